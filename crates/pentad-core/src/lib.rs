@@ -1,0 +1,16 @@
+//! The runtime that Pentad's solvers share: devices, numbers, grids, ranks and the solver interface.
+//!
+//! This crate is internal and its API may change in any release. Use the `pentad` crate.
+
+pub mod array;
+pub mod backend;
+pub mod catalog;
+pub mod communicator;
+pub mod error;
+pub mod gpu;
+pub mod grid;
+pub mod number;
+pub mod report;
+pub mod solver;
+
+pub use error::{Error, ErrorKind, Result, Warning};

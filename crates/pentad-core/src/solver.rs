@@ -1,0 +1,200 @@
+//! What the run loop asks of a solver.
+//!
+//! Checking a solver's settings gives a [`Plan`], before anything large is allocated, and the
+//! plan builds the [`Solver`]. Schedules, signals, checkpoints and files are the run loop's job.
+
+use crate::array::{ArrayInfo, Sink, Source};
+use crate::backend::Backend;
+use crate::communicator::Communicator;
+use crate::report::{Fact, Section};
+use crate::{Result, Warning};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value as Json};
+use std::path::PathBuf;
+
+/// The floating-point type of a solver's arithmetic.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Precision {
+    /// 32 bits.
+    F32,
+    /// 64 bits.
+    F64,
+}
+
+/// Choices that change the speed and never the result. What is left out is chosen by Pentad.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Tuning {
+    /// Time steps taken in one pass over memory.
+    pub steps_per_pass: Option<usize>,
+    /// Cells of a tile along x and y, in 3D. The CPU takes whole rows, so it uses the second alone.
+    pub tile: Option<[usize; 2]>,
+    /// Layers of cells that one GPU block marches through.
+    pub march: Option<usize>,
+}
+
+/// How long a run is, after any burn-in.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Length {
+    /// A number of steps.
+    Steps(u64),
+    /// A time in the case's units.
+    Time(f64),
+}
+
+impl Length {
+    /// The number of steps, the nearest where it is given as a time.
+    pub fn steps(self, time_step: f64) -> u64 {
+        match self {
+            Self::Steps(steps) => steps,
+            Self::Time(time) => (time / time_step).round() as u64,
+        }
+    }
+}
+
+/// What a solver needs to know of the case beyond its own table.
+#[derive(Clone, Debug, Default)]
+pub struct Context {
+    /// The precision, if the case sets one.
+    pub precision: Option<Precision>,
+    /// The seed of all random numbers.
+    pub seed: u64,
+    /// The length of the run, if known. It serves to check values that vary in time.
+    pub length: Option<Length>,
+    /// The relative distance to the steady state at which to stop.
+    pub until_steady: Option<f64>,
+    /// The folder that relative paths start from.
+    pub folder: PathBuf,
+    /// The `[tuning]` table.
+    pub tuning: Tuning,
+}
+
+/// The memory that one rank needs, in bytes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Memory {
+    /// On the host.
+    pub host: u64,
+    /// On the GPU.
+    pub gpu: u64,
+}
+
+/// The uniform grid that a solver's fields live on. Values belong to cells, and the corner is at 0.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Mesh {
+    /// Cells along each axis, x first.
+    pub cells: Vec<usize>,
+    /// The side of a cell along each axis, in the case's units.
+    pub spacing: Vec<f64>,
+}
+
+/// Checked settings, and what follows from them.
+pub trait Plan: Send + Sync {
+    /// The solver's name, which is its table in the case file and in the summary.
+    fn name(&self) -> &'static str;
+
+    /// The solver's table with every default filled in and every path absolute. Nulls mean "absent".
+    fn settings(&self) -> Json;
+
+    /// The part of the table that a resumed run must share, with files' contents as checksums.
+    fn physics(&self) -> Result<Json>;
+
+    /// The precision in use.
+    fn precision(&self) -> Precision;
+
+    /// The length of a step in the case's units.
+    fn time_step(&self) -> f64;
+
+    /// The steps that come before those of `[run]`.
+    fn burn_in(&self) -> u64;
+
+    /// The steps between rows of the series, unless the case says otherwise.
+    fn series_every(&self) -> u64;
+
+    /// The units of work in one step and their plural name, such as "cell updates".
+    fn work_per_step(&self) -> (f64, &'static str);
+
+    /// The derived numbers that `check` prints.
+    fn facts(&self) -> Vec<Fact>;
+
+    /// What is allowed but unwise.
+    fn warnings(&self) -> Vec<Warning>;
+
+    /// The memory that one rank of `ranks` needs, with or without a GPU.
+    fn memory(&self, on_gpu: bool, ranks: usize) -> Memory;
+
+    /// The key to blame when the memory does not suffice, and how to need less.
+    fn memory_advice(&self) -> (&'static str, String);
+
+    /// Allocates this rank's part and puts it in the initial state.
+    fn build(&self, backend: &Backend, ranks: Communicator) -> Result<Box<dyn Solver>>;
+}
+
+/// What a stored state is taken up for.
+#[derive(Clone, Copy, Debug)]
+pub enum Restart<'a> {
+    /// To go on as if nothing had happened.
+    Resume {
+        /// The step of the state.
+        step: u64,
+        /// What [`Solver::observers`] gave at that step.
+        observers: &'a Json,
+    },
+    /// To start a new run: time and averages begin again.
+    Anew {
+        /// What [`Solver::observers`] gave when the state was stored.
+        observers: &'a Json,
+    },
+}
+
+/// A simulation under way. Methods that take `&mut self` must be called on every rank.
+///
+/// No result depends on how the steps are divided among calls of [`advance`](Self::advance), or on
+/// which other methods are called between them.
+pub trait Solver: Send {
+    /// The number of steps taken.
+    fn step(&self) -> u64;
+
+    /// Takes this many steps and waits for the device. Stops early on reaching the steady state,
+    /// and takes no step once there. Fails if the simulation diverges.
+    fn advance(&mut self, steps: u64) -> Result<()>;
+
+    /// Whether the steady state was asked for and has been reached.
+    fn is_steady(&self) -> bool;
+
+    /// The names of the observables, without the step and the time.
+    fn columns(&self) -> Vec<String>;
+
+    /// The observables now. Fails if the state has diverged, so call it before saving one.
+    fn observe(&mut self) -> Result<Vec<f64>>;
+
+    /// The grid of the fields.
+    fn mesh(&self) -> Mesh;
+
+    /// The fields of `final/` and of snapshots.
+    fn fields(&self) -> Vec<ArrayInfo>;
+
+    /// The arrays of a checkpoint.
+    fn state(&self) -> Vec<ArrayInfo>;
+
+    /// Hands this rank's part of a field, or of an array of the state, to `sink`.
+    fn read(&mut self, name: &str, sink: &mut Sink<'_>) -> Result<()>;
+
+    /// The rest of a checkpoint: accumulators and counters, the same on every rank.
+    fn observers(&self) -> Json;
+
+    /// Replaces the state with a stored one.
+    fn restore(&mut self, arrays: &mut dyn Source, restart: Restart<'_>) -> Result<()>;
+
+    /// The results, as they stand under the solver's name in the summary.
+    fn results(&mut self) -> Result<Map<String, Json>>;
+
+    /// The few results that a user wants to read first.
+    fn headlines(&mut self) -> Result<Vec<Fact>>;
+
+    /// The solver's part of the report.
+    fn report(&mut self) -> Result<Vec<Section>>;
+}

@@ -1,0 +1,1 @@
+//! Runs Pentad's CUDA kernels on the host, for its tests.

@@ -1,0 +1,384 @@
+//! The `[fluid]` table, for case files and for Rust alike.
+
+use pentad_io::value::{ArraySource, Value, Vector};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+
+/// A weakly compressible fluid on a uniform grid, solved by the lattice Boltzmann method.
+///
+/// Without `size` all values are in lattice units, where a cell's side and a time step are 1.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Fluid {
+    /// The set of velocities, which also fixes the number of dimensions.
+    pub lattice: Lattice,
+    /// The number of cells along each axis, x first.
+    pub cells: Vec<usize>,
+    /// The length of the domain along each axis. It selects physical units; cells must be square.
+    pub size: Option<Vec<f64>>,
+    /// The collision operator.
+    #[serde(default)]
+    pub collision: Collision,
+    /// TRT's magic parameter. The default, 3/16, puts straight walls exactly half-way between cells.
+    pub magic: Option<f64>,
+    /// How the populations rest in memory. The default is the run's precision.
+    pub storage: Option<Storage>,
+    /// The kinematic viscosity. In lattice units, give this or `omega`.
+    pub viscosity: Option<f64>,
+    /// The relaxation rate, between 0 and 2. In physical units it fixes the time step, in place of `mach`.
+    pub omega: Option<f64>,
+    /// The Mach number of `reference_velocity`. It fixes the time step in physical units.
+    pub mach: Option<f64>,
+    /// The reference density, at which the pressure is 0. The default is 1.
+    pub density: Option<f64>,
+    /// The speed in the Mach, Reynolds and Strouhal numbers and in the force coefficients. The default
+    /// is the highest speed that the case prescribes.
+    pub reference_velocity: Option<f64>,
+    /// The length in the Reynolds number. The default is the first body's, or the domain's shortest side.
+    pub reference_length: Option<f64>,
+    /// A force per unit volume of fluid.
+    pub force: Option<Vector>,
+    /// Steps that come before those of `[run]` and are left out of the means.
+    #[serde(default)]
+    pub burn_in: u64,
+    /// Steps between the samples that serve the means, the test for a steady state and the test for
+    /// divergence. The default follows from the sizes of the grid and the bodies.
+    pub measure_every: Option<u64>,
+    /// The state at the start. The default is rest, at the reference density.
+    #[serde(default)]
+    pub initial: Initial,
+    /// The faces of the domain.
+    #[serde(default)]
+    pub boundary: Boundary,
+    /// Solid bodies at rest, by name.
+    #[serde(default)]
+    pub bodies: BTreeMap<String, Body>,
+    /// Points at which the pressure and the velocity are recorded, as `name = [x, y]`.
+    #[serde(default)]
+    pub probes: BTreeMap<String, Vec<f64>>,
+}
+
+/// A set of velocities.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub enum Lattice {
+    /// Nine velocities in two dimensions.
+    D2Q9,
+    /// Nineteen velocities in three dimensions.
+    D3Q19,
+    /// Twenty-seven velocities in three dimensions: slower, and more isotropic.
+    D3Q27,
+}
+
+/// A collision operator.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Collision {
+    /// One relaxation rate.
+    Bgk,
+    /// Two relaxation rates, so that the position of a wall does not depend on the viscosity.
+    #[default]
+    Trt,
+}
+
+/// The type in which populations rest in memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Storage {
+    /// 16 bits, with 32-bit arithmetic: half the memory, and about three digits.
+    F16,
+    /// 32 bits.
+    F32,
+    /// 64 bits.
+    F64,
+}
+
+/// The state at the start, which is put in equilibrium.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Initial {
+    /// The density.
+    pub density: Option<Value>,
+    /// The pressure, in place of the density.
+    pub pressure: Option<Value>,
+    /// The velocity.
+    pub velocity: Option<Vector>,
+}
+
+/// The faces of the domain. The more specific key wins, and the default is periodic.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Boundary {
+    /// Every face.
+    pub all: Option<Face>,
+    /// Both faces across x.
+    pub x: Option<Face>,
+    /// Both faces across y.
+    pub y: Option<Face>,
+    /// Both faces across z.
+    pub z: Option<Face>,
+    /// The face at x = 0.
+    pub x_min: Option<Face>,
+    /// The face at the far end of x.
+    pub x_max: Option<Face>,
+    /// The face at y = 0.
+    pub y_min: Option<Face>,
+    /// The face at the far end of y.
+    pub y_max: Option<Face>,
+    /// The face at z = 0.
+    pub z_min: Option<Face>,
+    /// The face at the far end of z.
+    pub z_max: Option<Face>,
+}
+
+/// What happens at a face of the domain.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case", deny_unknown_fields)]
+#[non_exhaustive]
+pub enum Face {
+    /// The fluid leaves here and enters at the opposite face.
+    Periodic,
+    /// A wall without slip. Plain `"wall"` is at rest.
+    Wall {
+        /// The wall's velocity, which must lie along it.
+        velocity: Option<Vector>,
+    },
+    /// An inlet or outlet with this velocity, at the reference density.
+    Velocity(Vector),
+    /// An outlet or inlet at this pressure.
+    Pressure(Value),
+}
+
+/// A solid body at rest.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Body {
+    /// Its shape.
+    pub shape: Shape,
+    /// The area in cd and cl, which is a length in 2D. The default is the frontal area.
+    pub reference_area: Option<f64>,
+    /// The length in the Strouhal number. The default is the body's width along the lift.
+    pub reference_length: Option<f64>,
+    /// The direction of the drag. The default is x.
+    pub drag_direction: Option<Vec<f64>>,
+    /// The direction of the lift. The default is a quarter turn about z from the drag.
+    pub lift_direction: Option<Vec<f64>>,
+    /// The point that the torque is taken about. The default is the body's centre.
+    pub torque_center: Option<Vec<f64>>,
+}
+
+/// The shape of a body. All but a mask get interpolated walls.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case", deny_unknown_fields)]
+#[non_exhaustive]
+pub enum Shape {
+    /// A disc, in 2D.
+    Circle {
+        /// Its centre.
+        center: Vec<f64>,
+        /// Its radius.
+        radius: f64,
+    },
+    /// A ball, in 3D.
+    Sphere {
+        /// Its centre.
+        center: Vec<f64>,
+        /// Its radius.
+        radius: f64,
+    },
+    /// A box or a rectangle, with its sides along the axes.
+    Box {
+        /// Its lowest corner.
+        min: Vec<f64>,
+        /// Its highest corner.
+        max: Vec<f64>,
+    },
+    /// A round cylinder, in 3D.
+    Cylinder {
+        /// The middle of its axis.
+        center: Vec<f64>,
+        /// The direction of its axis.
+        axis: Vec<f64>,
+        /// Its radius.
+        radius: f64,
+        /// Its length. Without one it crosses the whole domain.
+        length: Option<f64>,
+    },
+    /// The points where a condition in `x y z` holds, or where a formula is negative.
+    Expression(String),
+    /// Whole cells: those that are not zero in a `.npy` array, or the dark pixels of a PNG in 2D.
+    Mask {
+        /// The array or picture, with one value for each cell.
+        file: ArraySource,
+        /// Whether the other cells are the solid ones.
+        #[serde(default)]
+        invert: bool,
+    },
+}
+
+macro_rules! setters {
+    ($($name:ident: $value:ty),*) => {$(
+        #[doc = concat!("Sets [`", stringify!($name), "`](field@Self::", stringify!($name), ").")]
+        #[must_use]
+        pub fn $name(mut self, $name: $value) -> Self {
+            self.$name = Some($name.into());
+            self
+        }
+    )*};
+}
+
+impl Fluid {
+    /// A periodic box of fluid at rest. It still needs a viscosity.
+    pub fn new(lattice: Lattice, cells: impl Into<Vec<usize>>) -> Self {
+        Self {
+            lattice,
+            cells: cells.into(),
+            size: None,
+            collision: Collision::default(),
+            magic: None,
+            storage: None,
+            viscosity: None,
+            omega: None,
+            mach: None,
+            density: None,
+            reference_velocity: None,
+            reference_length: None,
+            force: None,
+            burn_in: 0,
+            measure_every: None,
+            initial: Initial::default(),
+            boundary: Boundary::default(),
+            bodies: BTreeMap::new(),
+            probes: BTreeMap::new(),
+        }
+    }
+
+    setters!(
+        size: impl Into<Vec<f64>>, magic: f64, storage: Storage, viscosity: f64, omega: f64, mach: f64,
+        density: f64, reference_velocity: f64, reference_length: f64, force: impl Into<Vector>,
+        measure_every: u64
+    );
+
+    /// Sets the collision operator.
+    #[must_use]
+    pub fn collision(self, collision: Collision) -> Self {
+        Self { collision, ..self }
+    }
+
+    /// Sets the steps that are left out of the means.
+    #[must_use]
+    pub fn burn_in(self, burn_in: u64) -> Self {
+        Self { burn_in, ..self }
+    }
+
+    /// Sets the state at the start.
+    #[must_use]
+    pub fn initial(self, initial: Initial) -> Self {
+        Self { initial, ..self }
+    }
+
+    /// Sets the faces of the domain.
+    #[must_use]
+    pub fn boundary(self, boundary: Boundary) -> Self {
+        Self { boundary, ..self }
+    }
+
+    /// Adds a body.
+    #[must_use]
+    pub fn body(mut self, name: impl Into<String>, body: impl Into<Body>) -> Self {
+        self.bodies.insert(name.into(), body.into());
+        self
+    }
+
+    /// Adds a probe.
+    #[must_use]
+    pub fn probe(mut self, name: impl Into<String>, position: impl Into<Vec<f64>>) -> Self {
+        self.probes.insert(name.into(), position.into());
+        self
+    }
+}
+
+impl Initial {
+    /// Rest, at the reference density.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    setters!(density: impl Into<Value>, pressure: impl Into<Value>, velocity: impl Into<Vector>);
+}
+
+impl Boundary {
+    /// Periodic on every face.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    setters!(
+        all: Face, x: Face, y: Face, z: Face, x_min: Face, x_max: Face, y_min: Face, y_max: Face,
+        z_min: Face, z_max: Face
+    );
+}
+
+impl Face {
+    /// A wall at rest.
+    pub const WALL: Self = Self::Wall { velocity: None };
+
+    /// A wall that slides along itself.
+    pub fn moving_wall(velocity: impl Into<Vector>) -> Self {
+        Self::Wall { velocity: Some(velocity.into()) }
+    }
+
+    /// An inlet or outlet with this velocity.
+    pub fn velocity(velocity: impl Into<Vector>) -> Self {
+        Self::Velocity(velocity.into())
+    }
+
+    /// An outlet or inlet at this pressure.
+    pub fn pressure(pressure: impl Into<Value>) -> Self {
+        Self::Pressure(pressure.into())
+    }
+}
+
+impl Body {
+    /// A body of this shape, with the default references.
+    pub fn new(shape: Shape) -> Self {
+        Self {
+            shape,
+            reference_area: None,
+            reference_length: None,
+            drag_direction: None,
+            lift_direction: None,
+            torque_center: None,
+        }
+    }
+
+    setters!(
+        reference_area: f64, reference_length: f64, drag_direction: impl Into<Vec<f64>>,
+        lift_direction: impl Into<Vec<f64>>, torque_center: impl Into<Vec<f64>>
+    );
+}
+
+impl From<Shape> for Body {
+    fn from(shape: Shape) -> Self {
+        Self::new(shape)
+    }
+}
+
+impl Shape {
+    /// A disc, in 2D.
+    pub fn circle(center: [f64; 2], radius: f64) -> Self {
+        Self::Circle { center: center.into(), radius }
+    }
+
+    /// A ball, in 3D.
+    pub fn sphere(center: [f64; 3], radius: f64) -> Self {
+        Self::Sphere { center: center.into(), radius }
+    }
+}

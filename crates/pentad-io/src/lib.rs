@@ -1,0 +1,5 @@
+//! The file formats that Pentad reads and writes, one module each.
+//!
+//! This crate is internal and its API may change in any release. Use the `pentad` crate.
+
+pub mod value;

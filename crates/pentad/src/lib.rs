@@ -1,0 +1,1 @@
+//! Fast physics simulations on a laptop, a GPU or a cluster.

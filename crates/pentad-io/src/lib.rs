@@ -2,4 +2,7 @@
 //!
 //! This crate is internal and its API may change in any release. Use the `pentad` crate.
 
+pub mod array;
+pub mod npy;
+mod picture;
 pub mod value;

@@ -1,0 +1,301 @@
+//! Arrays that settings take: from memory, from a `.npy` file or from a picture.
+
+use crate::{npy, picture};
+use half::f16;
+use pentad_core::{Error, Result};
+use sha2::{Digest, Sha256};
+use std::fmt;
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+use std::sync::{Arc, OnceLock};
+
+/// Larger files are mapped and not copied.
+const LARGEST_COPIED: u64 = 16 << 20;
+
+/// An n-dimensional array of real numbers. Clones share the numbers.
+///
+/// Shapes are in C order with x fastest: `(nz, ny, nx)` or `(ny, nx)`, then any components.
+/// Two arrays are equal if their shapes and numbers are, however they are stored.
+#[derive(Clone)]
+pub struct Array(Arc<Shared>);
+
+struct Shared {
+    layout: Layout,
+    bytes: Box<dyn AsRef<[u8]> + Send + Sync>,
+    picture: bool,
+    digest: OnceLock<[u8; 32]>,
+}
+
+/// Where each number of an array lies in a run of bytes, and in which form.
+pub(crate) struct Layout {
+    pub shape: Vec<usize>,
+    pub encoding: Encoding,
+    /// Whether the byte order is the opposite of the machine's.
+    pub swapped: bool,
+    /// Whether the first index runs fastest.
+    pub fortran_order: bool,
+    /// The bytes before the first number.
+    pub start: usize,
+}
+
+mod sealed {
+    /// The type in which an array's numbers are stored.
+    #[derive(Clone, Copy, Debug, PartialEq)]
+    pub enum Encoding {
+        Bool,
+        I8,
+        I16,
+        I32,
+        I64,
+        U8,
+        U16,
+        U32,
+        U64,
+        F16,
+        F32,
+        F64,
+    }
+
+    pub trait Encoded: bytemuck::NoUninit + Send + Sync {
+        const ENCODING: Encoding;
+    }
+}
+
+pub(crate) use sealed::Encoding;
+
+/// A type from which an [`Array`] can be made: `f32`, `f64`, `u8` or `bool`.
+pub trait Element: sealed::Encoded {}
+
+macro_rules! elements {
+    ($($element:ty => $encoding:ident),*) => {$(
+        impl Element for $element {}
+
+        impl sealed::Encoded for $element {
+            const ENCODING: Encoding = Encoding::$encoding;
+        }
+    )*};
+}
+
+elements!(f32 => F32, f64 => F64, u8 => U8, bool => Bool);
+
+struct Values<T>(Vec<T>);
+
+impl<T: Element> AsRef<[u8]> for Values<T> {
+    fn as_ref(&self) -> &[u8] {
+        bytemuck::cast_slice(&self.0)
+    }
+}
+
+impl Array {
+    /// An array of this shape, from its values in C order (the last index runs fastest).
+    pub fn new<T: Element>(shape: impl Into<Vec<usize>>, values: Vec<T>) -> Result<Self> {
+        let shape = shape.into();
+        if element_count(&shape) != Some(values.len()) {
+            return Err(Error::input(format!(
+                "an array of shape {shape:?} cannot be made from {} values",
+                values.len()
+            ))
+            .with_remedy("give as many values as the product of the extents"));
+        }
+        Ok(Self::in_memory(shape, values, false))
+    }
+
+    /// Reads a `.npy` file or a PNG picture, whatever the file's name.
+    ///
+    /// A picture has the shape `(ny, nx)`, with its top row at the highest y. Its values are its
+    /// darkness, from 0 for white or transparent to 1 for black. A `.npy` file of more than 16 MiB is
+    /// mapped into memory, and must not be rewritten while the array is in use.
+    pub fn open(path: &Path) -> Result<Self> {
+        Self::read_file(path).map_err(|error| {
+            let named = Error::input(format!("cannot read {}: {}", path.display(), error.message()));
+            named.with_remedy(error.remedy().unwrap_or("check the path and the file's permissions"))
+        })
+    }
+
+    fn read_file(path: &Path) -> Result<Self> {
+        let bytes = contents(path).map_err(|cause| Error::input(cause.to_string()))?;
+        let content = (*bytes).as_ref();
+        if content.starts_with(npy::read::MAGIC) {
+            let layout = npy::read::layout(content)?;
+            Ok(Self(Arc::new(Shared { layout, bytes, picture: false, digest: OnceLock::new() })))
+        } else if content.starts_with(picture::MAGIC) {
+            let (shape, darkness) = picture::darkness(content)?;
+            Ok(Self::in_memory(shape.into(), darkness, true))
+        } else if content.starts_with(b"PK") {
+            Err(Error::input("it is a zip archive, such as numpy.savez writes")
+                .with_remedy("save the one array with numpy.save"))
+        } else {
+            Err(Error::input("it is neither a .npy file nor a PNG picture")
+                .with_remedy("save an array with numpy.save, or a picture as PNG"))
+        }
+    }
+
+    fn in_memory<T: Element>(shape: Vec<usize>, values: Vec<T>, picture: bool) -> Self {
+        let layout = Layout { shape, encoding: T::ENCODING, swapped: false, fortran_order: false, start: 0 };
+        Self(Arc::new(Shared { layout, bytes: Box::new(Values(values)), picture, digest: OnceLock::new() }))
+    }
+
+    /// The extents, slowest first.
+    pub fn shape(&self) -> &[usize] {
+        &self.0.layout.shape
+    }
+
+    /// The number of elements.
+    pub fn len(&self) -> usize {
+        self.shape().iter().product()
+    }
+
+    /// Whether some extent is zero.
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// Whether the array was read from a picture.
+    pub fn is_picture(&self) -> bool {
+        self.0.picture
+    }
+
+    /// The element with this index in C order.
+    ///
+    /// # Panics
+    /// If the index is not below [`len`](Self::len).
+    pub fn get(&self, index: usize) -> f64 {
+        let mut value = [0.0];
+        self.read(index, &mut value);
+        value[0]
+    }
+
+    /// Fills `out` with consecutive elements in C order, of which the first has the index `offset`.
+    ///
+    /// # Panics
+    /// If that passes the end of the array.
+    pub fn read(&self, offset: usize, out: &mut [f64]) {
+        let len = self.len();
+        assert!(offset <= len && out.len() <= len - offset, "reading past the {len} elements of an array");
+        let Shared { layout, bytes, .. } = &*self.0;
+        let run = Run { layout, bytes: &(**bytes).as_ref()[layout.start..], offset, out };
+        match layout.encoding {
+            Encoding::Bool => run.decode(|[byte]| f64::from(byte != 0)),
+            Encoding::I8 => run.decode(|bytes| i8::from_ne_bytes(bytes).into()),
+            Encoding::I16 => run.decode(|bytes| i16::from_ne_bytes(bytes).into()),
+            Encoding::I32 => run.decode(|bytes| i32::from_ne_bytes(bytes).into()),
+            Encoding::I64 => run.decode(|bytes| i64::from_ne_bytes(bytes) as f64),
+            Encoding::U8 => run.decode(|[byte]| byte.into()),
+            Encoding::U16 => run.decode(|bytes| u16::from_ne_bytes(bytes).into()),
+            Encoding::U32 => run.decode(|bytes| u32::from_ne_bytes(bytes).into()),
+            Encoding::U64 => run.decode(|bytes| u64::from_ne_bytes(bytes) as f64),
+            Encoding::F16 => run.decode(|bytes| f16::from_ne_bytes(bytes).into()),
+            Encoding::F32 => run.decode(|bytes| f32::from_ne_bytes(bytes).into()),
+            Encoding::F64 => run.decode(f64::from_ne_bytes),
+        }
+    }
+
+    /// Sixteen hexadecimal digits that depend on the shape and the numbers, and not on how they are stored.
+    pub fn checksum(&self) -> String {
+        self.digest()[..8].iter().map(|byte| format!("{byte:02x}")).collect()
+    }
+
+    /// SHA-256 of the rank, the extents and the elements, each as eight little-endian bytes.
+    fn digest(&self) -> &[u8; 32] {
+        self.0.digest.get_or_init(|| {
+            const PIECE: usize = 1024;
+            let mut hash = Sha256::new();
+            for &count in [self.shape().len()].iter().chain(self.shape()) {
+                hash.update((count as u64).to_le_bytes());
+            }
+            let (mut values, mut bytes) = ([0.0; PIECE], [[0; 8]; PIECE]);
+            for offset in (0..self.len()).step_by(PIECE) {
+                let count = PIECE.min(self.len() - offset);
+                self.read(offset, &mut values[..count]);
+                for (bytes, value) in bytes.iter_mut().zip(&values[..count]) {
+                    *bytes = value.to_le_bytes();
+                }
+                hash.update(bytes[..count].as_flattened());
+            }
+            hash.finalize().into()
+        })
+    }
+}
+
+impl PartialEq for Array {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0) || (self.shape() == other.shape() && self.digest() == other.digest())
+    }
+}
+
+impl fmt::Debug for Array {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Array")
+            .field("shape", &self.shape())
+            .field("stored_as", &self.0.layout.encoding)
+            .finish_non_exhaustive()
+    }
+}
+
+/// The product of the extents, unless it or a part of it overflows.
+pub(crate) fn element_count(shape: &[usize]) -> Option<usize> {
+    shape.iter().try_fold(1usize, |count, &extent| count.checked_mul(extent))
+}
+
+fn contents(path: &Path) -> std::io::Result<Box<dyn AsRef<[u8]> + Send + Sync>> {
+    // Asked before opening, because opening a named pipe waits for a writer.
+    let metadata = path.metadata()?;
+    if !metadata.is_file() {
+        return Err(std::io::Error::other("it is not a regular file"));
+    }
+    let mut file = File::open(path)?;
+    if metadata.len() > LARGEST_COPIED {
+        // SAFETY: the map is only read, and `Array::open` asks that the file is not rewritten meanwhile.
+        return Ok(Box::new(unsafe { memmap2::Mmap::map(&file) }?));
+    }
+    let mut bytes = Vec::new();
+    file.read_to_end(&mut bytes)?;
+    Ok(Box::new(bytes))
+}
+
+/// Elements that are consecutive in C order, and the place to which they are decoded.
+struct Run<'a> {
+    layout: &'a Layout,
+    bytes: &'a [u8],
+    offset: usize,
+    out: &'a mut [f64],
+}
+
+impl Run<'_> {
+    fn decode<const N: usize>(self, widen: impl Fn([u8; N]) -> f64) {
+        let Self { layout, bytes, mut offset, mut out } = self;
+        let (elements, _) = bytes.as_chunks::<N>();
+        if !layout.swapped && !layout.fortran_order {
+            return out.iter_mut().zip(&elements[offset..]).for_each(|(out, &bytes)| *out = widen(bytes));
+        }
+        while !out.is_empty() {
+            let (first, stride, count) = layout.row(offset);
+            let (row, rest) = out.split_at_mut(count.min(out.len()));
+            for (out, &(mut bytes)) in row.iter_mut().zip(elements[first..].iter().step_by(stride)) {
+                if layout.swapped {
+                    bytes.reverse();
+                }
+                *out = widen(bytes);
+            }
+            offset += row.len();
+            out = rest;
+        }
+    }
+}
+
+impl Layout {
+    /// The stored position of the element with this index in C order, the stride to its successors,
+    /// and the number of elements for which that stride holds.
+    fn row(&self, index: usize) -> (usize, usize, usize) {
+        let Some((&last, others)) = self.shape.split_last().filter(|_| self.fortran_order) else {
+            return (index, 1, usize::MAX);
+        };
+        let (mut rest, mut position) = (index, 0);
+        for &extent in self.shape.iter().rev() {
+            position = position * extent + rest % extent;
+            rest /= extent;
+        }
+        (position, others.iter().product(), last - index % last)
+    }
+}

@@ -4,6 +4,7 @@
 
 pub mod array;
 pub mod backend;
+pub mod cache;
 pub mod catalog;
 pub mod communicator;
 pub mod error;

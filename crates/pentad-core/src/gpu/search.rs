@@ -1,0 +1,113 @@
+//! The places where NVRTC's library may be.
+
+use super::system::OLDEST_MAJOR;
+use std::env;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+/// The newest major version to look for by name when there is no driver to set a limit.
+const NEWEST_KNOWN_MAJOR: u32 = 13;
+
+/// Where a toolkit, a conda environment or a plain folder keeps its libraries.
+const LIBRARY_FOLDERS: [&str; 5] = ["", "lib64", "lib", "bin", "bin/x64"];
+
+/// The path in an environment variable, unless it is unset or empty.
+pub(super) fn variable(name: &str) -> Option<PathBuf> {
+    env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from)
+}
+
+/// The files to try, best first. A bare name is for the system's loader to find.
+///
+/// The search is lazy, since its last resort starts Python.
+pub(super) fn candidates(newest: Option<u32>) -> Box<dyn Iterator<Item = PathBuf>> {
+    if let Some(chosen) = variable("PENTAD_NVRTC") {
+        let chosen = std::path::absolute(&chosen).unwrap_or(chosen);
+        return Box::new(if chosen.is_dir() { under(chosen) } else { vec![chosen] }.into_iter());
+    }
+    let toolkits = [variable("CUDA_HOME"), variable("CUDA_PATH"), Some("/usr/local/cuda".into())];
+    let names = (OLDEST_MAJOR..=newest.unwrap_or(NEWEST_KNOWN_MAJOR)).rev().map(|major| {
+        if cfg!(windows) { format!("nvrtc64_{major}0_0.dll") } else { format!("libnvrtc.so.{major}") }.into()
+    });
+    let prefixes =
+        [variable("VIRTUAL_ENV"), variable("CONDA_PREFIX"), dirs::home_dir().map(|home| home.join(".local"))];
+    let sites = (prefixes.into_iter().flatten().flat_map(site_folders))
+        .chain(std::iter::once_with(python_path).flatten());
+    Box::new(
+        (toolkits.into_iter().flatten().flat_map(under))
+            .chain(names)
+            .chain(variable("CONDA_PREFIX").into_iter().flat_map(under))
+            .chain(sites.flat_map(in_wheels)),
+    )
+}
+
+/// The libraries of built-in functions beside the NVRTC at `library`, which loads one by its bare name.
+pub(super) fn builtins(library: &Path) -> Vec<PathBuf> {
+    let folder = library.parent().unwrap_or(library);
+    entries(folder, |name| name.starts_with("libnvrtc-builtins.so.") || name.starts_with("nvrtc-builtins64_"))
+}
+
+/// The entries of a folder whose names pass a test, the highest version first.
+fn entries(folder: &Path, wanted: impl Fn(&str) -> bool) -> Vec<PathBuf> {
+    let all = folder.read_dir().into_iter().flatten().flatten();
+    let mut paths: Vec<_> = all
+        .filter(|entry| entry.file_name().to_str().is_some_and(&wanted))
+        .map(|entry| entry.path())
+        .collect();
+    paths.sort_by(|a, b| b.cmp(a));
+    paths
+}
+
+fn under(root: PathBuf) -> Vec<PathBuf> {
+    let is_nvrtc = |name: &str| {
+        name.starts_with("libnvrtc.so") || name.starts_with("nvrtc64_") && name.ends_with("_0.dll")
+    };
+    LIBRARY_FOLDERS.iter().flat_map(|folder| entries(&root.join(folder), is_nvrtc)).collect()
+}
+
+/// The folders in which pip installs packages for a Python under `prefix`.
+fn site_folders(prefix: PathBuf) -> Vec<PathBuf> {
+    let pythons = entries(&prefix.join("lib"), |name| name.starts_with("python"));
+    pythons.into_iter().chain([prefix.join("Lib")]).map(|folder| folder.join("site-packages")).collect()
+}
+
+/// NVIDIA's wheels put NVRTC in `nvidia/cuda_nvrtc` for CUDA 12, and in `nvidia/cu13` for CUDA 13.
+fn in_wheels(site: PathBuf) -> Vec<PathBuf> {
+    let is_package = |name: &str| {
+        name == "cuda_nvrtc" || name.strip_prefix("cu").is_some_and(|n| n.parse::<u32>().is_ok())
+    };
+    entries(&site.join("nvidia"), is_package).into_iter().flat_map(under).collect()
+}
+
+/// Where `python3` looks for packages, without the working folder.
+fn python_path() -> Vec<PathBuf> {
+    let mut python = Command::new("python3");
+    python.args(["-c", "import sys; print(*sys.path, sep='\\n')"]).stdin(Stdio::null());
+    let output = python.output().map(|output| output.stdout).unwrap_or_default();
+    String::from_utf8_lossy(&output).lines().map(PathBuf::from).filter(|path| path.is_absolute()).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn both_layouts_of_wheel_are_found_with_their_builtins() {
+        let prefix = tempfile::tempdir().unwrap();
+        let [twelve, builtin, _, thirteen, _] = [
+            "cuda_nvrtc/lib/libnvrtc.so.12",
+            "cuda_nvrtc/lib/libnvrtc-builtins.so.12.9",
+            "cuda_nvrtc/lib/libnvrtc.alt.so.12",
+            "cu13/lib/libnvrtc.so.13",
+            "cu13/lib/libcufft.so.12",
+        ]
+        .map(|file| {
+            let path = prefix.path().join("lib/python3.12/site-packages/nvidia").join(file);
+            std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+            std::fs::write(&path, "").unwrap();
+            path
+        });
+        assert_eq!(builtins(&twelve), [builtin]);
+        let found: Vec<_> = site_folders(prefix.path().into()).into_iter().flat_map(in_wheels).collect();
+        assert_eq!(found, [twelve, thirteen]);
+    }
+}

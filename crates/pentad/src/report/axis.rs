@@ -95,7 +95,7 @@ impl Axis {
         if power != 0 {
             title = format!("{title} / {}", power_of_ten(&power.to_string()));
         }
-        let unit = 10f64.powi(exponent);
+        let unit = ten_to(exponent);
         let tick = |multiple: i64| Tick {
             position: (multiple as f64 * unit - range.low) / range.width(),
             label: decimal(multiple - offset, exponent - power),
@@ -117,7 +117,7 @@ fn round_numbers(range: Range, most: usize) -> (Vec<i64>, i32) {
     let mut exponent = (range.width() / most as f64).log10().floor() as i32;
     loop {
         for stride in [1, 2, 5] {
-            let step = stride as f64 * 10f64.powi(exponent);
+            let step = stride as f64 * ten_to(exponent);
             let first = (range.low / step - SLACK).ceil() as i64;
             let last = (range.high / step + SLACK).floor() as i64;
             if last - first < most as i64 {
@@ -126,6 +126,11 @@ fn round_numbers(range: Range, most: usize) -> (Vec<i64>, i32) {
         }
         exponent += 1;
     }
+}
+
+/// `powi` errs by several units in the last place, which would shift the ticks of a narrow range.
+fn ten_to(exponent: i32) -> f64 {
+    10f64.powf(f64::from(exponent))
 }
 
 /// The leading digits that long labels share, or 0 for short ones.
@@ -141,7 +146,7 @@ fn decimal(multiple: i64, exponent: i32) -> String {
         return "0".into();
     }
     let decimals = (-exponent).max(0) as usize;
-    format!("{:.decimals$}", multiple as f64 * 10f64.powi(exponent)).replace('-', "−")
+    format!("{:.decimals$}", multiple as f64 * ten_to(exponent)).replace('-', "−")
 }
 
 /// A positive `multiple` × 10^`exponent` with all its digits and no trailing zeros.

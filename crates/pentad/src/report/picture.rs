@@ -15,6 +15,8 @@ const SOLID_COLOUR: [u8; 3] = [0x8e; 3];
 const OUTLIERS: f64 = 0.005;
 /// A picture that is more slender than this is stretched, or it would be a hairline.
 const MOST_SLENDER: f64 = 16.0;
+/// How many more labels fit one above another than side by side.
+const LABELS_STACKED: f64 = 1.6;
 /// A picture with at most this many pixels a side is enlarged, and shows its cells as squares.
 const MOST_CRISP: usize = 300;
 
@@ -42,7 +44,7 @@ pub fn figure(picture: &Picture) -> Result<String> {
     let [width, height] = extent(picture);
     let aspect = (width / height).clamp(1.0 / MOST_SLENDER, MOST_SLENDER);
     let x = Axis::new(&axes[0], Range { low: 0.0, high: width }, ticks_on_side(aspect));
-    let y = Axis::new(&axes[1], Range { low: 0.0, high: height }, ticks_on_side(1.0 / aspect).max(3));
+    let y = Axis::new(&axes[1], Range { low: 0.0, high: height }, ticks_on_side(LABELS_STACKED / aspect));
     let class = if *columns.max(rows) <= MOST_CRISP { "picture crisp" } else { "picture" };
     let chart = Chart { class, description: title, x: &x, y: Some(&y), grid: false };
     let beyond = [full.low < range.low, full.high > range.high];
@@ -80,7 +82,7 @@ fn ticks_on_side(ratio: f64) -> usize {
         ..0.2 => 2,
         ..0.4 => 3,
         ..0.7 => 4,
-        _ => 6,
+        _ => 7,
     }
 }
 

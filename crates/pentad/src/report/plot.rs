@@ -116,7 +116,8 @@ fn dots(curve: &Curve, colour: &str, x: &Axis, y: &Axis) -> String {
 }
 
 fn legend(plot: &Plot) -> String {
-    if matches!(plot.curves.as_slice(), [only] if only.label.is_empty() || only.label == plot.y_label) {
+    let said_by_axis = |label: &str| plot.y_label.replace('_', " ").starts_with(&label.replace('_', " "));
+    if matches!(plot.curves.as_slice(), [only] if said_by_axis(&only.label)) {
         return String::new();
     }
     let entries = plot.curves.iter().enumerate().map(|(index, curve)| {

@@ -8,6 +8,7 @@ pub mod cache;
 pub mod catalog;
 pub mod communicator;
 pub mod error;
+pub mod expression;
 pub mod gpu;
 pub mod grid;
 pub mod number;

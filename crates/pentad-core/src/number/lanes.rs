@@ -1,6 +1,6 @@
 //! SIMD vectors as numbers, and the types that they are stored as.
 
-use super::{Float, Real};
+use super::{Float, Real, out_of_line};
 use fearless_simd::prelude::*;
 use half::f16;
 use std::ops::{Add, BitAnd, BitOr, Div, Mul, Neg, Not, Sub};
@@ -81,6 +81,29 @@ impl<T: Float, S: Simd> Real for Lanes<T, S> {
     }
 
     #[inline(always)]
+    fn round_even(self) -> Self {
+        Self(self.0.round_ties_even())
+    }
+
+    #[inline(always)]
+    fn copysign(self, sign: Self) -> Self {
+        Self(self.0.copysign(sign.0))
+    }
+
+    #[inline(always)]
+    fn power_of_two(self) -> Self {
+        Self(SimdFloat::from_bits((self + self.lit(T::EXPONENT_CARRIER)).0.to_bits() << T::FRACTION_BITS))
+    }
+
+    #[inline(always)]
+    fn exponent(self) -> Self {
+        // The last place of this number is 1, so its fraction can hold the stored exponent as it is.
+        let carrier = self.lit((1u64 << T::FRACTION_BITS) as f64).0.to_bits();
+        Self(SimdFloat::from_bits(carrier | (self.0.to_bits() >> T::FRACTION_BITS)))
+            - self.lit(T::EXPONENT_CARRIER)
+    }
+
+    #[inline(always)]
     fn less(self, other: Self) -> Self::Mask {
         LaneMask(self.0.simd_lt(other.0))
     }
@@ -93,6 +116,22 @@ impl<T: Float, S: Simd> Real for Lanes<T, S> {
     #[inline(always)]
     fn select(mask: Self::Mask, yes: Self, no: Self) -> Self {
         Self(mask.0.select(yes.0, no.0))
+    }
+
+    #[inline(always)]
+    fn select_rare<const N: usize>(
+        mask: Self::Mask,
+        rare: impl FnOnce() -> [Self; N],
+        mut usual: [Self; N],
+    ) -> [Self; N] {
+        if mask.0.any_true() {
+            let simd = usual[0].0.token();
+            let rare = out_of_line(|| simd.vectorize(rare));
+            for n in 0..N {
+                usual[n] = Self::select(mask, rare[n], usual[n]);
+            }
+        }
+        usual
     }
 }
 

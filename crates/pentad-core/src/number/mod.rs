@@ -4,6 +4,7 @@
 //! [`mul_add`](Real::mul_add), so all three give the same bits. Formulas must be
 //! `#[inline(always)]`: a call that leaves a SIMD kernel loses its instruction set.
 
+pub mod elementary;
 mod lanes;
 mod trace;
 
@@ -45,6 +46,18 @@ pub trait Real:
     /// The largest whole number that is not above `self`.
     fn floor(self) -> Self;
 
+    /// The nearest whole number, with ties to even.
+    fn round_even(self) -> Self;
+
+    /// The magnitude of `self` with the sign of `sign`.
+    fn copysign(self, sign: Self) -> Self;
+
+    /// 2 to the power `self`, which must be whole and the exponent of a normal number.
+    fn power_of_two(self) -> Self;
+
+    /// ⌊log₂ `self`⌋, for a positive normal number.
+    fn exponent(self) -> Self;
+
     /// Whether `self < other`.
     fn less(self, other: Self) -> Self::Mask;
 
@@ -53,6 +66,13 @@ pub trait Real:
 
     /// `yes` where the mask is set, and `no` elsewhere.
     fn select(mask: Self::Mask, yes: Self, no: Self) -> Self;
+
+    /// [`select`](Self::select) for a costly `rare`, which is not run unless the mask is set somewhere.
+    fn select_rare<const N: usize>(
+        mask: Self::Mask,
+        rare: impl FnOnce() -> [Self; N],
+        usual: [Self; N],
+    ) -> [Self; N];
 }
 
 /// `f32` or `f64`.
@@ -66,6 +86,16 @@ pub trait Float:
     /// The type as an array's element.
     const ELEMENT: ElementType;
 
+    /// The stored bits of the significand, which has one more.
+    const FRACTION_BITS: u32;
+
+    /// The exponent of the largest finite number, which is also the bias of the stored exponent.
+    const MAX_EXPONENT: u32;
+
+    /// The number whose stored fraction is the stored exponent of 1. Adding a small whole number
+    /// gives the stored exponent of that power of two.
+    const EXPONENT_CARRIER: f64 = ((1u64 << Self::FRACTION_BITS) + Self::MAX_EXPONENT as u64) as f64;
+
     /// The nearest number of this type.
     fn from_f64(value: f64) -> Self;
 
@@ -74,6 +104,12 @@ pub trait Float:
 
     /// These numbers as a piece of an array.
     fn elements(values: &[Self]) -> Elements<'_>;
+}
+
+#[cold]
+#[inline(never)]
+fn out_of_line<T>(work: impl FnOnce() -> T) -> T {
+    work()
 }
 
 macro_rules! scalar {
@@ -108,6 +144,26 @@ macro_rules! scalar {
             }
 
             #[inline(always)]
+            fn round_even(self) -> Self {
+                self.round_ties_even()
+            }
+
+            #[inline(always)]
+            fn copysign(self, sign: Self) -> Self {
+                <$float>::copysign(self, sign)
+            }
+
+            #[inline(always)]
+            fn power_of_two(self) -> Self {
+                Self::from_bits((self + Self::EXPONENT_CARRIER as Self).to_bits() << Self::FRACTION_BITS)
+            }
+
+            #[inline(always)]
+            fn exponent(self) -> Self {
+                (self.to_bits() >> Self::FRACTION_BITS) as Self - Self::MAX_EXPONENT as Self
+            }
+
+            #[inline(always)]
             fn less(self, other: Self) -> bool {
                 self < other
             }
@@ -121,10 +177,21 @@ macro_rules! scalar {
             fn select(mask: bool, yes: Self, no: Self) -> Self {
                 if mask { yes } else { no }
             }
+
+            #[inline(always)]
+            fn select_rare<const N: usize>(
+                mask: bool,
+                rare: impl FnOnce() -> [Self; N],
+                usual: [Self; N],
+            ) -> [Self; N] {
+                if mask { out_of_line(rare) } else { usual }
+            }
         }
 
         impl Float for $float {
             const ELEMENT: ElementType = ElementType::$variant;
+            const FRACTION_BITS: u32 = <$float>::MANTISSA_DIGITS - 1;
+            const MAX_EXPONENT: u32 = <$float>::MAX_EXP as u32 - 1;
 
             #[inline(always)]
             fn from_f64(value: f64) -> Self {

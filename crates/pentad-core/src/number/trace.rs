@@ -37,8 +37,12 @@ impl<T, V> Display for Sym<'_, T, V> {
 
 impl<T: Float> Tape<T> {
     fn define<V>(&self, kind: &str, expression: impl Display) -> Sym<'_, T, V> {
+        self.declare("const ", kind, expression)
+    }
+
+    fn declare<V>(&self, qualifier: &str, kind: &str, expression: impl Display) -> Sym<'_, T, V> {
         let (text, count) = &mut *self.lines.borrow_mut();
-        let _ = writeln!(text, "  const {kind} v{count} = {expression};");
+        let _ = writeln!(text, "  {qualifier}{kind} v{count} = {expression};");
         *count += 1;
         Sym { tape: self, index: *count - 1, value: PhantomData }
     }
@@ -66,7 +70,11 @@ impl<T: Float> Tape<T> {
 
     /// Adds a statement, such as the assignment of a result.
     pub fn statement(&self, statement: impl Display) {
-        let _ = writeln!(self.lines.borrow_mut().0, "  {statement};");
+        self.line(format_args!("{statement};"));
+    }
+
+    fn line(&self, line: impl Display) {
+        let _ = writeln!(self.lines.borrow_mut().0, "  {line}");
     }
 
     /// The statements so far as an inlined device function with this `signature`.
@@ -103,6 +111,31 @@ impl<'t, T: Float> Real for Sym<'t, T> {
         self.tape.number(format_args!("floor({self})"))
     }
 
+    fn round_even(self) -> Self {
+        self.tape.number(format_args!("rint({self})"))
+    }
+
+    fn copysign(self, sign: Self) -> Self {
+        self.tape.number(format_args!("copysign({self}, {sign})"))
+    }
+
+    fn power_of_two(self) -> Self {
+        let biased = self + self.lit(T::EXPONENT_CARRIER);
+        self.tape.number(match T::ELEMENT {
+            ElementType::F32 => format!("__uint_as_float(__float_as_uint({biased}) << 23)"),
+            _ => format!(
+                "__longlong_as_double((long long)((unsigned long long)__double_as_longlong({biased}) << 52))"
+            ),
+        })
+    }
+
+    fn exponent(self) -> Self {
+        self.tape.number(match T::ELEMENT {
+            ElementType::F32 => format!("(float)((int)(__float_as_uint({self}) >> 23) - 127)"),
+            _ => format!("(double)((int)((unsigned long long)__double_as_longlong({self}) >> 52) - 1023)"),
+        })
+    }
+
     fn less(self, other: Self) -> Self::Mask {
         self.tape.condition(format_args!("{self} < {other}"))
     }
@@ -113,6 +146,21 @@ impl<'t, T: Float> Real for Sym<'t, T> {
 
     fn select(mask: Self::Mask, yes: Self, no: Self) -> Self {
         mask.tape.number(format_args!("{mask} ? {yes} : {no}"))
+    }
+
+    fn select_rare<const N: usize>(
+        mask: Self::Mask,
+        rare: impl FnOnce() -> [Self; N],
+        usual: [Self; N],
+    ) -> [Self; N] {
+        let tape = mask.tape;
+        let results: [Self; N] = usual.map(|value| tape.declare("", T::CUDA, value));
+        tape.line(format_args!("if ({mask}) {{"));
+        for (result, value) in results.iter().zip(rare()) {
+            tape.statement(format_args!("{result} = {value}"));
+        }
+        tape.line("}");
+        results
     }
 }
 

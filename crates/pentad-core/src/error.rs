@@ -38,10 +38,15 @@ impl Error {
 
     /// A failure to `verb` the file at `path`, such as "write".
     pub fn file(verb: &str, path: &Path, cause: &std::io::Error) -> Self {
-        use std::io::ErrorKind::{PermissionDenied, QuotaExceeded, ReadOnlyFilesystem, StorageFull};
+        use std::io::ErrorKind::{
+            FileTooLarge, PermissionDenied, QuotaExceeded, ReadOnlyFilesystem, StorageFull,
+        };
         let error = Self::failure(format!("cannot {verb} {}: {cause}", path.display()));
         match cause.kind() {
             StorageFull | QuotaExceeded => error.with_remedy("the disk is full: free some space"),
+            FileTooLarge => {
+                error.with_remedy("raise the limit on a file's size (ulimit -f), or use another disk")
+            }
             PermissionDenied | ReadOnlyFilesystem => {
                 error.with_remedy("check the permissions, or choose another place")
             }

@@ -3,6 +3,11 @@
 //! This crate is internal and its API may change in any release. Use the `pentad` crate.
 
 pub mod array;
+pub mod atomic;
+pub mod checkpoint;
 pub mod npy;
 mod picture;
+pub mod series;
+pub mod text;
 pub mod value;
+pub mod vtk;

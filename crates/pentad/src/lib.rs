@@ -1,3 +1,43 @@
 //! Fast physics simulations on a laptop, a GPU or a cluster.
+//!
+//! ```
+#![doc = include_str!("../examples/first.rs")]
+//! ```
+//!
+//! The names are those of the case file. A [`Simulation`] is stepped and read by its owner, and
+//! [`run()`] does all that the command `pentad run` does. Both take one solver's settings, such as a
+//! [`Fluid`], or a whole [`Case`].
 
+#![allow(clippy::needless_doctest_main, reason = "the first example is also a program of its own")]
+
+mod case;
+#[doc(hidden)]
+pub mod cli;
+mod console;
+mod field;
+mod job;
 mod report;
+mod restart;
+mod run;
+mod simulation;
+mod solvers;
+mod suggest;
+
+pub use case::Case;
+pub use field::{Field, FieldData};
+pub use fluid::{Fluid, Lattice};
+pub use pentad_core::backend::Device;
+pub use pentad_core::{Error, ErrorKind, Result, Warning};
+pub use pentad_io::array::Array;
+pub use pentad_io::value::{ArraySource, Value, Vector};
+pub use run::{Existing, Outcome, RunOptions, Status, run};
+pub use simulation::Simulation;
+
+/// The settings of the lattice Boltzmann fluid: the `[fluid]` table.
+pub mod fluid {
+    pub use pentad_fluid::settings::{
+        Body, Boundary, Collision, Face, Fluid, Initial, Lattice, Shape, Storage,
+    };
+}
+
+const VERSION: &str = env!("CARGO_PKG_VERSION");

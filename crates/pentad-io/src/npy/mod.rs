@@ -1,3 +1,6 @@
 //! NumPy's `.npy` format.
 
 pub(crate) mod read;
+pub(crate) mod write;
+
+pub use write::Writer;

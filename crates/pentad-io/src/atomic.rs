@@ -1,0 +1,127 @@
+//! Files that appear whole or not at all, whenever the process or the machine stops.
+
+use pentad_core::{Error, Result};
+use std::fs::{self, File};
+use std::io::{self, BufWriter, Seek, SeekFrom, Write};
+use std::path::{Path, PathBuf};
+
+/// What a file's name ends in until it is whole. A killed process leaves such files behind.
+pub const DRAFT_SUFFIX: &str = ".part";
+
+/// A file under construction. It takes its name on [`commit`](Self::commit), and vanishes if dropped.
+pub struct Draft {
+    file: BufWriter<File>,
+    position: u64,
+    path: PathBuf,
+    draft: PathBuf,
+}
+
+impl Draft {
+    /// Starts the file that will replace whatever is at `path`.
+    pub fn create(path: &Path) -> Result<Self> {
+        let draft = draft_of(path);
+        let file = File::create(&draft).map_err(|cause| Error::file("write", path, &cause))?;
+        Ok(Self { file: BufWriter::with_capacity(1 << 18, file), position: 0, path: path.into(), draft })
+    }
+
+    /// Writes bytes at this position. Consecutive writes are gathered, so they may be small.
+    pub fn write_at(&mut self, position: u64, bytes: &[u8]) -> Result<()> {
+        let mut write = || {
+            if position != self.position {
+                self.file.seek(SeekFrom::Start(position))?;
+            }
+            self.position = position + bytes.len() as u64;
+            self.file.write_all(bytes)
+        };
+        write().map_err(|cause| Error::file("write", &self.path, &cause))
+    }
+
+    /// Waits until the contents are on the disk, and then gives the file its name.
+    pub fn commit(mut self) -> Result<()> {
+        let mut commit = || {
+            self.file.flush()?;
+            self.file.get_ref().sync_all()?;
+            fs::rename(&self.draft, &self.path)
+        };
+        commit().map_err(|cause| Error::file("write", &self.path, &cause))?;
+        sync_name(&self.path);
+        Ok(())
+    }
+}
+
+impl Drop for Draft {
+    fn drop(&mut self) {
+        // After a commit there is nothing to remove, and after a failure the first error is the one to tell.
+        let _ = fs::remove_file(&self.draft);
+    }
+}
+
+fn draft_of(path: &Path) -> PathBuf {
+    let mut name = path.as_os_str().to_owned();
+    name.push(DRAFT_SUFFIX);
+    name.into()
+}
+
+/// Replaces the file at `path` with these contents.
+pub fn write(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
+    let mut draft = Draft::create(path)?;
+    draft.write_at(0, contents.as_ref())?;
+    draft.commit()
+}
+
+/// Removes a file and any draft of it, if they exist.
+pub fn remove(path: &Path) -> Result<()> {
+    [&draft_of(path), path].into_iter().try_for_each(|path| match fs::remove_file(path) {
+        Err(cause) if cause.kind() != io::ErrorKind::NotFound => Err(Error::file("remove", path, &cause)),
+        _ => Ok(()),
+    })
+}
+
+/// Makes a folder and its parents, so that it outlasts a power cut.
+pub fn create_folder(path: &Path) -> Result<()> {
+    fs::create_dir_all(path).map_err(|cause| Error::file("create the folder", path, &cause))?;
+    sync_name(path);
+    Ok(())
+}
+
+/// The names in a folder, of which a missing one has none.
+pub fn names_in(folder: &Path) -> Result<Vec<String>> {
+    let names = fs::read_dir(folder).and_then(|entries| {
+        entries.map(|entry| Ok(entry?.file_name().to_string_lossy().into_owned())).collect()
+    });
+    match names {
+        Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(Vec::new()),
+        names => names.map_err(|cause| Error::file("list", folder, &cause)),
+    }
+}
+
+/// Puts the entry of `path` in its folder on the disk.
+fn sync_name(path: &Path) {
+    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    // Windows and some network file systems cannot sync a folder, and keep names safe by themselves.
+    let _ = File::open(folder).and_then(|folder| folder.sync_all());
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_old_file_stands_until_the_commit() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("a.txt");
+        write(&path, "old").unwrap();
+
+        let mut abandoned = Draft::create(&path).unwrap();
+        abandoned.write_at(0, b"lost").unwrap();
+        drop(abandoned);
+        assert_eq!(names_in(folder.path()).unwrap(), ["a.txt"]);
+
+        let mut draft = Draft::create(&path).unwrap();
+        draft.write_at(3, b"def").unwrap();
+        draft.write_at(0, b"abc").unwrap();
+        assert_eq!(fs::read(&path).unwrap(), b"old");
+        draft.commit().unwrap();
+        assert_eq!(fs::read(&path).unwrap(), b"abcdef");
+    }
+}

@@ -1,0 +1,128 @@
+//! A case: the settings of one simulation, from a file, from text or from Rust.
+
+mod edit;
+mod lenient;
+mod schedule;
+mod settings;
+mod source;
+mod write;
+
+pub(crate) use schedule::Schedule;
+pub(crate) use settings::Settings;
+pub(crate) use write::to_toml;
+
+use crate::solvers;
+use pentad_core::{Error, Result};
+use pentad_fluid::settings::Fluid;
+use source::Source;
+use std::path::{Path, PathBuf};
+
+/// The largest case file. Large data belong in arrays.
+const SIZE_LIMIT: u64 = 16 << 20;
+
+/// The settings of one simulation: what a case file holds.
+///
+/// Reading a case checks its syntax. Its keys and values are checked when a simulation is made of it,
+/// so that [`set`](Self::set) may pass through states that are not valid.
+#[derive(Clone, Debug)]
+pub struct Case {
+    tables: toml::Value,
+    /// A solver's settings from Rust. They stay out of the tables, which cannot hold their arrays.
+    solver: Option<Box<Settings>>,
+    source: Option<Source>,
+    /// The keys and values given to `set`, which the source does not show.
+    changes: Vec<(String, String)>,
+    /// Where relative paths start.
+    pub(crate) folder: PathBuf,
+    /// What the report calls it.
+    pub(crate) name: String,
+}
+
+impl Case {
+    /// Reads a case file. Paths in it are relative to its folder.
+    pub fn from_file(path: impl AsRef<Path>) -> Result<Self> {
+        let path = path.as_ref();
+        let text = pentad_io::text::read(path, SIZE_LIMIT)?;
+        Ok(Self {
+            folder: path.parent().unwrap_or(path).into(),
+            name: path.file_stem().unwrap_or_default().to_string_lossy().into(),
+            ..Self::from_source(Source::new(path.display().to_string(), &text))?
+        })
+    }
+
+    /// Reads the text of a case file. Paths in it are relative to the current folder.
+    pub fn from_toml(text: &str) -> Result<Self> {
+        Self::from_source(Source::new("the case".into(), text))
+    }
+
+    fn from_source(source: Source) -> Result<Self> {
+        Ok(Self { tables: source.parse()?, source: Some(source), ..Self::empty() })
+    }
+
+    fn empty() -> Self {
+        Self {
+            tables: toml::Table::new().into(),
+            solver: None,
+            source: None,
+            changes: Vec::new(),
+            folder: PathBuf::new(),
+            name: "case".into(),
+        }
+    }
+
+    /// Changes one setting, as `--set KEY=VALUE` does.
+    ///
+    /// The key is dotted, with a number for a list's entry. The value is TOML, or a bare word for a
+    /// string; a table replaces the whole table, and an empty value removes the key. Setting one of
+    /// `run.steps` and `run.time` removes the other.
+    pub fn set(&mut self, key: &str, value: impl ToString) -> Result<&mut Self> {
+        let (key, value) = (key.trim(), value.to_string());
+        if self.solver.is_some() && !matches!(key.split('.').next(), Some("run" | "output" | "tuning")) {
+            self.tables = toml::Value::try_from(self.settings()?)
+                .map_err(|cause| Error::input(format!("these settings cannot be changed by key: {cause}")))?;
+            self.solver = None;
+        }
+        edit::set(&mut self.tables, key, value.trim())?;
+        self.changes.push((key.into(), value));
+        Ok(self)
+    }
+
+    /// The settings, with every key known and every value of its type.
+    pub(crate) fn settings(&self) -> Result<Settings> {
+        for name in self.tables.as_table().into_iter().flat_map(toml::Table::keys) {
+            solvers::refuse_reserved(name).map_err(|error| error.at(name))?;
+        }
+        let read: Settings = lenient::read(&self.tables)?;
+        Ok(match self.solver.clone() {
+            Some(solver) => Settings { run: read.run, output: read.output, tuning: read.tuning, ..*solver },
+            None => read,
+        })
+    }
+
+    /// Shows where a dotted key got its value: lines of the file, or a `--set`.
+    pub(crate) fn origin(&self, key: &str) -> Option<String> {
+        let within = |inner: &str, outer: &str| format!("{inner}.").starts_with(&format!("{outer}."));
+        let last = |test: &dyn Fn(&str) -> bool| {
+            let (changed, value) = self.changes.iter().rfind(|(changed, _)| test(changed))?;
+            Some(format!(" --> --set {changed}={value}"))
+        };
+        last(&|changed| within(key, changed))
+            .or_else(|| self.source.as_ref()?.excerpt_at(key))
+            .or_else(|| last(&|changed| within(changed, key)))
+    }
+}
+
+impl From<Fluid> for Case {
+    fn from(fluid: Fluid) -> Self {
+        Self {
+            solver: Some(Box::new(Settings { fluid: Some(fluid), ..Settings::default() })),
+            ..Self::empty()
+        }
+    }
+}
+
+impl From<&Case> for Case {
+    fn from(case: &Case) -> Self {
+        case.clone()
+    }
+}

@@ -1,0 +1,65 @@
+//! The tables of a case file. Their comments are the manual's reference, `docs/case-file.md`.
+
+use super::Schedule;
+use pentad_core::solver::{Precision, Tuning};
+use pentad_fluid::settings::Fluid;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use std::path::PathBuf;
+
+/// A case file.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Settings {
+    pub run: Run,
+    pub output: Output,
+    pub tuning: Tuning,
+    pub fluid: Option<Fluid>,
+}
+
+/// How long the run is and how it starts. It needs `steps`, `time` or `until_steady`.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Run {
+    /// The number of steps, after the solver's `burn_in`.
+    pub steps: Option<u64>,
+    /// The length of the run in the case's units, in place of `steps`. It is rounded to whole steps.
+    pub time: Option<f64>,
+    /// Stop once the estimated relative distance to the steady state is below this. Without `steps` or
+    /// `time`, the run goes on until then.
+    pub until_steady: Option<f64>,
+    /// The output folder of a run whose checkpoint is the start. Time and averages begin again.
+    pub from: Option<PathBuf>,
+    /// The type of the arithmetic. The default is the solver's: `f32` for the fluid.
+    pub precision: Option<Precision>,
+    /// The seed of all random numbers. The default is 0.
+    pub seed: u64,
+}
+
+/// What goes into the output folder, and how often.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Output {
+    /// When `series.csv` gets a row. The default is the solver's, and `pentad check` prints it.
+    pub series_every: Option<Schedule>,
+    /// When `fields/` gets a snapshot. The default is `"never"`.
+    pub fields_every: Schedule,
+    /// When the checkpoint is renewed. It also takes a time on the clock; the default is `"10min"`.
+    pub checkpoint_every: Option<Schedule>,
+    /// Whether to write the last state to `final/`. The default is `true`.
+    pub r#final: bool,
+    /// Whether to write `report.html`. The default is `true`.
+    pub report: bool,
+}
+
+impl Default for Output {
+    fn default() -> Self {
+        Self {
+            series_every: None,
+            fields_every: Schedule::Never,
+            checkpoint_every: None,
+            r#final: true,
+            report: true,
+        }
+    }
+}

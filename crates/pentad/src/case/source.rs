@@ -1,0 +1,86 @@
+//! The text of a case file, and the places in it that errors point at.
+
+use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
+use pentad_core::{Error, Result};
+use std::ops::Range;
+use toml::de::{DeTable, DeValue};
+use toml::{Table, Value};
+
+#[derive(Clone, Debug)]
+pub struct Source {
+    /// What to call it in messages.
+    name: String,
+    text: String,
+}
+
+impl Source {
+    pub fn new(name: String, text: &str) -> Self {
+        let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
+        Self { name, text }
+    }
+
+    /// The tables, or an error that shows the line of the first mistake in the syntax.
+    pub fn parse(&self) -> Result<Value> {
+        if self.text.contains('\0') {
+            return Err(Error::input(format!("{} is not a text file", self.name))
+                .with_remedy("a case file is TOML, saved as UTF-8"));
+        }
+        let tables = Value::Table(self.text.parse::<Table>().map_err(|error| self.syntax_error(&error))?);
+        // Bytes that could not be decoded do no harm in a comment, but they would change a name or a path.
+        if self.text.contains(char::REPLACEMENT_CHARACTER)
+            && tables.to_string().contains(char::REPLACEMENT_CHARACTER)
+        {
+            return Err(Error::input(format!("{} has a name or a string that is not UTF-8", self.name))
+                .with_remedy("save it as UTF-8"));
+        }
+        Ok(tables)
+    }
+
+    fn syntax_error(&self, error: &toml::de::Error) -> Error {
+        let mut message = format!("{} is not valid TOML: {}", self.name, error.message());
+        if let Some(span) = error.span() {
+            message = format!("{message}\n{}", self.excerpt(span));
+        }
+        Error::input(message)
+    }
+
+    /// The lines that set a dotted key, or else those of the nearest table around it.
+    pub fn excerpt_at(&self, key: &str) -> Option<String> {
+        let root = DeValue::Table(DeTable::parse(&self.text).ok()?.into_inner());
+        Some(self.excerpt(locate(&root, key)?))
+    }
+
+    fn excerpt(&self, span: Range<usize>) -> String {
+        let span = self.text.floor_char_boundary(span.start)..self.text.ceil_char_boundary(span.end);
+        let snippet = Snippet::source(&self.text).path(&self.name);
+        let snippet = snippet.annotation(AnnotationKind::Primary.span(span));
+        Renderer::plain().render(&[Group::with_level(Level::ERROR).element(snippet)])
+    }
+}
+
+/// The place of as much of a dotted key as exists inside `value`.
+fn locate(value: &DeValue<'_>, key: &str) -> Option<Range<usize>> {
+    // A name may itself hold dots, so the key is matched against the names and never split.
+    let after = |name: &str| {
+        let (head, tail) = key.split_at_checked(name.len())?;
+        let tail = if tail.is_empty() { tail } else { tail.strip_prefix('.')? };
+        head.eq_ignore_ascii_case(name).then_some(tail)
+    };
+    let (place, inner, rest) = match value {
+        DeValue::Table(table) => {
+            let found = table.iter().filter_map(|(name, inner)| Some((name, inner, after(name.get_ref())?)));
+            let (name, inner, rest) =
+                found.min_by_key(|(name, _, rest)| (!key.starts_with(&**name.get_ref()), rest.len()))?;
+            let is_table = inner.get_ref().is_table();
+            let end = if is_table { name.span().end } else { inner.span().end.max(name.span().end) };
+            (name.span().start..end, inner, rest)
+        }
+        DeValue::Array(list) => {
+            let (index, rest) = key.split_once('.').unwrap_or((key, ""));
+            let inner = list.get(index.parse::<usize>().ok()?)?;
+            (inner.span(), inner, rest)
+        }
+        _ => return None,
+    };
+    locate(inner.get_ref(), rest).or(Some(place))
+}

@@ -1,0 +1,101 @@
+//! `pentad run`.
+
+use super::{CaseArguments, DeviceArguments, Exit, catch};
+use crate::console::{aligned, note, say};
+use crate::{Case, Existing, Outcome, RunOptions, Status};
+use pentad_core::Result;
+use pentad_core::report::significant;
+use signal_hook::consts as signals;
+use std::path::PathBuf;
+use std::time::Duration;
+
+/// The signals on which a run saves and stops. Batch systems can send SIGUSR1 ahead of a time limit.
+#[cfg(unix)]
+const STOP_SIGNALS: &[i32] = &[signals::SIGINT, signals::SIGTERM, signals::SIGUSR1];
+#[cfg(not(unix))]
+const STOP_SIGNALS: &[i32] = &[signals::SIGINT, signals::SIGTERM];
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    #[command(flatten)]
+    pub(super) case: CaseArguments,
+    /// The output folder [default: ./CASE.out]
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+    #[command(flatten)]
+    device: DeviceArguments,
+    /// Go on from the folder's checkpoint, or start afresh if there is none
+    #[arg(long, conflicts_with = "force")]
+    resume: bool,
+    /// Replace the results in the folder
+    #[arg(long)]
+    force: bool,
+    /// Save a checkpoint and exit with status 75 after this long, such as 23h or 90min
+    #[arg(long, value_name = "TIME", value_parser = parse_time)]
+    max_wall: Option<Duration>,
+    /// Print only warnings and errors
+    #[arg(long, short)]
+    quiet: bool,
+}
+
+fn parse_time(text: &str) -> Result<Duration, &'static str> {
+    humantime::parse_duration(&text.to_lowercase())
+        .map_err(|_| "give a time with its unit, such as 23h, 90min or 30s")
+}
+
+pub(super) fn run(case: &Case, arguments: &Arguments) -> Result<Exit> {
+    let options = RunOptions {
+        device: arguments.device.device,
+        threads: arguments.device.threads.map(usize::from),
+        existing: match (arguments.resume, arguments.force) {
+            (true, _) => Existing::Resume,
+            (_, true) => Existing::Replace,
+            _ => Existing::Refuse,
+        },
+        max_wall: arguments.max_wall,
+        quiet: arguments.quiet,
+        ..RunOptions::new(arguments.out.clone().unwrap_or_else(|| format!("{}.out", case.name).into()))
+    };
+    STOP_SIGNALS.iter().try_for_each(|&signal| catch(signal, &options.stop))?;
+
+    let outcome = crate::run(case, &options)?;
+    if !options.quiet {
+        show(&outcome, &options)?;
+    }
+    Ok(match (outcome.status, outcome.checkpoint) {
+        (Status::Finished, _) => Exit::Done,
+        (Status::Stopped, Some(step)) if outcome.summary["run"]["steps"] == step => Exit::Stopped,
+        // A job that is requeued on status 75 would start from the same place for ever.
+        (Status::Stopped, _) => {
+            note("error: the run was stopped without a checkpoint, as output.checkpoint_every is \"never\"");
+            Exit::Failed
+        }
+    })
+}
+
+fn show(outcome: &Outcome, options: &RunOptions) -> Result<()> {
+    let run = &outcome.summary["run"];
+    let number = |key: &str| run[key].as_f64().unwrap_or(0.0);
+    let ending = match outcome.status {
+        Status::Finished if run["steady"] == true => "Steady",
+        Status::Finished => "Finished",
+        Status::Stopped => "Stopped",
+    };
+    say(format_args!(
+        "{ending} after {} steps in {} s, at {} million {}",
+        run["steps"],
+        significant(number("seconds"), 3),
+        significant(number("rate") / 1e6, 3),
+        run["rate_unit"].as_str().unwrap_or_default(),
+    ))?;
+    if !outcome.headlines.is_empty() {
+        say(aligned(&outcome.headlines))?;
+    }
+    if outcome.status == Status::Stopped && outcome.checkpoint.is_some() {
+        say("To go on from the checkpoint, give the same command with --resume")?;
+    }
+    match &outcome.report {
+        Some(report) => say(format_args!("Report: {}", report.display())),
+        None => say(format_args!("Results: {}", options.out.display())),
+    }
+}

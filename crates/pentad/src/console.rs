@@ -1,0 +1,28 @@
+//! Text for the terminal. Unlike `println!`, none of this panics when the reader has gone.
+
+use pentad_core::report::Fact;
+use pentad_core::{Error, Result};
+use std::fmt::Display;
+use std::io::{self, Write};
+
+/// Writes a line of results to standard output. A closed pipe means that the reader has seen enough.
+pub fn say(text: impl Display) -> Result<()> {
+    match writeln!(io::stdout(), "{text}") {
+        Err(cause) if cause.kind() != io::ErrorKind::BrokenPipe => {
+            Err(Error::failure(format!("cannot write to standard output: {cause}")))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// Writes a line of progress or a warning to standard error. No run should end for want of that.
+pub fn note(text: impl Display) {
+    let _ = writeln!(io::stderr(), "{text}");
+}
+
+/// Facts as two aligned columns.
+pub fn aligned(facts: &[Fact]) -> String {
+    let width = facts.iter().map(|fact| fact.name.chars().count()).max().unwrap_or(0);
+    let lines = facts.iter().map(|Fact { name, value, .. }| format!("{name:width$}  {value}"));
+    lines.collect::<Vec<_>>().join("\n")
+}

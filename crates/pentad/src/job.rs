@@ -1,0 +1,190 @@
+//! A checked case, and what follows from it before anything large is allocated.
+
+use crate::case::{Case, Schedule, Settings, to_toml};
+use crate::solvers;
+use pentad_core::backend::Backend;
+use pentad_core::report::{Fact, binary_size, significant};
+use pentad_core::solver::{Context, Length, Memory, Plan};
+use pentad_core::{Error, Result};
+use serde_json::{Value as Json, json};
+use std::num::NonZeroU64;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+/// The longest run. Beyond it, steps are no longer exact as real numbers.
+const STEP_LIMIT: u64 = 1 << 53;
+
+const DEFAULT_CHECKPOINTS: Schedule = Schedule::Clock(Duration::from_secs(600));
+
+pub struct Job {
+    /// What the report calls it.
+    pub name: String,
+    /// The settings as given, but for `run.from`, which is absolute.
+    pub settings: Settings,
+    pub plan: Box<dyn Plan>,
+    /// The last step, burn-in included, if the case sets a length.
+    pub last_step: Option<u64>,
+}
+
+impl Job {
+    /// Checks a case, which need not have a length.
+    pub fn new(case: &Case) -> Result<Self> {
+        let mut settings = case.settings()?;
+        check_schedules(&settings)?;
+        let folder = absolute(&case.folder)?;
+        let run = &mut settings.run;
+        run.from = run.from.take().map(|from| folder.join(from));
+        if let Some(distance) = run.until_steady.filter(|&distance| distance <= 0.0 || distance >= 1.0) {
+            return Err(Error::input(format!("{distance:?} is not between 0 and 1"))
+                .at("run.until_steady")
+                .with_remedy("it is a relative distance, such as 1e-4"));
+        }
+        let length = length(&settings)?;
+        let context = Context {
+            precision: settings.run.precision,
+            seed: settings.run.seed,
+            length,
+            until_steady: settings.run.until_steady,
+            folder,
+            tuning: settings.tuning.clone(),
+        };
+        let plan = solvers::plan(&settings, &context)?;
+        let last_step = length.map(|length| length.steps(plan.time_step()).saturating_add(plan.burn_in()));
+        let job = Self { name: case.name.clone(), settings, plan, last_step };
+        job.check_steps()?;
+        Ok(job)
+    }
+
+    /// Checks a case that is to run by itself, and so must come to an end.
+    pub fn to_run(case: &Case) -> Result<Self> {
+        let job = Self::new(case)?;
+        if job.last_step.is_none() && job.settings.run.until_steady.is_none() {
+            return Err(Error::input("the run has no length")
+                .at("run.steps")
+                .with_remedy("give steps, time or until_steady under [run]"));
+        }
+        Ok(job)
+    }
+
+    fn check_steps(&self) -> Result<()> {
+        let time_step = self.plan.time_step();
+        let error = match (self.last_step, self.settings.run.time) {
+            (Some(last), _) if last > STEP_LIMIT => {
+                Error::input(format!("the run would take more than the limit of {STEP_LIMIT} steps"))
+                    .with_remedy("shorten it")
+            }
+            (_, Some(time)) if time > 0.0 && Length::Time(time).steps(time_step) == 0 => {
+                Error::input(format!("{time:?} is less than half a step of {}", significant(time_step, 4)))
+                    .with_remedy("give a longer time")
+            }
+            _ => return Ok(()),
+        };
+        Err(error.at(self.length_key()))
+    }
+
+    /// The key that sets the length of the run.
+    pub fn length_key(&self) -> &'static str {
+        if self.settings.run.time.is_some() { "run.time" } else { "run.steps" }
+    }
+
+    /// The time of a step in the case's units.
+    pub fn time(&self, step: u64) -> f64 {
+        step as f64 * self.plan.time_step()
+    }
+
+    pub fn series_every(&self) -> Schedule {
+        let default = NonZeroU64::new(self.plan.series_every()).unwrap_or(NonZeroU64::MIN);
+        self.settings.output.series_every.unwrap_or(Schedule::Steps(default))
+    }
+
+    pub fn checkpoint_every(&self) -> Schedule {
+        self.settings.output.checkpoint_every.unwrap_or(DEFAULT_CHECKPOINTS)
+    }
+
+    /// The case with every default filled in and every path absolute.
+    pub fn filled_in(&self) -> Result<String> {
+        let Settings { mut run, mut output, tuning, .. } = self.settings.clone();
+        run.precision = Some(self.plan.precision());
+        output.series_every = Some(self.series_every());
+        output.checkpoint_every = Some(self.checkpoint_every());
+        let run =
+            serde_json::to_value(run).map_err(|cause| Error::input(cause.to_string()).at("run.from"))?;
+        to_toml(
+            json!({ "run": run, "output": output, "tuning": tuning, self.plan.name(): self.plan.settings() }),
+        )
+    }
+
+    /// What a resumed run must share with the run that wrote the checkpoint, under the case's keys.
+    pub fn physics(&self) -> Result<Json> {
+        let run = &self.settings.run;
+        // The name alone, so that a run still resumes after its folders have moved to another machine.
+        let from = run.from.as_deref().and_then(Path::file_name).map(|name| name.to_string_lossy());
+        let run = json!({ "precision": self.plan.precision(), "seed": run.seed, "from": from });
+        Ok(json!({ "run": run, self.plan.name(): self.plan.physics()? }))
+    }
+
+    /// The solver's derived numbers, and those of the run.
+    pub fn facts(&self) -> Vec<Fact> {
+        let mut steps = match (self.last_step, self.settings.run.until_steady) {
+            (Some(last), None) => last.to_string(),
+            (Some(last), Some(_)) => format!("{last}, or fewer if steady sooner"),
+            (None, _) => "until steady".into(),
+        };
+        if self.plan.burn_in() > 0 {
+            steps += &format!(", of which {} are burn-in", self.plan.burn_in());
+        }
+        let mut facts = self.plan.facts();
+        facts.push(Fact::new("Steps", steps));
+        facts
+    }
+
+    pub fn memory(&self, backend: &Backend) -> Memory {
+        self.plan.memory(backend.gpu.is_some(), 1)
+    }
+
+    /// Fails unless the case fits in the memory that is free.
+    pub fn check_memory(&self, backend: &Backend) -> Result<()> {
+        let (need, free) = (self.memory(backend), backend.free_memory()?);
+        for (kind, need, free) in [("GPU memory", need.gpu, free.gpu), ("memory", need.host, free.host)] {
+            if need > free {
+                let (key, advice) = self.plan.memory_advice();
+                let (need, free) = (binary_size(need), binary_size(free));
+                let message = format!("the case needs {need} of {kind}, but {free} is free");
+                return Err(Error::input(message).at(key).with_remedy(advice));
+            }
+        }
+        Ok(())
+    }
+}
+
+fn absolute(folder: &Path) -> Result<PathBuf> {
+    std::path::absolute(Path::new(".").join(folder)).map_err(|cause| Error::file("find", folder, &cause))
+}
+
+fn length(settings: &Settings) -> Result<Option<Length>> {
+    let error = match (settings.run.steps, settings.run.time) {
+        (Some(steps), Some(time)) => {
+            Error::input(format!("both time = {time:?} and steps = {steps} are given"))
+                .with_remedy("keep one of them")
+        }
+        (None, Some(time)) if time < 0.0 => {
+            Error::input(format!("{time:?} is below 0")).with_remedy("give the length of the run")
+        }
+        (steps, time) => return Ok(steps.map(Length::Steps).or(time.map(Length::Time))),
+    };
+    Err(error.at("run.time"))
+}
+
+fn check_schedules(settings: &Settings) -> Result<()> {
+    let output = &settings.output;
+    for (key, schedule) in
+        [("series_every", output.series_every), ("fields_every", Some(output.fields_every))]
+    {
+        if let Some(schedule @ Schedule::Clock(_)) = schedule {
+            return Err(Error::input(format!("output {schedule} on the clock would differ from run to run"))
+                .at(format!("output.{key}"))
+                .with_remedy("give a number of steps, or { log = N }"));
+        }
+    }
+    Ok(())
+}

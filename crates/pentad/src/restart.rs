@@ -1,0 +1,127 @@
+//! What a simulation puts in a checkpoint, and the two ways of starting from one.
+
+use crate::job::Job;
+use crate::simulation::Simulation;
+use pentad_core::solver::{Restart, Solver};
+use pentad_core::{Error, Result};
+use pentad_io::checkpoint::{self, Checkpoint};
+use serde::{Deserialize, Serialize};
+use serde_json::Value as Json;
+use std::path::Path;
+
+/// The checkpoint's place in an output folder.
+pub const CHECKPOINT: &str = "checkpoint";
+
+pub type Saved = Checkpoint<Record>;
+
+/// All of a checkpoint but its arrays. It is part of the checkpoint format.
+#[derive(Serialize, Deserialize)]
+pub struct Record {
+    /// The version of Pentad that wrote it, for people who wonder.
+    pub version: String,
+    pub step: u64,
+    /// The time spent stepping.
+    pub seconds: f64,
+    pub output: Marks,
+    /// See [`Job::physics`].
+    pub physics: Json,
+    pub observers: Json,
+}
+
+/// How far the output had come. What a run adds because it ends, off its schedules, is not counted,
+/// so that a longer run drops it again.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct Marks {
+    /// The step of the last row of the series.
+    pub last_row: Option<u64>,
+    /// The step of the last snapshot.
+    pub last_snapshot: Option<u64>,
+}
+
+/// Replaces the checkpoint in an output folder.
+pub fn save(simulation: &mut Simulation, folder: &Path, output: Marks) -> Result<()> {
+    let Simulation { job, solver, seconds, .. } = simulation;
+    // This fails if the state is not finite, and such a state must never replace a good one.
+    solver.observe()?;
+    let record = Record {
+        version: crate::VERSION.into(),
+        step: solver.step(),
+        seconds: *seconds,
+        output,
+        physics: job.physics()?,
+        observers: solver.observers(),
+    };
+    let arrays = solver.state();
+    checkpoint::save(&folder.join(CHECKPOINT), &record, &arrays, &mut |name, sink| solver.read(name, sink))
+}
+
+/// The checkpoint in an output folder, if it has one.
+pub fn find(folder: &Path) -> Result<Option<Saved>> {
+    Checkpoint::open(&folder.join(CHECKPOINT))
+}
+
+/// The checkpoint in an output folder, or the checkpoint that is this folder.
+pub fn require(folder: &Path) -> Result<Saved> {
+    let saved = if folder.join(CHECKPOINT).is_dir() { find(folder)? } else { Checkpoint::open(folder)? };
+    saved.ok_or_else(|| {
+        Error::input(format!("there is no checkpoint in {}", folder.display()))
+            .with_remedy("name the output folder of a run that wrote one")
+    })
+}
+
+/// The checkpoint that `run.from` names.
+pub fn origin(job: &Job) -> Result<Option<Saved>> {
+    let Some(folder) = &job.settings.run.from else { return Ok(None) };
+    let saved = require(folder).map_err(|error| error.at("run.from"))?;
+    if saved.record.physics.get(job.plan.name()).is_none() {
+        let message = format!("the checkpoint in {} holds no {}", folder.display(), job.plan.name());
+        return Err(Error::input(message).at("run.from").with_remedy("name a run of the same solver"));
+    }
+    Ok(Some(saved))
+}
+
+/// Starts a new run in the state of another.
+pub fn start_from(solver: &mut dyn Solver, mut origin: Saved) -> Result<()> {
+    let restart = Restart::Anew { observers: &origin.record.observers };
+    let blame = |error: Error| if error.key().is_none() { error.at("run.from") } else { error };
+    solver.restore(&mut origin.arrays, restart).map_err(blame)
+}
+
+/// Goes on from a saved state, and returns the seconds that were spent reaching it.
+pub fn resume(solver: &mut dyn Solver, mut saved: Saved) -> Result<f64> {
+    let Record { step, seconds, ref observers, .. } = saved.record;
+    solver.restore(&mut saved.arrays, Restart::Resume { step, observers })?;
+    Ok(seconds)
+}
+
+/// Fails, naming the key, unless the job has the physics of the run in `folder`.
+pub fn check_physics(job: &Job, stored: &Json, folder: &Path) -> Result<()> {
+    let physics = job.physics()?;
+    let Some((path, now, before)) = difference(&physics, stored) else { return Ok(()) };
+    let show = |value: &Json| if value.is_null() { "not set".into() } else { value.to_string() };
+    let message = format!("this is {}, but it was {} in {}", show(now), show(before), folder.display());
+    Err(Error::input(message).at(path.join(".")).with_remedy(
+        "a run resumes only with the same physics: change it back, or start a new run in another folder, \
+         with run.from to take over the state",
+    ))
+}
+
+/// The first place at which two sets of settings differ, and the two values there.
+///
+/// A missing key counts as null, so that a later version may add optional keys.
+fn difference<'a>(a: &'a Json, b: &'a Json) -> Option<(Vec<String>, &'a Json, &'a Json)> {
+    let inside = |name: String, a, b| {
+        let (mut path, a, b) = difference(a, b)?;
+        path.insert(0, name);
+        Some((path, a, b))
+    };
+    match (a, b) {
+        (Json::Object(left), Json::Object(right)) => {
+            left.keys().chain(right.keys()).find_map(|key| inside(key.clone(), &a[key], &b[key]))
+        }
+        (Json::Array(left), Json::Array(right)) if left.len() == right.len() => {
+            (0..left.len()).find_map(|index| inside(index.to_string(), &a[index], &b[index]))
+        }
+        _ => (a != b).then_some((Vec::new(), a, b)),
+    }
+}

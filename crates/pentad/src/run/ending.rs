@@ -1,0 +1,97 @@
+//! What a run leaves when it ends, however it ends: the last state, the report and the summary.
+
+use super::folder::{Folder, REPORT, SERIES, SUMMARY};
+use super::{Outcome, Status};
+use crate::report::{Page, render};
+use crate::simulation::Simulation;
+use pentad_core::{Error, Result, Warning};
+use pentad_io::atomic;
+use serde_json::{Map, Value as Json};
+
+/// A run whose stepping is over.
+pub struct Ending<'a> {
+    pub folder: &'a Folder,
+    /// The text of `case.toml`.
+    pub case: &'a str,
+    pub warnings: &'a [Warning],
+    /// The step of the checkpoint in the folder.
+    pub checkpoint: Option<u64>,
+}
+
+impl Ending<'_> {
+    /// Writes as much as can be had. The first error, of the stepping or of this, is the run's.
+    pub fn write(&self, simulation: &mut Simulation, stepping: Result<Status>) -> Result<Outcome> {
+        let mut failure = Failure(None);
+        let status = failure.unless(stepping);
+        let results = failure.unless(simulation.solver.results()).unwrap_or_default();
+        let headlines = failure.unless(simulation.solver.headlines()).unwrap_or_default();
+        let output = simulation.job.settings.output.clone();
+        if status == Some(Status::Finished) && output.r#final {
+            failure.unless(self.folder.write_final(&mut *simulation.solver));
+        }
+
+        if output.report {
+            let sections = failure.unless(simulation.solver.report()).unwrap_or_default();
+            let series = self.folder.join(SERIES);
+            let page = Page {
+                title: &simulation.job.name,
+                summary: &summary(simulation, status, &failure, results.clone()),
+                case: self.case,
+                headlines: &headlines,
+                facts: &simulation.job.facts(),
+                warnings: self.warnings,
+                sections: &sections,
+                series: series.exists().then_some(&series),
+            };
+            failure.unless(render(&page).and_then(|html| atomic::write(&self.folder.join(REPORT), html)));
+        }
+
+        // The summary comes last, so that "finished" promises that everything else is there.
+        let summary = summary(simulation, status, &failure, results);
+        failure.unless(atomic::write(&self.folder.join(SUMMARY), format!("{summary:#}\n")));
+        if let Some(error) = failure.0 {
+            return Err(self.with_checkpoint(error));
+        }
+        Ok(Outcome {
+            headlines,
+            report: output.report.then(|| self.folder.join(REPORT)),
+            ..Outcome::new(status.unwrap_or(Status::Stopped), summary, self.checkpoint)
+        })
+    }
+
+    /// Adds to an error what is left to go on from.
+    fn with_checkpoint(&self, error: Error) -> Error {
+        let error = error.with_kind(pentad_core::ErrorKind::Failure);
+        let Some(step) = self.checkpoint else { return error };
+        let kept = format!("the checkpoint of step {step} is kept in {}", self.folder.path().display());
+        let remedy = error.remedy().map_or_else(|| kept.clone(), |remedy| format!("{remedy}; {kept}"));
+        error.with_remedy(remedy)
+    }
+}
+
+/// The first error of several attempts.
+struct Failure(Option<Error>);
+
+impl Failure {
+    fn unless<T>(&mut self, attempt: Result<T>) -> Option<T> {
+        attempt.map_err(|error| self.0.get_or_insert(error)).ok()
+    }
+}
+
+fn summary(
+    simulation: &Simulation,
+    status: Option<Status>,
+    failure: &Failure,
+    results: Map<String, Json>,
+) -> Json {
+    let status = match (status, &failure.0) {
+        (Some(Status::Finished), None) => "finished",
+        (Some(Status::Stopped), None) => "stopped",
+        _ => "failed",
+    };
+    let mut summary = simulation.summary_with(status, results);
+    if let Some(error) = &failure.0 {
+        summary["run"]["error"] = error.to_string().into();
+    }
+    summary
+}

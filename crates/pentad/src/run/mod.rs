@@ -1,0 +1,224 @@
+//! The run loop, which all solvers share: from a case to an output folder.
+
+mod ending;
+mod folder;
+mod pace;
+mod progress;
+mod recorder;
+mod snapshots;
+mod start;
+
+pub(crate) use folder::Folder;
+pub(crate) use pace::Pace;
+
+use crate::case::{Case, Schedule};
+use crate::console::note;
+use crate::job::Job;
+use crate::simulation::Simulation;
+use ending::Ending;
+use pentad_core::backend::{Backend, Device};
+use pentad_core::report::Fact;
+use pentad_core::{Result, Warning};
+use pentad_io::atomic;
+use progress::Progress;
+use recorder::Recorder;
+use serde_json::Value as Json;
+use start::Start;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+/// How to [`run`] a case: the options of `pentad run`.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct RunOptions {
+    /// The output folder.
+    pub out: PathBuf,
+    /// Where to run.
+    pub device: Device,
+    /// The number of CPU threads. The default is one for each core.
+    pub threads: Option<usize>,
+    /// What to do if the folder holds results.
+    pub existing: Existing,
+    /// The time on the clock after which the run saves a checkpoint and stops.
+    pub max_wall: Option<Duration>,
+    /// Set this from another thread, or from a signal handler, to make the run save and stop.
+    pub stop: Arc<AtomicBool>,
+    /// Whether to keep the device and the progress off standard error. Warnings always go there.
+    pub quiet: bool,
+}
+
+impl RunOptions {
+    /// The defaults of `pentad run`, with this output folder.
+    pub fn new(out: impl Into<PathBuf>) -> Self {
+        Self {
+            out: out.into(),
+            device: Device::Auto,
+            threads: None,
+            existing: Existing::Refuse,
+            max_wall: None,
+            stop: Arc::default(),
+            quiet: false,
+        }
+    }
+
+    fn tell(&self, text: impl std::fmt::Display) {
+        if !self.quiet {
+            note(text);
+        }
+    }
+}
+
+/// What a run does with the results that its folder already holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Existing {
+    /// It fails and leaves them.
+    Refuse,
+    /// It goes on from their checkpoint, as with `--resume`.
+    Resume,
+    /// It removes them, as with `--force`.
+    Replace,
+}
+
+/// How a run ended, if it did not fail.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Status {
+    /// It reached its last step or its steady state.
+    Finished,
+    /// It was asked to stop, or ran out of time.
+    Stopped,
+}
+
+/// What came of a run.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Outcome {
+    /// How it ended.
+    pub status: Status,
+    /// The contents of `summary.json`.
+    pub summary: Json,
+    /// The step of the checkpoint in the folder, if there is one.
+    pub checkpoint: Option<u64>,
+    pub(crate) headlines: Vec<Fact>,
+    pub(crate) report: Option<PathBuf>,
+}
+
+impl Outcome {
+    fn new(status: Status, summary: Json, checkpoint: Option<u64>) -> Self {
+        Self { status, summary, checkpoint, headlines: Vec::new(), report: None }
+    }
+}
+
+/// Runs a case to its end and fills its output folder, as `pentad run` does.
+///
+/// After an error of the kind [`Input`](crate::ErrorKind::Input) the folder is as it was. A run that
+/// fails on the way keeps its last good checkpoint, and tells of the failure in `summary.json`.
+pub fn run(case: impl Into<Case>, options: &RunOptions) -> Result<Outcome> {
+    let began = Instant::now();
+    let job = Job::to_run(&case.into())?;
+    let case = format!("{}{}", folder::CASE_HEADING, job.filled_in()?);
+    let mut folder = Folder::new(&options.out);
+    folder.lock_if_used()?;
+    let had_results = folder.has_results()?;
+    let saved = match start::decide(&job, &case, &folder, options.existing)? {
+        Start::Afresh => None,
+        Start::From(saved) => Some(*saved),
+        Start::Done(outcome) => return Ok(*outcome),
+    };
+    let resumed = saved.as_ref().map(|saved| saved.record.output);
+
+    let backend = Backend::open(options.device, options.threads)?;
+    options.tell(format_args!("Device: {}", describe(&backend)));
+    let mut warnings = warnings(&job, options);
+    warnings.iter().for_each(warn);
+    let mut simulation = Simulation::start(job, backend, saved)?;
+
+    // Only now is the input known to be good, and the folder may change.
+    folder.claim()?;
+    if folder.has_results()? != had_results {
+        return Err(folder.in_use());
+    }
+    if resumed.is_some() {
+        options.tell(format_args!("Resuming at step {}", simulation.steps()));
+        folder.remove_ending()?;
+    } else {
+        folder.remove_results()?;
+    }
+    atomic::write(&folder.join(folder::CASE), &case)?;
+
+    let mut recorder = Recorder::open(&folder, &simulation, resumed)?;
+    recorder.warnings.iter().for_each(warn);
+    warnings.append(&mut recorder.warnings);
+    let stepping = step_to_the_end(&mut simulation, &mut recorder, options, began);
+    let checkpoint = recorder.saved_step();
+    drop(recorder);
+    if let (Ok(Status::Finished), Some(warning)) = (&stepping, not_steady(&simulation)) {
+        warn(&warning);
+        warnings.push(warning);
+    }
+    Ending { folder: &folder, case: &case, warnings: &warnings, checkpoint }.write(&mut simulation, stepping)
+}
+
+fn step_to_the_end(
+    simulation: &mut Simulation,
+    recorder: &mut Recorder<'_>,
+    options: &RunOptions,
+    began: Instant,
+) -> Result<Status> {
+    let (first, last) = (simulation.steps(), simulation.job.last_step.unwrap_or(u64::MAX));
+    let mut progress = (!options.quiet).then(|| Progress::new(&simulation.job, first));
+    let mut pace = Pace::default();
+    let status = loop {
+        recorder.record(simulation)?;
+        let step = simulation.steps();
+        if step >= last || simulation.is_steady() {
+            break Status::Finished;
+        }
+        // However short its time, a job takes a step, so that one which is requeued always gets on.
+        let time_left = options.max_wall.map_or(Duration::MAX, |wall| wall.saturating_sub(began.elapsed()));
+        if options.stop.load(Ordering::Relaxed) || (time_left.is_zero() && step > first) {
+            break Status::Stopped;
+        }
+
+        let next_event = recorder.next_step(step).map_or(last, |next| next.min(last));
+        let steps = pace.steps_within(time_left.min(recorder.time_to_checkpoint())).min(next_event - step);
+        let start = Instant::now();
+        simulation.step(steps)?;
+        pace.record(steps, start.elapsed());
+        if let Some(progress) = &mut progress {
+            progress.reached(simulation.steps());
+        }
+    };
+    // The last steps may have diverged since the solver last looked, and no output need be due to show it.
+    simulation.solver.observe()?;
+    recorder.close(simulation, status == Status::Finished)?;
+    Ok(status)
+}
+
+/// The device, and why it was taken.
+pub(crate) fn describe(backend: &Backend) -> String {
+    format!("{}, because {}", backend.describe(), backend.reason)
+}
+
+pub(crate) fn warn(warning: &Warning) {
+    note(format_args!("warning: {warning}"));
+}
+
+fn warnings(job: &Job, options: &RunOptions) -> Vec<Warning> {
+    let mut warnings = job.plan.warnings();
+    if options.max_wall.is_some() && job.checkpoint_every() == Schedule::Never {
+        let message = "with \"never\", a run that --max-wall stops cannot be resumed";
+        warnings.push(Warning::new("output.checkpoint_every", message));
+    }
+    warnings
+}
+
+fn not_steady(simulation: &Simulation) -> Option<Warning> {
+    simulation.job.settings.run.until_steady.filter(|_| !simulation.is_steady())?;
+    let key = simulation.job.length_key();
+    let message = format!("the run ended before it was steady; raise {key} and give --resume to go on");
+    Some(Warning::new("run.until_steady", message))
+}

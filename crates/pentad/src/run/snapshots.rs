@@ -1,0 +1,197 @@
+//! The snapshots of `fields/`, which a thread writes while the stepping goes on.
+
+use crate::simulation::Simulation;
+use pentad_core::array::ArrayInfo;
+use pentad_core::solver::{Mesh, Solver};
+use pentad_core::{Error, Result};
+use pentad_io::atomic::{self, DRAFT_SUFFIX};
+use pentad_io::vtk::{self, ImageWriter};
+use std::path::{Path, PathBuf};
+use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
+use std::thread::JoinHandle;
+
+const INDEX: &str = "fields.pvd";
+
+/// The size of the parcels in which fields travel to the thread.
+const PARCEL_BYTES: usize = 1 << 20;
+
+/// The most memory that waiting parcels take. When the disk lags by more, the stepping waits for it.
+const QUEUE_BYTES: u64 = 1 << 30;
+
+fn file_name(step: u64) -> String {
+    format!("step_{step:09}.vti")
+}
+
+/// Removes the snapshots after step `last`, and returns the steps of the others.
+pub fn cut_back(folder: &Path, last: Option<u64>) -> Result<Vec<u64>> {
+    let mut kept = Vec::new();
+    for name in atomic::names_in(folder)? {
+        let name = name.strip_suffix(DRAFT_SUFFIX).unwrap_or(&name);
+        let step = name.strip_prefix("step_").and_then(|rest| rest.strip_suffix(".vti")?.parse().ok());
+        match step.filter(|&step| file_name(step) == name) {
+            Some(step) if Some(step) <= last && folder.join(name).exists() => kept.push(step),
+            Some(_) => atomic::remove(&folder.join(name))?,
+            None => {}
+        }
+    }
+    if kept.is_empty() {
+        atomic::remove(&folder.join(INDEX))?;
+        // This fails, as it should, if the user keeps files there.
+        let _ = std::fs::remove_dir(folder);
+    }
+    kept.sort_unstable();
+    kept.dedup();
+    Ok(kept)
+}
+
+enum Message {
+    /// A snapshot of this step starts.
+    Begin(u64),
+    Parcel(Parcel),
+    End,
+    /// Asks for an answer once all that came before is on the disk.
+    Sync(SyncSender<()>),
+}
+
+/// Consecutive elements of the field with this number.
+struct Parcel {
+    field: usize,
+    offset: u64,
+    bytes: Vec<u8>,
+}
+
+/// The stepping thread's end of the queue.
+pub struct Snapshots {
+    queue: Option<SyncSender<Message>>,
+    thread: Option<JoinHandle<Result<()>>>,
+}
+
+impl Snapshots {
+    /// Goes on with the time series in `folder` after its snapshot of step `last`, or starts one.
+    pub fn open(folder: PathBuf, simulation: &Simulation, last: Option<u64>) -> Result<Self> {
+        let writer = Writer {
+            steps: cut_back(&folder, last)?,
+            folder,
+            mesh: simulation.solver.mesh(),
+            fields: simulation.solver.fields(),
+            time_step: simulation.job.plan.time_step(),
+        };
+        let room = QUEUE_BYTES.min(simulation.backend.free_memory()?.host / 4);
+        let (queue, inbox) = sync_channel((room as usize / PARCEL_BYTES).max(1));
+        let thread = std::thread::Builder::new().name("snapshots".into()).spawn(move || writer.serve(&inbox));
+        let thread = thread.map_err(|cause| Error::failure(format!("cannot start a thread: {cause}")))?;
+        Ok(Self { queue: Some(queue), thread: Some(thread) })
+    }
+
+    /// Copies the fields into the queue.
+    pub fn take(&mut self, solver: &mut dyn Solver) -> Result<()> {
+        self.send(Message::Begin(solver.step()))?;
+        for (field, info) in solver.fields().iter().enumerate() {
+            let width = info.element.bytes();
+            let empty = |offset| Parcel { field, offset, bytes: Vec::new() };
+            let mut parcel = empty(0);
+            solver.read(&info.name, &mut |mut offset, piece| {
+                for bytes in piece.bytes().chunks(PARCEL_BYTES) {
+                    let follows = offset == parcel.offset + (parcel.bytes.len() / width) as u64;
+                    if !follows || parcel.bytes.len() + bytes.len() > PARCEL_BYTES {
+                        self.send(Message::Parcel(std::mem::replace(&mut parcel, empty(offset))))?;
+                    }
+                    if parcel.bytes.is_empty() {
+                        parcel.bytes.reserve_exact(PARCEL_BYTES.min(info.bytes() as usize));
+                    }
+                    parcel.bytes.extend_from_slice(bytes);
+                    offset += (bytes.len() / width) as u64;
+                }
+                Ok(())
+            })?;
+            self.send(Message::Parcel(parcel))?;
+        }
+        self.send(Message::End)
+    }
+
+    /// Waits until every snapshot so far, and the index, is on the disk.
+    pub fn sync(&mut self) -> Result<()> {
+        let (answer, answered) = sync_channel(1);
+        self.send(Message::Sync(answer))?;
+        answered.recv().map_err(|_| self.failure())
+    }
+
+    /// Fails if the thread has failed.
+    pub fn check(&mut self) -> Result<()> {
+        if self.thread.as_ref().is_none_or(JoinHandle::is_finished) { Err(self.failure()) } else { Ok(()) }
+    }
+
+    fn send(&mut self, message: Message) -> Result<()> {
+        let sent = self.queue.as_ref().is_some_and(|queue| queue.send(message).is_ok());
+        if sent { Ok(()) } else { Err(self.failure()) }
+    }
+
+    /// The error that ended the thread.
+    fn failure(&mut self) -> Error {
+        self.close().unwrap_or_else(|| Error::failure("the thread that writes snapshots has ended"))
+    }
+
+    fn close(&mut self) -> Option<Error> {
+        self.queue = None;
+        self.thread.take()?.join().ok()?.err()
+    }
+}
+
+impl Drop for Snapshots {
+    /// Lets the thread finish, so that a run which fails keeps the snapshots that lead up to the failure.
+    fn drop(&mut self) {
+        self.close();
+    }
+}
+
+/// The writing thread's end of the queue.
+struct Writer {
+    folder: PathBuf,
+    mesh: Mesh,
+    fields: Vec<ArrayInfo>,
+    time_step: f64,
+    steps: Vec<u64>,
+}
+
+impl Writer {
+    fn serve(mut self, inbox: &Receiver<Message>) -> Result<()> {
+        let mut image = None;
+        let mut indexed = 0;
+        loop {
+            // The index is written whole, so it waits while there are snapshots to catch up with.
+            let waiting = inbox.try_recv().ok();
+            if matches!(waiting, None | Some(Message::Sync(_))) && indexed < self.steps.len() {
+                let images = self.steps.iter().map(|&step| (self.time(step), file_name(step)));
+                vtk::write_index(&self.folder.join(INDEX), images)?;
+                indexed = self.steps.len();
+            }
+            match waiting.or_else(|| inbox.recv().ok()) {
+                Some(Message::Begin(step)) => image = Some((step, self.begin(step)?)),
+                Some(Message::Parcel(Parcel { field, offset, bytes })) => {
+                    if let Some((_, image)) = &mut image {
+                        image.write(field, offset, &bytes)?;
+                    }
+                }
+                Some(Message::End) => {
+                    if let Some((step, image)) = image.take() {
+                        image.finish()?;
+                        self.steps.push(step);
+                    }
+                }
+                Some(Message::Sync(answer)) => drop(answer.send(())),
+                None => return Ok(()),
+            }
+        }
+    }
+
+    fn begin(&self, step: u64) -> Result<ImageWriter> {
+        if !self.folder.is_dir() {
+            atomic::create_folder(&self.folder)?;
+        }
+        ImageWriter::create(&self.folder.join(file_name(step)), &self.mesh, &self.fields, self.time(step))
+    }
+
+    fn time(&self, step: u64) -> f64 {
+        step as f64 * self.time_step
+    }
+}

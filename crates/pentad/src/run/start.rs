@@ -1,0 +1,85 @@
+//! Decides how a run begins, from what its folder holds. Nothing here changes the folder.
+
+use super::folder::{CASE, Folder, SUMMARY};
+use super::{Existing, Outcome, Status};
+use crate::case::Case;
+use crate::job::Job;
+use crate::restart::{self, Saved};
+use pentad_core::{Error, Result};
+use serde_json::Value as Json;
+use std::fs;
+
+pub enum Start {
+    /// From the first step, in place of whatever results there are.
+    Afresh,
+    From(Box<Saved>),
+    /// The very same run has finished, and left no checkpoint of its end to take up.
+    Done(Box<Outcome>),
+}
+
+/// `case` is the text that the run would write to `case.toml`.
+pub fn decide(job: &Job, case: &str, folder: &Folder, existing: Existing) -> Result<Start> {
+    let start = match (folder.has_results()?, existing) {
+        (false, _) | (true, Existing::Replace) => Start::Afresh,
+        (true, Existing::Resume) => resume(job, case, folder)?,
+        (true, Existing::Refuse) => {
+            return Err(Error::input(format!("{} holds the results of a run", folder.path().display()))
+                .with_remedy(
+                    "give --resume to go on with it, --force to replace it, or another folder with --out",
+                ));
+        }
+    };
+    if let (Start::Afresh, Some(from)) = (&start, &job.settings.run.from)
+        && let (Ok(from), Ok(own)) = (from.canonicalize(), folder.path().canonicalize())
+        && (from == own || from == own.join(restart::CHECKPOINT))
+    {
+        return Err(Error::input("the run would replace the checkpoint that it starts from")
+            .at("run.from")
+            .with_remedy("choose another folder with --out"));
+    }
+    Ok(start)
+}
+
+fn resume(job: &Job, case: &str, folder: &Folder) -> Result<Start> {
+    let saved = restart::find(folder.path())?;
+    let saved_step = saved.as_ref().map(|saved| saved.record.step);
+    let finished = finished_summary(folder);
+    let finished_step = finished.as_ref().and_then(|summary| summary["run"]["steps"].as_u64());
+
+    if let Some(saved) = &saved {
+        restart::check_physics(job, &saved.record.physics, folder.path())?;
+    }
+    if let Some(summary) = finished.filter(|_| finished_step > saved_step) {
+        if saved.is_none() {
+            // Starting afresh replaces the results, so it must give them again.
+            let earlier = Case::from_file(folder.join(CASE)).and_then(|case| Job::new(&case)?.physics());
+            let earlier = earlier.map_err(|cause| {
+                Error::input(format!(
+                    "the finished run in {} cannot be compared ({cause})",
+                    folder.path().display()
+                ))
+                .with_remedy("give --force to replace it")
+            })?;
+            restart::check_physics(job, &earlier, folder.path())?;
+        }
+        if fs::read_to_string(folder.join(CASE)).is_ok_and(|earlier| earlier == case) {
+            return Ok(Start::Done(Box::new(Outcome::new(Status::Finished, summary, saved_step))));
+        }
+    }
+    if let (Some(last), Some(reached)) = (job.last_step, saved_step.max(finished_step))
+        && last < reached
+    {
+        let path = folder.path().display();
+        return Err(Error::input(format!(
+            "the run ends at step {last}, but {path} has reached step {reached}"
+        ))
+        .at(job.length_key())
+        .with_remedy("lengthen the run, or give --force in place of --resume to start again"));
+    }
+    Ok(saved.map_or(Start::Afresh, |saved| Start::From(Box::new(saved))))
+}
+
+fn finished_summary(folder: &Folder) -> Option<Json> {
+    let summary: Json = serde_json::from_slice(&fs::read(folder.join(SUMMARY)).ok()?).ok()?;
+    (summary["run"]["status"] == "finished").then_some(summary)
+}

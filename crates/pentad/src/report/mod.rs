@@ -136,10 +136,15 @@ fn warnings(warnings: &[Warning]) -> String {
 
 fn run_details(run: &Json) -> Vec<Fact> {
     let entries = run.as_object().into_iter().flatten();
-    let shown = entries.filter(|(key, value)| *key != "error" && !value.is_null());
+    let shown =
+        entries.filter(|(key, value)| !matches!(key.as_str(), "error" | "rate_unit") && !value.is_null());
     shown
         .map(|(key, value)| match (key.as_str(), value.as_u64(), value.as_f64()) {
             ("steps", Some(steps), _) => Fact::new("steps", grouped(steps)),
+            ("time", ..) => Fact::new("simulated time", plain(value)),
+            ("rate", _, Some(rate)) => {
+                Fact::new(run["rate_unit"].as_str().unwrap_or(key), html::number(rate))
+            }
             ("seconds", _, Some(seconds)) => Fact::new("time spent stepping", duration(seconds)),
             _ => Fact::new(key.replace('_', " "), plain(value)),
         })

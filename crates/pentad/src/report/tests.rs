@@ -46,6 +46,12 @@ fn the_header_tells_how_the_run_ended() {
 }
 
 #[test]
+fn the_rate_is_named_by_its_unit() {
+    let details = run_details(&json!({ "time": 4.0, "rate": 250.0, "rate_unit": "sweeps per second" }));
+    assert_eq!(details, [Fact::new("simulated time", "4"), Fact::new("sweeps per second", "250")]);
+}
+
+#[test]
 fn empty_parts_have_no_heading() {
     assert!(!render(&bare(&Json::Null)).unwrap().contains("<h2>"));
 }

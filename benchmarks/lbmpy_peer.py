@@ -184,7 +184,9 @@ def pentad_rates(binary: Path) -> dict[str, float]:
     finished = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=False)
     if finished.returncode != 0:
         raise SystemExit(f"{' '.join(command)} ended with status {finished.returncode}")
-    return {case["name"]: case["rate"] / 1e6 for case in json.loads(finished.stdout)["cases"]}
+    # A case that does not fit in memory is listed without a rate.
+    cases = json.loads(finished.stdout)["cases"]
+    return {case["name"]: case["rate"] / 1e6 for case in cases if "rate" in case}
 
 
 def parse_arguments() -> argparse.Namespace:

@@ -95,7 +95,8 @@ impl Nvrtc {
     fn load_once(path: &Path) -> Result<&'static Self, String> {
         static LOADED: Mutex<Vec<&'static Nvrtc>> = Mutex::new(Vec::new());
         let mut loaded = lock(&LOADED);
-        if let Some(nvrtc) = loaded.iter().find(|nvrtc| nvrtc.path == path) {
+        // The loader would answer a bare name with the copy that is loaded, wherever that came from.
+        if let Some(nvrtc) = loaded.iter().find(|nvrtc| nvrtc.path.ends_with(path)) {
             return Ok(nvrtc);
         }
         let nvrtc = Box::leak(Box::new(Self::load(path).map_err(|error| {

@@ -40,4 +40,8 @@ pub mod fluid {
     };
 }
 
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/rust.md")]
+struct Manual;
+
 const VERSION: &str = env!("CARGO_PKG_VERSION");

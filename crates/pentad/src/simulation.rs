@@ -142,7 +142,9 @@ impl Simulation {
     pub fn save(&mut self, folder: impl AsRef<Path>) -> Result<()> {
         let mut folder = Folder::new(folder.as_ref());
         folder.claim()?;
-        restart::save(self, folder.path(), Marks::default())
+        // A run that resumes from here keeps the snapshots that the folder may hold, and begins a new series.
+        let marks = Marks { last_row: None, last_snapshot: Some(self.steps()) };
+        restart::save(self, folder.path(), marks)
     }
 }
 

@@ -61,7 +61,7 @@ mod tests {
             prop_assert_eq!(pieces, of(&values));
 
             let mut flipped = values.clone();
-            flipped[cut] = f32::from_bits(values[cut].to_bits() ^ (1 << bit));
+            flipped[cut] = f32::from_bits(values[cut].to_bits() ^ (1u32 << bit));
             prop_assert_ne!(of(&flipped), pieces);
 
             let mut swapped = values.clone();

@@ -10,6 +10,9 @@ use serde::de::{self, DeserializeOwned, DeserializeSeed, Expected, Unexpected, V
 use std::fmt;
 use toml::{Table, Value};
 
+/// The message for a key that its table does not have.
+pub const UNKNOWN_KEY: &str = "unknown key";
+
 /// Reads `T` from a value. An error carries the dotted key at which it arose.
 pub fn read<T: DeserializeOwned>(value: &Value) -> Result<T> {
     T::deserialize(Lenient(value)).map_err(|fault| fault.0)
@@ -67,7 +70,7 @@ impl de::Error for Fault {
     }
 
     fn unknown_field(key: &str, known: &'static [&'static str]) -> Self {
-        Self::new("unknown key", suggestion(key, known))
+        Self::new(UNKNOWN_KEY, suggestion(key, known))
     }
 
     fn missing_field(key: &'static str) -> Self {
@@ -109,7 +112,10 @@ impl Lenient<'_> {
         };
         number.filter(|number| range.contains(number)).ok_or_else(|| match *range.end() {
             i64::MAX if number.is_some() => self.mismatch(&format!("a whole number from {}", range.start())),
-            i64::MAX => self.mismatch("a whole number, in all its digits if above 9e15"),
+            i64::MAX if self.0.as_float().is_some_and(|number| number.fract() == 0.0) => {
+                self.mismatch("a whole number, in all its digits if above 9e15")
+            }
+            i64::MAX => self.mismatch("a whole number"),
             end => self.mismatch(&format!("a whole number from {} to {end}", range.start())),
         })
     }

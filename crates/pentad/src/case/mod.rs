@@ -2,9 +2,13 @@
 
 mod edit;
 mod lenient;
+#[cfg(test)]
+mod reference;
 mod schedule;
 mod settings;
 mod source;
+#[cfg(test)]
+mod tests;
 mod write;
 
 pub(crate) use schedule::Schedule;
@@ -92,7 +96,7 @@ impl Case {
         for name in self.tables.as_table().into_iter().flat_map(toml::Table::keys) {
             solvers::refuse_reserved(name).map_err(|error| error.at(name))?;
         }
-        let read: Settings = lenient::read(&self.tables)?;
+        let read: Settings = lenient::read(&self.tables).map_err(settings::point_home)?;
         Ok(match self.solver.clone() {
             Some(solver) => Settings { run: read.run, output: read.output, tuning: read.tuning, ..*solver },
             None => read,

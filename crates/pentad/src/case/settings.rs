@@ -1,6 +1,8 @@
 //! The tables of a case file. Their comments are the manual's reference, `docs/case-file.md`.
 
 use super::Schedule;
+use super::lenient::UNKNOWN_KEY;
+use pentad_core::Error;
 use pentad_core::solver::{Precision, Tuning};
 use pentad_fluid::settings::Fluid;
 use schemars::JsonSchema;
@@ -61,5 +63,21 @@ impl Default for Output {
             r#final: true,
             report: true,
         }
+    }
+}
+
+/// If an unknown key is one of another table, says so. It happens whenever a header is forgotten.
+pub fn point_home(error: Error) -> Error {
+    let Some(key) = error.key().filter(|_| error.message() == UNKNOWN_KEY) else { return error };
+    let name = key.rsplit('.').next().unwrap_or(key);
+    let schema = schemars::schema_for!(Settings).to_value();
+    let has_key = |table: &serde_json::Value| {
+        let reference = table["$ref"].as_str().or(table["anyOf"][0]["$ref"].as_str())?;
+        schema.pointer(reference.strip_prefix('#')?)?["properties"].get(name)
+    };
+    let mut tables = schema["properties"].as_object().into_iter().flatten();
+    match tables.find(|(_, table)| has_key(table).is_some()) {
+        Some((home, _)) => error.with_remedy(format!("it belongs under [{home}]")),
+        None => error,
     }
 }

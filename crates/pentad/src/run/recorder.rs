@@ -57,12 +57,11 @@ impl<'a> Recorder<'a> {
         if self.series.is_some() || self.series_every == Schedule::Never {
             return Ok(());
         }
-        if let Some(last) = self.marks.last_row.take() {
-            let mut message =
-                format!("{SERIES} has other columns or lacks step {last}, so a new one is begun");
+        if self.marks.last_row.take().is_some() || path.exists() {
+            let mut message = format!("{SERIES} does not lead up to the checkpoint, so a new one is begun");
             if path.exists() {
-                let names = (1..).map(|number| self.folder.join(&format!("series.{number}.csv")));
-                let aside = names.into_iter().find(|name| !name.exists()).unwrap_or_default();
+                let mut names = (1..).map(|number| self.folder.join(&format!("series.{number}.csv")));
+                let aside = names.find(|name| !name.exists()).unwrap_or_default();
                 std::fs::rename(&path, &aside).map_err(|cause| Error::file("rename", &path, &cause))?;
                 message += &format!("; the old one is now {}", aside.display());
             }

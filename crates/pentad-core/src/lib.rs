@@ -14,5 +14,6 @@ pub mod grid;
 pub mod number;
 pub mod report;
 pub mod solver;
+pub mod statistics;
 
 pub use error::{Error, ErrorKind, Result, Warning};

@@ -1,12 +1,12 @@
 //! Expressions as users write them, rightly and wrongly.
 
+mod counting;
+
 use pentad_core::ErrorKind;
 use pentad_core::expression::{Column, DEEPEST_NESTING, Expression, LONGEST_TEXT, function_names};
 use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::RngSeed;
-use std::alloc::{GlobalAlloc, Layout, System};
-use std::cell::Cell;
 use std::f64::consts::PI;
 
 const NAMES: [&str; 3] = ["x", "y", "t"];
@@ -197,38 +197,15 @@ fn long_and_deep_expressions_work_up_to_the_limits() {
     }
 }
 
-thread_local! {
-    static ALLOCATIONS: Cell<usize> = const { Cell::new(0) };
-}
-
-struct Counting;
-
-// SAFETY: every request goes unchanged to the system's allocator.
-unsafe impl GlobalAlloc for Counting {
-    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        ALLOCATIONS.set(ALLOCATIONS.get() + 1);
-        // SAFETY: the caller's promises are those that `System` asks for.
-        unsafe { System.alloc(layout) }
-    }
-
-    unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) {
-        // SAFETY: as in `alloc`.
-        unsafe { System.dealloc(pointer, layout) }
-    }
-}
-
-#[global_allocator]
-static ALLOCATOR: Counting = Counting;
-
 #[test]
 fn evaluating_allocates_nothing() {
     let expression =
         parse("if(0 < x < 9, 4*1.5*y*(0.41 - y)/0.41^2 * sin(pi*t/8), exp(-((x-2)^2 + (y-1)^2)/3))");
     let (x, mut out) = ([0.2; 300], [0.0; 300]);
-    let before = ALLOCATIONS.get();
+    let before = counting::allocations();
     expression.evaluate_many(&[Column::Each(&x), Column::Same(0.1), Column::Same(1.0)], &mut out);
     assert_eq!(out[299], expression.evaluate(&[0.2, 0.1, 1.0]));
-    assert_eq!(ALLOCATIONS.get(), before);
+    assert_eq!(counting::allocations(), before);
 }
 
 #[test]

@@ -1,0 +1,17 @@
+//! Running analyses of a series: its mean and error, its period, and its distance from a steady state.
+//!
+//! Each has a fixed size and allocates nothing when it takes a sample. Each is part of a checkpoint, and
+//! holds only finite numbers, so that JSON restores it exactly.
+
+mod binning;
+mod oscillation;
+mod steadiness;
+
+pub use binning::Binning;
+pub use oscillation::{Cycle, Oscillation};
+pub use steadiness::Steadiness;
+
+/// Whether sums of very many squares of such numbers stay finite. False for NaN.
+fn is_moderate(value: f64) -> bool {
+    value.abs() < 1e140
+}

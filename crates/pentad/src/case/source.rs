@@ -39,7 +39,9 @@ impl Source {
     fn syntax_error(&self, error: &toml::de::Error) -> Error {
         let mut message = format!("{} is not valid TOML: {}", self.name, error.message());
         if let Some(span) = error.span() {
-            message = format!("{message}\n{}", self.excerpt(span));
+            let (before, after) = self.text.split_at(self.text.floor_char_boundary(span.start));
+            let hint = hint(before, after).map(|hint| format!("; {hint}")).unwrap_or_default();
+            message = format!("{message}{hint}\n{}", self.excerpt(span));
         }
         Error::input(message)
     }
@@ -56,6 +58,25 @@ impl Source {
         let snippet = snippet.annotation(AnnotationKind::Primary.span(span));
         Renderer::plain().render(&[Group::with_level(Level::ERROR).element(snippet)])
     }
+}
+
+/// The cure for the usual slips, from the text before and after the place of a mistake in the syntax.
+fn hint(before: &str, after: &str) -> Option<&'static str> {
+    let is_digit = |character: char| character.is_ascii_digit();
+    let between_digits =
+        before.ends_with(is_digit) && after.get(1..).is_some_and(|rest| rest.starts_with(is_digit));
+    let hint = match after.chars().next()? {
+        _ if before.trim_end_matches(char::is_alphanumeric).ends_with('\\') => {
+            "write a path with backslashes in single quotes"
+        }
+        ',' if between_digits => "write a decimal point and no commas, as in 0.001 or 1e6",
+        '.' => "a point needs a digit on both sides, as in 0.5",
+        '“' | '”' | '„' | '‘' | '’' => "use straight quotes",
+        '−' | '–' => "use a plain hyphen as the minus sign",
+        other if other.is_whitespace() && !other.is_ascii() => "this is a special space: type a plain one",
+        _ => return None,
+    };
+    Some(hint)
 }
 
 /// The place of as much of a dotted key as exists inside `value`.

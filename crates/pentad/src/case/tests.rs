@@ -100,9 +100,20 @@ fn a_mistake_names_its_key_and_shows_its_line() {
 }
 
 #[test]
-fn a_mistake_in_the_syntax_shows_its_line() {
-    let error = Case::from_toml(&CASE.replace("\"BGK\"", "BGK")).unwrap_err().to_string();
-    assert!(error.contains("11 | collision = BGK"), "{error}");
+fn a_mistake_in_the_syntax_shows_its_line_and_the_usual_cures() {
+    for (line, cure) in [
+        ("collision = BGK", "must be quoted"),
+        ("collision = “BGK”", "straight quotes"),
+        ("omega = 1,5", "decimal point"),
+        ("omega = .5", "digit on both sides"),
+        ("omega = −1", "plain hyphen"),
+        ("omega\u{a0}= 1", "special space"),
+        (r#"file = "C:\Users\mask.png""#, "single quotes"),
+        (r#"file = "D:\masks""#, "single quotes"),
+    ] {
+        let error = Case::from_toml(&CASE.replace("collision = \"BGK\"", line)).unwrap_err().to_string();
+        assert!(error.contains(cure) && error.contains(&format!("11 | {line}")), "{error}");
+    }
 }
 
 #[test]

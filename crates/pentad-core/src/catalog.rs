@@ -57,6 +57,9 @@ pub struct Check {
     pub run: fn(&Backend) -> Result<Vec<Comparison>>,
 }
 
+/// Work on a back end whose outcome is compared with what it should be.
+pub type Experiment = dyn Fn(&Backend) -> Result<Vec<Comparison>>;
+
 /// One case of `pentad bench`.
 pub struct Benchmark {
     /// A short name without spaces.
@@ -68,7 +71,7 @@ pub struct Benchmark {
     /// The bytes that a unit of work moves in a code that passes over memory once a step.
     pub bytes_per_work: f64,
     /// Checks the result of the code that is about to be timed.
-    pub check: Box<dyn Fn(&Backend) -> Result<Vec<Comparison>>>,
+    pub check: Box<Experiment>,
 }
 
 /// Everything that the commands need from one solver besides its settings.

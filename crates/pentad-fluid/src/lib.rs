@@ -1,18 +1,34 @@
 //! The lattice Boltzmann fluid.
 //!
 //! This crate is internal and its API may change in any release. Use the `pentad` crate.
+//!
+//! The formulas are in `collision` and `rules`. `case` checks the settings, `geometry` finds the cut
+//! links, `cpu` and `cuda` step the populations, and `solver` turns them into results.
 
+mod benchmarks;
+mod case;
+mod collision;
+mod cpu;
+mod cuda;
+mod engine;
+mod examples;
+mod geometry;
+mod lattice;
+mod plan;
+mod rules;
 pub mod settings;
+mod solver;
+pub mod validation;
 
+use pentad_core::Result;
 use pentad_core::catalog::Catalog;
 use pentad_core::solver::{Context, Plan};
-use pentad_core::{Error, Result};
 
 /// The fluid's examples, checks and benchmarks.
 pub const CATALOG: Catalog =
-    Catalog { name: "fluid", examples: &[], checks: &[], benchmarks: |_| Vec::new() };
+    Catalog { name: "fluid", examples: examples::ALL, checks: validation::ALL, benchmarks: benchmarks::all };
 
 /// Checks the settings.
-pub fn plan(_settings: &settings::Fluid, _context: &Context) -> Result<Box<dyn Plan>> {
-    Err(Error::failure("the fluid solver is not built yet"))
+pub fn plan(settings: &settings::Fluid, context: &Context) -> Result<Box<dyn Plan>> {
+    Ok(Box::new(plan::FluidPlan::new(settings, context)?))
 }

@@ -305,6 +305,17 @@ impl Fluid {
     }
 }
 
+impl Storage {
+    /// The size of one stored number.
+    pub fn bytes(self) -> usize {
+        match self {
+            Self::F16 => 2,
+            Self::F32 => 4,
+            Self::F64 => 8,
+        }
+    }
+}
+
 impl Initial {
     /// Rest, at the reference density.
     pub fn new() -> Self {

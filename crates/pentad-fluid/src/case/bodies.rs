@@ -1,0 +1,202 @@
+//! Bodies, and the references for the forces on them.
+
+use super::frame::{Frame, positive};
+use super::quantity::{BATCH, Resolver, in_batches, thinning};
+use super::scan::not_finite;
+use super::shapes::{Solid, cross, direction, dot};
+use crate::settings;
+use pentad_core::expression::Column;
+use pentad_core::grid::Region;
+use pentad_core::{Error, Result};
+use rayon::prelude::*;
+
+/// The most bodies of a case. A mask or an expression holds any number of grains.
+pub const MOST_BODIES: usize = 4096;
+
+/// The most points at which a shape is sampled to find its cells, and to find its shadow.
+const BUDGETS: [usize; 2] = [1 << 26, 1 << 23];
+
+/// The most rays across a cell when a shadow is sampled.
+const FINEST: f64 = 32.0;
+
+/// A body on the grid. Lengths are in cells.
+#[derive(Clone, Debug)]
+pub struct Body {
+    /// Its name in the case.
+    pub name: String,
+    /// Its shape.
+    pub solid: Solid,
+    /// The position that the torque is taken about.
+    pub pivot: [f64; 3],
+    /// The direction of the drag.
+    pub drag: [f64; 3],
+    /// The direction of the lift.
+    pub lift: [f64; 3],
+    /// The area in the force coefficients.
+    pub area: f64,
+    /// The length in the Strouhal number.
+    pub length: f64,
+}
+
+/// The cells inside a shape.
+#[derive(Clone, Copy)]
+struct Census {
+    count: u64,
+    sum: [u64; 3],
+    low: [usize; 3],
+    high: [usize; 3],
+}
+
+impl Census {
+    const EMPTY: Self = Self { count: 0, sum: [0; 3], low: [usize::MAX; 3], high: [0; 3] };
+
+    fn of_cell(cell: [usize; 3]) -> Self {
+        Self { count: 1, sum: cell.map(|index| index as u64), low: cell, high: cell }
+    }
+
+    fn join(self, other: Self) -> Self {
+        Self {
+            count: self.count + other.count,
+            sum: [0, 1, 2].map(|a| self.sum[a] + other.sum[a]),
+            low: [0, 1, 2].map(|a| self.low[a].min(other.low[a])),
+            high: [0, 1, 2].map(|a| self.high[a].max(other.high[a])),
+        }
+    }
+
+    /// Counts the cells, or a sample of them in a very large shape.
+    fn take(key: &str, frame: &Frame, solid: &Solid) -> Result<Self> {
+        let bounds = solid.bounds();
+        let steps = thinning(bounds, if solid.center().is_some() { BUDGETS[1] / 8 } else { BUDGETS[0] });
+        let rows = Region::whole([1, bounds.size[1].div_ceil(steps[1]), bounds.size[2].div_ceil(steps[2])]);
+        let count_row = |number: usize| {
+            let [y, z] = [1, 2].map(|axis| bounds.start[axis] + rows.row(number)[axis - 1] * steps[axis]);
+            let (mut census, mut hole) = (Self::EMPTY, None);
+            in_batches(bounds.range(0).step_by(steps[0]), |_, xs| {
+                let inside = &mut [false; BATCH][..xs.len()];
+                let positions = [Column::Each(xs), Column::Same(y as f64), Column::Same(z as f64)];
+                hole = hole.or(solid.contains_many(positions, inside));
+                let cells = xs.iter().zip(inside).filter(|(_, inside)| **inside);
+                census = cells.fold(census, |census, (&x, _)| census.join(Self::of_cell([x as usize, y, z])));
+            });
+            hole.map_or(Ok(census), |at| {
+                Err(not_finite(key, f64::NAN, &format!(" at {}", frame.describe(at))))
+            })
+        };
+        let rows = (0..rows.rows()).into_par_iter().with_min_len(64).map(count_row);
+        rows.reduce(|| Ok(Self::EMPTY), |a, b| Ok(a?.join(b?)))
+    }
+}
+
+/// The area of a shape's shadow along `drag` and the shadow's width along `lift`, found by rays.
+fn cast_shadow(frame: &Frame, solid: &Solid, census: &Census, drag: [f64; 3], lift: [f64; 3]) -> [f64; 2] {
+    let basis = [drag, lift, cross(drag, lift)];
+    let corners = [0, 1, 2].map(|a| [census.low[a] as f64 - 1.5, census.high[a] as f64 + 1.5]);
+    let ranges = basis.map(|along| {
+        let ends = |a: usize| corners[a].map(|end| end * along[a]);
+        [f64::min, f64::max].map(|pick| (0..3).map(|a| pick(ends(a)[0], ends(a)[1])).sum::<f64>())
+    });
+    let lengths = ranges.map(|[low, high]| high - low);
+    let across = frame.lattice.dimensions() - 1;
+    let volume: f64 = lengths[..=across].iter().product();
+    let fineness = (BUDGETS[1] as f64 / volume).powf(1.0 / across as f64).min(if solid.is_smooth() {
+        FINEST
+    } else {
+        4.0
+    });
+    let gap = if fineness >= 1.0 { fineness.floor().recip() } else { fineness.recip().ceil() };
+    let rays = [1, 2].map(|a| if a <= across { (lengths[a] / gap).ceil() as usize } else { 1 });
+
+    let hits = |ray: &usize| {
+        let sideways = ranges[1][0] + gap * ((ray % rays[0]) as f64 + 0.5);
+        let upwards = if across == 2 { ranges[2][0] + gap * ((ray / rays[0]) as f64 + 0.5) } else { 0.0 };
+        let mut hit = false;
+        in_batches(0..lengths[0].ceil() as usize, |_, steps| {
+            let (mut points, mut count) = ([[0.0; BATCH]; 3], 0);
+            for step in steps.iter().take_while(|_| !hit) {
+                let point = [0, 1, 2].map(|a| {
+                    dot(basis.map(|along| along[a]), [ranges[0][0] + step + 0.5, sideways, upwards])
+                });
+                if (0..3).all(|a| (-0.5..frame.cells[a] as f64 - 0.5).contains(&point[a])) {
+                    (0..3).for_each(|a| points[a][count] = point[a]);
+                    count += 1;
+                }
+            }
+            let inside = &mut [false; BATCH][..count];
+            solid.contains_many(points.each_ref().map(|column| Column::Each(&column[..count])), inside);
+            hit |= inside.contains(&true);
+        });
+        hit
+    };
+    let shadow =
+        (0..rays[0] * rays[1]).into_par_iter().filter(hits).map(|ray| (1, ray % rays[0], ray % rays[0]));
+    let (count, first, last) =
+        shadow.reduce_with(|a, b| (a.0 + b.0, a.1.min(b.1), a.2.max(b.2))).unwrap_or((1, 0, 0));
+    [count as f64 * gap.powi(across as i32), (last - first + 1) as f64 * gap]
+}
+
+impl Body {
+    /// The body that a setting describes.
+    pub fn new(name: &str, body: &settings::Body, resolver: Resolver<'_>) -> Result<Self> {
+        let (frame, lattice) = (resolver.frame, resolver.frame.lattice);
+        let key = |setting: &str| format!("fluid.bodies.{name}.{setting}");
+        let solid = Solid::new(&key("shape"), &body.shape, resolver)?;
+        if let Some(center) = solid.center().filter(|_| solid.is_outside()) {
+            return Err(Error::input(format!(
+                "lies outside the domain: its centre is at {}",
+                frame.describe(center)
+            ))
+            .at(key("shape"))
+            .with_remedy(format!("move it inside, where the domain has {}", frame.describe_domain())));
+        }
+        let census = Census::take(&key("shape"), &frame, &solid)?;
+        if census.count == 0 {
+            return Err(Error::input(format!(
+                "holds no cell's centre in the domain, which has {}",
+                frame.describe_domain()
+            ))
+            .at(key("shape"))
+            .with_remedy(
+                "move it inside, enlarge it or refine the grid; a formula is solid where it is negative",
+            ));
+        }
+
+        let given = |setting: &str, vector: &Option<Vec<f64>>| {
+            vector.as_ref().map(|v| direction(&frame, &key(setting), v)).transpose()
+        };
+        let drag = given("drag_direction", &body.drag_direction)?.unwrap_or([1.0, 0.0, 0.0]);
+        let (y, x) = (lattice.axes()[1], 0);
+        let turned = if drag[x].hypot(drag[y]) > 1e-9 { [-drag[y], drag[x], 0.0] } else { [1.0, 0.0, 0.0] };
+        let across = direction(&frame, "", &turned[..lattice.dimensions()])?;
+        let lift = given("lift_direction", &body.lift_direction)?.unwrap_or(across);
+
+        let cells = |setting: &str, value: Option<f64>, power: usize| {
+            value
+                .map(|value| {
+                    Ok::<_, Error>(positive(&key(setting), value)? / frame.spacing.powi(power as i32))
+                })
+                .transpose()
+        };
+        let area = cells("reference_area", body.reference_area, lattice.dimensions() - 1)?;
+        let length = cells("reference_length", body.reference_length, 1)?;
+        let usable = |value: &f64| *value > 0.0 && value.is_finite();
+        let known =
+            [area.or(solid.shadow(drag).filter(usable)), length.or(solid.width(across).filter(usable))];
+        let sampled =
+            if known.contains(&None) { cast_shadow(&frame, &solid, &census, drag, across) } else { [0.0; 2] };
+        let [area, length] = [0, 1].map(|index| known[index].unwrap_or(sampled[index]));
+
+        let centroid = census.sum.map(|sum| sum as f64 / census.count as f64);
+        let pivot = match &body.torque_center {
+            Some(point) => frame.position(&key("torque_center"), point)?,
+            None => solid.center().unwrap_or(centroid),
+        };
+        Ok(Self { name: name.into(), solid, pivot, drag, lift, area, length })
+    }
+
+    /// The arm from the pivot to a cell at the wall. A body that crosses a periodic face is taken in one piece.
+    pub fn arm(&self, frame: &Frame, position: [f64; 3]) -> [f64; 3] {
+        let center = self.solid.center().unwrap_or(self.pivot);
+        let offset = frame.separation(center, position);
+        [0, 1, 2].map(|a| offset[a] + center[a] - self.pivot[a])
+    }
+}

@@ -1,0 +1,121 @@
+//! The faces of the domain.
+
+use super::frame::AXIS_NAMES;
+use super::quantity::{Quantity, Resolver};
+use crate::settings::{Boundary, Face, Lattice};
+use pentad_core::{Error, Result};
+
+/// What holds at a face.
+#[derive(Clone, Debug)]
+pub enum Condition {
+    /// Nothing: the axis wraps.
+    Periodic,
+    /// A wall at rest.
+    Wall,
+    /// A wall that slides with this velocity.
+    MovingWall([Quantity; 3]),
+    /// An inlet or outlet with this velocity.
+    Velocity([Quantity; 3]),
+    /// An outlet or inlet at this pressure.
+    Pressure(Quantity),
+}
+
+impl Condition {
+    /// The values that it prescribes.
+    pub fn values(&self) -> &[Quantity] {
+        match self {
+            Self::Periodic | Self::Wall => &[],
+            Self::MovingWall(velocity) | Self::Velocity(velocity) => velocity,
+            Self::Pressure(pressure) => std::slice::from_ref(pressure),
+        }
+    }
+}
+
+/// The conditions at the six faces: the lower and the upper one of each of the solver's axes.
+pub type Faces = [Condition; 6];
+
+/// The setting that decides a face of the case's axis, and its key.
+fn setting(boundary: &Boundary, axis: usize, side: usize) -> (String, &Face) {
+    let b = boundary;
+    let [both, lower, upper] =
+        [[&b.x, &b.x_min, &b.x_max], [&b.y, &b.y_min, &b.y_max], [&b.z, &b.z_min, &b.z_max]][axis];
+    let name = AXIS_NAMES[axis];
+    let own = format!("{name}_{}", ["min", "max"][side]);
+    let choices = [(own.as_str(), [lower, upper][side]), (name, both), ("all", &b.all)];
+    let given = choices.into_iter().find_map(|(key, face)| Some((key, face.as_ref()?)));
+    let (key, face) = given.unwrap_or((&own, &Face::Periodic));
+    (format!("fluid.boundary.{key}"), face)
+}
+
+/// Which of the solver's axes wrap.
+pub fn periodic_axes(boundary: &Boundary, lattice: Lattice) -> Result<[bool; 3]> {
+    let third = [("z", &boundary.z), ("z_min", &boundary.z_min), ("z_max", &boundary.z_max)];
+    if let Some((name, _)) = third.iter().find(|(_, face)| face.is_some() && lattice.dimensions() == 2) {
+        return Err(Error::input(format!("{lattice:?} has no z axis"))
+            .at(format!("fluid.boundary.{name}"))
+            .with_remedy("remove this key, or choose a 3D lattice"));
+    }
+    let mut periodic = [true; 3];
+    for (index, &axis) in lattice.axes().iter().enumerate() {
+        let sides = [0, 1].map(|side| setting(boundary, index, side));
+        let wraps = sides.each_ref().map(|(_, face)| **face == Face::Periodic);
+        if wraps[0] != wraps[1] {
+            let other = format!("{}_{}", AXIS_NAMES[index], if wraps[0] { "min" } else { "max" });
+            return Err(Error::input(format!(
+                "closes this face, but the opposite one, {other}, is periodic"
+            ))
+            .at(&sides[usize::from(wraps[0])].0)
+            .with_remedy(format!("give {other} a wall, a velocity or a pressure too")));
+        }
+        periodic[axis] = wraps[0];
+    }
+    Ok(periodic)
+}
+
+/// The conditions that the settings describe.
+pub fn resolve(boundary: &Boundary, resolver: Resolver<'_>) -> Result<Faces> {
+    let mut faces = [const { Condition::Periodic }; 6];
+    for (index, &axis) in resolver.frame.lattice.axes().iter().enumerate() {
+        let resolver = Resolver { across: Some(axis), ..resolver };
+        for side in 0..2 {
+            let (key, face) = setting(boundary, index, side);
+            faces[2 * axis + side] = match face {
+                Face::Periodic => Condition::Periodic,
+                Face::Wall { velocity } => {
+                    let velocity = resolver.vector(&format!("{key}.wall.velocity"), velocity.as_ref())?;
+                    if velocity.iter().all(Quantity::is_zero) {
+                        Condition::Wall
+                    } else {
+                        Condition::MovingWall(velocity)
+                    }
+                }
+                Face::Velocity(velocity) => {
+                    Condition::Velocity(resolver.vector(&format!("{key}.velocity"), Some(velocity))?)
+                }
+                Face::Pressure(pressure) => {
+                    Condition::Pressure(resolver.scalar(&format!("{key}.pressure"), pressure)?)
+                }
+            };
+        }
+    }
+    Ok(faces)
+}
+
+/// The face that a link belongs to when it leaves through all of `crossed`, or `None` for a resting wall.
+///
+/// At an edge or a corner a resting wall wins, and two moving walls count as one at rest. Otherwise an
+/// inlet comes before a moving wall and that before an outlet, which keeps a uniform stream uniform.
+pub fn owner(faces: &Faces, crossed: &[usize]) -> Option<usize> {
+    let rank = |face: &usize| match faces[*face] {
+        Condition::Wall | Condition::Periodic => 0,
+        Condition::Velocity(_) => 1,
+        Condition::MovingWall(_) => 2,
+        Condition::Pressure(_) => 3,
+    };
+    let moving = crossed.iter().filter(|face| rank(face) == 2).count();
+    crossed
+        .iter()
+        .copied()
+        .min_by_key(rank)
+        .filter(|face| rank(face) != 0 && (rank(face) != 2 || moving == 1))
+}

@@ -1,0 +1,247 @@
+//! Settings that vary in space and time, ready to be evaluated in the case's units.
+
+use super::frame::{Frame, one_per_axis};
+use pentad_core::expression::{Column, Expression};
+use pentad_core::grid::Region;
+use pentad_core::number::Real;
+use pentad_core::{Error, Result};
+use pentad_io::array::Array;
+use pentad_io::value::{ArraySource, Value, Vector};
+use std::path::Path;
+
+/// The points that are evaluated at once.
+pub const BATCH: usize = 256;
+
+#[derive(Clone, Debug)]
+enum Source {
+    Number(f64),
+    Expression(Expression),
+    Array { array: Array, first: usize, strides: [usize; 3] },
+}
+
+/// A scalar on the grid, or on one of its faces.
+#[derive(Clone, Debug)]
+pub struct Quantity {
+    /// The setting that it came from.
+    pub key: String,
+    frame: Frame,
+    source: Source,
+}
+
+/// Turns settings into quantities.
+#[derive(Clone, Copy)]
+pub struct Resolver<'a> {
+    /// The grid.
+    pub frame: Frame,
+    /// The folder that paths start from.
+    pub folder: &'a Path,
+    /// For values on a face, the axis across it, which their arrays lack.
+    pub across: Option<usize>,
+}
+
+impl Resolver<'_> {
+    /// A scalar setting.
+    pub fn scalar(&self, key: &str, value: &Value) -> Result<Quantity> {
+        let source = match value {
+            Value::Number(number) => Source::Number(*number),
+            Value::Expression(text) => {
+                let expression =
+                    Expression::parse(text, self.frame.variable_names()).map_err(|error| error.at(key))?;
+                expression.constant().map_or(Source::Expression(expression), Source::Number)
+            }
+            Value::Array { file } => {
+                let (array, strides) = self.array(key, file, None)?;
+                Source::Array { array, first: 0, strides }
+            }
+            _ => return Err(Error::input("is of a kind that the fluid cannot use").at(key)),
+        };
+        Ok(Quantity { key: key.into(), frame: self.frame, source })
+    }
+
+    /// A vector setting on the solver's axes. An absent one is zero.
+    pub fn vector(&self, key: &str, vector: Option<&Vector>) -> Result<[Quantity; 3]> {
+        let lattice = self.frame.lattice;
+        let mut components = [0; 3].map(|_| Quantity::constant(key, self.frame, 0.0));
+        match vector {
+            None => {}
+            Some(Vector::Components(values)) => {
+                one_per_axis(key, lattice, values.len())?;
+                for (index, (value, &axis)) in values.iter().zip(lattice.axes()).enumerate() {
+                    components[axis] = self.scalar(&format!("{key}.{index}"), value)?;
+                }
+            }
+            Some(Vector::Array { file }) => {
+                let (array, strides) = self.array(key, file, Some(lattice.dimensions()))?;
+                for (first, &axis) in lattice.axes().iter().enumerate() {
+                    components[axis].source = Source::Array { array: array.clone(), first, strides };
+                }
+            }
+            Some(_) => return Err(Error::input("is of a kind that the fluid cannot use").at(key)),
+        }
+        Ok(components)
+    }
+
+    /// An array with a value for each cell, and the step in it along each axis.
+    pub fn array(
+        &self,
+        key: &str,
+        file: &ArraySource,
+        components: Option<usize>,
+    ) -> Result<(Array, [usize; 3])> {
+        let array = file.open(self.folder).map_err(|error| error.at(key))?;
+        let (mut strides, mut shape) = ([0; 3], Vec::from_iter(components));
+        for &axis in self.frame.lattice.axes().iter().filter(|&&axis| Some(axis) != self.across) {
+            strides[axis] = shape.iter().product();
+            shape.insert(0, self.frame.cells[axis]);
+        }
+        if array.shape() != shape {
+            let order = match (array.is_picture(), components) {
+                (true, _) => "a picture needs one pixel for each cell, and these are (height, width)",
+                (_, Some(_)) => "save it with x as the last axis before the components",
+                (_, None) => "save it with x as the last axis",
+            };
+            return Err(Error::input(format!(
+                "has the shape {:?}, but the cells need {shape:?}",
+                array.shape()
+            ))
+            .at(key)
+            .with_remedy(order));
+        }
+        Ok((array, strides))
+    }
+}
+
+impl Quantity {
+    /// The same value everywhere and always.
+    pub fn constant(key: &str, frame: Frame, value: f64) -> Self {
+        Self { key: key.into(), frame, source: Source::Number(value) }
+    }
+
+    /// Whether it is the number 0.
+    pub fn is_zero(&self) -> bool {
+        matches!(self.source, Source::Number(0.0))
+    }
+
+    /// Its formula, if it depends on the time.
+    pub fn timed(&self) -> Option<&Expression> {
+        match &self.source {
+            Source::Expression(expression) if expression.uses(self.frame.variable_names().len() - 1) => {
+                Some(expression)
+            }
+            _ => None,
+        }
+    }
+
+    /// Whether it may change along an axis.
+    pub fn varies_along(&self, axis: usize) -> bool {
+        let axes = self.frame.lattice.axes();
+        match (&self.source, axes.iter().position(|&used| used == axis)) {
+            (Source::Expression(expression), Some(index)) => {
+                expression.uses(index) || expression.uses(axes.len() + index)
+            }
+            (Source::Array { strides, .. }, _) => strides[axis] != 0,
+            _ => false,
+        }
+    }
+
+    /// Its value at a position. An array is interpolated.
+    pub fn at(&self, position: [f64; 3], time: f64) -> f64 {
+        match &self.source {
+            Source::Number(number) => *number,
+            Source::Expression(expression) => evaluate(&self.frame, expression, position, time),
+            Source::Array { array, first, strides } => {
+                let value =
+                    |cell: [usize; 3]| array.get(first + (0..3).map(|a| cell[a] * strides[a]).sum::<usize>());
+                self.frame.surrounding(position).map(|(cell, weight)| weight * value(cell)).sum()
+            }
+        }
+    }
+
+    /// Its values at up to [`BATCH`] positions.
+    pub fn at_many(&self, positions: [Column<'_>; 3], time: f64, values: &mut [f64]) {
+        match &self.source {
+            Source::Number(number) => values.fill(*number),
+            Source::Expression(expression) => evaluate_many(&self.frame, expression, positions, time, values),
+            Source::Array { .. } => {
+                for (index, value) in values.iter_mut().enumerate() {
+                    *value = self.at(position(positions, index), time);
+                }
+            }
+        }
+    }
+
+    /// Its values at up to [`BATCH`] cells of one row, whose indices along the row are `xs`.
+    pub fn in_row(&self, xs: &[f64], [y, z]: [usize; 2], time: f64, values: &mut [f64]) {
+        if let Source::Array { array, first, strides } = &self.source {
+            let row = first + y * strides[1] + z * strides[2];
+            values
+                .iter_mut()
+                .zip(xs)
+                .for_each(|(value, &x)| *value = array.get(row + x as usize * strides[0]));
+        } else {
+            self.at_many([Column::Each(xs), Column::Same(y as f64), Column::Same(z as f64)], time, values);
+        }
+    }
+}
+
+/// One of several positions.
+pub fn position(positions: [Column<'_>; 3], index: usize) -> [f64; 3] {
+    positions.map(|column| match column {
+        Column::Same(value) => value,
+        Column::Each(values) => values[index],
+    })
+}
+
+/// An expression at a position.
+pub fn evaluate<R: Real>(frame: &Frame, expression: &Expression, position: [R; 3], time: R) -> R {
+    expression.evaluate(&frame.variables(position, time)[..frame.variable_names().len()])
+}
+
+/// [`evaluate`] at up to [`BATCH`] positions, with the same bits.
+pub fn evaluate_many(
+    frame: &Frame,
+    expression: &Expression,
+    positions: [Column<'_>; 3],
+    time: f64,
+    values: &mut [f64],
+) {
+    let axes = frame.lattice.axes();
+    let mut coordinates = [[0.0; BATCH]; 3];
+    let mut columns = [Column::Same(time); 7];
+    for (index, (&axis, scratch)) in axes.iter().zip(&mut coordinates).enumerate() {
+        let coordinate = |index: f64| (index + 0.5) * frame.spacing;
+        columns[axes.len() + index] = positions[axis];
+        columns[index] = match positions[axis] {
+            Column::Same(index) => Column::Same(coordinate(index)),
+            Column::Each(indices) => {
+                scratch.iter_mut().zip(indices).for_each(|(x, &index)| *x = coordinate(index));
+                Column::Each(&scratch[..indices.len()])
+            }
+        };
+    }
+    expression.evaluate_many(&columns[..frame.variable_names().len()], values);
+}
+
+/// Calls `visit` with the indices of up to [`BATCH`] cells at a time, and the number of those before them.
+pub fn in_batches(mut indices: impl Iterator<Item = usize>, mut visit: impl FnMut(usize, &[f64])) {
+    let (mut batch, mut done) = ([0.0; BATCH], 0);
+    loop {
+        let count = batch.iter_mut().zip(&mut indices).map(|(slot, index)| *slot = index as f64).count();
+        if count == 0 {
+            return;
+        }
+        visit(done, &batch[..count]);
+        done += count;
+    }
+}
+
+/// The steps along each axis that leave at most `budget` of a region's cells.
+pub fn thinning(region: Region, budget: usize) -> [usize; 3] {
+    let mut steps = [1; 3];
+    let kept = |steps: [usize; 3]| [0, 1, 2].map(|axis| region.size[axis].div_ceil(steps[axis]));
+    while kept(steps).iter().product::<usize>() > budget.max(1) {
+        let longest = (0..3).max_by_key(|&axis| kept(steps)[axis]).unwrap_or(0);
+        steps[longest] += steps[longest].div_ceil(2);
+    }
+    steps
+}

@@ -1,0 +1,283 @@
+//! The shapes of bodies, in positions on the grid.
+
+use super::frame::{Frame, positive};
+use super::quantity::{BATCH, Resolver, evaluate, evaluate_many, position};
+use crate::settings::Shape;
+use pentad_core::expression::{Column, Expression};
+use pentad_core::grid::Region;
+use pentad_core::{Error, Result};
+use pentad_io::array::Array;
+use std::f64::consts::PI;
+
+/// The halvings that find a wall on a link, to a ten-billionth of its length.
+const HALVINGS: usize = 33;
+
+/// The scalar product.
+pub fn dot(a: [f64; 3], b: [f64; 3]) -> f64 {
+    a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
+}
+
+/// The vector product.
+pub fn cross(a: [f64; 3], b: [f64; 3]) -> [f64; 3] {
+    [0, 1, 2].map(|i| a[(i + 1) % 3] * b[(i + 2) % 3] - a[(i + 2) % 3] * b[(i + 1) % 3])
+}
+
+/// A vector of length 1 in the direction that a setting gives.
+pub fn direction(frame: &Frame, key: &str, vector: &[f64]) -> Result<[f64; 3]> {
+    let embedded = frame.vector(key, vector)?;
+    let length = dot(embedded, embedded).sqrt();
+    if !length.is_normal() {
+        return Err(Error::input(format!("is {vector:?}, which has no direction"))
+            .at(key)
+            .with_remedy("give a vector that is not zero"));
+    }
+    Ok(embedded.map(|component| component / length))
+}
+
+#[derive(Clone, Debug)]
+enum Form {
+    Ball { radius: f64 },
+    Box { half: [f64; 3] },
+    Cylinder { axis: [f64; 3], radius: f64, half: f64 },
+    Expression(Expression),
+    Mask { array: Array, invert: bool },
+}
+
+/// A set of points. Where an axis is periodic, it repeats.
+#[derive(Clone, Debug)]
+pub struct Solid {
+    frame: Frame,
+    form: Form,
+    center: [f64; 3],
+}
+
+impl Solid {
+    /// The shape that a setting describes.
+    pub fn new(key: &str, shape: &Shape, resolver: Resolver<'_>) -> Result<Self> {
+        let frame = resolver.frame;
+        let length = |name: &str, value: f64| {
+            Ok::<_, Error>(positive(&format!("{key}.{name}"), value)? / frame.spacing)
+        };
+        let point = |name: &str, point: &[f64]| frame.position(&format!("{key}.{name}"), point);
+        let needs = |dimensions: usize, name: &str, instead: &str| {
+            if frame.lattice.dimensions() == dimensions {
+                return Ok(());
+            }
+            let message =
+                format!("a {name} needs {dimensions} dimensions, which {:?} does not have", frame.lattice);
+            Err(Error::input(message).at(key).with_remedy(format!("use {instead}")))
+        };
+        let (form, center) = match shape {
+            Shape::Circle { center, radius } => {
+                needs(2, "circle", "a sphere or a cylinder")?;
+                (Form::Ball { radius: length("circle.radius", *radius)? }, point("circle.center", center)?)
+            }
+            Shape::Sphere { center, radius } => {
+                needs(3, "sphere", "a circle")?;
+                (Form::Ball { radius: length("sphere.radius", *radius)? }, point("sphere.center", center)?)
+            }
+            Shape::Box { min, max } => {
+                let (low, high) = (point("box.min", min)?, point("box.max", max)?);
+                if min.iter().zip(max).any(|(low, high)| low >= high) {
+                    return Err(Error::input(format!(
+                        "is {max:?}, which is not above min = {min:?} on every axis"
+                    ))
+                    .at(format!("{key}.box.max"))
+                    .with_remedy("give the lowest and the highest corner"));
+                }
+                let half = [0, 1, 2].map(|a| if high[a] > low[a] { (high[a] - low[a]) / 2.0 } else { 0.5 });
+                (Form::Box { half }, [0, 1, 2].map(|a| (high[a] + low[a]) / 2.0))
+            }
+            Shape::Cylinder { center, axis, radius, length: long } => {
+                needs(3, "cylinder", "a circle")?;
+                let axis = direction(&frame, &format!("{key}.cylinder.axis"), axis)?;
+                let half = long.map_or(Ok(f64::INFINITY), |long| length("cylinder.length", long))? / 2.0;
+                let radius = length("cylinder.radius", *radius)?;
+                (Form::Cylinder { axis, radius, half }, point("cylinder.center", center)?)
+            }
+            Shape::Expression(text) => {
+                let (key, names) = (format!("{key}.expression"), frame.variable_names());
+                let expression = Expression::parse(text, names).map_err(|error| error.at(&key))?;
+                if expression.uses(names.len() - 1) {
+                    return Err(Error::input("depends on t, but bodies are at rest")
+                        .at(key)
+                        .with_remedy("remove t"));
+                }
+                (Form::Expression(expression), [0.0; 3])
+            }
+            Shape::Mask { file, invert } => {
+                let (array, _) = resolver.array(&format!("{key}.mask.file"), file, None)?;
+                (Form::Mask { array, invert: *invert }, [0.0; 3])
+            }
+        };
+        Ok(Self { frame, form, center })
+    }
+
+    /// Its centre, where a formula gives it.
+    pub fn center(&self) -> Option<[f64; 3]> {
+        self.reach().map(|_| self.center)
+    }
+
+    /// Whether its walls lie between the cells and need interpolation.
+    pub fn is_smooth(&self) -> bool {
+        !matches!(self.form, Form::Mask { .. })
+    }
+
+    /// How far it reaches from its centre along each axis, where a formula gives that.
+    fn reach(&self) -> Option<[f64; 3]> {
+        match self.form {
+            Form::Ball { radius } => Some([radius; 3]),
+            Form::Box { half } => Some(half),
+            Form::Cylinder { axis, radius, half } => Some(axis.map(|c| {
+                if c == 0.0 { radius } else { half * c.abs() + radius * (1.0 - c * c).max(0.0).sqrt() }
+            })),
+            _ => None,
+        }
+    }
+
+    /// The lowest and the highest position that it reaches along an axis, without its images.
+    fn span(&self, axis: usize) -> [f64; 2] {
+        let reach = self.reach().map_or(f64::INFINITY, |reach| reach[axis]);
+        [self.center[axis] - reach, self.center[axis] + reach]
+    }
+
+    /// Whether it lies wholly outside the domain.
+    pub fn is_outside(&self) -> bool {
+        (0..3).any(|axis| {
+            self.span(axis)[1] <= -0.5 || self.span(axis)[0] >= self.frame.cells[axis] as f64 - 0.5
+        })
+    }
+
+    /// A box of cells that holds all those inside it.
+    pub fn bounds(&self) -> Region {
+        (0..3).fold(Region::whole(self.frame.cells), |region, axis| {
+            let ([low, high], side) = (self.span(axis), self.frame.cells[axis]);
+            if self.frame.periodic[axis] && (low < -1.0 || high > side as f64) {
+                return region;
+            }
+            region.with_range(
+                axis,
+                (low.max(0.0) as usize).min(side)..((high + 1.0).max(0.0) as usize).min(side),
+            )
+        })
+    }
+
+    /// Its shadow's area along a direction of length 1, where a formula gives it. In 2D that is a width.
+    pub fn shadow(&self, along: [f64; 3]) -> Option<f64> {
+        match self.form {
+            Form::Ball { radius } if self.frame.lattice.dimensions() == 2 => Some(2.0 * radius),
+            Form::Ball { radius } => Some(PI * radius * radius),
+            Form::Box { .. } => {
+                let side = |axis: usize| self.length_inside([0, 1, 2].map(|a| f64::from(a == axis)));
+                Some((0..3).map(|a| along[a].abs() * side((a + 1) % 3) * side((a + 2) % 3)).sum())
+            }
+            Form::Cylinder { axis, radius, .. } => {
+                let cosine = dot(axis, along).abs().min(1.0);
+                Some(
+                    2.0 * radius * self.length_inside(axis) * (1.0 - cosine * cosine).sqrt()
+                        + PI * radius * radius * cosine,
+                )
+            }
+            _ => None,
+        }
+    }
+
+    /// Its width along a direction of length 1, where a formula gives it. A cylinder's is its diameter.
+    pub fn width(&self, along: [f64; 3]) -> Option<f64> {
+        match self.form {
+            Form::Ball { radius } | Form::Cylinder { radius, .. } => Some(2.0 * radius),
+            Form::Box { .. } => Some(
+                (0..3)
+                    .map(|a| along[a].abs() * self.length_inside([0, 1, 2].map(|b| f64::from(a == b))))
+                    .sum(),
+            ),
+            _ => None,
+        }
+    }
+
+    /// The length inside the domain of a box's or a cylinder's axis with this direction.
+    fn length_inside(&self, along: [f64; 3]) -> f64 {
+        let half = match self.form {
+            Form::Box { half } => dot(half, along),
+            Form::Cylinder { half, .. } => half,
+            _ => 0.0,
+        };
+        let (mut from, mut to) = (-half, half);
+        for axis in (0..3).filter(|&axis| along[axis] != 0.0) {
+            let side = self.frame.cells[axis] as f64;
+            let start = if self.frame.periodic[axis] { -side / 2.0 } else { -0.5 - self.center[axis] };
+            let [a, b] = [start, start + side].map(|end| end / along[axis]);
+            (from, to) = (from.max(a.min(b)), to.min(a.max(b)));
+        }
+        (to - from).max(0.0)
+    }
+
+    /// The image of a position that lies in the domain.
+    fn wrapped(&self, position: [f64; 3]) -> [f64; 3] {
+        let middle = self.frame.cells.map(|side| (side - 1) as f64 / 2.0);
+        let separation = self.frame.separation(middle, position);
+        [0, 1, 2].map(|a| {
+            if (position[a] - middle[a]).abs() > middle[a] + 0.5 {
+                middle[a] + separation[a]
+            } else {
+                position[a]
+            }
+        })
+    }
+
+    /// Whether a position is inside.
+    pub fn contains(&self, position: [f64; 3]) -> bool {
+        let offset = || self.frame.separation(self.center, position);
+        match &self.form {
+            Form::Ball { radius } => dot(offset(), offset()) < radius * radius,
+            Form::Box { half } => offset().iter().zip(half).all(|(offset, half)| offset.abs() < *half),
+            Form::Cylinder { axis, radius, half } => {
+                let across = cross(offset(), *axis);
+                dot(offset(), *axis).abs() < *half && dot(across, across) < radius * radius
+            }
+            Form::Expression(expression) => {
+                holds(expression, evaluate(&self.frame, expression, self.wrapped(position), 0.0))
+            }
+            Form::Mask { array, invert } => {
+                let [x, y, z] =
+                    [0, 1, 2].map(|a| (position[a].round() as usize).min(self.frame.cells[a] - 1));
+                let value = array.get((z * self.frame.cells[1] + y) * self.frame.cells[0] + x);
+                *invert != if array.is_picture() { value > 0.5 } else { value != 0.0 }
+            }
+        }
+    }
+
+    /// [`contains`](Self::contains) for up to [`BATCH`] positions in the domain. Returns the first at
+    /// which the shape is not a number.
+    pub fn contains_many(&self, positions: [Column<'_>; 3], inside: &mut [bool]) -> Option<[f64; 3]> {
+        let Form::Expression(expression) = &self.form else {
+            inside
+                .iter_mut()
+                .enumerate()
+                .for_each(|(index, inside)| *inside = self.contains(position(positions, index)));
+            return None;
+        };
+        let values = &mut [0.0; BATCH][..inside.len()];
+        evaluate_many(&self.frame, expression, positions, 0.0, values);
+        inside.iter_mut().zip(&*values).for_each(|(inside, &value)| *inside = holds(expression, value));
+        values.iter().position(|value| value.is_nan()).map(|index| position(positions, index))
+    }
+
+    /// The fraction of the way from a position outside, along `link`, at which the wall stands.
+    pub fn wall_fraction(&self, from: [f64; 3], link: [f64; 3]) -> f64 {
+        let (mut outside, mut inside) = (0.0, 1.0);
+        for _ in 0..HALVINGS {
+            let middle = (outside + inside) / 2.0;
+            *if self.contains([0, 1, 2].map(|a| from[a] + middle * link[a])) {
+                &mut inside
+            } else {
+                &mut outside
+            } = middle;
+        }
+        (outside + inside) / 2.0
+    }
+}
+
+fn holds(expression: &Expression, value: f64) -> bool {
+    if expression.is_condition() { value > 0.0 } else { value < 0.0 }
+}

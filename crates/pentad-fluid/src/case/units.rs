@@ -1,0 +1,145 @@
+//! The one place where a case's units become the lattice's.
+
+use super::frame::{Frame, positive};
+use crate::settings::{Collision, Fluid};
+use pentad_core::report::significant;
+use pentad_core::{Error, Result};
+
+/// The lattice's speed of sound, 1/√3.
+pub const SOUND: f64 = 0.577_350_269_189_625_8;
+
+/// The Mach number that fixes the time step when a case in physical units leaves it open.
+pub const DEFAULT_MACH: f64 = 0.1;
+
+/// The magic parameter at which bounce-back puts a straight wall exactly half-way along its links.
+pub const DEFAULT_MAGIC: f64 = 3.0 / 16.0;
+
+/// What one lattice unit is in the case's units.
+#[derive(Clone, Copy, Debug)]
+pub struct Units {
+    /// The side of a cell.
+    pub length: f64,
+    /// The time step.
+    pub time: f64,
+    /// The reference density.
+    pub density: f64,
+    /// The number of dimensions.
+    dimensions: i32,
+}
+
+impl Units {
+    /// The unit of velocity.
+    pub fn velocity(&self) -> f64 {
+        self.length / self.time
+    }
+
+    /// The unit of kinematic viscosity.
+    pub fn viscosity(&self) -> f64 {
+        self.length * self.velocity()
+    }
+
+    /// The unit of pressure.
+    pub fn pressure(&self) -> f64 {
+        self.density * self.velocity().powi(2)
+    }
+
+    /// The unit of force per volume.
+    pub fn force_density(&self) -> f64 {
+        self.pressure() / self.length
+    }
+
+    /// The unit of area, which is a length in 2D.
+    pub fn area(&self) -> f64 {
+        self.length.powi(self.dimensions - 1)
+    }
+
+    /// The unit of force, which is per unit of depth in 2D.
+    pub fn force(&self) -> f64 {
+        self.pressure() * self.area()
+    }
+
+    /// The unit of mass, which is per unit of depth in 2D.
+    pub fn mass(&self) -> f64 {
+        self.density * self.area() * self.length
+    }
+
+    /// The Mach number of a speed of the case.
+    pub fn mach(&self, speed: f64) -> f64 {
+        speed / self.velocity() / SOUND
+    }
+}
+
+/// The kinematic viscosity in lattice units at a relaxation rate.
+pub fn lattice_viscosity(omega: f64) -> f64 {
+    (1.0 / omega - 0.5) / 3.0
+}
+
+fn clash(key: &str, other: &str, reason: &str) -> Error {
+    Error::input(format!("cannot be given together with {other}: {reason}"))
+        .at(key)
+        .with_remedy("remove one of them")
+}
+
+/// The units and the relaxation rate of a case whose reference velocity is `speed`.
+pub fn resolve(fluid: &Fluid, frame: &Frame, speed: Option<f64>) -> Result<(Units, f64)> {
+    if let Some(omega) = fluid.omega.filter(|omega| !(*omega > 0.0 && *omega < 2.0)) {
+        return Err(Error::input(format!("is {omega}, but must lie between 0 and 2"))
+            .at("fluid.omega")
+            .with_remedy("choose it inside (0, 2), where the viscosity (1/omega - 1/2)/3 is positive"));
+    }
+    let viscosity = fluid.viscosity.map(|value| positive("fluid.viscosity", value)).transpose()?;
+    let mach = fluid.mach.map(|value| positive("fluid.mach", value)).transpose()?;
+    let missing = |remedy: &str| Error::input("is missing").at("fluid.viscosity").with_remedy(remedy);
+    let time = match (fluid.size.is_some(), viscosity, fluid.omega, mach) {
+        (false, _, _, Some(_)) => {
+            return Err(Error::input("fixes the time step, which is 1 in lattice units")
+                .at("fluid.mach")
+                .with_remedy("give fluid.size to work in physical units, or remove it"));
+        }
+        (false, Some(_), Some(_), _) => {
+            return Err(clash("fluid.omega", "viscosity", "in lattice units each fixes the other"));
+        }
+        (false, None, None, _) => return Err(missing("give the kinematic viscosity, or omega")),
+        (false, ..) => 1.0,
+        (true, None, ..) => return Err(missing("physical units need the kinematic viscosity")),
+        (true, _, Some(_), Some(_)) => return Err(clash("fluid.omega", "mach", "each fixes the time step")),
+        (true, Some(viscosity), Some(omega), None) => {
+            lattice_viscosity(omega) * frame.spacing.powi(2) / viscosity
+        }
+        (true, _, None, mach) => {
+            let speed = speed.ok_or_else(|| {
+                Error::input("is missing, and the time step follows from its Mach number")
+                    .at("fluid.reference_velocity")
+                    .with_remedy("give the flow's typical speed, or fix the time step by omega")
+            })?;
+            mach.unwrap_or(DEFAULT_MACH) * SOUND * frame.spacing / speed
+        }
+    };
+    let density = positive("fluid.density", fluid.density.unwrap_or(1.0))?;
+    let units = Units { length: frame.spacing, time, density, dimensions: frame.lattice.dimensions() as i32 };
+    let omega = fluid.omega.unwrap_or(1.0 / (3.0 * viscosity.unwrap_or(0.0) / units.viscosity() + 0.5));
+    if !(omega > 0.0 && omega < 2.0 && units.force().is_normal() && units.force_density().is_normal()) {
+        let step = significant(time, 4);
+        return Err(Error::input(format!(
+            "gives omega = {omega} at a time step of {step}, but omega must lie between 0 and 2"
+        ))
+        .at("fluid.viscosity")
+        .with_remedy("check the units of the viscosity, the size and the velocity"));
+    }
+    Ok((units, omega))
+}
+
+/// The rates of the even and the odd parts.
+pub fn rates(fluid: &Fluid, omega: f64) -> Result<[f64; 2]> {
+    match (fluid.collision, fluid.magic) {
+        (Collision::Bgk, Some(_)) => {
+            Err(clash("fluid.magic", "collision = \"bgk\"", "BGK has a single rate"))
+        }
+        (Collision::Bgk, None) => Ok([omega; 2]),
+        (Collision::Trt, magic) => {
+            // Λ = (1/ω⁺ − 1/2)(1/ω⁻ − 1/2).
+            let magic = positive("fluid.magic", magic.unwrap_or(DEFAULT_MAGIC))?;
+            Ok([omega, 1.0 / (0.5 + magic / (1.0 / omega - 0.5))])
+        }
+    }
+}

@@ -1,0 +1,299 @@
+//! The collision of one cell, written once for every back end.
+//!
+//! A population is held as its excess over its rest value, `(f - w) * unit`, which keeps the digits
+//! that carry the flow. `unit` is the reference density in the units of storage.
+
+use crate::lattice::{C, for_pairs, shell};
+use crate::settings::Lattice;
+use pentad_core::number::{Float, Real, Storage};
+
+/// The reference density as `S` holds it. The large unit keeps 16-bit numbers out of their subnormals.
+#[inline(always)]
+pub const fn unit<S: Storage>() -> f64 {
+    if size_of::<S>() == 2 { 16384.0 } else { 1.0 }
+}
+
+/// The populations of a cell, or of a vector of cells. A formula reads each twice and writes it as
+/// soon as it can, which spills fewer registers than passing arrays.
+pub trait Site<R> {
+    /// Population `q`.
+    fn get(&self, q: usize) -> R;
+
+    /// Sets population `q`. This may destroy the input of `q` and of its opposite.
+    fn put(&mut self, q: usize, value: R);
+}
+
+impl<R: Copy, const N: usize> Site<R> for [R; N] {
+    #[inline(always)]
+    fn get(&self, q: usize) -> R {
+        self[q]
+    }
+
+    #[inline(always)]
+    fn put(&mut self, q: usize, value: R) {
+        self[q] = value;
+    }
+}
+
+/// Which form of the collision a case needs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Operator {
+    /// One rate.
+    Bgk,
+    /// One rate for the even parts of opposite pairs, and one for the odd parts.
+    Trt,
+    /// Two rates, which may be equal, and a body force.
+    Forced,
+}
+
+/// The constants of a collision with the rates ω⁺ (even) and ω⁻ (odd).
+#[derive(Clone, Copy, Debug)]
+pub struct Rates<R>(pub [R; RATES]);
+
+/// The numbers in [`Rates`].
+pub const RATES: usize = 13;
+/// 1 − ω⁺.
+const KEEP: usize = 0;
+/// (1 − ω⁺)/2, then (1 − ω⁻)/2.
+const HALF_KEEP: usize = 1;
+/// ω⁺ w for each shell.
+const EVEN: usize = 3;
+/// 3 ω⁻ w for each shell.
+const ODD: usize = 7;
+/// 2/ω⁺ − 1, then 1/ω⁻ − 1/2: how far the force leads the momentum in the even and the odd parts.
+const LEAD: usize = 11;
+
+impl<T: Float> Rates<T> {
+    /// The constants for the nearest rates at which they are all exact in `T`.
+    ///
+    /// Rounded constants would not sum to one, and mass and momentum would drift at a steady rate.
+    /// In `f32` this moves a rate by at most 2·10⁻⁶.
+    pub fn new(lattice: Lattice, rates: [f64; 2]) -> Self {
+        let (shares, denominator) = lattice.shares();
+        let epsilon = if size_of::<T>() == 4 { f32::EPSILON.into() } else { f64::EPSILON };
+        let grain = epsilon / f64::from(1 << (denominator as u32).trailing_zeros());
+        let most = (2.0 / denominator / grain).ceil() - 1.0;
+        let [even, odd] = rates.map(|rate| (rate / denominator / grain).round().clamp(1.0, most) * grain);
+        let mut constants = [0.0; RATES];
+        constants[KEEP] = 1.0 - even * denominator;
+        constants[HALF_KEEP] = constants[KEEP] / 2.0;
+        constants[HALF_KEEP + 1] = (1.0 - odd * denominator) / 2.0;
+        for (shell, share) in shares.into_iter().enumerate() {
+            constants[EVEN + shell] = even * share;
+            constants[ODD + shell] = 3.0 * odd * share;
+        }
+        constants[LEAD] = 2.0 / (even * denominator) - 1.0;
+        constants[LEAD + 1] = 1.0 / (odd * denominator) - 0.5;
+        Self(constants.map(T::from_f64))
+    }
+}
+
+/// `sum + c * x` for `c` in −1, 0, 1, where `None` is an empty sum. No compiler may fold `0.0 * x`.
+#[inline(always)]
+fn add_signed<R: Real>(sum: Option<R>, c: i32, x: R) -> Option<R> {
+    match (sum, c) {
+        (_, 0) => sum,
+        (None, 1) => Some(x),
+        (None, _) => Some(-x),
+        (Some(sum), 1) => Some(sum + x),
+        (Some(sum), _) => Some(sum - x),
+    }
+}
+
+/// The product of velocity `q` with a vector.
+#[inline(always)]
+pub fn along<R: Real>(q: usize, vector: [R; 3]) -> R {
+    let sum = add_signed(add_signed(None, C[q][0], vector[0]), C[q][1], vector[1]);
+    add_signed(sum, C[q][2], vector[2]).unwrap_or(vector[0].lit(0.0))
+}
+
+/// The density's excess over `unit`, and the momentum.
+#[inline(always)]
+pub fn moments<R: Real>(lattice: Lattice, f: &impl Site<R>) -> (R, [R; 3]) {
+    // Two partial sums halve the chain of dependent additions.
+    let (mut sums, mut j) = ([None, Some(f.get(0))], [None; 3]);
+    for_pairs!(q in lattice {
+        let (a, b) = (f.get(q), f.get(q + 1));
+        let difference = a - b;
+        sums[q / 2 % 2] = add_signed(sums[q / 2 % 2], 1, a + b);
+        j[0] = add_signed(j[0], C[q][0], difference);
+        j[1] = add_signed(j[1], C[q][1], difference);
+        j[2] = add_signed(j[2], C[q][2], difference);
+    });
+    let zero = f.get(0).lit(0.0);
+    let excess = sums[0].unwrap_or(zero) + sums[1].unwrap_or(zero);
+    (excess, [j[0].unwrap_or(zero), j[1].unwrap_or(zero), j[2].unwrap_or(zero)])
+}
+
+/// `vector + factor * force`.
+#[inline(always)]
+fn lead<R: Real>(vector: [R; 3], factor: R, force: [R; 3]) -> [R; 3] {
+    [
+        factor.mul_add(force[0], vector[0]),
+        factor.mul_add(force[1], vector[1]),
+        factor.mul_add(force[2], vector[2]),
+    ]
+}
+
+/// Relaxes a cell towards f_eq = w (ρ + 3 c·j + 9 (c·j)²/2ρ − 3 j²/2ρ).
+///
+/// The force enters as in Guo, Zheng and Shi, Phys. Rev. E 65 (2002) 046308, with j = Σ c f + F/2. Its
+/// source term folds into the equilibrium: the odd part takes j + (1/ω⁻ − 1/2) F for j, and the
+/// even part takes j + (2/ω⁺ − 1) F for one factor of each square.
+#[inline(always)]
+pub fn collide<R: Real>(
+    lattice: Lattice,
+    operator: Operator,
+    unit: f64,
+    Rates(rates): &Rates<R>,
+    force: [R; 3],
+    f: &mut impl Site<R>,
+) {
+    let (excess, mut j) = moments(lattice, f);
+    let (mut j_even, mut j_odd) = (j, j);
+    if operator == Operator::Forced {
+        j = lead(j, excess.lit(0.5), force);
+        (j_even, j_odd) = (lead(j, rates[LEAD], force), lead(j, rates[LEAD + 1], force));
+    }
+    let inverse = (excess.lit(unit) + excess).reciprocal();
+    let mut square = j[0].mul_add(j_even[0], j[2] * j_even[2]);
+    if lattice.dimensions() == 3 {
+        square = j[1].mul_add(j_even[1], square);
+    }
+    let level = (inverse.lit(-1.5) * square).mul_add(inverse, excess);
+    let curve = inverse.lit(4.5) * inverse;
+    f.put(0, rates[KEEP].mul_add(f.get(0), rates[EVEN] * level));
+    for_pairs!(q in lattice {
+        let (a, b) = (f.get(q), f.get(q + 1));
+        let (even_rate, odd_rate) = (rates[EVEN + shell(q)], rates[ODD + shell(q)]);
+        let even = (even_rate * curve).mul_add(along(q, j) * along(q, j_even), even_rate * level);
+        let flux = along(q, j_odd);
+        if operator == Operator::Bgk {
+            f.put(q, rates[KEEP].mul_add(a, odd_rate.mul_add(flux, even)));
+            f.put(q + 1, rates[KEEP].mul_add(b, (-odd_rate).mul_add(flux, even)));
+        } else {
+            let even = rates[HALF_KEEP].mul_add(a + b, even);
+            let odd = rates[HALF_KEEP + 1].mul_add(a - b, odd_rate * flux);
+            f.put(q, even + odd);
+            f.put(q + 1, even - odd);
+        }
+    });
+}
+
+/// The density's relative excess and the velocity of a cell that has just collided under `force`.
+#[inline(always)]
+pub fn flow<R: Real>(lattice: Lattice, unit: f64, force: [R; 3], f: &impl Site<R>) -> [R; 4] {
+    let (excess, j) = moments(lattice, f);
+    let (inverse, half) = ((excess.lit(unit) + excess).reciprocal(), excess.lit(0.5));
+    [
+        excess * excess.lit(1.0 / unit),
+        (j[0] - half * force[0]) * inverse,
+        (j[1] - half * force[1]) * inverse,
+        (j[2] - half * force[2]) * inverse,
+    ]
+}
+
+/// The populations in equilibrium for which [`flow`] returns `state`.
+#[inline(always)]
+pub fn equilibrium<R: Real>(lattice: Lattice, unit: f64, force: [R; 3], state: [R; 4], f: &mut impl Site<R>) {
+    let k = |value: f64| state[0].lit(value);
+    let (excess, u) = (state[0] * k(unit), [state[1], state[2], state[3]]);
+    let density = k(unit) + excess;
+    let level = excess - k(1.5) * density * (u[0] * u[0] + u[1] * u[1] + u[2] * u[2]);
+    f.put(0, k(lattice.weight(0)) * level);
+    for_pairs!(q in lattice {
+        let speed = along(q, u);
+        let even = level + k(4.5) * density * speed * speed;
+        let odd = k(3.0) * density * speed + k(1.5) * along(q, force);
+        f.put(q, k(lattice.weight(q)) * (even + odd));
+        f.put(q + 1, k(lattice.weight(q)) * (even - odd));
+    });
+}
+
+/// The sums that describe a whole flow, and after them the highest squared speed.
+pub const TOTALS: usize = 6;
+
+/// Adds a cell's [`flow`] to the totals: the density's excess, the velocity, and ρu². A cell whose
+/// density is not positive counts as infinitely fast.
+#[inline(always)]
+pub fn tally<R: Real>(totals: &mut [R; TOTALS], [excess, u, v, w]: [R; 4]) {
+    let (density, square) = (excess.lit(1.0) + excess, u * u + v * v + w * w);
+    let speed = R::select(density.lit(0.0).less(density), square, square.lit(f64::INFINITY));
+    let [mass, x, y, z, energy, fastest] = *totals;
+    let fastest = R::select(fastest.less(speed), speed, fastest);
+    *totals = [mass + excess, x + u, y + v, z + w, energy + density * square, fastest];
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::lattice::MOST;
+
+    const LATTICES: [Lattice; 3] = [Lattice::D2Q9, Lattice::D3Q19, Lattice::D3Q27];
+
+    /// The collision as textbooks write it, on whole populations.
+    fn textbook(lattice: Lattice, [even, odd]: [f64; 2], force: [f64; 3], f: &[f64]) -> Vec<f64> {
+        let dot = |q: usize, v: [f64; 3]| (0..3).map(|a| f64::from(C[q][a]) * v[a]).sum::<f64>();
+        let rho: f64 = f.iter().sum();
+        let momentum = |a: usize| f.iter().zip(C).map(|(f, c)| f * f64::from(c[a])).sum::<f64>();
+        let u = [0, 1, 2].map(|a| (momentum(a) + force[a] / 2.0) / rho);
+        let [uu, uf] = [u, force].map(|v| (0..3).map(|a| u[a] * v[a]).sum::<f64>());
+        let relax = |q: usize| {
+            let (w, cu, cf, back) =
+                (lattice.weight(q), dot(q, u), dot(q, force), f[crate::lattice::opposite(q)]);
+            f[q] - even * ((f[q] + back) / 2.0 - w * rho * (1.0 + 4.5 * cu * cu - 1.5 * uu))
+                - odd * ((f[q] - back) / 2.0 - 3.0 * w * rho * cu)
+                + (1.0 - even / 2.0) * w * (9.0 * cu * cf - 3.0 * uf)
+                + (1.0 - odd / 2.0) * w * 3.0 * cf
+        };
+        (0..f.len()).map(relax).collect()
+    }
+
+    #[test]
+    fn collisions_equal_the_textbook_form() {
+        for lattice in LATTICES {
+            let push = lattice.embed(&[2e-3, -1e-3, 3e-3], 0.0);
+            let forms = [
+                (Operator::Bgk, 1.7, [0.0; 3]),
+                (Operator::Trt, 0.6, [0.0; 3]),
+                (Operator::Forced, 0.6, push),
+            ];
+            for (operator, odd, force) in forms {
+                let mut f: [f64; MOST] = std::array::from_fn(|q| 0.01 * (q as f64 * 2.4).sin());
+                let whole: Vec<_> = (0..lattice.velocities()).map(|q| f[q] + lattice.weight(q)).collect();
+                collide(lattice, operator, 1.0, &Rates::new(lattice, [1.7, odd]), force, &mut f);
+                for (q, expected) in textbook(lattice, [1.7, odd], force, &whole).into_iter().enumerate() {
+                    assert!(
+                        (f[q] + lattice.weight(q) - expected).abs() < 1e-15,
+                        "{lattice:?} {operator:?} {q}"
+                    );
+                }
+            }
+        }
+    }
+
+    #[test]
+    fn single_precision_constants_conserve_exactly() {
+        for (lattice, rate) in
+            LATTICES.into_iter().flat_map(|l| [1e-9, 0.3, 1.85, 1.999_999_9].map(|r| (l, r)))
+        {
+            let rates = Rates::<f32>::new(lattice, [rate, rate]).0.map(f64::from);
+            let all = || 0..lattice.velocities();
+            let mass: f64 = all().map(|q| rates[EVEN + shell(q)]).sum();
+            let momentum: f64 = all().map(|q| rates[ODD + shell(q)] * f64::from(C[q][0].pow(2))).sum();
+            assert_eq!([rates[KEEP] + mass, 2.0 * rates[HALF_KEEP + 1] + momentum], [1.0; 2]);
+            assert!(mass > 0.0 && mass < 2.0 && (mass - rate).abs() < 4e-6);
+        }
+    }
+
+    #[test]
+    fn equilibrium_has_the_flow_that_it_was_made_from() {
+        for lattice in LATTICES {
+            let ([u, v, w], force) =
+                (lattice.embed(&[0.03, -0.02, 0.05], 0.0), lattice.embed(&[3.0, 1.0, 2.0], 0.0));
+            let (state, mut f) = ([0.02, u, v, w], [0.0; MOST]);
+            equilibrium(lattice, 16384.0, force, state, &mut f);
+            assert!(flow(lattice, 16384.0, force, &f).iter().zip(state).all(|(a, b)| (a - b).abs() < 1e-15));
+        }
+    }
+}

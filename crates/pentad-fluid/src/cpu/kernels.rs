@@ -1,0 +1,237 @@
+//! The SIMD loops over one row. They are the only code that is compiled for each model and level.
+
+use super::layout::Row;
+use crate::collision::{Operator, RATES, Rates, Site, TOTALS, collide, flow, tally, unit};
+use crate::engine::merge_totals;
+use crate::geometry::Pattern;
+use crate::lattice::opposite;
+use crate::settings::Lattice;
+use fearless_simd::{Level, Simd};
+use pentad_core::number::{Float, LaneMask, Lanes, Real, Storage};
+use pentad_core::with_simd;
+use std::ops::Range;
+
+/// Consecutive vectors of a row: any number that are all fluid, or one with some fluid lanes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Span {
+    start: u32,
+    end: u32,
+    /// The fluid lanes, or 0 for all.
+    lanes: u32,
+}
+
+/// The fluid cells of a row within `range`, as vectors of `width` cells.
+pub fn spans(pattern: &Pattern, range: Range<usize>, width: usize) -> Vec<Span> {
+    let mut spans: Vec<Span> = Vec::new();
+    for run in pattern.fluid_in(range) {
+        let mut x = run.start;
+        while x < run.end {
+            let (start, whole) = (x / width * width, (run.end - x) / width * width);
+            let end = if x == start && whole > 0 { x + whole } else { run.end.min(start + width) };
+            let lanes = if end - x >= width { 0 } else { ((1 << (end - x)) - 1) << (x - start) };
+            match spans.last_mut() {
+                Some(last) if last.start as usize == start => last.lanes |= lanes,
+                _ => spans.push(Span { start: start as u32, end: end as u32, lanes }),
+            }
+            x = end;
+        }
+    }
+    spans
+}
+
+/// The force on a row's cells.
+#[derive(Clone, Copy)]
+pub enum Force<'a, T> {
+    /// The same in every cell.
+    Uniform([T; 3]),
+    /// The three components, one padded row after the other.
+    Field(&'a [T]),
+}
+
+impl<T: Float> Force<'_, T> {
+    /// The force on the cell at `x`.
+    pub fn at(&self, x: usize) -> [T; 3] {
+        match self {
+            Self::Uniform(force) => *force,
+            Self::Field(rows) => [0, 1, 2].map(|axis| rows[axis * (rows.len() / 3) + x]),
+        }
+    }
+
+    #[inline(always)]
+    fn lanes<V: Simd>(&self, simd: V, x: usize) -> [Lanes<T, V>; 3] {
+        match *self {
+            Self::Uniform([x, y, z]) => [Lanes::splat(simd, x), Lanes::splat(simd, y), Lanes::splat(simd, z)],
+            Self::Field(rows) => {
+                let pitch = rows.len() / 3;
+                [
+                    Lanes::load(simd, &rows[x..]),
+                    Lanes::load(simd, &rows[pitch + x..]),
+                    Lanes::load(simd, &rows[2 * pitch + x..]),
+                ]
+            }
+        }
+    }
+}
+
+/// What a kernel needs to know of a row.
+pub struct Task<'a, S: Storage> {
+    /// Its addresses.
+    pub row: Row<'a, S>,
+    /// Its cells.
+    pub spans: &'a [Span],
+    /// The force on them.
+    pub force: Force<'a, S::Float>,
+}
+
+/// A vector of cells in memory. If `MASKED`, the lanes outside `mask` keep what they hold. If `AFTER`,
+/// `get` reads the populations that the row's collision has left, and not those that arrive.
+struct Cursor<'a, S: Storage, V: Simd, const MASKED: bool, const AFTER: bool> {
+    simd: V,
+    row: Row<'a, S>,
+    x: usize,
+    mask: LaneMask<S::Float, V>,
+}
+
+impl<S: Storage, V: Simd, const MASKED: bool, const AFTER: bool> Site<Lanes<S::Float, V>>
+    for Cursor<'_, S, V, MASKED, AFTER>
+{
+    #[inline(always)]
+    fn get(&self, q: usize) -> Lanes<S::Float, V> {
+        let address = self.row.address(if AFTER { opposite(q) } else { q }, self.x);
+        // SAFETY: the kernel's caller vouches for the row, whose padding holds its last vector.
+        S::widen_lanes(self.simd, unsafe { std::slice::from_raw_parts(address, Lanes::<S::Float, V>::LEN) })
+    }
+
+    #[inline(always)]
+    fn put(&mut self, q: usize, value: Lanes<S::Float, V>) {
+        let value = if MASKED { Real::select(self.mask, value, self.get(opposite(q))) } else { value };
+        let address = self.row.address(opposite(q), self.x);
+        // SAFETY: as in `get`, and no other thread uses the row.
+        S::narrow_lanes(value, unsafe { std::slice::from_raw_parts_mut(address, Lanes::<S::Float, V>::LEN) });
+    }
+}
+
+#[inline(always)]
+fn collide_spans<S: Storage, V: Simd>(
+    simd: V,
+    lattice: Lattice,
+    operator: Operator,
+    task: &Task<'_, S>,
+    scalars: &Rates<S::Float>,
+) {
+    let (row, zero) = (task.row, Lanes::splat(simd, S::Float::default()));
+    let mut rates = Rates([zero; RATES]);
+    for (lanes, &rate) in rates.0.iter_mut().zip(&scalars.0) {
+        *lanes = Lanes::splat(simd, rate);
+    }
+    for span in task.spans {
+        let (mut x, mask) = (span.start as usize, LaneMask::from_bits(simd, span.lanes.into()));
+        if span.lanes != 0 {
+            let force = if operator == Operator::Forced { task.force.lanes(simd, x) } else { [zero; 3] };
+            collide(
+                lattice,
+                operator,
+                unit::<S>(),
+                &rates,
+                force,
+                &mut Cursor::<S, V, true, false> { simd, row, x, mask },
+            );
+            continue;
+        }
+        while x < span.end as usize {
+            let force = if operator == Operator::Forced { task.force.lanes(simd, x) } else { [zero; 3] };
+            collide(
+                lattice,
+                operator,
+                unit::<S>(),
+                &rates,
+                force,
+                &mut Cursor::<S, V, false, false> { simd, row, x, mask },
+            );
+            x += Lanes::<S::Float, V>::LEN;
+        }
+    }
+}
+
+#[inline(always)]
+fn tally_spans<S: Storage, V: Simd>(
+    simd: V,
+    lattice: Lattice,
+    task: &Task<'_, S>,
+    totals: &mut [f64; TOTALS],
+) {
+    let (width, zero) = (Lanes::<S::Float, V>::LEN, Lanes::splat(simd, S::Float::default()));
+    let mut sums = [zero; TOTALS];
+    for span in task.spans {
+        let mask = LaneMask::from_bits(
+            simd,
+            if span.lanes == 0 { u64::MAX >> (64 - width) } else { span.lanes.into() },
+        );
+        for x in (span.start as usize..span.end as usize).step_by(width) {
+            let cursor = Cursor::<S, V, true, true> { simd, row: task.row, x, mask };
+            let mut state = flow(lattice, unit::<S>(), task.force.lanes(simd, x), &cursor);
+            for value in &mut state {
+                *value = Real::select(mask, *value, zero);
+            }
+            tally(&mut sums, state);
+        }
+    }
+    let mut lanes = [[S::Float::default(); super::layout::PAD]; TOTALS];
+    for (sum, lanes) in sums.into_iter().zip(&mut lanes) {
+        sum.store(lanes);
+    }
+    (0..width).for_each(|lane| merge_totals(totals, lanes.each_ref().map(|sum| sum[lane].to_f64())));
+}
+
+/// The kernels of one model.
+pub struct Kernels<S: Storage> {
+    /// The cells in a vector.
+    pub width: usize,
+    /// Collides a row in place. No other thread may be using the row or its neighbours.
+    pub collide: unsafe fn(Level, &Task<'_, S>, &Rates<S::Float>),
+    /// Adds a row that has collided to the totals. No thread may be writing to the populations.
+    pub tally: unsafe fn(Level, &Task<'_, S>, &mut [f64; TOTALS]),
+}
+
+impl<S: Storage> Kernels<S> {
+    /// The kernels for a lattice and an operator at a SIMD level.
+    pub fn new(lattice: Lattice, operator: Operator, level: Level) -> Self {
+        match lattice {
+            Lattice::D2Q9 => Self::with_velocities::<9>(operator, level),
+            Lattice::D3Q19 => Self::with_velocities::<19>(operator, level),
+            Lattice::D3Q27 => Self::with_velocities::<27>(operator, level),
+        }
+    }
+
+    fn with_velocities<const Q: usize>(operator: Operator, level: Level) -> Self {
+        macro_rules! colliding {
+            ($operator:expr) => {
+                |level, task, rates| with_simd!(level, simd => collide_spans(simd, Lattice::with_velocities(Q), $operator, task, rates))
+            };
+        }
+        fn width<T: Float, V: Simd>(_: V) -> usize {
+            Lanes::<T, V>::LEN
+        }
+        Self {
+            width: with_simd!(level, simd => width::<S::Float, _>(simd)),
+            collide: match operator {
+                Operator::Bgk => colliding!(Operator::Bgk),
+                Operator::Trt => colliding!(Operator::Trt),
+                Operator::Forced => colliding!(Operator::Forced),
+            },
+            tally: |level, task, totals| with_simd!(level, simd => tally_spans(simd, Lattice::with_velocities(Q), task, totals)),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn spans_cover_the_fluid_once() {
+        let pattern = Pattern { fluid: vec![1..3, 4..30, 31..32, 40..48], edges: Vec::new() };
+        let listed: Vec<_> = spans(&pattern, 2..47, 8).iter().map(|span| (span.start, span.lanes)).collect();
+        assert_eq!(listed, [(0, 0b1111_0100), (8, 0), (24, 0b1011_1111), (40, 0b0111_1111)]);
+    }
+}

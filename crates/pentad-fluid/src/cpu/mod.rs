@@ -1,0 +1,292 @@
+//! The CPU engine: one set of populations, streamed in place, several steps to a pass.
+
+mod kernels;
+mod layout;
+mod links;
+mod observe;
+mod schedule;
+
+use crate::case::Forcing;
+use crate::collision::{Rates, TOTALS, equilibrium, unit};
+use crate::engine::{Engine, Flow, Measurement, Problem};
+use crate::geometry::timeline::uniform_force;
+use crate::lattice::{MOST, opposite};
+use kernels::{Force, Kernels, Task};
+use layout::{Populations, Strides, Turn};
+use links::Script;
+use pentad_core::Result;
+use pentad_core::backend::Cpu;
+use pentad_core::grid::Region;
+use pentad_core::number::Storage;
+use rayon::prelude::*;
+use schedule::Schedule;
+use std::sync::Arc;
+
+/// The steps of a pass, unless the case or the threads ask for fewer.
+const DEPTH: usize = 8;
+
+/// The cache that one thread's tile should fit in.
+const TILE_BYTES: usize = 4 << 20;
+
+/// The bytes of the populations and of any force field of a block.
+pub fn memory(
+    size: [usize; 3],
+    wraps: [bool; 3],
+    velocities: usize,
+    element: usize,
+    forcing: Forcing,
+) -> u64 {
+    let strides = Strides::new(size, wraps, velocities, element);
+    let force = if forcing.is_field() { 3 * strides.pitch * size[1] * size[2] * element.max(4) } else { 0 };
+    (strides.len * element + force) as u64
+}
+
+/// The state and the means to step it, which all threads share.
+struct Sweeper<S: Storage> {
+    problem: Arc<Problem>,
+    level: fearless_simd::Level,
+    kernels: Kernels<S>,
+    rates: Rates<S::Float>,
+    scripts: Vec<Script<S>>,
+    populations: Populations<S>,
+    /// The turn of the last step.
+    turn: Turn,
+    /// The force in the last step, if it is uniform.
+    uniform: [S::Float; 3],
+    /// The force in the last step, row by row, if it is not.
+    field: Vec<S::Float>,
+    pitch: usize,
+}
+
+impl<S: Storage> Sweeper<S> {
+    fn row_number(&self, [y, z]: [usize; 2]) -> usize {
+        z * self.problem.geometry.size[1] + y
+    }
+
+    fn script(&self, row: [usize; 2]) -> &Script<S> {
+        &self.scripts[self.problem.geometry.rows[self.row_number(row)] as usize]
+    }
+
+    fn force(&self, row: [usize; 2], uniform: [S::Float; 3]) -> Force<'_, S::Float> {
+        if self.field.is_empty() {
+            return Force::Uniform(uniform);
+        }
+        Force::Field(&self.field[self.row_number(row) * 3 * self.pitch..][..3 * self.pitch])
+    }
+
+    /// Takes a row through the step `level` of a pass, whose numbers are `timed`.
+    ///
+    /// # Safety
+    /// The row's neighbours must have taken `level` or `level + 1` steps, and no other thread may be at them.
+    #[inline(always)]
+    unsafe fn step_row(&self, level: usize, row: [usize; 2], timed: &[S::Float], uniform: [S::Float; 3]) {
+        let (script, turn) = (self.script(row), self.turn.after(level + 1));
+        let (now, other) = (self.populations.row(turn, row), self.populations.row(turn.after(1), row));
+        let task = Task { row: now, spans: &script.spans, force: self.force(row, uniform) };
+        // SAFETY: the script is this row's, and the caller keeps other threads away.
+        unsafe {
+            script.begin(other, now, timed);
+            (self.kernels.collide)(self.level, &task, &self.rates);
+            script.finish(self.problem.lattice(), now, other);
+        }
+    }
+
+    /// Replaces the populations of a region's fluid cells with what `source` gives for each, from
+    /// its number in the region and the force on it.
+    fn overwrite(&mut self, region: Region, source: impl Fn(usize, [S::Float; 3], &mut [S]) + Sync) {
+        let (this, lattice) = (&*self, self.problem.lattice());
+        (0..region.rows()).into_par_iter().for_each(|number| {
+            let (row, values) = (region.row(number), &mut [S::default(); MOST][..lattice.velocities()]);
+            let (now, next) =
+                (this.populations.row(this.turn, row), this.populations.row(this.turn.after(1), row));
+            for x in this.problem.geometry.pattern(row).fluid_in(region.range(0)).flatten() {
+                source(
+                    number * region.size[0] + x - region.start[0],
+                    this.force(row, this.uniform).at(x),
+                    values,
+                );
+                // SAFETY: these addresses belong to this fluid cell alone.
+                values
+                    .iter()
+                    .enumerate()
+                    .for_each(|(q, &value)| unsafe { *now.address(opposite(q), x) = value });
+            }
+            // SAFETY: no row is stepping, and what `finish` writes belongs to no other row.
+            unsafe { this.script(row).finish(lattice, now, next) };
+        });
+    }
+}
+
+/// A block of fluid on the CPU.
+pub struct CpuEngine<S: Storage> {
+    cpu: Cpu,
+    sweeper: Sweeper<S>,
+    schedule: Schedule,
+    step: u64,
+    /// The timeline's row for each step of a pass.
+    table: Vec<S::Float>,
+    partial_totals: Vec<[f64; TOTALS]>,
+}
+
+impl<S: Storage> CpuEngine<S> {
+    /// Allocates a fluid at rest.
+    pub fn new(problem: Arc<Problem>, cpu: Cpu) -> Result<Self> {
+        let (case, geometry, lattice) = (&problem.case, &problem.geometry, problem.lattice());
+        let (size, velocities) = (geometry.size, lattice.velocities());
+        let pitch = Strides::new(size, geometry.wraps, velocities, size_of::<S>()).pitch;
+        let fitting = || Schedule::fitting_depth(size, cpu.threads(), DEPTH.min(problem.deepest()));
+        let depth = case.tuning.steps_per_pass.unwrap_or_else(fitting).min(problem.deepest());
+        let tile = (TILE_BYTES / (pitch * velocities * size_of::<S>() * (depth + 2))).max(4);
+        let schedule = Schedule::new(
+            size,
+            geometry.wraps,
+            cpu.threads(),
+            depth,
+            case.tuning.tile.map_or(tile, |tile| tile[1]),
+        );
+
+        let kernels = Kernels::new(lattice, case.operator(), cpu.level);
+        let script = |pattern| {
+            Script::new(lattice, geometry, pattern, problem.block.interior().range(0), kernels.width)
+        };
+        let field = if case.forcing().is_field() { 3 * pitch * size[1] * size[2] } else { 0 };
+        let sweeper = Sweeper {
+            scripts: cpu.pool.install(|| geometry.patterns.par_iter().map(script).collect()),
+            level: cpu.level,
+            kernels,
+            rates: Rates::new(lattice, case.rates),
+            populations: Populations::new(size, geometry.wraps, velocities)?,
+            turn: Turn::Home,
+            uniform: Default::default(),
+            field: vec![S::Float::default(); field],
+            pitch,
+            problem: Arc::clone(&problem),
+        };
+        let table = vec![S::Float::default(); depth * geometry.timeline.len()];
+        let partial_totals = vec![[0.0; TOTALS]; observe::groups(&problem)];
+        let mut engine = Self { cpu, sweeper, schedule, step: 0, table, partial_totals };
+        engine.cpu.pool.clone().install(|| {
+            engine.update_force(true);
+            engine.touch();
+        });
+        Ok(engine)
+    }
+
+    /// Zeros each row from the task that will step it, which places its pages near that thread.
+    fn touch(&mut self) {
+        let (sweeper, lattice) = (&self.sweeper, self.sweeper.problem.lattice());
+        let each_row = |work: &(dyn Fn([usize; 2]) + Sync)| {
+            let run = |task: &schedule::Task| task.run(1, |_, row| work(row));
+            self.schedule.phases.iter().for_each(|tasks| tasks.par_iter().with_max_len(1).for_each(run));
+        };
+        each_row(&|row| {
+            let (home, length) = (sweeper.populations.row(Turn::Home, row), sweeper.problem.geometry.size[0]);
+            // SAFETY: these are the row's own slots, and one task has the row.
+            (0..lattice.velocities()).for_each(|q| unsafe { home.address(q, 0).write_bytes(0, length) });
+        });
+        each_row(&|row| {
+            let [now, next] = [0, 1].map(|steps| sweeper.populations.row(sweeper.turn.after(steps), row));
+            // SAFETY: no row is stepping, and what `finish` writes belongs to no other row.
+            unsafe { sweeper.script(row).finish(lattice, now, next) };
+        });
+    }
+
+    /// Works out the force for the current step: all of it, or what changes in time.
+    fn update_force(&mut self, all: bool) {
+        let (Sweeper { problem, uniform, field, pitch, .. }, step) = (&mut self.sweeper, self.step);
+        *uniform = uniform_force(&problem.case, unit::<S>(), step);
+        if all || problem.case.forcing() == Forcing::TimedField {
+            let whole = Region::whole(problem.geometry.size);
+            let rows = field
+                .par_chunks_mut(*pitch)
+                .enumerate()
+                .filter(|(row, _)| all || problem.case.force[row % 3].timed().is_some());
+            rows.for_each(|(row, values)| problem.force_row::<S>(step, whole.row(row / 3), row % 3, values));
+        }
+    }
+
+    fn pass(&mut self, depth: usize) {
+        let first = self.step + 1;
+        self.step += depth as u64;
+        self.update_force(false);
+        let (sweeper, problem) = (&self.sweeper, &self.sweeper.problem);
+        let (timeline, timed_force) = (&problem.geometry.timeline, problem.case.forcing() == Forcing::Timed);
+        let width = timeline.len();
+        if width > 0 {
+            let rows = self.table[..depth * width].par_chunks_mut(width).with_min_len(1 + 4096 / width);
+            rows.enumerate().for_each(|(level, row)| timeline.fill(&problem.case, first + level as u64, row));
+        }
+        for tasks in &self.schedule.phases {
+            tasks.par_iter().with_max_len(1).for_each(|task| {
+                task.run(depth, |level, row| {
+                    let timed = &self.table[level * width..][..width];
+                    let uniform = if timed_force { [timed[0], timed[1], timed[2]] } else { sweeper.uniform };
+                    // SAFETY: the schedule gives rows in a valid order, and keeps a phase's tasks apart.
+                    unsafe { sweeper.step_row(level, row, timed, uniform) };
+                });
+            });
+        }
+        self.sweeper.turn = self.sweeper.turn.after(depth);
+    }
+}
+
+impl<S: Storage> Engine<S> for CpuEngine<S> {
+    fn depth(&self) -> usize {
+        self.schedule.depth
+    }
+
+    fn set_step(&mut self, step: u64) -> Result<()> {
+        self.step = step;
+        self.cpu.pool.clone().install(|| self.update_force(false));
+        Ok(())
+    }
+
+    fn advance(&mut self, steps: u64) -> Result<()> {
+        let end = self.step + steps;
+        self.cpu.pool.clone().install(|| {
+            // Passes of nearly equal depth use the cache better than deep ones and a shallow last.
+            for left in (1..=steps.div_ceil(self.depth() as u64)).rev() {
+                self.pass((end - self.step).div_ceil(left) as usize);
+            }
+        });
+        Ok(())
+    }
+
+    fn wait(&mut self) -> Result<()> {
+        Ok(())
+    }
+
+    fn read(&mut self, region: Region, populations: &mut [S]) -> Result<()> {
+        self.cpu.pool.install(|| self.sweeper.read(region, populations));
+        Ok(())
+    }
+
+    fn write(&mut self, region: Region, populations: &[S]) -> Result<()> {
+        let copy = |cell: usize, _, values: &mut [S]| {
+            values.copy_from_slice(&populations[cell * values.len()..][..values.len()])
+        };
+        self.cpu.pool.install(|| self.sweeper.overwrite(region, copy));
+        Ok(())
+    }
+
+    fn read_flow(&mut self, region: Region, flow: &mut [Flow<S>]) -> Result<()> {
+        self.cpu.pool.install(|| self.sweeper.read_flow(region, flow));
+        Ok(())
+    }
+
+    fn write_flow(&mut self, region: Region, flow: &[Flow<S>]) -> Result<()> {
+        let lattice = self.sweeper.problem.lattice();
+        let relax = |cell: usize, force, values: &mut [S]| {
+            let mut f = [S::Float::default(); MOST];
+            equilibrium(lattice, unit::<S>(), force, flow[cell], &mut f);
+            values.iter_mut().zip(f).for_each(|(value, f)| *value = S::narrow(f));
+        };
+        self.cpu.pool.install(|| self.sweeper.overwrite(region, relax));
+        Ok(())
+    }
+
+    fn measure(&mut self, measurement: &mut Measurement) -> Result<()> {
+        self.cpu.pool.install(|| self.sweeper.measure(&mut self.partial_totals, measurement));
+        Ok(())
+    }
+}

@@ -1,0 +1,114 @@
+//! Reads the state on the CPU, between passes.
+
+use super::Sweeper;
+use super::kernels::Task;
+use super::links::left_at;
+use crate::case::shapes::cross;
+use crate::collision::{TOTALS, flow, unit};
+use crate::engine::{Flow, Measurement, Problem, merge_totals};
+use crate::geometry::Contact;
+use crate::lattice::{C, MOST, directions, opposite};
+use crate::rules::curved;
+use pentad_core::grid::{Region, share};
+use pentad_core::number::{Float, Storage};
+use rayon::prelude::*;
+
+/// The cells and the contacts that one thread sums in order.
+const GROUP: usize = 1 << 14;
+
+/// The partial sums that a measurement needs room for.
+pub fn groups(problem: &Problem) -> usize {
+    let contacts = problem.geometry.contacts.iter().map(Vec::len).max().unwrap_or(0);
+    problem.block.owned.cells().max(contacts).div_ceil(GROUP)
+}
+
+impl<S: Storage> Sweeper<S> {
+    /// A fluid cell's populations.
+    fn own(&self, [x, y, z]: [usize; 3]) -> [S::Float; MOST] {
+        assert!(x < self.problem.geometry.size[0]);
+        // SAFETY: the cell is in the row, and populations change only under `&mut` of the engine.
+        unsafe { left_at(self.problem.lattice(), self.populations.row(self.turn, [y, z]), x) }
+    }
+
+    fn flow(&self, cell: [usize; 3]) -> Flow<S> {
+        let force = self.force([cell[1], cell[2]], self.uniform).at(cell[0]);
+        flow(self.problem.lattice(), unit::<S>(), force, &self.own(cell))
+    }
+
+    /// Gives each fluid cell of a region its share of `values` to fill, and zeros the rest.
+    fn gather<T: Copy + Default + Send>(
+        &self,
+        region: Region,
+        values: &mut [T],
+        fill: impl Fn([usize; 3], &mut [T]) + Sync,
+    ) {
+        let each = values.len() / region.cells();
+        values.par_chunks_mut(region.size[0] * each).enumerate().for_each(|(number, values)| {
+            let [y, z] = region.row(number);
+            values.fill(T::default());
+            for x in self.problem.geometry.pattern([y, z]).fluid_in(region.range(0)).flatten() {
+                fill([x, y, z], &mut values[(x - region.start[0]) * each..][..each]);
+            }
+        });
+    }
+
+    pub(super) fn read(&self, region: Region, populations: &mut [S]) {
+        self.gather(region, populations, |cell, values| {
+            values.iter_mut().zip(self.own(cell)).for_each(|(value, own)| *value = S::narrow(own));
+        });
+    }
+
+    pub(super) fn read_flow(&self, region: Region, flow: &mut [Flow<S>]) {
+        self.gather(region, flow, |cell, values| values[0] = self.flow(cell));
+    }
+
+    /// The momentum that a cell gives a body in the coming step, and its moment.
+    fn exchange(&self, contact: &Contact) -> [f64; 6] {
+        let (geometry, cell) = (&self.problem.geometry, contact.cell.map(|index| index as usize));
+        let (own, record) = (self.own(cell), geometry.records.get(contact.record as usize));
+        let mut force = [0.0; 3];
+        for q in directions(contact.links) {
+            let towards = own[opposite(q)];
+            let back = record.filter(|record| record.curved >> q & 1 == 1).map_or(towards, |record| {
+                let [x, y, z] = geometry.neighbour(cell, C[q]);
+                // SAFETY: as in `own`.
+                let following = unsafe { *self.populations.row(self.turn, [y, z]).address(q, x) };
+                curved(Float::from_f64(record.number(q)), towards, own[q], following.widen())
+            });
+            (0..3).for_each(|axis| force[axis] -= f64::from(C[q][axis]) * (towards.to_f64() + back.to_f64()));
+        }
+        let moment = cross(contact.arm.map(f64::from), force);
+        [force[0], force[1], force[2], moment[0], moment[1], moment[2]]
+    }
+
+    pub(super) fn measure(&self, partial: &mut [[f64; TOTALS]], measurement: &mut Measurement) {
+        let (interior, groups) = (self.problem.block.interior(), partial.len());
+        partial.par_iter_mut().enumerate().for_each(|(group, totals)| {
+            *totals = [0.0; TOTALS];
+            for row in share(interior.rows(), groups, group).map(|number| interior.row(number)) {
+                let spans = &self.script(row).owned;
+                let task = Task {
+                    row: self.populations.row(self.turn, row),
+                    spans,
+                    force: self.force(row, self.uniform),
+                };
+                // SAFETY: the spans are this row's, and nothing is stepping.
+                unsafe { (self.kernels.tally)(self.level, &task, totals) };
+            }
+        });
+        measurement.totals = [0.0; TOTALS];
+        partial.iter().for_each(|part| merge_totals(&mut measurement.totals, *part));
+
+        let add = |a: [f64; 6], b: [f64; 6]| std::array::from_fn(|index| a[index] + b[index]);
+        for (total, contacts) in measurement.bodies.iter_mut().zip(&self.problem.geometry.contacts) {
+            let partial = &mut partial[..contacts.len().div_ceil(GROUP)];
+            partial.par_iter_mut().zip(contacts.par_chunks(GROUP)).for_each(|(sum, contacts)| {
+                *sum = contacts.iter().map(|contact| self.exchange(contact)).fold([0.0; 6], add);
+            });
+            *total = partial.iter().copied().fold([0.0; 6], add);
+        }
+
+        let samples = measurement.samples.par_iter_mut().zip(&self.problem.samples).with_min_len(1024);
+        samples.for_each(|(sample, &cell)| *sample = self.flow(cell).map(Float::to_f64));
+    }
+}

@@ -1,0 +1,135 @@
+// What all the fluid's kernels share: where things lie, and the rules of cut links. It follows the
+// case's constants and its traced formulas.
+//
+// Populations lie in the order [z][y][q][x], so a cell's are a constant distance apart. Each cell also
+// has a word. Bit 0 marks a solid, and bit q a cut link. With the top bit set, the rest of the word is
+// the place of a record, which holds the cut links and their rules. Equal layers of words are stored once.
+
+#define UNROLLED _Pragma("unroll")
+#define INLINE __device__ __forceinline__
+
+constexpr unsigned RULED = 1u << 31, SOLID = (1u << 30) - 1, OUTSIDE = RULED - 1;
+constexpr Offset ROW = Offset(Q) * PITCH, LAYER = ROW * NY;
+
+enum Forcing { UNFORCED, CONSTANT, TIMED, FIELD };
+
+struct Record {
+  unsigned cut, open, added, timed, curved, padding;
+  Real number[Q]; // for a timed link, its first 32 bits are the place in the timeline's row
+};
+
+struct Tables {
+  const unsigned* words;
+  const unsigned* layers; // for each z, which layer of words it has
+  const Record* records;
+  const Real* field; // the force, in the order [z][y][component][x]
+};
+
+struct Constants {
+  Real rates[RATES], force[3];
+};
+
+INLINE constexpr int opposite(int q) { return q == 0 ? 0 : ((q - 1) ^ 1) + 1; }
+INLINE constexpr int cells_along(int axis) { return axis == 0 ? NX : axis == 1 ? NY : NZ; }
+INLINE constexpr bool wraps(int axis) { return WRAPS >> axis & 1; }
+INLINE constexpr Offset stride(int axis) { return axis == 0 ? 1 : axis == 1 ? ROW : LAYER; }
+INLINE Offset place(int x, int y, int z) { return z * LAYER + y * ROW + x; }
+INLINE Real rounded(Real value) { return widen(narrow<Stored>(value)); }
+
+// The cell with this index, which may lie up to a pass's depth beyond an end. If the axis does not
+// wrap, that is the cell at the end.
+INLINE int fold(int axis, int index) {
+  const int n = cells_along(axis);
+  if (!wraps(axis)) return min(max(index, 0), n - 1);
+  if (n < 256) return (index + 256 * n) % n;
+  return index < 0 ? index + n : index >= n ? index - n : index;
+}
+
+// The way from a cell to the one from which population q comes.
+INLINE Offset upstream(int q, int x, int y, int z) {
+  const int index[3] = {x, y, z};
+  Offset way = 0;
+  UNROLLED for (int axis = 0; axis < 3; axis++) {
+    const int c = velocity(q, axis), n = cells_along(axis);
+    if (c != 0) way += c * stride(axis) * (wraps(axis) && index[axis] == (c > 0 ? 0 : n - 1) ? n - 1 : -1);
+  }
+  return way;
+}
+
+INLINE unsigned word_in_layer(const Tables& tables, unsigned layer, int x, int y) {
+  return load_readonly(tables.words + (Offset(layer) * NY + y) * PITCH + x);
+}
+
+INLINE unsigned word_at(const Tables& tables, int x, int y, int z) {
+  return WALLS ? word_in_layer(tables, load_readonly(tables.layers + z), x, y) : 0;
+}
+
+INLINE bool is_solid(unsigned word) { return word & 1; }
+INLINE bool is_ruled(unsigned word) { return (OPEN_LINKS | ADDED_LINKS | TIMED_LINKS | CURVED_LINKS) && word >= RULED; }
+INLINE const Record* record_of(const Tables& tables, unsigned word) { return tables.records + ((word & ~RULED) >> 1); }
+
+INLINE unsigned cut_links(const Tables& tables, unsigned word) {
+  return is_ruled(word) ? load_readonly(&record_of(tables, word)->cut) : word;
+}
+
+// Loads what arrives at a cell. A cut link brings the cell's own opposite population.
+INLINE void pull(const Stored* from, unsigned cut, int x, int y, int z, Stored* f) {
+  const Stored* cell = from + place(x, y, z);
+  UNROLLED for (int q = 0; q < Q; q++) {
+    const Offset way = cut >> q & 1 ? Offset(opposite(q) - q) * PITCH : upstream(q, x, y, z);
+    f[q] = load_readonly(cell + way + q * PITCH);
+  }
+}
+
+// Amends the bounced populations `f` of a cell with a record. `own(q)` is what the cell itself sent
+// out in the last step. Only the directions in which the case has a rule are compiled.
+template <class Own> INLINE void apply_rules(const Tables& tables, unsigned word, const Real* timed, Real* f, Own own) {
+  const Record* record = record_of(tables, word);
+  const unsigned open = OPEN_LINKS ? load_readonly(&record->open) : 0;
+  const unsigned added = ADDED_LINKS ? load_readonly(&record->added) : 0;
+  const unsigned clocked = TIMED_LINKS ? load_readonly(&record->timed) : 0;
+  const unsigned bent = CURVED_LINKS ? load_readonly(&record->curved) : 0;
+  if (open) {
+    Real mine[Q], incoming[Q];
+    UNROLLED for (int q = 0; q < Q; q++) mine[q] = own(q);
+    open_face(mine, incoming);
+    UNROLLED for (int q = 1; q < Q; q++) if (OPEN_LINKS >> q & 1) f[q] = open >> q & 1 ? rounded(incoming[q]) : f[q];
+  }
+  if (added) {
+    UNROLLED for (int q = 1; q < Q; q++) if (ADDED_LINKS >> q & 1) {
+      const Real sum = rounded(f[q] + load_readonly(record->number + q));
+      f[q] = added >> q & 1 ? sum : f[q];
+    }
+  }
+  if (clocked) {
+    UNROLLED for (int q = 1; q < Q; q++) if (TIMED_LINKS >> q & 1) {
+      const unsigned entry = load_readonly(reinterpret_cast<const unsigned*>(record->number + q));
+      const Real sum = rounded(f[q] + load_readonly(timed + (clocked >> q & 1 ? entry : 0)));
+      f[q] = clocked >> q & 1 ? sum : f[q];
+    }
+  }
+  if (bent) {
+    UNROLLED for (int q = 1; q < Q; q++) if (CURVED_LINKS >> q & 1) {
+      const Real back = rounded(curved(load_readonly(record->number + q), f[q], own(q), f[opposite(q)]));
+      f[q] = bent >> q & 1 ? back : f[q];
+    }
+  }
+}
+
+INLINE Offset force_place(int x, int y, int z) { return (Offset(z) * NY + y) * 3 * PITCH + x; }
+
+// The force on a cell. `uniform` is the force if all cells have the same.
+INLINE void force_on(const Tables& tables, const Real* uniform, int x, int y, int z, Real* force) {
+  UNROLLED for (int axis = 0; axis < 3; axis++) {
+    force[axis] = FORCING == UNFORCED ? 0
+                  : FORCING == FIELD  ? load_readonly(tables.field + force_place(x, y, z) + axis * PITCH)
+                                      : uniform[axis];
+  }
+}
+
+// Collides a cell in the step whose row of the timeline is `timed`.
+INLINE void relax(const Tables& tables, const Constants& constants, const Real* timed, int x, int y, int z, Real* f) {
+  Real force[3];
+  force_on(tables, FORCING == TIMED ? timed : constants.force, x, y, z, force);
+  collide(constants.rates, force, f);
+}

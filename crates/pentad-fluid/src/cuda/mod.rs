@@ -1,0 +1,205 @@
+//! The CUDA engine: two sets of populations, several steps to a pass, kernels compiled for the case.
+
+mod passes;
+mod source;
+mod state;
+mod strips;
+mod tables;
+mod tuning;
+
+use crate::case::Forcing;
+use crate::engine::{Engine, Flow, Measurement, Problem};
+use passes::{Pass, Variant};
+use pentad_core::Result;
+use pentad_core::backend::Cpu;
+use pentad_core::gpu::{Gpu, Graph};
+use pentad_core::grid::Region;
+use pentad_core::number::Storage;
+use state::{Content, State};
+use std::sync::Arc;
+
+/// How often a number of steps must come up before it gets a graph, or its remainder a kernel.
+const RECURRING: u32 = 3;
+
+/// The most numbers of steps that are remembered.
+const REMEMBERED: usize = 32;
+
+/// The bytes of the populations, words and any force field of a block, with room for staging.
+pub fn memory(size: [usize; 3], velocities: usize, element: usize, forcing: Forcing, words: bool) -> u64 {
+    let force = if forcing.is_field() { 3 * element.max(4) } else { 0 };
+    let cells = (tables::pitch(size[0]) * size[1] * size[2]) as u64;
+    cells * (2 * velocities * element + 4 * usize::from(words) + force) as u64 + (32 << 20).min(64 * cells)
+}
+
+/// A number of steps that has been asked for.
+struct Stretch {
+    steps: usize,
+    count: u32,
+    /// Its launches, starting from each set.
+    graphs: [Option<Graph>; 2],
+}
+
+/// A block of fluid on a GPU.
+pub struct CudaEngine<S: Storage> {
+    stretches: Vec<Stretch>,
+    /// The deepest pass first, then those for remainders. Single steps take what is left.
+    passes: Vec<Pass>,
+    state: State<S>,
+    step: u64,
+}
+
+impl<S: Storage> CudaEngine<S> {
+    /// Allocates a fluid at rest, and finds its fastest pass.
+    pub fn new(problem: Arc<Problem>, gpu: Gpu, cpu: &Cpu) -> Result<Self> {
+        let mut state = State::new(gpu.clone(), Arc::clone(&problem))?;
+        let time = |pass: Option<&Pass>| {
+            let run = |passes: usize| {
+                gpu.time(|| (0..passes).try_for_each(|number| state.queue(pass, number % 2, 0)))
+            };
+            let passes = (2e-3 / run(1)?).clamp(2.0, 100.0) as usize;
+            Ok(run(passes)?.min(run(passes)?) / (passes * pass.map_or(1, |pass| pass.variant.depth)) as f64)
+        };
+        let pass = cpu.pool.install(|| tuning::choose::<S>(&gpu, &problem, time))?;
+        state.clear()?;
+        Ok(Self { stretches: Vec::with_capacity(REMEMBERED), passes: Vec::from_iter(pass), state, step: 0 })
+    }
+
+    /// An engine for each variant that tuning may choose on this GPU, to check them all.
+    pub fn variants<'a>(
+        problem: &'a Arc<Problem>,
+        gpu: &'a Gpu,
+        march: usize,
+    ) -> Vec<impl FnOnce() -> Result<Self> + Send + 'a> {
+        let usable = |variant: &Variant| {
+            variant.depth <= problem.deepest() && variant.fits::<S>(gpu, problem.lattice().velocities())
+        };
+        let builder = |variant: Variant| {
+            move || {
+                let gpu = gpu.fork()?;
+                let pass = Pass::new(&gpu, problem, variant, variant.compile::<S>(&gpu, problem)?, march)?;
+                Ok(Self {
+                    stretches: Vec::new(),
+                    passes: vec![pass],
+                    state: State::new(gpu, Arc::clone(problem))?,
+                    step: 0,
+                })
+            }
+        };
+        tuning::candidates::<S>(problem).into_iter().filter(usable).map(builder).collect()
+    }
+
+    /// The passes that make up so many steps, each with the steps before it. `None` is a single step.
+    fn split(&self, steps: usize) -> impl Iterator<Item = (Option<&Pass>, usize)> {
+        let mut done = 0;
+        std::iter::from_fn(move || {
+            let (pass, before) = (self.passes.iter().find(|pass| pass.variant.depth <= steps - done), done);
+            done = steps.min(done + pass.map_or(1, |pass| pass.variant.depth));
+            (before < steps).then_some((pass, before))
+        })
+    }
+
+    fn queue(&self, steps: usize) -> Result<()> {
+        let mut passes = self.split(steps).enumerate();
+        passes.try_for_each(|(number, (pass, before))| {
+            self.state.queue(pass, (self.state.current + number) % 2, before)
+        })
+    }
+
+    /// Compiles a pass for what the deepest leaves of so many steps.
+    fn cover_remainder(&mut self, steps: usize) -> Result<()> {
+        let (depth, State { gpu, problem, .. }) = (steps % self.depth(), &self.state);
+        if depth < 2 || self.passes.iter().any(|pass| pass.variant.depth == depth) {
+            return Ok(());
+        }
+        let variant = Variant { depth, ..self.passes[0].variant };
+        let pass =
+            Pass::new(gpu, problem, variant, variant.compile::<S>(gpu, problem)?, self.passes[0].march)?;
+        self.passes.insert(self.passes.partition_point(|pass| pass.variant.depth > depth), pass);
+        // A graph's number of passes decides which set it ends in, and that may have changed.
+        gpu.synchronize()?;
+        self.stretches.iter_mut().for_each(|stretch| stretch.graphs = [None, None]);
+        Ok(())
+    }
+
+    /// The place among the stretches of a number of steps, if it has come up often enough to be worth work.
+    fn recurring(&mut self, steps: usize) -> Option<usize> {
+        let Some(place) = self.stretches.iter().position(|stretch| stretch.steps == steps) else {
+            if self.stretches.len() == REMEMBERED {
+                let rarest = self.stretches.iter().position(|stretch| stretch.count < RECURRING)?;
+                self.stretches.remove(rarest);
+            }
+            self.stretches.push(Stretch { steps, count: 1, graphs: [None, None] });
+            return None;
+        };
+        let count = &mut self.stretches[place].count;
+        *count = RECURRING.min(*count + 1);
+        (*count == RECURRING).then_some(place)
+    }
+
+    /// Takes steps that fit in the timeline's table.
+    fn take_batch(&mut self, steps: usize) -> Result<()> {
+        self.state.fill_timeline(self.step, steps)?;
+        self.step += steps as u64;
+        self.state.set_force(self.step)?;
+        match self.recurring(steps).filter(|_| steps > 1) {
+            Some(place) => {
+                self.cover_remainder(steps)?;
+                let from = self.state.current;
+                let graph = self.stretches[place].graphs[from]
+                    .take()
+                    .map_or_else(|| self.state.gpu.record(|| self.queue(steps)), Ok)?;
+                // SAFETY: the graph was recorded from this engine's buffers, which outlive it.
+                unsafe { self.stretches[place].graphs[from].insert(graph).launch()? };
+            }
+            None => self.queue(steps)?,
+        }
+        self.state.current = (self.state.current + self.split(steps).count()) % 2;
+        Ok(())
+    }
+}
+
+impl<S: Storage> Engine<S> for CudaEngine<S> {
+    fn depth(&self) -> usize {
+        self.passes.first().map_or(1, |pass| pass.variant.depth)
+    }
+
+    fn set_step(&mut self, step: u64) -> Result<()> {
+        self.step = step;
+        self.state.set_force(step)
+    }
+
+    fn advance(&mut self, steps: u64) -> Result<()> {
+        let most = if self.state.problem.case.forcing() == Forcing::TimedField {
+            1
+        } else {
+            self.state.batch / self.depth() * self.depth()
+        };
+        (0..steps)
+            .step_by(most)
+            .try_for_each(|done| self.take_batch((steps - done).min(most as u64) as usize))
+    }
+
+    fn wait(&mut self) -> Result<()> {
+        self.state.gpu.synchronize()
+    }
+
+    fn read(&mut self, region: Region, populations: &mut [S]) -> Result<()> {
+        self.state.read(Content::Populations, region, populations)
+    }
+
+    fn write(&mut self, region: Region, populations: &[S]) -> Result<()> {
+        self.state.write(Content::Populations, region, populations)
+    }
+
+    fn read_flow(&mut self, region: Region, flow: &mut [Flow<S>]) -> Result<()> {
+        self.state.read(Content::Flow, region, flow)
+    }
+
+    fn write_flow(&mut self, region: Region, flow: &[Flow<S>]) -> Result<()> {
+        self.state.write(Content::Flow, region, flow)
+    }
+
+    fn measure(&mut self, measurement: &mut Measurement) -> Result<()> {
+        self.state.measure(measurement)
+    }
+}

@@ -1,0 +1,183 @@
+//! Writes the CUDA source of a problem: its constants, then its formulas, traced from the Rust.
+
+use super::tables::{has_walls, pitch};
+use crate::case::Forcing;
+use crate::case::quantity::evaluate;
+use crate::collision::{RATES, Rates, TOTALS, collide, equilibrium, flow, tally, unit};
+use crate::engine::Problem;
+use crate::geometry::Record;
+use crate::geometry::timeline::{self, FIELDS};
+use crate::lattice::{C, MOST};
+use crate::rules::{OpenCell, curved};
+use pentad_core::number::{Float, Real, Storage, Sym, Tape};
+use std::fmt::Display;
+
+/// The threads of a block in the kernels that take one cell a thread.
+pub const THREADS: usize = 256;
+
+/// C++ definitions of whole numbers.
+pub fn constants(values: &[(&str, usize)]) -> String {
+    values.iter().map(|(name, value)| format!("constexpr int {name} = {value};\n")).collect()
+}
+
+/// The first `len` elements of a C++ array, padded with zeros.
+fn inputs<'t, T: Float, const N: usize>(tape: &'t Tape<T>, name: &str, len: usize) -> [Sym<'t, T>; N] {
+    let zero = tape.constant(0.0);
+    std::array::from_fn(|index| if index < len { tape.number(format_args!("{name}[{index}]")) } else { zero })
+}
+
+fn outputs<T: Float>(tape: &Tape<T>, name: &str, values: &[impl Display]) {
+    values
+        .iter()
+        .enumerate()
+        .for_each(|(index, value)| tape.statement(format_args!("{name}[{index}] = {value}")));
+}
+
+fn traced<T: Float>(signature: &str, formula: impl FnOnce(&Tape<T>)) -> String {
+    let tape = Tape::default();
+    formula(&tape);
+    tape.function(signature)
+}
+
+fn sizes<S: Storage>(problem: &Problem) -> String {
+    let (geometry, velocities) = (&problem.geometry, problem.lattice().velocities());
+    let ([nx, ny, nz], pitch) = (geometry.size, pitch(geometry.size[0]));
+    // A loop over the cells may overshoot by a grid of threads.
+    let offset = if (pitch * ny * velocities) as u64 * nz as u64 >= (1 << 31) - (1 << 24) {
+        "long long"
+    } else {
+        "int"
+    };
+    let links =
+        |mask: fn(&Record) -> u32| geometry.records.iter().fold(0, |all, record| all | mask(record)) as usize;
+    let forcing = match problem.case.forcing() {
+        Forcing::None => 0,
+        Forcing::Constant => 1,
+        Forcing::Timed => 2,
+        Forcing::Field | Forcing::TimedField => 3,
+    };
+    let numbers = constants(&[
+        ("Q", velocities),
+        ("NX", nx),
+        ("NY", ny),
+        ("NZ", nz),
+        ("PITCH", pitch),
+        ("WRAPS", (0..3).map(|axis| usize::from(geometry.wraps[axis]) << axis).sum()),
+        ("WALLS", has_walls(geometry).into()),
+        ("OPEN_LINKS", links(|record| record.open)),
+        ("ADDED_LINKS", links(|record| record.added)),
+        ("TIMED_LINKS", links(|record| record.timed)),
+        ("CURVED_LINKS", links(|record| record.curved)),
+        ("FORCING", forcing),
+        ("TIMELINE", geometry.timeline.len()),
+        ("RATES", RATES),
+        ("THREADS", THREADS),
+    ]);
+    // Two bits for each direction, which a constant `q` folds away and a variable one needs no table for.
+    let packed =
+        [0, 1, 2].map(|axis| (0..velocities).map(|q| ((C[q][axis] + 1) as u64) << (2 * q)).sum::<u64>());
+    format!(
+        "using Real = {};\nusing Stored = {};\nusing Offset = {offset};\n{numbers}\
+         __device__ __forceinline__ constexpr int velocity(int q, int axis) {{\n  \
+         return int((axis == 0 ? {}ull : axis == 1 ? {}ull : {}ull) >> 2 * q & 3) - 1;\n}}\n",
+        S::Float::CUDA,
+        S::CUDA,
+        packed[0],
+        packed[1],
+        packed[2],
+    )
+}
+
+/// What every kernel of a problem starts with.
+pub fn common<S: Storage>(problem: &Problem) -> String {
+    let (lattice, unit) = (problem.lattice(), unit::<S>());
+    let velocities = lattice.velocities();
+    let collision =
+        traced::<S::Float>("void collide(const Real* rates, const Real* force, Real* f)", |tape| {
+            let (rates, mut f) =
+                (Rates(inputs(tape, "rates", RATES)), inputs::<_, MOST>(tape, "f", velocities));
+            collide(lattice, problem.case.operator(), unit, &rates, inputs(tape, "force", 3), &mut f);
+            outputs(tape, "f", &f[..velocities]);
+        });
+    let open = traced::<S::Float>("void open_face(const Real* own, Real* incoming)", |tape| {
+        let own = inputs::<_, MOST>(tape, "own", velocities);
+        let cell = OpenCell::new(lattice, unit, &own);
+        outputs(tape, "incoming", &(0..velocities).map(|q| cell.incoming(q, &own)).collect::<Vec<_>>());
+    });
+    let wall = traced::<S::Float>(
+        "Real curved(Real coefficient, Real towards, Real away, Real following)",
+        |tape| {
+            let [coefficient, towards, away, following] =
+                ["coefficient", "towards", "away", "following"].map(|name| tape.number(name));
+            tape.statement(format_args!("return {}", curved(coefficient, towards, away, following)));
+        },
+    );
+    [sizes::<S>(problem), collision, open, wall, include_str!("cells.cuh").into()].concat()
+}
+
+/// The functions for what changes in time.
+fn timed<S: Storage>(problem: &Problem) -> String {
+    let (case, mut source, mut choice) = (&problem.case, String::new(), String::new());
+    for group in problem.geometry.timeline.groups.iter().rev() {
+        source += &traced::<f64>(
+            &format!("double timed_{}(const double* entry, double step)", group.source),
+            |tape| {
+                let value =
+                    timeline::value(case, group.source, inputs(tape, "entry", FIELDS), tape.number("step"));
+                tape.statement(format_args!("return {value}"));
+            },
+        );
+        choice += &format!("number >= {} ? timed_{}(entry, step) : ", group.first, group.source);
+    }
+    source += &format!(
+        "INLINE double timed_value(int number, const double* entry, double step) {{ return {choice}0; }}\n"
+    );
+    source
+        + &traced::<f64>("void timed_force(const double* position, double time, Real* force)", |tape| {
+            let (position, time) = (inputs(tape, "position", 3), tape.number("time"));
+            for (axis, expression) in (0..3).filter_map(|axis| Some((axis, case.force[axis].timed()?))) {
+                let value = time.lit(unit::<S>() / case.units.force_density())
+                    * evaluate(&case.frame, expression, position, time);
+                tape.statement(format_args!("force[{axis} * PITCH] = Real({value})"));
+            }
+        })
+}
+
+/// The kernels of `state.cu` and `single.cu`.
+pub fn basics<S: Storage>(problem: &Problem) -> String {
+    let (lattice, unit, owned) = (problem.lattice(), unit::<S>(), problem.block.interior());
+    let velocities = lattice.velocities();
+    let moments = traced::<S::Float>("void flow(const Real* force, const Real* f, Real* out)", |tape| {
+        outputs(
+            tape,
+            "out",
+            &flow(lattice, unit, inputs(tape, "force", 3), &inputs::<_, MOST>(tape, "f", velocities)),
+        );
+    });
+    let start =
+        traced::<S::Float>("void equilibrium(const Real* force, const Real* flow, Real* f)", |tape| {
+            let mut f = inputs::<_, MOST>(tape, "f", 0);
+            equilibrium(lattice, unit, inputs(tape, "force", 3), inputs(tape, "flow", 4), &mut f);
+            outputs(tape, "f", &f[..velocities]);
+        });
+    let totals = traced::<S::Float>("void tally(const Real* flow, Real* totals)", |tape| {
+        let mut totals = inputs(tape, "totals", TOTALS);
+        tally(&mut totals, inputs(tape, "flow", 4));
+        outputs(tape, "totals", &totals);
+    });
+    let owned = format!("#define OWNED Region{{{:?}, {:?}}}\n", owned.start, owned.size)
+        .replace('[', "{")
+        .replace(']', "}");
+    let kernels = concat!(include_str!("state.cu"), include_str!("single.cu")).into();
+    [
+        common::<S>(problem),
+        constants(&[("FIELDS", FIELDS)]),
+        owned,
+        moments,
+        start,
+        totals,
+        timed::<S>(problem),
+        kernels,
+    ]
+    .concat()
+}

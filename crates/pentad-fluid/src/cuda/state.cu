@@ -1,0 +1,150 @@
+// Reads, writes and measures the state between passes, and works out what changes in time.
+
+struct Region {
+  int start[3], size[3];
+};
+
+struct Contact {
+  int cell[3];
+  unsigned links;
+  int arm[3];
+  unsigned record;
+};
+
+struct Cell {
+  int x, y, z;
+  bool exists;
+};
+
+INLINE long long thread_number() { return (long long)blockIdx.x * THREADS + threadIdx.x; }
+
+template <class Index> INLINE Cell cell_of(const Region& region, Index number) {
+  const Index row = number / region.size[0], layer = row / region.size[1];
+  return {region.start[0] + int(number % region.size[0]), region.start[1] + int(row % region.size[1]),
+          region.start[2] + int(layer), layer < region.size[2]};
+}
+
+INLINE bool is_fluid(const Tables& tables, Cell cell) { return !is_solid(word_at(tables, cell.x, cell.y, cell.z)); }
+
+// The density's excess and the velocity. They are zero in a solid, whatever its populations hold.
+INLINE void flow_in(const Stored* state, const Tables& tables, const Constants& constants, Cell cell, Real* out) {
+  Real f[Q], force[3];
+  UNROLLED for (int q = 0; q < Q; q++) f[q] = widen(load_readonly(state + place(cell.x, cell.y, cell.z) + q * PITCH));
+  force_on(tables, constants.force, cell.x, cell.y, cell.z, force);
+  flow(force, f, out);
+  const bool fluid = is_fluid(tables, cell);
+  UNROLLED for (int part = 0; part < 4; part++) out[part] = fluid ? out[part] : 0;
+}
+
+extern "C" __global__ void read_populations(const Stored* state, const Tables tables, const Constants, const Region region, Stored* out) {
+  const Cell cell = cell_of(region, thread_number());
+  if (!cell.exists) return;
+  const bool fluid = is_fluid(tables, cell);
+  for (int q = 0; q < Q; q++) out[thread_number() * Q + q] = fluid ? state[place(cell.x, cell.y, cell.z) + q * PITCH] : Stored{};
+}
+
+extern "C" __global__ void write_populations(Stored* state, const Tables, const Constants, const Region region, const Stored* in) {
+  const Cell cell = cell_of(region, thread_number());
+  if (!cell.exists) return;
+  for (int q = 0; q < Q; q++) state[place(cell.x, cell.y, cell.z) + q * PITCH] = in[thread_number() * Q + q];
+}
+
+extern "C" __global__ void read_flow(const Stored* state, const Tables tables, const Constants constants, const Region region, Real* out) {
+  const Cell cell = cell_of(region, thread_number());
+  if (!cell.exists) return;
+  Real values[4];
+  flow_in(state, tables, constants, cell, values);
+  UNROLLED for (int part = 0; part < 4; part++) out[thread_number() * 4 + part] = values[part];
+}
+
+extern "C" __global__ void write_flow(Stored* state, const Tables tables, const Constants constants, const Region region, const Real* in) {
+  const Cell cell = cell_of(region, thread_number());
+  if (!cell.exists) return;
+  Real f[Q], force[3];
+  force_on(tables, constants.force, cell.x, cell.y, cell.z, force);
+  equilibrium(force, in + thread_number() * 4, f);
+  UNROLLED for (int q = 0; q < Q; q++) state[place(cell.x, cell.y, cell.z) + q * PITCH] = narrow<Stored>(f[q]);
+}
+
+// Writes the block's six sums, in a fixed order. If `LAST_IS_MAXIMUM`, the sixth is a maximum.
+template <bool LAST_IS_MAXIMUM, class T> INLINE void reduce_block(const T* values, double* out) {
+  __shared__ double warps[6][THREADS / 32];
+  auto combine = [](int part, double a, double b) { return LAST_IS_MAXIMUM && part == 5 ? (a < b ? b : a) : a + b; };
+  UNROLLED for (int part = 0; part < 6; part++) {
+    double total = values[part];
+    UNROLLED for (int gap = 16; gap > 0; gap /= 2) total = combine(part, total, __shfl_xor_sync(FULL_WARP, total, gap));
+    if (threadIdx.x % 32 == 0) warps[part][threadIdx.x / 32] = total;
+  }
+  __syncthreads();
+  if (threadIdx.x >= 6) return;
+  double total = warps[threadIdx.x][0];
+  for (int warp = 1; warp < THREADS / 32; warp++) total = combine(threadIdx.x, total, warps[threadIdx.x][warp]);
+  out[blockIdx.x * 6ll + threadIdx.x] = total;
+}
+
+extern "C" __global__ void __launch_bounds__(THREADS)
+    sum_totals(const Stored* state, const Tables tables, const Constants constants, double* out) {
+  constexpr Region owned = OWNED;
+  Real totals[6] = {};
+  for (Offset number = thread_number(); cell_of(owned, number).exists; number += Offset(gridDim.x) * THREADS) {
+    Real values[4];
+    flow_in(state, tables, constants, cell_of(owned, number), values);
+    tally(values, totals);
+  }
+  reduce_block<true>(totals, out);
+}
+
+// The momentum that the contacts from starts[block] to starts[block + 1] give their body in the coming
+// step, and its moment.
+extern "C" __global__ void __launch_bounds__(THREADS)
+    sum_forces(const Stored* state, const Tables tables, const Contact* contacts, const unsigned* starts, double* out) {
+  double sums[6] = {};
+  for (unsigned number = starts[blockIdx.x] + threadIdx.x; number < starts[blockIdx.x + 1]; number += THREADS) {
+    const Contact contact = contacts[number];
+    const int x = contact.cell[0], y = contact.cell[1], z = contact.cell[2];
+    const Stored* cell = state + place(x, y, z);
+    const unsigned bent = contact.record == ~0u ? 0 : tables.records[contact.record].curved;
+    double force[3] = {};
+    UNROLLED for (int q = 1; q < Q; q++) if (contact.links >> q & 1) {
+      const int p = opposite(q);
+      const Real towards = widen(cell[p * PITCH]);
+      const Real back = bent >> q & 1 ? curved(tables.records[contact.record].number[q], towards, widen(cell[q * PITCH]),
+                                               widen(cell[upstream(p, x, y, z) + p * PITCH]))
+                                      : towards;
+      UNROLLED for (int axis = 0; axis < 3; axis++) if (velocity(q, axis) != 0) force[axis] -= velocity(q, axis) * (double(towards) + back);
+    }
+    UNROLLED for (int axis = 0; axis < 3; axis++) {
+      const int b = (axis + 1) % 3, c = (axis + 2) % 3;
+      sums[axis] += force[axis], sums[3 + axis] += contact.arm[b] * force[c] - contact.arm[c] * force[b];
+    }
+  }
+  reduce_block<false>(sums, out);
+}
+
+extern "C" __global__ void sample_flow(const Stored* state, const Tables tables, const Constants constants, const int* cells,
+                                       const int count, double* out) {
+  const long long number = thread_number();
+  if (number >= count) return;
+  Real values[4];
+  flow_in(state, tables, constants, Cell{cells[3 * number], cells[3 * number + 1], cells[3 * number + 2], true}, values);
+  UNROLLED for (int part = 0; part < 4; part++) out[4 * number + part] = values[part];
+}
+
+// Row blockIdx.y of the table gets the timeline in the step that leads to state `first + blockIdx.y`.
+extern "C" __global__ void fill_timeline(const double* entries, const double first, Real* table) {
+  const long long number = thread_number();
+  if (number >= TIMELINE) return;
+  double entry[FIELDS];
+  UNROLLED for (int field = 0; field < FIELDS; field++) entry[field] = entries[field * (long long)TIMELINE + number];
+  table[blockIdx.y * (long long)TIMELINE + number] = Real(timed_value(number, entry, first + blockIdx.y));
+}
+
+// Renews the components of a force field that change in time. `origin` is the global cell of the first local one.
+extern "C" __global__ void fill_force(const Region origin, const double time, Real* field) {
+  const Cell cell = cell_of(Region{{0, 0, 0}, {NX, NY, NZ}}, thread_number());
+  if (!cell.exists) return;
+  const int local[3] = {cell.x, cell.y, cell.z};
+  double position[3];
+  UNROLLED for (int axis = 0; axis < 3; axis++) position[axis] = (origin.start[axis] + local[axis]) % origin.size[axis];
+  timed_force(position, time, field + force_place(cell.x, cell.y, cell.z));
+}

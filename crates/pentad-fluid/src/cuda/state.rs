@@ -1,0 +1,264 @@
+//! The populations on the GPU, and one typed wrapper for each kernel of `state.cu` and `single.cu`.
+
+use super::passes::Pass;
+use super::source::{self, THREADS};
+use super::tables::{Tables, pitch};
+use crate::case::Forcing;
+use crate::collision::{RATES, Rates, TOTALS, unit};
+use crate::engine::{Measurement, Problem, merge_totals};
+use crate::geometry::Contact;
+use crate::geometry::timeline::{FIELDS, uniform_force};
+use bytemuck::Pod;
+use pentad_core::Result;
+use pentad_core::gpu::{Arg, Buffer, Gpu, Kernel};
+use pentad_core::grid::Region;
+use pentad_core::number::Storage;
+use std::sync::Arc;
+
+/// The most blocks that sum the totals. It is the same on every card, and so is the order of the sums.
+const TOTAL_BLOCKS: usize = 1024;
+
+/// The contacts that one block sums.
+const CONTACTS: usize = 2 * THREADS;
+
+/// The numbers that the timeline's table should hold at most, and the most rows that it needs.
+const TABLE: [usize; 2] = [1 << 22, 480];
+
+/// What moves between a region and the host.
+#[derive(Clone, Copy)]
+pub enum Content {
+    /// The populations of each cell.
+    Populations,
+    /// The flow in each cell.
+    Flow,
+}
+
+struct Kernels {
+    read: [Kernel; 2],
+    write: [Kernel; 2],
+    sum_totals: Kernel,
+    sum_forces: Kernel,
+    sample_flow: Kernel,
+    fill_timeline: Kernel,
+    fill_force: Kernel,
+    single_step: Kernel,
+}
+
+/// Two sets of populations, with all that the kernels read beside them.
+pub struct State<S: Storage> {
+    /// The GPU, with this state's stream.
+    pub gpu: Gpu,
+    /// The problem that the kernels were compiled for.
+    pub problem: Arc<Problem>,
+    /// Which set holds the state.
+    pub current: usize,
+    /// The steps for which the timeline's table has rows.
+    pub batch: usize,
+    kernels: Kernels,
+    sets: [Buffer<S>; 2],
+    tables: Tables<S>,
+    addresses: [u64; 4],
+    /// `Constants` of `cells.cuh`.
+    constants: [S::Float; RATES + 3],
+    entries: Buffer<f64>,
+    timeline: Buffer<S::Float>,
+    contacts: Buffer<Contact>,
+    /// The first contact of each block of `sum_forces`, and the end of the last.
+    starts: Buffer<u32>,
+    samples: Buffer<u32>,
+    total_blocks: usize,
+    /// The blocks' totals, then the blocks' forces, then the samples.
+    sums: Buffer<f64>,
+    host_sums: Vec<f64>,
+    staging: Buffer<u8>,
+}
+
+fn blocks(threads: usize) -> [usize; 3] {
+    [threads.div_ceil(THREADS), 1, 1]
+}
+
+fn corners(region: Region) -> [[u32; 3]; 2] {
+    [region.start, region.size].map(|corner| corner.map(|index| index as u32))
+}
+
+impl<S: Storage> State<S> {
+    /// A fluid at rest.
+    pub fn new(gpu: Gpu, problem: Arc<Problem>) -> Result<Self> {
+        let (geometry, module) = (&problem.geometry, gpu.compile("fluid", &source::basics::<S>(&problem))?);
+        let kernels = Kernels {
+            read: [module.kernel("read_populations")?, module.kernel("read_flow")?],
+            write: [module.kernel("write_populations")?, module.kernel("write_flow")?],
+            sum_totals: module.kernel("sum_totals")?,
+            sum_forces: module.kernel("sum_forces")?,
+            sample_flow: module.kernel("sample_flow")?,
+            fill_timeline: module.kernel("fill_timeline")?,
+            fill_force: module.kernel("fill_force")?,
+            single_step: module.kernel("single_step")?,
+        };
+        let [nx, ny, nz] = geometry.size;
+        let set = || gpu.zeroed(pitch(nx) * ny * nz * problem.lattice().velocities());
+        let (tables, width) = (Tables::new(&gpu, &problem)?, geometry.timeline.len());
+        let batch = (TABLE[0] / width.max(1)).clamp(24, TABLE[1]) / 24 * 24;
+        let fields = (0..FIELDS)
+            .flat_map(|field| geometry.timeline.groups.iter().flat_map(move |group| &group.fields[field]));
+        let mut starts = vec![0];
+        for block in geometry.contacts.iter().flat_map(|contacts| contacts.chunks(CONTACTS)) {
+            starts.push(starts[starts.len() - 1] + block.len() as u32);
+        }
+        let total_blocks = problem.block.owned.cells().div_ceil(4 * THREADS).min(TOTAL_BLOCKS);
+        let host_sums = vec![0.0; TOTALS * (total_blocks + starts.len() - 1) + 4 * problem.samples.len()];
+        let mut constants = [S::Float::default(); RATES + 3];
+        constants[..RATES].copy_from_slice(&Rates::new(problem.lattice(), problem.case.rates).0);
+        let mut state = Self {
+            current: 0,
+            batch,
+            kernels,
+            sets: [set()?, set()?],
+            addresses: tables.addresses(),
+            tables,
+            constants,
+            entries: gpu.upload(&fields.copied().collect::<Vec<_>>())?,
+            timeline: gpu.zeroed(batch * width)?,
+            contacts: gpu.upload(&geometry.contacts.concat())?,
+            starts: gpu.upload(&starts)?,
+            samples: gpu
+                .upload(&problem.samples.iter().flatten().map(|&index| index as u32).collect::<Vec<_>>())?,
+            total_blocks,
+            sums: gpu.zeroed(host_sums.len())?,
+            host_sums,
+            staging: gpu.zeroed(0)?,
+            gpu,
+            problem,
+        };
+        state.set_force(0)?;
+        Ok(state)
+    }
+
+    /// Returns to a fluid at rest.
+    pub fn clear(&mut self) -> Result<()> {
+        self.sets.iter_mut().try_for_each(Buffer::clear)
+    }
+
+    /// Takes the force of the collision that leads to state `step`.
+    pub fn set_force(&mut self, step: u64) -> Result<()> {
+        let Problem { case, block, geometry, .. } = &*self.problem;
+        self.constants[RATES..].copy_from_slice(&uniform_force(case, unit::<S>(), step));
+        if case.forcing() != Forcing::TimedField {
+            return Ok(());
+        }
+        let (origin, time) = (
+            corners(Region { start: [0, 1, 2].map(|axis| block.to_global(axis, 0)), size: block.global }),
+            case.time(step),
+        );
+        let arguments = [Arg::value(&origin), Arg::value(&time), Arg::of(&self.tables.field)];
+        // SAFETY: the field has three numbers for each of the kernel's cells.
+        unsafe { self.kernels.fill_force.launch(blocks(geometry.size.iter().product()), THREADS, &arguments) }
+    }
+
+    /// Fills the timeline's table for the `steps` that follow state `step`.
+    pub fn fill_timeline(&self, step: u64, steps: usize) -> Result<()> {
+        assert!(steps <= self.batch);
+        let (first, [across, ..]) = ((step + 1) as f64, blocks(self.problem.geometry.timeline.len()));
+        let arguments = [Arg::of(&self.entries), Arg::value(&first), Arg::of(&self.timeline)];
+        // SAFETY: the table has `batch` rows.
+        unsafe { self.kernels.fill_timeline.launch([across, steps, 1], THREADS, &arguments) }
+    }
+
+    /// Queues a pass, or a single step, from set `from` to the other, starting at this row of the timeline's table.
+    pub fn queue(&self, pass: Option<&Pass>, from: usize, row: usize) -> Result<()> {
+        assert!(row + pass.map_or(1, |pass| pass.variant.depth) <= self.batch);
+        let (geometry, [from, to]) =
+            (&self.problem.geometry, [from, 1 - from].map(|set| Arg::of(&self.sets[set])));
+        let timed = self.timeline.address() + (row * geometry.timeline.len() * size_of::<S::Float>()) as u64;
+        let arguments =
+            [from, to, Arg::value(&self.addresses), Arg::value(&self.constants), Arg::value(&timed)];
+        let cells = pitch(geometry.size[0]) * geometry.size[1] * geometry.size[2];
+        // SAFETY: every pass is built for this state's problem, and the table has the rows.
+        unsafe {
+            pass.map_or_else(
+                || self.kernels.single_step.launch(blocks(cells), THREADS, &arguments),
+                |pass| pass.launch(arguments),
+            )
+        }
+    }
+
+    /// Runs a kernel that moves a region's content between the state and the staging buffer.
+    fn transfer(&self, kernel: &Kernel, content: Content, region: Region, bytes: usize) -> Result<()> {
+        let each = [self.problem.lattice().velocities() * size_of::<S>(), 4 * size_of::<S::Float>()]
+            [content as usize];
+        assert!(
+            bytes == each * region.cells()
+                && (0..3).all(|axis| region.range(axis).end <= self.problem.geometry.size[axis])
+        );
+        let corners = corners(region);
+        let state = Arg::of(&self.sets[self.current]);
+        let arguments = [
+            state,
+            Arg::value(&self.addresses),
+            Arg::value(&self.constants),
+            Arg::value(&corners),
+            Arg::of(&self.staging),
+        ];
+        // SAFETY: the region lies in the grid, and the staging buffer has room for its cells.
+        unsafe { kernel.launch(blocks(region.cells()), THREADS, &arguments) }
+    }
+
+    fn make_room(&mut self, bytes: usize) -> Result<()> {
+        if self.staging.len() < bytes {
+            self.gpu.synchronize()?;
+            self.staging = self.gpu.zeroed(bytes)?;
+        }
+        Ok(())
+    }
+
+    /// Copies a region's content to the host.
+    pub fn read<T: Pod>(&mut self, content: Content, region: Region, values: &mut [T]) -> Result<()> {
+        self.make_room(size_of_val(values))?;
+        self.transfer(&self.kernels.read[content as usize], content, region, size_of_val(values))?;
+        self.staging.read(0, bytemuck::cast_slice_mut(values))
+    }
+
+    /// Replaces a region's content.
+    pub fn write<T: Pod>(&mut self, content: Content, region: Region, values: &[T]) -> Result<()> {
+        self.make_room(size_of_val(values))?;
+        self.staging.write(0, bytemuck::cast_slice(values))?;
+        self.transfer(&self.kernels.write[content as usize], content, region, size_of_val(values))
+    }
+
+    /// Sums on the GPU by blocks, and finishes on the host after one copy.
+    pub fn measure(&mut self, measurement: &mut Measurement) -> Result<()> {
+        let (force_blocks, count) = (self.starts.len() - 1, self.problem.samples.len() as i32);
+        let firsts = [0, self.total_blocks, self.total_blocks + force_blocks].map(|block| block * TOTALS);
+        let outputs = firsts.map(|first| self.sums.address() + 8 * first as u64);
+        let [totals, forces, samples] = outputs.each_ref().map(Arg::value);
+        let (state, tables, constants) =
+            (Arg::of(&self.sets[self.current]), Arg::value(&self.addresses), Arg::value(&self.constants));
+        let Kernels { sum_totals, sum_forces, sample_flow, .. } = &self.kernels;
+        // SAFETY: the lists follow the kernels' parameters, and `sums` has room for each block and sample.
+        unsafe {
+            sum_totals.launch([self.total_blocks, 1, 1], THREADS, &[state, tables, constants, totals])?;
+            sum_forces.launch(
+                [force_blocks, 1, 1],
+                THREADS,
+                &[state, tables, Arg::of(&self.contacts), Arg::of(&self.starts), forces],
+            )?;
+            let arguments = [state, tables, constants, Arg::of(&self.samples), Arg::value(&count), samples];
+            sample_flow.launch(blocks(count as usize), THREADS, &arguments)?;
+        }
+        self.sums.read(0, &mut self.host_sums)?;
+
+        let (blocks, samples) = self.host_sums.split_at(firsts[2]);
+        let mut blocks = blocks.as_chunks::<TOTALS>().0.iter();
+        measurement.totals = [0.0; TOTALS];
+        blocks
+            .by_ref()
+            .take(self.total_blocks)
+            .for_each(|block| merge_totals(&mut measurement.totals, *block));
+        for (total, contacts) in measurement.bodies.iter_mut().zip(&self.problem.geometry.contacts) {
+            let parts = blocks.by_ref().take(contacts.len().div_ceil(CONTACTS));
+            *total = parts.fold([0.0; 6], |sum, part| std::array::from_fn(|index| sum[index] + part[index]));
+        }
+        measurement.samples.as_flattened_mut().copy_from_slice(samples);
+        Ok(())
+    }
+}

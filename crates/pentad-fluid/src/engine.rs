@@ -1,0 +1,153 @@
+//! What a back end does with one rank's populations.
+
+use crate::case::Case;
+use crate::case::quantity::{BATCH, in_batches};
+use crate::collision::{TOTALS, unit};
+use crate::geometry::Geometry;
+use crate::settings::Lattice;
+use pentad_core::Result;
+use pentad_core::grid::{Region, Subdomain};
+use pentad_core::number::{Float, Storage};
+use std::sync::Arc;
+
+/// Evaluates `body` with `S` as the type that a setting of the storage names.
+macro_rules! with_storage {
+    ($storage:expr, $S:ident => $body:expr) => {
+        match $storage {
+            $crate::settings::Storage::F16 => {
+                type $S = half::f16;
+                $body
+            }
+            $crate::settings::Storage::F32 => {
+                type $S = f32;
+                $body
+            }
+            $crate::settings::Storage::F64 => {
+                type $S = f64;
+                $body
+            }
+        }
+    };
+}
+pub(crate) use with_storage;
+
+/// The density's relative excess and the velocity of a cell, in lattice units.
+pub type Flow<S> = [<S as Storage>::Float; 4];
+
+/// One rank's share of a case.
+#[derive(Debug)]
+pub struct Problem {
+    /// The case.
+    pub case: Arc<Case>,
+    /// The rank's cells.
+    pub block: Subdomain,
+    /// Their geometry.
+    pub geometry: Geometry,
+    /// The cells whose flow is part of every measurement, in local indices.
+    pub samples: Vec<[usize; 3]>,
+}
+
+impl Problem {
+    /// The share `block` of a case that is stored as `S`, with no samples.
+    pub fn new<S: Storage>(case: Arc<Case>, block: Subdomain) -> Result<Self> {
+        let geometry = Geometry::new(&case, &block, unit::<S>())?;
+        Ok(Self { case, block, geometry, samples: Vec::new() })
+    }
+
+    /// The set of velocities.
+    pub fn lattice(&self) -> Lattice {
+        self.case.frame.lattice
+    }
+
+    /// The most steps that one pass may take.
+    pub fn deepest(&self) -> usize {
+        if self.case.forcing() == crate::case::Forcing::TimedField {
+            1
+        } else if (0..3).any(|axis| self.block.is_split(axis)) {
+            self.block.halo
+        } else {
+            crate::case::DEEPEST
+        }
+    }
+
+    /// One component of the force on a row in the collision that leads to state `step`, in the units of `S`.
+    pub fn force_row<S: Storage>(&self, step: u64, [y, z]: [usize; 2], axis: usize, row: &mut [S::Float]) {
+        let (case, block) = (&self.case, &self.block);
+        let scale = unit::<S>() / case.units.force_density();
+        in_batches((0..self.geometry.size[0]).map(|x| block.to_global(0, x)), |done, xs| {
+            let values = &mut [0.0; BATCH][..xs.len()];
+            case.force[axis].in_row(
+                xs,
+                [block.to_global(1, y), block.to_global(2, z)],
+                case.time(step),
+                values,
+            );
+            row[done..]
+                .iter_mut()
+                .zip(values)
+                .for_each(|(out, value)| *out = Float::from_f64(scale * *value));
+        });
+    }
+}
+
+/// What is measured on a rank's own cells, in lattice units.
+#[derive(Clone, Debug, Default)]
+pub struct Measurement {
+    /// The totals of [`tally`](crate::collision::tally).
+    pub totals: [f64; TOTALS],
+    /// The force on each body and its moment about the cell nearest to the pivot, in the units of storage.
+    pub bodies: Vec<[f64; 6]>,
+    /// The flow at each of [`Problem::samples`].
+    pub samples: Vec<[f64; 4]>,
+}
+
+impl Measurement {
+    /// Room for a problem's measurements.
+    pub fn new(problem: &Problem) -> Self {
+        Self {
+            totals: [0.0; TOTALS],
+            bodies: vec![[0.0; 6]; problem.case.bodies.len()],
+            samples: vec![[0.0; 4]; problem.samples.len()],
+        }
+    }
+}
+
+/// Adds the totals of some cells to those of others.
+pub fn merge_totals(totals: &mut [f64; TOTALS], part: [f64; TOTALS]) {
+    for (index, (total, part)) in totals.iter_mut().zip(part).enumerate() {
+        *total = if index == TOTALS - 1 { total.max(part) } else { *total + part };
+    }
+}
+
+/// The populations of one rank on one device. They start as a fluid at rest, at step 0.
+///
+/// The state is each cell's populations after its collision, however the engine streams them. Arrays
+/// cover a region in local indices, cell by cell, and hold zeros in solid cells.
+pub trait Engine<S: Storage>: Send {
+    /// The steps that it takes in one pass over memory.
+    fn depth(&self) -> usize;
+
+    /// Says which step the state belongs to, for values that change in time.
+    fn set_step(&mut self, step: u64) -> Result<()>;
+
+    /// Takes steps. It need not wait for them.
+    fn advance(&mut self, steps: u64) -> Result<()>;
+
+    /// Waits for all steps.
+    fn wait(&mut self) -> Result<()>;
+
+    /// Copies out the populations of a region.
+    fn read(&mut self, region: Region, populations: &mut [S]) -> Result<()>;
+
+    /// Replaces the populations of a region.
+    fn write(&mut self, region: Region, populations: &[S]) -> Result<()>;
+
+    /// Works out the flow in a region.
+    fn read_flow(&mut self, region: Region, flow: &mut [Flow<S>]) -> Result<()>;
+
+    /// Puts a region in equilibrium at this flow.
+    fn write_flow(&mut self, region: Region, flow: &[Flow<S>]) -> Result<()>;
+
+    /// Measures the cells that the rank owns. The order of the sums does not depend on threads or tuning.
+    fn measure(&mut self, measurement: &mut Measurement) -> Result<()>;
+}

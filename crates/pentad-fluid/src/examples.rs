@@ -1,0 +1,18 @@
+//! The cases that `pentad new` writes.
+
+use pentad_core::catalog::Example;
+
+macro_rules! example {
+    ($name:literal, $summary:literal) => {
+        Example { name: $name, summary: $summary, text: include_str!(concat!("../cases/", $name, ".toml")) }
+    };
+}
+
+/// The fluid's examples.
+pub const ALL: &[Example] = &[
+    example!("cylinder", "Steady flow past a cylinder, with a published drag (Schäfer–Turek 2D-1)"),
+    example!("vortex-street", "Vortices shed by a cylinder, and their Strouhal number (Schäfer–Turek 2D-2)"),
+    example!("cavity", "The lid-driven cavity at a Reynolds number of 1000"),
+    example!("porous", "The permeability of a porous solid that is given by a formula"),
+    example!("sphere", "The wake of a sphere in a duct, in 3D"),
+];

@@ -1,0 +1,132 @@
+//! One rank's solids and boundary links, as data that every back end reads.
+//!
+//! Equal rows and equal rules are stored once, so a duct or a cavity costs four bytes a row.
+
+mod build;
+pub mod timeline;
+
+use crate::lattice::directions;
+use bytemuck::{Pod, Zeroable};
+use std::ops::Range;
+use timeline::Timeline;
+
+/// The rules of one cell's cut links. Bit `q` of a mask stands for link `q`.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Record {
+    /// The links that are cut.
+    pub cut: u32,
+    /// The links at an open face, which bounce back with the opposite sign.
+    pub open: u32,
+    /// The links to which their number is then added.
+    pub added: u32,
+    /// The links to which the [`Timeline`]'s entry with their number is then added.
+    pub timed: u32,
+    /// The links at an interpolated wall, with their number as the coefficient.
+    pub curved: u32,
+    /// The bits of an `f64` for each link that has a number, in order.
+    numbers: Vec<u64>,
+}
+
+impl Record {
+    /// The links that have a number.
+    pub fn numbered(&self) -> u32 {
+        self.added | self.timed | self.curved
+    }
+
+    /// The number of link `q`, which must have one.
+    pub fn number(&self, q: usize) -> f64 {
+        f64::from_bits(self.numbers[(self.numbered() & ((1 << q) - 1)).count_ones() as usize])
+    }
+
+    /// The links of `mask` with their numbers.
+    pub fn links(&self, mask: u32) -> impl Iterator<Item = (usize, f64)> {
+        directions(mask).map(|q| (q, self.number(q)))
+    }
+}
+
+/// A fluid cell with cut links.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Edge {
+    /// Its place in its row.
+    pub x: u32,
+    /// The links that are cut.
+    pub cut: u32,
+    /// Its [`Record`], unless all its walls are at rest and half-way.
+    pub record: Option<u32>,
+}
+
+/// What a row of cells looks like.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Pattern {
+    /// The runs of fluid cells, in order.
+    pub fluid: Vec<Range<usize>>,
+    /// The cells with cut links, in order.
+    pub edges: Vec<Edge>,
+}
+
+impl Pattern {
+    /// The runs of fluid cells within `range`.
+    pub fn fluid_in(&self, range: Range<usize>) -> impl Iterator<Item = Range<usize>> {
+        let first = self.fluid.partition_point(|run| run.end <= range.start);
+        let runs = self.fluid[first..].iter().take_while(move |run| run.start < range.end);
+        runs.map(move |run| run.start.max(range.start)..run.end.min(range.end))
+    }
+
+    /// Whether the cell at `x` is fluid.
+    pub fn is_fluid(&self, x: usize) -> bool {
+        self.fluid_in(x..x + 1).next().is_some()
+    }
+
+    /// The cell at `x`, if it has cut links.
+    pub fn edge(&self, x: usize) -> Option<&Edge> {
+        self.edges.binary_search_by_key(&x, |edge| edge.x as usize).ok().map(|index| &self.edges[index])
+    }
+}
+
+/// A fluid cell's links to one body.
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C)]
+pub struct Contact {
+    /// The cell.
+    pub cell: [u32; 3],
+    /// The links.
+    pub links: u32,
+    /// The way to the cell from the cell nearest to the body's pivot.
+    pub arm: [i32; 3],
+    /// The cell's [`Record`], or `u32::MAX`.
+    pub record: u32,
+}
+
+/// The geometry of a rank's cells, halos included. The outer end of a halo counts as a wall: what it
+/// sends inwards is replaced by the next exchange before it reaches a cell that the rank owns.
+#[derive(Debug)]
+pub struct Geometry {
+    /// The cells along each axis.
+    pub size: [usize; 3],
+    /// Whether each axis wraps within this rank.
+    pub wraps: [bool; 3],
+    /// The pattern of each row, with y fastest.
+    pub rows: Vec<u32>,
+    /// The distinct patterns.
+    pub patterns: Vec<Pattern>,
+    /// The distinct records.
+    pub records: Vec<Record>,
+    /// The numbers that change in time.
+    pub timeline: Timeline,
+    /// For each body, the owned cells that touch it.
+    pub contacts: Vec<Vec<Contact>>,
+    /// The fluid cells that this rank owns.
+    pub fluid_cells: u64,
+}
+
+impl Geometry {
+    /// The pattern of a row.
+    pub fn pattern(&self, [y, z]: [usize; 2]) -> &Pattern {
+        &self.patterns[self.rows[z * self.size[1] + y] as usize]
+    }
+
+    /// The cell that lies `step` away, where it exists.
+    pub fn neighbour(&self, cell: [usize; 3], step: [i32; 3]) -> [usize; 3] {
+        [0, 1, 2].map(|a| (cell[a] + self.size[a]).wrapping_add_signed(step[a] as isize) % self.size[a])
+    }
+}

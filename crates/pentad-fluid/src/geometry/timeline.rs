@@ -1,0 +1,135 @@
+//! The numbers that change from step to step: those of links at faces, and a uniform force.
+//!
+//! They are worked out ahead of a pass into a table with a row for each of its steps, so that the
+//! sweeps never evaluate an expression.
+
+use crate::case::quantity::{BATCH, Quantity, evaluate};
+use crate::case::{Case, Forcing};
+use pentad_core::expression::Column;
+use pentad_core::number::{Float, Real};
+
+/// The source that stands for the body force. Those before it are the faces.
+pub const FORCE: usize = 6;
+
+/// The numbers that describe an entry: a position, a factor for each component, and an offset.
+pub const FIELDS: usize = 7;
+
+/// The entries of one source, field by field. An entry's value is its offset plus the source's
+/// components at its position times its factors. The offset holds the components that never change.
+#[derive(Debug)]
+pub struct Group {
+    /// A face, or [`FORCE`].
+    pub source: usize,
+    /// The place of its first entry in a row of the table.
+    pub first: usize,
+    /// The fields of its entries.
+    pub fields: [Vec<f64>; FIELDS],
+}
+
+/// All entries. A force that changes in time alone takes the first three.
+#[derive(Debug, Default)]
+pub struct Timeline {
+    /// The entries by source.
+    pub groups: Vec<Group>,
+}
+
+/// The values that a source prescribes.
+pub fn values(case: &Case, source: usize) -> &[Quantity] {
+    if source == FORCE { &case.force } else { case.faces[source].values() }
+}
+
+/// The entry for a weighted sum of `values` at a position. Coordinates that no longer matter are
+/// cleared, so that equal entries look equal.
+pub fn entry(values: &[Quantity], position: [f64; 3], factors: [f64; 3]) -> [f64; FIELDS] {
+    let mut entry = [0.0; FIELDS];
+    for (index, value) in values.iter().enumerate().filter(|(index, _)| factors[*index] != 0.0) {
+        if value.timed().is_none() {
+            entry[6] += factors[index] * value.at(position, 0.0);
+            continue;
+        }
+        entry[3 + index] = factors[index];
+        (0..3).filter(|&axis| value.varies_along(axis)).for_each(|axis| entry[axis] = position[axis]);
+    }
+    entry
+}
+
+/// Whether an entry changes in time.
+pub fn is_timed(entry: &[f64; FIELDS]) -> bool {
+    entry[3..6] != [0.0; 3]
+}
+
+/// When a source acts in the step that leads to state `step`: a link is crossed half-way through it.
+#[inline(always)]
+fn time<R: Real>(case: &Case, source: usize, step: R) -> R {
+    (step - step.lit(if source == FORCE { 0.0 } else { 0.5 })) * step.lit(case.units.time)
+}
+
+/// `sum + factor * value`, where a factor of zero hides even a value that is not finite.
+#[inline(always)]
+fn add_term<R: Real>(sum: R, factor: R, value: R) -> R {
+    R::select(factor.equal(factor.lit(0.0)), sum, sum + factor * value)
+}
+
+/// The value of an entry in the step that leads to state `step`.
+pub fn value<R: Real>(case: &Case, source: usize, entry: [R; FIELDS], step: R) -> R {
+    let (position, time) = ([entry[0], entry[1], entry[2]], time(case, source, step));
+    let timed =
+        values(case, source).iter().enumerate().filter_map(|(index, value)| Some((index, value.timed()?)));
+    timed.fold(entry[6], |sum, (index, expression)| {
+        add_term(sum, entry[3 + index], evaluate(&case.frame, expression, position, time))
+    })
+}
+
+/// The entries of a force that is the same in every cell, in the units of storage.
+pub fn force_entries(case: &Case, unit: f64) -> [[f64; FIELDS]; 3] {
+    let scale = unit / case.units.force_density();
+    [0, 1, 2].map(|axis| entry(&case.force, [0.0; 3], [0, 1, 2].map(|a| if a == axis { scale } else { 0.0 })))
+}
+
+/// The force in the collision that leads to state `step`, if it is the same in every cell.
+pub fn uniform_force<T: Float>(case: &Case, unit: f64, step: u64) -> [T; 3] {
+    match case.forcing() {
+        Forcing::Constant | Forcing::Timed => {
+            force_entries(case, unit).map(|entry| T::from_f64(value(case, FORCE, entry, step as f64)))
+        }
+        _ => [T::default(); 3],
+    }
+}
+
+impl Timeline {
+    /// Appends a source's entries, and returns the place of the first.
+    pub fn push(&mut self, source: usize, entries: &[[f64; FIELDS]]) -> usize {
+        let first = self.len();
+        if !entries.is_empty() {
+            let fields = std::array::from_fn(|field| entries.iter().map(|entry| entry[field]).collect());
+            self.groups.push(Group { source, first, fields });
+        }
+        first
+    }
+
+    /// The numbers in a row of the table.
+    pub fn len(&self) -> usize {
+        self.groups.last().map_or(0, |group| group.first + group.fields[0].len())
+    }
+
+    /// Fills a row of the table with [`value`] for the step that leads to state `step`.
+    pub fn fill<T: Float>(&self, case: &Case, step: u64, row: &mut [T]) {
+        for Group { source, first, fields } in &self.groups {
+            let time = time(case, *source, step as f64);
+            for (batch, out) in row[*first..][..fields[0].len()].chunks_mut(BATCH).enumerate() {
+                let field = |field: usize| &fields[field][batch * BATCH..][..out.len()];
+                let (sums, terms) = (&mut [0.0; BATCH][..out.len()], &mut [0.0; BATCH][..out.len()]);
+                sums.copy_from_slice(field(6));
+                for (index, value) in
+                    values(case, *source).iter().enumerate().filter(|(_, value)| value.timed().is_some())
+                {
+                    value.at_many([0, 1, 2].map(|axis| Column::Each(field(axis))), time, terms);
+                    for ((sum, &factor), &term) in sums.iter_mut().zip(field(3 + index)).zip(&*terms) {
+                        *sum = add_term(*sum, factor, term);
+                    }
+                }
+                out.iter_mut().zip(sums).for_each(|(out, sum)| *out = T::from_f64(*sum));
+            }
+        }
+    }
+}

@@ -1,0 +1,222 @@
+//! The fluid's side of [`Plan`]: what follows from a case before it runs.
+
+use crate::case::units::{DEFAULT_MACH, DEFAULT_MAGIC, lattice_viscosity};
+use crate::case::{Case, Forcing};
+use crate::engine::with_storage;
+use crate::settings::{Collision, Face, Fluid, Shape, Storage};
+use crate::solver::FluidSolver;
+use crate::{cpu, cuda};
+use pentad_core::backend::Backend;
+use pentad_core::communicator::Communicator;
+use pentad_core::grid::Subdomain;
+use pentad_core::report::{Fact, significant};
+use pentad_core::solver::{Context, Memory, Plan, Precision, Solver};
+use pentad_core::{Error, Result, Warning};
+use pentad_io::value::ArraySource;
+use serde_json::Value as Json;
+use std::sync::Arc;
+
+/// The depth of the halos between ranks, and so the most steps of their passes, unless the case sets it.
+const HALO: usize = 4;
+
+/// The bytes on the host for the pieces in which arrays pass through it.
+const STAGING: u64 = 64 << 20;
+
+/// A fluid case that can run.
+pub struct FluidPlan {
+    case: Arc<Case>,
+    filled: Fluid,
+}
+
+/// Every array that the settings name.
+fn sources(fluid: &mut Fluid) -> Vec<&mut ArraySource> {
+    let (initial, b) = (&mut fluid.initial, &mut fluid.boundary);
+    let mut sources = Vec::new();
+    sources.extend(
+        [&mut fluid.force, &mut initial.velocity]
+            .into_iter()
+            .flatten()
+            .flat_map(|vector| vector.sources_mut()),
+    );
+    sources.extend(
+        [&mut initial.density, &mut initial.pressure]
+            .into_iter()
+            .flatten()
+            .flat_map(|value| value.sources_mut()),
+    );
+    let faces = [
+        &mut b.all,
+        &mut b.x,
+        &mut b.y,
+        &mut b.z,
+        &mut b.x_min,
+        &mut b.x_max,
+        &mut b.y_min,
+        &mut b.y_max,
+        &mut b.z_min,
+        &mut b.z_max,
+    ];
+    for face in faces.into_iter().flatten() {
+        match face {
+            Face::Wall { velocity: Some(velocity) } | Face::Velocity(velocity) => {
+                sources.extend(velocity.sources_mut())
+            }
+            Face::Pressure(pressure) => sources.extend(pressure.sources_mut()),
+            Face::Periodic | Face::Wall { velocity: None } => {}
+        }
+    }
+    for body in fluid.bodies.values_mut() {
+        if let Shape::Mask { file, .. } = &mut body.shape {
+            sources.push(file);
+        }
+    }
+    sources
+}
+
+/// The settings with their defaults written out. A body's derived references are in its results.
+fn fill_defaults(case: &Case, context: &Context) -> Fluid {
+    let mut fluid = case.settings.clone();
+    sources(&mut fluid).into_iter().for_each(|source| source.make_absolute(&context.folder));
+    if fluid.collision == Collision::Trt {
+        fluid.magic.get_or_insert(DEFAULT_MAGIC);
+    }
+    if fluid.size.is_some() && fluid.omega.is_none() {
+        fluid.mach.get_or_insert(DEFAULT_MACH);
+    }
+    fluid.storage = Some(case.storage);
+    fluid.density = Some(case.units.density);
+    fluid.reference_velocity = case.reference_velocity;
+    fluid.reference_length = Some(case.reference_length);
+    fluid.measure_every = Some(case.measure_every);
+    fluid.boundary.all.get_or_insert(Face::Periodic);
+    let along_x = &[1.0, 0.0, 0.0][..fluid.cells.len()];
+    fluid.bodies.values_mut().for_each(|body| _ = body.drag_direction.get_or_insert_with(|| along_x.into()));
+    fluid
+}
+
+/// The block of one of several ranks.
+pub fn block(case: &Case, rank: usize, ranks: usize) -> Result<Subdomain> {
+    let (cells, parts) = (case.frame.cells, Subdomain::best_parts(case.frame.cells, ranks));
+    let thinnest =
+        (0..3).filter(|&axis| parts[axis] > 1).map(|axis| cells[axis] / parts[axis]).fold(HALO, usize::min);
+    let halo = case.tuning.steps_per_pass.unwrap_or(thinnest.max(1));
+    Subdomain::new(cells, case.frame.periodic, parts, rank, halo).map_err(|error| error.at("fluid.cells"))
+}
+
+impl FluidPlan {
+    /// Checks the settings.
+    pub fn new(fluid: &Fluid, context: &Context) -> Result<Self> {
+        let case = Case::new(fluid, context)?;
+        Ok(Self { filled: fill_defaults(&case, context), case: Arc::new(case) })
+    }
+}
+
+impl Plan for FluidPlan {
+    fn name(&self) -> &'static str {
+        "fluid"
+    }
+
+    fn settings(&self) -> Json {
+        serde_json::to_value(&self.filled).unwrap_or_default()
+    }
+
+    fn physics(&self) -> Result<Json> {
+        let mut fluid = self.filled.clone();
+        for source in sources(&mut fluid) {
+            *source = source.open("".as_ref())?.into();
+        }
+        serde_json::to_value(fluid)
+            .map_err(|cause| Error::failure(format!("cannot record the settings: {cause}")))
+    }
+
+    fn precision(&self) -> Precision {
+        if self.case.storage == Storage::F64 { Precision::F64 } else { Precision::F32 }
+    }
+
+    fn time_step(&self) -> f64 {
+        self.case.units.time
+    }
+
+    fn burn_in(&self) -> u64 {
+        self.case.settings.burn_in
+    }
+
+    fn series_every(&self) -> u64 {
+        96u64.next_multiple_of(self.case.measure_every)
+    }
+
+    fn work_per_step(&self) -> (f64, &'static str) {
+        (self.case.frame.count() as f64, "cell updates")
+    }
+
+    fn facts(&self) -> Vec<Fact> {
+        let (case, units, number) = (&self.case, &self.case.units, |value: f64| significant(value, 5));
+        let viscosity = lattice_viscosity(case.rates[0]) * units.viscosity();
+        let cells: Vec<_> = case.settings.cells.iter().map(usize::to_string).collect();
+        let model = format!("{:?} {:?}", case.frame.lattice, case.settings.collision).to_uppercase();
+        let mut facts = vec![
+            Fact::new("model", format!("{model}, {} storage", format!("{:?}", case.storage).to_lowercase())),
+            Fact::new("cells", cells.join(" × ")),
+            Fact::new("cell size", number(units.length)),
+            Fact::new("time step", number(units.time)),
+            Fact::new(
+                "relaxation time",
+                format!("{} (omega {})", significant(1.0 / case.rates[0], 6), significant(case.rates[0], 6)),
+            ),
+            Fact::new("viscosity", number(viscosity)),
+        ];
+        let speed = case.reference_velocity.unwrap_or(case.top_speed);
+        let [mach, top] = [speed, case.top_speed].map(|speed| significant(units.mach(speed), 3));
+        let unknown = if speed == 0.0 { " (the case prescribes no velocity)" } else { "" };
+        facts.push(Fact::new(
+            "Mach number",
+            if mach == top { format!("{mach}{unknown}") } else { format!("{mach} (at most {top})") },
+        ));
+        let reynolds = number(speed * case.reference_length / viscosity);
+        let basis = format!(" (velocity {}, length {})", number(speed), number(case.reference_length));
+        facts.push(Fact::new("Reynolds number", reynolds + if speed == 0.0 { unknown } else { &basis }));
+        facts
+    }
+
+    fn warnings(&self) -> Vec<Warning> {
+        self.case.warnings.clone()
+    }
+
+    fn memory(&self, on_gpu: bool, ranks: usize) -> Memory {
+        let (case, frame) = (&self.case, &self.case.frame);
+        let size = block(case, ranks - 1, ranks).map_or(frame.cells, |block| block.size());
+        let (velocities, forcing) = (frame.lattice.velocities(), case.forcing());
+        let rows = (size[1] * size[2]) as u64;
+        let tables = 4 * rows + STAGING.min(16 * frame.count() * velocities as u64);
+        // While the links are being found, each row that a body crosses holds two bytes a cell.
+        let crossed: u64 = case.bodies.iter().map(|body| body.solid.bounds().rows() as u64).sum();
+        let search =
+            if case.bodies.is_empty() { 0 } else { 16 * rows + 2 * crossed.min(rows) * size[0] as u64 };
+        if on_gpu {
+            let words = !case.bodies.is_empty() || frame.periodic != [true; 3] || ranks > 1;
+            return Memory {
+                host: tables + search,
+                gpu: cuda::memory(size, velocities, case.storage.bytes(), forcing, words),
+            };
+        }
+        Memory {
+            host: tables
+                + search.max(cpu::memory(size, frame.periodic, velocities, case.storage.bytes(), forcing)),
+            gpu: 0,
+        }
+    }
+
+    fn memory_advice(&self) -> (&'static str, String) {
+        let narrower = match (self.case.storage, self.case.forcing()) {
+            (Storage::F64, _) => ", or halve the need with run.precision = \"f32\"",
+            (Storage::F32, Forcing::None) => ", or halve the need with fluid.storage = \"f16\"",
+            _ => "",
+        };
+        ("fluid.cells", format!("use fewer cells than {:?}{narrower}", self.case.settings.cells))
+    }
+
+    fn build(&self, backend: &Backend, ranks: Communicator) -> Result<Box<dyn Solver>> {
+        let case = Arc::clone(&self.case);
+        Ok(with_storage!(case.storage, S => Box::new(FluidSolver::<S>::new(case, backend, ranks)?)))
+    }
+}

@@ -1,0 +1,265 @@
+//! The fluid's side of [`Solver`]: steps, halos and measurements, on any engine.
+
+mod arrays;
+mod observables;
+mod observers;
+mod report;
+mod results;
+
+use crate::case::Case;
+use crate::collision::{TOTALS, unit};
+use crate::cpu::CpuEngine;
+use crate::cuda::CudaEngine;
+use crate::engine::{Engine, Measurement, Problem};
+use observables::Observables;
+use observers::Observers;
+use pentad_core::array::{ArrayInfo, Sink, Source};
+use pentad_core::backend::Backend;
+use pentad_core::communicator::Communicator;
+use pentad_core::number::{Float, Storage};
+use pentad_core::report::{Fact, Section, significant};
+use pentad_core::solver::{Mesh, Restart, Solver};
+use pentad_core::{Error, Result};
+use serde_json::{Map, Value as Json};
+use std::sync::Arc;
+
+/// The engine for a problem on a back end.
+pub fn engine<S: Storage>(problem: &Arc<Problem>, backend: &Backend) -> Result<Box<dyn Engine<S>>> {
+    Ok(match &backend.gpu {
+        Some(gpu) => Box::new(CudaEngine::new(Arc::clone(problem), gpu.fork()?, &backend.cpu)?),
+        None => Box::new(CpuEngine::new(Arc::clone(problem), backend.cpu.clone())?),
+    })
+}
+
+/// A fluid whose populations are stored as `S`.
+pub struct FluidSolver<S: Storage> {
+    problem: Arc<Problem>,
+    engine: Box<dyn Engine<S>>,
+    ranks: Communicator,
+    pool: Arc<rayon::ThreadPool>,
+    step: u64,
+    /// The last step at which the state was measured, and found sound.
+    measured: Option<u64>,
+    measurement: Measurement,
+    /// The place of each of this rank's samples among those of all ranks.
+    sample_places: Vec<usize>,
+    observables: Observables,
+    observers: Observers,
+}
+
+impl<S: Storage> FluidSolver<S> {
+    /// Allocates this rank's block and sets its initial state.
+    pub fn new(case: Arc<Case>, backend: &Backend, ranks: Communicator) -> Result<Self> {
+        let (block, pool) =
+            (crate::plan::block(&case, ranks.rank(), ranks.size())?, Arc::clone(&backend.cpu.pool));
+        let mut problem = pool.install(|| Problem::new::<S>(Arc::clone(&case), block))?;
+        let mut fluid_cells = [problem.geometry.fluid_cells as f64];
+        ranks.sum(&mut fluid_cells)?;
+        if fluid_cells == [0.0] {
+            return Err(Error::input("fill the whole domain, and leave no fluid")
+                .at("fluid.bodies")
+                .with_remedy("check their sizes, or whether a mask or a formula is inside out"));
+        }
+
+        let sampled = observables::sampled_cells(&case);
+        let observables = Observables::new(&case, unit::<S>(), fluid_cells[0], sampled.len());
+        let local = sampled
+            .into_iter()
+            .enumerate()
+            .filter_map(|(place, cell)| Some((place, problem.block.to_local(cell)?)));
+        let (sample_places, samples) =
+            local.filter(|&(_, [x, y, z])| problem.geometry.pattern([y, z]).is_fluid(x)).unzip();
+        problem.samples = samples;
+
+        let problem = Arc::new(problem);
+        let mut solver = Self {
+            engine: engine(&problem, backend)?,
+            measurement: Measurement::new(&problem),
+            observers: Observers::new(&case, &observables),
+            problem,
+            ranks,
+            pool,
+            step: 0,
+            measured: None,
+            sample_places,
+            observables,
+        };
+        solver.set_initial_state()?;
+        Ok(solver)
+    }
+
+    fn case(&self) -> &Case {
+        &self.problem.case
+    }
+
+    /// Fills the halos from the neighbouring ranks.
+    fn exchange_halos(&mut self) -> Result<()> {
+        let (block, velocities) = (&self.problem.block, self.problem.lattice().velocities());
+        for (axis, side) in (0..6).map(|face| (face / 2, face % 2)) {
+            if let Some(rank) = block.neighbours[axis][side] {
+                let [border, _] = block.border(axis, side);
+                let mut populations = vec![S::default(); border.cells() * velocities];
+                self.engine.read(border, &mut populations)?;
+                self.ranks.send(rank, &populations)?;
+            }
+            if let Some(rank) = block.neighbours[axis][1 - side] {
+                let [_, halo] = block.border(axis, 1 - side);
+                self.engine.write(halo, &self.ranks.receive(rank)?)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn take_steps(&mut self, steps: u64) -> Result<()> {
+        let (end, alone) = (self.step + steps, self.ranks.size() == 1);
+        while self.step < end {
+            let steps = (end - self.step).min(if alone { u64::MAX } else { self.problem.block.halo as u64 });
+            self.engine.advance(steps)?;
+            self.step += steps;
+            self.exchange_halos()?;
+        }
+        Ok(())
+    }
+
+    /// Brings the observables up to date, and fails if the flow has diverged.
+    fn measure(&mut self) -> Result<()> {
+        if self.measured == Some(self.step) {
+            return Ok(());
+        }
+        let (measurement, samples) = (&mut self.measurement, &mut self.observables.samples);
+        self.engine.measure(measurement)?;
+        samples.fill([0.0; 4]);
+        self.sample_places.iter().zip(&measurement.samples).for_each(|(&place, &flow)| samples[place] = flow);
+        self.ranks.reduce(
+            &mut measurement.totals,
+            |index, a, b| if index == TOTALS - 1 { a.max(b) } else { a + b },
+        )?;
+        self.ranks.sum(measurement.bodies.as_flattened_mut())?;
+        self.ranks.sum(samples.as_flattened_mut())?;
+        // Nothing on the lattice moves faster than a cell a step.
+        if !measurement.totals.iter().all(|total| total.is_finite()) || measurement.totals[TOTALS - 1] >= 1.0
+        {
+            return Err(self.divergence()?);
+        }
+        self.observables.update(&self.problem.case, measurement);
+        self.measured = Some(self.step);
+        Ok(())
+    }
+
+    /// Finds where the flow has gone wrong.
+    fn divergence(&mut self) -> Result<Error> {
+        let (problem, mut count, mut ends) = (Arc::clone(&self.problem), [0.0], [f64::NEG_INFINITY; 6]);
+        self.for_flow(problem.block.interior(), |piece, flow| {
+            for (index, [excess, u, v, w]) in flow.iter().map(|flow| flow.map(Float::to_f64)).enumerate() {
+                if !(excess > -1.0 && excess.is_finite() && u * u + v * v + w * w < 0.999) {
+                    let [y, z] = piece.row(index / piece.size[0]);
+                    for (axis, local) in
+                        [piece.start[0] + index % piece.size[0], y, z].into_iter().enumerate()
+                    {
+                        let global = problem.block.to_global(axis, local) as f64;
+                        (ends[axis], ends[3 + axis]) = (ends[axis].max(-global), ends[3 + axis].max(global));
+                    }
+                    count[0] += 1.0;
+                }
+            }
+            Ok(())
+        })?;
+        self.ranks.sum(&mut count)?;
+        self.ranks.reduce(&mut ends, |_, a, b| a.max(b))?;
+        let (case, [count]) = (self.case(), count);
+        let [low, high] = [[0, 1, 2].map(|axis| -ends[axis]), [3, 4, 5].map(|axis| ends[axis])];
+        let middle = case.frame.describe([0, 1, 2].map(|axis| (low[axis] + high[axis]) / 2.0));
+        let since = self.measured.map_or(String::new(), |step| format!(", having been sound at step {step}"));
+        let closer =
+            if count > 1000.0 { "; a smaller fluid.measure_every finds the place more closely" } else { "" };
+        Ok(Error::failure(format!(
+            "the flow diverged by step {} (t = {}){since}: {count} cells have no valid density or velocity, around {middle}, between {} and {}",
+            self.step,
+            significant(case.time(self.step), 6),
+            case.frame.describe(low),
+            case.frame.describe(high),
+        ))
+        .with_remedy(format!("use more cells or a higher viscosity, start the flow gradually, or {}{closer}", case.slower())))
+    }
+}
+
+impl<S: Storage> Solver for FluidSolver<S> {
+    fn step(&self) -> u64 {
+        self.step
+    }
+
+    fn advance(&mut self, steps: u64) -> Result<()> {
+        let (end, every) = (self.step.saturating_add(steps), self.case().measure_every);
+        while self.step < end && !self.is_steady() {
+            self.take_steps((end - self.step).min(every - self.step % every))?;
+            if self.step.is_multiple_of(every) {
+                self.measure()?;
+                self.observers.record(&self.problem.case, self.step, &self.observables);
+            }
+        }
+        self.engine.wait()
+    }
+
+    fn is_steady(&self) -> bool {
+        let distance = self.observers.distance.filter(|_| self.step > self.case().settings.burn_in);
+        distance.zip(self.case().until_steady).is_some_and(|(distance, tolerance)| distance < tolerance)
+    }
+
+    fn columns(&self) -> Vec<String> {
+        observables::names(self.case())
+    }
+
+    fn observe(&mut self) -> Result<Vec<f64>> {
+        self.measure()?;
+        Ok(self.observables.values.clone())
+    }
+
+    fn mesh(&self) -> Mesh {
+        let cells = self.case().settings.cells.clone();
+        Mesh { spacing: vec![self.case().frame.spacing; cells.len()], cells }
+    }
+
+    fn fields(&self) -> Vec<ArrayInfo> {
+        arrays::fields::<S>(self.case())
+    }
+
+    fn state(&self) -> Vec<ArrayInfo> {
+        vec![arrays::state::<S>(self.case())]
+    }
+
+    fn read(&mut self, name: &str, sink: &mut Sink<'_>) -> Result<()> {
+        self.read_array(name, sink)
+    }
+
+    fn observers(&self) -> Json {
+        serde_json::to_value(&self.observers).unwrap_or_default()
+    }
+
+    fn restore(&mut self, arrays: &mut dyn Source, restart: Restart<'_>) -> Result<()> {
+        let fresh = Observers::new(self.case(), &self.observables);
+        let (step, observers, speedup) = match restart {
+            Restart::Resume { step, observers } => (step, fresh.resumed(observers)?, 1.0),
+            Restart::Anew { observers } => {
+                let speedup = fresh.speedup_from(observers);
+                (0, fresh, speedup)
+            }
+        };
+        self.load_populations(arrays, speedup)?;
+        (self.step, self.observers, self.measured) = (step, observers, None);
+        self.engine.set_step(step)
+    }
+
+    fn results(&mut self) -> Result<Map<String, Json>> {
+        self.measure()?;
+        Ok(results::summary(self.case(), &self.observables, &self.observers, self.engine.depth()))
+    }
+
+    fn headlines(&mut self) -> Result<Vec<Fact>> {
+        let results = self.results()?;
+        Ok(results::headlines(&results))
+    }
+
+    fn report(&mut self) -> Result<Vec<Section>> {
+        self.sections()
+    }
+}

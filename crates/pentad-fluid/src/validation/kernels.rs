@@ -1,0 +1,165 @@
+//! Holds the tuned paths to the scalar reference, bit for bit.
+
+use super::{reference, scenes};
+use crate::case::Case;
+use crate::collision::unit;
+use crate::cpu::CpuEngine;
+use crate::cuda::CudaEngine;
+use crate::engine::{Engine, Measurement, Problem, with_storage};
+use crate::settings::Fluid;
+use crate::solver::{FluidSolver, engine};
+use pentad_core::Result;
+use pentad_core::backend::Backend;
+use pentad_core::catalog::Comparison;
+use pentad_core::communicator::Communicator;
+use pentad_core::grid::Region;
+use pentad_core::number::{Float, Storage};
+use pentad_core::solver::{Context, Solver};
+use rayon::prelude::*;
+use std::sync::Arc;
+
+/// The steps of a comparison, in calls. A length that recurs gets a graph and a pass for its remainder.
+const STRETCHES: [u64; 5] = [11, 11, 1, 11, 11];
+
+/// The layers of a march in a comparison: few, so that there are several.
+const MARCH: usize = 11;
+
+/// A case with rough populations, and what the reference makes of them.
+struct Subject<S> {
+    problem: Arc<Problem>,
+    start: Vec<S>,
+    end: Vec<S>,
+}
+
+fn problem<S: Storage>(fluid: &Fluid, context: &Context) -> Result<Arc<Problem>> {
+    let case = Arc::new(Case::new(fluid, context)?);
+    let mut problem = Problem::new::<S>(Arc::clone(&case), crate::plan::block(&case, 0, 1)?)?;
+    problem.samples =
+        case.probes.iter().flat_map(|probe| probe.cells.iter().map(|(cell, _)| *cell)).collect();
+    Ok(Arc::new(problem))
+}
+
+impl<S: Storage> Subject<S> {
+    fn new(fluid: &Fluid) -> Result<Self> {
+        let problem = problem::<S>(fluid, &Context::default())?;
+        let rough = |index: usize| {
+            let bits = (index as u64 + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15).wrapping_pow(3) >> 11;
+            S::narrow(Float::from_f64((bits as f64 / (1u64 << 53) as f64 - 0.5) * 4e-3 * unit::<S>()))
+        };
+        let start: Vec<S> =
+            (0..problem.block.owned.cells() * problem.lattice().velocities()).map(rough).collect();
+        let end = (1..=STRETCHES.iter().sum())
+            .fold(start.clone(), |state, step| reference::step(&problem, step, &state));
+        Ok(Self { problem, start, end })
+    }
+
+    /// The populations that an engine gets wrong. One that is not finite is never right.
+    fn wrong(&self, engine: &mut dyn Engine<S>) -> Result<usize> {
+        let (whole, mut end) = (Region::whole(self.problem.geometry.size), self.start.clone());
+        engine.write(whole, &self.start)?;
+        STRETCHES.into_iter().try_for_each(|steps| engine.advance(steps))?;
+        engine.read(whole, &mut end)?;
+        let is_right = |(a, b): &(&S, &S)| {
+            bytemuck::bytes_of(*a) == bytemuck::bytes_of(*b) && a.widen().to_f64().is_finite()
+        };
+        Ok(end.iter().zip(&self.end).filter(|pair| !is_right(pair)).count())
+    }
+
+    /// All that an engine measures, and the flow in every cell, by kind.
+    fn measured(&self, engine: &mut dyn Engine<S>) -> Result<[Vec<f64>; 4]> {
+        let (whole, mut measurement) =
+            (Region::whole(self.problem.geometry.size), Measurement::new(&self.problem));
+        let mut flow = vec![Default::default(); whole.cells()];
+        engine.measure(&mut measurement)?;
+        engine.read_flow(whole, &mut flow)?;
+        let flow = flow.as_flattened().iter().map(|value| value.to_f64()).collect();
+        Ok([measurement.totals.into(), measurement.bodies.concat(), measurement.samples.concat(), flow])
+    }
+
+    /// The wrong populations at every SIMD level and at several depths and tiles.
+    fn wrong_on_cpu(&self, backend: &Backend) -> Result<Vec<usize>> {
+        let levels = backend.cpu.levels().into_iter().map(|cpu| (cpu, None, None));
+        let tunings = [(1, 64), (3, 2), (8, 5)]
+            .map(|(depth, tile)| (backend.cpu.clone(), Some(depth), Some([1, tile])));
+        let try_one = |(cpu, depth, tile)| {
+            let mut context = Context::default();
+            (context.tuning.steps_per_pass, context.tuning.tile) = (depth, tile);
+            self.wrong(&mut CpuEngine::<S>::new(problem::<S>(&self.problem.case.settings, &context)?, cpu)?)
+        };
+        levels.chain(tunings).map(try_one).collect()
+    }
+
+    fn compare(&self, backend: &Backend, name: &str, most_variants: usize) -> Result<Vec<Comparison>> {
+        let counted = |wrong: Vec<usize>| {
+            let name = format!("{name}: wrong populations in {} variants", wrong.len());
+            Comparison::absolute(name, wrong.iter().sum::<usize>() as f64, 0.0, 0.0)
+        };
+        let Some(gpu) = &backend.gpu else { return Ok(vec![counted(self.wrong_on_cpu(backend)?)]) };
+        let (mut usual, mut host) = (
+            engine::<S>(&self.problem, backend)?,
+            CpuEngine::new(Arc::clone(&self.problem), backend.cpu.clone())?,
+        );
+        let variants =
+            CudaEngine::<S>::variants(&self.problem, gpu, MARCH).into_par_iter().take(most_variants);
+        let mut wrong = variants.map(|build| self.wrong(&mut build()?)).collect::<Result<Vec<_>>>()?;
+        wrong.push(self.wrong(&mut *usual)? + self.wrong(&mut host)?);
+
+        // The two devices sum in different orders, so they agree to the rounding of the largest of a kind.
+        let difference = |(a, b): (Vec<f64>, Vec<f64>)| {
+            let scale = b.iter().fold(f64::MIN_POSITIVE, |scale, value| value.abs().max(scale));
+            a.into_iter().zip(b).map(move |(a, b)| (a - b) / scale)
+        };
+        let kinds = self.measured(&mut *usual)?.into_iter().zip(self.measured(&mut host)?);
+        let (largest, tolerance) = (
+            super::trial::largest(kinds.flat_map(difference)),
+            if size_of::<S>() == 8 { 1e-13 } else { 1e-5 },
+        );
+        Ok(vec![
+            counted(wrong),
+            Comparison::absolute(format!("{name}: measurements beside the CPU's"), largest, 0.0, tolerance),
+        ])
+    }
+}
+
+/// Compares one scene in up to so many of the GPU's variants, or in all of the CPU's.
+pub fn scene(backend: &Backend, name: &str, fluid: &Fluid, most_variants: usize) -> Result<Vec<Comparison>> {
+    with_storage!(Case::new(fluid, &Context::default())?.storage, S => Subject::<S>::new(fluid)?.compare(backend, name, most_variants))
+}
+
+/// Compares every scene in every variant of a back end.
+pub fn all_variants(backend: &Backend) -> Result<Vec<Comparison>> {
+    let scenes = scenes::all().into_par_iter().map(|(name, fluid)| scene(backend, name, &fluid, usize::MAX));
+    Ok(backend.cpu.pool.install(|| scenes.collect::<Result<Vec<_>>>())?.concat())
+}
+
+/// Compares the engine that a run would use on a small case.
+pub fn against_reference(backend: &Backend, fluid: &Fluid) -> Result<Comparison> {
+    let wrong = with_storage!(Case::new(fluid, &Context::default())?.storage, S => {
+        let subject = Subject::<S>::new(fluid)?;
+        subject.wrong(&mut *engine::<S>(&subject.problem, backend)?)?
+    });
+    Ok(Comparison::absolute(
+        "populations unlike the scalar reference's, on a small grid",
+        wrong as f64,
+        0.0,
+        0.0,
+    ))
+}
+
+/// Compares the passes that a run would use with single steps, on a case of any size.
+pub fn against_single_steps(backend: &Backend, fluid: &Fluid) -> Result<Comparison> {
+    let digests = |depth: Option<usize>| {
+        let mut context = Context::default();
+        context.tuning.steps_per_pass = depth;
+        let case = Arc::new(Case::new(fluid, &context)?);
+        with_storage!(case.storage, S => {
+            let mut solver = FluidSolver::<S>::new(case, backend, Communicator::default())?;
+            solver.advance(24)?;
+            solver.observe()?;
+            solver.digests()
+        })
+    };
+    let (tuned, single) = (digests(None)?, digests(Some(1))?);
+    let wrong = tuned.iter().zip(&single).filter(|(a, b)| a != b).count();
+    Ok(Comparison::absolute("pieces of the grid unlike those of single steps", wrong as f64, 0.0, 0.0))
+}

@@ -1,0 +1,86 @@
+//! Small cases of awkward sizes that between them reach every rule, model and traversal.
+
+use crate::settings::Lattice::{D2Q9, D3Q19, D3Q27};
+use crate::settings::{Boundary, Collision, Face, Fluid, Initial, Lattice, Shape, Storage};
+use pentad_io::value::{Value, Vector};
+
+fn vector(cells: &[usize], components: [&str; 3]) -> Vector {
+    Vector::Components(components[..cells.len()].iter().map(|&text| Value::from(text)).collect())
+}
+
+fn periodic(lattice: Lattice, cells: &[usize]) -> Fluid {
+    let velocity = vector(cells, ["0.03*sin(i*j)", "0.02*cos(i + 3*j)", "0.02*sin(k*k + i)"]);
+    Fluid::new(lattice, cells)
+        .omega(1.7)
+        .initial(Initial::new().density("1 + 0.01*cos(i*i + j)").velocity(velocity))
+}
+
+/// An inlet that changes in time, an outlet, a moving wall, a round body and one that touches a wall.
+fn channel(lattice: Lattice, cells: &[usize]) -> Fluid {
+    let at = |fractions: [f64; 3]| -> Vec<f64> {
+        cells.iter().zip(fractions).map(|(&side, part)| side as f64 * part).collect()
+    };
+    let (center, radius) = (at([0.47, 0.52, 0.46]), cells[1].min(40) as f64 / 4.3);
+    let round =
+        if cells.len() == 2 { Shape::Circle { center, radius } } else { Shape::Sphere { center, radius } };
+    let faces = Boundary::new()
+        .all(Face::WALL)
+        .x_min(Face::velocity(vector(cells, ["0.04*(1 + sin(t/3 + y/5))", "0.001*j/8", "0"])))
+        .x_max(Face::pressure(if cells.len() == 2 { "0.002*cos(t/4)" } else { "0.001*sin(y)" }))
+        .y_max(Face::moving_wall(vector(cells, ["0.05*cos(x/9)", "0", "0.01"])));
+    let step = Shape::Box { min: at([0.78, -0.1, 0.2]), max: at([0.83, 0.23, 1.1]) };
+    periodic(lattice, cells)
+        .boundary(faces)
+        .body("round", round)
+        .body("step", step)
+        .probe("wake", at([0.7, 0.6, 0.5]))
+}
+
+/// Grains and gaps down to one cell, across periodic faces.
+fn porous(lattice: Lattice, cells: &[usize]) -> Fluid {
+    let grains = if cells.len() == 2 {
+        "sin(x*y/90) + cos(x/2.1) > 0.9"
+    } else {
+        "sin(x*y/20 + z) + cos(x/2.1 - z/3) > 0.9"
+    };
+    periodic(lattice, cells).body("grains", Shape::Expression(grains.into()))
+}
+
+/// The scenes with their names.
+pub fn all() -> Vec<(&'static str, Fluid)> {
+    let lid = |cells: &[usize]| {
+        Boundary::new().all(Face::WALL).y_max(Face::moving_wall(vector(cells, ["0.1", "0", "0"])))
+    };
+    let force = |fluid: Fluid, components| fluid.clone().force(vector(&fluid.cells, components));
+    vec![
+        ("D2Q9 periodic BGK f32", periodic(D2Q9, &[134, 41]).collision(Collision::Bgk)),
+        ("D2Q9 channel TRT f32", channel(D2Q9, &[331, 75])),
+        (
+            "D2Q9 porous, odd wrap, timed force, f64",
+            force(porous(D2Q9, &[67, 37]), ["1e-4*cos(t)", "2e-5", ""]).storage(Storage::F64),
+        ),
+        (
+            "D2Q9 odd wrap, force field, f16",
+            force(periodic(D2Q9, &[259, 5]), ["1e-3*sin(y)", "1e-3*cos(x)", ""]).storage(Storage::F16),
+        ),
+        (
+            "D2Q9 one cell wide, timed force field",
+            force(periodic(D2Q9, &[1, 33]), ["1e-4*sin(y + t)", "1e-5*j", ""])
+                .boundary(lid(&[1, 33]).x(Face::Periodic)),
+        ),
+        (
+            "D3Q19 cavity BGK f16",
+            periodic(D3Q19, &[37, 21, 19])
+                .collision(Collision::Bgk)
+                .boundary(lid(&[1; 3]))
+                .storage(Storage::F16),
+        ),
+        ("D3Q19 channel TRT f32", channel(D3Q19, &[70, 19, 23])),
+        (
+            "D3Q19 porous, constant force, f64",
+            force(porous(D3Q19, &[33, 13, 20]), ["1e-4", "0", "-2e-5"]).storage(Storage::F64),
+        ),
+        ("D3Q27 channel TRT f16", channel(D3Q27, &[35, 11, 13]).storage(Storage::F16)),
+        ("D3Q27 thin periodic BGK f32", periodic(D3Q27, &[3, 2, 27]).collision(Collision::Bgk)),
+    ]
+}

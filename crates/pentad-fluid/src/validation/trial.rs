@@ -1,0 +1,61 @@
+//! A simulation without a run loop, for experiments.
+
+use crate::settings::Fluid;
+use pentad_core::array::Elements;
+use pentad_core::backend::Backend;
+use pentad_core::communicator::Communicator;
+use pentad_core::solver::{Context, Length, Solver};
+use pentad_core::{Error, Result};
+use serde_json::Value as Json;
+
+/// A solver, with easy access to whole arrays and to single results.
+pub struct Trial {
+    /// The solver.
+    pub solver: Box<dyn Solver>,
+    ranks: Communicator,
+}
+
+impl Trial {
+    /// A solver at its start, on one of several ranks.
+    pub fn start(backend: &Backend, fluid: &Fluid, context: &Context, ranks: Communicator) -> Result<Self> {
+        Ok(Self { solver: crate::plan(fluid, context)?.build(backend, ranks.clone())?, ranks })
+    }
+
+    /// A solver at the end of a run of this length, or at the steady state if that is asked for and comes first.
+    pub fn run(backend: &Backend, fluid: &Fluid, length: Length, until_steady: Option<f64>) -> Result<Self> {
+        let plan = crate::plan(fluid, &Context { length: Some(length), until_steady, ..Context::default() })?;
+        let mut solver = plan.build(backend, Communicator::default())?;
+        solver.advance(plan.burn_in() + length.steps(plan.time_step()))?;
+        Ok(Self { solver, ranks: Communicator::default() })
+    }
+
+    /// The whole of a field or of the state.
+    pub fn array(&mut self, name: &str) -> Result<Vec<f64>> {
+        let info = self.solver.fields().into_iter().chain(self.solver.state()).find(|info| info.name == name);
+        let mut values = vec![0.0; info.map_or(0, |info| info.elements() as usize)];
+        self.solver.read(name, &mut |offset, piece| {
+            let values = values[offset as usize..].iter_mut();
+            match piece {
+                Elements::U8(piece) => values.zip(piece).for_each(|(value, &new)| *value = new.into()),
+                Elements::F32(piece) => values.zip(piece).for_each(|(value, &new)| *value = new.into()),
+                Elements::F64(piece) => values.zip(piece).for_each(|(value, &new)| *value = new),
+            }
+            Ok(())
+        })?;
+        self.ranks.sum(&mut values)?;
+        Ok(values)
+    }
+
+    /// The result at a path such as `/bodies/cylinder/cd`. It is NaN if the run could not tell.
+    pub fn result(&mut self, path: &str) -> Result<f64> {
+        let results = Json::Object(self.solver.results()?);
+        let result =
+            results.pointer(path).ok_or_else(|| Error::failure(format!("the results have no {path}")))?;
+        Ok(result.as_f64().unwrap_or(f64::NAN))
+    }
+}
+
+/// The largest magnitude, or NaN if there is one.
+pub fn largest(errors: impl IntoIterator<Item = f64>) -> f64 {
+    errors.into_iter().map(f64::abs).max_by(f64::total_cmp).unwrap_or(f64::NAN)
+}

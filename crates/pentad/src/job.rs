@@ -24,6 +24,9 @@ pub struct Job {
     pub plan: Box<dyn Plan>,
     /// The last step, burn-in included, if the case sets a length.
     pub last_step: Option<u64>,
+    /// What a resumed run must share with the run that wrote the checkpoint, under the case's keys. It is
+    /// taken once, so that input files may change or go while the run is under way.
+    pub physics: Json,
 }
 
 impl Job {
@@ -50,7 +53,8 @@ impl Job {
         };
         let plan = solvers::plan(&settings, &context)?;
         let last_step = length.map(|length| length.steps(plan.time_step()).saturating_add(plan.burn_in()));
-        let job = Self { name: case.name.clone(), settings, plan, last_step };
+        let physics = physics(&settings, &*plan)?;
+        let job = Self { name: case.name.clone(), settings, plan, last_step, physics };
         job.check_steps()?;
         Ok(job)
     }
@@ -114,15 +118,6 @@ impl Job {
         )
     }
 
-    /// What a resumed run must share with the run that wrote the checkpoint, under the case's keys.
-    pub fn physics(&self) -> Result<Json> {
-        let run = &self.settings.run;
-        // The name alone, so that a run still resumes after its folders have moved to another machine.
-        let from = run.from.as_deref().and_then(Path::file_name).map(|name| name.to_string_lossy());
-        let run = json!({ "precision": self.plan.precision(), "seed": run.seed, "from": from });
-        Ok(json!({ "run": run, self.plan.name(): self.plan.physics()? }))
-    }
-
     /// The solver's derived numbers, and those of the run.
     pub fn facts(&self) -> Vec<Fact> {
         let mut steps = match (self.last_step, self.settings.run.until_steady) {
@@ -134,7 +129,7 @@ impl Job {
             steps += &format!(", of which {} are burn-in", self.plan.burn_in());
         }
         let mut facts = self.plan.facts();
-        facts.push(Fact::new("Steps", steps));
+        facts.push(Fact::new("steps", steps));
         facts
     }
 
@@ -155,6 +150,13 @@ impl Job {
         }
         Ok(())
     }
+}
+
+fn physics(settings: &Settings, plan: &dyn Plan) -> Result<Json> {
+    // The name alone, so that a run still resumes after its folders have moved to another machine.
+    let from = settings.run.from.as_deref().and_then(Path::file_name).map(|name| name.to_string_lossy());
+    let run = json!({ "precision": plan.precision(), "seed": settings.run.seed, "from": from });
+    Ok(json!({ "run": run, plan.name(): plan.physics()? }))
 }
 
 fn absolute(folder: &Path) -> Result<PathBuf> {

@@ -48,7 +48,7 @@ pub fn save(simulation: &mut Simulation, folder: &Path, output: Marks) -> Result
         step: solver.step(),
         seconds: *seconds,
         output,
-        physics: job.physics()?,
+        physics: job.physics.clone(),
         observers: solver.observers(),
     };
     let arrays = solver.state();
@@ -96,8 +96,7 @@ pub fn resume(solver: &mut dyn Solver, mut saved: Saved) -> Result<f64> {
 
 /// Fails, naming the key, unless the job has the physics of the run in `folder`.
 pub fn check_physics(job: &Job, stored: &Json, folder: &Path) -> Result<()> {
-    let physics = job.physics()?;
-    let Some((path, now, before)) = difference(&physics, stored) else { return Ok(()) };
+    let Some((path, now, before)) = difference(&job.physics, stored) else { return Ok(()) };
     let show = |value: &Json| if value.is_null() { "not set".into() } else { value.to_string() };
     let message = format!("this is {}, but it was {} in {}", show(now), show(before), folder.display());
     Err(Error::input(message).at(path.join(".")).with_remedy(

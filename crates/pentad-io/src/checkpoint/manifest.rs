@@ -46,7 +46,7 @@ impl<R: Serialize> Manifest<R> {
     }
 
     pub fn write(&self, folder: &Path) -> Result<()> {
-        let text = serde_json::to_string_pretty(self)
+        let text = serde_json::to_string(self)
             .map_err(|cause| Error::failure(format!("cannot describe the checkpoint: {cause}")))?;
         atomic::write(&folder.join(MANIFEST), text.replacen(BLANK, &checksum(&text), 1))
     }
@@ -57,8 +57,7 @@ impl<R: DeserializeOwned> Manifest<R> {
         let path = folder.join(MANIFEST);
         let bytes = std::fs::read(&path);
         let bytes = bytes.map_err(|cause| Error::file("read", &path, &cause).with_kind(ErrorKind::Input))?;
-        // Copying as text, or through git, may change the ends of lines and nothing else.
-        let text = String::from_utf8_lossy(&bytes).replace("\r\n", "\n");
+        let text = String::from_utf8_lossy(&bytes);
         let unreadable = |cause| damaged(folder, &format!("{MANIFEST} cannot be read ({cause})"));
 
         let head: Head = serde_json::from_str(&text).map_err(unreadable)?;

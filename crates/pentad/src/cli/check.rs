@@ -23,16 +23,16 @@ pub(super) fn check(case: &Case, arguments: &Arguments) -> Result<Exit> {
 
     let mut facts = job.facts();
     facts.extend([
-        Fact::new("Series", job.series_every().to_string()),
-        Fact::new("Snapshots", job.settings.output.fields_every.to_string()),
-        Fact::new("Checkpoints", job.checkpoint_every().to_string()),
-        Fact::new("Device", describe(&backend)),
+        Fact::new("series", job.series_every().to_string()),
+        Fact::new("snapshots", job.settings.output.fields_every.to_string()),
+        Fact::new("checkpoints", job.checkpoint_every().to_string()),
+        Fact::new("device", describe(&backend)),
     ]);
     let (need, free) = (job.memory(&backend), backend.free_memory()?);
     let memory = |name, need, free| {
         Fact::new(name, format!("{} needed, {} free", binary_size(need), binary_size(free)))
     };
-    facts.push(memory("Memory", need.host, free.host));
+    facts.push(memory("memory", need.host, free.host));
     if backend.gpu.is_some() {
         facts.push(memory("GPU memory", need.gpu, free.gpu));
     }

@@ -52,7 +52,7 @@ fn resume(job: &Job, case: &str, folder: &Folder) -> Result<Start> {
     if let Some(summary) = finished.filter(|_| finished_step > saved_step) {
         if saved.is_none() {
             // Starting afresh replaces the results, so it must give them again.
-            let earlier = Case::from_file(folder.join(CASE)).and_then(|case| Job::new(&case)?.physics());
+            let earlier = Case::from_file(folder.join(CASE)).and_then(|case| Ok(Job::new(&case)?.physics));
             let earlier = earlier.map_err(|cause| {
                 Error::input(format!(
                     "the finished run in {} cannot be compared ({cause})",

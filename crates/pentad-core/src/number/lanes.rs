@@ -61,7 +61,14 @@ impl<T: Float, S: Simd> Real for Lanes<T, S> {
 
     #[inline(always)]
     fn mul_add(self, a: Self, b: Self) -> Self {
-        // The plain `mul_add` is not fused below AVX2.
+        // Below AVX2, x86 fuses in software. Inlining that into every formula takes minutes to compile.
+        #[inline(never)]
+        fn in_software<T: Float, S: Simd>(x: Lanes<T, S>, a: Lanes<T, S>, b: Lanes<T, S>) -> Lanes<T, S> {
+            Lanes(x.0.mul_add_precise(a.0, b.0))
+        }
+        if cfg!(any(target_arch = "x86", target_arch = "x86_64")) && Self::LEN * size_of::<T>() <= 16 {
+            return in_software(self, a, b);
+        }
         Self(self.0.mul_add_precise(a.0, b.0))
     }
 

@@ -72,12 +72,18 @@ INLINE unsigned cut_links(const Tables& tables, unsigned word) {
   return is_ruled(word) ? load_readonly(&record_of(tables, word)->cut) : word;
 }
 
-// Loads what arrives at a cell. A cut link brings the cell's own opposite population.
-INLINE void pull(const Stored* from, unsigned cut, int x, int y, int z, Stored* f) {
+// Loads what arrives at a cell without cut links. Away from a wrap, all addresses are a constant apart.
+INLINE void pull(const Stored* from, int x, int y, int z, Stored* f) {
   const Stored* cell = from + place(x, y, z);
+  UNROLLED for (int q = 0; q < Q; q++) f[q] = load_readonly(cell + upstream(q, x, y, z) + q * PITCH);
+}
+
+// Loads what arrives at any cell. A cut link brings the cell's own opposite population.
+INLINE void pull(const Stored* from, unsigned cut, int x, int y, int z, Stored* f) {
+  const Offset cell = place(x, y, z);
   UNROLLED for (int q = 0; q < Q; q++) {
-    const Offset way = cut >> q & 1 ? Offset(opposite(q) - q) * PITCH : upstream(q, x, y, z);
-    f[q] = load_readonly(cell + way + q * PITCH);
+    const Offset source = cut >> q & 1 ? cell + (opposite(q) - q) * PITCH : cell + upstream(q, x, y, z);
+    f[q] = load_readonly(from + source + q * PITCH);
   }
 }
 

@@ -33,8 +33,6 @@ pub enum Shape {
     Strips {
         /// The cells of a lane away from walls.
         lane_cells: usize,
-        /// The turns in one round of the loop. Two save half the moves between registers.
-        unroll: usize,
     },
     /// `tiles.cu`, for 3D.
     Tiles {
@@ -77,11 +75,9 @@ impl Variant {
     pub fn compile<S: Storage>(self, gpu: &Gpu, problem: &Problem) -> Result<Kernel> {
         let common = constants(&[("DEPTH", self.depth), ("BLOCK", self.threads()), ("BLOCKS", self.blocks)]);
         let (name, own, body) = match self.shape {
-            Shape::Strips { lane_cells, unroll } => (
-                "march_strips",
-                constants(&[("LANE_CELLS", lane_cells), ("UNROLL", unroll)]),
-                include_str!("strips.cu"),
-            ),
+            Shape::Strips { lane_cells } => {
+                ("march_strips", constants(&[("LANE_CELLS", lane_cells)]), include_str!("strips.cu"))
+            }
             Shape::Tiles { tile: [x, y], early } => {
                 let own =
                     [("TILE_X", x), ("TILE_Y", y), ("EARLY", early.into()), ("LONGEST_MARCH", LONGEST_MARCH)];
@@ -103,7 +99,7 @@ impl Variant {
         let [nx, ny, nz] = problem.geometry.size;
         let resident = kernel.blocks_per_multiprocessor(self.threads())? * gpu.properties().multiprocessors;
         let (at_once, across, longest) = match self.shape {
-            Shape::Strips { lane_cells, .. } => {
+            Shape::Strips { lane_cells } => {
                 let across = strips::cut(&problem.geometry, self.depth, lane_cells, nz)
                     .iter()
                     .map(Strip::length)
@@ -141,7 +137,7 @@ impl Pass {
     pub fn new(gpu: &Gpu, problem: &Problem, variant: Variant, kernel: Kernel, march: usize) -> Result<Self> {
         let [nx, ny, nz] = problem.geometry.size;
         let (march, strips, blocks) = match variant.shape {
-            Shape::Strips { lane_cells, .. } => {
+            Shape::Strips { lane_cells } => {
                 let strips = strips::cut(&problem.geometry, variant.depth, lane_cells, march);
                 (march, gpu.upload(&strips)?, strips.len().div_ceil(STRIP_BLOCK / 32))
             }

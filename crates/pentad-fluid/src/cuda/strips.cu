@@ -90,8 +90,7 @@ template <int V, bool WORDS> struct March {
     if (WORDS) next_layer = load_readonly(tables.layers + fold(2, first));
     fetch(first);
     _Pragma("unroll 1") for (int done = 0; done < 2 * (DEPTH - 1); done++) turn<true>(first + done, done / 2 + 1);
-    constexpr int TURNS = WORDS ? 1 : UNROLL;
-    _Pragma("unroll TURNS") for (int z = strip.z0 + DEPTH - 1; z < strip.z1 + DEPTH - 1; z++) turn<false>(z, DEPTH);
+    _Pragma("unroll 1") for (int z = strip.z0 + DEPTH - 1; z < strip.z1 + DEPTH - 1; z++) turn<false>(z, DEPTH);
   }
 };
 

@@ -10,25 +10,22 @@ INLINE constexpr int margin(int level) { return DEPTH - 1 - level; }
 INLINE constexpr int width(int level) { return TILE_X + 2 * margin(level); }
 INLINE constexpr int area(int level) { return width(level) * (TILE_Y + 2 * margin(level)); }
 
-// How many of the populations before `end` move along +z.
-INLINE constexpr int rising_before(int end) {
-  int count = 0;
-  for (int q = 0; q < end; q++) count += velocity(q, 2) > 0;
-  return count;
-}
+// The populations that move along +z, as bits, and their number.
+INLINE constexpr unsigned rising_from(int q) { return q == Q ? 0 : (velocity(q, 2) > 0) << q | rising_from(q + 1); }
+INLINE constexpr int bits_set(unsigned bits) { return bits == 0 ? 0 : 1 + bits_set(bits & (bits - 1)); }
+constexpr unsigned RISING_LINKS = rising_from(0);
+constexpr int RISING = bits_set(RISING_LINKS), OTHERS = Q - RISING;
 
-constexpr int RISING = rising_before(Q), OTHERS = Q - RISING;
-
-INLINE constexpr int ring_start(int level) {
+INLINE int ring_start(int level) {
   int start = 0;
-  for (int below = 0; below < level; below++) start += (2 * OTHERS + 3 * RISING) * area(below);
+  UNROLLED for (int below = 0; below < DEPTH; below++) start += below < level ? (2 * OTHERS + 3 * RISING) * area(below) : 0;
   return start;
 }
 
 // The plane of a ring into which population q went in this turn.
 INLINE int plane(int q, unsigned turn) {
-  if (velocity(q, 2) > 0) return 2 * OTHERS + turn % 3 * RISING + rising_before(q);
-  return turn % 2 * OTHERS + q - rising_before(q);
+  const int rising_before = __popc(RISING_LINKS & ((1u << q) - 1));
+  return velocity(q, 2) > 0 ? 2 * OTHERS + turn % 3 * RISING + rising_before : turn % 2 * OTHERS + q - rising_before;
 }
 
 constexpr unsigned NO_LAYER = ~0u;
@@ -45,7 +42,7 @@ extern "C" __global__ void __launch_bounds__(BLOCK, BLOCKS)
 
   // The layer of words of each turn, so that no word waits for a look-up in global memory.
   __shared__ unsigned layers[LONGEST_MARCH + 2 * DEPTH];
-  for (int turn = thread; turn < turns + 2; turn += BLOCK) {
+  _Pragma("unroll 1") for (int turn = thread; turn < turns + 2; turn += BLOCK) {
     const int z = first + turn;
     const bool exists = turn < turns && (wraps(2) || (z >= 0 && z < NZ));
     layers[turn] = !exists ? NO_LAYER : WALLS ? load_readonly(tables.layers + fold(2, z)) : 0;
@@ -76,7 +73,7 @@ extern "C" __global__ void __launch_bounds__(BLOCK, BLOCKS)
       const bool solid = is_solid(word);
       pull(from, cut_links(tables, word), solid ? 0 : xs[0], solid ? 0 : ys[0], solid ? 0 : z, ahead);
     } else {
-      pull(from, 0, xs[0], ys[0], z, ahead);
+      pull(from, xs[0], ys[0], z, ahead);
     }
   };
   unsigned words[DEPTH], next_word = word_of(0, 1);

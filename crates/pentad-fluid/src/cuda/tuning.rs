@@ -15,56 +15,25 @@ use rayon::prelude::*;
 const WORTH_TIMING: usize = 1 << 19;
 
 /// The times that the blocks of a pass fill the GPU, for the marches that are tried.
-const WAVES: [usize; 7] = [1, 2, 3, 4, 6, 8, 16];
+const WAVES: [usize; 9] = [1, 2, 3, 4, 6, 8, 12, 16, 32];
 
 /// The variants worth trying on a problem, starting with the one for a grid that is not timed.
 pub fn candidates<S: Storage>(problem: &Problem) -> Vec<Variant> {
-    let strips = |(depth, lane_cells, unroll, blocks)| Variant {
-        depth,
-        shape: Shape::Strips { lane_cells, unroll },
-        blocks,
+    let strips =
+        |&(depth, lane_cells, blocks)| Variant { depth, shape: Shape::Strips { lane_cells }, blocks };
+    let tiles =
+        |&(depth, tile, early, blocks)| Variant { depth, shape: Shape::Tiles { tile, early }, blocks };
+    // The small tiles are for D3Q27, and for cards with little shared memory.
+    let small = [(2, [32, 4], false, 2), (2, [32, 4], true, 1), (3, [32, 4], true, 1)];
+    let large: &[_] = match size_of::<S>() {
+        2 => &[(2, [32, 8], true, 2), (2, [64, 8], true, 1), (3, [32, 12], true, 1), (3, [32, 16], true, 1)],
+        4 => &[(2, [32, 8], false, 2), (2, [64, 8], true, 1), (3, [32, 8], true, 1), (3, [32, 10], true, 1)],
+        _ => &[(2, [32, 8], true, 1), (3, [16, 8], true, 1)],
     };
-    let tiles = |(depth, tile, early, blocks)| Variant { depth, shape: Shape::Tiles { tile, early }, blocks };
     match (problem.lattice().dimensions(), size_of::<S>()) {
-        (2, 8) => [(4, 1, 1, 2), (4, 2, 1, 2), (3, 2, 1, 2), (6, 1, 1, 2), (8, 1, 1, 2)].map(strips).into(),
-        (2, _) => [
-            (4, 2, 1, 3),
-            (4, 2, 2, 3),
-            (4, 2, 3, 3),
-            (4, 4, 1, 2),
-            (6, 2, 1, 2),
-            (6, 2, 2, 2),
-            (6, 2, 1, 3),
-            (8, 2, 1, 2),
-            (8, 2, 2, 2),
-        ]
-        .map(strips)
-        .into(),
-        (_, 8) => [
-            (2, [32, 4], true, 1),
-            (3, [32, 4], true, 1),
-            (2, [32, 8], true, 1),
-            (2, [32, 8], false, 1),
-            (3, [16, 8], true, 1),
-        ]
-        .map(tiles)
-        .into(),
-        _ => [
-            (2, [32, 8], false, 2),
-            (3, [32, 8], true, 1),
-            (3, [32, 8], false, 1),
-            (3, [32, 10], true, 1),
-            (3, [32, 12], true, 1),
-            (3, [32, 16], true, 1),
-            (3, [32, 16], false, 1),
-            (2, [32, 16], true, 1),
-            (2, [64, 8], false, 1),
-            (2, [64, 8], true, 1),
-            (4, [32, 8], true, 1),
-            (3, [32, 8], false, 2),
-        ]
-        .map(tiles)
-        .into(),
+        (2, 8) => [(4, 1, 2), (3, 2, 2), (4, 2, 2), (8, 1, 2)].iter().map(strips).collect(),
+        (2, _) => [(4, 2, 3), (6, 2, 3), (8, 2, 2)].iter().map(strips).collect(),
+        _ => small.iter().chain(large).map(tiles).collect(),
     }
 }
 

@@ -69,6 +69,17 @@ impl<S> Row<'_, S> {
     pub fn address(&self, q: usize, x: usize) -> *mut S {
         self.base.wrapping_add(x).wrapping_offset(self.offsets[q])
     }
+
+    /// Asks for the cache line of an [`address`](Self::address).
+    #[inline(always)]
+    pub fn prefetch(&self, q: usize, x: usize) {
+        let _address = self.address(q, x);
+        #[cfg(target_arch = "x86_64")]
+        // SAFETY: a prefetch never faults, and every x86-64 has it.
+        unsafe {
+            std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(_address.cast());
+        }
+    }
 }
 
 /// The populations of a block. Threads share it, and the schedule keeps them apart.

@@ -153,6 +153,8 @@ impl<S: Storage> Script<S> {
     /// As for [`finish`](Self::finish), which must have run after the `last` step.
     #[inline]
     pub unsafe fn begin(&self, last: Row<'_, S>, now: Row<'_, S>, timed: &[S::Float]) {
+        // `finish` will write to these lines of other rows, which no stream of this one brings in.
+        self.single.iter().for_each(|&(q, x)| last.prefetch(q as usize, x as usize));
         // SAFETY: as in `finish`.
         unsafe {
             self.timed.iter().for_each(|run| add(now, run, timed[run.number as usize]));

@@ -91,7 +91,7 @@ impl<S: Storage> Subject<S> {
 
     fn compare(&self, backend: &Backend, name: &str, most_variants: usize) -> Result<Vec<Comparison>> {
         let counted = |wrong: Vec<usize>| {
-            let name = format!("{name}: wrong populations in {} variants", wrong.len());
+            let name = format!("{name}: misses in {} variants", wrong.len());
             Comparison::absolute(name, wrong.iter().sum::<usize>() as f64, 0.0, 0.0)
         };
         let Some(gpu) = &backend.gpu else { return Ok(vec![counted(self.wrong_on_cpu(backend)?)]) };
@@ -116,7 +116,7 @@ impl<S: Storage> Subject<S> {
         );
         Ok(vec![
             counted(wrong),
-            Comparison::absolute(format!("{name}: measurements beside the CPU's"), largest, 0.0, tolerance),
+            Comparison::absolute(format!("{name}: sums beside the CPU's"), largest, 0.0, tolerance),
         ])
     }
 }
@@ -138,12 +138,7 @@ pub fn against_reference(backend: &Backend, fluid: &Fluid) -> Result<Comparison>
         let subject = Subject::<S>::new(fluid)?;
         subject.wrong(&mut *engine::<S>(&subject.problem, backend)?)?
     });
-    Ok(Comparison::absolute(
-        "populations unlike the scalar reference's, on a small grid",
-        wrong as f64,
-        0.0,
-        0.0,
-    ))
+    Ok(Comparison::absolute("misses beside the scalar reference, on a small grid", wrong as f64, 0.0, 0.0))
 }
 
 /// Compares the passes that a run would use with single steps, on a case of any size.

@@ -28,10 +28,13 @@ fn channel(cells: usize, inflow: f64, ramp: &str) -> Fluid {
 
 /// Case 2D-1: steady, at a Reynolds number of 20.
 pub fn cylinder(backend: &Backend) -> Result<Vec<Comparison>> {
-    let mut trial = Trial::run(backend, &channel(20, 0.2, "min(t/2, 1)"), Time(40.0), Some(1e-3))?;
+    let fluid = channel(20, 0.2, "min(t/2, 1)").probe("front", [0.15, 0.2]).probe("back", [0.25, 0.2]);
+    let mut trial = Trial::run(backend, &fluid, Time(40.0), Some(1e-3))?;
+    let drop = trial.result("/probes/front/pressure")? - trial.result("/probes/back/pressure")?;
     Ok(vec![
         Comparison::relative("cd", trial.result("/bodies/cylinder/cd")?, 5.579_535, 0.01),
         Comparison::relative("cl", trial.result("/bodies/cylinder/cl")?, 0.010_619, 0.1),
+        Comparison::relative("pressure drop across the cylinder", drop, 0.117_52, 0.02),
     ])
 }
 

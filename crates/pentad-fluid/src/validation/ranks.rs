@@ -29,20 +29,14 @@ pub fn compare(backend: &Backend, name: &str, fluid: &Fluid, count: usize) -> Re
         .flat_map(|[_, theirs]| theirs.iter().zip(&observables).map(|(a, b)| (a - b) / b.abs().max(0.01)));
     let tolerance = if fluid.storage == Some(Storage::F64) { 1e-12 } else { 1e-5 };
     Ok(vec![
-        Comparison::absolute(format!("{name}: values unlike one rank's, on {count}"), wrong as f64, 0.0, 0.0),
-        Comparison::absolute(
-            format!("{name}: observables beside one rank's"),
-            largest(errors),
-            0.0,
-            tolerance,
-        ),
+        Comparison::absolute(format!("{name}: misses on {count} ranks"), wrong as f64, 0.0, 0.0),
+        Comparison::absolute(format!("{name}: sums on {count} ranks"), largest(errors), 0.0, tolerance),
     ])
 }
 
 /// Compares scenes with walls and with periodic faces on three ranks, whose parts differ in size.
 pub fn three_uneven(backend: &Backend) -> Result<Vec<Comparison>> {
-    let scenes = scenes::all()
-        .into_iter()
-        .filter(|(name, _)| name.contains("porous") || name.contains("channel TRT f32"));
+    let scenes =
+        scenes::all().into_iter().filter(|(name, _)| name.contains("porous") || name.contains("channel f32"));
     Ok(scenes.map(|(name, fluid)| compare(backend, name, &fluid, 3)).collect::<Result<Vec<_>>>()?.concat())
 }

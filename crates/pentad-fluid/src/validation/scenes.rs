@@ -53,34 +53,34 @@ pub fn all() -> Vec<(&'static str, Fluid)> {
     };
     let force = |fluid: Fluid, components| fluid.clone().force(vector(&fluid.cells, components));
     vec![
-        ("D2Q9 periodic BGK f32", periodic(D2Q9, &[134, 41]).collision(Collision::Bgk)),
-        ("D2Q9 channel TRT f32", channel(D2Q9, &[331, 75])),
+        ("D2Q9 periodic f32", periodic(D2Q9, &[134, 41]).collision(Collision::Bgk)),
+        ("D2Q9 channel f32", channel(D2Q9, &[331, 75])),
         (
-            "D2Q9 porous, odd wrap, timed force, f64",
+            "D2Q9 porous f64",
             force(porous(D2Q9, &[67, 37]), ["1e-4*cos(t)", "2e-5", ""]).storage(Storage::F64),
         ),
         (
-            "D2Q9 odd wrap, force field, f16",
+            "D2Q9 force field f16",
             force(periodic(D2Q9, &[259, 5]), ["1e-3*sin(y)", "1e-3*cos(x)", ""]).storage(Storage::F16),
         ),
         (
-            "D2Q9 one cell wide, timed force field",
+            "D2Q9 timed force field f32",
             force(periodic(D2Q9, &[1, 33]), ["1e-4*sin(y + t)", "1e-5*j", ""])
                 .boundary(lid(&[1, 33]).x(Face::Periodic)),
         ),
         (
-            "D3Q19 cavity BGK f16",
+            "D3Q19 cavity f16",
             periodic(D3Q19, &[37, 21, 19])
                 .collision(Collision::Bgk)
                 .boundary(lid(&[1; 3]))
                 .storage(Storage::F16),
         ),
-        ("D3Q19 channel TRT f32", channel(D3Q19, &[70, 19, 23])),
+        ("D3Q19 channel f32", channel(D3Q19, &[70, 19, 23])),
         (
-            "D3Q19 porous, constant force, f64",
+            "D3Q19 porous f64",
             force(porous(D3Q19, &[33, 13, 20]), ["1e-4", "0", "-2e-5"]).storage(Storage::F64),
         ),
-        ("D3Q27 channel TRT f16", channel(D3Q27, &[35, 11, 13]).storage(Storage::F16)),
-        ("D3Q27 thin periodic BGK f32", periodic(D3Q27, &[3, 2, 27]).collision(Collision::Bgk)),
+        ("D3Q27 channel f16", channel(D3Q27, &[35, 11, 13]).storage(Storage::F16)),
+        ("D3Q27 thin periodic f32", periodic(D3Q27, &[3, 2, 27]).collision(Collision::Bgk)),
     ]
 }

@@ -9,3 +9,4 @@ mod folder;
 mod formats;
 mod resume;
 mod sandbox;
+mod shared_fluid;

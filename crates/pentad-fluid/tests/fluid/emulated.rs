@@ -1,0 +1,56 @@
+//! The CUDA kernels and their launch code, run on the host's emulator.
+
+use crate::{assert_all_pass, scene};
+use pentad_core::backend::Backend;
+use pentad_core::communicator::Communicator;
+use pentad_core::solver::Context;
+use pentad_fluid::validation::{Trial, kernels, ranks, scenes};
+
+fn compare_scenes(part_of_name: &str, backend: &Backend, variants: usize) {
+    let scenes: Vec<_> = scenes::all().into_iter().filter(|(name, _)| name.contains(part_of_name)).collect();
+    assert!(!scenes.is_empty());
+    for (name, fluid) in scenes {
+        assert_all_pass(kernels::scene(backend, name, &fluid, variants).unwrap());
+    }
+}
+
+#[test]
+fn strips_equal_the_reference() {
+    compare_scenes("D2Q9", &pentad_emulator::backend(), 3);
+}
+
+#[test]
+fn tiles_equal_the_reference() {
+    compare_scenes("D3Q", &pentad_emulator::backend(), 3);
+}
+
+#[test]
+fn three_ranks_equal_one() {
+    assert_all_pass(ranks::compare(&pentad_emulator::backend(), "", &scene("D2Q9 porous f64"), 3).unwrap());
+}
+
+#[test]
+fn both_devices_start_alike_and_take_the_asked_depth() {
+    let start = |backend: &Backend, depth| {
+        let mut context = Context::default();
+        context.tuning.steps_per_pass = Some(depth);
+        Trial::start(backend, &scene("D3Q19 porous f64"), &context, Communicator::default())
+    };
+    let [mut host, mut gpu] =
+        [crate::cpu(), pentad_emulator::backend()].map(|backend| start(&backend, 3).unwrap());
+    for trial in [&mut host, &mut gpu] {
+        trial.solver.advance(7).unwrap();
+        assert_eq!(trial.result("/steps_per_pass").unwrap(), 3.0);
+    }
+    assert!(host.array("populations").unwrap() == gpu.array("populations").unwrap());
+    let refusal = start(&pentad_emulator::backend(), 12).err().unwrap();
+    assert_eq!(refusal.key(), Some("tuning.steps_per_pass"));
+}
+
+#[test]
+#[ignore = "needs NVRTC"]
+fn nvrtc_compiles_the_kernels_for_old_and_new_cards() {
+    for part_of_name in ["channel f32", "timed force field", "cavity f16", "D2Q9 porous f64"] {
+        compare_scenes(part_of_name, &pentad_emulator::backend_with_nvrtc(), 1);
+    }
+}

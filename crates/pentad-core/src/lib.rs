@@ -12,6 +12,7 @@ pub mod expression;
 pub mod gpu;
 pub mod grid;
 pub mod number;
+pub mod random;
 pub mod report;
 pub mod solver;
 pub mod statistics;

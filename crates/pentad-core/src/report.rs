@@ -18,6 +18,13 @@ pub enum Item {
     Table(Table),
     /// Curves that the solver computed.
     Plot(Plot),
+    /// Curves whose points have error bars.
+    ErrorPlot {
+        /// The curves.
+        plot: Plot,
+        /// For each curve, the standard error of each point's y.
+        errors: Vec<Vec<f64>>,
+    },
     /// Columns of the run's series against time. The solver does not keep the series.
     SeriesPlot {
         /// What the plot shows.
@@ -40,6 +47,37 @@ pub struct Table {
     pub header: Vec<String>,
     /// The cells, row by row.
     pub rows: Vec<Vec<String>>,
+}
+
+/// Rows of results, which the run loop writes as CSV.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Sheet {
+    /// The names of the columns.
+    pub header: Vec<String>,
+    /// The cells, row by row.
+    pub rows: Vec<Vec<Cell>>,
+}
+
+/// One value of a [`Sheet`].
+#[derive(Clone, Debug, PartialEq)]
+pub enum Cell {
+    /// A name.
+    Text(String),
+    /// A count or an identity.
+    Whole(u64),
+    /// A measured value, or NaN.
+    Real(f64),
+}
+
+/// What a solver has averaged.
+#[derive(Clone, Debug, Default)]
+pub struct Averages {
+    /// Means with their errors, for `results.csv`.
+    pub results: Option<Sheet>,
+    /// The means of each disorder sample or configuration, for `samples.csv`.
+    pub samples: Option<Sheet>,
+    /// Reasons to doubt them.
+    pub warnings: Vec<crate::Warning>,
 }
 
 /// Curves on common axes.

@@ -6,7 +6,7 @@
 use crate::array::{ArrayInfo, Sink, Source};
 use crate::backend::Backend;
 use crate::communicator::Communicator;
-use crate::report::{Fact, Section};
+use crate::report::{Averages, Fact, Section};
 use crate::{Result, Warning};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -29,9 +29,11 @@ pub enum Precision {
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Tuning {
-    /// Time steps taken in one pass over memory.
+    /// Time steps taken in one pass over memory. For spins, 1 keeps small lattices out of the GPU's shared
+    /// memory.
     pub steps_per_pass: Option<usize>,
     /// Cells of a tile along x and y, in 3D. The CPU takes whole rows, so it uses the second alone.
+    /// For spins in the GPU's shared memory: the words that a thread takes at once, and the threads of a lattice.
     pub tile: Option<[usize; 2]>,
     /// Layers of cells that one GPU block marches through.
     pub march: Option<usize>,
@@ -129,6 +131,11 @@ pub trait Plan: Send + Sync {
     /// The key to blame when the memory does not suffice, and how to need less.
     fn memory_advice(&self) -> (&'static str, String);
 
+    /// Whether the case can run on a GPU. If not, the device `auto` is the CPU.
+    fn runs_on_gpu(&self) -> bool {
+        true
+    }
+
     /// Allocates this rank's part and puts it in the initial state.
     fn build(&self, backend: &Backend, ranks: Communicator) -> Result<Box<dyn Solver>>;
 }
@@ -177,6 +184,11 @@ pub trait Solver: Send {
     /// The fields of `final/` and of snapshots.
     fn fields(&self) -> Vec<ArrayInfo>;
 
+    /// The fields of snapshots, if not all fields lie on the mesh.
+    fn snapshot_fields(&self) -> Vec<ArrayInfo> {
+        self.fields()
+    }
+
     /// The arrays of a checkpoint.
     fn state(&self) -> Vec<ArrayInfo>;
 
@@ -191,6 +203,11 @@ pub trait Solver: Send {
 
     /// The results, as they stand under the solver's name in the summary.
     fn results(&mut self) -> Result<Map<String, Json>>;
+
+    /// The tables of means, where the solver keeps any.
+    fn averages(&mut self) -> Result<Averages> {
+        Ok(Averages::default())
+    }
 
     /// The few results that a user wants to read first.
     fn headlines(&mut self) -> Result<Vec<Fact>>;

@@ -8,6 +8,7 @@ pub mod checkpoint;
 pub mod npy;
 mod picture;
 pub mod series;
+pub mod sheet;
 pub mod text;
 pub mod value;
 pub mod vtk;

@@ -2,7 +2,7 @@
 
 use crate::case::{Case, Schedule, Settings, to_toml};
 use crate::solvers;
-use pentad_core::backend::Backend;
+use pentad_core::backend::{Backend, Device};
 use pentad_core::report::{Fact, binary_size, significant};
 use pentad_core::solver::{Context, Length, Memory, Plan};
 use pentad_core::{Error, Result};
@@ -131,6 +131,14 @@ impl Job {
         let mut facts = self.plan.facts();
         facts.push(Fact::new("steps", steps));
         facts
+    }
+
+    /// Opens the device, which for `auto` is one that the case can run on.
+    pub fn open(&self, device: Device, threads: Option<usize>) -> Result<Backend> {
+        if device != Device::Auto || self.plan.runs_on_gpu() {
+            return Backend::open(device, threads);
+        }
+        Ok(Backend { reason: "the case's method needs it".into(), ..Backend::open(Device::Cpu, threads)? })
     }
 
     pub fn memory(&self, backend: &Backend) -> Memory {

@@ -28,7 +28,9 @@ pub struct Simulation {
 impl Simulation {
     /// Checks a [`Case`] or one solver's settings, and puts the simulation in its first state.
     pub fn new(case: impl Into<Case>, device: Device) -> Result<Self> {
-        Self::start(Job::new(&case.into())?, Backend::open(device, None)?, None)
+        let job = Job::new(&case.into())?;
+        let backend = job.open(device, None)?;
+        Self::start(job, backend, None)
     }
 
     /// The same for a case file.
@@ -42,7 +44,8 @@ impl Simulation {
         let job = Job::new(&case.into())?;
         let saved = restart::require(folder.as_ref())?;
         restart::check_physics(&job, &saved.record.physics, folder.as_ref())?;
-        Self::start(job, Backend::open(device, None)?, Some(saved))
+        let backend = job.open(device, None)?;
+        Self::start(job, backend, Some(saved))
     }
 
     /// Builds the solver, in the saved state if there is one, and else as the case says.

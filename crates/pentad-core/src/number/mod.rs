@@ -7,9 +7,11 @@
 pub mod elementary;
 mod lanes;
 mod trace;
+mod word;
 
 pub use lanes::{LaneMask, Lanes, Storage};
 pub use trace::{Sym, Tape};
+pub use word::{WORD_PRELUDE, Word, WordSym, WordTape, Words};
 
 use crate::array::{ElementType, Elements};
 use std::fmt::Debug;

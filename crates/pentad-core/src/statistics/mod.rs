@@ -1,13 +1,15 @@
 //! Running analyses of a series: its mean and error, its period, and its distance from a steady state.
 //!
-//! Each has a fixed size and allocates nothing when it takes a sample. Each is part of a checkpoint, and
+//! Each running one has a fixed size and allocates nothing when it takes a sample. Each is part of a checkpoint, and
 //! holds only finite numbers, so that JSON restores it exactly.
 
 mod binning;
+mod jackknife;
 mod oscillation;
 mod steadiness;
 
 pub use binning::Binning;
+pub use jackknife::{Block, Estimate, jackknife};
 pub use oscillation::{Cycle, Oscillation};
 pub use steadiness::Steadiness;
 

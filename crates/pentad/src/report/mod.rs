@@ -87,6 +87,7 @@ fn draw(item: &Item, series: &Series) -> Result<String> {
         Item::Text(text) => format!("<p>{}</p>\n", escape(text)),
         Item::Table(table) => html::table(table),
         Item::Plot(plot) => plot::whole(plot),
+        Item::ErrorPlot { plot, errors } => plot::with_errors(plot, errors),
         Item::SeriesPlot { title, y_label, columns } => plot::history(&series.plot(title, y_label, columns)),
         Item::Picture(picture) => picture::figure(picture)?,
     })

@@ -18,12 +18,33 @@ const START_UP: f64 = 0.1;
 
 /// A figure that shows every point.
 pub fn whole(plot: &Plot) -> String {
-    figure(plot, None)
+    figure(plot, None, &[])
+}
+
+/// A figure with a bar of one standard error above and below each point.
+pub fn with_errors(plot: &Plot, errors: &[Vec<f64>]) -> String {
+    figure(plot, None, errors)
+}
+
+/// The error bars of one curve: where each stands, and its two ends.
+fn bars<'a>(curve: &'a Curve, errors: &'a [f64]) -> impl Iterator<Item = (f64, [f64; 2])> + 'a {
+    let known =
+        curve.points.iter().zip(errors).filter(|(point, error)| is_finite(point) && error.is_finite());
+    known.map(|(&(x, y), error)| (x, [y - error, y + error]))
+}
+
+fn bar_path(curve: &Curve, errors: &[f64], x: &Axis, y: &Axis) -> String {
+    let bar = |(at, ends): (f64, [f64; 2])| {
+        let [low, high] = ends.map(|end| (UNITS * (1.0 - y.position(end))).round());
+        let middle = (UNITS * x.position(at)).round();
+        format!("M{middle} {low}m-50 0h100m-50 0V{high}m-50 0h100")
+    };
+    bars(curve, errors).map(bar).collect()
 }
 
 /// A figure of curves against time, on which a start-up transient does not flatten the rest.
 pub fn history(plot: &Plot) -> String {
-    figure(plot, settled_range(plot))
+    figure(plot, settled_range(plot), &[])
 }
 
 fn finite_points(plot: &Plot) -> impl Iterator<Item = (f64, f64)> {
@@ -48,16 +69,22 @@ fn settled_range(plot: &Plot) -> Option<Range> {
     (room.width() > 0.0 && values.width() > 3.0 * room.width()).then(|| room.within(values))
 }
 
-fn figure(plot: &Plot, settled: Option<Range>) -> String {
+fn figure(plot: &Plot, settled: Option<Range>, errors: &[Vec<f64>]) -> String {
     let Some((x_range, values)) = bounds(plot) else {
         return html::figure(&plot.title, "There are no values to plot.", true, "");
     };
-    let shown = settled.unwrap_or(values);
+    let ends = plot.curves.iter().zip(errors).flat_map(|(curve, errors)| bars(curve, errors));
+    let with_bars = Range::of(ends.flat_map(|(_, ends)| ends).chain([values.low, values.high]));
+    let shown = settled.or(with_bars).unwrap_or(values);
     let x = Axis::new(&plot.x_label, x_range, 6);
     let y = Axis::new(&plot.y_label, shown.widened(0.05 * shown.width()), 7);
     let (mut lines, mut markers) = (String::new(), String::new());
     for (index, curve) in plot.curves.iter().enumerate() {
         lines += &format!("<path {} d=\"{}\"/>\n", stroke(index), path(curve, &x, &y));
+        if let Some(errors) = errors.get(index) {
+            let (colour, bars) = (COLOURS[index % COLOURS.len()], bar_path(curve, errors, &x, &y));
+            lines += &format!("<path class=\"bars\" stroke=\"{colour}\" d=\"{bars}\"/>\n");
+        }
         markers += &dots(curve, COLOURS[index % COLOURS.len()], &x, &y);
     }
     let data = format!(

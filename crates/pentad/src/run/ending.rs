@@ -1,11 +1,11 @@
 //! What a run leaves when it ends, however it ends: the last state, the report and the summary.
 
-use super::folder::{Folder, REPORT, SERIES, SUMMARY};
+use super::folder::{Folder, REPORT, RESULTS, SAMPLES, SERIES, SUMMARY};
 use super::{Outcome, Status};
 use crate::report::{Page, render};
 use crate::simulation::Simulation;
 use pentad_core::{Error, Result, Warning};
-use pentad_io::atomic;
+use pentad_io::{atomic, sheet};
 use serde_json::{Map, Value as Json};
 
 /// A run whose stepping is over.
@@ -25,6 +25,12 @@ impl Ending<'_> {
         let status = failure.unless(stepping);
         let results = failure.unless(simulation.solver.results()).unwrap_or_default();
         let headlines = failure.unless(simulation.solver.headlines()).unwrap_or_default();
+        let averages = failure.unless(simulation.solver.averages()).unwrap_or_default();
+        averages.warnings.iter().for_each(super::warn);
+        for (name, table) in [(RESULTS, &averages.results), (SAMPLES, &averages.samples)] {
+            failure
+                .unless(table.as_ref().map_or(Ok(()), |table| sheet::write(&self.folder.join(name), table)));
+        }
         let output = simulation.job.settings.output.clone();
         if status == Some(Status::Finished) && output.r#final {
             failure.unless(self.folder.write_final(&mut *simulation.solver));
@@ -39,7 +45,7 @@ impl Ending<'_> {
                 case: self.case,
                 headlines: &headlines,
                 facts: &simulation.job.facts(),
-                warnings: self.warnings,
+                warnings: &[self.warnings, &averages.warnings].concat(),
                 sections: &sections,
                 series: series.exists().then_some(&series),
             };

@@ -12,6 +12,8 @@ use std::path::{Path, PathBuf};
 pub const CASE: &str = "case.toml";
 pub const SUMMARY: &str = "summary.json";
 pub const SERIES: &str = "series.csv";
+pub const RESULTS: &str = "results.csv";
+pub const SAMPLES: &str = "samples.csv";
 pub const REPORT: &str = "report.html";
 pub const FIELDS: &str = "fields";
 const FINAL: &str = "final";
@@ -74,7 +76,7 @@ impl Folder {
             return Err(Error::input(format!("{} is a file, not a folder", self.path.display()))
                 .with_remedy("choose another folder with --out"));
         }
-        let names = [CASE, SUMMARY, SERIES, REPORT, FINAL, FIELDS, CHECKPOINT];
+        let names = [CASE, SUMMARY, SERIES, RESULTS, SAMPLES, REPORT, FINAL, FIELDS, CHECKPOINT];
         let Some(found) = names.into_iter().find(|name| self.join(name).exists()) else { return Ok(false) };
         let is_ours = match fs::read(self.join(CASE)) {
             Ok(text) => text.starts_with(CASE_HEADING.trim_end().as_bytes()),
@@ -93,8 +95,7 @@ impl Folder {
 
     /// Removes what a run writes as it ends, which would mislead while a later one is under way.
     pub fn remove_ending(&self) -> Result<()> {
-        atomic::remove(&self.join(SUMMARY))?;
-        atomic::remove(&self.join(REPORT))?;
+        [SUMMARY, REPORT, RESULTS, SAMPLES].iter().try_for_each(|name| atomic::remove(&self.join(name)))?;
         for name in self.final_files()?.lines().filter_map(|name| Path::new(name).file_name()) {
             atomic::remove(&self.join(FINAL).join(name))?;
         }

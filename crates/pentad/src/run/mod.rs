@@ -130,7 +130,7 @@ pub fn run(case: impl Into<Case>, options: &RunOptions) -> Result<Outcome> {
     };
     let resumed = saved.as_ref().map(|saved| saved.record.output);
 
-    let backend = Backend::open(options.device, options.threads)?;
+    let backend = job.open(options.device, options.threads)?;
     options.tell(format_args!("Device: {}", describe(&backend)));
     let mut warnings = warnings(&job, options);
     warnings.iter().for_each(warn);

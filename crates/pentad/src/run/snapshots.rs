@@ -73,7 +73,7 @@ impl Snapshots {
             steps: cut_back(&folder, last)?,
             folder,
             mesh: simulation.solver.mesh(),
-            fields: simulation.solver.fields(),
+            fields: simulation.solver.snapshot_fields(),
             time_step: simulation.job.plan.time_step(),
         };
         let room = QUEUE_BYTES.min(simulation.backend.free_memory()?.host / 4);
@@ -86,7 +86,7 @@ impl Snapshots {
     /// Copies the fields into the queue.
     pub fn take(&mut self, solver: &mut dyn Solver) -> Result<()> {
         self.send(Message::Begin(solver.step()))?;
-        for (field, info) in solver.fields().iter().enumerate() {
+        for (field, info) in solver.snapshot_fields().iter().enumerate() {
             let width = info.element.bytes();
             let empty = |offset| Parcel { field, offset, bytes: Vec::new() };
             let mut parcel = empty(0);

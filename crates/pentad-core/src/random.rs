@@ -1,0 +1,109 @@
+//! Random numbers with addresses: Philox4x32-10 of Salmon, Moraes, Dror and Shaw (SC11).
+//!
+//! A [`Key`] comes from the seed and a [`Purpose`]. It turns each counter of four words, which holds
+//! the step and the place of a draw, into four random words.
+
+use crate::number::{Word, WordTape};
+use bytemuck::{Pod, Zeroable};
+
+const ROUNDS: usize = 10;
+const MULTIPLIERS: [u32; 2] = [0xd251_1f53, 0xcd9e_8d57];
+const KEY_STEPS: [u32; 2] = [0x9e37_79b9, 0xbb67_ae85];
+
+/// What numbers are drawn for. The values are part of every seed's results and never change.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Purpose {
+    /// A random first state of spins.
+    SpinStart = 1,
+    /// The signs of a glass's bonds.
+    SpinBonds = 2,
+    /// Flips of single spins, and the growth and flips of clusters.
+    SpinUpdate = 3,
+    /// Swaps between temperatures.
+    SpinSwap = 4,
+}
+
+/// The two key words of each round.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Pod, Zeroable)]
+#[repr(C)]
+pub struct Key([[u32; 2]; ROUNDS]);
+
+impl Key {
+    /// The key of a purpose. `subject` tells apart the things of one run that count alike.
+    pub fn new(seed: u64, purpose: Purpose, subject: [u32; 3]) -> Self {
+        let counter = [purpose as u32, subject[0], subject[1], subject[2]];
+        let [first, second, ..] = Self::from_words([seed as u32, (seed >> 32) as u32]).draw(counter);
+        Self::from_words([first, second])
+    }
+
+    fn from_words(words: [u32; 2]) -> Self {
+        Self(std::array::from_fn(|round| {
+            [0, 1].map(|half| words[half].wrapping_add(KEY_STEPS[half].wrapping_mul(round as u32)))
+        }))
+    }
+
+    /// The four random words at a counter.
+    #[inline(always)]
+    pub fn draw<W: Word>(&self, mut counter: [W; 4]) -> [W; 4] {
+        for [first, second] in self.0 {
+            counter = round(counter, [counter[0].word(first), counter[0].word(second)]);
+        }
+        counter
+    }
+}
+
+#[inline(always)]
+fn round<W: Word>([a, b, c, d]: [W; 4], key: [W; 2]) -> [W; 4] {
+    let ([high_a, low_a], [high_c, low_c]) = (a.mul_wide(MULTIPLIERS[0]), c.mul_wide(MULTIPLIERS[1]));
+    [high_c ^ b ^ key[0], low_c, high_a ^ d ^ key[1], low_a]
+}
+
+/// CUDA's `Key`, which takes a [`Key`] as an argument, and `draw(key, c0, c1, c2, c3, out)`.
+pub fn cuda_source() -> String {
+    let tape = WordTape::default();
+    let mut counter = [0, 1, 2, 3].map(|index| tape.value(format_args!("c{index}")));
+    for index in 0..ROUNDS {
+        counter = round(counter, [0, 1].map(|half| tape.value(format_args!("key.words[{index}][{half}]"))));
+    }
+    for (index, word) in counter.iter().enumerate() {
+        tape.statement(format_args!("out[{index}] = {word}"));
+    }
+    let signature =
+        "void draw(const Key& key, unsigned c0, unsigned c1, unsigned c2, unsigned c3, unsigned* out)";
+    format!("struct Key {{ unsigned words[{ROUNDS}][2]; }};\n{}", tape.function(signature))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::backend::{Backend, Device};
+    use crate::number::Words;
+
+    #[test]
+    fn the_known_answers_of_random123_come_out() {
+        let answer = |key, counter: [u32; 4]| Key::from_words(key).draw(counter);
+        assert_eq!(answer([0; 2], [0; 4]), [0x6627_e8d5, 0xe169_c58d, 0xbc57_ac4c, 0x9b00_dbd8]);
+        assert_eq!(answer([!0; 2], [!0; 4]), [0x408f_276d, 0x41c8_3b0e, 0xa20b_c7c6, 0x6d54_51fd]);
+        assert_eq!(
+            answer([0xa409_3822, 0x299f_31d0], [0x243f_6a88, 0x85a3_08d3, 0x1319_8a2e, 0x0370_7344]),
+            [0xd16c_fe09, 0x94fd_cceb, 0x5001_e420, 0x2412_6ea1]
+        );
+    }
+
+    #[test]
+    fn every_lane_draws_what_a_scalar_does() {
+        let key = Key::new(7, Purpose::SpinUpdate, [1, 2, 3]);
+        let places: [u32; 16] = std::array::from_fn(|lane| 0x9000_0001_u32.wrapping_mul(lane as u32));
+        for cpu in Backend::open(Device::Cpu, Some(1)).unwrap().cpu.levels() {
+            let mut drawn = [[0; 16]; 4];
+            crate::with_simd!(cpu.level, simd => {
+                let place = Words::load(simd, &places);
+                let words = key.draw([place, place.word(5), !place, place.word(9)]);
+                words.iter().zip(&mut drawn).for_each(|(word, lanes)| word.store(lanes));
+            });
+            for (lane, &place) in places[..4].iter().enumerate() {
+                assert_eq!(drawn.map(|lanes| lanes[lane]), key.draw([place, 5, !place, 9]));
+            }
+        }
+    }
+}

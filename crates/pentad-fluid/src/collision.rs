@@ -51,7 +51,7 @@ pub enum Operator {
 pub struct Rates<R>(pub [R; RATES]);
 
 /// The numbers in [`Rates`].
-pub const RATES: usize = 13;
+pub const RATES: usize = 14;
 /// 1 − ω⁺.
 const KEEP: usize = 0;
 /// (1 − ω⁺)/2, then (1 − ω⁻)/2.
@@ -62,6 +62,16 @@ const EVEN: usize = 3;
 const ODD: usize = 7;
 /// 2/ω⁺ − 1, then 1/ω⁻ − 1/2: how far the force leads the momentum in the even and the odd parts.
 const LEAD: usize = 11;
+/// 1/ν.
+const FLUIDITY: usize = 13;
+
+impl<R: Copy> Rates<R> {
+    /// The reciprocal of the kinematic viscosity.
+    #[inline(always)]
+    pub fn fluidity(&self) -> R {
+        self.0[FLUIDITY]
+    }
+}
 
 impl<T: Float> Rates<T> {
     /// The constants for the nearest rates at which they are all exact in `T`.
@@ -84,6 +94,7 @@ impl<T: Float> Rates<T> {
         }
         constants[LEAD] = 2.0 / (even * denominator) - 1.0;
         constants[LEAD + 1] = 1.0 / (odd * denominator) - 0.5;
+        constants[FLUIDITY] = 6.0 / constants[LEAD];
         Self(constants.map(T::from_f64))
     }
 }

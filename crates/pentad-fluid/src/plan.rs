@@ -1,9 +1,9 @@
 //! The fluid's side of [`Plan`]: what follows from a case before it runs.
 
-use crate::case::units::{DEFAULT_MACH, DEFAULT_MAGIC, lattice_viscosity};
+use crate::case::units::{DEFAULT_MACH, lattice_viscosity};
 use crate::case::{Case, Forcing};
 use crate::engine::with_storage;
-use crate::settings::{Collision, Face, Fluid, Shape, Storage};
+use crate::settings::{Face, Fluid, Shape, Storage};
 use crate::solver::FluidSolver;
 use crate::{cpu, cuda};
 use pentad_core::backend::Backend;
@@ -77,9 +77,7 @@ fn sources(fluid: &mut Fluid) -> Vec<&mut ArraySource> {
 fn fill_defaults(case: &Case, context: &Context) -> Fluid {
     let mut fluid = case.settings.clone();
     sources(&mut fluid).into_iter().for_each(|source| source.make_absolute(&context.folder));
-    if fluid.collision == Collision::Trt {
-        fluid.magic.get_or_insert(DEFAULT_MAGIC);
-    }
+    fluid.magic = case.magic;
     if fluid.size.is_some() && fluid.omega.is_none() {
         fluid.mach.get_or_insert(DEFAULT_MACH);
     }
@@ -165,6 +163,7 @@ impl Plan for FluidPlan {
             ),
             Fact::new("viscosity", number(viscosity)),
         ];
+        facts.extend(case.magic.map(|magic| Fact::new("magic parameter", number(magic))));
         let speed = case.reference_velocity.unwrap_or(case.top_speed);
         let [mach, top] = [speed, case.top_speed].map(|speed| significant(units.mach(speed), 3));
         let unknown = if speed == 0.0 { " (the case prescribes no velocity)" } else { "" };

@@ -4,35 +4,56 @@
 //! own opposite population, which is a resting wall half-way along the link. The rules here amend
 //! that. Each result is rounded to the type of storage.
 
-use crate::collision::{Site, along, moments};
+use crate::collision::{Rates, Site, along, moments};
 use crate::lattice::opposite;
 use crate::settings::Lattice;
 use pentad_core::number::Real;
 
+/// The Reynolds numbers of one cell between which an open face starts and completes its damping.
+///
+/// Plain anti-bounce-back is linearly unstable from about 10, where it feeds the stress back into
+/// the flow. Damping acts like a viscous layer, so slower flows, which it would disturb, get none.
+const DAMPED: [f64; 2] = [5.0, 9.0];
+
 /// The flow in a cell at an open face, from its own populations after the last collision.
 pub struct OpenCell<R> {
     lattice: Lattice,
+    excess: R,
     momentum: [R; 3],
     level: R,
     curve: R,
+    /// The share of the even part out of equilibrium that is not sent back.
+    damping: R,
 }
 
 impl<R: Real> OpenCell<R> {
     /// Takes the moments of the cell's `own` populations.
     #[inline(always)]
-    pub fn new(lattice: Lattice, unit: f64, own: &impl Site<R>) -> Self {
+    pub fn new(lattice: Lattice, unit: f64, rates: &Rates<R>, own: &impl Site<R>) -> Self {
         let (excess, j) = moments(lattice, own);
-        let inverse = (excess.lit(unit) + excess).reciprocal();
-        let level = inverse.lit(-1.5) * inverse * (j[0] * j[0] + j[1] * j[1] + j[2] * j[2]);
-        Self { lattice, momentum: j, level, curve: inverse.lit(4.5) * inverse }
+        let k = |value: f64| excess.lit(value);
+        let (inverse, square) = ((k(unit) + excess).reciprocal(), j[0] * j[0] + j[1] * j[1] + j[2] * j[2]);
+        let [start, end] = DAMPED.map(|reynolds| reynolds * reynolds);
+        let fluidity = inverse * rates.fluidity();
+        let share = (square * fluidity * fluidity - k(start)) * k(1.0 / (end - start));
+        let damping = R::select(share.less(k(0.0)), k(0.0), R::select(k(1.0).less(share), k(1.0), share));
+        Self {
+            lattice,
+            excess,
+            momentum: j,
+            level: k(-1.5) * inverse * square,
+            curve: k(4.5) * inverse,
+            damping,
+        }
     }
 
     /// Anti-bounce-back at zero pressure: twice the even equilibrium, less the population that left.
     #[inline(always)]
     pub fn incoming(&self, q: usize, own: &impl Site<R>) -> R {
-        let flux = along(q, self.momentum);
-        flux.lit(2.0 * self.lattice.weight(q)) * (self.level + self.curve * flux * flux)
-            - own.get(opposite(q))
+        let (flux, left) = (along(q, self.momentum), own.get(opposite(q)));
+        let (weight, even) = (flux.lit(self.lattice.weight(q)), self.level + self.curve * flux * flux);
+        let stress = flux.lit(0.5) * (own.get(q) + left) - weight * (self.excess + even);
+        (weight + weight) * even - left + self.damping * stress
     }
 }
 

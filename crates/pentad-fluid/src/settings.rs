@@ -22,6 +22,7 @@ pub struct Fluid {
     #[serde(default)]
     pub collision: Collision,
     /// TRT's magic parameter. The default, 3/16, puts straight walls exactly half-way between cells.
+    /// With an inlet and a cell's Reynolds number above 10 that is unstable, and the default makes the rates equal.
     pub magic: Option<f64>,
     /// How the populations rest in memory. The default is the run's precision.
     pub storage: Option<Storage>,

@@ -101,6 +101,11 @@ pub fn resolve(boundary: &Boundary, resolver: Resolver<'_>) -> Result<Faces> {
     Ok(faces)
 }
 
+/// Whether any face prescribes a flow through it.
+pub fn has_inlet(faces: &Faces) -> bool {
+    faces.iter().any(|face| matches!(face, Condition::Velocity(_)))
+}
+
 /// The face that a link belongs to when it leaves through all of `crossed`, or `None` for a resting wall.
 ///
 /// At an edge or a corner a resting wall wins, and two moving walls count as one at rest. Otherwise an

@@ -1,10 +1,10 @@
 //! What the method cannot do, and what it does badly.
 
 use super::Case;
-use super::faces::Condition;
+use super::faces::{Condition, has_inlet};
 use super::quantity::Quantity;
 use super::scan::{Finding, Scan};
-use super::units::{SOUND, lattice_viscosity};
+use super::units::{INLET_REYNOLDS, SOUND, lattice_viscosity};
 use crate::settings::Storage;
 use pentad_core::report::significant;
 use pentad_core::{Error, Result, Warning};
@@ -18,8 +18,8 @@ const MACH_WARNING: f64 = 0.3;
 /// The relative change of density above which a flow is no longer nearly incompressible.
 const DENSITY_WARNING: f64 = 0.1;
 
-/// The Reynolds number of one cell above which BGK and TRT are rarely stable.
-const CELL_REYNOLDS_WARNING: f64 = 50.0;
+/// The Reynolds number of one cell above which BGK and TRT are often unstable.
+const CELL_REYNOLDS_WARNING: f64 = 20.0;
 
 /// The key of a vector, from those of its components.
 pub fn vector_key(vector: &[Quantity]) -> &str {
@@ -118,6 +118,14 @@ impl Case {
                 significant(cell_reynolds, 3)
             );
             warnings.push(Warning::new("fluid.cells", message));
+        }
+        let unequal = self.rates[1] < 0.99 * self.rates[0];
+        if unequal && has_inlet(&self.faces) && cell_reynolds > 1.5 * INLET_REYNOLDS {
+            let message = format!(
+                "with unequal rates an inlet is unstable at a cell's Reynolds number of {}: use more cells, or \"bgk\"",
+                significant(cell_reynolds, 3)
+            );
+            warnings.push(Warning::new("fluid.collision", message));
         }
         self.check_densities(scan, &mut warnings)?;
         self.check_force(scan, &mut warnings)?;

@@ -58,6 +58,8 @@ pub struct Case {
     pub units: Units,
     /// The type in which populations rest.
     pub storage: Storage,
+    /// The magic parameter, with TRT.
+    pub magic: Option<f64>,
     /// The relaxation rates of the even and the odd parts.
     pub rates: [f64; 2],
     /// The conditions at the faces.
@@ -138,6 +140,8 @@ impl Case {
             }
         };
         let (units, omega) = units::resolve(fluid, &frame, reference_velocity)?;
+        let inflow = reference_velocity.filter(|_| faces::has_inlet(&faces)).unwrap_or(0.0);
+        let magic = units::magic(fluid, omega, inflow / units.velocity())?;
         let initial_level = match (&fluid.initial.density, &fluid.initial.pressure) {
             (Some(_), Some(_)) => {
                 return Err(Error::input("cannot be given together with the density: each fixes the other")
@@ -178,7 +182,8 @@ impl Case {
             frame,
             units,
             storage: storage(fluid, context.precision)?,
-            rates: units::rates(fluid, omega)?,
+            magic,
+            rates: units::rates(omega, magic),
             faces,
             force: resolver.vector("fluid.force", fluid.force.as_ref())?,
             initial_level,

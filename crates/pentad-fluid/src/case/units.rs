@@ -12,7 +12,11 @@ pub const SOUND: f64 = 0.577_350_269_189_625_8;
 pub const DEFAULT_MACH: f64 = 0.1;
 
 /// The magic parameter at which bounce-back puts a straight wall exactly half-way along its links.
-pub const DEFAULT_MAGIC: f64 = 3.0 / 16.0;
+const DEFAULT_MAGIC: f64 = 3.0 / 16.0;
+
+/// The Reynolds number of one cell above which an inlet is not safe with unequal rates. With the default
+/// magic parameter, a linear analysis of a uniform stream finds it stable at 11 and unstable at 19.
+pub const INLET_REYNOLDS: f64 = 10.0;
 
 /// What one lattice unit is in the case's units.
 #[derive(Clone, Copy, Debug)]
@@ -129,17 +133,22 @@ pub fn resolve(fluid: &Fluid, frame: &Frame, speed: Option<f64>) -> Result<(Unit
     Ok((units, omega))
 }
 
-/// The rates of the even and the odd parts.
-pub fn rates(fluid: &Fluid, omega: f64) -> Result<[f64; 2]> {
+/// TRT's magic parameter Λ = (1/ω⁺ − 1/2)(1/ω⁻ − 1/2), given the typical lattice speed at any inlet.
+pub fn magic(fluid: &Fluid, omega: f64, inflow: f64) -> Result<Option<f64>> {
     match (fluid.collision, fluid.magic) {
         (Collision::Bgk, Some(_)) => {
             Err(clash("fluid.magic", "collision = \"bgk\"", "BGK has a single rate"))
         }
-        (Collision::Bgk, None) => Ok([omega; 2]),
-        (Collision::Trt, magic) => {
-            // Λ = (1/ω⁺ − 1/2)(1/ω⁻ − 1/2).
-            let magic = positive("fluid.magic", magic.unwrap_or(DEFAULT_MAGIC))?;
-            Ok([omega, 1.0 / (0.5 + magic / (1.0 / omega - 0.5))])
+        (Collision::Bgk, None) => Ok(None),
+        (Collision::Trt, Some(magic)) => positive("fluid.magic", magic).map(Some),
+        (Collision::Trt, None) if inflow / lattice_viscosity(omega) > INLET_REYNOLDS => {
+            Ok(Some((1.0 / omega - 0.5).powi(2)))
         }
+        (Collision::Trt, None) => Ok(Some(DEFAULT_MAGIC)),
     }
+}
+
+/// The rates of the even and the odd parts.
+pub fn rates(omega: f64, magic: Option<f64>) -> [f64; 2] {
+    [omega, magic.map_or(omega, |magic| 1.0 / (0.5 + magic / (1.0 / omega - 0.5)))]
 }

@@ -5,7 +5,7 @@
 
 use super::kernels::{Span, spans};
 use super::layout::Row;
-use crate::collision::unit;
+use crate::collision::{Rates, unit};
 use crate::geometry::{Geometry, Pattern};
 use crate::lattice::{C, MOST, directions, opposite};
 use crate::rules::{OpenCell, curved};
@@ -118,7 +118,13 @@ impl<S: Storage> Script<S> {
     /// Both must be the addresses of a row with this pattern, in successive turns. No other thread may
     /// be stepping the row or its neighbours.
     #[inline]
-    pub unsafe fn finish(&self, lattice: Lattice, now: Row<'_, S>, next: Row<'_, S>) {
+    pub unsafe fn finish(
+        &self,
+        lattice: Lattice,
+        rates: &Rates<S::Float>,
+        now: Row<'_, S>,
+        next: Row<'_, S>,
+    ) {
         // SAFETY: every cell is in the row. The addresses that are written belong to the solid or
         // ghost cells at the ends of its cut links, and to the ghosts at its own ends.
         unsafe {
@@ -134,7 +140,7 @@ impl<S: Storage> Script<S> {
             }
             for &(x, links) in &self.open {
                 let own = left_at(lattice, now, x as usize);
-                let cell = OpenCell::new(lattice, unit::<S>(), &own);
+                let cell = OpenCell::new(lattice, unit::<S>(), rates, &own);
                 directions(links)
                     .for_each(|q| *next.address(q, x as usize) = S::narrow(cell.incoming(q, &own)));
             }

@@ -87,7 +87,7 @@ impl<S: Storage> Sweeper<S> {
         unsafe {
             script.begin(other, now, timed);
             (self.kernels.collide)(self.level, &task, &self.rates);
-            script.finish(self.problem.lattice(), now, other);
+            script.finish(self.problem.lattice(), &self.rates, now, other);
         }
     }
 
@@ -112,7 +112,7 @@ impl<S: Storage> Sweeper<S> {
                     .for_each(|(q, &value)| unsafe { *now.address(opposite(q), x) = value });
             }
             // SAFETY: no row is stepping, and what `finish` writes belongs to no other row.
-            unsafe { this.script(row).finish(lattice, now, next) };
+            unsafe { this.script(row).finish(lattice, &this.rates, now, next) };
         });
     }
 }
@@ -187,7 +187,7 @@ impl<S: Storage> CpuEngine<S> {
         each_row(&|row| {
             let [now, next] = [0, 1].map(|steps| sweeper.populations.row(sweeper.turn.after(steps), row));
             // SAFETY: no row is stepping, and what `finish` writes belongs to no other row.
-            unsafe { sweeper.script(row).finish(lattice, now, next) };
+            unsafe { sweeper.script(row).finish(lattice, &sweeper.rates, now, next) };
         });
     }
 

@@ -89,7 +89,8 @@ INLINE void pull(const Stored* from, unsigned cut, int x, int y, int z, Stored* 
 
 // Amends the bounced populations `f` of a cell with a record. `own(q)` is what the cell itself sent
 // out in the last step. Only the directions in which the case has a rule are compiled.
-template <class Own> INLINE void apply_rules(const Tables& tables, unsigned word, const Real* timed, Real* f, Own own) {
+template <class Own>
+INLINE void apply_rules(const Tables& tables, const Constants& constants, unsigned word, const Real* timed, Real* f, Own own) {
   const Record* record = record_of(tables, word);
   const unsigned open = OPEN_LINKS ? load_readonly(&record->open) : 0;
   const unsigned added = ADDED_LINKS ? load_readonly(&record->added) : 0;
@@ -98,7 +99,7 @@ template <class Own> INLINE void apply_rules(const Tables& tables, unsigned word
   if (open) {
     Real mine[Q], incoming[Q];
     UNROLLED for (int q = 0; q < Q; q++) mine[q] = own(q);
-    open_face(mine, incoming);
+    open_face(constants.rates, mine, incoming);
     UNROLLED for (int q = 1; q < Q; q++) if (OPEN_LINKS >> q & 1) f[q] = open >> q & 1 ? rounded(incoming[q]) : f[q];
   }
   if (added) {

@@ -99,11 +99,12 @@ pub fn common<S: Storage>(problem: &Problem) -> String {
             collide(lattice, problem.case.operator(), unit, &rates, inputs(tape, "force", 3), &mut f);
             outputs(tape, "f", &f[..velocities]);
         });
-    let open = traced::<S::Float>("void open_face(const Real* own, Real* incoming)", |tape| {
-        let own = inputs::<_, MOST>(tape, "own", velocities);
-        let cell = OpenCell::new(lattice, unit, &own);
-        outputs(tape, "incoming", &(0..velocities).map(|q| cell.incoming(q, &own)).collect::<Vec<_>>());
-    });
+    let open =
+        traced::<S::Float>("void open_face(const Real* rates, const Real* own, Real* incoming)", |tape| {
+            let own = inputs::<_, MOST>(tape, "own", velocities);
+            let cell = OpenCell::new(lattice, unit, &Rates(inputs(tape, "rates", RATES)), &own);
+            outputs(tape, "incoming", &(0..velocities).map(|q| cell.incoming(q, &own)).collect::<Vec<_>>());
+        });
     let wall = traced::<S::Float>(
         "Real curved(Real coefficient, Real towards, Real away, Real following)",
         |tape| {

@@ -70,7 +70,7 @@ template <int V, bool WORDS> struct March {
         auto own = [&](int q) { return level > 0 ? mine[q] : widen(load_readonly(from + place(x, 0, row) + q * PITCH)); };
         const unsigned cut = cut_links(tables, words[level]);
         UNROLLED for (int q = 1; q < Q; q++) if (cut >> q & 1) f[0][q] = own(opposite(q));
-        if (is_ruled(words[level])) apply_rules(tables, words[level], numbers, f[0], own);
+        if (is_ruled(words[level])) apply_rules(tables, constants, words[level], numbers, f[0], own);
       }
       UNROLLED for (int v = 0; v < V; v++) relax(tables, constants, numbers, x + v, 0, row, f[v]);
     }

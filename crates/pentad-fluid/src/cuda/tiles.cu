@@ -91,7 +91,7 @@ extern "C" __global__ void __launch_bounds__(BLOCK, BLOCKS)
         words[0] = next_word, next_word = word_of(0, turn + 2);
         if (EARLY && turn + 1 < turns) fetch(turn + 1, words[0]);
         auto own = [&](int q) { return widen(load_readonly(from + place(x, y, z) + q * PITCH)); };
-        if (is_ruled(word)) apply_rules(tables, word, numbers, f, own);
+        if (is_ruled(word)) apply_rules(tables, constants, word, numbers, f, own);
       } else {
         if (turn + 1 >= 2 * level) words[level] = word_of(level, turn + 1 - level);
         __syncthreads();
@@ -105,7 +105,7 @@ extern "C" __global__ void __launch_bounds__(BLOCK, BLOCKS)
         if (WALLS && word != 0) {
           const unsigned cut = cut_links(tables, word);
           UNROLLED for (int q = 1; q < Q; q++) if (cut >> q & 1) f[q] = own(opposite(q));
-          if (is_ruled(word)) apply_rules(tables, word, numbers, f, own);
+          if (is_ruled(word)) apply_rules(tables, constants, word, numbers, f, own);
         }
       }
       relax(tables, constants, numbers, x, y, z, f);

@@ -41,7 +41,7 @@ pub fn step<S: Storage>(problem: &Problem, step: u64, old: &[S]) -> Vec<S> {
                 edge.and_then(|edge| edge.record).map(|record| &geometry.records[record as usize])
             {
                 directions(record.open).for_each(|q| {
-                    f[q] = rounded(OpenCell::new(lattice, unit::<S>(), &own).incoming(q, &own))
+                    f[q] = rounded(OpenCell::new(lattice, unit::<S>(), &rates, &own).incoming(q, &own))
                 });
                 record
                     .links(record.added)

@@ -29,7 +29,10 @@ fn channel(lattice: Lattice, cells: &[usize]) -> Fluid {
         .x_max(Face::pressure(if cells.len() == 2 { "0.002*cos(t/4)" } else { "0.001*sin(y)" }))
         .y_max(Face::moving_wall(vector(cells, ["0.05*cos(x/9)", "0", "0.01"])));
     let step = Shape::Box { min: at([0.78, -0.1, 0.2]), max: at([0.83, 0.23, 1.1]) };
+    // The low viscosity brings the outlet's damping into play.
     periodic(lattice, cells)
+        .omega(1.96)
+        .magic(0.01)
         .boundary(faces)
         .body("round", round)
         .body("step", step)

@@ -4,7 +4,7 @@ use crate::{assert_all_pass, assert_near, cpu, run, scene};
 use pentad_core::backend::{Backend, Device};
 use pentad_core::solver::Length;
 use pentad_fluid::settings::Lattice::{D2Q9, D3Q19};
-use pentad_fluid::settings::{Boundary, Face, Fluid, Initial, Shape, Storage};
+use pentad_fluid::settings::{Boundary, Collision, Face, Fluid, Initial, Shape, Storage};
 use pentad_fluid::validation::{ALL, Trial, ranks};
 use pentad_io::array::Array;
 
@@ -120,5 +120,16 @@ fn the_steady_state_is_as_near_as_asked() {
         let mut trial = Trial::run(&cpu(), &slit, Length::Steps(1_000_000), Some(tolerance)).unwrap();
         let distance = 1.0 - trial.result("/permeability").unwrap() / (4096.5 / 12.0);
         assert!(trial.solver.is_steady() && (0.3..1.2).contains(&(distance / tolerance)), "{distance}");
+    }
+}
+
+#[test]
+fn inlets_and_outlets_survive_a_sudden_start_at_a_low_viscosity() {
+    let faces = Boundary::new().y(Face::WALL).x_min(Face::velocity([0.08, 0.0])).x_max(Face::pressure(0.0));
+    let channel = Fluid::new(D2Q9, [200, 80]).boundary(faces).body("b", Shape::circle([50.0, 39.0], 8.0));
+    for (collision, omega) in [(Collision::Bgk, 1.9), (Collision::Trt, 1.9), (Collision::Trt, 1.93)] {
+        let strouhal =
+            run(&channel.clone().collision(collision).omega(omega), 20_000).result("/bodies/b/strouhal");
+        assert!((0.2..0.3).contains(&strouhal.unwrap()), "{collision:?} {omega}");
     }
 }

@@ -15,10 +15,11 @@ use pentad_core::backend::Cpu;
 use pentad_core::gpu::{Gpu, Graph};
 use pentad_core::grid::Region;
 use pentad_core::number::Storage;
+use rayon::prelude::*;
 use state::{Content, State};
 use std::sync::Arc;
 
-/// How often a number of steps must come up before it gets a graph, or its remainder a kernel.
+/// How often a number of steps must come up before it gets a graph.
 const RECURRING: u32 = 3;
 
 /// The most numbers of steps that are remembered.
@@ -61,7 +62,23 @@ impl<S: Storage> CudaEngine<S> {
         };
         let pass = cpu.pool.install(|| tuning::choose::<S>(&gpu, &problem, time))?;
         state.clear()?;
-        Ok(Self { stretches: Vec::with_capacity(REMEMBERED), passes: Vec::from_iter(pass), state, step: 0 })
+        cpu.pool.install(|| Self::with_pass(state, pass, tuning::is_large(&problem)))
+    }
+
+    /// With `remainders`, shallower passes are compiled too, as a single step costs nearly a whole pass.
+    fn with_pass(state: State<S>, pass: Option<Pass>, remainders: bool) -> Result<Self> {
+        let (State { gpu, problem, .. }, mut passes) = (&state, Vec::from_iter(pass));
+        if let Some(&Pass { variant, march, .. }) = passes.first().filter(|_| remainders) {
+            let shallower = [4, 2]
+                .into_par_iter()
+                .filter(|&depth| depth < variant.depth)
+                .map(|depth| Variant { depth, ..variant });
+            let build = |variant: Variant| {
+                Pass::new(gpu, problem, variant, variant.compile::<S>(gpu, problem)?, march)
+            };
+            passes.extend(shallower.map(build).collect::<Result<Vec<_>>>()?);
+        }
+        Ok(Self { stretches: Vec::with_capacity(REMEMBERED), passes, state, step: 0 })
     }
 
     /// An engine for each variant that tuning may choose on this GPU, to check them all.
@@ -77,12 +94,7 @@ impl<S: Storage> CudaEngine<S> {
             move || {
                 let gpu = gpu.fork()?;
                 let pass = Pass::new(&gpu, problem, variant, variant.compile::<S>(&gpu, problem)?, march)?;
-                Ok(Self {
-                    stretches: Vec::new(),
-                    passes: vec![pass],
-                    state: State::new(gpu, Arc::clone(problem))?,
-                    step: 0,
-                })
+                Self::with_pass(State::new(gpu, Arc::clone(problem))?, Some(pass), true)
             }
         };
         tuning::candidates::<S>(problem).into_iter().filter(usable).map(builder).collect()
@@ -105,23 +117,7 @@ impl<S: Storage> CudaEngine<S> {
         })
     }
 
-    /// Compiles a pass for what the deepest leaves of so many steps.
-    fn cover_remainder(&mut self, steps: usize) -> Result<()> {
-        let (depth, State { gpu, problem, .. }) = (steps % self.depth(), &self.state);
-        if depth < 2 || self.passes.iter().any(|pass| pass.variant.depth == depth) {
-            return Ok(());
-        }
-        let variant = Variant { depth, ..self.passes[0].variant };
-        let pass =
-            Pass::new(gpu, problem, variant, variant.compile::<S>(gpu, problem)?, self.passes[0].march)?;
-        self.passes.insert(self.passes.partition_point(|pass| pass.variant.depth > depth), pass);
-        // A graph's number of passes decides which set it ends in, and that may have changed.
-        gpu.synchronize()?;
-        self.stretches.iter_mut().for_each(|stretch| stretch.graphs = [None, None]);
-        Ok(())
-    }
-
-    /// The place among the stretches of a number of steps, if it has come up often enough to be worth work.
+    /// The place among the stretches of a number of steps, if it has come up often enough for a graph.
     fn recurring(&mut self, steps: usize) -> Option<usize> {
         let Some(place) = self.stretches.iter().position(|stretch| stretch.steps == steps) else {
             if self.stretches.len() == REMEMBERED {
@@ -143,7 +139,6 @@ impl<S: Storage> CudaEngine<S> {
         self.state.set_force(self.step)?;
         match self.recurring(steps).filter(|_| steps > 1) {
             Some(place) => {
-                self.cover_remainder(steps)?;
                 let from = self.state.current;
                 let graph = self.stretches[place].graphs[from]
                     .take()

@@ -17,6 +17,11 @@ const WORTH_TIMING: usize = 1 << 19;
 /// The times that the blocks of a pass fill the GPU, for the marches that are tried.
 const WAVES: [usize; 9] = [1, 2, 3, 4, 6, 8, 12, 16, 32];
 
+/// Whether a problem repays the compiling of more kernels than it needs.
+pub fn is_large(problem: &Problem) -> bool {
+    problem.geometry.size.iter().product::<usize>() >= WORTH_TIMING
+}
+
 /// The variants worth trying on a problem, starting with the one for a grid that is not timed.
 pub fn candidates<S: Storage>(problem: &Problem) -> Vec<Variant> {
     let strips =
@@ -82,7 +87,7 @@ pub fn choose<S: Storage>(
         let march = march.map_or_else(|| marches(&variant, &kernel, &[1]).map(|marches| marches[0]), Ok)?;
         Pass::new(gpu, problem, variant, kernel, march)
     };
-    if problem.geometry.size.iter().product::<usize>() < WORTH_TIMING || gpu.properties().emulated {
+    if !is_large(problem) || gpu.properties().emulated {
         // A small 3D grid lies in the cache, and has too few tiles to fill the GPU.
         let single = problem.lattice().dimensions() == 3 && variants.contains(&None);
         return variants[0].filter(|_| !single).map(|variant| build(variant, None)).transpose();

@@ -18,8 +18,8 @@ use pentad_core::solver::{Context, Solver};
 use rayon::prelude::*;
 use std::sync::Arc;
 
-/// The steps of a comparison, in calls. A length that recurs gets a graph and a pass for its remainder.
-const STRETCHES: [u64; 5] = [11, 11, 1, 11, 11];
+/// The steps of a comparison, in calls. A length that recurs gets a graph, and these leave remainders at every depth.
+const STRETCHES: [u64; 5] = [11, 11, 7, 11, 11];
 
 /// The layers of a march in a comparison: few, so that there are several.
 const MARCH: usize = 11;

@@ -12,6 +12,7 @@ pub use trial::Trial;
 
 use pentad_core::catalog::Check;
 
+const SANGANI_ACRIVOS: &str = "Sangani and Acrivos, Int. J. Multiphase Flow 8 (1982) 343";
 const SCHAEFER_TUREK: &str =
     "Schäfer and Turek, Notes Numer. Fluid Mech. 52 (1996) 547, with later refinements";
 
@@ -58,9 +59,15 @@ pub const ALL: &[Check] = &[
     Check { name: "cylinder", source: SCHAEFER_TUREK, long: false, run: published::cylinder },
     Check {
         name: "sphere-array",
-        source: "Sangani and Acrivos, Int. J. Multiphase Flow 8 (1982) 343",
+        source: SANGANI_ACRIVOS,
         long: false,
-        run: published::sphere_array,
+        run: |backend| published::sphere_array(backend, 1.0),
+    },
+    Check {
+        name: "sphere-array-thin",
+        source: SANGANI_ACRIVOS,
+        long: true,
+        run: |backend| published::sphere_array(backend, 0.1667),
     },
     Check {
         name: "cavity",

@@ -49,9 +49,10 @@ pub fn vortex_street(backend: &Backend) -> Result<Vec<Comparison>> {
 }
 
 /// Stokes flow through a simple cubic array of spheres whose radius is a quarter of the period. The
-/// drag, with the mean pressure gradient's share, is K times that of a lone sphere.
-pub fn sphere_array(backend: &Backend) -> Result<Vec<Comparison>> {
-    let (side, viscosity, force) = (48.0, 0.1667, 1e-7);
+/// drag, with the mean pressure gradient's share, is K times that of a lone sphere. K does not depend on
+/// the viscosity, but a high one reaches the steady state sooner.
+pub fn sphere_array(backend: &Backend, viscosity: f64) -> Result<Vec<Comparison>> {
+    let (side, force) = (48.0, 1e-7);
     let fluid =
         Fluid::new(D3Q19, [48; 3]).viscosity(viscosity).storage(Storage::F64).force([force, 0.0, 0.0]);
     let mut trial =

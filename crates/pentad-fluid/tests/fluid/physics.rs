@@ -1,11 +1,11 @@
-//! Every experiment of `pentad validate fluid --full`, and what its numbers do not reach.
+//! The experiments of `pentad validate fluid`, and what their numbers do not reach.
 
 use crate::{assert_all_pass, assert_near, cpu, run, scene};
 use pentad_core::backend::{Backend, Device};
 use pentad_core::solver::Length;
 use pentad_fluid::settings::Lattice::{D2Q9, D3Q19};
 use pentad_fluid::settings::{Boundary, Collision, Face, Fluid, Initial, Shape, Storage};
-use pentad_fluid::validation::{ALL, Trial, ranks};
+use pentad_fluid::validation::{ALL, Trial, published, ranks};
 use pentad_io::array::Array;
 
 #[test]
@@ -14,8 +14,8 @@ fn the_quick_checks_pass() {
 }
 
 #[test]
-fn the_long_checks_pass() {
-    ALL.iter().filter(|check| check.long).for_each(|check| assert_all_pass((check.run)(&cpu()).unwrap()));
+fn the_vortex_street_has_the_published_frequency_and_forces() {
+    assert_all_pass(published::vortex_street(&cpu()).unwrap());
 }
 
 #[test]

@@ -32,12 +32,18 @@ pub use pentad_io::array::Array;
 pub use pentad_io::value::{ArraySource, Value, Vector};
 pub use run::{Existing, Outcome, RunOptions, Status, run};
 pub use simulation::Simulation;
+pub use spins::Spins;
 
 /// The settings of the lattice Boltzmann fluid: the `[fluid]` table.
 pub mod fluid {
     pub use pentad_fluid::settings::{
         Body, Boundary, Collision, Face, Fluid, Initial, Lattice, Shape, Storage,
     };
+}
+
+/// The settings of Ising models and spin glasses: the `[spins]` table.
+pub mod spins {
+    pub use pentad_spins::settings::{Bonds, Control, Range, Sites, Spins, Start, Temperatures, Update};
 }
 
 #[cfg(doctest)]

@@ -6,15 +6,16 @@ use pentad_core::solver::{Context, Plan};
 use pentad_core::{Error, Result};
 
 /// The solvers of this version.
-pub const CATALOGS: &[Catalog] = &[pentad_fluid::CATALOG];
+pub const CATALOGS: &[Catalog] = &[pentad_fluid::CATALOG, pentad_spins::CATALOG];
 
 /// Names that are kept for solvers to come.
-const RESERVED: &[&str] = &["particles", "spins", "poisson", "qcd"];
+const RESERVED: &[&str] = &["particles", "poisson", "qcd"];
 
 /// Checks the case's solver table.
 pub fn plan(settings: &Settings, context: &Context) -> Result<Box<dyn Plan>> {
     match settings {
         Settings { fluid: Some(fluid), .. } => pentad_fluid::plan(fluid, context),
+        Settings { spins: Some(spins), .. } => pentad_spins::plan(spins, context),
         _ => Err(Error::input("the case has no solver's table")
             .with_remedy(format!("add one ({}), or start from an example of `pentad new`", names()))),
     }

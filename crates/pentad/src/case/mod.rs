@@ -18,6 +18,7 @@ pub(crate) use write::to_toml;
 use crate::solvers;
 use pentad_core::{Error, Result};
 use pentad_fluid::settings::Fluid;
+use pentad_spins::settings::Spins;
 use source::Source;
 use std::path::{Path, PathBuf};
 
@@ -120,6 +121,15 @@ impl From<Fluid> for Case {
     fn from(fluid: Fluid) -> Self {
         Self {
             solver: Some(Box::new(Settings { fluid: Some(fluid), ..Settings::default() })),
+            ..Self::empty()
+        }
+    }
+}
+
+impl From<Spins> for Case {
+    fn from(spins: Spins) -> Self {
+        Self {
+            solver: Some(Box::new(Settings { spins: Some(spins), ..Settings::default() })),
             ..Self::empty()
         }
     }

@@ -5,6 +5,7 @@ use super::lenient::UNKNOWN_KEY;
 use pentad_core::Error;
 use pentad_core::solver::{Precision, Tuning};
 use pentad_fluid::settings::Fluid;
+use pentad_spins::settings::Spins;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
@@ -17,6 +18,7 @@ pub struct Settings {
     pub output: Output,
     pub tuning: Tuning,
     pub fluid: Option<Fluid>,
+    pub spins: Option<Spins>,
 }
 
 /// How long the run is and how it starts. It needs `steps`, `time` or `until_steady`.

@@ -1,0 +1,141 @@
+//! A glass's bonds from a table with a row for each site.
+
+use crate::layout::Layout;
+use pentad_core::Result;
+use pentad_io::text::{Table, Text};
+use std::path::Path;
+
+const AXES: [&str; 3] = ["x", "y", "z"];
+
+/// The names of the bond to the next site along each axis, in lower case.
+const BOND_NAMES: [&[&str]; 3] = [
+    &["j_right", "j_x", "jx", "j right"],
+    &["j_down", "j_y", "jy", "j down"],
+    &["j_back", "j_z", "jz", "j back"],
+];
+
+/// The columns of the coordinates and then of the bonds: by name, or in that order if there is no header.
+fn columns(text: &Text, table: &Table<'_>, axes: usize) -> Result<Vec<usize>> {
+    let names: Vec<_> =
+        (0..axes).map(|axis| &AXES[axis..=axis]).chain(BOND_NAMES[..axes].iter().copied()).collect();
+    let named: Vec<_> = names.iter().map(|names| table.column(names)).collect();
+    let wanted = if axes == 2 { "x, y, J_right, J_down" } else { "x, y, z, J_right, J_down, J_back" };
+    let remedy = format!("a lattice in {axes}D needs the columns {wanted}");
+    if axes == 2 && table.column(&["z"]).is_some() {
+        return Err(text.error("it has a column z").with_remedy(remedy));
+    }
+    if let Some(columns) = named.iter().copied().collect() {
+        return Ok(columns);
+    }
+    let first = &table.rows[0];
+    if first.fields.len() != 2 * axes {
+        return Err(first
+            .line
+            .error(format_args!("it has {} columns", first.fields.len()))
+            .with_remedy(remedy));
+    }
+    if named.iter().enumerate().any(|(place, column)| column.is_some_and(|column| column != place)) {
+        return Err(text
+            .error(format_args!("its columns are {}", table.header.join(", ")))
+            .with_remedy(remedy));
+    }
+    Ok((0..2 * axes).collect())
+}
+
+/// The words of each axis's bonds, with a bit set where J = −1.
+pub fn read(path: &Path, layout: &Layout) -> Result<Vec<u32>> {
+    parse(&Text::open(path)?, layout)
+}
+
+fn parse(text: &Text, layout: &Layout) -> Result<Vec<u32>> {
+    let (table, sides, lattice) = (text.table()?, &layout.sides, layout.label());
+    let axes = sides.len();
+    let columns = columns(text, &table, axes)?;
+    let name = |site: usize| {
+        let place = [site % sides[0], site / sides[0] % sides[1], site / sides[0] / sides[1]];
+        format!("({})", place[..axes].iter().map(usize::to_string).collect::<Vec<_>>().join(", "))
+    };
+    // The site, its line and its negative bonds. Nothing of the lattice's size exists before all are there.
+    let mut entries = Vec::new();
+    for row in &table.rows {
+        let (mut site, mut negative) = (0, [false; 3]);
+        for axis in (0..axes).rev() {
+            let place = row.whole(columns[axis], AXES[axis])?;
+            if !(0..sides[axis] as i64).contains(&place) {
+                let error =
+                    row.line.error(format_args!("{} = {place} is out of range on {lattice}", AXES[axis]));
+                return Err(error.with_remedy(format!("count the sites from 0 to {}", sides[axis] - 1)));
+            }
+            site = site * sides[axis] + place as usize;
+            let what = format!("the bond along {}", AXES[axis]);
+            let bond = row.real(columns[axes + axis], &what)?;
+            if bond.abs() != 1.0 {
+                return Err(row.line.error(format_args!("{what} is {bond}")).with_remedy("give 1 or -1"));
+            }
+            negative[axis] = bond < 0.0;
+        }
+        entries.push((site, row.line, negative));
+    }
+    entries.sort_by_key(|(site, line, _)| (*site, line.number));
+    if let Some([(site, first, _), (_, again, _)]) = entries.windows(2).find(|pair| pair[0].0 == pair[1].0) {
+        let error =
+            again.error(format_args!("the site {} is repeated from line {}", name(*site), first.number));
+        return Err(error.with_remedy("give each site once"));
+    }
+    if entries.len() < layout.sites() {
+        let missing = entries.iter().enumerate().take_while(|(site, entry)| entry.0 == *site).count();
+        let (word, near) =
+            entries.get(missing).map_or(("after", &entries[entries.len() - 1]), |next| ("before", next));
+        let error = near.1.error(format_args!("the site {} is missing {word} this one", name(missing)));
+        let (given, needed) = (entries.len(), layout.sites());
+        return Err(error.with_remedy(format!("give all {needed} sites of {lattice}; the file has {given}")));
+    }
+    let mut words = vec![0; axes * layout.words()];
+    for (site, _, negative) in entries {
+        let (row, bit) = layout.line(site / sides[0]);
+        for axis in 0..axes {
+            words[axis * layout.words() + layout.word(site % sides[0], row)] |=
+                u32::from(negative[axis]) << bit;
+        }
+    }
+    Ok(words)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const PLAIN: &str = "x,y,J_right,J_down\n0,0,1,-1\n1,0,-1,-1\n0,1,1,1\n1,1,-1,1\n";
+
+    fn parsed(content: &str) -> Result<Vec<u32>> {
+        parse(&Text::new("bonds.csv", content), &Layout::new(&[2, 2]))
+    }
+
+    #[test]
+    fn spreadsheets_and_other_orders_give_the_same_bonds() {
+        let bonds = parsed(PLAIN).unwrap();
+        assert_eq!(bonds.iter().map(|word| word.count_ones()).sum::<u32>(), 4);
+        for content in [
+            "My glass;;;\r\nX;Y;J_right;J_down\r\n0;0;1,0;-1,0\r\n1;0;-1;-1\r\n;;;\r\n0;1;+1;1\r\n1;1;-1;1\r\n",
+            "J_down,y,x,J_right\n1,1,1,-1\n-1,0,0,1\n-1,0,1,-1\n1,1,0,1\n",
+            "0 0 1 -1\n1 0 -1 -1\n0 1 1 1\n1 1 -1 1",
+        ] {
+            assert_eq!(parsed(content).unwrap(), bonds, "{content}");
+        }
+    }
+
+    #[test]
+    fn a_faulty_site_is_named_with_its_line() {
+        for (from, to, cause) in [
+            ("1,0,-1,-1\n", "", "line 3: the site (1, 0) is missing before"),
+            ("1,1,-1,1\n", "", "line 4: the site (1, 1) is missing after"),
+            ("0,1,1,1", "1,0,1,1", "line 4: the site (1, 0) is repeated from line 3"),
+            ("0,1,1,1", "0,2,1,1", "line 4: y = 2 is out of range"),
+            ("0,1,1,1", "0,1,0.5,1", "line 4: the bond along x is 0.5"),
+            ("0,1,1,1", "0,1,1", "line 4: the bond along y is missing"),
+        ] {
+            let error = parsed(&PLAIN.replace(from, to)).unwrap_err().to_string();
+            assert!(error.contains(cause), "{error}");
+        }
+    }
+}

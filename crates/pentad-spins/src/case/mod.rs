@@ -1,0 +1,288 @@
+//! Checks the settings and derives what the batches need.
+
+mod bonds;
+mod controls;
+
+pub use controls::Controls;
+
+use crate::engine::{Coupling, Design, Order};
+use crate::layout::{GROUP, Layout};
+use crate::rule::{Classes, Rule};
+use crate::settings::{Bonds, Sites, Spins, Update};
+use pentad_core::solver::{Context, Tuning};
+use pentad_core::{Error, Result, Warning};
+
+/// The sweeps that the random counters can tell apart.
+pub const MOST_SWEEPS: u64 = 1 << 40;
+
+/// The most systems of one lattice.
+const MOST_SYSTEMS: u64 = 1 << 26;
+
+/// The most spins of all systems of a lattice, which keeps every size within 64 bits.
+const MOST_SPINS: f64 = 1e16;
+
+/// The longest side.
+const LONGEST_SIDE: usize = 1 << 30;
+
+/// Where a glass's bonds come from.
+#[derive(Clone, Debug)]
+pub enum Disorder {
+    /// From the seed, negative with this probability.
+    Drawn(f64),
+    /// From a file: the words of the whole lattice for each axis.
+    Given(Vec<u32>),
+}
+
+/// Settings that can run.
+#[derive(Clone, Debug)]
+pub struct Case {
+    /// The settings with their defaults written out.
+    pub settings: Spins,
+    /// A batch for each lattice, on one rank.
+    pub designs: Vec<Design>,
+    pub controls: Controls,
+    pub disorder: Option<Disorder>,
+    pub measure_every: u64,
+    pub tuning: Tuning,
+    pub warnings: Vec<Warning>,
+}
+
+fn refuse<T>(key: &str, message: impl Into<String>, remedy: impl Into<String>) -> Result<T> {
+    Err(Error::input(message).at(format!("spins.{key}")).with_remedy(remedy))
+}
+
+/// Fills in a count's default, and refuses zero.
+fn count<T: Copy + Into<u64>>(key: &str, value: &mut Option<T>, default: T) -> Result<T> {
+    let value = *value.get_or_insert(default);
+    if value.into() == 0 {
+        refuse(key, "0 is below the limit of 1", "give 1 or more, or leave it out")
+    } else {
+        Ok(value)
+    }
+}
+
+fn layouts(sites: &Sites) -> Result<Vec<Layout>> {
+    let lattices = match sites {
+        Sites::One(sides) => std::slice::from_ref(sides),
+        Sites::Several(lattices) => lattices,
+    };
+    if lattices.is_empty() {
+        return refuse("sites", "there is no lattice", "give its sides, such as [16, 16]");
+    }
+    let check = |(index, sides): (usize, &Vec<usize>)| {
+        if !(2..=3).contains(&sides.len()) || sides.len() != lattices[0].len() {
+            let remedy = "give 2 or 3 sides, equally many for every lattice, such as [[16, 16], [32, 32]]";
+            return refuse("sites", format!("{sides:?} has {} sides", sides.len()), remedy);
+        }
+        if let Some(side) = sides.iter().find(|side| !(2..=LONGEST_SIDE).contains(side)) {
+            return refuse(
+                "sites",
+                format!("{sides:?} has a side of {side}"),
+                format!("give sides from 2 to {LONGEST_SIDE}"),
+            );
+        }
+        if lattices[..index].contains(sides) {
+            return refuse("sites", format!("{sides:?} is listed twice"), "list it once, and raise replicas");
+        }
+        let layout = Layout::new(sides);
+        if 2.0 * layout.rows() as f64 * (layout.width / GROUP) as f64 >= f64::from(u32::MAX) {
+            return refuse(
+                "sites",
+                format!("{sides:?} is beyond the limit of 2^39 spins"),
+                "choose a smaller lattice",
+            );
+        }
+        Ok(layout)
+    };
+    lattices.iter().enumerate().map(check).collect()
+}
+
+fn disorder(settings: &mut Spins, layouts: &[Layout], context: &Context) -> Result<Option<Disorder>> {
+    if !matches!(settings.bonds, Bonds::Random { .. }) {
+        let counts = [("samples", settings.samples, 1), ("first_sample", settings.first_sample, 0)];
+        if let Some((key, Some(value), _)) =
+            counts.into_iter().find(|(_, value, usual)| value.is_some_and(|value| value != *usual))
+        {
+            let remedy = "set bonds = \"random\", or use replicas for copies of one model";
+            return refuse(key, format!("{value} is given, but these bonds are a single sample"), remedy);
+        }
+    }
+    match &mut settings.bonds {
+        Bonds::Ferromagnet | Bonds::Antiferromagnet => Ok(None),
+        Bonds::Random { negative } => match *negative.get_or_insert(0.5) {
+            negative @ 0.0..=1.0 => Ok(Some(Disorder::Drawn(negative))),
+            other => refuse(
+                "bonds.random.negative",
+                format!("{other:?} is not between 0 and 1"),
+                "give a probability",
+            ),
+        },
+        Bonds::File(_) if layouts.len() > 1 => refuse(
+            "sites",
+            format!("{} lattices cannot share one file of bonds", layouts.len()),
+            "give the file's lattice alone",
+        ),
+        Bonds::File(path) => {
+            *path = context.folder.join(&*path);
+            let words = bonds::read(path, &layouts[0]).map_err(|error| error.at("spins.bonds.file"))?;
+            Ok(Some(Disorder::Given(words)))
+        }
+    }
+}
+
+/// Refuses a cluster update where it would sample the wrong distribution, or flip everything at once.
+fn check_clusters(design: &Design, controls: &Controls) -> Result<()> {
+    let (layout, local) = (&design.layout, "choose \"metropolis\" or \"heat_bath\"");
+    let name = if design.update == Update::Wolff { "wolff" } else { "swendsen_wang" };
+    if controls.has_field() {
+        return refuse(
+            "update",
+            format!("the cluster update {name:?} is wrong in a field"),
+            format!("set field = 0, or {local}"),
+        );
+    }
+    if design.coupling == Coupling::Glass
+        || design.coupling == Coupling::Antiferro && layout.phases().len() > 2
+    {
+        let model = if design.coupling == Coupling::Glass {
+            "a glass"
+        } else {
+            "an antiferromagnet with an odd side"
+        };
+        let message = format!("the cluster update {name:?} does not suit the frustrated bonds of {model}");
+        return refuse("update", message, format!("{local}, with tempering_every"));
+    }
+    if layout.sites() >= u32::MAX as usize {
+        return refuse(
+            "update",
+            format!("{} has more than the 2^32 - 2 spins that {name:?} can label", layout.label()),
+            local,
+        );
+    }
+    Ok(())
+}
+
+fn check_size(design: &Design) -> Result<()> {
+    let Design { rungs, replicas, samples, first_sample, .. } = *design;
+    let systems = rungs as f64 * replicas as f64 * samples as f64;
+    if systems > MOST_SYSTEMS as f64 || systems * design.layout.sites() as f64 > MOST_SPINS {
+        let message = format!(
+            "{samples} samples × {replicas} replicas × {rungs} temperatures pass the limit of {MOST_SYSTEMS} systems or \
+             {MOST_SPINS:e} spins"
+        );
+        return refuse(
+            if samples > replicas { "samples" } else { "replicas" },
+            message,
+            "split them over several jobs",
+        );
+    }
+    if (u64::from(first_sample) + samples as u64) * replicas as u64 > u64::from(u32::MAX) {
+        let message = format!(
+            "{first_sample} with {replicas} replicas passes the limit of 2^32 replicas of all samples"
+        );
+        return refuse("first_sample", message, "start lower, with another seed");
+    }
+    Ok(())
+}
+
+impl Case {
+    /// Checks the settings.
+    pub fn new(settings: &Spins, context: &Context) -> Result<Self> {
+        if context.until_steady.is_some() {
+            let error = Error::input("thermal spins never come to rest").at("run.until_steady");
+            return Err(error.with_remedy("give run.steps; the run warns if that is too short"));
+        }
+        let mut settings = settings.clone();
+        let layouts = layouts(&settings.sites)?;
+        let steps = context.length.map(|length| length.steps(1.0));
+        let sweeps = steps.unwrap_or(0).saturating_add(settings.burn_in);
+        if sweeps > MOST_SWEEPS {
+            let key = if settings.burn_in > MOST_SWEEPS { "spins.burn_in" } else { "run.steps" };
+            return Err(Error::input(format!("{sweeps} sweeps pass the limit of 2^40"))
+                .at(key)
+                .with_remedy("shorten the run"));
+        }
+        let controls = Controls::new(&settings, sweeps)?;
+        let disorder = disorder(&mut settings, &layouts, context)?;
+        let measure_every = count("measure_every", &mut settings.measure_every, 1)?;
+        let replicas =
+            count("replicas", &mut settings.replicas, if disorder.is_some() { 2 } else { 1 })? as usize;
+        let samples = count("samples", &mut settings.samples, 1)? as usize;
+        let clusters = match (settings.update, settings.clusters) {
+            (Update::Wolff, _) => count("clusters", &mut settings.clusters, 8)?,
+            (_, Some(clusters)) => {
+                return refuse(
+                    "clusters",
+                    format!("{clusters} is given, but only \"wolff\" takes it"),
+                    "leave it out",
+                );
+            }
+            (_, None) => 1,
+        };
+        if settings.tempering_every.is_some() {
+            count("tempering_every", &mut settings.tempering_every, 1)?;
+            controls.check_tempering()?;
+        }
+        let (coupling, order, team) = match settings.bonds {
+            Bonds::Ferromagnet => (Coupling::Ferro, Order::Uniform, 1),
+            Bonds::Antiferromagnet => (Coupling::Antiferro, Order::Staggered, 1),
+            _ if replicas == 1 => (Coupling::Glass, Order::Uniform, 1),
+            _ => (Coupling::Glass, Order::Overlap, if replicas.is_multiple_of(2) { 2 } else { replicas }),
+        };
+        let classes = match settings.update {
+            _ if controls.has_field() => Classes::Field,
+            Update::HeatBath => Classes::Bonds,
+            _ => Classes::Uphill,
+        };
+        let first_sample = *settings.first_sample.get_or_insert(0);
+        let design = |layout: Layout| Design {
+            rule: Rule { dimensions: layout.sides.len(), classes },
+            layout,
+            update: settings.update,
+            clusters,
+            coupling,
+            order,
+            brief: false,
+            rungs: controls.rungs(),
+            replicas,
+            samples,
+            first_sample,
+            team,
+            seed: context.seed,
+        };
+        let designs: Vec<_> = layouts.into_iter().map(design).collect();
+        designs.iter().try_for_each(check_size)?;
+        designs
+            .iter()
+            .filter(|design| design.is_cluster())
+            .try_for_each(|design| check_clusters(design, &controls))?;
+        let tuning = context.tuning.clone();
+        let mut case =
+            Self { settings, designs, controls, disorder, measure_every, tuning, warnings: Vec::new() };
+        case.warnings = case.unwise(steps);
+        Ok(case)
+    }
+
+    fn unwise(&self, steps: Option<u64>) -> Vec<Warning> {
+        let (mut warnings, design) = (Vec::new(), &self.designs[0]);
+        if let Some(steps) = steps.filter(|&steps| steps < self.measure_every) {
+            let message =
+                format!("{} is more than the {steps} steps, so nothing is measured", self.measure_every);
+            warnings.push(Warning::new("spins.measure_every", message));
+        }
+        if design.coupling == Coupling::Glass && design.order != Order::Overlap {
+            let message = "one replica has no overlap, so binder and xi are the magnetisation's; give 2 for the glass's";
+            warnings.push(Warning::new("spins.replicas", message));
+        }
+        let tiny =
+            self.designs.iter().find(|design| design.layout.sites() < 16 || design.layout.sides.contains(&2));
+        if let Some(tiny) = tiny.filter(|_| design.update == Update::Metropolis) {
+            let message = format!(
+                "on {}, Metropolis in a fixed order cannot reach every state; \"heat_bath\" can",
+                tiny.layout.label()
+            );
+            warnings.push(Warning::new("spins.update", message));
+        }
+        warnings
+    }
+}

@@ -1,0 +1,302 @@
+//! The batch on the CPU.
+//!
+//! Many or small systems are dealt to the threads whole, for a stretch at a time. A few large ones are
+//! split by rows, phase by phase.
+
+mod clusters;
+mod rows;
+mod tile;
+
+use crate::engine::{Design, Engine, Store, Stretch, Swaps};
+use crate::layout::Phase;
+use crate::moments::{Ledger, Moments, Tally, count, swaps};
+use crate::rule::address;
+use bytemuck::{Pod, cast_slice, cast_slice_mut};
+use clusters::Clusters;
+use pentad_core::Result;
+use pentad_core::backend::Cpu;
+use pentad_core::random::{Key, Purpose};
+use rayon::prelude::*;
+use rows::{Lattice, System};
+use std::ops::Range;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use tile::Tile;
+
+/// The fewest words of a phase that are worth handing to another thread.
+const SHARE: usize = 2048;
+
+/// The bytes that a thread needs for each spin to find clusters.
+pub const CLUSTER_BYTES: usize = 5;
+
+/// A batch in the host's memory.
+pub struct CpuEngine {
+    kit: Kit,
+    /// Each [`Store`], in whole `u64` for the alignment.
+    stores: [Vec<u64>; 9],
+}
+
+/// What does not change during a run.
+struct Kit {
+    design: Design,
+    cpu: Cpu,
+    key: Key,
+    swap_key: Key,
+    phases: Vec<Phase>,
+    wave: Vec<i32>,
+    scratch: Vec<Mutex<Scratch>>,
+}
+
+/// One thread's room to work in.
+#[derive(Default)]
+struct Scratch {
+    tile: Box<Tile>,
+    clusters: Clusters,
+}
+
+/// The arrays while the threads work on them.
+struct Work<'a> {
+    kit: &'a Kit,
+    spins: Lattice<'a>,
+    bonds: &'a [u32],
+    seats: &'a [u32],
+    tables: &'a [u32],
+    tallies: Lattice<'a, Tally>,
+}
+
+/// An array without the padding at its end.
+fn typed<T: Pod>(store: &mut [u64]) -> &mut [T] {
+    let bytes: &mut [u8] = cast_slice_mut(store);
+    let whole = bytes.len() - bytes.len() % size_of::<T>();
+    cast_slice_mut(&mut bytes[..whole])
+}
+
+fn add(a: Tally, b: Tally) -> Tally {
+    std::array::from_fn(|index| a[index] + b[index])
+}
+
+impl CpuEngine {
+    /// An engine whose arrays are zero, and untouched.
+    pub fn new(design: &Design, cpu: &Cpu) -> Self {
+        let layout = &design.layout;
+        let kit = Kit {
+            design: design.clone(),
+            cpu: cpu.clone(),
+            key: design.key(Purpose::SpinUpdate),
+            swap_key: design.key(Purpose::SpinSwap),
+            phases: layout.phases(),
+            wave: design.scales().wave_table(layout.sides[0], layout.width),
+            scratch: (0..cpu.threads()).map(|_| Mutex::default()).collect(),
+        };
+        Self { kit, stores: Store::ALL.map(|store| vec![0; store.bytes(design).div_ceil(8)]) }
+    }
+
+    fn work(&mut self, job: impl FnOnce(&Work<'_>) + Send) -> Result<()> {
+        let [spins, bonds, seats, tallies, _, _, tables, ..] = &mut self.stores;
+        let work = Work {
+            kit: &self.kit,
+            spins: Lattice::new(typed(spins)),
+            bonds: cast_slice(bonds),
+            seats: cast_slice(seats),
+            tables: cast_slice(tables),
+            tallies: Lattice::new(typed(tallies)),
+        };
+        self.kit.cpu.pool.install(|| job(&work));
+        Ok(())
+    }
+}
+
+impl Work<'_> {
+    /// This thread's room. A thread runs no other task while it holds it.
+    fn scratch(&self) -> MutexGuard<'_, Scratch> {
+        self.kit.scratch[rayon::current_thread_index().unwrap_or(0)]
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn system(&self, slot: usize) -> System<'_> {
+        let design = &self.kit.design;
+        let (ladder, rung) = design.place(slot);
+        let seat = |slot: usize| {
+            self.spins.part(self.seats[slot] as usize * design.layout.words(), design.layout.words())
+        };
+        System {
+            kit: self.kit,
+            spins: seat(slot),
+            partner: seat(slot - slot % design.team + (slot + 1) % design.team),
+            bonds: &self.bonds[ladder / design.replicas * design.bond_words()..][..design.bond_words()],
+            rung,
+            identity: design.identity(ladder),
+        }
+    }
+
+    fn table(&self, control: usize, rung: usize) -> &[u32] {
+        let (rungs, words) = (self.kit.design.rungs, self.kit.design.rule.table_words());
+        &self.tables[(control * rungs + rung) * words..][..words]
+    }
+
+    /// # Safety
+    /// No other thread touches this slot's tallies.
+    unsafe fn deposit(&self, record: usize, slot: usize, counts: Tally) {
+        // SAFETY: the caller's promise.
+        let tally = unsafe { &mut self.tallies.write(record * self.kit.design.slots() + slot, 1)[0] };
+        *tally = add(*tally, counts);
+    }
+
+    /// The sum of `job` over every slot's rows, which the threads share, goes to the record.
+    fn by_rows(&self, record: Option<usize>, job: impl Fn(&System<'_>, Range<usize>) -> Tally + Sync) {
+        let layout = &self.kit.design.layout;
+        let rows = layout.own_row_count();
+        let share = SHARE.div_ceil(layout.width).max(rows / (8 * self.kit.cpu.threads()));
+        (0..self.kit.design.slots()).into_par_iter().for_each(|slot| {
+            let system = self.system(slot);
+            let parts = (0..rows.div_ceil(share)).into_par_iter();
+            let counts = parts
+                .map(|part| job(&system, part * share..rows.min((part + 1) * share)))
+                .reduce(Tally::default, add);
+            if let Some(record) = record {
+                // SAFETY: each slot has one task.
+                unsafe { self.deposit(record, slot, counts) };
+            }
+        });
+    }
+
+    fn phase(&self, stretch: &Stretch, sweep: u32, phase: Phase) {
+        self.by_rows(stretch.record(sweep), |system, rows| {
+            let (table, tile) = (self.table(stretch.control(sweep), system.rung), &mut self.scratch().tile);
+            // SAFETY: the tasks have different systems or rows, and are all in this phase.
+            unsafe { system.update(phase, rows, stretch.first + u64::from(sweep), table, tile) }
+        });
+    }
+
+    fn tally(&self, record: usize) {
+        // SAFETY: no task writes any spin.
+        self.by_rows(Some(record), |system, rows| unsafe { system.tally(rows) });
+    }
+
+    /// Takes one team at one temperature through the whole stretch.
+    ///
+    /// # Safety
+    /// No other thread touches the spins or the tallies of these slots.
+    unsafe fn sweep_team(&self, stretch: &Stretch, slots: Range<usize>) {
+        let design = &self.kit.design;
+        let (rows, Scratch { tile, clusters }) = (0..design.layout.own_row_count(), &mut *self.scratch());
+        for sweep in 0..stretch.sweeps {
+            let (number, record) = (stretch.first + u64::from(sweep), stretch.record(sweep));
+            for slot in slots.clone() {
+                let (system, mut counts) = (self.system(slot), Tally::default());
+                let table = self.table(stretch.control(sweep), system.rung);
+                // SAFETY: the caller's promise covers the system and its tallies.
+                unsafe {
+                    if design.is_cluster() {
+                        counts[count::FLIPS] = clusters.sweep(&system, number, table[0]);
+                    } else {
+                        for &phase in &self.kit.phases {
+                            counts = add(counts, system.update(phase, rows.clone(), number, table, tile));
+                        }
+                    }
+                    record.inspect(|&record| self.deposit(record, slot, counts));
+                }
+            }
+            for (slot, record) in slots.clone().filter_map(|slot| Some((slot, record?))) {
+                // SAFETY: the same promise, and a partner is in the same team.
+                unsafe { self.deposit(record, slot, self.system(slot).tally(rows.clone())) };
+            }
+        }
+    }
+}
+
+impl Engine for CpuEngine {
+    fn is_remote(&self) -> bool {
+        false
+    }
+
+    fn read(&mut self, store: Store, offset: usize, bytes: &mut [u8]) -> Result<()> {
+        bytes.copy_from_slice(&cast_slice(&self.stores[store as usize])[offset..][..bytes.len()]);
+        Ok(())
+    }
+
+    fn write(&mut self, store: Store, offset: usize, bytes: &[u8]) -> Result<()> {
+        cast_slice_mut(&mut self.stores[store as usize])[offset..][..bytes.len()].copy_from_slice(bytes);
+        Ok(())
+    }
+
+    fn clear(&mut self, records: usize) -> Result<()> {
+        typed(&mut self.stores[Store::Tallies as usize])[..records * self.kit.design.slots()]
+            .fill(Tally::default());
+        Ok(())
+    }
+
+    fn sweep(&mut self, stretch: &Stretch) -> Result<()> {
+        self.work(|work| {
+            let (design, threads) = (&work.kit.design, work.kit.cpu.threads());
+            let teams = design.slots() / design.team;
+            let balanced = teams.is_multiple_of(threads) || teams >= 4 * threads;
+            if balanced || design.is_cluster() || design.layout.half() < 2 * SHARE {
+                // SAFETY: the seats are a permutation, so different teams have different spins.
+                let team = |team: usize| unsafe {
+                    work.sweep_team(stretch, team * design.team..(team + 1) * design.team)
+                };
+                return (0..teams).into_par_iter().for_each(team);
+            }
+            for sweep in 0..stretch.sweeps {
+                work.kit.phases.iter().for_each(|&phase| work.phase(stretch, sweep, phase));
+                stretch.record(sweep).inspect(|&record| work.tally(record));
+            }
+        })
+    }
+
+    fn phase(&mut self, stretch: &Stretch, sweep: u32, phase: Phase) -> Result<()> {
+        self.work(|work| work.phase(stretch, sweep, phase))
+    }
+
+    fn tally(&mut self, record: usize) -> Result<()> {
+        self.work(|work| work.tally(record))
+    }
+
+    fn accumulate(&mut self, stretch: &Stretch) -> Result<()> {
+        let [_, _, _, tallies, sums, _, _, fields, _] = &mut self.stores;
+        let (scales, sums) = (self.kit.design.scales(), typed::<Moments>(sums));
+        for (record, tallies) in (0..stretch.records() as u32).zip(typed::<Tally>(tallies).chunks(sums.len()))
+        {
+            let field =
+                f64::from_bits(fields[stretch.control(stretch.first_measured + record * stretch.every)]);
+            for (sums, tally) in sums.iter_mut().zip(tallies) {
+                let moments = scales.moments(tally.map(|count| count as f64), field);
+                sums.iter_mut().zip(moments).for_each(|(sum, moment)| *sum += moment);
+            }
+        }
+        Ok(())
+    }
+
+    fn swap(&mut self, round: Swaps) -> Result<()> {
+        let (design, [_, _, seats, tallies, _, ledgers, _, fields, betas]) =
+            (&self.kit.design, &mut self.stores);
+        let (seats, ledgers, betas) = (typed::<u32>(seats), typed::<Ledger>(ledgers), typed::<f64>(betas));
+        let tallies = &mut typed::<Tally>(tallies)[round.record * design.slots()..];
+        for ladder in 0..design.ladders() {
+            for rung in (0..2).flat_map(|first| (first..design.rungs - 1).step_by(2)) {
+                let (a, b) = (design.slot(ladder, rung), design.slot(ladder, rung + 1));
+                let [call, sweep, identity] = address(round.sweep, rung, design.identity(ladder));
+                let [high, low, ..] = self.kit.swap_key.draw([0, call, sweep, identity]).map(f64::from);
+                let [broken, up] =
+                    [count::BROKEN, count::UP].map(|count| (tallies[a][count] - tallies[b][count]) as f64);
+                if swaps(betas[rung] - betas[rung + 1], broken, up, f64::from_bits(fields[0]), [high, low]) {
+                    seats.swap(a, b);
+                    tallies.swap(a, b);
+                    (ledgers[a].heading, ledgers[b].heading) = (ledgers[b].heading, ledgers[a].heading);
+                    ledgers[a].swaps += u64::from(round.counted);
+                }
+            }
+            let first = &mut ledgers[design.slot(ladder, 0)];
+            first.trips += u32::from(round.counted && first.heading == 2);
+            first.heading = 1;
+            let last = &mut ledgers[design.slot(ladder, design.rungs - 1)];
+            last.heading = if last.heading == 0 { 0 } else { 2 };
+        }
+        Ok(())
+    }
+
+    fn finish(&mut self) -> Result<()> {
+        Ok(())
+    }
+}

@@ -1,0 +1,295 @@
+//! The batch on a GPU.
+
+mod source;
+
+use crate::engine::{Design, Engine, Store, Stretch, Swaps};
+use crate::layout::{GROUP, Phase};
+use crate::settings::Update;
+use bytemuck::{Pod, Zeroable};
+use pentad_core::gpu::{Arg, Buffer, Gpu, Kernel};
+use pentad_core::random::{Key, Purpose};
+use pentad_core::solver::Tuning;
+use pentad_core::{Error, Result};
+
+/// The threads of a block, but for lattices in shared memory.
+const BLOCK: usize = 128;
+
+/// The most spins of a lattice in shared memory. Its counts then fit in 32 bits.
+const MOST_RESIDENT: usize = 1 << 18;
+
+/// The most threads of a block of such lattices, which leaves each 128 registers.
+const MOST_THREADS: usize = 512;
+
+/// How a block holds lattices in its shared memory.
+#[derive(Clone, Copy, Debug)]
+struct Residence {
+    /// The words that a thread takes at once.
+    stride: usize,
+    /// The threads of a lattice: a power of two.
+    threads: usize,
+    /// The lattices of a block.
+    systems: usize,
+}
+
+impl Residence {
+    /// The arrangement for a batch, if its lattices are small enough and lie on one rank.
+    fn choose(design: &Design, gpu: &Gpu, tuning: &Tuning) -> Result<Option<Self>> {
+        let (layout, card) = (&design.layout, gpu.properties());
+        let is_whole = layout.own_row_count() == layout.rows();
+        if layout.sites() > MOST_RESIDENT
+            || !is_whole
+            || design.is_cluster()
+            || tuning.steps_per_pass == Some(1)
+            || design.team > MOST_THREADS / 32
+        {
+            return Ok(None);
+        }
+        let most = 1 << (MOST_THREADS / design.team).ilog2();
+        // With too few groups to fill the card, a sweep takes as long as one thread does.
+        let crowded = design.slots() * layout.half() / GROUP >= 256 * card.multiprocessors;
+        let stride = if crowded { GROUP } else { (layout.half() / most).next_power_of_two().min(GROUP) };
+        let [stride, threads] =
+            tuning.tile.unwrap_or([stride, (layout.half() / stride).next_power_of_two().min(most)]);
+        if ![1, 2, 4].contains(&stride)
+            || !threads.is_power_of_two()
+            || threads * design.team > 2 * MOST_THREADS
+        {
+            let error =
+                Error::input(format!("[{stride}, {threads}] does not suit the spins")).at("tuning.tile");
+            return Err(error.with_remedy(format!(
+                "give 1, 2 or 4 words, and a power of two up to {} threads",
+                2 * most
+            )));
+        }
+        let block = if crowded { BLOCK } else { 32 };
+        let systems = design.team * (block / (threads << design.team.trailing_zeros())).max(1);
+        Ok((4 * systems * layout.words() <= card.shared_bytes_per_block).then_some(Self {
+            stride,
+            threads,
+            systems,
+        }))
+    }
+}
+
+/// CUDA's `Sweeps`.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct Sweeps {
+    key: Key,
+    first: u64,
+    sweeps: u32,
+    first_measured: u32,
+    every: u32,
+    varying: u32,
+    first_ladder: u32,
+    phase: u32,
+}
+
+/// The kernels that take a sweep.
+enum Sweeper {
+    Resident(Kernel, Residence),
+    Streaming { plain: Kernel, counted: Kernel, column: Kernel },
+    Clusters([Kernel; 3], Buffer<u32>),
+}
+
+/// A batch in a GPU's memory.
+pub struct CudaEngine {
+    design: Design,
+    gpu: Gpu,
+    /// Each [`Store`], and then the table of the wave.
+    buffers: Vec<Buffer<u8>>,
+    /// CUDA's `Batch`: their addresses.
+    batch: [u64; 10],
+    keys: [Key; 2],
+    phases: Vec<Phase>,
+    sweeper: Sweeper,
+    count_all: Kernel,
+    accumulate: Kernel,
+    temper: Kernel,
+}
+
+impl CudaEngine {
+    /// Compiles the kernels, and allocates the arrays as zeros.
+    pub fn new(design: &Design, gpu: &Gpu, tuning: &Tuning) -> Result<Self> {
+        if design.update == Update::Wolff {
+            let error = Error::input("\"wolff\" runs only on the CPU").at("spins.update");
+            return Err(error.with_remedy("give --device cpu, or choose \"swendsen_wang\""));
+        }
+        let (layout, residence) = (&design.layout, Residence::choose(design, gpu, tuning)?);
+        let module = gpu.compile("spins", &source::module(design, residence))?;
+        let sweeper = match residence {
+            _ if design.is_cluster() => Sweeper::Clusters(
+                [module.kernel("start_runs")?, module.kernel("join_runs")?, module.kernel("flip_clusters")?],
+                gpu.zeroed(design.slots() * layout.sites())?,
+            ),
+            Some(residence) => {
+                let bytes = 4 * residence.systems * layout.words();
+                Sweeper::Resident(module.kernel("resident")?.with_shared_bytes(bytes)?, residence)
+            }
+            None => Sweeper::Streaming {
+                plain: module.kernel("plain_phase")?,
+                counted: module.kernel("counted_phase")?,
+                column: module.kernel("column_phase")?,
+            },
+        };
+        let mut buffers =
+            Store::ALL.iter().map(|store| gpu.zeroed(store.bytes(design))).collect::<Result<Vec<_>>>()?;
+        buffers.push(
+            gpu.upload(bytemuck::cast_slice(&design.scales().wave_table(layout.sides[0], layout.width)))?,
+        );
+        Ok(Self {
+            design: design.clone(),
+            gpu: gpu.clone(),
+            batch: std::array::from_fn(|index| buffers[index].address()),
+            buffers,
+            keys: [Purpose::SpinUpdate, Purpose::SpinSwap].map(|purpose| design.key(purpose)),
+            phases: layout.phases(),
+            sweeper,
+            count_all: module.kernel("count_all")?,
+            accumulate: module.kernel("accumulate")?,
+            temper: module.kernel("temper")?,
+        })
+    }
+
+    /// The argument of a kernel that takes the whole stretch.
+    fn whole(&self, stretch: &Stretch) -> Sweeps {
+        let Stretch { first, sweeps, first_measured, every, varying } = *stretch;
+        assert!(
+            stretch.records() <= self.design.records()
+                && stretch.control(sweeps - 1) < crate::engine::controls(&self.design)
+        );
+        let first_ladder = self.design.identity(0);
+        Sweeps {
+            key: self.keys[0],
+            first,
+            sweeps,
+            first_measured,
+            every,
+            varying: varying.into(),
+            first_ladder,
+            phase: 0,
+        }
+    }
+
+    /// The argument of a kernel that takes one of its sweeps.
+    fn single(&self, stretch: &Stretch, sweep: u32) -> Sweeps {
+        Sweeps {
+            first: stretch.first + u64::from(sweep),
+            first_measured: stretch.record(sweep).unwrap_or(0) as u32,
+            every: stretch.record(sweep).is_some().into(),
+            varying: stretch.control(sweep) as u32,
+            ..self.whole(stretch)
+        }
+    }
+
+    /// The grid with so many threads for each slot.
+    fn for_each_slot(&self, threads: usize) -> [usize; 3] {
+        [self.design.slots() * threads.div_ceil(BLOCK), 1, 1]
+    }
+
+    fn own_groups(&self) -> usize {
+        self.design.layout.own_row_count() * self.design.layout.width / GROUP
+    }
+}
+
+impl Engine for CudaEngine {
+    fn is_remote(&self) -> bool {
+        true
+    }
+
+    fn read(&mut self, store: Store, offset: usize, bytes: &mut [u8]) -> Result<()> {
+        self.buffers[store as usize].read(offset, bytes)
+    }
+
+    fn write(&mut self, store: Store, offset: usize, bytes: &[u8]) -> Result<()> {
+        self.buffers[store as usize].write(offset, bytes)
+    }
+
+    fn clear(&mut self, _: usize) -> Result<()> {
+        self.buffers[Store::Tallies as usize].clear()
+    }
+
+    fn sweep(&mut self, stretch: &Stretch) -> Result<()> {
+        if let Sweeper::Resident(kernel, Residence { threads, systems, .. }) = &self.sweeper {
+            let (grid, sweeps) = ([self.design.slots().div_ceil(*systems), 1, 1], self.whole(stretch));
+            // SAFETY: the kernel was compiled for these arrays and this block, and `whole` checked the stretch.
+            return unsafe {
+                kernel.launch(grid, systems * threads, &[Arg::value(&self.batch), Arg::value(&sweeps)])
+            };
+        }
+        for sweep in 0..stretch.sweeps {
+            if let Sweeper::Clusters(kernels, labels) = &self.sweeper {
+                let (grid, sweep) =
+                    (self.for_each_slot(self.design.layout.sites()), self.single(stretch, sweep));
+                for kernel in kernels {
+                    // SAFETY: as above, and there is a label for each site of each slot.
+                    unsafe {
+                        kernel.launch(
+                            grid,
+                            BLOCK,
+                            &[Arg::value(&self.batch), Arg::value(&sweep), Arg::of(labels)],
+                        )?
+                    };
+                }
+            } else {
+                (0..self.phases.len())
+                    .try_for_each(|phase| self.phase(stretch, sweep, self.phases[phase]))?;
+            }
+            stretch.record(sweep).map_or(Ok(()), |record| self.tally(record))?;
+        }
+        Ok(())
+    }
+
+    fn phase(&mut self, stretch: &Stretch, sweep: u32, phase: Phase) -> Result<()> {
+        let Sweeper::Streaming { plain, counted, column } = &self.sweeper else {
+            return Err(Error::failure("these kernels take only whole sweeps"));
+        };
+        let sweep =
+            Sweeps { phase: phase.parity as u32 | u32::from(phase.seam) << 1, ..self.single(stretch, sweep) };
+        let (kernel, threads) = match phase.column {
+            true => (column, self.design.layout.own_row_count()),
+            false => (if sweep.every == 1 { counted } else { plain }, self.own_groups()),
+        };
+        // SAFETY: the kernel was compiled for these arrays, `single` checked the stretch, and no thread uses
+        // a word that another changes in the same phase.
+        unsafe {
+            kernel.launch(self.for_each_slot(threads), BLOCK, &[Arg::value(&self.batch), Arg::value(&sweep)])
+        }
+    }
+
+    fn tally(&mut self, record: usize) -> Result<()> {
+        assert!(record < self.design.records());
+        // The updates have made a brief measurement already.
+        let grid = self.for_each_slot(if self.design.brief { 0 } else { self.own_groups() });
+        // SAFETY: the kernel was compiled for these arrays, and the record exists.
+        unsafe {
+            self.count_all.launch(grid, BLOCK, &[Arg::value(&self.batch), Arg::value(&(record as u32))])
+        }
+    }
+
+    fn accumulate(&mut self, stretch: &Stretch) -> Result<()> {
+        let (sweeps, records) = (self.whole(stretch), stretch.records() as u32);
+        let arguments = [Arg::value(&self.batch), Arg::value(&sweeps), Arg::value(&records)];
+        // SAFETY: the kernel was compiled for these arrays, and `whole` checked the stretch.
+        unsafe { self.accumulate.launch([self.design.slots().div_ceil(BLOCK), 1, 1], BLOCK, &arguments) }
+    }
+
+    fn swap(&mut self, swaps: Swaps) -> Result<()> {
+        assert!(swaps.record < self.design.records());
+        let round = Sweeps {
+            key: self.keys[1],
+            first: swaps.sweep,
+            first_measured: swaps.record as u32,
+            first_ladder: self.design.identity(0),
+            phase: swaps.counted.into(),
+            ..Sweeps::zeroed()
+        };
+        let grid = [self.design.ladders().div_ceil(BLOCK / 32), 1, 1];
+        // SAFETY: the kernel was compiled for these arrays, the record exists, and each ladder has one warp.
+        unsafe { self.temper.launch(grid, BLOCK, &[Arg::value(&self.batch), Arg::value(&round)]) }
+    }
+
+    fn finish(&mut self) -> Result<()> {
+        self.gpu.synchronize()
+    }
+}

@@ -1,0 +1,130 @@
+//! The CUDA source of a batch: its constants, its traced formulas, and the kernels that it needs.
+
+use super::{BLOCK, Residence};
+use crate::engine::{Coupling, Design, Order};
+use crate::moments::{MOMENTS, swaps};
+use crate::rule::{FIRST_TIE_CALL, Rule, Table, Verdict};
+use pentad_core::number::{Tape, WORD_PRELUDE, WordSym, WordTape};
+use std::array::from_fn;
+
+impl<'t> Table<WordSym<'t>> for &'t WordTape {
+    fn at(&self, index: usize) -> WordSym<'t> {
+        self.value(format_args!("table[{index}]"))
+    }
+}
+
+fn constants(design: &Design, residence: Option<Residence>) -> String {
+    let layout = &design.layout;
+    let mut numbers = vec![
+        ("DIMENSIONS", design.rule.dimensions),
+        ("SIDE", layout.sides[0]),
+        ("WIDTH", layout.width),
+        ("ROWS", layout.rows()),
+        ("OWN_ROWS", layout.own_row_count()),
+        ("FIRST_LAYER", layout.layers.start),
+        ("USED_BITS", layout.used_bits as usize),
+        ("SEAMS", layout.phases().iter().any(|phase| phase.seam).into()),
+        ("GLASS", (design.coupling == Coupling::Glass).into()),
+        ("SIGN", if design.coupling == Coupling::Antiferro { u32::MAX as usize } else { 0 }),
+        ("OVERLAP", (design.order == Order::Overlap).into()),
+        ("STAGGERED", (design.order == Order::Staggered).into()),
+        ("BRIEF", design.brief.into()),
+        ("SLOTS", design.slots()),
+        ("RUNGS", design.rungs),
+        ("REPLICAS", design.replicas),
+        ("TEAM", design.team),
+        ("TABLE_WORDS", design.rule.table_words()),
+        ("FIRST_TIE_CALL", FIRST_TIE_CALL as usize),
+        ("MOMENTS", MOMENTS),
+        ("BLOCK", BLOCK),
+    ];
+    if let Some(Residence { stride, threads, systems }) = residence {
+        numbers.extend([("STRIDE", stride), ("THREADS", threads), ("SYSTEMS", systems)]);
+    }
+    let mut text: String =
+        numbers.iter().map(|(name, value)| format!("constexpr unsigned {name} = {value}u;\n")).collect();
+    let index = if layout.words() <= u32::MAX as usize { "unsigned" } else { "unsigned long long" };
+    text +=
+        &format!("typedef {index} Index;\nconstexpr Index HALF = {}ull, WORDS = 2 * HALF;\n", layout.half());
+    text += "template <int A> struct Fold;\n";
+    for (axis, fold) in layout.folds.iter().enumerate() {
+        text += &format!(
+            "template <> struct Fold<{axis}> {{ static constexpr unsigned SIDE = {}, LENGTH = {}, LAST = {}, STRIDE = {}, \
+             SPAN = {}, FIRST_BITS = {}u, ODD = {}; }};\n",
+            fold.side,
+            fold.length,
+            fold.last,
+            fold.stride,
+            fold.span,
+            fold.first_bits,
+            fold.is_seam(fold.last - 1),
+        );
+    }
+    let ghosts = layout.ghosts.iter().zip(layout.layers.len()..);
+    let ghosts: String = ghosts.map(|(layer, stored)| format!("layer == {layer} ? {stored} : ")).collect();
+    text + &format!(
+        "__device__ __forceinline__ unsigned stored_layer(unsigned layer) {{ return {ghosts}layer - FIRST_LAYER; }}\n"
+    )
+}
+
+/// `compare` and `settle`, on a `Verdict` in registers.
+fn rule(rule: Rule) -> String {
+    let finish = |tape: &WordTape, verdict: Verdict<WordSym<'_>>, signature: &str| {
+        for (digit, word) in verdict.class.iter().enumerate() {
+            tape.statement(format_args!("verdict.digits[{digit}] = {word}"));
+        }
+        tape.statement(format_args!("verdict.flips = {}, verdict.ties = {}", verdict.flips, verdict.ties));
+        tape.function(&format!("void {signature}, const unsigned* table, Verdict& verdict)"))
+    };
+    let tape = &WordTape::default();
+    let broken = from_fn(|bond| tape.value(format_args!("broken[{bond}]")));
+    let random = from_fn(|plane| tape.value(format_args!("random[{plane}]")));
+    let verdict = rule.compare(tape.value("spins"), broken, tape.value("due"), random, &tape);
+    let compare = finish(
+        tape,
+        verdict,
+        "compare(unsigned spins, const unsigned* broken, unsigned due, const unsigned* random",
+    );
+
+    let tape = &WordTape::default();
+    let class = from_fn(|digit| tape.value(format_args!("verdict.digits[{digit}]")));
+    let verdict = Verdict { class, flips: tape.value("verdict.flips"), ties: tape.value("verdict.ties") };
+    let settle = finish(tape, rule.settle(verdict, tape.value("random"), &tape), "settle(unsigned random");
+    format!("struct Verdict {{ unsigned digits[4], flips, ties; }};\n{compare}{settle}")
+}
+
+/// `add_moments` and `swaps`.
+fn measurements(design: &Design) -> String {
+    let sums = Tape::<f64>::default();
+    let counts = from_fn(|count| sums.number(format_args!("(double)counts[{count}]")));
+    for (index, moment) in design.scales().moments(counts, sums.number("field")).iter().enumerate() {
+        sums.statement(format_args!("sums[{index}] += {moment}"));
+    }
+    let swap = Tape::<f64>::default();
+    let [beta, broken, up, field, high, low] =
+        ["beta", "broken", "up", "field", "random[0]", "random[1]"].map(|name| swap.number(name));
+    swap.statement(format_args!("return {}", swaps(beta, broken, up, field, [high, low])));
+    sums.function("void add_moments(const long long* counts, double field, double* sums)")
+        + &swap.function(
+            "bool swaps(double beta, double broken, double up, double field, const unsigned* random)",
+        )
+}
+
+/// The whole source.
+pub fn module(design: &Design, residence: Option<Residence>) -> String {
+    let sweeps = match residence {
+        _ if design.is_cluster() => include_str!("clusters.cu"),
+        Some(_) => include_str!("resident.cu"),
+        None => include_str!("streaming.cu"),
+    };
+    let formulas = [pentad_core::random::cuda_source(), rule(design.rule), measurements(design)].concat();
+    [
+        WORD_PRELUDE,
+        &constants(design, residence),
+        &formulas,
+        include_str!("rows.cuh"),
+        include_str!("measure.cu"),
+        sweeps,
+    ]
+    .concat()
+}

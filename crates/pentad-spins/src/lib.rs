@@ -1,0 +1,35 @@
+//! Monte Carlo for Ising models and ±J spin glasses.
+//!
+//! This crate is internal and its API may change in any release. Use the `pentad` crate.
+//!
+//! The formulas are in `rule` and `moments`, and `layout` places the spins in words. `case` checks the
+//! settings, `cpu` and `cuda` sweep, and `solver` turns their counts into results.
+
+mod benchmarks;
+mod case;
+mod cpu;
+mod cuda;
+mod engine;
+mod examples;
+mod fill;
+mod layout;
+mod moments;
+mod plan;
+mod rule;
+pub mod scan;
+pub mod settings;
+mod solver;
+pub mod validation;
+
+use pentad_core::Result;
+use pentad_core::catalog::Catalog;
+use pentad_core::solver::{Context, Plan};
+
+/// The spins' examples, checks and benchmarks.
+pub const CATALOG: Catalog =
+    Catalog { name: "spins", examples: examples::ALL, checks: validation::ALL, benchmarks: benchmarks::all };
+
+/// Checks the settings.
+pub fn plan(settings: &settings::Spins, context: &Context) -> Result<Box<dyn Plan>> {
+    Ok(Box::new(plan::SpinsPlan::new(settings, context)?))
+}

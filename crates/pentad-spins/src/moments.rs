@@ -1,0 +1,111 @@
+//! From a system's integer counts to the quantities that are averaged, and the rule for swaps.
+//!
+//! Both are formulas over [`Real`], so every device makes the same sums and the same swaps.
+
+use pentad_core::number::Real;
+use pentad_core::number::elementary::{exp, min};
+
+/// The places in a [`Tally`].
+pub mod count {
+    /// Bonds that cost energy.
+    pub const BROKEN: usize = 0;
+    /// Spins that point up.
+    pub const UP: usize = 1;
+    /// Flips in the sweep.
+    pub const FLIPS: usize = 2;
+    /// Sites at which the order parameter is 1.
+    pub const ORDERED: usize = 3;
+    /// The sum over those sites of the scaled cos(2πx/L), and next to it that of the sine.
+    pub const WAVE: usize = 4;
+}
+
+/// The counts of one system at one time.
+pub type Tally = [i64; 6];
+
+/// The places in [`Moments`]. q is the order parameter.
+pub mod moment {
+    /// The energy per spin, and next to it its square.
+    pub const E: usize = 0;
+    /// The magnetisation per spin.
+    pub const M: usize = 2;
+    /// |m|, and next to it m² and m⁴.
+    pub const ABS_M: usize = 3;
+    /// Flips per spin and sweep.
+    pub const ACCEPT: usize = 6;
+    /// |q|, and next to it q² and q⁴.
+    pub const ABS_Q: usize = 7;
+    /// |q(k)|² at the smallest wave number along x.
+    pub const WAVE: usize = 10;
+}
+
+/// The number of quantities that are averaged.
+pub const MOMENTS: usize = 11;
+
+/// The sums of one system's measurements.
+pub type Moments = [f64; MOMENTS];
+
+/// The constants of a lattice that its moments depend on.
+#[derive(Clone, Copy, Debug)]
+pub struct Scales {
+    /// The number of spins.
+    pub sites: f64,
+    /// The bonds for each spin.
+    pub dimensions: f64,
+    /// The integer that stands for 1 in the table of the wave.
+    pub wave: f64,
+}
+
+impl Scales {
+    /// The scales of a lattice. Up to 2¹⁸ spins, the wave's sums fit in 32 bits.
+    pub fn new(sites: usize, dimensions: usize) -> Self {
+        let bits = 30_u32.saturating_sub(sites.next_power_of_two().ilog2()).clamp(12, 20);
+        Self { sites: sites as f64, dimensions: dimensions as f64, wave: f64::from(1 << bits) }
+    }
+
+    /// The scaled cosine and sine at each x, for even x and then for odd x, `width` of each.
+    pub fn wave_table(&self, side: usize, width: usize) -> Vec<i32> {
+        let entry = |index: usize| {
+            let x = 2 * (index % width) + index / (2 * width);
+            let (sin, cos) =
+                pentad_core::number::elementary::sin_cos(std::f64::consts::TAU * x as f64 / side as f64);
+            (self.wave * if (index / width).is_multiple_of(2) { cos } else { sin }).round() as i32
+        };
+        (0..4 * width).map(entry).collect()
+    }
+
+    /// The quantities of one measurement in this field.
+    #[inline(always)]
+    pub fn moments<R: Real>(&self, tally: [R; 6], field: R) -> [R; MOMENTS] {
+        let [broken, up, flips, ordered, cos, sin] = tally;
+        let (sites, per_site) = (field.lit(self.sites), field.lit(1.0 / self.sites));
+        let (m, q) = ((up + up - sites) * per_site, (ordered + ordered - sites) * per_site);
+        let e = (broken + broken - field.lit(self.dimensions * self.sites)) * per_site - field * m;
+        // With b = (q + 1)/2 counted in place of q, the constant drops out of the wave.
+        let amplitude = field.lit(2.0 / (self.wave * self.sites));
+        let (cos, sin, m2, q2) = (cos * amplitude, sin * amplitude, m * m, q * q);
+        [e, e * e, m, m.abs(), m2, m2 * m2, flips * per_site, q.abs(), q2, q2 * q2, cos * cos + sin * sin]
+    }
+}
+
+/// Whether two systems trade temperatures: with probability min(1, exp(Δβ ΔH)).
+///
+/// Each difference is the first system's value less the second's, and `random` is two random words.
+#[inline(always)]
+pub fn swaps<R: Real>(beta: R, broken: R, up: R, field: R, random: [R; 2]) -> R::Mask {
+    let word = beta.lit(1.0 / 4_294_967_296.0);
+    let uniform = (random[0] + random[1] * word) * word;
+    let energy = beta.lit(2.0) * (broken - field * up);
+    uniform.less(exp(min(beta * energy, beta.lit(1.0))))
+}
+
+/// What tempering keeps for one temperature of one ladder.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
+pub struct Ledger {
+    /// The accepted swaps with the next temperature.
+    pub swaps: u64,
+    /// At the first temperature, the round trips that ended there.
+    pub trips: u32,
+    /// Of the spins now at this temperature: 1 after they were at the first, 2 once they went on to the last.
+    pub heading: u32,
+}

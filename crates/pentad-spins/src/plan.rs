@@ -1,0 +1,156 @@
+//! The spins' side of [`Plan`]: what follows from a case before it runs.
+
+use crate::case::{Case, Disorder};
+use crate::cpu::CLUSTER_BYTES;
+use crate::engine::{Design, Store};
+use crate::settings::{Spins, Update};
+use crate::solver::{SpinsSolver, history};
+use pentad_core::backend::Backend;
+use pentad_core::communicator::Communicator;
+use pentad_core::report::{Fact, significant};
+use pentad_core::solver::{Context, Memory, Plan, Precision, Solver};
+use pentad_core::{Error, Result, Warning};
+use serde_json::{Value as Json, json};
+use sha2::{Digest, Sha256};
+use std::sync::Arc;
+
+/// The bytes on the host for the pieces in which arrays pass through it.
+const STAGING: usize = 8 << 20;
+
+/// A case of spins that can run.
+pub struct SpinsPlan {
+    case: Arc<Case>,
+}
+
+impl SpinsPlan {
+    /// Checks the settings.
+    pub fn new(settings: &Spins, context: &Context) -> Result<Self> {
+        Ok(Self { case: Arc::new(Case::new(settings, context)?) })
+    }
+
+    fn spins(&self) -> f64 {
+        self.case.designs.iter().map(|design| design.slots() as f64 * design.layout.sites() as f64).sum()
+    }
+}
+
+/// The bytes of a batch's arrays on its device.
+fn array_bytes(design: &Design) -> usize {
+    Store::ALL.iter().map(|store| store.bytes(design)).sum::<usize>() + 16 * design.layout.width
+}
+
+/// The memory of one of several ranks.
+pub fn memory(case: &Case, on_gpu: bool, ranks: usize) -> Memory {
+    let (mut host, mut gpu) = (STAGING, 0);
+    let threads = std::thread::available_parallelism().map_or(1, usize::from);
+    for whole in &case.designs {
+        let design = Design { layout: whole.layout.part(ranks - 1, ranks), ..whole.clone() };
+        let labelled = if design.is_cluster() { design.layout.sites() } else { 0 };
+        host += history::bytes(&design);
+        if on_gpu {
+            gpu += array_bytes(&design) + 4 * labelled * design.slots();
+            host += 4 * design.layout.words();
+        } else {
+            host += array_bytes(&design) + CLUSTER_BYTES * labelled * threads.min(design.slots());
+        }
+    }
+    Memory { host: host as u64, gpu: gpu as u64 }
+}
+
+impl Plan for SpinsPlan {
+    fn name(&self) -> &'static str {
+        "spins"
+    }
+
+    fn settings(&self) -> Json {
+        serde_json::to_value(&self.case.settings).unwrap_or_default()
+    }
+
+    fn physics(&self) -> Result<Json> {
+        let mut physics = serde_json::to_value(&self.case.settings).map_err(|cause| {
+            Error::input(format!("cannot record the settings: {cause}")).at("spins.bonds")
+        })?;
+        if let Some(Disorder::Given(words)) = &self.case.disorder {
+            let bytes: Vec<u8> = words.iter().flat_map(|word| word.to_le_bytes()).collect();
+            let checksum: String =
+                Sha256::digest(bytes)[..8].iter().map(|byte| format!("{byte:02x}")).collect();
+            physics["bonds"] = json!({ "file": format!("<bonds {checksum}>") });
+        }
+        Ok(physics)
+    }
+
+    fn precision(&self) -> Precision {
+        Precision::F64
+    }
+
+    fn time_step(&self) -> f64 {
+        1.0
+    }
+
+    fn burn_in(&self) -> u64 {
+        self.case.settings.burn_in
+    }
+
+    fn series_every(&self) -> u64 {
+        let controls = &self.case.controls;
+        let is_thermal = (0..controls.rungs()).all(|rung| controls.is_thermal(rung));
+        if is_thermal { 100_u64.next_multiple_of(self.case.measure_every) } else { self.case.measure_every }
+    }
+
+    fn work_per_step(&self) -> (f64, &'static str) {
+        match &self.case.designs[..] {
+            designs @ [first, ..] if first.update == Update::Wolff => {
+                ((designs.len() * first.slots()) as f64 * f64::from(first.clusters), "clusters")
+            }
+            _ => (self.spins(), "attempted flips"),
+        }
+    }
+
+    fn facts(&self) -> Vec<Fact> {
+        let (designs, first) = (&self.case.designs, &self.case.designs[0]);
+        let labels: Vec<_> = designs.iter().map(|design| design.layout.label()).collect();
+        let stored: f64 = designs.iter().map(|design| 8.0 * Store::Spins.bytes(design) as f64).sum();
+        let systems = format!(
+            "{} of each lattice: {} × {} × {} samples, replicas and temperatures",
+            first.slots(),
+            first.samples,
+            first.replicas,
+            first.rungs
+        );
+        vec![
+            Fact::new("lattices", labels.join(", ")),
+            Fact::new("systems", systems),
+            Fact::new(
+                "spins",
+                format!("{}, in {} bits each", self.spins(), significant(stored / self.spins(), 3)),
+            ),
+        ]
+    }
+
+    fn warnings(&self) -> Vec<Warning> {
+        self.case.warnings.clone()
+    }
+
+    fn memory(&self, on_gpu: bool, ranks: usize) -> Memory {
+        memory(&self.case, on_gpu, ranks)
+    }
+
+    fn memory_advice(&self) -> (&'static str, String) {
+        let labels = if self.case.designs[0].is_cluster() {
+            ", or \"metropolis\", which labels no clusters"
+        } else {
+            ""
+        };
+        (
+            "spins.sites",
+            format!("choose smaller lattices, or fewer temperatures, replicas or samples{labels}"),
+        )
+    }
+
+    fn runs_on_gpu(&self) -> bool {
+        self.case.settings.update != Update::Wolff
+    }
+
+    fn build(&self, backend: &Backend, ranks: Communicator) -> Result<Box<dyn Solver>> {
+        Ok(Box::new(SpinsSolver::new(self.case.clone(), backend, ranks)?))
+    }
+}

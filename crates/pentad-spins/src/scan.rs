@@ -1,0 +1,69 @@
+//! The magnetisation's moments and the acceptance alone, run by run: what `pentad compat ising2d` prints.
+
+use crate::case::{Case, MOST_SWEEPS};
+use crate::engine::Store;
+use crate::moments::{Moments, moment};
+use crate::settings::Spins;
+use crate::solver::{Batch, Clock};
+use pentad_core::backend::Backend;
+use pentad_core::communicator::Communicator;
+use pentad_core::report::binary_size;
+use pentad_core::solver::Context;
+use pentad_core::{Error, Result};
+
+/// The means of one system over one run of sweeps.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Means {
+    /// Flips per spin and sweep.
+    pub accept: f64,
+    /// ⟨m²⟩.
+    pub m2: f64,
+    /// ⟨m⁴⟩.
+    pub m4: f64,
+}
+
+/// The systems of the first lattice of some settings, measured after every sweep.
+pub struct Scan {
+    case: Case,
+    batch: Batch,
+    step: u64,
+}
+
+impl Scan {
+    /// Checks the settings, and puts the systems in their first state. Their update must be a local one.
+    pub fn new(settings: &Spins, seed: u64, backend: &Backend) -> Result<Self> {
+        let settings = Spins { tempering_every: None, ..settings.clone().measure_every(1).burn_in(0) };
+        let mut case = Case::new(&settings, &Context { seed, ..Context::default() })?;
+        let (need, free) = (crate::plan::memory(&case, backend.gpu.is_some(), 1), backend.free_memory()?);
+        if let Some((need, free)) =
+            [(need.gpu, free.gpu), (need.host, free.host)].into_iter().find(|(need, free)| need > free)
+        {
+            let error = Error::input(format!(
+                "the spins need {}, but {} is free",
+                binary_size(need),
+                binary_size(free)
+            ));
+            return Err(error.with_remedy("choose a smaller lattice, or fewer temperatures"));
+        }
+        case.designs[0].brief = !case.designs[0].is_cluster();
+        let batch = Batch::new(&case, &case.designs[0], backend, Communicator::default())?;
+        Ok(Self { case, batch, step: 0 })
+    }
+
+    /// Takes so many more sweeps, and returns their means for each system.
+    pub fn run(&mut self, sweeps: u64) -> Result<Vec<Means>> {
+        if sweeps > MOST_SWEEPS - self.step {
+            return Err(Error::input("the sweeps pass the limit of 2^40").with_remedy("take fewer"));
+        }
+        self.batch.sweep(&self.case, Clock { step: self.step, offset: 0 }, sweeps)?;
+        self.step += sweeps;
+        let sums = self.batch.sums()?;
+        self.batch.engine.put(Store::Sums, 0, &vec![Moments::default(); sums.len()])?;
+        let means = |sums: &Moments| {
+            let [accept, m2, m4] = [moment::ACCEPT, moment::ABS_M + 1, moment::ABS_M + 2]
+                .map(|index| sums[index] / sweeps as f64);
+            Means { accept, m2, m4 }
+        };
+        Ok(sums.iter().map(means).collect())
+    }
+}

@@ -1,0 +1,238 @@
+//! The spins' side of [`Solver`]: a batch for each lattice, and what is made of their measurements.
+
+mod analysis;
+mod arrays;
+mod batch;
+mod crossings;
+pub mod history;
+mod report;
+mod results;
+
+pub use batch::{Batch, Clock};
+
+use crate::case::{Case, MOST_SWEEPS};
+use crate::engine::Coupling;
+use crate::moments::moment;
+use arrays::Kind;
+use history::{History, by_rung};
+use pentad_core::array::{ArrayInfo, Sink, Source};
+use pentad_core::backend::Backend;
+use pentad_core::communicator::Communicator;
+use pentad_core::report::{Averages, Fact, Section};
+use pentad_core::solver::{Mesh, Restart, Solver};
+use pentad_core::{Error, Result};
+use results::Results;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value as Json};
+use std::sync::Arc;
+
+/// The quantities of the series, with their places among the moments.
+const SERIES: [(&str, usize); 3] = [("e", moment::E), ("m", moment::M), ("abs_m", moment::ABS_M)];
+
+/// The part of a checkpoint that is no array.
+#[derive(Serialize, Deserialize)]
+struct Observers {
+    /// The sweeps whose random numbers have been drawn, by this run and those before it.
+    drawn: u64,
+    histories: Vec<History>,
+}
+
+/// A simulation of spins.
+pub struct SpinsSolver {
+    case: Arc<Case>,
+    batches: Vec<Batch>,
+    histories: Vec<History>,
+    clock: Clock,
+}
+
+impl SpinsSolver {
+    /// Allocates this rank's part of every lattice, in its first state.
+    pub fn new(case: Arc<Case>, backend: &Backend, ranks: Communicator) -> Result<Self> {
+        let batches = case.designs.iter().map(|design| Batch::new(&case, design, backend, ranks.clone()));
+        let (batches, histories) =
+            (batches.collect::<Result<_>>()?, case.designs.iter().map(History::new).collect());
+        Ok(Self { case, batches, histories, clock: Clock::default() })
+    }
+
+    /// These arrays of every batch, each with its batch and its kind.
+    fn arrays(&self, kinds: &[Kind]) -> Vec<(ArrayInfo, usize, Kind)> {
+        let mut arrays = Vec::new();
+        for (index, Batch { design, .. }) in self.batches.iter().enumerate() {
+            let kinds = kinds
+                .iter()
+                .filter(|&&kind| kind != Kind::NegativeBonds || design.coupling == Coupling::Glass);
+            arrays.extend(kinds.map(|&kind| (kind.info(design, self.batches.len() == 1), index, kind)));
+        }
+        arrays
+    }
+
+    fn infos(&self, kinds: &[Kind]) -> Vec<ArrayInfo> {
+        self.arrays(kinds).into_iter().map(|(info, ..)| info).collect()
+    }
+
+    fn snapshots(&self) -> Vec<Kind> {
+        (0..self.case.controls.rungs()).map(Kind::Snapshot).collect()
+    }
+
+    /// The series' name for a quantity. It holds the lattice and the temperature's number, if there are several.
+    fn column(&self, name: &str, batch: Option<&Batch>, rung: usize) -> String {
+        let lattice =
+            batch.filter(|_| self.batches.len() > 1).map(|batch| format!("_{}", batch.design.layout.label()));
+        let rung = (self.case.controls.rungs() > 1).then(|| format!("_{rung}"));
+        format!("{name}{}{}", lattice.unwrap_or_default(), rung.unwrap_or_default())
+    }
+
+    fn analyse(&mut self) -> Result<Results> {
+        let analyse = |(batch, history): (&mut Batch, &History)| {
+            let (sums, ledgers) = (batch.sums()?, batch.ledgers()?);
+            Ok(analysis::analyse(&self.case, &batch.design, self.clock.step, history, &sums, &ledgers))
+        };
+        let lattices = self.batches.iter_mut().zip(&self.histories).map(analyse).collect::<Result<_>>()?;
+        Ok(Results::new(self.case.clone(), self.clock.step, lattices))
+    }
+}
+
+impl Solver for SpinsSolver {
+    fn step(&self) -> u64 {
+        self.clock.step
+    }
+
+    fn advance(&mut self, steps: u64) -> Result<()> {
+        if steps > MOST_SWEEPS.saturating_sub(self.clock.offset + self.clock.step) {
+            return Err(Error::failure("the sweeps would pass the limit of 2^40")
+                .with_remedy("start anew with another seed"));
+        }
+        let (case, end) = (&self.case, self.clock.step + steps);
+        for (batch, history) in self.batches.iter_mut().zip(&mut self.histories) {
+            let mut clock = self.clock;
+            while clock.step < end {
+                let bin_end = history
+                    .next_end()
+                    .saturating_mul(case.measure_every)
+                    .saturating_add(case.settings.burn_in);
+                batch.sweep(case, clock, end.min(bin_end) - clock.step)?;
+                clock.step = end.min(bin_end);
+                if clock.step == bin_end {
+                    let sums = batch.sums()?;
+                    history.close(by_rung(&batch.design, &sums));
+                }
+            }
+        }
+        self.clock.step = end;
+        self.batches.iter_mut().try_for_each(|batch| batch.engine.finish())
+    }
+
+    fn is_steady(&self) -> bool {
+        false
+    }
+
+    fn columns(&self) -> Vec<String> {
+        let (mut columns, rungs) = (Vec::new(), 0..self.case.controls.rungs());
+        if self.case.controls.vary() {
+            columns.extend(rungs.clone().map(|rung| self.column("temperature", None, rung)));
+            columns.push("field".into());
+        }
+        for batch in &self.batches {
+            columns.extend(
+                rungs.clone().flat_map(|rung| SERIES.map(|(name, _)| self.column(name, Some(batch), rung))),
+            );
+        }
+        columns
+    }
+
+    fn observe(&mut self) -> Result<Vec<f64>> {
+        let (controls, sweep, mut values) = (&self.case.controls, self.clock.step.max(1), Vec::new());
+        let field = controls.field(sweep);
+        if controls.vary() {
+            values.extend((0..controls.rungs()).map(|rung| controls.temperature(rung, sweep)));
+            values.push(field);
+        }
+        for batch in &mut self.batches {
+            let (tallies, scales) = (batch.tallies()?, batch.design.scales());
+            let moments: Vec<_> =
+                tallies.iter().map(|tally| scales.moments(tally.map(|count| count as f64), field)).collect();
+            for totals in by_rung(&batch.design, &moments) {
+                values.extend(SERIES.map(|(_, index)| totals[index] / batch.design.ladders() as f64));
+            }
+        }
+        Ok(values)
+    }
+
+    fn mesh(&self) -> Mesh {
+        let cells = self.batches[0].design.layout.sides.clone();
+        Mesh { spacing: vec![1.0; cells.len()], cells }
+    }
+
+    fn fields(&self) -> Vec<ArrayInfo> {
+        self.infos(&[Kind::Spins, Kind::NegativeBonds])
+    }
+
+    fn snapshot_fields(&self) -> Vec<ArrayInfo> {
+        self.infos(&self.snapshots()).into_iter().take(self.case.controls.rungs()).collect()
+    }
+
+    fn state(&self) -> Vec<ArrayInfo> {
+        self.infos(&[Kind::Packed, Kind::Sums, Kind::Ledgers])
+    }
+
+    fn read(&mut self, name: &str, sink: &mut Sink<'_>) -> Result<()> {
+        let kinds = [
+            &[Kind::Spins, Kind::NegativeBonds, Kind::Packed, Kind::Sums, Kind::Ledgers],
+            &self.snapshots()[..],
+        ]
+        .concat();
+        let found = self.arrays(&kinds).into_iter().find(|(info, ..)| info.name == name);
+        let (_, batch, kind) =
+            found.ok_or_else(|| Error::failure(format!("the spins have no array `{name}`")))?;
+        self.batches[batch].read(kind, sink)
+    }
+
+    fn observers(&self) -> Json {
+        let observers =
+            Observers { drawn: self.clock.offset + self.clock.step, histories: self.histories.clone() };
+        serde_json::to_value(observers).unwrap_or_default()
+    }
+
+    fn restore(&mut self, arrays: &mut dyn Source, restart: Restart<'_>) -> Result<()> {
+        let (Restart::Resume { observers, .. } | Restart::Anew { observers }) = restart;
+        let damaged = || {
+            Error::input("the checkpoint's counters do not fit the spins").with_remedy("start the run again")
+        };
+        let Observers { drawn, histories } = Observers::deserialize(observers).map_err(|_| damaged())?;
+        self.batches.iter_mut().try_for_each(|batch| batch.restore_spins(arrays))?;
+        let Restart::Resume { step, .. } = restart else {
+            (self.clock, self.histories) =
+                (Clock { step: 0, offset: drawn }, self.case.designs.iter().map(History::new).collect());
+            return self.batches.iter_mut().try_for_each(|batch| batch.restore_counts(None));
+        };
+        let measurements = step.saturating_sub(self.case.settings.burn_in) / self.case.measure_every;
+        let fitting = histories
+            .iter()
+            .zip(&self.case.designs)
+            .filter(|(history, design)| history.fits(design, measurements));
+        if fitting.count() != self.batches.len() || drawn < step {
+            return Err(damaged());
+        }
+        (self.clock, self.histories) = (Clock { step, offset: drawn - step }, histories);
+        self.batches.iter_mut().try_for_each(|batch| batch.restore_counts(Some(arrays)))
+    }
+
+    fn results(&mut self) -> Result<Map<String, Json>> {
+        Ok(self.analyse()?.summary())
+    }
+
+    fn averages(&mut self) -> Result<Averages> {
+        Ok(self.analyse()?.averages())
+    }
+
+    fn headlines(&mut self) -> Result<Vec<Fact>> {
+        Ok(self.analyse()?.headlines())
+    }
+
+    fn report(&mut self) -> Result<Vec<Section>> {
+        let mut sections = report::averages(&self.analyse()?);
+        sections.extend([report::series(self), report::pictures(self)?]);
+        sections.retain(|section| !section.items.is_empty());
+        Ok(sections)
+    }
+}

@@ -1,0 +1,250 @@
+//! Holds the fast kernels to the plain program, and several ranks to one.
+
+use super::reference::{Model, Reference};
+use super::{CRITICAL, Trial};
+use crate::case::Case;
+use crate::engine::{Coupling, Order};
+use crate::moments::{MOMENTS, Moments, moment};
+use crate::scan::Scan;
+use crate::settings::{Bonds, Sites, Spins, Start, Update};
+use pentad_core::Result;
+use pentad_core::backend::Backend;
+use pentad_core::catalog::Comparison;
+use pentad_core::communicator::{Communicator, on_thread_ranks};
+use pentad_core::solver::{Context, Tuning};
+use rayon::prelude::*;
+
+/// The measured sweeps of a comparison.
+const STEPS: u64 = 7;
+
+const SEED: u64 = 0x1234_5678_9abc;
+
+/// Cases that between them take every branch of the layout and every rule.
+pub fn scenes() -> Vec<(&'static str, Spins)> {
+    use Update::{HeatBath, SwendsenWang};
+    let glass = || Bonds::Random { negative: Some(0.4) };
+    vec![
+        ("64x64", Spins::new([64, 64], [0.0, CRITICAL, 9.0]).burn_in(2)),
+        ("2x2 heat bath", Spins::new([2, 2], [3.0]).update(HeatBath).replicas(5)),
+        (
+            "37x75 antiferromagnet in a field",
+            Spins::new([37, 75], [1.5, 1.6]).bonds(Bonds::Antiferromagnet).field(-2.5).tempering_every(3),
+        ),
+        ("1030x70 glass, annealed", Spins::new([1030, 70], ["3 - t/4"]).bonds(glass()).measure_every(3)),
+        (
+            "22x3 heat bath, driven",
+            Spins::new([22, 3], [1.0, 2.0]).update(HeatBath).field("sin(t)").start(Start::Down),
+        ),
+        (
+            "16x16x16 glass, tempered",
+            Spins::new([16; 3], [1.5, 1.52, 1.54])
+                .bonds(glass())
+                .samples(2)
+                .first_sample(7)
+                .tempering_every(2),
+        ),
+        (
+            "9x7x11 glass in a field",
+            Spins::new([9, 7, 11], [2.0, 2.1])
+                .bonds(glass())
+                .field(0.3)
+                .replicas(3)
+                .tempering_every(2)
+                .measure_every(3),
+        ),
+        ("12x10x6 heat bath", Spins::new([12, 10, 6], [4.5]).update(HeatBath).start(Start::Staggered)),
+        ("45x33 clusters", Spins::new([45, 33], [2.2, CRITICAL]).update(SwendsenWang).tempering_every(2)),
+        (
+            "10x6x8 antiferromagnet, clusters",
+            Spins::new([10, 6, 8], [4.5]).bonds(Bonds::Antiferromagnet).update(SwendsenWang),
+        ),
+    ]
+}
+
+fn context(tuning: Tuning) -> Context {
+    Context { seed: SEED, tuning, ..Context::default() }
+}
+
+fn tuned(steps_per_pass: Option<usize>, tile: Option<[usize; 2]>) -> Tuning {
+    let mut tuning = Tuning::default();
+    (tuning.steps_per_pass, tuning.tile) = (steps_per_pass, tile);
+    tuning
+}
+
+fn on_cpu(backend: &Backend) -> Backend {
+    Backend { gpu: None, ..backend.clone() }
+}
+
+fn unlike<T: PartialEq>(a: &[T], b: &[T]) -> f64 {
+    (a.iter().zip(b).filter(|(a, b)| a != b).count() + a.len().abs_diff(b.len())) as f64
+}
+
+/// The model of each sample of a trial.
+pub(super) fn models(trial: &mut Trial, case: &Case) -> Result<Vec<Model>> {
+    let design = &case.designs[0];
+    let bonds = design.rule.dimensions * design.layout.sites();
+    let negative = match design.coupling {
+        Coupling::Glass => trial.bytes("negative_bonds")?,
+        uniform => vec![u8::from(uniform == Coupling::Antiferro); bonds],
+    };
+    let model = |negative: &[u8]| Model {
+        sides: design.layout.sides.clone(),
+        bonds: negative.iter().map(|&bit| 1 - 2 * i32::from(bit)).collect(),
+    };
+    Ok(negative.chunks(bonds).map(model).collect())
+}
+
+/// One measurement of a system, by the definitions.
+fn measure(plain: &Reference<'_>, system: usize, field: f64) -> Moments {
+    let (design, model, spins) = (&plain.case.designs[0], plain.model(system), &plain.spins[system]);
+    let (ladder, sites) = (system / design.rungs, spins.len() as f64);
+    let partner =
+        (ladder - ladder % design.team + (ladder + 1) % design.team) * design.rungs + system % design.rungs;
+    let factor = |site: usize| match design.order {
+        Order::Uniform => 1,
+        Order::Staggered => model.stagger(site),
+        Order::Overlap => plain.spins[partner][site],
+    };
+    let order: Vec<_> = (0..spins.len()).map(|site| spins[site] * factor(site)).collect();
+    let [m, q] = [spins, &order].map(|values| f64::from(values.iter().sum::<i32>()) / sites);
+    let (e, accept) = (model.energy(spins, field) / sites, plain.flips[system] as f64 / sites);
+    [e, e * e, m, m.abs(), m * m, m.powi(4), accept, q.abs(), q * q, q.powi(4), model.wave(&order)]
+}
+
+/// The plain program's last spins, and its sums by slot.
+fn expected(backend: &Backend, spins: &Spins) -> Result<(Vec<u8>, Vec<Moments>)> {
+    let case = Case::new(spins, &context(Tuning::default()))?;
+    let design = &case.designs[0];
+    let mut start = Trial::run(&on_cpu(backend), &spins.clone().burn_in(0), SEED, 0)?;
+    let signs = |bits: &[u8]| bits.iter().map(|&bit| 2 * i32::from(bit) - 1).collect();
+    let first = start.bytes("spins")?.chunks(design.layout.sites()).map(signs).collect();
+    let mut plain = Reference {
+        case: &case,
+        models: models(&mut start, &case)?,
+        spins: first,
+        flips: vec![0; design.slots()],
+    };
+    let mut sums = vec![[0.0; MOMENTS]; design.slots()];
+    for step in 1..=spins.burn_in + STEPS {
+        plain.sweep(step - 1);
+        if step > spins.burn_in && (step - spins.burn_in).is_multiple_of(case.measure_every) {
+            for system in 0..design.slots() {
+                let sums = &mut sums[design.slot(system / design.rungs, system % design.rungs)];
+                sums.iter_mut()
+                    .zip(measure(&plain, system, case.controls.field(step)))
+                    .for_each(|(sum, value)| *sum += value);
+            }
+        }
+        if spins.tempering_every.is_some_and(|every| step.is_multiple_of(every)) {
+            plain.swap(step - 1);
+        }
+    }
+    Ok((plain.spins.concat().into_iter().map(|spin| u8::from(spin > 0)).collect(), sums))
+}
+
+/// The spins, the sums and the ledgers after a scene.
+fn outcome(backend: &Backend, spins: &Spins, tuning: Tuning, ranks: Communicator) -> Result<[Vec<u8>; 3]> {
+    let mut trial = Trial::on_rank(backend, spins, &context(tuning), STEPS, ranks)?;
+    Ok([trial.bytes("spins")?, trial.bytes("sums")?, trial.bytes("ledgers")?])
+}
+
+/// Compares a scene with the plain program: at every SIMD level, or in so many of the GPU's arrangements.
+pub fn scene(backend: &Backend, name: &str, spins: &Spins, arrangements: usize) -> Result<Vec<Comparison>> {
+    let tunings =
+        [Tuning::default(), tuned(Some(1), None), tuned(None, Some([4, 4])), tuned(None, Some([2, 64]))];
+    let variants: Vec<_> = match &backend.gpu {
+        Some(_) if spins.update == Update::SwendsenWang => vec![(backend.clone(), Tuning::default())],
+        Some(_) => tunings.into_iter().take(arrangements).map(|tuning| (backend.clone(), tuning)).collect(),
+        None => backend
+            .cpu
+            .levels()
+            .into_iter()
+            .map(|cpu| (Backend { cpu, ..backend.clone() }, Tuning::default()))
+            .collect(),
+    };
+    let (plain_spins, plain_sums) = expected(backend, spins)?;
+    let [_, cpu_sums, cpu_ledgers] =
+        outcome(&on_cpu(backend), spins, Tuning::default(), Communicator::default())?;
+    let mut wrong = 0.0;
+    for (backend, tuning) in variants {
+        let [bits, sums, ledgers] = outcome(&backend, spins, tuning, Communicator::default())?;
+        wrong += unlike(&bits, &plain_spins) + unlike(&sums, &cpu_sums) + unlike(&ledgers, &cpu_ledgers);
+    }
+    // The wave comes from a table with 12 bits or more, and all else from exact counts.
+    let error = |(index, (sum, plain)): (usize, (&f64, &f64))| {
+        (sum - plain).abs() / if index % MOMENTS == moment::WAVE { 1e-3 * plain + 1e-9 } else { 1e-12 }
+    };
+    let cpu_sums: Vec<f64> = bytemuck::pod_collect_to_vec(&cpu_sums);
+    let worst = cpu_sums.iter().zip(plain_sums.as_flattened()).enumerate().map(error).max_by(f64::total_cmp);
+    Ok(vec![
+        Comparison::absolute(format!("{name}: wrong spins and counts"), wrong, 0.0, 0.0),
+        Comparison::absolute(
+            format!("{name}: error of the sums, in their rounding"),
+            worst.unwrap_or(f64::NAN),
+            0.0,
+            1.0,
+        ),
+    ])
+}
+
+/// Compares the brief measurements of `pentad compat ising2d` with the plain program's.
+pub fn brief(backend: &Backend, sides: [usize; 2]) -> Result<Comparison> {
+    let spins = Spins::new(sides, [2.0, 3.0]);
+    let (means, (_, sums)) = (Scan::new(&spins, SEED, backend)?.run(STEPS)?, expected(backend, &spins)?);
+    let errors = means.iter().zip(sums).flat_map(|(means, sums)| {
+        [(means.accept, moment::ACCEPT), (means.m2, moment::ABS_M + 1), (means.m4, moment::ABS_M + 2)]
+            .map(|(mean, index)| (mean - sums[index] / STEPS as f64).abs())
+    });
+    Ok(Comparison::absolute(
+        format!("{}x{}: error of the brief means", sides[0], sides[1]),
+        errors.sum(),
+        0.0,
+        1e-12,
+    ))
+}
+
+/// Compares every scene in every variant. Each has a stream of its own, so that they compile side by side.
+pub fn all_scenes(backend: &Backend) -> Result<Vec<Comparison>> {
+    let compare = |(name, spins): (&str, Spins)| {
+        let gpu = backend.gpu.as_ref().map(pentad_core::gpu::Gpu::fork).transpose()?;
+        scene(&Backend { gpu, ..backend.clone() }, name, &spins, usize::MAX)
+    };
+    let mut comparisons = backend
+        .cpu
+        .pool
+        .install(|| scenes().into_par_iter().map(compare).collect::<Result<Vec<_>>>())?
+        .concat();
+    comparisons.extend([brief(backend, [33, 33])?, brief(backend, [601, 450])?]);
+    Ok(comparisons)
+}
+
+/// Compares a scene on so many ranks, as threads, with one.
+pub fn on_ranks(backend: &Backend, name: &str, spins: &Spins, count: usize) -> Result<Comparison> {
+    let run = |ranks| outcome(backend, spins, Tuning::default(), ranks).map(|arrays| arrays.concat());
+    let (alone, shared) = (run(Communicator::default())?, on_thread_ranks(count, run));
+    let wrong = shared.into_iter().map(|theirs| Ok(unlike(&theirs?, &alone))).sum::<Result<f64>>()?;
+    Ok(Comparison::absolute(format!("{name}: values unlike one rank's, on {count}"), wrong, 0.0, 0.0))
+}
+
+/// Compares the scenes of local updates on three ranks, whose parts differ in size.
+pub fn three_ranks(backend: &Backend) -> Result<Vec<Comparison>> {
+    let local = scenes().into_iter().filter(|(_, spins)| spins.update != Update::SwendsenWang);
+    let chosen = local.filter(|(name, _)| backend.gpu.is_none() || name.contains("in a field"));
+    chosen.map(|(name, spins)| on_ranks(backend, name, &spins, 3)).collect()
+}
+
+/// Checks a benchmark's settings on a small lattice against the plain program. On a GPU, a sweep of the
+/// whole case must also give the CPU's counts.
+pub fn benchmark(backend: &Backend, spins: &Spins) -> Result<Vec<Comparison>> {
+    let sides = Case::new(spins, &Context::default())?.designs[0].layout.sides.clone();
+    let small =
+        Sites::One(sides.iter().map(|&side| side.min(if sides.len() == 2 { 64 } else { 8 })).collect());
+    let small = Spins { sites: small, samples: None, ..spins.clone().measure_every(2) };
+    let mut comparisons = scene(&on_cpu(backend), "a small lattice", &small, 1)?;
+    if backend.gpu.is_some() {
+        let counts = |backend| Trial::run(backend, &spins.clone().measure_every(1), SEED, 2)?.bytes("sums");
+        let wrong = unlike(&counts(backend)?, &counts(&on_cpu(backend))?);
+        comparisons.push(Comparison::absolute("counts unlike the CPU's after two sweeps", wrong, 0.0, 0.0));
+    }
+    Ok(comparisons)
+}

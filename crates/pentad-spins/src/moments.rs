@@ -13,10 +13,8 @@ pub mod count {
     pub const UP: usize = 1;
     /// Flips in the sweep.
     pub const FLIPS: usize = 2;
-    /// Sites at which the order parameter is 1.
+    /// Sites at which the order parameter is 1, and next to it their sums of the scaled cos(2πx/L) and sine.
     pub const ORDERED: usize = 3;
-    /// The sum over those sites of the scaled cos(2πx/L), and next to it that of the sine.
-    pub const WAVE: usize = 4;
 }
 
 /// The counts of one system at one time.

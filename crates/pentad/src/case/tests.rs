@@ -88,7 +88,7 @@ fn a_mistake_names_its_key_and_shows_its_line() {
         (", radius = 2 }", "  }", "fluid.bodies.a.b.shape.circle.radius: this key is missing"),
         ("= 1e3", "= 0", "output.series_every: expected a whole number of steps from 1"),
         ("= 1e3", "= { lg = 3 }", "output.series_every.lg: unknown key; did you mean `log`?"),
-        ("[output]", "[spins]", "has no spins solver yet"),
+        ("[output]", "[qcd]", "has no qcd solver yet"),
         ("[output]", "[outptu]", "outptu: unknown key; did you mean `output`?"),
     ] {
         let case = Case::from_toml(&CASE.replacen(right, wrong, 1)).unwrap();

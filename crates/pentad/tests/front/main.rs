@@ -10,3 +10,5 @@ mod formats;
 mod resume;
 mod sandbox;
 mod shared_fluid;
+mod shared_spins;
+mod spins;

@@ -4,6 +4,7 @@
 //! call 0 gives the numbers of its bonds along x, y and z and, for a cluster's lowest site, its coin.
 
 use super::rows::System;
+use super::tile::lanes;
 use crate::engine::Coupling;
 use crate::rule::address;
 use crate::settings::Update;
@@ -170,9 +171,4 @@ impl Clusters {
         }
         size
     }
-}
-
-#[inline(always)]
-fn lanes<S: pentad_core::backend::simd::Simd>(_: S) -> usize {
-    Words::<S>::LEN
 }

@@ -4,6 +4,7 @@
 //! split by rows, phase by phase.
 
 mod clusters;
+mod pair;
 mod rows;
 mod tile;
 

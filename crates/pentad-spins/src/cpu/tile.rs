@@ -1,9 +1,10 @@
 //! Words from any rows, side by side, so that short rows fill the vectors as well as long ones.
 
 use super::Kit;
+use super::pair::Pair;
 use super::rows::{Lattice, ones};
 use crate::layout::GROUP;
-use crate::rule::{Classes, FIRST_TIE_CALL, Rule, Table};
+use crate::rule::{Classes, FIRST_TIE_CALL, PLANES, Rule, Table, Verdict};
 use pentad_core::backend::simd::Simd;
 use pentad_core::number::{Word, Words};
 use pentad_core::random::Key;
@@ -12,8 +13,11 @@ use pentad_core::with_simd;
 /// The words of a full tile, which stays in the first-level cache.
 pub const TILE: usize = 512;
 
-/// A tile's words and a vector more, so that the arrays are no multiple of 4 KiB apart.
+/// A tile's words and a vector more.
 const ROOM: usize = TILE + 16;
+
+/// So few calls are done sooner one by one than in a vector.
+const FEW: usize = 3;
 
 /// The place of each lane's word in its group.
 const PLACES: [u32; 16] = [0, 1, 2, 3, 0, 1, 2, 3, 0, 1, 2, 3, 0, 1, 2, 3];
@@ -35,6 +39,8 @@ pub struct Tile {
     pub groups: [u32; ROOM],
     /// For each direction, the bonds that cost energy.
     pub broken: [[u32; ROOM]; 6],
+    /// The upper bits of the random numbers.
+    random: [[u32; ROOM]; PLANES],
     pub len: usize,
     runs: Vec<Run>,
 }
@@ -42,7 +48,15 @@ pub struct Tile {
 impl Default for Tile {
     fn default() -> Self {
         let runs = Vec::with_capacity(TILE / GROUP);
-        Self { spins: [0; ROOM], due: [0; ROOM], groups: [0; ROOM], broken: [[0; ROOM]; 6], len: 0, runs }
+        Self {
+            spins: [0; ROOM],
+            due: [0; ROOM],
+            groups: [0; ROOM],
+            broken: [[0; ROOM]; 6],
+            random: [[0; ROOM]; PLANES],
+            len: 0,
+            runs,
+        }
     }
 }
 
@@ -52,6 +66,13 @@ impl<S: Simd> Table<Words<S>> for Splat<'_, S> {
     #[inline(always)]
     fn at(&self, index: usize) -> Words<S> {
         Words::splat(self.0, self.1[index])
+    }
+}
+
+impl Table<u32> for &[u32] {
+    #[inline(always)]
+    fn at(&self, index: usize) -> u32 {
+        self[index]
     }
 }
 
@@ -70,12 +91,14 @@ impl Tile {
     #[inline(never)]
     pub(super) fn decide(&mut self, kit: &Kit, address: [u32; 3], table: &[u32]) {
         self.due[self.len..][..16].fill(0);
+        with_simd!(kit.cpu.level, simd => self.draw(simd, &kit.key, address));
         macro_rules! specialised {
             ($($dimensions:literal $classes:ident),*) => {
                 match kit.design.rule {
                     $(Rule { dimensions: $dimensions, classes: Classes::$classes } => {
                         const RULE: Rule = Rule { dimensions: $dimensions, classes: Classes::$classes };
-                        with_simd!(kit.cpu.level, simd => self.vectors(simd, RULE, &kit.key, address, table))
+                        with_simd!(kit.cpu.level, simd => self.compare(simd, RULE, table));
+                        self.settle(kit, RULE, address, table);
                     })*
                     other => unreachable!("a lattice has 2 or 3 sides, not {}", other.dimensions),
                 }
@@ -84,29 +107,76 @@ impl Tile {
         specialised!(2 Uphill, 2 Bonds, 2 Field, 3 Uphill, 3 Bonds, 3 Field)
     }
 
+    /// Draws the upper bits of every spin's number.
     #[inline(always)]
-    fn vectors<S: Simd>(&mut self, simd: S, rule: Rule, key: &Key, address: [u32; 3], table: &[u32]) {
+    fn draw<S: Simd>(&mut self, simd: S, key: &Key, address: [u32; 3]) {
+        let place = Words::load(simd, &PLACES) | Words::splat(simd, address[0]);
+        let calls = Pair(place, place | place.word(GROUP as u32));
+        let (calls, lanes) = (Pair(calls, calls), Words::<S>::LEN);
+        for at in (0..self.len.min(TILE)).step_by(2 * lanes) {
+            let (first, second) =
+                (Words::load(simd, &self.groups[at..]), Words::load(simd, &self.groups[at + lanes..]));
+            let groups = Pair(Pair(first, first), Pair(second, second));
+            let drawn = key.draw([groups, calls, calls.word(address[1]), calls.word(address[2])]);
+            for (plane, Pair(first, second)) in drawn.into_iter().enumerate() {
+                first.0.store(&mut self.random[plane][at..]);
+                first.1.store(&mut self.random[plane + 4][at..]);
+                second.0.store(&mut self.random[plane][at + lanes..]);
+                second.1.store(&mut self.random[plane + 4][at + lanes..]);
+            }
+        }
+    }
+
+    /// Decides all but the ties. The words of the bonds give way to the class's digits and the ties.
+    #[inline(always)]
+    fn compare<S: Simd>(&mut self, simd: S, rule: Rule, table: &[u32]) {
         let table = Splat(simd, &table[..rule.table_words()]);
-        let place = Words::load(simd, &PLACES);
-        let (call, sweep, ladder) = (place.word(address[0]), place.word(address[1]), place.word(address[2]));
-        let (odd, upper) = (place & place.word(1), place & place.word(2));
         for at in (0..self.len.min(TILE)).step_by(Words::<S>::LEN) {
-            let group = Words::load(simd, &self.groups[at..]);
-            let [r0, r1, r2, r3] = key.draw([group, call | place, sweep, ladder]);
-            let [r4, r5, r6, r7] = key.draw([group, call | place | place.word(GROUP as u32), sweep, ladder]);
-            let mut broken = [group; 6];
+            let (spins, due) = (Words::load(simd, &self.spins[at..]), Words::load(simd, &self.due[at..]));
+            let (mut broken, mut random) = ([spins; 6], [spins; PLANES]);
             for (broken, words) in broken.iter_mut().zip(&self.broken) {
                 *broken = Words::load(simd, &words[at..]);
             }
-            let (spins, due) = (Words::load(simd, &self.spins[at..]), Words::load(simd, &self.due[at..]));
-            let mut verdict = rule.compare(spins, broken, due, [r0, r1, r2, r3, r4, r5, r6, r7], &table);
-            let mut tie_call = address[0] + FIRST_TIE_CALL;
-            while verdict.ties.any() {
-                let [a, b, c, d] = key.draw([group, place.word(tie_call), sweep, ladder]);
-                verdict = rule.settle(verdict, upper.if_any(odd.if_any(d, c), odd.if_any(b, a)), &table);
-                tie_call += 1;
+            for (random, words) in random.iter_mut().zip(&self.random) {
+                *random = Words::load(simd, &words[at..]);
             }
-            verdict.flips.store(&mut self.due[at..]);
+            let Verdict { class: [ones, twos, fours, _], flips, ties } =
+                rule.compare(spins, broken, due, random, &table);
+            flips.store(&mut self.due[at..]);
+            for (word, words) in [ones, twos, fours, ties].into_iter().zip(&mut self.broken) {
+                word.store(&mut words[at..]);
+            }
+        }
+    }
+
+    /// Decides the ties. About one word in ten has any, so those words are listed and drawn for together.
+    #[inline(always)]
+    fn settle(&mut self, kit: &Kit, rule: Rule, address: [u32; 3], table: &[u32]) {
+        let [ones, twos, fours, ties, listed, groups] = &mut self.broken;
+        let mut count = 0;
+        for (at, &ties) in (0..).zip(&ties[..self.len]) {
+            listed[count % TILE] = at;
+            count += usize::from(ties != 0);
+        }
+        let mut call = address[0] + FIRST_TIE_CALL;
+        while count > 0 {
+            groups
+                .iter_mut()
+                .zip(&listed[..count])
+                .for_each(|(group, &at)| *group = self.groups[at as usize % TILE]);
+            draw_listed(kit, &groups[..], count, [call, address[1], address[2]], &mut self.random);
+            for entry in 0..std::mem::take(&mut count) {
+                let at = listed[entry] as usize % TILE;
+                let before = Verdict {
+                    class: [ones[at], twos[at], fours[at], self.spins[at]],
+                    flips: self.due[at],
+                    ties: ties[at],
+                };
+                let after = rule.settle(before, self.random[at % GROUP][entry], &table);
+                (self.due[at], ties[at], listed[count % TILE]) = (after.flips, after.ties, at as u32);
+                count += usize::from(after.ties != 0);
+            }
+            call += 1;
         }
     }
 
@@ -128,4 +198,40 @@ impl Tile {
             count
         })
     }
+}
+
+/// One call's four words for each of the first so many groups.
+#[inline(never)]
+fn draw_listed(
+    kit: &Kit,
+    groups: &[u32],
+    count: usize,
+    address: [u32; 3],
+    random: &mut [[u32; ROOM]; PLANES],
+) {
+    let [call, sweep, ladder] = address;
+    if count <= FEW {
+        for (entry, &group) in groups[..count].iter().enumerate() {
+            random
+                .iter_mut()
+                .zip(kit.key.draw([group, call, sweep, ladder]))
+                .for_each(|(words, word)| words[entry] = word);
+        }
+        return;
+    }
+    with_simd!(kit.cpu.level, simd => for at in (0..count).step_by(2 * lanes(simd)) {
+        let next = at + lanes(simd);
+        let groups = Pair(Words::load(simd, &groups[at..]), Words::load(simd, &groups[next..]));
+        let drawn = kit.key.draw([groups, groups.word(call), groups.word(sweep), groups.word(ladder)]);
+        for (words, Pair(first, second)) in random.iter_mut().zip(drawn) {
+            first.store(&mut words[at..]);
+            second.store(&mut words[next..]);
+        }
+    });
+}
+
+/// The words of a vector at a SIMD level.
+#[inline(always)]
+pub fn lanes<S: Simd>(_: S) -> usize {
+    Words::<S>::LEN
 }

@@ -3,7 +3,7 @@
 mod source;
 
 use crate::engine::{Design, Engine, Store, Stretch, Swaps};
-use crate::layout::{GROUP, Phase};
+use crate::layout::{GROUP, Layout, Phase};
 use crate::settings::Update;
 use bytemuck::{Pod, Zeroable};
 use pentad_core::gpu::{Arg, Buffer, Gpu, Kernel};
@@ -19,6 +19,12 @@ const MOST_RESIDENT: usize = 1 << 18;
 
 /// The most threads of a block of such lattices, which leaves each 128 registers.
 const MOST_THREADS: usize = 512;
+
+/// So many threads keep a multiprocessor busy. Wider strides then gain more than further threads do.
+const BUSY_THREADS: usize = 256;
+
+/// The most groups of a phase at the ends of odd sides that one block takes.
+const MOST_EDGE_GROUPS: usize = 4 * BLOCK;
 
 /// How a block holds lattices in its shared memory.
 #[derive(Clone, Copy, Debug)]
@@ -47,7 +53,11 @@ impl Residence {
         let most = 1 << (MOST_THREADS / design.team).ilog2();
         // With too few groups to fill the card, a sweep takes as long as one thread does.
         let crowded = design.slots() * layout.half() / GROUP >= 256 * card.multiprocessors;
-        let stride = if crowded { GROUP } else { (layout.half() / most).next_power_of_two().min(GROUP) };
+        let stride = if crowded {
+            GROUP
+        } else {
+            (layout.half() / most.min(BUSY_THREADS)).next_power_of_two().min(GROUP)
+        };
         let [stride, threads] =
             tuning.tile.unwrap_or([stride, (layout.half() / stride).next_power_of_two().min(most)]);
         if ![1, 2, 4].contains(&stride)
@@ -71,6 +81,14 @@ impl Residence {
     }
 }
 
+/// Whether a lattice has odd sides, whose phases are small enough for one block.
+fn has_short_edges(layout: &Layout) -> bool {
+    let [inner, outer] = layout.folds;
+    let seam_rows = usize::from(inner.is_seam(inner.last - 1)) * outer.length + outer.side % 2 * inner.length;
+    let groups = (seam_rows * layout.width / GROUP).max(layout.sides[0] % 2 * layout.rows());
+    (1..=MOST_EDGE_GROUPS).contains(&groups)
+}
+
 /// CUDA's `Sweeps`.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
@@ -88,7 +106,7 @@ struct Sweeps {
 /// The kernels that take a sweep.
 enum Sweeper {
     Resident(Kernel, Residence),
-    Streaming { plain: Kernel, counted: Kernel, column: Kernel },
+    Streaming { plain: Kernel, counted: Kernel, column: Kernel, edges: Option<Kernel> },
     Clusters([Kernel; 3], Buffer<u32>),
 }
 
@@ -130,6 +148,7 @@ impl CudaEngine {
                 plain: module.kernel("plain_phase")?,
                 counted: module.kernel("counted_phase")?,
                 column: module.kernel("column_phase")?,
+                edges: has_short_edges(layout).then(|| module.kernel("edge_phases")).transpose()?,
             },
         };
         let mut buffers =
@@ -231,6 +250,17 @@ impl Engine for CudaEngine {
                         )?
                     };
                 }
+            } else if let Sweeper::Streaming { edges: Some(edges), .. } = &self.sweeper {
+                let (edges, argument) = (edges.clone(), self.single(stretch, sweep));
+                (0..2).try_for_each(|phase| self.phase(stretch, sweep, self.phases[phase]))?;
+                // SAFETY: as above, and one block takes all of a lattice's phases, with barriers between them.
+                unsafe {
+                    edges.launch(
+                        self.for_each_slot(BLOCK),
+                        BLOCK,
+                        &[Arg::value(&self.batch), Arg::value(&argument)],
+                    )?
+                };
             } else {
                 (0..self.phases.len())
                     .try_for_each(|phase| self.phase(stretch, sweep, self.phases[phase]))?;
@@ -241,7 +271,7 @@ impl Engine for CudaEngine {
     }
 
     fn phase(&mut self, stretch: &Stretch, sweep: u32, phase: Phase) -> Result<()> {
-        let Sweeper::Streaming { plain, counted, column } = &self.sweeper else {
+        let Sweeper::Streaming { plain, counted, column, .. } = &self.sweeper else {
             return Err(Error::failure("these kernels take only whole sweeps"));
         };
         let sweep =

@@ -27,3 +27,31 @@ extern "C" __global__ void __launch_bounds__(BLOCK) counted_phase(Batch batch, c
 extern "C" __global__ void __launch_bounds__(BLOCK) column_phase(Batch batch, const __grid_constant__ Sweeps sweep) {
   if constexpr (SIDE % 2) sweep.every ? stream<true, true>(batch, sweep) : stream<false, true>(batch, sweep);
 }
+
+// The phases at the ends of odd sides have so few words that a launch for each would cost more than they
+// do. Here a block takes them all, for a lattice that lies on one rank.
+extern "C" __global__ void __launch_bounds__(BLOCK) edge_phases(Batch batch, const __grid_constant__ Sweeps sweep) {
+  if constexpr (SIDE % 2 || SEAMS) {
+    // The seams are one row of each layer, and then one layer.
+    constexpr unsigned GROUPS = WIDTH / 4, INNER = Fold<0>::LENGTH, ACROSS = Fold<0>::ODD * Fold<1>::LENGTH;
+    constexpr unsigned SEAM_ROWS = ACROSS + Fold<1>::ODD * INNER;
+    const unsigned slot = blockIdx.x;
+    unsigned table[TABLE_WORDS];
+    load_table(table_of(batch, sweep.varying, slot), table);
+    unsigned* const lattice = spins_of(batch, slot);
+    int counts[COUNTS] = {};
+#pragma unroll 1
+    for (unsigned phase = 2; phase < (SIDE % 2 ? 8 : 4); phase++) {
+      const unsigned spans = (phase & 2 ? SEAM_ROWS : ROWS) * (phase & 4 ? 1 : GROUPS);
+#pragma unroll 1
+      for (unsigned index = threadIdx.x; index < spans; index += BLOCK) {
+        const unsigned listed = phase & 4 ? index : index / GROUPS, group = phase & 4 ? SIDE / 8 : index % GROUPS;
+        const unsigned seam = listed + 1 <= ACROSS ? listed * INNER + Fold<0>::LAST - 1 : (Fold<1>::LAST - 1) * INNER + listed - ACROSS;
+        update<4>(lattice, bonds_of(batch, slot), span_at<4>(phase & 1, (phase & 2 ? seam : listed) * GROUPS + group), phase,
+                  sweep.key, address_of(sweep.first, sweep.first_ladder, slot), table, true, counts);
+      }
+      __syncthreads();
+    }
+    if (sweep.every) deposit<UPDATE_COUNTS, 32>(counts, tally_of(batch, sweep.first_measured, slot), true);
+  }
+}

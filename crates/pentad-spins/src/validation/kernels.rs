@@ -53,6 +53,7 @@ pub fn scenes() -> Vec<(&'static str, Spins)> {
                 .measure_every(3),
         ),
         ("12x10x6 heat bath", Spins::new([12, 10, 6], [4.5]).update(HeatBath).start(Start::Staggered)),
+        ("3x131x135", Spins::new([3, 131, 135], [4.5])),
         ("45x33 clusters", Spins::new([45, 33], [2.2, CRITICAL]).update(SwendsenWang).tempering_every(2)),
         (
             "10x6x8 antiferromagnet, clusters",

@@ -260,7 +260,7 @@ mod tests {
             let phase = |x: usize, line: usize| {
                 let row = layout.line(line).0;
                 Phase {
-                    column: x % 2 == 0 && x + 1 == sides[0],
+                    column: x.is_multiple_of(2) && x + 1 == sides[0],
                     seam: layout.on_seam(row),
                     parity: (x + row[0] + row[1]) % 2,
                 }

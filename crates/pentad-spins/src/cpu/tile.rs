@@ -1,11 +1,11 @@
 //! Words from any rows, side by side, so that short rows fill the vectors as well as long ones.
 
 use super::Kit;
-use super::pair::Pair;
+use super::pair::{Even, Pair};
 use super::rows::{Lattice, ones};
 use crate::layout::GROUP;
 use crate::rule::{Classes, FIRST_TIE_CALL, PLANES, Rule, Table, Verdict};
-use pentad_core::backend::simd::Simd;
+use pentad_core::backend::simd::prelude::*;
 use pentad_core::number::{Word, Words};
 use pentad_core::random::Key;
 use pentad_core::with_simd;
@@ -97,8 +97,8 @@ impl Tile {
                 match kit.design.rule {
                     $(Rule { dimensions: $dimensions, classes: Classes::$classes } => {
                         const RULE: Rule = Rule { dimensions: $dimensions, classes: Classes::$classes };
-                        with_simd!(kit.cpu.level, simd => self.compare(simd, RULE, table));
-                        self.settle(kit, RULE, address, table);
+                        let tied = with_simd!(kit.cpu.level, simd => self.compare(simd, RULE, table));
+                        self.settle(kit, RULE, address, table, tied);
                     })*
                     other => unreachable!("a lattice has 2 or 3 sides, not {}", other.dimensions),
                 }
@@ -110,27 +110,27 @@ impl Tile {
     /// Draws the upper bits of every spin's number.
     #[inline(always)]
     fn draw<S: Simd>(&mut self, simd: S, key: &Key, address: [u32; 3]) {
-        let place = Words::load(simd, &PLACES) | Words::splat(simd, address[0]);
-        let calls = Pair(place, place | place.word(GROUP as u32));
-        let (calls, lanes) = (Pair(calls, calls), Words::<S>::LEN);
-        for at in (0..self.len.min(TILE)).step_by(2 * lanes) {
-            let (first, second) =
-                (Words::load(simd, &self.groups[at..]), Words::load(simd, &self.groups[at + lanes..]));
-            let groups = Pair(Pair(first, first), Pair(second, second));
+        let even = Even(Words::load(simd, &PLACES) | Words::splat(simd, address[0]));
+        let lower = Pair(even, even | even.word(1));
+        let calls = Pair(lower, lower | lower.word(GROUP as u32));
+        for at in (0..self.len.min(TILE)).step_by(Words::<S>::LEN) {
+            // An odd lane's group is that of the even lane before it.
+            let group = Even(Words::load(simd, &self.groups[at..]));
+            let groups = Pair(Pair(group, group), Pair(group, group));
             let drawn = key.draw([groups, calls, calls.word(address[1]), calls.word(address[2])]);
-            for (plane, Pair(first, second)) in drawn.into_iter().enumerate() {
-                first.0.store(&mut self.random[plane][at..]);
-                first.1.store(&mut self.random[plane + 4][at..]);
-                second.0.store(&mut self.random[plane][at + lanes..]);
-                second.1.store(&mut self.random[plane + 4][at + lanes..]);
+            for (plane, Pair(lower, upper)) in drawn.into_iter().enumerate() {
+                lower.interleaved().store(&mut self.random[plane][at..]);
+                upper.interleaved().store(&mut self.random[plane + 4][at..]);
             }
         }
     }
 
-    /// Decides all but the ties. The words of the bonds give way to the class's digits and the ties.
+    /// Decides all but the ties. The words of the bonds give way to the class's digits, the ties, and a list
+    /// of the words that have any, whose length is returned.
     #[inline(always)]
-    fn compare<S: Simd>(&mut self, simd: S, rule: Rule, table: &[u32]) {
+    fn compare<S: Simd>(&mut self, simd: S, rule: Rule, table: &[u32]) -> usize {
         let table = Splat(simd, &table[..rule.table_words()]);
+        let (numbers, mut count) = (S::u32s::from_fn(simd, |lane| lane as u32), 0);
         for at in (0..self.len.min(TILE)).step_by(Words::<S>::LEN) {
             let (spins, due) = (Words::load(simd, &self.spins[at..]), Words::load(simd, &self.due[at..]));
             let (mut broken, mut random) = ([spins; 6], [spins; PLANES]);
@@ -146,18 +146,17 @@ impl Tile {
             for (word, words) in [ones, twos, fours, ties].into_iter().zip(&mut self.broken) {
                 word.store(&mut words[at..]);
             }
+            let tied = !ties.0.simd_eq(ties.word(0).0);
+            Words::<S>((numbers + at as u32).compress(tied)).store(&mut self.broken[4][count..]);
+            count += tied.to_bitmask().count_ones() as usize;
         }
+        count
     }
 
-    /// Decides the ties. About one word in ten has any, so those words are listed and drawn for together.
+    /// Decides the ties. About one word in ten has any, so the listed words are drawn for together.
     #[inline(always)]
-    fn settle(&mut self, kit: &Kit, rule: Rule, address: [u32; 3], table: &[u32]) {
+    fn settle(&mut self, kit: &Kit, rule: Rule, address: [u32; 3], table: &[u32], mut count: usize) {
         let [ones, twos, fours, ties, listed, groups] = &mut self.broken;
-        let mut count = 0;
-        for (at, &ties) in (0..).zip(&ties[..self.len]) {
-            listed[count % TILE] = at;
-            count += usize::from(ties != 0);
-        }
         let mut call = address[0] + FIRST_TIE_CALL;
         while count > 0 {
             groups

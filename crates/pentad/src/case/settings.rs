@@ -34,7 +34,7 @@ pub struct Run {
     pub until_steady: Option<f64>,
     /// The output folder of a run whose checkpoint is the start. Time and averages begin again.
     pub from: Option<PathBuf>,
-    /// The type of the arithmetic. The default is the solver's: `f32` for the fluid.
+    /// The type of the arithmetic. The default is the solver's: `f32` for the fluid. Spins ignore it.
     pub precision: Option<Precision>,
     /// The seed of all random numbers. The default is 0.
     pub seed: u64,

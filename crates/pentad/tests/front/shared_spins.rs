@@ -35,8 +35,9 @@ fn assert_agree(results: &str, exact: &str, names: &[&str], widest: f64, what: &
 
 fn run_shared(case: &str) -> String {
     let sandbox = Sandbox::new();
-    let mut command = sandbox.command("", "run --out out");
-    crate::sandbox::Ran::of(command.arg(shared(&format!("cases/{case}.toml"))).output().unwrap()).exits(0);
+    let mut command = sandbox.command("", "run --out out \"$CASE\"");
+    crate::sandbox::Ran::of(command.env("CASE", shared(&format!("cases/{case}.toml"))).output().unwrap())
+        .exits(0);
     sandbox.text("out/results.csv")
 }
 

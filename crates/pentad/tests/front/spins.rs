@@ -33,9 +33,12 @@ fn assert_same(sandbox: &Sandbox, a: &str, b: &str, names: &[&str]) {
 #[test]
 fn a_restart_and_the_number_of_threads_change_nothing() {
     let sandbox = sandbox(GLASS);
-    sandbox.run("--set run.steps=777 --out whole --threads 1").exits(0);
-    sandbox.run("--set run.steps=131 --threads 3").exits(0);
-    sandbox.run("--set run.steps=777 --resume --threads 2").exits(0).tells("Resuming at step 151");
+    sandbox.pentad("run case.toml --set run.steps=777 --out whole --threads 1").exits(0);
+    sandbox.pentad("run case.toml --set run.steps=131 --threads 3").exits(0);
+    sandbox
+        .pentad("run case.toml --set run.steps=777 --resume --threads 2")
+        .exits(0)
+        .tells("Resuming at step 151");
     assert_same(&sandbox, "whole", "case.out", &["results.csv", "samples.csv", "series.csv"]);
     assert!(column(&sandbox.text("whole/results.csv"), "round_trips")[0] > 1.0);
     assert!(sandbox.text("whole/report.html").contains("class=\"bars\""));
@@ -44,8 +47,8 @@ fn a_restart_and_the_number_of_threads_change_nothing() {
 #[test]
 fn threads_that_share_the_rows_of_a_lattice_change_nothing() {
     let sandbox = sandbox("[run]\nsteps = 9\n[spins]\nsites = [1001, 703]\ntemperatures = 2.3\n");
-    sandbox.run("--out one --threads 1").exits(0);
-    sandbox.run("--out three --threads 3").exits(0);
+    sandbox.pentad("run case.toml --out one --threads 1").exits(0);
+    sandbox.pentad("run case.toml --out three --threads 3").exits(0);
     assert_same(&sandbox, "one", "three", &["results.csv"]);
 }
 

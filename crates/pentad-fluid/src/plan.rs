@@ -22,6 +22,9 @@ const HALO: usize = 4;
 /// The bytes on the host for the pieces in which arrays pass through it.
 const STAGING: u64 = 64 << 20;
 
+/// The bytes on the host for a cell that touches a mask, and for one that touches an interpolated wall.
+const LINK_BYTES: [u64; 2] = [120, 320];
+
 /// A fluid case that can run.
 pub struct FluidPlan {
     case: Arc<Case>,
@@ -186,7 +189,12 @@ impl Plan for FluidPlan {
         let size = block(case, ranks - 1, ranks).map_or(frame.cells, |block| block.size());
         let (velocities, forcing) = (frame.lattice.velocities(), case.forcing());
         let rows = (size[1] * size[2]) as u64;
-        let tables = 4 * rows + STAGING.min(16 * frame.count() * velocities as u64);
+        let links = |bytes: [u64; 2]| {
+            let bodies =
+                case.bodies.iter().map(|body| body.touching * bytes[usize::from(body.solid.is_smooth())]);
+            bodies.sum::<u64>() / ranks as u64
+        };
+        let tables = 4 * rows + links(LINK_BYTES) + STAGING.min(16 * frame.count() * velocities as u64);
         // While the links are being found, each row that a body crosses holds two bytes a cell.
         let crossed: u64 = case.bodies.iter().map(|body| body.solid.bounds().rows() as u64).sum();
         let search =
@@ -195,7 +203,8 @@ impl Plan for FluidPlan {
             let words = !case.bodies.is_empty() || frame.periodic != [true; 3] || ranks > 1;
             return Memory {
                 host: tables + search,
-                gpu: cuda::memory(size, velocities, case.storage.bytes(), forcing, words),
+                gpu: cuda::memory(size, velocities, case.storage.bytes(), forcing, words)
+                    + links([32, 56 + (velocities * case.storage.bytes().max(4)) as u64]),
             };
         }
         Memory {

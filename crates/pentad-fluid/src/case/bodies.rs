@@ -36,27 +36,32 @@ pub struct Body {
     pub area: f64,
     /// The length in the Strouhal number.
     pub length: f64,
+    /// Roughly how many fluid cells touch it.
+    pub touching: u64,
 }
 
 /// The cells inside a shape.
 #[derive(Clone, Copy)]
 struct Census {
     count: u64,
+    /// The walls that all rows along x cross.
+    crossings: u64,
     sum: [u64; 3],
     low: [usize; 3],
     high: [usize; 3],
 }
 
 impl Census {
-    const EMPTY: Self = Self { count: 0, sum: [0; 3], low: [usize::MAX; 3], high: [0; 3] };
+    const EMPTY: Self = Self { count: 0, crossings: 0, sum: [0; 3], low: [usize::MAX; 3], high: [0; 3] };
 
     fn of_cell(cell: [usize; 3]) -> Self {
-        Self { count: 1, sum: cell.map(|index| index as u64), low: cell, high: cell }
+        Self { count: 1, crossings: 0, sum: cell.map(|index| index as u64), low: cell, high: cell }
     }
 
     fn join(self, other: Self) -> Self {
         Self {
             count: self.count + other.count,
+            crossings: self.crossings + other.crossings,
             sum: [0, 1, 2].map(|a| self.sum[a] + other.sum[a]),
             low: [0, 1, 2].map(|a| self.low[a].min(other.low[a])),
             high: [0, 1, 2].map(|a| self.high[a].max(other.high[a])),
@@ -70,11 +75,14 @@ impl Census {
         let rows = Region::whole([1, bounds.size[1].div_ceil(steps[1]), bounds.size[2].div_ceil(steps[2])]);
         let count_row = |number: usize| {
             let [y, z] = [1, 2].map(|axis| bounds.start[axis] + rows.row(number)[axis - 1] * steps[axis]);
-            let (mut census, mut hole) = (Self::EMPTY, None);
+            let (mut census, mut hole, mut was_inside) = (Self::EMPTY, None, false);
             in_batches(bounds.range(0).step_by(steps[0]), |_, xs| {
                 let inside = &mut [false; BATCH][..xs.len()];
                 let positions = [Column::Each(xs), Column::Same(y as f64), Column::Same(z as f64)];
                 hole = hole.or(solid.contains_many(positions, inside));
+                let entries =
+                    inside.iter().filter(|&&inside| !std::mem::replace(&mut was_inside, inside) && inside);
+                census.crossings += (2 * entries.count() * steps[1] * steps[2]) as u64;
                 let cells = xs.iter().zip(inside).filter(|(_, inside)| **inside);
                 census = cells.fold(census, |census, (&x, _)| census.join(Self::of_cell([x as usize, y, z])));
             });
@@ -190,7 +198,9 @@ impl Body {
             Some(point) => frame.position(&key("torque_center"), point)?,
             None => solid.center().unwrap_or(centroid),
         };
-        Ok(Self { name: name.into(), solid, pivot, drag, lift, area, length })
+        // A surface that faces every way has twice the area that rows cross, and diagonal links reach past it.
+        let touching = census.crossings * 5 / 2;
+        Ok(Self { name: name.into(), solid, pivot, drag, lift, area, length, touching })
     }
 
     /// The arm from the pivot to a cell at the wall. A body that crosses a periodic face is taken in one piece.

@@ -79,7 +79,11 @@ impl Scan {
         let timed = parts.iter().any(|part| part.timed().is_some()) && self.until > 0.0;
         let times = if timed { (BUDGET / 16 / region.cells()).clamp(9, TIMES) } else { 1 };
         let steps = thinning(region, BUDGET / times);
-        let rows = Region::whole([1, region.size[1].div_ceil(steps[1]), region.size[2].div_ceil(steps[2])]);
+        // Rows run along the first axis that has more than one point, as they are evaluated in batches.
+        let along = (0..3).find(|&axis| region.size[axis] > 1).unwrap_or(0);
+        let rows = Region::whole(
+            [0, 1, 2].map(|axis| if axis == along { 1 } else { region.size[axis].div_ceil(steps[axis]) }),
+        );
 
         let place = |at: [f64; 3], time: f64| {
             let here =
@@ -90,12 +94,12 @@ impl Scan {
             let time = self.until * (number / rows.rows()) as f64 / (times - 1).max(1) as f64;
             let [y, z] = rows.row(number % rows.rows());
             let mut best = Ok((f64::NEG_INFINITY, [0.0; 3], time));
-            in_batches((0..region.size[0]).step_by(steps[0]), |_, points| {
+            in_batches((0..region.size[along]).step_by(steps[along]), |_, points| {
                 let (mut xs, mut values) = ([0.0; BATCH], [[0.0; BATCH]; 3]);
-                xs.iter_mut().zip(points).for_each(|(x, &point)| *x = index(0, point));
-                let [y, z] =
-                    [(1, y), (2, z)].map(|(axis, row)| Column::Same(index(axis, (row * steps[axis]) as f64)));
-                let positions = [Column::Each(&xs[..points.len()]), y, z];
+                xs.iter_mut().zip(points).for_each(|(x, &point)| *x = index(along, point));
+                let mut positions =
+                    [0, 1, 2].map(|axis| Column::Same(index(axis, ([0, y, z][axis] * steps[axis]) as f64)));
+                positions[along] = Column::Each(&xs[..points.len()]);
                 for (part, values) in parts.iter().zip(&mut values) {
                     part.at_many(positions, time, &mut values[..points.len()]);
                     if let (Ok(_), Some(bad)) = (&best, values.iter().position(|value| !value.is_finite())) {

@@ -263,18 +263,25 @@ impl Solid {
         values.iter().position(|value| value.is_nan()).map(|index| position(positions, index))
     }
 
-    /// The fraction of the way from a position outside, along `link`, at which the wall stands.
-    pub fn wall_fraction(&self, from: [f64; 3], link: [f64; 3]) -> f64 {
-        let (mut outside, mut inside) = (0.0, 1.0);
+    /// For up to [`BATCH`] links, each from a position outside, the fraction of the way at which the wall stands.
+    pub fn wall_fractions(&self, links: &[[[f64; 3]; 2]], fractions: &mut [f64]) {
+        let (mut points, mut inside, mut step) = ([[0.0; BATCH]; 3], [false; BATCH], 0.5);
+        fractions.fill(step);
         for _ in 0..HALVINGS {
-            let middle = (outside + inside) / 2.0;
-            *if self.contains([0, 1, 2].map(|a| from[a] + middle * link[a])) {
-                &mut inside
-            } else {
-                &mut outside
-            } = middle;
+            for (index, ([from, link], fraction)) in links.iter().zip(&*fractions).enumerate() {
+                let point = self.wrapped([0, 1, 2].map(|a| from[a] + fraction * link[a]));
+                (0..3).for_each(|a| points[a][index] = point[a]);
+            }
+            self.contains_many(
+                points.each_ref().map(|column| Column::Each(&column[..links.len()])),
+                &mut inside[..links.len()],
+            );
+            step /= 2.0;
+            fractions
+                .iter_mut()
+                .zip(inside)
+                .for_each(|(fraction, inside)| *fraction += if inside { -step } else { step });
         }
-        (outside + inside) / 2.0
     }
 }
 

@@ -166,21 +166,44 @@ impl Builder<'_> {
                         Some((_, links)) => *links |= 1 << q,
                         None => draft.contacts.push((body, 1 << q)),
                     }
-                    // In a gap of one cell there is nothing to interpolate from.
-                    let solid = &self.case.bodies[body].solid;
-                    if solid.is_smooth() && draft.record.cut >> opposite(q) & 1 == 0 {
-                        let fraction =
-                            solid.wall_fraction(self.position(cell), C[opposite(q)].map(f64::from));
-                        if (fraction - 0.5).abs() > HALF_WAY {
-                            draft.record.curved |= 1 << q;
-                            draft.record.numbers.push(rules::curved_coefficient(fraction).to_bits());
-                        }
-                    }
                 }
                 _ => {}
             }
         }
         Ok(draft)
+    }
+
+    /// Finds where the walls of smooth bodies cut the links of a row's cells.
+    fn interpolate(&self, drafts: &mut [Draft], [y, z]: [usize; 2]) {
+        let mut cuts = Vec::new();
+        for (index, draft) in drafts.iter().enumerate() {
+            for &(body, links) in
+                draft.contacts.iter().filter(|(body, _)| self.case.bodies[*body].solid.is_smooth())
+            {
+                // In a gap of one cell there is nothing to interpolate from.
+                cuts.extend(
+                    directions(links)
+                        .filter(|&q| draft.record.cut >> opposite(q) & 1 == 0)
+                        .map(|q| (body, index, q)),
+                );
+            }
+        }
+        cuts.sort_unstable();
+        for batch in cuts.chunk_by(|a, b| a.0 == b.0).flat_map(|cuts| cuts.chunks(BATCH)) {
+            let link = |&(_, index, q): &(usize, usize, usize)| {
+                [self.position([drafts[index].x, y, z]), C[opposite(q)].map(f64::from)]
+            };
+            let (links, fractions): (Vec<_>, _) =
+                (batch.iter().map(link).collect(), &mut [0.0; BATCH][..batch.len()]);
+            self.case.bodies[batch[0].0].solid.wall_fractions(&links, fractions);
+            for (&(_, index, q), &fraction) in
+                batch.iter().zip(&*fractions).filter(|(_, fraction)| (*fraction - 0.5).abs() > HALF_WAY)
+            {
+                let record = &mut drafts[index].record;
+                record.numbers.insert(record.place(q), rules::curved_coefficient(fraction).to_bits());
+                record.curved |= 1 << q;
+            }
+        }
     }
 
     /// A row's runs of fluid, and its cells with cut links.
@@ -207,7 +230,9 @@ impl Builder<'_> {
         let drafts =
             (0..nx).step_by(stride).filter(|&x| is_fluid(x) && near(x)).map(|x| self.examine([x, y, z]));
         let drafts = drafts.filter(|draft| !draft.as_ref().is_ok_and(|draft| draft.record.cut == 0));
-        Ok((pattern, drafts.collect::<Result<_>>()?))
+        let mut drafts = drafts.collect::<Result<Vec<_>>>()?;
+        self.interpolate(&mut drafts, [y, z]);
+        Ok((pattern, drafts))
     }
 
     fn contact(&self, body: usize, cell: [usize; 3], links: u32, record: Option<u32>) -> Contact {
@@ -220,8 +245,7 @@ impl Builder<'_> {
 
 /// The places in [`Record::numbers`] of a record's timed links.
 fn timed_places(record: &Record) -> Vec<usize> {
-    let numbered = directions(record.numbered()).enumerate();
-    numbered.filter(|(_, q)| record.timed >> q & 1 == 1).map(|(place, _)| place).collect()
+    directions(record.timed).map(|q| record.place(q)).collect()
 }
 
 impl Geometry {

@@ -33,9 +33,14 @@ impl Record {
         self.added | self.timed | self.curved
     }
 
+    /// The place among the numbers that belongs to link `q`.
+    fn place(&self, q: usize) -> usize {
+        (self.numbered() & ((1 << q) - 1)).count_ones() as usize
+    }
+
     /// The number of link `q`, which must have one.
     pub fn number(&self, q: usize) -> f64 {
-        f64::from_bits(self.numbers[(self.numbered() & ((1 << q) - 1)).count_ones() as usize])
+        f64::from_bits(self.numbers[self.place(q)])
     }
 
     /// The links of `mask` with their numbers.

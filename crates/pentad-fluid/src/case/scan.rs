@@ -108,7 +108,7 @@ impl Scan {
                     }
                 }
                 for point in 0..points.len() {
-                    let value = score([values[0][point], values[1][point], values[2][point]]);
+                    let value = score(values.each_ref().map(|values| values[point]));
                     if best.as_ref().is_ok_and(|best| value > best.0) {
                         best = Ok((value, position(positions, point), time));
                     }

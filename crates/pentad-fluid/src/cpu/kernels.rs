@@ -124,30 +124,22 @@ fn collide_spans<S: Storage, V: Simd>(
     for (lanes, &rate) in rates.0.iter_mut().zip(&scalars.0) {
         *lanes = Lanes::splat(simd, rate);
     }
+    // A closure this large would not be inlined, and would lose the instruction set.
+    macro_rules! collide_at {
+        ($x:expr, $mask:expr, $masked:literal) => {{
+            let force = if operator == Operator::Forced { task.force.lanes(simd, $x) } else { [zero; 3] };
+            let mut cursor = Cursor::<S, V, $masked, false> { simd, row, x: $x, mask: $mask };
+            collide(lattice, operator, unit::<S>(), &rates, force, &mut cursor);
+        }};
+    }
     for span in task.spans {
         let (mut x, mask) = (span.start as usize, LaneMask::from_bits(simd, span.lanes.into()));
         if span.lanes != 0 {
-            let force = if operator == Operator::Forced { task.force.lanes(simd, x) } else { [zero; 3] };
-            collide(
-                lattice,
-                operator,
-                unit::<S>(),
-                &rates,
-                force,
-                &mut Cursor::<S, V, true, false> { simd, row, x, mask },
-            );
+            collide_at!(x, mask, true);
             continue;
         }
         while x < span.end as usize {
-            let force = if operator == Operator::Forced { task.force.lanes(simd, x) } else { [zero; 3] };
-            collide(
-                lattice,
-                operator,
-                unit::<S>(),
-                &rates,
-                force,
-                &mut Cursor::<S, V, false, false> { simd, row, x, mask },
-            );
+            collide_at!(x, mask, false);
             x += Lanes::<S::Float, V>::LEN;
         }
     }

@@ -116,6 +116,17 @@ impl Tile {
         for at in (0..self.len.min(TILE)).step_by(Words::<S>::LEN) {
             // An odd lane's group is that of the even lane before it.
             let group = Even(Words::load(simd, &self.groups[at..]));
+            if Words::<S>::LEN < 16 {
+                // Narrower levels have too few registers for both calls at once.
+                for (call, planes) in [calls.0, calls.1].into_iter().zip(self.random.chunks_exact_mut(4)) {
+                    let drawn =
+                        key.draw([Pair(group, group), call, call.word(address[1]), call.word(address[2])]);
+                    for (words, drawn) in planes.iter_mut().zip(drawn) {
+                        drawn.interleaved().store(&mut words[at..]);
+                    }
+                }
+                continue;
+            }
             let groups = Pair(Pair(group, group), Pair(group, group));
             let drawn = key.draw([groups, calls, calls.word(address[1]), calls.word(address[2])]);
             for (plane, Pair(lower, upper)) in drawn.into_iter().enumerate() {

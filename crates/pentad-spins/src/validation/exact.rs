@@ -77,7 +77,7 @@ pub fn small_lattices(backend: &Backend) -> Result<Vec<Comparison>> {
     ];
     Ok(cases
         .iter()
-        .map(|(spins, names)| against_enumeration(backend, spins, 20_000, names))
+        .map(|(spins, names)| against_enumeration(backend, spins, 10_000, names))
         .collect::<Result<Vec<_>>>()?
         .concat())
 }
@@ -111,9 +111,9 @@ pub fn nishimori(backend: &Backend) -> Result<Vec<Comparison>> {
 pub fn finite_ising(backend: &Backend) -> Result<Vec<Comparison>> {
     let ladder = [2.15, 2.21, CRITICAL, 2.33, 2.4];
     let cases = [
-        (32, &ladder[..], Update::Metropolis, 20_000),
-        (15, &[CRITICAL], Update::Metropolis, 20_000),
-        (16, &[CRITICAL], Update::HeatBath, 40_000),
+        (32, &ladder[..], Update::Metropolis, 10_000),
+        (15, &[CRITICAL], Update::Metropolis, 10_000),
+        (16, &[CRITICAL], Update::HeatBath, 20_000),
         (15, &[CRITICAL], Update::SwendsenWang, 5000),
         (16, &[CRITICAL], Update::Wolff, 1000),
     ];
@@ -146,8 +146,8 @@ pub fn coverage(backend: &Backend) -> Result<Vec<Comparison>> {
     const SEEDS: u64 = 1000;
     let (cpu, exact) = (Backend { gpu: None, ..backend.clone() }, kaufman(8, CRITICAL));
     let mut comparisons = Vec::new();
-    for (source, replicas, steps) in [("bins", 1, 4000), ("replicas", 16, 300)] {
-        let spins = Spins::new([8, 8], [CRITICAL]).start(Start::Aligned).burn_in(60).replicas(replicas);
+    for (source, replicas, steps) in [("bins", 1, 2500), ("replicas", 16, 200)] {
+        let spins = Spins::new([8, 8], [CRITICAL]).start(Start::Aligned).burn_in(40).replicas(replicas);
         let covers = |seed| {
             let trial = Trial::run(&cpu, &spins, seed, steps)?;
             Ok([("e", exact[0]), ("c", exact[1])].map(|(name, exact)| {

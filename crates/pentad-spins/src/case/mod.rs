@@ -278,7 +278,7 @@ impl Case {
             self.designs.iter().find(|design| design.layout.sites() < 16 || design.layout.sides.contains(&2));
         if let Some(tiny) = tiny.filter(|_| design.update == Update::Metropolis) {
             let message = format!(
-                "on {}, Metropolis in a fixed order cannot reach every state; \"heat_bath\" can",
+                "on {}, Metropolis in a fixed order may miss some states; \"heat_bath\" cannot",
                 tiny.layout.label()
             );
             warnings.push(Warning::new("spins.update", message));

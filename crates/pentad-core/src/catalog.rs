@@ -86,3 +86,15 @@ pub struct Catalog {
     /// For `pentad bench`: the cases that suit this back end.
     pub benchmarks: fn(&Backend) -> Vec<Benchmark>,
 }
+
+/// The [`Example`] whose text is `cases/NAME.toml` in the calling crate.
+#[macro_export]
+macro_rules! example {
+    ($name:literal, $summary:literal) => {
+        $crate::catalog::Example {
+            name: $name,
+            summary: $summary,
+            text: include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/cases/", $name, ".toml")),
+        }
+    };
+}

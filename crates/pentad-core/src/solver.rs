@@ -11,7 +11,7 @@ use crate::{Result, Warning};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value as Json};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 /// The floating-point type of a solver's arithmetic.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -107,6 +107,18 @@ pub trait Plan: Send + Sync {
     /// The precision in use.
     fn precision(&self) -> Precision;
 
+    /// Whether the solver steps. One that does not needs no length, and keeps no series or checkpoint:
+    /// [`Solver::advance`] does its work, even for no steps.
+    fn has_steps(&self) -> bool {
+        true
+    }
+
+    /// Makes the checks that pass over the whole input, once the case is known to fit in memory.
+    /// [`warnings`](Self::warnings) then includes theirs.
+    fn scan(&self, _backend: &Backend) -> Result<()> {
+        Ok(())
+    }
+
     /// The length of a step in the case's units.
     fn time_step(&self) -> f64;
 
@@ -134,6 +146,11 @@ pub trait Plan: Send + Sync {
     /// Whether the case can run on a GPU. If not, the device `auto` is the CPU.
     fn runs_on_gpu(&self) -> bool {
         true
+    }
+
+    /// The name of a library that can take the same step on this back end, and its seconds for one.
+    fn time_peer(&self, _backend: &Backend) -> Result<Option<(&'static str, f64)>> {
+        Ok(None)
     }
 
     /// Allocates this rank's part and puts it in the initial state.
@@ -189,6 +206,16 @@ pub trait Solver: Send {
         self.fields()
     }
 
+    /// The names of the files in other formats that `final/` gets beside the fields.
+    fn exports(&self) -> Vec<String> {
+        Vec::new()
+    }
+
+    /// Writes the [`exports`](Self::exports) into a folder.
+    fn export(&mut self, _folder: &Path) -> Result<()> {
+        Ok(())
+    }
+
     /// The arrays of a checkpoint.
     fn state(&self) -> Vec<ArrayInfo>;
 
@@ -214,4 +241,17 @@ pub trait Solver: Send {
 
     /// The solver's part of the report.
     fn report(&mut self) -> Result<Vec<Section>>;
+}
+
+/// Gives a struct of settings a builder method for each of these optional fields.
+#[macro_export]
+macro_rules! setters {
+    ($($name:ident: $value:ty),*) => {$(
+        #[doc = concat!("Sets [`", stringify!($name), "`](field@Self::", stringify!($name), ").")]
+        #[must_use]
+        pub fn $name(mut self, $name: $value) -> Self {
+            self.$name = Some($name.into());
+            self
+        }
+    )*};
 }

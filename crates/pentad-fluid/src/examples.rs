@@ -1,12 +1,7 @@
 //! The cases that `pentad new` writes.
 
 use pentad_core::catalog::Example;
-
-macro_rules! example {
-    ($name:literal, $summary:literal) => {
-        Example { name: $name, summary: $summary, text: include_str!(concat!("../cases/", $name, ".toml")) }
-    };
-}
+use pentad_core::example;
 
 /// The fluid's examples.
 pub const ALL: &[Example] = &[

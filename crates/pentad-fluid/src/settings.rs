@@ -1,5 +1,6 @@
 //! The `[fluid]` table, for case files and for Rust alike.
 
+use pentad_core::setters;
 use pentad_io::value::{ArraySource, Value, Vector};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -222,17 +223,6 @@ pub enum Shape {
         #[serde(default)]
         invert: bool,
     },
-}
-
-macro_rules! setters {
-    ($($name:ident: $value:ty),*) => {$(
-        #[doc = concat!("Sets [`", stringify!($name), "`](field@Self::", stringify!($name), ").")]
-        #[must_use]
-        pub fn $name(mut self, $name: $value) -> Self {
-            self.$name = Some($name.into());
-            self
-        }
-    )*};
 }
 
 impl Fluid {

@@ -151,6 +151,11 @@ impl Array {
         self.len() == 0
     }
 
+    /// Whether the numbers are stored as `f32`.
+    pub fn is_single_precision(&self) -> bool {
+        self.0.layout.encoding == Encoding::F32
+    }
+
     /// Whether the array was read from a picture.
     pub fn is_picture(&self) -> bool {
         self.0.picture

@@ -4,6 +4,7 @@
 
 pub mod array;
 pub mod atomic;
+pub mod charges;
 pub mod checkpoint;
 pub mod npy;
 mod picture;
@@ -11,4 +12,5 @@ pub mod series;
 pub mod sheet;
 pub mod text;
 pub mod value;
+pub mod volume;
 pub mod vtk;

@@ -10,6 +10,9 @@ use std::path::Path;
 /// The largest file of data in text, after any unpacking.
 pub const DATA_LIMIT: u64 = 8 << 30;
 
+/// What a spreadsheet saves for a failed formula. Taken for a comment, it would drop its row unseen.
+const CELL_ERRORS: [&str; 7] = ["#DIV/0!", "#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!"];
+
 const GZIP_MAGIC: &[u8] = b"\x1f\x8b";
 
 /// Reads an input file of at most `limit` bytes: UTF-8, or UTF-16 with its byte-order mark, packed
@@ -139,7 +142,10 @@ impl Text {
 impl<'a> Line<'a> {
     /// The line without its `#` comment and the blanks at its ends, unless nothing is left.
     pub fn content(self) -> Option<Self> {
-        let text = self.text.split('#').next().unwrap_or_default().trim();
+        let is_comment =
+            |&start: &usize| !CELL_ERRORS.iter().any(|error| self.text[start..].starts_with(error));
+        let comment = self.text.match_indices('#').map(|(start, _)| start).find(is_comment);
+        let text = self.text[..comment.unwrap_or(self.text.len())].trim();
         (!text.is_empty()).then_some(Self { text, ..self })
     }
 

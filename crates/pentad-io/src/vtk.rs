@@ -20,7 +20,7 @@ struct Block {
     padded: bool,
 }
 
-/// An image of cell data on its way to a file, which appears once it is whole.
+/// An image on its way to a file, which appears once it is whole.
 pub struct ImageWriter {
     draft: Draft,
     blocks: Vec<Block>,
@@ -31,6 +31,21 @@ pub struct ImageWriter {
 impl ImageWriter {
     /// Starts the image of these fields at this time.
     pub fn create(path: &Path, mesh: &Mesh, fields: &[ArrayInfo], time: f64) -> Result<Self> {
+        Self::placed(path, mesh, None, fields, time)
+    }
+
+    /// Starts an image whose values lie on points, of which the first is at `first`.
+    pub fn on_points(path: &Path, mesh: &Mesh, first: [f64; 3], fields: &[ArrayInfo]) -> Result<Self> {
+        Self::placed(path, mesh, Some(first), fields, 0.0)
+    }
+
+    fn placed(
+        path: &Path,
+        mesh: &Mesh,
+        first: Option<[f64; 3]>,
+        fields: &[ArrayInfo],
+        time: f64,
+    ) -> Result<Self> {
         let cells: u64 = mesh.cells.iter().map(|&cells| cells as u64).product();
         let mut end = 0;
         let mut place = |field: &ArrayInfo| {
@@ -44,7 +59,7 @@ impl ImageWriter {
         };
         let blocks: Vec<_> = fields.iter().map(&mut place).collect();
 
-        let head = head(mesh, fields, &blocks, time);
+        let head = head(mesh, first, fields, &blocks, time);
         let data_start = head.len() as u64;
         let mut draft = Draft::create(path)?;
         draft.write_at(0, head.as_bytes())?;
@@ -81,8 +96,10 @@ impl ImageWriter {
 }
 
 /// The XML up to the first byte of raw data.
-fn head(mesh: &Mesh, fields: &[ArrayInfo], blocks: &[Block], time: f64) -> String {
-    let [nx, ny, nz] = [0, 1, 2].map(|axis| mesh.cells.get(axis).copied().unwrap_or(0));
+fn head(mesh: &Mesh, first: Option<[f64; 3]>, fields: &[ArrayInfo], blocks: &[Block], time: f64) -> String {
+    let (data, fewer) = if first.is_some() { ("PointData", 1) } else { ("CellData", 0) };
+    let [x, y, z] = first.unwrap_or_default();
+    let [nx, ny, nz] = [0, 1, 2].map(|axis| mesh.cells.get(axis).map_or(0, |cells| cells - fewer));
     let [dx, dy, dz] = [0, 1, 2].map(|axis| *mesh.spacing.get(axis).unwrap_or(&mesh.spacing[0]));
     let array = |(field, Block { offset, element, components, .. }): (&ArrayInfo, &Block)| {
         let element = match element {
@@ -100,13 +117,13 @@ fn head(mesh: &Mesh, fields: &[ArrayInfo], blocks: &[Block], time: f64) -> Strin
     format!(
         r#"<?xml version="1.0"?>
 <VTKFile type="ImageData" version="1.0" byte_order="{BYTE_ORDER}" header_type="UInt64">
-  <ImageData WholeExtent="0 {nx} 0 {ny} 0 {nz}" Origin="0 0 0" Spacing="{dx:?} {dy:?} {dz:?}">
+  <ImageData WholeExtent="0 {nx} 0 {ny} 0 {nz}" Origin="{x} {y} {z}" Spacing="{dx:?} {dy:?} {dz:?}">
     <FieldData>
       <DataArray type="Float64" Name="TimeValue" NumberOfTuples="1" format="ascii">{time:?}</DataArray>
     </FieldData>
     <Piece Extent="0 {nx} 0 {ny} 0 {nz}">
-      <CellData>
-{arrays}      </CellData>
+      <{data}>
+{arrays}      </{data}>
     </Piece>
   </ImageData>
   <AppendedData encoding="raw">

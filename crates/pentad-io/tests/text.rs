@@ -37,6 +37,7 @@ fn errors_name_the_line_and_the_field() {
     assert_eq!(table.rows[1].real(1, "q").unwrap_err().message(), "t.csv, line 4: q is `NaN`");
     assert_eq!(table.rows[1].whole(0, "x").unwrap_err().message(), "t.csv, line 4: x is `1.5`");
     assert_eq!(table.rows[2].real(1, "q").unwrap_err().message(), "t.csv, line 5: q is missing");
+    assert!(Text::new("t.csv", "1,2\n#N/A,3").table().unwrap().rows[1].real(0, "x").is_err());
     assert!(Text::new("t.csv", "x,q\n").table().is_err());
 }
 

@@ -52,6 +52,7 @@ impl Job {
             tuning: settings.tuning.clone(),
         };
         let plan = solvers::plan(&settings, &context)?;
+        let length = length.or((!plan.has_steps()).then_some(Length::Steps(0)));
         let last_step = length.map(|length| length.steps(plan.time_step()).saturating_add(plan.burn_in()));
         let physics = physics(&settings, &*plan)?;
         let job = Self { name: case.name.clone(), settings, plan, last_step, physics };
@@ -98,11 +99,15 @@ impl Job {
 
     pub fn series_every(&self) -> Schedule {
         let default = NonZeroU64::new(self.plan.series_every()).unwrap_or(NonZeroU64::MIN);
-        self.settings.output.series_every.unwrap_or(Schedule::Steps(default))
+        self.settings.output.series_every.unwrap_or(self.if_stepping(Schedule::Steps(default)))
     }
 
     pub fn checkpoint_every(&self) -> Schedule {
-        self.settings.output.checkpoint_every.unwrap_or(DEFAULT_CHECKPOINTS)
+        self.settings.output.checkpoint_every.unwrap_or(self.if_stepping(DEFAULT_CHECKPOINTS))
+    }
+
+    fn if_stepping(&self, schedule: Schedule) -> Schedule {
+        if self.plan.has_steps() { schedule } else { Schedule::Never }
     }
 
     /// The case with every default filled in and every path absolute.
@@ -129,7 +134,7 @@ impl Job {
             steps += &format!(", of which {} are burn-in", self.plan.burn_in());
         }
         let mut facts = self.plan.facts();
-        facts.push(Fact::new("steps", steps));
+        facts.extend(self.plan.has_steps().then(|| Fact::new("steps", steps)));
         facts
     }
 

@@ -30,6 +30,7 @@ pub use pentad_core::backend::Device;
 pub use pentad_core::{Error, ErrorKind, Result, Warning};
 pub use pentad_io::array::Array;
 pub use pentad_io::value::{ArraySource, Value, Vector};
+pub use poisson::Poisson;
 pub use run::{Existing, Outcome, RunOptions, Status, run};
 pub use simulation::Simulation;
 pub use spins::Spins;
@@ -44,6 +45,18 @@ pub mod fluid {
 /// The settings of Ising models and spin glasses: the `[spins]` table.
 pub mod spins {
     pub use pentad_spins::settings::{Bonds, Control, Range, Sites, Spins, Start, Temperatures, Update};
+}
+
+/// The Poisson solver: the `[poisson]` table, and a [`Plan`](poisson::Plan) that solves many times.
+pub mod poisson {
+    pub use pentad_poisson::settings::{
+        Boundary, Centering, Charges, Face, Format, Kernel, LengthUnit, Poisson, Spacing,
+    };
+    pub use pentad_poisson::{DeviceArray, Plan};
+
+    #[cfg(doctest)]
+    #[doc = include_str!("../../../docs/poisson.md")]
+    struct Manual;
 }
 
 #[cfg(doctest)]

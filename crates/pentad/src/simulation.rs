@@ -120,7 +120,8 @@ impl Simulation {
     pub(crate) fn summary_with(&self, status: &str, results: Map<String, Json>) -> Json {
         let plan = &self.job.plan;
         let (work, unit) = plan.work_per_step();
-        let rate = if self.seconds > 0.0 { work * self.steps() as f64 / self.seconds } else { 0.0 };
+        let times = self.steps().max((!plan.has_steps()).into());
+        let rate = if self.seconds > 0.0 { work * times as f64 / self.seconds } else { 0.0 };
         let mut run = json!({
             "status": status,
             "steps": self.steps(),

@@ -6,14 +6,20 @@ use pentad_core::solver::{Context, Plan};
 use pentad_core::{Error, Result};
 
 /// The solvers of this version.
-pub const CATALOGS: &[Catalog] = &[pentad_fluid::CATALOG, pentad_spins::CATALOG];
+pub const CATALOGS: &[Catalog] = &[pentad_fluid::CATALOG, pentad_spins::CATALOG, pentad_poisson::CATALOG];
 
 /// Names that are kept for solvers to come.
-const RESERVED: &[&str] = &["particles", "poisson", "qcd"];
+const RESERVED: &[&str] = &["particles", "qcd"];
 
 /// Checks the case's solver table.
 pub fn plan(settings: &Settings, context: &Context) -> Result<Box<dyn Plan>> {
     match settings {
+        Settings { poisson: Some(_), fluid, spins, .. } if fluid.is_some() || spins.is_some() => {
+            Err(Error::input("cannot be coupled to another solver")
+                .at("poisson")
+                .with_remedy("give each a case of its own"))
+        }
+        Settings { poisson: Some(poisson), .. } => pentad_poisson::plan(poisson, context),
         Settings { fluid: Some(fluid), .. } => pentad_fluid::plan(fluid, context),
         Settings { spins: Some(spins), .. } => pentad_spins::plan(spins, context),
         _ => Err(Error::input("the case has no solver's table")

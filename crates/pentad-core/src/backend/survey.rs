@@ -2,7 +2,7 @@
 
 use super::{Device, cpu, memory};
 use crate::cache;
-use crate::gpu::{Nvrtc, System};
+use crate::gpu::{Cufft, Nvrtc, System};
 use crate::report::{Fact, binary_size};
 
 /// The processor, memory, driver, GPUs, compiler and cache, with a remedy for each that is missing.
@@ -31,6 +31,7 @@ pub fn survey() -> Vec<Fact> {
     }
     let nvrtc = Nvrtc::find(newest, architecture);
     facts.push(Fact::new("NVRTC", nvrtc.map_or_else(|error| error.to_string(), |nvrtc| nvrtc.to_string())));
+    facts.push(Fact::new("cuFFT", Cufft::find().map_or_else(|error| error.to_string(), ToString::to_string)));
     let folder = cache::folder().map(|folder| folder.display().to_string());
     facts.push(Fact::new("Cache", folder.unwrap_or("none; set PENTAD_CACHE to a folder".into())));
     facts

@@ -109,6 +109,18 @@ impl<T: Pod> Buffer<T> {
         unsafe { self.gpu.driver.clear(self.address, self.len * size_of::<T>()) }
     }
 
+    /// Queues a copy of a buffer of the same length.
+    pub fn copy_from(&mut self, other: &Self) -> Result<()> {
+        if self.len != other.len {
+            return Err(Error::failure(format!("cannot copy {} elements over {}", other.len, self.len)));
+        }
+        if self.address == 0 {
+            return Ok(());
+        }
+        // SAFETY: these are two whole allocations of one size, and the borrows keep them apart.
+        unsafe { self.gpu.driver.copy(other.address, self.address, self.len * size_of::<T>()) }
+    }
+
     /// The address of a transfer of `count` elements, if it is allowed.
     fn locate(&self, verb: &str, offset: usize, count: usize) -> Result<u64> {
         self.gpu.forbid_recording("copy between host and GPU")?;

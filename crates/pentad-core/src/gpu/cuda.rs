@@ -143,6 +143,10 @@ impl Driver for Cuda {
         Ok(Arc::new(Self::on(self.card.clone())?))
     }
 
+    fn native_stream(&self) -> Result<Option<Handle>> {
+        self.enter().map(|_| Some(self.stream))
+    }
+
     fn free_bytes(&self) -> Result<u64> {
         self.enter()?;
         let (mut free, mut total) = (0, 0);

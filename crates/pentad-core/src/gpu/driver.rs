@@ -101,6 +101,11 @@ pub trait Driver: fmt::Debug + Send + Sync {
     /// Another stream on the same card.
     fn fork(&self) -> Result<Arc<dyn Driver>>;
 
+    /// CUDA's own stream, with its context made current, for other libraries to queue work on.
+    fn native_stream(&self) -> Result<Option<Handle>> {
+        Ok(None)
+    }
+
     /// The memory that is free now.
     fn free_bytes(&self) -> Result<u64>;
 

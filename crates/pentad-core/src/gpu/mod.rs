@@ -7,6 +7,7 @@
 mod bandwidth;
 mod buffer;
 mod cuda;
+mod cufft;
 pub mod driver;
 mod kernel;
 mod nvrtc;
@@ -14,6 +15,7 @@ mod search;
 mod system;
 
 pub use buffer::Buffer;
+pub use cufft::{Cufft, RealTransforms};
 pub use driver::{Driver, Properties};
 pub use kernel::{Arg, Graph, Kernel, Module};
 pub use nvrtc::{Compiled, Nvrtc};

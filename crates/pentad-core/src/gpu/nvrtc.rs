@@ -67,7 +67,7 @@ impl Nvrtc {
     pub fn find(newest: Option<u32>, architecture: Option<u32>) -> Result<&'static Self> {
         let mut fallback = None;
         let mut rejected = Vec::new();
-        for path in search::candidates(newest) {
+        for path in search::candidates(search::NVRTC, newest) {
             let nvrtc = match Self::load_once(&path) {
                 Ok(nvrtc) => nvrtc,
                 Err(cause) => {

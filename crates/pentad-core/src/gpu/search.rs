@@ -1,4 +1,4 @@
-//! The places where NVRTC's library may be.
+//! The places where CUDA's libraries may be.
 
 use super::system::OLDEST_MAJOR;
 use std::env;
@@ -16,17 +16,46 @@ pub(super) fn variable(name: &str) -> Option<PathBuf> {
     env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from)
 }
 
+/// One of CUDA's libraries.
+#[derive(Clone, Copy)]
+pub(super) struct Wanted {
+    /// The variable that names its file or folder.
+    variable: &'static str,
+    /// Its name, without `lib`.
+    stem: &'static str,
+    /// Its folder in NVIDIA's wheels for CUDA 12.
+    package: &'static str,
+    /// How far the version in its file's name lags behind CUDA's.
+    lag: u32,
+    /// What follows the version in its name on Windows.
+    windows_ending: &'static str,
+}
+
+pub(super) const NVRTC: Wanted = Wanted {
+    variable: "PENTAD_NVRTC",
+    stem: "nvrtc",
+    package: "cuda_nvrtc",
+    lag: 0,
+    windows_ending: "0_0.dll",
+};
+
+pub(super) const CUFFT: Wanted =
+    Wanted { variable: "PENTAD_CUFFT", stem: "cufft", package: "cufft", lag: 1, windows_ending: ".dll" };
+
 /// The files to try, best first. A bare name is for the system's loader to find.
 ///
 /// The search is lazy, since its last resort starts Python.
-pub(super) fn candidates(newest: Option<u32>) -> Box<dyn Iterator<Item = PathBuf>> {
-    if let Some(chosen) = variable("PENTAD_NVRTC") {
+pub(super) fn candidates(wanted: Wanted, newest: Option<u32>) -> Box<dyn Iterator<Item = PathBuf>> {
+    let under = move |root| under(wanted, root);
+    if let Some(chosen) = variable(wanted.variable) {
         let chosen = std::path::absolute(&chosen).unwrap_or(chosen);
         return Box::new(if chosen.is_dir() { under(chosen) } else { vec![chosen] }.into_iter());
     }
     let toolkits = [variable("CUDA_HOME"), variable("CUDA_PATH"), Some("/usr/local/cuda".into())];
-    let names = (OLDEST_MAJOR..=newest.unwrap_or(NEWEST_KNOWN_MAJOR)).rev().map(|major| {
-        if cfg!(windows) { format!("nvrtc64_{major}0_0.dll") } else { format!("libnvrtc.so.{major}") }.into()
+    let names = (OLDEST_MAJOR..=newest.unwrap_or(NEWEST_KNOWN_MAJOR)).rev().map(move |major| {
+        let (stem, major, ending) = (wanted.stem, major - wanted.lag, wanted.windows_ending);
+        if cfg!(windows) { format!("{stem}64_{major}{ending}") } else { format!("lib{stem}.so.{major}") }
+            .into()
     });
     let prefixes =
         [variable("VIRTUAL_ENV"), variable("CONDA_PREFIX"), dirs::home_dir().map(|home| home.join(".local"))];
@@ -36,7 +65,7 @@ pub(super) fn candidates(newest: Option<u32>) -> Box<dyn Iterator<Item = PathBuf
         (toolkits.into_iter().flatten().flat_map(under))
             .chain(names)
             .chain(variable("CONDA_PREFIX").into_iter().flat_map(under))
-            .chain(sites.flat_map(in_wheels)),
+            .chain(sites.flat_map(move |site| in_wheels(wanted, site))),
     )
 }
 
@@ -57,11 +86,12 @@ fn entries(folder: &Path, wanted: impl Fn(&str) -> bool) -> Vec<PathBuf> {
     paths
 }
 
-fn under(root: PathBuf) -> Vec<PathBuf> {
-    let is_nvrtc = |name: &str| {
-        name.starts_with("libnvrtc.so") || name.starts_with("nvrtc64_") && name.ends_with("_0.dll")
+fn under(wanted: Wanted, root: PathBuf) -> Vec<PathBuf> {
+    let (unix, windows) = (format!("lib{}.so", wanted.stem), format!("{}64_", wanted.stem));
+    let is_wanted = |name: &str| {
+        name.starts_with(&unix) || name.starts_with(&windows) && name.ends_with(wanted.windows_ending)
     };
-    LIBRARY_FOLDERS.iter().flat_map(|folder| entries(&root.join(folder), is_nvrtc)).collect()
+    LIBRARY_FOLDERS.iter().flat_map(|folder| entries(&root.join(folder), is_wanted)).collect()
 }
 
 /// The folders in which pip installs packages for a Python under `prefix`.
@@ -70,12 +100,12 @@ fn site_folders(prefix: PathBuf) -> Vec<PathBuf> {
     pythons.into_iter().chain([prefix.join("Lib")]).map(|folder| folder.join("site-packages")).collect()
 }
 
-/// NVIDIA's wheels put NVRTC in `nvidia/cuda_nvrtc` for CUDA 12, and in `nvidia/cu13` for CUDA 13.
-fn in_wheels(site: PathBuf) -> Vec<PathBuf> {
+/// NVIDIA's wheels give a library its own folder for CUDA 12, and put all in `nvidia/cu13` for CUDA 13.
+fn in_wheels(wanted: Wanted, site: PathBuf) -> Vec<PathBuf> {
     let is_package = |name: &str| {
-        name == "cuda_nvrtc" || name.strip_prefix("cu").is_some_and(|n| n.parse::<u32>().is_ok())
+        name == wanted.package || name.strip_prefix("cu").is_some_and(|n| n.parse::<u32>().is_ok())
     };
-    entries(&site.join("nvidia"), is_package).into_iter().flat_map(under).collect()
+    entries(&site.join("nvidia"), is_package).into_iter().flat_map(|root| under(wanted, root)).collect()
 }
 
 /// Where `python3` looks for packages, without the working folder.
@@ -107,7 +137,8 @@ mod tests {
             path
         });
         assert_eq!(builtins(&twelve), [builtin]);
-        let found: Vec<_> = site_folders(prefix.path().into()).into_iter().flat_map(in_wheels).collect();
+        let found: Vec<_> =
+            site_folders(prefix.path().into()).into_iter().flat_map(|site| in_wheels(NVRTC, site)).collect();
         assert_eq!(found, [twelve, thirteen]);
     }
 }

@@ -18,6 +18,7 @@ pub(crate) use write::to_toml;
 use crate::solvers;
 use pentad_core::{Error, Result};
 use pentad_fluid::settings::Fluid;
+use pentad_poisson::settings::Poisson;
 use pentad_spins::settings::Spins;
 use source::Source;
 use std::path::{Path, PathBuf};
@@ -130,6 +131,15 @@ impl From<Spins> for Case {
     fn from(spins: Spins) -> Self {
         Self {
             solver: Some(Box::new(Settings { spins: Some(spins), ..Settings::default() })),
+            ..Self::empty()
+        }
+    }
+}
+
+impl From<Poisson> for Case {
+    fn from(poisson: Poisson) -> Self {
+        Self {
+            solver: Some(Box::new(Settings { poisson: Some(poisson), ..Settings::default() })),
             ..Self::empty()
         }
     }

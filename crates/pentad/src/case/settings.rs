@@ -5,6 +5,7 @@ use super::lenient::UNKNOWN_KEY;
 use pentad_core::Error;
 use pentad_core::solver::{Precision, Tuning};
 use pentad_fluid::settings::Fluid;
+use pentad_poisson::settings::Poisson;
 use pentad_spins::settings::Spins;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -19,9 +20,10 @@ pub struct Settings {
     pub tuning: Tuning,
     pub fluid: Option<Fluid>,
     pub spins: Option<Spins>,
+    pub poisson: Option<Poisson>,
 }
 
-/// How long the run is and how it starts. It needs `steps`, `time` or `until_steady`.
+/// How long the run is and how it starts. A solver that steps needs `steps`, `time` or `until_steady`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Run {
@@ -34,7 +36,8 @@ pub struct Run {
     pub until_steady: Option<f64>,
     /// The output folder of a run whose checkpoint is the start. Time and averages begin again.
     pub from: Option<PathBuf>,
-    /// The type of the arithmetic. The default is the solver's: `f32` for the fluid. Spins ignore it.
+    /// The type of the arithmetic. The default is the solver's: `f32` for the fluid, `f64` for Poisson. Spins
+    /// ignore it.
     pub precision: Option<Precision>,
     /// The seed of all random numbers. The default is 0.
     pub seed: u64,

@@ -129,6 +129,17 @@ impl Bench<'_> {
             entry["steps_per_pass"] = depth.clone();
             line += &format!("; steps per pass: {depth}");
         }
+        if !simulation.job.plan.has_steps() {
+            entry["seconds"] = (work / rate).into();
+            line += &format!("; {} ms each", significant(1e3 * work / rate, 4));
+        }
+        let Simulation { job, solver, .. } = simulation;
+        drop(solver);
+        if let Some((peer, seconds)) = job.plan.time_peer(self.backend)? {
+            entry["peer"] = json!({ "name": peer, "seconds": seconds });
+            line +=
+                &format!("; {:.2} times {peer}, {} ms", seconds * rate / work, significant(1e3 * seconds, 4));
+        }
         Ok(format!("{line}; {:.2} times the limit of one pass a step, {}", rate / limit, millions(limit)))
     }
 }

@@ -37,9 +37,10 @@ pub(super) fn check(case: &Case, arguments: &Arguments) -> Result<Exit> {
         facts.push(memory("GPU memory", need.gpu, free.gpu));
     }
     say(aligned(&facts))?;
+    let fits = job.check_memory(&backend).and_then(|()| job.plan.scan(&backend));
     job.plan.warnings().iter().for_each(warn);
 
-    job.check_memory(&backend)?;
+    fits?;
     restart::origin(&job)?;
     Ok(Exit::Done)
 }

@@ -3,6 +3,7 @@
 mod bench;
 mod check;
 mod compat;
+mod convert;
 mod new;
 mod run;
 mod validate;
@@ -50,6 +51,8 @@ enum Command {
     Bench(bench::Arguments),
     /// Show the version, the processors, and what is missing to use a GPU
     Info,
+    /// Convert a grid between .npy, VTK, Gaussian cube and OpenDX
+    Convert(convert::Arguments),
     /// Stand in for one of the programs that Pentad replaces
     #[command(subcommand)]
     Compat(compat::Program),
@@ -82,6 +85,7 @@ fn execute(command: Command) -> Result<Exit> {
         Command::Validate(arguments) => validate::validate(&arguments),
         Command::Bench(arguments) => bench::bench(&arguments),
         Command::Info => info(),
+        Command::Convert(arguments) => convert::convert(&arguments),
         Command::Compat(program) => compat::run(&program),
     }
 }

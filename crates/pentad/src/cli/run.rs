@@ -81,9 +81,10 @@ fn show(outcome: &Outcome, options: &RunOptions) -> Result<()> {
         Status::Finished => "Finished",
         Status::Stopped => "Stopped",
     };
+    let is_stepless = run["steps"] == 0 && number("rate") > 0.0;
+    let after = if is_stepless { String::new() } else { format!(" after {} steps", run["steps"]) };
     say(format_args!(
-        "{ending} after {} steps in {} s, at {} million {}",
-        run["steps"],
+        "{ending}{after} in {} s, at {} million {}",
         significant(number("seconds"), 3),
         significant(number("rate") / 1e6, 3),
         run["rate_unit"].as_str().unwrap_or_default(),

@@ -102,7 +102,7 @@ fn header(title: &str, run: &Json) -> String {
         _ => ("unknown", "Ended"),
     };
     let mut circumstances = String::new();
-    if let Some(steps) = run["steps"].as_u64() {
+    if let Some(steps) = run["steps"].as_u64().filter(|&steps| steps > 0) {
         circumstances += &format!(" after {} step{}", grouped(steps), if steps == 1 { "" } else { "s" });
     }
     if let Some(device) = run["device"].as_str() {

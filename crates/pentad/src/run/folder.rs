@@ -118,16 +118,18 @@ impl Folder {
     pub fn write_final(&self, solver: &mut dyn Solver) -> Result<()> {
         atomic::create_folder(&self.join(FINAL))?;
         let listed = self.final_files()?;
+        let names =
+            solver.fields().into_iter().map(|field| format!("{}.npy", field.name)).chain(solver.exports());
+        for name in names.filter(|name| !listed.lines().any(|line| line == name)) {
+            self.with_lock_file(|mut file| file.write_all(format!("{name}\n").as_bytes()))?;
+        }
         for field in solver.fields() {
-            let name = format!("{}.npy", field.name);
-            if !listed.lines().any(|line| line == name) {
-                self.with_lock_file(|mut file| file.write_all(format!("{name}\n").as_bytes()))?;
-            }
-            let mut writer = npy::Writer::create(&self.join(FINAL).join(name), &field)?;
+            let mut writer =
+                npy::Writer::create(&self.join(FINAL).join(format!("{}.npy", field.name)), &field)?;
             solver.read(&field.name, &mut |offset, piece| writer.write(offset, piece))?;
             writer.finish()?;
         }
-        Ok(())
+        solver.export(&self.join(FINAL))
     }
 
     fn final_files(&self) -> Result<String> {

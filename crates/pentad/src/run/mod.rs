@@ -132,6 +132,8 @@ pub fn run(case: impl Into<Case>, options: &RunOptions) -> Result<Outcome> {
 
     let backend = job.open(options.device, options.threads)?;
     options.tell(format_args!("Device: {}", describe(&backend)));
+    job.check_memory(&backend)?;
+    job.plan.scan(&backend)?;
     let mut warnings = warnings(&job, options);
     warnings.iter().for_each(warn);
     let mut simulation = Simulation::start(job, backend, saved)?;
@@ -171,6 +173,9 @@ fn step_to_the_end(
     let (first, last) = (simulation.steps(), simulation.job.last_step.unwrap_or(u64::MAX));
     let mut progress = (!options.quiet).then(|| Progress::new(&simulation.job, first));
     let mut pace = Pace::default();
+    if !simulation.job.plan.has_steps() {
+        simulation.step(0)?;
+    }
     let status = loop {
         recorder.record(simulation)?;
         let step = simulation.steps();
@@ -209,7 +214,7 @@ pub(crate) fn warn(warning: &Warning) {
 
 fn warnings(job: &Job, options: &RunOptions) -> Vec<Warning> {
     let mut warnings = job.plan.warnings();
-    if options.max_wall.is_some() && job.checkpoint_every() == Schedule::Never {
+    if options.max_wall.is_some() && job.plan.has_steps() && job.checkpoint_every() == Schedule::Never {
         let message = "with \"never\", a run that --max-wall stops cannot be resumed";
         warnings.push(Warning::new("output.checkpoint_every", message));
     }

@@ -61,7 +61,7 @@ fn bad_arguments_are_refused() {
         ("run case.toml --out empty.toml/below", "cannot create"),
         ("validate liquid", "the solvers are: fluid"),
         ("validate --only nothing-like-it", "no name contains"),
-        ("bench poisson", "no poisson solver"),
+        ("bench qcd", "no qcd solver"),
         ("new nothing", "no example"),
     ] {
         sandbox.pentad(arguments).exits(2).tells(complaint);

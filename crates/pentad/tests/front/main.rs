@@ -7,6 +7,7 @@ mod commands;
 mod faults;
 mod folder;
 mod formats;
+mod poisson;
 mod resume;
 mod sandbox;
 mod shared_fluid;

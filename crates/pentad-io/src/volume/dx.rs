@@ -1,0 +1,61 @@
+//! OpenDX files of one scalar on a regular grid, as APBS writes them: ångström, with z fastest.
+
+use super::{
+    Grid, LengthUnit, Placement, Volume, count, is_keyword, shape, triple, values, vector, z_fastest,
+};
+use crate::array::Array;
+use crate::text::Text;
+use pentad_core::Result;
+use std::path::Path;
+
+pub(super) fn read(text: &Text) -> Result<Volume> {
+    let (mut points, mut first, mut steps) = (None, None, Vec::new());
+    let mut lines = text.lines();
+    for line in lines.by_ref() {
+        let lower = line.text.to_lowercase();
+        let words: Vec<_> = lower.split_whitespace().collect();
+        let after = |key: &str| words.iter().position(|&word| word == key).map(|place| place + 1);
+        if let Some(skip) = after("counts").filter(|_| words.contains(&"gridpositions")) {
+            let [nx, ny, nz] = vector(line, skip, "a count of points")?.map(|value| count(line, value));
+            points = Some([nx?, ny?, nz?]);
+        } else if after("origin") == Some(1) {
+            first = Some(vector(line, 1, "the origin")?);
+        } else if after("delta") == Some(1) {
+            steps.push(vector(line, 1, "a delta")?);
+        } else if words.contains(&"binary") || words.contains(&"ieee") {
+            return Err(line.error("the values are binary").with_remedy("write the DX file as text"));
+        } else if words.contains(&"follows") {
+            break;
+        }
+    }
+    let (Some(points), Some(first), Ok(steps)) = (points, first, steps.try_into()) else {
+        return Err(text
+            .error("its header lacks the counts, the origin or one of three deltas")
+            .with_remedy("the file is truncated or not a 3D grid: write it again"));
+    };
+    let values = values(text, lines.take_while(|line| !is_keyword(line)), &points, true)?;
+    let placement = Some(Placement { first, steps, unit: Some(LengthUnit::Angstrom) });
+    Ok(Volume { placement, ..Array::new(shape(points, 1), values)?.into() })
+}
+
+const TAIL: &str = r#"attribute "dep" string "positions"
+object "regular positions regular connections" class field
+component "positions" value 1
+component "connections" value 2
+component "data" value 3
+"#;
+
+pub(super) fn write(path: &Path, grid: &Grid<'_>) -> Result<()> {
+    let ([nx, ny, nz], [dx, dy, dz]) = (grid.points, grid.placement.steps.map(triple));
+    let head = format!(
+        "# {}, written by Pentad; lengths in angstrom\n\
+         object 1 class gridpositions counts {nx} {ny} {nz}\n\
+         origin {}\ndelta {dx}\ndelta {dy}\ndelta {dz}\n\
+         object 2 class gridconnections counts {nx} {ny} {nz}\n\
+         object 3 class array type double rank 0 items {} data follows\n",
+        grid.name,
+        triple(grid.placement.first),
+        nx * ny * nz
+    );
+    grid.write_text(path, [&head, TAIL], |count| z_fastest(grid.points, count), |count| count % 3 == 0)
+}

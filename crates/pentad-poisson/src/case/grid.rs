@@ -1,0 +1,185 @@
+//! The grid, from the settings, the source's file or the charges.
+
+use super::files::Files;
+use super::{faces, positive};
+use crate::problem::{AXIS_NAMES, Axis, Ends, Problem};
+use crate::settings::{Poisson, Spacing};
+use crate::transform::modes::next_smooth;
+use pentad_core::{Error, Result};
+use pentad_io::charges::Charge;
+use pentad_io::volume::Placement;
+
+/// The most points along an axis, and in all.
+const LIMITS: [usize; 2] = [1 << 26, 1 << 40];
+
+/// The most that two lengths may differ by, relatively, and still be the same in a file of six digits.
+pub const SAME_LENGTH: f64 = 1e-4;
+
+/// One number for each axis, padded to three.
+fn per_axis(key: &str, values: Option<&[f64]>, dimensions: usize) -> Result<Option<[f64; 3]>> {
+    let Some(values) = values else { return Ok(None) };
+    if values.len() != dimensions || values.iter().any(|value| !value.is_finite()) {
+        return Err(Error::input(format!("is {values:?}, but the grid has {dimensions} axes"))
+            .at(format!("poisson.{key}"))
+            .with_remedy("give one finite number for each, x first"));
+    }
+    Ok(Some([0, 1, 2].map(|axis| values.get(axis).copied().unwrap_or(1.0))))
+}
+
+/// What the case says of its grid, in the order of x, y and z.
+struct Given {
+    cells: Option<Vec<usize>>,
+    size: Option<[f64; 3]>,
+    spacing: Option<[f64; 3]>,
+    origin: Option<[f64; 3]>,
+}
+
+impl Given {
+    fn new(settings: &Poisson, cells: Option<Vec<usize>>, dimensions: usize) -> Result<Self> {
+        let spacing = settings.spacing.as_ref().map(|spacing| match spacing {
+            Spacing::Same(spacing) => vec![*spacing; dimensions],
+            Spacing::Each(each) => each.clone(),
+        });
+        for (key, lengths) in [("size", &settings.size), ("spacing", &spacing)] {
+            lengths.iter().flatten().try_for_each(|&length| positive(key, Some(length)).map(drop))?;
+        }
+        Ok(Self {
+            cells,
+            size: per_axis("size", settings.size.as_deref(), dimensions)?,
+            spacing: per_axis("spacing", spacing.as_deref(), dimensions)?,
+            origin: per_axis("origin", settings.origin.as_deref(), dimensions)?,
+        })
+    }
+
+    /// Puts the box around the charges. Gives its middle.
+    fn enclose(&mut self, charges: &[Charge], padding: f64) -> Result<[f64; 3]> {
+        if self.size.is_some() || self.origin.is_some() || self.cells.is_some() && self.spacing.is_some() {
+            return Err(Error::input("the box is fixed already, by size, origin, or both cells and spacing")
+                .at("poisson.charges.padding")
+                .with_remedy("beside it, give only spacing or only cells"));
+        }
+        let ranges = [0, 1, 2].map(|axis| {
+            let positions = charges.iter().map(|charge| charge.position[axis]);
+            positions.fold([f64::INFINITY, f64::NEG_INFINITY], |[low, high], x| [low.min(x), high.max(x)])
+        });
+        self.size = Some(ranges.map(|[low, high]| high - low + 2.0 * padding));
+        Ok(ranges.map(|[low, high]| (low + high) / 2.0))
+    }
+}
+
+fn check_cells(cells: &[usize]) -> Result<()> {
+    let count = cells.iter().fold(1usize, |count, &points| count.saturating_mul(points));
+    let error = if !(1..=3).contains(&cells.len()) || count == 0 {
+        Error::input(format!("the grid would be {cells:?}"))
+            .with_remedy("give one to three axes, each of at least 1")
+    } else if count > LIMITS[1] || cells.iter().any(|&points| points > LIMITS[0]) {
+        Error::input(format!(
+            "the grid would be {cells:?}, above the limit of 2^26 along an axis or 2^40 in all"
+        ))
+        .with_remedy("use fewer cells")
+    } else {
+        return Ok(());
+    };
+    Err(error.at("poisson.cells"))
+}
+
+/// The problem and the position of its corner.
+pub fn resolve(settings: &Poisson, files: &Files, charges: &[Charge]) -> Result<(Problem, [f64; 3])> {
+    let source = settings.source.as_ref().and_then(|source| files.grid(source)).map(|(volume, _)| volume);
+    let cells =
+        settings.cells.clone().or(source.map(|volume| volume.values.shape().iter().rev().copied().collect()));
+    cells.as_deref().map(check_cells).transpose()?;
+    let listed = settings
+        .charges
+        .as_ref()
+        .and_then(|charges| Some(charges.points.as_ref()?.first()?.len().max(2) - 1));
+    let dimensions = (cells.as_ref().map(Vec::len).or(settings.size.as_ref().map(Vec::len)))
+        .or(files.charges.as_ref().map(|file| file.dimensions).or(listed))
+        .map_or(3, |dimensions| dimensions.clamp(1, 3));
+    let (mut given, ends) =
+        (Given::new(settings, cells, dimensions)?, faces::ends(&settings.boundary, dimensions)?);
+
+    let padding = positive("charges.padding", settings.charges.as_ref().and_then(|charges| charges.padding))?;
+    let middle = padding.map(|padding| given.enclose(charges, padding)).transpose()?;
+    let placement = source.and_then(|volume| volume.placement);
+    if given.size.is_none() && (given.spacing.is_none() || given.cells.is_none()) {
+        given.size = files.charges.as_ref().and_then(|file| file.size).filter(|_| placement.is_none());
+    }
+    // The points of an axis beyond its intervals.
+    let extra =
+        |axis: usize| 2 - Axis { points: 2, spacing: 1.0, ends: ends[axis] }.intervals(settings.centering);
+    let cells = match (given.cells.clone(), given.size.zip(given.spacing)) {
+        (Some(cells), _) => cells,
+        (None, Some((size, spacing))) => {
+            let fitted = |axis: usize| {
+                let intervals = (size[axis] / spacing[axis]).min(1e15);
+                extra(axis)
+                    + if middle.is_some() {
+                        next_smooth(intervals.ceil() as usize)
+                    } else {
+                        intervals.round() as usize
+                    }
+            };
+            (0..dimensions).map(fitted).collect()
+        }
+        (None, None) => {
+            return Err(Error::input("nothing tells the size of the grid")
+                .at("poisson.cells")
+                .with_remedy("give cells, a source from a file, or spacing with size or charges.padding"));
+        }
+    };
+    check_cells(&cells)?;
+    given.size = given.size.filter(|_| middle.is_none() || given.spacing.is_none());
+
+    let mut axes = [Axis::ABSENT; 3];
+    for (axis, &points) in cells.iter().enumerate() {
+        axes[axis] = Axis {
+            points,
+            ends: ends[axis],
+            spacing: spacing(&given, placement, axis, points - extra(axis))?,
+        };
+        if points == extra(axis) && ends[axis] != Ends::Open {
+            return Err(Error::input(format!(
+                "the one node along {} cannot lie on two walls",
+                AXIS_NAMES[axis]
+            ))
+            .at("poisson.cells")
+            .with_remedy("give at least 2, or use cell centering"));
+        }
+    }
+    let corner = |axis: usize| match (given.origin, middle, placement) {
+        _ if axis >= dimensions => 0.0,
+        (Some(origin), ..) => origin[axis],
+        (_, Some(middle), _) => {
+            middle[axis] - axes[axis].intervals(settings.centering) as f64 * axes[axis].spacing / 2.0
+        }
+        (.., Some(placement)) => placement.first[axis] - settings.centering.offset() * axes[axis].spacing,
+        _ => 0.0,
+    };
+    let problem = Problem {
+        axes,
+        dimensions,
+        centering: settings.centering,
+        kernel: settings.kernel,
+        permittivity: positive("permittivity", settings.permittivity)?.unwrap_or(1.0),
+        screening: positive("screening_length", settings.screening_length)?
+            .map_or(0.0, |length| length.powi(-2)),
+    };
+    Ok((problem, [0, 1, 2].map(corner)))
+}
+
+fn spacing(given: &Given, placement: Option<Placement>, axis: usize, intervals: usize) -> Result<f64> {
+    let (stated, name) = (given.spacing.map(|spacing| spacing[axis]), AXIS_NAMES[axis]);
+    let Some(size) = given.size.map(|size| size[axis]) else {
+        return Ok(stated.or(placement.map(|placement| placement.spacing()[axis])).unwrap_or(1.0));
+    };
+    let spacing = size / intervals.max(1) as f64;
+    match stated {
+        Some(stated) if (stated / spacing - 1.0).abs() > 1e-9 => Err(Error::input(format!(
+            "{intervals} steps of {stated:?} do not make the size {size:?} along {name}"
+        ))
+        .at("poisson.spacing")
+        .with_remedy("give cells and one of size and spacing")),
+        _ => Ok(spacing),
+    }
+}

@@ -1,0 +1,249 @@
+//! The passes on a GPU: fused kernels where a block can hold a line, stage by stage where it cannot.
+
+mod arguments;
+mod library;
+mod shape;
+mod staged;
+
+pub use library::Library;
+
+use crate::problem::Problem;
+use crate::transform::green::Green;
+use crate::transform::line::{Line, narrowed, slots};
+use crate::transform::modes::{Modes, is_smooth};
+use crate::transform::modes_of;
+use crate::transform::schedule::{Addresses, Job, Pass, Step};
+use pentad_core::Result;
+use pentad_core::gpu::{Arg, Buffer, Gpu, Kernel, Module};
+use pentad_core::number::Float;
+use shape::{Shape, Traits};
+use staged::Staged;
+
+/// The longest line whose block is sure to fit on every card, in bytes of complex numbers.
+const SURE_LINE_BYTES: usize = 32 << 10;
+
+fn compile<T: Float>(gpu: &Gpu, name: &str, source: &str) -> Result<Module> {
+    let (real, common) = (T::CUDA, include_str!("common.cuh"));
+    gpu.compile(name, &format!("using Real = {real};\nusing Complex = {real}2;\n{common}{source}"))
+}
+
+/// The module of `pointwise.cu`.
+pub fn pointwise<T: Float>(gpu: &Gpu) -> Result<Module> {
+    compile::<T>(gpu, "poisson-pointwise", include_str!("pointwise.cu"))
+}
+
+fn is_long(modes: &Modes, element: usize) -> bool {
+    2 * element * slots(modes, shape::LARGEST_PRIME) > SURE_LINE_BYTES
+}
+
+/// Whether cuFFT should solve a problem if it is there: a periodic one with an awkward or a long side.
+pub fn prefers_library(problem: &Problem, element: usize) -> bool {
+    let modes = modes_of(&problem.arranged().0, None);
+    let is_awkward = |modes: &Modes| !is_smooth(modes.period, 7) || is_long(modes, element);
+    let fits = problem.count() / problem.axes[2].points < 1 << 31;
+    fits && problem.is_periodic() && modes.iter().any(is_awkward)
+}
+
+/// A bound on the elements that cuFFT, or a batch of long lines, takes beside the schedule's arrays.
+pub fn extra_elements(problem: &Problem, element: usize) -> usize {
+    if prefers_library(problem, element) {
+        return 3 * problem.count();
+    }
+    let modes = modes_of(&problem.arranged().0, None);
+    modes.iter().filter(|modes| is_long(modes, element)).count() * 4 * staged::BATCH_SLOTS
+}
+
+/// How the lines along an axis are transformed.
+enum Along<T> {
+    Fused { shape: Shape, tables: arguments::Tables },
+    Staged(Staged<T>),
+}
+
+/// The kernels of a step.
+enum Kernels {
+    /// One for each pass that is fused.
+    Apart(Vec<Option<Kernel>>),
+    /// One for both passes, of which the second follows so many layers behind.
+    Joined { kernel: Kernel, lag: u32 },
+}
+
+/// The tables and kernels of a schedule.
+pub struct Engine<T> {
+    axes: Vec<Along<T>>,
+    green: arguments::Factors,
+    steps: Vec<Kernels>,
+    /// For the kernel that joins two passes.
+    counters: Buffer<u32>,
+}
+
+/// The same pass with its rows in one layer, so that no tile ends early.
+fn flattened(pass: &Pass) -> Pass {
+    if pass.axis == 0 { Pass { lines: pass.lines * pass.layers, layers: 1, ..*pass } } else { *pass }
+}
+
+/// Writes and compiles the fused kernels.
+struct Builder<'a, T> {
+    gpu: &'a Gpu,
+    lines: [Option<(Shape, Line<T>)>; 3],
+    twins: bool,
+    tabulated: bool,
+}
+
+impl<T: Float> Builder<'_, T> {
+    /// The kernel `pass` for one pass or two, unless their lines are too long.
+    fn kernel(&self, passes: &[Pass]) -> Result<Option<Kernel>> {
+        let limit = self.gpu.properties().shared_bytes_per_block;
+        let (mut source, mut threads, mut resident, mut shared) =
+            (include_str!("fused.cu").to_owned(), 0, usize::MAX, 0);
+        for (name, pass) in ["First", "Second"].into_iter().zip(passes) {
+            let Some((shape, line)) = &self.lines[pass.axis] else { return Ok(None) };
+            let distances = [pass.from, pass.to].map(|view| view.offset | view.along | view.layer);
+            let aligned = (distances[0] | distances[1] | pass.lines) % 2 == 0;
+            let tabulated = self.tabulated && pass.job == Job::Solve;
+            source += &shape.source(
+                name,
+                line,
+                Traits { lines: pass.lines, aligned, twins: self.twins, tabulated },
+            );
+            (threads, resident, shared) = (
+                shape.threads(),
+                resident.min(shape.resident_blocks(limit)),
+                shared.max(shape.shared_bytes()),
+            );
+        }
+        let job = format!("{:?}", passes[0].job).to_uppercase();
+        let (parameters, call) = match passes {
+            [pass] => ("", format!("whole_pass<First, {job}>(first, green, {})", pass.axis == 1)),
+            _ => (
+                ", Pass second, unsigned* counters, unsigned lag",
+                format!("two_passes<First, Second, {job}>(first, second, green, counters, lag)"),
+            ),
+        };
+        source += &format!(
+            "extern \"C\" __global__ void __launch_bounds__({threads}, {resident})\n\
+             pass(Pass first, Green green{parameters}) {{ {call}; }}\n"
+        );
+        compile::<T>(self.gpu, "poisson-fused", &source)?.kernel("pass")?.with_shared_bytes(shared).map(Some)
+    }
+
+    fn kernels(&self, step: &Step, lag: Option<u32>) -> Result<Kernels> {
+        if let (Step::Planes(passes), Some(lag)) = (step, lag)
+            && let Some(kernel) = self.kernel(passes)?
+        {
+            return Ok(Kernels::Joined { kernel, lag });
+        }
+        let kernels = step.passes().iter().map(|pass| self.kernel(&[flattened(pass)]));
+        kernels.collect::<Result<_>>().map(Kernels::Apart)
+    }
+
+    /// If x and y gain from one kernel, gives their blocks one size and says how far y should follow.
+    fn join(&mut self, steps: &[Step]) -> Option<u32> {
+        let (Step::Planes([along_x, along_y]), [Some((rows, _)), Some((columns, _)), _]) =
+            (steps.first()?, &mut self.lines)
+        else {
+            return None;
+        };
+        let (card, plane) = (self.gpu.properties(), along_y.to.layer * size_of::<T>());
+        let mut wider = rows.clone();
+        wider.pairs = columns.threads() / rows.team;
+        // The planes between the two passes must stay in the cache, and wide blocks lose by waiting.
+        let outgrows_cache = plane * along_x.layers > card.l2_bytes / 2;
+        let gains = outgrows_cache && plane <= card.l2_bytes / 32 && columns.threads() <= 256;
+        (gains && wider.threads() == columns.threads() && wider.fits(card.shared_bytes_per_block)).then(
+            || {
+                *rows = wider;
+                (card.l2_bytes / 6 / plane) as u32
+            },
+        )
+    }
+}
+
+impl<T: Float> Engine<T> {
+    /// The engine for these steps.
+    pub fn new(gpu: &Gpu, modes: &[Modes; 3], steps: &[Step], green: Green<T>) -> Result<Self> {
+        let passes =
+            |axis| steps.iter().flat_map(Step::passes).filter(move |pass| pass.axis == axis).map(flattened);
+        let lines = [0, 1, 2].map(|axis| {
+            let (length, limit) =
+                (slots(&modes[axis], shape::LARGEST_PRIME), gpu.properties().shared_bytes_per_block);
+            let widest = passes(axis).map(|pass| pass.lines).max().unwrap_or(1);
+            let shape = Shape::new(length, axis == 0, widest, size_of::<T>(), limit)?;
+            Some((shape, Line::new(modes[axis], shape::LARGEST_PRIME)))
+        });
+        let twins = modes[0].is_fourier() && modes[0].period.is_multiple_of(2);
+        let mut builder = Builder { gpu, lines, twins, tabulated: matches!(green, Green::Table { .. }) };
+        let lag = builder.join(steps);
+        let kernels = steps.iter().map(|step| builder.kernels(step, lag)).collect::<Result<_>>()?;
+        let along = |(axis, line): (usize, Option<(Shape, Line<T>)>)| match line {
+            Some((shape, line)) => {
+                Ok(Along::Fused { tables: arguments::tables(gpu, &line, &narrowed(shape.roots()))?, shape })
+            }
+            None => {
+                let pairs = passes(axis).map(|pass| pass.lines.div_ceil(2) * pass.layers).max();
+                Staged::new(gpu, modes[axis], pairs.unwrap_or(1)).map(Along::Staged)
+            }
+        };
+        Ok(Self {
+            axes: builder.lines.into_iter().enumerate().map(along).collect::<Result<_>>()?,
+            green: arguments::factors(gpu, &green)?,
+            steps: kernels,
+            counters: gpu.zeroed(lag.map_or(0, |_| 1 + modes[2].axis.points))?,
+        })
+    }
+
+    /// A fused pass's words, its tiles in a layer, and the threads of a block.
+    fn prepare(&self, pass: &Pass, addresses: &Addresses) -> ([u64; 20], usize, usize) {
+        let Along::Fused { shape, tables } = &self.axes[pass.axis] else { return ([0; 20], 0, 0) };
+        (arguments::pass::<T>(pass, tables, addresses), pass.lines.div_ceil(2 * shape.pairs), shape.threads())
+    }
+
+    /// Queues the step with this index, whose passes these are.
+    ///
+    /// # Safety
+    ///
+    /// The passes' views lie within live buffers at these addresses.
+    pub unsafe fn run(&mut self, index: usize, passes: &[Pass], addresses: &Addresses) -> Result<()> {
+        let green = Arg::value(&self.green.words);
+        match &self.steps[index] {
+            Kernels::Joined { kernel, lag } => {
+                self.counters.clear()?;
+                let [(first, leading, threads), (second, following, _)] =
+                    [0, 1].map(|n| self.prepare(&passes[n], addresses));
+                let args = [
+                    Arg::value(&first),
+                    green,
+                    Arg::value(&second),
+                    Arg::of(&self.counters),
+                    Arg::value(lag),
+                ];
+                // SAFETY: the kernel was made for these passes, the counters cover their layers, and each
+                // tile waits for the layer that it reads.
+                unsafe {
+                    kernel.launch(
+                        [(leading + following) * (passes[0].layers + *lag as usize), 1, 1],
+                        threads,
+                        &args,
+                    )
+                }
+            }
+            Kernels::Apart(kernels) => {
+                passes.iter().map(flattened).zip(kernels).try_for_each(|(pass, kernel)| {
+                    let (words, tiles, threads) = self.prepare(&pass, addresses);
+                    // SAFETY: the kernel was made for this pass, and a block reads all of its lines before it
+                    // writes them, while no other block touches them.
+                    unsafe {
+                        match (kernel, &self.axes[pass.axis]) {
+                            (Some(kernel), _) => kernel.launch(
+                                [tiles * pass.layers, 1, 1],
+                                threads,
+                                &[Arg::value(&words), green],
+                            ),
+                            (None, Along::Staged(staged)) => staged.run(&pass, &self.green, addresses),
+                            (None, Along::Fused { .. }) => Ok(()),
+                        }
+                    }
+                })
+            }
+        }
+    }
+}

@@ -1,0 +1,262 @@
+//! The Poisson solver's side of [`Plan`]: what follows from a case before it runs.
+
+use crate::case::charges::DEFAULT_ORDER;
+use crate::case::{Balance, Case};
+use crate::cuda::Library;
+use crate::memory::DeviceArray;
+use crate::problem::{AXIS_NAMES, Ends, Problem, Wall};
+use crate::settings::{Face, Format, Kernel, Poisson, Spacing};
+use crate::solver::PoissonSolver;
+use crate::{reusable, transform};
+use pentad_core::backend::Backend;
+use pentad_core::communicator::Communicator;
+use pentad_core::number::Float;
+use pentad_core::report::{Fact, significant};
+use pentad_core::solver::{Context, Memory, Plan, Precision, Solver};
+use pentad_core::{Error, Result, Warning};
+use serde_json::Value as Json;
+use std::sync::{Arc, OnceLock};
+
+/// The bytes on the host for the pieces in which arrays pass through it.
+const STAGING: u64 = 48 << 20;
+
+/// A Poisson case that can run.
+pub struct PoissonPlan {
+    case: Arc<Case>,
+    precision: Precision,
+    balance: OnceLock<Balance>,
+}
+
+impl PoissonPlan {
+    /// Checks the settings.
+    pub fn new(settings: &Poisson, context: &Context) -> Result<Self> {
+        if context.until_steady.is_some() {
+            return Err(Error::input("a Poisson solve is direct, and has no steady state to wait for")
+                .at("run.until_steady")
+                .with_remedy("remove this key"));
+        }
+        let (case, precision) =
+            (Case::new(settings, &context.folder)?, context.precision.unwrap_or(Precision::F64));
+        Ok(Self { case: Arc::new(case), precision, balance: OnceLock::new() })
+    }
+
+    fn element(&self) -> usize {
+        if self.precision == Precision::F32 { 4 } else { 8 }
+    }
+
+    fn balance(&self, backend: &Backend) -> Result<Balance> {
+        let largest = if self.precision == Precision::F32 { f32::MAX.into() } else { f64::MAX };
+        let balance =
+            self.balance.get().copied().map_or_else(|| self.case.balance(&backend.cpu, largest), Ok)?;
+        Ok(*self.balance.get_or_init(|| balance))
+    }
+
+    fn neutralised(&self) -> Option<Warning> {
+        let Balance { charge, on_walls, magnitude } = *self.balance.get()?;
+        let is_single = self.precision == Precision::F32 || self.case.source.is_single_precision();
+        let rounding = magnitude * if is_single { f32::EPSILON.into() } else { 1e-12 };
+        let included = if on_walls == 0.0 { "" } else { ", with what the walls' gradients stand for," };
+        let key = if self.case.cloud.charges.is_empty() { "poisson.source" } else { "poisson.charges" };
+        let message = format!(
+            "the net charge{included} is {}, and this box has a solution only for none, so a uniform \
+             background neutralises it; an open face, a face with a value or screening avoids that",
+            significant(charge + on_walls, 6)
+        );
+        (self.case.problem.needs_neutrality() && (charge + on_walls).abs() > rounding)
+            .then(|| Warning::new(key, message))
+    }
+
+    /// cuFFT's seconds for the same periodic grid, or for the doubled one of open space.
+    fn time_library<T: Float>(&self, backend: &Backend) -> Result<Option<f64>> {
+        let mut problem = self.case.problem;
+        let Some(gpu) = &backend.gpu else { return Ok(None) };
+        for axis in problem.axes.iter_mut().filter(|axis| axis.ends == Ends::Open) {
+            (axis.points, axis.ends) = (2 * axis.points, Ends::Periodic);
+        }
+        let Some(library) = Library::<T>::new(gpu, &problem)? else { return Ok(None) };
+        let (mut source, potential) = (
+            DeviceArray::<T>::zeros(backend, problem.count())?,
+            DeviceArray::<T>::zeros(backend, problem.count())?,
+        );
+        // A card draws less power on zeros, and runs faster for it.
+        let varied: Vec<T> = (0..problem.count().min(1 << 22))
+            .map(|index| T::from_f64((index as f64).powi(2).sin()))
+            .collect();
+        for offset in (0..problem.count()).step_by(varied.len()) {
+            source.write(offset, &varied[..varied.len().min(problem.count() - offset)])?;
+        }
+        let solves = crate::benchmarks::solves(problem.count(), true);
+        // SAFETY: both arrays have the size of the problem, and outlive the timing's wait.
+        let stretch = || {
+            (0..3 * solves)
+                .try_for_each(|part| unsafe { library.run(part % 3, source.address(), potential.address()) })
+        };
+        let mut seconds = (0..4).map(|_| gpu.time(stretch)).collect::<Result<Vec<_>>>()?.split_off(1);
+        seconds.sort_by(f64::total_cmp);
+        Ok(Some(seconds[1] / solves as f64))
+    }
+}
+
+fn faces(problem: &Problem) -> String {
+    let name = |wall| if wall == Wall::Value { "value" } else { "gradient" };
+    let axis = |(axis, along): (usize, &crate::problem::Axis)| match along.ends {
+        Ends::Periodic => format!("{} periodic", AXIS_NAMES[axis]),
+        Ends::Open => format!("{} open", AXIS_NAMES[axis]),
+        Ends::Walls([lower, upper]) => format!("{} {} and {}", AXIS_NAMES[axis], name(lower), name(upper)),
+    };
+    problem.axes[..problem.dimensions].iter().enumerate().map(axis).collect::<Vec<_>>().join(", ")
+}
+
+impl Plan for PoissonPlan {
+    fn name(&self) -> &'static str {
+        "poisson"
+    }
+
+    fn settings(&self) -> Json {
+        let (case, axes) = (&self.case, &self.case.problem.axes[..self.case.problem.dimensions]);
+        let mut filled = case.settings.clone();
+        filled.cells = Some(axes.iter().map(|axis| axis.points).collect());
+        (filled.size, filled.spacing) =
+            (None, Some(Spacing::Each(axes.iter().map(|axis| axis.spacing).collect())));
+        filled.origin = Some(case.origin[..axes.len()].into());
+        (filled.length_unit, filled.permittivity) = (case.placement.unit, Some(case.problem.permittivity));
+        filled.boundary.all.get_or_insert(Face::Periodic);
+        if let Some(charges) = &mut filled.charges {
+            (charges.padding, charges.order) = (None, charges.order.or(Some(DEFAULT_ORDER)));
+        }
+        serde_json::to_value(filled).unwrap_or_default()
+    }
+
+    fn physics(&self) -> Result<Json> {
+        let mut physics = self.settings();
+        let quantities = self.case.walls.iter().map(|wall| &wall.values).chain([&self.case.source]);
+        physics["contents"] =
+            quantities.filter_map(|quantity| Some((quantity.key.clone(), quantity.checksum()?))).collect();
+        let numbers = self
+            .case
+            .cloud
+            .charges
+            .iter()
+            .flat_map(|charge| charge.position.into_iter().chain([charge.charge]));
+        let charges = pentad_io::array::Array::new([4 * self.case.cloud.charges.len()], numbers.collect())?;
+        physics["contents"]["poisson.charges"] = charges.checksum().into();
+        physics["formats"].take();
+        Ok(physics)
+    }
+
+    fn precision(&self) -> Precision {
+        self.precision
+    }
+
+    fn has_steps(&self) -> bool {
+        false
+    }
+
+    fn scan(&self, backend: &Backend) -> Result<()> {
+        self.balance(backend).map(drop)
+    }
+
+    fn time_step(&self) -> f64 {
+        1.0
+    }
+
+    fn burn_in(&self) -> u64 {
+        0
+    }
+
+    fn series_every(&self) -> u64 {
+        1
+    }
+
+    fn work_per_step(&self) -> (f64, &'static str) {
+        (self.case.problem.count() as f64, "points")
+    }
+
+    fn facts(&self) -> Vec<Fact> {
+        let (case, problem) = (&self.case, &self.case.problem);
+        let each = |value: &dyn Fn(usize) -> f64, between: &str| {
+            (0..problem.dimensions).map(|axis| significant(value(axis), 7)).collect::<Vec<_>>().join(between)
+        };
+        let unit = case.placement.unit.map(|unit| format!(" {unit}")).unwrap_or_default();
+        let (axes, method) = (
+            problem.axes,
+            format!("{:?}, {:?} centering, {:?}", problem.kernel, problem.centering, self.precision),
+        );
+        let mut facts = vec![
+            Fact::new("kernel", method.to_lowercase()),
+            Fact::new("cells", each(&|axis| axes[axis].points as f64, " × ")),
+            Fact::new("spacing", each(&|axis| axes[axis].spacing, " × ") + &unit),
+            Fact::new(
+                "size",
+                each(&|axis| axes[axis].intervals(problem.centering) as f64 * axes[axis].spacing, " × ")
+                    + &unit,
+            ),
+            Fact::new("corner", each(&|axis| case.origin[axis], ", ") + &unit),
+            Fact::new("faces", faces(problem)),
+        ];
+        let count = case.cloud.charges.len();
+        facts.extend((count > 0).then(|| Fact::new("point charges", count.to_string())));
+        facts
+    }
+
+    fn warnings(&self) -> Vec<Warning> {
+        let has_unit = |format: &Format| matches!(format, Format::Cube | Format::Dx);
+        let is_unknown =
+            self.case.placement.unit.is_none() && self.case.settings.formats.iter().any(has_unit);
+        let message = "cube files are in bohr and DX files in angstrom, but the case's lengths have no unit and \
+                       are written as they are; give poisson.length_unit to have them converted";
+        self.neutralised()
+            .into_iter()
+            .chain(is_unknown.then(|| Warning::new("poisson.formats", message)))
+            .collect()
+    }
+
+    fn memory(&self, on_gpu: bool, ranks: usize) -> Memory {
+        let (problem, element) = (&self.case.problem, self.element());
+        let array = (problem.count().div_ceil(ranks) * element) as u64;
+        let Memory { mut host, mut gpu } = reusable::memory(problem, element, on_gpu, ranks);
+        if problem.kernel == Kernel::Spectral {
+            // Each component of the field takes a transform and an array of its own.
+            let field = transform::memory(problem, element, on_gpu, ranks);
+            (host, gpu) = (
+                host + field.host + (problem.dimensions as u64 + 1) * array,
+                gpu + field.gpu + u64::from(on_gpu) * array,
+            );
+        }
+        let exported = if self.case.settings.formats.is_empty() { 0 } else { 2 * problem.dimensions as u64 };
+        Memory { host: host + (2 * u64::from(on_gpu) + exported) * array + STAGING.min(8 * array), gpu }
+    }
+
+    fn memory_advice(&self) -> (&'static str, String) {
+        let narrower = if self.precision == Precision::F64 {
+            ", or halve the need with run.precision = \"f32\""
+        } else {
+            ""
+        };
+        (
+            "poisson.cells",
+            format!(
+                "use fewer cells than {:?}{narrower}",
+                &self.case.problem.points()[..self.case.problem.dimensions]
+            ),
+        )
+    }
+
+    fn time_peer(&self, backend: &Backend) -> Result<Option<(&'static str, f64)>> {
+        let name = if self.case.problem.is_open() { "cuFFT on the doubled grid" } else { "cuFFT" };
+        let seconds = if self.precision == Precision::F32 {
+            self.time_library::<f32>(backend)
+        } else {
+            self.time_library::<f64>(backend)
+        };
+        Ok(seconds?.map(|seconds| (name, seconds)))
+    }
+
+    fn build(&self, backend: &Backend, ranks: Communicator) -> Result<Box<dyn Solver>> {
+        let (case, balance) = (Arc::clone(&self.case), self.balance(backend)?);
+        Ok(match self.precision {
+            Precision::F32 => Box::new(PoissonSolver::<f32>::new(case, balance, backend, ranks)?),
+            _ => Box::new(PoissonSolver::<f64>::new(case, balance, backend, ranks)?),
+        })
+    }
+}

@@ -1,0 +1,167 @@
+//! The equation on its grid, apart from the source and the values on the faces.
+
+use crate::settings::{Centering, Kernel};
+use pentad_core::communicator::Communicator;
+use pentad_core::grid::{Region, share};
+
+/// The names of the axes.
+pub const AXIS_NAMES: [&str; 3] = ["x", "y", "z"];
+
+/// What a wall prescribes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Wall {
+    /// The potential (Dirichlet).
+    Value,
+    /// Its derivative along the outward normal (Neumann).
+    Gradient,
+}
+
+/// How an axis ends.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ends {
+    /// It wraps.
+    Periodic,
+    /// Space goes on, without charge.
+    Open,
+    /// At a lower and an upper wall.
+    Walls([Wall; 2]),
+}
+
+/// One axis of the grid.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Axis {
+    /// The number of values along it.
+    pub points: usize,
+    /// The distance between them.
+    pub spacing: f64,
+    /// How it ends.
+    pub ends: Ends,
+}
+
+impl Axis {
+    /// An axis that a grid of fewer dimensions lacks.
+    pub const ABSENT: Self = Self { points: 1, spacing: 1.0, ends: Ends::Periodic };
+
+    /// Whether nothing can vary along it, so that it needs no transform.
+    pub fn is_trivial(&self) -> bool {
+        self.points == 1 && self.ends == Ends::Periodic
+    }
+
+    /// The wall on its lower (0) or upper (1) side.
+    pub fn wall(&self, side: usize) -> Option<Wall> {
+        match self.ends {
+            Ends::Walls(walls) => Some(walls[side]),
+            Ends::Periodic | Ends::Open => None,
+        }
+    }
+
+    /// The spacings between its two faces.
+    pub fn intervals(&self, centering: Centering) -> usize {
+        self.points - usize::from(centering == Centering::Node && self.ends != Ends::Periodic)
+    }
+
+    /// The wall that a point lies on.
+    pub fn wall_at(&self, centering: Centering, index: usize) -> Option<Wall> {
+        let side = [0, self.points - 1].iter().position(|&end| end == index)?;
+        self.wall(side).filter(|_| centering == Centering::Node)
+    }
+
+    /// The part of a cell that a point stands for: half of one on a wall.
+    pub fn weight(&self, centering: Centering, index: usize) -> f64 {
+        self.wall_at(centering, index).map_or(1.0, |_| 0.5)
+    }
+}
+
+/// ε (κ² − ∇²) φ = ρ on a box.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Problem {
+    /// x, y and z.
+    pub axes: [Axis; 3],
+    /// How many of them the case has.
+    pub dimensions: usize,
+    /// Where the values lie.
+    pub centering: Centering,
+    /// The discrete Laplacian.
+    pub kernel: Kernel,
+    /// ε.
+    pub permittivity: f64,
+    /// κ², the inverse square of the screening length.
+    pub screening: f64,
+}
+
+impl Problem {
+    /// The points along each axis.
+    pub fn points(&self) -> [usize; 3] {
+        self.axes.map(|axis| axis.points)
+    }
+
+    /// The number of points.
+    pub fn count(&self) -> usize {
+        self.points().iter().product()
+    }
+
+    /// The shape of an array of the grid, slowest axis first.
+    pub fn shape(&self) -> Vec<usize> {
+        self.points()[..self.dimensions].iter().rev().copied().collect()
+    }
+
+    /// The length, area or volume of a cell.
+    pub fn cell_volume(&self) -> f64 {
+        self.axes.iter().map(|axis| axis.spacing).product()
+    }
+
+    /// The distance of a point from the domain's corner along an axis.
+    pub fn coordinate(&self, axis: usize, index: usize) -> f64 {
+        (index as f64 + self.centering.offset()) * self.axes[axis].spacing
+    }
+
+    /// The faces that are walls, as their axis, side and kind.
+    pub fn walls(&self) -> impl Iterator<Item = (usize, usize, Wall)> + use<> {
+        let axes = self.axes;
+        (0..6).filter_map(move |face| Some((face / 2, face % 2, axes[face / 2].wall(face % 2)?)))
+    }
+
+    /// Whether every axis wraps.
+    pub fn is_periodic(&self) -> bool {
+        self.axes.iter().all(|axis| axis.ends == Ends::Periodic)
+    }
+
+    /// Whether some axis is open.
+    pub fn is_open(&self) -> bool {
+        self.axes.iter().any(|axis| axis.ends == Ends::Open)
+    }
+
+    /// Whether a constant solves the equation without a source, so that only a neutral source has a solution.
+    pub fn needs_neutrality(&self) -> bool {
+        self.screening == 0.0 && !self.is_open() && self.walls().all(|(.., wall)| wall == Wall::Gradient)
+    }
+
+    /// The slowest axis along which anything varies. Ranks share it.
+    pub fn last_axis(&self) -> usize {
+        self.axes.iter().rposition(|axis| !axis.is_trivial()).unwrap_or(0)
+    }
+
+    /// The points that a rank holds, which are consecutive in the whole array.
+    pub fn slab(&self, ranks: &Communicator) -> Region {
+        let axis = self.last_axis();
+        Region::whole(self.points())
+            .with_range(axis, share(self.axes[axis].points, ranks.size(), ranks.rank()))
+    }
+
+    /// The same problem on the same array, with its axes where the passes want them: the last one that
+    /// matters in third place and any other first. Also gives where each axis has gone.
+    pub fn arranged(&self) -> (Self, [Option<usize>; 3]) {
+        let (mut axes, mut places, mut next) = ([Axis::ABSENT; 3], [None; 3], 0);
+        for index in (0..3).filter(|&index| !self.axes[index].is_trivial()) {
+            let place = if index == self.last_axis() { 2 } else { next };
+            (axes[place], places[index], next) = (self.axes[index], Some(place), next + 1);
+        }
+        (Self { axes, dimensions: 3, ..*self }, places)
+    }
+
+    /// The finest spacing that matters. Eigenvalues are kept in its units, to stay within the range of `f32`.
+    pub fn unit(&self) -> f64 {
+        let spacings = self.axes.iter().filter(|axis| !axis.is_trivial()).map(|axis| axis.spacing);
+        spacings.reduce(f64::min).unwrap_or(1.0)
+    }
+}

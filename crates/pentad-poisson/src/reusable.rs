@@ -1,0 +1,325 @@
+//! The plan that is made once and solves many times, with new sources and new values on the walls.
+
+use crate::case::{Case, sample};
+use crate::memory::{DeviceArray, Place};
+use crate::problem::{AXIS_NAMES, Problem, Wall};
+use crate::settings::{Centering, Kernel, Poisson};
+use crate::transform::Transform;
+use crate::{cuda, transform};
+use pentad_core::backend::{Backend, Device};
+use pentad_core::communicator::Communicator;
+use pentad_core::gpu::{self, Arg};
+use pentad_core::grid::Region;
+use pentad_core::number::Float;
+use pentad_core::report::binary_size;
+use pentad_core::solver::Memory;
+use pentad_core::{Error, Result};
+
+/// A rectangle of points in a slab. Distances count elements.
+#[derive(Clone, Copy, Debug)]
+struct Patch {
+    first: usize,
+    width: usize,
+    steps: [usize; 2],
+}
+
+impl Patch {
+    const WHOLE: Self = Self { first: 0, width: 1, steps: [0, 1] };
+
+    /// The part of the layer at `index` along an axis that lies in a slab.
+    fn layer(slab: &Region, axis: usize, index: usize) -> Option<Self> {
+        let strides = [1, slab.size[0], slab.size[0] * slab.size[1]];
+        let [along, across] = [[1, 2], [0, 2], [0, 1]][axis];
+        slab.range(axis).contains(&index).then(|| Self {
+            first: (index - slab.start[axis]) * strides[axis],
+            width: slab.size[along],
+            steps: [strides[along], strides[across]],
+        })
+    }
+}
+
+/// What a wall prescribes, and where that enters.
+struct Face<T> {
+    place: [usize; 2],
+    values: DeviceArray<T>,
+    is_zero: bool,
+    /// The points whose equations reach the wall, and the charge that a unit value stands for there.
+    lifted: Option<(Patch, f64)>,
+    /// The nodes that lie on it, if it prescribes their potential.
+    pinned: Option<Patch>,
+}
+
+/// A solver for one grid and one kind of each face. After it is made, nothing is allocated.
+///
+/// Its arrays are in C order with x fastest, and `T` is `f32` or `f64`. On a GPU a solve is only queued:
+/// reading an array, or [`wait`](Self::wait), waits for it.
+pub struct Plan<T> {
+    backend: Backend,
+    problem: Problem,
+    slab: Region,
+    transform: Transform<T>,
+    /// With the spectral kernel, the seven-point solve for the walls' part of the potential, and that part.
+    walls: Option<(Transform<T>, DeviceArray<T>)>,
+    faces: Vec<Face<T>>,
+    blend: Blend,
+}
+
+/// The memory of a plan with elements of this size, with its source and its potential.
+pub fn memory(problem: &Problem, element: usize, on_gpu: bool, ranks: usize) -> Memory {
+    let copies = if solves_walls_apart(problem) { 2 } else { 1 };
+    let arrays = ((1 + copies) * problem.count().div_ceil(ranks) * element) as u64;
+    let Memory { host, gpu } = transform::memory(problem, element, on_gpu, ranks);
+    let [host, gpu] = [host, gpu].map(|bytes| bytes * copies as u64);
+    if on_gpu { Memory { host, gpu: gpu + arrays } } else { Memory { host: host + arrays, gpu } }
+}
+
+/// A sine series converges badly to a wall's values, so the spectral kernel leaves those to `fd2`.
+fn solves_walls_apart(problem: &Problem) -> bool {
+    problem.kernel == Kernel::Spectral && problem.walls().next().is_some()
+}
+
+/// The point whose equation reaches a wall, and the charge density that a unit value on the wall adds to it.
+pub fn lifting(problem: &Problem, axis: usize, side: usize, wall: Wall) -> (usize, f64) {
+    let (h, last) = (problem.axes[axis].spacing, problem.axes[axis].points - 1);
+    let (depth, density) = match (problem.centering, wall) {
+        (Centering::Cell, Wall::Value) => (0, 2.0 / (h * h)),
+        (Centering::Cell, Wall::Gradient) => (0, 1.0 / h),
+        // Between two nodes, the one on a gradient's wall sees the other twice, by its mirror image.
+        (Centering::Node, Wall::Value) => (1, if last == 1 { 2.0 } else { 1.0 } / (h * h)),
+        (Centering::Node, Wall::Gradient) => (0, 2.0 / h),
+    };
+    (if side == 0 { depth } else { last - depth }, problem.permittivity * density)
+}
+
+impl<T: Float> Plan<T> {
+    /// Plans for the grid, the kernel and the faces of these settings, with their values on the walls.
+    /// Their source serves only to give the grid.
+    pub fn new(settings: &Poisson, device: Device) -> Result<Self> {
+        Self::on(settings, &Backend::open(device, None)?)
+    }
+
+    /// The same on a device that is open already.
+    #[doc(hidden)]
+    pub fn on(settings: &Poisson, backend: &Backend) -> Result<Self> {
+        let case = Case::new(settings, ".".as_ref())?;
+        let (need, free) =
+            (memory(&case.problem, size_of::<T>(), backend.gpu.is_some(), 1), backend.free_memory()?);
+        if let Some((need, free)) =
+            [(need.host, free.host), (need.gpu, free.gpu)].into_iter().find(|(need, free)| need > free)
+        {
+            let message = format!(
+                "the plan and its arrays need {}, but {} is free",
+                binary_size(need),
+                binary_size(free)
+            );
+            return Err(Error::input(message).at("poisson.cells").with_remedy("use fewer cells"));
+        }
+        case.balance(&backend.cpu, f64::MAX)?;
+        Self::for_case(&case, backend, &Communicator::default())
+    }
+
+    /// One rank's plan, with a case's values on the walls.
+    pub(crate) fn for_case(case: &Case, backend: &Backend, ranks: &Communicator) -> Result<Self> {
+        let mut plan = Self::build(backend, &case.problem, ranks)?;
+        for wall in case.walls.iter().filter(|wall| !wall.values.is_zero()) {
+            let region = plan.slab.with_range(wall.axis, 0..1);
+            plan.wall(wall.axis, wall.side)?
+                .fill(region, |piece, values| sample(&backend.cpu, &wall.values, piece, values))?;
+        }
+        Ok(plan)
+    }
+
+    fn build(backend: &Backend, problem: &Problem, ranks: &Communicator) -> Result<Self> {
+        let slab = problem.slab(ranks);
+        let face = |(axis, side, wall): (usize, usize, Wall)| {
+            let ((index, density), end) =
+                (lifting(problem, axis, side, wall), side * (problem.axes[axis].points - 1));
+            let is_pinned = problem.axes[axis].wall_at(problem.centering, end) == Some(Wall::Value);
+            Ok(Face {
+                place: [axis, side],
+                values: DeviceArray::zeros(backend, slab.with_range(axis, 0..1).cells())?,
+                is_zero: true,
+                lifted: Patch::layer(&slab, axis, index).map(|patch| (patch, density)),
+                pinned: Patch::layer(&slab, axis, end).filter(|_| is_pinned),
+            })
+        };
+        let faces: Vec<_> = problem.walls().map(face).collect::<Result<_>>()?;
+        let walls = solves_walls_apart(problem).then(|| {
+            let transform =
+                Transform::new(backend, &Problem { kernel: Kernel::Fd2, ..*problem }, None, ranks)?;
+            Ok((transform, DeviceArray::zeros(backend, slab.cells())?))
+        });
+        let blend = backend
+            .gpu
+            .as_ref()
+            .filter(|_| !faces.is_empty())
+            .map(|gpu| cuda::pointwise::<T>(gpu)?.kernel("blend"));
+        Ok(Self {
+            backend: backend.clone(),
+            problem: *problem,
+            slab,
+            transform: Transform::new(backend, problem, None, ranks)?,
+            walls: walls.transpose()?,
+            faces,
+            blend: Blend(blend.transpose()?),
+        })
+    }
+
+    /// The extents of the grid, slowest first: `(nz, ny, nx)`, `(ny, nx)` or `(nx)`.
+    pub fn shape(&self) -> Vec<usize> {
+        self.problem.shape()
+    }
+
+    /// Whose Fourier transforms do the work: `Pentad` or `cuFFT`.
+    pub fn method(&self) -> &'static str {
+        self.transform.method()
+    }
+
+    /// A new array of zeros on the plan's grid and device.
+    pub fn array(&self) -> Result<DeviceArray<T>> {
+        DeviceArray::zeros(&self.backend, self.slab.cells())
+    }
+
+    /// The values or gradients on the lower (0) or upper (1) wall of an axis, to change for later
+    /// solves. The array has the grid's shape without that axis.
+    pub fn wall(&mut self, axis: usize, side: usize) -> Result<&mut DeviceArray<T>> {
+        let face = self.faces.iter_mut().find(|face| face.place == [axis, side]).ok_or_else(|| {
+            let name = AXIS_NAMES.get(axis).unwrap_or(&"that axis");
+            Error::input(format!("side {side} of {name} is not a wall"))
+                .with_remedy("give the face a value or a gradient when the plan is made")
+        })?;
+        face.is_zero = false;
+        Ok(&mut face.values)
+    }
+
+    /// Solves for the potential of a charge density. Where only a neutral one has a solution, its mean
+    /// is left out.
+    pub fn solve(&mut self, source: &DeviceArray<T>, potential: &mut DeviceArray<T>) -> Result<()> {
+        self.check([source, potential])?;
+        let Self { transform, walls, faces, blend, .. } = self;
+        let given = || faces.iter().filter(|face| !face.is_zero);
+        let lift = |array: &mut DeviceArray<T>| {
+            let mut lifts = given().filter_map(|face| Some((face.lifted?, &face.values)));
+            lifts.try_for_each(|((patch, density), values)| blend.run(array, patch, [1.0, density], values))
+        };
+        let pin = |array: &mut DeviceArray<T>| {
+            let mut pins = faces.iter().filter_map(|face| Some((face.pinned?, &face.values)));
+            pins.try_for_each(|(patch, values)| blend.run(array, patch, [0.0, 1.0], values))
+        };
+        // SAFETY: `check` found both arrays to be this plan's kind, and the walls' part was made so.
+        unsafe {
+            match walls {
+                _ if given().next().is_none() => transform.run(Some(source), potential),
+                None => {
+                    copy(Some(source), potential)?;
+                    lift(potential)?;
+                    transform.run(None, potential)?;
+                    pin(potential)
+                }
+                Some((seven_point, part)) => {
+                    copy(None, part)?;
+                    lift(part)?;
+                    seven_point.run(None, part)?;
+                    pin(part)?;
+                    transform.run(Some(source), potential)?;
+                    blend.run(potential, Patch::WHOLE, [1.0, 1.0], part)
+                }
+            }
+        }
+    }
+
+    /// Waits until the solves so far are done.
+    pub fn wait(&self) -> Result<()> {
+        self.backend.gpu.as_ref().map_or(Ok(()), gpu::Gpu::synchronize)
+    }
+
+    /// Solves with nothing on the walls, and gives the seconds before, at and after the Green's function.
+    #[doc(hidden)]
+    pub fn time_parts(
+        &mut self,
+        source: &DeviceArray<T>,
+        potential: &mut DeviceArray<T>,
+    ) -> Result<[f64; 3]> {
+        self.check([source, potential])?;
+        // SAFETY: `check` found both arrays to be this plan's kind.
+        unsafe { self.transform.time(source, potential) }
+    }
+
+    /// With the spectral kernel, the part of the last potential that the walls' values gave.
+    pub(crate) fn walls_part(&self) -> Option<&DeviceArray<T>> {
+        self.walls.as_ref().map(|(_, part)| part).filter(|_| self.faces.iter().any(|face| !face.is_zero))
+    }
+
+    fn check(&self, arrays: [&DeviceArray<T>; 2]) -> Result<()> {
+        let fits = |array: &&DeviceArray<T>| {
+            array.len() == self.slab.cells() && array.as_slice().is_none() == self.backend.gpu.is_some()
+        };
+        if arrays.iter().all(fits) {
+            return Ok(());
+        }
+        Err(Error::input(format!("an array is not one of {} values on the plan's device", self.slab.cells()))
+            .with_remedy("make the source and the potential with the plan's `array`"))
+    }
+}
+
+impl<T> std::fmt::Debug for Plan<T> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Plan")
+            .field("shape", &self.problem.shape())
+            .field("device", &self.backend.describe())
+            .finish_non_exhaustive()
+    }
+}
+
+/// Overwrites an array with another on its device, or with zeros.
+fn copy<T: Float>(from: Option<&DeviceArray<T>>, to: &mut DeviceArray<T>) -> Result<()> {
+    match (from.map(|from| &from.0), &mut to.0) {
+        (Some(Place::Gpu(from)), Place::Gpu(to)) => return to.copy_from(from),
+        (_, Place::Gpu(to)) => return to.clear(),
+        (Some(Place::Host(from)), Place::Host(to)) => to.copy_from_slice(from),
+        (_, Place::Host(to)) => to.fill(0),
+    }
+    Ok(())
+}
+
+/// Sets a patch to `keep` times itself plus `scale` times some values, with this kernel on a GPU.
+struct Blend(Option<gpu::Kernel>);
+
+impl Blend {
+    fn run<T: Float>(
+        &self,
+        array: &mut DeviceArray<T>,
+        patch: Patch,
+        factors: [f64; 2],
+        values: &DeviceArray<T>,
+    ) -> Result<()> {
+        const THREADS: usize = 256;
+        let (Patch { first, width, steps }, [keep, scale]) = (patch, factors.map(T::from_f64));
+        let place = |index: usize| first + index % width * steps[0] + index / width * steps[1];
+        if values.len().checked_sub(1).is_some_and(|last| place(last) >= array.len())
+            || values.as_slice().is_some() == self.0.is_some()
+        {
+            return Err(Error::input("a wall's array was replaced by one of another size or device")
+                .with_remedy("write into it"));
+        }
+        if let (Some(array), Some(values)) = (array.as_mut_slice(), values.as_slice()) {
+            values
+                .iter()
+                .enumerate()
+                .for_each(|(index, &value)| array[place(index)] = keep * array[place(index)] + scale * value);
+        }
+        let Some(kernel) = &self.0 else { return Ok(()) };
+        let start = array.address() + (first * size_of::<T>()) as u64;
+        let words =
+            [start, values.address(), width as u64, values.len() as u64, steps[0] as u64, steps[1] as u64];
+        let [a, b, c, d, e, f] = words.each_ref().map(Arg::value);
+        // SAFETY: the patch's last point lies within the array, and each point belongs to one thread.
+        unsafe {
+            kernel.launch(
+                [values.len().div_ceil(THREADS), 1, 1],
+                THREADS,
+                &[a, b, c, d, e, f, Arg::value(&keep), Arg::value(&scale)],
+            )
+        }
+    }
+}

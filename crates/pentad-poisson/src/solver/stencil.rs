@@ -1,0 +1,131 @@
+//! Differences of a potential on the host: its field, and its residual in the seven-point equation.
+//!
+//! Walls enter through mirror points, so this shares nothing with the transforms that it checks.
+
+use crate::case::{Case, sample};
+use crate::problem::{Ends, Problem, Wall};
+use crate::settings::Centering;
+use pentad_core::Result;
+use pentad_core::backend::Cpu;
+use pentad_core::communicator::Communicator;
+use pentad_core::grid::Region;
+use pentad_core::number::Float;
+
+/// A rank's slab of a potential, with all that its differences need.
+pub struct Stencil<'a, T> {
+    problem: &'a Problem,
+    slab: Region,
+    values: &'a [T],
+    /// The layers below and above the slab, where other ranks hold them.
+    halos: [Vec<T>; 2],
+    /// The values on each wall, by axis and side.
+    walls: [[Vec<f64>; 2]; 3],
+}
+
+/// The index of a point in a region's array.
+fn index_in(region: &Region, point: [usize; 3]) -> usize {
+    (0..3).rev().fold(0, |index, axis| index * region.size[axis] + point[axis] - region.start[axis])
+}
+
+fn moved(mut point: [usize; 3], axis: usize, index: usize) -> [usize; 3] {
+    point[axis] = index;
+    point
+}
+
+impl<'a, T: Float> Stencil<'a, T> {
+    /// Fetches the halos and evaluates the walls. Every rank must call it.
+    pub fn new(cpu: &Cpu, case: &'a Case, ranks: &Communicator, values: &'a [T]) -> Result<Self> {
+        let (problem, slab) = (&case.problem, case.problem.slab(ranks));
+        let mut halos = [Vec::new(), Vec::new()];
+        if ranks.size() > 1 {
+            let layer = slab.with_range(problem.last_axis(), 0..1).cells();
+            let [below, above] = [ranks.size() - 1, 1].map(|step| (ranks.rank() + step) % ranks.size());
+            ranks.send(above, &values[values.len() - layer..])?;
+            ranks.send(below, &values[..layer])?;
+            halos = [ranks.receive(below)?, ranks.receive(above)?];
+        }
+        let mut walls: [[Vec<f64>; 2]; 3] = Default::default();
+        for wall in &case.walls {
+            let (region, values) = (slab.with_range(wall.axis, 0..1), &mut walls[wall.axis][wall.side]);
+            values.resize(region.cells(), 0.0);
+            sample(cpu, &wall.values, region, values);
+        }
+        Ok(Self { problem, slab, values, halos, walls })
+    }
+
+    /// The potential at a point of the slab.
+    pub fn at(&self, point: [usize; 3]) -> f64 {
+        self.values[index_in(&self.slab, point)].to_f64()
+    }
+
+    /// The potential at another index along an axis, in the slab or in its halo on this side.
+    fn along(&self, point: [usize; 3], axis: usize, index: usize, side: usize) -> f64 {
+        if self.slab.range(axis).contains(&index) {
+            return self.at(moved(point, axis, index));
+        }
+        self.halos[side][index_in(&self.slab.with_range(axis, 0..1), moved(point, axis, 0))].to_f64()
+    }
+
+    fn on_wall(&self, point: [usize; 3], axis: usize, side: usize) -> f64 {
+        self.walls[axis][side][index_in(&self.slab.with_range(axis, 0..1), moved(point, axis, 0))]
+    }
+
+    /// The potential one step to a side. Past a face it is that of the mirror point, or of a parabola
+    /// where the face gives no rule.
+    fn beside(&self, point: [usize; 3], axis: usize, side: usize) -> f64 {
+        let (along, index) = (self.problem.axes[axis], point[axis]);
+        let last = along.points - 1;
+        if index != side * last {
+            return self.along(point, axis, index + 2 * side - 1, side);
+        }
+        let inward =
+            |depth: usize| self.along(point, axis, if side == 0 { depth } else { last - depth }, 1 - side);
+        match (along.ends, along.wall(side), self.problem.centering) {
+            (Ends::Periodic, ..) => self.along(point, axis, last - index, side),
+            (_, Some(Wall::Value), Centering::Cell) => 2.0 * self.on_wall(point, axis, side) - inward(0),
+            (_, Some(Wall::Gradient), Centering::Cell) => {
+                inward(0) + along.spacing * self.on_wall(point, axis, side)
+            }
+            (_, Some(Wall::Gradient), _) => inward(1) + 2.0 * along.spacing * self.on_wall(point, axis, side),
+            _ if last == 0 => inward(0),
+            _ if last == 1 => 2.0 * inward(0) - inward(1),
+            _ => 3.0 * (inward(0) - inward(1)) + inward(2),
+        }
+    }
+
+    /// Minus the derivative along an axis, to second order.
+    pub fn field(&self, point: [usize; 3], axis: usize) -> f64 {
+        (self.beside(point, axis, 0) - self.beside(point, axis, 1)) / (2.0 * self.problem.axes[axis].spacing)
+    }
+
+    /// ε (κ² − ∇²) φ on seven points, unless the point's potential is given or it lacks a neighbour.
+    pub fn density(&self, point: [usize; 3]) -> Option<f64> {
+        let (problem, centre) = (self.problem, self.at(point));
+        let mut sum = problem.screening * centre;
+        for (axis, along) in problem.axes.iter().enumerate() {
+            let is_outermost = point[axis] == 0 || point[axis] + 1 == along.points;
+            if is_outermost
+                && (along.ends == Ends::Open
+                    || along.wall_at(problem.centering, point[axis]) == Some(Wall::Value))
+            {
+                return None;
+            }
+            let [below, above] = [0, 1].map(|side| self.beside(point, axis, side) - centre);
+            sum -= (below + above) / (along.spacing * along.spacing);
+        }
+        Some(problem.permittivity * sum)
+    }
+
+    /// The charge density that the walls' values stand for at a point.
+    pub fn lifted(&self, point: [usize; 3]) -> f64 {
+        let share = |(axis, side, wall)| match crate::reusable::lifting(self.problem, axis, side, wall) {
+            (index, density) if index == point[axis] => density * self.on_wall(point, axis, side),
+            _ => 0.0,
+        };
+        let is_deep = |axis: usize| {
+            self.walls[axis][0].is_empty()
+                || (2..self.problem.axes[axis].points.saturating_sub(2)).contains(&point[axis])
+        };
+        if (0..3).all(is_deep) { 0.0 } else { self.problem.walls().map(share).sum() }
+    }
+}

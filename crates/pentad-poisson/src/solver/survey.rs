@@ -1,0 +1,126 @@
+//! What one look at a solution tells: its energy, its range and its residual, and slices for the report.
+
+use super::stencil::Stencil;
+use crate::problem::Problem;
+use pentad_core::backend::Cpu;
+use pentad_core::communicator::Communicator;
+use pentad_core::grid::Region;
+use pentad_core::number::Float;
+use pentad_core::{Error, Result};
+use rayon::prelude::*;
+
+/// The most values along a side of a slice.
+const PIXELS: usize = 512;
+
+/// The numbers that sum a solution up.
+#[derive(Clone, Copy, Debug)]
+pub struct Summary {
+    /// Half the integral of the source times the potential.
+    pub energy: f64,
+    /// The least and the largest potential.
+    pub range: [f64; 2],
+    /// The norm of the seven-point residual over that of the source, walls included.
+    pub residual: f64,
+    /// The same norm over what rounding the potential to 1 part would make it.
+    pub backward_error: f64,
+}
+
+/// A solution beside its source.
+pub struct Survey<'a, T> {
+    /// The equation.
+    pub problem: &'a Problem,
+    /// The ranks.
+    pub ranks: &'a Communicator,
+    /// The potential.
+    pub potential: Stencil<'a, T>,
+    /// This rank's slab of the source.
+    pub source: &'a [T],
+    /// The uniform density that was left out of the source.
+    pub background: f64,
+}
+
+impl<T: Float> Survey<'_, T> {
+    /// The source at a point of a slab.
+    pub fn density(&self, slab: &Region, [x, y, z]: [usize; 3]) -> f64 {
+        let [x, y, z] = [x - slab.start[0], y - slab.start[1], z - slab.start[2]];
+        self.source[(z * slab.size[1] + y) * slab.size[0] + x].to_f64()
+    }
+
+    /// The seven-point residual, where there is one.
+    pub fn residual(&self, slab: &Region, point: [usize; 3]) -> Option<f64> {
+        Some(self.potential.density(point)? - self.density(slab, point) + self.background)
+    }
+
+    /// Sums over all points and ranks. Fails if the potential is not finite.
+    pub fn summary(&self, cpu: &Cpu) -> Result<Summary> {
+        // Four sums, and then the largest of the potential and of its negative.
+        const START: [f64; 6] = [0.0, 0.0, 0.0, 0.0, f64::NEG_INFINITY, f64::NEG_INFINITY];
+        let combine = |index: usize, a: f64, b: f64| if index < 4 { a + b } else { a.max(b) };
+        let merge =
+            |a: [f64; 6], b: [f64; 6]| std::array::from_fn(|index| combine(index, a[index], b[index]));
+        let (problem, slab) = (self.problem, self.problem.slab(self.ranks));
+        let weight = |axis: usize, index| problem.axes[axis].weight(problem.centering, index);
+        let row = |number: usize| {
+            let [y, z] = slab.row(number);
+            let terms = |x: usize| {
+                let (point, share) = ([x, y, z], weight(0, x) * weight(1, y) * weight(2, z));
+                let (potential, density) = (self.potential.at(point), self.density(&slab, point));
+                let equation = self
+                    .residual(&slab, point)
+                    .map(|residual| [residual, density + self.potential.lifted(point)]);
+                let [residual, given] = equation.unwrap_or_default();
+                [
+                    share * density * potential,
+                    residual * residual,
+                    given * given,
+                    potential * potential,
+                    potential,
+                    -potential,
+                ]
+            };
+            slab.range(0).map(terms).fold(START, merge)
+        };
+        let rows: Vec<[f64; 6]> = cpu.pool.install(|| (0..slab.rows()).into_par_iter().map(row).collect());
+        let mut totals = rows.into_iter().fold(START, merge);
+        self.ranks.reduce(&mut totals, combine)?;
+        if totals.iter().any(|total| !total.is_finite()) {
+            return Err(Error::failure("the potential is beyond the range of the numbers in use")
+                .with_remedy("use run.precision = \"f64\", or units in which the values are nearer to 1"));
+        }
+
+        let [residual, given, potential] = [1, 2, 3].map(|index| totals[index].sqrt());
+        let stiffness =
+            problem.axes.iter().filter(|axis| !axis.is_trivial()).map(|axis| 4.0 / axis.spacing.powi(2));
+        let operator = problem.permittivity * (problem.screening + stiffness.sum::<f64>());
+        let relative = |scale: f64| if residual == 0.0 { 0.0 } else { residual / scale };
+        Ok(Summary {
+            energy: 0.5 * problem.cell_volume() * totals[0],
+            range: [-totals[5], totals[4]],
+            residual: relative(given),
+            backward_error: relative(given + operator * potential),
+        })
+    }
+
+    /// A quantity on the plane of two axes through the middle of the grid, thinned for a picture, and the
+    /// number of values along each.
+    pub fn slice(
+        &self,
+        axes: [usize; 2],
+        quantity: impl Fn(&Region, [usize; 3]) -> f64,
+    ) -> Result<(Vec<f64>, [usize; 2])> {
+        let (points, slab) = (self.problem.points(), self.problem.slab(self.ranks));
+        let pixels = axes.map(|axis| points[axis].min(PIXELS));
+        let value = |pixel: usize| {
+            let mut point = points.map(|count| count / 2);
+            for (index, (axis, count)) in
+                [pixel % pixels[0], pixel / pixels[0]].into_iter().zip(axes.into_iter().zip(pixels))
+            {
+                point[axis] = (2 * index + 1) * points[axis] / (2 * count);
+            }
+            if slab.contains(point) { quantity(&slab, point) } else { 0.0 }
+        };
+        let mut values: Vec<f64> = (0..pixels[0] * pixels[1]).map(value).collect();
+        self.ranks.sum(&mut values)?;
+        Ok((values, pixels))
+    }
+}

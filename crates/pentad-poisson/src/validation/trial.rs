@@ -1,0 +1,123 @@
+//! A solve without a run loop, for experiments.
+
+use crate::case::quantity::Quantity;
+use crate::case::{Case, files::Files, sample};
+use crate::settings::Poisson;
+use pentad_core::Result;
+use pentad_core::array::Elements;
+use pentad_core::backend::Backend;
+use pentad_core::catalog::Comparison;
+use pentad_core::communicator::Communicator;
+use pentad_core::grid::Region;
+use pentad_core::solver::{Context, Precision, Solver};
+use rayon::prelude::*;
+
+/// Sources that hold every wave, in one to three dimensions.
+pub const NOISE: [&str; 3] = [
+    "mod(0.6180339 * (i + 1)^2, 1) - 0.47",
+    "mod(0.6180339 * (i + 1)^2 + 0.4142135 * j^2 * (i + 2), 1) - 0.47",
+    "mod(0.6180339 * (i + 1)^2 + 0.4142135 * j^2 * (i + 2) + 0.7320508 * k^2 * (i + j + 3), 1) - 0.47",
+];
+
+/// A solver, with easy access to whole arrays and to single results.
+pub struct Trial {
+    solver: Box<dyn Solver>,
+    settings: Poisson,
+    backend: Backend,
+    ranks: Communicator,
+}
+
+impl Trial {
+    /// A solve in `f64` on one rank.
+    pub fn new(backend: &Backend, settings: &Poisson) -> Result<Self> {
+        Self::with(backend, settings, Precision::F64, Communicator::default())
+    }
+
+    /// A solve on one of several ranks. It has a stream of its own, so that many can run at once.
+    pub fn with(
+        backend: &Backend,
+        settings: &Poisson,
+        precision: Precision,
+        ranks: Communicator,
+    ) -> Result<Self> {
+        let backend =
+            Backend { gpu: backend.gpu.as_ref().map(|gpu| gpu.fork()).transpose()?, ..backend.clone() };
+        let plan = crate::plan(settings, &Context { precision: Some(precision), ..Context::default() })?;
+        Ok(Self { solver: plan.build(&backend, ranks.clone())?, settings: settings.clone(), backend, ranks })
+    }
+
+    /// The whole of a field.
+    pub fn array(&mut self, name: &str) -> Result<Vec<f64>> {
+        let mut values = vec![
+            0.0;
+            self.solver
+                .fields()
+                .iter()
+                .filter(|info| info.name == name)
+                .map(|info| info.elements() as usize)
+                .sum()
+        ];
+        self.solver.read(name, &mut |offset, piece| {
+            let wide: Vec<f64> = match piece {
+                Elements::F32(piece) => piece.iter().map(|&value| value.into()).collect(),
+                other => bytemuck::pod_collect_to_vec(other.bytes()),
+            };
+            values[offset as usize..][..wide.len()].copy_from_slice(&wide);
+            Ok(())
+        })?;
+        self.ranks.sum(&mut values).map(|()| values)
+    }
+
+    /// A number of the summary, or NaN if there is none of that name.
+    pub fn result(&mut self, name: &str) -> Result<f64> {
+        Ok(self.solver.results()?.get(name).and_then(|value| value.as_f64()).unwrap_or(f64::NAN))
+    }
+
+    /// The potential, or the field along an axis, and beside it a formula's values.
+    pub fn beside(&mut self, component: Option<usize>, formula: &str) -> Result<[Vec<f64>; 2]> {
+        let Case { problem, placement, .. } = Case::new(&self.settings, "".as_ref())?;
+        let files = Files::open(&mut Poisson::default())?;
+        let formula = Quantity::new("formula".into(), &formula.into(), None, (&problem, &placement), &files)?;
+        let mut exact = vec![0.0; problem.count()];
+        sample(&self.backend.cpu, &formula, Region::whole(problem.points()), &mut exact);
+        let found = match component {
+            None => self.array("potential")?,
+            Some(axis) => self.array("field")?.into_iter().skip(axis).step_by(problem.dimensions).collect(),
+        };
+        Ok([found, exact])
+    }
+}
+
+/// The largest of some numbers, or NaN if one is or there are none.
+pub fn worst(values: impl IntoIterator<Item = f64>) -> f64 {
+    values.into_iter().map(f64::abs).max_by(f64::total_cmp).unwrap_or(f64::NAN)
+}
+
+/// The largest difference between two arrays, over the largest value of the second.
+pub fn distance([found, exact]: [&[f64]; 2]) -> f64 {
+    worst(found.iter().zip(exact).map(|(a, b)| a - b)) / worst(exact.iter().copied())
+}
+
+/// Holds the residual of `fd2` to what rounding the potential by four last places would make it.
+pub fn rounding(
+    backend: &Backend,
+    name: &str,
+    settings: &Poisson,
+    precision: Precision,
+) -> Result<Comparison> {
+    let error =
+        Trial::with(backend, settings, precision, Communicator::default())?.result("backward_error")?;
+    let last_place = if precision == Precision::F32 { f32::EPSILON.into() } else { f64::EPSILON };
+    Ok(Comparison::absolute(format!("{name}: backward error"), error, 0.0, 4.0 * last_place))
+}
+
+/// Runs experiments side by side, since on a GPU most of their time goes into compiling.
+pub fn side_by_side<E: Sync>(
+    backend: &Backend,
+    experiments: &[E],
+    run: impl Fn(&E) -> Result<Vec<Comparison>> + Sync + Send,
+) -> Result<Vec<Comparison>> {
+    let outcomes: Result<Vec<_>> =
+        backend.cpu.pool.install(|| experiments.par_iter().with_max_len(1).map(run).collect());
+    Ok(outcomes?.concat())
+}

@@ -1,0 +1,115 @@
+//! The solver on the CPU and on the emulated GPU, and the plan that solves many times.
+
+#[path = "../../pentad-core/tests/counting/mod.rs"]
+mod counting;
+
+use pentad_core::backend::{Backend, Device};
+use pentad_core::catalog::Comparison;
+use pentad_core::solver::{Context, Precision};
+use pentad_poisson::Plan;
+use pentad_poisson::settings::{Boundary, Centering, Charges, Face, Kernel, Poisson};
+use pentad_poisson::validation::{self, Trial, discrete};
+
+fn cpu(threads: usize) -> Backend {
+    Backend::open(Device::Cpu, Some(threads)).unwrap()
+}
+
+#[track_caller]
+fn assert_all_pass(comparisons: Vec<Comparison>) {
+    assert!(!comparisons.is_empty());
+    let failed: Vec<_> = comparisons.iter().filter(|comparison| !comparison.passes()).collect();
+    assert!(failed.is_empty(), "{failed:#?}");
+}
+
+#[test]
+fn every_check_passes_on_the_cpu() {
+    validation::ALL.iter().for_each(|check| assert_all_pass((check.run)(&cpu(2)).unwrap()));
+}
+
+#[test]
+fn every_simd_level_solves_awkward_sizes() {
+    for level in cpu(1).cpu.levels() {
+        assert_all_pass(discrete::sizes(&Backend { cpu: level, ..cpu(1) }).unwrap());
+    }
+}
+
+#[test]
+fn threads_do_not_change_a_bit() {
+    let scene = discrete::scene(&[40, 37, 19], "gg vg pp", Centering::Cell);
+    let [one, three] =
+        [1, 3].map(|threads| Trial::new(&cpu(threads), &scene).unwrap().array("potential").unwrap());
+    assert_eq!(one, three);
+}
+
+#[test]
+fn the_gpu_kernels_solve_awkward_sizes() {
+    assert_all_pass(discrete::sizes(&pentad_emulator::backend()).unwrap());
+}
+
+#[test]
+fn the_gpu_kernel_that_joins_two_passes_solves() {
+    let size = (&[128, 128, 210][..], "pp pp pp", Centering::Cell, Precision::F64);
+    assert_all_pass(discrete::on_sizes(&pentad_emulator::backend(), &[size]).unwrap());
+}
+
+#[test]
+fn three_gpu_ranks_give_the_spectral_field_of_one() {
+    let scene = discrete::scene(&[6, 7], "oo pp", Centering::Cell).kernel(Kernel::Spectral);
+    assert_all_pass(vec![discrete::on_three_ranks(&pentad_emulator::backend(), "strip", &scene).unwrap()]);
+}
+
+#[test]
+#[ignore = "needs NVRTC"]
+fn nvrtc_compiles_the_kernels_for_old_and_new_cards() {
+    let sizes = [(&[15_000, 3][..], "gv pp", Centering::Cell, Precision::F64)];
+    assert_all_pass(discrete::on_sizes(&pentad_emulator::backend_with_nvrtc(), &sizes).unwrap());
+}
+
+#[test]
+fn a_plan_takes_new_sources_and_walls_without_allocating() {
+    let plates = Poisson::new([6, 8]).size([1.0, 2.0]).boundary(Boundary::new().y(Face::value(0)));
+    for (backend, kernel) in
+        [(cpu(1), Kernel::Fd2), (cpu(1), Kernel::Spectral), (pentad_emulator::backend(), Kernel::Fd2)]
+    {
+        let mut plan = Plan::<f64>::on(&plates.clone().kernel(kernel), &backend).unwrap();
+        let (mut source, mut potential) = (plan.array().unwrap(), plan.array().unwrap());
+        for (density, voltage) in [(5.0, 1.0), (0.0, 4.0)] {
+            let before = counting::allocations();
+            source.write(0, &[density; 48]).unwrap();
+            plan.wall(1, 1).unwrap().write(0, &[voltage; 6]).unwrap();
+            plan.solve(&source, &mut potential).unwrap();
+            // The emulator allocates for its own threads.
+            assert!(backend.gpu.is_some() || counting::allocations() == before);
+        }
+        for (index, value) in potential.to_vec().unwrap().into_iter().enumerate() {
+            assert!((value - ((index / 6) as f64 + 0.5) / 2.0).abs() < 1e-14, "{value} at {index}");
+        }
+        assert!(plan.wall(0, 0).is_err());
+        let other = Plan::<f64>::on(&Poisson::new([5]), &cpu(1)).unwrap().array().unwrap();
+        assert!(plan.solve(&other, &mut potential).is_err());
+    }
+}
+
+#[test]
+fn memory_beside_the_source_stays_within_bounds() {
+    for (face, most) in [(Face::Periodic, 1.1), (Face::Open, 6.0)] {
+        let plan = pentad_poisson::plan(&Poisson::new([256; 3]).boundary(face), &Context::default()).unwrap();
+        let arrays = plan.memory(true, 1).gpu as f64 / f64::from(8 << 24) - 1.0;
+        assert!((1.0..most).contains(&arrays), "{arrays}");
+    }
+}
+
+#[test]
+fn a_charge_by_a_wall_acts_with_its_image() {
+    let solve = |cells: usize, points: Vec<Vec<f64>>, boundary: Boundary| {
+        let case =
+            Poisson::new([cells, 8]).charges(Charges::new().points(points).order(6)).boundary(boundary);
+        Trial::new(&cpu(1), &case.screening_length(3.0)).unwrap().array("potential").unwrap()
+    };
+    for (wall, image) in [(Face::value(0), -1.0), (Face::gradient(0), 1.0)] {
+        let walled = solve(6, vec![vec![0.7, 3.2, 1.0]], Boundary::new().x(wall));
+        let mirrored = solve(12, vec![vec![0.7, 3.2, 1.0], vec![11.3, 3.2, image]], Boundary::new());
+        let half = mirrored.chunks(12).flat_map(|row| &row[..6]);
+        assert!(walled.iter().zip(half).all(|(a, b)| (a - b).abs() < 1e-14));
+    }
+}

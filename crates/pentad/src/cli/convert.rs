@@ -1,0 +1,96 @@
+//! `pentad convert`.
+
+use super::Exit;
+use crate::console::note;
+use pentad_core::{Error, Result};
+use pentad_io::array::Array;
+use pentad_io::volume::{Format, LengthUnit, Placement, Volume};
+use std::path::PathBuf;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// A .npy, VTK, cube or DX file, which is known by its content
+    #[arg(value_name = "IN")]
+    input: PathBuf,
+    /// The file to write, ending in .npy, .vti, .vtk, .cube or .dx
+    #[arg(value_name = "OUT")]
+    output: PathBuf,
+    /// The distance between points, or three of them, in place of the input's
+    #[arg(long, value_name = "H[,H,H]", value_delimiter = ',', allow_hyphen_values = true)]
+    spacing: Vec<f64>,
+    /// The position of the first point, in place of the input's
+    #[arg(long, value_name = "X,Y,Z", value_delimiter = ',', allow_hyphen_values = true)]
+    origin: Vec<f64>,
+    /// The unit of the input's lengths, if its format has none: angstrom, bohr or nanometer
+    #[arg(long, value_parser = parse_unit)]
+    unit: Option<LengthUnit>,
+    /// The values are per volume: convert them with the lengths, so that their integral stays
+    #[arg(long)]
+    density: bool,
+    /// Replace the output if it exists
+    #[arg(long)]
+    force: bool,
+}
+
+fn parse_unit(text: &str) -> Result<LengthUnit, &'static str> {
+    serde_json::from_value(text.to_lowercase().into()).map_err(|_| "choose angstrom, bohr or nanometer")
+}
+
+/// An option of one or three numbers above `least`, if it is given.
+fn triple(option: &str, numbers: &[f64], least: f64) -> Result<Option<[f64; 3]>> {
+    let is_sound = numbers.iter().all(|number| number.is_finite() && *number > least);
+    match *numbers {
+        [] => Ok(None),
+        [same] if is_sound => Ok(Some([same; 3])),
+        [x, y, z] if is_sound => Ok(Some([x, y, z])),
+        _ => Err(Error::input(format!("{option} is {numbers:?}"))
+            .with_remedy("give one or three finite numbers, which for a spacing are above 0")),
+    }
+}
+
+fn placement(arguments: &Arguments, own: Option<Placement>) -> Result<Placement> {
+    let own = own.unwrap_or(Placement::upright([0.0; 3], [1.0; 3], None));
+    if let Some((unit, given)) = own.unit.zip(arguments.unit).filter(|(unit, given)| unit != given) {
+        return Err(Error::input(format!("--unit is {given}, but the input's format is in {unit}"))
+            .with_remedy("leave it out"));
+    }
+    let first = triple("--origin", &arguments.origin, f64::NEG_INFINITY)?.unwrap_or(own.first);
+    let spacing = triple("--spacing", &arguments.spacing, 0.0)?.unwrap_or(own.spacing());
+    Ok(Placement::upright(first, spacing, own.unit.or(arguments.unit)))
+}
+
+pub(super) fn convert(arguments: &Arguments) -> Result<Exit> {
+    let (format, output) = (Format::of(&arguments.output)?, &arguments.output);
+    let mut volume = Volume::open(&arguments.input)?;
+    if output.exists() && !arguments.force {
+        return Err(Error::input(format!("{} exists", output.display()))
+            .with_remedy("move it, or give --force to replace it"));
+    }
+    if volume.placement.is_none() && arguments.spacing.is_empty() && format != Format::Npy {
+        note("warning: the input has no spacing, so it is taken to be 1; give --spacing for another");
+    }
+    let placement = *volume.placement.insert(placement(arguments, volume.placement)?);
+    match (placement.unit, format.unit()) {
+        (Some(old), Some(new)) if old != new && arguments.density => {
+            let mut values = vec![0.0; volume.values.len()];
+            volume.values.read(0, &mut values);
+            values.iter_mut().for_each(|value| *value /= old.in_units_of(new).powi(3));
+            volume.values = Array::new(volume.values.shape(), values)?;
+            note(format_args!("The lengths and the density go from {old} to {new}"));
+        }
+        (Some(old), Some(new)) if old != new => {
+            note(format_args!(
+                "The lengths go from {old} to {new}, and the values stay; for a density, give --density"
+            ));
+        }
+        (None, Some(new)) => note(format_args!(
+            "warning: the input's lengths are taken to be in {new}; give --unit for another"
+        )),
+        (Some(old), None) => {
+            note(format_args!("The input is in {old}, which the output's format does not record"))
+        }
+        _ => {}
+    }
+    volume.save(output, format, "values")?;
+    Ok(Exit::Done)
+}

@@ -87,10 +87,8 @@ impl PoissonPlan {
         }
         let solves = crate::benchmarks::solves(problem.count(), true);
         // SAFETY: both arrays have the size of the problem, and outlive the timing's wait.
-        let stretch = || {
-            (0..3 * solves)
-                .try_for_each(|part| unsafe { library.run(part % 3, source.address(), potential.address()) })
-        };
+        let part = |part: usize| unsafe { library.run(part % 3, source.address(), potential.address()) };
+        let stretch = || (0..3 * solves).try_for_each(part);
         let mut seconds = (0..4).map(|_| gpu.time(stretch)).collect::<Result<Vec<_>>>()?.split_off(1);
         seconds.sort_by(f64::total_cmp);
         Ok(Some(seconds[1] / solves as f64))

@@ -1,6 +1,5 @@
 //! The `[spins]` table, for case files and for Rust alike.
 
-use pentad_core::setters;
 use schemars::JsonSchema;
 use serde::de::value::{MapAccessDeserializer, SeqAccessDeserializer};
 use serde::de::{self, MapAccess, SeqAccess, Visitor};
@@ -146,6 +145,16 @@ pub enum Start {
     Down,
     /// Up where x + y + z is even, and down elsewhere.
     Staggered,
+}
+
+macro_rules! setters {
+    ($($name:ident: $value:ty),*) => {$(
+        #[doc = concat!("Sets [`", stringify!($name), "`](field@Self::", stringify!($name), ").")]
+        #[must_use]
+        pub fn $name(self, $name: $value) -> Self {
+            Self { $name: $name.into(), ..self }
+        }
+    )*};
 }
 
 impl Spins {

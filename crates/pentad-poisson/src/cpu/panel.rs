@@ -84,7 +84,6 @@ fn part<T: Float, S: Simd>(entry: &mut Entry<T, S>, which: usize) -> &mut Lanes<
 
 /// Moves the square of `rows` by `values` that starts at `first`, into the group or `OUT` of it.
 #[inline(always)]
-#[expect(clippy::needless_range_loop, reason = "only loops of a constant count keep the square in registers")]
 unsafe fn move_square<T: Float, S: Simd, const OUT: bool>(
     simd: S,
     Lines { first, stride, count: rows }: Lines<T>,

@@ -55,6 +55,9 @@ pub fn orders(backend: &Backend) -> Result<Vec<Comparison>> {
         let points = cells + usize::from(centering == Centering::Node);
         in_unit_box(&[points; 3], format!("4 * {POTENTIAL}")).centering(centering).boundary(walls.clone())
     };
+    // Where two walls of given potential meet, the error of cells' field goes as h² over the distance.
+    let one_value =
+        walls.clone().z(Face::gradient("-sign(z - 0.5) * exp(x) * sin(2*y + 0.3) * sin(z + 0.2)"));
     let open = |cells: usize| in_unit_box(&[cells; 3], cloud(3).1).boundary(Face::Open);
     let experiments = [
         ("cells, potential", [16, 32].map(|cells| walled(cells, Centering::Cell)), None, POTENTIAL.into()),
@@ -67,7 +70,7 @@ pub fn orders(backend: &Backend) -> Result<Vec<Comparison>> {
         ),
         (
             "cells, field",
-            [48, 96].map(|cells| walled(cells, Centering::Cell)),
+            [32, 64].map(|cells| walled(cells, Centering::Cell).boundary(one_value.clone())),
             Some(0),
             format!("-{POTENTIAL}"),
         ),

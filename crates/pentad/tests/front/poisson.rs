@@ -146,10 +146,13 @@ fn the_shared_cases_give_their_references() {
     });
     assert!(distance(&solve("open", "", "potential"), &gaussian.collect::<Vec<_>>()) < 1e-8);
 
-    // The molecule's splines, added to APBS's own, double them.
+    // The molecule's splines, added to APBS's own, double them. Those cover three points an axis.
     let doubled: Vec<f64> =
         values(&reference("methanol_charge.dx")).iter().map(|value| 2.0 * value).collect();
-    let molecule = format!("--set 'poisson.charges.file={}'", reference("methanol.pqr").display());
+    let molecule = format!(
+        "--set poisson.charges.order=3 --set 'poisson.charges.file={}'",
+        reference("methanol.pqr").display()
+    );
     assert!(distance(&solve("dirichlet", &molecule, "source"), &doubled) < 1e-6);
 
     let point = "--set 'poisson={ cells = [9, 3, 2], source = \"i + j + k == 0\", boundary.all = \"open\" }'";

@@ -4,7 +4,7 @@ use super::layout::Row;
 use crate::collision::{Operator, RATES, Rates, Site, TOTALS, collide, flow, tally, unit};
 use crate::engine::merge_totals;
 use crate::geometry::Pattern;
-use crate::lattice::opposite;
+use crate::lattice::{MOST, for_pairs, opposite};
 use crate::settings::Lattice;
 use fearless_simd::{Level, Simd};
 use pentad_core::number::{Float, LaneMask, Lanes, Real, Storage};
@@ -83,13 +83,56 @@ pub struct Task<'a, S: Storage> {
     pub force: Force<'a, S::Float>,
 }
 
+/// Where each population of a row's first cell is read. A kernel works them out once.
+#[inline(always)]
+fn starts<S>(lattice: Lattice, row: Row<'_, S>) -> [*mut S; MOST] {
+    let mut starts = [row.address(0, 0); MOST];
+    for_pairs!(q in lattice {
+        (starts[q], starts[q + 1]) = (row.address(q, 0), row.address(q + 1, 0));
+    });
+    starts
+}
+
 /// A vector of cells in memory. If `MASKED`, the lanes outside `mask` keep what they hold. If `AFTER`,
 /// `get` reads the populations that the row's collision has left, and not those that arrive.
 struct Cursor<'a, S: Storage, V: Simd, const MASKED: bool, const AFTER: bool> {
     simd: V,
-    row: Row<'a, S>,
+    starts: &'a [*mut S; MOST],
     x: usize,
     mask: LaneMask<S::Float, V>,
+    /// What was read, where there are registers to hold it.
+    held: [Lanes<S::Float, V>; MOST],
+}
+
+impl<'a, S: Storage, V: Simd, const MASKED: bool, const AFTER: bool> Cursor<'a, S, V, MASKED, AFTER> {
+    /// AVX-512 has twice the registers. With fewer, reading twice is cheaper than spilling.
+    const HOLDS: bool = Lanes::<S::Float, V>::LEN * size_of::<S::Float>() >= 64;
+
+    #[inline(always)]
+    fn new(
+        simd: V,
+        lattice: Lattice,
+        starts: &'a [*mut S; MOST],
+        x: usize,
+        mask: LaneMask<S::Float, V>,
+    ) -> Self {
+        let mut cursor =
+            Self { simd, starts, x, mask, held: [Lanes::splat(simd, S::Float::default()); MOST] };
+        if Self::HOLDS {
+            cursor.held[0] = cursor.load(0);
+            for_pairs!(q in lattice {
+                (cursor.held[q], cursor.held[q + 1]) = (cursor.load(q), cursor.load(q + 1));
+            });
+        }
+        cursor
+    }
+
+    #[inline(always)]
+    fn load(&self, q: usize) -> Lanes<S::Float, V> {
+        let address = self.starts[if AFTER { opposite(q) } else { q }].wrapping_add(self.x);
+        // SAFETY: the kernel's caller vouches for the row, whose padding holds its last vector.
+        S::widen_lanes(self.simd, unsafe { std::slice::from_raw_parts(address, Lanes::<S::Float, V>::LEN) })
+    }
 }
 
 impl<S: Storage, V: Simd, const MASKED: bool, const AFTER: bool> Site<Lanes<S::Float, V>>
@@ -97,16 +140,14 @@ impl<S: Storage, V: Simd, const MASKED: bool, const AFTER: bool> Site<Lanes<S::F
 {
     #[inline(always)]
     fn get(&self, q: usize) -> Lanes<S::Float, V> {
-        let address = self.row.address(if AFTER { opposite(q) } else { q }, self.x);
-        // SAFETY: the kernel's caller vouches for the row, whose padding holds its last vector.
-        S::widen_lanes(self.simd, unsafe { std::slice::from_raw_parts(address, Lanes::<S::Float, V>::LEN) })
+        if Self::HOLDS { self.held[q] } else { self.load(q) }
     }
 
     #[inline(always)]
     fn put(&mut self, q: usize, value: Lanes<S::Float, V>) {
         let value = if MASKED { Real::select(self.mask, value, self.get(opposite(q))) } else { value };
-        let address = self.row.address(opposite(q), self.x);
-        // SAFETY: as in `get`, and no other thread uses the row.
+        let address = self.starts[opposite(q)].wrapping_add(self.x);
+        // SAFETY: as in `load`, and no other thread uses the row.
         S::narrow_lanes(value, unsafe { std::slice::from_raw_parts_mut(address, Lanes::<S::Float, V>::LEN) });
     }
 }
@@ -119,7 +160,9 @@ fn collide_spans<S: Storage, V: Simd>(
     task: &Task<'_, S>,
     scalars: &Rates<S::Float>,
 ) {
-    let (row, zero) = (task.row, Lanes::splat(simd, S::Float::default()));
+    // Left to itself, the compiler works every address out again in each round.
+    let starts = std::hint::black_box(starts(lattice, task.row));
+    let zero = Lanes::splat(simd, S::Float::default());
     let mut rates = Rates([zero; RATES]);
     for (lanes, &rate) in rates.0.iter_mut().zip(&scalars.0) {
         *lanes = Lanes::splat(simd, rate);
@@ -128,7 +171,7 @@ fn collide_spans<S: Storage, V: Simd>(
     macro_rules! collide_at {
         ($x:expr, $mask:expr, $masked:literal) => {{
             let force = if operator == Operator::Forced { task.force.lanes(simd, $x) } else { [zero; 3] };
-            let mut cursor = Cursor::<S, V, $masked, false> { simd, row, x: $x, mask: $mask };
+            let mut cursor = Cursor::<S, V, $masked, false>::new(simd, lattice, &starts, $x, $mask);
             collide(lattice, operator, unit::<S>(), &rates, force, &mut cursor);
         }};
     }
@@ -153,14 +196,14 @@ fn tally_spans<S: Storage, V: Simd>(
     totals: &mut [f64; TOTALS],
 ) {
     let (width, zero) = (Lanes::<S::Float, V>::LEN, Lanes::splat(simd, S::Float::default()));
-    let mut sums = [zero; TOTALS];
+    let (starts, mut sums) = (starts(lattice, task.row), [zero; TOTALS]);
     for span in task.spans {
         let mask = LaneMask::from_bits(
             simd,
             if span.lanes == 0 { u64::MAX >> (64 - width) } else { span.lanes.into() },
         );
         for x in (span.start as usize..span.end as usize).step_by(width) {
-            let cursor = Cursor::<S, V, true, true> { simd, row: task.row, x, mask };
+            let cursor = Cursor::<S, V, true, true>::new(simd, lattice, &starts, x, mask);
             let mut state = flow(lattice, unit::<S>(), task.force.lanes(simd, x), &cursor);
             for value in &mut state {
                 *value = Real::select(mask, *value, zero);

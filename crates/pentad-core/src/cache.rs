@@ -72,6 +72,13 @@ mod tests {
     }
 
     #[test]
+    fn a_cache_that_cannot_be_written_holds_nothing() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        assert!(store_in(file.path(), "key", b"content").is_err());
+        assert_eq!(load_from(file.path(), "key"), None);
+    }
+
+    #[test]
     fn a_damaged_entry_is_absent() {
         let folder = tempfile::tempdir().unwrap();
         store_in(folder.path(), "key", b"content").unwrap();

@@ -57,6 +57,23 @@ pub struct Check {
     pub run: fn(&Backend) -> Result<Vec<Comparison>>,
 }
 
+impl Check {
+    /// One that `validate` always runs.
+    pub const fn quick(
+        name: &'static str,
+        source: &'static str,
+        run: fn(&Backend) -> Result<Vec<Comparison>>,
+    ) -> Self {
+        Self { name, source, long: false, run }
+    }
+
+    /// The same, left to `--full`.
+    #[must_use]
+    pub const fn long(self) -> Self {
+        Self { long: true, ..self }
+    }
+}
+
 /// Work on a back end whose outcome is compared with what it should be.
 pub type Experiment = dyn Fn(&Backend) -> Result<Vec<Comparison>>;
 

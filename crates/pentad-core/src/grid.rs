@@ -3,6 +3,9 @@
 use crate::{Error, Result};
 use std::ops::Range;
 
+/// The names of the axes.
+pub const AXIS_NAMES: [&str; 3] = ["x", "y", "z"];
+
 /// A box of cells. Axis 0 runs fastest in memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Region {
@@ -24,23 +27,51 @@ impl Region {
     }
 
     /// The indices that it covers along an axis.
+    #[inline]
     pub fn range(&self, axis: usize) -> Range<usize> {
         self.start[axis]..self.start[axis] + self.size[axis]
     }
 
     /// The same box, with other indices along one axis.
     #[must_use]
+    #[inline]
     pub fn with_range(mut self, axis: usize, range: Range<usize>) -> Self {
         (self.start[axis], self.size[axis]) = (range.start, range.len());
         self
     }
 
     /// Whether the cell lies inside.
+    #[inline]
     pub fn contains(&self, cell: [usize; 3]) -> bool {
         (0..3).all(|axis| self.range(axis).contains(&cell[axis]))
     }
 
+    /// The cells that lie in both boxes, if any do.
+    pub fn overlap(&self, other: &Self) -> Option<Self> {
+        (0..3).try_fold(*self, |common, axis| {
+            let [a, b] = [self, other].map(|region| region.range(axis));
+            let range = a.start.max(b.start)..a.end.min(b.end);
+            (!range.is_empty()).then(|| common.with_range(axis, range))
+        })
+    }
+
+    /// The place of a cell in the box's array.
+    #[inline]
+    pub fn index(&self, cell: [usize; 3]) -> usize {
+        (0..3).rev().fold(0, |index, axis| index * self.size[axis] + cell[axis] - self.start[axis])
+    }
+
+    /// The places in the box's array of each row of a part of it.
+    pub fn rows_of(self, part: Self) -> impl Iterator<Item = Range<usize>> {
+        (0..part.rows()).map(move |number| {
+            let [y, z] = part.row(number);
+            let first = self.index([part.start[0], y, z]);
+            first..first + part.size[0]
+        })
+    }
+
     /// The position along axes 1 and 2 of the box's row with this number.
+    #[inline]
     pub fn row(&self, number: usize) -> [usize; 2] {
         [self.start[1] + number % self.size[1], self.start[2] + number / self.size[1]]
     }
@@ -81,7 +112,11 @@ pub struct Subdomain {
     pub halo: usize,
     /// The rank below and the rank above along each axis.
     pub neighbours: [[Option<usize>; 2]; 3],
+    rank: usize,
 }
+
+/// Cells that go to another rank or come from it, in local indices.
+pub type Trade = (usize, Region);
 
 impl Subdomain {
     /// The block of `rank` when each axis is cut into so many `parts`.
@@ -112,7 +147,7 @@ impl Subdomain {
                 (index + 1 < count || periodic[axis]).then(|| rank_at(index + 1)),
             ];
         }
-        Ok(Self { global, owned, halo, neighbours })
+        Ok(Self { global, owned, halo, neighbours, rank })
     }
 
     /// The parts along each axis that give `ranks` blocks the least surface. Cuts across axis 0
@@ -159,15 +194,25 @@ impl Subdomain {
         self.owned.contains(cell).then(|| [0, 1, 2].map(local))
     }
 
-    /// The owned cells to send to the neighbour on a side, and the halo cells to fill from it.
-    /// They span the other axes' halos, so exchanging axis by axis fills the corners too.
-    pub fn border(&self, axis: usize, side: usize) -> [Region; 2] {
-        let owned = self.interior().range(axis);
-        let starts = match side {
-            0 => [owned.start, 0],
-            _ => [owned.end - self.halo, owned.end],
+    /// The owned cells to send and the halo cells to fill, across every face, edge and corner. Between two
+    /// ranks, what one sends is in the order in which the other receives it.
+    pub fn trades(&self) -> [Vec<Trade>; 2] {
+        let towards = |way: usize, is_halo: bool| {
+            let (mut rank, mut region) = (self.rank, self.interior());
+            for (axis, digit) in [way % 3, way / 3 % 3, way / 9].into_iter().enumerate() {
+                let (side, owned) = (digit / 2, region.range(axis));
+                if digit != 1 {
+                    rank = rank + self.neighbours[axis][side]? - self.rank;
+                    let starts = if is_halo { [0, owned.end] } else { [owned.start, owned.end - self.halo] };
+                    region = region.with_range(axis, starts[side]..starts[side] + self.halo);
+                }
+            }
+            (way != 13).then_some((rank, region))
         };
-        starts.map(|start| Region::whole(self.size()).with_range(axis, start..start + self.halo))
+        [
+            (0..27).filter_map(|way| towards(way, false)).collect(),
+            (0..27).rev().filter_map(|way| towards(way, true)).collect(),
+        ]
     }
 }
 
@@ -189,14 +234,16 @@ mod tests {
     fn halos_mirror_the_neighbours_borders() {
         let block = |rank| Subdomain::new([9, 8, 11], [true, false, true], [1, 2, 3], rank, 2).unwrap();
         assert_eq!((0..6).map(|rank| block(rank).owned.cells()).sum::<usize>(), 9 * 8 * 11);
-        for (rank, axis, side) in (0..36).map(|n| (n / 6, n / 2 % 3, n % 2)) {
-            let Some(other) = block(rank).neighbours[axis][side] else { continue };
-            let (halo, border) = (block(rank).border(axis, side)[1], block(other).border(axis, 1 - side)[0]);
-            assert_eq!(halo.size, border.size);
-            assert_eq!(
-                block(rank).to_global(axis, halo.start[axis]),
-                block(other).to_global(axis, border.start[axis])
-            );
+        let between = |own: usize, kind: usize, other: usize| {
+            let trades = block(own).trades()[kind].clone().into_iter().filter(|&(rank, _)| rank == other);
+            let global =
+                |region: Region| [0, 1, 2].map(|axis| block(own).to_global(axis, region.start[axis]));
+            trades.map(|(_, region)| (global(region), region.size)).collect::<Vec<_>>()
+        };
+        for rank in 0..6 {
+            assert!((0..6).all(|other| between(rank, 0, other) == between(other, 1, rank)));
+            let filled: usize = block(rank).trades()[1].iter().map(|(_, halo)| halo.cells()).sum();
+            assert_eq!(filled + block(rank).owned.cells(), Region::whole(block(rank).size()).cells());
         }
     }
 

@@ -4,6 +4,7 @@
 
 pub mod array;
 pub mod backend;
+pub mod boundary;
 pub mod cache;
 pub mod catalog;
 pub mod communicator;
@@ -12,6 +13,7 @@ pub mod expression;
 pub mod gpu;
 pub mod grid;
 pub mod number;
+pub mod particles;
 pub mod random;
 pub mod report;
 pub mod solver;

@@ -21,6 +21,24 @@ pub enum Purpose {
     SpinUpdate = 3,
     /// Swaps between temperatures.
     SpinSwap = 4,
+    /// The types of particles on a lattice.
+    ParticleTypes = 16,
+    /// The first velocities of particles.
+    ParticleStart = 17,
+    /// The kicks of Langevin dynamics.
+    Langevin = 18,
+    /// The kinetic energies of Bussi's thermostat.
+    Bussi = 19,
+    /// The barostat's changes of volume.
+    Barostat = 20,
+    /// Random gauge links.
+    GaugeLinks = 32,
+    /// Quark vectors of Gaussian noise.
+    QuarkVectors = 33,
+    /// The random walls of a pion.
+    PionWalls = 34,
+    /// The noise vectors of the chiral condensate.
+    Condensate = 35,
 }
 
 /// The two key words of each round.
@@ -44,11 +62,16 @@ impl Key {
 
     /// The four random words at a counter.
     #[inline(always)]
-    pub fn draw<W: Word>(&self, mut counter: [W; 4]) -> [W; 4] {
-        for [first, second] in self.0 {
-            counter = round(counter, [counter[0].word(first), counter[0].word(second)]);
-        }
-        counter
+    pub fn draw<W: Word>(&self, counter: [W; 4]) -> [W; 4] {
+        // A loop over vectors is not unrolled, and would then redo what the counters of a batch share.
+        let early = self.two_rounds(2, self.two_rounds(0, counter));
+        self.two_rounds(8, self.two_rounds(6, self.two_rounds(4, early)))
+    }
+
+    #[inline(always)]
+    fn two_rounds<W: Word>(&self, first: usize, counter: [W; 4]) -> [W; 4] {
+        let ([a, b], [c, d], kind) = (self.0[first], self.0[first + 1], counter[0]);
+        round(round(counter, [kind.word(a), kind.word(b)]), [kind.word(c), kind.word(d)])
     }
 }
 

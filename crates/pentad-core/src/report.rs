@@ -49,6 +49,9 @@ pub struct Table {
     pub rows: Vec<Vec<String>>,
 }
 
+/// The files that a solver's own tables can go to.
+pub const TABLES: [&str; 4] = ["pion.csv", "pion_samples.csv", "flow.csv", "flow_samples.csv"];
+
 /// Rows of results, which the run loop writes as CSV.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Sheet {

@@ -3,14 +3,17 @@
 //! Checking a solver's settings gives a [`Plan`], before anything large is allocated, and the
 //! plan builds the [`Solver`]. Schedules, signals, checkpoints and files are the run loop's job.
 
-use crate::array::{ArrayInfo, Sink, Source};
+use crate::array::{ArrayInfo, Given, Sink, Source};
 use crate::backend::Backend;
 use crate::communicator::Communicator;
-use crate::report::{Averages, Fact, Section};
+use crate::gpu::Buffer;
+use crate::particles::PieceSink;
+use crate::report::{Averages, Fact, Section, Sheet};
 use crate::{Result, Warning};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value as Json};
+use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
 /// The floating-point type of a solver's arithmetic.
@@ -24,7 +27,7 @@ pub enum Precision {
     F64,
 }
 
-/// Choices that change the speed and never the result. What is left out is chosen by Pentad.
+/// Choices that change the speed and never the result, but for the rounding of what ranks share. What is left out is chosen by Pentad.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
@@ -37,6 +40,41 @@ pub struct Tuning {
     pub tile: Option<[usize; 2]>,
     /// Layers of cells that one GPU block marches through.
     pub march: Option<usize>,
+    /// Under MPI, the ranks along each axis, x first. For spins: those that share the samples or replicas, the
+    /// temperatures, and each lattice.
+    pub split: Option<Vec<usize>>,
+}
+
+impl Tuning {
+    /// The split that the case asks of several ranks, if it does, over so many axes.
+    pub fn parts(&self, axes: usize, ranks: usize) -> Result<Option<&[usize]>> {
+        let Some(split) = self.split.as_deref().filter(|_| ranks > 1) else { return Ok(None) };
+        let product = split.iter().try_fold(1, |product: usize, &count| product.checked_mul(count));
+        if split.len() != axes || product != Some(ranks) {
+            return Err(crate::Error::input(format!("{split:?} is no split among {ranks} ranks"))
+                .at("tuning.split")
+                .with_remedy(format!("give {axes} numbers, whose product is the number of ranks")));
+        }
+        Ok(Some(split))
+    }
+}
+
+/// A part of a rank's step. Messages travel while the core is worked on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Zone {
+    /// Both.
+    Whole = 0,
+    /// What has nothing to do with other ranks.
+    Core = 1,
+    /// The rest.
+    Rim = 2,
+}
+
+impl Zone {
+    /// Whether it holds something that lies in the rim, or that does not.
+    pub fn holds(self, is_in_rim: bool) -> bool {
+        self == Self::Whole || is_in_rim == (self == Self::Rim)
+    }
 }
 
 /// How long a run is, after any burn-in.
@@ -73,6 +111,8 @@ pub struct Context {
     pub folder: PathBuf,
     /// The `[tuning]` table.
     pub tuning: Tuning,
+    /// The ranks that all plan this case at once, so that one can read a file for the others.
+    pub ranks: Communicator,
 }
 
 /// The memory that one rank needs, in bytes.
@@ -84,6 +124,15 @@ pub struct Memory {
     pub gpu: u64,
 }
 
+/// How several ranks share a case.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Split {
+    /// The parts, in a few words.
+    pub parts: String,
+    /// The most bytes that a rank sends in a step, on average.
+    pub bytes_per_step: f64,
+}
+
 /// The uniform grid that a solver's fields live on. Values belong to cells, and the corner is at 0.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Mesh {
@@ -91,6 +140,15 @@ pub struct Mesh {
     pub cells: Vec<usize>,
     /// The side of a cell along each axis, in the case's units.
     pub spacing: Vec<f64>,
+}
+
+/// What the snapshots of a solver hold.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SnapshotKind {
+    /// Fields on the solver's [`mesh`](Solver::mesh).
+    Images,
+    /// The solver's [`particles`](Solver::particles).
+    Particles,
 }
 
 /// Checked settings, and what follows from them.
@@ -113,6 +171,18 @@ pub trait Plan: Send + Sync {
         true
     }
 
+    /// What the solver's snapshots hold, if it has any.
+    fn snapshots(&self) -> Option<SnapshotKind> {
+        Some(SnapshotKind::Images)
+    }
+
+    /// The number of inputs, if each step takes one, such as a file. It is the default length of the run,
+    /// and may have grown when a run resumes. Such a solver has no observables before its first step, and a
+    /// step that fails leaves it as it was, so that the steps before can be saved.
+    fn inputs(&self) -> Option<u64> {
+        None
+    }
+
     /// Makes the checks that pass over the whole input, once the case is known to fit in memory.
     /// [`warnings`](Self::warnings) then includes theirs.
     fn scan(&self, _backend: &Backend) -> Result<()> {
@@ -131,6 +201,11 @@ pub trait Plan: Send + Sync {
     /// The units of work in one step and their plural name, such as "cell updates".
     fn work_per_step(&self) -> (f64, &'static str);
 
+    /// The floating-point operations in a unit of work, where those and not memory set its speed.
+    fn flops_per_work(&self) -> Option<f64> {
+        None
+    }
+
     /// The derived numbers that `check` prints.
     fn facts(&self) -> Vec<Fact>;
 
@@ -139,6 +214,9 @@ pub trait Plan: Send + Sync {
 
     /// The memory that one rank of `ranks` needs, with or without a GPU.
     fn memory(&self, on_gpu: bool, ranks: usize) -> Memory;
+
+    /// How two or more ranks would share the case, or why they cannot.
+    fn split(&self, ranks: usize) -> Result<Split>;
 
     /// The key to blame when the memory does not suffice, and how to need less.
     fn memory_advice(&self) -> (&'static str, String);
@@ -195,8 +273,15 @@ pub trait Solver: Send {
     /// The observables now. Fails if the state has diverged, so call it before saving one.
     fn observe(&mut self) -> Result<Vec<f64>>;
 
-    /// The grid of the fields.
-    fn mesh(&self) -> Mesh;
+    /// The grid of the fields, if the plan's snapshots are [images](SnapshotKind::Images).
+    fn mesh(&self) -> Option<Mesh> {
+        None
+    }
+
+    /// Hands rank 0's sink a copy of all particles, if the plan's snapshots are [particles](SnapshotKind::Particles).
+    fn particles(&mut self, _sink: &mut PieceSink<'_>) -> Result<()> {
+        Ok(())
+    }
 
     /// The fields of `final/` and of snapshots.
     fn fields(&self) -> Vec<ArrayInfo>;
@@ -222,6 +307,23 @@ pub trait Solver: Send {
     /// Hands this rank's part of a field, or of an array of the state, to `sink`.
     fn read(&mut self, name: &str, sink: &mut Sink<'_>) -> Result<()>;
 
+    /// On a lone rank with a GPU, writes a whole field into a buffer of its size there, and waits for it.
+    /// Gives `false`, and does nothing, for a field that the host holds.
+    fn read_on_gpu(&mut self, _name: &str, _target: &mut Buffer<u8>) -> Result<bool> {
+        Ok(false)
+    }
+
+    /// The range that a field's elements must lie in, if [`write`](Self::write) takes that field.
+    fn writable(&self, _name: &str) -> Option<RangeInclusive<f64>> {
+        None
+    }
+
+    /// On a lone rank, replaces a [`writable`](Self::writable) field by values of its size and range,
+    /// and waits for it. The step and the averages stay.
+    fn write(&mut self, name: &str, _values: Given<'_>) -> Result<()> {
+        Err(crate::Error::input(format!("the field `{name}` cannot be set")))
+    }
+
     /// The rest of a checkpoint: accumulators and counters, the same on every rank.
     fn observers(&self) -> Json;
 
@@ -234,6 +336,11 @@ pub trait Solver: Send {
     /// The tables of means, where the solver keeps any.
     fn averages(&mut self) -> Result<Averages> {
         Ok(Averages::default())
+    }
+
+    /// Further tables of results, each with one of the names in [`TABLES`](crate::report::TABLES).
+    fn tables(&mut self) -> Result<Vec<(&'static str, Sheet)>> {
+        Ok(Vec::new())
     }
 
     /// The few results that a user wants to read first.

@@ -1,12 +1,25 @@
 //! The host's threads and vector instructions.
 
 use super::{memory, varied_words};
+use crate::number::{Float, Lanes, Real};
+use crate::solver::Precision;
 use crate::{Error, Result};
 pub use fearless_simd as simd;
 use fearless_simd::{Level, Simd};
+use std::hint::black_box;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Instant;
 use sysinfo::{CpuRefreshKind, RefreshKind, System};
+
+/// Asks for the cache line of any address, on processors that have a way to.
+#[inline(always)]
+pub fn prefetch<T>(_address: *const T) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: a prefetch never faults, and every x86-64 has it.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(_address.cast());
+    }
+}
 
 /// Evaluates an expression with the token of a SIMD level, compiled for that level's instructions.
 ///
@@ -95,6 +108,19 @@ impl Cpu {
         levels().into_iter().map(|level| Self { pool: self.pool.clone(), level }).collect()
     }
 
+    /// The floating-point operations in a second of all threads, at best, doing nothing but multiply-adds.
+    pub fn peak_flops(&self, precision: Precision) -> f64 {
+        let burst = || match precision {
+            Precision::F32 => with_simd!(self.level, simd => multiply_adds::<f32, _>(simd)),
+            Precision::F64 => with_simd!(self.level, simd => multiply_adds::<f64, _>(simd)),
+        };
+        let rates = (0..20).map(|_| {
+            let start = Instant::now();
+            self.pool.broadcast(|_| burst()).iter().sum::<f64>() / start.elapsed().as_secs_f64()
+        });
+        rates.fold(0.0, f64::max)
+    }
+
     /// The best of a few copies in which each thread moves memory that it touched first.
     pub(super) fn copy_bandwidth(&self) -> f64 {
         let threads = self.threads() as u64;
@@ -106,7 +132,7 @@ impl Cpu {
             let start = Instant::now();
             self.pool.broadcast(|thread| {
                 let (from, to) = &mut *pairs[thread.index()].lock().unwrap_or_else(PoisonError::into_inner);
-                std::hint::black_box(to).copy_from_slice(from);
+                black_box(to).copy_from_slice(from);
             });
             start.elapsed().as_secs_f64()
         });
@@ -114,13 +140,41 @@ impl Cpu {
     }
 }
 
+/// Runs twelve independent chains of multiply-adds, which fill the pipelines of any core and fit sixteen
+/// registers, for some milliseconds. Returns the number of operations.
+#[inline(always)]
+fn multiply_adds<T: Float, S: Simd>(simd: S) -> f64 {
+    const ROUNDS: usize = 1 << 21;
+    let opaque = |value: usize| T::from_f64(black_box(value as f64) / 16.0);
+    let (factor, term) = (Lanes::splat(simd, opaque(7)), Lanes::splat(simd, opaque(5)));
+    let mut chains = [term; 12];
+    for (index, chain) in chains.iter_mut().enumerate() {
+        *chain = Lanes::splat(simd, opaque(index));
+    }
+    for _ in 0..ROUNDS {
+        for chain in &mut chains {
+            *chain = chain.mul_add(factor, term);
+        }
+    }
+    (2 * ROUNDS * black_box(chains).len() * Lanes::<T, S>::LEN) as f64
+}
+
 /// The cores that this process may use, given its affinity mask and its cgroup's quota.
 pub(super) fn cores() -> usize {
     std::thread::available_parallelism().map_or(1, usize::from)
 }
 
+fn processors() -> Option<System> {
+    System::new_with_specifics(RefreshKind::nothing().with_cpu(CpuRefreshKind::nothing())).ok()
+}
+
+/// The cores of the machine, whichever of them this process may use, or 0 if that is unknown.
+pub(super) fn cores_of_machine() -> usize {
+    processors().map_or(0, |system| system.cpus().len())
+}
+
 pub(super) fn processor_name() -> String {
-    let system = System::new_with_specifics(RefreshKind::nothing().with_cpu(CpuRefreshKind::nothing())).ok();
+    let system = processors();
     let brand = system.as_ref().and_then(|system| system.cpus().first()).map(|cpu| cpu.brand().trim());
     brand.filter(|brand| !brand.is_empty()).unwrap_or(std::env::consts::ARCH).into()
 }
@@ -171,7 +225,6 @@ fn level_named(name: &str) -> Result<Level> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::number::Lanes;
 
     fn lanes<S: Simd>(_: S) -> usize {
         Lanes::<f32, S>::LEN

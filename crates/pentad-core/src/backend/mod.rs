@@ -6,9 +6,10 @@ mod survey;
 
 pub use cpu::Cpu;
 #[doc(hidden)]
-pub use cpu::{baseline_simd, simd};
+pub use cpu::{baseline_simd, prefetch, simd};
 pub use survey::survey;
 
+use crate::communicator::Communicator;
 use crate::gpu::Gpu;
 use crate::solver::Memory;
 use crate::{Error, ErrorKind, Result};
@@ -83,6 +84,31 @@ impl Backend {
             },
         };
         Ok(Self { cpu, gpu, reason })
+    }
+
+    /// The same for one of several ranks. Those on a machine take its GPUs in turn, and share its cores.
+    pub fn for_rank(device: Device, threads: Option<usize>, ranks: &Communicator) -> Result<Self> {
+        let [local, neighbours] = ranks.on_node();
+        if neighbours == 1 {
+            return Self::open(device, threads);
+        }
+        // A launcher that binds ranks has shared the cores out already.
+        let allowed = std::thread::available_parallelism().map_or(1, usize::from);
+        let threads =
+            threads.unwrap_or(allowed.min(cpu::cores_of_machine().max(allowed) / neighbours).max(1));
+        let gpus = if device == Device::Cpu { 0 } else { Gpu::count() };
+        match device {
+            Device::Cuda(first) if first < gpus => {
+                Self::open(Device::Cuda((first + local) % gpus), Some(threads))
+            }
+            Device::Auto
+                if gpus > 1
+                    && let Ok(backend) = Self::open(Device::Cuda(local % gpus), Some(threads)) =>
+            {
+                Ok(Self { reason: "the ranks take the GPUs in turn".into(), ..backend })
+            }
+            _ => Self::open(device, Some(threads)),
+        }
     }
 
     /// The back end of a GPU that is already open, with a host thread for each core.

@@ -3,6 +3,7 @@
 //! `docs/expressions.md` gives the syntax. An expression is kept as postfix code for a stack machine.
 
 mod batch;
+mod derivative;
 mod lexer;
 mod operation;
 mod parser;
@@ -31,13 +32,17 @@ impl Expression {
     /// Reads `text`, in which the names in `variables` may appear. They are later given by position.
     pub fn parse(text: &str, variables: &[&str]) -> Result<Self> {
         let (code, is_condition) = parser::parse(text, variables)?;
+        Ok(Self::of(code, is_condition))
+    }
+
+    fn of(code: Vec<Instruction>, is_condition: bool) -> Self {
         let (mut height, mut depth) = (0, 0);
         for instruction in &code {
             let (taken, left) = instruction.stack_effect();
             height = height - taken + left;
             depth = depth.max(height);
         }
-        Ok(Self { code, depth, is_condition })
+        Self { code, depth, is_condition }
     }
 
     /// Whether the variable at this position appears.

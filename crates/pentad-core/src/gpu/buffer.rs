@@ -13,6 +13,8 @@ pub struct Buffer<T> {
     /// Zero if the buffer holds no bytes.
     address: u64,
     len: usize,
+    /// Whether the memory is someone else's.
+    is_lent: bool,
     element: PhantomData<T>,
 }
 
@@ -33,6 +35,22 @@ impl Gpu {
         Ok(buffer)
     }
 
+    /// Memory on this card that belongs to someone else, such as another library's array.
+    ///
+    /// # Safety
+    ///
+    /// `len` elements lie at `address`, which is a multiple of 16, for as long as the buffer and the work
+    /// that is queued on it last. Nothing else uses them meanwhile, unless both only read.
+    pub unsafe fn borrow<T: Pod>(&self, address: u64, len: usize) -> Buffer<T> {
+        Buffer {
+            gpu: self.clone(),
+            address: if len == 0 { 0 } else { address },
+            len,
+            is_lent: true,
+            element: PhantomData,
+        }
+    }
+
     fn allocate<T: Pod>(&self, len: usize) -> Result<Buffer<T>> {
         self.forbid_recording("allocate")?;
         let address = match len.saturating_mul(size_of::<T>()) {
@@ -40,7 +58,7 @@ impl Gpu {
             bytes if bytes as u64 > self.properties().total_bytes => return Err(self.out_of_memory(bytes)),
             bytes => self.driver.allocate(bytes)?.ok_or_else(|| self.out_of_memory(bytes))?,
         };
-        Ok(Buffer { gpu: self.clone(), address, len, element: PhantomData })
+        Ok(Buffer { gpu: self.clone(), address, len, is_lent: false, element: PhantomData })
     }
 
     fn out_of_memory(&self, bytes: usize) -> Error {
@@ -109,16 +127,17 @@ impl<T: Pod> Buffer<T> {
         unsafe { self.gpu.driver.clear(self.address, self.len * size_of::<T>()) }
     }
 
-    /// Queues a copy of a buffer of the same length.
-    pub fn copy_from(&mut self, other: &Self) -> Result<()> {
-        if self.len != other.len {
-            return Err(Error::failure(format!("cannot copy {} elements over {}", other.len, self.len)));
+    /// Queues a copy of a buffer of the same size.
+    pub fn copy_from<U: Pod>(&mut self, other: &Buffer<U>) -> Result<()> {
+        let (from, to) = (other.len * size_of::<U>(), self.len * size_of::<T>());
+        if from != to {
+            return Err(Error::failure(format!("cannot copy {from} bytes over {to}")));
         }
         if self.address == 0 {
             return Ok(());
         }
         // SAFETY: these are two whole allocations of one size, and the borrows keep them apart.
-        unsafe { self.gpu.driver.copy(other.address, self.address, self.len * size_of::<T>()) }
+        unsafe { self.gpu.driver.copy(other.address, self.address, to) }
     }
 
     /// The address of a transfer of `count` elements, if it is allowed.
@@ -136,7 +155,7 @@ impl<T: Pod> Buffer<T> {
 
 impl<T> Drop for Buffer<T> {
     fn drop(&mut self) {
-        if self.address != 0 {
+        if self.address != 0 && !self.is_lent {
             self.gpu.settle();
             // SAFETY: the buffer owns the allocation, and the stream has finished with it.
             unsafe { self.gpu.driver.free(self.address) }

@@ -59,7 +59,7 @@ impl Cufft {
         let found = FOUND
             .get_or_init(|| search::candidates(search::CUFFT, None).find_map(|path| Self::load(path).ok()));
         found.as_ref().ok_or_else(|| {
-            Error::input("not found, so Poisson grids with large prime factors are slower on a GPU")
+            Error::input("not found, so some awkward or long Poisson grids are slower on a GPU")
                 .with_remedy("`pip install nvidia-cufft-cu12`, or set PENTAD_CUFFT to its folder")
         })
     }

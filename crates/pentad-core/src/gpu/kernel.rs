@@ -164,6 +164,11 @@ impl<'a> Arg<'a> {
         Self(Content::Value(bytemuck::bytes_of(value)))
     }
 
+    /// A struct whose size is known only at run time, as its fields one after another.
+    pub fn values<T: Pod>(values: &'a [T]) -> Self {
+        Self(Content::Value(bytemuck::cast_slice(values)))
+    }
+
     /// What the kernel receives.
     pub fn bytes(&self) -> &[u8] {
         match &self.0 {

@@ -19,6 +19,7 @@ pub use cufft::{Cufft, RealTransforms};
 pub use driver::{Driver, Properties};
 pub use kernel::{Arg, Graph, Kernel, Module};
 pub use nvrtc::{Compiled, Nvrtc};
+pub use search::set_python_path;
 pub(crate) use system::System;
 
 use crate::{Error, Result};
@@ -59,6 +60,11 @@ impl Gpu {
         Ok(Self::new(Arc::new(cuda::Cuda::open(&System::start()?, number)?)))
     }
 
+    /// The number of GPUs that the driver shows, if there is a driver.
+    pub(crate) fn count() -> usize {
+        System::start().map_or(0, |system| system.gpus)
+    }
+
     /// The first GPU that opens, or the reason why GPU 0 does not.
     pub(crate) fn first_that_works() -> Result<Self> {
         let gpus = System::start()?.gpus;
@@ -73,6 +79,11 @@ impl Gpu {
     /// The `N` of `cuda:N`.
     pub fn number(&self) -> usize {
         self.driver.number()
+    }
+
+    /// CUDA's handle of the stream, for another library to make it wait. The emulator has none.
+    pub fn stream(&self) -> Result<Option<usize>> {
+        Ok(self.driver.native_stream()?.map(|stream| stream.pointer::<u8>().expose_provenance()))
     }
 
     /// The card's name and limits.

@@ -4,12 +4,20 @@ use super::system::OLDEST_MAJOR;
 use std::env;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::sync::OnceLock;
 
 /// The newest major version to look for by name when there is no driver to set a limit.
 const NEWEST_KNOWN_MAJOR: u32 = 13;
 
 /// Where a toolkit, a conda environment or a plain folder keeps its libraries.
 const LIBRARY_FOLDERS: [&str; 5] = ["", "lib64", "lib", "bin", "bin/x64"];
+
+static PYTHON_PATH: OnceLock<Vec<PathBuf>> = OnceLock::new();
+
+/// Names the folders of packages of the Python that this runs in, which come before any other Python's.
+pub fn set_python_path(folders: Vec<PathBuf>) {
+    PYTHON_PATH.get_or_init(|| folders);
+}
 
 /// The path in an environment variable, unless it is unset or empty.
 pub(super) fn variable(name: &str) -> Option<PathBuf> {
@@ -59,7 +67,8 @@ pub(super) fn candidates(wanted: Wanted, newest: Option<u32>) -> Box<dyn Iterato
     });
     let prefixes =
         [variable("VIRTUAL_ENV"), variable("CONDA_PREFIX"), dirs::home_dir().map(|home| home.join(".local"))];
-    let sites = (prefixes.into_iter().flatten().flat_map(site_folders))
+    let sites = (PYTHON_PATH.get().cloned().unwrap_or_default().into_iter())
+        .chain(prefixes.into_iter().flatten().flat_map(site_folders))
         .chain(std::iter::once_with(python_path).flatten());
     Box::new(
         (toolkits.into_iter().flatten().flat_map(under))

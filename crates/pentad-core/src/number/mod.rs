@@ -5,6 +5,7 @@
 //! `#[inline(always)]`: a call that leaves a SIMD kernel loses its instruction set.
 
 pub mod elementary;
+mod gather;
 mod lanes;
 mod trace;
 mod word;

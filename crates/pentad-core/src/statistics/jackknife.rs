@@ -1,5 +1,8 @@
 //! Errors of functions of means, by leaving out one independent block at a time.
 
+use crate::report::significant;
+use std::fmt;
+
 /// A value with its standard error.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Estimate {
@@ -7,6 +10,28 @@ pub struct Estimate {
     pub value: f64,
     /// One standard deviation. It is NaN if the data cannot tell.
     pub error: f64,
+}
+
+/// Shows the value to the second digit of its error, as in "2.2691 ± 0.0012".
+impl fmt::Display for Estimate {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { value, error } = *self;
+        if !value.is_finite() {
+            return f.write_str("–");
+        }
+        if !(error > 1e-12 * value.abs() && error.is_finite()) {
+            return f.write_str(&significant(value, 8));
+        }
+        let leading = value.abs().max(error).log10().floor();
+        let power = if (-4.0..7.0).contains(&leading) { 0.0 } else { leading };
+        let decimals = (1.0 + power - error.log10().floor()).max(0.0) as usize;
+        let [value, error] = [value, error].map(|number| number / 10f64.powf(power));
+        if power == 0.0 {
+            write!(f, "{value:.decimals$} ± {error:.decimals$}")
+        } else {
+            write!(f, "({value:.decimals$} ± {error:.decimals$})e{power}")
+        }
+    }
 }
 
 /// The sums of several quantities over some samples.
@@ -56,6 +81,20 @@ pub fn jackknife(blocks: &[Block], derive: impl Fn(&[f64]) -> Vec<f64>) -> Vec<E
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn an_estimate_shows_the_digits_that_its_error_leaves() {
+        for (value, error, shown) in [
+            (2.269_123, 0.001_23, "2.2691 ± 0.0012"),
+            (-12_345.6, 78.9, "-12346 ± 79"),
+            (1.234_56e-9, 2.1e-12, "(1.2346 ± 0.0021)e-9"),
+            (0.123_456_789_1, f64::NAN, "0.12345679"),
+            (0.5, 0.0, "0.5"),
+            (f64::NAN, 0.1, "–"),
+        ] {
+            assert_eq!(Estimate { value, error }.to_string(), shown);
+        }
+    }
 
     #[test]
     fn a_mean_gets_its_standard_error_and_a_function_its_slope() {

@@ -1,0 +1,56 @@
+//! Ranks that are threads of one process.
+
+use super::{Communicator, Parcel, Transport};
+use crate::{Error, Result};
+use std::sync::mpsc::{Receiver, Sender, channel};
+use std::sync::{Arc, Mutex, PoisonError};
+
+struct ThreadRank {
+    rank: usize,
+    outboxes: Vec<Sender<Parcel>>,
+    inboxes: Vec<Mutex<Receiver<Parcel>>>,
+}
+
+fn gone(rank: usize) -> Error {
+    Error::failure(format!("rank {rank} has ended"))
+}
+
+impl Transport for ThreadRank {
+    fn rank(&self) -> usize {
+        self.rank
+    }
+
+    fn size(&self) -> usize {
+        self.outboxes.len()
+    }
+
+    fn send(&self, to: usize, parcel: Parcel) -> Result<()> {
+        self.outboxes[to].send(parcel).map_err(|_| gone(to))
+    }
+
+    fn receive(&self, from: usize) -> Result<Parcel> {
+        let inbox = self.inboxes[from].lock().unwrap_or_else(PoisonError::into_inner);
+        inbox.recv().map_err(|_| gone(from))
+    }
+}
+
+/// Runs `job` on `size` ranks that are threads of this process, to prove a solver's use of ranks.
+///
+/// A rank that waits for one that has ended gets an error, so a fault never hangs the others.
+pub fn on_thread_ranks<T: Send>(size: usize, job: impl Fn(Communicator) -> T + Sync) -> Vec<T> {
+    let mut ranks: Vec<_> =
+        (0..size).map(|rank| ThreadRank { rank, outboxes: Vec::new(), inboxes: Vec::new() }).collect();
+    for from in 0..size {
+        for to in 0..size {
+            let (outbox, inbox) = channel();
+            ranks[from].outboxes.push(outbox);
+            ranks[to].inboxes.push(Mutex::new(inbox));
+        }
+    }
+    std::thread::scope(|scope| {
+        let start = |rank| scope.spawn(|| job(Communicator::new(Arc::new(rank))));
+        let threads: Vec<_> = ranks.into_iter().map(start).collect();
+        let results = threads.into_iter().map(|thread| thread.join());
+        results.map(|result| result.unwrap_or_else(|panic| std::panic::resume_unwind(panic))).collect()
+    })
+}

@@ -1,17 +1,12 @@
 //! Arrays that settings take: from memory, from a `.npy` file or from a picture.
 
-use crate::{npy, picture};
+use crate::{input, npy, picture};
 use half::f16;
 use pentad_core::{Error, Result};
 use sha2::{Digest, Sha256};
 use std::fmt;
-use std::fs::File;
-use std::io::Read;
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
-
-/// Larger files are mapped and not copied.
-const LARGEST_COPIED: u64 = 16 << 20;
 
 /// An n-dimensional array of real numbers. Clones share the numbers.
 ///
@@ -22,7 +17,7 @@ pub struct Array(Arc<Shared>);
 
 struct Shared {
     layout: Layout,
-    bytes: Box<dyn AsRef<[u8]> + Send + Sync>,
+    bytes: input::Contents,
     picture: bool,
     digest: OnceLock<[u8; 32]>,
 }
@@ -35,6 +30,8 @@ pub(crate) struct Layout {
     pub swapped: bool,
     /// Whether the first index runs fastest.
     pub fortran_order: bool,
+    /// Whether the last axis is that of real and imaginary parts, which are neighbours in either order.
+    pub complex: bool,
     /// The bytes before the first number.
     pub start: usize,
 }
@@ -55,6 +52,10 @@ mod sealed {
         F16,
         F32,
         F64,
+        /// The 80 bits of x86, in 12 bytes.
+        F96,
+        /// The same in 16 bytes.
+        F128,
     }
 
     pub trait Encoded: bytemuck::NoUninit + Send + Sync {
@@ -101,23 +102,32 @@ impl Array {
         Ok(Self::in_memory(shape, values, false))
     }
 
-    /// Reads a `.npy` file or a PNG picture, whatever the file's name.
+    /// Reads a `.npy` file or a PNG picture, packed by gzip or not, whatever the file's name.
     ///
     /// A picture has the shape `(ny, nx)`, with its top row at the highest y. Its values are its
     /// darkness, from 0 for white or transparent to 1 for black. A `.npy` file of more than 16 MiB is
     /// mapped into memory, and must not be rewritten while the array is in use.
     pub fn open(path: &Path) -> Result<Self> {
-        Self::read_file(path).map_err(|error| {
+        Self::open_with(path, false)
+    }
+
+    /// The same, but complex numbers are taken too: their real and imaginary parts become a last axis of 2.
+    pub fn open_complex(path: &Path) -> Result<Self> {
+        Self::open_with(path, true)
+    }
+
+    fn open_with(path: &Path, takes_complex: bool) -> Result<Self> {
+        Self::read_file(path, takes_complex).map_err(|error| {
             let named = Error::input(format!("cannot read {}: {}", path.display(), error.message()));
             named.with_remedy(error.remedy().unwrap_or("check the path and the file's permissions"))
         })
     }
 
-    fn read_file(path: &Path) -> Result<Self> {
-        let bytes = contents(path).map_err(|cause| Error::input(cause.to_string()))?;
+    fn read_file(path: &Path, takes_complex: bool) -> Result<Self> {
+        let bytes = input::contents(path).map_err(|cause| Error::input(cause.to_string()))?;
         let content = (*bytes).as_ref();
         if content.starts_with(npy::read::MAGIC) {
-            let layout = npy::read::layout(content)?;
+            let layout = npy::read::layout(content, takes_complex)?;
             Ok(Self(Arc::new(Shared { layout, bytes, picture: false, digest: OnceLock::new() })))
         } else if content.starts_with(picture::MAGIC) {
             let (shape, darkness) = picture::darkness(content)?;
@@ -132,7 +142,14 @@ impl Array {
     }
 
     fn in_memory<T: Element>(shape: Vec<usize>, values: Vec<T>, picture: bool) -> Self {
-        let layout = Layout { shape, encoding: T::ENCODING, swapped: false, fortran_order: false, start: 0 };
+        let layout = Layout {
+            shape,
+            encoding: T::ENCODING,
+            swapped: false,
+            fortran_order: false,
+            complex: false,
+            start: 0,
+        };
         Self(Arc::new(Shared { layout, bytes: Box::new(Values(values)), picture, digest: OnceLock::new() }))
     }
 
@@ -193,6 +210,8 @@ impl Array {
             Encoding::F16 => run.decode(|bytes| f16::from_ne_bytes(bytes).into()),
             Encoding::F32 => run.decode(|bytes| f32::from_ne_bytes(bytes).into()),
             Encoding::F64 => run.decode(f64::from_ne_bytes),
+            Encoding::F96 => run.decode::<12>(npy::extended::narrow),
+            Encoding::F128 => run.decode::<16>(npy::extended::narrow),
         }
     }
 
@@ -243,22 +262,6 @@ pub(crate) fn element_count(shape: &[usize]) -> Option<usize> {
     shape.iter().try_fold(1usize, |count, &extent| count.checked_mul(extent))
 }
 
-fn contents(path: &Path) -> std::io::Result<Box<dyn AsRef<[u8]> + Send + Sync>> {
-    // Asked before opening, because opening a named pipe waits for a writer.
-    let metadata = path.metadata()?;
-    if !metadata.is_file() {
-        return Err(std::io::Error::other("it is not a regular file"));
-    }
-    let mut file = File::open(path)?;
-    if metadata.len() > LARGEST_COPIED {
-        // SAFETY: the map is only read, and `Array::open` asks that the file is not rewritten meanwhile.
-        return Ok(Box::new(unsafe { memmap2::Mmap::map(&file) }?));
-    }
-    let mut bytes = Vec::new();
-    file.read_to_end(&mut bytes)?;
-    Ok(Box::new(bytes))
-}
-
 /// Elements that are consecutive in C order, and the place to which they are decoded.
 struct Run<'a> {
     layout: &'a Layout,
@@ -296,11 +299,13 @@ impl Layout {
         let Some((&last, others)) = self.shape.split_last().filter(|_| self.fortran_order) else {
             return (index, 1, usize::MAX);
         };
-        let (mut rest, mut position) = (index, 0);
-        for &extent in self.shape.iter().rev() {
-            position = position * extent + rest % extent;
-            rest /= extent;
+        let place = |index: usize, shape: &[usize]| {
+            let digit = |(rest, place), extent| (rest / extent, place * extent + rest % extent);
+            shape.iter().rev().fold((index, 0), digit).1
+        };
+        match self.complex {
+            true => (2 * place(index / 2, others) + index % 2, 1, 2 - index % 2),
+            false => (place(index, &self.shape), others.iter().product(), last - index % last),
         }
-        (position, others.iter().product(), last - index % last)
     }
 }

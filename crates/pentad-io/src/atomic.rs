@@ -1,5 +1,6 @@
 //! Files that appear whole or not at all, whenever the process or the machine stops.
 
+use pentad_core::communicator::Communicator;
 use pentad_core::{Error, Result};
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Seek, SeekFrom, Write};
@@ -14,14 +15,39 @@ pub struct Draft {
     position: u64,
     path: PathBuf,
     draft: PathBuf,
+    /// The ranks that write into it.
+    ranks: Communicator,
 }
 
 impl Draft {
     /// Starts the file that will replace whatever is at `path`.
     pub fn create(path: &Path) -> Result<Self> {
-        let draft = draft_of(path);
-        let file = File::create(&draft).map_err(|cause| Error::file("write", path, &cause))?;
-        Ok(Self { file: BufWriter::with_capacity(1 << 18, file), position: 0, path: path.into(), draft })
+        Self::shared(path, &Communicator::default())
+    }
+
+    /// The same for a file of which each rank writes its own parts. All must call this, and `commit`.
+    pub fn shared(path: &Path, ranks: &Communicator) -> Result<Self> {
+        let (draft, mut options) = (draft_of(path), File::options());
+        let failure = |cause: io::Error| Error::file("write", path, &cause);
+        ranks.on_first(|| File::create(&draft).map(drop).map_err(failure))?;
+        let file = options.read(true).write(true).open(&draft).map_err(|cause| match cause.kind() {
+            io::ErrorKind::NotFound => {
+                failure(cause).with_remedy("choose a folder that all ranks' machines share")
+            }
+            _ => failure(cause),
+        })?;
+        Ok(Self {
+            file: BufWriter::with_capacity(1 << 18, file),
+            position: 0,
+            path: path.into(),
+            draft,
+            ranks: ranks.clone(),
+        })
+    }
+
+    /// The ranks that write into it.
+    pub(crate) fn ranks(&self) -> &Communicator {
+        &self.ranks
     }
 
     /// Writes bytes at this position. Consecutive writes are gathered, so they may be small.
@@ -36,23 +62,27 @@ impl Draft {
         write().map_err(|cause| Error::file("write", &self.path, &cause))
     }
 
+    /// A handle on all that is written so far, to read or write in place of [`write_at`](Self::write_at).
+    pub(crate) fn handle(&mut self) -> Result<File> {
+        // The handles share a position, so the next write here must seek.
+        self.position = u64::MAX;
+        let handle = self.file.flush().and_then(|()| self.file.get_ref().try_clone());
+        handle.map_err(|cause| Error::file("write", &self.path, &cause))
+    }
+
     /// Waits until the contents are on the disk, and then gives the file its name.
     pub fn commit(mut self) -> Result<()> {
-        let mut commit = || {
-            self.file.flush()?;
-            self.file.get_ref().sync_all()?;
-            fs::rename(&self.draft, &self.path)
-        };
-        commit().map_err(|cause| Error::file("write", &self.path, &cause))?;
-        sync_name(&self.path);
-        Ok(())
+        let failure = |cause: io::Error| Error::file("write", &self.path, &cause);
+        self.file.flush().and_then(|()| self.file.get_ref().sync_all()).map_err(failure)?;
+        self.ranks
+            .on_first(|| fs::rename(&self.draft, &self.path).map(|()| sync_name(&self.path)).map_err(failure))
     }
 }
 
 impl Drop for Draft {
     fn drop(&mut self) {
         // After a commit there is nothing to remove, and after a failure the first error is the one to tell.
-        let _ = fs::remove_file(&self.draft);
+        let _ = self.ranks.is_first().then(|| fs::remove_file(&self.draft));
     }
 }
 
@@ -96,7 +126,7 @@ pub fn names_in(folder: &Path) -> Result<Vec<String>> {
 }
 
 /// Puts the entry of `path` in its folder on the disk.
-fn sync_name(path: &Path) {
+pub(crate) fn sync_name(path: &Path) {
     let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
     // Windows and some network file systems cannot sync a folder, and keep names safe by themselves.
     let _ = File::open(folder).and_then(|folder| folder.sync_all());

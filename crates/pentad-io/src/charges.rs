@@ -1,8 +1,10 @@
 //! Point charges, from PQR, extended XYZ or a table.
 
-use crate::text::{Line, Text, number};
+use crate::array::Array;
+use crate::text::{Cursor, Line, Text, number};
 use crate::volume::{LengthUnit, require_upright};
-use pentad_core::Result;
+use crate::xyz::{Block, is_xyz};
+use pentad_core::{Error, Result};
 
 /// A point charge.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -29,18 +31,39 @@ pub struct Charges {
 }
 
 /// What a column of charges is called.
-const CHARGE_NAMES: [&str; 5] = ["q", "charge", "charges", "initial_charges", "partial_charge"];
+pub(crate) const CHARGE_NAMES: [&str; 5] = ["q", "charge", "charges", "initial_charges", "partial_charge"];
 
 impl Charges {
+    /// The charges of an array with a row for each: one to three coordinates, and then the charge.
+    pub fn from_array(array: &Array) -> Result<Self> {
+        let remedy = "give a row for each charge, with its one to three coordinates and then its charge";
+        let &[count @ (1..), width @ 2..=4] = array.shape() else {
+            return Err(
+                Error::input(format!("the array has the shape {:?}", array.shape())).with_remedy(remedy)
+            );
+        };
+        let charge = |row: usize| {
+            let mut numbers = [0.0; 4];
+            array.read(row * width, &mut numbers[..width]);
+            if !numbers.iter().all(|number| number.is_finite()) {
+                return Err(Error::input(format!("row {row} is {:?}", &numbers[..width])).with_remedy(remedy));
+            }
+            let charge = std::mem::take(&mut numbers[width - 1]);
+            Ok(Charge { position: [numbers[0], numbers[1], numbers[2]], charge, line: 0 })
+        };
+        Ok(Self {
+            charges: (0..count).map(charge).collect::<Result<_>>()?,
+            dimensions: width - 1,
+            unit: None,
+            size: None,
+        })
+    }
+
     /// Reads PQR, XYZ or a table, whichever the text is.
     pub fn parse(text: &Text) -> Result<Self> {
-        let mut lines = text.lines();
-        let is_count = |line: Line<'_>| line.text.parse::<u64>().is_ok();
-        let is_xyz = lines.next().is_some_and(is_count)
-            && lines.nth(1).is_none_or(|line| !line.text.contains([',', ';']));
         if text.lines().any(|line| is_atom(&line) && !line.text.contains([',', ';'])) {
             pqr(text)
-        } else if is_xyz {
+        } else if is_xyz(text) {
             xyz(text)
         } else {
             table(text)
@@ -53,41 +76,44 @@ impl Charges {
 }
 
 fn is_atom(line: &Line<'_>) -> bool {
-    let word = line.words().next().unwrap_or_default().trim_end_matches(|mark: char| mark.is_ascii_digit());
-    (word.eq_ignore_ascii_case("ATOM") || word.eq_ignore_ascii_case("HETATM"))
-        && line.text.contains(|mark: char| mark.is_ascii_digit())
+    let word = line.words().next().unwrap_or_default();
+    // The serial number may touch the longer name, and has letters beyond 99,999.
+    let is_record = word.trim_end_matches(|mark: char| mark.is_ascii_digit()).eq_ignore_ascii_case("ATOM")
+        || word.get(..6).is_some_and(|name| name.eq_ignore_ascii_case("HETATM"));
+    is_record && line.text.contains(|mark: char| mark.is_ascii_digit())
 }
 
-/// The words of a PQR line, cut also where a minus sign touches the number before it.
-fn pqr_words(text: &str) -> Vec<&str> {
-    let mut words = Vec::new();
-    for mut word in text.split_whitespace() {
-        while let Some(end) =
-            word.as_bytes().windows(2).position(|pair| pair[0].is_ascii_digit() && pair[1] == b'-')
-        {
-            words.push(&word[..=end]);
-            word = &word[end + 1..];
-        }
-        words.push(word);
+/// Whether an atom has the PDB format's full occupancy, temperature factor and element in their columns.
+fn is_pdb(atom: &Line<'_>) -> bool {
+    let columns = |range| atom.text.get(range).unwrap_or_default();
+    columns(54..60) == "  1.00" && columns(63..64) == "." && columns(77..78).contains(char::is_alphabetic)
+}
+
+/// The words of an atom. Where positive coordinates touch, only the columns of the PDB format part them.
+fn pqr_words(atom: Line<'_>) -> Result<Vec<&str>> {
+    let touches = |word: &&str| word.matches('.').count() > 1;
+    let Some(touching) = atom.columns().find(touches) else { return Ok(atom.columns().collect()) };
+    if [34, 42, 50].iter().any(|&point| atom.text.as_bytes().get(point) != Some(&b'.')) {
+        let error = atom.error(format_args!("`{touching:.40}` is not one number, nor in PDB's columns"));
+        return Err(error.with_remedy("put blanks between the numbers"));
     }
-    words
+    let parts = [0..30, 30..38, 38..46, 46..54, 54..atom.text.len()].map(|part| atom.text.get(part));
+    Ok(parts.into_iter().flat_map(|part| atom.with_text(part.unwrap_or_default()).columns()).collect())
 }
 
 /// The last five numbers of each `ATOM` or `HETATM` line are x, y, z, the charge and the radius.
 fn pqr(text: &Text) -> Result<Charges> {
-    if let Some(line) = text.lines().filter(|line| line.text.starts_with("MODEL")).nth(1) {
+    let is_model =
+        |line: &Line<'_>| line.words().next().is_some_and(|word| word.eq_ignore_ascii_case("MODEL"));
+    if let Some(line) = text.lines().filter(is_model).nth(1) {
         return Err(line.error("a second model begins").with_remedy("keep one model in the file"));
     }
+    if let Some(line) = text.lines().find(is_atom).filter(is_pdb) {
+        let error = line.error("it is a PDB file, with an occupancy where the charge would be");
+        return Err(error.with_remedy("make a PQR file of it, as with pdb2pqr"));
+    }
     let atom = |line: Line<'_>| {
-        let mut words = pqr_words(line.text);
-        // Where positive coordinates touch, only the columns of the PDB format part them.
-        if words.iter().any(|word| word.matches('.').count() > 1) {
-            let columns = [0..30, 30..38, 38..46, 46..54, 54..line.text.len()];
-            words = columns
-                .into_iter()
-                .flat_map(|part| pqr_words(line.text.get(part).unwrap_or_default()))
-                .collect();
-        }
+        let mut words = pqr_words(line)?;
         words.pop_if(|symbol| symbol.len() <= 2 && symbol.chars().all(char::is_alphabetic));
         match words[..] {
             // A whole number before real ones is the residue's, which means that a field is missing.
@@ -104,73 +130,48 @@ fn pqr(text: &Text) -> Result<Charges> {
     Ok(Charges::molecule(text.lines().filter(is_atom).map(atom).collect::<Result<_>>()?, None))
 }
 
-/// The value of a key on the second line of an extended XYZ file, which is in lower case.
-fn keyed<'a>(comment: &'a str, key: &str) -> Option<&'a str> {
-    let mut after = comment.match_indices(key).map(|(start, _)| comment[start + key.len()..].trim_start());
-    let value = after.find_map(|rest| rest.strip_prefix('='))?.trim_start();
-    match value.strip_prefix(['"', '\'']) {
-        Some(quoted) => quoted.split(['"', '\'']).next(),
-        None => value.split_whitespace().next(),
-    }
-}
-
-/// The first column of the property with one of these names.
-fn property(properties: &str, names: &[&str]) -> Option<usize> {
-    let (parts, mut column) = (properties.split(':').collect::<Vec<_>>(), 0);
-    for [name, _, width] in parts.as_chunks().0 {
-        if names.contains(name) {
-            return Some(column);
-        }
-        column += usize::from(width.parse::<u16>().ok()?);
-    }
-    None
-}
-
 fn xyz(text: &Text) -> Result<Charges> {
-    let mut lines = text.raw_lines().skip_while(|line| line.content().is_none());
-    let (Some(first), Some(mut second)) = (lines.next().and_then(Line::content), lines.next()) else {
-        return Err(text.error("it is truncated after its first line").with_remedy("write it again"));
+    let mut cursor = Cursor::default();
+    let block = Block::read(text, &mut cursor)?;
+    let properties = block.properties("species:S:1:pos:R:3:charge:R:1")?;
+    let column = |names: &[&str], width: usize| {
+        properties.iter().find(|property| names.contains(&&*property.name) && property.columns.len() == width)
     };
-    let mut lines = lines.filter_map(Line::content).peekable();
-    second = lines.next_if(|line| line.text.contains('=')).unwrap_or(second);
-    let comment = second.text.to_lowercase();
-    let properties = keyed(&comment, "properties").unwrap_or("species:s:1:pos:r:3:charge:r:1");
-    let (Some(position), Some(charge)) =
-        (property(properties, &["pos"]), property(properties, &CHARGE_NAMES))
-    else {
-        return Err(second
-            .error(format_args!("the properties `{properties:.80}` lack the positions or the charges"))
-            .with_remedy("name them `pos` and `charge`"));
+    let (Some(position), Some(charge)) = (column(&["pos"], 3), column(&CHARGE_NAMES, 1)) else {
+        return Err(block
+            .comment
+            .error("the properties lack the positions or the charges")
+            .with_remedy("name them `pos:R:3` and `charge:R:1`"));
     };
-    let size = keyed(&comment, "lattice").map(|lattice| sides(second, lattice)).transpose()?;
-
-    let (promised, lines) = (first.whole(first.text, "the number of atoms")?, lines.collect::<Vec<_>>());
-    if lines.len() as i64 != promised || promised == 0 {
-        return Err(first
-            .error(format_args!("it promises {promised} atoms, but {} lines follow", lines.len()))
-            .with_remedy("give one whole frame, of at least one atom"));
+    let mut size = None;
+    if let Some(vectors) = block.lattice()? {
+        require_upright(&vectors, block.comment.error("the lattice").message())?;
+        size = Some([0, 1, 2].map(|axis| vectors[axis][axis]));
     }
-    let atom = |line: Line<'_>| {
-        let real = |column, what| line.real(line.words().nth(column).unwrap_or_default(), what);
-        let position = [real(position, "x")?, real(position + 1, "y")?, real(position + 2, "z")?];
-        Ok(Charge { position, charge: real(charge, "the charge")?, line: line.number })
-    };
-    Ok(Charges::molecule(lines.into_iter().map(atom).collect::<Result<_>>()?, size))
-}
-
-fn sides(line: Line<'_>, lattice: &str) -> Result<[f64; 3]> {
-    let (mut words, mut vectors) = (lattice.split_whitespace(), [[0.0; 3]; 3]);
-    for entry in vectors.as_flattened_mut() {
-        *entry = line.real(words.next().unwrap_or_default(), "an entry of the lattice")?;
+    if let Some(line) = text.next(&mut cursor) {
+        return Err(line
+            .error(format_args!("more follows the {} atoms that the file promises", block.atoms.len()))
+            .with_remedy("give one whole frame"));
     }
-    require_upright(&vectors, line.error("the lattice").message())?;
-    Ok([0, 1, 2].map(|axis| vectors[axis][axis]))
+    let width = properties.last().map_or(0, |last| last.columns.end);
+    let atom = |line: &Line<'_>| {
+        let (row, x) = (line.row(), position.columns.start);
+        // The fifth of more columns is as likely a velocity or a force.
+        if row.fields.len() > width {
+            let error = line.error(format_args!("it has {} fields, not {width}", row.fields.len()));
+            return Err(error.with_remedy("name them all, as in Properties=species:S:1:pos:R:3:charge:R:1"));
+        }
+        let position = [row.real(x, "x")?, row.real(x + 1, "y")?, row.real(x + 2, "z")?];
+        let charge = row.real(charge.columns.start, "the charge")?;
+        row.require_width(width).map(|()| Charge { position, charge, line: line.number })
+    };
+    Ok(Charges::molecule(block.atoms.iter().map(atom).collect::<Result<_>>()?, size))
 }
 
 /// Columns named `x`, `y`, `z` and `charge`, or without a header the coordinates and then the charge.
 fn table(text: &Text) -> Result<Charges> {
     let table = text.table()?;
-    let width = table.rows[0].fields.len();
+    let width = table.rows[0].fields.len().max(table.header.len());
     let (axes, charge): (Vec<_>, _) = match table.header.is_empty() {
         true => ((0..width - 1).collect(), (width <= 4).then_some(width - 1)),
         false => (
@@ -178,20 +179,15 @@ fn table(text: &Text) -> Result<Charges> {
             table.column(&CHARGE_NAMES),
         ),
     };
-    let Some(charge) = charge.filter(|_| !axes.is_empty()) else {
+    let lacks_axis = axes.is_empty() || axes.len() < 3 && table.column(&["z"]).is_some();
+    let Some(charge) = charge.filter(|_| !lacks_axis) else {
+        let names = format!("{:?}", table.header);
         return Err(text
-            .error(format_args!("it is not PQR or XYZ, and its {width} columns are named {:?}", table.header))
+            .error(format_args!("it is not PQR or XYZ, and its {width} columns are named {names:.200}"))
             .with_remedy("give it a header with x, y, z and charge"));
     };
     let mut charges = Vec::new();
     for row in &table.rows {
-        if table.header.is_empty() && row.fields.len() != width || row.fields.len() > width {
-            let found = row.fields.len();
-            return Err(row
-                .line
-                .error(format_args!("it has {found} fields, not {width}"))
-                .with_remedy("mend the row"));
-        }
         let mut position = [0.0; 3];
         for (axis, &column) in axes.iter().enumerate() {
             position[axis] = row.real(column, ["x", "y", "z"][axis])?;

@@ -3,7 +3,7 @@
 use pentad_core::{Error, Result};
 use std::fmt::Write as _;
 use std::fs::{File, OpenOptions};
-use std::io::{self, BufRead, BufReader, BufWriter, Write};
+use std::io::{self, BufRead, BufReader, BufWriter, Read, Write};
 use std::path::{Path, PathBuf};
 
 /// A table that grows by one row at a time: the step, the time, and the observables.
@@ -68,14 +68,30 @@ impl Series {
     }
 }
 
-fn header(columns: &[String]) -> io::Result<Vec<u8>> {
-    // Names come from users, and a spreadsheet would run one that starts like a formula.
-    let as_text = |name: &String| match name.starts_with(['=', '+', '-', '@', '\t', '\r']) {
-        true => format!("'{name}"),
-        false => name.clone(),
+/// The numbers of a table's rows up to that of step `last`, if it has that row and these observables.
+pub fn read(path: &Path, columns: &[String], last: u64) -> Result<Option<Vec<f64>>> {
+    let read = || {
+        let header = header(columns)?;
+        let Some(length) = length_through(&File::open(path)?, &header, last)? else { return Ok(None) };
+        let text = io::read_to_string(File::open(path)?.take(length))?;
+        let mut numbers = Vec::new();
+        let is_sound = |row: &str| {
+            let start = numbers.len();
+            let is_read = row.split(',').try_for_each(|word| word.parse().map(|value| numbers.push(value)));
+            is_read.is_ok() && numbers.len() - start == 2 + columns.len()
+        };
+        io::Result::Ok(text[header.len()..].lines().all(is_sound).then_some(numbers))
     };
+    match read() {
+        Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(None),
+        rows => rows.map_err(|cause| Error::file("read", path, &cause)),
+    }
+}
+
+fn header(columns: &[String]) -> io::Result<Vec<u8>> {
+    let names = columns.iter().map(|name| crate::sheet::as_text(name));
     let mut header = csv::Writer::from_writer(Vec::new());
-    header.write_record(["step".into(), "time".into()].into_iter().chain(columns.iter().map(as_text)))?;
+    header.write_record(["step".into(), "time".into()].into_iter().chain(names))?;
     header.into_inner().map_err(|error| error.into_error())
 }
 
@@ -107,6 +123,22 @@ mod tests {
     use proptest::prelude::*;
 
     proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: proptest::test_runner::RngSeed::Fixed(1), ..Default::default() })]
+
+        #[test]
+        fn any_file_gives_whole_rows_up_to_the_step_or_none(rows in "(([0-2],0\\.5,-1e3\n)|[-0-2.,eé\r\n]){0,12}") {
+            let (file, columns) = (tempfile::NamedTempFile::new().unwrap(), ["a".to_owned()]);
+            let text = format!("step,time,a\n{rows}");
+            std::fs::write(&file, &text).unwrap();
+            if let Some(numbers) = read(file.path(), &columns, 1).unwrap() {
+                prop_assert!(numbers.len() % 3 == 0 && numbers[numbers.len() - 3] == 1.0, "{numbers:?}");
+            }
+            let is_resumed = Series::resume(file.path(), &columns, 1).unwrap().is_some();
+            let kept = std::fs::read_to_string(&file).unwrap();
+            prop_assert!(text.starts_with(&kept) && kept.ends_with('\n') || !is_resumed);
+            prop_assert!(is_resumed || kept == text);
+        }
+
         #[test]
         fn numbers_read_back_exactly(values in prop::collection::vec(any::<f64>(), 3)) {
             let file = tempfile::NamedTempFile::new().unwrap();

@@ -5,6 +5,7 @@ use pentad_core::Result;
 use schemars::JsonSchema;
 use serde::de::{self, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use std::cell::RefCell;
 use std::fmt;
 use std::path::{Path, PathBuf};
 
@@ -52,9 +53,36 @@ pub enum Vector {
 /// How the text that stands for an array in memory begins.
 const IN_MEMORY: &str = "<array ";
 
+thread_local! {
+    /// The arrays that [`lending`] offers to the settings that are being read.
+    static LENT: RefCell<Vec<Array>> = const { RefCell::new(Vec::new()) };
+}
+
+/// The name that stands for the array with this index among those of [`lending`].
+pub fn lent_name(index: usize) -> String {
+    format!("{IN_MEMORY}#{index}>")
+}
+
+/// Reads settings in which a [`lent_name`] stands for one of these arrays. Serde can carry only text.
+pub fn lending<T>(arrays: &[Array], read: impl FnOnce() -> T) -> T {
+    let outer = LENT.replace(arrays.into());
+    let settings = read();
+    LENT.set(outer);
+    settings
+}
+
 impl ArraySource {
     /// The array itself. A relative path starts from `folder`.
     pub fn open(&self, folder: &Path) -> Result<Array> {
+        self.open_with(folder, Array::open)
+    }
+
+    /// The same for an array that may be [complex](Array::open_complex).
+    pub fn open_complex(&self, folder: &Path) -> Result<Array> {
+        self.open_with(folder, Array::open_complex)
+    }
+
+    fn open_with(&self, folder: &Path, open: fn(&Path) -> Result<Array>) -> Result<Array> {
         match self {
             Self::Array(array) => Ok(array.clone()),
             Self::Path(path) if stands_for_memory(path) => Err(pentad_core::Error::input(format!(
@@ -62,8 +90,14 @@ impl ArraySource {
                 path.display()
             ))
             .with_remedy("pass the array again, or save it as a .npy file and name that")),
-            Self::Path(path) => Array::open(&folder.join(path)),
+            Self::Path(path) => open(&folder.join(path)),
         }
+    }
+
+    /// Whether this is an array and no text, for settings that take either. The path must be absolute.
+    pub fn is_array(&self) -> bool {
+        let Self::Path(path) = self else { return true };
+        stands_for_memory(path) || crate::input::head(path).starts_with(crate::npy::read::MAGIC)
     }
 
     /// Turns a path that is relative to `folder` into one that holds from any working directory.
@@ -71,8 +105,7 @@ impl ArraySource {
         if let Self::Path(path) = self
             && !stands_for_memory(path)
         {
-            let joined = folder.join(&path);
-            *path = std::path::absolute(&joined).unwrap_or(joined);
+            *path = crate::absolute(folder, path);
         }
     }
 }
@@ -201,7 +234,11 @@ impl Visitor<'_> for SourceVisitor {
         if path.is_empty() {
             return Err(E::invalid_value(de::Unexpected::Str(path), &self));
         }
-        Ok(path.into())
+        let index = path
+            .strip_prefix(IN_MEMORY)
+            .and_then(|rest| rest.strip_prefix('#')?.strip_suffix('>')?.parse().ok());
+        let lent = LENT.with_borrow(|arrays| arrays.get::<usize>(index?).cloned());
+        Ok(lent.map_or_else(|| path.into(), ArraySource::Array))
     }
 }
 

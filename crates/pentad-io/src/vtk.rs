@@ -29,18 +29,18 @@ pub struct ImageWriter {
 }
 
 impl ImageWriter {
-    /// Starts the image of these fields at this time.
-    pub fn create(path: &Path, mesh: &Mesh, fields: &[ArrayInfo], time: f64) -> Result<Self> {
-        Self::placed(path, mesh, None, fields, time)
+    /// Starts the image of these fields at this time, in a draft that ranks may share.
+    pub fn create(draft: Draft, mesh: &Mesh, fields: &[ArrayInfo], time: f64) -> Result<Self> {
+        Self::placed(draft, mesh, None, fields, time)
     }
 
     /// Starts an image whose values lie on points, of which the first is at `first`.
-    pub fn on_points(path: &Path, mesh: &Mesh, first: [f64; 3], fields: &[ArrayInfo]) -> Result<Self> {
-        Self::placed(path, mesh, Some(first), fields, 0.0)
+    pub fn on_points(draft: Draft, mesh: &Mesh, first: [f64; 3], fields: &[ArrayInfo]) -> Result<Self> {
+        Self::placed(draft, mesh, Some(first), fields, 0.0)
     }
 
     fn placed(
-        path: &Path,
+        mut draft: Draft,
         mesh: &Mesh,
         first: Option<[f64; 3]>,
         fields: &[ArrayInfo],
@@ -61,7 +61,6 @@ impl ImageWriter {
 
         let head = head(mesh, first, fields, &blocks, time);
         let data_start = head.len() as u64;
-        let mut draft = Draft::create(path)?;
         draft.write_at(0, head.as_bytes())?;
         for block in &blocks {
             draft.write_at(data_start + block.offset, &block.bytes.to_ne_bytes())?;
@@ -150,8 +149,17 @@ pub fn write_index(path: &Path, images: impl IntoIterator<Item = (f64, String)>)
 
 /// Text as the value of an attribute. XML has no way to write most control characters.
 fn escape(text: &str) -> String {
-    let escaped = text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;");
-    escaped.replace(char::is_control, " ")
+    let escaped = |mark: char| match mark {
+        '&' => "&amp;".into(),
+        '<' => "&lt;".into(),
+        '>' => "&gt;".into(),
+        '"' => "&quot;".into(),
+        // Written as they are, these would be read as blanks.
+        '\t' | '\n' | '\r' => format!("&#{};", u32::from(mark)),
+        ..' ' | '\u{fffe}' | '\u{ffff}' => char::REPLACEMENT_CHARACTER.into(),
+        _ => String::from(mark),
+    };
+    text.chars().map(escaped).collect()
 }
 
 #[cfg(test)]
@@ -159,12 +167,21 @@ mod tests {
     use super::*;
 
     #[test]
+    fn a_file_name_stays_one_attribute() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("a.pvd");
+        write_index(&path, [(0.5, "é\"/><a b='&\n\0\u{ffff}".into())]).unwrap();
+        let text = std::fs::read_to_string(path).unwrap();
+        assert!(text.contains("file=\"é&quot;/&gt;&lt;a b='&amp;&#10;\u{fffd}\u{fffd}\"/>\n"), "{text}");
+    }
+
+    #[test]
     fn plane_vectors_gain_a_zero_wherever_the_pieces_are_cut() {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("a.vti");
         let mesh = Mesh { cells: vec![3, 1], spacing: vec![0.5, 0.5] };
         let field = ArrayInfo { name: "<u> & \"v\"".into(), shape: vec![1, 3, 2], element: ElementType::U8 };
-        let mut image = ImageWriter::create(&path, &mesh, &[field], 0.0).unwrap();
+        let mut image = ImageWriter::create(Draft::create(&path).unwrap(), &mesh, &[field], 0.0).unwrap();
         image.write(0, 3, &[4, 5, 6]).unwrap();
         image.write(0, 0, &[1, 2, 3]).unwrap();
         image.finish().unwrap();

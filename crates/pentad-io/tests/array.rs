@@ -59,6 +59,9 @@ fn every_element_type_is_read_in_both_byte_orders() {
         ("f2", &f16::from_f32(-1.5).to_le_bytes(), -1.5),
         ("f4", &0.1f32.to_le_bytes(), 0.1f32.into()),
         ("f8", &0.1f64.to_le_bytes(), 0.1),
+        ("f12", &0xc000_a000_0000_0000_0000u128.to_le_bytes()[..12], -2.5),
+        ("f16", &0x3ffb_cccc_cccc_cccc_cccdu128.to_le_bytes(), 0.1),
+        ("f16", &0x7f12_3456_789a_0001_8000_0000_0000_0000u128.to_le_bytes(), 0.0),
     ] {
         let big_endian: Vec<u8> = little_endian.iter().rev().copied().collect();
         for (order, bytes) in [('<', little_endian), ('>', &big_endian)] {
@@ -93,6 +96,13 @@ fn later_versions_odd_shapes_and_mapped_files_are_read() {
     let mut data = vec![0; 5000 * 4000];
     data[19_999_999] = 9;
     assert_eq!(open(&npy("'|u1'", "False", "(5000, 4000)", &data)).unwrap().get(19_999_999), 9.0);
+}
+
+#[test]
+fn a_packed_array_is_read() {
+    let mut packer = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+    std::io::Write::write_all(&mut packer, &npy("'|u1'", "False", "(2,)", &[3, 4])).unwrap();
+    assert_eq!(values(&open(&packer.finish().unwrap()).unwrap()), [3.0, 4.0]);
 }
 
 #[test]
@@ -142,6 +152,7 @@ fn unfit_files_are_refused_with_the_reason() {
         (npy("'<f8'", "False", "(-1,)", &[]), "`shape`"),
         (npy("'<f8'", "0", "(1,)", &[0; 8]), "`fortran_order`"),
         (npy("'<c16'", "False", "(1,)", &[0; 16]), "complex numbers"),
+        (npy("'<f16'", "False", "(1,)", &(0x3fff_8000u128 << 96).to_le_bytes()), "other than x86"),
         (npy("'|O'", "False", "(1,)", &[0; 8]), "Python objects"),
         (npy("'<U3'", "False", "(1,)", &[0; 12]), "`<U3`"),
         (npy("[('a', '<f8')]", "False", "(1,)", &[0; 8]), "records"),

@@ -1,10 +1,13 @@
 //! Grid files and files of point charges.
 
+use pentad_core::communicator::on_thread_ranks;
+use pentad_core::grid::{Region, share};
 use pentad_io::array::Array;
 use pentad_io::charges::Charges;
 use pentad_io::text::Text;
-use pentad_io::volume::{Format, LengthUnit, Placement, Volume};
+use pentad_io::volume::{Format, LengthUnit, Part, Placement, Volume};
 use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
 use std::path::Path;
 
 const NAMES: [&str; 5] = ["a.npy", "a.vti", "a.vtk", "a.cube", "a.dx"];
@@ -43,6 +46,41 @@ fn every_format_returns_the_values_and_refuses_half_a_file() {
             );
         }
         assert!(opened(folder.path(), &bytes[..bytes.len() * 3 / 4]).is_err(), "{name}");
+    }
+}
+
+#[test]
+fn ranks_that_write_their_own_parts_give_the_same_bytes() {
+    let (folder, whole) = (tempfile::tempdir().unwrap(), Region::whole([7, 3, 2]));
+    for name in NAMES {
+        let path = folder.path().join(format!("shared-{name}"));
+        on_thread_ranks(12, |ranks| {
+            let (rank, all) = (ranks.rank(), sample());
+            let own = whole
+                .with_range(0, share(7, 3, rank % 3))
+                .with_range(1, share(3, 2, rank / 3 % 2))
+                .with_range(2, share(2, 2, rank / 6));
+            let values = whole.rows_of(own).flatten().map(|index| all.values.get(index)).collect();
+            let [nx, ny, nz] = own.size;
+            let volume = Volume { values: Array::new([nz, ny, nx], values).unwrap(), ..all };
+            let part = Part { points: whole.size, start: own.start, ranks: &ranks };
+            volume.save_part(&path, Format::of(&path).unwrap(), "values", part).unwrap();
+        });
+        assert!(std::fs::read(path).unwrap() == saved(folder.path(), name), "{name}");
+    }
+}
+
+#[test]
+fn the_longest_numbers_keep_their_digits_in_text() {
+    let folder = tempfile::tempdir().unwrap();
+    let wide = Array::new([1, 1, 3], vec![-f64::MIN_POSITIVE, -f64::MAX, 0.0]).unwrap();
+    let narrow = Array::new([1, 1, 3], vec![-1.000_000_75e-36_f32, -f32::MAX, 0.0]).unwrap();
+    for values in [wide, narrow] {
+        let path = folder.path().join("a.cube");
+        Volume::from(values.clone()).save(&path, Format::Cube, "values").unwrap();
+        let back = Volume::open(&path).unwrap().values;
+        let stored = |value: f64| if values.is_single_precision() { f64::from(value as f32) } else { value };
+        assert_eq!([0, 1, 2].map(|at| stored(back.get(at))), [0, 1, 2].map(|at| values.get(at)));
     }
 }
 
@@ -107,6 +145,8 @@ fn other_programs_files_give_the_expected_values() {
 }
 
 proptest! {
+    #![proptest_config(ProptestConfig { cases: 500, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+
     #[test]
     fn a_damaged_grid_is_read_whole_or_refused(format in 1..5usize, place in 0.0..1.0, byte in "[-0-9 \ne\"<.]") {
         let folder = tempfile::tempdir().unwrap();

@@ -6,8 +6,11 @@
 use super::array_file;
 use super::checksum::Checksum;
 use super::manifest::Entry;
+use crate::array::element_count;
 use crate::npy::write::header;
 use pentad_core::array::{ArrayInfo, ElementType, Elements, Source};
+use pentad_core::communicator::Communicator;
+use pentad_core::grid::share;
 use pentad_core::{Error, Result};
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
@@ -15,6 +18,9 @@ use std::path::{Path, PathBuf};
 
 /// The elements that are read at once. They fit in the second-level cache.
 const PIECE: usize = 1 << 15;
+
+/// The most axes of an array, as in NumPy.
+const MOST_AXES: usize = 64;
 
 /// The open files of a checkpoint, which stay readable even if a run replaces it meanwhile.
 pub struct Arrays(Vec<Stored>);
@@ -28,14 +34,14 @@ struct Stored {
 }
 
 impl Arrays {
-    pub(super) fn open(place: &Path, entries: &[Entry]) -> Result<Self> {
+    pub(super) fn open(place: &Path, entries: &[Entry], ranks: &Communicator) -> Result<Self> {
         // All are opened before any is verified, which takes long enough for a live run to move on.
         let open = |entry: &Entry| {
             let path = array_file(place, &entry.name);
             Stored::open(&path, entry).map_err(|cause| Error::file("read", &path, &cause))
         };
         let mut arrays = entries.iter().map(open).collect::<Result<Vec<_>>>()?;
-        arrays.iter_mut().zip(entries).try_for_each(|(array, entry)| array.verify(&entry.checksum))?;
+        arrays.iter_mut().zip(entries).try_for_each(|(array, entry)| array.verify(&entry.checksum, ranks))?;
         Ok(Self(arrays))
     }
 }
@@ -44,6 +50,11 @@ impl Stored {
     fn open(path: &Path, entry: &Entry) -> io::Result<Self> {
         let mut file = File::open(path)?;
         let length = file.metadata()?.len();
+        if entry.shape.len() > MOST_AXES
+            || element_count(&entry.shape).is_none_or(|count| count as u64 > length)
+        {
+            return Err(io::Error::other("it is too short for the shape that was written"));
+        }
         for element in [ElementType::U8, ElementType::F32, ElementType::F64] {
             let info = ArrayInfo { name: entry.name.clone(), shape: entry.shape.clone(), element };
             let expected = header(&info);
@@ -58,15 +69,17 @@ impl Stored {
         Err(io::Error::other("its header or its length is not the one that was written"))
     }
 
-    fn verify(&mut self, expected: &str) -> Result<()> {
+    fn verify(&mut self, expected: &str, ranks: &Communicator) -> Result<()> {
         let mut checksum = Checksum::default();
         let mut values = vec![0.0; PIECE];
-        for offset in (0..self.info.elements()).step_by(PIECE) {
+        for offset in share(self.info.elements().div_ceil(PIECE as u64) as usize, ranks.size(), ranks.rank())
+            .map(|piece| (piece * PIECE) as u64)
+        {
             let values = &mut values[..(self.info.elements() - offset).min(PIECE as u64) as usize];
             self.read(offset, values)?;
             checksum.add(offset, Elements::F64(values));
         }
-        if checksum.digits() != expected {
+        if checksum.digits_of_all(ranks)? != expected {
             return Err(Error::input(format!("the checksum of {}.npy is wrong", self.info.name)));
         }
         Ok(())

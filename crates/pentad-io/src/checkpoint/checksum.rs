@@ -1,6 +1,8 @@
 //! A checksum that depends neither on how an array is cut into pieces nor on their order.
 
+use pentad_core::Result;
 use pentad_core::array::Elements;
+use pentad_core::communicator::Communicator;
 
 /// The wrapping sum, over all elements, of a mix of the element's index and its bits as an `f64`.
 ///
@@ -31,6 +33,12 @@ impl Checksum {
         }
     }
 
+    /// Sixteen hexadecimal digits, of the elements that all these ranks have added.
+    pub fn digits_of_all(self, ranks: &Communicator) -> Result<String> {
+        let mut sum = [self.0];
+        ranks.reduce(&mut sum, |_, a, b| a.wrapping_add(b)).map(|()| Self(sum[0]).digits())
+    }
+
     /// Sixteen hexadecimal digits.
     pub fn digits(self) -> String {
         format!("{:016x}", self.0)
@@ -49,6 +57,8 @@ mod tests {
     }
 
     proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: proptest::test_runner::RngSeed::Fixed(1), ..Default::default() })]
+
         #[test]
         fn the_split_does_not_matter_but_the_values_and_their_places_do(
             values in prop::collection::vec(-1f32..1.0, 40),

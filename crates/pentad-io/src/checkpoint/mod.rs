@@ -4,7 +4,7 @@
 //! only then is the old generation removed. So whenever the process stops, the manifest names a whole one.
 
 mod arrays;
-mod checksum;
+pub(crate) mod checksum;
 mod manifest;
 
 pub use arrays::Arrays;
@@ -13,6 +13,7 @@ use crate::{atomic, npy};
 use checksum::Checksum;
 use manifest::{Entry, Manifest};
 use pentad_core::array::{ArrayInfo, Sink};
+use pentad_core::communicator::Communicator;
 use pentad_core::{Error, Result};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -30,13 +31,13 @@ pub struct Checkpoint<R> {
 }
 
 impl<R: DeserializeOwned> Checkpoint<R> {
-    /// Opens the checkpoint in `folder`, if there is one, and reads it through to verify it.
-    pub fn open(folder: &Path) -> Result<Option<Self>> {
+    /// Opens the checkpoint in `folder`, if there is one, and reads it through to verify it. Each rank reads a share.
+    pub fn open(folder: &Path, ranks: &Communicator) -> Result<Option<Self>> {
         if !exists(folder) {
             return Ok(None);
         }
         let manifest = Manifest::<R>::read(folder)?;
-        let arrays = Arrays::open(&generation_folder(folder, manifest.generation), &manifest.arrays)
+        let arrays = Arrays::open(&generation_folder(folder, manifest.generation), &manifest.arrays, ranks)
             .map_err(|cause| damaged(folder, cause.message()))?;
         Ok(Some(Self { record: manifest.record, arrays }))
     }
@@ -47,44 +48,51 @@ pub fn exists(folder: &Path) -> bool {
     folder.join(MANIFEST).exists()
 }
 
-/// Replaces the checkpoint in `folder`. `read` hands the named array to a sink.
+/// Replaces the checkpoint in `folder`. `read` hands this rank's part of the named array to a sink.
 ///
 /// If this fails, the old checkpoint is as it was.
 pub fn save(
     folder: &Path,
+    ranks: &Communicator,
     record: &impl Serialize,
     arrays: &[ArrayInfo],
     read: &mut dyn FnMut(&str, &mut Sink<'_>) -> Result<()>,
 ) -> Result<()> {
-    // A run that is killed again and again must not fill the disk with the generations that it began.
-    if let Ok(current) = Manifest::<serde::de::IgnoredAny>::read(folder) {
-        remove_generations(folder, Some(current.generation))?;
-    }
-    let generation = generations(folder)?.into_iter().max().map_or(1, |last| last.wrapping_add(1));
-    let place = generation_folder(folder, generation);
-    let mut write = || {
+    let mut generation = 0;
+    ranks.on_first(|| {
+        // A run that is killed again and again must not fill the disk with the generations that it began.
+        if let Ok(current) = Manifest::<serde::de::IgnoredAny>::read(folder) {
+            remove_generations(folder, Some(current.generation))?;
+        }
+        generation = generations(folder)?.into_iter().max().map_or(1, |last| last.wrapping_add(1));
         atomic::create_folder(folder)?;
-        atomic::create_folder(&place)?;
-        let arrays = arrays.iter().map(|info| write_array(&place, info, read)).collect::<Result<_>>()?;
-        Manifest::new(generation, arrays, record).write(folder)
-    };
-    write().inspect_err(|_| drop(fs::remove_dir_all(&place)))?;
+        atomic::create_folder(&generation_folder(folder, generation))
+    })?;
+    let generation = ranks.decided(generation)?;
+    let place = generation_folder(folder, generation);
+    let arrays = arrays.iter().map(|info| write_array(&place, ranks, info, read)).collect::<Result<_>>();
+    if !ranks.is_first() {
+        return arrays.map(drop);
+    }
+    let written = arrays.and_then(|arrays| Manifest::new(generation, arrays, record).write(folder));
+    written.inspect_err(|_| drop(fs::remove_dir_all(&place)))?;
     remove_generations(folder, Some(generation))
 }
 
 fn write_array(
     place: &Path,
+    ranks: &Communicator,
     info: &ArrayInfo,
     read: &mut dyn FnMut(&str, &mut Sink<'_>) -> Result<()>,
 ) -> Result<Entry> {
-    let mut writer = npy::Writer::create(&array_file(place, &info.name), info)?;
+    let mut writer = npy::Writer::shared(&array_file(place, &info.name), info, ranks)?;
     let mut checksum = Checksum::default();
     read(&info.name, &mut |offset, piece| {
         checksum.add(offset, piece);
         writer.write(offset, piece)
     })?;
     writer.finish()?;
-    Ok(Entry { name: info.name.clone(), shape: info.shape.clone(), checksum: checksum.digits() })
+    Ok(Entry { name: info.name.clone(), shape: info.shape.clone(), checksum: checksum.digits_of_all(ranks)? })
 }
 
 /// Removes the checkpoint in `folder`, and the folder unless it holds something else.
@@ -128,6 +136,7 @@ fn damaged(folder: &Path, cause: &str) -> Error {
 mod tests {
     use super::*;
     use pentad_core::array::{ElementType, Elements, Source};
+    use proptest::prelude::*;
 
     fn info() -> ArrayInfo {
         ArrayInfo { name: "a".into(), shape: vec![2, 2], element: ElementType::F32 }
@@ -138,11 +147,12 @@ mod tests {
             sink(3, Elements::F32(&values[3..]))?;
             sink(0, Elements::F32(&values[..3]))
         };
-        save(folder, &record, &[info()], &mut read).unwrap();
+        save(folder, &Communicator::default(), &record, &[info()], &mut read).unwrap();
     }
 
     fn load(folder: &Path) -> Result<(u32, [f64; 3])> {
-        let Checkpoint { record, mut arrays } = Checkpoint::open(folder)?.expect("there is a checkpoint");
+        let Checkpoint { record, mut arrays } =
+            Checkpoint::open(folder, &Communicator::default())?.expect("there is a checkpoint");
         assert_eq!(arrays.info("a"), Some(info()));
         let mut values = [0.0; 3];
         arrays.read("a", 1, &mut values)?;
@@ -156,12 +166,38 @@ mod tests {
         save_values(folder, 1, [0.0; 4]);
         fs::create_dir(folder.join("generation-7")).unwrap();
         save_values(folder, 2, [1.0, 2.0, 3.0, 4.0]);
-        assert!(save(folder, &3, &[info()], &mut |_, _| Err(Error::failure("the disk is full"))).is_err());
+        assert!(
+            save(folder, &Communicator::default(), &3, &[info()], &mut |_, _| Err(Error::failure(
+                "the disk is full"
+            )))
+            .is_err()
+        );
 
         assert_eq!(load(folder).unwrap(), (2, [2.0, 3.0, 4.0]));
         assert_eq!(generations(folder).unwrap(), [2]);
         remove(folder).unwrap();
         assert!(!folder.exists());
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { cases: 32, rng_seed: proptest::test_runner::RngSeed::Fixed(1), ..Default::default() })]
+
+        #[test]
+        fn a_manifest_with_a_right_checksum_is_held_against_its_arrays(
+            extents in prop::collection::vec(prop::sample::select(&[1, 2, 4, 1 << 32, usize::MAX][..]), 0..4),
+            repeats in prop::sample::select(&[1, 1, 1, 30_000][..]),
+        ) {
+            let folder = tempfile::tempdir().unwrap();
+            let (folder, shape) = (folder.path(), extents.repeat(repeats));
+            save_values(folder, 1, [1.0, 2.0, 3.0, 4.0]);
+            let Manifest { generation, mut arrays, record, .. } = Manifest::<u32>::read(folder).unwrap();
+            arrays[0].shape.clone_from(&shape);
+            Manifest::new(generation, arrays, record).write(folder).unwrap();
+            match load(folder) {
+                Ok(_) => prop_assert_eq!(shape, [2, 2]),
+                Err(error) => prop_assert!(shape != [2, 2] && error.message().contains("is damaged")),
+            }
+        }
     }
 
     #[test]

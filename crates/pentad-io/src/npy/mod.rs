@@ -1,5 +1,6 @@
 //! NumPy's `.npy` format.
 
+pub(crate) mod extended;
 pub(crate) mod read;
 pub(crate) mod write;
 

@@ -6,21 +6,33 @@ use pentad_core::{Error, Result};
 /// The bytes with which every `.npy` file starts.
 pub(crate) const MAGIC: &[u8] = b"\x93NUMPY";
 
+const CONVERT: &str = "convert the array before saving it, as with array.astype(\"float64\")";
+
 /// The layout of the array in `file`, which is sure to hold all of it.
-pub(crate) fn layout(file: &[u8]) -> Result<Layout> {
+pub(crate) fn layout(file: &[u8], takes_complex: bool) -> Result<Layout> {
     let (text, start) = header(file)?;
     let descr = entry(text, "descr")?;
-    let (encoding, size, swapped) = element_type(descr)?;
+    let (encoding, size, swapped, complex) = element_type(descr, takes_complex)?;
     let fortran_order = match entry(text, "fortran_order")? {
         value if value.starts_with("True") => true,
         value if value.starts_with("False") => false,
         _ => return Err(damaged("its header's `fortran_order` is neither True nor False")),
     };
-    let shape = shape(entry(text, "shape")?)
+    let mut shape = shape(entry(text, "shape")?)
         .ok_or_else(|| damaged("its header's `shape` is not a tuple of whole numbers"))?;
+    shape.extend(complex.then_some(2));
     let held = file.len() - start;
     match element_count(&shape).and_then(|count| count.checked_mul(size)) {
-        Some(needed) if needed <= held => Ok(Layout { shape, encoding, swapped, fortran_order, start }),
+        Some(needed) if needed <= held => {
+            let big_endian = swapped == cfg!(target_endian = "little");
+            if size > size_of::<f64>() && !super::extended::is_x86(&file[start..][..needed], size, big_endian)
+            {
+                return Err(
+                    Error::input("it holds the longdouble of a machine other than x86").with_remedy(CONVERT)
+                );
+            }
+            Ok(Layout { shape, encoding, swapped, fortran_order, complex, start })
+        }
         _ => Err(damaged(&format!(
             "its header promises shape {shape:?} of {size}-byte numbers, but only {held} bytes follow"
         ))),
@@ -57,11 +69,12 @@ fn entry<'a>(header: &'a str, key: &str) -> Result<&'a str> {
         .ok_or_else(|| damaged(&format!("its header has no `{key}`")))
 }
 
-/// The encoding, its size, and whether its bytes are in the opposite order to the machine's.
-fn element_type(descr: &str) -> Result<(Encoding, usize, bool)> {
+/// The encoding, its size, whether its bytes are in the opposite order to the machine's, and whether the
+/// numbers are the parts of complex ones.
+fn element_type(descr: &str, takes_complex: bool) -> Result<(Encoding, usize, bool, bool)> {
     let unfit = |what: &str| {
-        Error::input(format!("it holds {what}, and not real numbers, integers or booleans of up to 64 bits"))
-            .with_remedy("convert the array before saving it, as with array.astype(\"float64\")")
+        Error::input(format!("it holds {what}, and not real numbers, integers or booleans"))
+            .with_remedy(CONVERT)
     };
     if descr.starts_with('[') {
         return Err(unfit("records"));
@@ -83,12 +96,16 @@ fn element_type(descr: &str) -> Result<(Encoding, usize, bool)> {
         "f2" => (Encoding::F16, 2),
         "f4" => (Encoding::F32, 4),
         "f8" => (Encoding::F64, 8),
+        "f12" => (Encoding::F96, 12),
+        "f16" => (Encoding::F128, 16),
+        "c8" if takes_complex => (Encoding::F32, 4),
+        "c16" if takes_complex => (Encoding::F64, 8),
         "O" => return Err(unfit("Python objects")),
         "c8" | "c16" | "c32" => return Err(unfit("complex numbers")),
         _ => return Err(unfit(&format!("the type `{name:.20}`"))),
     };
     let foreign = if cfg!(target_endian = "little") { '>' } else { '<' };
-    Ok((encoding, size, name.starts_with(foreign)))
+    Ok((encoding, size, name.starts_with(foreign), name.contains('c')))
 }
 
 fn shape(value: &str) -> Option<Vec<usize>> {

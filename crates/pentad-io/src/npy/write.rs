@@ -2,6 +2,7 @@
 
 use crate::atomic::Draft;
 use pentad_core::array::{ArrayInfo, ElementType, Elements};
+use pentad_core::communicator::Communicator;
 use pentad_core::{Error, Result};
 use std::path::Path;
 
@@ -16,8 +17,13 @@ pub struct Writer {
 impl Writer {
     /// Starts a file for an array of this shape and type.
     pub fn create(path: &Path, info: &ArrayInfo) -> Result<Self> {
+        Self::shared(path, info, &Communicator::default())
+    }
+
+    /// The same for an array of which each rank has some parts. All must call this, and `finish`.
+    pub fn shared(path: &Path, info: &ArrayInfo, ranks: &Communicator) -> Result<Self> {
         let header = header(info);
-        let mut draft = Draft::create(path)?;
+        let mut draft = Draft::shared(path, ranks)?;
         draft.write_at(0, &header)?;
         Ok(Self { draft, info: info.clone(), data_start: header.len() as u64, written: 0 })
     }
@@ -30,7 +36,9 @@ impl Writer {
 
     /// Puts the file in its place.
     pub fn finish(self) -> Result<()> {
-        let (written, ArrayInfo { name, .. }, size) = (self.written, &self.info, self.info.bytes());
+        let mut written = [self.written];
+        self.draft.ranks().reduce(&mut written, |_, a, b| a + b)?;
+        let ([written], ArrayInfo { name, .. }, size) = (written, &self.info, self.info.bytes());
         if written != size {
             return Err(Error::failure(format!("the array {name} has {size} bytes, but {written} came")));
         }
@@ -42,14 +50,19 @@ impl Writer {
 ///
 /// Checkpoints are verified against it byte for byte, so it is part of their format.
 pub(crate) fn header(info: &ArrayInfo) -> Vec<u8> {
-    const MAGIC: &[u8] = b"\x93NUMPY\x01\x00";
     let order = if cfg!(target_endian = "little") { '<' } else { '>' };
     let element = match info.element {
         ElementType::U8 => "|u1".into(),
         ElementType::F32 => format!("{order}f4"),
         ElementType::F64 => format!("{order}f8"),
     };
-    let shape: String = info.shape.iter().map(|extent| format!("{extent}, ")).collect();
+    header_of(&element, &info.shape)
+}
+
+/// The same for any type that NumPy names, such as `<c16`.
+pub(crate) fn header_of(element: &str, shape: &[usize]) -> Vec<u8> {
+    const MAGIC: &[u8] = b"\x93NUMPY\x01\x00";
+    let shape: String = shape.iter().map(|extent| format!("{extent}, ")).collect();
     let text = format!("{{'descr': '{element}', 'fortran_order': False, 'shape': ({shape}), }}");
     let start = MAGIC.len() + size_of::<u16>();
     let length = (start + text.len() + 1).next_multiple_of(64) - start;

@@ -1,6 +1,7 @@
 //! Gaussian cube files: two lines of comment, the grid, the atoms, and the values with z fastest.
 
-use super::{Atom, Grid, LengthUnit, Placement, Volume, count, shape, triple, values, vector, z_fastest};
+use super::write::{Fastest, Grid, triple};
+use super::{Atom, LengthUnit, Placement, Volume, count, shape, values, vector};
 use crate::array::Array;
 use crate::text::{Line, Text, number};
 use pentad_core::Result;
@@ -70,5 +71,5 @@ pub(super) fn write(path: &Path, grid: &Grid<'_>, atoms: &[Atom], scale: f64) ->
         head += &format!("{number:5} {charge:.6} {}\n", triple(position.map(|length| length * scale)));
     }
     let ends_line = |count: usize| (count % grid.points[2]).is_multiple_of(6);
-    grid.write_text(path, [&head, ""], |count| z_fastest(grid.points, count), ends_line)
+    grid.write_text(path, [&head, ""], Fastest::Z, ends_line)
 }

@@ -1,8 +1,7 @@
 //! OpenDX files of one scalar on a regular grid, as APBS writes them: ångström, with z fastest.
 
-use super::{
-    Grid, LengthUnit, Placement, Volume, count, is_keyword, shape, triple, values, vector, z_fastest,
-};
+use super::write::{Fastest, Grid, triple};
+use super::{LengthUnit, Placement, Volume, count, is_keyword, shape, values, vector};
 use crate::array::Array;
 use crate::text::Text;
 use pentad_core::Result;
@@ -57,5 +56,5 @@ pub(super) fn write(path: &Path, grid: &Grid<'_>) -> Result<()> {
         triple(grid.placement.first),
         nx * ny * nz
     );
-    grid.write_text(path, [&head, TAIL], |count| z_fastest(grid.points, count), |count| count % 3 == 0)
+    grid.write_text(path, [&head, TAIL], Fastest::Z, |count| count % 3 == 0)
 }

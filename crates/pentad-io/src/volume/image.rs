@@ -1,11 +1,14 @@
 //! One array of a VTK XML image (`.vti`), in any of its encodings but LZ4 and LZMA.
 
 use super::legacy::cell_centres;
-use super::{Grid, Placement, Volume, shape};
+use super::write::Grid;
+use super::{Placement, Volume, shape};
 use crate::array::{Array, element_count};
+use crate::atomic::Draft;
 use crate::text::number;
 use crate::vtk::ImageWriter;
 use base64::Engine;
+use encoding_rs::{Encoding, UTF_8};
 use pentad_core::solver::Mesh;
 use pentad_core::{Error, Result};
 use std::io::Read;
@@ -13,38 +16,76 @@ use std::path::Path;
 
 pub(super) fn write(path: &Path, grid: &Grid<'_>) -> Result<()> {
     let mesh = Mesh { cells: grid.points.into(), spacing: grid.placement.spacing().into() };
-    let mut image = ImageWriter::on_points(path, &mesh, grid.placement.first, &[grid.info()])?;
+    let draft = Draft::shared(path, grid.ranks)?;
+    let mut image = ImageWriter::on_points(draft, &mesh, grid.placement.first, &[grid.info()])?;
     grid.pieces(|offset, piece| image.write(0, offset, piece.bytes()))?;
     image.finish()
 }
 
+fn without_comments(xml: &str) -> String {
+    let (mut kept, mut rest) = (String::new(), xml);
+    while let Some((before, comment)) = rest.split_once("<!--") {
+        kept += before;
+        rest = comment.split_once("-->").map_or("", |(_, after)| after);
+    }
+    kept + rest
+}
+
 /// The attributes of the first element of this name, and the text after its opening tag.
 fn element<'a>(xml: &'a str, name: &str) -> Option<(&'a str, &'a str)> {
-    xml.split_once(&format!("<{name}"))?.1.split_once('>')
+    let mut quote = None;
+    xml.split_once(&format!("<{name}"))?.1.split_once(|mark: char| {
+        match quote {
+            None if matches!(mark, '"' | '\'') => quote = Some(mark),
+            Some(open) if mark == open => quote = None,
+            _ => {}
+        }
+        mark == '>' && quote.is_none()
+    })
 }
 
-fn attribute<'a>(attributes: &'a str, name: &str) -> Option<&'a str> {
-    attributes.split_once(&format!(" {name}="))?.1.get(1..)?.split(['"', '\'']).next()
+fn attribute<'a>(mut attributes: &'a str, name: &str) -> Option<&'a str> {
+    loop {
+        let (key, rest) = attributes.split_once('=')?;
+        let (quote, rest) = rest.trim_start().split_at_checked(1)?;
+        let value;
+        (value, attributes) = rest.split_once(quote)?;
+        if key.trim() == name {
+            return Some(value);
+        }
+    }
 }
 
-fn numbers<const N: usize>(attributes: &str, name: &str) -> Option<[f64; N]> {
-    let words = attribute(attributes, name)?.split_whitespace();
-    let finite = words.map(|word| number(word).filter(|value| value.is_finite()));
-    finite.collect::<Option<Vec<_>>>()?.try_into().ok()
+/// An attribute of `N` finite numbers, if the element has it.
+fn numbers<const N: usize>(attributes: &str, name: &str) -> Result<Option<[f64; N]>> {
+    let Some(value) = attribute(attributes, name) else { return Ok(None) };
+    let finite = value.split_whitespace().map(|word| number(word).filter(|value| value.is_finite()));
+    let numbers = finite.collect::<Option<Vec<_>>>().and_then(|numbers| numbers.try_into().ok());
+    numbers.map(Some).ok_or_else(|| {
+        Error::input(format!("its {name} is `{value:.80}`"))
+            .with_remedy(format!("give {N} finite numbers there"))
+    })
 }
 
 /// Reads the first array of point data, or else of cell data.
 pub(super) fn read(file: &[u8]) -> Result<Volume> {
+    // Only a file without raw data can have been saved as UTF-16.
+    if let Some((encoding, _)) = Encoding::for_bom(file).filter(|&(encoding, _)| encoding != UTF_8) {
+        return read(encoding.decode(file).0.as_bytes());
+    }
     const APPENDED: &[u8] = b"<AppendedData";
     let end = file.windows(APPENDED.len()).position(|window| window == APPENDED).unwrap_or(file.len());
-    let xml = String::from_utf8_lossy(&file[..end]);
+    let xml = without_comments(&String::from_utf8_lossy(&file[..end]));
     let lacks = |what: &str| Error::input(format!("it is not a VTK image with {what}"));
     let (root, _) = element(&xml, "VTKFile").ok_or_else(|| lacks("a header"))?;
     let (image, _) = element(&xml, "ImageData").ok_or_else(|| lacks("a grid"))?;
-    let extent: [f64; 6] = numbers(image, "WholeExtent").ok_or_else(|| lacks("an extent"))?;
-    let spacing = numbers(image, "Spacing").ok_or_else(|| lacks("a spacing"))?;
-    let origin: [f64; 3] = numbers(image, "Origin").ok_or_else(|| lacks("an origin"))?;
+    let extent: [f64; 6] = numbers(image, "WholeExtent")?.ok_or_else(|| lacks("an extent"))?;
+    let spacing = numbers(image, "Spacing")?.ok_or_else(|| lacks("a spacing"))?;
+    let origin: [f64; 3] = numbers(image, "Origin")?.ok_or_else(|| lacks("an origin"))?;
     let mut first = [0, 1, 2].map(|axis| origin[axis] + extent[2 * axis] * spacing[axis]);
+    if !first.iter().all(|place| place.is_finite()) {
+        return Err(lacks("a finite first point"));
+    }
     let mut points = [0, 1, 2].map(|axis| (extent[2 * axis + 1] - extent[2 * axis] + 1.0).max(1.0) as usize);
 
     let array_of = |data: &str| {
@@ -56,7 +97,7 @@ pub(super) fn read(file: &[u8]) -> Result<Volume> {
     }
     let (array, inline) =
         array_of("PointData").or_else(|| array_of("CellData")).ok_or_else(|| lacks("an array"))?;
-    let shape = shape(points, numbers(array, "NumberOfComponents").map_or(1, |[count]| count as usize));
+    let shape = shape(points, numbers(array, "NumberOfComponents")?.map_or(1, |[count]| count as usize));
     let inline = inline.split('<').next().unwrap_or_default().trim();
     let values = if attribute(array, "format") == Some("ascii") {
         let values = inline.split_whitespace().map(number).collect::<Option<Vec<_>>>();
@@ -67,7 +108,7 @@ pub(super) fn read(file: &[u8]) -> Result<Volume> {
     };
 
     let mut placement = Placement::upright(first, spacing, None);
-    if let Some(turn) = numbers::<9>(image, "Direction") {
+    if let Some(turn) = numbers::<9>(image, "Direction")? {
         placement.steps = [0, 1, 2].map(|axis| [0, 1, 2].map(|along| turn[3 * along + axis] * spacing[axis]));
     }
     Ok(Volume { placement: Some(placement), ..values.into() })
@@ -89,9 +130,10 @@ fn binary(root: &str, array: &str, inline: &[u8], appended: &[u8], shape: Vec<us
         return Err(unfit("its array is big-endian, or packed by LZ4 or LZMA".into()));
     }
     let word = if attribute(root, "header_type") == Some("UInt64") { 8 } else { 4 };
+    let offset = numbers(array, "offset")?;
     let unpacked = || {
         let (mut stream, mut is_text) = (inline, true);
-        if let Some([offset]) = numbers(array, "offset") {
+        if let Some([offset]) = offset {
             let start = appended.iter().position(|&byte| byte == b'_')?;
             is_text = String::from_utf8_lossy(&appended[..start]).contains("base64");
             stream = appended[start + 1..].get(offset as usize..)?;
@@ -110,9 +152,10 @@ fn binary(root: &str, array: &str, inline: &[u8], appended: &[u8], shape: Vec<us
 
 /// Decodes as far as the text is base64. VTK pads each part by itself.
 fn from_base64(text: &[u8]) -> Vec<u8> {
-    let mut bytes = Vec::new();
-    for group in text.as_chunks::<4>().0 {
-        let mut decoded = [0; 3];
+    let (mut bytes, mut digits) =
+        (Vec::new(), text.iter().copied().filter(|byte| !byte.is_ascii_whitespace()));
+    while let [Some(a), Some(b), Some(c), Some(d)] = [(); 4].map(|()| digits.next()) {
+        let (group, mut decoded) = ([a, b, c, d], [0; 3]);
         let Ok(count) = base64::prelude::BASE64_STANDARD.decode_slice(group, &mut decoded) else { break };
         bytes.extend_from_slice(&decoded[..count]);
     }

@@ -4,17 +4,17 @@ mod cube;
 mod dx;
 mod image;
 mod legacy;
+mod write;
+
+pub use write::Part;
 
 use crate::array::{Array, element_count};
-use crate::atomic::Draft;
-use crate::text::{Line, Text};
-use crate::{npy, picture};
-use pentad_core::array::{ArrayInfo, ElementType, Elements};
+use crate::text::{self, Line, Text};
+use crate::{input, npy, picture};
 use pentad_core::{Error, Result};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use std::fmt::{self, Write};
-use std::io::Read;
+use std::fmt;
 use std::path::Path;
 
 /// A unit of length.
@@ -65,19 +65,21 @@ pub enum Format {
 }
 
 impl Format {
+    /// The format that an extension in lower case stands for.
+    pub fn named(extension: &str) -> Option<Self> {
+        match extension {
+            "npy" => Some(Self::Npy),
+            "vti" => Some(Self::Vti),
+            "vtk" => Some(Self::Vtk),
+            "cube" | "cub" => Some(Self::Cube),
+            "dx" => Some(Self::Dx),
+            _ => None,
+        }
+    }
+
     /// The format that a file's name ends in.
     pub fn of(path: &Path) -> Result<Self> {
-        match path.extension().unwrap_or_default().to_string_lossy().to_lowercase().as_str() {
-            "npy" => Ok(Self::Npy),
-            "vti" => Ok(Self::Vti),
-            "vtk" => Ok(Self::Vtk),
-            "cube" | "cub" => Ok(Self::Cube),
-            "dx" => Ok(Self::Dx),
-            _ => {
-                Err(Error::input(format!("the name {} does not tell which format to write", path.display()))
-                    .with_remedy("end it in .npy, .vti, .vtk, .cube or .dx"))
-            }
-        }
+        crate::format_of(path, Self::named, ".npy, .vti, .vtk, .cube or .dx")
     }
 
     /// The unit of its lengths, if it has one.
@@ -176,22 +178,21 @@ impl Volume {
 
     /// [`open`](Self::open) for a grid with any axes.
     pub fn open_any(path: &Path) -> Result<Self> {
-        let mut head = Vec::new();
-        let has_head = path.is_file()
-            && std::fs::File::open(path).and_then(|file| file.take(256).read_to_end(&mut head)).is_ok();
-        if !has_head
+        let head = input::head(path);
+        if !path.is_file()
             || [npy::read::MAGIC, picture::MAGIC, b"PK\x03"].iter().any(|magic| head.starts_with(magic))
         {
             return Array::open(path).map(Self::from);
         }
-        if String::from_utf8_lossy(&head).contains("<VTKFile") {
-            let bytes = std::fs::read(path).map_err(|cause| Error::input(cause.to_string()));
-            return bytes.and_then(|bytes| image::read(&bytes)).map_err(|error| {
+        if encoding_rs::UTF_8.decode(&head).0.contains("<VTKFile") {
+            let bytes = input::contents(path).map_err(|cause| Error::input(cause.to_string()));
+            return bytes.and_then(|bytes| image::read((*bytes).as_ref())).map_err(|error| {
                 Error::input(format!("cannot read {}: {}", path.display(), error.message()))
                     .with_remedy(error.remedy().unwrap_or("the file is cut short or damaged: write it again"))
             });
         }
-        Self::parse(&Text::open(path)?)
+        // Binary values under a header of text are left to their format's reader, which knows the cure.
+        Self::parse(&Text::new(path.display(), text::read(path, text::DATA_LIMIT)?))
     }
 
     /// Reads the text of a cube, DX or legacy VTK file.
@@ -199,7 +200,7 @@ impl Volume {
         let has = |word: &str| text.lines().take(8).any(|line| line.text.to_lowercase().contains(word));
         if has("gridpositions") {
             dx::read(text)
-        } else if has("structured_points") {
+        } else if text.lines().take(8).any(|line| legacy::is_dataset(&line)) {
             legacy::read(text)
         } else {
             cube::read(text)
@@ -220,94 +221,6 @@ impl Volume {
                 .with_remedy("give one to three axes, and at most one more for components")),
         }
     }
-
-    /// Writes the values under a name. Lengths are converted to the format's unit if both are known,
-    /// and a grid without a placement gets unit spacing.
-    pub fn save(&self, path: &Path, format: Format, name: &str) -> Result<()> {
-        let (points, components) = self.extents()?;
-        if components > 1 && format.unit().is_some() {
-            return Err(Error::input(format!(
-                "a {format:?} file holds one number a point, not {components}"
-            ))
-            .with_remedy("write .vti, or one file for each component"));
-        }
-        let placement = self.placement.unwrap_or(Placement::upright([0.0; 3], [1.0; 3], None));
-        let scale = placement.unit.zip(format.unit()).map_or(1.0, |(old, new)| old.in_units_of(new));
-        let grid = Grid {
-            name,
-            points,
-            components,
-            placement: placement.converted(format.unit()),
-            values: &self.values,
-        };
-        match format {
-            Format::Npy => {
-                let mut writer = npy::Writer::create(path, &grid.info())?;
-                grid.pieces(|offset, piece| writer.write(offset, piece))?;
-                writer.finish()
-            }
-            Format::Vti => image::write(path, &grid),
-            Format::Vtk => legacy::write(path, &grid),
-            Format::Cube => cube::write(path, &grid, &self.atoms, scale),
-            Format::Dx => dx::write(path, &grid),
-        }
-    }
-}
-
-/// A volume as the writers take it.
-struct Grid<'a> {
-    name: &'a str,
-    points: [usize; 3],
-    components: usize,
-    placement: Placement,
-    values: &'a Array,
-}
-
-impl Grid<'_> {
-    fn info(&self) -> ArrayInfo {
-        let element = if self.values.is_single_precision() { ElementType::F32 } else { ElementType::F64 };
-        ArrayInfo { name: self.name.into(), shape: self.values.shape().into(), element }
-    }
-
-    /// Hands out the values in the type of [`info`](Self::info).
-    fn pieces(&self, mut sink: impl FnMut(u64, Elements<'_>) -> Result<()>) -> Result<()> {
-        const PIECE: usize = 3 << 12;
-        (0..self.values.len()).step_by(PIECE).try_for_each(|offset| {
-            let mut wide = vec![0.0; PIECE.min(self.values.len() - offset)];
-            self.values.read(offset, &mut wide);
-            if !self.values.is_single_precision() {
-                return sink(offset as u64, Elements::F64(&wide));
-            }
-            sink(offset as u64, Elements::F32(&wide.iter().map(|&value| value as f32).collect::<Vec<_>>()))
-        })
-    }
-
-    /// Writes a text file: the head, the values in the order of `index` with digits that read back
-    /// exactly, and the tail. A line ends where `ends_line` says of the count so far.
-    fn write_text(
-        &self,
-        path: &Path,
-        [head, tail]: [&str; 2],
-        index: impl Fn(usize) -> usize,
-        ends_line: impl Fn(usize) -> bool,
-    ) -> Result<()> {
-        let (mut draft, mut position, mut text) = (Draft::create(path)?, 0, head.to_owned());
-        for count in 1..=self.values.len() {
-            let (value, is_last) = (self.values.get(index(count - 1)), count == self.values.len());
-            let end = if is_last || ends_line(count) { '\n' } else { ' ' };
-            let _ = match self.values.is_single_precision() {
-                true => write!(text, "{:e}{end}", value as f32),
-                false => write!(text, "{value:e}{end}"),
-            };
-            text += if is_last { tail } else { "" };
-            if is_last || text.len() > 1 << 16 {
-                draft.write_at(position, text.as_bytes())?;
-                position += text.len() as u64;
-                text.clear();
-            }
-        }
-        draft.commit()
-    }
 }
 
 /// The index in C order of the value that is the `count`th when z runs fastest.
@@ -315,14 +228,9 @@ fn z_fastest([nx, ny, nz]: [usize; 3], count: usize) -> usize {
     (count % nz * ny + count / nz % ny) * nx + count / (nz * ny)
 }
 
-/// Three numbers with blanks between them.
-fn triple(vector: [f64; 3]) -> String {
-    vector.map(|value| format!("{value:.15e}")).join(" ")
-}
-
 /// The three numbers that follow the first `skip` words of a line.
 fn vector(line: Line<'_>, skip: usize, what: &str) -> Result<[f64; 3]> {
-    let number = |axis| line.real(line.words().nth(skip + axis).unwrap_or_default(), what);
+    let number = |axis| line.real(line.columns().nth(skip + axis).unwrap_or_default(), what);
     Ok([number(0)?, number(1)?, number(2)?])
 }
 
@@ -352,7 +260,7 @@ fn values<'a>(
     let total = total.ok_or_else(|| mismatch("it is far too short for them"))?;
     let (mut values, mut found) = (vec![0.0; total], 0);
     for line in lines {
-        for word in line.words() {
+        for word in line.columns() {
             let place = match *extents {
                 _ if found == total => return Err(mismatch(&format!("more follow on line {}", line.number))),
                 [nx, ny, nz] if by_columns => z_fastest([nx, ny, nz], found),
@@ -362,14 +270,32 @@ fn values<'a>(
             found += 1;
         }
     }
-    if found < total { Err(mismatch(&format!("it ends after {found}"))) } else { Ok(values) }
+    if found < total {
+        return Err(mismatch(&format!("it ends after {found}")));
+    }
+    if text.ends_in_a_line() && last_number_is_short(text) {
+        return Err(mismatch("the last has fewer digits than those before it, and no line ending"));
+    }
+    Ok(values)
+}
+
+/// Whether a text ends in a number that is shorter than the fixed width of those before it, as `1.5E-1` is
+/// after `1.5E-12`.
+fn last_number_is_short(text: &Text) -> bool {
+    const COMPARED: usize = 8;
+    let lines = text.lines().skip(text.lines().count().saturating_sub(COMPARED + 1));
+    let words: Vec<_> = lines.flat_map(Line::columns).collect();
+    let Some([before @ .., last]) = words.last_chunk::<{ COMPARED + 1 }>() else { return false };
+    let width = |word: &str| word.trim_start_matches('-').len();
+    let is_fixed = |word: &&str| word.contains(['e', 'E', 'd', 'D']) && width(word) == width(before[0]);
+    text::number(last).is_some() && before.iter().all(is_fixed) && width(last) < width(before[0])
 }
 
 /// Whether a line starts with a word that is no number, which ends a run of values.
 fn is_keyword(line: &Line<'_>) -> bool {
     line.words()
         .next()
-        .is_some_and(|word| word.starts_with(char::is_alphabetic) && crate::text::number(word).is_none())
+        .is_some_and(|word| word.starts_with(char::is_alphabetic) && text::number(word).is_none())
 }
 
 /// The shape of an array of these points and components.

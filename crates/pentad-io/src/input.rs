@@ -1,0 +1,85 @@
+//! The bytes of an input file, which may be packed by gzip whatever its name.
+
+use pentad_core::report::binary_size;
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Read};
+use std::path::Path;
+
+/// The largest file of data that is held in memory: one of text, or a packed one after its unpacking.
+pub const DATA_LIMIT: u64 = 8 << 30;
+
+/// Larger files are mapped and not copied.
+const LARGEST_COPIED: u64 = 16 << 20;
+
+/// The bytes by which a format is known.
+const HEAD_BYTES: u64 = 4096;
+
+const GZIP_MAGIC: &[u8] = b"\x1f\x8b";
+
+/// Bytes that are held in memory or mapped into it.
+pub(crate) type Contents = Box<dyn AsRef<[u8]> + Send + Sync>;
+
+/// The file, and whether it is packed.
+fn open(path: &Path) -> io::Result<(BufReader<File>, bool)> {
+    let mut file = BufReader::new(File::open(path)?);
+    let is_packed = file.fill_buf()?.starts_with(GZIP_MAGIC);
+    Ok((file, is_packed))
+}
+
+fn read_into(
+    bytes: &mut Vec<u8>,
+    (file, is_packed): (BufReader<File>, bool),
+    most: u64,
+) -> io::Result<usize> {
+    if !is_packed {
+        return file.take(most).read_to_end(bytes);
+    }
+    flate2::bufread::MultiGzDecoder::new(file).take(most).read_to_end(bytes).map_err(|cause| {
+        match cause.kind() {
+            io::ErrorKind::OutOfMemory => cause,
+            _ => io::Error::other(format!("it is packed by gzip, and truncated or damaged ({cause})")),
+        }
+    })
+}
+
+/// All the bytes, of which there may be `limit`. The file may be a pipe.
+pub(crate) fn read(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
+    let too_large = || io::Error::other(format!("it is larger than the limit of {}", binary_size(limit)));
+    let (file, is_packed) = open(path)?;
+    if !is_packed && file.get_ref().metadata()?.len() > limit {
+        return Err(too_large());
+    }
+    let mut bytes = Vec::new();
+    match read_into(&mut bytes, (file, is_packed), limit + 1)? as u64 > limit {
+        true => Err(too_large()),
+        false => Ok(bytes),
+    }
+}
+
+/// The first bytes of a regular file, as far as they can be read. Its reader will tell what is wrong with it.
+pub(crate) fn head(path: &Path) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    if path.is_file() {
+        let _ = open(path).and_then(|file| read_into(&mut bytes, file, HEAD_BYTES));
+    }
+    bytes
+}
+
+/// The bytes of a regular file, which is mapped if it is large and not packed.
+pub(crate) fn contents(path: &Path) -> io::Result<Contents> {
+    if path.is_file() && open(path)?.1 { Ok(Box::new(read(path, DATA_LIMIT)?)) } else { stored(path) }
+}
+
+/// The same without unpacking, for a file that is then changed in place.
+pub(crate) fn stored(path: &Path) -> io::Result<Contents> {
+    // Asked before opening, because opening a named pipe waits for a writer.
+    let metadata = path.metadata()?;
+    if !metadata.is_file() {
+        return Err(io::Error::other("it is not a regular file"));
+    }
+    if metadata.len() > LARGEST_COPIED {
+        // SAFETY: the map is only read, and `Array::open` asks that the file is not rewritten meanwhile.
+        return Ok(Box::new(unsafe { memmap2::Mmap::map(&File::open(path)?) }?));
+    }
+    Ok(Box::new(std::fs::read(path)?))
+}

@@ -1,0 +1,11 @@
+//! LAMMPS's data file: a title, a header of counts, and sections of rows.
+
+mod header;
+mod read;
+mod write;
+
+pub use write::DataWriter;
+
+pub(super) use header::{interval, is_data};
+pub(super) use read::read;
+pub(super) use write::{labels, type_masses, write};

@@ -1,0 +1,260 @@
+//! Reads a row for each particle, which all text formats have.
+
+use super::types::{Mention, Types};
+use super::{Format, Frame, check, unsupported};
+use crate::charges::CHARGE_NAMES;
+use crate::text::{Line, Row};
+use pentad_core::Result;
+use pentad_core::particles::{Bounds, Configuration};
+use std::collections::HashMap;
+
+/// LAMMPS does not record the dimensions, but in two its box is a slab round z = 0, thinner than this.
+const THICKEST_PLANE: f64 = 2.0;
+
+/// The columns of a vector. That of z may be missing.
+type Axes = (usize, usize, Option<usize>);
+
+/// Which column holds what.
+pub(super) struct Listing {
+    width: usize,
+    id: Option<usize>,
+    kind: Option<usize>,
+    label: Option<usize>,
+    position: Axes,
+    /// Whether positions are fractions of the box.
+    scaled: bool,
+    image: Option<Axes>,
+    velocity: Option<Axes>,
+    /// Whether the velocities are times the masses.
+    momenta: bool,
+    mass: Option<usize>,
+    molecule: Option<usize>,
+    charge: Option<usize>,
+    unread: Vec<String>,
+}
+
+/// What a frame says beside its rows.
+pub(super) struct Setting<'a> {
+    pub format: Format,
+    /// The line that errors about the whole frame name.
+    pub line: Line<'a>,
+    pub step: u64,
+    pub bounds: Option<Bounds>,
+    pub dimensions: Option<usize>,
+}
+
+/// Names of columns, of which those that are read become `None`.
+struct Names<'a>(Vec<Option<&'a str>>);
+
+impl Names<'_> {
+    fn find(&self, name: &str) -> Option<usize> {
+        self.0.iter().position(|column| *column == Some(name))
+    }
+
+    /// The column with the first of these names that there is.
+    fn take(&mut self, names: &[&str]) -> Option<usize> {
+        let column = names.iter().find_map(|name| self.find(name))?;
+        self.0[column] = None;
+        Some(column)
+    }
+
+    /// The columns that are named by an axis between `before` and `after`.
+    fn take_axes(&mut self, before: &str, after: &str) -> Option<Axes> {
+        let [x, y, z] = ["x", "y", "z"].map(|axis| format!("{before}{axis}{after}"));
+        self.find(&x).and(self.find(&y))?;
+        Some((self.take(&[&x])?, self.take(&[&y])?, self.take(&[&z])))
+    }
+}
+
+impl Listing {
+    /// Columns with these names in lower case, which are mostly LAMMPS's. `line` gives them.
+    pub fn new(columns: &[impl AsRef<str>], line: Line<'_>) -> Result<Self> {
+        let mut names = Names(columns.iter().map(|name| Some(name.as_ref())).collect());
+        let [plain, unwrapped, scaled, both] = ["", "u", "s", "su"].map(|after| names.take_axes("", after));
+        let image = names.take_axes("i", "");
+        // Wrapped positions come first only with the image counts that complete them.
+        let choices = [
+            (plain.filter(|_| image.is_some()), false, image),
+            (unwrapped, false, None),
+            (scaled.filter(|_| image.is_some()), true, image),
+            (both, true, None),
+            (plain, false, None),
+            (scaled, true, None),
+        ];
+        let Some((Some(position), scaled, image)) = choices.into_iter().find(|choice| choice.0.is_some())
+        else {
+            let columns = columns.iter().map(AsRef::as_ref).collect::<Vec<_>>().join(" ");
+            let error = line.error(format_args!("the columns `{columns:.200}` lack the positions"));
+            return Err(error.with_remedy("give x, y and z, or in XYZ the property pos"));
+        };
+        let label = names.take(&["typelabel", "species", "element", "symbol", "name"]);
+        let kind = names.take(&["type", "typeid", "atom_types"]);
+        let mass = names.take(&["mass", "masses"]);
+        let velocity = names.take_axes("v", "");
+        let momentum = if velocity.is_none() && mass.is_some() { names.take_axes("p", "") } else { None };
+        Ok(Self {
+            width: columns.len(),
+            id: names.take(&["id", "ids"]),
+            kind: kind.or(label),
+            label: kind.and(label),
+            position,
+            scaled,
+            image,
+            velocity: velocity.or(momentum),
+            momenta: momentum.is_some(),
+            mass,
+            molecule: names.take(&["mol", "molecule", "mol-id"]),
+            charge: names.take(&CHARGE_NAMES),
+            unread: names.0.into_iter().flatten().filter(|name| !name.is_empty()).map(Into::into).collect(),
+        })
+    }
+
+    /// Reads the rows, and puts the particles in the order of their ids.
+    pub fn read<'a>(
+        &self,
+        rows: &mut dyn Iterator<Item = Row<'a>>,
+        setting: &Setting<'_>,
+        types: &mut Types,
+    ) -> Result<Frame> {
+        let mut all =
+            Configuration { step: setting.step, bounds: setting.bounds, ..Configuration::default() };
+        let (mut lines, mut mentions, mut mentioned) = (Vec::new(), Vec::new(), HashMap::new());
+        for row in rows {
+            self.read_row(&row, &mut all)?;
+            let word = self.kind.map_or("1", |column| row.field(column));
+            all.types.push(*mentioned.entry(word).or_insert_with(|| {
+                let label = self.label.map(|column| row.field(column));
+                mentions.push(Mention { word, label, line: row.line });
+                mentions.len() as u32 - 1
+            }));
+            lines.push(row.line);
+        }
+        mentions.iter().try_for_each(Mention::require_decoded)?;
+        let indices = types.resolve(&mentions)?;
+        all.types.iter_mut().for_each(|kind| *kind = indices[*kind as usize]);
+        all.type_names = types.names().into();
+        sort(&mut all, &lines)?;
+        self.place(&mut all, setting)?;
+        if let Some(fault) = check::fault(&all, all.len()) {
+            return Err(setting.line.error(fault).with_remedy("mend the file"));
+        }
+        let mut warnings = Vec::new();
+        if !self.unread.is_empty() {
+            warnings.push(format!("the columns `{:.200}` are not read", self.unread.join(" ")));
+        }
+        Ok(Frame::new(setting.format, all, warnings))
+    }
+
+    fn read_row(&self, row: &Row<'_>, all: &mut Configuration) -> Result<()> {
+        row.require_width(self.width)?;
+        if let Some(column) = self.charge
+            && row.real(column, "the charge")? != 0.0
+        {
+            return Err(unsupported(row.line.error(format_args!("the charge is {:.40}", row.field(column)))));
+        }
+        all.ids.push(self.id.map_or(Ok(all.len() as u64 + 1), |column| natural(row, column, "the id"))?);
+        all.positions.push(vector(self.position, ["x", "y", "z"], |column, what| row.real(column, what))?);
+        if let Some(axes) = self.image {
+            all.images.push(vector(axes, ["an image count"; 3], |column, what| {
+                let too_large =
+                    |_| row.line.error("an image count passes 2^31").with_remedy("reset the counts");
+                i32::try_from(row.whole(column, what)?).map_err(too_large)
+            })?);
+        }
+        let mass = self.mass.map(|column| mass(row, column)).transpose()?;
+        all.masses.extend(mass);
+        if let Some(axes) = self.velocity {
+            let divisor = mass.filter(|_| self.momenta).unwrap_or(1.0);
+            all.velocities
+                .push(vector(axes, ["vx", "vy", "vz"], |at, what| Ok(row.real(at, what)? / divisor))?);
+        }
+        all.molecules.extend(self.molecule.map(|column| natural(row, column, "the molecule")).transpose()?);
+        Ok(())
+    }
+
+    /// Scales the positions, and finds the number of dimensions.
+    fn place(&self, all: &mut Configuration, setting: &Setting<'_>) -> Result<()> {
+        let has_z = self.position.2.is_some();
+        if self.scaled {
+            let no_box =
+                || setting.line.error("positions are scaled, without a box").with_remedy("give x, y, z");
+            let bounds = all.bounds.ok_or_else(no_box)?;
+            for position in &mut all.positions {
+                for (axis, fraction) in position.iter_mut().enumerate().take(2 + usize::from(has_z)) {
+                    *fraction = bounds.low[axis] + *fraction * bounds.size()[axis];
+                }
+            }
+        }
+        let is_slab =
+            |bounds: Bounds| bounds.low[2] < 0.0 && bounds.high[2] > 0.0 && bounds.size()[2] < THICKEST_PLANE;
+        let is_flat = || all.positions.iter().chain(&all.velocities).all(|vector| vector[2] == 0.0);
+        all.dimensions = setting.dimensions.unwrap_or(match all.bounds {
+            Some(bounds) if is_slab(bounds) && is_flat() => 2,
+            None if !has_z => 2,
+            _ => 3,
+        });
+        let lacks_z = !has_z || self.velocity.is_some_and(|axes| axes.2.is_none());
+        if all.dimensions == 3 && lacks_z {
+            let error = setting.line.error("the box has three dimensions, but a column for z is missing");
+            return Err(error.with_remedy("give all three components"));
+        }
+        if let (2, Some(bounds)) = (all.dimensions, &mut all.bounds) {
+            bounds.flatten();
+        }
+        Ok(())
+    }
+}
+
+fn vector<T: Default>(
+    (x, y, z): Axes,
+    names: [&str; 3],
+    read: impl Fn(usize, &str) -> Result<T>,
+) -> Result<[T; 3]> {
+    Ok([read(x, names[0])?, read(y, names[1])?, z.map_or(Ok(T::default()), |z| read(z, names[2]))?])
+}
+
+/// A whole number that is not negative.
+pub(super) fn natural(row: &Row<'_>, column: usize, what: &str) -> Result<u64> {
+    u64::try_from(row.whole(column, what)?).map_err(|_| {
+        row.line.error(format_args!("{what} is {}", row.field(column))).with_remedy("it cannot be negative")
+    })
+}
+
+pub(super) fn mass(row: &Row<'_>, column: usize) -> Result<f64> {
+    match row.real(column, "the mass")? {
+        mass if mass > 0.0 => Ok(mass),
+        mass => Err(row.line.error(format_args!("the mass is {mass:?}")).with_remedy("give one above 0")),
+    }
+}
+
+fn sort(all: &mut Configuration, lines: &[Line<'_>]) -> Result<()> {
+    let order = order_of(&all.ids);
+    if let Some(pair) = order.windows(2).find(|pair| all.ids[pair[0]] == all.ids[pair[1]]) {
+        let (id, first) = (all.ids[pair[0]], lines[pair[0]].number);
+        let error = lines[pair[1]].error(format_args!("the id {id} is repeated from line {first}"));
+        return Err(error.with_remedy("give each particle an id of its own"));
+    }
+    reorder(all, &order);
+    Ok(())
+}
+
+/// The indices that put ids in order. Equal ids keep theirs.
+pub(super) fn order_of(ids: &[u64]) -> Vec<usize> {
+    let mut order: Vec<_> = (0..ids.len()).collect();
+    order.sort_by_key(|&index| ids[index]);
+    order
+}
+
+/// Puts the particles in this order. Bonds and angles are left as they are.
+pub(super) fn reorder(all: &mut Configuration, order: &[usize]) {
+    fn gather<T: Copy>(values: &mut Vec<T>, order: &[usize]) {
+        *values = order.iter().filter_map(|&index| values.get(index).copied()).collect();
+    }
+    gather(&mut all.ids, order);
+    gather(&mut all.types, order);
+    gather(&mut all.positions, order);
+    gather(&mut all.images, order);
+    gather(&mut all.velocities, order);
+    gather(&mut all.masses, order);
+    gather(&mut all.molecules, order);
+}

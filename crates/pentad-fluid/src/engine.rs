@@ -5,9 +5,10 @@ use crate::case::quantity::{BATCH, in_batches};
 use crate::collision::{TOTALS, unit};
 use crate::geometry::Geometry;
 use crate::settings::Lattice;
-use pentad_core::Result;
+use pentad_core::gpu::Buffer;
 use pentad_core::grid::{Region, Subdomain};
 use pentad_core::number::{Float, Storage};
+use pentad_core::{Error, Result};
 use std::sync::Arc;
 
 /// Evaluates `body` with `S` as the type that a setting of the storage names.
@@ -34,6 +35,27 @@ pub(crate) use with_storage;
 /// The density's relative excess and the velocity of a cell, in lattice units.
 pub type Flow<S> = [<S as Storage>::Float; 4];
 
+/// A field whose components are parts of the [`Flow`], in the case's units.
+#[derive(Clone, Copy, Debug, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
+pub struct View {
+    /// What is added to a part.
+    pub offset: f64,
+    /// What the sum is multiplied by.
+    pub scale: f64,
+    /// The number of components.
+    pub count: u32,
+    /// The part of each.
+    pub parts: [u32; 3],
+}
+
+impl View {
+    /// The field's value for that of a part.
+    pub fn value(&self, part: f64) -> f64 {
+        (self.offset + part) * self.scale
+    }
+}
+
 /// One rank's share of a case.
 #[derive(Debug)]
 pub struct Problem {
@@ -57,6 +79,11 @@ impl Problem {
     /// The set of velocities.
     pub fn lattice(&self) -> Lattice {
         self.case.frame.lattice
+    }
+
+    /// The depths of the halos below and above the rank's cells, along each axis.
+    pub fn halos(&self) -> [[usize; 2]; 3] {
+        [0, 1, 2].map(|axis| [0, 1].map(|side| self.block.margin(axis, side)))
     }
 
     /// The most steps that one pass may take.
@@ -130,6 +157,10 @@ pub trait Engine<S: Storage>: Send {
     /// Says which step the state belongs to, for values that change in time.
     fn set_step(&mut self, step: u64) -> Result<()>;
 
+    /// Starts so many steps where they need no halo. Only halos may be written until
+    /// [`advance`](Self::advance) is given the same number, and finishes them.
+    fn begin(&mut self, steps: u64) -> Result<()>;
+
     /// Takes steps. It need not wait for them.
     fn advance(&mut self, steps: u64) -> Result<()>;
 
@@ -147,6 +178,12 @@ pub trait Engine<S: Storage>: Send {
 
     /// Puts a region in equilibrium at this flow.
     fn write_flow(&mut self, region: Region, flow: &[Flow<S>]) -> Result<()>;
+
+    /// On a GPU, fills a buffer there with a field of the whole grid, or if it `writes`, moves each cell's
+    /// equilibrium to the buffer's values. It waits for either.
+    fn trade_view(&mut self, _view: &View, _values: &Buffer<u8>, _writes: bool) -> Result<()> {
+        Err(Error::failure("the fluid is not on a GPU"))
+    }
 
     /// Measures the cells that the rank owns. The order of the sums does not depend on threads or tuning.
     fn measure(&mut self, measurement: &mut Measurement) -> Result<()>;

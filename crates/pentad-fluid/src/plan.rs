@@ -10,14 +10,16 @@ use pentad_core::backend::Backend;
 use pentad_core::communicator::Communicator;
 use pentad_core::grid::Subdomain;
 use pentad_core::report::{Fact, significant};
-use pentad_core::solver::{Context, Memory, Plan, Precision, Solver};
+use pentad_core::solver::{Context, Memory, Plan, Precision, Solver, Split};
 use pentad_core::{Error, Result, Warning};
 use pentad_io::value::ArraySource;
 use serde_json::Value as Json;
 use std::sync::Arc;
 
 /// The depth of the halos between ranks, and so the most steps of their passes, unless the case sets it.
-const HALO: usize = 4;
+/// A thick block takes deeper ones, whose cells are still a small share of its work.
+const HALOS: [usize; 2] = [4, 8];
+const CELLS_PER_HALO: usize = 32;
 
 /// The bytes on the host for the pieces in which arrays pass through it.
 const STAGING: u64 = 64 << 20;
@@ -33,7 +35,7 @@ pub struct FluidPlan {
 
 /// Every array that the settings name.
 fn sources(fluid: &mut Fluid) -> Vec<&mut ArraySource> {
-    let (initial, b) = (&mut fluid.initial, &mut fluid.boundary);
+    let initial = &mut fluid.initial;
     let mut sources = Vec::new();
     sources.extend(
         [&mut fluid.force, &mut initial.velocity]
@@ -47,19 +49,7 @@ fn sources(fluid: &mut Fluid) -> Vec<&mut ArraySource> {
             .flatten()
             .flat_map(|value| value.sources_mut()),
     );
-    let faces = [
-        &mut b.all,
-        &mut b.x,
-        &mut b.y,
-        &mut b.z,
-        &mut b.x_min,
-        &mut b.x_max,
-        &mut b.y_min,
-        &mut b.y_max,
-        &mut b.z_min,
-        &mut b.z_max,
-    ];
-    for face in faces.into_iter().flatten() {
+    for face in fluid.boundary.entries().into_iter().flatten() {
         match face {
             Face::Wall { velocity: Some(velocity) } | Face::Velocity(velocity) => {
                 sources.extend(velocity.sources_mut())
@@ -97,11 +87,22 @@ fn fill_defaults(case: &Case, context: &Context) -> Fluid {
 
 /// The block of one of several ranks.
 pub fn block(case: &Case, rank: usize, ranks: usize) -> Result<Subdomain> {
-    let (cells, parts) = (case.frame.cells, Subdomain::best_parts(case.frame.cells, ranks));
-    let thinnest =
-        (0..3).filter(|&axis| parts[axis] > 1).map(|axis| cells[axis] / parts[axis]).fold(HALO, usize::min);
-    let halo = case.tuning.steps_per_pass.unwrap_or(thinnest.max(1));
+    let (cells, parts) = (case.frame.cells, parts(case, ranks)?);
+    let thinnest = (0..3).filter(|&axis| parts[axis] > 1).map(|axis| cells[axis] / parts[axis]).min();
+    let usual = thinnest
+        .map_or(HALOS[0], |cells| (cells / CELLS_PER_HALO).clamp(HALOS[0], HALOS[1]).min(cells).max(1));
+    let halo = case.tuning.steps_per_pass.unwrap_or(usual);
     Subdomain::new(cells, case.frame.periodic, parts, rank, halo).map_err(|error| error.at("fluid.cells"))
+}
+
+/// The ranks along each of the solver's axes. A lone rank ignores the setting, so that one case serves for both.
+fn parts(case: &Case, ranks: usize) -> Result<[usize; 3]> {
+    let (axes, mut parts) = (case.frame.lattice.axes(), [1; 3]);
+    let Some(split) = case.tuning.parts(axes.len(), ranks)? else {
+        return Ok(Subdomain::best_parts(case.frame.cells, ranks));
+    };
+    axes.iter().zip(split).for_each(|(&axis, &count)| parts[axis] = count);
+    Ok(parts)
 }
 
 impl FluidPlan {
@@ -212,6 +213,20 @@ impl Plan for FluidPlan {
                 + search.max(cpu::memory(size, frame.periodic, velocities, case.storage.bytes(), forcing)),
             gpu: 0,
         }
+    }
+
+    fn split(&self, ranks: usize) -> Result<Split> {
+        let (case, lattice) = (&self.case, self.case.frame.lattice);
+        let cell = lattice.velocities() * with_storage!(case.storage, S => size_of::<S>());
+        let sent = |block: &Subdomain| {
+            block.trades()[0].iter().map(|(_, border)| border.cells() * cell / block.halo).sum::<usize>()
+        };
+        let blocks = (0..ranks).map(|rank| block(case, rank, ranks)).collect::<Result<Vec<_>>>()?;
+        let counts: Vec<_> = lattice.project(parts(case, ranks)?).map(|count| count.to_string()).collect();
+        Ok(Split {
+            parts: format!("{} blocks, with halos {} deep", counts.join(" × "), blocks[0].halo),
+            bytes_per_step: blocks.iter().map(sent).max().unwrap_or(0) as f64,
+        })
     }
 
     fn memory_advice(&self) -> (&'static str, String) {

@@ -112,32 +112,7 @@ pub struct Initial {
     pub velocity: Option<Vector>,
 }
 
-/// The faces of the domain. The more specific key wins, and the default is periodic.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
-#[non_exhaustive]
-pub struct Boundary {
-    /// Every face.
-    pub all: Option<Face>,
-    /// Both faces across x.
-    pub x: Option<Face>,
-    /// Both faces across y.
-    pub y: Option<Face>,
-    /// Both faces across z.
-    pub z: Option<Face>,
-    /// The face at x = 0.
-    pub x_min: Option<Face>,
-    /// The face at the far end of x.
-    pub x_max: Option<Face>,
-    /// The face at y = 0.
-    pub y_min: Option<Face>,
-    /// The face at the far end of y.
-    pub y_max: Option<Face>,
-    /// The face at z = 0.
-    pub z_min: Option<Face>,
-    /// The face at the far end of z.
-    pub z_max: Option<Face>,
-}
+pentad_core::boundary_table!(Face, "Boundary");
 
 /// What happens at a face of the domain.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -277,8 +252,8 @@ impl Fluid {
 
     /// Sets the faces of the domain.
     #[must_use]
-    pub fn boundary(self, boundary: Boundary) -> Self {
-        Self { boundary, ..self }
+    pub fn boundary(self, boundary: impl Into<Boundary>) -> Self {
+        Self { boundary: boundary.into(), ..self }
     }
 
     /// Adds a body.
@@ -314,18 +289,6 @@ impl Initial {
     }
 
     setters!(density: impl Into<Value>, pressure: impl Into<Value>, velocity: impl Into<Vector>);
-}
-
-impl Boundary {
-    /// Periodic on every face.
-    pub fn new() -> Self {
-        Self::default()
-    }
-
-    setters!(
-        all: Face, x: Face, y: Face, z: Face, x_min: Face, x_max: Face, y_min: Face, y_max: Face,
-        z_min: Face, z_max: Face
-    );
 }
 
 impl Face {

@@ -1,8 +1,8 @@
 //! The faces of the domain.
 
-use super::frame::AXIS_NAMES;
 use super::quantity::{Quantity, Resolver};
 use crate::settings::{Boundary, Face, Lattice};
+use pentad_core::boundary::face_key;
 use pentad_core::{Error, Result};
 
 /// What holds at a face.
@@ -36,21 +36,13 @@ pub type Faces = [Condition; 6];
 
 /// The setting that decides a face of the case's axis, and its key.
 fn setting(boundary: &Boundary, axis: usize, side: usize) -> (String, &Face) {
-    let b = boundary;
-    let [both, lower, upper] =
-        [[&b.x, &b.x_min, &b.x_max], [&b.y, &b.y_min, &b.y_max], [&b.z, &b.z_min, &b.z_max]][axis];
-    let name = AXIS_NAMES[axis];
-    let own = format!("{name}_{}", ["min", "max"][side]);
-    let choices = [(own.as_str(), [lower, upper][side]), (name, both), ("all", &b.all)];
-    let given = choices.into_iter().find_map(|(key, face)| Some((key, face.as_ref()?)));
-    let (key, face) = given.unwrap_or((&own, &Face::Periodic));
+    let (key, face) = boundary.face(axis, side);
     (format!("fluid.boundary.{key}"), face)
 }
 
 /// Which of the solver's axes wrap.
 pub fn periodic_axes(boundary: &Boundary, lattice: Lattice) -> Result<[bool; 3]> {
-    let third = [("z", &boundary.z), ("z_min", &boundary.z_min), ("z_max", &boundary.z_max)];
-    if let Some((name, _)) = third.iter().find(|(_, face)| face.is_some() && lattice.dimensions() == 2) {
+    if let Some(name) = boundary.key_along(2).filter(|_| lattice.dimensions() == 2) {
         return Err(Error::input(format!("{lattice:?} has no z axis"))
             .at(format!("fluid.boundary.{name}"))
             .with_remedy("remove this key, or choose a 3D lattice"));
@@ -60,7 +52,7 @@ pub fn periodic_axes(boundary: &Boundary, lattice: Lattice) -> Result<[bool; 3]>
         let sides = [0, 1].map(|side| setting(boundary, index, side));
         let wraps = sides.each_ref().map(|(_, face)| **face == Face::Periodic);
         if wraps[0] != wraps[1] {
-            let other = format!("{}_{}", AXIS_NAMES[index], if wraps[0] { "min" } else { "max" });
+            let other = face_key(index, usize::from(wraps[1]));
             return Err(Error::input(format!(
                 "closes this face, but the opposite one, {other}, is periodic"
             ))

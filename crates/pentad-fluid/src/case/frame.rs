@@ -1,6 +1,7 @@
 //! The grid of a case, and its coordinates.
 
 use crate::settings::{Fluid, Lattice};
+use pentad_core::grid::AXIS_NAMES;
 use pentad_core::number::Real;
 use pentad_core::report::significant;
 use pentad_core::{Error, Result};
@@ -10,9 +11,6 @@ const LONGEST_AXIS: usize = 1 << 24;
 
 /// The most cells of a grid, far above any memory, so that sizes in bytes cannot overflow.
 const MOST_CELLS: f64 = 1e16;
-
-/// The case's names of its axes.
-pub const AXIS_NAMES: [&str; 3] = ["x", "y", "z"];
 
 /// A grid on the solver's axes. A *position* is a real cell index, so a cell's centre is a whole number.
 #[derive(Clone, Copy, Debug)]

@@ -7,6 +7,7 @@
 
 use crate::lattice::{C, MOST, opposite};
 use memmap2::MmapMut;
+use pentad_core::backend::prefetch;
 use pentad_core::report::binary_size;
 use pentad_core::{Error, Result};
 use std::marker::PhantomData;
@@ -73,12 +74,56 @@ impl<S> Row<'_, S> {
     /// Asks for the cache line of an [`address`](Self::address).
     #[inline(always)]
     pub fn prefetch(&self, q: usize, x: usize) {
-        let _address = self.address(q, x);
-        #[cfg(target_arch = "x86_64")]
-        // SAFETY: a prefetch never faults, and every x86-64 has it.
-        unsafe {
-            std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(_address.cast());
-        }
+        prefetch(self.address(q, x));
+    }
+}
+
+impl<S: Copy> Row<'_, S> {
+    /// Calls `visit` with the address of each population that the cells from `x` on have left, and its place
+    /// in `values`, which go cell by cell. It takes a cache line of each velocity at a time.
+    #[inline(always)]
+    fn transpose(
+        &self,
+        x: usize,
+        velocities: usize,
+        values: *const [S],
+        mut visit: impl FnMut(*mut S, usize),
+    ) {
+        const LINE: usize = 16;
+        // The hardware follows too few streams.
+        const AHEAD: usize = 4 * LINE;
+        let (cells, starts) =
+            (values.len() / velocities, std::array::from_fn::<_, MOST, _>(|q| self.address(opposite(q), x)));
+        let mut run = |first: usize, count: usize| {
+            for (q, start) in starts[..velocities].iter().enumerate() {
+                prefetch(start.wrapping_add(first + AHEAD));
+                prefetch(values.cast::<S>().wrapping_add((first + AHEAD) * velocities + q * LINE));
+                (first..first + count)
+                    .for_each(|cell| visit(start.wrapping_add(cell), cell * velocities + q));
+            }
+        };
+        (0..cells / LINE).for_each(|line| run(line * LINE, LINE));
+        run(cells / LINE * LINE, cells % LINE);
+    }
+
+    /// Copies the populations that the cells from `x` on have left, cell by cell.
+    ///
+    /// # Safety
+    /// The cells must lie in the row, and no thread may be writing to their addresses.
+    pub unsafe fn copy_out(&self, x: usize, velocities: usize, values: &mut [S]) {
+        // SAFETY: the caller's promise, and every place is below the length.
+        self.transpose(x, velocities, values, |own, place| unsafe {
+            *values.get_unchecked_mut(place) = *own
+        });
+    }
+
+    /// The reverse of [`copy_out`](Self::copy_out).
+    ///
+    /// # Safety
+    /// The cells must lie in the row, and no other thread may be at their addresses.
+    pub unsafe fn copy_in(&self, x: usize, velocities: usize, values: &[S]) {
+        // SAFETY: as above.
+        self.transpose(x, velocities, values, |own, place| unsafe { *own = *values.get_unchecked(place) });
     }
 }
 

@@ -12,7 +12,7 @@ use crate::engine::{Engine, Flow, Measurement, Problem};
 use crate::geometry::timeline::uniform_force;
 use crate::lattice::{MOST, opposite};
 use kernels::{Force, Kernels, Task};
-use layout::{Populations, Strides, Turn};
+use layout::{Populations, Row, Strides, Turn};
 use links::Script;
 use pentad_core::Result;
 use pentad_core::backend::Cpu;
@@ -20,6 +20,7 @@ use pentad_core::grid::Region;
 use pentad_core::number::Storage;
 use rayon::prelude::*;
 use schedule::Schedule;
+use std::ops::Range;
 use std::sync::Arc;
 
 /// The steps of a pass, unless the case or the threads ask for fewer.
@@ -91,25 +92,20 @@ impl<S: Storage> Sweeper<S> {
         }
     }
 
-    /// Replaces the populations of a region's fluid cells with what `source` gives for each, from
-    /// its number in the region and the force on it.
-    fn overwrite(&mut self, region: Region, source: impl Fn(usize, [S::Float; 3], &mut [S]) + Sync) {
+    /// Replaces the populations of a region's fluid cells. `write` is given each run of them: the addresses
+    /// and the force of its row, its range along x, and the number of its first cell in the region.
+    fn overwrite(
+        &mut self,
+        region: Region,
+        write: impl Fn(Row<'_, S>, Force<'_, S::Float>, Range<usize>, usize) + Sync,
+    ) {
         let (this, lattice) = (&*self, self.problem.lattice());
         (0..region.rows()).into_par_iter().for_each(|number| {
-            let (row, values) = (region.row(number), &mut [S::default(); MOST][..lattice.velocities()]);
-            let (now, next) =
-                (this.populations.row(this.turn, row), this.populations.row(this.turn.after(1), row));
-            for x in this.problem.geometry.pattern(row).fluid_in(region.range(0)).flatten() {
-                source(
-                    number * region.size[0] + x - region.start[0],
-                    this.force(row, this.uniform).at(x),
-                    values,
-                );
-                // SAFETY: these addresses belong to this fluid cell alone.
-                values
-                    .iter()
-                    .enumerate()
-                    .for_each(|(q, &value)| unsafe { *now.address(opposite(q), x) = value });
+            let row = region.row(number);
+            let [now, next] = [0, 1].map(|steps| this.populations.row(this.turn.after(steps), row));
+            for span in this.problem.geometry.pattern(row).fluid_in(region.range(0)) {
+                let first = number * region.size[0] + span.start - region.start[0];
+                write(now, this.force(row, this.uniform), span, first);
             }
             // SAFETY: no row is stepping, and what `finish` writes belongs to no other row.
             unsafe { this.script(row).finish(lattice, &this.rates, now, next) };
@@ -123,6 +119,8 @@ pub struct CpuEngine<S: Storage> {
     sweeper: Sweeper<S>,
     schedule: Schedule,
     step: u64,
+    /// Whether the first phase of a pass is done, and the others are not.
+    is_begun: bool,
     /// The timeline's row for each step of a pass.
     table: Vec<S::Float>,
     partial_totals: Vec<[f64; TOTALS]>,
@@ -140,6 +138,7 @@ impl<S: Storage> CpuEngine<S> {
         let schedule = Schedule::new(
             size,
             geometry.wraps,
+            problem.halos(),
             cpu.threads(),
             depth,
             case.tuning.tile.map_or(tile, |tile| tile[1]),
@@ -164,7 +163,7 @@ impl<S: Storage> CpuEngine<S> {
         };
         let table = vec![S::Float::default(); depth * geometry.timeline.len()];
         let partial_totals = vec![[0.0; TOTALS]; observe::groups(&problem)];
-        let mut engine = Self { cpu, sweeper, schedule, step: 0, table, partial_totals };
+        let mut engine = Self { cpu, sweeper, schedule, step: 0, is_begun: false, table, partial_totals };
         engine.cpu.pool.clone().install(|| {
             engine.update_force(true);
             engine.touch();
@@ -205,18 +204,31 @@ impl<S: Storage> CpuEngine<S> {
         }
     }
 
-    fn pass(&mut self, depth: usize) {
+    /// The depth of the first pass of so many steps. Passes of nearly equal depth use the cache better than
+    /// deep ones and a shallow last.
+    fn first_depth(&self, steps: u64) -> usize {
+        steps.div_ceil(steps.div_ceil(self.schedule.depth as u64)) as usize
+    }
+
+    /// Counts the steps of a pass, and works out the numbers that change with them.
+    fn prepare(&mut self, depth: usize) {
         let first = self.step + 1;
         self.step += depth as u64;
         self.update_force(false);
-        let (sweeper, problem) = (&self.sweeper, &self.sweeper.problem);
-        let (timeline, timed_force) = (&problem.geometry.timeline, problem.case.forcing() == Forcing::Timed);
+        let (problem, timeline) = (&self.sweeper.problem, &self.sweeper.problem.geometry.timeline);
         let width = timeline.len();
         if width > 0 {
             let rows = self.table[..depth * width].par_chunks_mut(width).with_min_len(1 + 4096 / width);
             rows.enumerate().for_each(|(level, row)| timeline.fill(&problem.case, first + level as u64, row));
         }
-        for tasks in &self.schedule.phases {
+    }
+
+    /// Runs some phases of the pass that was prepared.
+    fn run(&self, depth: usize, phases: &[Vec<schedule::Task>]) {
+        let (sweeper, problem) = (&self.sweeper, &self.sweeper.problem);
+        let (width, timed_force) =
+            (problem.geometry.timeline.len(), problem.case.forcing() == Forcing::Timed);
+        for tasks in phases {
             tasks.par_iter().with_max_len(1).for_each(|task| {
                 task.run(depth, |level, row| {
                     let timed = &self.table[level * width..][..width];
@@ -226,7 +238,6 @@ impl<S: Storage> CpuEngine<S> {
                 });
             });
         }
-        self.sweeper.turn = self.sweeper.turn.after(depth);
     }
 }
 
@@ -241,12 +252,28 @@ impl<S: Storage> Engine<S> for CpuEngine<S> {
         Ok(())
     }
 
-    fn advance(&mut self, steps: u64) -> Result<()> {
-        let end = self.step + steps;
+    fn begin(&mut self, steps: u64) -> Result<()> {
+        if self.schedule.has_core {
+            let depth = self.first_depth(steps);
+            self.is_begun = true;
+            self.cpu.pool.clone().install(|| {
+                self.prepare(depth);
+                self.run(depth, &self.schedule.phases[..1]);
+            });
+        }
+        Ok(())
+    }
+
+    fn advance(&mut self, mut steps: u64) -> Result<()> {
         self.cpu.pool.clone().install(|| {
-            // Passes of nearly equal depth use the cache better than deep ones and a shallow last.
-            for left in (1..=steps.div_ceil(self.depth() as u64)).rev() {
-                self.pass((end - self.step).div_ceil(left) as usize);
+            while steps > 0 {
+                let (depth, is_begun) = (self.first_depth(steps), std::mem::take(&mut self.is_begun));
+                if !is_begun {
+                    self.prepare(depth);
+                }
+                self.run(depth, &self.schedule.phases[is_begun.into()..]);
+                self.sweeper.turn = self.sweeper.turn.after(depth);
+                steps -= depth as u64;
             }
         });
         Ok(())
@@ -262,8 +289,11 @@ impl<S: Storage> Engine<S> for CpuEngine<S> {
     }
 
     fn write(&mut self, region: Region, populations: &[S]) -> Result<()> {
-        let copy = |cell: usize, _, values: &mut [S]| {
-            values.copy_from_slice(&populations[cell * values.len()..][..values.len()])
+        let velocities = self.sweeper.problem.lattice().velocities();
+        let copy = |row: Row<'_, S>, _: Force<'_, _>, span: Range<usize>, first: usize| {
+            let values = &populations[first * velocities..][..span.len() * velocities];
+            // SAFETY: these addresses belong to these fluid cells alone.
+            unsafe { row.copy_in(span.start, velocities, values) };
         };
         self.cpu.pool.install(|| self.sweeper.overwrite(region, copy));
         Ok(())
@@ -276,10 +306,15 @@ impl<S: Storage> Engine<S> for CpuEngine<S> {
 
     fn write_flow(&mut self, region: Region, flow: &[Flow<S>]) -> Result<()> {
         let lattice = self.sweeper.problem.lattice();
-        let relax = |cell: usize, force, values: &mut [S]| {
-            let mut f = [S::Float::default(); MOST];
-            equilibrium(lattice, unit::<S>(), force, flow[cell], &mut f);
-            values.iter_mut().zip(f).for_each(|(value, f)| *value = S::narrow(f));
+        let relax = |row: Row<'_, S>, force: Force<'_, _>, span: Range<usize>, first: usize| {
+            for (x, &flow) in span.zip(&flow[first..]) {
+                let mut f = [S::Float::default(); MOST];
+                equilibrium(lattice, unit::<S>(), force.at(x), flow, &mut f);
+                for (q, &f) in f[..lattice.velocities()].iter().enumerate() {
+                    // SAFETY: the address belongs to this fluid cell alone.
+                    unsafe { *row.address(opposite(q), x) = S::narrow(f) };
+                }
+            }
         };
         self.cpu.pool.install(|| self.sweeper.overwrite(region, relax));
         Ok(())

@@ -53,8 +53,19 @@ impl<S: Storage> Sweeper<S> {
     }
 
     pub(super) fn read(&self, region: Region, populations: &mut [S]) {
-        self.gather(region, populations, |cell, values| {
-            values.iter_mut().zip(self.own(cell)).for_each(|(value, own)| *value = S::narrow(own));
+        let velocities = self.problem.lattice().velocities();
+        populations.par_chunks_mut(region.size[0] * velocities).enumerate().for_each(|(number, values)| {
+            let (row, mut done) = (region.row(number), 0);
+            let place = |x: usize| (x - region.start[0]) * velocities;
+            for span in self.problem.geometry.pattern(row).fluid_in(region.range(0)) {
+                values[done..place(span.start)].fill(S::default());
+                done = place(span.end);
+                let (cells, row) =
+                    (&mut values[place(span.start)..done], self.populations.row(self.turn, row));
+                // SAFETY: the span lies in the row, and populations change only under `&mut` of the engine.
+                unsafe { row.copy_out(span.start, velocities, cells) };
+            }
+            values[done..].fill(S::default());
         });
     }
 

@@ -140,3 +140,11 @@ INLINE void relax(const Tables& tables, const Constants& constants, const Real* 
   force_on(tables, FORCING == TIMED ? timed : constants.force, x, y, z, force);
   collide(constants.rates, force, f);
 }
+
+// Whether `depth` steps of the cells from `first` up to `end` along an axis of this length need a halo.
+INLINE bool needs_halo(int axis, int length, int first, int end, int depth) {
+  return (HALO_FACES >> 2 * axis & 1 && first - depth < HALO) || (HALO_FACES >> 2 * axis & 2 && end + depth > length - HALO);
+}
+
+// As `Zone::holds`.
+INLINE bool zone_holds(int zone, bool is_in_rim) { return HALO_FACES == 0 || zone == 0 || is_in_rim == (zone == 2); }

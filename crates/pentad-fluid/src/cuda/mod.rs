@@ -8,13 +8,14 @@ mod tables;
 mod tuning;
 
 use crate::case::Forcing;
-use crate::engine::{Engine, Flow, Measurement, Problem};
+use crate::engine::{Engine, Flow, Measurement, Problem, View};
 use passes::{Pass, Variant};
 use pentad_core::Result;
 use pentad_core::backend::Cpu;
-use pentad_core::gpu::{Gpu, Graph};
+use pentad_core::gpu::{Buffer, Gpu, Graph};
 use pentad_core::grid::Region;
 use pentad_core::number::Storage;
+use pentad_core::solver::Zone;
 use rayon::prelude::*;
 use state::{Content, State};
 use std::sync::Arc;
@@ -47,6 +48,8 @@ pub struct CudaEngine<S: Storage> {
     passes: Vec<Pass>,
     state: State<S>,
     step: u64,
+    /// The pass whose core is queued, and whose rim is not.
+    begun: Option<usize>,
 }
 
 impl<S: Storage> CudaEngine<S> {
@@ -55,7 +58,7 @@ impl<S: Storage> CudaEngine<S> {
         let mut state = State::new(gpu.clone(), Arc::clone(&problem))?;
         let time = |pass: Option<&Pass>| {
             let run = |passes: usize| {
-                gpu.time(|| (0..passes).try_for_each(|number| state.queue(pass, number % 2, 0)))
+                gpu.time(|| (0..passes).try_for_each(|number| state.queue(pass, number % 2, 0, Zone::Whole)))
             };
             let passes = (2e-3 / run(1)?).clamp(2.0, 100.0) as usize;
             Ok(run(passes)?.min(run(passes)?) / (passes * pass.map_or(1, |pass| pass.variant.depth)) as f64)
@@ -78,7 +81,7 @@ impl<S: Storage> CudaEngine<S> {
             };
             passes.extend(shallower.map(build).collect::<Result<Vec<_>>>()?);
         }
-        Ok(Self { stretches: Vec::with_capacity(REMEMBERED), passes, state, step: 0 })
+        Ok(Self { stretches: Vec::with_capacity(REMEMBERED), passes, state, step: 0, begun: None })
     }
 
     /// An engine for each variant that tuning may choose on this GPU, to check them all.
@@ -113,7 +116,7 @@ impl<S: Storage> CudaEngine<S> {
     fn queue(&self, steps: usize) -> Result<()> {
         let mut passes = self.split(steps).enumerate();
         passes.try_for_each(|(number, (pass, before))| {
-            self.state.queue(pass, (self.state.current + number) % 2, before)
+            self.state.queue(pass, (self.state.current + number) % 2, before, Zone::Whole)
         })
     }
 
@@ -132,11 +135,16 @@ impl<S: Storage> CudaEngine<S> {
         (*count == RECURRING).then_some(place)
     }
 
-    /// Takes steps that fit in the timeline's table.
-    fn take_batch(&mut self, steps: usize) -> Result<()> {
+    /// Counts steps that fit in the timeline's table, and sends the numbers that change with them.
+    fn prepare(&mut self, steps: usize) -> Result<()> {
         self.state.fill_timeline(self.step, steps)?;
         self.step += steps as u64;
-        self.state.set_force(self.step)?;
+        self.state.set_force(self.step)
+    }
+
+    /// Takes such steps.
+    fn take_batch(&mut self, steps: usize) -> Result<()> {
+        self.prepare(steps)?;
         match self.recurring(steps).filter(|_| steps > 1) {
             Some(place) => {
                 let from = self.state.current;
@@ -163,7 +171,19 @@ impl<S: Storage> Engine<S> for CudaEngine<S> {
         self.state.set_force(step)
     }
 
-    fn advance(&mut self, steps: u64) -> Result<()> {
+    fn begin(&mut self, steps: u64) -> Result<()> {
+        self.begun = self.passes.iter().position(|pass| pass.variant.depth as u64 <= steps);
+        let Some(index) = self.begun else { return Ok(()) };
+        self.prepare(self.passes[index].variant.depth)?;
+        self.state.queue(Some(&self.passes[index]), self.state.current, 0, Zone::Core)
+    }
+
+    fn advance(&mut self, mut steps: u64) -> Result<()> {
+        if let Some(pass) = self.begun.take().map(|index| &self.passes[index]) {
+            self.state.queue(Some(pass), self.state.current, 0, Zone::Rim)?;
+            self.state.current ^= 1;
+            steps -= pass.variant.depth as u64;
+        }
         let most = if self.state.problem.case.forcing() == Forcing::TimedField {
             1
         } else {
@@ -192,6 +212,10 @@ impl<S: Storage> Engine<S> for CudaEngine<S> {
 
     fn write_flow(&mut self, region: Region, flow: &[Flow<S>]) -> Result<()> {
         self.state.write(Content::Flow, region, flow)
+    }
+
+    fn trade_view(&mut self, view: &View, values: &Buffer<u8>, writes: bool) -> Result<()> {
+        self.state.trade_view(view, values, writes)
     }
 
     fn measure(&mut self, measurement: &mut Measurement) -> Result<()> {

@@ -6,6 +6,7 @@ use crate::engine::Problem;
 use crate::lattice::C;
 use pentad_core::gpu::{Arg, Buffer, Gpu, Kernel};
 use pentad_core::number::Storage;
+use pentad_core::solver::Zone;
 use pentad_core::{Error, Result};
 use serde::{Deserialize, Serialize};
 
@@ -152,12 +153,17 @@ impl Pass {
         Ok(Self { variant, march, kernel, strips, blocks })
     }
 
-    /// Queues a pass.
+    /// Queues a pass over a zone.
     ///
     /// # Safety
     /// The arguments must belong to the problem of the kernel, with two different sets of populations and
     /// a row of the timeline for each step.
-    pub unsafe fn launch(&self, [from, to, tables, constants, timed]: Arguments<'_>) -> Result<()> {
+    pub unsafe fn launch(
+        &self,
+        [from, to, tables, constants, timed]: Arguments<'_>,
+        zone: Zone,
+    ) -> Result<()> {
+        let zone = zone as i32;
         let (grid, block, march, count) =
             ([self.blocks, 1, 1], self.variant.threads(), self.march as i32, self.strips.len() as i32);
         // SAFETY: the lists follow the kernels' parameters, and the blocks cover the grid once.
@@ -166,11 +172,22 @@ impl Pass {
                 Shape::Strips { .. } => self.kernel.launch(
                     grid,
                     block,
-                    &[from, to, tables, constants, timed, Arg::of(&self.strips), Arg::value(&count)],
+                    &[
+                        from,
+                        to,
+                        tables,
+                        constants,
+                        timed,
+                        Arg::of(&self.strips),
+                        Arg::value(&count),
+                        Arg::value(&zone),
+                    ],
                 ),
-                Shape::Tiles { .. } => {
-                    self.kernel.launch(grid, block, &[from, to, tables, constants, timed, Arg::value(&march)])
-                }
+                Shape::Tiles { .. } => self.kernel.launch(
+                    grid,
+                    block,
+                    &[from, to, tables, constants, timed, Arg::value(&march), Arg::value(&zone)],
+                ),
             }
         }
     }

@@ -63,6 +63,8 @@ fn sizes<S: Storage>(problem: &Problem) -> String {
         ("NZ", nz),
         ("PITCH", pitch),
         ("WRAPS", (0..3).map(|axis| usize::from(geometry.wraps[axis]) << axis).sum()),
+        ("HALO", problem.block.halo),
+        ("HALO_FACES", (0..6).map(|face| usize::from(problem.halos()[face / 2][face % 2] > 0) << face).sum()),
         ("WALLS", has_walls(geometry).into()),
         ("OPEN_LINKS", links(|record| record.open)),
         ("ADDED_LINKS", links(|record| record.added)),

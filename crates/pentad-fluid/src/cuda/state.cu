@@ -66,6 +66,34 @@ extern "C" __global__ void write_flow(Stored* state, const Tables tables, const 
   UNROLLED for (int q = 0; q < Q; q++) state[place(cell.x, cell.y, cell.z) + q * PITCH] = narrow<Stored>(f[q]);
 }
 
+struct View {
+  double offset, scale;
+  unsigned count, parts[3];
+};
+
+// Reads a field of the whole grid, or moves each cell's equilibrium to its values and leaves the stress.
+extern "C" __global__ void trade_view(Stored* state, const Tables tables, const Constants constants, const View view, Real* values,
+                                      const unsigned writes) {
+  const Cell cell = cell_of(Region{{0, 0, 0}, {NX, NY, NZ}}, thread_number());
+  if (!cell.exists) return;
+  Real present[4], wanted[4], before[Q], after[Q];
+  flow_in(state, tables, constants, cell, present);
+  UNROLLED for (int part = 0; part < 4; part++) {
+    wanted[part] = present[part];
+    UNROLLED for (unsigned component = 0; component < 3; component++) if (component < view.count && view.parts[component] == part) {
+      Real& value = values[thread_number() * view.count + component];
+      if (writes) wanted[part] = Real(value / view.scale - view.offset);
+      else value = Real((view.offset + present[part]) * view.scale);
+    }
+  }
+  if (!writes || !is_fluid(tables, cell)) return;
+  const Real no_force[3] = {};
+  equilibrium(no_force, present, before);
+  equilibrium(no_force, wanted, after);
+  Stored* f = state + place(cell.x, cell.y, cell.z);
+  UNROLLED for (int q = 0; q < Q; q++) f[q * PITCH] = narrow<Stored>(widen(f[q * PITCH]) + (after[q] - before[q]));
+}
+
 // Writes the block's six sums, in a fixed order. If `LAST_IS_MAXIMUM`, the sixth is a maximum.
 template <bool LAST_IS_MAXIMUM, class T> INLINE void reduce_block(const T* values, double* out) {
   __shared__ double warps[6][THREADS / 32];

@@ -5,7 +5,7 @@ use super::source::{self, THREADS};
 use super::tables::{Tables, pitch};
 use crate::case::Forcing;
 use crate::collision::{RATES, Rates, TOTALS, unit};
-use crate::engine::{Measurement, Problem, merge_totals};
+use crate::engine::{Measurement, Problem, View, merge_totals};
 use crate::geometry::Contact;
 use crate::geometry::timeline::{FIELDS, uniform_force};
 use bytemuck::Pod;
@@ -13,6 +13,7 @@ use pentad_core::Result;
 use pentad_core::gpu::{Arg, Buffer, Gpu, Kernel};
 use pentad_core::grid::Region;
 use pentad_core::number::Storage;
+use pentad_core::solver::Zone;
 use std::sync::Arc;
 
 /// The most blocks that sum the totals. It is the same on every card, and so is the order of the sums.
@@ -36,6 +37,7 @@ pub enum Content {
 struct Kernels {
     read: [Kernel; 2],
     write: [Kernel; 2],
+    trade_view: Kernel,
     sum_totals: Kernel,
     sum_forces: Kernel,
     sample_flow: Kernel,
@@ -88,6 +90,7 @@ impl<S: Storage> State<S> {
         let kernels = Kernels {
             read: [module.kernel("read_populations")?, module.kernel("read_flow")?],
             write: [module.kernel("write_populations")?, module.kernel("write_flow")?],
+            trade_view: module.kernel("trade_view")?,
             sum_totals: module.kernel("sum_totals")?,
             sum_forces: module.kernel("sum_forces")?,
             sample_flow: module.kernel("sample_flow")?,
@@ -165,7 +168,7 @@ impl<S: Storage> State<S> {
     }
 
     /// Queues a pass, or a single step, from set `from` to the other, starting at this row of the timeline's table.
-    pub fn queue(&self, pass: Option<&Pass>, from: usize, row: usize) -> Result<()> {
+    pub fn queue(&self, pass: Option<&Pass>, from: usize, row: usize, zone: Zone) -> Result<()> {
         assert!(row + pass.map_or(1, |pass| pass.variant.depth) <= self.batch);
         let (geometry, [from, to]) =
             (&self.problem.geometry, [from, 1 - from].map(|set| Arg::of(&self.sets[set])));
@@ -177,7 +180,7 @@ impl<S: Storage> State<S> {
         unsafe {
             pass.map_or_else(
                 || self.kernels.single_step.launch(blocks(cells), THREADS, &arguments),
-                |pass| pass.launch(arguments),
+                |pass| pass.launch(arguments, zone),
             )
         }
     }
@@ -223,6 +226,23 @@ impl<S: Storage> State<S> {
         self.make_room(size_of_val(values))?;
         self.staging.write(0, bytemuck::cast_slice(values))?;
         self.transfer(&self.kernels.write[content as usize], content, region, size_of_val(values))
+    }
+
+    /// Moves a field of the whole grid out of the state or into it, and waits.
+    pub fn trade_view(&mut self, view: &View, values: &Buffer<u8>, writes: bool) -> Result<()> {
+        let (cells, writes) = (self.problem.geometry.size.iter().product::<usize>(), u32::from(writes));
+        assert_eq!(values.len(), cells * view.count as usize * size_of::<S::Float>());
+        let arguments = [
+            Arg::of(&self.sets[self.current]),
+            Arg::value(&self.addresses),
+            Arg::value(&self.constants),
+            Arg::value(view),
+            Arg::of(values),
+            Arg::value(&writes),
+        ];
+        // SAFETY: the buffer has the components of each cell, and each cell belongs to one thread.
+        unsafe { self.kernels.trade_view.launch(blocks(cells), THREADS, &arguments)? };
+        self.gpu.synchronize()
     }
 
     /// Sums on the GPU by blocks, and finishes on the host after one copy.

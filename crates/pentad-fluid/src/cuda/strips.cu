@@ -96,11 +96,12 @@ template <int V, bool WORDS> struct March {
 
 extern "C" __global__ void __launch_bounds__(BLOCK, BLOCKS)
     march_strips(const Stored* from, Stored* to, const Tables tables, const Constants constants, const Real* timed,
-                 const Strip* strips, const int count) {
+                 const Strip* strips, const int count, const int zone) {
   // The shuffle tells the compiler that a warp has one strip, which keeps its rows in uniform registers.
   const int warp = blockIdx.x * (BLOCK / 32) + __shfl_sync(FULL_WARP, int(threadIdx.x / 32), 0);
   if (warp >= count) return;
   const Strip strip = strips[warp];
+  if (!zone_holds(zone, needs_halo(0, NX, strip.x0, strip.x1, DEPTH) || needs_halo(2, NZ, strip.z0, strip.z1, DEPTH))) return;
   if (strip.plain || !(WALLS || NX % LANE_CELLS != 0)) {
     March<LANE_CELLS, false>{from, to, tables, constants, timed}.run(strip);
   } else {

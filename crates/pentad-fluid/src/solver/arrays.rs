@@ -1,12 +1,12 @@
 //! Fields and populations on their way in and out, a bounded piece at a time.
 
-use super::FluidSolver;
+use super::{FluidSolver, views};
 use crate::case::limits::{MACH_LIMIT, vector_key};
 use crate::case::quantity::{BATCH, Quantity, in_batches};
 use crate::case::scan::{Finding, not_finite};
 use crate::case::{Case, Forcing};
 use crate::collision::{equilibrium, flow, unit};
-use crate::engine::{Flow, Problem};
+use crate::engine::{Flow, Problem, View};
 use crate::lattice::MOST;
 use crate::settings::Lattice;
 use pentad_core::array::{ArrayInfo, ElementType, Elements, Sink, Source};
@@ -18,7 +18,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 /// The cells of a piece.
-const PIECE: usize = 1 << 18;
+pub const PIECE: usize = 1 << 18;
 
 /// The name of the state's array, which holds f − w for each cell and direction.
 const POPULATIONS: &str = "populations";
@@ -49,7 +49,7 @@ pub fn state<S: Storage>(case: &Case) -> ArrayInfo {
 
 /// The runs of a piece of owned cells that are consecutive in the whole grid: the global number of
 /// the first cell, and the numbers within the piece.
-fn stretches(block: &Subdomain, piece: Region) -> Vec<(u64, Range<usize>)> {
+pub fn stretches(block: &Subdomain, piece: Region) -> Vec<(u64, Range<usize>)> {
     let ([nx, ny, _], mut stretches) = (block.global, Vec::<(u64, Range<usize>)>::new());
     for number in 0..piece.rows() {
         let [y, z] = piece.row(number);
@@ -162,16 +162,15 @@ impl<S: Storage> FluidSolver<S> {
         })
     }
 
-    /// Hands out the field whose components `convert` appends for each cell.
-    fn read_field(
-        &mut self,
-        sink: &mut Sink<'_>,
-        convert: impl Fn([f64; 4], &mut Vec<S::Float>),
-    ) -> Result<()> {
+    fn read_view(&mut self, view: &View, sink: &mut Sink<'_>) -> Result<()> {
         let (problem, mut values) = (Arc::clone(&self.problem), Vec::new());
         self.for_flow(problem.block.interior(), |piece, flow| {
             values.clear();
-            flow.iter().for_each(|flow| convert(flow.map(Float::to_f64), &mut values));
+            for flow in flow {
+                let parts =
+                    view.parts[..view.count as usize].iter().map(|&part| flow[part as usize].to_f64());
+                values.extend(parts.map(|part| S::Float::from_f64(view.value(part))));
+            }
             emit(&problem.block, piece, &values, Float::elements, sink)
         })
     }
@@ -219,18 +218,8 @@ impl<S: Storage> FluidSolver<S> {
     }
 
     pub(super) fn read_array(&mut self, name: &str, sink: &mut Sink<'_>) -> Result<()> {
-        let (units, lattice) = (self.case().units, self.problem.lattice());
-        let (pressure, velocity) = (units.pressure() / 3.0, units.velocity());
         match name {
-            "density" => {
-                self.read_field(sink, |flow, out| out.push(Float::from_f64((1.0 + flow[0]) * units.density)))
-            }
-            "pressure" => self.read_field(sink, |flow, out| out.push(Float::from_f64(flow[0] * pressure))),
-            "velocity" => self.read_field(sink, |[_, u, v, w], out| {
-                out.extend(
-                    lattice.project([u, v, w]).map(|component| S::Float::from_f64(component * velocity)),
-                );
-            }),
+            _ if let Some(view) = views::view(self.case(), name) => self.read_view(&view, sink),
             "solid" => self.read_solid(sink),
             POPULATIONS => self.read_populations(sink),
             _ => Err(Error::input(format!("the fluid has no field named {name:?}"))

@@ -1,10 +1,12 @@
 //! The fluid's side of [`Solver`]: steps, halos and measurements, on any engine.
 
 mod arrays;
+mod halos;
 mod observables;
 mod observers;
 mod report;
 mod results;
+mod views;
 
 use crate::case::Case;
 use crate::collision::{TOTALS, unit};
@@ -13,14 +15,16 @@ use crate::cuda::CudaEngine;
 use crate::engine::{Engine, Measurement, Problem};
 use observables::Observables;
 use observers::Observers;
-use pentad_core::array::{ArrayInfo, Sink, Source};
+use pentad_core::array::{ArrayInfo, Given, Sink, Source};
 use pentad_core::backend::Backend;
 use pentad_core::communicator::Communicator;
+use pentad_core::gpu::Buffer;
 use pentad_core::number::{Float, Storage};
 use pentad_core::report::{Fact, Section, significant};
 use pentad_core::solver::{Mesh, Restart, Solver};
 use pentad_core::{Error, Result};
 use serde_json::{Map, Value as Json};
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 /// The engine for a problem on a back end.
@@ -90,35 +94,6 @@ impl<S: Storage> FluidSolver<S> {
 
     fn case(&self) -> &Case {
         &self.problem.case
-    }
-
-    /// Fills the halos from the neighbouring ranks.
-    fn exchange_halos(&mut self) -> Result<()> {
-        let (block, velocities) = (&self.problem.block, self.problem.lattice().velocities());
-        for (axis, side) in (0..6).map(|face| (face / 2, face % 2)) {
-            if let Some(rank) = block.neighbours[axis][side] {
-                let [border, _] = block.border(axis, side);
-                let mut populations = vec![S::default(); border.cells() * velocities];
-                self.engine.read(border, &mut populations)?;
-                self.ranks.send(rank, &populations)?;
-            }
-            if let Some(rank) = block.neighbours[axis][1 - side] {
-                let [_, halo] = block.border(axis, 1 - side);
-                self.engine.write(halo, &self.ranks.receive(rank)?)?;
-            }
-        }
-        Ok(())
-    }
-
-    fn take_steps(&mut self, steps: u64) -> Result<()> {
-        let (end, alone) = (self.step + steps, self.ranks.size() == 1);
-        while self.step < end {
-            let steps = (end - self.step).min(if alone { u64::MAX } else { self.problem.block.halo as u64 });
-            self.engine.advance(steps)?;
-            self.step += steps;
-            self.exchange_halos()?;
-        }
-        Ok(())
     }
 
     /// Brings the observables up to date, and fails if the flow has diverged.
@@ -214,9 +189,9 @@ impl<S: Storage> Solver for FluidSolver<S> {
         Ok(self.observables.values.clone())
     }
 
-    fn mesh(&self) -> Mesh {
+    fn mesh(&self) -> Option<Mesh> {
         let cells = self.case().settings.cells.clone();
-        Mesh { spacing: vec![self.case().frame.spacing; cells.len()], cells }
+        Some(Mesh { spacing: vec![self.case().frame.spacing; cells.len()], cells })
     }
 
     fn fields(&self) -> Vec<ArrayInfo> {
@@ -229,6 +204,25 @@ impl<S: Storage> Solver for FluidSolver<S> {
 
     fn read(&mut self, name: &str, sink: &mut Sink<'_>) -> Result<()> {
         self.read_array(name, sink)
+    }
+
+    fn read_on_gpu(&mut self, name: &str, target: &mut Buffer<u8>) -> Result<bool> {
+        let Some(view) = views::view(self.case(), name) else { return Ok(false) };
+        self.engine.trade_view(&view, target, false).map(|()| true)
+    }
+
+    fn writable(&self, name: &str) -> Option<RangeInclusive<f64>> {
+        views::view(self.case(), name).map(|view| views::range(self.case(), &view))
+    }
+
+    fn write(&mut self, name: &str, values: Given<'_>) -> Result<()> {
+        let view =
+            views::view(self.case(), name).ok_or_else(|| Error::input(format!("{name} cannot be set")))?;
+        self.measured = None;
+        match values {
+            Given::Host(values) => self.write_view(&view, bytemuck::cast_slice(values.bytes())),
+            Given::Gpu(values) => self.engine.trade_view(&view, values, true),
+        }
     }
 
     fn observers(&self) -> Json {

@@ -1,9 +1,9 @@
 //! The numbers that describe the flow at one step, in the case's units.
 
 use crate::case::Case;
-use crate::case::frame::AXIS_NAMES;
 use crate::case::shapes::{cross, dot};
 use crate::engine::Measurement;
+use pentad_core::grid::AXIS_NAMES;
 use std::ops::Range;
 
 /// The most cells whose velocities stand for the whole flow in the test for a steady state.

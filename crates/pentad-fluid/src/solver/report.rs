@@ -4,9 +4,8 @@ use super::FluidSolver;
 use super::observables::entries;
 use super::results::show;
 use crate::case::Case;
-use crate::case::frame::AXIS_NAMES;
 use pentad_core::Result;
-use pentad_core::grid::Region;
+use pentad_core::grid::{AXIS_NAMES, Region};
 use pentad_core::number::{Float, Storage};
 use pentad_core::report::{Curve, Item, Picture, Plot, Section, Table, significant};
 use pentad_core::solver::Solver;
@@ -97,7 +96,7 @@ impl Plane<'_> {
 /// A row for each result that `names` lists, for each body or probe.
 fn table(title: &str, owners: &Map<String, Json>, names: &[&str]) -> Item {
     let row = |(owner, results): (&String, &Json), name: &&str| {
-        let [last, mean, error] = [("", 5), ("_mean", 5), ("_error", 2)]
+        let [last, mean, error] = [("", 5), ("_mean", 5), ("_mean_err", 2)]
             .map(|(suffix, digits)| show(&results[format!("{name}{suffix}")], digits));
         (!results[name].is_null()).then(|| vec![owner.clone(), name.replace('_', " "), last, mean, error])
     };

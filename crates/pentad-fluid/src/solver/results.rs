@@ -49,7 +49,7 @@ pub fn summary(
         let (table, means) = (&mut results[group][owner], &observers.means[entry.places]);
         table[entry.name] = shaped(values.iter().map(|&value| json!(value)).collect());
         for (suffix, statistic) in
-            [("mean", Binning::mean as fn(&Binning) -> Option<f64>), ("error", Binning::error)]
+            [("mean", Binning::mean as fn(&Binning) -> Option<f64>), ("mean_err", Binning::error)]
         {
             table[format!("{}_{suffix}", entry.name)] =
                 shaped(means.iter().map(|mean| json!(statistic(mean))).collect());

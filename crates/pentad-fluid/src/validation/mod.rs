@@ -18,45 +18,15 @@ const SCHAEFER_TUREK: &str =
 
 /// The fluid's checks.
 pub const ALL: &[Check] = &[
-    Check {
-        name: "kernels",
-        source: "the scalar reference, bit for bit",
-        long: false,
-        run: kernels::all_variants,
-    },
-    Check { name: "ranks", source: "one rank, bit for bit", long: false, run: ranks::three_uneven },
-    Check {
-        name: "periodic",
-        source: "an independent BGK code in double precision",
-        long: false,
-        run: exact::periodic,
-    },
-    Check {
-        name: "poiseuille",
-        source: "the parabola, and a slit's permeability",
-        long: false,
-        run: exact::poiseuille,
-    },
-    Check {
-        name: "taylor-green",
-        source: "the decaying vortex, at second order",
-        long: false,
-        run: exact::taylor_green,
-    },
-    Check {
-        name: "driven",
-        source: "Stokes's oscillating wall, and Kolmogorov flow",
-        long: false,
-        run: exact::driven,
-    },
-    Check {
-        name: "balances",
-        source: "the balance of forces and of torques",
-        long: false,
-        run: exact::balances,
-    },
-    Check { name: "mass", source: "conservation over a million steps in f32", long: false, run: exact::mass },
-    Check { name: "cylinder", source: SCHAEFER_TUREK, long: false, run: published::cylinder },
+    Check::quick("kernels", "the scalar reference, bit for bit", kernels::all_variants),
+    Check::quick("ranks", "one rank, bit for bit", ranks::three_uneven),
+    Check::quick("periodic", "an independent BGK code in double precision", exact::periodic),
+    Check::quick("poiseuille", "the parabola, and a slit's permeability", exact::poiseuille),
+    Check::quick("taylor-green", "the decaying vortex, at second order", exact::taylor_green),
+    Check::quick("driven", "Stokes's oscillating wall, and Kolmogorov flow", exact::driven),
+    Check::quick("balances", "the balance of forces and of torques", exact::balances),
+    Check::quick("mass", "conservation over a million steps in f32", exact::mass),
+    Check::quick("cylinder", SCHAEFER_TUREK, published::cylinder),
     Check {
         name: "sphere-array",
         source: SANGANI_ACRIVOS,
@@ -69,11 +39,6 @@ pub const ALL: &[Check] = &[
         long: true,
         run: |backend| published::sphere_array(backend, 0.1667),
     },
-    Check {
-        name: "cavity",
-        source: "Botella and Peyret, Comput. Fluids 27 (1998) 421",
-        long: true,
-        run: published::cavity,
-    },
-    Check { name: "vortex-street", source: SCHAEFER_TUREK, long: true, run: published::vortex_street },
+    Check::quick("cavity", "Botella and Peyret, Comput. Fluids 27 (1998) 421", published::cavity).long(),
+    Check::quick("vortex-street", SCHAEFER_TUREK, published::vortex_street).long(),
 ];

@@ -2,7 +2,8 @@
 
 use crate::{assert_all_pass, assert_near, cpu, run, scene};
 use pentad_core::backend::{Backend, Device};
-use pentad_core::solver::Length;
+use pentad_core::communicator::{Communicator, on_thread_ranks};
+use pentad_core::solver::{Context, Length};
 use pentad_fluid::settings::Lattice::{D2Q9, D3Q19};
 use pentad_fluid::settings::{Boundary, Collision, Face, Fluid, Initial, Shape, Storage};
 use pentad_fluid::validation::{ALL, Trial, published, ranks};
@@ -27,6 +28,31 @@ fn blocks_with_corners_equal_one_rank() {
         ("D2Q9 timed force field f32", 5),
     ] {
         assert_all_pass(ranks::compare(&cpu(), name, &scene(name), count).unwrap());
+    }
+}
+
+#[test]
+fn thick_blocks_that_leave_their_outer_rows_behind_equal_one_rank() {
+    let backend = Backend::open(Device::Cpu, Some(1)).unwrap();
+    // The cuts pass through the sphere, and a timed field of force takes several passes to use up a halo.
+    for (name, split, depths) in [
+        ("D3Q19 channel f32", &[1, 2, 2][..], 1..=3),
+        ("D3Q19 porous f64", &[1, 2, 2], 1..=2),
+        ("D2Q9 channel f32", &[1, 2], 6..=8),
+        ("D2Q9 timed force field f32", &[1, 3], 2..=5),
+    ] {
+        let outcome = |depth, ranks| {
+            let mut context = Context::default();
+            (context.tuning.split, context.tuning.steps_per_pass) = (Some(split.into()), Some(depth));
+            let mut trial = Trial::start(&backend, &scene(name), &context, ranks).unwrap();
+            trial.solver.advance(31).unwrap();
+            trial.array("populations").unwrap()
+        };
+        let alone = outcome(1, Communicator::default());
+        for depth in depths {
+            let shared = on_thread_ranks(split.iter().product(), |ranks| outcome(depth, ranks));
+            assert!(shared[0] == alone, "{name} at a depth of {depth}");
+        }
     }
 }
 

@@ -8,8 +8,10 @@ use crate::layout::{Layout, Phase};
 use crate::moments::{Ledger, Moments, Scales, Tally};
 use crate::rule::Rule;
 use crate::settings::Update;
-use pentad_core::Result;
+use pentad_core::gpu::Buffer;
 use pentad_core::random::{Key, Purpose};
+use pentad_core::{Error, Result};
+use std::ops::Range;
 
 /// The bytes of the tallies that wait to be summed, unless one measurement needs more.
 const RECORD_BYTES: usize = 1 << 22;
@@ -52,6 +54,9 @@ pub struct Design {
     pub replicas: usize,
     pub samples: usize,
     pub first_sample: u32,
+    /// The numbers by which the first ladder and the first rung draw.
+    pub first_identity: u32,
+    pub first_rung: usize,
     /// The replicas in a team.
     pub team: usize,
     pub seed: u64,
@@ -80,7 +85,7 @@ impl Design {
 
     /// The number by which a ladder draws, whichever job runs its sample.
     pub fn identity(&self, ladder: usize) -> u32 {
-        self.first_sample * self.replicas as u32 + ladder as u32
+        self.first_identity + ladder as u32
     }
 
     /// The generator's key for a purpose on this lattice.
@@ -226,14 +231,20 @@ pub trait Engine: Send {
     /// Copies bytes into an array.
     fn write(&mut self, store: Store, offset: usize, bytes: &[u8]) -> Result<()>;
 
+    /// On a lone rank with a GPU, spreads the spins or the bonds over a buffer there, a byte to a site, or
+    /// `packs` them from it. It waits for either.
+    fn convert(&mut self, _store: Store, _bytes: &Buffer<u8>, _packs: bool) -> Result<()> {
+        Err(Error::failure("the spins are not on a GPU"))
+    }
+
     /// Zeroes the tallies of at least the first so many records.
     fn clear(&mut self, records: usize) -> Result<()>;
 
-    /// Takes the sweeps on a lone rank, and adds the counts of the measured ones to their records.
+    /// Takes the sweeps of whole lattices, and adds the counts of the measured ones to their records.
     fn sweep(&mut self, stretch: &Stretch) -> Result<()>;
 
-    /// Takes one phase of one sweep, and adds its flips to the sweep's record.
-    fn phase(&mut self, stretch: &Stretch, sweep: u32, phase: Phase) -> Result<()>;
+    /// Takes some of the rank's own rows through one phase of one sweep, and adds their flips to its record.
+    fn phase(&mut self, stretch: &Stretch, sweep: u32, phase: Phase, rows: Range<usize>) -> Result<()>;
 
     /// Adds the counts of the present state to a record.
     fn tally(&mut self, record: usize) -> Result<()>;

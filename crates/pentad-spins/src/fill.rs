@@ -50,7 +50,7 @@ pub fn spins(engine: &mut (dyn Engine + 'static), design: &Design, cpu: &Cpu, st
     fill(engine, Store::Spins, (cpu, &design.layout, design.slots()), |slot, parity, group| match start {
         Start::Random => {
             let (ladder, rung) = design.place(slot);
-            key.draw([group, rung as u32, 0, design.identity(ladder)])
+            key.draw([group, (design.first_rung + rung) as u32, 0, design.identity(ladder)])
         }
         Start::Aligned => [u32::MAX; GROUP],
         Start::Staggered if parity == 0 => [u32::MAX; GROUP],

@@ -12,6 +12,9 @@ use std::ops::Range;
 /// The words of a row that share the calls of the generator for their ties.
 pub const GROUP: usize = 4;
 
+/// Below so many spins, a system's sums and bins outweigh any bits that its words leave empty.
+const SMALL: usize = 1 << 12;
+
 /// One axis, cut into strips.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Fold {
@@ -32,11 +35,11 @@ pub struct Fold {
 }
 
 impl Fold {
-    /// The shortest strips of which `most` cover the side. A last strip of one place would make a word
-    /// its own neighbour.
-    fn strip_length(side: usize, most: usize) -> usize {
+    /// The shortest strips of which `most` cover the side, with or without leave to end in a stub.
+    fn strip_length(side: usize, most: usize, stubs: bool) -> usize {
         let shortest = side.div_ceil(most).next_multiple_of(2);
-        (shortest..=side + 1).step_by(2).find(|length| side % length != 1).unwrap_or(1)
+        let suits = |length: &usize| side > 1 && (stubs || side % length != 1);
+        (shortest..=side + 1).step_by(2).find(suits).unwrap_or(1)
     }
 
     fn new(side: usize, length: usize, stride: usize, first_bits: u32) -> Self {
@@ -52,21 +55,36 @@ impl Fold {
         self.first_bits << self.span
     }
 
-    /// Whether the words at this place hold the last sites of an odd side.
+    /// Whether the last site and the first have equal parity.
     #[inline(always)]
-    pub fn is_seam(&self, place: usize) -> bool {
-        self.side % 2 == 1 && self.side > 1 && place + 1 == self.last
+    pub fn is_odd(&self) -> bool {
+        self.side % 2 == 1 && self.side > 1
+    }
+
+    /// Whether the last strip has one place, so that the last site and the first share a word.
+    pub fn has_stub(&self) -> bool {
+        self.is_odd() && self.last == 1
+    }
+
+    /// The bits that wait for the seam's phases, in the words that hold the last sites of an odd side.
+    #[inline(always)]
+    pub fn seam_bits(&self) -> u32 {
+        match (self.is_odd(), self.last) {
+            (false, _) => 0,
+            (true, 1) => self.last_bits(),
+            (true, _) => u32::MAX,
+        }
     }
 }
 
-/// A set of words of which no two are neighbours.
+/// A set of spins of which no two are neighbours.
 ///
 /// An odd side joins two sites of equal parity, so the words at its end wait for a later phase.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Phase {
     /// Whether these are the words at the end of an odd x side.
     pub column: bool,
-    /// Whether these are the rows that lie on the seam of exactly one other axis.
+    /// Whether these are the spins that lie on the seam of exactly one other axis.
     pub seam: bool,
     /// The parity of x + y + z.
     pub parity: usize,
@@ -93,24 +111,27 @@ impl Layout {
     /// The layout of two or three sides from 2 up, on one rank.
     pub fn new(sides: &[usize]) -> Self {
         let (inner, outer) = (if sides.len() == 3 { sides[1] } else { 1 }, sides[sides.len() - 1]);
-        let lengths = |most: usize| {
-            let length = Fold::strip_length(inner, most);
-            [length, Fold::strip_length(outer, 32 / inner.div_ceil(length))]
-        };
-        // Of equal choices the first wins. Its layers are the smallest, which suits caches and ranks.
-        let [short, long] = (1..=32).rev().map(lengths).min_by_key(|[a, b]| a * b).unwrap_or([1; 2]);
-        let (across, down) = (inner.div_ceil(short), outer.div_ceil(long));
         let low_bits = |count: usize| u32::MAX >> (32 - count);
-        let every_across = (0..down).fold(0, |bits, strip| bits | 1 << (strip * across));
+        let folds = |most: usize, stubs: bool| {
+            let short = Fold::strip_length(inner, most, stubs);
+            let across = inner.div_ceil(short);
+            let long = Fold::strip_length(outer, 32 / across, stubs);
+            let every_across = (0..outer.div_ceil(long)).fold(0, |bits, strip| bits | 1 << (strip * across));
+            [Fold::new(inner, short, 1, every_across), Fold::new(outer, long, across, low_bits(across))]
+        };
+        // A stub's rows are written in two phases, so a seam between two rows would be read meanwhile.
+        let is_sound = |[a, b]: &[Fold; 2]| !a.is_odd() || !b.is_odd() || a.has_stub() == b.has_stub();
+        let choices =
+            [false, true].into_iter().flat_map(|stubs| (1..=32).rev().map(move |most| folds(most, stubs)));
+        // Of equal choices the first wins. Its layers are the smallest, which suits caches and ranks.
+        let folds =
+            choices.filter(is_sound).min_by_key(|[a, b]| a.length * b.length).unwrap_or(folds(1, false));
         Self {
             sides: sides.into(),
-            folds: [
-                Fold::new(inner, short, 1, every_across),
-                Fold::new(outer, long, across, low_bits(across)),
-            ],
+            folds,
             width: sides[0].div_ceil(2).next_multiple_of(GROUP),
-            used_bits: low_bits(across * down),
-            layers: 0..long,
+            used_bits: low_bits(folds[0].strips * folds[1].strips),
+            layers: 0..folds[1].length,
             ghosts: Vec::new(),
         }
     }
@@ -136,6 +157,19 @@ impl Layout {
     /// The number of spins.
     pub fn sites(&self) -> usize {
         self.sides.iter().product()
+    }
+
+    /// The bits of memory for each spin, on one rank.
+    pub fn bits_per_spin(&self) -> f64 {
+        32.0 * self.words() as f64 / self.sites() as f64
+    }
+
+    /// The same lattice with another side first, if that saves a third of the words.
+    pub fn better_turned(&self) -> Option<Self> {
+        let turned =
+            (1..self.sides.len()).map(|turn| Self::new(&[&self.sides[turn..], &self.sides[..turn]].concat()));
+        let best = turned.min_by_key(Self::words)?;
+        (self.sites() >= SMALL && 3 * best.words() <= 2 * self.words()).then_some(best)
     }
 
     /// The rows of the whole lattice.
@@ -229,10 +263,13 @@ impl Layout {
         self.folds[0].side * self.folds[1].side
     }
 
-    /// Whether a row is updated with the seams.
+    /// The spins of a row's words that are updated with the seams, or those that are not.
     #[inline(always)]
-    pub fn on_seam(&self, row: [usize; 2]) -> bool {
-        self.folds[0].is_seam(row[0]) != self.folds[1].is_seam(row[1])
+    pub fn due_bits(&self, row: [usize; 2], seam: bool) -> u32 {
+        let along = |axis: usize| {
+            if row[axis] + 1 == self.folds[axis].last { self.folds[axis].seam_bits() } else { 0 }
+        };
+        self.row_bits(row) & (along(0) ^ along(1) ^ if seam { 0 } else { u32::MAX })
     }
 
     /// The phases of a sweep, in order: a checkerboard's two if every side is even.
@@ -258,10 +295,10 @@ mod tests {
         for sides in flat.chain(solid) {
             let (layout, mut seen) = (Layout::new(&sides), HashSet::new());
             let phase = |x: usize, line: usize| {
-                let row = layout.line(line).0;
+                let (row, bit) = layout.line(line);
                 Phase {
                     column: x.is_multiple_of(2) && x + 1 == sides[0],
-                    seam: layout.on_seam(row),
+                    seam: layout.due_bits(row, true) >> bit & 1 == 1,
                     parity: (x + row[0] + row[1]) % 2,
                 }
             };
@@ -281,7 +318,19 @@ mod tests {
     fn large_lattices_take_little_more_than_a_bit_a_spin() {
         for sides in [&[1000, 1000][..], &[1025, 1025], &[65_537, 65_537], &[16; 3], &[100; 3], &[257; 3]] {
             let layout = Layout::new(sides);
-            assert!(32.0 * layout.words() as f64 <= 1.2 * layout.sites() as f64, "{sides:?}");
+            assert!(layout.bits_per_spin() <= 1.2 && layout.better_turned().is_none(), "{sides:?}");
+        }
+        let squares = (132..3000).map(|side| vec![side; 2]);
+        for sides in squares.chain((50..300).map(|side| vec![side; 3])) {
+            assert!(Layout::new(&sides).bits_per_spin() <= 1.5, "{sides:?}");
+        }
+    }
+
+    #[test]
+    fn a_thin_lattice_is_better_with_its_length_folded() {
+        for (sides, best) in [(&[100_000, 8][..], &[8, 100_000][..]), (&[2, 512, 512], &[512, 512, 2])] {
+            let turned = Layout::new(sides).better_turned().unwrap();
+            assert!(turned.sides == best && turned.bits_per_spin() < 1.01, "{sides:?}");
         }
     }
 }

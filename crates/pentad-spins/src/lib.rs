@@ -9,6 +9,7 @@ mod benchmarks;
 mod case;
 mod cpu;
 mod cuda;
+mod deal;
 mod engine;
 mod examples;
 mod fill;
@@ -19,6 +20,7 @@ mod rule;
 pub mod scan;
 pub mod settings;
 mod solver;
+mod tempering;
 pub mod validation;
 
 use pentad_core::Result;

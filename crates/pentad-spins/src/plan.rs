@@ -2,13 +2,14 @@
 
 use crate::case::{Case, Disorder};
 use crate::cpu::CLUSTER_BYTES;
+use crate::deal::Deal;
 use crate::engine::{Design, Store};
 use crate::settings::{Spins, Update};
 use crate::solver::{SpinsSolver, history};
 use pentad_core::backend::Backend;
 use pentad_core::communicator::Communicator;
 use pentad_core::report::{Fact, significant};
-use pentad_core::solver::{Context, Memory, Plan, Precision, Solver};
+use pentad_core::solver::{Context, Memory, Plan, Precision, Solver, Split};
 use pentad_core::{Error, Result, Warning};
 use serde_json::{Value as Json, json};
 use sha2::{Digest, Sha256};
@@ -43,9 +44,9 @@ pub fn memory(case: &Case, on_gpu: bool, ranks: usize) -> Memory {
     let (mut host, mut gpu) = (STAGING, 0);
     let threads = std::thread::available_parallelism().map_or(1, usize::from);
     for whole in &case.designs {
-        let design = Design { layout: whole.layout.part(ranks - 1, ranks), ..whole.clone() };
+        let design = Deal::new(case, whole, ranks).unwrap_or(Deal([1; 3])).largest(whole);
         let labelled = if design.is_cluster() { design.layout.sites() } else { 0 };
-        host += history::bytes(&design);
+        host += history::bytes(whole);
         if on_gpu {
             gpu += array_bytes(&design) + 4 * labelled * design.slots();
             host += 4 * design.layout.words();
@@ -132,6 +133,24 @@ impl Plan for SpinsPlan {
 
     fn memory(&self, on_gpu: bool, ranks: usize) -> Memory {
         memory(&self.case, on_gpu, ranks)
+    }
+
+    fn split(&self, ranks: usize) -> Result<Split> {
+        Deal::require_work(&self.case, ranks)?;
+        let (mut parts, mut words) = (Vec::new(), 0.0);
+        for whole in &self.case.designs {
+            let deal = Deal::new(&self.case, whole, ranks)?;
+            let own = deal.largest(whole);
+            // A slab sends about as many layers as it reads. At most one lattice of a ladder leaves at each end.
+            words += (own.layout.ghosts.len()
+                * own.layout.layer_words()
+                * own.layout.phases().len()
+                * own.slots()) as f64;
+            let swapped = ((deal.0[1] - 1).min(2) * own.ladders() * own.layout.words()) as f64;
+            words += self.case.settings.tempering_every.map_or(0.0, |every| swapped / every as f64);
+            parts.push(deal.describe(whole));
+        }
+        Ok(Split { parts: parts.join("; "), bytes_per_step: 4.0 * words })
     }
 
     fn memory_advice(&self) -> (&'static str, String) {

@@ -14,8 +14,14 @@ pub const PLANES: usize = 8;
 /// A class's words in a table: each upper bit of its threshold spread over a word, then the lower bits.
 pub const ENTRY: usize = PLANES + 1;
 
-/// The calls of the generator that make a group's upper bits. Those for its ties follow.
-pub const FIRST_TIE_CALL: u32 = 8;
+/// The words of the largest table, that of three dimensions in a field.
+pub const MOST_TABLE_WORDS: usize = (14 * ENTRY).next_multiple_of(4);
+
+/// The first call of the generator for a group's ties, which follow those for its upper bits. A word may be
+/// updated off the seams and again on them, so each has calls for 32 ties.
+pub fn first_tie_call(seam: bool) -> u32 {
+    if seam { 40 } else { 8 }
+}
 
 /// The spins that share a threshold.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

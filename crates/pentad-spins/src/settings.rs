@@ -1,11 +1,11 @@
 //! The `[spins]` table, for case files and for Rust alike.
 
+use pentad_io::value::ArraySource;
 use schemars::JsonSchema;
 use serde::de::value::{MapAccessDeserializer, SeqAccessDeserializer};
 use serde::de::{self, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize};
 use std::fmt;
-use std::path::PathBuf;
 
 /// Ising spins on periodic lattices, with H = −Σ J s s′ − h Σ s. A step is one sweep.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -60,9 +60,10 @@ pub enum Sites {
 /// Temperatures from 0 up.
 #[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
 #[serde(untagged)]
+#[schemars(transform = admit_one)]
 #[non_exhaustive]
 pub enum Temperatures {
-    /// Each of them. A single one needs no brackets.
+    /// Each of them.
     List(Vec<Control>),
     /// A range, such as `{ from = 2.2, to = 2.4, count = 11 }`.
     Range(Range),
@@ -111,8 +112,8 @@ pub enum Bonds {
         negative: Option<f64>,
     },
     /// A glass from a table with a row for each site: x, y, any z, and J = ±1 to the next site along
-    /// each axis.
-    File(PathBuf),
+    /// each axis. Or from an array of those J, by axis (x first) and then by site: `(2, ny, nx)` in 2D.
+    File(ArraySource),
 }
 
 /// A way of changing the spins.
@@ -328,6 +329,16 @@ impl<'de> Deserialize<'de> for Sites {
             _ => Form::List(entries).sides().map(Self::One),
         }
     }
+}
+
+/// Tells the schema of [`Temperatures`] that a single one needs no brackets.
+fn admit_one(schema: &mut schemars::Schema) {
+    let one = serde_json::json!({ "description": "A single one.", "$ref": "#/$defs/Control" });
+    schema
+        .get_mut("anyOf")
+        .and_then(|forms| forms.as_array_mut())
+        .into_iter()
+        .for_each(|forms| forms.insert(0, one.clone()));
 }
 
 impl<'de> Deserialize<'de> for Temperatures {

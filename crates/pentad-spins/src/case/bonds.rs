@@ -1,11 +1,12 @@
-//! A glass's bonds from a table with a row for each site.
+//! A glass's bonds from a table with a row for each site, or from an array.
 
 use crate::layout::Layout;
-use pentad_core::Result;
+use pentad_core::grid::AXIS_NAMES;
+use pentad_core::{Error, Result};
+use pentad_io::array::Array;
 use pentad_io::text::{Table, Text};
+use pentad_io::value::ArraySource;
 use std::path::Path;
-
-const AXES: [&str; 3] = ["x", "y", "z"];
 
 /// The names of the bond to the next site along each axis, in lower case.
 const BOND_NAMES: [&[&str]; 3] = [
@@ -17,7 +18,7 @@ const BOND_NAMES: [&[&str]; 3] = [
 /// The columns of the coordinates and then of the bonds: by name, or in that order if there is no header.
 fn columns(text: &Text, table: &Table<'_>, axes: usize) -> Result<Vec<usize>> {
     let names: Vec<_> =
-        (0..axes).map(|axis| &AXES[axis..=axis]).chain(BOND_NAMES[..axes].iter().copied()).collect();
+        (0..axes).map(|axis| &AXIS_NAMES[axis..=axis]).chain(BOND_NAMES[..axes].iter().copied()).collect();
     let named: Vec<_> = names.iter().map(|names| table.column(names)).collect();
     let wanted = if axes == 2 { "x, y, J_right, J_down" } else { "x, y, z, J_right, J_down, J_back" };
     let remedy = format!("a lattice in {axes}D needs the columns {wanted}");
@@ -43,8 +44,44 @@ fn columns(text: &Text, table: &Table<'_>, axes: usize) -> Result<Vec<usize>> {
 }
 
 /// The words of each axis's bonds, with a bit set where J = −1.
-pub fn read(path: &Path, layout: &Layout) -> Result<Vec<u32>> {
-    parse(&Text::open(path)?, layout)
+pub fn read(source: &ArraySource, layout: &Layout) -> Result<Vec<u32>> {
+    match source {
+        ArraySource::Path(path) if !source.is_array() => parse(&Text::open(path)?, layout),
+        _ => from_array(&source.open(Path::new(""))?, layout),
+    }
+}
+
+/// The words for whether each site's bond along each axis is negative.
+fn pack(layout: &Layout, is_negative: impl Fn(usize, usize) -> bool) -> Vec<u32> {
+    let (side, mut words) = (layout.sides[0], vec![0; layout.sides.len() * layout.words()]);
+    for (axis, words) in words.chunks_mut(layout.words()).enumerate() {
+        for site in 0..layout.sites() {
+            let (row, bit) = layout.line(site / side);
+            words[layout.word(site % side, row)] |= u32::from(is_negative(axis, site)) << bit;
+        }
+    }
+    words
+}
+
+fn from_array(array: &Array, layout: &Layout) -> Result<Vec<u32>> {
+    let shape: Vec<usize> =
+        [layout.sides.len()].into_iter().chain(layout.sides.iter().rev().copied()).collect();
+    if array.shape() != shape {
+        return Err(Error::input(format!(
+            "the array has the shape {:?}, but the bonds have {shape:?}",
+            array.shape()
+        ))
+        .with_remedy("give J to the next site for each axis, and then by site with x last"));
+    }
+    if let Some(index) = (0..array.len()).find(|&index| array.get(index).abs() != 1.0) {
+        let (axis, site) = (AXIS_NAMES[index / layout.sites()], index % layout.sites());
+        return Err(Error::input(format!(
+            "the bond along {axis} of site number {site} is {}",
+            array.get(index)
+        ))
+        .with_remedy("give 1 or -1"));
+    }
+    Ok(pack(layout, |axis, site| array.get(axis * layout.sites() + site) < 0.0))
 }
 
 fn parse(text: &Text, layout: &Layout) -> Result<Vec<u32>> {
@@ -60,14 +97,15 @@ fn parse(text: &Text, layout: &Layout) -> Result<Vec<u32>> {
     for row in &table.rows {
         let (mut site, mut negative) = (0, [false; 3]);
         for axis in (0..axes).rev() {
-            let place = row.whole(columns[axis], AXES[axis])?;
+            let place = row.whole(columns[axis], AXIS_NAMES[axis])?;
             if !(0..sides[axis] as i64).contains(&place) {
-                let error =
-                    row.line.error(format_args!("{} = {place} is out of range on {lattice}", AXES[axis]));
+                let error = row
+                    .line
+                    .error(format_args!("{} = {place} is out of range on {lattice}", AXIS_NAMES[axis]));
                 return Err(error.with_remedy(format!("count the sites from 0 to {}", sides[axis] - 1)));
             }
             site = site * sides[axis] + place as usize;
-            let what = format!("the bond along {}", AXES[axis]);
+            let what = format!("the bond along {}", AXIS_NAMES[axis]);
             let bond = row.real(columns[axes + axis], &what)?;
             if bond.abs() != 1.0 {
                 return Err(row.line.error(format_args!("{what} is {bond}")).with_remedy("give 1 or -1"));
@@ -90,15 +128,7 @@ fn parse(text: &Text, layout: &Layout) -> Result<Vec<u32>> {
         let (given, needed) = (entries.len(), layout.sites());
         return Err(error.with_remedy(format!("give all {needed} sites of {lattice}; the file has {given}")));
     }
-    let mut words = vec![0; axes * layout.words()];
-    for (site, _, negative) in entries {
-        let (row, bit) = layout.line(site / sides[0]);
-        for axis in 0..axes {
-            words[axis * layout.words() + layout.word(site % sides[0], row)] |=
-                u32::from(negative[axis]) << bit;
-        }
-    }
-    Ok(words)
+    Ok(pack(layout, |axis, site| entries[site].2[axis]))
 }
 
 #[cfg(test)]
@@ -118,9 +148,29 @@ mod tests {
         for content in [
             "My glass;;;\r\nX;Y;J_right;J_down\r\n0;0;1,0;-1,0\r\n1;0;-1;-1\r\n;;;\r\n0;1;+1;1\r\n1;1;-1;1\r\n",
             "J_down,y,x,J_right\n1,1,1,-1\n-1,0,0,1\n-1,0,1,-1\n1,1,0,1\n",
+            "# J_down y x J_right\n1 1 1 -1\n-1 0 0 1\n-1 0 1 -1\n1 1 0 1\n",
+            "seed,7\ny,x,J_right,J_down,note\n0,0,1,-1,\n0,1,-1,-1,C#1\n1,0,1,1,\n1,1,-1,1,\n",
             "0 0 1 -1\n1 0 -1 -1\n0 1 1 1\n1 1 -1 1",
         ] {
             assert_eq!(parsed(content).unwrap(), bonds, "{content}");
+        }
+    }
+
+    #[test]
+    fn any_slip_is_refused_or_changes_one_bond_at_most() {
+        let bonds = parsed(PLAIN).unwrap();
+        let slips = ["", "0", "1", "-", ",", ";", " ", "\t", "\n", "\"", "#", "é", "1e99", "nan"];
+        for (start, length) in (0..PLAIN.len()).flat_map(|start| [(start, 0), (start, 1)]) {
+            for slip in slips {
+                let content = format!("{}{slip}{}", &PLAIN[..start], &PLAIN[start + length..]);
+                match parsed(&content) {
+                    Ok(words) => {
+                        let changed = words.iter().zip(&bonds).map(|(new, old)| (new ^ old).count_ones());
+                        assert!(changed.sum::<u32>() <= 1, "{content}");
+                    }
+                    Err(error) => assert!(error.remedy().is_some(), "{error}"),
+                }
+            }
         }
     }
 

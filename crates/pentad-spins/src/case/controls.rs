@@ -157,6 +157,11 @@ impl Controls {
         self.temperatures.len()
     }
 
+    /// 1/T of each rung, in the first sweep.
+    pub fn betas(&self) -> Vec<f64> {
+        (0..self.rungs()).map(|rung| 1.0 / self.temperature(rung, 1)).collect()
+    }
+
     /// The temperature of a rung in a sweep. Sweeps count from 1.
     pub fn temperature(&self, rung: usize, sweep: u64) -> f64 {
         // The sum turns -0 into 0, by which the thresholds can divide.

@@ -9,6 +9,7 @@ use crate::engine::{Coupling, Design, Order};
 use crate::layout::{GROUP, Layout};
 use crate::rule::{Classes, Rule};
 use crate::settings::{Bonds, Sites, Spins, Update};
+use pentad_core::report::significant;
 use pentad_core::solver::{Context, Tuning};
 use pentad_core::{Error, Result, Warning};
 
@@ -122,9 +123,9 @@ fn disorder(settings: &mut Spins, layouts: &[Layout], context: &Context) -> Resu
             format!("{} lattices cannot share one file of bonds", layouts.len()),
             "give the file's lattice alone",
         ),
-        Bonds::File(path) => {
-            *path = context.folder.join(&*path);
-            let words = bonds::read(path, &layouts[0]).map_err(|error| error.at("spins.bonds.file"))?;
+        Bonds::File(source) => {
+            source.make_absolute(&context.folder);
+            let words = bonds::read(source, &layouts[0]).map_err(|error| error.at("spins.bonds.file"))?;
             Ok(Some(Disorder::Given(words)))
         }
     }
@@ -247,6 +248,8 @@ impl Case {
             replicas,
             samples,
             first_sample,
+            first_identity: first_sample.wrapping_mul(replicas as u32),
+            first_rung: 0,
             team,
             seed: context.seed,
         };
@@ -282,6 +285,17 @@ impl Case {
                 tiny.layout.label()
             );
             warnings.push(Warning::new("spins.update", message));
+        }
+        for layout in self.designs.iter().map(|design| &design.layout) {
+            let Some(turned) = layout.better_turned() else { continue };
+            let [now, then] = [layout, &turned].map(|layout| significant(layout.bits_per_spin(), 2));
+            let message = format!(
+                "on {} a spin takes {now} bits and on {} only {then}, which is as much faster; xi is along \
+                 the first side",
+                layout.label(),
+                turned.label()
+            );
+            warnings.push(Warning::new("spins.sites", message));
         }
         warnings
     }

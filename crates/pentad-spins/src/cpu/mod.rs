@@ -10,8 +10,8 @@ mod tile;
 
 use crate::engine::{Design, Engine, Store, Stretch, Swaps};
 use crate::layout::Phase;
-use crate::moments::{Ledger, Moments, Tally, count, swaps};
-use crate::rule::address;
+use crate::moments::{Ledger, Moments, Tally, count};
+use crate::tempering::Ladders;
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
 use clusters::Clusters;
 use pentad_core::Result;
@@ -41,7 +41,6 @@ struct Kit {
     design: Design,
     cpu: Cpu,
     key: Key,
-    swap_key: Key,
     phases: Vec<Phase>,
     wave: Vec<i32>,
     scratch: Vec<Mutex<Scratch>>,
@@ -83,7 +82,6 @@ impl CpuEngine {
             design: design.clone(),
             cpu: cpu.clone(),
             key: design.key(Purpose::SpinUpdate),
-            swap_key: design.key(Purpose::SpinSwap),
             phases: layout.phases(),
             wave: design.scales().wave_table(layout.sides[0], layout.width),
             scratch: (0..cpu.threads()).map(|_| Mutex::default()).collect(),
@@ -125,14 +123,14 @@ impl Work<'_> {
             spins: seat(slot),
             partner: seat(slot - slot % design.team + (slot + 1) % design.team),
             bonds: &self.bonds[ladder / design.replicas * design.bond_words()..][..design.bond_words()],
-            rung,
+            rung: design.first_rung + rung,
             identity: design.identity(ladder),
         }
     }
 
     fn table(&self, control: usize, rung: usize) -> &[u32] {
         let (rungs, words) = (self.kit.design.rungs, self.kit.design.rule.table_words());
-        &self.tables[(control * rungs + rung) * words..][..words]
+        &self.tables[(control * rungs + rung - self.kit.design.first_rung) * words..][..words]
     }
 
     /// # Safety
@@ -143,16 +141,20 @@ impl Work<'_> {
         *tally = add(*tally, counts);
     }
 
-    /// The sum of `job` over every slot's rows, which the threads share, goes to the record.
-    fn by_rows(&self, record: Option<usize>, job: impl Fn(&System<'_>, Range<usize>) -> Tally + Sync) {
+    /// The sum of `job` over these rows of every slot, which the threads share, goes to the record.
+    fn by_rows(
+        &self,
+        rows: Range<usize>,
+        record: Option<usize>,
+        job: impl Fn(&System<'_>, Range<usize>) -> Tally + Sync,
+    ) {
         let layout = &self.kit.design.layout;
-        let rows = layout.own_row_count();
-        let share = SHARE.div_ceil(layout.width).max(rows / (8 * self.kit.cpu.threads()));
+        let share = SHARE.div_ceil(layout.width).max(rows.len() / (8 * self.kit.cpu.threads()));
         (0..self.kit.design.slots()).into_par_iter().for_each(|slot| {
             let system = self.system(slot);
-            let parts = (0..rows.div_ceil(share)).into_par_iter();
+            let parts = rows.clone().into_par_iter().step_by(share);
             let counts = parts
-                .map(|part| job(&system, part * share..rows.min((part + 1) * share)))
+                .map(|first| job(&system, first..rows.end.min(first + share)))
                 .reduce(Tally::default, add);
             if let Some(record) = record {
                 // SAFETY: each slot has one task.
@@ -161,8 +163,8 @@ impl Work<'_> {
         });
     }
 
-    fn phase(&self, stretch: &Stretch, sweep: u32, phase: Phase) {
-        self.by_rows(stretch.record(sweep), |system, rows| {
+    fn phase(&self, stretch: &Stretch, sweep: u32, phase: Phase, rows: Range<usize>) {
+        self.by_rows(rows, stretch.record(sweep), |system, rows| {
             let (table, tile) = (self.table(stretch.control(sweep), system.rung), &mut self.scratch().tile);
             // SAFETY: the tasks have different systems or rows, and are all in this phase.
             unsafe { system.update(phase, rows, stretch.first + u64::from(sweep), table, tile) }
@@ -171,7 +173,9 @@ impl Work<'_> {
 
     fn tally(&self, record: usize) {
         // SAFETY: no task writes any spin.
-        self.by_rows(Some(record), |system, rows| unsafe { system.tally(rows) });
+        self.by_rows(0..self.kit.design.layout.own_row_count(), Some(record), |system, rows| unsafe {
+            system.tally(rows)
+        });
     }
 
     /// Takes one team at one temperature through the whole stretch.
@@ -240,14 +244,17 @@ impl Engine for CpuEngine {
                 return (0..teams).into_par_iter().for_each(team);
             }
             for sweep in 0..stretch.sweeps {
-                work.kit.phases.iter().for_each(|&phase| work.phase(stretch, sweep, phase));
+                work.kit
+                    .phases
+                    .iter()
+                    .for_each(|&phase| work.phase(stretch, sweep, phase, 0..design.layout.own_row_count()));
                 stretch.record(sweep).inspect(|&record| work.tally(record));
             }
         })
     }
 
-    fn phase(&mut self, stretch: &Stretch, sweep: u32, phase: Phase) -> Result<()> {
-        self.work(|work| work.phase(stretch, sweep, phase))
+    fn phase(&mut self, stretch: &Stretch, sweep: u32, phase: Phase, rows: Range<usize>) -> Result<()> {
+        self.work(|work| work.phase(stretch, sweep, phase, rows))
     }
 
     fn tally(&mut self, record: usize) -> Result<()> {
@@ -274,26 +281,7 @@ impl Engine for CpuEngine {
             (&self.kit.design, &mut self.stores);
         let (seats, ledgers, betas) = (typed::<u32>(seats), typed::<Ledger>(ledgers), typed::<f64>(betas));
         let tallies = &mut typed::<Tally>(tallies)[round.record * design.slots()..];
-        for ladder in 0..design.ladders() {
-            for rung in (0..2).flat_map(|first| (first..design.rungs - 1).step_by(2)) {
-                let (a, b) = (design.slot(ladder, rung), design.slot(ladder, rung + 1));
-                let [call, sweep, identity] = address(round.sweep, rung, design.identity(ladder));
-                let [high, low, ..] = self.kit.swap_key.draw([0, call, sweep, identity]).map(f64::from);
-                let [broken, up] =
-                    [count::BROKEN, count::UP].map(|count| (tallies[a][count] - tallies[b][count]) as f64);
-                if swaps(betas[rung] - betas[rung + 1], broken, up, f64::from_bits(fields[0]), [high, low]) {
-                    seats.swap(a, b);
-                    tallies.swap(a, b);
-                    (ledgers[a].heading, ledgers[b].heading) = (ledgers[b].heading, ledgers[a].heading);
-                    ledgers[a].swaps += u64::from(round.counted);
-                }
-            }
-            let first = &mut ledgers[design.slot(ladder, 0)];
-            first.trips += u32::from(round.counted && first.heading == 2);
-            first.heading = 1;
-            let last = &mut ledgers[design.slot(ladder, design.rungs - 1)];
-            last.heading = if last.heading == 0 { 0 } else { 2 };
-        }
+        Ladders { betas, field: f64::from_bits(fields[0]), seats, tallies, ledgers }.swap(design, round);
         Ok(())
     }
 

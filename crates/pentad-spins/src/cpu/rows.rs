@@ -225,17 +225,17 @@ impl System<'_> {
         let spins = Resting(self.spins);
         let (address, mut counts) = (address(sweep, self.rung, self.identity), Tally::default());
         let mut flush = |tile: &mut Tile| {
-            tile.decide(kit, address, table);
+            tile.decide(kit, address, phase.seam, table);
             // SAFETY: the runs lie in this call's rows, which nobody else reads in this phase.
             counts[count::FLIPS] += unsafe { tile.apply(kit, self.spins) };
         };
         with_simd!(kit.cpu.level, _ => for row in layout.own_rows(rows) {
-            let (parity, bits) = (phase.parity, layout.row_bits(row));
+            let (parity, bits) = (phase.parity, layout.due_bits(row, phase.seam));
             let mut span = Span { layout, parity, row, first: 0, len: 0 };
             let filled = layout.filled(parity, row);
             let bulk = filled - (layout.sides[0] % 2) * (1 - span.odd());
             let due = if phase.column { bulk..filled } else { 0..bulk };
-            if layout.on_seam(row) != phase.seam || bits == 0 || due.is_empty() {
+            if bits == 0 || due.is_empty() {
                 continue;
             }
             span.first = due.start - due.start % GROUP;

@@ -4,7 +4,7 @@ use super::Kit;
 use super::pair::{Even, Pair};
 use super::rows::{Lattice, ones};
 use crate::layout::GROUP;
-use crate::rule::{Classes, FIRST_TIE_CALL, PLANES, Rule, Table, Verdict};
+use crate::rule::{Classes, MOST_TABLE_WORDS, PLANES, Rule, Table, Verdict, first_tie_call};
 use pentad_core::backend::simd::prelude::*;
 use pentad_core::number::{Word, Words};
 use pentad_core::random::Key;
@@ -89,16 +89,17 @@ impl Tile {
 
     /// Decides which spins flip.
     #[inline(never)]
-    pub(super) fn decide(&mut self, kit: &Kit, address: [u32; 3], table: &[u32]) {
+    pub(super) fn decide(&mut self, kit: &Kit, address: [u32; 3], seam: bool, table: &[u32]) {
         self.due[self.len..][..16].fill(0);
-        with_simd!(kit.cpu.level, simd => self.draw(simd, &kit.key, address));
+        let tie_address = [address[0] + first_tie_call(seam), address[1], address[2]];
+        with_simd!(kit.cpu.level, simd => self.draw(simd, kit.key, address));
         macro_rules! specialised {
             ($($dimensions:literal $classes:ident),*) => {
                 match kit.design.rule {
                     $(Rule { dimensions: $dimensions, classes: Classes::$classes } => {
                         const RULE: Rule = Rule { dimensions: $dimensions, classes: Classes::$classes };
                         let tied = with_simd!(kit.cpu.level, simd => self.compare(simd, RULE, table));
-                        self.settle(kit, RULE, address, table, tied);
+                        self.settle(kit, RULE, tie_address, table, tied);
                     })*
                     other => unreachable!("a lattice has 2 or 3 sides, not {}", other.dimensions),
                 }
@@ -109,7 +110,7 @@ impl Tile {
 
     /// Draws the upper bits of every spin's number.
     #[inline(always)]
-    fn draw<S: Simd>(&mut self, simd: S, key: &Key, address: [u32; 3]) {
+    fn draw<S: Simd>(&mut self, simd: S, key: Key, address: [u32; 3]) {
         let even = Even(Words::load(simd, &PLACES) | Words::splat(simd, address[0]));
         let lower = Pair(even, even | even.word(1));
         let calls = Pair(lower, lower | lower.word(GROUP as u32));
@@ -118,21 +119,23 @@ impl Tile {
             let group = Even(Words::load(simd, &self.groups[at..]));
             if Words::<S>::LEN < 16 {
                 // Narrower levels have too few registers for both calls at once.
-                for (call, planes) in [calls.0, calls.1].into_iter().zip(self.random.chunks_exact_mut(4)) {
-                    let drawn =
-                        key.draw([Pair(group, group), call, call.word(address[1]), call.word(address[2])]);
-                    for (words, drawn) in planes.iter_mut().zip(drawn) {
-                        drawn.interleaved().store(&mut words[at..]);
-                    }
-                }
+                let [sweep, ladder] = [lower.word(address[1]), lower.word(address[2])];
+                self.keep(0, at, key.draw([Pair(group, group), calls.0, sweep, ladder]));
+                self.keep(4, at, key.draw([Pair(group, group), calls.1, sweep, ladder]));
                 continue;
             }
             let groups = Pair(Pair(group, group), Pair(group, group));
-            let drawn = key.draw([groups, calls, calls.word(address[1]), calls.word(address[2])]);
-            for (plane, Pair(lower, upper)) in drawn.into_iter().enumerate() {
-                lower.interleaved().store(&mut self.random[plane][at..]);
-                upper.interleaved().store(&mut self.random[plane + 4][at..]);
-            }
+            let [a, b, c, d] = key.draw([groups, calls, calls.word(address[1]), calls.word(address[2])]);
+            self.keep(0, at, [a.0, b.0, c.0, d.0]);
+            self.keep(4, at, [a.1, b.1, c.1, d.1]);
+        }
+    }
+
+    /// Stores a call's words as four planes from `first` on.
+    #[inline(always)]
+    fn keep<S: Simd>(&mut self, first: usize, at: usize, drawn: [Pair<Even<S>>; 4]) {
+        for (words, drawn) in self.random[first..].iter_mut().zip(drawn) {
+            drawn.interleaved().store(&mut words[at..]);
         }
     }
 
@@ -140,7 +143,10 @@ impl Tile {
     /// of the words that have any, whose length is returned.
     #[inline(always)]
     fn compare<S: Simd>(&mut self, simd: S, rule: Rule, table: &[u32]) -> usize {
-        let table = Splat(simd, &table[..rule.table_words()]);
+        // No store can reach a local copy, so its vectors are made once, ahead of the loop.
+        let mut copy = [0; MOST_TABLE_WORDS];
+        copy[..rule.table_words()].copy_from_slice(&table[..rule.table_words()]);
+        let table = Splat(simd, &copy);
         let (numbers, mut count) = (S::u32s::from_fn(simd, |lane| lane as u32), 0);
         for at in (0..self.len.min(TILE)).step_by(Words::<S>::LEN) {
             let (spins, due) = (Words::load(simd, &self.spins[at..]), Words::load(simd, &self.due[at..]));
@@ -168,7 +174,7 @@ impl Tile {
     #[inline(always)]
     fn settle(&mut self, kit: &Kit, rule: Rule, address: [u32; 3], table: &[u32], mut count: usize) {
         let [ones, twos, fours, ties, listed, groups] = &mut self.broken;
-        let mut call = address[0] + FIRST_TIE_CALL;
+        let mut call = address[0];
         while count > 0 {
             groups
                 .iter_mut()

@@ -10,6 +10,7 @@ use pentad_core::gpu::{Arg, Buffer, Gpu, Kernel};
 use pentad_core::random::{Key, Purpose};
 use pentad_core::solver::Tuning;
 use pentad_core::{Error, Result};
+use std::ops::Range;
 
 /// The threads of a block, but for lattices in shared memory.
 const BLOCK: usize = 128;
@@ -84,7 +85,7 @@ impl Residence {
 /// Whether a lattice has odd sides, whose phases are small enough for one block.
 fn has_short_edges(layout: &Layout) -> bool {
     let [inner, outer] = layout.folds;
-    let seam_rows = usize::from(inner.is_seam(inner.last - 1)) * outer.length + outer.side % 2 * inner.length;
+    let seam_rows = usize::from(inner.is_odd()) * outer.length + outer.side % 2 * inner.length;
     let groups = (seam_rows * layout.width / GROUP).max(layout.sides[0] % 2 * layout.rows());
     (1..=MOST_EDGE_GROUPS).contains(&groups)
 }
@@ -101,6 +102,8 @@ struct Sweeps {
     varying: u32,
     first_ladder: u32,
     phase: u32,
+    first_row: u32,
+    rows: u32,
 }
 
 /// The kernels that take a sweep.
@@ -124,6 +127,7 @@ pub struct CudaEngine {
     count_all: Kernel,
     accumulate: Kernel,
     temper: Kernel,
+    convert: Kernel,
 }
 
 impl CudaEngine {
@@ -167,6 +171,7 @@ impl CudaEngine {
             count_all: module.kernel("count_all")?,
             accumulate: module.kernel("accumulate")?,
             temper: module.kernel("temper")?,
+            convert: module.kernel("convert")?,
         })
     }
 
@@ -186,7 +191,7 @@ impl CudaEngine {
             every,
             varying: varying.into(),
             first_ladder,
-            phase: 0,
+            ..Sweeps::zeroed()
         }
     }
 
@@ -224,6 +229,17 @@ impl Engine for CudaEngine {
         self.buffers[store as usize].write(offset, bytes)
     }
 
+    fn convert(&mut self, store: Store, bytes: &Buffer<u8>, packs: bool) -> Result<()> {
+        let (layout, flags) = (&self.design.layout, [store == Store::Bonds, packs].map(u32::from));
+        let lattices = store.bytes(&self.design) / 4 / layout.words();
+        assert!(bytes.len() == lattices * layout.sites() && layout.ghosts.is_empty());
+        let arguments =
+            [Arg::value(&self.batch), Arg::of(bytes), Arg::value(&flags[0]), Arg::value(&flags[1])];
+        // SAFETY: the buffer has a byte for each site, and each word and its sites belong to one thread.
+        unsafe { self.convert.launch([lattices * layout.words().div_ceil(BLOCK), 1, 1], BLOCK, &arguments)? };
+        self.gpu.synchronize()
+    }
+
     fn clear(&mut self, _: usize) -> Result<()> {
         self.buffers[Store::Tallies as usize].clear()
     }
@@ -252,7 +268,9 @@ impl Engine for CudaEngine {
                 }
             } else if let Sweeper::Streaming { edges: Some(edges), .. } = &self.sweeper {
                 let (edges, argument) = (edges.clone(), self.single(stretch, sweep));
-                (0..2).try_for_each(|phase| self.phase(stretch, sweep, self.phases[phase]))?;
+                (0..2).try_for_each(|phase| {
+                    self.phase(stretch, sweep, self.phases[phase], 0..self.design.layout.rows())
+                })?;
                 // SAFETY: as above, and one block takes all of a lattice's phases, with barriers between them.
                 unsafe {
                     edges.launch(
@@ -262,23 +280,32 @@ impl Engine for CudaEngine {
                     )?
                 };
             } else {
-                (0..self.phases.len())
-                    .try_for_each(|phase| self.phase(stretch, sweep, self.phases[phase]))?;
+                (0..self.phases.len()).try_for_each(|phase| {
+                    self.phase(stretch, sweep, self.phases[phase], 0..self.design.layout.rows())
+                })?;
             }
             stretch.record(sweep).map_or(Ok(()), |record| self.tally(record))?;
         }
         Ok(())
     }
 
-    fn phase(&mut self, stretch: &Stretch, sweep: u32, phase: Phase) -> Result<()> {
+    fn phase(&mut self, stretch: &Stretch, sweep: u32, phase: Phase, rows: Range<usize>) -> Result<()> {
+        assert!(rows.end <= self.design.layout.own_row_count());
         let Sweeper::Streaming { plain, counted, column, .. } = &self.sweeper else {
             return Err(Error::failure("these kernels take only whole sweeps"));
         };
-        let sweep =
-            Sweeps { phase: phase.parity as u32 | u32::from(phase.seam) << 1, ..self.single(stretch, sweep) };
+        let sweep = Sweeps {
+            phase: phase.parity as u32 | u32::from(phase.seam) << 1,
+            first_row: rows.start as u32,
+            rows: rows.len() as u32,
+            ..self.single(stretch, sweep)
+        };
         let (kernel, threads) = match phase.column {
-            true => (column, self.design.layout.own_row_count()),
-            false => (if sweep.every == 1 { counted } else { plain }, self.own_groups()),
+            true => (column, rows.len()),
+            false => (
+                if sweep.every == 1 { counted } else { plain },
+                rows.len() * self.design.layout.width / GROUP,
+            ),
         };
         // SAFETY: the kernel was compiled for these arrays, `single` checked the stretch, and no thread uses
         // a word that another changes in the same phase.

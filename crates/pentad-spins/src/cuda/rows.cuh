@@ -59,8 +59,8 @@ __device__ __forceinline__ unsigned spin_bits(const Span& span, int w) {
   return padding ? 0 : USED_BITS & ~absent_bits<0>(span) & ~absent_bits<1>(span);
 }
 
-template <int A> __device__ __forceinline__ bool is_seam(const Span& span) {
-  return Fold<A>::ODD && span.row[A] + 1 == Fold<A>::LAST;
+template <int A> __device__ __forceinline__ unsigned seam_bits(const Span& span) {
+  return span.row[A] + 1 == Fold<A>::LAST ? Fold<A>::SEAM_BITS : 0;
 }
 
 // The words of the next or the previous sites along the folded axis A.
@@ -158,7 +158,9 @@ struct Address {
 template <int W>
 __device__ __forceinline__ void update(unsigned* lattice, const unsigned* bonds, const Span& span, unsigned phase,
                                        const Key& key, Address address, const unsigned* table, bool counted, int* counts) {
-  if (SEAMS && (is_seam<0>(span) != is_seam<1>(span)) != ((phase & 2) != 0)) return;
+  const bool on_seam = SEAMS && phase & 2;
+  const unsigned in_phase = seam_bits<0>(span) ^ seam_bits<1>(span) ^ (on_seam ? 0 : ~0u);
+  if (!in_phase) return;
   if (SIDE % 2 && phase & 4 && (is_odd(span) || span.first != SIDE / 2 - SIDE / 2 % W)) return;
   unsigned spins[W], broken[6][W] = {}, due[W];
   load<W>(lattice + start_of(span), spins);
@@ -175,14 +177,14 @@ __device__ __forceinline__ void update(unsigned* lattice, const unsigned* bonds,
 #pragma unroll
   for (int w = 0; w < W; w++) {
     const bool last = 2 * (span.first + w) + is_odd(span) == SIDE - 1;
-    due[w] = SIDE % 2 && last != ((phase & 4) != 0) ? 0 : spin_bits(span, w);
+    due[w] = SIDE % 2 && last != ((phase & 4) != 0) ? 0 : spin_bits(span, w) & in_phase;
     unsigned random[8];
     draw(key, group, address.call + place + w, address.sweep, address.ladder, random);
     draw(key, group, address.call + place + w + 4, address.sweep, address.ladder, random + 4);
     const unsigned own[6] = {broken[0][w], broken[1][w], broken[2][w], broken[3][w], broken[4][w], broken[5][w]};
     compare(spins[w], own, due[w], random, table, verdicts[w]);
   }
-  for (unsigned call = address.call + FIRST_TIE_CALL;; call++) {
+  for (unsigned call = address.call + (on_seam ? FIRST_SEAM_TIE_CALL : FIRST_TIE_CALL);; call++) {
     unsigned ties = 0, random[4];
 #pragma unroll
     for (int w = 0; w < W; w++) ties |= verdicts[w].ties;
@@ -285,7 +287,7 @@ __device__ __forceinline__ const unsigned* table_of(const Batch& batch, unsigned
 }
 
 __device__ __forceinline__ Address address_of(u64 sweep, unsigned first_ladder, unsigned slot) {
-  return {rung_of(slot) << 16 | (unsigned)(sweep >> 32) << 8, (unsigned)sweep, first_ladder + ladder_of(slot)};
+  return {(FIRST_RUNG + rung_of(slot)) << 16 | (unsigned)(sweep >> 32) << 8, (unsigned)sweep, first_ladder + ladder_of(slot)};
 }
 
 __device__ __forceinline__ void load_table(const unsigned* from, unsigned* table) {
@@ -299,4 +301,6 @@ struct Sweeps {
   Key key;
   u64 first;
   unsigned sweeps, first_measured, every, varying, first_ladder, phase;
+  // The rows of a phase, for a slab.
+  unsigned first_row, rows;
 };

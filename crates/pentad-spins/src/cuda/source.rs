@@ -3,7 +3,7 @@
 use super::{BLOCK, Residence};
 use crate::engine::{Coupling, Design, Order};
 use crate::moments::{MOMENTS, swaps};
-use crate::rule::{FIRST_TIE_CALL, Rule, Table, Verdict};
+use crate::rule::{Rule, Table, Verdict, first_tie_call};
 use pentad_core::number::{Tape, WORD_PRELUDE, WordSym, WordTape};
 use std::array::from_fn;
 
@@ -31,10 +31,12 @@ fn constants(design: &Design, residence: Option<Residence>) -> String {
         ("BRIEF", design.brief.into()),
         ("SLOTS", design.slots()),
         ("RUNGS", design.rungs),
+        ("FIRST_RUNG", design.first_rung),
         ("REPLICAS", design.replicas),
         ("TEAM", design.team),
         ("TABLE_WORDS", design.rule.table_words()),
-        ("FIRST_TIE_CALL", FIRST_TIE_CALL as usize),
+        ("FIRST_TIE_CALL", first_tie_call(false) as usize),
+        ("FIRST_SEAM_TIE_CALL", first_tie_call(true) as usize),
         ("MOMENTS", MOMENTS),
         ("BLOCK", BLOCK),
     ];
@@ -50,14 +52,15 @@ fn constants(design: &Design, residence: Option<Residence>) -> String {
     for (axis, fold) in layout.folds.iter().enumerate() {
         text += &format!(
             "template <> struct Fold<{axis}> {{ static constexpr unsigned SIDE = {}, LENGTH = {}, LAST = {}, STRIDE = {}, \
-             SPAN = {}, FIRST_BITS = {}u, ODD = {}; }};\n",
+             SPAN = {}, FIRST_BITS = {}u, ODD = {}, SEAM_BITS = {}u; }};\n",
             fold.side,
             fold.length,
             fold.last,
             fold.stride,
             fold.span,
             fold.first_bits,
-            fold.is_seam(fold.last - 1),
+            fold.is_odd(),
+            fold.seam_bits(),
         );
     }
     let ghosts = layout.ghosts.iter().zip(layout.layers.len()..);
@@ -124,6 +127,7 @@ pub fn module(design: &Design, residence: Option<Residence>) -> String {
         &formulas,
         include_str!("rows.cuh"),
         include_str!("measure.cu"),
+        include_str!("arrays.cu"),
         sweeps,
     ]
     .concat()

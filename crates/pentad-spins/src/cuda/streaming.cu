@@ -1,12 +1,13 @@
 // Lattices in global memory: a launch for each phase, and a thread for each group of words.
 
-constexpr unsigned SPANS = OWN_ROWS * (WIDTH / 4);
-
 template <bool COUNTED, bool COLUMN> __device__ __forceinline__ void stream(const Batch& batch, const Sweeps& sweep) {
-  constexpr unsigned THREADS = COLUMN ? OWN_ROWS : SPANS, BLOCKS = (THREADS + BLOCK - 1) / BLOCK;
-  const unsigned slot = SLOTS > 1 ? blockIdx.x / BLOCKS : 0, index = (blockIdx.x - slot * BLOCKS) * BLOCK + threadIdx.x;
+  constexpr bool SLAB = OWN_ROWS < ROWS;
+  constexpr unsigned IN_ROW = COLUMN ? 1 : WIDTH / 4;
+  const unsigned threads = (SLAB ? sweep.rows : ROWS) * IN_ROW, blocks = (threads + BLOCK - 1) / BLOCK;
+  const unsigned slot = SLOTS > 1 ? blockIdx.x / blocks : 0, thread = (blockIdx.x - slot * blocks) * BLOCK + threadIdx.x;
+  const unsigned index = SLAB ? sweep.first_row * IN_ROW + thread : thread;
   int counts[COUNTS] = {};
-  if (THREADS % BLOCK == 0 || index < THREADS) {
+  if ((!SLAB && threads % BLOCK == 0) || thread < threads) {
     unsigned table[TABLE_WORDS];
     load_table(table_of(batch, sweep.varying, slot), table);
     const Span span = span_at<4>(sweep.phase & 1, COLUMN ? index * (WIDTH / 4) + SIDE / 8 : index);
@@ -47,6 +48,8 @@ extern "C" __global__ void __launch_bounds__(BLOCK) edge_phases(Batch batch, con
       for (unsigned index = threadIdx.x; index < spans; index += BLOCK) {
         const unsigned listed = phase & 4 ? index : index / GROUPS, group = phase & 4 ? SIDE / 8 : index % GROUPS;
         const unsigned seam = listed + 1 <= ACROSS ? listed * INNER + Fold<0>::LAST - 1 : (Fold<1>::LAST - 1) * INNER + listed - ACROSS;
+        // The row on both seams is listed twice.
+        if (phase & 2 && Fold<0>::ODD && listed == ACROSS + Fold<0>::LAST - 1) continue;
         update<4>(lattice, bonds_of(batch, slot), span_at<4>(phase & 1, (phase & 2 ? seam : listed) * GROUPS + group), phase,
                   sweep.key, address_of(sweep.first, sweep.first_ladder, slot), table, true, counts);
       }

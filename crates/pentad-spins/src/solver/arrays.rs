@@ -62,7 +62,7 @@ impl Kind {
 impl Batch {
     /// The first `sites` bits of a line of the lattice that starts at word `first`, if this rank has it.
     pub fn line(&mut self, store: Store, first: usize, line: usize, sites: usize) -> Result<Option<Vec<u8>>> {
-        let layout = &self.design.layout;
+        let layout = &self.hand.design.layout;
         let (row, bit) = layout.line(line);
         if !layout.layers.contains(&row[1]) {
             return Ok(None);
@@ -72,19 +72,19 @@ impl Batch {
         Ok(Some(interleave([&even?, &odd?], bit, sites)))
     }
 
-    /// Sends the lattices that start at these words, one after the other.
+    /// Sends some lattices, each given by its number in the array and its first word.
     fn send_lattices(
         &mut self,
         store: Store,
-        firsts: &[usize],
+        lattices: impl Iterator<Item = (usize, usize)>,
         packed: bool,
         sink: &mut Sink<'_>,
     ) -> Result<()> {
-        let layout = self.design.layout.clone();
+        let layout = self.hand.design.layout.clone();
         let side = layout.sides[0];
         let line_bytes = if packed { side.div_ceil(8) } else { side };
         let (mut piece, mut offset) = (Vec::new(), 0);
-        for (lattice, &first) in firsts.iter().enumerate() {
+        for (lattice, first) in lattices {
             // A GPU's lattice is fetched whole. The host's is read in place, line by line.
             let copy = if self.engine.is_remote() {
                 self.engine.fetch::<u32>(store, first, layout.words())?
@@ -114,37 +114,42 @@ impl Batch {
         flush(&mut piece, offset, sink)
     }
 
-    /// The first word of the spins of each slot.
+    /// The first word of the spins of each of the rank's slots.
     pub fn seats(&mut self) -> Result<Vec<usize>> {
-        let seats = self.engine.fetch::<u32>(Store::Seats, 0, self.design.slots())?;
-        Ok(seats.into_iter().map(|seat| seat as usize * self.design.layout.words()).collect())
+        let seats = self.engine.fetch::<u32>(Store::Seats, 0, self.hand.design.slots())?;
+        Ok(seats.into_iter().map(|seat| seat as usize * self.hand.design.layout.words()).collect())
     }
 
     /// Hands this rank's part of an array to `sink`.
     pub fn read(&mut self, kind: Kind, sink: &mut Sink<'_>) -> Result<()> {
-        let (seats, design) = (self.seats()?, self.design.clone());
-        let seat = |system: usize| seats[design.slot(system / design.rungs, system % design.rungs)];
-        match kind {
-            Kind::Spins | Kind::Packed => self.send_lattices(
-                Store::Spins,
-                &(0..design.slots()).map(seat).collect::<Vec<_>>(),
-                kind == Kind::Packed,
-                sink,
-            ),
-            Kind::Snapshot(rung) => self.send_lattices(Store::Spins, &[seat(rung)], false, sink),
-            Kind::NegativeBonds => {
-                let firsts = (0..design.samples * design.rule.dimensions)
-                    .map(|lattice| lattice * design.layout.words());
-                self.send_lattices(Store::Bonds, &firsts.collect::<Vec<_>>(), false, sink)
+        let (seats, hand, Design { rungs, replicas, rule, .. }) =
+            (self.seats()?, self.hand.clone(), self.design.clone());
+        let seat = |ladder: usize, rung: usize| hand.slot(ladder, rung).map(|slot| seats[slot]);
+        let numbers = match kind {
+            Kind::Spins | Kind::Packed => {
+                let systems = hand.ladders.start * rungs..hand.ladders.end * rungs;
+                let own = systems.filter_map(|system| Some((system, seat(system / rungs, system % rungs)?)));
+                return self.send_lattices(Store::Spins, own, kind == Kind::Packed, sink);
             }
-            Kind::Sums | Kind::Ledgers if self.ranks.rank() > 0 => Ok(()),
-            Kind::Sums => sink(0, Elements::F64(self.sums()?.as_flattened())),
+            Kind::Snapshot(rung) => {
+                return self.send_lattices(Store::Spins, (0..).zip(seat(0, rung)), false, sink);
+            }
+            Kind::NegativeBonds => {
+                // The rank with a sample's first system speaks for all that hold its bonds.
+                let speaks = hand.rungs.start == 0 && hand.ladders.start.is_multiple_of(replicas);
+                let count = usize::from(speaks) * hand.design.samples * rule.dimensions;
+                let firsts = (0..count).map(|lattice| lattice * hand.design.layout.words());
+                let own = (hand.ladders.start / replicas * rule.dimensions..).zip(firsts);
+                return self.send_lattices(Store::Bonds, own, false, sink);
+            }
+            Kind::Sums => self.sums()?.into_flattened(),
             Kind::Ledgers => {
                 let numbers =
                     |ledger: Ledger| [ledger.swaps as f64, ledger.trips.into(), ledger.heading.into()];
-                sink(0, Elements::F64(&self.ledgers()?.into_iter().flat_map(numbers).collect::<Vec<_>>()))
+                self.ledgers()?.into_iter().flat_map(numbers).collect()
             }
-        }
+        };
+        if self.ranks.is_first() { sink(0, Elements::F64(&numbers)) } else { Ok(()) }
     }
 
     /// Takes over stored spins. Ladders are repeated as needed, and so is a single temperature.
@@ -165,23 +170,47 @@ impl Batch {
             ));
             return Err(error.with_remedy("start from a run with equally many, or with one"));
         }
-        let (mut bytes, mut words) = (vec![0.0; shape[3]], vec![0_u32; 2 * layout.layer_words()]);
+        let (mut bytes, lines) = (vec![0.0; shape[3]], layout.lines());
+        self.put_spins(|(ladder, rung), line, sites| {
+            let line = (ladder % ladders * rungs + rung % rungs) * lines + line;
+            arrays.read(&name, (line * bytes.len()) as u64, &mut bytes)?;
+            sites.iter_mut().enumerate().for_each(|(x, site)| *site = bytes[x / 8] as u8 >> (7 - x % 8) & 1);
+            Ok(())
+        })
+    }
+
+    /// Replaces the spins by a byte for each, by ladder, rung and site.
+    pub fn write_spins(&mut self, values: &[u8]) -> Result<()> {
+        let (rungs, lines) = (self.design.rungs, self.design.layout.lines());
+        self.put_spins(|(ladder, rung), line, sites| {
+            sites.copy_from_slice(
+                &values[((ladder * rungs + rung) * lines + line) * sites.len()..][..sites.len()],
+            );
+            Ok(())
+        })
+    }
+
+    /// Replaces the spins by those that `fetch` gives for each line of each ladder and rung.
+    fn put_spins(
+        &mut self,
+        mut fetch: impl FnMut((usize, usize), usize, &mut [u8]) -> Result<()>,
+    ) -> Result<()> {
+        let (design, layout) = (&self.hand.design, &self.hand.design.layout);
+        let (mut sites, mut words) = (vec![0; layout.sides[0]], vec![0_u32; 2 * layout.layer_words()]);
         let [inner, outer] = layout.folds;
         for slot in 0..design.slots() {
-            let (ladder, rung) = design.place(slot);
-            let first_line = (ladder % ladders * rungs + rung % rungs) * layout.lines();
             for layer in layout.layers.clone().chain(layout.ghosts.iter().copied()) {
                 words.fill(0);
                 for line in (layer..outer.side)
                     .step_by(outer.length)
                     .flat_map(|plane| plane * inner.side..(plane + 1) * inner.side)
                 {
-                    arrays.read(&name, ((first_line + line) * bytes.len()) as u64, &mut bytes)?;
+                    fetch(self.hand.system(slot), line, &mut sites)?;
                     let ([place, _], bit) = layout.line(line);
-                    for x in 0..layout.sides[0] {
+                    for (x, &site) in sites.iter().enumerate() {
                         let word =
                             (x + place + layer) % 2 * layout.layer_words() + place * layout.width + x / 2;
-                        words[word] |= (bytes[x / 8] as u32 >> (7 - x % 8) & 1) << bit;
+                        words[word] |= u32::from(site) << bit;
                     }
                 }
                 for (parity, words) in words.chunks(layout.layer_words()).enumerate() {
@@ -211,8 +240,13 @@ impl Batch {
             trips: numbers[1] as u32,
             heading: numbers[2] as u32,
         };
-        self.engine.put(Store::Sums, 0, &values[0])?;
-        self.engine.put(Store::Ledgers, 0, &values[1].chunks(3).map(ledger).collect::<Vec<_>>())
+        let systems = (0..self.hand.design.slots()).map(|slot| self.hand.system(slot));
+        let own = systems.map(|(ladder, rung)| self.design.slot(ladder, rung));
+        let (sums, ledgers): (Vec<_>, Vec<_>) = own
+            .map(|slot| (values[0].as_chunks::<MOMENTS>().0[slot], ledger(&values[1][3 * slot..])))
+            .unzip();
+        self.engine.put(Store::Sums, 0, &sums)?;
+        self.engine.put(Store::Ledgers, 0, &ledgers)
     }
 }
 

@@ -7,23 +7,26 @@ mod crossings;
 pub mod history;
 mod report;
 mod results;
+mod sharing;
 
 pub use batch::{Batch, Clock};
 
 use crate::case::{Case, MOST_SWEEPS};
-use crate::engine::Coupling;
+use crate::engine::{Coupling, Store};
 use crate::moments::moment;
 use arrays::Kind;
 use history::{History, by_rung};
-use pentad_core::array::{ArrayInfo, Sink, Source};
+use pentad_core::array::{ArrayInfo, Given, Sink, Source};
 use pentad_core::backend::Backend;
 use pentad_core::communicator::Communicator;
+use pentad_core::gpu::Buffer;
 use pentad_core::report::{Averages, Fact, Section};
 use pentad_core::solver::{Mesh, Restart, Solver};
 use pentad_core::{Error, Result};
 use results::Results;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value as Json};
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 /// The quantities of the series, with their places among the moments.
@@ -68,6 +71,18 @@ impl SpinsSolver {
 
     fn infos(&self, kinds: &[Kind]) -> Vec<ArrayInfo> {
         self.arrays(kinds).into_iter().map(|(info, ..)| info).collect()
+    }
+
+    /// The batch and the kind of the array with this name.
+    fn find(&self, name: &str) -> Result<(usize, Kind)> {
+        let whole = [Kind::Spins, Kind::NegativeBonds, Kind::Packed, Kind::Sums, Kind::Ledgers];
+        let found = self
+            .arrays(&[&whole, &self.snapshots()[..]].concat())
+            .into_iter()
+            .find(|(info, ..)| info.name == name);
+        found
+            .map(|(_, batch, kind)| (batch, kind))
+            .ok_or_else(|| Error::failure(format!("the spins have no array `{name}`")))
     }
 
     fn snapshots(&self) -> Vec<Kind> {
@@ -158,9 +173,9 @@ impl Solver for SpinsSolver {
         Ok(values)
     }
 
-    fn mesh(&self) -> Mesh {
+    fn mesh(&self) -> Option<Mesh> {
         let cells = self.batches[0].design.layout.sides.clone();
-        Mesh { spacing: vec![1.0; cells.len()], cells }
+        Some(Mesh { spacing: vec![1.0; cells.len()], cells })
     }
 
     fn fields(&self) -> Vec<ArrayInfo> {
@@ -176,15 +191,29 @@ impl Solver for SpinsSolver {
     }
 
     fn read(&mut self, name: &str, sink: &mut Sink<'_>) -> Result<()> {
-        let kinds = [
-            &[Kind::Spins, Kind::NegativeBonds, Kind::Packed, Kind::Sums, Kind::Ledgers],
-            &self.snapshots()[..],
-        ]
-        .concat();
-        let found = self.arrays(&kinds).into_iter().find(|(info, ..)| info.name == name);
-        let (_, batch, kind) =
-            found.ok_or_else(|| Error::failure(format!("the spins have no array `{name}`")))?;
+        let (batch, kind) = self.find(name)?;
         self.batches[batch].read(kind, sink)
+    }
+
+    fn read_on_gpu(&mut self, name: &str, target: &mut Buffer<u8>) -> Result<bool> {
+        let (batch, store) = match self.find(name)? {
+            (batch, Kind::Spins) => (batch, Store::Spins),
+            (batch, Kind::NegativeBonds) => (batch, Store::Bonds),
+            _ => return Ok(false),
+        };
+        self.batches[batch].engine.convert(store, target, false).map(|()| true)
+    }
+
+    fn writable(&self, name: &str) -> Option<RangeInclusive<f64>> {
+        matches!(self.find(name), Ok((_, Kind::Spins))).then_some(0.0..=1.0)
+    }
+
+    fn write(&mut self, name: &str, values: Given<'_>) -> Result<()> {
+        let (batch, _) = self.find(name)?;
+        match values {
+            Given::Host(values) => self.batches[batch].write_spins(values.bytes()),
+            Given::Gpu(values) => self.batches[batch].engine.convert(Store::Spins, values, true),
+        }
     }
 
     fn observers(&self) -> Json {

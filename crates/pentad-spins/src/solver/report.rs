@@ -1,7 +1,7 @@
 //! The spins' part of the report.
 
 use super::analysis::{Analysis, BINDER, Point};
-use super::results::{Results, with_error};
+use super::results::Results;
 use super::{SERIES, SpinsSolver};
 use crate::engine::Store;
 use pentad_core::Result;
@@ -73,11 +73,11 @@ fn critical(results: &Results) -> Section {
         let near = |point: &Point| {
             ((point.temperature - last.temperature.value).abs() <= reach).then_some(point.estimates[BINDER])
         };
-        let title = format!("Binder ratio near the crossing at T = {}", with_error(last.temperature));
+        let title = format!("Binder ratio near the crossing at T = {}", last.temperature);
         let rows = results.crossings.iter().map(|crossing| {
             vec![
                 crossing.lattices.join(" and "),
-                with_error(crossing.temperature),
+                crossing.temperature.to_string(),
                 significant(crossing.binder, 4),
             ]
         });
@@ -104,7 +104,7 @@ fn table(results: &Results) -> Item {
             let time = if time.is_nan() { "–".into() } else { significant(time, 2) };
             place
                 .into_iter()
-                .chain(shown.iter().map(|&index| with_error(point.estimates[index])))
+                .chain(shown.iter().map(|&index| point.estimates[index].to_string()))
                 .chain([time])
                 .collect()
         })
@@ -192,7 +192,8 @@ pub fn pictures(solver: &mut SpinsSolver) -> Result<Section> {
     for rung in rungs {
         let mut values = vec![0.0; pixels[0] * pixels[1]];
         for (line, values) in values.chunks_mut(pixels[0]).enumerate() {
-            let bits = batch.line(Store::Spins, seats[batch.design.slot(0, rung)], line, pixels[0])?;
+            let Some(slot) = batch.hand.slot(0, rung) else { break };
+            let bits = batch.line(Store::Spins, seats[slot], line, pixels[0])?;
             values
                 .iter_mut()
                 .zip(bits.unwrap_or_default())

@@ -6,7 +6,6 @@ use crate::case::Case;
 use crate::settings::Bonds;
 use pentad_core::Warning;
 use pentad_core::report::{Averages, Cell, Fact, Sheet, significant};
-use pentad_core::statistics::Estimate;
 use serde_json::{Map, Value as Json, json};
 use std::sync::Arc;
 
@@ -23,18 +22,6 @@ pub struct Results {
     pub lattices: Vec<Analysis>,
     /// From the smallest pair of lattices to the largest.
     pub crossings: Vec<Crossing>,
-}
-
-/// A value to the second digit of its error, as in "2.2691 ± 0.0012".
-pub fn with_error(Estimate { value, error }: Estimate) -> String {
-    if !value.is_finite() {
-        return "–".into();
-    }
-    if !(error > 1e-12 && error.is_finite()) {
-        return significant(value, 6);
-    }
-    let decimals = (1.0 - error.log10().floor()).max(0.0) as usize;
-    format!("{value:.decimals$} ± {error:.decimals$}")
 }
 
 impl Results {
@@ -175,7 +162,7 @@ impl Results {
     pub fn headlines(&self) -> Vec<Fact> {
         let mut facts = Vec::new();
         if let Some(Crossing { lattices: [small, large], temperature, .. }) = self.crossings.last() {
-            facts.push(Fact::new(format!("T_c, from {small} and {large}"), with_error(*temperature)));
+            facts.push(Fact::new(format!("T_c, from {small} and {large}"), temperature.to_string()));
         } else if self.lattices.len() > 1 && !self.case.controls.vary() {
             facts.push(Fact::new("T_c", "no clear crossing among these temperatures"));
         }
@@ -186,7 +173,7 @@ impl Results {
                 .zip(&point.estimates)
                 .filter(|(_, estimate)| estimate.value.is_finite());
             let main = named.filter(|(name, _)| ["e", "c", "abs_m", "binder"].contains(name));
-            facts.extend(main.map(|(name, &estimate)| Fact::new(name, with_error(estimate))));
+            facts.extend(main.map(|(name, &estimate)| Fact::new(name, estimate.to_string())));
         }
         facts.push(Fact::new("measurements", format!("{} of each system", self.measurements)));
         facts

@@ -54,6 +54,8 @@ pub fn scenes() -> Vec<(&'static str, Spins)> {
         ),
         ("12x10x6 heat bath", Spins::new([12, 10, 6], [4.5]).update(HeatBath).start(Start::Staggered)),
         ("3x131x135", Spins::new([3, 131, 135], [4.5])),
+        ("301x121", Spins::new([301, 121], [CRITICAL])),
+        ("40x13x25 glass", Spins::new([40, 13, 25], [2.0]).bonds(glass())),
         ("45x33 clusters", Spins::new([45, 33], [2.2, CRITICAL]).update(SwendsenWang).tempering_every(2)),
         (
             "10x6x8 antiferromagnet, clusters",
@@ -219,19 +221,42 @@ pub fn all_scenes(backend: &Backend) -> Result<Vec<Comparison>> {
     Ok(comparisons)
 }
 
-/// Compares a scene on so many ranks, as threads, with one.
-pub fn on_ranks(backend: &Backend, name: &str, spins: &Spins, count: usize) -> Result<Comparison> {
-    let run = |ranks| outcome(backend, spins, Tuning::default(), ranks).map(|arrays| arrays.concat());
+/// Compares a scene on ranks that are threads, split so or else three, with one.
+pub fn on_ranks(
+    backend: &Backend,
+    name: &str,
+    spins: &Spins,
+    split: Option<[usize; 3]>,
+) -> Result<Comparison> {
+    let mut tuning = Tuning::default();
+    tuning.split = split.map(Vec::from);
+    let run = |ranks| outcome(backend, spins, tuning.clone(), ranks).map(|arrays| arrays.concat());
+    let count = split.map_or(3, |parts| parts.iter().product());
     let (alone, shared) = (run(Communicator::default())?, on_thread_ranks(count, run));
     let wrong = shared.into_iter().map(|theirs| Ok(unlike(&theirs?, &alone))).sum::<Result<f64>>()?;
-    Ok(Comparison::absolute(format!("{name}: values unlike one rank's, on {count}"), wrong, 0.0, 0.0))
+    let how = split.map_or("3".into(), |[a, b, c]| format!("{a} × {b} × {c}"));
+    Ok(Comparison::absolute(format!("{name}: values unlike one rank's, on {how}"), wrong, 0.0, 0.0))
 }
 
-/// Compares the scenes of local updates on three ranks, whose parts differ in size.
+/// Compares the scenes in three slabs, whose sizes differ, and dealt out in the other ways.
 pub fn three_ranks(backend: &Backend) -> Result<Vec<Comparison>> {
-    let local = scenes().into_iter().filter(|(_, spins)| spins.update != Update::SwendsenWang);
-    let chosen = local.filter(|(name, _)| backend.gpu.is_none() || name.contains("in a field"));
-    chosen.map(|(name, spins)| on_ranks(backend, name, &spins, 3)).collect()
+    let mut trials = Vec::new();
+    for (name, spins) in scenes() {
+        let layers = Case::new(&spins, &Context::default())?.designs[0].layout.layers.len();
+        let mut splits = match name {
+            "2x2 heat bath" => vec![Some([3, 1, 1])],
+            "16x16x16 glass, tempered" => vec![Some([1, 3, 1]), Some([2, 2, 1])],
+            "37x75 antiferromagnet in a field" => vec![Some([1, 2, 2])],
+            "45x33 clusters" | "22x3 heat bath, driven" => vec![Some([1, 2, 1])],
+            _ => Vec::new(),
+        };
+        if spins.update != Update::SwendsenWang && (backend.gpu.is_none() || name.contains("in a field")) {
+            splits.push(Some([1, 1, layers.min(3)]));
+        }
+        splits.extend(backend.gpu.is_none().then_some(None));
+        trials.extend(splits.into_iter().map(|split| (name, spins.clone(), split)));
+    }
+    trials.iter().map(|(name, spins, split)| on_ranks(backend, name, spins, *split)).collect()
 }
 
 /// Checks a benchmark's settings on a small lattice against the plain program. On a GPU, a sweep of the

@@ -18,33 +18,13 @@ const KAUFMAN: &str = "Kaufman, Phys. Rev. 76 (1949) 1232";
 
 /// The spins' checks.
 pub const ALL: &[Check] = &[
-    Check {
-        name: "spin-kernels",
-        source: "one spin at a time, bit for bit",
-        long: false,
-        run: kernels::all_scenes,
-    },
-    Check { name: "spin-ranks", source: "one rank, bit for bit", long: false, run: kernels::three_ranks },
-    Check { name: "small-lattices", source: ENUMERATION, long: false, run: exact::small_lattices },
-    Check { name: "glass", source: ENUMERATION, long: false, run: exact::glass },
-    Check {
-        name: "nishimori",
-        source: "Nishimori's exact energy of the ±J model",
-        long: false,
-        run: exact::nishimori,
-    },
-    Check { name: "finite-ising", source: KAUFMAN, long: false, run: exact::finite_ising },
-    Check { name: "error-bars", source: KAUFMAN, long: false, run: exact::coverage },
-    Check {
-        name: "critical-point",
-        source: "Onsager, Phys. Rev. 65 (1944) 117",
-        long: true,
-        run: exact::critical_point,
-    },
-    Check {
-        name: "many-spins",
-        source: "Onsager's energy, on more than 2³² spins",
-        long: true,
-        run: exact::many_spins,
-    },
+    Check::quick("spin-kernels", "one spin at a time, bit for bit", kernels::all_scenes),
+    Check::quick("spin-ranks", "one rank, bit for bit", kernels::three_ranks),
+    Check::quick("small-lattices", ENUMERATION, exact::small_lattices),
+    Check::quick("glass", ENUMERATION, exact::glass),
+    Check::quick("nishimori", "Nishimori's exact energy of the ±J model", exact::nishimori),
+    Check::quick("finite-ising", KAUFMAN, exact::finite_ising),
+    Check::quick("error-bars", KAUFMAN, exact::coverage),
+    Check::quick("critical-point", "Onsager, Phys. Rev. 65 (1944) 117", exact::critical_point).long(),
+    Check::quick("many-spins", "Onsager's energy, on more than 2³² spins", exact::many_spins).long(),
 ];

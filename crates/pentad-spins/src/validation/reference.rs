@@ -5,7 +5,7 @@
 use crate::case::Case;
 use crate::engine::Design;
 use crate::layout::{GROUP, Phase};
-use crate::rule::{FIRST_TIE_CALL, address, bond_threshold, flip_threshold};
+use crate::rule::{address, bond_threshold, first_tie_call, flip_threshold};
 use crate::settings::Update;
 use pentad_core::random::Purpose;
 use std::collections::HashMap;
@@ -123,15 +123,14 @@ impl Reference<'_> {
     ) {
         let (design, layout) = (self.design(), &self.design().layout);
         let side = layout.sides[0];
-        // A word's ties take their numbers in the order of its bits, which is that of the sites.
-        let mut ties = HashMap::<usize, u32>::new();
         for phase in layout.phases() {
+            // A word's ties take their numbers in the order of its bits, which is that of the sites.
+            let mut ties = HashMap::<usize, u32>::new();
             for site in 0..spins.len() {
                 let (x, (row, bit)) = (site % side, layout.line(site / side));
                 let parity = (1 - model.stagger(site)) as usize / 2;
-                if phase
-                    != (Phase { column: side % 2 == 1 && x + 1 == side, seam: layout.on_seam(row), parity })
-                {
+                let seam = layout.due_bits(row, true) >> bit & 1 == 1;
+                if phase != (Phase { column: side % 2 == 1 && x + 1 == side, seam, parity }) {
                     continue;
                 }
                 let cost = 2.0 * f64::from(spins[site] * model.pull(spins, site))
@@ -147,7 +146,7 @@ impl Reference<'_> {
                 let (threshold, mut number) = (flip_threshold(design.update, cost, temperature), upper << 32);
                 if upper == threshold >> 32 {
                     let earlier = ties.entry(word).or_default();
-                    number |= u64::from(draw(group, FIRST_TIE_CALL + *earlier)[place]);
+                    number |= u64::from(draw(group, first_tie_call(seam) + *earlier)[place]);
                     *earlier += 1;
                 }
                 if number < threshold {

@@ -41,6 +41,10 @@ pub fn all(backend: &Backend) -> Vec<Benchmark> {
         rows.extend([
             ("dirichlet-256-f64", "256³, at a potential of 0, f64", 256, Face::value(0), F64),
             ("open-256-f64", "256³, open, f64", 256, Open, F64),
+            ("neumann-256-f64", "256³, without a gradient, f64", 256, Face::gradient(0), F64),
+            ("periodic-125-f32", "125³, periodic, f32", 125, Periodic, F32),
+            ("periodic-243-f64", "243³, periodic, f64", 243, Periodic, F64),
+            ("periodic-257-f32", "257³, periodic, f32", 257, Periodic, F32),
             ("periodic-384-f32", "384³, periodic, f32", 384, Periodic, F32),
             ("periodic-384-f64", "384³, periodic, f64", 384, Periodic, F64),
             ("periodic-512-f32", "512³, periodic, f32", 512, Periodic, F32),

@@ -2,13 +2,14 @@
 
 use memmap2::MmapMut;
 use pentad_core::backend::Backend;
-use pentad_core::gpu::Buffer;
+use pentad_core::gpu::{Buffer, Gpu};
 use pentad_core::grid::Region;
 use pentad_core::number::Float;
 use pentad_core::report::binary_size;
 use pentad_core::{Error, Result};
+use rayon::prelude::*;
 use std::borrow::Cow;
-use std::ops::Range;
+use std::ops::{Deref, DerefMut, Range};
 
 /// The points of the pieces in which arrays pass through the host.
 pub(crate) const PIECE: usize = 1 << 22;
@@ -31,16 +32,91 @@ pub struct DeviceArray<T>(pub(crate) Place<T>);
 
 #[derive(Debug)]
 pub(crate) enum Place<T> {
-    Host(MmapMut),
+    Host(Bytes),
     Gpu(Buffer<T>),
+}
+
+/// Memory on the host, which is the array's own unless it was [borrowed](DeviceArray::borrow).
+#[derive(Debug)]
+pub(crate) struct Bytes {
+    address: usize,
+    len: usize,
+    _owned: Option<MmapMut>,
+}
+
+impl From<MmapMut> for Bytes {
+    fn from(mut pages: MmapMut) -> Self {
+        Self { address: pages.as_mut_ptr().expose_provenance(), len: pages.len(), _owned: Some(pages) }
+    }
+}
+
+impl Deref for Bytes {
+    type Target = [u8];
+
+    fn deref(&self) -> &[u8] {
+        // SAFETY: the bytes are those of `_owned`, or else `borrow`'s caller vouches for them.
+        unsafe { std::slice::from_raw_parts(std::ptr::with_exposed_provenance(self.address), self.len) }
+    }
+}
+
+impl DerefMut for Bytes {
+    fn deref_mut(&mut self) -> &mut [u8] {
+        // SAFETY: as above.
+        unsafe {
+            std::slice::from_raw_parts_mut(std::ptr::with_exposed_provenance_mut(self.address), self.len)
+        }
+    }
 }
 
 impl<T: Float> DeviceArray<T> {
     pub(crate) fn zeros(backend: &Backend, len: usize) -> Result<Self> {
         Ok(Self(match &backend.gpu {
             Some(gpu) => Place::Gpu(gpu.zeroed(len)?),
-            None => Place::Host(pages(len.saturating_mul(size_of::<T>()))?),
+            None => {
+                // Touching the pages now keeps their allocation out of the first solve.
+                let mut pages = pages(len.saturating_mul(size_of::<T>()))?;
+                let touch = |part: &mut [u8]| part.iter_mut().step_by(4096).for_each(|byte| *byte = 0);
+                backend.cpu.pool.install(|| pages.par_chunks_mut(2 << 20).for_each(touch));
+                Place::Host(pages.into())
+            }
         }))
+    }
+
+    /// Someone else's `len > 0` elements, on a GPU or on the host.
+    ///
+    /// # Safety
+    ///
+    /// They lie at `address`, aligned to 16 bytes on a GPU, until the array and the work on it have ended.
+    /// Nothing else uses them meanwhile, unless both only read.
+    #[doc(hidden)]
+    pub unsafe fn borrow(gpu: Option<&Gpu>, address: u64, len: usize) -> Self {
+        Self(match gpu {
+            // SAFETY: the caller's promise.
+            Some(gpu) => Place::Gpu(unsafe { gpu.borrow(address, len) }),
+            None => Place::Host(Bytes { address: address as usize, len: len * size_of::<T>(), _owned: None }),
+        })
+    }
+
+    /// Overwrites the elements with those of an equally long array, on the host or on the same device.
+    pub fn copy_from(&mut self, other: &Self) -> Result<()> {
+        if self.len() != other.len() {
+            return Err(Error::input(format!("{} elements cannot replace {}", other.len(), self.len()))
+                .with_remedy("give as many values as the grid has points"));
+        }
+        match (&other.0, &mut self.0) {
+            (Place::Gpu(from), Place::Gpu(to)) => to.copy_from(from),
+            (_, Place::Host(to)) => other.read(0, bytemuck::cast_slice_mut(to)),
+            (Place::Host(from), Place::Gpu(to)) => to.write(0, bytemuck::cast_slice(from)),
+        }
+    }
+
+    /// Sets every element to zero.
+    pub(crate) fn clear(&mut self) -> Result<()> {
+        match &mut self.0 {
+            Place::Gpu(buffer) => buffer.clear()?,
+            Place::Host(memory) => memory.fill(0),
+        }
+        Ok(())
     }
 
     /// The number of elements.
@@ -75,7 +151,7 @@ impl<T: Float> DeviceArray<T> {
     /// The address of the first element, on the host or in the GPU's primary context.
     pub fn address(&self) -> u64 {
         match &self.0 {
-            Place::Host(memory) => memory.as_ptr().expose_provenance() as u64,
+            Place::Host(memory) => memory.address as u64,
             Place::Gpu(buffer) => buffer.address(),
         }
     }
@@ -123,10 +199,29 @@ impl<T: Float> DeviceArray<T> {
 
     /// The elements, copied only if they are on a GPU.
     pub(crate) fn on_host(&self) -> Result<Cow<'_, [T]>> {
-        match &self.0 {
-            Place::Host(memory) => Ok(bytemuck::cast_slice(memory).into()),
-            Place::Gpu(buffer) => buffer.to_vec().map(Cow::from),
+        self.part_on_host(0..self.len())
+    }
+
+    /// The same for some of them.
+    pub(crate) fn part_on_host(&self, range: Range<usize>) -> Result<Cow<'_, [T]>> {
+        if let Some(whole) = self.as_slice() {
+            return Ok(whole[range].into());
         }
+        let mut values = vec![T::default(); range.len()];
+        self.read(range.start, &mut values).map(|()| values.into())
+    }
+
+    /// Lets `fill` give all of some elements on the host.
+    pub(crate) fn overwrite(
+        &mut self,
+        range: Range<usize>,
+        fill: impl FnOnce(&mut [T]) -> Result<()>,
+    ) -> Result<()> {
+        if let Some(whole) = self.as_mut_slice() {
+            return fill(&mut whole[range]);
+        }
+        let mut values = vec![T::default(); range.len()];
+        fill(&mut values).and_then(|()| self.write(range.start, &values))
     }
 
     fn range(&self, offset: usize, count: usize) -> Result<Range<usize>> {

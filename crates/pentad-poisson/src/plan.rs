@@ -4,15 +4,17 @@ use crate::case::charges::DEFAULT_ORDER;
 use crate::case::{Balance, Case};
 use crate::cuda::Library;
 use crate::memory::DeviceArray;
-use crate::problem::{AXIS_NAMES, Ends, Problem, Wall};
+use crate::problem::{Ends, Problem, Wall};
 use crate::settings::{Face, Format, Kernel, Poisson, Spacing};
 use crate::solver::PoissonSolver;
+use crate::transform::schedule::Schedule;
 use crate::{reusable, transform};
 use pentad_core::backend::Backend;
 use pentad_core::communicator::Communicator;
+use pentad_core::grid::AXIS_NAMES;
 use pentad_core::number::Float;
 use pentad_core::report::{Fact, significant};
-use pentad_core::solver::{Context, Memory, Plan, Precision, Solver};
+use pentad_core::solver::{Context, Memory, Plan, Precision, Solver, Split, Tuning};
 use pentad_core::{Error, Result, Warning};
 use serde_json::Value as Json;
 use std::sync::{Arc, OnceLock};
@@ -24,6 +26,7 @@ const STAGING: u64 = 48 << 20;
 pub struct PoissonPlan {
     case: Arc<Case>,
     precision: Precision,
+    tuning: Tuning,
     balance: OnceLock<Balance>,
 }
 
@@ -37,7 +40,7 @@ impl PoissonPlan {
         }
         let (case, precision) =
             (Case::new(settings, &context.folder)?, context.precision.unwrap_or(Precision::F64));
-        Ok(Self { case: Arc::new(case), precision, balance: OnceLock::new() })
+        Ok(Self { case: Arc::new(case), precision, tuning: context.tuning.clone(), balance: OnceLock::new() })
     }
 
     fn element(&self) -> usize {
@@ -210,7 +213,8 @@ impl Plan for PoissonPlan {
     }
 
     fn memory(&self, on_gpu: bool, ranks: usize) -> Memory {
-        let (problem, element) = (&self.case.problem, self.element());
+        let (problem, element) =
+            (&self.case.problem.shared(&self.tuning, ranks).unwrap_or(self.case.problem), self.element());
         let array = (problem.count().div_ceil(ranks) * element) as u64;
         let Memory { mut host, mut gpu } = reusable::memory(problem, element, on_gpu, ranks);
         if problem.kernel == Kernel::Spectral {
@@ -223,6 +227,21 @@ impl Plan for PoissonPlan {
         }
         let exported = if self.case.settings.formats.is_empty() { 0 } else { 2 * problem.dimensions as u64 };
         Memory { host: host + (2 * u64::from(on_gpu) + exported) * array + STAGING.min(8 * array), gpu }
+    }
+
+    fn split(&self, ranks: usize) -> Result<Split> {
+        let problem = self.case.problem.shared(&self.tuning, ranks)?;
+        let schedule = Schedule::new(
+            &transform::modes_of(&problem.arranged().0, None),
+            problem.parts(ranks),
+            ranks - 1,
+            false,
+        );
+        let parts = match problem.parts(ranks) {
+            [1, slabs] => format!("{slabs} slabs along {}", AXIS_NAMES[problem.last_axis()]),
+            [y, z] => format!("{y} × {z} pencils along x"),
+        };
+        Ok(Split { parts, bytes_per_step: (schedule.sent(ranks - 1) * self.element()) as f64 })
     }
 
     fn memory_advice(&self) -> (&'static str, String) {
@@ -251,7 +270,11 @@ impl Plan for PoissonPlan {
     }
 
     fn build(&self, backend: &Backend, ranks: Communicator) -> Result<Box<dyn Solver>> {
-        let (case, balance) = (Arc::clone(&self.case), self.balance(backend)?);
+        let (mut case, balance) = (Arc::clone(&self.case), self.balance(backend)?);
+        let problem = case.problem.shared(&self.tuning, ranks.size())?;
+        if problem != case.problem {
+            Arc::make_mut(&mut case).problem = problem;
+        }
         Ok(match self.precision {
             Precision::F32 => Box::new(PoissonSolver::<f32>::new(case, balance, backend, ranks)?),
             _ => Box::new(PoissonSolver::<f64>::new(case, balance, backend, ranks)?),

@@ -2,10 +2,9 @@
 
 use crate::settings::{Centering, Kernel};
 use pentad_core::communicator::Communicator;
-use pentad_core::grid::{Region, share};
-
-/// The names of the axes.
-pub const AXIS_NAMES: [&str; 3] = ["x", "y", "z"];
+use pentad_core::grid::{Region, Subdomain};
+use pentad_core::solver::Tuning;
+use pentad_core::{Error, Result};
 
 /// What a wall prescribes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -87,6 +86,8 @@ pub struct Problem {
     pub permittivity: f64,
     /// κ², the inverse square of the screening length.
     pub screening: f64,
+    /// The [`parts`](Self::parts) that the case asks for.
+    pub split: Option<[usize; 2]>,
 }
 
 impl Problem {
@@ -141,11 +142,55 @@ impl Problem {
         self.axes.iter().rposition(|axis| !axis.is_trivial()).unwrap_or(0)
     }
 
-    /// The points that a rank holds, which are consecutive in the whole array.
+    /// Whether all three axes matter, so that y can be shared too.
+    fn is_solid(&self) -> bool {
+        self.axes.iter().all(|axis| !axis.is_trivial())
+    }
+
+    /// The ranks along y and along the last axis: slabs if there are layers enough, and otherwise pencils.
+    pub fn parts(&self, ranks: usize) -> [usize; 2] {
+        let across = (1..=ranks).filter(|&count| self.is_solid() && ranks.is_multiple_of(count));
+        let fitting =
+            across.map(|count| [count, ranks / count]).find(|parts| 2 * parts[1] <= self.axes[2].points);
+        self.split.filter(|_| ranks > 1).or(fitting).unwrap_or([1, ranks])
+    }
+
+    /// The problem as so many ranks share it. Fails unless each gets a part that its differences can work on.
+    pub fn shared(mut self, tuning: &Tuning, ranks: usize) -> Result<Self> {
+        let last = self.last_axis();
+        if let Some(given) = tuning.parts(self.dimensions, ranks)? {
+            let parts = [if self.is_solid() { given[1] } else { 1 }, given[last]];
+            if parts[0] * parts[1] != ranks {
+                return Err(Error::input(format!("{given:?} cuts the rows, which stay whole"))
+                    .at("tuning.split")
+                    .with_remedy("give slabs such as [1, 1, 4], or pencils such as [1, 2, 2]"));
+            }
+            self.split = Some(parts);
+        }
+        for (axis, parts) in [1, last].into_iter().zip(self.parts(ranks)) {
+            let layers = self.axes[axis].points;
+            if parts > 1 && layers < 2 * parts {
+                return Err(Error::input(format!(
+                    "{layers} layers leave fewer than 2 for each of {parts} ranks"
+                ))
+                .at("poisson.cells")
+                .with_remedy("use fewer ranks"));
+            }
+        }
+        Ok(self)
+    }
+
+    /// The points that one of so many ranks holds, and its neighbours.
+    pub fn block(&self, rank: usize, ranks: usize) -> Subdomain {
+        let [across, along] = self.parts(ranks);
+        let mut parts = [1, across, 1];
+        parts[self.last_axis()] *= along;
+        Subdomain::new(self.points(), [true; 3], parts, rank, 0).expect("no part is thinner than no halo")
+    }
+
+    /// The points that a rank holds: a slab or a pencil of whole rows.
     pub fn slab(&self, ranks: &Communicator) -> Region {
-        let axis = self.last_axis();
-        Region::whole(self.points())
-            .with_range(axis, share(self.axes[axis].points, ranks.size(), ranks.rank()))
+        self.block(ranks.rank(), ranks.size()).owned
     }
 
     /// The same problem on the same array, with its axes where the passes want them: the last one that

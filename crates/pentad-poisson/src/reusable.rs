@@ -1,15 +1,15 @@
 //! The plan that is made once and solves many times, with new sources and new values on the walls.
 
 use crate::case::{Case, sample};
-use crate::memory::{DeviceArray, Place};
-use crate::problem::{AXIS_NAMES, Problem, Wall};
+use crate::memory::DeviceArray;
+use crate::problem::{Problem, Wall};
 use crate::settings::{Centering, Kernel, Poisson};
 use crate::transform::Transform;
 use crate::{cuda, transform};
 use pentad_core::backend::{Backend, Device};
 use pentad_core::communicator::Communicator;
 use pentad_core::gpu::{self, Arg};
-use pentad_core::grid::Region;
+use pentad_core::grid::{AXIS_NAMES, Region};
 use pentad_core::number::Float;
 use pentad_core::report::binary_size;
 use pentad_core::solver::Memory;
@@ -101,6 +101,30 @@ impl<T: Float> Plan<T> {
     /// The same on a device that is open already.
     #[doc(hidden)]
     pub fn on(settings: &Poisson, backend: &Backend) -> Result<Self> {
+        Self::for_case(&Self::checked(settings, backend)?, backend, &Communicator::default())
+    }
+
+    /// The same for arrays that have x first and the last axis fastest. Its walls count the axes in that
+    /// reversed order too.
+    #[doc(hidden)]
+    pub fn reversed(settings: &Poisson, backend: &Backend) -> Result<Self> {
+        let case = Self::checked(settings, backend)?;
+        let (mut problem, dimensions) = (case.problem, case.problem.dimensions);
+        problem.axes[..dimensions].reverse();
+        let mut plan = Self::build(backend, &problem, &Communicator::default())?;
+        for wall in case.walls.iter().filter(|wall| !wall.values.is_zero()) {
+            let face = Region::whole(case.problem.points()).with_range(wall.axis, 0..1);
+            let (mut values, width) =
+                (vec![T::default(); face.cells()], face.size[usize::from(wall.axis == 0)]);
+            sample(&backend.cpu, &wall.values, face, &mut values);
+            let columns = (0..width).flat_map(|column| values[column..].iter().step_by(width).copied());
+            plan.wall(dimensions - 1 - wall.axis, wall.side)?.write(0, &columns.collect::<Vec<_>>())?;
+        }
+        Ok(plan)
+    }
+
+    /// The case of settings that are sound and fit in memory.
+    fn checked(settings: &Poisson, backend: &Backend) -> Result<Case> {
         let case = Case::new(settings, ".".as_ref())?;
         let (need, free) =
             (memory(&case.problem, size_of::<T>(), backend.gpu.is_some(), 1), backend.free_memory()?);
@@ -114,8 +138,7 @@ impl<T: Float> Plan<T> {
             );
             return Err(Error::input(message).at("poisson.cells").with_remedy("use fewer cells"));
         }
-        case.balance(&backend.cpu, f64::MAX)?;
-        Self::for_case(&case, backend, &Communicator::default())
+        case.balance(&backend.cpu, f64::MAX).map(|_| case)
     }
 
     /// One rank's plan, with a case's values on the walls.
@@ -211,13 +234,13 @@ impl<T: Float> Plan<T> {
             match walls {
                 _ if given().next().is_none() => transform.run(Some(source), potential),
                 None => {
-                    copy(Some(source), potential)?;
+                    potential.copy_from(source)?;
                     lift(potential)?;
                     transform.run(None, potential)?;
                     pin(potential)
                 }
                 Some((seven_point, part)) => {
-                    copy(None, part)?;
+                    part.clear()?;
                     lift(part)?;
                     seven_point.run(None, part)?;
                     pin(part)?;
@@ -245,6 +268,26 @@ impl<T: Float> Plan<T> {
         unsafe { self.transform.time(source, potential) }
     }
 
+    /// Whether the lower (0) or the upper (1) face of an axis has a value, a gradient, or neither.
+    #[doc(hidden)]
+    pub fn wall_kind(&self, axis: usize, side: usize) -> Option<&'static str> {
+        self.problem
+            .axes
+            .get(axis)?
+            .wall(side)
+            .map(|wall| if wall == Wall::Value { "value" } else { "gradient" })
+    }
+
+    /// Whether only a neutral source has a solution, so that a solve leaves out its mean.
+    pub fn needs_neutrality(&self) -> bool {
+        self.problem.needs_neutrality()
+    }
+
+    /// The values on a face, if it is a wall.
+    pub(crate) fn wall_values(&self, axis: usize, side: usize) -> Option<&DeviceArray<T>> {
+        self.faces.iter().find(|face| face.place == [axis, side]).map(|face| &face.values)
+    }
+
     /// With the spectral kernel, the part of the last potential that the walls' values gave.
     pub(crate) fn walls_part(&self) -> Option<&DeviceArray<T>> {
         self.walls.as_ref().map(|(_, part)| part).filter(|_| self.faces.iter().any(|face| !face.is_zero))
@@ -269,17 +312,6 @@ impl<T> std::fmt::Debug for Plan<T> {
             .field("device", &self.backend.describe())
             .finish_non_exhaustive()
     }
-}
-
-/// Overwrites an array with another on its device, or with zeros.
-fn copy<T: Float>(from: Option<&DeviceArray<T>>, to: &mut DeviceArray<T>) -> Result<()> {
-    match (from.map(|from| &from.0), &mut to.0) {
-        (Some(Place::Gpu(from)), Place::Gpu(to)) => return to.copy_from(from),
-        (_, Place::Gpu(to)) => return to.clear(),
-        (Some(Place::Host(from)), Place::Host(to)) => to.copy_from_slice(from),
-        (_, Place::Host(to)) => to.fill(0),
-    }
-    Ok(())
 }
 
 /// Sets a patch to `keep` times itself plus `scale` times some values, with this kernel on a GPU.

@@ -1,11 +1,10 @@
 //! The `[poisson]` table, for case files and for Rust alike.
 
-use pentad_io::value::Value;
+use pentad_io::value::{ArraySource, Value};
 pub use pentad_io::volume::LengthUnit;
 use schemars::JsonSchema;
 use serde::de::{self, Deserializer, SeqAccess, Visitor};
 use serde::{Deserialize, Serialize};
-use std::path::PathBuf;
 
 /// The potential of a charge density on a uniform grid: −permittivity · Laplacian(potential) = source.
 ///
@@ -86,8 +85,9 @@ pub enum Kernel {
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Charges {
-    /// A PQR file, an extended XYZ file, or a CSV file with the columns `x`, `y`, `z` and `charge`.
-    pub file: Option<PathBuf>,
+    /// A PQR file, an extended XYZ file, or a CSV file with the columns `x`, `y`, `z` and `charge`. Or an
+    /// array with such a row for each charge.
+    pub file: Option<ArraySource>,
     /// Charges written out, each as its coordinates and then its charge.
     pub points: Option<Vec<Vec<f64>>>,
     /// The number of points along each axis over which a B-spline spreads a charge, from 1 to 12. The
@@ -97,33 +97,7 @@ pub struct Charges {
     pub padding: Option<f64>,
 }
 
-/// The faces of the domain. The more specific key wins, and the default is periodic.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
-#[schemars(rename = "PoissonBoundary")]
-#[non_exhaustive]
-pub struct Boundary {
-    /// Every face.
-    pub all: Option<Face>,
-    /// The two faces across x.
-    pub x: Option<Face>,
-    /// The two faces across y.
-    pub y: Option<Face>,
-    /// The two faces across z.
-    pub z: Option<Face>,
-    /// The lower face across x.
-    pub x_min: Option<Face>,
-    /// The upper face across x.
-    pub x_max: Option<Face>,
-    /// The lower face across y.
-    pub y_min: Option<Face>,
-    /// The upper face across y.
-    pub y_max: Option<Face>,
-    /// The lower face across z.
-    pub z_min: Option<Face>,
-    /// The upper face across z.
-    pub z_max: Option<Face>,
-}
+pentad_core::boundary_table!(Face, "PoissonBoundary");
 
 /// What holds at a face. A file of values has the face's shape, or the grid's, whose outermost layer is taken.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -204,31 +178,7 @@ impl Charges {
         Self::default()
     }
 
-    pentad_core::setters!(file: impl Into<PathBuf>, points: impl Into<Vec<Vec<f64>>>, order: usize, padding: f64);
-}
-
-impl Boundary {
-    /// Periodic on every face.
-    pub fn new() -> Self {
-        Self::default()
-    }
-
-    pentad_core::setters!(
-        all: Face, x: Face, y: Face, z: Face, x_min: Face, x_max: Face, y_min: Face, y_max: Face, z_min: Face,
-        z_max: Face
-    );
-
-    /// Every key: `all`, the axes, and then the lower and the upper face of each.
-    pub(crate) fn entries(&mut self) -> [&mut Option<Face>; 10] {
-        let Self { all, x, y, z, x_min, x_max, y_min, y_max, z_min, z_max } = self;
-        [all, x, y, z, x_min, x_max, y_min, y_max, z_min, z_max]
-    }
-}
-
-impl From<Face> for Boundary {
-    fn from(face: Face) -> Self {
-        Self::new().all(face)
-    }
+    pentad_core::setters!(file: impl Into<ArraySource>, points: impl Into<Vec<Vec<f64>>>, order: usize, padding: f64);
 }
 
 impl Face {

@@ -42,6 +42,19 @@ fn threads_do_not_change_a_bit() {
 }
 
 #[test]
+fn equal_parts_are_traded_in_place() {
+    let faces = ["pp pp pp", "vg gg gv", "oo oo oo", "pp pp oo", "oo pp pp", "pp oo pp"];
+    for (faces, split) in
+        faces.iter().flat_map(|faces| [[1, 1, 2], [1, 1, 3], [1, 2, 3]].map(|split| (faces, split)))
+    {
+        for (cells, kernel) in [([7, 6, 12], Kernel::Fd2), ([20, 12, 6], Kernel::Spectral)] {
+            let scene = discrete::scene(&cells, faces, Centering::Cell).kernel(kernel);
+            assert_all_pass(vec![discrete::on_ranks(&cpu(1), faces, &scene, &split).unwrap()]);
+        }
+    }
+}
+
+#[test]
 fn the_gpu_kernels_solve_awkward_sizes() {
     assert_all_pass(discrete::sizes(&pentad_emulator::backend()).unwrap());
 }
@@ -53,9 +66,13 @@ fn the_gpu_kernel_that_joins_two_passes_solves() {
 }
 
 #[test]
-fn three_gpu_ranks_give_the_spectral_field_of_one() {
+fn slabs_and_pencils_on_gpus_give_the_result_of_one_rank() {
     let scene = discrete::scene(&[6, 7], "oo pp", Centering::Cell).kernel(Kernel::Spectral);
-    assert_all_pass(vec![discrete::on_three_ranks(&pentad_emulator::backend(), "strip", &scene).unwrap()]);
+    assert_all_pass(vec![discrete::on_ranks(&pentad_emulator::backend(), "strip", &scene, &[1, 3]).unwrap()]);
+    let scene = discrete::scene(&[4, 4, 4], "pp oo pp", Centering::Cell);
+    assert_all_pass(vec![
+        discrete::on_ranks(&pentad_emulator::backend(), "slab", &scene, &[1, 2, 2]).unwrap(),
+    ]);
 }
 
 #[test]
@@ -92,9 +109,11 @@ fn a_plan_takes_new_sources_and_walls_without_allocating() {
 
 #[test]
 fn memory_beside_the_source_stays_within_bounds() {
-    for (face, most) in [(Face::Periodic, 1.1), (Face::Open, 6.0)] {
-        let plan = pentad_poisson::plan(&Poisson::new([256; 3]).boundary(face), &Context::default()).unwrap();
-        let arrays = plan.memory(true, 1).gpu as f64 / f64::from(8 << 24) - 1.0;
+    for (side, face, most) in [(256, Face::Periodic, 1.1), (259, Face::Periodic, 1.1), (256, Face::Open, 6.0)]
+    {
+        let plan =
+            pentad_poisson::plan(&Poisson::new([side; 3]).boundary(face), &Context::default()).unwrap();
+        let arrays = plan.memory(true, 1).gpu as f64 / (8 * side.pow(3)) as f64 - 1.0;
         assert!((1.0..most).contains(&arrays), "{arrays}");
     }
 }

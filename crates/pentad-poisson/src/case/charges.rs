@@ -1,9 +1,9 @@
 //! Point charges, spread on the grid by B-splines.
 
 use super::files::Files;
-use crate::problem::{AXIS_NAMES, Ends, Problem, Wall};
+use crate::problem::{Ends, Problem, Wall};
 use crate::settings::{Centering, Charges};
-use pentad_core::grid::Region;
+use pentad_core::grid::{AXIS_NAMES, Region};
 use pentad_core::number::Float;
 use pentad_core::report::significant;
 use pentad_core::{Error, Result};

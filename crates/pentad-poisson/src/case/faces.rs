@@ -1,18 +1,15 @@
 //! The faces of the domain.
 
-use crate::problem::{AXIS_NAMES, Ends, Wall};
+use crate::problem::{Ends, Wall};
 use crate::settings::{Boundary, Face};
+use pentad_core::boundary::face_key;
+use pentad_core::grid::AXIS_NAMES;
 use pentad_core::{Error, Result};
 
-/// The keys of the boundary table, in the order of [`Boundary::entries`].
-pub const KEYS: [&str; 10] = ["all", "x", "y", "z", "x_min", "x_max", "y_min", "y_max", "z_min", "z_max"];
-
 /// The setting that decides a face, and its key.
-pub fn setting(boundary: &Boundary, axis: usize, side: usize) -> (String, Face) {
-    let (entries, own) = (boundary.clone().entries().map(Option::take), 4 + 2 * axis + side);
-    let given = [own, 1 + axis, 0].into_iter().find_map(|index| Some((index, entries[index].clone()?)));
-    let (index, face) = given.unwrap_or((own, Face::Periodic));
-    (format!("poisson.boundary.{}", KEYS[index]), face)
+pub fn setting(boundary: &Boundary, axis: usize, side: usize) -> (String, &Face) {
+    let (key, face) = boundary.face(axis, side);
+    (format!("poisson.boundary.{key}"), face)
 }
 
 fn wall(face: &Face) -> Option<Wall> {
@@ -25,7 +22,7 @@ fn wall(face: &Face) -> Option<Wall> {
 
 fn of_axis(boundary: &Boundary, axis: usize) -> Result<Ends> {
     let sides = [0, 1].map(|side| setting(boundary, axis, side));
-    let [lower, upper] = sides.each_ref().map(|(_, face)| face);
+    let [lower, upper] = sides.each_ref().map(|&(_, face)| face);
     match (wall(lower).zip(wall(upper)), lower) {
         (Some(walls), _) => return Ok(Ends::Walls(walls.into())),
         (None, Face::Periodic) if lower == upper => return Ok(Ends::Periodic),
@@ -36,9 +33,9 @@ fn of_axis(boundary: &Boundary, axis: usize) -> Result<Ends> {
         Some(side) => (side, "periodic"),
         None => (usize::from(*upper == Face::Open), "open"),
     };
-    let [name, other] = [lone, 1 - lone].map(|side| KEYS[4 + 2 * axis + side]);
+    let [name, other] = [lone, 1 - lone].map(|side| face_key(axis, side));
     // The key of a face that is periodic by default appears nowhere in the case.
-    let is_given = boundary.clone().entries()[4 + 2 * axis + lone].is_some();
+    let is_given = boundary.face(axis, lone).0 == name && boundary.given(axis, lone).is_some();
     Err(Error::input(format!("{name} is {kind}, but the opposite face, {other}, is not"))
         .at(&sides[if is_given { lone } else { 1 - lone }].0)
         .with_remedy(format!("make both {kind}, or give each a value or a gradient")))
@@ -46,17 +43,13 @@ fn of_axis(boundary: &Boundary, axis: usize) -> Result<Ends> {
 
 /// How each axis ends.
 pub fn ends(boundary: &Boundary, dimensions: usize) -> Result<[Ends; 3]> {
-    let mut keys = boundary.clone();
-    let keys = keys.entries();
     let mut ends = [Ends::Periodic; 3];
     for axis in 0..3 {
         if axis < dimensions {
             ends[axis] = of_axis(boundary, axis)?;
-        } else if let Some(index) =
-            [1 + axis, 4 + 2 * axis, 5 + 2 * axis].into_iter().find(|&index| keys[index].is_some())
-        {
+        } else if let Some(key) = boundary.key_along(axis) {
             return Err(Error::input(format!("a grid in {dimensions}D has no {} axis", AXIS_NAMES[axis]))
-                .at(format!("poisson.boundary.{}", KEYS[index]))
+                .at(format!("poisson.boundary.{key}"))
                 .with_remedy("remove this key, or give the grid that axis"));
         }
     }

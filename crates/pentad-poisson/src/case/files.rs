@@ -11,11 +11,13 @@ use std::path::Path;
 /// Every array that the settings name, with its key.
 pub fn sources(settings: &mut Poisson) -> Vec<(String, &mut ArraySource)> {
     let faces =
-        super::faces::KEYS.iter().zip(settings.boundary.entries()).filter_map(|(key, face)| match face {
-            Some(Face::Value(value) | Face::Gradient(value)) => {
-                Some((format!("poisson.boundary.{key}"), value))
+        pentad_core::boundary::KEYS.iter().zip(settings.boundary.entries()).filter_map(|(key, face)| {
+            match face {
+                Some(Face::Value(value) | Face::Gradient(value)) => {
+                    Some((format!("poisson.boundary.{key}"), value))
+                }
+                _ => None,
             }
-            _ => None,
         });
     let values = settings.source.iter_mut().map(|value| ("poisson.source".to_owned(), value)).chain(faces);
     values.filter_map(|(key, value)| Some((key, value.sources_mut().pop()?))).collect()
@@ -33,7 +35,7 @@ pub struct Files {
 impl Files {
     /// Reads the files of settings whose paths are absolute.
     pub fn open(settings: &mut Poisson) -> Result<Self> {
-        let (given, path) =
+        let (given, file) =
             (settings.length_unit, settings.charges.as_ref().and_then(|charges| charges.file.clone()));
         let (mut grids, mut units) = (Vec::<(ArraySource, Volume, f64)>::new(), Vec::new());
         for (key, source) in sources(settings) {
@@ -49,7 +51,12 @@ impl Files {
             grids.push((source.clone(), volume, 1.0));
         }
         let key = "poisson.charges.file";
-        let charges = path.map(|path| Charges::parse(&Text::open(&path)?)).transpose();
+        let charges = file
+            .map(|file| match &file {
+                ArraySource::Path(path) if !file.is_array() => Charges::parse(&Text::open(path)?),
+                _ => Charges::from_array(&file.open(Path::new(""))?),
+            })
+            .transpose();
         let mut charges = charges.map_err(|error| error.at(key))?;
         units.extend(charges.as_ref().and_then(|charges| Some((key.into(), charges.unit?))));
 

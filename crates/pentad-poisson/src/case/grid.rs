@@ -2,9 +2,10 @@
 
 use super::files::Files;
 use super::{faces, positive};
-use crate::problem::{AXIS_NAMES, Axis, Ends, Problem};
+use crate::problem::{Axis, Ends, Problem};
 use crate::settings::{Poisson, Spacing};
 use crate::transform::modes::next_smooth;
+use pentad_core::grid::AXIS_NAMES;
 use pentad_core::{Error, Result};
 use pentad_io::charges::Charge;
 use pentad_io::volume::Placement;
@@ -164,6 +165,7 @@ pub fn resolve(settings: &Poisson, files: &Files, charges: &[Charge]) -> Result<
         permittivity: positive("permittivity", settings.permittivity)?.unwrap_or(1.0),
         screening: positive("screening_length", settings.screening_length)?
             .map_or(0.0, |length| length.powi(-2)),
+        split: None,
     };
     Ok((problem, [0, 1, 2].map(corner)))
 }

@@ -95,9 +95,11 @@ impl Case {
     pub fn new(settings: &Poisson, folder: &Path) -> Result<Self> {
         let mut settings = settings.clone();
         files::sources(&mut settings).into_iter().for_each(|(_, source)| source.make_absolute(folder));
-        if let Some(path) = settings.charges.as_mut().and_then(|charges| charges.file.as_mut()) {
-            *path = std::path::absolute(folder.join(&path)).unwrap_or_else(|_| folder.join(&path));
-        }
+        settings
+            .charges
+            .iter_mut()
+            .flat_map(|charges| &mut charges.file)
+            .for_each(|file| file.make_absolute(folder));
         let files = Files::open(&mut settings)?;
         let charges = charges::gather(settings.charges.as_ref(), &files)?;
         let (problem, origin) = grid::resolve(&settings, &files, &charges)?;
@@ -118,7 +120,7 @@ impl Case {
                     axis,
                     side,
                     kind,
-                    values: quantity(key, &value, Some([axis, side]))?,
+                    values: quantity(key, value, Some([axis, side]))?,
                 });
             }
         }

@@ -2,8 +2,9 @@
 
 use super::files::Files;
 use super::grid::SAME_LENGTH;
-use crate::problem::{AXIS_NAMES, Problem};
+use crate::problem::Problem;
 use pentad_core::expression::{Column, Expression};
+use pentad_core::grid::AXIS_NAMES;
 use pentad_core::{Error, Result};
 use pentad_io::array::Array;
 use pentad_io::value::Value;

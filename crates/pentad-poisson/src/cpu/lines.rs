@@ -28,13 +28,15 @@ fn mix<T: Float, S: Simd>(simd: S, table: &Mix<T>, from: &[Entry<T, S>], to: &mu
 }
 
 impl<T: Float> Along<T> {
-    /// The transform for these modes.
-    pub fn new(modes: Modes) -> Self {
+    /// The transform for these modes, of lines that hold a point of each of so many equal stretches in turn.
+    pub fn new(modes: Modes, interleaved: usize) -> Self {
         let (stages, line) = Stages::with_line(modes);
         let place =
             |(place, terms): (usize, &[u32; 2])| if line.is_plain() { terms[0] } else { place as u32 };
         let places = line.analyse.from.iter().enumerate().map(place).collect();
-        Self { stages, points: (0..modes.axis.points as u32).collect(), places, line }
+        let point =
+            |at: usize| (at % interleaved * (modes.axis.points / interleaved) + at / interleaved) as u32;
+        Self { stages, points: (0..modes.axis.points).map(point).collect(), places, line }
     }
 
     /// Turns a Fourier transform into Hartley's, in place. It is its own transpose.

@@ -51,9 +51,10 @@ fn lanes<T: Float, S: Simd>(_: S) -> usize {
 }
 
 impl<T: Float> Engine<T> {
-    /// The engine for these modes.
-    pub fn new(cpu: &Cpu, modes: &[Modes; 3], green: Green<T>) -> Result<Self> {
-        let axes = modes.map(Along::<T>::new);
+    /// The engine for these modes, with the layers of so many ranks in turn along z.
+    pub fn new(cpu: &Cpu, modes: &[Modes; 3], interleaved: usize, green: Green<T>) -> Result<Self> {
+        let axes =
+            [0, 1, 2].map(|axis| Along::<T>::new(modes[axis], if axis == 2 { interleaved } else { 1 }));
         let is_long = axes.iter().any(|along| along.line.length > LONG_LINE);
         let level = cpu.levels().last().filter(|_| is_long).map_or(cpu.level, |cpu| cpu.level);
         let group = 2 * with_simd!(level, simd => lanes::<T, _>(simd));

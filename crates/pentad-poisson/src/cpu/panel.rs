@@ -5,6 +5,7 @@
 use super::WIDEST;
 use super::fourier::Entry;
 use fearless_simd::{Simd, SimdBase};
+use pentad_core::backend::prefetch;
 use pentad_core::number::{Float, Lanes};
 use std::slice;
 
@@ -26,17 +27,17 @@ pub struct Lines<T> {
 /// So many values at `from` are readable.
 #[inline(always)]
 unsafe fn load<T: Float, S: Simd>(simd: S, from: *const T, count: usize) -> Lanes<T, S> {
-    let mut padded = [T::default(); WIDEST];
     // SAFETY: the caller vouches for `count` values, and no more are read.
     unsafe {
         if count >= Lanes::<T, S>::LEN {
             return Lanes::load(simd, slice::from_raw_parts(from, Lanes::<T, S>::LEN));
         }
+        let mut padded = [T::default(); WIDEST];
         if count > 0 {
             padded.as_mut_ptr().copy_from_nonoverlapping(from, count);
         }
+        Lanes::load(simd, &padded)
     }
-    Lanes::load(simd, &padded)
 }
 
 /// The reverse of [`load`].
@@ -149,14 +150,32 @@ pub unsafe fn move_rows<T: Float, S: Simd, const OUT: bool>(
 /// How many values ahead columns are fetched, since the processor does not follow their stride.
 const AHEAD: usize = 6;
 
+const CACHE_LINE: usize = 64;
+
+/// Moves one value of each of `count` columns into an entry, or `OUT` of it.
 #[inline(always)]
-fn prefetch<T>(address: *const T) {
-    #[cfg(target_arch = "x86_64")]
-    // SAFETY: a prefetch never faults, whatever its address.
-    unsafe {
-        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(address.cast());
+unsafe fn move_entry<T: Float, S: Simd, const OUT: bool>(
+    simd: S,
+    first: *mut T,
+    count: usize,
+    stride: usize,
+    entry: &mut Entry<T, S>,
+) {
+    for which in 0..2 {
+        let start = which * Lanes::<T, S>::LEN;
+        let (at, count) = (first.wrapping_add(start), count.saturating_sub(start));
+        if (start * size_of::<T>()).is_multiple_of(CACHE_LINE) {
+            prefetch(at.wrapping_add(AHEAD * stride));
+        }
+        // SAFETY: the caller vouches for the values, and at most `count` are touched.
+        unsafe {
+            if OUT {
+                store(*part(entry, which), at, count)
+            } else {
+                *part(entry, which) = load(simd, at, count)
+            }
+        }
     }
-    let _ = address;
 }
 
 /// Copies columns into the `entries` of groups that lie `pitch` apart in a panel, or `OUT` of them.
@@ -172,23 +191,19 @@ pub unsafe fn move_columns<T: Float, S: Simd, const OUT: bool>(
     panel: &mut [Entry<T, S>],
     pitch: usize,
 ) {
-    let lanes = Lanes::<T, S>::LEN;
+    let width = 2 * Lanes::<T, S>::LEN;
+    let (whole, rest) = (columns.count / width, columns.count % width);
     for (index, &entry) in entries.iter().enumerate() {
-        let row = columns.first.wrapping_add(index * columns.stride);
-        for group in 0..columns.count.div_ceil(2 * lanes) {
-            let entry = &mut panel[group * pitch + entry as usize];
-            for which in 0..2 {
-                let start = (2 * group + which) * lanes;
-                let (at, count) = (row.wrapping_add(start), columns.count.saturating_sub(start));
-                prefetch(at.wrapping_add(AHEAD * columns.stride));
-                // SAFETY: at most `count` values are touched, which lie within the caller's columns.
-                unsafe {
-                    if OUT {
-                        store(*part(entry, which), at, count)
-                    } else {
-                        *part(entry, which) = load(simd, at, count)
-                    }
-                }
+        let (row, entry) = (columns.first.wrapping_add(index * columns.stride), entry as usize);
+        // SAFETY: the values lie within the caller's columns. The first call has a count that is a constant.
+        unsafe {
+            for group in 0..whole {
+                let at = row.add(group * width);
+                move_entry::<T, S, OUT>(simd, at, width, columns.stride, &mut panel[group * pitch + entry]);
+            }
+            if rest > 0 {
+                let at = row.add(whole * width);
+                move_entry::<T, S, OUT>(simd, at, rest, columns.stride, &mut panel[whole * pitch + entry]);
             }
         }
     }

@@ -27,14 +27,18 @@ impl<const N: usize> Pointers<N> {
 }
 
 /// A `Tables`.
-pub type Tables = Pointers<9>;
+pub type Tables = Pointers<10>;
 
 /// A line's tables, with the roots that its kernel wants.
 pub fn tables<T: Float>(gpu: &Gpu, line: &Line<T>, roots: &[[T; 2]]) -> Result<Tables> {
     let Line { enter, leave, filter, sites, analyse, synthesise, .. } = line;
-    let [roots, enter, leave, filter] = [roots, enter, leave, filter].map(bytes);
+    let shifts = line.shifts();
+    let [roots, shifts, enter, leave, filter] = [roots, &shifts, enter, leave, filter].map(bytes);
     let [out, back] = [analyse, synthesise].map(|mix| [bytes(&mix.from), bytes(&mix.weights)]);
-    Pointers::upload(gpu, [roots, enter, leave, filter, bytes(sites), out[0], out[1], back[0], back[1]])
+    Pointers::upload(
+        gpu,
+        [roots, shifts, enter, leave, filter, bytes(sites), out[0], out[1], back[0], back[1]],
+    )
 }
 
 /// A `Green`.
@@ -52,14 +56,17 @@ pub fn factors<T: Float>(gpu: &Gpu, green: &Green<T>) -> Result<Factors> {
     }
 }
 
+/// The words of a `Pass`.
+pub const PASS_WORDS: usize = 21;
+
 /// A `Pass`.
-pub fn pass<T>(pass: &Pass, tables: &Tables, addresses: &Addresses) -> [u64; 20] {
+pub fn pass<T>(pass: &Pass, tables: &Tables, addresses: &Addresses) -> [u64; PASS_WORDS] {
     let view =
         |view: View| [view.address::<T>(addresses), view.along as u64, view.line as u64, view.layer as u64];
-    let mut words = [0; 20];
+    let mut words = [0; PASS_WORDS];
     words[..4].copy_from_slice(&view(pass.from));
     words[4..8].copy_from_slice(&view(pass.to));
-    words[8..17].copy_from_slice(&tables.words);
-    words[17..].copy_from_slice(&[pass.lines, pass.layers, pass.column].map(|count| count as u64));
+    words[8..18].copy_from_slice(&tables.words);
+    words[18..].copy_from_slice(&[pass.lines, pass.layers, pass.column].map(|count| count as u64));
     words
 }

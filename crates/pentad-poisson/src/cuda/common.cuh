@@ -98,7 +98,7 @@ struct Mix {
 };
 
 struct Tables {
-  const Complex *roots, *enter, *leave, *filter;
+  const Complex *roots, *shifts, *enter, *leave, *filter;
   const int* sites;
   Mix analyse, synthesise;
 };

@@ -98,9 +98,12 @@ template <class A> struct Team {
     return place % 2 == 0 ? place / 2 : place == 1 ? (A::LENGTH + 1) / 2 : A::LENGTH - place / 2;
   }
 
+  // What lies in shared memory at -k.
+  INLINE Complex opposite(int k) { return shared[(k ? A::LENGTH - k : 0) * STRIDE]; }
+
   // Hartley's mode from the Fourier terms k and -k. Swapping them gives the conjugate transpose.
-  template <bool swapped> INLINE Complex hartley(int k) {
-    const Complex a = shared[k * STRIDE], b = shared[(k ? A::LENGTH - k : 0) * STRIDE];
+  template <bool swapped> INLINE Complex hartley(int k, Complex own) {
+    const Complex a = A::ROWS ? shared[k * STRIDE] : own, b = opposite(k);
     const Complex twice = swapped ? a + b + turned(a - b) : a + b - turned(a - b);
     return {Real(0.5) * twice.x, Real(0.5) * twice.y};
   }
@@ -110,7 +113,14 @@ template <class A> struct Team {
     values<MODAL>([&](Complex& value, int slot) { shared[slot * STRIDE] = value; });
     __syncthreads();
     values<MODAL, A::PLACES>([&](Complex& value, int place) {
-      value = A::PLAIN ? hartley<false>(term_at(place)) : mixed(tables.analyse, place, shared, STRIDE);
+      if constexpr (A::PLAIN) {
+        value = hartley<false>(term_at(place), value);
+      } else if constexpr (A::SINES || A::COSINES) {
+        const Complex other = opposite(place), sum = value + other, shift = __ldg(tables.shifts + place);
+        value = add_scaled({sum.x * shift.x, sum.y * shift.x}, turned(other - value), shift.y);
+      } else {
+        value = mixed(tables.analyse, place, shared, STRIDE);
+      }
     });
   }
 
@@ -119,8 +129,54 @@ template <class A> struct Team {
     values<MODAL, A::PLACES>([&](Complex& value, int place) { shared[(A::PLAIN ? term_at(place) : place) * STRIDE] = value; });
     __syncthreads();
     values<MODAL>([&](Complex& value, int slot) {
-      value = A::PLAIN ? hartley<true>(slot) : mixed(tables.synthesise, slot, shared, STRIDE);
+      if constexpr (A::PLAIN) {
+        value = hartley<true>(slot, value);
+      } else if constexpr (A::SINES || A::COSINES) {
+        const Complex other = slot ? turned(opposite(slot)) : Complex{0, 0};
+        value = (A::SINES ? value + other : value - other) * __ldg(tables.shifts + slot);
+      } else {
+        value = mixed(tables.synthesise, slot, shared, STRIDE);
+      }
     });
+  }
+
+  // Between walls, the odd cells run back from the last slot.
+  static INLINE bool is_returning(int slot) { return A::FOLDED && 2 * slot >= A::ENTERED; }
+  static INLINE int site(int slot) { return !A::FOLDED ? slot : is_returning(slot) ? 2 * (A::ENTERED - slot) - 1 : 2 * slot; }
+
+  // Applies the factors with which points enter or leave their slots.
+  INLINE void weigh(const Complex* factors) {
+    values<0, A::ENTERED>([&](Complex& value, int slot) {
+      if constexpr (A::SINES) value = is_returning(slot) ? Complex{-value.x, -value.y} : value;
+      else if constexpr (!A::PLAIN && !A::COSINES) value = value * __ldg(factors + slot);
+    });
+  }
+
+  // The odd cell beside each even one belongs to the member at the other end of the team.
+  static INLINE Complex traded(Complex value) {
+    return {__shfl_xor_sync(~0u, value.x, A::TEAM - 1), __shfl_xor_sync(~0u, value.y, A::TEAM - 1)};
+  }
+
+  template <class Lines> INLINE void enter(const Lines& from) {
+    if constexpr (A::TRADED) {
+#pragma unroll
+      for (int r = 0; 2 * r < A::radix(0); r++) from.load_two(2 * (member + r * A::TEAM), v[r], v[A::radix(0) - 1 - r]);
+#pragma unroll
+      for (int r = A::radix(0) / 2; r < A::radix(0); r++) v[r] = traded(v[r]);
+    } else {
+      values<0, A::ENTERED>([&](Complex& value, int slot) { value = from.load(site(slot)); }, [](Complex& value) { value = {0, 0}; });
+    }
+    weigh(tables.enter);
+  }
+
+  template <class Lines> INLINE void leave(const Lines& to) {
+    weigh(tables.leave);
+    if constexpr (A::TRADED) {
+#pragma unroll
+      for (int r = 0; 2 * r < A::radix(0); r++) to.store_two(2 * (member + r * A::TEAM), v[r], traded(v[A::radix(0) - 1 - r]));
+    } else {
+      values<0, A::ENTERED>([&](Complex& value, int slot) { to.store(site(slot), {value.x, A::PLAIN ? -value.y : value.y}); });
+    }
   }
 };
 
@@ -149,6 +205,18 @@ template <class A> struct Pair {
       if (has_second) at[apart] = value.y;
     }
   }
+
+  // An even point of two rows and the next one, with one access to each row.
+  INLINE void load_two(int index, Complex& even, Complex& odd) const {
+    const Complex a = has_first ? *(const Complex*)(first + index) : Complex{0, 0};
+    const Complex b = has_second ? *(const Complex*)(first + apart + index) : Complex{0, 0};
+    even = {a.x, b.x}, odd = {a.y, b.y};
+  }
+
+  INLINE void store_two(int index, Complex even, Complex odd) const {
+    if (has_first) *(Complex*)(first + index) = {even.x, odd.x};
+    if (has_second) *(Complex*)(first + apart + index) = {even.y, odd.y};
+  }
 };
 
 // Takes one tile of a layer's lines through a job.
@@ -165,13 +233,7 @@ template <class A, Job job> INLINE void tile(const Pass& pass, const Green& gree
   if constexpr (job == BACKWARD) {
     team.template values<MODAL, A::PLACES>([&](Complex& value, int place) { value = from.load(place); });
   } else {
-    const auto zero = [](Complex& value) { value = {0, 0}; };
-    team.template values<0, A::ENTERED>([&](Complex& value, int slot) {
-      value = from.load(A::FOLDED ? __ldg(pass.tables.sites + slot) : slot);
-    }, zero);
-    if constexpr (!A::PLAIN) {
-      team.template values<0, A::ENTERED>([&](Complex& value, int slot) { value = value * __ldg(pass.tables.enter + slot); });
-    }
+    team.enter(from);
     team.template fourier<false>();
     if (mixes) team.analyse();
   }
@@ -197,10 +259,7 @@ template <class A, Job job> INLINE void tile(const Pass& pass, const Green& gree
     // The inverse of a plain transform is the forward one between two conjugations.
     if constexpr (A::PLAIN) team.template values<MODAL>([](Complex& value, int) { value.y = -value.y; });
     team.template fourier<true>();
-    team.template values<0, A::ENTERED>([&](Complex& value, int slot) {
-      if constexpr (A::PLAIN) to.store(slot, {value.x, -value.y});
-      else to.store(A::FOLDED ? __ldg(pass.tables.sites + slot) : slot, value * __ldg(pass.tables.leave + slot));
-    });
+    team.leave(to);
   }
 }
 

@@ -13,14 +13,21 @@ use crate::transform::line::{Line, narrowed, slots};
 use crate::transform::modes::{Modes, is_smooth};
 use crate::transform::modes_of;
 use crate::transform::schedule::{Addresses, Job, Pass, Step};
+use arguments::PASS_WORDS;
 use pentad_core::Result;
 use pentad_core::gpu::{Arg, Buffer, Gpu, Kernel, Module};
 use pentad_core::number::Float;
-use shape::{Shape, Traits};
+use shape::{Shape, Traits, largest_prime};
 use staged::Staged;
 
 /// The longest line whose block is sure to fit on every card, in bytes of complex numbers.
 const SURE_LINE_BYTES: usize = 32 << 10;
+
+/// Up to this prime factor cuFFT can outrun Bluestein's convolution in the fused kernel.
+const LIBRARY_PRIME: usize = 61;
+
+/// Room for cuFFT's three arrays, and for the source, the potential and a component of the field.
+const LIBRARY_ARRAYS: usize = 6;
 
 fn compile<T: Float>(gpu: &Gpu, name: &str, source: &str) -> Result<Module> {
     let (real, common) = (T::CUDA, include_str!("common.cuh"));
@@ -33,22 +40,25 @@ pub fn pointwise<T: Float>(gpu: &Gpu) -> Result<Module> {
 }
 
 fn is_long(modes: &Modes, element: usize) -> bool {
-    2 * element * slots(modes, shape::LARGEST_PRIME) > SURE_LINE_BYTES
+    2 * element * slots(modes, largest_prime(element)) > SURE_LINE_BYTES
 }
 
-/// Whether cuFFT should solve a problem if it is there: a periodic one with an awkward or a long side.
-pub fn prefers_library(problem: &Problem, element: usize) -> bool {
+/// Whether cuFFT should solve a problem if it is there: a periodic one with a long side, with prime
+/// factors that are radices for it and not for the fused kernel, or with rows that suit that kernel badly.
+/// It does only if there is memory to spare.
+pub fn prefers_library(problem: &Problem, element: usize, free_bytes: u64) -> bool {
     let modes = modes_of(&problem.arranged().0, None);
-    let is_awkward = |modes: &Modes| !is_smooth(modes.period, 7) || is_long(modes, element);
-    let fits = problem.count() / problem.axes[2].points < 1 << 31;
-    fits && problem.is_periodic() && modes.iter().any(is_awkward)
+    let are_smooth = |largest| modes.iter().all(|modes| is_smooth(modes.period, largest));
+    let is_faster = modes.iter().any(|modes| is_long(modes, element))
+        || are_smooth(LIBRARY_PRIME)
+            && (!are_smooth(largest_prime(element)) || shape::has_scattered_rows(modes[0].period, element));
+    let fits = problem.count() / problem.axes[2].points < 1 << 31
+        && (LIBRARY_ARRAYS * problem.count() * element) as u64 <= free_bytes;
+    problem.is_periodic() && is_faster && fits
 }
 
-/// A bound on the elements that cuFFT, or a batch of long lines, takes beside the schedule's arrays.
+/// A bound on the elements that batches of long lines take beside the schedule's arrays.
 pub fn extra_elements(problem: &Problem, element: usize) -> usize {
-    if prefers_library(problem, element) {
-        return 3 * problem.count();
-    }
     let modes = modes_of(&problem.arranged().0, None);
     modes.iter().filter(|modes| is_long(modes, element)).count() * 4 * staged::BATCH_SLOTS
 }
@@ -165,10 +175,10 @@ impl<T: Float> Engine<T> {
             |axis| steps.iter().flat_map(Step::passes).filter(move |pass| pass.axis == axis).map(flattened);
         let lines = [0, 1, 2].map(|axis| {
             let (length, limit) =
-                (slots(&modes[axis], shape::LARGEST_PRIME), gpu.properties().shared_bytes_per_block);
+                (slots(&modes[axis], largest_prime(size_of::<T>())), gpu.properties().shared_bytes_per_block);
             let widest = passes(axis).map(|pass| pass.lines).max().unwrap_or(1);
             let shape = Shape::new(length, axis == 0, widest, size_of::<T>(), limit)?;
-            Some((shape, Line::new(modes[axis], shape::LARGEST_PRIME)))
+            Some((shape, Line::new(modes[axis], largest_prime(size_of::<T>()))))
         });
         let twins = modes[0].is_fourier() && modes[0].period.is_multiple_of(2);
         let mut builder = Builder { gpu, lines, twins, tabulated: matches!(green, Green::Table { .. }) };
@@ -192,8 +202,8 @@ impl<T: Float> Engine<T> {
     }
 
     /// A fused pass's words, its tiles in a layer, and the threads of a block.
-    fn prepare(&self, pass: &Pass, addresses: &Addresses) -> ([u64; 20], usize, usize) {
-        let Along::Fused { shape, tables } = &self.axes[pass.axis] else { return ([0; 20], 0, 0) };
+    fn prepare(&self, pass: &Pass, addresses: &Addresses) -> ([u64; PASS_WORDS], usize, usize) {
+        let Along::Fused { shape, tables } = &self.axes[pass.axis] else { return ([0; PASS_WORDS], 0, 0) };
         (arguments::pass::<T>(pass, tables, addresses), pass.lines.div_ceil(2 * shape.pairs), shape.threads())
     }
 

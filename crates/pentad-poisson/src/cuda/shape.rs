@@ -1,18 +1,28 @@
 //! How the fused kernel lays a line out on threads. It follows from the sizes and the card's limits
 //! alone, never from a timing, since the radices decide the rounding.
 
-use crate::settings::Centering;
+use crate::problem::Wall;
 use crate::transform::line::{Complex, Line, root};
+use crate::transform::modes::is_smooth;
 use pentad_core::number::Float;
 
-/// The largest prime that is a radix.
-pub const LARGEST_PRIME: usize = 19;
+/// The largest prime that is a radix, for elements of this size. Its butterfly holds every value twice.
+pub fn largest_prime(element: usize) -> usize {
+    if element == 4 { 31 } else { 23 }
+}
 
-/// The size of the widest butterfly, which takes a quarter of a thread's registers.
-const BUTTERFLY_BYTES: usize = 256;
+/// The widest butterfly. In f64 it takes half of a thread's registers, which pays only for columns
+/// that it takes through in two stages.
+const WIDEST: usize = 32;
 
 /// The most threads in a block.
 const THREADS: usize = 1024;
+
+/// A team of fewer threads than this is far from filling a memory sector.
+const FEW: usize = 4;
+
+/// The threads of a warp.
+const WARP: usize = 32;
 
 /// The registers of a multiprocessor.
 const REGISTERS: usize = 1 << 16;
@@ -27,10 +37,33 @@ fn radices(length: usize, widest: usize) -> Vec<usize> {
             (2..=widest).filter(|&radix| length.is_multiple_of(radix) && radix.pow(count) >= length);
         firsts.find_map(|radix| Some([vec![radix], split(length / radix, count - 1, radix)?].concat()))
     }
-    let widest = (widest..=LARGEST_PRIME)
-        .rfind(|&prime| [11, 13, 17, 19].contains(&prime) && length.is_multiple_of(prime))
-        .unwrap_or(widest);
+    let widest = (widest..=WIDEST).find(|&prime| is_smooth(length, prime)).unwrap_or(widest);
     (1..=8).find_map(|count| split(length, count, widest)).unwrap_or_default()
+}
+
+/// The threads that take a pair of lines through these stages, if there are any.
+fn team(radices: &[usize]) -> Option<usize> {
+    let (largest, smallest) = (*radices.first()?, *radices.last()?);
+    // With radices that are nearly equal, idle threads cost less than the registers for a second butterfly.
+    Some(radices.iter().product::<usize>() / if 3 * largest <= 4 * smallest { smallest } else { largest })
+}
+
+/// The radices of rows or of columns with elements of this size.
+fn radices_for(length: usize, rows: bool, element: usize) -> Vec<usize> {
+    let wide = radices(length, WIDEST);
+    let fewest = if element == 8 && (rows || wide.len() > 2) { radices(length, WIDEST / 2) } else { wide };
+    // A small team reads its row in scraps of memory sectors, which costs more than another stage.
+    let least_team = if length % 2 == 1 { 16 } else { FEW };
+    if !rows || team(&fewest).is_none_or(|team| team >= least_team) {
+        return fewest;
+    }
+    let mut narrower = ((length / 16).max(4)..WIDEST).map(|widest| radices(length, widest));
+    narrower.find(|radices| radices.len() <= fewest.len() + 1).unwrap_or(fewest)
+}
+
+/// Whether a large prime leaves rows of this length so few threads that they read memory badly.
+pub fn has_scattered_rows(length: usize, element: usize) -> bool {
+    !is_smooth(length, 7) && team(&radices_for(length, true, element)).is_some_and(|team| team < FEW)
 }
 
 /// The threads and the shared memory of the lines along one axis.
@@ -51,17 +84,19 @@ pub struct Shape {
 impl Shape {
     /// The shape of lines of `length` slots, of which a layer has so many, if a block can hold a pair.
     pub fn new(length: usize, rows: bool, lines: usize, element: usize, shared_limit: usize) -> Option<Self> {
-        let radices = radices(length, BUTTERFLY_BYTES / (2 * element));
-        let (largest, smallest) = (*radices.first()?, *radices.last()?);
-        // With radices that are nearly equal, idle threads cost less than the registers for a second butterfly.
-        let team = length / if 3 * largest <= 4 * smallest { smallest } else { largest };
+        let radices = radices_for(length, rows, element);
+        let team = team(&radices)?;
         let bytes = 2 * element;
         let across =
             if rows { (128 / team).max(1) } else { (128 / bytes).max((64 / team).next_power_of_two()) };
         let mut shape =
             Self { radices, team, pairs: across.min(lines.div_ceil(2).next_power_of_two()), rows, bytes };
-        // Columns give up their width for a third block on a multiprocessor, down to eight pairs.
-        let is_crowded = |shape: &Self| 3 * shape.shared_bytes() > shared_limit && shape.pairs > 8;
+        // Columns give up their width for a third block on a multiprocessor, down to eight pairs, and
+        // sooner than spill, down to 64 bytes, or to 32 if they lie off the sectors anyway.
+        let is_crowded = |shape: &Self| {
+            3 * shape.shared_bytes() > shared_limit && shape.pairs > 8
+                || shape.threads() * shape.registers() > REGISTERS && shape.pairs * bytes > 64 >> (lines % 2)
+        };
         while shape.pairs > 1 && (!shape.fits(shared_limit) || is_crowded(&shape)) {
             shape.pairs /= 2;
         }
@@ -93,9 +128,22 @@ impl Shape {
         self.values() * self.bytes / 4
     }
 
+    /// The registers that a thread should have.
+    fn registers(&self) -> usize {
+        // In f64 a few spills cost less than a block fewer (`pentad bench poisson`, 384³).
+        self.data_registers() * 3 / 2 + if self.bytes == 8 { 32 } else { 12 }
+    }
+
     /// Whether shared memory needs gaps, which columns that span all its banks do not.
     fn has_gaps(&self) -> bool {
         self.radices[0].is_multiple_of(2) && (self.rows || self.pairs * self.bytes < 128)
+    }
+
+    /// Whether each thread of a row finds the cells beside its own in one other thread of its warp.
+    fn can_trade(&self) -> bool {
+        let fills_warps = WARP.is_multiple_of(self.team) && self.threads().is_multiple_of(WARP);
+        let first = self.radices[0];
+        self.rows && fills_warps && first.is_multiple_of(2) && first * self.team == self.length()
     }
 
     fn pitch(&self) -> usize {
@@ -114,9 +162,7 @@ impl Shape {
 
     /// The blocks that a multiprocessor should hold, which caps their registers.
     pub fn resident_blocks(&self, shared_limit: usize) -> usize {
-        // In f64 a few spills cost less than a block fewer (`pentad bench poisson`, 384³ and 512³).
-        let registers = self.data_registers() * 3 / 2 + if self.bytes == 8 { 32 } else { 12 };
-        let by_registers = REGISTERS / (registers * self.threads().next_multiple_of(32));
+        let by_registers = REGISTERS / (self.registers() * self.threads().next_multiple_of(WARP));
         by_registers.min(shared_limit / self.shared_bytes()).clamp(1, (THREADS / self.threads()).min(16))
     }
 
@@ -151,7 +197,10 @@ impl Shape {
             ("WHOLE", traits.lines.is_multiple_of(2 * self.pairs).into()),
             ("PLAIN", line.is_plain().into()),
             ("TWINS", (line.is_plain() && adjacent && traits.twins).into()),
-            ("FOLDED", (!modes.is_fourier() && modes.centering == Centering::Cell).into()),
+            ("FOLDED", modes.is_folded().into()),
+            ("SINES", (line.like_walls() == Some(Wall::Value)).into()),
+            ("COSINES", (line.like_walls() == Some(Wall::Gradient)).into()),
+            ("TRADED", (modes.is_folded() && line.filter.is_empty() && self.can_trade()).into()),
             ("FILTERED", (!line.filter.is_empty()).into()),
             ("TABULATED", traits.tabulated.into()),
         ];
@@ -182,4 +231,19 @@ pub struct Traits {
     pub twins: bool,
     /// Whether the Green's function is a table.
     pub tabulated: bool,
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn rows_take_another_stage_for_a_larger_team() {
+        for (length, rows, columns) in
+            [(125, &[5, 5, 5][..], &[25, 5][..]), (32, &[8, 4], &[32]), (256, &[16, 16], &[16, 16])]
+        {
+            assert_eq!([true, false].map(|rows| radices_for(length, rows, 4)), [rows, columns]);
+        }
+        assert_eq!([23, 27, 46, 115].map(|length| has_scattered_rows(length, 4)), [true, false, true, false]);
+    }
 }

@@ -1,12 +1,13 @@
 //! The potential and the field in the formats of other programs.
 
 use crate::case::Case;
-use crate::problem::AXIS_NAMES;
 use crate::settings::Format;
 use pentad_core::Result;
+use pentad_core::communicator::Communicator;
+use pentad_core::grid::{AXIS_NAMES, Region};
 use pentad_core::number::Float;
 use pentad_io::array::Array;
-use pentad_io::volume::{self, Volume};
+use pentad_io::volume::{self, Part, Volume};
 use std::path::Path;
 
 /// One file.
@@ -46,9 +47,17 @@ pub fn list(case: &Case) -> Vec<Export> {
     exports
 }
 
-/// Writes the files from the whole potential and the whole field.
-pub fn write<T: Float>(case: &Case, folder: &Path, potential: &[T], field: &[T]) -> Result<()> {
-    let ([nx, ny, nz], dimensions) = (case.problem.points(), case.problem.dimensions);
+/// Writes this rank's parts of the files, from its parts of the potential and the field.
+pub fn write<T: Float>(
+    case: &Case,
+    ranks: &Communicator,
+    folder: &Path,
+    potential: &[T],
+    field: &[T],
+) -> Result<()> {
+    let (Region { start, size: [nx, ny, nz] }, dimensions) =
+        (case.problem.slab(ranks), case.problem.dimensions);
+    let part = Part { points: case.problem.points(), start, ranks };
     for Export { name, format, content } in list(case) {
         let (shape, values) = match content {
             Content::Potential => (vec![nz, ny, nx], potential.to_vec()),
@@ -62,7 +71,7 @@ pub fn write<T: Float>(case: &Case, folder: &Path, potential: &[T], field: &[T])
             Err((_, wide)) => Array::new::<f64>(shape, bytemuck::cast_vec(wide))?,
         };
         let volume = Volume { values, placement: Some(case.placement), atoms: case.atoms.clone() };
-        volume.save(&folder.join(&name), format, name.split('.').next().unwrap_or(&name))?;
+        volume.save_part(&folder.join(&name), format, name.split('.').next().unwrap_or(&name), part)?;
     }
     Ok(())
 }

@@ -1,23 +1,23 @@
 //! A case under way: its plan and arrays, and the results that follow from the potential.
 
 mod export;
+mod field;
 mod report;
 mod stencil;
 mod survey;
 
 use crate::case::{Balance, Case};
-use crate::memory::{DeviceArray, PIECE};
+use crate::memory::{DeviceArray, PIECE, Place};
 use crate::reusable::Plan;
-use crate::settings::Kernel;
-use crate::transform::Transform;
 use pentad_core::array::{ArrayInfo, Sink, Source};
 use pentad_core::backend::Backend;
 use pentad_core::communicator::Communicator;
+use pentad_core::gpu::Buffer;
+use pentad_core::grid::Region;
 use pentad_core::number::Float;
 use pentad_core::report::{Fact, Section, significant};
 use pentad_core::solver::{Mesh, Restart, Solver};
 use pentad_core::{Error, Result};
-use rayon::prelude::*;
 use serde_json::{Map, Value as Json, json};
 use std::path::Path;
 use std::sync::Arc;
@@ -42,15 +42,6 @@ pub struct PoissonSolver<T> {
 impl<T: Float> PoissonSolver<T> {
     /// Plans the solve, and puts the source on the device.
     pub fn new(case: Arc<Case>, balance: Balance, backend: &Backend, ranks: Communicator) -> Result<Self> {
-        let layers = case.problem.axes[case.problem.last_axis()].points;
-        if ranks.size() > 1 && layers < 2 * ranks.size() {
-            return Err(Error::input(format!(
-                "{layers} layers leave fewer than 2 for each of {} ranks",
-                ranks.size()
-            ))
-            .at("poisson.cells")
-            .with_remedy("use fewer ranks"));
-        }
         let plan = Plan::for_case(&case, backend, &ranks)?;
         let (mut source, potential) = (plan.array()?, plan.array()?);
         source.fill(case.problem.slab(&ranks), |piece, values| case.density(&backend.cpu, piece, values))?;
@@ -90,51 +81,6 @@ impl<T: Float> PoissonSolver<T> {
             self.summary.map_or_else(|| self.survey(|survey, backend| survey.summary(&backend.cpu)), Ok)?;
         Ok(*self.summary.insert(summary))
     }
-
-    /// The spectral field of the source along an axis: the same solve, coming back by the derivatives of the modes.
-    fn spectral_field(&self, axis: usize) -> Result<Vec<T>> {
-        let mut component = self.plan.array()?;
-        if !self.case.problem.axes[axis].is_trivial() {
-            let mut transform = Transform::new(&self.backend, &self.case.problem, Some(axis), &self.ranks)?;
-            // SAFETY: the plan made both arrays, for the same problem on the same device.
-            unsafe { transform.run(Some(&self.source), &mut component)? };
-        }
-        component.to_vec()
-    }
-
-    /// Hands out this rank's part of the field, in order.
-    fn field(&self, mut sink: impl FnMut(&[T]) -> Result<()>) -> Result<()> {
-        let (problem, cpu) = (&self.case.problem, &self.backend.cpu);
-        let (spectral, by_differences) = match problem.kernel {
-            Kernel::Fd2 => (Vec::new(), Some(&self.potential)),
-            Kernel::Spectral => {
-                let components = (0..problem.dimensions).map(|axis| self.spectral_field(axis));
-                (components.collect::<Result<_>>()?, self.plan.walls_part())
-            }
-        };
-        let values = by_differences.map(DeviceArray::on_host).transpose()?;
-        let stencil =
-            values.as_ref().map(|values| Stencil::new(cpu, &self.case, &self.ranks, values)).transpose()?;
-        let mut done = 0;
-        for piece in problem.slab(&self.ranks).pieces(PIECE / 8) {
-            let mut field = vec![T::default(); piece.cells() * problem.dimensions];
-            let vector = |(index, vector): (usize, &mut [T])| {
-                let [y, z] = piece.row(index / piece.size[0]);
-                let point = [piece.start[0] + index % piece.size[0], y, z];
-                for (axis, component) in vector.iter_mut().enumerate() {
-                    let smooth =
-                        spectral.get(axis).map_or(0.0, |values: &Vec<T>| values[done + index].to_f64());
-                    *component = T::from_f64(
-                        smooth + stencil.as_ref().map_or(0.0, |stencil| stencil.field(point, axis)),
-                    );
-                }
-            };
-            cpu.pool.install(|| field.par_chunks_mut(problem.dimensions).enumerate().for_each(vector));
-            sink(&field)?;
-            done += piece.cells();
-        }
-        Ok(())
-    }
 }
 
 impl<T: Float> Solver for PoissonSolver<T> {
@@ -161,12 +107,10 @@ impl<T: Float> Solver for PoissonSolver<T> {
         self.summary().map(|summary| vec![summary.energy, summary.residual])
     }
 
-    fn mesh(&self) -> Mesh {
+    fn mesh(&self) -> Option<Mesh> {
         let axes = &self.case.problem.axes[..self.case.problem.dimensions];
-        Mesh {
-            cells: axes.iter().map(|axis| axis.points).collect(),
-            spacing: axes.iter().map(|axis| axis.spacing).collect(),
-        }
+        let (cells, spacing) = axes.iter().map(|axis| (axis.points, axis.spacing)).unzip();
+        Some(Mesh { cells, spacing })
     }
 
     fn fields(&self) -> Vec<ArrayInfo> {
@@ -193,7 +137,7 @@ impl<T: Float> Solver for PoissonSolver<T> {
             field.extend_from_slice(piece);
             Ok(())
         })?;
-        export::write(&self.case, folder, &self.potential.on_host()?, &field)
+        export::write(&self.case, &self.ranks, folder, &self.potential.on_host()?, &field)
     }
 
     fn state(&self) -> Vec<ArrayInfo> {
@@ -202,12 +146,20 @@ impl<T: Float> Solver for PoissonSolver<T> {
 
     fn read(&mut self, name: &str, sink: &mut Sink<'_>) -> Result<()> {
         self.advance(0)?;
-        let (problem, [x, y, z]) = (&self.case.problem, self.case.problem.slab(&self.ranks).start);
-        let components = if name == "field" { problem.dimensions } else { 1 };
-        let mut offset = ((z * problem.axes[1].points + y) * problem.axes[0].points + x) * components;
-        let mut hand_out = |piece: &[T]| {
-            offset += piece.len();
-            sink((offset - piece.len()) as u64, T::elements(piece))
+        let (problem, own) = (&self.case.problem, self.case.problem.slab(&self.ranks));
+        let (whole, width) =
+            (Region::whole(problem.points()), if name == "field" { problem.dimensions } else { 1 });
+        // A slab is one run of the whole array, and a pencil has one in each layer.
+        let points =
+            if problem.parts(self.ranks.size())[0] == 1 { own.cells() } else { own.size[0] * own.size[1] };
+        let ([first, run, layer], mut done) =
+            ([whole.index(own.start), points, whole.index([0, 0, 1])].map(|points| width * points), 0);
+        let mut hand_out = |mut piece: &[T]| {
+            while let Some(values @ [_, ..]) = piece.split_off(..piece.len().min(run - done % run)) {
+                sink((first + done / run * layer + done % run) as u64, T::elements(values))?;
+                done += values.len();
+            }
+            Ok(())
         };
         match name {
             "potential" => self.potential.on_host()?.chunks(PIECE).try_for_each(hand_out),
@@ -215,6 +167,18 @@ impl<T: Float> Solver for PoissonSolver<T> {
             "field" => self.field(&mut hand_out),
             _ => Err(Error::failure(format!("the Poisson solver has no array `{name}`"))),
         }
+    }
+
+    fn read_on_gpu(&mut self, name: &str, target: &mut Buffer<u8>) -> Result<bool> {
+        self.advance(0)?;
+        match (name, &self.source.0, &self.potential.0, &self.backend.gpu) {
+            ("source", Place::Gpu(values), ..) | ("potential", _, Place::Gpu(values), _) => {
+                target.copy_from(values)?
+            }
+            ("field", .., Some(gpu)) => self.field_on_gpu(gpu, target)?,
+            _ => return Ok(false),
+        }
+        self.plan.wait().map(|()| true)
     }
 
     fn observers(&self) -> Json {
@@ -238,8 +202,8 @@ impl<T: Float> Solver for PoissonSolver<T> {
             "potential_max": range[1],
             "residual": residual,
             "backward_error": backward_error,
-            "cells": mesh.cells,
-            "spacing": mesh.spacing,
+            "cells": mesh.as_ref().map(|mesh| &mesh.cells),
+            "spacing": mesh.as_ref().map(|mesh| &mesh.spacing),
             "origin": self.case.origin[..self.case.problem.dimensions],
             "transforms": self.plan.method(),
         });

@@ -1,10 +1,9 @@
 //! The Poisson solver's part of the report: slices through the middle of the grid.
 
 use super::survey::{Summary, Survey};
-use crate::problem::AXIS_NAMES;
 use crate::settings::Kernel;
 use pentad_core::Result;
-use pentad_core::grid::Region;
+use pentad_core::grid::{AXIS_NAMES, Region};
 use pentad_core::number::Float;
 use pentad_core::report::{Curve, Item, Picture, Plot, Section, significant};
 

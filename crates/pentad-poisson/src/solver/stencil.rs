@@ -16,15 +16,12 @@ pub struct Stencil<'a, T> {
     problem: &'a Problem,
     slab: Region,
     values: &'a [T],
-    /// The layers below and above the slab, where other ranks hold them.
-    halos: [Vec<T>; 2],
+    /// By axis, the layers below and above the slab, where other ranks hold them.
+    halos: [[Vec<T>; 2]; 3],
     /// The values on each wall, by axis and side.
     walls: [[Vec<f64>; 2]; 3],
-}
-
-/// The index of a point in a region's array.
-fn index_in(region: &Region, point: [usize; 3]) -> usize {
-    (0..3).rev().fold(0, |index, axis| index * region.size[axis] + point[axis] - region.start[axis])
+    /// 1/h² along each axis.
+    weights: [f64; 3],
 }
 
 fn moved(mut point: [usize; 3], axis: usize, index: usize) -> [usize; 3] {
@@ -35,14 +32,15 @@ fn moved(mut point: [usize; 3], axis: usize, index: usize) -> [usize; 3] {
 impl<'a, T: Float> Stencil<'a, T> {
     /// Fetches the halos and evaluates the walls. Every rank must call it.
     pub fn new(cpu: &Cpu, case: &'a Case, ranks: &Communicator, values: &'a [T]) -> Result<Self> {
-        let (problem, slab) = (&case.problem, case.problem.slab(ranks));
-        let mut halos = [Vec::new(), Vec::new()];
-        if ranks.size() > 1 {
-            let layer = slab.with_range(problem.last_axis(), 0..1).cells();
-            let [below, above] = [ranks.size() - 1, 1].map(|step| (ranks.rank() + step) % ranks.size());
-            ranks.send(above, &values[values.len() - layer..])?;
-            ranks.send(below, &values[..layer])?;
-            halos = [ranks.receive(below)?, ranks.receive(above)?];
+        let (problem, block) = (&case.problem, case.problem.block(ranks.rank(), ranks.size()));
+        let (slab, mut halos) = (block.owned, <[[Vec<T>; 2]; 3]>::default());
+        for (axis, halos) in halos.iter_mut().enumerate() {
+            let [Some(below), Some(above)] = block.neighbours[axis] else { continue };
+            for (rank, index) in [(above, slab.range(axis).end - 1), (below, slab.start[axis])] {
+                let rows = slab.rows_of(slab.with_range(axis, index..index + 1));
+                ranks.send(rank, &rows.map(|row| &values[row]).collect::<Vec<_>>().concat())?;
+            }
+            *halos = [ranks.receive(below)?, ranks.receive(above)?];
         }
         let mut walls: [[Vec<f64>; 2]; 3] = Default::default();
         for wall in &case.walls {
@@ -50,12 +48,20 @@ impl<'a, T: Float> Stencil<'a, T> {
             values.resize(region.cells(), 0.0);
             sample(cpu, &wall.values, region, values);
         }
-        Ok(Self { problem, slab, values, halos, walls })
+        Ok(Self {
+            problem,
+            slab,
+            values,
+            halos,
+            walls,
+            weights: problem.axes.map(|axis| axis.spacing.powi(-2)),
+        })
     }
 
     /// The potential at a point of the slab.
+    #[inline]
     pub fn at(&self, point: [usize; 3]) -> f64 {
-        self.values[index_in(&self.slab, point)].to_f64()
+        self.values[self.slab.index(point)].to_f64()
     }
 
     /// The potential at another index along an axis, in the slab or in its halo on this side.
@@ -63,11 +69,11 @@ impl<'a, T: Float> Stencil<'a, T> {
         if self.slab.range(axis).contains(&index) {
             return self.at(moved(point, axis, index));
         }
-        self.halos[side][index_in(&self.slab.with_range(axis, 0..1), moved(point, axis, 0))].to_f64()
+        self.halos[axis][side][self.slab.with_range(axis, 0..1).index(moved(point, axis, 0))].to_f64()
     }
 
     fn on_wall(&self, point: [usize; 3], axis: usize, side: usize) -> f64 {
-        self.walls[axis][side][index_in(&self.slab.with_range(axis, 0..1), moved(point, axis, 0))]
+        self.walls[axis][side][self.slab.with_range(axis, 0..1).index(moved(point, axis, 0))]
     }
 
     /// The potential one step to a side. Past a face it is that of the mirror point, or of a parabola
@@ -94,12 +100,35 @@ impl<'a, T: Float> Stencil<'a, T> {
     }
 
     /// Minus the derivative along an axis, to second order.
+    #[inline]
     pub fn field(&self, point: [usize; 3], axis: usize) -> f64 {
-        (self.beside(point, axis, 0) - self.beside(point, axis, 1)) / (2.0 * self.problem.axes[axis].spacing)
+        let Region { start, size } = self.slab;
+        let difference = if (start[axis] + 1..start[axis] + size[axis] - 1).contains(&point[axis]) {
+            let (index, stride) = (self.slab.index(point), [1, size[0], size[0] * size[1]][axis]);
+            self.values[index - stride].to_f64() - self.values[index + stride].to_f64()
+        } else {
+            self.beside(point, axis, 0) - self.beside(point, axis, 1)
+        };
+        difference / (2.0 * self.problem.axes[axis].spacing)
     }
 
     /// ε (κ² − ∇²) φ on seven points, unless the point's potential is given or it lacks a neighbour.
+    #[inline]
     pub fn density(&self, point: [usize; 3]) -> Option<f64> {
+        let Region { start, size } = self.slab;
+        if !(0..3).all(|axis| (start[axis] + 1..start[axis] + size[axis] - 1).contains(&point[axis])) {
+            return self.density_on_rim(point);
+        }
+        let (problem, index) = (self.problem, self.slab.index(point));
+        let at = |index: usize| self.values[index].to_f64();
+        let mut sum = problem.screening * at(index);
+        for (stride, weight) in [1, size[0], size[0] * size[1]].into_iter().zip(self.weights) {
+            sum -= ((at(index - stride) - at(index)) + (at(index + stride) - at(index))) * weight;
+        }
+        Some(problem.permittivity * sum)
+    }
+
+    fn density_on_rim(&self, point: [usize; 3]) -> Option<f64> {
         let (problem, centre) = (self.problem, self.at(point));
         let mut sum = problem.screening * centre;
         for (axis, along) in problem.axes.iter().enumerate() {
@@ -111,12 +140,13 @@ impl<'a, T: Float> Stencil<'a, T> {
                 return None;
             }
             let [below, above] = [0, 1].map(|side| self.beside(point, axis, side) - centre);
-            sum -= (below + above) / (along.spacing * along.spacing);
+            sum -= (below + above) * self.weights[axis];
         }
         Some(problem.permittivity * sum)
     }
 
     /// The charge density that the walls' values stand for at a point.
+    #[inline]
     pub fn lifted(&self, point: [usize; 3]) -> f64 {
         let share = |(axis, side, wall)| match crate::reusable::lifting(self.problem, axis, side, wall) {
             (index, density) if index == point[axis] => density * self.on_wall(point, axis, side),

@@ -41,12 +41,13 @@ pub struct Survey<'a, T> {
 
 impl<T: Float> Survey<'_, T> {
     /// The source at a point of a slab.
-    pub fn density(&self, slab: &Region, [x, y, z]: [usize; 3]) -> f64 {
-        let [x, y, z] = [x - slab.start[0], y - slab.start[1], z - slab.start[2]];
-        self.source[(z * slab.size[1] + y) * slab.size[0] + x].to_f64()
+    #[inline]
+    pub fn density(&self, slab: &Region, point: [usize; 3]) -> f64 {
+        self.source[slab.index(point)].to_f64()
     }
 
     /// The seven-point residual, where there is one.
+    #[inline]
     pub fn residual(&self, slab: &Region, point: [usize; 3]) -> Option<f64> {
         Some(self.potential.density(point)? - self.density(slab, point) + self.background)
     }

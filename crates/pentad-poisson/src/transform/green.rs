@@ -13,6 +13,7 @@ use crate::settings::Kernel;
 use pentad_core::backend::Cpu;
 use pentad_core::number::Float;
 use rayon::prelude::*;
+use std::collections::BTreeSet;
 use std::f64::consts::PI;
 use std::ops::Range;
 
@@ -36,8 +37,10 @@ pub enum Green<T> {
 }
 
 impl<T: Float> Green<T> {
-    /// The factors of an arranged problem for these places along the first axis.
-    pub fn new(cpu: &Cpu, problem: &Problem, modes: &[Modes; 3], columns: Range<usize>) -> Self {
+    /// The factors of an arranged problem for these places along the first two axes. Those along the second then
+    /// count from 0.
+    pub fn new(cpu: &Cpu, problem: &Problem, modes: &[Modes; 3], own: [Range<usize>; 2]) -> Self {
+        let places = |axis: usize| if axis == 1 { own[1].clone() } else { 0..modes[axis].places() };
         let unit = problem.unit();
         let periods: f64 = modes.iter().map(|modes| modes.period as f64).product();
         let (scale, screening) =
@@ -46,22 +49,22 @@ impl<T: Float> Green<T> {
             let levels = [0, 1, 2].map(|axis| {
                 let (modes, shift) = (modes[axis], if axis == 2 { screening } else { 0.0 });
                 let level = |place| modes.eigenvalue(problem.kernel, modes.waves(place), unit) + shift;
-                (0..modes.places()).map(level).map(T::from_f64).collect()
+                places(axis).map(level).map(T::from_f64).collect()
             });
             return Self::Inverse { levels, scale: T::from_f64(scale) };
         }
 
         let fold = |axis: usize, place: usize| modes[axis].waves(place).abs() as usize;
-        let mut own: Vec<usize> = columns.map(|place| fold(0, place)).collect();
-        own.sort_unstable();
-        own.dedup();
-        let strides = [1, own.len(), own.len() * (modes[1].period / 2 + 1)];
+        let kept = [0, 1].map(|axis| {
+            Vec::from_iter(BTreeSet::from_iter(own[axis].clone().map(|place| fold(axis, place))))
+        });
+        let strides = [1, kept[0].len(), kept[0].len() * kept[1].len()];
         let offsets = [0, 1, 2].map(|axis| {
-            let index = |waves| if axis == 0 { own.binary_search(&waves).unwrap_or(0) } else { waves };
-            (0..modes[axis].places()).map(|place| (index(fold(axis, place)) * strides[axis]) as u64).collect()
+            let index = |waves| kept.get(axis).map_or(waves, |kept| kept.binary_search(&waves).unwrap_or(0));
+            places(axis).map(|place| (index(fold(axis, place)) * strides[axis]) as u64).collect()
         });
         let integral = Integral { kernel: problem.kernel, modes, unit, screening };
-        Self::Table { offsets, values: cpu.pool.install(|| integral.table(&own, scale)) }
+        Self::Table { offsets, values: cpu.pool.install(|| integral.table(&kept, scale)) }
     }
 }
 
@@ -169,21 +172,22 @@ impl Integral<'_> {
         (self.screening == 0.0 && !is_odd).then_some(slots * at_origin + excess)
     }
 
-    /// The table for these wave counts along the first axis.
-    fn table<T: Float>(&self, own: &[usize], scale: f64) -> Vec<T> {
+    /// The table for these wave counts along the first two axes.
+    fn table<T: Float>(&self, [own, along_y]: &[Vec<usize>; 2], scale: f64) -> Vec<T> {
         let moments: Vec<Moment> = self.rule().into_par_iter().map(|node| self.moment(node)).collect();
         let along_x: Vec<Vec<f64>> = moments
             .iter()
             .map(|moment| own.iter().map(|&waves| moment.factors[0][waves]).collect())
             .collect();
-        let [ny, nz] = [1, 2].map(|axis| self.modes[axis].period / 2 + 1);
+        let (ny, nz) = (along_y.len(), self.modes[2].period / 2 + 1);
         let mut values = vec![T::default(); own.len() * ny * nz];
         let rows = values.par_chunks_mut(own.len().max(1)).enumerate();
         rows.for_each_init(Vec::new, |sums, (row, values)| {
             sums.clear();
             sums.resize(own.len(), 0.0);
             for (moment, along_x) in moments.iter().zip(&along_x) {
-                let weight = moment.weight * moment.factors[1][row % ny] * moment.factors[2][row / ny];
+                let weight =
+                    moment.weight * moment.factors[1][along_y[row % ny]] * moment.factors[2][row / ny];
                 // Smaller terms cannot matter, and their denormal products would be slow.
                 if weight.abs() > 1e-100 {
                     sums.iter_mut().zip(along_x).for_each(|(sum, factor)| *sum += weight * factor);
@@ -191,7 +195,9 @@ impl Integral<'_> {
             }
             values.iter_mut().zip(sums).for_each(|(value, sum)| *value = T::from_f64(*sum * scale));
         });
-        if let Some(mode) = self.divergent_mode(&moments).filter(|_| own.first() == Some(&0)) {
+        if let Some(mode) =
+            self.divergent_mode(&moments).filter(|_| [own.first(), along_y.first()] == [Some(&0); 2])
+        {
             values[0] = T::from_f64(mode * scale);
         }
         values

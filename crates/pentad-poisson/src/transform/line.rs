@@ -11,9 +11,8 @@
 use super::modes::{Modes, is_smooth, next_smooth};
 use crate::cpu::spectrum;
 use crate::problem::{Ends, Wall};
-use crate::settings::Centering;
 use pentad_core::number::Float;
-use std::f64::consts::PI;
+use std::f64::consts::{FRAC_1_SQRT_2, PI};
 
 /// A complex number.
 pub type Complex = [f64; 2];
@@ -122,8 +121,20 @@ impl<T: Float> Line<T> {
         self.modes.is_fourier() && !self.modes.differentiates && self.filter.is_empty()
     }
 
-    fn is_folded(&self) -> bool {
-        !self.modes.is_fourier() && self.modes.centering == Centering::Cell
+    /// The kind of both walls, if the tables are those of the plain sine or cosine transform of cells.
+    /// These need nothing but [`shifts`](Self::shifts).
+    pub fn like_walls(&self) -> Option<Wall> {
+        let is_bare = self.modes.is_folded() && !self.modes.differentiates && self.filter.is_empty();
+        self.modes.axis.wall(0).filter(|_| is_bare && self.half_wave() == 0)
+    }
+
+    /// Between like walls, the weight t of Fourier term k in mode k. That of term −k is its conjugate, and
+    /// on the way back term k is t times (mode k ± i mode −k). Both ways share the factor of a half.
+    pub fn shifts(&self) -> Vec<[T; 2]> {
+        let (Some(wall), period) = (self.like_walls(), self.length) else { return Vec::new() };
+        let quarter = |k: usize| if wall == Wall::Value && k > 0 { period as i128 } else { 0 };
+        let shift = |k: usize| root(k as i128 - quarter(k), 4 * period).map(|part| part * FRAC_1_SQRT_2);
+        narrowed((0..period).map(shift))
     }
 
     /// 1 if every mode ends in half a wave, and otherwise 0.
@@ -142,7 +153,7 @@ impl<T: Float> Line<T> {
     fn add_site(&mut self, site: usize) {
         let Modes { axis, centering, period, differentiates, .. } = self.modes;
         let (mut slot, mut signs) = (site, [1.0; 2]);
-        if self.is_folded() {
+        if self.modes.is_folded() {
             slot = site / 2;
             if site % 2 == 1 {
                 // Odd cells run back from the upper wall, as their own mirror images.
@@ -166,11 +177,11 @@ impl<T: Float> Line<T> {
         // The mode is twice the real part of `amplitude` times exp(−2πi waves slot / period).
         let (amplitude, squares) = match modes.axis.wall(0) {
             None => ([0.5, 0.5], period as f64),
-            Some(Wall::Value) if !self.is_folded() && waves >= highest => return,
+            Some(Wall::Value) if !self.modes.is_folded() && waves >= highest => return,
             Some(Wall::Gradient) if waves > highest => return,
             Some(wall) => {
                 let amplitude = if wall == Wall::Value { [0.0, 0.5] } else { [0.5, 0.0] };
-                let shift = if self.is_folded() { root(halves, 8 * period) } else { [1.0, 0.0] };
+                let shift = if self.modes.is_folded() { root(halves, 8 * period) } else { [1.0, 0.0] };
                 (
                     times(amplitude, shift),
                     if waves == 0.0 || waves == highest { highest } else { highest / 2.0 },

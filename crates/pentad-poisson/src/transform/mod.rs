@@ -11,6 +11,7 @@ pub mod stages;
 use crate::memory::DeviceArray;
 use crate::problem::Problem;
 use crate::{cpu, cuda};
+use exchange::{Exchange, Leg};
 use green::Green;
 use modes::Modes;
 use pentad_core::Result;
@@ -32,7 +33,7 @@ pub fn modes_of(problem: &Problem, derivative: Option<usize>) -> [Modes; 3] {
 /// The memory of a transform with elements of this size, without its source and its potential.
 pub fn memory(problem: &Problem, element: usize, on_gpu: bool, ranks: usize) -> Memory {
     let modes = modes_of(&problem.arranged().0, None);
-    let work: usize = Schedule::new(&modes, ranks, ranks - 1).work.iter().sum();
+    let work: usize = Schedule::new(&modes, problem.parts(ranks), ranks - 1, on_gpu).work.iter().sum();
     let entries: usize = modes.iter().map(|modes| modes.period / 2 + 1).product();
     let table = if problem.is_open() { entries / ranks } else { 0 };
     let slots: usize = modes.iter().map(|modes| line::slots(modes, stages::LARGEST_PRIME)).sum();
@@ -57,11 +58,11 @@ enum Engine<T> {
 /// A planned solve, with all the memory that it needs.
 pub struct Transform<T> {
     backend: Backend,
-    ranks: Communicator,
-    modes: [Modes; 3],
+    exchange: Exchange,
     steps: Vec<Step>,
+    legs: Vec<Leg>,
     /// In the order of [`Schedule::work`].
-    work: [DeviceArray<T>; 3],
+    work: [DeviceArray<T>; 4],
     engine: Engine<T>,
 }
 
@@ -73,24 +74,26 @@ impl<T: Float> Transform<T> {
         derivative: Option<usize>,
         ranks: &Communicator,
     ) -> Result<Self> {
-        let (problem, places) = problem.arranged();
+        let (parts, (problem, places)) = (problem.parts(ranks.size()), problem.arranged());
         let modes = modes_of(&problem, derivative.and_then(|axis| places[axis]));
-        let Schedule { steps, work } = Schedule::new(&modes, ranks.size(), ranks.rank());
-        let columns = schedule::columns(modes[0].places(), ranks.size(), ranks.rank());
-        let green = || Green::new(&backend.cpu, &problem, &modes, columns);
-        let wants_library =
-            ranks.size() == 1 && derivative.is_none() && cuda::prefers_library(&problem, size_of::<T>());
+        let Schedule { steps, legs, work, places, interleaved } =
+            Schedule::new(&modes, parts, ranks.rank(), backend.gpu.is_some());
+        let green = || Green::new(&backend.cpu, &problem, &modes, places);
+        let wants_library = backend.gpu.is_some()
+            && ranks.size() == 1
+            && derivative.is_none()
+            && cuda::prefers_library(&problem, size_of::<T>(), backend.free_memory()?.gpu);
         let engine = match &backend.gpu {
-            None => Engine::Cpu(Box::new(cpu::Engine::new(&backend.cpu, &modes, green())?)),
+            None => Engine::Cpu(Box::new(cpu::Engine::new(&backend.cpu, &modes, interleaved, green())?)),
             // A cuFFT that cannot plan is as good as none.
             Some(gpu) if wants_library && let Ok(Some(library)) = cuda::Library::new(gpu, &problem) => {
                 Engine::Library(Box::new(library))
             }
             Some(gpu) => Engine::Cuda(Box::new(cuda::Engine::new(gpu, &modes, &steps, green())?)),
         };
-        let [rows, block, padded] = work.map(|len| DeviceArray::zeros(backend, len));
-        let (backend, ranks) = (backend.clone(), ranks.clone());
-        Ok(Self { backend, ranks, modes, steps, work: [rows?, block?, padded?], engine })
+        let [rows, block, padded, pillars] = work.map(|len| DeviceArray::zeros(backend, len));
+        let (backend, exchange) = (backend.clone(), Exchange::new(ranks));
+        Ok(Self { backend, exchange, steps, legs, work: [rows?, block?, padded?, pillars?], engine })
     }
 
     /// Whose transforms these are.
@@ -141,26 +144,34 @@ impl<T: Float> Transform<T> {
         let first = self.steps.iter().position(multiplies).unwrap_or(0);
         let bounds =
             [0, first, self.steps.iter().rposition(multiplies).map_or(0, |last| last + 1), self.steps.len()];
-        let [rows, block, padded] = self.work.each_ref().map(DeviceArray::address);
-        let addresses = [source.unwrap_or(potential).address(), potential.address(), rows, block, padded];
+        let [rows, block, padded, pillars] = self.work.each_ref().map(DeviceArray::address);
+        let addresses =
+            [source.unwrap_or(potential).address(), potential.address(), rows, block, padded, pillars];
         if let Engine::Library(library) = &self.engine {
             // SAFETY: the caller vouches for both arrays, and one rank's slab is the whole grid.
             return unsafe { library.run(part, addresses[0], addresses[1]) };
         }
         for index in bounds[part]..bounds[part + 1] {
-            let [rows, block, _] = &mut self.work;
             match (&self.steps[index], &mut self.engine) {
-                (Step::Scatter(store), _) => {
-                    let slab = match store {
-                        Store::Rows => rows,
-                        Store::Source => source.unwrap_or(potential),
-                        _ => potential,
+                (&Step::Send(leg), _) => {
+                    let legs = [&self.legs[leg], &self.legs[leg ^ 1]];
+                    let [rows, block, padded, pillars] = &mut self.work;
+                    let mut arrays = [&mut *potential, rows, block, padded, pillars];
+                    let places =
+                        legs.map(|leg| (leg.store as usize).saturating_sub(Store::Potential as usize));
+                    let (array, target) = match arrays.get_disjoint_mut(places) {
+                        Ok([array, target]) => (&**array, target.as_mut_slice()),
+                        Err(_) => (&*arrays[places[0]], None),
                     };
-                    exchange::scatter(&self.ranks, &self.modes, &slab.on_host()?, block)?;
+                    let array = source.filter(|_| legs[0].store == Store::Source).unwrap_or(array);
+                    self.exchange.send(legs, array, target)?;
                 }
-                (Step::Collect(store), _) => {
-                    let slab = if *store == Store::Rows { rows } else { &mut *potential };
-                    exchange::collect(&self.ranks, &self.modes, &block.on_host()?, slab)?;
+                (&Step::Receive(leg), _) => {
+                    let array = match self.legs[leg].store {
+                        Store::Source | Store::Potential => &mut *potential,
+                        work => &mut self.work[work as usize - Store::Rows as usize],
+                    };
+                    self.exchange.receive(&self.legs[leg], array)?;
                 }
                 // SAFETY: the schedule's views lie within arrays of its sizes, which the work arrays have and
                 // the caller vouches for. Only `potential` and the work arrays are written.

@@ -58,6 +58,11 @@ impl Modes {
         self.axis.wall(0).is_none()
     }
 
+    /// Whether the axis has cells between walls, of which the odd ones enter the transform backwards.
+    pub fn is_folded(&self) -> bool {
+        !self.is_fourier() && self.centering == Centering::Cell
+    }
+
     /// The places that the modes take along the array. Nodes of fixed potential leave theirs unused.
     pub fn places(&self) -> usize {
         if self.is_fourier() { self.period } else { self.axis.points }
@@ -67,6 +72,14 @@ impl Modes {
     pub fn waves(&self, place: usize) -> f64 {
         let period = self.period;
         match self.axis.ends {
+            // The highest sine takes the constant's place, so every mode lies where its Fourier term does.
+            Ends::Walls([Wall::Value, Wall::Value]) if self.is_folded() => {
+                if place == 0 {
+                    period as f64
+                } else {
+                    place as f64
+                }
+            }
             Ends::Walls(walls) => {
                 place as f64 + walls.iter().filter(|&&wall| wall == Wall::Value).count() as f64 / 2.0
             }

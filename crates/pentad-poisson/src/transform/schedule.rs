@@ -2,13 +2,24 @@
 //!
 //! Rows are transformed along x, then y. One pass goes out along z, multiplies and comes back, and
 //! y and x return. Zero padding is never stored or read: a padded pass takes fewer values than it gives.
+//!
+//! Ranks hold whole rows. Before y they may trade them for some of the columns, and before z for all
+//! layers of fewer lines. Pencils need both trades, and slabs one.
+//!
+//! On a CPU, ranks with equal parts make the second trade in place: what comes from a rank takes the place of what
+//! went to it. That spares an array and the copy of the rank's own part, and leaves the ranks' layers in turn along z.
 
+use super::exchange::Leg;
 use super::modes::Modes;
-use pentad_core::grid::share;
+use pentad_core::grid::{Region, share};
 use std::ops::Range;
 
 /// The parts in which columns go through a padded y, which bounds the memory that they take.
 const PARTS: usize = 4;
+
+/// The elements of a round of a trade, which stay in the cache until they are sent, and the most rounds.
+const ROUND: usize = 1 << 16;
+const MOST_ROUNDS: usize = 512;
 
 /// An array that passes read or write. Its number indexes a list of addresses.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -19,14 +30,16 @@ pub enum Store {
     Potential,
     /// The slab with padded rows.
     Rows,
-    /// This rank's columns from every rank's slab.
+    /// This rank's columns, with all of y.
     Block,
     /// Some columns with a padded y.
     Padded,
+    /// This rank's lines along z, if other ranks have other places along y.
+    Pillars,
 }
 
 /// The address of each [`Store`].
-pub type Addresses = [u64; 5];
+pub type Addresses = [u64; 6];
 
 /// Lines in an array. Distances count elements.
 #[derive(Clone, Copy, Debug)]
@@ -87,10 +100,10 @@ pub enum Step {
     Pass(Pass),
     /// Two passes of which the second needs only the same layer of the first, while that is in the cache.
     Planes([Pass; 2]),
-    /// Ranks trade their slabs in this store for columns.
-    Scatter(Store),
-    /// Ranks trade their columns back, into this store.
-    Collect(Store),
+    /// The leg with this number goes to other ranks.
+    Send(usize),
+    /// It comes from them.
+    Receive(usize),
 }
 
 impl Step {
@@ -99,13 +112,13 @@ impl Step {
         match self {
             Self::Pass(pass) => std::slice::from_ref(pass),
             Self::Planes(passes) => passes,
-            Self::Scatter(_) | Self::Collect(_) => &[],
+            Self::Send(_) | Self::Receive(_) => &[],
         }
     }
 }
 
 /// The places along x that a rank takes through y and z. Pairs of modes stay together.
-pub fn columns(places: usize, ranks: usize, rank: usize) -> Range<usize> {
+fn columns(places: usize, ranks: usize, rank: usize) -> Range<usize> {
     let pairs = share(places.div_ceil(2), ranks, rank);
     places.min(2 * pairs.start)..places.min(2 * pairs.end)
 }
@@ -115,51 +128,223 @@ pub fn columns(places: usize, ranks: usize, rank: usize) -> Range<usize> {
 pub struct Schedule {
     /// What it does, in order.
     pub steps: Vec<Step>,
-    /// The elements of [`Store::Rows`], [`Store::Block`] and [`Store::Padded`].
-    pub work: [usize; 3],
+    /// What its trades move. Each leg with an even number is opposite the next.
+    pub legs: Vec<Leg>,
+    /// The elements of each [`Store`] from `Rows` on.
+    pub work: [usize; 4],
+    /// The places along x and y of the lines that it multiplies.
+    pub places: [Range<usize>; 2],
+    /// The ranks whose layers take turns along those lines. With 1, they lie in order.
+    pub interleaved: usize,
+}
+
+/// An array, and the box that each rank holds in it.
+type Side<'a> = (Store, &'a dyn Fn(usize) -> Region);
+
+/// A turn from boxes that are shared along z to others.
+struct Trade {
+    /// For each round: the rank's layers on the first side, counted from its first, and its legs on both sides.
+    rounds: Vec<(Range<usize>, [usize; 2])>,
+}
+
+impl Trade {
+    /// If both sides are one array, the boxes that two ranks give each other are of one shape.
+    fn new(legs: &mut Vec<Leg>, [near, far]: [Side<'_>; 2], [rank, ranks]: [usize; 2]) -> Self {
+        let count =
+            (near.1(0).size[2] * near.1(ranks - 1).with_range(2, 0..1).cells() / ROUND).clamp(2, MOST_ROUNDS);
+        let round = |round: usize| {
+            let layers = |rank: usize| share(near.1(rank).size[2], count, round);
+            let moved = |from: usize, to: usize| {
+                let (held, layers) = (near.1(from), layers(from));
+                held.with_range(2, held.start[2] + layers.start..held.start[2] + layers.end)
+                    .overlap(&far.1(to))
+            };
+            let mut sent: Vec<_> =
+                (0..ranks).filter_map(|other| Some((other, moved(rank, other)?))).collect();
+            if near.0 == far.0 {
+                sent.retain(|&(other, _)| other != rank);
+                let leg = Leg { store: near.0, held: near.1(rank), parts: sent };
+                legs.extend([leg.clone(), leg]);
+                return (layers(rank), [legs.len() - 2, legs.len() - 1]);
+            }
+            let taken = (0..ranks).filter_map(|other| Some((other, moved(other, rank)?))).collect();
+            legs.push(Leg { store: near.0, held: near.1(rank), parts: sent });
+            legs.push(Leg { store: far.0, held: far.1(rank), parts: taken });
+            (layers(rank), [legs.len() - 2, legs.len() - 1])
+        };
+        Self { rounds: (0..count).map(round).collect() }
+    }
+
+    /// Adds the way there. `prepare` gives what some layers must go through before they leave.
+    fn there(&self, steps: &mut Vec<Step>, prepare: impl Fn(Range<usize>) -> Option<Step>) {
+        let mut awaited = None;
+        for (layers, [near, far]) in self.rounds.clone() {
+            steps.extend(prepare(layers).into_iter().chain([Step::Send(near)]).chain(awaited));
+            awaited = Some(Step::Receive(far));
+        }
+        steps.extend(awaited);
+    }
+
+    /// Adds the way back, on which layers go through `finish` as they arrive.
+    fn back(&self, steps: &mut Vec<Step>, finish: impl Fn(Range<usize>) -> Option<Step>) {
+        let mut awaited = [None; 2];
+        for (layers, [near, far]) in self.rounds.clone() {
+            steps.extend([Step::Send(far)].into_iter().chain(awaited.into_iter().flatten()));
+            awaited = [Some(Step::Receive(near)), finish(layers)];
+        }
+        steps.extend(awaited.into_iter().flatten());
+    }
+}
+
+/// The step of one pass or two, unless they have no lines.
+fn step(passes: impl IntoIterator<Item = Option<Pass>>) -> Option<Step> {
+    let mut passes = passes.into_iter().flatten().filter(|pass| pass.lines * pass.layers > 0);
+    let first = passes.next()?;
+    Some(passes.next().map_or(Step::Pass(first), |second| Step::Planes([first, second])))
 }
 
 impl Schedule {
-    /// The solve of one of so many ranks.
-    pub fn new(modes: &[Modes; 3], ranks: usize, rank: usize) -> Self {
+    /// The solve of one rank, of so many along y and along z.
+    pub fn new(modes: &[Modes; 3], [py, pz]: [usize; 2], rank: usize, on_gpu: bool) -> Self {
         let ([nx, ny, nz], [mx, my, _]) =
             (modes.map(|modes| modes.axis.points), modes.map(|modes| modes.places()));
-        let [has_x, has_y] = [0, 1].map(|axis| !modes[axis].axis.is_trivial());
-        let (slab, own) = (share(nz, ranks, rank).len(), columns(mx, ranks, rank));
-        let rows = if mx == nx { Store::Potential } else { Store::Rows };
-        let (home, pitch) = if ranks > 1 { (Store::Block, own.len()) } else { (rows, mx) };
-        let part =
-            if my == ny { own.len() } else { own.len().div_ceil(PARTS).next_multiple_of(32).min(own.len()) };
-
-        let along_x = |job, [from, to]: [(Store, usize); 2]| {
-            let view = |(store, line)| View { store, offset: 0, along: 1, line, layer: line * ny };
-            let (lines, layers) = if has_y { (ny, slab) } else { (slab, 1) };
-            Step::Pass(Pass { axis: 0, job, from: view(from), to: view(to), lines, layers, column: 0 })
+        let ([has_x, has_y], ranks) = ([0, 1].map(|axis| !modes[axis].axis.is_trivial()), py * pz);
+        // The ranks along x and z while y is transformed. Slabs that grow along y are traded before they do.
+        let [qx, qz] = if py == 1 && (!has_y || my > ny || my < pz) { [ranks, 1] } else { [py, pz] };
+        let boxed = |ranges: [Range<usize>; 3]| Region {
+            start: ranges.clone().map(|range| range.start),
+            size: ranges.map(|range| range.len()),
         };
-        let first = if has_x { rows } else { Store::Source };
-        let mut steps =
-            Vec::from_iter(has_x.then(|| along_x(Job::Forward, [(Store::Source, nx), (rows, mx)])));
-        steps.extend((ranks > 1).then_some(Step::Scatter(first)));
-        for offset in (0..own.len()).step_by(part.max(1)) {
-            let (lines, column) = (part.min(own.len() - offset), own.start + offset);
-            let points = View { store: home, offset, along: pitch, line: 1, layer: pitch * ny };
-            let padded = View { store: Store::Padded, offset: 0, along: part, line: 1, layer: part * my };
-            let waves = if my == ny { points } else { padded };
-            let along_y =
-                |job, from, to| Step::Pass(Pass { axis: 1, job, from, to, lines, layers: nz, column });
-            let to = View { along: waves.layer, layer: waves.along, ..waves };
-            let from = if has_x || ranks > 1 { to } else { View { store: first, ..to } };
-            steps.extend(has_y.then(|| along_y(Job::Forward, points, waves)));
-            steps.push(Step::Pass(Pass { axis: 2, job: Job::Solve, from, to, lines, layers: my, column }));
-            steps.extend(has_y.then(|| along_y(Job::Backward, waves, points)));
-        }
-        steps.extend((ranks > 1).then_some(Step::Collect(rows)));
-        steps.extend(has_x.then(|| along_x(Job::Backward, [(rows, mx), (Store::Potential, nx)])));
+        let of_rows = |rank: usize| boxed([0..mx, share(ny, py, rank % py), share(nz, pz, rank / py)]);
+        let of_points = |rank: usize| boxed([columns(mx, qx, rank % qx), 0..ny, share(nz, qz, rank / qx)]);
+        let of_waves = |rank: usize| of_points(rank).with_range(1, 0..my);
+        let of_pillars =
+            |rank: usize| of_points(rank).with_range(1, share(my, qz, rank / qx)).with_range(2, 0..nz);
+        let ([_, height, slab], own) = (of_rows(rank).size, of_pillars(rank));
+        let ([pitch, depth, _], layers) = (own.size, of_points(rank).size[2]);
 
-        if let [Step::Pass(a), Step::Pass(b), solve, Step::Pass(c), Step::Pass(d)] = steps[..] {
-            steps = vec![Step::Planes([a, b]), solve, Step::Planes([c, d])];
+        let rows = if mx == nx { Store::Potential } else { Store::Rows };
+        let first = if has_x { rows } else { Store::Source };
+        let home = if qx > 1 { Store::Block } else { rows };
+        let part =
+            if my == ny || qz > 1 { pitch } else { pitch.div_ceil(PARTS).next_multiple_of(32).min(pitch) };
+        let in_place = !on_gpu && nz.is_multiple_of(qz) && my.is_multiple_of(qz);
+        let pillars = match (in_place, my == ny) {
+            (false, _) => Store::Pillars,
+            (true, true) => home,
+            (true, false) => Store::Padded,
+        };
+        let along_x = |job, layers: Range<usize>| {
+            let view = |store, line| View {
+                store,
+                offset: layers.start * line * height,
+                along: 1,
+                line,
+                layer: line * height,
+            };
+            let (from, to) = match job {
+                Job::Forward => (view(Store::Source, nx), view(rows, mx)),
+                _ => (view(rows, mx), view(Store::Potential, nx)),
+            };
+            let (lines, layers) = if has_y { (height, layers.len()) } else { (layers.len(), 1) };
+            has_x.then_some(Pass { axis: 0, job, from, to, lines, layers, column: 0 })
+        };
+        // The columns from `offset` on, from layer `start` on, before and after y.
+        let views = |offset: usize, start: usize| {
+            let points = View {
+                store: home,
+                offset: offset + start * pitch * ny,
+                along: pitch,
+                line: 1,
+                layer: pitch * ny,
+            };
+            let padded = View {
+                store: Store::Padded,
+                offset: start * part * my,
+                along: part,
+                line: 1,
+                layer: part * my,
+            };
+            [points, if my == ny { points } else { padded }]
+        };
+        let pass = |axis, job, [from, to]: [View; 2], offset: usize, layers| Pass {
+            axis,
+            job,
+            from,
+            to,
+            lines: part.min(pitch - offset),
+            layers,
+            column: own.start[0] + offset,
+        };
+        let along_y = |job, offset: usize, layers: Range<usize>| {
+            let [points, waves] = views(offset, layers.start);
+            let ends = if job == Job::Forward { [points, waves] } else { [waves, points] };
+            has_y.then(|| pass(1, job, ends, offset, layers.len()))
+        };
+        let along_z = |offset: usize| {
+            let [_, waves] = views(offset, 0);
+            let to = match qz {
+                1 => View { along: waves.layer, layer: waves.along, ..waves },
+                _ => View { store: pillars, offset: 0, along: pitch * depth, line: 1, layer: pitch },
+            };
+            let from = if has_x || ranks > 1 { to } else { View { store: first, ..to } };
+            Some(pass(2, Job::Solve, [from, to], offset, depth))
+        };
+
+        let (mut steps, mut legs) = (Vec::new(), Vec::new());
+        let mut trade = |near: Side<'_>, far: Side<'_>| Trade::new(&mut legs, [near, far], [rank, ranks]);
+        let turns = (qx > 1).then(|| [first, rows].map(|store| trade((store, &of_rows), (home, &of_points))));
+        let lift = (qz > 1).then(|| trade((views(0, 0)[1].store, &of_waves), (pillars, &of_pillars)));
+        // Unless a trade stands between them, x and y take each plane together.
+        let joins = qx == 1 && part == pitch;
+        let planes = |job, offset, layers: Range<usize>| {
+            let (x, y) = (along_x(job, layers.clone()).filter(|_| joins), along_y(job, offset, layers));
+            step(if job == Job::Forward { [x, y] } else { [y, x] })
+        };
+        match &turns {
+            Some([turn, _]) => turn.there(&mut steps, |layers| step([along_x(Job::Forward, layers)])),
+            None => steps.extend(step([along_x(Job::Forward, 0..slab).filter(|_| !joins)])),
         }
-        let needs = [(mx > nx, mx * ny * slab), (ranks > 1, pitch * ny * nz), (my > ny, part * my * nz)];
-        Self { steps, work: needs.map(|(needed, elements)| if needed { elements } else { 0 }) }
+        if let Some(lift) = lift {
+            lift.there(&mut steps, |layers| planes(Job::Forward, 0, layers));
+            steps.extend(step([along_z(0)]));
+            lift.back(&mut steps, |layers| planes(Job::Backward, 0, layers));
+        } else {
+            for offset in (0..pitch).step_by(part.max(1)) {
+                let [out, back] = [Job::Forward, Job::Backward].map(|job| planes(job, offset, 0..nz));
+                steps.extend([out, step([along_z(offset)]), back].into_iter().flatten());
+            }
+        }
+        match &turns {
+            Some([_, turn]) => turn.back(&mut steps, |layers| step([along_x(Job::Backward, layers)])),
+            None => steps.extend(step([along_x(Job::Backward, 0..slab).filter(|_| !joins)])),
+        }
+
+        let needs = [
+            (mx > nx, of_rows(rank).cells()),
+            (qx > 1, of_points(rank).cells()),
+            (my > ny, part * my * layers),
+            (qz > 1 && !in_place, own.cells()),
+        ];
+        let work = needs.map(|(needed, elements)| if needed { elements } else { 0 });
+        Self {
+            steps,
+            legs,
+            work,
+            places: [own.range(0), own.range(1)],
+            interleaved: if in_place { qz } else { 1 },
+        }
+    }
+
+    /// The elements that the rank sends to others in a solve.
+    pub fn sent(&self, rank: usize) -> usize {
+        let legs = self
+            .steps
+            .iter()
+            .filter_map(|step| if let Step::Send(leg) = *step { Some(&self.legs[leg]) } else { None });
+        legs.flat_map(|leg| &leg.parts)
+            .filter(|&&(other, _)| other != rank)
+            .map(|(_, part)| part.cells())
+            .sum()
     }
 }

@@ -77,8 +77,11 @@ pub const SIZES: &[Size] = &[
     (&[45, 1, 14], "pp pp pp", Cell, F64),
     (&[23, 11, 13], "pp pp pp", Node, F32),
     (&[22, 13, 23], "pp pp gg", Cell, F64),
-    (&[29, 34, 2], "gv vv gv", Node, F64),
+    (&[38, 34, 2], "gv vv gv", Node, F64),
     (&[40, 37, 19], "gg vg vv", Cell, F32),
+    (&[128, 31, 15], "vv gg vv", Cell, F32),
+    (&[37, 31, 6], "pp pp pp", Cell, F64),
+    (&[64, 11], "gv vv", Cell, F64),
     (&[70, 9, 12], "oo oo oo", Cell, F32),
     (&[3, 600], "vv pp", Cell, F64),
     (&[15_000, 3], "gv pp", Cell, F64),
@@ -102,27 +105,40 @@ pub fn large(backend: &Backend) -> Result<Vec<Comparison>> {
     on_sizes(backend, sizes)
 }
 
-/// Compares a scene on three ranks, as threads, with one.
-pub fn on_three_ranks(backend: &Backend, name: &str, scene: &Poisson) -> Result<Comparison> {
+/// Compares a scene on ranks that are threads, so many along each axis, with one.
+pub fn on_ranks(backend: &Backend, name: &str, scene: &Poisson, split: &[usize]) -> Result<Comparison> {
+    let mut context = pentad_core::solver::Context::default();
+    context.tuning.split = Some(split.into());
     let run = |ranks: Communicator| -> Result<[Vec<f64>; 3]> {
-        let mut trial = Trial::with(backend, scene, F64, ranks)?;
+        let mut trial = Trial::in_context(backend, scene, &context, ranks)?;
         Ok([trial.array("potential")?, trial.array("field")?, vec![trial.result("energy")?]])
     };
-    let (alone, shared) = (run(Communicator::default())?, on_thread_ranks(3, run));
+    let (alone, shared) = (run(Communicator::default())?, on_thread_ranks(split.iter().product(), run));
     let shared = shared.into_iter().collect::<Result<Vec<_>>>()?;
     let distances = shared.iter().flat_map(|theirs| theirs.iter().zip(&alone).map(|(a, b)| distance([a, b])));
     // Other lines share a complex transform, so the rounding differs.
-    Ok(Comparison::absolute(format!("{name}: potential, field and energy"), worst(distances), 0.0, 1e-13))
+    Ok(Comparison::absolute(
+        format!("{name}, split {split:?}: potential, field, energy"),
+        worst(distances),
+        0.0,
+        1e-13,
+    ))
 }
 
-/// Scenes whose last axis three ranks cannot share evenly.
+/// Every kind of face in three uneven slabs, and in pencils.
 pub fn ranks(backend: &Backend) -> Result<Vec<Comparison>> {
-    let scenes = [
+    let solids = [
         ("periodic", scene(&[6, 5, 7], "pp pp pp", Cell)),
         ("walls", scene(&[6, 5, 7], "vg gg gv", Node)),
         ("open", scene(&[6, 5, 7], "oo oo oo", Cell)),
-        ("spectral strip", scene(&[6, 7], "oo pp", Cell).kernel(Kernel::Spectral)),
-        ("line", scene(&[7], "vg", Cell)),
+        ("spectral slab", scene(&[3, 5, 7], "oo pp pp", Cell).kernel(Kernel::Spectral)),
     ];
-    scenes.iter().map(|(name, scene)| on_three_ranks(backend, name, scene)).collect()
+    let (strip, line) = (scene(&[6, 7], "oo pp", Cell).kernel(Kernel::Spectral), scene(&[7], "vg", Cell));
+    let splits = &[[1, 1, 3], [1, 2, 3], [1, 2, 1]][..if backend.gpu.is_some() { 2 } else { 3 }];
+    let mut trials: Vec<_> = solids
+        .iter()
+        .flat_map(|(name, scene)| splits.iter().map(move |split| (*name, scene, &split[..])))
+        .collect();
+    trials.extend([("spectral strip", &strip, &[1, 3][..]), ("line", &line, &[3])]);
+    trials.into_iter().map(|(name, scene, split)| on_ranks(backend, name, scene, split)).collect()
 }

@@ -40,9 +40,24 @@ impl Trial {
         precision: Precision,
         ranks: Communicator,
     ) -> Result<Self> {
+        Self::in_context(
+            backend,
+            settings,
+            &Context { precision: Some(precision), ..Context::default() },
+            ranks,
+        )
+    }
+
+    /// The same with any precision and tuning.
+    pub fn in_context(
+        backend: &Backend,
+        settings: &Poisson,
+        context: &Context,
+        ranks: Communicator,
+    ) -> Result<Self> {
         let backend =
             Backend { gpu: backend.gpu.as_ref().map(|gpu| gpu.fork()).transpose()?, ..backend.clone() };
-        let plan = crate::plan(settings, &Context { precision: Some(precision), ..Context::default() })?;
+        let plan = crate::plan(settings, context)?;
         Ok(Self { solver: plan.build(&backend, ranks.clone())?, settings: settings.clone(), backend, ranks })
     }
 

@@ -1,0 +1,82 @@
+//! The cases that `pentad bench` times.
+
+use crate::settings::{Particles, Thermostat};
+use crate::validation::kernels;
+use crate::validation::scenes::{kob_andersen, kremer_grest, melt};
+use pentad_core::backend::Backend;
+use pentad_core::catalog::Benchmark;
+use pentad_core::solver::Precision::{self, F32, F64};
+
+/// `build` gives the system with so many cells along each axis. Its result is checked with `small` of them.
+fn case(
+    name: &'static str,
+    summary: &'static str,
+    precision: Precision,
+    (cells, small, steps): (u32, u32, u64),
+    build: fn([u32; 3]) -> Particles,
+) -> Benchmark {
+    let (word, bytes) = if precision == F32 { ("f32", 4.0) } else { ("f64", 8.0) };
+    let table = toml::Table::try_from(build([cells; 3])).unwrap_or_default();
+    let head = format!("[run]\nsteps = {steps}\nprecision = \"{word}\"\n\n[particles]\n");
+    let case = table.iter().fold(head, |case, (key, value)| case + &format!("{key} = {value}\n"));
+    let check = Box::new(move |backend: &Backend| kernels::benchmark(backend, &build([small; 3]), precision));
+    // Positions and velocities are read and written.
+    Benchmark { name, summary, case, bytes_per_work: 12.0 * bytes, check }
+}
+
+/// A liquid that fills a fifteenth of its box.
+fn droplet(cells: [u32; 3]) -> Particles {
+    let side = 2.5 * 1.6796 * f64::from(cells[0]);
+    melt(cells).in_box([side; 3]).thermostat(Thermostat::langevin(0.8, 1.0))
+}
+
+/// The standard cases for a CPU or a GPU.
+pub fn all(backend: &Backend) -> Vec<Benchmark> {
+    let polymer = |cells: [u32; 3]| kremer_grest(cells, cells[0]);
+    if backend.gpu.is_none() {
+        return vec![
+            case("melt-32k", "Lennard-Jones melt, 32,000 atoms, f32", F32, (20, 8, 200), melt),
+            case("melt-32k-f64", "The same in f64", F64, (20, 8, 200), melt),
+            case(
+                "mixture-32k",
+                "Kob–Andersen mixture, 32,000 atoms, Langevin, f32",
+                F32,
+                (20, 8, 200),
+                kob_andersen,
+            ),
+            case(
+                "polymer-32k",
+                "Kremer–Grest melt, 32,768 beads, Langevin, f32",
+                F32,
+                (32, 12, 200),
+                polymer,
+            ),
+        ];
+    }
+    vec![
+        case("melt-32k", "Lennard-Jones melt, 32,000 atoms, f32", F32, (20, 12, 5000), melt),
+        case("melt-1m", "Lennard-Jones melt, 1,048,576 atoms, f32", F32, (64, 12, 1000), melt),
+        case("melt-1m-f64", "The same in f64", F64, (64, 12, 1000), melt),
+        case(
+            "mixture-1m",
+            "Kob–Andersen mixture, 1,000,188 atoms, Langevin, f32",
+            F32,
+            (63, 12, 1000),
+            kob_andersen,
+        ),
+        case(
+            "polymer-1m",
+            "Kremer–Grest melt, 10,000 chains of 100 beads, Langevin, f32",
+            F32,
+            (100, 20, 1000),
+            polymer,
+        ),
+        case(
+            "droplet-1m",
+            "A droplet of 1,048,576 atoms in 15 times its volume, Langevin, f32",
+            F32,
+            (64, 12, 1000),
+            droplet,
+        ),
+    ]
+}

@@ -1,0 +1,318 @@
+//! Checks the settings, and works out all that follows from them before a particle is stored.
+
+mod arrays;
+mod checks;
+mod crystal;
+mod dynamics;
+mod given;
+mod lammps;
+mod pairs;
+mod start;
+mod table;
+mod topology;
+
+pub use crystal::MOST_PARTICLES;
+pub use dynamics::{Constants, Coupling, Dynamics};
+pub use start::{Source, Start};
+pub use topology::{Topology, along_chains};
+
+use crate::bonded::{Bonded, slot};
+use crate::engine::{EXTERNAL_VARIABLES, Model};
+use crate::potential::Form;
+use crate::settings::{Bond, Integrator, Particles};
+use crate::space::{Range, Space, ball, crowding};
+use checks::{blame, interval, positive, refusal, warning};
+use pairs::Tail;
+use pentad_core::communicator::Communicator;
+use pentad_core::expression::Expression;
+use pentad_core::random::{Key, Purpose};
+use pentad_core::report::significant;
+use pentad_core::solver::{Context, Precision, Tuning};
+use pentad_core::{Error, Result, Warning};
+use topology::Kinds;
+
+/// How far a barostat may scale lengths before the particles are loaded again in the new box.
+pub const SCALE_BAND: f64 = 0.02;
+
+/// The longest side of a box in units of [`Range::resolved`], and the most sides that a cutoff may span.
+const LONGEST_SIDE: f64 = 1e7;
+const MOST_IMAGES: f64 = 10.0;
+
+/// The bins of g(r).
+#[derive(Clone, Copy, Debug)]
+pub struct Radial {
+    pub range: f64,
+    pub bins: usize,
+    pub every: u64,
+}
+
+/// A case that can run.
+#[derive(Clone, Debug)]
+pub struct Case {
+    /// With every default filled in.
+    pub settings: Particles,
+    pub seed: u64,
+    pub start: Start,
+    pub topology: Topology,
+    pub model: Model,
+    pub range: Range,
+    pub tail: Tail,
+    pub constants: Constants,
+    pub dynamics: Dynamics,
+    /// The density around a particle at the start.
+    pub density: f64,
+    pub measure_every: u64,
+    pub radial: Option<Radial>,
+    pub tuning: Tuning,
+    pub warnings: Vec<Warning>,
+}
+
+impl Case {
+    pub fn new(settings: &Particles, context: &Context) -> Result<Self> {
+        if context.until_steady.is_some() {
+            let remedy = "give run.steps; a minimiser stops by itself at its tolerance";
+            return Err(Error::input("particles have no steady state")
+                .at("run.until_steady")
+                .with_remedy(remedy));
+        }
+        let (mut settings, mut warnings) = (settings.clone(), Vec::new());
+        let start = Start::new(&mut settings, context, &mut warnings)?;
+        lammps::adopt(&mut settings, &start, &mut warnings)?;
+        let dynamics = Dynamics::new(&mut settings, &start, context, &mut warnings)?;
+        let (pairs, tail) = pairs::resolve(&mut settings, &start, &context.folder)?;
+        let (topology, mut bonded) = ties(&mut settings, &start, &context.ranks, &mut warnings)?;
+
+        let cutoff = pairs.cutoff();
+        let density =
+            context.ranks.decided(if context.ranks.is_first() { density(&start, cutoff) } else { 0.0 })?;
+        let spacing = density.powf(-1.0 / start.dimensions as f64);
+        let range = range(&mut settings, &start, cutoff, spacing, &bonded)?;
+        // Fixed-point differences must not wrap around unseen, so every bond has a longest length.
+        let single = context.precision != Some(Precision::F64);
+        let longest = range.resolved * if single { 16.0 } else { LONGEST_SIDE };
+        bonded
+            .bonds
+            .iter_mut()
+            .for_each(|c| c[slot::LONGEST_SQUARED] = c[slot::LONGEST_SQUARED].min(longest * longest));
+        let constants = Constants::of(settings.units);
+        let model = Model {
+            single,
+            strict: settings.integrator == Integrator::KickDrift,
+            pairs,
+            bonded,
+            most_links: topology.most(),
+            external: external(&settings, start.dimensions)?,
+            origin: start.origin,
+            mass: start.common_mass().map(|mass| mass * constants.mass),
+            mass_unit: constants.mass,
+            bath: dynamics.langevin.as_ref().map(|_| Key::new(context.seed, Purpose::Langevin, [0; 3])),
+            scaled: dynamics.barostat.is_some(),
+            longest_move: if cutoff > 0.0 { cutoff } else { 8.0 * range.resolved },
+        };
+        check_magnitudes(&model, range)?;
+        if tail.energy != 0.0 && start.periodic[..start.dimensions].contains(&false) {
+            warnings
+                .push(warning("pair", "the tail correction assumes a uniform fluid, which walls disturb"));
+        }
+        let measure_every = interval("measure_every", &mut settings.measure_every, 100)?;
+        let radial = radial(&mut settings, &start, spacing, measure_every)?;
+        let (seed, key) = (context.seed, if settings.r#box.is_some() { "box" } else { start.key });
+        let case = Self {
+            settings,
+            seed,
+            start,
+            topology,
+            model,
+            range,
+            tail,
+            constants,
+            dynamics,
+            density,
+            measure_every,
+            radial,
+            tuning: context.tuning.clone(),
+            warnings,
+        };
+        case.space(case.start.lengths).map_err(blame(key))?;
+        Ok(case)
+    }
+
+    /// The box with these sides, if the engines can work in it.
+    pub fn space(&self, lengths: [f64; 3]) -> Result<Space> {
+        let Range { cutoff, resolved, .. } = self.range;
+        for (axis, &side) in lengths[..self.start.dimensions].iter().enumerate() {
+            if !(side > 0.0 && side <= LONGEST_SIDE * resolved) {
+                let message =
+                    format!("a side of the box is {side:e}, and particles interact over {resolved:.3e}");
+                return Err(
+                    Error::input(message).with_remedy(format!("keep it within {LONGEST_SIDE:e} times that"))
+                );
+            }
+            if self.start.periodic[axis] && cutoff > MOST_IMAGES * side {
+                let message = format!("the cutoff is over {MOST_IMAGES} times the box's side of {side}");
+                return Err(Error::input(message).with_remedy("enlarge the box, or check the units"));
+            }
+        }
+        Ok(Space::new(self.start.dimensions, lengths, self.start.periodic, self.range))
+    }
+}
+
+/// The length of a bond at rest, or the longest that it can have.
+fn bond_length(c: &[f64; 8]) -> f64 {
+    let longest = c[slot::LONGEST_SQUARED];
+    c[slot::LENGTH].max(if longest.is_finite() { longest.sqrt() } else { 0.0 })
+}
+
+fn ties(
+    settings: &mut Particles,
+    start: &Start,
+    ranks: &Communicator,
+    warnings: &mut Vec<Warning>,
+) -> Result<(Topology, Bonded)> {
+    let has_angles = start.chain_length().is_some_and(|length| length > 2) && !settings.angle.is_empty();
+    let chains = start.chain_length().map_or(0, |length| start.count / length);
+    let (bonds, angles) = match start.census() {
+        Some(census) => (&census.bonds, &census.angles),
+        None => (
+            &Kinds::single(if chains > 0 { start.count - chains } else { 0 }),
+            &Kinds::single(if has_angles { start.count - 2 * chains } else { 0 }),
+        ),
+    };
+    let (bonds, angles) = (topology::bonds(settings, bonds)?, topology::angles(settings, angles)?);
+    let depth = match (*settings.exclude_bonded.get_or_insert(true), settings.exclusion_depth) {
+        (true, None | Some(1..=3)) => settings.exclusion_depth.unwrap_or(1),
+        (true, Some(depth)) => {
+            return Err(refusal(
+                "exclusion_depth",
+                format!("{depth} is not from 1 to 3"),
+                "for none, give exclude_bonded = false",
+            ));
+        }
+        (false, None) => 0,
+        (false, Some(_)) => {
+            return Err(refusal(
+                "exclusion_depth",
+                "nothing is excluded",
+                "leave out this or exclude_bonded",
+            ));
+        }
+    };
+    let periods = (0..3).filter(|&axis| start.periodic[axis]).map(|axis| start.lengths[axis]);
+    let half_side = periods.fold(f64::INFINITY, f64::min) / 2.0;
+    if bonds.iter().any(|c| bond_length(c) >= half_side) {
+        warnings.push(warning(
+            "bond",
+            "a bond joins nearest images, and these can be longer than half the box; enlarge it",
+        ));
+    }
+    let is_bare = |bond: &Bond| bond.wca.is_none() && bond.harmonic.is_none();
+    if depth == 0 && settings.bond.iter().any(|bond| bond.wca.is_some()) {
+        warnings.push(warning(
+            "exclude_bonded",
+            "bonded particles feel both the bond's core and the pair potential",
+        ));
+    } else if depth > 0 && settings.bond.iter().any(is_bare) {
+        let message = "nothing keeps the ends of a FENE bond apart; for the Kremer–Grest model give exclude_bonded = false";
+        warnings.push(warning("exclude_bonded", message));
+    }
+    Ok((Topology::new(start, has_angles, depth, ranks)?, Bonded { bonds, angles }))
+}
+
+fn density(start: &Start, cutoff: f64) -> f64 {
+    let sides = &start.lengths[..start.dimensions];
+    match &start.source {
+        Source::Crystal(crystal) => crystal.density,
+        Source::Given(_) if sides.iter().any(|&side| side > cutoff * LONGEST_SIDE) => {
+            f64::from(start.count) / sides.iter().product::<f64>()
+        }
+        Source::Given(_) => {
+            let space = Space::new(
+                start.dimensions,
+                start.lengths,
+                start.periodic,
+                Range { cutoff, skin: 0.0, resolved: cutoff },
+            );
+            crowding(&space, (0..start.count).map(|id| start.position(id)))
+        }
+    }
+}
+
+fn range(
+    settings: &mut Particles,
+    start: &Start,
+    cutoff: f64,
+    spacing: f64,
+    bonded: &Bonded,
+) -> Result<Range> {
+    // A short list is cheap to walk and as dear to build, so it is worth a thicker skin.
+    let share = if ball(start.dimensions, cutoff / spacing) < 15.0 { 0.45 } else { 0.3 };
+    let usual = if cutoff > 0.0 { (share * spacing).clamp(0.1 * cutoff, 0.45 * cutoff) } else { spacing };
+    let skin =
+        positive("skin", *settings.skin.get_or_insert(significant(usual, 2).parse().unwrap_or(usual)))?;
+    let bond_lengths = bonded.bonds.iter().map(bond_length);
+    let cutoff = if settings.barostat.is_some() { cutoff / (1.0 - SCALE_BAND) } else { cutoff };
+    Ok(Range { cutoff, skin, resolved: bond_lengths.fold(cutoff + skin, f64::max) })
+}
+
+fn external(settings: &Particles, dimensions: usize) -> Result<Option<Vec<Expression>>> {
+    let Some(components) = &settings.force else { return Ok(None) };
+    if components.len() != dimensions {
+        let message = format!("there are {} components in {dimensions} dimensions", components.len());
+        return Err(refusal("force", message, "give one for each axis"));
+    }
+    let component =
+        |(axis, value)| dynamics::expression(&format!("force.{axis}"), value, &EXTERNAL_VARIABLES);
+    components.iter().enumerate().map(component).collect::<Result<_>>().map(Some)
+}
+
+/// Refuses numbers that the precision would turn into zeros or infinities, such as those of SI units.
+fn check_magnitudes(model: &Model, range: Range) -> Result<()> {
+    let limit = if model.single { 1e36 } else { 1e300 };
+    let has_powers = model.bonded.bonds.iter().any(|c| c[slot::CORE] != 0.0)
+        || model.pairs.terms.iter().any(|term| matches!(term.form, Form::LennardJones));
+    let pairs = model.pairs.terms.iter().flat_map(|term| term.coefficients.iter().flat_map(|c| &c[..4]));
+    let scales = [range.resolved.powi(if has_powers { 14 } else { 4 }), model.mass.unwrap_or(1.0)];
+    let is_extreme = |&number: &f64| number != 0.0 && !(1.0 / limit..limit).contains(&number.abs());
+    if pairs.chain(model.bonded.bonds.as_flattened()).chain(&scales).any(is_extreme) {
+        let remedy =
+            "choose units in which lengths, energies and masses are near 1, or run.precision = \"f64\"";
+        return Err(refusal(
+            "pair",
+            "the powers of these lengths and energies are beyond the range of the precision",
+            remedy,
+        ));
+    }
+    Ok(())
+}
+
+fn radial(
+    settings: &mut Particles,
+    start: &Start,
+    spacing: f64,
+    measure_every: u64,
+) -> Result<Option<Radial>> {
+    let Some(radial) = &mut settings.radial_distribution else { return Ok(None) };
+    let sides = start.lengths[..start.dimensions].iter().copied();
+    let (shortest, longest) = (sides.clone().fold(f64::INFINITY, f64::min), sides.fold(0.0, f64::max));
+    let range = positive(
+        "radial_distribution.range",
+        *radial.range.get_or_insert((4.0 * spacing).min(shortest / 2.0)),
+    )?;
+    if range > MOST_IMAGES * shortest || range * LONGEST_SIDE < longest {
+        let message = format!("{range} is out of all proportion to the box");
+        return Err(refusal("radial_distribution.range", message, "give a few diameters"));
+    }
+    let bins = *radial.bins.get_or_insert(200) as usize;
+    if !(1..=100_000).contains(&bins) {
+        return Err(refusal(
+            "radial_distribution.bins",
+            format!("{bins} bins make no histogram"),
+            "give from 1 to 100000",
+        ));
+    }
+    Ok(Some(Radial {
+        range,
+        bins,
+        every: interval("radial_distribution.every", &mut radial.every, measure_every)?,
+    }))
+}

@@ -1,0 +1,261 @@
+//! Who is tied to whom, and by which potentials.
+
+use super::checks::{not_negative, numbered, positive, refusal, type_index};
+use super::start::Start;
+use crate::bonded::slot;
+use crate::settings::{Angle, Bond, Particles, TypeName};
+use crate::store::{Link, Links};
+use pentad_core::Result;
+use pentad_core::communicator::Communicator;
+use pentad_core::particles::{Configuration, Groups};
+use serde::{Deserialize, Serialize};
+
+/// The links of every particle, by id.
+#[derive(Clone, Debug)]
+pub enum Topology {
+    /// Only rank 0 has the links, and every rank their number and their [`most`](Self::most).
+    Given {
+        all: Links,
+        total: usize,
+        most: [usize; 3],
+    },
+    Chains {
+        length: u32,
+        has_angles: bool,
+        depth: u32,
+    },
+}
+
+fn link(role: u32, others: [u32; 2], kind: u32) -> Link {
+    Link { role, others, kind }
+}
+
+impl Topology {
+    /// `depth` is the number of bonds over which pairs are excluded.
+    pub fn new(start: &Start, has_angles: bool, depth: u32, ranks: &Communicator) -> Result<Self> {
+        if let Some(length) = start.chain_length() {
+            return Ok(Self::Chains { length, has_angles, depth });
+        }
+        let all = start.given().map(|given| Self::links(given, depth)).unwrap_or_default();
+        let roles = [&[Link::BOND][..], &[Link::END, Link::VERTEX], &[Link::EXCLUSION]];
+        let (total, most) = ranks.told(|| Ok((all.links.len(), roles.map(|roles| all.most(roles)))))?;
+        Ok(Self::Given { all, total, most })
+    }
+
+    fn links(given: &Configuration, depth: u32) -> Links {
+        let mut links = Vec::new();
+        for (&[a, b], &kind) in given.bonds.members.iter().zip(&given.bonds.types) {
+            links.extend([(a, link(Link::BOND, [b; 2], kind)), (b, link(Link::BOND, [a; 2], kind))]);
+        }
+        let bonds = Links::new(given.len(), links.clone());
+        let mut near = Vec::new();
+        for id in (0..given.len() as u32).filter(|&id| !bonds.of(id).is_empty()) {
+            near.clear();
+            near.push(id);
+            for _ in 0..depth {
+                for index in 0..near.len() {
+                    near.extend(bonds.of(near[index]).iter().map(|bond| bond.others[0]));
+                }
+                near.sort_unstable();
+                near.dedup();
+            }
+            links.extend(
+                near.iter()
+                    .filter(|&&other| other != id)
+                    .map(|&other| (id, link(Link::EXCLUSION, [other; 2], 0))),
+            );
+        }
+        for (&[a, vertex, b], &kind) in given.angles.members.iter().zip(&given.angles.types) {
+            links.extend([(a, link(Link::END, [vertex, b], kind)), (b, link(Link::END, [vertex, a], kind))]);
+            links.push((vertex, link(Link::VERTEX, [a, b], kind)));
+        }
+        Links::new(given.len(), links)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        matches!(self, Self::Given { total: 0, .. })
+    }
+
+    /// Appends a particle's links.
+    pub fn add_links(&self, id: u32, links: &mut Vec<Link>) {
+        let (length, has_angles, depth) = match *self {
+            Self::Given { ref all, .. } => return links.extend(all.of(id)),
+            Self::Chains { length, has_angles, depth } => (length, has_angles, depth),
+        };
+        let bead = id % length;
+        let at = |offset: i32| {
+            bead.checked_add_signed(offset).filter(|&other| other < length).map(|other| id - bead + other)
+        };
+        let mut add =
+            |role, near, far| links.extend(at(near).zip(at(far)).map(|others| link(role, others.into(), 0)));
+        [-1, 1].into_iter().for_each(|side| add(Link::BOND, side, side));
+        if has_angles {
+            [-1, 1].into_iter().for_each(|side| add(Link::END, side, 2 * side));
+            add(Link::VERTEX, -1, 1);
+        }
+        (1..=depth as i32)
+            .flat_map(|apart| [-apart, apart])
+            .for_each(|offset| add(Link::EXCLUSION, offset, offset));
+    }
+
+    /// The most bonds, angles and exclusions of one particle.
+    pub fn most(&self) -> [usize; 3] {
+        match *self {
+            Self::Given { most, .. } => most,
+            Self::Chains { has_angles, depth, .. } => [2, 3 * usize::from(has_angles), 2 * depth as usize],
+        }
+    }
+
+    /// The links of a particle, on average or at most.
+    pub fn links_each(&self, count: u32) -> f64 {
+        match self {
+            Self::Given { total, .. } => *total as f64 / f64::from(count),
+            Self::Chains { .. } => self.most().iter().sum::<usize>() as f64,
+        }
+    }
+}
+
+/// The bonds or angles along chains.
+pub fn along_chains<const N: usize>(count: u32, length: u32) -> Groups<N> {
+    let firsts = (0..count).filter(|id| id % length + N as u32 <= length);
+    let members: Vec<[u32; N]> =
+        firsts.map(|first| std::array::from_fn(|place| first + place as u32)).collect();
+    Groups { type_names: vec!["1".into()], types: vec![0; members.len()], members }
+}
+
+/// The types of particle, bond or angle, and how many there are of each.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Kinds {
+    pub names: Vec<String>,
+    pub populations: Vec<u64>,
+}
+
+impl Kinds {
+    pub fn count(names: &[String], types: &[u32]) -> Self {
+        let mut populations = vec![0; names.len()];
+        types.iter().for_each(|&kind| populations[kind as usize] += 1);
+        Self { names: names.into(), populations }
+    }
+
+    /// Those of a lattice's chains, which have so many groups of one type, or none.
+    pub fn single(population: u32) -> Self {
+        let types = usize::from(population > 0);
+        Self { names: numbered(types), populations: vec![population.into(); types] }
+    }
+
+    pub fn total(&self) -> u64 {
+        self.populations.iter().sum()
+    }
+
+    /// The coefficients of each type, from the entry that names it or else from the one that names none.
+    fn assign<const N: usize>(
+        &self,
+        key: &str,
+        entries: Vec<(&Option<TypeName>, [f64; N])>,
+    ) -> Result<Vec<[f64; N]>> {
+        if self.total() == 0 {
+            let remedy = "leave the entries out, or start from a file with them or from chains";
+            return if entries.is_empty() {
+                Ok(Vec::new())
+            } else {
+                Err(refusal(key, format!("the start has no {key}s"), remedy))
+            };
+        }
+        let (mut named, mut general) = (vec![None; self.names.len()], None);
+        for (index, (name, coefficients)) in entries.into_iter().enumerate() {
+            let place = match name {
+                Some(name) => &mut named[type_index(format_args!("{key}.{index}.type"), name, &self.names)?],
+                None => &mut general,
+            };
+            if place.replace(coefficients).is_some() {
+                let message = format!("an earlier entry is for the same {key}s");
+                return Err(refusal(
+                    format_args!("{key}.{index}"),
+                    message,
+                    "give each its `type`, or join the two",
+                ));
+            }
+        }
+        let spare = named.iter().flatten().next().copied();
+        let coefficients = |(kind, named): (usize, &Option<[f64; N]>)| match named.or(general) {
+            None if self.populations[kind] > 0 => {
+                let message = format!("{key}s of type {} have no potential", self.names[kind]);
+                Err(refusal(key, message, format!("add an entry [[particles.{key}]] for them")))
+            }
+            found => Ok(found.or(spare).unwrap_or([0.0; N])),
+        };
+        named.iter().enumerate().map(coefficients).collect()
+    }
+}
+
+/// The coefficients of each type of bond. One without a longest length has an infinite one.
+pub fn bonds(settings: &Particles, kinds: &Kinds) -> Result<Vec<[f64; 8]>> {
+    let coefficients = |index: usize, bond: &Bond| {
+        let key = |name: &str| format!("bond.{index}.{name}");
+        let mut c = [0.0; 8];
+        c[slot::LONGEST_SQUARED] = f64::INFINITY;
+        if let Some(spring) = &bond.harmonic {
+            c[slot::STIFFNESS] = not_negative(key("harmonic.stiffness"), spring.stiffness)?;
+            c[slot::LENGTH] = not_negative(key("harmonic.length"), spring.length)?;
+        }
+        if let Some(fene) = &bond.fene {
+            c[slot::FENE_STIFFNESS] = positive(key("fene.stiffness"), fene.stiffness)?;
+            c[slot::LONGEST_SQUARED] = positive(key("fene.max_length"), fene.max_length)?.powi(2);
+        }
+        if let Some(core) = &bond.wca {
+            let (epsilon, sigma) =
+                (not_negative(key("wca.epsilon"), core.epsilon)?, positive(key("wca.sigma"), core.sigma)?);
+            let range_squared = 2f64.cbrt() * sigma * sigma;
+            c[slot::CORE..].copy_from_slice(&[
+                48.0 * epsilon * sigma.powi(12),
+                0.5 / sigma.powi(6),
+                range_squared,
+                epsilon,
+            ]);
+        }
+        if bond.harmonic.is_none() && bond.fene.is_none() {
+            return Err(refusal(
+                format_args!("bond.{index}"),
+                "the entry has no spring",
+                "add harmonic or fene",
+            ));
+        }
+        Ok(c)
+    };
+    let entries =
+        settings.bond.iter().enumerate().map(|(index, bond)| Ok((&bond.r#type, coefficients(index, bond)?)));
+    kinds.assign("bond", entries.collect::<Result<_>>()?)
+}
+
+/// The coefficients of each type of angle.
+pub fn angles(settings: &Particles, kinds: &Kinds) -> Result<Vec<[f64; 3]>> {
+    let coefficients = |index: usize, angle: &Angle| {
+        let key = |name: &str| format!("angle.{index}.{name}");
+        let mut c = [0.0; 3];
+        if let Some(spring) = &angle.harmonic {
+            if !(0.0..=180.0).contains(&spring.degrees) {
+                let message = format!("{} is no angle at a vertex", spring.degrees);
+                return Err(refusal(key("harmonic.degrees"), message, "give from 0 to 180"));
+            }
+            (c[0], c[1]) =
+                (not_negative(key("harmonic.stiffness"), spring.stiffness)?, spring.degrees.to_radians());
+        }
+        if let Some(cosine) = &angle.cosine {
+            c[2] = not_negative(key("cosine.stiffness"), cosine.stiffness)?;
+        }
+        if angle.harmonic.is_none() && angle.cosine.is_none() {
+            return Err(refusal(
+                format_args!("angle.{index}"),
+                "the entry has no potential",
+                "add harmonic or cosine",
+            ));
+        }
+        Ok(c)
+    };
+    let entries = settings
+        .angle
+        .iter()
+        .enumerate()
+        .map(|(index, angle)| Ok((&angle.r#type, coefficients(index, angle)?)));
+    kinds.assign("angle", entries.collect::<Result<_>>()?)
+}

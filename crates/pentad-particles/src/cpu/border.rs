@@ -1,0 +1,57 @@
+//! Migration on the CPU. Only the particles near a block's faces are looked at, and the rest keep their places.
+
+use super::CpuEngine;
+use crate::engine::Core;
+use crate::store::{Particle, Store};
+use pentad_core::Result;
+
+impl CpuEngine {
+    /// Copies of the rank's own particles outside a core. Their places, and those of the ghosts, are now free.
+    pub(super) fn give_border(&mut self, [low, high]: &Core) -> Store {
+        let (store, mut border) = (&self.store, Store::default());
+        let is_free = |&index: &usize| {
+            let position = store.position[index];
+            !store.is_owned(index) || (0..3).any(|axis| !(low[axis]..high[axis]).contains(&position[axis]))
+        };
+        self.vacant.clear();
+        self.vacant.extend((0..store.len()).filter(is_free));
+        border.reserve(self.vacant.len() * 9 / 8);
+        let own = self.vacant.iter().filter(|&&index| store.is_owned(index));
+        own.for_each(|&index| border.push(store.get(index)));
+        border.owned = border.len();
+        border
+    }
+
+    /// Gives places to the new border and its ghosts, and builds the list.
+    pub(super) fn house_border(&mut self, border: &Store, shared: &[u32]) -> Result<()> {
+        let (store, vacant, before) = (&mut self.store, &mut self.vacant, self.place.len());
+        let [owned, count] = [border.owned, border.len()].map(|more| before - vacant.len() + more);
+        // If more have left than arrived, the particles with the last homes or indices move into the gaps.
+        let by_home = (owned..store.owned).map(|home| self.place[home] as usize);
+        let mut last: Vec<_> =
+            by_home.chain(count..before).filter(|index| vacant.binary_search(index).is_err()).collect();
+        last.sort_unstable();
+        last.dedup();
+        vacant.extend(&last);
+        let last: Vec<_> = last.into_iter().map(|index| store.get(index)).collect();
+
+        let mut homes: Vec<_> = vacant.iter().map(|&index| store.home[index]).collect();
+        homes.retain(|&home| (home as usize) < count);
+        homes.sort_unstable();
+        homes.extend(before as u32..count as u32);
+        let indices = vacant.iter().copied().filter(|&index| index < count).chain(before..count);
+        store.make_room(count.saturating_sub(before));
+        (before..count).for_each(|_| store.push(Particle::default()));
+        let [own, ghosts] =
+            [0..border.owned, border.owned..border.len()].map(|range| range.map(|index| border.get(index)));
+        for ((index, &home), particle) in indices.zip(&homes).zip(own.chain(last).chain(ghosts)) {
+            store.home[index] = home;
+            store.put(index, particle);
+        }
+        store.truncate(count);
+        store.owned = owned;
+        self.shared = shared.iter().map(|&index| homes[index as usize]).collect();
+        self.fit_to_store();
+        self.install(|engine| engine.refresh(engine.scale))
+    }
+}

@@ -1,0 +1,293 @@
+//! One task's share of a step or of a measurement: all forces, and what follows from them.
+
+use super::TASK;
+use super::list::{List, Room};
+use super::pairs::{Job, PairKernel, Tally};
+use super::sites::{Encoding, Line, PAGE};
+use crate::bonded::{self, Parts, dot};
+use crate::engine::{Drive, Model, Sums, TENSOR};
+use crate::motion;
+use crate::space::axes;
+use crate::store::{Link, Links, Store};
+use fearless_simd::{Level, Simd};
+use pentad_core::expression::Column;
+use pentad_core::number::{Lanes, Word, Words};
+use pentad_core::random::Key;
+use pentad_core::with_simd;
+
+/// A thread's room to work in.
+pub struct Scratch {
+    pub search: Room,
+    staged: Vec<Line>,
+    pub tally: Tally,
+    /// The energies of each particle's bonds and angles.
+    bonded: [[f64; 2]; TASK],
+    normals: [[f32; TASK]; 3],
+}
+
+impl Default for Scratch {
+    fn default() -> Self {
+        let tally = Tally { force: [[0.0; TASK]; 3], shares: [[0.0; TASK]; 7] };
+        Self {
+            search: Room::default(),
+            staged: Vec::new(),
+            tally,
+            bonded: [[0.0; 2]; TASK],
+            normals: [[0.0; TASK]; 3],
+        }
+    }
+}
+
+/// What all tasks read.
+pub struct Shared<'a> {
+    pub level: Level,
+    pub model: &'a Model,
+    pub parts: Parts,
+    pub kernel: &'a dyn PairKernel,
+    pub encoding: &'a Encoding,
+    pub drive: Drive<'a>,
+    pub sites: &'a [Line],
+    pub place: &'a [u32],
+    pub links: &'a Links,
+    pub anchor: &'a [[f64; 3]],
+    pub mass: &'a [f64],
+    pub id: &'a [u32],
+    pub kind: &'a [u32],
+    pub home: &'a [u32],
+    pub owned: u32,
+}
+
+/// What came of moving some particles.
+#[derive(Clone, Copy, Default)]
+pub struct Moved {
+    pub is_stale: bool,
+    /// The largest id at fault.
+    pub fault: Option<u32>,
+}
+
+impl Shared<'_> {
+    /// Leaves the force on each particle of a task in the scratch's tally.
+    pub fn forces(
+        &self,
+        first: usize,
+        list: &List,
+        position: &[[f64; 3]],
+        measures: bool,
+        scratch: &mut Scratch,
+    ) {
+        let lines = self.encoding.lines();
+        let size = list.pages.len() * lines;
+        if scratch.staged.len() < size {
+            scratch.staged.resize(size, Line([0; PAGE]));
+        }
+        let staged = &mut scratch.staged[..size];
+        with_simd!(self.level, _ => for (to, &page) in staged.chunks_exact_mut(lines).zip(&list.pages) {
+            let from = self.sites[page as usize * lines..][..lines].as_chunks::<4>().0;
+            to.as_chunks_mut::<4>().0.iter_mut().zip(from).for_each(|(to, from)| *to = *from);
+        });
+        let (space, scale, count) = (&self.encoding.space, self.drive.scale, position.len());
+        let job = Job { space, scale, sites: self.sites, staged, list, first, count, measures };
+        self.kernel.apply(self.level, &job, &mut scratch.tally);
+        if !self.links.starts.is_empty() {
+            with_simd!(self.level, _ => if measures {
+                self.add_bonded::<true>(first, count, scratch);
+            } else {
+                self.add_bonded::<false>(first, count, scratch);
+            });
+        }
+        if self.model.external.is_some() {
+            self.add_external(first, position, &mut scratch.tally);
+        }
+    }
+
+    #[inline(always)]
+    fn arm(&self, to: usize, from: usize) -> [f64; 3] {
+        let [x, y, z] = self.encoding.separation(self.sites, to, from);
+        [x * self.drive.scale, y * self.drive.scale, z * self.drive.scale]
+    }
+
+    /// Each end of a bond counts half of its energy and virial, and the vertex all of an angle's.
+    #[inline(always)]
+    fn add_bonded<const MEASURES: bool>(&self, first: usize, count: usize, scratch: &mut Scratch) {
+        for at in 0..count {
+            let (own, mut force, mut energy, mut virial) = (first + at, [0.0; 3], [0.0; 2], [0.0; 6]);
+            for link in self.links.of(self.home[own]) {
+                let [near, far] = [
+                    self.place[link.others[0] as usize] as usize,
+                    self.place[link.others[1] as usize] as usize,
+                ];
+                if link.role == Link::BOND {
+                    let d = self.arm(own, near);
+                    let c = &self.model.bonded.bonds[link.kind as usize];
+                    let [push, whole] = bonded::bond(dot(d, d), c, self.parts);
+                    force = axes(|axis| force[axis] + push * d[axis]);
+                    energy[0] += 0.5 * whole;
+                    virial.iter_mut().zip(TENSOR).for_each(|(sum, (i, j))| *sum += 0.5 * push * d[i] * d[j]);
+                } else if link.role != Link::EXCLUSION {
+                    let is_vertex = link.role == Link::VERTEX;
+                    let (end, vertex) = if is_vertex { (near, own) } else { (own, near) };
+                    let (a, b) = (self.arm(end, vertex), self.arm(far, vertex));
+                    let c = &self.model.bonded.angles[link.kind as usize];
+                    let (on_a, on_b, whole) = bonded::angle(a, b, c, self.parts);
+                    force = axes(|axis| {
+                        force[axis] + if is_vertex { -on_a[axis] - on_b[axis] } else { on_a[axis] }
+                    });
+                    if is_vertex {
+                        energy[1] += whole;
+                        virial
+                            .iter_mut()
+                            .zip(TENSOR)
+                            .for_each(|(sum, (i, j))| *sum += a[i] * on_a[j] + b[i] * on_b[j]);
+                    }
+                }
+            }
+            (0..3).for_each(|axis| scratch.tally.force[axis][at] += force[axis]);
+            if MEASURES {
+                scratch.bonded[at] = energy;
+                scratch.tally.shares[1..]
+                    .iter_mut()
+                    .zip(virial)
+                    .for_each(|(shares, part)| shares[at] += part);
+            }
+        }
+    }
+
+    fn add_external(&self, first: usize, position: &[[f64; 3]], tally: &mut Tally) {
+        let (mut columns, mut values) = ([[0.0; TASK]; 5], [0.0; TASK]);
+        for (at, position) in position.iter().enumerate() {
+            for (axis, mut coordinate) in position.iter().copied().enumerate() {
+                self.encoding.space.wrap(axis, &mut coordinate);
+                columns[axis][at] = self.model.origin[axis] + self.drive.scale * coordinate;
+            }
+            columns[3][at] = f64::from(self.kind[first + at] + 1);
+            columns[4][at] = self.mass[first + at] / self.model.mass_unit;
+        }
+        let [x, y, z, kind, mass] = columns.each_ref().map(|column| Column::Each(column));
+        let time = Column::Same(self.drive.step as f64 * self.drive.time_step);
+        for (expression, force) in self.model.external.iter().flatten().zip(&mut tally.force) {
+            expression.evaluate_many(&[x, y, z, time, kind, mass], &mut values[..position.len()]);
+            force.iter_mut().zip(values).for_each(|(force, value)| *force += value);
+        }
+    }
+
+    #[inline(always)]
+    fn draw<S: Simd>(&self, simd: S, key: &Key, ids: &[u32], normals: &mut [[f32; TASK]; 3]) {
+        let (mut padded, [_, low, high, zero]) = ([0; TASK], motion::counter(0, self.drive.counter));
+        padded[..ids.len()].copy_from_slice(ids);
+        for at in (0..ids.len()).step_by(Words::<S>::LEN) {
+            let id = Words::load(simd, &padded[at..]);
+            let [a, b, c, d] = key.draw([id, id.word(low), id.word(high), id.word(zero)]);
+            let drawn =
+                motion::normals([value_of(simd, a), value_of(simd, b), value_of(simd, c), value_of(simd, d)]);
+            for axis in 0..3 {
+                drawn[axis].store(&mut normals[axis][at..]);
+            }
+        }
+    }
+
+    /// Kicks and drifts a task's particles under the forces in the scratch, and writes their next sites.
+    pub fn advance(
+        &self,
+        first: usize,
+        (position, velocity): (&mut [[f64; 3]], &mut [[f64; 3]]),
+        next: &mut [Line],
+        scratch: &mut Scratch,
+    ) -> Moved {
+        with_simd!(self.level, simd => {
+            if let Some(key) = &self.model.bath {
+                self.draw(simd, key, &self.id[first..][..position.len()], &mut scratch.normals);
+            }
+            let mut moved = Moved::default();
+            for (at, (position, velocity)) in position.iter_mut().zip(velocity).enumerate() {
+                let index = first + at;
+                if self.home[index] < self.owned {
+                    if !self.move_one(index, at, position, velocity, scratch) {
+                        moved.fault = moved.fault.max(Some(self.id[index]));
+                    }
+                    let offset = axes(|axis| position[axis] - self.anchor[index][axis]);
+                    moved.is_stale |= dot(offset, offset) > self.encoding.space.leeway.powi(2);
+                }
+                self.encoding.write(next, at, *position, self.kind[index]);
+            }
+            moved
+        })
+    }
+
+    /// Leaves the particle as it is, and gives `false`, if its move is too long or not a number.
+    #[inline(always)]
+    fn move_one(
+        &self,
+        index: usize,
+        at: usize,
+        x: &mut [f64; 3],
+        v: &mut [f64; 3],
+        scratch: &Scratch,
+    ) -> bool {
+        let (drive, space, lightness) = (&self.drive, &self.encoding.space, self.mass[index].recip());
+        let (closing, opening) = (drive.owed * lightness, drive.opening * lightness);
+        let mut velocity =
+            axes(|a| motion::kick(v[a], scratch.tally.force[a][at], closing, drive.rescale, opening));
+        let mut mean = velocity;
+        if self.model.bath.is_some() {
+            let deviation = drive.noise[0] * lightness.sqrt();
+            for axis in 0..space.dimensions {
+                let noise = deviation * f64::from(scratch.normals[axis][at]);
+                [velocity[axis], mean[axis]] = motion::bathe(velocity[axis], drive.damping, noise);
+            }
+        }
+        let drift = drive.time_step / drive.scale;
+        let step = axes(|axis| mean[axis] * drift);
+        let is_sound = dot(step, step) < self.model.longest_move.powi(2);
+        if is_sound {
+            for axis in 0..3 {
+                let (mut coordinate, length) = (x[axis] + step[axis], space.lengths[axis]);
+                while !space.periodic[axis] && !(0.0..=length).contains(&coordinate) {
+                    coordinate = if coordinate < 0.0 { -coordinate } else { 2.0 * length - coordinate };
+                    velocity[axis] = -velocity[axis];
+                }
+                x[axis] = coordinate;
+            }
+            *v = velocity;
+        }
+        is_sound
+    }
+
+    /// The sums over a task's own particles, whose forces are in the scratch.
+    pub fn sums(&self, first: usize, count: usize, store: &Store, scratch: &Scratch) -> Sums {
+        let mut total = Sums::default();
+        for at in (0..count).filter(|at| store.is_owned(first + at)) {
+            let (index, tally) = (first + at, &scratch.tally);
+            let (mass, travel) = (self.mass[index], store.journey[self.home[index] as usize].travel);
+            let force = axes(|axis| tally.force[axis][at]);
+            let v = axes(|axis| store.velocity[index][axis] + self.drive.owed / mass * force[axis]);
+            let displacement = axes(|axis| self.drive.scale * store.position[index][axis] + travel[axis]);
+            let plain_dot = |a: [f64; 3], b: [f64; 3]| a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
+            let (f2, [bonds, angles]) = (plain_dot(force, force), scratch.bonded[at]);
+            let is_finite = (f2 + tally.shares[0][at]).is_finite();
+            total.absorb(Sums {
+                energy: [tally.shares[0][at], bonds, angles],
+                virial: std::array::from_fn(|component| tally.shares[1 + component][at]),
+                kinetic: TENSOR.map(|(i, j)| mass * v[i] * v[j]),
+                momentum: axes(|axis| mass * v[axis]),
+                displacement,
+                displacement_squared: plain_dot(displacement, displacement),
+                power: plain_dot(force, v),
+                force_squared: f2 / mass,
+                largest: [f2, plain_dot(v, v), f2 / (mass * mass)],
+                fault: if is_finite { 0.0 } else { f64::from(self.id[index]) + 1.0 },
+            });
+        }
+        total
+    }
+}
+
+/// The nearest `f32` of each word.
+#[inline(always)]
+fn value_of<S: Simd>(simd: S, words: Words<S>) -> Lanes<f32, S> {
+    let (mut stored, mut values) = ([0; 16], [0.0; 16]);
+    words.store(&mut stored);
+    for lane in 0..Words::<S>::LEN {
+        values[lane] = stored[lane] as f32;
+    }
+    Lanes::load(simd, &values)
+}

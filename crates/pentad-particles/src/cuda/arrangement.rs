@@ -1,0 +1,153 @@
+//! Which traversal suits a case, and how much memory it takes.
+
+use super::world::{Array, BLOCK, Room, SCAN_CHUNK};
+use crate::engine::Model;
+use crate::space::{Grid, Space};
+
+/// The arrangement of the plain list. Any other is the number of pencils along a side of a brick.
+pub const PLAIN: u32 = 0;
+
+/// The arrangements with bricks, in the order in which they are tried.
+pub const SIDES: [u32; 2] = [3, 2];
+
+/// The most bins along x that one block cuts into bricks.
+pub const SECTION: usize = 512;
+
+/// Bins to the reach along x, for bricks and for the plain list.
+const FINE: [u32; 2] = [8, 4];
+
+/// Below this many neighbours in a list, copying a halo costs more than fetching them one by one.
+const FEWEST_NEIGHBOURS: f64 = 30.0;
+
+/// The shape of bricks.
+#[derive(Clone, Copy, Debug)]
+pub struct Bricks {
+    pub side: usize,
+    /// The most particles of a brick, without and with its halo.
+    pub own: usize,
+    pub staged: usize,
+    pub halo_bins: u32,
+    /// The most bins of a brick.
+    pub longest: u32,
+    /// The bytes of shared memory for a staged particle.
+    site_bytes: usize,
+}
+
+impl Bricks {
+    /// Bricks of this side, if the box and a card with so much shared memory allow them.
+    pub fn new(side: u32, model: &Model, space: &Space, count: usize, shared_bytes: usize) -> Option<Self> {
+        let grid = grid(space, count, true);
+        let per_reach = grid.density[0] * grid.reach;
+        let halo_bins = per_reach.ceil() as u32;
+        // With its halo a brick stays below 8 reaches, for half precision, and within the nearest image.
+        let longest =
+            (7.9 * per_reach).min(f64::from(grid.bins[0]) - per_reach - 1.0) - 2.0 * f64::from(halo_bins);
+        let is_roomy = grid.bins[1].min(grid.bins[2]) >= side as i32 + 3 && longest >= per_reach.max(1.0);
+        let site_bytes = if model.single { 16 } else { 24 + 2 * usize::from(model.pairs.has_types()) };
+        let staged = if site_bytes > 24 { 2880 } else { 3072 }.min(shared_bytes / site_bytes / 8 * 8);
+        // Few particles fill the card better in small bricks.
+        let own = if count < 100_000 { BLOCK } else { 2 * BLOCK };
+        let suits = side != PLAIN && space.dimensions == 3 && !model.strict && grid.hashed == 0;
+        (suits && is_roomy).then_some(Self {
+            side: side as usize,
+            own,
+            staged,
+            halo_bins,
+            longest: longest as u32,
+            site_bytes,
+        })
+    }
+
+    /// Whether a brick one reach long fits at this density.
+    fn holds(&self, grid: &Grid, density: f64) -> bool {
+        let pencil = density * 3.0 * grid.reach / (grid.density[1] * grid.density[2]);
+        let wide = self.side as f64 + 2.0;
+        pencil * wide * wide < 0.95 * self.staged as f64 && pencil * wide * 3.0 < 1900.0
+    }
+
+    pub fn step_bytes(&self) -> usize {
+        self.staged * self.site_bytes
+    }
+
+    pub fn build_bytes(&self, room: &Room) -> usize {
+        BLOCK * 8 * room.class_rows as usize + 6 * self.staged
+    }
+}
+
+pub fn grid(space: &Space, count: usize, has_bricks: bool) -> Grid {
+    Grid::new(space, count, FINE[usize::from(!has_bricks)])
+}
+
+/// The fastest arrangement for matter of this density.
+pub fn choose(model: &Model, space: &Space, count: usize, density: f64, shared_bytes: usize) -> u32 {
+    let holds = |&side: &u32| {
+        Bricks::new(side, model, space, count, shared_bytes)
+            .is_some_and(|bricks| bricks.holds(&grid(space, count, true), density))
+    };
+    let is_dense = density * space.neighbourhood() >= FEWEST_NEIGHBOURS;
+    SIDES.into_iter().find(holds).filter(|_| is_dense).unwrap_or(PLAIN)
+}
+
+/// Room that usually suffices. A list that needs more gets it.
+pub fn first_room(count: usize, neighbours: f64, bricks: Option<&Bricks>) -> Room {
+    let neighbours = neighbours.min(count as f64);
+    let Some(bricks) = bricks else {
+        return Room { rows: (neighbours + 3.0 * neighbours.sqrt() + 4.0) as u32, ..Room::default() };
+    };
+    let class = neighbours / 8.0;
+    Room {
+        rows: (class + 2.5 * class.sqrt() + 3.0) as u32,
+        class_rows: (class + 4.0 * class.sqrt() + 2.0) as u32,
+        bricks: (count * 9 / 8 / bricks.own + 8) as u32,
+        warps: (count * 17 / 16 / 32 + 64) as u32,
+    }
+}
+
+/// The bytes of each array that depends on the particles, but for their links by home.
+pub fn sizes(
+    model: &Model,
+    count: usize,
+    grid: &Grid,
+    room: &Room,
+    bricks: Option<&Bricks>,
+) -> [(Array, usize); 17] {
+    let real = if model.single { 4 } else { 8 };
+    let [bonds, angles, exclusions] = model.most_links;
+    let chunks = (grid.slots as usize + 1).div_ceil(SCAN_CHUNK);
+    let (list, contents) = match bricks {
+        Some(bricks) => (
+            (room.warps as usize + BLOCK / 32 + 1) * room.rows as usize * 32 * 8,
+            room.bricks as usize * (4 * real + 32 + 16 * (bricks.side + 2).pow(2)),
+        ),
+        None => (count.next_multiple_of(32) * room.rows as usize * 4, 4 * count),
+    };
+    [
+        (Array::Sites, 2 * 4 * real * count),
+        (Array::Motions, 2 * 4 * real * count),
+        (Array::Labels, 2 * 32 * count),
+        (Array::Journeys, 40 * count),
+        (Array::Masses, if model.mass.is_some() { 0 } else { 8 * count }),
+        (Array::Place, 4 * count),
+        (Array::Slots, 4 * count),
+        (Array::Order, 4 * count),
+        (Array::Populations, 4 * chunks * SCAN_CHUNK),
+        (Array::Starts, 4 * chunks * SCAN_CHUNK),
+        (Array::Chunks, 4 * chunks),
+        (Array::Badges, if model.mass.is_some() && model.bath.is_none() { 0 } else { 2 * real * count }),
+        (Array::Bonds, 8 * bonds * count),
+        (Array::Angles, 16 * angles * count),
+        (Array::Exclusions, 4 * exclusions * count),
+        (Array::List, list),
+        (Array::Contents, contents),
+    ]
+}
+
+/// The bytes that so many particles at this density take on a large card, without their links by home.
+pub fn bytes(model: &Model, space: &Space, count: usize, density: f64) -> usize {
+    let side = choose(model, space, count, density, usize::MAX);
+    let bricks = Bricks::new(side, model, space, count, usize::MAX);
+    let room = first_room(count, density * space.neighbourhood(), bricks.as_ref());
+    let grid = grid(space, count, bricks.is_some());
+    sizes(model, count, &grid, &room, bricks.as_ref()).iter().map(|(_, bytes)| bytes).sum::<usize>()
+        + super::tiles::bytes(model, space, count)
+}

@@ -1,0 +1,360 @@
+// Cuts columns into bricks, and builds each brick's list. bricks.cuh has the layout.
+
+// The most bins of a brick with its halo, and of the halo on one side.
+constexpr int MOST_BINS = 64, MOST_HALO_BINS = 8;
+
+// The slots of one pencil.
+struct Pencil {
+  const unsigned* starts;
+  int bins;
+
+  // The index of the first particle from bin x on. Beyond the ends it goes on counting periodic images.
+  __device__ __forceinline__ int before(int x) const {
+    if (!starts) return 0;
+    if (x >= 0 && x <= bins) return starts[x];
+    if (!is_periodic(0)) return starts[x < 0 ? 0 : bins];
+    const int total = starts[bins] - starts[0];
+    return x < 0 ? starts[x + bins] - total : starts[x - bins] + total;
+  }
+};
+
+// Pencil (row, layer) of the column whose first own pencil is (y, z). The halo is row and layer 0.
+__device__ __forceinline__ Pencil pencil_of(const World& w, int y, int z, int row, int layer) {
+  int at[3] = {0, y + row - 1, z + layer - 1};
+  bool exists = true;
+#pragma unroll
+  for (int axis = 1; axis < 3; axis++) {
+    const int bins = w.grid.bins[axis];
+    exists &= is_periodic(axis) ? at[axis] <= bins : at[axis] >= 0 && at[axis] < bins;
+    at[axis] = at[axis] < 0 ? bins - 1 : at[axis] == bins ? 0 : at[axis];
+  }
+  return {exists ? w.starts + slot_of(w.grid, 0, at[1], at[2]) : nullptr, w.grid.bins[0]};
+}
+
+__device__ __forceinline__ bool is_own_pencil(const World& w, int y, int z, int row, int layer) {
+  return row >= 1 && row <= SIDE && layer >= 1 && layer <= SIDE && y + row <= w.grid.bins[1] && z + layer <= w.grid.bins[2];
+}
+
+// A block takes one section of a column. Bricks get their numbers in any order, which no result depends on.
+extern "C" __global__ void __launch_bounds__(BLOCK) cut_bricks(const World w) {
+  // Particles before each bin, from the halo's first on: in each layer, and in the column's own pencils.
+  __shared__ int layers[WIDE][SECTION + 2 * MOST_HALO_BINS + 1], own[SECTION + 2 * MOST_HALO_BINS + 1];
+  __shared__ short cuts[SECTION][2];
+  Progress& progress = w.control->progress;
+  if (!progress.stale) return;
+  const int y = blockIdx.y * SIDE, z = blockIdx.z * SIDE, halo = w.halo_bins, lane = threadIdx.x;
+  const int each = (w.grid.bins[0] + gridDim.x - 1) / gridDim.x, first = blockIdx.x * each, length = min(each, w.grid.bins[0] - first);
+  for (int k = threadIdx.x; k <= length + 2 * halo; k += BLOCK) {
+    int in_own = 0;
+#pragma unroll
+    for (int layer = 0; layer < WIDE; layer++) {
+      int in_layer = 0;
+#pragma unroll
+      for (int row = 0; row < WIDE; row++) {
+        const int before = pencil_of(w, y, z, row, layer).before(first - halo + k);
+        in_layer = unsigned(in_layer) + before;
+        if (is_own_pencil(w, y, z, row, layer)) in_own = unsigned(in_own) + before;
+      }
+      layers[layer][k] = in_layer;
+    }
+    own[k] = in_own;
+  }
+  __syncthreads();
+  if (lane >= 32) return;
+
+  const auto owned = [&](int from, int to) { return int(unsigned(own[halo + to]) - own[halo + from]); };
+  const auto fits = [&](int from, int to) {
+    if (to > length || to - from > w.longest_brick) return false;
+    int sites[WIDE], staged = 0, window = 0;
+#pragma unroll
+    for (int layer = 0; layer < WIDE; layer++) {
+      sites[layer] = unsigned(layers[layer][to + 2 * halo]) - layers[layer][from] + LAYER_PADDING;
+      staged += sites[layer];
+      if (layer >= 2) window = max(window, sites[layer] + sites[layer - 1] + sites[layer - 2]);
+    }
+    return owned(from, to) <= OWN && staged <= STAGED && window <= WINDOW;
+  };
+  int bricks = 0, warps = 0;
+  for (int from = 0; from < length;) {
+    const unsigned filled = __ballot_sync(FULL_WARP, from + lane < length && owned(from, from + lane + 1) > 0);
+    from += filled ? __ffs(filled) - 1 : 32;
+    if (!filled) continue;
+    const int bins = __popc(__ballot_sync(FULL_WARP, fits(from, from + 1 + lane))) + __popc(__ballot_sync(FULL_WARP, fits(from, from + 33 + lane)));
+    if (bins == 0) {
+      atomicOr(&progress.overflow, TOO_DENSE);
+      return;
+    }
+    if (lane == 0) cuts[bricks][0] = from, cuts[bricks][1] = from + bins;
+    bricks++;
+    warps += (owned(from, from + bins) + 31) / 32;
+    from += bins;
+  }
+  if (bricks == 0) return;
+  __syncwarp();
+  unsigned first_brick = lane == 0 ? atomicAdd(&progress.bricks, unsigned(bricks)) : 0;
+  unsigned first_warp = lane == 0 ? atomicAdd(&progress.warps, unsigned(warps)) : 0;
+  first_brick = __shfl_sync(FULL_WARP, first_brick, 0);
+  first_warp = __shfl_sync(FULL_WARP, first_warp, 0);
+  if (first_brick + bricks > w.brick_room || first_warp + warps > w.warp_room) {
+    atomicOr(&progress.overflow, NEEDS_ROOM);
+    return;
+  }
+  for (int number = lane; number - lane < bricks; number += 32) {
+    const int from = number < bricks ? cuts[number][0] : 0, to = number < bricks ? cuts[number][1] : 0;
+    const int needed = (owned(from, to) + 31) / 32, through = warp_prefix(needed);
+    if (number < bricks) {
+      Brick& brick = bricks_of(w)[first_brick + number];
+      const double middle[3] = {first + 0.5 * (from + to), y + 0.5 * SIDE, z + 0.5 * SIDE};
+      FOR_AXES brick.centre.at[axis] = exact_at(w, middle[axis] / w.grid.density[axis], axis);
+      brick.own = owned(from, to), brick.first_warp = first_warp + through - needed;
+      brick.x = first + from, brick.length = to - from, brick.y = y, brick.z = z;
+    }
+    first_warp += __shfl_sync(FULL_WARP, through, 31);
+  }
+}
+
+// Candidates are tested in pairs of half-precision numbers, in units of the reach. Coordinates are below 4, so
+// each is off by at most 2⁻¹⁰, and a distance by less than this margin. Steps apply the exact cutoff.
+constexpr float ROUGH_REACH = 1.005f;
+// Half-precision pairs: 1.0107, which is just above the square of that, and 64.
+constexpr unsigned ROUGH_LIMIT = 0x3c0b3c0bu, FAR_AWAY = 0x54005400u;
+// A row of a warp's scratch: four bytes for each lane, twice.
+constexpr int ROW_BYTES = 256;
+
+// For each half of the pairs x, y and z that is near `own`, appends `group` at its cursor in shared memory.
+__device__ __forceinline__ void append_near(unsigned x, unsigned y, unsigned z, const unsigned* own, unsigned group, unsigned& even, unsigned& odd) {
+#ifdef PENTAD_EMULATOR
+  const auto round = [](double value) { return double(hardware::from_half(hardware::to_half(value))); };
+  for (int half = 0; half < 2; half++) {
+    const auto offset = [&](unsigned pair, int axis) { return round(double(hardware::from_half(pair >> 16 * half)) - hardware::from_half(own[axis])); };
+    const double dx = offset(x, 0), dy = offset(y, 1), dz = offset(z, 2);
+    unsigned& cursor = half ? odd : even;
+    if (round(dz * dz + round(dy * dy + round(dx * dx))) < hardware::from_half(ROUGH_LIMIT & 0xffff)) {
+      hardware::dynamic_shared()[cursor] = group;
+      cursor += ROW_BYTES;
+    }
+  }
+#else
+  asm volatile(
+      "{ .reg .b32 d, sum; .reg .pred low, high;\n"
+      "  sub.f16x2 d, %2, %5; mul.f16x2 sum, d, d;\n"
+      "  sub.f16x2 d, %3, %6; fma.rn.f16x2 sum, d, d, sum;\n"
+      "  sub.f16x2 d, %4, %7; fma.rn.f16x2 sum, d, d, sum;\n"
+      "  setp.lt.f16x2 low|high, sum, %8;\n"
+      "  @low st.shared.u8 [%0], %9; @high st.shared.u8 [%1], %9;\n"
+      "  @low add.u32 %0, %0, %10; @high add.u32 %1, %1, %10; }"
+      : "+r"(even), "+r"(odd)
+      : "r"(x), "r"(y), "r"(z), "r"(own[0]), "r"(own[1]), "r"(own[2]), "r"(ROUGH_LIMIT), "r"(group), "n"(ROW_BYTES));
+#endif
+}
+
+// The cursor of the start of dynamic shared memory.
+__device__ __forceinline__ unsigned first_cursor() {
+#ifdef PENTAD_EMULATOR
+  return 0;
+#else
+  return __cvta_generic_to_shared(hardware::dynamic_shared());
+#endif
+}
+
+// One lane's columns of bytes in its warp's scratch, one for each class.
+struct Columns {
+  unsigned char* bytes;
+  int rows;
+
+  static __device__ __forceinline__ int place_of(int category) {
+    const int u = (category - threadIdx.x) & 7;
+    return (u & 4) * 32 + (u & 3);
+  }
+
+  __device__ __forceinline__ uint2 row(int number) const {
+    const unsigned* words = reinterpret_cast<const unsigned*>(bytes + number * ROW_BYTES);
+    return {words[0], words[32]};
+  }
+
+  // Replaces the neighbour at an index in the window by a dummy.
+  __device__ __forceinline__ void strike(int index) const {
+    unsigned char* column = bytes + place_of(index & 7);
+    for (int number = 0; number < rows; number++) {
+      if (column[number * ROW_BYTES] == index / 8) {
+        column[number * ROW_BYTES] = 0;
+        return;
+      }
+    }
+  }
+};
+
+// What a block knows of its brick.
+struct Survey {
+  Run runs[PENCILS];
+  // For each own pencil: the brick's particles before it, and its first particle.
+  int own_before[SIDE * SIDE + 1], own_first[SIDE * SIDE];
+  // The staged index of the first particle of each bin, from the halo's first on.
+  unsigned short bins[PENCILS][MOST_BINS + 2];
+};
+
+__device__ __forceinline__ void make_survey(const World& w, Brick& brick, Survey& survey) {
+  const int lane = threadIdx.x % 32, low = brick.x - w.halo_bins, bins = brick.length + 2 * w.halo_bins;
+  if (threadIdx.x < 32) {
+    const Pencil pencil = lane < PENCILS ? pencil_of(w, brick.y, brick.z, lane % WIDE, lane / WIDE) : Pencil{};
+    const int first = pencil.before(low), length = pencil.before(low + bins) - first;
+    const int start = pencil.before(0), end = pencil.before(pencil.bins), through = warp_prefix(length);
+    int at = through - length, padding = 0;
+    for (int layer = 0; layer < WIDE; layer++) {
+      const int before = __shfl_sync(FULL_WARP, through - length, layer * WIDE);
+      padding = ((before + padding + LAYER_PADDING) & ~7) - before;
+      if (lane / WIDE == layer) at += padding;
+    }
+    const bool wraps_low = first < start;
+    const Run run = {wraps_low ? first + end - start : first, wraps_low ? first : first - (end - start),
+                     static_cast<unsigned short>(min(length, (wraps_low ? start : end) - first)), static_cast<unsigned short>(length), at};
+    if (lane < PENCILS) survey.runs[lane] = brick.runs[lane] = run;
+  } else if (threadIdx.x < 64) {
+    const int row = lane % SIDE + 1, layer = lane / SIDE + 1;
+    const Pencil pencil = is_own_pencil(w, brick.y, brick.z, row, layer) ? pencil_of(w, brick.y, brick.z, row, layer) : Pencil{};
+    const int first = pencil.before(brick.x), length = pencil.before(brick.x + brick.length) - first, through = warp_prefix(length);
+    if (lane <= SIDE * SIDE) survey.own_before[lane] = through - length;
+    if (lane < SIDE * SIDE) survey.own_first[lane] = first;
+  }
+  __syncthreads();
+  constexpr int TEAM = BLOCK / PENCILS;
+  if (const int number = threadIdx.x / TEAM; number < PENCILS) {
+    const Pencil pencil = pencil_of(w, brick.y, brick.z, number % WIDE, number / WIDE);
+    const int offset = survey.runs[number].at - pencil.before(low);
+#pragma unroll 5
+    for (int k = threadIdx.x % TEAM; k <= bins; k += TEAM) survey.bins[number][k] = offset + pencil.before(low + k);
+  }
+}
+
+// Writes a warp's rows from its scratch. `found` and `longest` are a lane's neighbours and its longest column.
+__device__ __forceinline__ void write_rows(const World& w, uint2* rows, const Columns& columns, unsigned particle, int staged, int window_group, int found, int longest) {
+  Progress& progress = w.control->progress;
+  const int lanes = max(__popc(__ballot_sync(FULL_WARP, found > 0)), 1), room = w.rows;
+  const int byte_rows = min((warp_sum(found) / lanes + 6) / 8, columns.rows);
+  for (int number = 0; number < min(byte_rows, room - 1); number++) rows[32 * (1 + number)] = columns.row(number);
+  unsigned long long four = 0;
+  int next = 1 + byte_rows, held = 0;
+  for (int number = byte_rows; number < min(longest, columns.rows); number++) {
+    const uint2 row = columns.row(number);
+    for (unsigned long long left = row.x | static_cast<unsigned long long>(row.y) << 32; left;) {
+      const int u = (63 - __clzll(left)) / 8;
+      const unsigned long long group = left >> 8 * u;
+      left ^= group << 8 * u;
+      four = four << 16 | (group * 8 + ((u + threadIdx.x) & 7)) * 16;
+      if (++held < 4) continue;
+      if (next < room) rows[32 * next] = {unsigned(four), unsigned(four >> 32)};
+      next++, held = 0, four = 0;
+    }
+  }
+  const int end = warp_max(next + (held > 0));
+  for (; next < min(end, room); next++, four = 0) rows[32 * next] = {unsigned(four), unsigned(four >> 32)};
+  rows[0] = {particle, Heading::of(staged, window_group, byte_rows, end - 1 - byte_rows).bits};
+  if (longest > columns.rows) {
+    atomicMax(&progress.class_rows_needed, unsigned(longest));
+    atomicOr(&progress.overflow, NEEDS_ROOM);
+  } else if (byte_rows > MOST_BYTE_ROWS || end - 1 - byte_rows > MOST_WIDE_ROWS) {
+    atomicOr(&progress.overflow, TOO_DENSE);
+  } else if (end > room) {
+    atomicMax(&progress.rows_needed, unsigned(end));
+    atomicOr(&progress.overflow, NEEDS_ROOM);
+  }
+}
+
+// Dynamic shared memory holds each warp's scratch and then the coordinates. A column that is too long runs on
+// into them, which spoils only a list that is then built again with more room.
+extern "C" __global__ void __launch_bounds__(BLOCK, 3) build_list(const World w) {
+  __shared__ Survey survey;
+  DYNAMIC_SHARED(uint4, memory);
+  Progress& progress = w.control->progress;
+  if (!progress.stale || blockIdx.x >= progress.bricks || progress.bricks > w.brick_room || progress.warps > w.warp_room) return;
+  Brick& brick = bricks_of(w)[blockIdx.x];
+  const int lane = threadIdx.x % 32, warp = threadIdx.x / 32, scratch_size = w.class_rows * (ROW_BYTES / 16);
+  uint4 *scratch = memory + warp * scratch_size, *groups = memory + BLOCK / 32 * scratch_size;
+  unsigned short* coordinates = reinterpret_cast<unsigned short*>(groups);
+  for (int k = threadIdx.x; k < 3 * STAGED / 8; k += BLOCK) groups[k] = {FAR_AWAY, FAR_AWAY, FAR_AWAY, FAR_AWAY};
+  make_survey(w, brick, survey);
+  Vector metric;
+  FOR_AXES metric.along[axis] = unit_of(w, axis) * real(1 / w.grid.reach);
+  stage(w, survey.runs, Site(brick.centre), at_step(w, 0).sites, metric, 64, [&](int j, const Vector& place, unsigned) {
+    FOR_AXES coordinates[axis * STAGED + j] = hardware::to_half(float(place.along[axis]));
+  });
+  __syncthreads();
+
+  const int bins = brick.length + 2 * w.halo_bins, own = brick.own;
+  const float per_reach = w.grid.density[0] * w.grid.reach;
+  const float width[3] = {0, float(1 / (w.grid.density[1] * w.grid.reach)), float(1 / (w.grid.density[2] * w.grid.reach))};
+  const Columns columns = {reinterpret_cast<unsigned char*>(scratch) + 4 * lane, int(w.class_rows)};
+  const unsigned first_row = first_cursor() + warp * scratch_size * 16 + 4 * lane;
+  for (int t = threadIdx.x; t - lane < own; t += BLOCK) {
+    __syncwarp();
+    for (int k = lane; k < scratch_size; k += 32) scratch[k] = {0, 0, 0, 0};
+    __syncwarp();
+    unsigned cursors[8], particle = NONE;
+#pragma unroll
+    for (int category = 0; category < 8; category++) cursors[category] = first_row + Columns::place_of(category);
+    int staged = 0, window_group = 0, middle = 0;
+    if (t < own) {
+      int number = 0;
+#pragma unroll
+      for (int other = 1; other < SIDE * SIDE; other++) number += t >= survey.own_before[other];
+      const int row = number % SIDE + 1, layer = number / SIDE + 1, along = t - survey.own_before[number];
+      middle = layer * WIDE + row;
+      particle = survey.own_first[number] + along;
+      staged = survey.bins[middle][w.halo_bins] + along;
+      window_group = survey.runs[(layer - 1) * WIDE].at / 8 - 1;
+      unsigned pairs[3];
+      float place[3];
+      FOR_AXES {
+        pairs[axis] = coordinates[axis * STAGED + staged] * 0x10001u;
+        place[axis] = hardware::from_half(pairs[axis]);
+      }
+      const float bin = fmaf(place[0], per_reach, 0.5f * bins);
+      const float into_row = place[1] - (row - 0.5f * WIDE) * width[1], into_layer = place[2] - (layer - 0.5f * WIDE) * width[2];
+      // No column can then reach beyond the coordinates.
+      int group = 0, allowed = w.class_rows + 6 * STAGED / ROW_BYTES;
+#pragma unroll
+      for (int near = 0; near < 9; near++) {
+        const int dy = near % 3 - 1, dz = near / 3 - 1;
+        const float gap_y = dy < 0 ? into_row : dy > 0 ? width[1] - into_row : 0, gap_z = dz < 0 ? into_layer : dz > 0 ? width[2] - into_layer : 0;
+        const float chord_squared = ROUGH_REACH * ROUGH_REACH - gap_y * gap_y - gap_z * gap_z;
+        if (chord_squared <= 0) continue;
+        const float chord = formula::rough_root(chord_squared) * per_reach;
+        const unsigned short* starts = survey.bins[middle + dz * WIDE + dy];
+        // A group that two pencils share is met once.
+        group = max(group, starts[min(max(int(bin - chord), 0), bins)] / 8);
+        const int end = (starts[max(min(int(bin + chord) + 1, bins), 0)] + 7) / 8;
+        allowed -= max(end - group, 0);
+        if (allowed < 0) continue;
+#pragma unroll 1
+        for (; group < end; group++) {
+          const uint4 x = groups[group], y = groups[STAGED / 8 + group], z = groups[STAGED / 4 + group];
+          append_near(x.x, y.x, z.x, pairs, group - window_group, cursors[0], cursors[1]);
+          append_near(x.y, y.y, z.y, pairs, group - window_group, cursors[2], cursors[3]);
+          append_near(x.z, y.z, z.z, pairs, group - window_group, cursors[4], cursors[5]);
+          append_near(x.w, y.w, z.w, pairs, group - window_group, cursors[6], cursors[7]);
+        }
+      }
+      if (allowed < 0) atomicOr(&progress.overflow, TOO_DENSE);
+    }
+    __syncwarp();
+    int found = 0, longest = 0;
+#pragma unroll
+    for (int category = 0; category < 8; category++) {
+      const int length = (cursors[category] - first_row) / ROW_BYTES;
+      found += length, longest = max(longest, length);
+    }
+    if (t < own) {
+      columns.strike(staged - 8 * window_group);
+      for (size_t k = 0; k < MOST_EXCLUSIONS; k++) {
+        const int other = w.exclusions[k * w.count + particle];
+        if (unsigned(other) == NONE) break;
+        for (int near = 0; near < 9; near++) {
+          const Run run = survey.runs[middle + (near / 3 - 1) * WIDE + near % 3 - 1];
+          const int m = unsigned(other - run.first) < run.split ? other - run.first : other - run.second >= run.split ? other - run.second : -1;
+          if (unsigned(m) < run.length) columns.strike(run.at + m - 8 * window_group);
+        }
+      }
+    }
+    write_rows(w, rows_of(w, brick.first_warp + t / 32), columns, particle, staged, window_group, found, longest);
+  }
+}

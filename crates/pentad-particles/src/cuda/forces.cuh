@@ -1,0 +1,166 @@
+// What every traversal does with a pair, and with a particle once its pairs are summed.
+
+// The force on one particle. A measurement also wants its shares of the energies and of the virial.
+template <bool MEASURES> struct Sum {
+  Vector force = {};
+  real energy[3] = {}, virial[6] = {};
+
+  // a ⊗ b, in the order xx, yy, zz, xy, xz, yz.
+  __device__ __forceinline__ void add_virial(real weight, const real* a, const real* b) {
+    if (!MEASURES) return;
+    FOR_AXES virial[axis] = fma(weight * a[axis], b[axis], virial[axis]);
+    virial[3] = fma(weight * a[0], b[1], virial[3]);
+    if (DIMENSIONS == 2) return;
+    virial[4] = fma(weight * a[0], b[2], virial[4]);
+    virial[5] = fma(weight * a[1], b[2], virial[5]);
+  }
+
+  __device__ __forceinline__ void add_pair(const World& w, const Vector& d, unsigned own, unsigned other) {
+    real push, whole;
+    if (!formula::pair(square(d), own, other, w.tables, push, whole)) return;
+    FOR_AXES force.along[axis] = add_product(force.along[axis], push, d.along[axis]);
+    if (MEASURES) energy[0] += whole;
+    add_virial(push, d.along, d.along);
+  }
+
+  // The pair formula leaves out a factor that all pairs share, and each particle counts half of a pair.
+  __device__ __forceinline__ void end_pairs() {
+    FOR_AXES force.along[axis] *= PUSH_FACTOR;
+    energy[0] *= real(0.5);
+#pragma unroll
+    for (int k = 0; k < 6; k++) virial[k] *= real(0.5) * PUSH_FACTOR;
+  }
+
+  __device__ __forceinline__ void add_bonded(const World& w, const Site* sites, unsigned i, const Site& own) {
+    const Vector metric = metric_of(w);
+#pragma unroll 2
+    for (size_t k = 0; k < MOST_BONDS; k++) {
+      const uint2 bond = w.bonds[k * w.count + i];
+      if (bond.x == NONE) {
+        if (MOST_BONDS > 2) break;
+        continue;
+      }
+      const Vector d = separation(w, own, fetch(sites + bond.x), metric);
+      real push, whole;
+      formula::bond(square(d), bond.y, w.tables, push, whole);
+      FOR_AXES force.along[axis] = fma(push, d.along[axis], force.along[axis]);
+      if (MEASURES) energy[1] += real(0.5) * whole;
+      add_virial(real(0.5) * push, d.along, d.along);
+    }
+#pragma unroll 1
+    for (size_t k = 0; k < MOST_ANGLES; k++) {
+      const uint4 angle = w.angles[k * w.count + i];
+      if (angle.x == NONE) break;
+      const bool is_vertex = angle.w;
+      const Site near = fetch(sites + angle.x), far = fetch(sites + angle.y);
+      const Site end = is_vertex ? near : own, vertex = is_vertex ? own : near;
+      const Vector a = separation(w, end, vertex, metric), b = separation(w, far, vertex, metric);
+      real on_a[3], on_b[3], whole;
+      formula::angle(a.along, b.along, angle.z, w.tables, on_a, on_b, whole);
+      FOR_AXES force.along[axis] += is_vertex ? -on_a[axis] - on_b[axis] : on_a[axis];
+      if (MEASURES && is_vertex) {
+        energy[2] += whole;
+        add_virial(1, a.along, on_a);
+        add_virial(1, b.along, on_b);
+      }
+    }
+  }
+
+  // `step` counts from the start of the stretch.
+  __device__ __forceinline__ void add_external(const World& w, const Site& own, const Label& label, int step) {
+    double variables[6] = {}, external[3];
+    FOR_AXES {
+      exact x = exact_of(own, label, axis);
+      wrap(w, x, axis);
+      variables[axis] = w.origin[axis] + w.control->scale * length_of(w, x, axis);
+    }
+    variables[3] = double(w.control->step + step) * w.control->time_step;
+    variables[4] = own.kind + 1;
+    variables[5] = (ONE_MASS ? MASS : w.masses[label.home]) / MASS_UNIT;
+    formula::external(variables, external);
+    FOR_AXES force.along[axis] += real(external[axis]);
+  }
+
+  // A measurement keeps the pairs' sums in the halves of the arrays that are not in use.
+  __device__ __forceinline__ void keep_pairs(const View& view, unsigned i) const {
+    reinterpret_cast<Four*>(view.next_sites)[i] = {{force.along[0], force.along[1], force.along[2], energy[0]}};
+    reinterpret_cast<Four*>(view.spare_motions)[i] = {{virial[0], virial[1], virial[2], virial[3]}};
+    reinterpret_cast<Four*>(view.spare_labels)[i] = {{virial[4], virial[5], 0, 0}};
+  }
+
+  __device__ __forceinline__ void recall_pairs(const View& view, unsigned i) {
+    const Four a = reinterpret_cast<Four*>(view.next_sites)[i], b = reinterpret_cast<Four*>(view.spare_motions)[i];
+    const Four c = reinterpret_cast<Four*>(view.spare_labels)[i];
+    *this = {{{a.at[0], a.at[1], a.at[2]}}, {a.at[3], 0, 0}, {b.at[0], b.at[1], b.at[2], b.at[3], c.at[0], c.at[1]}};
+  }
+};
+
+// Mirrors a coordinate in the walls at 0 and `high` until it lies between them.
+__device__ __forceinline__ void reflect(exact& x, real& velocity, exact high) {
+  while (x < 0 || x > high) {
+    x = x < 0 ? -x : 2 * high - x;
+    velocity = -velocity;
+  }
+}
+
+// Takes step k of the round for a particle whose pairs are summed.
+__device__ __forceinline__ void advance(const World& w, const View& view, int k, unsigned i, Site site, Motion motion, Sum<false>& sum) {
+  Progress& progress = w.control->progress;
+  const Numbers<real>& numbers = numbers_of(w);
+  const int step = progress.now + k;
+  if (motion.path < 0) {
+    view.next_sites[i] = site;
+    return;
+  }
+  const Badge badge = BATH || !ONE_MASS ? w.badges[i] : Badge{};
+  sum.add_bonded(w, view.sites, i, site);
+  if (EXTERNAL) sum.add_external(w, site, Label(view.labels[i]), step);
+
+  const real lightness = ONE_MASS ? real(1 / MASS) : badge.lightness;
+  const real closing = (step ? numbers.closing : numbers.owed) * lightness, opening = numbers.opening * lightness;
+  const real rescale = step ? real(1) : numbers.rescale;
+  Vector mean{};
+  FOR_AXES {
+    motion.velocity[axis] = formula::kick(motion.velocity[axis], sum.force.along[axis], closing, rescale, opening);
+    mean.along[axis] = motion.velocity[axis];
+  }
+  if (BATH) {
+    const unsigned long long counter = w.control->counter + step;
+    unsigned words[4];
+    float normals[3];
+    draw(w.key, badge.id, unsigned(counter), unsigned(counter >> 32), 0, words);
+    formula::normals(words, normals);
+    const real deviation = real(w.control->noise[min(unsigned(step), progress.ramp - 1)]) * sqrt(lightness);
+    FOR_AXES formula::bathe(motion.velocity[axis], numbers.damping, deviation * normals[axis], mean.along[axis]);
+  }
+
+  Vector move{}, length{};
+  FOR_AXES {
+    move.along[axis] = mean.along[axis] * numbers.stride[axis];
+    if (SINGLE) move.along[axis] = rint(move.along[axis]);
+    length.along[axis] = move.along[axis] * unit_of(w, axis);
+  }
+  const real squared = square(length);
+  if (!(squared < numbers.longest_move_squared)) {
+    atomicMax(&progress.fault, view.labels[i].id + 1);
+    progress.last = k;
+    return;
+  }
+  FOR_AXES {
+#if SINGLE
+    site.at[axis] += int(move.along[axis]);
+#else
+    site.at[axis] += move.along[axis];
+#endif
+    if (!is_periodic(axis)) {
+      exact x = exact_of(site, view.labels[i], axis);
+      reflect(x, motion.velocity[axis], exact_at(w, w.lengths[axis], axis));
+      site.at[axis] = x;
+    }
+  }
+  // The factor makes up for every rounding of the sum.
+  motion.path = fmaf(motion.path, 1.0000005f, formula::rough_root(float(squared)));
+  if (motion.path > w.leeway) progress.last = k;
+  view.next_sites[i] = site;
+  view.motions[i] = motion;
+}

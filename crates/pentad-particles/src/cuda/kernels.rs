@@ -1,0 +1,201 @@
+//! The compiled kernels of one arrangement, and their launches.
+
+use super::arrangement::{Bricks, SECTION};
+use super::world::{BLOCK, SCAN_CHUNK, World};
+use crate::engine::Core;
+use pentad_core::Result;
+use pentad_core::gpu::{Arg, Gpu, Kernel, Module};
+use pentad_core::solver::Zone;
+
+/// The most blocks that leave sums. It is no property of the card, because it fixes their order.
+pub const TALLY_BLOCKS: usize = 256;
+
+/// A kernel that moves a range of homes between the arrays and a buffer.
+#[derive(Clone, Copy)]
+pub enum Transfer {
+    TakeIn,
+    TakePositions,
+    HandOut,
+    HandOutForces,
+    TakeGhosts,
+}
+
+/// The same for a list of homes.
+#[derive(Clone, Copy)]
+pub enum Listed {
+    TakeIn,
+    HandOut,
+    /// The positions that the step under way has written.
+    HandOutPositions,
+}
+
+pub struct Kernels {
+    pub source: String,
+    pub module: Module,
+    sort: Vec<Kernel>,
+    resolve_links: Option<Kernel>,
+    cut_bricks: Option<Kernel>,
+    build_list: Kernel,
+    step: Kernel,
+    settle: Kernel,
+    measure_pairs: Kernel,
+    tally: Kernel,
+    locate: Kernel,
+    transfers: Vec<Kernel>,
+    mark_shared: Kernel,
+    listed: Vec<Kernel>,
+    list_border: Kernel,
+    go_home: Kernel,
+    side: usize,
+}
+
+impl Kernels {
+    pub fn new(gpu: &Gpu, source: String, has_links: bool, bricks: Option<&Bricks>) -> Result<Self> {
+        let module = gpu.compile("particles", &source)?;
+        let all = |names: &[&str]| names.iter().map(|name| module.kernel(name)).collect::<Result<Vec<_>>>();
+        let staging = |name| module.kernel(name)?.with_shared_bytes(bricks.map_or(0, Bricks::step_bytes));
+        Ok(Self {
+            source,
+            sort: all(&["count_slots", "total_chunks", "scan_chunks", "list_ids", "permute"])?,
+            resolve_links: has_links.then(|| module.kernel("resolve_links")).transpose()?,
+            cut_bricks: bricks.map(|_| module.kernel("cut_bricks")).transpose()?,
+            build_list: module.kernel("build_list")?,
+            step: staging("step")?,
+            settle: module.kernel("settle")?,
+            measure_pairs: staging("measure_pairs")?,
+            tally: module.kernel("tally")?,
+            locate: module.kernel("locate")?,
+            transfers: all(&["take_in", "take_positions", "hand_out", "hand_out_forces", "take_ghosts"])?,
+            mark_shared: module.kernel("mark_shared")?,
+            listed: all(&["take_listed", "hand_out_listed", "hand_out_shared"])?,
+            list_border: module.kernel("list_border")?,
+            go_home: module.kernel("go_home")?,
+            side: bricks.map_or(1, |bricks| bricks.side),
+            module,
+        })
+    }
+
+    /// Gives the build so much shared memory, if the card has it.
+    pub fn fit_build(&mut self, bytes: usize) -> bool {
+        self.build_list.with_shared_bytes(bytes).map(|kernel| self.build_list = kernel).is_ok()
+    }
+}
+
+/// Kernels with the world that they may be launched on.
+pub struct Launcher<'a> {
+    kernels: &'a Kernels,
+    world: &'a World,
+}
+
+impl<'a> Launcher<'a> {
+    /// # Safety
+    ///
+    /// The kernels were compiled for this world, whose arrays are alive, have the sizes of
+    /// [`sizes`](super::arrangement::sizes), and hold links and types within their bounds.
+    pub unsafe fn new(kernels: &'a Kernels, world: &'a World) -> Self {
+        Self { kernels, world }
+    }
+
+    fn launch(&self, kernel: &Kernel, grid: [usize; 3], threads: usize, more: &[Arg<'_>]) -> Result<()> {
+        let mut arguments = [Arg::value(self.world); 4];
+        arguments[1..=more.len()].copy_from_slice(more);
+        // SAFETY: `new` vouches for the world, and each method below for what it adds.
+        unsafe { kernel.launch(grid, threads, &arguments[..=more.len()]) }
+    }
+
+    fn each(count: u32) -> [usize; 3] {
+        [(count as usize).div_ceil(BLOCK), 1, 1]
+    }
+
+    /// The blocks of the traversal.
+    fn blocks(&self) -> [usize; 3] {
+        match self.kernels.cut_bricks {
+            Some(_) => [self.world.room.bricks as usize, 1, 1],
+            None => Self::each(self.world.count),
+        }
+    }
+
+    /// A rebuild, if one is due and `may_rebuild`, and at most so many steps.
+    pub fn round(&self, may_rebuild: bool, steps: u32) -> Result<()> {
+        let (kernels, particles) = (self.kernels, Self::each(self.world.count));
+        if may_rebuild {
+            let chunks = [(self.world.grid.slots as usize + 1).div_ceil(SCAN_CHUNK), 1, 1];
+            for (kernel, grid) in kernels.sort.iter().zip([particles, chunks, chunks, particles, particles]) {
+                self.launch(kernel, grid, BLOCK, &[])?;
+            }
+            kernels.resolve_links.iter().try_for_each(|kernel| self.launch(kernel, particles, BLOCK, &[]))?;
+            let [x, y, z] = self.world.grid.bins.map(|bins| bins as usize);
+            let columns = [x.div_ceil(SECTION), y.div_ceil(kernels.side), z.div_ceil(kernels.side)];
+            kernels.cut_bricks.iter().try_for_each(|kernel| self.launch(kernel, columns, BLOCK, &[]))?;
+            self.launch(&kernels.build_list, self.blocks(), BLOCK, &[])?;
+        }
+        (0..steps).try_for_each(|k| self.step(k, Zone::Whole))?;
+        self.settle(steps)
+    }
+
+    /// Step `k` of a round. A zone other than the whole needs the shared particles marked.
+    pub fn step(&self, k: u32, zone: Zone) -> Result<()> {
+        self.launch(&self.kernels.step, self.blocks(), BLOCK, &[Arg::value(&k), Arg::value(&(zone as u32))])
+    }
+
+    /// Ends a round of so many steps.
+    pub fn settle(&self, steps: u32) -> Result<()> {
+        self.launch(&self.kernels.settle, [1; 3], 1, &[Arg::value(&steps)])
+    }
+
+    /// # Safety
+    ///
+    /// `homes` is the address of so many located homes.
+    pub unsafe fn mark_shared(&self, homes: u64, count: usize) -> Result<()> {
+        let count = count as u32;
+        self.launch(
+            &self.kernels.mark_shared,
+            Self::each(count),
+            BLOCK,
+            &[Arg::value(&homes), Arg::value(&count)],
+        )
+    }
+
+    pub fn locate(&self) -> Result<()> {
+        self.launch(&self.kernels.locate, Self::each(self.world.count), BLOCK, &[])
+    }
+
+    /// It needs the progress's count of the border at zero.
+    pub fn list_border(&self, core: &Core) -> Result<()> {
+        self.launch(&self.kernels.list_border, Self::each(self.world.count), BLOCK, &[Arg::value(core)])
+    }
+
+    pub fn go_home(&self) -> Result<()> {
+        self.launch(&self.kernels.go_home, Self::each(self.world.count), BLOCK, &[])
+    }
+
+    /// Leaves sums at `parts`, and gives their number.
+    ///
+    /// # Safety
+    ///
+    /// The list is fresh, and there is room for [`TALLY_BLOCKS`] sums at that address.
+    pub unsafe fn measure(&self, parts: u64) -> Result<usize> {
+        let blocks = Self::each(self.world.count)[0].min(TALLY_BLOCKS);
+        self.launch(&self.kernels.measure_pairs, self.blocks(), BLOCK, &[])?;
+        self.launch(&self.kernels.tally, [blocks, 1, 1], BLOCK, &[Arg::value(&parts)]).map(|()| blocks)
+    }
+
+    /// # Safety
+    ///
+    /// The homes exist and, unless they are being taken in, have been located. There is room for as many of the
+    /// kernel's records at `piece`.
+    pub unsafe fn transfer(&self, kernel: Transfer, piece: u64, first: usize, count: usize) -> Result<()> {
+        let (first, count) = (first as u32, count as u32);
+        let arguments = [Arg::value(&piece), Arg::value(&first), Arg::value(&count)];
+        self.launch(&self.kernels.transfers[kernel as usize], Self::each(count), BLOCK, &arguments)
+    }
+
+    /// # Safety
+    ///
+    /// As for [`transfer`](Self::transfer), with `homes` the address of so many.
+    pub unsafe fn transfer_listed(&self, kernel: Listed, piece: u64, homes: u64, count: usize) -> Result<()> {
+        let count = count as u32;
+        let arguments = [Arg::value(&piece), Arg::value(&homes), Arg::value(&count)];
+        self.launch(&self.kernels.listed[kernel as usize], Self::each(count), BLOCK, &arguments)
+    }
+}

@@ -1,0 +1,387 @@
+//! The CUDA engine. The device sorts, builds and steps in rounds, and decides for itself when a list is stale; the
+//! host queues enough rounds, looks at the outcome, and gives a list that has overflowed more room.
+
+pub mod arrangement;
+mod border;
+mod kernels;
+mod source;
+mod tiles;
+mod transfer;
+mod world;
+
+use crate::engine::{Core, Drive, Engine, Fault, Model, Outbox, Sums};
+use crate::space::{Space, crowding};
+use crate::store::{Particle, Store};
+use arrangement::{Bricks, PLAIN, SIDES};
+use bytemuck::Zeroable;
+use kernels::{Kernels, Launcher, TALLY_BLOCKS, Transfer};
+use pentad_core::gpu::{Buffer, Gpu, Graph};
+use pentad_core::solver::Zone;
+use pentad_core::{Error, Result};
+use std::collections::HashMap;
+use tiles::Tiles;
+use world::{ARRAYS, Array, Control, TOO_DENSE, World};
+
+/// The most steps of a round, and the fewest that are worth a graph.
+const LONGEST_ROUND: u32 = 48;
+const FEWEST_FOR_A_GRAPH: u32 = 4;
+
+/// The most rounds that are queued before the host looks.
+const MOST_ROUNDS: u32 = 256;
+
+/// Steps particles on a GPU.
+pub struct CudaEngine {
+    gpu: Gpu,
+    model: Model,
+    space: Space,
+    arrangement: Option<u32>,
+    bricks: Option<Bricks>,
+    /// The density around a particle at the first load.
+    density: Option<f64>,
+    kernels: Option<Kernels>,
+    tiles: Option<Tiles>,
+    /// Rounds by their number of steps.
+    graphs: HashMap<u32, Graph>,
+    world: World,
+    arrays: Vec<Buffer<u8>>,
+    /// Particles and sums on their way to and from the host.
+    piece: Buffer<u8>,
+    /// The homes of a piece, and those of the particles that other ranks have ghosts of.
+    listed: Buffer<u32>,
+    shared: Buffer<u32>,
+    /// The homes of a border that is lent.
+    vacant: Vec<u32>,
+    /// Whether there are other ranks, and the build for which the shared particles are marked.
+    is_split: bool,
+    marked: u64,
+    /// The device's control block, as it was last read.
+    control: Control,
+    /// The host's copy of the particles, and whether it is up to date.
+    store: Store,
+    is_stored: bool,
+    builds: u64,
+    /// The build for which `place` was filled.
+    located: u64,
+    /// The steps that lists have lasted of late.
+    lifetime: f64,
+}
+
+impl CudaEngine {
+    pub fn new(gpu: &Gpu, model: &Model, space: &Space, is_split: bool) -> Result<Self> {
+        let gpu = gpu.fork()?;
+        let mut engine = Self {
+            model: model.clone(),
+            space: *space,
+            arrangement: None,
+            bricks: None,
+            density: None,
+            kernels: None,
+            tiles: None,
+            graphs: HashMap::new(),
+            world: World::zeroed(),
+            arrays: (0..ARRAYS).map(|_| gpu.zeroed(0)).collect::<Result<_>>()?,
+            piece: gpu.zeroed(transfer::PIECE * size_of::<Particle>())?,
+            listed: gpu.zeroed(transfer::PIECE)?,
+            shared: gpu.zeroed(0)?,
+            vacant: Vec::new(),
+            is_split,
+            marked: u64::MAX,
+            control: Control::unsorted(),
+            store: Store::default(),
+            is_stored: true,
+            builds: 0,
+            located: u64::MAX,
+            lifetime: 8.0,
+            gpu,
+        };
+        let records = source::Tables::new(model).records.concat();
+        let narrow: Vec<f32> = records.iter().map(|&number| number as f32).collect();
+        engine.fill(
+            Array::Tables,
+            if model.single { bytemuck::cast_slice(&narrow) } else { bytemuck::cast_slice(&records) },
+        )?;
+        Ok(engine)
+    }
+
+    /// Makes an array at least so long. Its content is lost if it grows.
+    fn reserve(&mut self, array: Array, bytes: usize) -> Result<()> {
+        let buffer = &mut self.arrays[array as usize];
+        if buffer.len() < bytes {
+            *buffer = self.gpu.zeroed(0)?;
+            *buffer = self.gpu.zeroed(bytes)?;
+        }
+        self.world.addresses[array as usize] = buffer.address();
+        Ok(())
+    }
+
+    fn fill(&mut self, array: Array, bytes: &[u8]) -> Result<()> {
+        self.reserve(array, bytes.len())?;
+        self.arrays[array as usize].write(0, bytes)
+    }
+
+    fn launcher(&self) -> Result<Launcher<'_>> {
+        let kernels = self.kernels.as_ref().ok_or_else(|| Error::failure("the GPU holds no particles"))?;
+        // SAFETY: `prepare` compiles the kernels for the world and sizes its arrays, `make_room` keeps them so, and
+        // the case has checked links and types.
+        Ok(unsafe { Launcher::new(kernels, &self.world) })
+    }
+
+    /// Sets the kernels and arrays up for an arrangement, or for the first after it that the box allows.
+    fn prepare(&mut self, first_choice: u32, count: usize, owned: usize) -> Result<()> {
+        let shared_bytes = self.gpu.properties().shared_bytes_per_block;
+        let mut sides = SIDES.into_iter().filter(|&side| side <= first_choice);
+        self.bricks = sides.find_map(|side| Bricks::new(side, &self.model, &self.space, count, shared_bytes));
+        let bricks = self.bricks.as_ref();
+        self.arrangement = Some(bricks.map_or(PLAIN, |bricks| bricks.side as u32));
+        let grid = arrangement::grid(&self.space, count, bricks.is_some());
+        let source = source::module(&self.model, &self.space, &grid, bricks, self.is_split);
+        let mut room =
+            arrangement::first_room(count, self.density.unwrap_or(0.0) * self.space.neighbourhood(), bricks);
+        if self.kernels.as_ref().is_some_and(|kernels| kernels.source == source) {
+            let old = self.world.room;
+            (room.rows, room.class_rows) = (old.rows, old.class_rows);
+            (room.bricks, room.warps) = (room.bricks.max(old.bricks), room.warps.max(old.warps));
+        } else {
+            self.kernels = Some(Kernels::new(&self.gpu, source, self.model.most_links != [0; 3], bricks)?);
+        }
+        let World { addresses, capacity, .. } = self.world;
+        self.world = World::new(&self.model, &self.space, grid);
+        (self.world.addresses, self.world.capacity, self.world.room) = (addresses, capacity, room);
+        (self.world.count, self.world.owned) = (count as u32, owned as u32);
+        (self.world.halo_bins, self.world.longest_brick) =
+            bricks.map_or((0, 0), |bricks| (bricks.halo_bins, bricks.longest));
+        self.make_room()
+    }
+
+    /// Sizes the arrays for the world's room, and gives up the bricks if a block cannot have its share.
+    fn make_room(&mut self) -> Result<()> {
+        self.graphs.clear();
+        let World { count, owned, capacity, grid, room, .. } = self.world;
+        if let (Some(bricks), Some(kernels)) = (&self.bricks, &mut self.kernels)
+            && !kernels.fit_build(bricks.build_bytes(&room))
+        {
+            return self.prepare(PLAIN, count as usize, owned as usize);
+        }
+        let sizes = arrangement::sizes(&self.model, capacity as usize, &grid, &room, self.bricks.as_ref());
+        sizes.into_iter().try_for_each(|(array, bytes)| self.reserve(array, bytes))
+    }
+
+    /// Answers an overflow, and has the list built again.
+    fn recover(&mut self) -> Result<()> {
+        let (progress, World { count, owned, .. }) = (self.control.progress, self.world);
+        if progress.overflow & TOO_DENSE != 0 {
+            self.prepare(self.arrangement.unwrap_or(1) - 1, count as usize, owned as usize)?;
+        } else {
+            let room = &mut self.world.room;
+            let grown = |room: u32, needed: u32| if needed > room { needed + needed / 16 + 1 } else { room };
+            (room.rows, room.class_rows) =
+                (grown(room.rows, progress.rows_needed), room.class_rows.max(progress.class_rows_needed));
+            (room.bricks, room.warps) =
+                (grown(room.bricks, progress.bricks), grown(room.warps, progress.warps));
+            self.make_room()?;
+        }
+        let progress = &mut self.control.progress;
+        (progress.overflow, progress.rows_needed, progress.class_rows_needed, progress.stale) = (0, 0, 0, 1);
+        self.write_control()
+    }
+
+    fn write_control(&mut self) -> Result<()> {
+        let control = self.control;
+        self.fill(Array::Control, bytemuck::bytes_of(&control))
+    }
+
+    /// Waits for the work so far, which has changed the particles.
+    fn read_progress(&mut self) -> Result<()> {
+        self.is_stored = false;
+        self.arrays[Array::Control as usize].read(0, bytemuck::bytes_of_mut(&mut self.control.progress))
+    }
+
+    fn try_tiles(&mut self, attempt: Option<usize>) -> Result<()> {
+        self.tiles = None;
+        if let (Some(attempt), Some(kernels)) = (attempt, &self.kernels) {
+            self.tiles = Tiles::new(
+                &self.gpu,
+                &kernels.module,
+                (&self.model, &self.space, self.world.count as usize),
+                attempt,
+            )?;
+        }
+        Ok(())
+    }
+
+    /// Takes steps in tiles, with more room or longer moves if need be. Gives `false` if the list must take them.
+    fn run_in_tiles(&mut self, time_step: f64, steps: u64) -> Result<bool> {
+        if self.tiles.is_some() {
+            self.locate()?;
+        }
+        while let Some(tiles) = &mut self.tiles {
+            // SAFETY: `load` made the tiles for this world, and the particles have just been located.
+            if unsafe { tiles.run(&self.world, time_step, steps)? } {
+                (self.control.progress.stale, self.is_stored) = (1, false);
+                return Ok(true);
+            }
+            let next = tiles.attempt + 1;
+            self.try_tiles(Some(next))?;
+        }
+        Ok(false)
+    }
+
+    /// Queues rounds that will probably take the steps that are left.
+    fn queue(&mut self) -> Result<()> {
+        let progress = self.control.progress;
+        let left = progress.target - progress.now;
+        if left < FEWEST_FOR_A_GRAPH {
+            return self.launcher()?.round(progress.stale == 1, left);
+        }
+        let steps =
+            ((1.1 * self.lifetime + 0.5).ceil() as u32).min(LONGEST_ROUND).min(left.next_power_of_two());
+        if !self.graphs.contains_key(&steps) {
+            let graph = self.gpu.record(|| self.launcher()?.round(true, steps))?;
+            self.graphs.insert(steps, graph);
+        }
+        let rounds = (f64::from(left) / self.lifetime.min(steps.into())).ceil() as u32;
+        // SAFETY: graphs are dropped whenever the world or its arrays change.
+        (0..rounds.min(MOST_ROUNDS)).try_for_each(|_| unsafe { self.graphs[&steps].launch() })
+    }
+
+    /// Takes steps until the control block's target or a fault. With a target of 0, only renews a stale list.
+    fn work(&mut self, target: u32) -> Result<()> {
+        let progress = &mut self.control.progress;
+        (progress.now, progress.target, progress.fault) = (0, target, 0);
+        self.write_control()?;
+        while self.control.progress.now < self.control.progress.target || (target == 0 && self.is_stale()) {
+            let before = self.control.progress;
+            self.queue()?;
+            self.read_progress()?;
+            let (steps, builds) = (
+                self.control.progress.now - before.now,
+                self.control.progress.builds.wrapping_sub(before.builds),
+            );
+            self.builds += u64::from(builds);
+            // The estimate remembers about as many steps as two lists last.
+            self.lifetime =
+                ((2.0 * self.lifetime + f64::from(steps)) / f64::from(2 + builds)).clamp(1.0, 1e3);
+            if self.control.progress.overflow != 0 {
+                self.recover()?;
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Engine for CudaEngine {
+    fn load(&mut self, space: &Space, store: Store, shared: &[u32]) -> Result<()> {
+        (self.space, self.store, self.control) = (*space, store, Control::unsorted());
+        let density = *self.density.get_or_insert_with(|| crowding(space, self.store.anchor.iter().copied()));
+        let (count, shared_bytes) = (self.store.len(), self.gpu.properties().shared_bytes_per_block);
+        let choice = self
+            .arrangement
+            .unwrap_or_else(|| arrangement::choose(&self.model, space, count, density, shared_bytes));
+        if count > self.world.capacity as usize {
+            // A rank's share wavers.
+            self.world.capacity =
+                (count + usize::from(self.is_split) * (count / 16 + 16)).min(u32::MAX as usize) as u32;
+        }
+        self.prepare(choice, count, self.store.owned)?;
+        if self.model.most_links != [0; 3] {
+            let mut links = self.store.links.clone();
+            links.starts.resize(count + 1, 0);
+            self.fill(Array::LinkStarts, bytemuck::cast_slice(&links.starts))?;
+            self.fill(Array::Links, bytemuck::cast_slice(&links.links))?;
+        }
+        self.shared = self.gpu.upload(shared)?;
+        // Ghosts are placed at every step, so ranks never take enough steps at once for tiles.
+        self.try_tiles((!self.is_split && tiles::suit(&self.model, space, count)).then_some(0))?;
+        self.write_control()?;
+        self.upload(Transfer::TakeIn)?;
+        self.work(0)?;
+        if self.store.position != self.store.anchor || self.store.path.iter().any(|&path| path != 0.0) {
+            self.upload(Transfer::TakePositions)?;
+        }
+        Ok(())
+    }
+
+    fn store(&mut self) -> Result<&mut Store> {
+        if !self.is_stored {
+            self.download()?;
+            self.is_stored = true;
+        }
+        Ok(&mut self.store)
+    }
+
+    fn run(&mut self, drive: &Drive<'_>, steps: u64) -> Result<Option<Fault>> {
+        const LONGEST_STRETCH: u64 = 1 << 30;
+        if steps >= tiles::FEWEST_STEPS && self.run_in_tiles(drive.time_step, steps)? {
+            return Ok(None);
+        }
+        for done in (0..steps).step_by(LONGEST_STRETCH as usize) {
+            self.control.drive(&drive.after(done), &self.model, &self.space);
+            self.work((steps - done).min(LONGEST_STRETCH) as u32)?;
+            if let Some(id) = self.control.progress.fault.checked_sub(1) {
+                return Ok(Some(Fault { after: done + u64::from(self.control.progress.now), id }));
+            }
+        }
+        Ok(None)
+    }
+
+    fn is_stale(&self) -> bool {
+        self.control.progress.stale == 1
+    }
+
+    fn measure(&mut self, drive: &Drive<'_>) -> Result<Sums> {
+        self.control.drive(drive, &self.model, &self.space);
+        self.work(0)?;
+        let mut parts = [Sums::default(); TALLY_BLOCKS];
+        // SAFETY: `work` has left a fresh list, and a piece is larger than the sums.
+        let blocks = unsafe { self.launcher()?.measure(self.piece.address())? };
+        self.piece.read(0, bytemuck::cast_slice_mut(&mut parts[..blocks]))?;
+        let mut total = Sums::default();
+        parts[..blocks].iter().for_each(|&part| total.absorb(part));
+        Ok(total)
+    }
+
+    fn forces(&mut self, drive: &Drive<'_>) -> Result<Vec<[f64; 3]>> {
+        self.measure(drive)?;
+        self.download_forces()
+    }
+
+    fn step_among_ranks(&mut self, drive: &Drive<'_>, send: Outbox<'_>) -> Result<Option<Fault>> {
+        self.control.drive(drive, &self.model, &self.space);
+        let progress = &mut self.control.progress;
+        (progress.now, progress.target, progress.fault) = (0, 1, 0);
+        self.write_control()?;
+        self.mark_shared()?;
+        self.launcher()?.step(0, Zone::Rim)?;
+        let positions = self.download_shared()?;
+        self.launcher()?.step(0, Zone::Core)?;
+        self.launcher()?.settle(1)?;
+        send(&positions)?;
+        self.read_progress()?;
+        Ok(self.control.progress.fault.checked_sub(1).map(|id| Fault { after: 0, id }))
+    }
+
+    fn place_ghosts(&mut self, positions: &[[f64; 3]]) -> Result<()> {
+        self.is_stored = false;
+        self.upload_ghosts(positions)
+    }
+
+    fn lend_border(&mut self, core: &Core) -> Result<Store> {
+        self.give_border(core)
+    }
+
+    fn take_border(&mut self, border: &Store, shared: &[u32]) -> Result<()> {
+        self.house_border(border, shared)
+    }
+
+    fn builds(&self) -> u64 {
+        self.builds
+    }
+
+    fn arrangement(&self) -> Option<u32> {
+        self.arrangement
+    }
+
+    fn arrange(&mut self, arrangement: Option<u32>) {
+        self.arrangement = arrangement;
+    }
+}

@@ -1,0 +1,141 @@
+// A counting sort by slot and then by id, so that the order depends on the positions alone. Each kernel does
+// nothing unless the round begins with a rebuild.
+
+constexpr int SCAN_EACH = SCAN_CHUNK / BLOCK;
+
+extern "C" __global__ void __launch_bounds__(BLOCK) count_slots(const World w) {
+  const unsigned i = thread_number();
+  if (!w.control->progress.stale) return;
+  if (i == 0) w.control->progress.bricks = w.control->progress.warps = 0;
+  if (i >= w.count) return;
+  const View view = before_sort(w);
+  const Site site = view.sites[i];
+  const Label label = view.labels[i];
+  int bin[3] = {};
+  FOR_AXES {
+    exact x = exact_of(site, label, axis);
+    wrap(w, x, axis);
+    bin[axis] = bin_of(w, x, axis);
+  }
+  const unsigned slot = slot_of(w.grid, bin[0], bin[1], bin[2]);
+  w.slots[i] = slot;
+  atomicAdd(w.populations + slot, 1u);
+}
+
+// The sum of a value over the threads before this one, and over all.
+__device__ __forceinline__ uint2 block_scan(unsigned value, unsigned* totals) {
+  const unsigned through = warp_prefix(value), warp = threadIdx.x / 32;
+  if (threadIdx.x % 32 == 31) totals[warp] = through;
+  __syncthreads();
+  uint2 sums = {through - value, 0};
+  for (unsigned other = 0; other < BLOCK / 32; other++) {
+    sums.x += other < warp ? totals[other] : 0;
+    sums.y += totals[other];
+  }
+  return sums;
+}
+
+// The arrays of slots are whole chunks long.
+extern "C" __global__ void __launch_bounds__(BLOCK) total_chunks(const World w) {
+  __shared__ unsigned totals[BLOCK / 32];
+  if (!w.control->progress.stale) return;
+  const uint4* fours = reinterpret_cast<const uint4*>(w.populations + size_t(blockIdx.x) * SCAN_CHUNK);
+  unsigned sum = 0;
+  for (int k = 0; k < SCAN_EACH / 4; k++) {
+    const uint4 four = fours[k * BLOCK + threadIdx.x];
+    sum += four.x + four.y + four.z + four.w;
+  }
+  sum = block_scan(sum, totals).y;
+  if (threadIdx.x == 0) w.chunks[blockIdx.x] = sum;
+}
+
+extern "C" __global__ void __launch_bounds__(BLOCK) scan_chunks(const World w) {
+  __shared__ unsigned totals[2][BLOCK / 32];
+  if (!w.control->progress.stale) return;
+  const size_t first = size_t(thread_number()) * SCAN_EACH;
+  uint4 fours[SCAN_EACH / 4];
+  unsigned earlier = 0, own = 0;
+#pragma unroll
+  for (int k = 0; k < SCAN_EACH / 4; k++) {
+    fours[k] = reinterpret_cast<const uint4*>(w.populations + first)[k];
+    own += fours[k].x + fours[k].y + fours[k].z + fours[k].w;
+  }
+  for (unsigned chunk = threadIdx.x; chunk < blockIdx.x; chunk += BLOCK) earlier += w.chunks[chunk];
+  unsigned start = block_scan(earlier, totals[0]).y;
+  start += block_scan(own, totals[1]).x;
+#pragma unroll
+  for (int k = 0; k < SCAN_EACH / 4; k++) {
+    const uint4 four = fours[k];
+    reinterpret_cast<uint4*>(w.starts + first)[k] = {start, start + four.x, start + four.x + four.y, start + four.x + four.y + four.z};
+    start += four.x + four.y + four.z + four.w;
+  }
+}
+
+// Lists each slot's ids in any order, and leaves the populations at zero for the next sort.
+extern "C" __global__ void __launch_bounds__(BLOCK) list_ids(const World w) {
+  const unsigned i = thread_number();
+  if (!w.control->progress.stale || i >= w.count) return;
+  const unsigned slot = w.slots[i], id = before_sort(w).labels[i].id;
+  w.order[w.starts[slot] + atomicSub(w.populations + slot, 1u) - 1] = id;
+}
+
+extern "C" __global__ void __launch_bounds__(BLOCK) permute(const World w) {
+  const unsigned i = thread_number();
+  if (!w.control->progress.stale || i >= w.count) return;
+  const View view = before_sort(w);
+  Site site = view.sites[i];
+  Motion motion = view.motions[i];
+  Label label = view.labels[i];
+  const unsigned slot = w.slots[i], first = w.starts[slot], end = w.starts[slot + 1];
+  unsigned to = first;
+  for (unsigned k = first; k < end; k++) to += w.order[k] < label.id;
+  FOR_AXES {
+    exact x = exact_of(site, label, axis);
+    if (const int turns = wrap(w, x, axis)) {
+      Journey& journey = w.journeys[label.home];
+      journey.image[axis] = unsigned(journey.image[axis]) + turns;
+      journey.travel[axis] += turns * (w.control->scale * w.lengths[axis]);
+    }
+    label.anchor[axis] = x;
+    site.at[axis] = x;
+  }
+  motion.path = label.home < w.owned ? 0.f : -1.f;
+  view.next_sites[to] = site;
+  view.spare_motions[to] = motion;
+  view.spare_labels[to] = label;
+  if (BATH || !ONE_MASS) w.badges[to] = {real(1 / (ONE_MASS ? MASS : w.masses[label.home])), label.id};
+  if (MOST_BONDS + MOST_ANGLES + MOST_EXCLUSIONS > 0) w.place[label.home] = to;
+}
+
+// Turns the homes in each particle's links into sorted indices. Roles are as in `Link`.
+extern "C" __global__ void __launch_bounds__(BLOCK) resolve_links(const World w) {
+  const unsigned i = thread_number();
+  if (!w.control->progress.stale || i >= w.count) return;
+  const unsigned home = at_step(w, 0).labels[i].home;
+  size_t bonds = 0, angles = 0, exclusions = 0;
+  for (unsigned k = w.link_starts[home], end = w.link_starts[home + 1]; k < end; k++) {
+    const uint4 link = w.links[k];
+    const unsigned role = link.x, near = w.place[link.y];
+    if (role == 0) w.bonds[bonds++ * w.count + i] = {near, link.w};
+    else if (role == 3) w.exclusions[exclusions++ * w.count + i] = near;
+    else w.angles[angles++ * w.count + i] = {near, w.place[link.z], link.w, role == 2};
+  }
+  for (; bonds < MOST_BONDS; bonds++) w.bonds[bonds * w.count + i] = {NONE, 0};
+  if (angles < MOST_ANGLES) w.angles[angles * w.count + i] = {NONE, 0, 0, 0};
+  if (exclusions < MOST_EXCLUSIONS) w.exclusions[exclusions * w.count + i] = NONE;
+}
+
+// Ends a round that had room for so many steps.
+extern "C" __global__ void settle(const World w, int steps) {
+  Progress& p = w.control->progress;
+  int taken = p.overflow ? 0 : min(steps, p.target - p.now);
+  const bool has_expired = p.last < taken;
+  if (has_expired) taken = p.last + !p.fault;
+  p.site_side ^= (p.stale ^ taken) & 1;
+  p.side ^= p.stale;
+  p.builds += p.stale && !p.overflow;
+  p.now += taken;
+  if (p.fault) p.target = p.now;
+  p.stale = has_expired && !p.fault;
+  p.last = 0x7fffffff;
+}

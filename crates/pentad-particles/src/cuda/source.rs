@@ -1,0 +1,253 @@
+//! The CUDA source of a case: its constants, its traced formulas, and the hand-written traversals.
+
+use super::arrangement::{Bricks, SECTION};
+use super::tiles;
+use super::world::SCAN_CHUNK;
+use crate::bonded;
+use crate::engine::{Drive, Model};
+use crate::motion;
+use crate::potential::{CUTOFF_SQUARED, Lookup, Pairs, Term, shift};
+use crate::space::{Grid, Space};
+use pentad_core::expression::Expression;
+use pentad_core::number::{Float, Real, Sym, Tape};
+use pentad_core::random;
+use std::fmt::Display;
+
+/// Up to this many types, coefficients are chosen among constants and not fetched.
+const FEW_TYPES: usize = 3;
+
+/// The coefficients that kernels fetch, in records of four.
+pub struct Tables {
+    pub records: Vec<[f64; 4]>,
+    /// Where those of each term start, then the knots, the bonds' and the angles'.
+    starts: Vec<usize>,
+}
+
+impl Tables {
+    pub fn new(model: &Model) -> Self {
+        let mut tables = Self { records: Vec::new(), starts: Vec::new() };
+        let mut add = |numbers: &[f64]| {
+            tables.starts.push(tables.records.len());
+            tables.records.extend(numbers.as_chunks::<4>().0);
+        };
+        model.pairs.terms.iter().for_each(|term| add(term.coefficients.as_flattened()));
+        add(model.pairs.knots.as_flattened());
+        add(model.bonded.bonds.as_flattened());
+        add(&model.bonded.angles.iter().flat_map(|&[a, b, c]| [a, b, c, 0.0]).collect::<Vec<_>>());
+        tables
+    }
+
+    fn start_from_end(&self, back: usize) -> usize {
+        self.starts[self.starts.len() - back]
+    }
+}
+
+/// The numbers of the table's record at a CUDA index.
+fn record<T: Float>(tape: &Tape<T>, index: impl Display) -> [Sym<'_, T>; 4] {
+    let name = tape.constant(0.0);
+    tape.statement(format_args!("const Four {name}_record = tables[{index}]"));
+    [0, 1, 2, 3].map(|slot| tape.number(format_args!("{name}_record.at[{slot}]")))
+}
+
+/// The coefficients of one of several kinds, which lie in the table from `start` on. Those that all kinds share
+/// become constants.
+fn coefficients<'t, T: Float, const N: usize>(
+    tape: &'t Tape<T>,
+    kinds: &[[f64; N]],
+    start: usize,
+    kind: &str,
+) -> [Sym<'t, T>; N] {
+    let records = N.div_ceil(4);
+    let fetched: Vec<_> =
+        (0..records).map(|at| record(tape, format_args!("{} + {records} * {kind}", start + at))).collect();
+    std::array::from_fn(|slot| match kinds.first().map_or(1.0, |first| first[slot]) {
+        first if kinds.iter().all(|other| other[slot] == first) => tape.constant(first),
+        _ => fetched[slot / 4][slot % 4],
+    })
+}
+
+/// A term's coefficient for the types `own` and `other`, chosen among constants.
+fn chosen<'t, T: Float>(tape: &'t Tape<T>, term: &Term, types: usize, slot: usize) -> Sym<'t, T> {
+    let among = |name: &str, value: &dyn Fn(usize) -> Sym<'t, T>| {
+        (1..types).fold(value(0), |rest, kind| {
+            Sym::select(tape.condition(format_args!("{name} == {kind}")), value(kind), rest)
+        })
+    };
+    match term.shared(slot) {
+        Some(value) => tape.constant(value),
+        None => among("other", &|other| {
+            among("own", &|own| tape.constant(term.coefficients[own * types + other][slot]))
+        }),
+    }
+}
+
+struct Fetch<'t, T> {
+    tape: &'t Tape<T>,
+    knots: usize,
+}
+
+impl<'t, T: Float> Lookup<Sym<'t, T>> for Fetch<'t, T> {
+    fn knots(&self, index: Sym<'t, T>) -> [Sym<'t, T>; 4] {
+        record(self.tape, format_args!("{} + int({index})", self.knots))
+    }
+
+    fn values(&self, expressions: &[Expression; 2], r: Sym<'t, T>) -> [Sym<'t, T>; 2] {
+        expressions.each_ref().map(|expression| expression.evaluate(&[r]))
+    }
+}
+
+/// The factor of the push that is applied once to each particle, and not to each pair.
+fn push_factor(model: &Model) -> Option<f64> {
+    model.pairs.plain_lennard_jones().filter(|_| !model.strict)?.shared(1)
+}
+
+fn pair<T: Float>(model: &Model, tables: &Tables) -> String {
+    let (tape, Pairs { types, terms, .. }) = (Tape::<T>::default(), &model.pairs);
+    let (r2, zero) = (tape.number("r2"), tape.constant(0.0));
+    let fetch = Fetch { tape: &tape, knots: tables.start_from_end(3) };
+    let (mut sums, mut acts) = (None, tape.condition(!terms.is_empty()));
+    for (term, &start) in terms.iter().zip(&tables.starts) {
+        let mut c = if *types <= FEW_TYPES {
+            std::array::from_fn(|slot| chosen(&tape, term, *types, slot))
+        } else {
+            coefficients(&tape, &term.coefficients, start, &format!("(own * {types} + other)"))
+        };
+        if push_factor(model).is_some() {
+            c[1] = tape.constant(1.0);
+        }
+        let inside = r2.less(c[CUTOFF_SQUARED]);
+        let mut parts = shift(term.form.evaluate(r2, &c, &fetch), r2, &c, term.shifts_force());
+        if terms.len() == 1 {
+            acts = inside;
+        } else {
+            parts = parts.map(|part| Sym::select(inside, part, zero));
+        }
+        sums =
+            Some(sums.map_or(parts, |[push, energy]: [Sym<'_, T>; 2]| [push + parts[0], energy + parts[1]]));
+    }
+    let [push, energy] = sums.unwrap_or([zero; 2]);
+    tape.statement(format_args!("push = {push}, energy = {energy}"));
+    tape.statement(format_args!("return {acts}"));
+    tape.function("bool pair(real r2, unsigned own, unsigned other, const Four* __restrict__ tables, real& push, real& energy)")
+}
+
+fn bond<T: Float>(model: &Model, tables: &Tables) -> String {
+    let tape = Tape::<T>::default();
+    let c = coefficients(&tape, &model.bonded.bonds, tables.start_from_end(2), "kind");
+    let [push, energy] = bonded::bond(tape.number("r2"), &c, model.bonded.parts());
+    tape.statement(format_args!("push = {push}, energy = {energy}"));
+    tape.function("void bond(real r2, unsigned kind, const Four* tables, real& push, real& energy)")
+}
+
+fn angle<T: Float>(model: &Model, tables: &Tables) -> String {
+    let tape = Tape::<T>::default();
+    let c = coefficients(&tape, &model.bonded.angles, tables.start_from_end(1), "kind");
+    let [a, b] = ["a", "b"].map(|arm| [0, 1, 2].map(|axis| tape.number(format_args!("{arm}[{axis}]"))));
+    let (on_a, on_b, energy) = bonded::angle(a, b, &c, model.bonded.parts());
+    (0..3).for_each(|axis| {
+        tape.statement(format_args!("on_a[{axis}] = {}, on_b[{axis}] = {}", on_a[axis], on_b[axis]))
+    });
+    tape.statement(format_args!("energy = {energy}"));
+    tape.function("void angle(const real* a, const real* b, unsigned kind, const Four* tables, real* on_a, real* on_b, real& energy)")
+}
+
+fn motions<T: Float>() -> String {
+    let (kick, bathe, normals) = (Tape::<T>::default(), Tape::<T>::default(), Tape::<f32>::default());
+    let [v, force, closing, rescale, opening] =
+        ["v", "force", "closing", "rescale", "opening"].map(|name| kick.number(name));
+    kick.statement(format_args!("return {}", motion::kick(v, force, closing, rescale, opening)));
+    let [after, mean] = motion::bathe(bathe.number("v"), bathe.number("damping"), bathe.number("noise"));
+    bathe.statement(format_args!("v = {after}, mean = {mean}"));
+    let [x, y, z] =
+        motion::normals([0, 1, 2, 3].map(|index| normals.number(format_args!("float(words[{index}])"))));
+    normals.statement(format_args!("out[0] = {x}, out[1] = {y}, out[2] = {z}"));
+    kick.function("real kick(real v, real force, real closing, real rescale, real opening)")
+        + &bathe.function("void bathe(real& v, real damping, real noise, real& mean)")
+        + &normals.function("void normals(const unsigned* words, float* out)")
+}
+
+fn external(model: &Model) -> String {
+    let tape = Tape::<f64>::default();
+    let variables = [0, 1, 2, 3, 4, 5].map(|index| tape.number(format_args!("variables[{index}]")));
+    for (axis, expression) in model.external.iter().flatten().enumerate() {
+        tape.statement(format_args!("force[{axis}] = {}", expression.evaluate(&variables)));
+    }
+    tape.function("void external(const double* variables, double* force)")
+}
+
+fn formulas<T: Float>(model: &Model) -> String {
+    let tables = Tables::new(model);
+    let traced =
+        [pair::<T>(model, &tables), bond::<T>(model, &tables), angle::<T>(model, &tables), motions::<T>()];
+    format!("using real = {};\nstruct __align__(16) Four {{ real at[4]; }};\n", T::CUDA)
+        + &format!(
+            "namespace formula {{\n{}{}{}}}\n",
+            include_str!("arithmetic.cuh"),
+            traced.concat(),
+            external(model)
+        )
+}
+
+macro_rules! files {
+    ($($name:literal),*) => { concat!($("#line 1 \"", $name, "\"\n", include_str!($name)),*) };
+}
+
+/// The constants, the formulas and the helpers that every module starts with.
+fn preamble(model: &Model, space: &Space, grid: &Grid, more: &[(&str, usize)]) -> String {
+    let periodic = (0..3).map(|axis| usize::from(space.periodic[axis]) << axis).sum();
+    let [bonds, angles, exclusions] = model.most_links;
+    let constants = [
+        ("SINGLE", model.single.into()),
+        ("STRICT", model.strict.into()),
+        ("DIMENSIONS", space.dimensions),
+        ("PERIODIC", periodic),
+        ("SMALL_BOX", space.is_small().into()),
+        ("HASHED", grid.hashed as usize),
+        ("SCALED", model.scaled.into()),
+        ("BATH", model.bath.is_some().into()),
+        ("EXTERNAL", model.external.is_some().into()),
+        ("HAS_TYPES", model.pairs.has_types().into()),
+        ("ONE_MASS", model.mass.is_some().into()),
+        ("MOST_BONDS", bonds),
+        ("MOST_ANGLES", angles),
+        ("MOST_EXCLUSIONS", exclusions),
+        ("LONGEST_RAMP", Drive::LONGEST_RAMP),
+        ("SCAN_CHUNK", SCAN_CHUNK),
+    ];
+    let mut text: String =
+        constants.iter().chain(more).map(|(name, value)| format!("#define {name} {value}\n")).collect();
+    text += &if model.single { formulas::<f32>(model) } else { formulas::<f64>(model) };
+    text += &format!(
+        "constexpr double MASS = {:e}, MASS_UNIT = {:e};\n",
+        model.mass.unwrap_or(1.0),
+        model.mass_unit
+    );
+    text += &format!("constexpr real PUSH_FACTOR = {:e};\n", push_factor(model).unwrap_or(1.0));
+    text + &random::cuda_source() + files!("world.cuh", "forces.cuh")
+}
+
+/// The module of a case, with bricks or with the plain list.
+pub fn module(model: &Model, space: &Space, grid: &Grid, bricks: Option<&Bricks>, is_split: bool) -> String {
+    let split = ("SPLIT", is_split.into());
+    let common = files!("sort.cu", "transfer.cu", "tally.cu");
+    let Some(bricks) = bricks else {
+        let tiles = if tiles::may_suit(model, space) { files!("tiles.cu") } else { "" };
+        return preamble(model, space, grid, &[("TILE_ROOM", tiles::TILE_ROOM), split])
+            + common
+            + files!("plain.cu")
+            + tiles;
+    };
+    let constants = [
+        split,
+        ("SIDE", bricks.side),
+        ("OWN", bricks.own),
+        ("STAGED", bricks.staged),
+        ("SECTION", SECTION),
+        ("STEP_BLOCKS", if model.single { 4 } else { 3 }),
+    ];
+    let rows = if model.pairs.plain_lennard_jones().is_some() { 2 } else { 1 };
+    preamble(model, space, grid, &constants)
+        + &format!("constexpr int ROWS_AT_ONCE = {rows};\n")
+        + common
+        + files!("bricks.cuh", "brick_build.cu", "brick_step.cu")
+}

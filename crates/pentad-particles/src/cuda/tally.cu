@@ -1,0 +1,61 @@
+// The sums of a measurement, in an order that depends on the number of particles alone.
+
+// The places in `Sums` of engine.rs. From LARGEST on they are maxima.
+enum { ENERGY = 0, VIRIAL = 3, KINETIC = 9, MOMENTUM = 15, DISPLACEMENT = 18, DISPLACEMENT_SQUARED = 21, POWER, FORCE_SQUARED, LARGEST, FAULT = LARGEST + 3, SUMS };
+
+__device__ __forceinline__ double dot(const double* a, const double* b) { return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]; }
+
+// Completes the forces whose pairs have been measured, and leaves each block's sums in `parts`.
+extern "C" __global__ void __launch_bounds__(BLOCK) tally(const World w, double* parts) {
+  __shared__ double of_warps[BLOCK / 32][SUMS];
+  const View view = before_sort(w);
+  double sums[SUMS] = {};
+  for (unsigned i = thread_number(); i < w.count; i += gridDim.x * BLOCK) {
+    const Motion motion = view.motions[i];
+    if (motion.path < 0) continue;
+    const Site site = view.sites[i];
+    const Label label = view.labels[i];
+    Sum<true> sum;
+    sum.recall_pairs(view, i);
+    sum.add_bonded(w, view.sites, i, site);
+    if (EXTERNAL) sum.add_external(w, site, label, 0);
+    reinterpret_cast<Four*>(view.next_sites)[i] = {{sum.force.along[0], sum.force.along[1], sum.force.along[2], 0}};
+
+    const double mass = ONE_MASS ? MASS : w.masses[label.home], lightness = 1 / mass;
+    double force[3] = {}, v[3] = {}, displacement[3] = {};
+    FOR_AXES {
+      force[axis] = sum.force.along[axis];
+      v[axis] = motion.velocity[axis] + w.control->wide.owed * lightness * force[axis];
+      displacement[axis] = w.control->scale * length_of(w, exact_of(site, label, axis), axis) + w.journeys[label.home].travel[axis];
+      sums[KINETIC + axis] += mass * v[axis] * v[axis];
+      sums[MOMENTUM + axis] += mass * v[axis];
+      sums[DISPLACEMENT + axis] += displacement[axis];
+    }
+    sums[KINETIC + 3] += mass * v[0] * v[1];
+    sums[KINETIC + 4] += mass * v[0] * v[2];
+    sums[KINETIC + 5] += mass * v[1] * v[2];
+#pragma unroll
+    for (int k = 0; k < 3; k++) sums[ENERGY + k] += sum.energy[k];
+#pragma unroll
+    for (int k = 0; k < 6; k++) sums[VIRIAL + k] += sum.virial[k];
+    const double f2 = dot(force, force);
+    sums[DISPLACEMENT_SQUARED] += dot(displacement, displacement);
+    sums[POWER] += dot(force, v);
+    sums[FORCE_SQUARED] += f2 * lightness;
+    sums[LARGEST] = fmax(sums[LARGEST], f2);
+    sums[LARGEST + 1] = fmax(sums[LARGEST + 1], dot(v, v));
+    sums[LARGEST + 2] = fmax(sums[LARGEST + 2], f2 * lightness * lightness);
+    if (!isfinite(f2 + sum.energy[0])) sums[FAULT] = fmax(sums[FAULT], label.id + 1.0);
+  }
+#pragma unroll
+  for (int k = 0; k < SUMS; k++) {
+    const double total = k < LARGEST ? warp_sum(sums[k]) : warp_max(sums[k]);
+    if (threadIdx.x % 32 == 0) of_warps[threadIdx.x / 32][k] = total;
+  }
+  __syncthreads();
+  if (const int k = threadIdx.x; k < SUMS) {
+    double total = 0;
+    for (int warp = 0; warp < BLOCK / 32; warp++) total = k < LARGEST ? total + of_warps[warp][k] : fmax(total, of_warps[warp][k]);
+    parts[blockIdx.x * SUMS + k] = total;
+  }
+}

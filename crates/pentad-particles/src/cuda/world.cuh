@@ -1,0 +1,267 @@
+// The arrays and the geometry that all kernels share. `source.rs` defines the case's constants before this.
+
+#if SINGLE
+// Positions are 64-bit fixed-point numbers. Steps handle the low 32 bits, whose differences wrap to the nearest
+// image; a label keeps the rest.
+using coordinate = unsigned;
+using exact = long long;
+#else
+using coordinate = double;
+using exact = double;
+#endif
+
+#define FOR_AXES _Pragma("unroll") for (int axis = 0; axis < DIMENSIONS; axis++)
+
+constexpr unsigned NONE = 0xffffffffu;
+constexpr int BLOCK = 256;
+
+// What neighbours read of a particle.
+struct __align__(16) Site {
+  coordinate at[3];
+  unsigned kind;
+};
+
+// A site that nothing writes while the kernel runs.
+__device__ __forceinline__ Site fetch(const Site* site) {
+#if SINGLE
+  const uint4 words = __ldg(reinterpret_cast<const uint4*>(site));
+  return {{words.x, words.y, words.z}, words.w};
+#else
+  const double2 low = __ldg(reinterpret_cast<const double2*>(site)), high = __ldg(reinterpret_cast<const double2*>(site) + 1);
+  return {{low.x, low.y, high.x}, unsigned(__double2loint(high.y))};
+#endif
+}
+
+// The path since the list was built is negative for a ghost.
+struct __align__(16) Motion {
+  real velocity[3];
+  float path;
+};
+
+// What only sorting needs.
+struct __align__(16) Label {
+  exact anchor[3];
+  unsigned id, home;
+};
+
+// What a step needs of the label, if there is a bath or the masses differ.
+struct __align__(2 * sizeof(real)) Badge {
+  real lightness;
+  unsigned id;
+};
+
+struct Journey {
+  double travel[3];
+  int image[3];
+  unsigned unused;
+};
+
+// The structs from here on mirror `Grid` in space.rs, and those of world.rs.
+struct Grid {
+  double density[3], reach;
+  int bins[3];
+  unsigned periodic[3], slots, hashed;
+};
+
+template <class R> struct Numbers {
+  // The length of a unit of the coordinates, and the units that a velocity of 1 covers in a step.
+  R metric[3], stride[3];
+  R owed, rescale, opening, closing, damping, longest_move_squared;
+};
+
+// The device decides when to rebuild. A round is a rebuild, if one is due, and some steps; `settle` ends it.
+struct __align__(16) Progress {
+  // The steps taken and wanted; the last step of this round that the list is good for; whether to rebuild first.
+  int now, target, last, stale;
+  // The halves of the arrays that held the particles when the round began.
+  int site_side, side;
+  // A list has outgrown its room. One more than the largest id whose move was too long.
+  unsigned overflow, fault;
+  unsigned bricks, warps, rows_needed, class_rows_needed;
+  unsigned builds, ramp, border, unused;
+};
+
+constexpr unsigned NEEDS_ROOM = 1, TOO_DENSE = 2;
+
+struct Control {
+  Progress progress;
+  unsigned long long step, counter;
+  double time_step, scale;
+  Numbers<double> wide;
+  Numbers<float> narrow;
+  double noise[LONGEST_RAMP];
+};
+
+struct World {
+  Control* control;
+  // Two halves of `capacity` each.
+  Site* sites;
+  Motion* motions;
+  Label* labels;
+  // By home.
+  Journey* journeys;
+  double* masses;
+  unsigned* place;
+  const unsigned* link_starts;
+  const uint4* links;
+  // For sorting.
+  unsigned *slots, *order, *populations, *starts, *chunks;
+  // In sorted order. The kth of particle i is at k × count + i, and NONE ends them.
+  Badge* badges;
+  uint2* bonds;
+  uint4* angles;
+  unsigned* exclusions;
+  // The neighbour list, and what its traversal knows of each particle or brick.
+  unsigned* list;
+  unsigned* contents;
+  const Four* tables;
+  Grid grid;
+  double lengths[3], period[3], per_period[3], unit[3], per_unit[3], origin[3];
+  float narrow_unit[3], leeway;
+  int bits[3], images[3];
+  unsigned count, owned, capacity, unused, rows, class_rows, brick_room, warp_room;
+  int halo_bins, longest_brick;
+  Key key;
+};
+
+__device__ __forceinline__ constexpr bool is_periodic(int axis) { return PERIODIC >> axis & 1; }
+__device__ __forceinline__ unsigned thread_number() { return blockIdx.x * BLOCK + threadIdx.x; }
+
+template <class T> __device__ __forceinline__ T* half_of(T* array, const World& w, int side) {
+  return array + (side & 1 ? size_t(w.capacity) : 0);
+}
+
+__device__ __forceinline__ const Numbers<real>& numbers_of(const World& w) {
+#if SINGLE
+  return w.control->narrow;
+#else
+  return w.control->wide;
+#endif
+}
+
+// The arrays as step `k` of a round finds them.
+struct View {
+  Site *sites, *next_sites;
+  Motion *motions, *spare_motions;
+  Label *labels, *spare_labels;
+};
+
+__device__ __forceinline__ View view_of(const World& w, int site_side, int side) {
+  return {half_of(w.sites, w, site_side), half_of(w.sites, w, ~site_side), half_of(w.motions, w, side),
+          half_of(w.motions, w, ~side),   half_of(w.labels, w, side),      half_of(w.labels, w, ~side)};
+}
+
+__device__ __forceinline__ View before_sort(const World& w) {
+  return view_of(w, w.control->progress.site_side, w.control->progress.side);
+}
+
+__device__ __forceinline__ View at_step(const World& w, int k) {
+  const Progress& p = w.control->progress;
+  return view_of(w, p.site_side ^ p.stale ^ k, p.side ^ p.stale);
+}
+
+// Other threads may lower `last` to k meanwhile, which changes nothing.
+__device__ __forceinline__ bool takes_step(const World& w, int k) {
+  const Progress& p = w.control->progress;
+  return (k <= p.last) & (p.now + k < p.target) & !p.overflow;
+}
+
+// As Rust's `Zone`. Among ranks, `slots` marks the shared particles once the sort is done.
+constexpr int WHOLE = 0, RIM = 2;
+
+#if SINGLE
+__device__ __forceinline__ exact exact_of(const Site& site, const Label& label, int axis) {
+  return label.anchor[axis] + int(site.at[axis] - unsigned(label.anchor[axis]));
+}
+
+__device__ __forceinline__ double length_of(const World& w, exact x, int axis) { return x * w.unit[axis]; }
+__device__ __forceinline__ exact exact_at(const World& w, double x, int axis) { return llrint(x * w.per_unit[axis]); }
+
+// Brings a coordinate into the box, and gives the sides that were taken off.
+__device__ __forceinline__ int wrap(const World& w, exact& x, int axis) {
+  if (!is_periodic(axis)) return 0;
+  const int turns = x >> w.bits[axis];
+  x &= (1ll << w.bits[axis]) - 1;
+  return turns;
+}
+
+// From the nearest image of b to a, in units of the coordinates.
+__device__ __forceinline__ real difference(const World&, coordinate a, coordinate b, int) { return int(a - b); }
+__device__ __forceinline__ real unit_of(const World& w, int axis) { return w.narrow_unit[axis]; }
+#else
+__device__ __forceinline__ exact exact_of(const Site& site, const Label&, int axis) { return site.at[axis]; }
+__device__ __forceinline__ double length_of(const World&, exact x, int) { return x; }
+__device__ __forceinline__ exact exact_at(const World&, double x, int) { return x; }
+
+__device__ __forceinline__ int wrap(const World& w, exact& x, int axis) {
+  const double length = w.lengths[axis];
+  if (!is_periodic(axis) || (x >= 0 && x < length)) return 0;
+  const double turns = floor(x / length), inside = x - turns * length;
+  x = inside < length ? fmax(inside, 0.0) : 0.0;
+  return int(turns) + (inside >= length);
+}
+
+__device__ __forceinline__ real difference(const World& w, coordinate a, coordinate b, int axis) {
+  // Adding and taking off 1.5 × 2⁵² rounds to a whole number at the full rate.
+  const double d = a - b, rounder = 6755399441055744.0;
+  return is_periodic(axis) ? fma(fma(d, w.per_period[axis], rounder) - rounder, -w.period[axis], d) : d;
+}
+
+__device__ __forceinline__ real unit_of(const World&, int) { return 1; }
+#endif
+
+struct Vector {
+  real along[3];
+};
+
+// The present length of a unit of each coordinate.
+__device__ __forceinline__ Vector metric_of(const World& w) {
+  Vector metric{};
+  FOR_AXES metric.along[axis] = SCALED ? numbers_of(w).metric[axis] : unit_of(w, axis);
+  return metric;
+}
+
+__device__ __forceinline__ Vector separation(const World& w, const Site& a, const Site& b, const Vector& metric) {
+  Vector d{};
+  FOR_AXES d.along[axis] = difference(w, a.at[axis], b.at[axis], axis) * metric.along[axis];
+  return d;
+}
+
+__device__ __forceinline__ real add_product(real sum, real a, real b) { return STRICT ? sum + a * b : fma(a, b, sum); }
+
+__device__ __forceinline__ real square(const Vector& d) {
+  real sum = d.along[0] * d.along[0];
+  FOR_AXES if (axis > 0) sum = add_product(sum, d.along[axis], d.along[axis]);
+  return sum;
+}
+
+__device__ __forceinline__ int bin_of(const World& w, exact x, int axis) {
+  return min(max(int(length_of(w, x, axis) * w.grid.density[axis]), 0), w.grid.bins[axis] - 1);
+}
+
+// As `Grid::slot`.
+__device__ __forceinline__ unsigned slot_of(const Grid& grid, unsigned x, unsigned y, unsigned z) {
+  if (!HASHED) return (z * grid.bins[1] + y) * grid.bins[0] + x;
+  const unsigned block = (x >> 2) * 0x9e3779b1u ^ (y >> 2) * 0x85ebca77u ^ (z >> 2) * 0xc2b2ae3du;
+  const unsigned mixed = (block ^ block >> 15) * 0x2c1b3c6du;
+  return ((mixed ^ mixed >> 13) + ((x & 3) | (y & 3) << 2 | (z & 3) << 4)) & (grid.slots - 1);
+}
+
+template <class T> __device__ __forceinline__ T warp_sum(T value) {
+  for (int distance = 16; distance; distance /= 2) value += __shfl_xor_sync(FULL_WARP, value, distance);
+  return value;
+}
+
+template <class T> __device__ __forceinline__ T warp_max(T value) {
+  for (int distance = 16; distance; distance /= 2) value = max(value, __shfl_xor_sync(FULL_WARP, value, distance));
+  return value;
+}
+
+// The sum over this lane and those before it.
+__device__ __forceinline__ int warp_prefix(int value) {
+  for (int distance = 1; distance < 32; distance *= 2) {
+    const int before = __shfl_up_sync(FULL_WARP, value, distance);
+    if (int(threadIdx.x & 31) >= distance) value += before;
+  }
+  return value;
+}

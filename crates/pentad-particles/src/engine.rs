@@ -1,0 +1,187 @@
+//! What the solver asks of a device.
+
+use crate::bonded::Bonded;
+use crate::potential::Pairs;
+use crate::space::Space;
+use crate::store::Store;
+use bytemuck::{Pod, Zeroable};
+use pentad_core::Result;
+use pentad_core::expression::Expression;
+use pentad_core::random::Key;
+
+/// The variables of an external force, by position.
+pub const EXTERNAL_VARIABLES: [&str; 6] = ["x", "y", "z", "t", "type", "mass"];
+
+/// The forces and the arithmetic of a case, which kernels are specialised to.
+#[derive(Clone, Debug)]
+pub struct Model {
+    /// Whether forces are in `f32`.
+    pub single: bool,
+    /// Whether pair forces are added in the order of the ids, with nothing fused and nothing approximate.
+    pub strict: bool,
+    pub pairs: Pairs,
+    pub bonded: Bonded,
+    /// The most bonds, angles and exclusions of one particle.
+    pub most_links: [usize; 3],
+    /// A component for each axis.
+    pub external: Option<Vec<Expression>>,
+    /// The lowest corner of the box, from which the external force counts positions.
+    pub origin: [f64; 3],
+    /// The mass, if all particles have the same.
+    pub mass: Option<f64>,
+    /// The engines' mass for a mass of 1 in the case's units.
+    pub mass_unit: f64,
+    /// The key of Langevin's noise, if there is a bath.
+    pub bath: Option<Key>,
+    /// Whether a barostat scales the coordinates.
+    pub scaled: bool,
+    /// The longest move in one step that is no fault.
+    pub longest_move: f64,
+}
+
+/// The numbers of the steps from now on. See [`motion`](crate::motion).
+#[derive(Clone, Copy, Debug)]
+pub struct Drive<'a> {
+    /// The number of the first step, which gives the time.
+    pub step: u64,
+    /// The number that its noise is drawn for.
+    pub counter: u64,
+    /// The length of the kick that velocities are owed now.
+    pub owed: f64,
+    /// The factor on velocities in the first step.
+    pub rescale: f64,
+    pub opening: f64,
+    pub closing: f64,
+    pub time_step: f64,
+    /// The length of a unit of the coordinates.
+    pub scale: f64,
+    /// What the bath leaves of a velocity in a step.
+    pub damping: f64,
+    /// The bath's deviation for a unit mass, at each step. The last one holds for all later steps.
+    pub noise: &'a [f64],
+}
+
+impl Drive<'_> {
+    /// The most entries of [`noise`](Self::noise).
+    pub const LONGEST_RAMP: usize = 256;
+
+    /// The drive that goes on after so many steps.
+    #[must_use]
+    pub fn after(self, steps: u64) -> Self {
+        if steps == 0 {
+            return self;
+        }
+        let noise = &self.noise[(steps as usize).min(self.noise.len() - 1)..];
+        let (step, counter) = (self.step + steps, self.counter + steps);
+        Self { step, counter, owed: self.closing, rescale: 1.0, noise, ..self }
+    }
+}
+
+/// The components of a symmetric tensor: xx, yy, zz, xy, xz, yz.
+pub const TENSOR: [(usize, usize); 6] = [(0, 0), (1, 1), (2, 2), (0, 1), (0, 2), (1, 2)];
+
+/// Sums and maxima over particles, with velocities that have had their kick. It mirrors `tally.cu`.
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+#[repr(C)]
+pub struct Sums {
+    /// Of pairs, bonds and angles.
+    pub energy: [f64; 3],
+    /// Σ r ⊗ F over pairs, bonds and angles.
+    pub virial: [f64; 6],
+    /// Σ m v ⊗ v.
+    pub kinetic: [f64; 6],
+    pub momentum: [f64; 3],
+    pub displacement: [f64; 3],
+    pub displacement_squared: f64,
+    /// Σ F·v.
+    pub power: f64,
+    /// Σ F²/m.
+    pub force_squared: f64,
+    /// The largest F², v² and (F/m)².
+    pub largest: [f64; 3],
+    /// One more than the largest id whose force is not finite, or 0.
+    pub fault: f64,
+}
+
+impl Sums {
+    /// The numbers that add up. The rest are maxima.
+    const ADDING: usize = 24;
+
+    /// Joins two values of the number with this index.
+    pub fn join(index: usize, a: f64, b: f64) -> f64 {
+        if index < Self::ADDING { a + b } else { a.max(b) }
+    }
+
+    pub fn numbers(&mut self) -> &mut [f64] {
+        bytemuck::cast_slice_mut(std::slice::from_mut(self))
+    }
+
+    #[inline(always)]
+    pub fn absorb(&mut self, mut other: Self) {
+        for (index, (total, part)) in self.numbers().iter_mut().zip(other.numbers()).enumerate() {
+            *total = Self::join(index, *total, *part);
+        }
+    }
+}
+
+/// A step that could not be taken, because a particle's move was too long or not a number.
+#[derive(Clone, Copy, Debug)]
+pub struct Fault {
+    /// The steps of the stretch that came before it.
+    pub after: u64,
+    /// The largest id of such a particle.
+    pub id: u32,
+}
+
+/// The lowest and the highest corner of the part of a rank's block that no other rank is near.
+pub type Core = [[f64; 3]; 2];
+
+/// Takes the positions of the shared particles.
+pub type Outbox<'a> = &'a dyn Fn(&[[f64; 3]]) -> Result<()>;
+
+/// Steps and measures one rank's particles. It rebuilds its neighbour list whenever it finds it stale.
+pub trait Engine: Send {
+    /// Takes over particles whose anchors lie in the box, and builds the list at those anchors.
+    /// `shared` holds the homes of those that other ranks have ghosts of.
+    fn load(&mut self, space: &Space, store: Store, shared: &[u32]) -> Result<()>;
+
+    /// The particles as they are now. After a fault, those at fault are where they were before it.
+    fn store(&mut self) -> Result<&mut Store>;
+
+    /// Takes steps.
+    fn run(&mut self, drive: &Drive<'_>, steps: u64) -> Result<Option<Fault>>;
+
+    /// Whether a particle has left its leeway. Ranks must then [`load`](Self::load) again.
+    fn is_stale(&self) -> bool;
+
+    /// Works out the forces, and changes nothing but the list.
+    fn measure(&mut self, drive: &Drive<'_>) -> Result<Sums>;
+
+    /// The force on each particle of the [`store`](Self::store).
+    fn forces(&mut self, drive: &Drive<'_>) -> Result<Vec<[f64; 3]>>;
+
+    /// Takes one step on a fresh list. The shared particles go first, and `send` gets their new positions before
+    /// the rest are done.
+    fn step_among_ranks(&mut self, drive: &Drive<'_>, send: Outbox<'_>) -> Result<Option<Fault>>;
+
+    /// Moves the ghosts, in the order of their homes.
+    fn place_ghosts(&mut self, positions: &[[f64; 3]]) -> Result<()>;
+
+    /// The rank's own particles outside its core, to be shared out without the rest. They have no links.
+    fn lend_border(&mut self, core: &Core) -> Result<Store>;
+
+    /// Takes what has become of a lent border, with its ghosts, as [`load`](Self::load) takes the whole.
+    fn take_border(&mut self, border: &Store, shared: &[u32]) -> Result<()>;
+
+    /// The lists built so far.
+    fn builds(&self) -> u64;
+
+    /// The traversal in use, where the engine has several. They add forces in different orders, so it is part
+    /// of a checkpoint.
+    fn arrangement(&self) -> Option<u32> {
+        None
+    }
+
+    /// Sets the traversal of the next [`load`](Self::load), or leaves the choice to it.
+    fn arrange(&mut self, _arrangement: Option<u32>) {}
+}

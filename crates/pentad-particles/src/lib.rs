@@ -1,0 +1,40 @@
+//! Molecular dynamics of particles with short-range forces.
+//!
+//! This crate is internal and its API may change in any release. Use the `pentad` crate.
+//!
+//! The formulas are in `potential`, `bonded` and `motion`. `case` checks the settings, `cpu` and `cuda` search
+//! and step, and `solver` couples, shares out and observes.
+
+mod benchmarks;
+mod bonded;
+mod case;
+pub mod course;
+mod cpu;
+mod cuda;
+mod engine;
+mod examples;
+mod motion;
+mod plan;
+mod potential;
+pub mod settings;
+mod solver;
+mod space;
+mod store;
+pub mod validation;
+
+use pentad_core::Result;
+use pentad_core::catalog::Catalog;
+use pentad_core::solver::{Context, Plan};
+
+/// The particles' examples, checks and benchmarks.
+pub const CATALOG: Catalog = Catalog {
+    name: "particles",
+    examples: examples::ALL,
+    checks: validation::ALL,
+    benchmarks: benchmarks::all,
+};
+
+/// Checks the settings.
+pub fn plan(settings: &settings::Particles, context: &Context) -> Result<Box<dyn Plan>> {
+    Ok(Box::new(plan::ParticlePlan::new(settings, context)?))
+}

@@ -1,0 +1,215 @@
+//! The particles' side of [`Plan`]: what follows from a case before it runs.
+
+use crate::case::Case;
+use crate::settings::Particles;
+use crate::solver::{ParticleSolver, parts};
+use crate::space::{Space, ball};
+use crate::store::{Link, Particle, Store};
+use crate::{cpu, cuda};
+use pentad_core::backend::Backend;
+use pentad_core::communicator::Communicator;
+use pentad_core::grid::AXIS_NAMES;
+use pentad_core::report::{Fact, significant};
+use pentad_core::solver::{Context, Memory, Plan, Precision, SnapshotKind, Solver, Split};
+use pentad_core::{Error, Result, Warning};
+use serde_json::Value as Json;
+use sha2::{Digest, Sha256};
+use std::sync::Arc;
+
+/// The bytes of the pieces in which arrays pass between the host and the GPU or the disk.
+const STAGING: f64 = 6e6;
+
+/// A case of particles that can run.
+pub struct ParticlePlan {
+    case: Arc<Case>,
+    /// The ranks that planned it.
+    ranks: Communicator,
+}
+
+fn checksum<'a>(what: &str, parts: impl IntoIterator<Item = &'a [u8]>) -> Json {
+    let digest = parts
+        .into_iter()
+        .fold(Sha256::new(), |digest, part| digest.chain_update(part.len().to_le_bytes()).chain_update(part));
+    format!(
+        "<{what} {}>",
+        digest.finalize()[..8].iter().map(|byte| format!("{byte:02x}")).collect::<String>()
+    )
+    .into()
+}
+
+impl ParticlePlan {
+    /// Checks the settings.
+    pub fn new(settings: &Particles, context: &Context) -> Result<Self> {
+        Ok(Self { case: Arc::new(Case::new(settings, context)?), ranks: context.ranks.clone() })
+    }
+
+    /// The particles of a block with its ghosts, if the density is even.
+    fn held(&self, space: &Space, parts: [usize; 3]) -> f64 {
+        let share =
+            |axis: usize| (1.0 / parts[axis] as f64 + 2.0 * space.reach / space.lengths[axis]).min(1.0);
+        f64::from(self.case.start.count) * (0..3).map(share).product::<f64>()
+    }
+
+    /// The entries of a particle's list.
+    fn neighbours(&self) -> f64 {
+        let Case { start, range, density, .. } = &*self.case;
+        (density * ball(start.dimensions, range.cutoff + range.skin)).min(start.count.into())
+    }
+}
+
+impl Plan for ParticlePlan {
+    fn name(&self) -> &'static str {
+        "particles"
+    }
+
+    fn settings(&self) -> Json {
+        serde_json::to_value(&self.case.settings).unwrap_or_default()
+    }
+
+    fn physics(&self) -> Result<Json> {
+        use bytemuck::cast_slice as bytes;
+        let Case { settings, start, model, .. } = &*self.case;
+        let mut physics = serde_json::to_value(settings)
+            .map_err(|cause| Error::input(format!("cannot record the settings: {cause}")).at("particles"))?;
+        if let Some(given) = start.given() {
+            let (bonds, angles) = (&given.bonds, &given.angles);
+            let particles = [
+                bytes(&given.ids),
+                bytes(&given.types),
+                bytes(&given.positions),
+                bytes(&given.images),
+                bytes(&given.velocities),
+            ];
+            let ties =
+                [bytes(&bonds.types), bytes(&bonds.members), bytes(&angles.types), bytes(&angles.members)];
+            let rest =
+                [bytes(&given.masses), bytes(&start.origin), bytes(&start.lengths), bytes(&start.periodic)];
+            let parts = particles.into_iter().chain(ties).chain(rest);
+            physics[start.key] = self.ranks.told(|| Ok(checksum("particles", parts)))?;
+        }
+        for index in (0..settings.pair.len()).filter(|&index| settings.pair[index].table.is_some()) {
+            physics["pair"][index]["table"]["file"] = checksum("tables", [bytes(&model.pairs.knots)]);
+        }
+        Ok(physics)
+    }
+
+    fn precision(&self) -> Precision {
+        if self.case.model.single { Precision::F32 } else { Precision::F64 }
+    }
+
+    fn snapshots(&self) -> Option<SnapshotKind> {
+        Some(SnapshotKind::Particles)
+    }
+
+    fn time_step(&self) -> f64 {
+        self.case.dynamics.time_step
+    }
+
+    fn burn_in(&self) -> u64 {
+        self.case.settings.burn_in
+    }
+
+    fn series_every(&self) -> u64 {
+        if self.case.dynamics.tolerance.is_some() { 10 } else { self.case.measure_every }
+    }
+
+    fn work_per_step(&self) -> (f64, &'static str) {
+        (self.case.start.count.into(), "particle steps")
+    }
+
+    fn facts(&self) -> Vec<Fact> {
+        let Case { start, range, model, dynamics, .. } = &*self.case;
+        let sides = &start.lengths[..start.dimensions];
+        let bounded = |(axis, &side): (usize, &f64)| {
+            significant(side, 6) + if start.periodic[axis] { "" } else { " (walls)" }
+        };
+        let mut particles = start.count.to_string();
+        if (2..=8).contains(&start.type_names.len()) {
+            let shares: Vec<_> = start
+                .populations
+                .iter()
+                .zip(&start.type_names)
+                .map(|(count, name)| format!("{count} of type {name}"))
+                .collect();
+            particles += &format!(": {}", shares.join(", "));
+        }
+        let mut facts = vec![
+            Fact::new("particles", particles),
+            Fact::new("box", sides.iter().enumerate().map(bounded).collect::<Vec<_>>().join(" × ")),
+            Fact::new("density", significant(f64::from(start.count) / sides.iter().product::<f64>(), 6)),
+            Fact::new("degrees of freedom", dynamics.degrees_of_freedom.to_string()),
+            Fact::new(
+                "cutoff and skin",
+                format!("{} + {}", significant(model.pairs.cutoff(), 6), significant(range.skin, 6)),
+            ),
+            Fact::new("neighbours in a list", format!("about {}", significant(self.neighbours(), 2))),
+        ];
+        if let Some(census) = start.census().filter(|_| model.most_links != [0; 3]) {
+            facts.push(Fact::new(
+                "bonds and angles",
+                format!("{} and {}", census.bonds.total(), census.angles.total()),
+            ));
+        }
+        facts.extend(
+            start
+                .chain_length()
+                .map(|length| Fact::new("chains", format!("{} of {length} beads", start.count / length))),
+        );
+        facts
+    }
+
+    fn warnings(&self) -> Vec<Warning> {
+        self.case.warnings.clone()
+    }
+
+    fn memory(&self, on_gpu: bool, ranks: usize) -> Memory {
+        let case = &*self.case;
+        let Ok(space) = case.space(case.start.lengths) else { return Memory::default() };
+        let count = self.held(&space, parts(&case.tuning, &space, ranks).unwrap_or([1; 3]));
+        let links = count * case.topology.links_each(case.start.count) * (size_of::<Link>() + 2) as f64;
+        // A field on its way out takes a vector and an index for each particle.
+        let stored = count * (Store::BYTES + 28) as f64 + links + STAGING;
+        // The ghosts, and about as many of the rank's own, pass through a message and the border's store.
+        let ghosts = count - f64::from(case.start.count) / ranks as f64;
+        let stored = stored + 2.0 * ghosts.max(0.0) * (Store::BYTES + size_of::<Particle>()) as f64;
+        // Ranks write their links anew with each list.
+        let stored = stored + if ranks > 1 { links } else { 0.0 };
+        if on_gpu {
+            let arrays = cuda::arrangement::bytes(&case.model, &space, count as usize, case.density);
+            return Memory { host: stored as u64, gpu: (arrays as f64 + links + STAGING) as u64 };
+        }
+        Memory {
+            host: (stored + count * cpu::bytes_per_particle(case.model.single, self.neighbours())) as u64,
+            gpu: 0,
+        }
+    }
+
+    fn split(&self, ranks: usize) -> Result<Split> {
+        let space = self.case.space(self.case.start.lengths)?;
+        let parts = parts(&self.case.tuning, &space, ranks)?;
+        let width = |axis: usize| space.lengths[axis] / parts[axis] as f64;
+        if let Some(axis) = (0..3).find(|&axis| parts[axis] > 1 && width(axis) < space.reach) {
+            let [width, reach] = [width(axis), space.reach].map(|length| significant(length, 4));
+            let message = format!(
+                "{ranks} ranks leave blocks of {width} along {}, which are thinner than their halo of {reach}",
+                AXIS_NAMES[axis]
+            );
+            return Err(Error::input(message).at("particles").with_remedy("use fewer ranks or a larger box"));
+        }
+        // Ghosts move in every step, and are sent whole with each list, about every tenth.
+        let ghosts = self.held(&space, parts) - f64::from(self.case.start.count) / ranks as f64;
+        let counts: Vec<_> = parts[..space.dimensions].iter().map(usize::to_string).collect();
+        Ok(Split {
+            parts: format!("{} blocks, with ghosts {} deep", counts.join(" × "), significant(space.reach, 4)),
+            bytes_per_step: ghosts * (24 + size_of::<Particle>() / 10) as f64,
+        })
+    }
+
+    fn memory_advice(&self) -> (&'static str, String) {
+        ("particles", "choose fewer particles, or a shorter cutoff or skin".into())
+    }
+
+    fn build(&self, backend: &Backend, ranks: Communicator) -> Result<Box<dyn Solver>> {
+        Ok(Box::new(ParticleSolver::new(self.case.clone(), backend, ranks)?))
+    }
+}

@@ -1,0 +1,302 @@
+//! The entries of `particles.pair`, `particles.bond` and `particles.angle`.
+
+use pentad_core::setters;
+use pentad_io::value::ArraySource;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use std::fmt;
+
+/// A type of particle, bond or angle.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(untagged, expecting = "expected a type's number from 1, or its name in quotes")]
+#[non_exhaustive]
+pub enum TypeName {
+    /// Its number, from 1.
+    Number(u32),
+    /// Its name in the file.
+    Name(String),
+}
+
+/// Potentials between two types. An entry without `types` holds for the pairs that no other entry names.
+/// Potentials of different kinds for the same pair add up.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Pair {
+    /// The two types, in any order.
+    pub types: Option<[TypeName; 2]>,
+    /// 4ε((σ/r)¹² − (σ/r)⁶).
+    pub lennard_jones: Option<LennardJones>,
+    /// Its repulsive part, raised by ε and cut at 2^(1/6) σ.
+    pub wca: Option<Wca>,
+    /// A e^(−κr)/r.
+    pub yukawa: Option<Yukawa>,
+    /// The repulsion of Berkeley's CS267, with the force (c/r − 1)/(r × compliance) inside the cutoff c.
+    pub repulsion: Option<Repulsion>,
+    /// Tabulated energies.
+    pub table: Option<Table>,
+    /// Any formula in `r`.
+    pub expression: Option<Formula>,
+    /// Says that the types do not interact.
+    pub ideal: Option<bool>,
+    /// What is made to vanish at the cutoff.
+    pub shift: Shift,
+    /// Adds to the energy and the pressure what an unshifted Lennard-Jones potential gives beyond the cutoff in a
+    /// uniform fluid.
+    pub tail_correction: bool,
+}
+
+/// Defines a potential's settings, with a constructor from those that are required, and makes an entry of it.
+macro_rules! potential {
+    ($(#[$comment:meta])* $name:ident in $entry:ident.$key:ident {
+        $($(#[$about:meta])* $field:ident: $kind:ty,)*
+        $(; $($(#[$about_optional:meta])* $optional:ident: $optional_kind:ty,)*)?
+    }) => {
+        $(#[$comment])*
+        #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+        #[serde(deny_unknown_fields)]
+        #[non_exhaustive]
+        pub struct $name {
+            $($(#[$about])* pub $field: $kind,)*
+            $($($(#[$about_optional])* pub $optional: Option<$optional_kind>,)*)?
+        }
+
+        impl $name {
+            /// The potential with the settings that it needs.
+            pub fn new($($field: impl Into<$kind>),*) -> Self {
+                Self { $($field: $field.into(),)* $($($optional: None,)*)? }
+            }
+
+            $(setters!($($optional: $optional_kind),*);)?
+        }
+
+        impl From<$name> for $entry {
+            fn from(potential: $name) -> Self {
+                Self { $key: Some(potential), ..Self::default() }
+            }
+        }
+    };
+}
+
+potential! {
+    /// The Lennard-Jones potential.
+    LennardJones in Pair.lennard_jones {
+        /// The depth ε.
+        epsilon: f64,
+        /// The diameter σ.
+        sigma: f64,
+        /// The distance from which it is zero.
+        cutoff: f64,
+    }
+}
+
+potential! {
+    /// The Weeks–Chandler–Andersen potential.
+    Wca in Pair.wca {
+        /// The energy ε.
+        epsilon: f64,
+        /// The diameter σ.
+        sigma: f64,
+    }
+}
+
+potential! {
+    /// The screened Coulomb potential.
+    Yukawa in Pair.yukawa {
+        /// A, an energy times a length.
+        strength: f64,
+        /// The inverse screening length κ.
+        kappa: f64,
+        /// The distance from which it is zero.
+        cutoff: f64,
+    }
+}
+
+potential! {
+    /// A soft repulsion.
+    Repulsion in Pair.repulsion {
+        /// The distance from which it is zero.
+        cutoff: f64,
+        ;
+        /// The inverse of an energy. The default is 1.
+        compliance: f64,
+        /// Closer than this, the force falls in proportion to the distance. The default is a hundredth of the cutoff.
+        min_distance: f64,
+    }
+}
+
+potential! {
+    /// Cubics through tabulated energies. Particles that come closer than the first distance stop the run.
+    Table in Pair.table {
+        /// Rows of the distance, the energy and optionally the force, as text, a LAMMPS table or an array.
+        file: ArraySource,
+        ;
+        /// The distance from which it is zero. The default is the last.
+        cutoff: f64,
+    }
+}
+
+potential! {
+    /// A potential whose force is found by differentiating it.
+    Formula in Pair.expression {
+        /// The energy, in `r`.
+        energy: String,
+        /// The distance from which it is zero.
+        cutoff: f64,
+    }
+}
+
+/// What is made to vanish at the cutoff.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Shift {
+    /// Nothing: the potential is simply cut.
+    #[default]
+    None,
+    /// The energy: U(r) − U(c).
+    Energy,
+    /// The force too: U(r) − U(c) − (r − c) U′(c).
+    Force,
+}
+
+/// A mixing rule. The cutoff mixes as σ does.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Mixing {
+    /// The geometric mean of ε, and the arithmetic mean of σ.
+    LorentzBerthelot,
+    /// The geometric mean of both.
+    Geometric,
+}
+
+/// Potentials of a type of bond, which add up. An entry without `type` holds for those that no other names.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Bond {
+    /// The type of bond.
+    pub r#type: Option<TypeName>,
+    /// ½k(r − r₀)².
+    pub harmonic: Option<HarmonicBond>,
+    /// −½kR² ln(1 − r²/R²).
+    pub fene: Option<Fene>,
+    /// A repulsive core, as in LAMMPS's FENE bond.
+    pub wca: Option<Wca>,
+}
+
+potential! {
+    /// A spring.
+    HarmonicBond in Bond.harmonic {
+        /// k, which is twice LAMMPS's K.
+        stiffness: f64,
+        /// The length r₀ at rest.
+        length: f64,
+    }
+}
+
+potential! {
+    /// A finitely extensible spring.
+    Fene in Bond.fene {
+        /// k.
+        stiffness: f64,
+        /// The length R that it cannot reach.
+        max_length: f64,
+    }
+}
+
+/// Potentials of a type of angle, which add up. An entry without `type` holds for those that no other names.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Angle {
+    /// The type of angle.
+    pub r#type: Option<TypeName>,
+    /// ½k(θ − θ₀)².
+    pub harmonic: Option<HarmonicAngle>,
+    /// k(1 + cos θ), which is least for a straight chain.
+    pub cosine: Option<Cosine>,
+}
+
+potential! {
+    /// A spring on the angle at the vertex.
+    HarmonicAngle in Angle.harmonic {
+        /// k for angles in radians, which is twice LAMMPS's K.
+        stiffness: f64,
+        /// θ₀, in degrees.
+        degrees: f64,
+    }
+}
+
+potential! {
+    /// The bending energy of a worm-like chain.
+    Cosine in Angle.cosine {
+        /// k.
+        stiffness: f64,
+    }
+}
+
+impl Pair {
+    /// No interaction.
+    pub fn ideal() -> Self {
+        Self { ideal: Some(true), ..Self::default() }
+    }
+
+    /// Makes the entry hold for these types alone.
+    #[must_use]
+    pub fn between(self, first: impl Into<TypeName>, second: impl Into<TypeName>) -> Self {
+        Self { types: Some([first.into(), second.into()]), ..self }
+    }
+
+    /// Sets [`shift`](field@Self::shift).
+    #[must_use]
+    pub fn shift(self, shift: Shift) -> Self {
+        Self { shift, ..self }
+    }
+
+    /// Asks for the [`tail_correction`](field@Self::tail_correction).
+    #[must_use]
+    pub fn with_tail_correction(self) -> Self {
+        Self { tail_correction: true, ..self }
+    }
+}
+
+impl Bond {
+    setters!(wca: Wca);
+
+    /// Makes the entry hold for this type alone.
+    #[must_use]
+    pub fn of_type(self, name: impl Into<TypeName>) -> Self {
+        Self { r#type: Some(name.into()), ..self }
+    }
+}
+
+impl Angle {
+    /// Makes the entry hold for this type alone.
+    #[must_use]
+    pub fn of_type(self, name: impl Into<TypeName>) -> Self {
+        Self { r#type: Some(name.into()), ..self }
+    }
+}
+
+impl From<u32> for TypeName {
+    fn from(number: u32) -> Self {
+        Self::Number(number)
+    }
+}
+
+impl From<&str> for TypeName {
+    fn from(name: &str) -> Self {
+        Self::Name(name.into())
+    }
+}
+
+impl fmt::Display for TypeName {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Number(number) => number.fmt(f),
+            Self::Name(name) => name.fmt(f),
+        }
+    }
+}

@@ -1,0 +1,204 @@
+//! The particles as arrays in the order of their ids: fields and checkpoints.
+
+use super::{ParticleSolver, State};
+use crate::space::{Space, axes};
+use crate::store::{Journey, Particle};
+use pentad_core::array::{ArrayInfo, ElementType, Elements, Sink, Source};
+use pentad_core::solver::Restart;
+use pentad_core::{Error, Result};
+
+pub const FIELDS: [&str; 3] = ["position", "velocity", "force"];
+
+/// The arrays of a checkpoint. `velocity` has had the kick that `open_velocity` is owed, and serves a new run.
+pub const STATE: [&str; 8] =
+    ["coordinate", "anchor", "open_velocity", "velocity", "travel", "origin", "image", "path"];
+
+/// The most particles of a piece.
+pub const PIECE: usize = 1 << 14;
+
+impl ParticleSolver {
+    pub(super) fn info(&self, name: &str) -> ArrayInfo {
+        let count = self.case.start.count as usize;
+        let shape = if name == "path" { vec![count] } else { vec![count, self.space.dimensions] };
+        ArrayInfo { name: name.into(), shape, element: ElementType::F64 }
+    }
+
+    /// The velocities with the kick that they are owed, in the order of the store.
+    pub(super) fn velocities(&mut self) -> Result<Vec<[f64; 3]>> {
+        if self.case.dynamics.tolerance.is_some() {
+            return Ok(vec![[0.0; 3]; self.engine.store()?.len()]);
+        }
+        let (mut velocities, store) = (self.engine.forces(&self.resting_drive())?, self.engine.store()?);
+        for (index, force) in velocities.iter_mut().enumerate() {
+            *force =
+                axes(|axis| store.velocity[index][axis] + self.state.owed / store.mass[index] * force[axis]);
+        }
+        Ok(velocities)
+    }
+
+    pub(super) fn read_array(&mut self, name: &str, sink: &mut Sink<'_>) -> Result<()> {
+        // A list that is due is built now, so that no array depends on which was read before.
+        self.sums()?;
+        let computed = match name {
+            "velocity" => self.velocities()?,
+            "force" => self.engine.forces(&self.resting_drive())?,
+            _ => Vec::new(),
+        };
+        let (scale, origin) = (self.state.scale, self.case.start.origin);
+        let width = self.info(name).shape.get(1).copied().unwrap_or(1);
+        let store = &*self.engine.store()?;
+        let journey = |index: usize| &store.journey[store.home[index] as usize];
+        let value: &dyn Fn(usize) -> [f64; 3] = match name {
+            "velocity" | "force" => &|index| computed[index],
+            "position" => &|index| {
+                let unwrapped = store.get(index).unwrapped(scale);
+                axes(|axis| origin[axis] + unwrapped[axis])
+            },
+            "coordinate" => &|index| store.position[index],
+            "anchor" => &|index| store.anchor[index],
+            "open_velocity" => &|index| store.velocity[index],
+            "travel" => &|index| journey(index).travel,
+            "origin" => &|index| journey(index).origin,
+            "image" => &|index| journey(index).image.map(f64::from),
+            "path" => &|index| [store.get(index).path; 3],
+            _ => return Err(Error::failure(format!("the particles have no array {name}"))),
+        };
+        let (order, mut values) = (store.in_order(), Vec::new());
+        let runs = order.chunk_by(|&a, &b| store.id[a as usize] + 1 == store.id[b as usize]);
+        for run in runs.flat_map(|run| run.chunks(PIECE)) {
+            values.clear();
+            run.iter().for_each(|&index| values.extend_from_slice(&value(index as usize)[..width]));
+            sink(u64::from(store.id[run[0] as usize]) * width as u64, Elements::F64(&values))?;
+        }
+        Ok(())
+    }
+
+    /// Replaces a lone rank's positions or velocities. Displacements go on counting from the same places.
+    pub(super) fn replace(&mut self, name: &str, values: &[f64]) -> Result<()> {
+        let (space, scale, origin, width) =
+            (self.space, self.state.scale, self.case.start.origin, self.space.dimensions);
+        let given =
+            |id: u32| axes(|axis| if axis < width { values[id as usize * width + axis] } else { 0.0 });
+        let mut velocities = vec![[0.0; 3]; values.len() / width];
+        if name == "position" {
+            let is_outside = |at: usize, x: f64| {
+                !space.periodic[at % width]
+                    && !(0.0..=space.lengths[at % width]).contains(&(x - origin[at % width]))
+            };
+            if let Some((at, _)) = values.iter().enumerate().find(|&(at, &x)| is_outside(at, x)) {
+                let message =
+                    format!("particle {} would lie beyond a wall", self.case.start.name((at / width) as u32));
+                return Err(Error::input(message).with_remedy("keep every position within the box"));
+            }
+            self.sums()?;
+            let kicked = self.velocities()?;
+            self.engine
+                .store()?
+                .id
+                .iter()
+                .zip(kicked)
+                .for_each(|(&id, velocity)| velocities[id as usize] = velocity);
+        }
+        (self.state.owed, self.state.fire) = (0.0, Default::default());
+        self.reload(|particle| {
+            if name != "position" {
+                return particle.velocity = given(particle.id);
+            }
+            let (wanted, present) = (given(particle.id), particle.unwrapped(scale));
+            for axis in 0..width {
+                let moved = particle.position[axis] + (wanted[axis] - origin[axis] - present[axis]) / scale;
+                particle.position[axis] =
+                    if space.periodic[axis] { moved } else { moved.clamp(0.0, space.lengths[axis]) };
+            }
+            particle.velocity = velocities[particle.id as usize];
+        })
+    }
+
+    /// This rank's share of the stored particles.
+    fn stored(&self, arrays: &mut dyn Source, velocity: &str) -> Result<Vec<Particle>> {
+        let (share, width) = (self.domain.share(self.case.start.count), self.space.dimensions);
+        let (mut particles, first_state) = (Vec::with_capacity(share.len()), self.first_state()?);
+        for first in share.clone().step_by(PIECE) {
+            let count = PIECE.min((share.end - first) as usize);
+            let mut read = |name: &str, width: usize| -> Result<Vec<[f64; 3]>> {
+                let mut values = vec![0.0; count * width];
+                arrays.read(name, u64::from(first) * width as u64, &mut values)?;
+                if !values.iter().all(|value| value.is_finite()) {
+                    return Err(Error::input(format!("the checkpoint's {name} is not finite")));
+                }
+                Ok(values
+                    .chunks(width)
+                    .map(|row| axes(|axis| row.get(axis).copied().unwrap_or(0.0)))
+                    .collect())
+            };
+            let (position, anchor, velocity) =
+                (read("coordinate", width)?, read("anchor", width)?, read(velocity, width)?);
+            let (travel, origin) = (read("travel", width)?, read("origin", width)?);
+            let (image, path) = (read("image", width)?, read("path", 1)?);
+            particles.extend((0..count).map(|at| Particle {
+                position: position[at],
+                anchor: anchor[at],
+                velocity: velocity[at],
+                journey: Journey {
+                    travel: travel[at],
+                    origin: origin[at],
+                    image: image[at].map(|turns| turns as i32),
+                    unused: 0,
+                },
+                path: path[at][0],
+                ..first_state(first + at as u32)
+            }));
+        }
+        Ok(particles)
+    }
+
+    pub(super) fn take_up(&mut self, arrays: &mut dyn Source, restart: Restart<'_>) -> Result<()> {
+        let (Restart::Resume { observers, .. } | Restart::Anew { observers }) = restart;
+        let saved: State = serde::Deserialize::deserialize(observers).map_err(|cause| {
+            Error::input(format!("the checkpoint's record of the particles cannot be read: {cause}"))
+        })?;
+        let (found, wanted) = (
+            arrays.info("coordinate").map(|info| info.shape).unwrap_or_default(),
+            self.info("coordinate").shape,
+        );
+        if found != wanted {
+            let [found, wanted] = [found, wanted].map(|shape| match shape[..] {
+                [count, dimensions] => format!("{count} particles in {dimensions} dimensions"),
+                _ => "no particles".into(),
+            });
+            return Err(Error::input(format!("the checkpoint holds {found}, and the case {wanted}"))
+                .with_remedy("give the same file or lattice as the earlier run, for the types and bonds"));
+        }
+        (self.sums, self.failure) = (None, None);
+        // The first state makes room for the stored one.
+        drop(std::mem::take(self.engine.store()?));
+        if let Restart::Resume { step, .. } = restart {
+            let particles = self.stored(arrays, "open_velocity")?;
+            self.space = self.case.space(saved.lengths)?;
+            self.engine.arrange(saved.arrangement);
+            (self.step, self.state) = (step, saved);
+            return self.place(particles.into_iter());
+        }
+        let mut particles = self.stored(arrays, "velocity")?;
+        let (scale, dimensions) = (saved.scale, self.space.dimensions);
+        let lengths = axes(|axis| saved.lengths[axis] * if axis < dimensions { scale } else { 1.0 });
+        let before = Space::new(dimensions, lengths, saved.periodic, self.case.range);
+        for particle in &mut particles {
+            particle.position = particle.position.map(|coordinate| scale * coordinate);
+            particle.drop_anchor();
+            particle.wrap(&before, 1.0);
+            // Between new walls a particle is where it is.
+            for axis in (0..dimensions).filter(|&axis| !self.space.periodic[axis]) {
+                let journey = &mut particle.journey;
+                (journey.travel[axis], journey.origin[axis], journey.image[axis]) = (0.0, 0.0, 0);
+            }
+            particle.set_out(1.0);
+        }
+        self.space = self.case.space(lengths)?;
+        self.engine.arrange(None);
+        (self.step, self.state) = (0, State { counter: saved.counter, ..State::new(&self.space) });
+        let mut moving = [f64::from(particles.iter().any(|particle| particle.velocity != [0.0; 3]))];
+        self.domain.ranks.sum(&mut moving)?;
+        self.set_going(|| particles.iter().copied(), moving == [0.0])
+    }
+}

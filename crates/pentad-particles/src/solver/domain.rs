@@ -1,0 +1,273 @@
+//! The ranks' blocks of the box: who owns a particle, and who needs a ghost of it.
+
+use super::ties::{self, Homes, Moving};
+use crate::case::Topology;
+use crate::engine::Core;
+use crate::space::{Space, axes};
+use crate::store::{Particle, Store};
+use bytemuck::Pod;
+use pentad_core::Result;
+use pentad_core::communicator::{Communicator, Parcel};
+use pentad_core::grid::Subdomain;
+use pentad_core::solver::Tuning;
+use std::ops::Range;
+
+/// The ranks along each axis: as the case asks, or so that the blocks have the least surface.
+pub fn parts(tuning: &Tuning, space: &Space, ranks: usize) -> Result<[usize; 3]> {
+    if let Some(given) = tuning.parts(space.dimensions, ranks)? {
+        return Ok(axes(|axis| given.get(axis).copied().unwrap_or(1)));
+    }
+    let reaches =
+        |axis: usize| if axis < space.dimensions { 1e3 * space.lengths[axis] / space.reach } else { 0.0 };
+    Ok(Subdomain::best_parts(axes(|axis| (reaches(axis) as usize).max(1)), ranks))
+}
+
+/// Equal blocks, which keep their share of the box under a barostat.
+pub struct Domain {
+    pub ranks: Communicator,
+    parts: [usize; 3],
+    /// For each rank, how many positions it is sent in a step, and how many it sends.
+    traffic: Vec<[usize; 2]>,
+}
+
+/// The blocks in a box.
+#[derive(Clone, Copy)]
+struct Blocks {
+    parts: [i64; 3],
+    /// Blocks in a unit of length.
+    density: [f64; 3],
+    periodic: [bool; 3],
+    own: usize,
+}
+
+impl Blocks {
+    #[inline(always)]
+    fn owner(&self, position: [f64; 3]) -> usize {
+        let along =
+            |axis: usize| ((position[axis] * self.density[axis]) as i64).clamp(0, self.parts[axis] - 1);
+        (along(0) + self.parts[0] * (along(1) + self.parts[1] * along(2))) as usize
+    }
+
+    /// Calls `visit` for each other rank whose block lies within `width` of a position along every axis.
+    #[inline(always)]
+    fn near(&self, position: [f64; 3], width: f64, mut visit: impl FnMut(usize)) {
+        let [xs, ys, zs] = axes(|axis| {
+            let parts = self.parts[axis];
+            if parts == 1 {
+                return 0..1;
+            }
+            let end = |side: f64| ((position[axis] + side * width) * self.density[axis]).floor() as i64;
+            let (low, high) = (end(-1.001), end(1.001) + 1);
+            if self.periodic[axis] { low..high.min(low + parts) } else { low.max(0)..high.min(parts) }
+        });
+        if [&xs, &ys, &zs].iter().all(|blocks| blocks.end - blocks.start == 1) {
+            return;
+        }
+        let [nx, ny, nz] = self.parts;
+        for (y, z) in zs.flat_map(|z| ys.clone().map(move |y| (y.rem_euclid(ny), z.rem_euclid(nz)))) {
+            let ranks = xs.clone().map(|x| (x.rem_euclid(nx) + nx * (y + ny * z)) as usize);
+            ranks.filter(|&rank| rank != self.own).for_each(&mut visit);
+        }
+    }
+}
+
+impl Domain {
+    pub fn new(ranks: Communicator, parts: [usize; 3]) -> Self {
+        Self { ranks, parts, traffic: Vec::new() }
+    }
+
+    pub fn is_alone(&self) -> bool {
+        self.ranks.size() == 1
+    }
+
+    /// The ids that this rank brings to the first distribution.
+    pub fn share(&self, count: u32) -> Range<u32> {
+        self.share_of(self.ranks.rank(), count)
+    }
+
+    /// The same for any rank.
+    pub fn share_of(&self, rank: usize, count: u32) -> Range<u32> {
+        let bound = |rank: usize| (u64::from(count) * rank as u64 / self.ranks.size() as u64) as u32;
+        bound(rank)..bound(rank + 1)
+    }
+
+    /// The links of this rank's share, from rank 0 if they are not a matter of arithmetic.
+    pub fn first_links(&self, topology: &Topology, count: u32) -> Result<Option<Moving>> {
+        let ties_of = |rank| ties::ties(topology, self.share_of(rank, count));
+        Ok(match topology {
+            _ if topology.is_empty() => None,
+            Topology::Chains { .. } => Some(Moving::first(self.share(count), ties_of(self.ranks.rank()))),
+            Topology::Given { .. } => {
+                let dealt = self.ranks.dealt(|rank| ties_of(rank).collect())?;
+                Some(Moving::first(self.share(count), dealt.into_iter()))
+            }
+        })
+    }
+
+    fn blocks(&self, space: &Space) -> Blocks {
+        Blocks {
+            parts: self.parts.map(|parts| parts as i64),
+            density: axes(|axis| self.parts[axis] as f64 / space.lengths[axis]),
+            periodic: space.periodic,
+            own: self.ranks.rank(),
+        }
+    }
+
+    /// The part of the rank's block in which particles are neither given away nor shared.
+    pub fn core(&self, space: &Space) -> Core {
+        let (rank, [nx, ny, _]) = (self.ranks.rank(), self.parts);
+        let place = [rank % nx, rank / nx % ny, rank / (nx * ny)];
+        [(0.0, 1.0), (1.0, -1.0)].map(|(side, inward)| {
+            axes(|axis| match self.parts[axis] {
+                1 => -inward * f64::INFINITY,
+                parts => {
+                    (place[axis] as f64 + side) * space.lengths[axis] / parts as f64
+                        + inward * 1.002 * space.reach
+                }
+            })
+        })
+    }
+
+    /// Sends each rank its parcel, and gives those of all ranks to this one.
+    fn swap(&self, parcels: impl Iterator<Item = Parcel>) -> Result<Vec<Parcel>> {
+        let mut own = None;
+        for (rank, parcel) in parcels.enumerate() {
+            if rank == self.ranks.rank() { own = Some(parcel) } else { self.ranks.post(rank, parcel)? }
+        }
+        let take =
+            |rank| own.take_if(|_| rank == self.ranks.rank()).map_or_else(|| self.ranks.collect(rank), Ok);
+        (0..self.ranks.size()).map(take).collect()
+    }
+
+    /// The same with a list for each rank.
+    fn swap_lists<T: Pod>(&self, lists: Vec<Vec<T>>) -> Result<Vec<Parcel>> {
+        self.swap(lists.into_iter().map(|list| Parcel::of(&list)))
+    }
+
+    fn parcels<T>(&self) -> Vec<Vec<T>> {
+        (0..self.ranks.size()).map(|_| Vec::new()).collect()
+    }
+
+    /// Sends things to the ranks that own their places in the box.
+    pub fn migrate<T: Pod>(
+        &self,
+        space: &Space,
+        things: impl Iterator<Item = T>,
+        place: fn(&T) -> [f64; 3],
+    ) -> Result<Vec<T>> {
+        let (mut parcels, blocks) = (self.parcels(), self.blocks(space));
+        things.for_each(|thing| parcels[blocks.owner(place(&thing))].push(thing));
+        let mut own = std::mem::take(&mut parcels[self.ranks.rank()]);
+        self.swap_lists(parcels)?.iter().for_each(|parcel| own.extend_from_slice(parcel.values()));
+        Ok(own)
+    }
+
+    /// Copies of the other ranks' things that lie within `width` of this rank's block.
+    pub fn halo<T: Pod>(
+        &self,
+        space: &Space,
+        own: &[T],
+        place: fn(&T) -> [f64; 3],
+        width: f64,
+    ) -> Result<Vec<T>> {
+        let (mut parcels, blocks) = (self.parcels(), self.blocks(space));
+        own.iter().for_each(|thing| blocks.near(place(thing), width, |rank| parcels[rank].push(*thing)));
+        Ok(self.swap_lists(parcels)?.iter().flat_map(Parcel::values).copied().collect())
+    }
+
+    /// Changes each of the store's own particles, and gives it with its `links` to the owner of its anchor. The
+    /// store then gets new ghosts and links. Gives the homes whose positions [`send`](Self::send) takes.
+    pub fn distribute(
+        &mut self,
+        space: &Space,
+        store: &mut Store,
+        mut links: Option<Moving>,
+        change: impl Fn(&mut Particle),
+    ) -> Result<Vec<u32>> {
+        let (blocks, mut shared) = (self.blocks(space), self.parcels());
+        let (mut leaving, mut taken_along) = (self.parcels(), self.parcels());
+        let mut offer = |particle: &Particle, home: usize| {
+            blocks.near(particle.anchor, space.reach, |rank| shared[rank].push(home as u32));
+        };
+        store.sift(|particle, former, home| {
+            change(particle);
+            let owner = blocks.owner(particle.anchor);
+            if owner == blocks.own {
+                offer(particle, home);
+                links.iter_mut().for_each(|links| links.stay(former));
+            } else {
+                leaving[owner].push(*particle);
+                links.iter().for_each(|links| taken_along[owner].extend(links.ties_of(former)));
+            }
+            owner == blocks.own
+        });
+        for parcel in self.swap_lists(leaving)? {
+            let arrivals: &[Particle] = parcel.values();
+            store.make_room(arrivals.len());
+            for particle in arrivals {
+                offer(particle, store.len());
+                store.push(*particle);
+            }
+        }
+        store.owned = store.len();
+
+        let mut rounds = vec![self.swap_copies(store, &shared)?];
+        let mut loose = None;
+        if let Some(links) = links {
+            let brought = self.swap_lists(taken_along)?;
+            let loose =
+                loose.insert(links.settle(store, &Vec::from_iter(brought.iter().map(Parcel::values))));
+            // A bond may be of any length, so each rank asks for the partners that it still lacks.
+            let near = rounds[0].iter().flat_map(Parcel::values::<Particle>).map(|ghost| ghost.id);
+            let far = self.asked_for(store, loose.lacking(near))?;
+            rounds.push(self.swap_copies(store, &far)?);
+            shared.iter_mut().zip(far).for_each(|(shared, far)| shared.extend(far));
+        }
+        self.traffic.clear();
+        for (rank, sent) in shared.iter().enumerate() {
+            let before = store.len();
+            for ghosts in rounds.iter().map(|parcels| parcels[rank].values::<Particle>()) {
+                store.make_room(ghosts.len());
+                ghosts.iter().for_each(|&particle| store.push(particle));
+            }
+            self.traffic.push([sent.len(), store.len() - before]);
+        }
+        loose.into_iter().for_each(|loose| loose.fasten(store));
+        Ok(shared.concat())
+    }
+
+    /// Sends each rank copies of the particles at some homes, and gives those of all ranks to this one.
+    fn swap_copies(&self, store: &Store, homes: &[Vec<u32>]) -> Result<Vec<Parcel>> {
+        self.swap(homes.iter().map(|homes| {
+            let mut parcel = Parcel::with_room::<Particle>(homes.len());
+            let copies = parcel.values_mut().iter_mut();
+            copies.zip(homes).for_each(|(copy, &home)| *copy = store.get(home as usize));
+            parcel
+        }))
+    }
+
+    /// Asks all ranks for some ids, and gives the homes of the store's particles that each has asked for.
+    fn asked_for(&self, store: &Store, ids: Vec<u32>) -> Result<Vec<Vec<u32>>> {
+        let asked = self.swap_lists(vec![ids; self.ranks.size()])?;
+        let mut homes = Homes::wanted(asked.iter().flat_map(Parcel::values).copied());
+        homes.search(store, 0);
+        Ok(asked.iter().map(|ids| ids.values().iter().filter_map(|&id| homes.get(id)).collect()).collect())
+    }
+
+    /// Sends off the positions of the shared particles.
+    pub fn send(&self, mut positions: &[[f64; 3]]) -> Result<()> {
+        let mut partners = self.traffic.iter().enumerate().filter(|(_, [sent, _])| *sent > 0);
+        partners.try_for_each(|(rank, &[sent, _])| {
+            self.ranks.send(rank, positions.split_off(..sent).unwrap_or_default())
+        })
+    }
+
+    /// Waits for those of the ghosts.
+    pub fn receive(&self) -> Result<Vec<[f64; 3]>> {
+        let mut ghosts = Vec::with_capacity(self.traffic.iter().map(|[_, received]| received).sum());
+        for rank in (0..self.ranks.size()).filter(|&rank| self.traffic[rank][1] > 0) {
+            ghosts.extend_from_slice(self.ranks.collect(rank)?.values());
+        }
+        Ok(ghosts)
+    }
+}

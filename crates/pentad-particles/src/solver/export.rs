@@ -1,0 +1,158 @@
+//! The particles as the formats of other programs want them: gathered on rank 0, a piece at a time.
+
+use super::ParticleSolver;
+use super::arrays::PIECE;
+use super::structure::Curves;
+use crate::case::along_chains;
+use crate::space::axes;
+use bytemuck::{Pod, Zeroable};
+use pentad_core::Result;
+use pentad_core::particles::{Bounds, Configuration, PieceSink, Span};
+use pentad_core::report::{Cell, Sheet};
+use pentad_io::particles::DataWriter;
+use std::ops::Range;
+use std::path::Path;
+
+pub const LAST_STATE: &str = "particles.data";
+pub const RADIAL_DISTRIBUTION: &str = "radial_distribution.csv";
+
+/// What a snapshot holds of a particle.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct Shown {
+    position: [f64; 3],
+    velocity: [f64; 3],
+    image: [i32; 3],
+    id: u32,
+}
+
+impl ParticleSolver {
+    /// All of a configuration but its particles, bonds and angles.
+    fn heading(&self) -> Configuration {
+        let (start, lengths) = (&self.case.start, self.lengths());
+        let high = axes(|axis| start.origin[axis] + lengths[axis]);
+        let mut bounds = Bounds { low: start.origin, high, periodic: start.periodic };
+        if start.dimensions == 2 {
+            bounds.flatten();
+        }
+        Configuration {
+            step: self.step,
+            dimensions: start.dimensions,
+            units: Some(self.case.settings.units.in_lammps().into()),
+            bounds: Some(bounds),
+            type_names: start.type_names.clone(),
+            ..Configuration::default()
+        }
+    }
+
+    /// On rank 0, all of a configuration but its particles.
+    fn outline(&self) -> Option<Configuration> {
+        if !self.domain.ranks.is_first() {
+            return None;
+        }
+        let (start, mut all) = (&self.case.start, self.heading());
+        if let Some(given) = start.given() {
+            (all.bonds, all.angles) = (given.bonds.clone(), given.angles.clone());
+        } else if let Some(length) = start.chain_length() {
+            all.bonds = along_chains(start.count, length);
+            if self.case.model.most_links[1] > 0 {
+                all.angles = along_chains(start.count, length);
+            }
+        }
+        Some(all)
+    }
+
+    /// Adds one piece after another to rank 0's configuration, and calls `visit` after each.
+    fn add_particles(
+        &mut self,
+        mut all: Option<&mut Configuration>,
+        mut visit: impl FnMut(&mut Configuration) -> Result<()>,
+    ) -> Result<()> {
+        self.sums()?;
+        let velocities = self.velocities()?;
+        let (start, space, scale, ranks) =
+            (&self.case.start, &self.space, self.state.scale, &self.domain.ranks);
+        let store = &*self.engine.store()?;
+        let show = |index: u32| {
+            let (mut particle, velocity) = (store.get(index as usize), velocities[index as usize]);
+            particle.renew_anchor(space, scale);
+            let position = axes(|axis| start.origin[axis] + scale * particle.position[axis]);
+            Shown { position, velocity, image: particle.journey.image, id: particle.id }
+        };
+        let mut order = store.in_order().into_iter().peekable();
+        for first in (0..start.count).step_by(PIECE) {
+            let ids: Range<u32> = first..start.count.min(first.saturating_add(PIECE as u32));
+            let own = std::iter::from_fn(|| order.next_if(|&index| store.id[index as usize] < ids.end));
+            if let Some((mut piece, all)) = ranks.gather(own.map(show).collect())?.zip(all.as_deref_mut()) {
+                piece.sort_unstable_by_key(|shown| shown.id);
+                for Shown { position, velocity, image, id } in piece {
+                    let kind = start.kind(id);
+                    all.ids.push(start.name(id));
+                    all.types.push(kind);
+                    all.masses.push(start.mass(id, kind));
+                    all.positions.push(position);
+                    all.velocities.push(velocity);
+                    all.images.push(image);
+                    all.molecules.extend(match start.given() {
+                        Some(given) => given.molecules.get(id as usize).copied(),
+                        None => start.chain_length().map(|length| u64::from(id / length) + 1),
+                    });
+                }
+                visit(all)?;
+            }
+            // No rank runs ahead, whose pieces would pile up on rank 0.
+            ranks.barrier()?;
+        }
+        Ok(())
+    }
+
+    /// Hands rank 0's sink one piece after another.
+    pub(super) fn hand_out(&mut self, sink: &mut PieceSink<'_>) -> Result<()> {
+        let mut span = Span { before: 0, total: self.case.start.count as usize };
+        let heading = self.heading();
+        self.add_particles(self.outline().as_mut(), |piece| {
+            let (place, piece) = (span, std::mem::replace(piece, heading.clone()));
+            span.before += piece.len();
+            sink(piece, place)
+        })
+    }
+
+    /// All particles at once, on rank 0.
+    pub(crate) fn configuration(&mut self) -> Result<Option<Configuration>> {
+        let mut all = self.outline();
+        self.add_particles(all.as_mut(), |_| Ok(())).map(|()| all)
+    }
+
+    fn write_last_state(&mut self, path: &Path) -> Result<()> {
+        let (case, mut piece) = (self.case.clone(), self.outline());
+        let start = &case.start;
+        let masses = || (0..start.count).map(|id| (start.kind(id), start.mass(id, start.kind(id))));
+        let mut writer =
+            piece.as_ref().map(|outline| DataWriter::create(path, outline, masses())).transpose()?;
+        for add in [DataWriter::add_atoms, DataWriter::add_velocities] {
+            self.add_particles(piece.as_mut(), |piece| {
+                writer.as_mut().map_or(Ok(()), |writer| add(writer, piece))?;
+                piece.clear_particles();
+                Ok(())
+            })?;
+        }
+        writer.zip(piece).map_or(Ok(()), |(writer, outline)| writer.finish(&outline, |id| start.name(id)))
+    }
+
+    pub(super) fn write_files(&mut self, folder: &Path) -> Result<()> {
+        self.write_last_state(&folder.join(LAST_STATE))?;
+        if !self.domain.ranks.is_first() {
+            return Ok(());
+        }
+        let Some(Curves { distances, curves }) = self.state.histogram.curves(&self.case) else {
+            return Ok(());
+        };
+        let header =
+            ["r".to_owned()].into_iter().chain(curves.iter().map(|(name, _)| name.clone())).collect();
+        let row = |(bin, r): (usize, f64)| {
+            [r].into_iter().chain(curves.iter().map(|(_, g)| g[bin])).map(Cell::Real).collect()
+        };
+        let rows = distances.into_iter().enumerate().map(row).collect();
+        pentad_io::sheet::write(&folder.join(RADIAL_DISTRIBUTION), &Sheet { header, rows })
+    }
+}

@@ -1,0 +1,176 @@
+//! Hands particles to the engine: at the start, and whenever the host has changed them.
+
+use super::ParticleSolver;
+use super::ties::{self, Moving};
+use crate::case::Start;
+use crate::motion;
+use crate::space::axes;
+use crate::store::{Journey, Particle, Store};
+use bytemuck::{Pod, Zeroable};
+use pentad_core::Result;
+use pentad_core::random::{Key, Purpose};
+
+/// What the start says of a particle.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct Seed {
+    position: [f64; 3],
+    velocity: [f64; 3],
+    mass: f64,
+    image: [i32; 3],
+    kind: u32,
+}
+
+impl Seed {
+    fn new(start: &Start, id: u32, kind: u32) -> Self {
+        let (position, velocity, image) = (start.position(id), start.velocity(id), start.image(id));
+        Self { position, velocity, mass: start.mass(id, kind), image, kind }
+    }
+}
+
+impl ParticleSolver {
+    /// The first state of each particle of this rank's share, by id. All ranks ask for it at once.
+    pub(super) fn first_state(&self) -> Result<impl Fn(u32) -> Particle + use<>> {
+        let (case, domain) = (self.case.clone(), &self.domain);
+        let (start, share) = (&case.start, domain.share(case.start.count));
+        let (mut dealt, mut kinds) = (Vec::new(), Vec::new());
+        if start.given().is_some() && !domain.is_alone() {
+            let seeds =
+                |rank| domain.share_of(rank, start.count).map(|id| Seed::new(start, id, start.kind(id)));
+            dealt = domain.ranks.dealt(|rank| seeds(rank).collect())?;
+        } else {
+            // A crystal's types are dear to work out.
+            kinds.extend(share.clone().map(|id| start.kind(id)));
+        }
+        Ok(move |id: u32| {
+            let (start, place) = (&case.start, (id - share.start) as usize);
+            let Seed { position, velocity, mass, image, kind } =
+                dealt.get(place).copied().unwrap_or_else(|| Seed::new(start, id, kinds[place]));
+            let travel = axes(|axis| f64::from(image[axis]) * start.lengths[axis]);
+            let (journey, mass) =
+                (Journey { travel, image, ..Journey::default() }, mass * case.constants.mass);
+            let mut particle =
+                Particle { position, anchor: position, velocity, journey, mass, path: 0.0, id, kind };
+            particle.set_out(1.0);
+            particle
+        })
+    }
+
+    /// Puts the particles in the case's first state.
+    pub(super) fn start(&mut self) -> Result<()> {
+        let (share, particle) = (self.domain.share(self.case.start.count), self.first_state()?);
+        self.set_going(|| share.clone().map(&particle), true)
+    }
+
+    /// Gives particles the velocities that the case asks for, and places them. `particles` can be gone through
+    /// several times, so that no copy of them all is needed.
+    pub(super) fn set_going<P>(&mut self, particles: impl Fn() -> P, may_draw: bool) -> Result<()>
+    where
+        P: ExactSizeIterator<Item = Particle>,
+    {
+        let case = self.case.clone();
+        let (dynamics, dimensions) = (&case.dynamics, case.start.dimensions);
+        let temperature = case.settings.initial_temperature.filter(|_| may_draw);
+        let (key, counter) = (Key::new(case.seed, Purpose::ParticleStart, [0; 3]), self.state.counter);
+        // The mass, the momentum, and twice the kinetic energy.
+        let mut sums = [0.0; 5];
+        let velocity = |Particle { id, mass, velocity: mut v, .. }| {
+            if temperature.is_some() {
+                let normals = motion::normals(key.draw(motion::counter(id, counter)).map(f64::from));
+                v = axes(|axis| if axis < dimensions { normals[axis] / mass.sqrt() } else { 0.0 });
+            }
+            let parts = [1.0, v[0], v[1], v[2], v[0] * v[0] + v[1] * v[1] + v[2] * v[2]];
+            sums.iter_mut().zip(parts).for_each(|(sum, part)| *sum += mass * part);
+            v
+        };
+        let mut velocities: Vec<_> = particles().map(velocity).collect();
+        self.domain.ranks.sum(&mut sums)?;
+        // Bussi's thermostat would take a drift of the whole for heat.
+        let stops = |axis: usize| {
+            (temperature.is_some() && case.start.count > 1)
+                || (dynamics.bussi.is_some() && dynamics.conserved[axis])
+        };
+        let drift = axes(|axis| if stops(axis) { sums[1 + axis] / sums[0] } else { 0.0 });
+        let doubled = sums[4] - sums[0] * drift.iter().map(|v| v * v).sum::<f64>();
+        let factor = match temperature {
+            _ if dynamics.tolerance.is_some() => 0.0,
+            Some(temperature) => {
+                (temperature * case.constants.boltzmann * dynamics.degrees_of_freedom / doubled).sqrt()
+            }
+            None => 1.0,
+        };
+        velocities.iter_mut().for_each(|v| *v = axes(|axis| factor * (v[axis] - drift[axis])));
+        self.place(particles().zip(velocities).map(|(particle, velocity)| Particle { velocity, ..particle }))
+    }
+
+    /// Loads the engine with this rank's part of the particles that all ranks bring: each its share, in the order
+    /// of the ids.
+    pub(super) fn place(&mut self, particles: impl ExactSizeIterator<Item = Particle>) -> Result<()> {
+        let (space, scale) = (self.space, self.state.scale);
+        let particles = particles.map(|mut particle| {
+            particle.wrap(&space, scale);
+            particle
+        });
+        let mut store = Store { owned: particles.len(), ..Store::default() };
+        // Room for ghosts and arrivals takes no memory until it is used.
+        store.reserve(particles.len() + if self.domain.is_alone() { 0 } else { particles.len() / 3 });
+        particles.for_each(|particle| store.push(particle));
+        let (topology, count) = (&self.case.topology, self.case.start.count);
+        if !self.domain.is_alone() {
+            return self.share_out(store, self.domain.first_links(topology, count)?, |_| ());
+        }
+        if !topology.is_empty() {
+            ties::append(&mut store.links, 0..count, ties::ties(topology, 0..count));
+        }
+        self.engine.load(&space, store, &[])
+    }
+
+    fn share_out(
+        &mut self,
+        mut store: Store,
+        links: Option<Moving>,
+        change: impl Fn(&mut Particle),
+    ) -> Result<()> {
+        let (space, ranks) = (&self.space, self.domain.ranks.clone());
+        let shared = ranks.packing(|| self.domain.distribute(space, &mut store, links, change))?;
+        self.engine.load(space, store, &shared)
+    }
+
+    /// Changes every particle on the host, and loads them again into the present box.
+    pub(crate) fn reload(&mut self, change: impl Fn(&mut Particle)) -> Result<()> {
+        let (mut store, space, scale) = (std::mem::take(self.engine.store()?), self.space, self.state.scale);
+        let change = |particle: &mut Particle| {
+            change(particle);
+            particle.renew_anchor(&space, scale);
+        };
+        self.sums = None;
+        if !self.domain.is_alone() {
+            let links = (!self.case.topology.is_empty()).then(|| Moving::out_of(&mut store));
+            return self.share_out(store, links, change);
+        }
+        store.update(change);
+        self.engine.load(&space, store, &[])
+    }
+
+    /// Gives the particles that have left this rank's block to their new owners, and takes new ghosts.
+    pub(super) fn migrate(&mut self) -> Result<()> {
+        let (space, scale, ranks) = (self.space, self.state.scale, self.domain.ranks.clone());
+        if self.case.model.most_links != [0; 3] {
+            // Links name homes, so they would all have to be written again.
+            return self.reload(|_| ());
+        }
+        let mut border = ranks.packing(|| self.engine.lend_border(&self.domain.core(&space)))?;
+        let renew = |particle: &mut Particle| particle.renew_anchor(&space, scale);
+        let shared = ranks.packing(|| self.domain.distribute(&space, &mut border, None, renew))?;
+        self.sums = None;
+        self.engine.take_border(&border, &shared)
+    }
+
+    /// The coordinates of a lone rank's particles, by id, without a look at the forces.
+    pub(crate) fn coordinates(&mut self) -> Result<Vec<[f64; 3]>> {
+        let store = self.engine.store()?;
+        let mut coordinates = vec![[0.0; 3]; store.len()];
+        store.id.iter().zip(&store.position).for_each(|(&id, &position)| coordinates[id as usize] = position);
+        Ok(coordinates)
+    }
+}

@@ -1,0 +1,206 @@
+//! The particles' side of [`Solver`]: couplings, ranks and observers around either engine.
+
+mod arrays;
+mod coupling;
+mod diagnosis;
+mod domain;
+mod export;
+mod launch;
+mod observables;
+mod report;
+mod stepping;
+mod structure;
+mod ties;
+
+pub use coupling::Draws;
+pub use domain::parts;
+
+use crate::case::Case;
+use crate::cpu::CpuEngine;
+use crate::cuda::CudaEngine;
+use crate::engine::{Drive, Engine, Sums};
+use crate::space::Space;
+use coupling::Fire;
+use domain::Domain;
+use pentad_core::array::{ArrayInfo, Given, Sink, Source};
+use pentad_core::backend::{Backend, Cpu};
+use pentad_core::communicator::Communicator;
+use pentad_core::particles::PieceSink;
+use pentad_core::report::{Averages, Fact, Section};
+use pentad_core::solver::{Restart, Solver};
+use pentad_core::statistics::Binning;
+use pentad_core::{Error, ErrorKind, Result};
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value as Json};
+use std::ops::RangeInclusive;
+use std::path::Path;
+use std::sync::Arc;
+use structure::Histogram;
+
+/// All of a checkpoint but its arrays. It is part of the checkpoint format.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+struct State {
+    /// The steps of this run and of those that it started from. Random numbers are drawn for it.
+    counter: u64,
+    /// The sides of the box in the particles' coordinates, and the length of a unit of those.
+    lengths: [f64; 3],
+    scale: f64,
+    periodic: [bool; 3],
+    /// The length of the kick that velocities are owed.
+    owed: f64,
+    fire: Fire,
+    /// See [`Engine::arrangement`].
+    arrangement: Option<u32>,
+    averages: Vec<Binning>,
+    histogram: Histogram,
+}
+
+impl State {
+    fn new(space: &Space) -> Self {
+        Self { lengths: space.lengths, scale: 1.0, periodic: space.periodic, ..Self::default() }
+    }
+}
+
+/// Particles under way.
+pub struct ParticleSolver {
+    case: Arc<Case>,
+    cpu: Cpu,
+    engine: Box<dyn Engine>,
+    domain: Domain,
+    space: Space,
+    step: u64,
+    state: State,
+    /// The measurement of the present step, once it has been made.
+    sums: Option<Sums>,
+    /// The bath's deviations for the steps to come.
+    noise: Vec<f64>,
+    /// What stopped the run. The state is of no further use.
+    failure: Option<Error>,
+}
+
+impl ParticleSolver {
+    pub fn new(case: Arc<Case>, backend: &Backend, ranks: Communicator) -> Result<Self> {
+        let space = case.space(case.start.lengths)?;
+        let engine: Box<dyn Engine> = match &backend.gpu {
+            Some(gpu) => Box::new(CudaEngine::new(gpu, &case.model, &space, ranks.size() > 1)?),
+            None => Box::new(CpuEngine::new(&backend.cpu, &case.model, &space)),
+        };
+        let mut solver = Self {
+            cpu: backend.cpu.clone(),
+            engine,
+            domain: Domain::new(ranks.clone(), parts(&case.tuning, &space, ranks.size())?),
+            space,
+            step: 0,
+            state: State::new(&space),
+            sums: None,
+            noise: Vec::with_capacity(Drive::LONGEST_RAMP),
+            failure: None,
+            case,
+        };
+        solver.start().map(|()| solver)
+    }
+
+    /// The engine, for checks of its own workings.
+    pub(crate) fn engine(&mut self) -> &mut dyn Engine {
+        &mut *self.engine
+    }
+}
+
+impl Solver for ParticleSolver {
+    fn step(&self) -> u64 {
+        self.step
+    }
+
+    fn advance(&mut self, steps: u64) -> Result<()> {
+        self.failure.clone().map_or(Ok(()), Err)?;
+        self.look_for_minimum()?;
+        let last = self.step.saturating_add(steps);
+        while self.step < last && !self.is_steady() {
+            if let Err(error) = self.stretch(last - self.step) {
+                return Err(self.failure.insert(error.with_kind(ErrorKind::Failure)).clone());
+            }
+        }
+        Ok(())
+    }
+
+    fn is_steady(&self) -> bool {
+        self.state.fire.has_converged
+    }
+
+    fn columns(&self) -> Vec<String> {
+        self.named(&Sums::default()).concat().into_iter().map(|(name, _)| name.into()).collect()
+    }
+
+    fn observe(&mut self) -> Result<Vec<f64>> {
+        let sums = self.sums()?;
+        Ok(self.named(&sums).concat().into_iter().map(|(_, value)| value).collect())
+    }
+
+    fn particles(&mut self, sink: &mut PieceSink<'_>) -> Result<()> {
+        self.hand_out(sink)
+    }
+
+    fn fields(&self) -> Vec<ArrayInfo> {
+        arrays::FIELDS.map(|name| self.info(name)).into()
+    }
+
+    fn exports(&self) -> Vec<String> {
+        let radial = (self.state.histogram.samples > 0).then_some(export::RADIAL_DISTRIBUTION);
+        [export::LAST_STATE].into_iter().chain(radial).map(String::from).collect()
+    }
+
+    fn export(&mut self, folder: &Path) -> Result<()> {
+        self.write_files(folder)
+    }
+
+    fn state(&self) -> Vec<ArrayInfo> {
+        arrays::STATE.map(|name| self.info(name)).into()
+    }
+
+    fn read(&mut self, name: &str, sink: &mut Sink<'_>) -> Result<()> {
+        self.read_array(name, sink)
+    }
+
+    fn writable(&self, name: &str) -> Option<RangeInclusive<f64>> {
+        let farthest =
+            1e9 * self.lengths()[..self.space.dimensions].iter().copied().fold(f64::INFINITY, f64::min);
+        match name {
+            "position" => Some(-farthest..=farthest),
+            "velocity" => Some(f32::MIN.into()..=f32::MAX.into()),
+            _ => None,
+        }
+    }
+
+    fn write(&mut self, name: &str, values: Given<'_>) -> Result<()> {
+        match values {
+            Given::Host(elements) => self.replace(name, bytemuck::cast_slice(elements.bytes())),
+            Given::Gpu(buffer) => self.replace(name, &bytemuck::pod_collect_to_vec(&buffer.to_vec()?)),
+        }
+    }
+
+    fn observers(&self) -> Json {
+        // Ranks choose their arrangements each for itself.
+        let arrangement = self.engine.arrangement().filter(|_| self.domain.is_alone());
+        serde_json::to_value(State { arrangement, ..self.state.clone() }).unwrap_or_default()
+    }
+
+    fn restore(&mut self, arrays: &mut dyn Source, restart: Restart<'_>) -> Result<()> {
+        self.take_up(arrays, restart)
+    }
+
+    fn results(&mut self) -> Result<Map<String, Json>> {
+        self.summary()
+    }
+
+    fn averages(&mut self) -> Result<Averages> {
+        Ok(self.sheet())
+    }
+
+    fn headlines(&mut self) -> Result<Vec<Fact>> {
+        self.leading_facts()
+    }
+
+    fn report(&mut self) -> Result<Vec<Section>> {
+        self.sections()
+    }
+}

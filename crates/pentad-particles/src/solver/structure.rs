@@ -1,0 +1,143 @@
+//! The radial distribution function, which the host counts on its own grid.
+
+use super::ParticleSolver;
+use crate::case::{Case, Radial};
+use crate::space::{Grid, Range, Space, axes, ball};
+use bytemuck::{Pod, Zeroable};
+use pentad_core::Result;
+use pentad_core::backend::Cpu;
+use pentad_core::with_simd;
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+/// Up to this many types, each pair of them gets a curve of its own.
+const FEW_TYPES: usize = 6;
+
+/// The particles that a thread takes at a time.
+const PIECE: usize = 256;
+
+/// Sums over samples of the pairs in each bin, times the volume.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Histogram {
+    pub samples: u64,
+    /// The bins of each ordered pair of classes.
+    weighted: Vec<f64>,
+}
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct Point {
+    position: [f64; 3],
+    class: u32,
+    /// 1 for the rank's own, and 0 for a copy.
+    weight: u32,
+}
+
+/// The types that are told apart.
+fn classes(case: &Case) -> usize {
+    Some(case.start.type_names.len()).filter(|&types| types <= FEW_TYPES).unwrap_or(1)
+}
+
+impl ParticleSolver {
+    /// g(r) of all particles so far, or nothing.
+    pub(crate) fn radial_distribution(&self) -> Vec<f64> {
+        self.state.histogram.curves(&self.case).map(|mut all| all.curves.swap_remove(0).1).unwrap_or_default()
+    }
+
+    pub(super) fn sample_structure(&mut self, radial: Radial) -> Result<()> {
+        let (classes, range) =
+            (classes(&self.case), Range { cutoff: radial.range, skin: 0.0, resolved: radial.range });
+        let space = Space::new(self.space.dimensions, self.lengths(), self.space.periodic, range);
+        let store = &*self.engine.store()?;
+        let own = store.own().map(|index| {
+            let mut position = store.position[index].map(|coordinate| self.state.scale * coordinate);
+            (0..3).for_each(|axis| _ = space.wrap(axis, &mut position[axis]));
+            Point { position, class: store.kind[index] % classes as u32, weight: 1 }
+        });
+        let mut points = self.domain.migrate(&space, own, |point| point.position)?;
+        let copies = self.domain.halo(&space, &points, |point| point.position, radial.range)?;
+        points.extend(copies.into_iter().map(|point| Point { weight: 0, ..point }));
+        let cpu = &self.cpu;
+        let mut counts = cpu.pool.install(|| count(cpu, &space, &points, classes, radial.bins));
+        self.domain.ranks.reduce(&mut counts, |_, a, b| a + b)?;
+        let histogram = &mut self.state.histogram;
+        histogram.weighted.resize(counts.len(), 0.0);
+        histogram
+            .weighted
+            .iter_mut()
+            .zip(counts)
+            .for_each(|(sum, count)| *sum += count as f64 * space.volume());
+        histogram.samples += 1;
+        Ok(())
+    }
+}
+
+/// Named curves at the middles of the bins: g of all particles, and then of each pair of types.
+pub struct Curves {
+    pub distances: Vec<f64>,
+    pub curves: Vec<(String, Vec<f64>)>,
+}
+
+impl Histogram {
+    pub fn curves(&self, case: &Case) -> Option<Curves> {
+        let radial = case.radial.filter(|_| self.samples > 0)?;
+        let (classes, width, start) = (classes(case), radial.range / radial.bins as f64, &case.start);
+        let within = |bin: usize| ball(start.dimensions, bin as f64 * width);
+        let curve = |members: &[usize], pairs: f64| -> Vec<f64> {
+            let sum = |bin: usize| {
+                members.iter().filter_map(|pair| self.weighted.get(pair * radial.bins + bin)).sum::<f64>()
+            };
+            (0..radial.bins)
+                .map(|bin| sum(bin) / (self.samples as f64 * pairs * (within(bin + 1) - within(bin))))
+                .collect()
+        };
+        let (all, count) = ((0..classes * classes).collect::<Vec<_>>(), f64::from(start.count));
+        let mut curves = vec![("g".to_owned(), curve(&all, count * (count - 1.0).max(1.0)))];
+        for (a, b) in (0..classes).flat_map(|a| (a..classes).map(move |b| (a, b))).filter(|_| classes > 1) {
+            let pairs = start.populations[a] as f64 * (start.populations[b] as f64 - f64::from(a == b));
+            if pairs > 0.0 {
+                let name = format!("g_{}_{}", start.type_names[a], start.type_names[b]);
+                curves.push((name, curve(&[a * classes + b, b * classes + a], 2.0 * pairs)));
+            }
+        }
+        Some(Curves { distances: (0..radial.bins).map(|bin| (bin as f64 + 0.5) * width).collect(), curves })
+    }
+}
+
+/// Meets each pair once, and counts it for each of its two particles that is the rank's own.
+fn count(cpu: &Cpu, space: &Space, unsorted: &[Point], classes: usize, bins: usize) -> Vec<u64> {
+    let grid = Grid::new(space, unsorted.len(), 4);
+    let (mut starts, mut order) = (Vec::new(), Vec::new());
+    let slots: Vec<_> = unsorted.iter().map(|point| grid.slot(grid.bin(point.position))).collect();
+    grid.sort(&slots, &mut starts, &mut order);
+    let points: Vec<Point> = order.iter().map(|&index| unsorted[index as usize]).collect();
+    let images: Vec<_> =
+        space.offsets().map(|image| axes(|axis| f64::from(image[axis]) * space.period[axis])).collect();
+    let (empty, per_length) = (|| vec![0_u64; classes * classes * bins], bins as f64 / space.reach);
+    let of_piece = |mut counts: Vec<u64>, (piece, own): (usize, &[Point])| {
+        let mut runs = Vec::new();
+        with_simd!(cpu.level, _ => for (index, a) in (piece * PIECE..).zip(own) {
+            grid.runs(grid.bin(a.position), [a.position[0]; 2], &mut runs);
+            for run in &runs {
+                let (first, end) = (starts[run.first as usize] as usize, starts[run.end as usize] as usize);
+                for (other, b) in (first.max(index)..end).map(|other| (other, &points[other])) {
+                    if grid.hashed == 1 && grid.bin(b.position) != run.bin {
+                        continue;
+                    }
+                    let d = space.separation(a.position, b.position);
+                    for image in &images {
+                        let squared = (d[0] + image[0]).powi(2) + (d[1] + image[1]).powi(2) + (d[2] + image[2]).powi(2);
+                        if squared < space.reach * space.reach && (other != index || squared > 0.0) {
+                            let bin = ((squared.sqrt() * per_length) as usize).min(bins - 1);
+                            let weight = a.weight + b.weight * u32::from(other != index);
+                            counts[(a.class as usize * classes + b.class as usize) * bins + bin] += u64::from(weight);
+                        }
+                    }
+                }
+            }
+        });
+        counts
+    };
+    let join = |a: Vec<u64>, b: Vec<u64>| a.into_iter().zip(b).map(|(a, b)| a + b).collect();
+    points.par_chunks(PIECE).enumerate().fold(empty, of_piece).reduce(empty, join)
+}

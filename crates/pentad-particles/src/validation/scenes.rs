@@ -1,0 +1,177 @@
+//! The standard systems, and small awkward ones that between them reach every branch of every kernel.
+
+use crate::settings::*;
+use pentad_core::Result;
+use pentad_io::array::Array;
+
+/// The Lennard-Jones melt of LAMMPS's benchmarks.
+pub fn melt(cells: [u32; 3]) -> Particles {
+    fcc(cells, 0.8442).initial_temperature(1.44).pair(LennardJones::new(1, 1, 2.5))
+}
+
+/// An fcc crystal without potentials.
+pub fn fcc(cells: [u32; 3], density: f64) -> Particles {
+    Particles::on_lattice(Lattice::Fcc(Cells::new(cells, density))).time_step(0.005)
+}
+
+/// A simple cubic crystal without potentials.
+pub fn cubic(cells: [u32; 3], density: f64) -> Particles {
+    Particles::on_lattice(Lattice::Cubic(Cells::new(cells, density))).time_step(0.005)
+}
+
+/// Kob and Andersen's glass former, at its usual density and a temperature of 1.
+pub fn kob_andersen(cells: [u32; 3]) -> Particles {
+    let pair = |epsilon: f64, sigma: f64| {
+        Pair::from(LennardJones::new(epsilon, sigma, 2.5 * sigma)).shift(Shift::Energy)
+    };
+    (fcc(cells, 1.2)
+        .composition([0.8, 0.2])
+        .initial_temperature(1.0)
+        .thermostat(Thermostat::langevin(1.0, 1.0)))
+    .pair(pair(1.0, 1.0).between(1, 1))
+    .pair(pair(1.5, 0.8).between(1, 2))
+    .pair(pair(0.5, 0.88).between(2, 2))
+}
+
+/// Kremer and Grest's polymer melt.
+pub fn kremer_grest(cells: [u32; 3], chain_length: u32) -> Particles {
+    let chains = cubic(cells, 0.85).chain_length(chain_length).pair(Wca::new(1, 1)).bond(Fene::new(30, 1.5));
+    chains
+        .exclude_bonded(false)
+        .time_step(0.01)
+        .initial_temperature(1.0)
+        .thermostat(Thermostat::langevin(1.0, 2.0))
+}
+
+/// A table of a soft well, with or without its forces, at uneven distances.
+pub fn well(columns: usize) -> Result<Table> {
+    let row = |k: u32| {
+        let r = 0.3 + 2.0 * (f64::from(k) / 400.0).powf(1.2);
+        let decay = (-3.0 * (r - 1.1)).exp();
+        [r, decay * (decay - 2.0), 6.0 * decay * (decay - 1.0)].into_iter().take(columns)
+    };
+    Ok(Table::new(Array::new([401, columns], (0..=400).flat_map(row).collect())?))
+}
+
+/// A system, and the traversals that a GPU begins and ends it with: 0 for the plain list, or a brick's side.
+pub struct Scene {
+    /// What it tries.
+    pub name: &'static str,
+    /// The case.
+    pub settings: Particles,
+    /// The traversals.
+    pub arrangements: [u32; 2],
+}
+
+/// A mixture that streams from one rank's block through the next, so that their shares rise and fall.
+pub fn flood() -> Scene {
+    let settings = (kob_andersen([16, 4, 4]).masses([1.0, 0.4]).in_box([60.0, 6.0, 6.0]))
+        .barostat(Barostat::new(5.0).coupling_time(20.0).every(7))
+        .force(["500 * mass".into(), "-20 * mass".into(), 0.into()]);
+    Scene { name: "flood", settings, arrangements: [0; 2] }
+}
+
+/// Molecules from arrays, with scattered ids, that stream through the ranks' blocks and take their links along.
+/// The last site of each row is a lone atom, and the first has a bond that is far longer than the lists reach.
+pub fn drift() -> Result<Scene> {
+    const SITES: [usize; 3] = [16, 6, 5];
+    let count: usize = SITES.iter().product();
+    let id = |site: usize| (site * 77 % count + 1) as f64;
+    let mut sites: Vec<_> = (0..count).collect();
+    sites.sort_by(|&a, &b| id(a).total_cmp(&id(b)));
+    let place = |&site: &usize| {
+        [site % SITES[0], site / SITES[0] % SITES[1], site / SITES[0] / SITES[1]]
+            .map(|index| 1.1 * index as f64)
+    };
+    let column =
+        |value: fn(usize) -> f64| Array::new([count], sites.iter().map(|&site| value(site)).collect());
+    let groups = |members: usize| {
+        let row = |first: usize| [(1 + first % 2) as f64].into_iter().chain((first..first + members).map(id));
+        let mut rows: Vec<_> =
+            (0..count).filter(|site| site % SITES[0] + members < SITES[0]).flat_map(row).collect();
+        if members == 2 {
+            rows.extend((0..count).step_by(SITES[0]).flat_map(|site| [3.0, id(site), id(site + 6)]));
+        }
+        Array::new([rows.len() / (members + 1), members + 1], rows)
+    };
+    let arrays = Arrays {
+        r#type: Some(column(|site| (1 + site % 3 / 2) as f64)?.into()),
+        mass: Some(column(|site| 0.5 + 0.1 * (site % 7) as f64)?.into()),
+        bonds: Some(groups(2)?.into()),
+        angles: Some(groups(3)?.into()),
+        ..Arrays::new(Array::new([count, 3], sites.iter().flat_map(place).collect())?)
+    };
+    let settings = Particles::from_arrays(arrays, SITES.map(|sites| 1.1 * sites as f64))
+        .time_step(0.005)
+        .initial_temperature(1.0)
+        .pair(LennardJones::new(1, 0.9, 2.2))
+        .pair(Pair::from(Wca::new(2, 1)).between(1, 2))
+        .bond(HarmonicBond::new(100, 1))
+        .bond(Bond::from(HarmonicBond::new(60, 1.2)).of_type(2))
+        .bond(Bond::from(HarmonicBond::new(5, 6.5)).of_type(3))
+        .angle(Cosine::new(2))
+        .exclusion_depth(2)
+        .force(["600 * mass".into(), 0.into(), 0.into()]);
+    Ok(Scene { name: "drift", settings, arrangements: [0; 2] })
+}
+
+/// All scenes.
+pub fn scenes() -> Result<Vec<Scene>> {
+    let scene = |name, arrangements, settings| Scene { name, settings, arrangements };
+    let walls = Boundary::default();
+    let like = |kind: u32| {
+        Pair::from(LennardJones::new(0.5 + 0.2 * f64::from(kind), 0.8 + 0.04 * f64::from(kind), 2.4))
+            .between(kind, kind)
+    };
+    let film =
+        (1..=5).map(like).fold(cubic([13, 17, 17], 0.85), Particles::pair).mixing(Mixing::LorentzBerthelot);
+    let film = (film.composition([1.0; 5]).chain_length(17).exclusion_depth(2).initial_temperature(3.0))
+        .in_box([41.0, 18.0, 18.0])
+        .boundary(walls.clone().y(Bound::Wall))
+        .pair(Pair { yukawa: Some(Yukawa::new(-1, 0.7, 2.2)), ..Wca::new(1, 0.9).into() }.between(2, 4))
+        .bond(HarmonicBond::new(200, 1))
+        .angle(Angle { cosine: Some(Cosine::new(1.5)), ..HarmonicAngle::new(4, 120).into() })
+        .force([0.5.into(), "-40 * mass".into(), "type * sin(x + 3 * t)".into()]);
+    let squeezed = Barostat::new(60.0).coupling_time(1.5).every(4);
+    let long_range = fcc([11, 11, 12], 0.8442)
+        .initial_temperature(2.0)
+        .pair(Pair::from(LennardJones::new(1, 1, 3.25)).shift(Shift::Force));
+    let collapse = (cubic([15, 15, 16], 0.5).initial_temperature(1.0).pair(Formula::new("exp(-r^2)", 2.5)))
+        .boundary(walls.clone().all(Bound::Wall))
+        .force(["-45 * (x - 9)".into(), "-45 * (y - 9)".into(), "-45 * (z - 10)".into()]);
+    let flat = Particles::on_lattice(Lattice::Hexagonal(Cells::new([23, 9], 0.8))).time_step(0.005);
+    let flat = (flat
+        .boundary(walls.clone().x(Bound::Wall))
+        .composition([0.6, 0.3, 0.1])
+        .initial_temperature(4.0))
+    .pair(Pair::from(well(3)?).shift(Shift::Force))
+    .pair(Pair::from(well(2)?.cutoff(2.0)).between(1, 2))
+    .pair(Pair::from(Formula::new("2 / r^9 + 0.3 * cos(4 * r) / r", 1.9)).shift(Shift::Energy).between(2, 2))
+    .pair(Pair::ideal().between(3, 3));
+    let narrow =
+        cubic([3, 4, 7], 0.8).chain_length(6).initial_temperature(2.0).pair(LennardJones::new(1, 1, 5.1));
+    let strict = Particles::on_lattice(Lattice::Square(Cells::new([37, 29], 1.1)))
+        .time_step(0.005)
+        .initial_temperature(3.0);
+    let strict = strict
+        .boundary(walls.y(Bound::Wall))
+        .integrator(Integrator::KickDrift)
+        .pair(Repulsion::new(1.3).compliance(0.05));
+    Ok(vec![
+        scene("melt", [3; 2], melt([12, 11, 11]).initial_temperature(2.5)),
+        scene(
+            "mixture",
+            [3; 2],
+            kob_andersen([12; 3]).masses([1.0, 0.4]).thermostat(Thermostat::langevin("1 + 9 * t", 0.2)),
+        ),
+        scene("film of chains", [3; 2], film),
+        scene("barostat", [2, 0], long_range.thermostat(Thermostat::bussi(2.0, 0.1)).barostat(squeezed)),
+        scene("collapse", [3, 0], collapse),
+        scene("polymer", [0; 2], kremer_grest([10, 9, 7], 21)),
+        scene("two dimensions", [0; 2], flat),
+        scene("small box", [0; 2], melt([2; 3])),
+        scene("narrow box", [0; 2], narrow.bond(Bond::from(Fene::new(30, 1.5)).wca(Wca::new(1, 1)))),
+        scene("droplet", [0; 2], melt([6, 5, 7]).initial_temperature(2.5).in_box([1e5, 3e3, 2e4])),
+        scene("kick and drift", [0; 2], strict),
+    ])
+}

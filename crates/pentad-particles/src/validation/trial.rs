@@ -1,0 +1,125 @@
+//! A simulation without a run loop, for experiments.
+
+use crate::case::Case;
+use crate::settings::Particles;
+use crate::solver::ParticleSolver;
+use pentad_core::array::{ArrayInfo, Elements, Source};
+use pentad_core::backend::Backend;
+use pentad_core::communicator::Communicator;
+use pentad_core::particles::Configuration;
+use pentad_core::solver::{Context, Precision, Restart, Solver};
+use pentad_core::statistics::Estimate;
+use pentad_core::{Error, Result};
+use std::sync::Arc;
+
+/// A solver, with easy access to whole arrays and to single results.
+pub struct Trial {
+    pub(super) solver: ParticleSolver,
+    pub(super) case: Arc<Case>,
+    ranks: Communicator,
+}
+
+/// A checkpoint's arrays in memory.
+struct Kept(Vec<(ArrayInfo, Vec<f64>)>);
+
+impl Source for Kept {
+    fn info(&self, name: &str) -> Option<ArrayInfo> {
+        self.0.iter().map(|(info, _)| info).find(|info| info.name == name).cloned()
+    }
+
+    fn read(&mut self, name: &str, offset: u64, values: &mut [f64]) -> Result<()> {
+        let (_, kept) = self.0.iter().find(|(info, _)| info.name == name).ok_or_else(|| missing(name))?;
+        values.copy_from_slice(&kept[offset as usize..][..values.len()]);
+        Ok(())
+    }
+}
+
+fn missing(name: &str) -> Error {
+    Error::failure(format!("the particles have no {name}"))
+}
+
+impl Trial {
+    /// The first state, on one of several ranks.
+    pub fn on_rank(
+        backend: &Backend,
+        settings: &Particles,
+        precision: Precision,
+        ranks: Communicator,
+    ) -> Result<Self> {
+        let case = Arc::new(Case::new(
+            settings,
+            &Context { precision: Some(precision), seed: 1, ranks: ranks.clone(), ..Context::default() },
+        )?);
+        Ok(Self { solver: ParticleSolver::new(case.clone(), backend, ranks.clone())?, case, ranks })
+    }
+
+    /// The state after the burn-in and so many steps.
+    pub fn run(backend: &Backend, settings: &Particles, precision: Precision, steps: u64) -> Result<Self> {
+        let mut trial = Self::on_rank(backend, settings, precision, Communicator::default())?;
+        trial.advance(settings.burn_in + steps).map(|()| trial)
+    }
+
+    /// Takes steps.
+    pub fn advance(&mut self, steps: u64) -> Result<()> {
+        self.solver.advance(steps)
+    }
+
+    /// The whole of a field or of an array of the state.
+    pub fn array(&mut self, name: &str) -> Result<Vec<f64>> {
+        let mut infos = self.solver.fields().into_iter().chain(self.solver.state());
+        let mut values =
+            vec![0.0; infos.find(|info| info.name == name).ok_or_else(|| missing(name))?.elements() as usize];
+        self.solver.read(name, &mut |offset, piece: Elements<'_>| {
+            let piece: &[f64] = bytemuck::cast_slice(piece.bytes());
+            values[offset as usize..][..piece.len()].copy_from_slice(piece);
+            Ok(())
+        })?;
+        self.ranks.sum(&mut values).map(|()| values)
+    }
+
+    /// An observable now.
+    pub fn value(&mut self, name: &str) -> Result<f64> {
+        let column =
+            self.solver.columns().iter().position(|column| column == name).ok_or_else(|| missing(name))?;
+        Ok(self.solver.observe()?[column])
+    }
+
+    /// An observable's mean. It is NaN if the run could not tell.
+    pub fn mean(&mut self, name: &str) -> Result<Estimate> {
+        let results = serde_json::Value::from(self.solver.results()?);
+        let [value, error] = ["", "_err"]
+            .map(|suffix| results["averages"][format!("{name}{suffix}")].as_f64().unwrap_or(f64::NAN));
+        Ok(Estimate { value, error })
+    }
+
+    /// The particles of a lone rank, in the box.
+    pub fn configuration(&mut self) -> Result<Configuration> {
+        self.solver.configuration()?.ok_or_else(|| missing("configuration on this rank"))
+    }
+
+    /// The traversal in use on a GPU, and the lists built so far.
+    pub fn workings(&mut self) -> (Option<u32>, u64) {
+        (self.solver.engine().arrangement(), self.solver.engine().builds())
+    }
+
+    /// Takes up another's state as if through a checkpoint: to go on, or to start a new run.
+    pub fn take_over(&mut self, other: &mut Self, resumes: bool) -> Result<()> {
+        let infos = other.solver.state().into_iter();
+        let mut kept = Kept(
+            infos.map(|info| other.array(&info.name).map(|values| (info, values))).collect::<Result<_>>()?,
+        );
+        let (observers, step) = (&other.solver.observers(), other.solver.step());
+        self.solver.restore(
+            &mut kept,
+            if resumes { Restart::Resume { step, observers } } else { Restart::Anew { observers } },
+        )
+    }
+}
+
+/// The largest difference of two arrays. It is NaN if any is.
+pub fn largest_difference(a: &[f64], b: &[f64]) -> f64 {
+    let worse = |worst: f64, difference: f64| {
+        if difference > worst || difference.is_nan() { difference } else { worst }
+    };
+    if a.len() == b.len() { a.iter().zip(b).map(|(a, b)| (a - b).abs()).fold(0.0, worse) } else { f64::NAN }
+}

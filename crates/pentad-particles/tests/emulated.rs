@@ -1,0 +1,66 @@
+//! The CUDA kernels and their launch code, run on the host's emulator.
+
+use pentad_core::backend::Backend;
+use pentad_core::solver::Precision;
+use pentad_particles::validation::scenes::{Scene, drift, flood, scenes};
+use pentad_particles::validation::{Trial, kernels};
+
+fn named(name: &str) -> Scene {
+    scenes().unwrap().into_iter().find(|scene| scene.name == name).unwrap()
+}
+
+fn compare(backend: &Backend, names: &[&str]) {
+    let all = names.iter().flat_map(|name| kernels::scene(backend, &named(name)).unwrap());
+    let failed: Vec<_> = all.filter(|comparison| !comparison.passes()).collect();
+    assert!(failed.is_empty(), "{failed:#?}");
+}
+
+#[test]
+fn bricks_equal_all_pairs() {
+    compare(&pentad_emulator::backend(), &["melt", "mixture"]);
+}
+
+#[test]
+fn bricks_take_walls_voids_and_chains() {
+    compare(&pentad_emulator::backend(), &["film of chains"]);
+}
+
+#[test]
+fn lists_that_overflow_grow_or_give_way() {
+    compare(&pentad_emulator::backend(), &["collapse", "barostat"]);
+}
+
+#[test]
+fn the_plain_list_equals_all_pairs() {
+    compare(
+        &pentad_emulator::backend(),
+        &["polymer", "two dimensions", "small box", "narrow box", "droplet", "kick and drift"],
+    );
+}
+
+#[test]
+fn three_ranks_equal_one() {
+    for scene in [named("polymer"), named("droplet"), named("melt"), flood(), drift().unwrap()] {
+        let comparison = kernels::on_three_ranks(&pentad_emulator::backend(), &scene).unwrap();
+        assert!(comparison.passes(), "{comparison:?}");
+    }
+}
+
+#[test]
+fn the_course_s_gas_comes_out_bit_for_bit() {
+    for comparison in kernels::course(&pentad_emulator::backend()).unwrap() {
+        assert!(comparison.passes(), "{comparison:?}");
+    }
+}
+
+#[test]
+#[ignore = "needs NVRTC"]
+fn nvrtc_compiles_the_kernels_for_old_and_new_cards() {
+    let backend = pentad_emulator::backend_with_nvrtc();
+    for (name, precision) in
+        [("melt", Precision::F32), ("film of chains", Precision::F64), ("two dimensions", Precision::F32)]
+    {
+        Trial::run(&backend, &named(name).settings, precision, 1).unwrap();
+    }
+    assert!(kernels::course_gas(&backend, 50, &[20]).unwrap().passes());
+}

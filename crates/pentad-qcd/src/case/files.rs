@@ -1,0 +1,86 @@
+//! Turns lists and patterns of files into one sorted list.
+
+use pentad_core::{Error, Result};
+use pentad_io::value::ArraySource;
+use std::cmp::Ordering;
+use std::path::{Path, PathBuf};
+
+/// MILC writes a text file with this ending beside each configuration.
+const SIDE_FILE: &str = "info";
+
+/// Makes an entry absolute, and returns what it names.
+fn expand(entry: &mut ArraySource, folder: &Path) -> Result<Vec<ArraySource>> {
+    let is_pattern =
+        |path: &Path| path.to_string_lossy().contains(['*', '?', '[']) && !folder.join(path).exists();
+    let pattern = match entry {
+        ArraySource::Path(path) if is_pattern(path) => {
+            *path = Path::new(&glob::Pattern::escape(&folder.to_string_lossy())).join(&path);
+            path.to_string_lossy()
+        }
+        _ => {
+            entry.make_absolute(folder);
+            return Ok(vec![entry.clone()]);
+        }
+    };
+    let options = glob::MatchOptions { require_literal_leading_dot: true, ..glob::MatchOptions::new() };
+    let matches = glob::glob_with(&pattern, options).map_err(|cause| {
+        Error::input(format!("{pattern} is no file, and no pattern either: {}", cause.msg))
+            .with_remedy("a pattern may have *, ? and [0-9]")
+    })?;
+    let paths = matches.collect::<Result<Vec<_>, _>>().map_err(|cause| Error::input(cause.to_string()))?;
+    let is_wanted =
+        |path: &PathBuf| !path.is_dir() && path.extension().is_none_or(|ending| ending != SIDE_FILE);
+    let found: Vec<_> = paths.into_iter().filter(is_wanted).map(ArraySource::Path).collect();
+    if found.is_empty() {
+        return Err(Error::input(format!("no file matches {pattern}"))
+            .with_remedy("check the pattern, which starts from the case file's folder"));
+    }
+    Ok(found)
+}
+
+/// Makes the entries absolute, and returns all that they name. Files are sorted, unless arrays are among them.
+pub fn list(entries: &mut [ArraySource], folder: &Path) -> Result<Vec<ArraySource>> {
+    let expanded = entries.iter_mut().map(|entry| expand(entry, folder));
+    let sources = expanded.collect::<Result<Vec<_>>>()?.concat();
+    let path =
+        |source: &ArraySource| if let ArraySource::Path(path) = source { Some(path.clone()) } else { None };
+    let Some(mut paths) = sources.iter().map(path).collect::<Option<Vec<_>>>() else { return Ok(sources) };
+    paths.sort_by(|a, b| numerically(&a.to_string_lossy(), &b.to_string_lossy()));
+    if let Some(pair) = paths.windows(2).find(|pair| pair[0] == pair[1]) {
+        return Err(Error::input(format!("{} is named twice", pair[0].display())).with_remedy("name it once"));
+    }
+    Ok(paths.into_iter().map(ArraySource::Path).collect())
+}
+
+/// The order in which lat.9 comes before lat.10.
+fn numerically(a: &str, b: &str) -> Ordering {
+    fn parts(name: &str) -> impl Iterator<Item = (usize, &[u8])> {
+        name.as_bytes().chunk_by(|a, b| a.is_ascii_digit() && b.is_ascii_digit()).map(|part| {
+            let digits = &part[part.iter().take_while(|&&byte| byte == b'0').count()..];
+            if part[0].is_ascii_digit() { (digits.len() + 1, digits) } else { (0, part) }
+        })
+    }
+    parts(a).cmp(parts(b)).then_with(|| a.cmp(b))
+}
+
+/// The deepest folder that holds all of these files.
+pub fn common_folder(sources: &[ArraySource]) -> PathBuf {
+    let mut paths = sources
+        .iter()
+        .filter_map(|source| if let ArraySource::Path(path) = source { Some(path) } else { None });
+    let Some(first) = paths.next() else { return PathBuf::new() };
+    let holds_all = |folder: &&Path| paths.clone().all(|path| path.starts_with(folder));
+    first.ancestors().skip(1).find(holds_all).map(Path::to_path_buf).unwrap_or_default()
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn names_sort_by_their_numbers() {
+        let sorted = ["a.0", "a.09", "a.9", "a.10", "a.10.ildg", "a.100", "a.99999999999999999999999", "b.2"];
+        let mut names = sorted;
+        names.reverse();
+        names.sort_by(|a, b| super::numerically(a, b));
+        assert_eq!(names, sorted);
+    }
+}

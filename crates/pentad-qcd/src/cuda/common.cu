@@ -1,0 +1,44 @@
+// The kernels that serve every field and program. `real` is double.
+
+struct Transfer {
+  char* field;
+  const unsigned* sites;
+  double* values;
+  int extent[4];
+  int count;          // of sites
+  int stride;         // between the sites' values
+  int width, bytes;   // the numbers of a site, and the size of one
+  int is_half, is_writing;
+};
+
+// Moves the numbers of a list of sites into a field or out of it, a thread for each number.
+extern "C" __global__ void __launch_bounds__(256) transfer(const Transfer job) {
+  const size_t thread = size_t(blockIdx.x) * blockDim.x + threadIdx.x;
+  const int entry = thread / job.width, number = thread % job.width;
+  if (entry >= job.count) return;
+  int x[4];
+  unsigned rest = job.sites[entry];
+  for (int axis = 0; axis < 4; axis++) x[axis] = rest % job.extent[axis], rest /= job.extent[axis];
+  const unsigned slot = job.is_half ? pair_of(x, job.extent) : whole_slot(x, job.extent);
+  const int site_bytes = job.width * job.bytes, byte = number * job.bytes, word = byte / 16;
+  char* at = job.field + size_t(slot / 32) * 32 * site_bytes + word * 32 * 16 +
+             slot % 32 * (word < site_bytes / 16 ? 16 : 8) + byte % 16;
+  double& value = job.values[size_t(entry) * job.stride + number];
+  if (!job.is_writing) value = job.bytes == 8 ? *reinterpret_cast<double*>(at) : *reinterpret_cast<float*>(at);
+  else if (job.bytes == 8) *reinterpret_cast<double*>(at) = value;
+  else *reinterpret_cast<float*>(at) = value;
+}
+
+// Adds up the warps' shares in a fixed order, a block for each sum.
+extern "C" __global__ void __launch_bounds__(FINISHERS) finish_sums(const double* shares, unsigned warps, double* sums) {
+  __shared__ double parts[FINISHERS];
+  double sum = 0;
+  _Pragma("unroll 8") for (unsigned warp = threadIdx.x; warp < warps; warp += blockDim.x)
+    sum += shares[size_t(blockIdx.x) * warps + warp];
+  parts[threadIdx.x] = sum;
+  for (unsigned half = blockDim.x / 2; half > 0; half /= 2) {
+    __syncthreads();
+    if (threadIdx.x < half) parts[threadIdx.x] += parts[threadIdx.x + half];
+  }
+  if (threadIdx.x == 0) sums[blockIdx.x] = parts[0];
+}

@@ -1,0 +1,224 @@
+//! Fields and passes on a GPU. Extents are arguments, so a kernel is compiled once for all lattices.
+
+pub mod source;
+pub mod staples;
+
+use crate::engine::Arguments;
+use crate::field::{Element, Field, Format, Memory};
+use crate::lattice::{Lattice, volume};
+use crate::program::Listing;
+use bytemuck::{Pod, Zeroable};
+use pentad_core::Result;
+use pentad_core::gpu::{Arg, Buffer, Gpu, Kernel};
+use pentad_core::solver::{Precision, Zone};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+/// The threads of a program's block.
+const THREADS: usize = 128;
+
+/// The most threads that finish one sum.
+const FINISHERS: usize = 1024;
+
+/// `Box` of sites.cuh.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct BoxArguments {
+    extent: [i32; 4],
+    stride: [i32; 4],
+    shift: [i32; 4],
+    begin: [i32; 4],
+    end: [i32; 4],
+    core_begin: [i32; 4],
+    core_end: [i32; 4],
+    pairs: u32,
+    parity: i32,
+    is_split: i32,
+    zone: i32,
+}
+
+/// `Transfer` of common.cu.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct Transfer {
+    field: u64,
+    sites: u64,
+    values: u64,
+    extent: [i32; 4],
+    count: i32,
+    stride: i32,
+    width: i32,
+    bytes: i32,
+    is_half: i32,
+    is_writing: i32,
+}
+
+/// Buffers that grow to the largest need so far.
+struct Staging {
+    sites: Buffer<u32>,
+    values: Buffer<f64>,
+    /// The sums of a pass, and then the warps' shares of them.
+    sums: Buffer<f64>,
+}
+
+/// A compiled program.
+pub struct SiteKernel {
+    kernel: Kernel,
+    precision: Precision,
+    sums: usize,
+}
+
+/// A rank's box on a GPU.
+pub struct Card {
+    gpu: Gpu,
+    lattice: Lattice,
+    transfer: Kernel,
+    finish_sums: Kernel,
+    staging: Mutex<Staging>,
+}
+
+impl Card {
+    pub fn new(gpu: &Gpu, lattice: &Lattice) -> Result<Self> {
+        let (preamble, kernels) = (source::preamble(Precision::F64), include_str!("common.cu"));
+        let module =
+            gpu.compile("qcd-common", &format!("#define FINISHERS {FINISHERS}\n{preamble}{kernels}"))?;
+        Ok(Self {
+            gpu: gpu.clone(),
+            lattice: lattice.clone(),
+            transfer: module.kernel("transfer")?,
+            finish_sums: module.kernel("finish_sums")?,
+            staging: Mutex::new(Staging {
+                sites: gpu.zeroed(0)?,
+                values: gpu.zeroed(0)?,
+                sums: gpu.zeroed(0)?,
+            }),
+        })
+    }
+
+    /// The slots of a whole field or of a half one, which fill whole warps.
+    fn slots(&self, is_half: bool) -> usize {
+        (volume(self.lattice.local) / 2).next_multiple_of(32) * if is_half { 1 } else { 2 }
+    }
+
+    fn staging(&self) -> MutexGuard<'_, Staging> {
+        self.staging.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn reserve<T: Pod>(&self, buffer: &mut Buffer<T>, len: usize) -> Result<()> {
+        if buffer.len() < len {
+            *buffer = self.gpu.zeroed(len)?;
+        }
+        Ok(())
+    }
+
+    pub fn allocate(&self, format: Format) -> Result<Memory> {
+        self.gpu.zeroed(self.slots(format.is_half) * format.bytes()).map(Memory::Device)
+    }
+
+    pub fn compile(&self, name: &str, listing: &Listing, precision: Precision) -> Result<SiteKernel> {
+        let module =
+            self.gpu.compile(&format!("qcd-{name}"), &source::kernel(name, listing, precision, THREADS))?;
+        Ok(SiteKernel { kernel: module.kernel(name)?, precision, sums: listing.sums })
+    }
+
+    fn box_of(&self, Arguments { axes, parity, zone, .. }: &Arguments) -> BoxArguments {
+        let (lattice, [x, y, z, _]) = (&self.lattice, self.lattice.local);
+        let each = |number: &dyn Fn(usize) -> usize| axes.map(|axis| number(axis) as i32);
+        BoxArguments {
+            extent: each(&|axis| lattice.local[axis]),
+            stride: each(&|axis| [1, x, x * y / 2, x * y / 2 * z][axis]),
+            shift: each(&|axis| usize::from(axis == 1)),
+            begin: each(&|axis| lattice.owned(axis).start),
+            end: each(&|axis| lattice.owned(axis).end),
+            core_begin: each(&|axis| lattice.core(axis).start),
+            core_end: each(&|axis| lattice.core(axis).end),
+            pairs: (volume(lattice.local) / 2) as u32,
+            parity: parity.map_or(-1, |parity| parity as i32),
+            is_split: lattice.is_split().into(),
+            zone: *zone as i32,
+        }
+    }
+
+    /// Queues a pass. If it has sums, waits for them.
+    ///
+    /// # Safety
+    /// The addresses are those of this card's fields with the program's formats, and no output is among
+    /// the other fields.
+    pub unsafe fn run(&self, site: &SiteKernel, arguments: &Arguments) -> Result<Vec<f64>> {
+        let blocks = self.slots(arguments.parity.is_some()).div_ceil(THREADS);
+        let (warps, staging) = (blocks * THREADS / 32, &mut *self.staging());
+        self.reserve(&mut staging.sums, site.sums * (1 + warps))?;
+        let shares = staging.sums.address() + 8 * site.sums as u64;
+
+        let mut job = bytemuck::bytes_of(&self.box_of(arguments)).to_vec();
+        job.extend(shares.to_ne_bytes());
+        job.extend(bytemuck::cast_slice(&arguments.fields));
+        let constants = if arguments.constants.is_empty() { &[0.0][..] } else { &arguments.constants };
+        match site.precision {
+            Precision::F32 => job.extend(constants.iter().flat_map(|&number| (number as f32).to_ne_bytes())),
+            _ => job.extend(bytemuck::cast_slice(constants)),
+        }
+        job.resize(job.len().next_multiple_of(8), 0);
+        // SAFETY: `job` has the layout of the source's `Job`, and the caller vouches for the fields.
+        unsafe { site.kernel.launch([blocks, 1, 1], THREADS, &[Arg::values(&job)])? };
+        if arguments.zone == Zone::Core {
+            return Ok(Vec::new());
+        }
+
+        let (mut sums, count) = (vec![0.0; site.sums], warps as u32);
+        let finishing = [Arg::value(&shares), Arg::value(&count), Arg::of(&staging.sums)];
+        let threads = warps.div_ceil(4).next_power_of_two().min(FINISHERS);
+        // SAFETY: the buffer has room for the sums and for their shares.
+        unsafe { self.finish_sums.launch([site.sums, 1, 1], threads, &finishing)? };
+        staging.sums.read(0, &mut sums)?;
+        Ok(sums)
+    }
+
+    /// Moves numbers between some fields of one format and the staging buffer.
+    fn transfer(
+        &self,
+        staging: &mut Staging,
+        fields: &[Field],
+        sites: &[u32],
+        is_writing: bool,
+    ) -> Result<()> {
+        let Format { width, element, is_half } = fields[0].format;
+        assert_ne!(element, Element::Fixed, "only programs convert 16-bit numbers");
+        self.reserve(&mut staging.sites, sites.len())?;
+        staging.sites.write(0, sites)?;
+        for (index, field) in fields.iter().enumerate() {
+            let job = Transfer {
+                field: field.address(),
+                sites: staging.sites.address(),
+                values: staging.values.address() + (8 * index * width) as u64,
+                extent: self.lattice.local.map(|extent| extent as i32),
+                count: sites.len() as i32,
+                stride: (fields.len() * width) as i32,
+                width: width as i32,
+                bytes: element.bytes() as i32,
+                is_half: is_half.into(),
+                is_writing: is_writing.into(),
+            };
+            // SAFETY: the sites lie in the box, and the staging buffers have room for all their numbers.
+            unsafe {
+                self.transfer.launch([(sites.len() * width).div_ceil(256), 1, 1], 256, &[Arg::value(&job)])?
+            };
+        }
+        Ok(())
+    }
+
+    /// See [`Engine::write`](crate::engine::Engine::write).
+    pub fn write(&self, fields: &mut [Field], sites: &[u32], values: &[f64]) -> Result<()> {
+        let staging = &mut *self.staging();
+        self.reserve(&mut staging.values, values.len())?;
+        staging.values.write(0, values)?;
+        self.transfer(staging, fields, sites, true)
+    }
+
+    /// See [`Engine::read`](crate::engine::Engine::read).
+    pub fn read(&self, fields: &[Field], sites: &[u32], values: &mut [f64]) -> Result<()> {
+        let staging = &mut *self.staging();
+        self.reserve(&mut staging.values, values.len())?;
+        self.transfer(staging, fields, sites, false)?;
+        staging.values.read(0, values)
+    }
+}

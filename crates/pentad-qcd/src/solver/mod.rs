@@ -1,0 +1,312 @@
+//! Lattice QCD's side of [`Solver`]: a step measures the next configuration, and does the case's tasks.
+
+mod analysis;
+mod correlators;
+mod report;
+mod results;
+mod sample;
+mod tasks;
+
+use crate::case::{Case, FlowCase};
+use crate::engine::Engine;
+use crate::field::{Format, Links, MATRIX};
+use crate::flow::Flow;
+use crate::gauge::{Gauge, Loops};
+use crate::lattice::Piece;
+use crate::quarks::smearing::Smearing;
+use correlators::{Propagators, noise_key};
+use pentad_core::array::{ArrayInfo, Sink, Source};
+use pentad_core::backend::Backend;
+use pentad_core::communicator::Communicator;
+use pentad_core::random::Purpose;
+use pentad_core::report::{Averages, Fact, Section, Sheet};
+use pentad_core::solver::{Restart, Solver};
+use pentad_core::{Error, Result};
+use pentad_io::gauge::SITE;
+use results::Results;
+use sample::{FLOW, Quantity, Sample};
+use serde::Deserialize;
+use serde_json::{Map, Value as Json, json};
+use std::sync::Arc;
+use tasks::Tasks;
+
+/// The quantities of the series, which are those of the latest configuration.
+const SERIES: [&str; 3] = ["plaquette", "polyakov_real", "polyakov_imaginary"];
+
+/// A run through the configurations of a case.
+pub struct QcdSolver {
+    case: Arc<Case>,
+    engine: Engine,
+    gauge: Gauge,
+    links: Links,
+    smearing: Option<Smearing>,
+    pion: Option<Propagators>,
+    condensate: Option<Propagators>,
+    flow: Option<Flow>,
+    tasks: Tasks,
+    /// In the order in which they were measured.
+    samples: Vec<Sample>,
+    step: u64,
+}
+
+impl QcdSolver {
+    /// Allocates all that the case needs, and compiles its kernels.
+    pub fn new(case: Arc<Case>, backend: &Backend, ranks: Communicator) -> Result<Self> {
+        let (engine, precision) =
+            (Engine::new(backend, case.ensemble.extents, &case.tuning, ranks)?, case.precision);
+        let propagators = |solves| Propagators::new(&engine, &case, solves);
+        Ok(Self {
+            gauge: Gauge::new(&engine, precision)?,
+            links: engine.links(Format::whole(MATRIX, precision))?,
+            smearing: case.action.map(|action| Smearing::new(&engine, precision, action)).transpose()?,
+            pion: case.pion.as_ref().map(propagators).transpose()?,
+            condensate: case.condensate.as_ref().map(propagators).transpose()?,
+            flow: case.flow.as_ref().map(|flow| Flow::new(&engine, precision, flow.action)).transpose()?,
+            tasks: Tasks::new(&engine, &case)?,
+            samples: Vec::new(),
+            step: 0,
+            engine,
+            case,
+        })
+    }
+
+    /// Reads a configuration, and prepares the quarks' links and the tasks. Returns its identity, and the
+    /// loops of its links as they are stored.
+    fn load(&mut self, place: usize) -> Result<([u32; 2], Loops)> {
+        let (reader, engine) = (self.case.ensemble.open(place)?, &self.engine);
+        for Piece { sites, runs } in engine.lattice.pieces() {
+            let (mut values, mut filled) = (vec![0.0; sites.len() * SITE], 0);
+            for run in runs {
+                let own = &mut values[filled..][..run.len() * SITE];
+                filled += own.len();
+                engine.backend.cpu.pool.install(|| reader.read(run.start, own))?;
+            }
+            engine.write(&mut self.links, &sites, &values)?;
+        }
+        engine.exchange(&mut self.links, None)?;
+        let stored = self.gauge.loops(&self.links)?;
+        self.gauge.reunitarise(&mut self.links)?;
+        self.smearing.iter_mut().try_for_each(|smearing| smearing.smear(&self.links))?;
+        self.tasks.set_links(&self.case, &self.links, self.smearing.as_ref())?;
+        Ok((reader.identity, stored))
+    }
+
+    fn measure(&mut self, place: usize) -> Result<Sample> {
+        let (case, (identity, Loops { plaquette: [spatial, temporal], .. })) =
+            (Arc::clone(&self.case), self.load(place)?);
+        let [real, imaginary] = self.gauge.polyakov_loop(&self.links)?;
+        let scalars = [
+            ("plaquette", spatial.midpoint(temporal)),
+            ("plaquette_spatial", spatial),
+            ("plaquette_temporal", temporal),
+            ("polyakov_real", real),
+            ("polyakov_imaginary", imaginary),
+            ("polyakov_modulus", real.hypot(imaginary)),
+        ];
+        let quantities = scalars.map(|(name, value)| Quantity::new(name, None, [value])).into();
+        let stamp = case.ensemble.configurations[place].stamp.clone();
+        let mut sample = Sample { stamp, place, quantities, solves: Vec::new() };
+        if let Some(smearing) = &self.smearing {
+            if let Some((propagators, pion)) =
+                self.pion.as_mut().zip(case.settings.pion.as_ref().zip(case.pion.as_ref()))
+            {
+                propagators.pion(
+                    smearing,
+                    pion,
+                    noise_key(case.seed, Purpose::PionWalls, identity),
+                    &mut sample,
+                )?;
+            }
+            if let Some((propagators, solves)) = self.condensate.as_mut().zip(case.condensate.as_ref()) {
+                propagators.condensate(
+                    smearing,
+                    solves,
+                    noise_key(case.seed, Purpose::Condensate, identity),
+                    &mut sample,
+                )?;
+            }
+        }
+        // The flow comes last, as it changes the links.
+        if let Some(table) = &case.flow {
+            self.flow(table, &mut sample)?;
+        }
+        match sample.quantities.iter().find(|quantity| !quantity.values.iter().all(|value| value.is_finite()))
+        {
+            Some(quantity) => Err(Error::failure(format!("{} is not finite", quantity.name))
+                .with_remedy("use run.precision = \"f64\", or a shorter step of the flow")),
+            None => Ok(sample),
+        }
+    }
+
+    fn flow(&mut self, table: &FlowCase, sample: &mut Sample) -> Result<()> {
+        let Some(flow) = &mut self.flow else { return Ok(()) };
+        let mut rows = Vec::new();
+        for step in 0..=table.steps {
+            if step > 0 {
+                flow.step(&mut self.links, table.step)?;
+            }
+            let Loops { plaquette, energy, charge } = self.gauge.loops(&self.links)?;
+            rows.push([energy[1], energy[0], 3.0 * plaquette[1], 3.0 * plaquette[0], charge]);
+        }
+        let column = |index: usize| rows.iter().map(|row| row[index]).collect::<Vec<_>>();
+        sample
+            .quantities
+            .extend(FLOW.iter().enumerate().map(|(index, name)| Quantity::new(name, None, column(index))));
+        let charge = rows[table.steps][4];
+        let last = [("topological_charge", charge), ("charge_squared", charge * charge)];
+        sample.quantities.extend(last.map(|(name, value)| Quantity::new(name, None, [value])));
+        Ok(())
+    }
+
+    /// The first configuration that has not been measured.
+    fn next_place(&self) -> Option<usize> {
+        let mut is_open = vec![true; self.case.ensemble.configurations.len()];
+        self.samples.iter().for_each(|sample| is_open[sample.place] = false);
+        is_open.into_iter().position(|is_open| is_open)
+    }
+
+    /// Takes a step, unless none is left. A step that fails leaves the samples and the momenta as they were.
+    fn take_step(&mut self) -> Result<bool> {
+        let fresh = match self.next_place() {
+            Some(place) => Some(self.measure(place).map_err(|error| self.naming(place, error))?),
+            None if self.case.has_tasks() => None,
+            None => return Ok(false),
+        };
+        let solved = self.tasks.map(&self.case)?;
+        self.tasks.kick(&self.case)?;
+        self.samples.extend(fresh.map(|mut sample| {
+            sample.solves.extend(solved);
+            sample
+        }));
+        self.step += 1;
+        Ok(true)
+    }
+
+    /// Adds the configuration's name to an error that lacks it.
+    fn naming(&self, place: usize, error: Error) -> Error {
+        let name = &self.case.ensemble.configurations[place].name;
+        if error.message().contains(name) {
+            return error;
+        }
+        let named = Error::failure(format!("{name}: {}", error.message())).with_kind(error.kind());
+        let named = error.key().into_iter().fold(named, Error::at);
+        error.remedy().into_iter().fold(named, Error::with_remedy)
+    }
+
+    fn analyse(&self) -> Results<'_> {
+        Results::new(&self.case, &self.samples)
+    }
+}
+
+impl Solver for QcdSolver {
+    fn step(&self) -> u64 {
+        self.step
+    }
+
+    fn advance(&mut self, steps: u64) -> Result<()> {
+        for _ in 0..steps {
+            if !self.take_step()? {
+                break;
+            }
+        }
+        self.engine.wait()
+    }
+
+    fn is_steady(&self) -> bool {
+        false
+    }
+
+    fn columns(&self) -> Vec<String> {
+        SERIES
+            .into_iter()
+            .chain(self.case.force.as_ref().map(|_| "kinetic_energy"))
+            .map(String::from)
+            .collect()
+    }
+
+    fn observe(&mut self) -> Result<Vec<f64>> {
+        let latest =
+            |name| self.samples.last().map_or(f64::NAN, |last| sample::find(&last.quantities, name, None)[0]);
+        Ok(SERIES.into_iter().map(latest).chain(self.tasks.kinetic_energy()?).collect())
+    }
+
+    fn fields(&self) -> Vec<ArrayInfo> {
+        self.tasks.fields()
+    }
+
+    fn state(&self) -> Vec<ArrayInfo> {
+        self.tasks.state()
+    }
+
+    fn read(&mut self, name: &str, sink: &mut Sink<'_>) -> Result<()> {
+        self.tasks.read(name, sink)
+    }
+
+    fn observers(&self) -> Json {
+        json!({ "samples": self.samples })
+    }
+
+    fn restore(&mut self, arrays: &mut dyn Source, restart: Restart<'_>) -> Result<()> {
+        let Restart::Resume { step, observers } = restart else {
+            if self.case.force.is_none() {
+                return Err(
+                    Error::input("measurements have no state to start from").with_remedy("remove run.from")
+                );
+            }
+            return self.tasks.restore(arrays);
+        };
+        let mut samples = Vec::<Sample>::deserialize(&observers["samples"]).map_err(|cause| {
+            Error::input(format!("the checkpoint's measurements cannot be read: {cause}"))
+        })?;
+        let mut stamps: Vec<_> =
+            self.case.ensemble.configurations.iter().map(|each| Some(&each.stamp)).collect();
+        for sample in &mut samples {
+            sample.place =
+                stamps.iter().position(|&stamp| stamp == Some(&sample.stamp)).ok_or_else(|| {
+                    let name = sample.stamp.rsplit_once(' ').map_or(sample.stamp.as_str(), |(name, _)| name);
+                    Error::input(format!(
+                        "the run has measured {name}, which has since changed or left the list"
+                    ))
+                    .at("qcd.file")
+                    .with_remedy("put it back, or give --force in place of --resume to start again")
+                })?;
+            stamps[sample.place] = None;
+        }
+        self.tasks.restore(arrays)?;
+        if self.case.has_tasks() && !samples.is_empty() {
+            self.load(0)?;
+            self.tasks.map(&self.case)?;
+        }
+        (self.samples, self.step) = (samples, step);
+        Ok(())
+    }
+
+    fn results(&mut self) -> Result<Map<String, Json>> {
+        let mut summary = self.analyse().summary();
+        summary.extend(self.tasks.kinetic_energy()?.map(|energy| ("kinetic_energy".into(), energy.into())));
+        Ok(summary)
+    }
+
+    fn averages(&mut self) -> Result<Averages> {
+        Ok(self.analyse().averages())
+    }
+
+    fn tables(&mut self) -> Result<Vec<(&'static str, Sheet)>> {
+        Ok(self.analyse().tables())
+    }
+
+    fn headlines(&mut self) -> Result<Vec<Fact>> {
+        let mut facts = self.analyse().headlines();
+        let energy = self.tasks.kinetic_energy()?;
+        facts.extend(
+            energy.map(|energy| {
+                Fact::new("kinetic energy a link", pentad_core::report::significant(energy, 8))
+            }),
+        );
+        Ok(facts)
+    }
+
+    fn report(&mut self) -> Result<Vec<Section>> {
+        Ok(self.analyse().sections())
+    }
+}

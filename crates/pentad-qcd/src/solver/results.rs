@@ -1,0 +1,281 @@
+//! The summary and the tables of a run.
+
+use super::analysis::{means, with_derived};
+use super::sample::{FLOW, Quantity, Sample, Solved, find};
+use crate::case::{Case, Solves};
+use crate::quarks::inverse::Outcome;
+use pentad_core::Warning;
+use pentad_core::report::{Averages, Cell, Sheet};
+use pentad_core::statistics::Estimate;
+use serde_json::{Map, Value as Json, json};
+
+/// The quantities that are one number, in the order of the tables.
+pub const SCALARS: [&str; 10] = [
+    "plaquette",
+    "plaquette_spatial",
+    "plaquette_temporal",
+    "polyakov_real",
+    "polyakov_imaginary",
+    "polyakov_modulus",
+    "t0",
+    "w0",
+    "topological_charge",
+    "charge_squared",
+];
+
+/// The bins that the default leaves of many configurations.
+const BINS: usize = 20;
+
+/// The samples of a run in the order of their files, and their means.
+pub struct Results<'a> {
+    pub case: &'a Case,
+    pub samples: Vec<&'a Sample>,
+    /// Each sample's quantities, with those that follow from them.
+    pub each: Vec<Vec<Quantity>>,
+    pub means: Vec<Quantity<Estimate>>,
+    pub bin: usize,
+    pub flow_step: f64,
+}
+
+fn sheet<S: ToString>(
+    header: impl IntoIterator<Item = S>,
+    rows: impl IntoIterator<Item = Vec<Cell>>,
+) -> Sheet {
+    Sheet {
+        header: header.into_iter().map(|name| name.to_string()).collect(),
+        rows: rows.into_iter().collect(),
+    }
+}
+
+fn reals(values: impl IntoIterator<Item = f64>) -> impl Iterator<Item = Cell> {
+    values.into_iter().map(Cell::Real)
+}
+
+impl<'a> Results<'a> {
+    pub fn new(case: &'a Case, samples: &'a [Sample]) -> Self {
+        let mut samples: Vec<_> = samples.iter().collect();
+        samples.sort_by_key(|sample| sample.place);
+        let (bin, flow_step) = (
+            case.settings.bin.unwrap_or((samples.len() / BINS).max(1)),
+            case.flow.as_ref().map_or(0.0, |flow| flow.step),
+        );
+        let mut means = means(&samples, bin, flow_step);
+        // One configuration has no scatter, but its noise vectors do.
+        if let [only] = samples[..] {
+            for solved in &only.solves {
+                let own = means
+                    .iter_mut()
+                    .filter(|mean| mean.name == solved.name && mean.mass == Some(solved.mass));
+                own.zip(solved.noise).for_each(|(mean, noise)| mean.values[0].error = noise);
+            }
+        }
+        let each = samples.iter().map(|sample| with_derived(&sample.quantities, flow_step)).collect();
+        Self { case, samples, each, means, bin, flow_step }
+    }
+
+    /// The means of a quantity.
+    pub fn mean(&self, name: &str, mass: Option<usize>) -> &[Estimate] {
+        find(&self.means, name, mass)
+    }
+
+    /// The masses and Naik corrections of a measurement, if any configuration has been measured.
+    pub fn masses(&self, solves: Option<&'a Solves>) -> &'a [(f64, f64)] {
+        solves.filter(|_| !self.samples.is_empty()).map_or(&[], |solves| &solves.masses)
+    }
+
+    /// The most iterations and the largest residual of each measurement and mass, with the mass.
+    pub fn solves(&self) -> Vec<(Solved, f64)> {
+        let mut worst = self.samples.first().map_or(Vec::new(), |first| first.solves.clone());
+        for sample in &self.samples {
+            for (worst, &Solved { iterations, residual, .. }) in worst.iter_mut().zip(&sample.solves) {
+                worst.include(Outcome { iterations, residual });
+            }
+        }
+        let table = |name: &str| match name {
+            "pion" => self.case.pion.as_ref(),
+            "condensate" => self.case.condensate.as_ref(),
+            _ => self.case.propagator.as_ref().map(|(_, solves)| solves),
+        };
+        worst
+            .into_iter()
+            .filter_map(|solved| Some((solved.clone(), table(&solved.name)?.masses[solved.mass].0)))
+            .collect()
+    }
+
+    /// Adds a quantity to a table of the summary, as `NAME` and `NAME_err`. What is not known is null.
+    fn enter(&self, table: &mut Map<String, Json>, name: &str, mass: Option<usize>, is_list: bool) {
+        let estimates = self.mean(name, mass);
+        for (key, is_error) in [(name.to_owned(), false), (format!("{name}_err"), true)] {
+            let mut numbers = estimates
+                .iter()
+                .map(|estimate| json!(if is_error { estimate.error } else { estimate.value }));
+            let entry = if is_list { Some(numbers.collect()) } else { numbers.next() };
+            table.extend(entry.map(|entry| (key, entry)));
+        }
+    }
+
+    /// The results under `qcd` in the summary.
+    pub fn summary(&self) -> Map<String, Json> {
+        let mut summary = Map::new();
+        summary.insert("extents".into(), json!(self.case.ensemble.extents));
+        summary.insert("configurations".into(), self.samples.len().into());
+        summary.insert("bin".into(), self.bin.into());
+        SCALARS.iter().for_each(|name| self.enter(&mut summary, name, None, false));
+        let measurements = [
+            (&self.case.pion, &["pion", "effective_mass"][..], true),
+            (&self.case.condensate, &["condensate"], false),
+        ];
+        for (solves, names, is_list) in measurements {
+            let mut tables = Vec::new();
+            for (index, &(mass, naik)) in self.masses(solves.as_ref()).iter().enumerate() {
+                let mut table = Map::from_iter([("mass".into(), mass.into()), ("naik".into(), naik.into())]);
+                for name in names {
+                    self.enter(&mut table, name, Some(index), is_list);
+                    if index == 0 {
+                        self.enter(&mut summary, name, Some(0), is_list);
+                    }
+                }
+                tables.push(table);
+            }
+            summary.extend((!tables.is_empty()).then(|| (format!("{}s", names[0]), tables.into())));
+        }
+        let solves = self.solves();
+        if let Some(residual) = solves.iter().map(|(solved, _)| solved.residual).reduce(f64::max) {
+            let entry = |(Solved { name, iterations, residual, .. }, mass): &(Solved, f64)| json!({ "measurement": name, "mass": mass, "iterations": iterations, "true_residual": residual });
+            summary.insert("true_residual".into(), residual.into());
+            summary.insert("solves".into(), solves.iter().map(entry).collect());
+        }
+        summary
+    }
+
+    /// The single numbers that were measured: a column's name, and the quantity's name and mass.
+    pub fn scalars(&self) -> Vec<(String, &'static str, Option<usize>)> {
+        let plain = SCALARS
+            .iter()
+            .filter(|name| !self.mean(name, None).is_empty())
+            .map(|&name| (name.into(), name, None));
+        let count = self.masses(self.case.condensate.as_ref()).len();
+        let column = |index| if index == 0 { "condensate".into() } else { format!("condensate_{index}") };
+        plain.chain((0..count).map(|index| (column(index), "condensate", Some(index)))).collect()
+    }
+
+    fn name(&self, sample: &Sample) -> Cell {
+        Cell::Text(self.case.ensemble.configurations[sample.place].name.clone())
+    }
+
+    fn scalar_sheets(&self) -> [Sheet; 2] {
+        let scalars = self.scalars();
+        let header = scalars.iter().flat_map(|(column, ..)| [column.clone(), format!("{column}_err")]);
+        let means = scalars
+            .iter()
+            .map(|(_, name, mass)| self.mean(name, *mass)[0])
+            .flat_map(|mean| [mean.value, mean.error]);
+        let row = [Cell::Whole(self.samples.len() as u64)].into_iter().chain(reals(means)).collect();
+        let results = sheet(["configurations".into()].into_iter().chain(header), [row]);
+
+        let has_solves = !self.samples[0].solves.is_empty();
+        let last = ["iterations", "true_residual"].into_iter().filter(|_| has_solves);
+        let header = ["configuration"]
+            .into_iter()
+            .chain(scalars.iter().map(|(column, ..)| column.as_str()))
+            .chain(last);
+        let rows = self.samples.iter().zip(&self.each).map(|(sample, own)| {
+            let mut row = vec![self.name(sample)];
+            row.extend(reals(scalars.iter().map(|(_, name, mass)| find(own, name, *mass)[0])));
+            row.extend(sample.solves.iter().map(|solved| solved.iterations).max().map(Cell::Whole));
+            row.extend(reals(sample.solves.iter().map(|solved| solved.residual).reduce(f64::max)));
+            row
+        });
+        [results, sheet(header, rows)]
+    }
+
+    /// A table of means and one of each configuration's values. Each row has some leading cells and then
+    /// the quantities with these names, of one mass and at one index.
+    fn curves(
+        &self,
+        leading: &[&str],
+        names: &[&str],
+        rows: &[(Vec<Cell>, Option<usize>, usize)],
+        has_errors: bool,
+    ) -> [Sheet; 2] {
+        let errors = names.iter().filter(|_| has_errors).map(|name| format!("{name}_err"));
+        let header = leading.iter().chain(names).map(ToString::to_string);
+        let means = rows.iter().map(|(cells, mass, index)| {
+            let unknown = Estimate { value: f64::NAN, error: f64::NAN };
+            let own = names.iter().map(|name| self.mean(name, *mass).get(*index).copied().unwrap_or(unknown));
+            let errors = own.clone().filter(|_| has_errors).map(|mean| mean.error);
+            cells.iter().cloned().chain(reals(own.map(|mean| mean.value).chain(errors))).collect()
+        });
+        let each = self.samples.iter().zip(&self.each).flat_map(|(sample, own)| {
+            rows.iter().map(move |(cells, mass, index)| {
+                let values =
+                    names.iter().map(|name| find(own, name, *mass).get(*index).copied().unwrap_or(f64::NAN));
+                [self.name(sample)].into_iter().chain(cells.iter().cloned()).chain(reals(values)).collect()
+            })
+        });
+        [
+            sheet(header.clone().chain(errors), means),
+            sheet(["configuration".into()].into_iter().chain(header), each),
+        ]
+    }
+
+    /// The tables of single numbers, and the reasons to doubt them.
+    pub fn averages(&self) -> Averages {
+        if self.samples.is_empty() {
+            return Averages::default();
+        }
+        let [results, samples] = self.scalar_sheets().map(Some);
+        Averages { results, samples, warnings: self.warnings() }
+    }
+
+    /// The tables of the correlators and of the flow.
+    pub fn tables(&self) -> Vec<(&'static str, Sheet)> {
+        let (mut tables, is_ensemble) = (Vec::new(), self.case.ensemble.configurations.len() > 1);
+        if self.samples.is_empty() {
+            return tables;
+        }
+        if let Some(pion) = &self.case.pion {
+            let row = |index: usize, t: usize| {
+                let (mass, naik) = pion.masses[index];
+                (vec![Cell::Real(mass), Cell::Real(naik), Cell::Whole(t as u64)], Some(index), t)
+            };
+            let times = self.mean("pion", Some(0)).len();
+            let rows: Vec<_> = (0..pion.masses.len() * times).map(|at| row(at / times, at % times)).collect();
+            let sheets = self.curves(&["mass", "naik", "t"], &["pion", "effective_mass"], &rows, is_ensemble);
+            tables.extend(
+                ["pion.csv", "pion_samples.csv"].into_iter().zip(sheets).take(1 + usize::from(is_ensemble)),
+            );
+        }
+        if let Some(flow) = &self.case.flow {
+            let rows: Vec<_> = (0..=flow.steps)
+                .map(|step| (vec![Cell::Real(step as f64 * flow.step)], None, step))
+                .collect();
+            let sheets = self.curves(&["t"], &FLOW, &rows, is_ensemble);
+            tables.extend(
+                ["flow.csv", "flow_samples.csv"].into_iter().zip(sheets).take(1 + usize::from(is_ensemble)),
+            );
+        }
+        tables
+    }
+
+    fn warnings(&self) -> Vec<Warning> {
+        let mut warnings = Vec::new();
+        let is_missed = |name: &&str| self.mean(name, None).iter().any(|mean| mean.value.is_nan());
+        let missed: Vec<_> = ["t0", "w0"].into_iter().filter(is_missed).collect();
+        if !missed.is_empty() {
+            let message = format!(
+                "the flow ends before it reaches {}; a longer one may, unless the lattice is too small",
+                missed.join(" or ")
+            );
+            warnings.push(Warning::new("qcd.flow.time", message));
+        }
+        let count = self.samples.len();
+        if count > 1 && count / self.bin < 2 {
+            warnings.push(Warning::new(
+                "qcd.bin",
+                format!("{count} configurations make one bin of {}, and errors need two", self.bin),
+            ));
+        }
+        warnings
+    }
+}

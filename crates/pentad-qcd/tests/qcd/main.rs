@@ -1,0 +1,54 @@
+//! Lattice QCD without the front end.
+
+mod emulated;
+mod reference;
+
+use pentad_core::Result;
+use pentad_core::backend::{Backend, Device};
+use pentad_core::catalog::Comparison;
+use pentad_core::solver::Precision;
+use pentad_qcd::settings::{Flow, FlowAction, Pion, QuarkAction};
+use pentad_qcd::validation::{Scene, Trial, kernels};
+
+fn cpu(threads: usize) -> Backend {
+    Backend::open(Device::Cpu, Some(threads)).unwrap()
+}
+
+#[track_caller]
+fn assert_all_pass(comparisons: Result<Vec<Comparison>>) {
+    let comparisons = comparisons.unwrap();
+    let failed: Vec<_> = comparisons.iter().filter(|comparison| !comparison.passes()).collect();
+    assert!(!comparisons.is_empty() && failed.is_empty(), "{failed:#?}");
+}
+
+#[test]
+fn the_quick_checks_pass() {
+    let checks = pentad_qcd::CATALOG.checks.iter().filter(|check| !check.long);
+    assert_all_pass(Ok(checks.flat_map(|check| (check.run)(&cpu(2)).unwrap()).collect()));
+}
+
+#[test]
+fn ranks_that_split_two_axes_equal_one() {
+    assert_all_pass(kernels::ranks(&cpu(1), [2, 4, 2, 6], 6));
+}
+
+#[test]
+fn ranks_with_a_core_between_their_rims_equal_one() {
+    assert_all_pass(kernels::ranks(&cpu(2), [4, 4, 4, 48], 2));
+}
+
+#[test]
+fn no_bit_depends_on_the_threads_or_the_simd_level() {
+    let scene = Scene::new([8, 4, 8, 8], Some(0.4), 1);
+    let qcd = scene.settings().unwrap().quarks(QuarkAction::Asqtad).pion(Pion::new(2.0).tolerance(1e-4));
+    let qcd = qcd.flow(Flow::new(FlowAction::Wilson, 0.02)).force(scene.force(&[1.0], [0.1; 6]).unwrap());
+    let outcome = |backend: Backend| {
+        let mut trial = Trial::run(&backend, &qcd, Precision::F32).unwrap();
+        (trial.field("momenta").unwrap(), trial.summary)
+    };
+    let alone = outcome(cpu(1));
+    for cpu in cpu(3).cpu.levels() {
+        let name = cpu.level_name();
+        assert!(outcome(Backend { cpu, gpu: None, reason: String::new() }) == alone, "{name}");
+    }
+}

@@ -35,11 +35,7 @@ impl Field {
             FieldData::F32(values) => bytemuck::cast_slice_mut(values),
             FieldData::F64(values) => bytemuck::cast_slice_mut(values),
         };
-        solver.read(&info.name, &mut |offset, piece: Elements<'_>| {
-            let piece = piece.bytes();
-            bytes[offset as usize * info.element.bytes()..][..piece.len()].copy_from_slice(piece);
-            Ok(())
-        })?;
+        fill(solver, &info, bytes)?;
         Ok(Self { shape: info.shape, data })
     }
 
@@ -66,6 +62,15 @@ impl Field {
             FieldData::F64(values) => values.clone(),
         }
     }
+}
+
+/// Copies a field into bytes of its size.
+pub fn fill(solver: &mut dyn Solver, info: &ArrayInfo, bytes: &mut [u8]) -> Result<()> {
+    solver.read(&info.name, &mut |offset, piece: Elements<'_>| {
+        let piece = piece.bytes();
+        bytes[offset as usize * info.element.bytes()..][..piece.len()].copy_from_slice(piece);
+        Ok(())
+    })
 }
 
 fn zeros<T: bytemuck::Zeroable>(info: &ArrayInfo) -> Result<Vec<T>> {

@@ -3,8 +3,9 @@
 use crate::case::{Case, Schedule, Settings, to_toml};
 use crate::solvers;
 use pentad_core::backend::{Backend, Device};
+use pentad_core::communicator::Communicator;
 use pentad_core::report::{Fact, binary_size, significant};
-use pentad_core::solver::{Context, Length, Memory, Plan};
+use pentad_core::solver::{Context, Length, Memory, Plan, SnapshotKind};
 use pentad_core::{Error, Result};
 use serde_json::{Value as Json, json};
 use std::num::NonZeroU64;
@@ -27,12 +28,21 @@ pub struct Job {
     /// What a resumed run must share with the run that wrote the checkpoint, under the case's keys. It is
     /// taken once, so that input files may change or go while the run is under way.
     pub physics: Json,
+    /// The ranks that share the work.
+    pub ranks: Communicator,
 }
 
 impl Job {
     /// Checks a case, which need not have a length.
     pub fn new(case: &Case) -> Result<Self> {
+        Self::among(&Communicator::default(), case)
+    }
+
+    /// The same together with other ranks, which all call it.
+    pub fn among(ranks: &Communicator, case: &Case) -> Result<Self> {
         let mut settings = case.settings()?;
+        // Planning may pass messages, which differ from case to case.
+        require_same(ranks, || format!("{settings:?}"))?;
         check_schedules(&settings)?;
         let folder = absolute(&case.folder)?;
         let run = &mut settings.run;
@@ -50,25 +60,40 @@ impl Job {
             until_steady: settings.run.until_steady,
             folder,
             tuning: settings.tuning.clone(),
+            ranks: ranks.clone(),
         };
         let plan = solvers::plan(&settings, &context)?;
-        let length = length.or((!plan.has_steps()).then_some(Length::Steps(0)));
+        let length =
+            length.or(plan.inputs().map(Length::Steps)).or((!plan.has_steps()).then_some(Length::Steps(0)));
         let last_step = length.map(|length| length.steps(plan.time_step()).saturating_add(plan.burn_in()));
         let physics = physics(&settings, &*plan)?;
-        let job = Self { name: case.name.clone(), settings, plan, last_step, physics };
+        let job = Self { name: case.name.clone(), settings, plan, last_step, physics, ranks: context.ranks };
         job.check_steps()?;
+        job.check_snapshots()?;
         Ok(job)
     }
 
     /// Checks a case that is to run by itself, and so must come to an end.
-    pub fn to_run(case: &Case) -> Result<Self> {
-        let job = Self::new(case)?;
-        if job.last_step.is_none() && job.settings.run.until_steady.is_none() {
+    pub fn to_run(ranks: &Communicator, case: &Case) -> Result<Self> {
+        let job = Self::among(ranks, case)?;
+        job.require_end().map(|()| job)
+    }
+
+    /// Fails unless a run of the case comes to an end.
+    pub fn require_end(&self) -> Result<()> {
+        if self.last_step.is_none() && self.settings.run.until_steady.is_none() {
             return Err(Error::input("the run has no length")
                 .at("run.steps")
                 .with_remedy("give steps, time or until_steady under [run]"));
         }
-        Ok(job)
+        Ok(())
+    }
+
+    /// Gives the run another length.
+    pub fn set_steps(&mut self, steps: u64) -> Result<()> {
+        (self.settings.run.steps, self.settings.run.time) = (Some(steps), None);
+        self.last_step = Some(steps.saturating_add(self.plan.burn_in()));
+        self.check_steps()
     }
 
     fn check_steps(&self) -> Result<()> {
@@ -85,6 +110,18 @@ impl Job {
             _ => return Ok(()),
         };
         Err(error.at(self.length_key()))
+    }
+
+    fn check_snapshots(&self) -> Result<()> {
+        let (output, kind) = (&self.settings.output, self.plan.snapshots());
+        let (key, lack) = if kind.is_none() && output.fields_every != Schedule::Never {
+            ("output.fields_every", "snapshots")
+        } else if kind != Some(SnapshotKind::Particles) && output.trajectory_format.is_some() {
+            ("output.trajectory_format", "trajectory of particles")
+        } else {
+            return Ok(());
+        };
+        Err(Error::input(format!("[{}] has no {lack}", self.plan.name())).at(key).with_remedy("leave it out"))
     }
 
     /// The key that sets the length of the run.
@@ -116,6 +153,9 @@ impl Job {
         run.precision = Some(self.plan.precision());
         output.series_every = Some(self.series_every());
         output.checkpoint_every = Some(self.checkpoint_every());
+        if self.plan.snapshots() == Some(SnapshotKind::Particles) {
+            output.trajectory_format.get_or_insert_default();
+        }
         let run =
             serde_json::to_value(run).map_err(|cause| Error::input(cause.to_string()).at("run.from"))?;
         to_toml(
@@ -141,13 +181,18 @@ impl Job {
     /// Opens the device, which for `auto` is one that the case can run on.
     pub fn open(&self, device: Device, threads: Option<usize>) -> Result<Backend> {
         if device != Device::Auto || self.plan.runs_on_gpu() {
-            return Backend::open(device, threads);
+            return Backend::for_rank(device, threads, &self.ranks);
         }
-        Ok(Backend { reason: "the case's method needs it".into(), ..Backend::open(Device::Cpu, threads)? })
+        Ok(Backend {
+            reason: "the case's method needs it".into(),
+            ..Backend::for_rank(Device::Cpu, threads, &self.ranks)?
+        })
     }
 
+    /// The memory that this rank's machine and its GPU need.
     pub fn memory(&self, backend: &Backend) -> Memory {
-        self.plan.memory(backend.gpu.is_some(), 1)
+        let own = self.plan.memory(backend.gpu.is_some(), self.ranks.size());
+        Memory { host: own.host.saturating_mul(self.ranks.on_node()[1] as u64), ..own }
     }
 
     /// Fails unless the case fits in the memory that is free.
@@ -163,6 +208,19 @@ impl Job {
         }
         Ok(())
     }
+}
+
+/// Fails unless all ranks describe their case alike.
+pub fn require_same(ranks: &Communicator, describe: impl FnOnce() -> String) -> Result<()> {
+    if ranks.size() == 1 {
+        return Ok(());
+    }
+    let digest = describe().bytes().fold(0, |sum: u64, byte| sum.wrapping_mul(257) ^ u64::from(byte));
+    if ranks.decided(digest)? != digest {
+        return Err(Error::input("the ranks were given different cases, or see different files")
+            .with_remedy("give all the same command, or set PENTAD_MPI=off if each is a run of its own"));
+    }
+    Ok(())
 }
 
 fn physics(settings: &Settings, plan: &dyn Plan) -> Result<Json> {

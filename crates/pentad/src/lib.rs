@@ -10,28 +10,35 @@
 
 #![allow(clippy::needless_doctest_main, reason = "the first example is also a program of its own")]
 
+#[doc(hidden)]
+pub mod binding;
 mod case;
 #[doc(hidden)]
 pub mod cli;
 mod console;
 mod field;
 mod job;
+mod ranks;
 mod report;
 mod restart;
 mod run;
 mod simulation;
 mod solvers;
 mod suggest;
+mod sweep;
 
 pub use case::Case;
 pub use field::{Field, FieldData};
 pub use fluid::{Fluid, Lattice};
+pub use particles::Particles;
 pub use pentad_core::backend::Device;
 pub use pentad_core::{Error, ErrorKind, Result, Warning};
 pub use pentad_io::array::Array;
 pub use pentad_io::value::{ArraySource, Value, Vector};
 pub use poisson::Poisson;
+pub use qcd::Qcd;
 pub use run::{Existing, Outcome, RunOptions, Status, run};
+pub use serde_json::Value as Json;
 pub use simulation::Simulation;
 pub use spins::Spins;
 
@@ -47,6 +54,11 @@ pub mod spins {
     pub use pentad_spins::settings::{Bonds, Control, Range, Sites, Spins, Start, Temperatures, Update};
 }
 
+/// The settings of molecular dynamics: the `[particles]` table.
+pub mod particles {
+    pub use pentad_particles::settings::*;
+}
+
 /// The Poisson solver: the `[poisson]` table, and a [`Plan`](poisson::Plan) that solves many times.
 pub mod poisson {
     pub use pentad_poisson::settings::{
@@ -57,6 +69,14 @@ pub mod poisson {
     #[cfg(doctest)]
     #[doc = include_str!("../../../docs/poisson.md")]
     struct Manual;
+}
+
+/// The settings of lattice QCD: the `[qcd]` table.
+pub mod qcd {
+    pub use pentad_qcd::settings::{
+        Condensate, Files, Flow, FlowAction, Force, Generated, Mass, Masses, Operator, Pion, PionSource,
+        Propagator, Qcd, QuarkAction, Quarks, Solver, Storage,
+    };
 }
 
 #[cfg(doctest)]

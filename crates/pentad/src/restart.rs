@@ -2,6 +2,7 @@
 
 use crate::job::Job;
 use crate::simulation::Simulation;
+use pentad_core::communicator::Communicator;
 use pentad_core::solver::{Restart, Solver};
 use pentad_core::{Error, Result};
 use pentad_io::checkpoint::{self, Checkpoint};
@@ -52,17 +53,23 @@ pub fn save(simulation: &mut Simulation, folder: &Path, output: Marks) -> Result
         observers: solver.observers(),
     };
     let arrays = solver.state();
-    checkpoint::save(&folder.join(CHECKPOINT), &record, &arrays, &mut |name, sink| solver.read(name, sink))
+    checkpoint::save(&folder.join(CHECKPOINT), &job.ranks, &record, &arrays, &mut |name, sink| {
+        solver.read(name, sink)
+    })
 }
 
 /// The checkpoint in an output folder, if it has one.
-pub fn find(folder: &Path) -> Result<Option<Saved>> {
-    Checkpoint::open(&folder.join(CHECKPOINT))
+pub fn find(folder: &Path, ranks: &Communicator) -> Result<Option<Saved>> {
+    Checkpoint::open(&folder.join(CHECKPOINT), ranks)
 }
 
 /// The checkpoint in an output folder, or the checkpoint that is this folder.
-pub fn require(folder: &Path) -> Result<Saved> {
-    let saved = if folder.join(CHECKPOINT).is_dir() { find(folder)? } else { Checkpoint::open(folder)? };
+pub fn require(folder: &Path, ranks: &Communicator) -> Result<Saved> {
+    let saved = if folder.join(CHECKPOINT).is_dir() {
+        find(folder, ranks)?
+    } else {
+        Checkpoint::open(folder, ranks)?
+    };
     saved.ok_or_else(|| {
         Error::input(format!("there is no checkpoint in {}", folder.display()))
             .with_remedy("name the output folder of a run that wrote one")
@@ -72,7 +79,7 @@ pub fn require(folder: &Path) -> Result<Saved> {
 /// The checkpoint that `run.from` names.
 pub fn origin(job: &Job) -> Result<Option<Saved>> {
     let Some(folder) = &job.settings.run.from else { return Ok(None) };
-    let saved = require(folder).map_err(|error| error.at("run.from"))?;
+    let saved = require(folder, &job.ranks).map_err(|error| error.at("run.from"))?;
     if saved.record.physics.get(job.plan.name()).is_none() {
         let message = format!("the checkpoint in {} holds no {}", folder.display(), job.plan.name());
         return Err(Error::input(message).at("run.from").with_remedy("name a run of the same solver"));

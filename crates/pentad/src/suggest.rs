@@ -13,6 +13,7 @@ pub fn suggestion(written: &str, known: &[&str]) -> String {
     let nearest = known.iter().rev().map(|name| (likeness(name), name)).max_by(|a, b| a.0.total_cmp(&b.0));
     match nearest {
         Some((likeness, name)) if likeness >= 0.6 => format!("did you mean `{name}`?"),
+        None => "nothing can be given here".into(),
         _ => format!("choose from {}", known.join(", ")),
     }
 }

@@ -8,9 +8,14 @@ const DEPTH_LIMIT: usize = 64;
 
 /// Sets a dotted key to a TOML value or a bare word, or removes it if there is no text.
 pub fn set(tables: &mut Value, key: &str, text: &str) -> Result<()> {
-    let mut change = || {
+    let value = (!text.is_empty()).then(|| value(text)).transpose();
+    replace(tables, key, value.map_err(|error| error.at(key))?)
+}
+
+/// Sets a dotted key to a value, or removes it.
+pub fn replace(tables: &mut Value, key: &str, value: Option<Value>) -> Result<()> {
+    let change = || {
         let names = names(key)?;
-        let value = if text.is_empty() { None } else { Some(value(text)?) };
         // These two say the same thing, so the one that is set takes the other's place.
         for (this, other) in [("steps", "time"), ("time", "steps")] {
             if names == ["run", this] && value.is_some() {

@@ -3,7 +3,6 @@
 //! A whole number may be written `1e6` and a real one `1`, the name of a choice may be in any letter
 //! case, and a choice whose parameters are all optional may be a bare string.
 
-use crate::suggest::suggestion;
 use pentad_core::{Error, Result};
 use serde::de::value::StrDeserializer;
 use serde::de::{self, DeserializeOwned, DeserializeSeed, Expected, Unexpected, Visitor};
@@ -21,6 +20,11 @@ pub fn read<T: DeserializeOwned>(value: &Value) -> Result<T> {
 /// The whole number that a float stands for, if it is sure to be that and not a neighbour.
 pub fn whole(number: f64) -> Option<i64> {
     (number.fract() == 0.0 && number.abs() <= 2f64.powi(53)).then_some(number as i64)
+}
+
+/// The nearest of the known names. The search takes time for each letter, and no name is that long.
+fn suggestion(written: &str, known: &[&str]) -> String {
+    crate::suggest::suggestion(&format!("{written:.100}"), known)
 }
 
 /// An error whose key grows as it travels outwards.

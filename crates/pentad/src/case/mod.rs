@@ -5,6 +5,7 @@ mod lenient;
 #[cfg(test)]
 mod reference;
 mod schedule;
+mod schema;
 mod settings;
 mod source;
 #[cfg(test)]
@@ -12,13 +13,17 @@ mod tests;
 mod write;
 
 pub(crate) use schedule::Schedule;
-pub(crate) use settings::Settings;
+pub(crate) use schema::schema;
+pub(crate) use settings::{Settings, TrajectoryFormat};
 pub(crate) use write::to_toml;
 
-use crate::solvers;
 use pentad_core::{Error, Result};
 use pentad_fluid::settings::Fluid;
+use pentad_io::array::Array;
+use pentad_io::value;
+use pentad_particles::settings::Particles;
 use pentad_poisson::settings::Poisson;
+use pentad_qcd::settings::Qcd;
 use pentad_spins::settings::Spins;
 use source::Source;
 use std::path::{Path, PathBuf};
@@ -35,9 +40,11 @@ pub struct Case {
     tables: toml::Value,
     /// A solver's settings from Rust. They stay out of the tables, which cannot hold their arrays.
     solver: Option<Box<Settings>>,
+    /// The arrays that the tables name in place of files.
+    pub(crate) arrays: Vec<Array>,
     source: Option<Source>,
-    /// The keys and values given to `set`, which the source does not show.
-    changes: Vec<(String, String)>,
+    /// The keys that were changed, with the text given to `set`, which the source does not show.
+    changes: Vec<(String, Option<String>)>,
     /// Where relative paths start.
     pub(crate) folder: PathBuf,
     /// What the report calls it.
@@ -65,10 +72,11 @@ impl Case {
         Ok(Self { tables: source.parse()?, source: Some(source), ..Self::empty() })
     }
 
-    fn empty() -> Self {
+    pub(crate) fn empty() -> Self {
         Self {
             tables: toml::Table::new().into(),
             solver: None,
+            arrays: Vec::new(),
             source: None,
             changes: Vec::new(),
             folder: PathBuf::new(),
@@ -89,16 +97,20 @@ impl Case {
             self.solver = None;
         }
         edit::set(&mut self.tables, key, value.trim())?;
-        self.changes.push((key.into(), value));
+        self.changes.push((key.into(), Some(value)));
         Ok(self)
+    }
+
+    /// Sets a dotted key of the tables to a value, or removes it.
+    pub(crate) fn put(&mut self, key: &str, value: Option<toml::Value>) -> Result<()> {
+        self.changes.push((key.into(), None));
+        edit::replace(&mut self.tables, key, value)
     }
 
     /// The settings, with every key known and every value of its type.
     pub(crate) fn settings(&self) -> Result<Settings> {
-        for name in self.tables.as_table().into_iter().flat_map(toml::Table::keys) {
-            solvers::refuse_reserved(name).map_err(|error| error.at(name))?;
-        }
-        let read: Settings = lenient::read(&self.tables).map_err(settings::point_home)?;
+        let read: Settings =
+            value::lending(&self.arrays, || lenient::read(&self.tables)).map_err(settings::point_home)?;
         Ok(match self.solver.clone() {
             Some(solver) => Settings { run: read.run, output: read.output, tuning: read.tuning, ..*solver },
             None => read,
@@ -110,11 +122,11 @@ impl Case {
         let within = |inner: &str, outer: &str| format!("{inner}.").starts_with(&format!("{outer}."));
         let last = |test: &dyn Fn(&str) -> bool| {
             let (changed, value) = self.changes.iter().rfind(|(changed, _)| test(changed))?;
-            Some(format!(" --> --set {changed}={value}"))
+            Some(value.as_ref().map(|value| format!(" --> --set {changed}={value}")))
         };
         last(&|changed| within(key, changed))
-            .or_else(|| self.source.as_ref()?.excerpt_at(key))
-            .or_else(|| last(&|changed| within(changed, key)))
+            .or_else(|| self.source.as_ref()?.excerpt_at(key).map(Some))
+            .or_else(|| last(&|changed| within(changed, key)))?
     }
 }
 
@@ -136,12 +148,27 @@ impl From<Spins> for Case {
     }
 }
 
+impl From<Particles> for Case {
+    fn from(particles: Particles) -> Self {
+        Self {
+            solver: Some(Box::new(Settings { particles: Some(particles), ..Settings::default() })),
+            ..Self::empty()
+        }
+    }
+}
+
 impl From<Poisson> for Case {
     fn from(poisson: Poisson) -> Self {
         Self {
             solver: Some(Box::new(Settings { poisson: Some(poisson), ..Settings::default() })),
             ..Self::empty()
         }
+    }
+}
+
+impl From<Qcd> for Case {
+    fn from(qcd: Qcd) -> Self {
+        Self { solver: Some(Box::new(Settings { qcd: Some(qcd), ..Settings::default() })), ..Self::empty() }
     }
 }
 

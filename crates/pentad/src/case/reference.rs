@@ -102,7 +102,12 @@ impl<'a> Page<'a> {
         match schema["type"].as_str().or(schema["type"][0].as_str()).expect("every value has a type") {
             "integer" => "whole number".into(),
             "boolean" => "`true` or `false`".into(),
-            "array" => format!("list of {}s", self.kind(&schema["items"])),
+            "array" => match self.kind(&schema["items"]) {
+                inner if inner.starts_with("list") => {
+                    format!("list of {}", inner.replacen("list", "lists", 1))
+                }
+                inner => format!("list of {inner}{}", if inner.ends_with(')') { "" } else { "s" }),
+            },
             "object" => format!("{} for each name", self.kind(&schema["additionalProperties"])),
             other => other.into(),
         }

@@ -5,7 +5,9 @@ use super::lenient::UNKNOWN_KEY;
 use pentad_core::Error;
 use pentad_core::solver::{Precision, Tuning};
 use pentad_fluid::settings::Fluid;
+use pentad_particles::settings::Particles;
 use pentad_poisson::settings::Poisson;
+use pentad_qcd::settings::Qcd;
 use pentad_spins::settings::Spins;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -21,6 +23,8 @@ pub struct Settings {
     pub fluid: Option<Fluid>,
     pub spins: Option<Spins>,
     pub poisson: Option<Poisson>,
+    pub particles: Option<Particles>,
+    pub qcd: Option<Qcd>,
 }
 
 /// How long the run is and how it starts. A solver that steps needs `steps`, `time` or `until_steady`.
@@ -36,8 +40,8 @@ pub struct Run {
     pub until_steady: Option<f64>,
     /// The output folder of a run whose checkpoint is the start. Time and averages begin again.
     pub from: Option<PathBuf>,
-    /// The type of the arithmetic. The default is the solver's: `f32` for the fluid, `f64` for Poisson. Spins
-    /// ignore it.
+    /// The type of the arithmetic. The default is the solver's: `f32` for the fluid and particles, `f64` for
+    /// Poisson and QCD. Spins ignore it.
     pub precision: Option<Precision>,
     /// The seed of all random numbers. The default is 0.
     pub seed: u64,
@@ -51,6 +55,8 @@ pub struct Output {
     pub series_every: Option<Schedule>,
     /// When `fields/` gets a snapshot. The default is `"never"`.
     pub fields_every: Schedule,
+    /// The format of the snapshots of particles, which go to one file in `fields/`. The default is `"gsd"`.
+    pub trajectory_format: Option<TrajectoryFormat>,
     /// When the checkpoint is renewed. It also takes a time on the clock; the default is `"10min"`.
     pub checkpoint_every: Option<Schedule>,
     /// Whether to write the last state to `final/`. The default is `true`.
@@ -59,11 +65,25 @@ pub struct Output {
     pub report: bool,
 }
 
+/// A format of trajectories.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum TrajectoryFormat {
+    /// HOOMD-blue's binary format, in single precision. It is the smallest and fastest, and has the bonds.
+    #[default]
+    Gsd,
+    /// LAMMPS's text dump, with every digit.
+    Dump,
+    /// Extended XYZ, with every digit.
+    Xyz,
+}
+
 impl Default for Output {
     fn default() -> Self {
         Self {
             series_every: None,
             fields_every: Schedule::Never,
+            trajectory_format: None,
             checkpoint_every: None,
             r#final: true,
             report: true,

@@ -2,6 +2,7 @@
 
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 use pentad_core::{Error, Result};
+use pentad_io::text::{number, with_plain_endings};
 use std::ops::Range;
 use toml::de::{DeTable, DeValue};
 use toml::{Table, Value};
@@ -15,7 +16,7 @@ pub struct Source {
 
 impl Source {
     pub fn new(name: String, text: &str) -> Self {
-        let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
+        let text = with_plain_endings(text.trim_start_matches('\u{feff}').into());
         Self { name, text }
     }
 
@@ -65,6 +66,12 @@ fn hint(before: &str, after: &str) -> Option<&'static str> {
     let is_digit = |character: char| character.is_ascii_digit();
     let between_digits =
         before.ends_with(is_digit) && after.get(1..).is_some_and(|rest| rest.starts_with(is_digit));
+    let is_of_number = |character: char| character.is_ascii_alphanumeric() || "+-.".contains(character);
+    let start = &before[before.trim_end_matches(is_of_number).len()..];
+    let word = format!("{start}{}", after.split(|character| !is_of_number(character)).next()?);
+    if word.contains(['d', 'D']) && number(&word).is_some() {
+        return Some("write an exponent with e, as in 1.5e-3");
+    }
     let hint = match after.chars().next()? {
         _ if before.trim_end_matches(char::is_alphanumeric).ends_with('\\') => {
             "write a path with backslashes in single quotes"

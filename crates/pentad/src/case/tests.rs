@@ -45,11 +45,13 @@ fn numbers_and_choices_are_read_as_people_write_them() {
 #[test]
 fn files_are_read_however_they_were_saved() {
     let windows = format!("\u{feff}{}", CASE.replace('\n', "\r\n"));
-    let encodings: [Vec<u8>; 5] = [
+    let encodings: [Vec<u8>; 6] = [
         windows.clone().into(),
         windows.encode_utf16().flat_map(u16::to_le_bytes).collect(),
         windows.encode_utf16().flat_map(u16::to_be_bytes).collect(),
         CASE.replace('\n', "\r").into(),
+        format!("{}\x1a", CASE.replacen('\n', "\r", 3).replace('\n', "\r\r\n").replace(" = ", "\t=\t"))
+            .into(),
         CASE.chars().map(|latin1| latin1 as u8).collect(),
     ];
     let file = tempfile::NamedTempFile::new().unwrap();
@@ -88,7 +90,6 @@ fn a_mistake_names_its_key_and_shows_its_line() {
         (", radius = 2 }", "  }", "fluid.bodies.a.b.shape.circle.radius: this key is missing"),
         ("= 1e3", "= 0", "output.series_every: expected a whole number of steps from 1"),
         ("= 1e3", "= { lg = 3 }", "output.series_every.lg: unknown key; did you mean `log`?"),
-        ("[output]", "[qcd]", "has no qcd solver yet"),
         ("[output]", "[outptu]", "outptu: unknown key; did you mean `output`?"),
     ] {
         let case = Case::from_toml(&CASE.replacen(right, wrong, 1)).unwrap();
@@ -105,6 +106,8 @@ fn a_mistake_in_the_syntax_shows_its_line_and_the_usual_cures() {
         ("collision = BGK", "must be quoted"),
         ("collision = “BGK”", "straight quotes"),
         ("omega = 1,5", "decimal point"),
+        ("omega = 1.5D-1", "exponent with e"),
+        ("omega = 15d-1", "exponent with e"),
         ("omega = .5", "digit on both sides"),
         ("omega = −1", "plain hyphen"),
         ("omega\u{a0}= 1", "special space"),
@@ -113,6 +116,18 @@ fn a_mistake_in_the_syntax_shows_its_line_and_the_usual_cures() {
     ] {
         let error = Case::from_toml(&CASE.replace("collision = \"BGK\"", line)).unwrap_err().to_string();
         assert!(error.contains(cure) && error.contains(&format!("11 | {line}")), "{error}");
+    }
+}
+
+#[test]
+fn a_vast_or_deep_case_is_refused_at_once() {
+    for (text, cause) in [
+        (format!("[fluid]\n{} = 1", "a".repeat(1 << 22)), "unknown key"),
+        (format!("a = {}", "[".repeat(10_000)), "recursion"),
+        (format!("{}a = 1", "a.".repeat(10_000)), "recursion"),
+    ] {
+        let error = Case::from_toml(&text).and_then(|case| case.settings()).unwrap_err();
+        assert!(error.message().contains(cause), "{:.200}", error.message());
     }
 }
 

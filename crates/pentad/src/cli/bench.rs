@@ -129,9 +129,21 @@ impl Bench<'_> {
             entry["steps_per_pass"] = depth.clone();
             line += &format!("; steps per pass: {depth}");
         }
-        if !simulation.job.plan.has_steps() {
+        if !simulation.job.plan.has_steps() || simulation.job.plan.inputs().is_some() {
             entry["seconds"] = (work / rate).into();
             line += &format!("; {} ms each", significant(1e3 * work / rate, 4));
+        }
+        if let Some(iterations) =
+            simulation.solver.results()?.get("solves").map(|solves| &solves[0]["iterations"])
+        {
+            entry["iterations"] = iterations.clone();
+            line += &format!("; {iterations} iterations");
+        }
+        if let (Some(flops), None) = (simulation.job.plan.flops_per_work(), &self.backend.gpu) {
+            let peak = self.backend.cpu.peak_flops(simulation.job.plan.precision());
+            (entry["flops"], entry["peak_flops"]) = ((flops * rate).into(), peak.into());
+            let (share, peak) = (100.0 * flops * rate / peak, significant(peak / 1e9, 4));
+            line += &format!("; {share:.0}% of the measured peak of {peak} Gflop/s");
         }
         let Simulation { job, solver, .. } = simulation;
         drop(solver);

@@ -6,6 +6,7 @@ use crate::job::Job;
 use crate::run::{describe, warn};
 use crate::{Case, restart};
 use pentad_core::Result;
+use pentad_core::communicator::Communicator;
 use pentad_core::report::{Fact, binary_size};
 
 #[derive(clap::Args)]
@@ -14,10 +15,13 @@ pub struct Arguments {
     pub(super) case: CaseArguments,
     #[command(flatten)]
     device: DeviceArguments,
+    /// Show how so many MPI ranks would share the case
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u32).range(1..=1 << 20))]
+    ranks: u32,
 }
 
 pub(super) fn check(case: &Case, arguments: &Arguments) -> Result<Exit> {
-    let job = Job::to_run(case)?;
+    let job = Job::to_run(&Communicator::default(), case)?;
     job.filled_in()?;
     let backend = arguments.device.open()?;
 
@@ -28,16 +32,24 @@ pub(super) fn check(case: &Case, arguments: &Arguments) -> Result<Exit> {
         Fact::new("checkpoints", job.checkpoint_every().to_string()),
         Fact::new("device", describe(&backend)),
     ]);
-    let (need, free) = (job.memory(&backend), backend.free_memory()?);
+    let ranks = arguments.ranks as usize;
+    if let Some(split) = (ranks > 1).then(|| job.plan.split(ranks)).transpose()? {
+        let sent = format!("{} a step by each rank", binary_size(split.bytes_per_step as u64));
+        facts.extend([Fact::new("split", split.parts), Fact::new("sent", sent)]);
+    }
+    let (need, free) = (job.plan.memory(backend.gpu.is_some(), ranks), backend.free_memory()?);
     let memory = |name, need, free| {
-        Fact::new(name, format!("{} needed, {} free", binary_size(need), binary_size(free)))
+        let rest = if ranks > 1 { " by each rank".into() } else { format!(", {} free", binary_size(free)) };
+        Fact::new(name, format!("{} needed{rest}", binary_size(need)))
     };
     facts.push(memory("memory", need.host, free.host));
     if backend.gpu.is_some() {
         facts.push(memory("GPU memory", need.gpu, free.gpu));
     }
     say(aligned(&facts))?;
-    let fits = job.check_memory(&backend).and_then(|()| job.plan.scan(&backend));
+    // The ranks would run on other machines.
+    let fits =
+        if ranks > 1 { Ok(()) } else { job.check_memory(&backend) }.and_then(|()| job.plan.scan(&backend));
     job.plan.warnings().iter().for_each(warn);
 
     fits?;

@@ -8,9 +8,10 @@ mod new;
 mod run;
 mod validate;
 
-use crate::case::Case;
-use crate::console::{aligned, note, say};
-use clap::{Args, Parser, Subcommand};
+use crate::case::{self, Case};
+use crate::console::{aligned, mute, note, say};
+use crate::ranks::Launch;
+use clap::{Args, CommandFactory, Parser, Subcommand};
 use pentad_core::backend::{self, Backend, Device};
 use pentad_core::report::Fact;
 use pentad_core::{Error, ErrorKind, Result};
@@ -51,11 +52,18 @@ enum Command {
     Bench(bench::Arguments),
     /// Show the version, the processors, and what is missing to use a GPU
     Info,
-    /// Convert a grid between .npy, VTK, Gaussian cube and OpenDX
+    /// Convert a grid, particles or a gauge field to another format
     Convert(convert::Arguments),
     /// Stand in for one of the programs that Pentad replaces
     #[command(subcommand)]
     Compat(compat::Program),
+    /// Print the script that completes commands and options in a shell
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
+    /// Print the JSON schema of case files, for editors
+    Schema,
 }
 
 /// Runs a command line, whose first word is the program's name, and returns the exit status.
@@ -64,8 +72,15 @@ pub fn main(words: impl IntoIterator<Item = OsString>) -> u8 {
     // Scripts that call the original programs know only the status 1.
     let bad_input =
         if words.get(1).is_some_and(|word| word == "compat") { Exit::Failed } else { Exit::BadInput };
+    let launch = Launch::detect();
+    let is_first = launch.is_none_or(|launch| launch.rank == 0);
+    if !is_first {
+        mute();
+    }
     let exit = match CommandLine::try_parse_from(words) {
-        Ok(line) => execute(line.command).unwrap_or_else(|error| complain(&error, None)),
+        // Only a run is shared. Rank 0 does all else, and its status is the launch's.
+        line if !is_first && !matches!(line, Ok(CommandLine { command: Command::Run(_) })) => Exit::Done,
+        Ok(line) => execute(line.command, launch).unwrap_or_else(|error| complain(&error, None)),
         Err(usage) => {
             let _ = usage.print();
             if usage.use_stderr() { Exit::BadInput } else { Exit::Done }
@@ -74,12 +89,12 @@ pub fn main(words: impl IntoIterator<Item = OsString>) -> u8 {
     (if exit == Exit::BadInput { bad_input } else { exit }) as u8
 }
 
-fn execute(command: Command) -> Result<Exit> {
+fn execute(command: Command, launch: Option<Launch>) -> Result<Exit> {
     // With a handler, a file that passes the limit on size is an error like a full disk, and not a death.
     #[cfg(unix)]
     catch(signal_hook::consts::SIGXFSZ, &Default::default())?;
     match command {
-        Command::Run(arguments) => arguments.case.with(|case| run::run(case, &arguments)),
+        Command::Run(arguments) => Ok(run::launch(&arguments, launch)),
         Command::Check(arguments) => arguments.case.with(|case| check::check(case, &arguments)),
         Command::New(arguments) => new::new(&arguments),
         Command::Validate(arguments) => validate::validate(&arguments),
@@ -87,6 +102,12 @@ fn execute(command: Command) -> Result<Exit> {
         Command::Info => info(),
         Command::Convert(arguments) => convert::convert(&arguments),
         Command::Compat(program) => compat::run(&program),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut CommandLine::command(), "pentad", &mut script);
+            say(String::from_utf8_lossy(&script)).map(|()| Exit::Done)
+        }
+        Command::Schema => say(format_args!("{:#}", case::schema())).map(|()| Exit::Done),
     }
 }
 
@@ -99,6 +120,7 @@ fn catch(signal: i32, flag: &std::sync::Arc<std::sync::atomic::AtomicBool>) -> R
 fn info() -> Result<Exit> {
     let solvers: Vec<_> = crate::solvers::CATALOGS.iter().map(|catalog| catalog.name).collect();
     let mut facts = vec![Fact::new("Version", crate::VERSION), Fact::new("Solvers", solvers.join(", "))];
+    facts.push(Fact::new("MPI", if cfg!(feature = "mpi") { "built in" } else { "not in this build" }));
     facts.extend(backend::survey());
     say(aligned(&facts))?;
     Ok(Exit::Done)
@@ -162,10 +184,14 @@ struct CaseArguments {
 }
 
 impl CaseArguments {
+    fn read(&self) -> Result<Case> {
+        let mut case = Case::from_file(&self.path)?;
+        self.changes.apply(&mut case).map(|()| case)
+    }
+
     /// Runs a command on the case, so that its errors can show their lines.
     fn with(&self, command: impl FnOnce(&Case) -> Result<Exit>) -> Result<Exit> {
-        let mut case = Case::from_file(&self.path)?;
-        self.changes.apply(&mut case)?;
+        let case = self.read()?;
         Ok(command(&case).unwrap_or_else(|error| complain(&error, Some(&case))))
     }
 }

@@ -1,11 +1,15 @@
 //! `pentad run`.
 
-use super::{CaseArguments, DeviceArguments, Exit, catch};
+use super::{CaseArguments, DeviceArguments, Exit, catch, complain};
 use crate::console::{aligned, note, say};
+use crate::ranks::Launch;
+use crate::sweep::{self, Axis, Point};
 use crate::{Case, Existing, Outcome, RunOptions, Status};
 use pentad_core::Result;
+use pentad_core::communicator::Communicator;
 use pentad_core::report::significant;
 use signal_hook::consts as signals;
+use std::cell::Cell;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -18,7 +22,7 @@ const STOP_SIGNALS: &[i32] = &[signals::SIGINT, signals::SIGTERM];
 #[derive(clap::Args)]
 pub struct Arguments {
     #[command(flatten)]
-    pub(super) case: CaseArguments,
+    case: CaseArguments,
     /// The output folder [default: ./CASE.out]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
@@ -33,6 +37,9 @@ pub struct Arguments {
     /// Save a checkpoint and exit with status 75 after this long, such as 23h or 90min
     #[arg(long, value_name = "TIME", value_parser = parse_time)]
     max_wall: Option<Duration>,
+    /// Run the case for each of these values, such as fluid.omega=1.6,1.8; if repeated, for each combination
+    #[arg(long, value_name = "KEY=V1,V2,…")]
+    sweep: Vec<Axis>,
     /// Print only warnings and errors
     #[arg(long, short)]
     quiet: bool,
@@ -43,7 +50,34 @@ fn parse_time(text: &str) -> Result<Duration, &'static str> {
         .map_err(|_| "give a time with its unit, such as 23h, 90min or 30s")
 }
 
-pub(super) fn run(case: &Case, arguments: &Arguments) -> Result<Exit> {
+/// Runs the case, alone or as a rank of a launch.
+pub(super) fn launch(arguments: &Arguments, launch: Option<Launch>) -> Exit {
+    let case = arguments.case.read();
+    let points = case.as_ref().map_err(Clone::clone).and_then(|case| sweep::points(case, &arguments.sweep));
+    // The case that an error is shown in.
+    let blamed = Cell::new(case.as_ref().ok());
+    let work = |ranks: &Communicator| {
+        let (case, points) = (case.as_ref().map_err(Clone::clone)?, points.as_ref().map_err(Clone::clone)?);
+        let options = options(case, arguments)?;
+        if arguments.sweep.is_empty() {
+            return run(case, &options, ranks);
+        }
+        let sweep = (&*case.name, &arguments.sweep[..], &points[..]);
+        show_sweep(
+            &sweep::run(ranks, sweep, &options, &mut |point| blamed.set(Some(&point.case)))?,
+            points,
+            &options,
+        )
+    };
+    let settle = |exit: Result<Exit>| exit.unwrap_or_else(|error| complain(&error, blamed.get()));
+    match launch {
+        Some(launch) => launch.together(work, settle),
+        None => settle(work(&Communicator::default())),
+    }
+}
+
+/// The options, with the signals caught.
+fn options(case: &Case, arguments: &Arguments) -> Result<RunOptions> {
     let options = RunOptions {
         device: arguments.device.device,
         threads: arguments.device.threads.map(usize::from),
@@ -56,11 +90,13 @@ pub(super) fn run(case: &Case, arguments: &Arguments) -> Result<Exit> {
         quiet: arguments.quiet,
         ..RunOptions::new(arguments.out.clone().unwrap_or_else(|| format!("{}.out", case.name).into()))
     };
-    STOP_SIGNALS.iter().try_for_each(|&signal| catch(signal, &options.stop))?;
+    STOP_SIGNALS.iter().try_for_each(|&signal| catch(signal, &options.stop)).map(|()| options)
+}
 
-    let outcome = crate::run(case, &options)?;
+fn run(case: &Case, options: &RunOptions, ranks: &Communicator) -> Result<Exit> {
+    let outcome = crate::run::run_on(ranks, case, options)?;
     if !options.quiet {
-        show(&outcome, &options)?;
+        show(&outcome, options)?;
     }
     Ok(match (outcome.status, outcome.checkpoint) {
         (Status::Finished, _) => Exit::Done,
@@ -73,6 +109,21 @@ pub(super) fn run(case: &Case, arguments: &Arguments) -> Result<Exit> {
     })
 }
 
+fn show_sweep(swept: &sweep::Swept, points: &[Point], options: &RunOptions) -> Result<Exit> {
+    if !options.quiet {
+        say(format_args!("Finished {} of {} runs", points.len() - swept.failed - swept.left, points.len()))?;
+        if swept.left > 0 {
+            say("To go on, give the same command with --resume")?;
+        }
+        say(format_args!("Report: {}", swept.report.display()))?;
+    }
+    Ok(match (swept.left, swept.failed) {
+        (0, 0) => Exit::Done,
+        (0, _) => Exit::Failed,
+        _ => Exit::Stopped,
+    })
+}
+
 fn show(outcome: &Outcome, options: &RunOptions) -> Result<()> {
     let run = &outcome.summary["run"];
     let number = |key: &str| run[key].as_f64().unwrap_or(0.0);
@@ -82,7 +133,8 @@ fn show(outcome: &Outcome, options: &RunOptions) -> Result<()> {
         Status::Stopped => "Stopped",
     };
     let is_stepless = run["steps"] == 0 && number("rate") > 0.0;
-    let after = if is_stepless { String::new() } else { format!(" after {} steps", run["steps"]) };
+    let plural = if run["steps"] == 1 { "" } else { "s" };
+    let after = if is_stepless { String::new() } else { format!(" after {} step{plural}", run["steps"]) };
     say(format_args!(
         "{ending}{after} in {} s, at {} million {}",
         significant(number("seconds"), 3),

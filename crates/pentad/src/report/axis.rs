@@ -195,6 +195,8 @@ mod tests {
     }
 
     proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: proptest::test_runner::RngSeed::Fixed(1), ..Default::default() })]
+
         #[test]
         fn any_range_has_distinct_ticks_on_the_axis(a: f64, b: f64, nearness in 0..17, near: bool) {
             let b = if near { a * (1.0 + 0.1f64.powi(nearness)) } else { b };

@@ -12,6 +12,10 @@ pub fn escape(text: &str) -> String {
             '>' => escaped.push_str("&gt;"),
             '"' => escaped.push_str("&quot;"),
             '\'' => escaped.push_str("&#39;"),
+            // HTML forbids these, and a browser would hide them.
+            _ if character.is_control() && !character.is_ascii_whitespace() => {
+                escaped.push(char::REPLACEMENT_CHARACTER);
+            }
             _ => escaped.push(character),
         }
     }

@@ -73,6 +73,25 @@ pub fn render(page: &Page) -> Result<String> {
     ))
 }
 
+/// The results to read first and the first picture, or else the first plot, for a place in another page.
+pub fn card(title: &str, headlines: &[Fact], sections: &[Section]) -> Result<String> {
+    let items = || sections.iter().flat_map(|section| &section.items);
+    let shown = items()
+        .find(|item| matches!(item, Item::Picture(_)))
+        .or_else(|| items().find(|item| matches!(item, Item::Plot(_) | Item::ErrorPlot { .. })));
+    let figure = shown.map(|item| draw(item, &Series::default())).transpose()?.unwrap_or_default();
+    // Nested in the card's own rule, the style sheet leaves the rest of the page alone.
+    let style = include_str!("style.css").split("@page").next().unwrap_or_default();
+    Ok(format!(
+        "<style>.pentad {{\n{}& {{ max-width: 44rem; margin: 0; padding: 1rem 1.5rem; }}\n\
+         .headlines {{ margin: .5rem 0 1.5rem; }}\nfigcaption b::before {{ content: none; }}\n}}</style>\n\
+         <div class=\"pentad\"><p class=\"status\">{}</p>\n{}{figure}</div>\n",
+        style.replace(":root {", "& {").replace("body {", "& {"),
+        escape(title),
+        html::facts("headlines", headlines),
+    ))
+}
+
 fn plotted_columns(sections: &[Section]) -> Vec<&str> {
     let items = sections.iter().flat_map(|section| &section.items);
     let columns = items.flat_map(|item| match item {
@@ -137,8 +156,11 @@ fn warnings(warnings: &[Warning]) -> String {
 
 fn run_details(run: &Json) -> Vec<Fact> {
     let entries = run.as_object().into_iter().flatten();
-    let shown =
-        entries.filter(|(key, value)| !matches!(key.as_str(), "error" | "rate_unit") && !value.is_null());
+    let shown = entries.filter(|(key, value)| match key.as_str() {
+        "error" | "rate_unit" => false,
+        "time" if value.as_f64() == run["steps"].as_f64() => false,
+        _ => !value.is_null(),
+    });
     shown
         .map(|(key, value)| match (key.as_str(), value.as_u64(), value.as_f64()) {
             ("steps", Some(steps), _) => Fact::new("steps", grouped(steps)),

@@ -2,6 +2,7 @@
 
 use pentad_core::report::{Curve, Plot};
 use pentad_core::{Error, Result};
+use pentad_io::sheet::as_text;
 use std::collections::HashMap;
 use std::path::Path;
 
@@ -26,14 +27,15 @@ impl Series {
         Self::parse(path, wanted).map_err(|cause| Error::file("read", path, &cause.into()))
     }
 
-    fn parse(path: &Path, wanted: &[&str]) -> csv::Result<Self> {
+    fn parse<'a>(path: &Path, wanted: &[&'a str]) -> csv::Result<Self> {
         let mut reader = csv::ReaderBuilder::new().flexible(true).from_path(path)?;
         let header = reader.headers()?.clone();
         let Some(time_index) = header.iter().position(|name| name == "time") else {
             return Ok(Self::default());
         };
-        let names = header.iter().enumerate().filter(|(_, name)| wanted.contains(name));
-        let mut columns: Vec<_> = names.map(|(index, name)| (index, name, Envelope::new())).collect();
+        let places: HashMap<_, _> = header.iter().zip(0..).collect();
+        let column = |&name: &&'a str| Some((*places.get(&*as_text(name))?, name, Envelope::new()));
+        let mut columns: Vec<_> = wanted.iter().filter_map(column).collect();
         let mut row = csv::StringRecord::new();
         while reader.read_record(&mut row)? {
             // A run that ran out of disk may have left half a row.
@@ -124,6 +126,30 @@ impl Envelope {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use proptest::prelude::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: proptest::test_runner::RngSeed::Fixed(1), ..Default::default() })]
+
+        #[test]
+        fn a_column_is_found_whatever_its_name(name in "[-=+@',;\"<é \t\r\n]{0,4}cd") {
+            let file = tempfile::NamedTempFile::new().unwrap();
+            let columns = [format!("'{name}"), name.clone()];
+            let mut series = pentad_io::series::Series::create(file.path(), &columns).unwrap();
+            series.push(0, 0.5, &[1.0, 2.0]).unwrap();
+            drop(series);
+            let series = Series::read(file.path(), &[&name]).unwrap();
+            prop_assert_eq!(series.columns, HashMap::from([(name, vec![(0.5, 2.0)])]));
+        }
+
+        #[test]
+        fn any_rows_give_points_in_the_order_of_time(rows in "([-0-9.,,,\"\r\né]|NaN|inf|1,2,3\n){0,30}") {
+            let file = tempfile::NamedTempFile::new().unwrap();
+            std::fs::write(&file, format!("step,time,a\n{rows}")).unwrap();
+            let points = &Series::read(file.path(), &["a"]).unwrap().columns["a"];
+            prop_assert!(points.is_sorted_by(|a, b| a.0.total_cmp(&b.0).is_le()));
+        }
+    }
 
     #[test]
     fn thinning_keeps_the_ends_and_every_spike() {

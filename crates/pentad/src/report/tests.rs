@@ -58,7 +58,7 @@ fn empty_parts_have_no_heading() {
 
 #[test]
 fn users_text_stays_text() {
-    const TEXT: &str = "<tag a=\"1\" b='2'>&";
+    const TEXT: &str = "<tag a=\"1\" b='2'>&\0\n";
     let text = || TEXT.to_owned();
     let curves = vec![Curve { label: text(), points: vec![(0.0, 1.0)] }; 2];
     let (pixels, values, extent) = ([1, 1], vec![1.0], [1.0; 2]);
@@ -77,6 +77,7 @@ fn users_text_stays_text() {
         history_of(TEXT),
     ];
     let facts = [Fact::new(TEXT, TEXT)];
+    let sections = [Section { title: text(), items }];
     let page = render(&Page {
         title: TEXT,
         summary: &json!({ "run": { "status": TEXT, "device": TEXT, "error": TEXT, TEXT: [TEXT] } }),
@@ -84,12 +85,13 @@ fn users_text_stays_text() {
         headlines: &facts,
         facts: &facts,
         warnings: &[Warning::new(TEXT, TEXT)],
-        sections: &[Section { title: text(), items }],
+        sections: &sections,
         series: None,
     })
     .unwrap();
-    assert!(page.contains("<h1>&lt;tag a=&quot;1&quot; b=&#39;2&#39;&gt;&amp;</h1>"));
-    for raw in ["<tag", "a=\"1", "b='2", "<script", "http:", "https:", "url("] {
+    assert!(page.contains("<h1>&lt;tag a=&quot;1&quot; b=&#39;2&#39;&gt;&amp;\u{fffd}\n</h1>"));
+    let page = page + &card(TEXT, &facts, &sections).unwrap();
+    for raw in ["\0", "<tag", "a=\"1", "b='2", "<script", "http:", "https:", "url("] {
         assert!(!page.contains(raw), "the page contains {raw}");
     }
 }

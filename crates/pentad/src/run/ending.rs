@@ -4,7 +4,8 @@ use super::folder::{Folder, REPORT, RESULTS, SAMPLES, SERIES, SUMMARY};
 use super::{Outcome, Status};
 use crate::report::{Page, render};
 use crate::simulation::Simulation;
-use pentad_core::{Error, Result, Warning};
+use pentad_core::communicator::Communicator;
+use pentad_core::{Error, ErrorKind, Result, Warning};
 use pentad_io::{atomic, sheet};
 use serde_json::{Map, Value as Json};
 
@@ -20,20 +21,33 @@ pub struct Ending<'a> {
 
 impl Ending<'_> {
     /// Writes as much as can be had. The first error, of the stepping or of this, is the run's.
-    pub fn write(&self, simulation: &mut Simulation, stepping: Result<Status>) -> Result<Outcome> {
-        let mut failure = Failure(None);
+    pub fn write(
+        &self,
+        simulation: &mut Simulation,
+        stepping: Result<Status>,
+        warn: &mut dyn FnMut(&Warning),
+    ) -> Result<Outcome> {
+        let ranks = simulation.job.ranks.clone();
+        let mut failure = Failure(None, ranks.clone());
+        let is_input =
+            |error: &Error| error.kind() == ErrorKind::Input && simulation.job.plan.inputs().is_some();
+        let kind = if stepping.as_ref().is_err_and(is_input) { ErrorKind::Input } else { ErrorKind::Failure };
         let status = failure.unless(stepping);
         let results = failure.unless(simulation.solver.results()).unwrap_or_default();
         let headlines = failure.unless(simulation.solver.headlines()).unwrap_or_default();
         let averages = failure.unless(simulation.solver.averages()).unwrap_or_default();
-        averages.warnings.iter().for_each(super::warn);
+        averages.warnings.iter().for_each(warn);
         for (name, table) in [(RESULTS, &averages.results), (SAMPLES, &averages.samples)] {
-            failure
-                .unless(table.as_ref().map_or(Ok(()), |table| sheet::write(&self.folder.join(name), table)));
+            failure.on_first(|| {
+                table.as_ref().map_or(Ok(()), |table| sheet::write(&self.folder.join(name), table))
+            });
+        }
+        for (name, table) in failure.unless(simulation.solver.tables()).unwrap_or_default() {
+            failure.on_first(|| sheet::write(&self.folder.join(name), &table));
         }
         let output = simulation.job.settings.output.clone();
         if status == Some(Status::Finished) && output.r#final {
-            failure.unless(self.folder.write_final(&mut *simulation.solver));
+            failure.unless(self.folder.write_final(&mut *simulation.solver, &ranks));
         }
 
         if output.report {
@@ -49,14 +63,16 @@ impl Ending<'_> {
                 sections: &sections,
                 series: series.exists().then_some(&series),
             };
-            failure.unless(render(&page).and_then(|html| atomic::write(&self.folder.join(REPORT), html)));
+            failure
+                .on_first(|| render(&page).and_then(|html| atomic::write(&self.folder.join(REPORT), html)));
         }
 
         // The summary comes last, so that "finished" promises that everything else is there.
+        failure.unless(ranks.barrier());
         let summary = summary(simulation, status, &failure, results);
-        failure.unless(atomic::write(&self.folder.join(SUMMARY), format!("{summary:#}\n")));
+        failure.on_first(|| atomic::write(&self.folder.join(SUMMARY), format!("{summary:#}\n")));
         if let Some(error) = failure.0 {
-            return Err(self.with_checkpoint(error));
+            return Err(self.with_checkpoint(error.with_kind(kind)));
         }
         Ok(Outcome {
             headlines,
@@ -67,7 +83,6 @@ impl Ending<'_> {
 
     /// Adds to an error what is left to go on from.
     fn with_checkpoint(&self, error: Error) -> Error {
-        let error = error.with_kind(pentad_core::ErrorKind::Failure);
         let Some(step) = self.checkpoint else { return error };
         let kept = format!("the checkpoint of step {step} is kept in {}", self.folder.path().display());
         let remedy = error.remedy().map_or_else(|| kept.clone(), |remedy| format!("{remedy}; {kept}"));
@@ -75,12 +90,19 @@ impl Ending<'_> {
     }
 }
 
-/// The first error of several attempts.
-struct Failure(Option<Error>);
+/// The first error of several attempts, and the ranks that must hear of it.
+struct Failure(Option<Error>, Communicator);
 
 impl Failure {
     fn unless<T>(&mut self, attempt: Result<T>) -> Option<T> {
-        attempt.map_err(|error| self.0.get_or_insert(error)).ok()
+        attempt.map_err(|error| self.1.alarm(self.0.get_or_insert(error))).ok()
+    }
+
+    /// Makes an attempt on rank 0 alone.
+    fn on_first(&mut self, attempt: impl FnOnce() -> Result<()>) {
+        if self.1.is_first() {
+            self.unless(attempt());
+        }
     }
 }
 

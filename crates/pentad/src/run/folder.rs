@@ -2,9 +2,12 @@
 
 use super::snapshots;
 use crate::restart::CHECKPOINT;
+use pentad_core::communicator::Communicator;
+use pentad_core::report::TABLES;
 use pentad_core::solver::Solver;
 use pentad_core::{Error, ErrorKind, Result};
 use pentad_io::{atomic, checkpoint, npy};
+use serde_json::Value as Json;
 use std::fs::{self, File, OpenOptions, TryLockError};
 use std::io::{Read, Seek, Write};
 use std::path::{Path, PathBuf};
@@ -23,6 +26,12 @@ const LOCK: &str = ".pentad";
 
 /// The first line of `case.toml`, which tells it from a user's own file of that name.
 pub const CASE_HEADING: &str = "# Written by Pentad: the case of this run, with every default filled in.\n";
+
+/// The summary in a folder, if its run has finished.
+pub fn finished_summary(folder: &Path) -> Option<Json> {
+    let summary: Json = serde_json::from_slice(&fs::read(folder.join(SUMMARY)).ok()?).ok()?;
+    (summary["run"]["status"] == "finished").then_some(summary)
+}
 
 pub struct Folder {
     path: PathBuf,
@@ -70,6 +79,12 @@ impl Folder {
             .with_remedy("wait for it to end, or choose another folder with --out")
     }
 
+    pub fn is_taken(&self) -> Error {
+        Error::input(format!("{} holds the results of a run", self.path.display())).with_remedy(
+            "give --resume to go on with it, --force to replace it, or another folder with --out",
+        )
+    }
+
     /// Whether an earlier run left anything. Fails if a run would overwrite what is not Pentad's.
     pub fn has_results(&self) -> Result<bool> {
         if self.path.exists() && !self.path.is_dir() {
@@ -77,7 +92,9 @@ impl Folder {
                 .with_remedy("choose another folder with --out"));
         }
         let names = [CASE, SUMMARY, SERIES, RESULTS, SAMPLES, REPORT, FINAL, FIELDS, CHECKPOINT];
-        let Some(found) = names.into_iter().find(|name| self.join(name).exists()) else { return Ok(false) };
+        let Some(found) = names.into_iter().chain(TABLES).find(|name| self.join(name).exists()) else {
+            return Ok(false);
+        };
         let is_ours = match fs::read(self.join(CASE)) {
             Ok(text) => text.starts_with(CASE_HEADING.trim_end().as_bytes()),
             Err(_) => self.join(LOCK).exists() || checkpoint::exists(&self.join(CHECKPOINT)),
@@ -95,7 +112,10 @@ impl Folder {
 
     /// Removes what a run writes as it ends, which would mislead while a later one is under way.
     pub fn remove_ending(&self) -> Result<()> {
-        [SUMMARY, REPORT, RESULTS, SAMPLES].iter().try_for_each(|name| atomic::remove(&self.join(name)))?;
+        [SUMMARY, REPORT, RESULTS, SAMPLES]
+            .iter()
+            .chain(&TABLES)
+            .try_for_each(|name| atomic::remove(&self.join(name)))?;
         for name in self.final_files()?.lines().filter_map(|name| Path::new(name).file_name()) {
             atomic::remove(&self.join(FINAL).join(name))?;
         }
@@ -114,18 +134,24 @@ impl Folder {
         snapshots::cut_back(&self.join(FIELDS), None).map(drop)
     }
 
-    /// Writes the solver's fields to `final/`.
-    pub fn write_final(&self, solver: &mut dyn Solver) -> Result<()> {
-        atomic::create_folder(&self.join(FINAL))?;
-        let listed = self.final_files()?;
-        let names =
-            solver.fields().into_iter().map(|field| format!("{}.npy", field.name)).chain(solver.exports());
-        for name in names.filter(|name| !listed.lines().any(|line| line == name)) {
-            self.with_lock_file(|mut file| file.write_all(format!("{name}\n").as_bytes()))?;
-        }
+    /// Writes the solver's fields to `final/`, each rank its own parts.
+    pub fn write_final(&self, solver: &mut dyn Solver, ranks: &Communicator) -> Result<()> {
+        ranks.on_first(|| {
+            atomic::create_folder(&self.join(FINAL))?;
+            let listed = self.final_files()?;
+            let names = solver
+                .fields()
+                .into_iter()
+                .map(|field| format!("{}.npy", field.name))
+                .chain(solver.exports());
+            let mut unlisted = names.filter(|name| !listed.lines().any(|line| line == name));
+            unlisted.try_for_each(|name| {
+                self.with_lock_file(|mut file| file.write_all(format!("{name}\n").as_bytes()))
+            })
+        })?;
         for field in solver.fields() {
             let mut writer =
-                npy::Writer::create(&self.join(FINAL).join(format!("{}.npy", field.name)), &field)?;
+                npy::Writer::shared(&self.join(FINAL).join(format!("{}.npy", field.name)), &field, ranks)?;
             solver.read(&field.name, &mut |offset, piece| writer.write(offset, piece))?;
             writer.finish()?;
         }

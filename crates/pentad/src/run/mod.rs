@@ -1,27 +1,28 @@
 //! The run loop, which all solvers share: from a case to an output folder.
 
 mod ending;
-mod folder;
+pub(crate) mod folder;
 mod pace;
 mod progress;
 mod recorder;
 mod snapshots;
 mod start;
+mod trajectory;
+mod writing;
 
 pub(crate) use folder::Folder;
 pub(crate) use pace::Pace;
+pub(crate) use progress::Progress;
+pub(crate) use writing::{Leg, Run};
 
 use crate::case::{Case, Schedule};
 use crate::console::note;
-use crate::job::Job;
+use crate::job::{Job, require_same};
 use crate::simulation::Simulation;
-use ending::Ending;
 use pentad_core::backend::{Backend, Device};
+use pentad_core::communicator::Communicator;
 use pentad_core::report::Fact;
 use pentad_core::{Result, Warning};
-use pentad_io::atomic;
-use progress::Progress;
-use recorder::Recorder;
 use serde_json::Value as Json;
 use start::Start;
 use std::path::PathBuf;
@@ -63,7 +64,7 @@ impl RunOptions {
         }
     }
 
-    fn tell(&self, text: impl std::fmt::Display) {
+    pub(crate) fn tell(&self, text: impl std::fmt::Display) {
         if !self.quiet {
             note(text);
         }
@@ -114,19 +115,29 @@ impl Outcome {
 
 /// Runs a case to its end and fills its output folder, as `pentad run` does.
 ///
-/// After an error of the kind [`Input`](crate::ErrorKind::Input) the folder is as it was. A run that
-/// fails on the way keeps its last good checkpoint, and tells of the failure in `summary.json`.
+/// After an error of the kind [`Input`](crate::ErrorKind::Input) the folder is as it was, unless a later
+/// one of several input files is at fault. A run that fails on the way keeps its last good checkpoint, and
+/// tells of the failure in `summary.json`.
 pub fn run(case: impl Into<Case>, options: &RunOptions) -> Result<Outcome> {
+    run_on(&Communicator::default(), &case.into(), options)
+}
+
+/// The same as one of several ranks. The folder is rank 0's to lock and to change.
+pub(crate) fn run_on(ranks: &Communicator, case: &Case, options: &RunOptions) -> Result<Outcome> {
     let began = Instant::now();
-    let job = Job::to_run(&case.into())?;
+    let job = Job::to_run(ranks, case)?;
     let case = format!("{}{}", folder::CASE_HEADING, job.filled_in()?);
     let mut folder = Folder::new(&options.out);
-    folder.lock_if_used()?;
+    require_same(ranks, || format!("{case}{}", job.physics))?;
+    if ranks.size() > 1 {
+        job.plan.split(ranks.size())?;
+    }
+    ranks.on_first(|| folder.lock_if_used())?;
     let had_results = folder.has_results()?;
     let saved = match start::decide(&job, &case, &folder, options.existing)? {
         Start::Afresh => None,
         Start::From(saved) => Some(*saved),
-        Start::Done(outcome) => return Ok(*outcome),
+        Start::Done(outcome) => return ranks.barrier().map(|()| *outcome),
     };
     let resumed = saved.as_ref().map(|saved| saved.record.output);
 
@@ -134,73 +145,54 @@ pub fn run(case: impl Into<Case>, options: &RunOptions) -> Result<Outcome> {
     options.tell(format_args!("Device: {}", describe(&backend)));
     job.check_memory(&backend)?;
     job.plan.scan(&backend)?;
-    let mut warnings = warnings(&job, options);
+    let warnings = warnings(&job, options);
     warnings.iter().for_each(warn);
     let mut simulation = Simulation::start(job, backend, saved)?;
 
     // Only now is the input known to be good, and the folder may change.
-    folder.claim()?;
-    if folder.has_results()? != had_results {
-        return Err(folder.in_use());
-    }
+    ranks.on_first(|| {
+        folder.claim()?;
+        if folder.has_results()? == had_results { Ok(()) } else { Err(folder.in_use()) }
+    })?;
     if resumed.is_some() {
         options.tell(format_args!("Resuming at step {}", simulation.steps()));
-        folder.remove_ending()?;
-    } else {
-        folder.remove_results()?;
     }
-    atomic::write(&folder.join(folder::CASE), &case)?;
-
-    let mut recorder = Recorder::open(&folder, &simulation, resumed)?;
-    recorder.warnings.iter().for_each(warn);
-    warnings.append(&mut recorder.warnings);
-    let stepping = step_to_the_end(&mut simulation, &mut recorder, options, began);
-    let checkpoint = recorder.saved_step();
-    drop(recorder);
-    if let (Ok(Status::Finished), Some(warning)) = (&stepping, not_steady(&simulation)) {
-        warn(&warning);
-        warnings.push(warning);
-    }
-    Ending { folder: &folder, case: &case, warnings: &warnings, checkpoint }.write(&mut simulation, stepping)
+    let mut run = Run::open(folder, case, &simulation, resumed, resumed.map(|_| simulation.steps()))?;
+    run.warnings.iter().for_each(warn);
+    run.warnings.splice(0..0, warnings);
+    let stepping = step_to_the_end(&mut simulation, &mut run, options, began);
+    run.end(&mut simulation, stepping, &mut warn)
 }
 
 fn step_to_the_end(
     simulation: &mut Simulation,
-    recorder: &mut Recorder<'_>,
+    run: &mut Run,
     options: &RunOptions,
     began: Instant,
 ) -> Result<Status> {
-    let (first, last) = (simulation.steps(), simulation.job.last_step.unwrap_or(u64::MAX));
+    let first = simulation.steps();
     let mut progress = (!options.quiet).then(|| Progress::new(&simulation.job, first));
     let mut pace = Pace::default();
     if !simulation.job.plan.has_steps() {
         simulation.step(0)?;
     }
-    let status = loop {
-        recorder.record(simulation)?;
-        let step = simulation.steps();
-        if step >= last || simulation.is_steady() {
-            break Status::Finished;
-        }
+    while let Some(leg) = run.record(simulation)? {
         // However short its time, a job takes a step, so that one which is requeued always gets on.
         let time_left = options.max_wall.map_or(Duration::MAX, |wall| wall.saturating_sub(began.elapsed()));
-        if options.stop.load(Ordering::Relaxed) || (time_left.is_zero() && step > first) {
-            break Status::Stopped;
-        }
-
-        let next_event = recorder.next_step(step).map_or(last, |next| next.min(last));
-        let steps = pace.steps_within(time_left.min(recorder.time_to_checkpoint())).min(next_event - step);
+        let stops =
+            options.stop.load(Ordering::Relaxed) || (time_left.is_zero() && simulation.steps() > first);
+        // No steps stand for a stop, and every rank takes the fewest that any wants.
+        let mut steps = [if stops { 0 } else { pace.steps_within(time_left.min(leg.time)).min(leg.steps) }];
+        simulation.job.ranks.reduce(&mut steps, |_, a, b| a.min(b))?;
+        let [steps @ (1..)] = steps else { return Ok(Status::Stopped) };
         let start = Instant::now();
         simulation.step(steps)?;
         pace.record(steps, start.elapsed());
         if let Some(progress) = &mut progress {
             progress.reached(simulation.steps());
         }
-    };
-    // The last steps may have diverged since the solver last looked, and no output need be due to show it.
-    simulation.solver.observe()?;
-    recorder.close(simulation, status == Status::Finished)?;
-    Ok(status)
+    }
+    Ok(Status::Finished)
 }
 
 /// The device, and why it was taken.
@@ -219,11 +211,4 @@ fn warnings(job: &Job, options: &RunOptions) -> Vec<Warning> {
         warnings.push(Warning::new("output.checkpoint_every", message));
     }
     warnings
-}
-
-fn not_steady(simulation: &Simulation) -> Option<Warning> {
-    simulation.job.settings.run.until_steady.filter(|_| !simulation.is_steady())?;
-    let key = simulation.job.length_key();
-    let message = format!("the run ended before it was steady; raise {key} and give --resume to go on");
-    Some(Warning::new("run.until_steady", message))
 }

@@ -25,7 +25,7 @@ pub struct Progress {
 
 impl Progress {
     pub fn new(job: &Job, first_step: u64) -> Self {
-        let bar = std::io::stderr().is_terminal().then(|| {
+        let bar = (job.ranks.is_first() && std::io::stderr().is_terminal()).then(|| {
             let (bar, template) = match job.last_step {
                 Some(last) => (ProgressBar::new(last), "{bar:20} {wide_msg}"),
                 None => (ProgressBar::no_length(), "{spinner} {wide_msg}"),
@@ -33,12 +33,18 @@ impl Progress {
             let style = ProgressStyle::with_template(template).expect("the templates are valid");
             bar.with_style(style).with_finish(ProgressFinish::AndClear)
         });
+        let next = if bar.is_some() { BAR_INTERVAL } else { FIRST_LINE };
+        Self { next, bar, ..Self::silent(job, first_step, job.last_step) }
+    }
+
+    /// One that only [describes](Self::describe) the way to a last step.
+    pub fn silent(job: &Job, first_step: u64, last_step: Option<u64>) -> Self {
         Self {
-            next: if bar.is_some() { BAR_INTERVAL } else { FIRST_LINE },
-            bar,
+            next: Duration::MAX,
+            bar: None,
             start: Instant::now(),
             first_step,
-            last_step: job.last_step,
+            last_step,
             work: job.plan.work_per_step(),
             may_end_sooner: job.settings.run.until_steady.is_some(),
         }
@@ -50,7 +56,7 @@ impl Progress {
         if elapsed < self.next {
             return;
         }
-        let text = self.describe(step, elapsed);
+        let text = self.describe(step);
         if let Some(bar) = &self.bar {
             bar.set_position(step);
             bar.set_message(text);
@@ -61,8 +67,9 @@ impl Progress {
         }
     }
 
-    fn describe(&self, step: u64, elapsed: Duration) -> String {
-        let speed = (step - self.first_step) as f64 / elapsed.as_secs_f64();
+    /// The step, the rate and the time left.
+    pub fn describe(&self, step: u64) -> String {
+        let speed = step.saturating_sub(self.first_step) as f64 / self.start.elapsed().as_secs_f64();
         let (work, unit) = self.work;
         let rate = format!("{} million {unit}/s", significant(speed * work / 1e6, 3));
         let Some(last) = self.last_step else { return format!("step {step}, {rate}") };

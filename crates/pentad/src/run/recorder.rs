@@ -1,6 +1,6 @@
 //! Writes the series, the snapshots and the checkpoints, each when its schedule says.
 
-use super::folder::{FIELDS, Folder, SERIES};
+use super::folder::{FIELDS, SERIES};
 use super::pace::STRETCH;
 use super::snapshots::Snapshots;
 use crate::case::Schedule;
@@ -8,13 +8,14 @@ use crate::restart::{self, Marks};
 use crate::simulation::Simulation;
 use pentad_core::{Error, Result, Warning};
 use pentad_io::series::Series;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 /// A state of this size or more is saved at the end of a run only if the case asks for checkpoints.
 const LARGE_STATE: u64 = 1 << 30;
 
-pub struct Recorder<'a> {
-    folder: &'a Folder,
+pub struct Recorder {
+    folder: PathBuf,
     series: Option<Series>,
     snapshots: Snapshots,
     series_every: Schedule,
@@ -23,29 +24,40 @@ pub struct Recorder<'a> {
     marks: Marks,
     /// The step of the checkpoint in the folder.
     saved_step: Option<u64>,
+    /// Whether that checkpoint may lack a change that took no step.
+    is_outdated: bool,
     saved_at: Instant,
     flushed_at: Instant,
     pub warnings: Vec<Warning>,
 }
 
-impl<'a> Recorder<'a> {
+impl Recorder {
     /// Starts the output, or cuts it back to the marks of the checkpoint that the simulation came from.
-    pub fn open(folder: &'a Folder, simulation: &Simulation, resumed: Option<Marks>) -> Result<Self> {
-        let marks = resumed.unwrap_or_default();
+    pub fn open(
+        folder: &Path,
+        simulation: &Simulation,
+        marks: Marks,
+        saved_step: Option<u64>,
+    ) -> Result<Self> {
         let mut recorder = Self {
-            folder,
+            folder: folder.into(),
             series: None,
             snapshots: Snapshots::open(folder.join(FIELDS), simulation, marks.last_snapshot)?,
             series_every: simulation.job.series_every(),
             fields_every: simulation.job.settings.output.fields_every,
             checkpoint_every: simulation.job.checkpoint_every(),
             marks,
-            saved_step: resumed.map(|_| simulation.steps()),
+            saved_step,
+            is_outdated: false,
             saved_at: Instant::now(),
             flushed_at: Instant::now(),
             warnings: Vec::new(),
         };
-        recorder.open_series(&simulation.solver.columns())?;
+        let ranks = &simulation.job.ranks;
+        ranks.on_first(|| recorder.open_series(&simulation.solver.columns()))?;
+        if ranks.decided(u8::from(recorder.marks.last_row.is_none()))? == 1 {
+            recorder.marks.last_row = None;
+        }
         Ok(recorder)
     }
 
@@ -60,7 +72,7 @@ impl<'a> Recorder<'a> {
         if self.marks.last_row.take().is_some() || path.exists() {
             let mut message = format!("{SERIES} does not lead up to the checkpoint, so a new one is begun");
             if path.exists() {
-                let mut names = (1..).map(|number| self.folder.join(&format!("series.{number}.csv")));
+                let mut names = (1..).map(|number| self.folder.join(format!("series.{number}.csv")));
                 let aside = names.find(|name| !name.exists()).unwrap_or_default();
                 std::fs::rename(&path, &aside).map_err(|cause| Error::file("rename", &path, &cause))?;
                 message += &format!("; the old one is now {}", aside.display());
@@ -95,7 +107,8 @@ impl<'a> Recorder<'a> {
         if self.fields_every.includes(step) {
             self.add_snapshot(simulation)?;
         }
-        if step > 0 && (self.checkpoint_every.includes(step) || self.time_to_checkpoint().is_zero()) {
+        let is_time = simulation.job.ranks.decided(u8::from(self.time_to_checkpoint().is_zero()))? == 1;
+        if step > 0 && (self.checkpoint_every.includes(step) || is_time) {
             self.save(simulation)?;
         }
         if self.flushed_at.elapsed() >= STRETCH {
@@ -123,15 +136,35 @@ impl<'a> Recorder<'a> {
         self.sync()
     }
 
+    /// After a step has failed, saves the inputs that were done before it, if the solver takes any.
+    pub fn rescue(&mut self, simulation: &mut Simulation) {
+        let has_work = simulation.job.plan.inputs().is_some() && simulation.steps() > 0;
+        if has_work && self.checkpoint_every != Schedule::Never {
+            // The step's own error is the one to report, and it names the checkpoint that there is.
+            let _ = self.save(simulation);
+        }
+    }
+
     /// The step of the checkpoint in the folder.
     pub fn saved_step(&self) -> Option<u64> {
         self.saved_step
     }
 
+    /// The output folder.
+    pub fn folder(&self) -> &Path {
+        &self.folder
+    }
+
+    /// Takes note that the state has changed without a step.
+    pub fn outdate(&mut self) {
+        self.is_outdated = true;
+    }
+
     fn add_row(&mut self, simulation: &mut Simulation) -> Result<()> {
         let step = simulation.steps();
-        if let Some(series) = self.series.as_mut().filter(|_| self.marks.last_row != Some(step)) {
-            series.push(step, simulation.time(), &simulation.solver.observe()?)?;
+        if self.marks.last_row != Some(step) && simulation.has_observables() {
+            let values = simulation.solver.observe()?;
+            self.series.as_mut().map_or(Ok(()), |series| series.push(step, simulation.time(), &values))?;
             self.marks.last_row = Some(step);
         }
         Ok(())
@@ -140,18 +173,18 @@ impl<'a> Recorder<'a> {
     fn add_snapshot(&mut self, simulation: &mut Simulation) -> Result<()> {
         let step = Some(simulation.steps());
         if self.marks.last_snapshot != step {
-            self.snapshots.take(&mut *simulation.solver)?;
+            self.snapshots.take(simulation)?;
             self.marks.last_snapshot = step;
         }
         Ok(())
     }
 
     fn save(&mut self, simulation: &mut Simulation) -> Result<()> {
-        if self.saved_step != Some(simulation.steps()) {
+        if self.is_outdated || self.saved_step != Some(simulation.steps()) {
             // A checkpoint vouches for the output up to its marks, so that must be on the disk first.
             self.sync()?;
-            restart::save(simulation, self.folder.path(), self.marks)?;
-            self.saved_step = Some(simulation.steps());
+            restart::save(simulation, &self.folder, self.marks)?;
+            (self.saved_step, self.is_outdated) = (Some(simulation.steps()), false);
         }
         self.saved_at = Instant::now();
         Ok(())

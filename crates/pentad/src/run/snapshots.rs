@@ -1,10 +1,13 @@
 //! The snapshots of `fields/`, which a thread writes while the stepping goes on.
 
+use super::trajectory::{self, Frames};
 use crate::simulation::Simulation;
 use pentad_core::array::ArrayInfo;
-use pentad_core::solver::{Mesh, Solver};
-use pentad_core::{Error, Result};
-use pentad_io::atomic::{self, DRAFT_SUFFIX};
+use pentad_core::communicator::Communicator;
+use pentad_core::particles::{Configuration, Span};
+use pentad_core::solver::{Mesh, SnapshotKind};
+use pentad_core::{Error, ErrorKind, Result};
+use pentad_io::atomic::{self, DRAFT_SUFFIX, Draft};
 use pentad_io::vtk::{self, ImageWriter};
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
@@ -18,12 +21,16 @@ const PARCEL_BYTES: usize = 1 << 20;
 /// The most memory that waiting parcels take. When the disk lags by more, the stepping waits for it.
 const QUEUE_BYTES: u64 = 1 << 30;
 
+/// The most pieces of particles that wait, which hold two million of them.
+const QUEUE_PIECES: usize = 128;
+
 fn file_name(step: u64) -> String {
     format!("step_{step:09}.vti")
 }
 
-/// Removes the snapshots after step `last`, and returns the steps of the others.
+/// Removes the snapshots after step `last`, and returns the steps of the images that stay.
 pub fn cut_back(folder: &Path, last: Option<u64>) -> Result<Vec<u64>> {
+    trajectory::cut_back(folder, last)?;
     let mut kept = Vec::new();
     for name in atomic::names_in(folder)? {
         let name = name.strip_suffix(DRAFT_SUFFIX).unwrap_or(&name);
@@ -36,7 +43,7 @@ pub fn cut_back(folder: &Path, last: Option<u64>) -> Result<Vec<u64>> {
     }
     if kept.is_empty() {
         atomic::remove(&folder.join(INDEX))?;
-        // This fails, as it should, if the user keeps files there.
+        // This fails, as it should, if a trajectory or the user's files are there.
         let _ = std::fs::remove_dir(folder);
     }
     kept.sort_unstable();
@@ -44,11 +51,30 @@ pub fn cut_back(folder: &Path, last: Option<u64>) -> Result<Vec<u64>> {
     Ok(kept)
 }
 
+/// Starts the image of a step and its time.
+fn begin(
+    folder: &Path,
+    ranks: &Communicator,
+    mesh: Option<&Mesh>,
+    fields: &[ArrayInfo],
+    (step, time): (u64, f64),
+) -> Result<ImageWriter> {
+    let mesh = mesh.ok_or_else(|| Error::failure("the solver's fields lie on no mesh"))?;
+    if ranks.is_first() && !folder.is_dir() {
+        atomic::create_folder(folder)?;
+    }
+    ImageWriter::create(Draft::shared(&folder.join(file_name(step)), ranks)?, mesh, fields, time)
+}
+
 enum Message {
     /// A snapshot of this step starts.
     Begin(u64),
     Parcel(Parcel),
     End,
+    /// The ranks have written the image of this step themselves.
+    Written(u64),
+    /// A piece of a snapshot of particles.
+    Particles(Box<Configuration>, Span),
     /// Asks for an answer once all that came before is on the disk.
     Sync(SyncSender<()>),
 }
@@ -62,6 +88,8 @@ struct Parcel {
 
 /// The stepping thread's end of the queue.
 pub struct Snapshots {
+    folder: PathBuf,
+    kind: Option<SnapshotKind>,
     queue: Option<SyncSender<Message>>,
     thread: Option<JoinHandle<Result<()>>>,
 }
@@ -70,21 +98,36 @@ impl Snapshots {
     /// Goes on with the time series in `folder` after its snapshot of step `last`, or starts one.
     pub fn open(folder: PathBuf, simulation: &Simulation, last: Option<u64>) -> Result<Self> {
         let writer = Writer {
-            steps: cut_back(&folder, last)?,
-            folder,
+            steps: if simulation.job.ranks.is_first() { cut_back(&folder, last)? } else { Vec::new() },
+            frames: Frames::new(
+                folder.clone(),
+                simulation.job.settings.output.trajectory_format.unwrap_or_default(),
+            ),
+            folder: folder.clone(),
             mesh: simulation.solver.mesh(),
             fields: simulation.solver.snapshot_fields(),
             time_step: simulation.job.plan.time_step(),
         };
         let room = QUEUE_BYTES.min(simulation.backend.free_memory()?.host / 4);
-        let (queue, inbox) = sync_channel((room as usize / PARCEL_BYTES).max(1));
+        let kind = simulation.job.plan.snapshots();
+        let (queue, inbox) = sync_channel(match kind {
+            Some(SnapshotKind::Particles) => QUEUE_PIECES,
+            _ => (room as usize / PARCEL_BYTES).max(1),
+        });
         let thread = std::thread::Builder::new().name("snapshots".into()).spawn(move || writer.serve(&inbox));
         let thread = thread.map_err(|cause| Error::failure(format!("cannot start a thread: {cause}")))?;
-        Ok(Self { queue: Some(queue), thread: Some(thread) })
+        Ok(Self { folder, kind, queue: Some(queue), thread: Some(thread) })
     }
 
-    /// Copies the fields into the queue.
-    pub fn take(&mut self, solver: &mut dyn Solver) -> Result<()> {
+    /// Copies the particles or the fields into the queue.
+    pub fn take(&mut self, simulation: &mut Simulation) -> Result<()> {
+        if simulation.job.ranks.size() > 1 && self.kind == Some(SnapshotKind::Images) {
+            return self.write_together(simulation);
+        }
+        let solver = &mut simulation.solver;
+        if self.kind == Some(SnapshotKind::Particles) {
+            return solver.particles(&mut |piece, span| self.send(Message::Particles(Box::new(piece), span)));
+        }
         self.send(Message::Begin(solver.step()))?;
         for (field, info) in solver.snapshot_fields().iter().enumerate() {
             let width = info.element.bytes();
@@ -107,6 +150,19 @@ impl Snapshots {
             self.send(Message::Parcel(parcel))?;
         }
         self.send(Message::End)
+    }
+
+    /// Lets each rank write its part of an image. That cannot be left to the threads, which do not talk.
+    fn write_together(&mut self, simulation: &mut Simulation) -> Result<()> {
+        let (step, time) = (simulation.steps(), simulation.time());
+        let (ranks, solver) = (&simulation.job.ranks, &mut simulation.solver);
+        let fields = solver.snapshot_fields();
+        let mut image = begin(&self.folder, ranks, solver.mesh().as_ref(), &fields, (step, time))?;
+        for (field, info) in fields.iter().enumerate() {
+            solver.read(&info.name, &mut |offset, piece| image.write(field, offset, piece.bytes()))?;
+        }
+        image.finish()?;
+        if ranks.is_first() { self.send(Message::Written(step)) } else { Ok(()) }
     }
 
     /// Waits until every snapshot so far, and the index, is on the disk.
@@ -147,7 +203,8 @@ impl Drop for Snapshots {
 /// The writing thread's end of the queue.
 struct Writer {
     folder: PathBuf,
-    mesh: Mesh,
+    frames: Frames,
+    mesh: Option<Mesh>,
     fields: Vec<ArrayInfo>,
     time_step: f64,
     steps: Vec<u64>,
@@ -166,7 +223,12 @@ impl Writer {
                 indexed = self.steps.len();
             }
             match waiting.or_else(|| inbox.recv().ok()) {
-                Some(Message::Begin(step)) => image = Some((step, self.begin(step)?)),
+                Some(Message::Begin(step)) => {
+                    let (alone, moment) = (Communicator::default(), (step, self.time(step)));
+                    image =
+                        Some((step, begin(&self.folder, &alone, self.mesh.as_ref(), &self.fields, moment)?));
+                }
+                Some(Message::Written(step)) => self.steps.push(step),
                 Some(Message::Parcel(Parcel { field, offset, bytes })) => {
                     if let Some((_, image)) = &mut image {
                         image.write(field, offset, &bytes)?;
@@ -178,17 +240,17 @@ impl Writer {
                         self.steps.push(step);
                     }
                 }
-                Some(Message::Sync(answer)) => drop(answer.send(())),
+                Some(Message::Particles(piece, span)) => {
+                    // Particles that cannot be written are the run's failure, not the input's.
+                    self.frames.push(&piece, span).map_err(|error| error.with_kind(ErrorKind::Failure))?;
+                }
+                Some(Message::Sync(answer)) => {
+                    self.frames.sync()?;
+                    let _ = answer.send(());
+                }
                 None => return Ok(()),
             }
         }
-    }
-
-    fn begin(&self, step: u64) -> Result<ImageWriter> {
-        if !self.folder.is_dir() {
-            atomic::create_folder(&self.folder)?;
-        }
-        ImageWriter::create(&self.folder.join(file_name(step)), &self.mesh, &self.fields, self.time(step))
     }
 
     fn time(&self, step: u64) -> f64 {

@@ -1,12 +1,11 @@
 //! Decides how a run begins, from what its folder holds. Nothing here changes the folder.
 
-use super::folder::{CASE, Folder, SUMMARY};
+use super::folder::{CASE, Folder, finished_summary};
 use super::{Existing, Outcome, Status};
 use crate::case::Case;
 use crate::job::Job;
 use crate::restart::{self, Saved};
 use pentad_core::{Error, Result};
-use serde_json::Value as Json;
 use std::fs;
 
 pub enum Start {
@@ -22,12 +21,7 @@ pub fn decide(job: &Job, case: &str, folder: &Folder, existing: Existing) -> Res
     let start = match (folder.has_results()?, existing) {
         (false, _) | (true, Existing::Replace) => Start::Afresh,
         (true, Existing::Resume) => resume(job, case, folder)?,
-        (true, Existing::Refuse) => {
-            return Err(Error::input(format!("{} holds the results of a run", folder.path().display()))
-                .with_remedy(
-                    "give --resume to go on with it, --force to replace it, or another folder with --out",
-                ));
-        }
+        (true, Existing::Refuse) => return Err(folder.is_taken()),
     };
     if let (Start::Afresh, Some(from)) = (&start, &job.settings.run.from)
         && let (Ok(from), Ok(own)) = (from.canonicalize(), folder.path().canonicalize())
@@ -41,9 +35,9 @@ pub fn decide(job: &Job, case: &str, folder: &Folder, existing: Existing) -> Res
 }
 
 fn resume(job: &Job, case: &str, folder: &Folder) -> Result<Start> {
-    let saved = restart::find(folder.path())?;
+    let saved = restart::find(folder.path(), &job.ranks)?;
     let saved_step = saved.as_ref().map(|saved| saved.record.step);
-    let finished = finished_summary(folder);
+    let finished = finished_summary(folder.path());
     let finished_step = finished.as_ref().and_then(|summary| summary["run"]["steps"].as_u64());
 
     if let Some(saved) = &saved {
@@ -52,7 +46,8 @@ fn resume(job: &Job, case: &str, folder: &Folder) -> Result<Start> {
     if let Some(summary) = finished.filter(|_| finished_step > saved_step) {
         if saved.is_none() {
             // Starting afresh replaces the results, so it must give them again.
-            let earlier = Case::from_file(folder.join(CASE)).and_then(|case| Ok(Job::new(&case)?.physics));
+            let earlier = Case::from_file(folder.join(CASE))
+                .and_then(|case| Ok(Job::among(&job.ranks, &case)?.physics));
             let earlier = earlier.map_err(|cause| {
                 Error::input(format!(
                     "the finished run in {} cannot be compared ({cause})",
@@ -62,7 +57,8 @@ fn resume(job: &Job, case: &str, folder: &Folder) -> Result<Start> {
             })?;
             restart::check_physics(job, &earlier, folder.path())?;
         }
-        if fs::read_to_string(folder.join(CASE)).is_ok_and(|earlier| earlier == case) {
+        let has_more = job.plan.inputs().is_some() && job.last_step > finished_step;
+        if !has_more && fs::read_to_string(folder.join(CASE)).is_ok_and(|earlier| earlier == case) {
             return Ok(Start::Done(Box::new(Outcome::new(Status::Finished, summary, saved_step))));
         }
     }
@@ -70,6 +66,12 @@ fn resume(job: &Job, case: &str, folder: &Folder) -> Result<Start> {
         && last < reached
     {
         let path = folder.path().display();
+        if job.plan.inputs().is_some() && job.settings.run.steps.is_none() {
+            return Err(Error::input(format!(
+                "{path} has reached step {reached}, but the case has {last} inputs"
+            ))
+            .with_remedy("put the others back, or give --force in place of --resume to start again"));
+        }
         return Err(Error::input(format!(
             "the run ends at step {last}, but {path} has reached step {reached}"
         ))
@@ -77,9 +79,4 @@ fn resume(job: &Job, case: &str, folder: &Folder) -> Result<Start> {
         .with_remedy("lengthen the run, or give --force in place of --resume to start again"));
     }
     Ok(saved.map_or(Start::Afresh, |saved| Start::From(Box::new(saved))))
-}
-
-fn finished_summary(folder: &Folder) -> Option<Json> {
-    let summary: Json = serde_json::from_slice(&fs::read(folder.join(SUMMARY)).ok()?).ok()?;
-    (summary["run"]["status"] == "finished").then_some(summary)
 }

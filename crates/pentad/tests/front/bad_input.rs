@@ -30,7 +30,7 @@ fn run_and_check_refuse_a_bad_case_and_show_its_line() {
         ("steps = 600", "until_steady = 0", &["run.until_steady", "between 0 and 1"]),
         ("steps = 600", "steps = 1\nfrom = 'none.out'", &["run.from", "no checkpoint"]),
         ("series_every = 7", "series_every = '5s'", &["output.series_every", "number of steps"]),
-        ("[output]", "[qcd]", &["no qcd solver"]),
+        ("[output]", "[particles]", &["particles.series_every"]),
     ] {
         sandbox.write("case.toml", CASE.replacen(right, wrong, 1));
         for command in ["run", "check"] {
@@ -61,7 +61,7 @@ fn bad_arguments_are_refused() {
         ("run case.toml --out empty.toml/below", "cannot create"),
         ("validate liquid", "the solvers are: fluid"),
         ("validate --only nothing-like-it", "no name contains"),
-        ("bench qcd", "no qcd solver"),
+        ("bench plasma", "there is no solver `plasma`"),
         ("new nothing", "no example"),
     ] {
         sandbox.pentad(arguments).exits(2).tells(complaint);

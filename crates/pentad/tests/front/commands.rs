@@ -107,3 +107,10 @@ fn lbm_stress_keeps_the_original_s_lines() {
         sandbox.pentad(&format!("compat lbm-stress {arguments}")).exits(1).tells("error");
     }
 }
+
+#[test]
+fn completions_know_the_commands_and_their_options() {
+    for shell in ["bash", "zsh", "fish"] {
+        Sandbox::new().pentad(&format!("completions {shell}")).exits(0).prints("validate").prints("max-wall");
+    }
+}

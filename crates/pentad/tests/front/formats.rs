@@ -30,11 +30,7 @@ fn vtk_and_numpy_read_the_same_fields() {
 
 #[test]
 fn a_fluid_checkpoint_of_format_1_still_resumes() {
-    let sandbox = Sandbox::new();
-    for (path, bytes) in sandbox.files(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/fluid-1")) {
-        let place = if path.starts_with("checkpoint") { "case.out/" } else { "" };
-        sandbox.write(&format!("{place}{}", path.display()), bytes);
-    }
+    let sandbox = Sandbox::with_fixture("fluid-1");
     sandbox.run("--set run.steps=250 --resume").exits(0).tells("Resuming at step 240");
     sandbox.run("--set run.steps=250 --out whole").exits(0);
 

@@ -4,12 +4,19 @@
 
 mod bad_input;
 mod commands;
+mod convert;
+mod every_solver;
 mod faults;
 mod folder;
 mod formats;
+mod particles;
 mod poisson;
+mod qcd;
+mod ranks;
 mod resume;
 mod sandbox;
 mod shared_fluid;
+mod shared_particles;
 mod shared_spins;
 mod spins;
+mod sweep;

@@ -49,6 +49,35 @@ impl Sandbox {
         sandbox
     }
 
+    /// A folder with another case.
+    pub fn with_case(case: &str) -> Self {
+        let sandbox = Self::new();
+        sandbox.write("case.toml", case);
+        sandbox
+    }
+
+    /// A folder with a fixture's case, and its checkpoint in `case.out`.
+    pub fn with_fixture(name: &str) -> Self {
+        let sandbox = Self::new();
+        for (path, bytes) in sandbox.files(&format!("{}/tests/fixtures/{name}", env!("CARGO_MANIFEST_DIR"))) {
+            let place = if path.starts_with("checkpoint") { "case.out/" } else { "" };
+            sandbox.write(&format!("{place}{}", path.display()), bytes);
+        }
+        sandbox
+    }
+
+    /// The values of an array.
+    pub fn numbers(&self, name: &str) -> Vec<f64> {
+        let array = pentad::Array::open(&self.path(name)).unwrap();
+        (0..array.len()).map(|index| array.get(index)).collect()
+    }
+
+    /// The step of the checkpoint in `case.out`.
+    pub fn saved_step(&self) -> u64 {
+        let manifest: Json = serde_json::from_str(&self.text("case.out/checkpoint/manifest.json")).unwrap();
+        manifest["record"]["step"].as_u64().unwrap()
+    }
+
     pub fn path(&self, name: &str) -> PathBuf {
         self.0.path().join(name)
     }
@@ -123,10 +152,19 @@ impl Sandbox {
             .arg(env!("CARGO_BIN_EXE_pentad"));
         command
             .current_dir(&self.0)
-            .env("PENTAD_DEVICE", "cpu")
+            .env("PENTAD_DEVICE", std::env::var("PENTAD_TEST_DEVICE").unwrap_or("cpu".into()))
             .stdout(Stdio::piped())
             .stderr(Stdio::piped());
         command
+    }
+
+    /// Starts so many ranks of a shell script, in which `$0` is `pentad`.
+    #[cfg(feature = "mpi")]
+    pub fn mpirun(&self, ranks: usize, script: &str) -> Running {
+        const OPTIONS: &str = "--allow-run-as-root --oversubscribe --bind-to none --timeout 100 \
+                               --mca oob_tcp_if_include lo --mca pml ob1 --mca btl self,vader";
+        let prelude = format!("exec mpirun {OPTIONS} -n {ranks} sh -c \"$SCRIPT\" \"$0\"");
+        Running(Some(self.command(&prelude, "").env("SCRIPT", script).stdin(Stdio::null()).spawn().unwrap()))
     }
 
     /// Runs `pentad` to its end.
@@ -153,15 +191,23 @@ impl Sandbox {
     }
 }
 
+/// Sends a signal, such as `TERM`, to a process.
+pub fn send(signal: &str, process: u32) {
+    Command::new("sh").arg("-c").arg(format!("kill -{signal} {process}")).status().unwrap();
+}
+
 /// A process, which is killed if a failing test leaves it behind.
 pub struct Running(Option<Child>);
 
 impl Running {
     /// Sends a signal, such as `TERM`, and waits for the end.
-    pub fn signal(mut self, signal: &str) -> Ran {
-        let child = self.0.take().unwrap();
-        Command::new("sh").arg("-c").arg(format!("kill -{signal} {}", child.id())).status().unwrap();
-        Ran::of(child.wait_with_output().unwrap())
+    pub fn signal(self, signal: &str) -> Ran {
+        send(signal, self.0.as_ref().unwrap().id());
+        self.wait()
+    }
+
+    pub fn wait(mut self) -> Ran {
+        Ran::of(self.0.take().unwrap().wait_with_output().unwrap())
     }
 }
 

@@ -4,7 +4,7 @@ use crate::sandbox::Sandbox;
 use crate::spins::column;
 use std::path::Path;
 
-fn shared(name: &str) -> String {
+pub fn shared(name: &str) -> String {
     let folder = std::env::var_os("PENTAD_SHARED").expect("PENTAD_SHARED names the shared folder");
     Path::new(&folder).join(name).canonicalize().unwrap().display().to_string()
 }

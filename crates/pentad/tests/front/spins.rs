@@ -2,7 +2,6 @@
 
 use crate::sandbox::{Ran, Sandbox};
 use serde_json::Value as Json;
-use std::path::Path;
 
 /// Two glasses with all that has state: samples, tempering, sums and bins.
 const GLASS: &str = include_str!("../fixtures/spins-1/case.toml");
@@ -54,11 +53,7 @@ fn threads_that_share_the_rows_of_a_lattice_change_nothing() {
 
 #[test]
 fn the_first_checkpoint_of_spins_still_resumes() {
-    let sandbox = sandbox(GLASS);
-    let fixture = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/spins-1/checkpoint");
-    for (path, bytes) in sandbox.files(fixture.to_str().unwrap()) {
-        sandbox.write(&format!("case.out/checkpoint/{}", path.display()), bytes);
-    }
+    let sandbox = Sandbox::with_fixture("spins-1");
     sandbox.run("--set run.steps=90 --resume").exits(0).tells("Resuming at step 70");
     sandbox.run("--set run.steps=90 --out whole").exits(0);
     assert_same(&sandbox, "whole", "case.out", &["results.csv", "samples.csv"]);

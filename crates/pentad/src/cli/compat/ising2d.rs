@@ -78,7 +78,7 @@ pub(super) fn run(arguments: &Arguments) -> Result<Exit> {
 }
 
 /// A finite number as C's `%g` prints it.
-fn general(value: f64) -> String {
+pub(super) fn general(value: f64) -> String {
     let trimmed = |digits: &str| {
         if digits.contains('.') { digits.trim_end_matches('0').trim_end_matches('.') } else { digits }
             .to_owned()

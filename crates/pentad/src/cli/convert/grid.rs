@@ -1,50 +1,24 @@
-//! `pentad convert`.
+//! Converts values on a grid.
 
-use super::Exit;
+use super::Arguments;
 use crate::console::note;
 use pentad_core::{Error, Result};
 use pentad_io::array::Array;
 use pentad_io::volume::{Format, LengthUnit, Placement, Volume};
-use std::path::PathBuf;
 
-#[derive(clap::Args)]
-pub struct Arguments {
-    /// A .npy, VTK, cube or DX file, which is known by its content
-    #[arg(value_name = "IN")]
-    input: PathBuf,
-    /// The file to write, ending in .npy, .vti, .vtk, .cube or .dx
-    #[arg(value_name = "OUT")]
-    output: PathBuf,
-    /// The distance between points, or three of them, in place of the input's
-    #[arg(long, value_name = "H[,H,H]", value_delimiter = ',', allow_hyphen_values = true)]
-    spacing: Vec<f64>,
-    /// The position of the first point, in place of the input's
-    #[arg(long, value_name = "X,Y,Z", value_delimiter = ',', allow_hyphen_values = true)]
-    origin: Vec<f64>,
-    /// The unit of the input's lengths, if its format has none: angstrom, bohr or nanometer
-    #[arg(long, value_parser = parse_unit)]
-    unit: Option<LengthUnit>,
-    /// The values are per volume: convert them with the lengths, so that their integral stays
-    #[arg(long)]
-    density: bool,
-    /// Replace the output if it exists
-    #[arg(long)]
-    force: bool,
-}
-
-fn parse_unit(text: &str) -> Result<LengthUnit, &'static str> {
+pub fn parse_unit(text: &str) -> Result<LengthUnit, &'static str> {
     serde_json::from_value(text.to_lowercase().into()).map_err(|_| "choose angstrom, bohr or nanometer")
 }
 
 /// An option of one or three numbers above `least`, if it is given.
-fn triple(option: &str, numbers: &[f64], least: f64) -> Result<Option<[f64; 3]>> {
+pub fn triple(option: &str, numbers: &[f64], least: f64) -> Result<Option<[f64; 3]>> {
     let is_sound = numbers.iter().all(|number| number.is_finite() && *number > least);
     match *numbers {
         [] => Ok(None),
         [same] if is_sound => Ok(Some([same; 3])),
         [x, y, z] if is_sound => Ok(Some([x, y, z])),
         _ => Err(Error::input(format!("{option} is {numbers:?}"))
-            .with_remedy("give one or three finite numbers, which for a spacing are above 0")),
+            .with_remedy("give one or three finite numbers, which for lengths are above 0")),
     }
 }
 
@@ -59,13 +33,8 @@ fn placement(arguments: &Arguments, own: Option<Placement>) -> Result<Placement>
     Ok(Placement::upright(first, spacing, own.unit.or(arguments.unit)))
 }
 
-pub(super) fn convert(arguments: &Arguments) -> Result<Exit> {
-    let (format, output) = (Format::of(&arguments.output)?, &arguments.output);
+pub fn convert(arguments: &Arguments, format: Format) -> Result<()> {
     let mut volume = Volume::open(&arguments.input)?;
-    if output.exists() && !arguments.force {
-        return Err(Error::input(format!("{} exists", output.display()))
-            .with_remedy("move it, or give --force to replace it"));
-    }
     if volume.placement.is_none() && arguments.spacing.is_empty() && format != Format::Npy {
         note("warning: the input has no spacing, so it is taken to be 1; give --spacing for another");
     }
@@ -91,6 +60,5 @@ pub(super) fn convert(arguments: &Arguments) -> Result<Exit> {
         }
         _ => {}
     }
-    volume.save(output, format, "values")?;
-    Ok(Exit::Done)
+    volume.save(&arguments.output, format, "values")
 }

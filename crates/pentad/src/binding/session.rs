@@ -1,0 +1,315 @@
+//! A simulation that an interpreter drives: in short spells, with its series in memory, and with an output
+//! folder for as long as it runs into one.
+
+use super::table::Table;
+use crate::case::{Case, Schedule};
+use crate::job::Job;
+use crate::restart::{self, Marks};
+use crate::run::{Existing, Folder, Leg, Pace, Progress, Run, Status, folder};
+use crate::simulation::Simulation;
+use crate::{Device, report};
+use pentad_core::array::{ArrayInfo, ElementType, Elements, Given};
+use pentad_core::gpu::{Buffer, Gpu};
+use pentad_core::{Error, Result, Warning};
+use pentad_io::atomic;
+use serde_json::Value as Json;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+/// How long the steps go on before the interpreter may look at its signals.
+const SPELL: Duration = Duration::from_millis(200);
+
+/// How a run or a checkpoint enters a folder.
+#[derive(Clone, Copy, Debug)]
+pub struct Entry<'a> {
+    /// The folder.
+    pub path: &'a Path,
+    /// What to do if it holds the results of another simulation.
+    pub existing: Existing,
+}
+
+/// A simulation and what has become of it.
+pub struct Session {
+    /// The simulation, whose steps must be taken by [`advance`](Self::advance).
+    pub simulation: Simulation,
+    /// The warnings that have not been passed on.
+    pub warnings: Vec<Warning>,
+    series: Table,
+    pace: Pace,
+    progress: Option<Progress>,
+    run: Option<Run>,
+    /// The folders that hold its past, with the step of the checkpoint that it left or found in each.
+    homes: Vec<(PathBuf, Option<u64>)>,
+}
+
+impl Session {
+    /// A simulation in its first state, or in that of a folder's checkpoint.
+    pub fn new(case: &Case, device: &str, threads: Option<usize>, resumed: Option<&Path>) -> Result<Self> {
+        let job = Job::new(case)?;
+        let saved = resumed.map(|folder| restart::require(folder, &job.ranks)).transpose()?;
+        if let Some((saved, folder)) = saved.as_ref().zip(resumed) {
+            restart::check_physics(&job, &saved.record.physics, folder)?;
+        }
+        let backend = job.open(device.parse::<Device>()?, threads)?;
+        job.check_memory(&backend)?;
+        job.plan.scan(&backend)?;
+        let last_row = saved.as_ref().and_then(|saved| saved.record.output.last_row);
+        let simulation = Simulation::start(job, backend, saved)?;
+        let mut session = Self {
+            warnings: simulation.warnings(),
+            series: Table::new(simulation.solver.columns()),
+            simulation,
+            pace: Pace::default(),
+            progress: None,
+            run: None,
+            homes: Vec::new(),
+        };
+        if let Some(folder) = resumed {
+            session.series.load(&folder.join(folder::SERIES), last_row)?;
+            session.settle_in(folder, Some(session.simulation.steps()));
+        }
+        Ok(session)
+    }
+
+    /// The solver's name.
+    pub fn solver(&self) -> &'static str {
+        self.simulation.job.plan.name()
+    }
+
+    /// The device, as in the summary.
+    pub fn device(&self) -> String {
+        self.simulation.backend.describe()
+    }
+
+    /// The GPU, if the simulation is on one.
+    pub fn gpu(&self) -> Option<&Gpu> {
+        self.simulation.backend.gpu.as_ref()
+    }
+
+    /// Steps towards step `end` for a fraction of a second, and tells whether there is further to go.
+    /// There is none at the steady state, or at the end of a run.
+    pub fn advance(&mut self, end: u64) -> Result<bool> {
+        let (began, every) = (Instant::now(), self.simulation.job.series_every());
+        if !self.simulation.job.plan.has_steps() && self.simulation.seconds == 0.0 {
+            self.simulation.step(0)?;
+        }
+        loop {
+            let step = self.simulation.steps();
+            if every.includes(step) && self.simulation.has_observables() {
+                self.series.add(&mut self.simulation)?;
+            }
+            let free = Leg { steps: u64::MAX, time: Duration::MAX };
+            let leg = self.run.as_mut().map_or(Ok(Some(free)), |run| run.record(&mut self.simulation))?;
+            let Some(leg) = leg.filter(|_| step < end && !self.simulation.is_steady()) else {
+                return Ok(false);
+            };
+            let (start, next) = (Instant::now(), every.next_after(step).map_or(end, |next| next.min(end)));
+            if start - began >= SPELL {
+                return Ok(true);
+            }
+            let steps = self.pace.steps_within(leg.time.min(SPELL)).min(leg.steps).min(next - step);
+            self.simulation.step(steps)?;
+            self.pace.record(steps, start.elapsed());
+            if self.simulation.steps() == step {
+                return Ok(false);
+            }
+        }
+    }
+
+    /// Starts to measure the way to step `end`, or to the end of the run.
+    pub fn watch(&mut self, end: Option<u64>) {
+        let job = &self.simulation.job;
+        self.progress = Some(Progress::silent(job, self.simulation.steps(), end.or(job.last_step)));
+    }
+
+    /// The step, the rate and the time left since [`watch`](Self::watch).
+    pub fn progress(&self) -> Option<String> {
+        Some(self.progress.as_ref()?.describe(self.simulation.steps()))
+    }
+
+    /// The columns of `series.csv`, with their names.
+    pub fn series(&mut self) -> Vec<(String, Vec<f64>)> {
+        let closing =
+            self.simulation.job.series_every() != Schedule::Never && self.simulation.has_observables();
+        self.series.by_columns(&mut self.simulation, closing)
+    }
+
+    /// The summary and a picture, as a piece of a page.
+    pub fn card(&mut self) -> Result<String> {
+        let title = format!("{} at step {} on {}", self.solver(), self.simulation.steps(), self.device());
+        let solver = &mut self.simulation.solver;
+        report::card(&title, &solver.headlines()?, &solver.report()?)
+    }
+
+    /// The shape and the type of a field.
+    pub fn info(&self, name: &str) -> Result<ArrayInfo> {
+        self.simulation.info(name)
+    }
+
+    /// Fills the bytes of a field on the host.
+    pub fn read(&mut self, name: &str, bytes: &mut [u8]) -> Result<()> {
+        let info = self.info(name)?;
+        crate::field::fill(&mut *self.simulation.solver, &info, bytes)
+    }
+
+    /// Fills a buffer of a field's size on the simulation's GPU.
+    pub fn read_on_gpu(&mut self, name: &str, target: &mut Buffer<u8>) -> Result<()> {
+        let (element, solver) = (self.info(name)?.element.bytes(), &mut self.simulation.solver);
+        if solver.read_on_gpu(name, target)? {
+            return Ok(());
+        }
+        solver.read(name, &mut |offset, piece| target.write(offset as usize * element, piece.bytes()))
+    }
+
+    /// Replaces a field by values of its type and size on the host.
+    pub fn write(&mut self, name: &str, values: Elements<'_>) -> Result<()> {
+        self.simulation.write(name, values)?;
+        self.run.iter_mut().for_each(|run| run.recorder.outdate());
+        Ok(())
+    }
+
+    /// The same from the simulation's GPU, for values whose least and greatest are `extremes`. Without those,
+    /// they are checked on the host.
+    pub fn write_on_gpu(
+        &mut self,
+        name: &str,
+        values: &Buffer<u8>,
+        extremes: Option<[f64; 2]>,
+    ) -> Result<()> {
+        let Some(extremes) = extremes else {
+            let mut words = vec![0_u64; values.len().div_ceil(8)];
+            let bytes = &mut bytemuck::cast_slice_mut(&mut words)[..values.len()];
+            values.read(0, bytes)?;
+            return self.write(
+                name,
+                match self.info(name)?.element {
+                    ElementType::U8 => Elements::U8(bytes),
+                    ElementType::F32 => Elements::F32(bytemuck::cast_slice(bytes)),
+                    ElementType::F64 => Elements::F64(bytemuck::cast_slice(bytes)),
+                },
+            );
+        };
+        self.simulation.check_values(name, extremes.into_iter().map(|value| (None, value)))?;
+        self.simulation.solver.write(name, Given::Gpu(values))?;
+        self.run.iter_mut().for_each(|run| run.recorder.outdate());
+        Ok(())
+    }
+
+    fn settle_in(&mut self, folder: &Path, checkpoint: Option<u64>) {
+        let folder = folder.canonicalize().unwrap_or(folder.into());
+        self.homes.retain(|(home, _)| *home != folder);
+        self.homes.push((folder, checkpoint));
+    }
+
+    /// Claims a folder, takes up or removes what another simulation left there, and writes the series so far.
+    /// Gives the marks from which the output goes on, up to any `last_step`.
+    fn enter(
+        &mut self,
+        Entry { path, existing }: Entry<'_>,
+        last_step: Option<u64>,
+    ) -> Result<(Folder, Marks)> {
+        if self.run.is_some() {
+            return Err(Error::input("the simulation is in the middle of a run")
+                .with_remedy("give output.checkpoint_every for checkpoints along the way"));
+        }
+        let mut folder = Folder::new(path);
+        folder.lock_if_used()?;
+        let has_results = folder.has_results()?;
+        let saved = if has_results && existing != Existing::Replace {
+            restart::find(path, &self.simulation.job.ranks)?
+        } else {
+            None
+        };
+        let place =
+            (path.canonicalize().unwrap_or(path.into()), saved.as_ref().map(|saved| saved.record.step));
+        if let Some(saved) = &saved {
+            restart::check_physics(&self.simulation.job, &saved.record.physics, path)?;
+        }
+        let is_own = self.homes.contains(&place);
+        let stored =
+            saved.as_ref().filter(|_| existing == Existing::Resume && !is_own).map(|saved| saved.record.step);
+        let (job, reached) = (&self.simulation.job, stored.unwrap_or(self.simulation.steps()));
+        if let Some(last) = last_step.filter(|&last| last < reached) {
+            return Err(Error::input(format!(
+                "the run ends at step {last}, but the simulation has reached step {reached}"
+            ))
+            .at(job.length_key())
+            .with_remedy("lengthen the run, whose steps count from the start"));
+        }
+        let is_kept = match (existing, saved) {
+            (Existing::Replace, _) => false,
+            _ if !has_results => false,
+            _ if is_own => true,
+            (Existing::Resume, Some(saved)) => {
+                self.series.load(&folder.join(folder::SERIES), saved.record.output.last_row)?;
+                self.simulation.seconds = restart::resume(&mut *self.simulation.solver, saved)?;
+                true
+            }
+            (Existing::Resume, None) if !folder.join(folder::SUMMARY).exists() => false,
+            _ => {
+                return Err(Error::input(format!(
+                    "{} holds the results of another simulation",
+                    path.display()
+                ))
+                .with_remedy("give force=True to replace them, or another folder"));
+            }
+        };
+        folder.claim()?;
+        if !is_kept {
+            folder.remove_results()?;
+        }
+        atomic::write(&folder.join(folder::CASE), self.case()?)?;
+        self.series.store(&folder.join(folder::SERIES))?;
+        Ok((
+            folder,
+            Marks {
+                last_row: self.series.last_step(),
+                last_snapshot: self.simulation.steps().checked_sub(1),
+            },
+        ))
+    }
+
+    fn case(&self) -> Result<String> {
+        Ok(format!("{}{}", folder::CASE_HEADING, self.simulation.job.filled_in()?))
+    }
+
+    /// Writes a checkpoint, the case and the series into a folder.
+    pub fn save(&mut self, entry: Entry<'_>) -> Result<()> {
+        // A diverged state must not cost the folder what it holds.
+        self.simulation.solver.observe()?;
+        let (_lock, marks) = self.enter(entry, None)?;
+        restart::save(&mut self.simulation, entry.path, marks)?;
+        self.settle_in(entry.path, Some(self.simulation.steps()));
+        Ok(())
+    }
+
+    /// Begins a run from the present state to the case's end, or to so many `steps` after the burn-in.
+    pub fn begin_run(&mut self, entry: Entry<'_>, steps: Option<u64>) -> Result<()> {
+        steps.map_or(Ok(()), |steps| self.simulation.job.set_steps(steps))?;
+        self.simulation.job.require_end()?;
+        let (folder, marks) = self.enter(entry, self.simulation.job.last_step)?;
+        let saved_step =
+            restart::find(entry.path, &self.simulation.job.ranks)?.map(|saved| saved.record.step);
+        let mut run = Run::open(folder, self.case()?, &self.simulation, Some(marks), saved_step)?;
+        run.recorder.outdate();
+        self.warnings.extend(run.warnings.iter().cloned());
+        run.warnings.extend(self.simulation.warnings());
+        self.run = Some(run);
+        Ok(())
+    }
+
+    /// Ends the run, after a failure if there was one, and gives its summary.
+    pub fn end_run(&mut self, failure: Option<Error>) -> Result<Json> {
+        let Some(run) = self.run.take() else { return Err(Error::input("no run is under way")) };
+        let (simulation, path) = (&mut self.simulation, run.recorder.folder().to_owned());
+        let is_finished =
+            Some(simulation.steps()) >= simulation.job.last_step.or(Some(u64::MAX)) || simulation.is_steady();
+        let stepping = failure.map_or(Ok(if is_finished { Status::Finished } else { Status::Stopped }), Err);
+        let outcome = run.end(simulation, stepping, &mut |warning| self.warnings.push(warning.clone()));
+        self.settle_in(
+            &path,
+            restart::find(&path, &self.simulation.job.ranks).ok().flatten().map(|saved| saved.record.step),
+        );
+        outcome.map(|outcome| outcome.summary)
+    }
+}

@@ -1,0 +1,881 @@
+"""Made from the Rust settings: PENTAD_REFRESH=1 pytest python/tests/test_settings.py"""
+
+from collections.abc import Mapping, Sequence
+from os import PathLike
+from typing import Literal, TypeAlias, TypedDict
+
+from typing_extensions import Required
+
+from ._arrays import Array
+from ._settings import Settings
+
+__all__ = ["Fluid", "Particles", "Poisson", "Qcd", "Spins"]
+
+_Precision: TypeAlias = Literal["f32"] | Literal["f64"]
+
+class _RunKeys(TypedDict, total=False):
+    steps: int | None
+    time: float | None
+    until_steady: float | None
+    from_: str | PathLike[str] | None
+    precision: _Precision | None
+    seed: int | None
+
+_Schedule: TypeAlias = int | _ScheduleLogTable | Literal["never"] | str
+
+class _ScheduleLogTable(TypedDict, total=False):
+    log: Required[int]
+
+_TrajectoryFormat: TypeAlias = Literal["gsd"] | Literal["dump"] | Literal["xyz"]
+
+class _OutputKeys(TypedDict, total=False):
+    series_every: _Schedule | None
+    fields_every: _Schedule | None
+    trajectory_format: _TrajectoryFormat | None
+    checkpoint_every: _Schedule | None
+    final: bool | None
+    report: bool | None
+
+class _TuningKeys(TypedDict, total=False):
+    steps_per_pass: int | None
+    tile: Sequence[int] | Array | None
+    march: int | None
+    split: Sequence[int] | Array | None
+
+_Lattice: TypeAlias = Literal["D2Q9"] | Literal["D3Q19"] | Literal["D3Q27"]
+
+_Collision: TypeAlias = Literal["bgk"] | Literal["trt"]
+
+_Storage: TypeAlias = Literal["f16"] | Literal["f32"] | Literal["f64"]
+
+_Vector: TypeAlias = Sequence[_Value] | Array | _VectorFileTable | PathLike[str]
+
+_Value: TypeAlias = float | str | _ValueFileTable | PathLike[str] | Array
+
+class _ValueFileTable(TypedDict, total=False):
+    file: Required[str | PathLike[str] | Array]
+
+class _VectorFileTable(TypedDict, total=False):
+    file: Required[str | PathLike[str] | Array]
+
+_Initial: TypeAlias = _InitialTable
+
+class _InitialTable(TypedDict, total=False):
+    density: _Value | None
+    pressure: _Value | None
+    velocity: _Vector | None
+
+_Boundary: TypeAlias = _BoundaryTable | _Face
+
+_Face: TypeAlias = (
+    Literal["periodic"] | _FaceWallTable | Literal["wall"] | _FaceVelocityTable | _FacePressureTable
+)
+
+class _FaceWallWallTable(TypedDict, total=False):
+    velocity: _Vector | None
+
+class _FaceWallTable(TypedDict, total=False):
+    wall: Required[_FaceWallWallTable]
+
+class _FaceVelocityTable(TypedDict, total=False):
+    velocity: Required[_Vector]
+
+class _FacePressureTable(TypedDict, total=False):
+    pressure: Required[_Value]
+
+class _BoundaryTable(TypedDict, total=False):
+    all: _Face | None
+    x: _Face | None
+    y: _Face | None
+    z: _Face | None
+    x_min: _Face | None
+    x_max: _Face | None
+    y_min: _Face | None
+    y_max: _Face | None
+    z_min: _Face | None
+    z_max: _Face | None
+
+_Body: TypeAlias = _BodyTable
+
+_Shape: TypeAlias = (
+    _ShapeCircleTable
+    | _ShapeSphereTable
+    | _ShapeBoxTable
+    | _ShapeCylinderTable
+    | _ShapeExpressionTable
+    | _ShapeMaskTable
+)
+
+class _ShapeCircleCircleTable(TypedDict, total=False):
+    center: Required[Sequence[float] | Array]
+    radius: Required[float]
+
+class _ShapeCircleTable(TypedDict, total=False):
+    circle: Required[_ShapeCircleCircleTable]
+
+class _ShapeSphereSphereTable(TypedDict, total=False):
+    center: Required[Sequence[float] | Array]
+    radius: Required[float]
+
+class _ShapeSphereTable(TypedDict, total=False):
+    sphere: Required[_ShapeSphereSphereTable]
+
+class _ShapeBoxBoxTable(TypedDict, total=False):
+    min: Required[Sequence[float] | Array]
+    max: Required[Sequence[float] | Array]
+
+class _ShapeBoxTable(TypedDict, total=False):
+    box: Required[_ShapeBoxBoxTable]
+
+class _ShapeCylinderCylinderTable(TypedDict, total=False):
+    center: Required[Sequence[float] | Array]
+    axis: Required[Sequence[float] | Array]
+    radius: Required[float]
+    length: float | None
+
+class _ShapeCylinderTable(TypedDict, total=False):
+    cylinder: Required[_ShapeCylinderCylinderTable]
+
+class _ShapeExpressionTable(TypedDict, total=False):
+    expression: Required[str]
+
+class _ShapeMaskMaskTable(TypedDict, total=False):
+    file: Required[str | PathLike[str] | Array]
+    invert: bool | None
+
+class _ShapeMaskTable(TypedDict, total=False):
+    mask: Required[_ShapeMaskMaskTable | PathLike[str] | Array]
+
+class _BodyTable(TypedDict, total=False):
+    shape: Required[_Shape]
+    reference_area: float | None
+    reference_length: float | None
+    drag_direction: Sequence[float] | Array | None
+    lift_direction: Sequence[float] | Array | None
+    torque_center: Sequence[float] | Array | None
+
+_Sites: TypeAlias = Sequence[int] | Array | Sequence[Sequence[int] | Array]
+
+_Temperatures: TypeAlias = _Control | Sequence[_Control] | Array | _Range
+
+_Control: TypeAlias = float | str
+
+_Range: TypeAlias = _RangeTable
+
+_RangeTable = TypedDict(
+    "_RangeTable",
+    {
+        "from": Required[float | PathLike[str]],
+        "to": Required[float],
+        "count": Required[int],
+        "geometric": bool | None,
+    },
+    total=False,
+)
+
+_Bonds: TypeAlias = (
+    Literal["ferromagnet"]
+    | Literal["antiferromagnet"]
+    | _BondsRandomTable
+    | Literal["random"]
+    | _BondsFileTable
+    | PathLike[str]
+    | Array
+)
+
+class _BondsRandomRandomTable(TypedDict, total=False):
+    negative: float | None
+
+class _BondsRandomTable(TypedDict, total=False):
+    random: Required[_BondsRandomRandomTable]
+
+class _BondsFileTable(TypedDict, total=False):
+    file: Required[str | PathLike[str] | Array]
+
+_Update: TypeAlias = (
+    Literal["metropolis"] | Literal["heat_bath"] | Literal["swendsen_wang"] | Literal["wolff"]
+)
+
+_Start: TypeAlias = Literal["random"] | Literal["aligned"] | Literal["down"] | Literal["staggered"]
+
+_Spacing: TypeAlias = float | Sequence[float] | Array
+
+_LengthUnit: TypeAlias = Literal["angstrom"] | Literal["bohr"] | Literal["nanometer"]
+
+_Centering: TypeAlias = Literal["cell"] | Literal["node"]
+
+_PoissonKernel: TypeAlias = Literal["fd2"] | Literal["spectral"]
+
+_Charges: TypeAlias = _ChargesTable | PathLike[str] | Array
+
+class _ChargesTable(TypedDict, total=False):
+    file: str | PathLike[str] | Array | None
+    points: Sequence[Sequence[float] | Array] | Array | None
+    order: int | None
+    padding: float | None
+
+_PoissonBoundary: TypeAlias = _PoissonBoundaryTable | _PoissonFace
+
+_PoissonFace: TypeAlias = (
+    Literal["periodic"] | Literal["open"] | _PoissonFaceValueTable | _PoissonFaceGradientTable
+)
+
+class _PoissonFaceValueTable(TypedDict, total=False):
+    value: Required[_Value]
+
+class _PoissonFaceGradientTable(TypedDict, total=False):
+    gradient: Required[_Value]
+
+class _PoissonBoundaryTable(TypedDict, total=False):
+    all: _PoissonFace | None
+    x: _PoissonFace | None
+    y: _PoissonFace | None
+    z: _PoissonFace | None
+    x_min: _PoissonFace | None
+    x_max: _PoissonFace | None
+    y_min: _PoissonFace | None
+    y_max: _PoissonFace | None
+    z_min: _PoissonFace | None
+    z_max: _PoissonFace | None
+
+_GridFormat: TypeAlias = Literal["vtk"] | Literal["cube"] | Literal["dx"]
+
+_ParticleLattice: TypeAlias = (
+    _ParticleLatticeFccTable
+    | _ParticleLatticeBccTable
+    | _ParticleLatticeCubicTable
+    | _ParticleLatticeSquareTable
+    | _ParticleLatticeHexagonalTable
+)
+
+_Cells: TypeAlias = _CellsTable
+
+class _CellsTable(TypedDict, total=False):
+    cells: Required[Sequence[int] | Array]
+    density: Required[float]
+
+class _ParticleLatticeFccTable(TypedDict, total=False):
+    fcc: Required[_Cells]
+
+class _ParticleLatticeBccTable(TypedDict, total=False):
+    bcc: Required[_Cells]
+
+class _ParticleLatticeCubicTable(TypedDict, total=False):
+    cubic: Required[_Cells]
+
+class _ParticleLatticeSquareTable(TypedDict, total=False):
+    square: Required[_Cells]
+
+class _ParticleLatticeHexagonalTable(TypedDict, total=False):
+    hexagonal: Required[_Cells]
+
+_ParticleArrays: TypeAlias = _ParticleArraysTable
+
+class _ParticleArraysTable(TypedDict, total=False):
+    position: Required[str | PathLike[str] | Array]
+    velocity: str | PathLike[str] | Array | None
+    type: str | PathLike[str] | Array | None
+    mass: str | PathLike[str] | Array | None
+    bonds: str | PathLike[str] | Array | None
+    angles: str | PathLike[str] | Array | None
+
+_ParticleBoundary: TypeAlias = _ParticleBoundaryTable | _Bound
+
+_Bound: TypeAlias = Literal["periodic"] | Literal["wall"]
+
+class _ParticleBoundaryTable(TypedDict, total=False):
+    all: _Bound | None
+    x: _Bound | None
+    y: _Bound | None
+    z: _Bound | None
+
+_Units: TypeAlias = Literal["reduced"] | Literal["real"] | Literal["metal"]
+
+_Integrator: TypeAlias = (
+    Literal["velocity_verlet"] | Literal["kick_drift"] | _IntegratorFireTable | Literal["fire"]
+)
+
+class _IntegratorFireFireTable(TypedDict, total=False):
+    tolerance: float | None
+
+class _IntegratorFireTable(TypedDict, total=False):
+    fire: Required[_IntegratorFireFireTable]
+
+_Thermostat: TypeAlias = _ThermostatLangevinTable | _ThermostatBussiTable
+
+class _ThermostatLangevinLangevinTable(TypedDict, total=False):
+    temperature: Required[_Value]
+    coupling_time: float | None
+
+class _ThermostatLangevinTable(TypedDict, total=False):
+    langevin: Required[_ThermostatLangevinLangevinTable]
+
+class _ThermostatBussiBussiTable(TypedDict, total=False):
+    temperature: Required[_Value]
+    coupling_time: float | None
+    every: int | None
+
+class _ThermostatBussiTable(TypedDict, total=False):
+    bussi: Required[_ThermostatBussiBussiTable]
+
+_Barostat: TypeAlias = _BarostatTable
+
+class _BarostatTable(TypedDict, total=False):
+    pressure: Required[_Value]
+    coupling_time: float | None
+    compressibility: float | None
+    every: int | None
+
+_Pair: TypeAlias = _PairTable
+
+_TypeName: TypeAlias = int | str
+
+_LennardJones: TypeAlias = _LennardJonesTable
+
+class _LennardJonesTable(TypedDict, total=False):
+    epsilon: Required[float]
+    sigma: Required[float]
+    cutoff: Required[float]
+
+_Wca: TypeAlias = _WcaTable
+
+class _WcaTable(TypedDict, total=False):
+    epsilon: Required[float]
+    sigma: Required[float]
+
+_Yukawa: TypeAlias = _YukawaTable
+
+class _YukawaTable(TypedDict, total=False):
+    strength: Required[float]
+    kappa: Required[float]
+    cutoff: Required[float]
+
+_Repulsion: TypeAlias = _RepulsionTable
+
+class _RepulsionTable(TypedDict, total=False):
+    cutoff: Required[float]
+    compliance: float | None
+    min_distance: float | None
+
+_Table: TypeAlias = _TableTable | PathLike[str] | Array
+
+class _TableTable(TypedDict, total=False):
+    file: Required[str | PathLike[str] | Array]
+    cutoff: float | None
+
+_Formula: TypeAlias = _FormulaTable
+
+class _FormulaTable(TypedDict, total=False):
+    energy: Required[str]
+    cutoff: Required[float]
+
+_Shift: TypeAlias = Literal["none"] | Literal["energy"] | Literal["force"]
+
+class _PairTable(TypedDict, total=False):
+    types: Sequence[_TypeName] | Array | None
+    lennard_jones: _LennardJones | None
+    wca: _Wca | None
+    yukawa: _Yukawa | None
+    repulsion: _Repulsion | None
+    table: _Table | None
+    expression: _Formula | None
+    ideal: bool | None
+    shift: _Shift | None
+    tail_correction: bool | None
+
+_Mixing: TypeAlias = Literal["lorentz_berthelot"] | Literal["geometric"]
+
+_Bond: TypeAlias = _BondTable
+
+_HarmonicBond: TypeAlias = _HarmonicBondTable
+
+class _HarmonicBondTable(TypedDict, total=False):
+    stiffness: Required[float]
+    length: Required[float]
+
+_Fene: TypeAlias = _FeneTable
+
+class _FeneTable(TypedDict, total=False):
+    stiffness: Required[float]
+    max_length: Required[float]
+
+class _BondTable(TypedDict, total=False):
+    type: _TypeName | None
+    harmonic: _HarmonicBond | None
+    fene: _Fene | None
+    wca: _Wca | None
+
+_Angle: TypeAlias = _AngleTable
+
+_HarmonicAngle: TypeAlias = _HarmonicAngleTable
+
+class _HarmonicAngleTable(TypedDict, total=False):
+    stiffness: Required[float]
+    degrees: Required[float]
+
+_Cosine: TypeAlias = _CosineStiffnessTable
+
+class _CosineStiffnessTable(TypedDict, total=False):
+    stiffness: Required[float]
+
+class _AngleTable(TypedDict, total=False):
+    type: _TypeName | None
+    harmonic: _HarmonicAngle | None
+    cosine: _Cosine | None
+
+_RadialDistribution: TypeAlias = _RadialDistributionTable
+
+class _RadialDistributionTable(TypedDict, total=False):
+    range: float | None
+    bins: int | None
+    every: int | None
+
+_Files: TypeAlias = Sequence[str | PathLike[str] | Array] | Array | str | PathLike[str]
+
+_Generated: TypeAlias = Literal["unit"] | _GeneratedRandomTable | Literal["random"]
+
+class _GeneratedRandomRandomTable(TypedDict, total=False):
+    spread: float | None
+    configurations: int | None
+
+class _GeneratedRandomTable(TypedDict, total=False):
+    random: Required[_GeneratedRandomRandomTable]
+
+_LinkStorage: TypeAlias = (
+    Literal["18"] | Literal["12"] | Literal["8"] | Literal["16-bit"] | Literal[18] | Literal[12] | Literal[8]
+)
+
+_Quarks: TypeAlias = _QuarksTable
+
+_QuarkAction: TypeAlias = Literal["naive"] | Literal["asqtad"] | Literal["hisq"]
+
+class _QuarksTable(TypedDict, total=False):
+    action: Required[_QuarkAction]
+    u0: float | None
+    path_coefficients: Sequence[float] | Array | None
+
+_QuarkSolver: TypeAlias = _QuarkSolverTable
+
+class _QuarkSolverTable(TypedDict, total=False):
+    mixed: bool | None
+    max_iterations: int | None
+
+_Pion: TypeAlias = _PionTable
+
+_Masses: TypeAlias = Sequence[_Mass] | Array | _Mass
+
+_Mass: TypeAlias = float | _MassTable
+
+class _MassTable(TypedDict, total=False):
+    mass: Required[float]
+    naik: Required[float]
+
+_PionSource: TypeAlias = Literal["point"] | Literal["random_wall"]
+
+class _PionTable(TypedDict, total=False):
+    mass: Required[_Masses]
+    tolerance: float | None
+    source: _PionSource | None
+    slice: int | None
+    vectors: int | None
+
+_Condensate: TypeAlias = _CondensateTable
+
+class _CondensateTable(TypedDict, total=False):
+    mass: Required[_Masses]
+    tolerance: float | None
+    vectors: int | None
+
+_Flow: TypeAlias = _FlowTable
+
+_FlowAction: TypeAlias = Literal["wilson"] | Literal["symanzik"]
+
+class _FlowTable(TypedDict, total=False):
+    action: _FlowAction | None
+    step: float | None
+    time: Required[float]
+
+_FermionForce: TypeAlias = _FermionForceTable
+
+class _FermionForceTable(TypedDict, total=False):
+    quarks: str | PathLike[str] | Array | None
+    momenta: str | PathLike[str] | Array | None
+    step: Required[float]
+    weights: Sequence[float] | Array | None
+    path_coefficients: Sequence[float] | Array | None
+
+_QuarkOperator: TypeAlias = _QuarkOperatorTable
+
+class _QuarkOperatorTable(TypedDict, total=False):
+    quarks: str | PathLike[str] | Array | None
+    vectors: int | None
+    even_only: bool | None
+
+_Propagator: TypeAlias = _PropagatorTable
+
+class _PropagatorTable(TypedDict, total=False):
+    quarks: str | PathLike[str] | Array | None
+    vectors: int | None
+    mass: Required[_Mass]
+    tolerance: float | None
+
+class Fluid(Settings):
+    """A weakly compressible fluid on a uniform grid, solved by the lattice Boltzmann method.
+
+    Without `size` all values are in lattice units, where a cell's side and a time step are 1.
+
+    Parameters
+    ----------
+    lattice
+        The set of velocities, which also fixes the number of dimensions.
+        Choices: 'D2Q9', 'D3Q19', 'D3Q27'.
+    cells
+        The number of cells along each axis, x first.
+    size
+        The length of the domain along each axis. It selects physical units; cells must be square.
+    collision
+        The collision operator.
+        Choices: 'bgk', 'trt'.
+    magic
+        TRT's magic parameter. The default, 3/16, puts straight walls exactly half-way between cells.
+        With an inlet and a cell's Reynolds number above 10 that is unstable, and the default makes the
+        rates equal.
+    storage
+        How the populations rest in memory. The default is the run's precision.
+        Choices: 'f16', 'f32', 'f64'.
+    viscosity
+        The kinematic viscosity. In lattice units, give this or `omega`.
+    omega
+        The relaxation rate, between 0 and 2. In physical units it fixes the time step, in place of
+        `mach`.
+    mach
+        The Mach number of `reference_velocity`. It fixes the time step in physical units.
+    density
+        The reference density, at which the pressure is 0. The default is 1.
+    reference_velocity
+        The speed in the Mach, Reynolds and Strouhal numbers and in the force coefficients. The default
+        is the highest speed that the case prescribes.
+    reference_length
+        The length in the Reynolds number. The default is the first body's, or the domain's shortest
+        side.
+    force
+        A force per unit volume of fluid.
+    burn_in
+        Steps that come before those of `[run]` and are left out of the means.
+    measure_every
+        Steps between the samples that serve the means, the test for a steady state and the test for
+        divergence. The default follows from the sizes of the grid and the bodies.
+    initial
+        The state at the start. The default is rest, at the reference density.
+    boundary
+        The faces of the domain.
+    bodies
+        Solid bodies at rest, by name.
+    probes
+        Points at which the pressure and the velocity are recorded, as `name = [x, y]`.
+    """
+
+    def __init__(
+        self,
+        *,
+        lattice: _Lattice,
+        cells: Sequence[int] | Array,
+        size: Sequence[float] | Array | None = None,
+        collision: _Collision | None = None,
+        magic: float | None = None,
+        storage: _Storage | None = None,
+        viscosity: float | None = None,
+        omega: float | None = None,
+        mach: float | None = None,
+        density: float | None = None,
+        reference_velocity: float | None = None,
+        reference_length: float | None = None,
+        force: _Vector | None = None,
+        burn_in: int | None = None,
+        measure_every: int | None = None,
+        initial: _Initial | None = None,
+        boundary: _Boundary | None = None,
+        bodies: Mapping[str, _Body] | None = None,
+        probes: Mapping[str, Sequence[float] | Array] | None = None,
+    ) -> None: ...
+
+class Spins(Settings):
+    """Ising spins on periodic lattices, with H = −Σ J s s′ − h Σ s. A step is one sweep.
+
+    Parameters
+    ----------
+    sites
+        The lattice, or several.
+    temperatures
+        The temperatures, in units of J. All are simulated at once.
+    field
+        The field h.
+    bonds
+        The couplings J.
+        Choices: 'ferromagnet', 'antiferromagnet', {'random': ...}, {'file': ...}.
+    update
+        How the spins change.
+        Choices: 'metropolis', 'heat_bath', 'swendsen_wang', 'wolff'.
+    clusters
+        The clusters that Wolff's update flips in a sweep. The default is 8.
+    start
+        The first state.
+        Choices: 'random', 'aligned', 'down', 'staggered'.
+    burn_in
+        Sweeps that come before those of `[run]` and are not measured.
+    measure_every
+        Sweeps between measurements. The default is 1.
+    tempering_every
+        Sweeps between attempts to swap neighbouring temperatures. The default is no tempering.
+    replicas
+        Independent copies of each sample at each temperature. The default is 1, or 2 for a glass, whose
+        overlap needs at least two.
+    samples
+        The number of disorder samples of random bonds. The default is 1.
+    first_sample
+        The identity of the first sample, so that several jobs can share one seed. The default is 0.
+    """
+
+    def __init__(
+        self,
+        *,
+        sites: _Sites,
+        temperatures: _Temperatures,
+        field: _Control | None = None,
+        bonds: _Bonds | None = None,
+        update: _Update | None = None,
+        clusters: int | None = None,
+        start: _Start | None = None,
+        burn_in: int | None = None,
+        measure_every: int | None = None,
+        tempering_every: int | None = None,
+        replicas: int | None = None,
+        samples: int | None = None,
+        first_sample: int | None = None,
+    ) -> None: ...
+
+class Poisson(Settings):
+    """The potential of a charge density on a uniform grid: −permittivity · Laplacian(potential) = source.
+
+    The grid follows from `cells` with `size` or `spacing`, or from the source's file. The case needs no
+    `[run]`.
+
+    Parameters
+    ----------
+    cells
+        The number of values along each of one to three axes, x first: of cells, or of nodes with node
+        centering. The default is the source file's.
+    size
+        The length of the domain along each axis, from face to face.
+    spacing
+        The distance between values, in place of `size`. The default is the source file's, or 1.
+    origin
+        Where the domain's corner lies among point charges and in grid files. The default is the source
+        file's, or 0. Expressions measure from the corner.
+    length_unit
+        The unit of the case's lengths. Files in another one are converted, and keep their charge. The
+        default is that of the files, which must then agree.
+        Choices: 'angstrom', 'bohr', 'nanometer'.
+    centering
+        Where the values lie.
+        Choices: 'cell', 'node'.
+    kernel
+        The discrete Laplacian.
+        Choices: 'fd2', 'spectral'.
+    permittivity
+        The permittivity. The default is 1, which makes a point charge's potential q / 4πr.
+    screening_length
+        The Debye length, which adds permittivity · potential / screening_length² to the left side.
+    source
+        The charge density. Its file may be `.npy`, Gaussian cube, OpenDX or VTK.
+    charges
+        Point charges, which are spread on the grid and added to the source.
+    boundary
+        The faces of the domain.
+    formats
+        The formats in which `final/` gets the potential and the field, besides `.npy`.
+    """
+
+    def __init__(
+        self,
+        *,
+        cells: Sequence[int] | Array | None = None,
+        size: Sequence[float] | Array | None = None,
+        spacing: _Spacing | None = None,
+        origin: Sequence[float] | Array | None = None,
+        length_unit: _LengthUnit | None = None,
+        centering: _Centering | None = None,
+        kernel: _PoissonKernel | None = None,
+        permittivity: float | None = None,
+        screening_length: float | None = None,
+        source: _Value | None = None,
+        charges: _Charges | None = None,
+        boundary: _PoissonBoundary | None = None,
+        formats: Sequence[_GridFormat] | Array | None = None,
+    ) -> None: ...
+
+class Particles(Settings):
+    """Molecular dynamics with short-range forces. The start is one of `file`, `lattice` and `arrays`.
+
+    Parameters
+    ----------
+    file
+        A LAMMPS data or dump file, extended XYZ or GSD. The last frame is the start.
+    lattice
+        A crystal to start from.
+        Choices: {'fcc': ...}, {'bcc': ...}, {'cubic': ...}, {'square': ...}, {'hexagonal': ...}.
+    arrays
+        Arrays to start from. They need `box`.
+    dimensions
+        2 or 3. The default is that of the start.
+    box
+        The sides of the box. The default is the file's, or the crystal's, which is centred in a larger
+        box.
+    boundary
+        What bounds each axis. The default is periodic, or what the file says.
+    units
+        The units of every number. The default is reduced units.
+        Choices: 'reduced', 'real', 'metal'.
+    composition
+        The share of each type on a lattice, such as `[0.8, 0.2]`. Places are drawn from the seed.
+    chain_length
+        Joins the sites of a simple cubic or square lattice into chains of so many beads.
+    masses
+        The mass of each type. The default is the file's, or 1.
+    initial_temperature
+        Draws velocities with exactly this temperature and no momentum. The default is the start's
+        velocities, or rest. After `run.from` it applies only if all particles are at rest.
+    time_step
+        The length of a step. Only FIRE can do without.
+    integrator
+        How particles move.
+        Choices: 'velocity_verlet', 'kick_drift', {'fire': ...}.
+    thermostat
+        What keeps the temperature. The default is constant energy.
+        Choices: {'langevin': ...}, {'bussi': ...}.
+    barostat
+        Keeps the pressure, by stochastic cell rescaling. It needs a thermostat and a periodic box.
+    pair
+        The pair potentials. Every pair of types needs one.
+    mixing
+        How unlike types get a Lennard-Jones or WCA potential from the like ones. The default is not to
+        mix, or geometric for a data file's coefficients.
+        Choices: 'lorentz_berthelot', 'geometric'.
+    cutoff
+        The cutoff for a data file's pair coefficients, which LAMMPS keeps in the input script.
+    bond
+        The potentials of the bonds.
+    angle
+        The potentials of the angles.
+    exclude_bonded
+        Whether pair potentials skip bonded particles. The default is `true`.
+    exclusion_depth
+        How many bonds apart particles are still skipped, from 1 to 3. The default is 1, or as in LAMMPS
+        3 with the harmonic bonds of a data file's coefficients.
+    force
+        A force on every particle: for each axis, a number or a formula in `x y z t`, `type` and `mass`.
+    skin
+        What neighbour lists take in beyond the cutoff. It changes the speed and the rounding, and no
+        pair is ever missed. The default follows from the density.
+    burn_in
+        Steps that come before those of `[run]` and are not averaged.
+    measure_every
+        Steps between the samples of averages. The default is 100.
+    radial_distribution
+        Asks for g(r).
+    """
+
+    def __init__(
+        self,
+        *,
+        file: str | PathLike[str] | None = None,
+        lattice: _ParticleLattice | None = None,
+        arrays: _ParticleArrays | None = None,
+        dimensions: int | None = None,
+        box: Sequence[float] | Array | None = None,
+        boundary: _ParticleBoundary | None = None,
+        units: _Units | None = None,
+        composition: Sequence[float] | Array | None = None,
+        chain_length: int | None = None,
+        masses: Sequence[float] | Array | None = None,
+        initial_temperature: float | None = None,
+        time_step: float | None = None,
+        integrator: _Integrator | None = None,
+        thermostat: _Thermostat | None = None,
+        barostat: _Barostat | None = None,
+        pair: Sequence[_Pair] | Array | None = None,
+        mixing: _Mixing | None = None,
+        cutoff: float | None = None,
+        bond: Sequence[_Bond] | Array | None = None,
+        angle: Sequence[_Angle] | Array | None = None,
+        exclude_bonded: bool | None = None,
+        exclusion_depth: int | None = None,
+        force: Sequence[_Value] | Array | None = None,
+        skin: float | None = None,
+        burn_in: int | None = None,
+        measure_every: int | None = None,
+        radial_distribution: _RadialDistribution | None = None,
+    ) -> None: ...
+
+class Qcd(Settings):
+    """Measurements on SU(3) gauge configurations, and the staggered quarks' force, operator and
+    propagator.
+
+    The plaquette and the Polyakov loop are always measured. A step is one configuration, so the case
+    needs no `[run]`.
+
+    Parameters
+    ----------
+    file
+        The configurations: a MILC, NERSC, ILDG or `.npy` file, a pattern such as `"lat.*"`, or a list
+        of those. They are sorted by the numbers in their names.
+    phases_included
+        Whether the files' links are multiplied by the staggered phases and the antiperiodic sign in
+        time.
+    links
+        Links that Pentad makes, in place of `file`.
+        Choices: 'unit', {'random': ...}.
+    extents
+        The sites along x, y, z and t, all even. The default is the first file's.
+    storage
+        How the force and the operator store unitary links. The default is the fastest that is exact.
+        Choices: '18', '12', '8', '16-bit'.
+    bin
+        The configurations in a bin of the jackknife. The default is 1, or from 40 on a twentieth of
+        them.
+    quarks
+        The quarks' action.
+    solver
+        How the operator is inverted.
+    pion
+        The correlator of the Goldstone pion.
+    condensate
+        The chiral condensate.
+    flow
+        The gradient flow.
+    force
+        An update of momenta by the fermion force, on one configuration.
+    operator
+        The staggered operator D applied to vectors, on one configuration.
+    propagator
+        The inverse of 2m + D applied to vectors, on one configuration.
+    """
+
+    def __init__(
+        self,
+        *,
+        file: _Files | None = None,
+        phases_included: bool | None = None,
+        links: _Generated | None = None,
+        extents: Sequence[int] | Array | None = None,
+        storage: _LinkStorage | None = None,
+        bin: int | None = None,
+        quarks: _Quarks | None = None,
+        solver: _QuarkSolver | None = None,
+        pion: _Pion | None = None,
+        condensate: _Condensate | None = None,
+        flow: _Flow | None = None,
+        force: _FermionForce | None = None,
+        operator: _QuarkOperator | None = None,
+        propagator: _Propagator | None = None,
+    ) -> None: ...

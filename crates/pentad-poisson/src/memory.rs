@@ -1,11 +1,10 @@
 //! Arrays in the memory of whichever device does the work.
 
 use memmap2::MmapMut;
-use pentad_core::backend::Backend;
+use pentad_core::backend::{Backend, pages};
 use pentad_core::gpu::{Buffer, Gpu};
 use pentad_core::grid::Region;
 use pentad_core::number::Float;
-use pentad_core::report::binary_size;
 use pentad_core::{Error, Result};
 use rayon::prelude::*;
 use std::borrow::Cow;
@@ -13,18 +12,6 @@ use std::ops::{Deref, DerefMut, Range};
 
 /// The points of the pieces in which arrays pass through the host.
 pub(crate) const PIECE: usize = 1 << 22;
-
-/// Zeros on the host, aligned to a page, in huge pages where the system has them.
-pub(crate) fn pages(bytes: usize) -> Result<MmapMut> {
-    let memory = MmapMut::map_anon(bytes).map_err(|cause| {
-        Error::failure(format!("cannot allocate {}: {cause}", binary_size(bytes as u64)))
-            .with_remedy("use fewer cells, or raise the limit on memory")
-    })?;
-    // A pass along z touches every plane at once. Without huge pages it is only slower.
-    #[cfg(target_os = "linux")]
-    let _ = memory.advise(memmap2::Advice::HugePage);
-    Ok(memory)
-}
 
 /// An array of `f32` or `f64` on the device of the plan that made it.
 #[derive(Debug)]

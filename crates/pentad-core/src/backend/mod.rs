@@ -2,11 +2,14 @@
 
 mod cpu;
 mod memory;
+mod pages;
 mod survey;
 
 pub use cpu::Cpu;
 #[doc(hidden)]
 pub use cpu::{baseline_simd, prefetch, simd};
+#[doc(hidden)]
+pub use pages::pages;
 pub use survey::survey;
 
 use crate::communicator::Communicator;

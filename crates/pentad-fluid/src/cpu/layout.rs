@@ -7,9 +7,8 @@
 
 use crate::lattice::{C, MOST, opposite};
 use memmap2::MmapMut;
-use pentad_core::backend::prefetch;
-use pentad_core::report::binary_size;
-use pentad_core::{Error, Result};
+use pentad_core::Result;
+use pentad_core::backend::{pages, prefetch};
 use std::marker::PhantomData;
 
 /// The elements between rows, and the multiple to which rows are padded: the widest vector.
@@ -147,18 +146,7 @@ impl<S> Populations<S> {
     /// Zeros, whose pages are placed by the thread that first touches them.
     pub fn new(size: [usize; 3], wraps: [bool; 3], velocities: usize) -> Result<Self> {
         let strides = Strides::new(size, wraps, velocities, size_of::<S>());
-        let bytes = strides.len * size_of::<S>();
-        let mut memory = MmapMut::map_anon(bytes).map_err(|cause| {
-            Error::input(format!(
-                "cannot allocate {} for the populations: {cause}",
-                binary_size(bytes as u64)
-            ))
-            .at("fluid.cells")
-            .with_remedy("use fewer cells, or raise the limit on memory")
-        })?;
-        // A sweep touches hundreds of rows at once. Without huge pages it is only slower.
-        #[cfg(target_os = "linux")]
-        let _ = memory.advise(memmap2::Advice::HugePage);
+        let mut memory = pages(strides.len * size_of::<S>())?;
 
         let mut offsets = Box::new([[0; MOST]; 17]);
         for q in 0..velocities {

@@ -6,7 +6,6 @@ mod panel;
 
 pub use fourier::{dft, spectrum};
 
-use crate::memory::pages;
 use crate::transform::green::Green;
 use crate::transform::modes::Modes;
 use crate::transform::schedule::{Addresses, Job, Pass, View};
@@ -15,7 +14,7 @@ use fourier::Entry;
 use lines::Along;
 use memmap2::MmapMut;
 use panel::{Lines, move_columns, move_rows};
-use pentad_core::backend::Cpu;
+use pentad_core::backend::{Cpu, pages};
 use pentad_core::number::{Float, Lanes};
 use pentad_core::{Result, with_simd};
 use rayon::prelude::*;

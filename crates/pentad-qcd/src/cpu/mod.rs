@@ -13,12 +13,10 @@ use crate::field::{Element, Field, Format, Memory};
 use crate::lattice::Lattice;
 use block::{LANES, Stored};
 use layout::Layout;
-use memmap2::MmapMut;
-use pentad_core::backend::Cpu;
+use pentad_core::Result;
+use pentad_core::backend::{Cpu, pages};
 use pentad_core::grid::share;
-use pentad_core::report::binary_size;
 use pentad_core::solver::Zone;
-use pentad_core::{Error, Result};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, PoisonError};
 use worker::{Task, Worker};
@@ -55,15 +53,7 @@ impl Host {
         // Linux gives large pages throughout only to a mapping that is a whole number of them.
         let (span, page) = if size < LARGE_PAGE / 2 { (4 << 10, 1) } else { (128 << 10, LARGE_PAGE) };
         let skipped = self.allocated.fetch_add(1, Ordering::Relaxed) * STAGGER % span;
-        let bytes = (skipped + size).next_multiple_of(page);
-        let pages = MmapMut::map_anon(bytes).map_err(|cause| {
-            Error::failure(format!("cannot allocate {} for a field: {cause}", binary_size(bytes as u64)))
-                .with_remedy("use a smaller lattice, or end other programs")
-        })?;
-        // Only a hint: the system may have no large pages.
-        #[cfg(target_os = "linux")]
-        let _ = pages.advise(memmap2::Advice::HugePage);
-        Ok(Memory::Host(pages, skipped))
+        Ok(Memory::Host(pages((skipped + size).next_multiple_of(page))?, skipped))
     }
 
     /// Runs a script and returns its sums.

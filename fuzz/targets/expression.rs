@@ -9,7 +9,7 @@ const POINT: [f64; 3] = [0.75, -2.0, 0.0];
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     let Some(expression) = accepted(Expression::parse(text, &["x", "y", "t"])) else { return };
-    for expression in accepted(expression.try_derivative(0)).iter().chain([&expression]) {
+    for expression in accepted(expression.derivative(0)).iter().chain([&expression]) {
         let (one, mut many) = (expression.evaluate(&POINT), [0.0]);
         expression.evaluate_many(
             &[Column::Each(&POINT[..1]), Column::Same(POINT[1]), Column::Same(POINT[2])],

@@ -2,7 +2,7 @@
 
     python benchmarks/ranks.py --pentad target/release/pentad
 
-The binary must be the MPI build. With `--plain`, its one rank is also timed beside the build without MPI.
+The binary must be the MPI build. With `--plain`, its one rank is timed beside the build without MPI instead.
 With `--device cuda`, the two ranks share a GPU.
 """
 
@@ -10,9 +10,11 @@ import argparse
 import json
 import os
 import shlex
+import statistics
 import subprocess
 import tempfile
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -82,12 +84,13 @@ CASES = {
 
 @dataclass
 class Run:
-    """The rate, the shares of rank 0's time, and the most memory of one process."""
+    """The rate, the shares of rank 0's time, the most memory of one process, and all processor time."""
 
     rate: float
     packing: float
     waiting: float
     mebibytes: float
+    seconds: float
 
 
 def run(command: list[str], case: Path, threads: int, device: str, out: Path) -> Run:
@@ -98,7 +101,8 @@ def run(command: list[str], case: Path, threads: int, device: str, out: Path) ->
     if status != 0:
         raise SystemExit(f"{shlex.join(command)} failed on {case.name}")
     summary = json.loads((out / "summary.json").read_text())["run"]
-    return Run(summary["rate"], summary.get("packing", 0), summary.get("waiting", 0), usage.ru_maxrss / 1024)
+    shares = summary.get("packing", 0), summary.get("waiting", 0)
+    return Run(summary["rate"], *shares, usage.ru_maxrss / 1024, usage.ru_utime + usage.ru_stime)
 
 
 def pieces(path: Path) -> Iterator[NDArray[np.float64]]:
@@ -117,45 +121,61 @@ def difference(first: Path, second: Path) -> float:
     return float(apart / largest)
 
 
+def beside_threads(launches: list[list[str]], case: Path, device: str, rounds: int) -> str:
+    """Two ranks of one thread beside one rank of two, at the best of each."""
+    _, array, tolerance = CASES[case.stem]
+    outs = [case.with_name("one"), case.with_name("two")]
+    ways = list(zip(launches, (2, 1), outs, strict=True))
+    pairs = [
+        [run(launch, case, threads, device, out) for launch, threads, out in ways] for _ in range(rounds)
+    ]
+    apart = difference(*(out / "final" / f"{array}.npy" for out in outs))
+    if not apart <= tolerance:
+        raise SystemExit(f"{case.stem}: the {array} of two ranks differs by {apart:.1e}")
+    one, two = (max(runs, key=lambda run: run.rate) for runs in zip(*pairs, strict=True))
+    line = f"two ranks reach {two.rate / one.rate:.0%} of {one.rate:.3g} a second"
+    line += f", pack for {two.packing:.1%} and wait for {two.waiting:.1%}"
+    return (
+        line + f"; {two.mebibytes:.0f} MiB a rank against {one.mebibytes:.0f}; results differ by {apart:.1e}"
+    )
+
+
+def beside_plain(launches: list[list[str]], case: Path, rounds: int) -> str:
+    """One rank beside the plain build, by processor time from start to exit.
+
+    They run at once on one core, so that other work on the machine slows both alike.
+    """
+    core = ["taskset", "--cpu-list", str(min(os.sched_getaffinity(0)))]
+
+    def seconds(way: int) -> float:
+        return run([*core, *launches[way]], case, 1, "cpu", case.with_name(str(way))).seconds
+
+    with ThreadPoolExecutor(2) as pool:
+        ratios = [plain / one for one, plain in (pool.map(seconds, (0, 1)) for _ in range(rounds))]
+    spread = f"{min(ratios):.1%} to {max(ratios):.1%}"
+    return f"one rank reaches {statistics.median(ratios):.1%} of the plain build ({spread})"
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--pentad", required=True, help="the MPI build")
     parser.add_argument("--plain", help="the build without MPI")
     parser.add_argument("--mpirun", default="mpirun --bind-to none", help="the launcher, with its options")
     parser.add_argument("--device", default="cpu")
-    parser.add_argument("--rounds", type=int, default=3, help="the best of so many counts")
+    parser.add_argument("--rounds", type=int, default=3, help="the runs of each way")
     parser.add_argument("--only", nargs="+", default=list(CASES), choices=list(CASES))
     arguments = parser.parse_args()
     launcher = shlex.split(arguments.mpirun)
-    ways = {
-        "one": ([*launcher, "-n", "1", arguments.pentad], 2),
-        "two": ([*launcher, "-n", "2", arguments.pentad], 1),
-    }
-    if arguments.plain:
-        ways["plain"] = ([arguments.plain], 2)
+    one, two = ([*launcher, "-n", count, arguments.pentad] for count in ("1", "2"))
     for solver in arguments.only:
-        text, array, tolerance = CASES[solver]
         with tempfile.TemporaryDirectory() as name:
             case = Path(name, f"{solver}.toml")
-            case.write_text(text)
-            rounds = [
-                {
-                    way: run(launch, case, threads, arguments.device, Path(name, way))
-                    for way, (launch, threads) in ways.items()
-                }
-                for _ in range(arguments.rounds)
-            ]
-            apart = difference(*(Path(name, way, "final", f"{array}.npy") for way in ("one", "two")))
-        if not apart <= tolerance:
-            raise SystemExit(f"{solver}: the {array} of two ranks differs by {apart:.1e}")
-        best = {way: max((runs[way] for runs in rounds), key=lambda run: run.rate) for way in ways}
-        one, two = best["one"], best["two"]
-        line = f"{solver}: two ranks reach {two.rate / one.rate:.0%} of {one.rate:.3g} a second"
-        line += f", pack for {two.packing:.1%} and wait for {two.waiting:.1%}"
-        line += f"; {two.mebibytes:.0f} MiB a rank against {one.mebibytes:.0f}; results differ by {apart:.1e}"
-        if arguments.plain:
-            line += f"; one rank reaches {one.rate / best['plain'].rate:.1%} of the plain build"
-        print(line, flush=True)
+            case.write_text(CASES[solver][0])
+            if arguments.plain:
+                line = beside_plain([one, [arguments.plain]], case, arguments.rounds)
+            else:
+                line = beside_threads([one, two], case, arguments.device, arguments.rounds)
+        print(f"{solver}: {line}", flush=True)
 
 
 if __name__ == "__main__":

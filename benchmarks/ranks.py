@@ -3,10 +3,12 @@
     python benchmarks/ranks.py --pentad target/release/pentad
 
 The binary must be the MPI build. With `--plain`, its one rank is timed beside the build without MPI instead.
-With `--device cuda`, the two ranks share a GPU.
+With `--device cuda`, the cases are larger, and the two ranks share a GPU: once reading each other's memory
+there, and once through the host.
 """
 
 import argparse
+import filecmp
 import json
 import os
 import shlex
@@ -81,6 +83,15 @@ CASES = {
     ),
 }
 
+# What a GPU needs to be kept busy.
+LARGER = {
+    "fluid": ["fluid.cells=[512,512,512]", "run.steps=600"],
+    "spins": ["spins.sites=[32768,32768]", "run.steps=2000"],
+    "poisson": ["poisson.cells=[512,512,512]", "run.steps=100"],
+    "particles": ["particles.lattice.fcc.cells=[100,100,100]"],
+    "qcd": ["run.steps=50"],
+}
+
 
 @dataclass
 class Run:
@@ -91,18 +102,22 @@ class Run:
     waiting: float
     mebibytes: float
     seconds: float
+    gpu_peers: int
 
 
 def run(command: list[str], case: Path, threads: int, device: str, out: Path) -> Run:
     options = ["--device", device, "--threads", str(threads), "--out", str(out), "--force", "--quiet"]
     options += ["--set", "output.report=false", "--set", "output.checkpoint_every=never"]
+    for setting in LARGER.get(case.stem, []) if device != "cpu" else []:
+        options += ["--set", setting]
     with subprocess.Popen([*command, "run", str(case), *options], stdout=subprocess.DEVNULL) as process:
         _, status, usage = os.wait4(process.pid, 0)
     if status != 0:
         raise SystemExit(f"{shlex.join(command)} failed on {case.name}")
     summary = json.loads((out / "summary.json").read_text())["run"]
     shares = summary.get("packing", 0), summary.get("waiting", 0)
-    return Run(summary["rate"], *shares, usage.ru_maxrss / 1024, usage.ru_utime + usage.ru_stime)
+    seconds = usage.ru_utime + usage.ru_stime
+    return Run(summary["rate"], *shares, usage.ru_maxrss / 1024, seconds, summary.get("gpu_peers", 0))
 
 
 def pieces(path: Path) -> Iterator[NDArray[np.float64]]:
@@ -116,28 +131,33 @@ def pieces(path: Path) -> Iterator[NDArray[np.float64]]:
 
 def difference(first: Path, second: Path) -> float:
     """The largest difference between two arrays, as a share of the largest value."""
+    if filecmp.cmp(first, second, shallow=False):
+        return 0.0
     pairs = zip(pieces(first), pieces(second), strict=True)
     apart, largest = np.max([(np.abs(a - b).max(), np.abs(a).max()) for a, b in pairs], axis=0)
     return float(apart / largest)
 
 
 def beside_threads(launches: list[list[str]], case: Path, device: str, rounds: int) -> str:
-    """Two ranks of one thread beside one rank of two, at the best of each."""
+    """Each later launch, with one thread a rank, beside the first with two, at the best of each."""
     _, array, tolerance = CASES[case.stem]
-    outs = [case.with_name("one"), case.with_name("two")]
-    ways = list(zip(launches, (2, 1), outs, strict=True))
-    pairs = [
-        [run(launch, case, threads, device, out) for launch, threads, out in ways] for _ in range(rounds)
+    outs = [case.with_name(str(way)) for way in range(len(launches))]
+    runs = [
+        [run(launch, case, 1 if way else 2, device, outs[way]) for way, launch in enumerate(launches)]
+        for _ in range(rounds)
     ]
-    apart = difference(*(out / "final" / f"{array}.npy" for out in outs))
-    if not apart <= tolerance:
-        raise SystemExit(f"{case.stem}: the {array} of two ranks differs by {apart:.1e}")
-    one, two = (max(runs, key=lambda run: run.rate) for runs in zip(*pairs, strict=True))
-    line = f"two ranks reach {two.rate / one.rate:.0%} of {one.rate:.3g} a second"
-    line += f", pack for {two.packing:.1%} and wait for {two.waiting:.1%}"
-    return (
-        line + f"; {two.mebibytes:.0f} MiB a rank against {one.mebibytes:.0f}; results differ by {apart:.1e}"
-    )
+    one, *others = (max(way, key=lambda run: run.rate) for way in zip(*runs, strict=True))
+    lines = [f"one rank does {one.rate:.3g} a second in {one.mebibytes:.0f} MiB"]
+    for two, out in zip(others, outs[1:], strict=True):
+        apart = difference(*(folder / "final" / f"{array}.npy" for folder in (outs[0], out)))
+        if not apart <= tolerance:
+            raise SystemExit(f"{case.stem}: the {array} of two ranks differs by {apart:.1e}")
+        route = "" if device == "cpu" else " on the GPU" if two.gpu_peers else " through the host"
+        lines.append(
+            f"two ranks{route} reach {two.rate / one.rate:.0%} in {two.mebibytes:.0f} MiB each, pack for "
+            f"{two.packing:.1%} and wait for {two.waiting:.1%}; results differ by {apart:.1e}"
+        )
+    return "\n  ".join(lines)
 
 
 def beside_plain(launches: list[list[str]], case: Path, rounds: int) -> str:
@@ -174,7 +194,8 @@ def main() -> None:
             if arguments.plain:
                 line = beside_plain([one, [arguments.plain]], case, arguments.rounds)
             else:
-                line = beside_threads([one, two], case, arguments.device, arguments.rounds)
+                unshared = [["env", "PENTAD_GPU_PEERS=off", *two]] if arguments.device != "cpu" else []
+                line = beside_threads([one, two, *unshared], case, arguments.device, arguments.rounds)
         print(f"{solver}: {line}", flush=True)
 
 

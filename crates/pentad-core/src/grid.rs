@@ -70,6 +70,14 @@ impl Region {
         })
     }
 
+    /// Copies the box from one array to another, each with the box that it holds.
+    pub fn copy<T: Copy>(self, (from, giver): (&[T], Self), (to, taker): (&mut [T], Self)) {
+        giver
+            .rows_of(self)
+            .zip(taker.rows_of(self))
+            .for_each(|(row, place)| to[place].copy_from_slice(&from[row]));
+    }
+
     /// The position along axes 1 and 2 of the box's row with this number.
     #[inline]
     pub fn row(&self, number: usize) -> [usize; 2] {

@@ -240,6 +240,16 @@ impl Driver for Emulator {
         Ok(())
     }
 
+    fn mark(&self) -> Result<Handle> {
+        Ok(Handle::new::<u8>(std::ptr::null_mut()))
+    }
+
+    unsafe fn reach(&self, _: Handle, _: bool) -> Result<bool> {
+        Ok(true)
+    }
+
+    unsafe fn unmark(&self, _: Handle) {}
+
     fn time(&self, work: &mut dyn FnMut() -> Result<()>) -> Result<f64> {
         let start = Instant::now();
         work().map(|()| start.elapsed().as_secs_f64())

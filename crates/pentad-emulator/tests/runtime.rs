@@ -3,7 +3,9 @@
 use bytemuck::{Pod, Zeroable};
 use half::f16;
 use pentad_core::backend::{Backend, Device};
-use pentad_core::gpu::{Arg, Buffer, Gpu, Kernel};
+use pentad_core::communicator::{Communicator, on_thread_ranks};
+use pentad_core::gpu::{Arg, Buffer, Copier, Gpu, Kernel};
+use pentad_core::grid::Region;
 use pentad_core::number::{Float, Real, Tape};
 use pentad_core::{Error, Result};
 
@@ -330,4 +332,79 @@ fn the_checking_backend_refuses_what_only_the_host_accepts() -> Result<()> {
     let error = gpu.compile("large", source).unwrap_err();
     assert!(error.message().contains("too much shared"), "{error}");
     Ok(())
+}
+
+#[test]
+fn boxes_are_copied_in_every_unit() -> Result<()> {
+    let (gpu, bytes) = (gpu(), Vec::from_iter((0..64 * 5 * 4).map(|index| (index % 251 + 1) as u8)));
+    let (mut copier, from) = (Copier::new(&gpu), gpu.upload(&bytes)?);
+    let (giver, taker) = (Region::whole([64, 5, 4]), Region { start: [0, 1, 1], size: [48, 3, 3] });
+    for (start, width) in [(16, 32), (8, 16), (16, 20), (3, 16), (0, 0)] {
+        let part = Region { start: [start, 2, 1], size: [width, 2, 3] };
+        let (mut to, mut expected) = (gpu.zeroed(taker.cells())?, vec![0; taker.cells()]);
+        copier.copy(part, (&from, giver), (&mut to, taker))?;
+        part.copy((&bytes, giver), (&mut expected, taker));
+        assert_eq!(to.to_vec()?, expected);
+    }
+    Ok(())
+}
+
+#[test]
+fn messages_pass_between_gpus_both_ways_in_memory_that_is_used_again() -> Result<()> {
+    let card = gpu();
+    let message = |round: usize, from: usize, to: usize| {
+        let len = [0, 7, 70_000 + round][(round + from) % 3];
+        Vec::from_iter((0..len).map(|index| (((index * 64 + round) * 3 + from) * 3 + to) as u32))
+    };
+    let trade = |ranks: Communicator| -> Result<_> {
+        let (gpu, own, mut addresses) = (card.fork()?, ranks.rank(), std::collections::HashSet::new());
+        // The group counts its ranks the other way round.
+        let reversed = ranks.group([2, 1, 0]);
+        for round in 0..60 {
+            let (among, number) = (if round % 2 == 0 { &ranks } else { &reversed }, |rank: usize| {
+                if round % 2 == 0 { rank } else { 2 - rank }
+            });
+            let others = [(own + 1) % 3, (own + 2) % 3];
+            for to in others {
+                let values = message(round, own, to);
+                among.pack(&gpu, [number(to), values.len()], |buffer| {
+                    addresses.insert(buffer.address());
+                    buffer.write(0, &values)
+                })?;
+            }
+            let expected = others.map(|from| message(round, from, own));
+            let messages = others.iter().zip(&expected).map(|(&from, values)| [number(from), values.len()]);
+            among.unpack::<u32>(&gpu, messages, |place, buffer| {
+                buffer.to_vec().map(|values| assert!(values == expected[place], "round {round}"))
+            })?;
+        }
+        assert!(addresses.len() <= 9, "{} lockers", addresses.len());
+        Ok(ranks.gpu_peers())
+    };
+    assert_eq!(on_thread_ranks(3, trade).into_iter().collect::<Result<Vec<_>>>()?, [1, 1, 0]);
+    Ok(())
+}
+
+#[test]
+fn ranks_must_all_have_a_gpu_or_none() {
+    let (card, cpu) = (Backend::with_gpu(gpu()).unwrap(), Backend::open(Device::Cpu, Some(1)).unwrap());
+    for (gpus, is_refused) in [(0, false), (2, true), (3, false)] {
+        let agree = |ranks: Communicator| {
+            if ranks.rank() < gpus { &card } else { &cpu }.clone().agreed(&ranks).is_err()
+        };
+        assert_eq!(on_thread_ranks(3, agree), [is_refused; 3]);
+    }
+}
+
+#[test]
+fn a_message_of_another_size_is_refused() {
+    let card = gpu();
+    let trade = |ranks: Communicator| {
+        let (gpu, other) = (card.fork()?, 1 - ranks.rank());
+        ranks.pack::<u32>(&gpu, [other, 3], Buffer::clear)?;
+        ranks.unpack::<u32>(&gpu, [[other, 4]], |_, _| Ok(()))
+    };
+    // The first rank to notice may have ended before the other has sent.
+    let errors = on_thread_ranks(2, trade).into_iter().map(Result::unwrap_err).collect::<Vec<_>>();
+    assert!(errors.iter().any(|error| error.message().contains("unexpected size")), "{errors:?}");
 }

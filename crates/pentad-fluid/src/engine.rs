@@ -5,8 +5,9 @@ use crate::case::quantity::{BATCH, in_batches};
 use crate::collision::{TOTALS, unit};
 use crate::geometry::Geometry;
 use crate::settings::Lattice;
+use pentad_core::communicator::Communicator;
 use pentad_core::gpu::Buffer;
-use pentad_core::grid::{Region, Subdomain};
+use pentad_core::grid::{Region, Subdomain, Trade};
 use pentad_core::number::{Float, Storage};
 use pentad_core::{Error, Result};
 use std::sync::Arc;
@@ -172,6 +173,12 @@ pub trait Engine<S: Storage>: Send {
 
     /// Replaces the populations of a region.
     fn write(&mut self, region: Region, populations: &[S]) -> Result<()>;
+
+    /// Gives other ranks the populations of some regions. They have left when [`receive`](Self::receive) returns.
+    fn send(&mut self, ranks: &Communicator, borders: &[Trade]) -> Result<()>;
+
+    /// Replaces the populations of some regions with those that other ranks send.
+    fn receive(&mut self, ranks: &Communicator, halos: &[Trade]) -> Result<()>;
 
     /// Works out the flow in a region.
     fn read_flow(&mut self, region: Region, flow: &mut [Flow<S>]) -> Result<()>;

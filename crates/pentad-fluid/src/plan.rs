@@ -7,7 +7,7 @@ use crate::settings::{Face, Fluid, Shape, Storage};
 use crate::solver::FluidSolver;
 use crate::{cpu, cuda};
 use pentad_core::backend::Backend;
-use pentad_core::communicator::Communicator;
+use pentad_core::communicator::{Communicator, LOCKERS_PER_MESSAGE};
 use pentad_core::grid::Subdomain;
 use pentad_core::report::{Fact, significant};
 use pentad_core::solver::{Context, Memory, Plan, Precision, Solver, Split};
@@ -187,7 +187,8 @@ impl Plan for FluidPlan {
 
     fn memory(&self, on_gpu: bool, ranks: usize) -> Memory {
         let (case, frame) = (&self.case, &self.case.frame);
-        let size = block(case, ranks - 1, ranks).map_or(frame.cells, |block| block.size());
+        let (size, owned) = block(case, ranks - 1, ranks)
+            .map_or((frame.cells, frame.cells), |block| (block.size(), block.owned.size));
         let (velocities, forcing) = (frame.lattice.velocities(), case.forcing());
         let rows = (size[1] * size[2]) as u64;
         let links = |bytes: [u64; 2]| {
@@ -202,9 +203,11 @@ impl Plan for FluidPlan {
             if case.bodies.is_empty() { 0 } else { 16 * rows + 2 * crossed.min(rows) * size[0] as u64 };
         if on_gpu {
             let words = !case.bodies.is_empty() || frame.periodic != [true; 3] || ranks > 1;
+            let halos = size.iter().product::<usize>() - owned.iter().product::<usize>();
             return Memory {
                 host: tables + search,
                 gpu: cuda::memory(size, velocities, case.storage.bytes(), forcing, words)
+                    + (LOCKERS_PER_MESSAGE * halos * velocities * case.storage.bytes()) as u64
                     + links([32, 56 + (velocities * case.storage.bytes().max(4)) as u64]),
             };
         }

@@ -6,8 +6,10 @@ use crate::space::Space;
 use crate::store::Store;
 use bytemuck::{Pod, Zeroable};
 use pentad_core::Result;
+use pentad_core::communicator::Communicator;
 use pentad_core::expression::Expression;
 use pentad_core::random::Key;
+use std::ops::Range;
 
 /// The variables of an external force, by position.
 pub const EXTERNAL_VARIABLES: [&str; 6] = ["x", "y", "z", "t", "type", "mass"];
@@ -136,8 +138,14 @@ pub struct Fault {
 /// The lowest and the highest corner of the part of a rank's block that no other rank is near.
 pub type Core = [[f64; 3]; 2];
 
-/// Takes the positions of the shared particles.
-pub type Outbox<'a> = &'a dyn Fn(&[[f64; 3]]) -> Result<()>;
+/// The positions that pass in each step between this rank and another.
+pub struct Traffic {
+    pub rank: usize,
+    /// Those that it is sent, among the shared particles.
+    pub shared: Range<usize>,
+    /// Those that it sends, among the ghosts in the order of their homes.
+    pub ghosts: Range<usize>,
+}
 
 /// Steps and measures one rank's particles. It rebuilds its neighbour list whenever it finds it stale.
 pub trait Engine: Send {
@@ -160,12 +168,14 @@ pub trait Engine: Send {
     /// The force on each particle of the [`store`](Self::store).
     fn forces(&mut self, drive: &Drive<'_>) -> Result<Vec<[f64; 3]>>;
 
-    /// Takes one step on a fresh list. The shared particles go first, and `send` gets their new positions before
-    /// the rest are done.
-    fn step_among_ranks(&mut self, drive: &Drive<'_>, send: Outbox<'_>) -> Result<Option<Fault>>;
-
-    /// Moves the ghosts, in the order of their homes.
-    fn place_ghosts(&mut self, positions: &[[f64; 3]]) -> Result<()>;
+    /// Takes one step on a fresh list. The shared particles go first, and their new positions travel while the rest
+    /// are done. Then the ghosts move.
+    fn step_among_ranks(
+        &mut self,
+        drive: &Drive<'_>,
+        ranks: &Communicator,
+        traffic: &[Traffic],
+    ) -> Result<Option<Fault>>;
 
     /// The rank's own particles outside its core, to be shared out without the rest. They have no links.
     fn lend_border(&mut self, core: &Core) -> Result<Store>;

@@ -186,29 +186,10 @@ impl<T: Float> DeviceArray<T> {
 
     /// The elements, copied only if they are on a GPU.
     pub(crate) fn on_host(&self) -> Result<Cow<'_, [T]>> {
-        self.part_on_host(0..self.len())
-    }
-
-    /// The same for some of them.
-    pub(crate) fn part_on_host(&self, range: Range<usize>) -> Result<Cow<'_, [T]>> {
-        if let Some(whole) = self.as_slice() {
-            return Ok(whole[range].into());
+        match &self.0 {
+            Place::Host(memory) => Ok(bytemuck::cast_slice(memory).into()),
+            Place::Gpu(buffer) => buffer.to_vec().map(Cow::from),
         }
-        let mut values = vec![T::default(); range.len()];
-        self.read(range.start, &mut values).map(|()| values.into())
-    }
-
-    /// Lets `fill` give all of some elements on the host.
-    pub(crate) fn overwrite(
-        &mut self,
-        range: Range<usize>,
-        fill: impl FnOnce(&mut [T]) -> Result<()>,
-    ) -> Result<()> {
-        if let Some(whole) = self.as_mut_slice() {
-            return fill(&mut whole[range]);
-        }
-        let mut values = vec![T::default(); range.len()];
-        fill(&mut values).and_then(|()| self.write(range.start, &values))
     }
 
     fn range(&self, offset: usize, count: usize) -> Result<Range<usize>> {

@@ -1,7 +1,7 @@
 //! One rank's device: it holds fields, runs programs over them, and trades halos with the other ranks.
 
 use crate::field::{Field, Format, Links};
-use crate::halo::{self, Trade};
+use crate::halo::{self, Trades};
 use crate::lattice::{Lattice, Parity, Piece, Site, site_at};
 use crate::program::{Access, Program};
 use crate::{cpu, cuda};
@@ -40,8 +40,7 @@ pub struct Shared {
     pub ranks: Communicator,
     pub backend: Backend,
     pub device: Device,
-    /// For fields on even sites, on odd sites, and on all.
-    trades: [Vec<Trade>; 3],
+    trades: Trades,
 }
 
 impl Deref for Engine {
@@ -56,12 +55,12 @@ impl Engine {
     /// This rank's part of a lattice with even extents.
     pub fn new(backend: &Backend, extents: Site, tuning: &Tuning, ranks: Communicator) -> Result<Self> {
         let lattice = Lattice::new(extents, tuning, ranks.rank(), ranks.size())?;
-        let device = match &backend.gpu {
-            Some(gpu) => Device::Gpu(Box::new(cuda::Card::new(gpu, &lattice)?)),
-            None => Device::Cpu(Box::new(cpu::Host::new(&backend.cpu, &lattice))),
-        };
         let trades = [Some(Parity::Even), Some(Parity::Odd), None]
             .map(|parity| halo::trades(&lattice, ranks.size(), parity));
+        let device = match &backend.gpu {
+            Some(gpu) => Device::Gpu(Box::new(cuda::Card::new(gpu, &lattice, &trades)?)),
+            None => Device::Cpu(Box::new(cpu::Host::new(&backend.cpu, &lattice))),
+        };
         Ok(Self(Arc::new(Shared { lattice, ranks, backend: backend.clone(), device, trades })))
     }
 
@@ -108,15 +107,11 @@ impl Engine {
     /// The reverse of [`write`](Self::write).
     pub fn read(&self, fields: &[Field], sites: &[u32]) -> Result<Vec<f64>> {
         let mut values = vec![0.0; sites.len() * fields.len() * fields[0].format.width];
-        self.read_into(fields, sites, &mut values).map(|()| values)
-    }
-
-    fn read_into(&self, fields: &[Field], sites: &[u32], values: &mut [f64]) -> Result<()> {
         match &self.device {
-            Device::Cpu(host) => host.read(fields, sites, values),
-            Device::Gpu(card) => card.read(fields, sites, values)?,
+            Device::Cpu(host) => host.read(fields, sites, &mut values),
+            Device::Gpu(card) => card.read(fields, sites, &mut values)?,
         }
-        Ok(())
+        Ok(values)
     }
 
     /// Sets fields at the owned sites, or at those of one parity, to what `numbers` writes for each global
@@ -157,11 +152,16 @@ impl Engine {
 
     /// The first half of an [`exchange`](Self::exchange).
     pub fn send(&self, fields: &mut [Field], parity: Option<Parity>) -> Result<()> {
-        self.trades[parity.map_or(2, |parity| parity as usize)].iter().try_for_each(|trade| {
+        let kind = parity.map_or(2, |parity| parity as usize);
+        let host = match &self.device {
+            Device::Cpu(host) => host,
+            Device::Gpu(card) => return card.send(&self.ranks, fields, kind, &self.trades[kind]),
+        };
+        self.trades[kind].iter().try_for_each(|trade| {
             self.ranks.packing(|| {
                 let mut parcel =
                     Parcel::with_room::<f64>(trade.send.len() * fields.len() * fields[0].format.width);
-                self.read_into(fields, &trade.send, parcel.values_mut())?;
+                host.read(fields, &trade.send, parcel.values_mut());
                 if trade.rank == self.ranks.rank() {
                     return self.write(fields, &trade.receive, parcel.values());
                 }
@@ -172,13 +172,19 @@ impl Engine {
 
     /// The second half.
     pub fn receive(&self, fields: &mut [Field], parity: Option<Parity>) -> Result<()> {
-        let trades = &self.trades[parity.map_or(2, |parity| parity as usize)];
-        let others = trades.iter().filter(|trade| trade.rank != self.ranks.rank());
-        let parcels =
-            others.clone().map(|trade| self.ranks.collect(trade.rank)).collect::<Result<Vec<_>>>()?;
-        others.zip(parcels).try_for_each(|(trade, parcel)| {
-            self.ranks.packing(|| self.write(fields, &trade.receive, parcel.values()))
-        })
+        let kind = parity.map_or(2, |parity| parity as usize);
+        match &self.device {
+            _ if !self.lattice.is_split() => Ok(()),
+            Device::Gpu(card) => card.receive(&self.ranks, fields, kind, &self.trades[kind]),
+            Device::Cpu(_) => self.trades[kind]
+                .iter()
+                .filter(|trade| trade.rank != self.ranks.rank())
+                .try_for_each(|trade| {
+                    self.ranks.packing(|| {
+                        self.write(fields, &trade.receive, self.ranks.collect(trade.rank)?.values())
+                    })
+                }),
+        }
     }
 
     /// Waits until the device has done all that it was given.

@@ -16,6 +16,9 @@ pub struct Trade {
     pub receive: Vec<u32>,
 }
 
+/// Those for fields on even sites, on odd sites, and on all.
+pub type Trades = [Vec<Trade>; 3];
+
 /// The trades that fill all of the margins or, given a parity, its sites that a hop can reach.
 pub fn trades(lattice: &Lattice, ranks: usize, parity: Option<Parity>) -> Vec<Trade> {
     let trade = |rank| {

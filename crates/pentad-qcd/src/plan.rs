@@ -9,7 +9,7 @@ use crate::solver::QcdSolver;
 use crate::storage::Group;
 use crate::{cpu, force, halo};
 use pentad_core::backend::Backend;
-use pentad_core::communicator::Communicator;
+use pentad_core::communicator::{Communicator, LOCKERS_PER_MESSAGE};
 use pentad_core::report::{Fact, binary_size, significant};
 use pentad_core::solver::{Context, Length, Memory, Plan, Precision, SnapshotKind, Solver, Split};
 use pentad_core::{Error, Result, Warning};
@@ -180,7 +180,9 @@ impl Plan for QcdPlan {
         let (fields, staging) =
             (self.field_bytes(local, on_gpu) as u64, STAGING.min(2048 * volume(local) as u64));
         if on_gpu {
-            Memory { host: staging, gpu: fields + staging }
+            let margins = volume(local).saturating_sub(volume(extents) / ranks);
+            let links = 4 * MATRIX * if self.precision() == Precision::F64 { 8 } else { 4 };
+            Memory { host: staging, gpu: fields + staging + (LOCKERS_PER_MESSAGE * margins * links) as u64 }
         } else {
             Memory { host: fields + staging, gpu: 0 }
         }
@@ -189,7 +191,7 @@ impl Plan for QcdPlan {
     fn split(&self, ranks: usize) -> Result<Split> {
         let (case, lattice) =
             (&*self.0, Lattice::new(self.0.ensemble.extents, &self.0.tuning, ranks - 1, ranks)?);
-        // Numbers travel as `f64`.
+        // Between CPUs, numbers travel as `f64`.
         let sent = |parity, numbers: usize| {
             let others =
                 halo::trades(&lattice, ranks, parity).into_iter().filter(|trade| trade.rank != ranks - 1);

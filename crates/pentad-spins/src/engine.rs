@@ -8,7 +8,9 @@ use crate::layout::{Layout, Phase};
 use crate::moments::{Ledger, Moments, Scales, Tally};
 use crate::rule::Rule;
 use crate::settings::Update;
+use pentad_core::communicator::Communicator;
 use pentad_core::gpu::Buffer;
+use pentad_core::grid::{Region, Trade};
 use pentad_core::random::{Key, Purpose};
 use pentad_core::{Error, Result};
 use std::ops::Range;
@@ -102,6 +104,11 @@ impl Design {
     /// The words of one sample's bonds: a lattice's worth for each axis, of the bonds to the next site.
     pub fn bond_words(&self) -> usize {
         if self.coupling == Coupling::Glass { self.rule.dimensions * self.layout.words() } else { 0 }
+    }
+
+    /// The bytes of the spins as a box, with a row for each seat.
+    pub fn seats(&self) -> Region {
+        Region::whole([4 * self.layout.words(), self.slots(), 1])
     }
 
     /// Whether the update flips clusters.
@@ -230,6 +237,12 @@ pub trait Engine: Send {
 
     /// Copies bytes into an array.
     fn write(&mut self, store: Store, offset: usize, bytes: &[u8]) -> Result<()>;
+
+    /// Gives other ranks some parts of the [seats](Design::seats). They have left when [`receive`](Self::receive) returns.
+    fn send(&mut self, ranks: &Communicator, parts: &[Trade]) -> Result<()>;
+
+    /// Replaces some parts with those that other ranks send.
+    fn receive(&mut self, ranks: &Communicator, parts: &[Trade]) -> Result<()>;
 
     /// On a lone rank with a GPU, spreads the spins or the bonds over a buffer there, a byte to a site, or
     /// `packs` them from it. It waits for either.

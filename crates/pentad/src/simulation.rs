@@ -243,6 +243,9 @@ impl Simulation {
         {
             (run["packing"], run["waiting"]) = ((packing / stepping).into(), (waiting / stepping).into());
         }
+        if self.job.ranks.size() > 1 && self.backend.gpu.is_some() {
+            run["gpu_peers"] = self.job.ranks.gpu_peers().into();
+        }
         json!({ "run": run, plan.name(): results })
     }
 

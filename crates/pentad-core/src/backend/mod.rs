@@ -91,7 +91,22 @@ impl Backend {
 
     /// The same for one of several ranks. Those on a machine take its GPUs in turn, and share its cores.
     pub fn for_rank(device: Device, threads: Option<usize>, ranks: &Communicator) -> Result<Self> {
-        let [local, neighbours] = ranks.on_node();
+        Self::among(device, threads, ranks.on_node())?.agreed(ranks)
+    }
+
+    /// Fails unless all ranks have a GPU or none has, since the two kinds cut their messages differently.
+    pub fn agreed(self, ranks: &Communicator) -> Result<Self> {
+        let mut gpus = [usize::from(self.gpu.is_some())];
+        ranks.reduce(&mut gpus, |_, a, b| a + b)?;
+        let ([gpus], size) = (gpus, ranks.size());
+        if gpus == 0 || gpus == size {
+            return Ok(self);
+        }
+        Err(Error::input(format!("only {gpus} of the {size} ranks have a GPU"))
+            .with_remedy("give --device cpu, or start all ranks on machines with GPUs"))
+    }
+
+    fn among(device: Device, threads: Option<usize>, [local, neighbours]: [usize; 2]) -> Result<Self> {
         if neighbours == 1 {
             return Self::open(device, threads);
         }

@@ -1,17 +1,31 @@
 //! Messages between the ranks that share a simulation.
 
+mod courier;
+mod lockers;
 mod parcel;
 mod threads;
 
+pub use courier::LOCKERS_PER_MESSAGE;
 pub use parcel::Parcel;
 pub use threads::on_thread_ranks;
 
 use crate::{Error, Result};
 use bytemuck::Pod;
 use serde::{Serialize, de::DeserializeOwned};
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
 use std::time::Instant;
+
+/// What lies between two ranks, which decides how a message passes between their GPUs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Distance {
+    /// They are threads with one GPU.
+    Process,
+    /// They are processes, of which one may be able to read the other's GPU.
+    Machine,
+    /// They have only the transport.
+    Network,
+}
 
 /// A way of carrying bytes between ranks. Messages between two ranks keep their order.
 pub trait Transport: Send + Sync {
@@ -32,6 +46,9 @@ pub trait Transport: Send + Sync {
         [self.rank(), self.size()]
     }
 
+    /// A rank's number among all ranks, and its distance from this one, on which both agree.
+    fn locate(&self, rank: usize) -> (usize, Distance);
+
     /// Makes every later exchange fail with this error, on all ranks.
     fn alarm(&self, _error: &Error) {}
 }
@@ -40,8 +57,15 @@ pub trait Transport: Send + Sync {
 #[derive(Clone, Default)]
 pub struct Communicator {
     transport: Option<Arc<dyn Transport>>,
-    /// The nanoseconds of packing and of waiting, which clones and groups share.
-    spent: Arc<[AtomicU64; 2]>,
+    shared: Arc<Shared>,
+}
+
+/// What a rank's clones and groups share.
+#[derive(Default)]
+struct Shared {
+    /// The nanoseconds of packing and of waiting.
+    spent: [AtomicU64; 2],
+    courier: Mutex<Option<courier::Courier>>,
 }
 
 impl std::fmt::Debug for Communicator {
@@ -53,7 +77,7 @@ impl std::fmt::Debug for Communicator {
 impl Communicator {
     /// A rank that reaches the others through this transport.
     pub fn new(transport: Arc<dyn Transport>) -> Self {
-        Self { transport: Some(transport), spent: Arc::default() }
+        Self { transport: Some(transport), shared: Arc::default() }
     }
 
     /// The ranks with these numbers, counted from 0 among themselves. A rank that is not one of them is alone.
@@ -62,12 +86,12 @@ impl Communicator {
         let members: Vec<_> = members.into_iter().collect();
         let place = self.transport.clone().zip(members.iter().position(|&member| member == self.rank()));
         let transport = place.map(|(whole, rank)| Arc::new(Group { whole, members, rank }) as _);
-        Self { transport, spent: self.spent.clone() }
+        Self { transport, shared: self.shared.clone() }
     }
 
     /// The seconds so far of [`packing`](Self::packing), and of waiting for the transport.
     pub fn spent(&self) -> [f64; 2] {
-        self.spent.each_ref().map(|nanoseconds| nanoseconds.load(Relaxed) as f64 / 1e9)
+        self.shared.spent.each_ref().map(|nanoseconds| nanoseconds.load(Relaxed) as f64 / 1e9)
     }
 
     /// Does some work that a lone rank is spared, and counts its time, less any waiting in it.
@@ -76,11 +100,12 @@ impl Communicator {
     }
 
     fn counting<T>(&self, kind: usize, work: impl FnOnce() -> T) -> T {
-        let total = || self.spent[0].load(Relaxed) + self.spent[1].load(Relaxed);
+        let spent = &self.shared.spent;
+        let total = || spent[0].load(Relaxed) + spent[1].load(Relaxed);
         let (start, before) = (Instant::now(), total());
         let outcome = work();
         let own = (start.elapsed().as_nanos() as u64).saturating_sub(total() - before);
-        self.spent[kind].fetch_add(own, Relaxed);
+        spent[kind].fetch_add(own, Relaxed);
         outcome
     }
 
@@ -238,6 +263,10 @@ impl Transport for Group {
 
     fn receive(&self, from: usize) -> Result<Parcel> {
         self.whole.receive(self.members[from])
+    }
+
+    fn locate(&self, rank: usize) -> (usize, Distance) {
+        self.whole.locate(self.members[rank])
     }
 }
 

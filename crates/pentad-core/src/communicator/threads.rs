@@ -1,6 +1,6 @@
 //! Ranks that are threads of one process.
 
-use super::{Communicator, Parcel, Transport};
+use super::{Communicator, Distance, Parcel, Transport};
 use crate::{Error, Result};
 use std::sync::mpsc::{Receiver, Sender, channel};
 use std::sync::{Arc, Mutex, PoisonError};
@@ -32,6 +32,11 @@ impl Transport for ThreadRank {
         let inbox = self.inboxes[from].lock().unwrap_or_else(PoisonError::into_inner);
         inbox.recv().map_err(|_| gone(from))
     }
+
+    /// Pairs of ranks count as neighbours, so that three ranks use both ways between GPUs.
+    fn locate(&self, rank: usize) -> (usize, Distance) {
+        (rank, if rank / 2 == self.rank / 2 { Distance::Process } else { Distance::Network })
+    }
 }
 
 /// Runs `job` on `size` ranks that are threads of this process, to prove a solver's use of ranks.
@@ -47,9 +52,11 @@ pub fn on_thread_ranks<T: Send>(size: usize, job: impl Fn(Communicator) -> T + S
             ranks[to].inboxes.push(Mutex::new(inbox));
         }
     }
+    let ranks: Vec<_> = ranks.into_iter().map(|rank| Communicator::new(Arc::new(rank))).collect();
+    // A rank's last messages stay on its GPU until the others have read them.
+    let _lockers: Vec<_> = ranks.iter().map(|rank| rank.shared.clone()).collect();
     std::thread::scope(|scope| {
-        let start = |rank| scope.spawn(|| job(Communicator::new(Arc::new(rank))));
-        let threads: Vec<_> = ranks.into_iter().map(start).collect();
+        let threads: Vec<_> = ranks.into_iter().map(|rank| scope.spawn(|| job(rank))).collect();
         let results = threads.into_iter().map(|thread| thread.join());
         results.map(|result| result.unwrap_or_else(|panic| std::panic::resume_unwind(panic))).collect()
     })

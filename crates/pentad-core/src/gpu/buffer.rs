@@ -51,7 +51,8 @@ impl Gpu {
         }
     }
 
-    fn allocate<T: Pod>(&self, len: usize) -> Result<Buffer<T>> {
+    /// A buffer of any content.
+    pub(crate) fn allocate<T: Pod>(&self, len: usize) -> Result<Buffer<T>> {
         self.forbid_recording("allocate")?;
         let address = match len.saturating_mul(size_of::<T>()) {
             0 => 0,
@@ -87,6 +88,15 @@ impl<T> Buffer<T> {
     /// The first element's address on the GPU, a multiple of 16. An empty buffer's is null.
     pub fn address(&self) -> u64 {
         self.address
+    }
+
+    pub(super) fn gpu(&self) -> &Gpu {
+        &self.gpu
+    }
+
+    /// Leaves the memory allocated until the process ends.
+    pub(crate) fn abandon(&mut self) {
+        self.is_lent = true;
     }
 }
 

@@ -1,6 +1,6 @@
 //! A stream on a real card, through CUDA's driver API.
 
-use super::driver::{Driver, Function, Handle, Launch, MAX_ARGUMENTS, Properties};
+use super::driver::{Driver, Function, Handle, Launch, MAX_ARGUMENTS, Properties, Ticket};
 use super::system::{System, check};
 use super::{Nvrtc, lock};
 use crate::{Error, Result};
@@ -110,11 +110,11 @@ impl Drop for Cuda {
 struct Event(sys::CUevent);
 
 impl Event {
-    fn record(cuda: &Cuda) -> Result<Self> {
+    fn record(cuda: &Cuda, flags: sys::CUevent_flags) -> Result<Self> {
         let (stream, mut event) = (cuda.enter()?, Self(null_mut()));
         // SAFETY: the context is current, and the event is recorded only if it was made.
         unsafe {
-            check(sys::cuEventCreate(&mut event.0, 0), "make an event")?;
+            check(sys::cuEventCreate(&mut event.0, flags as u32), "make an event")?;
             check(sys::cuEventRecord(event.0, stream), "record an event")?;
         }
         Ok(event)
@@ -214,6 +214,36 @@ impl Driver for Cuda {
         Ok(())
     }
 
+    unsafe fn pin(&self, start: Handle, bytes: usize) -> bool {
+        // SAFETY: the context is current, and the caller vouches for the pages.
+        let pin = |_| unsafe {
+            sys::cuMemHostRegister_v2(start.pointer(), bytes, sys::CU_MEMHOSTREGISTER_PORTABLE)
+        };
+        self.enter().map(pin) == Ok(CUresult::CUDA_SUCCESS)
+    }
+
+    unsafe fn unpin(&self, start: Handle) {
+        // SAFETY: the context is current, and the caller gives up a live pin.
+        let _ = self.enter().map(|_| unsafe { sys::cuMemHostUnregister(start.pointer()) });
+    }
+
+    unsafe fn export(&self, address: u64) -> Option<Ticket> {
+        self.enter().ok()?;
+        let mut handle = sys::CUipcMemHandle { reserved: [0; 64] };
+        // SAFETY: the context is current, and the caller vouches for the allocation.
+        let code = unsafe { sys::cuIpcGetMemHandle(&mut handle, address) };
+        (code == CUresult::CUDA_SUCCESS).then(|| bytemuck::cast(handle.reserved))
+    }
+
+    fn import(&self, ticket: &Ticket) -> Option<u64> {
+        self.enter().ok()?;
+        let (mut address, handle) = (0, sys::CUipcMemHandle { reserved: bytemuck::cast(*ticket) });
+        let flags = sys::CUipcMem_flags::CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS as u32;
+        // SAFETY: the context is current, and the driver refuses a ticket that it has not given out.
+        let code = unsafe { sys::cuIpcOpenMemHandle_v2(&mut address, handle, flags) };
+        (code == CUresult::CUDA_SUCCESS).then_some(address)
+    }
+
     fn load(&self, name: &str, source: &str) -> Result<Handle> {
         let compiled = self.card.nvrtc.compile(name, source, self.card.properties.architecture)?;
         self.enter()?;
@@ -298,10 +328,29 @@ impl Driver for Cuda {
         check(unsafe { sys::cuStreamSynchronize(stream) }, "finish the GPU's work")
     }
 
+    fn mark(&self) -> Result<Handle> {
+        let mut event = Event::record(self, sys::CUevent_flags::CU_EVENT_DISABLE_TIMING)?;
+        Ok(Handle::new(std::mem::take(&mut event.0)))
+    }
+
+    unsafe fn reach(&self, mark: Handle, waits: bool) -> Result<bool> {
+        self.enter()?;
+        let ask = if waits { sys::cuEventSynchronize } else { sys::cuEventQuery };
+        // SAFETY: the context is current, and the caller vouches for the mark.
+        match unsafe { ask(mark.pointer()) } {
+            CUresult::CUDA_ERROR_NOT_READY => Ok(false),
+            code => check(code, "finish the GPU's work").map(|()| true),
+        }
+    }
+
+    unsafe fn unmark(&self, mark: Handle) {
+        let _ = self.enter().map(|_| drop(Event(mark.pointer())));
+    }
+
     fn time(&self, work: &mut dyn FnMut() -> Result<()>) -> Result<f64> {
-        let start = Event::record(self)?;
+        let start = Event::record(self, sys::CUevent_flags::CU_EVENT_DEFAULT)?;
         work()?;
-        let end = Event::record(self)?;
+        let end = Event::record(self, sys::CUevent_flags::CU_EVENT_DEFAULT)?;
         self.synchronize()?;
         let mut milliseconds = 0.0;
         // SAFETY: the context is current, and the stream has passed both events.

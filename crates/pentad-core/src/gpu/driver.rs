@@ -36,7 +36,10 @@ impl fmt::Display for Properties {
     }
 }
 
-/// A module, function or graph, as the driver that made it knows it.
+/// What lets another process on the machine open an allocation.
+pub type Ticket = [u8; 64];
+
+/// A module, function, graph or mark, as the driver that made it knows it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Handle(usize);
 
@@ -127,6 +130,24 @@ pub trait Driver: fmt::Debug + Send + Sync {
     /// Copies from the card after the work so far, and waits.
     unsafe fn read(&self, address: u64, bytes: &mut [u8]) -> Result<()>;
 
+    /// Pins whole pages of the host's memory, which makes copies of them faster, and says whether it could.
+    unsafe fn pin(&self, _start: Handle, _bytes: usize) -> bool {
+        false
+    }
+
+    /// Ends the pin that starts there.
+    unsafe fn unpin(&self, _start: Handle) {}
+
+    /// The ticket of the allocation that starts at `address`, if other processes can open it.
+    unsafe fn export(&self, _address: u64) -> Option<Ticket> {
+        None
+    }
+
+    /// The address of another process's allocation, if this card can read it. Its range counts as a live one.
+    fn import(&self, _ticket: &Ticket) -> Option<u64> {
+        None
+    }
+
     /// Compiles and loads a source that already has its prelude.
     fn load(&self, name: &str, source: &str) -> Result<Handle>;
 
@@ -147,6 +168,15 @@ pub trait Driver: fmt::Debug + Send + Sync {
 
     /// Waits for the work so far.
     fn synchronize(&self) -> Result<()>;
+
+    /// Marks the end of the work so far.
+    fn mark(&self) -> Result<Handle>;
+
+    /// Whether the work before a mark is done, after waiting for it or not.
+    unsafe fn reach(&self, mark: Handle, waits: bool) -> Result<bool>;
+
+    /// Ends a mark.
+    unsafe fn unmark(&self, mark: Handle);
 
     /// Calls `work` once, and gives the seconds that the card spent on what it queued.
     fn time(&self, work: &mut dyn FnMut() -> Result<()>) -> Result<f64>;

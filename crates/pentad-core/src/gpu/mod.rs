@@ -10,16 +10,22 @@ mod cuda;
 mod cufft;
 pub mod driver;
 mod kernel;
+mod mark;
 mod nvrtc;
+mod regions;
 mod search;
+mod sharing;
 mod system;
 
 pub use buffer::Buffer;
 pub use cufft::{Cufft, RealTransforms};
 pub use driver::{Driver, Properties};
 pub use kernel::{Arg, Graph, Kernel, Module};
+pub use mark::Mark;
 pub use nvrtc::{Compiled, Nvrtc};
+pub use regions::Copier;
 pub use search::set_python_path;
+pub(crate) use sharing::Pin;
 pub(crate) use system::System;
 
 use crate::{Error, Result};

@@ -16,7 +16,8 @@ use layout::{Populations, Row, Strides, Turn};
 use links::Script;
 use pentad_core::Result;
 use pentad_core::backend::Cpu;
-use pentad_core::grid::Region;
+use pentad_core::communicator::{Communicator, Parcel};
+use pentad_core::grid::{Region, Trade};
 use pentad_core::number::Storage;
 use rayon::prelude::*;
 use schedule::Schedule;
@@ -297,6 +298,21 @@ impl<S: Storage> Engine<S> for CpuEngine<S> {
         };
         self.cpu.pool.install(|| self.sweeper.overwrite(region, copy));
         Ok(())
+    }
+
+    fn send(&mut self, ranks: &Communicator, borders: &[Trade]) -> Result<()> {
+        borders.iter().try_for_each(|&(rank, border)| {
+            let mut parcel =
+                Parcel::with_room::<S>(border.cells() * self.sweeper.problem.lattice().velocities());
+            ranks.packing(|| self.read(border, parcel.values_mut()))?;
+            ranks.post(rank, parcel)
+        })
+    }
+
+    fn receive(&mut self, ranks: &Communicator, halos: &[Trade]) -> Result<()> {
+        halos
+            .iter()
+            .try_for_each(|&(rank, halo)| ranks.packing(|| self.write(halo, ranks.collect(rank)?.values())))
     }
 
     fn read_flow(&mut self, region: Region, flow: &mut [Flow<S>]) -> Result<()> {

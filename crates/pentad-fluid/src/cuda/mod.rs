@@ -12,8 +12,9 @@ use crate::engine::{Engine, Flow, Measurement, Problem, View};
 use passes::{Pass, Variant};
 use pentad_core::Result;
 use pentad_core::backend::Cpu;
+use pentad_core::communicator::Communicator;
 use pentad_core::gpu::{Buffer, Gpu, Graph};
-use pentad_core::grid::Region;
+use pentad_core::grid::{Region, Trade};
 use pentad_core::number::Storage;
 use pentad_core::solver::Zone;
 use rayon::prelude::*;
@@ -204,6 +205,14 @@ impl<S: Storage> Engine<S> for CudaEngine<S> {
 
     fn write(&mut self, region: Region, populations: &[S]) -> Result<()> {
         self.state.write(Content::Populations, region, populations)
+    }
+
+    fn send(&mut self, ranks: &Communicator, borders: &[Trade]) -> Result<()> {
+        self.state.pack(ranks, borders)
+    }
+
+    fn receive(&mut self, ranks: &Communicator, halos: &[Trade]) -> Result<()> {
+        self.state.unpack(ranks, halos)
     }
 
     fn read_flow(&mut self, region: Region, flow: &mut [Flow<S>]) -> Result<()> {

@@ -10,8 +10,9 @@ use crate::geometry::Contact;
 use crate::geometry::timeline::{FIELDS, uniform_force};
 use bytemuck::Pod;
 use pentad_core::Result;
+use pentad_core::communicator::Communicator;
 use pentad_core::gpu::{Arg, Buffer, Gpu, Kernel};
-use pentad_core::grid::Region;
+use pentad_core::grid::{Region, Trade};
 use pentad_core::number::Storage;
 use pentad_core::solver::Zone;
 use std::sync::Arc;
@@ -185,12 +186,18 @@ impl<S: Storage> State<S> {
         }
     }
 
-    /// Runs a kernel that moves a region's content between the state and the staging buffer.
-    fn transfer(&self, kernel: &Kernel, content: Content, region: Region, bytes: usize) -> Result<()> {
+    /// Runs a kernel that moves a region's content between the state and a buffer.
+    fn transfer<T>(
+        &self,
+        kernels: &[Kernel; 2],
+        content: Content,
+        region: Region,
+        buffer: &Buffer<T>,
+    ) -> Result<()> {
         let each = [self.problem.lattice().velocities() * size_of::<S>(), 4 * size_of::<S::Float>()]
             [content as usize];
         assert!(
-            bytes == each * region.cells()
+            buffer.len() * size_of::<T>() >= each * region.cells()
                 && (0..3).all(|axis| region.range(axis).end <= self.problem.geometry.size[axis])
         );
         let corners = corners(region);
@@ -200,10 +207,10 @@ impl<S: Storage> State<S> {
             Arg::value(&self.addresses),
             Arg::value(&self.constants),
             Arg::value(&corners),
-            Arg::of(&self.staging),
+            Arg::of(buffer),
         ];
-        // SAFETY: the region lies in the grid, and the staging buffer has room for its cells.
-        unsafe { kernel.launch(blocks(region.cells()), THREADS, &arguments) }
+        // SAFETY: the region lies in the grid, and the buffer has room for its cells.
+        unsafe { kernels[content as usize].launch(blocks(region.cells()), THREADS, &arguments) }
     }
 
     fn make_room(&mut self, bytes: usize) -> Result<()> {
@@ -217,7 +224,7 @@ impl<S: Storage> State<S> {
     /// Copies a region's content to the host.
     pub fn read<T: Pod>(&mut self, content: Content, region: Region, values: &mut [T]) -> Result<()> {
         self.make_room(size_of_val(values))?;
-        self.transfer(&self.kernels.read[content as usize], content, region, size_of_val(values))?;
+        self.transfer(&self.kernels.read, content, region, &self.staging)?;
         self.staging.read(0, bytemuck::cast_slice_mut(values))
     }
 
@@ -225,7 +232,27 @@ impl<S: Storage> State<S> {
     pub fn write<T: Pod>(&mut self, content: Content, region: Region, values: &[T]) -> Result<()> {
         self.make_room(size_of_val(values))?;
         self.staging.write(0, bytemuck::cast_slice(values))?;
-        self.transfer(&self.kernels.write[content as usize], content, region, size_of_val(values))
+        self.transfer(&self.kernels.write, content, region, &self.staging)
+    }
+
+    fn message(&self, &(rank, region): &Trade) -> [usize; 2] {
+        [rank, region.cells() * self.problem.lattice().velocities()]
+    }
+
+    /// Packs the populations of some regions for other ranks.
+    pub fn pack(&self, ranks: &Communicator, borders: &[Trade]) -> Result<()> {
+        borders.iter().try_for_each(|border| {
+            ranks.pack::<S>(&self.gpu, self.message(border), |message| {
+                self.transfer(&self.kernels.read, Content::Populations, border.1, message)
+            })
+        })
+    }
+
+    /// Sends them off, and queues the writing of those that come.
+    pub fn unpack(&mut self, ranks: &Communicator, halos: &[Trade]) -> Result<()> {
+        ranks.unpack::<S>(&self.gpu, halos.iter().map(|halo| self.message(halo)), |place, message| {
+            self.transfer(&self.kernels.write, Content::Populations, halos[place].1, message)
+        })
     }
 
     /// Moves a field of the whole grid out of the state or into it, and waits.

@@ -40,6 +40,8 @@ pub struct FluidSolver<S: Storage> {
     problem: Arc<Problem>,
     engine: Box<dyn Engine<S>>,
     ranks: Communicator,
+    /// The steps between exchanges of halos: whole passes of rank 0.
+    stretch: usize,
     pool: Arc<rayon::ThreadPool>,
     step: u64,
     /// The last step at which the state was measured, and found sound.
@@ -76,8 +78,10 @@ impl<S: Storage> FluidSolver<S> {
         problem.samples = samples;
 
         let problem = Arc::new(problem);
+        let (engine, halo) = (engine(&problem, backend)?, problem.block.halo);
         let mut solver = Self {
-            engine: engine(&problem, backend)?,
+            stretch: ranks.decided(halo - halo % engine.depth().min(halo))?,
+            engine,
             measurement: Measurement::new(&problem),
             observers: Observers::new(&case, &observables),
             problem,

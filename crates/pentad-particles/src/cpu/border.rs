@@ -1,11 +1,30 @@
-//! Migration on the CPU. Only the particles near a block's faces are looked at, and the rest keep their places.
+//! Ghosts and migration on the CPU. Only the particles near a block's faces are looked at, and the rest keep their places.
 
 use super::CpuEngine;
-use crate::engine::Core;
+use crate::engine::{Core, Traffic};
 use crate::store::{Particle, Store};
 use pentad_core::Result;
+use pentad_core::communicator::Parcel;
 
 impl CpuEngine {
+    /// The positions that another rank is sent.
+    pub(super) fn shared_positions(&self, traffic: &Traffic) -> Parcel {
+        let mut parcel = Parcel::with_room::<[f64; 3]>(traffic.shared.len());
+        for (position, &home) in parcel.values_mut().iter_mut().zip(&self.shared[traffic.shared.clone()]) {
+            *position = self.store.position[self.place[home as usize] as usize];
+        }
+        parcel
+    }
+
+    /// Moves the ghosts of another rank's particles.
+    pub(super) fn place_ghosts(&mut self, traffic: &Traffic, positions: &[[f64; 3]]) {
+        let places = &self.place[self.store.owned..][traffic.ghosts.clone()];
+        for (index, &position) in places.iter().map(|&index| index as usize).zip(positions) {
+            self.store.position[index] = position;
+            self.encoding.write(&mut self.sites[0], index, position, self.store.kind[index]);
+        }
+    }
+
     /// Copies of the rank's own particles outside a core. Their places, and those of the ghosts, are now free.
     pub(super) fn give_border(&mut self, [low, high]: &Core) -> Store {
         let (store, mut border) = (&self.store, Store::default());

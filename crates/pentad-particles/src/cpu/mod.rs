@@ -8,13 +8,14 @@ mod sites;
 mod task;
 
 use crate::bonded::{Parts, dot};
-use crate::engine::{Core, Drive, Engine, Fault, Model, Outbox, Sums};
+use crate::engine::{Core, Drive, Engine, Fault, Model, Sums, Traffic};
 use crate::space::{Grid, Space, axes};
 use crate::store::Store;
 use bytemuck::Zeroable;
 use list::{List, MOST_PAGES, Search};
 use pairs::PairKernel;
 use pentad_core::backend::Cpu;
+use pentad_core::communicator::Communicator;
 use pentad_core::solver::Zone;
 use pentad_core::{Error, Result, with_simd};
 use rayon::prelude::*;
@@ -344,27 +345,24 @@ impl Engine for CpuEngine {
         })
     }
 
-    fn step_among_ranks(&mut self, drive: &Drive<'_>, send: Outbox<'_>) -> Result<Option<Fault>> {
+    fn step_among_ranks(
+        &mut self,
+        drive: &Drive<'_>,
+        ranks: &Communicator,
+        traffic: &[Traffic],
+    ) -> Result<Option<Fault>> {
         self.scale = drive.scale;
         let rim = self.install(|engine| engine.step(*drive, Zone::Rim));
-        send(&Vec::from_iter(
-            self.shared.iter().map(|&home| self.store.position[self.place[home as usize] as usize]),
-        ))?;
+        traffic.iter().try_for_each(|traffic| {
+            ranks.post(traffic.rank, ranks.packing(|| self.shared_positions(traffic)))
+        })?;
         let core = self.install(|engine| engine.step(*drive, Zone::Core));
-        Ok(self.settle(join(rim, core), 0))
-    }
-
-    fn place_ghosts(&mut self, positions: &[[f64; 3]]) -> Result<()> {
-        for (&index, &position) in self.place[self.store.owned..].iter().zip(positions) {
-            self.store.position[index as usize] = position;
-            self.encoding.write(
-                &mut self.sites[0],
-                index as usize,
-                position,
-                self.store.kind[index as usize],
-            );
+        let fault = self.settle(join(rim, core), 0);
+        for traffic in traffic {
+            let positions = ranks.collect(traffic.rank)?;
+            ranks.packing(|| self.place_ghosts(traffic, positions.values()));
         }
-        Ok(())
+        Ok(fault)
     }
 
     fn lend_border(&mut self, core: &Core) -> Result<Store> {

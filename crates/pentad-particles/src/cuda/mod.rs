@@ -9,12 +9,13 @@ mod tiles;
 mod transfer;
 mod world;
 
-use crate::engine::{Core, Drive, Engine, Fault, Model, Outbox, Sums};
+use crate::engine::{Core, Drive, Engine, Fault, Model, Sums, Traffic};
 use crate::space::{Space, crowding};
 use crate::store::{Particle, Store};
 use arrangement::{Bricks, PLAIN, SIDES};
 use bytemuck::Zeroable;
 use kernels::{Kernels, Launcher, TALLY_BLOCKS, Transfer};
+use pentad_core::communicator::Communicator;
 use pentad_core::gpu::{Buffer, Gpu, Graph};
 use pentad_core::solver::Zone;
 use pentad_core::{Error, Result};
@@ -345,24 +346,24 @@ impl Engine for CudaEngine {
         self.download_forces()
     }
 
-    fn step_among_ranks(&mut self, drive: &Drive<'_>, send: Outbox<'_>) -> Result<Option<Fault>> {
+    fn step_among_ranks(
+        &mut self,
+        drive: &Drive<'_>,
+        ranks: &Communicator,
+        traffic: &[Traffic],
+    ) -> Result<Option<Fault>> {
         self.control.drive(drive, &self.model, &self.space);
         let progress = &mut self.control.progress;
         (progress.now, progress.target, progress.fault) = (0, 1, 0);
         self.write_control()?;
         self.mark_shared()?;
         self.launcher()?.step(0, Zone::Rim)?;
-        let positions = self.download_shared()?;
+        self.pack_shared(ranks, traffic)?;
         self.launcher()?.step(0, Zone::Core)?;
         self.launcher()?.settle(1)?;
-        send(&positions)?;
+        self.unpack_ghosts(ranks, traffic)?;
         self.read_progress()?;
         Ok(self.control.progress.fault.checked_sub(1).map(|id| Fault { after: 0, id }))
-    }
-
-    fn place_ghosts(&mut self, positions: &[[f64; 3]]) -> Result<()> {
-        self.is_stored = false;
-        self.upload_ghosts(positions)
     }
 
     fn lend_border(&mut self, core: &Core) -> Result<Store> {

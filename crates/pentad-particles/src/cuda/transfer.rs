@@ -3,9 +3,11 @@
 use super::CudaEngine;
 use super::kernels::{Listed, Transfer};
 use super::world::Array;
+use crate::engine::Traffic;
 use crate::store::Particle;
 use bytemuck::Pod;
 use pentad_core::Result;
+use pentad_core::communicator::Communicator;
 
 /// The most particles of a piece.
 pub const PIECE: usize = 1 << 15;
@@ -123,31 +125,33 @@ impl CudaEngine {
         unsafe { self.launcher()?.mark_shared(self.shared.address(), self.shared.len()) }
     }
 
-    /// Where the step that is under way has taken the shared particles, which have been marked.
-    pub(super) fn download_shared(&mut self) -> Result<Vec<[f64; 3]>> {
-        let mut positions = vec![[0.0; 3]; self.shared.len()];
-        for (number, piece) in positions.chunks_mut(PIECE).enumerate() {
-            assert!(size_of_val(piece) <= self.piece.len());
-            let homes = self.shared.address() + (4 * number * PIECE) as u64;
-            // SAFETY: the homes are those given to `load`, and their positions fit.
-            unsafe {
+    /// Packs where the step that is under way has taken the shared particles, which have been marked.
+    pub(super) fn pack_shared(&self, ranks: &Communicator, traffic: &[Traffic]) -> Result<()> {
+        traffic.iter().try_for_each(|Traffic { rank, shared, .. }| {
+            assert!(shared.end <= self.shared.len());
+            let homes = self.shared.address() + 4 * shared.start as u64;
+            // SAFETY: the homes are those given to `load`, and the message has room for their positions.
+            ranks.pack::<[f64; 3]>(&self.gpu, [*rank, shared.len()], |message| unsafe {
                 self.launcher()?.transfer_listed(
                     Listed::HandOutPositions,
-                    self.piece.address(),
+                    message.address(),
                     homes,
-                    piece.len(),
-                )?
-            };
-            self.piece.read(0, bytemuck::cast_slice_mut(piece))?;
-        }
-        Ok(positions)
+                    message.len(),
+                )
+            })
+        })
     }
 
-    pub(super) fn upload_ghosts(&mut self, positions: &[[f64; 3]]) -> Result<()> {
-        self.locate()?;
-        let owned = self.store.owned;
-        pieces(owned, self.store.len()).try_for_each(|(first, count)| {
-            self.send(Transfer::TakeGhosts, first, &positions[first - owned..][..count])
+    /// Sends them off, and queues the moves of the ghosts, which have been located.
+    pub(super) fn unpack_ghosts(&self, ranks: &Communicator, traffic: &[Traffic]) -> Result<()> {
+        let messages = traffic.iter().map(|traffic| [traffic.rank, traffic.ghosts.len()]);
+        ranks.unpack::<[f64; 3]>(&self.gpu, messages, |place, message| {
+            let first = self.store.owned + traffic[place].ghosts.start;
+            assert!(first + message.len() <= self.store.len());
+            // SAFETY: the store has these homes, and the message has a position for each.
+            unsafe {
+                self.launcher()?.transfer(Transfer::TakeGhosts, message.address(), first, message.len())
+            }
         })
     }
 }

@@ -2,7 +2,7 @@
 
 use super::ties::{self, Homes, Moving};
 use crate::case::Topology;
-use crate::engine::Core;
+use crate::engine::{Core, Traffic};
 use crate::space::{Space, axes};
 use crate::store::{Particle, Store};
 use bytemuck::Pod;
@@ -26,8 +26,7 @@ pub fn parts(tuning: &Tuning, space: &Space, ranks: usize) -> Result<[usize; 3]>
 pub struct Domain {
     pub ranks: Communicator,
     parts: [usize; 3],
-    /// For each rank, how many positions it is sent in a step, and how many it sends.
-    traffic: Vec<[usize; 2]>,
+    pub traffic: Vec<Traffic>,
 }
 
 /// The blocks in a box.
@@ -176,7 +175,7 @@ impl Domain {
     }
 
     /// Changes each of the store's own particles, and gives it with its `links` to the owner of its anchor. The
-    /// store then gets new ghosts and links. Gives the homes whose positions [`send`](Self::send) takes.
+    /// store then gets new ghosts and links. Gives the homes of the shared particles.
     pub fn distribute(
         &mut self,
         space: &Space,
@@ -230,7 +229,14 @@ impl Domain {
                 store.make_room(ghosts.len());
                 ghosts.iter().for_each(|&particle| store.push(particle));
             }
-            self.traffic.push([sent.len(), store.len() - before]);
+            let first = self.traffic.last().map_or(0, |last| last.shared.end);
+            if !sent.is_empty() || store.len() > before {
+                self.traffic.push(Traffic {
+                    rank,
+                    shared: first..first + sent.len(),
+                    ghosts: before - store.owned..store.len() - store.owned,
+                });
+            }
         }
         loose.into_iter().for_each(|loose| loose.fasten(store));
         Ok(shared.concat())
@@ -252,22 +258,5 @@ impl Domain {
         let mut homes = Homes::wanted(asked.iter().flat_map(Parcel::values).copied());
         homes.search(store, 0);
         Ok(asked.iter().map(|ids| ids.values().iter().filter_map(|&id| homes.get(id)).collect()).collect())
-    }
-
-    /// Sends off the positions of the shared particles.
-    pub fn send(&self, mut positions: &[[f64; 3]]) -> Result<()> {
-        let mut partners = self.traffic.iter().enumerate().filter(|(_, [sent, _])| *sent > 0);
-        partners.try_for_each(|(rank, &[sent, _])| {
-            self.ranks.send(rank, positions.split_off(..sent).unwrap_or_default())
-        })
-    }
-
-    /// Waits for those of the ghosts.
-    pub fn receive(&self) -> Result<Vec<[f64; 3]>> {
-        let mut ghosts = Vec::with_capacity(self.traffic.iter().map(|[_, received]| received).sum());
-        for rank in (0..self.ranks.size()).filter(|&rank| self.traffic[rank][1] > 0) {
-            ghosts.extend_from_slice(self.ranks.collect(rank)?.values());
-        }
-        Ok(ghosts)
     }
 }

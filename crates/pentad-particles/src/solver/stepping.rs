@@ -1,5 +1,6 @@
 //! From one step at which the host has something to do to the next.
 
+use super::domain::Domain;
 use super::{ParticleSolver, coupling};
 use crate::case::{Coupling, SCALE_BAND};
 use crate::engine::{Drive, Fault, Sums};
@@ -135,16 +136,14 @@ impl ParticleSolver {
             return self.engine.run(drive, steps);
         }
         for after in 0..steps {
-            let fault = self
-                .engine
-                .step_among_ranks(&drive.after(after), &|positions| self.domain.send(positions))?;
-            let ghosts = self.domain.ranks.packing(|| self.domain.receive())?;
+            let Domain { ranks, traffic, .. } = &self.domain;
+            let fault = self.engine.step_among_ranks(&drive.after(after), ranks, traffic)?;
             let mut news = [u32::from(self.engine.is_stale()), fault.map_or(0, |fault| fault.id + 1)];
-            self.domain.ranks.reduce(&mut news, |_, a, b| a.max(b))?;
+            ranks.reduce(&mut news, |_, a, b| a.max(b))?;
             match news {
-                [_, fault] if fault > 0 => return Ok(Some(Fault { after, id: fault - 1 })),
-                [1, _] => self.migrate()?,
-                _ => self.domain.ranks.packing(|| self.engine.place_ghosts(&ghosts))?,
+                [0, 0] => {}
+                [_, 0] => self.migrate()?,
+                [_, fault] => return Ok(Some(Fault { after, id: fault - 1 })),
             }
         }
         Ok(None)

@@ -16,7 +16,7 @@ use green::Green;
 use modes::Modes;
 use pentad_core::Result;
 use pentad_core::backend::Backend;
-use pentad_core::communicator::Communicator;
+use pentad_core::communicator::{Communicator, LOCKERS_PER_MESSAGE};
 use pentad_core::number::Float;
 use pentad_core::solver::Memory;
 use schedule::{Job, Schedule, Step, Store};
@@ -33,7 +33,10 @@ pub fn modes_of(problem: &Problem, derivative: Option<usize>) -> [Modes; 3] {
 /// The memory of a transform with elements of this size, without its source and its potential.
 pub fn memory(problem: &Problem, element: usize, on_gpu: bool, ranks: usize) -> Memory {
     let modes = modes_of(&problem.arranged().0, None);
-    let work: usize = Schedule::new(&modes, problem.parts(ranks), ranks - 1, on_gpu).work.iter().sum();
+    let schedule = Schedule::new(&modes, problem.parts(ranks), ranks - 1, on_gpu);
+    let round = schedule.legs.iter().map(|leg| leg.parts.iter().map(|(_, part)| part.cells()).sum()).max();
+    let work =
+        schedule.work.iter().sum::<usize>() + usize::from(on_gpu) * LOCKERS_PER_MESSAGE * round.unwrap_or(0);
     let entries: usize = modes.iter().map(|modes| modes.period / 2 + 1).product();
     let table = if problem.is_open() { entries / ranks } else { 0 };
     let slots: usize = modes.iter().map(|modes| line::slots(modes, stages::LARGEST_PRIME)).sum();
@@ -92,7 +95,7 @@ impl<T: Float> Transform<T> {
             Some(gpu) => Engine::Cuda(Box::new(cuda::Engine::new(gpu, &modes, &steps, green())?)),
         };
         let [rows, block, padded, pillars] = work.map(|len| DeviceArray::zeros(backend, len));
-        let (backend, exchange) = (backend.clone(), Exchange::new(ranks));
+        let (backend, exchange) = (backend.clone(), Exchange::new(ranks, backend.gpu.as_ref()));
         Ok(Self { backend, exchange, steps, legs, work: [rows?, block?, padded?, pillars?], engine })
     }
 
@@ -160,7 +163,7 @@ impl<T: Float> Transform<T> {
                     let places =
                         legs.map(|leg| (leg.store as usize).saturating_sub(Store::Potential as usize));
                     let (array, target) = match arrays.get_disjoint_mut(places) {
-                        Ok([array, target]) => (&**array, target.as_mut_slice()),
+                        Ok([array, target]) => (&**array, Some(&mut **target)),
                         Err(_) => (&*arrays[places[0]], None),
                     };
                     let array = source.filter(|_| legs[0].store == Store::Source).unwrap_or(array);

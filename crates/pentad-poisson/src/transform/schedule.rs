@@ -17,9 +17,10 @@ use std::ops::Range;
 /// The parts in which columns go through a padded y, which bounds the memory that they take.
 const PARTS: usize = 4;
 
-/// The elements of a round of a trade, which stay in the cache until they are sent, and the most rounds.
-const ROUND: usize = 1 << 16;
-const MOST_ROUNDS: usize = 512;
+/// The elements of a round of a trade, and the most rounds. On a CPU they stay in the cache until they are sent, and on
+/// a GPU they take far longer than the launches do.
+const CPU_ROUNDS: [usize; 2] = [1 << 16, 512];
+const GPU_ROUNDS: [usize; 2] = [1 << 24, 16];
 
 /// An array that passes read or write. Its number indexes a list of addresses.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -145,13 +146,16 @@ type Side<'a> = (Store, &'a dyn Fn(usize) -> Region);
 struct Trade {
     /// For each round: the rank's layers on the first side, counted from its first, and its legs on both sides.
     rounds: Vec<(Range<usize>, [usize; 2])>,
+    /// Whether a round's messages travel only while they are waited for, behind the passes that have been queued.
+    on_gpu: bool,
 }
 
 impl Trade {
     /// If both sides are one array, the boxes that two ranks give each other are of one shape.
-    fn new(legs: &mut Vec<Leg>, [near, far]: [Side<'_>; 2], [rank, ranks]: [usize; 2]) -> Self {
+    fn new(legs: &mut Vec<Leg>, [near, far]: [Side<'_>; 2], [rank, ranks]: [usize; 2], on_gpu: bool) -> Self {
+        let [elements, most] = if on_gpu { GPU_ROUNDS } else { CPU_ROUNDS };
         let count =
-            (near.1(0).size[2] * near.1(ranks - 1).with_range(2, 0..1).cells() / ROUND).clamp(2, MOST_ROUNDS);
+            (near.1(0).size[2] * near.1(ranks - 1).with_range(2, 0..1).cells() / elements).clamp(2, most);
         let round = |round: usize| {
             let layers = |rank: usize| share(near.1(rank).size[2], count, round);
             let moved = |from: usize, to: usize| {
@@ -172,14 +176,17 @@ impl Trade {
             legs.push(Leg { store: far.0, held: far.1(rank), parts: taken });
             (layers(rank), [legs.len() - 2, legs.len() - 1])
         };
-        Self { rounds: (0..count).map(round).collect() }
+        Self { rounds: (0..count).map(round).collect(), on_gpu }
     }
 
     /// Adds the way there. `prepare` gives what some layers must go through before they leave.
     fn there(&self, steps: &mut Vec<Step>, prepare: impl Fn(Range<usize>) -> Option<Step>) {
         let mut awaited = None;
         for (layers, [near, far]) in self.rounds.clone() {
-            steps.extend(prepare(layers).into_iter().chain([Step::Send(near)]).chain(awaited));
+            let (work, send) = (prepare(layers), Some(Step::Send(near)));
+            steps.extend(
+                if self.on_gpu { [work, awaited, send] } else { [work, send, awaited] }.into_iter().flatten(),
+            );
             awaited = Some(Step::Receive(far));
         }
         steps.extend(awaited);
@@ -187,12 +194,15 @@ impl Trade {
 
     /// Adds the way back, on which layers go through `finish` as they arrive.
     fn back(&self, steps: &mut Vec<Step>, finish: impl Fn(Range<usize>) -> Option<Step>) {
-        let mut awaited = [None; 2];
+        let (mut awaited, mut work) = (None, None);
         for (layers, [near, far]) in self.rounds.clone() {
-            steps.extend([Step::Send(far)].into_iter().chain(awaited.into_iter().flatten()));
-            awaited = [Some(Step::Receive(near)), finish(layers)];
+            let (send, receive) = (Some(Step::Send(far)), Some(Step::Receive(near)));
+            steps.extend(
+                if self.on_gpu { [send, work, receive] } else { [send, awaited, work] }.into_iter().flatten(),
+            );
+            (awaited, work) = (receive.filter(|_| !self.on_gpu), finish(layers));
         }
-        steps.extend(awaited.into_iter().flatten());
+        steps.extend(awaited.into_iter().chain(work));
     }
 }
 
@@ -292,7 +302,8 @@ impl Schedule {
         };
 
         let (mut steps, mut legs) = (Vec::new(), Vec::new());
-        let mut trade = |near: Side<'_>, far: Side<'_>| Trade::new(&mut legs, [near, far], [rank, ranks]);
+        let mut trade =
+            |near: Side<'_>, far: Side<'_>| Trade::new(&mut legs, [near, far], [rank, ranks], on_gpu);
         let turns = (qx > 1).then(|| [first, rows].map(|store| trade((store, &of_rows), (home, &of_points))));
         let lift = (qz > 1).then(|| trade((views(0, 0)[1].store, &of_waves), (pillars, &of_pillars)));
         // Unless a trade stands between them, x and y take each plane together.

@@ -3,13 +3,21 @@
 struct Transfer {
   char* field;
   const unsigned* sites;
-  double* values;
+  char* values;
   int extent[4];
   int count;          // of sites
   int stride;         // between the sites' values
   int width, bytes;   // the numbers of a site, and the size of one
   int is_half, is_writing;
+  int value_bytes;    // 8, or `bytes`
+  int unused;
 };
+
+__device__ __forceinline__ void move_number(const char* from, int from_bytes, char* to, int to_bytes) {
+  const double number = from_bytes == 8 ? *reinterpret_cast<const double*>(from) : *reinterpret_cast<const float*>(from);
+  if (to_bytes == 8) *reinterpret_cast<double*>(to) = number;
+  else *reinterpret_cast<float*>(to) = number;
+}
 
 // Moves the numbers of a list of sites into a field or out of it, a thread for each number.
 extern "C" __global__ void __launch_bounds__(256) transfer(const Transfer job) {
@@ -23,10 +31,9 @@ extern "C" __global__ void __launch_bounds__(256) transfer(const Transfer job) {
   const int site_bytes = job.width * job.bytes, byte = number * job.bytes, word = byte / 16;
   char* at = job.field + size_t(slot / 32) * 32 * site_bytes + word * 32 * 16 +
              slot % 32 * (word < site_bytes / 16 ? 16 : 8) + byte % 16;
-  double& value = job.values[size_t(entry) * job.stride + number];
-  if (!job.is_writing) value = job.bytes == 8 ? *reinterpret_cast<double*>(at) : *reinterpret_cast<float*>(at);
-  else if (job.bytes == 8) *reinterpret_cast<double*>(at) = value;
-  else *reinterpret_cast<float*>(at) = value;
+  char* value = job.values + (size_t(entry) * job.stride + number) * job.value_bytes;
+  if (job.is_writing) move_number(value, job.value_bytes, at, job.bytes);
+  else move_number(at, job.bytes, value, job.value_bytes);
 }
 
 // Adds up the warps' shares in a fixed order, a block for each sum.

@@ -2,9 +2,11 @@
 
 pub mod source;
 pub mod staples;
+mod transfer;
 
 use crate::engine::Arguments;
-use crate::field::{Element, Field, Format, Memory};
+use crate::field::{Format, Memory};
+use crate::halo::Trades;
 use crate::lattice::{Lattice, volume};
 use crate::program::Listing;
 use bytemuck::{Pod, Zeroable};
@@ -36,26 +38,10 @@ struct BoxArguments {
     zone: i32,
 }
 
-/// `Transfer` of common.cu.
-#[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C)]
-struct Transfer {
-    field: u64,
-    sites: u64,
-    values: u64,
-    extent: [i32; 4],
-    count: i32,
-    stride: i32,
-    width: i32,
-    bytes: i32,
-    is_half: i32,
-    is_writing: i32,
-}
-
 /// Buffers that grow to the largest need so far.
 struct Staging {
     sites: Buffer<u32>,
-    values: Buffer<f64>,
+    values: Buffer<u8>,
     /// The sums of a pass, and then the warps' shares of them.
     sums: Buffer<f64>,
 }
@@ -74,14 +60,23 @@ pub struct Card {
     transfer: Kernel,
     finish_sums: Kernel,
     staging: Mutex<Staging>,
+    /// The sites that each of the rank's trades sends and receives.
+    traded: [Vec<[Buffer<u32>; 2]>; 3],
 }
 
 impl Card {
-    pub fn new(gpu: &Gpu, lattice: &Lattice) -> Result<Self> {
+    pub fn new(gpu: &Gpu, lattice: &Lattice, trades: &Trades) -> Result<Self> {
         let (preamble, kernels) = (source::preamble(Precision::F64), include_str!("common.cu"));
         let module =
             gpu.compile("qcd-common", &format!("#define FINISHERS {FINISHERS}\n{preamble}{kernels}"))?;
+        let [even, odd, all] = trades.each_ref().map(|trades| {
+            trades
+                .iter()
+                .map(|trade| Ok([gpu.upload(&trade.send)?, gpu.upload(&trade.receive)?]))
+                .collect::<Result<_>>()
+        });
         Ok(Self {
+            traded: [even?, odd?, all?],
             gpu: gpu.clone(),
             lattice: lattice.clone(),
             transfer: module.kernel("transfer")?,
@@ -171,54 +166,5 @@ impl Card {
         unsafe { self.finish_sums.launch([site.sums, 1, 1], threads, &finishing)? };
         staging.sums.read(0, &mut sums)?;
         Ok(sums)
-    }
-
-    /// Moves numbers between some fields of one format and the staging buffer.
-    fn transfer(
-        &self,
-        staging: &mut Staging,
-        fields: &[Field],
-        sites: &[u32],
-        is_writing: bool,
-    ) -> Result<()> {
-        let Format { width, element, is_half } = fields[0].format;
-        assert_ne!(element, Element::Fixed, "only programs convert 16-bit numbers");
-        self.reserve(&mut staging.sites, sites.len())?;
-        staging.sites.write(0, sites)?;
-        for (index, field) in fields.iter().enumerate() {
-            let job = Transfer {
-                field: field.address(),
-                sites: staging.sites.address(),
-                values: staging.values.address() + (8 * index * width) as u64,
-                extent: self.lattice.local.map(|extent| extent as i32),
-                count: sites.len() as i32,
-                stride: (fields.len() * width) as i32,
-                width: width as i32,
-                bytes: element.bytes() as i32,
-                is_half: is_half.into(),
-                is_writing: is_writing.into(),
-            };
-            // SAFETY: the sites lie in the box, and the staging buffers have room for all their numbers.
-            unsafe {
-                self.transfer.launch([(sites.len() * width).div_ceil(256), 1, 1], 256, &[Arg::value(&job)])?
-            };
-        }
-        Ok(())
-    }
-
-    /// See [`Engine::write`](crate::engine::Engine::write).
-    pub fn write(&self, fields: &mut [Field], sites: &[u32], values: &[f64]) -> Result<()> {
-        let staging = &mut *self.staging();
-        self.reserve(&mut staging.values, values.len())?;
-        staging.values.write(0, values)?;
-        self.transfer(staging, fields, sites, true)
-    }
-
-    /// See [`Engine::read`](crate::engine::Engine::read).
-    pub fn read(&self, fields: &[Field], sites: &[u32], values: &mut [f64]) -> Result<()> {
-        let staging = &mut *self.staging();
-        self.reserve(&mut staging.values, values.len())?;
-        self.transfer(staging, fields, sites, false)?;
-        staging.values.read(0, values)
     }
 }

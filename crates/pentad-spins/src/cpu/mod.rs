@@ -16,6 +16,8 @@ use bytemuck::{Pod, cast_slice, cast_slice_mut};
 use clusters::Clusters;
 use pentad_core::Result;
 use pentad_core::backend::Cpu;
+use pentad_core::communicator::{Communicator, Parcel};
+use pentad_core::grid::Trade;
 use pentad_core::random::{Key, Purpose};
 use rayon::prelude::*;
 use rows::{Lattice, System};
@@ -223,6 +225,25 @@ impl Engine for CpuEngine {
     fn write(&mut self, store: Store, offset: usize, bytes: &[u8]) -> Result<()> {
         cast_slice_mut(&mut self.stores[store as usize])[offset..][..bytes.len()].copy_from_slice(bytes);
         Ok(())
+    }
+
+    fn send(&mut self, ranks: &Communicator, parts: &[Trade]) -> Result<()> {
+        let (spins, seats) = (cast_slice(&self.stores[Store::Spins as usize]), self.kit.design.seats());
+        parts.iter().try_for_each(|&(rank, part)| {
+            let mut parcel = Parcel::with_room::<u8>(part.cells());
+            ranks.packing(|| part.copy::<u8>((spins, seats), (parcel.values_mut(), part)));
+            ranks.post(rank, parcel)
+        })
+    }
+
+    fn receive(&mut self, ranks: &Communicator, parts: &[Trade]) -> Result<()> {
+        let (spins, seats) =
+            (cast_slice_mut(&mut self.stores[Store::Spins as usize]), self.kit.design.seats());
+        parts.iter().try_for_each(|&(rank, part)| {
+            let parcel = ranks.collect(rank)?;
+            ranks.packing(|| part.copy::<u8>((parcel.values(), part), (spins, seats)));
+            Ok(())
+        })
     }
 
     fn clear(&mut self, records: usize) -> Result<()> {

@@ -6,7 +6,9 @@ use crate::engine::{Design, Engine, Store, Stretch, Swaps};
 use crate::layout::{GROUP, Layout, Phase};
 use crate::settings::Update;
 use bytemuck::{Pod, Zeroable};
-use pentad_core::gpu::{Arg, Buffer, Gpu, Kernel};
+use pentad_core::communicator::Communicator;
+use pentad_core::gpu::{Arg, Buffer, Copier, Gpu, Kernel};
+use pentad_core::grid::Trade;
 use pentad_core::random::{Key, Purpose};
 use pentad_core::solver::Tuning;
 use pentad_core::{Error, Result};
@@ -128,6 +130,7 @@ pub struct CudaEngine {
     accumulate: Kernel,
     temper: Kernel,
     convert: Kernel,
+    copier: Copier,
 }
 
 impl CudaEngine {
@@ -172,6 +175,7 @@ impl CudaEngine {
             accumulate: module.kernel("accumulate")?,
             temper: module.kernel("temper")?,
             convert: module.kernel("convert")?,
+            copier: Copier::new(gpu),
         })
     }
 
@@ -227,6 +231,23 @@ impl Engine for CudaEngine {
 
     fn write(&mut self, store: Store, offset: usize, bytes: &[u8]) -> Result<()> {
         self.buffers[store as usize].write(offset, bytes)
+    }
+
+    fn send(&mut self, ranks: &Communicator, parts: &[Trade]) -> Result<()> {
+        let spins = (&self.buffers[Store::Spins as usize], self.design.seats());
+        parts.iter().try_for_each(|&(rank, part)| {
+            ranks.pack(&self.gpu, [rank, part.cells()], |message| {
+                self.copier.copy(part, spins, (message, part))
+            })
+        })
+    }
+
+    fn receive(&mut self, ranks: &Communicator, parts: &[Trade]) -> Result<()> {
+        let (spins, seats) = (&mut self.buffers[Store::Spins as usize], self.design.seats());
+        ranks.unpack(&self.gpu, parts.iter().map(|&(rank, part)| [rank, part.cells()]), |place, message| {
+            let part = parts[place].1;
+            self.copier.copy(part, (message, part), (spins, seats))
+        })
     }
 
     fn convert(&mut self, store: Store, bytes: &Buffer<u8>, packs: bool) -> Result<()> {

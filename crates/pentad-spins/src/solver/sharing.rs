@@ -64,28 +64,18 @@ impl Batch {
     pub(super) fn sweep_slab(&mut self, stretch: &Stretch) -> Result<()> {
         let (Partners { slabs, trades, zones, .. }, own, engine) =
             (&self.partners, &self.hand.design, &mut self.engine);
-        let (layout, phases, bytes) = (&own.layout, own.layout.phases(), 4 * own.layout.layer_words());
+        let (layout, phases) = (&own.layout, own.layout.phases());
         for sweep in 0..stretch.sweeps {
             for &phase in &phases {
-                let places =
-                    |layer: usize| (4 * layout.start(phase.parity, [0, layer])..).step_by(4 * layout.words());
+                let part = |&(slab, layer): &(usize, usize)| {
+                    let start = 4 * layout.start(phase.parity, [0, layer]);
+                    (slab, own.seats().with_range(0, start..start + 4 * layout.layer_words()))
+                };
+                let [sent, taken] = trades.each_ref().map(|trades| Vec::from_iter(trades.iter().map(part)));
                 zones[0].iter().try_for_each(|rows| engine.phase(stretch, sweep, phase, rows.clone()))?;
-                for &(slab, layer) in &trades[0] {
-                    let mut parcel = Parcel::with_room::<u8>(own.slots() * bytes);
-                    let mut seats = parcel.values_mut().chunks_mut(bytes).zip(places(layer));
-                    slabs.packing(|| {
-                        seats.try_for_each(|(words, place)| engine.read(Store::Spins, place, words))
-                    })?;
-                    slabs.post(slab, parcel)?;
-                }
+                engine.send(slabs, &sent)?;
                 zones[1].iter().try_for_each(|rows| engine.phase(stretch, sweep, phase, rows.clone()))?;
-                for &(slab, layer) in &trades[1] {
-                    let parcel = slabs.collect(slab)?;
-                    let mut seats = parcel.values().chunks(bytes).zip(places(layer));
-                    slabs.packing(|| {
-                        seats.try_for_each(|(words, place)| engine.write(Store::Spins, place, words))
-                    })?;
-                }
+                engine.receive(slabs, &taken)?;
             }
             stretch.record(sweep).map_or(Ok(()), |record| engine.tally(record))?;
         }

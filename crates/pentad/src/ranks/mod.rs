@@ -15,6 +15,10 @@ const LAUNCHERS: [[&str; 2]; 4] = [
     ["SLURM_STEP_NUM_TASKS", "SLURM_PROCID"],
 ];
 
+fn is_off(variable: &str) -> bool {
+    std::env::var(variable).is_ok_and(|value| value.eq_ignore_ascii_case("off"))
+}
+
 /// What a launcher says of this process.
 #[derive(Clone, Copy, Debug)]
 pub struct Launch {
@@ -25,7 +29,7 @@ pub struct Launch {
 impl Launch {
     /// The launch, if it is one of several ranks that are to work together.
     pub fn detect() -> Option<Self> {
-        if std::env::var("PENTAD_MPI").is_ok_and(|value| value.eq_ignore_ascii_case("off")) {
+        if is_off("PENTAD_MPI") {
             return None;
         }
         let number = |name| std::env::var(name).ok()?.trim().parse().ok();

@@ -9,7 +9,7 @@ use mpi::request::{Request, StaticScope};
 use mpi::topology::SimpleCommunicator;
 use mpi::traits::{Communicator, CommunicatorCollectives, Destination, Equivalence, Source};
 use mpi::{Tag, Threading};
-use pentad_core::communicator::{Parcel, Transport};
+use pentad_core::communicator::{Distance, Parcel, Transport};
 use pentad_core::{Error, ErrorKind, Result};
 use std::collections::VecDeque;
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -71,6 +71,8 @@ pub struct World {
     rank: usize,
     size: usize,
     on_node: [usize; 2],
+    /// The ranks on this machine whose GPUs it may read, and who may read its own.
+    peers: Vec<i32>,
 }
 
 impl State {
@@ -154,11 +156,15 @@ impl World {
         }
         let node = world.split_shared(world.rank());
         let on_node = [node.rank(), node.size()].map(|number| number as usize);
+        let mut peers = vec![0; on_node[1]];
+        let is_open = !super::is_off("PENTAD_GPU_PEERS");
+        node.all_gather_into(&if is_open { world.rank() } else { -1 }, &mut peers[..]);
+        peers.retain(|_| is_open);
         drop(node);
         let incoming = (0..size).map(|_| VecDeque::new()).collect();
         let state =
             State { universe: Some(universe), outgoing: Vec::new(), incoming, heard: None, failure: None };
-        Ok(Self { state: Mutex::new(state), rank, size, on_node })
+        Ok(Self { state: Mutex::new(state), rank, size, on_node, peers })
     }
 
     fn lock(&self) -> MutexGuard<'_, State> {
@@ -209,6 +215,10 @@ impl Transport for World {
 
     fn on_node(&self) -> [usize; 2] {
         self.on_node
+    }
+
+    fn locate(&self, rank: usize) -> (usize, Distance) {
+        (rank, if self.peers.contains(&(rank as i32)) { Distance::Machine } else { Distance::Network })
     }
 
     fn send(&self, to: usize, parcel: Parcel) -> Result<()> {

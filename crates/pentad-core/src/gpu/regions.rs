@@ -1,0 +1,56 @@
+//! Copies of boxes between arrays on a GPU.
+
+use super::{Arg, Buffer, Gpu, Kernel};
+use crate::Result;
+use crate::grid::Region;
+
+const THREADS: usize = 256;
+
+/// The bytes that a thread of each kernel moves.
+const UNITS: [u64; 4] = [16, 8, 4, 1];
+
+/// Copies boxes on a stream. Its kernels are compiled when they are first needed.
+#[derive(Debug)]
+pub struct Copier {
+    gpu: Gpu,
+    kernels: Vec<Kernel>,
+}
+
+impl Copier {
+    /// A copier for this stream.
+    pub fn new(gpu: &Gpu) -> Self {
+        Self { gpu: gpu.clone(), kernels: Vec::new() }
+    }
+
+    /// Queues the copy of a box from one array to another, each with the box that it holds.
+    pub fn copy<T>(
+        &mut self,
+        part: Region,
+        from: (&Buffer<T>, Region),
+        to: (&mut Buffer<T>, Region),
+    ) -> Result<()> {
+        if part.cells() == 0 {
+            return Ok(());
+        }
+        if self.kernels.is_empty() {
+            let module = self.gpu.compile("regions", include_str!("regions.cu"))?;
+            self.kernels =
+                UNITS.iter().map(|unit| module.kernel(&format!("copy_{unit}"))).collect::<Result<_>>()?;
+        }
+        let sides = [from, (&*to.0, to.1)].map(|(buffer, held)| {
+            assert!(held.cells() <= buffer.len() && held.overlap(&part) == Some(part));
+            let [first, row, layer] = [held.index(part.start), held.size[0], held.size[0] * held.size[1]]
+                .map(|elements| (elements * size_of::<T>()) as u64);
+            [buffer.address() + first, row, layer]
+        });
+        let width = (part.size[0] * size_of::<T>()) as u64;
+        let bits = sides.as_flattened().iter().fold(width, |bits, number| bits | number);
+        let choice = UNITS.iter().take_while(|&&unit| bits % unit != 0).count();
+        let (kernel, unit) = (&self.kernels[choice], UNITS[choice]);
+        let units = part.cells() * size_of::<T>() / unit as usize;
+        let [from, to] = sides.map(|[address, row, layer]| [address, row / unit, layer / unit]);
+        let job = [from, to, [width / unit, part.size[1] as u64, units as u64]];
+        // SAFETY: the box lies in both arrays, which the borrows keep apart, and the unit divides every distance.
+        unsafe { kernel.launch([units.div_ceil(THREADS), 1, 1], THREADS, &[Arg::value(&job)]) }
+    }
+}

@@ -408,3 +408,13 @@ fn a_message_of_another_size_is_refused() {
     let errors = on_thread_ranks(2, trade).into_iter().map(Result::unwrap_err).collect::<Vec<_>>();
     assert!(errors.iter().any(|error| error.message().contains("unexpected size")), "{errors:?}");
 }
+
+#[test]
+#[ignore = "needs NVRTC"]
+fn nvrtc_compiles_the_copies_of_boxes() -> Result<()> {
+    let (gpu, whole) = (pentad_emulator::backend_with_nvrtc().gpu.unwrap(), Region::whole([2, 1, 1]));
+    let (from, mut to) = (gpu.upload(&[3, 4])?, gpu.zeroed(2)?);
+    Copier::new(&gpu).copy(whole, (&from, whole), (&mut to, whole))?;
+    assert_eq!(to.to_vec()?, [3, 4]);
+    Ok(())
+}

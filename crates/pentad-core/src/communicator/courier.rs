@@ -167,6 +167,8 @@ impl Courier {
                 (notice.address != 0).then(|| contact.open(notice, distance, &lockers.lane)).flatten()
             {
                 let mut locker = lockers.take(8 * PROOF_WORDS, false)?;
+                // It may hold another rank's proof.
+                locker.buffer.clear()?;
                 // SAFETY: the sender has written the proof there, and never changes it.
                 unsafe { locker.buffer.fetch(address, 8 * PROOF_WORDS)? };
                 locker.buffer.read(0, bytemuck::cast_slice_mut(&mut words))?;

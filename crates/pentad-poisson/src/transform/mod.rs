@@ -35,8 +35,9 @@ pub fn memory(problem: &Problem, element: usize, on_gpu: bool, ranks: usize) -> 
     let modes = modes_of(&problem.arranged().0, None);
     let schedule = Schedule::new(&modes, problem.parts(ranks), ranks - 1, on_gpu);
     let round = schedule.legs.iter().map(|leg| leg.parts.iter().map(|(_, part)| part.cells()).sum()).max();
-    let work =
-        schedule.work.iter().sum::<usize>() + usize::from(on_gpu) * LOCKERS_PER_MESSAGE * round.unwrap_or(0);
+    // Rounds come in two sizes.
+    let lockers = if on_gpu { 2 * LOCKERS_PER_MESSAGE * round.unwrap_or(0) } else { 0 };
+    let work = schedule.work.iter().sum::<usize>() + lockers;
     let entries: usize = modes.iter().map(|modes| modes.period / 2 + 1).product();
     let table = if problem.is_open() { entries / ranks } else { 0 };
     let slots: usize = modes.iter().map(|modes| line::slots(modes, stages::LARGEST_PRIME)).sum();

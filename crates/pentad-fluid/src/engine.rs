@@ -140,10 +140,15 @@ impl Measurement {
     }
 }
 
+/// Joins two values of the total with this index. The last is a maximum.
+pub fn join_total(index: usize, a: f64, b: f64) -> f64 {
+    if index == TOTALS - 1 { a.max(b) } else { a + b }
+}
+
 /// Adds the totals of some cells to those of others.
 pub fn merge_totals(totals: &mut [f64; TOTALS], part: [f64; TOTALS]) {
     for (index, (total, part)) in totals.iter_mut().zip(part).enumerate() {
-        *total = if index == TOTALS - 1 { total.max(part) } else { *total + part };
+        *total = join_total(index, *total, part);
     }
 }
 

@@ -27,6 +27,9 @@ const STAGING: u64 = 64 << 20;
 /// The bytes on the host for a cell that touches a mask, and for one that touches an interpolated wall.
 const LINK_BYTES: [u64; 2] = [120, 320];
 
+/// The bytes on the host for the history of a body's forces, at their peak while a checkpoint is written.
+const HISTORY_BYTES: u64 = 1 << 20;
+
 /// A fluid case that can run.
 pub struct FluidPlan {
     case: Arc<Case>,
@@ -196,7 +199,9 @@ impl Plan for FluidPlan {
                 case.bodies.iter().map(|body| body.touching * bytes[usize::from(body.solid.is_smooth())]);
             bodies.sum::<u64>() / ranks as u64
         };
-        let tables = 4 * rows + links(LINK_BYTES) + STAGING.min(16 * frame.count() * velocities as u64);
+        let histories = HISTORY_BYTES * case.bodies.len() as u64;
+        let tables =
+            4 * rows + histories + links(LINK_BYTES) + STAGING.min(16 * frame.count() * velocities as u64);
         // While the links are being found, each row that a body crosses holds two bytes a cell.
         let crossed: u64 = case.bodies.iter().map(|body| body.solid.bounds().rows() as u64).sum();
         let search =
@@ -220,7 +225,7 @@ impl Plan for FluidPlan {
 
     fn split(&self, ranks: usize) -> Result<Split> {
         let (case, lattice) = (&self.case, self.case.frame.lattice);
-        let cell = lattice.velocities() * with_storage!(case.storage, S => size_of::<S>());
+        let cell = lattice.velocities() * case.storage.bytes();
         let sent = |block: &Subdomain| {
             block.trades()[0].iter().map(|(_, border)| border.cells() * cell / block.halo).sum::<usize>()
         };

@@ -36,7 +36,7 @@ pub struct Fluid {
     /// The reference density, at which the pressure is 0. The default is 1.
     pub density: Option<f64>,
     /// The speed in the Mach, Reynolds and Strouhal numbers and in the force coefficients. The default
-    /// is the highest speed that the case prescribes.
+    /// is the highest speed that the case prescribes, initial values inside bodies included.
     pub reference_velocity: Option<f64>,
     /// The length in the Reynolds number. The default is the first body's, or the domain's shortest side.
     pub reference_length: Option<f64>,

@@ -26,6 +26,8 @@ pub struct Body {
     pub name: String,
     /// Its shape.
     pub solid: Solid,
+    /// Its centre, or else that of its cells.
+    middle: [f64; 3],
     /// The position that the torque is taken about.
     pub pivot: [f64; 3],
     /// The direction of the drag.
@@ -49,13 +51,16 @@ struct Census {
     sum: [u64; 3],
     low: [usize; 3],
     high: [usize; 3],
+    /// Along each axis, the cells below this one are counted a period further on.
+    first: [usize; 3],
 }
 
 impl Census {
-    const EMPTY: Self = Self { count: 0, crossings: 0, sum: [0; 3], low: [usize::MAX; 3], high: [0; 3] };
+    const EMPTY: Self =
+        Self { count: 0, crossings: 0, sum: [0; 3], low: [usize::MAX; 3], high: [0; 3], first: [0; 3] };
 
     fn of_cell(cell: [usize; 3]) -> Self {
-        Self { count: 1, crossings: 0, sum: cell.map(|index| index as u64), low: cell, high: cell }
+        Self { count: 1, sum: cell.map(|index| index as u64), low: cell, high: cell, ..Self::EMPTY }
     }
 
     fn join(self, other: Self) -> Self {
@@ -65,13 +70,36 @@ impl Census {
             sum: [0, 1, 2].map(|a| self.sum[a] + other.sum[a]),
             low: [0, 1, 2].map(|a| self.low[a].min(other.low[a])),
             high: [0, 1, 2].map(|a| self.high[a].max(other.high[a])),
+            ..self
         }
     }
 
-    /// Counts the cells, or a sample of them in a very large shape.
+    /// Counts the cells, or a sample of them in a very large shape. One that crosses a periodic face, and leaves the
+    /// middle of that axis free, is taken in one piece.
     fn take(key: &str, frame: &Frame, solid: &Solid) -> Result<Self> {
+        let steps =
+            thinning(solid.bounds(), if solid.center().is_some() { BUDGETS[1] / 8 } else { BUDGETS[0] });
+        let (count, side) = (|first| Self::count(key, frame, solid, steps, first), frame.cells);
+        let plain = count([0; 3])?;
+        let spans =
+            |census: &Self, a: usize| census.high[a].saturating_sub(census.low[a]) + steps[a] >= side[a];
+        let first = [0, 1, 2].map(|a| if frame.periodic[a] && spans(&plain, a) { side[a] / 2 } else { 0 });
+        if first == [0; 3] {
+            return Ok(plain);
+        }
+        let mut turned = count(first)?;
+        for a in (0..3).filter(|&a| spans(&turned, a)).collect::<Vec<_>>() {
+            (turned.sum[a], turned.low[a], turned.high[a], turned.first[a]) =
+                (plain.sum[a], plain.low[a], plain.high[a], 0);
+        }
+        Ok(turned)
+    }
+
+    fn count(key: &str, frame: &Frame, solid: &Solid, steps: [usize; 3], first: [usize; 3]) -> Result<Self> {
         let bounds = solid.bounds();
-        let steps = thinning(bounds, if solid.center().is_some() { BUDGETS[1] / 8 } else { BUDGETS[0] });
+        let place = |cell: [usize; 3]| {
+            [0, 1, 2].map(|a| cell[a] + if cell[a] < first[a] { frame.cells[a] } else { 0 })
+        };
         let rows = Region::whole([1, bounds.size[1].div_ceil(steps[1]), bounds.size[2].div_ceil(steps[2])]);
         let count_row = |number: usize| {
             let [y, z] = [1, 2].map(|axis| bounds.start[axis] + rows.row(number)[axis - 1] * steps[axis]);
@@ -84,14 +112,15 @@ impl Census {
                     inside.iter().filter(|&&inside| !std::mem::replace(&mut was_inside, inside) && inside);
                 census.crossings += (2 * entries.count() * steps[1] * steps[2]) as u64;
                 let cells = xs.iter().zip(inside).filter(|(_, inside)| **inside);
-                census = cells.fold(census, |census, (&x, _)| census.join(Self::of_cell([x as usize, y, z])));
+                census = cells
+                    .fold(census, |census, (&x, _)| census.join(Self::of_cell(place([x as usize, y, z]))));
             });
             hole.map_or(Ok(census), |at| {
                 Err(not_finite(key, f64::NAN, &format!(" at {}", frame.describe(at))))
             })
         };
         let rows = (0..rows.rows()).into_par_iter().with_min_len(64).map(count_row);
-        rows.reduce(|| Ok(Self::EMPTY), |a, b| Ok(a?.join(b?)))
+        rows.reduce(|| Ok(Self::EMPTY), |a, b| Ok(a?.join(b?))).map(|census| Self { first, ..census })
     }
 }
 
@@ -124,7 +153,10 @@ fn cast_shadow(frame: &Frame, solid: &Solid, census: &Census, drag: [f64; 3], li
                 let point = [0, 1, 2].map(|a| {
                     dot(basis.map(|along| along[a]), [ranges[0][0] + step + 0.5, sideways, upwards])
                 });
-                if (0..3).all(|a| (-0.5..frame.cells[a] as f64 - 0.5).contains(&point[a])) {
+                if (0..3).all(|a| {
+                    (-0.5..frame.cells[a] as f64 - 0.5).contains(&(point[a] - census.first[a] as f64))
+                }) {
+                    let point = solid.wrapped(point);
                     (0..3).for_each(|a| points[a][count] = point[a]);
                     count += 1;
                 }
@@ -176,6 +208,10 @@ impl Body {
         let turned = if drag[x].hypot(drag[y]) > 1e-9 { [-drag[y], drag[x], 0.0] } else { [1.0, 0.0, 0.0] };
         let across = direction(&frame, "", &turned[..lattice.dimensions()])?;
         let lift = given("lift_direction", &body.lift_direction)?.unwrap_or(across);
+        // Widths are taken along the part of the lift that is square to the drag.
+        let square = [0, 1, 2].map(|a| lift[a] - dot(lift, drag) * drag[a]);
+        let size = dot(square, square).sqrt();
+        let across = if lift != across && size > 1e-9 { square.map(|part| part / size) } else { across };
 
         let cells = |setting: &str, value: Option<f64>, power: usize| {
             value
@@ -194,19 +230,19 @@ impl Body {
         let [area, length] = [0, 1].map(|index| known[index].unwrap_or(sampled[index]));
 
         let centroid = census.sum.map(|sum| sum as f64 / census.count as f64);
+        let middle = solid.center().unwrap_or_else(|| solid.wrapped(centroid));
         let pivot = match &body.torque_center {
             Some(point) => frame.position(&key("torque_center"), point)?,
-            None => solid.center().unwrap_or(centroid),
+            None => middle,
         };
         // A surface that faces every way has twice the area that rows cross, and diagonal links reach past it.
         let touching = census.crossings * 5 / 2;
-        Ok(Self { name: name.into(), solid, pivot, drag, lift, area, length, touching })
+        Ok(Self { name: name.into(), solid, middle, pivot, drag, lift, area, length, touching })
     }
 
     /// The arm from the pivot to a cell at the wall. A body that crosses a periodic face is taken in one piece.
     pub fn arm(&self, frame: &Frame, position: [f64; 3]) -> [f64; 3] {
-        let center = self.solid.center().unwrap_or(self.pivot);
-        let offset = frame.separation(center, position);
-        [0, 1, 2].map(|a| offset[a] + center[a] - self.pivot[a])
+        let offset = frame.separation(self.middle, position);
+        [0, 1, 2].map(|a| offset[a] + self.middle[a] - self.pivot[a])
     }
 }

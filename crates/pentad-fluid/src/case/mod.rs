@@ -90,6 +90,9 @@ pub struct Case {
     pub warnings: Vec<Warning>,
 }
 
+/// The steps over which values that change in time are checked, if a run ends only at its steady state.
+const STEPS_TO_STEADY: u64 = 1_000_000;
+
 fn storage(fluid: &Fluid, precision: Option<Precision>) -> Result<Storage> {
     match (fluid.storage, precision) {
         (None | Some(Storage::F64), Some(Precision::F64)) | (Some(Storage::F64), None) => Ok(Storage::F64),
@@ -199,7 +202,8 @@ impl Case {
             warnings: Vec::new(),
         };
         case.measure_every = case.choose_measure_every()?;
-        let steps = context.length.map_or(0, |length: Length| length.steps(units.time));
+        let unknown = if context.until_steady.is_some() { STEPS_TO_STEADY } else { 0 };
+        let steps = context.length.map_or(unknown, |length: Length| length.steps(units.time));
         (case.top_speed, case.warnings) =
             case.check_limits((fluid.burn_in as f64 + steps as f64) * units.time)?;
         Ok(case)
@@ -229,6 +233,15 @@ impl Case {
             Some(_) => level / self.units.density - 1.0,
             None => 3.0 * level / self.units.pressure(),
         }
+    }
+
+    /// Whether a face or the force changes in time.
+    pub fn is_timed(&self) -> bool {
+        self.faces
+            .iter()
+            .flat_map(faces::Condition::values)
+            .chain(&self.force)
+            .any(|part| part.timed().is_some())
     }
 
     /// How the body force varies.

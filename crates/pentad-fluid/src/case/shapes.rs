@@ -12,6 +12,9 @@ use std::f64::consts::PI;
 /// The halvings that find a wall on a link, to a ten-billionth of its length.
 const HALVINGS: usize = 33;
 
+/// The cells by which a shape whose ends meet across a periodic face is lengthened, so that no gap is left there.
+const OVERLAP: f64 = 1e-6;
+
 /// The scalar product.
 pub fn dot(a: [f64; 3], b: [f64; 3]) -> f64 {
     a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
@@ -34,13 +37,53 @@ pub fn direction(frame: &Frame, key: &str, vector: &[f64]) -> Result<[f64; 3]> {
     Ok(embedded.map(|component| component / length))
 }
 
+/// Half the length of a shape along a direction, after it has been joined to its image if the two just touch.
+fn closed(frame: &Frame, along: [f64; 3], half: f64) -> f64 {
+    let period = |axis: usize| frame.cells[axis] as f64 / along[axis].abs();
+    let mut axes = (0..3).filter(|&axis| along[axis] != 0.0);
+    let first = axes.clone().next().map_or(0.0, period);
+    let is_ring = axes.all(|axis| frame.periodic[axis] && (period(axis) - first).abs() < OVERLAP);
+    if is_ring && half > first / 2.0 - OVERLAP { first / 2.0 + OVERLAP } else { half }
+}
+
+/// A cylinder, cut to the part that matters if it crosses periodic faces at a slant.
+fn cylinder(frame: &Frame, center: [f64; 3], axis: [f64; 3], radius: f64, half: f64) -> Result<Form> {
+    let (mut half, side) = (closed(frame, axis, half), frame.cells.map(|side| side as f64));
+    let is_slanted = |a: usize| frame.periodic[a] && axis[a] != 0.0 && axis[a].abs() != 1.0;
+    if (0..3).any(is_slanted) {
+        let to_wall =
+            |a: usize| ((center[a] + 0.5).max(side[a] - 0.5 - center[a]) + radius + 1.0) / axis[a].abs();
+        half = (0..3).filter(|&a| !frame.periodic[a]).map(to_wall).fold(half, f64::min);
+    }
+    let periods =
+        [0, 1, 2].map(|a| if is_slanted(a) { (half * axis[a].abs() + radius) / side[a] } else { 0.0 });
+    if periods.iter().any(|&periods| periods > 1.5) {
+        return Err(Error::input("crosses the periodic faces at a slant more than twice")
+            .with_remedy("give it a shorter length, or describe the body by an expression"));
+    }
+    Ok(Form::Cylinder { axis, radius, half, images: periods.map(|periods| periods > 0.5) })
+}
+
 #[derive(Clone, Debug)]
 enum Form {
-    Ball { radius: f64 },
-    Box { half: [f64; 3] },
-    Cylinder { axis: [f64; 3], radius: f64, half: f64 },
+    Ball {
+        radius: f64,
+    },
+    Box {
+        half: [f64; 3],
+    },
+    /// Along the axes with `images`, it may hold a position in another image than the nearest.
+    Cylinder {
+        axis: [f64; 3],
+        radius: f64,
+        half: f64,
+        images: [bool; 3],
+    },
     Expression(Expression),
-    Mask { array: Array, invert: bool },
+    Mask {
+        array: Array,
+        invert: bool,
+    },
 }
 
 /// A set of points. Where an axis is periodic, it repeats.
@@ -86,14 +129,16 @@ impl Solid {
                     .with_remedy("give the lowest and the highest corner"));
                 }
                 let half = [0, 1, 2].map(|a| if high[a] > low[a] { (high[a] - low[a]) / 2.0 } else { 0.5 });
+                let half = [0, 1, 2].map(|a| closed(&frame, [0, 1, 2].map(|b| f64::from(a == b)), half[a]));
                 (Form::Box { half }, [0, 1, 2].map(|a| (high[a] + low[a]) / 2.0))
             }
             Shape::Cylinder { center, axis, radius, length: long } => {
                 needs(3, "cylinder", "a circle")?;
                 let axis = direction(&frame, &format!("{key}.cylinder.axis"), axis)?;
                 let half = long.map_or(Ok(f64::INFINITY), |long| length("cylinder.length", long))? / 2.0;
-                let radius = length("cylinder.radius", *radius)?;
-                (Form::Cylinder { axis, radius, half }, point("cylinder.center", center)?)
+                let (radius, center) =
+                    (length("cylinder.radius", *radius)?, point("cylinder.center", center)?);
+                (cylinder(&frame, center, axis, radius, half).map_err(|error| error.at(key))?, center)
             }
             Shape::Expression(text) => {
                 let (key, names) = (format!("{key}.expression"), frame.variable_names());
@@ -128,7 +173,7 @@ impl Solid {
         match self.form {
             Form::Ball { radius } => Some([radius; 3]),
             Form::Box { half } => Some(half),
-            Form::Cylinder { axis, radius, half } => Some(axis.map(|c| {
+            Form::Cylinder { axis, radius, half, .. } => Some(axis.map(|c| {
                 if c == 0.0 { radius } else { half * c.abs() + radius * (1.0 - c * c).max(0.0).sqrt() }
             })),
             _ => None,
@@ -162,9 +207,25 @@ impl Solid {
         })
     }
 
+    /// Whether a closed face takes off a part of its round side.
+    fn is_cut(&self) -> bool {
+        let is_round = |a: usize| match self.form {
+            Form::Ball { .. } => true,
+            Form::Cylinder { axis, .. } => axis[a] == 0.0,
+            _ => false,
+        };
+        self.frame.lattice.axes().iter().any(|&a| {
+            let [low, high] = self.span(a).map(|end| end + 0.5);
+            is_round(a)
+                && !self.frame.periodic[a]
+                && (low < -OVERLAP || high > self.frame.cells[a] as f64 + OVERLAP)
+        })
+    }
+
     /// Its shadow's area along a direction of length 1, where a formula gives it. In 2D that is a width.
     pub fn shadow(&self, along: [f64; 3]) -> Option<f64> {
         match self.form {
+            _ if self.is_cut() => None,
             Form::Ball { radius } if self.frame.lattice.dimensions() == 2 => Some(2.0 * radius),
             Form::Ball { radius } => Some(PI * radius * radius),
             Form::Box { .. } => {
@@ -185,6 +246,7 @@ impl Solid {
     /// Its width along a direction of length 1, where a formula gives it. A cylinder's is its diameter.
     pub fn width(&self, along: [f64; 3]) -> Option<f64> {
         match self.form {
+            _ if self.is_cut() => None,
             Form::Ball { radius } | Form::Cylinder { radius, .. } => Some(2.0 * radius),
             Form::Box { .. } => Some(
                 (0..3)
@@ -197,13 +259,13 @@ impl Solid {
 
     /// The length inside the domain of a box's or a cylinder's axis with this direction.
     fn length_inside(&self, along: [f64; 3]) -> f64 {
-        let half = match self.form {
-            Form::Box { half } => dot(half, along),
-            Form::Cylinder { half, .. } => half,
-            _ => 0.0,
+        let (half, images) = match self.form {
+            Form::Box { half } => (dot(half, along), [false; 3]),
+            Form::Cylinder { half, images, .. } => (half, images),
+            _ => (0.0, [false; 3]),
         };
         let (mut from, mut to) = (-half, half);
-        for axis in (0..3).filter(|&axis| along[axis] != 0.0) {
+        for axis in (0..3).filter(|&axis| along[axis] != 0.0 && !images[axis]) {
             let side = self.frame.cells[axis] as f64;
             let start = if self.frame.periodic[axis] { -side / 2.0 } else { -0.5 - self.center[axis] };
             let [a, b] = [start, start + side].map(|end| end / along[axis]);
@@ -213,7 +275,7 @@ impl Solid {
     }
 
     /// The image of a position that lies in the domain.
-    fn wrapped(&self, position: [f64; 3]) -> [f64; 3] {
+    pub fn wrapped(&self, position: [f64; 3]) -> [f64; 3] {
         let middle = self.frame.cells.map(|side| (side - 1) as f64 / 2.0);
         let separation = self.frame.separation(middle, position);
         [0, 1, 2].map(|a| {
@@ -231,9 +293,16 @@ impl Solid {
         match &self.form {
             Form::Ball { radius } => dot(offset(), offset()) < radius * radius,
             Form::Box { half } => offset().iter().zip(half).all(|(offset, half)| offset.abs() < *half),
-            Form::Cylinder { axis, radius, half } => {
-                let across = cross(offset(), *axis);
-                dot(offset(), *axis).abs() < *half && dot(across, across) < radius * radius
+            Form::Cylinder { axis, radius, half, images } => {
+                let (near, size) = (offset(), images.map(|has_images| if has_images { 3 } else { 1 }));
+                let shifts = Region::whole(size);
+                (0..shifts.cells()).any(|number| {
+                    let ([y, z], x) = (shifts.row(number / size[0]), number % size[0]);
+                    let shift = [x, y, z].map(|index| [0.0, -1.0, 1.0][index]);
+                    let offset = [0, 1, 2].map(|a| near[a] + shift[a] * self.frame.cells[a] as f64);
+                    let across = cross(offset, *axis);
+                    dot(offset, *axis).abs() < *half && dot(across, across) < radius * radius
+                })
             }
             Form::Expression(expression) => {
                 holds(expression, evaluate(&self.frame, expression, self.wrapped(position), 0.0))

@@ -78,7 +78,7 @@ fn emit<T>(
     stretches(block, piece).into_iter().try_for_each(send)
 }
 
-/// The initial flow in the fluid cells of a row. Large grids were only sampled when the case was checked.
+/// The initial flow in a row. Large grids were only sampled when the case was checked.
 fn initial_row<S: Storage>(problem: &Problem, row: [usize; 2], flow: &mut [Flow<S>]) -> Result<()> {
     let (case, block) = (&*problem.case, &problem.block);
     let [y, z] = [1, 2].map(|axis| block.to_global(axis, row[axis - 1]));

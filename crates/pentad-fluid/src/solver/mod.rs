@@ -12,7 +12,7 @@ use crate::case::Case;
 use crate::collision::{TOTALS, unit};
 use crate::cpu::CpuEngine;
 use crate::cuda::CudaEngine;
-use crate::engine::{Engine, Measurement, Problem};
+use crate::engine::{Engine, Measurement, Problem, join_total};
 use observables::Observables;
 use observers::Observers;
 use pentad_core::array::{ArrayInfo, Given, Sink, Source};
@@ -109,10 +109,7 @@ impl<S: Storage> FluidSolver<S> {
         self.engine.measure(measurement)?;
         samples.fill([0.0; 4]);
         self.sample_places.iter().zip(&measurement.samples).for_each(|(&place, &flow)| samples[place] = flow);
-        self.ranks.reduce(
-            &mut measurement.totals,
-            |index, a, b| if index == TOTALS - 1 { a.max(b) } else { a + b },
-        )?;
+        self.ranks.reduce(&mut measurement.totals, join_total)?;
         self.ranks.sum(measurement.bodies.as_flattened_mut())?;
         self.ranks.sum(samples.as_flattened_mut())?;
         // Nothing on the lattice moves faster than a cell a step.

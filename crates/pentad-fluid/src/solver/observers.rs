@@ -43,7 +43,8 @@ impl Observers {
         }
         if let Some(steadiness) = &mut self.steadiness {
             steadiness.push(&observables.watched);
-            self.distance = steadiness.distance().filter(|distance| distance.is_finite());
+            let awaits_drive = case.is_timed() && observables.watched.iter().all(|&value| value == 0.0);
+            self.distance = steadiness.distance().filter(|distance| distance.is_finite() && !awaits_drive);
         }
     }
 

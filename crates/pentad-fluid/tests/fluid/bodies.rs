@@ -1,8 +1,10 @@
 //! Shapes, and the references of the forces on them.
 
-use crate::{assert_near, run};
+use crate::{assert_near, cpu, run};
+use pentad_core::solver::Length;
 use pentad_fluid::settings::Lattice::{D2Q9, D3Q19};
 use pentad_fluid::settings::{Body, Boundary, Face, Fluid, Shape, Storage};
+use pentad_fluid::validation::Trial;
 use pentad_io::array::Array;
 use std::f64::consts::PI;
 
@@ -128,4 +130,55 @@ fn means_leave_out_the_burn_in() {
         ["cd", "cd_mean", "cd_mean_err"].map(|name| settled.result(&format!("/bodies/b/{name}")).unwrap());
     assert_near(mean, cd, 1e-5);
     assert!(error < 1e-5 * cd && run(&fluid, 2400).result("/bodies/b/cd_mean_err").unwrap() > 1e-3 * cd);
+}
+
+#[test]
+fn a_formula_is_one_piece_like_a_circle_wherever_it_and_its_pivot_lie() {
+    let across_the_face = formula("hypot(x - 16, min(abs(y - 1), 33 - y)) < 5");
+    for (y, shape) in [(16.0, formula("hypot(x - 16, y - 16) < 5")), (1.0, across_the_face)] {
+        let both = [shape, Shape::circle([16.0, y], 5.0)].map(Body::new);
+        for (name, tolerance) in [("torque_center/1", 1e-9), ("reference_length", 0.01)] {
+            let [found, expected] = both.clone().map(|body| result(&[32, 32], body, 0, name));
+            assert_near(found, expected, tolerance);
+        }
+        let [found, expected] =
+            both.map(|body| result(&[32, 32], body.torque_center([16.0, 0.0]), 200, "torque"));
+        assert_near(found, expected, 1e-9);
+    }
+}
+
+#[test]
+fn a_shape_as_long_as_a_periodic_side_has_no_seam() {
+    let slab = |end: f64| Shape::Box { min: vec![-end, 0.0], max: vec![8.0 + end, 4.4] };
+    assert_eq!(result(&[8, 16], slab(0.0), 300, "force/0"), result(&[8, 16], slab(1.0), 300, "force/0"));
+    let rod = |length| Shape::Cylinder {
+        center: vec![2.0, 5.0, 5.0],
+        axis: vec![1.0, 0.0, 0.0],
+        radius: 3.2,
+        length,
+    };
+    let [short, endless] = [Some(4.0), None].map(|length| result(&[4, 10, 10], rod(length), 100, "force/0"));
+    assert_eq!(short, endless);
+}
+
+#[test]
+fn a_slanted_cylinder_continues_across_periodic_faces_or_is_refused() {
+    let rod =
+        |y| Shape::Cylinder { center: vec![12.0; 3], axis: vec![1.0, y, 0.0], radius: 5.0, length: None };
+    let solid = run(&driven(&[24; 3]).body("b", rod(1.0)), 0).array("solid").unwrap();
+    let plane = |x| solid.iter().skip(x).step_by(24).sum::<f64>();
+    assert!(
+        (0..24).all(|x| plane(x) == plane(12)) && (plane(12) / (25.0 * PI * 2f64.sqrt()) - 1.0).abs() < 0.1
+    );
+    let endless = Trial::run(&cpu(), &driven(&[24; 3]).body("b", rod(0.37)), Length::Steps(0), None);
+    assert!(endless.is_err_and(|error| error.message().contains("at a slant")));
+}
+
+#[test]
+fn default_references_follow_the_lift_and_leave_out_what_a_wall_cuts_off() {
+    let bar = Body::new(Shape::Box { min: vec![4.0; 3], max: vec![8.0, 20.0, 9.0] });
+    assert_near(result(&[24; 3], bar.lift_direction([0.0, 0.0, 1.0]), 0, "reference_length"), 5.0, 1e-12);
+    let bump =
+        driven(&[32, 16]).boundary(Boundary::new().y(Face::WALL)).body("b", Shape::circle([16.0, 0.0], 5.0));
+    assert_near(run(&bump, 0).result("/bodies/b/reference_area").unwrap(), 5.0, 0.01);
 }

@@ -145,3 +145,17 @@ fn from_takes_the_state_and_starts_the_clock_again() {
     sandbox.run(&format!("{from} --set run.precision=f64 --resume")).exits(0);
     sandbox.assert_same_results("whole", "case.out");
 }
+
+#[test]
+fn a_run_to_the_steady_state_waits_for_a_late_drive_and_checks_it() {
+    let lid = |speed: &str| {
+        let fluid = "[fluid]\nlattice = 'D2Q9'\nviscosity = 0.1\ncells = [16, 16]\nboundary.all = 'wall'";
+        Sandbox::with_case(&format!(
+            "run.until_steady = 1e-4\n{fluid}\nboundary.y_max.wall.velocity = ['{speed}', 0]"
+        ))
+    };
+    let late = lid("0.05 * clamp((t - 1000) / 500, 0, 1)");
+    late.run("").exits(0);
+    assert!(late.summary("case.out")["run"]["steps"].as_u64() > Some(1500));
+    lid("0.5 * tanh(t / 500)").run("").exits(2).tells("Mach 0.866");
+}

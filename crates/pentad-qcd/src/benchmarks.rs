@@ -12,7 +12,7 @@ use pentad_core::solver::Precision::{self, F32, F64};
 type Title = (&'static str, &'static str);
 
 fn size(precision: Precision) -> f64 {
-    if precision == F32 { 4.0 } else { 8.0 }
+    crate::field::Element::from(precision).bytes() as f64
 }
 
 fn case(side: usize, steps: usize, precision: Precision, rest: &str) -> String {

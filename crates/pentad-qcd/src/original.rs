@@ -62,11 +62,14 @@ pub struct Inputs {
     pub quarks: Vec<f64>,
 }
 
+fn force() -> Force {
+    Force::new(STEP).weights(WEIGHTS).path_coefficients(COEFFICIENTS)
+}
+
 /// The settings of a force like the original's, without its arrays.
 pub fn outline(extents: Option<Site>, file: Option<&Path>) -> Qcd {
     let (file, links) = (file.map(Into::into), file.is_none().then_some(Generated::Unit));
-    Qcd { file, links, extents, ..Qcd::default() }
-        .force(Force::new(STEP).weights(WEIGHTS).path_coefficients(COEFFICIENTS))
+    Qcd { file, links, extents, ..Qcd::default() }.force(force())
 }
 
 impl Inputs {
@@ -115,9 +118,8 @@ impl Inputs {
         let array = |components: &[usize], values: &[f64]| {
             Array::new([&[t, z, y, x], components].concat(), values.to_vec())
         };
-        let force = Force::new(STEP).weights(WEIGHTS).path_coefficients(COEFFICIENTS);
         let force =
-            force.quarks(array(&[2, 3, 2], &self.quarks)?).momenta(array(&[4, MOMENTUM], &self.momenta)?);
+            force().quarks(array(&[2, 3, 2], &self.quarks)?).momenta(array(&[4, MOMENTUM], &self.momenta)?);
         Ok(Qcd { phases_included: true, ..Qcd::new(array(&[4, 3, 3, 2], &self.links)?) }.force(force))
     }
 

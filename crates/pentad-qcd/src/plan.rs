@@ -35,6 +35,9 @@ impl QcdPlan {
             Some(Length::Steps(steps)) if steps > count && !case.has_tasks() => {
                 ("run.steps", format!("a step is one configuration, and there are only {count}"))
             }
+            Some(Length::Steps(0)) if case.propagator.is_some() || case.operator.is_some() => {
+                ("run.steps", "without a step there is no result to write".into())
+            }
             _ => return Ok(Self(Arc::new(case))),
         };
         Err(Error::input(message).at(key).with_remedy("remove this key to measure every configuration"))
@@ -181,7 +184,7 @@ impl Plan for QcdPlan {
             (self.field_bytes(local, on_gpu) as u64, STAGING.min(2048 * volume(local) as u64));
         if on_gpu {
             let margins = volume(local).saturating_sub(volume(extents) / ranks);
-            let links = 4 * MATRIX * if self.precision() == Precision::F64 { 8 } else { 4 };
+            let links = 4 * MATRIX * Element::from(self.0.precision).bytes();
             Memory { host: staging, gpu: fields + staging + (LOCKERS_PER_MESSAGE * margins * links) as u64 }
         } else {
             Memory { host: fields + staging, gpu: 0 }

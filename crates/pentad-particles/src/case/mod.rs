@@ -6,6 +6,7 @@ mod crystal;
 mod dynamics;
 mod given;
 mod lammps;
+mod molecules;
 mod pairs;
 mod start;
 mod table;
@@ -67,6 +68,9 @@ pub struct Case {
     pub warnings: Vec<Warning>,
 }
 
+/// The most times that a particle may go from wall to wall in a step.
+const MOST_REFLECTIONS: f64 = 1e4;
+
 impl Case {
     pub fn new(settings: &Particles, context: &Context) -> Result<Self> {
         if context.until_steady.is_some() {
@@ -116,6 +120,10 @@ impl Case {
         }
         let measure_every = interval("measure_every", &mut settings.measure_every, 100)?;
         let radial = radial(&mut settings, &start, spacing, measure_every)?;
+        if radial.is_some() && dynamics.tolerance.is_some() {
+            warnings
+                .push(warning("radial_distribution", "a minimiser takes no samples, so it is not measured"));
+        }
         let (seed, key) = (context.seed, if settings.r#box.is_some() { "box" } else { start.key });
         let case = Self {
             settings,
@@ -133,7 +141,8 @@ impl Case {
             tuning: context.tuning.clone(),
             warnings,
         };
-        case.space(case.start.lengths).map_err(blame(key))?;
+        let space = case.space(case.start.lengths).map_err(blame(key))?;
+        molecules::check_lengths(&case.start, &space, 2.0 * longest)?;
         Ok(case)
     }
 
@@ -147,6 +156,11 @@ impl Case {
                 return Err(
                     Error::input(message).with_remedy(format!("keep it within {LONGEST_SIDE:e} times that"))
                 );
+            }
+            if !self.start.periodic[axis] && self.model.longest_move > MOST_REFLECTIONS * side {
+                let message =
+                    format!("the walls are {side:e} apart, and particles interact over {resolved:.3e}");
+                return Err(Error::input(message).with_remedy("enlarge the box, or leave that axis out"));
             }
             if self.start.periodic[axis] && cutoff > MOST_IMAGES * side {
                 let message = format!("the cutoff is over {MOST_IMAGES} times the box's side of {side}");

@@ -264,11 +264,8 @@ fn extent(settings: &Particles, source: &mut Source, dimensions: usize) -> Resul
     if let Source::Given(given) = source
         && own.is_some_and(|own| own != lengths)
     {
-        let all = &mut given.all;
-        if !all.bonds.members.is_empty() {
-            all.positions = (0..all.len()).map(|index| all.unwrapped(index)).collect();
-        }
-        all.images.clear();
+        super::molecules::make_whole(&mut given.all);
+        given.all.images.clear();
     }
     if dimensions == 2 {
         (origin[2], lengths[2]) = (0.0, 1.0);

@@ -17,7 +17,7 @@ use std::path::PathBuf;
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Particles {
-    /// A LAMMPS data or dump file, extended XYZ or GSD. The last frame is the start.
+    /// A LAMMPS data or dump file, extended XYZ, GSD or CSV. The last frame is the start.
     pub file: Option<PathBuf>,
     /// A crystal to start from.
     pub lattice: Option<Lattice>,
@@ -65,6 +65,7 @@ pub struct Particles {
     /// harmonic bonds of a data file's coefficients.
     pub exclusion_depth: Option<u32>,
     /// A force on every particle: for each axis, a number or a formula in `x y z t`, `type` and `mass`.
+    /// `type` is the place in the list of types, from 1.
     pub force: Option<Vec<Value>>,
     /// What neighbour lists take in beyond the cutoff. It changes the speed and the rounding, and no pair is ever
     /// missed. The default follows from the density.

@@ -70,7 +70,19 @@ impl ParticleSolver {
     {
         let case = self.case.clone();
         let (dynamics, dimensions) = (&case.dynamics, case.start.dimensions);
-        let temperature = case.settings.initial_temperature.filter(|_| may_draw);
+        let mut temperature = case.settings.initial_temperature.filter(|_| may_draw);
+        // Bussi's thermostat only scales, so from rest it would magnify rounding errors.
+        if let Some(thermostat) =
+            dynamics.bussi.as_ref().filter(|_| temperature.is_none_or(|given| given == 0.0))
+        {
+            let mut moving = [f64::from(
+                temperature.is_none() && particles().any(|particle| particle.velocity != [0.0; 3]),
+            )];
+            self.domain.ranks.sum(&mut moving)?;
+            if moving == [0.0] && case.start.count > 1 {
+                temperature = Some(thermostat.target.at(0.0)?);
+            }
+        }
         let (key, counter) = (Key::new(case.seed, Purpose::ParticleStart, [0; 3]), self.state.counter);
         // The mass, the momentum, and twice the kinetic energy.
         let mut sums = [0.0; 5];

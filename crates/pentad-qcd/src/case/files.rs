@@ -46,8 +46,11 @@ pub fn list(entries: &mut [ArraySource], folder: &Path) -> Result<Vec<ArraySourc
         |source: &ArraySource| if let ArraySource::Path(path) = source { Some(path.clone()) } else { None };
     let Some(mut paths) = sources.iter().map(path).collect::<Option<Vec<_>>>() else { return Ok(sources) };
     paths.sort_by(|a, b| numerically(&a.to_string_lossy(), &b.to_string_lossy()));
-    if let Some(pair) = paths.windows(2).find(|pair| pair[0] == pair[1]) {
-        return Err(Error::input(format!("{} is named twice", pair[0].display())).with_remedy("name it once"));
+    let mut seen = std::collections::HashSet::new();
+    if let Some(path) =
+        paths.iter().find(|&path| !seen.insert(path.canonicalize().unwrap_or_else(|_| path.clone())))
+    {
+        return Err(Error::input(format!("{} is named twice", path.display())).with_remedy("name it once"));
     }
     Ok(paths.into_iter().map(ArraySource::Path).collect())
 }

@@ -340,3 +340,58 @@ fn compat_writes_the_first_edition_s_file_and_refuses_bad_arguments() {
     sandbox.pentad("compat particles -n many").exits(1).tells("many");
     sandbox.pentad("compat particles -o no/such/folder").exits(1).tells("cannot create no/such/folder");
 }
+
+/// Two dimers in a cube, with these sides, places along x and image counts.
+fn dimers(side: f64, atoms: [(f64, i32); 4], rest: &str) -> Sandbox {
+    let sandbox = Sandbox::with_case(&format!(
+        "run.steps = 0\n[particles]\nfile = 'a.data'\ntime_step = 0.005\n{rest}\n\
+         pair = [{{ lennard_jones = {{ epsilon = 1, sigma = 1, cutoff = 2 }} }}]\n\
+         bond = [{{ harmonic = {{ stiffness = 1, length = 1 }} }}]"
+    ));
+    let rows =
+        (1..).zip(atoms).map(|(id, (x, image))| format!("{id} {} 1 {x} 5 5 {image} 0 0\n", (id + 1) / 2));
+    let sides = ["x", "y", "z"].map(|axis| format!("0 {side} {axis}lo {axis}hi\n")).concat();
+    let (head, rows) = ("dimers\n\n4 atoms\n2 bonds\n1 atom types\n1 bond types\n", String::from_iter(rows));
+    sandbox.write("a.data", format!("{head}{sides}\nAtoms # bond\n\n{rows}\nBonds\n\n1 1 1 2\n2 1 3 4\n"));
+    sandbox
+}
+
+#[test]
+fn molecules_stay_whole_and_in_place_in_another_box() {
+    for (atoms, sides) in [
+        ([(1.0, 0), (2.0, 0), (5.5, 3), (6.5, 3)], "box = [11, 10, 10]"),
+        ([(0.5, 0), (9.5, 0), (5.0, 0), (6.0, 0)], "box = [30, 10, 10]"),
+    ] {
+        let sandbox = dimers(10.0, atoms, sides);
+        sandbox.run("").exits(0);
+        assert!(
+            sandbox.numbers("case.out/final/force.npy").iter().all(|force| force.abs() < 1e-4),
+            "{sides}"
+        );
+    }
+}
+
+#[test]
+fn lengths_that_an_engine_cannot_resolve_are_refused() {
+    for far in [260.0, 135.0, 510.0] {
+        let sandbox = dimers(1000.0, [(9.0, 0), (far, 0), (700.0, 0), (701.0, 0)], "");
+        sandbox.run("").exits(1).tells("particles 1 and 2 is overstretched");
+        sandbox.run("--force --set run.precision=f64").exits(0);
+    }
+    let flat = "run.steps = 1\n[particles]\nfile = 'a.csv'\nbox = [10, 10, 1e-20]\nboundary.z = 'wall'\ntime_step = 0.005\n\
+                initial_temperature = 1\npair = [{ wca = { epsilon = 1, sigma = 1 } }]";
+    let sandbox = Sandbox::with_case(flat);
+    sandbox.write("a.csv", "x,y,z\n1,1,0\n5,5,0\n");
+    sandbox.run("").exits(2).tells("walls are 1e-20 apart");
+}
+
+#[test]
+fn bussi_s_thermostat_starts_particles_at_rest_at_its_temperature() {
+    let sandbox = Sandbox::with_case(
+        "run.steps = 50\n[particles]\nlattice.fcc = { cells = [3, 3, 3], density = 0.8 }\ntime_step = 0.005\n\
+         thermostat.bussi.temperature = 1.5\npair = [{ wca = { epsilon = 1, sigma = 1 } }]",
+    );
+    sandbox.run("--out rest").exits(0);
+    sandbox.run("--out drawn --set particles.initial_temperature=1.5").exits(0);
+    assert_eq!(sandbox.numbers("rest/final/velocity.npy"), sandbox.numbers("drawn/final/velocity.npy"));
+}

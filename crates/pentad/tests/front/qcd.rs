@@ -69,6 +69,11 @@ fn files_sort_by_number_and_a_resumed_run_takes_the_new_ones() {
         1e-14,
     );
 
+    sandbox.run(r#"--force --set 'qcd.file=["lat.3", "./lat.*"]'"#).exits(2).tells("named twice");
+    let unsolved =
+        "--set qcd.quarks.action=naive --set qcd.propagator.mass=0.1 --set qcd.file=lat.3 --set run.steps=0";
+    sandbox.run(unsolved).exits(2).tells("no result to write");
+
     std::fs::remove_file(sandbox.path("lat.20")).unwrap();
     write_links(&sandbox, "lat.20", 0.25);
     sandbox.run("--resume").exits(2).tells("lat.20");

@@ -144,7 +144,7 @@ class Simulation:
 
     @property
     def is_steady(self) -> bool:
-        """Whether `until_steady` was given, and the steady state has been reached."""
+        """Whether `until_steady` was given, and the steady state reached, or a minimiser has converged."""
         return self._session.is_steady()
 
     @property
@@ -207,10 +207,20 @@ class Simulation:
         self._session.begin_run(
             f"{self._name}.out" if out is None else out, length, bool(force), bool(resume)
         )
-        failure = None
+        failure, is_in_callback = None, False
+
+        def call(simulation: Simulation) -> None:
+            nonlocal is_in_callback
+            is_in_callback = True
+            if callback is not None:
+                callback(simulation)
+            is_in_callback = False
+
         try:
-            self._go(None, callback, period, progress)
+            self._go(None, call, period, progress)
         except SimulationError as error:
+            if is_in_callback:
+                raise
             failure = str(error)
         finally:
             summary: dict[str, Any] = json.loads(self._session.end_run(failure))

@@ -554,7 +554,7 @@ class Fluid(Settings):
         The reference density, at which the pressure is 0. The default is 1.
     reference_velocity
         The speed in the Mach, Reynolds and Strouhal numbers and in the force coefficients. The default
-        is the highest speed that the case prescribes.
+        is the highest speed that the case prescribes, initial values inside bodies included.
     reference_length
         The length in the Reynolds number. The default is the first body's, or the domain's shortest
         side.
@@ -720,7 +720,7 @@ class Particles(Settings):
     Parameters
     ----------
     file
-        A LAMMPS data or dump file, extended XYZ or GSD. The last frame is the start.
+        A LAMMPS data or dump file, extended XYZ, GSD or CSV. The last frame is the start.
     lattice
         A crystal to start from.
         Choices: {'fcc': ...}, {'bcc': ...}, {'cubic': ...}, {'square': ...}, {'hexagonal': ...}.
@@ -774,6 +774,7 @@ class Particles(Settings):
         3 with the harmonic bonds of a data file's coefficients.
     force
         A force on every particle: for each axis, a number or a formula in `x y z t`, `type` and `mass`.
+        `type` is the place in the list of types, from 1.
     skin
         What neighbour lists take in beyond the cutoff. It changes the speed and the rounding, and no
         pair is ever missed. The default follows from the density.

@@ -233,5 +233,5 @@ def solve(source: Any, *, out: Any = None, **settings: Any) -> Any:
     if plan._plan.needs_neutrality and _arrays.gpu_of(source) is None:
         case = plan._case(source=source)
         case.put("run.precision", "f32" if plan.dtype == np.float32 else "f64")
-        warn(case.warnings(settings.get("threads")))
+        warn(case.warnings(hardware(None, settings.get("threads"))[1]))
     return plan.solve(source, out=out)

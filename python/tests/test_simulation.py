@@ -70,6 +70,33 @@ def test_settings_with_arrays_are_given_again_to_resume(vortex):
     assert pentad.Simulation.resume("out", fluid).steps == 5
 
 
+def test_an_edited_series_is_set_aside(vortex, tmp_path):
+    pentad.Simulation(vortex).run("out", steps=20)
+    (tmp_path / "out/series.csv").write_text("my notes\n")
+    with pytest.warns(UserWarning, match="series.1.csv"):
+        pentad.Simulation.resume("out").run("out", steps=40)
+    assert (tmp_path / "out/series.1.csv").read_text() == "my notes\n"
+
+
+def test_a_callback_s_failure_is_not_the_run_s(vortex):
+    def fail(_):
+        message = "another simulation has diverged"
+        raise pentad.SimulationError(message)
+
+    with pytest.raises(pentad.SimulationError, match="another"):
+        pentad.Simulation(vortex).run("out", steps=20, callback=fail, every=10)
+    assert pentad.Simulation.resume("out").steps == 10
+
+
+def test_a_temperature_that_turns_bad_leaves_the_spins_sound():
+    spins = pentad.Spins(sites=[16, 16], temperatures=["3 - t/1000"], start="aligned")
+    sim = pentad.Simulation(spins, output={"series_every": "never"})
+    with pytest.raises(ValueError, match="negative"):
+        sim.step(4000)
+    sim.save("out")
+    assert pentad.Simulation.resume("out").steps == sim.steps
+
+
 def test_only_its_own_results_are_replaced_unasked(vortex):
     first, second = (pentad.Simulation(vortex) for _ in range(2))
     first.run("out", steps=20)

@@ -9,7 +9,7 @@ use crate::communicator::Communicator;
 use crate::gpu::Buffer;
 use crate::particles::PieceSink;
 use crate::report::{Averages, Fact, Section, Sheet};
-use crate::{Result, Warning};
+use crate::{Error, Result, Warning};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value as Json};
@@ -122,6 +122,17 @@ pub struct Memory {
     pub host: u64,
     /// On the GPU.
     pub gpu: u64,
+}
+
+impl Memory {
+    /// Fails, with no remedy yet, if less than this is free. `what` is the subject and its verb, as in "the case needs".
+    pub fn require(self, free: Self, what: &str) -> Result<()> {
+        let kinds = [("GPU memory", self.gpu, free.gpu), ("memory", self.host, free.host)];
+        kinds.into_iter().find(|(_, need, free)| need > free).map_or(Ok(()), |(kind, need, free)| {
+            let [need, free] = [need, free].map(crate::report::binary_size);
+            Err(Error::input(format!("{what} {need} of {kind}, but {free} is free")))
+        })
+    }
 }
 
 /// How several ranks share a case.

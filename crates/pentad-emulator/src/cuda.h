@@ -119,7 +119,6 @@ inline unsigned short to_half(double value) {
 
 inline int __syncthreads_count(int yes, PENTAD_LINE) { return emulator::context->meet(emulator::BARRIER, 0, 0, yes != 0, line); }
 inline int __syncthreads_or(int yes, PENTAD_LINE) { return __syncthreads_count(yes, line) != 0; }
-inline int __syncthreads_and(int yes, PENTAD_LINE) { return __syncthreads_count(!yes, line) == 0; }
 inline void __syncthreads(PENTAD_LINE) { __syncthreads_count(0, line); }
 
 inline unsigned __ballot_sync(unsigned mask, int yes, PENTAD_LINE) {
@@ -146,24 +145,18 @@ template <class T> T __shfl_xor_sync(unsigned mask, T value, int bits, int width
 }
 
 inline void __threadfence() { __atomic_thread_fence(__ATOMIC_SEQ_CST); }
-inline void __threadfence_block() {}
-inline void __trap() { __builtin_trap(); }
 extern "C" int printf(const char*, ...);
 extern "C" void* memcpy(void*, const void*, size_t) noexcept;
 extern "C" void* memset(void*, int, size_t) noexcept;
 
 template <class T> T __ldg(const T* pointer) { return *pointer; }
-template <class T> T __ldca(const T* pointer) { return *pointer; }
 template <class T> T __ldcg(const T* pointer) { return *pointer; }
 template <class T> T __ldcs(const T* pointer) { return *pointer; }
-template <class T, class V> void __stcg(T* pointer, V value) { *pointer = value; }
-template <class T, class V> void __stcs(T* pointer, V value) { *pointer = value; }
 
 // There are none for floating point, whose sums would depend on the order of the threads.
 #define PENTAD_ATOMICS(T)                                                                            \
   inline T atomicAdd(T* at, T value) { return __atomic_fetch_add(at, value, __ATOMIC_RELAXED); }     \
   inline T atomicSub(T* at, T value) { return __atomic_fetch_sub(at, value, __ATOMIC_RELAXED); }     \
-  inline T atomicAnd(T* at, T value) { return __atomic_fetch_and(at, value, __ATOMIC_RELAXED); }     \
   inline T atomicOr(T* at, T value) { return __atomic_fetch_or(at, value, __ATOMIC_RELAXED); }       \
   inline T atomicXor(T* at, T value) { return __atomic_fetch_xor(at, value, __ATOMIC_RELAXED); }     \
   inline T atomicExch(T* at, T value) { return __atomic_exchange_n(at, value, __ATOMIC_RELAXED); }   \
@@ -179,24 +172,15 @@ PENTAD_ATOMICS(unsigned)
 PENTAD_ATOMICS(long long)
 PENTAD_ATOMICS(unsigned long long)
 
-inline unsigned atomicInc(unsigned* at, unsigned limit) {
-  for (unsigned old;;) if (old = *at, atomicCAS(at, old, old >= limit ? 0 : old + 1) == old) return old;
-}
-
 inline int __popc(unsigned x) { return __builtin_popcount(x); }
-inline int __popcll(unsigned long long x) { return __builtin_popcountll(x); }
 inline int __ffs(int x) { return __builtin_ffs(x); }
-inline int __ffsll(long long x) { return __builtin_ffsll(x); }
 inline int __clz(int x) { return x ? __builtin_clz(x) : 32; }
 inline int __clzll(long long x) { return x ? __builtin_clzll(x) : 64; }
 inline unsigned __umulhi(unsigned a, unsigned b) { return emulator::Word(a) * b >> 32; }
-inline unsigned long long __umul64hi(unsigned long long a, unsigned long long b) { return (unsigned __int128)a * b >> 64; }
 inline unsigned __funnelshift_l(unsigned low, unsigned high, unsigned n) { return (emulator::Word(high) << 32 | low) << n % 32 >> 32; }
 inline unsigned __funnelshift_r(unsigned low, unsigned high, unsigned n) { return (emulator::Word(high) << 32 | low) >> n % 32; }
 
-inline int __float_as_int(float x) { return emulator::cast<int>(x); }
 inline unsigned __float_as_uint(float x) { return emulator::cast<unsigned>(x); }
-inline float __int_as_float(int x) { return emulator::cast<float>(x); }
 inline float __uint_as_float(unsigned x) { return emulator::cast<float>(x); }
 inline long long __double_as_longlong(double x) { return emulator::cast<long long>(x); }
 inline double __longlong_as_double(long long x) { return emulator::cast<double>(x); }
@@ -224,8 +208,6 @@ inline float fmaf(float a, float b, float c) { return __builtin_fmaf(a, b, c); }
 inline double fma(double a, double b, double c) { return __builtin_fma(a, b, c); }
 inline long long llrint(double x) { return __builtin_llrint(x); }
 inline long long llrintf(float x) { return __builtin_llrintf(x); }
-inline long long __double2ll_rn(double x) { return llrint(x); }
-inline long long __float2ll_rn(float x) { return llrintf(x); }
 inline int __float2int_rn(float x) { return llrintf(x); }
 template <class T> bool isfinite(T x) { return __builtin_isfinite(x); }
 template <class T> bool isinf(T x) { return __builtin_isinf(x); }

@@ -132,6 +132,14 @@ pub(crate) fn sync_name(path: &Path) {
     let _ = File::open(folder).and_then(|folder| folder.sync_all());
 }
 
+/// Gives a file that is in the way a number before its extension, and gives its new path.
+pub fn set_aside(path: &Path) -> Result<PathBuf> {
+    let extension = path.extension().unwrap_or_default().to_string_lossy();
+    let mut names = (1..).map(|number| path.with_extension(format!("{number}.{extension}")));
+    let aside = names.find(|name| !name.exists()).unwrap_or_default();
+    std::fs::rename(path, &aside).map(|()| aside).map_err(|cause| Error::file("rename", path, &cause))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

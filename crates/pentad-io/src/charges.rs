@@ -26,8 +26,8 @@ pub struct Charges {
     pub dimensions: usize,
     /// The unit of the lengths, if the format has one.
     pub unit: Option<LengthUnit>,
-    /// The sides of the box, if the file gives them.
-    pub size: Option<[f64; 3]>,
+    /// The lowest corner of the box and its sides, if the file gives them.
+    pub bounds: Option<[[f64; 3]; 2]>,
 }
 
 /// What a column of charges is called.
@@ -55,7 +55,7 @@ impl Charges {
             charges: (0..count).map(charge).collect::<Result<_>>()?,
             dimensions: width - 1,
             unit: None,
-            size: None,
+            bounds: None,
         })
     }
 
@@ -70,8 +70,8 @@ impl Charges {
         }
     }
 
-    fn molecule(charges: Vec<Charge>, size: Option<[f64; 3]>) -> Self {
-        Self { charges, dimensions: 3, unit: Some(LengthUnit::Angstrom), size }
+    fn molecule(charges: Vec<Charge>, bounds: Option<[[f64; 3]; 2]>) -> Self {
+        Self { charges, dimensions: 3, unit: Some(LengthUnit::Angstrom), bounds }
     }
 }
 
@@ -143,10 +143,11 @@ fn xyz(text: &Text) -> Result<Charges> {
             .error("the properties lack the positions or the charges")
             .with_remedy("name them `pos:R:3` and `charge:R:1`"));
     };
-    let mut size = None;
+    let mut bounds = None;
     if let Some(vectors) = block.lattice()? {
         require_upright(&vectors, block.comment.error("the lattice").message())?;
-        size = Some([0, 1, 2].map(|axis| vectors[axis][axis]));
+        bounds =
+            Some([block.numbers("origin")?.unwrap_or([0.0; 3]), [0, 1, 2].map(|axis| vectors[axis][axis])]);
     }
     if let Some(line) = text.next(&mut cursor) {
         return Err(line
@@ -165,7 +166,7 @@ fn xyz(text: &Text) -> Result<Charges> {
         let charge = row.real(charge.columns.start, "the charge")?;
         row.require_width(width).map(|()| Charge { position, charge, line: line.number })
     };
-    Ok(Charges::molecule(block.atoms.iter().map(atom).collect::<Result<_>>()?, size))
+    Ok(Charges::molecule(block.atoms.iter().map(atom).collect::<Result<_>>()?, bounds))
 }
 
 /// Columns named `x`, `y`, `z` and `charge`, or without a header the coordinates and then the charge.
@@ -194,5 +195,5 @@ fn table(text: &Text) -> Result<Charges> {
         }
         charges.push(Charge { position, charge: row.real(charge, "the charge")?, line: row.line.number });
     }
-    Ok(Charges { charges, dimensions: axes.len(), unit: None, size: None })
+    Ok(Charges { charges, dimensions: axes.len(), unit: None, bounds: None })
 }

@@ -19,19 +19,10 @@ pub mod volume;
 pub mod vtk;
 mod xyz;
 
-use pentad_core::{Error, Result};
 use std::path::{Path, PathBuf};
 
 /// A path that is relative to `folder`, as one that holds from any working directory.
 pub fn absolute(folder: &Path, path: &Path) -> PathBuf {
     let joined = folder.join(path);
     std::path::absolute(&joined).unwrap_or(joined)
-}
-
-/// The format that `named` finds for a file's extension in lower case. `endings` lists those it knows.
-fn format_of<F>(path: &Path, named: fn(&str) -> Option<F>, endings: &str) -> Result<F> {
-    named(&path.extension().unwrap_or_default().to_string_lossy().to_lowercase()).ok_or_else(|| {
-        Error::input(format!("the name {} does not tell which format to write", path.display()))
-            .with_remedy(format!("end it in {endings}"))
-    })
 }

@@ -12,6 +12,10 @@ use std::path::Path;
 
 const NAMES: [&str; 5] = ["a.npy", "a.vti", "a.vtk", "a.cube", "a.dx"];
 
+fn format_of(path: &Path) -> Format {
+    Format::named(&path.extension().unwrap().to_string_lossy().to_lowercase()).unwrap()
+}
+
 fn sample() -> Volume {
     let values = Array::new([2, 3, 7], (0..42).map(|n| f64::from(n).sin() / 3.0).collect()).unwrap();
     let placement = Placement::upright([-1.0, 0.5, 2.0], [0.25, 0.5, 2.0], Some(LengthUnit::Angstrom));
@@ -20,7 +24,7 @@ fn sample() -> Volume {
 
 fn saved(folder: &Path, name: &str) -> Vec<u8> {
     let path = folder.join(name);
-    sample().save(&path, Format::of(&path).unwrap(), "values").unwrap();
+    sample().save(&path, format_of(&path), "values").unwrap();
     std::fs::read(path).unwrap()
 }
 
@@ -64,7 +68,7 @@ fn ranks_that_write_their_own_parts_give_the_same_bytes() {
             let [nx, ny, nz] = own.size;
             let volume = Volume { values: Array::new([nz, ny, nx], values).unwrap(), ..all };
             let part = Part { points: whole.size, start: own.start, ranks: &ranks };
-            volume.save_part(&path, Format::of(&path).unwrap(), "values", part).unwrap();
+            volume.save_part(&path, format_of(&path), "values", part).unwrap();
         });
         assert!(std::fs::read(path).unwrap() == saved(folder.path(), name), "{name}");
     }
@@ -161,4 +165,21 @@ proptest! {
         let charges = Charges::parse(&Text::new("a", text)).map_or(Vec::new(), |file| file.charges);
         prop_assert!(charges.iter().all(|charge| charge.charge.is_finite()));
     }
+}
+
+#[test]
+fn packed_values_must_be_as_many_as_the_image_promises() {
+    let image = |last: usize| {
+        format!(
+            "<VTKFile type='ImageData' compressor='vtkZLibDataCompressor'>\
+             <ImageData WholeExtent='0 1 0 1 0 {last}' Origin='0 0 0' Spacing='1 1 1'><PointData>\
+             <DataArray type='Float64' format='binary'>AQAAAGAAAABgAAAAKQAAAA==\
+             eJxjYEAGH+yhDAcIxQGlBaC0CJSWgNIyUFoBSitBaRUoreYAANZHBJw=</DataArray></PointData></ImageData></VTKFile>"
+        )
+    };
+    let folder = tempfile::tempdir().unwrap();
+    assert_eq!(
+        [0, 2, 3].map(|last| opened(folder.path(), image(last).as_bytes()).is_ok()),
+        [false, true, false]
+    );
 }

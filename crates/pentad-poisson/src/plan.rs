@@ -99,7 +99,7 @@ impl PoissonPlan {
 }
 
 fn faces(problem: &Problem) -> String {
-    let name = |wall| if wall == Wall::Value { "value" } else { "gradient" };
+    let name = Wall::name;
     let axis = |(axis, along): (usize, &crate::problem::Axis)| match along.ends {
         Ends::Periodic => format!("{} periodic", AXIS_NAMES[axis]),
         Ends::Open => format!("{} open", AXIS_NAMES[axis]),

@@ -15,6 +15,16 @@ pub enum Wall {
     Gradient,
 }
 
+impl Wall {
+    /// Its key in a case.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Value => "value",
+            Self::Gradient => "gradient",
+        }
+    }
+}
+
 /// How an axis ends.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Ends {

@@ -11,7 +11,6 @@ use pentad_core::communicator::Communicator;
 use pentad_core::gpu::{self, Arg};
 use pentad_core::grid::{AXIS_NAMES, Region};
 use pentad_core::number::Float;
-use pentad_core::report::binary_size;
 use pentad_core::solver::Memory;
 use pentad_core::{Error, Result};
 
@@ -126,18 +125,9 @@ impl<T: Float> Plan<T> {
     /// The case of settings that are sound and fit in memory.
     fn checked(settings: &Poisson, backend: &Backend) -> Result<Case> {
         let case = Case::new(settings, ".".as_ref())?;
-        let (need, free) =
-            (memory(&case.problem, size_of::<T>(), backend.gpu.is_some(), 1), backend.free_memory()?);
-        if let Some((need, free)) =
-            [(need.host, free.host), (need.gpu, free.gpu)].into_iter().find(|(need, free)| need > free)
-        {
-            let message = format!(
-                "the plan and its arrays need {}, but {} is free",
-                binary_size(need),
-                binary_size(free)
-            );
-            return Err(Error::input(message).at("poisson.cells").with_remedy("use fewer cells"));
-        }
+        memory(&case.problem, size_of::<T>(), backend.gpu.is_some(), 1)
+            .require(backend.free_memory()?, "the plan and its arrays need")
+            .map_err(|error| error.at("poisson.cells").with_remedy("use fewer cells"))?;
         case.balance(&backend.cpu, f64::MAX).map(|_| case)
     }
 
@@ -271,11 +261,7 @@ impl<T: Float> Plan<T> {
     /// Whether the lower (0) or the upper (1) face of an axis has a value, a gradient, or neither.
     #[doc(hidden)]
     pub fn wall_kind(&self, axis: usize, side: usize) -> Option<&'static str> {
-        self.problem
-            .axes
-            .get(axis)?
-            .wall(side)
-            .map(|wall| if wall == Wall::Value { "value" } else { "gradient" })
+        self.problem.axes.get(axis)?.wall(side).map(Wall::name)
     }
 
     /// Whether only a neutral source has a solution, so that a solve leaves out its mean.

@@ -135,11 +135,6 @@ impl Poisson {
         Self { cells: Some(cells.into()), ..Self::default() }
     }
 
-    /// A periodic grid that takes its shape from the source's array or file.
-    pub fn from_source(source: impl Into<Value>) -> Self {
-        Self::default().source(source)
-    }
-
     pentad_core::setters!(
         size: impl Into<Vec<f64>>, spacing: impl Into<Spacing>, origin: impl Into<Vec<f64>>,
         length_unit: LengthUnit, permittivity: f64, screening_length: f64, source: impl Into<Value>,

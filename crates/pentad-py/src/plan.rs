@@ -73,7 +73,8 @@ impl<T: Float> Solves for Typed<T> {
             Some(spare) => self.plan.solve(source, spare).and_then(|()| potential.copy_from(spare))?,
             None => self.plan.solve(source, &mut potential)?,
         }
-        // Every value of the source and of the walls enters every value of the potential, so one tells for all.
+        // Every value of the source and of the walls enters every value of the potential, so one tells whether all of
+        // those were finite. An overflow shows only if it reaches this value.
         let middle = self.plan.shape().iter().fold(0, |index, extent| index * extent + extent / 2);
         let mut sample = [T::default()];
         potential.read(middle, &mut sample)?;

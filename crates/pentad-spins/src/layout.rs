@@ -196,7 +196,7 @@ impl Layout {
         2 * self.half()
     }
 
-    /// The places of this rank's own rows, from its row number `first` on.
+    /// The places of some of this rank's own rows.
     #[inline(always)]
     pub fn own_rows(&self, rows: Range<usize>) -> impl Iterator<Item = [usize; 2]> {
         let inner = self.folds[0].length;

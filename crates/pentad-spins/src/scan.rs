@@ -7,7 +7,6 @@ use crate::settings::Spins;
 use crate::solver::{Batch, Clock};
 use pentad_core::backend::Backend;
 use pentad_core::communicator::Communicator;
-use pentad_core::report::binary_size;
 use pentad_core::solver::Context;
 use pentad_core::{Error, Result};
 
@@ -34,17 +33,9 @@ impl Scan {
     pub fn new(settings: &Spins, seed: u64, backend: &Backend) -> Result<Self> {
         let settings = Spins { tempering_every: None, ..settings.clone().measure_every(1).burn_in(0) };
         let mut case = Case::new(&settings, &Context { seed, ..Context::default() })?;
-        let (need, free) = (crate::plan::memory(&case, backend.gpu.is_some(), 1), backend.free_memory()?);
-        if let Some((need, free)) =
-            [(need.gpu, free.gpu), (need.host, free.host)].into_iter().find(|(need, free)| need > free)
-        {
-            let error = Error::input(format!(
-                "the spins need {}, but {} is free",
-                binary_size(need),
-                binary_size(free)
-            ));
-            return Err(error.with_remedy("choose a smaller lattice, or fewer temperatures"));
-        }
+        crate::plan::memory(&case, backend.gpu.is_some(), 1)
+            .require(backend.free_memory()?, "the spins need")
+            .map_err(|error| error.with_remedy("choose a smaller lattice, or fewer temperatures"))?;
         case.designs[0].brief = !case.designs[0].is_cluster();
         let batch = Batch::new(&case, &case.designs[0], backend, Communicator::default())?;
         Ok(Self { case, batch, step: 0 })

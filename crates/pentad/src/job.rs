@@ -4,7 +4,7 @@ use crate::case::{Case, Schedule, Settings, to_toml};
 use crate::solvers;
 use pentad_core::backend::{Backend, Device};
 use pentad_core::communicator::Communicator;
-use pentad_core::report::{Fact, binary_size, significant};
+use pentad_core::report::{Fact, significant};
 use pentad_core::solver::{Context, Length, Memory, Plan, SnapshotKind};
 use pentad_core::{Error, Result};
 use serde_json::{Value as Json, json};
@@ -197,16 +197,10 @@ impl Job {
 
     /// Fails unless the case fits in the memory that is free.
     pub fn check_memory(&self, backend: &Backend) -> Result<()> {
-        let (need, free) = (self.memory(backend), backend.free_memory()?);
-        for (kind, need, free) in [("GPU memory", need.gpu, free.gpu), ("memory", need.host, free.host)] {
-            if need > free {
-                let (key, advice) = self.plan.memory_advice();
-                let (need, free) = (binary_size(need), binary_size(free));
-                let message = format!("the case needs {need} of {kind}, but {free} is free");
-                return Err(Error::input(message).at(key).with_remedy(advice));
-            }
-        }
-        Ok(())
+        self.memory(backend).require(backend.free_memory()?, "the case needs").map_err(|error| {
+            let (key, advice) = self.plan.memory_advice();
+            error.at(key).with_remedy(advice)
+        })
     }
 }
 

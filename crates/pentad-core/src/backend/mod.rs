@@ -111,7 +111,7 @@ impl Backend {
             return Self::open(device, threads);
         }
         // A launcher that binds ranks has shared the cores out already.
-        let allowed = std::thread::available_parallelism().map_or(1, usize::from);
+        let allowed = cpu::cores();
         let threads =
             threads.unwrap_or(allowed.min(cpu::cores_of_machine().max(allowed) / neighbours).max(1));
         let gpus = if device == Device::Cpu { 0 } else { Gpu::count() };

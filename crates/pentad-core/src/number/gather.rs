@@ -2,11 +2,9 @@
 //!
 //! Loading whole records and transposing them takes a third of the time of four gather instructions.
 
+use super::lanes::WIDEST;
 use super::{Float, Lanes};
 use fearless_simd::Simd;
-
-/// The most lanes at any level.
-const WIDEST: usize = 16;
 
 impl<T: Float, S: Simd> Lanes<T, S> {
     /// Vector `k` holds number `k` of the records at the first [`LEN`](Self::LEN) of `indices`.

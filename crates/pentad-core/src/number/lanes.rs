@@ -221,7 +221,7 @@ stored_as_is!(f32, "float");
 stored_as_is!(f64, "double");
 
 /// The most `f32` lanes at any level.
-const WIDEST: usize = 16;
+pub(super) const WIDEST: usize = 16;
 
 impl Storage for f16 {
     type Float = f32;

@@ -1,4 +1,4 @@
-//! The period, extremes and means of signals that have settled into a cycle.
+//! The period and the peaks of signals that have settled into a cycle.
 
 use super::is_moderate;
 use serde::{Deserialize, Serialize};
@@ -41,14 +41,8 @@ pub struct Oscillation {
 pub struct Cycle {
     /// The mean length of a cycle, in samples.
     pub period: f64,
-    /// The number of cycles used, from 2 to 8.
-    pub cycles: usize,
-    /// The largest value of each channel over those cycles, between samples too.
+    /// The largest value of each channel over the last 2 to 8 cycles, between samples too.
     pub maxima: Vec<f64>,
-    /// The smallest value of each channel.
-    pub minima: Vec<f64>,
-    /// The mean of each channel.
-    pub means: Vec<f64>,
 }
 
 impl Oscillation {
@@ -83,21 +77,14 @@ impl Oscillation {
         let bounds = tails.take_while(|&tail| tail > STENCIL).find_map(|tail| signal.settled_cycles(tail))?;
 
         let (cycles, span) = (bounds.len() - 1, bounds[0]..bounds[bounds.len() - 1]);
-        let mut cycle = Cycle {
-            period: (span.end - span.start) / cycles as f64,
-            cycles,
-            maxima: Vec::new(),
-            minima: Vec::new(),
-            means: Vec::new(),
+        let extremes = |signal: &Signal| {
+            let (low, high, _) = summary(signal.resampled(span.clone(), cycles));
+            (low, high)
         };
-        for signal in &signals {
-            let (minimum, maximum, mean) = summary(signal.resampled(span.clone(), cycles));
-            cycle.minima.push(minimum);
-            cycle.maxima.push(maximum);
-            cycle.means.push(mean);
-        }
-        let largest = cycle.minima.iter().chain(&cycle.maxima).fold(0.0, |largest, x| x.abs().max(largest));
-        (cycle.maxima[channel] - cycle.minima[channel] > ROUNDING * largest).then_some(cycle)
+        let (minima, maxima): (Vec<_>, Vec<_>) = signals.iter().map(extremes).unzip();
+        let largest = minima.iter().chain(&maxima).fold(0.0, |largest, x| x.abs().max(largest));
+        let period = (span.end - span.start) / cycles as f64;
+        (maxima[channel] - minima[channel] > ROUNDING * largest).then_some(Cycle { period, maxima })
     }
 
     fn start_of(&self, sample: u64) -> usize {

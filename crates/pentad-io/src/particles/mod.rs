@@ -13,7 +13,7 @@ mod xyz;
 
 pub use check::check;
 pub use data::DataWriter;
-pub use write::{Trajectory, Writer, save};
+pub use write::{Trajectory, Writer};
 
 use crate::text::{Cursor, Text};
 use pentad_core::particles::Configuration;
@@ -49,11 +49,6 @@ impl Format {
             "csv" => Some(Self::Csv),
             _ => None,
         }
-    }
-
-    /// The format that a file's name ends in.
-    pub fn of(path: &Path) -> Result<Self> {
-        crate::format_of(path, Self::named, ".data, .dump, .xyz, .gsd or .csv")
     }
 
     /// What the names of its files end in, without the dot.
@@ -169,6 +164,8 @@ enum Source {
         format: Format,
         cursor: Cursor,
         types: Types,
+        /// LAMMPS names them in the first frame alone.
+        units: Option<String>,
     },
 }
 
@@ -184,7 +181,8 @@ impl Frames {
         } else {
             Format::Csv
         };
-        let source = Source::Text { text, format, cursor: Cursor::default(), types: Types::default() };
+        let source =
+            Source::Text { text, format, cursor: Cursor::default(), types: Types::default(), units: None };
         Ok(Self { source, index: 0, ended: false })
     }
 
@@ -205,13 +203,15 @@ impl Frames {
         self.ended = true;
         let (mut frame, more) = match &mut self.source {
             Source::Gsd(reader) => (reader.frame(self.index)?, self.index + 1 < reader.frames()),
-            Source::Text { text, format, cursor, types } => {
+            Source::Text { text, format, cursor, types, units } => {
                 let mut frame = match format {
                     Format::Data => data::read(text)?,
                     Format::Dump => dump::read(text, cursor, types)?,
                     Format::Xyz => xyz::read(text, cursor, types)?,
                     Format::Csv | Format::Gsd => csv::read(text)?,
                 };
+                *units = frame.configuration.units.take().or(units.take());
+                frame.configuration.units.clone_from(units);
                 let more = format.has_frames() && text.next(&mut cursor.clone()).is_some();
                 if !more && text.ends_in_a_line() && *format != Format::Csv {
                     frame

@@ -11,13 +11,6 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader, BufWriter, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
-/// Replaces the file with one frame, and tells what its format cannot hold. GSD is in single precision.
-pub fn save(path: &Path, format: Format, configuration: &Configuration) -> Result<Vec<String>> {
-    let mut writer = Writer::create(path, format, Precision::F32)?;
-    writer.write(configuration, &[])?;
-    writer.finish()
-}
-
 /// A file that grows by a frame at a time, and that other programs can read meanwhile.
 pub struct Trajectory {
     file: File,

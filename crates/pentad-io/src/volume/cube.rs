@@ -56,7 +56,7 @@ pub(super) fn read(text: &Text) -> Result<Volume> {
             .with_remedy("write one quantity"));
     }
     let values = Array::new(shape(points, 1), values(text, lines, &points, true)?)?;
-    Ok(Volume { values, placement: Some(Placement { first, steps, unit: Some(unit) }), atoms })
+    Ok(Volume { placement: Some(Placement { first, steps, unit: Some(unit) }), atoms, ..values.into() })
 }
 
 /// `scale` takes the atoms' positions to bohr.

@@ -88,10 +88,13 @@ pub(super) fn read(file: &[u8]) -> Result<Volume> {
     }
     let mut points = [0, 1, 2].map(|axis| (extent[2 * axis + 1] - extent[2 * axis] + 1.0).max(1.0) as usize);
 
-    let array_of = |data: &str| {
+    let section = |data: &str| {
         let (_, inside) = element(&xml, data).filter(|(attributes, _)| !attributes.ends_with('/'))?;
-        element(inside.split(&format!("</{data}")).next()?, "DataArray")
+        inside.split(&format!("</{data}")).next()
     };
+    let array_of = |data: &str| element(section(data)?, "DataArray");
+    let arrays =
+        ["PointData", "CellData"].into_iter().filter_map(section).flat_map(|data| data.matches("<DataArray"));
     if array_of("PointData").is_none() {
         points = cell_centres(points, &mut first, spacing);
     }
@@ -111,7 +114,7 @@ pub(super) fn read(file: &[u8]) -> Result<Volume> {
     if let Some(turn) = numbers::<9>(image, "Direction")? {
         placement.steps = [0, 1, 2].map(|axis| [0, 1, 2].map(|along| turn[3 * along + axis] * spacing[axis]));
     }
-    Ok(Volume { placement: Some(placement), ..values.into() })
+    Ok(Volume { placement: Some(placement), has_more: arrays.count() > 1, ..values.into() })
 }
 
 /// An array whose bytes lie in its element or in the appended data.
@@ -175,8 +178,8 @@ fn unpack(stream: &[u8], word: usize, is_packed: bool, length: usize) -> Option<
     let mut rest = stream.get(blocks.checked_add(3)?.checked_mul(word)?..)?;
     for block in 0..blocks {
         let packed = rest.split_off(..header(3 + block)?)?;
-        let room = (length - bytes.len()) as u64;
-        flate2::read::ZlibDecoder::new(packed).take(room).read_to_end(&mut bytes).ok()?;
+        let room = length.checked_sub(bytes.len())? as u64;
+        flate2::read::ZlibDecoder::new(packed).take(room.saturating_add(1)).read_to_end(&mut bytes).ok()?;
     }
     (bytes.len() == length).then_some(bytes)
 }

@@ -47,9 +47,11 @@ pub(super) fn read(text: &Text) -> Result<Volume> {
     let points = points.ok_or_else(|| text.error("it has no DIMENSIONS").with_remedy("write it again"))?;
     let points = if on_cells { cell_centres(points, &mut first, spacing) } else { points };
     let shape = shape(points, components);
-    let values = values(text, lines.take_while(|line| !is_keyword(line)), &shape, false)?;
+    let values = values(text, std::iter::from_fn(|| lines.next_if(|line| !is_keyword(line))), &shape, false)?;
+    let is_array = |word: &str| ["SCALARS", "VECTORS", "FIELD"].contains(&&*word.to_uppercase());
     Ok(Volume {
         placement: Some(Placement::upright(first, spacing, None)),
+        has_more: lines.any(|line| line.words().next().is_some_and(is_array)),
         ..Array::new(shape, values)?.into()
     })
 }

@@ -77,11 +77,6 @@ impl Format {
         }
     }
 
-    /// The format that a file's name ends in.
-    pub fn of(path: &Path) -> Result<Self> {
-        crate::format_of(path, Self::named, ".npy, .vti, .vtk, .cube or .dx")
-    }
-
     /// The unit of its lengths, if it has one.
     pub fn unit(self) -> Option<LengthUnit> {
         match self {
@@ -158,11 +153,13 @@ pub struct Volume {
     pub placement: Option<Placement>,
     /// The atoms of a cube file.
     pub atoms: Vec<Atom>,
+    /// Whether the file has further arrays, which are not read.
+    pub has_more: bool,
 }
 
 impl From<Array> for Volume {
     fn from(values: Array) -> Self {
-        Self { values, placement: None, atoms: Vec::new() }
+        Self { values, placement: None, atoms: Vec::new(), has_more: false }
     }
 }
 

@@ -5,9 +5,21 @@ use crate::mangle::{damages, mangled, seeded};
 use pentad_core::particles::{Bounds, Configuration, Groups, Span};
 use pentad_core::solver::Precision;
 use pentad_io::particles::Format::{self, Csv, Data, Dump, Gsd, Xyz};
-use pentad_io::particles::{self, Trajectory, Writer, save};
+use pentad_io::particles::{self, Frame, Trajectory, Writer};
 use proptest::prelude::*;
 use std::fs;
+
+fn save(path: &std::path::Path, format: Format, all: &Configuration) -> pentad_core::Result<Vec<String>> {
+    let mut writer = Writer::create(path, format, Precision::F32)?;
+    writer.push(&Frame {
+        configuration: all.clone(),
+        index: 0,
+        format,
+        coefficients: vec![],
+        warnings: vec![],
+    })?;
+    writer.finish()
+}
 
 fn names(names: &[&str]) -> Vec<String> {
     names.iter().map(|&name| name.into()).collect()

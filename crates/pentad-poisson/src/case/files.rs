@@ -83,7 +83,7 @@ impl Files {
             let (factor, positions) =
                 (scale(file.unit), file.charges.iter_mut().map(|charge| &mut charge.position));
             positions
-                .chain(&mut file.size)
+                .chain(file.bounds.iter_mut().flatten())
                 .for_each(|lengths| *lengths = lengths.map(|length| length * factor));
         }
         Ok(Self { grids, charges, unit })

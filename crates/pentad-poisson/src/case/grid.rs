@@ -8,7 +8,7 @@ use crate::transform::modes::next_smooth;
 use pentad_core::grid::AXIS_NAMES;
 use pentad_core::{Error, Result};
 use pentad_io::charges::Charge;
-use pentad_io::volume::Placement;
+use pentad_io::volume::{Placement, Volume};
 
 /// The most points along an axis, and in all.
 const LIMITS: [usize; 2] = [1 << 26, 1 << 40];
@@ -84,11 +84,21 @@ fn check_cells(cells: &[usize]) -> Result<()> {
     Err(error.at("poisson.cells"))
 }
 
+/// The cells of a source's grid. Formats that always have three axes pad fewer with axes of one point.
+fn cells_of(volume: &Volume, settings: &Poisson) -> Vec<usize> {
+    let mut cells = Vec::from_iter(volume.values.shape().iter().rev().copied());
+    let spacing = if let Some(Spacing::Each(each)) = &settings.spacing { Some(each) } else { None };
+    let stated = settings.size.as_ref().or(settings.origin.as_ref()).or(spacing).map_or(1, Vec::len);
+    while volume.placement.is_some() && cells.len() > stated && cells.pop_if(|points| *points == 1).is_some()
+    {
+    }
+    cells
+}
+
 /// The problem and the position of its corner.
 pub fn resolve(settings: &Poisson, files: &Files, charges: &[Charge]) -> Result<(Problem, [f64; 3])> {
     let source = settings.source.as_ref().and_then(|source| files.grid(source)).map(|(volume, _)| volume);
-    let cells =
-        settings.cells.clone().or(source.map(|volume| volume.values.shape().iter().rev().copied().collect()));
+    let cells = settings.cells.clone().or(source.map(|volume| cells_of(volume, settings)));
     cells.as_deref().map(check_cells).transpose()?;
     let listed = settings
         .charges
@@ -104,7 +114,9 @@ pub fn resolve(settings: &Poisson, files: &Files, charges: &[Charge]) -> Result<
     let middle = padding.map(|padding| given.enclose(charges, padding)).transpose()?;
     let placement = source.and_then(|volume| volume.placement);
     if given.size.is_none() && (given.spacing.is_none() || given.cells.is_none()) {
-        given.size = files.charges.as_ref().and_then(|file| file.size).filter(|_| placement.is_none());
+        let bounds = files.charges.as_ref().and_then(|file| file.bounds).filter(|_| placement.is_none());
+        given.size = bounds.map(|[_, size]| size);
+        given.origin = given.origin.or(bounds.map(|[origin, _]| origin));
     }
     // The points of an axis beyond its intervals.
     let extra =
@@ -167,6 +179,12 @@ pub fn resolve(settings: &Poisson, files: &Files, charges: &[Charge]) -> Result<
             .map_or(0.0, |length| length.powi(-2)),
         split: None,
     };
+    // Below this, the screening is lost in `f32`.
+    if settings.screening_length.is_some() && problem.screening * problem.unit().powi(2) < 1e-30 {
+        return Err(Error::input("is more than 10^15 cells, and screens nothing")
+            .at("poisson.screening_length")
+            .with_remedy("leave it out"));
+    }
     Ok((problem, [0, 1, 2].map(corner)))
 }
 

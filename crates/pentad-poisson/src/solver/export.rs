@@ -70,7 +70,7 @@ pub fn write<T: Float>(
             Ok(narrow) => Array::new(shape, narrow)?,
             Err((_, wide)) => Array::new::<f64>(shape, bytemuck::cast_vec(wide))?,
         };
-        let volume = Volume { values, placement: Some(case.placement), atoms: case.atoms.clone() };
+        let volume = Volume { placement: Some(case.placement), atoms: case.atoms.clone(), ..values.into() };
         volume.save_part(&folder.join(&name), format, name.split('.').next().unwrap_or(&name), part)?;
     }
     Ok(())

@@ -35,7 +35,7 @@ fn columns(text: &Text, table: &Table<'_>, axes: usize) -> Result<Vec<usize>> {
             .error(format_args!("it has {} columns", first.fields.len()))
             .with_remedy(remedy));
     }
-    if named.iter().enumerate().any(|(place, column)| column.is_some_and(|column| column != place)) {
+    if !table.header.is_empty() {
         return Err(text
             .error(format_args!("its columns are {}", table.header.join(", ")))
             .with_remedy(remedy));

@@ -152,8 +152,9 @@ impl Batch {
         if self.ranks.is_first() { sink(0, Elements::F64(&numbers)) } else { Ok(()) }
     }
 
-    /// Takes over stored spins. Ladders are repeated as needed, and so is a single temperature.
-    pub fn restore_spins(&mut self, arrays: &mut dyn Source) -> Result<()> {
+    /// Takes over stored spins: for each ladder those of its source, or else of the stored ladders in turn. A single
+    /// temperature is repeated.
+    pub fn restore_spins(&mut self, arrays: &mut dyn Source, sources: Option<&[usize]>) -> Result<()> {
         let (design, layout) = (&self.design, &self.design.layout);
         let ArrayInfo { name, shape, .. } = Kind::Packed.info(design, false);
         let (ladders, rungs) = match arrays.info(&name).map(|info| info.shape).as_deref() {
@@ -172,7 +173,9 @@ impl Batch {
         }
         let (mut bytes, lines) = (vec![0.0; shape[3]], layout.lines());
         self.put_spins(|(ladder, rung), line, sites| {
-            let line = (ladder % ladders * rungs + rung % rungs) * lines + line;
+            let line = (sources.map_or(ladder, |sources| sources[ladder]) % ladders * rungs + rung % rungs)
+                * lines
+                + line;
             arrays.read(&name, (line * bytes.len()) as u64, &mut bytes)?;
             sites.iter_mut().enumerate().for_each(|(x, site)| *site = bytes[x / 8] as u8 >> (7 - x % 8) & 1);
             Ok(())

@@ -82,7 +82,6 @@ impl Batch {
         for ((sweep, tables), field) in
             (step + 1..).zip(tables.chunks_mut(rungs * rule.table_words())).zip(&mut self.fields)
         {
-            case.controls.check(sweep)?;
             *field = case.controls.field(sweep);
             for (rung, table) in (first_rung..).zip(tables.chunks_mut(rule.table_words())) {
                 rule.fill_table(update, case.controls.temperature(rung, sweep), *field, table);

@@ -4,6 +4,7 @@ mod analysis;
 mod arrays;
 mod batch;
 mod crossings;
+mod disorder;
 pub mod history;
 mod report;
 mod results;
@@ -15,6 +16,7 @@ use crate::case::{Case, MOST_SWEEPS};
 use crate::engine::{Coupling, Store};
 use crate::moments::moment;
 use arrays::Kind;
+use disorder::Disorder;
 use history::{History, by_rung};
 use pentad_core::array::{ArrayInfo, Given, Sink, Source};
 use pentad_core::backend::Backend;
@@ -38,6 +40,8 @@ struct Observers {
     /// The sweeps whose random numbers have been drawn, by this run and those before it.
     drawn: u64,
     histories: Vec<History>,
+    #[serde(default)]
+    disorder: Option<Disorder>,
 }
 
 /// A simulation of spins.
@@ -118,6 +122,10 @@ impl Solver for SpinsSolver {
                 .with_remedy("start anew with another seed"));
         }
         let (case, end) = (&self.case, self.clock.step + steps);
+        // A bad value must not leave some batches ahead of the clock.
+        if case.controls.vary() {
+            (self.clock.step + 1..=end).try_for_each(|sweep| case.controls.check(sweep))?;
+        }
         for (batch, history) in self.batches.iter_mut().zip(&mut self.histories) {
             let mut clock = self.clock;
             while clock.step < end {
@@ -217,8 +225,11 @@ impl Solver for SpinsSolver {
     }
 
     fn observers(&self) -> Json {
-        let observers =
-            Observers { drawn: self.clock.offset + self.clock.step, histories: self.histories.clone() };
+        let observers = Observers {
+            drawn: self.clock.offset + self.clock.step,
+            histories: self.histories.clone(),
+            disorder: Disorder::of(&self.case),
+        };
         serde_json::to_value(observers).unwrap_or_default()
     }
 
@@ -227,8 +238,11 @@ impl Solver for SpinsSolver {
         let damaged = || {
             Error::input("the checkpoint's counters do not fit the spins").with_remedy("start the run again")
         };
-        let Observers { drawn, histories } = Observers::deserialize(observers).map_err(|_| damaged())?;
-        self.batches.iter_mut().try_for_each(|batch| batch.restore_spins(arrays))?;
+        let Observers { drawn, histories, disorder } =
+            Observers::deserialize(observers).map_err(|_| damaged())?;
+        let ladders =
+            Disorder::of(&self.case).zip(disorder).map(|(own, stored)| own.ladders_in(stored)).transpose()?;
+        self.batches.iter_mut().try_for_each(|batch| batch.restore_spins(arrays, ladders.as_deref()))?;
         let Restart::Resume { step, .. } = restart else {
             (self.clock, self.histories) =
                 (Clock { step: 0, offset: drawn }, self.case.designs.iter().map(History::new).collect());

@@ -156,9 +156,9 @@ impl Reference<'_> {
         }
     }
 
-    /// Tries the swaps that follow the sweep after `step` others, and returns how many were accepted.
-    pub fn swap(&mut self, step: u64) -> usize {
-        let (design, controls, mut accepted) = (self.design().clone(), &self.case.controls, 0);
+    /// Tries the swaps that follow the sweep after `step` others.
+    pub fn swap(&mut self, step: u64) {
+        let (design, controls) = (self.design().clone(), &self.case.controls);
         for ladder in 0..design.ladders() {
             for rung in (0..design.rungs - 1).step_by(2).chain((1..design.rungs - 1).step_by(2)) {
                 let system = ladder * design.rungs + rung;
@@ -170,11 +170,9 @@ impl Reference<'_> {
                 let uniform = (u64::from(high) << 32 | u64::from(low)) as f64 / 2f64.powi(64);
                 if uniform < (beta * (energy(system) - energy(system + 1))).exp() {
                     self.spins.swap(system, system + 1);
-                    accepted += 1;
                 }
             }
         }
-        accepted
     }
 }
 

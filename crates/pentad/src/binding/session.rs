@@ -259,6 +259,7 @@ impl Session {
             folder.remove_results()?;
         }
         atomic::write(&folder.join(folder::CASE), self.case()?)?;
+        self.warnings.extend(self.series.spare(&folder.join(folder::SERIES))?);
         self.series.store(&folder.join(folder::SERIES))?;
         Ok((
             folder,

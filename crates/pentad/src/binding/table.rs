@@ -1,19 +1,22 @@
 //! The series of a simulation in memory.
 
+use crate::run::abandon_series;
 use crate::simulation::Simulation;
-use pentad_core::Result;
+use pentad_core::{Result, Warning};
 use pentad_io::series::{self, Series};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 /// Rows of the step, the time and the observables.
 pub struct Table {
     pub columns: Vec<String>,
     numbers: Vec<f64>,
+    /// A file that could not be loaded.
+    unread: Option<PathBuf>,
 }
 
 impl Table {
     pub fn new(columns: Vec<String>) -> Self {
-        Self { columns, numbers: Vec::new() }
+        Self { columns, numbers: Vec::new(), unread: None }
     }
 
     fn rows(&self) -> std::slice::ChunksExact<'_, f64> {
@@ -49,9 +52,16 @@ impl Table {
 
     /// Takes the rows of a file up to that of step `last`, if it has that row and these columns.
     pub fn load(&mut self, path: &Path, last: Option<u64>) -> Result<()> {
-        let rows = last.map(|last| series::read(path, &self.columns, last)).transpose()?;
-        self.numbers = rows.flatten().unwrap_or_default();
+        let rows = last.map(|last| series::read(path, &self.columns, last)).transpose()?.flatten();
+        self.unread = path.canonicalize().ok().filter(|_| rows.is_none());
+        self.numbers = rows.unwrap_or_default();
         Ok(())
+    }
+
+    /// Sets a file aside if it is one that could not be loaded.
+    pub fn spare(&mut self, path: &Path) -> Result<Option<Warning>> {
+        let unread = self.unread.take_if(|unread| path.canonicalize().is_ok_and(|path| path == *unread));
+        unread.map(|_| abandon_series(path)).transpose()
     }
 
     /// Replaces a file by the rows, if there are any.

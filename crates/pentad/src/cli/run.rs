@@ -98,15 +98,16 @@ fn run(case: &Case, options: &RunOptions, ranks: &Communicator) -> Result<Exit> 
     if !options.quiet {
         show(&outcome, options)?;
     }
-    Ok(match (outcome.status, outcome.checkpoint) {
-        (Status::Finished, _) => Exit::Done,
-        (Status::Stopped, Some(step)) if outcome.summary["run"]["steps"] == step => Exit::Stopped,
-        // A job that is requeued on status 75 would start from the same place for ever.
-        (Status::Stopped, _) => {
-            note("error: the run was stopped without a checkpoint, as output.checkpoint_every is \"never\"");
-            Exit::Failed
-        }
-    })
+    Ok(if outcome.status == Status::Finished { Exit::Done } else { stopped(outcome.has_lost_steps()) })
+}
+
+/// A job that is requeued on status 75 without a checkpoint would start from the same place for ever.
+fn stopped(has_lost_steps: bool) -> Exit {
+    if !has_lost_steps {
+        return Exit::Stopped;
+    }
+    note("error: the run was stopped without a checkpoint, as output.checkpoint_every is \"never\"");
+    Exit::Failed
 }
 
 fn show_sweep(swept: &sweep::Swept, points: &[Point], options: &RunOptions) -> Result<Exit> {
@@ -120,7 +121,7 @@ fn show_sweep(swept: &sweep::Swept, points: &[Point], options: &RunOptions) -> R
     Ok(match (swept.left, swept.failed) {
         (0, 0) => Exit::Done,
         (0, _) => Exit::Failed,
-        _ => Exit::Stopped,
+        _ => stopped(swept.has_lost_steps),
     })
 }
 

@@ -6,7 +6,7 @@ use crate::report::{Page, render};
 use crate::simulation::Simulation;
 use pentad_core::communicator::Communicator;
 use pentad_core::{Error, ErrorKind, Result, Warning};
-use pentad_io::{atomic, sheet};
+use pentad_io::atomic;
 use serde_json::{Map, Value as Json};
 
 /// A run whose stepping is over.
@@ -38,12 +38,10 @@ impl Ending<'_> {
         let averages = failure.unless(simulation.solver.averages()).unwrap_or_default();
         averages.warnings.iter().for_each(warn);
         for (name, table) in [(RESULTS, &averages.results), (SAMPLES, &averages.samples)] {
-            failure.on_first(|| {
-                table.as_ref().map_or(Ok(()), |table| sheet::write(&self.folder.join(name), table))
-            });
+            failure.on_first(|| table.as_ref().map_or(Ok(()), |table| self.folder.write_table(name, table)));
         }
         for (name, table) in failure.unless(simulation.solver.tables()).unwrap_or_default() {
-            failure.on_first(|| sheet::write(&self.folder.join(name), &table));
+            failure.on_first(|| self.folder.write_table(name, &table));
         }
         let output = simulation.job.settings.output.clone();
         if status == Some(Status::Finished) && output.r#final {

@@ -3,10 +3,10 @@
 use super::snapshots;
 use crate::restart::CHECKPOINT;
 use pentad_core::communicator::Communicator;
-use pentad_core::report::TABLES;
+use pentad_core::report::{Sheet, TABLES};
 use pentad_core::solver::Solver;
 use pentad_core::{Error, ErrorKind, Result};
-use pentad_io::{atomic, checkpoint, npy};
+use pentad_io::{atomic, checkpoint, npy, sheet};
 use serde_json::Value as Json;
 use std::fs::{self, File, OpenOptions, TryLockError};
 use std::io::{Read, Seek, Write};
@@ -21,7 +21,7 @@ pub const REPORT: &str = "report.html";
 pub const FIELDS: &str = "fields";
 const FINAL: &str = "final";
 
-/// The file that a run locks. It also lists the arrays written to `final/`, whose names vary.
+/// The file that a run locks. It also lists the files whose names vary: those in `final/`, and tables, after a slash.
 const LOCK: &str = ".pentad";
 
 /// The first line of `case.toml`, which tells it from a user's own file of that name.
@@ -112,12 +112,10 @@ impl Folder {
 
     /// Removes what a run writes as it ends, which would mislead while a later one is under way.
     pub fn remove_ending(&self) -> Result<()> {
-        [SUMMARY, REPORT, RESULTS, SAMPLES]
-            .iter()
-            .chain(&TABLES)
-            .try_for_each(|name| atomic::remove(&self.join(name)))?;
-        for name in self.final_files()?.lines().filter_map(|name| Path::new(name).file_name()) {
-            atomic::remove(&self.join(FINAL).join(name))?;
+        [SUMMARY, REPORT].iter().try_for_each(|name| atomic::remove(&self.join(name)))?;
+        for line in self.listed()?.lines() {
+            let folder = if line.starts_with('/') { self.path.clone() } else { self.join(FINAL) };
+            Path::new(line).file_name().map_or(Ok(()), |name| atomic::remove(&folder.join(name)))?;
         }
         // This fails, as it should, if the user keeps files there.
         let _ = fs::remove_dir(self.join(FINAL));
@@ -138,16 +136,8 @@ impl Folder {
     pub fn write_final(&self, solver: &mut dyn Solver, ranks: &Communicator) -> Result<()> {
         ranks.on_first(|| {
             atomic::create_folder(&self.join(FINAL))?;
-            let listed = self.final_files()?;
-            let names = solver
-                .fields()
-                .into_iter()
-                .map(|field| format!("{}.npy", field.name))
-                .chain(solver.exports());
-            let mut unlisted = names.filter(|name| !listed.lines().any(|line| line == name));
-            unlisted.try_for_each(|name| {
-                self.with_lock_file(|mut file| file.write_all(format!("{name}\n").as_bytes()))
-            })
+            let arrays = solver.fields().into_iter().map(|field| format!("{}.npy", field.name));
+            arrays.chain(solver.exports()).try_for_each(|name| self.list(&name))
         })?;
         for field in solver.fields() {
             let mut writer =
@@ -158,7 +148,20 @@ impl Folder {
         solver.export(&self.join(FINAL))
     }
 
-    fn final_files(&self) -> Result<String> {
+    /// Writes a table of results.
+    pub fn write_table(&self, name: &str, table: &Sheet) -> Result<()> {
+        self.list(&format!("/{name}"))?;
+        sheet::write(&self.join(name), table)
+    }
+
+    fn list(&self, name: &str) -> Result<()> {
+        if self.listed()?.lines().any(|line| line == name) {
+            return Ok(());
+        }
+        self.with_lock_file(|mut file| file.write_all(format!("{name}\n").as_bytes()))
+    }
+
+    fn listed(&self) -> Result<String> {
         let mut bytes = Vec::new();
         self.with_lock_file(|mut file| file.rewind().and_then(|()| file.read_to_end(&mut bytes)))?;
         Ok(String::from_utf8_lossy(&bytes).into())

@@ -13,6 +13,7 @@ mod writing;
 pub(crate) use folder::Folder;
 pub(crate) use pace::Pace;
 pub(crate) use progress::Progress;
+pub(crate) use recorder::abandon_series;
 pub(crate) use writing::{Leg, Run};
 
 use crate::case::{Case, Schedule};
@@ -108,6 +109,12 @@ pub struct Outcome {
 }
 
 impl Outcome {
+    /// Whether the run was stopped after its last checkpoint.
+    pub(crate) fn has_lost_steps(&self) -> bool {
+        self.status == Status::Stopped
+            && self.checkpoint.is_none_or(|step| self.summary["run"]["steps"] != step)
+    }
+
     fn new(status: Status, summary: Json, checkpoint: Option<u64>) -> Self {
         Self { status, summary, checkpoint, headlines: Vec::new(), report: None }
     }
@@ -122,16 +129,30 @@ pub fn run(case: impl Into<Case>, options: &RunOptions) -> Result<Outcome> {
     run_on(&Communicator::default(), &case.into(), options)
 }
 
-/// The same as one of several ranks. The folder is rank 0's to lock and to change.
-pub(crate) fn run_on(ranks: &Communicator, case: &Case, options: &RunOptions) -> Result<Outcome> {
-    let began = Instant::now();
+/// The job of a case that all ranks can share, and its `case.toml`.
+fn plan(ranks: &Communicator, case: &Case) -> Result<(Job, String)> {
     let job = Job::to_run(ranks, case)?;
     let case = format!("{}{}", folder::CASE_HEADING, job.filled_in()?);
-    let mut folder = Folder::new(&options.out);
     require_same(ranks, || format!("{case}{}", job.physics))?;
     if ranks.size() > 1 {
         job.plan.split(ranks.size())?;
     }
+    Ok((job, case))
+}
+
+/// Fails if a run would be refused for its case, its folder or its memory. It changes nothing.
+pub(crate) fn check(ranks: &Communicator, case: &Case, options: &RunOptions) -> Result<()> {
+    let (job, case) = plan(ranks, case)?;
+    match start::decide(&job, &case, &Folder::new(&options.out), options.existing)? {
+        Start::Done(_) => Ok(()),
+        _ => job.check_memory(&job.open(options.device, options.threads)?),
+    }
+}
+
+/// The same as [`run`], as one of several ranks. The folder is rank 0's to lock and to change.
+pub(crate) fn run_on(ranks: &Communicator, case: &Case, options: &RunOptions) -> Result<Outcome> {
+    let began = Instant::now();
+    let ((job, case), mut folder) = (plan(ranks, case)?, Folder::new(&options.out));
     ranks.on_first(|| folder.lock_if_used())?;
     let had_results = folder.has_results()?;
     let saved = match start::decide(&job, &case, &folder, options.existing)? {

@@ -6,7 +6,7 @@ use super::snapshots::Snapshots;
 use crate::case::Schedule;
 use crate::restart::{self, Marks};
 use crate::simulation::Simulation;
-use pentad_core::{Error, Result, Warning};
+use pentad_core::{Result, Warning};
 use pentad_io::series::Series;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
@@ -31,6 +31,15 @@ pub struct Recorder {
     pub warnings: Vec<Warning>,
 }
 
+/// Sets aside a series that a checkpoint cannot go on with, if it is there.
+pub fn abandon_series(path: &Path) -> Result<Warning> {
+    let mut message = format!("{SERIES} does not lead up to the checkpoint, so a new one is begun");
+    if path.exists() {
+        message += &format!("; the old one is now {}", pentad_io::atomic::set_aside(path)?.display());
+    }
+    Ok(Warning::new("output.series_every", message))
+}
+
 impl Recorder {
     /// Starts the output, or cuts it back to the marks of the checkpoint that the simulation came from.
     pub fn open(
@@ -39,10 +48,15 @@ impl Recorder {
         marks: Marks,
         saved_step: Option<u64>,
     ) -> Result<Self> {
+        let (ranks, fields) = (&simulation.job.ranks, folder.join(FIELDS));
+        let mut warnings = Vec::new();
+        if ranks.is_first() {
+            warnings = super::trajectory::set_aside_unreadable(&fields, marks.last_snapshot)?;
+        }
         let mut recorder = Self {
             folder: folder.into(),
             series: None,
-            snapshots: Snapshots::open(folder.join(FIELDS), simulation, marks.last_snapshot)?,
+            snapshots: Snapshots::open(fields, simulation, marks.last_snapshot)?,
             series_every: simulation.job.series_every(),
             fields_every: simulation.job.settings.output.fields_every,
             checkpoint_every: simulation.job.checkpoint_every(),
@@ -51,9 +65,8 @@ impl Recorder {
             is_outdated: false,
             saved_at: Instant::now(),
             flushed_at: Instant::now(),
-            warnings: Vec::new(),
+            warnings,
         };
-        let ranks = &simulation.job.ranks;
         ranks.on_first(|| recorder.open_series(&simulation.solver.columns()))?;
         if ranks.decided(u8::from(recorder.marks.last_row.is_none()))? == 1 {
             recorder.marks.last_row = None;
@@ -70,14 +83,7 @@ impl Recorder {
             return Ok(());
         }
         if self.marks.last_row.take().is_some() || path.exists() {
-            let mut message = format!("{SERIES} does not lead up to the checkpoint, so a new one is begun");
-            if path.exists() {
-                let mut names = (1..).map(|number| self.folder.join(format!("series.{number}.csv")));
-                let aside = names.find(|name| !name.exists()).unwrap_or_default();
-                std::fs::rename(&path, &aside).map_err(|cause| Error::file("rename", &path, &cause))?;
-                message += &format!("; the old one is now {}", aside.display());
-            }
-            self.warnings.push(Warning::new("output.series_every", message));
+            self.warnings.push(abandon_series(&path)?);
         }
         self.series = Some(Series::create(&path, columns)?);
         Ok(())

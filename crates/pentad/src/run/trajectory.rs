@@ -1,20 +1,39 @@
 //! The snapshots of particles: one file in `fields/`, which OVITO opens as a time series.
 
 use crate::case::TrajectoryFormat;
-use pentad_core::Result;
 use pentad_core::particles::{Configuration, Span};
 use pentad_core::solver::Precision;
+use pentad_core::{Result, Warning};
 use pentad_io::atomic;
 use pentad_io::particles::{Format, Trajectory};
 use std::path::{Path, PathBuf};
+
+const FORMATS: [Format; 3] = [Format::Gsd, Format::Dump, Format::Xyz];
 
 fn path(folder: &Path, format: Format) -> PathBuf {
     folder.join(format!("trajectory.{}", format.extension()))
 }
 
+/// Saves from [`cut_back`] the files that do not begin with a frame as Pentad writes it.
+pub fn set_aside_unreadable(folder: &Path, last: Option<u64>) -> Result<Vec<Warning>> {
+    let mut warnings = Vec::new();
+    for (format, path) in FORMATS.map(|format| (format, path(folder, format))) {
+        let has_frames = |last| Trajectory::resume(&path, format, last).map(|file| file.is_some());
+        if path.metadata().is_ok_and(|file| file.len() > 0)
+            && !last.map_or(Ok(false), has_frames)?
+            && !has_frames(u64::MAX)?
+        {
+            let aside = atomic::set_aside(&path)?;
+            let message = format!("a trajectory that cannot be continued is now {}", aside.display());
+            warnings.push(Warning::new("output.fields_every", message));
+        }
+    }
+    Ok(warnings)
+}
+
 /// Removes the frames after step `last`. That goes for every format, since a resumed run may choose another.
 pub fn cut_back(folder: &Path, last: Option<u64>) -> Result<()> {
-    for format in [Format::Gsd, Format::Dump, Format::Xyz] {
+    for format in FORMATS {
         let path = path(folder, format);
         if last.map_or(Ok(None), |last| Trajectory::resume(&path, format, last))?.is_none() && path.exists() {
             atomic::remove(&path)?;
@@ -95,6 +114,10 @@ mod tests {
         write(TrajectoryFormat::Gsd, &[15]);
         assert_eq!((steps(Format::Gsd), steps(Format::Dump)), (vec![0, 10, 15], vec![0]));
         assert!(!path(&folder, Format::Xyz).exists());
+
+        std::fs::write(path(&folder, Format::Xyz), "1\nmine\nAr 0 0 0\n").unwrap();
+        assert_eq!(set_aside_unreadable(&folder, Some(10)).unwrap().len(), 1);
+        std::fs::remove_file(folder.join("trajectory.1.xyz")).unwrap();
 
         super::super::snapshots::cut_back(&folder, None).unwrap();
         assert!(!folder.exists());

@@ -5,7 +5,7 @@ use crate::report::{Page, render};
 use crate::run::{Folder, folder};
 use pentad_core::Result;
 use pentad_core::report::{Cell, Curve, Item, Plot, Section, Sheet, Table, significant};
-use pentad_io::{atomic, sheet};
+use pentad_io::atomic;
 use serde_json::{Map, Value as Json, json};
 use std::collections::HashSet;
 
@@ -122,10 +122,7 @@ pub fn write(top: &Folder, title: &str, axes: &[Axis], points: &[Point], summari
     };
     let header =
         keys().chain(["folder".into()]).chain(columns.iter().map(|column| column.name.clone())).collect();
-    sheet::write(
-        &top.join(folder::RESULTS),
-        &Sheet { header, rows: points.iter().enumerate().map(row).collect() },
-    )?;
+    top.write_table(folder::RESULTS, &Sheet { header, rows: points.iter().enumerate().map(row).collect() })?;
 
     let error_names: HashSet<_> = columns.iter().map(Column::error_name).collect();
     let is_error = |column: &Column| error_names.contains(&column.name);

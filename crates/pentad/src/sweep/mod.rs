@@ -4,8 +4,7 @@ mod gather;
 
 use crate::case::Case;
 use crate::console::note;
-use crate::job::Job;
-use crate::run::{Existing, Folder, RunOptions, Status, folder, run_on};
+use crate::run::{Existing, Folder, RunOptions, Status, check, folder, run_on};
 use pentad_core::communicator::Communicator;
 use pentad_core::{Error, Result};
 use std::path::PathBuf;
@@ -110,6 +109,8 @@ pub struct Swept {
     pub failed: usize,
     /// The runs that a signal or the clock has left unfinished.
     pub left: usize,
+    /// Whether one was stopped without a checkpoint.
+    pub has_lost_steps: bool,
     pub report: PathBuf,
 }
 
@@ -124,10 +125,6 @@ pub fn run<'a>(
     begin: &mut dyn FnMut(&'a Point),
 ) -> Result<Swept> {
     let (began, mut top) = (Instant::now(), Folder::new(&options.out));
-    for point in points {
-        begin(point);
-        Job::to_run(ranks, &point.case)?;
-    }
     ranks.on_first(|| top.lock_if_used())?;
     let is_single = top.has_results()? && top.join(folder::CASE).exists();
     if is_single && options.existing != Existing::Replace {
@@ -135,10 +132,11 @@ pub fn run<'a>(
             .with_remedy("give --force to replace them, or another folder with --out"));
     }
     for point in points {
-        let own = Folder::new(&top.join(&point.name));
-        if own.has_results()? && options.existing == Existing::Refuse {
-            return Err(own.is_taken());
-        }
+        begin(point);
+        check(ranks, &point.case, &RunOptions { out: top.join(&point.name), ..options.clone() })?;
+    }
+    if top.has_results()? && options.existing == Existing::Refuse {
+        return Err(top.is_taken());
     }
     ranks.on_first(|| {
         top.claim()?;
@@ -156,7 +154,7 @@ pub fn run<'a>(
     })?;
 
     let (mut summaries, mut swept) =
-        (Vec::new(), Swept { failed: 0, left: 0, report: top.join(folder::REPORT) });
+        (Vec::new(), Swept { failed: 0, left: 0, has_lost_steps: false, report: top.join(folder::REPORT) });
     for (number, point) in points.iter().enumerate() {
         begin(point);
         let max_wall = options.max_wall.map(|wall| wall.saturating_sub(began.elapsed()));
@@ -176,6 +174,7 @@ pub fn run<'a>(
         let summary = match run_on(ranks, &point.case, &own) {
             Ok(outcome) => {
                 swept.left += usize::from(outcome.status == Status::Stopped);
+                swept.has_lost_steps |= outcome.has_lost_steps();
                 outcome.summary
             }
             Err(error) if ranks.size() == 1 && error.kind() != pentad_core::ErrorKind::Input => {

@@ -112,3 +112,43 @@ fn kinds_of_data_do_not_mix() {
     sandbox.pentad("convert movie out.xyz --density").exits(2).tells("only for grids");
     sandbox.run("--set output.trajectory_format=xyz").exits(2).tells("[fluid] has no trajectory");
 }
+
+#[test]
+fn a_dump_keeps_the_units_of_its_first_frame() {
+    let frame = "ITEM: TIMESTEP\n0\nITEM: NUMBER OF ATOMS\n1\nITEM: BOX BOUNDS pp pp pp\n0 4\n0 4\n0 4\n\
+                 ITEM: ATOMS id type x y z\n1 1 1 2 3\n";
+    let sandbox = Sandbox::new();
+    sandbox.write("a.dump", format!("ITEM: UNITS\nreal\n{frame}{frame}"));
+    sandbox.pentad("convert a.dump a.data").exits(0);
+    assert!(sandbox.text("a.data").contains("units = real"));
+}
+
+#[test]
+fn a_grid_s_further_arrays_and_atoms_are_not_dropped_silently() {
+    let sandbox = Sandbox::new();
+    sandbox.run("--set output.fields_every=600").exits(0);
+    let snapshot =
+        sandbox.files("case.out/fields").into_keys().find(|path| path.extension().unwrap() == "vti").unwrap();
+    sandbox
+        .pentad(&format!("convert case.out/fields/{} a.vtk", snapshot.display()))
+        .exits(0)
+        .tells("several arrays");
+    assert!(!sandbox.pentad("convert a.vtk a.npy").exits(0).stderr.contains("several"));
+    let text = sandbox.text("a.vtk");
+    sandbox.write("b.vtk", format!("{text}{}", &text[text.find("SCALARS").unwrap()..]));
+    sandbox.pentad("convert b.vtk b.npy").exits(0).tells("several arrays");
+
+    sandbox.write("a.cube", "a\nb\n1 0 0 0\n1 1 0 0\n1 0 1 0\n2 0 0 1\n8 8.0 0.5 0 0\n1 2\n");
+    sandbox.pentad("convert a.cube a.dx").exits(0).tells("atoms are left out");
+    sandbox.pentad("convert a.cube b.cube --origin 10,0,0").exits(0);
+    let moved = pentad_io::volume::Volume::open(&sandbox.path("b.cube")).unwrap();
+    assert_eq!(moved.atoms[0].position, [10.5, 0.0, 0.0]);
+}
+
+#[test]
+fn bad_input_from_a_pipe_is_refused_without_opening_it_again() {
+    let sandbox = Sandbox::new();
+    let output =
+        sandbox.command("mkfifo pipe; echo garbage > pipe &", "convert pipe a.xyz").output().unwrap();
+    Ran::of(output).exits(2).tells("pipe");
+}

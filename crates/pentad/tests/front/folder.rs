@@ -113,3 +113,15 @@ fn a_second_run_on_a_folder_is_refused() {
     }
     first.signal("TERM").exits(75);
 }
+
+#[test]
+fn a_user_s_table_stays_though_another_solver_writes_one_of_its_name() {
+    let sandbox = Sandbox::new();
+    sandbox.run("").exits(0);
+    let names = ["case.out/flow.csv", "case.out/results.csv"];
+    names.iter().for_each(|name| sandbox.write(name, "mine"));
+    for arguments in ["--resume", "--force"] {
+        sandbox.run(arguments).exits(0);
+        assert_eq!(names.map(|name| sandbox.text(name)), ["mine"; 2]);
+    }
+}

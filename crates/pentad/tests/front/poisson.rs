@@ -202,3 +202,28 @@ for mode in range(3):
         );
     }
 }
+
+#[test]
+fn charges_bring_the_corner_of_their_box() {
+    let sandbox = Sandbox::with_case("[poisson]\ncells = [10, 10, 10]\ncharges.file = 'a.xyz'");
+    sandbox.write(
+        "a.xyz",
+        "2\nLattice=\"10 0 0 0 10 0 0 0 10\" Origin=\"-5 -5 -4\"\nNa -2 0 0 1\nCl 2 0 0 -1\n",
+    );
+    sandbox.run("").exits(0);
+    assert!(sandbox.text("case.out/case.toml").contains("origin = [-5.0, -5.0, -4.0]"));
+}
+
+#[test]
+fn a_plane_stays_one_in_every_format() {
+    let sandbox = Sandbox::with_case(
+        "[poisson]\ncells = [16, 12]\nsource = 1\nboundary.all.value = 0\nformats = ['vtk', 'dx']",
+    );
+    sandbox.run("--out first").exits(0);
+    let [npy, vti, dx] = ["npy", "vti", "dx"].map(|ending| {
+        sandbox.run(&format!("--force --set poisson.cells= --set poisson.source= --set poisson.source.file=first/final/potential.{ending}")).exits(0);
+        sandbox.numbers("case.out/final/potential.npy")
+    });
+    assert!(npy == vti && npy == dx);
+    sandbox.run("--force --set poisson.screening_length=1e23").exits(2).tells("screens nothing");
+}

@@ -179,3 +179,31 @@ fn ising2d_keeps_its_contract_and_not_its_defects() {
         Ran::of(ising2d(arguments, temperatures)).exits(1).tells(cause);
     }
 }
+
+#[test]
+fn a_glass_from_another_run_gives_each_sample_its_own_spins() {
+    let sandbox = sandbox(
+        "run.steps = 300\n[spins]\nsites = [16, 16]\ntemperatures = 0.5\nbonds = 'random'\nsamples = 4",
+    );
+    sandbox.run("--out first").exits(0);
+    let from =
+        |changes: &str| sandbox.run(&format!("--force --set run.from=first --set run.steps=1 {changes}"));
+    for changes in ["--set spins.replicas=6", "--set spins.first_sample=2 --set spins.samples=2"] {
+        from(changes).exits(0);
+        assert!(column(&sandbox.text("case.out/series.csv"), "e")[0] < -1.3, "{changes}");
+    }
+    from("--set spins.first_sample=2").exits(2).tells("samples 0 to 3");
+    from("--set run.seed=77").exits(2).tells("give that seed");
+}
+
+#[test]
+fn columns_of_bonds_with_unknown_names_are_not_taken_by_their_places() {
+    let sandbox =
+        sandbox("run.steps = 1\n[spins]\nsites = [2, 2]\ntemperatures = 1\nbonds.file = 'bonds.csv'");
+    for (header, status) in
+        [("", 0), ("x,y,J_right,J_down\n", 0), ("row,col,J_right,J_down\n", 2), ("x,y,J_left,J_up\n", 2)]
+    {
+        sandbox.write("bonds.csv", format!("{header}0,0,1,1\n1,0,1,-1\n0,1,-1,1\n1,1,1,1\n"));
+        sandbox.run("--force").exits(status);
+    }
+}

@@ -58,3 +58,24 @@ fn a_bad_value_stops_all_and_a_failed_run_only_itself() {
             && sandbox.has("case.out/fluid.force.0=1e-6/final")
     );
 }
+
+#[test]
+fn a_refused_sweep_leaves_the_folder_as_it_was() {
+    let sandbox = Sandbox::with_case(CASE);
+    sandbox.run("--sweep 'fluid.cells=[8,8],[200000,200000]'").exits(2).tells("memory");
+    assert!(!sandbox.has("case.out"));
+    sandbox.run("--sweep fluid.omega=1,1.2").exits(0);
+    let before = sandbox.files("case.out");
+    sandbox.run("--sweep fluid.omega=1,1.2 --resume --set fluid.force.0=2e-5").exits(2).tells("fluid.force");
+    sandbox.run("--sweep fluid.omega=1.4").exits(2).tells("--resume");
+    assert!(sandbox.files("case.out") == before);
+}
+
+#[test]
+fn a_sweep_that_stops_without_a_checkpoint_does_not_ask_to_be_requeued() {
+    let never = "--set output.checkpoint_every=never --set run.steps=1e9 --max-wall 0s";
+    Sandbox::with_case(CASE)
+        .run(&format!("--sweep fluid.omega=1,1.2 {never}"))
+        .exits(1)
+        .tells("without a checkpoint");
+}

@@ -4,7 +4,7 @@ use super::Arguments;
 use crate::console::note;
 use pentad_core::{Error, Result};
 use pentad_io::array::Array;
-use pentad_io::volume::{Format, LengthUnit, Placement, Volume};
+use pentad_io::volume::{Atom, Format, LengthUnit, Placement, Volume};
 
 pub fn parse_unit(text: &str) -> Result<LengthUnit, &'static str> {
     serde_json::from_value(text.to_lowercase().into()).map_err(|_| "choose angstrom, bohr or nanometer")
@@ -38,7 +38,20 @@ pub fn convert(arguments: &Arguments, format: Format) -> Result<()> {
     if volume.placement.is_none() && arguments.spacing.is_empty() && format != Format::Npy {
         note("warning: the input has no spacing, so it is taken to be 1; give --spacing for another");
     }
-    let placement = *volume.placement.insert(placement(arguments, volume.placement)?);
+    if volume.has_more {
+        note("warning: the input has several arrays, of which only the first is converted");
+    }
+    if !volume.atoms.is_empty() && format != Format::Cube {
+        note("warning: the input's atoms are left out, as only a cube holds them");
+    }
+    let placement = placement(arguments, volume.placement)?;
+    if let Some(old) = volume.placement.replace(placement).filter(|old| *old != placement) {
+        let stretch = |axis: usize| placement.spacing()[axis] / old.spacing()[axis];
+        for Atom { position, .. } in &mut volume.atoms {
+            *position = [0, 1, 2]
+                .map(|axis| placement.first[axis] + (position[axis] - old.first[axis]) * stretch(axis));
+        }
+    }
     match (placement.unit, format.unit()) {
         (Some(old), Some(new)) if old != new && arguments.density => {
             let mut values = vec![0.0; volume.values.len()];

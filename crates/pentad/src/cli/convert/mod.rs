@@ -85,6 +85,10 @@ enum Kind {
 impl Kind {
     /// What a file holds, if it can be read at all.
     fn of(path: &Path) -> Option<Self> {
+        // A pipe cannot be read again.
+        if !path.is_file() {
+            return None;
+        }
         let has_particles = || {
             pentad_io::particles::frames(path).is_ok_and(|mut frames| matches!(frames.next(), Some(Ok(_))))
         };
@@ -122,7 +126,7 @@ impl Target {
     fn of(arguments: &Arguments) -> Option<Self> {
         let extension = arguments.output.extension().unwrap_or_default().to_string_lossy();
         let name = arguments.to.as_deref().unwrap_or(&extension).trim_start_matches('.').to_lowercase();
-        let is_gauge = name != "npy" || GaugeFile::recognises(&arguments.input);
+        let is_gauge = name != "npy" || arguments.input.is_file() && GaugeFile::recognises(&arguments.input);
         (pentad_io::gauge::Format::named(&name).filter(|_| is_gauge).map(Self::Gauge))
             .or(pentad_io::particles::Format::named(&name).map(Self::Particles))
             .or(volume::Format::named(&name).map(Self::Grid))

@@ -1,0 +1,43 @@
+//! Which random bonds a run has, so that a later run gives each sample its own spins.
+
+use crate::case::Case;
+use crate::settings::Bonds;
+use pentad_core::{Error, Result};
+use serde::{Deserialize, Serialize};
+
+/// The samples of a glass whose bonds are drawn from the seed.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Disorder {
+    seed: u64,
+    first_sample: usize,
+    samples: usize,
+    replicas: usize,
+}
+
+impl Disorder {
+    pub fn of(case: &Case) -> Option<Self> {
+        let design = &case.designs[0];
+        matches!(case.settings.bonds, Bonds::Random { .. }).then_some(Self {
+            seed: design.seed,
+            first_sample: design.first_sample as usize,
+            samples: design.samples,
+            replicas: design.replicas,
+        })
+    }
+
+    /// For each of its ladders, one of the same sample in an earlier run.
+    pub fn ladders_in(self, stored: Self) -> Result<Vec<usize>> {
+        let [own, held] = [self, stored].map(|run| run.first_sample..run.first_sample + run.samples);
+        if self.seed != stored.seed || own.start < held.start || own.end > held.end {
+            let (seed, first, last) = (stored.seed, held.start, held.end - 1);
+            let message = format!(
+                "the checkpoint's spins belong to the bonds of samples {first} to {last} of seed {seed}"
+            );
+            return Err(Error::input(message).with_remedy("give that seed, and samples among those"));
+        }
+        let ladder = |sample: usize, replica: usize| {
+            (sample - held.start) * stored.replicas + replica % stored.replicas
+        };
+        Ok(own.flat_map(|sample| (0..self.replicas).map(move |replica| ladder(sample, replica))).collect())
+    }
+}

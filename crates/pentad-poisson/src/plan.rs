@@ -208,6 +208,7 @@ impl Plan for PoissonPlan {
                        are written as they are; give poisson.length_unit to have them converted";
         self.neutralised()
             .into_iter()
+            .chain(self.case.warnings.clone())
             .chain(is_unknown.then(|| Warning::new("poisson.formats", message)))
             .collect()
     }

@@ -1,7 +1,7 @@
 //! The files that a case names, each read once, and the unit of length that they share.
 
 use crate::settings::{Face, LengthUnit, Poisson};
-use pentad_core::{Error, Result};
+use pentad_core::{Error, Result, Warning};
 use pentad_io::charges::Charges;
 use pentad_io::text::Text;
 use pentad_io::value::{ArraySource, Value};
@@ -30,6 +30,8 @@ pub struct Files {
     pub charges: Option<Charges>,
     /// The case's unit of length, if anything tells it.
     pub unit: Option<LengthUnit>,
+    /// What the files hold beyond that.
+    pub warnings: Vec<Warning>,
 }
 
 impl Files {
@@ -38,6 +40,7 @@ impl Files {
         let (given, file) =
             (settings.length_unit, settings.charges.as_ref().and_then(|charges| charges.file.clone()));
         let (mut grids, mut units) = (Vec::<(ArraySource, Volume, f64)>::new(), Vec::new());
+        let mut warnings = Vec::new();
         for (key, source) in sources(settings) {
             if grids.iter().any(|(known, ..)| known == source) {
                 continue;
@@ -47,6 +50,8 @@ impl Files {
                 _ => source.open(Path::new("")).map(Volume::from),
             };
             let volume = volume.map_err(|error| error.at(&key))?;
+            let message = "the file has several arrays, of which only the first is read";
+            warnings.extend(volume.has_more.then(|| Warning::new(&key, message)));
             units.extend(volume.placement.and_then(|placement| Some((key, placement.unit?))));
             grids.push((source.clone(), volume, 1.0));
         }
@@ -86,7 +91,7 @@ impl Files {
                 .chain(file.bounds.iter_mut().flatten())
                 .for_each(|lengths| *lengths = lengths.map(|length| length * factor));
         }
-        Ok(Self { grids, charges, unit })
+        Ok(Self { grids, charges, unit, warnings })
     }
 
     /// The file of a value, if it has one, and the factor by which its lengths were converted.

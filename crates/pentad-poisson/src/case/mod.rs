@@ -13,7 +13,7 @@ use files::Files;
 use pentad_core::backend::Cpu;
 use pentad_core::grid::Region;
 use pentad_core::number::Float;
-use pentad_core::{Error, Result};
+use pentad_core::{Error, Result, Warning};
 use pentad_io::value::Value;
 use pentad_io::volume::{Atom, Placement};
 use quantity::Quantity;
@@ -88,6 +88,8 @@ pub struct Case {
     pub walls: Vec<WallValues>,
     /// The atoms of the source's cube file.
     pub atoms: Vec<Atom>,
+    /// What its files hold beyond what is read.
+    pub warnings: Vec<Warning>,
 }
 
 impl Case {
@@ -129,6 +131,7 @@ impl Case {
             source: quantity("poisson.source".into(), &source, None)?,
             cloud: Cloud::new(settings.charges.as_ref(), &files, charges, &problem, origin)?,
             atoms: files.grid(&source).map(|(volume, _)| volume.atoms.clone()).unwrap_or_default(),
+            warnings: files.warnings,
             settings,
             problem,
             origin,

@@ -227,3 +227,15 @@ fn a_plane_stays_one_in_every_format() {
     assert!(npy == vti && npy == dx);
     sandbox.run("--force --set poisson.screening_length=1e23").exits(2).tells("screens nothing");
 }
+
+#[test]
+fn a_source_s_further_arrays_are_not_dropped_silently() {
+    let sandbox = Sandbox::with_case("[poisson]\nsource.file = 'a.vtk'");
+    let head =
+        "# vtk DataFile Version 3.0\na\nASCII\nDATASET STRUCTURED_POINTS\nDIMENSIONS 2 2 1\nPOINT_DATA 4\n";
+    let array = |name: &str| format!("SCALARS {name} double\nLOOKUP_TABLE default\n1 -1 2 -2\n");
+    sandbox.write("a.vtk", format!("{head}{}", array("a")));
+    assert!(!sandbox.run("").exits(0).stderr.contains("several"));
+    sandbox.write("a.vtk", format!("{head}{}{}", array("a"), array("b")));
+    sandbox.run("--force").exits(0).tells("poisson.source").tells("several arrays");
+}

@@ -33,6 +33,20 @@ fn every_simd_level_solves_awkward_sizes() {
     }
 }
 
+/// Whole groups of columns take another way than the rest, and a level's lanes decide which columns those are.
+#[test]
+fn every_simd_level_solves_whole_and_partial_groups_with_each_first_radix() {
+    let sizes: &[[usize; 3]] = &[[45, 14, 10], [46, 5, 7], [33, 8, 3], [36, 2, 64], [41, 32, 49]];
+    let faces = ["pp pp pp", "oo oo oo", "vg pp pp", "pp gv pp", "pp pp vv", "pp oo pp"];
+    let grids: Vec<discrete::Size> = sizes
+        .iter()
+        .flat_map(|cells| faces.map(|faces| (&cells[..], faces, Centering::Cell, Precision::F64)))
+        .collect();
+    for level in cpu(1).cpu.levels() {
+        assert_all_pass(discrete::on_sizes(&Backend { cpu: level, ..cpu(1) }, &grids).unwrap());
+    }
+}
+
 #[test]
 fn threads_do_not_change_a_bit() {
     let scene = discrete::scene(&[40, 37, 19], "gg vg pp", Centering::Cell);

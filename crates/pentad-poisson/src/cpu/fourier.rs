@@ -3,7 +3,7 @@
 use crate::transform::line::{Complex, root, times};
 use crate::transform::modes::is_smooth;
 use crate::transform::stages::{LARGEST_PRIME, Stage, Stages};
-use fearless_simd::Simd;
+use fearless_simd::{Simd, SimdFloat};
 use pentad_core::backend::baseline_simd;
 use pentad_core::number::{Float, Lanes, Real};
 use std::ops::{Add, Sub};
@@ -42,11 +42,14 @@ impl<T: Float, S: Simd> Entry<T, S> {
         Self { re: Lanes::splat(simd, re), im: Lanes::splat(simd, im) }
     }
 
-    /// The complex product. Nothing is fused, so every SIMD level gives the same roundings.
+    /// The complex product, which is fused only where the processor does that quickly.
     #[inline(always)]
     pub fn times(self, simd: S, factor: [T; 2]) -> Self {
         let Self { re, im } = Self::splat(simd, factor);
-        Self { re: self.re * re - self.im * im, im: self.re * im + self.im * re }
+        Self {
+            re: Lanes(self.re.0.mul_sub(re.0, (self.im * im).0)),
+            im: Lanes(self.re.0.mul_add(im.0, (self.im * re).0)),
+        }
     }
 
     /// The product with a real number.
@@ -105,6 +108,65 @@ fn butterfly<T: Float, S: Simd, const R: usize>(simd: S, v: &mut [Entry<T, S>; R
     }
 }
 
+/// Turns the Fourier terms of two opposite wave numbers into Hartley's. It is its own transpose, and leaves a term
+/// that is its own opposite as it is.
+#[inline(always)]
+pub fn hartley<T: Float, S: Simd>([a, b]: [Entry<T, S>; 2]) -> [Entry<T, S>; 2] {
+    let half = a.re.lit(0.5);
+    let (a, b) = (a.scaled(half), b.scaled(half));
+    (a + b).with_turned(b - a)
+}
+
+/// The butterflies of a stage, with their twiddle factors.
+pub struct Butterflies<'a, T, const R: usize> {
+    own: [[T; 2]; R],
+    roots: &'a [[T; 2]],
+    reach: usize,
+    pace: usize,
+}
+
+impl<'a, T: Float, const R: usize> Butterflies<'a, T, R> {
+    /// Those of a stage with this reach, in a transform with these roots.
+    #[inline(always)]
+    pub fn new(reach: usize, roots: &'a [[T; 2]]) -> Self {
+        let own = std::array::from_fn(|q| roots[q * (roots.len() / R)]);
+        Self { own, roots, reach, pace: roots.len() / (R * reach) }
+    }
+
+    /// Applies butterfly `j` of a block, or its transpose.
+    #[inline(always)]
+    pub fn apply<S: Simd, const TRANSPOSED: bool>(&self, simd: S, j: usize, v: &mut [Entry<T, S>; R]) {
+        assert!(j < self.reach);
+        if !TRANSPOSED {
+            butterfly(simd, v, &self.own);
+        }
+        if j > 0 {
+            for (q, v) in v.iter_mut().enumerate().skip(1) {
+                // SAFETY: j q pace < reach R pace, which is at most the number of roots.
+                *v = v.times(simd, unsafe { *self.roots.get_unchecked(j * q * self.pace) });
+            }
+        }
+        if TRANSPOSED {
+            butterfly(simd, v, &self.own);
+        }
+    }
+}
+
+/// The instance of a function for a radix, which is its third parameter.
+macro_rules! of_radix {
+    ($radix:expr, $function:ident::<$t:ty, $s:ty, _, $transposed:tt>) => {
+        match $radix {
+            2 => $function::<$t, $s, 2, $transposed>,
+            3 => $function::<$t, $s, 3, $transposed>,
+            4 => $function::<$t, $s, 4, $transposed>,
+            5 => $function::<$t, $s, 5, $transposed>,
+            7 => $function::<$t, $s, 7, $transposed>,
+            _ => $function::<$t, $s, 8, $transposed>,
+        }
+    };
+}
+pub(super) use of_radix;
+
 /// One stage, or its transpose.
 #[inline(never)]
 fn sweep<T: Float, S: Simd, const R: usize, const TRANSPOSED: bool>(
@@ -113,30 +175,19 @@ fn sweep<T: Float, S: Simd, const R: usize, const TRANSPOSED: bool>(
     reach: usize,
     roots: &[[T; 2]],
 ) {
-    assert!(slots.len() == roots.len() && slots.len().is_multiple_of(R * reach));
-    let (own, pace) = (std::array::from_fn(|q| roots[q * roots.len() / R]), roots.len() / (R * reach));
     simd.vectorize(
         #[inline(always)]
         || {
+            let butterflies = Butterflies::<T, R>::new(reach, roots);
             for block in slots.chunks_exact_mut(R * reach) {
                 for j in 0..reach {
-                    // SAFETY: j + q reach < R reach, the block's length, and j q pace < roots.len().
+                    // SAFETY: j + q reach < R reach, the block's length.
                     unsafe {
                         let mut v = [*block.get_unchecked(j); R];
                         for (q, v) in v.iter_mut().enumerate().skip(1) {
                             *v = *block.get_unchecked(j + q * reach);
                         }
-                        if !TRANSPOSED {
-                            butterfly(simd, &mut v, &own);
-                        }
-                        if j > 0 {
-                            for (q, v) in v.iter_mut().enumerate().skip(1) {
-                                *v = v.times(simd, *roots.get_unchecked(j * q * pace));
-                            }
-                        }
-                        if TRANSPOSED {
-                            butterfly(simd, &mut v, &own);
-                        }
+                        butterflies.apply::<S, TRANSPOSED>(simd, j, &mut v);
                         for (q, v) in v.iter().enumerate() {
                             *block.get_unchecked_mut(j + q * reach) = *v;
                         }
@@ -147,24 +198,19 @@ fn sweep<T: Float, S: Simd, const R: usize, const TRANSPOSED: bool>(
     );
 }
 
-/// The forward transform in place: into digit-reversed order, or if `TRANSPOSED` out of it.
+/// The forward transform in place: into digit-reversed order, or if `TRANSPOSED` out of it. It leaves out so many of
+/// the plan's first stages.
 pub fn transform<T: Float, S: Simd, const TRANSPOSED: bool>(
     simd: S,
     plan: &Stages<T>,
+    skipped: usize,
     slots: &mut [Entry<T, S>],
 ) {
-    for index in 0..plan.stages.len() {
-        let Stage { radix, reach } =
-            plan.stages[if TRANSPOSED { plan.stages.len() - 1 - index } else { index }];
-        let sweep = match radix {
-            2 => sweep::<T, S, 2, TRANSPOSED>,
-            3 => sweep::<T, S, 3, TRANSPOSED>,
-            4 => sweep::<T, S, 4, TRANSPOSED>,
-            5 => sweep::<T, S, 5, TRANSPOSED>,
-            7 => sweep::<T, S, 7, TRANSPOSED>,
-            _ => sweep::<T, S, 8, TRANSPOSED>,
-        };
-        sweep(simd, slots, reach, &plan.roots);
+    assert_eq!(slots.len(), plan.roots.len());
+    let stages = &plan.stages[skipped..];
+    for index in 0..stages.len() {
+        let Stage { radix, reach } = stages[if TRANSPOSED { stages.len() - 1 - index } else { index }];
+        of_radix!(radix, sweep::<T, S, _, TRANSPOSED>)(simd, slots, reach, &plan.roots);
     }
 }
 
@@ -172,7 +218,7 @@ pub fn transform<T: Float, S: Simd, const TRANSPOSED: bool>(
 pub fn spectrum(values: &[Complex]) -> Vec<Complex> {
     let (simd, plan) = (baseline_simd(), Stages::<f64>::new(values.len()));
     let mut slots: Vec<_> = values.iter().map(|&value| Entry::splat(simd, value)).collect();
-    transform::<_, _, false>(simd, &plan, &mut slots);
+    transform::<_, _, false>(simd, &plan, 0, &mut slots);
     let first_lane = |lanes: Lanes<f64, _>| {
         let mut numbers = [0.0; super::WIDEST];
         lanes.store(&mut numbers);

@@ -1,23 +1,28 @@
 //! The job of a pass on a group of lines that lies in the cache.
 
-use super::WIDEST;
-use super::fourier::{Entry, transform};
-use crate::transform::green::Green;
-use crate::transform::line::{Line, Mix};
+use super::factors::Factors;
+use super::fourier::{Entry, hartley, transform};
+use crate::transform::line::{Line, Mix, NO_SITE};
 use crate::transform::modes::Modes;
 use crate::transform::stages::Stages;
 use fearless_simd::Simd;
-use pentad_core::number::{Float, Lanes, Real};
+use pentad_core::number::{Float, Real};
 
 /// The transform along one axis.
 pub struct Along<T> {
-    stages: Stages<T>,
+    /// Its Fourier transform.
+    pub stages: Stages<T>,
     /// Its tables.
     pub line: Line<T>,
     /// The entry of a group at which each point lies.
     pub points: Vec<u32>,
     /// The entry of a group at which the mode of each place lies.
     pub places: Vec<u32>,
+    /// The point at each entry, or [`NO_SITE`].
+    pub sites: Vec<u32>,
+    /// The entries of opposite waves that a plain transform turns into Hartley's. Those that lie side by side in a row
+    /// are left to its copy.
+    pairs: Vec<[u32; 2]>,
 }
 
 #[inline(always)]
@@ -36,18 +41,20 @@ impl<T: Float> Along<T> {
         let places = line.analyse.from.iter().enumerate().map(place).collect();
         let point =
             |at: usize| (at % interleaved * (modes.axis.points / interleaved) + at / interleaved) as u32;
-        Self { stages, points: (0..modes.axis.points).map(point).collect(), places, line }
+        let points: Vec<_> = (0..modes.axis.points).map(point).collect();
+        let mut sites = vec![NO_SITE; modes.places()];
+        points.iter().zip(0..).for_each(|(&entry, site)| sites[entry as usize] = site);
+        let in_rows = 2..if modes.paired { modes.places() / 2 * 2 } else { 0 };
+        let pairs = line.analyse.from.iter().enumerate();
+        let pairs = pairs.filter(|(place, [first, second])| first < second && !in_rows.contains(place));
+        Self { stages, points, places, sites, pairs: pairs.map(|(_, &pair)| pair).collect(), line }
     }
 
-    /// Turns a Fourier transform into Hartley's, in place. It is its own transpose.
     #[inline(always)]
     fn hartley<S: Simd>(&self, group: &mut [Entry<T, S>]) {
-        let half = group[0].re.lit(0.5);
-        for &[first, second] in &self.line.analyse.from {
-            if first < second {
-                let (a, b) = (group[first as usize].scaled(half), group[second as usize].scaled(half));
-                [group[second as usize], group[first as usize]] = (a + b).with_turned(a - b);
-            }
+        for &[first, second] in &self.pairs {
+            let (first, second) = (first as usize, second as usize);
+            [group[first], group[second]] = hartley([group[first], group[second]]);
         }
     }
 
@@ -55,13 +62,13 @@ impl<T: Float> Along<T> {
     #[inline(always)]
     fn fourier<S: Simd, const TRANSPOSED: bool>(&self, simd: S, slots: &mut [Entry<T, S>]) {
         if self.line.filter.is_empty() {
-            return transform::<T, S, TRANSPOSED>(simd, &self.stages, slots);
+            return transform::<T, S, TRANSPOSED>(simd, &self.stages, 0, slots);
         }
-        transform::<T, S, false>(simd, &self.stages, slots);
+        transform::<T, S, false>(simd, &self.stages, 0, slots);
         for (slot, &factor) in slots.iter_mut().zip(&self.line.filter) {
             *slot = slot.times(simd, factor);
         }
-        transform::<T, S, true>(simd, &self.stages, slots);
+        transform::<T, S, true>(simd, &self.stages, 0, slots);
     }
 
     /// Replaces a group's points by its modes.
@@ -97,45 +104,42 @@ impl<T: Float> Along<T> {
         }
     }
 
-    /// Multiplies the modes along z of the group that starts at these places along x and y.
+    /// Replaces a group's points by the potential's.
     #[inline(always)]
-    pub fn multiply<S: Simd>(
+    pub fn solve<S: Simd>(
         &self,
         simd: S,
-        green: &Green<T>,
-        [x, y]: [usize; 2],
+        factors: &Factors<'_, T, S>,
         group: &mut [Entry<T, S>],
+        slots: &mut [Entry<T, S>],
     ) {
-        let (lanes, mut numbers) = (Lanes::<T, S>::LEN, [T::default(); 2 * WIDEST]);
-        match green {
-            Green::Inverse { levels, scale } => {
-                numbers[..2 * lanes]
-                    .iter_mut()
-                    .zip(&levels[0][x..])
-                    .for_each(|(sum, &level)| *sum = level + levels[1][y]);
-                let across = [Lanes::load(simd, &numbers), Lanes::load(simd, &numbers[lanes..])];
-                let (scale, zero) = (Lanes::splat(simd, *scale), Lanes::splat(simd, T::default()));
-                for (&entry, &level) in self.places.iter().zip(&levels[2]) {
-                    let (entry, level) = (&mut group[entry as usize], Lanes::splat(simd, level));
-                    for (part, sum) in
-                        [(&mut entry.re, across[0] + level), (&mut entry.im, across[1] + level)]
-                    {
-                        *part = *part * Lanes::select(zero.less(sum), scale / sum, zero);
-                    }
-                }
-            }
-            Green::Table { offsets, values } => {
-                for (&entry, &offset) in self.places.iter().zip(&offsets[2]) {
-                    let (entry, row) =
-                        (&mut group[entry as usize], &values[(offset + offsets[1][y]) as usize..]);
-                    numbers[..2 * lanes]
-                        .iter_mut()
-                        .zip(&offsets[0][x..])
-                        .for_each(|(factor, &x)| *factor = row[x as usize]);
-                    entry.re = entry.re * Lanes::load(simd, &numbers);
-                    entry.im = entry.im * Lanes::load(simd, &numbers[lanes..]);
-                }
-            }
+        if self.line.is_plain() {
+            group[self.points.len()..].fill(Entry::splat(simd, [T::default(); 2]));
+            self.fourier::<S, false>(simd, group);
+            self.multiply_terms(factors, group);
+            return self.fourier::<S, true>(simd, group);
+        }
+        self.forward(simd, group, slots);
+        for (place, mode) in group.iter_mut().enumerate() {
+            let [re, im] = factors.at(place);
+            *mode = Entry { re: mode.re * re, im: mode.im * im };
+        }
+        self.backward(simd, group, slots);
+    }
+
+    /// Multiplies the Fourier terms of a plain transform, and mirrors them for the way back.
+    ///
+    /// Two opposite terms give the real lines' spectrum by their even part, and the imaginary lines' by their odd part.
+    #[inline(always)]
+    pub fn multiply_terms<S: Simd>(&self, factors: &Factors<'_, T, S>, group: &mut [Entry<T, S>]) {
+        let half = group[0].re.lit(0.5);
+        for (place, &[first, second]) in self.line.analyse.from[..=group.len() / 2].iter().enumerate() {
+            let (first, second, [re, im]) = (first as usize, second as usize, factors.at(place));
+            let (sum, gap) = (group[first] + group[second], group[first] - group[second]);
+            let even = Entry { re: sum.re, im: gap.im }.scaled(re * half);
+            let odd = Entry { re: gap.re, im: sum.im }.scaled(im * half);
+            (group[second], group[first]) =
+                (even + odd, Entry { re: even.re - odd.re, im: odd.im - even.im });
         }
     }
 }

@@ -1,5 +1,7 @@
 //! The passes on the CPU: SIMD across neighbouring lines, and x and y on a plane while it is in the cache.
 
+mod direct;
+mod factors;
 mod fourier;
 mod lines;
 mod panel;
@@ -9,6 +11,8 @@ pub use fourier::{dft, spectrum};
 use crate::transform::green::Green;
 use crate::transform::modes::Modes;
 use crate::transform::schedule::{Addresses, Job, Pass, View};
+use direct::{is_direct, through_directly};
+use factors::Factors;
 use fearless_simd::{Level, Simd};
 use fourier::Entry;
 use lines::Along;
@@ -23,8 +27,9 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 /// The most lanes of a vector.
 const WIDEST: usize = 16;
 
-/// The size of a panel along y, whose plane shares the cache, and along z, where longer runs of memory pay.
-const PANEL_BYTES: [usize; 2] = [32 << 10, 256 << 10];
+/// The least and the most bytes of a panel along y, which is a quarter of the plane that shares the cache with it, and
+/// those along z, where longer runs of memory pay.
+const PANEL_BYTES: [usize; 3] = [32 << 10, 128 << 10, 256 << 10];
 
 /// Lines longer than this get the narrowest vectors, or a panel of mostly idle lanes would outgrow the grid.
 const LONG_LINE: usize = 1 << 15;
@@ -60,8 +65,9 @@ impl<T: Float> Engine<T> {
         let (mut batches, mut bytes) = ([group; 3], 0);
         for (axis, along) in axes.iter().enumerate() {
             let line = (along.places.len() + 1) * group * size_of::<T>();
-            let room = if axis == 0 { 1 } else { PANEL_BYTES[axis - 1].div_ceil(line) };
-            let groups = room.min(modes[0].places().div_ceil(group));
+            let across = modes[0].places().div_ceil(group);
+            let room = [1, (across * line / 4).clamp(PANEL_BYTES[0], PANEL_BYTES[1]), PANEL_BYTES[2]][axis];
+            let groups = room.div_ceil(line).min(across);
             batches[axis] = groups * group;
             bytes = bytes.max(groups * line + along.line.length * group * size_of::<T>());
         }
@@ -144,7 +150,7 @@ impl<T: Float> Shared<T> {
         &self,
         simd: S,
         pass: &Pass,
-        [from, to]: [Lines<T>; 2],
+        lines: [Lines<T>; 2],
         [x, y]: [usize; 2],
         panel: &mut MmapMut,
     ) {
@@ -152,33 +158,47 @@ impl<T: Float> Shared<T> {
         // SAFETY: an entry is two vectors, for which any bits are valid, and `simd` proves their instructions.
         let (_, entries, _) = unsafe { panel.align_to_mut::<Entry<T, S>>() };
         let (slots, panel) = entries.split_at_mut(along.line.length);
+        let direct = if pass.axis > 0 && is_direct(along) { lines[0].count / width * width } else { 0 };
+        if direct > 0 {
+            let whole = lines.map(|lines| Lines { count: direct, ..lines });
+            // SAFETY: the caller vouches for the lines, whose lengths are those of the pass's job.
+            unsafe { through_directly(simd, (along, pass.job), (&self.green, [x, y]), whole, panel) };
+        }
+        let [from, to] = lines.map(|Lines { first, stride, count }| Lines {
+            first: first.wrapping_add(direct),
+            stride,
+            count: count - direct,
+        });
+        if from.count == 0 {
+            return;
+        }
         // One entry more keeps the groups from sharing the sets of the cache.
         let pitch = along.places.len() + 1;
-        let taken = if pass.job == Job::Backward { &along.places } else { &along.points };
-        let given = if pass.job == Job::Forward { &along.places } else { &along.points };
-        // SAFETY: the caller vouches for the lines, whose lengths are those of the pass's job.
+        let (takes_modes, gives_modes) = (pass.job == Job::Backward, pass.job == Job::Forward);
+        let taken = if takes_modes { &along.places } else { &along.points };
+        let given = if gives_modes { &along.places } else { &along.points };
+        // SAFETY: as above.
         unsafe {
             match pass.axis {
-                0 => move_rows::<T, S, false>(simd, from, taken, panel),
+                0 => move_rows::<T, S, false>(simd, from, taken, takes_modes && along.line.is_plain(), panel),
                 _ => move_columns::<T, S, false>(simd, from, taken, panel, pitch),
             }
         }
         for index in 0..from.count.div_ceil(width) {
             let group = &mut panel[index * pitch..][..pitch - 1];
-            if pass.job != Job::Backward {
-                along.forward(simd, group, slots);
-            }
-            if pass.job == Job::Solve {
-                along.multiply(simd, &self.green, [x + index * width, y], group);
-            }
-            if pass.job != Job::Forward {
-                along.backward(simd, group, slots);
+            match pass.job {
+                Job::Forward => along.forward(simd, group, slots),
+                Job::Backward => along.backward(simd, group, slots),
+                Job::Solve => {
+                    let factors = Factors::new(simd, &self.green, [x + direct + index * width, y]);
+                    along.solve(simd, &factors, group, slots);
+                }
             }
         }
         // SAFETY: as above.
         unsafe {
             match pass.axis {
-                0 => move_rows::<T, S, true>(simd, to, given, panel),
+                0 => move_rows::<T, S, true>(simd, to, given, gives_modes && along.line.is_plain(), panel),
                 _ => move_columns::<T, S, true>(simd, to, given, panel, pitch),
             }
         }

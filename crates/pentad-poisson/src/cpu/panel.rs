@@ -3,10 +3,11 @@
 //! A group is twice as many lines as a vector has lanes: the real parts, then the imaginary parts.
 
 use super::WIDEST;
-use super::fourier::Entry;
+use super::fourier::{Entry, hartley};
 use fearless_simd::{Simd, SimdBase};
 use pentad_core::backend::prefetch;
 use pentad_core::number::{Float, Lanes};
+use std::ops::Range;
 use std::slice;
 
 /// Neighbouring lines of an array.
@@ -83,36 +84,65 @@ fn part<T: Float, S: Simd>(entry: &mut Entry<T, S>, which: usize) -> &mut Lanes<
     if which == 0 { &mut entry.re } else { &mut entry.im }
 }
 
-/// Moves the square of `rows` by `values` that starts at `first`, into the group or `OUT` of it.
+/// Moves the two squares of a group's rows that start at `first`, into the group or `OUT` of it. The pairs of values
+/// from `turned` on go through Hartley's step.
 #[inline(always)]
-unsafe fn move_square<T: Float, S: Simd, const OUT: bool>(
+unsafe fn move_squares<T: Float, S: Simd, const OUT: bool>(
     simd: S,
     Lines { first, stride, count: rows }: Lines<T>,
     entries: &[u32],
+    turned: usize,
     group: &mut [Entry<T, S>],
-    which: usize,
 ) {
-    let (lanes, mut square) = (Lanes::<T, S>::LEN, [Lanes::splat(simd, T::default()); WIDEST]);
-    for n in 0..lanes {
-        if OUT && n < entries.len() {
-            square[n] = *part(&mut group[entries[n] as usize], which);
-        } else if !OUT && n < rows {
-            // SAFETY: the caller vouches for a value of each row for each entry.
-            square[n] = unsafe { load(simd, first.add(n * stride), entries.len()) };
+    let (lanes, zero) = (Lanes::<T, S>::LEN, Entry::splat(simd, [T::default(); 2]));
+    let mut values = [zero; WIDEST];
+    if OUT {
+        for n in 0..lanes.min(entries.len()) {
+            values[n] = group[entries[n] as usize];
+        }
+        turn(&mut values, turned..entries.len());
+    }
+    for which in 0..2 {
+        let (first, rows) = (first.wrapping_add(which * lanes * stride), rows.saturating_sub(which * lanes));
+        let mut square = [zero.re; WIDEST];
+        for n in 0..lanes {
+            if OUT {
+                square[n] = *part(&mut values[n], which);
+            } else if n < rows {
+                // SAFETY: the caller vouches for a value of each row for each entry.
+                square[n] = unsafe { load(simd, first.add(n * stride), entries.len()) };
+            }
+        }
+        square = transposed(square);
+        for n in 0..lanes {
+            if !OUT {
+                *part(&mut values[n], which) = square[n];
+            } else if n < rows {
+                // SAFETY: as above.
+                unsafe { store(square[n], first.add(n * stride), entries.len()) };
+            }
         }
     }
-    square = transposed(square);
-    for n in 0..lanes {
-        if OUT && n < rows {
-            // SAFETY: as above.
-            unsafe { store(square[n], first.add(n * stride), entries.len()) };
-        } else if !OUT && n < entries.len() {
-            *part(&mut group[entries[n] as usize], which) = square[n];
+    if !OUT {
+        turn(&mut values, turned..entries.len());
+        for n in 0..lanes.min(entries.len()) {
+            group[entries[n] as usize] = values[n];
         }
     }
 }
 
-/// Copies one group of rows into the `entries` of a panel, or `OUT` of them.
+/// Takes the whole pairs in a range through Hartley's step.
+#[inline(always)]
+fn turn<T: Float, S: Simd>(values: &mut [Entry<T, S>; WIDEST], range: Range<usize>) {
+    for pair in 0..Lanes::<T, S>::LEN / 2 {
+        if 2 * pair >= range.start && 2 * pair + 1 < range.end {
+            [values[2 * pair], values[2 * pair + 1]] = hartley([values[2 * pair], values[2 * pair + 1]]);
+        }
+    }
+}
+
+/// Copies one group of rows into the `entries` of a panel, or `OUT` of them. If it `turns`, each pair of values but
+/// the first goes through Hartley's step.
 ///
 /// # Safety
 ///
@@ -122,26 +152,25 @@ pub unsafe fn move_rows<T: Float, S: Simd, const OUT: bool>(
     simd: S,
     rows: Lines<T>,
     entries: &[u32],
+    turns: bool,
     group: &mut [Entry<T, S>],
 ) {
     let lanes = Lanes::<T, S>::LEN;
-    for which in 0..2 {
-        let count = rows.count.saturating_sub(which * lanes);
-        for (index, entries) in entries.chunks(lanes).enumerate() {
-            let first = rows.first.wrapping_add(which * lanes * rows.stride + index * lanes);
-            // SAFETY: the square lies within the caller's rows. The first call has sizes that are constants.
-            unsafe {
-                if count >= lanes && entries.len() == lanes {
-                    move_square::<T, S, OUT>(
-                        simd,
-                        Lines { first, count: lanes, ..rows },
-                        &entries[..lanes],
-                        group,
-                        which,
-                    );
-                } else {
-                    move_square::<T, S, OUT>(simd, Lines { first, count, ..rows }, entries, group, which);
-                }
+    for (index, entries) in entries.chunks(lanes).enumerate() {
+        let first = rows.first.wrapping_add(index * lanes);
+        // Rows are too short for the processor to follow, so those of the next group are fetched, in their order.
+        let next = rows.first.wrapping_add(2 * lanes * (rows.stride + index * lanes));
+        for line in (0..2 * lanes * lanes).step_by(CACHE_LINE / size_of::<T>()) {
+            prefetch(next.wrapping_add(line));
+        }
+        let turned = if turns { 2 * usize::from(index == 0) } else { lanes };
+        // SAFETY: the squares lie within the caller's rows. The first call has sizes that are constants.
+        unsafe {
+            if rows.count == 2 * lanes && entries.len() == lanes {
+                let rows = Lines { first, count: 2 * lanes, ..rows };
+                move_squares::<T, S, OUT>(simd, rows, &entries[..lanes], turned, group);
+            } else {
+                move_squares::<T, S, OUT>(simd, Lines { first, ..rows }, entries, turned, group);
             }
         }
     }
@@ -152,20 +181,24 @@ const AHEAD: usize = 6;
 
 const CACHE_LINE: usize = 64;
 
-/// Moves one value of each of `count` columns into an entry, or `OUT` of it.
+/// Moves one value of each of `count` columns into an entry, or `OUT` of it, and fetches those that lie `ahead`.
+///
+/// # Safety
+///
+/// No other thread writes the values, or if `OUT` uses them at all.
 #[inline(always)]
-unsafe fn move_entry<T: Float, S: Simd, const OUT: bool>(
+pub unsafe fn move_entry<T: Float, S: Simd, const OUT: bool>(
     simd: S,
     first: *mut T,
     count: usize,
-    stride: usize,
+    ahead: usize,
     entry: &mut Entry<T, S>,
 ) {
     for which in 0..2 {
         let start = which * Lanes::<T, S>::LEN;
         let (at, count) = (first.wrapping_add(start), count.saturating_sub(start));
         if (start * size_of::<T>()).is_multiple_of(CACHE_LINE) {
-            prefetch(at.wrapping_add(AHEAD * stride));
+            prefetch(at.wrapping_add(ahead));
         }
         // SAFETY: the caller vouches for the values, and at most `count` are touched.
         unsafe {
@@ -191,7 +224,7 @@ pub unsafe fn move_columns<T: Float, S: Simd, const OUT: bool>(
     panel: &mut [Entry<T, S>],
     pitch: usize,
 ) {
-    let width = 2 * Lanes::<T, S>::LEN;
+    let (width, ahead) = (2 * Lanes::<T, S>::LEN, AHEAD * columns.stride);
     let (whole, rest) = (columns.count / width, columns.count % width);
     for (index, &entry) in entries.iter().enumerate() {
         let (row, entry) = (columns.first.wrapping_add(index * columns.stride), entry as usize);
@@ -199,11 +232,11 @@ pub unsafe fn move_columns<T: Float, S: Simd, const OUT: bool>(
         unsafe {
             for group in 0..whole {
                 let at = row.add(group * width);
-                move_entry::<T, S, OUT>(simd, at, width, columns.stride, &mut panel[group * pitch + entry]);
+                move_entry::<T, S, OUT>(simd, at, width, ahead, &mut panel[group * pitch + entry]);
             }
             if rest > 0 {
                 let at = row.add(whole * width);
-                move_entry::<T, S, OUT>(simd, at, rest, columns.stride, &mut panel[whole * pitch + entry]);
+                move_entry::<T, S, OUT>(simd, at, rest, ahead, &mut panel[whole * pitch + entry]);
             }
         }
     }

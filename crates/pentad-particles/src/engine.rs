@@ -1,15 +1,14 @@
 //! What the solver asks of a device.
 
 use crate::bonded::Bonded;
+use crate::domain::Domain;
 use crate::potential::Pairs;
 use crate::space::Space;
 use crate::store::Store;
 use bytemuck::{Pod, Zeroable};
 use pentad_core::Result;
-use pentad_core::communicator::Communicator;
 use pentad_core::expression::Expression;
 use pentad_core::random::Key;
-use std::ops::Range;
 
 /// The variables of an external force, by position.
 pub const EXTERNAL_VARIABLES: [&str; 6] = ["x", "y", "z", "t", "type", "mass"];
@@ -39,6 +38,13 @@ pub struct Model {
     pub scaled: bool,
     /// The longest move in one step that is no fault.
     pub longest_move: f64,
+}
+
+impl Model {
+    /// The links that suffice for any particle.
+    pub fn link_room(&self) -> usize {
+        self.most_links.iter().sum()
+    }
 }
 
 /// The numbers of the steps from now on. See [`motion`](crate::motion).
@@ -135,18 +141,6 @@ pub struct Fault {
     pub id: u32,
 }
 
-/// The lowest and the highest corner of the part of a rank's block that no other rank is near.
-pub type Core = [[f64; 3]; 2];
-
-/// The positions that pass in each step between this rank and another.
-pub struct Traffic {
-    pub rank: usize,
-    /// Those that it is sent, among the shared particles.
-    pub shared: Range<usize>,
-    /// Those that it sends, among the ghosts in the order of their homes.
-    pub ghosts: Range<usize>,
-}
-
 /// Steps and measures one rank's particles. It rebuilds its neighbour list whenever it finds it stale.
 pub trait Engine: Send {
     /// Takes over particles whose anchors lie in the box, and builds the list at those anchors.
@@ -159,7 +153,7 @@ pub trait Engine: Send {
     /// Takes steps.
     fn run(&mut self, drive: &Drive<'_>, steps: u64) -> Result<Option<Fault>>;
 
-    /// Whether a particle has left its leeway. Ranks must then [`load`](Self::load) again.
+    /// Whether a particle has left its leeway. Ranks must then [`migrate`](Self::migrate).
     fn is_stale(&self) -> bool;
 
     /// Works out the forces, and changes nothing but the list.
@@ -170,18 +164,11 @@ pub trait Engine: Send {
 
     /// Takes one step on a fresh list. The shared particles go first, and their new positions travel while the rest
     /// are done. Then the ghosts move.
-    fn step_among_ranks(
-        &mut self,
-        drive: &Drive<'_>,
-        ranks: &Communicator,
-        traffic: &[Traffic],
-    ) -> Result<Option<Fault>>;
+    fn step_among_ranks(&mut self, drive: &Drive<'_>, domain: &Domain) -> Result<Option<Fault>>;
 
-    /// The rank's own particles outside its core, to be shared out without the rest. They have no links.
-    fn lend_border(&mut self, core: &Core) -> Result<Store>;
-
-    /// Takes what has become of a lent border, with its ghosts, as [`load`](Self::load) takes the whole.
-    fn take_border(&mut self, border: &Store, shared: &[u32]) -> Result<()>;
+    /// After such a step, gives the particles that have left the rank's block to their new owners, takes new ghosts,
+    /// and builds the list.
+    fn migrate(&mut self, domain: &mut Domain) -> Result<()>;
 
     /// The lists built so far.
     fn builds(&self) -> u64;

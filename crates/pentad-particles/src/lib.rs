@@ -3,7 +3,7 @@
 //! This crate is internal and its API may change in any release. Use the `pentad` crate.
 //!
 //! The formulas are in `potential`, `bonded` and `motion`. `case` checks the settings, `cpu` and `cuda` search
-//! and step, and `solver` couples, shares out and observes.
+//! and step, `domain` shares out among ranks, and `solver` couples and observes.
 
 mod benchmarks;
 mod bonded;
@@ -11,6 +11,7 @@ mod case;
 pub mod course;
 mod cpu;
 mod cuda;
+mod domain;
 mod engine;
 mod examples;
 mod motion;

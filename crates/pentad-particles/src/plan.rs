@@ -1,13 +1,14 @@
 //! The particles' side of [`Plan`]: what follows from a case before it runs.
 
 use crate::case::Case;
+use crate::domain::{POSITION_BYTES, parts};
 use crate::settings::Particles;
-use crate::solver::{ParticleSolver, parts};
+use crate::solver::ParticleSolver;
 use crate::space::{Space, ball};
 use crate::store::{Link, Particle, Store};
 use crate::{cpu, cuda};
 use pentad_core::backend::Backend;
-use pentad_core::communicator::Communicator;
+use pentad_core::communicator::{Communicator, LOCKERS_PER_MESSAGE};
 use pentad_core::grid::AXIS_NAMES;
 use pentad_core::report::{Fact, significant};
 use pentad_core::solver::{Context, Memory, Plan, Precision, SnapshotKind, Solver, Split};
@@ -144,7 +145,7 @@ impl Plan for ParticlePlan {
             ),
             Fact::new("neighbours in a list", format!("about {}", significant(self.neighbours(), 2))),
         ];
-        if let Some(census) = start.census().filter(|_| model.most_links != [0; 3]) {
+        if let Some(census) = start.census().filter(|_| model.link_room() > 0) {
             facts.push(Fact::new(
                 "bonds and angles",
                 format!("{} and {}", census.bonds.total(), census.angles.total()),
@@ -169,14 +170,17 @@ impl Plan for ParticlePlan {
         let links = count * case.topology.links_each(case.start.count) * (size_of::<Link>() + 2) as f64;
         // A field on its way out takes a vector and an index for each particle.
         let stored = count * (Store::BYTES + 28) as f64 + links + STAGING;
+        let ghosts = (count - f64::from(case.start.count) / ranks as f64).max(0.0);
         // The ghosts, and about as many of the rank's own, pass through a message and the border's store.
-        let ghosts = count - f64::from(case.start.count) / ranks as f64;
-        let stored = stored + 2.0 * ghosts.max(0.0) * (Store::BYTES + size_of::<Particle>()) as f64;
-        // Ranks write their links anew with each list.
+        let stored = stored + 2.0 * ghosts * (Store::BYTES + size_of::<Particle>()) as f64;
+        // Ranks write their links anew whenever the host shares the particles out.
         let stored = stored + if ranks > 1 { links } else { 0.0 };
         if on_gpu {
-            let arrays = cuda::arrangement::bytes(&case.model, &space, count as usize, case.density);
-            return Memory { host: stored as u64, gpu: (arrays as f64 + links + STAGING) as u64 };
+            let arrays =
+                cuda::arrangement::bytes(&case.model, &space, count as usize, case.density, ranks > 1);
+            let lockers = ghosts * (LOCKERS_PER_MESSAGE * (POSITION_BYTES + cuda::GHOST_BYTES)) as f64;
+            let more = if ranks > 1 { lockers } else { links };
+            return Memory { host: stored as u64, gpu: (arrays as f64 + more + STAGING) as u64 };
         }
         Memory {
             host: (stored + count * cpu::bytes_per_particle(case.model.single, self.neighbours())) as u64,
@@ -201,7 +205,7 @@ impl Plan for ParticlePlan {
         let counts: Vec<_> = parts[..space.dimensions].iter().map(usize::to_string).collect();
         Ok(Split {
             parts: format!("{} blocks, with ghosts {} deep", counts.join(" × "), significant(space.reach, 4)),
-            bytes_per_step: ghosts * (24 + size_of::<Particle>() / 10) as f64,
+            bytes_per_step: ghosts * (POSITION_BYTES + size_of::<Particle>() / 10) as f64,
         })
     }
 

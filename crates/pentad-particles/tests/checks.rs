@@ -22,8 +22,8 @@ fn a_block_s_core_closes_the_gaps_that_a_stream_leaves() {
         let settings = (kob_andersen([4, 4, 27]).masses([1.0, 0.4]).in_box([6.0, 6.0, 64.0]))
             .barostat(Barostat::new(5.0).coupling_time(20.0).every(7))
             .force(["-20 * mass".into(), 0.into(), push.into()]);
-        let comparison =
+        let comparisons =
             on_ranks(&backend, &Scene { name: push, settings, arrangements: [0; 2] }, ranks).unwrap();
-        assert!(comparison.passes(), "{comparison:?}");
+        assert!(comparisons.iter().all(|comparison| comparison.passes()), "{comparisons:#?}");
     }
 }

@@ -38,12 +38,21 @@ fn the_plain_list_equals_all_pairs() {
     );
 }
 
+fn compare_ranks(scenes: &[Scene], count: usize) {
+    let all =
+        scenes.iter().flat_map(|scene| kernels::on_ranks(&pentad_emulator::backend(), scene, count).unwrap());
+    let failed: Vec<_> = all.filter(|comparison| !comparison.passes()).collect();
+    assert!(failed.is_empty(), "{failed:#?}");
+}
+
 #[test]
 fn three_ranks_equal_one() {
-    for scene in [named("polymer"), named("droplet"), named("melt"), flood(), drift().unwrap()] {
-        let comparison = kernels::on_three_ranks(&pentad_emulator::backend(), &scene).unwrap();
-        assert!(comparison.passes(), "{comparison:?}");
-    }
+    compare_ranks(&[named("droplet"), named("melt"), flood()], 3);
+}
+
+#[test]
+fn links_travel_between_ranks_that_meet_along_edges() {
+    compare_ranks(&[named("polymer"), drift().unwrap()], 6);
 }
 
 #[test]

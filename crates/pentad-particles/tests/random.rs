@@ -1,6 +1,7 @@
-//! Forces against all pairs on random systems, at every SIMD level.
+//! Random systems: forces against all pairs at every SIMD level, and several ranks against one.
 
 use pentad_core::backend::{Backend, Device};
+use pentad_core::communicator::{Communicator, on_thread_ranks};
 use pentad_core::solver::Precision::{F32, F64};
 use pentad_io::array::Array;
 use pentad_particles::settings::*;
@@ -60,6 +61,18 @@ fn check(backend: &Backend, settings: &Particles) -> Result<(), TestCaseError> {
     Ok(())
 }
 
+fn check_ranks(backend: &Backend, settings: &Particles, count: usize) -> Result<(), TestCaseError> {
+    let positions = |ranks| {
+        let mut trial = Trial::on_rank(backend, settings, F64, ranks).unwrap();
+        trial.advance(20).unwrap();
+        trial.array("position").unwrap()
+    };
+    let apart =
+        largest_difference(&on_thread_ranks(count, positions)[0], &positions(Communicator::default()));
+    prop_assert!(apart < 1e-8, "{apart}");
+    Ok(())
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { cases: 150, failure_persistence: None, max_shrink_iters: 200, ..ProptestConfig::default() })]
 
@@ -68,6 +81,11 @@ proptest! {
         let backend = Backend::open(Device::Cpu, Some(1)).unwrap();
         let levels = backend.cpu.levels();
         check(&Backend { cpu: levels[level % levels.len()].clone(), ..backend }, &settings)?;
+    }
+
+    #[test]
+    fn ranks_equal_one_on_the_cpu(settings in system(), count in 2..=8_usize) {
+        check_ranks(&Backend::open(Device::Cpu, Some(1)).unwrap(), &settings, count)?;
     }
 }
 
@@ -78,6 +96,11 @@ proptest! {
     #[test]
     fn no_pair_is_missed_on_the_emulated_gpu(settings in system()) {
         check(&pentad_emulator::backend(), &settings)?;
+    }
+
+    #[test]
+    fn ranks_equal_one_on_the_emulated_gpu(settings in system(), count in 2..=8_usize) {
+        check_ranks(&pentad_emulator::backend(), &settings, count)?;
     }
 }
 

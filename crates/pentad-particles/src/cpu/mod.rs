@@ -8,14 +8,14 @@ mod sites;
 mod task;
 
 use crate::bonded::{Parts, dot};
-use crate::engine::{Core, Drive, Engine, Fault, Model, Sums, Traffic};
+use crate::domain::Domain;
+use crate::engine::{Drive, Engine, Fault, Model, Sums};
 use crate::space::{Grid, Space, axes};
 use crate::store::Store;
 use bytemuck::Zeroable;
 use list::{List, MOST_PAGES, Search};
 use pairs::PairKernel;
 use pentad_core::backend::Cpu;
-use pentad_core::communicator::Communicator;
 use pentad_core::solver::Zone;
 use pentad_core::{Error, Result, with_simd};
 use rayon::prelude::*;
@@ -345,12 +345,8 @@ impl Engine for CpuEngine {
         })
     }
 
-    fn step_among_ranks(
-        &mut self,
-        drive: &Drive<'_>,
-        ranks: &Communicator,
-        traffic: &[Traffic],
-    ) -> Result<Option<Fault>> {
+    fn step_among_ranks(&mut self, drive: &Drive<'_>, domain: &Domain) -> Result<Option<Fault>> {
+        let Domain { ranks, traffic, .. } = domain;
         self.scale = drive.scale;
         let rim = self.install(|engine| engine.step(*drive, Zone::Rim));
         traffic.iter().try_for_each(|traffic| {
@@ -365,12 +361,8 @@ impl Engine for CpuEngine {
         Ok(fault)
     }
 
-    fn lend_border(&mut self, core: &Core) -> Result<Store> {
-        Ok(self.give_border(core))
-    }
-
-    fn take_border(&mut self, border: &Store, shared: &[u32]) -> Result<()> {
-        self.house_border(border, shared)
+    fn migrate(&mut self, domain: &mut Domain) -> Result<()> {
+        self.trade(domain)
     }
 
     fn builds(&self) -> u64 {

@@ -3,6 +3,7 @@
 use super::world::{Array, BLOCK, Room, SCAN_CHUNK};
 use crate::engine::Model;
 use crate::space::{Grid, Space};
+use crate::store::{Journey, Link};
 
 /// The arrangement of the plain list. Any other is the number of pencils along a side of a brick.
 pub const PLAIN: u32 = 0;
@@ -20,7 +21,7 @@ const FINE: [u32; 2] = [8, 4];
 const FEWEST_NEIGHBOURS: f64 = 30.0;
 
 /// The shape of bricks.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Bricks {
     pub side: usize,
     /// The most particles of a brick, without and with its halo.
@@ -103,14 +104,21 @@ pub fn first_room(count: usize, neighbours: f64, bricks: Option<&Bricks>) -> Roo
     }
 }
 
-/// The bytes of each array that depends on the particles, but for their links by home.
+/// The particles to have room for, when there are so many. A rank's share wavers.
+pub fn capacity(count: usize, is_split: bool) -> usize {
+    (count + usize::from(is_split) * (count / 16 + 16)).min(u32::MAX as usize)
+}
+
+/// The bytes of each array that depends on the particles, but for a lone rank's links by home.
 pub fn sizes(
     model: &Model,
     count: usize,
     grid: &Grid,
     room: &Room,
     bricks: Option<&Bricks>,
-) -> [(Array, usize); 17] {
+    is_split: bool,
+) -> [(Array, usize); 19] {
+    let links = if is_split { model.link_room() } else { 0 };
     let real = if model.single { 4 } else { 8 };
     let [bonds, angles, exclusions] = model.most_links;
     let chunks = (grid.slots as usize + 1).div_ceil(SCAN_CHUNK);
@@ -125,9 +133,11 @@ pub fn sizes(
         (Array::Sites, 2 * 4 * real * count),
         (Array::Motions, 2 * 4 * real * count),
         (Array::Labels, 2 * 32 * count),
-        (Array::Journeys, 40 * count),
+        (Array::Journeys, size_of::<Journey>() * count),
         (Array::Masses, if model.mass.is_some() { 0 } else { 8 * count }),
         (Array::Place, 4 * count),
+        (Array::Links, size_of::<Link>() * links * count),
+        (Array::Directory, if links == 0 { 0 } else { 2 * 8 * count }),
         (Array::Slots, 4 * count),
         (Array::Order, 4 * count),
         (Array::Populations, 4 * chunks * SCAN_CHUNK),
@@ -142,12 +152,15 @@ pub fn sizes(
     ]
 }
 
-/// The bytes that so many particles at this density take on a large card, without their links by home.
-pub fn bytes(model: &Model, space: &Space, count: usize, density: f64) -> usize {
+/// The bytes that so many particles at this density take on a large card, without a lone rank's links by home.
+pub fn bytes(model: &Model, space: &Space, count: usize, density: f64, is_split: bool) -> usize {
     let side = choose(model, space, count, density, usize::MAX);
     let bricks = Bricks::new(side, model, space, count, usize::MAX);
     let room = first_room(count, density * space.neighbourhood(), bricks.as_ref());
     let grid = grid(space, count, bricks.is_some());
-    sizes(model, count, &grid, &room, bricks.as_ref()).iter().map(|(_, bytes)| bytes).sum::<usize>()
+    sizes(model, capacity(count, is_split), &grid, &room, bricks.as_ref(), is_split)
+        .iter()
+        .map(|(_, bytes)| bytes)
+        .sum::<usize>()
         + super::tiles::bytes(model, space, count)
 }

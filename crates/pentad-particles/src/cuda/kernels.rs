@@ -2,7 +2,7 @@
 
 use super::arrangement::{Bricks, SECTION};
 use super::world::{BLOCK, SCAN_CHUNK, World};
-use crate::engine::Core;
+use crate::domain::Blocks;
 use pentad_core::Result;
 use pentad_core::gpu::{Arg, Gpu, Kernel, Module};
 use pentad_core::solver::Zone;
@@ -18,15 +18,21 @@ pub enum Transfer {
     HandOut,
     HandOutForces,
     TakeGhosts,
+    HandOutLinks,
+    /// New ghosts.
+    TakeCopies,
 }
 
 /// The same for a list of homes.
 #[derive(Clone, Copy)]
 pub enum Listed {
-    TakeIn,
-    HandOut,
     /// The positions that the step under way has written.
     HandOutPositions,
+    HandOutLeavers,
+    TakeArrivals,
+    /// Its records are the particles' new homes.
+    MoveHouse,
+    HandOutCopies,
 }
 
 pub struct Kernels {
@@ -44,8 +50,10 @@ pub struct Kernels {
     transfers: Vec<Kernel>,
     mark_shared: Kernel,
     listed: Vec<Kernel>,
-    list_border: Kernel,
-    go_home: Kernel,
+    list_for_ranks: Kernel,
+    enter_ids: Kernel,
+    list_lacking: Kernel,
+    find_homes: Kernel,
     side: usize,
 }
 
@@ -65,11 +73,27 @@ impl Kernels {
             measure_pairs: staging("measure_pairs")?,
             tally: module.kernel("tally")?,
             locate: module.kernel("locate")?,
-            transfers: all(&["take_in", "take_positions", "hand_out", "hand_out_forces", "take_ghosts"])?,
+            transfers: all(&[
+                "take_in",
+                "take_positions",
+                "hand_out",
+                "hand_out_forces",
+                "take_ghosts",
+                "hand_out_links",
+                "take_copies",
+            ])?,
             mark_shared: module.kernel("mark_shared")?,
-            listed: all(&["take_listed", "hand_out_listed", "hand_out_shared"])?,
-            list_border: module.kernel("list_border")?,
-            go_home: module.kernel("go_home")?,
+            listed: all(&[
+                "hand_out_shared",
+                "hand_out_leavers",
+                "take_arrivals",
+                "move_house",
+                "hand_out_copies",
+            ])?,
+            list_for_ranks: module.kernel("list_for_ranks")?,
+            enter_ids: module.kernel("enter_ids")?,
+            list_lacking: module.kernel("list_lacking")?,
+            find_homes: module.kernel("find_homes")?,
             side: bricks.map_or(1, |bricks| bricks.side),
             module,
         })
@@ -97,7 +121,7 @@ impl<'a> Launcher<'a> {
     }
 
     fn launch(&self, kernel: &Kernel, grid: [usize; 3], threads: usize, more: &[Arg<'_>]) -> Result<()> {
-        let mut arguments = [Arg::value(self.world); 4];
+        let mut arguments = [Arg::value(self.world); 5];
         arguments[1..=more.len()].copy_from_slice(more);
         // SAFETY: `new` vouches for the world, and each method below for what it adds.
         unsafe { kernel.launch(grid, threads, &arguments[..=more.len()]) }
@@ -117,10 +141,11 @@ impl<'a> Launcher<'a> {
 
     /// A rebuild, if one is due and `may_rebuild`, and at most so many steps.
     pub fn round(&self, may_rebuild: bool, steps: u32) -> Result<()> {
-        let (kernels, particles) = (self.kernels, Self::each(self.world.count));
+        let (kernels, particles, entries) =
+            (self.kernels, Self::each(self.world.count), Self::each(self.world.entries));
         if may_rebuild {
             let chunks = [(self.world.grid.slots as usize + 1).div_ceil(SCAN_CHUNK), 1, 1];
-            for (kernel, grid) in kernels.sort.iter().zip([particles, chunks, chunks, particles, particles]) {
+            for (kernel, grid) in kernels.sort.iter().zip([entries, chunks, chunks, entries, entries]) {
                 self.launch(kernel, grid, BLOCK, &[])?;
             }
             kernels.resolve_links.iter().try_for_each(|kernel| self.launch(kernel, particles, BLOCK, &[]))?;
@@ -160,13 +185,44 @@ impl<'a> Launcher<'a> {
         self.launch(&self.kernels.locate, Self::each(self.world.count), BLOCK, &[])
     }
 
-    /// It needs the progress's count of the border at zero.
-    pub fn list_border(&self, core: &Core) -> Result<()> {
-        self.launch(&self.kernels.list_border, Self::each(self.world.count), BLOCK, &[Arg::value(core)])
+    /// # Safety
+    ///
+    /// There is a counter for each rank at `counters`. `homes` is 0, or has room wherever the counters will pass.
+    pub unsafe fn list_for_ranks(
+        &self,
+        blocks: &Blocks,
+        width: f64,
+        counters: u64,
+        homes: u64,
+    ) -> Result<()> {
+        let arguments = [Arg::value(blocks), Arg::value(&width), Arg::value(&counters), Arg::value(&homes)];
+        self.launch(&self.kernels.list_for_ranks, Self::each(self.world.entries), BLOCK, &arguments)
     }
 
-    pub fn go_home(&self) -> Result<()> {
-        self.launch(&self.kernels.go_home, Self::each(self.world.count), BLOCK, &[])
+    /// It needs the directory cleared.
+    pub fn enter_ids(&self) -> Result<()> {
+        self.launch(&self.kernels.enter_ids, Self::each(self.world.entries), BLOCK, &[])
+    }
+
+    /// # Safety
+    ///
+    /// The ids have been entered, and there is a counter at `counter`. `ids` is 0, or has room wherever that will pass.
+    pub unsafe fn list_lacking(&self, counter: u64, ids: u64) -> Result<()> {
+        let arguments = [Arg::value(&counter), Arg::value(&ids)];
+        self.launch(&self.kernels.list_lacking, Self::each(self.world.owned), BLOCK, &arguments)
+    }
+
+    /// # Safety
+    ///
+    /// The ids have been entered, and `ids` is the address of so many.
+    pub unsafe fn find_homes(&self, ids: u64, count: usize) -> Result<()> {
+        let count = count as u32;
+        self.launch(
+            &self.kernels.find_homes,
+            Self::each(count),
+            BLOCK,
+            &[Arg::value(&ids), Arg::value(&count)],
+        )
     }
 
     /// Leaves sums at `parts`, and gives their number.

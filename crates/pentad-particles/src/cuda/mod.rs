@@ -2,20 +2,23 @@
 //! host queues enough rounds, looks at the outcome, and gives a list that has overflowed more room.
 
 pub mod arrangement;
-mod border;
 mod kernels;
+mod links;
+mod migration;
 mod source;
 mod tiles;
 mod transfer;
 mod world;
 
-use crate::engine::{Core, Drive, Engine, Fault, Model, Sums, Traffic};
+pub use migration::GHOST_BYTES;
+
+use crate::domain::{Domain, POSITION_BYTES};
+use crate::engine::{Drive, Engine, Fault, Model, Sums};
 use crate::space::{Space, crowding};
-use crate::store::{Particle, Store};
+use crate::store::{Link, Particle, Store};
 use arrangement::{Bricks, PLAIN, SIDES};
 use bytemuck::Zeroable;
-use kernels::{Kernels, Launcher, TALLY_BLOCKS, Transfer};
-use pentad_core::communicator::Communicator;
+use kernels::{Kernels, Launcher, Listed, TALLY_BLOCKS, Transfer};
 use pentad_core::gpu::{Buffer, Gpu, Graph};
 use pentad_core::solver::Zone;
 use pentad_core::{Error, Result};
@@ -47,11 +50,10 @@ pub struct CudaEngine {
     arrays: Vec<Buffer<u8>>,
     /// Particles and sums on their way to and from the host.
     piece: Buffer<u8>,
-    /// The homes of a piece, and those of the particles that other ranks have ghosts of.
-    listed: Buffer<u32>,
+    /// Counters and short lists.
+    scratch: Buffer<u32>,
+    /// The homes of the particles that other ranks have ghosts of, or are about to get.
     shared: Buffer<u32>,
-    /// The homes of a border that is lent.
-    vacant: Vec<u32>,
     /// Whether there are other ranks, and the build for which the shared particles are marked.
     is_split: bool,
     marked: u64,
@@ -81,10 +83,11 @@ impl CudaEngine {
             graphs: HashMap::new(),
             world: World::zeroed(),
             arrays: (0..ARRAYS).map(|_| gpu.zeroed(0)).collect::<Result<_>>()?,
-            piece: gpu.zeroed(transfer::PIECE * size_of::<Particle>())?,
-            listed: gpu.zeroed(transfer::PIECE)?,
+            piece: gpu.zeroed(
+                (transfer::PIECE * size_of::<Particle>()).max(model.link_room() * size_of::<Link>()),
+            )?,
+            scratch: gpu.zeroed(0)?,
             shared: gpu.zeroed(0)?,
-            vacant: Vec::new(),
             is_split,
             marked: u64::MAX,
             control: Control::unsorted(),
@@ -143,12 +146,12 @@ impl CudaEngine {
             (room.rows, room.class_rows) = (old.rows, old.class_rows);
             (room.bricks, room.warps) = (room.bricks.max(old.bricks), room.warps.max(old.warps));
         } else {
-            self.kernels = Some(Kernels::new(&self.gpu, source, self.model.most_links != [0; 3], bricks)?);
+            self.kernels = Some(Kernels::new(&self.gpu, source, self.model.link_room() > 0, bricks)?);
         }
-        let World { addresses, capacity, .. } = self.world;
+        let World { addresses, capacity, entries, .. } = self.world;
         self.world = World::new(&self.model, &self.space, grid);
         (self.world.addresses, self.world.capacity, self.world.room) = (addresses, capacity, room);
-        (self.world.count, self.world.owned) = (count as u32, owned as u32);
+        (self.world.count, self.world.owned, self.world.entries) = (count as u32, owned as u32, entries);
         (self.world.halo_bins, self.world.longest_brick) =
             bricks.map_or((0, 0), |bricks| (bricks.halo_bins, bricks.longest));
         self.make_room()
@@ -157,14 +160,18 @@ impl CudaEngine {
     /// Sizes the arrays for the world's room, and gives up the bricks if a block cannot have its share.
     fn make_room(&mut self) -> Result<()> {
         self.graphs.clear();
-        let World { count, owned, capacity, grid, room, .. } = self.world;
+        let World { count, owned, capacity, room, .. } = self.world;
         if let (Some(bricks), Some(kernels)) = (&self.bricks, &mut self.kernels)
             && !kernels.fit_build(bricks.build_bytes(&room))
         {
             return self.prepare(PLAIN, count as usize, owned as usize);
         }
-        let sizes = arrangement::sizes(&self.model, capacity as usize, &grid, &room, self.bricks.as_ref());
-        sizes.into_iter().try_for_each(|(array, bytes)| self.reserve(array, bytes))
+        self.sizes(capacity as usize).try_for_each(|(array, bytes)| self.reserve(array, bytes))
+    }
+
+    fn sizes(&self, capacity: usize) -> impl Iterator<Item = (Array, usize)> + use<> {
+        let World { grid, room, .. } = &self.world;
+        arrangement::sizes(&self.model, capacity, grid, room, self.bricks.as_ref(), self.is_split).into_iter()
     }
 
     /// Answers an overflow, and has the list built again.
@@ -253,6 +260,8 @@ impl CudaEngine {
         while self.control.progress.now < self.control.progress.target || (target == 0 && self.is_stale()) {
             let before = self.control.progress;
             self.queue()?;
+            // A sort drops the dead.
+            self.world.entries = self.world.count;
             self.read_progress()?;
             let (steps, builds) = (
                 self.control.progress.now - before.now,
@@ -278,23 +287,18 @@ impl Engine for CudaEngine {
         let choice = self
             .arrangement
             .unwrap_or_else(|| arrangement::choose(&self.model, space, count, density, shared_bytes));
-        if count > self.world.capacity as usize {
-            // A rank's share wavers.
-            self.world.capacity =
-                (count + usize::from(self.is_split) * (count / 16 + 16)).min(u32::MAX as usize) as u32;
+        if count >= self.world.capacity as usize {
+            self.world.capacity = arrangement::capacity(count, self.is_split) as u32;
         }
+        self.world.entries = 0;
         self.prepare(choice, count, self.store.owned)?;
-        if self.model.most_links != [0; 3] {
-            let mut links = self.store.links.clone();
-            links.starts.resize(count + 1, 0);
-            self.fill(Array::LinkStarts, bytemuck::cast_slice(&links.starts))?;
-            self.fill(Array::Links, bytemuck::cast_slice(&links.links))?;
-        }
         self.shared = self.gpu.upload(shared)?;
         // Ghosts are placed at every step, so ranks never take enough steps at once for tiles.
         self.try_tiles((!self.is_split && tiles::suit(&self.model, space, count)).then_some(0))?;
         self.write_control()?;
         self.upload(Transfer::TakeIn)?;
+        self.world.entries = self.world.count;
+        self.upload_links()?;
         self.work(0)?;
         if self.store.position != self.store.anchor || self.store.path.iter().any(|&path| path != 0.0) {
             self.upload(Transfer::TakePositions)?;
@@ -346,32 +350,31 @@ impl Engine for CudaEngine {
         self.download_forces()
     }
 
-    fn step_among_ranks(
-        &mut self,
-        drive: &Drive<'_>,
-        ranks: &Communicator,
-        traffic: &[Traffic],
-    ) -> Result<Option<Fault>> {
+    fn step_among_ranks(&mut self, drive: &Drive<'_>, domain: &Domain) -> Result<Option<Fault>> {
+        let Domain { ranks, traffic, .. } = domain;
         self.control.drive(drive, &self.model, &self.space);
         let progress = &mut self.control.progress;
         (progress.now, progress.target, progress.fault) = (0, 1, 0);
         self.write_control()?;
-        self.mark_shared()?;
-        self.launcher()?.step(0, Zone::Rim)?;
-        self.pack_shared(ranks, traffic)?;
-        self.launcher()?.step(0, Zone::Core)?;
-        self.launcher()?.settle(1)?;
-        self.unpack_ghosts(ranks, traffic)?;
+        self.mark_shared(traffic)?;
+        let (launcher, owned) = (self.launcher()?, self.world.owned as usize);
+        launcher.step(0, Zone::Rim)?;
+        self.pack(ranks, traffic, Listed::HandOutPositions, POSITION_BYTES)?;
+        launcher.step(0, Zone::Core)?;
+        launcher.settle(1)?;
+        self.unpack(ranks, traffic, POSITION_BYTES, |message, received| {
+            assert!(owned + received.end <= self.world.count as usize);
+            // SAFETY: the ghosts have been located, and the message has a position for each.
+            unsafe {
+                launcher.transfer(Transfer::TakeGhosts, message, owned + received.start, received.len())
+            }
+        })?;
         self.read_progress()?;
         Ok(self.control.progress.fault.checked_sub(1).map(|id| Fault { after: 0, id }))
     }
 
-    fn lend_border(&mut self, core: &Core) -> Result<Store> {
-        self.give_border(core)
-    }
-
-    fn take_border(&mut self, border: &Store, shared: &[u32]) -> Result<()> {
-        self.house_border(border, shared)
+    fn migrate(&mut self, domain: &mut Domain) -> Result<()> {
+        self.trade(domain)
     }
 
     fn builds(&self) -> u64 {

@@ -7,7 +7,7 @@ extern "C" __global__ void __launch_bounds__(BLOCK) count_slots(const World w) {
   const unsigned i = thread_number();
   if (!w.control->progress.stale) return;
   if (i == 0) w.control->progress.bricks = w.control->progress.warps = 0;
-  if (i >= w.count) return;
+  if (!is_alive(w, i)) return;
   const View view = before_sort(w);
   const Site site = view.sites[i];
   const Label label = view.labels[i];
@@ -74,14 +74,14 @@ extern "C" __global__ void __launch_bounds__(BLOCK) scan_chunks(const World w) {
 // Lists each slot's ids in any order, and leaves the populations at zero for the next sort.
 extern "C" __global__ void __launch_bounds__(BLOCK) list_ids(const World w) {
   const unsigned i = thread_number();
-  if (!w.control->progress.stale || i >= w.count) return;
+  if (!w.control->progress.stale || !is_alive(w, i)) return;
   const unsigned slot = w.slots[i], id = before_sort(w).labels[i].id;
   w.order[w.starts[slot] + atomicSub(w.populations + slot, 1u) - 1] = id;
 }
 
 extern "C" __global__ void __launch_bounds__(BLOCK) permute(const World w) {
   const unsigned i = thread_number();
-  if (!w.control->progress.stale || i >= w.count) return;
+  if (!w.control->progress.stale || !is_alive(w, i)) return;
   const View view = before_sort(w);
   Site site = view.sites[i];
   Motion motion = view.motions[i];
@@ -104,25 +104,7 @@ extern "C" __global__ void __launch_bounds__(BLOCK) permute(const World w) {
   view.spare_motions[to] = motion;
   view.spare_labels[to] = label;
   if (BATH || !ONE_MASS) w.badges[to] = {real(1 / (ONE_MASS ? MASS : w.masses[label.home])), label.id};
-  if (MOST_BONDS + MOST_ANGLES + MOST_EXCLUSIONS > 0) w.place[label.home] = to;
-}
-
-// Turns the homes in each particle's links into sorted indices. Roles are as in `Link`.
-extern "C" __global__ void __launch_bounds__(BLOCK) resolve_links(const World w) {
-  const unsigned i = thread_number();
-  if (!w.control->progress.stale || i >= w.count) return;
-  const unsigned home = at_step(w, 0).labels[i].home;
-  size_t bonds = 0, angles = 0, exclusions = 0;
-  for (unsigned k = w.link_starts[home], end = w.link_starts[home + 1]; k < end; k++) {
-    const uint4 link = w.links[k];
-    const unsigned role = link.x, near = w.place[link.y];
-    if (role == 0) w.bonds[bonds++ * w.count + i] = {near, link.w};
-    else if (role == 3) w.exclusions[exclusions++ * w.count + i] = near;
-    else w.angles[angles++ * w.count + i] = {near, w.place[link.z], link.w, role == 2};
-  }
-  for (; bonds < MOST_BONDS; bonds++) w.bonds[bonds * w.count + i] = {NONE, 0};
-  if (angles < MOST_ANGLES) w.angles[angles * w.count + i] = {NONE, 0, 0, 0};
-  if (exclusions < MOST_EXCLUSIONS) w.exclusions[exclusions * w.count + i] = NONE;
+  if (LINKS > 0) w.place[label.home] = to;
 }
 
 // Ends a round that had room for so many steps.

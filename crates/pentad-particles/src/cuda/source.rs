@@ -229,7 +229,7 @@ fn preamble(model: &Model, space: &Space, grid: &Grid, more: &[(&str, usize)]) -
 /// The module of a case, with bricks or with the plain list.
 pub fn module(model: &Model, space: &Space, grid: &Grid, bricks: Option<&Bricks>, is_split: bool) -> String {
     let split = ("SPLIT", is_split.into());
-    let common = files!("sort.cu", "transfer.cu", "tally.cu");
+    let common = files!("links.cu", "sort.cu", "transfer.cu", "migration.cu", "tally.cu");
     let Some(bricks) = bricks else {
         let tiles = if tiles::may_suit(model, space) { files!("tiles.cu") } else { "" };
         return preamble(model, space, grid, &[("TILE_ROOM", tiles::TILE_ROOM), split])

@@ -41,7 +41,7 @@ struct Tiling {
 
 /// Whether the forces and the box are of the kind that tiles take.
 pub fn may_suit(model: &Model, space: &Space) -> bool {
-    let is_simple = model.most_links == [0; 3]
+    let is_simple = model.link_room() == 0
         && model.external.is_none()
         && model.mass.is_some()
         && !model.pairs.has_types();

@@ -2,69 +2,34 @@
 
 // It mirrors `Particle` in store.rs.
 struct Particle {
-  double position[3], anchor[3], velocity[3], travel[3], origin[3];
-  int image[3];
-  unsigned unused;
+  double position[3], anchor[3], velocity[3];
+  Journey journey;
   double mass, path;
   unsigned id, kind;
 };
 
-// Puts a particle at its anchor, ready to be sorted.
+// Puts a particle at its anchor, ready to be sorted. It gets the entry of its home, if that has one.
 __device__ __forceinline__ void settle_in(const World& w, const Particle& particle, unsigned home) {
   const View view = before_sort(w);
   Site site{{}, particle.kind};
   Motion motion{};
   Label label{{}, particle.id, home};
-  Journey journey{};
   FOR_AXES {
     label.anchor[axis] = exact_at(w, particle.anchor[axis], axis);
     site.at[axis] = label.anchor[axis];
     motion.velocity[axis] = particle.velocity[axis];
-    journey.travel[axis] = particle.travel[axis];
-    journey.image[axis] = particle.image[axis];
   }
-  view.sites[home] = site;
-  view.motions[home] = motion;
-  view.labels[home] = label;
-  w.journeys[home] = journey;
+  if (home >= w.entries) w.place[home] = home;
+  const unsigned i = w.place[home];
+  view.sites[i] = site;
+  view.motions[i] = motion;
+  view.labels[i] = label;
+  w.journeys[home] = particle.journey;
   if (!ONE_MASS) w.masses[home] = particle.mass;
 }
 
 extern "C" __global__ void __launch_bounds__(BLOCK) take_in(const World w, const Particle* piece, unsigned first, unsigned count) {
   if (thread_number() < count) settle_in(w, piece[thread_number()], first + thread_number());
-}
-
-extern "C" __global__ void __launch_bounds__(BLOCK) take_listed(const World w, const Particle* piece, const unsigned* homes, unsigned count) {
-  if (thread_number() < count) settle_in(w, piece[thread_number()], homes[thread_number()]);
-}
-
-struct Core {
-  double low[3], high[3];
-};
-
-// Leaves in `order` the homes of the rank's own particles outside a core.
-extern "C" __global__ void __launch_bounds__(BLOCK) list_border(const World w, const Core core) {
-  if (thread_number() >= w.count) return;
-  const View view = before_sort(w);
-  const Site site = view.sites[thread_number()];
-  const Label label = view.labels[thread_number()];
-  bool is_inside = true;
-  FOR_AXES {
-    const double x = length_of(w, exact_of(site, label, axis), axis);
-    is_inside &= x > core.low[axis] && x < core.high[axis];
-  }
-  if (!is_inside && label.home < w.owned) w.order[atomicAdd(&w.control->progress.border, 1u)] = label.home;
-}
-
-// Copies the particles to the other halves of the arrays, in the order of their homes.
-extern "C" __global__ void __launch_bounds__(BLOCK) go_home(const World w) {
-  const unsigned i = thread_number();
-  if (i >= w.count) return;
-  const View view = before_sort(w);
-  const Label label = view.labels[i];
-  view.next_sites[label.home] = view.sites[i];
-  view.spare_motions[label.home] = view.motions[i];
-  view.spare_labels[label.home] = label;
 }
 
 // The kernels below need `place`.
@@ -82,7 +47,6 @@ extern "C" __global__ void __launch_bounds__(BLOCK) take_positions(const World w
   if (home < w.owned) view.motions[i].path = particle.path;
 }
 
-// What can change about a particle.
 __device__ __forceinline__ Particle state_of(const World& w, unsigned home) {
   const unsigned i = w.place[home];
   const View view = before_sort(w);
@@ -94,19 +58,17 @@ __device__ __forceinline__ Particle state_of(const World& w, unsigned home) {
     particle.position[axis] = length_of(w, exact_of(site, label, axis), axis);
     particle.anchor[axis] = length_of(w, label.anchor[axis], axis);
     particle.velocity[axis] = motion.velocity[axis];
-    particle.travel[axis] = w.journeys[home].travel[axis];
-    particle.image[axis] = w.journeys[home].image[axis];
   }
+  particle.journey = w.journeys[home];
+  particle.mass = ONE_MASS ? MASS : w.masses[home];
   particle.path = fmaxf(motion.path, 0.f);
+  particle.id = label.id;
+  particle.kind = site.kind;
   return particle;
 }
 
 extern "C" __global__ void __launch_bounds__(BLOCK) hand_out(const World w, Particle* piece, unsigned first, unsigned count) {
   if (thread_number() < count) piece[thread_number()] = state_of(w, first + thread_number());
-}
-
-extern "C" __global__ void __launch_bounds__(BLOCK) hand_out_listed(const World w, Particle* piece, const unsigned* homes, unsigned count) {
-  if (thread_number() < count) piece[thread_number()] = state_of(w, homes[thread_number()]);
 }
 
 // The forces that `tally` left.

@@ -1,13 +1,15 @@
-//! Moves particles between the host's store and the GPU, a bounded piece at a time.
+//! Moves particles out of the GPU's arrays and into them: a bounded piece at a time for the host, and in messages for
+//! other ranks.
 
 use super::CudaEngine;
 use super::kernels::{Listed, Transfer};
 use super::world::Array;
-use crate::engine::Traffic;
+use crate::domain::Traffic;
 use crate::store::Particle;
 use bytemuck::Pod;
 use pentad_core::Result;
 use pentad_core::communicator::Communicator;
+use std::ops::Range;
 
 /// The most particles of a piece.
 pub const PIECE: usize = 1 << 15;
@@ -31,10 +33,17 @@ impl CudaEngine {
         unsafe { self.launcher()?.transfer(kernel, self.piece.address(), first, records.len()) }
     }
 
-    fn fetch<T: Pod>(&self, kernel: Transfer, first: usize, records: &mut [T]) -> Result<()> {
+    /// Lets a kernel fill the records for so many homes.
+    pub(super) fn fetch<T: Pod>(
+        &self,
+        kernel: Transfer,
+        first: usize,
+        count: usize,
+        records: &mut [T],
+    ) -> Result<()> {
         assert!(size_of_val(records) <= self.piece.len());
         // SAFETY: the records fit, and the callers keep to located homes.
-        unsafe { self.launcher()?.transfer(kernel, self.piece.address(), first, records.len())? };
+        unsafe { self.launcher()?.transfer(kernel, self.piece.address(), first, count)? };
         self.piece.read(0, bytemuck::cast_slice_mut(records))
     }
 
@@ -54,104 +63,78 @@ impl CudaEngine {
 
     pub(super) fn download(&mut self) -> Result<()> {
         self.locate()?;
-        let mut particles = vec![Particle::default(); PIECE.min(self.store.len())];
-        for (first, count) in pieces(0, self.store.len()) {
-            self.fetch(Transfer::HandOut, first, &mut particles[..count])?;
-            (first..).zip(&particles[..count]).for_each(|(home, &particle)| self.record(home, particle));
+        let all = self.world.count as usize;
+        self.store.truncate(0);
+        self.store.make_room(all);
+        self.store.owned = self.world.owned as usize;
+        let mut particles = vec![Particle::default(); PIECE.min(all)];
+        for (first, count) in pieces(0, all) {
+            self.fetch(Transfer::HandOut, first, count, &mut particles[..count])?;
+            particles[..count].iter().for_each(|&particle| self.store.push(particle));
         }
-        Ok(())
+        self.download_links()
     }
 
-    /// Enters in the store what a kernel has handed out.
-    fn record(&mut self, home: usize, mut particle: Particle) {
-        particle.journey.origin = self.store.journey[home].origin;
-        self.store.set(home, &particle);
-    }
-
-    /// Brings some of the store's particles up to date.
-    pub(super) fn download_listed(&mut self, homes: &[u32]) -> Result<()> {
-        self.locate()?;
-        let mut particles = vec![Particle::default(); PIECE.min(homes.len())];
-        for homes in homes.chunks(PIECE) {
-            // SAFETY: the callers keep to homes that exist, and they have just been located.
-            unsafe { self.run_listed(Listed::HandOut, homes)? };
-            self.piece.read(0, bytemuck::cast_slice_mut(&mut particles[..homes.len()]))?;
-            homes.iter().zip(&particles).for_each(|(&home, &particle)| self.record(home as usize, particle));
+    /// Writes some numbers for a kernel, after the work so far, and gives their address.
+    pub(super) fn scratch(&mut self, values: &[u32]) -> Result<u64> {
+        if self.scratch.len() < values.len() {
+            self.scratch = self.gpu.zeroed(2 * values.len())?;
         }
-        Ok(())
-    }
-
-    /// Sends some of the store's particles, to be sorted.
-    pub(super) fn upload_listed(&mut self, homes: &[u32]) -> Result<()> {
-        let mut particles = Vec::new();
-        homes.chunks(PIECE).try_for_each(|homes| {
-            particles.clear();
-            particles.extend(homes.iter().map(|&home| self.store.get(home as usize)));
-            self.piece.write(0, bytemuck::cast_slice(&particles))?;
-            // SAFETY: the store has these homes, and the arrays have room for all of its particles.
-            unsafe { self.run_listed(Listed::TakeIn, homes) }
-        })
-    }
-
-    /// # Safety
-    ///
-    /// The kernel may be run on these homes, which are at most a piece.
-    unsafe fn run_listed(&mut self, kernel: Listed, homes: &[u32]) -> Result<()> {
-        self.listed.write(0, homes)?;
-        // SAFETY: the caller's promise.
-        unsafe {
-            self.launcher()?.transfer_listed(kernel, self.piece.address(), self.listed.address(), homes.len())
-        }
+        self.scratch.write(0, values).map(|()| self.scratch.address())
     }
 
     /// The forces of the last measurement.
     pub(super) fn download_forces(&mut self) -> Result<Vec<[f64; 3]>> {
         self.locate()?;
-        let mut forces = vec![[0.0; 3]; self.store.len()];
+        let mut forces = vec![[0.0; 3]; self.world.count as usize];
         for (number, piece) in forces.chunks_mut(PIECE).enumerate() {
-            self.fetch(Transfer::HandOutForces, number * PIECE, piece)?;
+            self.fetch(Transfer::HandOutForces, number * PIECE, piece.len(), piece)?;
         }
         Ok(forces)
     }
 
     /// Locates the particles, and marks the shared ones in the array that the sort is done with.
-    pub(super) fn mark_shared(&mut self) -> Result<()> {
+    pub(super) fn mark_shared(&mut self, traffic: &[Traffic]) -> Result<()> {
         self.locate()?;
         if std::mem::replace(&mut self.marked, self.builds) == self.builds {
             return Ok(());
         }
         self.arrays[Array::Slots as usize].clear()?;
-        // SAFETY: the homes are those given to `load`, and have just been located.
-        unsafe { self.launcher()?.mark_shared(self.shared.address(), self.shared.len()) }
+        let [count, _] = Traffic::totals(traffic);
+        assert!(count <= self.shared.len());
+        // SAFETY: the shared homes exist, and have just been located.
+        unsafe { self.launcher()?.mark_shared(self.shared.address(), count) }
     }
 
-    /// Packs where the step that is under way has taken the shared particles, which have been marked.
-    pub(super) fn pack_shared(&self, ranks: &Communicator, traffic: &[Traffic]) -> Result<()> {
-        traffic.iter().try_for_each(|Traffic { rank, shared, .. }| {
-            assert!(shared.end <= self.shared.len());
-            let homes = self.shared.address() + 4 * shared.start as u64;
-            // SAFETY: the homes are those given to `load`, and the message has room for their positions.
-            ranks.pack::<[f64; 3]>(&self.gpu, [*rank, shared.len()], |message| unsafe {
-                self.launcher()?.transfer_listed(
-                    Listed::HandOutPositions,
-                    message.address(),
-                    homes,
-                    message.len(),
-                )
+    /// Lets a kernel pack the located homes in `shared`, with so many bytes for each.
+    pub(super) fn pack(
+        &self,
+        ranks: &Communicator,
+        traffic: &[Traffic],
+        kernel: Listed,
+        bytes: usize,
+    ) -> Result<()> {
+        traffic.iter().try_for_each(|Traffic { rank, sent, .. }| {
+            assert!(sent.end <= self.shared.len());
+            let homes = self.shared.address() + 4 * sent.start as u64;
+            // SAFETY: the homes exist, and the callers give the size of their kernel's records.
+            ranks.pack::<u8>(&self.gpu, [*rank, sent.len() * bytes], |message| unsafe {
+                self.launcher()?.transfer_listed(kernel, message.address(), homes, sent.len())
             })
         })
     }
 
-    /// Sends them off, and queues the moves of the ghosts, which have been located.
-    pub(super) fn unpack_ghosts(&self, ranks: &Communicator, traffic: &[Traffic]) -> Result<()> {
-        let messages = traffic.iter().map(|traffic| [traffic.rank, traffic.ghosts.len()]);
-        ranks.unpack::<[f64; 3]>(&self.gpu, messages, |place, message| {
-            let first = self.store.owned + traffic[place].ghosts.start;
-            assert!(first + message.len() <= self.store.len());
-            // SAFETY: the store has these homes, and the message has a position for each.
-            unsafe {
-                self.launcher()?.transfer(Transfer::TakeGhosts, message.address(), first, message.len())
-            }
+    /// Sends off what is packed. `take` then gets the address of each message that comes, and its records' places.
+    pub(super) fn unpack(
+        &self,
+        ranks: &Communicator,
+        traffic: &[Traffic],
+        bytes: usize,
+        take: impl Fn(u64, &Range<usize>) -> Result<()>,
+    ) -> Result<()> {
+        let messages = traffic.iter().map(|traffic| [traffic.rank, traffic.received.len() * bytes]);
+        ranks.unpack::<u8>(&self.gpu, messages, |place, message| {
+            take(message.address(), &traffic[place].received)
         })
     }
 }

@@ -50,8 +50,9 @@ struct __align__(2 * sizeof(real)) Badge {
   unsigned id;
 };
 
+// It mirrors `Journey` in store.rs.
 struct Journey {
-  double travel[3];
+  double travel[3], origin[3];
   int image[3];
   unsigned unused;
 };
@@ -78,7 +79,7 @@ struct __align__(16) Progress {
   // A list has outgrown its room. One more than the largest id whose move was too long.
   unsigned overflow, fault;
   unsigned bricks, warps, rows_needed, class_rows_needed;
-  unsigned builds, ramp, border, unused;
+  unsigned builds, ramp, unused[2];
 };
 
 constexpr unsigned NEEDS_ROOM = 1, TOO_DENSE = 2;
@@ -103,7 +104,9 @@ struct World {
   double* masses;
   unsigned* place;
   const unsigned* link_starts;
-  const uint4* links;
+  uint4* links;
+  // By id.
+  uint2* directory;
   // For sorting.
   unsigned *slots, *order, *populations, *starts, *chunks;
   // In sorted order. The kth of particle i is at k × count + i, and NONE ends them.
@@ -119,7 +122,8 @@ struct World {
   double lengths[3], period[3], per_period[3], unit[3], per_unit[3], origin[3];
   float narrow_unit[3], leeway;
   int bits[3], images[3];
-  unsigned count, owned, capacity, unused, rows, class_rows, brick_room, warp_room;
+  // Entries are the sorted arrays' elements in use. After a migration, some may be dead.
+  unsigned count, owned, capacity, entries, rows, class_rows, brick_room, warp_room;
   int halo_bins, longest_brick;
   Key key;
 };
@@ -158,6 +162,11 @@ __device__ __forceinline__ View before_sort(const World& w) {
 __device__ __forceinline__ View at_step(const World& w, int k) {
   const Progress& p = w.control->progress;
   return view_of(w, p.site_side ^ p.stale ^ k, p.side ^ p.stale);
+}
+
+// Whether an entry holds a particle, before the sort.
+__device__ __forceinline__ bool is_alive(const World& w, unsigned i) {
+  return i < w.entries && (!SPLIT || before_sort(w).labels[i].home < w.count);
 }
 
 // Other threads may lower `last` to k meanwhile, which changes nothing.

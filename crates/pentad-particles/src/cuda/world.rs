@@ -30,9 +30,7 @@ pub struct Progress {
     pub class_rows_needed: u32,
     pub builds: u32,
     pub ramp: u32,
-    /// The particles that `list_border` has found.
-    pub border: u32,
-    unused: u32,
+    unused: [u32; 2],
 }
 
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -75,7 +73,7 @@ impl Control {
 }
 
 /// The arrays of a [`World`], in its order.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Array {
     Control,
     Sites,
@@ -86,6 +84,7 @@ pub enum Array {
     Place,
     LinkStarts,
     Links,
+    Directory,
     Slots,
     Order,
     Populations,
@@ -129,7 +128,8 @@ pub struct World {
     pub owned: u32,
     /// The particles that the arrays have room for.
     pub capacity: u32,
-    unused: u32,
+    /// The elements of the sorted arrays that are in use. Between a migration and its sort, some may be dead.
+    pub entries: u32,
     pub room: Room,
     pub halo_bins: u32,
     pub longest_brick: u32,
@@ -150,5 +150,10 @@ impl World {
             key: model.bath.unwrap_or(Key::zeroed()),
             ..Self::zeroed()
         }
+    }
+
+    /// Notes that the first so many homes have been given particles.
+    pub fn set_counts(&mut self, count: usize, owned: usize) {
+        (self.count, self.owned, self.entries) = (count as u32, owned as u32, self.entries.max(count as u32));
     }
 }

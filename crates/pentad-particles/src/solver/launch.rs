@@ -1,8 +1,8 @@
 //! Hands particles to the engine: at the start, and whenever the host has changed them.
 
 use super::ParticleSolver;
-use super::ties::{self, Moving};
 use crate::case::Start;
+use crate::domain::ties::{self, Moving};
 use crate::motion;
 use crate::space::axes;
 use crate::store::{Journey, Particle, Store};
@@ -143,9 +143,8 @@ impl ParticleSolver {
         links: Option<Moving>,
         change: impl Fn(&mut Particle),
     ) -> Result<()> {
-        let (space, ranks) = (&self.space, self.domain.ranks.clone());
-        let shared = ranks.packing(|| self.domain.distribute(space, &mut store, links, change))?;
-        self.engine.load(space, store, &shared)
+        let shared = self.domain.distribute(&self.space, &mut store, links, change)?;
+        self.engine.load(&self.space, store, &shared)
     }
 
     /// Changes every particle on the host, and loads them again into the present box.
@@ -162,20 +161,6 @@ impl ParticleSolver {
         }
         store.update(change);
         self.engine.load(&space, store, &[])
-    }
-
-    /// Gives the particles that have left this rank's block to their new owners, and takes new ghosts.
-    pub(super) fn migrate(&mut self) -> Result<()> {
-        let (space, scale, ranks) = (self.space, self.state.scale, self.domain.ranks.clone());
-        if self.case.model.most_links != [0; 3] {
-            // Links name homes, so they would all have to be written again.
-            return self.reload(|_| ());
-        }
-        let mut border = ranks.packing(|| self.engine.lend_border(&self.domain.core(&space)))?;
-        let renew = |particle: &mut Particle| particle.renew_anchor(&space, scale);
-        let shared = ranks.packing(|| self.domain.distribute(&space, &mut border, None, renew))?;
-        self.sums = None;
-        self.engine.take_border(&border, &shared)
     }
 
     /// The coordinates of a lone rank's particles, by id, without a look at the forces.

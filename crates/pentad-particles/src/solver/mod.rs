@@ -3,25 +3,22 @@
 mod arrays;
 mod coupling;
 mod diagnosis;
-mod domain;
 mod export;
 mod launch;
 mod observables;
 mod report;
 mod stepping;
 mod structure;
-mod ties;
 
 pub use coupling::Draws;
-pub use domain::parts;
 
 use crate::case::Case;
 use crate::cpu::CpuEngine;
 use crate::cuda::CudaEngine;
+use crate::domain::{Domain, parts};
 use crate::engine::{Drive, Engine, Sums};
 use crate::space::Space;
 use coupling::Fire;
-use domain::Domain;
 use pentad_core::array::{ArrayInfo, Given, Sink, Source};
 use pentad_core::backend::{Backend, Cpu};
 use pentad_core::communicator::Communicator;

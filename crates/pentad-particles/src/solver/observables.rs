@@ -61,7 +61,7 @@ impl ParticleSolver {
             ("pressure", self.pressure(stress)),
         ];
         averaged.extend((0..6).filter(|&k| TENSOR[k].1 < dimensions).map(|k| (PRESSURES[k], stress[k])));
-        if case.model.most_links != [0; 3] {
+        if case.model.link_room() > 0 {
             averaged.extend([
                 ("pair_energy", pair),
                 ("bond_energy", sums.energy[1]),

@@ -1,6 +1,5 @@
 //! From one step at which the host has something to do to the next.
 
-use super::domain::Domain;
 use super::{ParticleSolver, coupling};
 use crate::case::{Coupling, SCALE_BAND};
 use crate::engine::{Drive, Fault, Sums};
@@ -136,13 +135,12 @@ impl ParticleSolver {
             return self.engine.run(drive, steps);
         }
         for after in 0..steps {
-            let Domain { ranks, traffic, .. } = &self.domain;
-            let fault = self.engine.step_among_ranks(&drive.after(after), ranks, traffic)?;
+            let fault = self.engine.step_among_ranks(&drive.after(after), &self.domain)?;
             let mut news = [u32::from(self.engine.is_stale()), fault.map_or(0, |fault| fault.id + 1)];
-            ranks.reduce(&mut news, |_, a, b| a.max(b))?;
+            self.domain.ranks.reduce(&mut news, |_, a, b| a.max(b))?;
             match news {
                 [0, 0] => {}
-                [_, 0] => self.migrate()?,
+                [_, 0] => self.engine.migrate(&mut self.domain)?,
                 [_, fault] => return Ok(Some(Fault { after, id: fault - 1 })),
             }
         }

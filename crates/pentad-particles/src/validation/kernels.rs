@@ -17,6 +17,9 @@ use pentad_core::solver::Solver;
 /// The steps of a scene, which outlast several lists.
 const STEPS: u64 = 32;
 
+/// How far paths may part in those steps. A pair that `f32` puts beyond a cutoff for a step moves a particle by some 1e-5.
+const PATH_IN_F32: f64 = 1e-4;
+
 /// Roundings, relative to the largest force or to the sum of all terms' magnitudes. In `f32` a distance is good to
 /// 5e-7, and a force changes a few dozen times as fast. A missed pair at the cutoff is ten times this.
 fn rounding(precision: Precision) -> f64 {
@@ -90,8 +93,7 @@ pub fn scene(backend: &Backend, Scene { name, settings, arrangements }: &Scene) 
         let (first, _) = trial.workings();
         trial.advance(STEPS)?;
         let (positions, (last, builds)) = (trial.array("position")?, trial.workings());
-        // A pair that `f32` puts beyond a cutoff for a step moves a particle by some 1e-5.
-        let allowed = if precision == F32 { 1e-4 } else { 1e-9 };
+        let allowed = if precision == F32 { PATH_IN_F32 } else { 1e-9 };
         let parted = largest_difference(&positions, &path);
         comparisons.push(Comparison::absolute(
             format!("{name}, {precision:?}: path from the CPU's in f64"),
@@ -162,35 +164,48 @@ pub fn benchmark(backend: &Backend, settings: &Particles, precision: Precision) 
     )?])
 }
 
-/// Three ranks, which restart on the way, against one.
-pub fn on_three_ranks(backend: &Backend, scene: &Scene) -> Result<Comparison> {
-    on_ranks(backend, scene, 3)
-}
-
-/// The same for any number.
-pub fn on_ranks(backend: &Backend, Scene { name, settings, .. }: &Scene, count: usize) -> Result<Comparison> {
+/// Some ranks against one, and against themselves across a restart.
+pub fn on_ranks(
+    backend: &Backend,
+    Scene { name, settings, .. }: &Scene,
+    count: usize,
+) -> Result<Vec<Comparison>> {
     let settings = settings
         .clone()
         .measure_every(8)
         .radial_distribution(RadialDistribution::default().range(3.0).bins(5));
-    let outcome = |ranks: Communicator| -> Result<Vec<f64>> {
-        let mut first = Trial::on_rank(backend, &settings, F64, ranks.clone())?;
-        first.advance(STEPS / 2)?;
-        let mut second = Trial::on_rank(backend, &settings, F64, ranks)?;
-        second.take_over(&mut first, true)?;
-        second.advance(STEPS / 2)?;
-        let count = f64::from(second.case.start.count);
-        let mut numbers = [second.array("position")?, second.array("velocity")?].concat();
-        numbers.extend(second.solver.observe()?.iter().map(|value| value / count));
-        numbers.extend(second.solver.radial_distribution().iter().map(|g| g.ln_1p()));
+    let outcome = |precision: Precision, restarts: bool, ranks: Communicator| -> Result<Vec<f64>> {
+        let mut trial = Trial::on_rank(backend, &settings, precision, ranks.clone())?;
+        trial.advance(STEPS / 2)?;
+        if restarts {
+            let mut first =
+                std::mem::replace(&mut trial, Trial::on_rank(backend, &settings, precision, ranks)?);
+            trial.take_over(&mut first, true)?;
+        }
+        trial.advance(STEPS / 2)?;
+        let (mut numbers, count) = (trial.array("position")?, f64::from(trial.case.start.count));
+        if precision == F64 {
+            numbers.extend(trial.array("velocity")?);
+            numbers.extend(trial.solver.observe()?.iter().map(|value| value / count));
+            numbers.extend(trial.solver.radial_distribution().iter().map(|g| g.ln_1p()));
+        }
         Ok(numbers)
     };
-    let alone = outcome(Communicator::default())?;
-    let mut worst = 0.0;
-    for numbers in on_thread_ranks(count, outcome) {
-        worst += largest_difference(&numbers?, &alone);
-    }
-    Ok(Comparison::absolute(format!("{name}: {count} ranks from one"), worst, 0.0, 1e-8))
+    let shared = |precision, restarts| -> Result<Vec<_>> {
+        on_thread_ranks(count, |ranks| outcome(precision, restarts, ranks)).into_iter().collect()
+    };
+    let apart =
+        |all: &[Vec<f64>], one: &[f64]| all.iter().map(|numbers| largest_difference(numbers, one)).sum();
+    let compare = |what: &str, apart: f64, allowed: f64| {
+        Comparison::absolute(format!("{name}, {count} ranks: {what}"), apart, 0.0, allowed)
+    };
+    let (wide, narrow) = (shared(F64, true)?, shared(F32, false)?);
+    let alone = |precision| outcome(precision, false, Communicator::default());
+    Ok(vec![
+        compare("F64, from one rank", apart(&wide, &alone(F64)?), 1e-8),
+        compare("F32, path from one rank's", apart(&narrow[..1], &alone(F32)?), PATH_IN_F32),
+        compare("F32, change by a restart", apart(&shared(F32, true)?, &narrow[0]), 0.0),
+    ])
 }
 
 /// The scenes that try ranks most: uneven shares, bonds across them, and slabs thinner than the cutoff.
@@ -198,12 +213,12 @@ pub fn three_ranks(backend: &Backend) -> Result<Vec<Comparison>> {
     let chosen = ["film of chains", "barostat", "polymer", "two dimensions", "narrow box", "droplet"];
     let mut scenes: Vec<_> = scenes()?.into_iter().filter(|scene| chosen.contains(&scene.name)).collect();
     scenes.extend([super::scenes::flood(), super::scenes::drift()?]);
-    let mut comparisons = side_by_side(backend, &scenes, on_three_ranks)?;
+    let mut comparisons = side_by_side(backend, &scenes, |backend, scene| on_ranks(backend, scene, 3))?;
     // These blocks meet along edges too.
     let blocks =
         scenes.iter().filter(|scene| scene.name == "polymer").map(|scene| on_ranks(backend, scene, 6));
     comparisons.extend(blocks.collect::<Result<Vec<_>>>()?);
-    Ok(comparisons)
+    Ok(comparisons.concat())
 }
 
 /// The CS267 gas against all pairs, in stretches of uneven lengths.

@@ -1,8 +1,11 @@
-//! The ranks' blocks of the box: who owns a particle, and who needs a ghost of it.
+//! Shares particles out among the ranks' blocks, on the host.
 
-use super::ties::{self, Homes, Moving};
+mod blocks;
+pub mod ties;
+
+pub use blocks::{Blocks, Core};
+
 use crate::case::Topology;
-use crate::engine::{Core, Traffic};
 use crate::space::{Space, axes};
 use crate::store::{Particle, Store};
 use bytemuck::Pod;
@@ -11,6 +14,10 @@ use pentad_core::communicator::{Communicator, Parcel};
 use pentad_core::grid::Subdomain;
 use pentad_core::solver::Tuning;
 use std::ops::Range;
+use ties::{Homes, Moving};
+
+/// The bytes that a ghost is sent in each step.
+pub const POSITION_BYTES: usize = size_of::<[f64; 3]>();
 
 /// The ranks along each axis: as the case asks, or so that the blocks have the least surface.
 pub fn parts(tuning: &Tuning, space: &Space, ranks: usize) -> Result<[usize; 3]> {
@@ -26,47 +33,31 @@ pub fn parts(tuning: &Tuning, space: &Space, ranks: usize) -> Result<[usize; 3]>
 pub struct Domain {
     pub ranks: Communicator,
     parts: [usize; 3],
+    /// The shared particles and the ghosts, whose positions pass in each step.
     pub traffic: Vec<Traffic>,
 }
 
-/// The blocks in a box.
-#[derive(Clone, Copy)]
-struct Blocks {
-    parts: [i64; 3],
-    /// Blocks in a unit of length.
-    density: [f64; 3],
-    periodic: [bool; 3],
-    own: usize,
+/// The particles that pass between this rank and another, as places among all that it sends and receives.
+pub struct Traffic {
+    pub rank: usize,
+    pub sent: Range<usize>,
+    pub received: Range<usize>,
 }
 
-impl Blocks {
-    #[inline(always)]
-    fn owner(&self, position: [f64; 3]) -> usize {
-        let along =
-            |axis: usize| ((position[axis] * self.density[axis]) as i64).clamp(0, self.parts[axis] - 1);
-        (along(0) + self.parts[0] * (along(1) + self.parts[1] * along(2))) as usize
+impl Traffic {
+    /// From the numbers sent to each rank and received from it. Ranks with neither are left out.
+    fn list(counts: impl Iterator<Item = [usize; 2]>) -> Vec<Self> {
+        let mut list = Vec::new();
+        for (rank, [sent, received]) in counts.enumerate().filter(|&(_, counts)| counts != [0; 2]) {
+            let [out, back] = Self::totals(&list);
+            list.push(Self { rank, sent: out..out + sent, received: back..back + received });
+        }
+        list
     }
 
-    /// Calls `visit` for each other rank whose block lies within `width` of a position along every axis.
-    #[inline(always)]
-    fn near(&self, position: [f64; 3], width: f64, mut visit: impl FnMut(usize)) {
-        let [xs, ys, zs] = axes(|axis| {
-            let parts = self.parts[axis];
-            if parts == 1 {
-                return 0..1;
-            }
-            let end = |side: f64| ((position[axis] + side * width) * self.density[axis]).floor() as i64;
-            let (low, high) = (end(-1.001), end(1.001) + 1);
-            if self.periodic[axis] { low..high.min(low + parts) } else { low.max(0)..high.min(parts) }
-        });
-        if [&xs, &ys, &zs].iter().all(|blocks| blocks.end - blocks.start == 1) {
-            return;
-        }
-        let [nx, ny, nz] = self.parts;
-        for (y, z) in zs.flat_map(|z| ys.clone().map(move |y| (y.rem_euclid(ny), z.rem_euclid(nz)))) {
-            let ranks = xs.clone().map(|x| (x.rem_euclid(nx) + nx * (y + ny * z)) as usize);
-            ranks.filter(|&rank| rank != self.own).for_each(&mut visit);
-        }
+    /// The numbers sent and received in all.
+    pub fn totals(list: &[Self]) -> [usize; 2] {
+        list.last().map_or([0; 2], |last| [last.sent.end, last.received.end])
     }
 }
 
@@ -103,28 +94,8 @@ impl Domain {
         })
     }
 
-    fn blocks(&self, space: &Space) -> Blocks {
-        Blocks {
-            parts: self.parts.map(|parts| parts as i64),
-            density: axes(|axis| self.parts[axis] as f64 / space.lengths[axis]),
-            periodic: space.periodic,
-            own: self.ranks.rank(),
-        }
-    }
-
-    /// The part of the rank's block in which particles are neither given away nor shared.
-    pub fn core(&self, space: &Space) -> Core {
-        let (rank, [nx, ny, _]) = (self.ranks.rank(), self.parts);
-        let place = [rank % nx, rank / nx % ny, rank / (nx * ny)];
-        [(0.0, 1.0), (1.0, -1.0)].map(|(side, inward)| {
-            axes(|axis| match self.parts[axis] {
-                1 => -inward * f64::INFINITY,
-                parts => {
-                    (place[axis] as f64 + side) * space.lengths[axis] / parts as f64
-                        + inward * 1.002 * space.reach
-                }
-            })
-        })
+    pub fn blocks(&self, space: &Space) -> Blocks {
+        Blocks::new(space, self.parts, self.ranks.rank())
     }
 
     /// Sends each rank its parcel, and gives those of all ranks to this one.
@@ -141,6 +112,18 @@ impl Domain {
     /// The same with a list for each rank.
     fn swap_lists<T: Pod>(&self, lists: Vec<Vec<T>>) -> Result<Vec<Parcel>> {
         self.swap(lists.into_iter().map(|list| Parcel::of(&list)))
+    }
+
+    /// Tells each rank how many particles it will be sent, and hears the same.
+    pub fn agree(&self, counts: &[u32]) -> Result<Vec<Traffic>> {
+        let heard = self.swap(counts.iter().map(|&count| Parcel::of(&[count])))?;
+        let both = counts.iter().zip(&heard).map(|(&sent, heard)| [sent, heard.values()[0]]);
+        Ok(Traffic::list(both.map(|counts| counts.map(|count| count as usize))))
+    }
+
+    /// Asks all ranks for some ids, and gives those that each has asked for.
+    pub fn ask_all(&self, ids: Vec<u32>) -> Result<Vec<Parcel>> {
+        self.swap_lists(vec![ids; self.ranks.size()])
     }
 
     fn parcels<T>(&self) -> Vec<Vec<T>> {
@@ -180,6 +163,16 @@ impl Domain {
         &mut self,
         space: &Space,
         store: &mut Store,
+        links: Option<Moving>,
+        change: impl Fn(&mut Particle),
+    ) -> Result<Vec<u32>> {
+        self.ranks.clone().packing(|| self.trade(space, store, links, change))
+    }
+
+    fn trade(
+        &mut self,
+        space: &Space,
+        store: &mut Store,
         mut links: Option<Moving>,
         change: impl Fn(&mut Particle),
     ) -> Result<Vec<u32>> {
@@ -191,14 +184,15 @@ impl Domain {
         store.sift(|particle, former, home| {
             change(particle);
             let owner = blocks.owner(particle.anchor);
-            if owner == blocks.own {
+            let stays = owner == blocks.own as usize;
+            if stays {
                 offer(particle, home);
                 links.iter_mut().for_each(|links| links.stay(former));
             } else {
                 leaving[owner].push(*particle);
                 links.iter().for_each(|links| taken_along[owner].extend(links.ties_of(former)));
             }
-            owner == blocks.own
+            stays
         });
         for parcel in self.swap_lists(leaving)? {
             let arrivals: &[Particle] = parcel.values();
@@ -222,22 +216,14 @@ impl Domain {
             rounds.push(self.swap_copies(store, &far)?);
             shared.iter_mut().zip(far).for_each(|(shared, far)| shared.extend(far));
         }
-        self.traffic.clear();
-        for (rank, sent) in shared.iter().enumerate() {
+        self.traffic = Traffic::list(shared.iter().enumerate().map(|(rank, sent)| {
             let before = store.len();
             for ghosts in rounds.iter().map(|parcels| parcels[rank].values::<Particle>()) {
                 store.make_room(ghosts.len());
                 ghosts.iter().for_each(|&particle| store.push(particle));
             }
-            let first = self.traffic.last().map_or(0, |last| last.shared.end);
-            if !sent.is_empty() || store.len() > before {
-                self.traffic.push(Traffic {
-                    rank,
-                    shared: first..first + sent.len(),
-                    ghosts: before - store.owned..store.len() - store.owned,
-                });
-            }
-        }
+            [sent.len(), store.len() - before]
+        }));
         loose.into_iter().for_each(|loose| loose.fasten(store));
         Ok(shared.concat())
     }
@@ -254,7 +240,7 @@ impl Domain {
 
     /// Asks all ranks for some ids, and gives the homes of the store's particles that each has asked for.
     fn asked_for(&self, store: &Store, ids: Vec<u32>) -> Result<Vec<Vec<u32>>> {
-        let asked = self.swap_lists(vec![ids; self.ranks.size()])?;
+        let asked = self.ask_all(ids)?;
         let mut homes = Homes::wanted(asked.iter().flat_map(Parcel::values).copied());
         homes.search(store, 0);
         Ok(asked.iter().map(|ids| ids.values().iter().filter_map(|&id| homes.get(id)).collect()).collect())

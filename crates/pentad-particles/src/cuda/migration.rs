@@ -1,0 +1,170 @@
+//! Migration between GPUs. Kernels choose, pack and house the particles, and the host sees only counts and the homes
+//! of those that leave.
+//!
+//! Those that stay keep their entries in the sorted arrays. A newcomer takes the entry that its home had, or the next
+//! at the end. Entries whose homes lie beyond the new count are dead, and the next sort drops them.
+
+use super::kernels::{Listed, Transfer};
+use super::world::Array;
+use super::{CudaEngine, arrangement};
+use crate::domain::{Domain, Traffic};
+use crate::store::{Link, Particle};
+use pentad_core::Result;
+use pentad_core::communicator::Parcel;
+use pentad_core::gpu::Buffer;
+
+/// The bytes of a new ghost in a message.
+pub const GHOST_BYTES: usize = 32;
+
+/// The arrays that hold the particles between two lists, each with its number of halves.
+const KEPT: [(Array, usize); 7] = [
+    (Array::Sites, 2),
+    (Array::Motions, 2),
+    (Array::Labels, 2),
+    (Array::Journeys, 1),
+    (Array::Masses, 1),
+    (Array::Place, 1),
+    (Array::Links, 1),
+];
+
+impl CudaEngine {
+    /// Trades particles and ghosts with the other ranks, and builds the list.
+    pub(super) fn trade(&mut self, domain: &mut Domain) -> Result<()> {
+        let ranks = domain.ranks.clone();
+        self.locate()?;
+        ranks.packing(|| {
+            self.trade_leavers(domain)?;
+            self.trade_ghosts(domain, &[])?;
+            self.trade_partners(domain)
+        })?;
+        let (count, shared_bytes) = (self.world.count as usize, self.gpu.properties().shared_bytes_per_block);
+        // The order of the sums must be what a restart with so many particles would give.
+        let side = self.arrangement.unwrap_or(arrangement::PLAIN);
+        let bricks = arrangement::Bricks::new(side, &self.model, &self.space, count, shared_bytes);
+        if bricks != self.bricks || arrangement::grid(&self.space, count, bricks.is_some()) != self.world.grid
+        {
+            self.prepare(side, count, self.world.owned as usize)?;
+        }
+        self.control.progress.stale = 1;
+        self.work(0)
+    }
+
+    /// Lists in `shared` the particles within some width of each other rank's block, each list followed by the homes
+    /// in `more`, and agrees on the traffic. With a width of 0, they are those in the block.
+    fn list_for_ranks(&mut self, domain: &Domain, width: f64, more: &[Vec<u32>]) -> Result<Vec<Traffic>> {
+        let (blocks, mut counts) = (domain.blocks(&self.space), vec![0; domain.ranks.size()]);
+        let counters = self.scratch(&counts)?;
+        // SAFETY: there is a counter for each rank, and no list is asked for.
+        unsafe { self.launcher()?.list_for_ranks(&blocks, width, counters, 0)? };
+        self.scratch.read(0, &mut counts)?;
+        counts.iter_mut().zip(more).for_each(|(count, more)| *count += more.len() as u32);
+        let starts = counts.iter().scan(0, |end, &count| Some(std::mem::replace(end, *end + count)));
+        let (starts, total) = (Vec::from_iter(starts), counts.iter().sum::<u32>() as usize);
+        if self.shared.len() < total {
+            self.shared = self.gpu.zeroed(total + total / 8)?;
+        }
+        for (rank, more) in more.iter().enumerate() {
+            self.shared.write((starts[rank] + counts[rank]) as usize - more.len(), more)?;
+        }
+        let counters = self.scratch(&starts)?;
+        // SAFETY: each list has room for the particles that were counted, and they have not changed.
+        unsafe { self.launcher()?.list_for_ranks(&blocks, width, counters, self.shared.address())? };
+        domain.agree(&counts)
+    }
+
+    /// Gives away the particles that have left the rank's block, and houses those that arrive. The ghosts die.
+    fn trade_leavers(&mut self, domain: &Domain) -> Result<()> {
+        let traffic = self.list_for_ranks(domain, 0.0, &[])?;
+        let [leaving, arriving] = Traffic::totals(&traffic);
+        let (before, owned) = (self.world.owned, self.world.owned - leaving as u32 + arriving as u32);
+        self.hold(owned as usize)?;
+        let bytes = size_of::<Particle>() + self.model.link_room() * size_of::<Link>();
+        self.pack(&domain.ranks, &traffic, Listed::HandOutLeavers, bytes)?;
+
+        let mut homes = vec![0; leaving];
+        self.shared.read(0, &mut homes)?;
+        homes.sort_unstable();
+        // If more have left than arrived, the particles with the last homes move into the gaps.
+        let last = Vec::from_iter((owned..before).filter(|home| homes.binary_search(home).is_err()));
+        homes.retain(|&home| home < owned);
+        homes.extend(before..owned);
+        homes.extend(&last);
+        let listed = self.scratch(&homes)?;
+        let from = |place: usize| listed + 4 * place as u64;
+        let launcher = self.launcher()?;
+        // SAFETY: the list has a home for each arrival, then one for each of the last, and then their present ones.
+        // The arrays have room for all, and those that exist have been located.
+        unsafe {
+            launcher.transfer_listed(
+                Listed::MoveHouse,
+                from(arriving),
+                from(arriving + last.len()),
+                last.len(),
+            )?
+        };
+        self.unpack(&domain.ranks, &traffic, bytes, |message, received| {
+            // SAFETY: as above, and the message has a record for each.
+            unsafe {
+                launcher.transfer_listed(Listed::TakeArrivals, message, from(received.start), received.len())
+            }
+        })?;
+        self.world.set_counts(owned as usize, owned as usize);
+        Ok(())
+    }
+
+    /// Replaces the ghosts. Each rank is sent the particles near its block, and those at some more homes.
+    fn trade_ghosts(&mut self, domain: &mut Domain, more: &[Vec<u32>]) -> Result<()> {
+        domain.traffic = self.list_for_ranks(domain, self.space.reach, more)?;
+        let Domain { ranks, traffic, .. } = &*domain;
+        let (owned, [_, ghosts]) = (self.world.owned as usize, Traffic::totals(traffic));
+        self.hold(owned + ghosts)?;
+        self.pack(ranks, traffic, Listed::HandOutCopies, GHOST_BYTES)?;
+        let launcher = self.launcher()?;
+        self.unpack(ranks, traffic, GHOST_BYTES, |message, received| {
+            // SAFETY: the arrays have room for these homes, and the message has a record for each.
+            unsafe {
+                launcher.transfer(Transfer::TakeCopies, message, owned + received.start, received.len())
+            }
+        })?;
+        self.world.set_counts(owned + ghosts, owned);
+        if self.model.link_room() > 0 { self.enter_ids() } else { Ok(()) }
+    }
+
+    /// A bond may be of any length, so each rank asks for the partners that it still lacks.
+    fn trade_partners(&mut self, domain: &mut Domain) -> Result<()> {
+        if self.model.link_room() == 0 {
+            return Ok(());
+        }
+        let asked = domain.ask_all(self.lacking()?)?;
+        let asked = Vec::from_iter(asked.iter().map(Parcel::values::<u32>));
+        if asked.iter().all(|ids| ids.is_empty()) {
+            return Ok(());
+        }
+        let more = asked.into_iter().map(|ids| self.own_homes(ids)).collect::<Result<Vec<_>>>()?;
+        self.trade_ghosts(domain, &more)
+    }
+
+    /// Makes room for so many particles, and keeps those that there are.
+    fn hold(&mut self, count: usize) -> Result<()> {
+        let (before, capacity) = (self.world.capacity as usize, arrangement::capacity(count, true));
+        if count <= before {
+            return Ok(());
+        }
+        let [old, new] = [before, capacity].map(|capacity| self.sizes(capacity));
+        for ((array, old), (_, new)) in old.zip(new) {
+            let Some(&(_, halves)) = KEPT.iter().find(|(kept, _)| *kept == array) else { continue };
+            let larger: Buffer<u8> = self.gpu.zeroed(new)?;
+            for half in 0..halves {
+                // SAFETY: both arrays have these bytes. An array of two halves has elements of 16 bytes or more.
+                let [from, mut to] =
+                    [(&self.arrays[array as usize], old), (&larger, new)].map(|(buffer, bytes)| unsafe {
+                        self.gpu.borrow::<u8>(buffer.address() + (half * bytes / halves) as u64, old / halves)
+                    });
+                to.copy_from(&from)?;
+            }
+            self.arrays[array as usize] = larger;
+        }
+        self.world.capacity = capacity as u32;
+        self.make_room()
+    }
+}

@@ -1,0 +1,70 @@
+//! The ranks' equal blocks of the box: who owns a particle, and who needs a ghost of it.
+
+use crate::space::{Space, axes};
+use bytemuck::{Pod, Zeroable};
+
+/// The lowest and the highest corner of the part of a rank's block that no other rank is near.
+pub type Core = [[f64; 3]; 2];
+
+/// The blocks as one rank sees them. `migration.cu` mirrors it.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub struct Blocks {
+    /// Blocks in a unit of length.
+    density: [f64; 3],
+    parts: [i64; 3],
+    periodic: [u32; 3],
+    pub own: u32,
+}
+
+impl Blocks {
+    pub fn new(space: &Space, parts: [usize; 3], own: usize) -> Self {
+        Self {
+            density: axes(|axis| parts[axis] as f64 / space.lengths[axis]),
+            parts: parts.map(|parts| parts as i64),
+            periodic: space.periodic.map(u32::from),
+            own: own as u32,
+        }
+    }
+
+    #[inline(always)]
+    pub fn owner(&self, position: [f64; 3]) -> usize {
+        let along =
+            |axis: usize| ((position[axis] * self.density[axis]) as i64).clamp(0, self.parts[axis] - 1);
+        (along(0) + self.parts[0] * (along(1) + self.parts[1] * along(2))) as usize
+    }
+
+    /// Calls `visit` for each other rank whose block lies within `width` of a position along every axis.
+    #[inline(always)]
+    pub fn near(&self, position: [f64; 3], width: f64, mut visit: impl FnMut(usize)) {
+        let [xs, ys, zs] = axes(|axis| {
+            let parts = self.parts[axis];
+            if parts == 1 {
+                return 0..1;
+            }
+            let end = |side: f64| ((position[axis] + side * width) * self.density[axis]).floor() as i64;
+            let (low, high) = (end(-1.001), end(1.001) + 1);
+            if self.periodic[axis] == 1 { low..high.min(low + parts) } else { low.max(0)..high.min(parts) }
+        });
+        if [&xs, &ys, &zs].iter().all(|blocks| blocks.end - blocks.start == 1) {
+            return;
+        }
+        let [nx, ny, nz] = self.parts;
+        for (y, z) in zs.flat_map(|z| ys.clone().map(move |y| (y.rem_euclid(ny), z.rem_euclid(nz)))) {
+            let ranks = xs.clone().map(|x| (x.rem_euclid(nx) + nx * (y + ny * z)) as usize);
+            ranks.filter(|&rank| rank != self.own as usize).for_each(&mut visit);
+        }
+    }
+
+    /// The part of the rank's block in which particles are neither given away nor shared.
+    pub fn core(&self, space: &Space) -> Core {
+        let (rank, [nx, ny, _]) = (i64::from(self.own), self.parts);
+        let place = [rank % nx, rank / nx % ny, rank / (nx * ny)];
+        [(0.0, 1.0), (1.0, -1.0)].map(|(side, inward)| {
+            axes(|axis| match self.parts[axis] {
+                1 => -inward * f64::INFINITY,
+                _ => (place[axis] as f64 + side) / self.density[axis] + inward * 1.002 * space.reach,
+            })
+        })
+    }
+}

@@ -11,6 +11,7 @@ import argparse
 import filecmp
 import json
 import os
+import resource
 import shlex
 import statistics
 import subprocess
@@ -88,8 +89,20 @@ LARGER = {
     "fluid": ["fluid.cells=[512,512,512]", "run.steps=600"],
     "spins": ["spins.sites=[32768,32768]", "run.steps=2000"],
     "poisson": ["poisson.cells=[512,512,512]", "run.steps=100"],
-    "particles": ["particles.lattice.fcc.cells=[100,100,100]"],
+    "particles": ["particles.lattice.fcc.cells=[126,126,126]"],
+    "polymer": ["particles.lattice.cubic.cells=[200,200,200]"],
     "qcd": ["run.steps=50"],
+}
+
+# The same physics in less memory, for a comparison of processor time: what the system takes to clear a new
+# page varies by more than the builds differ.
+SMALLER = {
+    "fluid": ["fluid.cells=[256,128,64]", "run.steps=640"],
+    "spins": ["run.steps=400"],
+    "poisson": ["poisson.cells=[128,128,256]", "run.steps=200"],
+    "particles": ["particles.lattice.fcc.cells=[32,32,32]", "run.steps=240"],
+    "polymer": ["particles.lattice.cubic.cells=[100,40,40]", "run.steps=500"],
+    "qcd": ["qcd.extents=[16,16,16,16]", "run.steps=20"],
 }
 
 
@@ -105,15 +118,20 @@ class Run:
     gpu_peers: int
 
 
-def run(command: list[str], case: Path, threads: int, device: str, out: Path) -> Run:
-    options = ["--device", device, "--threads", str(threads), "--out", str(out), "--force", "--quiet"]
-    options += ["--set", "output.report=false", "--set", "output.checkpoint_every=never"]
-    for setting in LARGER.get(case.stem, []) if device != "cpu" else []:
-        options += ["--set", setting]
-    with subprocess.Popen([*command, "run", str(case), *options], stdout=subprocess.DEVNULL) as process:
+def usage_of(command: list[str]) -> resource.struct_rusage:
+    """What a command has used, together with the processes that it has started."""
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
         _, status, usage = os.wait4(process.pid, 0)
     if status != 0:
-        raise SystemExit(f"{shlex.join(command)} failed on {case.name}")
+        raise SystemExit(f"{shlex.join(command)} failed")
+    return usage
+
+
+def run(command: list[str], case: Path, threads: int, device: str, settings: list[str], out: Path) -> Run:
+    options = ["--device", device, "--threads", str(threads), "--out", str(out), "--force", "--quiet"]
+    for setting in ["output.report=false", "output.checkpoint_every=never", *settings]:
+        options += ["--set", setting]
+    usage = usage_of([*command, "run", str(case), *options])
     summary = json.loads((out / "summary.json").read_text())["run"]
     shares = summary.get("packing", 0), summary.get("waiting", 0)
     seconds = usage.ru_utime + usage.ru_stime
@@ -142,8 +160,12 @@ def beside_threads(launches: list[list[str]], case: Path, device: str, rounds: i
     """Each later launch, with one thread a rank, beside the first with two, at the best of each."""
     _, array, tolerance = CASES[case.stem]
     outs = [case.with_name(str(way)) for way in range(len(launches))]
+    settings = LARGER.get(case.stem, []) if device != "cpu" else []
     runs = [
-        [run(launch, case, 1 if way else 2, device, outs[way]) for way, launch in enumerate(launches)]
+        [
+            run(launch, case, 1 if way else 2, device, settings, outs[way])
+            for way, launch in enumerate(launches)
+        ]
         for _ in range(rounds)
     ]
     one, *others = (max(way, key=lambda run: run.rate) for way in zip(*runs, strict=True))
@@ -160,20 +182,26 @@ def beside_threads(launches: list[list[str]], case: Path, device: str, rounds: i
     return "\n  ".join(lines)
 
 
-def beside_plain(launches: list[list[str]], case: Path, rounds: int) -> str:
-    """One rank beside the plain build, by processor time from start to exit.
+def beside_plain(launcher: list[str], builds: list[str], case: Path, rounds: int) -> str:
+    """One rank beside the plain build, by processor time from start to exit, less the launcher's own.
 
     They run at once on one core, so that other work on the machine slows both alike.
     """
     core = ["taskset", "--cpu-list", str(min(os.sched_getaffinity(0)))]
+    commands = [[*core, *launcher, "-n", "1", builds[0]], [*core, builds[1]]]
+    idle = [usage_of([*core, *launcher, "-n", "1", "true"]) for _ in range(rounds)]
+    launch = min(usage.ru_utime + usage.ru_stime for usage in idle)
 
     def seconds(way: int) -> float:
-        return run([*core, *launches[way]], case, 1, "cpu", case.with_name(str(way))).seconds
+        return run(commands[way], case, 1, "cpu", SMALLER[case.stem], case.with_name(str(way))).seconds
 
     with ThreadPoolExecutor(2) as pool:
-        ratios = [plain / one for one, plain in (pool.map(seconds, (0, 1)) for _ in range(rounds))]
+        ratios = [plain / (one - launch) for one, plain in (pool.map(seconds, (0, 1)) for _ in range(rounds))]
     spread = f"{min(ratios):.1%} to {max(ratios):.1%}"
-    return f"one rank reaches {statistics.median(ratios):.1%} of the plain build ({spread})"
+    return (
+        f"one rank reaches {statistics.median(ratios):.1%} of the plain build ({spread}), "
+        f"after a launch of {launch:.2f} s"
+    )
 
 
 def main() -> None:
@@ -192,7 +220,7 @@ def main() -> None:
             case = Path(name, f"{solver}.toml")
             case.write_text(CASES[solver][0])
             if arguments.plain:
-                line = beside_plain([one, [arguments.plain]], case, arguments.rounds)
+                line = beside_plain(launcher, [arguments.pentad, arguments.plain], case, arguments.rounds)
             else:
                 unshared = [["env", "PENTAD_GPU_PEERS=off", *two]] if arguments.device != "cpu" else []
                 line = beside_threads([one, two, *unshared], case, arguments.device, arguments.rounds)

@@ -1,6 +1,7 @@
 //! The CUDA kernels and their launch code, run on the host's emulator.
 
 use pentad_core::backend::Backend;
+use pentad_core::communicator::on_thread_ranks;
 use pentad_core::solver::Precision;
 use pentad_particles::validation::scenes::{Scene, drift, flood, scenes};
 use pentad_particles::validation::{Trial, kernels};
@@ -71,5 +72,7 @@ fn nvrtc_compiles_the_kernels_for_old_and_new_cards() {
     {
         Trial::run(&backend, &named(name).settings, precision, 1).unwrap();
     }
+    let chains = drift().unwrap().settings;
+    on_thread_ranks(2, |ranks| Trial::on_rank(&backend, &chains, Precision::F32, ranks).map(drop).unwrap());
     assert!(kernels::course_gas(&backend, 50, &[20]).unwrap().passes());
 }

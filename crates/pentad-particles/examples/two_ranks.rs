@@ -1,0 +1,42 @@
+//! Times two ranks that are threads on one GPU beside one rank, for systems of about 2, 8 and 32 million particles.
+//!
+//! Threads' kernels run side by side, where processes take turns. So this shows the work that sharing a case adds on a
+//! GPU, without a second card.
+
+use pentad_core::Result;
+use pentad_core::backend::{Backend, Device};
+use pentad_core::communicator::{Communicator, on_thread_ranks};
+use pentad_core::solver::Precision::F32;
+use pentad_particles::settings::Particles;
+use pentad_particles::validation::Trial;
+use pentad_particles::validation::scenes::{kremer_grest, melt};
+use std::time::Instant;
+
+const STEPS: u64 = 400;
+
+/// The seconds of some steps, after as many that melt the crystal, and the temperature at their end.
+fn time(backend: &Backend, settings: &Particles, ranks: Communicator) -> Result<[f64; 2]> {
+    let mut trial = Trial::on_rank(backend, settings, F32, ranks)?;
+    trial.advance(STEPS)?;
+    let start = Instant::now();
+    trial.advance(STEPS)?;
+    Ok([start.elapsed().as_secs_f64(), trial.value("temperature")?])
+}
+
+fn main() -> Result<()> {
+    let backend = Backend::open(Device::Cuda(0), None)?;
+    let melts = [80, 126, 200].map(|cells| ("melt", 4.0 * f64::from(cells).powi(3), melt([cells; 3])));
+    let chains =
+        [126, 200, 320].map(|side| ("polymer", f64::from(side).powi(3), kremer_grest([side; 3], side)));
+    for (name, count, settings) in melts.into_iter().chain(chains) {
+        let [one, alone] = time(&backend, &settings, Communicator::default())?;
+        let [two, shared] = on_thread_ranks(2, |ranks| time(&backend, &settings, ranks)).swap_remove(0)?;
+        println!(
+            "{name} of {count}: one rank takes {:.0} million particle steps a second, and two reach {:.0}% of that; \
+             the temperatures are {alone:.4} and {shared:.4}",
+            count * STEPS as f64 / one / 1e6,
+            100.0 * one / two,
+        );
+    }
+    Ok(())
+}

@@ -89,8 +89,8 @@ LARGER = {
     "fluid": ["fluid.cells=[512,512,512]", "run.steps=600"],
     "spins": ["spins.sites=[32768,32768]", "run.steps=2000"],
     "poisson": ["poisson.cells=[512,512,512]", "run.steps=100"],
-    "particles": ["particles.lattice.fcc.cells=[126,126,126]"],
-    "polymer": ["particles.lattice.cubic.cells=[200,200,200]"],
+    "particles": ["particles.lattice.fcc.cells=[100,100,100]"],
+    "polymer": ["particles.lattice.cubic.cells=[100,200,200]"],
     "qcd": ["run.steps=50"],
 }
 

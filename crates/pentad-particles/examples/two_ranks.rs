@@ -1,4 +1,4 @@
-//! Times two ranks that are threads on one GPU beside one rank, for systems of about 2, 8 and 32 million particles.
+//! Times two ranks that are threads on one GPU beside one rank, for systems of about 8 and 2 million particles.
 //!
 //! Threads' kernels run side by side, where processes take turns. So this shows the work that sharing a case adds on a
 //! GPU, without a second card.
@@ -23,20 +23,23 @@ fn time(backend: &Backend, settings: &Particles, ranks: Communicator) -> Result<
     Ok([start.elapsed().as_secs_f64(), trial.value("temperature")?])
 }
 
+fn compare(backend: &Backend, name: &str, count: u32, settings: &Particles) -> Result<()> {
+    let [two, shared] = on_thread_ranks(2, |ranks| time(backend, settings, ranks)).swap_remove(0)?;
+    let [one, alone] = time(backend, settings, Communicator::default())?;
+    println!(
+        "{name} of {count}: one rank takes {:.0} million particle steps a second, and two reach {:.0}% of that; \
+         the temperatures are {alone:.4} and {shared:.4}",
+        f64::from(count) * STEPS as f64 / one / 1e6,
+        100.0 * one / two,
+    );
+    Ok(())
+}
+
 fn main() -> Result<()> {
     let backend = Backend::open(Device::Cuda(0), None)?;
-    let melts = [80, 126, 200].map(|cells| ("melt", 4.0 * f64::from(cells).powi(3), melt([cells; 3])));
-    let chains =
-        [126, 200, 320].map(|side| ("polymer", f64::from(side).powi(3), kremer_grest([side; 3], side)));
-    for (name, count, settings) in melts.into_iter().chain(chains) {
-        let [one, alone] = time(&backend, &settings, Communicator::default())?;
-        let [two, shared] = on_thread_ranks(2, |ranks| time(&backend, &settings, ranks)).swap_remove(0)?;
-        println!(
-            "{name} of {count}: one rank takes {:.0} million particle steps a second, and two reach {:.0}% of that; \
-             the temperatures are {alone:.4} and {shared:.4}",
-            count * STEPS as f64 / one / 1e6,
-            100.0 * one / two,
-        );
+    for (cells, beads) in [(126, 200), (80, 126)] {
+        compare(&backend, "melt", 4 * cells * cells * cells, &melt([cells; 3]))?;
+        compare(&backend, "polymer", beads * beads * beads, &kremer_grest([beads; 3], beads))?;
     }
     Ok(())
 }

@@ -66,13 +66,9 @@ template <bool MEASURES> __device__ __forceinline__ void traverse(const World& w
   const int lane = threadIdx.x % 32, own = brick.own, first_warp = brick.first_warp;
   const Site centre = brick.centre;
   if (blockIdx.x >= w.control->progress.bricks || !(MEASURES || takes_step(w, k))) return;
+  if (SPLIT && zone != WHOLE && bool(brick.is_in_rim) != (zone == RIM)) return;
   const View view = at_step(w, k);
   const uint2* rows = rows_of(w, first_warp + threadIdx.x / 32);
-  if (SPLIT && zone != WHOLE) {
-    bool is_in_rim = false;
-    for (int t = 0; t + threadIdx.x < own; t += BLOCK) is_in_rim |= w.slots[rows[size_t(t) * w.rows].x];
-    if (bool(__syncthreads_or(is_in_rim)) != (zone == RIM)) return;
-  }
   uint2 top = __ldcs(rows), coming = __ldcs(rows + 32);
   stage(w, brick.runs, centre, view.sites, metric_of(w), real(16 * w.grid.reach), put_staged);
   __syncthreads();
@@ -128,3 +124,14 @@ template <bool MEASURES> __device__ __forceinline__ void traverse(const World& w
 
 extern "C" __global__ void __launch_bounds__(BLOCK, STEP_BLOCKS) step(const World w, int k, int zone) { traverse<false>(w, k, zone); }
 extern "C" __global__ void __launch_bounds__(BLOCK, STEP_BLOCKS - 1) measure_pairs(const World w) { traverse<true>(w, 0, WHOLE); }
+
+// It needs the shared particles marked.
+extern "C" __global__ void __launch_bounds__(BLOCK) mark_bricks(const World w) {
+  if (!SPLIT || blockIdx.x >= w.control->progress.bricks) return;
+  Brick& brick = bricks_of(w)[blockIdx.x];
+  const uint2* rows = rows_of(w, brick.first_warp + threadIdx.x / 32);
+  bool is_in_rim = false;
+  for (int t = 0; t + threadIdx.x < brick.own; t += BLOCK) is_in_rim |= w.slots[rows[size_t(t) * w.rows].x];
+  is_in_rim = __syncthreads_or(is_in_rim);
+  if (threadIdx.x == 0) brick.is_in_rim = is_in_rim;
+}

@@ -26,6 +26,8 @@ struct __align__(16) Brick {
   Site centre;
   int own, first_warp;
   int x, length, y, z;
+  // Whether other ranks have ghosts of its particles.
+  int is_in_rim;
   Run runs[PENCILS];
 };
 

@@ -49,6 +49,7 @@ pub struct Kernels {
     locate: Kernel,
     transfers: Vec<Kernel>,
     mark_shared: Kernel,
+    mark_bricks: Option<Kernel>,
     listed: Vec<Kernel>,
     list_for_ranks: Kernel,
     enter_ids: Kernel,
@@ -83,6 +84,7 @@ impl Kernels {
                 "take_copies",
             ])?,
             mark_shared: module.kernel("mark_shared")?,
+            mark_bricks: bricks.map(|_| module.kernel("mark_bricks")).transpose()?,
             listed: all(&[
                 "hand_out_shared",
                 "hand_out_leavers",
@@ -173,12 +175,9 @@ impl<'a> Launcher<'a> {
     /// `homes` is the address of so many located homes.
     pub unsafe fn mark_shared(&self, homes: u64, count: usize) -> Result<()> {
         let count = count as u32;
-        self.launch(
-            &self.kernels.mark_shared,
-            Self::each(count),
-            BLOCK,
-            &[Arg::value(&homes), Arg::value(&count)],
-        )
+        let arguments = [Arg::value(&homes), Arg::value(&count)];
+        self.launch(&self.kernels.mark_shared, Self::each(count), BLOCK, &arguments)?;
+        self.kernels.mark_bricks.iter().try_for_each(|kernel| self.launch(kernel, self.blocks(), BLOCK, &[]))
     }
 
     pub fn locate(&self) -> Result<()> {

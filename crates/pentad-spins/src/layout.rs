@@ -272,6 +272,14 @@ impl Layout {
         self.row_bits(row) & (along(0) ^ along(1) ^ if seam { 0 } else { u32::MAX })
     }
 
+    /// The words of a row that a phase may update.
+    #[inline(always)]
+    pub fn due_words(&self, phase: Phase, row: [usize; 2]) -> Range<usize> {
+        let filled = self.filled(phase.parity, row);
+        let bulk = filled - (self.sides[0] % 2) * (1 - (phase.parity + row[0] + row[1]) % 2);
+        if phase.column { bulk..filled } else { 0..bulk }
+    }
+
     /// The phases of a sweep, in order: a checkerboard's two if every side is even.
     pub fn phases(&self) -> Vec<Phase> {
         let odd = |side: &usize| side % 2 == 1;

@@ -35,7 +35,7 @@ fn brief_measurements_equal_full_ones() {
 fn three_ranks_equal_one() {
     let comparisons = kernels::three_ranks(&pentad_emulator::backend()).unwrap();
     assert!(
-        comparisons.len() == 8 && comparisons.iter().all(|comparison| comparison.passes()),
+        comparisons.len() == 9 && comparisons.iter().all(|comparison| comparison.passes()),
         "{comparisons:?}"
     );
 }

@@ -4,6 +4,7 @@
 //! split by rows, phase by phase.
 
 mod clusters;
+mod flat;
 mod pair;
 mod rows;
 mod tile;
@@ -14,6 +15,7 @@ use crate::moments::{Ledger, Moments, Tally, count};
 use crate::tempering::Ladders;
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
 use clusters::Clusters;
+use flat::{Flat, Room};
 use pentad_core::Result;
 use pentad_core::backend::Cpu;
 use pentad_core::communicator::{Communicator, Parcel};
@@ -45,6 +47,7 @@ struct Kit {
     key: Key,
     phases: Vec<Phase>,
     wave: Vec<i32>,
+    flat: Option<Flat>,
     scratch: Vec<Mutex<Scratch>>,
 }
 
@@ -53,6 +56,7 @@ struct Kit {
 struct Scratch {
     tile: Box<Tile>,
     clusters: Clusters,
+    room: Option<Room>,
 }
 
 /// The arrays while the threads work on them.
@@ -80,12 +84,14 @@ impl CpuEngine {
     /// An engine whose arrays are zero, and untouched.
     pub fn new(design: &Design, cpu: &Cpu) -> Self {
         let layout = &design.layout;
+        let wave = design.scales().wave_table(layout.sides[0], layout.width);
         let kit = Kit {
             design: design.clone(),
             cpu: cpu.clone(),
             key: design.key(Purpose::SpinUpdate),
             phases: layout.phases(),
-            wave: design.scales().wave_table(layout.sides[0], layout.width),
+            flat: Flat::new(layout, &wave),
+            wave,
             scratch: (0..cpu.threads()).map(|_| Mutex::default()).collect(),
         };
         Self { kit, stores: Store::ALL.map(|store| vec![0; store.bytes(design).div_ceil(8)]) }
@@ -186,7 +192,13 @@ impl Work<'_> {
     /// No other thread touches the spins or the tallies of these slots.
     unsafe fn sweep_team(&self, stretch: &Stretch, slots: Range<usize>) {
         let design = &self.kit.design;
-        let (rows, Scratch { tile, clusters }) = (0..design.layout.own_row_count(), &mut *self.scratch());
+        let (rows, Scratch { tile, clusters, room }) =
+            (0..design.layout.own_row_count(), &mut *self.scratch());
+        let mut flat = self.kit.flat.as_ref().map(|flat| (flat, room.get_or_insert_default()));
+        if let Some((flat, room)) = &mut flat {
+            // A team's replicas have the same bonds.
+            flat.take_bonds(&self.system(slots.start), room);
+        }
         for sweep in 0..stretch.sweeps {
             let (number, record) = (stretch.first + u64::from(sweep), stretch.record(sweep));
             for slot in slots.clone() {
@@ -196,6 +208,8 @@ impl Work<'_> {
                 unsafe {
                     if design.is_cluster() {
                         counts[count::FLIPS] = clusters.sweep(&system, number, table[0]);
+                    } else if let Some((flat, room)) = &mut flat {
+                        counts[count::FLIPS] = flat.sweep(&system, number, table, room, tile);
                     } else {
                         for &phase in &self.kit.phases {
                             counts = add(counts, system.update(phase, rows.clone(), number, table, tile));
@@ -205,8 +219,15 @@ impl Work<'_> {
                 }
             }
             for (slot, record) in slots.clone().filter_map(|slot| Some((slot, record?))) {
+                let system = self.system(slot);
                 // SAFETY: the same promise, and a partner is in the same team.
-                unsafe { self.deposit(record, slot, self.system(slot).tally(rows.clone())) };
+                unsafe {
+                    let counts = match &mut flat {
+                        Some((flat, room)) => flat.tally(&system, room),
+                        None => system.tally(rows.clone()),
+                    };
+                    self.deposit(record, slot, counts);
+                }
             }
         }
     }

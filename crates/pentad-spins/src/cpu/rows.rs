@@ -232,9 +232,7 @@ impl System<'_> {
         with_simd!(kit.cpu.level, _ => for row in layout.own_rows(rows) {
             let (parity, bits) = (phase.parity, layout.due_bits(row, phase.seam));
             let mut span = Span { layout, parity, row, first: 0, len: 0 };
-            let filled = layout.filled(parity, row);
-            let bulk = filled - (layout.sides[0] % 2) * (1 - span.odd());
-            let due = if phase.column { bulk..filled } else { 0..bulk };
+            let due = layout.due_words(phase, row);
             if bits == 0 || due.is_empty() {
                 continue;
             }

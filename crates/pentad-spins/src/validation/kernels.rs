@@ -56,6 +56,9 @@ pub fn scenes() -> Vec<(&'static str, Spins)> {
         ("3x131x135", Spins::new([3, 131, 135], [4.5])),
         ("301x121", Spins::new([301, 121], [CRITICAL])),
         ("40x13x25 glass", Spins::new([40, 13, 25], [2.0]).bonds(glass())),
+        // A CPU goes row by row only where those are long or many.
+        ("259x5x7 glass in a field", Spins::new([259, 5, 7], [2.0]).bonds(glass()).field(0.3)),
+        ("258x3 antiferromagnet", Spins::new([258, 3], [2.0]).bonds(Bonds::Antiferromagnet)),
         ("45x33 clusters", Spins::new([45, 33], [2.2, CRITICAL]).update(SwendsenWang).tempering_every(2)),
         (
             "10x6x8 antiferromagnet, clusters",

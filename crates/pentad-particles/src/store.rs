@@ -222,11 +222,8 @@ impl Store {
         for_columns!(self.truncate(kept));
     }
 
-    /// Gives an index and its home, or the next ones, to another particle.
+    /// Gives an index and its home to another particle.
     pub fn put(&mut self, index: usize, particle: Particle) {
-        if index == self.len() {
-            return self.push(particle);
-        }
         (self.mass[index], self.id[index], self.kind[index]) = (particle.mass, particle.id, particle.kind);
         self.set(index, &particle);
     }

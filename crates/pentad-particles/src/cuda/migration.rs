@@ -37,13 +37,10 @@ impl CudaEngine {
             self.trade_ghosts(domain, &[])?;
             self.trade_partners(domain)
         })?;
-        let (count, shared_bytes) = (self.world.count as usize, self.gpu.properties().shared_bytes_per_block);
-        // The order of the sums must be what a restart with so many particles would give.
-        let side = self.arrangement.unwrap_or(arrangement::PLAIN);
-        let bricks = arrangement::Bricks::new(side, &self.model, &self.space, count, shared_bytes);
-        if bricks != self.bricks || arrangement::grid(&self.space, count, bricks.is_some()) != self.world.grid
-        {
-            self.prepare(side, count, self.world.owned as usize)?;
+        // A share that has grown or shrunk may need another grid, and with it another traversal.
+        let count = self.world.count as usize;
+        if arrangement::grid(&self.space, count, self.bricks.is_some()) != self.world.grid {
+            self.prepare(self.choose(count), count, self.world.owned as usize)?;
         }
         self.control.progress.stale = 1;
         self.work(0)

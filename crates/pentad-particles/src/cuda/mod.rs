@@ -39,6 +39,8 @@ pub struct CudaEngine {
     model: Model,
     space: Space,
     arrangement: Option<u32>,
+    /// The first arrangement that has not proved too small.
+    widest: u32,
     bricks: Option<Bricks>,
     /// The density around a particle at the first load.
     density: Option<f64>,
@@ -76,6 +78,7 @@ impl CudaEngine {
             model: model.clone(),
             space: *space,
             arrangement: None,
+            widest: u32::MAX,
             bricks: None,
             density: None,
             kernels: None,
@@ -130,6 +133,19 @@ impl CudaEngine {
         Ok(unsafe { Launcher::new(kernels, &self.world) })
     }
 
+    /// The arrangement for so many particles.
+    fn choose(&self, count: usize) -> u32 {
+        let (density, shared_bytes) =
+            (self.density.unwrap_or(0.0), self.gpu.properties().shared_bytes_per_block);
+        arrangement::choose(&self.model, &self.space, count, density, shared_bytes).min(self.widest)
+    }
+
+    /// Gives up the present arrangement, for this one or a later.
+    fn narrow(&mut self, widest: u32) -> Result<()> {
+        self.widest = widest;
+        self.prepare(widest, self.world.count as usize, self.world.owned as usize)
+    }
+
     /// Sets the kernels and arrays up for an arrangement, or for the first after it that the box allows.
     fn prepare(&mut self, first_choice: u32, count: usize, owned: usize) -> Result<()> {
         let shared_bytes = self.gpu.properties().shared_bytes_per_block;
@@ -160,11 +176,11 @@ impl CudaEngine {
     /// Sizes the arrays for the world's room, and gives up the bricks if a block cannot have its share.
     fn make_room(&mut self) -> Result<()> {
         self.graphs.clear();
-        let World { count, owned, capacity, room, .. } = self.world;
+        let World { capacity, room, .. } = self.world;
         if let (Some(bricks), Some(kernels)) = (&self.bricks, &mut self.kernels)
             && !kernels.fit_build(bricks.build_bytes(&room))
         {
-            return self.prepare(PLAIN, count as usize, owned as usize);
+            return self.narrow(PLAIN);
         }
         self.sizes(capacity as usize).try_for_each(|(array, bytes)| self.reserve(array, bytes))
     }
@@ -176,9 +192,9 @@ impl CudaEngine {
 
     /// Answers an overflow, and has the list built again.
     fn recover(&mut self) -> Result<()> {
-        let (progress, World { count, owned, .. }) = (self.control.progress, self.world);
+        let progress = self.control.progress;
         if progress.overflow & TOO_DENSE != 0 {
-            self.prepare(self.arrangement.unwrap_or(1) - 1, count as usize, owned as usize)?;
+            self.narrow(self.arrangement.unwrap_or(1) - 1)?;
         } else {
             let room = &mut self.world.room;
             let grown = |room: u32, needed: u32| if needed > room { needed + needed / 16 + 1 } else { room };
@@ -282,11 +298,9 @@ impl CudaEngine {
 impl Engine for CudaEngine {
     fn load(&mut self, space: &Space, store: Store, shared: &[u32]) -> Result<()> {
         (self.space, self.store, self.control) = (*space, store, Control::unsorted());
-        let density = *self.density.get_or_insert_with(|| crowding(space, self.store.anchor.iter().copied()));
-        let (count, shared_bytes) = (self.store.len(), self.gpu.properties().shared_bytes_per_block);
-        let choice = self
-            .arrangement
-            .unwrap_or_else(|| arrangement::choose(&self.model, space, count, density, shared_bytes));
+        self.density.get_or_insert_with(|| crowding(space, self.store.anchor.iter().copied()));
+        let count = self.store.len();
+        let choice = self.arrangement.unwrap_or_else(|| self.choose(count));
         if count >= self.world.capacity as usize {
             self.world.capacity = arrangement::capacity(count, self.is_split) as u32;
         }
@@ -386,6 +400,6 @@ impl Engine for CudaEngine {
     }
 
     fn arrange(&mut self, arrangement: Option<u32>) {
-        self.arrangement = arrangement;
+        (self.arrangement, self.widest) = (arrangement, u32::MAX);
     }
 }

@@ -1,4 +1,5 @@
-//! The list of solvers. A new one takes a table in [`Settings`], a catalog, and a line in [`plan`].
+//! The list of solvers. A new one takes a table in [`Settings`], a catalog, and a line at the same place
+//! in [`plan`].
 
 use crate::case::Settings;
 use pentad_core::catalog::Catalog;
@@ -14,22 +15,28 @@ pub const CATALOGS: &[Catalog] = &[
     pentad_qcd::CATALOG,
 ];
 
+type Planner<'a> = Box<dyn Fn(&Context) -> Result<Box<dyn Plan>> + 'a>;
+
+fn planner<T>(table: Option<&T>, plan: fn(&T, &Context) -> Result<Box<dyn Plan>>) -> Option<Planner<'_>> {
+    table.map(|table| Box::new(move |context: &Context| plan(table, context)) as _)
+}
+
 /// Checks the case's solver table.
 pub fn plan(settings: &Settings, context: &Context) -> Result<Box<dyn Plan>> {
-    let Settings { fluid, spins, poisson, particles, qcd, .. } = settings;
-    let present = [fluid.is_some(), spins.is_some(), poisson.is_some(), particles.is_some(), qcd.is_some()];
-    if let Some((second, _)) = CATALOGS.iter().zip(present).filter(|&(_, is_present)| is_present).nth(1) {
-        return Err(Error::input("cannot be coupled to another solver")
-            .at(second.name)
-            .with_remedy("give each a case of its own"));
-    }
-    match settings {
-        Settings { fluid: Some(fluid), .. } => pentad_fluid::plan(fluid, context),
-        Settings { spins: Some(spins), .. } => pentad_spins::plan(spins, context),
-        Settings { poisson: Some(poisson), .. } => pentad_poisson::plan(poisson, context),
-        Settings { particles: Some(particles), .. } => pentad_particles::plan(particles, context),
-        Settings { qcd: Some(qcd), .. } => pentad_qcd::plan(qcd, context),
-        _ => Err(Error::input("the case has no solver's table")
+    let planners: [_; CATALOGS.len()] = [
+        planner(settings.fluid.as_ref(), pentad_fluid::plan),
+        planner(settings.spins.as_ref(), pentad_spins::plan),
+        planner(settings.poisson.as_ref(), pentad_poisson::plan),
+        planner(settings.particles.as_ref(), pentad_particles::plan),
+        planner(settings.qcd.as_ref(), pentad_qcd::plan),
+    ];
+    let mut present = CATALOGS.iter().zip(planners).filter_map(|(catalog, plan)| Some((catalog.name, plan?)));
+    match (present.next(), present.next()) {
+        (Some((_, plan)), None) => plan(context),
+        (_, Some((second, _))) => Err(Error::input("cannot be coupled to another solver")
+            .at(second)
+            .with_remedy("give each a case of its own")),
+        (None, None) => Err(Error::input("the case has no solver's table")
             .with_remedy(format!("add one ({}), or start from an example of `pentad new`", names()))),
     }
 }

@@ -132,6 +132,8 @@ fn is_required(table: &Json, key: &str) -> bool {
 }
 
 fn description(schema: &Json) -> String {
-    let words = schema["description"].as_str().expect("every setting has a comment").split_whitespace();
+    let comment =
+        schema["description"].as_str().unwrap_or_else(|| panic!("this setting has no comment: {schema}"));
+    let words = comment.split_whitespace();
     words.collect::<Vec<_>>().join(" ").replace('|', "\\|")
 }

@@ -23,7 +23,7 @@ pub struct Arguments {
 pub(super) fn check(case: &Case, arguments: &Arguments) -> Result<Exit> {
     let job = Job::to_run(&Communicator::default(), case)?;
     job.filled_in()?;
-    let backend = arguments.device.open()?;
+    let backend = job.open(arguments.device.device, arguments.device.threads.map(usize::from))?;
 
     let mut facts = job.facts();
     facts.extend([

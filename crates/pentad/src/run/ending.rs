@@ -5,6 +5,7 @@ use super::{Outcome, Status};
 use crate::report::{Page, render};
 use crate::simulation::Simulation;
 use pentad_core::communicator::Communicator;
+use pentad_core::report::TABLES;
 use pentad_core::{Error, ErrorKind, Result, Warning};
 use pentad_io::atomic;
 use serde_json::{Map, Value as Json};
@@ -41,6 +42,7 @@ impl Ending<'_> {
             failure.on_first(|| table.as_ref().map_or(Ok(()), |table| self.folder.write_table(name, table)));
         }
         for (name, table) in failure.unless(simulation.solver.tables()).unwrap_or_default() {
+            assert!(TABLES.contains(&name), "nothing has checked that {name} is not the user's own file");
             failure.on_first(|| self.folder.write_table(name, &table));
         }
         let output = simulation.job.settings.output.clone();

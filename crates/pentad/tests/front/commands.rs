@@ -15,7 +15,7 @@ fn every_example_passes_check_without_a_warning() {
     let sandbox = Sandbox::new();
     let list = sandbox.pentad("new").exits(0).stdout;
     let names: Vec<_> = list.lines().filter_map(|line| line.split(' ').next()).collect();
-    assert!(names.len() > 1);
+    assert!(names.len() > 1 && (1..names.len()).all(|at| !names[..at].contains(&names[at])));
     for name in &names {
         sandbox.pentad(&format!("new {name}")).exits(0);
         assert_eq!(sandbox.pentad(&format!("check {name}.toml")).exits(0).stderr, "", "{name}");

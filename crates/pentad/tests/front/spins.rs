@@ -118,6 +118,13 @@ fn the_example_finds_the_critical_temperature() {
 }
 
 #[test]
+fn check_names_the_device_that_wolff_s_update_will_run_on() {
+    let sandbox = sandbox(MAGNET);
+    let check = sandbox.pentad("check case.toml --device auto --set spins.update=wolff");
+    check.exits(0).prints("because the case's method needs it");
+}
+
+#[test]
 fn bad_input_exits_2_and_names_its_cause() {
     let sandbox = sandbox(MAGNET);
     sandbox.write("bonds.csv", "x,y,J_right,J_down\n0,0,1,1\n16,0,1,1\n");

@@ -43,7 +43,7 @@ CASES = {
         0.0,
     ),
     "poisson": (
-        """run.steps = 10
+        """run.steps = 40
         poisson = { cells = [256, 256, 512], source = 'sin(i * j + k)' }""",
         "potential",
         1e-12,
@@ -157,7 +157,7 @@ def difference(first: Path, second: Path) -> float:
 
 
 def beside_threads(launches: list[list[str]], case: Path, device: str, rounds: int) -> str:
-    """Each later launch, with one thread a rank, beside the first with two, at the best of each."""
+    """Each later launch, with one thread a rank, beside the first with two, in rounds of one run of each."""
     _, array, tolerance = CASES[case.stem]
     outs = [case.with_name(str(way)) for way in range(len(launches))]
     settings = LARGER.get(case.stem, []) if device != "cpu" else []
@@ -168,15 +168,19 @@ def beside_threads(launches: list[list[str]], case: Path, device: str, rounds: i
         ]
         for _ in range(rounds)
     ]
-    one, *others = (max(way, key=lambda run: run.rate) for way in zip(*runs, strict=True))
-    lines = [f"one rank does {one.rate:.3g} a second in {one.mebibytes:.0f} MiB"]
-    for two, out in zip(others, outs[1:], strict=True):
+    ones, *others = zip(*runs, strict=True)
+    rate = statistics.median(one.rate for one in ones)
+    lines = [f"one rank does {rate:.3g} a second in {ones[0].mebibytes:.0f} MiB"]
+    for twos, out in zip(others, outs[1:], strict=True):
+        ratios = [two.rate / one.rate for one, two in zip(ones, twos, strict=True)]
+        two = twos[ratios.index(statistics.median_low(ratios))]
         apart = difference(*(folder / "final" / f"{array}.npy" for folder in (outs[0], out)))
         if not apart <= tolerance:
             raise SystemExit(f"{case.stem}: the {array} of two ranks differs by {apart:.1e}")
         route = "" if device == "cpu" else " on the GPU" if two.gpu_peers else " through the host"
         lines.append(
-            f"two ranks{route} reach {two.rate / one.rate:.0%} in {two.mebibytes:.0f} MiB each, pack for "
+            f"two ranks{route} reach {statistics.median_low(ratios):.0%} "
+            f"({min(ratios):.0%} to {max(ratios):.0%}) in {two.mebibytes:.0f} MiB each, pack for "
             f"{two.packing:.1%} and wait for {two.waiting:.1%}; results differ by {apart:.1e}"
         )
     return "\n  ".join(lines)

@@ -226,8 +226,8 @@ pub trait Plan: Send + Sync {
     /// The memory that one rank of `ranks` needs, with or without a GPU.
     fn memory(&self, on_gpu: bool, ranks: usize) -> Memory;
 
-    /// How two or more ranks would share the case, or why they cannot.
-    fn split(&self, ranks: usize) -> Result<Split>;
+    /// How two or more ranks would share the case, with or without GPUs, or why they cannot.
+    fn split(&self, on_gpu: bool, ranks: usize) -> Result<Split>;
 
     /// The key to blame when the memory does not suffice, and how to need less.
     fn memory_advice(&self) -> (&'static str, String);

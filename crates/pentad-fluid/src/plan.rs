@@ -223,7 +223,7 @@ impl Plan for FluidPlan {
         }
     }
 
-    fn split(&self, ranks: usize) -> Result<Split> {
+    fn split(&self, _on_gpu: bool, ranks: usize) -> Result<Split> {
         let (case, lattice) = (&self.case, self.case.frame.lattice);
         let cell = lattice.velocities() * case.storage.bytes();
         let sent = |block: &Subdomain| {

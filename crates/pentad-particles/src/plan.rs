@@ -188,7 +188,7 @@ impl Plan for ParticlePlan {
         }
     }
 
-    fn split(&self, ranks: usize) -> Result<Split> {
+    fn split(&self, on_gpu: bool, ranks: usize) -> Result<Split> {
         let space = self.case.space(self.case.start.lengths)?;
         let parts = parts(&self.case.tuning, &space, ranks)?;
         let width = |axis: usize| space.lengths[axis] / parts[axis] as f64;
@@ -202,10 +202,11 @@ impl Plan for ParticlePlan {
         }
         // Ghosts move in every step, and are sent whole with each list, about every tenth.
         let ghosts = self.held(&space, parts) - f64::from(self.case.start.count) / ranks as f64;
+        let whole = if on_gpu { cuda::GHOST_BYTES } else { size_of::<Particle>() };
         let counts: Vec<_> = parts[..space.dimensions].iter().map(usize::to_string).collect();
         Ok(Split {
             parts: format!("{} blocks, with ghosts {} deep", counts.join(" × "), significant(space.reach, 4)),
-            bytes_per_step: ghosts * (POSITION_BYTES + size_of::<Particle>() / 10) as f64,
+            bytes_per_step: ghosts * (POSITION_BYTES + whole / 10) as f64,
         })
     }
 

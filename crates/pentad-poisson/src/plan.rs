@@ -230,19 +230,16 @@ impl Plan for PoissonPlan {
         Memory { host: host + (2 * u64::from(on_gpu) + exported) * array + STAGING.min(8 * array), gpu }
     }
 
-    fn split(&self, ranks: usize) -> Result<Split> {
+    fn split(&self, on_gpu: bool, ranks: usize) -> Result<Split> {
         let problem = self.case.problem.shared(&self.tuning, ranks)?;
-        let schedule = Schedule::new(
-            &transform::modes_of(&problem.arranged().0, None),
-            problem.parts(ranks),
-            ranks - 1,
-            false,
-        );
+        let arranged = problem.arranged().0;
+        let modes = transform::modes_of(&arranged, None);
+        let schedule = Schedule::new(&arranged, &modes, problem.parts(ranks), ranks - 1, on_gpu);
         let parts = match problem.parts(ranks) {
             [1, slabs] => format!("{slabs} slabs along {}", AXIS_NAMES[problem.last_axis()]),
             [y, z] => format!("{y} × {z} pencils along x"),
         };
-        Ok(Split { parts, bytes_per_step: (schedule.sent(ranks - 1) * self.element()) as f64 })
+        Ok(Split { parts, bytes_per_step: schedule.sent(ranks - 1, self.element()) as f64 })
     }
 
     fn memory_advice(&self) -> (&'static str, String) {

@@ -5,9 +5,10 @@ mod counting;
 
 use pentad_core::backend::{Backend, Device};
 use pentad_core::catalog::Comparison;
+use pentad_core::communicator::{Communicator, on_thread_ranks};
 use pentad_core::solver::{Context, Precision};
 use pentad_poisson::Plan;
-use pentad_poisson::settings::{Boundary, Centering, Charges, Face, Kernel, Poisson};
+use pentad_poisson::settings::{Boundary, Centering, Charges, Face, Kernel, Poisson, Spacing};
 use pentad_poisson::validation::{self, Trial, discrete};
 
 fn cpu(threads: usize) -> Backend {
@@ -61,9 +62,67 @@ fn equal_parts_are_traded_in_place() {
     for (faces, split) in
         faces.iter().flat_map(|faces| [[1, 1, 2], [1, 1, 3], [1, 2, 3]].map(|split| (faces, split)))
     {
-        for (cells, kernel) in [([7, 6, 12], Kernel::Fd2), ([20, 12, 6], Kernel::Spectral)] {
+        for (cells, kernel) in
+            [([7, 6, 6], Kernel::Fd2), ([7, 6, 12], Kernel::Spectral), ([20, 12, 6], Kernel::Spectral)]
+        {
             let scene = discrete::scene(&cells, faces, Centering::Cell).kernel(kernel);
             assert_all_pass(vec![discrete::on_ranks(&cpu(1), faces, &scene, &split).unwrap()]);
+        }
+    }
+}
+
+/// Whether ranks on CPUs send less than half of what they would on GPUs, which never sweep.
+fn is_swept(scene: &Poisson, ranks: usize) -> bool {
+    let plan = pentad_poisson::plan(scene, &Default::default()).unwrap();
+    let [on_gpus, on_cpus] = [true, false].map(|on_gpu| plan.split(on_gpu, ranks).unwrap().bytes_per_step);
+    on_cpus < 0.5 * on_gpus
+}
+
+#[test]
+fn sweeps_along_z_give_the_transform_s_result_between_any_walls() {
+    let all = ["pp", "vv", "gg", "vg", "gv"];
+    for (index, faces) in
+        all.iter().flat_map(|z| all.map(|x| format!("{x} {} {z}", all[usize::from(x != "pp")]))).enumerate()
+    {
+        for centering in [Centering::Cell, Centering::Node] {
+            let scene = discrete::scene(&[5 + index % 2, 7, 23 + index], &faces, centering);
+            let scene = match index % 3 {
+                0 => scene.screening_length([0.3, 1e4][index % 2]),
+                _ => scene,
+            };
+            assert!(is_swept(&scene, 2));
+            let splits = [[1, 1, 2], [1, 1, 5], [1, 2, 3]];
+            assert_all_pass(
+                splits.map(|split| discrete::on_ranks(&cpu(2), &faces, &scene, &split).unwrap()).into(),
+            );
+        }
+    }
+}
+
+#[test]
+fn sweeps_keep_their_digits_on_slow_and_on_fast_decays() {
+    for (cells, spacing, swept) in [
+        ([700, 3, 1200], [1.0, 1.0, 1.0], true),
+        ([6, 5, 4000], [900.0, 1000.0, 1.0], true),
+        ([150, 140, 300], [1.0, 1.0, 1.0], true),
+        ([6, 5, 300], [1.0, 1.0, 3000.0], true),
+        ([6, 5, 40], [1000.0, 1000.0, 1.0], false),
+    ] {
+        for faces in ["pp pp pp", "gg pp vv", "vg pp pp"] {
+            let scene =
+                discrete::scene(&cells, faces, Centering::Cell).spacing(Spacing::Each(spacing.into()));
+            assert_eq!(is_swept(&scene, 3), swept);
+            for (precision, allowed) in [(Precision::F64, 1e-14), (Precision::F32, 3e-6)] {
+                let context = Context { precision: Some(precision), ..Context::default() };
+                let potential = |ranks| {
+                    Trial::in_context(&cpu(1), &scene, &context, ranks).unwrap().array("potential").unwrap()
+                };
+                let apart = validation::distance([
+                    &on_thread_ranks(3, potential)[0],
+                    &potential(Communicator::default()),
+                ]);
+                assert!(apart < allowed, "{cells:?} {faces} {precision:?}: {apart}");
+            }
         }
     }
 }

@@ -191,7 +191,7 @@ impl Plan for QcdPlan {
         }
     }
 
-    fn split(&self, ranks: usize) -> Result<Split> {
+    fn split(&self, _on_gpu: bool, ranks: usize) -> Result<Split> {
         let (case, lattice) =
             (&*self.0, Lattice::new(self.0.ensemble.extents, &self.0.tuning, ranks - 1, ranks)?);
         // Between CPUs, numbers travel as `f64`.

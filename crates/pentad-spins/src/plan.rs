@@ -135,7 +135,7 @@ impl Plan for SpinsPlan {
         memory(&self.case, on_gpu, ranks)
     }
 
-    fn split(&self, ranks: usize) -> Result<Split> {
+    fn split(&self, _on_gpu: bool, ranks: usize) -> Result<Split> {
         Deal::require_work(&self.case, ranks)?;
         let (mut parts, mut words) = (Vec::new(), 0.0);
         for whole in &self.case.designs {

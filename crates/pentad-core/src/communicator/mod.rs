@@ -158,6 +158,16 @@ impl Communicator {
         Ok(self.collect(from)?.values().to_vec())
     }
 
+    /// Sends each rank its parcel, and gives those of all ranks to this one.
+    pub fn swap(&self, parcels: impl Iterator<Item = Parcel>) -> Result<Vec<Parcel>> {
+        let mut own = None;
+        for (rank, parcel) in parcels.enumerate() {
+            if rank == self.rank() { own = Some(parcel) } else { self.post(rank, parcel)? }
+        }
+        let take = |rank| own.take_if(|_| rank == self.rank()).map_or_else(|| self.collect(rank), Ok);
+        (0..self.size()).map(take).collect()
+    }
+
     /// Replaces each value with all ranks' values combined in rank order, up a binomial tree, so
     /// that every rank gets the same bits. `combine` also takes the value's index.
     pub fn reduce<T: Pod>(&self, values: &mut [T], combine: impl Fn(usize, T, T) -> T) -> Result<()> {

@@ -98,25 +98,14 @@ impl Domain {
         Blocks::new(space, self.parts, self.ranks.rank())
     }
 
-    /// Sends each rank its parcel, and gives those of all ranks to this one.
-    fn swap(&self, parcels: impl Iterator<Item = Parcel>) -> Result<Vec<Parcel>> {
-        let mut own = None;
-        for (rank, parcel) in parcels.enumerate() {
-            if rank == self.ranks.rank() { own = Some(parcel) } else { self.ranks.post(rank, parcel)? }
-        }
-        let take =
-            |rank| own.take_if(|_| rank == self.ranks.rank()).map_or_else(|| self.ranks.collect(rank), Ok);
-        (0..self.ranks.size()).map(take).collect()
-    }
-
-    /// The same with a list for each rank.
+    /// Sends each rank its list, and gives those of all ranks to this one.
     fn swap_lists<T: Pod>(&self, lists: Vec<Vec<T>>) -> Result<Vec<Parcel>> {
-        self.swap(lists.into_iter().map(|list| Parcel::of(&list)))
+        self.ranks.swap(lists.into_iter().map(|list| Parcel::of(&list)))
     }
 
     /// Tells each rank how many particles it will be sent, and hears the same.
     pub fn agree(&self, counts: &[u32]) -> Result<Vec<Traffic>> {
-        let heard = self.swap(counts.iter().map(|&count| Parcel::of(&[count])))?;
+        let heard = self.ranks.swap(counts.iter().map(|&count| Parcel::of(&[count])))?;
         let both = counts.iter().zip(&heard).map(|(&sent, heard)| [sent, heard.values()[0]]);
         Ok(Traffic::list(both.map(|counts| counts.map(|count| count as usize))))
     }
@@ -230,7 +219,7 @@ impl Domain {
 
     /// Sends each rank copies of the particles at some homes, and gives those of all ranks to this one.
     fn swap_copies(&self, store: &Store, homes: &[Vec<u32>]) -> Result<Vec<Parcel>> {
-        self.swap(homes.iter().map(|homes| {
+        self.ranks.swap(homes.iter().map(|homes| {
             let mut parcel = Parcel::with_room::<Particle>(homes.len());
             let copies = parcel.values_mut().iter_mut();
             copies.zip(homes).for_each(|(copy, &home)| *copy = store.get(home as usize));

@@ -7,6 +7,7 @@ pub mod line;
 pub mod modes;
 pub mod schedule;
 pub mod stages;
+mod sweep;
 
 use crate::memory::DeviceArray;
 use crate::problem::Problem;
@@ -19,8 +20,9 @@ use pentad_core::backend::Backend;
 use pentad_core::communicator::{Communicator, LOCKERS_PER_MESSAGE};
 use pentad_core::number::Float;
 use pentad_core::solver::Memory;
-use schedule::{Job, Schedule, Step, Store};
+use schedule::{Job, Schedule, Step, Store, Swept};
 use std::time::Instant;
+use sweep::Sweep;
 
 /// A bound on the bytes of tables for each slot of a line, in `f64`.
 const TABLE_BYTES: usize = 256;
@@ -32,8 +34,9 @@ pub fn modes_of(problem: &Problem, derivative: Option<usize>) -> [Modes; 3] {
 
 /// The memory of a transform with elements of this size, without its source and its potential.
 pub fn memory(problem: &Problem, element: usize, on_gpu: bool, ranks: usize) -> Memory {
-    let modes = modes_of(&problem.arranged().0, None);
-    let schedule = Schedule::new(&modes, problem.parts(ranks), ranks - 1, on_gpu);
+    let arranged = problem.arranged().0;
+    let modes = modes_of(&arranged, None);
+    let schedule = Schedule::new(&arranged, &modes, problem.parts(ranks), ranks - 1, on_gpu);
     let round = schedule.legs.iter().map(|leg| leg.parts.iter().map(|(_, part)| part.cells()).sum()).max();
     // Rounds come in two sizes.
     let lockers = if on_gpu { 2 * LOCKERS_PER_MESSAGE * round.unwrap_or(0) } else { 0 };
@@ -43,12 +46,13 @@ pub fn memory(problem: &Problem, element: usize, on_gpu: bool, ranks: usize) -> 
     let slots: usize = modes.iter().map(|modes| line::slots(modes, stages::LARGEST_PRIME)).sum();
     // The heat kernels of an open axis take about 1500 bytes a slot while the table is made.
     let lines = slots * if problem.is_open() { 8 * TABLE_BYTES } else { TABLE_BYTES };
+    let swept = schedule.swept.map_or(0, |swept| sweep::KEPT * size_of::<f64>() * swept.lines());
     let [host, gpu] = match on_gpu {
         true => [
             table * element + lines,
             (work + table + cuda::extra_elements(problem, element)) * element + slots * TABLE_BYTES,
         ],
-        false => [(work + table) * element + lines, 0],
+        false => [(work + table) * element + lines + swept, 0],
     };
     Memory { host: host as u64, gpu: gpu as u64 }
 }
@@ -65,6 +69,7 @@ pub struct Transform<T> {
     exchange: Exchange,
     steps: Vec<Step>,
     legs: Vec<Leg>,
+    sweep: Option<(Store, Sweep)>,
     /// In the order of [`Schedule::work`].
     work: [DeviceArray<T>; 4],
     engine: Engine<T>,
@@ -80,8 +85,8 @@ impl<T: Float> Transform<T> {
     ) -> Result<Self> {
         let (parts, (problem, places)) = (problem.parts(ranks.size()), problem.arranged());
         let modes = modes_of(&problem, derivative.and_then(|axis| places[axis]));
-        let Schedule { steps, legs, work, places, interleaved } =
-            Schedule::new(&modes, parts, ranks.rank(), backend.gpu.is_some());
+        let Schedule { steps, legs, work, places, interleaved, swept } =
+            Schedule::new(&problem, &modes, parts, ranks.rank(), backend.gpu.is_some());
         let green = || Green::new(&backend.cpu, &problem, &modes, places);
         let wants_library = backend.gpu.is_some()
             && ranks.size() == 1
@@ -96,8 +101,11 @@ impl<T: Float> Transform<T> {
             Some(gpu) => Engine::Cuda(Box::new(cuda::Engine::new(gpu, &modes, &steps, green())?)),
         };
         let [rows, block, padded, pillars] = work.map(|len| DeviceArray::zeros(backend, len));
+        let sweep = swept.map(|Swept { store, held, ranks: members }| {
+            (store, Sweep::new(&backend.cpu, &problem, &modes, held, ranks.group(members)))
+        });
         let (backend, exchange) = (backend.clone(), Exchange::new(ranks, backend.gpu.as_ref()));
-        Ok(Self { backend, exchange, steps, legs, work: [rows?, block?, padded?, pillars?], engine })
+        Ok(Self { backend, exchange, steps, legs, sweep, work: [rows?, block?, padded?, pillars?], engine })
     }
 
     /// Whose transforms these are.
@@ -171,11 +179,16 @@ impl<T: Float> Transform<T> {
                     self.exchange.send(legs, array, target)?;
                 }
                 (&Step::Receive(leg), _) => {
-                    let array = match self.legs[leg].store {
-                        Store::Source | Store::Potential => &mut *potential,
-                        work => &mut self.work[work as usize - Store::Rows as usize],
-                    };
+                    let array = written(self.legs[leg].store, potential, &mut self.work);
                     self.exchange.receive(&self.legs[leg], array)?;
+                }
+                (&Step::Sweep(pass), Engine::Cpu(engine)) if let Some((store, sweep)) = &mut self.sweep => {
+                    let held = written(*store, potential, &mut self.work).as_mut_slice().unwrap_or_default();
+                    sweep.run(held, |line| {
+                        let addresses = [line.as_mut_ptr().expose_provenance() as u64; _];
+                        // SAFETY: the pass has one whole line, which is this.
+                        unsafe { engine.run(&[pass], &addresses) }
+                    })?;
                 }
                 // SAFETY: the schedule's views lie within arrays of its sizes, which the work arrays have and
                 // the caller vouches for. Only `potential` and the work arrays are written.
@@ -186,6 +199,18 @@ impl<T: Float> Transform<T> {
             }
         }
         Ok(())
+    }
+}
+
+/// The array that is written for a store.
+fn written<'a, T>(
+    store: Store,
+    potential: &'a mut DeviceArray<T>,
+    work: &'a mut [DeviceArray<T>; 4],
+) -> &'a mut DeviceArray<T> {
+    match store {
+        Store::Source | Store::Potential => potential,
+        store => &mut work[store as usize - Store::Rows as usize],
     }
 }
 

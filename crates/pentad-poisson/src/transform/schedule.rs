@@ -8,9 +8,12 @@
 //!
 //! On a CPU, ranks with equal parts make the second trade in place: what comes from a rank takes the place of what
 //! went to it. That spares an array and the copy of the rank's own part, and leaves the ranks' layers in turn along z.
+//! Where they can [`sweep`] along z, they make no second trade.
 
 use super::exchange::Leg;
 use super::modes::Modes;
+use super::sweep;
+use crate::problem::Problem;
 use pentad_core::grid::{Region, share};
 use std::ops::Range;
 
@@ -105,13 +108,15 @@ pub enum Step {
     Send(usize),
     /// It comes from them.
     Receive(usize),
+    /// The ranks sweep along z, and leave this pass the first line, which is the whole of its array.
+    Sweep(Pass),
 }
 
 impl Step {
     /// Its passes.
     pub fn passes(&self) -> &[Pass] {
         match self {
-            Self::Pass(pass) => std::slice::from_ref(pass),
+            Self::Pass(pass) | Self::Sweep(pass) => std::slice::from_ref(pass),
             Self::Planes(passes) => passes,
             Self::Send(_) | Self::Receive(_) => &[],
         }
@@ -137,6 +142,18 @@ pub struct Schedule {
     pub places: [Range<usize>; 2],
     /// The ranks whose layers take turns along those lines. With 1, they lie in order.
     pub interleaved: usize,
+    /// What it sweeps, if it does.
+    pub swept: Option<Swept>,
+}
+
+/// A rank's part of the lines along z.
+#[derive(Clone, Debug)]
+pub struct Swept {
+    /// The array, and the box that it holds.
+    pub store: Store,
+    pub held: Region,
+    /// The ranks with the same lines.
+    pub ranks: Vec<usize>,
 }
 
 /// An array, and the box that each rank holds in it.
@@ -214,13 +231,20 @@ fn step(passes: impl IntoIterator<Item = Option<Pass>>) -> Option<Step> {
 }
 
 impl Schedule {
-    /// The solve of one rank, of so many along y and along z.
-    pub fn new(modes: &[Modes; 3], [py, pz]: [usize; 2], rank: usize, on_gpu: bool) -> Self {
+    /// The solve of an arranged problem by one rank, of so many along y and along z.
+    pub fn new(
+        problem: &Problem,
+        modes: &[Modes; 3],
+        [py, pz]: [usize; 2],
+        rank: usize,
+        on_gpu: bool,
+    ) -> Self {
         let ([nx, ny, nz], [mx, my, _]) =
             (modes.map(|modes| modes.axis.points), modes.map(|modes| modes.places()));
         let ([has_x, has_y], ranks) = ([0, 1].map(|axis| !modes[axis].axis.is_trivial()), py * pz);
         // The ranks along x and z while y is transformed. Slabs that grow along y are traded before they do.
         let [qx, qz] = if py == 1 && (!has_y || my > ny || my < pz) { [ranks, 1] } else { [py, pz] };
+        let sweeps = !on_gpu && sweep::suits(problem, modes, qz);
         let boxed = |ranges: [Range<usize>; 3]| Region {
             start: ranges.clone().map(|range| range.start),
             size: ranges.map(|range| range.len()),
@@ -238,7 +262,7 @@ impl Schedule {
         let home = if qx > 1 { Store::Block } else { rows };
         let part =
             if my == ny || qz > 1 { pitch } else { pitch.div_ceil(PARTS).next_multiple_of(32).min(pitch) };
-        let in_place = !on_gpu && nz.is_multiple_of(qz) && my.is_multiple_of(qz);
+        let in_place = !on_gpu && !sweeps && nz.is_multiple_of(qz) && my.is_multiple_of(qz);
         let pillars = match (in_place, my == ny) {
             (false, _) => Store::Pillars,
             (true, true) => home,
@@ -305,7 +329,8 @@ impl Schedule {
         let mut trade =
             |near: Side<'_>, far: Side<'_>| Trade::new(&mut legs, [near, far], [rank, ranks], on_gpu);
         let turns = (qx > 1).then(|| [first, rows].map(|store| trade((store, &of_rows), (home, &of_points))));
-        let lift = (qz > 1).then(|| trade((views(0, 0)[1].store, &of_waves), (pillars, &of_pillars)));
+        let lift =
+            (qz > 1 && !sweeps).then(|| trade((views(0, 0)[1].store, &of_waves), (pillars, &of_pillars)));
         // Unless a trade stands between them, x and y take each plane together.
         let joins = qx == 1 && part == pitch;
         let planes = |job, offset, layers: Range<usize>| {
@@ -320,6 +345,12 @@ impl Schedule {
             lift.there(&mut steps, |layers| planes(Job::Forward, 0, layers));
             steps.extend(step([along_z(0)]));
             lift.back(&mut steps, |layers| planes(Job::Backward, 0, layers));
+        } else if sweeps {
+            let line = View { store: Store::Pillars, offset: 0, along: 1, line: 1, layer: nz };
+            let first =
+                Pass { axis: 2, job: Job::Solve, from: line, to: line, lines: 1, layers: 1, column: 0 };
+            let [out, back] = [Job::Forward, Job::Backward].map(|job| planes(job, 0, 0..layers));
+            steps.extend([out, Some(Step::Sweep(first)), back].into_iter().flatten());
         } else {
             for offset in (0..pitch).step_by(part.max(1)) {
                 let [out, back] = [Job::Forward, Job::Backward].map(|job| planes(job, offset, 0..nz));
@@ -335,27 +366,38 @@ impl Schedule {
             (mx > nx, of_rows(rank).cells()),
             (qx > 1, of_points(rank).cells()),
             (my > ny, part * my * layers),
-            (qz > 1 && !in_place, own.cells()),
+            (qz > 1 && !in_place && !sweeps, own.cells()),
         ];
         let work = needs.map(|(needed, elements)| if needed { elements } else { 0 });
         Self {
             steps,
             legs,
             work,
-            places: [own.range(0), own.range(1)],
+            places: [own.range(0), if sweeps { 0..my } else { own.range(1) }],
             interleaved: if in_place { qz } else { 1 },
+            swept: sweeps.then(|| Swept {
+                store: home,
+                held: of_points(rank),
+                ranks: (rank % qx..ranks).step_by(qx).collect(),
+            }),
         }
     }
 
-    /// The elements that the rank sends to others in a solve.
-    pub fn sent(&self, rank: usize) -> usize {
+    /// The bytes that the rank sends to others in a solve, with elements of this size.
+    pub fn sent(&self, rank: usize, element: usize) -> usize {
         let legs = self
             .steps
             .iter()
             .filter_map(|step| if let Step::Send(leg) = *step { Some(&self.legs[leg]) } else { None });
-        legs.flat_map(|leg| &leg.parts)
-            .filter(|&&(other, _)| other != rank)
-            .map(|(_, part)| part.cells())
-            .sum()
+        let parts = legs.flat_map(|leg| &leg.parts).filter(|&&(other, _)| other != rank);
+        let swept = self.swept.as_ref().map_or(0, |swept| swept.lines() - swept.lines() / swept.ranks.len());
+        element * parts.map(|(_, part)| part.cells()).sum::<usize>() + sweep::SENT * size_of::<f64>() * swept
+    }
+}
+
+impl Swept {
+    /// The number of lines.
+    pub fn lines(&self) -> usize {
+        self.held.size[0] * self.held.size[1]
     }
 }

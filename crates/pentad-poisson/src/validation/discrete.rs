@@ -130,6 +130,7 @@ pub fn ranks(backend: &Backend) -> Result<Vec<Comparison>> {
     let solids = [
         ("periodic", scene(&[6, 5, 7], "pp pp pp", Cell)),
         ("walls", scene(&[6, 5, 7], "vg gg gv", Node)),
+        ("tall", scene(&[6, 5, 14], "pp vv gv", Cell)),
         ("open", scene(&[6, 5, 7], "oo oo oo", Cell)),
         ("spectral slab", scene(&[3, 5, 7], "oo pp pp", Cell).kernel(Kernel::Spectral)),
     ];

@@ -4,7 +4,7 @@ pub mod discrete;
 pub mod exact;
 mod trial;
 
-pub use trial::{NOISE, Trial, rounding};
+pub use trial::{NOISE, Trial, distance, rounding};
 
 use pentad_core::catalog::Check;
 

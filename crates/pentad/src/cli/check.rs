@@ -33,7 +33,7 @@ pub(super) fn check(case: &Case, arguments: &Arguments) -> Result<Exit> {
         Fact::new("device", describe(&backend)),
     ]);
     let ranks = arguments.ranks as usize;
-    if let Some(split) = (ranks > 1).then(|| job.plan.split(ranks)).transpose()? {
+    if let Some(split) = (ranks > 1).then(|| job.plan.split(backend.gpu.is_some(), ranks)).transpose()? {
         let sent = format!("{} a step by each rank", binary_size(split.bytes_per_step as u64));
         facts.extend([Fact::new("split", split.parts), Fact::new("sent", sent)]);
     }

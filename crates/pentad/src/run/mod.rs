@@ -135,7 +135,7 @@ fn plan(ranks: &Communicator, case: &Case) -> Result<(Job, String)> {
     let case = format!("{}{}", folder::CASE_HEADING, job.filled_in()?);
     require_same(ranks, || format!("{case}{}", job.physics))?;
     if ranks.size() > 1 {
-        job.plan.split(ranks.size())?;
+        job.plan.split(false, ranks.size())?;
     }
     Ok((job, case))
 }

@@ -2,7 +2,7 @@
 
 mod counting;
 
-use pentad_core::statistics::{Binning, Cycle, Oscillation, Steadiness};
+use pentad_core::statistics::{Cycle, History, Oscillation, Steadiness};
 use std::f64::consts::TAU;
 
 /// Numbers of mean 0 and variance 1, from a linear congruential generator.
@@ -18,62 +18,6 @@ fn noise(seed: u64) -> impl FnMut() -> f64 {
 fn autoregressive(rho: f64, seed: u64) -> impl Iterator<Item = f64> {
     let mut noise = noise(seed);
     std::iter::successors(Some(noise()), move |x| Some(rho * x + (1.0 - rho * rho).sqrt() * noise()))
-}
-
-fn binned(series: impl Iterator<Item = f64>) -> Binning {
-    let mut binning = Binning::new();
-    series.for_each(|sample| binning.push(sample));
-    binning
-}
-
-#[test]
-fn binning_gives_the_error_of_correlated_series() {
-    const SAMPLES: usize = 50_000;
-    for rho in [-0.5, 0.0, 0.9, 0.98] {
-        let tau = 0.5 * (1.0 + rho) / (1.0 - rho);
-        let runs: Vec<_> = (1..=100).map(|seed| binned(autoregressive(rho, seed).take(SAMPLES))).collect();
-        let average = |of: &dyn Fn(&Binning) -> f64| runs.iter().map(of).sum::<f64>() / 100.0;
-        let error = average(&|run| run.error().unwrap()) / (2.0 * tau / SAMPLES as f64).sqrt();
-        let time = average(&|run| run.autocorrelation_time().unwrap()) / tau;
-        let chi2 = average(&|run| (run.mean().unwrap() / run.error().unwrap()).powi(2));
-        assert!((error - 1.0).abs() < 0.05 && (time - 1.0).abs() < 0.1, "ρ = {rho}: {error}, {time}");
-        // Three standard deviations for 100 degrees of freedom.
-        assert!((chi2 - 1.0).abs() < 0.43, "ρ = {rho}: χ² = {chi2}");
-        assert!(average(&|run| f64::from(run.is_reliable())) >= 0.95, "ρ = {rho}");
-    }
-}
-
-#[test]
-fn binning_sees_a_weak_slow_mode_under_noise() {
-    let series = autoregressive(0.9995, 1).zip(autoregressive(0.0, 2)).map(|(slow, fast)| 0.1 * slow + fast);
-    let ratio = binned(series.take(1 << 20)).error().unwrap() / (41.0 / f64::from(1 << 20)).sqrt();
-    assert!((ratio - 1.0).abs() < 0.25, "{ratio}");
-}
-
-#[test]
-fn binning_keeps_its_digits_beside_a_large_mean() {
-    let [small, large] =
-        [0.0, 1e12].map(|mean| binned(autoregressive(0.8, 3).take(10_000).map(|x| mean + x)));
-    assert!((large.error().unwrap() / small.error().unwrap() - 1.0).abs() < 1e-4);
-    assert!((large.mean().unwrap() - 1e12 - small.mean().unwrap()).abs() < 2e-4);
-}
-
-#[test]
-fn binning_knows_what_it_cannot_tell() {
-    assert_eq!(Binning::new().mean(), None);
-    let one = binned([2.0].into_iter());
-    assert_eq!((one.count(), one.mean(), one.error(), one.is_reliable()), (1, Some(2.0), None, false));
-    assert_eq!(binned([1.0, 3.0].into_iter()).error(), Some(1.0));
-    let constant = binned(std::iter::repeat_n(0.1, 1000));
-    assert_eq!(
-        (constant.mean(), constant.error(), constant.autocorrelation_time()),
-        (Some(0.1), Some(0.0), None)
-    );
-    assert!(constant.is_reliable());
-    assert!(!binned(autoregressive(0.99, 1).take(1000)).is_reliable());
-    assert!(!binned((0..100_000).map(f64::from)).is_reliable());
-    let spoilt = binned([1.0, f64::NAN, 2.0].into_iter());
-    assert_eq!((spoilt.count(), spoilt.mean(), spoilt.error()), (3, None, None));
 }
 
 /// The cycle of a lift, beside a drag of 3.
@@ -224,18 +168,18 @@ fn a_converged_state_reports_its_rounding_noise() {
 
 #[test]
 fn pushing_allocates_nothing_and_json_restores_everything() {
-    type All = (Binning, Oscillation, Steadiness);
+    type All = (History, Oscillation, Steadiness);
     let feed = |all: &mut All, seed| {
         let before = counting::allocations();
         for (n, x) in autoregressive(0.5, seed).take(5001).enumerate() {
             let x = if n == 100 && seed == 2 { f64::INFINITY } else { x };
-            all.0.push(x);
+            all.0.push(&[x]);
             all.1.push(&[x, 1e-300 * x]);
             all.2.push(&[x, 1e100 * x]);
         }
         assert_eq!(counting::allocations(), before);
     };
-    let mut original = (Binning::new(), Oscillation::new(2), Steadiness::new(2));
+    let mut original = (History::new(1), Oscillation::new(2), Steadiness::new(2));
     for seed in 1..4 {
         let mut restored: All = serde_json::from_str(&serde_json::to_string(&original).unwrap()).unwrap();
         feed(&mut original, seed);

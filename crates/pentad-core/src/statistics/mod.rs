@@ -3,12 +3,18 @@
 //! Each running one has a fixed size and allocates nothing when it takes a sample. Each is part of a checkpoint, and
 //! holds only finite numbers, so that JSON restores it exactly.
 
+mod autocorrelation;
+mod average;
 mod binning;
+mod history;
 mod jackknife;
 mod oscillation;
 mod steadiness;
+mod transient;
 
+pub use average::{Average, Averaging, Doubt, FEWEST_BLOCKS, Mean, average};
 pub use binning::Binning;
+pub use history::History;
 pub use jackknife::{Block, Estimate, jackknife};
 pub use oscillation::{Cycle, Oscillation};
 pub use steadiness::Steadiness;

@@ -1,5 +1,6 @@
-//! Errors and warnings that name their cause and their cure.
+//! Errors and warnings that name their cause and their cure, and assumptions that name their key.
 
+use serde::Serialize;
 use std::fmt;
 use std::path::Path;
 
@@ -112,8 +113,8 @@ impl fmt::Display for Error {
 
 impl std::error::Error for Error {}
 
-/// A setting that is allowed but probably unwise.
-#[derive(Clone, Debug, PartialEq, Eq)]
+/// A setting that is allowed but probably unwise, or the reason why a result is missing.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Warning {
     /// The dotted key of the setting.
@@ -130,6 +131,29 @@ impl Warning {
 }
 
 impl fmt::Display for Warning {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: {}", self.key, self.message)
+    }
+}
+
+/// A choice that changes the physics, and that Pentad made because neither the case nor its files did.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Assumption {
+    /// The dotted key of the setting that would settle it.
+    pub key: String,
+    /// What was chosen.
+    pub message: String,
+}
+
+impl Assumption {
+    /// An assumption in place of the setting with this dotted key.
+    pub fn new(key: impl Into<String>, message: impl Into<String>) -> Self {
+        Self { key: key.into(), message: message.into() }
+    }
+}
+
+impl fmt::Display for Assumption {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}: {}", self.key, self.message)
     }

@@ -12,6 +12,7 @@ pub mod error;
 pub mod expression;
 pub mod gpu;
 pub mod grid;
+mod length;
 pub mod number;
 pub mod particles;
 pub mod random;
@@ -19,4 +20,4 @@ pub mod report;
 pub mod solver;
 pub mod statistics;
 
-pub use error::{Error, ErrorKind, Result, Warning};
+pub use error::{Assumption, Error, ErrorKind, Result, Warning};

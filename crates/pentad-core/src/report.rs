@@ -72,15 +72,17 @@ pub enum Cell {
     Real(f64),
 }
 
-/// What a solver has averaged.
+/// What a solver has averaged, and what it has to say of its results.
 #[derive(Clone, Debug, Default)]
 pub struct Averages {
     /// Means with their errors, for `results.csv`.
     pub results: Option<Sheet>,
     /// The means of each disorder sample or configuration, for `samples.csv`.
     pub samples: Option<Sheet>,
-    /// Reasons to doubt them.
+    /// What the run has shown to be unwise, and why results are missing.
     pub warnings: Vec<crate::Warning>,
+    /// What was chosen during the run, such as the burn-in.
+    pub assumptions: Vec<crate::Assumption>,
 }
 
 /// Curves on common axes.

@@ -9,12 +9,15 @@ use crate::communicator::Communicator;
 use crate::gpu::Buffer;
 use crate::particles::PieceSink;
 use crate::report::{Averages, Fact, Section, Sheet};
-use crate::{Error, Result, Warning};
+use crate::{Assumption, Error, Result, Warning};
 use schemars::JsonSchema;
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value as Json};
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
+
+pub use crate::length::Length;
 
 /// The floating-point type of a solver's arithmetic.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -77,22 +80,21 @@ impl Zone {
     }
 }
 
-/// How long a run is, after any burn-in.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Length {
-    /// A number of steps.
-    Steps(u64),
-    /// A time in the case's units.
-    Time(f64),
+/// The physics of the run that a case resumes.
+///
+/// Where the case leaves out a key whose default Pentad derives or has changed, the stored value stands.
+#[derive(Clone, Debug)]
+pub struct Stored {
+    /// The format of the checkpoint.
+    pub format: u32,
+    /// What [`Plan::physics`] gave, under the solver's name.
+    pub physics: Json,
 }
 
-impl Length {
-    /// The number of steps, the nearest where it is given as a time.
-    pub fn steps(self, time_step: f64) -> u64 {
-        match self {
-            Self::Steps(steps) => steps,
-            Self::Time(time) => (time / time_step).round() as u64,
-        }
+impl Stored {
+    /// The stored value of a dotted key, such as `fluid.mach`, if it was set and is of this type.
+    pub fn value<T: DeserializeOwned>(&self, key: &str) -> Option<T> {
+        T::deserialize(self.physics.pointer(&format!("/{}", key.replace('.', "/")))?).ok()
     }
 }
 
@@ -113,6 +115,15 @@ pub struct Context {
     pub tuning: Tuning,
     /// The ranks that all plan this case at once, so that one can read a file for the others.
     pub ranks: Communicator,
+    /// The run that is resumed, if one is.
+    pub stored: Option<Stored>,
+}
+
+impl Context {
+    /// The [stored value](Stored::value) of a dotted key, if a run is resumed.
+    pub fn stored<T: DeserializeOwned>(&self, key: &str) -> Option<T> {
+        self.stored.as_ref()?.value(key)
+    }
 }
 
 /// The memory that one rank needs, in bytes.
@@ -173,6 +184,9 @@ pub trait Plan: Send + Sync {
     /// The part of the table that a resumed run must share, with files' contents as checksums.
     fn physics(&self) -> Result<Json>;
 
+    /// Rewrites the physics in a checkpoint of an earlier format as [`physics`](Self::physics) now gives the same.
+    fn migrate(&self, _format: u32, _physics: &mut Json) {}
+
     /// The precision in use.
     fn precision(&self) -> Precision;
 
@@ -222,6 +236,11 @@ pub trait Plan: Send + Sync {
 
     /// What is allowed but unwise.
     fn warnings(&self) -> Vec<Warning>;
+
+    /// What was chosen for want of a setting. [`Solver::averages`] adds what is chosen during the run.
+    fn assumptions(&self) -> Vec<Assumption> {
+        Vec::new()
+    }
 
     /// The memory that one rank of `ranks` needs, with or without a GPU.
     fn memory(&self, on_gpu: bool, ranks: usize) -> Memory;
@@ -344,7 +363,7 @@ pub trait Solver: Send {
     /// The results, as they stand under the solver's name in the summary.
     fn results(&mut self) -> Result<Map<String, Json>>;
 
-    /// The tables of means, where the solver keeps any.
+    /// The tables of means, where the solver keeps any, and the warnings and assumptions of the run so far.
     fn averages(&mut self) -> Result<Averages> {
         Ok(Averages::default())
     }

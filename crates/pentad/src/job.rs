@@ -5,7 +5,7 @@ use crate::solvers;
 use pentad_core::backend::{Backend, Device};
 use pentad_core::communicator::Communicator;
 use pentad_core::report::{Fact, significant};
-use pentad_core::solver::{Context, Length, Memory, Plan, SnapshotKind};
+use pentad_core::solver::{Context, Length, Memory, Plan, SnapshotKind, Stored};
 use pentad_core::{Error, Result};
 use serde_json::{Value as Json, json};
 use std::num::NonZeroU64;
@@ -35,11 +35,11 @@ pub struct Job {
 impl Job {
     /// Checks a case, which need not have a length.
     pub fn new(case: &Case) -> Result<Self> {
-        Self::among(&Communicator::default(), case)
+        Self::among(&Communicator::default(), case, None)
     }
 
-    /// The same together with other ranks, which all call it.
-    pub fn among(ranks: &Communicator, case: &Case) -> Result<Self> {
+    /// The same together with other ranks, which all call it, and maybe to resume a `stored` run.
+    pub fn among(ranks: &Communicator, case: &Case, stored: Option<Stored>) -> Result<Self> {
         let mut settings = case.settings()?;
         // Planning may pass messages, which differ from case to case.
         require_same(ranks, || format!("{settings:?}"))?;
@@ -61,6 +61,7 @@ impl Job {
             folder,
             tuning: settings.tuning.clone(),
             ranks: ranks.clone(),
+            stored,
         };
         let plan = solvers::plan(&settings, &context)?;
         let length =
@@ -70,12 +71,13 @@ impl Job {
         let job = Self { name: case.name.clone(), settings, plan, last_step, physics, ranks: context.ranks };
         job.check_steps()?;
         job.check_snapshots()?;
+        job.check_intervals()?;
         Ok(job)
     }
 
     /// Checks a case that is to run by itself, and so must come to an end.
-    pub fn to_run(ranks: &Communicator, case: &Case) -> Result<Self> {
-        let job = Self::among(ranks, case)?;
+    pub fn to_run(ranks: &Communicator, case: &Case, stored: Option<Stored>) -> Result<Self> {
+        let job = Self::among(ranks, case, stored)?;
         job.require_end().map(|()| job)
     }
 
@@ -112,6 +114,19 @@ impl Job {
         Err(error.at(self.length_key()))
     }
 
+    fn check_intervals(&self) -> Result<()> {
+        for (key, schedule) in [
+            ("output.series_every", self.series_every()),
+            ("output.fields_every", self.fields_every()),
+            ("output.checkpoint_every", self.checkpoint_every()),
+        ] {
+            if let Schedule::Time { time, time_step } = schedule {
+                Length::Time(time).interval(time_step, key)?;
+            }
+        }
+        Ok(())
+    }
+
     fn check_snapshots(&self) -> Result<()> {
         let (output, kind) = (&self.settings.output, self.plan.snapshots());
         let (key, lack) = if kind.is_none() && output.fields_every != Schedule::Never {
@@ -136,11 +151,18 @@ impl Job {
 
     pub fn series_every(&self) -> Schedule {
         let default = NonZeroU64::new(self.plan.series_every()).unwrap_or(NonZeroU64::MIN);
-        self.settings.output.series_every.unwrap_or(self.if_stepping(Schedule::Steps(default)))
+        let schedule =
+            self.settings.output.series_every.unwrap_or(self.if_stepping(Schedule::Steps(default)));
+        schedule.with_time_step(self.plan.time_step())
+    }
+
+    pub fn fields_every(&self) -> Schedule {
+        self.settings.output.fields_every.with_time_step(self.plan.time_step())
     }
 
     pub fn checkpoint_every(&self) -> Schedule {
-        self.settings.output.checkpoint_every.unwrap_or(self.if_stepping(DEFAULT_CHECKPOINTS))
+        let schedule = self.settings.output.checkpoint_every.unwrap_or(self.if_stepping(DEFAULT_CHECKPOINTS));
+        schedule.with_time_step(self.plan.time_step())
     }
 
     fn if_stepping(&self, schedule: Schedule) -> Schedule {
@@ -250,7 +272,7 @@ fn check_schedules(settings: &Settings) -> Result<()> {
         if let Some(schedule @ Schedule::Clock(_)) = schedule {
             return Err(Error::input(format!("output {schedule} on the clock would differ from run to run"))
                 .at(format!("output.{key}"))
-                .with_remedy("give a number of steps, or { log = N }"));
+                .with_remedy("give a number of steps, { time = T } in the case's units, or { log = N }"));
         }
     }
     Ok(())

@@ -1,14 +1,15 @@
 //! What a simulation puts in a checkpoint, and the two ways of starting from one.
 
+use crate::case::Case;
 use crate::job::Job;
 use crate::simulation::Simulation;
 use pentad_core::communicator::Communicator;
-use pentad_core::solver::{Restart, Solver};
+use pentad_core::solver::{Restart, Solver, Stored};
 use pentad_core::{Error, Result};
 use pentad_io::checkpoint::{self, Checkpoint};
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 /// The checkpoint's place in an output folder.
 pub const CHECKPOINT: &str = "checkpoint";
@@ -65,15 +66,27 @@ pub fn find(folder: &Path, ranks: &Communicator) -> Result<Option<Saved>> {
 
 /// The checkpoint in an output folder, or the checkpoint that is this folder.
 pub fn require(folder: &Path, ranks: &Communicator) -> Result<Saved> {
-    let saved = if folder.join(CHECKPOINT).is_dir() {
-        find(folder, ranks)?
-    } else {
-        Checkpoint::open(folder, ranks)?
-    };
-    saved.ok_or_else(|| {
+    Checkpoint::open(&place(folder), ranks)?.ok_or_else(|| {
         Error::input(format!("there is no checkpoint in {}", folder.display()))
             .with_remedy("name the output folder of a run that wrote one")
     })
+}
+
+fn place(folder: &Path) -> PathBuf {
+    Some(folder.join(CHECKPOINT)).filter(|inner| inner.is_dir()).unwrap_or_else(|| folder.into())
+}
+
+/// The physics of the checkpoint that [`require`] would open. Whatever is wrong with it is told on opening.
+pub fn stored(folder: &Path) -> Option<Stored> {
+    let (format, Record { physics, .. }) = checkpoint::record(&place(folder)).ok()?;
+    Some(Stored { format, physics })
+}
+
+/// On one rank, the job that goes on from the checkpoint in `folder`, and that checkpoint.
+pub fn resuming(case: &Case, folder: &Path) -> Result<(Job, Saved)> {
+    let job = Job::among(&Communicator::default(), case, stored(folder))?;
+    let saved = require(folder, &job.ranks)?;
+    check_physics(&job, &saved, folder).map(|()| (job, saved))
 }
 
 /// The checkpoint that `run.from` names.
@@ -101,8 +114,17 @@ pub fn resume(solver: &mut dyn Solver, mut saved: Saved) -> Result<f64> {
     Ok(seconds)
 }
 
-/// Fails, naming the key, unless the job has the physics of the run in `folder`.
-pub fn check_physics(job: &Job, stored: &Json, folder: &Path) -> Result<()> {
+/// Fails, naming the key, unless the job has the physics of the checkpoint from `folder`.
+pub fn check_physics(job: &Job, saved: &Saved, folder: &Path) -> Result<()> {
+    let mut stored = saved.record.physics.clone();
+    if let Some(table) = stored.get_mut(job.plan.name()) {
+        job.plan.migrate(saved.format, table);
+    }
+    compare_physics(job, &stored, folder)
+}
+
+/// The same for physics in today's format.
+pub fn compare_physics(job: &Job, stored: &Json, folder: &Path) -> Result<()> {
     let Some((path, now, before)) = difference(&job.physics, stored) else { return Ok(()) };
     let show = |value: &Json| if value.is_null() { "not set".into() } else { value.to_string() };
     let message = format!("this is {}, but it was {} in {}", show(now), show(before), folder.display());

@@ -10,7 +10,7 @@ use pentad_core::array::{ArrayInfo, ElementType, Elements, Given};
 use pentad_core::backend::{Backend, Device};
 use pentad_core::report::significant;
 use pentad_core::solver::Solver;
-use pentad_core::{Error, Result, Warning};
+use pentad_core::{Assumption, Error, Result, Warning};
 use pentad_io::array::Array;
 use serde_json::{Map, Value as Json, json};
 use std::fmt;
@@ -45,9 +45,7 @@ impl Simulation {
     /// Goes on from the checkpoint that [`save`](Self::save) or a run left in `folder`, as if nothing
     /// had happened. The case must have the same physics as the one that was saved.
     pub fn resume(case: impl Into<Case>, folder: impl AsRef<Path>, device: Device) -> Result<Self> {
-        let job = Job::new(&case.into())?;
-        let saved = restart::require(folder.as_ref(), &job.ranks)?;
-        restart::check_physics(&job, &saved.record.physics, folder.as_ref())?;
+        let (job, saved) = restart::resuming(&case.into(), folder.as_ref())?;
         let backend = job.open(device, None)?;
         Self::start(job, backend, Some(saved))
     }
@@ -96,6 +94,12 @@ impl Simulation {
     /// The settings that are allowed but probably unwise.
     pub fn warnings(&self) -> Vec<Warning> {
         self.job.plan.warnings()
+    }
+
+    /// What Pentad chose where the case and its files say nothing. The [`summary`](Self::summary) adds what
+    /// it has chosen since, such as the burn-in.
+    pub fn assumptions(&self) -> Vec<Assumption> {
+        self.job.plan.assumptions()
     }
 
     /// The names that [`field`](Self::field) takes.
@@ -212,11 +216,23 @@ impl Simulation {
 
     /// The results so far, as in `summary.json`.
     pub fn summary(&mut self) -> Result<Json> {
-        let results = self.solver.results()?;
-        Ok(self.summary_with("finished", results))
+        let (results, found) = (self.solver.results()?, self.solver.averages()?);
+        let warnings = [self.warnings(), found.warnings].concat();
+        Ok(self.summary_with(
+            "finished",
+            results,
+            &warnings,
+            &[self.assumptions(), found.assumptions].concat(),
+        ))
     }
 
-    pub(crate) fn summary_with(&self, status: &str, results: Map<String, Json>) -> Json {
+    pub(crate) fn summary_with(
+        &self,
+        status: &str,
+        results: Map<String, Json>,
+        warnings: &[Warning],
+        assumptions: &[Assumption],
+    ) -> Json {
         let plan = &self.job.plan;
         let (work, unit) = plan.work_per_step();
         let times = self.steps().max((!plan.has_steps()).into());
@@ -233,6 +249,8 @@ impl Simulation {
             "precision": plan.precision(),
             "seed": self.job.settings.run.seed,
             "version": crate::VERSION,
+            "warnings": warnings,
+            "assumptions": assumptions,
         });
         if self.job.settings.run.until_steady.is_some() {
             run["steady"] = self.is_steady().into();

@@ -10,14 +10,14 @@ use serde::{Deserialize, Serialize};
 use std::path::Path;
 
 /// The version of the format that is written. Every version up to it is read.
-const FORMAT: u32 = 1;
+pub const FORMAT: u32 = 2;
 
 /// What stands in place of the manifest's checksum while that is computed.
 const BLANK: &str = "0000000000000000";
 
 #[derive(Serialize, Deserialize)]
 pub struct Manifest<R> {
-    format: u32,
+    pub format: u32,
     /// Of the file's bytes, so that it does not depend on how a library prints numbers.
     checksum: String,
     pub generation: u64,

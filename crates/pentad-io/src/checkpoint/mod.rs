@@ -8,6 +8,7 @@ pub(crate) mod checksum;
 mod manifest;
 
 pub use arrays::Arrays;
+pub use manifest::FORMAT;
 
 use crate::{atomic, npy};
 use checksum::Checksum;
@@ -24,6 +25,8 @@ const MANIFEST: &str = "manifest.json";
 
 /// A checkpoint whose checksums are right.
 pub struct Checkpoint<R> {
+    /// The format that it was written in.
+    pub format: u32,
     /// What was saved besides the arrays.
     pub record: R,
     /// The arrays.
@@ -39,8 +42,13 @@ impl<R: DeserializeOwned> Checkpoint<R> {
         let manifest = Manifest::<R>::read(folder)?;
         let arrays = Arrays::open(&generation_folder(folder, manifest.generation), &manifest.arrays, ranks)
             .map_err(|cause| damaged(folder, cause.message()))?;
-        Ok(Some(Self { record: manifest.record, arrays }))
+        Ok(Some(Self { format: manifest.format, record: manifest.record, arrays }))
     }
+}
+
+/// The format and the record of the checkpoint in `folder`, without a look at its arrays.
+pub fn record<R: DeserializeOwned>(folder: &Path) -> Result<(u32, R)> {
+    Manifest::read(folder).map(|manifest| (manifest.format, manifest.record))
 }
 
 /// Whether `folder` holds a checkpoint, sound or not.

@@ -225,7 +225,7 @@ impl<'a> Results<'a> {
             return Averages::default();
         }
         let [results, samples] = self.scalar_sheets().map(Some);
-        Averages { results, samples, warnings: self.warnings() }
+        Averages { results, samples, warnings: self.warnings(), assumptions: Vec::new() }
     }
 
     /// The tables of the correlators and of the flow.

@@ -129,7 +129,7 @@ impl Results {
             return Averages::default();
         }
         let samples = matches!(self.case.settings.bonds, Bonds::Random { .. }).then(|| self.samples());
-        Averages { results: Some(self.sheet()), samples, warnings: self.warnings() }
+        Averages { results: Some(self.sheet()), samples, warnings: self.warnings(), assumptions: Vec::new() }
     }
 
     /// The summary's table.

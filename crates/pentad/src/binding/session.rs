@@ -45,11 +45,10 @@ pub struct Session {
 impl Session {
     /// A simulation in its first state, or in that of a folder's checkpoint.
     pub fn new(case: &Case, device: &str, threads: Option<usize>, resumed: Option<&Path>) -> Result<Self> {
-        let job = Job::new(case)?;
-        let saved = resumed.map(|folder| restart::require(folder, &job.ranks)).transpose()?;
-        if let Some((saved, folder)) = saved.as_ref().zip(resumed) {
-            restart::check_physics(&job, &saved.record.physics, folder)?;
-        }
+        let (job, saved) = match resumed {
+            Some(folder) => restart::resuming(case, folder).map(|(job, saved)| (job, Some(saved)))?,
+            None => (Job::new(case)?, None),
+        };
         let backend = job.open(device.parse::<Device>()?, threads)?;
         job.check_memory(&backend)?;
         job.plan.scan(&backend)?;
@@ -223,7 +222,7 @@ impl Session {
         let place =
             (path.canonicalize().unwrap_or(path.into()), saved.as_ref().map(|saved| saved.record.step));
         if let Some(saved) = &saved {
-            restart::check_physics(&self.simulation.job, &saved.record.physics, path)?;
+            restart::check_physics(&self.simulation.job, saved, path)?;
         }
         let is_own = self.homes.contains(&place);
         let stored =

@@ -1,5 +1,6 @@
 //! When something recurs during a run.
 
+use pentad_core::report::significant;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::de::{self, Deserialize, Deserializer, MapAccess, Visitor, value::MapAccessDeserializer};
 use serde::{Serialize, Serializer};
@@ -9,11 +10,17 @@ use std::num::{NonZeroU32, NonZeroU64};
 use std::time::Duration;
 
 /// The value of a key that ends in `_every`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Schedule {
     Never,
     /// At the multiples of this number of steps.
     Steps(NonZeroU64),
+    /// At the steps nearest to the multiples of a time in the case's units. The time step is 1 until
+    /// [`with_time_step`](Self::with_time_step) gives it.
+    Time {
+        time: f64,
+        time_step: f64,
+    },
     /// At the steps nearest to 10^(k/N), for this N.
     Log(NonZeroU32),
     /// After this much time on the clock.
@@ -21,17 +28,35 @@ pub enum Schedule {
 }
 
 #[derive(serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Table {
+    Log(u32),
+    Time(f64),
+}
+
+#[derive(serde::Deserialize)]
 #[serde(deny_unknown_fields)]
-struct LogTable {
-    log: u32,
+struct Keys {
+    log: Option<u32>,
+    time: Option<f64>,
 }
 
 impl Schedule {
+    /// The schedule for steps of this length.
+    pub fn with_time_step(self, time_step: f64) -> Self {
+        if let Self::Time { time, .. } = self { Self::Time { time, time_step } } else { self }
+    }
+
     /// The first step after `step` that is on the schedule, if steps are what it counts.
     pub fn next_after(self, step: u64) -> Option<u64> {
         match self {
             Self::Never | Self::Clock(_) => None,
             Self::Steps(every) => (step + 1).checked_next_multiple_of(every.get()),
+            Self::Time { time, time_step } => {
+                let stride = (time / time_step).max(1.0);
+                let steps = ((step as f64 / stride) as u64..).map(|k| (k as f64 * stride).round() as u64);
+                steps.take_while(|&next| next < u64::MAX).find(|&next| next > step)
+            }
             Self::Log(per_decade) => {
                 let n = f64::from(per_decade.get());
                 let below = (n * (step as f64 + 0.5).log10()) as u64;
@@ -56,6 +81,9 @@ impl fmt::Display for Schedule {
             Self::Never => f.write_str("never"),
             Self::Steps(NonZeroU64::MIN) => f.write_str("every step"),
             Self::Steps(steps) => write!(f, "every {steps} steps"),
+            Self::Time { time, time_step } => {
+                write!(f, "every {time} in time, or {} steps", significant(time / time_step, 4))
+            }
             Self::Log(per_decade) => write!(f, "{per_decade} times a decade"),
             Self::Clock(time) => write!(f, "every {}", duration_text(time)),
         }
@@ -75,7 +103,8 @@ impl Serialize for Schedule {
         match *self {
             Self::Never => "never".serialize(serializer),
             Self::Steps(steps) => steps.serialize(serializer),
-            Self::Log(per_decade) => LogTable { log: per_decade.get() }.serialize(serializer),
+            Self::Time { time, .. } => Table::Time(time).serialize(serializer),
+            Self::Log(per_decade) => Table::Log(per_decade.get()).serialize(serializer),
             Self::Clock(time) => duration_text(time).serialize(serializer),
         }
     }
@@ -94,7 +123,7 @@ impl<'de> Visitor<'de> for ScheduleVisitor {
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(
-            "a whole number of steps from 1, { log = N }, \"never\", or for checkpoints a time such as \"10min\"",
+            "a whole number of steps from 1, { time = T }, { log = N }, \"never\", or for checkpoints a time such as \"10min\"",
         )
     }
 
@@ -122,9 +151,12 @@ impl<'de> Visitor<'de> for ScheduleVisitor {
     }
 
     fn visit_map<A: MapAccess<'de>>(self, table: A) -> Result<Schedule, A::Error> {
-        let LogTable { log } = LogTable::deserialize(MapAccessDeserializer::new(table))?;
         let zero = || de::Error::custom("log is 0, but it counts times a decade and must be at least 1");
-        NonZeroU32::new(log).map(Schedule::Log).ok_or_else(zero)
+        match Keys::deserialize(MapAccessDeserializer::new(table))? {
+            Keys { log: Some(log), time: None } => NonZeroU32::new(log).map(Schedule::Log).ok_or_else(zero),
+            Keys { log: None, time: Some(time) } => Ok(Schedule::Time { time, time_step: 1.0 }),
+            _ => Err(de::Error::custom("give one of { time = T } and { log = N }")),
+        }
     }
 }
 
@@ -138,6 +170,13 @@ impl JsonSchema for Schedule {
             "description": "When something recurs. Steps count from the start of the run, burn-in included.",
             "anyOf": [
                 { "type": "integer", "minimum": 1, "description": "At the multiples of this many steps." },
+                {
+                    "type": "object",
+                    "description": "At the steps nearest to the multiples of this time, in the case's units.",
+                    "properties": { "time": { "type": "number", "exclusiveMinimum": 0 } },
+                    "required": ["time"],
+                    "additionalProperties": false,
+                },
                 {
                     "type": "object",
                     "description": "This many times in each decade of steps: 1, 3, 10, 32, 100 and so on for 2.",
@@ -167,6 +206,10 @@ mod tests {
     fn schedules_name_their_steps() {
         let log = |n| Schedule::Log(NonZeroU32::new(n).unwrap());
         assert_eq!(steps_of(Schedule::Steps(NonZeroU64::new(4).unwrap()), 13), [0, 4, 8, 12]);
+        let timed = |time| Schedule::Time { time, time_step: 0.03 };
+        assert_eq!(steps_of(timed(0.1), 20), [0, 3, 7, 10, 13, 17, 20]);
+        assert_eq!(timed(0.1).next_after(2_999_999_999), Some(3_000_000_000));
+        assert_eq!(steps_of(timed(0.02), 3), [0, 1, 2, 3]);
         assert_eq!(steps_of(log(1), 1000), [0, 1, 10, 100, 1000]);
         assert_eq!(steps_of(log(3), 100), [0, 1, 2, 5, 10, 22, 46, 100]);
         assert_eq!(steps_of(log(u32::MAX), 4), [0, 1, 2, 3, 4]);

@@ -3,7 +3,7 @@
 use super::{CaseArguments, DeviceArguments, Exit};
 use crate::console::{aligned, say};
 use crate::job::Job;
-use crate::run::{describe, warn};
+use crate::run::{describe, show_assumptions, warn};
 use crate::{Case, restart};
 use pentad_core::Result;
 use pentad_core::communicator::Communicator;
@@ -21,14 +21,14 @@ pub struct Arguments {
 }
 
 pub(super) fn check(case: &Case, arguments: &Arguments) -> Result<Exit> {
-    let job = Job::to_run(&Communicator::default(), case)?;
+    let job = Job::to_run(&Communicator::default(), case, None)?;
     job.filled_in()?;
     let backend = job.open(arguments.device.device, arguments.device.threads.map(usize::from))?;
 
     let mut facts = job.facts();
     facts.extend([
         Fact::new("series", job.series_every().to_string()),
-        Fact::new("snapshots", job.settings.output.fields_every.to_string()),
+        Fact::new("snapshots", job.fields_every().to_string()),
         Fact::new("checkpoints", job.checkpoint_every().to_string()),
         Fact::new("device", describe(&backend)),
     ]);
@@ -50,6 +50,7 @@ pub(super) fn check(case: &Case, arguments: &Arguments) -> Result<Exit> {
     // The ranks would run on other machines.
     let fits =
         if ranks > 1 { Ok(()) } else { job.check_memory(&backend) }.and_then(|()| job.plan.scan(&backend));
+    show_assumptions(&job.plan.assumptions())?;
     job.plan.warnings().iter().for_each(warn);
 
     fits?;

@@ -145,6 +145,7 @@ fn show(outcome: &Outcome, options: &RunOptions) -> Result<()> {
     if !outcome.headlines.is_empty() {
         say(aligned(&outcome.headlines))?;
     }
+    crate::run::show_assumptions(&outcome.assumptions)?;
     if outcome.status == Status::Stopped && outcome.checkpoint.is_some() {
         say("To go on from the checkpoint, give the same command with --resume")?;
     }

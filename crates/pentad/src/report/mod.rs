@@ -51,6 +51,7 @@ pub fn render(page: &Page) -> Result<String> {
         let items: String = section.items.iter().map(|item| draw(item, &series)).collect::<Result<_>>()?;
         body += &html::section(&section.title, &items);
     }
+    body += &html::section("Assumptions", &assumptions(run));
     body += &html::section("Derived numbers", &html::facts("facts", page.facts));
     body += &html::section("Run", &html::facts("facts", &run_details(run)));
     body += &html::section("Case", &listing(page.case));
@@ -154,10 +155,18 @@ fn warnings(warnings: &[Warning]) -> String {
     warnings.iter().map(notice).collect()
 }
 
+fn assumptions(run: &Json) -> String {
+    let line = |assumption: &Json| {
+        let [key, message] = ["key", "message"].map(|part| escape(&plain(&assumption[part])));
+        format!("<p><code>{key}</code>: {message}</p>\n")
+    };
+    run["assumptions"].as_array().into_iter().flatten().map(line).collect()
+}
+
 fn run_details(run: &Json) -> Vec<Fact> {
     let entries = run.as_object().into_iter().flatten();
     let shown = entries.filter(|(key, value)| match key.as_str() {
-        "error" | "rate_unit" => false,
+        "error" | "rate_unit" | "warnings" | "assumptions" => false,
         "time" if value.as_f64() == run["steps"].as_f64() => false,
         _ => !value.is_null(),
     });

@@ -8,7 +8,6 @@ use pentad_core::communicator::Communicator;
 use pentad_core::report::TABLES;
 use pentad_core::{Error, ErrorKind, Result, Warning};
 use pentad_io::atomic;
-use serde_json::{Map, Value as Json};
 
 /// A run whose stepping is over.
 pub struct Ending<'a> {
@@ -38,6 +37,16 @@ impl Ending<'_> {
         let headlines = failure.unless(simulation.solver.headlines()).unwrap_or_default();
         let averages = failure.unless(simulation.solver.averages()).unwrap_or_default();
         averages.warnings.iter().for_each(warn);
+        let warnings = [self.warnings, &averages.warnings].concat();
+        let assumptions = [simulation.assumptions(), averages.assumptions].concat();
+        let summary = |simulation: &Simulation, failure: &Failure, results| {
+            let mut summary =
+                simulation.summary_with(failure.status(status), results, &warnings, &assumptions);
+            if let Some(error) = &failure.0 {
+                summary["run"]["error"] = error.to_string().into();
+            }
+            summary
+        };
         for (name, table) in [(RESULTS, &averages.results), (SAMPLES, &averages.samples)] {
             failure.on_first(|| table.as_ref().map_or(Ok(()), |table| self.folder.write_table(name, table)));
         }
@@ -55,11 +64,11 @@ impl Ending<'_> {
             let series = self.folder.join(SERIES);
             let page = Page {
                 title: &simulation.job.name,
-                summary: &summary(simulation, status, &failure, results.clone()),
+                summary: &summary(simulation, &failure, results.clone()),
                 case: self.case,
                 headlines: &headlines,
                 facts: &simulation.job.facts(),
-                warnings: &[self.warnings, &averages.warnings].concat(),
+                warnings: &warnings,
                 sections: &sections,
                 series: series.exists().then_some(&series),
             };
@@ -69,13 +78,14 @@ impl Ending<'_> {
 
         // The summary comes last, so that "finished" promises that everything else is there.
         failure.unless(ranks.barrier());
-        let summary = summary(simulation, status, &failure, results);
+        let summary = summary(simulation, &failure, results);
         failure.on_first(|| atomic::write(&self.folder.join(SUMMARY), format!("{summary:#}\n")));
         if let Some(error) = failure.0 {
             return Err(self.with_checkpoint(error.with_kind(kind)));
         }
         Ok(Outcome {
             headlines,
+            assumptions,
             report: output.report.then(|| self.folder.join(REPORT)),
             ..Outcome::new(status.unwrap_or(Status::Stopped), summary, self.checkpoint)
         })
@@ -98,28 +108,19 @@ impl Failure {
         attempt.map_err(|error| self.1.alarm(self.0.get_or_insert(error))).ok()
     }
 
+    /// The summary's word for a run whose stepping ended so.
+    fn status(&self, stepping: Option<Status>) -> &'static str {
+        match (stepping, &self.0) {
+            (Some(Status::Finished), None) => "finished",
+            (Some(Status::Stopped), None) => "stopped",
+            _ => "failed",
+        }
+    }
+
     /// Makes an attempt on rank 0 alone.
     fn on_first(&mut self, attempt: impl FnOnce() -> Result<()>) {
         if self.1.is_first() {
             self.unless(attempt());
         }
     }
-}
-
-fn summary(
-    simulation: &Simulation,
-    status: Option<Status>,
-    failure: &Failure,
-    results: Map<String, Json>,
-) -> Json {
-    let status = match (status, &failure.0) {
-        (Some(Status::Finished), None) => "finished",
-        (Some(Status::Stopped), None) => "stopped",
-        _ => "failed",
-    };
-    let mut summary = simulation.summary_with(status, results);
-    if let Some(error) = &failure.0 {
-        summary["run"]["error"] = error.to_string().into();
-    }
-    summary
 }

@@ -17,13 +17,13 @@ pub(crate) use recorder::abandon_series;
 pub(crate) use writing::{Leg, Run};
 
 use crate::case::{Case, Schedule};
-use crate::console::note;
+use crate::console::{note, say};
 use crate::job::{Job, require_same};
 use crate::simulation::Simulation;
 use pentad_core::backend::{Backend, Device};
 use pentad_core::communicator::Communicator;
 use pentad_core::report::Fact;
-use pentad_core::{Result, Warning};
+use pentad_core::{Assumption, Result, Warning};
 use serde_json::Value as Json;
 use start::Start;
 use std::path::PathBuf;
@@ -105,6 +105,7 @@ pub struct Outcome {
     /// The step of the checkpoint in the folder, if there is one.
     pub checkpoint: Option<u64>,
     pub(crate) headlines: Vec<Fact>,
+    pub(crate) assumptions: Vec<Assumption>,
     pub(crate) report: Option<PathBuf>,
 }
 
@@ -116,7 +117,7 @@ impl Outcome {
     }
 
     fn new(status: Status, summary: Json, checkpoint: Option<u64>) -> Self {
-        Self { status, summary, checkpoint, headlines: Vec::new(), report: None }
+        Self { status, summary, checkpoint, headlines: Vec::new(), assumptions: Vec::new(), report: None }
     }
 }
 
@@ -130,8 +131,9 @@ pub fn run(case: impl Into<Case>, options: &RunOptions) -> Result<Outcome> {
 }
 
 /// The job of a case that all ranks can share, and its `case.toml`.
-fn plan(ranks: &Communicator, case: &Case) -> Result<(Job, String)> {
-    let job = Job::to_run(ranks, case)?;
+fn plan(ranks: &Communicator, case: &Case, options: &RunOptions) -> Result<(Job, String)> {
+    let stored = start::stored(&Folder::new(&options.out), options.existing, ranks);
+    let job = Job::to_run(ranks, case, stored)?;
     let case = format!("{}{}", folder::CASE_HEADING, job.filled_in()?);
     require_same(ranks, || format!("{case}{}", job.physics))?;
     if ranks.size() > 1 {
@@ -142,7 +144,7 @@ fn plan(ranks: &Communicator, case: &Case) -> Result<(Job, String)> {
 
 /// Fails if a run would be refused for its case, its folder or its memory. It changes nothing.
 pub(crate) fn check(ranks: &Communicator, case: &Case, options: &RunOptions) -> Result<()> {
-    let (job, case) = plan(ranks, case)?;
+    let (job, case) = plan(ranks, case, options)?;
     match start::decide(&job, &case, &Folder::new(&options.out), options.existing)? {
         Start::Done(_) => Ok(()),
         _ => job.check_memory(&job.open(options.device, options.threads)?),
@@ -152,7 +154,7 @@ pub(crate) fn check(ranks: &Communicator, case: &Case, options: &RunOptions) -> 
 /// The same as [`run`], as one of several ranks. The folder is rank 0's to lock and to change.
 pub(crate) fn run_on(ranks: &Communicator, case: &Case, options: &RunOptions) -> Result<Outcome> {
     let began = Instant::now();
-    let ((job, case), mut folder) = (plan(ranks, case)?, Folder::new(&options.out));
+    let ((job, case), mut folder) = (plan(ranks, case, options)?, Folder::new(&options.out));
     ranks.on_first(|| folder.lock_if_used())?;
     let had_results = folder.has_results()?;
     let saved = match start::decide(&job, &case, &folder, options.existing)? {
@@ -219,6 +221,11 @@ fn step_to_the_end(
 /// The device, and why it was taken.
 pub(crate) fn describe(backend: &Backend) -> String {
     format!("{}, because {}", backend.describe(), backend.reason)
+}
+
+/// Prints what Pentad chose, if anything.
+pub(crate) fn show_assumptions(assumptions: &[Assumption]) -> Result<()> {
+    assumptions.iter().try_for_each(|assumption| say(format_args!("assumed: {assumption}")))
 }
 
 pub(crate) fn warn(warning: &Warning) {

@@ -58,7 +58,7 @@ impl Recorder {
             series: None,
             snapshots: Snapshots::open(fields, simulation, marks.last_snapshot)?,
             series_every: simulation.job.series_every(),
-            fields_every: simulation.job.settings.output.fields_every,
+            fields_every: simulation.job.fields_every(),
             checkpoint_every: simulation.job.checkpoint_every(),
             marks,
             saved_step,

@@ -5,7 +5,11 @@ use super::{Existing, Outcome, Status};
 use crate::case::Case;
 use crate::job::Job;
 use crate::restart::{self, Saved};
+use pentad_core::communicator::Communicator;
+use pentad_core::solver::Stored;
 use pentad_core::{Error, Result};
+use pentad_io::checkpoint::FORMAT;
+use serde_json::Value as Json;
 use std::fs;
 
 pub enum Start {
@@ -14,6 +18,21 @@ pub enum Start {
     From(Box<Saved>),
     /// The very same run has finished, and left no checkpoint of its end to take up.
     Done(Box<Outcome>),
+}
+
+/// The physics of the run that would be resumed: its checkpoint's, or else that of a finished run's `case.toml`.
+pub fn stored(folder: &Folder, existing: Existing, ranks: &Communicator) -> Option<Stored> {
+    if existing != Existing::Resume {
+        return None;
+    }
+    restart::stored(folder.path()).or_else(|| {
+        finished_summary(folder.path())?;
+        Some(Stored { format: FORMAT, physics: physics_of_case(folder, ranks).ok()? })
+    })
+}
+
+fn physics_of_case(folder: &Folder, ranks: &Communicator) -> Result<Json> {
+    Ok(Job::among(ranks, &Case::from_file(folder.join(CASE))?, None)?.physics)
 }
 
 /// `case` is the text that the run would write to `case.toml`.
@@ -41,21 +60,19 @@ fn resume(job: &Job, case: &str, folder: &Folder) -> Result<Start> {
     let finished_step = finished.as_ref().and_then(|summary| summary["run"]["steps"].as_u64());
 
     if let Some(saved) = &saved {
-        restart::check_physics(job, &saved.record.physics, folder.path())?;
+        restart::check_physics(job, saved, folder.path())?;
     }
     if let Some(summary) = finished.filter(|_| finished_step > saved_step) {
         if saved.is_none() {
             // Starting afresh replaces the results, so it must give them again.
-            let earlier = Case::from_file(folder.join(CASE))
-                .and_then(|case| Ok(Job::among(&job.ranks, &case)?.physics));
-            let earlier = earlier.map_err(|cause| {
+            let earlier = physics_of_case(folder, &job.ranks).map_err(|cause| {
                 Error::input(format!(
                     "the finished run in {} cannot be compared ({cause})",
                     folder.path().display()
                 ))
                 .with_remedy("give --force to replace it")
             })?;
-            restart::check_physics(job, &earlier, folder.path())?;
+            restart::compare_physics(job, &earlier, folder.path())?;
         }
         let has_more = job.plan.inputs().is_some() && job.last_step > finished_step;
         if !has_more && fs::read_to_string(folder.join(CASE)).is_ok_and(|earlier| earlier == case) {

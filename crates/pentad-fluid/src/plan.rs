@@ -1,7 +1,6 @@
 //! The fluid's side of [`Plan`]: what follows from a case before it runs.
 
-use crate::case::units::{DEFAULT_MACH, lattice_viscosity};
-use crate::case::{Case, Forcing};
+use crate::case::{Case, Forcing, stored};
 use crate::engine::with_storage;
 use crate::settings::{Face, Fluid, Shape, Storage};
 use crate::solver::FluidSolver;
@@ -11,7 +10,7 @@ use pentad_core::communicator::{Communicator, LOCKERS_PER_MESSAGE};
 use pentad_core::grid::Subdomain;
 use pentad_core::report::{Fact, significant};
 use pentad_core::solver::{Context, Memory, Plan, Precision, Solver, Split};
-use pentad_core::{Error, Result, Warning};
+use pentad_core::{Assumption, Error, Result, Warning};
 use pentad_io::value::ArraySource;
 use serde_json::Value as Json;
 use std::sync::Arc;
@@ -74,17 +73,15 @@ fn fill_defaults(case: &Case, context: &Context) -> Fluid {
     let mut fluid = case.settings.clone();
     sources(&mut fluid).into_iter().for_each(|source| source.make_absolute(&context.folder));
     fluid.magic = case.magic;
-    if fluid.size.is_some() && fluid.omega.is_none() {
-        fluid.mach.get_or_insert(DEFAULT_MACH);
-    }
     fluid.storage = Some(case.storage);
     fluid.density = Some(case.units.density);
     fluid.reference_velocity = case.reference_velocity;
     fluid.reference_length = Some(case.reference_length);
-    fluid.measure_every = Some(case.measure_every);
+    fluid.reference_pressure = Some(case.rest_pressure.level);
+    fluid.hydrostatic.get_or_insert(true);
+    fluid.burn_in = case.burn_in.map(Into::into);
+    fluid.measure_every = Some(case.measure_every.into());
     fluid.boundary.all.get_or_insert(Face::Periodic);
-    let along_x = &[1.0, 0.0, 0.0][..fluid.cells.len()];
-    fluid.bodies.values_mut().for_each(|body| _ = body.drag_direction.get_or_insert_with(|| along_x.into()));
     fluid
 }
 
@@ -134,6 +131,22 @@ impl Plan for FluidPlan {
             .map_err(|cause| Error::failure(format!("cannot record the settings: {cause}")))
     }
 
+    fn migrate(&self, format: u32, physics: &mut Json) {
+        stored::migrate(format, physics);
+        // Format 1 left out the frontal areas that the settings now spell out.
+        for (name, body) in self.filled.bodies.iter().filter(|_| format == 1) {
+            let scales =
+                [("reference_area", body.reference_area), ("reference_length", body.reference_length)];
+            for (key, value) in scales {
+                let stored = physics.get_mut("bodies").and_then(|bodies| bodies.get_mut(name)?.get_mut(key));
+                stored
+                    .into_iter()
+                    .filter(|stored| stored.is_null())
+                    .for_each(|stored| *stored = value.into());
+            }
+        }
+    }
+
     fn precision(&self) -> Precision {
         if self.case.storage == Storage::F64 { Precision::F64 } else { Precision::F32 }
     }
@@ -143,7 +156,7 @@ impl Plan for FluidPlan {
     }
 
     fn burn_in(&self) -> u64 {
-        self.case.settings.burn_in
+        self.case.burn_in.unwrap_or(0)
     }
 
     fn series_every(&self) -> u64 {
@@ -156,7 +169,7 @@ impl Plan for FluidPlan {
 
     fn facts(&self) -> Vec<Fact> {
         let (case, units, number) = (&self.case, &self.case.units, |value: f64| significant(value, 5));
-        let viscosity = lattice_viscosity(case.rates[0]) * units.viscosity();
+        let viscosity = case.viscosity();
         let cells: Vec<_> = case.settings.cells.iter().map(usize::to_string).collect();
         let model = format!("{:?} {:?}", case.frame.lattice, case.settings.collision).to_uppercase();
         let mut facts = vec![
@@ -186,6 +199,10 @@ impl Plan for FluidPlan {
 
     fn warnings(&self) -> Vec<Warning> {
         self.case.warnings.clone()
+    }
+
+    fn assumptions(&self) -> Vec<Assumption> {
+        self.case.assumptions.clone()
     }
 
     fn memory(&self, on_gpu: bool, ranks: usize) -> Memory {

@@ -1,6 +1,7 @@
 //! The `[fluid]` table, for case files and for Rust alike.
 
 use pentad_core::setters;
+use pentad_core::solver::Length;
 use pentad_io::value::{ArraySource, Value, Vector};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -31,23 +32,32 @@ pub struct Fluid {
     pub viscosity: Option<f64>,
     /// The relaxation rate, between 0 and 2. In physical units it fixes the time step, in place of `mach`.
     pub omega: Option<f64>,
-    /// The Mach number of `reference_velocity`. It fixes the time step in physical units.
+    /// The Mach number of `reference_velocity`. It fixes the time step in physical units. The default is 0.1
+    /// or less, so that compressibility costs under 1%.
     pub mach: Option<f64>,
-    /// The reference density, at which the pressure is 0. The default is 1.
+    /// The reference density, which the fluid has at `reference_pressure`. The default is 1.
     pub density: Option<f64>,
+    /// The pressure of the fluid at rest, in the middle of the domain. The default follows from the outlet's
+    /// pressure, or else the initial one, or is 0.
+    pub reference_pressure: Option<f64>,
     /// The speed in the Mach, Reynolds and Strouhal numbers and in the force coefficients. The default
-    /// is the highest speed that the case prescribes, initial values inside bodies included.
+    /// is the inflow's highest speed, or else a wall's. A flow that a force or a pressure drives takes its mean
+    /// velocity, and any other the highest speed at the start.
     pub reference_velocity: Option<f64>,
-    /// The length in the Reynolds number. The default is the first body's, or the domain's shortest side.
+    /// The length in the Reynolds number, and the first body's `reference_length` unless that is given. The default
+    /// is the first body's, or the domain's shortest side.
     pub reference_length: Option<f64>,
     /// A force per unit volume of fluid.
     pub force: Option<Vector>,
-    /// Steps that come before those of `[run]` and are left out of the means.
-    #[serde(default)]
-    pub burn_in: u64,
-    /// Steps between the samples that serve the means, the test for a steady state and the test for
+    /// Whether a constant force towards a wall, such as gravity, changes only the pressure, as in a liquid. That is
+    /// the default. With `false` it compresses the lattice's gas.
+    pub hydrostatic: Option<bool>,
+    /// A time that comes before that of `[run]` and is left out of the means. By default none is added, and the
+    /// means leave out the transient that the samples show.
+    pub burn_in: Option<Length>,
+    /// The time between the samples that serve the means, the test for a steady state and the test for
     /// divergence. The default follows from the sizes of the grid and the bodies.
-    pub measure_every: Option<u64>,
+    pub measure_every: Option<Length>,
     /// The state at the start. The default is rest, at the reference density.
     #[serde(default)]
     pub initial: Initial,
@@ -139,11 +149,12 @@ pub enum Face {
 pub struct Body {
     /// Its shape.
     pub shape: Shape,
-    /// The area in cd and cl, which is a length in 2D. The default is the frontal area.
+    /// The area in cd and cl, which is a length in 2D. The default is the frontal area, but in 2D a
+    /// reference length that is given, such as an aerofoil's chord.
     pub reference_area: Option<f64>,
     /// The length in the Strouhal number. The default is the body's width along the lift.
     pub reference_length: Option<f64>,
-    /// The direction of the drag. The default is x.
+    /// The direction of the drag. The default is that of the inflow, or of whatever else drives the flow.
     pub drag_direction: Option<Vec<f64>>,
     /// The direction of the lift. The default is a quarter turn about z from the drag.
     pub lift_direction: Option<Vec<f64>>,
@@ -214,10 +225,12 @@ impl Fluid {
             omega: None,
             mach: None,
             density: None,
+            reference_pressure: None,
             reference_velocity: None,
             reference_length: None,
             force: None,
-            burn_in: 0,
+            hydrostatic: None,
+            burn_in: None,
             measure_every: None,
             initial: Initial::default(),
             boundary: Boundary::default(),
@@ -229,19 +242,13 @@ impl Fluid {
     setters!(
         size: impl Into<Vec<f64>>, magic: f64, storage: Storage, viscosity: f64, omega: f64, mach: f64,
         density: f64, reference_velocity: f64, reference_length: f64, force: impl Into<Vector>,
-        measure_every: u64
+        reference_pressure: f64, hydrostatic: bool, burn_in: impl Into<Length>, measure_every: impl Into<Length>
     );
 
     /// Sets the collision operator.
     #[must_use]
     pub fn collision(self, collision: Collision) -> Self {
         Self { collision, ..self }
-    }
-
-    /// Sets the steps that are left out of the means.
-    #[must_use]
-    pub fn burn_in(self, burn_in: u64) -> Self {
-        Self { burn_in, ..self }
     }
 
     /// Sets the state at the start.

@@ -1,7 +1,7 @@
 //! Bodies, and the references for the forces on them.
 
 use super::frame::{Frame, positive};
-use super::quantity::{BATCH, Resolver, in_batches, thinning};
+use super::quantity::{BATCH, in_batches, thinning};
 use super::scan::not_finite;
 use super::shapes::{Solid, cross, direction, dot};
 use crate::settings;
@@ -36,6 +36,8 @@ pub struct Body {
     pub lift: [f64; 3],
     /// The area in the force coefficients.
     pub area: f64,
+    /// Whether that is its frontal area.
+    pub is_frontal: bool,
     /// The length in the Strouhal number.
     pub length: f64,
     /// Roughly how many fluid cells touch it.
@@ -175,11 +177,10 @@ fn cast_shadow(frame: &Frame, solid: &Solid, census: &Census, drag: [f64; 3], li
 }
 
 impl Body {
-    /// The body that a setting describes.
-    pub fn new(name: &str, body: &settings::Body, resolver: Resolver<'_>) -> Result<Self> {
-        let (frame, lattice) = (resolver.frame, resolver.frame.lattice);
+    /// The body that a setting describes, of the shape `solid`.
+    pub fn new(name: &str, body: &settings::Body, solid: Solid, frame: Frame) -> Result<Self> {
+        let lattice = frame.lattice;
         let key = |setting: &str| format!("fluid.bodies.{name}.{setting}");
-        let solid = Solid::new(&key("shape"), &body.shape, resolver)?;
         if let Some(center) = solid.center().filter(|_| solid.is_outside()) {
             return Err(Error::input(format!(
                 "lies outside the domain: its centre is at {}",
@@ -229,6 +230,8 @@ impl Body {
             if known.contains(&None) { cast_shadow(&frame, &solid, &census, drag, across) } else { [0.0; 2] };
         let [area, length] = [0, 1].map(|index| known[index].unwrap_or(sampled[index]));
 
+        let is_frontal = body.reference_area.is_none();
+
         let centroid = census.sum.map(|sum| sum as f64 / census.count as f64);
         let middle = solid.center().unwrap_or_else(|| solid.wrapped(centroid));
         let pivot = match &body.torque_center {
@@ -237,7 +240,16 @@ impl Body {
         };
         // A surface that faces every way has twice the area that rows cross, and diagonal links reach past it.
         let touching = census.crossings * 5 / 2;
-        Ok(Self { name: name.into(), solid, middle, pivot, drag, lift, area, length, touching })
+        Ok(Self { name: name.into(), solid, middle, pivot, drag, lift, area, is_frontal, length, touching })
+    }
+
+    /// Takes a given length, such as an aerofoil's chord, for its own. In 2D that is its area too, unless
+    /// it `has_area`.
+    pub fn measure_by(&mut self, frame: &Frame, length: f64, has_area: bool) {
+        self.length = length / frame.spacing;
+        if frame.lattice.dimensions() == 2 && !has_area {
+            (self.area, self.is_frontal) = (self.length, false);
+        }
     }
 
     /// The arm from the pivot to a cell at the wall. A body that crosses a periodic face is taken in one piece.

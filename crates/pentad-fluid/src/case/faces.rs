@@ -21,6 +21,11 @@ pub enum Condition {
 }
 
 impl Condition {
+    /// Whether it lets through whatever flux arrives.
+    pub fn is_open(&self) -> bool {
+        !matches!(self, Self::Periodic | Self::Wall | Self::MovingWall(_) | Self::Velocity(_))
+    }
+
     /// The values that it prescribes.
     pub fn values(&self) -> &[Quantity] {
         match self {

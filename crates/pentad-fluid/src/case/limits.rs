@@ -13,10 +13,10 @@ use pentad_core::{Error, Result, Warning};
 pub const MACH_LIMIT: f64 = 0.6;
 
 /// The Mach number above which the error of compressibility, about its square, deserves a warning.
-const MACH_WARNING: f64 = 0.3;
+pub const MACH_WARNING: f64 = 0.3;
 
 /// The relative change of density above which a flow is no longer nearly incompressible.
-const DENSITY_WARNING: f64 = 0.1;
+pub const DENSITY_WARNING: f64 = 0.1;
 
 /// The Reynolds number of one cell above which BGK and TRT are often unstable.
 const CELL_REYNOLDS_WARNING: f64 = 20.0;
@@ -28,7 +28,7 @@ pub fn vector_key(vector: &[Quantity]) -> &str {
 }
 
 /// The highest speed that each face prescribes up to a time, and that of the initial state.
-pub fn speeds(scan: Scan, faces: &[Condition], initial: &[Quantity; 3]) -> Result<Vec<Finding>> {
+fn speeds(scan: Scan, faces: &[Condition], initial: &[Quantity; 3]) -> Result<Vec<Finding>> {
     let mut speeds = vec![Scan { until: 0.0, ..scan }.longest(vector_key(initial), initial)?];
     for (index, face) in faces.iter().enumerate() {
         let scan = Scan { face: Some((index / 2, index % 2)), ..scan };
@@ -81,14 +81,18 @@ impl Case {
             found.place
         ))
         .at(&found.key)
-        .with_remedy("keep the density near fluid.density; pressures count from 0 there")
+        .with_remedy("keep the density near fluid.density; pressures count from fluid.reference_pressure")
     }
 
     /// Refuses what cannot run up to this time, and returns the highest speed and the warnings.
     pub(super) fn check_limits(&self, until: f64) -> Result<(f64, Vec<Warning>)> {
         let (scan, mut warnings) = (Scan { frame: self.frame, face: None, until }, Vec::new());
         let mut speeds = speeds(scan, &self.faces, &self.initial_velocity)?;
-        let key = if self.settings.mach.is_some() { "fluid.mach" } else { "fluid.reference_velocity" };
+        let key = if self.settings.mach.is_some() && !self.has_default_step {
+            "fluid.mach"
+        } else {
+            "fluid.reference_velocity"
+        };
         let reference =
             Finding { key: key.into(), value: self.reference_velocity.unwrap_or(0.0), place: String::new() };
         // A Mach number that is too high in itself is blamed before the speeds that follow from it.
@@ -149,8 +153,9 @@ impl Case {
         }
         if let Some((excess, found)) = found.iter().find(|(excess, _)| excess.abs() > DENSITY_WARNING) {
             let message = format!(
-                "changes the density by {}%, so the flow is not nearly incompressible; pressures count from 0 at fluid.density",
-                significant(100.0 * excess, 3)
+                "changes the density by {}%, so the flow is not nearly incompressible: {}",
+                significant(100.0 * excess, 3),
+                self.slower()
             );
             warnings.push(Warning::new(&found.key, message));
         }

@@ -1,25 +1,35 @@
 //! Checked settings, on the solver's axes and with their units resolved.
 
+mod assumptions;
 pub mod bodies;
+pub mod drives;
 pub mod faces;
 pub mod frame;
 pub mod limits;
+mod passage;
 pub mod probes;
 pub mod quantity;
+pub mod rest_pressure;
 pub mod scan;
 pub mod shapes;
+pub mod stored;
+mod survey;
+mod timing;
 pub mod units;
 
 use crate::collision::Operator;
 use crate::settings::{Collision, Fluid, Storage};
 use bodies::{Body, MOST_BODIES};
+use drives::Drives;
 use faces::Faces;
 use frame::{Frame, positive};
 use pentad_core::solver::{Context, Length, Precision, Tuning};
-use pentad_core::{Error, Result, Warning};
+use pentad_core::{Assumption, Error, Result, Warning};
 use probes::Probe;
 use quantity::{Quantity, Resolver};
+use rest_pressure::RestPressure;
 use scan::Scan;
+use shapes::Solid;
 use units::Units;
 
 /// The most steps in one pass over memory.
@@ -50,12 +60,16 @@ impl Forcing {
 /// A case that can run.
 #[derive(Debug)]
 pub struct Case {
-    /// The settings as they were given.
+    /// The settings as they were given, with the time step, the directions of the drag and any stored defaults.
     pub settings: Fluid,
     /// The grid.
     pub frame: Frame,
     /// The lattice's units.
     pub units: Units,
+    /// Whether the time step is the one that Pentad derives.
+    pub has_default_step: bool,
+    /// The pressure at rest, which the faces, the force and the initial pressure below are free of.
+    pub rest_pressure: RestPressure,
     /// The type in which populations rest.
     pub storage: Storage,
     /// The magic parameter, with TRT.
@@ -80,14 +94,20 @@ pub struct Case {
     pub reference_length: f64,
     /// The highest speed that the case prescribes.
     pub top_speed: f64,
+    /// The steps before those of the run, if the case gives them.
+    pub burn_in: Option<u64>,
     /// The steps between samples.
     pub measure_every: u64,
     /// The distance to the steady state at which to stop.
     pub until_steady: Option<f64>,
+    /// With that, the last step at which a face or the force changes.
+    pub last_change: u64,
     /// Choices that change only the speed.
     pub tuning: Tuning,
     /// What is allowed but unwise.
     pub warnings: Vec<Warning>,
+    /// What was chosen for want of a setting.
+    pub assumptions: Vec<Assumption>,
 }
 
 /// The steps over which values that change in time are checked, if a run ends only at its steady state.
@@ -120,75 +140,141 @@ fn check_tuning(tuning: &Tuning) -> Result<()> {
     tuning.tile.into_iter().flatten().try_for_each(|side| within("tile", Some(side), 1024))
 }
 
-impl Case {
-    /// Checks the settings.
-    pub fn new(fluid: &Fluid, context: &Context) -> Result<Self> {
-        check_tuning(&context.tuning)?;
-        let frame = Frame::new(fluid, faces::periodic_axes(&fluid.boundary, fluid.lattice)?)?;
-        let resolver = Resolver { frame, folder: &context.folder, across: None };
-        let faces = faces::resolve(&fluid.boundary, resolver)?;
-        let initial_velocity = resolver.vector("fluid.initial.velocity", fluid.initial.velocity.as_ref())?;
+/// The initial density, or the initial pressure.
+fn initial_level(fluid: &Fluid, resolver: Resolver<'_>) -> Result<Quantity> {
+    match (&fluid.initial.density, &fluid.initial.pressure) {
+        (Some(_), Some(_)) => {
+            Err(Error::input("cannot be given together with the density: each fixes the other")
+                .at("fluid.initial.pressure")
+                .with_remedy("remove one of them"))
+        }
+        (Some(density), None) => resolver.scalar("fluid.initial.density", density),
+        (None, Some(pressure)) => resolver.scalar("fluid.initial.pressure", pressure),
+        (None, None) => Ok(Quantity::constant("fluid.initial.pressure", resolver.frame, 0.0)),
+    }
+}
 
-        // A speed that changes in time gives no default, which would depend on the length of the run.
-        let timed = |face: &faces::Condition| {
-            face.values().len() == 3 && face.values().iter().any(|v| v.timed().is_some())
-        };
-        let reference_velocity = match fluid.reference_velocity {
-            Some(speed) => Some(positive("fluid.reference_velocity", speed)?),
-            None if faces.iter().any(timed) => None,
-            None => {
-                let speeds =
-                    limits::speeds(Scan { frame, face: None, until: 0.0 }, &faces, &initial_velocity)?;
-                speeds.iter().map(|speed| speed.value).filter(|&speed| speed > 0.0).reduce(f64::max)
-            }
-        };
-        let (units, omega) = units::resolve(fluid, &frame, reference_velocity)?;
-        let inflow = reference_velocity.filter(|_| faces::has_inlet(&faces)).unwrap_or(0.0);
-        let magic = units::magic(fluid, omega, inflow / units.velocity())?;
-        let initial_level = match (&fluid.initial.density, &fluid.initial.pressure) {
-            (Some(_), Some(_)) => {
-                return Err(Error::input("cannot be given together with the density: each fixes the other")
-                    .at("fluid.initial.pressure")
-                    .with_remedy("remove one of them"));
-            }
-            (Some(density), None) => resolver.scalar("fluid.initial.density", density)?,
-            (None, Some(pressure)) => resolver.scalar("fluid.initial.pressure", pressure)?,
-            (None, None) => Quantity::constant("fluid.initial.pressure", frame, 0.0),
-        };
-
-        if fluid.bodies.len() > MOST_BODIES {
-            return Err(Error::input(format!(
-                "has {} entries; the limit is {MOST_BODIES}",
-                fluid.bodies.len()
-            ))
+fn solids(fluid: &Fluid, resolver: Resolver<'_>) -> Result<Vec<Solid>> {
+    if fluid.bodies.len() > MOST_BODIES {
+        return Err(Error::input(format!("has {} entries; the limit is {MOST_BODIES}", fluid.bodies.len()))
             .at("fluid.bodies")
             .with_remedy("join them in one mask"));
+    }
+    let solid = |(name, body): (_, &crate::settings::Body)| {
+        Solid::new(&format!("fluid.bodies.{name}.shape"), &body.shape, resolver)
+    };
+    fluid.bodies.iter().map(solid).collect()
+}
+
+/// The bodies, and the reference length. A length that is given is also the first body's, and in 2D its area, but
+/// a run that began in format 1 keeps its frontal areas, which go into its settings.
+fn bodies(
+    fluid: &mut Fluid,
+    solids: Vec<Solid>,
+    frame: &Frame,
+    is_format_1: bool,
+) -> Result<(Vec<Body>, f64)> {
+    let common =
+        fluid.reference_length.map(|length| positive("fluid.reference_length", length)).transpose()?;
+    let mut bodies = Vec::new();
+    for ((name, settings), solid) in fluid.bodies.iter_mut().zip(solids) {
+        let mut body = Body::new(name, settings, solid, *frame)?;
+        let width = body.length * frame.spacing;
+        let differs = |length: &f64| bodies.is_empty() && (length / width - 1.0).abs() > 1e-9;
+        match settings.reference_length.or(common.filter(differs)) {
+            Some(_) if is_format_1 => {
+                let area = body.area * frame.spacing.powi(frame.lattice.dimensions() as i32 - 1);
+                settings.reference_area.get_or_insert(area);
+                settings.reference_length.get_or_insert(width);
+            }
+            Some(length) => body.measure_by(frame, length, settings.reference_area.is_some()),
+            None => {}
         }
-        let bodies = fluid
-            .bodies
-            .iter()
-            .map(|(name, body)| Body::new(name, body, resolver))
-            .collect::<Result<Vec<_>>>()?;
+        bodies.push(body);
+    }
+    let shortest = fluid.cells.iter().min().map_or(1.0, |&side| side as f64);
+    let length = common.unwrap_or(bodies.first().map_or(shortest, |body| body.length) * frame.spacing);
+    Ok((bodies, length))
+}
+
+/// The time at which the run ends, if that is known before the time step is.
+fn end_time(fluid: &Fluid, context: &Context) -> Option<f64> {
+    let time = |length| match length {
+        Length::Time(time) => Some(time),
+        Length::Steps(steps) => (steps == 0 || fluid.size.is_none()).then_some(steps as f64),
+    };
+    Some(time(context.length?)? + fluid.burn_in.and_then(time).unwrap_or(0.0))
+}
+
+impl Case {
+    /// Checks the settings.
+    pub fn new(given: &Fluid, context: &Context) -> Result<Self> {
+        check_tuning(&context.tuning)?;
+        let mut fluid =
+            context.stored.as_ref().map_or(given.clone(), |stored| stored::with_stored(given, stored));
+        let frame = Frame::new(&fluid, faces::periodic_axes(&fluid.boundary, fluid.lattice)?)?;
+        let resolver = Resolver { frame, folder: &context.folder, across: None };
+        let mut faces = faces::resolve(&fluid.boundary, resolver)?;
+        let mut force = resolver.vector("fluid.force", fluid.force.as_ref())?;
+        let mut initial_level = initial_level(&fluid, resolver)?;
+        let initial_velocity = resolver.vector("fluid.initial.velocity", fluid.initial.velocity.as_ref())?;
+        let solids = solids(&fluid, resolver)?;
+        let shapes: Vec<_> = solids.iter().collect();
+        let initial_pressure = fluid.initial.pressure.is_some().then_some(&mut initial_level);
+        let rest_pressure =
+            RestPressure::separate(&fluid, &frame, &shapes, &mut faces, &mut force, initial_pressure)?;
+
+        let drives = Drives::new(&frame, &faces, &force, &initial_velocity, end_time(&fluid, context))?;
+        let derived = drives.reference_velocity(given.mach.is_some());
+        let reference_velocity = match fluid.reference_velocity {
+            Some(speed) => Some(positive("fluid.reference_velocity", speed)?),
+            None => derived.map(|(speed, _)| speed).filter(|_| context.stored.is_none()),
+        };
+        let mut has_default_step = false;
+        if let (Some(_), Some(viscosity), None, None) =
+            (&given.size, given.viscosity, given.mach, given.omega)
+        {
+            let density = positive("fluid.density", fluid.density.unwrap_or(1.0))?;
+            let properties = [positive("fluid.viscosity", viscosity)?, density];
+            let scan = Scan { frame, face: None, until: 0.0 };
+            let initial = fluid.initial.pressure.as_ref().map(|_| scan.range(&initial_level)).transpose()?;
+            let initial = initial.map_or(0.0, |[low, high]| high.value.max(-low.value));
+            let mut chosen = given.clone();
+            if let Some(sound) =
+                drives.speed_of_sound(&faces, &shapes, properties, reference_velocity, initial)
+            {
+                units::set_sound(&mut chosen, &frame, reference_velocity, sound);
+            }
+            if (fluid.mach, fluid.omega) == (None, None) {
+                (fluid.mach, fluid.omega) = (chosen.mach, chosen.omega);
+            }
+            has_default_step = (fluid.mach, fluid.omega) == (chosen.mach, chosen.omega);
+        }
+        let (units, omega) = units::resolve(&fluid, &frame, reference_velocity)?;
+        let inflow = reference_velocity.filter(|_| faces::has_inlet(&faces)).unwrap_or(0.0);
+        let magic = units::magic(&fluid, omega, inflow / units.velocity())?;
+
+        for body in fluid.bodies.values_mut() {
+            body.drag_direction.get_or_insert_with(|| frame.lattice.project(drives.direction()).collect());
+        }
+        let is_format_1 = context.stored.as_ref().is_some_and(|stored| stored.format == 1);
+        let (bodies, reference_length) = bodies(&mut fluid, solids, &frame, is_format_1)?;
         let probes = fluid
             .probes
             .iter()
             .map(|(name, point)| Probe::new(name, point, &frame, &bodies))
             .collect::<Result<_>>()?;
-        let shortest = fluid.cells.iter().min().map_or(1.0, |&side| side as f64);
-        let reference_length = match fluid.reference_length {
-            Some(length) => positive("fluid.reference_length", length)?,
-            None => bodies.first().map_or(shortest, |body| body.length) * frame.spacing,
-        };
 
         let mut case = Self {
-            settings: fluid.clone(),
             frame,
             units,
-            storage: storage(fluid, context.precision)?,
+            has_default_step,
+            rest_pressure,
+            storage: storage(&fluid, context.precision)?,
             magic,
             rates: units::rates(omega, magic),
             faces,
-            force: resolver.vector("fluid.force", fluid.force.as_ref())?,
+            force,
             initial_level,
             initial_velocity,
             bodies,
@@ -196,27 +282,50 @@ impl Case {
             reference_velocity,
             reference_length,
             top_speed: 0.0,
+            burn_in: fluid
+                .burn_in
+                .map(|length| length.checked_steps(units.time, "fluid.burn_in"))
+                .transpose()?,
             measure_every: 0,
             until_steady: context.until_steady,
+            last_change: 0,
             tuning: context.tuning.clone(),
             warnings: Vec::new(),
+            assumptions: Vec::new(),
+            settings: fluid,
         };
         case.measure_every = case.choose_measure_every()?;
-        let unknown = if context.until_steady.is_some() { STEPS_TO_STEADY } else { 0 };
-        let steps = context.length.map_or(unknown, |length: Length| length.steps(units.time));
-        (case.top_speed, case.warnings) =
-            case.check_limits((fluid.burn_in as f64 + steps as f64) * units.time)?;
+        let origin =
+            derived.filter(|&(speed, _)| Some(speed) == reference_velocity).map(|(_, origin)| origin);
+        case.assumptions = case.list_assumptions(given, origin);
+        case.check_run(context)?;
         Ok(case)
+    }
+
+    /// Makes the checks that look at prescribed values over the whole run.
+    fn check_run(&mut self, context: &Context) -> Result<()> {
+        let after_burn_in = |steps: u64| steps.saturating_add(self.burn_in.unwrap_or(0));
+        let last = context.length.map(|length| after_burn_in(length.steps(self.units.time)));
+        let unknown = after_burn_in(if context.until_steady.is_some() { STEPS_TO_STEADY } else { 0 });
+        let until = self.time(last.unwrap_or(unknown));
+        (self.top_speed, self.warnings) = self.check_limits(until)?;
+        self.check_balance(until)?;
+        if let Some(tolerance) = self.until_steady {
+            self.last_change = self.find_last_change(last, tolerance)?;
+        }
+        Ok(())
+    }
+
+    /// The kinematic viscosity in the case's units.
+    pub fn viscosity(&self) -> f64 {
+        units::lattice_viscosity(self.rates[0]) * self.units.viscosity()
     }
 
     /// The default is a multiple of 24, which most depths of a pass divide. It is short enough that
     /// a divergence has not yet spread over the domain, and that a shed vortex gets about 50 samples.
     fn choose_measure_every(&self) -> Result<u64> {
         match self.settings.measure_every {
-            Some(0) => Err(Error::input("is 0, but must be at least 1")
-                .at("fluid.measure_every")
-                .with_remedy("give a number of steps")),
-            Some(steps) => Ok(steps),
+            Some(length) => length.interval(self.units.time, "fluid.measure_every"),
             None => {
                 let crossing = self.frame.cells.into_iter().max().unwrap_or(1) as f64 / 2.0;
                 let speed = self.reference_velocity.map_or(0.05, |speed| speed / self.units.velocity());

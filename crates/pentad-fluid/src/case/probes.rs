@@ -16,6 +16,8 @@ const RIDGE: f64 = 1e-4;
 pub struct Probe {
     /// Its name in the case.
     pub name: String,
+    /// Where it is.
+    pub position: [f64; 3],
     /// The cells, with weights that sum to 1.
     pub cells: Vec<([usize; 3], f64)>,
 }
@@ -43,6 +45,7 @@ impl Probe {
         let enclosed = fluid == around.len() && (0..3).all(is_enclosed);
         Ok(Self {
             name: name.into(),
+            position,
             cells: if enclosed { around } else { extrapolation(frame, position, is_fluid) },
         })
     }

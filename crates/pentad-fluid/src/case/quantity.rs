@@ -15,8 +15,20 @@ pub const BATCH: usize = 256;
 #[derive(Clone, Debug)]
 enum Source {
     Number(f64),
-    Expression(Expression),
-    Array { array: Array, first: usize, strides: [usize; 3] },
+    /// A formula, and its text.
+    Expression(Expression, String),
+    Array {
+        array: Array,
+        first: usize,
+        strides: [usize; 3],
+    },
+}
+
+impl Source {
+    fn parse(key: &str, text: &str, frame: &Frame) -> Result<Self> {
+        let expression = Expression::parse(text, frame.variable_names()).map_err(|error| error.at(key))?;
+        Ok(expression.constant().map_or(Self::Expression(expression, text.into()), Self::Number))
+    }
 }
 
 /// A scalar on the grid, or on one of its faces.
@@ -44,11 +56,7 @@ impl Resolver<'_> {
     pub fn scalar(&self, key: &str, value: &Value) -> Result<Quantity> {
         let source = match value {
             Value::Number(number) => Source::Number(*number),
-            Value::Expression(text) => {
-                let expression =
-                    Expression::parse(text, self.frame.variable_names()).map_err(|error| error.at(key))?;
-                expression.constant().map_or(Source::Expression(expression), Source::Number)
-            }
+            Value::Expression(text) => Source::parse(key, text, &self.frame)?,
             Value::Array { file } => {
                 let (array, strides) = self.array(key, file, None)?;
                 Source::Array { array, first: 0, strides }
@@ -122,10 +130,42 @@ impl Quantity {
         matches!(self.source, Source::Number(0.0))
     }
 
+    /// Its value, if that is the same everywhere and always.
+    pub fn number(&self) -> Option<f64> {
+        if let Source::Number(number) = self.source { Some(number) } else { None }
+    }
+
+    /// The same less `level + gradient · x`. The gradient must lie along axes that it varies along.
+    pub fn less(&self, level: f64, gradient: [f64; 3]) -> Result<Self> {
+        let source = match &self.source {
+            _ if level == 0.0 && gradient == [0.0; 3] => self.source.clone(),
+            Source::Number(number) => Source::Number(number - level),
+            Source::Expression(_, text) => {
+                let slopes = self.frame.lattice.project(gradient).zip(self.frame.variable_names());
+                let terms: String = slopes
+                    .filter(|(slope, _)| *slope != 0.0)
+                    .map(|(slope, x)| format!(" - ({slope:e})*{x}"))
+                    .collect();
+                Source::parse(&self.key, &format!("({text}) - ({level:e}){terms}"), &self.frame)?
+            }
+            &Source::Array { ref array, first, strides } => {
+                let value = |index: usize| {
+                    let centre = |a: usize| (index / strides[a].max(1) % self.frame.cells[a]) as f64 + 0.5;
+                    array.get(index)
+                        - level
+                        - self.frame.spacing * (0..3).map(|a| gradient[a] * centre(a)).sum::<f64>()
+                };
+                let values: Vec<_> = (0..array.len()).map(value).collect();
+                Source::Array { array: Array::new(array.shape(), values)?, first, strides }
+            }
+        };
+        Ok(Self { source, ..self.clone() })
+    }
+
     /// Its formula, if it depends on the time.
     pub fn timed(&self) -> Option<&Expression> {
         match &self.source {
-            Source::Expression(expression) if expression.uses(self.frame.variable_names().len() - 1) => {
+            Source::Expression(expression, _) if expression.uses(self.frame.variable_names().len() - 1) => {
                 Some(expression)
             }
             _ => None,
@@ -136,7 +176,7 @@ impl Quantity {
     pub fn varies_along(&self, axis: usize) -> bool {
         let axes = self.frame.lattice.axes();
         match (&self.source, axes.iter().position(|&used| used == axis)) {
-            (Source::Expression(expression), Some(index)) => {
+            (Source::Expression(expression, _), Some(index)) => {
                 expression.uses(index) || expression.uses(axes.len() + index)
             }
             (Source::Array { strides, .. }, _) => strides[axis] != 0,
@@ -148,7 +188,7 @@ impl Quantity {
     pub fn at(&self, position: [f64; 3], time: f64) -> f64 {
         match &self.source {
             Source::Number(number) => *number,
-            Source::Expression(expression) => evaluate(&self.frame, expression, position, time),
+            Source::Expression(expression, _) => evaluate(&self.frame, expression, position, time),
             Source::Array { array, first, strides } => {
                 let value =
                     |cell: [usize; 3]| array.get(first + (0..3).map(|a| cell[a] * strides[a]).sum::<usize>());
@@ -161,7 +201,9 @@ impl Quantity {
     pub fn at_many(&self, positions: [Column<'_>; 3], time: f64, values: &mut [f64]) {
         match &self.source {
             Source::Number(number) => values.fill(*number),
-            Source::Expression(expression) => evaluate_many(&self.frame, expression, positions, time, values),
+            Source::Expression(expression, _) => {
+                evaluate_many(&self.frame, expression, positions, time, values)
+            }
             Source::Array { .. } => {
                 for (index, value) in values.iter_mut().enumerate() {
                     *value = self.at(position(positions, index), time);
@@ -233,6 +275,13 @@ pub fn in_batches(mut indices: impl Iterator<Item = usize>, mut visit: impl FnMu
         visit(done, &batch[..count]);
         done += count;
     }
+}
+
+/// One of `count` things from each of so many equal shares, shifted by the golden ratio so that they do not line up.
+pub fn scattered(count: u64, shares: u64, share: u64) -> u64 {
+    let [start, end] =
+        [share, share + 1].map(|n| (u128::from(count) * u128::from(n) / u128::from(shares)) as u64);
+    start + ((share as f64 * 0.618_033_988_749_895).fract() * (end - start) as f64) as u64
 }
 
 /// The steps along each axis that leave at most `budget` of a region's cells.

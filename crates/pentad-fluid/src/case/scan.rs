@@ -47,23 +47,36 @@ pub fn not_finite(key: &str, value: f64, place: &str) -> Error {
 impl Scan {
     /// The length of a vector where it is longest.
     pub fn longest(&self, key: &str, vector: &[Quantity]) -> Result<Finding> {
-        let found = self.highest(key, vector, |values| values.iter().map(|value| value * value).sum())?;
+        let found =
+            self.highest(key, vector, 0.0, |values| values.iter().map(|value| value * value).sum())?;
         Ok(Finding { value: found.value.sqrt(), ..found })
     }
 
     /// The lowest and the highest value of a scalar.
     pub fn range(&self, scalar: &Quantity) -> Result<[Finding; 2]> {
         let extreme = |sign: f64| {
-            let found = self.highest(&scalar.key, std::slice::from_ref(scalar), |values| sign * values[0])?;
+            let found =
+                self.highest(&scalar.key, std::slice::from_ref(scalar), 0.0, |values| sign * values[0])?;
             Ok::<_, Error>(Finding { value: sign * found.value, ..found })
         };
         Ok([extreme(-1.0)?, extreme(1.0)?])
+    }
+
+    /// The highest `score` of a vector's components at one time.
+    pub fn highest_at(
+        &self,
+        time: f64,
+        parts: &[Quantity],
+        score: impl Fn([f64; 3]) -> f64 + Sync,
+    ) -> Result<f64> {
+        Ok(Self { until: 0.0, ..*self }.highest("", parts, time, score)?.value)
     }
 
     fn highest(
         &self,
         key: &str,
         parts: &[Quantity],
+        start: f64,
         score: impl Fn([f64; 3]) -> f64 + Sync,
     ) -> Result<Finding> {
         let across = |axis: usize| self.face.is_some_and(|face| face.0 == axis);
@@ -91,7 +104,7 @@ impl Scan {
             if timed { format!("{here} when t = {}", significant(time, 5)) } else { here }
         };
         let scan_row = |number: usize| {
-            let time = self.until * (number / rows.rows()) as f64 / (times - 1).max(1) as f64;
+            let time = start + self.until * (number / rows.rows()) as f64 / (times - 1).max(1) as f64;
             let [y, z] = rows.row(number % rows.rows());
             let mut best = Ok((f64::NEG_INFINITY, [0.0; 3], time));
             in_batches((0..region.size[along]).step_by(steps[along]), |_, points| {

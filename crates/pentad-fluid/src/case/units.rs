@@ -8,7 +8,7 @@ use pentad_core::{Error, Result};
 /// The lattice's speed of sound, 1/√3.
 pub const SOUND: f64 = 0.577_350_269_189_625_8;
 
-/// The Mach number that fixes the time step when a case in physical units leaves it open.
+/// The highest Mach number of the default time step.
 pub const DEFAULT_MACH: f64 = 0.1;
 
 /// The magic parameter at which bounce-back puts a straight wall exactly half-way along its links.
@@ -82,6 +82,20 @@ fn clash(key: &str, other: &str, reason: &str) -> Error {
     Error::input(format!("cannot be given together with {other}: {reason}"))
         .at(key)
         .with_remedy("remove one of them")
+}
+
+/// Fixes the time step of a case in physical units, by the Mach number of its reference velocity `speed` or else by
+/// omega, so that the lattice has this speed of sound.
+pub fn set_sound(fluid: &mut Fluid, frame: &Frame, speed: Option<f64>, sound: f64) {
+    // A few digits make the case's file easier to read, and the result the same on every system.
+    let short = |value: f64, digits| significant(value, digits).parse().unwrap_or(value);
+    match speed {
+        Some(speed) => fluid.mach = Some(short(speed / sound, 3)),
+        None => {
+            let viscosity = fluid.viscosity.unwrap_or(0.0) * SOUND / (sound * frame.spacing);
+            fluid.omega = Some(short(1.0 / (3.0 * viscosity + 0.5), 9));
+        }
+    }
 }
 
 /// The units and the relaxation rate of a case whose reference velocity is `speed`.

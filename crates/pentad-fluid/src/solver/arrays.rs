@@ -37,7 +37,10 @@ pub fn fields<S: Storage>(case: &Case) -> Vec<ArrayInfo> {
     let solid = (!case.bodies.is_empty()).then(|| info(case, "solid", None, ElementType::U8));
     kinds
         .into_iter()
-        .map(|(name, components)| info(case, name, components, S::Float::ELEMENT))
+        .map(|(name, components)| {
+            let is_wide = views::has_rest_pressure(case, name);
+            info(case, name, components, if is_wide { ElementType::F64 } else { S::Float::ELEMENT })
+        })
         .chain(solid)
         .collect()
 }
@@ -175,6 +178,20 @@ impl<S: Storage> FluidSolver<S> {
         })
     }
 
+    fn read_pressure(&mut self, sink: &mut Sink<'_>) -> Result<()> {
+        let (problem, mut values) = (Arc::clone(&self.problem), Vec::new());
+        let (case, block) = (&*problem.case, &problem.block);
+        self.for_flow(block.interior(), |piece, flow| {
+            values.clear();
+            for (first, cells) in stretches(block, piece) {
+                values.extend(flow[cells].iter().zip(first as usize..).map(|(flow, cell)| {
+                    flow[0].to_f64() / 3.0 * case.units.pressure() + views::rest_pressure(case, cell)
+                }));
+            }
+            emit(block, piece, &values, Float::elements, sink)
+        })
+    }
+
     fn read_solid(&self, sink: &mut Sink<'_>) -> Result<()> {
         let Problem { block, geometry, .. } = &*self.problem;
         block.interior().pieces(PIECE).try_for_each(|piece| {
@@ -219,6 +236,7 @@ impl<S: Storage> FluidSolver<S> {
 
     pub(super) fn read_array(&mut self, name: &str, sink: &mut Sink<'_>) -> Result<()> {
         match name {
+            _ if views::has_rest_pressure(self.case(), name) => self.read_pressure(sink),
             _ if let Some(view) = views::view(self.case(), name) => self.read_view(&view, sink),
             "solid" => self.read_solid(sink),
             POPULATIONS => self.read_populations(sink),

@@ -2,11 +2,14 @@
 
 mod arrays;
 mod halos;
+mod means;
 mod observables;
 mod observers;
+mod permeability;
 mod report;
 mod results;
 mod views;
+mod watch;
 
 use crate::case::Case;
 use crate::collision::{TOTALS, unit};
@@ -20,7 +23,7 @@ use pentad_core::backend::Backend;
 use pentad_core::communicator::Communicator;
 use pentad_core::gpu::Buffer;
 use pentad_core::number::{Float, Storage};
-use pentad_core::report::{Fact, Section, significant};
+use pentad_core::report::{Averages, Fact, Section, significant};
 use pentad_core::solver::{Mesh, Restart, Solver};
 use pentad_core::{Error, Result};
 use serde_json::{Map, Value as Json};
@@ -68,7 +71,9 @@ impl<S: Storage> FluidSolver<S> {
         }
 
         let sampled = observables::sampled_cells(&case);
-        let observables = Observables::new(&case, unit::<S>(), fluid_cells[0], sampled.len());
+        let mut buoyancy = observables::buoyancy(&problem, unit::<S>());
+        ranks.sum(buoyancy.as_flattened_mut())?;
+        let observables = Observables::new(&case, unit::<S>(), fluid_cells[0], sampled.len(), &buoyancy);
         let local = sampled
             .into_iter()
             .enumerate()
@@ -122,6 +127,12 @@ impl<S: Storage> FluidSolver<S> {
         Ok(())
     }
 
+    fn summary(&mut self) -> Result<(Map<String, Json>, Averages)> {
+        self.measure()?;
+        let (is_steady, depth) = (self.is_steady(), self.engine.depth());
+        Ok(results::summary(self.case(), &self.observables, &self.observers, is_steady, depth))
+    }
+
     /// Finds where the flow has gone wrong.
     fn divergence(&mut self) -> Result<Error> {
         let (problem, mut count, mut ends) = (Arc::clone(&self.problem), [0.0], [f64::NEG_INFINITY; 6]);
@@ -170,14 +181,15 @@ impl<S: Storage> Solver for FluidSolver<S> {
             self.take_steps((end - self.step).min(every - self.step % every))?;
             if self.step.is_multiple_of(every) {
                 self.measure()?;
-                self.observers.record(&self.problem.case, self.step, &self.observables);
+                self.observers.record(&self.problem.case, self.step, &self.observables)?;
             }
         }
         self.engine.wait()
     }
 
     fn is_steady(&self) -> bool {
-        let distance = self.observers.distance.filter(|_| self.step > self.case().settings.burn_in);
+        let earliest = self.case().last_change.max(self.case().burn_in.unwrap_or(0));
+        let distance = self.observers.distance.filter(|_| self.step > earliest);
         distance.zip(self.case().until_steady).is_some_and(|(distance, tolerance)| distance < tolerance)
     }
 
@@ -208,19 +220,22 @@ impl<S: Storage> Solver for FluidSolver<S> {
     }
 
     fn read_on_gpu(&mut self, name: &str, target: &mut Buffer<u8>) -> Result<bool> {
-        let Some(view) = views::view(self.case(), name) else { return Ok(false) };
+        let view = views::view(self.case(), name).filter(|_| !views::has_rest_pressure(self.case(), name));
+        let Some(view) = view else { return Ok(false) };
         self.engine.trade_view(&view, target, false).map(|()| true)
     }
 
     fn writable(&self, name: &str) -> Option<RangeInclusive<f64>> {
-        views::view(self.case(), name).map(|view| views::range(self.case(), &view))
+        views::range(self.case(), name)
     }
 
     fn write(&mut self, name: &str, values: Given<'_>) -> Result<()> {
         let view =
             views::view(self.case(), name).ok_or_else(|| Error::input(format!("{name} cannot be set")))?;
         self.measured = None;
+        self.observers.watch.forget_mass();
         match values {
+            _ if views::has_rest_pressure(self.case(), name) => self.write_pressure(&view, values),
             Given::Host(values) => self.write_view(&view, bytemuck::cast_slice(values.bytes())),
             Given::Gpu(values) => self.engine.trade_view(&view, values, true),
         }
@@ -233,7 +248,7 @@ impl<S: Storage> Solver for FluidSolver<S> {
     fn restore(&mut self, arrays: &mut dyn Source, restart: Restart<'_>) -> Result<()> {
         let fresh = Observers::new(self.case(), &self.observables);
         let (step, observers, speedup) = match restart {
-            Restart::Resume { step, observers } => (step, fresh.resumed(observers)?, 1.0),
+            Restart::Resume { step, observers } => (step, fresh.resumed(observers, &self.observables)?, 1.0),
             Restart::Anew { observers } => {
                 let speedup = fresh.speedup_from(observers);
                 (0, fresh, speedup)
@@ -245,13 +260,15 @@ impl<S: Storage> Solver for FluidSolver<S> {
     }
 
     fn results(&mut self) -> Result<Map<String, Json>> {
-        self.measure()?;
-        Ok(results::summary(self.case(), &self.observables, &self.observers, self.engine.depth()))
+        Ok(self.summary()?.0)
+    }
+
+    fn averages(&mut self) -> Result<Averages> {
+        Ok(self.summary()?.1)
     }
 
     fn headlines(&mut self) -> Result<Vec<Fact>> {
-        let results = self.results()?;
-        Ok(results::headlines(&results))
+        Ok(results::headlines(&self.results()?, self.is_steady()))
     }
 
     fn report(&mut self) -> Result<Vec<Section>> {

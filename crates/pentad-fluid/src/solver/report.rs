@@ -56,6 +56,8 @@ impl Plane<'_> {
 
     fn pictures(&self) -> [Item; 3] {
         let [right, up] = self.axes;
+        let pressure =
+            if self.case.rest_pressure.is_zero() { "Pressure" } else { "Pressure, less that at rest" };
         [
             self.picture("Speed", false, |pixel| {
                 self.values[pixel][1..].iter().map(|u| u * u).sum::<f64>().sqrt()
@@ -63,7 +65,7 @@ impl Plane<'_> {
             self.picture("Vorticity", true, |pixel| {
                 self.values[pixel][0] * 0.0 + self.slope(pixel, 0, up) - self.slope(pixel, 1, right)
             }),
-            self.picture("Pressure", true, |pixel| self.values[pixel][0]),
+            self.picture(pressure, true, |pixel| self.values[pixel][0]),
         ]
     }
 
@@ -176,8 +178,19 @@ impl<S: Storage> FluidSolver<S> {
         }
         let mut sections = vec![section("The flow at the end", pictures)];
         if let Some(Json::Object(bodies)) = results.get("bodies") {
-            let names = ["cd", "cl", "force", "torque", "strouhal", "cd_max", "cl_max", "reference_area"];
-            let forces = table("Forces on the bodies; means leave out the burn-in", bodies, &names);
+            let names = [
+                "cd",
+                "cl",
+                "force",
+                "torque",
+                "strouhal",
+                "cd_max",
+                "cl_max",
+                "reference_area",
+                "reference_length",
+                "drag_direction",
+            ];
+            let forces = table("Forces on the bodies; means leave out the transient", bodies, &names);
             sections.push(section(
                 "Bodies",
                 vec![
@@ -189,7 +202,7 @@ impl<S: Storage> FluidSolver<S> {
         }
         if let Some(Json::Object(probes)) = results.get("probes") {
             let values = table(
-                "The flow at the probes; means leave out the burn-in",
+                "The flow at the probes; means leave out the transient",
                 probes,
                 &["pressure", "velocity"],
             );

@@ -1,59 +1,63 @@
 //! The fluid's part of the summary.
 
-use super::observables::{Observables, entries};
+use super::observables::{Observables, entries, names};
 use super::observers::Observers;
-use crate::case::shapes::dot;
-use crate::case::units::lattice_viscosity;
-use crate::case::{Case, Forcing};
-use pentad_core::report::{Fact, significant};
-use pentad_core::statistics::Binning;
+use super::{means, permeability};
+use crate::case::Case;
+use pentad_core::report::{Averages, Fact, significant};
+use pentad_core::statistics::Estimate;
 use serde_json::{Map, Value as Json, json};
 
 /// The most bodies that get headlines.
 const HEADLINED: usize = 3;
 
+/// A body's results that are relative to the reference velocity.
+const COEFFICIENTS: [&str; 9] =
+    ["cd", "cl", "cd_mean", "cl_mean", "cd_mean_err", "cl_mean_err", "cd_max", "cl_max", "strouhal"];
+
 /// A number for a scalar, and a list for a vector.
-fn shaped(mut components: Vec<Json>) -> Json {
+fn shaped(components: impl Iterator<Item = f64>) -> Json {
+    let mut components: Vec<_> = components.map(|value| json!(value)).collect();
     if components.len() == 1 { components.remove(0) } else { components.into() }
 }
 
-/// Darcy's k = μ U / G of a sample that a constant force G drives, where U is the mean velocity along it.
-fn permeability(case: &Case, mean_velocity: &[f64]) -> Option<f64> {
-    let force = case.force.each_ref().map(|component| component.at([0.0; 3], 0.0));
-    let viscosity = lattice_viscosity(case.rates[0]) * case.units.viscosity() * case.units.density;
-    let has_walls = !case.bodies.is_empty() || case.frame.periodic != [true; 3];
-    let along = dot(case.frame.lattice.embed(mean_velocity, 0.0), force);
-    (case.forcing() == Forcing::Constant && has_walls).then(|| viscosity * along / dot(force, force))
-}
-
-/// The results under `fluid` in the summary.
+/// The results under `fluid` in the summary, and the warnings and assumptions that go with them.
 pub fn summary(
     case: &Case,
     observables: &Observables,
     observers: &Observers,
+    is_steady: bool,
     depth: usize,
-) -> Map<String, Json> {
+) -> (Map<String, Json>, Averages) {
     let (units, mut results) = (&case.units, json!({}));
-    let viscosity = lattice_viscosity(case.rates[0]) * units.viscosity();
+    let (first, average) =
+        means::means(case, observables, observers, observers.distance.filter(|_| is_steady));
+    let compressibility = observers.watch.compressibility(case, observables);
+    let (is_in_range, columns) = (compressibility.is_in_range(case), names(case));
+    let mut notes = Averages::default();
+    notes.warnings.extend(compressibility.warning(case));
+    notes.warnings.extend(average.warnings("fluid.burn_in", |index| Some(&columns[first + index])));
+    notes
+        .assumptions
+        .extend(average.assumption("fluid.burn_in", case.burn_in, case.measure_every).filter(|_| !is_steady));
+
     for entry in entries(case) {
-        let values = &observables.values[entry.places.clone()];
+        let values = shaped(observables.values[entry.places.clone()].iter().copied());
         let Some((group, owner)) = &entry.owner else {
-            results[entry.name] = shaped(values.iter().map(|&value| json!(value)).collect());
-            if let Some(permeability) =
-                (entry.name == "mean_velocity").then(|| permeability(case, values)).flatten()
-            {
-                results["permeability"] = json!(permeability);
-            }
+            results[entry.name] = values;
             continue;
         };
-        let (table, means) = (&mut results[group][owner], &observers.means[entry.places]);
-        table[entry.name] = shaped(values.iter().map(|&value| json!(value)).collect());
-        for (suffix, statistic) in
-            [("mean", Binning::mean as fn(&Binning) -> Option<f64>), ("mean_err", Binning::error)]
-        {
-            table[format!("{}_{suffix}", entry.name)] =
-                shaped(means.iter().map(|mean| json!(statistic(mean))).collect());
-        }
+        let (table, means) = (&mut results[group][owner], || {
+            entry.places.clone().map(|at| average.means[at - first].estimate)
+        });
+        table[entry.name] = values;
+        table[format!("{}_mean", entry.name)] = shaped(means().map(|mean| mean.value));
+        table[format!("{}_mean_err", entry.name)] = shaped(means().map(|mean| mean.error));
+    }
+    if let Some(gradient) = permeability::gradient(case) {
+        let found = permeability::judged(case, observables, gradient, &observers.permeability, is_steady);
+        results["permeability"] = json!(found.as_ref().ok().filter(|_| is_in_range));
+        notes.warnings.extend(found.err());
     }
     for (body, shedding) in case.bodies.iter().zip(&observers.shedding) {
         let (table, cycle) = (&mut results["bodies"][&body.name], shedding.analyse(1));
@@ -62,25 +66,30 @@ pub fn summary(
             json!(period.map(|period| body.length * units.length / period / observables.speed));
         table["cd_max"] = json!(cycle.as_ref().map(|cycle| cycle.maxima[0]));
         table["cl_max"] = json!(cycle.as_ref().map(|cycle| cycle.maxima[1]));
+        if !is_in_range {
+            COEFFICIENTS.into_iter().for_each(|name| table[name] = Json::Null);
+        }
         table["reference_area"] = json!(body.area * units.area());
         table["reference_length"] = json!(body.length * units.length);
+        table["drag_direction"] = case.frame.lattice.project(body.drag).collect();
+        table["lift_direction"] = case.frame.lattice.project(body.lift).collect();
         table["torque_center"] = json!(case.frame.point(body.pivot));
     }
     results["porosity"] = json!(observables.fluid_cells / case.frame.count() as f64);
     results["reference_velocity"] = json!(observables.speed);
-    results["reynolds"] = json!(observables.speed * case.reference_length / viscosity);
+    results["reference_length"] = json!(case.reference_length);
+    results["reynolds"] = json!(observables.speed * case.reference_length / case.viscosity());
     results["mach"] = json!(units.mach(observables.speed));
-    results["viscosity"] = json!(viscosity);
+    results["max_mach"] = json!(compressibility.mach);
+    results["density_change"] = json!(compressibility.density);
+    results["viscosity"] = json!(case.viscosity());
     results["omega"] = json!(case.rates[0]);
     results["time_step"] = json!(units.time);
     results["steps_per_pass"] = json!(depth);
     if case.until_steady.is_some() {
         results["distance_to_steady"] = json!(observers.distance);
     }
-    match results {
-        Json::Object(results) => results,
-        _ => Map::new(),
-    }
+    (results.as_object_mut().map(std::mem::take).unwrap_or_default(), notes)
 }
 
 /// A result for people: a number, a vector, or a dash for none.
@@ -94,23 +103,37 @@ pub fn show(value: &Json, digits: usize) -> String {
 }
 
 /// The few results that a user reads first.
-pub fn headlines(results: &Map<String, Json>) -> Vec<Fact> {
-    let mut facts = Vec::new();
-    if let Some(permeability) = results.get("permeability") {
+pub fn headlines(results: &Map<String, Json>, is_steady: bool) -> Vec<Fact> {
+    let (mut facts, speed) = (Vec::new(), show(&results["reference_velocity"], 5));
+    if let Some(permeability) = results.get("permeability").filter(|value| !value.is_null()) {
         facts.push(Fact::new("permeability", show(permeability, 5)));
         facts.push(Fact::new("porosity", show(&results["porosity"], 5)));
     }
     let bodies = results.get("bodies").and_then(Json::as_object).filter(|_| facts.is_empty());
     for (name, body) in bodies.into_iter().flatten().take(HEADLINED) {
-        let steady = [("drag coefficient cd", "cd"), ("lift coefficient cl", "cl")];
-        let shedding = [("highest cd", "cd_max"), ("highest cl", "cl_max"), ("Strouhal number", "strouhal")];
-        for (label, key) in if body["strouhal"].is_null() { &steady[..] } else { &shedding } {
-            facts.push(Fact::new(format!("{label} of {name}"), show(&body[key], 5)));
+        let mut add = |label: &str, value: String| facts.push(Fact::new(format!("{label} of {name}"), value));
+        for (label, key) in [("drag coefficient cd", "cd"), ("lift coefficient cl", "cl")] {
+            let [value, error] = ["mean", "mean_err"].map(|part| body[format!("{key}_{part}")].as_f64());
+            let shown = match value {
+                _ if is_steady || body[key].is_null() => show(&body[key], 5),
+                Some(value) => format!("{} (mean)", Estimate { value, error: error.unwrap_or(f64::NAN) }),
+                None => format!("{} (at the last step)", show(&body[key], 5)),
+            };
+            add(label, shown);
         }
+        let shedding = [("highest cd", "cd_max"), ("highest cl", "cl_max"), ("Strouhal number", "strouhal")];
+        for (label, key) in shedding.into_iter().filter(|_| !body["strouhal"].is_null()) {
+            add(label, show(&body[key], 5));
+        }
+        let [area, length, drag] =
+            ["reference_area", "reference_length", "drag_direction"].map(|key| show(&body[key], 5));
+        add("scales", format!("velocity {speed}, area {area}, length {length}, drag along {drag}"));
     }
     if facts.is_empty() {
         facts.push(Fact::new("kinetic energy", show(&results["kinetic_energy"], 5)));
     }
+    let [reynolds, length] = ["reynolds", "reference_length"].map(|key| show(&results[key], 5));
+    facts.push(Fact::new("Reynolds number", format!("{reynolds} (velocity {speed}, length {length})")));
     facts.push(Fact::new("highest speed", show(&results["max_speed"], 5)));
     facts
 }

@@ -4,10 +4,12 @@ use super::FluidSolver;
 use super::arrays::{PIECE, stretches};
 use crate::case::Case;
 use crate::case::limits::MACH_LIMIT;
+use crate::case::shapes::dot;
 use crate::collision::{equilibrium, unit};
 use crate::engine::{Flow, View};
 use crate::lattice::MOST;
 use pentad_core::Result;
+use pentad_core::array::Given;
 use pentad_core::number::{Float, Storage};
 use rayon::prelude::*;
 use std::ops::RangeInclusive;
@@ -28,16 +30,45 @@ pub fn view(case: &Case, name: &str) -> Option<View> {
     }
 }
 
-/// The values that keep the density positive, or each component of the velocity within the limit.
-pub fn range(case: &Case, view: &View) -> RangeInclusive<f64> {
+/// Whether a field is its view plus the pressure at rest. Such a field is worked out on the host, in 64 bits: beside
+/// an atmosphere, 32 would lose the differences that drive a slow flow.
+pub fn has_rest_pressure(case: &Case, name: &str) -> bool {
+    name == "pressure" && !case.rest_pressure.is_zero()
+}
+
+/// The pressure at rest in the cell with this number in the whole grid.
+pub fn rest_pressure(case: &Case, cell: usize) -> f64 {
+    let [nx, ny, _] = case.frame.cells;
+    case.rest_pressure.at(&case.frame, [cell % nx, cell / nx % ny, cell / nx / ny].map(|index| index as f64))
+}
+
+/// The values of a field that keep the density positive, or each component of the velocity within the limit.
+pub fn range(case: &Case, name: &str) -> Option<RangeInclusive<f64>> {
+    let view = view(case, name)?;
     if view.count == 1 {
-        return view.value(-1.0).next_up()..=f64::MAX;
+        let (rest, ends) =
+            (&case.rest_pressure, case.frame.cells.map(|side| side as f64 * case.frame.spacing));
+        let lowest = rest.level - dot(rest.gradient.map(f64::abs), ends) / 2.0;
+        return Some((view.value(-1.0) + if name == "pressure" { lowest } else { 0.0 }).next_up()..=f64::MAX);
     }
     let fastest = MACH_LIMIT / case.units.mach(1.0);
-    -fastest..=fastest
+    Some(-fastest..=fastest)
 }
 
 impl<S: Storage> FluidSolver<S> {
+    /// Replaces a pressure that includes the one at rest.
+    pub(super) fn write_pressure(&mut self, view: &View, values: Given<'_>) -> Result<()> {
+        let mut pressures = vec![0.0_f64; self.case().frame.count() as usize];
+        match values {
+            Given::Host(values) => pressures.copy_from_slice(bytemuck::cast_slice(values.bytes())),
+            Given::Gpu(values) => values.read(0, bytemuck::cast_slice_mut(&mut pressures))?,
+        }
+        let excess =
+            |(cell, pressure): (usize, f64)| Float::from_f64(pressure - rest_pressure(self.case(), cell));
+        let excesses: Vec<_> = pressures.into_iter().enumerate().map(excess).collect();
+        self.write_view(view, &excesses)
+    }
+
     /// Moves each fluid cell's equilibrium to these values of a field. The stress stays as it is.
     pub(super) fn write_view(&mut self, view: &View, values: &[S::Float]) -> Result<()> {
         let (problem, count) = (self.problem.clone(), view.count as usize);

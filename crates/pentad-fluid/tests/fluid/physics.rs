@@ -121,7 +121,7 @@ fn physical_units_scale_every_result() {
     let lattice = base.clone().force([1e-5, 0.0, 0.0]).body("b", body(1.0)).probe("p", [1.0, 2.0, 3.0]);
     let physical = base.size([6.0; 3]).viscosity(0.2).density(3.0).force([96e-5, 0.0, 0.0]);
     let physical = physical.body("b", body(0.5)).probe("p", [0.5, 1.0, 1.5]);
-    let (mut lattice, mut physical) = (run(&lattice, 100), run(&physical, 100));
+    let (mut lattice, mut physical) = (run(&lattice, 1000), run(&physical, 1000));
     for (path, unit) in [
         ("/time_step", 0.125),
         ("/mass", 0.375),

@@ -159,7 +159,7 @@ mod tests {
     }
 
     fn load(folder: &Path) -> Result<(u32, [f64; 3])> {
-        let Checkpoint { record, mut arrays } =
+        let Checkpoint { record, mut arrays, .. } =
             Checkpoint::open(folder, &Communicator::default())?.expect("there is a checkpoint");
         assert_eq!(arrays.info("a"), Some(info()));
         let mut values = [0.0; 3];

@@ -7,6 +7,7 @@ mod commands;
 mod convert;
 mod every_solver;
 mod faults;
+mod fluid_defaults;
 mod folder;
 mod formats;
 mod particles;

@@ -1,0 +1,208 @@
+//! What sets the fluid in motion, and the scales that follow: the reference speed, the direction of the flow, and
+//! the speed of sound that keeps it nearly incompressible.
+
+use super::faces::{Condition, Faces};
+use super::frame::Frame;
+use super::passage::Passage;
+use super::quantity::Quantity;
+use super::shapes::{Solid, dot};
+use super::survey::Survey;
+use super::units::{DEFAULT_MACH, SOUND};
+use pentad_core::Result;
+use std::f64::consts::TAU;
+
+/// The relative change of density that the default time step allows. The velocity is off by as much.
+const COMPRESSION: f64 = 0.008;
+
+/// The highest viscosity in lattice units by default. Beyond it, populations fly further than a cell between collisions.
+const THICKEST: f64 = 0.25;
+
+/// A wall that slides towards a corner or past a body builds up about this times μU/L of pressure.
+const STOKES_PRESSURE: f64 = 15.0;
+
+/// The highest speed in a passage, over the mean speed that its resistance suggests for the narrowest place.
+const PEAK_TO_MEAN: f64 = 4.0;
+
+/// The surveys of all that a case prescribes.
+#[derive(Debug)]
+pub struct Drives {
+    frame: Frame,
+    /// The velocities of the faces that have one, and the pressures of the open ones.
+    speeds: Vec<(usize, Survey)>,
+    pressures: Vec<(usize, Survey)>,
+    force: Survey,
+    initial_velocity: Survey,
+}
+
+/// Where the default reference velocity comes from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Origin {
+    /// A face that the fluid crosses.
+    Inflow,
+    /// A face that moves along itself.
+    Wall,
+    /// The initial state.
+    Start,
+}
+
+fn length(vector: [f64; 3]) -> f64 {
+    dot(vector, vector).sqrt()
+}
+
+impl Drives {
+    /// Surveys a case whose run ends at the time `end`, if that is known.
+    pub fn new(
+        frame: &Frame,
+        faces: &Faces,
+        force: &[Quantity; 3],
+        initial_velocity: &[Quantity; 3],
+        end: Option<f64>,
+    ) -> Result<Self> {
+        let (mut speeds, mut pressures) = (Vec::new(), Vec::new());
+        for (face, condition) in faces.iter().enumerate() {
+            let survey = || {
+                Ok::<_, pentad_core::Error>((face, Survey::new(frame, Some(face), condition.values(), end)?))
+            };
+            match condition {
+                Condition::Velocity(_) | Condition::MovingWall(_) => speeds.push(survey()?),
+                open if open.is_open() => pressures.push(survey()?),
+                _ => {}
+            }
+        }
+        let force = Survey::new(frame, None, force, end)?;
+        let initial_velocity = Survey::at_start(frame, initial_velocity)?;
+        Ok(Self { frame: *frame, speeds, pressures, force, initial_velocity })
+    }
+
+    fn side(&self, axis: usize) -> f64 {
+        self.frame.cells[axis] as f64 * self.frame.spacing
+    }
+
+    /// The face with the largest inflow, or if none has any, the one with the largest outflow.
+    fn inflow(&self) -> Option<&(usize, Survey)> {
+        let flux = |&(face, survey): &(usize, Survey)| {
+            survey.mean[face / 2] * if face % 2 == 0 { 1.0 } else { -1.0 } / self.side(face / 2)
+        };
+        let rank = |entry| (flux(entry) > 0.0, flux(entry).abs().to_bits());
+        self.speeds.iter().rev().filter(|entry| flux(entry) != 0.0).max_by_key(|entry| rank(entry))
+    }
+
+    /// The force per volume with which the faces' pressures and the force push the fluid.
+    pub fn push(&self) -> [f64; 3] {
+        let mut push = self.force.mean;
+        for &(face, survey) in &self.pressures {
+            push[face / 2] += survey.mean[0] * if face % 2 == 0 { 1.0 } else { -1.0 } / self.side(face / 2);
+        }
+        push
+    }
+
+    fn is_pushed(&self) -> bool {
+        self.force.peak > 0.0 || self.pressures.iter().any(|(_, survey)| survey.peak > 0.0)
+    }
+
+    /// The default reference velocity. Where a force or a pressure drives the flow, the initial state is only a
+    /// perturbation, and gives one only if one `is_needed`.
+    pub fn reference_velocity(&self, is_needed: bool) -> Option<(f64, Origin)> {
+        let fastest = self.speeds.iter().map(|(_, survey)| survey).max_by(|a, b| a.peak.total_cmp(&b.peak));
+        let (survey, speed, origin) = match (self.inflow(), fastest.filter(|survey| survey.peak > 0.0)) {
+            (Some((_, survey)), _) => (survey, survey.peak_along_mean, Origin::Inflow),
+            (None, Some(survey)) => (survey, survey.peak, Origin::Wall),
+            (None, None) if is_needed || !self.is_pushed() => {
+                (&self.initial_velocity, self.initial_velocity.peak_along_mean, Origin::Start)
+            }
+            (None, None) => return None,
+        };
+        (speed > 0.0 && !survey.is_unbounded).then_some((speed, origin))
+    }
+
+    /// The direction of the flow, of length 1: that of the inflow, the push, the walls or the initial state, or else x.
+    pub fn direction(&self) -> [f64; 3] {
+        let walls = [0, 1, 2].map(|axis| self.speeds.iter().map(|(_, survey)| survey.mean[axis]).sum());
+        let inflow = self.inflow().map_or([0.0; 3], |(_, survey)| survey.mean);
+        let start = Some(self.initial_velocity).filter(|start| length(start.mean) > 0.1 * start.peak);
+        let mut candidates = [inflow, self.push(), walls, start.unwrap_or_default().mean].into_iter();
+        let found = candidates.find(|&vector| length(vector).is_normal());
+        found.map_or([1.0, 0.0, 0.0], |vector| vector.map(|part| part / length(vector)))
+    }
+
+    /// The lowest speed of sound at which compressibility costs under 1%, unless the case has no scale of speed.
+    ///
+    /// `reference` is the reference velocity, and `initial_pressure` the largest excess at the start.
+    pub fn speed_of_sound(
+        &self,
+        faces: &Faces,
+        solids: &[&Solid],
+        [viscosity, density]: [f64; 2],
+        reference: Option<f64>,
+        initial_pressure: f64,
+    ) -> Option<f64> {
+        let speeds = self.speeds.iter().map(|(_, survey)| survey.peak);
+        let mut speed = speeds.chain(reference).fold(self.initial_velocity.peak, f64::max);
+        let prescribed =
+            self.pressures.iter().map(|(_, survey)| survey.peak).fold(initial_pressure, f64::max);
+        // All pressures from here on are divided by the density.
+        let (mut pressure, mut wave) = (prescribed / density, 0.0_f64);
+        let passage = |axis, from| Passage::new(&self.frame, faces, solids, axis, from);
+
+        if let Some(&(face, inflow)) = self.inflow() {
+            let (axis, side) = (face / 2, face % 2);
+            let is_through = faces[face ^ 1].is_open() || matches!(faces[face ^ 1], Condition::Velocity(_));
+            let way = passage(axis, (!is_through).then_some(side));
+            let area = self.frame.count() as f64
+                * self.frame.spacing.powi(self.frame.lattice.dimensions() as i32)
+                / self.side(axis);
+            let mean = inflow.mean[axis].abs() + inflow.amplitude;
+            let flux = (mean * area).min(inflow.peak * way.ends[side]);
+            speed = speed.max(flux / way.narrowest);
+            pressure = pressure.max(way.pressure_drop(viscosity, flux));
+            // Sound of frequency ω changes a pulsing flux along the way by (ωL/c)²/2.
+            wave = (inflow.frequency * self.side(axis)).powi(2) / 2.0
+                * (inflow.amplitude / inflow.peak).min(1.0);
+        } else if self.is_pushed() {
+            let along = self.direction().map(f64::abs);
+            let axis = (0..3).max_by(|&a, &b| along[a].total_cmp(&along[b])).unwrap_or(0);
+            let drop = (self.force.peak * self.side(axis) + prescribed) / density;
+            if !solids.is_empty() || !self.frame.periodic[axis] {
+                pressure = pressure.max(self.force.peak * self.side(axis) / density / 2.0);
+            }
+            if reference.is_none() {
+                speed = speed.max(self.pushed_speed(&passage(axis, None), viscosity, drop, axis));
+            }
+        }
+
+        let closed = self.frame.lattice.axes().iter().filter(|&&axis| !self.frame.periodic[axis]);
+        let gap = closed.map(|&axis| self.side(axis)).fold(f64::INFINITY, f64::min);
+        for (face, wall) in self.speeds.iter().filter(|(face, wall)| wall.mean[face / 2] == 0.0) {
+            let ends = |axis: usize| axis != face / 2 && wall.mean[axis] != 0.0 && !self.frame.periodic[axis];
+            if !solids.is_empty() || (0..3).any(ends) {
+                pressure = pressure.max(STOKES_PRESSURE * viscosity * wall.peak / gap);
+            }
+        }
+
+        let sound = (speed / DEFAULT_MACH).max((pressure / COMPRESSION).sqrt());
+        // An oscillation so fast that it asks for ten times that is meant to be sound.
+        let sound = sound.max((wave / COMPRESSION).sqrt().min(10.0 * sound));
+        (sound > 0.0).then(|| sound.max(SOUND * viscosity / (THICKEST * self.frame.spacing)))
+    }
+
+    /// The highest speed that a `drop` of pressure over density along an axis may bring about, or 0 if it has no limit.
+    fn pushed_speed(&self, way: &Passage, viscosity: f64, drop: f64, axis: usize) -> f64 {
+        let acceleration = drop / self.side(axis);
+        let mut speed = PEAK_TO_MEAN * way.flux(viscosity, drop) / way.narrowest;
+        if self.push() == [0.0; 3] {
+            // A force without a mean is borne by the shear of the longest wave.
+            let longest = (0..3).map(|axis| self.side(axis)).fold(0.0, f64::max);
+            speed = speed.min(acceleration * (longest / TAU).powi(2) / viscosity);
+        }
+        let pushes = self.pressures.iter().map(|(_, survey)| survey).chain([&self.force]);
+        if let Some(push) =
+            pushes.max_by(|a, b| a.peak.total_cmp(&b.peak)).filter(|push| push.frequency > 0.0)
+        {
+            // Inertia limits the part that oscillates.
+            let steady = (1.0 - push.amplitude / push.peak).max(0.0);
+            speed = speed
+                .min(2.0 * acceleration / push.frequency + if steady > 0.01 { steady * speed } else { 0.0 });
+        }
+        if speed.is_finite() { speed } else { 0.0 }
+    }
+}

@@ -1,0 +1,76 @@
+//! The means of the bodies' and the probes' observables.
+
+use super::observables::{Entry, Observables, entries};
+use super::observers::Observers;
+use crate::case::Case;
+use pentad_core::statistics::{Average, Averaging, Estimate, Mean, average};
+
+/// A mean has settled if it changes by less than this share of its scale, plus this share of the fluctuations
+/// within a bin. Bins of about a whole number of periods beat slowly, by a few percent of the amplitude.
+const NEGLIGIBLE: [f64; 2] = [2e-3, 0.2];
+
+/// The size that a change of an entry's components is held against.
+fn scale(case: &Case, observables: &Observables, entry: &Entry) -> f64 {
+    let norm = |first: usize, count: usize| {
+        (first..first + count)
+            .map(|at| observables.values[at] - observables.at_rest[at])
+            .fold(0.0, f64::hypot)
+    };
+    let (first, dimensions) = (entry.places.start, case.frame.lattice.dimensions());
+    match entry.name {
+        "cd" => norm(first, 2),
+        "cl" => norm(first - 1, 2),
+        "torque" => {
+            norm(first, entry.places.len()) + norm(first - dimensions, dimensions) * case.reference_length
+        }
+        "pressure" => {
+            let speed = observables.max_speed();
+            norm(first, 1) + case.units.density * speed * (speed + case.viscosity() / case.reference_length)
+        }
+        "velocity" => observables.max_speed(),
+        _ => norm(first, entry.places.len()),
+    }
+}
+
+/// The means of all observables from the first of a body or a probe on, and that one's place.
+///
+/// A flow that is within the relative `distance` of its steady state has its present values for means.
+pub fn means(
+    case: &Case,
+    observables: &Observables,
+    observers: &Observers,
+    distance: Option<f64>,
+) -> (usize, Average) {
+    let owned: Vec<_> = entries(case).into_iter().filter(|entry| entry.owner.is_some()).collect();
+    let first = owned.first().map_or(observables.values.len(), |entry| entry.places.start);
+    let scales = owned.iter().flat_map(|entry| {
+        let scale = scale(case, observables, entry);
+        entry.places.clone().map(move |place| (place, scale))
+    });
+    if let Some(distance) = distance {
+        let mean = |(place, scale): (usize, f64)| Mean {
+            estimate: Estimate { value: observables.values[place], error: distance * scale },
+            doubt: None,
+        };
+        return (first, Average { means: scales.map(mean).collect(), ..Average::default() });
+    }
+
+    let blocks = observers.history.blocks();
+    let [means, squares] =
+        [&blocks, &observers.squares.blocks()].map(|blocks| blocks[blocks.len() - 1].means());
+    // A run that began in format 1 has no squares for its earlier samples.
+    let has_squares = observers.squares.count() == observers.history.count();
+    let negligible = |(place, scale): (usize, f64)| {
+        let variance = if has_squares { (squares[place] - means[place].powi(2)).max(0.0) } else { 0.0 };
+        NEGLIGIBLE[0] * scale + NEGLIGIBLE[1] * variance.sqrt()
+    };
+    let negligible: Vec<_> = scales.map(negligible).collect();
+    let rules = Averaging { has_burn_in: case.burn_in.is_some(), negligible: &negligible };
+    let mut average = average(&blocks, rules, |means| means[first..].to_vec());
+    average
+        .means
+        .iter_mut()
+        .zip(&observables.at_rest[first..])
+        .for_each(|(mean, rest)| mean.estimate.value += rest);
+    (first, average)
+}

@@ -1,0 +1,89 @@
+//! Darcy's permeability of a sample, k = μU/G, for a mean velocity U along the pressure gradient or force G.
+
+use super::observables::Observables;
+use crate::case::Case;
+use crate::case::faces::Condition;
+use crate::case::shapes::dot;
+use pentad_core::Warning;
+use pentad_core::report::significant;
+use pentad_core::statistics::{Block, History};
+
+/// The pores' Reynolds number up to which inertia lowers k by under 1%. It takes the highest speed, and √(k/porosity).
+const SLOW: f64 = 2.0;
+
+/// The share by which the flow may still be from its steady state.
+const SETTLED: f64 = 0.01;
+
+/// A permeability below this, in square cells, is that of a sample without a way through.
+const IMPERMEABLE: f64 = 1e-4;
+
+/// G, if a constant force or two opposite faces at constant pressures are all that drive a flow past walls.
+pub fn gradient(case: &Case) -> Option<[f64; 3]> {
+    let mut gradient = [0.0; 3];
+    for (axis, gradient) in gradient.iter_mut().enumerate() {
+        let pressure = |side: usize| match &case.faces[2 * axis + side] {
+            Condition::Pressure(pressure) => pressure.number(),
+            other => other.is_open().then_some(0.0),
+        };
+        *gradient = case.force[axis].number()?;
+        match (&case.faces[2 * axis..2 * axis + 2], pressure(0).zip(pressure(1))) {
+            // A sample that is sealed along a periodic axis is impermeable, and not a vessel.
+            ([Condition::Periodic, _], _) => *gradient += case.rest_pressure.gradient[axis],
+            ([Condition::Wall, Condition::Wall], _) => *gradient = 0.0,
+            (_, Some((low, high))) => {
+                *gradient += (low - high) / (case.frame.cells[axis] as f64 * case.frame.spacing)
+            }
+            _ => return None,
+        }
+    }
+    let has_walls = !case.bodies.is_empty() || case.faces.iter().any(|face| matches!(face, Condition::Wall));
+    (has_walls && gradient != [0.0; 3]).then_some(gradient)
+}
+
+/// k for the flow as it is now.
+pub fn now(case: &Case, observables: &Observables, gradient: [f64; 3]) -> f64 {
+    let density = observables.mass() / (observables.fluid_cells * case.units.mass()) * case.units.density;
+    case.viscosity() * density * dot(observables.mean_velocity(case), gradient) / dot(gradient, gradient)
+}
+
+/// k, or why the flow gives none. `history` holds the samples of [`now`].
+pub fn judged(
+    case: &Case,
+    observables: &Observables,
+    gradient: [f64; 3],
+    history: &History,
+    is_steady: bool,
+) -> Result<f64, Warning> {
+    let permeability = now(case, observables, gradient);
+    let porosity = observables.fluid_cells / case.frame.count() as f64;
+    let reynolds = observables.max_speed() * (permeability.abs() / porosity).sqrt() / case.viscosity();
+    // Along a straight channel without ends, inertia has no part at any speed.
+    let has_inertia = !case.bodies.is_empty() || case.faces.iter().any(Condition::is_open);
+    if has_inertia && reynolds > SLOW {
+        let key = if case.faces.iter().any(Condition::is_open) { "fluid.boundary" } else { "fluid.force" };
+        let reynolds = significant(reynolds, 3);
+        return Err(Warning::new(
+            key,
+            format!(
+                "no permeability, since this flow is not slow: the pores' Reynolds number is {reynolds}, and inertia \
+                 counts above {SLOW}; drive it more weakly"
+            ),
+        ));
+    }
+    let tolerance = SETTLED * permeability.abs() + IMPERMEABLE * case.frame.spacing.powi(2);
+    if !is_steady && !still_to_go(&history.blocks(), permeability).is_some_and(|change| change <= tolerance) {
+        let message = "no permeability, since the flow has not reached its steady state; run longer, or until it is steady";
+        return Err(Warning::new("run.until_steady", message));
+    }
+    Ok(permeability)
+}
+
+/// The change that is left after the value `now`, if the later half of a series is the end of an exponential.
+fn still_to_go(blocks: &[Block], now: f64) -> Option<f64> {
+    let (last, gap) = (blocks.len().checked_sub(1)?, Some(blocks.len() / 4).filter(|&gap| gap > 0)?);
+    let [first, second, third] = [2, 1, 0].map(|back| blocks[last - back * gap].means()[0]);
+    let (step, ratio) = (third - second, (third - second) / (second - first));
+    // Aitken's extrapolation, with the ratio of a slow drift or of noise held to 0.95.
+    let ratio = if ratio > 0.0 { ratio.min(0.95) } else { 0.5 };
+    Some((third + step * ratio / (1.0 - ratio) - now).abs().max(0.2 * step.abs()))
+}

@@ -1,0 +1,216 @@
+//! Cases that leave the optional keys out give the right number, or none and the reason.
+
+use crate::{assert_near, cpu, run};
+use pentad_core::solver::Length::{Steps, Time};
+use pentad_core::solver::{Context, Length};
+use pentad_fluid::settings::Lattice::{D2Q9, D3Q19};
+use pentad_fluid::settings::{Body, Boundary, Face, Fluid, Initial, Shape};
+use pentad_fluid::validation::Trial;
+use std::f64::consts::PI;
+
+fn steady(fluid: &Fluid) -> Trial {
+    let trial = Trial::run(&cpu(), fluid, Steps(2_000_000), Some(1e-3)).unwrap();
+    assert!(trial.solver.is_steady());
+    trial
+}
+
+fn warnings(trial: &mut Trial) -> String {
+    format!("{:?}", trial.solver.averages().unwrap().warnings)
+}
+
+fn water(cells: [usize; 2], spacing: f64) -> Fluid {
+    Fluid::new(D2Q9, cells).size(cells.map(|side| side as f64 * spacing)).density(1000.0).viscosity(1e-6)
+}
+
+/// A channel of 80 µm by 1 mm, with a parabola of this peak at its inlet.
+fn microchannel(peak: f64, outlet: f64) -> Fluid {
+    let inflow = Face::velocity([format!("4*{peak}*y*(8e-5 - y)/8e-5^2").as_str(), "0"]);
+    let faces = Boundary::new().y(Face::WALL).x_min(inflow).x_max(Face::pressure(outlet));
+    water([200, 16], 5e-6).boundary(faces).probe("p", [2.5e-4, 3.75e-5])
+}
+
+#[test]
+fn the_default_time_step_keeps_slow_flows_incompressible() {
+    for peak in [1e-5, 1e-3, 0.05] {
+        let mut trial = steady(&microchannel(peak, 0.0));
+        assert_near(trial.result("/probes/p/velocity/0").unwrap(), peak * 255.0 / 256.0, 0.01);
+        assert_near(trial.result("/probes/p/pressure").unwrap(), 8e-3 * peak / 6.4e-9 * 7.5e-4, 0.02);
+        assert_eq!(warnings(&mut trial), "[]");
+    }
+    // Grains that the empty channel's resistance says nothing of.
+    let grains = Shape::Expression("2e-4 < x < 8e-4 and cos(pi*x/4e-5) + cos(pi*y/4e-5) > 0.8".into());
+    let mut bed = steady(&microchannel(1e-2, 0.0).body("grains", grains));
+    assert!(bed.result("/density_change").unwrap() < 0.01);
+}
+
+#[test]
+fn a_pressure_or_a_force_alone_fixes_the_time_step() {
+    let slit = water([48, 16], 1e-5).probe("p", [2.4e-4, 7.5e-5]);
+    let walls = Boundary::new().y(Face::WALL);
+    let ends = walls.clone().x_min(Face::pressure(0.048)).x_max(Face::pressure(0.0));
+    let mut forced = steady(&slit.clone().boundary(walls).force([100.0, 0.0]));
+    assert_near(forced.result("/probes/p/velocity/0").unwrap(), 100.0 / 2e-3 * 7.5e-5 * 8.5e-5, 2e-3);
+    assert_near(forced.result("/permeability").unwrap(), 1.6e-4_f64.powi(2) / 12.0, 5e-3);
+    let mut pressed = steady(&slit.boundary(ends));
+    assert_near(pressed.result("/permeability").unwrap(), 1.6e-4_f64.powi(2) / 12.0, 0.01);
+}
+
+#[test]
+fn an_absolute_pressure_changes_only_the_pressure() {
+    let [mut gauge, mut absolute] = [0.0, 101_325.0].map(|outlet| run(&microchannel(1e-3, outlet), 500));
+    assert_eq!(gauge.array("velocity").unwrap(), absolute.array("velocity").unwrap());
+    let pairs = gauge.array("pressure").unwrap().into_iter().zip(absolute.array("pressure").unwrap());
+    assert!(pairs.into_iter().all(|(gauge, absolute)| (absolute - 101_325.0 - gauge).abs() < 1e-6));
+    let probe = absolute.result("/probes/p/pressure").unwrap() - 101_325.0;
+    assert_near(probe, gauge.result("/probes/p/pressure").unwrap(), 1e-9);
+
+    let between = |level: &str| {
+        let inlet = Face::pressure(format!("{level} + 0.1*min(1, t/1e-3)").as_str());
+        let faces = Boundary::new().y(Face::WALL).x_min(inlet).x_max(Face::pressure(level));
+        run(&water([32, 8], 1e-5).boundary(faces), 900).result("/max_speed").unwrap()
+    };
+    assert_near(between("2e5"), between("0"), 1e-5);
+}
+
+#[test]
+fn gravity_changes_only_the_pressure_and_buoys_bodies_up() {
+    let lid = Boundary::new().all(Face::WALL).y_max(Face::moving_wall([0.01, 0.0]));
+    let cavity = water([40, 40], 1e-4).boundary(lid).probe("p", [1e-3, 5e-4]);
+    let cavity = cavity.body("b", Shape::circle([2e-3, 1.7e-3], 8e-4));
+    let [mut light, mut heavy] = [cavity.clone(), cavity.force([0.0, -9810.0])].map(|fluid| run(&fluid, 600));
+    assert_eq!(light.array("velocity").unwrap(), heavy.array("velocity").unwrap());
+    let mut gain = |path: &str| heavy.result(path).unwrap() - light.result(path).unwrap();
+    assert_near(gain("/probes/p/pressure"), 9810.0 * 1.5e-3, 1e-9);
+    assert_near(gain("/bodies/b/force/1"), 9810.0 * PI * 6.4e-7, 0.04);
+    assert_eq!(gain("/bodies/b/cl"), 0.0);
+    let pressure = heavy.array("pressure").unwrap();
+    assert_near(pressure[5] - pressure[20 * 40 + 5], 9810.0 * 2e-3, 0.01);
+    assert!(heavy.result("/permeability").is_err());
+
+    // A vessel that is a body, and a channel whose outlet has one pressure.
+    let vessel =
+        water([24, 24], 1e-3).body("wall", Shape::Expression("hypot(x - 0.012, y - 0.012) > 0.01".into()));
+    let vessel = vessel.force([0.0, -9810.0]).reference_velocity(1e-3);
+    assert_eq!(run(&vessel, 100).result("/max_speed").unwrap(), 0.0);
+    let [level, tilted] =
+        [[0.0; 2], [-3000.0, -9000.0]].map(|g| run(&microchannel(1e-3, 1e5).force(g), 300).array("velocity"));
+    assert_eq!(level.unwrap(), tilted.unwrap());
+}
+
+#[test]
+fn unbalanced_velocity_faces_are_refused() {
+    let closed = |outlet: Face| {
+        let faces =
+            Boundary::new().y(Face::WALL).x_min(Face::velocity(["0.12*y*(16 - y)/256", "0"])).x_max(outlet);
+        let context = Context { length: Some(Steps(1000)), ..Context::default() };
+        pentad_fluid::plan(&Fluid::new(D2Q9, [32, 16]).viscosity(0.05).boundary(faces), &context).map(drop)
+    };
+    closed(Face::velocity([0.02, 0.0])).unwrap();
+    for outlet in [Face::WALL, Face::velocity([0.0202, 0.0]), Face::velocity(["0.02*min(1, t/100)", "0"])] {
+        let error = closed(outlet).unwrap_err();
+        assert!(error.key() == Some("fluid.boundary") && error.message().contains("0.32 enters"), "{error}");
+    }
+}
+
+#[test]
+fn the_scales_come_from_the_inflow() {
+    let stream = |axis: usize, inflow: &str, ball: Body| {
+        let (mut cells, mut velocity) = ([12; 3], ["0"; 3]);
+        (cells[axis], velocity[axis]) = (24, inflow);
+        let (inlet, outlet) = (Face::velocity(velocity), Face::pressure(0.0));
+        let faces = match axis {
+            0 => Boundary::new().x_min(inlet).x_max(outlet),
+            _ => Boundary::new().z_max(inlet).z_min(outlet),
+        };
+        let kick = Initial::new().velocity(["0", "0.03*exp(-(x - 3)^2 - (z - 3)^2)", "0"]);
+        run(&Fluid::new(D3Q19, cells).viscosity(0.1).boundary(faces).initial(kick).body("b", ball), 1500)
+    };
+    let mut along_x = stream(0, "0.01", Shape::sphere([12.0, 6.0, 6.0], 3.0).into());
+    let mut down_z = stream(2, "-0.01*min(1, t/50)", Shape::sphere([6.0, 6.0, 12.0], 3.0).into());
+    assert_eq!(
+        [&mut along_x, &mut down_z].map(|trial| trial.result("/reference_velocity").unwrap()),
+        [0.01; 2]
+    );
+    assert_near(down_z.result("/bodies/b/cd").unwrap(), along_x.result("/bodies/b/cd").unwrap(), 5e-3);
+    assert_eq!(down_z.result("/bodies/b/drag_direction/2").unwrap(), -1.0);
+}
+
+#[test]
+fn a_given_length_is_the_chord_of_a_plate() {
+    let faces = Boundary::new().x_min(Face::velocity([0.01, 0.0])).x_max(Face::pressure(0.0));
+    let plate = Body::new(Shape::Box { min: vec![10.0, 9.0], max: vec![20.0, 11.0] });
+    let base = Fluid::new(D2Q9, [40, 20]).viscosity(0.05).boundary(faces);
+    let frontal = run(&base.clone().body("b", plate.clone()), 200).result("/bodies/b/cd").unwrap();
+    for fluid in [
+        base.clone().reference_length(10.0).body("b", plate.clone()),
+        base.body("b", plate.reference_length(10.0)),
+    ] {
+        let mut trial = run(&fluid, 200);
+        assert_near(trial.result("/bodies/b/cd").unwrap(), frontal / 5.0, 1e-12);
+        assert_near(trial.result("/reynolds").unwrap(), 2.0, 1e-12);
+    }
+}
+
+#[test]
+fn a_permeability_needs_a_slow_and_steady_flow() {
+    let square = Shape::Box { min: vec![11.0; 2], max: vec![21.0; 2] };
+    let array =
+        |force: f64| Fluid::new(D2Q9, [32, 32]).viscosity(0.05).force([force, 0.0]).body("b", square.clone());
+    let slow = steady(&array(1e-7)).result("/permeability").unwrap();
+    assert_near(run(&array(4e-6), 8000).result("/permeability").unwrap(), slow, 0.01);
+    for (mut trial, reason) in [(steady(&array(6e-5)), "not slow"), (run(&array(1e-7), 1500), "steady state")]
+    {
+        assert!(trial.result("/permeability").unwrap().is_nan() && warnings(&mut trial).contains(reason));
+    }
+}
+
+#[test]
+fn a_compressed_flow_has_no_coefficients() {
+    let post = Shape::circle([5e-4, 4e-5], 1.5e-5);
+    let mut trial = run(&microchannel(1e-3, 0.0).mach(0.02).body("b", post), 20_000);
+    assert!(trial.result("/bodies/b/cd").unwrap().is_nan() && trial.result("/density_change").unwrap() > 0.1);
+    assert!(warnings(&mut trial).contains("give fluid.mach = 0.00"));
+
+    // A dead end fills up, whatever the time step.
+    let plug = Shape::Box { min: vec![5e-5, -1.0], max: vec![7e-5, 1.0] };
+    let faces = Boundary::new().y(Face::WALL).x_min(Face::velocity([0.01, 0.0])).x_max(Face::pressure(0.0));
+    let error =
+        Trial::run(&cpu(), &water([20, 8], 5e-6).boundary(faces).body("b", plug), Steps(5000), None).err();
+    assert_eq!(error.unwrap().key(), Some("fluid.mach"));
+}
+
+#[test]
+fn a_steady_state_waits_for_every_prescribed_change() {
+    let couette = |speed: &str| {
+        let faces = Boundary::new().y(Face::WALL).y_max(Face::moving_wall([speed, "0"]));
+        Fluid::new(D2Q9, [2, 8]).viscosity(0.2).boundary(faces)
+    };
+    for (speed, last) in [("0.01 + 0.01*(t > 30000)", 0.02), ("0.01 + 0.01*(abs(t - 30000) < 2)", 0.01)] {
+        let mut trial = Trial::run(&cpu(), &couette(speed), Steps(100_000), Some(1e-3)).unwrap();
+        assert!(trial.solver.is_steady() && (30_000..35_000).contains(&trial.solver.step()));
+        assert_near(trial.result("/mean_velocity/0").unwrap(), last / 2.0, 1e-3);
+    }
+    let endless = Context { until_steady: Some(1e-3), ..Context::default() };
+    let error = pentad_fluid::plan(&couette("0.01*sin(t/500)"), &endless).err().unwrap();
+    assert_eq!(error.key(), Some("run.until_steady"));
+}
+
+#[test]
+fn means_leave_out_the_start_by_themselves() {
+    // The periods fall on and beside the bins' lengths.
+    for period in [0.37, 0.384, 0.385, 1.1] {
+        let speed = format!("0.5*min(1, t/10) + 0.1*sin(2*pi*t/{period})");
+        let faces = Boundary::new().y(Face::WALL).y_max(Face::moving_wall([speed.as_str(), "0"]));
+        let fluid = Fluid::new(D2Q9, [1, 10]).size([0.1, 1.0]).viscosity(1.0).omega(1.25).boundary(faces);
+        let fluid = fluid.measure_every(Length::Time(0.024)).probe("p", [0.05, 0.85]);
+        let mut long = Trial::run(&cpu(), &fluid, Time(40.0), None).unwrap();
+        let [mean, error] =
+            ["mean", "mean_err"].map(|name| long.result(&format!("/probes/p/velocity_{name}/0")).unwrap());
+        assert!((mean - 0.425).abs() < 2.0 * error && error < 5e-3, "{period}: {mean} ± {error}");
+        let mut short = Trial::run(&cpu(), &fluid, Time(9.0), None).unwrap();
+        assert!(
+            short.result("/probes/p/velocity_mean/0").unwrap().is_nan()
+                && warnings(&mut short).contains("p.velocity_x")
+        );
+    }
+}

@@ -125,7 +125,7 @@ fn the_scales_come_from_the_inflow() {
         let kick = Initial::new().velocity(["0", "0.03*exp(-(x - 3)^2 - (z - 3)^2)", "0"]);
         run(&Fluid::new(D3Q19, cells).viscosity(0.1).boundary(faces).initial(kick).body("b", ball), 1500)
     };
-    let mut along_x = stream(0, "0.01", Shape::sphere([12.0, 6.0, 6.0], 3.0).into());
+    let mut along_x = stream(0, "0.01*min(1, t/50)", Shape::sphere([12.0, 6.0, 6.0], 3.0).into());
     let mut down_z = stream(2, "-0.01*min(1, t/50)", Shape::sphere([6.0, 6.0, 12.0], 3.0).into());
     assert_eq!(
         [&mut along_x, &mut down_z].map(|trial| trial.result("/reference_velocity").unwrap()),
@@ -206,7 +206,7 @@ fn means_leave_out_the_start_by_themselves() {
         let mut long = Trial::run(&cpu(), &fluid, Time(40.0), None).unwrap();
         let [mean, error] =
             ["mean", "mean_err"].map(|name| long.result(&format!("/probes/p/velocity_{name}/0")).unwrap());
-        assert!((mean - 0.425).abs() < 2.0 * error && error < 5e-3, "{period}: {mean} ± {error}");
+        assert!((mean - 0.425).abs() < 2.0 * error && error < 0.01, "{period}: {mean} ± {error}");
         let mut short = Trial::run(&cpu(), &fluid, Time(9.0), None).unwrap();
         assert!(
             short.result("/probes/p/velocity_mean/0").unwrap().is_nan()

@@ -4,7 +4,7 @@
 use super::table::Table;
 use crate::case::{Case, Schedule};
 use crate::job::Job;
-use crate::restart::{self, Marks};
+use crate::restart::{self, Marks, Saved};
 use crate::run::{Existing, Folder, Leg, Pace, Progress, Run, Status, folder};
 use crate::simulation::Simulation;
 use crate::{Device, report};
@@ -34,6 +34,7 @@ pub struct Session {
     pub simulation: Simulation,
     /// The warnings that have not been passed on.
     pub warnings: Vec<Warning>,
+    case: Case,
     series: Table,
     pace: Pace,
     progress: Option<Progress>,
@@ -56,6 +57,7 @@ impl Session {
         let simulation = Simulation::start(job, backend, saved)?;
         let mut session = Self {
             warnings: simulation.warnings(),
+            case: case.clone(),
             series: Table::new(simulation.solver.columns()),
             simulation,
             pace: Pace::default(),
@@ -201,12 +203,8 @@ impl Session {
     }
 
     /// Claims a folder, takes up or removes what another simulation left there, and writes the series so far.
-    /// Gives the marks from which the output goes on, up to any `last_step`.
-    fn enter(
-        &mut self,
-        Entry { path, existing }: Entry<'_>,
-        last_step: Option<u64>,
-    ) -> Result<(Folder, Marks)> {
+    /// Gives the marks from which the output goes on, up to the case's last step if it `is_run`.
+    fn enter(&mut self, Entry { path, existing }: Entry<'_>, is_run: bool) -> Result<(Folder, Marks)> {
         if self.run.is_some() {
             return Err(Error::input("the simulation is in the middle of a run")
                 .with_remedy("give output.checkpoint_every for checkpoints along the way"));
@@ -221,14 +219,19 @@ impl Session {
         };
         let place =
             (path.canonicalize().unwrap_or(path.into()), saved.as_ref().map(|saved| saved.record.step));
-        if let Some(saved) = &saved {
-            restart::check_physics(&self.simulation.job, saved, path)?;
-        }
         let is_own = self.homes.contains(&place);
+        if let Some(saved) = &saved {
+            match restart::check_physics(&self.simulation.job, saved, path) {
+                Err(_) if existing == Existing::Resume && !is_own => {
+                    self.take_stored_defaults(saved, path)?
+                }
+                outcome => outcome?,
+            }
+        }
         let stored =
             saved.as_ref().filter(|_| existing == Existing::Resume && !is_own).map(|saved| saved.record.step);
         let (job, reached) = (&self.simulation.job, stored.unwrap_or(self.simulation.steps()));
-        if let Some(last) = last_step.filter(|&last| last < reached) {
+        if let Some(last) = job.last_step.filter(|&last| is_run && last < reached) {
             return Err(Error::input(format!(
                 "the run ends at step {last}, but the simulation has reached step {reached}"
             ))
@@ -257,7 +260,7 @@ impl Session {
         if !is_kept {
             folder.remove_results()?;
         }
-        atomic::write(&folder.join(folder::CASE), self.case()?)?;
+        atomic::write(&folder.join(folder::CASE), self.case_text()?)?;
         self.warnings.extend(self.series.spare(&folder.join(folder::SERIES))?);
         self.series.store(&folder.join(folder::SERIES))?;
         Ok((
@@ -269,7 +272,19 @@ impl Session {
         ))
     }
 
-    fn case(&self) -> Result<String> {
+    /// Builds the simulation again, with a checkpoint's values for the keys that the case leaves out.
+    fn take_stored_defaults(&mut self, saved: &Saved, folder: &Path) -> Result<()> {
+        let present = &self.simulation.job;
+        let mut job = Job::among(&present.ranks, &self.case, restart::stored(folder))?;
+        restart::check_physics(&job, saved, folder)?;
+        present.settings.run.steps.map_or(Ok(()), |steps| job.set_steps(steps))?;
+        job.plan.scan(&self.simulation.backend)?;
+        self.simulation = Simulation::start(job, self.simulation.backend.clone(), None)?;
+        self.series = Table::new(self.simulation.solver.columns());
+        Ok(())
+    }
+
+    fn case_text(&self) -> Result<String> {
         Ok(format!("{}{}", folder::CASE_HEADING, self.simulation.job.filled_in()?))
     }
 
@@ -277,7 +292,7 @@ impl Session {
     pub fn save(&mut self, entry: Entry<'_>) -> Result<()> {
         // A diverged state must not cost the folder what it holds.
         self.simulation.solver.observe()?;
-        let (_lock, marks) = self.enter(entry, None)?;
+        let (_lock, marks) = self.enter(entry, false)?;
         restart::save(&mut self.simulation, entry.path, marks)?;
         self.settle_in(entry.path, Some(self.simulation.steps()));
         Ok(())
@@ -287,10 +302,10 @@ impl Session {
     pub fn begin_run(&mut self, entry: Entry<'_>, steps: Option<u64>) -> Result<()> {
         steps.map_or(Ok(()), |steps| self.simulation.job.set_steps(steps))?;
         self.simulation.job.require_end()?;
-        let (folder, marks) = self.enter(entry, self.simulation.job.last_step)?;
+        let (folder, marks) = self.enter(entry, true)?;
         let saved_step =
             restart::find(entry.path, &self.simulation.job.ranks)?.map(|saved| saved.record.step);
-        let mut run = Run::open(folder, self.case()?, &self.simulation, Some(marks), saved_step)?;
+        let mut run = Run::open(folder, self.case_text()?, &self.simulation, Some(marks), saved_step)?;
         run.recorder.outdate();
         self.warnings.extend(run.warnings.iter().cloned());
         run.warnings.extend(self.simulation.warnings());

@@ -61,7 +61,7 @@ fn a_damaged_or_newer_checkpoint_is_refused() {
         (array, flipped[..4000].into(), "is damaged"),
         (manifest, edited("\"step\":640", "\"step\":540"), "the checksum of manifest.json is wrong"),
         (manifest, Vec::new(), "is damaged"),
-        (manifest, edited("\"format\":1", "\"format\":2"), "has format 2"),
+        (manifest, edited("\"format\":2", "\"format\":3"), "has format 3"),
     ] {
         let sound = std::fs::read(sandbox.path(file)).unwrap();
         sandbox.write(file, contents);

@@ -31,14 +31,12 @@ fn vtk_and_numpy_read_the_same_fields() {
 #[test]
 fn a_fluid_checkpoint_of_format_1_still_resumes() {
     let sandbox = Sandbox::with_fixture("fluid-1");
-    sandbox.run("--set run.steps=250 --resume").exits(0).tells("Resuming at step 240");
-    sandbox.run("--set run.steps=250 --out whole").exits(0);
-
-    // A later version may round differently. The mean shows that the stored averages were taken up.
-    for result in ["cd", "cd_mean"] {
-        let [resumed, whole] = ["case.out", "whole"].map(|out| {
-            sandbox.summary(out).pointer(&format!("/fluid/bodies/post/{result}")).unwrap().as_f64().unwrap()
-        });
-        assert!((resumed / whole - 1.0).abs() < 1e-4, "{result}: {resumed} against {whole}");
+    sandbox.run("--resume").exits(0).tells("Resuming at step 240");
+    // What the release gave for this state. The mean shows that the stored averages were taken up.
+    for (result, released) in [("bodies/post/cd_mean", 4.090276), ("probes/wake/pressure", -0.0384277)] {
+        let resumed =
+            sandbox.summary("case.out").pointer(&format!("/fluid/{result}")).unwrap().as_f64().unwrap();
+        assert!((resumed / released - 1.0).abs() < 1e-5, "{result}: {resumed}");
     }
+    sandbox.run("--set run.steps=250 --resume").exits(0).tells("Resuming at step 240");
 }

@@ -25,7 +25,8 @@ fn runs_killed_at_any_moment_end_as_if_they_never_were() {
                 ran => drop(ran.exits(0)),
             }
         }
-        assert!(!sandbox.run(&options).exits(0).stderr.contains("warning"));
+        sandbox.run(&options).exits(0);
+        assert_eq!(sandbox.summary(&out)["run"]["warnings"], sandbox.summary("whole")["run"]["warnings"]);
         sandbox.assert_same_results("whole", &out);
         assert_eq!(sandbox.files(&out).len(), sandbox.files("whole").len(), "litter is left");
     }

@@ -3,7 +3,7 @@
 
 use super::faces::{Condition, Faces};
 use super::frame::Frame;
-use super::passage::Passage;
+use super::passage::{Passage, open_area};
 use super::quantity::Quantity;
 use super::shapes::{Solid, dot};
 use super::survey::Survey;
@@ -78,11 +78,25 @@ impl Drives {
         self.frame.cells[axis] as f64 * self.frame.spacing
     }
 
+    /// The area of the faces across an axis.
+    fn area(&self, axis: usize) -> f64 {
+        self.frame
+            .lattice
+            .axes()
+            .iter()
+            .filter(|&&other| other != axis)
+            .map(|&other| self.side(other))
+            .product()
+    }
+
+    /// The flux into the domain through a face with a velocity, if no solid covered it.
+    fn flux(&self, face: usize, velocity: &Survey) -> f64 {
+        velocity.mean[face / 2] * self.area(face / 2) * if face.is_multiple_of(2) { 1.0 } else { -1.0 }
+    }
+
     /// The face with the largest inflow, or if none has any, the one with the largest outflow.
     fn inflow(&self) -> Option<&(usize, Survey)> {
-        let flux = |&(face, survey): &(usize, Survey)| {
-            survey.mean[face / 2] * if face % 2 == 0 { 1.0 } else { -1.0 } / self.side(face / 2)
-        };
+        let flux = |(face, survey): &(usize, Survey)| self.flux(*face, survey);
         let rank = |entry| (flux(entry) > 0.0, flux(entry).abs().to_bits());
         self.speeds.iter().rev().filter(|entry| flux(entry) != 0.0).max_by_key(|entry| rank(entry))
     }
@@ -144,15 +158,24 @@ impl Drives {
         let (mut pressure, mut wave) = (prescribed / density, 0.0_f64);
         let passage = |axis, from| Passage::new(&self.frame, faces, solids, axis, from);
 
-        if let Some(&(face, inflow)) = self.inflow() {
+        let area = |face| open_area(&self.frame, faces, solids, face);
+        if let Some(&(face, inflow)) = self.inflow().filter(|&&(face, _)| area(face) > 0.0) {
             let (axis, side) = (face / 2, face % 2);
             let is_through = faces[face ^ 1].is_open() || matches!(faces[face ^ 1], Condition::Velocity(_));
-            let way = passage(axis, (!is_through).then_some(side));
-            let area = self.frame.count() as f64
-                * self.frame.spacing.powi(self.frame.lattice.dimensions() as i32)
-                / self.side(axis);
-            let mean = inflow.mean[axis].abs() + inflow.amplitude;
-            let flux = (mean * area).min(inflow.peak * way.ends[side]);
+            let outlets = self.pressures.iter().map(|&(face, _)| area(face)).reduce(|a, b| a + b);
+            let section = outlets
+                .filter(|&outlets| outlets > 0.0)
+                .map_or(area(face), |outlets| outlets.min(area(face)));
+            let way = passage(axis, (!is_through).then_some(side)).or_winding(section);
+            let [inward, outward] = [1.0, -1.0].map(|sign: f64| {
+                let crosses = |(face, survey): &&(usize, Survey)| sign * self.flux(*face, survey) > 0.0;
+                let most = |(face, survey): &(usize, Survey)| {
+                    let mean = survey.mean[face / 2].abs() + survey.amplitude;
+                    (mean * self.area(face / 2)).min(survey.peak * area(*face))
+                };
+                self.speeds.iter().filter(crosses).map(most).sum::<f64>()
+            });
+            let flux = inward.max(outward);
             speed = speed.max(flux / way.narrowest);
             pressure = pressure.max(way.pressure_drop(viscosity, flux));
             // Sound of frequency ω changes a pulsing flux along the way by (ωL/c)²/2.

@@ -85,15 +85,25 @@ impl Section {
     }
 }
 
+/// The area of a face that no solid covers, in the case's units.
+pub fn open_area(frame: &Frame, faces: &Faces, solids: &[&Solid], face: usize) -> f64 {
+    let layer = face % 2 * (frame.cells[face / 2] - 1);
+    Section::new(frame, faces, solids, face / 2, layer).area * area_of_cell(frame)
+}
+
+fn area_of_cell(frame: &Frame) -> f64 {
+    frame.spacing.powi(frame.lattice.dimensions() as i32 - 1)
+}
+
 /// The way along one axis, in the case's units. A flux Q costs the pressure ρ (ν `friction` Q + `form` Q²).
 #[derive(Clone, Copy, Debug)]
 pub struct Passage {
-    /// The open area at the lower and at the upper face.
-    pub ends: [f64; 2],
     /// The least open area.
     pub narrowest: f64,
     friction: f64,
     form: f64,
+    /// The square of the walls' area over the fluid's volume.
+    wetted: f64,
 }
 
 impl Passage {
@@ -116,13 +126,22 @@ impl Passage {
             // What blocks the way has a drag coefficient of 1, at the speed with which the fluid passes it.
             form += if next > 0.0 { 0.5 * section.blocked / (open * next * next) } else { 0.0 };
         }
-        let unit = frame.spacing.powi(frame.lattice.dimensions() as i32 - 1);
+        let (unit, total) =
+            (area_of_cell(frame), |part: fn(&Section) -> f64| sections.iter().map(part).sum::<f64>());
+        let walls = thickness * total(|section| section.perimeter) + 2.0 * total(|section| section.blocked);
         Self {
-            ends: ends.map(|area| area * unit),
             narrowest: narrowest * unit,
             friction: (friction + if solids.is_empty() { 0.0 } else { entrance }) / (unit * frame.spacing),
             form: form / (unit * unit),
+            wetted: walls * walls / (thickness * total(|section| section.area)) * unit / frame.spacing,
         }
+    }
+
+    /// The same, or else one winding channel of this cross-section through all of the fluid, if that resists more.
+    /// Cross-sections alone would take the legs of a serpentine for parallel ways.
+    pub fn or_winding(self, section: f64) -> Self {
+        let friction = self.friction.max(FRICTION * self.wetted / (section * section));
+        Self { narrowest: self.narrowest.min(section), friction, ..self }
     }
 
     /// The pressure over the density that drives a flux.

@@ -39,8 +39,21 @@ fn the_default_time_step_keeps_slow_flows_incompressible() {
     }
     // Grains that the empty channel's resistance says nothing of.
     let grains = Shape::Expression("2e-4 < x < 8e-4 and cos(pi*x/4e-5) + cos(pi*y/4e-5) > 0.8".into());
-    let mut bed = steady(&microchannel(1e-2, 0.0).body("grains", grains));
-    assert!(bed.result("/density_change").unwrap() < 0.01);
+    let chip = |outlet: Boundary, solid: &str| {
+        let faces = outlet.all(Face::WALL).x_min(Face::velocity([0.01, 0.0]));
+        water([60, 60], 5e-6).boundary(faces).body("chip", Shape::Expression(solid.into()))
+    };
+    for fluid in [
+        microchannel(1e-2, 0.0).body("grains", grains),
+        // A narrow branch, and a serpentine.
+        chip(Boundary::new().y_max(Face::pressure(0.0)), "j > 20 and abs(i - 45) > 3"),
+        chip(
+            Boundary::new().x_max(Face::pressure(0.0)),
+            "(j % 10 > 7 and if(j % 20 < 10, i < 52, i > 7)) or (i < 2 and j > 7) or (i > 57 and j < 50)",
+        ),
+    ] {
+        assert!(steady(&fluid).result("/density_change").unwrap() < 0.01);
+    }
 }
 
 #[test]

@@ -6,8 +6,9 @@ use std::fs::{self, File};
 use std::io::{self, BufWriter, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
-/// What a file's name ends in until it is whole. A killed process leaves such files behind.
-pub const DRAFT_SUFFIX: &str = ".part";
+/// What a file's name ends in until it is whole. A killed process leaves such files behind, which are removed
+/// unasked, so no user's file may be likely to end in it.
+pub const DRAFT_SUFFIX: &str = ".pentad.part";
 
 /// A file under construction. It takes its name on [`commit`](Self::commit), and vanishes if dropped.
 pub struct Draft {

@@ -3,7 +3,7 @@
 use pentad_core::{Error, Result};
 use std::fmt::Write as _;
 use std::fs::{File, OpenOptions};
-use std::io::{self, BufRead, BufReader, BufWriter, Read, Write};
+use std::io::{self, BufRead, BufReader, BufWriter, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
 /// A table that grows by one row at a time: the step, the time, and the observables.
@@ -29,9 +29,11 @@ impl Series {
     /// Returns `None`, and changes nothing, if the file has no such row or other columns.
     pub fn resume(path: &Path, columns: &[String], last: u64) -> Result<Option<Self>> {
         let resume = || {
-            let file = OpenOptions::new().read(true).append(true).open(path)?;
+            // Windows cannot shorten a file that is opened to append.
+            let mut file = OpenOptions::new().read(true).write(true).open(path)?;
             let Some(length) = length_through(&file, &header(columns)?, last)? else { return Ok(None) };
             file.set_len(length)?;
+            file.seek(SeekFrom::End(0))?;
             io::Result::Ok(Some(Self::appending_to(file, path)))
         };
         match resume() {

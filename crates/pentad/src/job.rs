@@ -1,6 +1,6 @@
 //! A checked case, and what follows from it before anything large is allocated.
 
-use crate::case::{Case, Schedule, Settings, to_toml};
+use crate::case::{Case, Schedule, Settings, TrajectoryFormat, to_toml};
 use crate::solvers;
 use pentad_core::backend::{Backend, Device};
 use pentad_core::communicator::Communicator;
@@ -163,6 +163,13 @@ impl Job {
     pub fn checkpoint_every(&self) -> Schedule {
         let schedule = self.settings.output.checkpoint_every.unwrap_or(self.if_stepping(DEFAULT_CHECKPOINTS));
         schedule.with_time_step(self.plan.time_step())
+    }
+
+    /// The format of the trajectory, if the run writes one.
+    pub fn trajectory(&self) -> Option<TrajectoryFormat> {
+        let has_one =
+            self.plan.snapshots() == Some(SnapshotKind::Particles) && self.fields_every() != Schedule::Never;
+        has_one.then(|| self.settings.output.trajectory_format.unwrap_or_default())
     }
 
     fn if_stepping(&self, schedule: Schedule) -> Schedule {

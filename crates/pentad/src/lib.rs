@@ -17,6 +17,7 @@ mod case;
 pub mod cli;
 mod console;
 mod field;
+mod inputs;
 mod job;
 mod ranks;
 mod report;

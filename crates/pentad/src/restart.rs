@@ -2,6 +2,7 @@
 
 use crate::case::Case;
 use crate::job::Job;
+use crate::run::folder::finished_summary;
 use crate::simulation::Simulation;
 use pentad_core::communicator::Communicator;
 use pentad_core::solver::{Restart, Solver, Stored};
@@ -76,6 +77,11 @@ fn place(folder: &Path) -> PathBuf {
     Some(folder.join(CHECKPOINT)).filter(|inner| inner.is_dir()).unwrap_or_else(|| folder.into())
 }
 
+/// The file that stands for the checkpoint that [`require`] would open.
+pub fn manifest(folder: &Path) -> PathBuf {
+    place(folder).join(checkpoint::MANIFEST)
+}
+
 /// The physics of the checkpoint that [`require`] would open. Whatever is wrong with it is told on opening.
 pub fn stored(folder: &Path) -> Option<Stored> {
     let (format, Record { physics, .. }) = checkpoint::record(&place(folder)).ok()?;
@@ -97,6 +103,18 @@ pub fn origin(job: &Job) -> Result<Option<Saved>> {
         let message = format!("the checkpoint in {} holds no {}", folder.display(), job.plan.name());
         return Err(Error::input(message).at("run.from").with_remedy("name a run of the same solver"));
     }
+    let finished = finished_summary(folder).and_then(|summary| summary["run"]["steps"].as_u64());
+    if let Some(last) = finished.filter(|&last| last > saved.record.step) {
+        let (path, step) = (folder.display(), saved.record.step);
+        return Err(Error::input(format!(
+            "the run in {path} ended at step {last}, but its checkpoint is of step {step}"
+        ))
+        .at("run.from")
+        .with_remedy(format!(
+            "resume it with a higher run.steps, or name {} to start from there",
+            place(folder).display()
+        )));
+    }
     Ok(Some(saved))
 }
 
@@ -116,16 +134,15 @@ pub fn resume(solver: &mut dyn Solver, mut saved: Saved) -> Result<f64> {
 
 /// Fails, naming the key, unless the job has the physics of the checkpoint from `folder`.
 pub fn check_physics(job: &Job, saved: &Saved, folder: &Path) -> Result<()> {
-    let mut stored = saved.record.physics.clone();
-    if let Some(table) = stored.get_mut(job.plan.name()) {
-        job.plan.migrate(saved.format, table);
-    }
-    compare_physics(job, &stored, folder)
+    compare_physics(job, Stored { format: saved.format, physics: saved.record.physics.clone() }, folder)
 }
 
-/// The same for physics in today's format.
-pub fn compare_physics(job: &Job, stored: &Json, folder: &Path) -> Result<()> {
-    let Some((path, now, before)) = difference(&job.physics, stored) else { return Ok(()) };
+/// The same for physics that was stored in any way.
+pub fn compare_physics(job: &Job, mut stored: Stored, folder: &Path) -> Result<()> {
+    if let Some(table) = stored.physics.get_mut(job.plan.name()) {
+        job.plan.migrate(stored.format, table);
+    }
+    let Some((path, now, before)) = difference(&job.physics, &stored.physics) else { return Ok(()) };
     let show = |value: &Json| if value.is_null() { "not set".into() } else { value.to_string() };
     let message = format!("this is {}, but it was {} in {}", show(now), show(before), folder.display());
     Err(Error::input(message).at(path.join(".")).with_remedy(

@@ -2,6 +2,7 @@
 
 use crate::case::Case;
 use crate::field::Field;
+use crate::inputs::Inputs;
 use crate::job::Job;
 use crate::restart::{self, Marks, Saved};
 use crate::run::Folder;
@@ -271,7 +272,9 @@ impl Simulation {
     /// `pentad run --resume` and `run.from` all take such a folder.
     pub fn save(&mut self, folder: impl AsRef<Path>) -> Result<()> {
         let mut folder = Folder::new(folder.as_ref());
+        folder.protect(&Inputs::of(&self.job), None)?;
         folder.claim()?;
+        folder.remove_ending_unless(self.steps())?;
         // A run that resumes from here keeps the snapshots that the folder may hold, and begins a new series.
         let marks = Marks { last_row: None, last_snapshot: Some(self.steps()) };
         restart::save(self, folder.path(), marks)

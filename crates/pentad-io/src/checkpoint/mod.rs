@@ -21,7 +21,8 @@ use serde::de::DeserializeOwned;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-const MANIFEST: &str = "manifest.json";
+/// The file that names a checkpoint's arrays.
+pub const MANIFEST: &str = "manifest.json";
 
 /// A checkpoint whose checksums are right.
 pub struct Checkpoint<R> {

@@ -3,15 +3,15 @@
 
 use super::table::Table;
 use crate::case::{Case, Schedule};
+use crate::inputs::Inputs;
 use crate::job::Job;
 use crate::restart::{self, Marks, Saved};
-use crate::run::{Existing, Folder, Leg, Pace, Progress, Run, Status, folder};
+use crate::run::{Existing, Folder, Leg, Pace, Progress, Run, Status, check_results, folder};
 use crate::simulation::Simulation;
 use crate::{Device, report};
 use pentad_core::array::{ArrayInfo, ElementType, Elements, Given};
 use pentad_core::gpu::{Buffer, Gpu};
 use pentad_core::{Error, Result, Warning};
-use pentad_io::atomic;
 use serde_json::Value as Json;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
@@ -209,6 +209,8 @@ impl Session {
             return Err(Error::input("the simulation is in the middle of a run")
                 .with_remedy("give output.checkpoint_every for checkpoints along the way"));
         }
+        // A callback may change the working directory.
+        let path = &std::path::absolute(path).map_err(|cause| Error::file("find", path, &cause))?;
         let mut folder = Folder::new(path);
         folder.lock_if_used()?;
         let has_results = folder.has_results()?;
@@ -238,6 +240,7 @@ impl Session {
             .at(job.length_key())
             .with_remedy("lengthen the run, whose steps count from the start"));
         }
+        folder.protect(&Inputs::of(job), is_run.then_some(&*self.simulation.solver))?;
         let is_kept = match (existing, saved) {
             (Existing::Replace, _) => false,
             _ if !has_results => false,
@@ -247,7 +250,12 @@ impl Session {
                 self.simulation.seconds = restart::resume(&mut *self.simulation.solver, saved)?;
                 true
             }
-            (Existing::Resume, None) if !folder.join(folder::SUMMARY).exists() => false,
+            (Existing::Resume, None) => {
+                if folder::finished_summary(path).is_some() {
+                    check_results(&self.simulation.job, &folder)?;
+                }
+                false
+            }
             _ => {
                 return Err(Error::input(format!(
                     "{} holds the results of another simulation",
@@ -257,10 +265,12 @@ impl Session {
             }
         };
         folder.claim()?;
-        if !is_kept {
+        if is_kept {
+            folder.remove_ending_unless(self.simulation.steps())?;
+        } else {
             folder.remove_results()?;
         }
-        atomic::write(&folder.join(folder::CASE), self.case_text()?)?;
+        self.warnings.extend(folder.write_case(&self.simulation.job, &self.case_text()?)?);
         self.warnings.extend(self.series.spare(&folder.join(folder::SERIES))?);
         self.series.store(&folder.join(folder::SERIES))?;
         Ok((

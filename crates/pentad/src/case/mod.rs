@@ -2,6 +2,7 @@
 
 mod edit;
 mod lenient;
+mod moved;
 #[cfg(test)]
 mod reference;
 mod schedule;
@@ -17,6 +18,8 @@ pub(crate) use schema::schema;
 pub(crate) use settings::{Settings, TrajectoryFormat};
 pub(crate) use write::to_toml;
 
+use crate::run::folder::CASE_HEADING;
+use crate::run::register::Entries;
 use pentad_core::{Error, Result};
 use pentad_fluid::settings::Fluid;
 use pentad_io::array::Array;
@@ -56,11 +59,18 @@ impl Case {
     pub fn from_file(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
         let text = pentad_io::text::read(path, SIZE_LIMIT)?;
-        Ok(Self {
+        let mut case = Self {
             folder: path.parent().unwrap_or(path).into(),
             name: path.file_stem().unwrap_or_default().to_string_lossy().into(),
             ..Self::from_source(Source::new(path.display().to_string(), &text))?
-        })
+        };
+        if text.starts_with(CASE_HEADING.trim_end())
+            && let Some(old) = Entries::of(&case.folder).origin.and_then(|origin| origin.folder)
+            && let Ok(new) = std::path::absolute(Path::new(".").join(&case.folder))
+        {
+            moved::follow(&mut case.tables, &old, &new);
+        }
+        Ok(case)
     }
 
     /// Reads the text of a case file. Paths in it are relative to the current folder.

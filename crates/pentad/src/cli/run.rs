@@ -13,9 +13,16 @@ use std::cell::Cell;
 use std::path::PathBuf;
 use std::time::Duration;
 
-/// The signals on which a run saves and stops. Batch systems can send SIGUSR1 ahead of a time limit.
+/// The signals on which a run saves and stops. Batch systems send the last three ahead of a limit.
 #[cfg(unix)]
-const STOP_SIGNALS: &[i32] = &[signals::SIGINT, signals::SIGTERM, signals::SIGUSR1];
+const STOP_SIGNALS: &[i32] = &[
+    signals::SIGINT,
+    signals::SIGTERM,
+    signals::SIGHUP,
+    signals::SIGUSR1,
+    signals::SIGUSR2,
+    signals::SIGXCPU,
+];
 #[cfg(not(unix))]
 const STOP_SIGNALS: &[i32] = &[signals::SIGINT, signals::SIGTERM];
 
@@ -90,7 +97,24 @@ fn options(case: &Case, arguments: &Arguments) -> Result<RunOptions> {
         quiet: arguments.quiet,
         ..RunOptions::new(arguments.out.clone().unwrap_or_else(|| format!("{}.out", case.name).into()))
     };
-    STOP_SIGNALS.iter().try_for_each(|&signal| catch(signal, &options.stop)).map(|()| options)
+    let mut caught = STOP_SIGNALS.iter().filter(|&&signal| !is_under_nohup(signal));
+    caught.try_for_each(|&signal| catch(signal, &options.stop)).map(|()| options)
+}
+
+/// Whether this is SIGHUP, and the process was started to outlive its terminal.
+#[cfg(unix)]
+fn is_under_nohup(signal: i32) -> bool {
+    // SAFETY: all zeros are a valid `sigaction`, and a null action only asks for the present one.
+    unsafe {
+        let mut present: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(signal, std::ptr::null(), &raw mut present);
+        signal == signals::SIGHUP && present.sa_sigaction == libc::SIG_IGN
+    }
+}
+
+#[cfg(not(unix))]
+fn is_under_nohup(_: i32) -> bool {
+    false
 }
 
 fn run(case: &Case, options: &RunOptions, ranks: &Communicator) -> Result<Exit> {

@@ -1,15 +1,19 @@
-//! The output folder: its lock, and which of the things in it are Pentad's.
+//! The output folder, and the rule for changing it: Pentad removes or replaces only the files that it has recorded
+//! as its own, never one that the run reads, and only after all input has been checked.
 
-use super::snapshots;
-use crate::restart::CHECKPOINT;
+use super::register::{self, Entries, FINAL, Origin, Register};
+use super::{snapshots, trajectory};
+use crate::case::{Case, Schedule, TrajectoryFormat};
+use crate::inputs::Inputs;
+use crate::job::Job;
+use crate::restart::{self, CHECKPOINT};
 use pentad_core::communicator::Communicator;
 use pentad_core::report::{Sheet, TABLES};
 use pentad_core::solver::Solver;
-use pentad_core::{Error, ErrorKind, Result};
+use pentad_core::{Error, ErrorKind, Result, Warning};
 use pentad_io::{atomic, checkpoint, npy, sheet};
 use serde_json::Value as Json;
-use std::fs::{self, File, OpenOptions, TryLockError};
-use std::io::{Read, Seek, Write};
+use std::fs;
 use std::path::{Path, PathBuf};
 
 pub const CASE: &str = "case.toml";
@@ -19,10 +23,6 @@ pub const RESULTS: &str = "results.csv";
 pub const SAMPLES: &str = "samples.csv";
 pub const REPORT: &str = "report.html";
 pub const FIELDS: &str = "fields";
-const FINAL: &str = "final";
-
-/// The file that a run locks. It also lists the files whose names vary: those in `final/`, and tables, after a slash.
-const LOCK: &str = ".pentad";
 
 /// The first line of `case.toml`, which tells it from a user's own file of that name.
 pub const CASE_HEADING: &str = "# Written by Pentad: the case of this run, with every default filled in.\n";
@@ -35,8 +35,7 @@ pub fn finished_summary(folder: &Path) -> Option<Json> {
 
 pub struct Folder {
     path: PathBuf,
-    /// The system releases the lock when the process ends, however it ends.
-    lock: Option<File>,
+    lock: Option<Register>,
 }
 
 impl Folder {
@@ -54,7 +53,7 @@ impl Folder {
 
     /// Locks the folder if a run has used it before, which changes nothing on the disk.
     pub fn lock_if_used(&mut self) -> Result<()> {
-        if self.join(LOCK).exists() { self.claim() } else { Ok(()) }
+        if self.join(register::NAME).exists() { self.claim() } else { Ok(()) }
     }
 
     /// Makes the folder if need be, and locks it.
@@ -63,14 +62,10 @@ impl Folder {
             return Ok(());
         }
         atomic::create_folder(&self.path).map_err(|error| error.with_kind(ErrorKind::Input))?;
-        let lock = OpenOptions::new().read(true).append(true).create(true).open(self.join(LOCK));
+        let lock = Register::lock(&self.path);
         let lock =
             lock.map_err(|cause| Error::file("write in", &self.path, &cause).with_kind(ErrorKind::Input))?;
-        // Any other failure means that the file system has no locks, as on some clusters: runs must go on there.
-        if let Err(TryLockError::WouldBlock) = lock.try_lock() {
-            return Err(self.in_use());
-        }
-        self.lock = Some(lock);
+        self.lock = Some(lock.ok_or_else(|| self.in_use())?);
         Ok(())
     }
 
@@ -97,7 +92,7 @@ impl Folder {
         };
         let is_ours = match fs::read(self.join(CASE)) {
             Ok(text) => text.starts_with(CASE_HEADING.trim_end().as_bytes()),
-            Err(_) => self.join(LOCK).exists() || checkpoint::exists(&self.join(CHECKPOINT)),
+            Err(_) => self.join(register::NAME).exists() || checkpoint::exists(&self.join(CHECKPOINT)),
         };
         if !is_ours {
             let path = self.join(found);
@@ -110,16 +105,76 @@ impl Folder {
         Ok(true)
     }
 
+    /// Whether it holds the runs of a sweep, and none of its own.
+    pub fn holds_sweep(&self) -> bool {
+        let is_point = |name: &String| name.contains('=') && self.join(name).join(register::NAME).exists();
+        !self.join(CASE).exists()
+            && atomic::names_in(&self.path).is_ok_and(|names| names.iter().any(is_point))
+    }
+
+    /// What its results were made from, if it says.
+    pub fn origin(&self) -> Option<Origin> {
+        self.entries().ok()?.origin
+    }
+
+    /// Fails if a run here would remove or replace one of its inputs. `solver` adds the files that it will write.
+    pub fn protect(&self, inputs: &Inputs, solver: Option<&dyn Solver>) -> Result<()> {
+        if inputs.is_empty() || !self.path.is_dir() {
+            return Ok(());
+        }
+        let recorded = self.recorded()?.files.into_iter().chain([SERIES.into()]);
+        let names = recorded.chain(solver.into_iter().flat_map(final_files)).map(|name| self.join(&name));
+        let mut files =
+            names.chain(snapshots::images(&self.join(FIELDS))?).chain([restart::manifest(&self.path)]);
+        let Some((key, file)) = files.find_map(|file| Some((inputs.key_of(&file)?, file))) else {
+            return Ok(());
+        };
+        let what = match key {
+            "run.from" => "the checkpoint that it starts from".into(),
+            _ => format!("{}, which it reads", file.display()),
+        };
+        Err(Error::input(format!("the run would replace {what}"))
+            .at(key)
+            .with_remedy("choose another folder with --out"))
+    }
+
+    /// Writes `case.toml`, and records the job's physics and its trajectory. Tells of a file that was in the way.
+    pub fn write_case(&self, job: &Job, text: &str) -> Result<Option<Warning>> {
+        let folder = std::path::absolute(&self.path).ok().filter(|path| path.to_str().is_some());
+        let origin = Origin { format: checkpoint::FORMAT, physics: job.physics.clone(), folder };
+        self.register().replace(&Entries { origin: Some(origin), ..self.recorded()? })?;
+        let aside =
+            job.trajectory().map(|format| self.take_name(&trajectory_file(format))).transpose()?.flatten();
+        atomic::write(&self.join(CASE), text)?;
+        Ok(aside.map(|aside| {
+            Warning::new(
+                "output.fields_every",
+                format!("a trajectory that Pentad did not write is now {}", aside.display()),
+            )
+        }))
+    }
+
     /// Removes what a run writes as it ends, which would mislead while a later one is under way.
     pub fn remove_ending(&self) -> Result<()> {
         [SUMMARY, REPORT].iter().try_for_each(|name| atomic::remove(&self.join(name)))?;
-        for line in self.listed()?.lines() {
-            let folder = if line.starts_with('/') { self.path.clone() } else { self.join(FINAL) };
-            Path::new(line).file_name().map_or(Ok(()), |name| atomic::remove(&folder.join(name)))?;
-        }
+        let mut entries = self.recorded()?;
+        let mut ending = entries.files.extract_if(.., |name| !name.starts_with(FIELDS));
+        ending.try_for_each(|name| atomic::remove(&self.join(&name)))?;
+        drop(ending);
         // This fails, as it should, if the user keeps files there.
         let _ = fs::remove_dir(self.join(FINAL));
-        self.with_lock_file(|file| file.set_len(0))
+        self.register().replace(&entries)
+    }
+
+    /// The same, unless the results are those of this step.
+    pub fn remove_ending_unless(&self, step: u64) -> Result<()> {
+        let summary =
+            fs::read(self.join(SUMMARY)).ok().and_then(|text| serde_json::from_slice::<Json>(&text).ok());
+        if summary.is_some_and(|summary| summary["run"]["steps"] != step) {
+            self.remove_ending()
+        } else {
+            Ok(())
+        }
     }
 
     /// Removes what earlier runs wrote, and nothing else.
@@ -129,15 +184,24 @@ impl Folder {
         checkpoint::remove(&self.join(CHECKPOINT))?;
         self.remove_ending()?;
         atomic::remove(&self.join(SERIES))?;
+        self.recorded()?.files.iter().try_for_each(|name| atomic::remove(&self.join(name)))?;
+        self.register().replace(&Entries::default())?;
         snapshots::cut_back(&self.join(FIELDS), None).map(drop)
+    }
+
+    /// Removes the frames after step `last` from Pentad's trajectories, of which a resumed run may have several.
+    pub fn cut_trajectories(&self, last: Option<u64>) -> Result<Vec<Warning>> {
+        let recorded = self.recorded()?.files;
+        let own =
+            trajectory::FORMATS.into_iter().filter(|&format| recorded.contains(&trajectory_file(format)));
+        own.filter_map(|format| trajectory::cut_back(&self.join(FIELDS), format, last).transpose()).collect()
     }
 
     /// Writes the solver's fields to `final/`, each rank its own parts.
     pub fn write_final(&self, solver: &mut dyn Solver, ranks: &Communicator) -> Result<()> {
         ranks.on_first(|| {
             atomic::create_folder(&self.join(FINAL))?;
-            let arrays = solver.fields().into_iter().map(|field| format!("{}.npy", field.name));
-            arrays.chain(solver.exports()).try_for_each(|name| self.list(&name))
+            final_files(solver).try_for_each(|name| self.take_name(&name).map(drop))
         })?;
         for field in solver.fields() {
             let mut writer =
@@ -150,25 +214,45 @@ impl Folder {
 
     /// Writes a table of results.
     pub fn write_table(&self, name: &str, table: &Sheet) -> Result<()> {
-        self.list(&format!("/{name}"))?;
+        self.take_name(name)?;
         sheet::write(&self.join(name), table)
     }
 
-    fn list(&self, name: &str) -> Result<()> {
-        if self.listed()?.lines().any(|line| line == name) {
-            return Ok(());
+    /// Records a file as Pentad's. Somebody else's of that name is set aside, and its new path is returned.
+    fn take_name(&self, name: &str) -> Result<Option<PathBuf>> {
+        if self.entries()?.files.iter().any(|file| file == name) {
+            return Ok(None);
         }
-        self.with_lock_file(|mut file| file.write_all(format!("{name}\n").as_bytes()))
+        let aside = self.join(name).is_file().then(|| atomic::set_aside(&self.join(name))).transpose()?;
+        self.register().add(name).map(|()| aside)
     }
 
-    fn listed(&self) -> Result<String> {
-        let mut bytes = Vec::new();
-        self.with_lock_file(|mut file| file.rewind().and_then(|()| file.read_to_end(&mut bytes)))?;
-        Ok(String::from_utf8_lossy(&bytes).into())
+    fn entries(&self) -> Result<Entries> {
+        // On Windows a locked file can be read only through the handle that locks it.
+        self.lock.as_ref().map_or_else(|| Ok(Entries::of(&self.path)), Register::entries)
     }
 
-    fn with_lock_file<T>(&self, action: impl FnOnce(&File) -> std::io::Result<T>) -> Result<T> {
-        let file = self.lock.as_ref().expect("a folder is claimed before it is changed");
-        action(file).map_err(|cause| Error::file("update", &self.join(LOCK), &cause))
+    /// The entries, with the trajectory of a folder of format 1, which only its `case.toml` tells of.
+    fn recorded(&self) -> Result<Entries> {
+        let mut entries = self.entries()?;
+        if entries.origin.is_none() && self.join(FIELDS).is_dir() {
+            let output = Case::from_file(self.join(CASE)).and_then(|case| Ok(case.settings()?.output)).ok();
+            let output = output.filter(|output| output.fields_every != Schedule::Never);
+            entries.files.extend(output.and_then(|output| output.trajectory_format).map(trajectory_file));
+        }
+        Ok(entries)
     }
+
+    fn register(&self) -> &Register {
+        self.lock.as_ref().expect("a folder is claimed before it is changed")
+    }
+}
+
+fn trajectory_file(format: TrajectoryFormat) -> String {
+    format!("{FIELDS}/{}", trajectory::file_name(format))
+}
+
+fn final_files(solver: &dyn Solver) -> impl Iterator<Item = String> + use<> {
+    let arrays = solver.fields().into_iter().map(|field| format!("{}.npy", field.name));
+    arrays.chain(solver.exports()).map(|name| format!("{FINAL}/{name}"))
 }

@@ -5,6 +5,7 @@ pub(crate) mod folder;
 mod pace;
 mod progress;
 mod recorder;
+pub(crate) mod register;
 mod snapshots;
 mod start;
 mod trajectory;
@@ -14,10 +15,12 @@ pub(crate) use folder::Folder;
 pub(crate) use pace::Pace;
 pub(crate) use progress::Progress;
 pub(crate) use recorder::abandon_series;
+pub(crate) use start::check_results;
 pub(crate) use writing::{Leg, Run};
 
 use crate::case::{Case, Schedule};
 use crate::console::{note, say};
+use crate::inputs::Inputs;
 use crate::job::{Job, require_same};
 use crate::simulation::Simulation;
 use pentad_core::backend::{Backend, Device};
@@ -142,13 +145,28 @@ fn plan(ranks: &Communicator, case: &Case, options: &RunOptions) -> Result<(Job,
     Ok((job, case))
 }
 
-/// Fails if a run would be refused for its case, its folder or its memory. It changes nothing.
-pub(crate) fn check(ranks: &Communicator, case: &Case, options: &RunOptions) -> Result<()> {
-    let (job, case) = plan(ranks, case, options)?;
-    match start::decide(&job, &case, &Folder::new(&options.out), options.existing)? {
-        Start::Done(_) => Ok(()),
-        _ => job.check_memory(&job.open(options.device, options.threads)?),
+/// Fails if a run would be refused for its case, its folder or its memory. It changes nothing, and gives the run's
+/// inputs, and the summary of a resumed run that has nothing left to do.
+pub(crate) fn check(
+    ranks: &Communicator,
+    case: &Case,
+    options: &RunOptions,
+) -> Result<(Inputs, Option<Json>)> {
+    let ((job, case), folder) = (plan(ranks, case, options)?, Folder::new(&options.out));
+    let (start, inputs) = (start::decide(&job, &case, &folder, options.existing)?, Inputs::of(&job));
+    if let Some(summary) =
+        start::finished(&job, &case, &folder).filter(|_| options.existing == Existing::Resume)
+    {
+        return Ok((inputs, Some(summary)));
     }
+    let backend = job.open(options.device, options.threads)?;
+    job.check_memory(&backend)?;
+    job.plan.scan(&backend)?;
+    // Some faults show only when the solver is built, which is worth its time where results are at stake.
+    if matches!(start, Start::Afresh) && (folder.has_results()? || job.settings.run.from.is_some()) {
+        Simulation::start(job, backend, None)?;
+    }
+    Ok((inputs, None))
 }
 
 /// The same as [`run`], as one of several ranks. The folder is rank 0's to lock and to change.
@@ -164,6 +182,7 @@ pub(crate) fn run_on(ranks: &Communicator, case: &Case, options: &RunOptions) ->
     };
     let resumed = saved.as_ref().map(|saved| saved.record.output);
 
+    let inputs = Inputs::of(&job);
     let backend = job.open(options.device, options.threads)?;
     options.tell(format_args!("Device: {}", describe(&backend)));
     job.check_memory(&backend)?;
@@ -174,6 +193,7 @@ pub(crate) fn run_on(ranks: &Communicator, case: &Case, options: &RunOptions) ->
 
     // Only now is the input known to be good, and the folder may change.
     ranks.on_first(|| {
+        folder.protect(&inputs, Some(&*simulation.solver))?;
         folder.claim()?;
         if folder.has_results()? == had_results { Ok(()) } else { Err(folder.in_use()) }
     })?;

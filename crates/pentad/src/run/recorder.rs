@@ -11,9 +11,6 @@ use pentad_io::series::Series;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-/// A state of this size or more is saved at the end of a run only if the case asks for checkpoints.
-const LARGE_STATE: u64 = 1 << 30;
-
 pub struct Recorder {
     folder: PathBuf,
     series: Option<Series>,
@@ -49,10 +46,6 @@ impl Recorder {
         saved_step: Option<u64>,
     ) -> Result<Self> {
         let (ranks, fields) = (&simulation.job.ranks, folder.join(FIELDS));
-        let mut warnings = Vec::new();
-        if ranks.is_first() {
-            warnings = super::trajectory::set_aside_unreadable(&fields, marks.last_snapshot)?;
-        }
         let mut recorder = Self {
             folder: folder.into(),
             series: None,
@@ -65,7 +58,7 @@ impl Recorder {
             is_outdated: false,
             saved_at: Instant::now(),
             flushed_at: Instant::now(),
-            warnings,
+            warnings: Vec::new(),
         };
         ranks.on_first(|| recorder.open_series(&simulation.solver.columns()))?;
         if ranks.decided(u8::from(recorder.marks.last_row.is_none()))? == 1 {
@@ -128,9 +121,7 @@ impl Recorder {
     ///
     /// The checkpoint comes first: time may be short, and its marks must not count the closing row.
     pub fn close(&mut self, simulation: &mut Simulation, finished: bool) -> Result<()> {
-        let state: u64 = simulation.solver.state().iter().map(|array| array.bytes()).sum();
-        let asked = simulation.job.settings.output.checkpoint_every.is_some();
-        if self.checkpoint_every != Schedule::Never && (!finished || asked || state < LARGE_STATE) {
+        if self.checkpoint_every != Schedule::Never {
             self.save(simulation)?;
         }
         if self.series_every != Schedule::Never {

@@ -1,6 +1,6 @@
 //! The snapshots of `fields/`, which a thread writes while the stepping goes on.
 
-use super::trajectory::{self, Frames};
+use super::trajectory::Frames;
 use crate::simulation::Simulation;
 use pentad_core::array::ArrayInfo;
 use pentad_core::communicator::Communicator;
@@ -28,14 +28,26 @@ fn file_name(step: u64) -> String {
     format!("step_{step:09}.vti")
 }
 
-/// Removes the snapshots after step `last`, and returns the steps of the images that stay.
+fn step_of(name: &str) -> Option<u64> {
+    let step = name.strip_prefix("step_")?.strip_suffix(".vti")?.parse().ok()?;
+    (file_name(step) == name).then_some(step)
+}
+
+/// The images in a folder.
+pub fn images(folder: &Path) -> Result<Vec<PathBuf>> {
+    Ok(atomic::names_in(folder)?
+        .iter()
+        .filter(|name| step_of(name).is_some())
+        .map(|name| folder.join(name))
+        .collect())
+}
+
+/// Removes the images after step `last`, and returns the steps of those that stay.
 pub fn cut_back(folder: &Path, last: Option<u64>) -> Result<Vec<u64>> {
-    trajectory::cut_back(folder, last)?;
     let mut kept = Vec::new();
     for name in atomic::names_in(folder)? {
         let name = name.strip_suffix(DRAFT_SUFFIX).unwrap_or(&name);
-        let step = name.strip_prefix("step_").and_then(|rest| rest.strip_suffix(".vti")?.parse().ok());
-        match step.filter(|&step| file_name(step) == name) {
+        match step_of(name) {
             Some(step) if Some(step) <= last && folder.join(name).exists() => kept.push(step),
             Some(_) => atomic::remove(&folder.join(name))?,
             None => {}

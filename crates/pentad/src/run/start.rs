@@ -1,6 +1,7 @@
 //! Decides how a run begins, from what its folder holds. Nothing here changes the folder.
 
 use super::folder::{CASE, Folder, finished_summary};
+use super::register::Origin;
 use super::{Existing, Outcome, Status};
 use crate::case::Case;
 use crate::job::Job;
@@ -27,55 +28,65 @@ pub fn stored(folder: &Folder, existing: Existing, ranks: &Communicator) -> Opti
     }
     restart::stored(folder.path()).or_else(|| {
         finished_summary(folder.path())?;
-        Some(Stored { format: FORMAT, physics: physics_of_case(folder, ranks).ok()? })
+        physics_of_results(folder, ranks).ok()
     })
 }
 
-fn physics_of_case(folder: &Folder, ranks: &Communicator) -> Result<Json> {
-    Ok(Job::among(ranks, &Case::from_file(folder.join(CASE))?, None)?.physics)
+/// A folder of format 1 does not record it, so there it is that of its `case.toml`, with the files as they are now.
+fn physics_of_results(folder: &Folder, ranks: &Communicator) -> Result<Stored> {
+    if let Some(Origin { format, physics, .. }) = folder.origin() {
+        return Ok(Stored { format, physics });
+    }
+    let physics = Job::among(ranks, &Case::from_file(folder.join(CASE))?, None)?.physics;
+    Ok(Stored { format: FORMAT, physics })
+}
+
+/// Fails unless the job would give again the results of a finished run that left no checkpoint.
+pub fn check_results(job: &Job, folder: &Folder) -> Result<()> {
+    let earlier = physics_of_results(folder, &job.ranks).map_err(|cause| {
+        Error::input(format!("the finished run in {} cannot be compared ({cause})", folder.path().display()))
+            .with_remedy("give --force to replace it")
+    })?;
+    restart::compare_physics(job, earlier, folder.path())
+}
+
+/// The summary of the folder's run if it has finished, and is the one that `case` and the job's inputs describe.
+pub fn finished(job: &Job, case: &str, folder: &Folder) -> Option<Json> {
+    let summary = finished_summary(folder.path())?;
+    let has_more = job.plan.inputs().is_some() && job.last_step > summary["run"]["steps"].as_u64();
+    // Without a record the inputs may have changed, and a solve is quickly repeated.
+    let is_known = folder.origin().map_or(job.plan.has_steps(), |origin| origin.physics == job.physics);
+    let is_same = fs::read_to_string(folder.join(CASE)).is_ok_and(|earlier| earlier == case);
+    (is_known && is_same && !has_more).then_some(summary)
 }
 
 /// `case` is the text that the run would write to `case.toml`.
 pub fn decide(job: &Job, case: &str, folder: &Folder, existing: Existing) -> Result<Start> {
-    let start = match (folder.has_results()?, existing) {
-        (false, _) | (true, Existing::Replace) => Start::Afresh,
-        (true, Existing::Resume) => resume(job, case, folder)?,
-        (true, Existing::Refuse) => return Err(folder.is_taken()),
-    };
-    if let (Start::Afresh, Some(from)) = (&start, &job.settings.run.from)
-        && let (Ok(from), Ok(own)) = (from.canonicalize(), folder.path().canonicalize())
-        && (from == own || from == own.join(restart::CHECKPOINT))
-    {
-        return Err(Error::input("the run would replace the checkpoint that it starts from")
-            .at("run.from")
-            .with_remedy("choose another folder with --out"));
+    if folder.holds_sweep() {
+        return Err(Error::input(format!("{} holds the runs of a sweep", folder.path().display()))
+            .with_remedy("give its --sweep again, or another folder with --out"));
     }
-    Ok(start)
+    match (folder.has_results()?, existing) {
+        (false, _) | (true, Existing::Replace) => Ok(Start::Afresh),
+        (true, Existing::Resume) => resume(job, case, folder),
+        (true, Existing::Refuse) => Err(folder.is_taken()),
+    }
 }
 
 fn resume(job: &Job, case: &str, folder: &Folder) -> Result<Start> {
     let saved = restart::find(folder.path(), &job.ranks)?;
     let saved_step = saved.as_ref().map(|saved| saved.record.step);
-    let finished = finished_summary(folder.path());
-    let finished_step = finished.as_ref().and_then(|summary| summary["run"]["steps"].as_u64());
+    let finished_step = finished_summary(folder.path()).and_then(|summary| summary["run"]["steps"].as_u64());
 
     if let Some(saved) = &saved {
         restart::check_physics(job, saved, folder.path())?;
     }
-    if let Some(summary) = finished.filter(|_| finished_step > saved_step) {
+    if finished_step > saved_step {
         if saved.is_none() {
             // Starting afresh replaces the results, so it must give them again.
-            let earlier = physics_of_case(folder, &job.ranks).map_err(|cause| {
-                Error::input(format!(
-                    "the finished run in {} cannot be compared ({cause})",
-                    folder.path().display()
-                ))
-                .with_remedy("give --force to replace it")
-            })?;
-            restart::compare_physics(job, &earlier, folder.path())?;
+            check_results(job, folder)?;
         }
-        let has_more = job.plan.inputs().is_some() && job.last_step > finished_step;
-        if !has_more && fs::read_to_string(folder.join(CASE)).is_ok_and(|earlier| earlier == case) {
+        if let Some(summary) = finished(job, case, folder) {
             return Ok(Start::Done(Box::new(Outcome::new(Status::Finished, summary, saved_step))));
         }
     }

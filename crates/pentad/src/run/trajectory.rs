@@ -8,55 +8,46 @@ use pentad_io::atomic;
 use pentad_io::particles::{Format, Trajectory};
 use std::path::{Path, PathBuf};
 
-const FORMATS: [Format; 3] = [Format::Gsd, Format::Dump, Format::Xyz];
+pub const FORMATS: [TrajectoryFormat; 3] =
+    [TrajectoryFormat::Gsd, TrajectoryFormat::Dump, TrajectoryFormat::Xyz];
 
-fn path(folder: &Path, format: Format) -> PathBuf {
-    folder.join(format!("trajectory.{}", format.extension()))
+fn file_format(format: TrajectoryFormat) -> Format {
+    match format {
+        TrajectoryFormat::Gsd => Format::Gsd,
+        TrajectoryFormat::Dump => Format::Dump,
+        TrajectoryFormat::Xyz => Format::Xyz,
+    }
 }
 
-/// Saves from [`cut_back`] the files that do not begin with a frame as Pentad writes it.
-pub fn set_aside_unreadable(folder: &Path, last: Option<u64>) -> Result<Vec<Warning>> {
-    let mut warnings = Vec::new();
-    for (format, path) in FORMATS.map(|format| (format, path(folder, format))) {
-        let has_frames = |last| Trajectory::resume(&path, format, last).map(|file| file.is_some());
-        if path.metadata().is_ok_and(|file| file.len() > 0)
-            && !last.map_or(Ok(false), has_frames)?
-            && !has_frames(u64::MAX)?
-        {
-            let aside = atomic::set_aside(&path)?;
-            let message = format!("a trajectory that cannot be continued is now {}", aside.display());
-            warnings.push(Warning::new("output.fields_every", message));
-        }
-    }
-    Ok(warnings)
+pub fn file_name(format: TrajectoryFormat) -> String {
+    format!("trajectory.{}", file_format(format).extension())
 }
 
-/// Removes the frames after step `last`. That goes for every format, since a resumed run may choose another.
-pub fn cut_back(folder: &Path, last: Option<u64>) -> Result<()> {
-    for format in FORMATS {
-        let path = path(folder, format);
-        if last.map_or(Ok(None), |last| Trajectory::resume(&path, format, last))?.is_none() && path.exists() {
-            atomic::remove(&path)?;
-        }
+/// Removes the frames after step `last`. A file that does not begin with a frame as Pentad writes it is set aside.
+pub fn cut_back(folder: &Path, format: TrajectoryFormat, last: Option<u64>) -> Result<Option<Warning>> {
+    let path = folder.join(file_name(format));
+    let has_frames = |last| Trajectory::resume(&path, file_format(format), last).map(|file| file.is_some());
+    if last.map_or(Ok(false), has_frames)? || !path.exists() {
+        return Ok(None);
     }
-    Ok(())
+    if path.metadata().is_ok_and(|file| file.len() == 0) || has_frames(u64::MAX)? {
+        return atomic::remove(&path).map(|()| None);
+    }
+    let message =
+        format!("a trajectory that cannot be continued is now {}", atomic::set_aside(&path)?.display());
+    Ok(Some(Warning::new("output.fields_every", message)))
 }
 
 /// A trajectory that is opened by its first frame.
 pub struct Frames {
     folder: PathBuf,
-    format: Format,
+    format: TrajectoryFormat,
     file: Option<Trajectory>,
 }
 
 impl Frames {
     /// Goes on with what [`cut_back`] has left.
     pub fn new(folder: PathBuf, format: TrajectoryFormat) -> Self {
-        let format = match format {
-            TrajectoryFormat::Gsd => Format::Gsd,
-            TrajectoryFormat::Dump => Format::Dump,
-            TrajectoryFormat::Xyz => Format::Xyz,
-        };
         Self { folder, format, file: None }
     }
 
@@ -65,10 +56,10 @@ impl Frames {
             return file.push_piece(piece, span);
         }
         atomic::create_folder(&self.folder)?;
-        let path = path(&self.folder, self.format);
-        let file = match Trajectory::resume(&path, self.format, u64::MAX)? {
+        let (path, format) = (self.folder.join(file_name(self.format)), file_format(self.format));
+        let file = match Trajectory::resume(&path, format, u64::MAX)? {
             Some(file) => file,
-            None => Trajectory::create(&path, self.format, Precision::F32)?,
+            None => Trajectory::create(&path, format, Precision::F32)?,
         };
         self.file.insert(file).push_piece(piece, span)
     }
@@ -103,23 +94,23 @@ mod tests {
                 frames.push(&all, all.span()).unwrap();
             }
         };
+        let path = |format| folder.join(file_name(format));
+        let cut =
+            |last| FORMATS.iter().filter_map(|&format| cut_back(&folder, format, last).unwrap()).count();
         let steps = |format| -> Vec<_> {
-            let frames = pentad_io::particles::frames(&path(&folder, format)).unwrap();
+            let frames = pentad_io::particles::frames(&path(format)).unwrap();
             frames.map(|frame| frame.unwrap().configuration.step).collect()
         };
         write(TrajectoryFormat::Gsd, &[0, 10, 20]);
         write(TrajectoryFormat::Dump, &[0, 20]);
         write(TrajectoryFormat::Xyz, &[20]);
-        cut_back(&folder, Some(10)).unwrap();
+        assert_eq!(cut(Some(10)), 0);
         write(TrajectoryFormat::Gsd, &[15]);
-        assert_eq!((steps(Format::Gsd), steps(Format::Dump)), (vec![0, 10, 15], vec![0]));
-        assert!(!path(&folder, Format::Xyz).exists());
+        assert_eq!((steps(TrajectoryFormat::Gsd), steps(TrajectoryFormat::Dump)), (vec![0, 10, 15], vec![0]));
+        assert!(!path(TrajectoryFormat::Xyz).exists());
 
-        std::fs::write(path(&folder, Format::Xyz), "1\nmine\nAr 0 0 0\n").unwrap();
-        assert_eq!(set_aside_unreadable(&folder, Some(10)).unwrap().len(), 1);
-        std::fs::remove_file(folder.join("trajectory.1.xyz")).unwrap();
-
-        super::super::snapshots::cut_back(&folder, None).unwrap();
-        assert!(!folder.exists());
+        std::fs::write(path(TrajectoryFormat::Xyz), "1\nmine\nAr 0 0 0\n").unwrap();
+        assert_eq!(cut(None), 1);
+        assert_eq!(atomic::names_in(&folder).unwrap(), ["trajectory.1.xyz"]);
     }
 }

@@ -1,13 +1,12 @@
 //! A run that has its folder: what it writes between stretches of steps, whoever takes them.
 
 use super::ending::Ending;
-use super::folder::{CASE, Folder};
+use super::folder::Folder;
 use super::recorder::Recorder;
 use super::{Outcome, Status};
 use crate::restart::Marks;
 use crate::simulation::Simulation;
 use pentad_core::{Result, Warning};
-use pentad_io::atomic;
 use std::time::Duration;
 
 /// How far a run may step before it has something to write.
@@ -36,17 +35,20 @@ impl Run {
         resumed: Option<Marks>,
         saved_step: Option<u64>,
     ) -> Result<Self> {
+        let (mut warnings, marks) = (Vec::new(), resumed.unwrap_or_default());
         simulation.job.ranks.on_first(|| {
             if resumed.is_some() {
                 folder.remove_ending()?;
             } else {
                 folder.remove_results()?;
             }
-            atomic::write(&folder.join(CASE), &case)
+            warnings.extend(folder.write_case(&simulation.job, &case)?);
+            warnings.extend(folder.cut_trajectories(marks.last_snapshot)?);
+            Ok(())
         })?;
-        let mut recorder =
-            Recorder::open(folder.path(), simulation, resumed.unwrap_or_default(), saved_step)?;
-        Ok(Self { warnings: std::mem::take(&mut recorder.warnings), folder, case, recorder })
+        let mut recorder = Recorder::open(folder.path(), simulation, marks, saved_step)?;
+        warnings.append(&mut recorder.warnings);
+        Ok(Self { warnings, folder, case, recorder })
     }
 
     /// Writes what is due, and tells how far to go on, unless the run is finished.

@@ -7,10 +7,7 @@ use pentad_core::Result;
 use pentad_core::report::{Cell, Curve, Item, Plot, Section, Sheet, Table, significant};
 use pentad_io::atomic;
 use serde_json::{Map, Value as Json, json};
-use std::collections::HashSet;
-
-/// Longer lists stay in the runs' own summaries.
-const LONGEST_LIST: usize = 256;
+use std::collections::{HashMap, HashSet};
 
 /// The most results in the report's table and plots.
 const MOST_SHOWN: usize = 12;
@@ -25,7 +22,7 @@ fn flatten(key: String, value: &Json, numbers: &mut Map<String, Json>) {
         Json::Object(entries) => {
             entries.iter().for_each(|(name, value)| flatten(inner(name), value, numbers))
         }
-        Json::Array(entries) if entries.len() <= LONGEST_LIST => {
+        Json::Array(entries) => {
             entries.iter().enumerate().for_each(|(index, value)| flatten(inner(&index), value, numbers));
         }
         _ => {}
@@ -115,8 +112,9 @@ pub fn write(top: &Folder, title: &str, axes: &[Axis], points: &[Point], summari
         (columns(summaries), || axes.iter().map(|axis| axis.key.clone()).chain(["status".into()]));
     let status = |run: usize| summaries[run]["run"]["status"].as_str().unwrap_or("waiting").to_owned();
     let row = |(run, point): (usize, &Point)| {
+        let number = |value: &str| value.parse().map(Cell::Whole).or_else(|_| value.parse().map(Cell::Real));
         let given =
-            point.values.iter().map(|value| value.parse().map_or(Cell::Text(value.clone()), Cell::Real));
+            point.values.iter().map(|value| number(value).unwrap_or_else(|_| Cell::Text(value.clone())));
         let results = columns.iter().map(|column| Cell::Real(column.values[run]));
         given.chain([status(run), point.name.clone()].map(Cell::Text)).chain(results).collect()
     };
@@ -126,10 +124,11 @@ pub fn write(top: &Folder, title: &str, axes: &[Axis], points: &[Point], summari
 
     let error_names: HashSet<_> = columns.iter().map(Column::error_name).collect();
     let is_error = |column: &Column| error_names.contains(&column.name);
-    let errors = |column: &Column| columns.iter().find(|other| other.name == column.error_name());
+    let by_name: HashMap<_, _> = columns.iter().map(|column| (&column.name, column)).collect();
+    let errors = |column: &Column| by_name.get(&column.error_name()).copied();
     let mut shown: Vec<_> = columns.iter().filter(|column| column.varies() && !is_error(column)).collect();
     // Averages mean more than the values of the last step.
-    shown.sort_by_key(|column| errors(column).is_none());
+    shown.sort_by_cached_key(|column| errors(column).is_none());
     shown.truncate(MOST_SHOWN);
     let row = |(run, point): (usize, &Point)| {
         let results = shown.iter().map(|column| significant(column.values[run], 6));

@@ -4,9 +4,11 @@ mod gather;
 
 use crate::case::Case;
 use crate::console::note;
+use crate::inputs::Inputs;
 use crate::run::{Existing, Folder, RunOptions, Status, check, folder, run_on};
 use pentad_core::communicator::Communicator;
 use pentad_core::{Error, Result};
+use std::collections::HashSet;
 use std::path::PathBuf;
 use std::sync::atomic::Ordering;
 use std::time::Instant;
@@ -42,11 +44,9 @@ impl std::str::FromStr for Axis {
             character == ',' && depth == 0 && quote.is_none()
         };
         let values: Vec<String> = list.split(is_separator).map(|value| value.trim().into()).collect();
-        let is_bad = |&(index, value): &(usize, &String)| {
-            value.is_empty() || values[..index].iter().any(|earlier| earlier.eq_ignore_ascii_case(value))
-        };
-        match values.iter().enumerate().find(is_bad) {
-            Some((index, _)) => Err(format!("value {} is empty or stands twice", index + 1)),
+        let mut seen = HashSet::new();
+        match values.iter().position(|value| value.is_empty() || !seen.insert(value.to_ascii_lowercase())) {
+            Some(index) => Err(format!("value {} is empty or stands twice", index + 1)),
             None => Ok(Self { key: key.trim().into(), values }),
         }
     }
@@ -131,10 +131,17 @@ pub fn run<'a>(
         return Err(Error::input(format!("{} holds the results of a single run", top.path().display()))
             .with_remedy("give --force to replace them, or another folder with --out"));
     }
+    let (mut inputs, mut done) = (Inputs::default(), Vec::new());
     for point in points {
         begin(point);
-        check(ranks, &point.case, &RunOptions { out: top.join(&point.name), ..options.clone() })?;
+        let (own, summary) =
+            check(ranks, &point.case, &RunOptions { out: top.join(&point.name), ..options.clone() })?;
+        inputs.join(own);
+        done.push(summary);
     }
+    top.protect(&inputs, None)?;
+    let mut unfinished = points.iter().zip(&done).filter(|(_, summary)| summary.is_none());
+    unfinished.try_for_each(|(point, _)| Folder::new(&top.join(&point.name)).protect(&inputs, None))?;
     if top.has_results()? && options.existing == Existing::Refuse {
         return Err(top.is_taken());
     }
@@ -155,7 +162,11 @@ pub fn run<'a>(
 
     let (mut summaries, mut swept) =
         (Vec::new(), Swept { failed: 0, left: 0, has_lost_steps: false, report: top.join(folder::REPORT) });
-    for (number, point) in points.iter().enumerate() {
+    for (number, (point, done)) in points.iter().zip(done).enumerate() {
+        if let Some(summary) = done {
+            summaries.push((summary, false));
+            continue;
+        }
         begin(point);
         let max_wall = options.max_wall.map(|wall| wall.saturating_sub(began.elapsed()));
         let own = RunOptions { out: top.join(&point.name), max_wall, ..options.clone() };

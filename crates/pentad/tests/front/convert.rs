@@ -62,7 +62,7 @@ fn trajectories_go_whole_or_by_a_frame() {
 
     sandbox.write("cut", &MOVIE[..MOVIE.len() - 9]);
     sandbox.pentad("convert cut c.xyz").exits(2).tells("cut, line 9").tells("truncated");
-    assert!(!sandbox.has("c.xyz") && !sandbox.has("c.xyz.part"));
+    assert!(!sandbox.has("c.xyz") && !sandbox.has("c.xyz.pentad.part"));
 }
 
 #[test]

@@ -57,8 +57,11 @@ fn a_full_disk_loses_nothing() {
         let sandbox = Sandbox::with_case(case);
         sandbox.run("--set run.steps=2").exits(0);
         let checkpoint = sandbox.files("case.out/checkpoint");
-        std::os::unix::fs::symlink("/dev/full", sandbox.path("case.out/checkpoint/manifest.json.part"))
-            .unwrap();
+        std::os::unix::fs::symlink(
+            "/dev/full",
+            sandbox.path("case.out/checkpoint/manifest.json.pentad.part"),
+        )
+        .unwrap();
         sandbox.run("--resume").exits(1).tells("the disk is full").tells("is kept");
         assert!(sandbox.files("case.out/checkpoint") == checkpoint);
         assert_nothing_lost(&sandbox, "");

@@ -27,7 +27,8 @@ fn a_full_disk_leaves_the_last_checkpoint_whole() {
     let checkpoint = sandbox.files("case.out/checkpoint");
 
     let resume = format!("{options} --resume");
-    std::os::unix::fs::symlink("/dev/full", sandbox.path("case.out/checkpoint/manifest.json.part")).unwrap();
+    std::os::unix::fs::symlink("/dev/full", sandbox.path("case.out/checkpoint/manifest.json.pentad.part"))
+        .unwrap();
     sandbox.run(&resume).exits(1).tells("the disk is full").tells("the checkpoint of step 140 is kept");
     assert_eq!(sandbox.summary("case.out")["run"]["status"], "failed");
     assert!(sandbox.files("case.out/checkpoint") == checkpoint);

@@ -10,6 +10,7 @@ mod faults;
 mod fluid_defaults;
 mod folder;
 mod formats;
+mod nothing_lost;
 mod particles;
 mod poisson;
 mod qcd;

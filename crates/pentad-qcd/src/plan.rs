@@ -12,12 +12,15 @@ use pentad_core::backend::Backend;
 use pentad_core::communicator::{Communicator, LOCKERS_PER_MESSAGE};
 use pentad_core::report::{Fact, binary_size, significant};
 use pentad_core::solver::{Context, Length, Memory, Plan, Precision, SnapshotKind, Solver, Split};
-use pentad_core::{Error, Result, Warning};
+use pentad_core::{Assumption, Error, Result, Warning};
 use serde_json::Value as Json;
 use std::sync::Arc;
 
 /// The bytes for the pieces in which fields pass through the host.
 const STAGING: u64 = 48 << 20;
+
+/// The most duplicates that an assumption names. The summary has all.
+const MOST_NAMED: usize = 6;
 
 /// A case of lattice QCD that can run.
 pub struct QcdPlan(Arc<Case>);
@@ -174,6 +177,15 @@ impl Plan for QcdPlan {
             warnings.push(Warning::new("qcd.file", format!("there are {others} more such warnings")));
         }
         warnings
+    }
+
+    fn assumptions(&self) -> Vec<Assumption> {
+        let copies: Vec<_> =
+            self.0.ensemble.duplicates().map(|(copy, own)| format!("{copy} is {own}")).collect();
+        let more = if copies.len() > MOST_NAMED { ", and so on" } else { "" };
+        let named = copies[..copies.len().min(MOST_NAMED)].join(", ");
+        let message = format!("files with the same links count as one configuration: {named}{more}");
+        Vec::from_iter((!copies.is_empty()).then(|| Assumption::new("qcd.file", message)))
     }
 
     fn memory(&self, on_gpu: bool, ranks: usize) -> Memory {

@@ -18,8 +18,9 @@ pub fn all(backend: &Backend) -> Vec<Benchmark> {
     let case = |name, summary, spins: Spins| {
         let flips = crate::plan(&spins, &Default::default()).map_or(work, |plan| plan.work_per_step().0);
         let slowness = if spins.update == Update::SwendsenWang { 100.0 } else { 1.0 };
-        let steps =
-            ((work / slowness / flips) as u64).max(1).next_multiple_of(spins.measure_every.unwrap_or(10));
+        let steps = ((work / slowness / flips) as u64)
+            .max(1)
+            .next_multiple_of(spins.measure_every.map_or(10, |every| every.steps(1.0)));
         let case = format!("[run]\nsteps = {steps}\n\n[spins]\n");
         let table = toml::Table::try_from(&spins).unwrap_or_default();
         let case = table.iter().fold(case, |case, (key, value)| case + &format!("{key} = {value}\n"));

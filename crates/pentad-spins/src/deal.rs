@@ -55,7 +55,7 @@ impl Deal {
             let systems = units * rungs * (design.ladders() / most[0]) as f64;
             let layer = (design.layout.words() / most[2]) as f64;
             let slabs = f64::from(parts[2] > 1) * (systems * layer * (2.0 + 0.05 * layers) + 4.0 * LATENCY);
-            let swaps = case.settings.tempering_every.filter(|_| parts[1] > 1);
+            let swaps = case.tempering_every.filter(|_| parts[1] > 1);
             let swaps =
                 swaps.map_or(0.0, |every| (systems / rungs * layer * layers + 4.0 * LATENCY) / every as f64);
             systems * layer * layers + slabs + swaps

@@ -52,6 +52,10 @@ pub struct Design {
     pub order: Order,
     /// Whether a measurement counts only the flips and the spins that point up.
     pub brief: bool,
+    /// Whether lattices try to turn over as a whole, and a measurement takes in the reversed state.
+    pub reverses: bool,
+    /// Whether each system keeps the lowest state that it was measured in.
+    pub anneals: bool,
     pub rungs: usize,
     pub replicas: usize,
     pub samples: usize,
@@ -157,7 +161,7 @@ impl Stretch {
     }
 }
 
-/// A round of swaps.
+/// A round of swaps, or of reversals.
 #[derive(Clone, Copy, Debug)]
 pub struct Swaps {
     /// The number of the sweep that it follows.
@@ -189,11 +193,15 @@ pub enum Store {
     Fields,
     /// 1/T of each rung, as `f64`.
     Betas,
+    /// In an anneal, the words of each slot's lowest state.
+    LowestSpins,
+    /// And its H, as `f64`.
+    LowestEnergies,
 }
 
 impl Store {
     /// Every array, in the order of its number.
-    pub const ALL: [Self; 9] = [
+    pub const ALL: [Self; 11] = [
         Self::Spins,
         Self::Bonds,
         Self::Seats,
@@ -203,6 +211,8 @@ impl Store {
         Self::Tables,
         Self::Fields,
         Self::Betas,
+        Self::LowestSpins,
+        Self::LowestEnergies,
     ];
 
     /// The size of the array.
@@ -218,6 +228,8 @@ impl Store {
             Self::Tables => 4 * controls(design) * design.rungs * design.rule.table_words(),
             Self::Fields => 8 * controls(design),
             Self::Betas => 8 * design.rungs,
+            Self::LowestSpins => usize::from(design.anneals) * Self::Spins.bytes(design),
+            Self::LowestEnergies => usize::from(design.anneals) * 8 * slots,
         }
     }
 }
@@ -267,6 +279,12 @@ pub trait Engine: Send {
 
     /// Tries to swap the even pairs of neighbouring rungs, and then the odd ones.
     fn swap(&mut self, swaps: Swaps) -> Result<()>;
+
+    /// Tries to turn each lattice over as a whole.
+    fn reverse(&mut self, round: Swaps) -> Result<()>;
+
+    /// Keeps the present state of each slot whose energy, by this record, is lower than ever.
+    fn keep_lowest(&mut self, record: usize) -> Result<()>;
 
     /// Waits for the work so far.
     fn finish(&mut self) -> Result<()>;

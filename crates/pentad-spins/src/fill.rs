@@ -44,17 +44,24 @@ fn fill(
     Ok(())
 }
 
-/// Puts every system in its first state, with each slot in the seat of its own number.
-pub fn spins(engine: &mut (dyn Engine + 'static), design: &Design, cpu: &Cpu, start: Start) -> Result<()> {
+/// Puts every system in the first state of its rung, with each slot in the seat of its own number.
+pub fn spins(
+    engine: &mut (dyn Engine + 'static),
+    design: &Design,
+    cpu: &Cpu,
+    starts: &[Start],
+) -> Result<()> {
     let key = design.key(Purpose::SpinStart);
-    fill(engine, Store::Spins, (cpu, &design.layout, design.slots()), |slot, parity, group| match start {
-        Start::Random => {
-            let (ladder, rung) = design.place(slot);
-            key.draw([group, (design.first_rung + rung) as u32, 0, design.identity(ladder)])
+    fill(engine, Store::Spins, (cpu, &design.layout, design.slots()), |slot, parity, group| {
+        let (ladder, rung) = design.place(slot);
+        match starts[design.first_rung + rung] {
+            Start::Auto | Start::Random => {
+                key.draw([group, (design.first_rung + rung) as u32, 0, design.identity(ladder)])
+            }
+            Start::Aligned => [u32::MAX; GROUP],
+            Start::Staggered if parity == 0 => [u32::MAX; GROUP],
+            Start::Down | Start::Staggered => [0; GROUP],
         }
-        Start::Aligned => [u32::MAX; GROUP],
-        Start::Staggered if parity == 0 => [u32::MAX; GROUP],
-        Start::Down | Start::Staggered => [0; GROUP],
     })
 }
 

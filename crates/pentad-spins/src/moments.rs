@@ -3,7 +3,7 @@
 //! Both are formulas over [`Real`], so every device makes the same sums and the same swaps.
 
 use pentad_core::number::Real;
-use pentad_core::number::elementary::{exp, min};
+use pentad_core::number::elementary::{exp, max, min};
 
 /// The places in a [`Tally`].
 pub mod count {
@@ -82,6 +82,32 @@ impl Scales {
         let amplitude = field.lit(2.0 / (self.wave * self.sites));
         let (cos, sin, m2, q2) = (cos * amplitude, sin * amplitude, m * m, q * q);
         [e, e * e, m, m.abs(), m2, m2 * m2, flips * per_site, q.abs(), q2, q2 * q2, cos * cos + sin * sin]
+    }
+
+    /// The mean of those quantities over a state and its reverse, by their Boltzmann weights. It has the same
+    /// expectation in equilibrium, and it knows the rarer sign's share even if the run never takes that sign.
+    #[inline(always)]
+    pub fn with_reverse<R: Real>(&self, mut moments: [R; MOMENTS], field: R, beta: R) -> [R; MOMENTS] {
+        let (e, m) = (moments[moment::E], moments[moment::M]);
+        let (rise, one) = (field * (m + m), field.lit(1.0));
+        let exponent = max(min(beta * rise * field.lit(self.sites), field.lit(700.0)), field.lit(-700.0));
+        let weight = one / (one + exp(exponent));
+        moments[moment::E] = e + weight * rise;
+        moments[moment::E + 1] = e * e + weight * rise * (e + e + rise);
+        moments[moment::M] = m - weight * (m + m);
+        moments
+    }
+
+    /// Whether a lattice turns over: with probability min(1, exp(−2βhM)).
+    #[inline(always)]
+    pub fn reverses<R: Real>(&self, beta: R, up: R, field: R, random: [R; 2]) -> R::Mask {
+        swaps(beta, beta.lit(0.0), up + up - beta.lit(self.sites), field, random)
+    }
+
+    /// H of a lattice.
+    #[inline(always)]
+    pub fn energy<R: Real>(&self, broken: R, up: R, field: R) -> R {
+        broken + broken - field.lit(self.dimensions * self.sites) - field * (up + up - field.lit(self.sites))
     }
 }
 

@@ -10,7 +10,7 @@ use pentad_core::backend::Backend;
 use pentad_core::communicator::Communicator;
 use pentad_core::report::{Fact, significant};
 use pentad_core::solver::{Context, Memory, Plan, Precision, Solver, Split};
-use pentad_core::{Error, Result, Warning};
+use pentad_core::{Assumption, Error, Result, Warning};
 use serde_json::{Value as Json, json};
 use sha2::{Digest, Sha256};
 use std::sync::Arc;
@@ -70,6 +70,9 @@ impl Plan for SpinsPlan {
         let mut physics = serde_json::to_value(&self.case.settings).map_err(|cause| {
             Error::input(format!("cannot record the settings: {cause}")).at("spins.bonds")
         })?;
+        physics["burn_in"] = self.case.burn_in.into();
+        physics["measure_every"] = self.case.measure_every.into();
+        physics["tempering_every"] = self.case.tempering_every.into();
         if let Some(Disorder::Given(words)) = &self.case.disorder {
             let bytes: Vec<u8> = words.iter().flat_map(|word| word.to_le_bytes()).collect();
             let checksum: String =
@@ -88,7 +91,7 @@ impl Plan for SpinsPlan {
     }
 
     fn burn_in(&self) -> u64 {
-        self.case.settings.burn_in
+        self.case.burn_in
     }
 
     fn series_every(&self) -> u64 {
@@ -109,7 +112,8 @@ impl Plan for SpinsPlan {
     fn facts(&self) -> Vec<Fact> {
         let (designs, first) = (&self.case.designs, &self.case.designs[0]);
         let labels: Vec<_> = designs.iter().map(|design| design.layout.label()).collect();
-        let stored: f64 = designs.iter().map(|design| 8.0 * Store::Spins.bytes(design) as f64).sum();
+        let bytes = |design| Store::Spins.bytes(design) + Store::LowestSpins.bytes(design);
+        let stored: f64 = designs.iter().map(|design| 8.0 * bytes(design) as f64).sum();
         let systems = format!(
             "{} of each lattice: {} × {} × {} samples, replicas and temperatures",
             first.slots(),
@@ -131,6 +135,10 @@ impl Plan for SpinsPlan {
         self.case.warnings.clone()
     }
 
+    fn assumptions(&self) -> Vec<Assumption> {
+        self.case.assumptions()
+    }
+
     fn memory(&self, on_gpu: bool, ranks: usize) -> Memory {
         memory(&self.case, on_gpu, ranks)
     }
@@ -147,7 +155,7 @@ impl Plan for SpinsPlan {
                 * own.layout.phases().len()
                 * own.slots()) as f64;
             let swapped = ((deal.0[1] - 1).min(2) * own.ladders() * own.layout.words()) as f64;
-            words += self.case.settings.tempering_every.map_or(0.0, |every| swapped / every as f64);
+            words += self.case.tempering_every.map_or(0.0, |every| swapped / every as f64);
             parts.push(deal.describe(whole));
         }
         Ok(Split { parts: parts.join("; "), bytes_per_step: 4.0 * words })

@@ -29,13 +29,14 @@ pub struct Scan {
 }
 
 impl Scan {
-    /// Checks the settings, and puts the systems in their first state. Their update must be a local one.
+    /// Checks the settings, and puts the systems in their first state. They must name a local update and a start.
     pub fn new(settings: &Spins, seed: u64, backend: &Backend) -> Result<Self> {
         let settings = Spins { tempering_every: None, ..settings.clone().measure_every(1).burn_in(0) };
         let mut case = Case::new(&settings, &Context { seed, ..Context::default() })?;
         crate::plan::memory(&case, backend.gpu.is_some(), 1)
             .require(backend.free_memory()?, "the spins need")
             .map_err(|error| error.with_remedy("choose a smaller lattice, or fewer temperatures"))?;
+        assert!(!case.designs[0].reverses, "a brief measurement has no counts to reverse by");
         case.designs[0].brief = !case.designs[0].is_cluster();
         let batch = Batch::new(&case, &case.designs[0], backend, Communicator::default())?;
         Ok(Self { case, batch, step: 0 })

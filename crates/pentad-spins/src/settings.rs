@@ -1,5 +1,6 @@
 //! The `[spins]` table, for case files and for Rust alike.
 
+use pentad_core::solver::Length;
 use pentad_io::value::ArraySource;
 use schemars::JsonSchema;
 use serde::de::value::{MapAccessDeserializer, SeqAccessDeserializer};
@@ -30,13 +31,13 @@ pub struct Spins {
     /// The first state.
     #[serde(default)]
     pub start: Start,
-    /// Sweeps that come before those of `[run]` and are not measured.
-    #[serde(default)]
-    pub burn_in: u64,
+    /// Sweeps that come before those of `[run]` and are not measured. Without it, the means leave out the
+    /// transient that the measurements show.
+    pub burn_in: Option<Length>,
     /// Sweeps between measurements. The default is 1.
-    pub measure_every: Option<u64>,
+    pub measure_every: Option<Length>,
     /// Sweeps between attempts to swap neighbouring temperatures. The default is no tempering.
-    pub tempering_every: Option<u64>,
+    pub tempering_every: Option<Length>,
     /// Independent copies of each sample at each temperature. The default is 1, or 2 for a glass, whose
     /// overlap needs at least two.
     pub replicas: Option<u32>,
@@ -121,8 +122,11 @@ pub enum Bonds {
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Update {
-    /// Each spin flips with probability min(1, exp(−ΔH/T)).
+    /// Metropolis, or the heat bath where that would run in cycles: on tiny lattices, at high temperatures, and
+    /// where many flips cost nothing.
     #[default]
+    Auto,
+    /// Each spin flips with probability min(1, exp(−ΔH/T)).
     Metropolis,
     /// Each spin flips with probability 1 / (1 + exp(ΔH/T)).
     HeatBath,
@@ -137,8 +141,11 @@ pub enum Update {
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Start {
-    /// Each spin by the toss of a coin: infinite temperature.
+    /// A ground state in an ordered phase, and otherwise random spins. An anneal, and a run at T = 0 alone, start
+    /// from random spins.
     #[default]
+    Auto,
+    /// Each spin by the toss of a coin: infinite temperature.
     Random,
     /// Every spin up.
     Aligned,
@@ -159,7 +166,7 @@ macro_rules! setters {
 }
 
 impl Spins {
-    /// A ferromagnet in zero field, with a random start and Metropolis's update.
+    /// A ferromagnet in zero field, with the start and the update that suit each temperature.
     pub fn new(sites: impl Into<Sites>, temperatures: impl Into<Temperatures>) -> Self {
         Self {
             sites: sites.into(),
@@ -169,7 +176,7 @@ impl Spins {
             update: Update::default(),
             clusters: None,
             start: Start::default(),
-            burn_in: 0,
+            burn_in: None,
             measure_every: None,
             tempering_every: None,
             replicas: None,
@@ -179,8 +186,12 @@ impl Spins {
     }
 
     setters!(
-        field: impl Into<Control>, bonds: Bonds, update: Update, clusters: u32, start: Start, burn_in: u64,
-        measure_every: u64, tempering_every: u64, replicas: u32, samples: u32, first_sample: u32
+        field: impl Into<Control>, bonds: Bonds, update: Update, clusters: u32, start: Start, replicas: u32,
+        samples: u32, first_sample: u32
+    );
+
+    pentad_core::setters!(
+        burn_in: impl Into<Length>, measure_every: impl Into<Length>, tempering_every: impl Into<Length>
     );
 }
 

@@ -35,7 +35,7 @@ fn brief_measurements_equal_full_ones() {
 fn three_ranks_equal_one() {
     let comparisons = kernels::three_ranks(&pentad_emulator::backend()).unwrap();
     assert!(
-        comparisons.len() == 9 && comparisons.iter().all(|comparison| comparison.passes()),
+        comparisons.len() == 12 && comparisons.iter().all(|comparison| comparison.passes()),
         "{comparisons:?}"
     );
 }
@@ -44,5 +44,7 @@ fn three_ranks_equal_one() {
 #[ignore = "needs NVRTC"]
 fn nvrtc_compiles_the_kernels_for_old_and_new_cards() {
     compare_scenes(&pentad_emulator::backend_with_nvrtc(), "9x7x11", 2);
-    compare_scenes(&pentad_emulator::backend_with_nvrtc(), "45x33", 1);
+    for part in ["45x33", "11x71", "13x71"] {
+        compare_scenes(&pentad_emulator::backend_with_nvrtc(), part, 1);
+    }
 }

@@ -1,6 +1,6 @@
 //! The configurations of a case, and their links as checked SU(3) matrices without phases.
 
-use super::files;
+use super::{duplicates, files};
 use crate::algebra::complex::{Complex, inner, third_row};
 use crate::field::MATRIX;
 use crate::lattice::{Site, describe, phase, site_at, volume};
@@ -40,7 +40,17 @@ pub struct Configuration {
     pub name: String,
     /// What tells it from others without reading it all, wherever its folder has moved to.
     pub stamp: String,
+    /// The other files with the same links, which are not measured.
+    pub copies: Vec<Configuration>,
     origin: Origin,
+}
+
+impl Configuration {
+    /// The name up to its last number, which the configurations of one Markov chain share.
+    pub fn stream(&self) -> &str {
+        let is_digit = |letter: char| letter.is_ascii_digit();
+        self.name[..self.name.rfind(is_digit).unwrap_or(0)].trim_end_matches(is_digit)
+    }
 }
 
 /// Configurations with equal extents, in order.
@@ -114,7 +124,8 @@ impl Ensemble {
                 .at("qcd.extents")
                 .with_remedy("give four, such as [8, 8, 8, 16]")
         })?;
-        let configuration = |name: String, origin| Configuration { stamp: name.clone(), name, origin };
+        let configuration =
+            |name: String, origin| Configuration { stamp: name.clone(), name, copies: Vec::new(), origin };
         let (format, configurations) = match links {
             Generated::Unit => ("unit links", vec![configuration("unit".into(), Origin::Unit)]),
             Generated::Random { spread, configurations } => {
@@ -143,7 +154,8 @@ impl Ensemble {
         let (folder, configurations, warnings) = (files::common_folder(&sources), Vec::new(), Vec::new());
         let mut ensemble =
             Self { extents: [0; 4], configurations, format: String::new(), warnings, phases_included };
-        for (number, source) in (1..).zip(sources) {
+        let mut signatures = Vec::new();
+        for (number, source) in (1..).zip(sources.iter().cloned()) {
             let name = match &source {
                 ArraySource::Path(path) => path.strip_prefix(&folder).unwrap_or(path).display().to_string(),
                 _ => format!("array {number}"),
@@ -167,16 +179,43 @@ impl Ensemble {
             }
             let mut ends = [[0.0; SITE]; 2];
             file.read(0, &mut ends[0]).and_then(|()| file.read(file.sites() - 1, &mut ends[1]))?;
+            signatures.push(duplicates::signature(&ends));
             let base = Path::new(&name).file_name().unwrap_or_default().to_string_lossy();
             let stamp = format!("{base} {}", &fingerprint(&format!("{ends:?}"))[..16]);
             ensemble.warnings.extend(file.warnings().into_iter().map(|message| Warning::new(KEY, message)));
             ensemble.configurations.push(Configuration {
                 name,
                 stamp,
+                copies: Vec::new(),
                 origin: Origin::Stored(source, OnceLock::new()),
             });
         }
-        Ok(ensemble)
+        ensemble.set_copies_aside(&sources, &signatures).map(|()| ensemble)
+    }
+
+    /// Keeps one of the files that hold the same links. A symbolic link gives way, as its name may lie anywhere
+    /// in the order.
+    fn set_copies_aside(&mut self, sources: &[ArraySource], signatures: &[f64]) -> Result<()> {
+        let mut preferred = Vec::from_iter(0..sources.len());
+        preferred.sort_by_cached_key(
+            |&index| matches!(&sources[index], ArraySource::Path(path) if path.is_symlink()),
+        );
+        let file = |index: usize| open(&sources[index], &self.configurations[index].name);
+        let originals = duplicates::originals(signatures, preferred.into_iter(), file)?;
+        let mut all: Vec<_> = self.configurations.drain(..).map(Some).collect();
+        for (index, original) in
+            originals.into_iter().enumerate().filter(|(index, original)| index != original)
+        {
+            let copy = all[index].take();
+            all[original].iter_mut().zip(copy).for_each(|(original, copy)| original.copies.push(copy));
+        }
+        self.configurations.extend(all.into_iter().flatten());
+        Ok(())
+    }
+
+    /// The name of each file that is not measured, with that of the one that has its links.
+    pub fn duplicates(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.configurations.iter().flat_map(|own| own.copies.iter().map(|copy| (&*copy.name, &*own.name)))
     }
 
     /// Checks the first files in full.
@@ -188,10 +227,14 @@ impl Ensemble {
         })
     }
 
-    /// Opens a configuration. A file is checked in full the first time.
-    pub fn open(&self, index: usize) -> Result<Reader<'_>> {
-        let configuration = &self.configurations[index];
-        let (file, digest) = match &configuration.origin {
+    /// A text that changes with any link of a configuration.
+    pub fn digest<'a>(&self, configuration: &'a Configuration) -> Result<&'a str> {
+        self.checked(configuration).map(|(_, digest)| digest)
+    }
+
+    /// The file of a configuration, and its digest. A file is checked in full the first time.
+    fn checked<'a>(&self, configuration: &'a Configuration) -> Result<(Option<GaugeFile>, &'a str)> {
+        Ok(match &configuration.origin {
             Origin::Stored(source, verified) => {
                 let file = open(source, &configuration.name).map_err(|error| error.at(KEY))?;
                 let digest = match verified.get() {
@@ -201,7 +244,13 @@ impl Ensemble {
                 (Some(file), verified.get_or_init(|| digest))
             }
             _ => (None, &configuration.name),
-        };
+        })
+    }
+
+    /// Opens a configuration.
+    pub fn open(&self, index: usize) -> Result<Reader<'_>> {
+        let configuration = &self.configurations[index];
+        let (file, digest) = self.checked(configuration)?;
         let hash = fingerprint(digest);
         let identity =
             [0, 8].map(|start| u32::from_str_radix(&hash[start..start + 8], 16).unwrap_or_default());

@@ -47,9 +47,7 @@ pub fn list(entries: &mut [ArraySource], folder: &Path) -> Result<Vec<ArraySourc
     let Some(mut paths) = sources.iter().map(path).collect::<Option<Vec<_>>>() else { return Ok(sources) };
     paths.sort_by(|a, b| numerically(&a.to_string_lossy(), &b.to_string_lossy()));
     let mut seen = std::collections::HashSet::new();
-    if let Some(path) =
-        paths.iter().find(|&path| !seen.insert(path.canonicalize().unwrap_or_else(|_| path.clone())))
-    {
+    if let Some(path) = paths.iter().find(|&path| !seen.insert(path)) {
         return Err(Error::input(format!("{} is named twice", path.display())).with_remedy("name it once"));
     }
     Ok(paths.into_iter().map(ArraySource::Path).collect())

@@ -1,6 +1,7 @@
 //! Checks the settings, and fills in their defaults.
 
 pub mod arrays;
+mod duplicates;
 pub mod ensemble;
 mod files;
 
@@ -260,6 +261,23 @@ fn flow(flow: &mut settings::Flow) -> Result<FlowCase> {
     Ok(FlowCase { action: flow.action, step, steps })
 }
 
+/// Refuses the keys that nothing in the case has a use for.
+fn refuse_unused(settings: &Qcd, tuning: &Tuning) -> Result<()> {
+    let solves = settings.pion.is_some() || settings.condensate.is_some() || settings.propagator.is_some();
+    let has_quarks = solves || settings.operator.is_some() || settings.force.is_some();
+    let no_quarks = "no measurement or task of the case has quarks";
+    let unused = [
+        ("qcd.quarks", settings.quarks.is_some() && !has_quarks, no_quarks),
+        ("qcd.storage", settings.storage.is_some() && !has_quarks, no_quarks),
+        ("qcd.solver", settings.solver != settings::Solver::default() && !solves, "the case solves nothing"),
+        ("tuning.steps_per_pass", tuning.steps_per_pass.is_some(), "a pass takes one configuration"),
+        ("tuning.tile", tuning.tile.is_some(), "the kernels of QCD choose their own tiles"),
+        ("tuning.march", tuning.march.is_some(), "the kernels of QCD choose their own tiles"),
+    ];
+    let first = unused.into_iter().find(|&(_, is_unused, _)| is_unused);
+    first.map_or(Ok(()), |(key, _, why)| Err(Error::input(why).at(key).with_remedy("leave it out")))
+}
+
 impl Case {
     /// Checks the settings and the headers of their files.
     pub fn new(settings: &Qcd, context: &Context) -> Result<Self> {
@@ -293,6 +311,10 @@ impl Case {
             return Err(Error::input("solves can use 16-bit links only in mixed precision")
                 .at("qcd.storage")
                 .with_remedy("choose another storage, or remove qcd.solver.mixed"));
+        }
+        // A run that has begun must be able to end.
+        if context.stored.is_none() {
+            refuse_unused(&settings, &context.tuning)?;
         }
         Ok(Self {
             precision: context.precision.unwrap_or(Precision::F64),

@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 #[non_exhaustive]
 pub struct Qcd {
     /// The configurations: a MILC, NERSC, ILDG or `.npy` file, a pattern such as `"lat.*"`, or a list of those.
-    /// They are sorted by the numbers in their names.
+    /// They are sorted by the numbers in their names, and files with the same links count once.
     pub file: Option<Files>,
     /// Whether the files' links are multiplied by the staggered phases and the antiperiodic sign in time.
     pub phases_included: bool,
@@ -26,7 +26,8 @@ pub struct Qcd {
     pub extents: Option<[usize; 4]>,
     /// How the force and the operator store unitary links. The default is the fastest that is exact.
     pub storage: Option<Storage>,
-    /// The configurations in a bin of the jackknife. The default is 1, or from 40 on a twentieth of them.
+    /// The configurations in a bin, for errors from a jackknife. Without it, errors allow for the autocorrelation
+    /// that the measurements show.
     pub bin: Option<usize>,
     /// The quarks' action.
     pub quarks: Option<Quarks>,

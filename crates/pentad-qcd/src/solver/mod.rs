@@ -2,9 +2,11 @@
 
 mod analysis;
 mod correlators;
+mod notices;
 mod report;
 mod results;
 mod sample;
+mod statistics;
 mod tasks;
 
 use crate::case::{Case, FlowCase};
@@ -20,7 +22,7 @@ use pentad_core::backend::Backend;
 use pentad_core::communicator::Communicator;
 use pentad_core::random::Purpose;
 use pentad_core::report::{Averages, Fact, Section, Sheet};
-use pentad_core::solver::{Restart, Solver};
+use pentad_core::solver::{Precision, Restart, Solver};
 use pentad_core::{Error, Result};
 use pentad_io::gauge::SITE;
 use results::Results;
@@ -104,8 +106,9 @@ impl QcdSolver {
             ("polyakov_modulus", real.hypot(imaginary)),
         ];
         let quantities = scalars.map(|(name, value)| Quantity::new(name, None, [value])).into();
-        let stamp = case.ensemble.configurations[place].stamp.clone();
-        let mut sample = Sample { stamp, place, quantities, solves: Vec::new() };
+        let own = &case.ensemble.configurations[place];
+        let digest = Some(case.ensemble.digest(own)?.into());
+        let mut sample = Sample { stamp: own.stamp.clone(), digest, place, quantities, solves: Vec::new() };
         if let Some(smearing) = &self.smearing {
             if let Some((propagators, pion)) =
                 self.pion.as_mut().zip(case.settings.pion.as_ref().zip(case.pion.as_ref()))
@@ -193,6 +196,54 @@ impl QcdSolver {
         error.remedy().into_iter().fold(named, Error::with_remedy)
     }
 
+    /// Finds the configuration of a stored sample among those that are still open, and makes sure that it is
+    /// the one that was measured.
+    fn recognise(&mut self, sample: &mut Sample, is_open: &mut [bool]) -> Result<()> {
+        let case = Arc::clone(&self.case);
+        let name = sample.stamp.rsplit_once(' ').map_or(sample.stamp.as_str(), |(name, _)| name);
+        let refusal = |fault: &str| {
+            Error::input(format!("the run has measured {name}, which {fault}"))
+                .at("qcd.file")
+                .with_remedy("put it back, or give --force in place of --resume to start again")
+        };
+        let mut files = case
+            .ensemble
+            .configurations
+            .iter()
+            .enumerate()
+            .flat_map(|(place, own)| [own].into_iter().chain(&own.copies).map(move |file| (place, file)));
+        let (place, file) = files
+            .find(|&(place, file)| is_open[place] && file.stamp == sample.stamp)
+            .ok_or_else(|| refusal("has since changed or left the list, or is a copy of another"))?;
+        let digest = case.ensemble.digest(file)?;
+        let is_same = match &sample.digest {
+            Some(stored) => stored == digest,
+            None if case.settings.links.is_some() => true,
+            // Without a digest, the plaquettes tell: each link is in six.
+            None => {
+                let (_, Loops { plaquette, .. }) = self.load(place)?;
+                let rounding = if case.precision == Precision::F32
+                    || !std::ptr::eq(file, &case.ensemble.configurations[place])
+                {
+                    1e-6
+                } else {
+                    1e-12
+                };
+                let stored = ["plaquette_spatial", "plaquette_temporal"]
+                    .map(|name| sample::find(&sample.quantities, name, None));
+                stored
+                    .iter()
+                    .zip(plaquette)
+                    .all(|(stored, now)| stored.iter().all(|stored| (stored - now).abs() < rounding))
+            }
+        };
+        if !is_same {
+            return Err(refusal("has since changed"));
+        }
+        (sample.place, sample.digest, is_open[place]) = (place, Some(digest.into()), false);
+        Ok(())
+    }
+
     fn analyse(&self) -> Results<'_> {
         Results::new(&self.case, &self.samples)
     }
@@ -258,20 +309,8 @@ impl Solver for QcdSolver {
         let mut samples = Vec::<Sample>::deserialize(&observers["samples"]).map_err(|cause| {
             Error::input(format!("the checkpoint's measurements cannot be read: {cause}"))
         })?;
-        let mut stamps: Vec<_> =
-            self.case.ensemble.configurations.iter().map(|each| Some(&each.stamp)).collect();
-        for sample in &mut samples {
-            sample.place =
-                stamps.iter().position(|&stamp| stamp == Some(&sample.stamp)).ok_or_else(|| {
-                    let name = sample.stamp.rsplit_once(' ').map_or(sample.stamp.as_str(), |(name, _)| name);
-                    Error::input(format!(
-                        "the run has measured {name}, which has since changed or left the list"
-                    ))
-                    .at("qcd.file")
-                    .with_remedy("put it back, or give --force in place of --resume to start again")
-                })?;
-            stamps[sample.place] = None;
-        }
+        let mut is_open = vec![true; self.case.ensemble.configurations.len()];
+        samples.iter_mut().try_for_each(|sample| self.recognise(sample, &mut is_open))?;
         self.tasks.restore(arrays)?;
         if self.case.has_tasks() && !samples.is_empty() {
             self.load(0)?;

@@ -6,7 +6,7 @@ use pentad_core::report::{Curve, Fact, Item, Plot, Section, Table, significant};
 use pentad_core::statistics::Estimate;
 
 fn shown(estimate: Estimate) -> String {
-    if estimate.value.is_nan() { "not reached".into() } else { estimate.to_string() }
+    if estimate.value.is_nan() { "not known".into() } else { estimate.to_string() }
 }
 
 /// A plot of labelled curves, whose points lie at `x` of their indices.
@@ -84,7 +84,7 @@ impl Results<'_> {
         };
         let title = match self.samples.len() {
             1 => "On one configuration".into(),
-            count => format!("Means over {count} configurations, in bins of {}", self.bin),
+            count => format!("Means over {} of {count} configurations", self.kept()),
         };
         let means = table(&title, &["quantity", "value"], self.scalars().into_iter().map(row).collect());
         let items = [means].into_iter().chain(self.history("Plaquette of each configuration", "plaquette"));
@@ -95,7 +95,7 @@ impl Results<'_> {
         let masses = &self.case.pion.as_ref()?.masses;
         let curves = |name: &str, map: fn(Estimate) -> Estimate| {
             let curve = |(index, &mass)| {
-                (mass_label(mass), self.mean(name, Some(index)).iter().copied().map(map).collect())
+                (mass_label(mass), self.mean(name, Some(index)).into_iter().map(map).collect())
             };
             masses.iter().enumerate().map(curve).collect()
         };
@@ -115,8 +115,8 @@ impl Results<'_> {
         let against_time = |title: &str, label: &str, name: &str| {
             plot(
                 [title, "flow time t", label],
-                |step| step as f64 * self.flow_step,
-                vec![(label.into(), self.mean(name, None).into())],
+                |step| step as f64 * self.derivation.flow_step,
+                vec![(label.into(), self.mean(name, None))],
             )
         };
         let mut items = vec![

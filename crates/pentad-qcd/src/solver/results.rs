@@ -1,12 +1,12 @@
 //! The summary and the tables of a run.
 
-use super::analysis::{means, with_derived};
+use super::analysis::{Derivation, Noise};
 use super::sample::{FLOW, Quantity, Sample, Solved, find};
+use super::statistics::{Means, means};
 use crate::case::{Case, Solves};
 use crate::quarks::inverse::Outcome;
-use pentad_core::Warning;
 use pentad_core::report::{Averages, Cell, Sheet};
-use pentad_core::statistics::Estimate;
+use pentad_core::statistics::{Estimate, Mean};
 use serde_json::{Map, Value as Json, json};
 
 /// The quantities that are one number, in the order of the tables.
@@ -23,18 +23,17 @@ pub const SCALARS: [&str; 10] = [
     "charge_squared",
 ];
 
-/// The bins that the default leaves of many configurations.
-const BINS: usize = 20;
-
 /// The samples of a run in the order of their files, and their means.
 pub struct Results<'a> {
     pub case: &'a Case,
     pub samples: Vec<&'a Sample>,
     /// Each sample's quantities, with those that follow from them.
     pub each: Vec<Vec<Quantity>>,
-    pub means: Vec<Quantity<Estimate>>,
+    pub means: Vec<Quantity<Mean>>,
+    /// Whether each sample is in the means.
+    pub is_kept: Vec<bool>,
     pub bin: usize,
-    pub flow_step: f64,
+    pub derivation: Derivation,
 }
 
 fn sheet<S: ToString>(
@@ -55,27 +54,43 @@ impl<'a> Results<'a> {
     pub fn new(case: &'a Case, samples: &'a [Sample]) -> Self {
         let mut samples: Vec<_> = samples.iter().collect();
         samples.sort_by_key(|sample| sample.place);
-        let (bin, flow_step) = (
-            case.settings.bin.unwrap_or((samples.len() / BINS).max(1)),
-            case.flow.as_ref().map_or(0.0, |flow| flow.step),
-        );
-        let mut means = means(&samples, bin, flow_step);
+        let noise = |(index, &(mass, _)): (usize, &(f64, f64))| {
+            let solves = samples.iter().flat_map(|sample| &sample.solves);
+            let own = solves.filter(|solved| solved.name == "pion" && solved.mass == index);
+            let residual = own.map(|solved| solved.residual).fold(0.0, f64::max);
+            Some(Noise::new(mass, residual, case.settings.pion.as_ref()?.source))
+        };
+        let derivation = Derivation {
+            flow_step: case.flow.as_ref().map_or(0.0, |flow| flow.step),
+            noise: case.pion.iter().flat_map(|pion| &pion.masses).enumerate().filter_map(noise).collect(),
+        };
+        let stream = |sample: &Sample| case.ensemble.configurations[sample.place].stream();
+        let streams =
+            samples.chunk_by(|a, b| stream(a) == stream(b)).filter(|_| case.settings.links.is_none());
+        let streams: Vec<_> = streams.map(<[_]>::len).collect();
+        let Means { quantities: mut means, is_kept } =
+            means(&samples, &streams, case.settings.bin, &derivation);
         // One configuration has no scatter, but its noise vectors do.
         if let [only] = samples[..] {
             for solved in &only.solves {
                 let own = means
                     .iter_mut()
                     .filter(|mean| mean.name == solved.name && mean.mass == Some(solved.mass));
-                own.zip(solved.noise).for_each(|(mean, noise)| mean.values[0].error = noise);
+                own.zip(solved.noise).for_each(|(mean, noise)| mean.values[0].estimate.error = noise);
             }
         }
-        let each = samples.iter().map(|sample| with_derived(&sample.quantities, flow_step)).collect();
-        Self { case, samples, each, means, bin, flow_step }
+        let each = samples.iter().map(|sample| derivation.with_derived(&sample.quantities)).collect();
+        Self { case, samples, each, means, is_kept, bin: case.settings.bin.unwrap_or(1), derivation }
+    }
+
+    /// The number of configurations in the means.
+    pub fn kept(&self) -> usize {
+        self.is_kept.iter().filter(|&&is_kept| is_kept).count()
     }
 
     /// The means of a quantity.
-    pub fn mean(&self, name: &str, mass: Option<usize>) -> &[Estimate] {
-        find(&self.means, name, mass)
+    pub fn mean(&self, name: &str, mass: Option<usize>) -> Vec<Estimate> {
+        find(&self.means, name, mass).iter().map(|mean| mean.estimate).collect()
     }
 
     /// The masses and Naik corrections of a measurement, if any configuration has been measured.
@@ -118,7 +133,9 @@ impl<'a> Results<'a> {
     pub fn summary(&self) -> Map<String, Json> {
         let mut summary = Map::new();
         summary.insert("extents".into(), json!(self.case.ensemble.extents));
-        summary.insert("configurations".into(), self.samples.len().into());
+        summary.insert("configurations".into(), self.kept().into());
+        summary.insert("unthermalised".into(), self.left_out().into());
+        summary.insert("duplicates".into(), self.case.ensemble.duplicates().map(|(copy, _)| copy).collect());
         summary.insert("bin".into(), self.bin.into());
         SCALARS.iter().for_each(|name| self.enter(&mut summary, name, None, false));
         let measurements = [
@@ -170,7 +187,7 @@ impl<'a> Results<'a> {
             .iter()
             .map(|(_, name, mass)| self.mean(name, *mass)[0])
             .flat_map(|mean| [mean.value, mean.error]);
-        let row = [Cell::Whole(self.samples.len() as u64)].into_iter().chain(reals(means)).collect();
+        let row = [Cell::Whole(self.kept() as u64)].into_iter().chain(reals(means)).collect();
         let results = sheet(["configurations".into()].into_iter().chain(header), [row]);
 
         let has_solves = !self.samples[0].solves.is_empty();
@@ -178,12 +195,14 @@ impl<'a> Results<'a> {
         let header = ["configuration"]
             .into_iter()
             .chain(scalars.iter().map(|(column, ..)| column.as_str()))
-            .chain(last);
-        let rows = self.samples.iter().zip(&self.each).map(|(sample, own)| {
+            .chain(last)
+            .chain(["thermalised"]);
+        let rows = self.samples.iter().zip(&self.each).zip(&self.is_kept).map(|((sample, own), &is_kept)| {
             let mut row = vec![self.name(sample)];
             row.extend(reals(scalars.iter().map(|(_, name, mass)| find(own, name, *mass)[0])));
             row.extend(sample.solves.iter().map(|solved| solved.iterations).max().map(Cell::Whole));
             row.extend(reals(sample.solves.iter().map(|solved| solved.residual).reduce(f64::max)));
+            row.push(Cell::Whole(is_kept.into()));
             row
         });
         [results, sheet(header, rows)]
@@ -202,7 +221,9 @@ impl<'a> Results<'a> {
         let header = leading.iter().chain(names).map(ToString::to_string);
         let means = rows.iter().map(|(cells, mass, index)| {
             let unknown = Estimate { value: f64::NAN, error: f64::NAN };
-            let own = names.iter().map(|name| self.mean(name, *mass).get(*index).copied().unwrap_or(unknown));
+            let own = names
+                .iter()
+                .map(|name| find(&self.means, name, *mass).get(*index).map_or(unknown, |mean| mean.estimate));
             let errors = own.clone().filter(|_| has_errors).map(|mean| mean.error);
             cells.iter().cloned().chain(reals(own.map(|mean| mean.value).chain(errors))).collect()
         });
@@ -225,7 +246,7 @@ impl<'a> Results<'a> {
             return Averages::default();
         }
         let [results, samples] = self.scalar_sheets().map(Some);
-        Averages { results, samples, warnings: self.warnings(), assumptions: Vec::new() }
+        Averages { results, samples, warnings: self.warnings(), assumptions: self.assumptions() }
     }
 
     /// The tables of the correlators and of the flow.
@@ -256,26 +277,5 @@ impl<'a> Results<'a> {
             );
         }
         tables
-    }
-
-    fn warnings(&self) -> Vec<Warning> {
-        let mut warnings = Vec::new();
-        let is_missed = |name: &&str| self.mean(name, None).iter().any(|mean| mean.value.is_nan());
-        let missed: Vec<_> = ["t0", "w0"].into_iter().filter(is_missed).collect();
-        if !missed.is_empty() {
-            let message = format!(
-                "the flow ends before it reaches {}; a longer one may, unless the lattice is too small",
-                missed.join(" or ")
-            );
-            warnings.push(Warning::new("qcd.flow.time", message));
-        }
-        let count = self.samples.len();
-        if count > 1 && count / self.bin < 2 {
-            warnings.push(Warning::new(
-                "qcd.bin",
-                format!("{count} configurations make one bin of {}, and errors need two", self.bin),
-            ));
-        }
-        warnings
     }
 }

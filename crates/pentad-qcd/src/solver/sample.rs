@@ -58,6 +58,8 @@ impl Solved {
 pub struct Sample {
     /// See [`Configuration::stamp`](crate::case::ensemble::Configuration::stamp).
     pub stamp: String,
+    /// The digest of all its links. Checkpoints of format 1 have none.
+    pub digest: Option<String>,
     /// The configuration's place in the list, which files that are added later can change.
     #[serde(skip)]
     pub place: usize,

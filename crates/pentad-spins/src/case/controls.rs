@@ -5,6 +5,7 @@ use crate::settings::{Control, Range, Spins, Temperatures};
 use pentad_core::Result;
 use pentad_core::expression::Expression;
 use pentad_core::number::elementary::pow;
+use std::ops::RangeInclusive;
 
 /// The temperatures that the random counters can tell apart.
 const MOST_TEMPERATURES: usize = 1 << 16;
@@ -14,6 +15,20 @@ const STRONGEST_FIELD: f64 = 1e9;
 
 /// The most sweeps at which formulas are tried before a run. The others are checked as they come.
 const MOST_TRIED: u64 = 1 << 16;
+
+/// The sweeps at which a formula is tried, to tell whether it has come to rest.
+const PROBES: u64 = 1024;
+
+/// What the controls of a rung do while it is measured.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Regime {
+    /// They stay, at a temperature above 0.
+    Equilibrium,
+    /// The temperature changes or is 0, as in an anneal or a quench.
+    Cooling,
+    /// The field changes.
+    Driven,
+}
 
 #[derive(Clone, Debug)]
 enum Course {
@@ -42,6 +57,13 @@ impl Course {
 
     fn varies(&self) -> bool {
         matches!(self, Self::Varying(_))
+    }
+
+    fn stays(&self, sweeps: &RangeInclusive<u64>) -> bool {
+        let (last, stride) = (self.at(*sweeps.end()), ((sweeps.end() - sweeps.start()) / PROBES) | 1);
+        !self.varies()
+            || sweeps.start() < sweeps.end()
+                && sweeps.clone().step_by(stride as usize).all(|sweep| self.at(sweep) == last)
     }
 
     fn describe(&self, sweep: u64) -> String {
@@ -157,9 +179,9 @@ impl Controls {
         self.temperatures.len()
     }
 
-    /// 1/T of each rung, in the first sweep.
+    /// 1/T of each rung, in the first sweep. It stays finite at T = 0.
     pub fn betas(&self) -> Vec<f64> {
-        (0..self.rungs()).map(|rung| 1.0 / self.temperature(rung, 1)).collect()
+        (0..self.rungs()).map(|rung| (1.0 / self.temperature(rung, 1)).min(1e100)).collect()
     }
 
     /// The temperature of a rung in a sweep. Sweeps count from 1.
@@ -180,7 +202,31 @@ impl Controls {
 
     /// Whether any value is a formula in time.
     pub fn vary(&self) -> bool {
-        self.field.varies() || self.temperatures.iter().any(Course::varies)
+        self.field.varies() || self.temperatures_vary()
+    }
+
+    /// Whether any temperature is.
+    pub fn temperatures_vary(&self) -> bool {
+        self.temperatures.iter().any(Course::varies)
+    }
+
+    /// Whether a temperature varies while the field, and so the energy of each state, stays.
+    pub fn anneal(&self) -> bool {
+        self.temperatures_vary() && !self.field.varies()
+    }
+
+    /// Whether every temperature is 0 throughout.
+    pub fn are_zero(&self) -> bool {
+        self.temperatures.iter().all(|course| matches!(course, Course::Fixed(0.0)))
+    }
+
+    /// What the controls of a rung do in these sweeps.
+    pub fn regime(&self, rung: usize, sweeps: RangeInclusive<u64>) -> Regime {
+        match [&self.temperatures[rung], &self.field].map(|course| course.stays(&sweeps)) {
+            [true, false] => Regime::Driven,
+            [true, true] if self.temperature(rung, *sweeps.end()) > 0.0 => Regime::Equilibrium,
+            _ => Regime::Cooling,
+        }
     }
 
     /// Whether a rung tends to an equilibrium at a temperature above 0.

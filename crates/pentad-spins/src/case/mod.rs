@@ -2,15 +2,16 @@
 
 mod bonds;
 mod controls;
+pub mod defaults;
 
-pub use controls::Controls;
+pub use controls::{Controls, Regime};
 
 use crate::engine::{Coupling, Design, Order};
 use crate::layout::{GROUP, Layout};
 use crate::rule::{Classes, Rule};
-use crate::settings::{Bonds, Sites, Spins, Update};
+use crate::settings::{Bonds, Sites, Spins, Start, Update};
 use pentad_core::report::significant;
-use pentad_core::solver::{Context, Tuning};
+use pentad_core::solver::{Context, Length, Precision, Tuning};
 use pentad_core::{Error, Result, Warning};
 
 /// The sweeps that the random counters can tell apart.
@@ -43,7 +44,10 @@ pub struct Case {
     pub designs: Vec<Design>,
     pub controls: Controls,
     pub disorder: Option<Disorder>,
+    /// The lengths of the settings, in sweeps.
+    pub burn_in: u64,
     pub measure_every: u64,
+    pub tempering_every: Option<u64>,
     pub tuning: Tuning,
     pub warnings: Vec<Warning>,
 }
@@ -186,26 +190,55 @@ fn check_size(design: &Design) -> Result<()> {
     Ok(())
 }
 
+/// Refuses the keys of other tables that spins have no use for.
+fn check_context(context: &Context) -> Result<()> {
+    let (key, message, remedy) = if context.until_steady.is_some() {
+        ("run.until_steady", "thermal spins never come to rest", "give run.steps")
+    } else if context.stored.is_some() {
+        // A run that has begun must be able to end.
+        return Ok(());
+    } else if context.precision == Some(Precision::F32) {
+        ("run.precision", "spins are bits, and their sums are always in f64", "leave it out")
+    } else if context.tuning.march.is_some() {
+        ("tuning.march", "the spins' kernels do not march", "leave it out")
+    } else if context.tuning.steps_per_pass.is_some_and(|steps| steps != 1) {
+        ("tuning.steps_per_pass", "spins take only 1, which keeps them out of shared memory", "leave it out")
+    } else {
+        return Ok(());
+    };
+    Err(Error::input(message).at(key).with_remedy(remedy))
+}
+
 impl Case {
+    /// The measurements of each system after so many sweeps.
+    pub fn measurements(&self, sweeps: u64) -> u64 {
+        sweeps.saturating_sub(self.burn_in) / self.measure_every
+    }
+
     /// Checks the settings.
     pub fn new(settings: &Spins, context: &Context) -> Result<Self> {
-        if context.until_steady.is_some() {
-            let error = Error::input("thermal spins never come to rest").at("run.until_steady");
-            return Err(error.with_remedy("give run.steps; the run warns if that is too short"));
-        }
+        check_context(context)?;
         let mut settings = settings.clone();
+        if settings.start == Start::Auto {
+            settings.start = context.stored("spins.start").unwrap_or_default();
+        }
+        if settings.update == Update::Auto {
+            settings.update = context.stored("spins.update").unwrap_or_default();
+        }
         let layouts = layouts(&settings.sites)?;
         let steps = context.length.map(|length| length.steps(1.0));
-        let sweeps = steps.unwrap_or(0).saturating_add(settings.burn_in);
+        let burn_in = settings.burn_in.map_or(Ok(0), |length| length.checked_steps(1.0, "spins.burn_in"))?;
+        let sweeps = steps.unwrap_or(0).saturating_add(burn_in);
         if sweeps > MOST_SWEEPS {
-            let key = if settings.burn_in > MOST_SWEEPS { "spins.burn_in" } else { "run.steps" };
+            let key = if burn_in > MOST_SWEEPS { "spins.burn_in" } else { "run.steps" };
             return Err(Error::input(format!("{sweeps} sweeps pass the limit of 2^40"))
                 .at(key)
                 .with_remedy("shorten the run"));
         }
         let controls = Controls::new(&settings, sweeps)?;
         let disorder = disorder(&mut settings, &layouts, context)?;
-        let measure_every = count("measure_every", &mut settings.measure_every, 1)?;
+        let measure_every =
+            settings.measure_every.get_or_insert(Length::Steps(1)).interval(1.0, "spins.measure_every")?;
         let replicas =
             count("replicas", &mut settings.replicas, if disorder.is_some() { 2 } else { 1 })? as usize;
         let samples = count("samples", &mut settings.samples, 1)? as usize;
@@ -220,8 +253,9 @@ impl Case {
             }
             (_, None) => 1,
         };
-        if settings.tempering_every.is_some() {
-            count("tempering_every", &mut settings.tempering_every, 1)?;
+        let tempering_every =
+            settings.tempering_every.map(|every| every.interval(1.0, "spins.tempering_every")).transpose()?;
+        if tempering_every.is_some() {
             controls.check_tempering()?;
         }
         let (coupling, order, team) = match settings.bonds {
@@ -230,11 +264,7 @@ impl Case {
             _ if replicas == 1 => (Coupling::Glass, Order::Uniform, 1),
             _ => (Coupling::Glass, Order::Overlap, if replicas.is_multiple_of(2) { 2 } else { replicas }),
         };
-        let classes = match settings.update {
-            _ if controls.has_field() => Classes::Field,
-            Update::HeatBath => Classes::Bonds,
-            _ => Classes::Uphill,
-        };
+        let classes = if controls.has_field() { Classes::Field } else { Classes::Uphill };
         let first_sample = *settings.first_sample.get_or_insert(0);
         let design = |layout: Layout| Design {
             rule: Rule { dimensions: layout.sides.len(), classes },
@@ -244,6 +274,8 @@ impl Case {
             coupling,
             order,
             brief: false,
+            reverses: defaults::reverses(&settings, &controls),
+            anneals: controls.anneal(),
             rungs: controls.rungs(),
             replicas,
             samples,
@@ -253,15 +285,29 @@ impl Case {
             team,
             seed: context.seed,
         };
-        let designs: Vec<_> = layouts.into_iter().map(design).collect();
+        let mut designs: Vec<_> = layouts.into_iter().map(design).collect();
+        for design in designs.iter_mut().filter(|_| !controls.has_field()) {
+            if (0..design.rungs).any(|rung| defaults::update(design, &controls, rung) == Update::HeatBath) {
+                design.rule.classes = Classes::Bonds;
+            }
+        }
         designs.iter().try_for_each(check_size)?;
         designs
             .iter()
             .filter(|design| design.is_cluster())
             .try_for_each(|design| check_clusters(design, &controls))?;
         let tuning = context.tuning.clone();
-        let mut case =
-            Self { settings, designs, controls, disorder, measure_every, tuning, warnings: Vec::new() };
+        let mut case = Self {
+            settings,
+            designs,
+            controls,
+            disorder,
+            burn_in,
+            measure_every,
+            tempering_every,
+            tuning,
+            warnings: Vec::new(),
+        };
         case.warnings = case.unwise(steps);
         Ok(case)
     }

@@ -5,6 +5,7 @@
 
 mod clusters;
 mod flat;
+mod lattices;
 mod pair;
 mod rows;
 mod tile;
@@ -37,7 +38,7 @@ pub const CLUSTER_BYTES: usize = 5;
 pub struct CpuEngine {
     kit: Kit,
     /// Each [`Store`], in whole `u64` for the alignment.
-    stores: [Vec<u64>; 9],
+    stores: [Vec<u64>; 11],
 }
 
 /// What does not change during a run.
@@ -304,12 +305,21 @@ impl Engine for CpuEngine {
     }
 
     fn accumulate(&mut self, stretch: &Stretch) -> Result<()> {
-        let [_, _, _, tallies, sums, _, _, fields, _] = &mut self.stores;
+        let [_, _, _, tallies, sums, _, _, fields, betas, ..] = &mut self.stores;
         let (scales, sums) = (self.kit.design.scales(), typed::<Moments>(sums));
         for (record, tallies) in (0..stretch.records() as u32).zip(typed::<Tally>(tallies).chunks(sums.len()))
         {
             let field =
                 f64::from_bits(fields[stretch.control(stretch.first_measured + record * stretch.every)]);
+            if self.kit.design.reverses {
+                for (slot, (sums, tally)) in sums.iter_mut().zip(tallies).enumerate() {
+                    let beta = f64::from_bits(betas[self.kit.design.place(slot).1]);
+                    let moments = scales.moments(tally.map(|count| count as f64), field);
+                    let moments = scales.with_reverse(moments, field, beta);
+                    sums.iter_mut().zip(moments).for_each(|(sum, moment)| *sum += moment);
+                }
+                continue;
+            }
             for (sums, tally) in sums.iter_mut().zip(tallies) {
                 let moments = scales.moments(tally.map(|count| count as f64), field);
                 sums.iter_mut().zip(moments).for_each(|(sum, moment)| *sum += moment);
@@ -319,11 +329,21 @@ impl Engine for CpuEngine {
     }
 
     fn swap(&mut self, round: Swaps) -> Result<()> {
-        let (design, [_, _, seats, tallies, _, ledgers, _, fields, betas]) =
+        let (design, [_, _, seats, tallies, _, ledgers, _, fields, betas, ..]) =
             (&self.kit.design, &mut self.stores);
         let (seats, ledgers, betas) = (typed::<u32>(seats), typed::<Ledger>(ledgers), typed::<f64>(betas));
         let tallies = &mut typed::<Tally>(tallies)[round.record * design.slots()..];
         Ladders { betas, field: f64::from_bits(fields[0]), seats, tallies, ledgers }.swap(design, round);
+        Ok(())
+    }
+
+    fn reverse(&mut self, round: Swaps) -> Result<()> {
+        self.reverse_lattices(round);
+        Ok(())
+    }
+
+    fn keep_lowest(&mut self, record: usize) -> Result<()> {
+        self.keep_lowest_lattices(record);
         Ok(())
     }
 

@@ -17,6 +17,7 @@ extern "C" __global__ void __launch_bounds__(BLOCK) accumulate(Batch batch, cons
   constexpr unsigned AHEAD = 8;
   const unsigned slot = blockIdx.x * BLOCK + threadIdx.x;
   if (slot >= SLOTS) return;
+  const double beta = REVERSES ? batch.betas[rung_of(slot)] : 0;
   double sums[MOMENTS];
 #pragma unroll
   for (unsigned moment = 0; moment < MOMENTS; moment++) sums[moment] = batch.sums[(u64)slot * MOMENTS + moment];
@@ -33,7 +34,7 @@ extern "C" __global__ void __launch_bounds__(BLOCK) accumulate(Batch batch, cons
     }
 #pragma unroll
     for (unsigned next = 0; next < AHEAD; next++)
-      if (first + next < records) add_moments(counts[next], fields[next], sums);
+      if (first + next < records) add_moments(counts[next], fields[next], beta, sums);
   }
 #pragma unroll
   for (unsigned moment = 0; moment < MOMENTS; moment++) batch.sums[(u64)slot * MOMENTS + moment] = sums[moment];

@@ -122,7 +122,7 @@ pub struct CudaEngine {
     /// Each [`Store`], and then the table of the wave.
     buffers: Vec<Buffer<u8>>,
     /// CUDA's `Batch`: their addresses.
-    batch: [u64; 10],
+    batch: [u64; 12],
     keys: [Key; 2],
     phases: Vec<Phase>,
     sweeper: Sweeper,
@@ -130,6 +130,8 @@ pub struct CudaEngine {
     accumulate: Kernel,
     temper: Kernel,
     convert: Kernel,
+    reverse: Kernel,
+    keep_lowest: [Kernel; 2],
     copier: Copier,
 }
 
@@ -175,6 +177,8 @@ impl CudaEngine {
             accumulate: module.kernel("accumulate")?,
             temper: module.kernel("temper")?,
             convert: module.kernel("convert")?,
+            reverse: module.kernel("reverse")?,
+            keep_lowest: [module.kernel("keep_spins")?, module.kernel("keep_energies")?],
             copier: Copier::new(gpu),
         })
     }
@@ -207,6 +211,19 @@ impl CudaEngine {
             every: stretch.record(sweep).is_some().into(),
             varying: stretch.control(sweep) as u32,
             ..self.whole(stretch)
+        }
+    }
+
+    /// The argument of a kernel that swaps or reverses.
+    fn round(&self, swaps: Swaps) -> Sweeps {
+        assert!(swaps.record < self.design.records());
+        Sweeps {
+            key: self.keys[1],
+            first: swaps.sweep,
+            first_measured: swaps.record as u32,
+            first_ladder: self.design.identity(0),
+            phase: swaps.counted.into(),
+            ..Sweeps::zeroed()
         }
     }
 
@@ -353,18 +370,26 @@ impl Engine for CudaEngine {
     }
 
     fn swap(&mut self, swaps: Swaps) -> Result<()> {
-        assert!(swaps.record < self.design.records());
-        let round = Sweeps {
-            key: self.keys[1],
-            first: swaps.sweep,
-            first_measured: swaps.record as u32,
-            first_ladder: self.design.identity(0),
-            phase: swaps.counted.into(),
-            ..Sweeps::zeroed()
-        };
+        let round = self.round(swaps);
         let grid = [self.design.ladders().div_ceil(BLOCK / 32), 1, 1];
         // SAFETY: the kernel was compiled for these arrays, the record exists, and each ladder has one warp.
         unsafe { self.temper.launch(grid, BLOCK, &[Arg::value(&self.batch), Arg::value(&round)]) }
+    }
+
+    fn reverse(&mut self, round: Swaps) -> Result<()> {
+        let (grid, round) = (self.for_each_slot(self.design.layout.words()), self.round(round));
+        // SAFETY: the kernel was compiled for these arrays, the record exists, and each word has one thread.
+        unsafe { self.reverse.launch(grid, BLOCK, &[Arg::value(&self.batch), Arg::value(&round)]) }
+    }
+
+    fn keep_lowest(&mut self, record: usize) -> Result<()> {
+        assert!(record < self.design.records());
+        let grids =
+            [self.for_each_slot(self.design.layout.words()), [self.design.slots().div_ceil(BLOCK), 1, 1]];
+        // SAFETY: the kernels were compiled for these arrays, the record exists, and each entry has one thread.
+        self.keep_lowest.iter().zip(grids).try_for_each(|(kernel, grid)| unsafe {
+            kernel.launch(grid, BLOCK, &[Arg::value(&self.batch), Arg::value(&(record as u32))])
+        })
     }
 
     fn finish(&mut self) -> Result<()> {

@@ -263,6 +263,8 @@ struct Batch {
   struct Ledger { u64 swaps; unsigned trips, heading; }* ledgers;
   unsigned* tables;
   double *fields, *betas;
+  unsigned* lowest_spins;
+  double* lowest_energies;
   unsigned* wave;
 };
 

@@ -29,6 +29,8 @@ fn constants(design: &Design, residence: Option<Residence>) -> String {
         ("OVERLAP", (design.order == Order::Overlap).into()),
         ("STAGGERED", (design.order == Order::Staggered).into()),
         ("BRIEF", design.brief.into()),
+        ("REVERSES", design.reverses.into()),
+        ("ANNEALS", design.anneals.into()),
         ("SLOTS", design.slots()),
         ("RUNGS", design.rungs),
         ("FIRST_RUNG", design.first_rung),
@@ -64,6 +66,11 @@ fn constants(design: &Design, residence: Option<Residence>) -> String {
         );
     }
     let ghosts = layout.ghosts.iter().zip(layout.layers.len()..);
+    let layers: String =
+        ghosts.clone().map(|(layer, stored)| format!("stored == {stored} ? {layer} : ")).collect();
+    text += &format!(
+        "__device__ __forceinline__ unsigned layer_at(unsigned stored) {{ return {layers}stored + FIRST_LAYER; }}\n"
+    );
     let ghosts: String = ghosts.map(|(layer, stored)| format!("layer == {layer} ? {stored} : ")).collect();
     text + &format!(
         "__device__ __forceinline__ unsigned stored_layer(unsigned layer) {{ return {ghosts}layer - FIRST_LAYER; }}\n"
@@ -96,18 +103,32 @@ fn rule(rule: Rule) -> String {
     format!("struct Verdict {{ unsigned digits[4], flips, ties; }};\n{compare}{settle}")
 }
 
-/// `add_moments` and `swaps`.
+/// `add_moments`, `swaps`, `reverses` and `energy`.
 fn measurements(design: &Design) -> String {
     let sums = Tape::<f64>::default();
     let counts = from_fn(|count| sums.number(format_args!("(double)counts[{count}]")));
-    for (index, moment) in design.scales().moments(counts, sums.number("field")).iter().enumerate() {
+    let (scales, field) = (design.scales(), sums.number("field"));
+    let mut moments = scales.moments(counts, field);
+    if design.reverses {
+        moments = scales.with_reverse(moments, field, sums.number("beta"));
+    }
+    for (index, moment) in moments.iter().enumerate() {
         sums.statement(format_args!("sums[{index}] += {moment}"));
     }
     let swap = Tape::<f64>::default();
     let [beta, broken, up, field, high, low] =
         ["beta", "broken", "up", "field", "random[0]", "random[1]"].map(|name| swap.number(name));
     swap.statement(format_args!("return {}", swaps(beta, broken, up, field, [high, low])));
-    sums.function("void add_moments(const long long* counts, double field, double* sums)")
+    let reversal = Tape::<f64>::default();
+    let [beta, up, field, high, low] =
+        ["beta", "up", "field", "random[0]", "random[1]"].map(|name| reversal.number(name));
+    reversal.statement(format_args!("return {}", scales.reverses(beta, up, field, [high, low])));
+    let energy = Tape::<f64>::default();
+    let [broken, up, field] = ["broken", "up", "field"].map(|name| energy.number(name));
+    energy.statement(format_args!("return {}", scales.energy(broken, up, field)));
+    sums.function("void add_moments(const long long* counts, double field, double beta, double* sums)")
+        + &reversal.function("bool reverses(double beta, double up, double field, const unsigned* random)")
+        + &energy.function("double energy(double broken, double up, double field)")
         + &swap.function(
             "bool swaps(double beta, double broken, double up, double field, const unsigned* random)",
         )
@@ -128,6 +149,7 @@ pub fn module(design: &Design, residence: Option<Residence>) -> String {
         include_str!("rows.cuh"),
         include_str!("measure.cu"),
         include_str!("arrays.cu"),
+        include_str!("lattices.cu"),
         sweeps,
     ]
     .concat()

@@ -1,7 +1,8 @@
 //! Spins and bonds as plain arrays, in the order of the sites, and the way back.
 
 use super::Batch;
-use crate::engine::{Design, Store};
+use super::history::History;
+use crate::engine::{Coupling, Design, Store};
 use crate::moments::{Ledger, MOMENTS};
 use pentad_core::array::{ArrayInfo, ElementType, Elements, Sink, Source};
 use pentad_core::{Error, Result};
@@ -24,9 +25,26 @@ pub enum Kind {
     Sums,
     /// The swaps, round trips and heading of each slot.
     Ledgers,
+    /// The sums at so many cuts, which the history holds.
+    Earlier(usize),
+    /// In an anneal, the lowest state of any replica under any schedule, by sample and site.
+    Lowest,
+    /// The lowest state of every system, like [`Packed`](Self::Packed), and the energies of those by slot.
+    LowestPacked,
+    LowestEnergies,
 }
 
 impl Kind {
+    /// Whether a batch has the array.
+    pub fn suits(self, design: &Design) -> bool {
+        match self {
+            Self::NegativeBonds => design.coupling == Coupling::Glass,
+            Self::Lowest | Self::LowestPacked | Self::LowestEnergies => design.anneals,
+            Self::Earlier(cuts) => cuts > 0,
+            _ => true,
+        }
+    }
+
     /// The name and shape. A lone lattice's fields go without its label, and without axes of one entry.
     pub fn info(self, design: &Design, is_lone: bool) -> ArrayInfo {
         let (layout, [ladders, rungs]) = (&design.layout, [design.ladders(), design.rungs]);
@@ -48,8 +66,11 @@ impl Kind {
             Self::Spins => field("spins".into(), &[ladders, rungs]),
             Self::Snapshot(rung) => field(format!("spins_{rung}"), &[]),
             Self::NegativeBonds => field("negative_bonds".into(), &[design.samples, design.rule.dimensions]),
-            Self::Packed => state(
-                "packed",
+            Self::Lowest => field("lowest_spins".into(), &[design.samples]),
+            Self::LowestEnergies => state("lowest_energies", &[design.slots()], ElementType::F64),
+            Self::Earlier(cuts) => state("earlier_sums", &[cuts, design.slots(), MOMENTS], ElementType::F64),
+            Self::Packed | Self::LowestPacked => state(
+                if self == Self::Packed { "packed" } else { "lowest_packed" },
                 &[ladders, rungs, layout.lines(), layout.sides[0].div_ceil(8)],
                 ElementType::U8,
             ),
@@ -121,16 +142,29 @@ impl Batch {
     }
 
     /// Hands this rank's part of an array to `sink`.
-    pub fn read(&mut self, kind: Kind, sink: &mut Sink<'_>) -> Result<()> {
+    pub fn read(&mut self, kind: Kind, history: &History, sink: &mut Sink<'_>) -> Result<()> {
         let (seats, hand, Design { rungs, replicas, rule, .. }) =
             (self.seats()?, self.hand.clone(), self.design.clone());
         let seat = |ladder: usize, rung: usize| hand.slot(ladder, rung).map(|slot| seats[slot]);
         let numbers = match kind {
-            Kind::Spins | Kind::Packed => {
+            Kind::Spins | Kind::Packed | Kind::LowestPacked => {
                 let systems = hand.ladders.start * rungs..hand.ladders.end * rungs;
                 let own = systems.filter_map(|system| Some((system, seat(system / rungs, system % rungs)?)));
-                return self.send_lattices(Store::Spins, own, kind == Kind::Packed, sink);
+                let store = if kind == Kind::LowestPacked { Store::LowestSpins } else { Store::Spins };
+                return self.send_lattices(store, own, kind != Kind::Spins, sink);
             }
+            Kind::Lowest => {
+                let (energies, whole) = (self.lowest_energies()?, self.design.clone());
+                let energy = |system: usize| energies[whole.slot(system / rungs, system % rungs)];
+                let own = (0..whole.samples).filter_map(|sample| {
+                    let systems = sample * replicas * rungs..(sample + 1) * replicas * rungs;
+                    let lowest = systems.min_by(|&a, &b| energy(a).total_cmp(&energy(b)))?;
+                    Some((sample, seat(lowest / rungs, lowest % rungs)?))
+                });
+                return self.send_lattices(Store::LowestSpins, own, false, sink);
+            }
+            Kind::LowestEnergies => self.lowest_energies()?,
+            Kind::Earlier(_) => history.earlier.concat().into_flattened(),
             Kind::Snapshot(rung) => {
                 return self.send_lattices(Store::Spins, (0..).zip(seat(0, rung)), false, sink);
             }
@@ -171,12 +205,38 @@ impl Batch {
             ));
             return Err(error.with_remedy("start from a run with equally many, or with one"));
         }
-        let (mut bytes, lines) = (vec![0.0; shape[3]], layout.lines());
-        self.put_spins(|(ladder, rung), line, sites| {
-            let line = (sources.map_or(ladder, |sources| sources[ladder]) % ladders * rungs + rung % rungs)
-                * lines
-                + line;
-            arrays.read(&name, (line * bytes.len()) as u64, &mut bytes)?;
+        self.unpack(Store::Spins, arrays, &name, |ladder, rung| {
+            sources.map_or(ladder, |sources| sources[ladder]) % ladders * rungs + rung % rungs
+        })
+    }
+
+    /// Takes over the lowest states of an anneal. A checkpoint without any has only its own state to offer.
+    pub fn restore_lowest(&mut self, arrays: &mut dyn Source) -> Result<()> {
+        let [spins, energies] =
+            [Kind::LowestPacked, Kind::LowestEnergies].map(|kind| kind.info(&self.design, false));
+        if arrays.info(&spins.name).is_none() {
+            return self.reset_lowest();
+        }
+        let (rungs, mut all) = (self.design.rungs, vec![0.0; self.design.slots()]);
+        self.unpack(Store::LowestSpins, arrays, &spins.name, |ladder, rung| ladder * rungs + rung)?;
+        arrays.read(&energies.name, 0, &mut all)?;
+        let systems = (0..self.hand.design.slots()).map(|slot| self.hand.system(slot));
+        let own: Vec<_> = systems.map(|(ladder, rung)| all[self.design.slot(ladder, rung)]).collect();
+        self.engine.put(Store::LowestEnergies, 0, &own)
+    }
+
+    /// Fills a store from a packed array, given the place in it of each ladder and rung.
+    fn unpack(
+        &mut self,
+        store: Store,
+        arrays: &mut dyn Source,
+        name: &str,
+        place: impl Fn(usize, usize) -> usize,
+    ) -> Result<()> {
+        let layout = &self.design.layout;
+        let (mut bytes, lines) = (vec![0.0; layout.sides[0].div_ceil(8)], layout.lines());
+        self.put_spins(store, |(ladder, rung), line, sites| {
+            arrays.read(name, ((place(ladder, rung) * lines + line) * bytes.len()) as u64, &mut bytes)?;
             sites.iter_mut().enumerate().for_each(|(x, site)| *site = bytes[x / 8] as u8 >> (7 - x % 8) & 1);
             Ok(())
         })
@@ -185,7 +245,7 @@ impl Batch {
     /// Replaces the spins by a byte for each, by ladder, rung and site.
     pub fn write_spins(&mut self, values: &[u8]) -> Result<()> {
         let (rungs, lines) = (self.design.rungs, self.design.layout.lines());
-        self.put_spins(|(ladder, rung), line, sites| {
+        self.put_spins(Store::Spins, |(ladder, rung), line, sites| {
             sites.copy_from_slice(
                 &values[((ladder * rungs + rung) * lines + line) * sites.len()..][..sites.len()],
             );
@@ -196,6 +256,7 @@ impl Batch {
     /// Replaces the spins by those that `fetch` gives for each line of each ladder and rung.
     fn put_spins(
         &mut self,
+        store: Store,
         mut fetch: impl FnMut((usize, usize), usize, &mut [u8]) -> Result<()>,
     ) -> Result<()> {
         let (design, layout) = (&self.hand.design, &self.hand.design.layout);
@@ -218,7 +279,7 @@ impl Batch {
                 }
                 for (parity, words) in words.chunks(layout.layer_words()).enumerate() {
                     self.engine.put(
-                        Store::Spins,
+                        store,
                         slot * layout.words() + layout.start(parity, [0, layer]),
                         words,
                     )?;

@@ -1,7 +1,7 @@
 //! One lattice's systems: when they sweep, are measured and swap, on any device and any number of ranks.
 
 use super::sharing::Partners;
-use crate::case::Case;
+use crate::case::{Case, defaults};
 use crate::cpu::CpuEngine;
 use crate::cuda::CudaEngine;
 use crate::deal::{Deal, Hand};
@@ -15,6 +15,10 @@ use pentad_core::communicator::Communicator;
 
 /// The most sweeps of a stretch, which keeps a kernel short.
 const LONGEST_STRETCH: u64 = 4096;
+
+/// The sweeps between attempts to turn a lattice over. Measurements take in the reversed state anyway, so
+/// attempts may be so rare that they cost nothing.
+pub const REVERSAL_EVERY: u64 = 50;
 
 /// How far a run has come.
 #[derive(Clone, Copy, Debug, Default)]
@@ -51,7 +55,7 @@ impl Batch {
             Some(gpu) => Box::new(CudaEngine::new(own, gpu, &case.tuning)?),
             None => Box::new(CpuEngine::new(own, &backend.cpu)),
         };
-        fill::spins(&mut *engine, own, &backend.cpu, case.settings.start)?;
+        fill::spins(&mut *engine, own, &backend.cpu, &case.starts())?;
         if let Some(disorder) = &case.disorder {
             fill::bonds(&mut *engine, own, &backend.cpu, disorder)?;
         }
@@ -67,7 +71,18 @@ impl Batch {
         };
         batch.reseat()?;
         batch.load_controls(case, 0, 1)?;
+        batch.reset_lowest()?;
         Ok(batch)
+    }
+
+    /// In an anneal, makes the present states the lowest so far.
+    pub fn reset_lowest(&mut self) -> Result<()> {
+        if !self.design.anneals || self.hand.place.is_none() {
+            return Ok(());
+        }
+        self.engine.put(Store::LowestEnergies, 0, &vec![f64::MAX; self.hand.design.slots()])?;
+        self.count()?;
+        self.engine.keep_lowest(0)
     }
 
     /// Gives each slot the seat of its own number.
@@ -77,13 +92,14 @@ impl Batch {
 
     /// Sends the thresholds and the field of so many sweeps after `step`.
     fn load_controls(&mut self, case: &Case, step: u64, sweeps: usize) -> Result<()> {
-        let Design { rule, update, rungs, first_rung, .. } = self.hand.design;
+        let Design { rule, rungs, first_rung, .. } = self.hand.design;
         let tables = &mut self.tables[..sweeps * rungs * rule.table_words()];
         for ((sweep, tables), field) in
             (step + 1..).zip(tables.chunks_mut(rungs * rule.table_words())).zip(&mut self.fields)
         {
             *field = case.controls.field(sweep);
             for (rung, table) in (first_rung..).zip(tables.chunks_mut(rule.table_words())) {
+                let update = defaults::update(&self.design, &case.controls, rung);
                 rule.fill_table(update, case.controls.temperature(rung, sweep), *field, table);
             }
         }
@@ -93,14 +109,18 @@ impl Batch {
 
     /// The longest stretch from here, of at most so many sweeps.
     fn next_stretch(&self, case: &Case, clock: Clock, most: u64) -> Stretch {
-        let (burn_in, every, varying) = (case.settings.burn_in, case.measure_every, case.controls.vary());
+        let (burn_in, every, varying) = (case.burn_in, case.measure_every, case.controls.vary());
         let to_measurement = match clock.step.checked_sub(burn_in) {
             Some(since) => every - since % every,
             None => (burn_in - clock.step).saturating_add(every),
         };
-        let until_full =
-            to_measurement.saturating_add(every.saturating_mul(self.hand.design.records() as u64 - 1));
-        let to_swap = case.settings.tempering_every.map_or(u64::MAX, |every| every - clock.step % every);
+        // An anneal stops at each measurement, to keep the state if it is the lowest.
+        let records = if self.design.anneals { 1 } else { self.hand.design.records() as u64 };
+        let until_full = to_measurement.saturating_add(every.saturating_mul(records - 1));
+        let mut to_swap = case.tempering_every.map_or(u64::MAX, |every| every - clock.step % every);
+        if self.design.reverses {
+            to_swap = to_swap.min(REVERSAL_EVERY - (clock.offset + clock.step) % REVERSAL_EVERY);
+        }
         let longest = if varying { self.fields.len() as u64 } else { LONGEST_STRETCH };
         Stretch {
             first: clock.offset + clock.step,
@@ -131,17 +151,28 @@ impl Batch {
             if records > 0 {
                 self.engine.accumulate(&stretch)?;
             }
+            if records > 0 && self.design.anneals {
+                self.engine.keep_lowest(0)?;
+            }
             clock.step += u64::from(stretch.sweeps);
-            if case.settings.tempering_every.is_some_and(|every| clock.step.is_multiple_of(every)) {
+            if case.tempering_every.is_some_and(|every| clock.step.is_multiple_of(every)) {
                 let record =
                     stretch.record(stretch.sweeps - 1).map_or_else(|| self.count().map(|()| 0), Ok)?;
-                let counted = clock.step > case.settings.burn_in;
+                let counted = clock.step > case.burn_in;
                 let round = Swaps { sweep: clock.offset + clock.step - 1, record, counted };
                 if self.partners.rungs.size() == 1 {
                     self.engine.swap(round)?;
                 } else {
                     self.swap_across_ranks(round, &case.controls.betas(), self.fields[0])?;
                 }
+            }
+            if self.design.reverses && (clock.offset + clock.step).is_multiple_of(REVERSAL_EVERY) {
+                self.count()?;
+                self.engine.reverse(Swaps {
+                    sweep: clock.offset + clock.step - 1,
+                    record: 0,
+                    counted: false,
+                })?;
             }
         }
         Ok(())
@@ -166,10 +197,16 @@ impl Batch {
         self.add_up(1)
     }
 
-    /// The counts of each slot now.
-    pub fn tallies(&mut self) -> Result<Vec<Tally>> {
+    /// The moments of each slot's present state, in this field.
+    pub fn moments(&mut self, field: f64) -> Result<Vec<Moments>> {
         self.count()?;
-        self.of_all_slots(Store::Tallies)
+        let (tallies, scales) = (self.of_all_slots::<Tally>(Store::Tallies)?, self.design.scales());
+        Ok(tallies.iter().map(|tally| scales.moments(tally.map(|count| count as f64), field)).collect())
+    }
+
+    /// The lowest H of each slot in an anneal, and otherwise nothing.
+    pub fn lowest_energies(&mut self) -> Result<Vec<f64>> {
+        if self.design.anneals { self.of_all_slots(Store::LowestEnergies) } else { Ok(Vec::new()) }
     }
 
     /// The sums of each slot's measurements.

@@ -6,23 +6,43 @@ use pentad_core::statistics::Block;
 use serde::{Deserialize, Serialize};
 
 /// When there are this many bins, each two become one.
-const MOST_BINS: usize = 64;
+const MOST_BINS: usize = 128;
 
-/// Closing a bin fetches every system's sums. A first bin has a measurement for so many systems.
+/// Closing a bin fetches every system's sums. Until a bin has a measurement for so many systems, there are fewer.
 const SYSTEMS_PER_MEASUREMENT: usize = 512;
+const MOST_SHORT_BINS: usize = 32;
+
+/// Up to so many systems, more cuts cost no memory that matters.
+const FEW_SYSTEMS: usize = 2048;
 
 /// The sums over all ladders at the end of each bin.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
 pub struct History {
     /// The measurements in a bin.
     length: u64,
     /// For each bin, the sums of each rung since the first measurement.
     marks: Vec<Vec<Moments>>,
+    /// The numbers of measurements at which every system's own sums were kept, so that a transient can be left
+    /// out of those too. They are the latest powers of two.
+    #[serde(default)]
+    cuts: Vec<u64>,
+    /// The sums of each slot at each cut. A checkpoint has them as an array.
+    #[serde(skip)]
+    pub earlier: Vec<Vec<Moments>>,
+}
+
+/// The cuts that a batch keeps. A lone system needs none, since the bins are its own.
+pub fn most_cuts(design: &Design) -> usize {
+    match (design.ladders(), design.slots()) {
+        (1, _) => 0,
+        (_, ..=FEW_SYSTEMS) => 7,
+        _ => 3,
+    }
 }
 
 /// The most memory that a batch's history and its analysis take.
 pub fn bytes(design: &Design) -> usize {
-    (MOST_BINS * design.rungs + design.slots()) * size_of::<Moments>()
+    (MOST_BINS * design.rungs + (1 + most_cuts(design)) * design.slots()) * size_of::<Moments>()
 }
 
 /// The sums of each rung over all ladders.
@@ -38,15 +58,25 @@ pub fn by_rung(design: &Design, sums: &[Moments]) -> Vec<Moments> {
 
 impl History {
     /// No bins yet.
-    pub fn new(design: &Design) -> Self {
-        let length =
-            (design.slots() / SYSTEMS_PER_MEASUREMENT).min(design.ladders() / 16).next_power_of_two();
-        Self { length: length as u64, marks: Vec::new() }
+    pub fn new() -> Self {
+        Self { length: 1, marks: Vec::new(), cuts: Vec::new(), earlier: Vec::new() }
+    }
+
+    /// The number of cuts that it has.
+    pub fn cuts(&self) -> usize {
+        self.cuts.len()
+    }
+
+    /// A copy without the sums at the cuts.
+    pub fn outline(&self) -> Self {
+        Self { length: self.length, marks: self.marks.clone(), cuts: self.cuts.clone(), earlier: Vec::new() }
     }
 
     /// Whether a stored history suits a batch that has taken so many measurements.
     pub fn fits(&self, design: &Design, measurements: u64) -> bool {
         measurements.checked_div(self.length) == Some(self.marks.len() as u64)
+            && self.cuts.len() <= most_cuts(design)
+            && self.cuts.iter().all(|&cut| cut <= measurements)
             && self.marks.iter().all(|mark| mark.len() == design.rungs)
     }
 
@@ -55,13 +85,34 @@ impl History {
         (self.marks.len() as u64 + 1) * self.length
     }
 
-    /// Ends the open bin with the sums so far.
-    pub fn close(&mut self, totals: Vec<Moments>) {
-        self.marks.push(totals);
-        if self.marks.len() == MOST_BINS {
+    /// Ends the open bin with each slot's sums so far.
+    pub fn close(&mut self, design: &Design, sums: Vec<Moments>) {
+        let end = self.next_end();
+        self.marks.push(by_rung(design, &sums));
+        if end.is_power_of_two() && most_cuts(design) > 0 {
+            if self.cuts.len() == most_cuts(design) {
+                self.cuts.remove(0);
+                self.earlier.remove(0);
+            }
+            self.cuts.push(end);
+            self.earlier.push(sums);
+        }
+        let is_short =
+            self.length < (design.slots() / SYSTEMS_PER_MEASUREMENT).min(design.ladders() / 16) as u64;
+        if self.marks.len() == if is_short { MOST_SHORT_BINS } else { MOST_BINS } {
             self.marks = self.marks.drain(..).skip(1).step_by(2).collect();
             self.length *= 2;
         }
+    }
+
+    /// The first cut after a transient, with each slot's sums there. If that would leave under a quarter of the
+    /// measurements, it is the last cut that does not.
+    pub fn cut(&self, transient: u64, measurements: u64) -> (u64, Option<&[Moments]>) {
+        let cuts = self.cuts.iter().zip(&self.earlier).map(|(&cut, sums)| (cut, Some(&sums[..])));
+        let usable = [(0, None)].into_iter().chain(cuts).filter(|&(cut, _)| 4 * cut <= 3 * measurements);
+        usable
+            .reduce(|earlier, later| if earlier.0 < transient { later } else { earlier })
+            .unwrap_or_default()
     }
 
     /// The bins of a rung, of which the last includes the open one. `total` is the sums of all measurements.

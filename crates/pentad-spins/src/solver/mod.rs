@@ -5,16 +5,19 @@ mod arrays;
 mod batch;
 mod crossings;
 mod disorder;
+mod equilibrium;
 pub mod history;
+mod notices;
+mod observables;
 mod report;
 mod results;
 mod sharing;
 
-pub use batch::{Batch, Clock};
+pub use batch::{Batch, Clock, REVERSAL_EVERY};
 
 use crate::case::{Case, MOST_SWEEPS};
-use crate::engine::{Coupling, Store};
-use crate::moments::moment;
+use crate::engine::Store;
+use crate::moments::{Moments, moment};
 use arrays::Kind;
 use disorder::Disorder;
 use history::{History, by_rung};
@@ -33,6 +36,9 @@ use std::sync::Arc;
 
 /// The quantities of the series, with their places among the moments.
 const SERIES: [(&str, usize); 3] = [("e", moment::E), ("m", moment::M), ("abs_m", moment::ABS_M)];
+
+/// The arrays of `final/`.
+const FIELDS: [Kind; 3] = [Kind::Spins, Kind::NegativeBonds, Kind::Lowest];
 
 /// The part of a checkpoint that is no array.
 #[derive(Serialize, Deserialize)]
@@ -57,7 +63,7 @@ impl SpinsSolver {
     pub fn new(case: Arc<Case>, backend: &Backend, ranks: Communicator) -> Result<Self> {
         let batches = case.designs.iter().map(|design| Batch::new(&case, design, backend, ranks.clone()));
         let (batches, histories) =
-            (batches.collect::<Result<_>>()?, case.designs.iter().map(History::new).collect());
+            (batches.collect::<Result<_>>()?, case.designs.iter().map(|_| History::new()).collect());
         Ok(Self { case, batches, histories, clock: Clock::default() })
     }
 
@@ -65,9 +71,7 @@ impl SpinsSolver {
     fn arrays(&self, kinds: &[Kind]) -> Vec<(ArrayInfo, usize, Kind)> {
         let mut arrays = Vec::new();
         for (index, Batch { design, .. }) in self.batches.iter().enumerate() {
-            let kinds = kinds
-                .iter()
-                .filter(|&&kind| kind != Kind::NegativeBonds || design.coupling == Coupling::Glass);
+            let kinds = kinds.iter().filter(|kind| kind.suits(design));
             arrays.extend(kinds.map(|&kind| (kind.info(design, self.batches.len() == 1), index, kind)));
         }
         arrays
@@ -79,14 +83,19 @@ impl SpinsSolver {
 
     /// The batch and the kind of the array with this name.
     fn find(&self, name: &str) -> Result<(usize, Kind)> {
-        let whole = [Kind::Spins, Kind::NegativeBonds, Kind::Packed, Kind::Sums, Kind::Ledgers];
         let found = self
-            .arrays(&[&whole, &self.snapshots()[..]].concat())
+            .arrays(&[&FIELDS[..], &self.state_kinds(), &self.snapshots()].concat())
             .into_iter()
             .find(|(info, ..)| info.name == name);
         found
             .map(|(_, batch, kind)| (batch, kind))
             .ok_or_else(|| Error::failure(format!("the spins have no array `{name}`")))
+    }
+
+    /// The arrays of a checkpoint. All lattices have the same cuts.
+    fn state_kinds(&self) -> [Kind; 6] {
+        let earlier = Kind::Earlier(self.histories[0].cuts());
+        [Kind::Packed, Kind::Sums, Kind::Ledgers, earlier, Kind::LowestPacked, Kind::LowestEnergies]
     }
 
     fn snapshots(&self) -> Vec<Kind> {
@@ -103,8 +112,7 @@ impl SpinsSolver {
 
     fn analyse(&mut self) -> Result<Results> {
         let analyse = |(batch, history): (&mut Batch, &History)| {
-            let (sums, ledgers) = (batch.sums()?, batch.ledgers()?);
-            Ok(analysis::analyse(&self.case, &batch.design, self.clock.step, history, &sums, &ledgers))
+            analysis::analyse(&self.case, batch, history, self.clock.step)
         };
         let lattices = self.batches.iter_mut().zip(&self.histories).map(analyse).collect::<Result<_>>()?;
         Ok(Results::new(self.case.clone(), self.clock.step, lattices))
@@ -129,15 +137,13 @@ impl Solver for SpinsSolver {
         for (batch, history) in self.batches.iter_mut().zip(&mut self.histories) {
             let mut clock = self.clock;
             while clock.step < end {
-                let bin_end = history
-                    .next_end()
-                    .saturating_mul(case.measure_every)
-                    .saturating_add(case.settings.burn_in);
+                let bin_end =
+                    history.next_end().saturating_mul(case.measure_every).saturating_add(case.burn_in);
                 batch.sweep(case, clock, end.min(bin_end) - clock.step)?;
                 clock.step = end.min(bin_end);
                 if clock.step == bin_end {
                     let sums = batch.sums()?;
-                    history.close(by_rung(&batch.design, &sums));
+                    history.close(&batch.design, sums);
                 }
             }
         }
@@ -171,9 +177,7 @@ impl Solver for SpinsSolver {
             values.push(field);
         }
         for batch in &mut self.batches {
-            let (tallies, scales) = (batch.tallies()?, batch.design.scales());
-            let moments: Vec<_> =
-                tallies.iter().map(|tally| scales.moments(tally.map(|count| count as f64), field)).collect();
+            let moments = batch.moments(field)?;
             for totals in by_rung(&batch.design, &moments) {
                 values.extend(SERIES.map(|(_, index)| totals[index] / batch.design.ladders() as f64));
             }
@@ -187,7 +191,7 @@ impl Solver for SpinsSolver {
     }
 
     fn fields(&self) -> Vec<ArrayInfo> {
-        self.infos(&[Kind::Spins, Kind::NegativeBonds])
+        self.infos(&FIELDS)
     }
 
     fn snapshot_fields(&self) -> Vec<ArrayInfo> {
@@ -195,12 +199,12 @@ impl Solver for SpinsSolver {
     }
 
     fn state(&self) -> Vec<ArrayInfo> {
-        self.infos(&[Kind::Packed, Kind::Sums, Kind::Ledgers])
+        self.infos(&self.state_kinds())
     }
 
     fn read(&mut self, name: &str, sink: &mut Sink<'_>) -> Result<()> {
         let (batch, kind) = self.find(name)?;
-        self.batches[batch].read(kind, sink)
+        self.batches[batch].read(kind, &self.histories[batch], sink)
     }
 
     fn read_on_gpu(&mut self, name: &str, target: &mut Buffer<u8>) -> Result<bool> {
@@ -227,7 +231,7 @@ impl Solver for SpinsSolver {
     fn observers(&self) -> Json {
         let observers = Observers {
             drawn: self.clock.offset + self.clock.step,
-            histories: self.histories.clone(),
+            histories: self.histories.iter().map(History::outline).collect(),
             disorder: Disorder::of(&self.case),
         };
         serde_json::to_value(observers).unwrap_or_default()
@@ -238,17 +242,22 @@ impl Solver for SpinsSolver {
         let damaged = || {
             Error::input("the checkpoint's counters do not fit the spins").with_remedy("start the run again")
         };
-        let Observers { drawn, histories, disorder } =
+        let Observers { drawn, mut histories, disorder } =
             Observers::deserialize(observers).map_err(|_| damaged())?;
         let ladders =
             Disorder::of(&self.case).zip(disorder).map(|(own, stored)| own.ladders_in(stored)).transpose()?;
         self.batches.iter_mut().try_for_each(|batch| batch.restore_spins(arrays, ladders.as_deref()))?;
         let Restart::Resume { step, .. } = restart else {
-            (self.clock, self.histories) =
-                (Clock { step: 0, offset: drawn }, self.case.designs.iter().map(History::new).collect());
-            return self.batches.iter_mut().try_for_each(|batch| batch.restore_counts(None));
+            (self.clock, self.histories) = (
+                Clock { step: 0, offset: drawn },
+                self.case.designs.iter().map(|_| History::new()).collect(),
+            );
+            return self
+                .batches
+                .iter_mut()
+                .try_for_each(|batch| batch.restore_counts(None).and_then(|()| batch.reset_lowest()));
         };
-        let measurements = step.saturating_sub(self.case.settings.burn_in) / self.case.measure_every;
+        let measurements = self.case.measurements(step);
         let fitting = histories
             .iter()
             .zip(&self.case.designs)
@@ -256,8 +265,19 @@ impl Solver for SpinsSolver {
         if fitting.count() != self.batches.len() || drawn < step {
             return Err(damaged());
         }
+        for (batch, history) in self.batches.iter_mut().zip(&mut histories) {
+            let name = Kind::Earlier(history.cuts()).info(&batch.design, false).name;
+            for cut in 0..history.cuts() {
+                let mut sums = vec![Moments::default(); batch.design.slots()];
+                let numbers = sums.as_flattened_mut();
+                arrays.read(&name, (cut * numbers.len()) as u64, numbers)?;
+                history.earlier.push(sums);
+            }
+            batch.restore_counts(Some(arrays))?;
+            batch.restore_lowest(arrays)?;
+        }
         (self.clock, self.histories) = (Clock { step, offset: drawn - step }, histories);
-        self.batches.iter_mut().try_for_each(|batch| batch.restore_counts(Some(arrays)))
+        Ok(())
     }
 
     fn results(&mut self) -> Result<Map<String, Json>> {

@@ -1,6 +1,7 @@
 //! The spins' part of the report.
 
-use super::analysis::{Analysis, BINDER, Point};
+use super::analysis::{Analysis, Point};
+use super::observables::BINDER;
 use super::results::Results;
 use super::{SERIES, SpinsSolver};
 use crate::engine::Store;
@@ -49,6 +50,7 @@ fn against_temperature(
     let curve = |lattice: &Analysis| {
         let mut known: Vec<_> =
             lattice.points.iter().filter_map(|point| Some((point.temperature, estimate(point)?))).collect();
+        known.retain(|(_, estimate)| estimate.value.is_finite());
         known.sort_by(|a, b| a.0.total_cmp(&b.0));
         let (points, errors) =
             known.into_iter().map(|(temperature, y)| ((temperature, y.value), y.error)).unzip();
@@ -85,7 +87,7 @@ fn critical(results: &Results) -> Section {
         items = vec![
             against_temperature(&results.lattices, &title, "binder", near),
             Item::Table(Table { title: "Crossings of the Binder ratio".into(), header, rows: rows.collect() }),
-            Item::Text("The errors are statistical. Crossings move towards T_c as the lattices grow, so the trend from row to row shows what is left of the finite size.".into()),
+            Item::Text("The errors are those of the statistics and of the interpolation. Crossings move towards T_c as the lattices grow, so the trend from row to row shows what is left of the finite size.".into()),
         ];
     }
     Section { title: "Critical temperature".into(), items }

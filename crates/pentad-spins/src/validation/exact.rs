@@ -65,9 +65,14 @@ fn against_enumeration(
 /// Every update on lattices with odd and unequal sides, and the local ones in a field.
 pub fn small_lattices(backend: &Backend) -> Result<Vec<Comparison>> {
     use Update::{HeatBath, Metropolis, SwendsenWang, Wolff};
-    let cases: [(Spins, &[&str]); 8] = [
-        (Spins::new([4, 4], [CRITICAL]).start(Start::Aligned), &["e", "c", "m2", "accept", "xi"]),
-        (Spins::new([3, 5], [3.0]).field(0.5), &["e", "c", "m", "accept"]),
+    let cases: [(Spins, &[&str]); 10] = [
+        (
+            Spins::new([4, 4], [CRITICAL]).update(Metropolis).start(Start::Aligned),
+            &["e", "c", "m2", "accept", "xi"],
+        ),
+        (Spins::new([4, 4], [1.0, 1.5]).field(-0.05), &["e", "c", "m", "abs_m"]),
+        (Spins::new([2, 2], [1.0, 1e3]), &["e", "m2"]),
+        (Spins::new([3, 5], [3.0]).update(Metropolis).field(0.5), &["e", "c", "m", "accept"]),
         (Spins::new([5, 3], [CRITICAL]).update(HeatBath), &["e", "c", "abs_m", "m4"]),
         (Spins::new([3, 2, 3], [4.5]).update(HeatBath).field(-0.2), &["e", "m"]),
         (Spins::new([3, 3], [1.5]).update(Metropolis).bonds(Bonds::Antiferromagnet).field(1.0), &["e", "m"]),
@@ -124,7 +129,7 @@ pub fn finite_ising(backend: &Backend) -> Result<Vec<Comparison>> {
             .start(Start::Aligned)
             .burn_in(steps / 10)
             .replicas(32);
-        spins.tempering_every = (temperatures.len() > 1).then_some(10);
+        spins.tempering_every = (temperatures.len() > 1).then_some(10.into());
         let trial = Trial::run(&device_for(backend, update), &spins, 1, steps)?;
         let tempered = if temperatures.len() > 1 { ", tempered" } else { "" };
         for (rung, &temperature) in temperatures.iter().enumerate() {
@@ -146,8 +151,12 @@ pub fn coverage(backend: &Backend) -> Result<Vec<Comparison>> {
     const SEEDS: u64 = 1000;
     let (cpu, exact) = (Backend { gpu: None, ..backend.clone() }, kaufman(8, CRITICAL));
     let mut comparisons = Vec::new();
-    for (source, replicas, steps) in [("bins", 1, 2500), ("replicas", 16, 200)] {
-        let spins = Spins::new([8, 8], [CRITICAL]).start(Start::Aligned).burn_in(40).replicas(replicas);
+    let square = Spins::new([8, 8], [CRITICAL]);
+    for (source, spins, steps) in [
+        ("bins", square.clone(), 2500),
+        ("replicas", square.clone().burn_in(40).replicas(16), 200),
+        ("replicas, without a burn-in", square.start(Start::Random).replicas(16), 400),
+    ] {
         let covers = |seed| {
             let trial = Trial::run(&cpu, &spins, seed, steps)?;
             Ok([("e", exact[0]), ("c", exact[1])].map(|(name, exact)| {

@@ -6,7 +6,8 @@ use crate::case::Case;
 use crate::engine::{Coupling, Order};
 use crate::moments::{MOMENTS, Moments, moment};
 use crate::scan::Scan;
-use crate::settings::{Bonds, Sites, Spins, Start, Update};
+use crate::settings::{Bonds, Sites, Spins, Start, Temperatures, Update};
+use crate::solver::REVERSAL_EVERY;
 use pentad_core::Result;
 use pentad_core::backend::Backend;
 use pentad_core::catalog::Comparison;
@@ -19,50 +20,57 @@ const STEPS: u64 = 7;
 
 const SEED: u64 = 0x1234_5678_9abc;
 
+/// Metropolis from random spins, in which every class of spin occurs.
+fn quenched(sites: impl Into<Sites>, temperatures: impl Into<Temperatures>) -> Spins {
+    Spins::new(sites, temperatures).start(Start::Random).update(Update::Metropolis)
+}
+
 /// Cases that between them take every branch of the layout and every rule.
 pub fn scenes() -> Vec<(&'static str, Spins)> {
     use Update::{HeatBath, SwendsenWang};
     let glass = || Bonds::Random { negative: Some(0.4) };
     vec![
-        ("64x64", Spins::new([64, 64], [0.0, CRITICAL, 9.0]).burn_in(2)),
-        ("2x2 heat bath", Spins::new([2, 2], [3.0]).update(HeatBath).replicas(5)),
+        ("64x64", quenched([64, 64], [0.0, CRITICAL, 9.0]).burn_in(2)),
+        ("2x2 heat bath", quenched([2, 2], [3.0]).update(HeatBath).replicas(5)),
         (
             "37x75 antiferromagnet in a field",
-            Spins::new([37, 75], [1.5, 1.6]).bonds(Bonds::Antiferromagnet).field(-2.5).tempering_every(3),
+            quenched([37, 75], [1.5, 1.6]).bonds(Bonds::Antiferromagnet).field(-2.5).tempering_every(3),
         ),
-        ("1030x70 glass, annealed", Spins::new([1030, 70], ["3 - t/4"]).bonds(glass()).measure_every(3)),
+        ("1030x70 glass, annealed", quenched([1030, 70], ["3 - t/4"]).bonds(glass()).measure_every(3)),
         (
             "22x3 heat bath, driven",
-            Spins::new([22, 3], [1.0, 2.0]).update(HeatBath).field("sin(t)").start(Start::Down),
+            quenched([22, 3], [1.0, 2.0]).update(HeatBath).field("sin(t)").start(Start::Down),
         ),
         (
             "16x16x16 glass, tempered",
-            Spins::new([16; 3], [1.5, 1.52, 1.54])
-                .bonds(glass())
-                .samples(2)
-                .first_sample(7)
-                .tempering_every(2),
+            quenched([16; 3], [1.5, 1.52, 1.54]).bonds(glass()).samples(2).first_sample(7).tempering_every(2),
         ),
         (
             "9x7x11 glass in a field",
-            Spins::new([9, 7, 11], [2.0, 2.1])
+            quenched([9, 7, 11], [2.0, 2.1])
                 .bonds(glass())
                 .field(0.3)
                 .replicas(3)
                 .tempering_every(2)
                 .measure_every(3),
         ),
-        ("12x10x6 heat bath", Spins::new([12, 10, 6], [4.5]).update(HeatBath).start(Start::Staggered)),
-        ("3x131x135", Spins::new([3, 131, 135], [4.5])),
-        ("301x121", Spins::new([301, 121], [CRITICAL])),
-        ("40x13x25 glass", Spins::new([40, 13, 25], [2.0]).bonds(glass())),
+        ("12x10x6 heat bath", quenched([12, 10, 6], [4.5]).update(HeatBath).start(Start::Staggered)),
+        ("3x131x135", quenched([3, 131, 135], [4.5])),
+        ("301x121", quenched([301, 121], [CRITICAL])),
+        ("40x13x25 glass", quenched([40, 13, 25], [2.0]).bonds(glass())),
         // A CPU goes row by row only where those are long or many.
-        ("259x5x7 glass in a field", Spins::new([259, 5, 7], [2.0]).bonds(glass()).field(0.3)),
-        ("258x3 antiferromagnet", Spins::new([258, 3], [2.0]).bonds(Bonds::Antiferromagnet)),
-        ("45x33 clusters", Spins::new([45, 33], [2.2, CRITICAL]).update(SwendsenWang).tempering_every(2)),
+        ("259x5x7 glass in a field", quenched([259, 5, 7], [2.0]).bonds(glass()).field(0.3)),
+        ("258x3 antiferromagnet", quenched([258, 3], [2.0]).bonds(Bonds::Antiferromagnet)),
+        ("30x18, cold and hot by default", Spins::new([30, 18], [1.5, 9.0])),
+        (
+            "11x71 in a field, reversed",
+            Spins::new([11, 71], [2.0, 2.02, 5.0]).field(-0.001).replicas(2).burn_in(46).tempering_every(5),
+        ),
+        ("13x71, heated and annealed", quenched([13, 71], ["2 + t", "5 - t/2"]).field(0.3).replicas(2)),
+        ("45x33 clusters", quenched([45, 33], [2.2, CRITICAL]).update(SwendsenWang).tempering_every(2)),
         (
             "10x6x8 antiferromagnet, clusters",
-            Spins::new([10, 6, 8], [4.5]).bonds(Bonds::Antiferromagnet).update(SwendsenWang),
+            quenched([10, 6, 8], [4.5]).bonds(Bonds::Antiferromagnet).update(SwendsenWang),
         ),
     ]
 }
@@ -114,10 +122,25 @@ fn measure(plain: &Reference<'_>, system: usize, field: f64) -> Moments {
     let order: Vec<_> = (0..spins.len()).map(|site| spins[site] * factor(site)).collect();
     let [m, q] = [spins, &order].map(|values| f64::from(values.iter().sum::<i32>()) / sites);
     let (e, accept) = (model.energy(spins, field) / sites, plain.flips[system] as f64 / sites);
-    [e, e * e, m, m.abs(), m * m, m.powi(4), accept, q.abs(), q * q, q.powi(4), model.wave(&order)]
+    let reversed = e + 2.0 * field * m;
+    let odds = ((e - reversed) * sites / plain.case.controls.temperature(system % design.rungs, 1)).exp();
+    let mean = |own: f64, other: f64| if design.reverses { (own + odds * other) / (1.0 + odds) } else { own };
+    [
+        mean(e, reversed),
+        mean(e * e, reversed * reversed),
+        mean(m, -m),
+        m.abs(),
+        m * m,
+        m.powi(4),
+        accept,
+        q.abs(),
+        q * q,
+        q.powi(4),
+        model.wave(&order),
+    ]
 }
 
-/// The plain program's last spins, and its sums by slot.
+/// The plain program's last spins followed by any lowest ones, and its sums by slot.
 fn expected(backend: &Backend, spins: &Spins) -> Result<(Vec<u8>, Vec<Moments>)> {
     let case = Case::new(spins, &context(Tuning::default()))?;
     let design = &case.designs[0];
@@ -131,27 +154,45 @@ fn expected(backend: &Backend, spins: &Spins) -> Result<(Vec<u8>, Vec<Moments>)>
         flips: vec![0; design.slots()],
     };
     let mut sums = vec![[0.0; MOMENTS]; design.slots()];
-    for step in 1..=spins.burn_in + STEPS {
+    let energy = |plain: &Reference<'_>, system: usize| {
+        plain.model(system).energy(&plain.spins[system], case.controls.field(1))
+    };
+    let mut lowest: Vec<_> =
+        (0..design.slots()).map(|system| (energy(&plain, system), plain.spins[system].clone())).collect();
+    for step in 1..=case.burn_in + STEPS {
         plain.sweep(step - 1);
-        if step > spins.burn_in && (step - spins.burn_in).is_multiple_of(case.measure_every) {
-            for system in 0..design.slots() {
+        if step > case.burn_in && (step - case.burn_in).is_multiple_of(case.measure_every) {
+            for (system, lowest) in lowest.iter_mut().enumerate() {
+                if design.anneals && energy(&plain, system) < lowest.0 {
+                    *lowest = (energy(&plain, system), plain.spins[system].clone());
+                }
                 let sums = &mut sums[design.slot(system / design.rungs, system % design.rungs)];
                 sums.iter_mut()
                     .zip(measure(&plain, system, case.controls.field(step)))
                     .for_each(|(sum, value)| *sum += value);
             }
         }
-        if spins.tempering_every.is_some_and(|every| step.is_multiple_of(every)) {
+        if case.tempering_every.is_some_and(|every| step.is_multiple_of(every)) {
             plain.swap(step - 1);
         }
+        if design.reverses && step.is_multiple_of(REVERSAL_EVERY) {
+            plain.reverse(step - 1);
+        }
+    }
+    for sample in lowest.chunks(design.replicas * design.rungs).filter(|_| design.anneals) {
+        plain.spins.extend(sample.iter().min_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, spins)| spins.clone()));
     }
     Ok((plain.spins.concat().into_iter().map(|spin| u8::from(spin > 0)).collect(), sums))
 }
 
-/// The spins, the sums and the ledgers after a scene.
+/// The last and the lowest spins, the sums and the ledgers after a scene.
 fn outcome(backend: &Backend, spins: &Spins, tuning: Tuning, ranks: Communicator) -> Result<[Vec<u8>; 3]> {
     let mut trial = Trial::on_rank(backend, spins, &context(tuning), STEPS, ranks)?;
-    Ok([trial.bytes("spins")?, trial.bytes("sums")?, trial.bytes("ledgers")?])
+    let mut bits = trial.bytes("spins")?;
+    if trial.summary["lowest_energy"].is_number() {
+        bits.extend(trial.bytes("lowest_spins")?);
+    }
+    Ok([bits, trial.bytes("sums")?, trial.bytes("ledgers")?])
 }
 
 /// Compares a scene with the plain program: at every SIMD level, or in so many of the GPU's arrangements.
@@ -195,7 +236,7 @@ pub fn scene(backend: &Backend, name: &str, spins: &Spins, arrangements: usize) 
 
 /// Compares the brief measurements of `pentad compat ising2d` with the plain program's.
 pub fn brief(backend: &Backend, sides: [usize; 2]) -> Result<Comparison> {
-    let spins = Spins::new(sides, [2.0, 3.0]);
+    let spins = quenched(sides, [2.0, 3.0]);
     let (means, (_, sums)) = (Scan::new(&spins, SEED, backend)?.run(STEPS)?, expected(backend, &spins)?);
     let errors = means.iter().zip(sums).flat_map(|(means, sums)| {
         [(means.accept, moment::ACCEPT), (means.m2, moment::ABS_M + 1), (means.m4, moment::ABS_M + 2)]
@@ -249,7 +290,8 @@ pub fn three_ranks(backend: &Backend) -> Result<Vec<Comparison>> {
         let mut splits = match name {
             "2x2 heat bath" => vec![Some([3, 1, 1])],
             "16x16x16 glass, tempered" => vec![Some([1, 3, 1]), Some([2, 2, 1])],
-            "37x75 antiferromagnet in a field" => vec![Some([1, 2, 2])],
+            "13x71, heated and annealed" => vec![Some([1, 2, 2])],
+            "37x75 antiferromagnet in a field" | "11x71 in a field, reversed" => vec![Some([1, 2, 2])],
             "45x33 clusters" | "22x3 heat bath, driven" => vec![Some([1, 2, 1])],
             _ => Vec::new(),
         };

@@ -2,10 +2,10 @@
 //!
 //! Of the product it uses the generator, the thresholds' rounding, and the layout as the address of a site.
 
-use crate::case::Case;
+use crate::case::{Case, defaults};
 use crate::engine::Design;
 use crate::layout::{GROUP, Phase};
-use crate::rule::{address, bond_threshold, first_tie_call, flip_threshold};
+use crate::rule::{Classes, address, bond_threshold, first_tie_call, flip_threshold};
 use crate::settings::Update;
 use pentad_core::random::Purpose;
 use std::collections::HashMap;
@@ -105,6 +105,7 @@ impl Reference<'_> {
                 self.flip_singly(
                     self.model(system),
                     &mut spins,
+                    defaults::update(design, &self.case.controls, rung),
                     [temperature, self.case.controls.field(step + 1)],
                     draw,
                 );
@@ -118,6 +119,7 @@ impl Reference<'_> {
         &self,
         model: &Model,
         spins: &mut [i32],
+        update: Update,
         [temperature, field]: [f64; 2],
         draw: impl Fn(u32, u32) -> [u32; 4],
     ) {
@@ -135,7 +137,7 @@ impl Reference<'_> {
                 }
                 let cost = 2.0 * f64::from(spins[site] * model.pull(spins, site))
                     + 2.0 * field * f64::from(spins[site]);
-                if design.update == Update::Metropolis && !self.case.controls.has_field() && cost <= 0.0 {
+                if design.rule.classes == Classes::Uphill && cost <= 0.0 {
                     spins[site] *= -1;
                     continue;
                 }
@@ -143,7 +145,7 @@ impl Reference<'_> {
                 let (group, place) = ((word / GROUP) as u32, word % GROUP);
                 let planes = [draw(group, place as u32), draw(group, place as u32 + 4)].concat();
                 let upper = (0..8).map(|plane| u64::from(planes[plane] >> bit & 1) << plane).sum::<u64>();
-                let (threshold, mut number) = (flip_threshold(design.update, cost, temperature), upper << 32);
+                let (threshold, mut number) = (flip_threshold(update, cost, temperature), upper << 32);
                 if upper == threshold >> 32 {
                     let earlier = ties.entry(word).or_default();
                     number |= u64::from(draw(group, first_tie_call(seam) + *earlier)[place]);
@@ -152,6 +154,23 @@ impl Reference<'_> {
                 if number < threshold {
                     spins[site] *= -1;
                 }
+            }
+        }
+    }
+
+    /// Tries the reversals that follow the sweep after `step` others.
+    pub fn reverse(&mut self, step: u64) {
+        let (design, controls) = (self.design().clone(), &self.case.controls);
+        for system in 0..self.spins.len() {
+            let (ladder, rung) = (system / design.rungs, system % design.rungs);
+            let reversed: Vec<_> = self.spins[system].iter().map(|spin| -spin).collect();
+            let [old, new] = [&self.spins[system], &reversed]
+                .map(|spins| self.model(system).energy(spins, controls.field(1)));
+            let [call, sweep, identity] = address(step, rung, design.identity(ladder));
+            let [high, low, ..] = design.key(Purpose::SpinSwap).draw([1, call, sweep, identity]);
+            let uniform = (u64::from(high) << 32 | u64::from(low)) as f64 / 2f64.powi(64);
+            if uniform < ((old - new) / controls.temperature(rung, 1)).exp() {
+                self.spins[system] = reversed;
             }
         }
     }

@@ -27,8 +27,9 @@ impl Trial {
         steps: u64,
         ranks: Communicator,
     ) -> Result<Self> {
-        let mut solver = crate::plan(spins, context)?.build(backend, ranks.clone())?;
-        solver.advance(spins.burn_in + steps)?;
+        let plan = crate::plan(spins, context)?;
+        let mut solver = plan.build(backend, ranks.clone())?;
+        solver.advance(plan.burn_in() + steps)?;
         Ok(Self { summary: solver.results()?.into(), solver, ranks })
     }
 

@@ -19,10 +19,10 @@ pub fn assert_same_measurements(sandbox: &Sandbox, folders: [&str; 2]) {
     }
 }
 
-/// Writes a configuration of 4⁴ sites whose links along x have a phase that grows along y.
-fn write_links(sandbox: &Sandbox, name: &str, phase: f64) {
+/// A `.npy` file of 4⁴ sites, whose links along x have a phase for each site.
+pub fn diagonal_links(phase: impl Fn(usize) -> f64) -> Vec<u8> {
     let link = |index: usize| {
-        let angle = if index.is_multiple_of(4) { phase * (index / 16 % 4) as f64 } else { 0.0 };
+        let angle = if index.is_multiple_of(4) { phase(index / 4) } else { 0.0 };
         let mut matrix = [0.0; 18];
         [matrix[0], matrix[1], matrix[8], matrix[9], matrix[16]] =
             [angle.cos(), angle.sin(), angle.cos(), -angle.sin(), 1.0];
@@ -31,10 +31,12 @@ fn write_links(sandbox: &Sandbox, name: &str, phase: f64) {
     let values: Vec<f64> = (0..4 * 256).flat_map(link).collect();
     let header =
         format!("{:117}\n", "{'descr': '<c16', 'fortran_order': False, 'shape': (4, 4, 4, 4, 4, 3, 3)}");
-    sandbox.write(
-        "links.npy",
-        [b"\x93NUMPY\x01\x00\x76\x00", header.as_bytes(), bytemuck::cast_slice(&values)].concat(),
-    );
+    [b"\x93NUMPY\x01\x00\x76\x00", header.as_bytes(), bytemuck::cast_slice(&values)].concat()
+}
+
+/// Writes a configuration whose phase grows along y.
+pub fn write_links(sandbox: &Sandbox, name: &str, phase: f64) {
+    sandbox.write("links.npy", diagonal_links(|site| phase * (site / 4 % 4) as f64));
     sandbox.pentad(&format!("convert links.npy {name} --to nersc")).exits(0);
 }
 

@@ -22,7 +22,7 @@ pub fn column(text: &str, name: &str) -> Vec<f64> {
 }
 
 #[track_caller]
-fn assert_same(sandbox: &Sandbox, a: &str, b: &str, names: &[&str]) {
+pub fn assert_same(sandbox: &Sandbox, a: &str, b: &str, names: &[&str]) {
     assert_eq!(sandbox.files(&format!("{a}/final")), sandbox.files(&format!("{b}/final")));
     for name in names {
         assert_eq!(sandbox.text(&format!("{a}/{name}")), sandbox.text(&format!("{b}/{name}")), "{name}");
@@ -80,14 +80,12 @@ fn a_run_from_another_takes_its_spins_and_new_random_numbers() {
 }
 
 #[test]
-fn short_and_unsettled_runs_are_warned_of_and_good_ones_are_not() {
+fn short_runs_are_warned_of_and_good_ones_are_not() {
     let sandbox = sandbox(MAGNET);
     sandbox.run("--out good --set spins.burn_in=500 --set spins.replicas=4").exits(0);
     assert_eq!(sandbox.summary("good")["spins"]["warnings"], Json::Array(Vec::new()));
     let large = "--set spins.sites=[256,256] --set run.steps=600";
-    sandbox.run(&format!("{large} --out short --set spins.temperatures=2.27")).exits(0).tells("too short");
-    let cold = "--out cold --set spins.temperatures=1.5 --set spins.replicas=8";
-    sandbox.run(&format!("{large} {cold}")).exits(0).tells("not equilibrated");
+    sandbox.run(&format!("{large} --out short --set spins.temperatures=2.27")).exits(0).tells("run longer");
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use crate::cli::{DeviceArguments, Exit};
 use crate::console::{note, say};
 use crate::run::describe;
-use crate::spins::Spins;
+use crate::spins::{Spins, Start, Update};
 use pentad_core::{Error, Result};
 use pentad_io::text::Text;
 use pentad_spins::scan::{Means, Scan};
@@ -60,7 +60,10 @@ pub(super) fn run(arguments: &Arguments) -> Result<Exit> {
     let temperatures = read_temperatures()?;
     let backend = arguments.device.open()?;
     note(format_args!("Device: {}", describe(&backend)));
-    let spins = Spins::new([side as usize; 2], &temperatures[..]).field(field);
+    let spins = Spins::new([side as usize; 2], &temperatures[..])
+        .field(field)
+        .start(Start::Random)
+        .update(Update::Metropolis);
     let mut scan = Scan::new(&spins, seed as u64, &backend)?;
     say(HEADER)?;
     for sample in 0..samples {

@@ -1,0 +1,127 @@
+//! What `"auto"` stands for: the first state and the update with which each system reaches equilibrium.
+
+use super::{Case, Controls, Disorder};
+use crate::engine::{Coupling, Design};
+use crate::settings::{Spins, Start, Update};
+use pentad_core::Assumption;
+
+/// In 2D and in 3D, a little above the ferromagnet's critical temperature.
+const DISORDERED_FROM: [f64; 2] = [2.3, 4.55];
+
+/// In 2D and in 3D, the share of bonds of the other sign at which a magnet becomes a glass.
+const GLASSY_FROM: [f64; 2] = [0.11, 0.23];
+
+/// On a side up to this, the closed cycles of Metropolis in a fixed order have a weight that shows.
+const SHORT_SIDE: usize = 4;
+
+/// Below this temperature, most flips in a glass cost nothing.
+const COLD_GLASS: f64 = 0.8;
+
+/// The state with every spin along a field.
+fn along(field: f64) -> Start {
+    if field < 0.0 { Start::Down } else { Start::Aligned }
+}
+
+/// Whether the systems are to visit both a state and its reverse, in a fixed field that tells them apart.
+/// Another start than that along the field asks for the dynamics from there.
+pub fn reverses(settings: &Spins, controls: &Controls) -> bool {
+    let is_along = settings.update == Update::Auto && settings.start == along(controls.field(1));
+    controls.has_field()
+        && !controls.vary()
+        && !controls.are_zero()
+        && (settings.start == Start::Auto || is_along)
+}
+
+/// The update of a lattice at a rung.
+///
+/// Metropolis decorrelates about twice as fast as the heat bath. But it is certain to make a flip that costs
+/// nothing, or nothing beside T, so in a fixed order it runs in cycles where most flips are such.
+pub fn update(design: &Design, controls: &Controls, rung: usize) -> Update {
+    if design.update != Update::Auto {
+        return design.update;
+    }
+    let (sides, temperature) = (&design.layout.sides, controls.temperature(rung, 1));
+    let has_free_flips = match design.coupling {
+        Coupling::Ferro => false,
+        Coupling::Antiferro => controls.has_field() || sides.iter().any(|side| side % 2 == 1),
+        Coupling::Glass => temperature < COLD_GLASS,
+    };
+    let is_hot = temperature > 2.0 * sides.len() as f64;
+    let is_thermal = !controls.vary() && temperature > 0.0;
+    if sides.iter().any(|&side| side <= SHORT_SIDE) || is_thermal && (is_hot || has_free_flips) {
+        Update::HeatBath
+    } else {
+        Update::Metropolis
+    }
+}
+
+impl Case {
+    /// The share of the bonds with J = −1.
+    fn negative_share(&self) -> f64 {
+        let Design { layout, coupling, .. } = &self.designs[0];
+        match &self.disorder {
+            None => f64::from(*coupling == Coupling::Antiferro),
+            Some(Disorder::Drawn(negative)) => *negative,
+            Some(Disorder::Given(words)) => {
+                let negative: f64 = words.iter().map(|word| f64::from(word.count_ones())).sum();
+                negative / (layout.sides.len() * layout.sites()) as f64
+            }
+        }
+    }
+
+    /// The first state at each rung. In an ordered phase it is a ground state, since random spins would freeze
+    /// into domains there.
+    pub fn starts(&self) -> Vec<Start> {
+        let (controls, dimensions) = (&self.controls, self.designs[0].rule.dimensions);
+        let (field, negative) = (controls.field(1), self.negative_share());
+        let ordered = match self.settings.start {
+            Start::Auto if controls.temperatures_vary() || controls.are_zero() => Start::Random,
+            Start::Auto if negative < GLASSY_FROM[dimensions - 2] => along(field),
+            Start::Auto if field.abs() > 2.0 * dimensions as f64 => along(field),
+            Start::Auto if 1.0 - negative < GLASSY_FROM[dimensions - 2] => Start::Staggered,
+            Start::Auto => Start::Random,
+            named => return vec![named; controls.rungs()],
+        };
+        let is_ordered = |rung| controls.temperature(rung, 1) < DISORDERED_FROM[dimensions - 2];
+        (0..controls.rungs()).map(|rung| if is_ordered(rung) { ordered } else { Start::Random }).collect()
+    }
+
+    /// What `"auto"` has become.
+    pub fn assumptions(&self) -> Vec<Assumption> {
+        let (mut assumptions, starts) = (Vec::new(), self.starts());
+        if self.settings.start == Start::Auto {
+            let mut message = match starts.iter().find(|&&start| start != Start::Random) {
+                None => "the spins are random at first, unless they come from another run".into(),
+                Some(ordered) => format!(
+                    "the first state is \"{}\" below T = {} and \"random\" from there up, unless it comes from another run",
+                    format!("{ordered:?}").to_lowercase(),
+                    DISORDERED_FROM[self.designs[0].rule.dimensions - 2]
+                ),
+            };
+            if self.controls.are_zero() {
+                message += ", so this is a quench";
+            }
+            assumptions.push(Assumption::new("spins.start", message));
+        }
+        if self.designs[0].reverses {
+            let message = "each lattice also tries to turn over as a whole, to reach equilibrium in the field; name \
+                           a start and an update for the dynamics alone";
+            assumptions.push(Assumption::new("spins.start", message));
+        }
+        if self.settings.update == Update::Auto {
+            let uses = |wanted| {
+                let rungs = || 0..self.controls.rungs();
+                self.designs
+                    .iter()
+                    .any(|design| rungs().any(|rung| update(design, &self.controls, rung) == wanted))
+            };
+            let message = match [Update::Metropolis, Update::HeatBath].map(uses) {
+                [_, false] => "the update is \"metropolis\"",
+                [false, _] => "the update is \"heat_bath\"",
+                _ => "the update is \"metropolis\", and \"heat_bath\" where that would run in cycles",
+            };
+            assumptions.push(Assumption::new("spins.update", message));
+        }
+        assumptions
+    }
+}

@@ -4,11 +4,9 @@ import numpy as np
 
 import pentad
 
-spins = pentad.Spins(
-    sites=(64, 64), temperatures=np.linspace(1.6, 2.1, 6), start="aligned", burn_in=500, replicas=2
-)
+spins = pentad.Spins(sites=(64, 64), temperatures=np.linspace(1.6, 2.1, 6), replicas=2)
 sim = pentad.Simulation(spins, seed=1)
-sim.step(10_500)
+sim.step(10_000)
 
 for row in sim.summary()["spins"]["results"]:
     exact = (1 - np.sinh(2 / row["temperature"]) ** -4) ** (1 / 8)

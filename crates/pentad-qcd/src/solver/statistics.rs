@@ -4,6 +4,10 @@ use super::analysis::Derivation;
 use super::sample::{Quantity, Sample};
 use pentad_core::statistics::{Averaging, Block, Doubt, Estimate, FEWEST_BLOCKS, Mean, average, jackknife};
 
+/// The quantities whose transient is the ensemble's. The charge and the phase of the Polyakov loop jump at any
+/// time, and among many more series chance would pass for a transient.
+const LEADING: [&str; 5] = ["plaquette", "polyakov_modulus", "pion", "condensate", "t2E"];
+
 /// The means of an ensemble, and what follows from them.
 #[derive(Default)]
 pub struct Means {
@@ -34,51 +38,75 @@ fn binned(single: &[Block], bin: usize) -> Vec<Block> {
     (0..bins).map(|index| Block::merged(&single[index * bin..end(index)])).collect()
 }
 
+/// The place of the value that speaks for a whole quantity: a correlator's at T/4, and a flow's last.
+fn representative(quantity: &Quantity) -> usize {
+    match quantity.name.as_str() {
+        "pion" => quantity.values.len() / 4,
+        "effective_mass" => quantity.values.len() / 2,
+        _ => quantity.values.len() - 1,
+    }
+}
+
 /// The means of some samples in order.
 ///
 /// `streams` has the length of each Markov chain among them, and is empty if they are independent. With `bin`, the
 /// errors are those of a jackknife over such bins.
 pub fn means(samples: &[&Sample], streams: &[usize], bin: Option<usize>, derivation: &Derivation) -> Means {
     let Some(pattern) = samples.first().map(|first| &first.quantities) else { return Means::default() };
-    let derive = |means: &[f64]| flattened(&derivation.with_derived(&reshaped(pattern, means)));
+    let derived = |means: &[f64]| derivation.with_derived(&reshaped(pattern, means));
     let block = |index: &usize| Block { count: 1.0, sums: flattened(&samples[*index].quantities) };
     let blocks = |indices: &[usize]| Vec::from_iter(indices.iter().map(block));
-    let rules = Averaging { has_burn_in: bin.is_some(), negligible: &[] };
-
-    // Each chain has a start of its own.
-    let (mut kept, mut first) = (Vec::from_iter(0..samples.len()), 0);
-    for &length in streams.iter().filter(|_| streams.len() > 1) {
-        if length >= FEWEST_BLOCKS {
-            let skipped =
-                average(&blocks(&Vec::from_iter(first..first + length)), rules, derive).skipped_blocks;
-            kept.retain(|index| !(first..first + skipped).contains(index));
-        }
-        first += length;
+    let plain = |blocks: &[Block]| {
+        let estimates = jackknife(&binned(blocks, bin.unwrap_or(1)), |means| flattened(&derived(means)));
+        Vec::from_iter(estimates.into_iter().map(|estimate| Mean { estimate, doubt: None }))
+    };
+    let (all, mut kept) = (derivation.with_derived(pattern), Vec::from_iter(0..samples.len()));
+    if streams.is_empty() || samples.len() < FEWEST_BLOCKS {
+        return Means {
+            quantities: reshaped(&all, &plain(&blocks(&kept))),
+            is_kept: vec![true; samples.len()],
+        };
     }
 
-    let plain = |kept: &[usize]| jackknife(&binned(&blocks(kept), bin.unwrap_or(1)), derive);
-    let mut means: Vec<_>;
-    if streams.is_empty() || samples.len() < FEWEST_BLOCKS {
-        means = plain(&kept).into_iter().map(|estimate| Mean { estimate, doubt: None }).collect();
+    let test = |blocks: &[Block], places: &[usize]| {
+        average(blocks, Averaging::default(), |means| {
+            let all = derived(means);
+            places.iter().map(|&place| all[place].values[representative(&all[place])]).collect()
+        })
+    };
+    let leading = Vec::from_iter((0..all.len()).filter(|&place| LEADING.contains(&all[place].name.as_str())));
+    // Each chain has a start of its own.
+    let mut first = 0;
+    for &length in streams.iter().filter(|_| streams.len() > 1) {
+        let skipped = test(&blocks(&Vec::from_iter(first..first + length)), &leading).skipped_blocks;
+        kept.retain(|index| !(first..first + skipped).contains(index));
+        first += length;
+    }
+    let found = test(&blocks(&kept), &leading);
+    kept.drain(..found.skipped_blocks);
+
+    let (blocks, untested) = (blocks(&kept), vec![f64::INFINITY; flattened(&all).len()]);
+    let rules = Averaging { has_burn_in: true, negligible: &untested };
+    let means = if bin.is_some() {
+        plain(&blocks)
     } else {
-        let found = average(&blocks(&kept), rules, derive);
-        kept.drain(..found.skipped_blocks);
-        means = found.means;
-        let given = bin.map(|_| plain(&kept)).unwrap_or_default();
-        for (mean, estimate) in
-            means.iter_mut().zip(given).filter(|(mean, _)| mean.estimate.value.is_finite())
-        {
-            *mean = Mean { estimate, doubt: None };
-        }
+        average(&blocks, rules, |means| flattened(&derived(means))).means
+    };
+    let mut quantities = reshaped(&all, &means);
+    for (place, quantity) in quantities.iter_mut().enumerate() {
+        let own = match leading.iter().position(|&other| other == place) {
+            Some(index) => found.means[index].doubt,
+            None => test(&blocks, &[place]).means[0].doubt.filter(|&doubt| doubt != Doubt::TooFew),
+        };
         // The plaquette comes first. While it drifts nothing is thermalised, however well noise may hide that.
-        if means[0].doubt == Some(Doubt::Drifting) {
-            let unknown = Mean { estimate: Estimate { value: f64::NAN, error: f64::NAN }, ..means[0] };
-            means.fill(unknown);
+        let doubt = found.means[0].doubt.filter(|&doubt| doubt == Doubt::Drifting).or(own);
+        if doubt == Some(Doubt::Drifting) || doubt == Some(Doubt::Correlated) && bin.is_none() {
+            quantity.values.fill(Mean { estimate: Estimate { value: f64::NAN, error: f64::NAN }, doubt });
         }
     }
     let mut is_kept = vec![false; samples.len()];
     kept.into_iter().for_each(|index| is_kept[index] = true);
-    Means { quantities: reshaped(&derivation.with_derived(pattern), &means), is_kept }
+    Means { quantities, is_kept }
 }
 
 #[cfg(test)]

@@ -127,7 +127,16 @@ pub fn analyse(case: &Case, batch: &mut Batch, history: &History, step: u64) -> 
             Regime::Driven => out_of_equilibrium(&observables, &sums, measurements),
             Regime::Equilibrium => {
                 observables.temperature = temperature;
-                Series { observables, history, sums: &sums, total, measurements, start: starts[rung] }.point()
+                Series {
+                    observables,
+                    history,
+                    sums: &sums,
+                    total,
+                    measurements,
+                    last_sweep: last,
+                    start: starts[rung],
+                }
+                .point()
             }
         };
         let slots = || (0..design.ladders()).map(|ladder| design.slot(ladder, rung));

@@ -3,13 +3,11 @@
 use super::analysis::{ENOUGH_UNITS, Point, Reason};
 use super::history::History;
 use super::observables::{ABS_M, E, M, Observables, XI};
+use super::settling::Settled;
 use crate::engine::{Coupling, Design};
-use crate::moments::{Moments, moment};
+use crate::moments::{MOMENTS, Moments, moment};
 use crate::settings::Start;
-use pentad_core::statistics::{Average, Averaging, Block, Doubt, Estimate, FEWEST_BLOCKS, average};
-
-/// The flips in one bin that are no sign of a transient, where flips are so rare that they can be counted.
-const RARE_FLIPS: f64 = 8.0;
+use pentad_core::statistics::{Block, Doubt, Estimate, FEWEST_BLOCKS};
 
 /// The measurements of one lattice at one temperature.
 pub struct Series<'a> {
@@ -19,21 +17,11 @@ pub struct Series<'a> {
     pub sums: &'a [Moments],
     pub total: Moments,
     pub measurements: u64,
+    pub last_sweep: u64,
     pub start: Start,
 }
 
 impl Series<'_> {
-    /// The mean over all replicas and samples as a time series: its transient, and its errors.
-    fn in_time(&self, bins: &[Block]) -> Average {
-        let (observables, late) = (&self.observables, Block::merged(&bins[bins.len() / 2..]).means());
-        let [energy, _, order] = observables.variances(&late);
-        let are_rare = energy.min(16.0 * order) * (observables.design.layout.sites() as f64).powi(2) < 8.0;
-        let one_flip = if are_rare { observables.resolution(&late, bins[0].count) } else { Vec::new() };
-        let negligible: Vec<_> = one_flip.into_iter().map(|change| RARE_FLIPS * change).collect();
-        let has_burn_in = observables.case.settings.burn_in.is_some();
-        average(bins, Averaging { has_burn_in, negligible: &negligible }, |means| observables.of(means))
-    }
-
     /// Whether the replicas of a sample differ by more than `error`, that of their common series, explains.
     fn are_apart(&self, units: &[Block], moment: usize, error: f64) -> bool {
         let samples = self.observables.design.samples;
@@ -58,77 +46,81 @@ impl Series<'_> {
         design.replicas == 1 && self.measurements >= FEWEST_BLOCKS as u64 && is_still && !is_ground
     }
 
+    /// The first cut after a transient, and each slot's sums from there. A lone system's are those of the bins.
+    fn after(&self, transient: u64, bins: &[Block]) -> (u64, impl Fn(usize) -> Moments + Copy) {
+        let (cut, earlier) = match self.observables.design.ladders() {
+            1 => (transient, None),
+            _ => self.history.cut(transient, self.measurements),
+        };
+        let settled = Block::merged(bins);
+        let binned: Moments = std::array::from_fn(|index| settled.sums[index]);
+        (cut, move |slot: usize| match earlier {
+            Some(earlier) => std::array::from_fn(|index| self.sums[slot][index] - earlier[slot][index]),
+            None if cut > 0 => binned,
+            None => self.sums[slot],
+        })
+    }
+
+    /// Whether a ferromagnet in zero field has kept the sign of the start that the case names, as an infinite one would.
+    fn keeps_sign(&self) -> bool {
+        let Observables { case, design, .. } = self.observables;
+        let is_named = design.coupling == Coupling::Ferro && case.settings.start != Start::Auto;
+        is_named
+            && !case.controls.has_field()
+            && self.total[moment::M].abs() > (1.0 - 1e-9) * self.total[moment::ABS_M]
+    }
+
     /// The results.
     pub fn point(&self) -> Point {
         let (observables, order) = (&self.observables, self.observables.order());
         let Observables { case, design, rung, temperature } = *observables;
         let Design { team, coupling, .. } = *design;
-        let (ladders, field) = (design.ladders() as f64, case.controls.field(1));
-        let bins = self.history.bins(rung, self.total, self.measurements, design.ladders());
-        let in_time = self.in_time(&bins);
-        let transient = in_time.skipped / design.ladders() as u64;
-        let settled = Block::merged(&bins[in_time.skipped_blocks..]);
-
-        // Each system's own sums can be cut only at a few places, and a lone system's are those of the bins.
-        let (cut, earlier) = match design.ladders() {
-            1 => (transient, None),
-            _ => self.history.cut(transient, self.measurements),
-        };
-        let sums = |slot: usize| -> Moments {
-            std::array::from_fn(|index| match earlier {
-                Some(earlier) => self.sums[slot][index] - earlier[slot][index],
-                None if cut > 0 => settled.sums[index],
-                None => self.sums[slot][index],
-            })
-        };
+        let (ladders, field) = (design.ladders(), case.controls.field(self.last_sweep));
+        let settled =
+            Settled::new(observables, self.history.bins(rung, self.total, self.measurements, ladders));
+        let transient = settled.skipped / ladders as u64;
+        let (cut, sums) = self.after(transient, &settled.bins);
         let kept = self.measurements - cut;
-        let samples = observables.samples(sums, kept);
+        let (samples, count) = (observables.samples(sums, kept), kept as f64 * ladders as f64);
         let means = Block::merged(&samples).means();
-        let variances = &means[means.len() - 3..];
+        let variances = [means[MOMENTS], means[MOMENTS + 2]];
 
         let from_units = design.samples > 1 || cut >= transient && design.replicas / team >= ENOUGH_UNITS;
-        let mut estimates = match from_units {
-            true => observables.over_units(sums, kept),
-            false => in_time.means.iter().map(|mean| mean.estimate).collect(),
-        };
-        let resolution = observables.resolution(&means, kept as f64 * ladders);
+        let mut estimates =
+            if from_units { observables.over_units(sums, kept) } else { settled.estimates.clone() };
+        let resolution = observables.resolution(&means, count);
         estimates.iter_mut().zip(&resolution).for_each(|(own, least)| own.error = own.error.hypot(*least));
 
-        let time_error = |index: usize| in_time.means[index].estimate.error;
         let is_apart = |(index, moment, size): (usize, usize, usize)| {
-            let error = time_error(index) * (settled.count / ladders / kept as f64).sqrt().max(1.0);
-            self.are_apart(&observables.units(sums, kept, size), moment, error.hypot(resolution[index]))
+            let shorter = ((self.measurements - transient) as f64 / kept as f64).max(1.0);
+            let error = (settled.estimates[index].error * shorter.sqrt()).hypot(resolution[index]);
+            self.are_apart(&observables.units(sums, kept, size), moment, error)
         };
         let watched = [(E, moment::E, 1), (order, moment::ABS_Q, team), (M, moment::M, 1)];
-        let doubt = |index: usize| in_time.means[index].doubt;
-        let of_all = if doubt(E) == Some(Doubt::Drifting) || from_units && cut < transient {
+        let is_biased = |index: usize| {
+            (estimates[index].value - settled.estimates[index].value).abs() > estimates[index].error
+        };
+        let of_all = if from_units && cut < transient && [E, order].into_iter().any(is_biased) {
             Some(Reason::Series(Doubt::Drifting))
         } else if watched[..if field == 0.0 { 2 } else { 3 }].iter().copied().any(is_apart)
             || self.is_frozen(&means, variances[0])
         {
             Some(Reason::Stuck)
         } else {
-            let is_against = estimates[M].value * field.signum() < -5.0 * estimates[M].error;
+            let is_against = field != 0.0 && estimates[M].value * field.signum() < -5.0 * estimates[M].error;
             (coupling == Coupling::Ferro && is_against).then_some(Reason::AgainstField)
         };
 
         // The spins at the smallest wave number are all alike, but for the rounding of the table of the wave.
-        let is_uniform =
-            means[moment::WAVE] * kept as f64 * ladders < (design.layout.sites() as f64).powi(-2);
+        let is_uniform = means[moment::WAVE] * count < (design.layout.sites() as f64).powi(-2);
         let has_burn_in = case.settings.burn_in.is_some();
-        let reason = |index: usize| {
-            let inherited = doubt(order).filter(|_| observables.is_of_order(index));
-            let own = match inherited.filter(|&doubt| doubt == Doubt::Drifting).or(doubt(index)).or(inherited)
-            {
-                _ if index == XI && (is_uniform || doubt(XI) == Some(Doubt::Undefined)) => {
-                    Some(Reason::Uniform)
-                }
-                Some(Doubt::TooFew | Doubt::Correlated) if from_units && has_burn_in => None,
-                other => other.map(Reason::Series),
-            };
-            of_all.or(own)
+        let reason = |index: usize| match settled.doubts[index] {
+            doubt if index == XI && (is_uniform || doubt == Some(Doubt::Undefined)) => Some(Reason::Uniform),
+            Some(Doubt::TooFew | Doubt::Correlated) if from_units && has_burn_in => None,
+            doubt => doubt.map(Reason::Series),
         };
-        let mut reasons: Vec<_> = (0..estimates.len()).map(reason).collect();
+        let mut reasons: Vec<_> =
+            (0..estimates.len()).map(|index| of_all.or_else(|| reason(index))).collect();
         for (estimate, reason) in estimates.iter_mut().zip(&reasons) {
             match reason {
                 None => {}
@@ -138,11 +130,7 @@ impl Series<'_> {
                 Some(_) => *estimate = Estimate { value: f64::NAN, error: f64::NAN },
             }
         }
-
-        // A named start that never turns over keeps its sign, as an infinite magnet would.
-        let whole = self.total.map(f64::abs);
-        let keeps_sign = whole[moment::M] > (1.0 - 1e-9) * whole[moment::ABS_M];
-        if field == 0.0 && coupling == Coupling::Ferro && case.settings.start != Start::Auto && keeps_sign {
+        if self.keeps_sign() {
             let value = estimates[ABS_M].value.copysign(self.total[moment::M]);
             (estimates[M], reasons[M]) = (Estimate { value, ..estimates[ABS_M] }, reasons[ABS_M]);
         }
@@ -152,16 +140,12 @@ impl Series<'_> {
             let is_alone = design.samples == 1 && transient > 0;
             own.map(|(own, all)| if is_alone || all.value.is_nan() { all.value } else { own }).collect()
         };
-        // By error² = 2τσ²/n. Both members of a pair measure the same overlap.
-        let counts = [settled.count, if team == 2 { settled.count / 2.0 } else { settled.count }];
-        let time = |(index, variance, count): (usize, f64, f64)| {
-            // Below this, a variance is the rounding of the sums of a constant.
-            let is_known = variance > 1e-13 && estimates[index].value.is_finite();
-            let time = time_error(index).powi(2) * count / (2.0 * variance);
-            if is_known { time * case.measure_every as f64 } else { f64::NAN }
+        let times = settled.times(observables, variances);
+        let time = |(index, time): (usize, f64)| {
+            if estimates[index].value.is_finite() { time * case.measure_every as f64 } else { f64::NAN }
         };
         Point {
-            times: [(E, variances[0], counts[0]), (order, variances[2], counts[1])].map(time),
+            times: [(E, times[0]), (order, times[1])].map(time),
             transient: Some(if from_units { cut } else { transient }),
             ..Point::new(temperature, estimates.clone(), samples.iter().map(of_sample).collect(), reasons)
         }

@@ -105,11 +105,11 @@ impl History {
         }
     }
 
-    /// The first cut after a transient, with each slot's sums there. If that would leave under a quarter of the
+    /// The first cut after a transient, with each slot's sums there. If that would leave under an eighth of the
     /// measurements, it is the last cut that does not.
     pub fn cut(&self, transient: u64, measurements: u64) -> (u64, Option<&[Moments]>) {
         let cuts = self.cuts.iter().zip(&self.earlier).map(|(&cut, sums)| (cut, Some(&sums[..])));
-        let usable = [(0, None)].into_iter().chain(cuts).filter(|&(cut, _)| 4 * cut <= 3 * measurements);
+        let usable = [(0, None)].into_iter().chain(cuts).filter(|&(cut, _)| 8 * cut <= 7 * measurements);
         usable
             .reduce(|earlier, later| if earlier.0 < transient { later } else { earlier })
             .unwrap_or_default()

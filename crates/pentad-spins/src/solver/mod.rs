@@ -11,6 +11,7 @@ mod notices;
 mod observables;
 mod report;
 mod results;
+mod settling;
 mod sharing;
 
 pub use batch::{Batch, Clock, REVERSAL_EVERY};

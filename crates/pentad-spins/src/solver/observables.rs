@@ -17,8 +17,10 @@ pub fn names(order: Order) -> Vec<&'static str> {
 
 /// Places among the observables.
 pub const E: usize = 0;
+pub const C: usize = 1;
 pub const M: usize = 2;
 pub const ABS_M: usize = 3;
+pub const CHI: usize = 6;
 pub const BINDER: usize = 7;
 pub const XI: usize = 9;
 

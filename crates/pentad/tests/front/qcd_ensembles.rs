@@ -54,14 +54,14 @@ fn the_start_of_each_chain_is_left_out_and_named() {
 #[test]
 fn errors_allow_for_correlation_and_a_drift_has_no_mean() {
     let sandbox = Sandbox::with_case("[qcd]\nfile = 'slow.*'");
-    // Each phase stays for six configurations, but for a small change that makes them differ.
+    // Each phase stays for four configurations, but for a small change that makes them differ.
     write_chain(
         &sandbox,
         "slow",
-        (0..180).map(|index| 0.5 + 0.05 * noise(index / 6) + 1e-3 * (index % 6) as f64),
+        (0..256).map(|index| 0.5 + 0.05 * noise(index / 4) + 1e-3 * (index % 4) as f64),
     );
     let [found, naive] = ["", "--set qcd.bin=1"].map(|bin| number(&measure(&sandbox, bin), "plaquette_err"));
-    assert!((1.7..3.5).contains(&(found / naive)), "{found} and {naive}, whose ratio is about √6");
+    assert!((1.4..2.8).contains(&(found / naive)), "{found} and {naive}, whose ratio is about 2");
 
     write_chain(&sandbox, "drift", (0..30).map(|index| 0.1 + 0.01 * index as f64 + 0.002 * noise(index)));
     let summary = measure(&sandbox, "--set qcd.file=drift.*");

@@ -1,0 +1,93 @@
+//! The mean over all replicas and samples as a time series: its transient, its errors and its correlation times.
+
+use super::observables::{C, CHI, E, M, Observables};
+use crate::moments::moment;
+use pentad_core::statistics::{Averaging, Block, Doubt, Estimate, average, jackknife};
+
+/// The flips in one bin that are no sign of a transient, where flips are so rare that they can be counted.
+const RARE_FLIPS: f64 = 8.0;
+
+/// A variance can lengthen the transient to one part in so many of the run.
+const VARIANCE_PARTS: usize = 8;
+
+/// The order parameter has long, rare excursions. A run with fewer independent states has likely missed them.
+const FEWEST_STATES: f64 = 25.0;
+
+/// For an autocorrelation time, bins are joined until they are so many times as long, or fewer than so many.
+const BIN_TIMES: f64 = 20.0;
+const FEWEST_BINS: usize = 16;
+
+/// The settled part of a run.
+pub struct Settled {
+    pub bins: Vec<Block>,
+    /// The measurements of all systems before it.
+    pub skipped: u64,
+    pub estimates: Vec<Estimate>,
+    pub doubts: Vec<Option<Doubt>>,
+}
+
+impl Settled {
+    /// Finds it in the bins of a run.
+    ///
+    /// Only e, m and |q| decide whether it has settled. Higher moments have such long tails that chance would pass
+    /// for a transient, and the cut would bias them. But c and chi feel the first few sweeps most, so they may add
+    /// a little to it.
+    pub fn new(observables: &Observables<'_>, mut bins: Vec<Block>) -> Self {
+        let (order, late) = (observables.order(), Block::merged(&bins[bins.len() / 2..]).means());
+        let [energy, _, spread] = observables.variances(&late);
+        let are_rare = energy.min(16.0 * spread) * (observables.design.layout.sites() as f64).powi(2) < 8.0;
+        let one_flip = observables.resolution(&late, bins[0].count);
+        let testing = |bins: &[Block], tested: &[usize]| {
+            let negligible = |(index, one_flip): (usize, &f64)| match tested.contains(&index) {
+                true => f64::from(are_rare) * RARE_FLIPS * one_flip,
+                false => f64::INFINITY,
+            };
+            let negligible: Vec<_> = one_flip.iter().enumerate().map(negligible).collect();
+            average(bins, Averaging { has_burn_in: true, negligible: &negligible }, |means| {
+                observables.of(means)
+            })
+        };
+        let (leading, variances) = (testing(&bins, &[E, M, order]), testing(&bins, &[C, CHI]));
+        let drifts = [C, CHI].iter().any(|&index| variances.means[index].doubt == Some(Doubt::Drifting));
+        let brief =
+            (bins.len() / VARIANCE_PARTS).min(if drifts { usize::MAX } else { variances.skipped_blocks });
+        let skipped =
+            bins.drain(..leading.skipped_blocks.max(brief)).map(|bin| bin.count).sum::<f64>() as u64;
+
+        let (all, kept) = (testing(&bins, &[]), observables.variances(&Block::merged(&bins).means()));
+        let judged = |index: usize, variance: f64| {
+            let is_short = !are_rare && variance < FEWEST_STATES * all.means[index].estimate.error.powi(2);
+            leading.means[index].doubt.or(is_short.then_some(Doubt::Correlated))
+        };
+        let [of_energy, of_order] = [judged(E, kept[0]), judged(order, kept[2])];
+        let doubt = |index: usize| match index {
+            _ if of_energy == Some(Doubt::Drifting) => of_energy,
+            _ if observables.is_of_order(index) => of_order.or(of_energy).or(all.means[index].doubt),
+            M..=CHI => leading.means[M].doubt.or(of_energy).or(all.means[index].doubt),
+            _ => of_energy.or(all.means[index].doubt),
+        };
+        let doubts = (0..all.means.len()).map(doubt).collect();
+        Self { bins, skipped, estimates: all.means.iter().map(|mean| mean.estimate).collect(), doubts }
+    }
+
+    /// The autocorrelation times of e and |q| in measurements, by error² = 2τσ²/n for bins that are long enough.
+    pub fn times(&self, observables: &Observables<'_>, variances: [f64; 2]) -> [f64; 2] {
+        let (design, mut bins) = (observables.design, self.bins.clone());
+        let count = Block::merged(&bins).count;
+        // Both members of a pair measure the same overlap.
+        let counts = [count, if design.team == 2 { count / 2.0 } else { count }];
+        loop {
+            let errors = jackknife(&bins, |means| vec![means[moment::E], means[moment::ABS_Q]]);
+            // Below this, a variance is the rounding of the sums of a constant.
+            let times = [0, 1].map(|index| match variances[index] > 1e-13 {
+                true => errors[index].error.powi(2) * counts[index] / (2.0 * variances[index]),
+                false => f64::NAN,
+            });
+            let length = count / (design.ladders() * bins.len()) as f64;
+            if bins.len() < FEWEST_BINS || !times.iter().any(|time| length < BIN_TIMES * time) {
+                return times;
+            }
+            bins = bins.rchunks(2).rev().map(Block::merged).collect();
+        }
+    }
+}

@@ -21,6 +21,8 @@ pub enum Reason {
     Stuck,
     /// A ferromagnet points against its field.
     AgainstField,
+    /// The wall that an odd side gives an antiferromagnet has not moved round the lattice.
+    PinnedWall,
     /// The order parameter does not vary in space, so its correlation length is infinite.
     Uniform,
 }

@@ -9,6 +9,14 @@ use crate::moments::{MOMENTS, Moments, moment};
 use crate::settings::Start;
 use pentad_core::statistics::{Block, Doubt, Estimate, FEWEST_BLOCKS};
 
+/// With fewer measurements, a transient after the burn-in may well be chance, which must not make a sample's row
+/// depend on the other samples of its job.
+const FEWEST_TO_OVERRULE: u64 = 32;
+
+/// An odd side gives an antiferromagnet a wall. Moving that round the lattice reverses the staggered magnetisation,
+/// so its mean modulus is no more than this, which a side of 3 reaches.
+const MOST_WITH_WALL: f64 = 5.0 / 9.0;
+
 /// The measurements of one lattice at one temperature.
 pub struct Series<'a> {
     pub observables: Observables<'a>,
@@ -114,7 +122,12 @@ impl Series<'_> {
         // The spins at the smallest wave number are all alike, but for the rounding of the table of the wave.
         let is_uniform = means[moment::WAVE] * count < (design.layout.sites() as f64).powi(-2);
         let has_burn_in = case.settings.burn_in.is_some();
+        let has_wall =
+            coupling == Coupling::Antiferro && design.layout.sides.iter().any(|side| side % 2 == 1);
+        let is_pinned =
+            has_wall && estimates[order].value > MOST_WITH_WALL + 3.0 * estimates[order].error.min(0.02);
         let reason = |index: usize| match settled.doubts[index] {
+            _ if is_pinned && observables.is_of_order(index) => Some(Reason::PinnedWall),
             doubt if index == XI && (is_uniform || doubt == Some(Doubt::Undefined)) => Some(Reason::Uniform),
             Some(Doubt::TooFew | Doubt::Correlated) if from_units && has_burn_in => None,
             doubt => doubt.map(Reason::Series),
@@ -135,19 +148,32 @@ impl Series<'_> {
             (estimates[M], reasons[M]) = (Estimate { value, ..estimates[ABS_M] }, reasons[ABS_M]);
         }
 
-        let of_sample = |sample: &Block| {
-            let own = observables.of(&sample.means()).into_iter().zip(&estimates);
-            let is_alone = design.samples == 1 && transient > 0;
-            own.map(|(own, all)| if is_alone || all.value.is_nan() { all.value } else { own }).collect()
-        };
         let times = settled.times(observables, variances);
+        // In a field, the reversed state's share of the variance does not fluctuate, and may be all of it.
         let time = |(index, time): (usize, f64)| {
-            if estimates[index].value.is_finite() { time * case.measure_every as f64 } else { f64::NAN }
+            let is_known = estimates[index].value.is_finite() && time > 0.01;
+            if is_known { time * case.measure_every as f64 } else { f64::NAN }
         };
+        let samples = self.of_samples(&samples, &estimates, transient);
         Point {
             times: [(E, times[0]), (order, times[1])].map(time),
             transient: Some(if from_units { cut } else { transient }),
-            ..Point::new(temperature, estimates.clone(), samples.iter().map(of_sample).collect(), reasons)
+            ..Point::new(temperature, estimates.clone(), samples, reasons)
         }
+    }
+
+    /// The observables of each sample, which lack what the results lack.
+    fn of_samples(&self, samples: &[Block], results: &[Estimate], transient: u64) -> Vec<Vec<f64>> {
+        let observables = &self.observables;
+        if observables.case.burn_in > 0 && self.measurements < FEWEST_TO_OVERRULE {
+            let whole = observables.samples(|slot| self.sums[slot], self.measurements);
+            return whole.iter().map(|sample| observables.of(&sample.means())).collect();
+        }
+        let is_alone = samples.len() == 1 && transient > 0;
+        let of_sample = |sample: &Block| {
+            let own = observables.of(&sample.means()).into_iter().zip(results);
+            own.map(|(own, all)| if is_alone || all.value.is_nan() { all.value } else { own }).collect()
+        };
+        samples.iter().map(of_sample).collect()
     }
 }

@@ -28,6 +28,10 @@ impl Reason {
                 "spins.start",
                 "the spins have not equilibrated, and stay against the field; leave the start out",
             ),
+            Self::PinnedWall => (
+                "spins.sites",
+                "an odd side forces a wall, which has not moved round the lattice; give even sides",
+            ),
             Self::Uniform => {
                 ("spins.temperatures", "the order never varied along x, so the length is infinite")
             }
@@ -65,8 +69,10 @@ impl Results {
     pub fn warnings(&self) -> Vec<Warning> {
         let doubts =
             [Doubt::Drifting, Doubt::Correlated, Doubt::TooFew, Doubt::Undefined].map(Reason::Series);
-        let reasons =
-            [Reason::Stuck, Reason::AgainstField].into_iter().chain(doubts).chain([Reason::Uniform]);
+        let reasons = [Reason::Stuck, Reason::AgainstField, Reason::PinnedWall]
+            .into_iter()
+            .chain(doubts)
+            .chain([Reason::Uniform]);
         let missing = reasons
             .flat_map(|reason| [(reason, false), (reason, true)])
             .filter_map(|kind| self.missing(kind));

@@ -30,8 +30,8 @@ impl Settled {
     /// Finds it in the bins of a run.
     ///
     /// Only e, m and |q| decide whether it has settled. Higher moments have such long tails that chance would pass
-    /// for a transient, and the cut would bias them. But c and chi feel the first few sweeps most, so they may add
-    /// a little to it.
+    /// for a transient, and the cut would bias them. But c and chi feel the first few sweeps most, so without a
+    /// burn-in they may add a little to it.
     pub fn new(observables: &Observables<'_>, mut bins: Vec<Block>) -> Self {
         let (order, late) = (observables.order(), Block::merged(&bins[bins.len() / 2..]).means());
         let [energy, _, spread] = observables.variances(&late);
@@ -49,8 +49,8 @@ impl Settled {
         };
         let (leading, variances) = (testing(&bins, &[E, M, order]), testing(&bins, &[C, CHI]));
         let drifts = [C, CHI].iter().any(|&index| variances.means[index].doubt == Some(Doubt::Drifting));
-        let brief =
-            (bins.len() / VARIANCE_PARTS).min(if drifts { usize::MAX } else { variances.skipped_blocks });
+        let longest = if observables.case.burn_in > 0 { 0 } else { bins.len() / VARIANCE_PARTS };
+        let brief = if drifts { longest } else { variances.skipped_blocks.min(longest) };
         let skipped =
             bins.drain(..leading.skipped_blocks.max(brief)).map(|bin| bin.count).sum::<f64>() as u64;
 

@@ -38,6 +38,14 @@ fn magnets_order_in_the_cold() {
 }
 
 #[test]
+fn an_odd_antiferromagnet_has_one_wall_whose_place_is_unknown() {
+    let summary = run(1000, "sites = [21, 20]\ntemperatures = 0.4\nbonds = 'antiferromagnet'");
+    let row = &summary["spins"]["results"][0];
+    assert!((row["e"].as_f64().unwrap() + 2.0 - 2.0 / 21.0).abs() < 1e-3 && row["abs_ms"].is_null(), "{row}");
+    assert!(summary["run"]["warnings"].to_string().contains("give even sides"));
+}
+
+#[test]
 fn a_weak_field_weighs_both_signs() {
     // With so few flipped spins, the lattice is one large spin of 0.9865 × 144.
     let exact = 0.9865 * (0.01 * 0.9865 * 144.0 / 1.5_f64).tanh();

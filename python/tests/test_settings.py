@@ -151,7 +151,7 @@ def test_keys_of_a_file_can_be_set(shared):
 
 def test_a_warning_points_at_its_cause():
     with pytest.warns(pentad.PentadWarning, match="spins.update") as caught:
-        pentad.Simulation(pentad.Spins(sites=(2, 2), temperatures=2.0))
+        pentad.Simulation(pentad.Spins(sites=(2, 2), temperatures=2.0, update="metropolis"))
     assert caught[0].filename == __file__
 
 

@@ -89,9 +89,18 @@ pub struct Stored {
     pub format: u32,
     /// What [`Plan::physics`] gave, under the solver's name.
     pub physics: Json,
+    /// The step of the checkpoint, and what [`Solver::observers`] gave there. Without a checkpoint, 0 and null.
+    pub step: u64,
+    /// See [`step`](Self::step).
+    pub observers: Json,
 }
 
 impl Stored {
+    /// The physics alone.
+    pub fn new(format: u32, physics: Json) -> Self {
+        Self { format, physics, step: 0, observers: Json::Null }
+    }
+
     /// The stored value of a dotted key, such as `fluid.mach`, if it was set and is of this type.
     pub fn value<T: DeserializeOwned>(&self, key: &str) -> Option<T> {
         T::deserialize(self.physics.pointer(&format!("/{}", key.replace('.', "/")))?).ok()

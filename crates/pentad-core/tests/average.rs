@@ -74,6 +74,21 @@ fn one_error_covers_the_truth_two_times_in_three() {
 }
 
 #[test]
+fn a_few_independent_samples_have_their_mean_and_lose_a_short_transient() {
+    for samples in [8, 12, 16] {
+        let count = |height: f64, skipped: std::ops::Range<u64>| {
+            let series = |seed| with_transient(correlated(0.01, seed), height, 0.5).take(samples);
+            let averages = (0..500).map(|seed| averaged(series(seed), Averaging::default()));
+            averages
+                .filter(|average| average.means[0].doubt.is_none() && skipped.contains(&average.skipped))
+                .count()
+        };
+        let (whole, cut) = (count(0.0, 0..1), count(30.0, 1..samples as u64 / 2 + 1));
+        assert!(whole >= 470 && cut >= 440, "{samples}: {whole}, {cut}");
+    }
+}
+
+#[test]
 fn a_weak_slow_mode_under_noise_counts() {
     let series =
         |seed| correlated(100.0, seed).zip(correlated(1.0, !seed)).map(|(slow, fast)| 0.2 * slow + fast);

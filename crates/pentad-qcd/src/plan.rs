@@ -23,13 +23,19 @@ const STAGING: u64 = 48 << 20;
 const MOST_NAMED: usize = 6;
 
 /// A case of lattice QCD that can run.
-pub struct QcdPlan(Arc<Case>);
+pub struct QcdPlan {
+    case: Arc<Case>,
+    /// The steps that measure every configuration.
+    steps: u64,
+}
 
 impl QcdPlan {
     /// Checks the settings.
     pub fn new(settings: &Qcd, context: &Context) -> Result<Self> {
         let case = Case::new(settings, context)?;
-        let count = case.ensemble.configurations.len() as u64;
+        let stored = context.stored.as_ref().filter(|_| !case.has_tasks());
+        let spent = stored.map_or(0, |stored| case.ensemble.steps_on_copies(stored));
+        let count = case.ensemble.configurations.len() as u64 + spent;
         let (key, message) = match context.length {
             _ if context.until_steady.is_some() => {
                 ("run.until_steady", "measurements have no steady state".into())
@@ -41,14 +47,14 @@ impl QcdPlan {
             Some(Length::Steps(0)) if case.propagator.is_some() || case.operator.is_some() => {
                 ("run.steps", "without a step there is no result to write".into())
             }
-            _ => return Ok(Self(Arc::new(case))),
+            _ => return Ok(Self { case: Arc::new(case), steps: count }),
         };
         Err(Error::input(message).at(key).with_remedy("remove this key to measure every configuration"))
     }
 
     /// The bytes of all fields in a box with these extents.
     fn field_bytes(&self, local: [usize; 4], on_gpu: bool) -> f64 {
-        let (case, sites) = (&*self.0, volume(local) as f64);
+        let (case, sites) = (&*self.case, volume(local) as f64);
         let (size, half) =
             (Element::from(case.precision).bytes(), if on_gpu || cpu::is_checkered(local) { 1 } else { 2 });
         let batches = |vectors: usize| vectors.next_multiple_of(case.shape(vectors).batch);
@@ -82,7 +88,7 @@ impl Plan for QcdPlan {
     }
 
     fn settings(&self) -> Json {
-        serde_json::to_value(&self.0.settings).unwrap_or_default()
+        serde_json::to_value(&self.case.settings).unwrap_or_default()
     }
 
     /// The configurations are left out, as more may come. The solver knows those that it has measured.
@@ -91,7 +97,7 @@ impl Plan for QcdPlan {
         for free in ["/file", "/bin", "/solver/max_iterations", "/links/random/configurations"] {
             physics.pointer_mut(free).map(Json::take);
         }
-        for (key, array) in self.0.arrays() {
+        for (key, array) in self.case.arrays() {
             if let Some(entry) = physics.pointer_mut(&key["qcd".len()..].replace('.', "/")) {
                 *entry = format!("an array with the checksum {}", array.checksum()).into();
             }
@@ -100,11 +106,11 @@ impl Plan for QcdPlan {
     }
 
     fn precision(&self) -> Precision {
-        self.0.precision
+        self.case.precision
     }
 
     fn inputs(&self) -> Option<u64> {
-        Some(self.0.ensemble.configurations.len() as u64)
+        Some(self.steps)
     }
 
     fn snapshots(&self) -> Option<SnapshotKind> {
@@ -112,8 +118,8 @@ impl Plan for QcdPlan {
     }
 
     fn scan(&self, backend: &Backend) -> Result<()> {
-        backend.cpu.pool.install(|| self.0.ensemble.scan())?;
-        self.0.arrays().into_iter().try_for_each(|(key, array)| arrays::check_numbers(key, array))
+        backend.cpu.pool.install(|| self.case.ensemble.scan())?;
+        self.case.arrays().into_iter().try_for_each(|(key, array)| arrays::check_numbers(key, array))
     }
 
     fn time_step(&self) -> f64 {
@@ -129,15 +135,15 @@ impl Plan for QcdPlan {
     }
 
     fn work_per_step(&self) -> (f64, &'static str) {
-        (volume(self.0.ensemble.extents) as f64, "sites")
+        (volume(self.case.ensemble.extents) as f64, "sites")
     }
 
     fn flops_per_work(&self) -> Option<f64> {
-        self.0.force.as_ref().filter(|_| self.0.action.is_none()).map(|_| force::FLOPS_PER_SITE)
+        self.case.force.as_ref().filter(|_| self.case.action.is_none()).map(|_| force::FLOPS_PER_SITE)
     }
 
     fn facts(&self) -> Vec<Fact> {
-        let (case, ensemble) = (&*self.0, &self.0.ensemble);
+        let (case, ensemble) = (&*self.case, &self.case.ensemble);
         let names = match &ensemble.configurations[..] {
             [first, .., last] => {
                 format!("{}, from {} to {}", ensemble.configurations.len(), first.name, last.name)
@@ -171,7 +177,7 @@ impl Plan for QcdPlan {
     }
 
     fn warnings(&self) -> Vec<Warning> {
-        let mut warnings = self.0.ensemble.warnings.clone();
+        let mut warnings = self.case.ensemble.warnings.clone();
         if warnings.len() > 3 {
             let others = warnings.split_off(2).len();
             warnings.push(Warning::new("qcd.file", format!("there are {others} more such warnings")));
@@ -181,7 +187,7 @@ impl Plan for QcdPlan {
 
     fn assumptions(&self) -> Vec<Assumption> {
         let copies: Vec<_> =
-            self.0.ensemble.duplicates().map(|(copy, own)| format!("{copy} is {own}")).collect();
+            self.case.ensemble.duplicates().map(|(copy, own)| format!("{copy} is {own}")).collect();
         let more = if copies.len() > MOST_NAMED { ", and so on" } else { "" };
         let named = copies[..copies.len().min(MOST_NAMED)].join(", ");
         let message = format!("files with the same links count as one configuration: {named}{more}");
@@ -189,14 +195,14 @@ impl Plan for QcdPlan {
     }
 
     fn memory(&self, on_gpu: bool, ranks: usize) -> Memory {
-        let extents = self.0.ensemble.extents;
-        let local =
-            Lattice::new(extents, &self.0.tuning, ranks - 1, ranks).map_or(extents, |lattice| lattice.local);
+        let extents = self.case.ensemble.extents;
+        let local = Lattice::new(extents, &self.case.tuning, ranks - 1, ranks)
+            .map_or(extents, |lattice| lattice.local);
         let (fields, staging) =
             (self.field_bytes(local, on_gpu) as u64, STAGING.min(2048 * volume(local) as u64));
         if on_gpu {
             let margins = volume(local).saturating_sub(volume(extents) / ranks);
-            let links = 4 * MATRIX * Element::from(self.0.precision).bytes();
+            let links = 4 * MATRIX * Element::from(self.case.precision).bytes();
             Memory { host: staging, gpu: fields + staging + (LOCKERS_PER_MESSAGE * margins * links) as u64 }
         } else {
             Memory { host: fields + staging, gpu: 0 }
@@ -205,7 +211,7 @@ impl Plan for QcdPlan {
 
     fn split(&self, _on_gpu: bool, ranks: usize) -> Result<Split> {
         let (case, lattice) =
-            (&*self.0, Lattice::new(self.0.ensemble.extents, &self.0.tuning, ranks - 1, ranks)?);
+            (&*self.case, Lattice::new(self.case.ensemble.extents, &self.case.tuning, ranks - 1, ranks)?);
         // Between CPUs, numbers travel as `f64`.
         let sent = |parity, numbers: usize| {
             let others =
@@ -224,12 +230,12 @@ impl Plan for QcdPlan {
     }
 
     fn memory_advice(&self) -> (&'static str, String) {
-        let key = if self.0.settings.file.is_some() { "qcd.file" } else { "qcd.extents" };
+        let key = if self.case.settings.file.is_some() { "qcd.file" } else { "qcd.extents" };
         (key, "give each measurement a case of its own, or use fewer vectors, fewer masses or a smaller lattice".into())
     }
 
     fn build(&self, backend: &Backend, ranks: Communicator) -> Result<Box<dyn Solver>> {
         self.scan(backend)?;
-        Ok(Box::new(QcdSolver::new(Arc::clone(&self.0), backend, ranks)?))
+        Ok(Box::new(QcdSolver::new(Arc::clone(&self.case), backend, ranks)?))
     }
 }

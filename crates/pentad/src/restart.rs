@@ -84,8 +84,8 @@ pub fn manifest(folder: &Path) -> PathBuf {
 
 /// The physics of the checkpoint that [`require`] would open. Whatever is wrong with it is told on opening.
 pub fn stored(folder: &Path) -> Option<Stored> {
-    let (format, Record { physics, .. }) = checkpoint::record(&place(folder)).ok()?;
-    Some(Stored { format, physics })
+    let (format, Record { physics, step, observers, .. }) = checkpoint::record(&place(folder)).ok()?;
+    Some(Stored { format, physics, step, observers })
 }
 
 /// On one rank, the job that goes on from the checkpoint in `folder`, and that checkpoint.
@@ -134,7 +134,7 @@ pub fn resume(solver: &mut dyn Solver, mut saved: Saved) -> Result<f64> {
 
 /// Fails, naming the key, unless the job has the physics of the checkpoint from `folder`.
 pub fn check_physics(job: &Job, saved: &Saved, folder: &Path) -> Result<()> {
-    compare_physics(job, Stored { format: saved.format, physics: saved.record.physics.clone() }, folder)
+    compare_physics(job, Stored::new(saved.format, saved.record.physics.clone()), folder)
 }
 
 /// The same for physics that was stored in any way.

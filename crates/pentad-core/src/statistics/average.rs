@@ -22,7 +22,7 @@ pub struct Averaging<'a> {
     /// that it has settled then still has a mean, though no error.
     pub has_burn_in: bool,
     /// For each result, a change too small to matter, or empty for none. A series without noise never ends its
-    /// approach: it counts as settled once it stays within this.
+    /// approach: it counts as settled once it stays within this. Infinity exempts a result from every test.
     pub negligible: &'a [f64],
 }
 

@@ -5,6 +5,9 @@ use super::autocorrelation::Fluctuations;
 /// The largest share of a series that can be a transient. Beyond it, too little is left to show that it has ended.
 const LONGEST: f64 = 0.6;
 
+/// The fewest terms whose scatter is taken for the noise. That of fewer is too often tiny by chance.
+const FEWEST_KEPT: usize = 6;
+
 /// The standard errors by which the start must differ from the rest, and by which a slope must differ from 0.
 const START_ERRORS: f64 = 3.0;
 const SLOPE_ERRORS: f64 = 3.5;
@@ -13,33 +16,38 @@ const SLOPE_ERRORS: f64 = 3.5;
 /// series that share the answer, so that not one of many is cut by chance.
 ///
 /// White's marginal standard error rule (Simulation 69, 323) takes the cut that minimises the naive error of the
-/// rest. It also trims chance excursions, which would make the error too small, so the start must differ
-/// significantly. It stops where the transient sinks into the noise, so the cut is then doubled.
+/// rest. It also trims chance excursions, which would make the error too small, so it may take at most twice
+/// the part that differs significantly. It stops where the transient sinks into the noise, so the cut is then doubled.
 pub fn length(series: &[f64], tests: usize) -> Option<usize> {
+    // A short series that only rises or only falls has no noise to hold its start against.
+    if series.is_sorted_by(|a, b| a < b) || series.is_sorted_by(|a, b| a > b) {
+        return None;
+    }
     let (n, last) = (series.len(), series[series.len() - 1]);
     let (mut sum, mut squares, mut best) = (0.0, 0.0, (f64::INFINITY, 0));
     for (cut, value) in series.iter().enumerate().rev() {
         let (kept, value) = ((n - cut) as f64, value - last);
         (sum, squares) = (sum + value, squares + value * value);
         let variance_of_mean = (squares - sum * sum / kept) / (kept * kept);
-        if cut <= n * 3 / 4 && variance_of_mean <= best.0 {
+        if cut <= (n * 3 / 4).min(n - FEWEST_KEPT) && variance_of_mean <= best.0 {
             best = (variance_of_mean, cut);
         }
     }
     let cut = best.1;
-    let rest = Fluctuations::of(&series[(2 * cut).min((n + cut) / 2).max(n / 4).min(n - 2)..]);
+    let rest = Fluctuations::of(&series[(2 * cut).min((n + cut) / 2).max(n / 4).min(n - FEWEST_KEPT)..]);
     let limit = (START_ERRORS.powi(2) + 2.0 * (tests as f64).ln()).sqrt()
         * (1.0 + 3.0 * rest.inefficiency() / rest.terms);
-    let mut excess = 0.0;
-    let differs = series[..cut].iter().enumerate().any(|(index, value)| {
-        let (terms, inefficiency) = (index as f64 + 1.0, rest.inefficiency());
-        excess += value - rest.mean;
-        let variance = rest.power / (terms + (inefficiency - 1.0).max(0.0)) + rest.error().powi(2);
-        (excess / terms).abs() > limit * variance.sqrt()
-    });
-    if !differs {
-        return Some(0);
-    }
+    let differs = |from: usize| {
+        let mut excess = 0.0;
+        series[from..cut].iter().enumerate().any(|(index, value)| {
+            let (terms, inefficiency) = (index as f64 + 1.0, rest.inefficiency());
+            excess += value - rest.mean;
+            let share = 1.0 / (terms + (inefficiency - 1.0).max(0.0)) + 1.0 / rest.terms;
+            (excess / terms).abs() > limit * (rest.power.max(rest.variance) * share).sqrt()
+        })
+    };
+    let significant = (0..cut).find(|&from| !differs(from)).unwrap_or(cut);
+    let cut = cut.min(2 * significant);
     (cut as f64 <= LONGEST * n as f64).then(|| (2 * cut).min(cut + (n - cut) / 3))
 }
 

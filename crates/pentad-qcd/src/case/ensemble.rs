@@ -8,10 +8,12 @@ use crate::noise;
 use crate::settings::{Generated, Qcd};
 use pentad_core::cache::fingerprint;
 use pentad_core::random::{Key, Purpose};
+use pentad_core::solver::Stored;
 use pentad_core::{Error, Result, Warning};
 use pentad_io::gauge::{GaugeFile, SITE};
 use pentad_io::value::ArraySource;
 use rayon::prelude::*;
+use std::collections::HashSet;
 use std::path::Path;
 use std::sync::OnceLock;
 
@@ -216,6 +218,25 @@ impl Ensemble {
     /// The name of each file that is not measured, with that of the one that has its links.
     pub fn duplicates(&self) -> impl Iterator<Item = (&str, &str)> {
         self.configurations.iter().flat_map(|own| own.copies.iter().map(|copy| (&*copy.name, &*own.name)))
+    }
+
+    /// The file with this stamp, and the place of the configuration that it is or is a copy of.
+    pub fn stamped(&self, stamp: &str) -> impl Iterator<Item = (usize, &Configuration)> {
+        let all = self.configurations.iter().enumerate();
+        let files =
+            all.flat_map(|(place, own)| [own].into_iter().chain(&own.copies).map(move |file| (place, file)));
+        files.filter(move |(_, file)| file.stamp == stamp)
+    }
+
+    /// The steps that a stored run has spent on copies, which format 1 measured like any other file.
+    pub fn steps_on_copies(&self, stored: &Stored) -> u64 {
+        let stamps = stored.observers["samples"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .filter_map(|sample| sample["stamp"].as_str());
+        let places: Option<HashSet<_>> = stamps.map(|stamp| Some(self.stamped(stamp).next()?.0)).collect();
+        places.map_or(0, |places| stored.step.saturating_sub(places.len() as u64))
     }
 
     /// Checks the first files in full.

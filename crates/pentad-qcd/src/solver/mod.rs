@@ -196,9 +196,8 @@ impl QcdSolver {
         error.remedy().into_iter().fold(named, Error::with_remedy)
     }
 
-    /// Finds the configuration of a stored sample among those that are still open, and makes sure that it is
-    /// the one that was measured.
-    fn recognise(&mut self, sample: &mut Sample, is_open: &mut [bool]) -> Result<()> {
+    /// Finds the configuration of a stored sample and makes sure that it is the one that was measured.
+    fn recognise(&mut self, sample: &mut Sample) -> Result<()> {
         let case = Arc::clone(&self.case);
         let name = sample.stamp.rsplit_once(' ').map_or(sample.stamp.as_str(), |(name, _)| name);
         let refusal = |fault: &str| {
@@ -206,15 +205,11 @@ impl QcdSolver {
                 .at("qcd.file")
                 .with_remedy("put it back, or give --force in place of --resume to start again")
         };
-        let mut files = case
+        let (place, file) = case
             .ensemble
-            .configurations
-            .iter()
-            .enumerate()
-            .flat_map(|(place, own)| [own].into_iter().chain(&own.copies).map(move |file| (place, file)));
-        let (place, file) = files
-            .find(|&(place, file)| is_open[place] && file.stamp == sample.stamp)
-            .ok_or_else(|| refusal("has since changed or left the list, or is a copy of another"))?;
+            .stamped(&sample.stamp)
+            .next()
+            .ok_or_else(|| refusal("has since changed or left the list"))?;
         let digest = case.ensemble.digest(file)?;
         let is_same = match &sample.digest {
             Some(stored) => stored == digest,
@@ -240,7 +235,7 @@ impl QcdSolver {
         if !is_same {
             return Err(refusal("has since changed"));
         }
-        (sample.place, sample.digest, is_open[place]) = (place, Some(digest.into()), false);
+        (sample.place, sample.digest) = (place, Some(digest.into()));
         Ok(())
     }
 
@@ -310,7 +305,8 @@ impl Solver for QcdSolver {
             Error::input(format!("the checkpoint's measurements cannot be read: {cause}"))
         })?;
         let mut is_open = vec![true; self.case.ensemble.configurations.len()];
-        samples.iter_mut().try_for_each(|sample| self.recognise(sample, &mut is_open))?;
+        samples.iter_mut().try_for_each(|sample| self.recognise(sample))?;
+        samples.retain(|sample| std::mem::take(&mut is_open[sample.place]));
         self.tasks.restore(arrays)?;
         if self.case.has_tasks() && !samples.is_empty() {
             self.load(0)?;

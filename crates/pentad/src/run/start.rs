@@ -35,10 +35,10 @@ pub fn stored(folder: &Folder, existing: Existing, ranks: &Communicator) -> Opti
 /// A folder of format 1 does not record it, so there it is that of its `case.toml`, with the files as they are now.
 fn physics_of_results(folder: &Folder, ranks: &Communicator) -> Result<Stored> {
     if let Some(Origin { format, physics, .. }) = folder.origin() {
-        return Ok(Stored { format, physics });
+        return Ok(Stored::new(format, physics));
     }
     let physics = Job::among(ranks, &Case::from_file(folder.join(CASE))?, None)?.physics;
-    Ok(Stored { format: FORMAT, physics })
+    Ok(Stored::new(FORMAT, physics))
 }
 
 /// Fails unless the job would give again the results of a finished run that left no checkpoint.
@@ -53,11 +53,11 @@ pub fn check_results(job: &Job, folder: &Folder) -> Result<()> {
 /// The summary of the folder's run if it has finished, and is the one that `case` and the job's inputs describe.
 pub fn finished(job: &Job, case: &str, folder: &Folder) -> Option<Json> {
     let summary = finished_summary(folder.path())?;
-    let has_more = job.plan.inputs().is_some() && job.last_step > summary["run"]["steps"].as_u64();
-    // Without a record the inputs may have changed, and a solve is quickly repeated.
+    // Without a record the files may have changed, and a solve is quickly repeated. A solver that takes an input in
+    // each step looks at them itself.
     let is_known = folder.origin().map_or(job.plan.has_steps(), |origin| origin.physics == job.physics);
     let is_same = fs::read_to_string(folder.join(CASE)).is_ok_and(|earlier| earlier == case);
-    (is_known && is_same && !has_more).then_some(summary)
+    (is_known && is_same && job.plan.inputs().is_none()).then_some(summary)
 }
 
 /// `case` is the text that the run would write to `case.toml`.

@@ -117,6 +117,23 @@ fn files_of_a_folder_of_format_1_are_known_by_their_plaquettes() {
 }
 
 #[test]
+fn a_folder_of_format_1_that_measured_a_copy_goes_on_without_it() {
+    let sandbox = Sandbox::with_fixture("qcd-copies-1");
+    let data = |name: &str| {
+        std::fs::read(format!("{}/tests/fixtures/qcd-files-1/{name}", env!("CARGO_MANIFEST_DIR")))
+    };
+    // It has measured the first two.
+    for (name, links) in [("lat.1.npy", "lat.1.npy"), ("lat.2.npy", "lat.1.npy"), ("lat.3.npy", "lat.3.npy")]
+    {
+        sandbox.write(name, data(links).unwrap());
+    }
+    sandbox.run("--resume").exits(0).tells("Resuming at step 2");
+    sandbox.run("--resume").exits(0);
+    sandbox.run("--out whole").exits(0);
+    assert_eq!(sandbox.text("whole/results.csv"), sandbox.text("case.out/results.csv"));
+}
+
+#[test]
 fn no_mass_comes_from_rounding_or_from_the_tolerance() {
     let sandbox = Sandbox::with_case(
         "[qcd]\nlinks = 'unit'\nextents = [4, 4, 4, 4]\nquarks.action = 'naive'\npion.mass = 0.3",

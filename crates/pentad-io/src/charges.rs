@@ -28,10 +28,17 @@ pub struct Charges {
     pub unit: Option<LengthUnit>,
     /// The lowest corner of the box and its sides, if the file gives them.
     pub bounds: Option<[[f64; 3]; 2]>,
+    /// Which axes are periodic, if the file says.
+    pub periodic: Option<[bool; 3]>,
 }
 
 /// What a column of charges is called.
 pub(crate) const CHARGE_NAMES: [&str; 5] = ["q", "charge", "charges", "initial_charges", "partial_charge"];
+
+/// The records of the PDB format that hold no charge.
+const OTHER_RECORDS: &str = "ANISOU AUTHOR CAVEAT CISPEP COMPND CONECT CRYST DBREF END ENDMDL EXPDTA FORMUL HEADER \
+    HELIX HET HETNAM HETSYN JRNL KEYWDS LINK MASTER MDLTYP MODEL MODRES MTRIX NUMMDL OBSLTE ORIGX REMARK REVDAT SCALE \
+    SEQADV SEQRES SHEET SIGATM SIGUIJ SITE SOURCE SPLIT SPRSDE SSBOND TER TITLE TURN USER";
 
 impl Charges {
     /// The charges of an array with a row for each: one to three coordinates, and then the charge.
@@ -56,23 +63,64 @@ impl Charges {
             dimensions: width - 1,
             unit: None,
             bounds: None,
+            periodic: None,
         })
     }
 
     /// Reads PQR, XYZ or a table, whichever the text is.
     pub fn parse(text: &Text) -> Result<Self> {
+        Self::parse_column(text, None)
+    }
+
+    /// The same, with the charges from the column of this name.
+    pub fn parse_column(text: &Text, column: Option<&str>) -> Result<Self> {
         if text.lines().any(|line| is_atom(&line) && !line.text.contains([',', ';'])) {
-            pqr(text)
+            match column {
+                Some(_) => Err(text
+                    .error("the columns of a PQR file have no names")
+                    .with_remedy("leave out `column`")),
+                None => pqr(text),
+            }
         } else if is_xyz(text) {
-            xyz(text)
+            xyz(text, column)
         } else {
-            table(text)
+            table(text, column)
         }
     }
 
-    fn molecule(charges: Vec<Charge>, bounds: Option<[[f64; 3]; 2]>) -> Self {
-        Self { charges, dimensions: 3, unit: Some(LengthUnit::Angstrom), bounds }
+    fn molecule(charges: Vec<Charge>) -> Self {
+        Self { charges, dimensions: 3, unit: Some(LengthUnit::Angstrom), bounds: None, periodic: None }
     }
+}
+
+/// The name of the column of charges, if there is one. Computed charges come before ASE's `initial_charges`,
+/// which are only a calculation's input.
+fn charge_name(text: &Text, has: impl Fn(&str) -> bool, wanted: Option<&str>) -> Result<Option<String>> {
+    if let Some(wanted) = wanted.map(str::to_lowercase) {
+        if !has(&wanted) {
+            let error = text.error(format_args!("it has no column `{wanted:.80}`"));
+            return Err(error.with_remedy("set `column` to the name of the column of charges"));
+        }
+        return Ok(Some(wanted));
+    }
+    let present = CHARGE_NAMES.into_iter().filter(|name| has(name));
+    let (initial, computed): (Vec<_>, Vec<_>) = present.partition(|&name| name == "initial_charges");
+    if let [first, second, ..] = computed[..] {
+        let error = text.error(format_args!("both `{first}` and `{second}` are columns of charges"));
+        return Err(error.with_remedy("choose one with poisson.charges.column"));
+    }
+    Ok(computed.first().or(initial.first()).map(|&name| name.into()))
+}
+
+/// Fails on a line that is no record of the PDB format, since it may be a damaged atom.
+fn check_record(line: Line<'_>) -> Result<()> {
+    let word = line.words().next().unwrap_or_default();
+    let name = word.trim_end_matches(|mark: char| mark.is_ascii_digit());
+    if is_atom(&line) || OTHER_RECORDS.split(' ').any(|record| record.eq_ignore_ascii_case(name)) {
+        return Ok(());
+    }
+    let error = line.error(format_args!("`{:.40}` is neither an atom nor another record of PQR", line.text));
+    Err(error.with_remedy("start an atom with ATOM or HETATM, and a note with REMARK"))
 }
 
 fn is_atom(line: &Line<'_>) -> bool {
@@ -112,9 +160,16 @@ fn pqr(text: &Text) -> Result<Charges> {
         let error = line.error("it is a PDB file, with an occupancy where the charge would be");
         return Err(error.with_remedy("make a PQR file of it, as with pdb2pqr"));
     }
+    text.lines().try_for_each(check_record)?;
     let atom = |line: Line<'_>| {
         let mut words = pqr_words(line)?;
         words.pop_if(|symbol| symbol.len() <= 2 && symbol.chars().all(char::is_alphabetic));
+        // With a number too many, or two atoms on a line, the last five would be other ones.
+        let is_real = |word: &&str| word.contains('.') && number(word).is_some();
+        if words.iter().rev().skip(5).any(is_real) {
+            let error = line.error("the atom has more than five real numbers");
+            return Err(error.with_remedy("give each atom a line that ends in x y z charge radius"));
+        }
         match words[..] {
             // A whole number before real ones is the residue's, which means that a field is missing.
             [_, .., x, y, z, charge, radius]
@@ -127,17 +182,19 @@ fn pqr(text: &Text) -> Result<Charges> {
             _ => Err(line.error("the atom lacks a field").with_remedy("end the line in x y z charge radius")),
         }
     };
-    Ok(Charges::molecule(text.lines().filter(is_atom).map(atom).collect::<Result<_>>()?, None))
+    Ok(Charges::molecule(text.lines().filter(is_atom).map(atom).collect::<Result<_>>()?))
 }
 
-fn xyz(text: &Text) -> Result<Charges> {
+fn xyz(text: &Text, wanted: Option<&str>) -> Result<Charges> {
     let mut cursor = Cursor::default();
     let block = Block::read(text, &mut cursor)?;
     let properties = block.properties("species:S:1:pos:R:3:charge:R:1")?;
-    let column = |names: &[&str], width: usize| {
-        properties.iter().find(|property| names.contains(&&*property.name) && property.columns.len() == width)
+    let column = |name: &str, width: usize| {
+        properties.iter().find(|property| property.name == name && property.columns.len() == width)
     };
-    let (Some(position), Some(charge)) = (column(&["pos"], 3), column(&CHARGE_NAMES, 1)) else {
+    let charge =
+        charge_name(text, |name| column(name, 1).is_some(), wanted)?.and_then(|name| column(&name, 1));
+    let (Some(position), Some(charge)) = (column("pos", 3), charge) else {
         return Err(block
             .comment
             .error("the properties lack the positions or the charges")
@@ -166,18 +223,25 @@ fn xyz(text: &Text) -> Result<Charges> {
         let charge = row.real(charge.columns.start, "the charge")?;
         row.require_width(width).map(|()| Charge { position, charge, line: line.number })
     };
-    Ok(Charges::molecule(block.atoms.iter().map(atom).collect::<Result<_>>()?, bounds))
+    // A lattice is periodic unless the file says otherwise.
+    let periodic = block.pbc()?.or(bounds.map(|_| [true; 3]));
+    Ok(Charges {
+        bounds,
+        periodic,
+        ..Charges::molecule(block.atoms.iter().map(atom).collect::<Result<_>>()?)
+    })
 }
 
 /// Columns named `x`, `y`, `z` and `charge`, or without a header the coordinates and then the charge.
-fn table(text: &Text) -> Result<Charges> {
+fn table(text: &Text, wanted: Option<&str>) -> Result<Charges> {
     let table = text.table()?;
     let width = table.rows[0].fields.len().max(table.header.len());
+    let name = charge_name(text, |name| table.column(&[name]).is_some(), wanted)?;
     let (axes, charge): (Vec<_>, _) = match table.header.is_empty() {
         true => ((0..width - 1).collect(), (width <= 4).then_some(width - 1)),
         false => (
             ["x", "y", "z"].iter().map_while(|name| table.column(&[name])).collect(),
-            table.column(&CHARGE_NAMES),
+            name.and_then(|name| table.column(&[&name])),
         ),
     };
     let lacks_axis = axes.is_empty() || axes.len() < 3 && table.column(&["z"]).is_some();
@@ -195,5 +259,5 @@ fn table(text: &Text) -> Result<Charges> {
         }
         charges.push(Charge { position, charge: row.real(charge, "the charge")?, line: row.line.number });
     }
-    Ok(Charges { charges, dimensions: axes.len(), unit: None, bounds: None })
+    Ok(Charges { charges, dimensions: axes.len(), unit: None, bounds: None, periodic: None })
 }

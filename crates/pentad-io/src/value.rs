@@ -30,9 +30,19 @@ pub enum Value {
     /// A formula in `x y z`, `i j k` and `t`.
     Expression(String),
     /// One number for each cell.
+    // The schema has one table for this and the next, in which `array` may be left out.
+    #[schemars(skip)]
     Array {
         /// The array.
         file: ArraySource,
+    },
+    /// One number for each cell.
+    NamedArray {
+        /// The array, or the file that holds it.
+        file: ArraySource,
+        /// For the Poisson solver, which of a VTK file's arrays to read. The default is the active one.
+        #[schemars(with = "Option<String>")]
+        array: String,
     },
 }
 
@@ -115,10 +125,15 @@ fn stands_for_memory(path: &Path) -> bool {
 }
 
 impl Value {
+    /// The array of this name in a VTK file.
+    pub fn named_array(file: impl Into<PathBuf>, array: impl Into<String>) -> Self {
+        Self::NamedArray { file: ArraySource::Path(file.into()), array: array.into() }
+    }
+
     /// The arrays that this value names.
     pub fn sources_mut(&mut self) -> Vec<&mut ArraySource> {
         match self {
-            Self::Array { file } => vec![file],
+            Self::Array { file } | Self::NamedArray { file, .. } => vec![file],
             Self::Number(_) | Self::Expression(_) => Vec::new(),
         }
     }
@@ -217,6 +232,14 @@ struct FileTable {
     file: ArraySource,
 }
 
+/// The same, which may name one of the file's arrays.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct ArrayTable {
+    file: ArraySource,
+    array: Option<String>,
+}
+
 fn file_entry<'de, M: MapAccess<'de>>(map: M) -> Result<ArraySource, M::Error> {
     FileTable::deserialize(de::value::MapAccessDeserializer::new(map)).map(|table| table.file)
 }
@@ -268,7 +291,10 @@ impl<'de> Visitor<'de> for ValueVisitor {
     }
 
     fn visit_map<M: MapAccess<'de>>(self, map: M) -> Result<Value, M::Error> {
-        file_entry(map).map(|file| Value::Array { file })
+        Ok(match ArrayTable::deserialize(de::value::MapAccessDeserializer::new(map))? {
+            ArrayTable { file, array: None } => Value::Array { file },
+            ArrayTable { file, array: Some(array) } => Value::NamedArray { file, array },
+        })
     }
 }
 

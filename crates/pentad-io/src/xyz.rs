@@ -90,6 +90,21 @@ impl<'a> Block<'a> {
         Ok(self.numbers::<9>("lattice")?.map(bytemuck::cast))
     }
 
+    /// Which axes are periodic, if the comment says.
+    pub fn pbc(&self) -> Result<Option<[bool; 3]>> {
+        let Some(words) = self.list("pbc") else { return Ok(None) };
+        let flag = |word: &&str| match &*word.to_lowercase() {
+            "t" | "true" | "1" => Some(true),
+            "f" | "false" | "0" => Some(false),
+            _ => None,
+        };
+        match words.iter().map(flag).collect::<Vec<_>>()[..] {
+            [Some(all)] => Ok(Some([all; 3])),
+            [Some(x), Some(y), Some(z)] => Ok(Some([x, y, z])),
+            _ => Err(self.comment.error("pbc is not three flags").with_remedy("write it as pbc=\"T T F\"")),
+        }
+    }
+
     /// The groups of columns, which are those of `plain` unless the comment names them.
     pub fn properties(&self, plain: &str) -> Result<Vec<Property>> {
         let text = self.value("properties").unwrap_or(plain);

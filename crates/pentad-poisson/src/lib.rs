@@ -4,12 +4,15 @@
 //!
 //! `case` checks the settings and gives a `problem`. `transform` plans its passes, which `cpu` and `cuda`
 //! carry out; `reusable` adds the walls' values, and `solver` turns the potential into results.
+//! `coulomb` sums the energy of point charges, and `fit` tells whether a source suits the spectral kernel.
 
 mod benchmarks;
 mod case;
+mod coulomb;
 mod cpu;
 mod cuda;
 mod examples;
+mod fit;
 mod memory;
 mod plan;
 mod problem;

@@ -1,21 +1,22 @@
 //! The Poisson solver's side of [`Plan`]: what follows from a case before it runs.
 
 use crate::case::charges::DEFAULT_ORDER;
+use crate::case::jumps::Jumps;
 use crate::case::{Balance, Case};
 use crate::cuda::Library;
 use crate::memory::DeviceArray;
 use crate::problem::{Ends, Problem, Wall};
-use crate::settings::{Face, Format, Kernel, Poisson, Spacing};
+use crate::settings::{Boundary, Face, Format, Kernel, Poisson, Spacing};
 use crate::solver::PoissonSolver;
 use crate::transform::schedule::Schedule;
-use crate::{reusable, transform};
+use crate::{coulomb, fit, reusable, transform};
 use pentad_core::backend::Backend;
 use pentad_core::communicator::Communicator;
 use pentad_core::grid::AXIS_NAMES;
 use pentad_core::number::Float;
 use pentad_core::report::{Fact, significant};
 use pentad_core::solver::{Context, Memory, Plan, Precision, Solver, Split, Tuning};
-use pentad_core::{Error, Result, Warning};
+use pentad_core::{Assumption, Error, Result, Warning};
 use serde_json::Value as Json;
 use std::sync::{Arc, OnceLock};
 
@@ -27,35 +28,67 @@ pub struct PoissonPlan {
     case: Arc<Case>,
     precision: Precision,
     tuning: Tuning,
-    balance: OnceLock<Balance>,
+    scan: OnceLock<Scan>,
+}
+
+/// What a pass over the source and the walls finds.
+struct Scan {
+    balance: Balance,
+    jumps: Jumps,
+    /// The kernel that suits the source.
+    kernel: Kernel,
+}
+
+/// Fails on a setting outside `[poisson]` that a direct solve has no use for.
+fn refuse_unused(context: &Context) -> Result<()> {
+    let (tuning, passes) = (&context.tuning, "chooses its own passes over memory");
+    let keys = [
+        (
+            "run.until_steady",
+            context.until_steady.is_some(),
+            "is direct, and has no steady state to wait for",
+        ),
+        ("run.seed", context.seed != 0, "draws no random numbers"),
+        ("tuning.steps_per_pass", tuning.steps_per_pass.is_some(), passes),
+        ("tuning.tile", tuning.tile.is_some(), passes),
+        ("tuning.march", tuning.march.is_some(), passes),
+    ];
+    keys.into_iter().find(|&(_, is_given, _)| is_given).map_or(Ok(()), |(key, _, reason)| {
+        Err(Error::input(format!("a Poisson solve {reason}")).at(key).with_remedy("remove this key"))
+    })
 }
 
 impl PoissonPlan {
     /// Checks the settings.
     pub fn new(settings: &Poisson, context: &Context) -> Result<Self> {
-        if context.until_steady.is_some() {
-            return Err(Error::input("a Poisson solve is direct, and has no steady state to wait for")
-                .at("run.until_steady")
-                .with_remedy("remove this key"));
-        }
-        let (case, precision) =
-            (Case::new(settings, &context.folder)?, context.precision.unwrap_or(Precision::F64));
-        Ok(Self { case: Arc::new(case), precision, tuning: context.tuning.clone(), balance: OnceLock::new() })
+        refuse_unused(context)?;
+        let faces = context.stored::<Boundary>("poisson.boundary");
+        let (case, precision) = (
+            Case::resumed(settings, &context.folder, faces.as_ref())?,
+            context.precision.unwrap_or(Precision::F64),
+        );
+        Ok(Self { case: Arc::new(case), precision, tuning: context.tuning.clone(), scan: OnceLock::new() })
     }
 
     fn element(&self) -> usize {
         if self.precision == Precision::F32 { 4 } else { 8 }
     }
 
-    fn balance(&self, backend: &Backend) -> Result<Balance> {
+    fn scanned(&self, backend: &Backend) -> Result<&Scan> {
+        if let Some(scan) = self.scan.get() {
+            return Ok(scan);
+        }
+        let (case, cpu) = (&self.case, &backend.cpu);
         let largest = if self.precision == Precision::F32 { f32::MAX.into() } else { f64::MAX };
-        let balance =
-            self.balance.get().copied().map_or_else(|| self.case.balance(&backend.cpu, largest), Ok)?;
-        Ok(*self.balance.get_or_init(|| balance))
+        let (balance, jumps) = (case.balance(cpu, largest)?, Jumps::find(case, cpu));
+        let is_unfit = case.problem.is_spectral_with_walls()
+            && !fit::fits(&case.problem, cpu, |first, values| case.source.row(first, values));
+        let kernel = if is_unfit { Kernel::Fd2 } else { case.problem.kernel };
+        Ok(self.scan.get_or_init(|| Scan { balance, jumps, kernel }))
     }
 
     fn neutralised(&self) -> Option<Warning> {
-        let Balance { charge, on_walls, magnitude } = *self.balance.get()?;
+        let Balance { charge, on_walls, magnitude } = self.scan.get()?.balance;
         let is_single = self.precision == Precision::F32 || self.case.source.is_single_precision();
         let rounding = magnitude * if is_single { f32::EPSILON.into() } else { 1e-12 };
         let included = if on_walls == 0.0 { "" } else { ", with what the walls' gradients stand for," };
@@ -119,7 +152,7 @@ impl Plan for PoissonPlan {
         filled.cells = Some(axes.iter().map(|axis| axis.points).collect());
         (filled.size, filled.spacing) =
             (None, Some(Spacing::Each(axes.iter().map(|axis| axis.spacing).collect())));
-        filled.origin = Some(case.origin[..axes.len()].into());
+        filled.origin = Some(case.problem.origin[..axes.len()].into());
         (filled.length_unit, filled.permittivity) = (case.placement.unit, Some(case.problem.permittivity));
         filled.boundary.all.get_or_insert(Face::Periodic);
         if let Some(charges) = &mut filled.charges {
@@ -154,7 +187,7 @@ impl Plan for PoissonPlan {
     }
 
     fn scan(&self, backend: &Backend) -> Result<()> {
-        self.balance(backend).map(drop)
+        self.scanned(backend).map(drop)
     }
 
     fn time_step(&self) -> f64 {
@@ -187,12 +220,8 @@ impl Plan for PoissonPlan {
             Fact::new("kernel", method.to_lowercase()),
             Fact::new("cells", each(&|axis| axes[axis].points as f64, " × ")),
             Fact::new("spacing", each(&|axis| axes[axis].spacing, " × ") + &unit),
-            Fact::new(
-                "size",
-                each(&|axis| axes[axis].intervals(problem.centering) as f64 * axes[axis].spacing, " × ")
-                    + &unit,
-            ),
-            Fact::new("corner", each(&|axis| case.origin[axis], ", ") + &unit),
+            Fact::new("size", each(&|axis| axes[axis].length(problem.centering), " × ") + &unit),
+            Fact::new("corner", each(&|axis| problem.origin[axis], ", ") + &unit),
             Fact::new("faces", faces(problem)),
         ];
         let count = case.cloud.charges.len();
@@ -208,9 +237,25 @@ impl Plan for PoissonPlan {
                        are written as they are; give poisson.length_unit to have them converted";
         self.neutralised()
             .into_iter()
-            .chain(self.case.warnings.clone())
+            .chain(self.scan.get().and_then(|scan| scan.jumps.reason.clone()))
             .chain(is_unknown.then(|| Warning::new("poisson.formats", message)))
             .collect()
+    }
+
+    fn assumptions(&self) -> Vec<Assumption> {
+        let (mut assumptions, problem) = (self.case.assumptions.clone(), &self.case.problem);
+        let Some(Scan { balance, kernel, .. }) = self.scan.get() else { return assumptions };
+        if self.neutralised().is_some() {
+            let density = significant(-(balance.charge + balance.on_walls) / problem.volume(), 6);
+            let message = format!("a uniform background of the density {density} makes the box neutral");
+            assumptions.push(Assumption::new("poisson.boundary", message));
+        }
+        if *kernel != problem.kernel {
+            let message = "fd2 solves this source, since waves converge more slowly on one that does not vanish at a \
+                           wall with a value, or is not flat at one with a gradient";
+            assumptions.push(Assumption::new("poisson.kernel", message));
+        }
+        assumptions
     }
 
     fn memory(&self, on_gpu: bool, ranks: usize) -> Memory {
@@ -227,7 +272,9 @@ impl Plan for PoissonPlan {
             );
         }
         let exported = if self.case.settings.formats.is_empty() { 0 } else { 2 * problem.dimensions as u64 };
-        Memory { host: host + (2 * u64::from(on_gpu) + exported) * array + STAGING.min(8 * array), gpu }
+        let host = host + (2 * u64::from(on_gpu) + exported) * array + STAGING.min(8 * array);
+        // Ewald's sum is over before the arrays are made.
+        Memory { host: host.max((coulomb::BYTES_PER_CHARGE * self.case.cloud.charges.len()) as u64), gpu }
     }
 
     fn split(&self, on_gpu: bool, ranks: usize) -> Result<Split> {
@@ -268,14 +315,14 @@ impl Plan for PoissonPlan {
     }
 
     fn build(&self, backend: &Backend, ranks: Communicator) -> Result<Box<dyn Solver>> {
-        let (mut case, balance) = (Arc::clone(&self.case), self.balance(backend)?);
-        let problem = case.problem.shared(&self.tuning, ranks.size())?;
+        let (mut case, Scan { balance, jumps, kernel }) = (Arc::clone(&self.case), self.scanned(backend)?);
+        let problem = Problem { kernel: *kernel, ..case.problem.shared(&self.tuning, ranks.size())? };
         if problem != case.problem {
             Arc::make_mut(&mut case).problem = problem;
         }
         Ok(match self.precision {
-            Precision::F32 => Box::new(PoissonSolver::<f32>::new(case, balance, backend, ranks)?),
-            _ => Box::new(PoissonSolver::<f64>::new(case, balance, backend, ranks)?),
+            Precision::F32 => Box::new(PoissonSolver::<f32>::new(case, *balance, jumps, backend, ranks)?),
+            _ => Box::new(PoissonSolver::<f64>::new(case, *balance, jumps, backend, ranks)?),
         })
     }
 }

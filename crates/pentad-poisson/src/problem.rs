@@ -23,6 +23,11 @@ impl Wall {
             Self::Gradient => "gradient",
         }
     }
+
+    /// The sign of a charge's image in it.
+    pub fn parity(self) -> f64 {
+        if self == Self::Value { -1.0 } else { 1.0 }
+    }
 }
 
 /// How an axis ends.
@@ -75,6 +80,32 @@ impl Axis {
         self.wall(side).filter(|_| centering == Centering::Node)
     }
 
+    /// The distance between its two faces.
+    pub fn length(&self, centering: Centering) -> f64 {
+        self.intervals(centering) as f64 * self.spacing
+    }
+
+    /// The point of which any index is an image, and the image's sign: a wall with a value mirrors it with
+    /// the opposite one. Beyond an open face it is the outermost point.
+    pub fn fold(&self, centering: Centering, index: i64) -> (usize, f64) {
+        let (points, gap) = (self.points as i64, i64::from(centering == Centering::Cell));
+        match self.ends {
+            _ if (0..points).contains(&index) => (index as usize, 1.0),
+            Ends::Periodic => (index.rem_euclid(points) as usize, 1.0),
+            Ends::Open => (index.clamp(0, points - 1) as usize, 1.0),
+            Ends::Walls([lower, upper]) => {
+                let period = 2 * self.intervals(centering) as i64;
+                let (turns, rest) = (index.div_euclid(period), index.rem_euclid(period));
+                let sign = if turns % 2 == 0 { 1.0 } else { lower.parity() * upper.parity() };
+                if rest < points {
+                    (rest as usize, sign)
+                } else {
+                    ((period - gap - rest) as usize, sign * upper.parity())
+                }
+            }
+        }
+    }
+
     /// The part of a cell that a point stands for: half of one on a wall.
     pub fn weight(&self, centering: Centering, index: usize) -> f64 {
         self.wall_at(centering, index).map_or(1.0, |_| 0.5)
@@ -88,6 +119,8 @@ pub struct Problem {
     pub axes: [Axis; 3],
     /// How many of them the case has.
     pub dimensions: usize,
+    /// The position of the lowest corner.
+    pub origin: [f64; 3],
     /// Where the values lie.
     pub centering: Centering,
     /// The discrete Laplacian.
@@ -121,15 +154,32 @@ impl Problem {
         self.axes.iter().map(|axis| axis.spacing).product()
     }
 
-    /// The distance of a point from the domain's corner along an axis.
+    /// The position of a point along an axis.
     pub fn coordinate(&self, axis: usize, index: usize) -> f64 {
-        (index as f64 + self.centering.offset()) * self.axes[axis].spacing
+        self.origin[axis] + (index as f64 + self.centering.offset()) * self.axes[axis].spacing
     }
 
     /// The faces that are walls, as their axis, side and kind.
     pub fn walls(&self) -> impl Iterator<Item = (usize, usize, Wall)> + use<> {
         let axes = self.axes;
         (0..6).filter_map(move |face| Some((face / 2, face % 2, axes[face / 2].wall(face % 2)?)))
+    }
+
+    /// Whether the kernel is spectral between walls, so that `fd2` has a share in the solve.
+    pub fn is_spectral_with_walls(&self) -> bool {
+        self.kernel == Kernel::Spectral && self.walls().next().is_some()
+    }
+
+    /// The area of a face across an axis that a point stands for.
+    pub fn area(&self, across: usize, point: [usize; 3]) -> f64 {
+        let side =
+            |axis: usize| self.axes[axis].spacing * self.axes[axis].weight(self.centering, point[axis]);
+        (0..3).filter(|&axis| axis != across).map(side).product()
+    }
+
+    /// The length, area or volume of the box.
+    pub fn volume(&self) -> f64 {
+        self.axes.iter().map(|axis| axis.length(self.centering)).product()
     }
 
     /// Whether every axis wraps.

@@ -1,6 +1,7 @@
 //! The plan that is made once and solves many times, with new sources and new values on the walls.
 
 use crate::case::{Case, sample};
+use crate::fit::Fit;
 use crate::memory::DeviceArray;
 use crate::problem::{Problem, Wall};
 use crate::settings::{Centering, Kernel, Poisson};
@@ -51,7 +52,8 @@ struct Face<T> {
 /// A solver for one grid and one kind of each face. After it is made, nothing is allocated.
 ///
 /// Its arrays are in C order with x fastest, and `T` is `f32` or `f64`. On a GPU a solve is only queued:
-/// reading an array, or [`wait`](Self::wait), waits for it.
+/// reading an array, or [`wait`](Self::wait), waits for it. With the spectral kernel and walls, each solve first
+/// looks whether its source fits them, and waits for the answer.
 pub struct Plan<T> {
     backend: Backend,
     problem: Problem,
@@ -59,22 +61,19 @@ pub struct Plan<T> {
     transform: Transform<T>,
     /// With the spectral kernel, the seven-point solve for the walls' part of the potential, and that part.
     walls: Option<(Transform<T>, DeviceArray<T>)>,
+    /// The test of each source against the walls, unless the one source is known to fit.
+    fit: Option<Fit>,
     faces: Vec<Face<T>>,
     blend: Blend,
 }
 
 /// The memory of a plan with elements of this size, with its source and its potential.
 pub fn memory(problem: &Problem, element: usize, on_gpu: bool, ranks: usize) -> Memory {
-    let copies = if solves_walls_apart(problem) { 2 } else { 1 };
+    let copies = if problem.is_spectral_with_walls() { 2 } else { 1 };
     let arrays = ((1 + copies) * problem.count().div_ceil(ranks) * element) as u64;
     let Memory { host, gpu } = transform::memory(problem, element, on_gpu, ranks);
     let [host, gpu] = [host, gpu].map(|bytes| bytes * copies as u64);
     if on_gpu { Memory { host, gpu: gpu + arrays } } else { Memory { host: host + arrays, gpu } }
-}
-
-/// A sine series converges badly to a wall's values, so the spectral kernel leaves those to `fd2`.
-fn solves_walls_apart(problem: &Problem) -> bool {
-    problem.kernel == Kernel::Spectral && problem.walls().next().is_some()
 }
 
 /// The point whose equation reaches a wall, and the charge density that a unit value on the wall adds to it.
@@ -100,7 +99,8 @@ impl<T: Float> Plan<T> {
     /// The same on a device that is open already.
     #[doc(hidden)]
     pub fn on(settings: &Poisson, backend: &Backend) -> Result<Self> {
-        Self::for_case(&Self::checked(settings, backend)?, backend, &Communicator::default())
+        Self::for_case(&Self::checked(settings, backend)?, backend, &Communicator::default())?
+            .for_any_source()
     }
 
     /// The same for arrays that have x first and the last axis fastest. Its walls count the axes in that
@@ -119,7 +119,12 @@ impl<T: Float> Plan<T> {
             let columns = (0..width).flat_map(|column| values[column..].iter().step_by(width).copied());
             plan.wall(dimensions - 1 - wall.axis, wall.side)?.write(0, &columns.collect::<Vec<_>>())?;
         }
-        Ok(plan)
+        plan.for_any_source()
+    }
+
+    fn for_any_source(self) -> Result<Self> {
+        let fit = self.walls.is_some().then(|| Fit::new::<T>(&self.backend)).transpose()?;
+        Ok(Self { fit, ..self })
     }
 
     /// The case of settings that are sound and fit in memory.
@@ -131,7 +136,7 @@ impl<T: Float> Plan<T> {
         case.balance(&backend.cpu, f64::MAX).map(|_| case)
     }
 
-    /// One rank's plan, with a case's values on the walls.
+    /// One rank's plan, with a case's values on the walls. Its kernel must suit the case's source.
     pub(crate) fn for_case(case: &Case, backend: &Backend, ranks: &Communicator) -> Result<Self> {
         let mut plan = Self::build(backend, &case.problem, ranks)?;
         for wall in case.walls.iter().filter(|wall| !wall.values.is_zero()) {
@@ -157,7 +162,8 @@ impl<T: Float> Plan<T> {
             })
         };
         let faces: Vec<_> = problem.walls().map(face).collect::<Result<_>>()?;
-        let walls = solves_walls_apart(problem).then(|| {
+        // A sine series converges badly to a wall's values, so the spectral kernel leaves those to `fd2`.
+        let walls = problem.is_spectral_with_walls().then(|| {
             let transform =
                 Transform::new(backend, &Problem { kernel: Kernel::Fd2, ..*problem }, None, ranks)?;
             Ok((transform, DeviceArray::zeros(backend, slab.cells())?))
@@ -173,6 +179,7 @@ impl<T: Float> Plan<T> {
             slab,
             transform: Transform::new(backend, problem, None, ranks)?,
             walls: walls.transpose()?,
+            fit: None,
             faces,
             blend: Blend(blend.transpose()?),
         })
@@ -209,7 +216,14 @@ impl<T: Float> Plan<T> {
     /// is left out.
     pub fn solve(&mut self, source: &DeviceArray<T>, potential: &mut DeviceArray<T>) -> Result<()> {
         self.check([source, potential])?;
-        let Self { transform, walls, faces, blend, .. } = self;
+        let Self { backend, problem, transform, walls, fit, faces, blend, .. } = self;
+        // SAFETY: `check` found the source to be this plan's kind, and only a lone rank has the test.
+        let fits =
+            fit.as_mut().map_or(Ok(true), |fit| unsafe { fit.holds(problem, &backend.cpu, source) })?;
+        let (transform, walls) = match walls {
+            Some((seven_point, _)) if !fits => (seven_point, None),
+            walls => (transform, walls.as_mut()),
+        };
         let given = || faces.iter().filter(|face| !face.is_zero);
         let lift = |array: &mut DeviceArray<T>| {
             let mut lifts = given().filter_map(|face| Some((face.lifted?, &face.values)));

@@ -20,8 +20,8 @@ pub struct Poisson {
     pub size: Option<Vec<f64>>,
     /// The distance between values, in place of `size`. The default is the source file's, or 1.
     pub spacing: Option<Spacing>,
-    /// Where the domain's corner lies among point charges and in grid files. The default is the source
-    /// file's, or 0. Expressions measure from the corner.
+    /// The position of the domain's lowest corner, in the coordinates that expressions, point charges and
+    /// grid files share. The default is that of the files or of `charges.padding`, or 0.
     pub origin: Option<Vec<f64>>,
     /// The unit of the case's lengths. Files in another one are converted, and keep their charge.
     /// The default is that of the files, which must then agree.
@@ -38,7 +38,7 @@ pub struct Poisson {
     pub source: Option<Value>,
     /// Point charges, which are spread on the grid and added to the source.
     pub charges: Option<Charges>,
-    /// The faces of the domain.
+    /// The faces of the domain. Those left out are open where the `pbc` of the charges' file says so.
     pub boundary: Boundary,
     /// The formats in which `final/` gets the potential and the field, besides `.npy`.
     pub formats: Vec<Format>,
@@ -76,7 +76,8 @@ pub enum Kernel {
     /// Second differences, on seven points in 3D. In open space its inverse is the lattice Green's function.
     #[default]
     Fd2,
-    /// The exact Laplacian of the waves that the grid can hold, for smooth sources.
+    /// The exact Laplacian of the waves that the grid can hold, for smooth sources. One that does not fit the
+    /// walls is solved by `fd2`.
     Spectral,
 }
 
@@ -88,12 +89,16 @@ pub struct Charges {
     /// A PQR file, an extended XYZ file, or a CSV file with the columns `x`, `y`, `z` and `charge`. Or an
     /// array with such a row for each charge.
     pub file: Option<ArraySource>,
+    /// The name of the file's column of charges. The default is `charge`, `charges`, `q` or `partial_charge`,
+    /// or else `initial_charges`.
+    pub column: Option<String>,
     /// Charges written out, each as its coordinates and then its charge.
     pub points: Option<Vec<Vec<f64>>>,
     /// The number of points along each axis over which a B-spline spreads a charge, from 1 to 12. The
     /// default, 4, is the cubic spline.
     pub order: Option<usize>,
-    /// Makes the domain the box around the charges with this much room on each side, or a little more.
+    /// Makes the domain the box around the charges with this much room on each side, or a little more. A
+    /// periodic axis of the file's lattice keeps its length.
     pub padding: Option<f64>,
 }
 
@@ -173,7 +178,10 @@ impl Charges {
         Self::default()
     }
 
-    pentad_core::setters!(file: impl Into<ArraySource>, points: impl Into<Vec<Vec<f64>>>, order: usize, padding: f64);
+    pentad_core::setters!(
+        file: impl Into<ArraySource>, column: impl Into<String>, points: impl Into<Vec<Vec<f64>>>, order: usize,
+        padding: f64
+    );
 }
 
 impl Face {

@@ -1,5 +1,6 @@
 //! One array of a VTK XML image (`.vti`), in any of its encodings but LZ4 and LZMA.
 
+use super::choice::{Entry, choose};
 use super::legacy::cell_centres;
 use super::write::Grid;
 use super::{Placement, Volume, shape};
@@ -67,11 +68,30 @@ fn numbers<const N: usize>(attributes: &str, name: &str) -> Result<Option<[f64; 
     })
 }
 
-/// Reads the first array of point data, or else of cell data.
-pub(super) fn read(file: &[u8]) -> Result<Volume> {
+/// The arrays of point data and of cell data, each with its attributes and the text after them.
+fn arrays(xml: &str) -> Result<Vec<Entry<'_, (&str, &str)>>> {
+    let mut entries = Vec::new();
+    for (data, is_on_cells) in [("PointData", false), ("CellData", true)] {
+        let Some((marks, inside)) = element(xml, data).filter(|(marks, _)| !marks.ends_with('/')) else {
+            continue;
+        };
+        let (active, mut rest) =
+            (attribute(marks, "Scalars"), inside.split(&format!("</{data}")).next().unwrap_or_default());
+        while let Some(place @ (attributes, after)) = element(rest, "DataArray") {
+            let name = attribute(attributes, "Name").unwrap_or_default();
+            let components = numbers(attributes, "NumberOfComponents")?.map_or(1, |[count]| count as usize);
+            entries.push(Entry { name, is_active: active == Some(name), is_on_cells, components, place });
+            rest = after;
+        }
+    }
+    Ok(entries)
+}
+
+/// Reads the array of this name, or the active one.
+pub(super) fn read(file: &[u8], name: Option<&str>) -> Result<Volume> {
     // Only a file without raw data can have been saved as UTF-16.
     if let Some((encoding, _)) = Encoding::for_bom(file).filter(|&(encoding, _)| encoding != UTF_8) {
-        return read(encoding.decode(file).0.as_bytes());
+        return read(encoding.decode(file).0.as_bytes(), name);
     }
     const APPENDED: &[u8] = b"<AppendedData";
     let end = file.windows(APPENDED.len()).position(|window| window == APPENDED).unwrap_or(file.len());
@@ -88,19 +108,12 @@ pub(super) fn read(file: &[u8]) -> Result<Volume> {
     }
     let mut points = [0, 1, 2].map(|axis| (extent[2 * axis + 1] - extent[2 * axis] + 1.0).max(1.0) as usize);
 
-    let section = |data: &str| {
-        let (_, inside) = element(&xml, data).filter(|(attributes, _)| !attributes.ends_with('/'))?;
-        inside.split(&format!("</{data}")).next()
-    };
-    let array_of = |data: &str| element(section(data)?, "DataArray");
-    let arrays =
-        ["PointData", "CellData"].into_iter().filter_map(section).flat_map(|data| data.matches("<DataArray"));
-    if array_of("PointData").is_none() {
+    let (Entry { place: (array, inline), is_on_cells, components, .. }, choice) =
+        choose(arrays(&xml)?, name)?;
+    if is_on_cells {
         points = cell_centres(points, &mut first, spacing);
     }
-    let (array, inline) =
-        array_of("PointData").or_else(|| array_of("CellData")).ok_or_else(|| lacks("an array"))?;
-    let shape = shape(points, numbers(array, "NumberOfComponents")?.map_or(1, |[count]| count as usize));
+    let shape = shape(points, components);
     let inline = inline.split('<').next().unwrap_or_default().trim();
     let values = if attribute(array, "format") == Some("ascii") {
         let values = inline.split_whitespace().map(number).collect::<Option<Vec<_>>>();
@@ -114,7 +127,7 @@ pub(super) fn read(file: &[u8]) -> Result<Volume> {
     if let Some(turn) = numbers::<9>(image, "Direction")? {
         placement.steps = [0, 1, 2].map(|axis| [0, 1, 2].map(|along| turn[3 * along + axis] * spacing[axis]));
     }
-    Ok(Volume { placement: Some(placement), has_more: arrays.count() > 1, ..values.into() })
+    Ok(Volume { placement: Some(placement), choice, ..values.into() })
 }
 
 /// An array whose bytes lie in its element or in the appended data.

@@ -1,9 +1,10 @@
 //! VTK's legacy text files of structured points, with x fastest.
 
+use super::choice::{Entry, choose};
 use super::write::{Fastest, Grid, triple};
 use super::{Placement, Volume, count, is_keyword, shape, values, vector};
 use crate::array::Array;
-use crate::text::{Line, Text};
+use crate::text::{Line, Text, number};
 use pentad_core::Result;
 use std::path::Path;
 
@@ -15,13 +16,22 @@ pub(super) fn is_dataset(line: &Line<'_>) -> bool {
     matches!(&words[..], [keyword, kind] if keyword == "DATASET" && KINDS.contains(&kind.as_str()))
 }
 
-/// Reads the first array of a file.
-pub(super) fn read(text: &Text) -> Result<Volume> {
-    let (mut points, mut first, mut spacing, mut components) = (None, [0.0; 3], [1.0; 3], 1);
+/// Reads the array of this name, or the active one, which is the first of `SCALARS`.
+pub(super) fn read(text: &Text, name: Option<&str>) -> Result<Volume> {
+    let (mut points, mut first, mut spacing) = (None, [0.0; 3], [1.0; 3]);
     let is_title = |line: &Line<'_>| !is_dataset(line) && !line.text.eq_ignore_ascii_case("BINARY");
-    let (mut lines, mut on_cells) = (text.lines().skip_while(is_title).peekable(), false);
-    while let Some(line) = lines.next_if(is_keyword) {
-        match line.words().next().unwrap_or_default().to_uppercase().as_str() {
+    let (mut lines, mut entries) = (text.lines().skip_while(is_title), Vec::new());
+    let (mut on_cells, mut in_field) = (None, 0);
+    while let Some(line) = lines.find(is_keyword) {
+        let word = |place: usize| line.words().nth(place).unwrap_or_default();
+        let width = |place: usize| count(line, line.real(word(place), "the number of components")?);
+        let mut array = None;
+        match word(0).to_uppercase().as_str() {
+            // An array of a field has its name, its components, its length and its type.
+            _ if in_field > 0 && line.words().count() == 4 && number(word(1)).is_some() => {
+                (array, in_field) = (Some((word(0), width(1)?, false)), in_field - 1);
+            }
+            "FIELD" => in_field = line.whole(word(2), "the number of arrays")?,
             "BINARY" => {
                 return Err(line.error("the values are binary").with_remedy("save as ASCII, or as .vti"));
             }
@@ -35,23 +45,32 @@ pub(super) fn read(text: &Text) -> Result<Volume> {
             }
             "ORIGIN" => first = vector(line, 1, "the origin")?,
             "SPACING" | "ASPECT_RATIO" => spacing = vector(line, 1, "a spacing")?,
-            "CELL_DATA" => on_cells = true,
-            "POINT_DATA" => on_cells = false,
-            "VECTORS" => components = 3,
-            "SCALARS" if let Some(word) = line.words().nth(3) => {
-                components = count(line, line.real(word, "the number of components")?)?;
-            }
+            "CELL_DATA" => on_cells = Some(true),
+            "POINT_DATA" => on_cells = Some(false),
+            "VECTORS" | "NORMALS" => array = Some((word(1), 3, false)),
+            "SCALARS" => array = Some((word(1), if word(3).is_empty() { 1 } else { width(3)? }, true)),
             _ => {}
+        }
+        // A field before the data of points or cells belongs to the whole file, as its time does.
+        if let Some((name, components, is_active)) =
+            array.filter(|&(.., is_active)| is_active || on_cells.is_some())
+        {
+            let is_on_cells = on_cells == Some(true);
+            entries.push(Entry { name, is_active, is_on_cells, components, place: lines.clone() });
         }
     }
     let points = points.ok_or_else(|| text.error("it has no DIMENSIONS").with_remedy("write it again"))?;
-    let points = if on_cells { cell_centres(points, &mut first, spacing) } else { points };
-    let shape = shape(points, components);
-    let values = values(text, std::iter::from_fn(|| lines.next_if(|line| !is_keyword(line))), &shape, false)?;
-    let is_array = |word: &str| ["SCALARS", "VECTORS", "FIELD"].contains(&&*word.to_uppercase());
+    let (array, choice) = choose(entries, name)
+        .map_err(|error| text.error(error.message()).with_remedy(error.remedy().unwrap_or_default()))?;
+    let points = if array.is_on_cells { cell_centres(points, &mut first, spacing) } else { points };
+    let shape = shape(points, array.components);
+    let is_table =
+        |line: &Line<'_>| line.text.get(..12).is_some_and(|word| word.eq_ignore_ascii_case("LOOKUP_TABLE"));
+    let values =
+        values(text, array.place.skip_while(is_table).take_while(|line| !is_keyword(line)), &shape, false)?;
     Ok(Volume {
         placement: Some(Placement::upright(first, spacing, None)),
-        has_more: lines.any(|line| line.words().next().is_some_and(is_array)),
+        choice,
         ..Array::new(shape, values)?.into()
     })
 }

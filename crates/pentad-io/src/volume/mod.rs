@@ -1,11 +1,13 @@
 //! Values on a uniform grid, in the files of chemistry and of visualisation.
 
+mod choice;
 mod cube;
 mod dx;
 mod image;
 mod legacy;
 mod write;
 
+pub use choice::Choice;
 pub use write::Part;
 
 use crate::array::{Array, element_count};
@@ -153,20 +155,25 @@ pub struct Volume {
     pub placement: Option<Placement>,
     /// The atoms of a cube file.
     pub atoms: Vec<Atom>,
-    /// Whether the file has further arrays, which are not read.
-    pub has_more: bool,
+    /// Which array this is, if the file has several and none was asked for.
+    pub choice: Option<Choice>,
 }
 
 impl From<Array> for Volume {
     fn from(values: Array) -> Self {
-        Self { values, placement: None, atoms: Vec::new(), has_more: false }
+        Self { values, placement: None, atoms: Vec::new(), choice: None }
     }
 }
 
 impl Volume {
     /// Reads a `.npy`, PNG, VTK, cube or DX file, whatever its name. Its grid must be upright.
     pub fn open(path: &Path) -> Result<Self> {
-        let volume = Self::open_any(path)?;
+        Self::open_array(path, None)
+    }
+
+    /// [`open`](Self::open) for the array of this name in a VTK file. Without a name it is the active one.
+    pub fn open_array(path: &Path, name: Option<&str>) -> Result<Self> {
+        let volume = Self::read(path, name)?;
         if let Some(placement) = &volume.placement {
             require_upright(&placement.steps, &format!("the grid of {}", path.display()))?;
         }
@@ -175,32 +182,40 @@ impl Volume {
 
     /// [`open`](Self::open) for a grid with any axes.
     pub fn open_any(path: &Path) -> Result<Self> {
+        Self::read(path, None)
+    }
+
+    fn read(path: &Path, name: Option<&str>) -> Result<Self> {
         let head = input::head(path);
         if !path.is_file()
             || [npy::read::MAGIC, picture::MAGIC, b"PK\x03"].iter().any(|magic| head.starts_with(magic))
         {
-            return Array::open(path).map(Self::from);
+            return Array::open(path).and_then(|array| choice::refuse_name(name).map(|()| array.into()));
         }
         if encoding_rs::UTF_8.decode(&head).0.contains("<VTKFile") {
             let bytes = input::contents(path).map_err(|cause| Error::input(cause.to_string()));
-            return bytes.and_then(|bytes| image::read((*bytes).as_ref())).map_err(|error| {
+            return bytes.and_then(|bytes| image::read((*bytes).as_ref(), name)).map_err(|error| {
                 Error::input(format!("cannot read {}: {}", path.display(), error.message()))
                     .with_remedy(error.remedy().unwrap_or("the file is cut short or damaged: write it again"))
             });
         }
         // Binary values under a header of text are left to their format's reader, which knows the cure.
-        Self::parse(&Text::new(path.display(), text::read(path, text::DATA_LIMIT)?))
+        Self::parse_array(&Text::new(path.display(), text::read(path, text::DATA_LIMIT)?), name)
     }
 
     /// Reads the text of a cube, DX or legacy VTK file.
     pub fn parse(text: &Text) -> Result<Self> {
+        Self::parse_array(text, None)
+    }
+
+    fn parse_array(text: &Text, name: Option<&str>) -> Result<Self> {
         let has = |word: &str| text.lines().take(8).any(|line| line.text.to_lowercase().contains(word));
         if has("gridpositions") {
-            dx::read(text)
+            choice::refuse_name(name).and_then(|()| dx::read(text))
         } else if text.lines().take(8).any(|line| legacy::is_dataset(&line)) {
-            legacy::read(text)
+            legacy::read(text, name)
         } else {
-            cube::read(text)
+            choice::refuse_name(name).and_then(|()| cube::read(text))
         }
     }
 

@@ -37,6 +37,21 @@ pub fn gather(settings: Option<&Charges>, files: &Files) -> Result<Vec<Charge>> 
     Ok(charges)
 }
 
+/// The least and the largest coordinate of some charges along an axis.
+pub fn extremes(charges: &[Charge], axis: usize) -> [f64; 2] {
+    let positions = charges.iter().map(|charge| charge.position[axis]);
+    positions.fold([f64::INFINITY, f64::NEG_INFINITY], |[low, high], x| [low.min(x), high.max(x)])
+}
+
+fn order(settings: Option<&Charges>) -> usize {
+    settings.and_then(|settings| settings.order).unwrap_or(DEFAULT_ORDER)
+}
+
+/// The spacings that a charge must keep from an open face, beyond which there are no points to spread on.
+pub fn open_margin(settings: Option<&Charges>, centering: Centering) -> f64 {
+    (order(settings) as f64 / 2.0 - 1.0 + centering.offset()).max(0.0)
+}
+
 /// The first of the points that a spline around `position` covers at unit spacing, and their weights.
 fn spline(position: f64, order: usize) -> (i64, [f64; HIGHEST_ORDER]) {
     let left = position - order as f64 / 2.0;
@@ -63,15 +78,14 @@ pub struct Cloud {
 }
 
 impl Cloud {
-    /// Checks the charges against a grid whose corner is at `origin`.
+    /// Checks the charges against a grid, and folds them into it along its periodic axes.
     pub fn new(
         settings: Option<&Charges>,
         files: &Files,
         mut charges: Vec<Charge>,
         problem: &Problem,
-        origin: [f64; 3],
     ) -> Result<Self> {
-        let order = settings.and_then(|settings| settings.order).unwrap_or(DEFAULT_ORDER);
+        let order = order(settings);
         if !(1..=HIGHEST_ORDER).contains(&order) {
             return Err(Error::input(format!("{order} is not between 1 and {HIGHEST_ORDER}"))
                 .at("poisson.charges.order")
@@ -92,24 +106,33 @@ impl Cloud {
         }
         let mut cloud = Self { charges: Vec::new(), order, problem: *problem };
         for (index, charge) in charges.iter_mut().enumerate() {
-            for (axis, corner) in origin.into_iter().enumerate().take(problem.dimensions) {
-                cloud.check(index, charge, axis, corner)?;
-                charge.position[axis] -= corner;
+            for (axis, along) in problem.axes[..problem.dimensions].iter().enumerate() {
+                let (x, length) =
+                    (charge.position[axis] - problem.origin[axis], along.length(problem.centering));
+                match along.ends {
+                    Ends::Periodic => {}
+                    Ends::Open => {
+                        cloud.check(index, charge, axis, open_margin(settings, problem.centering))?
+                    }
+                    Ends::Walls(_) => cloud.check(index, charge, axis, 0.0)?,
+                }
+                charge.position[axis] = if along.ends == Ends::Periodic { x.rem_euclid(length) } else { x };
             }
         }
         cloud.charges = charges;
         Ok(cloud)
     }
 
-    fn check(&self, index: usize, charge: &Charge, axis: usize, corner: f64) -> Result<()> {
-        let (along, centering) = (self.problem.axes[axis], self.problem.centering);
-        let (x, length) = (charge.position[axis], along.intervals(centering) as f64 * along.spacing);
-        // Beyond an open face there are no points to spread on.
-        let margin = if along.ends == Ends::Open {
-            (self.order as f64 / 2.0 - 1.0 + centering.offset()).max(0.0) * along.spacing
-        } else {
-            0.0
-        };
+    /// The same grid without charges.
+    pub fn emptied(&self) -> Self {
+        Self { charges: Vec::new(), ..*self }
+    }
+
+    /// Fails unless a charge lies in the box along an axis, by a margin of so many spacings.
+    fn check(&self, index: usize, charge: &Charge, axis: usize, margin: f64) -> Result<()> {
+        let (along, corner) = (self.problem.axes[axis], self.problem.origin[axis]);
+        let (x, length, margin) =
+            (charge.position[axis], along.length(self.problem.centering), margin * along.spacing);
         let is_within =
             |margin: f64| (x - corner - length / 2.0).abs() <= length / 2.0 - margin + 1e-9 * along.spacing;
         if is_within(margin) {
@@ -140,21 +163,34 @@ impl Cloud {
             return vec![(0, 1.0)];
         }
         let (first, weights) = spline(charge.position[axis] / along.spacing - centering.offset(), self.order);
-        let (last, gap) = (along.points as i64 - 1, i64::from(centering == Centering::Cell));
-        let place = |(mut index, &(mut weight)): (i64, &f64)| {
-            while let (Ends::Walls(walls), false) = (along.ends, (0..=last).contains(&index)) {
-                weight *= if walls[usize::from(index > 0)] == Wall::Value { -1.0 } else { 1.0 };
-                index = if index < 0 { -index - gap } else { 2 * last + gap - index };
-            }
-            let index =
-                if along.ends == Ends::Periodic { index.rem_euclid(last + 1) } else { index.clamp(0, last) }
-                    as usize;
-            let own_image = along
-                .wall_at(centering, index)
-                .map_or(1.0, |wall| if wall == Wall::Value { 0.0 } else { 2.0 });
-            (index, weight * own_image)
+        let place = |(index, weight): (i64, &f64)| {
+            let (index, sign) = along.fold(centering, index);
+            let own_image = along.wall_at(centering, index).map_or(1.0, |wall| 1.0 + wall.parity());
+            (index, sign * weight * own_image)
         };
         (first..).zip(&weights[..self.order]).map(place).collect()
+    }
+
+    /// By axis and side, the charge that the images in each wall take from the splines. The field at the wall
+    /// misses it, so it belongs to the charge that is induced there.
+    pub fn absorbed(&self) -> [[f64; 2]; 3] {
+        let (problem, mut absorbed) = (&self.problem, [[0.0; 2]; 3]);
+        for charge in self.charges.iter().filter(|_| problem.walls().any(|(.., wall)| wall == Wall::Value)) {
+            let lost = [0, 1, 2].map(|axis| {
+                let weight = |index| problem.axes[axis].weight(problem.centering, index);
+                let kept: f64 =
+                    self.shares(charge, axis).into_iter().map(|(index, share)| share * weight(index)).sum();
+                (1.0 - kept).max(0.0)
+            });
+            let (total, sum) =
+                (1.0 - lost.iter().map(|lost| 1.0 - lost).product::<f64>(), lost.iter().sum::<f64>());
+            for (axis, along) in problem.axes.iter().enumerate().filter(|&(axis, _)| lost[axis] > 0.0) {
+                let nearer = usize::from(2.0 * charge.position[axis] > along.length(problem.centering));
+                let side = if along.wall(nearer) == Some(Wall::Value) { nearer } else { 1 - nearer };
+                absorbed[axis][side] += charge.charge * total * lost[axis] / sum;
+            }
+        }
+        absorbed
     }
 
     /// Adds the charges' density to the values of a region.

@@ -41,6 +41,15 @@ fn of_axis(boundary: &Boundary, axis: usize) -> Result<Ends> {
         .with_remedy(format!("make both {kind}, or give each a value or a gradient")))
 }
 
+/// Opens the faces that the case leaves out, along the axes that a file's `pbc` says are not periodic.
+pub fn open_where_told(boundary: &mut Boundary, periodic: [bool; 3]) {
+    for axis in (0..3).filter(|&axis| !periodic[axis]) {
+        if (0..2).all(|side| boundary.given(axis, side).is_none()) {
+            *boundary.entries()[1 + axis] = Some(Face::Open);
+        }
+    }
+}
+
 /// How each axis ends.
 pub fn ends(boundary: &Boundary, dimensions: usize) -> Result<[Ends; 3]> {
     let mut ends = [Ends::Periodic; 3];

@@ -1,15 +1,15 @@
 //! The files that a case names, each read once, and the unit of length that they share.
 
 use crate::settings::{Face, LengthUnit, Poisson};
-use pentad_core::{Error, Result, Warning};
+use pentad_core::{Assumption, Error, Result};
 use pentad_io::charges::Charges;
 use pentad_io::text::Text;
 use pentad_io::value::{ArraySource, Value};
-use pentad_io::volume::Volume;
+use pentad_io::volume::{Choice, Volume};
 use std::path::Path;
 
-/// Every array that the settings name, with its key.
-pub fn sources(settings: &mut Poisson) -> Vec<(String, &mut ArraySource)> {
+/// Every setting that may name an array, with its key.
+pub fn values(settings: &mut Poisson) -> Vec<(String, &mut Value)> {
     let faces =
         pentad_core::boundary::KEYS.iter().zip(settings.boundary.entries()).filter_map(|(key, face)| {
             match face {
@@ -19,51 +19,84 @@ pub fn sources(settings: &mut Poisson) -> Vec<(String, &mut ArraySource)> {
                 _ => None,
             }
         });
-    let values = settings.source.iter_mut().map(|value| ("poisson.source".to_owned(), value)).chain(faces);
-    values.filter_map(|(key, value)| Some((key, value.sources_mut().pop()?))).collect()
+    settings.source.iter_mut().map(|value| ("poisson.source".to_owned(), value)).chain(faces).collect()
+}
+
+/// The grid that a value names, if it does.
+fn open_grid(value: &Value) -> Result<Option<Volume>> {
+    let (file, name) = match value {
+        Value::Array { file } => (file, None),
+        Value::NamedArray { file, array } => (file, Some(array.as_str())),
+        _ => return Ok(None),
+    };
+    let volume = match file {
+        ArraySource::Path(path) if path.exists() => Volume::open_array(path, name)?,
+        ArraySource::Array(_) if name.is_some() => {
+            return Err(Error::input("an array in memory has no name").with_remedy("leave out `array`"));
+        }
+        _ => file.open(Path::new(""))?.into(),
+    };
+    if let Some(Choice { name, others, is_arbitrary: true }) = &volume.choice {
+        let others = others.join(", ");
+        return Err(Error::input(format!(
+            "the file has the arrays {name}, {others:.200}, and marks none as active"
+        ))
+        .with_remedy(format!("choose one with `array`, as in {{ file = \"…\", array = \"{name}\" }}")));
+    }
+    Ok(Some(volume))
+}
+
+/// The point charges of `charges.file`, if there is one.
+fn open_charges(settings: &Poisson) -> Result<Option<Charges>> {
+    let Some(settings) = &settings.charges else { return Ok(None) };
+    let charges = match (&settings.file, settings.column.as_deref()) {
+        (Some(file @ ArraySource::Path(path)), column) if !file.is_array() => {
+            Text::open(path).and_then(|text| Charges::parse_column(&text, column))
+        }
+        (_, Some(_)) => {
+            return Err(Error::input("only a table or an XYZ file names its columns")
+                .at("poisson.charges.column")
+                .with_remedy("leave it out"));
+        }
+        (Some(file), None) => file.open(Path::new("")).and_then(|array| Charges::from_array(&array)),
+        (None, None) => return Ok(None),
+    };
+    charges.map(Some).map_err(|error| error.at("poisson.charges.file"))
 }
 
 /// The content of a case's files, with lengths in the case's unit.
 pub struct Files {
-    grids: Vec<(ArraySource, Volume, f64)>,
+    grids: Vec<(Value, Volume, f64)>,
     /// The point charges of `charges.file`.
     pub charges: Option<Charges>,
     /// The case's unit of length, if anything tells it.
     pub unit: Option<LengthUnit>,
-    /// What the files hold beyond that.
-    pub warnings: Vec<Warning>,
+    /// The arrays that were chosen from files of several.
+    pub assumptions: Vec<Assumption>,
 }
 
 impl Files {
     /// Reads the files of settings whose paths are absolute.
     pub fn open(settings: &mut Poisson) -> Result<Self> {
-        let (given, file) =
-            (settings.length_unit, settings.charges.as_ref().and_then(|charges| charges.file.clone()));
-        let (mut grids, mut units) = (Vec::<(ArraySource, Volume, f64)>::new(), Vec::new());
-        let mut warnings = Vec::new();
-        for (key, source) in sources(settings) {
-            if grids.iter().any(|(known, ..)| known == source) {
+        let (given, mut assumptions) = (settings.length_unit, Vec::new());
+        let (mut grids, mut units) = (Vec::<(Value, Volume, f64)>::new(), Vec::new());
+        for (key, value) in values(settings) {
+            if grids.iter().any(|(known, ..)| known == value) {
                 continue;
             }
-            let volume = match source {
-                ArraySource::Path(path) if path.exists() => Volume::open(path),
-                _ => source.open(Path::new("")).map(Volume::from),
-            };
-            let volume = volume.map_err(|error| error.at(&key))?;
-            let message = "the file has several arrays, of which only the first is read";
-            warnings.extend(volume.has_more.then(|| Warning::new(&key, message)));
+            let Some(volume) = open_grid(value).map_err(|error| error.at(&key))? else { continue };
+            if let Some(Choice { name, others, .. }) = &volume.choice {
+                let message =
+                    format!("the file's array `{name}` is read, and not {:.200}", others.join(", "));
+                assumptions.push(Assumption::new(&key, message));
+            }
             units.extend(volume.placement.and_then(|placement| Some((key, placement.unit?))));
-            grids.push((source.clone(), volume, 1.0));
+            grids.push((value.clone(), volume, 1.0));
         }
-        let key = "poisson.charges.file";
-        let charges = file
-            .map(|file| match &file {
-                ArraySource::Path(path) if !file.is_array() => Charges::parse(&Text::open(path)?),
-                _ => Charges::from_array(&file.open(Path::new(""))?),
-            })
-            .transpose();
-        let mut charges = charges.map_err(|error| error.at(key))?;
-        units.extend(charges.as_ref().and_then(|charges| Some((key.into(), charges.unit?))));
+        let mut charges = open_charges(settings)?;
+        units.extend(
+            charges.as_ref().and_then(|charges| Some(("poisson.charges.file".into(), charges.unit?))),
+        );
 
         if let (None, [(first, unit), others @ ..]) = (given, &units[..])
             && let Some((key, other)) = others.iter().find(|(_, other)| other != unit)
@@ -91,12 +124,11 @@ impl Files {
                 .chain(file.bounds.iter_mut().flatten())
                 .for_each(|lengths| *lengths = lengths.map(|length| length * factor));
         }
-        Ok(Self { grids, charges, unit, warnings })
+        Ok(Self { grids, charges, unit, assumptions })
     }
 
     /// The file of a value, if it has one, and the factor by which its lengths were converted.
     pub fn grid(&self, value: &Value) -> Option<(&Volume, f64)> {
-        let Value::Array { file } = value else { return None };
-        self.grids.iter().find(|(source, ..)| source == file).map(|(_, volume, factor)| (volume, *factor))
+        self.grids.iter().find(|(known, ..)| known == value).map(|(_, volume, factor)| (volume, *factor))
     }
 }

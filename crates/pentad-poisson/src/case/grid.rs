@@ -1,12 +1,14 @@
 //! The grid, from the settings, the source's file or the charges.
 
+use super::charges::{extremes, open_margin};
 use super::files::Files;
 use super::{faces, positive};
 use crate::problem::{Axis, Ends, Problem};
 use crate::settings::{Poisson, Spacing};
 use crate::transform::modes::next_smooth;
 use pentad_core::grid::AXIS_NAMES;
-use pentad_core::{Error, Result};
+use pentad_core::report::significant;
+use pentad_core::{Assumption, Error, Result};
 use pentad_io::charges::Charge;
 use pentad_io::volume::{Placement, Volume};
 
@@ -52,19 +54,43 @@ impl Given {
         })
     }
 
-    /// Puts the box around the charges. Gives its middle.
-    fn enclose(&mut self, charges: &[Charge], padding: f64) -> Result<[f64; 3]> {
-        if self.size.is_some() || self.origin.is_some() || self.cells.is_some() && self.spacing.is_some() {
-            return Err(Error::input("the box is fixed already, by size, origin, or both cells and spacing")
-                .at("poisson.charges.padding")
-                .with_remedy("beside it, give only spacing or only cells"));
+    /// Puts the box around the charges, except along the axes that keep a lattice's `periods`, which are
+    /// a corner and a length. Gives its middle.
+    fn enclose(
+        &mut self,
+        charges: &[Charge],
+        padding: f64,
+        periods: [Option<[f64; 2]>; 3],
+    ) -> Result<[f64; 3]> {
+        let error =
+            if self.size.is_some() || self.origin.is_some() || self.cells.is_some() && self.spacing.is_some()
+            {
+                Error::input("the box is fixed already, by size, origin, or both cells and spacing")
+                    .with_remedy("beside it, give only spacing or only cells")
+            } else if periods.iter().all(Option::is_some) {
+                Error::input("the box is fixed already, by the periodic lattice of the charges' file")
+                    .with_remedy("leave it out, or for a lone molecule set boundary.all = \"open\"")
+            } else {
+                let spans = [0, 1, 2].map(|axis| match (periods[axis], extremes(charges, axis)) {
+                    (Some([corner, length]), _) => [corner + length / 2.0, length],
+                    (None, [low, high]) => [(low + high) / 2.0, high - low + 2.0 * padding],
+                });
+                self.size = Some(spans.map(|[_, length]| length));
+                return Ok(spans.map(|[middle, _]| middle));
+            };
+        Err(error.at("poisson.charges.padding"))
+    }
+
+    /// Adds whole cells at both ends of an axis, until the charges lie this many spacings inside.
+    fn make_room(&mut self, charges: &[Charge], axis: usize, reach: f64) {
+        if let (None, Some(size), Some(origin), Some(spacing)) =
+            (&self.cells, &mut self.size, &mut self.origin, self.spacing)
+        {
+            let ([low, high], spacing) = (extremes(charges, axis), spacing[axis]);
+            let [below, above] = [origin[axis] - low, high - origin[axis] - size[axis]]
+                .map(|beyond| (beyond / spacing + reach).ceil().max(0.0) * spacing);
+            (origin[axis], size[axis]) = (origin[axis] - below, size[axis] + below + above);
         }
-        let ranges = [0, 1, 2].map(|axis| {
-            let positions = charges.iter().map(|charge| charge.position[axis]);
-            positions.fold([f64::INFINITY, f64::NEG_INFINITY], |[low, high], x| [low.min(x), high.max(x)])
-        });
-        self.size = Some(ranges.map(|[low, high]| high - low + 2.0 * padding));
-        Ok(ranges.map(|[low, high]| (low + high) / 2.0))
     }
 }
 
@@ -95,8 +121,8 @@ fn cells_of(volume: &Volume, settings: &Poisson) -> Vec<usize> {
     cells
 }
 
-/// The problem and the position of its corner.
-pub fn resolve(settings: &Poisson, files: &Files, charges: &[Charge]) -> Result<(Problem, [f64; 3])> {
+/// The problem, and what was assumed of its grid.
+pub fn resolve(settings: &Poisson, files: &Files, charges: &[Charge]) -> Result<(Problem, Vec<Assumption>)> {
     let source = settings.source.as_ref().and_then(|source| files.grid(source)).map(|(volume, _)| volume);
     let cells = settings.cells.clone().or(source.map(|volume| cells_of(volume, settings)));
     cells.as_deref().map(check_cells).transpose()?;
@@ -111,12 +137,27 @@ pub fn resolve(settings: &Poisson, files: &Files, charges: &[Charge]) -> Result<
         (Given::new(settings, cells, dimensions)?, faces::ends(&settings.boundary, dimensions)?);
 
     let padding = positive("charges.padding", settings.charges.as_ref().and_then(|charges| charges.padding))?;
-    let middle = padding.map(|padding| given.enclose(charges, padding)).transpose()?;
     let placement = source.and_then(|volume| volume.placement);
-    if given.size.is_none() && (given.spacing.is_none() || given.cells.is_none()) {
-        let bounds = files.charges.as_ref().and_then(|file| file.bounds).filter(|_| placement.is_none());
-        given.size = bounds.map(|[_, size]| size);
-        given.origin = given.origin.or(bounds.map(|[origin, _]| origin));
+    let lattice = files
+        .charges
+        .as_ref()
+        .and_then(|file| file.bounds.zip(file.periodic))
+        .filter(|_| placement.is_none());
+    let periods = [0, 1, 2].map(|axis| {
+        let ([corner, size], periodic) = lattice?;
+        (periodic[axis] && ends[axis] == Ends::Periodic).then_some([corner[axis], size[axis]])
+    });
+    let middle = padding.map(|padding| given.enclose(charges, padding, periods)).transpose()?;
+    // The axes whose length is the lattice's, to which the spacing gives way.
+    let mut is_fixed = periods.map(|period| period.is_some() && middle.is_some());
+    if let Some(([corner, size], _)) = lattice
+        && given.size.is_none()
+        && (given.spacing.is_none() || given.cells.is_none())
+    {
+        (given.size, given.origin, is_fixed) = (Some(size), given.origin.or(Some(corner)), [true; 3]);
+        for axis in (0..3).filter(|&axis| ends[axis] == Ends::Open && settings.origin.is_none()) {
+            given.make_room(charges, axis, open_margin(settings.charges.as_ref(), settings.centering));
+        }
     }
     // The points of an axis beyond its intervals.
     let extra =
@@ -127,7 +168,9 @@ pub fn resolve(settings: &Poisson, files: &Files, charges: &[Charge]) -> Result<
             let fitted = |axis: usize| {
                 let intervals = (size[axis] / spacing[axis]).min(1e15);
                 extra(axis)
-                    + if middle.is_some() {
+                    + if is_fixed[axis] {
+                        (intervals * (1.0 - 1e-9)).ceil() as usize
+                    } else if middle.is_some() {
                         next_smooth(intervals.ceil() as usize)
                     } else {
                         intervals.round() as usize
@@ -142,15 +185,13 @@ pub fn resolve(settings: &Poisson, files: &Files, charges: &[Charge]) -> Result<
         }
     };
     check_cells(&cells)?;
-    given.size = given.size.filter(|_| middle.is_none() || given.spacing.is_none());
 
     let mut axes = [Axis::ABSENT; 3];
     for (axis, &points) in cells.iter().enumerate() {
-        axes[axis] = Axis {
-            points,
-            ends: ends[axis],
-            spacing: spacing(&given, placement, axis, points - extra(axis))?,
-        };
+        let stated = given.spacing.map(|spacing| spacing[axis]).filter(|_| !is_fixed[axis]);
+        let size = given.size.map(|size| size[axis]).filter(|_| middle.is_none() || stated.is_none());
+        let spacing = spacing([size, stated], placement, axis, points - extra(axis))?;
+        axes[axis] = Axis { points, ends: ends[axis], spacing };
         if points == extra(axis) && ends[axis] != Ends::Open {
             return Err(Error::input(format!(
                 "the one node along {} cannot lie on two walls",
@@ -163,15 +204,14 @@ pub fn resolve(settings: &Poisson, files: &Files, charges: &[Charge]) -> Result<
     let corner = |axis: usize| match (given.origin, middle, placement) {
         _ if axis >= dimensions => 0.0,
         (Some(origin), ..) => origin[axis],
-        (_, Some(middle), _) => {
-            middle[axis] - axes[axis].intervals(settings.centering) as f64 * axes[axis].spacing / 2.0
-        }
+        (_, Some(middle), _) => middle[axis] - axes[axis].length(settings.centering) / 2.0,
         (.., Some(placement)) => placement.first[axis] - settings.centering.offset() * axes[axis].spacing,
         _ => 0.0,
     };
     let problem = Problem {
         axes,
         dimensions,
+        origin: [0, 1, 2].map(corner),
         centering: settings.centering,
         kernel: settings.kernel,
         permittivity: positive("permittivity", settings.permittivity)?.unwrap_or(1.0),
@@ -185,12 +225,49 @@ pub fn resolve(settings: &Poisson, files: &Files, charges: &[Charge]) -> Result<
             .at("poisson.screening_length")
             .with_remedy("leave it out"));
     }
-    Ok((problem, [0, 1, 2].map(corner)))
+    Ok((problem, assumptions(&problem, &given, [placement.is_some(), middle.is_some()])))
 }
 
-fn spacing(given: &Given, placement: Option<Placement>, axis: usize, intervals: usize) -> Result<f64> {
-    let (stated, name) = (given.spacing.map(|spacing| spacing[axis]), AXIS_NAMES[axis]);
-    let Some(size) = given.size.map(|size| size[axis]) else {
+/// What neither the case nor a source's placement nor the padding said of the grid.
+fn assumptions(problem: &Problem, given: &Given, [is_placed, is_padded]: [bool; 2]) -> Vec<Assumption> {
+    let each = |value: &dyn Fn(usize) -> f64, between: &str| {
+        Vec::from_iter((0..problem.dimensions).map(|axis| significant(value(axis), 7))).join(between)
+    };
+    let (size, corner) = (
+        each(&|axis| problem.axes[axis].length(problem.centering), " × "),
+        each(&|axis| problem.origin[axis], ", "),
+    );
+    let is_changed = |stated: [f64; 3]| {
+        (0..problem.dimensions).any(|axis| (stated[axis] / problem.axes[axis].spacing - 1.0).abs() > 1e-9)
+    };
+    let mut assumptions = Vec::new();
+    if given.spacing.is_some_and(is_changed) {
+        let spacing = each(&|axis| problem.axes[axis].spacing, " × ");
+        let message =
+            format!("the spacing is {spacing}, so that whole cells fill the lattice of the charges' file");
+        assumptions.push(Assumption::new("poisson.cells", message));
+    }
+    if given.size.is_none() && given.spacing.is_none() && !is_placed {
+        assumptions
+            .push(Assumption::new("poisson.spacing", format!("the spacing is 1, so the box is {size}")));
+    }
+    if is_padded {
+        let message = format!("the box around the charges is {size}, with its corner at {corner}");
+        assumptions.push(Assumption::new("poisson.size", message));
+    } else if given.origin.is_none() && !is_placed {
+        assumptions.push(Assumption::new("poisson.origin", format!("the box has its corner at {corner}")));
+    }
+    assumptions
+}
+
+fn spacing(
+    [size, stated]: [Option<f64>; 2],
+    placement: Option<Placement>,
+    axis: usize,
+    intervals: usize,
+) -> Result<f64> {
+    let name = AXIS_NAMES[axis];
+    let Some(size) = size else {
         return Ok(stated.or(placement.map(|placement| placement.spacing()[axis])).unwrap_or(1.0));
     };
     let spacing = size / intervals.max(1) as f64;

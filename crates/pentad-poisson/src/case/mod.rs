@@ -1,19 +1,21 @@
 //! Checks the settings, and turns them into a problem with its source and its values on the walls.
 
+mod assumptions;
 pub mod charges;
 mod faces;
 pub mod files;
 mod grid;
+pub mod jumps;
 pub mod quantity;
 
 use crate::problem::{Problem, Wall};
-use crate::settings::{Face, Poisson};
+use crate::settings::{Boundary, Face, Poisson};
 use charges::Cloud;
 use files::Files;
 use pentad_core::backend::Cpu;
 use pentad_core::grid::Region;
 use pentad_core::number::Float;
-use pentad_core::{Error, Result, Warning};
+use pentad_core::{Assumption, Error, Result};
 use pentad_io::value::Value;
 use pentad_io::volume::{Atom, Placement};
 use quantity::Quantity;
@@ -76,8 +78,6 @@ pub struct Case {
     pub settings: Poisson,
     /// The equation.
     pub problem: Problem,
-    /// Where the domain's corner lies.
-    pub origin: [f64; 3],
     /// Where its points lie.
     pub placement: Placement,
     /// The charge density, without the point charges.
@@ -88,15 +88,21 @@ pub struct Case {
     pub walls: Vec<WallValues>,
     /// The atoms of the source's cube file.
     pub atoms: Vec<Atom>,
-    /// What its files hold beyond what is read.
-    pub warnings: Vec<Warning>,
+    /// What was chosen for want of a setting.
+    pub assumptions: Vec<Assumption>,
 }
 
 impl Case {
     /// Checks settings whose paths start from `folder`.
     pub fn new(settings: &Poisson, folder: &Path) -> Result<Self> {
+        Self::resumed(settings, folder, None)
+    }
+
+    /// The same for a run that may be resumed, whose `stored` faces then stand in place of a file's `pbc`.
+    pub fn resumed(settings: &Poisson, folder: &Path, stored: Option<&Boundary>) -> Result<Self> {
         let mut settings = settings.clone();
-        files::sources(&mut settings).into_iter().for_each(|(_, source)| source.make_absolute(folder));
+        let sources = files::values(&mut settings).into_iter().flat_map(|(_, value)| value.sources_mut());
+        sources.for_each(|source| source.make_absolute(folder));
         settings
             .charges
             .iter_mut()
@@ -104,10 +110,15 @@ impl Case {
             .for_each(|file| file.make_absolute(folder));
         let files = Files::open(&mut settings)?;
         let charges = charges::gather(settings.charges.as_ref(), &files)?;
-        let (problem, origin) = grid::resolve(&settings, &files, &charges)?;
-        let first = |axis: usize| {
-            if axis < problem.dimensions { origin[axis] + problem.coordinate(axis, 0) } else { 0.0 }
-        };
+        if let Some(pbc) = files.charges.as_ref().and_then(|file| file.periodic) {
+            let was_periodic = |axis| stored.is_some_and(|stored| *stored.face(axis, 0).1 == Face::Periodic);
+            faces::open_where_told(
+                &mut settings.boundary,
+                [0, 1, 2].map(|axis| pbc[axis] || was_periodic(axis)),
+            );
+        }
+        let (problem, of_grid) = grid::resolve(&settings, &files, &charges)?;
+        let first = |axis: usize| if axis < problem.dimensions { problem.coordinate(axis, 0) } else { 0.0 };
         let placement =
             Placement::upright([0, 1, 2].map(first), problem.axes.map(|axis| axis.spacing), files.unit);
 
@@ -129,15 +140,26 @@ impl Case {
         let source = settings.source.clone().unwrap_or(Value::Number(0.0));
         Ok(Self {
             source: quantity("poisson.source".into(), &source, None)?,
-            cloud: Cloud::new(settings.charges.as_ref(), &files, charges, &problem, origin)?,
+            cloud: Cloud::new(settings.charges.as_ref(), &files, charges, &problem)?,
             atoms: files.grid(&source).map(|(volume, _)| volume.atoms.clone()).unwrap_or_default(),
-            warnings: files.warnings,
+            assumptions: [assumptions::list(&settings, &files, &problem), of_grid].concat(),
             settings,
             problem,
-            origin,
             placement,
             walls,
         })
+    }
+
+    /// The same case without its point charges, and with 0 on the walls of this kind.
+    pub fn smooth_part(&self, without: Wall) -> Self {
+        let mut walls = self.walls.clone();
+        walls.iter_mut().filter(|wall| wall.kind == without).for_each(|wall| wall.values.clear());
+        Self { cloud: self.cloud.emptied(), walls, ..self.clone() }
+    }
+
+    /// Whether a wall of this kind holds anything but 0.
+    pub fn has_nonzero(&self, kind: Wall) -> bool {
+        self.walls.iter().any(|wall| wall.kind == kind && !wall.values.is_zero())
     }
 
     /// The charge of the case. Fails on a value of the source or a wall that is not finite, or above `largest`.

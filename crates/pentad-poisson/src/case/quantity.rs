@@ -2,7 +2,7 @@
 
 use super::files::Files;
 use super::grid::SAME_LENGTH;
-use crate::problem::Problem;
+use crate::problem::{Problem, Wall};
 use pentad_core::expression::{Column, Expression};
 use pentad_core::grid::AXIS_NAMES;
 use pentad_core::{Error, Result};
@@ -69,8 +69,13 @@ impl Quantity {
                     let axes = (0..dimensions).filter(|&axis| problem.axes[axis].points > 1);
                     check_placement(&file, placement, axes).map_err(|error| error.at(&key))?;
                 }
-                // A density keeps its charge when its lengths are converted.
-                Source::Array { array, strides, scale: if face.is_none() { length.powi(-3) } else { 1.0 } }
+                // When its lengths are converted, a density keeps its charge and a gradient its potential.
+                let power = match face.and_then(|[axis, side]| problem.axes[axis].wall(side)) {
+                    None => -3,
+                    Some(Wall::Gradient) => -1,
+                    Some(Wall::Value) => 0,
+                };
+                Source::Array { array, strides, scale: length.powi(power) }
             }
             _ => return Err(Error::input("is of a kind that the Poisson solver cannot use").at(key)),
         };
@@ -80,6 +85,11 @@ impl Quantity {
     /// Whether it is the number 0.
     pub fn is_zero(&self) -> bool {
         matches!(self.source, Source::Number(0.0))
+    }
+
+    /// Makes it the number 0.
+    pub fn clear(&mut self) {
+        self.source = Source::Number(0.0);
     }
 
     /// Whether it comes from an array of `f32`.
@@ -99,7 +109,7 @@ impl Quantity {
         if let Some([axis, side]) = *face {
             let along = problem.axes[axis];
             first[axis] = side * (along.points - 1);
-            position[axis] = (side * along.intervals(problem.centering)) as f64 * along.spacing;
+            position[axis] = problem.origin[axis] + side as f64 * along.length(problem.centering);
         }
         match &self.source {
             Source::Number(number) => values.fill(*number),

@@ -57,3 +57,30 @@ extern "C" __global__ void differentiate(Real* field, long long components, long
   };
   field[index * components] = Real((smooth ? smooth[index] : 0) + (potential ? (beside(0) - beside(1)) / (2 * line.spacing) : 0));
 }
+
+// For the lower and the upper wall, the weights of `filter` in fit.rs.
+struct Filters {
+  double weights[2][10];
+};
+
+// Along one axis, raises largest[0] to the source's misfit at the walls, and largest[1] to its change between
+// neighbours. The bits of magnitudes are in their order.
+extern "C" __global__ void measure_fit(unsigned long long* largest, const Real* source, long long count, long long points,
+                                       long long stride, const Filters filters) {
+  const long long index = (long long)blockIdx.x * blockDim.x + threadIdx.x;
+  if (index >= count) return;
+  const auto raise = [&](int which, double value) {
+    const unsigned long long bits = __double_as_longlong(value < 0 ? -value : value + 0.0);
+    if (bits > largest[which]) atomicMax(largest + which, bits);
+  };
+  const long long place = index / stride % points;
+  if (place + 1 < points) raise(1, double(source[index + stride]) - double(source[index]));
+  for (int side = 0; side < 2; side++) {
+    if (place != side * (points - 1)) continue;
+    double sum = 0;
+    for (int depth = 0; depth < 10 && depth < points; depth++) {
+      sum += filters.weights[side][depth] * source[index + (side ? -depth : depth) * stride];
+    }
+    raise(0, sum);
+  }
+}

@@ -63,7 +63,11 @@ pub fn write<T: Float>(
             Content::Potential => (vec![nz, ny, nx], potential.to_vec()),
             Content::Field => (vec![nz, ny, nx, dimensions], field.to_vec()),
             Content::Component(axis) => {
-                (vec![nz, ny, nx], field.iter().skip(axis).step_by(dimensions).copied().collect())
+                // The field is per length, so it follows the file's lengths into the format's unit.
+                let scale =
+                    case.placement.unit.zip(format.unit()).map_or(1.0, |(own, unit)| unit.in_units_of(own));
+                let component = field.iter().skip(axis).step_by(dimensions);
+                (vec![nz, ny, nx], component.map(|value| T::from_f64(scale * value.to_f64())).collect())
             }
         };
         let values = match bytemuck::try_cast_vec::<T, f32>(values) {

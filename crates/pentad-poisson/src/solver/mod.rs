@@ -1,21 +1,26 @@
 //! A case under way: its plan and arrays, and the results that follow from the potential.
 
+mod energy;
 mod export;
 mod field;
 mod report;
 mod stencil;
 mod survey;
 
+use crate::case::jumps::Jumps;
 use crate::case::{Balance, Case};
 use crate::memory::{DeviceArray, PIECE, Place};
+use crate::problem::Wall;
 use crate::reusable::Plan;
+use energy::Corrections;
 use pentad_core::array::{ArrayInfo, Sink, Source};
 use pentad_core::backend::Backend;
+use pentad_core::boundary::face_key;
 use pentad_core::communicator::Communicator;
 use pentad_core::gpu::Buffer;
 use pentad_core::grid::Region;
 use pentad_core::number::Float;
-use pentad_core::report::{Fact, Section, significant};
+use pentad_core::report::{Averages, Fact, Section, significant};
 use pentad_core::solver::{Mesh, Restart, Solver};
 use pentad_core::{Error, Result};
 use serde_json::{Map, Value as Json, json};
@@ -36,12 +41,25 @@ pub struct PoissonSolver<T> {
     potential: DeviceArray<T>,
     steps: u64,
     is_solved: bool,
+    corrections: Corrections,
     summary: Option<Summary>,
 }
 
 impl<T: Float> PoissonSolver<T> {
+    /// Finds what the solve cannot tell, and then prepares it.
+    pub fn new(
+        case: Arc<Case>,
+        balance: Balance,
+        jumps: &Jumps,
+        backend: &Backend,
+        ranks: Communicator,
+    ) -> Result<Self> {
+        let corrections = Corrections::new::<T>(&case, jumps, backend, &ranks)?;
+        Ok(Self { corrections, ..Self::plain(case, balance, backend, ranks)? })
+    }
+
     /// Plans the solve, and puts the source on the device.
-    pub fn new(case: Arc<Case>, balance: Balance, backend: &Backend, ranks: Communicator) -> Result<Self> {
+    fn plain(case: Arc<Case>, balance: Balance, backend: &Backend, ranks: Communicator) -> Result<Self> {
         let plan = Plan::for_case(&case, backend, &ranks)?;
         let (mut source, potential) = (plan.array()?, plan.array()?);
         source.fill(case.problem.slab(&ranks), |piece, values| case.density(&backend.cpu, piece, values))?;
@@ -56,6 +74,7 @@ impl<T: Float> PoissonSolver<T> {
             potential,
             steps: 0,
             is_solved: false,
+            corrections: Corrections::default(),
             summary: None,
         })
     }
@@ -79,7 +98,7 @@ impl<T: Float> PoissonSolver<T> {
     fn summary(&mut self) -> Result<Summary> {
         let summary =
             self.summary.map_or_else(|| self.survey(|survey, backend| survey.summary(&backend.cpu)), Ok)?;
-        Ok(*self.summary.insert(summary))
+        Ok(self.corrections.apply(*self.summary.insert(summary)))
     }
 }
 
@@ -193,10 +212,15 @@ impl<T: Float> Solver for PoissonSolver<T> {
     }
 
     fn results(&mut self) -> Result<Map<String, Json>> {
-        let (Summary { energy, range, residual, backward_error }, mesh) = (self.summary()?, self.mesh());
+        let (Summary { energy, wall_charges, range, residual, backward_error }, mesh) =
+            (self.summary()?, self.mesh());
+        let wall = |(axis, side, _): (usize, usize, _)| {
+            (face_key(axis, side).to_owned(), json!({ "charge": wall_charges[axis][side] }))
+        };
         let results = json!({
             "energy": energy,
             "charge": self.balance.charge,
+            "walls": Map::from_iter(self.case.problem.walls().map(wall)),
             "background_density": 0.0 - self.background(),
             "potential_min": range[0],
             "potential_max": range[1],
@@ -204,21 +228,35 @@ impl<T: Float> Solver for PoissonSolver<T> {
             "backward_error": backward_error,
             "cells": mesh.as_ref().map(|mesh| &mesh.cells),
             "spacing": mesh.as_ref().map(|mesh| &mesh.spacing),
-            "origin": self.case.origin[..self.case.problem.dimensions],
+            "origin": self.case.problem.origin[..self.case.problem.dimensions],
             "transforms": self.plan.method(),
         });
         Ok(results.as_object().cloned().unwrap_or_default())
     }
 
+    fn averages(&mut self) -> Result<Averages> {
+        Ok(Averages { warnings: Vec::from_iter(self.corrections.warning.clone()), ..Averages::default() })
+    }
+
     fn headlines(&mut self) -> Result<Vec<Fact>> {
         let (summary, Balance { charge, magnitude, .. }) = (self.summary()?, self.balance);
         let [low, high] = summary.range.map(|value| significant(value, 5));
-        Ok(vec![
-            Fact::new("energy", significant(summary.energy, 8)),
-            Fact::new("charge", significant(if charge.abs() > 1e-12 * magnitude { charge } else { 0.0 }, 6)),
-            Fact::new("potential", format!("{low} to {high}")),
-            Fact::new("seven-point residual", significant(summary.residual, 2)),
-        ])
+        let shown =
+            |value: f64, digits| if value.is_nan() { "none".into() } else { significant(value, digits) };
+        let mut facts = vec![
+            Fact::new("energy", shown(summary.energy, 8)),
+            Fact::new("charge", shown(if charge.abs() > 1e-12 * magnitude { charge } else { 0.0 }, 6)),
+        ];
+        let electrodes = self.case.problem.walls().filter(|&(.., wall)| wall == Wall::Value);
+        facts.extend(electrodes.map(|(axis, side, _)| {
+            Fact::new(
+                format!("charge on {}", face_key(axis, side)),
+                shown(summary.wall_charges[axis][side], 6),
+            )
+        }));
+        facts.push(Fact::new("potential", format!("{low} to {high}")));
+        facts.push(Fact::new("seven-point residual", significant(summary.residual, 2)));
+        Ok(facts)
     }
 
     fn report(&mut self) -> Result<Vec<Section>> {

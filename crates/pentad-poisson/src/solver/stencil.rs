@@ -145,6 +145,36 @@ impl<'a, T: Float> Stencil<'a, T> {
         Some(problem.permittivity * sum)
     }
 
+    /// The potential on a wall and the charge per area there, at an outermost point with this density. Together
+    /// with the seven-point equation, the charges obey Gauss's law to rounding.
+    pub fn surface(
+        &self,
+        point: [usize; 3],
+        (axis, side, wall): (usize, usize, Wall),
+        density: f64,
+    ) -> [f64; 2] {
+        let (problem, centre, given) = (self.problem, self.at(point), self.on_wall(point, axis, side));
+        let (permittivity, h) = (problem.permittivity, problem.axes[axis].spacing);
+        match (wall, problem.centering) {
+            (Wall::Gradient, centering) => [centre + centering.offset() * h * given, permittivity * given],
+            (Wall::Value, Centering::Cell) => [given, 2.0 * permittivity * (given - centre) / h],
+            (Wall::Value, Centering::Node) => {
+                // What the node's half cell lacks for its own equation is shared by the walls that it lies on.
+                let is_pinned = |&axis: &usize| {
+                    problem.axes[axis].wall_at(Centering::Node, point[axis]) == Some(Wall::Value)
+                };
+                let curvature = |axis: usize| {
+                    (self.beside(point, axis, 0) + self.beside(point, axis, 1) - 2.0 * centre)
+                        * self.weights[axis]
+                };
+                let along: f64 = (0..3).filter(|axis| !is_pinned(axis)).map(curvature).sum();
+                let lack = permittivity * (problem.screening * centre - along) - density;
+                let across = permittivity * (centre - self.beside(point, axis, 1 - side)) / h;
+                [centre, across + h / 2.0 * lack / (0..3).filter(is_pinned).count() as f64]
+            }
+        }
+    }
+
     /// The charge density that the walls' values stand for at a point.
     #[inline]
     pub fn lifted(&self, point: [usize; 3]) -> f64 {

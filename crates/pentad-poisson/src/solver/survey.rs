@@ -1,22 +1,51 @@
 //! What one look at a solution tells: its energy, its range and its residual, and slices for the report.
 
 use super::stencil::Stencil;
-use crate::problem::Problem;
+use crate::problem::{Ends, Problem};
 use pentad_core::backend::Cpu;
 use pentad_core::communicator::Communicator;
 use pentad_core::grid::Region;
 use pentad_core::number::Float;
 use pentad_core::{Error, Result};
+use pentad_io::charges::Charge;
 use rayon::prelude::*;
 
 /// The most values along a side of a slice.
 const PIXELS: usize = 512;
 
+/// The points along an axis from which the potential is interpolated.
+const NODES: usize = 6;
+
+/// The points around a distance from the corner, with Lagrange's weights. They shift inwards at a face.
+fn interpolation(problem: &Problem, axis: usize, distance: f64) -> Vec<(usize, f64)> {
+    let along = problem.axes[axis];
+    let place = distance / along.spacing - problem.centering.offset();
+    let (count, first) = (NODES as i64, place.floor() as i64 + 1 - NODES as i64 / 2);
+    let nodes = match along.ends {
+        _ if along.is_trivial() => 0..1,
+        Ends::Periodic => first..first + count,
+        _ => {
+            let first = first.min(along.points as i64 - count).max(0);
+            first..(first + count).min(along.points as i64)
+        }
+    };
+    let weight = |node: i64| {
+        nodes
+            .clone()
+            .filter(|&other| other != node)
+            .map(|other| (place - other as f64) / (node - other) as f64)
+            .product()
+    };
+    nodes.clone().map(|node| (along.fold(problem.centering, node).0, weight(node))).collect()
+}
+
 /// The numbers that sum a solution up.
 #[derive(Clone, Copy, Debug)]
 pub struct Summary {
-    /// Half the integral of the source times the potential.
+    /// Half the integral of the charge times the potential, over the grid and the walls.
     pub energy: f64,
+    /// The charge on each wall, by axis and side.
+    pub wall_charges: [[f64; 2]; 3],
     /// The least and the largest potential.
     pub range: [f64; 2],
     /// The norm of the seven-point residual over that of the source, walls included.
@@ -94,12 +123,53 @@ impl<T: Float> Survey<'_, T> {
             problem.axes.iter().filter(|axis| !axis.is_trivial()).map(|axis| 4.0 / axis.spacing.powi(2));
         let operator = problem.permittivity * (problem.screening + stiffness.sum::<f64>());
         let relative = |scale: f64| if residual == 0.0 { 0.0 } else { residual / scale };
+        let (wall_charges, on_walls) = self.walls()?;
         Ok(Summary {
-            energy: 0.5 * problem.cell_volume() * totals[0],
+            energy: 0.5 * problem.cell_volume() * totals[0] + on_walls,
+            wall_charges,
             range: [-totals[5], totals[4]],
             residual: relative(given),
             backward_error: relative(given + operator * potential),
         })
+    }
+
+    /// The charges of the walls, and half the integral of their density times their potential.
+    fn walls(&self) -> Result<([[f64; 2]; 3], f64)> {
+        let (problem, slab) = (self.problem, self.problem.slab(self.ranks));
+        let (mut charges, mut energy) = ([[0.0; 2]; 3], [0.0]);
+        for wall @ (axis, side, _) in problem.walls() {
+            let index = side * (problem.axes[axis].points - 1);
+            let Some(layer) = slab.overlap(&slab.with_range(axis, index..index + 1)) else { continue };
+            for [y, z] in (0..layer.rows()).map(|number| layer.row(number)) {
+                for point in layer.range(0).map(|x| [x, y, z]) {
+                    let [potential, density] =
+                        self.potential.surface(point, wall, self.density(&slab, point));
+                    let charge = density * problem.area(axis, point);
+                    charges[axis][side] += charge;
+                    energy[0] += 0.5 * potential * charge;
+                }
+            }
+        }
+        self.ranks.sum(charges.as_flattened_mut())?;
+        self.ranks.sum(&mut energy).map(|()| (charges, energy[0]))
+    }
+
+    /// The sum of some charges times the potential in their places, which count from the corner.
+    pub fn energy_of(&self, charges: &[Charge], cpu: &Cpu) -> Result<f64> {
+        let slab = self.problem.slab(self.ranks);
+        let term = |charge: &Charge| {
+            let [xs, ys, zs] = [0, 1, 2].map(|axis| {
+                let mut weights = interpolation(self.problem, axis, charge.position[axis]);
+                weights.retain(|(index, _)| slab.range(axis).contains(index));
+                weights
+            });
+            let row = |y, z| xs.iter().map(|&(x, weight)| weight * self.potential.at([x, y, z])).sum::<f64>();
+            let layer = |z| ys.iter().map(|&(y, weight)| weight * row(y, z)).sum::<f64>();
+            charge.charge * zs.iter().map(|&(z, weight)| weight * layer(z)).sum::<f64>()
+        };
+        let terms: Vec<f64> = cpu.pool.install(|| charges.par_iter().map(term).collect());
+        let mut sum = [terms.into_iter().sum()];
+        self.ranks.sum(&mut sum).map(|()| sum[0])
     }
 
     /// A quantity on the plane of two axes through the middle of the grid, thinned for a picture, and the

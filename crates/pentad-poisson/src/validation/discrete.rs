@@ -1,7 +1,7 @@
 //! Holds `fd2` to its own equation, on every kind of face and of size, and several ranks to one.
 
 use super::trial::{NOISE, Trial, distance, rounding, side_by_side, worst};
-use crate::settings::{Boundary, Centering, Face, Kernel, Poisson, Spacing};
+use crate::settings::{Boundary, Centering, Charges, Face, Kernel, Poisson, Spacing};
 use Centering::{Cell, Node};
 use pentad_core::Result;
 use pentad_core::backend::Backend;
@@ -127,10 +127,12 @@ pub fn on_ranks(backend: &Backend, name: &str, scene: &Poisson, split: &[usize])
 
 /// Every kind of face in three uneven slabs, and in pencils.
 pub fn ranks(backend: &Backend) -> Result<Vec<Comparison>> {
+    let points = [vec![0.2, 1.0, 2.9, 1.0], vec![3.0, 5.2, 2.5, -2.0], vec![2.0, 2.0, 5.0, 0.5]];
     let solids = [
         ("periodic", scene(&[6, 5, 7], "pp pp pp", Cell)),
         ("walls", scene(&[6, 5, 7], "vg gg gv", Node)),
         ("tall", scene(&[6, 5, 14], "pp vv gv", Cell)),
+        ("charges", scene(&[6, 5, 7], "gv pp gg", Node).charges(Charges::new().points(points))),
         ("open", scene(&[6, 5, 7], "oo oo oo", Cell)),
         ("spectral slab", scene(&[3, 5, 7], "oo pp pp", Cell).kernel(Kernel::Spectral)),
     ];

@@ -1,7 +1,7 @@
 //! Comparisons with closed forms and published numbers.
 
 use super::trial::{Trial, distance, side_by_side};
-use crate::settings::{Boundary, Centering, Charges, Face, Kernel, Poisson};
+use crate::settings::{Boundary, Centering, Face, Kernel, Poisson};
 use pentad_core::Result;
 use pentad_core::backend::Backend;
 use pentad_core::catalog::Comparison;
@@ -166,23 +166,4 @@ pub fn spectral(backend: &Backend) -> Result<Vec<Comparison>> {
         }
         Ok(comparisons)
     })
-}
-
-/// Splines of high order are nearly round, so away from them they act as points, but for a hexadecapole
-/// that goes as h⁴.
-pub fn point_charges(backend: &Backend) -> Result<Vec<Comparison>> {
-    const MADELUNG_CSCL: f64 = 1.762_674_773_071;
-    let solve = |points: &[[f64; 4]], face: Face| {
-        let charges = Charges::new().points(points.iter().map(Vec::from).collect::<Vec<_>>()).order(12);
-        let case = Poisson::new([64; 3]).size([1.0; 3]).kernel(Kernel::Spectral);
-        Trial::new(backend, &case.charges(charges).boundary(face))?.result("energy")
-    };
-    let [first, second] = [[0.21, 0.23, 0.27, 1.0], [0.71, 0.73, 0.77, -1.0]];
-    let (own, distance) = (solve(&[first], Face::Open)?, 0.75f64.sqrt());
-    let [pair, crystal] = [Face::Open, Face::Periodic]
-        .map(|face| Ok((solve(&[first, second], face)? - 2.0 * own) * 4.0 * PI * distance));
-    Ok(vec![
-        Comparison::absolute("a pair's energy, times 4πr", pair?, -1.0, 1e-6),
-        Comparison::absolute("caesium chloride's energy, times 4πr", crystal?, -MADELUNG_CSCL, 1e-6),
-    ])
 }

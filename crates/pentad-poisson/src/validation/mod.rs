@@ -1,8 +1,10 @@
 //! The experiments of `pentad validate poisson`.
 
+pub mod charges;
 pub mod discrete;
 pub mod exact;
 mod trial;
+pub mod walls;
 
 pub use trial::{NOISE, Trial, distance, rounding};
 
@@ -23,5 +25,7 @@ pub const ALL: &[Check] = &[
     ),
     Check::quick("orders", "second order, on a known potential", exact::orders),
     Check::quick("spectral", "Gaussians and waves, in closed form", exact::spectral),
-    Check::quick("point-charges", "Coulomb's law, and Madelung's constant", exact::point_charges),
+    Check::quick("point-charges", "Coulomb's law, image charges and Madelung's constants", charges::energies),
+    Check::quick("walls", "capacitors, in closed form", walls::capacitors),
+    Check::quick("spectral-walls", "the error of second differences", walls::spectral),
 ];

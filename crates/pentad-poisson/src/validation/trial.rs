@@ -83,9 +83,10 @@ impl Trial {
         self.ranks.sum(&mut values).map(|()| values)
     }
 
-    /// A number of the summary, or NaN if there is none of that name.
+    /// A number of the summary, or NaN if there is none at that path of keys with `/` between them.
     pub fn result(&mut self, name: &str) -> Result<f64> {
-        Ok(self.solver.results()?.get(name).and_then(|value| value.as_f64()).unwrap_or(f64::NAN))
+        let results = serde_json::Value::Object(self.solver.results()?);
+        Ok(results.pointer(&format!("/{name}")).and_then(|value| value.as_f64()).unwrap_or(f64::NAN))
     }
 
     /// The potential, or the field along an axis, and beside it a formula's values.

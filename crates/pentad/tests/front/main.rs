@@ -11,6 +11,7 @@ mod folder;
 mod formats;
 mod particles;
 mod poisson;
+mod poisson_inputs;
 mod qcd;
 mod ranks;
 mod resume;

@@ -8,9 +8,6 @@ use std::process::Command;
 
 const FIXTURE: &str = include_str!("../fixtures/poisson-1/case.toml");
 
-/// What version 0.1 found for it.
-const FIXTURE_ENERGY: f64 = 0.09888409952458072;
-
 const CUBE: &str = "a\nb\n0 0 0 0\n2 1 0 0\n2 0 1 0\n2 0 0 1\n1 0 0 0 0 0 0 2\n";
 
 fn shared(name: &str) -> PathBuf {
@@ -46,7 +43,10 @@ fn a_case_of_version_1_runs_without_steps_and_again_from_its_own_record() {
     let sandbox = Sandbox::new();
     sandbox.write("case.toml", FIXTURE);
     sandbox.run("").exits(0).prints("energy");
-    assert!((result(&sandbox, "case.out", "energy") / FIXTURE_ENERGY - 1.0).abs() < 1e-12);
+    // Version 0.1 measured formulas from the corner, and found this least potential.
+    let shifted = "--out shifted --set 'poisson.source=sin(pi*(x + 1)) * y'";
+    sandbox.run(shifted).exits(0);
+    assert!((result(&sandbox, "shifted", "potential_min") / -0.17070201230294815 - 1.0).abs() < 1e-12);
     assert_eq!(sandbox.summary("case.out")["run"]["steps"], 0);
     assert!(!sandbox.has("case.out/checkpoint") && !sandbox.has("case.out/series.csv"));
     assert!(sandbox.text("case.out/report.html").contains("Residual"));
@@ -72,7 +72,10 @@ fn bad_input_names_its_cause() {
         ("cells = [4, 4]\nsource = 'sqrt(2 - x)'", "NaN at the point with the indices [2, 0]"),
         ("cells = [4]\nboundary.x_min = { value = 1 }", "x_max is periodic, but the opposite face"),
         ("cells = [4, 4]\nboundary = { x = 'open', y = { value = 0 } }", "y has walls"),
-        ("cells = [4, 4]\ncharges.points = [[1, 4.5, 1]]", "y = 4.5, outside the box from 0 to 4"),
+        (
+            "cells = [4, 4]\ncharges.points = [[1, 4.5, 1]]\nboundary.y.value = 0",
+            "y = 4.5, outside the box from 0 to 4",
+        ),
         ("source.file = 'skewed.cube'", "skewed"),
         ("source.file = 'short.cube'", "ends after 7"),
         (
@@ -80,6 +83,10 @@ fn bad_input_names_its_cause() {
             "are in angstrom, but those of poisson.source are in bohr",
         ),
         ("source.file = 'a.cube'\nspacing = 0.5", "1.0 apart"),
+        ("cells = [4]\n[tuning]\nmarch = 4", "tuning.march"),
+        ("cells = [4]\n[run]\nseed = 4", "run.seed"),
+        ("source = { file = 'a.cube', array = 'rho' }", "only VTK files"),
+        ("cells = [4, 4, 4]\ncharges = { file = 'a.pqr', column = 'q' }", "no names"),
         ("cells = [4, 0]", "poisson.cells"),
         ("cells = [9000, 9000, 9000]\nsource = 'x'", "of memory"),
         ("cells = [4]\npermittivity = 0", "poisson.permittivity"),
@@ -226,16 +233,4 @@ fn a_plane_stays_one_in_every_format() {
     });
     assert!(npy == vti && npy == dx);
     sandbox.run("--force --set poisson.screening_length=1e23").exits(2).tells("screens nothing");
-}
-
-#[test]
-fn a_source_s_further_arrays_are_not_dropped_silently() {
-    let sandbox = Sandbox::with_case("[poisson]\nsource.file = 'a.vtk'");
-    let head =
-        "# vtk DataFile Version 3.0\na\nASCII\nDATASET STRUCTURED_POINTS\nDIMENSIONS 2 2 1\nPOINT_DATA 4\n";
-    let array = |name: &str| format!("SCALARS {name} double\nLOOKUP_TABLE default\n1 -1 2 -2\n");
-    sandbox.write("a.vtk", format!("{head}{}", array("a")));
-    assert!(!sandbox.run("").exits(0).stderr.contains("several"));
-    sandbox.write("a.vtk", format!("{head}{}{}", array("a"), array("b")));
-    sandbox.run("--force").exits(0).tells("poisson.source").tells("several arrays");
 }

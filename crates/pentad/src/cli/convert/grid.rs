@@ -4,7 +4,7 @@ use super::Arguments;
 use crate::console::note;
 use pentad_core::{Error, Result};
 use pentad_io::array::Array;
-use pentad_io::volume::{Atom, Format, LengthUnit, Placement, Volume};
+use pentad_io::volume::{Atom, Choice, Format, LengthUnit, Placement, Volume};
 
 pub fn parse_unit(text: &str) -> Result<LengthUnit, &'static str> {
     serde_json::from_value(text.to_lowercase().into()).map_err(|_| "choose angstrom, bohr or nanometer")
@@ -38,8 +38,11 @@ pub fn convert(arguments: &Arguments, format: Format) -> Result<()> {
     if volume.placement.is_none() && arguments.spacing.is_empty() && format != Format::Npy {
         note("warning: the input has no spacing, so it is taken to be 1; give --spacing for another");
     }
-    if volume.has_more {
-        note("warning: the input has several arrays, of which only the first is converted");
+    if let Some(Choice { name, others, .. }) = &volume.choice {
+        let others = others.join(", ");
+        note(format_args!(
+            "warning: the input has several arrays; `{name}` is converted, and not {others:.200}"
+        ));
     }
     if !volume.atoms.is_empty() && format != Format::Cube {
         note("warning: the input's atoms are left out, as only a cube holds them");

@@ -17,9 +17,9 @@ use pentad_core::number::Float;
 use rayon::prelude::*;
 
 /// Half the order of the difference.
-const HALF: i64 = 8;
+const HALF: i64 = 12;
 
-/// The layers next to a wall that it reaches.
+/// The layers next to a wall that it reaches. `Filters` in pointwise.cu has as many.
 const DEPTH: usize = HALF as usize + 2;
 
 /// The largest misfit, over the source's largest change between neighbours. They set the errors of the two

@@ -51,13 +51,14 @@ impl Sampled<'_> {
         })
     }
 
-    /// The values next to an edge, from there inwards. A wall of fewer repeats its last.
+    /// The values next to an edge, from there inwards. Those of a wall of fewer go on in a straight line.
     fn beside_edge(&self, point: [usize; 3], axis: usize, side: usize) -> [f64; SIDE] {
-        let (mut line, mut last) = (self.line(point, axis), 0.0);
-        [(); SIDE].map(|()| {
-            last = if side == 0 { line.next() } else { line.next_back() }.unwrap_or(last);
-            last
-        })
+        let (mut line, mut values) = (self.line(point, axis), [0.0; SIDE]);
+        for depth in 0..SIDE {
+            let beyond = 2.0 * values[depth.saturating_sub(1)] - values[depth.saturating_sub(2)];
+            values[depth] = if side == 0 { line.next() } else { line.next_back() }.unwrap_or(beyond);
+        }
+        values
     }
 
     /// A point on each of its lines along an axis.
@@ -120,8 +121,8 @@ impl Jumps {
 
     fn note(&mut self, wall: &WallValues, place: &str, results: &str) {
         let message = format!(
-            "the potential jumps {place}, so the {results} infinite, and given as null; for a finite result, let it \
-             change over several cells"
+            "the potential jumps {place}, as far as the grid can tell, so the {results} infinite, and given as \
+             null; for a finite result, let it change over more cells"
         );
         self.reason.get_or_insert_with(|| Warning::new(&wall.values.key, message));
     }

@@ -28,7 +28,7 @@ const POINT_COST: f64 = 0.7;
 const BARE_COST: f64 = 0.2;
 
 /// The most points of the padded mesh: for each charge, and in any case.
-const MOST_POINTS: [f64; 2] = [64.0, (1 << 24) as f64];
+const MOST_POINTS: [f64; 2] = [16.0, (1 << 24) as f64];
 
 /// The most images within the range: for each charge, and in any case.
 const MOST_IMAGES: [f64; 2] = [30.0, 1e7];
@@ -68,10 +68,12 @@ fn cheapest_mesh(problem: &Problem, charges: &[Charge]) -> Option<Mesh> {
     let is_space = axes.len() == 3 && axes.iter().all(|axis| axis.ends == Ends::Open);
     let (mut best, mut least) =
         (None, if is_space { BARE_COST * count * count / 2.0 } else { f64::INFINITY });
+    // Most of an open axis's padding is never stored.
+    let most = MOST_POINTS[1].max(MOST_POINTS[0] * count * if problem.is_open() { 4.0 } else { 1.0 });
     for step in 0.. {
         let mesh = Mesh::new(problem, spans, longest / 8.0 * 0.8f64.powi(step));
         let points = mesh.padded_points();
-        if POINT_COST * points > least || points > MOST_POINTS[1].max(MOST_POINTS[0] * count) {
+        if POINT_COST * points > least || points > most {
             break;
         }
         let cost = POINT_COST * points + count_pairs(problem, charges, CUTOFF * mesh.width);

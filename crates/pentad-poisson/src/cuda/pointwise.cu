@@ -59,8 +59,9 @@ extern "C" __global__ void differentiate(Real* field, long long components, long
 }
 
 // For the lower and the upper wall, the weights of `filter` in fit.rs.
+constexpr int DEPTH = 14;
 struct Filters {
-  double weights[2][10];
+  double weights[2][DEPTH];
 };
 
 // Along one axis, raises largest[0] to the source's misfit at the walls, and largest[1] to its change between
@@ -78,7 +79,7 @@ extern "C" __global__ void measure_fit(unsigned long long* largest, const Real* 
   for (int side = 0; side < 2; side++) {
     if (place != side * (points - 1)) continue;
     double sum = 0;
-    for (int depth = 0; depth < 10 && depth < points; depth++) {
+    for (int depth = 0; depth < DEPTH && depth < points; depth++) {
       sum += filters.weights[side][depth] * source[index + (side ? -depth : depth) * stride];
     }
     raise(0, sum);

@@ -212,13 +212,14 @@ impl<T: Float> Solver for PoissonSolver<T> {
     }
 
     fn results(&mut self) -> Result<Map<String, Json>> {
-        let (Summary { energy, wall_charges, range, residual, backward_error }, mesh) =
+        let (Summary { energy, grid_energy, wall_charges, range, residual, backward_error }, mesh) =
             (self.summary()?, self.mesh());
         let wall = |(axis, side, _): (usize, usize, _)| {
             (face_key(axis, side).to_owned(), json!({ "charge": wall_charges[axis][side] }))
         };
         let results = json!({
             "energy": energy,
+            "grid_energy": grid_energy,
             "charge": self.balance.charge,
             "walls": Map::from_iter(self.case.problem.walls().map(wall)),
             "background_density": 0.0 - self.background(),

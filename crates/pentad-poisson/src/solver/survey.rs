@@ -44,6 +44,8 @@ fn interpolation(problem: &Problem, axis: usize, distance: f64) -> Vec<(usize, f
 pub struct Summary {
     /// Half the integral of the charge times the potential, over the grid and the walls.
     pub energy: f64,
+    /// The same for the charge as the grid holds it, with a spline for each point charge.
+    pub grid_energy: f64,
     /// The charge on each wall, by axis and side.
     pub wall_charges: [[f64; 2]; 3],
     /// The least and the largest potential.
@@ -124,8 +126,10 @@ impl<T: Float> Survey<'_, T> {
         let operator = problem.permittivity * (problem.screening + stiffness.sum::<f64>());
         let relative = |scale: f64| if residual == 0.0 { 0.0 } else { residual / scale };
         let (wall_charges, on_walls) = self.walls()?;
+        let energy = 0.5 * problem.cell_volume() * totals[0] + on_walls;
         Ok(Summary {
-            energy: 0.5 * problem.cell_volume() * totals[0] + on_walls,
+            energy,
+            grid_energy: energy,
             wall_charges,
             range: [-totals[5], totals[4]],
             residual: relative(given),

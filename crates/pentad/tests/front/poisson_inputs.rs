@@ -157,8 +157,8 @@ fn an_infinite_result_is_null_with_its_reason() {
     }
     let walls = &sandbox.summary("case.out")["poisson"]["walls"];
     assert!(walls["y_max"]["charge"].is_null());
-    // The series of the exact solution sums to this.
-    assert_near(&walls["y_min"]["charge"], -2.0 * 2f64.ln() / PI, 5e-3);
+    // The exact solution gives the sum of 8 / (nπ sinh nπ) over odd n.
+    assert_near(&walls["y_min"]["charge"], -2f64.ln() / PI, 2e-3);
 }
 
 #[test]
@@ -192,6 +192,11 @@ fn a_finished_folder_of_version_1_resumes_with_its_faces() {
         assert_eq!(sandbox.text("finished/case.toml"), record);
     }
     sandbox.pentad("run finished/case.toml --out again").exits(0);
+    assert_near(
+        &sandbox.summary("again")["poisson"]["grid_energy"],
+        stored["energy"].as_f64().unwrap(),
+        1e-13,
+    );
     assert_near(
         &sandbox.summary("again")["poisson"]["potential_max"],
         stored["potential_max"].as_f64().unwrap(),

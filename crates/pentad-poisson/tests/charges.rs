@@ -57,6 +57,16 @@ fn many_charges_in_space_have_the_sum_over_their_pairs() {
 }
 
 #[test]
+fn a_lone_charge_in_open_space_has_no_energy() {
+    let cases = [
+        in_box(&[1.0], &[[0.5, 1.0]], Face::Open),
+        in_box(&[1.0; 2], &[[0.5, 0.5, 1.0]], Face::Open),
+        in_box(&[1.0; 3], &[[0.5, 0.5, 0.5, 1.0]], Face::Open),
+    ];
+    cases.iter().map(energy).for_each(|found| assert!(found.abs() < 1e-7, "{found}"));
+}
+
+#[test]
 fn threads_ranks_and_devices_agree() {
     let faces = Boundary::new().x_min(Face::value(1)).x_max(Face::gradient(2)).z(Face::gradient("x"));
     let case = in_box(&[1.0; 3], &strewn(50), faces).source("x*y");

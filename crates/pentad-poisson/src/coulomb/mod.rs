@@ -33,6 +33,9 @@ const MOST_POINTS: [f64; 2] = [16.0, (1 << 24) as f64];
 /// The most images within the range: for each charge, and in any case.
 const MOST_IMAGES: [f64; 2] = [30.0, 1e7];
 
+/// The most spacings that are tried. Around a lone charge in open space, a finer mesh has no more points.
+const SPACINGS: i32 = 100;
+
 /// The charges from which the number of pairs is estimated.
 const SAMPLE: usize = 4096;
 
@@ -70,7 +73,7 @@ fn cheapest_mesh(problem: &Problem, charges: &[Charge]) -> Option<Mesh> {
         (None, if is_space { BARE_COST * count * count / 2.0 } else { f64::INFINITY });
     // Most of an open axis's padding is never stored.
     let most = MOST_POINTS[1].max(MOST_POINTS[0] * count * if problem.is_open() { 4.0 } else { 1.0 });
-    for step in 0.. {
+    for step in 0..SPACINGS {
         let mesh = Mesh::new(problem, spans, longest / 8.0 * 0.8f64.powi(step));
         let points = mesh.padded_points();
         if POINT_COST * points > least || points > most {

@@ -13,6 +13,7 @@ mod formats;
 mod nothing_lost;
 mod particles;
 mod poisson;
+mod poisson_inputs;
 mod qcd;
 mod qcd_ensembles;
 mod ranks;

@@ -118,8 +118,10 @@ pub struct Picture {
     pub values: Vec<f32>,
     /// The names of the horizontal and the vertical axis.
     pub axes: [String; 2],
-    /// The lengths of the two axes in the case's units. Both start at 0.
+    /// The lengths of the two axes in the case's units.
     pub extent: [f64; 2],
+    /// Where they start.
+    pub corner: [f64; 2],
     /// Whether the sign matters, so that the colours should diverge from zero.
     pub signed: bool,
 }

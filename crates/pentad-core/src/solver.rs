@@ -164,13 +164,15 @@ pub struct Split {
     pub bytes_per_step: f64,
 }
 
-/// The uniform grid that a solver's fields live on. Values belong to cells, and the corner is at 0.
+/// The uniform grid that a solver's fields live on. Values belong to cells.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Mesh {
     /// Cells along each axis, x first.
     pub cells: Vec<usize>,
     /// The side of a cell along each axis, in the case's units.
     pub spacing: Vec<f64>,
+    /// The lowest corner of the first cell.
+    pub corner: [f64; 3],
 }
 
 /// What the snapshots of a solver hold.

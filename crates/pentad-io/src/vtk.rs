@@ -97,7 +97,7 @@ impl ImageWriter {
 /// The XML up to the first byte of raw data.
 fn head(mesh: &Mesh, first: Option<[f64; 3]>, fields: &[ArrayInfo], blocks: &[Block], time: f64) -> String {
     let (data, fewer) = if first.is_some() { ("PointData", 1) } else { ("CellData", 0) };
-    let [x, y, z] = first.unwrap_or_default();
+    let [x, y, z] = first.unwrap_or(mesh.corner);
     let [nx, ny, nz] = [0, 1, 2].map(|axis| mesh.cells.get(axis).map_or(0, |cells| cells - fewer));
     let [dx, dy, dz] = [0, 1, 2].map(|axis| *mesh.spacing.get(axis).unwrap_or(&mesh.spacing[0]));
     let array = |(field, Block { offset, element, components, .. }): (&ArrayInfo, &Block)| {
@@ -179,7 +179,7 @@ mod tests {
     fn plane_vectors_gain_a_zero_wherever_the_pieces_are_cut() {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("a.vti");
-        let mesh = Mesh { cells: vec![3, 1], spacing: vec![0.5, 0.5] };
+        let mesh = Mesh { cells: vec![3, 1], spacing: vec![0.5, 0.5], corner: [0.0; 3] };
         let field = ArrayInfo { name: "<u> & \"v\"".into(), shape: vec![1, 3, 2], element: ElementType::U8 };
         let mut image = ImageWriter::create(Draft::create(&path).unwrap(), &mesh, &[field], 0.0).unwrap();
         image.write(0, 3, &[4, 5, 6]).unwrap();

@@ -41,14 +41,15 @@ struct Scan {
 
 /// Fails on a setting outside `[poisson]` that a direct solve has no use for.
 fn refuse_unused(context: &Context) -> Result<()> {
-    let (tuning, passes) = (&context.tuning, "chooses its own passes over memory");
+    // A folder that was written with such a key must still resume.
+    let tuning = if context.stored.is_some() { &Tuning::default() } else { &context.tuning };
+    let passes = "chooses its own passes over memory";
     let keys = [
         (
             "run.until_steady",
             context.until_steady.is_some(),
             "is direct, and has no steady state to wait for",
         ),
-        ("run.seed", context.seed != 0, "draws no random numbers"),
         ("tuning.steps_per_pass", tuning.steps_per_pass.is_some(), passes),
         ("tuning.tile", tuning.tile.is_some(), passes),
         ("tuning.march", tuning.march.is_some(), passes),
@@ -131,6 +132,13 @@ impl PoissonPlan {
     }
 }
 
+/// Leaves out where the files lie. Their checksums stand for them, so that a project can move.
+fn forget_paths(settings: &mut Json) {
+    for (key, value) in settings.as_object_mut().into_iter().flatten() {
+        if key == "file" { *value = Json::Null } else { forget_paths(value) }
+    }
+}
+
 fn faces(problem: &Problem) -> String {
     let name = Wall::name;
     let axis = |(axis, along): (usize, &crate::problem::Axis)| match along.ends {
@@ -175,6 +183,7 @@ impl Plan for PoissonPlan {
         let charges = pentad_io::array::Array::new([4 * self.case.cloud.charges.len()], numbers.collect())?;
         physics["contents"]["poisson.charges"] = charges.checksum().into();
         physics["formats"].take();
+        forget_paths(&mut physics);
         Ok(physics)
     }
 

@@ -204,7 +204,7 @@ impl<S: Storage> Solver for FluidSolver<S> {
 
     fn mesh(&self) -> Option<Mesh> {
         let cells = self.case().settings.cells.clone();
-        Some(Mesh { spacing: vec![self.case().frame.spacing; cells.len()], cells })
+        Some(Mesh { spacing: vec![self.case().frame.spacing; cells.len()], cells, corner: [0.0; 3] })
     }
 
     fn fields(&self) -> Vec<ArrayInfo> {

@@ -39,6 +39,7 @@ impl Plane<'_> {
             values: (0..self.values.len()).map(|pixel| value(pixel) as f32).collect(),
             axes: self.axes.map(|axis| AXIS_NAMES[axis].into()),
             extent: self.axes.map(|axis| self.case.settings.cells[axis] as f64 * self.case.frame.spacing),
+            corner: [0.0; 2],
             signed,
         })
     }

@@ -16,7 +16,7 @@ use std::io::Read;
 use std::path::Path;
 
 pub(super) fn write(path: &Path, grid: &Grid<'_>) -> Result<()> {
-    let mesh = Mesh { cells: grid.points.into(), spacing: grid.placement.spacing().into() };
+    let mesh = Mesh { cells: grid.points.into(), spacing: grid.placement.spacing().into(), corner: [0.0; 3] };
     let draft = Draft::shared(path, grid.ranks)?;
     let mut image = ImageWriter::on_points(draft, &mesh, grid.placement.first, &[grid.info()])?;
     grid.pieces(|offset, piece| image.write(0, offset, piece.bytes()))?;

@@ -109,6 +109,7 @@ impl ParticleSolver {
             values: counts.into_iter().map(|count| (count * per_volume) as f32).collect(),
             axes: shown.map(|axis| names[axis].into()),
             extent,
+            corner: [0.0; 2],
             signed: false,
         })
     }

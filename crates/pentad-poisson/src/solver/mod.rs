@@ -129,7 +129,10 @@ impl<T: Float> Solver for PoissonSolver<T> {
     fn mesh(&self) -> Option<Mesh> {
         let axes = &self.case.problem.axes[..self.case.problem.dimensions];
         let (cells, spacing) = axes.iter().map(|axis| (axis.points, axis.spacing)).unzip();
-        Some(Mesh { cells, spacing })
+        let corner = [0, 1, 2].map(|index| {
+            axes.get(index).map_or(0.0, |axis| self.case.problem.coordinate(index, 0) - axis.spacing / 2.0)
+        });
+        Some(Mesh { cells, spacing, corner })
     }
 
     fn fields(&self) -> Vec<ArrayInfo> {

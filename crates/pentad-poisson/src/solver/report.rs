@@ -44,6 +44,7 @@ fn figure<T: Float>(
         values: values.into_iter().map(|value| value as f32).collect(),
         axes: axes.map(|axis| AXIS_NAMES[axis].into()),
         extent,
+        corner: axes.map(|axis| problem.origin[axis]),
     }))
 }
 

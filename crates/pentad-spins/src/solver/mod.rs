@@ -188,7 +188,7 @@ impl Solver for SpinsSolver {
 
     fn mesh(&self) -> Option<Mesh> {
         let cells = self.batches[0].design.layout.sides.clone();
-        Some(Mesh { spacing: vec![1.0; cells.len()], cells })
+        Some(Mesh { spacing: vec![1.0; cells.len()], cells, corner: [0.0; 3] })
     }
 
     fn fields(&self) -> Vec<ArrayInfo> {

@@ -210,6 +210,7 @@ pub fn pictures(solver: &mut SpinsSolver) -> Result<Section> {
             values,
             axes,
             extent: pixels.map(|side| side as f64),
+            corner: [0.0; 2],
             signed: true,
         }));
     }

@@ -22,7 +22,8 @@ const MOST_CRISP: usize = 300;
 
 /// A figure of the picture with its axes and its colour bar.
 pub fn figure(picture: &Picture) -> Result<String> {
-    let Picture { title, pixels: [columns, rows], values, axes, signed, .. } = picture;
+    let Picture { title, pixels: [columns, rows], values, axes, corner: [left, bottom], signed, .. } =
+        picture;
     if columns.checked_mul(*rows) != Some(values.len()) {
         let count = values.len();
         return Err(Error::failure(format!(
@@ -43,8 +44,12 @@ pub fn figure(picture: &Picture) -> Result<String> {
 
     let [width, height] = extent(picture);
     let aspect = (width / height).clamp(1.0 / MOST_SLENDER, MOST_SLENDER);
-    let x = Axis::new(&axes[0], Range { low: 0.0, high: width }, ticks_on_side(aspect));
-    let y = Axis::new(&axes[1], Range { low: 0.0, high: height }, ticks_on_side(LABELS_STACKED / aspect));
+    let x = Axis::new(&axes[0], Range { low: *left, high: left + width }, ticks_on_side(aspect));
+    let y = Axis::new(
+        &axes[1],
+        Range { low: *bottom, high: bottom + height },
+        ticks_on_side(LABELS_STACKED / aspect),
+    );
     let class = if *columns.max(rows) <= MOST_CRISP { "picture crisp" } else { "picture" };
     let chart = Chart { class, description: title, x: &x, y: Some(&y), grid: false };
     let beyond = [full.low < range.low, full.high > range.high];
@@ -160,7 +165,15 @@ mod tests {
 
     fn picture(pixels: [usize; 2], values: &[f32], signed: bool) -> Picture {
         let (axes, extent) = (["x".into(), "y".into()], pixels.map(|count| count as f64));
-        Picture { title: "pressure".into(), pixels, values: values.to_vec(), axes, extent, signed }
+        Picture {
+            title: "pressure".into(),
+            pixels,
+            values: values.to_vec(),
+            axes,
+            extent,
+            corner: [0.0; 2],
+            signed,
+        }
     }
 
     /// The palette indices of the figure's first image, as a browser would decode them.

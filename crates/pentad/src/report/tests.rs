@@ -72,6 +72,7 @@ fn users_text_stays_text() {
             values,
             axes: [text(), text()],
             extent,
+            corner: [0.0; 2],
             signed: true,
         }),
         history_of(TEXT),

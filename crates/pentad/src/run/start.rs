@@ -6,11 +6,12 @@ use super::{Existing, Outcome, Status};
 use crate::case::Case;
 use crate::job::Job;
 use crate::restart::{self, Saved};
+use crate::solvers::CATALOGS;
 use pentad_core::communicator::Communicator;
 use pentad_core::solver::Stored;
 use pentad_core::{Error, Result};
 use pentad_io::checkpoint::FORMAT;
-use serde_json::Value as Json;
+use serde_json::{Value as Json, json};
 use std::fs;
 
 pub enum Start {
@@ -32,13 +33,17 @@ pub fn stored(folder: &Folder, existing: Existing, ranks: &Communicator) -> Opti
     })
 }
 
-/// A folder of format 1 does not record it, so there it is that of its `case.toml`, with the files as they are now.
 fn physics_of_results(folder: &Folder, ranks: &Communicator) -> Result<Stored> {
-    if let Some(Origin { format, physics, .. }) = folder.origin() {
-        return Ok(Stored::new(format, physics));
+    match folder.origin() {
+        Some(Origin { format, physics, .. }) => Ok(Stored::new(format, physics)),
+        None => Ok(Stored::new(FORMAT, job_of_format_1(folder, ranks)?.physics)),
     }
-    let physics = Job::among(ranks, &Case::from_file(folder.join(CASE))?, None)?.physics;
-    Ok(Stored::new(FORMAT, physics))
+}
+
+/// A folder of format 1 does not record its physics. It has only its `case.toml`, and the files as they are now.
+fn job_of_format_1(folder: &Folder, ranks: &Communicator) -> Result<Job> {
+    let tables = CATALOGS.iter().map(|catalog| (catalog.name, json!({})));
+    Job::among(ranks, &Case::from_file(folder.join(CASE))?, Some(Stored::new(1, tables.collect())))
 }
 
 /// Fails unless the job would give again the results of a finished run that left no checkpoint.
@@ -53,11 +58,20 @@ pub fn check_results(job: &Job, folder: &Folder) -> Result<()> {
 /// The summary of the folder's run if it has finished, and is the one that `case` and the job's inputs describe.
 pub fn finished(job: &Job, case: &str, folder: &Folder) -> Option<Json> {
     let summary = finished_summary(folder.path())?;
-    // Without a record the files may have changed, and a solve is quickly repeated. A solver that takes an input in
-    // each step looks at them itself.
-    let is_known = folder.origin().map_or(job.plan.has_steps(), |origin| origin.physics == job.physics);
-    let is_same = fs::read_to_string(folder.join(CASE)).is_ok_and(|earlier| earlier == case);
-    (is_known && is_same && job.plan.inputs().is_none()).then_some(summary)
+    let is_same = match folder.origin() {
+        // A solver that takes an input in each step looks at them itself.
+        _ if job.plan.inputs().is_some() => false,
+        Some(origin) => {
+            origin.physics == job.physics
+                && fs::read_to_string(folder.join(CASE)).is_ok_and(|earlier| earlier == case)
+        }
+        // Without a record the files may have changed, and a solve is quickly repeated.
+        None if !job.plan.has_steps() => false,
+        None => {
+            job_of_format_1(folder, &job.ranks).and_then(|earlier| earlier.filled_in()) == job.filled_in()
+        }
+    };
+    is_same.then_some(summary)
 }
 
 /// `case` is the text that the run would write to `case.toml`.

@@ -114,6 +114,14 @@ fn a_new_run_does_not_take_an_older_step_for_the_end() {
 }
 
 #[test]
+fn a_finished_folder_of_format_1_without_a_checkpoint_is_not_run_again() {
+    let sandbox = Sandbox::with_fixture("fluid-finished-1");
+    let before = sandbox.files("case.out");
+    sandbox.run("--resume").exits(0).prints("Finished after 30 steps");
+    assert!(sandbox.files("case.out") == before);
+}
+
+#[test]
 fn a_sweep_keeps_every_digit_of_a_seed() {
     let sandbox = Sandbox::with_case(GAS);
     sandbox.run("--sweep run.seed=9007199254740993,1").exits(0);

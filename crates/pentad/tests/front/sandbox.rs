@@ -56,11 +56,14 @@ impl Sandbox {
         sandbox
     }
 
-    /// A folder with a fixture's case, and its checkpoint in `case.out`.
+    /// A folder with a fixture's case, and in `case.out` its `checkpoint` or the files of its `folder`.
     pub fn with_fixture(name: &str) -> Self {
         let sandbox = Self::new();
         for (path, bytes) in sandbox.files(&format!("{}/tests/fixtures/{name}", env!("CARGO_MANIFEST_DIR"))) {
-            let place = if path.starts_with("checkpoint") { "case.out/" } else { "" };
+            let (place, path) = match path.strip_prefix("folder") {
+                Ok(inner) => ("case.out/", inner),
+                _ => (if path.starts_with("checkpoint") { "case.out/" } else { "" }, &*path),
+            };
             sandbox.write(&format!("{place}{}", path.display()), bytes);
         }
         sandbox

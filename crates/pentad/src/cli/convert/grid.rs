@@ -34,14 +34,14 @@ fn placement(arguments: &Arguments, own: Option<Placement>) -> Result<Placement>
 }
 
 pub fn convert(arguments: &Arguments, format: Format) -> Result<()> {
-    let mut volume = Volume::open(&arguments.input)?;
+    let mut volume = Volume::open_array(&arguments.input, arguments.array.as_deref())?;
     if volume.placement.is_none() && arguments.spacing.is_empty() && format != Format::Npy {
         note("warning: the input has no spacing, so it is taken to be 1; give --spacing for another");
     }
-    if let Some(Choice { name, others, .. }) = &volume.choice {
+    if let Some(Choice { name, others, .. }) = volume.choice.as_ref().filter(|_| arguments.array.is_none()) {
         let others = others.join(", ");
         note(format_args!(
-            "warning: the input has several arrays; `{name}` is converted, and not {others:.200}"
+            "warning: the input has several arrays; `{name}` is converted, and not {others:.200}; --array chooses"
         ));
     }
     if !volume.atoms.is_empty() && format != Format::Cube {
@@ -56,16 +56,17 @@ pub fn convert(arguments: &Arguments, format: Format) -> Result<()> {
         }
     }
     match (placement.unit, format.unit()) {
-        (Some(old), Some(new)) if old != new && arguments.density => {
+        (Some(old), Some(new)) if old != new && (arguments.density || arguments.field) => {
+            let (what, power) = if arguments.density { ("density", 3) } else { ("field", 1) };
             let mut values = vec![0.0; volume.values.len()];
             volume.values.read(0, &mut values);
-            values.iter_mut().for_each(|value| *value /= old.in_units_of(new).powi(3));
+            values.iter_mut().for_each(|value| *value /= old.in_units_of(new).powi(power));
             volume.values = Array::new(volume.values.shape(), values)?;
-            note(format_args!("The lengths and the density go from {old} to {new}"));
+            note(format_args!("The lengths and the {what} go from {old} to {new}"));
         }
         (Some(old), Some(new)) if old != new => {
             note(format_args!(
-                "The lengths go from {old} to {new}, and the values stay; for a density, give --density"
+                "The lengths go from {old} to {new}, and the values stay; for a density or a field, give --density or --field"
             ));
         }
         (None, Some(new)) => note(format_args!(

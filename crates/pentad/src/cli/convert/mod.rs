@@ -48,6 +48,12 @@ pub struct Arguments {
     /// The values are per volume: convert them with the lengths, so that their integral stays
     #[arg(long, help_heading = "Grids")]
     density: bool,
+    /// The values are per length, as a field's are: convert them with the lengths
+    #[arg(long, conflicts_with = "density", help_heading = "Grids")]
+    field: bool,
+    /// The array to take from a VTK file [default: the active one]
+    #[arg(long, value_name = "NAME", help_heading = "Grids")]
+    array: Option<String>,
 
     /// Take only this frame, counted from 0; -1 is the last
     #[arg(long, value_name = "N", allow_hyphen_values = true, help_heading = "Particles")]
@@ -155,8 +161,20 @@ fn no_format(arguments: &Arguments) -> Error {
 
 /// Fails if an option is given that would do nothing.
 fn check_options(arguments: &Arguments, target: Target) -> Result<()> {
-    let Arguments { origin, precision, spacing, unit, density, frame, sides, rows, byte_order, .. } =
-        arguments;
+    let Arguments {
+        origin,
+        precision,
+        spacing,
+        unit,
+        density,
+        field,
+        array,
+        frame,
+        sides,
+        rows,
+        byte_order,
+        ..
+    } = arguments;
     let [grid, particles, gauge] =
         [Kind::Grid, Kind::Particles, Kind::Gauge].map(|kind| kind == target.kind());
     let is_gsd = matches!(target, Target::Particles(pentad_io::particles::Format::Gsd));
@@ -166,6 +184,8 @@ fn check_options(arguments: &Arguments, target: Target) -> Result<()> {
         ("--spacing", !spacing.is_empty(), grid, "grids"),
         ("--unit", unit.is_some(), grid, "grids"),
         ("--density", *density, grid, "grids"),
+        ("--field", *field, grid, "grids"),
+        ("--array", array.is_some(), grid, "grids"),
         ("--frame", frame.is_some(), particles, "particles"),
         ("--box", !sides.is_empty(), particles, "particles"),
         ("--rows", rows.is_some(), gauge, "gauge fields"),

@@ -56,8 +56,10 @@ pub struct Drive<'a> {
     pub counter: u64,
     /// The length of the kick that velocities are owed now.
     pub owed: f64,
-    /// The factor on velocities in the first step.
-    pub rescale: f64,
+    /// The factor on each component of the velocities in the first step. They differ only with an external force.
+    pub rescale: [f64; 3],
+    /// What is then added with such a force, so that the mean flow keeps its speed.
+    pub shift: [f64; 3],
     pub opening: f64,
     pub closing: f64,
     pub time_step: f64,
@@ -81,7 +83,7 @@ impl Drive<'_> {
         }
         let noise = &self.noise[(steps as usize).min(self.noise.len() - 1)..];
         let (step, counter) = (self.step + steps, self.counter + steps);
-        Self { step, counter, owed: self.closing, rescale: 1.0, noise, ..self }
+        Self { step, counter, owed: self.closing, rescale: [1.0; 3], shift: [0.0; 3], noise, ..self }
     }
 }
 
@@ -100,6 +102,8 @@ pub struct Sums {
     pub kinetic: [f64; 6],
     pub momentum: [f64; 3],
     pub displacement: [f64; 3],
+    /// Σ m × displacement.
+    pub mass_displacement: [f64; 3],
     pub displacement_squared: f64,
     /// Σ F·v.
     pub power: f64,
@@ -113,7 +117,7 @@ pub struct Sums {
 
 impl Sums {
     /// The numbers that add up. The rest are maxima.
-    const ADDING: usize = 24;
+    const ADDING: usize = 27;
 
     /// Joins two values of the number with this index.
     pub fn join(index: usize, a: f64, b: f64) -> f64 {

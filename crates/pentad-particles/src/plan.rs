@@ -1,6 +1,6 @@
 //! The particles' side of [`Plan`]: what follows from a case before it runs.
 
-use crate::case::Case;
+use crate::case::{Case, stored};
 use crate::domain::{POSITION_BYTES, parts};
 use crate::settings::Particles;
 use crate::solver::ParticleSolver;
@@ -12,7 +12,7 @@ use pentad_core::communicator::{Communicator, LOCKERS_PER_MESSAGE};
 use pentad_core::grid::AXIS_NAMES;
 use pentad_core::report::{Fact, significant};
 use pentad_core::solver::{Context, Memory, Plan, Precision, SnapshotKind, Solver, Split};
-use pentad_core::{Error, Result, Warning};
+use pentad_core::{Assumption, Error, Result, Warning};
 use serde_json::Value as Json;
 use sha2::{Digest, Sha256};
 use std::sync::Arc;
@@ -72,6 +72,7 @@ impl Plan for ParticlePlan {
         let Case { settings, start, model, .. } = &*self.case;
         let mut physics = serde_json::to_value(settings)
             .map_err(|cause| Error::input(format!("cannot record the settings: {cause}")).at("particles"))?;
+        physics["burn_in"] = self.burn_in().into();
         if let Some(given) = start.given() {
             let (bonds, angles) = (&given.bonds, &given.angles);
             let particles = [
@@ -94,6 +95,14 @@ impl Plan for ParticlePlan {
         Ok(physics)
     }
 
+    fn migrate(&self, format: u32, physics: &mut Json) {
+        if format == 1
+            && let Ok(today) = self.physics()
+        {
+            stored::migrate(&self.case, &today, physics);
+        }
+    }
+
     fn precision(&self) -> Precision {
         if self.case.model.single { Precision::F32 } else { Precision::F64 }
     }
@@ -107,11 +116,11 @@ impl Plan for ParticlePlan {
     }
 
     fn burn_in(&self) -> u64 {
-        self.case.settings.burn_in
+        self.case.dynamics.burn_in
     }
 
     fn series_every(&self) -> u64 {
-        if self.case.dynamics.tolerance.is_some() { 10 } else { self.case.measure_every }
+        self.case.measure_every
     }
 
     fn work_per_step(&self) -> (f64, &'static str) {
@@ -161,6 +170,10 @@ impl Plan for ParticlePlan {
 
     fn warnings(&self) -> Vec<Warning> {
         self.case.warnings.clone()
+    }
+
+    fn assumptions(&self) -> Vec<Assumption> {
+        self.case.assumptions.clone()
     }
 
     fn memory(&self, on_gpu: bool, ranks: usize) -> Memory {

@@ -1,14 +1,15 @@
 //! Reads a row for each particle, which all text formats have.
 
+use super::inference::is_planar;
 use super::types::{Mention, Types};
-use super::{Format, Frame, check, unsupported};
+use super::{Format, Frame, check, element_masses, unsupported};
 use crate::charges::CHARGE_NAMES;
 use crate::text::{Line, Row};
 use pentad_core::Result;
 use pentad_core::particles::{Bounds, Configuration};
 use std::collections::HashMap;
 
-/// LAMMPS does not record the dimensions, but in two its box is a slab round z = 0, thinner than this.
+/// A planar frame whose box is thinner than this has two dimensions.
 const THICKEST_PLANE: f64 = 2.0;
 
 /// The columns of a vector. That of z may be missing.
@@ -26,7 +27,7 @@ pub(super) struct Listing {
     image: Option<Axes>,
     velocity: Option<Axes>,
     /// Whether the velocities are times the masses.
-    momenta: bool,
+    pub momenta: bool,
     mass: Option<usize>,
     molecule: Option<usize>,
     charge: Option<usize>,
@@ -91,7 +92,7 @@ impl Listing {
         let kind = names.take(&["type", "typeid", "atom_types"]);
         let mass = names.take(&["mass", "masses"]);
         let velocity = names.take_axes("v", "");
-        let momentum = if velocity.is_none() && mass.is_some() { names.take_axes("p", "") } else { None };
+        let momentum = if velocity.is_none() { names.take_axes("p", "") } else { None };
         Ok(Self {
             width: columns.len(),
             id: names.take(&["id", "ids"]),
@@ -133,6 +134,10 @@ impl Listing {
         let indices = types.resolve(&mentions)?;
         all.types.iter_mut().for_each(|kind| *kind = indices[*kind as usize]);
         all.type_names = types.names().into();
+        let lacks_masses = all.masses.is_empty();
+        if self.momenta {
+            divide_momenta(&mut all, setting)?;
+        }
         sort(&mut all, &lines)?;
         self.place(&mut all, setting)?;
         if let Some(fault) = check::fault(&all, all.len()) {
@@ -142,7 +147,11 @@ impl Listing {
         if !self.unread.is_empty() {
             warnings.push(format!("the columns `{:.200}` are not read", self.unread.join(" ")));
         }
-        Ok(Frame::new(setting.format, all, warnings))
+        let mut frame = Frame::new(setting.format, all, warnings);
+        frame.unstated.masses = lacks_masses;
+        frame.unstated.dimensions = setting.dimensions.is_none();
+        frame.unstated.boundary = setting.bounds.is_none();
+        Ok(frame)
     }
 
     fn read_row(&self, row: &Row<'_>, all: &mut Configuration) -> Result<()> {
@@ -161,12 +170,9 @@ impl Listing {
                 i32::try_from(row.whole(column, what)?).map_err(too_large)
             })?);
         }
-        let mass = self.mass.map(|column| mass(row, column)).transpose()?;
-        all.masses.extend(mass);
+        all.masses.extend(self.mass.map(|column| mass(row, column)).transpose()?);
         if let Some(axes) = self.velocity {
-            let divisor = mass.filter(|_| self.momenta).unwrap_or(1.0);
-            all.velocities
-                .push(vector(axes, ["vx", "vy", "vz"], |at, what| Ok(row.real(at, what)? / divisor))?);
+            all.velocities.push(vector(axes, ["vx", "vy", "vz"], |column, what| row.real(column, what))?);
         }
         all.molecules.extend(self.molecule.map(|column| natural(row, column, "the molecule")).transpose()?);
         Ok(())
@@ -185,11 +191,8 @@ impl Listing {
                 }
             }
         }
-        let is_slab =
-            |bounds: Bounds| bounds.low[2] < 0.0 && bounds.high[2] > 0.0 && bounds.size()[2] < THICKEST_PLANE;
-        let is_flat = || all.positions.iter().chain(&all.velocities).all(|vector| vector[2] == 0.0);
         all.dimensions = setting.dimensions.unwrap_or(match all.bounds {
-            Some(bounds) if is_slab(bounds) && is_flat() => 2,
+            Some(bounds) if bounds.size()[2] < THICKEST_PLANE && is_planar(all) => 2,
             None if !has_z => 2,
             _ => 3,
         });
@@ -203,6 +206,20 @@ impl Listing {
         }
         Ok(())
     }
+}
+
+/// Turns momenta into velocities. ASE leaves out the masses that are those of the elements.
+fn divide_momenta(all: &mut Configuration, setting: &Setting<'_>) -> Result<()> {
+    if all.masses.is_empty() {
+        let masses = element_masses(&all.type_names).ok_or_else(|| {
+            let error =
+                setting.line.error("there are momenta, but no masses, and the types are not elements");
+            error.with_remedy("add a column of masses")
+        })?;
+        all.masses = all.types.iter().map(|&kind| masses[kind as usize]).collect();
+    }
+    all.velocities.iter_mut().zip(&all.masses).for_each(|(vector, mass)| *vector = vector.map(|p| p / mass));
+    Ok(())
 }
 
 fn vector<T: Default>(

@@ -5,7 +5,9 @@ mod columns;
 mod csv;
 mod data;
 mod dump;
+mod elements;
 mod gsd;
+mod inference;
 mod listing;
 mod types;
 mod write;
@@ -13,7 +15,10 @@ mod xyz;
 
 pub use check::check;
 pub use data::DataWriter;
+pub use elements::element_masses;
+pub use inference::Unstated;
 pub use write::{Trajectory, Writer};
+pub use xyz::ASE_VELOCITY;
 
 use crate::text::{Cursor, Text};
 use pentad_core::particles::Configuration;
@@ -22,6 +27,12 @@ use serde::{Deserialize, Serialize};
 use std::fmt;
 use std::path::Path;
 use types::Types;
+
+/// Begins a comment in a data file that holds a command which LAMMPS needs in its input script.
+pub const LAMMPS_NOTE: &str = "LAMMPS: ";
+
+/// Begins one that holds, in TOML, a potential which Pentad reads from no section.
+pub const PENTAD_NOTE: &str = "Pentad: ";
 
 /// A format of particles.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -96,13 +107,26 @@ pub struct Frame {
     pub format: Format,
     /// The coefficient sections of a data file.
     pub coefficients: Vec<Coefficients>,
-    /// What the file holds that is not read, and what had to be guessed.
+    /// The comments of a data file that begin with [`LAMMPS_NOTE`] or [`PENTAD_NOTE`], without their `#`.
+    pub notes: Vec<String>,
+    /// What the file leaves open.
+    pub unstated: Unstated,
+    /// What the file holds that is not read.
     pub warnings: Vec<String>,
 }
 
 impl Frame {
     fn new(format: Format, configuration: Configuration, warnings: Vec<String>) -> Self {
-        Self { configuration, index: 0, format, coefficients: Vec::new(), warnings }
+        let unstated = Unstated { masses: configuration.masses.is_empty(), ..Unstated::default() };
+        Self {
+            configuration,
+            index: 0,
+            format,
+            coefficients: Vec::new(),
+            notes: Vec::new(),
+            unstated,
+            warnings,
+        }
     }
 
     fn in_units(mut self, units: Option<String>) -> Self {

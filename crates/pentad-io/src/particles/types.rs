@@ -7,11 +7,6 @@ use std::collections::{HashMap, HashSet};
 /// The most types of particles, of bonds or of angles.
 pub(super) const TYPE_LIMIT: usize = 1 << 16;
 
-/// The symbols of the elements up to californium.
-const ELEMENTS: &str = "H He Li Be B C N O F Ne Na Mg Al Si P S Cl Ar K Ca Sc Ti V Cr Mn Fe Co Ni Cu Zn Ga Ge As \
-    Se Br Kr Rb Sr Y Zr Nb Mo Tc Ru Rh Pd Ag Cd In Sn Sb Te I Xe Cs Ba La Ce Pr Nd Pm Sm Eu Gd Tb Dy Ho Er Tm Yb \
-    Lu Hf Ta W Re Os Ir Pt Au Hg Tl Pb Bi Po At Rn Fr Ra Ac Th Pa U Np Pu Am Cm Bk Cf";
-
 /// The types that a file has shown so far.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Types {
@@ -150,7 +145,7 @@ pub(super) fn are_numbered(names: &[String]) -> bool {
 
 /// Other programs fail on a column of species that holds anything else.
 pub(super) fn are_elements(names: &[String]) -> bool {
-    names.iter().all(|name| ELEMENTS.split(' ').any(|symbol| symbol == name))
+    super::element_masses(names).is_some()
 }
 
 /// The names as single words, which no text format and no spreadsheet takes for anything else.

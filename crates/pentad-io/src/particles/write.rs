@@ -59,7 +59,7 @@ impl Trajectory {
 
     /// Adds the next piece of a frame. A frame that lacks pieces when the trajectory is dropped is removed.
     pub fn push_piece(&mut self, piece: &Configuration, span: Span) -> Result<()> {
-        self.write(piece, span, &[])
+        self.write(piece, span, (&[], &[]))
     }
 
     /// Waits until all frames are on the disk.
@@ -67,7 +67,12 @@ impl Trajectory {
         self.file.sync_all().map_err(|cause| Error::file("write", &self.path, &cause))
     }
 
-    fn write(&mut self, all: &Configuration, span: Span, coefficients: &[Coefficients]) -> Result<()> {
+    fn write(
+        &mut self,
+        all: &Configuration,
+        span: Span,
+        force_field: (&[Coefficients], &[String]),
+    ) -> Result<()> {
         check_piece(all, span.total)?;
         let failure = |cause| Error::file("write", &self.path, &cause);
         let (start, expected) = match self.unfinished {
@@ -90,7 +95,7 @@ impl Trajectory {
                 return Err(Error::input("a particle has the id 0, which LAMMPS refuses")
                     .with_remedy("count ids from 1"));
             }
-            (Format::Data, Some(bounds)) => data::write(&mut out, all, bounds, coefficients),
+            (Format::Data, Some(bounds)) => data::write(&mut out, all, bounds, force_field),
             (Format::Dump, Some(bounds)) => dump::write(&mut out, all, span, bounds),
             (Format::Gsd, Some(bounds)) => self.gsd.push(&self.file, all, span, bounds),
             (format, None) => {
@@ -161,7 +166,7 @@ impl Writer {
 
     /// Adds a frame.
     pub fn push(&mut self, frame: &Frame) -> Result<()> {
-        self.write(&frame.configuration, &frame.coefficients)
+        self.write(&frame.configuration, &frame.coefficients, &frame.notes)
     }
 
     /// Puts the file in its place, and tells what its format cannot hold, such as "bonds".
@@ -171,13 +176,13 @@ impl Writer {
         Ok(self.losses.into_iter().map(Into::into).collect())
     }
 
-    fn write(&mut self, all: &Configuration, coefficients: &[Coefficients]) -> Result<()> {
+    fn write(&mut self, all: &Configuration, coefficients: &[Coefficients], notes: &[String]) -> Result<()> {
         use Format::{Csv, Data, Dump, Gsd};
         let format = self.frames.format;
         if !std::mem::take(&mut self.is_empty) && !format.has_frames() {
             return Err(Error::input(format!("{format} holds one frame")).with_remedy("choose one"));
         }
-        self.frames.write(all, all.span(), coefficients)?;
+        self.frames.write(all, all.span(), (coefficients, notes))?;
 
         let mut names = [&all.type_names, &all.bonds.type_names, &all.angles.type_names].into_iter();
         let loses_names = match format {
@@ -198,10 +203,6 @@ impl Writer {
             ),
             ("the box", format == Csv && all.bounds.is_some()),
             ("the step", format == Csv && all.step > 0),
-            (
-                "masses that differ within a type",
-                format == Data && !all.masses.is_empty() && data::type_masses(all).is_none(),
-            ),
             ("the types' names as they are spelt", loses_names),
             (
                 "digits beyond single precision",

@@ -13,6 +13,9 @@ use std::io::{self, Write};
 /// The lines before the rows of a frame.
 pub(super) const HEAD_LINES: usize = 2;
 
+/// ASE's unit of velocity, √(eV/amu), in Å/ps.
+pub const ASE_VELOCITY: f64 = 98.226_947_884_640_64;
+
 /// Reads the frame after the cursor.
 pub(super) fn read(text: &Text, cursor: &mut Cursor, types: &mut Types) -> Result<Frame> {
     let block = Block::read(text, cursor)?;
@@ -38,8 +41,28 @@ pub(super) fn read(text: &Text, cursor: &mut Cursor, types: &mut Types) -> Resul
     let setting =
         Setting { format: Format::Xyz, line: block.comment, step: step.unwrap_or(0), bounds, dimensions };
     let listing = Listing::new(&columns, block.comment)?;
-    let frame = listing.read(&mut block.atoms.iter().map(|line| line.row()), &setting, types)?;
-    Ok(frame.in_units(block.value("lammps_units").map(str::to_lowercase)))
+    let frame = listing.read(&mut block.atoms.iter().map(|line| line.row()), &setting, types);
+    let mut frame = frame.map_err(|error| match is_plane && error.message().contains("in 2 dimensions") {
+        true => block
+            .comment
+            .error("the cell has no third edge, but the particles are not all in the plane z = 0")
+            .with_remedy(
+                "give Lattice a third edge that holds them, as ASE's atoms.center(vacuum=10, axis=2) does",
+            ),
+        false => error,
+    })?;
+    frame.unstated.boundary |= block.value("pbc").is_none();
+    if !listing.momenta {
+        return Ok(frame.in_units(block.value("lammps_units").map(str::to_lowercase)));
+    }
+    frame
+        .configuration
+        .velocities
+        .as_flattened_mut()
+        .iter_mut()
+        .for_each(|velocity| *velocity *= ASE_VELOCITY);
+    frame.unstated.units_of_momenta = true;
+    Ok(frame.in_units(Some("metal".into())))
 }
 
 fn whole(block: &Block<'_>, word: Option<&str>, what: &str) -> Result<Option<u64>> {

@@ -164,7 +164,7 @@ fn the_atom_style_is_found_without_its_comment() {
     {
         for images in ["", " 0 0 0"] {
             let frame = data(&format!("{row} 3 4 5{images}")).unwrap();
-            assert_eq!(frame.warnings.len(), usize::from(row == "1 1 2"), "{row}");
+            assert_eq!(frame.require_atom_style().is_err(), row == "1 1 2", "{row}");
             let all = frame.configuration;
             assert_eq!(
                 (all.types[0], all.positions[0], all.molecules.len()),
@@ -209,7 +209,13 @@ fn xyz_is_plain_or_extended_and_types_keep_their_indices() {
     assert_eq!((gains_zero.type_names.join(" "), gains_zero.types), ("0 1 2".into(), vec![2, 0]));
     assert_eq!(particles("1\nAtoms. Timestep: 40\n2 0 0 0\n").step, 40);
     let moving = particles("1\nProperties=Z:I:1:pos:R:3:masses:R:1:momenta:R:3\n2 0 0 0 4 2 0 -1\n");
-    assert_eq!(moving.velocities, [[0.5, 0.0, -0.25]]);
+    assert_eq!(moving.velocities, [[0.5, 0.0, -0.25].map(|speed| speed * particles::ASE_VELOCITY)]);
+    let bare =
+        |name: &str| parse(&format!("1\nProperties=species:S:1:pos:R:3:momenta:R:3\n{name} 0 0 0 2 0 0\n"));
+    let neon = bare("Ne").unwrap().configuration;
+    assert_eq!((neon.masses, neon.units.as_deref()), (vec![20.1797], Some("metal")));
+    assert_refused(bare("bead"), &["line 2", "no masses"]);
+    assert_refused(parse(&XYZ.replace("0 0 6", "0 0 0")), &["line 2", "no third edge"]);
 }
 
 #[test]

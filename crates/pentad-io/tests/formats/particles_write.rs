@@ -12,6 +12,8 @@ use std::fs;
 fn save(path: &std::path::Path, format: Format, all: &Configuration) -> pentad_core::Result<Vec<String>> {
     let mut writer = Writer::create(path, format, Precision::F32)?;
     writer.push(&Frame {
+        notes: Vec::new(),
+        unstated: Default::default(),
         configuration: all.clone(),
         index: 0,
         format,
@@ -89,10 +91,7 @@ fn all_survives_a_round_trip_but_what_is_told() {
 fn what_a_format_cannot_hold_is_told() {
     let mut all = chain(3, &["a b", "0"]);
     (all.masses[0], all.velocities[0][0]) = (3.0, 0.1);
-    assert_eq!(
-        through(Data, &all).1,
-        ["masses that differ within a type", "the types' names as they are spelt"]
-    );
+    assert_eq!(through(Data, &all).1, ["the types' names as they are spelt"]);
     assert_eq!(through(Gsd, &all).1, ["digits beyond single precision"]);
     assert_eq!(through(Xyz, &all).0.type_names, ["a_b", "0"]);
 
@@ -101,6 +100,24 @@ fn what_a_format_cannot_hold_is_told() {
     assert_refused(save(file.path(), Dump, &all), &["needs a box"]);
     all.bonds.members[0][1] = 3;
     assert_refused(save(file.path(), Xyz, &all), &["bond", "missing"]);
+}
+
+#[test]
+fn a_data_file_keeps_masses_that_differ_within_a_type() {
+    // A few masses get copies of their type, and many a section of their own.
+    for (count, types) in [(5, ["A", "A_3"]), (5, ["1", "2"]), (200, ["A", "B"])] {
+        let all = Configuration {
+            ids: (1..=count.into()).collect(),
+            types: (0..count).map(|index| index % 2).collect(),
+            masses: (0..count).map(|index| 1.0 + f64::from(index) / 3.0).collect(),
+            positions: vec![[1.0, 2.0, 3.0]; count as usize],
+            bounds: chain(3, &types).bounds,
+            type_names: names(&types),
+            dimensions: 3,
+            ..Configuration::default()
+        };
+        assert_eq!(through(Data, &all), (all, Vec::new()));
+    }
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! The small checks that many keys share. Keys are given without `particles.`.
 
 use crate::settings::TypeName;
+use pentad_core::solver::Length;
 use pentad_core::{Error, Result, Warning};
 use std::fmt::Display;
 
@@ -32,11 +33,10 @@ pub fn not_negative(key: impl Display, value: f64) -> Result<f64> {
 }
 
 /// A number of steps between events, with its default filled in.
-pub fn interval(key: &str, steps: &mut Option<u64>, usual: u64) -> Result<u64> {
-    match *steps.get_or_insert(usual) {
-        0 => Err(refusal(key, "an interval cannot be 0", "give 1 or more steps")),
-        steps => Ok(steps),
-    }
+pub fn interval(key: &str, length: &mut Option<Length>, usual: u64, time_step: f64) -> Result<u64> {
+    let steps = length.unwrap_or(usual.into()).interval(time_step, &format!("particles.{key}"))?;
+    *length = Some(steps.into());
+    Ok(steps)
 }
 
 /// The index of a type. A number is a name if some type is so called, and else counts from 1.

@@ -1,6 +1,7 @@
 //! The units, the integrator, the thermostat and the barostat.
 
 use super::checks::{blame, interval, not_negative, positive, refusal, warning};
+use super::flow::Flow;
 use super::start::Start;
 use crate::settings::{Integrator, Particles, Thermostat, Units};
 use pentad_core::expression::Expression;
@@ -96,7 +97,10 @@ pub struct Dynamics {
     pub langevin: Option<Coupling>,
     pub bussi: Option<Coupling>,
     pub barostat: Option<Coupling>,
-    pub compressibility: f64,
+    /// The barostat's, unless it is to be measured.
+    pub compressibility: Option<f64>,
+    pub burn_in: u64,
+    pub flow: Flow,
     /// The axes along which momentum is conserved.
     pub conserved: [bool; 3],
     pub degrees_of_freedom: f64,
@@ -106,6 +110,7 @@ impl Dynamics {
     pub fn new(
         settings: &mut Particles,
         start: &Start,
+        external: Option<&[Expression]>,
         context: &Context,
         warnings: &mut Vec<Warning>,
     ) -> Result<Self> {
@@ -116,7 +121,7 @@ impl Dynamics {
             _ => None,
         };
         if tolerance.is_some() {
-            settings.time_step.get_or_insert(match settings.units {
+            settings.time_step.get_or_insert(match start.units {
                 Units::Reduced => 0.005,
                 Units::Real => 1.0,
                 Units::Metal => 0.001,
@@ -130,8 +135,9 @@ impl Dynamics {
             .initial_temperature
             .map(|temperature| not_negative("initial_temperature", temperature))
             .transpose()?;
-        let steps =
-            context.length.map_or(0, |length| length.steps(time_step)).saturating_add(settings.burn_in);
+        let burn_in =
+            settings.burn_in.map_or(Ok(0), |length| length.checked_steps(time_step, "particles.burn_in"))?;
+        let steps = context.length.map_or(0, |length| length.steps(time_step)).saturating_add(burn_in);
         let end = steps.saturating_sub(1) as f64 * time_step;
         let coupling =
             |key: &str, (name, value, least), time: &mut Option<f64>, usual: f64, every: u64| -> Result<_> {
@@ -144,7 +150,7 @@ impl Dynamics {
                 }))
             };
 
-        let (mut langevin, mut bussi, mut barostat, mut compressibility) = (None, None, None, 0.0);
+        let (mut langevin, mut bussi, mut barostat, mut compressibility) = (None, None, None, None);
         let has_thermostat = settings.thermostat.is_some();
         match &mut settings.thermostat {
             Some(_) if settings.integrator != Integrator::VelocityVerlet => {
@@ -161,7 +167,7 @@ impl Dynamics {
                 )?;
             }
             Some(Thermostat::Bussi { temperature, coupling_time, every }) => {
-                let every = interval("thermostat.bussi.every", every, 10)?;
+                let every = interval("thermostat.bussi.every", every, 10, time_step)?;
                 bussi = coupling(
                     "thermostat.bussi",
                     ("temperature", &*temperature, 0.0),
@@ -187,7 +193,7 @@ impl Dynamics {
                     "make every axis periodic",
                 ));
             }
-            let every = interval("barostat.every", &mut given.every, 10)?;
+            let every = interval("barostat.every", &mut given.every, 10, time_step)?;
             barostat = coupling(
                 "barostat",
                 ("pressure", &given.pressure, f64::MIN),
@@ -195,9 +201,8 @@ impl Dynamics {
                 1000.0,
                 every,
             )?;
-            let usual = if settings.units == Units::Reduced { 0.1 } else { 4.5e-5 };
             compressibility =
-                positive("barostat.compressibility", *given.compressibility.get_or_insert(usual))?;
+                given.compressibility.map(|value| positive("barostat.compressibility", value)).transpose()?;
             if given.coupling_time.is_some_and(|time| time < 10.0 * every as f64 * time_step) {
                 let message = "it is under ten rescalings long, which inflates the volume's fluctuations";
                 warnings.push(warning("barostat.coupling_time", message));
@@ -206,8 +211,16 @@ impl Dynamics {
 
         let is_closed = langevin.is_none() && settings.force.is_none() && start.count > 1;
         let conserved = start.periodic.map(|periodic| periodic && is_closed);
-        let all = start.dimensions as f64 * f64::from(start.count);
-        let degrees_of_freedom = all - conserved.into_iter().map(f64::from).sum::<f64>();
+        let flow = external.map(|force| Flow::new(force, start)).unwrap_or_default();
+        if flow.hides_temperature && bussi.is_some() {
+            let message =
+                "particles.force stirs along every axis, so Bussi's thermostat cannot tell heat from flow";
+            return Err(refusal("thermostat", message, "choose langevin"));
+        }
+        let thermal_axes = (0..start.dimensions).filter(|&axis| !flow.stirred[axis]);
+        let degrees_of_freedom = thermal_axes
+            .map(|axis| f64::from(start.count) - f64::from(conserved[axis] || flow.uniform[axis]))
+            .sum();
         let kicks = if settings.integrator == Integrator::VelocityVerlet {
             [time_step / 2.0; 2]
         } else {
@@ -221,6 +234,8 @@ impl Dynamics {
             bussi,
             barostat,
             compressibility,
+            burn_in,
+            flow,
             conserved,
             degrees_of_freedom,
         })

@@ -1,14 +1,19 @@
 //! Checks the settings, and works out all that follows from them before a particle is stored.
 
 mod arrays;
+mod assumptions;
 mod checks;
 mod crystal;
 mod dynamics;
+mod exclusions;
+mod flow;
+pub mod force_field;
 mod given;
 mod lammps;
 mod molecules;
 mod pairs;
 mod start;
+pub mod stored;
 mod table;
 mod topology;
 
@@ -20,16 +25,18 @@ pub use topology::{Topology, along_chains};
 use crate::bonded::{Bonded, slot};
 use crate::engine::{EXTERNAL_VARIABLES, Model};
 use crate::potential::Form;
-use crate::settings::{Bond, Integrator, Particles};
+use crate::settings::{Integrator, Particles};
 use crate::space::{Range, Space, ball, crowding};
 use checks::{blame, interval, positive, refusal, warning};
-use pairs::Tail;
+use force_field::ForceField;
+use pairs::{Interaction, Resolved, Tail};
 use pentad_core::communicator::Communicator;
 use pentad_core::expression::Expression;
 use pentad_core::random::{Key, Purpose};
 use pentad_core::report::significant;
 use pentad_core::solver::{Context, Precision, Tuning};
-use pentad_core::{Error, Result, Warning};
+use pentad_core::{Assumption, Error, Result, Warning};
+use pentad_io::particles::Coefficients;
 use topology::Kinds;
 
 /// How far a barostat may scale lengths before the particles are loaded again in the new box.
@@ -58,6 +65,9 @@ pub struct Case {
     pub model: Model,
     pub range: Range,
     pub tail: Tail,
+    interactions: Vec<Interaction>,
+    /// The mass of all particles, in the engines' units.
+    pub total_mass: f64,
     pub constants: Constants,
     pub dynamics: Dynamics,
     /// The density around a particle at the start.
@@ -66,25 +76,28 @@ pub struct Case {
     pub radial: Option<Radial>,
     pub tuning: Tuning,
     pub warnings: Vec<Warning>,
+    pub assumptions: Vec<Assumption>,
 }
 
 /// The most times that a particle may go from wall to wall in a step.
 const MOST_REFLECTIONS: f64 = 1e4;
 
 impl Case {
-    pub fn new(settings: &Particles, context: &Context) -> Result<Self> {
-        if context.until_steady.is_some() {
-            let remedy = "give run.steps; a minimiser stops by itself at its tolerance";
-            return Err(Error::input("particles have no steady state")
-                .at("run.until_steady")
-                .with_remedy(remedy));
-        }
-        let (mut settings, mut warnings) = (settings.clone(), Vec::new());
+    pub fn new(given: &Particles, context: &Context) -> Result<Self> {
+        refuse_unused(context)?;
+        let (mut settings, mut warnings) = (given.clone(), Vec::new());
+        stored::inherit(&mut settings, context);
         let start = Start::new(&mut settings, context, &mut warnings)?;
-        lammps::adopt(&mut settings, &start, &mut warnings)?;
-        let dynamics = Dynamics::new(&mut settings, &start, context, &mut warnings)?;
-        let (pairs, tail) = pairs::resolve(&mut settings, &start, &context.folder)?;
-        let (topology, mut bonded) = ties(&mut settings, &start, &context.ranks, &mut warnings)?;
+        let adopted = lammps::adopt(&mut settings, &start, context)?;
+        let external = external(&settings, start.dimensions)?;
+        let dynamics = Dynamics::new(&mut settings, &start, external.as_deref(), context, &mut warnings)?;
+        let Resolved { pairs, tail, interactions, mixed } =
+            pairs::resolve(&mut settings, &start, &context.folder)?;
+        let (topology, mut bonded) =
+            ties(&mut settings, &start, adopted.depth, &context.ranks, &mut warnings)?;
+        let unused: Vec<_> =
+            adopted.unused.iter().map(|&(section, reason)| (section.clone(), reason)).collect();
+        let has_noted_depth = adopted.depth.is_some();
 
         let cutoff = pairs.cutoff();
         let density =
@@ -98,14 +111,14 @@ impl Case {
             .bonds
             .iter_mut()
             .for_each(|c| c[slot::LONGEST_SQUARED] = c[slot::LONGEST_SQUARED].min(longest * longest));
-        let constants = Constants::of(settings.units);
+        let constants = Constants::of(start.units);
         let model = Model {
             single,
             strict: settings.integrator == Integrator::KickDrift,
             pairs,
             bonded,
             most_links: topology.most(),
-            external: external(&settings, start.dimensions)?,
+            external,
             origin: start.origin,
             mass: start.common_mass().map(|mass| mass * constants.mass),
             mass_unit: constants.mass,
@@ -118,14 +131,22 @@ impl Case {
             warnings
                 .push(warning("pair", "the tail correction assumes a uniform fluid, which walls disturb"));
         }
-        let measure_every = interval("measure_every", &mut settings.measure_every, 100)?;
-        let radial = radial(&mut settings, &start, spacing, measure_every)?;
+        // A minimiser takes no samples, but its series follows this.
+        let usual =
+            dynamics.tolerance.map_or(100, |_| context.stored("particles.measure_every").unwrap_or(10));
+        let measure_every =
+            interval("measure_every", &mut settings.measure_every, usual, dynamics.time_step)?;
+        let radial = radial(&mut settings, &start, spacing, measure_every, dynamics.time_step)?;
         if radial.is_some() && dynamics.tolerance.is_some() {
             warnings
                 .push(warning("radial_distribution", "a minimiser takes no samples, so it is not measured"));
         }
+        if settings.initial_temperature.is_some() && dynamics.tolerance.is_some() {
+            warnings.push(warning("initial_temperature", "a minimiser has no velocities, so none are drawn"));
+        }
         let (seed, key) = (context.seed, if settings.r#box.is_some() { "box" } else { start.key });
-        let case = Self {
+        let mut case = Self {
+            total_mass: start.total_mass() * constants.mass,
             settings,
             seed,
             start,
@@ -133,6 +154,7 @@ impl Case {
             model,
             range,
             tail,
+            interactions,
             constants,
             dynamics,
             density,
@@ -140,10 +162,25 @@ impl Case {
             radial,
             tuning: context.tuning.clone(),
             warnings,
+            assumptions: Vec::new(),
         };
         let space = case.space(case.start.lengths).map_err(blame(key))?;
         molecules::check_lengths(&case.start, &space, 2.0 * longest)?;
+        case.assumptions = assumptions::list(&case, given, &mixed, has_noted_depth);
+        case.warn_of_unused(&unused);
         Ok(case)
+    }
+
+    /// Warns of the file's sections that are not used, unless they only repeat the case's potentials.
+    fn warn_of_unused(&mut self, unused: &[(Coefficients, &str)]) {
+        let Some(file) = self.settings.file.as_ref().filter(|_| !unused.is_empty()) else { return };
+        let own = ForceField::new(self);
+        for (Coefficients { line, section, .. }, reason) in
+            unused.iter().filter(|unused| !own.holds(&unused.0))
+        {
+            let message = format!("{}, line {line}: {section} is ignored, because {reason}", file.display());
+            self.warnings.push(warning("file", message));
+        }
     }
 
     /// The box with these sides, if the engines can work in it.
@@ -171,6 +208,25 @@ impl Case {
     }
 }
 
+/// Refuses the keys of other tables that particles have no use for.
+fn refuse_unused(context: &Context) -> Result<()> {
+    if context.until_steady.is_some() {
+        let remedy = "give run.steps; a minimiser stops by itself at its tolerance";
+        return Err(Error::input("particles have no steady state")
+            .at("run.until_steady")
+            .with_remedy(remedy));
+    }
+    let Tuning { steps_per_pass, tile, march, .. } = &context.tuning;
+    let keys =
+        [("steps_per_pass", steps_per_pass.is_some()), ("tile", tile.is_some()), ("march", march.is_some())];
+    match keys.into_iter().find(|&(_, is_set)| is_set && context.stored.is_none()) {
+        Some((key, _)) => Err(Error::input("particles have no use for this")
+            .at(format!("tuning.{key}"))
+            .with_remedy("leave it out; particles.skin is what tunes their speed")),
+        None => Ok(()),
+    }
+}
+
 /// The length of a bond at rest, or the longest that it can have.
 fn bond_length(c: &[f64; 8]) -> f64 {
     let longest = c[slot::LONGEST_SQUARED];
@@ -180,6 +236,7 @@ fn bond_length(c: &[f64; 8]) -> f64 {
 fn ties(
     settings: &mut Particles,
     start: &Start,
+    noted_depth: Option<u32>,
     ranks: &Communicator,
     warnings: &mut Vec<Warning>,
 ) -> Result<(Topology, Bonded)> {
@@ -193,24 +250,7 @@ fn ties(
         ),
     };
     let (bonds, angles) = (topology::bonds(settings, bonds)?, topology::angles(settings, angles)?);
-    let depth = match (*settings.exclude_bonded.get_or_insert(true), settings.exclusion_depth) {
-        (true, None | Some(1..=3)) => settings.exclusion_depth.unwrap_or(1),
-        (true, Some(depth)) => {
-            return Err(refusal(
-                "exclusion_depth",
-                format!("{depth} is not from 1 to 3"),
-                "for none, give exclude_bonded = false",
-            ));
-        }
-        (false, None) => 0,
-        (false, Some(_)) => {
-            return Err(refusal(
-                "exclusion_depth",
-                "nothing is excluded",
-                "leave out this or exclude_bonded",
-            ));
-        }
-    };
+    let depth = exclusions::depth(settings, noted_depth, warnings)?;
     let periods = (0..3).filter(|&axis| start.periodic[axis]).map(|axis| start.lengths[axis]);
     let half_side = periods.fold(f64::INFINITY, f64::min) / 2.0;
     if bonds.iter().any(|c| bond_length(c) >= half_side) {
@@ -218,16 +258,6 @@ fn ties(
             "bond",
             "a bond joins nearest images, and these can be longer than half the box; enlarge it",
         ));
-    }
-    let is_bare = |bond: &Bond| bond.wca.is_none() && bond.harmonic.is_none();
-    if depth == 0 && settings.bond.iter().any(|bond| bond.wca.is_some()) {
-        warnings.push(warning(
-            "exclude_bonded",
-            "bonded particles feel both the bond's core and the pair potential",
-        ));
-    } else if depth > 0 && settings.bond.iter().any(is_bare) {
-        let message = "nothing keeps the ends of a FENE bond apart; for the Kremer–Grest model give exclude_bonded = false";
-        warnings.push(warning("exclude_bonded", message));
     }
     Ok((Topology::new(start, has_angles, depth, ranks)?, Bonded { bonds, angles }))
 }
@@ -304,6 +334,7 @@ fn radial(
     start: &Start,
     spacing: f64,
     measure_every: u64,
+    time_step: f64,
 ) -> Result<Option<Radial>> {
     let Some(radial) = &mut settings.radial_distribution else { return Ok(None) };
     let sides = start.lengths[..start.dimensions].iter().copied();
@@ -327,6 +358,6 @@ fn radial(
     Ok(Some(Radial {
         range,
         bins,
-        every: interval("radial_distribution.every", &mut radial.every, measure_every)?,
+        every: interval("radial_distribution.every", &mut radial.every, measure_every, time_step)?,
     }))
 }

@@ -33,6 +33,24 @@ pub struct Tail {
     pub pressure: f64,
 }
 
+/// What acts between two types, as far as a row of a data file can say it.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Interaction {
+    Nothing,
+    LennardJones { potential: LennardJones, shift: Shift, has_tail: bool },
+    Other,
+}
+
+/// All that follows from the entries.
+pub struct Resolved {
+    pub pairs: Pairs,
+    pub tail: Tail,
+    /// At `lower type × types + higher type`.
+    pub interactions: Vec<Interaction>,
+    /// The pairs of types whose potential comes from the mixing rule.
+    pub mixed: Vec<[usize; 2]>,
+}
+
 fn coefficients(cutoff: f64, [a, b, c, d]: [f64; 4]) -> Coefficients<f64> {
     [cutoff * cutoff, a, b, c, 0.0, 0.0, d, 0.0]
 }
@@ -230,10 +248,16 @@ impl<'a> Entries<'a> {
         Ok(Self { names, named, general })
     }
 
+    /// Whether a mixing rule, if there is one, gives the potential of these types.
+    fn mixes(&self, a: usize, b: usize) -> bool {
+        let is_named = |a: usize, b: usize| self.named[a * self.names.len() + b].is_some();
+        !is_named(a, b) && (is_named(a, a) || is_named(b, b))
+    }
+
     fn between(&self, a: usize, b: usize, mixing: Option<Mixing>) -> Result<Vec<Piece>> {
         let named = |a: usize, b: usize| self.named[a * self.names.len() + b].as_ref();
         let like = |kind: usize| named(kind, kind).or(self.general.as_ref());
-        let (found, remedy) = match (named(a, b), mixing.filter(|_| named(a, a).or(named(b, b)).is_some())) {
+        let (found, remedy) = match (named(a, b), mixing.filter(|_| self.mixes(a, b))) {
             (Some(found), _) => return Ok(found.clone()),
             (None, Some(rule)) => (
                 like(a).zip(like(b)).and_then(|(first, second)| mix(rule, first, second)),
@@ -258,15 +282,25 @@ impl<'a> Entries<'a> {
 }
 
 /// The potentials of every pair of types that occur.
-pub fn resolve(settings: &mut Particles, start: &Start, folder: &Path) -> Result<(Pairs, Tail)> {
+pub fn resolve(settings: &mut Particles, start: &Start, folder: &Path) -> Result<Resolved> {
     let types = start.type_names.len();
     let mut pairs = Pairs { types, ..Pairs::default() };
     let entries = Entries::new(&mut settings.pair, &start.type_names, folder, &mut pairs.knots)?;
     let (mut tail, mut labels) = (Tail::default(), Vec::new());
+    let (mut interactions, mut mixed) = (vec![Interaction::Nothing; types * types], Vec::new());
     // Like pairs come first, so that an error names the type that lacks a potential.
     let all = (0..types).flat_map(|apart| (apart..types).map(move |b| (b - apart, b)));
     for (a, b) in all.filter(|&(a, b)| start.populations[a] > 0 && start.populations[b] > 0) {
-        for piece in entries.between(a, b, settings.mixing)? {
+        let pieces = entries.between(a, b, settings.mixing)?;
+        mixed.extend((settings.mixing.is_some() && entries.mixes(a, b)).then_some([a, b]));
+        interactions[a * types + b] = match &pieces[..] {
+            [] => Interaction::Nothing,
+            &[Piece { mixable: Some(ref potential), shift, has_tail, .. }] => {
+                Interaction::LennardJones { potential: potential.clone(), shift, has_tail }
+            }
+            _ => Interaction::Other,
+        };
+        for piece in pieces {
             let is_free = |&index: &usize| {
                 labels[index] == piece.term
                     && pairs.terms[index].coefficients[a * types + b][CUTOFF_SQUARED] == 0.0
@@ -288,5 +322,5 @@ pub fn resolve(settings: &mut Particles, start: &Start, folder: &Path) -> Result
             (tail.energy, tail.pressure) = (tail.energy + weight * energy, tail.pressure + weight * pressure);
         }
     }
-    Ok((pairs, tail))
+    Ok(Resolved { pairs, tail, interactions, mixed })
 }

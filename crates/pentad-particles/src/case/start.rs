@@ -3,11 +3,12 @@
 use super::checks::{numbered, positive, refusal};
 use super::crystal::Crystal;
 use super::given::{Census, Given, common};
-use crate::settings::{Bound, Particles};
+use crate::settings::{Bound, Particles, Units};
 use crate::space::axes;
 use pentad_core::particles::Configuration;
 use pentad_core::solver::Context;
 use pentad_core::{Error, Result, Warning};
+use pentad_io::particles::element_masses;
 
 /// The most types. Coefficients are kept for every pair of them.
 pub const MOST_TYPES: usize = 1024;
@@ -28,6 +29,7 @@ pub struct Start {
     /// The key that names it.
     pub key: &'static str,
     pub dimensions: usize,
+    pub units: Units,
     pub count: u32,
     pub origin: [f64; 3],
     pub lengths: [f64; 3],
@@ -53,6 +55,17 @@ impl Start {
         }
         let (origin, lengths) = extent(settings, &mut source, dimensions)?;
         let periodic = periodic(settings, &source, dimensions)?;
+        let mut stated_units = None;
+        if let Source::Given(given) = &mut source {
+            stated_units = given.census.units;
+            if settings.barostat.is_some() && !given.all.bonds.members.is_empty() {
+                given.whole_images = super::molecules::whole_images(&given.all, lengths, periodic);
+            }
+        }
+        let units = *settings.units.get_or_insert(stated_units.unwrap_or_default());
+        if let (Source::Given(given), "file", None) = (&source, key, &settings.masses) {
+            settings.masses = missing_masses(&given.census, units, context)?;
+        }
         let (count, type_names, populations) = match &source {
             Source::Crystal(crystal) => {
                 (crystal.count, numbered(crystal.populations.len()), crystal.populations.clone())
@@ -83,6 +96,7 @@ impl Start {
             source,
             key,
             dimensions,
+            units,
             count,
             origin,
             lengths,
@@ -174,7 +188,9 @@ impl Start {
     }
 
     pub fn image(&self, id: u32) -> [i32; 3] {
-        let image = self.given().and_then(|given| given.images.get(id as usize)).copied().unwrap_or_default();
+        let Source::Given(given) = &self.source else { return [0; 3] };
+        let image = given.whole_images.get(id as usize).or(given.all.images.get(id as usize));
+        let image = image.copied().unwrap_or_default();
         axes(|axis| if self.periodic[axis] { image[axis] } else { 0 })
     }
 
@@ -197,6 +213,32 @@ impl Start {
     pub fn common_mass(&self) -> Option<f64> {
         self.masses.as_deref().map_or(self.census().map_or(Some(1.0), |census| census.mass), common)
     }
+
+    pub fn total_mass(&self) -> f64 {
+        match (&self.masses, self.census()) {
+            (Some(masses), _) => {
+                masses.iter().zip(&self.populations).map(|(mass, &count)| mass * count as f64).sum()
+            }
+            (None, Some(census)) if census.total_mass > 0.0 => census.total_mass,
+            _ => self.count.into(),
+        }
+    }
+}
+
+/// The masses of the types of a file that has none, if its units call for others than 1.
+fn missing_masses(census: &Census, units: Units, context: &Context) -> Result<Option<Vec<f64>>> {
+    let names = &census.types.names;
+    if !census.unstated.masses || (units == Units::Reduced && census.total_mass == 0.0) {
+        return Ok(None);
+    }
+    // The run that is resumed had no masses either.
+    if context.stored.is_some() {
+        return Ok(Some(vec![1.0; names.len()]));
+    }
+    element_masses(names).map(Some).ok_or_else(|| {
+        let remedy = format!("give one in g/mol for each type: {}", names[..names.len().min(20)].join(", "));
+        refusal("masses", "the file has no masses, and its types are not elements", remedy)
+    })
 }
 
 fn read(
@@ -265,7 +307,6 @@ fn extent(settings: &Particles, source: &mut Source, dimensions: usize) -> Resul
         && own.is_some_and(|own| own != lengths)
     {
         super::molecules::make_whole(&mut given.all);
-        given.all.images.clear();
     }
     if dimensions == 2 {
         (origin[2], lengths[2]) = (0.0, 1.0);

@@ -226,7 +226,10 @@ impl Shared<'_> {
         let (drive, space, lightness) = (&self.drive, &self.encoding.space, self.mass[index].recip());
         let (closing, opening) = (drive.owed * lightness, drive.opening * lightness);
         let mut velocity =
-            axes(|a| motion::kick(v[a], scratch.tally.force[a][at], closing, drive.rescale, opening));
+            axes(|a| motion::kick(v[a], scratch.tally.force[a][at], closing, drive.rescale[a], opening));
+        if self.model.external.is_some() {
+            velocity = axes(|axis| velocity[axis] + drive.shift[axis]);
+        }
         let mut mean = velocity;
         if self.model.bath.is_some() {
             let deviation = drive.noise[0] * lightness.sqrt();
@@ -270,6 +273,7 @@ impl Shared<'_> {
                 kinetic: TENSOR.map(|(i, j)| mass * v[i] * v[j]),
                 momentum: axes(|axis| mass * v[axis]),
                 displacement,
+                mass_displacement: axes(|axis| mass * displacement[axis]),
                 displacement_squared: plain_dot(displacement, displacement),
                 power: plain_dot(force, v),
                 force_squared: f2 / mass,

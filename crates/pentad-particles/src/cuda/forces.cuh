@@ -121,7 +121,9 @@ __device__ __forceinline__ void advance(const World& w, const View& view, int k,
   const real rescale = step ? real(1) : numbers.rescale;
   Vector mean{};
   FOR_AXES {
-    motion.velocity[axis] = formula::kick(motion.velocity[axis], sum.force.along[axis], closing, rescale, opening);
+    const real factor = EXTERNAL && !step ? numbers.rescales[axis] : rescale;
+    motion.velocity[axis] = formula::kick(motion.velocity[axis], sum.force.along[axis], closing, factor, opening);
+    if (EXTERNAL && !step) motion.velocity[axis] += numbers.shift[axis];
     mean.along[axis] = motion.velocity[axis];
   }
   if (BATH) {

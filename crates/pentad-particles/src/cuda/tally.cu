@@ -1,7 +1,7 @@
 // The sums of a measurement, in an order that depends on the number of particles alone.
 
 // The places in `Sums` of engine.rs. From LARGEST on they are maxima.
-enum { ENERGY = 0, VIRIAL = 3, KINETIC = 9, MOMENTUM = 15, DISPLACEMENT = 18, DISPLACEMENT_SQUARED = 21, POWER, FORCE_SQUARED, LARGEST, FAULT = LARGEST + 3, SUMS };
+enum { ENERGY = 0, VIRIAL = 3, KINETIC = 9, MOMENTUM = 15, DISPLACEMENT = 18, MASS_DISPLACEMENT = 21, DISPLACEMENT_SQUARED = 24, POWER, FORCE_SQUARED, LARGEST, FAULT = LARGEST + 3, SUMS };
 
 __device__ __forceinline__ double dot(const double* a, const double* b) { return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]; }
 
@@ -30,6 +30,7 @@ extern "C" __global__ void __launch_bounds__(BLOCK) tally(const World w, double*
       sums[KINETIC + axis] += mass * v[axis] * v[axis];
       sums[MOMENTUM + axis] += mass * v[axis];
       sums[DISPLACEMENT + axis] += displacement[axis];
+      sums[MASS_DISPLACEMENT + axis] += mass * displacement[axis];
     }
     sums[KINETIC + 3] += mass * v[0] * v[1];
     sums[KINETIC + 4] += mass * v[0] * v[2];

@@ -68,6 +68,8 @@ template <class R> struct Numbers {
   // The length of a unit of the coordinates, and the units that a velocity of 1 covers in a step.
   R metric[3], stride[3];
   R owed, rescale, opening, closing, damping, longest_move_squared;
+  // With an external force, each component of the velocity has its own factor, and then a shift.
+  R rescales[3], shift[3], unused[2];
 };
 
 // The device decides when to rebuild. A round is a rebuild, if one is due, and some steps; `settle` ends it.

@@ -41,8 +41,8 @@ pub struct Control {
     counter: u64,
     time_step: f64,
     pub scale: f64,
-    wide: [f64; 12],
-    narrow: [f32; 12],
+    wide: [f64; 20],
+    narrow: [f32; 20],
     noise: [f64; Drive::LONGEST_RAMP],
 }
 
@@ -52,9 +52,22 @@ impl Control {
         let unit = if model.single { space.unit } else { [1.0; 3] };
         let ([mx, my, mz], [sx, sy, sz]) =
             (axes(|axis| unit[axis] * drive.scale), axes(|axis| drive.time_step / drive.scale / unit[axis]));
-        let Drive { owed, rescale, opening, closing, damping, .. } = *drive;
-        self.wide =
-            [mx, my, mz, sx, sy, sz, owed, rescale, opening, closing, damping, model.longest_move.powi(2)];
+        let Drive { owed, rescale, shift, opening, closing, damping, .. } = *drive;
+        self.wide[..12].copy_from_slice(&[
+            mx,
+            my,
+            mz,
+            sx,
+            sy,
+            sz,
+            owed,
+            rescale[0],
+            opening,
+            closing,
+            damping,
+            model.longest_move.powi(2),
+        ]);
+        self.wide[12..18].copy_from_slice([rescale, shift].as_flattened());
         self.narrow = self.wide.map(|number| number as f32);
         (self.step, self.counter, self.time_step, self.scale) =
             (drive.step, drive.counter, drive.time_step, drive.scale);

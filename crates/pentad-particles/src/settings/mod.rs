@@ -7,6 +7,7 @@ pub use interactions::{Cosine, Fene, Formula, HarmonicAngle, HarmonicBond};
 pub use interactions::{LennardJones, Repulsion, Table, Wca, Yukawa};
 
 use pentad_core::setters;
+use pentad_core::solver::Length;
 use pentad_io::value::{ArraySource, Value};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -29,16 +30,17 @@ pub struct Particles {
     pub r#box: Option<Vec<f64>>,
     /// What bounds each axis. The default is periodic, or what the file says.
     pub boundary: Boundary,
-    /// The units of every number. The default is reduced units.
-    pub units: Units,
+    /// The units of every number. The default is the file's, or reduced units.
+    pub units: Option<Units>,
     /// The share of each type on a lattice, such as `[0.8, 0.2]`. Places are drawn from the seed.
     pub composition: Option<Vec<f64>>,
     /// Joins the sites of a simple cubic or square lattice into chains of so many beads.
     pub chain_length: Option<u32>,
-    /// The mass of each type. The default is the file's, or 1.
+    /// The mass of each type. The default is the file's, or in real and metal units that of each element that it
+    /// names. Otherwise it is 1.
     pub masses: Option<Vec<f64>>,
     /// Draws velocities with exactly this temperature and no momentum. The default is the start's velocities, or
-    /// rest. After `run.from` it applies only if all particles are at rest.
+    /// rest. After `run.from` it applies if it differs from that run's, or if all particles are at rest.
     pub initial_temperature: Option<f64>,
     /// The length of a step. Only FIRE can do without.
     pub time_step: Option<f64>,
@@ -59,10 +61,11 @@ pub struct Particles {
     pub bond: Vec<Bond>,
     /// The potentials of the angles.
     pub angle: Vec<Angle>,
-    /// Whether pair potentials skip bonded particles. The default is `true`.
+    /// Whether pair potentials skip bonded particles. The default is `true`, unless all bonds are FENE bonds without
+    /// a core.
     pub exclude_bonded: Option<bool>,
-    /// How many bonds apart particles are still skipped, from 1 to 3. The default is 1, or as in LAMMPS 3 with the
-    /// harmonic bonds of a data file's coefficients.
+    /// How many bonds apart particles are still skipped, from 1 to 3. The default is 3 with harmonic bonds, as in
+    /// LAMMPS, and 1 with FENE bonds.
     pub exclusion_depth: Option<u32>,
     /// A force on every particle: for each axis, a number or a formula in `x y z t`, `type` and `mass`.
     /// `type` is the place in the list of types, from 1.
@@ -70,10 +73,11 @@ pub struct Particles {
     /// What neighbour lists take in beyond the cutoff. It changes the speed and the rounding, and no pair is ever
     /// missed. The default follows from the density.
     pub skin: Option<f64>,
-    /// Steps that come before those of `[run]` and are not averaged.
-    pub burn_in: u64,
+    /// Steps that come before those of `[run]` and are not averaged. With or without them, averages leave out the
+    /// transient that the samples show.
+    pub burn_in: Option<Length>,
     /// Steps between the samples of averages. The default is 100.
-    pub measure_every: Option<u64>,
+    pub measure_every: Option<Length>,
     /// Asks for g(r).
     pub radial_distribution: Option<RadialDistribution>,
 }
@@ -169,6 +173,11 @@ pub enum Units {
 }
 
 impl Units {
+    /// The units that LAMMPS calls so.
+    pub(crate) fn from_lammps(name: &str) -> Option<Self> {
+        [Self::Reduced, Self::Real, Self::Metal].into_iter().find(|units| units.in_lammps() == name)
+    }
+
     pub(crate) fn in_lammps(self) -> &'static str {
         match self {
             Self::Reduced => "lj",
@@ -214,7 +223,7 @@ pub enum Thermostat {
         /// The time in which the kinetic energy relaxes. The default is 100 steps.
         coupling_time: Option<f64>,
         /// Steps between rescalings. The default is 10.
-        every: Option<u64>,
+        every: Option<Length>,
     },
 }
 
@@ -225,13 +234,12 @@ pub enum Thermostat {
 pub struct Barostat {
     /// A number or a formula in `t`.
     pub pressure: Value,
-    /// The time in which the volume relaxes, if the compressibility is right. The default is 1000 steps.
+    /// The time in which the volume relaxes. The default is 1000 steps.
     pub coupling_time: Option<f64>,
-    /// An estimate of −(∂V/∂p)/V, which sets only the pace. The default is a liquid's: 0.1 in reduced units, and
-    /// else 4.5e-5.
+    /// An estimate of −(∂V/∂p)/V, which sets only the pace. By default the barostat measures it as the run goes on.
     pub compressibility: Option<f64>,
     /// Steps between rescalings. The default is 10.
-    pub every: Option<u64>,
+    pub every: Option<Length>,
 }
 
 /// The radial distribution function, averaged after the burn-in.
@@ -244,7 +252,7 @@ pub struct RadialDistribution {
     /// The number of bins. The default is 200.
     pub bins: Option<u32>,
     /// Steps between samples. The default is `measure_every`.
-    pub every: Option<u64>,
+    pub every: Option<Length>,
 }
 
 impl Particles {
@@ -266,7 +274,8 @@ impl Particles {
     setters!(dimensions: usize, composition: impl Into<Vec<f64>>, chain_length: u32, masses: impl Into<Vec<f64>>);
     setters!(initial_temperature: f64, time_step: f64, thermostat: Thermostat, barostat: Barostat);
     setters!(mixing: Mixing, cutoff: f64, exclude_bonded: bool, exclusion_depth: u32, force: impl Into<Vec<Value>>);
-    setters!(skin: f64, measure_every: u64, radial_distribution: RadialDistribution);
+    setters!(units: Units, burn_in: impl Into<Length>);
+    setters!(skin: f64, measure_every: impl Into<Length>, radial_distribution: RadialDistribution);
 
     /// Sets the sides of the box.
     #[must_use]
@@ -305,18 +314,6 @@ impl Particles {
     #[must_use]
     pub fn boundary(self, boundary: Boundary) -> Self {
         Self { boundary, ..self }
-    }
-
-    /// Sets [`units`](field@Self::units).
-    #[must_use]
-    pub fn units(self, units: Units) -> Self {
-        Self { units, ..self }
-    }
-
-    /// Sets [`burn_in`](field@Self::burn_in).
-    #[must_use]
-    pub fn burn_in(self, burn_in: u64) -> Self {
-        Self { burn_in, ..self }
     }
 }
 
@@ -372,9 +369,9 @@ impl Barostat {
         Self { pressure: pressure.into(), coupling_time: None, compressibility: None, every: None }
     }
 
-    setters!(coupling_time: f64, compressibility: f64, every: u64);
+    setters!(coupling_time: f64, compressibility: f64, every: impl Into<Length>);
 }
 
 impl RadialDistribution {
-    setters!(range: f64, bins: u32, every: u64);
+    setters!(range: f64, bins: u32, every: impl Into<Length>);
 }

@@ -1,15 +1,17 @@
 //! The particles as arrays in the order of their ids: fields and checkpoints.
 
 use super::{ParticleSolver, State};
-use crate::space::{Space, axes};
+use crate::space::axes;
 use crate::store::{Journey, Particle};
 use pentad_core::array::{ArrayInfo, ElementType, Elements, Sink, Source};
 use pentad_core::solver::Restart;
+use pentad_core::statistics::History;
 use pentad_core::{Error, Result};
+use serde_json::Value as Json;
 
 pub const FIELDS: [&str; 3] = ["position", "velocity", "force"];
 
-/// The arrays of a checkpoint. `velocity` has had the kick that `open_velocity` is owed, and serves a new run.
+/// The arrays of a checkpoint. `velocity` is the field, and serves a new run. `open_velocity` is still owed a kick.
 pub const STATE: [&str; 8] =
     ["coordinate", "anchor", "open_velocity", "velocity", "travel", "origin", "image", "path"];
 
@@ -23,17 +25,30 @@ impl ParticleSolver {
         ArrayInfo { name: name.into(), shape, element: ElementType::F64 }
     }
 
-    /// The velocities with the kick that they are owed, in the order of the store.
+    /// The velocities after their [`shown_kick`](Self::shown_kick), in the order of the store.
     pub(super) fn velocities(&mut self) -> Result<Vec<[f64; 3]>> {
         if self.case.dynamics.tolerance.is_some() {
             return Ok(vec![[0.0; 3]; self.engine.store()?.len()]);
         }
+        let kick = self.shown_kick();
         let (mut velocities, store) = (self.engine.forces(&self.resting_drive())?, self.engine.store()?);
         for (index, force) in velocities.iter_mut().enumerate() {
-            *force =
-                axes(|axis| store.velocity[index][axis] + self.state.owed / store.mass[index] * force[axis]);
+            *force = axes(|axis| store.velocity[index][axis] + kick / store.mass[index] * force[axis]);
         }
         Ok(velocities)
+    }
+
+    /// What gives a particle's position with every crossing of the box undone.
+    ///
+    /// Under a barostat a lone particle follows its path, to which each crossing adds the side of that moment. That
+    /// would tear molecules, so with bonds the image counts take the present sides, as in a trajectory.
+    fn unwrapping(&self) -> impl Fn(&Particle) -> [f64; 3] + Copy + use<> {
+        let (scale, sides, has_molecules) =
+            (self.state.scale, self.lengths(), !self.case.topology.is_empty());
+        move |particle| match has_molecules {
+            true => axes(|a| scale * particle.position[a] + f64::from(particle.journey.image[a]) * sides[a]),
+            false => particle.unwrapped(scale),
+        }
     }
 
     pub(super) fn read_array(&mut self, name: &str, sink: &mut Sink<'_>) -> Result<()> {
@@ -44,14 +59,14 @@ impl ParticleSolver {
             "force" => self.engine.forces(&self.resting_drive())?,
             _ => Vec::new(),
         };
-        let (scale, origin) = (self.state.scale, self.case.start.origin);
+        let (unwrapped, origin) = (self.unwrapping(), self.case.start.origin);
         let width = self.info(name).shape.get(1).copied().unwrap_or(1);
         let store = &*self.engine.store()?;
         let journey = |index: usize| &store.journey[store.home[index] as usize];
         let value: &dyn Fn(usize) -> [f64; 3] = match name {
             "velocity" | "force" => &|index| computed[index],
             "position" => &|index| {
-                let unwrapped = store.get(index).unwrapped(scale);
+                let unwrapped = unwrapped(&store.get(index));
                 axes(|axis| origin[axis] + unwrapped[axis])
             },
             "coordinate" => &|index| store.position[index],
@@ -99,12 +114,13 @@ impl ParticleSolver {
                 .zip(kicked)
                 .for_each(|(&id, velocity)| velocities[id as usize] = velocity);
         }
-        (self.state.owed, self.state.fire) = (0.0, Default::default());
+        let unwrapped = self.unwrapping();
+        (self.state.owed, self.state.fire) = (self.state.owed - self.shown_kick(), Default::default());
         self.reload(|particle| {
             if name != "position" {
                 return particle.velocity = given(particle.id);
             }
-            let (wanted, present) = (given(particle.id), particle.unwrapped(scale));
+            let (wanted, present) = (given(particle.id), unwrapped(particle));
             for axis in 0..width {
                 let moved = particle.position[axis] + (wanted[axis] - origin[axis] - present[axis]) / scale;
                 particle.position[axis] =
@@ -115,7 +131,7 @@ impl ParticleSolver {
     }
 
     /// This rank's share of the stored particles.
-    fn stored(&self, arrays: &mut dyn Source, velocity: &str) -> Result<Vec<Particle>> {
+    pub(super) fn stored(&self, arrays: &mut dyn Source, velocity: &str) -> Result<Vec<Particle>> {
         let (share, width) = (self.domain.share(self.case.start.count), self.space.dimensions);
         let (mut particles, first_state) = (Vec::with_capacity(share.len()), self.first_state()?);
         for first in share.clone().step_by(PIECE) {
@@ -154,7 +170,12 @@ impl ParticleSolver {
 
     pub(super) fn take_up(&mut self, arrays: &mut dyn Source, restart: Restart<'_>) -> Result<()> {
         let (Restart::Resume { observers, .. } | Restart::Anew { observers }) = restart;
-        let saved: State = serde::Deserialize::deserialize(observers).map_err(|cause| {
+        let mut observers = observers.clone();
+        if let Some(averages) = observers.get_mut("averages").filter(|averages| averages.is_array()) {
+            let history = History::from_format_1(averages).filter(|history| history.count() > 0);
+            *averages = serde_json::to_value(history).unwrap_or(Json::Null);
+        }
+        let saved: State = serde_json::from_value(observers).map_err(|cause| {
             Error::input(format!("the checkpoint's record of the particles cannot be read: {cause}"))
         })?;
         let (found, wanted) = (
@@ -179,26 +200,6 @@ impl ParticleSolver {
             (self.step, self.state) = (step, saved);
             return self.place(particles.into_iter());
         }
-        let mut particles = self.stored(arrays, "velocity")?;
-        let (scale, dimensions) = (saved.scale, self.space.dimensions);
-        let lengths = axes(|axis| saved.lengths[axis] * if axis < dimensions { scale } else { 1.0 });
-        let before = Space::new(dimensions, lengths, saved.periodic, self.case.range);
-        for particle in &mut particles {
-            particle.position = particle.position.map(|coordinate| scale * coordinate);
-            particle.drop_anchor();
-            particle.wrap(&before, 1.0);
-            // Between new walls a particle is where it is.
-            for axis in (0..dimensions).filter(|&axis| !self.space.periodic[axis]) {
-                let journey = &mut particle.journey;
-                (journey.travel[axis], journey.origin[axis], journey.image[axis]) = (0.0, 0.0, 0);
-            }
-            particle.set_out(1.0);
-        }
-        self.space = self.case.space(lengths)?;
-        self.engine.arrange(None);
-        (self.step, self.state) = (0, State { counter: saved.counter, ..State::new(&self.space) });
-        let mut moving = [f64::from(particles.iter().any(|particle| particle.velocity != [0.0; 3]))];
-        self.domain.ranks.sum(&mut moving)?;
-        self.set_going(|| particles.iter().copied(), moving == [0.0])
+        self.start_from(arrays, &saved)
     }
 }

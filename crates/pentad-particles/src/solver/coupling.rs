@@ -1,4 +1,4 @@
-//! What needs sums over all particles before a step: Bussi's thermostat, the barostat and FIRE.
+//! What needs sums over all particles before a step: Bussi's thermostat and FIRE.
 
 use crate::case::{Case, Coupling};
 use crate::engine::Sums;
@@ -26,7 +26,7 @@ impl Draws {
         ((u64::from(high) << 20 | u64::from(low >> 12)) as f64 + 0.5) / (1_u64 << 52) as f64
     }
 
-    fn normal(&mut self) -> f64 {
+    pub fn normal(&mut self) -> f64 {
         (-2.0 * ln(self.uniform())).sqrt() * cos(std::f64::consts::TAU * self.uniform())
     }
 
@@ -57,15 +57,6 @@ pub fn bussi(case: &Case, coupling: &Coupling, kinetic: f64, thermal: f64, count
     let fresh = (1.0 - kept) * thermal / (2.0 * kinetic);
     let along = kept.sqrt() + draws.normal() * fresh.sqrt();
     (along * along + fresh * draws.chi_squared(case.dynamics.degrees_of_freedom - 1.0)).sqrt()
-}
-
-/// The change of ln V over one interval, for a pressure this far above its target: Bernetti and Bussi, J. Chem.
-/// Phys. 153 (2020) 114107. `thermal_pressure` is kT/V.
-pub fn strain(case: &Case, coupling: &Coupling, excess: f64, thermal_pressure: f64, counter: u64) -> f64 {
-    let mobility =
-        case.dynamics.compressibility * coupling.every as f64 * case.dynamics.time_step / coupling.time;
-    let noise = Draws::new(case.seed, Purpose::Barostat, counter).normal();
-    mobility * excess + (2.0 * mobility * thermal_pressure).sqrt() * noise
 }
 
 /// The state of FIRE (Bitzek et al., Phys. Rev. Lett. 97 (2006) 170201), in mass-weighted coordinates.

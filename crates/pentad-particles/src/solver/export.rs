@@ -2,13 +2,14 @@
 
 use super::ParticleSolver;
 use super::arrays::PIECE;
-use super::structure::Curves;
+use super::radial::Curves;
 use crate::case::along_chains;
+use crate::case::force_field::{self, ForceField};
 use crate::space::axes;
 use bytemuck::{Pod, Zeroable};
-use pentad_core::Result;
 use pentad_core::particles::{Bounds, Configuration, PieceSink, Span};
 use pentad_core::report::{Cell, Sheet};
+use pentad_core::{Error, Result};
 use pentad_io::particles::DataWriter;
 use std::ops::Range;
 use std::path::Path;
@@ -38,7 +39,7 @@ impl ParticleSolver {
         Configuration {
             step: self.step,
             dimensions: start.dimensions,
-            units: Some(self.case.settings.units.in_lammps().into()),
+            units: Some(start.units.in_lammps().into()),
             bounds: Some(bounds),
             type_names: start.type_names.clone(),
             ..Configuration::default()
@@ -127,11 +128,14 @@ impl ParticleSolver {
         let (case, mut piece) = (self.case.clone(), self.outline());
         let start = &case.start;
         let masses = || (0..start.count).map(|id| (start.kind(id), start.mass(id, start.kind(id))));
-        let mut writer =
-            piece.as_ref().map(|outline| DataWriter::create(path, outline, masses())).transpose()?;
-        for add in [DataWriter::add_atoms, DataWriter::add_velocities] {
+        let create = |outline| {
+            let ForceField { sections, notes } = ForceField::new(&case);
+            DataWriter::create(path, outline, masses(), &sections, &notes)
+        };
+        let mut writer = piece.as_ref().map(create).transpose()?;
+        for pass in 0..self.domain.ranks.decided(writer.as_ref().map_or(0, DataWriter::passes))? {
             self.add_particles(piece.as_mut(), |piece| {
-                writer.as_mut().map_or(Ok(()), |writer| add(writer, piece))?;
+                writer.as_mut().map_or(Ok(()), |writer| writer.add(pass, piece))?;
                 piece.clear_particles();
                 Ok(())
             })?;
@@ -144,9 +148,13 @@ impl ParticleSolver {
         if !self.domain.ranks.is_first() {
             return Ok(());
         }
-        let Some(Curves { distances, curves }) = self.state.histogram.curves(&self.case) else {
-            return Ok(());
-        };
+        if force_field::has_tables(&self.case) {
+            let (path, mut text) = (folder.join(force_field::TABLES), Vec::new());
+            force_field::write_tables(&self.case, &mut text)
+                .map_err(|cause| Error::file("write", &path, &cause))?;
+            pentad_io::atomic::write(&path, text)?;
+        }
+        let Some(Curves { distances, curves, .. }) = self.curves() else { return Ok(()) };
         let header =
             ["r".to_owned()].into_iter().chain(curves.iter().map(|(name, _)| name.clone())).collect();
         let row = |(bin, r): (usize, f64)| {

@@ -59,6 +59,7 @@ impl ParticleSolver {
     /// Puts the particles in the case's first state.
     pub(super) fn start(&mut self) -> Result<()> {
         let (share, particle) = (self.domain.share(self.case.start.count), self.first_state()?);
+        self.state.counter = self.case.start.census().map_or(0, |census| census.first_counter);
         self.set_going(|| share.clone().map(&particle), true)
     }
 
@@ -84,14 +85,16 @@ impl ParticleSolver {
             }
         }
         let (key, counter) = (Key::new(case.seed, Purpose::ParticleStart, [0; 3]), self.state.counter);
-        // The mass, the momentum, and twice the kinetic energy.
+        let squared =
+            |v: [f64; 3]| (0..3).filter(|&a| !dynamics.flow.stirred[a]).map(|a| v[a] * v[a]).sum::<f64>();
+        // The mass, the momentum, and twice the kinetic energy along the axes that give the temperature.
         let mut sums = [0.0; 5];
         let velocity = |Particle { id, mass, velocity: mut v, .. }| {
             if temperature.is_some() {
                 let normals = motion::normals(key.draw(motion::counter(id, counter)).map(f64::from));
                 v = axes(|axis| if axis < dimensions { normals[axis] / mass.sqrt() } else { 0.0 });
             }
-            let parts = [1.0, v[0], v[1], v[2], v[0] * v[0] + v[1] * v[1] + v[2] * v[2]];
+            let parts = [1.0, v[0], v[1], v[2], squared(v)];
             sums.iter_mut().zip(parts).for_each(|(sum, part)| *sum += mass * part);
             v
         };
@@ -103,7 +106,7 @@ impl ParticleSolver {
                 || (dynamics.bussi.is_some() && dynamics.conserved[axis])
         };
         let drift = axes(|axis| if stops(axis) { sums[1 + axis] / sums[0] } else { 0.0 });
-        let doubled = sums[4] - sums[0] * drift.iter().map(|v| v * v).sum::<f64>();
+        let doubled = sums[4] - sums[0] * squared(drift);
         let factor = match temperature {
             _ if dynamics.tolerance.is_some() => 0.0,
             Some(temperature) => {

@@ -1,23 +1,29 @@
 //! The particles' side of [`Solver`]: couplings, ranks and observers around either engine.
 
 mod arrays;
+mod barostat;
 mod coupling;
 mod diagnosis;
 mod export;
 mod launch;
 mod observables;
+mod radial;
 mod report;
+mod stage;
 mod stepping;
 mod structure;
+mod thermal;
 
 pub use coupling::Draws;
+pub use thermal::Thermal;
 
-use crate::case::Case;
+use crate::case::{Case, force_field};
 use crate::cpu::CpuEngine;
 use crate::cuda::CudaEngine;
 use crate::domain::{Domain, parts};
 use crate::engine::{Drive, Engine, Sums};
 use crate::space::Space;
+use barostat::Stiffness;
 use coupling::Fire;
 use pentad_core::array::{ArrayInfo, Given, Sink, Source};
 use pentad_core::backend::{Backend, Cpu};
@@ -25,19 +31,20 @@ use pentad_core::communicator::Communicator;
 use pentad_core::particles::PieceSink;
 use pentad_core::report::{Averages, Fact, Section};
 use pentad_core::solver::{Restart, Solver};
-use pentad_core::statistics::Binning;
+use pentad_core::statistics::History;
 use pentad_core::{Error, ErrorKind, Result};
+use radial::Histogram;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value as Json};
+use stage::{Handover, Stage};
 use std::ops::RangeInclusive;
 use std::path::Path;
 use std::sync::Arc;
-use structure::Histogram;
 
 /// All of a checkpoint but its arrays. It is part of the checkpoint format.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 struct State {
-    /// The steps of this run and of those that it started from. Random numbers are drawn for it.
+    /// The step that random numbers are drawn for. It goes on counting from the run or the file that is the start.
     counter: u64,
     /// The sides of the box in the particles' coordinates, and the length of a unit of those.
     lengths: [f64; 3],
@@ -48,8 +55,12 @@ struct State {
     fire: Fire,
     /// See [`Engine::arrangement`].
     arrangement: Option<u32>,
-    averages: Vec<Binning>,
+    averages: Option<History>,
     histogram: Histogram,
+    #[serde(default)]
+    stiffness: Stiffness,
+    stage: Option<Stage>,
+    handover: Option<Handover>,
 }
 
 impl State {
@@ -143,7 +154,8 @@ impl Solver for ParticleSolver {
 
     fn exports(&self) -> Vec<String> {
         let radial = (self.state.histogram.samples > 0).then_some(export::RADIAL_DISTRIBUTION);
-        [export::LAST_STATE].into_iter().chain(radial).map(String::from).collect()
+        let tables = force_field::has_tables(&self.case).then_some(force_field::TABLES);
+        [export::LAST_STATE].into_iter().chain(radial).chain(tables).map(String::from).collect()
     }
 
     fn export(&mut self, folder: &Path) -> Result<()> {
@@ -178,7 +190,8 @@ impl Solver for ParticleSolver {
     fn observers(&self) -> Json {
         // Ranks choose their arrangements each for itself.
         let arrangement = self.engine.arrangement().filter(|_| self.domain.is_alone());
-        serde_json::to_value(State { arrangement, ..self.state.clone() }).unwrap_or_default()
+        serde_json::to_value(State { arrangement, stage: Some(Stage::of(&self.case)), ..self.state.clone() })
+            .unwrap_or_default()
     }
 
     fn restore(&mut self, arrays: &mut dyn Source, restart: Restart<'_>) -> Result<()> {

@@ -1,10 +1,11 @@
 //! From an engine's sums to what users read, and the averages of that.
 
 use super::ParticleSolver;
+use super::thermal::Thermal;
 use crate::engine::{Sums, TENSOR};
 use crate::space::axes;
 use pentad_core::report::{Averages, Cell, Fact, Sheet, significant};
-use pentad_core::statistics::{Binning, Estimate};
+use pentad_core::statistics::{Average, Averaging, Block, Estimate, average};
 use pentad_core::{Result, Warning};
 use serde_json::{Map, Value as Json};
 
@@ -12,8 +13,8 @@ const PRESSURES: [&str; 6] =
     ["pressure_xx", "pressure_yy", "pressure_zz", "pressure_xy", "pressure_xz", "pressure_yz"];
 const DRIFTS: [&str; 3] = ["mean_displacement_x", "mean_displacement_y", "mean_displacement_z"];
 
-/// The observables whose errors are worth a warning.
-const LEADING: [&str; 3] = ["potential_energy", "pressure", "volume"];
+/// The share of the kinetic energy by which an integrator's own errors may move the total energy.
+const ENERGY_DRIFT: f64 = 2e-3;
 
 impl ParticleSolver {
     /// The present sides of the box.
@@ -30,11 +31,12 @@ impl ParticleSolver {
     /// The pressure tensor in the case's units, with the kinetic part times a factor.
     pub(super) fn stress(&self, sums: &Sums, heating: f64) -> [f64; 6] {
         let (volume, case) = (self.volume(), &self.case);
+        let kinetic = Thermal::new(case, sums).tensor;
         let tail = |component: usize| {
             if component < self.space.dimensions { case.tail.pressure / volume } else { 0.0 }
         };
         std::array::from_fn(|k| {
-            (heating * sums.kinetic[k] + sums.virial[k] + tail(k)) / volume * case.constants.pressure
+            (heating * kinetic[k] + sums.virial[k] + tail(k)) / volume * case.constants.pressure
         })
     }
 
@@ -52,12 +54,13 @@ impl ParticleSolver {
             (0.5 * heating * sums.kinetic[..3].iter().sum::<f64>(), self.stress(sums, heating));
         let pair = sums.energy[0] + case.tail.energy / self.volume();
         let potential = pair + sums.energy[1] + sums.energy[2];
+        let heat = heating * Thermal::new(case, sums).energy;
         let mut averaged = vec![
             ("potential_energy", potential),
             ("kinetic_energy", kinetic),
             ("total_energy", potential + kinetic),
             ("potential_energy_per_particle", potential / count),
-            ("temperature", 2.0 * kinetic / (case.dynamics.degrees_of_freedom * case.constants.boltzmann)),
+            ("temperature", 2.0 * heat / (case.dynamics.degrees_of_freedom * case.constants.boltzmann)),
             ("pressure", self.pressure(stress)),
         ];
         averaged.extend((0..6).filter(|&k| TENSOR[k].1 < dimensions).map(|k| (PRESSURES[k], stress[k])));
@@ -71,7 +74,7 @@ impl ParticleSolver {
         if case.dynamics.barostat.is_some() {
             averaged.extend([("volume", self.volume()), ("density", count / self.volume())]);
         }
-        let mut others = vec![("mean_squared_displacement", sums.displacement_squared / count)];
+        let mut others = vec![("mean_squared_displacement", self.mean_squared_displacement(sums))];
         if case.model.external.is_some() {
             others.extend((0..dimensions).map(|axis| (DRIFTS[axis], sums.displacement[axis] / count)));
         }
@@ -79,11 +82,41 @@ impl ParticleSolver {
         [averaged, others]
     }
 
-    /// The averages that have samples.
-    pub(super) fn means(&self) -> Vec<(&'static str, &Binning)> {
+    /// About the centre of mass, whose motion is no diffusion. A lone particle has only its own.
+    fn mean_squared_displacement(&self, sums: &Sums) -> f64 {
+        let count = f64::from(self.case.start.count);
+        let drift = |axis: usize| {
+            let centre = if count > 1.0 { sums.mass_displacement[axis] / self.case.total_mass } else { 0.0 };
+            centre * (2.0 * sums.displacement[axis] / count - centre)
+        };
+        (sums.displacement_squared / count - (0..3).map(drift).sum::<f64>()).max(0.0)
+    }
+
+    /// Whether an observable holds flow that cannot be told from heat, so that the results leave it out.
+    fn is_withheld(&self, name: &str) -> bool {
+        let dynamics = &self.case.dynamics;
+        dynamics.flow.hides_temperature
+            && dynamics.tolerance.is_none()
+            && (name == "temperature" || name.starts_with("pressure"))
+    }
+
+    /// The names of the averaged observables and their means, once there is a sample.
+    pub(super) fn average(&self) -> Option<(Vec<&'static str>, Average)> {
         let [averaged, _] = self.named(&Sums::default());
-        let all = averaged.into_iter().map(|(name, _)| name).zip(&self.state.averages);
-        all.filter(|(_, series)| series.mean().is_some()).collect()
+        let names: Vec<_> = averaged.into_iter().map(|(name, _)| name).collect();
+        let blocks = self.state.averages.as_ref()?.blocks();
+        let kinetic =
+            Block::merged(&blocks).means()[names.iter().position(|&name| name == "kinetic_energy")?];
+        let negligible: Vec<_> = names
+            .iter()
+            .map(|&name| if name == "total_energy" { ENERGY_DRIFT * kinetic } else { 0.0 })
+            .collect();
+        let rules = Averaging { has_burn_in: self.case.settings.burn_in.is_some(), negligible: &negligible };
+        let mut average = average(&blocks, rules, <[f64]>::to_vec);
+        for (mean, _) in average.means.iter_mut().zip(&names).filter(|(_, name)| self.is_withheld(name)) {
+            (mean.estimate, mean.doubt) = (Estimate { value: f64::NAN, error: f64::NAN }, None);
+        }
+        Some((names, average))
     }
 
     pub(super) fn summary(&mut self) -> Result<Map<String, Json>> {
@@ -91,47 +124,54 @@ impl ParticleSolver {
         results.insert("count".into(), self.case.start.count.into());
         if self.failure.is_none() {
             let sums = self.sums()?;
-            results.extend(
-                self.named(&sums).concat().into_iter().map(|(name, value)| (name.into(), value.into())),
-            );
+            let entry =
+                |(name, value): (&str, f64)| (name.into(), (!self.is_withheld(name)).then_some(value).into());
+            results.extend(self.named(&sums).concat().into_iter().map(entry));
         }
         results.insert("box".into(), self.lengths()[..self.space.dimensions].into());
         results.insert("degrees_of_freedom".into(), (self.case.dynamics.degrees_of_freedom as u64).into());
         if self.case.dynamics.tolerance.is_some() {
             results.insert("converged".into(), self.state.fire.has_converged.into());
         }
-        if let means @ [(_, first), ..] = &self.means()[..] {
-            results.insert("samples".into(), first.count().into());
-            let entries = means.iter().flat_map(|(name, series)| columns(name, series));
-            results.insert("averages".into(), entries.collect());
+        if let Some((names, average)) = self.average() {
+            results.insert("samples".into(), average.kept.into());
+            results.insert("averages".into(), columns(&names, &average).collect());
         }
         Ok(results)
     }
 
     pub(super) fn sheet(&self) -> Averages {
-        let (means, mut averages) = (self.means(), Averages::default());
-        if self.case.dynamics.tolerance.is_some() && !self.state.fire.has_converged && self.failure.is_none()
-        {
+        let (case, mut averages) =
+            (&self.case, Averages { assumptions: self.stage_assumptions(), ..Averages::default() });
+        let mut warn = |key: &str, message: &str| averages.warnings.push(Warning::new(key, message));
+        if case.dynamics.tolerance.is_some() && !self.state.fire.has_converged && self.failure.is_none() {
             let message =
                 "the minimiser has not reached its tolerance; raise run.steps, or for a tight one choose f64";
-            averages.warnings.push(Warning::new("particles.integrator", message));
+            warn("particles.integrator", message);
         }
-        let Some(samples) = means.first().map(|(_, series)| series.count()) else { return averages };
-        let (mut header, mut row) = (vec!["samples".to_owned()], vec![Cell::Whole(samples)]);
-        for (name, value) in means.iter().flat_map(|(name, series)| columns(name, series)) {
+        if self.is_withheld("temperature") {
+            let message = "no temperature or pressure: the force stirs along every axis, so heat cannot be told \
+                from flow, and the series counts both";
+            warn("particles.force", message);
+        }
+        if self.state.stiffness.has_overruled {
+            let message = "it is so large that the volume would oscillate, so the measured one set the pace; leave it out";
+            warn("particles.barostat.compressibility", message);
+        }
+        if let Some(curves) = self.curves() {
+            averages.warnings.extend(curves.warning);
+            averages.assumptions.extend(curves.assumption);
+        }
+        let Some((names, average)) = self.average() else { return averages };
+        let (mut header, mut row) = (vec!["samples".to_owned()], vec![Cell::Whole(average.kept)]);
+        for (name, value) in columns(&names, &average) {
             header.push(name);
-            row.push(Cell::Real(value.unwrap_or(f64::NAN)));
+            row.push(Cell::Real(value));
         }
         averages.results = Some(Sheet { header, rows: vec![row] });
-        let doubtful = means.iter().filter(|(name, series)| LEADING.contains(name) && !series.is_reliable());
-        let doubtful = doubtful.map(|(name, _)| *name).collect::<Vec<_>>().join(" and ");
-        // Without a burn-in, averages are hardly what the run is for.
-        if !doubtful.is_empty() && self.case.settings.burn_in > 0 {
-            let message = format!(
-                "the errors of {doubtful} may be too small: {samples} samples are too few for their correlations"
-            );
-            averages.warnings.push(Warning::new("run.steps", message));
-        }
+        averages.warnings.extend(average.warnings("run.steps", |index| names.get(index)));
+        let burn_in = case.settings.burn_in.map(|_| case.dynamics.burn_in);
+        averages.assumptions.extend(average.assumption("particles.burn_in", burn_in, case.measure_every));
         averages
     }
 
@@ -139,36 +179,28 @@ impl ParticleSolver {
         if self.failure.is_some() {
             return Ok(Vec::new());
         }
-        let sums = self.sums()?;
-        let means = if self.case.settings.burn_in > 0 { self.means() } else { Vec::new() };
+        let (sums, (names, average)) = (self.sums()?, self.average().unwrap_or_default());
         let shown = ["potential_energy_per_particle", "temperature", "pressure", "density", "largest_force"];
         let fact = |(name, value): (&str, f64)| {
-            let mean = means
+            let mean = names
                 .iter()
-                .find(|(averaged, _)| *averaged == name)
-                .and_then(|(_, series)| with_error(series));
+                .position(|&averaged| averaged == name)
+                .map(|index| average.means[index].estimate);
             let words = name.replace('_', " ");
-            mean.map_or_else(
-                || Fact::new(&words, significant(value, 6)),
-                |text| Fact::new(format!("mean {words}"), text),
-            )
+            match mean.filter(|mean| mean.value.is_finite()) {
+                Some(mean) => Fact::new(format!("mean {words}"), mean.to_string()),
+                None => Fact::new(&words, significant(value, 6)),
+            }
         };
-        Ok(self
-            .named(&sums)
-            .concat()
-            .into_iter()
-            .filter(|(name, _)| shown.contains(name))
-            .map(fact)
-            .collect())
+        let all = self.named(&sums).concat().into_iter();
+        Ok(all.filter(|(name, _)| shown.contains(name) && !self.is_withheld(name)).map(fact).collect())
     }
 }
 
-/// A mean to the second digit of its error.
-pub fn with_error(series: &Binning) -> Option<String> {
-    Some(Estimate { value: series.mean()?, error: series.error()? }.to_string())
-}
-
-/// A mean and its error, under their names in the summary and in `results.csv`.
-fn columns(name: &str, series: &Binning) -> [(String, Option<f64>); 2] {
-    [(name.into(), series.mean()), (format!("{name}_err"), series.error())]
+/// The means and their errors, under their names in the summary and in `results.csv`.
+fn columns<'a>(names: &'a [&str], average: &'a Average) -> impl Iterator<Item = (String, f64)> + 'a {
+    let means = names.iter().zip(&average.means);
+    means.flat_map(|(&name, mean)| {
+        [(name.into(), mean.estimate.value), (format!("{name}_err"), mean.estimate.error)]
+    })
 }

@@ -1,12 +1,10 @@
 //! The particles' part of the report.
 
 use super::ParticleSolver;
-use super::observables::with_error;
-use super::structure::Curves;
+use super::radial::Curves;
 use pentad_core::Result;
-use pentad_core::report::{Curve, Item, Picture, Plot, Section, Table, significant};
+use pentad_core::report::{Curve, Item, Picture, Plot, Section, Table};
 use pentad_core::solver::Solver;
-use pentad_core::statistics::Binning;
 
 /// The most pixels along the longer side of the picture.
 const PIXELS: f64 = 256.0;
@@ -49,24 +47,20 @@ impl ParticleSolver {
     }
 
     fn table(&self) -> Option<Item> {
-        let means = self.means();
-        let row = |&(name, series): &(&str, &Binning)| {
-            let steps = series
-                .autocorrelation_time()
-                .map(|samples| significant(samples * self.case.measure_every as f64, 2));
-            Some(vec![name.replace('_', " "), with_error(series)?, steps.unwrap_or_default()])
-        };
+        let (names, average) = self.average()?;
+        let rows = names
+            .iter()
+            .zip(&average.means)
+            .map(|(name, mean)| vec![name.replace('_', " "), mean.estimate.to_string()]);
         Some(Item::Table(Table {
-            title: format!("{} samples after the burn-in", means.first()?.1.count()),
-            header: ["observable", "mean ± standard error", "correlation time in steps"]
-                .map(String::from)
-                .into(),
-            rows: means.iter().map(row).collect::<Option<_>>()?,
+            title: format!("{} samples after the burn-in", average.kept),
+            header: ["observable", "mean ± standard error"].map(String::from).into(),
+            rows: rows.collect(),
         }))
     }
 
     fn radial_plot(&self) -> Option<Item> {
-        let Curves { distances, curves } = self.state.histogram.curves(&self.case)?;
+        let Curves { distances, curves, .. } = self.curves().filter(|all| all.curves[0].1[0].is_finite())?;
         let curve = |(label, values): (String, Vec<f64>)| Curve {
             label,
             points: distances.iter().copied().zip(values).collect(),

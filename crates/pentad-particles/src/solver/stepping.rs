@@ -1,12 +1,13 @@
 //! From one step at which the host has something to do to the next.
 
+use super::thermal::Thermal;
 use super::{ParticleSolver, coupling};
-use crate::case::{Coupling, SCALE_BAND};
+use crate::case::Coupling;
 use crate::engine::{Drive, Fault, Sums};
+use crate::space::axes;
+use pentad_core::Result;
 use pentad_core::number::elementary::exp;
-use pentad_core::report::significant;
-use pentad_core::statistics::Binning;
-use pentad_core::{Error, Result};
+use pentad_core::statistics::History;
 
 /// The steps from one to the next multiple of an interval, counted from `first`.
 fn until(step: u64, first: u64, every: u64) -> u64 {
@@ -14,7 +15,7 @@ fn until(step: u64, first: u64, every: u64) -> u64 {
 }
 
 impl ParticleSolver {
-    fn time(&self, step: u64) -> f64 {
+    pub(super) fn time(&self, step: u64) -> f64 {
         step as f64 * self.case.dynamics.time_step
     }
 
@@ -26,7 +27,8 @@ impl ParticleSolver {
             step: if dynamics.tolerance.is_some() { 0 } else { self.step },
             counter: self.state.counter,
             owed: self.state.owed,
-            rescale: 1.0,
+            rescale: [1.0; 3],
+            shift: [0.0; 3],
             opening: dynamics.kicks[0],
             closing: dynamics.kicks[1],
             time_step: dynamics.time_step,
@@ -36,13 +38,21 @@ impl ParticleSolver {
         }
     }
 
+    /// The length of the kick that velocities get before anyone sees them.
+    ///
+    /// In BAOAB those that leave the bath have the canonical distribution for any harmonic force, while the closing
+    /// kick takes (ωΔt/2)² off their variance (Zhang et al., J. Phys. Chem. A 123 (2019) 6056). So they get none.
+    pub(super) fn shown_kick(&self) -> f64 {
+        if self.case.dynamics.langevin.is_some() { 0.0 } else { self.state.owed }
+    }
+
     /// The measurement of the present step, over all ranks.
     pub(super) fn sums(&mut self) -> Result<Sums> {
         self.failure.clone().map_or(Ok(()), Err)?;
         if let Some(sums) = self.sums {
             return Ok(sums);
         }
-        let mut sums = self.engine.measure(&self.resting_drive())?;
+        let mut sums = self.engine.measure(&Drive { owed: self.shown_kick(), ..self.resting_drive() })?;
         self.domain.ranks.reduce(sums.numbers(), Sums::join)?;
         if sums.fault > 0.0 {
             return Err(self.diagnose(sums.fault as u32 - 1)?);
@@ -51,66 +61,47 @@ impl ParticleSolver {
     }
 
     /// The thermostat's kT at a step.
-    fn thermal(&self, step: u64) -> Result<f64> {
+    pub(super) fn thermal(&self, step: u64) -> Result<f64> {
         let thermostat = self.case.dynamics.langevin.as_ref().or(self.case.dynamics.bussi.as_ref());
         let temperature = thermostat.map_or(Ok(0.0), |thermostat| thermostat.target.at(self.time(step)))?;
         Ok(temperature * self.case.constants.boltzmann)
     }
 
-    /// Lets the thermostat and the barostat act if they are due, and gives their factor on the velocities.
-    fn couple(&mut self) -> Result<f64> {
+    /// Lets the thermostat and the barostat act if they are due, and gives the drive with what they do to the
+    /// velocities. They leave the flow alone.
+    fn couple(&mut self) -> Result<Drive<'static>> {
         let (case, step, counter) = (self.case.clone(), self.step, self.state.counter);
-        let is_due = |coupling: &&Coupling| step.is_multiple_of(coupling.every);
-        let mut rescale = 1.0;
-        if let Some(thermostat) = case.dynamics.bussi.as_ref().filter(is_due) {
-            let kinetic = 0.5 * self.sums()?.kinetic[..3].iter().sum::<f64>();
-            rescale = coupling::bussi(&case, thermostat, kinetic, self.thermal(step)?, counter);
+        let [bussi, barostat] = [&case.dynamics.bussi, &case.dynamics.barostat].map(|coupling| {
+            coupling.as_ref().filter(|coupling: &&Coupling| step.is_multiple_of(coupling.every))
+        });
+        if bussi.or(barostat).is_none() {
+            return Ok(self.resting_drive());
         }
-        let Some(barostat) = case.dynamics.barostat.as_ref().filter(is_due) else { return Ok(rescale) };
-        let sums = self.sums()?;
-        let (pressure, target) =
-            (self.pressure(self.stress(&sums, rescale * rescale)), barostat.target.at(self.time(step))?);
-        let thermal_pressure = self.thermal(step)? / self.volume() * case.constants.pressure;
-        let strain = coupling::strain(&case, barostat, pressure - target, thermal_pressure, counter);
-        if strain.abs() > 1.0 {
-            let [pressure, target] = [pressure, target].map(|pressure| significant(pressure, 4));
-            let message = format!(
-                "at step {step}, the pressure is {pressure} and not {target}, which makes the barostat unstable"
-            );
-            return Err(Error::failure(message)
-                .with_remedy("lengthen its coupling_time, or equilibrate at constant volume first"));
+        let (thermal, mut factor) = (Thermal::new(&case, &self.sums()?), 1.0);
+        if let Some(thermostat) = bussi {
+            factor = coupling::bussi(&case, thermostat, thermal.energy, self.thermal(step)?, counter);
         }
-        let stretch = exp(strain / self.space.dimensions as f64);
-        self.state.scale *= stretch;
-        if (self.state.scale - 1.0).abs() > SCALE_BAND {
-            let scale = self.state.scale;
-            self.space = case.space(self.lengths()).map_err(|error| {
-                Error::failure(format!("at step {step}, {}", error.message()))
-                    .with_remedy("choose a pressure that the particles can hold")
-            })?;
-            (self.state.lengths, self.state.scale) = (self.space.lengths, 1.0);
-            self.reload(|particle| {
-                particle.position = particle.position.map(|coordinate| scale * coordinate)
-            })?;
+        if let Some(barostat) = barostat {
+            factor /= self.rescale_box(barostat, factor * factor)?;
         }
-        Ok(rescale / stretch)
+        let rescale = case.dynamics.flow.stirred.map(|stirred| if stirred { 1.0 } else { factor });
+        Ok(Drive { rescale, shift: axes(|axis| (1.0 - factor) * thermal.flow[axis]), ..self.resting_drive() })
     }
 
     /// Takes at most so many steps, up to the next at which the host has something to do.
     pub(super) fn stretch(&mut self, most: u64) -> Result<()> {
         let (case, step) = (self.case.clone(), self.step);
-        let (dynamics, burn_in) = (&case.dynamics, case.settings.burn_in);
+        let (dynamics, burn_in) = (&case.dynamics, case.dynamics.burn_in);
         let couplings =
             dynamics.bussi.iter().chain(&dynamics.barostat).map(|coupling| until(step, 0, coupling.every));
         let samples = [case.measure_every].into_iter().chain(case.radial.map(|radial| radial.every));
         let mut steps =
             couplings.chain(samples.map(|every| until(step, burn_in, every))).fold(most, u64::min);
-        let rescale = self.couple()?;
-        let mut drive = Drive { rescale, ..self.resting_drive() };
+        let mut drive = self.couple()?;
         if dynamics.tolerance.is_some() {
             let sums = self.sums()?;
-            [drive.rescale, drive.opening, drive.time_step] = self.state.fire.step(&case, &sums);
-            steps = 1;
+            let [rescale, opening, time_step] = self.state.fire.step(&case, &sums);
+            (drive, steps) = (Drive { rescale: [rescale; 3], opening, time_step, ..drive }, 1);
         }
         let mut noise = std::mem::take(&mut self.noise);
         let is_ramp = dynamics.langevin.as_ref().is_some_and(|bath| bath.target.varies());
@@ -152,7 +143,7 @@ impl ParticleSolver {
         if self.case.dynamics.tolerance.is_some() {
             return self.look_for_minimum();
         }
-        let (step, burn_in, scale) = (self.step, self.case.settings.burn_in, self.state.scale);
+        let (step, burn_in, scale) = (self.step, self.case.dynamics.burn_in, self.state.scale);
         let is_due = |every: u64| step > burn_in && (step - burn_in).is_multiple_of(every);
         if step == burn_in {
             self.reload(|particle| particle.set_out(scale))?;
@@ -160,8 +151,8 @@ impl ParticleSolver {
         if is_due(self.case.measure_every) {
             let sums = self.sums()?;
             let [averaged, _] = self.named(&sums);
-            self.state.averages.resize(averaged.len(), Binning::new());
-            self.state.averages.iter_mut().zip(averaged).for_each(|(series, (_, value))| series.push(value));
+            let sample: Vec<_> = averaged.into_iter().map(|(_, value)| value).collect();
+            self.state.averages.get_or_insert_with(|| History::new(sample.len())).push(&sample);
         }
         self.case
             .radial

@@ -1,28 +1,17 @@
-//! The radial distribution function, which the host counts on its own grid.
+//! The pairs at each distance, which the host counts on its own grid for the radial distribution function.
 
 use super::ParticleSolver;
-use crate::case::{Case, Radial};
-use crate::space::{Grid, Range, Space, axes, ball};
+use super::radial::classes;
+use crate::case::Radial;
+use crate::space::{Grid, Range, Space, axes};
 use bytemuck::{Pod, Zeroable};
 use pentad_core::Result;
 use pentad_core::backend::Cpu;
 use pentad_core::with_simd;
 use rayon::prelude::*;
-use serde::{Deserialize, Serialize};
-
-/// Up to this many types, each pair of them gets a curve of its own.
-const FEW_TYPES: usize = 6;
 
 /// The particles that a thread takes at a time.
 const PIECE: usize = 256;
-
-/// Sums over samples of the pairs in each bin, times the volume.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Histogram {
-    pub samples: u64,
-    /// The bins of each ordered pair of classes.
-    weighted: Vec<f64>,
-}
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
@@ -33,17 +22,7 @@ struct Point {
     weight: u32,
 }
 
-/// The types that are told apart.
-fn classes(case: &Case) -> usize {
-    Some(case.start.type_names.len()).filter(|&types| types <= FEW_TYPES).unwrap_or(1)
-}
-
 impl ParticleSolver {
-    /// g(r) of all particles so far, or nothing.
-    pub(crate) fn radial_distribution(&self) -> Vec<f64> {
-        self.state.histogram.curves(&self.case).map(|mut all| all.curves.swap_remove(0).1).unwrap_or_default()
-    }
-
     pub(super) fn sample_structure(&mut self, radial: Radial) -> Result<()> {
         let (classes, range) =
             (classes(&self.case), Range { cutoff: radial.range, skin: 0.0, resolved: radial.range });
@@ -60,47 +39,8 @@ impl ParticleSolver {
         let cpu = &self.cpu;
         let mut counts = cpu.pool.install(|| count(cpu, &space, &points, classes, radial.bins));
         self.domain.ranks.reduce(&mut counts, |_, a, b| a + b)?;
-        let histogram = &mut self.state.histogram;
-        histogram.weighted.resize(counts.len(), 0.0);
-        histogram
-            .weighted
-            .iter_mut()
-            .zip(counts)
-            .for_each(|(sum, count)| *sum += count as f64 * space.volume());
-        histogram.samples += 1;
+        self.state.histogram.push(&counts, space.volume());
         Ok(())
-    }
-}
-
-/// Named curves at the middles of the bins: g of all particles, and then of each pair of types.
-pub struct Curves {
-    pub distances: Vec<f64>,
-    pub curves: Vec<(String, Vec<f64>)>,
-}
-
-impl Histogram {
-    pub fn curves(&self, case: &Case) -> Option<Curves> {
-        let radial = case.radial.filter(|_| self.samples > 0)?;
-        let (classes, width, start) = (classes(case), radial.range / radial.bins as f64, &case.start);
-        let within = |bin: usize| ball(start.dimensions, bin as f64 * width);
-        let curve = |members: &[usize], pairs: f64| -> Vec<f64> {
-            let sum = |bin: usize| {
-                members.iter().filter_map(|pair| self.weighted.get(pair * radial.bins + bin)).sum::<f64>()
-            };
-            (0..radial.bins)
-                .map(|bin| sum(bin) / (self.samples as f64 * pairs * (within(bin + 1) - within(bin))))
-                .collect()
-        };
-        let (all, count) = ((0..classes * classes).collect::<Vec<_>>(), f64::from(start.count));
-        let mut curves = vec![("g".to_owned(), curve(&all, count * (count - 1.0).max(1.0)))];
-        for (a, b) in (0..classes).flat_map(|a| (a..classes).map(move |b| (a, b))).filter(|_| classes > 1) {
-            let pairs = start.populations[a] as f64 * (start.populations[b] as f64 - f64::from(a == b));
-            if pairs > 0.0 {
-                let name = format!("g_{}_{}", start.type_names[a], start.type_names[b]);
-                curves.push((name, curve(&[a * classes + b, b * classes + a], 2.0 * pairs)));
-            }
-        }
-        Some(Curves { distances: (0..radial.bins).map(|bin| (bin as f64 + 0.5) * width).collect(), curves })
     }
 }
 

@@ -7,7 +7,7 @@ use pentad_core::Result;
 use pentad_core::backend::Backend;
 use pentad_core::catalog::Comparison;
 use pentad_core::solver::Precision::{F32, F64};
-use pentad_core::statistics::Binning;
+use pentad_core::statistics::{Averaging, Estimate, History, Mean, average};
 
 /// The standard errors that a sampled value may be off by.
 const ERRORS: f64 = 4.0;
@@ -20,17 +20,15 @@ fn gamma(
     samples: u32,
     every: u64,
 ) -> Result<Vec<Comparison>> {
-    let mut moments = [Binning::new(), Binning::new(), Binning::new()];
+    let mut moments = History::new(3);
     for _ in 0..samples {
         trial.advance(every)?;
         let value = trial.value(observable)? / unit;
-        moments
-            .iter_mut()
-            .zip([value, (value - shape).powi(2), (value - shape).powi(3)])
-            .for_each(|(series, sample)| series.push(sample));
+        moments.push(&[value, (value - shape).powi(2), (value - shape).powi(3)]);
     }
-    let compare = |(series, (moment, exact)): (&Binning, (&str, f64))| {
-        let [mean, error] = [series.mean(), series.error()].map(|value| value.unwrap_or(f64::NAN));
+    let moments = average(&moments.blocks(), Averaging::default(), <[f64]>::to_vec).means;
+    let compare = |(found, (moment, exact)): (&Mean, (&str, f64))| {
+        let Estimate { value: mean, error } = found.estimate;
         // An error so large that it would hide a degree of freedom counts as a failure too.
         let tolerance = if moment == "mean" { (ERRORS * error).min(0.25) } else { ERRORS * error };
         Comparison::absolute(format!("{name}: {moment}"), mean, exact, tolerance)
@@ -67,13 +65,68 @@ pub fn thermostats(backend: &Backend) -> Result<Vec<Comparison>> {
     Ok(comparisons)
 }
 
-/// The volume of an ideal gas of N particles, in kT/p: a gamma variate of N + 1.
+/// The volume of an ideal gas of N particles, in kT/p: a gamma variate of N + 1. Then a hard crystal's density, with
+/// the barostat's defaults.
 pub fn barostat(backend: &Backend) -> Result<Vec<Comparison>> {
     let gas = cubic([2; 3], 0.4).pair(Pair::ideal()).time_step(0.1).initial_temperature(2.0).burn_in(200);
-    let barostat = Barostat::new(0.8).compressibility(1.25).coupling_time(5.0).every(1);
-    let mut trial =
-        Trial::run(backend, &gas.thermostat(Thermostat::langevin(2.0, 0.3)).barostat(barostat), F64, 0)?;
-    gamma("volume", &mut trial, ("volume", 2.5, 9.0), 4000, 25)
+    let (gas, barostat) =
+        (gas.thermostat(Thermostat::langevin(2.0, 0.3)), Barostat::new(0.8).coupling_time(5.0).every(1));
+    let mut comparisons = Vec::new();
+    for (name, barostat) in
+        [("volume", barostat.clone().compressibility(1.25)), ("volume, measured stiffness", barostat)]
+    {
+        let mut trial = Trial::run(backend, &gas.clone().barostat(barostat), F64, 0)?;
+        comparisons.extend(gamma(name, &mut trial, ("volume", 2.5, 9.0), 4000, 25)?);
+    }
+    let crystal = fcc([3; 3], 1.05).pair(LennardJones::new(400, 1, 1.35)).time_step(2e-4).measure_every(10);
+    let crystal = crystal.thermostat(Thermostat::bussi(0.1, 0.01)).barostat(Barostat::new(0.0)).burn_in(8000);
+    // Only nearest neighbours interact, so they lie at the potential's minimum. The heat adds some 1e-4.
+    let density = Trial::run(backend, &crystal, F32, 4000)?.mean("density")?.value;
+    comparisons.push(Comparison::absolute("density of a cold, hard crystal", density, 1.0, 3e-4));
+    Ok(comparisons)
+}
+
+/// Stiff bonds under Langevin dynamics, and Bussi's thermostat on a gas that a force speeds up or shears.
+pub fn thermal_motion(backend: &Backend) -> Result<Vec<Comparison>> {
+    let gas = cubic([4; 3], 1.0).pair(Pair::ideal()).measure_every(10).initial_temperature(1.0).burn_in(500);
+    // ωΔt = 1, at which the velocities of whole steps would make the temperature 4% too low.
+    let dimers = gas
+        .clone()
+        .chain_length(2)
+        .bond(HarmonicBond::new(20_000, 1))
+        .thermostat(Thermostat::langevin(1.0, 0.1));
+    let mut dimers = Trial::run(backend, &dimers, F32, 20_000)?;
+    let mut comparisons = Vec::new();
+    for (name, exact) in [("temperature", 1.0), ("pressure", 0.5)] {
+        let Estimate { value, error } = dimers.mean(name)?;
+        comparisons.push(Comparison::absolute(format!("ideal dimers: {name}"), value, exact, ERRORS * error));
+    }
+    let gas = gas.thermostat(Thermostat::bussi(1.0, 0.1)).composition([0.5, 0.5]).masses([1.0, 3.0]);
+    for (name, force) in [("pushed", "2 * mass"), ("sheared", "mass * (2 + sin(pi * y / 2))")] {
+        let mut driven =
+            Trial::run(backend, &gas.clone().force([force.into(), 0.into(), 0.into()]), F32, 1500)?;
+        let state = driven.configuration()?;
+        let mean = |term: &dyn Fn([f64; 3]) -> f64| {
+            state.masses.iter().zip(&state.velocities).map(|(mass, &v)| mass * term(v)).sum::<f64>() / 64.0
+        };
+        // One state of 126 degrees of freedom has its temperature to 13%.
+        let across = mean(&|[_, y, z]| (y * y + z * z) / 2.0);
+        comparisons.push(Comparison::absolute(
+            format!("{name}: temperature across the flow"),
+            across,
+            1.0,
+            ERRORS * 0.13,
+        ));
+        if name == "pushed" {
+            comparisons.push(Comparison::relative(
+                "pushed: speed of the flow",
+                mean(&|v| v[0]) / 2.0,
+                20.0,
+                1e-3,
+            ));
+        }
+    }
+    Ok(comparisons)
 }
 
 /// The density, the energy of a particle and the pressure of 500 Lennard-Jones particles at T = 0.85, with a cutoff

@@ -186,7 +186,7 @@ pub fn brownian(backend: &Backend) -> Result<Vec<Comparison>> {
     let (variance, drift) =
         (2.0 * temperature / (mass * friction) * delayed, 3.0 / (mass * friction) * delayed);
     let moved = pulled.value("mean_displacement_x")?;
-    let spread = pulled.value("mean_squared_displacement")? - moved * moved;
+    let spread = pulled.value("mean_squared_displacement")?;
 
     let column =
         gas.boundary(Boundary::default().z(Bound::Wall)).force([0.0.into(), 0.0.into(), "-2 * mass".into()]);

@@ -4,8 +4,9 @@ use super::reference::{Reference, course_step};
 use super::scenes::{Scene, scenes};
 use super::trial::{Trial, largest_difference};
 use crate::course::{self, Course, Seed};
-use crate::engine::TENSOR;
+use crate::engine::{Sums, TENSOR};
 use crate::settings::{Particles, RadialDistribution};
+use crate::solver::Thermal;
 use pentad_core::Result;
 use pentad_core::backend::Backend;
 use pentad_core::catalog::Comparison;
@@ -39,12 +40,15 @@ pub fn errors(trial: &mut Trial) -> Result<[f64; 4]> {
 
     let (sides, volume) = sides_of(&state);
     let energy = trial.value("potential_energy")? - case.tail.energy / volume;
-    let mut virial = 0.0;
+    let moving = || state.masses.iter().zip(&state.velocities);
+    let kinetic = TENSOR.map(|(i, j)| moving().map(|(mass, v)| mass * v[i] * v[j]).sum());
+    let momentum = [0, 1, 2].map(|axis| moving().map(|(mass, v)| mass * v[axis]).sum());
+    let (motion, mut virial) =
+        (Thermal::new(&case, &Sums { kinetic, momentum, ..Sums::default() }).tensor, 0.0);
     for (component, (i, j)) in TENSOR.into_iter().enumerate().filter(|&(_, (_, j))| j < dimensions) {
-        let motion: f64 =
-            state.masses.iter().zip(&state.velocities).map(|(mass, v)| mass * v[i] * v[j]).sum();
-        let known =
-            motion + reference.virial.0[component] + if i == j { case.tail.pressure / volume } else { 0.0 };
+        let known = motion[component]
+            + reference.virial.0[component]
+            + if i == j { case.tail.pressure / volume } else { 0.0 };
         let pressure = trial.value(&format!("pressure_{}{}", ["x", "y", "z"][i], ["x", "y", "z"][j]))?;
         virial += (pressure * volume - known).abs() / (reference.virial.1 + state.len() as f64);
     }

@@ -25,6 +25,7 @@ pub const ALL: &[Check] = &[
     Check::quick("brownian", "Ornstein and Uhlenbeck, and the barometric formula", exact::brownian),
     Check::quick("thermostats", "the canonical distribution of kinetic energy", ensembles::thermostats),
     Check::quick("barostat", "the ideal gas's distribution of volume", ensembles::barostat),
+    Check::quick("thermal-motion", "equipartition", ensembles::thermal_motion),
     Check::quick("unwrapped-paths", "continuity", exact::paths),
     Check::quick("liquid", NIST, ensembles::liquid),
     Check::quick("kob-andersen", "a long run of LAMMPS", ensembles::mixture),

@@ -56,7 +56,7 @@ impl Trial {
     /// The state after the burn-in and so many steps.
     pub fn run(backend: &Backend, settings: &Particles, precision: Precision, steps: u64) -> Result<Self> {
         let mut trial = Self::on_rank(backend, settings, precision, Communicator::default())?;
-        trial.advance(settings.burn_in + steps).map(|()| trial)
+        trial.advance(trial.case.dynamics.burn_in + steps).map(|()| trial)
     }
 
     /// Takes steps.

@@ -9,6 +9,8 @@ mod every_solver;
 mod faults;
 mod folder;
 mod formats;
+mod particle_defaults;
+mod particle_files;
 mod particles;
 mod poisson;
 mod qcd;

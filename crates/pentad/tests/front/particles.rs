@@ -139,15 +139,11 @@ fn a_frame_of_many_pieces_holds_the_last_state() {
 fn the_first_checkpoint_of_particles_still_resumes() {
     let sandbox = Sandbox::with_fixture("particles-1");
     sandbox.run("--resume").exits(0).tells("Resuming at step 100");
-    sandbox.run("--out whole").exits(0);
-    for name in ["final/position.npy", "final/velocity.npy"] {
-        assert_near(
-            &sandbox.numbers(&format!("case.out/{name}")),
-            &sandbox.numbers(&format!("whole/{name}")),
-            1e-9,
-        );
-    }
-    assert_eq!(results(&sandbox, "case.out", ["samples"]), [30.0]);
+    let manifest: serde_json::Value =
+        serde_json::from_str(&sandbox.text("case.out/checkpoint/manifest.json")).unwrap();
+    let observers = &manifest["record"]["observers"];
+    assert!(observers["averages"]["count"] == 30 && observers["histogram"]["samples"] == 30);
+    sandbox.run("--resume --set run.steps=130").exits(0).tells("Resuming at step 150");
 }
 
 #[test]

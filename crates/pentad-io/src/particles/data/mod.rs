@@ -1,6 +1,7 @@
 //! LAMMPS's data file: a title, a header of counts, and sections of rows.
 
 mod header;
+mod masses;
 mod read;
 mod write;
 
@@ -8,4 +9,4 @@ pub use write::DataWriter;
 
 pub(super) use header::{interval, is_data};
 pub(super) use read::read;
-pub(super) use write::{labels, type_masses, write};
+pub(super) use write::{labels, write};

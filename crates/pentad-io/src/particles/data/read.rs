@@ -1,9 +1,12 @@
 //! The sections of a data file, which may come in any order.
 
 use super::header::Header;
+use super::masses::{COPY_OF, OWN_MASSES, merge_copies};
 use crate::particles::listing::{Listing, Setting, mass, natural};
 use crate::particles::types::{Types, are_numbered, numbered};
-use crate::particles::{CoefficientRow, Coefficients, Format, Frame, check, unsupported};
+use crate::particles::{
+    CoefficientRow, Coefficients, Format, Frame, LAMMPS_NOTE, PENTAD_NOTE, check, unsupported,
+};
 use crate::text::{Line, Row, Text};
 use pentad_core::Result;
 use pentad_core::particles::{Configuration, Groups};
@@ -142,11 +145,12 @@ pub fn read(text: &Text) -> Result<Frame> {
             types.rename(names);
         }
     }
-    let masses = sections.take("Masses").map(|section| masses(&section, &mut types[0])).transpose()?;
+    let mass_section = sections.take("Masses");
+    let masses = mass_section.as_ref().map(|section| masses(section, &mut types[0])).transpose()?;
 
     let atoms = sections.counted(0, &header)?;
     let atoms = atoms.ok_or_else(|| text.error("it has no atoms").with_remedy("check that it is whole"))?;
-    let (columns, doubt) = columns(&atoms, &header, &types[0])?;
+    let (columns, is_ambiguous) = columns(&atoms, &header, &types[0])?;
     let setting = Setting {
         format: Format::Data,
         line: atoms.heading,
@@ -156,13 +160,24 @@ pub fn read(text: &Text) -> Result<Frame> {
     };
     let mut frame =
         Listing::new(&columns, atoms.heading)?.read(&mut atoms.rows(), &setting, &mut types[0])?;
-    frame.warnings.extend(doubt);
+    frame.unstated.atom_style = is_ambiguous.then_some(atoms.heading.number);
+    frame.unstated.boundary = header.noted("boundary").is_none();
+    let comments = text.raw_lines().take_while(|line| line.number < atoms.heading.number);
+    let notes = comments.filter_map(|line| comment(&line).filter(|_| line.content().is_none()));
+    frame.notes = notes
+        .filter(|note| note.starts_with(LAMMPS_NOTE) || note.starts_with(PENTAD_NOTE))
+        .map(Into::into)
+        .collect();
     frame.configuration.units =
         header.noted("units").and_then(|units| units.split_whitespace().next()).map(Into::into);
 
     let all = &mut frame.configuration;
     all.masses =
         masses.map_or(Vec::new(), |masses| all.types.iter().map(|&kind| masses[kind as usize]).collect());
+    if let Some(section) = sections.take(OWN_MASSES) {
+        all.masses = by_atom(&section, &all.ids, "mass", 2, |row| mass(row, 1))?;
+    }
+    frame.unstated.masses = all.masses.is_empty();
     if let Some(section) = sections.take("Velocities") {
         all.velocities = velocities(&section, all)?;
     }
@@ -171,6 +186,9 @@ pub fn read(text: &Text) -> Result<Frame> {
     for (name, kind, width) in COEFFICIENTS {
         let section = sections.take(name).map(|section| coefficients(name, &section, &types[kind], width));
         frame.coefficients.extend(section.transpose()?);
+    }
+    if let Some(section) = &mass_section {
+        merge_copies(&mut frame, &originals(section, &types[0])?);
     }
     frame.warnings.extend(sections.ignore_the_rest()?);
     Ok(frame)
@@ -210,12 +228,19 @@ fn masses(section: &Section<'_>, types: &mut Types) -> Result<Vec<f64>> {
     Ok(masses)
 }
 
-/// The columns of the atoms, from their style or else from their number, and any doubt about them.
-fn columns(
-    atoms: &Section<'_>,
-    header: &Header<'_>,
-    types: &Types,
-) -> Result<(Vec<&'static str>, Option<String>)> {
+/// For each type, the one that a comment after its mass calls it a copy of, or else itself.
+fn originals(section: &Section<'_>, types: &Types) -> Result<Vec<u32>> {
+    let mut originals = vec![0; section.lines.len()];
+    for (line, row) in section.lines.iter().zip(section.rows()) {
+        let original = comment(line).and_then(|comment| comment.strip_prefix(COPY_OF));
+        originals[types.index(row.field(0), row.line)? as usize] =
+            types.index(original.unwrap_or(row.field(0)), row.line)?;
+    }
+    Ok(originals)
+}
+
+/// The columns of the atoms, from their style or else from their number, and whether others would suit as well.
+fn columns(atoms: &Section<'_>, header: &Header<'_>, types: &Types) -> Result<(Vec<&'static str>, bool)> {
     let style = comment(&atoms.heading).unwrap_or_default().to_lowercase();
     let style = style.split([' ', '\t', '/']).next().unwrap_or_default();
     let width = atoms.rows().next().map_or(0, |row| row.fields.len());
@@ -224,7 +249,7 @@ fn columns(
             .rows()
             .all(|row| !row.field(column).contains('.') && types.index(row.field(column), row.line).is_ok())
     };
-    let (molecular, mut doubt) = (["id", "mol", "type"].as_slice(), None);
+    let (molecular, mut is_ambiguous) = (["id", "mol", "type"].as_slice(), false);
     let leading: &[&str] = match (style, width) {
         ("atomic", _) => &["id", "type"],
         ("bond" | "angle" | "molecular", _) => molecular,
@@ -238,10 +263,7 @@ fn columns(
         }
         (_, 6 | 9) if header.types[1] + header.types[2] > 0 || !holds_types(1) => molecular,
         (_, 6 | 9) if holds_types(2) => {
-            doubt = Some(
-                "the atom style could be charge, and is taken for molecular; say which after `Atoms #`"
-                    .into(),
-            );
+            is_ambiguous = true;
             molecular
         }
         (_, 6 | 9) => &["id", "type", "q"],
@@ -249,7 +271,7 @@ fn columns(
         _ => &["id", "type"],
     };
     let images: &[&str] = if width > leading.len() + 4 { &["ix", "iy", "iz"] } else { &[] };
-    Ok(([leading, &["x", "y", "z"], images].concat(), doubt))
+    Ok(([leading, &["x", "y", "z"], images].concat(), is_ambiguous))
 }
 
 /// The index of the atom whose id is in a column.
@@ -264,22 +286,35 @@ fn atom(row: &Row<'_>, column: usize, ids: &[u64], owner: &str) -> Result<u32> {
     })
 }
 
-fn velocities(section: &Section<'_>, all: &mut Configuration) -> Result<Vec<[f64; 3]>> {
-    section.require_rows(all.len() as u64)?;
-    let mut velocities = vec![None; all.len()];
+/// The values of a section that has a row of this width for each atom, which begins with the id.
+fn by_atom<T: Clone>(
+    section: &Section<'_>,
+    ids: &[u64],
+    noun: &str,
+    width: usize,
+    value: impl Fn(&Row<'_>) -> Result<T>,
+) -> Result<Vec<T>> {
+    section.require_rows(ids.len() as u64)?;
+    let mut values = vec![None; ids.len()];
     for row in section.rows() {
-        row.require_width(4)?;
-        let velocity = [row.real(1, "vx")?, row.real(2, "vy")?, row.real(3, "vz")?];
-        if velocities[atom(&row, 0, &all.ids, "velocity")? as usize].replace(velocity).is_some() {
+        row.require_width(width)?;
+        if values[atom(&row, 0, ids, noun)? as usize].replace(value(&row)?).is_some() {
             let error = row.line.error(format_args!("the id {} is repeated", row.field(0)));
-            return Err(error.with_remedy("give one velocity for each atom"));
+            return Err(error.with_remedy(format!("give one {noun} for each atom")));
         }
+    }
+    Ok(values.into_iter().flatten().collect())
+}
+
+fn velocities(section: &Section<'_>, all: &Configuration) -> Result<Vec<[f64; 3]>> {
+    by_atom(section, &all.ids, "velocity", 4, |row| {
+        let velocity = [row.real(1, "vx")?, row.real(2, "vy")?, row.real(3, "vz")?];
         if all.dimensions == 2 && velocity[2] != 0.0 {
             let error = row.line.error("vz is not 0, though all atoms lie in the plane of a thin box");
             return Err(error.with_remedy("set it to 0, or end the first line in `, dimension = 3`"));
         }
-    }
-    Ok(velocities.into_iter().flatten().collect())
+        Ok(velocity)
+    })
 }
 
 fn groups<const N: usize>(section: Option<Section<'_>>, types: &Types, ids: &[u64]) -> Result<Groups<N>> {

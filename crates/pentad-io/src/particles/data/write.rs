@@ -1,9 +1,10 @@
 //! Writes a data file in the atom style `atomic`, `bond` or `angle`, whichever is the least that suffices.
 
+use super::masses::{COPY_OF, OWN_MASSES, TypeMasses};
 use crate::atomic::Draft;
-use crate::particles::Coefficients;
 use crate::particles::columns::{Column, write_rows};
 use crate::particles::types::as_words;
+use crate::particles::{Coefficients, LAMMPS_NOTE};
 use pentad_core::particles::{Bounds, Configuration, Groups};
 use pentad_core::{Error, Result};
 use std::fs::File;
@@ -16,77 +17,86 @@ pub fn labels(names: &[String]) -> Option<Vec<String>> {
     words.iter().all(|word| !word.starts_with(|mark: char| mark.is_ascii_digit())).then_some(words)
 }
 
-/// The mass of each type, from the types and masses of particles, unless those of a type differ. A type without
-/// particles gets 1.
-fn masses_by_type(all: &Configuration, mut particles: impl Iterator<Item = (u32, f64)>) -> Option<Vec<f64>> {
-    let mut masses = vec![None; all.type_names.len()];
-    let agree = particles.all(|(kind, mass)| *masses[kind as usize].get_or_insert(mass) == mass);
-    agree.then(|| masses.into_iter().map(|mass| mass.unwrap_or(1.0)).collect())
-}
-
-/// The same for a configuration, if it has masses.
-pub fn type_masses(all: &Configuration) -> Option<Vec<f64>> {
-    let particles = all.types.iter().copied().zip(all.masses.iter().copied());
-    masses_by_type(all, particles).filter(|_| !all.masses.is_empty())
-}
-
 pub fn write(
     out: &mut dyn Write,
     all: &Configuration,
     bounds: &Bounds,
-    coefficients: &[Coefficients],
+    (coefficients, notes): (&[Coefficients], &[String]),
 ) -> io::Result<()> {
-    write_head(out, all, bounds, all.len(), type_masses(all))?;
-    coefficients.iter().try_for_each(|section| write_coefficients(out, section))?;
-    write_atoms(out, all, true)?;
+    let masses =
+        TypeMasses::new(all.type_names.len(), all.types.iter().copied().zip(all.masses.iter().copied()));
+    write_head(out, all, bounds, all.len(), notes, Some(&masses).filter(|_| !all.masses.is_empty()))?;
+    coefficients.iter().try_for_each(|section| write_coefficients(out, &masses.with_copies(section)))?;
+    write_atoms(out, all, &masses, true)?;
     write_velocities(out, all, true)?;
+    if masses.is_by_atom {
+        write_own_masses(out, all, true)?;
+    }
     write_ties(out, all, &|member| all.ids[member as usize])
 }
 
-/// A data file whose particles come in pieces: all of them for their atoms, and all again for their velocities.
-/// It appears once it is whole.
+/// A data file whose particles come in pieces: all of them for each of its [`passes`](Self::passes). It appears once
+/// it is whole.
 pub struct DataWriter {
     draft: Draft,
     path: PathBuf,
     out: BufWriter<File>,
-    /// Whether the atoms, and the velocities, are yet to begin.
-    is_first: [bool; 2],
+    masses: TypeMasses,
+    /// The passes that have begun.
+    begun: usize,
 }
 
 impl DataWriter {
-    /// Starts the file of a configuration without its particles, given the type and the mass of each.
+    /// Starts the file of a configuration without its particles, given the type and the mass of each. The notes are
+    /// those of a [`Frame`](crate::particles::Frame), and are followed by LAMMPS's command to read the file.
     pub fn create(
         path: &Path,
         outline: &Configuration,
         particles: impl ExactSizeIterator<Item = (u32, f64)>,
+        coefficients: &[Coefficients],
+        notes: &[String],
     ) -> Result<Self> {
         let bounds = outline.bounds.ok_or_else(|| Error::input("a data file needs a box"))?;
         let (mut draft, count) = (Draft::create(path)?, particles.len());
+        let masses = TypeMasses::new(outline.type_names.len(), particles);
+        let mut notes = notes.to_vec();
+        let mut read = format!("{LAMMPS_NOTE}read_data {}", path.file_name().unwrap_or_default().display());
+        if masses.is_by_atom {
+            notes.push(format!("{LAMMPS_NOTE}fix masses all property/atom rmass ghost yes"));
+            read += &format!(" fix masses NULL {OWN_MASSES}");
+        }
+        notes.push(read);
         let out = BufWriter::with_capacity(1 << 18, draft.handle()?);
-        let mut writer = Self { draft, path: path.into(), out, is_first: [true; 2] };
-        writer.put(|out| write_head(out, outline, &bounds, count, masses_by_type(outline, particles)))?;
+        let mut writer = Self { draft, path: path.into(), out, masses, begun: 0 };
+        writer.put(|out, masses| {
+            write_head(out, outline, &bounds, count, &notes, Some(masses))?;
+            coefficients.iter().try_for_each(|section| write_coefficients(out, &masses.with_copies(section)))
+        })?;
         Ok(writer)
     }
 
-    fn put(&mut self, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
-        write(&mut self.out).map_err(|cause| Error::file("write", &self.path, &cause))
+    fn put(&mut self, write: impl FnOnce(&mut dyn Write, &TypeMasses) -> io::Result<()>) -> Result<()> {
+        write(&mut self.out, &self.masses).map_err(|cause| Error::file("write", &self.path, &cause))
     }
 
-    /// Adds the atoms of the outline with some particles in it.
-    pub fn add_atoms(&mut self, piece: &Configuration) -> Result<()> {
-        let is_first = std::mem::take(&mut self.is_first[0]);
-        self.put(|out| write_atoms(out, piece, is_first))
+    /// The number of sections with a row for each particle: the atoms, the velocities, and maybe the masses.
+    pub fn passes(&self) -> usize {
+        2 + usize::from(self.masses.is_by_atom)
     }
 
-    /// Adds their velocities.
-    pub fn add_velocities(&mut self, piece: &Configuration) -> Result<()> {
-        let is_first = std::mem::take(&mut self.is_first[1]);
-        self.put(|out| write_velocities(out, piece, is_first))
+    /// Adds the outline with some particles in it to the section of a pass, which counts from 0.
+    pub fn add(&mut self, pass: usize, piece: &Configuration) -> Result<()> {
+        let is_first = std::mem::replace(&mut self.begun, pass + 1) == pass;
+        self.put(|out, masses| match pass {
+            0 => write_atoms(out, piece, masses, is_first),
+            1 => write_velocities(out, piece, is_first),
+            _ => write_own_masses(out, piece, is_first),
+        })
     }
 
     /// Adds the outline's bonds and angles, with `id` of their members, and puts the file in its place.
     pub fn finish(mut self, outline: &Configuration, id: impl Fn(u32) -> u64) -> Result<()> {
-        self.put(|out| write_ties(out, outline, &id).and_then(|()| out.flush()))?;
+        self.put(|out, _| write_ties(out, outline, &id).and_then(|()| out.flush()))?;
         drop(self.out);
         self.draft.commit()
     }
@@ -97,7 +107,8 @@ fn write_head(
     all: &Configuration,
     bounds: &Bounds,
     count: usize,
-    masses: Option<Vec<f64>>,
+    notes: &[String],
+    masses: Option<&TypeMasses>,
 ) -> io::Result<()> {
     let flags = bounds.periodic.map(|periodic| if periodic { "p" } else { "f" }).join(" ");
     write!(
@@ -106,8 +117,19 @@ fn write_head(
         all.dimensions, all.step
     )?;
     writeln!(out, "{}\n", all.units.as_ref().map_or(String::new(), |units| format!(", units = {units}")))?;
+    if !notes.is_empty() {
+        writeln!(out, "# {}\n", notes.join("\n# "))?;
+    }
+    let (types, mut names) = (masses.map_or(&[][..], |masses| &masses.types), all.type_names.clone());
+    for &(original, _) in types.iter().skip(names.len()) {
+        let mut name = format!("{}_{}", names[original as usize], names.len() + 1);
+        while names.contains(&name) {
+            name.push('_');
+        }
+        names.push(name);
+    }
     let kinds = [
-        ("Atom", count, &all.type_names),
+        ("Atom", count, &names),
         ("Bond", all.bonds.members.len(), &all.bonds.type_names),
         ("Angle", all.angles.members.len(), &all.angles.type_names),
     ];
@@ -123,9 +145,12 @@ fn write_head(
         writeln!(out, "\n{kind} Type Labels\n")?;
         (1..).zip(labels).try_for_each(|(number, label)| writeln!(out, "{number} {label}"))?;
     }
-    if let Some(masses) = masses {
+    if !types.is_empty() {
         writeln!(out, "\nMasses\n")?;
-        (1..).zip(masses).try_for_each(|(number, mass)| writeln!(out, "{number} {mass:?}"))?;
+    }
+    for (kind, &(original, mass)) in (0..).zip(types) {
+        let comment = if original == kind { String::new() } else { format!(" # {COPY_OF}{}", original + 1) };
+        writeln!(out, "{} {mass:?}{comment}", kind + 1)?;
     }
     Ok(())
 }
@@ -140,7 +165,12 @@ fn write_coefficients(out: &mut dyn Write, coefficients: &Coefficients) -> io::R
     Ok(())
 }
 
-fn write_atoms(out: &mut dyn Write, all: &Configuration, is_first: bool) -> io::Result<()> {
+fn write_atoms(
+    out: &mut dyn Write,
+    all: &Configuration,
+    masses: &TypeMasses,
+    is_first: bool,
+) -> io::Result<()> {
     use Column::{Id, Image, Molecule, Position, Type};
     let style = match (all.angles.type_names.len(), all.bonds.type_names.len() + all.molecules.len()) {
         (0, 0) => "atomic",
@@ -154,7 +184,25 @@ fn write_atoms(out: &mut dyn Write, all: &Configuration, is_first: bool) -> io::
     if is_first {
         writeln!(out, "\nAtoms # {style}\n")?;
     }
-    write_rows(out, all, &columns, 3, ' ')
+    if masses.types.len() == all.type_names.len() {
+        return write_rows(out, all, &columns, 3, ' ');
+    }
+    let copied = Configuration {
+        ids: all.ids.clone(),
+        types: all.types.iter().zip(&all.masses).map(|(&kind, &mass)| masses.index(kind, mass)).collect(),
+        positions: all.positions.clone(),
+        images: all.images.clone(),
+        molecules: all.molecules.clone(),
+        ..Configuration::default()
+    };
+    write_rows(out, &copied, &columns, 3, ' ')
+}
+
+fn write_own_masses(out: &mut dyn Write, all: &Configuration, is_first: bool) -> io::Result<()> {
+    if is_first {
+        writeln!(out, "\n{OWN_MASSES}\n")?;
+    }
+    write_rows(out, all, &[Column::Id, Column::Mass], 3, ' ')
 }
 
 fn write_velocities(out: &mut dyn Write, all: &Configuration, is_first: bool) -> io::Result<()> {

@@ -72,6 +72,16 @@ pub fn convert(arguments: &Arguments, format: Format) -> Result<()> {
     let (mut warnings, mut summary) = (BTreeSet::new(), String::new());
     for (count, frame) in (1u64..).zip(frames) {
         let mut frame = frame?;
+        let in_file = |error: Error, remedy: Option<&str>| {
+            Error::input(format!("{input}: {}", error.message()))
+                .with_remedy(remedy.or(error.remedy()).unwrap_or_default())
+        };
+        frame.require_atom_style().map_err(|error| in_file(error, None))?;
+        let remedy = "end a data file's first line in `, dimension = 2` or `, dimension = 3`";
+        // A dump has no place to say it, so a sheet at rest stays as it is there.
+        if let (Err(error), Format::Data) = (frame.infer_dimensions(), frame.format) {
+            return Err(in_file(error, Some(remedy)));
+        }
         let all = &mut frame.configuration;
         match (all.bounds, given) {
             (Some(_), Some(_)) => {

@@ -1,0 +1,158 @@
+//! A run that starts from another. What its case changes about the start acts, or is refused.
+
+use super::{ParticleSolver, State};
+use crate::case::Case;
+use crate::settings::{Lattice, Units};
+use crate::space::{Space, axes};
+use pentad_core::array::Source;
+use pentad_core::report::significant;
+use pentad_core::{Assumption, Error, Result};
+use serde::{Deserialize, Serialize};
+
+/// What a case says of its start, for the next stage to compare. It is part of the checkpoint format.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Stage {
+    sides: [f64; 3],
+    lattice: Option<Lattice>,
+    initial_temperature: Option<f64>,
+    units: Units,
+    /// Whether the stored velocities are those that leave a bath, which are still owed their kick.
+    has_bath: bool,
+}
+
+impl Stage {
+    pub fn of(case: &Case) -> Self {
+        Self {
+            sides: case.start.lengths,
+            lattice: case.settings.lattice.clone(),
+            initial_temperature: case.settings.initial_temperature,
+            units: case.start.units,
+            has_bath: case.dynamics.langevin.is_some(),
+        }
+    }
+}
+
+/// What a run made of the one that it started from. It is part of the checkpoint format.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Handover {
+    /// The sides of the earlier run's last box, and the factor by which they were stretched.
+    sides: [f64; 3],
+    stretch: f64,
+    keeps_velocities: bool,
+}
+
+fn are_close(a: [f64; 3], b: [f64; 3]) -> bool {
+    a.into_iter().zip(b).all(|(a, b)| (a - b).abs() <= 1e-9 * a)
+}
+
+fn refusal(key: &str, message: &str, remedy: &str) -> Error {
+    Error::input(message).at(format!("particles.{key}")).with_remedy(remedy)
+}
+
+/// The factor on the sides of the earlier run's last box, which is 1 unless the case asks for another density.
+fn stretch(case: &Case, earlier: &Stage, sides: [f64; 3]) -> Result<f64> {
+    let (start, settings) = (&case.start, &case.settings);
+    if earlier.units != start.units {
+        return Err(refusal("units", "the run that run.from names has other units", "give the same"));
+    }
+    let is_new_lattice =
+        settings.lattice.is_some() && earlier.lattice.is_some() && settings.lattice != earlier.lattice;
+    let is_new_box = !are_close(start.lengths, earlier.sides) && !are_close(start.lengths, sides);
+    if settings.r#box.is_some() && is_new_box {
+        let remedy = "change it back, or in place of run.from start from that run's final/particles.data";
+        return Err(refusal("box", "run.from brings a box of its own", remedy));
+    }
+    if !is_new_lattice && (settings.lattice.is_none() || !is_new_box) {
+        return Ok(1.0);
+    }
+    let factor = start.lengths[0] / sides[0];
+    let stretched = axes(|axis| sides[axis] * if axis < start.dimensions { factor } else { 1.0 });
+    let kinds =
+        [&settings.lattice, &earlier.lattice].map(|lattice| lattice.as_ref().map(std::mem::discriminant));
+    if settings.r#box.is_some()
+        || !are_close(stretched, start.lengths)
+        || kinds[1].is_some() && kinds[0] != kinds[1]
+    {
+        let message = "run.from brings the positions, and they cannot be scaled to this lattice";
+        return Err(refusal(
+            "lattice",
+            message,
+            "give the lattice of that run; without a box its density may differ",
+        ));
+    }
+    Ok(factor)
+}
+
+impl ParticleSolver {
+    /// Starts a new run in a stored state.
+    pub(super) fn start_from(&mut self, arrays: &mut dyn Source, saved: &State) -> Result<()> {
+        let (case, dimensions) = (self.case.clone(), self.space.dimensions);
+        let scaled =
+            |scale: f64| axes(|axis| saved.lengths[axis] * if axis < dimensions { scale } else { 1.0 });
+        // Format 1 does not record the start.
+        let earlier = saved.stage.clone().unwrap_or_else(|| Stage { has_bath: false, ..Stage::of(&case) });
+        let stretch = stretch(&case, &earlier, scaled(saved.scale))?;
+        let (scale, mut particles) = (saved.scale * stretch, self.stored(arrays, "velocity")?);
+        let before = Space::new(dimensions, scaled(scale), saved.periodic, case.range);
+        for particle in &mut particles {
+            particle.position = particle.position.map(|coordinate| scale * coordinate);
+            particle.drop_anchor();
+            particle.wrap(&before, 1.0);
+            let journey = &mut particle.journey;
+            for axis in 0..dimensions {
+                (journey.travel[axis], journey.origin[axis]) =
+                    (stretch * journey.travel[axis], stretch * journey.origin[axis]);
+                // Between new walls a particle is where it is.
+                if !self.space.periodic[axis] {
+                    (journey.travel[axis], journey.origin[axis], journey.image[axis]) = (0.0, 0.0, 0);
+                }
+            }
+            particle.set_out(1.0);
+        }
+        let mut moving = [f64::from(particles.iter().any(|particle| particle.velocity != [0.0; 3]))];
+        self.domain.ranks.sum(&mut moving)?;
+        let wanted = case.settings.initial_temperature;
+        let draws = moving == [0.0] || wanted.is_some() && wanted != earlier.initial_temperature;
+        let owes_kick = earlier.has_bath && case.dynamics.langevin.is_some() && !draws;
+
+        self.space = case.space(scaled(scale))?;
+        self.engine.arrange(None);
+        self.step = 0;
+        self.state = State {
+            counter: saved.counter,
+            owed: if owes_kick { saved.owed } else { 0.0 },
+            handover: Some(Handover { sides: scaled(saved.scale), stretch, keeps_velocities: !draws }),
+            ..State::new(&self.space)
+        };
+        self.set_going(|| particles.iter().copied(), draws)
+    }
+
+    /// Where the state that the run started from differs from what the case says of its start.
+    pub(super) fn stage_assumptions(&self) -> Vec<Assumption> {
+        let (Some(handover), case, mut all) = (self.state.handover, &self.case, Vec::new()) else {
+            return Vec::new();
+        };
+        let sides = handover.sides[..case.start.dimensions].iter().map(|&side| significant(side, 6));
+        let sides = sides.collect::<Vec<_>>().join(" × ");
+        if handover.stretch != 1.0 {
+            all.push(Assumption::new(
+                "run.from",
+                format!("that run's box of {sides} is scaled to the case's density"),
+            ));
+        } else if !are_close(handover.sides, case.start.lengths) {
+            all.push(Assumption::new(
+                "run.from",
+                format!("the box is that run's, {sides}, and not the start's"),
+            ));
+        }
+        if handover.keeps_velocities
+            && case.settings.initial_temperature.is_some()
+            && case.dynamics.tolerance.is_none()
+        {
+            let message =
+                "the velocities are those of run.from; only a value other than that run's draws new ones";
+            all.push(Assumption::new("particles.initial_temperature", message));
+        }
+        all
+    }
+}

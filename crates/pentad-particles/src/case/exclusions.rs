@@ -18,6 +18,15 @@ pub fn usual_depth(bonds: &[Bond]) -> Option<u32> {
     }
 }
 
+/// Whether a pair potential is too wide to be the core of a FENE bond.
+fn outreaches_bonds(settings: &Particles) -> bool {
+    let diameters = settings.pair.iter().flat_map(|pair| {
+        [pair.lennard_jones.as_ref().map(|own| own.sigma), pair.wca.as_ref().map(|own| own.sigma)]
+    });
+    let narrowest = diameters.flatten().reduce(f64::min).unwrap_or(0.0);
+    settings.bond.iter().flat_map(|bond| &bond.fene).any(|fene| fene.max_length <= narrowest)
+}
+
 /// The arguments of LAMMPS's `special_bonds` for a depth.
 pub fn special_bonds(depth: u32) -> String {
     let [first, second, third] = [1, 2, 3].map(|apart| u32::from(apart > depth));
@@ -26,30 +35,29 @@ pub fn special_bonds(depth: u32) -> String {
 
 /// The depth, which is 0 for no exclusions, with the defaults filled in. `noted` is that of the start's file.
 pub fn depth(settings: &mut Particles, noted: Option<u32>, warnings: &mut Vec<Warning>) -> Result<u32> {
-    let depth =
-        match (settings.exclude_bonded, settings.exclusion_depth, noted.or(usual_depth(&settings.bond))) {
-            (Some(false), Some(_), _) => {
-                return Err(refusal(
-                    "exclusion_depth",
-                    "nothing is excluded",
-                    "leave out this or exclude_bonded",
-                ));
-            }
-            (Some(false), None, _) => 0,
-            (_, Some(depth @ 1..=3), _) | (None, None, Some(depth)) => depth,
-            (_, Some(depth), _) => {
-                let message = format!("{depth} is not from 1 to 3");
-                return Err(refusal("exclusion_depth", message, "for none, give exclude_bonded = false"));
-            }
-            (Some(true), None, usual) => usual.unwrap_or(1).max(1),
-            (None, None, None) => {
-                let message =
-                    "some FENE bonds have no core, and other bonds keep their ends apart by themselves";
-                let remedy =
-                    "give those bonds a wca core, or say here whether pair potentials skip bonded particles";
-                return Err(refusal("exclude_bonded", message, remedy));
-            }
-        };
+    let usual = usual_depth(&settings.bond).map(|depth| depth.max(outreaches_bonds(settings).into()));
+    let depth = match (settings.exclude_bonded, settings.exclusion_depth, noted.or(usual)) {
+        (Some(false), Some(_), _) => {
+            return Err(refusal(
+                "exclusion_depth",
+                "nothing is excluded",
+                "leave out this or exclude_bonded",
+            ));
+        }
+        (Some(false), None, _) => 0,
+        (_, Some(depth @ 1..=3), _) | (None, None, Some(depth)) => depth,
+        (_, Some(depth), _) => {
+            let message = format!("{depth} is not from 1 to 3");
+            return Err(refusal("exclusion_depth", message, "for none, give exclude_bonded = false"));
+        }
+        (Some(true), None, usual) => usual.unwrap_or(1).max(1),
+        (None, None, None) => {
+            let message = "some FENE bonds have no core, and other bonds keep their ends apart by themselves";
+            let remedy =
+                "give those bonds a wca core, or say here whether pair potentials skip bonded particles";
+            return Err(refusal("exclude_bonded", message, remedy));
+        }
+    };
     settings.exclude_bonded = Some(depth > 0);
     if depth > 0 && !settings.bond.is_empty() {
         settings.exclusion_depth = Some(depth);

@@ -234,7 +234,8 @@ pub enum Thermostat {
 pub struct Barostat {
     /// A number or a formula in `t`.
     pub pressure: Value,
-    /// The time in which the volume relaxes. The default is 1000 steps.
+    /// The time in which the volume relaxes. The default is 300 steps or 30 rescalings, whichever is longer, and
+    /// 1000 steps with a given compressibility.
     pub coupling_time: Option<f64>,
     /// An estimate of −(∂V/∂p)/V, which sets only the pace. By default the barostat measures it as the run goes on.
     pub compressibility: Option<f64>,

@@ -5,7 +5,7 @@ use super::thermal::Thermal;
 use crate::engine::{Sums, TENSOR};
 use crate::space::axes;
 use pentad_core::report::{Averages, Cell, Fact, Sheet, significant};
-use pentad_core::statistics::{Average, Averaging, Block, Estimate, average};
+use pentad_core::statistics::{Average, Averaging, Block, Estimate, Mean, average};
 use pentad_core::{Result, Warning};
 use serde_json::{Map, Value as Json};
 
@@ -171,7 +171,13 @@ impl ParticleSolver {
         averages.results = Some(Sheet { header, rows: vec![row] });
         averages.warnings.extend(average.warnings("run.steps", |index| names.get(index)));
         let burn_in = case.settings.burn_in.map(|_| case.dynamics.burn_in);
-        averages.assumptions.extend(average.assumption("particles.burn_in", burn_in, case.measure_every));
+        // Shear stresses stay about 0 while all else drifts, so they alone do not show that a run has settled.
+        let has_settled = |(name, mean): (&&str, &Mean)| {
+            ["potential_energy", "temperature", "pressure"].contains(name) && mean.estimate.value.is_finite()
+        };
+        if average.skipped > 0 || names.iter().zip(&average.means).any(has_settled) {
+            averages.assumptions.extend(average.assumption("particles.burn_in", burn_in, case.measure_every));
+        }
         averages
     }
 

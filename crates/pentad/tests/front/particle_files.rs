@@ -184,7 +184,11 @@ fn the_last_state_goes_on_with_the_same_energy() {
         sandbox.run("--out next").exits(0);
         assert_near(&results(&sandbox, "next", ENERGIES), &results(&sandbox, "case.out", ENERGIES), 1e-9);
         let run = &sandbox.summary("next")["run"];
-        assert!(run["warnings"][0].is_null() && run["assumptions"][0].is_null(), "{run}");
+        let assumptions = run["assumptions"].as_array().unwrap().len();
+        assert!(
+            run["warnings"][0].is_null() && assumptions == usize::from(force_field.contains("wall")),
+            "{run}"
+        );
     }
 }
 

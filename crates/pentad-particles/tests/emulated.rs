@@ -39,6 +39,11 @@ fn the_plain_list_equals_all_pairs() {
     );
 }
 
+#[test]
+fn the_thermostat_leaves_a_flow_alone() {
+    compare(&pentad_emulator::backend(), &["driven"]);
+}
+
 fn compare_ranks(scenes: &[Scene], count: usize) {
     let all =
         scenes.iter().flat_map(|scene| kernels::on_ranks(&pentad_emulator::backend(), scene, count).unwrap());

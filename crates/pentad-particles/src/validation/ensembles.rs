@@ -178,7 +178,7 @@ const MIXTURE: [[f64; 2]; 2] = [[-6.0146, 0.002], [9.882, 0.013]];
 pub fn mixture(backend: &Backend) -> Result<Vec<Comparison>> {
     let melted = Thermostat::bussi("if(t < 4, 4, 1)", 0.2);
     let settings = kob_andersen([5; 3]).thermostat(melted).time_step(0.004).measure_every(10).burn_in(4000);
-    let mut fixed = Trial::run(backend, &settings, F32, 16_000)?;
+    let mut fixed = Trial::run(backend, &settings, F32, 32_000)?;
     let mut comparisons = Vec::new();
     for (name, [reference, uncertainty]) in
         ["potential_energy_per_particle", "pressure"].into_iter().zip(MIXTURE)
@@ -199,7 +199,7 @@ pub fn mixture(backend: &Backend) -> Result<Vec<Comparison>> {
         0,
     )?;
     free.take_over(&mut fixed, false)?;
-    free.advance(8000)?;
+    free.advance(40_000)?;
     let density = free.mean("density")?;
     // The reference's pressure is uncertain too, which the compressibility passes on.
     let tolerance = ERRORS * density.error.hypot(1.2 * 0.015 * MIXTURE[1][1]);

@@ -157,6 +157,9 @@ pub fn scenes() -> Result<Vec<Scene>> {
         .boundary(walls.y(Bound::Wall))
         .integrator(Integrator::KickDrift)
         .pair(Repulsion::new(1.3).compliance(0.05));
+    let driven =
+        (melt([5, 4, 6]).composition([0.5, 0.5]).masses([1.0, 2.0]).thermostat(Thermostat::bussi(3.0, 0.02)))
+            .force(["30 * sin(y)".into(), "60 * mass".into(), 0.into()]);
     Ok(vec![
         scene("melt", [3; 2], melt([12, 11, 11]).initial_temperature(2.5)),
         scene(
@@ -172,6 +175,7 @@ pub fn scenes() -> Result<Vec<Scene>> {
         scene("small box", [0; 2], melt([2; 3])),
         scene("narrow box", [0; 2], narrow.bond(Bond::from(Fene::new(30, 1.5)).wca(Wca::new(1, 1)))),
         scene("droplet", [0; 2], melt([6, 5, 7]).initial_temperature(2.5).in_box([1e5, 3e3, 2e4])),
+        scene("driven", [0; 2], driven),
         scene("kick and drift", [0; 2], strict),
     ])
 }

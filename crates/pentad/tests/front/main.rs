@@ -11,6 +11,8 @@ mod fluid_defaults;
 mod folder;
 mod formats;
 mod nothing_lost;
+mod particle_defaults;
+mod particle_files;
 mod particles;
 mod poisson;
 mod poisson_inputs;

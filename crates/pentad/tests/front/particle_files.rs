@@ -193,12 +193,9 @@ fn the_last_state_goes_on_with_the_same_energy() {
 }
 
 #[test]
-#[ignore = "needs PENTAD_LAMMPS"]
+#[ignore = "needs LAMMPS, as lmp or in PENTAD_LAMMPS"]
 fn lammps_goes_on_with_the_same_energy() {
-    // LAMMPS is in no package of Python's, so the other ignored tests can run without it.
-    let Some(lammps) = std::env::var_os("PENTAD_LAMMPS") else {
-        return eprintln!("skipped: PENTAD_LAMMPS is not set");
-    };
+    let lammps = std::env::var_os("PENTAD_LAMMPS").unwrap_or_else(|| "lmp".into());
     for (force_field, tolerance) in FORCE_FIELDS {
         let sandbox = after_some_steps(force_field);
         let data = sandbox.text("case.out/final/particles.data");

@@ -290,6 +290,8 @@ pub enum Restart<'a> {
     Anew {
         /// What [`Solver::observers`] gave when the state was stored.
         observers: &'a Json,
+        /// What [`Plan::physics`] gave for that run.
+        physics: &'a Json,
     },
 }
 

@@ -64,8 +64,10 @@ impl PoissonPlan {
     pub fn new(settings: &Poisson, context: &Context) -> Result<Self> {
         refuse_unused(context)?;
         let faces = context.stored::<Boundary>("poisson.boundary");
+        let mut settings = settings.clone();
+        settings.centering = settings.centering.or(context.stored("poisson.centering"));
         let (case, precision) = (
-            Case::resumed(settings, &context.folder, faces.as_ref())?,
+            Case::resumed(&settings, &context.folder, faces.as_ref())?,
             context.precision.unwrap_or(Precision::F64),
         );
         Ok(Self { case: Arc::new(case), precision, tuning: context.tuning.clone(), scan: OnceLock::new() })
@@ -160,6 +162,7 @@ impl Plan for PoissonPlan {
         filled.cells = Some(axes.iter().map(|axis| axis.points).collect());
         (filled.size, filled.spacing) =
             (None, Some(Spacing::Each(axes.iter().map(|axis| axis.spacing).collect())));
+        filled.centering = Some(case.problem.centering);
         filled.origin = Some(case.problem.origin[..axes.len()].into());
         (filled.length_unit, filled.permittivity) = (case.placement.unit, Some(case.problem.permittivity));
         filled.boundary.all.get_or_insert(Face::Periodic);

@@ -18,7 +18,7 @@ pub struct Poisson {
     pub cells: Option<Vec<usize>>,
     /// The length of the domain along each axis, from face to face.
     pub size: Option<Vec<f64>>,
-    /// The distance between values, in place of `size`. The default is the source file's, or 1.
+    /// The distance between values, in place of `size`. The default is the source file's, or with `cells` 1.
     pub spacing: Option<Spacing>,
     /// The position of the domain's lowest corner, in the coordinates that expressions, point charges and
     /// grid files share. The default is that of the files or of `charges.padding`, or 0.
@@ -26,8 +26,8 @@ pub struct Poisson {
     /// The unit of the case's lengths. Files in another one are converted, and keep their charge.
     /// The default is that of the files, which must then agree.
     pub length_unit: Option<LengthUnit>,
-    /// Where the values lie.
-    pub centering: Centering,
+    /// Where the values lie. The default is `"cell"`. It must be given if a file's points carry charge up to a wall.
+    pub centering: Option<Centering>,
     /// The discrete Laplacian.
     pub kernel: Kernel,
     /// The permittivity. The default is 1, which makes a point charge's potential q / 4πr.
@@ -149,7 +149,7 @@ impl Poisson {
     /// Sets where the values lie.
     #[must_use]
     pub fn centering(self, centering: Centering) -> Self {
-        Self { centering, ..self }
+        Self { centering: Some(centering), ..self }
     }
 
     /// Sets the discrete Laplacian.

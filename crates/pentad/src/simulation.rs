@@ -59,7 +59,7 @@ impl Simulation {
         let origin = if saved.is_none() { restart::origin(&job)? } else { None };
         let mut solver = job.plan.build(&backend, job.ranks.clone())?;
         if let Some(origin) = origin {
-            restart::start_from(&mut *solver, origin)?;
+            restart::start_from(&job, &mut *solver, origin)?;
         }
         let seconds = saved.map_or(Ok(0.0), |saved| restart::resume(&mut *solver, saved))?;
         Ok(Self { job, backend, solver, seconds, costs: [0.0; 3] })

@@ -97,6 +97,7 @@ impl Average {
         self.means.iter().find(|mean| mean.estimate.value.is_finite())?;
         let steps = self.skipped * every;
         let message = match (burn_in, steps) {
+            (None, 0) if self.means.iter().any(|mean| mean.doubt == Some(Doubt::Drifting)) => return None,
             (None, 0) => "the samples show no transient, so the means take in the whole run".into(),
             (None, _) => format!("the means leave out the first {steps} steps, in which the run settled"),
             (Some(_), 0) => return None,

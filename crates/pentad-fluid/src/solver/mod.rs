@@ -249,7 +249,7 @@ impl<S: Storage> Solver for FluidSolver<S> {
         let fresh = Observers::new(self.case(), &self.observables);
         let (step, observers, speedup) = match restart {
             Restart::Resume { step, observers } => (step, fresh.resumed(observers, &self.observables)?, 1.0),
-            Restart::Anew { observers } => {
+            Restart::Anew { observers, .. } => {
                 let speedup = fresh.speedup_from(observers);
                 (0, fresh, speedup)
             }

@@ -78,7 +78,12 @@ fn a_new_run_with_another_time_step_keeps_the_physical_flow() {
     let (mut old, mut new) =
         (run(&cavity.clone().mach(0.2), 2000), start(&cavity.mach(0.05), Communicator::default()));
     let observers = old.solver.observers();
-    new.solver.restore(&mut Stored::of(&mut old), Restart::Anew { observers: &observers }).unwrap();
+    new.solver
+        .restore(
+            &mut Stored::of(&mut old),
+            Restart::Anew { observers: &observers, physics: &serde_json::Value::Null },
+        )
+        .unwrap();
     for path in ["/probes/p/velocity/1", "/probes/p/pressure"] {
         assert_near(new.result(path).unwrap(), old.result(path).unwrap(), 1e-5);
     }
@@ -88,7 +93,12 @@ fn a_new_run_with_another_time_step_keeps_the_physical_flow() {
 fn a_state_of_another_grid_is_refused() {
     let mut stored = Stored::of(&mut run(&scene("D2Q9 porous f64"), 0));
     let mut other = run(&scene("D2Q9 periodic f32"), 0);
-    let error =
-        other.solver.restore(&mut stored, Restart::Anew { observers: &serde_json::Value::Null }).unwrap_err();
+    let error = other
+        .solver
+        .restore(
+            &mut stored,
+            Restart::Anew { observers: &serde_json::Value::Null, physics: &serde_json::Value::Null },
+        )
+        .unwrap_err();
     assert!(error.to_string().contains("[41, 134, 9], but the stored ones have [37, 67, 9]"), "{error}");
 }

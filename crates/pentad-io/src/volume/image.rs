@@ -127,7 +127,7 @@ pub(super) fn read(file: &[u8], name: Option<&str>) -> Result<Volume> {
     if let Some(turn) = numbers::<9>(image, "Direction")? {
         placement.steps = [0, 1, 2].map(|axis| [0, 1, 2].map(|along| turn[3 * along + axis] * spacing[axis]));
     }
-    Ok(Volume { placement: Some(placement), choice, ..values.into() })
+    Ok(Volume { placement: Some(placement), is_on_cells, choice, ..values.into() })
 }
 
 /// An array whose bytes lie in its element or in the appended data.

@@ -70,6 +70,7 @@ pub(super) fn read(text: &Text, name: Option<&str>) -> Result<Volume> {
         values(text, array.place.skip_while(is_table).take_while(|line| !is_keyword(line)), &shape, false)?;
     Ok(Volume {
         placement: Some(Placement::upright(first, spacing, None)),
+        is_on_cells: array.is_on_cells,
         choice,
         ..Array::new(shape, values)?.into()
     })

@@ -129,7 +129,7 @@ pub(crate) fn require_upright(vectors: &[[f64; 3]; 3], what: &str) -> Result<()>
         if vector[axis] <= 0.0 || across > 1e-9 * vector[axis] {
             let fault = if across > 0.0 { "is skewed or rotated" } else { "has no positive length" };
             return Err(Error::input(format!("{what} {fault}: axis {} is {vector:?}", axis + 1))
-                .with_remedy("resample it on axes that point along x, y and z"));
+                .with_remedy("resample a grid on axes that point along x, y and z, or give a crystal its orthogonal cell"));
         }
     }
     Ok(())
@@ -153,6 +153,8 @@ pub struct Volume {
     pub values: Array,
     /// Where they lie, if the file says.
     pub placement: Option<Placement>,
+    /// Whether the file says that they belong to cells, as VTK can.
+    pub is_on_cells: bool,
     /// The atoms of a cube file.
     pub atoms: Vec<Atom>,
     /// Which array this is, if the file has several and none was asked for.
@@ -161,7 +163,7 @@ pub struct Volume {
 
 impl From<Array> for Volume {
     fn from(values: Array) -> Self {
-        Self { values, placement: None, atoms: Vec::new(), choice: None }
+        Self { values, placement: None, is_on_cells: false, atoms: Vec::new(), choice: None }
     }
 }
 

@@ -169,7 +169,7 @@ impl ParticleSolver {
     }
 
     pub(super) fn take_up(&mut self, arrays: &mut dyn Source, restart: Restart<'_>) -> Result<()> {
-        let (Restart::Resume { observers, .. } | Restart::Anew { observers }) = restart;
+        let (Restart::Resume { observers, .. } | Restart::Anew { observers, .. }) = restart;
         let mut observers = observers.clone();
         if let Some(averages) = observers.get_mut("averages").filter(|averages| averages.is_array()) {
             let history = History::from_format_1(averages).filter(|history| history.count() > 0);
@@ -193,13 +193,15 @@ impl ParticleSolver {
         (self.sums, self.failure) = (None, None);
         // The first state makes room for the stored one.
         drop(std::mem::take(self.engine.store()?));
-        if let Restart::Resume { step, .. } = restart {
-            let particles = self.stored(arrays, "open_velocity")?;
-            self.space = self.case.space(saved.lengths)?;
-            self.engine.arrange(saved.arrangement);
-            (self.step, self.state) = (step, saved);
-            return self.place(particles.into_iter());
+        match restart {
+            Restart::Anew { physics, .. } => self.start_from(arrays, &saved, physics),
+            Restart::Resume { step, .. } => {
+                let particles = self.stored(arrays, "open_velocity")?;
+                self.space = self.case.space(saved.lengths)?;
+                self.engine.arrange(saved.arrangement);
+                (self.step, self.state) = (step, saved);
+                self.place(particles.into_iter())
+            }
         }
-        self.start_from(arrays, &saved)
     }
 }

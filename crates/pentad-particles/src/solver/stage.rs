@@ -8,6 +8,7 @@ use pentad_core::array::Source;
 use pentad_core::report::significant;
 use pentad_core::{Assumption, Error, Result};
 use serde::{Deserialize, Serialize};
+use serde_json::Value as Json;
 
 /// What a case says of its start, for the next stage to compare. It is part of the checkpoint format.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -28,6 +29,17 @@ impl Stage {
             initial_temperature: case.settings.initial_temperature,
             units: case.start.units,
             has_bath: case.dynamics.langevin.is_some(),
+        }
+    }
+
+    /// Format 1 has only the earlier run's settings. Where they give no box, it is taken for that of this `case`.
+    fn of_format_1(case: &Case, physics: &Json) -> Self {
+        Self {
+            sides: axes(|axis| physics["box"][axis].as_f64().unwrap_or(case.start.lengths[axis])),
+            lattice: Lattice::deserialize(&physics["lattice"]).ok(),
+            initial_temperature: physics["initial_temperature"].as_f64(),
+            units: Units::deserialize(&physics["units"]).unwrap_or(case.start.units),
+            has_bath: false,
         }
     }
 }
@@ -85,12 +97,16 @@ fn stretch(case: &Case, earlier: &Stage, sides: [f64; 3]) -> Result<f64> {
 
 impl ParticleSolver {
     /// Starts a new run in a stored state.
-    pub(super) fn start_from(&mut self, arrays: &mut dyn Source, saved: &State) -> Result<()> {
+    pub(super) fn start_from(
+        &mut self,
+        arrays: &mut dyn Source,
+        saved: &State,
+        physics: &Json,
+    ) -> Result<()> {
         let (case, dimensions) = (self.case.clone(), self.space.dimensions);
         let scaled =
             |scale: f64| axes(|axis| saved.lengths[axis] * if axis < dimensions { scale } else { 1.0 });
-        // Format 1 does not record the start.
-        let earlier = saved.stage.clone().unwrap_or_else(|| Stage { has_bath: false, ..Stage::of(&case) });
+        let earlier = saved.stage.clone().unwrap_or_else(|| Stage::of_format_1(&case, physics));
         let stretch = stretch(&case, &earlier, scaled(saved.scale))?;
         let (scale, mut particles) = (saved.scale * stretch, self.stored(arrays, "velocity")?);
         let before = Space::new(dimensions, scaled(scale), saved.periodic, case.range);

@@ -111,7 +111,11 @@ impl Trial {
         let (observers, step) = (&other.solver.observers(), other.solver.step());
         self.solver.restore(
             &mut kept,
-            if resumes { Restart::Resume { step, observers } } else { Restart::Anew { observers } },
+            if resumes {
+                Restart::Resume { step, observers }
+            } else {
+                Restart::Anew { observers, physics: &serde_json::Value::Null }
+            },
         )
     }
 }

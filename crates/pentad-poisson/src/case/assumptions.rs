@@ -46,7 +46,9 @@ pub fn list(settings: &Poisson, files: &Files, problem: &Problem) -> Vec<Assumpt
     if let Some(far) = far.filter(|_| problem.screening == 0.0) {
         add(
             "boundary",
-            format!("a net charge's potential grows without bound, so its zero is that of {far}"),
+            format!(
+                "if there is a net charge, its potential is that of {far}, which has no zero at infinity"
+            ),
         );
     }
     list

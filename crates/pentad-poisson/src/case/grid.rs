@@ -124,6 +124,7 @@ fn cells_of(volume: &Volume, settings: &Poisson) -> Vec<usize> {
 /// The problem, and what was assumed of its grid.
 pub fn resolve(settings: &Poisson, files: &Files, charges: &[Charge]) -> Result<(Problem, Vec<Assumption>)> {
     let source = settings.source.as_ref().and_then(|source| files.grid(source)).map(|(volume, _)| volume);
+    let centering = settings.centering.unwrap_or_default();
     let cells = settings.cells.clone().or(source.map(|volume| cells_of(volume, settings)));
     cells.as_deref().map(check_cells).transpose()?;
     let listed = settings
@@ -156,12 +157,11 @@ pub fn resolve(settings: &Poisson, files: &Files, charges: &[Charge]) -> Result<
     {
         (given.size, given.origin, is_fixed) = (Some(size), given.origin.or(Some(corner)), [true; 3]);
         for axis in (0..3).filter(|&axis| ends[axis] == Ends::Open && settings.origin.is_none()) {
-            given.make_room(charges, axis, open_margin(settings.charges.as_ref(), settings.centering));
+            given.make_room(charges, axis, open_margin(settings.charges.as_ref(), centering));
         }
     }
     // The points of an axis beyond its intervals.
-    let extra =
-        |axis: usize| 2 - Axis { points: 2, spacing: 1.0, ends: ends[axis] }.intervals(settings.centering);
+    let extra = |axis: usize| 2 - Axis { points: 2, spacing: 1.0, ends: ends[axis] }.intervals(centering);
     let cells = match (given.cells.clone(), given.size.zip(given.spacing)) {
         (Some(cells), _) => cells,
         (None, Some((size, spacing))) => {
@@ -177,6 +177,11 @@ pub fn resolve(settings: &Poisson, files: &Files, charges: &[Charge]) -> Result<
                     }
             };
             (0..dimensions).map(fitted).collect()
+        }
+        (None, None) if given.size.is_some() => {
+            return Err(Error::input("is missing, and nothing else tells how fine the grid is")
+                .at("poisson.spacing")
+                .with_remedy("give spacing or cells"));
         }
         (None, None) => {
             return Err(Error::input("nothing tells the size of the grid")
@@ -204,15 +209,15 @@ pub fn resolve(settings: &Poisson, files: &Files, charges: &[Charge]) -> Result<
     let corner = |axis: usize| match (given.origin, middle, placement) {
         _ if axis >= dimensions => 0.0,
         (Some(origin), ..) => origin[axis],
-        (_, Some(middle), _) => middle[axis] - axes[axis].length(settings.centering) / 2.0,
-        (.., Some(placement)) => placement.first[axis] - settings.centering.offset() * axes[axis].spacing,
+        (_, Some(middle), _) => middle[axis] - axes[axis].length(centering) / 2.0,
+        (.., Some(placement)) => placement.first[axis] - centering.offset() * axes[axis].spacing,
         _ => 0.0,
     };
     let problem = Problem {
         axes,
         dimensions,
         origin: [0, 1, 2].map(corner),
-        centering: settings.centering,
+        centering,
         kernel: settings.kernel,
         permittivity: positive("permittivity", settings.permittivity)?.unwrap_or(1.0),
         screening: positive("screening_length", settings.screening_length)?
@@ -225,7 +230,41 @@ pub fn resolve(settings: &Poisson, files: &Files, charges: &[Charge]) -> Result<
             .at("poisson.screening_length")
             .with_remedy("leave it out"));
     }
-    Ok((problem, assumptions(&problem, &given, [placement.is_some(), middle.is_some()])))
+    let mut assumptions = assumptions(&problem, &given, [placement.is_some(), middle.is_some()]);
+    let is_unplaced = settings.centering.is_none() && given.size.is_none() && given.origin.is_none();
+    if let Some(volume) = source.filter(|volume| is_unplaced && placement.is_some() && !volume.is_on_cells) {
+        assumptions.extend(walls_beside_points(&problem, volume)?);
+    }
+    Ok((problem, assumptions))
+}
+
+/// A file of points does not say whether walls pass through its outermost ones, or half a spacing beyond. Where
+/// those carry charge, even the total depends on that, and the case must say.
+fn walls_beside_points(problem: &Problem, source: &Volume) -> Result<Option<Assumption>> {
+    let walled = Vec::from_iter((0..3).filter(|&axis| matches!(problem.axes[axis].ends, Ends::Walls(_))));
+    if walled.is_empty() {
+        return Ok(None);
+    }
+    let (points, mut largest) = (problem.axes.map(|axis| axis.points), [0.0_f64; 2]);
+    for index in 0..source.values.len() {
+        let point = [index % points[0], index / points[0] % points[1], index / points[0] / points[1]];
+        let is_outermost = walled.iter().any(|&axis| point[axis] == 0 || point[axis] + 1 == points[axis]);
+        let largest = &mut largest[usize::from(is_outermost)];
+        *largest = largest.max(source.values.get(index).abs());
+    }
+    if largest[1] > 1e-3 * largest[0] {
+        return Err(Error::input(
+            "is missing, and the source's file has charge on its outermost points, beside the walls",
+        )
+        .at("poisson.centering")
+        .with_remedy(
+            "give \"node\" for walls through those points, or \"cell\" for walls half a spacing beyond",
+        ));
+    }
+    Ok(Some(Assumption::new(
+        "poisson.centering",
+        "the walls lie half a spacing beyond the file's outermost points",
+    )))
 }
 
 /// What neither the case nor a source's placement nor the padding said of the grid.

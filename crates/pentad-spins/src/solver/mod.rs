@@ -239,7 +239,7 @@ impl Solver for SpinsSolver {
     }
 
     fn restore(&mut self, arrays: &mut dyn Source, restart: Restart<'_>) -> Result<()> {
-        let (Restart::Resume { observers, .. } | Restart::Anew { observers }) = restart;
+        let (Restart::Resume { observers, .. } | Restart::Anew { observers, .. }) = restart;
         let damaged = || {
             Error::input("the checkpoint's counters do not fit the spins").with_remedy("start the run again")
         };

@@ -196,3 +196,14 @@ fn folders_of_the_first_release_resume_with_the_defaults_that_they_had() {
         sandbox.run("--resume --set 'particles.masses=[7]'").exits(2).tells("particles.masses");
     }
 }
+
+#[test]
+fn a_new_density_acts_on_a_state_of_format_1() {
+    let sandbox = Sandbox::with_fixture("particles-1");
+    let from =
+        "--set run.from=case.out --set run.steps=0 --set particles.burn_in=0 --set particles.barostat=";
+    sandbox.run(&format!("{from} --out thin --set particles.lattice.cubic.density=0.5")).exits(0);
+    sandbox.run(&format!("{from} --out cold --set particles.initial_temperature=0.1")).exits(0);
+    assert_near(&results(&sandbox, "thin", ["volume"]), &[96.0], 1e-10);
+    assert!(results(&sandbox, "cold", ["temperature"])[0] < 0.2);
+}

@@ -203,3 +203,26 @@ fn a_finished_folder_of_version_1_resumes_with_its_faces() {
         1e-13,
     );
 }
+
+#[test]
+fn charged_points_beside_a_wall_need_their_centering() {
+    let sandbox =
+        Sandbox::with_case("[poisson]\nsource = { file = 'rho.vtk' }\nboundary.all = { value = 0 }");
+    let write = |data: &str, values: &str| {
+        let head = "# vtk DataFile Version 2.0\nrho\nASCII\nDATASET STRUCTURED_POINTS\nDIMENSIONS 5 1 1\nSPACING 0.25 1 1";
+        sandbox.write(
+            "rho.vtk",
+            format!("{head}\n{data}\nSCALARS rho double\nLOOKUP_TABLE default\n{values}\n"),
+        );
+    };
+    let charge = || sandbox.summary("case.out")["poisson"]["charge"].clone();
+    write("POINT_DATA 5", "1 1 1 1 1");
+    sandbox.run("").exits(2).tells("poisson.centering");
+    sandbox.run("--set poisson.centering=node").exits(0);
+    assert_eq!(charge(), 1.0);
+    write("CELL_DATA 4", "1 1 1 1");
+    sandbox.run("--force").exits(0);
+    assert_eq!(charge(), 1.0);
+    write("POINT_DATA 5", "0 1 1 1 0");
+    sandbox.run("--force").exits(0).prints("assumed: poisson.centering");
+}

@@ -59,7 +59,9 @@ pub(super) fn run(arguments: &Arguments) -> Result<Exit> {
     say(format_args!("=== GPU STRESS TEST ===\nGrid: {size}x{size} ({cells} cells)"))?;
     say("Testing GPU utilization...\n")?;
     let mut simulation = Simulation::start(job, backend, None)?;
-    simulation.solver.restore(&mut Noise { size }, Restart::Anew { observers: &Json::Null })?;
+    simulation
+        .solver
+        .restore(&mut Noise { size }, Restart::Anew { observers: &Json::Null, physics: &Json::Null })?;
     let first_mass = mass(&mut simulation)?;
 
     say(format_args!("Running for {} seconds...", arguments.seconds.as_secs_f64()))?;

@@ -51,7 +51,7 @@ pub enum Operator {
 pub struct Rates<R>(pub [R; RATES]);
 
 /// The numbers in [`Rates`].
-pub const RATES: usize = 14;
+pub const RATES: usize = 13;
 /// 1 − ω⁺.
 const KEEP: usize = 0;
 /// (1 − ω⁺)/2, then (1 − ω⁻)/2.
@@ -62,16 +62,6 @@ const EVEN: usize = 3;
 const ODD: usize = 7;
 /// 2/ω⁺ − 1, then 1/ω⁻ − 1/2: how far the force leads the momentum in the even and the odd parts.
 const LEAD: usize = 11;
-/// 1/ν.
-const FLUIDITY: usize = 13;
-
-impl<R: Copy> Rates<R> {
-    /// The reciprocal of the kinematic viscosity.
-    #[inline(always)]
-    pub fn fluidity(&self) -> R {
-        self.0[FLUIDITY]
-    }
-}
 
 impl<T: Float> Rates<T> {
     /// The constants for the nearest rates at which they are all exact in `T`.
@@ -94,7 +84,6 @@ impl<T: Float> Rates<T> {
         }
         constants[LEAD] = 2.0 / (even * denominator) - 1.0;
         constants[LEAD + 1] = 1.0 / (odd * denominator) - 0.5;
-        constants[FLUIDITY] = 6.0 / constants[LEAD];
         Self(constants.map(T::from_f64))
     }
 }
@@ -219,6 +208,24 @@ pub fn equilibrium<R: Real>(lattice: Lattice, unit: f64, force: [R; 3], state: [
         f.put(q, k(lattice.weight(q)) * (even + odd));
         f.put(q + 1, k(lattice.weight(q)) * (even - odd));
     });
+}
+
+/// A cell's momentum along an axis, from its [`flow`], as a coarse and a fine part. Each is a whole multiple of a
+/// power of two, so their sums are exact and do not depend on the order.
+#[inline(always)]
+pub fn summable_momentum<R: Real>(excess: R, velocity: R) -> [R; 2] {
+    let on_grid = |value: R, bits: i32| {
+        (value * value.lit(2f64.powi(bits))).round_even() * value.lit(2f64.powi(-bits))
+    };
+    let momentum = (excess.lit(1.0) + excess) * velocity;
+    let coarse = on_grid(momentum, 22);
+    [coarse, on_grid(momentum - coarse, 48)]
+}
+
+/// Population `q` of a cell that is given more `momentum`.
+#[inline(always)]
+pub fn pushed<R: Real>(lattice: Lattice, q: usize, population: R, momentum: [R; 3]) -> R {
+    population + population.lit(3.0 * lattice.weight(q)) * along(q, momentum)
 }
 
 /// The sums that describe a whole flow, and after them the highest squared speed.

@@ -3,7 +3,8 @@
 use crate::case::Case;
 use crate::case::quantity::{BATCH, in_batches};
 use crate::collision::{TOTALS, unit};
-use crate::geometry::Geometry;
+use crate::geometry::{Geometry, Record};
+use crate::rules::Absorber;
 use crate::settings::Lattice;
 use pentad_core::communicator::Communicator;
 use pentad_core::gpu::Buffer;
@@ -80,6 +81,12 @@ impl Problem {
     /// The set of velocities.
     pub fn lattice(&self) -> Lattice {
         self.case.frame.lattice
+    }
+
+    /// The face that absorbs sound at a cell with this record, and the cell's gain.
+    pub fn absorber<T: Float>(&self, record: &Record) -> Option<(Absorber, T)> {
+        let absorber = self.case.absorption.faces[record.only_face()?]?;
+        Some((absorber, T::from_f64(absorber.gain(self.lattice(), record.open))))
     }
 
     /// The depths of the halos below and above the rank's cells, along each axis.
@@ -196,6 +203,13 @@ pub trait Engine<S: Storage>: Send {
     fn trade_view(&mut self, _view: &View, _values: &Buffer<u8>, _writes: bool) -> Result<()> {
         Err(Error::failure("the fluid is not on a GPU"))
     }
+
+    /// For each axis, the sums over the owned cells of [`summable_momentum`](crate::collision::summable_momentum),
+    /// with the opposite sign where the local index along that axis is odd.
+    fn staggered_momentum(&mut self) -> Result<[[f64; 2]; 3]>;
+
+    /// Gives every cell more momentum, with the same signs, in the units of storage.
+    fn add_staggered(&mut self, momentum: [S::Float; 3]) -> Result<()>;
 
     /// Measures the cells that the rank owns. The order of the sums does not depend on threads or tuning.
     fn measure(&mut self, measurement: &mut Measurement) -> Result<()>;

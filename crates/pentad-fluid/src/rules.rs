@@ -1,59 +1,75 @@
 //! What comes back along a link that a boundary cuts, written once for every back end.
 //!
 //! Link `q` of a cell is the one by which population `q` arrives. If it is cut, the cell gets back its
-//! own opposite population, which is a resting wall half-way along the link. The rules here amend
-//! that. Each result is rounded to the type of storage.
+//! own opposite population, which is a resting wall half-way along the link. If it crosses an open face, it
+//! brings what the nearest cell inside sent the same way, so the velocity and the stress have no gradient
+//! across the face. The rules here amend those. Each result is rounded to the type of storage.
 
-use crate::collision::{Rates, Site, along, moments};
-use crate::lattice::opposite;
+use crate::case::units::SOUND;
+use crate::collision::{Site, moments};
+use crate::lattice::{C, directions, shell};
 use crate::settings::Lattice;
 use pentad_core::number::Real;
 
-/// The Reynolds numbers of one cell between which an open face starts and completes its damping.
+/// The population of open link `q` when the density at the face is raised by `density`, and so that of the
+/// ghost cell beyond it by twice as much.
 ///
-/// Plain anti-bounce-back is linearly unstable from about 10, where it feeds the stress back into
-/// the flow. Damping acts like a viscous layer, so slower flows, which it would disturb, get none.
-const DAMPED: [f64; 2] = [5.0, 9.0];
-
-/// The flow in a cell at an open face, from its own populations after the last collision.
-pub struct OpenCell<R> {
-    lattice: Lattice,
-    excess: R,
-    momentum: [R; 3],
-    level: R,
-    curve: R,
-    /// The share of the even part out of equilibrium that is not sent back.
-    damping: R,
+/// A face takes off the cell's own excess of density in this way, and adds that of its pressure.
+#[inline(always)]
+pub fn raised<R: Real>(lattice: Lattice, q: usize, population: R, density: R) -> R {
+    population + density.lit(2.0 * lattice.weight(q)) * density
 }
 
-impl<R: Real> OpenCell<R> {
-    /// Takes the moments of the cell's `own` populations.
-    #[inline(always)]
-    pub fn new(lattice: Lattice, unit: f64, rates: &Rates<R>, own: &impl Site<R>) -> Self {
-        let (excess, j) = moments(lattice, own);
-        let k = |value: f64| excess.lit(value);
-        let (inverse, square) = ((k(unit) + excess).reciprocal(), j[0] * j[0] + j[1] * j[1] + j[2] * j[2]);
-        let [start, end] = DAMPED.map(|reynolds| reynolds * reynolds);
-        let fluidity = inverse * rates.fluidity();
-        let share = (square * fluidity * fluidity - k(start)) * k(1.0 / (end - start));
-        let damping = R::select(share.less(k(0.0)), k(0.0), R::select(k(1.0).less(share), k(1.0), share));
-        Self {
-            lattice,
-            excess,
-            momentum: j,
-            level: k(-1.5) * inverse * square,
-            curve: k(4.5) * inverse,
-            damping,
-        }
+/// How an open face yields to sound. Its pressure p leaves the prescribed p₀ as
+///
+/// ∂p/∂t = ζ ρ c (∂u/∂t − U ∇·v) − K (p − p₀),
+///
+/// where u is the outward velocity and ∇·v the divergence along the face. With ζ = 1 this is the characteristic
+/// condition of Poinsot and Lele, J. Comput. Phys. 101 (1992) 104. The term in U cancels the change of u that a
+/// vortex brings as it is carried out, and sums to zero over the face.
+#[derive(Clone, Copy, Debug)]
+pub struct Absorber {
+    /// The face.
+    pub face: usize,
+    /// ζ, the impedance as a share of that of sound.
+    pub impedance: f64,
+    /// K, in lattice units.
+    pub relaxation: f64,
+    /// U, in lattice units.
+    pub convection: f64,
+}
+
+impl Absorber {
+    /// ζ/c, with the sign of the outward normal.
+    fn slope(&self) -> f64 {
+        self.impedance / SOUND * if self.face % 2 == 1 { 1.0 } else { -1.0 }
     }
 
-    /// Anti-bounce-back at zero pressure: twice the even equilibrium, less the population that left.
+    /// The amplitude of the wave that enters at a cell with these populations. Between those that a cell sent and
+    /// those that arrive, the populations along the face differ by 6 w times the flux that converges on it.
     #[inline(always)]
-    pub fn incoming(&self, q: usize, own: &impl Site<R>) -> R {
-        let (flux, left) = (along(q, self.momentum), own.get(opposite(q)));
-        let (weight, even) = (flux.lit(self.lattice.weight(q)), self.level + self.curve * flux * flux);
-        let stress = flux.lit(0.5) * (own.get(q) + left) - weight * (self.excess + even);
-        (weight + weight) * even - left + self.damping * stress
+    pub fn wave<R: Real>(&self, lattice: Lattice, f: &impl Site<R>) -> R {
+        let ((excess, j), axis) = (moments(lattice, f), self.face / 2);
+        let wave = excess - excess.lit(self.slope()) * j[axis];
+        if self.convection == 0.0 {
+            return wave;
+        }
+        let factor = excess.lit(self.slope().abs() * self.convection / (6.0 * lattice.weight(1)));
+        let along = (1..lattice.velocities()).filter(|&q| shell(q) == 1 && C[q][axis] == 0);
+        along.fold(wave, |wave, q| wave - factor * f.get(q))
+    }
+
+    /// The factor of [`density`](Self::density) for a cell with these open links.
+    pub fn gain(&self, lattice: Lattice, open: u32) -> f64 {
+        let mass: f64 = directions(open).map(|q| 2.0 * lattice.weight(q)).sum();
+        1.0 / (self.relaxation + (1.0 + self.slope().abs()) * mass)
+    }
+
+    /// How far the face's density is to be [`raised`] above the prescribed one, from the [`wave`](Self::wave) of
+    /// what the cell sent out in the last step, and the populations that arrive under the prescribed one.
+    #[inline(always)]
+    pub fn density<R: Real>(&self, lattice: Lattice, gain: R, sent: R, f: &impl Site<R>, force: [R; 3]) -> R {
+        gain * (sent - self.wave(lattice, f) + gain.lit(self.slope()) * force[self.face / 2])
     }
 }
 
@@ -80,4 +96,10 @@ pub fn curved_coefficient(fraction: f64) -> f64 {
 #[inline(always)]
 pub fn curved<R: Real>(coefficient: R, towards: R, away: R, following: R) -> R {
     towards + coefficient * (following - away)
+}
+
+/// A cell's population at rest, less the mass that a [`curved`] wall made by sending `back` for `towards`.
+#[inline(always)]
+pub fn conserving<R: Real>(rest: R, towards: R, back: R) -> R {
+    rest - (back - towards)
 }

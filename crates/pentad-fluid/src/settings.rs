@@ -24,7 +24,7 @@ pub struct Fluid {
     #[serde(default)]
     pub collision: Collision,
     /// TRT's magic parameter. The default, 3/16, puts straight walls exactly half-way between cells.
-    /// With an inlet and a cell's Reynolds number above 10 that is unstable, and the default makes the rates equal.
+    /// With a flow through a face, the default falls smoothly towards equal rates as a cell's Reynolds number grows.
     pub magic: Option<f64>,
     /// How the populations rest in memory. The default is the run's precision.
     pub storage: Option<Storage>,
@@ -140,6 +140,8 @@ pub enum Face {
     Velocity(Vector),
     /// An outlet or inlet at this pressure.
     Pressure(Value),
+    /// An open end that lets sound and vortices leave, at a mean pressure of 0.
+    Outflow,
 }
 
 /// A solid body at rest.

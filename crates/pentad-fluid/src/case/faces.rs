@@ -1,6 +1,7 @@
 //! The faces of the domain.
 
 use super::quantity::{Quantity, Resolver};
+use crate::lattice::directions;
 use crate::settings::{Boundary, Face, Lattice};
 use pentad_core::boundary::face_key;
 use pentad_core::{Error, Result};
@@ -18,6 +19,8 @@ pub enum Condition {
     Velocity([Quantity; 3]),
     /// An outlet or inlet at this pressure.
     Pressure(Quantity),
+    /// An open end that lets sound and vortices leave, at a mean pressure of 0.
+    Outflow,
 }
 
 impl Condition {
@@ -29,7 +32,7 @@ impl Condition {
     /// The values that it prescribes.
     pub fn values(&self) -> &[Quantity] {
         match self {
-            Self::Periodic | Self::Wall => &[],
+            Self::Periodic | Self::Wall | Self::Outflow => &[],
             Self::MovingWall(velocity) | Self::Velocity(velocity) => velocity,
             Self::Pressure(pressure) => std::slice::from_ref(pressure),
         }
@@ -62,7 +65,7 @@ pub fn periodic_axes(boundary: &Boundary, lattice: Lattice) -> Result<[bool; 3]>
                 "closes this face, but the opposite one, {other}, is periodic"
             ))
             .at(&sides[usize::from(wraps[0])].0)
-            .with_remedy(format!("give {other} a wall, a velocity or a pressure too")));
+            .with_remedy(format!("give {other} a wall, a velocity, a pressure or \"outflow\" too")));
         }
         periodic[axis] = wraps[0];
     }
@@ -78,6 +81,7 @@ pub fn resolve(boundary: &Boundary, resolver: Resolver<'_>) -> Result<Faces> {
             let (key, face) = setting(boundary, index, side);
             faces[2 * axis + side] = match face {
                 Face::Periodic => Condition::Periodic,
+                Face::Outflow => Condition::Outflow,
                 Face::Wall { velocity } => {
                     let velocity = resolver.vector(&format!("{key}.wall.velocity"), velocity.as_ref())?;
                     if velocity.iter().all(Quantity::is_zero) {
@@ -103,21 +107,20 @@ pub fn has_inlet(faces: &Faces) -> bool {
     faces.iter().any(|face| matches!(face, Condition::Velocity(_)))
 }
 
-/// The face that a link belongs to when it leaves through all of `crossed`, or `None` for a resting wall.
+/// The face that a link belongs to when it leaves through all whose bits are set, or `None` for a resting wall.
 ///
 /// At an edge or a corner a resting wall wins, and two moving walls count as one at rest. Otherwise an
-/// inlet comes before a moving wall and that before an outlet, which keeps a uniform stream uniform.
-pub fn owner(faces: &Faces, crossed: &[usize]) -> Option<usize> {
+/// inlet comes before a moving wall and that before an open face, which keeps a uniform stream uniform.
+pub fn owner(faces: &Faces, crossed: u32) -> Option<usize> {
     let rank = |face: &usize| match faces[*face] {
         Condition::Wall | Condition::Periodic => 0,
         Condition::Velocity(_) => 1,
         Condition::MovingWall(_) => 2,
         Condition::Pressure(_) => 3,
+        Condition::Outflow => 4,
     };
-    let moving = crossed.iter().filter(|face| rank(face) == 2).count();
-    crossed
-        .iter()
-        .copied()
+    let moving = directions(crossed).filter(|face| rank(face) == 2).count();
+    directions(crossed)
         .min_by_key(rank)
         .filter(|face| rank(face) != 0 && (rank(face) != 2 || moving == 1))
 }

@@ -12,6 +12,9 @@ use std::f64::consts::PI;
 /// The halvings that find a wall on a link, to a ten-billionth of its length.
 const HALVINGS: usize = 33;
 
+/// The points of a link that are tried for the inside of a thin wall.
+const TRIALS: usize = 256;
+
 /// The cells by which a shape whose ends meet across a periodic face is lengthened, so that no gap is left there.
 const OVERLAP: f64 = 1e-6;
 
@@ -330,6 +333,28 @@ impl Solid {
         evaluate_many(&self.frame, expression, positions, 0.0, values);
         inside.iter_mut().zip(&*values).for_each(|(inside, &value)| *inside = holds(expression, value));
         values.iter().position(|value| value.is_nan()).map(|index| position(positions, index))
+    }
+
+    /// The shares of the way between two cells along an axis at which it may lie though it holds neither: so
+    /// many evenly spaced ones, and that of its centre if it is flat.
+    pub fn between_cells(&self, axis: usize, count: usize) -> Vec<f64> {
+        let (is_flat, count) = match self.form {
+            Form::Mask { .. } => (false, 0),
+            Form::Box { half } => (half[axis] <= 0.5, 0),
+            Form::Cylinder { half, .. } => (half <= 0.5, count),
+            _ => (false, count),
+        };
+        let even = (0..count).map(|point| (point as f64 + 0.5) / count as f64);
+        even.chain(is_flat.then_some(self.center[axis].rem_euclid(1.0))).collect()
+    }
+
+    /// A share of the `way` from a position outside at which it has just been entered, if it is.
+    pub fn first_inside(&self, from: [f64; 3], way: [f64; 3]) -> Option<f64> {
+        let to_centre = self.frame.separation(from, self.center);
+        let level = (0..3).map(|a| to_centre[a] / way[a]).filter(|share| (0.0..1.0).contains(share));
+        let mut even = (0..TRIALS).map(|point| (point as f64 + 0.5) / TRIALS as f64);
+        let is_inside = |share: &f64| self.contains([0, 1, 2].map(|a| from[a] + share * way[a]));
+        even.find(is_inside).or_else(|| level.into_iter().find(is_inside))
     }
 
     /// For up to [`BATCH`] links, each from a position outside, the fraction of the way at which the wall stands.

@@ -7,18 +7,18 @@ mod observe;
 mod schedule;
 
 use crate::case::Forcing;
-use crate::collision::{Rates, TOTALS, equilibrium, unit};
+use crate::collision::{Rates, TOTALS, equilibrium, pushed, unit};
 use crate::engine::{Engine, Flow, Measurement, Problem};
 use crate::geometry::timeline::uniform_force;
 use crate::lattice::{MOST, opposite};
 use kernels::{Force, Kernels, Task};
 use layout::{Populations, Row, Strides, Turn};
-use links::Script;
+use links::{Scratch, Script};
 use pentad_core::Result;
 use pentad_core::backend::Cpu;
 use pentad_core::communicator::{Communicator, Parcel};
 use pentad_core::grid::{Region, Trade};
-use pentad_core::number::Storage;
+use pentad_core::number::{Float, Storage};
 use rayon::prelude::*;
 use schedule::Schedule;
 use std::ops::Range;
@@ -50,6 +50,7 @@ struct Sweeper<S: Storage> {
     kernels: Kernels<S>,
     rates: Rates<S::Float>,
     scripts: Vec<Script<S>>,
+    scratch: Scratch<S::Float>,
     populations: Populations<S>,
     /// The turn of the last step.
     turn: Turn,
@@ -76,6 +77,22 @@ impl<S: Storage> Sweeper<S> {
         Force::Field(&self.field[self.row_number(row) * 3 * self.pitch..][..3 * self.pitch])
     }
 
+    /// Prepares the links of a row that has collided in this turn for the next.
+    ///
+    /// # Safety
+    /// No other thread may be stepping the row or its neighbours.
+    #[inline(always)]
+    unsafe fn finish(&self, turn: Turn, [y, z]: [usize; 2]) {
+        let rows = [self.populations.row(turn, [y, z]), self.populations.row(turn.after(1), [y, z])];
+        let beside = |q, x, step| {
+            let [x, y, z] = self.problem.geometry.neighbour([x, y, z], step);
+            self.populations.row(turn.after(1), [y, z]).address(q, x)
+        };
+        let scratch = self.scratch.row(self.row_number([y, z]));
+        // SAFETY: the script and the scratch are this row's, and the caller keeps other threads away.
+        unsafe { self.script([y, z]).finish(self.problem.lattice(), rows, scratch, beside) };
+    }
+
     /// Takes a row through the step `level` of a pass, whose numbers are `timed`.
     ///
     /// # Safety
@@ -85,11 +102,13 @@ impl<S: Storage> Sweeper<S> {
         let (script, turn) = (self.script(row), self.turn.after(level + 1));
         let (now, other) = (self.populations.row(turn, row), self.populations.row(turn.after(1), row));
         let task = Task { row: now, spans: &script.spans, force: self.force(row, uniform) };
+        let switch = self.problem.geometry.switch.map_or(Float::from_f64(1.0), |place| timed[place]);
+        let scratch = self.scratch.row(self.row_number(row));
         // SAFETY: the script is this row's, and the caller keeps other threads away.
         unsafe {
-            script.begin(other, now, timed);
+            script.begin(self.problem.lattice(), [other, now], scratch, (timed, switch), task.force);
             (self.kernels.collide)(self.level, &task, &self.rates);
-            script.finish(self.problem.lattice(), &self.rates, now, other);
+            self.finish(turn, row);
         }
     }
 
@@ -100,16 +119,16 @@ impl<S: Storage> Sweeper<S> {
         region: Region,
         write: impl Fn(Row<'_, S>, Force<'_, S::Float>, Range<usize>, usize) + Sync,
     ) {
-        let (this, lattice) = (&*self, self.problem.lattice());
+        let this = &*self;
         (0..region.rows()).into_par_iter().for_each(|number| {
             let row = region.row(number);
-            let [now, next] = [0, 1].map(|steps| this.populations.row(this.turn.after(steps), row));
+            let now = this.populations.row(this.turn, row);
             for span in this.problem.geometry.pattern(row).fluid_in(region.range(0)) {
                 let first = number * region.size[0] + span.start - region.start[0];
                 write(now, this.force(row, this.uniform), span, first);
             }
-            // SAFETY: no row is stepping, and what `finish` writes belongs to no other row.
-            unsafe { this.script(row).finish(lattice, &this.rates, now, next) };
+            // SAFETY: no row is stepping, and no other row writes or reads what `finish` writes.
+            unsafe { this.finish(this.turn, row) };
         });
     }
 }
@@ -146,12 +165,12 @@ impl<S: Storage> CpuEngine<S> {
         );
 
         let kernels = Kernels::new(lattice, case.operator(), cpu.level);
-        let script = |pattern| {
-            Script::new(lattice, geometry, pattern, problem.block.interior().range(0), kernels.width)
-        };
+        let script = |pattern| Script::new(&problem, pattern, kernels.width);
+        let scripts: Vec<_> = cpu.pool.install(|| geometry.patterns.par_iter().map(script).collect());
         let field = if case.forcing().is_field() { 3 * pitch * size[1] * size[2] } else { 0 };
         let sweeper = Sweeper {
-            scripts: cpu.pool.install(|| geometry.patterns.par_iter().map(script).collect()),
+            scratch: Scratch::new(geometry.rows.iter().map(|&pattern| scripts[pattern as usize].scratch)),
+            scripts,
             level: cpu.level,
             kernels,
             rates: Rates::new(lattice, case.rates),
@@ -184,11 +203,8 @@ impl<S: Storage> CpuEngine<S> {
             // SAFETY: these are the row's own slots, and one task has the row.
             (0..lattice.velocities()).for_each(|q| unsafe { home.address(q, 0).write_bytes(0, length) });
         });
-        each_row(&|row| {
-            let [now, next] = [0, 1].map(|steps| sweeper.populations.row(sweeper.turn.after(steps), row));
-            // SAFETY: no row is stepping, and what `finish` writes belongs to no other row.
-            unsafe { sweeper.script(row).finish(lattice, &sweeper.rates, now, next) };
-        });
+        // SAFETY: no row is stepping, and no other row writes or reads what `finish` writes.
+        each_row(&|row| unsafe { sweeper.finish(sweeper.turn, row) });
     }
 
     /// Works out the force for the current step: all of it, or what changes in time.
@@ -333,6 +349,27 @@ impl<S: Storage> Engine<S> for CpuEngine<S> {
             }
         };
         self.cpu.pool.install(|| self.sweeper.overwrite(region, relax));
+        Ok(())
+    }
+
+    fn staggered_momentum(&mut self) -> Result<[[f64; 2]; 3]> {
+        Ok(self.cpu.pool.install(|| self.sweeper.staggered_momentum()))
+    }
+
+    fn add_staggered(&mut self, momentum: [S::Float; 3]) -> Result<()> {
+        let (lattice, whole) = (self.sweeper.problem.lattice(), Region::whole(self.sweeper.problem.geometry.size));
+        let push = |row: Row<'_, S>, _: Force<'_, _>, span: Range<usize>, first: usize| {
+            let [y, z] = whole.row(first / whole.size[0]);
+            for q in 1..lattice.velocities() {
+                for x in span.clone() {
+                    let signed = [0, 1, 2].map(|a| if [x, y, z][a] % 2 == 0 { momentum[a] } else { -momentum[a] });
+                    let population = row.address(opposite(q), x);
+                    // SAFETY: the address belongs to this fluid cell alone.
+                    unsafe { *population = S::narrow(pushed(lattice, q, (*population).widen(), signed)) };
+                }
+            }
+        };
+        self.cpu.pool.install(|| self.sweeper.overwrite(whole, push));
         Ok(())
     }
 

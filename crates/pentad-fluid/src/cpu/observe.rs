@@ -4,7 +4,7 @@ use super::Sweeper;
 use super::kernels::Task;
 use super::links::left_at;
 use crate::case::shapes::cross;
-use crate::collision::{TOTALS, flow, unit};
+use crate::collision::{TOTALS, flow, summable_momentum, unit};
 use crate::engine::{Flow, Measurement, Problem, merge_totals};
 use crate::geometry::Contact;
 use crate::lattice::{C, MOST, directions, opposite};
@@ -73,6 +73,21 @@ impl<S: Storage> Sweeper<S> {
         self.gather(region, flow, |cell, values| values[0] = self.flow(cell));
     }
 
+    pub(super) fn staggered_momentum(&self) -> [[f64; 2]; 3] {
+        let interior = self.problem.block.interior();
+        let add = |a: [[f64; 2]; 3], b: [[f64; 2]; 3]| [0, 1, 2].map(|i| [a[i][0] + b[i][0], a[i][1] + b[i][1]]);
+        let of_cell = |cell: [usize; 3]| {
+            let flow = self.flow(cell).map(Float::to_f64);
+            let signed = |axis: usize| if cell[axis].is_multiple_of(2) { flow[1 + axis] } else { -flow[1 + axis] };
+            [0, 1, 2].map(|axis| summable_momentum(flow[0], signed(axis)))
+        };
+        let of_row = |[y, z]: [usize; 2]| {
+            let cells = self.problem.geometry.pattern([y, z]).fluid_in(interior.range(0)).flatten();
+            cells.map(|x| of_cell([x, y, z])).fold([[0.0; 2]; 3], add)
+        };
+        (0..interior.rows()).into_par_iter().map(|row| of_row(interior.row(row))).reduce(|| [[0.0; 2]; 3], add)
+    }
+
     /// The momentum that a cell gives a body in the coming step, and its moment.
     fn exchange(&self, contact: &Contact) -> [f64; 6] {
         let (geometry, cell) = (&self.problem.geometry, contact.cell.map(|index| index as usize));
@@ -81,7 +96,7 @@ impl<S: Storage> Sweeper<S> {
         for q in directions(contact.links) {
             let towards = own[opposite(q)];
             let back = record.filter(|record| record.curved >> q & 1 == 1).map_or(towards, |record| {
-                let [x, y, z] = geometry.neighbour(cell, C[q]);
+                let [x, y, z] = geometry.neighbour(cell, record.step(opposite(q)).map(|step| -step));
                 // SAFETY: as in `own`.
                 let following = unsafe { *self.populations.row(self.turn, [y, z]).address(q, x) };
                 curved(Float::from_f64(record.number(q)), towards, own[q], following.widen())

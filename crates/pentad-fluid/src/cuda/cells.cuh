@@ -14,8 +14,9 @@ constexpr Offset ROW = Offset(Q) * PITCH, LAYER = ROW * NY;
 enum Forcing { UNFORCED, CONSTANT, TIMED, FIELD };
 
 struct Record {
-  unsigned cut, open, added, timed, curved, padding;
-  Real number[Q]; // for a timed link, its first 32 bits are the place in the timeline's row
+  unsigned cut, open, added, timed, curved;
+  int absorbing;  // the face that absorbs sound here, or -1
+  Real number[Q]; // the gain of that face, then each link's; a timed link's first 32 bits are its place in the timeline's row
 };
 
 struct Tables {
@@ -45,13 +46,20 @@ INLINE int fold(int axis, int index) {
   return index < 0 ? index + n : index >= n ? index - n : index;
 }
 
-// The way from a cell to the one from which population q comes.
-INLINE Offset upstream(int q, int x, int y, int z) {
+// Whether population q comes through an open face to the cells with this index along an axis. It is then the one that
+// was sent at the same index.
+INLINE bool enters(int q, int axis, int index) {
+  const int c = velocity(q, axis);
+  return c != 0 && OPEN_FACES >> (2 * axis + (c < 0)) & 1 && index == (c > 0 ? 0 : cells_along(axis) - 1);
+}
+
+// The way from a cell to the one from which population q comes. Unless `AT_FACES`, the cell is at no open face.
+template <bool AT_FACES> INLINE Offset upstream(int q, int x, int y, int z) {
   const int index[3] = {x, y, z};
   Offset way = 0;
   UNROLLED for (int axis = 0; axis < 3; axis++) {
     const int c = velocity(q, axis), n = cells_along(axis);
-    if (c != 0) way += c * stride(axis) * (wraps(axis) && index[axis] == (c > 0 ? 0 : n - 1) ? n - 1 : -1);
+    if (c != 0 && !(AT_FACES && enters(q, axis, index[axis]))) way += c * stride(axis) * (wraps(axis) && index[axis] == (c > 0 ? 0 : n - 1) ? n - 1 : -1);
   }
   return way;
 }
@@ -65,43 +73,56 @@ INLINE unsigned word_at(const Tables& tables, int x, int y, int z) {
 }
 
 INLINE bool is_solid(unsigned word) { return word & 1; }
-INLINE bool is_ruled(unsigned word) { return (OPEN_LINKS | ADDED_LINKS | TIMED_LINKS | CURVED_LINKS) && word >= RULED; }
+INLINE bool is_ruled(unsigned word) { return (THIN_LINKS | OPEN_LINKS | ADDED_LINKS | TIMED_LINKS | CURVED_LINKS) && word >= RULED; }
 INLINE const Record* record_of(const Tables& tables, unsigned word) { return tables.records + ((word & ~RULED) >> 1); }
 
 INLINE unsigned cut_links(const Tables& tables, unsigned word) {
   return is_ruled(word) ? load_readonly(&record_of(tables, word)->cut) : word;
 }
 
-// Loads what arrives at a cell without cut links. Away from a wrap, all addresses are a constant apart.
+// Loads what arrives at a cell without cut or open links. Away from a wrap, all addresses are a constant apart.
 INLINE void pull(const Stored* from, int x, int y, int z, Stored* f) {
   const Stored* cell = from + place(x, y, z);
-  UNROLLED for (int q = 0; q < Q; q++) f[q] = load_readonly(cell + upstream(q, x, y, z) + q * PITCH);
+  UNROLLED for (int q = 0; q < Q; q++) f[q] = load_readonly(cell + upstream<false>(q, x, y, z) + q * PITCH);
 }
 
 // Loads what arrives at any cell. A cut link brings the cell's own opposite population.
 INLINE void pull(const Stored* from, unsigned cut, int x, int y, int z, Stored* f) {
   const Offset cell = place(x, y, z);
   UNROLLED for (int q = 0; q < Q; q++) {
-    const Offset source = cut >> q & 1 ? cell + (opposite(q) - q) * PITCH : cell + upstream(q, x, y, z);
+    const Offset source = cut >> q & 1 ? cell + (opposite(q) - q) * PITCH : cell + upstream<true>(q, x, y, z);
     f[q] = load_readonly(from + source + q * PITCH);
   }
 }
 
-// Amends the bounced populations `f` of a cell with a record. `own(q)` is what the cell itself sent
+INLINE Offset force_place(int x, int y, int z) { return (Offset(z) * NY + y) * 3 * PITCH + x; }
+
+// The force on a cell. `uniform` is the force if all cells have the same.
+INLINE void force_on(const Tables& tables, const Real* uniform, int x, int y, int z, Real* force) {
+  UNROLLED for (int axis = 0; axis < 3; axis++) {
+    force[axis] = FORCING == UNFORCED ? 0
+                  : FORCING == FIELD  ? load_readonly(tables.field + force_place(x, y, z) + axis * PITCH)
+                                      : uniform[axis];
+  }
+}
+
+// Raises the density at the open links of a cell.
+INLINE void raise_links(unsigned open, Real density, Real* f) {
+  Real higher[Q];
+  raised(f, density, higher);
+  UNROLLED for (int q = 1; q < Q; q++) if (OPEN_LINKS >> q & 1) f[q] = open >> q & 1 ? rounded(higher[q]) : f[q];
+}
+
+// Amends the populations `f` that arrive at a cell with a record. `own(q)` is what the cell itself sent
 // out in the last step. Only the directions in which the case has a rule are compiled.
 template <class Own>
-INLINE void apply_rules(const Tables& tables, const Constants& constants, unsigned word, const Real* timed, Real* f, Own own) {
+INLINE void apply_rules(const Tables& tables, const Constants& constants, unsigned word, const Real* timed, int x, int y, int z,
+                        Real* f, Own own) {
   const Record* record = record_of(tables, word);
   const unsigned open = OPEN_LINKS ? load_readonly(&record->open) : 0;
   const unsigned added = ADDED_LINKS ? load_readonly(&record->added) : 0;
   const unsigned clocked = TIMED_LINKS ? load_readonly(&record->timed) : 0;
   const unsigned bent = CURVED_LINKS ? load_readonly(&record->curved) : 0;
-  if (open) {
-    Real mine[Q], incoming[Q];
-    UNROLLED for (int q = 0; q < Q; q++) mine[q] = own(q);
-    open_face(constants.rates, mine, incoming);
-    UNROLLED for (int q = 1; q < Q; q++) if (OPEN_LINKS >> q & 1) f[q] = open >> q & 1 ? rounded(incoming[q]) : f[q];
-  }
   if (added) {
     UNROLLED for (int q = 1; q < Q; q++) if (ADDED_LINKS >> q & 1) {
       const Real sum = rounded(f[q] + load_readonly(record->number + q));
@@ -115,22 +136,27 @@ INLINE void apply_rules(const Tables& tables, const Constants& constants, unsign
       f[q] = clocked >> q & 1 ? sum : f[q];
     }
   }
+  // The wave is taken now, so that the cell's own populations need no registers later.
+  const int face = ABSORBS && open ? load_readonly(&record->absorbing) : -1;
+  Real sent = 0;
+  if (open) {
+    Real mine[Q];
+    UNROLLED for (int q = 0; q < Q; q++) mine[q] = own(q);
+    sent = wave(face, mine);
+    raise_links(open, -excess_of(mine), f);
+  }
   if (bent) {
     UNROLLED for (int q = 1; q < Q; q++) if (CURVED_LINKS >> q & 1) {
       const Real back = rounded(curved(load_readonly(record->number + q), f[q], own(q), f[opposite(q)]));
+      f[0] = bent >> q & 1 ? rounded(conserving(f[0], f[q], back)) : f[0];
       f[q] = bent >> q & 1 ? back : f[q];
     }
   }
-}
-
-INLINE Offset force_place(int x, int y, int z) { return (Offset(z) * NY + y) * 3 * PITCH + x; }
-
-// The force on a cell. `uniform` is the force if all cells have the same.
-INLINE void force_on(const Tables& tables, const Real* uniform, int x, int y, int z, Real* force) {
-  UNROLLED for (int axis = 0; axis < 3; axis++) {
-    force[axis] = FORCING == UNFORCED ? 0
-                  : FORCING == FIELD  ? load_readonly(tables.field + force_place(x, y, z) + axis * PITCH)
-                                      : uniform[axis];
+  if (face >= 0) {
+    Real force[3], gain = load_readonly(record->number);
+    if (SWITCHED) gain *= load_readonly(timed + SWITCH);
+    force_on(tables, FORCING == TIMED ? timed : constants.force, x, y, z, force);
+    raise_links(open, absorbing(face, gain, sent, f, force), f);
   }
 }
 

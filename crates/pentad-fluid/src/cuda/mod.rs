@@ -227,6 +227,14 @@ impl<S: Storage> Engine<S> for CudaEngine<S> {
         self.state.trade_view(view, values, writes)
     }
 
+    fn staggered_momentum(&mut self) -> Result<[[f64; 2]; 3]> {
+        self.state.staggered_momentum()
+    }
+
+    fn add_staggered(&mut self, momentum: [S::Float; 3]) -> Result<()> {
+        self.state.add_staggered(momentum)
+    }
+
     fn measure(&mut self, measurement: &mut Measurement) -> Result<()> {
         self.state.measure(measurement)
     }

@@ -13,7 +13,7 @@ extern "C" __global__ void __launch_bounds__(THREADS)
     pull(from, cut_links(tables, word), x, y, z, arrived);
     UNROLLED for (int q = 0; q < Q; q++) f[q] = widen(arrived[q]);
     auto own = [&](int q) { return widen(load_readonly(from + place(x, y, z) + q * PITCH)); };
-    if (is_ruled(word)) apply_rules(tables, constants, word, timed, f, own);
+    if (is_ruled(word)) apply_rules(tables, constants, word, timed, x, y, z, f, own);
     relax(tables, constants, timed, x, y, z, f);
   }
   UNROLLED for (int q = 0; q < Q; q++) (to + place(x, y, z))[q * PITCH] = narrow<Stored>(f[q]);

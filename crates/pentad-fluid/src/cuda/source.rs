@@ -3,12 +3,12 @@
 use super::tables::{has_walls, pitch};
 use crate::case::Forcing;
 use crate::case::quantity::evaluate;
-use crate::collision::{RATES, Rates, TOTALS, collide, equilibrium, flow, tally, unit};
+use crate::collision::{RATES, Rates, TOTALS, collide, equilibrium, flow, moments, pushed, summable_momentum, tally, unit};
 use crate::engine::Problem;
 use crate::geometry::Record;
 use crate::geometry::timeline::{self, FIELDS};
 use crate::lattice::{C, MOST};
-use crate::rules::{OpenCell, curved};
+use crate::rules::{conserving, curved, raised};
 use pentad_core::number::{Float, Real, Storage, Sym, Tape};
 use std::fmt::Display;
 
@@ -66,6 +66,11 @@ fn sizes<S: Storage>(problem: &Problem) -> String {
         ("HALO", problem.block.halo),
         ("HALO_FACES", (0..6).map(|face| usize::from(problem.halos()[face / 2][face % 2] > 0) << face).sum()),
         ("WALLS", has_walls(geometry).into()),
+        ("OPEN_FACES", links(|record| record.faces)),
+        ("ABSORBS", problem.case.absorption.faces.iter().any(Option::is_some).into()),
+        ("SWITCHED", geometry.switch.is_some().into()),
+        ("SWITCH", geometry.switch.unwrap_or(0)),
+        ("THIN_LINKS", links(|record| record.thin)),
         ("OPEN_LINKS", links(|record| record.open)),
         ("ADDED_LINKS", links(|record| record.added)),
         ("TIMED_LINKS", links(|record| record.timed)),
@@ -90,6 +95,38 @@ fn sizes<S: Storage>(problem: &Problem) -> String {
     )
 }
 
+/// The functions for the cells at open faces.
+fn open_faces<T: Float>(problem: &Problem) -> String {
+    let (lattice, velocities) = (problem.lattice(), problem.lattice().velocities());
+    let mut source = traced::<T>("Real excess_of(const Real* f)", |tape| {
+        tape.statement(format_args!("return {}", moments(lattice, &inputs::<_, MOST>(tape, "f", velocities)).0));
+    });
+    source += &traced::<T>("void raised(const Real* f, Real density, Real* out)", |tape| {
+        let (f, density) = (inputs::<_, MOST>(tape, "f", velocities), tape.number("density"));
+        outputs(tape, "out", &(0..velocities).map(|q| raised(lattice, q, f[q], density)).collect::<Vec<_>>());
+    });
+    let (parameters, mut choices) = ("Real gain, Real sent, const Real* f, const Real* force", [const { String::new() }; 2]);
+    for absorber in problem.case.absorption.faces.iter().flatten() {
+        let face = absorber.face;
+        source += &traced::<T>(&format!("Real wave_{face}(const Real* f)"), |tape| {
+            let wave = absorber.wave(lattice, &inputs::<_, MOST>(tape, "f", velocities));
+            tape.statement(format_args!("return {wave}"));
+        });
+        source += &traced::<T>(&format!("Real absorbing_{face}({parameters})"), |tape| {
+            let ([gain, sent], f) = (["gain", "sent"].map(|name| tape.number(name)), inputs::<_, MOST>(tape, "f", velocities));
+            let density = absorber.density(lattice, gain, sent, &f, inputs(tape, "force", 3));
+            tape.statement(format_args!("return {density}"));
+        });
+        choices[0] += &format!("face == {face} ? wave_{face}(f) : ");
+        choices[1] += &format!("face == {face} ? absorbing_{face}(gain, sent, f, force) : ");
+    }
+    let [wave, absorbing] = choices;
+    format!(
+        "{source}__device__ __forceinline__ Real wave(int face, const Real* f) {{ return {wave}0; }}\n\
+         __device__ __forceinline__ Real absorbing(int face, {parameters}) {{ return {absorbing}0; }}\n"
+    )
+}
+
 /// What every kernel of a problem starts with.
 pub fn common<S: Storage>(problem: &Problem) -> String {
     let (lattice, unit) = (problem.lattice(), unit::<S>());
@@ -101,12 +138,6 @@ pub fn common<S: Storage>(problem: &Problem) -> String {
             collide(lattice, problem.case.operator(), unit, &rates, inputs(tape, "force", 3), &mut f);
             outputs(tape, "f", &f[..velocities]);
         });
-    let open =
-        traced::<S::Float>("void open_face(const Real* rates, const Real* own, Real* incoming)", |tape| {
-            let own = inputs::<_, MOST>(tape, "own", velocities);
-            let cell = OpenCell::new(lattice, unit, &Rates(inputs(tape, "rates", RATES)), &own);
-            outputs(tape, "incoming", &(0..velocities).map(|q| cell.incoming(q, &own)).collect::<Vec<_>>());
-        });
     let wall = traced::<S::Float>(
         "Real curved(Real coefficient, Real towards, Real away, Real following)",
         |tape| {
@@ -115,7 +146,11 @@ pub fn common<S: Storage>(problem: &Problem) -> String {
             tape.statement(format_args!("return {}", curved(coefficient, towards, away, following)));
         },
     );
-    [sizes::<S>(problem), collision, open, wall, include_str!("cells.cuh").into()].concat()
+    let rest = traced::<S::Float>("Real conserving(Real rest, Real towards, Real back)", |tape| {
+        let [rest, towards, back] = ["rest", "towards", "back"].map(|name| tape.number(name));
+        tape.statement(format_args!("return {}", conserving(rest, towards, back)));
+    });
+    [sizes::<S>(problem), collision, open_faces::<S::Float>(problem), wall, rest, include_str!("cells.cuh").into()].concat()
 }
 
 /// The functions for what changes in time.
@@ -168,6 +203,13 @@ pub fn basics<S: Storage>(problem: &Problem) -> String {
         tally(&mut totals, inputs(tape, "flow", 4));
         outputs(tape, "totals", &totals);
     });
+    let summable = traced::<f64>("void summable_momentum(double excess, double speed, double* out)", |tape| {
+        outputs(tape, "out", &summable_momentum(tape.number("excess"), tape.number("speed")));
+    });
+    let push = traced::<S::Float>("void pushed(const Real* momentum, Real* f)", |tape| {
+        let (f, momentum) = (inputs::<_, MOST>(tape, "f", velocities), inputs(tape, "momentum", 3));
+        outputs(tape, "f", &(0..velocities).map(|q| pushed(lattice, q, f[q], momentum)).collect::<Vec<_>>());
+    });
     let owned = format!("#define OWNED Region{{{:?}, {:?}}}\n", owned.start, owned.size)
         .replace('[', "{")
         .replace(']', "}");
@@ -179,6 +221,8 @@ pub fn basics<S: Storage>(problem: &Problem) -> String {
         moments,
         start,
         totals,
+        summable,
+        push,
         timed::<S>(problem),
         kernels,
     ]

@@ -122,6 +122,41 @@ extern "C" __global__ void __launch_bounds__(THREADS)
   reduce_block<true>(totals, out);
 }
 
+// The coarse and the fine part of the momentum along each axis, with the opposite sign in every other cell along it.
+extern "C" __global__ void __launch_bounds__(THREADS)
+    sum_staggered(const Stored* state, const Tables tables, const Constants constants, double* out) {
+  constexpr Region owned = OWNED;
+  double sums[6] = {};
+  for (Offset number = thread_number(); cell_of(owned, number).exists; number += Offset(gridDim.x) * THREADS) {
+    const Cell cell = cell_of(owned, number);
+    const int index[3] = {cell.x, cell.y, cell.z};
+    Real values[4];
+    flow_in(state, tables, constants, cell, values);
+    UNROLLED for (int axis = 0; axis < 3; axis++) {
+      double parts[2];
+      summable_momentum(values[0], index[axis] % 2 == 0 ? values[1 + axis] : -values[1 + axis], parts);
+      sums[2 * axis] += parts[0], sums[2 * axis + 1] += parts[1];
+    }
+  }
+  reduce_block<false>(sums, out);
+}
+
+struct Momentum {
+  Real along[3];
+};
+
+extern "C" __global__ void add_staggered(Stored* state, const Momentum added) {
+  const Cell cell = cell_of(Region{{0, 0, 0}, {NX, NY, NZ}}, thread_number());
+  if (!cell.exists) return;
+  const int index[3] = {cell.x, cell.y, cell.z};
+  Stored* stored = state + place(cell.x, cell.y, cell.z);
+  Real momentum[3], f[Q];
+  UNROLLED for (int axis = 0; axis < 3; axis++) momentum[axis] = index[axis] % 2 == 0 ? added.along[axis] : -added.along[axis];
+  UNROLLED for (int q = 0; q < Q; q++) f[q] = widen(stored[q * PITCH]);
+  pushed(momentum, f);
+  UNROLLED for (int q = 1; q < Q; q++) stored[q * PITCH] = narrow<Stored>(f[q]);
+}
+
 // The momentum that the contacts from starts[block] to starts[block + 1] give their body in the coming
 // step, and its moment.
 extern "C" __global__ void __launch_bounds__(THREADS)
@@ -137,7 +172,7 @@ extern "C" __global__ void __launch_bounds__(THREADS)
       const int p = opposite(q);
       const Real towards = widen(cell[p * PITCH]);
       const Real back = bent >> q & 1 ? curved(tables.records[contact.record].number[q], towards, widen(cell[q * PITCH]),
-                                               widen(cell[upstream(p, x, y, z) + p * PITCH]))
+                                               widen(cell[upstream<true>(p, x, y, z) + p * PITCH]))
                                       : towards;
       UNROLLED for (int axis = 0; axis < 3; axis++) if (velocity(q, axis) != 0) force[axis] -= velocity(q, axis) * (double(towards) + back);
     }

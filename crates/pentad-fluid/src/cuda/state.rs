@@ -40,6 +40,8 @@ struct Kernels {
     write: [Kernel; 2],
     trade_view: Kernel,
     sum_totals: Kernel,
+    sum_staggered: Kernel,
+    add_staggered: Kernel,
     sum_forces: Kernel,
     sample_flow: Kernel,
     fill_timeline: Kernel,
@@ -93,6 +95,8 @@ impl<S: Storage> State<S> {
             write: [module.kernel("write_populations")?, module.kernel("write_flow")?],
             trade_view: module.kernel("trade_view")?,
             sum_totals: module.kernel("sum_totals")?,
+            sum_staggered: module.kernel("sum_staggered")?,
+            add_staggered: module.kernel("add_staggered")?,
             sum_forces: module.kernel("sum_forces")?,
             sample_flow: module.kernel("sample_flow")?,
             fill_timeline: module.kernel("fill_timeline")?,
@@ -270,6 +274,25 @@ impl<S: Storage> State<S> {
         // SAFETY: the buffer has the components of each cell, and each cell belongs to one thread.
         unsafe { self.kernels.trade_view.launch(blocks(cells), THREADS, &arguments)? };
         self.gpu.synchronize()
+    }
+
+    /// The sums of [`Engine::staggered_momentum`](crate::engine::Engine::staggered_momentum).
+    pub fn staggered_momentum(&mut self) -> Result<[[f64; 2]; 3]> {
+        let state = Arg::of(&self.sets[self.current]);
+        let arguments = [state, Arg::value(&self.addresses), Arg::value(&self.constants), Arg::of(&self.sums)];
+        // SAFETY: the list follows the kernel's parameters, and `sums` has room for each block.
+        unsafe { self.kernels.sum_staggered.launch([self.total_blocks, 1, 1], THREADS, &arguments)? };
+        let blocks = &mut self.host_sums[..TOTALS * self.total_blocks];
+        self.sums.read(0, blocks)?;
+        Ok([0, 2, 4].map(|first| [first, first + 1].map(|part| blocks[part..].iter().step_by(TOTALS).sum())))
+    }
+
+    /// Queues the addition of a staggered momentum.
+    pub fn add_staggered(&mut self, momentum: [S::Float; 3]) -> Result<()> {
+        let arguments = [Arg::of(&self.sets[self.current]), Arg::value(&momentum)];
+        let cells = self.problem.geometry.size.iter().product();
+        // SAFETY: the list follows the kernel's parameters, and each cell belongs to one thread.
+        unsafe { self.kernels.add_staggered.launch(blocks(cells), THREADS, &arguments) }
     }
 
     /// Sums on the GPU by blocks, and finishes on the host after one copy.

@@ -35,9 +35,12 @@ fn fill_words(pattern: &Pattern, words: &mut [u32]) {
 }
 
 /// Appends a record as `cells.cuh` lays it out.
-fn pack<T: Float>(record: &Record, velocities: usize, words: &mut Vec<u32>) {
-    words.extend([record.cut, record.open, record.added, record.timed, record.curved, 0]);
-    for q in 0..velocities {
+fn pack<T: Float>(problem: &Problem, record: &Record, words: &mut Vec<u32>) {
+    let absorber = problem.absorber::<T>(record);
+    let face = absorber.map_or(u32::MAX, |(absorber, _)| absorber.face as u32);
+    words.extend([record.cut, record.open, record.added, record.timed, record.curved, face]);
+    words.extend_from_slice(bytemuck::cast_slice(&[absorber.map_or(T::default(), |(_, gain)| gain)]));
+    for q in 1..problem.lattice().velocities() {
         let number = if record.numbered() >> q & 1 == 1 { record.number(q) } else { 0.0 };
         let first = words.len();
         words.extend_from_slice(bytemuck::cast_slice(&[T::from_f64(number)]));
@@ -95,7 +98,7 @@ impl<S: Storage> Tables<S> {
         geometry
             .records
             .iter()
-            .for_each(|record| pack::<S::Float>(record, problem.lattice().velocities(), &mut records));
+            .for_each(|record| pack::<S::Float>(problem, record, &mut records));
         Ok(Self { words, layers: gpu.upload(&layers)?, records: gpu.upload(&records)?, field })
     }
 

@@ -93,7 +93,7 @@ extern "C" __global__ void __launch_bounds__(BLOCK, BLOCKS)
         words[0] = next_word, next_word = word_of(0, turn + 2);
         if (EARLY && turn + 1 < turns) fetch(turn + 1, words[0]);
         auto own = [&](int q) { return widen(load_readonly(from + place(x, y, z) + q * PITCH)); };
-        if (is_ruled(word)) apply_rules(tables, constants, word, numbers, f, own);
+        if (is_ruled(word)) apply_rules(tables, constants, word, numbers, x, y, z, f, own);
       } else {
         if (turn + 1 >= 2 * level) words[level] = word_of(level, turn + 1 - level);
         __syncthreads();
@@ -107,7 +107,16 @@ extern "C" __global__ void __launch_bounds__(BLOCK, BLOCKS)
         if (WALLS && word != 0) {
           const unsigned cut = cut_links(tables, word);
           UNROLLED for (int q = 1; q < Q; q++) if (cut >> q & 1) f[q] = own(opposite(q));
-          if (is_ruled(word)) apply_rules(tables, constants, word, numbers, f, own);
+          if (is_ruled(word)) {
+            const unsigned open = OPEN_LINKS ? load_readonly(&record_of(tables, word)->open) : 0;
+            if (open) {
+              UNROLLED for (int q = 1; q < Q; q++) if (OPEN_LINKS >> q & 1 && open >> q & 1) {
+                auto step = [&](int axis, int index) { return enters(q, axis, index) ? 0 : velocity(q, axis); };
+                f[q] = sent(q, 1 + step(2, z), -step(1, y) * row - step(0, x));
+              }
+            }
+            apply_rules(tables, constants, word, numbers, x, y, z, f, own);
+          }
         }
       }
       relax(tables, constants, numbers, x, y, z, f);

@@ -1,15 +1,14 @@
-//! Finds a rank's solid cells and cut links.
+//! Gives each of a rank's cut links its rule.
 
-use super::timeline::{self, FIELDS, FORCE, Timeline};
+use super::faces::FaceLinks;
+use super::obstacles::{Obstacle, Obstacles};
+use super::timeline::{self, FIELDS, FORCE, SWITCH, Timeline};
 use super::{Contact, Edge, Geometry, Pattern, Record};
-use crate::case::faces::{self, Condition};
-use crate::case::quantity::{BATCH, in_batches};
-use crate::case::scan::not_finite;
+use crate::case::quantity::BATCH;
 use crate::case::{Case, Forcing};
-use crate::lattice::{C, directions, opposite};
+use crate::lattice::{MOST, directions, opposite};
 use crate::rules;
 use pentad_core::Result;
-use pentad_core::expression::Column;
 use pentad_core::grid::{Region, Subdomain};
 use rayon::prelude::*;
 use std::collections::HashMap;
@@ -50,124 +49,63 @@ struct Draft {
     entries: Vec<(usize, [f64; FIELDS])>,
     /// The links to each body.
     contacts: Vec<(usize, u32)>,
+    /// The links that a smooth body cuts.
+    smooth: Vec<Cut>,
+}
+
+/// A link whose wall is to be found.
+struct Cut {
+    body: usize,
+    q: usize,
+    /// The way from the cell along the link.
+    way: [f64; 3],
+    /// A share of the way that ends inside the body.
+    reach: f64,
 }
 
 struct Builder<'a> {
     case: &'a Case,
-    block: &'a Subdomain,
-    unit: f64,
-    size: [usize; 3],
-    wraps: [bool; 3],
-    /// For each row that has a solid cell, one more than the number of each cell's body, or 0.
-    owners: Vec<Option<Box<[u16]>>>,
-}
-
-/// What cuts a link.
-enum Obstacle {
-    Body(usize),
-    Face(usize),
-    RestingWall,
+    obstacles: Obstacles<'a>,
+    faces: FaceLinks<'a>,
 }
 
 impl Builder<'_> {
-    fn position(&self, cell: [usize; 3]) -> [f64; 3] {
-        [0, 1, 2].map(|axis| self.block.to_global(axis, cell[axis]) as f64)
-    }
-
-    fn find_owners(&self, bounds: &[Region], [y, z]: [usize; 2]) -> Option<Box<[u16]>> {
-        let [_, global_y, global_z] = self.position([0, y, z]);
-        let mut owners: Option<Box<[u16]>> = None;
-        for (index, (body, bounds)) in self.case.bodies.iter().zip(bounds).enumerate().rev() {
-            if !bounds.contains([bounds.start[0], global_y as usize, global_z as usize]) {
-                continue;
-            }
-            let cells = (0..self.size[0]).filter(|&x| bounds.range(0).contains(&self.block.to_global(0, x)));
-            in_batches(cells, |_, xs| {
-                let (global, inside) = (&mut [0.0; BATCH][..xs.len()], &mut [false; BATCH][..xs.len()]);
-                global
-                    .iter_mut()
-                    .zip(xs)
-                    .for_each(|(global, &x)| *global = self.block.to_global(0, x as usize) as f64);
-                body.solid.contains_many(
-                    [Column::Each(global), Column::Same(global_y), Column::Same(global_z)],
-                    inside,
-                );
-                for (&x, _) in xs.iter().zip(inside).filter(|(_, inside)| **inside) {
-                    owners.get_or_insert_with(|| vec![0; self.size[0]].into())[x as usize] = index as u16 + 1;
-                }
-            });
-        }
-        owners
-    }
-
-    /// The index that lies `step` back along an axis, unless that is beyond the end.
-    fn upstream(&self, axis: usize, index: usize, step: i32) -> Option<usize> {
-        match index.checked_add_signed(-step as isize) {
-            Some(index) if index < self.size[axis] => Some(index),
-            beyond => self.wraps[axis].then(|| beyond.map_or(self.size[axis] - 1, |_| 0)),
-        }
-    }
-
-    fn owners_of(&self, y: usize, z: usize) -> Option<&[u16]> {
-        self.owners.get(z * self.size[1] + y)?.as_deref()
-    }
-
-    fn obstacle(&self, cell: [usize; 3], q: usize) -> Option<Obstacle> {
-        let from = [0, 1, 2].map(|axis| self.upstream(axis, cell[axis], C[q][axis]));
-        if let [Some(x), Some(y), Some(z)] = from {
-            return usize::from(self.owners_of(y, z)?[x]).checked_sub(1).map(Obstacle::Body);
-        }
-        let (mut crossed, mut count) = ([0; 3], 0);
-        for axis in (0..3).filter(|&axis| from[axis].is_none()) {
-            let side = usize::from(C[q][axis] < 0);
-            if self.block.neighbours[axis][side].is_some() {
-                return Some(Obstacle::RestingWall);
-            }
-            (crossed[count], count) = (2 * axis + side, count + 1);
-        }
-        Some(faces::owner(&self.case.faces, &crossed[..count]).map_or(Obstacle::RestingWall, Obstacle::Face))
-    }
-
-    fn face_link(&self, draft: &mut Draft, face: usize, q: usize, position: [f64; 3]) -> Result<()> {
-        let (frame, units, condition) = (&self.case.frame, &self.case.units, &self.case.faces[face]);
-        let factors = if let Condition::Pressure(_) = condition {
-            draft.record.open |= 1 << q;
-            [rules::pressure_factor(frame.lattice, q) * self.unit / units.pressure(), 0.0, 0.0]
-        } else {
-            rules::velocity_factors(frame.lattice, q).map(|factor| factor * self.unit / units.velocity())
-        };
-        let crossing = [0, 1, 2].map(|axis| position[axis] - f64::from(C[q][axis]) / 2.0);
-        let entry = timeline::entry(condition.values(), crossing, factors);
-        let offset = entry[FIELDS - 1];
-        if !offset.is_finite() {
-            let key = crate::case::limits::vector_key(condition.values());
-            return Err(not_finite(key, offset, &format!(" at {}", frame.describe(crossing))));
-        }
-        if timeline::is_timed(&entry) {
-            draft.record.timed |= 1 << q;
-            draft.record.numbers.push(0);
-            draft.entries.push((face, entry));
-        } else if offset != 0.0 {
-            draft.record.added |= 1 << q;
-            draft.record.numbers.push(offset.to_bits());
-        }
-        Ok(())
-    }
-
     fn examine(&self, cell: [usize; 3]) -> Result<Draft> {
-        let mut draft = Draft { x: cell[0], ..Draft::default() };
-        let links = 1..self.case.frame.lattice.velocities();
-        draft.record.cut = links.filter(|&q| self.obstacle(cell, q).is_some()).map(|q| 1 << q).sum();
-        for q in directions(draft.record.cut) {
-            match self.obstacle(cell, q) {
-                Some(Obstacle::Face(face)) => self.face_link(&mut draft, face, q, self.position(cell))?,
-                Some(Obstacle::Body(body)) => {
-                    match draft.contacts.iter_mut().find(|(other, _)| *other == body) {
-                        Some((_, links)) => *links |= 1 << q,
-                        None => draft.contacts.push((body, 1 << q)),
-                    }
+        let (mut draft, mut found) = (Draft { x: cell[0], ..Draft::default() }, [None; MOST]);
+        let position = self.obstacles.position(cell);
+        for (q, found) in found.iter_mut().enumerate().take(self.case.frame.lattice.velocities()).skip(1) {
+            *found = self.obstacles.on_link(cell, q);
+            match *found {
+                Some(Obstacle::Open { faces }) => {
+                    draft.record.open |= 1 << q;
+                    draft.record.faces |= faces;
                 }
-                _ => {}
+                Some(_) => draft.record.cut |= 1 << q,
+                None => {}
+            }
+        }
+        for q in directions(draft.record.cut) {
+            let Some(Obstacle::Body { body, step, ends_inside, leaves }) = found[q] else { continue };
+            match draft.contacts.iter_mut().find(|(other, _)| *other == body) {
+                Some((_, links)) => *links |= 1 << q,
+                None => draft.contacts.push((body, 1 << q)),
+            }
+            draft.record.thin |= u32::from(!ends_inside && !leaves) << q;
+            // In a gap of one cell there is nothing to interpolate from.
+            let (solid, way) = (&self.case.bodies[body].solid, step.map(|step| f64::from(-step)));
+            if solid.is_smooth() && draft.record.cut >> opposite(q) & 1 == 0 {
+                let reach = if ends_inside { Some(1.0) } else { solid.first_inside(position, way) };
+                draft.smooth.extend(reach.map(|reach| Cut { body, q, way, reach }));
+            }
+        }
+        for (q, face, entry) in self.faces.entries(position, &found)? {
+            if timeline::is_timed(&entry) {
+                draft.record.timed |= 1 << q;
+                draft.record.numbers.push(0);
+                draft.entries.push((face, entry));
+            } else if entry[FIELDS - 1] != 0.0 {
+                draft.record.added |= 1 << q;
+                draft.record.numbers.push(entry[FIELDS - 1].to_bits());
             }
         }
         Ok(draft)
@@ -176,43 +114,31 @@ impl Builder<'_> {
     /// Finds where the walls of smooth bodies cut the links of a row's cells.
     fn interpolate(&self, drafts: &mut [Draft], [y, z]: [usize; 2]) {
         let mut cuts = Vec::new();
-        for (index, draft) in drafts.iter().enumerate() {
-            for &(body, links) in
-                draft.contacts.iter().filter(|(body, _)| self.case.bodies[*body].solid.is_smooth())
-            {
-                // In a gap of one cell there is nothing to interpolate from.
-                cuts.extend(
-                    directions(links)
-                        .filter(|&q| draft.record.cut >> opposite(q) & 1 == 0)
-                        .map(|q| (body, index, q)),
-                );
-            }
+        for (index, draft) in drafts.iter_mut().enumerate() {
+            cuts.extend(std::mem::take(&mut draft.smooth).into_iter().map(|cut| (index, cut)));
         }
-        cuts.sort_unstable();
-        for batch in cuts.chunk_by(|a, b| a.0 == b.0).flat_map(|cuts| cuts.chunks(BATCH)) {
-            let link = |&(_, index, q): &(usize, usize, usize)| {
-                [self.position([drafts[index].x, y, z]), C[opposite(q)].map(f64::from)]
+        cuts.sort_by_key(|(_, cut)| cut.body);
+        for batch in cuts.chunk_by(|a, b| a.1.body == b.1.body).flat_map(|cuts| cuts.chunks(BATCH)) {
+            let link = |(index, cut): &(usize, Cut)| {
+                [self.obstacles.position([drafts[*index].x, y, z]), cut.way.map(|part| part * cut.reach)]
             };
             let (links, fractions): (Vec<_>, _) =
                 (batch.iter().map(link).collect(), &mut [0.0; BATCH][..batch.len()]);
-            self.case.bodies[batch[0].0].solid.wall_fractions(&links, fractions);
-            for (&(_, index, q), &fraction) in
-                batch.iter().zip(&*fractions).filter(|(_, fraction)| (*fraction - 0.5).abs() > HALF_WAY)
-            {
-                let record = &mut drafts[index].record;
-                record.numbers.insert(record.place(q), rules::curved_coefficient(fraction).to_bits());
-                record.curved |= 1 << q;
+            self.case.bodies[batch[0].1.body].solid.wall_fractions(&links, fractions);
+            for (&(index, Cut { q, reach, .. }), fraction) in batch.iter().zip(&*fractions) {
+                let (record, fraction) = (&mut drafts[index].record, fraction * reach);
+                if (fraction - 0.5).abs() > HALF_WAY {
+                    record.numbers.insert(record.place(q), rules::curved_coefficient(fraction).to_bits());
+                    record.curved |= 1 << q;
+                }
             }
         }
     }
 
     /// A row's runs of fluid, and its cells with cut links.
     fn examine_row(&self, [y, z]: [usize; 2]) -> Result<(Pattern, Vec<Draft>)> {
-        let nx = self.size[0];
-        let around = (0..9).map(|n| Some((self.upstream(1, y, n % 3 - 1)?, self.upstream(2, z, n / 3 - 1)?)));
-        let at_face = around.clone().any(|row| row.is_none());
-        let solids: Vec<_> = around.flatten().filter_map(|(y, z)| self.owners_of(y, z)).collect();
-        let own = self.owners_of(y, z);
+        let nx = self.obstacles.size[0];
+        let ((at_face, solids), own) = (self.obstacles.around([y, z]), self.obstacles.owners_of([y, z]));
         let is_fluid = |x: usize| own.is_none_or(|owners| owners[x] == 0);
 
         let mut pattern = Pattern::default();
@@ -229,7 +155,8 @@ impl Builder<'_> {
         };
         let drafts =
             (0..nx).step_by(stride).filter(|&x| is_fluid(x) && near(x)).map(|x| self.examine([x, y, z]));
-        let drafts = drafts.filter(|draft| !draft.as_ref().is_ok_and(|draft| draft.record.cut == 0));
+        let is_plain = |draft: &Draft| draft.record.cut | draft.record.open == 0;
+        let drafts = drafts.filter(|draft| !draft.as_ref().is_ok_and(is_plain));
         let mut drafts = drafts.collect::<Result<Vec<_>>>()?;
         self.interpolate(&mut drafts, [y, z]);
         Ok((pattern, drafts))
@@ -237,7 +164,7 @@ impl Builder<'_> {
 
     fn contact(&self, body: usize, cell: [usize; 3], links: u32, record: Option<u32>) -> Contact {
         let body = &self.case.bodies[body];
-        let arm = body.arm(&self.case.frame, self.position(cell));
+        let arm = body.arm(&self.case.frame, self.obstacles.position(cell));
         let arm = [0, 1, 2].map(|a| (arm[a] + body.pivot[a] - body.pivot[a].round()).round() as i32);
         Contact { cell: cell.map(|index| index as u32), links, arm, record: record.unwrap_or(u32::MAX) }
     }
@@ -252,16 +179,8 @@ impl Geometry {
     /// The geometry of a rank's block, for populations whose unit of density is `unit`.
     pub fn new(case: &Case, block: &Subdomain, unit: f64) -> Result<Self> {
         let (size, interior) = (block.size(), block.interior());
-        let wraps = [0, 1, 2].map(|axis| case.frame.periodic[axis] && !block.is_split(axis));
-        let (mut builder, whole) =
-            (Builder { case, block, unit, size, wraps, owners: Vec::new() }, Region::whole(size));
-        if !case.bodies.is_empty() {
-            let bounds: Vec<_> = case.bodies.iter().map(|body| body.solid.bounds()).collect();
-            builder.owners = (0..whole.rows())
-                .into_par_iter()
-                .map(|row| builder.find_owners(&bounds, whole.row(row)))
-                .collect();
-        }
+        let builder = Builder { case, obstacles: Obstacles::new(case, block), faces: FaceLinks::new(case, unit) };
+        let (wraps, whole) = (builder.obstacles.wraps, Region::whole(size));
 
         let (mut patterns, mut records) = (Catalogue::new(), Catalogue::new());
         let mut entries = [(); FORCE].map(|()| Catalogue::new());
@@ -276,7 +195,7 @@ impl Geometry {
                             (face as u64) << 32 | u64::from(entries[face].number(entry.map(f64::to_bits)));
                     }
                     let cut = draft.record.cut;
-                    let record = (draft.record.numbered() | draft.record.open != 0)
+                    let record = (draft.record.numbered() | draft.record.open | draft.record.thin != 0)
                         .then(|| records.number(draft.record));
                     pattern.edges.push(Edge { x: draft.x as u32, cut, record });
                     let cell = [draft.x, y, z];
@@ -296,6 +215,10 @@ impl Geometry {
         if case.forcing() == Forcing::Timed {
             timeline.push(FORCE, &timeline::force_entries(case, unit));
         }
+        let switch = case.absorption.switch.is_some().then(|| {
+            let entry = timeline::entry(timeline::values(case, SWITCH), [0.0; 3], [1.0, 0.0, 0.0]);
+            timeline.push(SWITCH, &[entry])
+        });
         let entries = entries.map(|entries| {
             entries.into_vec().into_iter().map(|bits| bits.map(f64::from_bits)).collect::<Vec<_>>()
         });
@@ -315,6 +238,7 @@ impl Geometry {
             patterns: patterns.into_vec(),
             records,
             timeline,
+            switch,
             contacts,
             fluid_cells,
         })

@@ -3,9 +3,12 @@
 //! Equal rows and equal rules are stored once, so a duct or a cavity costs four bytes a row.
 
 mod build;
+mod faces;
+mod flux;
+mod obstacles;
 pub mod timeline;
 
-use crate::lattice::directions;
+use crate::lattice::{C, directions};
 use bytemuck::{Pod, Zeroable};
 use std::ops::Range;
 use timeline::Timeline;
@@ -15,8 +18,12 @@ use timeline::Timeline;
 pub struct Record {
     /// The links that are cut.
     pub cut: u32,
-    /// The links at an open face, which bounce back with the opposite sign.
+    /// Those of them that lead to a fluid cell, through a thin wall.
+    pub thin: u32,
+    /// The links that cross an open face. They do not count as cut.
     pub open: u32,
+    /// The open faces that those cross, with a bit for each face.
+    pub faces: u32,
     /// The links to which their number is then added.
     pub added: u32,
     /// The links to which the [`Timeline`]'s entry with their number is then added.
@@ -31,6 +38,17 @@ impl Record {
     /// The links that have a number.
     pub fn numbered(&self) -> u32 {
         self.added | self.timed | self.curved
+    }
+
+    /// The face that may absorb sound here. A cell at two open faces holds the prescribed pressure.
+    pub fn only_face(&self) -> Option<usize> {
+        self.faces.is_power_of_two().then_some(self.faces.trailing_zeros() as usize)
+    }
+
+    /// The step that population `q` takes on its way here. At an open face it only moves along the face.
+    pub fn step(&self, q: usize) -> [i32; 3] {
+        let crosses = |axis: usize| self.faces >> (2 * axis + usize::from(C[q][axis] < 0)) & 1 == 1;
+        [0, 1, 2].map(|axis| if crosses(axis) { 0 } else { C[q][axis] })
     }
 
     /// The place among the numbers that belongs to link `q`.
@@ -49,7 +67,7 @@ impl Record {
     }
 }
 
-/// A fluid cell with cut links.
+/// A fluid cell with cut or open links.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Edge {
     /// Its place in its row.
@@ -118,6 +136,8 @@ pub struct Geometry {
     pub records: Vec<Record>,
     /// The numbers that change in time.
     pub timeline: Timeline,
+    /// The place in the timeline's row of the switch that lets faces absorb sound, unless they always do.
+    pub switch: Option<usize>,
     /// For each body, the owned cells that touch it.
     pub contacts: Vec<Vec<Contact>>,
     /// The fluid cells that this rank owns.
@@ -132,6 +152,9 @@ impl Geometry {
 
     /// The cell that lies `step` away, where it exists.
     pub fn neighbour(&self, cell: [usize; 3], step: [i32; 3]) -> [usize; 3] {
-        [0, 1, 2].map(|a| (cell[a] + self.size[a]).wrapping_add_signed(step[a] as isize) % self.size[a])
+        [0, 1, 2].map(|a| match cell[a].checked_add_signed(step[a] as isize) {
+            Some(index) if index < self.size[a] => index,
+            beyond => beyond.map_or(self.size[a] - 1, |_| 0),
+        })
     }
 }

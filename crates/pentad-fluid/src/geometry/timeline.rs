@@ -11,6 +11,9 @@ use pentad_core::number::{Float, Real};
 /// The source that stands for the body force. Those before it are the faces.
 pub const FORCE: usize = 6;
 
+/// The source that stands for the switch of the faces that absorb sound.
+pub const SWITCH: usize = 7;
+
 /// The numbers that describe an entry: a position, a factor for each component, and an offset.
 pub const FIELDS: usize = 7;
 
@@ -18,7 +21,7 @@ pub const FIELDS: usize = 7;
 /// components at its position times its factors. The offset holds the components that never change.
 #[derive(Debug)]
 pub struct Group {
-    /// A face, or [`FORCE`].
+    /// A face, [`FORCE`] or [`SWITCH`].
     pub source: usize,
     /// The place of its first entry in a row of the table.
     pub first: usize,
@@ -35,7 +38,11 @@ pub struct Timeline {
 
 /// The values that a source prescribes.
 pub fn values(case: &Case, source: usize) -> &[Quantity] {
-    if source == FORCE { &case.force } else { case.faces[source].values() }
+    match source {
+        FORCE => &case.force,
+        SWITCH => case.absorption.switch.as_slice(),
+        face => case.faces[face].values(),
+    }
 }
 
 /// The entry for a weighted sum of `values` at a position. Coordinates that no longer matter are

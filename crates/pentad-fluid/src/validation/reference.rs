@@ -1,10 +1,10 @@
 //! One step, as plainly as it can be written. It shares only the formulas and the geometry with the engines.
 
-use crate::collision::{Rates, collide, unit};
+use crate::collision::{Rates, collide, moments, unit};
 use crate::engine::Problem;
 use crate::geometry::timeline::{self, uniform_force};
 use crate::lattice::{C, MOST, directions, opposite};
-use crate::rules::{OpenCell, curved};
+use crate::rules::{conserving, curved, raised};
 use pentad_core::grid::Region;
 use pentad_core::number::{Float, Storage};
 
@@ -37,30 +37,34 @@ pub fn step<S: Storage>(problem: &Problem, step: u64, old: &[S]) -> Vec<S> {
                 f[q] = old[place(geometry.neighbour(cell, C[opposite(q)])) + q].widen();
             }
             directions(edge.map_or(0, |edge| edge.cut)).for_each(|q| f[q] = own[opposite(q)]);
+            let force = [0, 1, 2].map(|axis| force[axis][x]);
             if let Some(record) =
                 edge.and_then(|edge| edge.record).map(|record| &geometry.records[record as usize])
             {
-                directions(record.open).for_each(|q| {
-                    f[q] = rounded(OpenCell::new(lattice, unit::<S>(), &rates, &own).incoming(q, &own))
-                });
+                let raise = |f: &mut [S::Float; MOST], density| {
+                    directions(record.open).for_each(|q| f[q] = rounded(raised(lattice, q, f[q], density)));
+                };
+                for q in directions(record.open) {
+                    f[q] = old[place(geometry.neighbour(cell, record.step(q).map(|step| -step))) + q].widen();
+                }
                 record
                     .links(record.added)
                     .for_each(|(q, number)| f[q] = rounded(f[q] + S::Float::from_f64(number)));
                 record
                     .links(record.timed)
                     .for_each(|(q, entry)| f[q] = rounded(f[q] + timed[entry as usize]));
+                raise(&mut f, -moments(lattice, &own).0);
                 for (q, coefficient) in record.links(record.curved) {
                     f[q] = rounded(curved(Float::from_f64(coefficient), f[q], own[q], f[opposite(q)]));
+                    f[0] = rounded(conserving(f[0], own[opposite(q)], f[q]));
+                }
+                if let Some((face, gain)) = problem.absorber::<S::Float>(record) {
+                    let gain = geometry.switch.map_or(gain, |place| gain * timed[place]);
+                    let density = face.density(lattice, gain, face.wave(lattice, &own), &f, force);
+                    raise(&mut f, density);
                 }
             }
-            collide(
-                lattice,
-                case.operator(),
-                unit::<S>(),
-                &rates,
-                [0, 1, 2].map(|axis| force[axis][x]),
-                &mut f,
-            );
+            collide(lattice, case.operator(), unit::<S>(), &rates, force, &mut f);
             new[place(cell)..][..velocities]
                 .iter_mut()
                 .zip(f)

@@ -1,0 +1,192 @@
+//! Finds a rank's solid cells, and what stands on each link.
+
+use crate::case::Case;
+use crate::case::quantity::{BATCH, in_batches};
+use crate::lattice::C;
+use pentad_core::expression::Column;
+use pentad_core::grid::{Region, Subdomain};
+use rayon::prelude::*;
+
+/// The points that the search for walls between cells should try in the whole grid, and the fewest and the most
+/// that it tries between two cells.
+const SEARCH: u64 = 1 << 24;
+const POINTS: [u64; 2] = [8, 128];
+
+/// For each row that has any, one more than the number of a body for each cell, or 0.
+type Marks = Vec<Option<Box<[u16]>>>;
+
+/// What stands on a link.
+#[derive(Clone, Copy)]
+pub enum Obstacle {
+    /// A body. Beyond an open face, a body goes on as it meets the face.
+    Body {
+        /// Its number.
+        body: usize,
+        /// The link without any part across a face.
+        step: [i32; 3],
+        /// Whether the cell at the other end of that step is solid.
+        ends_inside: bool,
+        /// Whether the link crosses a face.
+        leaves: bool,
+    },
+    /// Open faces alone, with a bit for each.
+    Open { faces: u32 },
+    /// Faces of which one at least is a wall or an inlet.
+    Closed {
+        /// A bit for each.
+        faces: u32,
+        /// Whether a body stands between the cell and its neighbour along the faces, where the link points.
+        is_blocked: bool,
+    },
+    /// The outer end of a halo.
+    Halo,
+}
+
+/// The bodies on a rank's cells, halos included.
+pub struct Obstacles<'a> {
+    case: &'a Case,
+    block: &'a Subdomain,
+    /// The cells along each axis.
+    pub size: [usize; 3],
+    /// Whether each axis wraps within this rank.
+    pub wraps: [bool; 3],
+    /// The body that holds each cell.
+    owners: Marks,
+    /// For each axis, the body that stands between a fluid cell and the next, which is fluid too.
+    walls: [Marks; 3],
+}
+
+fn marks_of(marks: &Marks, row: usize) -> Option<&[u16]> {
+    marks.get(row)?.as_deref()
+}
+
+impl<'a> Obstacles<'a> {
+    /// Places the bodies of a case on a block.
+    pub fn new(case: &'a Case, block: &'a Subdomain) -> Self {
+        let (size, wraps) = (block.size(), [0, 1, 2].map(|a| case.frame.periodic[a] && !block.is_split(a)));
+        let mut this = Self { case, block, size, wraps, owners: Vec::new(), walls: Default::default() };
+        let bounds: Vec<_> = case.bodies.iter().map(|body| body.solid.bounds()).collect();
+        this.owners = this.mark(&bounds, None, &vec![vec![0.0]; bounds.len()]);
+
+        let links = case.frame.count() * case.frame.lattice.dimensions() as u64;
+        let points = 1 << (SEARCH / links).clamp(POINTS[0], POINTS[1]).ilog2();
+        for &axis in case.frame.lattice.axes() {
+            let shares: Vec<_> = case.bodies.iter().map(|body| body.solid.between_cells(axis, points)).collect();
+            this.walls[axis] = this.mark(&bounds, Some(axis), &shares);
+        }
+        this
+    }
+
+    /// Marks the cells that each body holds or, with an `axis`, the fluid cells from which it stands at one of its
+    /// `shares` of the way to the next.
+    fn mark(&self, bounds: &[Region], axis: Option<usize>, shares: &[Vec<f64>]) -> Marks {
+        let (frame, whole) = (&self.case.frame, Region::whole(self.size));
+        let forth = [0, 1, 2].map(|a| -i32::from(axis == Some(a)));
+        let is_free = |cell| self.owner(cell).is_none();
+        let counts = |cell| axis.is_none() || is_free(cell) && self.upstream(cell, forth).is_some_and(is_free);
+        let is_near = |bounds: &Region, a: usize, local: usize| {
+            let index = self.block.to_global(a, local);
+            bounds.range(a).contains(&index) || axis == Some(a) && bounds.start[a] == 0 && index + 1 == frame.cells[a]
+        };
+        let shifted = |a: usize, local: usize, share: f64| {
+            let index = self.block.to_global(a, local) as f64 + if axis == Some(a) { share } else { 0.0 };
+            if index > frame.cells[a] as f64 - 0.5 { index - frame.cells[a] as f64 } else { index }
+        };
+        let mark_row = |[y, z]: [usize; 2]| {
+            let mut marks: Option<Box<[u16]>> = None;
+            for (index, (body, bounds)) in self.case.bodies.iter().zip(bounds).enumerate().rev() {
+                if shares[index].is_empty() || !is_near(bounds, 1, y) || !is_near(bounds, 2, z) {
+                    continue;
+                }
+                in_batches((0..self.size[0]).filter(|&x| is_near(bounds, 0, x) && counts([x, y, z])), |_, xs| {
+                    let (global, inside) = (&mut [0.0; BATCH][..xs.len()], &mut [false; BATCH][..xs.len()]);
+                    for (number, &share) in shares[index].iter().enumerate() {
+                        if number == 0 || axis == Some(0) {
+                            global.iter_mut().zip(xs).for_each(|(global, &x)| *global = shifted(0, x as usize, share));
+                        }
+                        let [y, z] = [shifted(1, y, share), shifted(2, z, share)].map(Column::Same);
+                        body.solid.contains_many([Column::Each(global), y, z], inside);
+                        for (&x, _) in xs.iter().zip(&*inside).filter(|(_, inside)| **inside) {
+                            marks.get_or_insert_with(|| vec![0; self.size[0]].into())[x as usize] = index as u16 + 1;
+                        }
+                    }
+                });
+            }
+            marks
+        };
+        if shares.iter().all(Vec::is_empty) {
+            return Vec::new();
+        }
+        let marks: Marks = (0..whole.rows()).into_par_iter().map(|row| mark_row(whole.row(row))).collect();
+        if marks.iter().all(Option::is_none) { Vec::new() } else { marks }
+    }
+
+    /// The position of a cell in the whole grid.
+    pub fn position(&self, cell: [usize; 3]) -> [f64; 3] {
+        [0, 1, 2].map(|axis| self.block.to_global(axis, cell[axis]) as f64)
+    }
+
+    /// The index that lies `step` back along an axis, unless that is beyond the end.
+    fn back(&self, axis: usize, index: usize, step: i32) -> Option<usize> {
+        match index.checked_add_signed(-step as isize) {
+            Some(index) if index < self.size[axis] => Some(index),
+            beyond => self.wraps[axis].then(|| beyond.map_or(self.size[axis] - 1, |_| 0)),
+        }
+    }
+
+    fn upstream(&self, [x, y, z]: [usize; 3], step: [i32; 3]) -> Option<[usize; 3]> {
+        Some([self.back(0, x, step[0])?, self.back(1, y, step[1])?, self.back(2, z, step[2])?])
+    }
+
+    /// One more than the number of each cell's body, or 0, if a row has solid cells.
+    pub fn owners_of(&self, [y, z]: [usize; 2]) -> Option<&[u16]> {
+        marks_of(&self.owners, z * self.size[1] + y)
+    }
+
+    /// Whether a row lies at an end of the block, and lists that are not 0 wherever it or a neighbour meets a body.
+    pub fn around(&self, [y, z]: [usize; 2]) -> (bool, Vec<&[u16]>) {
+        let rows = (0..9).map(|n| Some(self.back(2, z, n / 3 - 1)? * self.size[1] + self.back(1, y, n % 3 - 1)?));
+        let of_row = |row| self.walls.iter().chain([&self.owners]).filter_map(move |marks| marks_of(marks, row));
+        (rows.clone().any(|row| row.is_none()), rows.flatten().flat_map(of_row).collect())
+    }
+
+    fn body_in(&self, marks: &Marks, [x, y, z]: [usize; 3]) -> Option<usize> {
+        usize::from(marks_of(marks, z * self.size[1] + y)?[x]).checked_sub(1)
+    }
+
+    fn owner(&self, cell: [usize; 3]) -> Option<usize> {
+        self.body_in(&self.owners, cell)
+    }
+
+    /// A body that bars every path along the axes from a fluid cell to the one `step` back. So a diagonal link
+    /// does not slip between two solid cells that share only an edge.
+    fn barrier(&self, cell: [usize; 3], step: [i32; 3]) -> Option<usize> {
+        let mut found = None;
+        for axis in (0..3).filter(|&axis| step[axis] != 0) {
+            let (mut next, mut rest) = (cell, step);
+            (next[axis], rest[axis]) = (self.back(axis, cell[axis], step[axis])?, 0);
+            let wall = || self.body_in(&self.walls[axis], if step[axis] > 0 { next } else { cell });
+            found = found.or(Some(self.owner(next).or_else(wall).or_else(|| self.barrier(next, rest))?));
+        }
+        found
+    }
+
+    /// What stands on link `q` of a fluid cell.
+    pub fn on_link(&self, cell: [usize; 3], q: usize) -> Option<Obstacle> {
+        let (mut step, mut faces, mut is_open) = (C[q], 0, true);
+        for axis in (0..3).filter(|&axis| self.back(axis, cell[axis], C[q][axis]).is_none()) {
+            let side = usize::from(C[q][axis] < 0);
+            if self.block.neighbours[axis][side].is_some() {
+                return Some(Obstacle::Halo);
+            }
+            (step[axis], faces) = (0, faces | 1 << (2 * axis + side));
+            is_open &= self.case.faces[2 * axis + side].is_open();
+        }
+        let owner = self.owner(self.upstream(cell, step)?);
+        match owner.or_else(|| self.barrier(cell, step)) {
+            body if !is_open => Some(Obstacle::Closed { faces, is_blocked: body.is_some() }),
+            Some(body) => Some(Obstacle::Body { body, step, ends_inside: owner.is_some(), leaves: faces != 0 }),
+            None => (faces != 0).then_some(Obstacle::Open { faces }),
+        }
+    }
+}

@@ -62,8 +62,7 @@ pub fn poiseuille(backend: &Backend) -> Result<Vec<Comparison>> {
         ));
     }
 
-    // Open ends let no shear stress through, which bends the flow within about a gap of them. The
-    // pressure is low, so that it compresses the lattice's water by less than the tolerance.
+    // The pressure is low, so that it compresses the lattice's water by less than the tolerance.
     let ends = Boundary::new().y(Face::WALL).x_min(Face::pressure(0.04)).x_max(Face::pressure(0.0));
     let water = Fluid::new(D2Q9, [128, 16])
         .size([8e-3, 1e-3])
@@ -79,7 +78,7 @@ pub fn poiseuille(backend: &Backend) -> Result<Vec<Comparison>> {
     let gradient =
         (trial.result("/probes/before/pressure")? - trial.result("/probes/after/pressure")?) / 2e-3;
     let speed = gradient / 2e-3 * 7.5 * 8.5 * (1e-3 / 16.0f64).powi(2);
-    found.push(Comparison::relative("water between pressures: gradient", gradient, 0.04 / 8e-3, 0.05));
+    found.push(Comparison::relative("water between pressures: gradient", gradient, 0.04 / 8e-3, 2e-3));
     found.push(Comparison::relative(
         "water between pressures: speed",
         trial.result("/probes/middle/velocity/0")?,

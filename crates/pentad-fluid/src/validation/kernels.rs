@@ -8,13 +8,13 @@ use crate::cuda::CudaEngine;
 use crate::engine::{Engine, Measurement, Problem, with_storage};
 use crate::settings::Fluid;
 use crate::solver::{FluidSolver, engine};
-use pentad_core::Result;
 use pentad_core::backend::Backend;
 use pentad_core::catalog::Comparison;
 use pentad_core::communicator::Communicator;
 use pentad_core::grid::Region;
 use pentad_core::number::{Float, Storage};
 use pentad_core::solver::{Context, Solver};
+use pentad_core::{Error, Result};
 use rayon::prelude::*;
 use std::sync::Arc;
 
@@ -65,6 +65,18 @@ impl<S: Storage> Subject<S> {
         Ok(end.iter().zip(&self.end).filter(|pair| !is_right(pair)).count())
     }
 
+    /// How many of the staggered sums, and of the populations after more is added, differ between two engines.
+    fn unlike_when_staggered(&self, engines: [&mut dyn Engine<S>; 2]) -> Result<usize> {
+        let [first, second] = engines.map(|engine| {
+            let (sums, mut populations) = (engine.staggered_momentum()?, self.start.clone());
+            engine.add_staggered([1e-3, -2e-3, 3e-3].map(|part| Float::from_f64(part * unit::<S>())))?;
+            engine.read(Region::whole(self.problem.geometry.size), &mut populations)?;
+            let populations = populations.iter().map(|value| value.widen().to_f64());
+            Ok::<Vec<_>, Error>(sums.into_iter().flatten().chain(populations).collect())
+        });
+        Ok(first?.into_iter().zip(second?).filter(|(a, b)| a != b).count())
+    }
+
     /// All that an engine measures, and the flow in every cell, by kind.
     fn measured(&self, engine: &mut dyn Engine<S>) -> Result<[Vec<f64>; 4]> {
         let (whole, mut measurement) =
@@ -102,7 +114,8 @@ impl<S: Storage> Subject<S> {
         let variants =
             CudaEngine::<S>::variants(&self.problem, gpu, MARCH).into_par_iter().take(most_variants);
         let mut wrong = variants.map(|build| self.wrong(&mut build()?)).collect::<Result<Vec<_>>>()?;
-        wrong.push(self.wrong(&mut *usual)? + self.wrong(&mut host)?);
+        let stepped = self.wrong(&mut *usual)? + self.wrong(&mut host)?;
+        wrong.push(stepped + self.unlike_when_staggered([&mut *usual, &mut host])?);
 
         // The two devices sum in different orders, so they agree to the rounding of the largest of a kind.
         let difference = |(a, b): (Vec<f64>, Vec<f64>)| {

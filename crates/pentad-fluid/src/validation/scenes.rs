@@ -15,7 +15,7 @@ fn periodic(lattice: Lattice, cells: &[usize]) -> Fluid {
         .initial(Initial::new().density("1 + 0.01*cos(i*i + j)").velocity(velocity))
 }
 
-/// An inlet that changes in time, an outlet, a moving wall, a round body and one that touches a wall.
+/// An inlet that changes in time, a pressure face, a moving wall, a round body and one that touches a wall.
 fn channel(lattice: Lattice, cells: &[usize]) -> Fluid {
     let at = |fractions: [f64; 3]| -> Vec<f64> {
         cells.iter().zip(fractions).map(|(&side, part)| side as f64 * part).collect()
@@ -29,7 +29,6 @@ fn channel(lattice: Lattice, cells: &[usize]) -> Fluid {
         .x_max(Face::pressure(if cells.len() == 2 { "0.002*cos(t/4)" } else { "0.001*sin(y)" }))
         .y_max(Face::moving_wall(vector(cells, ["0.05*cos(x/9)", "0", "0.01"])));
     let step = Shape::Box { min: at([0.78, -0.1, 0.2]), max: at([0.83, 0.23, 1.1]) };
-    // The low viscosity brings the outlet's damping into play.
     periodic(lattice, cells)
         .omega(1.96)
         .magic(0.01)
@@ -37,6 +36,27 @@ fn channel(lattice: Lattice, cells: &[usize]) -> Fluid {
         .body("round", round)
         .body("step", step)
         .probe("wake", at([0.7, 0.6, 0.5]))
+}
+
+/// Open faces on every axis and at edges, a slanted wall thinner than a cell, and a body that leaves through a face.
+fn open(lattice: Lattice, cells: &[usize]) -> Fluid {
+    let inlet = Face::velocity(vector(cells, ["0.03*(y > 3.3)", "0.004", "0"]));
+    let faces = Boundary::new().all(Face::Outflow).x_min(inlet).y_min(Face::pressure("1e-4*sin(x/7 + t/5)"));
+    let sheet = format!("abs(0.8*x - y - 6.2{}) < 0.21", if cells.len() == 2 { "" } else { " + 0.3*z" });
+    let (min, max) = (cells.iter().map(|&side| side as f64 - 4.3), cells.iter().map(|&side| side as f64));
+    periodic(lattice, cells)
+        .boundary(faces)
+        .body("sheet", Shape::Expression(sheet))
+        .body("corner", Shape::Box { min: min.collect(), max: max.collect() })
+}
+
+/// A pipe or a slit at a slant to the rows, whose pressure face absorbs sound once the inflow has risen.
+fn ramped(lattice: Lattice, cells: &[usize]) -> Fluid {
+    let inlet = Face::velocity(vector(cells, ["0", "-0.03*min(t/9, 1)", "0"]));
+    let wall = if cells.len() == 2 { "sin(x/5 + y/19) > 0.8" } else { "hypot(x - 9 - y/7, z - 1) < 4.4" };
+    periodic(lattice, cells)
+        .boundary(Boundary::new().y_min(Face::pressure(0.0)).y_max(inlet))
+        .body("wall", Shape::Expression(wall.into()))
 }
 
 /// Grains and gaps down to one cell, across periodic faces.
@@ -62,6 +82,8 @@ pub fn all() -> Vec<(&'static str, Fluid)> {
             "D2Q9 porous f64",
             force(porous(D2Q9, &[67, 37]), ["1e-4*cos(t)", "2e-5", ""]).storage(Storage::F64),
         ),
+        ("D2Q9 open f32", force(open(D2Q9, &[77, 43]), ["1e-5*cos(y)", "1e-5*sin(x + 1)", ""])),
+        ("D2Q9 ramped f64", ramped(D2Q9, &[70, 29]).storage(Storage::F64)),
         (
             "D2Q9 force field f16",
             force(periodic(D2Q9, &[259, 5]), ["1e-3*sin(y)", "1e-3*cos(x)", ""]).storage(Storage::F16),
@@ -83,6 +105,8 @@ pub fn all() -> Vec<(&'static str, Fluid)> {
             "D3Q19 porous f64",
             force(porous(D3Q19, &[33, 13, 20]), ["1e-4", "0", "-2e-5"]).storage(Storage::F64),
         ),
+        ("D3Q19 ramped f32", force(ramped(D3Q19, &[34, 17, 12]), ["0", "1e-5*min(t, 3)", "0"])),
+        ("D3Q27 open f32", open(D3Q27, &[35, 13, 18])),
         ("D3Q27 channel f16", channel(D3Q27, &[35, 11, 13]).storage(Storage::F16)),
         ("D3Q27 thin periodic f32", periodic(D3Q27, &[3, 2, 27]).collision(Collision::Bgk)),
     ]

@@ -214,9 +214,8 @@ pub fn equilibrium<R: Real>(lattice: Lattice, unit: f64, force: [R; 3], state: [
 /// power of two, so their sums are exact and do not depend on the order.
 #[inline(always)]
 pub fn summable_momentum<R: Real>(excess: R, velocity: R) -> [R; 2] {
-    let on_grid = |value: R, bits: i32| {
-        (value * value.lit(2f64.powi(bits))).round_even() * value.lit(2f64.powi(-bits))
-    };
+    let on_grid =
+        |value: R, bits: i32| (value * value.lit(2f64.powi(bits))).round_even() * value.lit(2f64.powi(-bits));
     let momentum = (excess.lit(1.0) + excess) * velocity;
     let coarse = on_grid(momentum, 22);
     [coarse, on_grid(momentum - coarse, 48)]

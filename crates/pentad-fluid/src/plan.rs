@@ -57,7 +57,7 @@ fn sources(fluid: &mut Fluid) -> Vec<&mut ArraySource> {
                 sources.extend(velocity.sources_mut())
             }
             Face::Pressure(pressure) => sources.extend(pressure.sources_mut()),
-            Face::Periodic | Face::Wall { velocity: None } => {}
+            Face::Periodic | Face::Outflow | Face::Wall { velocity: None } => {}
         }
     }
     for body in fluid.bodies.values_mut() {

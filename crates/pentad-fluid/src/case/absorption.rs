@@ -66,8 +66,10 @@ impl Case {
         let is_coarse = self.storage == Storage::F16;
         let outflow = |face: usize| {
             let speed = self.reference_velocity.map_or(CONVECTION[0], |speed| speed / self.units.velocity());
-            let relaxation = (OUTFLOW_RELAXATION * crossings(face)).max(f64::from(is_coarse) * COARSE_RELAXATION);
-            let absorber = Absorber { face, impedance: 1.0, relaxation, convection: speed.min(CONVECTION[1]) };
+            let relaxation =
+                (OUTFLOW_RELAXATION * crossings(face)).max(f64::from(is_coarse) * COARSE_RELAXATION);
+            let absorber =
+                Absorber { face, impedance: 1.0, relaxation, convection: speed.min(CONVECTION[1]) };
             matches!(self.faces[face], Condition::Outflow).then_some(absorber)
         };
         let outflows = Absorption { faces: std::array::from_fn(outflow), switch: None };
@@ -84,6 +86,9 @@ impl Case {
             self.faces[face].is_open().then_some(absorber)
         };
         let switch = || resolver.scalar("fluid.boundary", &Value::Expression(format!("t > {time:e}")));
-        Ok(Absorption { faces: std::array::from_fn(pressure), switch: (time > 0.0).then(switch).transpose()? })
+        Ok(Absorption {
+            faces: std::array::from_fn(pressure),
+            switch: (time > 0.0).then(switch).transpose()?,
+        })
     }
 }

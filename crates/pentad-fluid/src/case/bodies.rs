@@ -19,6 +19,10 @@ const BUDGETS: [usize; 2] = [1 << 26, 1 << 23];
 /// The most rays across a cell when a shadow is sampled.
 const FINEST: f64 = 32.0;
 
+/// The points between two cells at which a shape that holds no cell is sought, and the links that it must cut.
+const BETWEEN: usize = 32;
+const FEWEST_LINKS: u64 = 4;
+
 /// A body on the grid. Lengths are in cells.
 #[derive(Clone, Debug)]
 pub struct Body {
@@ -77,11 +81,11 @@ impl Census {
     }
 
     /// Counts the cells, or a sample of them in a very large shape. One that crosses a periodic face, and leaves the
-    /// middle of that axis free, is taken in one piece.
-    fn take(key: &str, frame: &Frame, solid: &Solid) -> Result<Self> {
+    /// middle of that axis free, is taken in one piece. A cell counts if the shape holds the point at `offset` from it.
+    fn take(key: &str, frame: &Frame, solid: &Solid, offset: [f64; 3]) -> Result<Self> {
         let steps =
             thinning(solid.bounds(), if solid.center().is_some() { BUDGETS[1] / 8 } else { BUDGETS[0] });
-        let (count, side) = (|first| Self::count(key, frame, solid, steps, first), frame.cells);
+        let (count, side) = (|first| Self::count(key, frame, solid, steps, first, offset), frame.cells);
         let plain = count([0; 3])?;
         let spans =
             |census: &Self, a: usize| census.high[a].saturating_sub(census.low[a]) + steps[a] >= side[a];
@@ -97,7 +101,28 @@ impl Census {
         Ok(turned)
     }
 
-    fn count(key: &str, frame: &Frame, solid: &Solid, steps: [usize; 3], first: [usize; 3]) -> Result<Self> {
+    /// The cells beside a wall that passes between them, if the shape is one.
+    fn of_sheet(key: &str, frame: &Frame, solid: &Solid) -> Result<Option<Self>> {
+        for &axis in frame.lattice.axes() {
+            for share in solid.between_cells(axis, BETWEEN) {
+                let census = Self::take(key, frame, solid, [0, 1, 2].map(|a| f64::from(a == axis) * share))?;
+                let is_between = frame.periodic[axis] || census.low[axis] < frame.cells[axis] - 1;
+                if census.count >= FEWEST_LINKS && is_between {
+                    return Ok(Some(census));
+                }
+            }
+        }
+        Ok(None)
+    }
+
+    fn count(
+        key: &str,
+        frame: &Frame,
+        solid: &Solid,
+        steps: [usize; 3],
+        first: [usize; 3],
+        offset: [f64; 3],
+    ) -> Result<Self> {
         let bounds = solid.bounds();
         let place = |cell: [usize; 3]| {
             [0, 1, 2].map(|a| cell[a] + if cell[a] < first[a] { frame.cells[a] } else { 0 })
@@ -108,7 +133,13 @@ impl Census {
             let (mut census, mut hole, mut was_inside) = (Self::EMPTY, None, false);
             in_batches(bounds.range(0).step_by(steps[0]), |_, xs| {
                 let inside = &mut [false; BATCH][..xs.len()];
-                let positions = [Column::Each(xs), Column::Same(y as f64), Column::Same(z as f64)];
+                let moved = &mut [0.0; BATCH][..xs.len()];
+                moved.iter_mut().zip(xs).for_each(|(moved, x)| *moved = x + offset[0]);
+                let positions = [
+                    Column::Each(moved),
+                    Column::Same(y as f64 + offset[1]),
+                    Column::Same(z as f64 + offset[2]),
+                ];
                 hole = hole.or(solid.contains_many(positions, inside));
                 let entries =
                     inside.iter().filter(|&&inside| !std::mem::replace(&mut was_inside, inside) && inside);
@@ -136,7 +167,11 @@ fn cast_shadow(frame: &Frame, solid: &Solid, census: &Census, drag: [f64; 3], li
     });
     let lengths = ranges.map(|[low, high]| high - low);
     let across = frame.lattice.dimensions() - 1;
-    let volume: f64 = lengths[..=across].iter().product();
+    let is_flat = |a: usize| frame.cells[a] > 1 && census.low[a] == census.high[a];
+    // Whole steps would pass over a wall that is thinner than a cell.
+    let is_sheet = solid.is_smooth() && (census.crossings >= 2 * census.count || (0..3).any(is_flat));
+    let stride = if is_sheet { 1.0 / BETWEEN as f64 } else { 1.0 };
+    let volume = lengths[..=across].iter().product::<f64>() / stride;
     let fineness = (BUDGETS[1] as f64 / volume).powf(1.0 / across as f64).min(if solid.is_smooth() {
         FINEST
     } else {
@@ -149,11 +184,14 @@ fn cast_shadow(frame: &Frame, solid: &Solid, census: &Census, drag: [f64; 3], li
         let sideways = ranges[1][0] + gap * ((ray % rays[0]) as f64 + 0.5);
         let upwards = if across == 2 { ranges[2][0] + gap * ((ray / rays[0]) as f64 + 0.5) } else { 0.0 };
         let mut hit = false;
-        in_batches(0..lengths[0].ceil() as usize, |_, steps| {
+        in_batches(0..(lengths[0] / stride).ceil() as usize, |_, steps| {
             let (mut points, mut count) = ([[0.0; BATCH]; 3], 0);
             for step in steps.iter().take_while(|_| !hit) {
                 let point = [0, 1, 2].map(|a| {
-                    dot(basis.map(|along| along[a]), [ranges[0][0] + step + 0.5, sideways, upwards])
+                    dot(
+                        basis.map(|along| along[a]),
+                        [ranges[0][0] + (step + 0.5) * stride, sideways, upwards],
+                    )
                 });
                 if (0..3).all(|a| {
                     (-0.5..frame.cells[a] as f64 - 0.5).contains(&(point[a] - census.first[a] as f64))
@@ -189,8 +227,10 @@ impl Body {
             .at(key("shape"))
             .with_remedy(format!("move it inside, where the domain has {}", frame.describe_domain())));
         }
-        let census = Census::take(&key("shape"), &frame, &solid)?;
-        if census.count == 0 {
+        let held = Census::take(&key("shape"), &frame, &solid, [0.0; 3])?;
+        let found =
+            if held.count > 0 { Some(held) } else { Census::of_sheet(&key("shape"), &frame, &solid)? };
+        let Some(census) = found else {
             return Err(Error::input(format!(
                 "holds no cell's centre in the domain, which has {}",
                 frame.describe_domain()
@@ -199,7 +239,7 @@ impl Body {
             .with_remedy(
                 "move it inside, enlarge it or refine the grid; a formula is solid where it is negative",
             ));
-        }
+        };
 
         let given = |setting: &str, vector: &Option<Vec<f64>>| {
             vector.as_ref().map(|v| direction(&frame, &key(setting), v)).transpose()
@@ -235,7 +275,10 @@ impl Body {
         let centroid = census.sum.map(|sum| sum as f64 / census.count as f64);
         let middle = solid.center().unwrap_or_else(|| solid.wrapped(centroid));
         let pivot = match &body.torque_center {
-            Some(point) => frame.position(&key("torque_center"), point)?,
+            Some(point) => {
+                let given = frame.position(&key("torque_center"), point)?;
+                [0, 1, 2].map(|a| given[a] + solid.shift[a])
+            }
             None => middle,
         };
         // A surface that faces every way has twice the area that rows cross, and diagonal links reach past it.

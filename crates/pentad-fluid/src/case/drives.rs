@@ -87,6 +87,11 @@ impl Drives {
         self.speeds.iter().rev().filter(|entry| flux(entry) != 0.0).max_by_key(|entry| rank(entry))
     }
 
+    /// The highest speed at the face with the largest inflow, or 0.
+    pub fn inflow_speed(&self) -> f64 {
+        self.inflow().map_or(0.0, |(_, survey)| survey.peak)
+    }
+
     /// The force per volume with which the faces' pressures and the force push the fluid.
     pub fn push(&self) -> [f64; 3] {
         let mut push = self.force.mean;
@@ -183,6 +188,20 @@ impl Drives {
         // An oscillation so fast that it asks for ten times that is meant to be sound.
         let sound = sound.max((wave / COMPRESSION).sqrt().min(10.0 * sound));
         (sound > 0.0).then(|| sound.max(SOUND * viscosity / (THICKEST * self.frame.spacing)))
+    }
+
+    /// An estimate of the highest speed at which the pressures and the force drive the fluid through the domain.
+    pub fn driven_speed(&self, faces: &Faces, solids: &[&Solid], [viscosity, density]: [f64; 2]) -> f64 {
+        let (along, pressures) = (self.direction().map(f64::abs), self.pressures.iter());
+        let axis = (0..3).max_by(|&a, &b| along[a].total_cmp(&along[b])).unwrap_or(0);
+        let drop =
+            self.force.peak * self.side(axis) + pressures.map(|(_, survey)| survey.peak).fold(0.0, f64::max);
+        self.pushed_speed(
+            &Passage::new(&self.frame, faces, solids, axis, None),
+            viscosity,
+            drop / density,
+            axis,
+        )
     }
 
     /// The highest speed that a `drop` of pressure over density along an axis may bring about, or 0 if it has no limit.

@@ -120,7 +120,5 @@ pub fn owner(faces: &Faces, crossed: u32) -> Option<usize> {
         Condition::Outflow => 4,
     };
     let moving = directions(crossed).filter(|face| rank(face) == 2).count();
-    directions(crossed)
-        .min_by_key(rank)
-        .filter(|face| rank(face) != 0 && (rank(face) != 2 || moving == 1))
+    directions(crossed).min_by_key(rank).filter(|face| rank(face) != 0 && (rank(face) != 2 || moving == 1))
 }

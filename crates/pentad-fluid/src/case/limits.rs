@@ -4,7 +4,7 @@ use super::Case;
 use super::faces::{Condition, has_inlet};
 use super::quantity::Quantity;
 use super::scan::{Finding, Scan};
-use super::units::{INLET_REYNOLDS, SOUND, lattice_viscosity};
+use super::units::{SOUND, lattice_viscosity};
 use crate::settings::Storage;
 use pentad_core::report::significant;
 use pentad_core::{Error, Result, Warning};
@@ -20,6 +20,10 @@ pub const DENSITY_WARNING: f64 = 0.1;
 
 /// The Reynolds number of one cell above which BGK and TRT are often unstable.
 const CELL_REYNOLDS_WARNING: f64 = 20.0;
+
+/// The Reynolds number of one cell above which an inlet is unstable, unless the magic parameter is this small.
+const INLET_REYNOLDS: f64 = 15.0;
+const SAFE_MAGIC: f64 = 0.01;
 
 /// The key of a vector, from those of its components.
 pub fn vector_key(vector: &[Quantity]) -> &str {
@@ -123,8 +127,9 @@ impl Case {
             );
             warnings.push(Warning::new("fluid.cells", message));
         }
-        let unequal = self.rates[1] < 0.99 * self.rates[0];
-        if unequal && has_inlet(&self.faces) && cell_reynolds > 1.5 * INLET_REYNOLDS {
+        let is_large =
+            self.rates[1] < 0.99 * self.rates[0] && self.magic.is_some_and(|magic| magic > SAFE_MAGIC);
+        if is_large && has_inlet(&self.faces) && cell_reynolds > INLET_REYNOLDS {
             let message = format!(
                 "with unequal rates an inlet is unstable at a cell's Reynolds number of {}: use more cells, or \"bgk\"",
                 significant(cell_reynolds, 3)

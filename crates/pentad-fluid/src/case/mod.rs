@@ -1,5 +1,6 @@
 //! Checked settings, on the solver's axes and with their units resolved.
 
+mod absorption;
 mod assumptions;
 pub mod bodies;
 pub mod drives;
@@ -13,12 +14,13 @@ pub mod rest_pressure;
 pub mod scan;
 pub mod shapes;
 pub mod stored;
-mod survey;
+pub mod survey;
 mod timing;
 pub mod units;
 
 use crate::collision::Operator;
 use crate::settings::{Collision, Fluid, Storage};
+use absorption::Absorption;
 use bodies::{Body, MOST_BODIES};
 use drives::Drives;
 use faces::Faces;
@@ -78,6 +80,8 @@ pub struct Case {
     pub rates: [f64; 2],
     /// The conditions at the faces.
     pub faces: Faces,
+    /// The faces that absorb sound.
+    pub absorption: Absorption,
     /// The body force.
     pub force: [Quantity; 3],
     /// The initial density, or the initial pressure if the settings give that.
@@ -163,7 +167,9 @@ fn solids(fluid: &Fluid, resolver: Resolver<'_>) -> Result<Vec<Solid>> {
     let solid = |(name, body): (_, &crate::settings::Body)| {
         Solid::new(&format!("fluid.bodies.{name}.shape"), &body.shape, resolver)
     };
-    fluid.bodies.iter().map(solid).collect()
+    let mut solids = fluid.bodies.iter().map(solid).collect::<Result<Vec<_>>>()?;
+    shapes::centre_free_boxes(&mut solids);
+    Ok(solids)
 }
 
 /// The bodies, and the reference length. A length that is given is also the first body's, and in 2D its area, but
@@ -251,8 +257,14 @@ impl Case {
             has_default_step = (fluid.mach, fluid.omega) == (chosen.mach, chosen.omega);
         }
         let (units, omega) = units::resolve(&fluid, &frame, reference_velocity)?;
-        let inflow = reference_velocity.filter(|_| faces::has_inlet(&faces)).unwrap_or(0.0);
-        let magic = units::magic(&fluid, omega, inflow / units.velocity())?;
+        let inflow = drives.inflow_speed();
+        let properties = [units::lattice_viscosity(omega) * units.viscosity(), units.density];
+        let through = match reference_velocity {
+            _ if !faces.iter().any(faces::Condition::is_open) => 0.0,
+            Some(speed) => speed,
+            None => drives.driven_speed(&faces, &shapes, properties),
+        };
+        let magic = units::magic(&fluid, omega, [inflow, through].map(|speed| speed / units.velocity()))?;
 
         for body in fluid.bodies.values_mut() {
             body.drag_direction.get_or_insert_with(|| frame.lattice.project(drives.direction()).collect());
@@ -274,6 +286,7 @@ impl Case {
             magic,
             rates: units::rates(omega, magic),
             faces,
+            absorption: Absorption::default(),
             force,
             initial_level,
             initial_velocity,
@@ -294,6 +307,7 @@ impl Case {
             assumptions: Vec::new(),
             settings: fluid,
         };
+        case.absorption = case.choose_absorption(resolver)?;
         case.measure_every = case.choose_measure_every()?;
         let origin =
             derived.filter(|&(speed, _)| Some(speed) == reference_velocity).map(|(_, origin)| origin);

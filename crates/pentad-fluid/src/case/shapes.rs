@@ -95,6 +95,43 @@ pub struct Solid {
     frame: Frame,
     form: Form,
     center: [f64; 3],
+    /// How far it has been moved from where the case puts it.
+    pub shift: [f64; 3],
+}
+
+/// Centres each box that stands free on the cells that it holds, which moves it by up to half a cell.
+///
+/// The flow round a sharp corner depends on where that lies in its cell, so a box whose corners lie differently would
+/// feel a false lift. That error goes as one cell over its side, and the error of moving it as one cell over the gap
+/// around it. So a box is free if no face and no body is nearer than its longest side.
+pub fn centre_free_boxes(solids: &mut [Solid]) {
+    let shifts: Vec<_> = (0..solids.len()).map(|index| centring_shift(solids, index)).collect();
+    for (solid, shift) in solids.iter_mut().zip(shifts) {
+        (solid.center, solid.shift) = ([0, 1, 2].map(|a| solid.center[a] + shift[a]), shift);
+    }
+}
+
+fn centring_shift(solids: &[Solid], index: usize) -> [f64; 3] {
+    let (solid, frame) = (&solids[index], &solids[index].frame);
+    let Form::Box { half } = solid.form else { return [0.0; 3] };
+    let axes = || (0..3).filter(|&a| 2.0 * half[a] < frame.cells[a] as f64);
+    let longest = axes().map(|a| 2.0 * half[a]).fold(0.0, f64::max);
+    let is_clear = |other: &Solid| {
+        let separation = frame.separation(solid.center, other.center);
+        other.reach().is_some_and(|reach| (0..3).any(|a| separation[a].abs() - reach[a] - half[a] >= longest))
+    };
+    // A slab has no corners.
+    if axes().count() < 2 || !solids.iter().enumerate().all(|(other, it)| other == index || is_clear(it)) {
+        return [0.0; 3];
+    }
+    [0, 1, 2].map(|a| {
+        let ([low, high], side) = (solid.span(a), frame.cells[a] as f64);
+        let gap = if frame.periodic[a] { side - 2.0 * half[a] } else { (low + 0.5).min(side - 0.5 - high) };
+        // Sides that pass through cells' centres count as a little further on.
+        let [first, last] = [(low + OVERLAP).ceil(), (high + OVERLAP).floor()];
+        let shift = first.midpoint(last) - solid.center[a];
+        if gap >= longest && first <= last && shift.abs() > 1e-9 { shift } else { 0.0 }
+    })
 }
 
 impl Solid {
@@ -158,7 +195,7 @@ impl Solid {
                 (Form::Mask { array, invert: *invert }, [0.0; 3])
             }
         };
-        Ok(Self { frame, form, center })
+        Ok(Self { frame, form, center, shift: [0.0; 3] })
     }
 
     /// Its centre, where a formula gives it.

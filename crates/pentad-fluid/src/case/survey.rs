@@ -17,7 +17,7 @@ const PER_DECADE: i32 = 230;
 const POINTS: [usize; 2] = [1 << 14, 64];
 
 /// The times at which values are looked at, in order.
-fn all_times() -> impl Iterator<Item = f64> {
+pub fn all_times() -> impl Iterator<Item = f64> {
     let powers = -DECADES * PER_DECADE..=DECADES * PER_DECADE;
     [0.0].into_iter().chain(powers.map(|power| 10f64.powf(f64::from(power) / f64::from(PER_DECADE))))
 }

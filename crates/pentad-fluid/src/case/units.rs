@@ -14,9 +14,11 @@ pub const DEFAULT_MACH: f64 = 0.1;
 /// The magic parameter at which bounce-back puts a straight wall exactly half-way along its links.
 const DEFAULT_MAGIC: f64 = 3.0 / 16.0;
 
-/// The Reynolds number of one cell above which an inlet is not safe with unequal rates. With the default
-/// magic parameter, a linear analysis of a uniform stream finds it stable at 11 and unstable at 19.
-pub const INLET_REYNOLDS: f64 = 10.0;
+/// The Reynolds numbers of one cell from which the default magic parameter falls, at an inlet and at an open face.
+///
+/// An inlet's profile overshoots by about Λ times that number over its width in cells. An open face is only
+/// unstable, from about 10.
+const FALLING: [f64; 2] = [1.5, 5.0];
 
 /// What one lattice unit is in the case's units.
 #[derive(Clone, Copy, Debug)]
@@ -147,18 +149,20 @@ pub fn resolve(fluid: &Fluid, frame: &Frame, speed: Option<f64>) -> Result<(Unit
     Ok((units, omega))
 }
 
-/// TRT's magic parameter Λ = (1/ω⁺ − 1/2)(1/ω⁻ − 1/2), given the typical lattice speed at any inlet.
-pub fn magic(fluid: &Fluid, omega: f64, inflow: f64) -> Result<Option<f64>> {
+/// TRT's magic parameter Λ = (1/ω⁺ − 1/2)(1/ω⁻ − 1/2), given the typical lattice speeds at any inlet and at any
+/// open face. As they grow, the default falls smoothly to the value of equal rates.
+pub fn magic(fluid: &Fluid, omega: f64, speeds: [f64; 2]) -> Result<Option<f64>> {
+    let excess = (speeds[0] / FALLING[0]).max(speeds[1] / FALLING[1]) / lattice_viscosity(omega);
+    let equal_rates = (1.0 / omega - 0.5).powi(2);
     match (fluid.collision, fluid.magic) {
         (Collision::Bgk, Some(_)) => {
             Err(clash("fluid.magic", "collision = \"bgk\"", "BGK has a single rate"))
         }
         (Collision::Bgk, None) => Ok(None),
         (Collision::Trt, Some(magic)) => positive("fluid.magic", magic).map(Some),
-        (Collision::Trt, None) if inflow / lattice_viscosity(omega) > INLET_REYNOLDS => {
-            Ok(Some((1.0 / omega - 0.5).powi(2)))
+        (Collision::Trt, None) => {
+            Ok(Some((DEFAULT_MAGIC / (excess * excess * excess)).max(equal_rates).min(DEFAULT_MAGIC)))
         }
-        (Collision::Trt, None) => Ok(Some(DEFAULT_MAGIC)),
     }
 }
 

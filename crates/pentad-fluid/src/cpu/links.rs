@@ -159,7 +159,9 @@ impl<S: Storage> Script<S> {
             absorber: problem.absorber::<S::Float>(record),
         });
         let scratch = |record: &Record| {
-            2 * u32::from(record.open != 0) + record.thin.count_ones() + (record.thin & record.curved).count_ones()
+            2 * u32::from(record.open != 0)
+                + record.thin.count_ones()
+                + (record.thin & record.curved).count_ones()
         };
         Self {
             spans: spans(pattern, 0..nx, width).into(),
@@ -173,7 +175,9 @@ impl<S: Storage> Script<S> {
                 .collect(),
             open: open.collect(),
             added: [constants(|r| r.added & !r.open), constants(|r| r.added & r.open)],
-            timed: runs(numbered(|record| record.timed).map(|(q, x, number, _)| (q, x, number as u32, false))),
+            timed: runs(
+                numbered(|record| record.timed).map(|(q, x, number, _)| (q, x, number as u32, false)),
+            ),
             curved: constants(|record| record.curved),
             scratch: ruled().map(|(_, record)| scratch(record) as usize).sum(),
         }
@@ -273,9 +277,13 @@ impl<S: Storage> Script<S> {
                 let q = run.q.into();
                 for x in run.cells() {
                     let [link, rest] = [now.address(q, x), now.address(0, x)];
-                    let [towards, away] =
-                        if run.is_thin { [kept(), kept()] } else { [*last.address(q, x), *link].map(S::widen) };
-                    *link = S::narrow(curved(run.number, towards, away, (*now.address(opposite(q), x)).widen()));
+                    let [towards, away] = if run.is_thin {
+                        [kept(), kept()]
+                    } else {
+                        [*last.address(q, x), *link].map(S::widen)
+                    };
+                    *link =
+                        S::narrow(curved(run.number, towards, away, (*now.address(opposite(q), x)).widen()));
                     *rest = S::narrow(conserving((*rest).widen(), towards, (*link).widen()));
                 }
             }

@@ -357,12 +357,14 @@ impl<S: Storage> Engine<S> for CpuEngine<S> {
     }
 
     fn add_staggered(&mut self, momentum: [S::Float; 3]) -> Result<()> {
-        let (lattice, whole) = (self.sweeper.problem.lattice(), Region::whole(self.sweeper.problem.geometry.size));
+        let (lattice, whole) =
+            (self.sweeper.problem.lattice(), Region::whole(self.sweeper.problem.geometry.size));
         let push = |row: Row<'_, S>, _: Force<'_, _>, span: Range<usize>, first: usize| {
             let [y, z] = whole.row(first / whole.size[0]);
             for q in 1..lattice.velocities() {
                 for x in span.clone() {
-                    let signed = [0, 1, 2].map(|a| if [x, y, z][a] % 2 == 0 { momentum[a] } else { -momentum[a] });
+                    let signed =
+                        [0, 1, 2].map(|a| if [x, y, z][a] % 2 == 0 { momentum[a] } else { -momentum[a] });
                     let population = row.address(opposite(q), x);
                     // SAFETY: the address belongs to this fluid cell alone.
                     unsafe { *population = S::narrow(pushed(lattice, q, (*population).widen(), signed)) };

@@ -75,17 +75,22 @@ impl<S: Storage> Sweeper<S> {
 
     pub(super) fn staggered_momentum(&self) -> [[f64; 2]; 3] {
         let interior = self.problem.block.interior();
-        let add = |a: [[f64; 2]; 3], b: [[f64; 2]; 3]| [0, 1, 2].map(|i| [a[i][0] + b[i][0], a[i][1] + b[i][1]]);
+        let add =
+            |a: [[f64; 2]; 3], b: [[f64; 2]; 3]| [0, 1, 2].map(|i| [a[i][0] + b[i][0], a[i][1] + b[i][1]]);
         let of_cell = |cell: [usize; 3]| {
             let flow = self.flow(cell).map(Float::to_f64);
-            let signed = |axis: usize| if cell[axis].is_multiple_of(2) { flow[1 + axis] } else { -flow[1 + axis] };
+            let signed =
+                |axis: usize| if cell[axis].is_multiple_of(2) { flow[1 + axis] } else { -flow[1 + axis] };
             [0, 1, 2].map(|axis| summable_momentum(flow[0], signed(axis)))
         };
         let of_row = |[y, z]: [usize; 2]| {
             let cells = self.problem.geometry.pattern([y, z]).fluid_in(interior.range(0)).flatten();
             cells.map(|x| of_cell([x, y, z])).fold([[0.0; 2]; 3], add)
         };
-        (0..interior.rows()).into_par_iter().map(|row| of_row(interior.row(row))).reduce(|| [[0.0; 2]; 3], add)
+        (0..interior.rows())
+            .into_par_iter()
+            .map(|row| of_row(interior.row(row)))
+            .reduce(|| [[0.0; 2]; 3], add)
     }
 
     /// The momentum that a cell gives a body in the coming step, and its moment.

@@ -3,7 +3,9 @@
 use super::tables::{has_walls, pitch};
 use crate::case::Forcing;
 use crate::case::quantity::evaluate;
-use crate::collision::{RATES, Rates, TOTALS, collide, equilibrium, flow, moments, pushed, summable_momentum, tally, unit};
+use crate::collision::{
+    RATES, Rates, TOTALS, collide, equilibrium, flow, moments, pushed, summable_momentum, tally, unit,
+};
 use crate::engine::Problem;
 use crate::geometry::Record;
 use crate::geometry::timeline::{self, FIELDS};
@@ -99,13 +101,17 @@ fn sizes<S: Storage>(problem: &Problem) -> String {
 fn open_faces<T: Float>(problem: &Problem) -> String {
     let (lattice, velocities) = (problem.lattice(), problem.lattice().velocities());
     let mut source = traced::<T>("Real excess_of(const Real* f)", |tape| {
-        tape.statement(format_args!("return {}", moments(lattice, &inputs::<_, MOST>(tape, "f", velocities)).0));
+        tape.statement(format_args!(
+            "return {}",
+            moments(lattice, &inputs::<_, MOST>(tape, "f", velocities)).0
+        ));
     });
     source += &traced::<T>("void raised(const Real* f, Real density, Real* out)", |tape| {
         let (f, density) = (inputs::<_, MOST>(tape, "f", velocities), tape.number("density"));
         outputs(tape, "out", &(0..velocities).map(|q| raised(lattice, q, f[q], density)).collect::<Vec<_>>());
     });
-    let (parameters, mut choices) = ("Real gain, Real sent, const Real* f, const Real* force", [const { String::new() }; 2]);
+    let (parameters, mut choices) =
+        ("Real gain, Real sent, const Real* f, const Real* force", [const { String::new() }; 2]);
     for absorber in problem.case.absorption.faces.iter().flatten() {
         let face = absorber.face;
         source += &traced::<T>(&format!("Real wave_{face}(const Real* f)"), |tape| {
@@ -113,7 +119,8 @@ fn open_faces<T: Float>(problem: &Problem) -> String {
             tape.statement(format_args!("return {wave}"));
         });
         source += &traced::<T>(&format!("Real absorbing_{face}({parameters})"), |tape| {
-            let ([gain, sent], f) = (["gain", "sent"].map(|name| tape.number(name)), inputs::<_, MOST>(tape, "f", velocities));
+            let ([gain, sent], f) =
+                (["gain", "sent"].map(|name| tape.number(name)), inputs::<_, MOST>(tape, "f", velocities));
             let density = absorber.density(lattice, gain, sent, &f, inputs(tape, "force", 3));
             tape.statement(format_args!("return {density}"));
         });
@@ -150,7 +157,15 @@ pub fn common<S: Storage>(problem: &Problem) -> String {
         let [rest, towards, back] = ["rest", "towards", "back"].map(|name| tape.number(name));
         tape.statement(format_args!("return {}", conserving(rest, towards, back)));
     });
-    [sizes::<S>(problem), collision, open_faces::<S::Float>(problem), wall, rest, include_str!("cells.cuh").into()].concat()
+    [
+        sizes::<S>(problem),
+        collision,
+        open_faces::<S::Float>(problem),
+        wall,
+        rest,
+        include_str!("cells.cuh").into(),
+    ]
+    .concat()
 }
 
 /// The functions for what changes in time.
@@ -203,9 +218,10 @@ pub fn basics<S: Storage>(problem: &Problem) -> String {
         tally(&mut totals, inputs(tape, "flow", 4));
         outputs(tape, "totals", &totals);
     });
-    let summable = traced::<f64>("void summable_momentum(double excess, double speed, double* out)", |tape| {
-        outputs(tape, "out", &summable_momentum(tape.number("excess"), tape.number("speed")));
-    });
+    let summable =
+        traced::<f64>("void summable_momentum(double excess, double speed, double* out)", |tape| {
+            outputs(tape, "out", &summable_momentum(tape.number("excess"), tape.number("speed")));
+        });
     let push = traced::<S::Float>("void pushed(const Real* momentum, Real* f)", |tape| {
         let (f, momentum) = (inputs::<_, MOST>(tape, "f", velocities), inputs(tape, "momentum", 3));
         outputs(tape, "f", &(0..velocities).map(|q| pushed(lattice, q, f[q], momentum)).collect::<Vec<_>>());

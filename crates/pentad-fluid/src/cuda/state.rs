@@ -279,7 +279,8 @@ impl<S: Storage> State<S> {
     /// The sums of [`Engine::staggered_momentum`](crate::engine::Engine::staggered_momentum).
     pub fn staggered_momentum(&mut self) -> Result<[[f64; 2]; 3]> {
         let state = Arg::of(&self.sets[self.current]);
-        let arguments = [state, Arg::value(&self.addresses), Arg::value(&self.constants), Arg::of(&self.sums)];
+        let arguments =
+            [state, Arg::value(&self.addresses), Arg::value(&self.constants), Arg::of(&self.sums)];
         // SAFETY: the list follows the kernel's parameters, and `sums` has room for each block.
         unsafe { self.kernels.sum_staggered.launch([self.total_blocks, 1, 1], THREADS, &arguments)? };
         let blocks = &mut self.host_sums[..TOTALS * self.total_blocks];

@@ -95,10 +95,7 @@ impl<S: Storage> Tables<S> {
         }
 
         let mut records = Vec::new();
-        geometry
-            .records
-            .iter()
-            .for_each(|record| pack::<S::Float>(problem, record, &mut records));
+        geometry.records.iter().for_each(|record| pack::<S::Float>(problem, record, &mut records));
         Ok(Self { words, layers: gpu.upload(&layers)?, records: gpu.upload(&records)?, field })
     }
 

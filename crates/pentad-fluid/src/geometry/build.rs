@@ -179,7 +179,8 @@ impl Geometry {
     /// The geometry of a rank's block, for populations whose unit of density is `unit`.
     pub fn new(case: &Case, block: &Subdomain, unit: f64) -> Result<Self> {
         let (size, interior) = (block.size(), block.interior());
-        let builder = Builder { case, obstacles: Obstacles::new(case, block), faces: FaceLinks::new(case, unit) };
+        let builder =
+            Builder { case, obstacles: Obstacles::new(case, block), faces: FaceLinks::new(case, unit) };
         let (wraps, whole) = (builder.obstacles.wraps, Region::whole(size));
 
         let (mut patterns, mut records) = (Catalogue::new(), Catalogue::new());

@@ -102,11 +102,13 @@ impl<'a> FaceLinks<'a> {
 
     /// Changes a cell's link that is square to a face, so that its `carriers` together bring the exact flux.
     fn make_exact(&self, face: usize, position: [f64; 3], carriers: u32, links: &mut [Link]) -> Result<()> {
-        let (Some(inlet), Condition::Velocity(velocity)) = (&self.inlets[face], &self.case.faces[face]) else {
+        let (Some(inlet), Condition::Velocity(velocity)) = (&self.inlets[face], &self.case.faces[face])
+        else {
             return Ok(());
         };
         let (axis, lattice) = (face / 2, self.case.frame.lattice);
-        let Some(link) = links.iter_mut().find(|(q, ..)| carriers >> q & 1 == 1 && crate::lattice::shell(*q) == 1)
+        let Some(link) =
+            links.iter_mut().find(|(q, ..)| carriers >> q & 1 == 1 && crate::lattice::shell(*q) == 1)
         else {
             return Ok(());
         };

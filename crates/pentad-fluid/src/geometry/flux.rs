@@ -56,7 +56,8 @@ fn mean(halvings: usize, function: &mut dyn FnMut(f64) -> f64) -> f64 {
         (start, length, [at(0), at(1), at(2), at(3), at(4)])
     };
     type Piece = (f64, f64, [f64; 5]);
-    let error = |&(_, length, [a, b, c, d, e]): &Piece| length * (a - 4.0 * (b + d) + 6.0 * c + e).abs() / 12.0;
+    let error =
+        |&(_, length, [a, b, c, d, e]): &Piece| length * (a - 4.0 * (b + d) + 6.0 * c + e).abs() / 12.0;
     let mut pieces = vec![piece(-0.5, 1.0, None)];
     let limit = TOLERANCE * pieces[0].2.iter().fold(0.0, |top, value| value.abs().max(top));
     for _ in 0..halvings {
@@ -67,7 +68,8 @@ fn mean(halvings: usize, function: &mut dyn FnMut(f64) -> f64) -> f64 {
         pieces.push(piece(start + length / 2.0, length / 2.0, Some([c, d, e])));
     }
     // One step of Richardson's extrapolation makes that Boole's rule.
-    let boole = |&(_, length, [a, b, c, d, e]): &Piece| length * (7.0 * (a + e) + 32.0 * (b + d) + 12.0 * c) / 90.0;
+    let boole =
+        |&(_, length, [a, b, c, d, e]): &Piece| length * (7.0 * (a + e) + 32.0 * (b + d) + 12.0 * c) / 90.0;
     pieces.iter().map(boole).sum()
 }
 
@@ -83,7 +85,8 @@ impl<'a> Inlet<'a> {
             let first_flow = |point| {
                 let speeds = survey::all_times().map(|time| (time, velocity.at(point, time).abs()));
                 let speeds: Vec<_> = speeds.filter(|(_, speed)| speed.is_finite()).collect();
-                let peak = speeds.iter().fold(0.0, |peak, (_, speed)| speed.max(peak)).min(case.units.velocity());
+                let peak =
+                    speeds.iter().fold(0.0, |peak, (_, speed)| speed.max(peak)).min(case.units.velocity());
                 speeds.iter().find(|(_, speed)| *speed >= 0.7 * peak).map_or(0.0, |&(time, _)| time)
             };
             let points = survey::points(frame, Some(face), |axis| velocity.varies_along(axis), POINTS);
@@ -126,7 +129,8 @@ impl<'a> Inlet<'a> {
     /// The flux through the uncovered part of one cell, whose highest value goes into `flux`.
     fn integral(&self, centre: [f64; 3], is_at_wall: bool, flux: &mut Flux) -> f64 {
         let mut value = |point: [f64; 3]| {
-            let value = if is_at_wall && self.is_solid(point) { 0.0 } else { self.velocity.at(point, flux.time) };
+            let value =
+                if is_at_wall && self.is_solid(point) { 0.0 } else { self.velocity.at(point, flux.time) };
             if value.abs() > flux.peak.abs() {
                 (flux.peak, flux.peak_position) = (value, point);
             }
@@ -136,7 +140,8 @@ impl<'a> Inlet<'a> {
             point[axis] += offset;
             point
         };
-        let varying: Vec<_> = self.along.iter().filter(|&&a| is_at_wall || self.velocity.varies_along(a)).collect();
+        let varying: Vec<_> =
+            self.along.iter().filter(|&&a| is_at_wall || self.velocity.varies_along(a)).collect();
         let [outer, inner] = if is_at_wall { HALVINGS_AT_WALLS } else { HALVINGS };
         match varying[..] {
             [&a] => mean(HALVINGS[1], &mut |s| value(moved(centre, a, s))),
@@ -151,13 +156,16 @@ impl<'a> Inlet<'a> {
         let mut time = self.times[0];
         if self.times.len() > 1 {
             let points: Vec<_> = self.neighbours(centre).map(|(point, _)| point).chain([centre]).collect();
-            let size = |time: f64| points.iter().map(|&point| self.velocity.at(point, time).abs()).sum::<f64>();
-            let sizes = self.times.iter().map(|&time| (time, size(time))).filter(|(_, size)| size.is_finite());
+            let size =
+                |time: f64| points.iter().map(|&point| self.velocity.at(point, time).abs()).sum::<f64>();
+            let sizes =
+                self.times.iter().map(|&time| (time, size(time))).filter(|(_, size)| size.is_finite());
             time = sizes.max_by(|a, b| a.1.total_cmp(&b.1)).map_or(time, |(time, _)| time);
         }
         let mut flux = Flux { value: 0.0, time, peak: 0.0, peak_position: centre };
         let has_outline = self.solids.iter().any(|solid| solid.is_smooth());
-        let solid: Vec<_> = self.neighbours(centre).filter(|&(point, _)| has_outline && self.is_solid(point)).collect();
+        let solid: Vec<_> =
+            self.neighbours(centre).filter(|&(point, _)| has_outline && self.is_solid(point)).collect();
         flux.value = self.integral(centre, !solid.is_empty(), &mut flux);
         for (point, shares_side) in solid {
             let fluid: Vec<_> = self.neighbours(point).filter(|&(other, _)| !self.is_solid(other)).collect();

@@ -71,7 +71,8 @@ impl<'a> Obstacles<'a> {
         let links = case.frame.count() * case.frame.lattice.dimensions() as u64;
         let points = 1 << (SEARCH / links).clamp(POINTS[0], POINTS[1]).ilog2();
         for &axis in case.frame.lattice.axes() {
-            let shares: Vec<_> = case.bodies.iter().map(|body| body.solid.between_cells(axis, points)).collect();
+            let shares: Vec<_> =
+                case.bodies.iter().map(|body| body.solid.between_cells(axis, points)).collect();
             this.walls[axis] = this.mark(&bounds, Some(axis), &shares);
         }
         this
@@ -83,10 +84,12 @@ impl<'a> Obstacles<'a> {
         let (frame, whole) = (&self.case.frame, Region::whole(self.size));
         let forth = [0, 1, 2].map(|a| -i32::from(axis == Some(a)));
         let is_free = |cell| self.owner(cell).is_none();
-        let counts = |cell| axis.is_none() || is_free(cell) && self.upstream(cell, forth).is_some_and(is_free);
+        let counts =
+            |cell| axis.is_none() || is_free(cell) && self.upstream(cell, forth).is_some_and(is_free);
         let is_near = |bounds: &Region, a: usize, local: usize| {
             let index = self.block.to_global(a, local);
-            bounds.range(a).contains(&index) || axis == Some(a) && bounds.start[a] == 0 && index + 1 == frame.cells[a]
+            bounds.range(a).contains(&index)
+                || axis == Some(a) && bounds.start[a] == 0 && index + 1 == frame.cells[a]
         };
         let shifted = |a: usize, local: usize, share: f64| {
             let index = self.block.to_global(a, local) as f64 + if axis == Some(a) { share } else { 0.0 };
@@ -98,19 +101,27 @@ impl<'a> Obstacles<'a> {
                 if shares[index].is_empty() || !is_near(bounds, 1, y) || !is_near(bounds, 2, z) {
                     continue;
                 }
-                in_batches((0..self.size[0]).filter(|&x| is_near(bounds, 0, x) && counts([x, y, z])), |_, xs| {
-                    let (global, inside) = (&mut [0.0; BATCH][..xs.len()], &mut [false; BATCH][..xs.len()]);
-                    for (number, &share) in shares[index].iter().enumerate() {
-                        if number == 0 || axis == Some(0) {
-                            global.iter_mut().zip(xs).for_each(|(global, &x)| *global = shifted(0, x as usize, share));
+                in_batches(
+                    (0..self.size[0]).filter(|&x| is_near(bounds, 0, x) && counts([x, y, z])),
+                    |_, xs| {
+                        let (global, inside) =
+                            (&mut [0.0; BATCH][..xs.len()], &mut [false; BATCH][..xs.len()]);
+                        for (number, &share) in shares[index].iter().enumerate() {
+                            if number == 0 || axis == Some(0) {
+                                global
+                                    .iter_mut()
+                                    .zip(xs)
+                                    .for_each(|(global, &x)| *global = shifted(0, x as usize, share));
+                            }
+                            let [y, z] = [shifted(1, y, share), shifted(2, z, share)].map(Column::Same);
+                            body.solid.contains_many([Column::Each(global), y, z], inside);
+                            for (&x, _) in xs.iter().zip(&*inside).filter(|(_, inside)| **inside) {
+                                marks.get_or_insert_with(|| vec![0; self.size[0]].into())[x as usize] =
+                                    index as u16 + 1;
+                            }
                         }
-                        let [y, z] = [shifted(1, y, share), shifted(2, z, share)].map(Column::Same);
-                        body.solid.contains_many([Column::Each(global), y, z], inside);
-                        for (&x, _) in xs.iter().zip(&*inside).filter(|(_, inside)| **inside) {
-                            marks.get_or_insert_with(|| vec![0; self.size[0]].into())[x as usize] = index as u16 + 1;
-                        }
-                    }
-                });
+                    },
+                );
             }
             marks
         };
@@ -145,8 +156,10 @@ impl<'a> Obstacles<'a> {
 
     /// Whether a row lies at an end of the block, and lists that are not 0 wherever it or a neighbour meets a body.
     pub fn around(&self, [y, z]: [usize; 2]) -> (bool, Vec<&[u16]>) {
-        let rows = (0..9).map(|n| Some(self.back(2, z, n / 3 - 1)? * self.size[1] + self.back(1, y, n % 3 - 1)?));
-        let of_row = |row| self.walls.iter().chain([&self.owners]).filter_map(move |marks| marks_of(marks, row));
+        let rows =
+            (0..9).map(|n| Some(self.back(2, z, n / 3 - 1)? * self.size[1] + self.back(1, y, n % 3 - 1)?));
+        let of_row =
+            |row| self.walls.iter().chain([&self.owners]).filter_map(move |marks| marks_of(marks, row));
         (rows.clone().any(|row| row.is_none()), rows.flatten().flat_map(of_row).collect())
     }
 
@@ -185,7 +198,9 @@ impl<'a> Obstacles<'a> {
         let owner = self.owner(self.upstream(cell, step)?);
         match owner.or_else(|| self.barrier(cell, step)) {
             body if !is_open => Some(Obstacle::Closed { faces, is_blocked: body.is_some() }),
-            Some(body) => Some(Obstacle::Body { body, step, ends_inside: owner.is_some(), leaves: faces != 0 }),
+            Some(body) => {
+                Some(Obstacle::Body { body, step, ends_inside: owner.is_some(), leaves: faces != 0 })
+            }
             None => (faces != 0).then_some(Obstacle::Open { faces }),
         }
     }

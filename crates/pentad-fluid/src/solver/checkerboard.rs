@@ -18,7 +18,10 @@ impl<S: Storage> FluidSolver<S> {
     /// The next step in which the staggered momentum is taken off. BGK in a periodic box is left as the textbook has it.
     fn next_removal(&self) -> Option<u64> {
         let case = self.case();
-        if case.settings.collision == Collision::Bgk && case.frame.periodic == [true; 3] && case.bodies.is_empty() {
+        if case.settings.collision == Collision::Bgk
+            && case.frame.periodic == [true; 3]
+            && case.bodies.is_empty()
+        {
             return None;
         }
         let later = std::iter::successors(Some(SECOND), |step| step.checked_mul(4));

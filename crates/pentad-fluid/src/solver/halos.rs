@@ -14,6 +14,9 @@ impl<S: Storage> FluidSolver<S> {
 
     /// Takes steps, and leaves the halos filled.
     pub(super) fn take_steps(&mut self, steps: u64) -> Result<()> {
+        if steps == 0 {
+            return Ok(());
+        }
         if self.ranks.size() == 1 {
             self.step += steps;
             return self.engine.advance(steps);

@@ -1,6 +1,7 @@
 //! The fluid's side of [`Solver`]: steps, halos and measurements, on any engine.
 
 mod arrays;
+mod checkerboard;
 mod halos;
 mod means;
 mod observables;
@@ -178,7 +179,7 @@ impl<S: Storage> Solver for FluidSolver<S> {
     fn advance(&mut self, steps: u64) -> Result<()> {
         let (end, every) = (self.step.saturating_add(steps), self.case().measure_every);
         while self.step < end && !self.is_steady() {
-            self.take_steps((end - self.step).min(every - self.step % every))?;
+            self.take_smoothed_steps((end - self.step).min(every - self.step % every))?;
             if self.step.is_multiple_of(every) {
                 self.measure()?;
                 self.observers.record(&self.problem.case, self.step, &self.observables)?;

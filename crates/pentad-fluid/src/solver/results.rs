@@ -73,7 +73,8 @@ pub fn summary(
         table["reference_length"] = json!(body.length * units.length);
         table["drag_direction"] = case.frame.lattice.project(body.drag).collect();
         table["lift_direction"] = case.frame.lattice.project(body.lift).collect();
-        table["torque_center"] = json!(case.frame.point(body.pivot));
+        table["torque_center"] =
+            json!(case.frame.point([0, 1, 2].map(|a| body.pivot[a] - body.solid.shift[a])));
     }
     results["porosity"] = json!(observables.fluid_cells / case.frame.count() as f64);
     results["reference_velocity"] = json!(observables.speed);

@@ -36,7 +36,8 @@ pub fn compare(backend: &Backend, name: &str, fluid: &Fluid, count: usize) -> Re
 
 /// Compares scenes with walls and with periodic faces on three ranks, whose parts differ in size.
 pub fn three_uneven(backend: &Backend) -> Result<Vec<Comparison>> {
-    let scenes =
-        scenes::all().into_iter().filter(|(name, _)| ["porous", "channel f32", "open", "ramped"].iter().any(|part| name.contains(part)));
+    let scenes = scenes::all().into_iter().filter(|(name, _)| {
+        ["porous", "channel f32", "open", "ramped"].iter().any(|part| name.contains(part))
+    });
     Ok(scenes.map(|(name, fluid)| compare(backend, name, &fluid, 3)).collect::<Result<Vec<_>>>()?.concat())
 }

@@ -46,7 +46,11 @@ fn no_wall_makes_or_loses_mass() {
             .body("at_the_lid", formula("hypot(x - 4.2, y - 13) < 3.1"))
             .body("beside_it", formula("hypot(x - 7.3, y - 8.4) < 2.6"))
             .body("sheet", formula("abs(x - 0.4*y - 8.1) < 0.15 and y > 6"));
-        assert_near(run(&cavity, 600).result("/mass").unwrap(), run(&cavity, 0).result("/mass").unwrap(), 1e-13);
+        assert_near(
+            run(&cavity, 600).result("/mass").unwrap(),
+            run(&cavity, 0).result("/mass").unwrap(),
+            1e-13,
+        );
     }
 }
 
@@ -63,9 +67,11 @@ fn thin_and_diagonal_walls_do_not_leak() {
     for (number, (lattice, wall)) in walls.into_iter().enumerate() {
         let pushed = fluid(lattice, &[16, 16, 4], 0.3).force(vector(lattice, ["1e-6", "0", "0"]));
         let mean = run(&pushed.body("wall", wall), 3000).array("velocity").unwrap();
-        let mean: Vec<f64> = (0..3).map(|a| mean.iter().skip(a).step_by(lattice.dimensions()).sum()).collect();
+        let mean: Vec<f64> =
+            (0..3).map(|a| mean.iter().skip(a).step_by(lattice.dimensions()).sum()).collect();
         // The flow along the slanted walls is free.
-        let normal = [[1.0, -1.0, 0.0], [1.0, -1.0, 0.0], [1.0, 0.0, 0.0], [1.0, 0.0, 0.0], [1.0, 1.0, 4.0]][number];
+        let normal =
+            [[1.0, -1.0, 0.0], [1.0, -1.0, 0.0], [1.0, 0.0, 0.0], [1.0, 0.0, 0.0], [1.0, 1.0, 4.0]][number];
         let through: f64 = mean.iter().zip(normal).map(|(sum, part)| sum * part).sum();
         assert!(through.abs() < 1e-3 * 1e-6 * 256.0, "wall {number} lets {through} through");
     }
@@ -73,8 +79,10 @@ fn thin_and_diagonal_walls_do_not_leak() {
 
 /// The mass that an inlet brings into a duct in the steps before any of it can reach the far end.
 fn delivered(lattice: Lattice, inlet: [&str; 3], body: Option<&str>) -> f64 {
-    let faces =
-        Boundary::new().all(Face::WALL).x_min(Face::velocity(vector(lattice, inlet))).x_max(Face::pressure(0.0));
+    let faces = Boundary::new()
+        .all(Face::WALL)
+        .x_min(Face::velocity(vector(lattice, inlet)))
+        .x_max(Face::pressure(0.0));
     let duct = fluid(lattice, &[14, 10, 9], 0.1).boundary(faces);
     let duct = body.into_iter().fold(duct, |duct, body| duct.body("wall", formula(body)));
     run(&duct, 10).result("/mass").unwrap() - run(&duct, 0).result("/mass").unwrap()
@@ -103,7 +111,11 @@ fn velocity_faces_that_balance_keep_the_mass_where_they_meet() {
         .all(Face::WALL)
         .x_min(Face::velocity(["0.03*sin(t/50)", "0.01"]))
         .y_max(Face::velocity(["0.01*cos(t/30)", "0.003*x*sin(t/50)"]));
-    assert_near(run(&fluid(D2Q9, &[20, 20], 0.05).boundary(faces), 333).result("/mass").unwrap(), 400.0, 1e-12);
+    assert_near(
+        run(&fluid(D2Q9, &[20, 20], 0.05).boundary(faces), 333).result("/mass").unwrap(),
+        400.0,
+        1e-12,
+    );
 }
 
 fn between_pressures(inlet: impl Into<Value>) -> Boundary {
@@ -128,7 +140,11 @@ fn a_short_channel_has_poiseuilles_flow() {
 fn a_short_pipe_flows_as_an_endless_one() {
     let pipe = fluid(D3Q19, &[5, 14, 14], 0.1).body("wall", formula("hypot(y - 7, z - 7.1) > 5.7"));
     let speed = |pipe: Fluid| run(&pipe, 1500).result("/mean_velocity/0").unwrap();
-    assert_near(speed(pipe.clone().boundary(between_pressures(5e-6))), speed(pipe.force([1e-6, 0.0, 0.0])), 1e-4);
+    assert_near(
+        speed(pipe.clone().boundary(between_pressures(5e-6))),
+        speed(pipe.force([1e-6, 0.0, 0.0])),
+        1e-4,
+    );
 }
 
 #[test]
@@ -148,7 +164,8 @@ fn an_outflow_returns_under_two_percent_of_a_pulse() {
         (cells[axis], probe[axis]) = (240, 120.0 + side * 70.0);
         let faces = [Boundary::x, Boundary::y, Boundary::z][axis](Boundary::new(), Face::Outflow);
         let pulse = format!("1 + 1e-3*exp(-(({} - 120)/10)^2)", ["x", "y", "z"][axis]);
-        let tube = fluid(lattice, &cells, 0.01).boundary(faces).initial(Initial::new().density(pulse.as_str()));
+        let tube =
+            fluid(lattice, &cells, 0.01).boundary(faces).initial(Initial::new().density(pulse.as_str()));
         let tube = tube.storage(Storage::F32).probe("p", &probe[..lattice.dimensions()]);
         let pressures = record(&mut run(&tube, 0), "p.pressure", 420, 1);
         let (leaving, returning) = pressures.split_at(200);
@@ -173,7 +190,8 @@ fn an_outflow_holds_a_mean_pressure_of_zero() {
         let inlet = Face::velocity(["0.05*y*(16 - y)/64", "0"]);
         let faces = Boundary::new().y(Face::WALL).x_min(inlet).x_max(Face::Outflow);
         let channel = fluid(D2Q9, &[48, 16], 0.03).storage(storage).boundary(faces).force([2e-5, 0.0]);
-        let pressure = run(&channel.probe("end", [48.0, 8.0]), 12_000).result("/probes/end/pressure").unwrap();
+        let pressure =
+            run(&channel.probe("end", [48.0, 8.0]), 12_000).result("/probes/end/pressure").unwrap();
         assert!(pressure.abs() < tolerance * 0.05 * 0.05, "{storage:?}: {pressure}");
     }
 }
@@ -182,7 +200,8 @@ fn an_outflow_holds_a_mean_pressure_of_zero() {
 fn sound_does_not_ring_between_an_inlet_and_a_pressure_face_past_a_body() {
     for inflow in ["0.03", "0.03*min(t/50, 1)"] {
         let faces = Boundary::new().x_min(Face::velocity([inflow, "0"])).x_max(Face::pressure(0.0));
-        let stream = fluid(D2Q9, &[120, 40], 0.01).boundary(faces).body("b", Shape::circle([30.0, 20.0], 3.0));
+        let stream =
+            fluid(D2Q9, &[120, 40], 0.01).boundary(faces).body("b", Shape::circle([30.0, 20.0], 3.0));
         let mut trial = run(&stream.probe("end", [120.0, 5.0]), 6000);
         let drags = record(&mut trial, "b.cd", 40, 21);
         assert!(largest(drags.iter().map(|drag| drag / drags[0] - 1.0)) < 2e-3, "{inflow}: {drags:?}");
@@ -192,7 +211,8 @@ fn sound_does_not_ring_between_an_inlet_and_a_pressure_face_past_a_body() {
 
 #[test]
 fn a_pressure_face_holds_its_value_while_the_inflow_changes() {
-    let faces = Boundary::new().x_min(Face::velocity(["0.03*min(t/3000, 1)^2", "0"])).x_max(Face::pressure(0.0));
+    let faces =
+        Boundary::new().x_min(Face::velocity(["0.03*min(t/3000, 1)^2", "0"])).x_max(Face::pressure(0.0));
     let stream = fluid(D2Q9, &[60, 20], 0.03).boundary(faces).body("b", Shape::circle([15.0, 10.0], 2.0));
     let pressure = run(&stream.probe("end", [60.0, 5.0]), 2500).result("/probes/end/pressure").unwrap();
     assert!(pressure.abs() < 0.02 * 0.03 * 0.03, "{pressure}");
@@ -200,8 +220,11 @@ fn a_pressure_face_holds_its_value_while_the_inflow_changes() {
 
 #[test]
 fn no_checkerboard_survives_on_any_number_of_ranks() {
-    let noise = ["0.03*sin(999*sin(3*i + 7*j))", "0.03*sin(999*sin(5*i + 2*j))", "0.03*sin(999*sin(i + j + 9*k))"];
-    let rough = |lattice, cells: &[usize]| fluid(lattice, cells, 0.05).initial(Initial::new().velocity(vector(lattice, noise)));
+    let noise =
+        ["0.03*sin(999*sin(3*i + 7*j))", "0.03*sin(999*sin(5*i + 2*j))", "0.03*sin(999*sin(i + j + 9*k))"];
+    let rough = |lattice, cells: &[usize]| {
+        fluid(lattice, cells, 0.05).initial(Initial::new().velocity(vector(lattice, noise)))
+    };
     let walls = || Boundary::new().all(Face::WALL);
     for case in [
         rough(D2Q9, &[16, 15]).boundary(walls()).collision(Collision::Bgk),

@@ -2,6 +2,7 @@
 
 mod bad_input;
 mod bodies;
+mod boundaries;
 mod defaults;
 #[cfg(target_os = "linux")]
 mod emulated;

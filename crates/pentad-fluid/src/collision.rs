@@ -221,10 +221,10 @@ pub fn summable_momentum<R: Real>(excess: R, velocity: R) -> [R; 2] {
     [coarse, on_grid(momentum - coarse, 48)]
 }
 
-/// Population `q` of a cell that is given more `momentum`.
+/// Population `q` of a cell that is given more momentum, whose product with velocity `q` is `along`.
 #[inline(always)]
-pub fn pushed<R: Real>(lattice: Lattice, q: usize, population: R, momentum: [R; 3]) -> R {
-    population + population.lit(3.0 * lattice.weight(q)) * along(q, momentum)
+pub fn pushed<R: Real>(lattice: Lattice, q: usize, population: R, along: R) -> R {
+    population + population.lit(3.0 * lattice.weight(q)) * along
 }
 
 /// The sums that describe a whole flow, and after them the highest squared speed.

@@ -147,6 +147,17 @@ impl Measurement {
     }
 }
 
+/// The lines of a region along an axis, as the cells that they have at index 0.
+pub fn lines(region: Region, axis: usize) -> Region {
+    region.with_range(axis, 0..1)
+}
+
+/// The place among a region's [`lines`] of the one that holds a cell.
+pub fn line_of(region: Region, axis: usize, mut cell: [usize; 3]) -> usize {
+    cell[axis] = 0;
+    lines(region, axis).index(cell)
+}
+
 /// Joins two values of the total with this index. The last is a maximum.
 pub fn join_total(index: usize, a: f64, b: f64) -> f64 {
     if index == TOTALS - 1 { a.max(b) } else { a + b }
@@ -204,12 +215,14 @@ pub trait Engine<S: Storage>: Send {
         Err(Error::failure("the fluid is not on a GPU"))
     }
 
-    /// For each axis, the sums over the owned cells of [`summable_momentum`](crate::collision::summable_momentum),
-    /// with the opposite sign where the local index along that axis is odd.
-    fn staggered_momentum(&mut self) -> Result<[[f64; 2]; 3]>;
+    /// For each of the [`lines`] of owned cells along an axis, the sums of
+    /// [`summable_momentum`](crate::collision::summable_momentum) along it, with the opposite sign where the local
+    /// index is odd, and the number of its fluid cells.
+    fn staggered_sums(&mut self, axis: usize) -> Result<Vec<[f64; 3]>>;
 
-    /// Gives every cell more momentum, with the same signs, in the units of storage.
-    fn add_staggered(&mut self, momentum: [S::Float; 3]) -> Result<()>;
+    /// Gives the cells of each of the block's [`lines`] more momentum along it, with the same signs, in the units
+    /// of storage.
+    fn add_staggered(&mut self, axis: usize, momenta: &[S::Float]) -> Result<()>;
 
     /// Measures the cells that the rank owns. The order of the sums does not depend on threads or tuning.
     fn measure(&mut self, measurement: &mut Measurement) -> Result<()>;

@@ -87,9 +87,16 @@ impl Drives {
         self.speeds.iter().rev().filter(|entry| flux(entry) != 0.0).max_by_key(|entry| rank(entry))
     }
 
-    /// The highest speed at the face with the largest inflow, or 0.
-    pub fn inflow_speed(&self) -> f64 {
-        self.inflow().map_or(0.0, |(_, survey)| survey.peak)
+    /// The highest speed at the face with the largest inflow, and the width in cells of a parabola with that peak
+    /// and that flux. Both are 0 without an inflow.
+    pub fn inflow_profile(&self) -> [f64; 2] {
+        self.inflow().map_or([0.0; 2], |&(face, survey)| {
+            let along = || self.frame.lattice.axes().iter().filter(|&&axis| axis != face / 2);
+            let sides = || along().map(|&axis| self.frame.cells[axis] as f64);
+            let area = sides().product::<f64>() * survey.mean[face / 2].abs() / survey.peak;
+            let width = if along().count() == 2 { area.sqrt() } else { area };
+            [survey.peak, 1.5 * sides().fold(width, f64::min)]
+        })
     }
 
     /// The force per volume with which the faces' pressures and the force push the fluid.

@@ -257,14 +257,15 @@ impl Case {
             has_default_step = (fluid.mach, fluid.omega) == (chosen.mach, chosen.omega);
         }
         let (units, omega) = units::resolve(&fluid, &frame, reference_velocity)?;
-        let inflow = drives.inflow_speed();
+        let [inflow, width] = drives.inflow_profile();
         let properties = [units::lattice_viscosity(omega) * units.viscosity(), units.density];
         let through = match reference_velocity {
             _ if !faces.iter().any(faces::Condition::is_open) => 0.0,
             Some(speed) => speed,
             None => drives.driven_speed(&faces, &shapes, properties),
         };
-        let magic = units::magic(&fluid, omega, [inflow, through].map(|speed| speed / units.velocity()))?;
+        let magic =
+            units::magic(&fluid, omega, [inflow, through].map(|speed| speed / units.velocity()), width)?;
 
         for body in fluid.bodies.values_mut() {
             body.drag_direction.get_or_insert_with(|| frame.lattice.project(drives.direction()).collect());

@@ -14,11 +14,12 @@ pub const DEFAULT_MACH: f64 = 0.1;
 /// The magic parameter at which bounce-back puts a straight wall exactly half-way along its links.
 const DEFAULT_MAGIC: f64 = 3.0 / 16.0;
 
-/// The Reynolds numbers of one cell from which the default magic parameter falls, at an inlet and at an open face.
+/// The Reynolds numbers of one cell from which the default magic parameter falls, at the earliest and at the latest.
 ///
-/// An inlet's profile overshoots by about Λ times that number over its width in cells. An open face is only
-/// unstable, from about 10.
+/// Faces are unstable from about 10. Before that, an inlet's profile overshoots by about Λ times that number over its
+/// width in cells, so the fall begins at this number for each cell of that width.
 const FALLING: [f64; 2] = [1.5, 5.0];
+const FALLING_PER_CELL: f64 = 0.075;
 
 /// What one lattice unit is in the case's units.
 #[derive(Clone, Copy, Debug)]
@@ -150,9 +151,10 @@ pub fn resolve(fluid: &Fluid, frame: &Frame, speed: Option<f64>) -> Result<(Unit
 }
 
 /// TRT's magic parameter Λ = (1/ω⁺ − 1/2)(1/ω⁻ − 1/2), given the typical lattice speeds at any inlet and at any
-/// open face. As they grow, the default falls smoothly to the value of equal rates.
-pub fn magic(fluid: &Fluid, omega: f64, speeds: [f64; 2]) -> Result<Option<f64>> {
-    let excess = (speeds[0] / FALLING[0]).max(speeds[1] / FALLING[1]) / lattice_viscosity(omega);
+/// open face, and the inlet's width in cells. As the speeds grow, the default falls smoothly to that of equal rates.
+pub fn magic(fluid: &Fluid, omega: f64, [inflow, through]: [f64; 2], width: f64) -> Result<Option<f64>> {
+    let onset = (FALLING_PER_CELL * width).clamp(FALLING[0], FALLING[1]);
+    let excess = (inflow / onset).max(through / FALLING[1]) / lattice_viscosity(omega);
     let equal_rates = (1.0 / omega - 0.5).powi(2);
     match (fluid.collision, fluid.magic) {
         (Collision::Bgk, Some(_)) => {

@@ -8,9 +8,9 @@ mod schedule;
 
 use crate::case::Forcing;
 use crate::collision::{Rates, TOTALS, equilibrium, pushed, unit};
-use crate::engine::{Engine, Flow, Measurement, Problem};
+use crate::engine::{Engine, Flow, Measurement, Problem, line_of};
 use crate::geometry::timeline::uniform_force;
-use crate::lattice::{MOST, opposite};
+use crate::lattice::{C, MOST, opposite};
 use kernels::{Force, Kernels, Task};
 use layout::{Populations, Row, Strides, Turn};
 use links::{Scratch, Script};
@@ -352,22 +352,23 @@ impl<S: Storage> Engine<S> for CpuEngine<S> {
         Ok(())
     }
 
-    fn staggered_momentum(&mut self) -> Result<[[f64; 2]; 3]> {
-        Ok(self.cpu.pool.install(|| self.sweeper.staggered_momentum()))
+    fn staggered_sums(&mut self, axis: usize) -> Result<Vec<[f64; 3]>> {
+        Ok(self.cpu.pool.install(|| self.sweeper.staggered_sums(axis)))
     }
 
-    fn add_staggered(&mut self, momentum: [S::Float; 3]) -> Result<()> {
+    fn add_staggered(&mut self, axis: usize, momenta: &[S::Float]) -> Result<()> {
         let (lattice, whole) =
             (self.sweeper.problem.lattice(), Region::whole(self.sweeper.problem.geometry.size));
         let push = |row: Row<'_, S>, _: Force<'_, _>, span: Range<usize>, first: usize| {
             let [y, z] = whole.row(first / whole.size[0]);
-            for q in 1..lattice.velocities() {
-                for x in span.clone() {
-                    let signed =
-                        [0, 1, 2].map(|a| if [x, y, z][a] % 2 == 0 { momentum[a] } else { -momentum[a] });
-                    let population = row.address(opposite(q), x);
+            for x in span {
+                let momentum = momenta[line_of(whole, axis, [x, y, z])];
+                let momentum = if [x, y, z][axis] % 2 == 0 { momentum } else { -momentum };
+                for q in (1..lattice.velocities()).filter(|&q| C[q][axis] != 0) {
+                    let (population, along) =
+                        (row.address(opposite(q), x), if C[q][axis] > 0 { momentum } else { -momentum });
                     // SAFETY: the address belongs to this fluid cell alone.
-                    unsafe { *population = S::narrow(pushed(lattice, q, (*population).widen(), signed)) };
+                    unsafe { *population = S::narrow(pushed(lattice, q, (*population).widen(), along)) };
                 }
             }
         };

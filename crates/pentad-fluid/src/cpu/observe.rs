@@ -5,7 +5,7 @@ use super::kernels::Task;
 use super::links::left_at;
 use crate::case::shapes::cross;
 use crate::collision::{TOTALS, flow, summable_momentum, unit};
-use crate::engine::{Flow, Measurement, Problem, merge_totals};
+use crate::engine::{Flow, Measurement, Problem, lines, merge_totals};
 use crate::geometry::Contact;
 use crate::lattice::{C, MOST, directions, opposite};
 use crate::rules::curved;
@@ -73,24 +73,27 @@ impl<S: Storage> Sweeper<S> {
         self.gather(region, flow, |cell, values| values[0] = self.flow(cell));
     }
 
-    pub(super) fn staggered_momentum(&self) -> [[f64; 2]; 3] {
-        let interior = self.problem.block.interior();
-        let add =
-            |a: [[f64; 2]; 3], b: [[f64; 2]; 3]| [0, 1, 2].map(|i| [a[i][0] + b[i][0], a[i][1] + b[i][1]]);
-        let of_cell = |cell: [usize; 3]| {
-            let flow = self.flow(cell).map(Float::to_f64);
-            let signed =
-                |axis: usize| if cell[axis].is_multiple_of(2) { flow[1 + axis] } else { -flow[1 + axis] };
-            [0, 1, 2].map(|axis| summable_momentum(flow[0], signed(axis)))
-        };
-        let of_row = |[y, z]: [usize; 2]| {
-            let cells = self.problem.geometry.pattern([y, z]).fluid_in(interior.range(0)).flatten();
-            cells.map(|x| of_cell([x, y, z])).fold([[0.0; 2]; 3], add)
-        };
-        (0..interior.rows())
-            .into_par_iter()
-            .map(|row| of_row(interior.row(row)))
-            .reduce(|| [[0.0; 2]; 3], add)
+    pub(super) fn staggered_sums(&self, axis: usize) -> Vec<[f64; 3]> {
+        let owned = self.problem.block.interior();
+        let (lines, mut sums) = (lines(owned, axis), vec![[0.0; 3]; lines(owned, axis).cells()]);
+        sums.par_chunks_mut(lines.size[0]).enumerate().for_each(|(number, sums)| {
+            let [y, z] = lines.row(number);
+            let rows = (if axis == 0 { 0..1 } else { owned.range(axis) }).map(|index| match axis {
+                0 => [y, z],
+                1 => [index, z],
+                _ => [y, index],
+            });
+            for [y, z] in rows {
+                for x in self.problem.geometry.pattern([y, z]).fluid_in(owned.range(0)).flatten() {
+                    let flow = self.flow([x, y, z]).map(Float::to_f64);
+                    let speed = if [x, y, z][axis] % 2 == 0 { flow[1 + axis] } else { -flow[1 + axis] };
+                    let [coarse, fine] = summable_momentum(flow[0], speed);
+                    let sum = &mut sums[if axis == 0 { 0 } else { x - owned.start[0] }];
+                    *sum = [sum[0] + coarse, sum[1] + fine, sum[2] + 1.0];
+                }
+            }
+        });
+        sums
     }
 
     /// The momentum that a cell gives a body in the coming step, and its moment.

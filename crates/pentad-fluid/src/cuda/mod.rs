@@ -227,12 +227,12 @@ impl<S: Storage> Engine<S> for CudaEngine<S> {
         self.state.trade_view(view, values, writes)
     }
 
-    fn staggered_momentum(&mut self) -> Result<[[f64; 2]; 3]> {
-        self.state.staggered_momentum()
+    fn staggered_sums(&mut self, axis: usize) -> Result<Vec<[f64; 3]>> {
+        self.state.staggered_sums(axis)
     }
 
-    fn add_staggered(&mut self, momentum: [S::Float; 3]) -> Result<()> {
-        self.state.add_staggered(momentum)
+    fn add_staggered(&mut self, axis: usize, momenta: &[S::Float]) -> Result<()> {
+        self.state.add_staggered(axis, momenta)
     }
 
     fn measure(&mut self, measurement: &mut Measurement) -> Result<()> {

@@ -222,9 +222,9 @@ pub fn basics<S: Storage>(problem: &Problem) -> String {
         traced::<f64>("void summable_momentum(double excess, double speed, double* out)", |tape| {
             outputs(tape, "out", &summable_momentum(tape.number("excess"), tape.number("speed")));
         });
-    let push = traced::<S::Float>("void pushed(const Real* momentum, Real* f)", |tape| {
-        let (f, momentum) = (inputs::<_, MOST>(tape, "f", velocities), inputs(tape, "momentum", 3));
-        outputs(tape, "f", &(0..velocities).map(|q| pushed(lattice, q, f[q], momentum)).collect::<Vec<_>>());
+    let push = traced::<S::Float>("void pushed(const Real* along, Real* f)", |tape| {
+        let [f, along] = ["f", "along"].map(|name| inputs::<_, MOST>(tape, name, velocities));
+        outputs(tape, "f", &(0..velocities).map(|q| pushed(lattice, q, f[q], along[q])).collect::<Vec<_>>());
     });
     let owned = format!("#define OWNED Region{{{:?}, {:?}}}\n", owned.start, owned.size)
         .replace('[', "{")

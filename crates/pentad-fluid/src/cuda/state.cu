@@ -122,39 +122,41 @@ extern "C" __global__ void __launch_bounds__(THREADS)
   reduce_block<true>(totals, out);
 }
 
-// The coarse and the fine part of the momentum along each axis, with the opposite sign in every other cell along it.
+// A warp takes a line of owned cells along `axis`. It sums the coarse and the fine part of the momentum along it, with
+// the opposite sign in every other cell, and counts the fluid cells.
 extern "C" __global__ void __launch_bounds__(THREADS)
-    sum_staggered(const Stored* state, const Tables tables, const Constants constants, double* out) {
-  constexpr Region owned = OWNED;
-  double sums[6] = {};
-  for (Offset number = thread_number(); cell_of(owned, number).exists; number += Offset(gridDim.x) * THREADS) {
-    const Cell cell = cell_of(owned, number);
-    const int index[3] = {cell.x, cell.y, cell.z};
+    sum_staggered(const Stored* state, const Tables tables, const Constants constants, const int axis, double* out) {
+  Region lines = OWNED;
+  const int start = lines.start[axis], end = start + lines.size[axis];
+  lines.size[axis] = 1;
+  const long long line = thread_number() / 32;
+  Cell cell = cell_of(lines, line);
+  double sums[3] = {};
+  for (int index = start + threadIdx.x % 32; cell.exists && index < end; index += 32) {
+    (axis == 0 ? cell.x : axis == 1 ? cell.y : cell.z) = index;
     Real values[4];
+    double parts[2];
     flow_in(state, tables, constants, cell, values);
-    UNROLLED for (int axis = 0; axis < 3; axis++) {
-      double parts[2];
-      summable_momentum(values[0], index[axis] % 2 == 0 ? values[1 + axis] : -values[1 + axis], parts);
-      sums[2 * axis] += parts[0], sums[2 * axis + 1] += parts[1];
-    }
+    summable_momentum(values[0], index % 2 == 0 ? values[1 + axis] : -values[1 + axis], parts);
+    sums[0] += parts[0], sums[1] += parts[1], sums[2] += is_fluid(tables, cell);
   }
-  reduce_block<false>(sums, out);
+  UNROLLED for (int part = 0; part < 3; part++) {
+    UNROLLED for (int gap = 16; gap > 0; gap /= 2) sums[part] += __shfl_xor_sync(FULL_WARP, sums[part], gap);
+    if (cell.exists && threadIdx.x % 32 == 0) out[3 * line + part] = sums[part];
+  }
 }
 
-struct Momentum {
-  Real along[3];
-};
-
-extern "C" __global__ void add_staggered(Stored* state, const Momentum added) {
+// Gives the cells of each line along `axis` more momentum along it, with the same signs.
+extern "C" __global__ void add_staggered(Stored* state, const int axis, const Real* momenta) {
   const Cell cell = cell_of(Region{{0, 0, 0}, {NX, NY, NZ}}, thread_number());
   if (!cell.exists) return;
-  const int index[3] = {cell.x, cell.y, cell.z};
+  const Offset line = axis == 0 ? Offset(cell.z) * NY + cell.y : Offset(axis == 1 ? cell.z : cell.y) * NX + cell.x;
+  const Real momentum = (axis == 0 ? cell.x : axis == 1 ? cell.y : cell.z) % 2 == 0 ? momenta[line] : -momenta[line];
   Stored* stored = state + place(cell.x, cell.y, cell.z);
-  Real momentum[3], f[Q];
-  UNROLLED for (int axis = 0; axis < 3; axis++) momentum[axis] = index[axis] % 2 == 0 ? added.along[axis] : -added.along[axis];
-  UNROLLED for (int q = 0; q < Q; q++) f[q] = widen(stored[q * PITCH]);
-  pushed(momentum, f);
-  UNROLLED for (int q = 1; q < Q; q++) stored[q * PITCH] = narrow<Stored>(f[q]);
+  Real along[Q], f[Q];
+  UNROLLED for (int q = 0; q < Q; q++) f[q] = widen(stored[q * PITCH]), along[q] = velocity(q, axis) * momentum;
+  pushed(along, f);
+  UNROLLED for (int q = 1; q < Q; q++) if (velocity(q, axis) != 0) stored[q * PITCH] = narrow<Stored>(f[q]);
 }
 
 // The momentum that the contacts from starts[block] to starts[block + 1] give their body in the coming

@@ -5,7 +5,7 @@ use super::source::{self, THREADS};
 use super::tables::{Tables, pitch};
 use crate::case::Forcing;
 use crate::collision::{RATES, Rates, TOTALS, unit};
-use crate::engine::{Measurement, Problem, View, merge_totals};
+use crate::engine::{Measurement, Problem, View, lines, merge_totals};
 use crate::geometry::Contact;
 use crate::geometry::timeline::{FIELDS, uniform_force};
 use bytemuck::Pod;
@@ -276,24 +276,30 @@ impl<S: Storage> State<S> {
         self.gpu.synchronize()
     }
 
-    /// The sums of [`Engine::staggered_momentum`](crate::engine::Engine::staggered_momentum).
-    pub fn staggered_momentum(&mut self) -> Result<[[f64; 2]; 3]> {
-        let state = Arg::of(&self.sets[self.current]);
-        let arguments =
-            [state, Arg::value(&self.addresses), Arg::value(&self.constants), Arg::of(&self.sums)];
-        // SAFETY: the list follows the kernel's parameters, and `sums` has room for each block.
-        unsafe { self.kernels.sum_staggered.launch([self.total_blocks, 1, 1], THREADS, &arguments)? };
-        let blocks = &mut self.host_sums[..TOTALS * self.total_blocks];
-        self.sums.read(0, blocks)?;
-        Ok([0, 2, 4].map(|first| [first, first + 1].map(|part| blocks[part..].iter().step_by(TOTALS).sum())))
+    /// The sums of [`Engine::staggered_sums`](crate::engine::Engine::staggered_sums).
+    pub fn staggered_sums(&mut self, axis: usize) -> Result<Vec<[f64; 3]>> {
+        let (mut sums, axis) =
+            (vec![[0.0; 3]; lines(self.problem.block.interior(), axis).cells()], axis as i32);
+        self.make_room(size_of_val(&sums[..]))?;
+        let (state, tables, constants) =
+            (Arg::of(&self.sets[self.current]), Arg::value(&self.addresses), Arg::value(&self.constants));
+        let arguments = [state, tables, constants, Arg::value(&axis), Arg::of(&self.staging)];
+        // SAFETY: the list follows the kernel's parameters, and the staging buffer has room for each line's warp.
+        unsafe { self.kernels.sum_staggered.launch(blocks(32 * sums.len()), THREADS, &arguments)? };
+        self.staging.read(0, bytemuck::cast_slice_mut(&mut sums))?;
+        Ok(sums)
     }
 
-    /// Queues the addition of a staggered momentum.
-    pub fn add_staggered(&mut self, momentum: [S::Float; 3]) -> Result<()> {
-        let arguments = [Arg::of(&self.sets[self.current]), Arg::value(&momentum)];
-        let cells = self.problem.geometry.size.iter().product();
-        // SAFETY: the list follows the kernel's parameters, and each cell belongs to one thread.
-        unsafe { self.kernels.add_staggered.launch(blocks(cells), THREADS, &arguments) }
+    /// Queues the addition of a staggered momentum to each line along an axis.
+    pub fn add_staggered(&mut self, axis: usize, momenta: &[S::Float]) -> Result<()> {
+        let whole = Region::whole(self.problem.geometry.size);
+        assert_eq!(momenta.len(), lines(whole, axis).cells());
+        self.make_room(size_of_val(momenta))?;
+        self.staging.write(0, bytemuck::cast_slice(momenta))?;
+        let axis = axis as i32;
+        let arguments = [Arg::of(&self.sets[self.current]), Arg::value(&axis), Arg::of(&self.staging)];
+        // SAFETY: the buffer has a number for each line, and each cell belongs to one thread.
+        unsafe { self.kernels.add_staggered.launch(blocks(whole.cells()), THREADS, &arguments) }
     }
 
     /// Sums on the GPU by blocks, and finishes on the host after one copy.

@@ -1,18 +1,20 @@
-//! Removes the staggered momentum, Σ (−1)^(x + t) j_x along each axis.
+//! Removes the staggered momentum, Σ (−1)^(x + t) j_x along each line of cells.
 //!
-//! Streaming, every collision and bounce-back conserve it, so a rough or sudden start would leave a checkerboard in
-//! the velocity for ever. See Zanetti, Phys. Rev. A 40 (1989) 1539. It is what changes sign from step to step in
-//! the sum, so a steady flow has none, and taking it off changes neither the mass nor that flow.
+//! Streaming, every collision and bounce-back conserve its total, and only the viscosity evens it out between lines.
+//! So a rough or sudden start would leave a checkerboard in the velocity for ever. It is what changes sign from step
+//! to step in the sum, so a steady flow has none, and taking it off changes neither the mass nor that flow.
 
 use super::FluidSolver;
 use crate::collision::unit;
+use crate::engine::{line_of, lines};
 use crate::settings::Collision;
 use pentad_core::Result;
+use pentad_core::grid::Region;
 use pentad_core::number::{Float, Storage};
 
-/// It is taken off in the first step, in this one, and in each that is four times as late. Those catch what
-/// interpolated walls and later jumps of a prescribed value leave.
-const SECOND: u64 = 1024;
+/// It is taken off in this step, when it has spread along the lines, and in each that is four times as late. Those
+/// catch what is left, and what later jumps of a prescribed value bring.
+const FIRST: u64 = 1024;
 
 impl<S: Storage> FluidSolver<S> {
     /// The next step in which the staggered momentum is taken off. BGK in a periodic box is left as the textbook has it.
@@ -24,40 +26,51 @@ impl<S: Storage> FluidSolver<S> {
         {
             return None;
         }
-        let later = std::iter::successors(Some(SECOND), |step| step.checked_mul(4));
-        [1].into_iter().chain(later).find(|&step| step > self.step)
+        std::iter::successors(Some(FIRST), |step| step.checked_mul(4)).find(|&step| step > self.step)
     }
 
-    /// +1 if this rank's first cell along an axis is an even one of the whole grid, and else −1.
-    fn parity(&self, axis: usize) -> f64 {
-        if self.problem.block.to_global(axis, 0).is_multiple_of(2) { 1.0 } else { -1.0 }
-    }
-
-    /// The staggered sums of all ranks, whose bits do not depend on their number.
-    fn staggered_momentum(&mut self) -> Result<[f64; 3]> {
-        let mut sums = self.engine.staggered_momentum()?;
-        (0..3).for_each(|axis| sums[axis] = sums[axis].map(|part| part * self.parity(axis)));
-        self.ranks.sum(sums.as_flattened_mut())?;
-        Ok(sums.map(|[coarse, fine]| coarse + fine))
+    /// Takes off the staggered momentum along an axis, from this rank's sums `before` and `after` the last step.
+    /// The sums are exact, so the result does not depend on the ranks.
+    fn remove_staggered(&mut self, axis: usize, before: &[[f64; 3]], after: &[[f64; 3]]) -> Result<()> {
+        let (block, grid) = (&self.problem.block, Region::whole(self.case().frame.cells));
+        let parity = if block.to_global(axis, 0).is_multiple_of(2) { 1.0 } else { -1.0 };
+        let places = |region: Region| {
+            let lines = lines(region, axis);
+            (0..lines.cells()).map(move |number| {
+                let ([y, z], x) =
+                    (lines.row(number / lines.size[0]), lines.start[0] + number % lines.size[0]);
+                line_of(grid, axis, [0, 1, 2].map(|a| block.to_global(a, [x, y, z][a])))
+            })
+        };
+        let mut changes = vec![[0.0; 3]; lines(grid, axis).cells()];
+        for (place, (old, new)) in places(block.interior()).zip(before.iter().zip(after)) {
+            changes[place] = [parity * (new[0] - old[0]), parity * (new[1] - old[1]), new[2]];
+        }
+        self.ranks.sum(changes.as_flattened_mut())?;
+        let momentum = |place: usize| {
+            let [coarse, fine, cells] = changes[place];
+            let amplitude = (coarse + fine) / 2.0 / cells;
+            // A line without fluid gets none, nor one that has diverged, which the next measurement will locate.
+            Float::from_f64(if amplitude.abs() < 1.0 { -amplitude * parity * unit::<S>() } else { 0.0 })
+        };
+        let momenta: Vec<_> = places(Region::whole(block.size())).map(momentum).collect();
+        self.engine.add_staggered(axis, &momenta)
     }
 
     /// Takes steps, and in some of them the staggered momentum off.
     pub(super) fn take_smoothed_steps(&mut self, steps: u64) -> Result<()> {
-        let end = self.step + steps;
+        let (end, frame) = (self.step + steps, self.case().frame);
         while let Some(removal) = self.next_removal().filter(|&step| step <= end) {
+            // The pattern does not fit round a ring of an odd number of cells.
+            let axes = (0..3).filter(|&axis| !frame.periodic[axis] || frame.cells[axis].is_multiple_of(2));
             self.take_steps(removal - 1 - self.step)?;
-            let before = self.staggered_momentum()?;
+            let before =
+                axes.clone().map(|axis| self.engine.staggered_sums(axis)).collect::<Result<Vec<_>>>()?;
             self.take_steps(1)?;
-            let (after, frame) = (self.staggered_momentum()?, self.case().frame);
-            let momentum = [0, 1, 2].map(|axis| {
-                // The pattern does not fit round a ring of an odd number of cells.
-                let fits = !frame.periodic[axis] || frame.cells[axis].is_multiple_of(2);
-                let amplitude = (after[axis] - before[axis]) / 2.0 / self.observables.fluid_cells;
-                if fits { -amplitude * self.parity(axis) * unit::<S>() } else { 0.0 }
-            });
-            // A flow that has diverged is left for the next measurement to locate.
-            if momentum != [0.0; 3] && momentum.iter().all(|part| part.abs() < unit::<S>()) {
-                self.engine.add_staggered(momentum.map(Float::from_f64))?;
+            let after =
+                axes.clone().map(|axis| self.engine.staggered_sums(axis)).collect::<Result<Vec<_>>>()?;
+            for (axis, (before, after)) in axes.zip(before.iter().zip(&after)) {
+                self.remove_staggered(axis, before, after)?;
             }
         }
         self.take_steps(end - self.step)

@@ -5,7 +5,7 @@ use crate::case::Case;
 use crate::collision::unit;
 use crate::cpu::CpuEngine;
 use crate::cuda::CudaEngine;
-use crate::engine::{Engine, Measurement, Problem, with_storage};
+use crate::engine::{Engine, Measurement, Problem, lines, with_storage};
 use crate::settings::Fluid;
 use crate::solver::{FluidSolver, engine};
 use pentad_core::backend::Backend;
@@ -68,9 +68,17 @@ impl<S: Storage> Subject<S> {
     /// How many of the staggered sums, and of the populations after more is added, differ between two engines.
     fn unlike_when_staggered(&self, engines: [&mut dyn Engine<S>; 2]) -> Result<usize> {
         let [first, second] = engines.map(|engine| {
-            let (sums, mut populations) = (engine.staggered_momentum()?, self.start.clone());
-            engine.add_staggered([1e-3, -2e-3, 3e-3].map(|part| Float::from_f64(part * unit::<S>())))?;
-            engine.read(Region::whole(self.problem.geometry.size), &mut populations)?;
+            let (whole, mut sums, mut populations) =
+                (Region::whole(self.problem.geometry.size), Vec::new(), self.start.clone());
+            for &axis in self.problem.lattice().axes() {
+                sums.extend(engine.staggered_sums(axis)?);
+                let momentum = |line: usize| Float::from_f64(1e-4 * (line % 23) as f64 * unit::<S>());
+                engine.add_staggered(
+                    axis,
+                    &(0..lines(whole, axis).cells()).map(momentum).collect::<Vec<_>>(),
+                )?;
+            }
+            engine.read(whole, &mut populations)?;
             let populations = populations.iter().map(|value| value.widen().to_f64());
             Ok::<Vec<_>, Error>(sums.into_iter().flatten().chain(populations).collect())
         });

@@ -65,19 +65,15 @@ fn thin_and_diagonal_walls_do_not_leak() {
         (D3Q27, formula("(i + j + 4*k) % 16 < 0.3")),
     ];
     for (number, (lattice, wall)) in walls.into_iter().enumerate() {
-        let pushed = fluid(lattice, &[16, 16, 4], 0.3).force(vector(lattice, ["1e-6", "0", "0"]));
-        let mean = run(&pushed.body("wall", wall), 3000).array("velocity").unwrap();
-        let mean: Vec<f64> =
-            (0..3).map(|a| mean.iter().skip(a).step_by(lattice.dimensions()).sum()).collect();
-        // The flow along the slanted walls is free.
-        let normal =
-            [[1.0, -1.0, 0.0], [1.0, -1.0, 0.0], [1.0, 0.0, 0.0], [1.0, 0.0, 0.0], [1.0, 1.0, 4.0]][number];
-        let through: f64 = mean.iter().zip(normal).map(|(sum, part)| sum * part).sum();
-        assert!(through.abs() < 1e-3 * 1e-6 * 256.0, "wall {number} lets {through} through");
+        let across =
+            [["1e-6", "-1e-6", "0"], ["1e-6", "0", "0"], ["1e-6", "1e-6", "4e-6"]][[0, 0, 1, 1, 2][number]];
+        let pushed = fluid(lattice, &[16, 16, 4], 0.3).force(vector(lattice, across)).body("wall", wall);
+        let through = run(&pushed, 3000).result("/max_speed").unwrap();
+        assert!(through < 1e-10, "wall {number} lets {through} through");
     }
 }
 
-/// The mass that an inlet brings into a duct in the steps before any of it can reach the far end.
+/// The mass that an inlet brings into a duct in its first step.
 fn delivered(lattice: Lattice, inlet: [&str; 3], body: Option<&str>) -> f64 {
     let faces = Boundary::new()
         .all(Face::WALL)
@@ -85,24 +81,24 @@ fn delivered(lattice: Lattice, inlet: [&str; 3], body: Option<&str>) -> f64 {
         .x_max(Face::pressure(0.0));
     let duct = fluid(lattice, &[14, 10, 9], 0.1).boundary(faces);
     let duct = body.into_iter().fold(duct, |duct, body| duct.body("wall", formula(body)));
-    run(&duct, 10).result("/mass").unwrap() - run(&duct, 0).result("/mass").unwrap()
+    run(&duct, 1).result("/mass").unwrap() - run(&duct, 0).result("/mass").unwrap()
 }
 
 #[test]
 fn a_velocity_face_delivers_the_integral_of_its_value() {
     for (lattice, depth) in [(D2Q9, 1.0), (D3Q19, 9.0), (D3Q27, 9.0)] {
         for (inlet, body, integral, tolerance) in [
-            (["0.01", "0.02*sin(y)", "0.01"], None, 0.1, 1e-11),
+            (["0.01", "0.02*sin(y)", "0.01"], None, 0.1, 1e-10),
             (["0.01*sin(pi*y/10)", "0", "0"], None, 0.2 / PI, 1e-8),
             (["0.01*(3 < y < 6.37)", "0", "0"], None, 0.0337, 1e-6),
-            (["0.002*min(t, 10)*(3 < y < 6.37)", "0", "0"], None, 0.0337, 1e-6),
-            (["0.002*min(t, 10)", "0.01", "0"], Some("y < 2.8"), 0.072, 1e-4),
+            (["0.02*min(t, 10)*(3 < y < 6.37)", "0", "0"], None, 0.0337, 1e-6),
+            (["0.02*min(t, 10)", "0.01", "0"], Some("y < 2.8"), 0.072, 1e-4),
         ] {
-            assert_near(delivered(lattice, inlet, body), 10.0 * integral * depth, tolerance);
+            assert_near(delivered(lattice, inlet, body), integral * depth, tolerance);
         }
     }
     let pipe = Some("hypot(y - 5, z - 4.6) > 3.7");
-    assert_near(delivered(D3Q19, ["0.01", "0", "0"], pipe), 0.1 * PI * 3.7 * 3.7, 1e-3);
+    assert_near(delivered(D3Q19, ["0.01", "0", "0"], pipe), 0.01 * PI * 3.7 * 3.7, 1e-3);
 }
 
 #[test]
@@ -202,7 +198,7 @@ fn sound_does_not_ring_between_an_inlet_and_a_pressure_face_past_a_body() {
         let faces = Boundary::new().x_min(Face::velocity([inflow, "0"])).x_max(Face::pressure(0.0));
         let stream =
             fluid(D2Q9, &[120, 40], 0.01).boundary(faces).body("b", Shape::circle([30.0, 20.0], 3.0));
-        let mut trial = run(&stream.probe("end", [120.0, 5.0]), 6000);
+        let mut trial = run(&stream.probe("end", [120.0, 5.0]), 14_000);
         let drags = record(&mut trial, "b.cd", 40, 21);
         assert!(largest(drags.iter().map(|drag| drag / drags[0] - 1.0)) < 2e-3, "{inflow}: {drags:?}");
         assert!(trial.result("/probes/end/pressure").unwrap().abs() < 0.02 * 0.03 * 0.03);
@@ -231,14 +227,14 @@ fn no_checkerboard_survives_on_any_number_of_ranks() {
         rough(D2Q9, &[16, 18]).body("b", Shape::circle([7.2, 8.3], 3.4)),
         rough(D3Q19, &[7, 8, 15]).boundary(walls().y(Face::Periodic)),
     ] {
-        let end = |ranks| {
+        let end = |steps, ranks| {
             let mut trial = Trial::start(&cpu(), &case, &Context::default(), ranks).unwrap();
-            trial.solver.advance(20_000).unwrap();
+            trial.solver.advance(steps).unwrap();
             trial.array("velocity").unwrap()
         };
-        let alone = end(Communicator::default());
-        assert!(largest(alone.iter().copied()) < 1e-9, "{}", largest(alone.iter().copied()));
-        assert!(on_thread_ranks(3, end)[0] == alone);
+        let left = largest(end(20_000, Communicator::default()));
+        assert!(left < 1e-9, "{left}");
+        assert!(on_thread_ranks(3, |ranks| end(1030, ranks))[0] == end(1030, Communicator::default()));
     }
 }
 

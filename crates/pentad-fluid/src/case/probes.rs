@@ -8,6 +8,9 @@ use pentad_core::{Error, Result};
 /// How far from a probe at a wall cells are taken, in cells.
 const REACH: f64 = 2.0;
 
+/// The share of the way from a cell to a probe in which a wall hides the cell.
+const ALMOST: f64 = 0.99;
+
 /// A variance that is added along every axis, so that cells in one line or plane give no slope across it.
 const RIDGE: f64 = 1e-4;
 
@@ -34,6 +37,15 @@ impl Probe {
         }
         let is_fluid = |position: [f64; 3]| !bodies.iter().any(|body| body.solid.contains(position));
         let around: Vec<_> = frame.surrounding(position).collect();
+        let is_near = |body: &&Body| around.iter().any(|(cell, _)| body.solid.bounds().contains(*cell));
+        let walls: Vec<_> = bodies.iter().filter(|body| body.solid.is_smooth()).filter(is_near).collect();
+        // A point behind a thin wall is of no use. The probe itself may lie on a wall, or just inside.
+        let is_outside = is_fluid(position);
+        let is_fluid = |point: [f64; 3]| {
+            let way = frame.separation(point, position).map(|part| part * ALMOST);
+            is_fluid(point)
+                && !(is_outside && walls.iter().any(|body| body.solid.first_inside(point, way).is_some()))
+        };
         let fluid = around.iter().filter(|(cell, _)| is_fluid(cell.map(|index| index as f64))).count();
         if fluid == 0 {
             return Err(Error::input(format!("is {point:?}, inside a body"))

@@ -7,12 +7,13 @@ use crate::case::quantity::Quantity;
 use crate::case::shapes::Solid;
 use crate::case::survey;
 
-/// The error of a quadrature, as a share of the highest value, at which it is not refined.
-const TOLERANCE: f64 = 1e-7;
+/// The errors of the outer and of the inner of two quadratures, as shares of the highest value, at which they are not
+/// refined. A wall's outline is long, and gets coarser ones.
+const TOLERANCES: [f64; 2] = [1e-7; 2];
+const TOLERANCES_AT_WALLS: [f64; 2] = [3e-5, 3e-6];
 
-/// The most halvings in the outer and in the inner of two quadratures. A wall's outline is long, and gets fewer.
-const HALVINGS: [usize; 2] = [16, 24];
-const HALVINGS_AT_WALLS: [usize; 2] = [5, 14];
+/// The most halvings in a quadrature.
+const HALVINGS: usize = 22;
 
 /// Half the side of a cell, less enough that a jump on its border does not count.
 const HALF: f64 = 0.5 - 1e-9;
@@ -45,8 +46,8 @@ pub struct Inlet<'a> {
     times: Vec<f64>,
 }
 
-/// The mean of a function from −1/2 to 1/2, by Simpson's rule. The worst piece is halved up to so many times.
-fn mean(halvings: usize, function: &mut dyn FnMut(f64) -> f64) -> f64 {
+/// The mean of a function from −1/2 to 1/2, by Simpson's rule. The worst piece is halved until it is within the tolerance.
+fn mean(tolerance: f64, function: &mut dyn FnMut(f64) -> f64) -> f64 {
     // A piece is its start, its length, and five evenly spaced values.
     let mut piece = |start: f64, length: f64, known: Option<[f64; 3]>| {
         let mut at = |quarter: usize| match known {
@@ -59,8 +60,8 @@ fn mean(halvings: usize, function: &mut dyn FnMut(f64) -> f64) -> f64 {
     let error =
         |&(_, length, [a, b, c, d, e]): &Piece| length * (a - 4.0 * (b + d) + 6.0 * c + e).abs() / 12.0;
     let mut pieces = vec![piece(-0.5, 1.0, None)];
-    let limit = TOLERANCE * pieces[0].2.iter().fold(0.0, |top, value| value.abs().max(top));
-    for _ in 0..halvings {
+    let limit = tolerance * pieces[0].2.iter().fold(0.0, |top, value| value.abs().max(top));
+    for _ in 0..HALVINGS {
         let worst = (0..pieces.len()).max_by(|&a, &b| error(&pieces[a]).total_cmp(&error(&pieces[b])));
         let Some(worst) = worst.filter(|&worst| error(&pieces[worst]) > limit) else { break };
         let (start, length, [a, b, c, d, e]) = pieces[worst];
@@ -142,9 +143,9 @@ impl<'a> Inlet<'a> {
         };
         let varying: Vec<_> =
             self.along.iter().filter(|&&a| is_at_wall || self.velocity.varies_along(a)).collect();
-        let [outer, inner] = if is_at_wall { HALVINGS_AT_WALLS } else { HALVINGS };
+        let [outer, inner] = if is_at_wall { TOLERANCES_AT_WALLS } else { TOLERANCES };
         match varying[..] {
-            [&a] => mean(HALVINGS[1], &mut |s| value(moved(centre, a, s))),
+            [&a] => mean(TOLERANCES[1], &mut |s| value(moved(centre, a, s))),
             [&a, &b] => mean(outer, &mut |s| mean(inner, &mut |t| value(moved(moved(centre, a, s), b, t)))),
             _ => value(centre),
         }

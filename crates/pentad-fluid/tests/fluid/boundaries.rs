@@ -73,6 +73,14 @@ fn thin_and_diagonal_walls_do_not_leak() {
     }
 }
 
+#[test]
+fn a_probe_beside_a_thin_wall_reads_its_own_side() {
+    let plate = Shape::Box { min: vec![7.95, -1.0], max: vec![8.05, 5.0] };
+    let halves = fluid(D2Q9, &[16, 4], 0.1).initial(Initial::new().pressure("1e-3*(x < 8)"));
+    let halves = halves.boundary(Boundary::new().x(Face::WALL)).body("plate", plate).probe("p", [7.9, 2.0]);
+    assert_near(run(&halves, 100).result("/probes/p/pressure").unwrap(), 1e-3, 1e-9);
+}
+
 /// The mass that an inlet brings into a duct in its first step.
 fn delivered(lattice: Lattice, inlet: [&str; 3], body: Option<&str>) -> f64 {
     let faces = Boundary::new()

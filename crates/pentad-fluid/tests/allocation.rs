@@ -1,7 +1,7 @@
 //! Stepping allocates nothing. This is a program of its own, as it counts every thread's allocations.
 
 use pentad_core::backend::{Backend, Device};
-use pentad_core::solver::Context;
+use pentad_core::solver::{Context, Length};
 use pentad_fluid::validation::{Trial, scenes};
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
@@ -29,7 +29,8 @@ static ALLOCATOR: Counting = Counting(AtomicUsize::new(0));
 fn stepping_and_measuring_allocate_nothing() {
     let backend = Backend::open(Device::Cpu, Some(2)).unwrap();
     for (name, fluid) in scenes::all() {
-        let context = Context { until_steady: Some(1e-30), ..Context::default() };
+        let context =
+            Context { until_steady: Some(1e-30), length: Some(Length::Steps(30)), ..Context::default() };
         let mut solver =
             Trial::start(&backend, &fluid.measure_every(12), &context, Default::default()).unwrap().solver;
         solver.advance(24).unwrap();

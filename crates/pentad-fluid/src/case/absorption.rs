@@ -60,8 +60,13 @@ impl Case {
     /// Chooses the faces that absorb sound. Outflows always do.
     ///
     /// Without one, sound would ring between an inlet and the pressure faces, and shake the bodies. A face that
-    /// absorbs adds inertia to the fluid behind it, which costs nothing once the inlet holds the flux constant.
-    pub(super) fn choose_absorption(&self, resolver: Resolver<'_>) -> Result<Absorption> {
+    /// absorbs adds inertia to the fluid behind it, which costs nothing once the inlet holds the flux constant. If
+    /// pressures drive a `wake`, its outlet begins to absorb once the flow has got going.
+    pub(super) fn choose_absorption(
+        &self,
+        resolver: Resolver<'_>,
+        wake: Option<(usize, f64)>,
+    ) -> Result<Absorption> {
         let crossings = |face: usize| SOUND / self.frame.cells[face / 2] as f64;
         let is_coarse = self.storage == Storage::F16;
         let outflow = |face: usize| {
@@ -73,17 +78,18 @@ impl Case {
             matches!(self.faces[face], Condition::Outflow).then_some(absorber)
         };
         let outflows = Absorption { faces: std::array::from_fn(outflow), switch: None };
-        let rings = has_inlet(&self.faces)
+        let rings = (has_inlet(&self.faces) || wake.is_some())
             && self.faces.iter().any(Condition::is_open)
             && outflows.faces.iter().all(Option::is_none);
         if !rings || self.bodies.is_empty() || is_coarse {
             return Ok(outflows);
         }
         let Some(time) = self.settling_time() else { return Ok(outflows) };
+        let time = time + wake.map_or(0.0, |(_, start)| start);
         let pressure = |face: usize| {
             let relaxation = PRESSURE_RELAXATION * crossings(face);
             let absorber = Absorber { face, impedance: PRESSURE_IMPEDANCE, relaxation, convection: 0.0 };
-            self.faces[face].is_open().then_some(absorber)
+            wake.map_or(self.faces[face].is_open(), |(outlet, _)| face == outlet).then_some(absorber)
         };
         let switch = || resolver.scalar("fluid.boundary", &Value::Expression(format!("t > {time:e}")));
         Ok(Absorption {

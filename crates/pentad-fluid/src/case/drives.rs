@@ -23,6 +23,9 @@ const STOKES_PRESSURE: f64 = 15.0;
 /// The highest speed in a passage, over the mean speed that its resistance suggests for the narrowest place.
 const PEAK_TO_MEAN: f64 = 4.0;
 
+/// The share of the drop of pressure that the bodies' form takes, from which they count as bluff.
+const BLUFF: f64 = 0.25;
+
 /// The surveys of all that a case prescribes.
 #[derive(Debug)]
 pub struct Drives {
@@ -197,18 +200,40 @@ impl Drives {
         (sound > 0.0).then(|| sound.max(SOUND * viscosity / (THICKEST * self.frame.spacing)))
     }
 
+    /// The axis that the flow runs along, and the pressure that the faces and the force have to drive it there.
+    fn drive(&self) -> (usize, f64) {
+        let along = self.direction().map(f64::abs);
+        let axis = (0..3).max_by(|&a, &b| along[a].total_cmp(&along[b])).unwrap_or(0);
+        let prescribed = self.pressures.iter().map(|(_, survey)| survey.peak).fold(0.0, f64::max);
+        (axis, self.force.peak * self.side(axis) + prescribed)
+    }
+
     /// An estimate of the highest speed at which the pressures and the force drive the fluid through the domain.
     pub fn driven_speed(&self, faces: &Faces, solids: &[&Solid], [viscosity, density]: [f64; 2]) -> f64 {
-        let (along, pressures) = (self.direction().map(f64::abs), self.pressures.iter());
-        let axis = (0..3).max_by(|&a, &b| along[a].total_cmp(&along[b])).unwrap_or(0);
-        let drop =
-            self.force.peak * self.side(axis) + pressures.map(|(_, survey)| survey.peak).fold(0.0, f64::max);
+        let (axis, drop) = self.drive();
         self.pushed_speed(
             &Passage::new(&self.frame, faces, solids, axis, None),
             viscosity,
             drop / density,
             axis,
         )
+    }
+
+    /// If they drive it past a bluff body to an open face: that face, and a time in which the flow gets going.
+    pub fn driven_wake(
+        &self,
+        faces: &Faces,
+        solids: &[&Solid],
+        [viscosity, density]: [f64; 2],
+    ) -> Option<(usize, f64)> {
+        let (axis, drop) = self.drive();
+        let outlet = Some(2 * axis + usize::from(self.direction()[axis] > 0.0))
+            .filter(|&face| faces[face].is_open())?;
+        let (way, drop) = (Passage::new(&self.frame, faces, solids, axis, None), drop / density);
+        let flux = way.flux(viscosity, drop);
+        // Against a drag that goes as its square, the speed approaches its last value U as tanh(a t / U).
+        let time = 2.0 * flux / way.narrowest * self.side(axis) / drop;
+        (way.pressure_drop(0.0, flux) > BLUFF * drop && time.is_finite()).then_some((outlet, time))
     }
 
     /// The highest speed that a `drop` of pressure over density along an axis may bring about, or 0 if it has no limit.

@@ -264,6 +264,8 @@ impl Case {
             Some(speed) => speed,
             None => drives.driven_speed(&faces, &shapes, properties),
         };
+        let is_driven = !faces::has_inlet(&faces) && !shapes.is_empty();
+        let wake = is_driven.then(|| drives.driven_wake(&faces, &shapes, properties)).flatten();
         let magic =
             units::magic(&fluid, omega, [inflow, through].map(|speed| speed / units.velocity()), width)?;
 
@@ -308,7 +310,7 @@ impl Case {
             assumptions: Vec::new(),
             settings: fluid,
         };
-        case.absorption = case.choose_absorption(resolver)?;
+        case.absorption = case.choose_absorption(resolver, wake)?;
         case.measure_every = case.choose_measure_every()?;
         let origin =
             derived.filter(|&(speed, _)| Some(speed) == reference_velocity).map(|(_, origin)| origin);

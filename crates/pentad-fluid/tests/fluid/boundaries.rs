@@ -214,6 +214,17 @@ fn sound_does_not_ring_between_an_inlet_and_a_pressure_face_past_a_body() {
 }
 
 #[test]
+fn sound_does_not_ring_between_two_pressures_past_a_bluff_body() {
+    let faces = Boundary::new().y(Face::WALL).x_min(Face::pressure(0.28)).x_max(Face::pressure(0.0));
+    let channel =
+        Fluid::new(D2Q9, [192, 64]).size([12.0, 4.0]).viscosity(0.008).reference_velocity(1.0).mach(0.1);
+    let channel = channel.boundary(faces).initial(Initial::new().velocity([1.0, 0.0]));
+    let drags = record(&mut run(&channel.body("b", Shape::circle([4.0, 2.1], 0.5)), 40_000), "b.cd", 100, 24);
+    // The shedding alone swings it by 1.5%, and ringing sound by 7%.
+    assert!(largest(drags.iter().map(|drag| drag / drags[0] - 1.0)) < 0.025, "{drags:?}");
+}
+
+#[test]
 fn a_pressure_face_holds_its_value_while_the_inflow_changes() {
     let faces =
         Boundary::new().x_min(Face::velocity(["0.03*min(t/3000, 1)^2", "0"])).x_max(Face::pressure(0.0));

@@ -46,6 +46,18 @@ pub fn now(case: &Case, observables: &Observables, gradient: [f64; 3]) -> f64 {
     case.viscosity() * density * dot(observables.mean_velocity(case), gradient) / dot(gradient, gradient)
 }
 
+/// Why bodies have no coefficients, if they would be taken with the mean velocity through a sample of permeability k
+/// that lets nothing through.
+pub fn no_speed(case: &Case, permeability: f64) -> Option<Warning> {
+    let is_sealed = permeability.abs() < IMPERMEABLE * case.frame.spacing.powi(2);
+    (is_sealed && case.reference_velocity.is_none() && !case.bodies.is_empty()).then(|| {
+        Warning::new(
+            "fluid.reference_velocity",
+            "no force coefficients, since no fluid passes; give a speed for them",
+        )
+    })
+}
+
 /// k, or why the flow gives none. `history` holds the samples of [`now`].
 pub fn judged(
     case: &Case,

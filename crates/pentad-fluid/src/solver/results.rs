@@ -54,10 +54,12 @@ pub fn summary(
         table[format!("{}_mean", entry.name)] = shaped(means().map(|mean| mean.value));
         table[format!("{}_mean_err", entry.name)] = shaped(means().map(|mean| mean.error));
     }
+    let mut no_speed = None;
     if let Some(gradient) = permeability::gradient(case) {
         let found = permeability::judged(case, observables, gradient, &observers.permeability, is_steady);
         results["permeability"] = json!(found.as_ref().ok().filter(|_| is_in_range));
-        notes.warnings.extend(found.err());
+        no_speed = found.as_ref().ok().and_then(|&found| permeability::no_speed(case, found));
+        notes.warnings.extend(found.err().or(no_speed.clone()));
     }
     for (body, shedding) in case.bodies.iter().zip(&observers.shedding) {
         let (table, cycle) = (&mut results["bodies"][&body.name], shedding.analyse(1));
@@ -66,7 +68,7 @@ pub fn summary(
             json!(period.map(|period| body.length * units.length / period / observables.speed));
         table["cd_max"] = json!(cycle.as_ref().map(|cycle| cycle.maxima[0]));
         table["cl_max"] = json!(cycle.as_ref().map(|cycle| cycle.maxima[1]));
-        if !is_in_range {
+        if !is_in_range || no_speed.is_some() {
             COEFFICIENTS.into_iter().for_each(|name| table[name] = Json::Null);
         }
         table["reference_area"] = json!(body.area * units.area());

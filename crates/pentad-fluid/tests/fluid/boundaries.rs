@@ -68,7 +68,9 @@ fn thin_and_diagonal_walls_do_not_leak() {
         let across =
             [["1e-6", "-1e-6", "0"], ["1e-6", "0", "0"], ["1e-6", "1e-6", "4e-6"]][[0, 0, 1, 1, 2][number]];
         let pushed = fluid(lattice, &[16, 16, 4], 0.3).force(vector(lattice, across)).body("wall", wall);
-        let through = run(&pushed, 3000).result("/max_speed").unwrap();
+        let mut trial = run(&pushed, 3000);
+        let [through, cd] = ["/max_speed", "/bodies/wall/cd"].map(|path| trial.result(path).unwrap());
+        assert!(cd.is_nan(), "a drag coefficient of {cd} without a flow");
         assert!(through < 1e-10, "wall {number} lets {through} through");
     }
 }

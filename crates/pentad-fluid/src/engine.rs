@@ -3,7 +3,8 @@
 use crate::case::Case;
 use crate::case::quantity::{BATCH, in_batches};
 use crate::collision::{TOTALS, unit};
-use crate::geometry::Geometry;
+use crate::geometry::{Geometry, Record};
+use crate::rules::Absorber;
 use crate::settings::Lattice;
 use pentad_core::communicator::Communicator;
 use pentad_core::gpu::Buffer;
@@ -82,6 +83,12 @@ impl Problem {
         self.case.frame.lattice
     }
 
+    /// The face that absorbs sound at a cell with this record, and the cell's gain.
+    pub fn absorber<T: Float>(&self, record: &Record) -> Option<(Absorber, T)> {
+        let absorber = self.case.absorption.faces[record.only_face()?]?;
+        Some((absorber, T::from_f64(absorber.gain(self.lattice(), record.open))))
+    }
+
     /// The depths of the halos below and above the rank's cells, along each axis.
     pub fn halos(&self) -> [[usize; 2]; 3] {
         [0, 1, 2].map(|axis| [0, 1].map(|side| self.block.margin(axis, side)))
@@ -140,6 +147,17 @@ impl Measurement {
     }
 }
 
+/// The lines of a region along an axis, as the cells that they have at index 0.
+pub fn lines(region: Region, axis: usize) -> Region {
+    region.with_range(axis, 0..1)
+}
+
+/// The place among a region's [`lines`] of the one that holds a cell.
+pub fn line_of(region: Region, axis: usize, mut cell: [usize; 3]) -> usize {
+    cell[axis] = 0;
+    lines(region, axis).index(cell)
+}
+
 /// Joins two values of the total with this index. The last is a maximum.
 pub fn join_total(index: usize, a: f64, b: f64) -> f64 {
     if index == TOTALS - 1 { a.max(b) } else { a + b }
@@ -196,6 +214,15 @@ pub trait Engine<S: Storage>: Send {
     fn trade_view(&mut self, _view: &View, _values: &Buffer<u8>, _writes: bool) -> Result<()> {
         Err(Error::failure("the fluid is not on a GPU"))
     }
+
+    /// For each of the [`lines`] of owned cells along an axis, the sums of
+    /// [`summable_momentum`](crate::collision::summable_momentum) along it, with the opposite sign where the local
+    /// index is odd, and the number of its fluid cells.
+    fn staggered_sums(&mut self, axis: usize) -> Result<Vec<[f64; 3]>>;
+
+    /// Gives the cells of each of the block's [`lines`] more momentum along it, with the same signs, in the units
+    /// of storage.
+    fn add_staggered(&mut self, axis: usize, momenta: &[S::Float]) -> Result<()>;
 
     /// Measures the cells that the rank owns. The order of the sums does not depend on threads or tuning.
     fn measure(&mut self, measurement: &mut Measurement) -> Result<()>;

@@ -12,6 +12,9 @@ use std::f64::consts::PI;
 /// The halvings that find a wall on a link, to a ten-billionth of its length.
 const HALVINGS: usize = 33;
 
+/// The points of a link that are tried for the inside of a thin wall.
+const TRIALS: usize = 256;
+
 /// The cells by which a shape whose ends meet across a periodic face is lengthened, so that no gap is left there.
 const OVERLAP: f64 = 1e-6;
 
@@ -92,6 +95,43 @@ pub struct Solid {
     frame: Frame,
     form: Form,
     center: [f64; 3],
+    /// How far it has been moved from where the case puts it.
+    pub shift: [f64; 3],
+}
+
+/// Centres each box that stands free on the cells that it holds, which moves it by up to half a cell.
+///
+/// The flow round a sharp corner depends on where that lies in its cell, so a box whose corners lie differently would
+/// feel a false lift. That error goes as one cell over its side, and the error of moving it as one cell over the gap
+/// around it. So a box is free if no face and no body is nearer than its longest side.
+pub fn centre_free_boxes(solids: &mut [Solid]) {
+    let shifts: Vec<_> = (0..solids.len()).map(|index| centring_shift(solids, index)).collect();
+    for (solid, shift) in solids.iter_mut().zip(shifts) {
+        (solid.center, solid.shift) = ([0, 1, 2].map(|a| solid.center[a] + shift[a]), shift);
+    }
+}
+
+fn centring_shift(solids: &[Solid], index: usize) -> [f64; 3] {
+    let (solid, frame) = (&solids[index], &solids[index].frame);
+    let Form::Box { half } = solid.form else { return [0.0; 3] };
+    let axes = || (0..3).filter(|&a| 2.0 * half[a] < frame.cells[a] as f64);
+    let longest = axes().map(|a| 2.0 * half[a]).fold(0.0, f64::max);
+    let is_clear = |other: &Solid| {
+        let separation = frame.separation(solid.center, other.center);
+        other.reach().is_some_and(|reach| (0..3).any(|a| separation[a].abs() - reach[a] - half[a] >= longest))
+    };
+    // A slab has no corners.
+    if axes().count() < 2 || !solids.iter().enumerate().all(|(other, it)| other == index || is_clear(it)) {
+        return [0.0; 3];
+    }
+    [0, 1, 2].map(|a| {
+        let ([low, high], side) = (solid.span(a), frame.cells[a] as f64);
+        let gap = if frame.periodic[a] { side - 2.0 * half[a] } else { (low + 0.5).min(side - 0.5 - high) };
+        // Sides that pass through cells' centres count as a little further on.
+        let [first, last] = [(low + OVERLAP).ceil(), (high + OVERLAP).floor()];
+        let shift = first.midpoint(last) - solid.center[a];
+        if gap >= longest && first <= last && shift.abs() > 1e-9 { shift } else { 0.0 }
+    })
 }
 
 impl Solid {
@@ -155,7 +195,7 @@ impl Solid {
                 (Form::Mask { array, invert: *invert }, [0.0; 3])
             }
         };
-        Ok(Self { frame, form, center })
+        Ok(Self { frame, form, center, shift: [0.0; 3] })
     }
 
     /// Its centre, where a formula gives it.
@@ -330,6 +370,28 @@ impl Solid {
         evaluate_many(&self.frame, expression, positions, 0.0, values);
         inside.iter_mut().zip(&*values).for_each(|(inside, &value)| *inside = holds(expression, value));
         values.iter().position(|value| value.is_nan()).map(|index| position(positions, index))
+    }
+
+    /// The shares of the way between two cells along an axis at which it may lie though it holds neither: so
+    /// many evenly spaced ones, and that of its centre if it is flat.
+    pub fn between_cells(&self, axis: usize, count: usize) -> Vec<f64> {
+        let (is_flat, count) = match self.form {
+            Form::Mask { .. } => (false, 0),
+            Form::Box { half } => (half[axis] <= 0.5, 0),
+            Form::Cylinder { half, .. } => (half <= 0.5, count),
+            _ => (false, count),
+        };
+        let even = (0..count).map(|point| (point as f64 + 0.5) / count as f64);
+        even.chain(is_flat.then_some(self.center[axis].rem_euclid(1.0))).collect()
+    }
+
+    /// A share of the `way` from a position outside at which it has just been entered, if it is.
+    pub fn first_inside(&self, from: [f64; 3], way: [f64; 3]) -> Option<f64> {
+        let to_centre = self.frame.separation(from, self.center);
+        let level = (0..3).map(|a| to_centre[a] / way[a]).filter(|share| (0.0..1.0).contains(share));
+        let mut even = (0..TRIALS).map(|point| (point as f64 + 0.5) / TRIALS as f64);
+        let is_inside = |share: &f64| self.contains([0, 1, 2].map(|a| from[a] + share * way[a]));
+        even.find(is_inside).or_else(|| level.into_iter().find(is_inside))
     }
 
     /// For up to [`BATCH`] links, each from a position outside, the fraction of the way at which the wall stands.

@@ -4,8 +4,8 @@ use super::Sweeper;
 use super::kernels::Task;
 use super::links::left_at;
 use crate::case::shapes::cross;
-use crate::collision::{TOTALS, flow, unit};
-use crate::engine::{Flow, Measurement, Problem, merge_totals};
+use crate::collision::{TOTALS, flow, summable_momentum, unit};
+use crate::engine::{Flow, Measurement, Problem, lines, merge_totals};
 use crate::geometry::Contact;
 use crate::lattice::{C, MOST, directions, opposite};
 use crate::rules::curved;
@@ -73,6 +73,29 @@ impl<S: Storage> Sweeper<S> {
         self.gather(region, flow, |cell, values| values[0] = self.flow(cell));
     }
 
+    pub(super) fn staggered_sums(&self, axis: usize) -> Vec<[f64; 3]> {
+        let owned = self.problem.block.interior();
+        let (lines, mut sums) = (lines(owned, axis), vec![[0.0; 3]; lines(owned, axis).cells()]);
+        sums.par_chunks_mut(lines.size[0]).enumerate().for_each(|(number, sums)| {
+            let [y, z] = lines.row(number);
+            let rows = (if axis == 0 { 0..1 } else { owned.range(axis) }).map(|index| match axis {
+                0 => [y, z],
+                1 => [index, z],
+                _ => [y, index],
+            });
+            for [y, z] in rows {
+                for x in self.problem.geometry.pattern([y, z]).fluid_in(owned.range(0)).flatten() {
+                    let flow = self.flow([x, y, z]).map(Float::to_f64);
+                    let speed = if [x, y, z][axis] % 2 == 0 { flow[1 + axis] } else { -flow[1 + axis] };
+                    let [coarse, fine] = summable_momentum(flow[0], speed);
+                    let sum = &mut sums[if axis == 0 { 0 } else { x - owned.start[0] }];
+                    *sum = [sum[0] + coarse, sum[1] + fine, sum[2] + 1.0];
+                }
+            }
+        });
+        sums
+    }
+
     /// The momentum that a cell gives a body in the coming step, and its moment.
     fn exchange(&self, contact: &Contact) -> [f64; 6] {
         let (geometry, cell) = (&self.problem.geometry, contact.cell.map(|index| index as usize));
@@ -81,7 +104,7 @@ impl<S: Storage> Sweeper<S> {
         for q in directions(contact.links) {
             let towards = own[opposite(q)];
             let back = record.filter(|record| record.curved >> q & 1 == 1).map_or(towards, |record| {
-                let [x, y, z] = geometry.neighbour(cell, C[q]);
+                let [x, y, z] = geometry.neighbour(cell, record.step(opposite(q)).map(|step| -step));
                 // SAFETY: as in `own`.
                 let following = unsafe { *self.populations.row(self.turn, [y, z]).address(q, x) };
                 curved(Float::from_f64(record.number(q)), towards, own[q], following.widen())

@@ -227,6 +227,14 @@ impl<S: Storage> Engine<S> for CudaEngine<S> {
         self.state.trade_view(view, values, writes)
     }
 
+    fn staggered_sums(&mut self, axis: usize) -> Result<Vec<[f64; 3]>> {
+        self.state.staggered_sums(axis)
+    }
+
+    fn add_staggered(&mut self, axis: usize, momenta: &[S::Float]) -> Result<()> {
+        self.state.add_staggered(axis, momenta)
+    }
+
     fn measure(&mut self, measurement: &mut Measurement) -> Result<()> {
         self.state.measure(measurement)
     }

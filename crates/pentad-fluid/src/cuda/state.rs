@@ -5,7 +5,7 @@ use super::source::{self, THREADS};
 use super::tables::{Tables, pitch};
 use crate::case::Forcing;
 use crate::collision::{RATES, Rates, TOTALS, unit};
-use crate::engine::{Measurement, Problem, View, merge_totals};
+use crate::engine::{Measurement, Problem, View, lines, merge_totals};
 use crate::geometry::Contact;
 use crate::geometry::timeline::{FIELDS, uniform_force};
 use bytemuck::Pod;
@@ -40,6 +40,8 @@ struct Kernels {
     write: [Kernel; 2],
     trade_view: Kernel,
     sum_totals: Kernel,
+    sum_staggered: Kernel,
+    add_staggered: Kernel,
     sum_forces: Kernel,
     sample_flow: Kernel,
     fill_timeline: Kernel,
@@ -93,6 +95,8 @@ impl<S: Storage> State<S> {
             write: [module.kernel("write_populations")?, module.kernel("write_flow")?],
             trade_view: module.kernel("trade_view")?,
             sum_totals: module.kernel("sum_totals")?,
+            sum_staggered: module.kernel("sum_staggered")?,
+            add_staggered: module.kernel("add_staggered")?,
             sum_forces: module.kernel("sum_forces")?,
             sample_flow: module.kernel("sample_flow")?,
             fill_timeline: module.kernel("fill_timeline")?,
@@ -270,6 +274,32 @@ impl<S: Storage> State<S> {
         // SAFETY: the buffer has the components of each cell, and each cell belongs to one thread.
         unsafe { self.kernels.trade_view.launch(blocks(cells), THREADS, &arguments)? };
         self.gpu.synchronize()
+    }
+
+    /// The sums of [`Engine::staggered_sums`](crate::engine::Engine::staggered_sums).
+    pub fn staggered_sums(&mut self, axis: usize) -> Result<Vec<[f64; 3]>> {
+        let (mut sums, axis) =
+            (vec![[0.0; 3]; lines(self.problem.block.interior(), axis).cells()], axis as i32);
+        self.make_room(size_of_val(&sums[..]))?;
+        let (state, tables, constants) =
+            (Arg::of(&self.sets[self.current]), Arg::value(&self.addresses), Arg::value(&self.constants));
+        let arguments = [state, tables, constants, Arg::value(&axis), Arg::of(&self.staging)];
+        // SAFETY: the list follows the kernel's parameters, and the staging buffer has room for each line's warp.
+        unsafe { self.kernels.sum_staggered.launch(blocks(32 * sums.len()), THREADS, &arguments)? };
+        self.staging.read(0, bytemuck::cast_slice_mut(&mut sums))?;
+        Ok(sums)
+    }
+
+    /// Queues the addition of a staggered momentum to each line along an axis.
+    pub fn add_staggered(&mut self, axis: usize, momenta: &[S::Float]) -> Result<()> {
+        let whole = Region::whole(self.problem.geometry.size);
+        assert_eq!(momenta.len(), lines(whole, axis).cells());
+        self.make_room(size_of_val(momenta))?;
+        self.staging.write(0, bytemuck::cast_slice(momenta))?;
+        let axis = axis as i32;
+        let arguments = [Arg::of(&self.sets[self.current]), Arg::value(&axis), Arg::of(&self.staging)];
+        // SAFETY: the buffer has a number for each line, and each cell belongs to one thread.
+        unsafe { self.kernels.add_staggered.launch(blocks(whole.cells()), THREADS, &arguments) }
     }
 
     /// Sums on the GPU by blocks, and finishes on the host after one copy.

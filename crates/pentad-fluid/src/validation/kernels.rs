@@ -5,16 +5,16 @@ use crate::case::Case;
 use crate::collision::unit;
 use crate::cpu::CpuEngine;
 use crate::cuda::CudaEngine;
-use crate::engine::{Engine, Measurement, Problem, with_storage};
+use crate::engine::{Engine, Measurement, Problem, lines, with_storage};
 use crate::settings::Fluid;
 use crate::solver::{FluidSolver, engine};
-use pentad_core::Result;
 use pentad_core::backend::Backend;
 use pentad_core::catalog::Comparison;
 use pentad_core::communicator::Communicator;
 use pentad_core::grid::Region;
 use pentad_core::number::{Float, Storage};
 use pentad_core::solver::{Context, Solver};
+use pentad_core::{Error, Result};
 use rayon::prelude::*;
 use std::sync::Arc;
 
@@ -65,6 +65,26 @@ impl<S: Storage> Subject<S> {
         Ok(end.iter().zip(&self.end).filter(|pair| !is_right(pair)).count())
     }
 
+    /// How many of the staggered sums, and of the populations after more is added, differ between two engines.
+    fn unlike_when_staggered(&self, engines: [&mut dyn Engine<S>; 2]) -> Result<usize> {
+        let [first, second] = engines.map(|engine| {
+            let (whole, mut sums, mut populations) =
+                (Region::whole(self.problem.geometry.size), Vec::new(), self.start.clone());
+            for &axis in self.problem.lattice().axes() {
+                sums.extend(engine.staggered_sums(axis)?);
+                let momentum = |line: usize| Float::from_f64(1e-4 * (line % 23) as f64 * unit::<S>());
+                engine.add_staggered(
+                    axis,
+                    &(0..lines(whole, axis).cells()).map(momentum).collect::<Vec<_>>(),
+                )?;
+            }
+            engine.read(whole, &mut populations)?;
+            let populations = populations.iter().map(|value| value.widen().to_f64());
+            Ok::<Vec<_>, Error>(sums.into_iter().flatten().chain(populations).collect())
+        });
+        Ok(first?.into_iter().zip(second?).filter(|(a, b)| a != b).count())
+    }
+
     /// All that an engine measures, and the flow in every cell, by kind.
     fn measured(&self, engine: &mut dyn Engine<S>) -> Result<[Vec<f64>; 4]> {
         let (whole, mut measurement) =
@@ -102,7 +122,8 @@ impl<S: Storage> Subject<S> {
         let variants =
             CudaEngine::<S>::variants(&self.problem, gpu, MARCH).into_par_iter().take(most_variants);
         let mut wrong = variants.map(|build| self.wrong(&mut build()?)).collect::<Result<Vec<_>>>()?;
-        wrong.push(self.wrong(&mut *usual)? + self.wrong(&mut host)?);
+        let stepped = self.wrong(&mut *usual)? + self.wrong(&mut host)?;
+        wrong.push(stepped + self.unlike_when_staggered([&mut *usual, &mut host])?);
 
         // The two devices sum in different orders, so they agree to the rounding of the largest of a kind.
         let difference = |(a, b): (Vec<f64>, Vec<f64>)| {

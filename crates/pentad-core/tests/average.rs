@@ -189,3 +189,12 @@ fn accumulators_of_format_1_keep_their_mean_and_their_error() {
         assert!((Block::merged(&history.blocks()).means()[0] - 8.25).abs() < 1e-12);
     }
 }
+
+#[test]
+fn a_settled_result_keeps_its_mean_beside_one_with_a_long_transient() {
+    assert_covers("beside", 0.0, |seed| {
+        let (mut history, slow) = (History::new(2), with_transient(correlated(1.0, !seed), 30.0, 500.0));
+        correlated(100.0, seed).zip(slow).take(6000).for_each(|(x, y)| history.push(&[x, y]));
+        average(&history.blocks(), Averaging::default(), <[f64]>::to_vec).means[0]
+    });
+}

@@ -99,7 +99,7 @@ impl Average {
         let message = match (burn_in, steps) {
             (None, 0) if self.means.iter().any(|mean| mean.doubt == Some(Doubt::Drifting)) => return None,
             (None, 0) => "the samples show no transient, so the means take in the whole run".into(),
-            (None, _) => format!("the means leave out the first {steps} steps, in which the run settled"),
+            (None, _) => format!("the means leave out the first {steps} steps, as the transient"),
             (Some(_), 0) => return None,
             (Some(given), _) => {
                 format!(
@@ -143,7 +143,14 @@ pub fn average(blocks: &[Block], rules: Averaging<'_>, derive: impl Fn(&[f64]) -
     let mean = |(index, series): (usize, &Vec<f64>)| {
         let error = match starts[index] {
             Err(doubt @ (Doubt::Drifting | Doubt::TooFew)) if values[index].is_finite() => Err(doubt),
-            _ => error(series, negligible(index, series)),
+            // A result that has settled is not doubted again for the shorter part that others leave it.
+            Ok(own) => error(series, negligible(index, series)).or_else(|doubt| {
+                let longer = &whole[index][own..];
+                let error =
+                    error(longer, negligible(index, longer)).ok().filter(|_| doubt != Doubt::Undefined);
+                error.map(|error| error * (longer.len() as f64 / series.len() as f64).sqrt()).ok_or(doubt)
+            }),
+            Err(_) => error(series, negligible(index, series)),
         };
         let has_value = match error {
             Err(Doubt::TooFew | Doubt::Correlated) => rules.has_burn_in,

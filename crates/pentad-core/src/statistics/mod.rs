@@ -5,7 +5,6 @@
 
 mod autocorrelation;
 mod average;
-mod binning;
 mod history;
 mod jackknife;
 mod oscillation;
@@ -13,7 +12,6 @@ mod steadiness;
 mod transient;
 
 pub use average::{Average, Averaging, Doubt, FEWEST_BLOCKS, Mean, average};
-pub use binning::Binning;
 pub use history::History;
 pub use jackknife::{Block, Estimate, jackknife};
 pub use oscillation::{Cycle, Oscillation};

@@ -195,11 +195,16 @@ impl ParticleSolver {
             let words = name.replace('_', " ");
             match mean.filter(|mean| mean.value.is_finite()) {
                 Some(mean) => Fact::new(format!("mean {words}"), mean.to_string()),
+                None if mean.is_some() => Fact::new(format!("last {words}"), significant(value, 6)),
                 None => Fact::new(&words, significant(value, 6)),
             }
         };
         let all = self.named(&sums).concat().into_iter();
-        Ok(all.filter(|(name, _)| shown.contains(name) && !self.is_withheld(name)).map(fact).collect())
+        let mut facts: Vec<_> =
+            all.filter(|(name, _)| shown.contains(name) && !self.is_withheld(name)).map(fact).collect();
+        let converged = if self.state.fire.has_converged { "yes" } else { "no" };
+        facts.extend(self.case.dynamics.tolerance.map(|_| Fact::new("converged", converged)));
+        Ok(facts)
     }
 }
 

@@ -40,8 +40,13 @@ impl Results<'_> {
         reasons.into_iter().filter_map(|(doubt, reason)| {
             let doubted =
                 self.means.iter().filter(|own| own.values.iter().any(|mean| mean.doubt == Some(doubt)));
-            let mut names: Vec<_> = doubted.map(|own| own.name.as_str()).collect();
-            names.dedup();
+            let has_several = |name: &str| self.means.iter().filter(|own| own.name == name).count() > 1;
+            let names = Vec::from_iter(doubted.map(|own| match own.mass {
+                Some(index) if has_several(&own.name) => {
+                    format!("{} for mass {} of its list", own.name, index + 1)
+                }
+                _ => own.name.clone(),
+            }));
             (!names.is_empty())
                 .then(|| Warning::new("qcd.file", format!("no mean of {}: {reason}", names.join(", "))))
         })

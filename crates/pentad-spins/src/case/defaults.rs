@@ -69,6 +69,12 @@ impl Case {
         }
     }
 
+    /// Whether so many bonds have either sign that no magnetic order is left.
+    pub fn is_glassy(&self) -> bool {
+        let negative = self.negative_share();
+        negative.min(1.0 - negative) >= GLASSY_FROM[self.designs[0].rule.dimensions - 2]
+    }
+
     /// The first state at each rung. In an ordered phase it is a ground state, since random spins would freeze
     /// into domains there.
     pub fn starts(&self) -> Vec<Start> {

@@ -19,6 +19,10 @@ pub enum Reason {
     Series(Doubt),
     /// Replicas stay in different states, or a lone one stays in the same.
     Stuck,
+    /// A glass has not turned over.
+    Glassy,
+    /// A strip or a bar has had too few reversed domains.
+    FewDomains,
     /// A ferromagnet points against its field.
     AgainstField,
     /// The wall that an odd side gives an antiferromagnet has not moved round the lattice.

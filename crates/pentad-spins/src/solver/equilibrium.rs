@@ -1,6 +1,7 @@
 //! The means of one lattice at a fixed temperature, over the part of the run in which it has settled.
 
 use super::analysis::{ENOUGH_UNITS, Point, Reason};
+use super::barriers;
 use super::history::History;
 use super::observables::{ABS_M, E, M, Observables, XI};
 use super::settling::Settled;
@@ -126,8 +127,21 @@ impl Series<'_> {
             coupling == Coupling::Antiferro && design.layout.sides.iter().any(|side| side % 2 == 1);
         let is_pinned =
             has_wall && estimates[order].value > MOST_WITH_WALL + 3.0 * estimates[order].error.min(0.02);
+        let slots = (0..ladders).map(|ladder| sums(design.slot(ladder, rung)));
+        let is_glassy = coupling == Coupling::Glass
+            && case.is_glassy()
+            && !case.controls.has_field()
+            && case.tempering_every.is_none()
+            && barriers::keep_their_sign(slots, kept);
+        let lacks_domains =
+            count * (case.measure_every as f64) < barriers::sweeps_for_domains(design, temperature, field);
         let reason = |index: usize| match settled.doubts[index] {
             _ if is_pinned && observables.is_of_order(index) => Some(Reason::PinnedWall),
+            Some(Doubt::Drifting) if index != XI => Some(Reason::Series(Doubt::Drifting)),
+            _ if is_glassy && index != M => Some(Reason::Glassy),
+            _ if lacks_domains && (observables.is_of_order(index) || index == M && field != 0.0) => {
+                Some(Reason::FewDomains)
+            }
             doubt if index == XI && (is_uniform || doubt == Some(Doubt::Undefined)) => Some(Reason::Uniform),
             Some(Doubt::TooFew | Doubt::Correlated) if from_units && has_burn_in => None,
             doubt => doubt.map(Reason::Series),
@@ -137,9 +151,9 @@ impl Series<'_> {
         for (estimate, reason) in estimates.iter_mut().zip(&reasons) {
             match reason {
                 None => {}
-                Some(Reason::Series(Doubt::TooFew | Doubt::Correlated)) if has_burn_in => {
-                    estimate.error = f64::NAN
-                }
+                Some(
+                    Reason::Series(Doubt::TooFew | Doubt::Correlated) | Reason::Glassy | Reason::FewDomains,
+                ) if has_burn_in => estimate.error = f64::NAN,
                 Some(_) => *estimate = Estimate { value: f64::NAN, error: f64::NAN },
             }
         }

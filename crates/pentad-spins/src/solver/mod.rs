@@ -2,6 +2,7 @@
 
 mod analysis;
 mod arrays;
+mod barriers;
 mod batch;
 mod crossings;
 mod disorder;

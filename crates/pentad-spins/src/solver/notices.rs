@@ -24,6 +24,16 @@ impl Reason {
                 "the spins have not equilibrated, and each replica stays in states of its own; run longer, or try \
                  tempering_every, another start or another update",
             ),
+            Self::Glassy => (
+                "spins.tempering_every",
+                "the glass has not turned over, so it may not have found its other valleys; give tempering_every and \
+                 temperatures up to 2 or so, or run far longer",
+            ),
+            Self::FewDomains => (
+                "run.steps",
+                "so long a lattice has reversed domains, which single flips make too seldom for this run; run far \
+                 longer, or in zero field choose update = \"swendsen_wang\"",
+            ),
             Self::AgainstField => (
                 "spins.start",
                 "the spins have not equilibrated, and stay against the field; leave the start out",
@@ -69,10 +79,11 @@ impl Results {
     pub fn warnings(&self) -> Vec<Warning> {
         let doubts =
             [Doubt::Drifting, Doubt::Correlated, Doubt::TooFew, Doubt::Undefined].map(Reason::Series);
-        let reasons = [Reason::Stuck, Reason::AgainstField, Reason::PinnedWall]
-            .into_iter()
-            .chain(doubts)
-            .chain([Reason::Uniform]);
+        let reasons =
+            [Reason::Stuck, Reason::Glassy, Reason::FewDomains, Reason::AgainstField, Reason::PinnedWall]
+                .into_iter()
+                .chain(doubts)
+                .chain([Reason::Uniform]);
         let missing = reasons
             .flat_map(|reason| [(reason, false), (reason, true)])
             .filter_map(|kind| self.missing(kind));

@@ -204,6 +204,7 @@ fn a_new_density_acts_on_a_state_of_format_1() {
         "--set run.from=case.out --set run.steps=0 --set particles.burn_in=0 --set particles.barostat=";
     sandbox.run(&format!("{from} --out thin --set particles.lattice.cubic.density=0.5")).exits(0);
     sandbox.run(&format!("{from} --out cold --set particles.initial_temperature=0.1")).exits(0);
-    assert_near(&results(&sandbox, "thin", ["volume"]), &[96.0], 1e-10);
+    let sides = sandbox.summary("thin")["particles"]["box"].take();
+    assert_near(&[(0..3).map(|axis| sides[axis].as_f64().unwrap()).product()], &[96.0], 1e-10);
     assert!(results(&sandbox, "cold", ["temperature"])[0] < 0.2);
 }

@@ -173,3 +173,22 @@ fn lengths_take_times_and_idle_keys_are_refused() {
         sandbox.run(&format!("--force --set {key}={value}")).exits(2).tells(key);
     }
 }
+
+#[test]
+fn states_that_a_run_has_not_reached_leave_no_mean() {
+    let sandbox = Sandbox::with_case(
+        "run.steps = 20000\n[spins]\nsites = [8, 8]\nbonds = 'random'\ntemperatures = [0.4, 2]",
+    );
+    let row = |index: usize| sandbox.summary("case.out")["spins"]["results"][index].clone();
+    for seed in 0..4 {
+        sandbox.run(&format!("--force --set run.seed={seed}")).exits(0).tells("tempering_every");
+        assert!(row(0)["m2"].is_null() && row(1)["m2"].is_number(), "{seed}");
+    }
+    // The transfer matrix gives chi = 1.716.
+    sandbox.write("case.toml", "[spins]\nsites = [64, 8]\nfield = 0.02\ntemperatures = 2");
+    sandbox.run("--force --set run.steps=20000").exits(0).tells("reversed domains");
+    assert!(row(0)["chi"].is_null() && row(0)["e"].is_number());
+    sandbox.run("--resume --set run.steps=600000").exits(0);
+    let [chi, error] = ["chi", "chi_err"].map(|name| row(0)[name].as_f64().unwrap());
+    assert!((chi - 1.716).abs() < 4.0 * error, "{chi} ± {error}");
+}

@@ -40,3 +40,13 @@ fn a_fluid_checkpoint_of_format_1_still_resumes() {
     }
     sandbox.run("--set run.steps=250 --resume").exits(0).tells("Resuming at step 240");
 }
+
+#[test]
+fn checkpoints_of_format_2_still_resume() {
+    for solver in ["fluid", "spins", "particles", "qcd"] {
+        let sandbox = Sandbox::with_fixture(&format!("{solver}-2"));
+        let step = sandbox.saved_step();
+        sandbox.run("--resume").exits(0).tells(&format!("Resuming at step {step}"));
+        assert_eq!(sandbox.summary("case.out")["run"]["steps"], step);
+    }
+}

@@ -21,7 +21,10 @@ class _RunKeys(TypedDict, total=False):
     precision: _Precision | None
     seed: int | None
 
-_Schedule: TypeAlias = int | _ScheduleLogTable | Literal["never"] | str
+_Schedule: TypeAlias = int | _ScheduleTimeTable | _ScheduleLogTable | Literal["never"] | str
+
+class _ScheduleTimeTable(TypedDict, total=False):
+    time: Required[float]
 
 class _ScheduleLogTable(TypedDict, total=False):
     log: Required[int]
@@ -50,13 +53,19 @@ _Storage: TypeAlias = Literal["f16"] | Literal["f32"] | Literal["f64"]
 
 _Vector: TypeAlias = Sequence[_Value] | Array | _VectorFileTable | PathLike[str]
 
-_Value: TypeAlias = float | str | _ValueFileTable | PathLike[str] | Array
+_Value: TypeAlias = float | str | _ValueTable | PathLike[str] | Array
 
-class _ValueFileTable(TypedDict, total=False):
+class _ValueTable(TypedDict, total=False):
     file: Required[str | PathLike[str] | Array]
+    array: str | None
 
 class _VectorFileTable(TypedDict, total=False):
     file: Required[str | PathLike[str] | Array]
+
+_Length: TypeAlias = int | _LengthTimeTable
+
+class _LengthTimeTable(TypedDict, total=False):
+    time: Required[float]
 
 _Initial: TypeAlias = _InitialTable
 
@@ -68,7 +77,12 @@ class _InitialTable(TypedDict, total=False):
 _Boundary: TypeAlias = _BoundaryTable | _Face
 
 _Face: TypeAlias = (
-    Literal["periodic"] | _FaceWallTable | Literal["wall"] | _FaceVelocityTable | _FacePressureTable
+    Literal["periodic"]
+    | _FaceWallTable
+    | Literal["wall"]
+    | _FaceVelocityTable
+    | _FacePressureTable
+    | Literal["outflow"]
 )
 
 class _FaceWallWallTable(TypedDict, total=False):
@@ -193,10 +207,16 @@ class _BondsFileTable(TypedDict, total=False):
     file: Required[str | PathLike[str] | Array]
 
 _Update: TypeAlias = (
-    Literal["metropolis"] | Literal["heat_bath"] | Literal["swendsen_wang"] | Literal["wolff"]
+    Literal["auto"]
+    | Literal["metropolis"]
+    | Literal["heat_bath"]
+    | Literal["swendsen_wang"]
+    | Literal["wolff"]
 )
 
-_Start: TypeAlias = Literal["random"] | Literal["aligned"] | Literal["down"] | Literal["staggered"]
+_Start: TypeAlias = (
+    Literal["auto"] | Literal["random"] | Literal["aligned"] | Literal["down"] | Literal["staggered"]
+)
 
 _Spacing: TypeAlias = float | Sequence[float] | Array
 
@@ -210,6 +230,7 @@ _Charges: TypeAlias = _ChargesTable | PathLike[str] | Array
 
 class _ChargesTable(TypedDict, total=False):
     file: str | PathLike[str] | Array | None
+    column: str | None
     points: Sequence[Sequence[float] | Array] | Array | None
     order: int | None
     padding: float | None
@@ -313,7 +334,7 @@ class _ThermostatLangevinTable(TypedDict, total=False):
 class _ThermostatBussiBussiTable(TypedDict, total=False):
     temperature: Required[_Value]
     coupling_time: float | None
-    every: int | None
+    every: _Length | None
 
 class _ThermostatBussiTable(TypedDict, total=False):
     bussi: Required[_ThermostatBussiBussiTable]
@@ -324,7 +345,7 @@ class _BarostatTable(TypedDict, total=False):
     pressure: Required[_Value]
     coupling_time: float | None
     compressibility: float | None
-    every: int | None
+    every: _Length | None
 
 _Pair: TypeAlias = _PairTable
 
@@ -428,7 +449,7 @@ _RadialDistribution: TypeAlias = _RadialDistributionTable
 class _RadialDistributionTable(TypedDict, total=False):
     range: float | None
     bins: int | None
-    every: int | None
+    every: _Length | None
 
 _Files: TypeAlias = Sequence[str | PathLike[str] | Array] | Array | str | PathLike[str]
 
@@ -538,8 +559,8 @@ class Fluid(Settings):
         Choices: 'bgk', 'trt'.
     magic
         TRT's magic parameter. The default, 3/16, puts straight walls exactly half-way between cells.
-        With an inlet and a cell's Reynolds number above 10 that is unstable, and the default makes the
-        rates equal.
+        With a flow through a face, the default falls smoothly towards equal rates as a cell's Reynolds
+        number grows.
     storage
         How the populations rest in memory. The default is the run's precision.
         Choices: 'f16', 'f32', 'f64'.
@@ -549,21 +570,30 @@ class Fluid(Settings):
         The relaxation rate, between 0 and 2. In physical units it fixes the time step, in place of
         `mach`.
     mach
-        The Mach number of `reference_velocity`. It fixes the time step in physical units.
+        The Mach number of `reference_velocity`. It fixes the time step in physical units. The default
+        is 0.1 or less, so that compressibility costs under 1%.
     density
-        The reference density, at which the pressure is 0. The default is 1.
+        The reference density, which the fluid has at `reference_pressure`. The default is 1.
+    reference_pressure
+        The pressure of the fluid at rest, in the middle of the domain. The default follows from the
+        outlet's pressure, or else the initial one, or is 0.
     reference_velocity
         The speed in the Mach, Reynolds and Strouhal numbers and in the force coefficients. The default
-        is the highest speed that the case prescribes, initial values inside bodies included.
+        is the inflow's highest speed, or else a wall's. A flow that a force or a pressure drives takes
+        its mean velocity, and any other the highest speed at the start.
     reference_length
-        The length in the Reynolds number. The default is the first body's, or the domain's shortest
-        side.
+        The length in the Reynolds number, and the first body's `reference_length` unless that is given.
+        The default is the first body's, or the domain's shortest side.
     force
         A force per unit volume of fluid.
+    hydrostatic
+        Whether a constant force towards a wall, such as gravity, changes only the pressure, as in a
+        liquid. That is the default. With `false` it compresses the lattice's gas.
     burn_in
-        Steps that come before those of `[run]` and are left out of the means.
+        A time that comes before that of `[run]` and is left out of the means. By default none is added,
+        and the means leave out the transient that the samples show.
     measure_every
-        Steps between the samples that serve the means, the test for a steady state and the test for
+        The time between the samples that serve the means, the test for a steady state and the test for
         divergence. The default follows from the sizes of the grid and the bodies.
     initial
         The state at the start. The default is rest, at the reference density.
@@ -588,11 +618,13 @@ class Fluid(Settings):
         omega: float | None = None,
         mach: float | None = None,
         density: float | None = None,
+        reference_pressure: float | None = None,
         reference_velocity: float | None = None,
         reference_length: float | None = None,
         force: _Vector | None = None,
-        burn_in: int | None = None,
-        measure_every: int | None = None,
+        hydrostatic: bool | None = None,
+        burn_in: _Length | None = None,
+        measure_every: _Length | None = None,
         initial: _Initial | None = None,
         boundary: _Boundary | None = None,
         bodies: Mapping[str, _Body] | None = None,
@@ -615,14 +647,15 @@ class Spins(Settings):
         Choices: 'ferromagnet', 'antiferromagnet', {'random': ...}, {'file': ...}.
     update
         How the spins change.
-        Choices: 'metropolis', 'heat_bath', 'swendsen_wang', 'wolff'.
+        Choices: 'auto', 'metropolis', 'heat_bath', 'swendsen_wang', 'wolff'.
     clusters
         The clusters that Wolff's update flips in a sweep. The default is 8.
     start
         The first state.
-        Choices: 'random', 'aligned', 'down', 'staggered'.
+        Choices: 'auto', 'random', 'aligned', 'down', 'staggered'.
     burn_in
-        Sweeps that come before those of `[run]` and are not measured.
+        Sweeps that come before those of `[run]` and are not measured. Without it, the means leave out
+        the transient that the measurements show.
     measure_every
         Sweeps between measurements. The default is 1.
     tempering_every
@@ -646,9 +679,9 @@ class Spins(Settings):
         update: _Update | None = None,
         clusters: int | None = None,
         start: _Start | None = None,
-        burn_in: int | None = None,
-        measure_every: int | None = None,
-        tempering_every: int | None = None,
+        burn_in: _Length | None = None,
+        measure_every: _Length | None = None,
+        tempering_every: _Length | None = None,
         replicas: int | None = None,
         samples: int | None = None,
         first_sample: int | None = None,
@@ -668,16 +701,18 @@ class Poisson(Settings):
     size
         The length of the domain along each axis, from face to face.
     spacing
-        The distance between values, in place of `size`. The default is the source file's, or 1.
+        The distance between values, in place of `size`. The default is the source file's, or with
+        `cells` 1.
     origin
-        Where the domain's corner lies among point charges and in grid files. The default is the source
-        file's, or 0. Expressions measure from the corner.
+        The position of the domain's lowest corner, in the coordinates that expressions, point charges
+        and grid files share. The default is that of the files or of `charges.padding`, or 0.
     length_unit
         The unit of the case's lengths. Files in another one are converted, and keep their charge. The
         default is that of the files, which must then agree.
         Choices: 'angstrom', 'bohr', 'nanometer'.
     centering
-        Where the values lie.
+        Where the values lie. The default is `"cell"`. It must be given if a file's points carry charge
+        up to a wall.
         Choices: 'cell', 'node'.
     kernel
         The discrete Laplacian.
@@ -691,7 +726,7 @@ class Poisson(Settings):
     charges
         Point charges, which are spread on the grid and added to the source.
     boundary
-        The faces of the domain.
+        The faces of the domain. Those left out are open where the `pbc` of the charges' file says so.
     formats
         The formats in which `final/` gets the potential and the field, besides `.npy`.
     """
@@ -734,17 +769,19 @@ class Particles(Settings):
     boundary
         What bounds each axis. The default is periodic, or what the file says.
     units
-        The units of every number. The default is reduced units.
+        The units of every number. The default is the file's, or reduced units.
         Choices: 'reduced', 'real', 'metal'.
     composition
         The share of each type on a lattice, such as `[0.8, 0.2]`. Places are drawn from the seed.
     chain_length
         Joins the sites of a simple cubic or square lattice into chains of so many beads.
     masses
-        The mass of each type. The default is the file's, or 1.
+        The mass of each type. The default is the file's, or in real and metal units that of each
+        element that it names. Otherwise it is 1.
     initial_temperature
         Draws velocities with exactly this temperature and no momentum. The default is the start's
-        velocities, or rest. After `run.from` it applies only if all particles are at rest.
+        velocities, or rest. After `run.from` it applies if it differs from that run's, or if all
+        particles are at rest.
     time_step
         The length of a step. Only FIRE can do without.
     integrator
@@ -768,10 +805,11 @@ class Particles(Settings):
     angle
         The potentials of the angles.
     exclude_bonded
-        Whether pair potentials skip bonded particles. The default is `true`.
+        Whether pair potentials skip bonded particles. The default is `true`, unless all bonds are FENE
+        bonds without a core.
     exclusion_depth
-        How many bonds apart particles are still skipped, from 1 to 3. The default is 1, or as in LAMMPS
-        3 with the harmonic bonds of a data file's coefficients.
+        How many bonds apart particles are still skipped, from 1 to 3. The default is 3 with harmonic
+        bonds, as in LAMMPS, and 1 with FENE bonds.
     force
         A force on every particle: for each axis, a number or a formula in `x y z t`, `type` and `mass`.
         `type` is the place in the list of types, from 1.
@@ -779,7 +817,8 @@ class Particles(Settings):
         What neighbour lists take in beyond the cutoff. It changes the speed and the rounding, and no
         pair is ever missed. The default follows from the density.
     burn_in
-        Steps that come before those of `[run]` and are not averaged.
+        Steps that come before those of `[run]` and are not averaged. With or without them, averages
+        leave out the transient that the samples show.
     measure_every
         Steps between the samples of averages. The default is 100.
     radial_distribution
@@ -813,8 +852,8 @@ class Particles(Settings):
         exclusion_depth: int | None = None,
         force: Sequence[_Value] | Array | None = None,
         skin: float | None = None,
-        burn_in: int | None = None,
-        measure_every: int | None = None,
+        burn_in: _Length | None = None,
+        measure_every: _Length | None = None,
         radial_distribution: _RadialDistribution | None = None,
     ) -> None: ...
 
@@ -829,7 +868,8 @@ class Qcd(Settings):
     ----------
     file
         The configurations: a MILC, NERSC, ILDG or `.npy` file, a pattern such as `"lat.*"`, or a list
-        of those. They are sorted by the numbers in their names.
+        of those. They are sorted by the numbers in their names, and files with the same links count
+        once.
     phases_included
         Whether the files' links are multiplied by the staggered phases and the antiperiodic sign in
         time.
@@ -842,8 +882,8 @@ class Qcd(Settings):
         How the force and the operator store unitary links. The default is the fastest that is exact.
         Choices: '18', '12', '8', '16-bit'.
     bin
-        The configurations in a bin of the jackknife. The default is 1, or from 40 on a twentieth of
-        them.
+        The configurations in a bin, for errors from a jackknife. Without it, errors allow for the
+        autocorrelation that the measurements show.
     quarks
         The quarks' action.
     solver

@@ -47,6 +47,7 @@ def test_a_callback_may_change_the_working_directory(vortex, tmp_path):
     assert not list((tmp_path / "elsewhere").iterdir())
 
 
+@pytest.mark.filterwarnings("ignore:.*compressibility")
 def test_times_an_outflow_and_an_absolute_pressure():
     faces = {"y": "wall", "x_min": {"velocity": [0.01, 0]}, "x_max": "outflow"}
     channel = pentad.Fluid(

@@ -59,6 +59,7 @@ def test_poisson(case, shared):
 
 
 @pytest.mark.parametrize(("name", "stem"), [("particles_lj", "lj_melt"), ("particles_polymer", "kg_melt")])
+@pytest.mark.filterwarnings("ignore:.*too few samples")
 def test_particles(case, shared, name, stem):
     sim = case(name)
     lines = (shared / f"reference/particles/{stem}.dump").read_text().splitlines()

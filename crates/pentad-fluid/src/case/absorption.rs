@@ -43,7 +43,7 @@ pub struct Absorption {
 
 impl Case {
     /// The time from which the faces and the force no longer change, if there is one.
-    fn settling_time(&self) -> Option<f64> {
+    pub fn settling_time(&self) -> Option<f64> {
         let steps = std::iter::successors(Some(0.0), |step| (*step < HORIZON).then_some(step * GROWTH + 1.0));
         let times: Vec<_> = steps.map(|step| step * self.units.time).collect();
         let faces = self.faces.iter().enumerate().map(|(face, condition)| (Some(face), condition.values()));
@@ -61,11 +61,13 @@ impl Case {
     ///
     /// Without one, sound would ring between an inlet and the pressure faces, and shake the bodies. A face that
     /// absorbs adds inertia to the fluid behind it, which costs nothing once the inlet holds the flux constant. If
-    /// pressures drive a `wake`, its outlet begins to absorb once the flow has got going.
+    /// pressures drive a `wake`, its outlet begins to absorb once the flow has got going. A flow that
+    /// `is_eddying` has no flux to slow, and starts with sound unless its pressure happens to balance it.
     pub(super) fn choose_absorption(
         &self,
         resolver: Resolver<'_>,
         wake: Option<(usize, f64)>,
+        is_eddying: bool,
     ) -> Result<Absorption> {
         let crossings = |face: usize| SOUND / self.frame.cells[face / 2] as f64;
         let is_coarse = self.storage == Storage::F16;
@@ -78,10 +80,11 @@ impl Case {
             matches!(self.faces[face], Condition::Outflow).then_some(absorber)
         };
         let outflows = Absorption { faces: std::array::from_fn(outflow), switch: None };
-        let rings = (has_inlet(&self.faces) || wake.is_some())
+        let shakes_bodies = (has_inlet(&self.faces) || wake.is_some()) && !self.bodies.is_empty();
+        let rings = (shakes_bodies || is_eddying)
             && self.faces.iter().any(Condition::is_open)
             && outflows.faces.iter().all(Option::is_none);
-        if !rings || self.bodies.is_empty() || is_coarse {
+        if !rings || is_coarse {
             return Ok(outflows);
         }
         let Some(time) = self.settling_time() else { return Ok(outflows) };

@@ -26,6 +26,9 @@ const PEAK_TO_MEAN: f64 = 4.0;
 /// The share of the drop of pressure that the bodies' form takes, from which they count as bluff.
 const BLUFF: f64 = 0.25;
 
+/// A mean velocity below this share of the highest counts as none.
+const NO_FLUX: f64 = 0.01;
+
 /// The surveys of all that a case prescribes.
 #[derive(Debug)]
 pub struct Drives {
@@ -229,6 +232,12 @@ impl Drives {
         let axis = (0..3).max_by(|&a, &b| along[a].total_cmp(&along[b])).unwrap_or(0);
         let prescribed = self.pressures.iter().map(|(_, survey)| survey.peak).fold(0.0, f64::max);
         (axis, self.force.peak * self.side(axis) + prescribed)
+    }
+
+    /// Whether the flow is only the eddies that it starts with: nothing drives it, and it has no net flux.
+    pub fn is_eddying(&self) -> bool {
+        let start = &self.initial_velocity;
+        self.speeds.is_empty() && !self.is_pushed() && length(start.mean) < NO_FLUX * start.peak
     }
 
     /// An estimate of the highest speed at which the pressures and the force drive the fluid through the domain.

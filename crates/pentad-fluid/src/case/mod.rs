@@ -266,6 +266,7 @@ impl Case {
         };
         let is_driven = !faces::has_inlet(&faces) && !shapes.is_empty();
         let wake = is_driven.then(|| drives.driven_wake(&faces, &shapes, properties)).flatten();
+        let is_eddying = drives.is_eddying();
         let magic =
             units::magic(&fluid, omega, [inflow, through].map(|speed| speed / units.velocity()), width)?;
 
@@ -310,7 +311,7 @@ impl Case {
             assumptions: Vec::new(),
             settings: fluid,
         };
-        case.absorption = case.choose_absorption(resolver, wake)?;
+        case.absorption = case.choose_absorption(resolver, wake, is_eddying)?;
         case.measure_every = case.choose_measure_every()?;
         let origin =
             derived.filter(|&(speed, _)| Some(speed) == reference_velocity).map(|(_, origin)| origin);

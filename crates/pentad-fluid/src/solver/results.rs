@@ -4,6 +4,7 @@ use super::observables::{Observables, entries, names};
 use super::observers::Observers;
 use super::{means, permeability};
 use crate::case::Case;
+use pentad_core::Warning;
 use pentad_core::report::{Averages, Fact, significant};
 use pentad_core::statistics::Estimate;
 use serde_json::{Map, Value as Json, json};
@@ -36,7 +37,18 @@ pub fn summary(
     let (is_in_range, columns) = (compressibility.is_in_range(case), names(case));
     let mut notes = Averages::default();
     notes.warnings.extend(compressibility.warning(case));
-    notes.warnings.extend(average.warnings("fluid.burn_in", |index| Some(&columns[first + index])));
+    // The mean velocity of a pulsing flow is no scale: it may pass through 0.
+    let pulses = case.reference_velocity.is_none() && case.settling_time().is_none();
+    let speed = if pulses { f64::NAN } else { observables.speed };
+    if pulses {
+        let message = "no Reynolds number or force coefficients, since the drive never stops changing; \
+                       give a speed for them";
+        notes.warnings.push(Warning::new("fluid.reference_velocity", message));
+    }
+    let is_withheld =
+        |place: usize| pulses && observables.coefficients.iter().any(|&cd| [cd, cd + 1].contains(&place));
+    let name = |index: usize| (!is_withheld(first + index)).then(|| &columns[first + index]);
+    notes.warnings.extend(average.warnings("fluid.burn_in", name));
     notes
         .assumptions
         .extend(average.assumption("fluid.burn_in", case.burn_in, case.measure_every).filter(|_| !is_steady));
@@ -68,7 +80,7 @@ pub fn summary(
             json!(period.map(|period| body.length * units.length / period / observables.speed));
         table["cd_max"] = json!(cycle.as_ref().map(|cycle| cycle.maxima[0]));
         table["cl_max"] = json!(cycle.as_ref().map(|cycle| cycle.maxima[1]));
-        if !is_in_range || no_speed.is_some() {
+        if !is_in_range || pulses || no_speed.is_some() {
             COEFFICIENTS.into_iter().for_each(|name| table[name] = Json::Null);
         }
         table["reference_area"] = json!(body.area * units.area());
@@ -79,10 +91,10 @@ pub fn summary(
             json!(case.frame.point([0, 1, 2].map(|a| body.pivot[a] - body.solid.shift[a])));
     }
     results["porosity"] = json!(observables.fluid_cells / case.frame.count() as f64);
-    results["reference_velocity"] = json!(observables.speed);
+    results["reference_velocity"] = json!(speed);
     results["reference_length"] = json!(case.reference_length);
-    results["reynolds"] = json!(observables.speed * case.reference_length / case.viscosity());
-    results["mach"] = json!(units.mach(observables.speed));
+    results["reynolds"] = json!(speed * case.reference_length / case.viscosity());
+    results["mach"] = json!(units.mach(speed));
     results["max_mach"] = json!(compressibility.mach);
     results["density_change"] = json!(compressibility.density);
     results["viscosity"] = json!(case.viscosity());

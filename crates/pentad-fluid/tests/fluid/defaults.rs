@@ -227,3 +227,39 @@ fn means_leave_out_the_start_by_themselves() {
         );
     }
 }
+
+#[test]
+fn a_pulsing_drive_has_coefficients_only_with_a_given_speed() {
+    let post = Fluid::new(D2Q9, [16, 16]).viscosity(0.1).body("b", Shape::circle([8.0, 8.0], 3.0));
+    let pulsing = post.clone().force(["1e-5*sin(t/50)", "0"]);
+    let mut trial = run(&pulsing, 2000);
+    assert!(
+        ["/reynolds", "/bodies/b/cd", "/bodies/b/cd_mean"]
+            .iter()
+            .all(|key| trial.result(key).unwrap().is_nan())
+    );
+    assert!(
+        warnings(&mut trial).contains("give a speed") && trial.result("/bodies/b/force/0").unwrap() != 0.0
+    );
+    for fluid in [pulsing.reference_velocity(1e-3), post.force(["1e-5*min(1, t/50)", "0"])] {
+        assert!(run(&fluid, 2000).result("/bodies/b/cd").unwrap().is_finite());
+    }
+}
+
+#[test]
+fn a_vortex_between_pressure_faces_finds_its_pressure() {
+    // Taylor's vortex has u = a r exp(-r²/R²) and a core pressure of -a²R²/4. R² grows by 4νt, and a falls as R⁻⁴.
+    let (rate, viscosity, steps) = (0.01, 0.004, 1500);
+    let swirl = |lever: &str| format!("{rate}*{lever}*exp(-((x - 32)^2 + (y - 32)^2)/64)");
+    let velocity = [swirl("(32 - y)"), swirl("(x - 32)")];
+    let fluid = Fluid::new(D2Q9, [64, 64])
+        .viscosity(viscosity)
+        .boundary(Boundary::new().all(Face::pressure(0.0)))
+        .initial(Initial::new().velocity([velocity[0].as_str(), velocity[1].as_str()]))
+        .probe("core", [32.0, 32.0]);
+    for steps in [steps, steps + 20, steps + 40] {
+        let growth = 1.0 + 4.0 * viscosity * steps as f64 / 64.0;
+        let exact = -rate * rate * 16.0 / growth.powi(3);
+        assert_near(run(&fluid, steps).result("/probes/core/pressure").unwrap(), exact, 0.03);
+    }
+}

@@ -198,6 +198,12 @@ pub trait Plan: Send + Sync {
     /// Rewrites the physics in a checkpoint of an earlier format as [`physics`](Self::physics) now gives the same.
     fn migrate(&self, _format: u32, _physics: &mut Json) {}
 
+    /// The dotted key in the solver's table that describes the first state, if the case gives it and a state from
+    /// another run would replace it unseen.
+    fn start_key(&self) -> Option<&'static str> {
+        None
+    }
+
     /// The precision in use.
     fn precision(&self) -> Precision;
 

@@ -147,6 +147,10 @@ impl Plan for FluidPlan {
         }
     }
 
+    fn start_key(&self) -> Option<&'static str> {
+        (self.filled.initial != Default::default()).then_some("initial")
+    }
+
     fn precision(&self) -> Precision {
         if self.case.storage == Storage::F64 { Precision::F64 } else { Precision::F32 }
     }

@@ -105,6 +105,10 @@ impl Plan for QcdPlan {
         Ok(physics)
     }
 
+    fn start_key(&self) -> Option<&'static str> {
+        self.case.settings.force.as_ref()?.momenta.as_ref().map(|_| "force.momenta")
+    }
+
     fn precision(&self) -> Precision {
         self.case.precision
     }

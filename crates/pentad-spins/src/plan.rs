@@ -4,7 +4,7 @@ use crate::case::{Case, Disorder};
 use crate::cpu::CLUSTER_BYTES;
 use crate::deal::Deal;
 use crate::engine::{Design, Store};
-use crate::settings::{Spins, Update};
+use crate::settings::{Spins, Start, Update};
 use crate::solver::{SpinsSolver, history};
 use pentad_core::backend::Backend;
 use pentad_core::communicator::Communicator;
@@ -133,6 +133,11 @@ impl Plan for SpinsPlan {
 
     fn warnings(&self) -> Vec<Warning> {
         self.case.warnings.clone()
+    }
+
+    fn start_key(&self) -> Option<&'static str> {
+        // In a field, naming a start also keeps the lattices from turning over as a whole.
+        (self.case.settings.start != Start::Auto && !self.case.controls.has_field()).then_some("start")
     }
 
     fn assumptions(&self) -> Vec<Assumption> {

@@ -103,6 +103,16 @@ pub fn origin(job: &Job) -> Result<Option<Saved>> {
         let message = format!("the checkpoint in {} holds no {}", folder.display(), job.plan.name());
         return Err(Error::input(message).at("run.from").with_remedy("name a run of the same solver"));
     }
+    if let Some(key) = job.plan.start_key().map(|key| format!("{}.{key}", job.plan.name())) {
+        let pointer = format!("/{}", key.replace('.', "/"));
+        let [now, before] =
+            [&job.physics, &saved.record.physics].map(|all| all.pointer(&pointer).unwrap_or(&Json::Null));
+        if difference(now, before).is_some() {
+            return Err(Error::input("would have no effect, since run.from brings the first state")
+                .at(key)
+                .with_remedy("remove one of them"));
+        }
+    }
     let finished = finished_summary(folder).and_then(|summary| summary["run"]["steps"].as_u64());
     if let Some(last) = finished.filter(|&last| last > saved.record.step) {
         let (path, step) = (folder.display(), saved.record.step);

@@ -138,3 +138,14 @@ fn a_hangup_and_the_warnings_of_batch_systems_leave_a_checkpoint() {
         assert!(sandbox.has("case.out/checkpoint/manifest.json"));
     }
 }
+
+#[test]
+fn a_new_first_state_beside_run_from_is_refused() {
+    for (fixture, start) in
+        [("fluid-2", "fluid.initial.velocity=[0,0.1]"), ("spins-2", "spins.start=down --set spins.field=0")]
+    {
+        let (sandbox, from) = (Sandbox::with_fixture(fixture), "--set run.from=case.out --out next");
+        sandbox.run(&format!("{from} --set {start}")).exits(2).tells("would have no effect");
+        sandbox.run(from).exits(0);
+    }
+}

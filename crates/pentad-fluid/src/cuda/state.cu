@@ -122,17 +122,18 @@ extern "C" __global__ void __launch_bounds__(THREADS)
   reduce_block<true>(totals, out);
 }
 
-// A warp takes a line of owned cells along `axis`. It sums the coarse and the fine part of the momentum along it, with
-// the opposite sign in every other cell, and counts the fluid cells.
+// So many `lanes` of a warp take a line of owned cells along `axis`. They sum the coarse and the fine part of the
+// momentum along it, with the opposite sign in every other cell, and count the fluid cells.
 extern "C" __global__ void __launch_bounds__(THREADS)
-    sum_staggered(const Stored* state, const Tables tables, const Constants constants, const int axis, double* out) {
+    sum_staggered(const Stored* state, const Tables tables, const Constants constants, const int axis, const int lanes,
+                  double* out) {
   Region lines = OWNED;
   const int start = lines.start[axis], end = start + lines.size[axis];
   lines.size[axis] = 1;
-  const long long line = thread_number() / 32;
+  const long long line = thread_number() / lanes;
   Cell cell = cell_of(lines, line);
   double sums[3] = {};
-  for (int index = start + threadIdx.x % 32; cell.exists && index < end; index += 32) {
+  for (int index = start + threadIdx.x % lanes; cell.exists && index < end; index += lanes) {
     (axis == 0 ? cell.x : axis == 1 ? cell.y : cell.z) = index;
     Real values[4];
     double parts[2];
@@ -141,8 +142,8 @@ extern "C" __global__ void __launch_bounds__(THREADS)
     sums[0] += parts[0], sums[1] += parts[1], sums[2] += is_fluid(tables, cell);
   }
   UNROLLED for (int part = 0; part < 3; part++) {
-    UNROLLED for (int gap = 16; gap > 0; gap /= 2) sums[part] += __shfl_xor_sync(FULL_WARP, sums[part], gap);
-    if (cell.exists && threadIdx.x % 32 == 0) out[3 * line + part] = sums[part];
+    for (int gap = lanes / 2; gap > 0; gap /= 2) sums[part] += __shfl_xor_sync(FULL_WARP, sums[part], gap);
+    if (cell.exists && threadIdx.x % lanes == 0) out[3 * line + part] = sums[part];
   }
 }
 

@@ -283,9 +283,14 @@ impl<S: Storage> State<S> {
         self.make_room(size_of_val(&sums[..]))?;
         let (state, tables, constants) =
             (Arg::of(&self.sets[self.current]), Arg::value(&self.addresses), Arg::value(&self.constants));
-        let arguments = [state, tables, constants, Arg::value(&axis), Arg::of(&self.staging)];
-        // SAFETY: the list follows the kernel's parameters, and the staging buffer has room for each line's warp.
-        unsafe { self.kernels.sum_staggered.launch(blocks(32 * sums.len()), THREADS, &arguments)? };
+        // A warp reads neighbours along x: of one line that runs that way, or else of eight lines.
+        let lanes: i32 = if axis == 0 { 32 } else { 4 };
+        let arguments =
+            [state, tables, constants, Arg::value(&axis), Arg::value(&lanes), Arg::of(&self.staging)];
+        // SAFETY: the list follows the kernel's parameters, and the staging buffer has room for each line's sums.
+        unsafe {
+            self.kernels.sum_staggered.launch(blocks(lanes as usize * sums.len()), THREADS, &arguments)?
+        };
         self.staging.read(0, bytemuck::cast_slice_mut(&mut sums))?;
         Ok(sums)
     }

@@ -223,7 +223,7 @@ fn charges_bring_the_corner_of_their_box() {
 #[test]
 fn a_plane_stays_one_in_every_format() {
     let sandbox = Sandbox::with_case(
-        "[poisson]\ncells = [16, 12]\nsource = 1\nboundary.all.value = 0\nformats = ['vtk', 'dx']",
+        "[poisson]\ncells = [16, 12]\nsource = 1\ncentering = 'cell'\nboundary.all.value = 0\nformats = ['vtk', 'dx']",
     );
     sandbox.run("--out first").exits(0);
     let [npy, vti, dx] = ["npy", "vti", "dx"].map(|ending| {

@@ -34,13 +34,19 @@ impl<S: Storage> FluidSolver<S> {
     fn remove_staggered(&mut self, axis: usize, before: &[[f64; 3]], after: &[[f64; 3]]) -> Result<()> {
         let (block, grid) = (&self.problem.block, Region::whole(self.case().frame.cells));
         let parity = if block.to_global(axis, 0).is_multiple_of(2) { 1.0 } else { -1.0 };
+        // A line's place in the grid is a sum of one offset for each axis.
         let places = |region: Region| {
             let lines = lines(region, axis);
-            (0..lines.cells()).map(move |number| {
-                let ([y, z], x) =
-                    (lines.row(number / lines.size[0]), lines.start[0] + number % lines.size[0]);
-                line_of(grid, axis, [0, 1, 2].map(|a| block.to_global(a, [x, y, z][a])))
-            })
+            let [xs, ys, zs] = [0, 1, 2].map(|along| {
+                let stride = line_of(grid, axis, [0, 1, 2].map(|a| usize::from(a == along)));
+                let indices = lines.start[along]..lines.start[along] + lines.size[along];
+                Vec::from_iter(indices.map(|index| stride * block.to_global(along, index)))
+            });
+            let mut places = Vec::with_capacity(lines.cells());
+            for row in zs.iter().flat_map(|z| ys.iter().map(move |y| y + z)) {
+                places.extend(xs.iter().map(|x| row + x));
+            }
+            places.into_iter()
         };
         let mut changes = vec![[0.0; 3]; lines(grid, axis).cells()];
         for (place, (old, new)) in places(block.interior()).zip(before.iter().zip(after)) {

@@ -109,19 +109,31 @@ impl<S: Storage> Subject<S> {
         levels.chain(tunings).map(try_one).collect()
     }
 
-    fn compare(&self, backend: &Backend, name: &str, most_variants: usize) -> Result<Vec<Comparison>> {
-        let counted = |wrong: Vec<usize>| {
-            let name = format!("{name}: misses in {} variants", wrong.len());
-            Comparison::absolute(name, wrong.iter().sum::<usize>() as f64, 0.0, 0.0)
+    /// Builds the GPU's engines, or does all of the CPU's work.
+    fn prepare<'a>(self, backend: &Backend, name: &'a str, most_variants: usize) -> Result<Prepared<'a>> {
+        let Some(gpu) = &backend.gpu else {
+            let wrong = self.wrong_on_cpu(backend)?;
+            return Ok(Box::new(move || Ok(vec![counted(name, &wrong)])));
         };
-        let Some(gpu) = &backend.gpu else { return Ok(vec![counted(self.wrong_on_cpu(backend)?)]) };
-        let (mut usual, mut host) = (
+        let (usual, host) = (
             engine::<S>(&self.problem, backend)?,
             CpuEngine::new(Arc::clone(&self.problem), backend.cpu.clone())?,
         );
-        let variants =
+        let builders =
             CudaEngine::<S>::variants(&self.problem, gpu, MARCH).into_par_iter().take(most_variants);
-        let mut wrong = variants.map(|build| self.wrong(&mut build()?)).collect::<Result<Vec<_>>>()?;
+        let variants = builders.map(|build| build()).collect::<Result<Vec<_>>>()?;
+        Ok(Box::new(move || self.compare(name, variants, usual, host)))
+    }
+
+    fn compare(
+        &self,
+        name: &str,
+        variants: Vec<CudaEngine<S>>,
+        mut usual: Box<dyn Engine<S>>,
+        mut host: CpuEngine<S>,
+    ) -> Result<Vec<Comparison>> {
+        let mut wrong =
+            variants.into_iter().map(|mut variant| self.wrong(&mut variant)).collect::<Result<Vec<_>>>()?;
         let stepped = self.wrong(&mut *usual)? + self.wrong(&mut host)?;
         wrong.push(stepped + self.unlike_when_staggered([&mut *usual, &mut host])?);
 
@@ -136,21 +148,43 @@ impl<S: Storage> Subject<S> {
             if size_of::<S>() == 8 { 1e-13 } else { 1e-5 },
         );
         Ok(vec![
-            counted(wrong),
+            counted(name, &wrong),
             Comparison::absolute(format!("{name}: sums beside the CPU's"), largest, 0.0, tolerance),
         ])
     }
 }
 
+/// The comparisons of a scene, which only remain to be run.
+type Prepared<'a> = Box<dyn FnOnce() -> Result<Vec<Comparison>> + Send + 'a>;
+
+fn counted(name: &str, wrong: &[usize]) -> Comparison {
+    let name = format!("{name}: misses in {} variants", wrong.len());
+    Comparison::absolute(name, wrong.iter().sum::<usize>() as f64, 0.0, 0.0)
+}
+
+fn prepare<'a>(
+    backend: &Backend,
+    name: &'a str,
+    fluid: &Fluid,
+    most_variants: usize,
+) -> Result<Prepared<'a>> {
+    with_storage!(Case::new(fluid, &Context::default())?.storage, S => Subject::<S>::new(fluid)?.prepare(backend, name, most_variants))
+}
+
 /// Compares one scene in up to so many of the GPU's variants, or in all of the CPU's.
 pub fn scene(backend: &Backend, name: &str, fluid: &Fluid, most_variants: usize) -> Result<Vec<Comparison>> {
-    with_storage!(Case::new(fluid, &Context::default())?.storage, S => Subject::<S>::new(fluid)?.compare(backend, name, most_variants))
+    prepare(backend, name, fluid, most_variants)?()
 }
 
 /// Compares every scene in every variant of a back end.
+///
+/// A GPU's engines are compiled side by side, and then run in turn. Under compute-sanitizer, the work of
+/// other threads can invalidate a graph that is being recorded.
 pub fn all_variants(backend: &Backend) -> Result<Vec<Comparison>> {
-    let scenes = scenes::all().into_par_iter().map(|(name, fluid)| scene(backend, name, &fluid, usize::MAX));
-    Ok(backend.cpu.pool.install(|| scenes.collect::<Result<Vec<_>>>())?.concat())
+    let scenes =
+        scenes::all().into_par_iter().map(|(name, fluid)| prepare(backend, name, &fluid, usize::MAX));
+    let prepared = backend.cpu.pool.install(|| scenes.collect::<Result<Vec<_>>>())?;
+    Ok(prepared.into_iter().map(|run| run()).collect::<Result<Vec<_>>>()?.concat())
 }
 
 /// Compares the engine that a run would use on a small case.

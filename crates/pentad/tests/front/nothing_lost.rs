@@ -128,8 +128,12 @@ fn a_sweep_keeps_every_digit_of_a_seed() {
     assert!(sandbox.text("case.out/results.csv").contains("\n9007199254740993,"));
 }
 
+#[cfg(unix)]
 #[test]
 fn a_hangup_and_the_warnings_of_batch_systems_leave_a_checkpoint() {
+    // If the tests run under `nohup`, the run would inherit that and never stop.
+    // SAFETY: the default action needs no handler.
+    unsafe { libc::signal(libc::SIGHUP, libc::SIG_DFL) };
     for signal in ["HUP", "USR2", "XCPU"] {
         let sandbox = Sandbox::new();
         let run = sandbox.start(ENDLESS);

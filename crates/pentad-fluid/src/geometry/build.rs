@@ -20,6 +20,10 @@ const CELLS_AT_ONCE: usize = 1 << 20;
 /// A wall that is nearer than this to the middle of its link needs no interpolation.
 const HALF_WAY: f64 = 1e-8;
 
+/// The least fraction of a link to a wall, in the cells of a face that absorbs sound. Interpolation hardly damps
+/// at a wall through a cell's centre, and below 0.1 the face's response can grow without bound.
+const NEAREST_AT_ABSORBER: f64 = 0.2;
+
 /// Numbers distinct values in the order of their first appearance.
 struct Catalogue<T>(HashMap<T, u32>);
 
@@ -127,6 +131,9 @@ impl Builder<'_> {
             self.case.bodies[batch[0].1.body].solid.wall_fractions(&links, fractions);
             for (&(index, Cut { q, reach, .. }), fraction) in batch.iter().zip(&*fractions) {
                 let (record, fraction) = (&mut drafts[index].record, fraction * reach);
+                let absorbs =
+                    record.only_face().is_some_and(|face| self.case.absorption.faces[face].is_some());
+                let fraction = if absorbs { fraction.max(NEAREST_AT_ABSORBER) } else { fraction };
                 if (fraction - 0.5).abs() > HALF_WAY {
                     record.numbers.insert(record.place(q), rules::curved_coefficient(fraction).to_bits());
                     record.curved |= 1 << q;

@@ -263,3 +263,21 @@ fn a_vortex_between_pressure_faces_finds_its_pressure() {
         assert_near(run(&fluid, steps).result("/probes/core/pressure").unwrap(), exact, 0.03);
     }
 }
+
+#[test]
+fn walls_through_cell_centres_are_stable_at_an_outlet() {
+    let duct = Shape::Expression("max(abs(j - 6), abs(k - 6)) > 4".into());
+    let inlet = || Face::velocity([0.01, 0.0, 0.0]);
+    let ends = [
+        (inlet(), Face::Outflow),
+        (inlet(), Face::pressure(0.0)),
+        (Face::pressure(5e-4), Face::pressure(0.0)),
+    ];
+    for (inlet, outlet) in ends {
+        let faces = Boundary::new().all(Face::WALL).x_min(inlet).x_max(outlet);
+        let fluid =
+            Fluid::new(D3Q19, [24, 12, 12]).viscosity(0.03).boundary(faces).body("duct", duct.clone());
+        let [early, late] = [4000, 12_000].map(|steps| run(&fluid, steps).result("/max_speed").unwrap());
+        assert_near(late, early, 1e-3);
+    }
+}

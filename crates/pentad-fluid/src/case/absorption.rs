@@ -46,11 +46,7 @@ impl Case {
     pub fn settling_time(&self) -> Option<f64> {
         let steps = std::iter::successors(Some(0.0), |step| (*step < HORIZON).then_some(step * GROWTH + 1.0));
         let times: Vec<_> = steps.map(|step| step * self.units.time).collect();
-        let faces = self.faces.iter().enumerate().map(|(face, condition)| (Some(face), condition.values()));
-        let values = faces
-            .chain([(None, &self.force[..])])
-            .flat_map(|(face, values)| values.iter().map(move |value| (face, value)));
-        let changes = values.filter(|(_, value)| value.timed().is_some()).filter_map(|(face, value)| {
+        let changes = self.timed_values().filter_map(|(face, value)| {
             let points = points(&self.frame, face, |axis| value.varies_along(axis), POINTS);
             Some(last_change(value, &points, &times, SETTLED)? * GROWTH + self.units.time)
         });

@@ -200,8 +200,7 @@ impl Drives {
             wave = (inflow.frequency * self.side(axis)).powi(2) / 2.0
                 * (inflow.amplitude / inflow.peak).min(1.0);
         } else if self.is_pushed() {
-            let along = self.direction().map(f64::abs);
-            let axis = (0..3).max_by(|&a, &b| along[a].total_cmp(&along[b])).unwrap_or(0);
+            let (axis, _) = self.drive();
             let drop = (self.force.peak * self.side(axis) + prescribed) / density;
             if !solids.is_empty() || !self.frame.periodic[axis] {
                 pressure = pressure.max(self.force.peak * self.side(axis) / density / 2.0);

@@ -7,7 +7,7 @@ pub mod drives;
 pub mod faces;
 pub mod frame;
 pub mod limits;
-mod passage;
+pub mod passage;
 pub mod probes;
 pub mod quantity;
 pub mod rest_pressure;
@@ -364,11 +364,16 @@ impl Case {
 
     /// Whether a face or the force changes in time.
     pub fn is_timed(&self) -> bool {
-        self.faces
-            .iter()
-            .flat_map(faces::Condition::values)
-            .chain(&self.force)
-            .any(|part| part.timed().is_some())
+        self.timed_values().next().is_some()
+    }
+
+    /// The values that do, each with its face. The force has none.
+    fn timed_values(&self) -> impl Iterator<Item = (Option<usize>, &Quantity)> {
+        let faces = self.faces.iter().enumerate().map(|(face, condition)| (Some(face), condition.values()));
+        faces
+            .chain([(None, &self.force[..])])
+            .flat_map(|(face, values)| values.iter().map(move |value| (face, value)))
+            .filter(|(_, value)| value.timed().is_some())
     }
 
     /// How the body force varies.

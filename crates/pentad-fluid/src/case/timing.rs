@@ -79,11 +79,8 @@ impl Case {
             let next = |&step: &f64| (step < end).then(|| (step + (step * growth).max(1.0)).min(end));
             std::iter::successors(Some(0.0), next).map(|step| step * self.units.time).collect()
         };
-        let faces = self.faces.iter().enumerate().map(|(face, condition)| (Some(face), condition.values()));
         let mut latest = 0.0_f64;
-        for (face, value) in faces.chain([(None, &self.force[..])]).flat_map(|(face, values)| {
-            values.iter().filter(|value| value.timed().is_some()).map(move |value| (face, value))
-        }) {
+        for (face, value) in self.timed_values() {
             // A few points see changes that are brief, and many points those that are local.
             for (count, growth) in [(3, 1.0 / EVERY_STEP), (512, 0.01)] {
                 let (points, times) =

@@ -3,6 +3,7 @@
 use crate::case::Case;
 use crate::case::faces::Condition;
 use crate::case::frame::Frame;
+use crate::case::passage::{in_layer, is_solid};
 use crate::case::quantity::Quantity;
 use crate::case::shapes::Solid;
 use crate::case::survey;
@@ -95,13 +96,13 @@ impl<'a> Inlet<'a> {
             times.sort_by(f64::total_cmp);
             times.dedup();
         }
-        let solids = case.bodies.iter().map(|body| &body.solid);
+        let solids: Vec<_> = case.bodies.iter().map(|body| &body.solid).collect();
         (!velocity.is_zero()).then(|| Self {
             frame,
             face,
             along: frame.lattice.axes().iter().copied().filter(|&other| other != axis).collect(),
             velocity,
-            solids: solids.filter(|solid| solid.bounds().range(axis).contains(&layer)).collect(),
+            solids: in_layer(&solids, axis, layer),
             times,
         })
     }
@@ -109,7 +110,7 @@ impl<'a> Inlet<'a> {
     /// Whether a point of the face is covered. Bodies count as they are in the first layer of cells.
     fn is_solid(&self, mut point: [f64; 3]) -> bool {
         point[self.face / 2] += if self.face.is_multiple_of(2) { 0.5 } else { -0.5 };
-        self.solids.iter().any(|solid| solid.contains(point))
+        is_solid(&self.solids, point)
     }
 
     /// The centres of the cells of the face around one, each with whether it shares a side with that.

@@ -2,7 +2,7 @@
 
 mod arrays;
 mod assumptions;
-mod checks;
+pub mod checks;
 mod crystal;
 mod dynamics;
 mod exclusions;

@@ -2,11 +2,12 @@
 
 use super::{ParticleSolver, State};
 use crate::case::Case;
+use crate::case::checks::refusal;
 use crate::settings::{Lattice, Units};
 use crate::space::{Space, axes};
 use pentad_core::array::Source;
 use pentad_core::report::significant;
-use pentad_core::{Assumption, Error, Result};
+use pentad_core::{Assumption, Result};
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
@@ -55,10 +56,6 @@ pub struct Handover {
 
 fn are_close(a: [f64; 3], b: [f64; 3]) -> bool {
     a.into_iter().zip(b).all(|(a, b)| (a - b).abs() <= 1e-9 * a)
-}
-
-fn refusal(key: &str, message: &str, remedy: &str) -> Error {
-    Error::input(message).at(format!("particles.{key}")).with_remedy(remedy)
 }
 
 /// The factor on the sides of the earlier run's last box, which is 1 unless the case asks for another density.

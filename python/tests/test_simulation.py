@@ -282,3 +282,14 @@ def test_a_notebook_gets_the_summary_and_a_picture(vortex):
     assert all(
         part in sim._repr_html_() for part in ["fluid at step 10", 'class="headlines"', "data:image/png"]
     )
+
+
+def test_ctrl_c_ends_a_long_step_of_qcd():
+    flow = {"action": "wilson", "step": 0.01, "time": 500}
+    sim = pentad.Simulation(pentad.Qcd(extents=(8, 8, 8, 8), links="random", flow=flow), device="cpu")
+    threading.Timer(0.5, _thread.interrupt_main).start()
+    began = time.monotonic()
+    with pytest.raises(KeyboardInterrupt):
+        sim.step()
+    assert time.monotonic() - began < 2.5
+    assert sim.steps == 0

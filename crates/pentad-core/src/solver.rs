@@ -16,6 +16,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value as Json};
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 pub use crate::length::Length;
 
@@ -132,6 +133,12 @@ impl Context {
     /// The [stored value](Stored::value) of a dotted key, if a run is resumed.
     pub fn stored<T: DeserializeOwned>(&self, key: &str) -> Option<T> {
         self.stored.as_ref()?.value(key)
+    }
+
+    /// For a solver without random numbers: the warning that a seed changes nothing, if the case has one.
+    pub fn unused_seed(&self) -> Option<Warning> {
+        let message = "this solver draws no random numbers, so every seed gives the same result";
+        (self.seed != 0).then(|| Warning::new("run.seed", message))
     }
 }
 
@@ -301,6 +308,9 @@ pub enum Restart<'a> {
     },
 }
 
+/// Tells whether the user wants the run to stop. It is asked on the thread that steps, and often.
+pub type Interrupt = Arc<dyn Fn() -> bool + Send + Sync>;
+
 /// A simulation under way. Methods that take `&mut self` must be called on every rank.
 ///
 /// No result depends on how the steps are divided among calls of [`advance`](Self::advance), or on
@@ -312,6 +322,12 @@ pub trait Solver: Send {
     /// Takes this many steps and waits for the device. Stops early on reaching the steady state,
     /// and takes no step once there. Fails if the simulation diverges.
     fn advance(&mut self, steps: u64) -> Result<()>;
+
+    /// The same, but a solver whose steps are long gives one up if `interrupt` says so on any rank. It is then as it was
+    /// before that step.
+    fn advance_unless(&mut self, steps: u64, _interrupt: &Interrupt) -> Result<()> {
+        self.advance(steps)
+    }
 
     /// Whether the steady state was asked for and has been reached.
     fn is_steady(&self) -> bool;

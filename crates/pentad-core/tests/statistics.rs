@@ -22,7 +22,7 @@ fn autoregressive(rho: f64, seed: u64) -> impl Iterator<Item = f64> {
 
 /// The cycle of a lift, beside a drag of 3.
 fn cycle_of(samples: u32, mut lift: impl FnMut(f64) -> f64) -> Option<Cycle> {
-    let mut history = Oscillation::new(2);
+    let mut history = Oscillation::new(2, 4096);
     (0..samples).for_each(|n| history.push(&[3.0, lift(n.into())]));
     history.analyse(1)
 }
@@ -31,7 +31,7 @@ fn cycle_of(samples: u32, mut lift: impl FnMut(f64) -> f64) -> Option<Cycle> {
 fn shedding_is_measured_to_a_thousandth_after_its_transient() {
     for period in [12.0, 12.37, 31.9, 407.3] {
         for length in [40.0, 40.3, 40.6, 400.1] {
-            let mut history = Oscillation::new(2);
+            let mut history = Oscillation::new(2, 4096);
             for n in 0..(length * period) as u32 {
                 let t = f64::from(n) / period;
                 let (growth, kick) = (1.0 / (1.0 + (12.0 - t).exp()), 30.0 * (-t).exp() * (37.0 * t).cos());
@@ -179,7 +179,7 @@ fn pushing_allocates_nothing_and_json_restores_everything() {
         }
         assert_eq!(counting::allocations(), before);
     };
-    let mut original = (History::new(1), Oscillation::new(2), Steadiness::new(2));
+    let mut original = (History::new(1), Oscillation::new(2, 4096), Steadiness::new(2));
     for seed in 1..4 {
         let mut restored: All = serde_json::from_str(&serde_json::to_string(&original).unwrap()).unwrap();
         feed(&mut original, seed);

@@ -3,7 +3,7 @@
 use crate::case::{Case, Forcing, stored};
 use crate::engine::with_storage;
 use crate::settings::{Face, Fluid, Shape, Storage};
-use crate::solver::FluidSolver;
+use crate::solver::{FluidSolver, Room};
 use crate::{cpu, cuda};
 use pentad_core::backend::Backend;
 use pentad_core::communicator::{Communicator, LOCKERS_PER_MESSAGE};
@@ -21,13 +21,16 @@ const HALOS: [usize; 2] = [4, 8];
 const CELLS_PER_HALO: usize = 32;
 
 /// The bytes on the host for the pieces in which arrays pass through it.
-const STAGING: u64 = 64 << 20;
+const STAGING: u64 = 16 << 20;
 
 /// The bytes on the host for a cell that touches a mask, and for one that touches an interpolated wall.
 const LINK_BYTES: [u64; 2] = [120, 320];
 
-/// The bytes on the host for the history of a body's forces, at their peak while a checkpoint is written.
-const HISTORY_BYTES: u64 = 1 << 20;
+/// The bytes on the host for a body's settings and results, at their peak while the summary is written.
+const BODY_BYTES: u64 = 12 << 10;
+
+/// The copies of the histories while a checkpoint is written.
+const HISTORY_COPIES: u64 = 4;
 
 /// A fluid case that can run.
 pub struct FluidPlan {
@@ -220,9 +223,9 @@ impl Plan for FluidPlan {
                 case.bodies.iter().map(|body| body.touching * bytes[usize::from(body.solid.is_smooth())]);
             bodies.sum::<u64>() / ranks as u64
         };
-        let histories = HISTORY_BYTES * case.bodies.len() as u64;
+        let histories = BODY_BYTES * case.bodies.len() as u64 + HISTORY_COPIES * Room::new(case).bytes(case);
         let tables =
-            4 * rows + histories + links(LINK_BYTES) + STAGING.min(16 * frame.count() * velocities as u64);
+            4 * rows + histories + links(LINK_BYTES) + STAGING.min(4 * frame.count() * velocities as u64);
         // While the links are being found, each row that a body crosses holds two bytes a cell.
         let crossed: u64 = case.bodies.iter().map(|body| body.solid.bounds().rows() as u64).sum();
         let search =

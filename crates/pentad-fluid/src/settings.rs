@@ -116,7 +116,8 @@ pub enum Storage {
 pub struct Initial {
     /// The density.
     pub density: Option<Value>,
-    /// The pressure, in place of the density.
+    /// The pressure, in place of the density. Without either, eddies in a closed domain start with the pressure that
+    /// balances them.
     pub pressure: Option<Value>,
     /// The velocity.
     pub velocity: Option<Vector>,

@@ -20,14 +20,15 @@ use pentad_core::{Assumption, Error, Result, Warning};
 use serde_json::Value as Json;
 use std::sync::{Arc, OnceLock};
 
-/// The bytes on the host for the pieces in which arrays pass through it.
-const STAGING: u64 = 48 << 20;
+/// The bytes on the host for the pieces in which arrays pass through it, without and with a GPU.
+const STAGING: [u64; 2] = [8 << 20, 48 << 20];
 
 /// A Poisson case that can run.
 pub struct PoissonPlan {
     case: Arc<Case>,
     precision: Precision,
     tuning: Tuning,
+    unused_seed: Option<Warning>,
     scan: OnceLock<Scan>,
 }
 
@@ -70,7 +71,8 @@ impl PoissonPlan {
             Case::resumed(&settings, &context.folder, faces.as_ref())?,
             context.precision.unwrap_or(Precision::F64),
         );
-        Ok(Self { case: Arc::new(case), precision, tuning: context.tuning.clone(), scan: OnceLock::new() })
+        let (tuning, unused_seed) = (context.tuning.clone(), context.unused_seed());
+        Ok(Self { case: Arc::new(case), precision, tuning, unused_seed, scan: OnceLock::new() })
     }
 
     fn element(&self) -> usize {
@@ -251,6 +253,7 @@ impl Plan for PoissonPlan {
             .into_iter()
             .chain(self.scan.get().and_then(|scan| scan.jumps.reason.clone()))
             .chain(is_unknown.then(|| Warning::new("poisson.formats", message)))
+            .chain(self.unused_seed.clone())
             .collect()
     }
 
@@ -271,8 +274,9 @@ impl Plan for PoissonPlan {
     }
 
     fn memory(&self, on_gpu: bool, ranks: usize) -> Memory {
-        let (problem, element) =
-            (&self.case.problem.shared(&self.tuning, ranks).unwrap_or(self.case.problem), self.element());
+        let mut problem = self.case.problem.shared(&self.tuning, ranks).unwrap_or(self.case.problem);
+        problem.kernel = self.scan.get().map_or(problem.kernel, |scan| scan.kernel);
+        let (problem, element) = (&problem, self.element());
         let array = (problem.count().div_ceil(ranks) * element) as u64;
         let Memory { mut host, mut gpu } = reusable::memory(problem, element, on_gpu, ranks);
         if problem.kernel == Kernel::Spectral {
@@ -284,7 +288,8 @@ impl Plan for PoissonPlan {
             );
         }
         let exported = if self.case.settings.formats.is_empty() { 0 } else { 2 * problem.dimensions as u64 };
-        let host = host + (2 * u64::from(on_gpu) + exported) * array + STAGING.min(8 * array);
+        let host =
+            host + (2 * u64::from(on_gpu) + exported) * array + STAGING[usize::from(on_gpu)].min(array / 2);
         // Ewald's sum is over before the arrays are made.
         Memory { host: host.max((coulomb::BYTES_PER_CHARGE * self.case.cloud.charges.len()) as u64), gpu }
     }

@@ -5,6 +5,7 @@ mod device;
 mod errors;
 mod exclusive;
 mod host;
+mod interrupt;
 mod plan;
 mod session;
 

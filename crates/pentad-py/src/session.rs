@@ -5,6 +5,7 @@ use crate::device::{DeviceArray, Lent};
 use crate::errors::{OrRaise, exception};
 use crate::exclusive::Exclusive;
 use crate::host::{Host, HostMut, type_name};
+use crate::interrupt::ctrl_c;
 use numpy::PyArray1;
 use pentad::binding::{self, Entry};
 use pentad::{Error, Existing};
@@ -94,7 +95,7 @@ impl Session {
     }
 
     fn advance(&self, py: Python<'_>, end: u64) -> PyResult<bool> {
-        self.session.work(py, |session| session.advance(end))
+        self.session.work(py, |session| session.advance(end, &ctrl_c()))
     }
 
     fn watch(&self, end: Option<u64>) -> PyResult<()> {

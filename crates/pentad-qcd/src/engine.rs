@@ -2,6 +2,7 @@
 
 use crate::field::{Field, Format, Links};
 use crate::halo::{self, Trades};
+use crate::interruption::Interruption;
 use crate::lattice::{Lattice, Parity, Piece, Site, site_at};
 use crate::program::{Access, Program};
 use crate::{cpu, cuda};
@@ -40,6 +41,7 @@ pub struct Shared {
     pub ranks: Communicator,
     pub backend: Backend,
     pub device: Device,
+    pub interruption: Interruption,
     trades: Trades,
 }
 
@@ -61,7 +63,14 @@ impl Engine {
             Some(gpu) => Device::Gpu(Box::new(cuda::Card::new(gpu, &lattice, &trades)?)),
             None => Device::Cpu(Box::new(cpu::Host::new(&backend.cpu, &lattice))),
         };
-        Ok(Self(Arc::new(Shared { lattice, ranks, backend: backend.clone(), device, trades })))
+        Ok(Self(Arc::new(Shared {
+            lattice,
+            ranks,
+            backend: backend.clone(),
+            device,
+            interruption: Interruption::default(),
+            trades,
+        })))
     }
 
     /// A field of zeros.
@@ -307,10 +316,7 @@ impl<'a> Run<'a> {
         }
         let mut sums = visit(&arguments)?;
         sums.iter_mut().zip(core).for_each(|(sum, core)| *sum += core);
-        if !sums.is_empty() {
-            pass.engine.ranks.sum(&mut sums)?;
-        }
-        Ok(sums)
+        pass.engine.interruption.sum(&pass.engine.ranks, &mut sums).map(|()| sums)
     }
 
     /// Runs the pass.

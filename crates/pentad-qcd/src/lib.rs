@@ -18,6 +18,7 @@ mod flow;
 mod force;
 mod gauge;
 mod halo;
+mod interruption;
 mod lattice;
 mod noise;
 pub mod original;

@@ -17,7 +17,7 @@ use serde_json::Value as Json;
 use std::sync::Arc;
 
 /// The bytes for the pieces in which fields pass through the host.
-const STAGING: u64 = 48 << 20;
+const STAGING: u64 = 24 << 20;
 
 /// The most duplicates that an assumption names. The summary has all.
 const MOST_NAMED: usize = 6;
@@ -203,7 +203,7 @@ impl Plan for QcdPlan {
         let local = Lattice::new(extents, &self.case.tuning, ranks - 1, ranks)
             .map_or(extents, |lattice| lattice.local);
         let (fields, staging) =
-            (self.field_bytes(local, on_gpu) as u64, STAGING.min(2048 * volume(local) as u64));
+            (self.field_bytes(local, on_gpu) as u64, STAGING.min(768 * volume(local) as u64));
         if on_gpu {
             let margins = volume(local).saturating_sub(volume(extents) / ranks);
             let links = 4 * MATRIX * Element::from(self.case.precision).bytes();

@@ -16,7 +16,10 @@ use sha2::{Digest, Sha256};
 use std::sync::Arc;
 
 /// The bytes on the host for the pieces in which arrays pass through it.
-const STAGING: usize = 8 << 20;
+const STAGING: usize = 1 << 20;
+
+/// The bytes for each system's share of the tables of results, while they are written.
+const RESULT_BYTES: usize = 320;
 
 /// A case of spins that can run.
 pub struct SpinsPlan {
@@ -46,7 +49,7 @@ pub fn memory(case: &Case, on_gpu: bool, ranks: usize) -> Memory {
     for whole in &case.designs {
         let design = Deal::new(case, whole, ranks).unwrap_or(Deal([1; 3])).largest(whole);
         let labelled = if design.is_cluster() { design.layout.sites() } else { 0 };
-        host += history::bytes(whole);
+        host += history::bytes(whole) + RESULT_BYTES * whole.slots();
         if on_gpu {
             gpu += array_bytes(&design) + 4 * labelled * design.slots();
             host += 4 * design.layout.words();

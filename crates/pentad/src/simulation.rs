@@ -10,7 +10,7 @@ use crate::suggest::suggestion;
 use pentad_core::array::{ArrayInfo, ElementType, Elements, Given};
 use pentad_core::backend::{Backend, Device};
 use pentad_core::report::significant;
-use pentad_core::solver::Solver;
+use pentad_core::solver::{Interrupt, Solver};
 use pentad_core::{Assumption, Error, Result, Warning};
 use pentad_io::array::Array;
 use serde_json::{Map, Value as Json, json};
@@ -68,8 +68,17 @@ impl Simulation {
     /// Takes this many steps, or fewer if the case has `run.until_steady` and the steady state comes
     /// first. Fails if the simulation diverges.
     pub fn step(&mut self, steps: u64) -> Result<()> {
+        self.timed(|solver| solver.advance(steps))
+    }
+
+    /// The same, but a long step is given up if `interrupt` says so.
+    pub(crate) fn step_unless(&mut self, steps: u64, interrupt: &Interrupt) -> Result<()> {
+        self.timed(|solver| solver.advance_unless(steps, interrupt))
+    }
+
+    fn timed(&mut self, advance: impl FnOnce(&mut dyn Solver) -> Result<()>) -> Result<()> {
         let (start, before) = (Instant::now(), self.job.ranks.spent());
-        let outcome = self.solver.advance(steps);
+        let outcome = advance(&mut *self.solver);
         let (seconds, after) = (start.elapsed().as_secs_f64(), self.job.ranks.spent());
         self.seconds += seconds;
         let spent = [seconds, after[0] - before[0], after[1] - before[1]];

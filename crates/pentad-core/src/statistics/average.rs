@@ -123,7 +123,7 @@ pub fn average(blocks: &[Block], rules: Averaging<'_>, derive: impl Fn(&[f64]) -
         return Average { means: vec![none; results], ..Average::default() };
     }
     let joined = blocks.len().div_ceil(2 * MOST_BINS);
-    let bins = if joined == 1 { Cow::Borrowed(blocks) } else { Cow::Owned(join(blocks, joined)) };
+    let bins = if joined == 1 { Cow::Borrowed(blocks) } else { Cow::Owned(Block::binned(blocks, joined)) };
     let negligible = |index: usize, series: &[f64]| {
         rules
             .negligible
@@ -165,13 +165,6 @@ pub fn average(blocks: &[Block], rules: Averaging<'_>, derive: impl Fn(&[f64]) -
         kept: kept.count as u64,
         means: settled.iter().enumerate().map(mean).collect(),
     }
-}
-
-/// Each `size` blocks as one. The last takes those that are left over.
-fn join(blocks: &[Block], size: usize) -> Vec<Block> {
-    let bins = blocks.len() / size;
-    let end = |bin: usize| if bin + 1 == bins { blocks.len() } else { (bin + 1) * size };
-    (0..bins).map(|bin| Block::merged(&blocks[bin * size..end(bin)])).collect()
 }
 
 /// For each result, its value in each bin, to first order about the means of `centre`. A function of means has

@@ -3,7 +3,7 @@
 use super::{Block, is_moderate};
 use serde::{Deserialize, Serialize};
 
-/// When there are this many bins, each two become one.
+/// The usual bins of a history. When they are full, each two become one.
 pub(super) const MOST_BINS: usize = 128;
 
 /// The time series of several quantities that are sampled together, as the sums over equal bins.
@@ -15,16 +15,27 @@ pub struct History {
     count: u64,
     /// The samples in a bin.
     length: u64,
-    /// For each quantity, whether a sample was not finite. JSON could not hold such a sum.
+    /// For each quantity, whether a sample was not finite.
     spoilt: Vec<bool>,
     /// Bin by bin, the sum of each quantity. Bins that no sample has reached hold 0.
+    #[serde(with = "super::packed")]
     sums: Vec<f64>,
 }
 
 impl History {
     /// An empty history of so many quantities.
     pub fn new(quantities: usize) -> Self {
-        Self { count: 0, length: 1, spoilt: vec![false; quantities], sums: vec![0.0; MOST_BINS * quantities] }
+        Self::with_bins(quantities, MOST_BINS)
+    }
+
+    /// The same with another even number of bins.
+    pub fn with_bins(quantities: usize, bins: usize) -> Self {
+        Self { count: 0, length: 1, spoilt: vec![false; quantities], sums: vec![0.0; bins * quantities] }
+    }
+
+    /// The number of samples in a bin.
+    pub fn bin_length(&self) -> u64 {
+        self.length
     }
 
     /// The number of quantities.
@@ -44,12 +55,13 @@ impl History {
     pub fn push(&mut self, sample: &[f64]) {
         let width = self.quantities();
         assert_eq!(sample.len(), width);
-        if self.count == MOST_BINS as u64 * self.length {
-            for index in 0..MOST_BINS / 2 * width {
+        let bins = self.sums.len().checked_div(width).unwrap_or(MOST_BINS);
+        if self.count == bins as u64 * self.length {
+            for index in 0..bins / 2 * width {
                 let earlier = index + index / width * width;
                 self.sums[index] = self.sums[earlier] + self.sums[earlier + width];
             }
-            self.sums[MOST_BINS / 2 * width..].fill(0.0);
+            self.sums[bins / 2 * width..].fill(0.0);
             self.length *= 2;
         }
         let start = (self.count / self.length) as usize * width;
@@ -66,21 +78,11 @@ impl History {
         if self.count == 0 {
             return vec![Block { count: 0.0, sums: vec![0.0; self.quantities()] }];
         }
-        let block = |(bin, sums): (usize, &[f64])| Block {
-            count: self.length.min(self.count - bin as u64 * self.length) as f64,
-            sums: sums
-                .iter()
-                .zip(&self.spoilt)
-                .map(|(&sum, &bad)| if bad { f64::NAN } else { sum })
-                .collect(),
+        let checked = |sums: &[f64]| {
+            sums.iter().zip(&self.spoilt).map(|(&sum, &bad)| if bad { f64::NAN } else { sum }).collect()
         };
         let bins = self.sums.chunks(self.quantities().max(1)).take(self.count.div_ceil(self.length) as usize);
-        let mut blocks: Vec<_> = bins.enumerate().map(block).collect();
-        if blocks.len() > 1 && !self.count.is_multiple_of(self.length) {
-            let last_two = blocks.split_off(blocks.len() - 2);
-            blocks.push(Block::merged(&last_two));
-        }
-        blocks
+        Block::of_bins(bins.map(checked), self.count, self.length)
     }
 
     /// A history with the number of samples, the means and the errors of a list of accumulators from a

@@ -1,5 +1,6 @@
 //! Errors of functions of means, by leaving out one independent block at a time.
 
+use super::Block;
 use crate::report::significant;
 use std::fmt;
 
@@ -31,29 +32,6 @@ impl fmt::Display for Estimate {
         } else {
             write!(f, "({value:.decimals$} ± {error:.decimals$})e{power}")
         }
-    }
-}
-
-/// The sums of several quantities over some samples.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Block {
-    /// The number of samples.
-    pub count: f64,
-    /// A sum for each quantity.
-    pub sums: Vec<f64>,
-}
-
-impl Block {
-    /// The samples of all these blocks.
-    pub fn merged(blocks: &[Self]) -> Self {
-        let quantities = blocks.first().map_or(0, |block| block.sums.len());
-        let sums = (0..quantities).map(|index| blocks.iter().map(|block| block.sums[index]).sum());
-        Self { count: blocks.iter().map(|block| block.count).sum(), sums: sums.collect() }
-    }
-
-    /// The mean of each quantity.
-    pub fn means(&self) -> Vec<f64> {
-        self.sums.iter().map(|sum| sum / self.count).collect()
     }
 }
 

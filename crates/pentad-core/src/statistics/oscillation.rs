@@ -1,6 +1,5 @@
 //! The period and the peaks of signals that have settled into a cycle.
 
-use super::is_moderate;
 use serde::{Deserialize, Serialize};
 use std::ops::Range;
 
@@ -32,8 +31,9 @@ const STENCIL: usize = 8;
 pub struct Oscillation {
     channels: usize,
     count: u64,
-    /// Sample n of channel c is at `(n % CAPACITY) * channels + c`.
-    ring: Vec<f64>,
+    /// Sample n of channel c is at `(n % capacity) * channels + c`.
+    #[serde(with = "super::packed")]
+    ring: Vec<f32>,
 }
 
 /// What the last few whole cycles of an [`Oscillation`] have in common.
@@ -46,12 +46,10 @@ pub struct Cycle {
 }
 
 impl Oscillation {
-    /// The number of samples kept. A period of up to a third of this is always found.
-    pub const CAPACITY: usize = 4096;
-
-    /// An empty history of this many signals.
-    pub fn new(channels: usize) -> Self {
-        Self { channels, count: 0, ring: vec![0.0; channels * Self::CAPACITY] }
+    /// An empty history of this many signals, which keeps `capacity` samples. A period of up to a third of that is
+    /// always found.
+    pub fn new(channels: usize, capacity: usize) -> Self {
+        Self { channels, count: 0, ring: vec![0.0; channels * capacity] }
     }
 
     /// Adds the next sample of every channel.
@@ -59,9 +57,10 @@ impl Oscillation {
     /// # Panics
     /// If there is not one value for each channel.
     pub fn push(&mut self, sample: &[f64]) {
-        if sample.iter().all(|&value| is_moderate(value)) {
+        assert_eq!(sample.len(), self.channels);
+        if sample.iter().all(|&value| (value as f32).is_finite()) {
             let start = self.start_of(self.count);
-            self.ring[start..start + self.channels].copy_from_slice(sample);
+            self.ring[start..].iter_mut().zip(sample).for_each(|(kept, &value)| *kept = value as f32);
             self.count += 1;
         } else {
             self.count = 0;
@@ -87,13 +86,17 @@ impl Oscillation {
         (maxima[channel] - minima[channel] > ROUNDING * largest).then_some(Cycle { period, maxima })
     }
 
+    fn capacity(&self) -> u64 {
+        (self.ring.len() / self.channels) as u64
+    }
+
     fn start_of(&self, sample: u64) -> usize {
-        (sample % Self::CAPACITY as u64) as usize * self.channels
+        (sample % self.capacity()) as usize * self.channels
     }
 
     fn signal(&self, channel: usize) -> Signal {
-        let kept = self.count.saturating_sub(Self::CAPACITY as u64)..self.count;
-        Signal(kept.map(|sample| self.ring[self.start_of(sample) + channel]).collect())
+        let kept = self.count.saturating_sub(self.capacity())..self.count;
+        Signal(kept.map(|sample| self.ring[self.start_of(sample) + channel].into()).collect())
     }
 }
 

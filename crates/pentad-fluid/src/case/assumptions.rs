@@ -22,7 +22,12 @@ impl Case {
     }
 
     /// The choices for the keys that the `given` settings leave out. `origin` is that of the reference velocity.
-    pub(super) fn list_assumptions(&self, given: &Fluid, origin: Option<Origin>) -> Vec<Assumption> {
+    pub(super) fn list_assumptions(
+        &self,
+        given: &Fluid,
+        origin: Option<Origin>,
+        is_unbalanced: bool,
+    ) -> Vec<Assumption> {
         let (mut list, units, frame) = (Vec::new(), &self.units, &self.frame);
         let mut add = |key: &str, is_chosen: bool, message: String| {
             list.extend(is_chosen.then(|| Assumption::new(format!("fluid.{key}"), message)));
@@ -83,6 +88,7 @@ impl Case {
             );
         }
 
+        add("initial.pressure", is_unbalanced, "the pressure that balances the initial velocity".into());
         let rest = &self.rest_pressure;
         add(
             "reference_pressure",

@@ -196,15 +196,14 @@ impl Drives {
             let flux = inward.max(outward);
             speed = speed.max(flux / way.narrowest);
             pressure = pressure.max(way.pressure_drop(viscosity, flux));
-            // Sound of frequency ω changes a pulsing flux along the way by (ωL/c)²/2.
-            wave = (inflow.frequency * self.side(axis)).powi(2) / 2.0
-                * (inflow.amplitude / inflow.peak).min(1.0);
+            wave = self.wave(face, &inflow);
         } else if self.is_pushed() {
             let (axis, _) = self.drive();
             let drop = (self.force.peak * self.side(axis) + prescribed) / density;
             if !solids.is_empty() || !self.frame.periodic[axis] {
                 pressure = pressure.max(self.force.peak * self.side(axis) / density / 2.0);
             }
+            wave = self.pressures.iter().map(|(face, survey)| self.wave(*face, survey)).fold(0.0, f64::max);
             if reference.is_none() {
                 speed = speed.max(self.pushed_speed(&passage(axis, None), viscosity, drop, axis));
             }
@@ -216,6 +215,11 @@ impl Drives {
             let ends = |axis: usize| axis != face / 2 && wall.mean[axis] != 0.0 && !self.frame.periodic[axis];
             if !solids.is_empty() || (0..3).any(ends) {
                 pressure = pressure.max(STOKES_PRESSURE * viscosity * wall.peak / gap);
+                // Without an open face, the pressure at rest lies in the middle of the range.
+                let share = if self.pressures.is_empty() { 0.5 } else { 1.0 };
+                for axis in (0..3).filter(|&axis| wall.mean[axis] != 0.0) {
+                    pressure = pressure.max(share * passage(axis, None).lubrication * viscosity * wall.peak);
+                }
             }
         }
 
@@ -223,6 +227,11 @@ impl Drives {
         // An oscillation so fast that it asks for ten times that is meant to be sound.
         let sound = sound.max((wave / COMPRESSION).sqrt().min(10.0 * sound));
         (sound > 0.0).then(|| sound.max(SOUND * viscosity / (THICKEST * self.frame.spacing)))
+    }
+
+    /// Sound of frequency ω changes the flux that a face pulses by (ωL/c)²/2 along the way. This is that times c².
+    fn wave(&self, face: usize, survey: &Survey) -> f64 {
+        (survey.frequency * self.side(face / 2)).powi(2) / 2.0 * (survey.amplitude / survey.peak).min(1.0)
     }
 
     /// The axis that the flow runs along, and the pressure that the faces and the force have to drive it there.

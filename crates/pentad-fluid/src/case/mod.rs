@@ -4,6 +4,7 @@ mod absorption;
 mod assumptions;
 pub mod bodies;
 pub mod drives;
+mod eddies;
 pub mod faces;
 pub mod frame;
 pub mod limits;
@@ -88,6 +89,8 @@ pub struct Case {
     pub initial_level: Quantity,
     /// The initial velocity.
     pub initial_velocity: [Quantity; 3],
+    /// Whether the start takes the pressure that balances that velocity.
+    pub finds_initial_pressure: bool,
     /// The bodies. Where they overlap, a cell belongs to the first.
     pub bodies: Vec<Body>,
     /// The probes.
@@ -294,6 +297,7 @@ impl Case {
             force,
             initial_level,
             initial_velocity,
+            finds_initial_pressure: false,
             bodies,
             probes,
             reference_velocity,
@@ -312,11 +316,15 @@ impl Case {
             settings: fluid,
         };
         case.absorption = case.choose_absorption(resolver, wake, is_eddying)?;
+        let is_resumed = context.stored.as_ref().is_some_and(|stored| stored.step > 0);
+        let is_unbalanced = case.starts_unbalanced();
+        case.finds_initial_pressure = is_unbalanced && !is_resumed;
         case.measure_every = case.choose_measure_every()?;
         let origin =
             derived.filter(|&(speed, _)| Some(speed) == reference_velocity).map(|(_, origin)| origin);
-        case.assumptions = case.list_assumptions(given, origin);
+        case.assumptions = case.list_assumptions(given, origin, is_unbalanced);
         case.check_run(context)?;
+        case.warnings.extend(context.unused_seed());
         Ok(case)
     }
 
@@ -360,6 +368,13 @@ impl Case {
             Some(_) => level / self.units.density - 1.0,
             None => 3.0 * level / self.units.pressure(),
         }
+    }
+
+    /// Whether it is BGK in a periodic box, which is left as the textbook has it.
+    pub fn is_textbook(&self) -> bool {
+        self.settings.collision == Collision::Bgk
+            && self.frame.periodic == [true; 3]
+            && self.bodies.is_empty()
     }
 
     /// Whether a face or the force changes in time.

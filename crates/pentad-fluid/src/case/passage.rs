@@ -104,6 +104,22 @@ pub struct Passage {
     form: f64,
     /// The square of the walls' area over the fluid's volume.
     wetted: f64,
+    /// The range of the pressure over ρ ν U that a wall builds up by sliding along the way at the speed U.
+    pub lubrication: f64,
+}
+
+/// Reynolds' equation, for the resistance of each section and the flux that a wall drags through it. The pressure
+/// makes up the difference to the true flux, which is 0 unless the way goes through.
+fn lubrication(sections: &[(f64, f64)], is_through: bool) -> f64 {
+    let total: f64 = sections.iter().map(|(resistance, _)| resistance).sum();
+    let mean = || sections.iter().map(|(resistance, flux)| resistance * flux).sum::<f64>() / total;
+    let flux = if is_through && total > 0.0 { mean() } else { 0.0 };
+    let [_, low, high] =
+        sections.iter().fold([0.0_f64; 3], |[pressure, low, high], (resistance, dragged)| {
+            let pressure = pressure + resistance * (dragged - flux);
+            [pressure, low.min(pressure), high.max(pressure)]
+        });
+    high - low
 }
 
 impl Passage {
@@ -118,10 +134,13 @@ impl Passage {
         let ends = [sections[0].area, sections[layers - 1].area];
         let area = |section: &Section| section.area.max(from.map_or(0.0, |side| ends[side]));
         let (mut narrowest, mut friction, mut entrance, mut form) = (f64::INFINITY, 0.0, 0.0_f64, 0.0);
+        let mut dragged = Vec::new();
         for (layer, section) in sections.iter().enumerate().filter(|(_, section)| section.area > 0.0) {
             let (open, next) = (area(section), area(&sections[(layer + 1).min(layers - 1)]));
             narrowest = narrowest.min(open);
-            friction += FRICTION * thickness * section.perimeter.powi(2) / open.powi(3);
+            let resistance = FRICTION * thickness * section.perimeter.powi(2) / open.powi(3);
+            friction += resistance;
+            dragged.push((resistance, open / 2.0));
             entrance = entrance.max(ENTRANCE * section.perimeter / (open * open));
             // What blocks the way has a drag coefficient of 1, at the speed with which the fluid passes it.
             form += if next > 0.0 { 0.5 * section.blocked / (open * next * next) } else { 0.0 };
@@ -129,8 +148,12 @@ impl Passage {
         let (unit, total) =
             (area_of_cell(frame), |part: fn(&Section) -> f64| sections.iter().map(part).sum::<f64>());
         let walls = thickness * total(|section| section.perimeter) + 2.0 * total(|section| section.blocked);
+        let is_wall =
+            |side: usize| matches!(faces[2 * axis + side], Condition::Wall | Condition::MovingWall(_));
+        let is_through = !is_wall(0) && !is_wall(1) && dragged.len() == layers;
         Self {
             narrowest: narrowest * unit,
+            lubrication: lubrication(&dragged, is_through) / frame.spacing,
             friction: (friction + if solids.is_empty() { 0.0 } else { entrance }) / (unit * frame.spacing),
             form: form / (unit * unit),
             wetted: walls * walls / (thickness * total(|section| section.area)) * unit / frame.spacing,

@@ -2,11 +2,12 @@
 
 use super::faces::FaceLinks;
 use super::obstacles::{Obstacle, Obstacles};
+use super::rim::{self, Rim};
 use super::timeline::{self, FIELDS, FORCE, SWITCH, Timeline};
 use super::{Contact, Edge, Geometry, Pattern, Record};
 use crate::case::quantity::BATCH;
 use crate::case::{Case, Forcing};
-use crate::lattice::{MOST, directions, opposite};
+use crate::lattice::{C, MOST, directions, opposite};
 use crate::rules;
 use pentad_core::Result;
 use pentad_core::grid::{Region, Subdomain};
@@ -53,6 +54,8 @@ struct Draft {
     entries: Vec<(usize, [f64; FIELDS])>,
     /// The links to each body.
     contacts: Vec<(usize, u32)>,
+    /// Where a body meets a face.
+    rims: Vec<Rim>,
     /// The links that a smooth body cuts.
     smooth: Vec<Cut>,
 }
@@ -102,6 +105,7 @@ impl Builder<'_> {
                 draft.smooth.extend(reach.map(|reach| Cut { body, q, way, reach }));
             }
         }
+        draft.rims = self.rims(cell, &found);
         for (q, face, entry) in self.faces.entries(position, &found)? {
             if timeline::is_timed(&entry) {
                 draft.record.timed |= 1 << q;
@@ -113,6 +117,30 @@ impl Builder<'_> {
             }
         }
         Ok(draft)
+    }
+
+    /// What a cell adds to the rims of bodies, from what stands on its links.
+    fn rims(&self, cell: [usize; 3], found: &[Option<Obstacle>]) -> Vec<Rim> {
+        let mut rims = Vec::<Rim>::new();
+        for (q, obstacle) in found.iter().enumerate() {
+            let (body, step, is_counted) = match *obstacle {
+                Some(Obstacle::Body { body, step, leaves: true, .. }) => (body, step, true),
+                Some(Obstacle::Closed { body: Some(body), step, .. }) => (body, step, false),
+                _ => continue,
+            };
+            let load =
+                rim::load(q, self.case.frame.lattice.weight(q), step, is_counted, self.arm(body, cell));
+            // The pressure on the face is extrapolated from the next cell inwards, if the fluid reaches that.
+            let inner = self.obstacles.reached(cell, [0, 1, 2].map(|a| step[a] - C[q][a])).unwrap_or(cell);
+            for (cell, share) in [(cell, 1.5), (inner, -0.5)] {
+                let load = load.map(|part| share * part);
+                match rims.iter_mut().find(|rim| (rim.body, rim.cell) == (body, cell)) {
+                    Some(rim) => rim.load = std::array::from_fn(|part| rim.load[part] + load[part]),
+                    None => rims.push(Rim { body, cell, load }),
+                }
+            }
+        }
+        rims
     }
 
     /// Finds where the walls of smooth bodies cut the links of a row's cells.
@@ -169,10 +197,15 @@ impl Builder<'_> {
         Ok((pattern, drafts))
     }
 
-    fn contact(&self, body: usize, cell: [usize; 3], links: u32, record: Option<u32>) -> Contact {
+    /// The way to a cell from the one nearest to a body's pivot.
+    fn arm(&self, body: usize, cell: [usize; 3]) -> [i32; 3] {
         let body = &self.case.bodies[body];
         let arm = body.arm(&self.case.frame, self.obstacles.position(cell));
-        let arm = [0, 1, 2].map(|a| (arm[a] + body.pivot[a] - body.pivot[a].round()).round() as i32);
+        [0, 1, 2].map(|a| (arm[a] + body.pivot[a] - body.pivot[a].round()).round() as i32)
+    }
+
+    fn contact(&self, body: usize, cell: [usize; 3], links: u32, record: Option<u32>) -> Contact {
+        let arm = self.arm(body, cell);
         Contact { cell: cell.map(|index| index as u32), links, arm, record: record.unwrap_or(u32::MAX) }
     }
 }
@@ -193,6 +226,7 @@ impl Geometry {
         let (mut patterns, mut records) = (Catalogue::new(), Catalogue::new());
         let mut entries = [(); FORCE].map(|()| Catalogue::new());
         let (mut rows, mut contacts, mut fluid_cells) = (Vec::new(), vec![Vec::new(); case.bodies.len()], 0);
+        let mut rims = Vec::new();
         for piece in whole.pieces(CELLS_AT_ONCE) {
             let examined = (0..piece.rows()).into_par_iter().map(|row| builder.examine_row(piece.row(row)));
             for (row, examined) in examined.collect::<Vec<_>>().into_iter().enumerate() {
@@ -207,6 +241,7 @@ impl Geometry {
                         .then(|| records.number(draft.record));
                     pattern.edges.push(Edge { x: draft.x as u32, cut, record });
                     let cell = [draft.x, y, z];
+                    rims.extend(draft.rims.into_iter().filter(|_| interior.contains(cell)));
                     for (body, links) in draft.contacts.into_iter().filter(|_| interior.contains(cell)) {
                         contacts[body].push(builder.contact(body, cell, links, record));
                     }
@@ -248,6 +283,7 @@ impl Geometry {
             timeline,
             switch,
             contacts,
+            rims,
             fluid_cells,
         })
     }

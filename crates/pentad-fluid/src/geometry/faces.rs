@@ -62,12 +62,12 @@ impl<'a> FaceLinks<'a> {
                     let Some(face) = owner(faces) else { continue };
                     links.push((q, face, self.entry(face, crossing(position, q), [factor, 0.0, 0.0])?));
                 }
-                Some(Obstacle::Closed { faces, is_blocked }) => {
+                Some(Obstacle::Closed { faces, body, .. }) => {
                     let mut link: Option<Link> = None;
                     for face in directions(faces).filter(|&face| case.faces[face].values().len() == 3) {
                         let counts = |axis: usize| match directions(faces).find(|other| other / 2 == axis) {
                             Some(other) if !case.faces[other].is_open() => other == face,
-                            beyond => owner(faces) == Some(face) && (beyond.is_some() || !is_blocked),
+                            beyond => owner(faces) == Some(face) && (beyond.is_some() || body.is_none()),
                         };
                         let all = self.velocity_factors(q);
                         let factors = [0, 1, 2].map(|axis| if counts(axis) { all[axis] } else { 0.0 });

@@ -6,10 +6,12 @@ mod build;
 mod faces;
 mod flux;
 mod obstacles;
+mod rim;
 pub mod timeline;
 
 use crate::lattice::{C, directions};
 use bytemuck::{Pod, Zeroable};
+use rim::Rim;
 use std::ops::Range;
 use timeline::Timeline;
 
@@ -140,6 +142,8 @@ pub struct Geometry {
     pub switch: Option<usize>,
     /// For each body, the owned cells that touch it.
     pub contacts: Vec<Vec<Contact>>,
+    /// Where a body meets a face, beside the owned cells.
+    pub rims: Vec<Rim>,
     /// The fluid cells that this rank owns.
     pub fluid_cells: u64,
 }

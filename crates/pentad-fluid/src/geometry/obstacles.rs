@@ -35,8 +35,10 @@ pub enum Obstacle {
     Closed {
         /// A bit for each.
         faces: u32,
-        /// Whether a body stands between the cell and its neighbour along the faces, where the link points.
-        is_blocked: bool,
+        /// The link without any part across a face.
+        step: [i32; 3],
+        /// The body that stands on that step.
+        body: Option<usize>,
     },
     /// The outer end of a halo.
     Halo,
@@ -184,6 +186,11 @@ impl<'a> Obstacles<'a> {
         found
     }
 
+    /// The cell `step` back from a fluid one, unless a body bars the way.
+    pub fn reached(&self, cell: [usize; 3], step: [i32; 3]) -> Option<[usize; 3]> {
+        self.upstream(cell, step).filter(|_| self.barrier(cell, step).is_none())
+    }
+
     /// What stands on link `q` of a fluid cell.
     pub fn on_link(&self, cell: [usize; 3], q: usize) -> Option<Obstacle> {
         let (mut step, mut faces, mut is_open) = (C[q], 0, true);
@@ -197,7 +204,7 @@ impl<'a> Obstacles<'a> {
         }
         let owner = self.owner(self.upstream(cell, step)?);
         match owner.or_else(|| self.barrier(cell, step)) {
-            body if !is_open => Some(Obstacle::Closed { faces, is_blocked: body.is_some() }),
+            body if !is_open => Some(Obstacle::Closed { faces, step, body }),
             Some(body) => {
                 Some(Obstacle::Body { body, step, ends_inside: owner.is_some(), leaves: faces != 0 })
             }

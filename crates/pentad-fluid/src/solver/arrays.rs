@@ -1,10 +1,7 @@
 //! Fields and populations on their way in and out, a bounded piece at a time.
 
 use super::{FluidSolver, views};
-use crate::case::limits::{MACH_LIMIT, vector_key};
-use crate::case::quantity::{BATCH, Quantity, in_batches};
-use crate::case::scan::{Finding, not_finite};
-use crate::case::{Case, Forcing};
+use crate::case::Case;
 use crate::collision::{equilibrium, flow, unit};
 use crate::engine::{Flow, Problem, View};
 use crate::lattice::MOST;
@@ -13,7 +10,6 @@ use pentad_core::array::{ArrayInfo, ElementType, Elements, Sink, Source};
 use pentad_core::grid::{Region, Subdomain};
 use pentad_core::number::{Float, Storage};
 use pentad_core::{Error, Result};
-use rayon::prelude::*;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -81,46 +77,6 @@ fn emit<T>(
     stretches(block, piece).into_iter().try_for_each(send)
 }
 
-/// The initial flow in a row. Large grids were only sampled when the case was checked.
-fn initial_row<S: Storage>(problem: &Problem, row: [usize; 2], flow: &mut [Flow<S>]) -> Result<()> {
-    let (case, block) = (&*problem.case, &problem.block);
-    let [y, z] = [1, 2].map(|axis| block.to_global(axis, row[axis - 1]));
-    let [u, v, w] = case.initial_velocity.each_ref();
-    let (parts, mut outcome) = ([&case.initial_level, u, v, w], Ok(()));
-    in_batches((0..flow.len()).map(|x| block.to_global(0, x)), |done, xs| {
-        let mut values = [[0.0; BATCH]; 4];
-        parts
-            .iter()
-            .zip(&mut values)
-            .for_each(|(part, values)| part.in_row(xs, [y, z], 0.0, &mut values[..xs.len()]));
-        for (index, &x) in xs.iter().enumerate() {
-            let [level, u, v, w] = values.each_ref().map(|values| values[index]);
-            let (excess, speed) = (case.initial_excess(level), (u * u + v * v + w * w).sqrt());
-            let scale = |component: f64| component / case.units.velocity();
-            flow[done + index] = [excess, scale(u), scale(v), scale(w)].map(Float::from_f64);
-            if outcome.is_ok()
-                && !(excess > -1.0
-                    && excess.is_finite()
-                    && case.units.mach(speed) <= MACH_LIMIT * (1.0 + 1e-12))
-            {
-                let place = format!(" at {}", case.frame.describe([x, y as f64, z as f64]));
-                outcome =
-                    Err(match parts.iter().zip([level, u, v, w]).find(|(_, value)| !value.is_finite()) {
-                        Some((part, value)) => not_finite(&part.key, value, &place),
-                        None if excess <= -1.0 => case
-                            .no_density(&Finding { key: parts[0].key.clone(), value: level, place }, excess),
-                        None => case.too_fast(&Finding {
-                            key: vector_key(&case.initial_velocity).into(),
-                            value: speed,
-                            place,
-                        }),
-                    });
-            }
-        }
-    });
-    outcome
-}
-
 /// Makes a cell's flow `speedup` times as fast in lattice units, as a longer time step does.
 fn rescale(lattice: Lattice, speedup: f64, populations: &mut [f64]) {
     let (mut f, mut old, mut new) = ([0.0; MOST], [0.0; MOST], [0.0; MOST]);
@@ -132,25 +88,6 @@ fn rescale(lattice: Lattice, speedup: f64, populations: &mut [f64]) {
 }
 
 impl<S: Storage> FluidSolver<S> {
-    pub(super) fn set_initial_state(&mut self) -> Result<()> {
-        let (problem, case) = (&self.problem, &self.problem.case);
-        if case.initial_level.is_zero()
-            && case.initial_velocity.iter().all(Quantity::is_zero)
-            && case.forcing() == Forcing::None
-        {
-            return Ok(());
-        }
-        let mut flow = Vec::new();
-        for piece in Region::whole(problem.geometry.size).pieces(PIECE) {
-            flow.resize(piece.cells(), Flow::<S>::default());
-            let rows = flow.par_chunks_mut(piece.size[0]).enumerate();
-            let rows = rows.map(|(number, flow)| initial_row::<S>(problem, piece.row(number), flow));
-            self.pool.install(|| rows.reduce(|| Ok(()), Result::and))?;
-            self.engine.write_flow(piece, &flow)?;
-        }
-        Ok(())
-    }
-
     /// Calls `visit` with the flow in each piece of a region.
     pub(super) fn for_flow(
         &mut self,

@@ -7,7 +7,6 @@
 use super::FluidSolver;
 use crate::collision::unit;
 use crate::engine::{line_of, lines};
-use crate::settings::Collision;
 use pentad_core::Result;
 use pentad_core::grid::Region;
 use pentad_core::number::{Float, Storage};
@@ -17,13 +16,9 @@ use pentad_core::number::{Float, Storage};
 const FIRST: u64 = 1024;
 
 impl<S: Storage> FluidSolver<S> {
-    /// The next step in which the staggered momentum is taken off. BGK in a periodic box is left as the textbook has it.
+    /// The next step in which the staggered momentum is taken off.
     fn next_removal(&self) -> Option<u64> {
-        let case = self.case();
-        if case.settings.collision == Collision::Bgk
-            && case.frame.periodic == [true; 3]
-            && case.bodies.is_empty()
-        {
+        if self.case().is_textbook() {
             return None;
         }
         std::iter::successors(Some(FIRST), |step| step.checked_mul(4)).find(|&step| step > self.step)

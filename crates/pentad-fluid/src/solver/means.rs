@@ -3,7 +3,7 @@
 use super::observables::{Entry, Observables, entries};
 use super::observers::Observers;
 use crate::case::Case;
-use pentad_core::statistics::{Average, Averaging, Estimate, Mean, average};
+use pentad_core::statistics::{Average, Averaging, Block, Estimate, Mean, Steadiness, average};
 
 /// A mean has settled if it changes by less than this share of its scale, plus this share of the fluctuations
 /// within a bin. Bins of about a whole number of periods beat slowly, by a few percent of the amplitude.
@@ -32,6 +32,14 @@ fn scale(case: &Case, observables: &Observables, entry: &Entry) -> f64 {
     }
 }
 
+/// How far one observable still is from its steady value, or 0 if its history does not tell. A pressure that is a
+/// small difference of fluxes is further than the velocity.
+fn own_distance(blocks: &[Block], place: usize) -> f64 {
+    let (mut steadiness, mean) = (Steadiness::new(1), |block: &Block| block.sums[place] / block.count);
+    blocks.iter().for_each(|block| steadiness.push(&[mean(block)]));
+    steadiness.distance().map_or(0.0, |distance| distance * mean(&blocks[blocks.len() - 1]).abs())
+}
+
 /// The means of all observables from the first of a body or a probe on, and that one's place.
 ///
 /// A flow that is within the relative `distance` of its steady state has its present values for means.
@@ -47,22 +55,20 @@ pub fn means(
         let scale = scale(case, observables, entry);
         entry.places.clone().map(move |place| (place, scale))
     });
+    let blocks = observers.history.blocks();
     if let Some(distance) = distance {
         let mean = |(place, scale): (usize, f64)| Mean {
-            estimate: Estimate { value: observables.values[place], error: distance * scale },
+            estimate: Estimate {
+                value: observables.values[place],
+                error: own_distance(&blocks, place).max(distance * scale),
+            },
             doubt: None,
         };
         return (first, Average { means: scales.map(mean).collect(), ..Average::default() });
     }
 
-    let blocks = observers.history.blocks();
-    let [means, squares] =
-        [&blocks, &observers.squares.blocks()].map(|blocks| blocks[blocks.len() - 1].means());
-    // A run that began in format 1 has no squares for its earlier samples.
-    let has_squares = observers.squares.count() == observers.history.count();
     let negligible = |(place, scale): (usize, f64)| {
-        let variance = if has_squares { (squares[place] - means[place].powi(2)).max(0.0) } else { 0.0 };
-        NEGLIGIBLE[0] * scale + NEGLIGIBLE[1] * variance.sqrt()
+        NEGLIGIBLE[0] * scale + NEGLIGIBLE[1] * observers.variance.of(place).sqrt()
     };
     let negligible: Vec<_> = scales.map(negligible).collect();
     let rules = Averaging { has_burn_in: case.burn_in.is_some(), negligible: &negligible };

@@ -90,14 +90,21 @@ pub fn buoyancy(problem: &Problem, unit: f64) -> Vec<[f64; 6]> {
     if case.rest_pressure.gradient == [0.0; 3] {
         return sums;
     }
+    let pressure =
+        |position| case.rest_pressure.hydrostatic(&case.frame, position) * unit / case.units.pressure();
+    for rim in &problem.geometry.rims {
+        rim.add(
+            pressure([0, 1, 2].map(|axis| problem.block.to_global(axis, rim.cell[axis]) as f64)),
+            &mut sums,
+        );
+    }
     for (sum, contacts) in sums.iter_mut().zip(&problem.geometry.contacts) {
         for (contact, q) in
             contacts.iter().flat_map(|contact| directions(contact.links).map(move |q| (contact, q)))
         {
             let cell =
                 [0, 1, 2].map(|axis| problem.block.to_global(axis, contact.cell[axis] as usize) as f64);
-            let middle = [0, 1, 2].map(|axis| cell[axis] - f64::from(C[q][axis]) / 2.0);
-            let pressure = case.rest_pressure.hydrostatic(&case.frame, middle) * unit / case.units.pressure();
+            let pressure = pressure([0, 1, 2].map(|axis| cell[axis] - f64::from(C[q][axis]) / 2.0));
             // A link carries twice its population, whose excess is 3 w p.
             let force = C[q].map(|c| -6.0 * case.frame.lattice.weight(q) * pressure * f64::from(c));
             let moment = cross(contact.arm.map(f64::from), force);

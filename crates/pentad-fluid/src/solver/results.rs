@@ -9,7 +9,7 @@ use pentad_core::report::{Averages, Fact, significant};
 use pentad_core::statistics::Estimate;
 use serde_json::{Map, Value as Json, json};
 
-/// The most bodies that get headlines.
+/// The most bodies, and probes, that get headlines.
 const HEADLINED: usize = 3;
 
 /// A body's results that are relative to the reference velocity.
@@ -136,6 +136,7 @@ pub fn headlines(results: &Map<String, Json>, is_steady: bool) -> Vec<Fact> {
             };
             add(label, shown);
         }
+        add("last force", show(&body["force"], 5));
         let shedding = [("highest cd", "cd_max"), ("highest cl", "cl_max"), ("Strouhal number", "strouhal")];
         for (label, key) in shedding.into_iter().filter(|_| !body["strouhal"].is_null()) {
             add(label, show(&body[key], 5));
@@ -146,6 +147,14 @@ pub fn headlines(results: &Map<String, Json>, is_steady: bool) -> Vec<Fact> {
     }
     if facts.is_empty() {
         facts.push(Fact::new("kinetic energy", show(&results["kinetic_energy"], 5)));
+    }
+    for (name, probe) in results.get("probes").and_then(Json::as_object).into_iter().flatten().take(HEADLINED)
+    {
+        let [pressure, velocity] = ["pressure", "velocity"].map(|key| show(&probe[key], 7));
+        facts.push(Fact::new(
+            format!("last values at {name}"),
+            format!("pressure {pressure}, velocity {velocity}"),
+        ));
     }
     let [reynolds, length] = ["reynolds", "reference_length"].map(|key| show(&results[key], 5));
     facts.push(Fact::new("Reynolds number", format!("{reynolds} (velocity {speed}, length {length})")));

@@ -119,7 +119,19 @@ pub fn taylor_green(backend: &Backend) -> Result<Vec<Comparison>> {
             0.1,
         ))
     };
-    [Collision::Bgk, Collision::Trt].into_iter().map(order).collect()
+    let start = Initial::new().velocity(["sin(x)*cos(y)", "-cos(x)*sin(y)"]);
+    let unbalanced = Fluid::new(D2Q9, [64; 2]).size([2.0 * PI; 2]).viscosity(0.01).mach(0.1).initial(start);
+    let pressure = Trial::run(backend, &unbalanced, Steps(0), None)?.array("pressure")?;
+    let wave = |index: usize| (PI * (index as f64 + 0.5) / 16.0).cos() / 4.0;
+    let misses = pressure.iter().enumerate().map(|(cell, found)| found - wave(cell % 64) - wave(cell / 64));
+    // It is of the order of the Mach number.
+    let found = Comparison::absolute(
+        "error of the pressure from the velocity alone",
+        largest(misses) / 0.5,
+        0.0,
+        0.1,
+    );
+    Ok(vec![order(Collision::Bgk)?, order(Collision::Trt)?, found])
 }
 
 /// Walls and forces that change in space and time. The errors are of second order in the wave number.
@@ -183,7 +195,22 @@ pub fn balances(backend: &Backend) -> Result<Vec<Comparison>> {
         .body("disc", Shape::circle([96.0, 96.0], 8.0));
     let shear = shear.initial(Initial::new().velocity(["1e-3*(y/96 - 1)", "0"]));
     let torque = Trial::run(backend, &shear, Steps(12_000), None)?.result("/bodies/disc/torque")?;
+
+    let faces = Boundary::new().y(Face::WALL).x_min(Face::pressure(1e-5)).x_max(Face::pressure(0.0));
+    let slit = Fluid::new(D2Q9, [12, 10]).viscosity(0.2).storage(Storage::F64).boundary(faces);
+    let mut slit = Trial::run(
+        backend,
+        &slit.body("banks", Shape::Expression("abs(y - 5) > 4".into())),
+        Steps(2000),
+        None,
+    )?;
     Ok(vec![
+        Comparison::relative(
+            "force on a slit between two pressures",
+            slit.result("/bodies/banks/force/0")?,
+            8e-5,
+            1e-4,
+        ),
         Comparison::relative(
             "force on a disc across a periodic corner",
             trial.result("/bodies/disc/force/0")?,

@@ -8,7 +8,7 @@ mod reference;
 pub mod scenes;
 mod trial;
 
-pub use trial::Trial;
+pub use trial::{Trial, largest};
 
 use pentad_core::catalog::Check;
 

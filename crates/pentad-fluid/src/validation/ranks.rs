@@ -2,7 +2,8 @@
 
 use super::trial::largest;
 use super::{Trial, scenes};
-use crate::settings::{Fluid, Storage};
+use crate::settings::Lattice::D2Q9;
+use crate::settings::{Fluid, Initial, Storage};
 use pentad_core::Result;
 use pentad_core::backend::Backend;
 use pentad_core::catalog::Comparison;
@@ -39,5 +40,7 @@ pub fn three_uneven(backend: &Backend) -> Result<Vec<Comparison>> {
     let scenes = scenes::all().into_iter().filter(|(name, _)| {
         ["porous", "channel f32", "open", "ramped"].iter().any(|part| name.contains(part))
     });
+    let eddies = Initial::new().velocity(["0.05*sin(pi*y/12)", "0.05*sin(pi*x/13)"]);
+    let scenes = scenes.chain([("eddies", Fluid::new(D2Q9, [26, 24]).viscosity(0.02).initial(eddies))]);
     Ok(scenes.map(|(name, fluid)| compare(backend, name, &fluid, 3)).collect::<Result<Vec<_>>>()?.concat())
 }

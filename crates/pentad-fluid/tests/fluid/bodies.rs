@@ -3,7 +3,7 @@
 use crate::{assert_near, cpu, run};
 use pentad_core::solver::Length;
 use pentad_fluid::settings::Lattice::{D2Q9, D3Q19};
-use pentad_fluid::settings::{Body, Boundary, Face, Fluid, Shape, Storage};
+use pentad_fluid::settings::{Body, Boundary, Face, Fluid, Initial, Shape, Storage};
 use pentad_fluid::validation::Trial;
 use pentad_io::array::Array;
 use std::f64::consts::PI;
@@ -181,4 +181,22 @@ fn default_references_follow_the_lift_and_leave_out_what_a_wall_cuts_off() {
     let bump =
         driven(&[32, 16]).boundary(Boundary::new().y(Face::WALL)).body("b", Shape::circle([16.0, 0.0], 5.0));
     assert_near(run(&bump, 0).result("/bodies/b/reference_area").unwrap(), 5.0, 0.01);
+}
+
+#[test]
+fn a_body_that_meets_a_face_takes_the_pressure_on_its_wetted_area() {
+    for sides in [Face::WALL, Face::pressure(1e-3)] {
+        // A ledge of 5 by 6 cells lies along the floor, and ends at two faces.
+        let faces = Boundary::new().all(Face::WALL).x(sides);
+        let vessel = Fluid::new(D3Q19, [5, 10, 8]).viscosity(0.1).boundary(faces).reference_pressure(0.0);
+        let ledge = Body::new(Shape::Expression("y < 6 and z < 3".into())).torque_center([0.0; 3]);
+        let mut trial = run(&vessel.initial(Initial::new().pressure(1e-3)).body("ledge", ledge), 10);
+        let expected = [("force", [0.0, -15.0, -30.0]), ("torque", [-90.0 + 22.5, 75.0, -37.5])];
+        for (name, axis, part) in
+            expected.iter().flat_map(|(name, parts)| (0..3).map(move |axis| (name, axis, parts[axis])))
+        {
+            let found = trial.result(&format!("/bodies/ledge/{name}/{axis}")).unwrap();
+            assert!((found / 1e-3 - part).abs() < 1e-3, "{name} {axis}: {found}");
+        }
+    }
 }

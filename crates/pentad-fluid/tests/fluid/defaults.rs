@@ -281,3 +281,35 @@ fn walls_through_cell_centres_are_stable_at_an_outlet() {
         assert_near(late, early, 1e-3);
     }
 }
+
+#[test]
+fn a_slider_bearing_carries_reynolds_load() {
+    // The gap halves, so the load is 6 μ U (L / h)² (ln 2 − 2/3).
+    let (faces, pad) = (Boundary::new().x(Face::pressure(0.0)).y_max(Face::WALL), "y > 2e-4 - 0.025*x");
+    let bearing = Fluid::new(D2Q9, [240, 15]).size([4e-3, 0.25e-3]).viscosity(1e-4).density(900.0);
+    let bearing = bearing
+        .boundary(faces.y_min(Face::moving_wall([1.0, 0.0])))
+        .body("pad", Shape::Expression(pad.into()));
+    let mut trial = steady(&bearing);
+    let [load, error] =
+        ["mean", "mean_err"].map(|part| trial.result(&format!("/bodies/pad/force_{part}/1")).unwrap());
+    assert_near(load, 6.0 * 0.09 * 1600.0 * (2f64.ln() - 2.0 / 3.0), 0.01);
+    assert!(trial.result("/density_change").unwrap() < 0.008);
+    let distance = run(&bearing, 4 * trial.solver.step()).result("/bodies/pad/force/1").unwrap() - load;
+    assert!(distance.abs() < 1.2 * error && error < 0.01 * load, "{distance} ± {error}");
+}
+
+#[test]
+fn a_pulsing_pressure_drives_no_steady_flow() {
+    let faces =
+        Boundary::new().y(Face::WALL).x_min(Face::pressure("0.5*sin(2*pi*t)")).x_max(Face::pressure(0.0));
+    let slit = water([60, 12], 1e-3 / 6.0).boundary(faces).probe("p", [5e-3, 1e-3]);
+    let mut trial = Trial::run(&cpu(), &slit, Time(5.0), None).unwrap();
+    let period = (1.0 / trial.result("/time_step").unwrap()).round();
+    let column = trial.solver.columns().iter().position(|name| name == "p.velocity_x").unwrap();
+    let mut next = || trial.solver.advance(1).and_then(|()| trial.solver.observe()).unwrap()[column];
+    let (sum, peak) =
+        (0..period as u64).map(|_| next()).fold((0.0, 0.0), |(sum, peak), u| (sum + u, u.max(peak)));
+    assert_near(peak, 8.967e-3, 0.015);
+    assert!((sum / period).abs() < 0.005 * peak, "{}", sum / period / peak);
+}

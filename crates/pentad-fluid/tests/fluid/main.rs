@@ -6,6 +6,7 @@ mod boundaries;
 mod defaults;
 #[cfg(target_os = "linux")]
 mod emulated;
+mod initial;
 mod physics;
 mod restart;
 

@@ -59,17 +59,7 @@ impl Histogram {
 
     /// The blocks in order of time. A partly filled one is joined to the one before it.
     fn blocks(&self, width: usize) -> Vec<Block> {
-        let length = self.length();
-        let block = |(index, sums): (u64, &[f64])| Block {
-            count: length.min(self.samples.saturating_sub(index * length)) as f64,
-            sums: sums.into(),
-        };
-        let mut blocks: Vec<_> = (0..).zip(self.weighted.chunks_exact(width)).map(block).collect();
-        if blocks.len() > 1 && !self.samples.is_multiple_of(length) {
-            let last_two = blocks.split_off(blocks.len() - 2);
-            blocks.push(Block::merged(&last_two));
-        }
-        blocks
+        Block::of_bins(self.weighted.chunks_exact(width).map(Vec::from), self.samples, self.length())
     }
 }
 

@@ -1,38 +1,71 @@
 //! Turns lists and patterns of files into one sorted list.
 
-use pentad_core::{Error, Result};
+use glob::{MatchOptions, Pattern};
+use pentad_core::{Error, ErrorKind, Result};
 use pentad_io::value::ArraySource;
 use std::cmp::Ordering;
-use std::path::{Path, PathBuf};
+use std::fs::DirEntry;
+use std::path::{Component, Path, PathBuf};
 
 /// MILC writes a text file with this ending beside each configuration.
 const SIDE_FILE: &str = "info";
 
+const WILDCARDS: [char; 3] = ['*', '?', '['];
+
+/// What a folder holds, but for hidden names that the pattern does not spell out. A name need not be UTF-8.
+fn entries(folder: &Path, pattern: &Pattern) -> Result<Vec<PathBuf>> {
+    let options = MatchOptions { require_literal_leading_dot: true, ..MatchOptions::new() };
+    let listed = std::fs::read_dir(folder).and_then(Iterator::collect::<std::io::Result<Vec<_>>>);
+    let listed = listed.map_err(|cause| Error::file("list", folder, &cause).with_kind(ErrorKind::Input))?;
+    let fits = |entry: &&DirEntry| pattern.matches_with(&entry.file_name().to_string_lossy(), options);
+    Ok(listed.iter().filter(fits).map(DirEntry::path).collect())
+}
+
+/// The paths that an absolute pattern matches. The walk of `glob` passes over names that are not UTF-8, or panics.
+fn matches(pattern: &Path) -> Result<Vec<PathBuf>> {
+    let mut found = vec![PathBuf::new()];
+    for part in pattern.components() {
+        let name = part.as_os_str().to_string_lossy();
+        if !matches!(part, Component::Normal(_)) || !name.contains(WILDCARDS) {
+            found.iter_mut().for_each(|path| path.push(part));
+            continue;
+        }
+        let wildcard = Pattern::new(&name).map_err(|cause| {
+            Error::input(format!("{} is no file, and no pattern either: {}", pattern.display(), cause.msg))
+                .with_remedy("a pattern may have *, ? and [0-9]")
+        })?;
+        let mut folders = std::mem::take(&mut found);
+        while let Some(folder) = folders.pop() {
+            let inner = if folder.is_dir() { entries(&folder, &wildcard)? } else { continue };
+            if name == "**" {
+                folders.extend(inner);
+                found.push(folder);
+            } else {
+                found.extend(inner);
+            }
+        }
+    }
+    Ok(found.into_iter().filter(|path| path.symlink_metadata().is_ok()).collect())
+}
+
 /// Makes an entry absolute, and returns what it names.
 fn expand(entry: &mut ArraySource, folder: &Path) -> Result<Vec<ArraySource>> {
-    let is_pattern =
-        |path: &Path| path.to_string_lossy().contains(['*', '?', '[']) && !folder.join(path).exists();
+    let is_pattern = |path: &Path| path.to_string_lossy().contains(WILDCARDS) && !folder.join(path).exists();
     let pattern = match entry {
         ArraySource::Path(path) if is_pattern(path) => {
-            *path = Path::new(&glob::Pattern::escape(&folder.to_string_lossy())).join(&path);
-            path.to_string_lossy()
+            *path = Path::new(&Pattern::escape(&folder.to_string_lossy())).join(&path);
+            path
         }
         _ => {
             entry.make_absolute(folder);
             return Ok(vec![entry.clone()]);
         }
     };
-    let options = glob::MatchOptions { require_literal_leading_dot: true, ..glob::MatchOptions::new() };
-    let matches = glob::glob_with(&pattern, options).map_err(|cause| {
-        Error::input(format!("{pattern} is no file, and no pattern either: {}", cause.msg))
-            .with_remedy("a pattern may have *, ? and [0-9]")
-    })?;
-    let paths = matches.collect::<Result<Vec<_>, _>>().map_err(|cause| Error::input(cause.to_string()))?;
     let is_wanted =
         |path: &PathBuf| !path.is_dir() && path.extension().is_none_or(|ending| ending != SIDE_FILE);
-    let found: Vec<_> = paths.into_iter().filter(is_wanted).map(ArraySource::Path).collect();
+    let found: Vec<_> = matches(pattern)?.into_iter().filter(is_wanted).map(ArraySource::Path).collect();
     if found.is_empty() {
-        return Err(Error::input(format!("no file matches {pattern}"))
+        return Err(Error::input(format!("no file matches {}", pattern.display()))
             .with_remedy("check the pattern, which starts from the case file's folder"));
     }
     Ok(found)

@@ -22,11 +22,11 @@ use pentad_core::backend::Backend;
 use pentad_core::communicator::Communicator;
 use pentad_core::random::Purpose;
 use pentad_core::report::{Averages, Fact, Section, Sheet};
-use pentad_core::solver::{Precision, Restart, Solver};
+use pentad_core::solver::{Interrupt, Precision, Restart, Solver};
 use pentad_core::{Error, Result};
 use pentad_io::gauge::SITE;
 use results::Results;
-use sample::{FLOW, Quantity, Sample};
+use sample::{FLOW, Quantity, Sample, Solved};
 use serde::Deserialize;
 use serde_json::{Map, Value as Json, json};
 use std::sync::Arc;
@@ -84,6 +84,7 @@ impl QcdSolver {
                 engine.backend.cpu.pool.install(|| reader.read(run.start, own))?;
             }
             engine.write(&mut self.links, &sites, &values)?;
+            engine.interruption.poll(&engine.ranks)?;
         }
         engine.exchange(&mut self.links, None)?;
         let stored = self.gauge.loops(&self.links)?;
@@ -168,14 +169,22 @@ impl QcdSolver {
         is_open.into_iter().position(|is_open| is_open)
     }
 
-    /// Takes a step, unless none is left. A step that fails leaves the samples and the momenta as they were.
-    fn take_step(&mut self) -> Result<bool> {
-        let fresh = match self.next_place() {
-            Some(place) => Some(self.measure(place).map_err(|error| self.naming(place, error))?),
-            None if self.case.has_tasks() => None,
-            None => return Ok(false),
+    /// The part of a step that changes no state: the sample of a configuration, and how the tasks' solves went.
+    fn compute(&mut self, place: Option<usize>) -> Result<(Option<Sample>, Option<Solved>)> {
+        let fresh = place.map(|place| self.measure(place).map_err(|error| self.naming(place, error)));
+        Ok((fresh.transpose()?, self.tasks.map(&self.case)?))
+    }
+
+    /// Takes a step, unless none is left or it is interrupted. A step that does not end leaves the samples and the
+    /// momenta as they were.
+    fn take_step(&mut self, interrupt: Option<&Interrupt>) -> Result<bool> {
+        let (place, engine) = (self.next_place(), self.engine.clone());
+        if place.is_none() && !self.case.has_tasks() {
+            return Ok(false);
+        }
+        let Some((fresh, solved)) = engine.interruption.allow(interrupt, || self.compute(place))? else {
+            return Ok(false);
         };
-        let solved = self.tasks.map(&self.case)?;
         self.tasks.kick(&self.case)?;
         self.samples.extend(fresh.map(|mut sample| {
             sample.solves.extend(solved);
@@ -183,6 +192,15 @@ impl QcdSolver {
         }));
         self.step += 1;
         Ok(true)
+    }
+
+    fn take_steps(&mut self, steps: u64, interrupt: Option<&Interrupt>) -> Result<()> {
+        for _ in 0..steps {
+            if !self.take_step(interrupt)? {
+                break;
+            }
+        }
+        self.engine.wait()
     }
 
     /// Adds the configuration's name to an error that lacks it.
@@ -250,12 +268,11 @@ impl Solver for QcdSolver {
     }
 
     fn advance(&mut self, steps: u64) -> Result<()> {
-        for _ in 0..steps {
-            if !self.take_step()? {
-                break;
-            }
-        }
-        self.engine.wait()
+        self.take_steps(steps, None)
+    }
+
+    fn advance_unless(&mut self, steps: u64, interrupt: &Interrupt) -> Result<()> {
+        self.take_steps(steps, Some(interrupt))
     }
 
     fn is_steady(&self) -> bool {

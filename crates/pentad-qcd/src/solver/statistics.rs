@@ -31,13 +31,6 @@ fn flattened(quantities: &[Quantity]) -> Vec<f64> {
     quantities.iter().flat_map(|quantity| quantity.values.iter().copied()).collect()
 }
 
-/// Bins of so many configurations. The last takes any remainder.
-fn binned(single: &[Block], bin: usize) -> Vec<Block> {
-    let bins = (single.len() / bin).max(1);
-    let end = |index: usize| if index + 1 == bins { single.len() } else { (index + 1) * bin };
-    (0..bins).map(|index| Block::merged(&single[index * bin..end(index)])).collect()
-}
-
 /// The place of the value that speaks for a whole quantity: a correlator's at T/4, and a flow's last.
 fn representative(quantity: &Quantity) -> usize {
     match quantity.name.as_str() {
@@ -57,7 +50,8 @@ pub fn means(samples: &[&Sample], streams: &[usize], bin: Option<usize>, derivat
     let block = |index: &usize| Block { count: 1.0, sums: flattened(&samples[*index].quantities) };
     let blocks = |indices: &[usize]| Vec::from_iter(indices.iter().map(block));
     let plain = |blocks: &[Block]| {
-        let estimates = jackknife(&binned(blocks, bin.unwrap_or(1)), |means| flattened(&derived(means)));
+        let estimates =
+            jackknife(&Block::binned(blocks, bin.unwrap_or(1)), |means| flattened(&derived(means)));
         Vec::from_iter(estimates.into_iter().map(|estimate| Mean { estimate, doubt: None }))
     };
     let (all, mut kept) = (derivation.with_derived(pattern), Vec::from_iter(0..samples.len()));

@@ -42,6 +42,8 @@ pub struct Tasks {
     force: Option<ForceTask>,
     operator: Option<Mapping<Operator>>,
     propagator: Option<Mapping<Inverse>>,
+    /// Whether the last [`map`](Self::map) was left half done.
+    is_partial: bool,
 }
 
 impl ForceTask {
@@ -132,6 +134,7 @@ impl Tasks {
             force: case.force.as_ref().map(|table| ForceTask::new(engine, case, table)).transpose()?,
             operator: operator.transpose()?,
             propagator: propagator.transpose()?,
+            is_partial: false,
         })
     }
 
@@ -158,6 +161,12 @@ impl Tasks {
 
     /// Applies the operator and its inverse, and tells how any solves went.
     pub fn map(&mut self, case: &Case) -> Result<Option<Solved>> {
+        let outcome = self.map_all(case);
+        self.is_partial = outcome.is_err();
+        outcome
+    }
+
+    fn map_all(&mut self, case: &Case) -> Result<Option<Solved>> {
         if let Some((task, table)) = self.operator.as_mut().zip(case.settings.operator.as_ref()) {
             for (Batch(inputs), Batch(outputs)) in task.inputs.iter_mut().zip(&mut task.outputs) {
                 for (side, parity) in
@@ -216,6 +225,10 @@ impl Tasks {
 
     /// Hands this rank's part of a result to `sink`.
     pub fn read(&self, name: &str, sink: &mut Sink<'_>) -> Result<()> {
+        if self.is_partial && name != MOMENTA {
+            return Err(Error::input(format!("the step that computes {name} did not end"))
+                .with_remedy("take the step again"));
+        }
         for Piece { sites, runs } in self.engine.lattice.pieces() {
             let values = match (name, &self.force, &self.operator, &self.propagator) {
                 (MOMENTA, Some(task), ..) => self.engine.read(&task.momenta, &sites)?,

@@ -50,13 +50,14 @@ struct Kit {
     wave: Vec<i32>,
     flat: Option<Flat>,
     scratch: Vec<Mutex<Scratch>>,
+    /// The rooms for clusters that are not in use. They are large, so there are only as many as work at once.
+    spare: Mutex<Vec<Clusters>>,
 }
 
 /// One thread's room to work in.
 #[derive(Default)]
 struct Scratch {
     tile: Box<Tile>,
-    clusters: Clusters,
     room: Option<Room>,
 }
 
@@ -94,6 +95,7 @@ impl CpuEngine {
             flat: Flat::new(layout, &wave),
             wave,
             scratch: (0..cpu.threads()).map(|_| Mutex::default()).collect(),
+            spare: Mutex::new(Vec::with_capacity(cpu.threads())),
         };
         Self { kit, stores: Store::ALL.map(|store| vec![0; store.bytes(design).div_ceil(8)]) }
     }
@@ -193,8 +195,9 @@ impl Work<'_> {
     /// No other thread touches the spins or the tallies of these slots.
     unsafe fn sweep_team(&self, stretch: &Stretch, slots: Range<usize>) {
         let design = &self.kit.design;
-        let (rows, Scratch { tile, clusters, room }) =
-            (0..design.layout.own_row_count(), &mut *self.scratch());
+        let (rows, Scratch { tile, room }) = (0..design.layout.own_row_count(), &mut *self.scratch());
+        let spare = || self.kit.spare.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut clusters = design.is_cluster().then(|| spare().pop().unwrap_or_default());
         let mut flat = self.kit.flat.as_ref().map(|flat| (flat, room.get_or_insert_default()));
         if let Some((flat, room)) = &mut flat {
             // A team's replicas have the same bonds.
@@ -207,7 +210,7 @@ impl Work<'_> {
                 let table = self.table(stretch.control(sweep), system.rung);
                 // SAFETY: the caller's promise covers the system and its tallies.
                 unsafe {
-                    if design.is_cluster() {
+                    if let Some(clusters) = &mut clusters {
                         counts[count::FLIPS] = clusters.sweep(&system, number, table[0]);
                     } else if let Some((flat, room)) = &mut flat {
                         counts[count::FLIPS] = flat.sweep(&system, number, table, room, tile);
@@ -231,6 +234,7 @@ impl Work<'_> {
                 }
             }
         }
+        clusters.into_iter().for_each(|clusters| spare().push(clusters));
     }
 }
 

@@ -11,6 +11,7 @@ use crate::simulation::Simulation;
 use crate::{Device, report};
 use pentad_core::array::{ArrayInfo, ElementType, Elements, Given};
 use pentad_core::gpu::{Buffer, Gpu};
+use pentad_core::solver::Interrupt;
 use pentad_core::{Error, Result, Warning};
 use serde_json::Value as Json;
 use std::path::{Path, PathBuf};
@@ -88,8 +89,8 @@ impl Session {
     }
 
     /// Steps towards step `end` for a fraction of a second, and tells whether there is further to go.
-    /// There is none at the steady state, or at the end of a run.
-    pub fn advance(&mut self, end: u64) -> Result<bool> {
+    /// There is none at the steady state, or at the end of a run. A step that `interrupt` ends is still to go.
+    pub fn advance(&mut self, end: u64, interrupt: &Interrupt) -> Result<bool> {
         let (began, every) = (Instant::now(), self.simulation.job.series_every());
         if !self.simulation.job.plan.has_steps() && self.simulation.seconds == 0.0 {
             self.simulation.step(0)?;
@@ -109,10 +110,10 @@ impl Session {
                 return Ok(true);
             }
             let steps = self.pace.steps_within(leg.time.min(SPELL)).min(leg.steps).min(next - step);
-            self.simulation.step(steps)?;
+            self.simulation.step_unless(steps, interrupt)?;
             self.pace.record(steps, start.elapsed());
             if self.simulation.steps() == step {
-                return Ok(false);
+                return Ok(interrupt());
             }
         }
     }

@@ -4,7 +4,7 @@ use super::{CaseArguments, DeviceArguments, Exit};
 use crate::console::{aligned, say};
 use crate::job::Job;
 use crate::run::{describe, show_assumptions, warn};
-use crate::{Case, restart};
+use crate::{Case, Simulation, restart};
 use pentad_core::Result;
 use pentad_core::communicator::Communicator;
 use pentad_core::report::{Fact, binary_size};
@@ -25,6 +25,11 @@ pub(super) fn check(case: &Case, arguments: &Arguments) -> Result<Exit> {
     job.filled_in()?;
     let backend = job.open(arguments.device.device, arguments.device.threads.map(usize::from))?;
 
+    let ranks = arguments.ranks as usize;
+    // The ranks would run on other machines.
+    let fits =
+        if ranks > 1 { Ok(()) } else { job.check_memory(&backend) }.and_then(|()| job.plan.scan(&backend));
+
     let mut facts = job.facts();
     facts.extend([
         Fact::new("series", job.series_every().to_string()),
@@ -32,12 +37,11 @@ pub(super) fn check(case: &Case, arguments: &Arguments) -> Result<Exit> {
         Fact::new("checkpoints", job.checkpoint_every().to_string()),
         Fact::new("device", describe(&backend)),
     ]);
-    let ranks = arguments.ranks as usize;
     if let Some(split) = (ranks > 1).then(|| job.plan.split(backend.gpu.is_some(), ranks)).transpose()? {
         let sent = format!("{} a step by each rank", binary_size(split.bytes_per_step as u64));
         facts.extend([Fact::new("split", split.parts), Fact::new("sent", sent)]);
     }
-    let (need, free) = (job.plan.memory(backend.gpu.is_some(), ranks), backend.free_memory()?);
+    let (need, free) = (job.memory_of_rank(&backend, ranks), backend.free_memory()?);
     let memory = |name, need, free| {
         let rest = if ranks > 1 { " by each rank".into() } else { format!(", {} free", binary_size(free)) };
         Fact::new(name, format!("{} needed{rest}", binary_size(need)))
@@ -47,13 +51,13 @@ pub(super) fn check(case: &Case, arguments: &Arguments) -> Result<Exit> {
         facts.push(memory("GPU memory", need.gpu, free.gpu));
     }
     say(aligned(&facts))?;
-    // The ranks would run on other machines.
-    let fits =
-        if ranks > 1 { Ok(()) } else { job.check_memory(&backend) }.and_then(|()| job.plan.scan(&backend));
     show_assumptions(&job.plan.assumptions())?;
     job.plan.warnings().iter().for_each(warn);
 
     fits?;
-    restart::origin(&job)?;
-    Ok(Exit::Done)
+    if ranks > 1 {
+        return restart::origin(&job).map(|_| Exit::Done);
+    }
+    // Some faults show only in the first state, such as bodies that leave no fluid.
+    Simulation::start(job, backend, None).map(|_| Exit::Done)
 }

@@ -5,9 +5,9 @@ use crate::console::{aligned, note, say};
 use crate::ranks::Launch;
 use crate::sweep::{self, Axis, Point};
 use crate::{Case, Existing, Outcome, RunOptions, Status};
-use pentad_core::Result;
 use pentad_core::communicator::Communicator;
 use pentad_core::report::significant;
+use pentad_core::{Error, Result};
 use signal_hook::consts as signals;
 use std::cell::Cell;
 use std::path::PathBuf;
@@ -97,6 +97,12 @@ fn options(case: &Case, arguments: &Arguments) -> Result<RunOptions> {
         quiet: arguments.quiet,
         ..RunOptions::new(arguments.out.clone().unwrap_or_else(|| format!("{}.out", case.name).into()))
     };
+    signal_hook::flag::register_conditional_shutdown(
+        signals::SIGINT,
+        Exit::Stopped as i32,
+        options.has_no_state.clone(),
+    )
+    .map_err(|cause| Error::failure(format!("cannot catch Ctrl-C: {cause}")))?;
     let mut caught = STOP_SIGNALS.iter().filter(|&&signal| !is_under_nohup(signal));
     caught.try_for_each(|&signal| catch(signal, &options.stop)).map(|()| options)
 }

@@ -26,6 +26,7 @@ use crate::simulation::Simulation;
 use pentad_core::backend::{Backend, Device};
 use pentad_core::communicator::Communicator;
 use pentad_core::report::Fact;
+use pentad_core::solver::Interrupt;
 use pentad_core::{Assumption, Result, Warning};
 use serde_json::Value as Json;
 use start::Start;
@@ -52,6 +53,8 @@ pub struct RunOptions {
     pub stop: Arc<AtomicBool>,
     /// Whether to keep the device and the progress off standard error. Warnings always go there.
     pub quiet: bool,
+    /// True for as long as there is nothing to save, so that Ctrl-C may end the process at once.
+    pub(crate) has_no_state: Arc<AtomicBool>,
 }
 
 impl RunOptions {
@@ -65,6 +68,7 @@ impl RunOptions {
             max_wall: None,
             stop: Arc::default(),
             quiet: false,
+            has_no_state: Arc::new(true.into()),
         }
     }
 
@@ -191,6 +195,8 @@ pub(crate) fn run_on(ranks: &Communicator, case: &Case, options: &RunOptions) ->
     warnings.iter().for_each(warn);
     let mut simulation = Simulation::start(job, backend, saved)?;
 
+    options.has_no_state.fetch_and(!simulation.job.plan.has_steps(), Ordering::Relaxed);
+
     // Only now is the input known to be good, and the folder may change.
     ranks.on_first(|| {
         folder.protect(&inputs, Some(&*simulation.solver))?;
@@ -215,7 +221,8 @@ fn step_to_the_end(
 ) -> Result<Status> {
     let first = simulation.steps();
     let mut progress = (!options.quiet).then(|| Progress::new(&simulation.job, first));
-    let mut pace = Pace::default();
+    let (mut pace, stop) = (Pace::default(), Arc::clone(&options.stop));
+    let interrupt: Interrupt = Arc::new(move || stop.load(Ordering::Relaxed));
     if !simulation.job.plan.has_steps() {
         simulation.step(0)?;
     }
@@ -229,7 +236,7 @@ fn step_to_the_end(
         simulation.job.ranks.reduce(&mut steps, |_, a, b| a.min(b))?;
         let [steps @ (1..)] = steps else { return Ok(Status::Stopped) };
         let start = Instant::now();
-        simulation.step(steps)?;
+        simulation.step_unless(steps, &interrupt)?;
         pace.record(steps, start.elapsed());
         if let Some(progress) = &mut progress {
             progress.reached(simulation.steps());

@@ -172,6 +172,25 @@ mod tests {
     use super::*;
 
     #[test]
+    fn ten_thousand_points_are_gathered_in_seconds() {
+        let values =
+            |key: &str| format!("{key}={}", Vec::from_iter((1..=100).map(|n| n.to_string())).join(","));
+        let axes: Vec<Axis> = ["run.seed", "run.steps"].map(|key| values(key).parse().unwrap()).into();
+        let points =
+            crate::sweep::points(&crate::Case::from(crate::Spins::new([8, 8], [2.0])), &axes).unwrap();
+        let summary = |run: u32| {
+            let list = Vec::from_iter((0..50).map(|entry| f64::from(run + entry).sqrt()));
+            json!({ "run": { "status": "finished" }, "spins": { "e": list, "e_err": list } })
+        };
+        let (summaries, out) = (Vec::from_iter((0..10_000).map(summary)), tempfile::tempdir().unwrap());
+        let began = std::time::Instant::now();
+        write(&Folder::new(out.path()), "sweep", &axes, &points, &summaries).unwrap();
+        assert!(began.elapsed().as_secs() < 10, "{:?}", began.elapsed());
+        let table = std::fs::read_to_string(out.path().join(folder::RESULTS)).unwrap();
+        assert_eq!(table.lines().count(), 10_001);
+    }
+
+    #[test]
     fn every_result_finds_its_errors() {
         for (name, errors) in [
             ("t_c", "t_c_err"),

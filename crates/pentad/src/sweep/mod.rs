@@ -145,6 +145,7 @@ pub fn run<'a>(
     if top.has_results()? && options.existing == Existing::Refuse {
         return Err(top.is_taken());
     }
+    options.has_no_state.store(false, Ordering::Relaxed);
     ranks.on_first(|| {
         top.claim()?;
         if is_single {

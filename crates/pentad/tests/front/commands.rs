@@ -11,6 +11,26 @@ fn check_prints_the_derived_numbers_and_writes_nothing() {
 }
 
 #[test]
+fn check_refuses_what_shows_only_in_the_first_state() {
+    let sandbox = Sandbox::new();
+    sandbox.run("").exits(0);
+    for (change, cause) in [
+        ("fluid.probes= --set fluid.bodies.post.shape.circle.radius=100", "leave no fluid"),
+        ("run.from=case.out --set fluid.cells.0=50", "the stored ones have"),
+    ] {
+        sandbox.pentad(&format!("check case.toml --set {change}")).exits(2).tells(cause);
+    }
+}
+
+#[test]
+fn a_seed_that_nothing_uses_is_named() {
+    let warning = "run.seed: this solver draws no random numbers";
+    Sandbox::new().pentad("check case.toml --set run.seed=1").exits(0).tells(warning);
+    let poisson = "run.seed = 1\npoisson = { cells = [8], size = [1], source = 'sin(2*pi*x)' }";
+    Sandbox::with_case(poisson).run("").exits(0).tells(warning);
+}
+
+#[test]
 fn every_example_passes_check_without_a_warning() {
     let sandbox = Sandbox::new();
     let list = sandbox.pentad("new").exits(0).stdout;

@@ -135,3 +135,22 @@ fn the_shared_cases_give_qudas_force_and_milcs_pion() {
         (numbers(&case.unwrap()["pion_milc"]), numbers(&sandbox.summary("qcd_measure.out")["qcd"]["pion"]));
     assert_near(&Vec::from_iter(found.iter().zip(milc).map(|(found, milc)| found / milc)), &[1.0; 8], 1e-6);
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn names_that_are_not_utf_8_are_matched_like_any_other() {
+    use std::os::unix::ffi::OsStrExt;
+    let sandbox = Sandbox::with_case("[qcd]\nfile = '*/lat.*'");
+    let path = |name: &[u8]| sandbox.path("").join(std::ffi::OsStr::from_bytes(name));
+    for (number, name) in
+        (1..).zip([&b"a/lat.1"[..], b"a/lat.\xe9", b"\xe9/lat.3", b"a/caf\xe9", b".old/lat.5"])
+    {
+        write_links(&sandbox, "new", 0.1 * f64::from(number));
+        std::fs::create_dir_all(path(name).parent().unwrap()).unwrap();
+        std::fs::rename(sandbox.path("new"), path(name)).unwrap();
+    }
+    for arguments in ["", "--resume", "--force --set 'qcd.file=**/lat.*'"] {
+        sandbox.run(arguments).exits(0);
+        assert_eq!(sandbox.summary("case.out")["run"]["steps"], 3);
+    }
+}

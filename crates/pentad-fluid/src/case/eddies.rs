@@ -1,0 +1,89 @@
+//! Whether the initial velocity needs a pressure that the case does not give.
+
+use super::Case;
+use super::faces::Condition;
+use super::passage::is_solid;
+use super::shapes::dot;
+use super::survey::points;
+use super::units::SOUND;
+
+/// The points at which the domain, and each face, are looked at.
+const POINTS: [usize; 2] = [1 << 12, 1 << 8];
+
+/// The share of the typical speed at which the start may pass through a face or a body.
+const LEAK: f64 = 0.1;
+
+/// The golden ratio less 1. Multiples of it move the points off any period of the flow.
+const GOLDEN: f64 = 0.618_033_988_749_895;
+
+impl Case {
+    /// The initial velocity at a point, in cells a step.
+    fn start_at(&self, point: [f64; 3]) -> [f64; 3] {
+        self.initial_velocity.each_ref().map(|part| part.at(point, 0.0) / self.units.velocity())
+    }
+
+    /// Its derivative along each axis at the centre of a cell.
+    fn start_gradient(&self, cell: [f64; 3]) -> [[f64; 3]; 3] {
+        [0, 1, 2].map(|axis| {
+            let [mut low, mut high] = [cell; 2];
+            low[axis] = (cell[axis] - 1.0).max(0.0);
+            high[axis] = (cell[axis] + 1.0).min(self.frame.cells[axis] as f64 - 1.0);
+            let (before, after) = (self.start_at(low), self.start_at(high));
+            [0, 1, 2].map(|part| (after[part] - before[part]) / (high[axis] - low[axis]).max(1.0))
+        })
+    }
+
+    /// The highest speed at which it passes a closed face, beyond what that face prescribes.
+    fn start_through(&self, face: usize) -> f64 {
+        let (axis, last) = (face / 2, self.frame.cells[face / 2] as f64 - 1.0);
+        let excess = |point: [f64; 3]| {
+            let [near, far] = [0.5, 1.5].map(|depth| {
+                let mut inner = point;
+                inner[axis] = (point[axis] + depth * [1.0, -1.0][face % 2]).clamp(0.0, last);
+                self.start_at(inner)[axis]
+            });
+            let given = self.faces[face].values().get(axis).map_or(0.0, |value| value.at(point, 0.0));
+            (1.5 * near - 0.5 * far - given / self.units.velocity()).abs()
+        };
+        points(&self.frame, Some(face), |_| true, POINTS[1]).into_iter().map(excess).fold(0.0, f64::max)
+    }
+
+    /// Whether eddies start at a uniform pressure in a closed domain, where the sound that they make would ring on.
+    ///
+    /// Their pressure has the source ∂ᵢuⱼ ∂ⱼuᵢ. A start whose divergence makes more sound than that, or that passes
+    /// through a wall, is no incompressible flow and has no such pressure.
+    pub(super) fn starts_unbalanced(&self) -> bool {
+        let initial = &self.settings.initial;
+        if initial.velocity.is_none()
+            || initial.density.is_some()
+            || initial.pressure.is_some()
+            || self.is_textbook()
+            || self.faces.iter().any(Condition::is_open)
+        {
+            return false;
+        }
+        let solids: Vec<_> = self.bodies.iter().map(|body| &body.solid).collect();
+        let (points, mut sums, mut in_bodies) =
+            (points(&self.frame, None, |_| true, POINTS[0]), [0.0; 4], 0.0);
+        for (number, point) in points.iter().enumerate() {
+            let cell = [0, 1, 2].map(|axis| {
+                let side = self.frame.cells[axis] as f64;
+                (point[axis] + side * GOLDEN.powi(1 + axis as i32) * number as f64).floor().rem_euclid(side)
+            });
+            let (velocity, gradient) = (self.start_at(cell), self.start_gradient(cell));
+            if is_solid(&solids, cell) {
+                in_bodies = dot(velocity, velocity).sqrt().max(in_bodies);
+                continue;
+            }
+            let source: f64 = (0..3).map(|i| dot(gradient[i], gradient.map(|row| row[i]))).sum();
+            let divergence: f64 = (0..3).map(|i| gradient[i][i]).sum();
+            let shear: f64 = gradient.iter().map(|&row| dot(row, row)).sum();
+            let squares = [source * source, divergence * divergence, shear, dot(velocity, velocity)];
+            sums.iter_mut().zip(squares).for_each(|(sum, square)| *sum += square);
+        }
+        let [source, divergence, shear, speed] = sums.map(|sum| (sum / points.len() as f64).sqrt());
+        let closed = (0..6).filter(|&face| !self.frame.periodic[face / 2]);
+        let leak = closed.map(|face| self.start_through(face)).fold(in_bodies, f64::max);
+        source * speed / SOUND > divergence * shear && leak < LEAK * speed
+    }
+}

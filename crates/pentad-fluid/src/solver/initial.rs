@@ -1,0 +1,111 @@
+//! The first state: the case's velocity, with its density or else with the pressure that balances that velocity.
+
+use super::FluidSolver;
+use super::arrays::PIECE;
+use crate::case::Forcing;
+use crate::case::limits::{MACH_LIMIT, vector_key};
+use crate::case::quantity::{BATCH, Quantity, in_batches};
+use crate::case::scan::{Finding, not_finite};
+use crate::case::units::SOUND;
+use crate::engine::{Flow, Problem};
+use pentad_core::Result;
+use pentad_core::grid::Region;
+use pentad_core::number::{Float, Storage};
+use rayon::prelude::*;
+
+/// The first stretch of each sweep, in periods of the slowest wave of sound. Together they leave under 3% of any wave.
+const SWEEPS: [f64; 2] = [0.25, 0.18];
+
+/// The initial flow in a row. Large grids were only sampled when the case was checked.
+fn initial_row<S: Storage>(problem: &Problem, row: [usize; 2], flow: &mut [Flow<S>]) -> Result<()> {
+    let (case, block) = (&*problem.case, &problem.block);
+    let [y, z] = [1, 2].map(|axis| block.to_global(axis, row[axis - 1]));
+    let [u, v, w] = case.initial_velocity.each_ref();
+    let (parts, mut outcome) = ([&case.initial_level, u, v, w], Ok(()));
+    in_batches((0..flow.len()).map(|x| block.to_global(0, x)), |done, xs| {
+        let mut values = [[0.0; BATCH]; 4];
+        parts
+            .iter()
+            .zip(&mut values)
+            .for_each(|(part, values)| part.in_row(xs, [y, z], 0.0, &mut values[..xs.len()]));
+        for (index, &x) in xs.iter().enumerate() {
+            let [level, u, v, w] = values.each_ref().map(|values| values[index]);
+            let (excess, speed) = (case.initial_excess(level), (u * u + v * v + w * w).sqrt());
+            let scale = |component: f64| component / case.units.velocity();
+            flow[done + index] = [excess, scale(u), scale(v), scale(w)].map(Float::from_f64);
+            if outcome.is_ok()
+                && !(excess > -1.0
+                    && excess.is_finite()
+                    && case.units.mach(speed) <= MACH_LIMIT * (1.0 + 1e-12))
+            {
+                let place = format!(" at {}", case.frame.describe([x, y as f64, z as f64]));
+                outcome =
+                    Err(match parts.iter().zip([level, u, v, w]).find(|(_, value)| !value.is_finite()) {
+                        Some((part, value)) => not_finite(&part.key, value, &place),
+                        None if excess <= -1.0 => case
+                            .no_density(&Finding { key: parts[0].key.clone(), value: level, place }, excess),
+                        None => case.too_fast(&Finding {
+                            key: vector_key(&case.initial_velocity).into(),
+                            value: speed,
+                            place,
+                        }),
+                    });
+            }
+        }
+    });
+    outcome
+}
+
+impl<S: Storage> FluidSolver<S> {
+    pub(super) fn set_initial_state(&mut self) -> Result<()> {
+        let case = self.case();
+        if case.initial_level.is_zero()
+            && case.initial_velocity.iter().all(Quantity::is_zero)
+            && case.forcing() == Forcing::None
+        {
+            return Ok(());
+        }
+        self.write_start(false)?;
+        if self.case().finds_initial_pressure { self.balance_pressure() } else { Ok(()) }
+    }
+
+    /// Puts every cell in equilibrium at the initial velocity, and at the initial density or at the one that it has.
+    fn write_start(&mut self, keeps_density: bool) -> Result<()> {
+        let (problem, mut flow, mut present) = (&self.problem, Vec::new(), Vec::new());
+        for piece in Region::whole(problem.geometry.size).pieces(PIECE) {
+            flow.resize(piece.cells(), Flow::<S>::default());
+            let rows = flow.par_chunks_mut(piece.size[0]).enumerate();
+            let rows = rows.map(|(number, flow)| initial_row::<S>(problem, piece.row(number), flow));
+            self.pool.install(|| rows.reduce(|| Ok(()), Result::and))?;
+            if keeps_density {
+                present.resize(piece.cells(), Flow::<S>::default());
+                self.engine.read_flow(piece, &mut present)?;
+                flow.iter_mut().zip(&present).for_each(|(flow, present)| flow[0] = present[0]);
+            }
+            self.engine.write_flow(piece, &flow)?;
+        }
+        Ok(())
+    }
+
+    /// Solves for the pressure of the initial velocity, by letting the fluid run and putting that velocity back.
+    ///
+    /// After n steps, a wave of frequency ω is left with cos(ω n) of its error in the pressure. A sweep halves n down
+    /// to 1, and the product of those cosines is about sin(2ω n) / (2ω n) of the first n.
+    fn balance_pressure(&mut self) -> Result<()> {
+        let frame = self.case().frame;
+        let wavelength =
+            |axis: usize| frame.cells[axis] as f64 * if frame.periodic[axis] { 1.0 } else { 2.0 };
+        let period = (0..3).map(wavelength).fold(0.0, f64::max) / SOUND;
+        for share in SWEEPS {
+            let halved = std::iter::successors(Some(share * period), |steps| Some(steps / 2.0));
+            for steps in halved.take_while(|&steps| steps > 0.5) {
+                self.take_steps(steps.round() as u64)?;
+                self.step = 0;
+                self.engine.set_step(0)?;
+                self.write_start(true)?;
+                self.exchange_halos()?;
+            }
+        }
+        Ok(())
+    }
+}

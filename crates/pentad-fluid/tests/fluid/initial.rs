@@ -1,0 +1,74 @@
+//! The pressure that a start gets if the case gives only its velocity.
+
+use crate::run;
+use pentad_core::solver::Context;
+use pentad_fluid::settings::Lattice::{D2Q9, D3Q19};
+use pentad_fluid::settings::{Boundary, Collision, Face, Fluid, Initial, Shape};
+use pentad_fluid::validation::largest;
+use std::f64::consts::PI;
+
+fn starting(fluid: Fluid, velocity: [&str; 2]) -> Fluid {
+    fluid.viscosity(0.002).initial(Initial::new().velocity(velocity))
+}
+
+fn is_balanced(fluid: &Fluid) -> bool {
+    let plan = pentad_fluid::plan(fluid, &Context::default()).unwrap();
+    plan.assumptions().iter().any(|assumption| assumption.key == "fluid.initial.pressure")
+}
+
+#[test]
+fn a_vortex_between_walls_keeps_the_pressure_of_its_swirl() {
+    // A swirl of U (r / R) exp(−r² / 2R²) has the pressure −U² exp(−r² / R²) / 2.
+    let bell = "0.08/8 * exp(-((x - 40)^2 + (y - 36)^2)/128)";
+    let velocity = [format!("-(y - 36) * {bell}"), format!("(x - 40) * {bell}")];
+    let closed = Fluid::new(D2Q9, [80, 72]).boundary(Boundary::new().all(Face::WALL));
+    let vortex = starting(closed, [&velocity[0], &velocity[1]]);
+    let depth = 0.08f64.powi(2) / 2.0;
+    for steps in [0, 17, 60] {
+        let pressure = run(&vortex, steps).array("pressure").unwrap();
+        let errors = pressure.iter().enumerate().map(|(cell, found)| {
+            let radius = ((cell % 80) as f64 - 39.5).hypot((cell / 80) as f64 - 35.5);
+            found - depth * (PI * 64.0 / (80.0 * 72.0) - (-radius * radius / 64.0).exp())
+        });
+        let error = largest(errors) / depth;
+        assert!(error < 0.04, "{error} after {steps} steps");
+    }
+}
+
+#[test]
+fn taylor_and_greens_vortex_in_3d_starts_with_their_pressure() {
+    let velocity = ["sin(x)*cos(y)*cos(z)", "-cos(x)*sin(y)*cos(z)", "0"];
+    let fluid = Fluid::new(D3Q19, [32; 3]).size([2.0 * PI; 3]).viscosity(1.0 / 400.0);
+    for mach in [0.1, 0.05] {
+        let start = fluid.clone().mach(mach).initial(Initial::new().velocity(velocity));
+        let errors =
+            run(&start, 0).array("pressure").unwrap().into_iter().enumerate().map(|(cell, found)| {
+                let [x, y, z] =
+                    [1, 32, 1024].map(|stride| (PI * ((cell / stride % 32) as f64 + 0.5) / 8.0).cos());
+                found - (x + y) * (z + 2.0) / 16.0
+            });
+        // The eddies carry their pressure along while sound settles it, which costs in proportion to the Mach number.
+        let error = largest(errors) / 0.375;
+        assert!(error < mach, "{error}");
+    }
+}
+
+#[test]
+fn only_incompressible_eddies_are_balanced() {
+    let (square, eddies) = (Fluid::new(D2Q9, [32, 32]), ["0.05*sin(pi*y/16)", "0.05*sin(pi*x/16)"]);
+    assert!(is_balanced(&starting(square.clone(), eddies)));
+    let given = Initial::new().velocity(eddies).pressure(0.0);
+    for (name, fluid) in [
+        ("a wave of sound", starting(square.clone(), ["0.05*sin(pi*x/16)", "0"])),
+        ("a parallel flow", starting(square.clone(), [eddies[0], "0"])),
+        ("a flow through a wall", starting(square.clone().boundary(Boundary::new().y(Face::WALL)), eddies)),
+        (
+            "a flow through a body",
+            starting(square.clone().body("post", Shape::circle([8.0, 8.0], 4.0)), eddies),
+        ),
+        ("the textbook's scheme", starting(square.clone().collision(Collision::Bgk), eddies)),
+        ("a pressure that is given", square.viscosity(0.002).initial(given)),
+    ] {
+        assert!(!is_balanced(&fluid), "{name}");
+    }
+}

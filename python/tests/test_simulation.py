@@ -284,6 +284,7 @@ def test_a_notebook_gets_the_summary_and_a_picture(vortex):
     )
 
 
+@pytest.mark.usefixtures("ctrl_c")
 def test_ctrl_c_ends_a_long_step_of_qcd():
     flow = {"action": "wilson", "step": 0.01, "time": 500}
     sim = pentad.Simulation(pentad.Qcd(extents=(8, 8, 8, 8), links="random", flow=flow), device="cpu")

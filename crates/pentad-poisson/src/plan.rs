@@ -287,11 +287,14 @@ impl Plan for PoissonPlan {
                 gpu + field.gpu + u64::from(on_gpu) * array,
             );
         }
-        let exported = if self.case.settings.formats.is_empty() { 0 } else { 2 * problem.dimensions as u64 };
+        // A file takes the field, and a copy of what it holds.
+        let copied = |format: &Format| if *format == Format::Vtk { problem.dimensions } else { 1 };
+        let exported = self.case.settings.formats.iter().map(copied).max();
+        let exported = exported.map_or(0, |copied| (problem.dimensions + copied) as u64);
         let host =
             host + (2 * u64::from(on_gpu) + exported) * array + STAGING[usize::from(on_gpu)].min(array / 2);
         // Ewald's sum is over before the arrays are made.
-        Memory { host: host.max((coulomb::BYTES_PER_CHARGE * self.case.cloud.charges.len()) as u64), gpu }
+        Memory { host: host.max(coulomb::bytes(&self.case.problem, &self.case.cloud.charges)), gpu }
     }
 
     fn split(&self, on_gpu: bool, ranks: usize) -> Result<Split> {

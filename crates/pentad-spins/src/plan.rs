@@ -54,7 +54,8 @@ pub fn memory(case: &Case, on_gpu: bool, ranks: usize) -> Memory {
             gpu += array_bytes(&design) + 4 * labelled * design.slots();
             host += 4 * design.layout.words();
         } else {
-            host += array_bytes(&design) + CLUSTER_BYTES * labelled * threads.min(design.slots());
+            let each = CLUSTER_BYTES[usize::from(design.update == Update::Wolff)];
+            host += array_bytes(&design) + (each * labelled as f64) as usize * threads.min(design.slots());
         }
     }
     Memory { host: host as u64, gpu: gpu as u64 }

@@ -15,9 +15,6 @@ use std::time::Duration;
 /// The longest run. Beyond it, steps are no longer exact as real numbers.
 const STEP_LIMIT: u64 = 1 << 53;
 
-/// The memory of the program itself, before any case.
-const PROGRAM_BYTES: u64 = 12 << 20;
-
 const DEFAULT_CHECKPOINTS: Schedule = Schedule::Clock(Duration::from_secs(600));
 
 pub struct Job {
@@ -221,15 +218,9 @@ impl Job {
         })
     }
 
-    /// The memory that each of so many ranks needs.
-    pub fn memory_of_rank(&self, backend: &Backend, ranks: usize) -> Memory {
-        let own = self.plan.memory(backend.gpu.is_some(), ranks);
-        Memory { host: own.host.saturating_add(PROGRAM_BYTES), ..own }
-    }
-
     /// The memory that this rank's machine and its GPU need.
     pub fn memory(&self, backend: &Backend) -> Memory {
-        let own = self.memory_of_rank(backend, self.ranks.size());
+        let own = self.plan.memory(backend.gpu.is_some(), self.ranks.size());
         Memory { host: own.host.saturating_mul(self.ranks.on_node()[1] as u64), ..own }
     }
 

@@ -1,8 +1,8 @@
-//! How much of the host's memory this process can still take.
+//! How much of the host's memory this process holds, and how much it can still take.
 
 use std::fs::read_to_string;
 use std::path::Path;
-use sysinfo::{MemoryRefreshKind, RefreshKind, System};
+use sysinfo::{MemoryRefreshKind, ProcessRefreshKind, ProcessesToUpdate, RefreshKind, System};
 
 /// The names that one version of Linux's control groups gives to the memory controller's files.
 struct Controller {
@@ -35,6 +35,14 @@ pub(super) fn free_bytes() -> u64 {
     let machine = system.map_or(u64::MAX, |system| system.available_memory());
     let groups = read_to_string("/proc/self/cgroup").unwrap_or_default();
     machine.min(room_in_groups(&groups, Path::new("/sys/fs/cgroup")))
+}
+
+/// The bytes that this process holds, if the system tells.
+pub fn resident_bytes() -> Option<u64> {
+    let (mut system, own) = (System::new().ok()?, sysinfo::get_current_pid().ok()?);
+    let wanted = ProcessRefreshKind::nothing().with_memory();
+    system.refresh_processes_specifics(ProcessesToUpdate::Some(&[own]), false, wanted);
+    Some(system.process(own)?.memory())
 }
 
 /// The least room in the `groups` of `/proc/self/cgroup` and in their ancestors.

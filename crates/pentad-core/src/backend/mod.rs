@@ -8,6 +8,7 @@ mod survey;
 pub use cpu::Cpu;
 #[doc(hidden)]
 pub use cpu::{baseline_simd, prefetch, simd};
+pub use memory::resident_bytes;
 #[doc(hidden)]
 pub use pages::pages;
 pub use survey::survey;

@@ -16,7 +16,7 @@ use std::collections::HashMap;
 use std::hash::Hash;
 
 /// The cells whose rows are examined in parallel before they are merged.
-const CELLS_AT_ONCE: usize = 1 << 20;
+const CELLS_AT_ONCE: usize = 1 << 17;
 
 /// A wall that is nearer than this to the middle of its link needs no interpolation.
 const HALF_WAY: f64 = 1e-8;

@@ -3,8 +3,8 @@
 use crate::memory::DeviceArray;
 use crate::problem::{Axis, Ends, Problem};
 use crate::settings::{Centering, Kernel};
-use crate::transform::Transform;
 use crate::transform::modes::next_smooth;
+use crate::transform::{self, Transform};
 use pentad_core::Result;
 use pentad_core::backend::Backend;
 use pentad_core::communicator::Communicator;
@@ -49,6 +49,12 @@ impl Mesh {
             .iter()
             .map(|axis| axis.points as f64 * if axis.ends == Ends::Open { 2.0 } else { 1.0 })
             .product()
+    }
+
+    /// The memory that its energy takes.
+    pub fn bytes(&self) -> u64 {
+        let arrays = 2 * size_of::<f64>() * self.problem.count();
+        arrays as u64 + transform::memory(&self.problem, size_of::<f64>(), false, 1).host
     }
 
     /// A unit cloud's density along an axis, with its images, at the points that it reaches. They ascend.

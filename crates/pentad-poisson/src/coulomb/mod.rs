@@ -39,13 +39,19 @@ const SPACINGS: i32 = 100;
 /// The charges from which the number of pairs is estimated.
 const SAMPLE: usize = 4096;
 
-/// The bytes that the sum takes for each charge, if they fill their box evenly.
-pub const BYTES_PER_CHARGE: usize = 600;
+/// The bytes of a charge or an image, while they are sorted.
+const SITE_BYTES: f64 = 80.0;
 
 /// The images of a charge within a range of the box, itself included, on average.
 fn images(problem: &Problem, cutoff: f64) -> f64 {
     let closed = problem.axes[..problem.dimensions].iter().filter(|axis| axis.ends != Ends::Open);
     closed.map(|axis| 1.0 + 2.0 * cutoff / axis.length(problem.centering)).product()
+}
+
+/// The number of so many charges and their images within a range, unless they are too many to sum.
+fn sites(problem: &Problem, count: usize, cutoff: f64) -> Option<f64> {
+    let most = MOST_IMAGES[1].max(MOST_IMAGES[0] * count as f64);
+    Some(count as f64 * images(problem, cutoff)).filter(|&sites| sites <= most)
 }
 
 /// About the number of pairs within a range, from how many of a sample share a cube of that side.
@@ -87,6 +93,15 @@ fn cheapest_mesh(problem: &Problem, charges: &[Charge]) -> Option<Mesh> {
     best
 }
 
+/// The most memory that [`energy`] takes.
+pub fn bytes(problem: &Problem, charges: &[Charge]) -> u64 {
+    let Some(mesh) = (!charges.is_empty()).then(|| cheapest_mesh(problem, charges)).flatten() else {
+        return 0;
+    };
+    let sites = sites(problem, charges.len(), CUTOFF * mesh.width).unwrap_or(0.0);
+    size_of_val(charges) as u64 + mesh.bytes().max((SITE_BYTES * sites) as u64)
+}
+
 /// The energy of charges whose positions count from the corner of a box, with 0 on its walls, or why there is
 /// none. In 2D and 3D it leaves out the infinite energy that each would have alone in endless space.
 ///
@@ -104,8 +119,8 @@ pub fn energy(
     let refusal = |reason: String| Ok(Err(Warning::new("poisson.charges", reason)));
     let mesh = cheapest_mesh(problem, &charges);
     let width = mesh.as_ref().map_or(f64::INFINITY, |mesh| mesh.width);
-    let (cutoff, count) = (CUTOFF * width, charges.len() as f64);
-    if count * images(problem, cutoff) > MOST_IMAGES[1].max(MOST_IMAGES[0] * count) {
+    let cutoff = CUTOFF * width;
+    if sites(problem, charges.len(), cutoff).is_none() {
         return refusal(
             "the box is too thin to sum the charges' images, so the energy is null; leave out its thin axis"
                 .into(),

@@ -31,8 +31,8 @@ use tile::Tile;
 /// The fewest words of a phase that are worth handing to another thread.
 const SHARE: usize = 2048;
 
-/// The bytes that a thread needs for each spin to find clusters.
-pub const CLUSTER_BYTES: usize = 5;
+/// The bytes that a thread needs for each spin to label all clusters, and to grow one, whose stack stays short.
+pub const CLUSTER_BYTES: [f64; 2] = [5.0, 1.25];
 
 /// A batch in the host's memory.
 pub struct CpuEngine {

@@ -6,6 +6,7 @@ use crate::job::Job;
 use crate::run::{describe, show_assumptions, warn};
 use crate::{Case, Simulation, restart};
 use pentad_core::Result;
+use pentad_core::backend::resident_bytes;
 use pentad_core::communicator::Communicator;
 use pentad_core::report::{Fact, binary_size};
 
@@ -41,12 +42,14 @@ pub(super) fn check(case: &Case, arguments: &Arguments) -> Result<Exit> {
         let sent = format!("{} a step by each rank", binary_size(split.bytes_per_step as u64));
         facts.extend([Fact::new("split", split.parts), Fact::new("sent", sent)]);
     }
-    let (need, free) = (job.memory_of_rank(&backend, ranks), backend.free_memory()?);
+    let (need, free) = (job.plan.memory(backend.gpu.is_some(), ranks), backend.free_memory()?);
     let memory = |name, need, free| {
         let rest = if ranks > 1 { " by each rank".into() } else { format!(", {} free", binary_size(free)) };
         Fact::new(name, format!("{} needed{rest}", binary_size(need)))
     };
-    facts.push(memory("memory", need.host, free.host));
+    // A run would also hold what this process does by now: the program, the driver and the input files.
+    let held = resident_bytes().unwrap_or(0);
+    facts.push(memory("memory", need.host.saturating_add(held), free.host.saturating_add(held)));
     if backend.gpu.is_some() {
         facts.push(memory("GPU memory", need.gpu, free.gpu));
     }

@@ -56,6 +56,7 @@ fn every_solver_takes_what_check_says() {
         format!("{fluid}, boundary.all = 'wall' }}"),
         format!("{fluid}, bodies.rock.shape.expression = 'sin(x/2) + sin(y/3) + sin(z/2) > 0.3' }}"),
         "spins = { sites = [16384, 16384], temperatures = 2.3 }".into(),
+        "spins = { sites = [3000, 3000], temperatures = 2.4, update = 'wolff' }".into(),
         "spins = { sites = [3000, 3000], temperatures = 2.3, update = 'swendsen_wang' }".into(),
         "spins = { sites = [8, 8, 8], temperatures = [1, 2, 3, 4], bonds = 'random', samples = 8000, measure_every = 1 }".into(),
         format!("{crystal}\npair = [{{ lennard_jones = {{ epsilon = 1, sigma = 1, cutoff = 2.5 }} }}]"),
@@ -75,6 +76,21 @@ fn every_solver_takes_what_check_says() {
     ] {
         assert_check_is_within_a_fifth(&Sandbox::with_case(&case));
     }
+}
+
+#[test]
+fn many_point_charges_take_what_check_says() {
+    let place = |number: u32| {
+        [0.819_172_513, 0.671_043_607, 0.549_700_478].map(|step| (step * f64::from(number)).fract())
+    };
+    let row = |number: u32| {
+        let [x, y, z] = place(number);
+        format!("{x} {y} {z} {}\n", f64::from(number % 2) - 0.5)
+    };
+    let sandbox =
+        Sandbox::with_case("poisson = { cells = [32, 32, 32], size = [1, 1, 1], charges.file = 'ions.txt' }");
+    sandbox.write("ions.txt", (0..100_000).map(row).collect::<String>());
+    assert_check_is_within_a_fifth(&sandbox);
 }
 
 #[test]

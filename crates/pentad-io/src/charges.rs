@@ -1,9 +1,10 @@
 //! Point charges, from PQR, extended XYZ or a table.
 
 use crate::array::Array;
-use crate::text::{Cursor, Line, Text, number};
+use crate::pqr;
+use crate::text::{Cursor, Line, Table, Text};
 use crate::volume::{LengthUnit, require_upright};
-use crate::xyz::{Block, is_xyz};
+use crate::xyz::{Block, GIVE_A_THIRD_EDGE, is_xyz};
 use pentad_core::{Error, Result};
 
 /// A point charge.
@@ -35,10 +36,8 @@ pub struct Charges {
 /// What a column of charges is called.
 pub(crate) const CHARGE_NAMES: [&str; 5] = ["q", "charge", "charges", "initial_charges", "partial_charge"];
 
-/// The records of the PDB format that hold no charge.
-const OTHER_RECORDS: &str = "ANISOU AUTHOR CAVEAT CISPEP COMPND CONECT CRYST DBREF END ENDMDL EXPDTA FORMUL HEADER \
-    HELIX HET HETNAM HETSYN JRNL KEYWDS LINK MASTER MDLTYP MODEL MODRES MTRIX NUMMDL OBSLTE ORIGX REMARK REVDAT SCALE \
-    SEQADV SEQRES SHEET SIGATM SIGUIJ SITE SOURCE SPLIT SPRSDE SSBOND TER TITLE TURN USER";
+/// The columns of a table, in the order of one without a header.
+const COLUMNS: [&[&str]; 4] = [&["x"], &["y"], &["z"], &["q", "charge"]];
 
 impl Charges {
     /// The charges of an array with a row for each: one to three coordinates, and then the charge.
@@ -74,12 +73,12 @@ impl Charges {
 
     /// The same, with the charges from the column of this name.
     pub fn parse_column(text: &Text, column: Option<&str>) -> Result<Self> {
-        if text.lines().any(|line| is_atom(&line) && !line.text.contains([',', ';'])) {
+        if pqr::is_pqr(text) {
             match column {
                 Some(_) => Err(text
                     .error("the columns of a PQR file have no names")
                     .with_remedy("leave out `column`")),
-                None => pqr(text),
+                None => pqr::read(text).map(Self::molecule),
             }
         } else if is_xyz(text) {
             xyz(text, column)
@@ -112,79 +111,6 @@ fn charge_name(text: &Text, has: impl Fn(&str) -> bool, wanted: Option<&str>) ->
     Ok(computed.first().or(initial.first()).map(|&name| name.into()))
 }
 
-/// Fails on a line that is no record of the PDB format, since it may be a damaged atom.
-fn check_record(line: Line<'_>) -> Result<()> {
-    let word = line.words().next().unwrap_or_default();
-    let name = word.trim_end_matches(|mark: char| mark.is_ascii_digit());
-    if is_atom(&line) || OTHER_RECORDS.split(' ').any(|record| record.eq_ignore_ascii_case(name)) {
-        return Ok(());
-    }
-    let error = line.error(format_args!("`{:.40}` is neither an atom nor another record of PQR", line.text));
-    Err(error.with_remedy("start an atom with ATOM or HETATM, and a note with REMARK"))
-}
-
-fn is_atom(line: &Line<'_>) -> bool {
-    let word = line.words().next().unwrap_or_default();
-    // The serial number may touch the longer name, and has letters beyond 99,999.
-    let is_record = word.trim_end_matches(|mark: char| mark.is_ascii_digit()).eq_ignore_ascii_case("ATOM")
-        || word.get(..6).is_some_and(|name| name.eq_ignore_ascii_case("HETATM"));
-    is_record && line.text.contains(|mark: char| mark.is_ascii_digit())
-}
-
-/// Whether an atom has the PDB format's full occupancy, temperature factor and element in their columns.
-fn is_pdb(atom: &Line<'_>) -> bool {
-    let columns = |range| atom.text.get(range).unwrap_or_default();
-    columns(54..60) == "  1.00" && columns(63..64) == "." && columns(77..78).contains(char::is_alphabetic)
-}
-
-/// The words of an atom. Where positive coordinates touch, only the columns of the PDB format part them.
-fn pqr_words(atom: Line<'_>) -> Result<Vec<&str>> {
-    let touches = |word: &&str| word.matches('.').count() > 1;
-    let Some(touching) = atom.columns().find(touches) else { return Ok(atom.columns().collect()) };
-    if [34, 42, 50].iter().any(|&point| atom.text.as_bytes().get(point) != Some(&b'.')) {
-        let error = atom.error(format_args!("`{touching:.40}` is not one number, nor in PDB's columns"));
-        return Err(error.with_remedy("put blanks between the numbers"));
-    }
-    let parts = [0..30, 30..38, 38..46, 46..54, 54..atom.text.len()].map(|part| atom.text.get(part));
-    Ok(parts.into_iter().flat_map(|part| atom.with_text(part.unwrap_or_default()).columns()).collect())
-}
-
-/// The last five numbers of each `ATOM` or `HETATM` line are x, y, z, the charge and the radius.
-fn pqr(text: &Text) -> Result<Charges> {
-    let is_model =
-        |line: &Line<'_>| line.words().next().is_some_and(|word| word.eq_ignore_ascii_case("MODEL"));
-    if let Some(line) = text.lines().filter(is_model).nth(1) {
-        return Err(line.error("a second model begins").with_remedy("keep one model in the file"));
-    }
-    if let Some(line) = text.lines().find(is_atom).filter(is_pdb) {
-        let error = line.error("it is a PDB file, with an occupancy where the charge would be");
-        return Err(error.with_remedy("make a PQR file of it, as with pdb2pqr"));
-    }
-    text.lines().try_for_each(check_record)?;
-    let atom = |line: Line<'_>| {
-        let mut words = pqr_words(line)?;
-        words.pop_if(|symbol| symbol.len() <= 2 && symbol.chars().all(char::is_alphabetic));
-        // With a number too many, or two atoms on a line, the last five would be other ones.
-        let is_real = |word: &&str| word.contains('.') && number(word).is_some();
-        if words.iter().rev().skip(5).any(is_real) {
-            let error = line.error("the atom has more than five real numbers");
-            return Err(error.with_remedy("give each atom a line that ends in x y z charge radius"));
-        }
-        match words[..] {
-            // A whole number before real ones is the residue's, which means that a field is missing.
-            [_, .., x, y, z, charge, radius]
-                if number(x).is_some() && (x.contains('.') || !(y.contains('.') && z.contains('.'))) =>
-            {
-                line.real(radius, "the radius")?;
-                let position = [line.real(x, "x")?, line.real(y, "y")?, line.real(z, "z")?];
-                Ok(Charge { position, charge: line.real(charge, "the charge")?, line: line.number })
-            }
-            _ => Err(line.error("the atom lacks a field").with_remedy("end the line in x y z charge radius")),
-        }
-    };
-    Ok(Charges::molecule(text.lines().filter(is_atom).map(atom).collect::<Result<_>>()?))
-}
-
 fn xyz(text: &Text, wanted: Option<&str>) -> Result<Charges> {
     let mut cursor = Cursor::default();
     let block = Block::read(text, &mut cursor)?;
@@ -202,6 +128,9 @@ fn xyz(text: &Text, wanted: Option<&str>) -> Result<Charges> {
     };
     let mut bounds = None;
     if let Some(vectors) = block.lattice()? {
+        if vectors[2] == [0.0; 3] {
+            return Err(block.comment.error("the cell has no third edge").with_remedy(GIVE_A_THIRD_EDGE));
+        }
         require_upright(&vectors, block.comment.error("the lattice").message())?;
         bounds =
             Some([block.numbers("origin")?.unwrap_or([0.0; 3]), [0, 1, 2].map(|axis| vectors[axis][axis])]);
@@ -232,32 +161,34 @@ fn xyz(text: &Text, wanted: Option<&str>) -> Result<Charges> {
     })
 }
 
+/// The columns of the coordinates, if the header names them from x on, and leaves none to a name such as `rz` or `z/nm`.
+fn named_axes(table: &Table<'_>) -> Option<Vec<usize>> {
+    let axes: Vec<_> = COLUMNS[..3].iter().map_while(|names| table.column(names)).collect();
+    let mut words = table.names().flat_map(|name| name.split(|mark: char| !mark.is_alphabetic()));
+    let lacks_axis = words.any(|word| word.len() <= 2 && word.contains(&['x', 'y', 'z'][axes.len()..]));
+    (!axes.is_empty() && !lacks_axis).then_some(axes)
+}
+
 /// Columns named `x`, `y`, `z` and `charge`, or without a header the coordinates and then the charge.
 fn table(text: &Text, wanted: Option<&str>) -> Result<Charges> {
-    let table = text.table()?;
-    let width = table.rows[0].fields.len().max(table.header.len());
+    let table = text.table(&COLUMNS)?;
     let name = charge_name(text, |name| table.column(&[name]).is_some(), wanted)?;
-    let (axes, charge): (Vec<_>, _) = match table.header.is_empty() {
-        true => ((0..width - 1).collect(), (width <= 4).then_some(width - 1)),
-        false => (
-            ["x", "y", "z"].iter().map_while(|name| table.column(&[name])).collect(),
-            name.and_then(|name| table.column(&[&name])),
-        ),
+    let columns = if table.header.is_empty() {
+        table.require_order(&COLUMNS)?;
+        let mut axes = Vec::from_iter(table.columns.clone());
+        axes.pop().filter(|_| (1..=3).contains(&axes.len())).map(|charge| (axes, charge))
+    } else {
+        named_axes(&table).zip(name.and_then(|name| table.column(&[&name])))
     };
-    let lacks_axis = axes.is_empty() || axes.len() < 3 && table.column(&["z"]).is_some();
-    let Some(charge) = charge.filter(|_| !lacks_axis) else {
-        let names = format!("{:?}", table.header);
-        return Err(text
-            .error(format_args!("it is not PQR or XYZ, and its {width} columns are named {names:.200}"))
-            .with_remedy("give it a header with x, y, z and charge"));
-    };
+    let (axes, charge) = columns.ok_or_else(|| table.unknown_columns("x, y, z and charge"))?;
     let mut charges = Vec::new();
-    for row in &table.rows {
+    table.each_row(|row| {
         let mut position = [0.0; 3];
         for (axis, &column) in axes.iter().enumerate() {
-            position[axis] = row.real(column, ["x", "y", "z"][axis])?;
+            position[axis] = row.real(column, COLUMNS[axis][0])?;
         }
         charges.push(Charge { position, charge: row.real(charge, "the charge")?, line: row.line.number });
-    }
+        Ok(())
+    })?;
     Ok(Charges { charges, dimensions: axes.len(), unit: None, bounds: None, periodic: None })
 }

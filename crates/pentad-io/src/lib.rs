@@ -11,6 +11,7 @@ mod input;
 pub mod npy;
 pub mod particles;
 mod picture;
+mod pqr;
 pub mod series;
 pub mod sheet;
 pub mod text;

@@ -4,6 +4,10 @@ use crate::text::{Cursor, Line, Text, number};
 use pentad_core::Result;
 use std::ops::Range;
 
+/// The cure for a slab as ASE builds it without a vacuum.
+pub(crate) const GIVE_A_THIRD_EDGE: &str =
+    "give Lattice a third edge that holds the atoms, as ASE's atoms.center(vacuum=10, axis=2) does";
+
 /// Whether the text begins with a count, and is not a table under a title that is a number.
 pub(crate) fn is_xyz(text: &Text) -> bool {
     let mut lines = text.lines();

@@ -1,40 +1,40 @@
 //! A table of particles, without a box.
 
 use super::columns::{Column, write_rows};
-use super::listing::{Listing, Setting};
+use super::listing::{Found, Listing, Setting};
 use super::types::{Types, are_numbered};
 use super::{Format, Frame};
 use crate::text::Text;
-use pentad_core::Result;
 use pentad_core::particles::Configuration;
+use pentad_core::{Error, Result};
 use std::io::{self, Write};
+
+/// The coordinates, and the columns that often come before them.
+const COLUMNS: [&[&str]; 4] =
+    [&["x", "xs", "xu", "xsu"], &["y", "ys", "yu", "ysu"], &["z", "zs", "zu", "zsu"], &["id", "type"]];
 
 /// Columns with the names of a dump's, or without a header the two or three coordinates.
 pub(super) fn read(text: &Text) -> Result<Frame> {
-    let unknown = |cause: &str| {
+    let unknown = |error: Error| {
+        let cause = text.cause_of(&error);
         text.error(format_args!(
             "it is not LAMMPS data, a LAMMPS text dump, XYZ, GSD, or a table with columns x and y: {cause}"
         ))
+        .with_remedy(error.remedy().unwrap_or_default())
     };
-    let table = text.table().map_err(|error| {
-        unknown(text.cause_of(&error)).with_remedy(error.remedy().unwrap_or("check that it is whole"))
-    })?;
-    let (line, width) = (table.rows[0].line, table.rows[0].fields.len());
-    let names: Vec<_> = match width {
-        2 | 3
-            if table.header.is_empty()
-                && text.lines().next().is_some_and(|top| top.number == line.number) =>
-        {
-            ["x", "y", "z"][..width].into()
-        }
-        _ => table.names().collect(),
-    };
-    let listing = Listing::new(&names, line).map_err(|_| {
-        unknown(&format!("line {} has {width} fields", line.number))
-            .with_remedy("if it is a table, give it one header just above, which names each of them")
-    })?;
-    let setting = Setting { format: Format::Csv, line, step: 0, bounds: None, dimensions: None };
-    listing.read(&mut table.rows.iter().cloned(), &setting, &mut Types::default())
+    let table = text.table(&COLUMNS).map_err(unknown)?;
+    let mut names: Vec<_> = table.names().collect();
+    if names.is_empty() && (2..=3).contains(&table.columns.len()) {
+        table.require_order(&COLUMNS)?;
+        names.resize(table.columns.start, "");
+        names.extend(&["x", "y", "z"][..table.columns.len()]);
+    }
+    let listing =
+        Listing::new(&names, table.line).map_err(|_| unknown(table.unknown_columns("x, y and z")))?;
+    let mut found = Found::default();
+    table.each_row(|row| listing.add(row, &mut found))?;
+    let setting = Setting { format: Format::Csv, line: table.line, step: 0, bounds: None, dimensions: None };
+    listing.finish(found, &setting, &mut Types::default())
 }
 
 pub(super) fn write(out: &mut dyn Write, all: &Configuration) -> io::Result<()> {

@@ -64,7 +64,7 @@ pub(super) fn read(text: &Text, cursor: &mut Cursor, types: &mut Types) -> Resul
                 let setting = Setting { format: Format::Dump, line: heading, step, bounds, dimensions: None };
                 let rows = rows(text, cursor, count, heading)?;
                 let listing = Listing::new(columns, heading)?;
-                let frame = listing.read(&mut rows.into_iter().map(Line::row), &setting, types)?;
+                let frame = listing.read(rows.into_iter().map(Line::row), &setting, types)?;
                 return Ok(frame.in_units(units));
             }
             _ if is_item(&heading) => {

@@ -44,6 +44,17 @@ pub(super) struct Setting<'a> {
     pub dimensions: Option<usize>,
 }
 
+/// What the rows of a frame have given so far.
+#[derive(Default)]
+pub(super) struct Found {
+    /// Its types are indices into `mentions`.
+    all: Configuration,
+    lines: Vec<usize>,
+    /// The word, the label and the line of the first row of each type.
+    mentions: Vec<(String, Option<String>, usize)>,
+    kinds: HashMap<String, u32>,
+}
+
 /// Names of columns, of which those that are read become `None`.
 struct Names<'a>(Vec<Option<&'a str>>);
 
@@ -113,23 +124,39 @@ impl Listing {
     /// Reads the rows, and puts the particles in the order of their ids.
     pub fn read<'a>(
         &self,
-        rows: &mut dyn Iterator<Item = Row<'a>>,
+        mut rows: impl Iterator<Item = Row<'a>>,
         setting: &Setting<'_>,
         types: &mut Types,
     ) -> Result<Frame> {
-        let mut all =
-            Configuration { step: setting.step, bounds: setting.bounds, ..Configuration::default() };
-        let (mut lines, mut mentions, mut mentioned) = (Vec::new(), Vec::new(), HashMap::new());
-        for row in rows {
-            self.read_row(&row, &mut all)?;
-            let word = self.kind.map_or("1", |column| row.field(column));
-            all.types.push(*mentioned.entry(word).or_insert_with(|| {
-                let label = self.label.map(|column| row.field(column));
-                mentions.push(Mention { word, label, line: row.line });
-                mentions.len() as u32 - 1
-            }));
-            lines.push(row.line);
-        }
+        let mut found = Found::default();
+        rows.try_for_each(|row| self.add(&row, &mut found))?;
+        self.finish(found, setting, types)
+    }
+
+    /// Reads one more row.
+    pub fn add(&self, row: &Row<'_>, found: &mut Found) -> Result<()> {
+        self.read_row(row, &mut found.all)?;
+        let word = self.kind.map_or("1", |column| row.field(column));
+        let kind = found.kinds.get(word).copied().unwrap_or_else(|| {
+            let (kind, label) =
+                (found.mentions.len() as u32, self.label.map(|column| row.field(column).into()));
+            found.mentions.push((word.into(), label, row.line.number));
+            found.kinds.insert(word.into(), kind);
+            kind
+        });
+        found.all.types.push(kind);
+        found.lines.push(row.line.number);
+        Ok(())
+    }
+
+    /// The frame of the rows that were added.
+    pub fn finish(&self, found: Found, setting: &Setting<'_>, types: &mut Types) -> Result<Frame> {
+        let mut all = Configuration { step: setting.step, bounds: setting.bounds, ..found.all };
+        let mentions = Vec::from_iter(found.mentions.iter().map(|(word, label, line)| Mention {
+            word,
+            label: label.as_deref(),
+            line: setting.line.numbered(*line),
+        }));
         mentions.iter().try_for_each(Mention::require_decoded)?;
         let indices = types.resolve(&mentions)?;
         all.types.iter_mut().for_each(|kind| *kind = indices[*kind as usize]);
@@ -138,7 +165,7 @@ impl Listing {
         if self.momenta {
             divide_momenta(&mut all, setting)?;
         }
-        sort(&mut all, &lines)?;
+        sort(&mut all, &found.lines, setting.line)?;
         self.place(&mut all, setting)?;
         if let Some(fault) = check::fault(&all, all.len()) {
             return Err(setting.line.error(fault).with_remedy("mend the file"));
@@ -244,11 +271,16 @@ pub(super) fn mass(row: &Row<'_>, column: usize) -> Result<f64> {
     }
 }
 
-fn sort(all: &mut Configuration, lines: &[Line<'_>]) -> Result<()> {
+/// `lines` has the number of each particle's line, in the file of `heading`.
+fn sort(all: &mut Configuration, lines: &[usize], heading: Line<'_>) -> Result<()> {
+    if all.ids.is_sorted_by(|a, b| a < b) {
+        return Ok(());
+    }
     let order = order_of(&all.ids);
     if let Some(pair) = order.windows(2).find(|pair| all.ids[pair[0]] == all.ids[pair[1]]) {
-        let (id, first) = (all.ids[pair[0]], lines[pair[0]].number);
-        let error = lines[pair[1]].error(format_args!("the id {id} is repeated from line {first}"));
+        let (id, first) = (all.ids[pair[0]], lines[pair[0]]);
+        let error =
+            heading.numbered(lines[pair[1]]).error(format_args!("the id {id} is repeated from line {first}"));
         return Err(error.with_remedy("give each particle an id of its own"));
     }
     reorder(all, &order);

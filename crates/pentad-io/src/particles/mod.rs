@@ -34,6 +34,10 @@ pub const LAMMPS_NOTE: &str = "LAMMPS: ";
 /// Begins one that holds, in TOML, a potential which Pentad reads from no section.
 pub const PENTAD_NOTE: &str = "Pentad: ";
 
+/// LAMMPS's style for several potentials between the same types. No section can hold those, so the rows of
+/// [`Coefficients`] in this style are written as commands.
+pub const OVERLAY: &str = "hybrid/overlay";
+
 /// A format of particles.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Format {

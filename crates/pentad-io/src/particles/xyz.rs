@@ -4,8 +4,8 @@ use super::columns::{Column, write_rows};
 use super::listing::{Listing, Setting, natural};
 use super::types::{TYPE_LIMIT, Types, are_elements, are_numbered, as_words};
 use super::{Format, Frame, tilted};
-use crate::text::{Cursor, Line, Text};
-use crate::xyz::{Block, Property};
+use crate::text::{Cursor, Text};
+use crate::xyz::{Block, GIVE_A_THIRD_EDGE, Property};
 use pentad_core::Result;
 use pentad_core::particles::{Bounds, Configuration, Span};
 use std::io::{self, Write};
@@ -41,14 +41,12 @@ pub(super) fn read(text: &Text, cursor: &mut Cursor, types: &mut Types) -> Resul
     let setting =
         Setting { format: Format::Xyz, line: block.comment, step: step.unwrap_or(0), bounds, dimensions };
     let listing = Listing::new(&columns, block.comment)?;
-    let frame = listing.read(&mut block.atoms.iter().map(|line| line.row()), &setting, types);
+    let frame = listing.read(block.atoms.iter().map(|line| line.row()), &setting, types);
     let mut frame = frame.map_err(|error| match is_plane && error.message().contains("in 2 dimensions") {
         true => block
             .comment
             .error("the cell has no third edge, but the particles are not all in the plane z = 0")
-            .with_remedy(
-                "give Lattice a third edge that holds them, as ASE's atoms.center(vacuum=10, axis=2) does",
-            ),
+            .with_remedy(GIVE_A_THIRD_EDGE),
         false => error,
     })?;
     frame.unstated.boundary |= block.value("pbc").is_none();
@@ -106,21 +104,7 @@ fn bounds(block: &Block<'_>) -> Result<(Option<Bounds>, bool)> {
     .map_err(tilted)?;
     let low = block.numbers("origin")?.unwrap_or([0.0; 3]);
     let high = [0, 1, 2].map(|axis| low[axis] + edges[axis][axis]);
-    Ok((Some(Bounds { low, high, periodic: periodic(block.list("pbc"), block.comment)? }), is_plane))
-}
-
-fn periodic(words: Option<Vec<&str>>, line: Line<'_>) -> Result<[bool; 3]> {
-    let flag = |word: &&str| match &*word.to_lowercase() {
-        "t" | "true" | "1" => Some(true),
-        "f" | "false" | "0" => Some(false),
-        _ => None,
-    };
-    match words.map(|words| words.iter().map(flag).collect::<Vec<_>>()).as_deref() {
-        None => Ok([true; 3]),
-        Some(&[Some(all)]) => Ok([all; 3]),
-        Some(&[Some(x), Some(y), Some(z)]) => Ok([x, y, z]),
-        _ => Err(line.error("pbc is not three flags").with_remedy("write it as pbc=\"T T F\"")),
-    }
+    Ok((Some(Bounds { low, high, periodic: block.pbc()?.unwrap_or([true; 3]) }), is_plane))
 }
 
 pub(super) fn write(out: &mut dyn Write, all: &Configuration, span: Span) -> io::Result<()> {

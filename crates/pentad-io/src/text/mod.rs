@@ -1,11 +1,17 @@
 //! Text files as people save them. Every text format is read through this module.
 
+mod fields;
+mod header;
+mod row;
 mod table;
 
 pub use crate::input::DATA_LIMIT;
-pub use table::{Row, Table};
+pub use fields::Names;
+pub use row::Row;
+pub use table::Table;
 
 use pentad_core::{Error, ErrorKind, Result};
+use std::borrow::Cow;
 use std::fmt::Display;
 use std::path::Path;
 
@@ -21,11 +27,11 @@ pub fn read(path: &Path, limit: u64) -> Result<String> {
         let error = Error::file("read", path, &cause).with_kind(ErrorKind::Input);
         if error.remedy().is_some() { error } else { error.with_remedy("check that it is the right file") }
     })?;
-    // UTF-8 stays where it is, so that a large file is not held twice.
-    Ok(match String::from_utf8(bytes) {
-        Ok(text) => without_marks(text),
-        Err(error) => without_marks(encoding_rs::UTF_8.decode(error.as_bytes()).0.into_owned()),
-    })
+    Ok(without_marks(match encoding_rs::UTF_8.decode(&bytes).0 {
+        Cow::Owned(text) => text,
+        // The bytes stay where they are, so that a large file is not held twice.
+        Cow::Borrowed(_) => String::from_utf8(bytes).expect("the decoder borrows only UTF-8"),
+    }))
 }
 
 /// Files that were joined have a byte-order mark at each seam.
@@ -198,6 +204,11 @@ impl<'a> Line<'a> {
     /// A part of this line, which errors place on it.
     pub fn with_text(self, text: &'a str) -> Self {
         Self { text, ..self }
+    }
+
+    /// Another line of the same file, for errors.
+    pub fn numbered(self, number: usize) -> Self {
+        Self { number, text: "", ..self }
     }
 
     /// An error that names the file and this line.

@@ -1,5 +1,6 @@
 //! Files of particles and of gauge fields, and what holds of every text format.
 
+mod charges;
 mod gauge;
 mod mangle;
 mod particles_read;

@@ -65,7 +65,9 @@ pub fn list(case: &Case, given: &Particles, mixed: &[[usize; 2]], has_noted_dept
         let types = start.type_names.len();
         let pair = |&[a, b]: &[usize; 2]| {
             let mut text = format!("{}-{}", start.type_names[a], start.type_names[b]);
-            if let super::Interaction::LennardJones { potential, .. } = &case.interactions[a * types + b] {
+            if let [super::Interaction::LennardJones { potential, .. }] =
+                &case.interactions[a * types + b][..]
+            {
                 let [epsilon, sigma] =
                     [potential.epsilon, potential.sigma].map(|number| significant(number, 4));
                 text += &format!(" (ε = {epsilon}, σ = {sigma})");

@@ -211,8 +211,6 @@ fn adopt_from<'a>(
         let mut ignore = |reason| unused.push((coefficients, reason));
         match coefficients.section.as_str() {
             "Pair Coeffs" | "PairIJ Coeffs" if has_pairs => ignore("the case has pair potentials of its own"),
-            // A table stands in for the noted potentials in LAMMPS.
-            "PairIJ Coeffs" if !own.pair.is_empty() => {}
             "Pair Coeffs" | "PairIJ Coeffs" => {
                 settings.pair.extend(section("pair").pairs(start, census, cutoff)?);
                 settings.mixing.get_or_insert(Mixing::Geometric);

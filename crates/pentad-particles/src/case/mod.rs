@@ -65,7 +65,7 @@ pub struct Case {
     pub model: Model,
     pub range: Range,
     pub tail: Tail,
-    interactions: Vec<Interaction>,
+    interactions: Vec<Vec<Interaction>>,
     /// The mass of all particles, in the engines' units.
     pub total_mass: f64,
     pub constants: Constants,
@@ -174,7 +174,7 @@ impl Case {
     /// Warns of the file's sections that are not used, unless they only repeat the case's potentials.
     fn warn_of_unused(&mut self, unused: &[(Coefficients, &str)]) {
         let Some(file) = self.settings.file.as_ref().filter(|_| !unused.is_empty()) else { return };
-        let own = ForceField::new(self);
+        let own = ForceField::new(self, 0.0);
         for (Coefficients { line, section, .. }, reason) in
             unused.iter().filter(|unused| !own.holds(&unused.0))
         {

@@ -4,7 +4,7 @@ use super::checks::{blame, not_negative, positive, refusal, type_index};
 use super::start::Start;
 use super::table;
 use crate::potential::{CUTOFF_SQUARED, Coefficients, ENERGY_SHIFT, FORCE_SHIFT, Form, Pairs, Term};
-use crate::settings::{LennardJones, Mixing, Pair, Particles, Shift};
+use crate::settings::{LennardJones, Mixing, Pair, Particles, Shift, Units};
 use pentad_core::Result;
 use pentad_core::expression::Expression;
 use std::f64::consts::PI;
@@ -33,12 +33,11 @@ pub struct Tail {
     pub pressure: f64,
 }
 
-/// What acts between two types, as far as a row of a data file can say it.
+/// One of the potentials between two types, as far as LAMMPS has a style for it.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Interaction {
-    Nothing,
     LennardJones { potential: LennardJones, shift: Shift, has_tail: bool },
-    Other,
+    Other { term: usize },
 }
 
 /// All that follows from the entries.
@@ -46,7 +45,7 @@ pub struct Resolved {
     pub pairs: Pairs,
     pub tail: Tail,
     /// At `lower type × types + higher type`.
-    pub interactions: Vec<Interaction>,
+    pub interactions: Vec<Vec<Interaction>>,
     /// The pairs of types whose potential comes from the mixing rule.
     pub mixed: Vec<[usize; 2]>,
 }
@@ -60,7 +59,13 @@ fn lennard_jones(&LennardJones { epsilon, sigma, cutoff }: &LennardJones) -> Coe
     coefficients(cutoff, [12.0 * strength, 0.5 / sigma.powi(6), strength, 0.0])
 }
 
-fn pieces(index: usize, entry: &mut Pair, folder: &Path, knots: &mut Vec<[f64; 4]>) -> Result<Vec<Piece>> {
+fn pieces(
+    index: usize,
+    entry: &mut Pair,
+    folder: &Path,
+    units: Units,
+    knots: &mut Vec<[f64; 4]>,
+) -> Result<Vec<Piece>> {
     let key = |name: &str| format!("pair.{index}.{name}");
     let (mut pieces, shift, has_tail) = (Vec::new(), entry.shift, entry.tail_correction);
     let piece = |kind: &'static str, form, coefficients| Piece {
@@ -111,7 +116,9 @@ fn pieces(index: usize, entry: &mut Pair, folder: &Path, knots: &mut Vec<[f64; 4
     }
     if let Some(settings) = &mut entry.table {
         settings.file.make_absolute(folder);
-        let cubics = table::cubics(&settings.file, folder).map_err(blame(key("table.file")))?;
+        let request =
+            table::Request { section: settings.section.as_deref(), key: &key("table.section"), units };
+        let cubics = table::cubics(&settings.file, folder, request).map_err(blame(key("table.file")))?;
         let (first, last, intervals) = (cubics.first, cubics.last, cubics.knots.len() as f64);
         let cutoff = *settings.cutoff.get_or_insert(last);
         if !(cutoff > first && cutoff <= last) {
@@ -213,12 +220,8 @@ struct Entries<'a> {
 }
 
 impl<'a> Entries<'a> {
-    fn new(
-        entries: &mut [Pair],
-        names: &'a [String],
-        folder: &Path,
-        knots: &mut Vec<[f64; 4]>,
-    ) -> Result<Self> {
+    fn new(entries: &mut [Pair], start: &'a Start, folder: &Path, knots: &mut Vec<[f64; 4]>) -> Result<Self> {
+        let names = &start.type_names;
         let (mut named, mut general) = (vec![None; names.len().pow(2)], None);
         for (index, entry) in entries.iter_mut().enumerate() {
             let place = match &entry.types {
@@ -232,7 +235,7 @@ impl<'a> Entries<'a> {
                 None => &mut general,
             };
             let place: &mut Vec<Piece> = place.get_or_insert_default();
-            for piece in pieces(index, entry, folder, knots)? {
+            for piece in pieces(index, entry, folder, start.units, knots)? {
                 if let Some(earlier) = place.iter().find(|earlier| earlier.kind == piece.kind) {
                     let message =
                         format!("entry {} gives the same types a {} potential", earlier.entry, piece.kind);
@@ -285,21 +288,14 @@ impl<'a> Entries<'a> {
 pub fn resolve(settings: &mut Particles, start: &Start, folder: &Path) -> Result<Resolved> {
     let types = start.type_names.len();
     let mut pairs = Pairs { types, ..Pairs::default() };
-    let entries = Entries::new(&mut settings.pair, &start.type_names, folder, &mut pairs.knots)?;
+    let entries = Entries::new(&mut settings.pair, start, folder, &mut pairs.knots)?;
     let (mut tail, mut labels) = (Tail::default(), Vec::new());
-    let (mut interactions, mut mixed) = (vec![Interaction::Nothing; types * types], Vec::new());
+    let (mut interactions, mut mixed) = (vec![Vec::new(); types * types], Vec::new());
     // Like pairs come first, so that an error names the type that lacks a potential.
     let all = (0..types).flat_map(|apart| (apart..types).map(move |b| (b - apart, b)));
     for (a, b) in all.filter(|&(a, b)| start.populations[a] > 0 && start.populations[b] > 0) {
         let pieces = entries.between(a, b, settings.mixing)?;
         mixed.extend((settings.mixing.is_some() && entries.mixes(a, b)).then_some([a, b]));
-        interactions[a * types + b] = match &pieces[..] {
-            [] => Interaction::Nothing,
-            &[Piece { mixable: Some(ref potential), shift, has_tail, .. }] => {
-                Interaction::LennardJones { potential: potential.clone(), shift, has_tail }
-            }
-            _ => Interaction::Other,
-        };
         for piece in pieces {
             let is_free = |&index: &usize| {
                 labels[index] == piece.term
@@ -313,6 +309,12 @@ pub fn resolve(settings: &mut Particles, start: &Start, folder: &Path) -> Result
                 idle[CUTOFF_SQUARED] = 0.0;
                 pairs.terms.push(Term { form: piece.form.clone(), coefficients: vec![idle; types * types] });
             }
+            interactions[a * types + b].push(match piece.mixable.clone() {
+                Some(potential) => {
+                    Interaction::LennardJones { potential, shift: piece.shift, has_tail: piece.has_tail }
+                }
+                None => Interaction::Other { term: index },
+            });
             let shifted = piece.shifted(&pairs)?;
             let all = &mut pairs.terms[index].coefficients;
             (all[a * types + b], all[b * types + a]) = (shifted, shifted);

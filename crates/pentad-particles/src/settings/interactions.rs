@@ -133,6 +133,8 @@ potential! {
         ;
         /// The distance from which it is zero. The default is the last.
         cutoff: f64,
+        /// The keyword of one section of a LAMMPS table. It is needed if the file has several.
+        section: String,
     }
 }
 

@@ -124,14 +124,12 @@ impl ParticleSolver {
         self.add_particles(all.as_mut(), |_| Ok(())).map(|()| all)
     }
 
-    fn write_last_state(&mut self, path: &Path) -> Result<()> {
+    fn write_last_state(&mut self, path: &Path, field: &ForceField) -> Result<()> {
         let (case, mut piece) = (self.case.clone(), self.outline());
         let start = &case.start;
         let masses = || (0..start.count).map(|id| (start.kind(id), start.mass(id, start.kind(id))));
-        let create = |outline| {
-            let ForceField { sections, notes } = ForceField::new(&case);
-            DataWriter::create(path, outline, masses(), &sections, &notes)
-        };
+        let notes = [&field.notes[..], &field.closing_notes];
+        let create = |outline| DataWriter::create(path, outline, masses(), &field.sections, notes);
         let mut writer = piece.as_ref().map(create).transpose()?;
         for pass in 0..self.domain.ranks.decided(writer.as_ref().map_or(0, DataWriter::passes))? {
             self.add_particles(piece.as_mut(), |piece| {
@@ -144,14 +142,15 @@ impl ParticleSolver {
     }
 
     pub(super) fn write_files(&mut self, folder: &Path) -> Result<()> {
-        self.write_last_state(&folder.join(LAST_STATE))?;
+        let [_, bond_energy, _] = self.sums()?.energy;
+        let field = ForceField::new(&self.case, bond_energy);
+        self.write_last_state(&folder.join(LAST_STATE), &field)?;
         if !self.domain.ranks.is_first() {
             return Ok(());
         }
         if force_field::has_tables(&self.case) {
             let (path, mut text) = (folder.join(force_field::TABLES), Vec::new());
-            force_field::write_tables(&self.case, &mut text)
-                .map_err(|cause| Error::file("write", &path, &cause))?;
+            field.write_tables(&self.case, &mut text).map_err(|cause| Error::file("write", &path, &cause))?;
             pentad_io::atomic::write(&path, text)?;
         }
         let Some(Curves { distances, curves, .. }) = self.curves() else { return Ok(()) };

@@ -15,32 +15,21 @@ const BOND_NAMES: [&[&str]; 3] = [
     &["j_back", "j_z", "jz", "j back"],
 ];
 
+/// All the columns, in the order of a table without a header.
+const COLUMNS: [&[&str]; 6] = [&["x"], &["y"], &["z"], BOND_NAMES[0], BOND_NAMES[1], BOND_NAMES[2]];
+
 /// The columns of the coordinates and then of the bonds: by name, or in that order if there is no header.
-fn columns(text: &Text, table: &Table<'_>, axes: usize) -> Result<Vec<usize>> {
-    let names: Vec<_> =
-        (0..axes).map(|axis| &AXIS_NAMES[axis..=axis]).chain(BOND_NAMES[..axes].iter().copied()).collect();
-    let named: Vec<_> = names.iter().map(|names| table.column(names)).collect();
+fn columns(table: &Table<'_>, axes: usize) -> Result<Vec<usize>> {
+    let columns = if table.header.is_empty() {
+        table.require_order(&COLUMNS)?;
+        (table.columns.len() == 2 * axes).then(|| table.columns.clone().collect())
+    } else if axes == 2 && table.column(&["z"]).is_some() {
+        None
+    } else {
+        COLUMNS[..axes].iter().chain(&BOND_NAMES[..axes]).map(|names| table.column(names)).collect()
+    };
     let wanted = if axes == 2 { "x, y, J_right, J_down" } else { "x, y, z, J_right, J_down, J_back" };
-    let remedy = format!("a lattice in {axes}D needs the columns {wanted}");
-    if axes == 2 && table.column(&["z"]).is_some() {
-        return Err(text.error("it has a column z").with_remedy(remedy));
-    }
-    if let Some(columns) = named.iter().copied().collect() {
-        return Ok(columns);
-    }
-    let first = &table.rows[0];
-    if first.fields.len() != 2 * axes {
-        return Err(first
-            .line
-            .error(format_args!("it has {} columns", first.fields.len()))
-            .with_remedy(remedy));
-    }
-    if !table.header.is_empty() {
-        return Err(text
-            .error(format_args!("its columns are {}", table.header.join(", ")))
-            .with_remedy(remedy));
-    }
-    Ok((0..2 * axes).collect())
+    columns.ok_or_else(|| table.unknown_columns(&format!("{wanted}, for a lattice in {axes}D")))
 }
 
 /// The words of each axis's bonds, with a bit set where J = −1.
@@ -85,16 +74,17 @@ fn from_array(array: &Array, layout: &Layout) -> Result<Vec<u32>> {
 }
 
 fn parse(text: &Text, layout: &Layout) -> Result<Vec<u32>> {
-    let (table, sides, lattice) = (text.table()?, &layout.sides, layout.label());
+    let (table, sides, lattice) = (text.table(&COLUMNS)?, &layout.sides, layout.label());
     let axes = sides.len();
-    let columns = columns(text, &table, axes)?;
+    let columns = columns(&table, axes)?;
     let name = |site: usize| {
         let place = [site % sides[0], site / sides[0] % sides[1], site / sides[0] / sides[1]];
         format!("({})", place[..axes].iter().map(usize::to_string).collect::<Vec<_>>().join(", "))
     };
     // The site, its line and its negative bonds. Nothing of the lattice's size exists before all are there.
     let mut entries = Vec::new();
-    for row in &table.rows {
+    let bonds = AXIS_NAMES.map(|axis| format!("the bond along {axis}"));
+    table.each_row(|row| {
         let (mut site, mut negative) = (0, [false; 3]);
         for axis in (0..axes).rev() {
             let place = row.whole(columns[axis], AXIS_NAMES[axis])?;
@@ -105,26 +95,32 @@ fn parse(text: &Text, layout: &Layout) -> Result<Vec<u32>> {
                 return Err(error.with_remedy(format!("count the sites from 0 to {}", sides[axis] - 1)));
             }
             site = site * sides[axis] + place as usize;
-            let what = format!("the bond along {}", AXIS_NAMES[axis]);
-            let bond = row.real(columns[axes + axis], &what)?;
+            let what = &bonds[axis];
+            let bond = row.real(columns[axes + axis], what)?;
             if bond.abs() != 1.0 {
                 return Err(row.line.error(format_args!("{what} is {bond}")).with_remedy("give 1 or -1"));
             }
             negative[axis] = bond < 0.0;
         }
-        entries.push((site, row.line, negative));
-    }
-    entries.sort_by_key(|(site, line, _)| (*site, line.number));
+        entries.push((site, row.line.number, negative));
+        Ok(())
+    })?;
+    entries.sort_unstable();
     if let Some([(site, first, _), (_, again, _)]) = entries.windows(2).find(|pair| pair[0].0 == pair[1].0) {
-        let error =
-            again.error(format_args!("the site {} is repeated from line {}", name(*site), first.number));
+        let error = table
+            .line
+            .numbered(*again)
+            .error(format_args!("the site {} is repeated from line {first}", name(*site)));
         return Err(error.with_remedy("give each site once"));
     }
     if entries.len() < layout.sites() {
         let missing = entries.iter().enumerate().take_while(|(site, entry)| entry.0 == *site).count();
         let (word, near) =
             entries.get(missing).map_or(("after", &entries[entries.len() - 1]), |next| ("before", next));
-        let error = near.1.error(format_args!("the site {} is missing {word} this one", name(missing)));
+        let error = table
+            .line
+            .numbered(near.1)
+            .error(format_args!("the site {} is missing {word} this one", name(missing)));
         let (given, needed) = (entries.len(), layout.sites());
         return Err(error.with_remedy(format!("give all {needed} sites of {lattice}; the file has {given}")));
     }
@@ -150,6 +146,8 @@ mod tests {
             "J_down,y,x,J_right\n1,1,1,-1\n-1,0,0,1\n-1,0,1,-1\n1,1,0,1\n",
             "# J_down y x J_right\n1 1 1 -1\n-1 0 0 1\n-1 0 1 -1\n1 1 0 1\n",
             "seed,7\ny,x,J_right,J_down,note\n0,0,1,-1,\n0,1,-1,-1,C#1\n1,0,1,1,\n1,1,-1,1,\n",
+            "# J_down y x J_right\n# a small glass\n1 1 1 -1\n-1 0 0 1\n-1 0 1 -1\n1 1 0 1\n",
+            ",0,1,2,3\n0,0,0,1,-1\n1,1,0,-1,-1\n2,0,1,1,1\n3,1,1,-1,1\n",
             "0 0 1 -1\n1 0 -1 -1\n0 1 1 1\n1 1 -1 1",
         ] {
             assert_eq!(parsed(content).unwrap(), bonds, "{content}");
@@ -182,6 +180,8 @@ mod tests {
             ("0,1,1,1", "1,0,1,1", "line 4: the site (1, 0) is repeated from line 3"),
             ("0,1,1,1", "0,2,1,1", "line 4: y = 2 is out of range"),
             ("0,1,1,1", "0,1,0.5,1", "line 4: the bond along x is 0.5"),
+            ("x,y,J_right,J_down", "# row col J1 J2", "line 1: the comment may name the columns"),
+            ("x,y,J_right,J_down", "# first y and then x", "line 1: it speaks of the columns"),
             ("0,1,1,1", "0,1,1", "line 4: the bond along y is missing"),
         ] {
             let error = parsed(&PLAIN.replace(from, to)).unwrap_err().to_string();

@@ -13,6 +13,7 @@ mod formats;
 mod nothing_lost;
 mod particle_defaults;
 mod particle_files;
+mod particle_writers;
 mod particles;
 mod poisson;
 mod poisson_inputs;

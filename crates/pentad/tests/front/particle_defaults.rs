@@ -165,6 +165,8 @@ fn after_run_from_a_changed_start_acts_or_is_refused() {
     sandbox.run("--out first").exits(0);
     let next = |changes: &str| sandbox.run(&format!("--force --set run.from=first {changes}"));
     next("").exits(0);
+    let check = |changes: &str| sandbox.pentad(&format!("check case.toml {changes}")).exits(0).stdout;
+    assert!(check("").contains("density") && !check("--set run.from=first").contains("density"));
     sandbox.run("--out whole --set run.steps=80").exits(0);
     let positions = |out: &str| sandbox.numbers(&format!("{out}/final/position.npy"));
     assert_near(&positions("case.out"), &positions("whole"), 1e-9);

@@ -1,6 +1,7 @@
 //! What a file says of its particles is taken, and `final/particles.data` says all that it takes to go on.
 
 use crate::particle_defaults::remarks;
+use crate::particle_writers::{assert_as_lammps, lammps};
 use crate::particles::{DATA, MOLECULE, assert_near, results};
 use crate::sandbox::Sandbox;
 
@@ -107,7 +108,7 @@ fn exclusions_follow_the_kind_of_bond_wherever_it_is_written() {
 
 /// Potentials and starts that between them need every part of a data file, and the share of the energy to which
 /// LAMMPS can agree.
-const FORCE_FIELDS: [(&str, f64); 9] = [
+const FORCE_FIELDS: [(&str, f64); 18] = [
     (
         "pair = [{ lennard_jones = { epsilon = 1, sigma = 1, cutoff = 2 }, tail_correction = true }, { types = [1, 2], ideal = true }]",
         1e-11,
@@ -140,6 +141,36 @@ const FORCE_FIELDS: [(&str, f64); 9] = [
         "pair = [{ wca = { epsilon = 1, sigma = 1 } }, { types = [1, 1], lennard_jones = { epsilon = 1, sigma = 1, cutoff = 2 } }]",
         1e-7,
     ),
+    (
+        "pair = [{ lennard_jones = { epsilon = 1, sigma = 1, cutoff = 2 }, yukawa = { strength = 3, kappa = 1, cutoff = 1.1 }, \
+         tail_correction = true }, { types = [1, 1], ideal = true }, { types = [2, 2], wca = { epsilon = 1, sigma = 1.1 }, \
+         lennard_jones = { epsilon = 1, sigma = 0.9, cutoff = 2 }, shift = 'energy' }]",
+        1e-7,
+    ),
+    (
+        "pair = [{ repulsion.cutoff = 1.5, expression = { energy = 'exp(-r^2)', cutoff = 1.1 }, shift = 'force' }]\n\
+         composition = [1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1]",
+        1e-7,
+    ),
+    (
+        "pair = [{ lennard_jones = { epsilon = 1, sigma = 1, cutoff = 2 }, tail_correction = true }]\n\
+         lattice.square = { cells = [6, 6], density = 0.8 }",
+        1e-11,
+    ),
+    (
+        "pair = [{ ideal = true }]\nchain_length = 4\nangle = [{ harmonic = { stiffness = 9, degrees = 120 }, cosine.stiffness = 2 }]\n\
+         bond = [{ harmonic = { stiffness = 50, length = 1 }, wca = { epsilon = 1, sigma = 1 } }]",
+        1e-7,
+    ),
+    (
+        "pair = [{ ideal = true }]\nchain_length = 4\n\
+         bond = [{ harmonic = { stiffness = 50, length = 1 }, fene = { stiffness = 30, max_length = 1.5 } }]",
+        1e-7,
+    ),
+    ("soft bonds", 1e-11),
+    ("types of bonds", 1e-7),
+    ("few masses, two potentials", 1e-7),
+    ("many masses, two potentials", 1e-7),
     ("few masses", 1e-11),
     ("many masses", 1e-11),
 ];
@@ -149,7 +180,7 @@ fn after_some_steps(force_field: &str) -> Sandbox {
     let head =
         "run = { steps = 30, precision = 'f64' }\n[particles]\ntime_step = 0.004\ninitial_temperature = 1";
     let sandbox = Sandbox::new();
-    if let Some(number) = force_field.strip_suffix(" masses") {
+    if let Some((number, more)) = force_field.split_once(" masses") {
         let masses = if number == "few" { 3 } else { 125 };
         let row = |k: u32| {
             format!(
@@ -163,10 +194,33 @@ fn after_some_steps(force_field: &str) -> Sandbox {
         };
         sandbox.write("a.csv", format!("x,y,z,type,mass\n{}", String::from_iter((0..125).map(row))));
         let pairs = "pair = [{ wca = { epsilon = 1, sigma = 1 } }, { types = [1, 2], wca = { epsilon = 2, sigma = 0.9 } }]";
+        let second = if more.is_empty() { "" } else { ", yukawa = { strength = 3, kappa = 1, cutoff = 2 }" };
+        let pairs = pairs.replace("0.9 }", &format!("0.9 }}{second}"));
         sandbox.write("case.toml", format!("{head}\nfile = 'a.csv'\nbox = [5, 5, 5]\n{pairs}"));
+    } else if force_field.ends_with("bonds") {
+        // The first bond crosses a face, and both its ends are far from that.
+        let data = "a chain\n\n4 atoms\n1 atom types\n3 bonds\n2 bond types\n2 angles\n2 angle types\n\
+            0 20 xlo xhi\n0 20 ylo yhi\n0 20 zlo zhi\n\nAtoms # angle\n\n1 1 1 17 5 5\n2 1 1 3 5 5\n3 1 1 3 6 5\n\
+            4 1 1 3 6 6\n\nBonds\n\n1 1 1 2\n2 2 2 3\n3 2 3 4\n\nAngles\n\n1 1 1 2 3\n2 2 2 3 4\n";
+        let (bond, angle) = match force_field {
+            "soft bonds" => ("", ""),
+            _ => (
+                "{ type = 2, harmonic = { stiffness = 50, length = 1 }, wca = { epsilon = 1, sigma = 1 } }",
+                "{ type = 1, harmonic = { stiffness = 9, degrees = 120 }, cosine.stiffness = 2 }",
+            ),
+        };
+        let entries = format!(
+            "bond = [{{ harmonic = {{ stiffness = 0.5, length = 0 }} }}, {bond}]\nangle = [{{ cosine.stiffness = 2 }}, {angle}]"
+        );
+        sandbox.write("a.data", data);
+        sandbox.write("case.toml", format!("{head}\nfile = 'a.data'\n{IDEAL}\n{entries}"));
     } else {
+        let usual = [
+            ("lattice", "lattice.cubic = { cells = [4, 4, 5], density = 0.8 }\n"),
+            ("composition", "composition = [1, 1]\nmasses = [1, 3]"),
+        ];
         let start =
-            "lattice.cubic = { cells = [4, 4, 5], density = 0.8 }\ncomposition = [1, 1]\nmasses = [1, 3]";
+            String::from_iter(usual.iter().filter(|(key, _)| !force_field.contains(key)).map(|set| set.1));
         sandbox.write("case.toml", format!("{head}\n{start}\n{force_field}"));
     }
     sandbox.run("").exits(0);
@@ -195,22 +249,14 @@ fn the_last_state_goes_on_with_the_same_energy() {
 #[test]
 #[ignore = "needs LAMMPS, as lmp or in PENTAD_LAMMPS"]
 fn lammps_goes_on_with_the_same_energy() {
-    let lammps = std::env::var_os("PENTAD_LAMMPS").unwrap_or_else(|| "lmp".into());
     for (force_field, tolerance) in FORCE_FIELDS {
+        println!("{force_field}");
         let sandbox = after_some_steps(force_field);
         let data = sandbox.text("case.out/final/particles.data");
-        let commands =
-            data.lines().filter_map(|line| line.strip_prefix("# LAMMPS: ")).collect::<Vec<_>>().join("\n");
-        let end = "thermo_style custom pe ke\nthermo_modify norm no\nrun 0\nprint 'energies $(pe) $(ke)'";
-        sandbox.write("case.out/final/in", format!("{commands}\n{end}\n"));
-        let mut command = std::process::Command::new(&lammps);
-        let output =
-            command.args(["-in", "in"]).current_dir(sandbox.path("case.out/final")).output().unwrap();
-        let text = String::from_utf8(output.stdout).unwrap();
-        let line =
-            text.lines().find_map(|line| line.strip_prefix("energies ")).unwrap_or_else(|| panic!("{text}"));
-        let ours = results(&sandbox, "case.out", ENERGIES);
-        let ratios = line.split(' ').zip(ours).map(|(theirs, ours)| theirs.parse::<f64>().unwrap() / ours);
-        assert_near(&ratios.collect::<Vec<_>>(), &[1.0; 2], tolerance);
+        let commands = Vec::from_iter(data.lines().filter_map(|line| line.strip_prefix("# LAMMPS: ")));
+        let theirs = lammps(&sandbox, "case.out/final", &commands.join("\n"));
+        // The pressure shows the forces. Under these, the two count it differently.
+        let differs = ["wall", "langevin", "square"].iter().any(|word| force_field.contains(word));
+        assert_as_lammps(&sandbox, &theirs[..3 - usize::from(differs)], tolerance);
     }
 }

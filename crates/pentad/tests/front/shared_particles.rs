@@ -108,3 +108,28 @@ fn compat_gives_the_course_s_file_byte_for_byte_and_the_first_edition_s_start() 
         0.0,
     );
 }
+
+#[test]
+#[ignore = "needs PENTAD_SHARED"]
+fn the_files_that_were_misread_give_what_lammps_and_ase_do() {
+    let sandbox = Sandbox::new();
+    let run = |file: &str, rest: &str| {
+        let [file, folder] = [file, ""].map(|name| shared(&format!("faults/files/{name}")));
+        let rest = rest.replace("FOLDER/", &folder.to_string());
+        let head = "run = { steps = 0, precision = 'f64' }\n[particles]\ntime_step = 0.001";
+        sandbox.write("case.toml", format!("{head}\nfile = '{file}'\n{rest}"));
+        sandbox.run("--force")
+    };
+    for table in ["rounded.table", "zero.table"] {
+        run("ka.data", &format!("pair = [{{ table.file = 'FOLDER/{table}' }}]")).exits(0);
+        assert_near(&results(&sandbox, "case.out", ["pressure"]), &[-3.90505], 1e-5);
+    }
+    run("ka.data", "pair = [{ table.file = 'FOLDER/two.table' }]").exits(2).tells("A, B");
+    run("ka.data", "pair = [{ table = { file = 'FOLDER/two.table', section = 'B' } }]").exits(0);
+    run("ka_ij.data", "cutoff = 1.5").exits(2).tells("particles.cutoff");
+    run("twodd.data", "cutoff = 2.5").exits(0);
+    assert_near(&results(&sandbox, "case.out", ["temperature", "potential_energy"]), &[1.0, -2.285568], 1e-6);
+    run("ase_default.xyz", "pair = [{ ideal = true }]").exits(0);
+    assert_near(&results(&sandbox, "case.out", ["temperature"]), &[100.0], 1.0);
+    run("slab0.xyz", "pair = [{ ideal = true }]").exits(2).tells("no third edge");
+}

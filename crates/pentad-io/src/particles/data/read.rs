@@ -158,8 +158,7 @@ pub fn read(text: &Text) -> Result<Frame> {
         bounds: Some(header.bounds(text)?),
         dimensions: header.noted("dimension").and_then(|count| count.parse().ok()),
     };
-    let mut frame =
-        Listing::new(&columns, atoms.heading)?.read(&mut atoms.rows(), &setting, &mut types[0])?;
+    let mut frame = Listing::new(&columns, atoms.heading)?.read(atoms.rows(), &setting, &mut types[0])?;
     frame.unstated.atom_style = is_ambiguous.then_some(atoms.heading.number);
     frame.unstated.boundary = header.noted("boundary").is_none();
     let comments = text.raw_lines().take_while(|line| line.number < atoms.heading.number);

@@ -4,7 +4,7 @@ use super::masses::{COPY_OF, OWN_MASSES, TypeMasses};
 use crate::atomic::Draft;
 use crate::particles::columns::{Column, write_rows};
 use crate::particles::types::as_words;
-use crate::particles::{Coefficients, LAMMPS_NOTE};
+use crate::particles::{Coefficients, LAMMPS_NOTE, OVERLAY};
 use pentad_core::particles::{Bounds, Configuration, Groups};
 use pentad_core::{Error, Result};
 use std::fs::File;
@@ -48,13 +48,13 @@ pub struct DataWriter {
 
 impl DataWriter {
     /// Starts the file of a configuration without its particles, given the type and the mass of each. The notes are
-    /// those of a [`Frame`](crate::particles::Frame), and are followed by LAMMPS's command to read the file.
+    /// those of a [`Frame`](crate::particles::Frame), and stand before and after LAMMPS's command to read the file.
     pub fn create(
         path: &Path,
         outline: &Configuration,
         particles: impl ExactSizeIterator<Item = (u32, f64)>,
         coefficients: &[Coefficients],
-        notes: &[String],
+        [notes, closing_notes]: [&[String]; 2],
     ) -> Result<Self> {
         let bounds = outline.bounds.ok_or_else(|| Error::input("a data file needs a box"))?;
         let (mut draft, count) = (Draft::create(path)?, particles.len());
@@ -66,11 +66,23 @@ impl DataWriter {
             read += &format!(" fix masses NULL {OWN_MASSES}");
         }
         notes.push(read);
+        let (overlays, sections): (Vec<_>, Vec<_>) = (coefficients.iter())
+            .map(|section| masses.with_copies(section))
+            .partition(|section| section.style.as_deref() == Some(OVERLAY));
+        notes.extend(overlays.iter().flat_map(|section| &section.rows).map(|row| {
+            format!(
+                "{LAMMPS_NOTE}pair_coeff {} {} {}",
+                row.types[0] + 1,
+                row.types[1] + 1,
+                row.words.join(" ")
+            )
+        }));
+        notes.extend_from_slice(closing_notes);
         let out = BufWriter::with_capacity(1 << 18, draft.handle()?);
         let mut writer = Self { draft, path: path.into(), out, masses, begun: 0 };
         writer.put(|out, masses| {
             write_head(out, outline, &bounds, count, &notes, Some(masses))?;
-            coefficients.iter().try_for_each(|section| write_coefficients(out, &masses.with_copies(section)))
+            sections.iter().try_for_each(|section| write_coefficients(out, section))
         })?;
         Ok(writer)
     }

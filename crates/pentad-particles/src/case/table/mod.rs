@@ -1,16 +1,16 @@
 //! Tabulated potentials: reads their rows, and joins them by cubics on equal intervals.
 
+mod text;
+
+pub use text::Request;
+
 use pentad_core::{Error, Result};
-use pentad_io::text::{Cursor, Table, Text, number};
+use pentad_io::text::Text;
 use pentad_io::value::ArraySource;
 use std::path::Path;
 
 /// The equal intervals that replace unequal ones.
 const RESAMPLED: usize = 8192;
-
-/// What the columns of the distance, the energy and the force are called, in lower case.
-const NAMES: [&[&str]; 3] =
-    [&["r", "distance", "x"], &["energy", "potential", "u", "v", "e"], &["force", "f", "-du/dr", "-dv/dr"]];
 
 /// A table as the kernels use it.
 pub struct Cubics {
@@ -23,83 +23,15 @@ pub struct Cubics {
 /// The distance, the energy, and the force if there is one.
 type Row = (f64, f64, Option<f64>);
 
-/// The rows that LAMMPS's line `N 500` announces, if it stands above the numbers, and the place after it.
-fn announced(text: &Text) -> Result<(Option<i64>, Cursor)> {
-    let mut cursor = Cursor::default();
-    while let Some(line) = text.next(&mut cursor) {
-        match line.row().fields[..] {
-            ["N" | "n", count, ..] if number(count).is_some() => {
-                return Ok((Some(line.whole(count, "the number of rows")?), cursor));
-            }
-            [first, _, ..] if number(first).is_some() => break,
-            _ => {}
-        }
-    }
-    Ok((None, Cursor::default()))
-}
-
-/// The columns of a counter, the distance, the energy and the force: by name, or else in that order.
-fn columns(table: &Table<'_>) -> Result<(Option<usize>, usize, usize, Option<usize>)> {
-    let named = NAMES.map(|names| table.column(names));
-    if let [Some(distance), Some(energy), force] = named {
-        return Ok((None, distance, energy, force));
-    }
-    let (row, width) = (&table.rows[0], table.rows[0].fields.len());
-    let first = usize::from(width == 4);
-    let is_in_order = named.iter().zip(first..).all(|(column, place)| column.is_none_or(|at| at == place));
-    if !(2..=4).contains(&width) || !is_in_order {
-        let error =
-            row.line.error(format_args!("its {width} fields are not known as a distance and an energy"));
-        return Err(error.with_remedy("give a header with r, energy and optionally force"));
-    }
-    Ok(((width == 4).then_some(0), first, first + 1, (width > 2).then_some(first + 2)))
-}
-
-/// Rows of two or three numbers, or LAMMPS's four with a counter in front.
-fn text_rows(text: &Text) -> Result<Vec<Row>> {
-    let (promised, cursor) = announced(text)?;
-    let table = text.table_after(cursor).map_err(|error| match promised {
-        Some(_) => error.with_remedy("give one whole table in the file"),
-        None => error,
-    })?;
-    let (counter, distance, energy, force) = columns(&table)?;
-    let mut rows: Vec<Row> = Vec::new();
-    for (row, count) in table.rows.iter().zip(1..) {
-        if let Some(column) = counter
-            && row.real(column, "the counter")? != f64::from(count)
-        {
-            let error =
-                row.line.error(format_args!("{:.40} is not the number of this row", row.field(column)));
-            return Err(error.with_remedy(
-                "rows of four are LAMMPS's: a counter from 1, the distance, the energy and the force",
-            ));
-        }
-        let r = row.real(distance, "the distance")?;
-        if rows.last().is_some_and(|last| r <= last.0) {
-            return Err(row
-                .line
-                .error("the distance does not rise")
-                .with_remedy("sort the rows by distance"));
-        }
-        let u = row.real(energy, "the energy")?;
-        rows.push((r, u, force.map(|column| row.real(column, "the force")).transpose()?));
-    }
-    match promised.filter(|&count| count != rows.len() as i64) {
-        Some(count) => Err(text
-            .error(format_args!("it has {} of the {count} rows that it announces", rows.len()))
-            .with_remedy("see whether it was cut short")),
-        None => Ok(rows),
-    }
-}
-
-fn read(source: &ArraySource, folder: &Path) -> Result<Vec<Row>> {
+fn read(source: &ArraySource, folder: &Path, request: Request<'_>) -> Result<Vec<Row>> {
     let mut source = source.clone();
     source.make_absolute(folder);
     if let ArraySource::Path(path) = &source
         && !source.is_array()
     {
-        return text_rows(&Text::open(path)?);
+        return text::rows(&Text::open(path)?, request);
     }
+    request.require_no_section()?;
     let array = source.open(folder)?;
     let &[count, width @ (2 | 3)] = array.shape() else {
         return Err(Error::input(format!("the array has the shape {:?}", array.shape()))
@@ -138,8 +70,8 @@ fn hermite([start, low, low_slope]: [f64; 3], [end, high, high_slope]: [f64; 3])
     [low, a, 3.0 * rise - 2.0 * a - b, a + b - 2.0 * rise]
 }
 
-pub fn cubics(source: &ArraySource, folder: &Path) -> Result<Cubics> {
-    let mut rows = read(source, folder)?;
+pub fn cubics(source: &ArraySource, folder: &Path, request: Request<'_>) -> Result<Cubics> {
+    let mut rows = read(source, folder, request)?;
     mend_cutoff(&mut rows);
     join(&rows)
 }
@@ -199,6 +131,7 @@ fn join(rows: &[Row]) -> Result<Cubics> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::settings::Units;
     use proptest::prelude::*;
 
     const ROWS: [Row; 4] =
@@ -207,7 +140,7 @@ mod tests {
     const LAMMPS: &str = "# A well\nWELL\nN 4 R 0.5 2\n\n1 0.5 4.5 6\n2 1 2 4\n3 1.5 0.5 2\n4 2 0 0\n";
 
     fn parsed(content: &str) -> Result<Vec<Row>> {
-        text_rows(&Text::new("well", content))
+        text::rows(&Text::new("well", content), Request::default())
     }
 
     #[test]
@@ -217,13 +150,37 @@ mod tests {
             LAMMPS,
             &LAMMPS.to_lowercase().replace(' ', "\t").replace("4.5", "0.45D+01"),
             &format!("Well 7;;\r\n{}", CSV.replace(',', ";").replace('.', ",")),
-            &CSV.replace("r,energy,force", "# r in sigma").replace(',', " "),
-            &CSV.replace("r,energy,force", "a,b,c"),
+            &CSV.replace("r,energy,force", "# The energy as a function of r").replace(',', " "),
+            &CSV.replace("r,energy,force", "N 4\nr,U_well,F"),
+            ",0,1,2\n0,0.5,4.5,6\n1,1,2,4\n2,1.5,0.5,2\n3,2,0,0\n",
+            "0 0.5 4.5 6\n1 1 2 4\n2 1.5 0.5 2\n3 2 0 0\n",
+            // LAMMPS reads neither the counter nor, after `R`, the distance.
+            "WELL\nR 0.5 2 FPRIME -4 -4 N 4\n\n0 1 4.5 6\n1 1 2 4\n2 2 0.5 2\n3 2 0 0\n",
             "F(r),note,r (nm),U(r)\n6,core,0.5,4.5\n4,,1,2\n2,,1.5,0.5\n0,,2,0\n",
         ] {
             assert_eq!(parsed(content).unwrap(), ROWS, "{content}");
         }
         assert_eq!(parsed(&CSV.replace("force", "error")).unwrap(), ROWS.map(|(r, u, _)| (r, u, None)));
+    }
+
+    #[test]
+    fn a_key_chooses_a_section_whose_spacing_and_units_act() {
+        let second = LAMMPS.replace("WELL", "12 and a remark").replace("R 0.5 2", "RSQ 1 5");
+        let text = Text::new("wells", format!("# UNITS: metal\n{LAMMPS}{second}"));
+        let rows = |section, units| text::rows(&text, Request { section: Some(section), key: "", units });
+        assert_eq!(rows("WELL", Units::Metal).unwrap(), ROWS);
+        for (row, (square, given)) in
+            rows("12", Units::Real).unwrap().iter().zip([1.0, 9.0, 17.0, 25.0].iter().zip(ROWS))
+        {
+            assert!((row.0 * row.0 - square).abs() < 1e-13 && row.1 == 23.060_549 * given.1);
+        }
+        assert!(rows("well", Units::Metal).unwrap_err().message().contains("WELL, 12"));
+        let reduced = Text::new("well", format!("# UNITS: lj\n{LAMMPS}"));
+        assert!(text::rows(&reduced, Request { units: Units::Real, ..Request::default() }).is_err());
+        assert!(
+            text::rows(&Text::new("well", CSV), Request { section: Some("A"), ..Request::default() })
+                .is_err()
+        );
     }
 
     #[test]
@@ -249,18 +206,29 @@ mod tests {
         array.save(&folder.path().join("array"), pentad_io::volume::Format::Npy, "well").unwrap();
         std::fs::write(folder.path().join("text.npy"), CSV).unwrap();
         for name in ["array", "text.npy"] {
-            assert_eq!(read(&name.into(), folder.path()).unwrap(), ROWS, "{name}");
+            assert_eq!(read(&name.into(), folder.path(), Request::default()).unwrap(), ROWS, "{name}");
         }
     }
 
     #[test]
     fn a_faulty_table_is_refused_with_its_cause() {
         for (content, cause) in [
-            ("r,force\n1,2\n", "line 2: its 2 fields are not known"),
+            ("r,force\n1,2\n", "line 1: the columns are named `r, force`"),
+            (&CSV.replace("r,energy,force", "# dist frc pot"), "line 1: the comment may name the columns"),
+            (
+                &CSV.replace("r,energy,force", "# r, then force and energy"),
+                "line 1: it speaks of the columns",
+            ),
+            (&CSV.replace("r,energy,force", "r,U_AA,U_AB"), "line 1: the columns are named"),
+            (&CSV.replace("r,energy,force", "0,1,2"), "line 1: 0, 1, … could be a row"),
+            (&CSV.replace("r,energy,force\n", "core,"), "line 1: `core` is no number"),
+            (&LAMMPS.replace("R 0.5", "BITMAP 0.5"), "line 3: a BITMAP table"),
+            (&LAMMPS.replace("R 0.5 2", "EQ 1"), "line 3: `EQ` is no parameter"),
+            (&LAMMPS.replace("R 0.5 2", "R 2 0.5"), "line 3: the distance does not rise"),
             (&CSV.replace("1,2,4", "1,2,"), "line 3: the force is missing"),
             (&CSV.replace("1.5,", "1,"), "line 4: the distance does not rise"),
             (&LAMMPS.replace("N 4", "N 4e12"), "4 of the 4000000000000 rows"),
-            (&LAMMPS.repeat(2), "give one whole table"),
+            (&(LAMMPS.replace("WELL", "1-1") + LAMMPS), "its sections are 1-1, WELL"),
             ("0 1e308\n1 -1e308\n2 1e308\n3 0\n", "not finite"),
         ] {
             let error = parsed(content).and_then(|rows| join(&rows)).err().unwrap().to_string();

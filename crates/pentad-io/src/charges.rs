@@ -164,8 +164,7 @@ fn xyz(text: &Text, wanted: Option<&str>) -> Result<Charges> {
 /// The columns of the coordinates, if the header names them from x on, and leaves none to a name such as `rz` or `z/nm`.
 fn named_axes(table: &Table<'_>) -> Option<Vec<usize>> {
     let axes: Vec<_> = COLUMNS[..3].iter().map_while(|names| table.column(names)).collect();
-    let mut words = table.names().flat_map(|name| name.split(|mark: char| !mark.is_alphabetic()));
-    let lacks_axis = words.any(|word| word.len() <= 2 && word.contains(&['x', 'y', 'z'][axes.len()..]));
+    let lacks_axis = table.words_for(&['x', 'y', 'z'][axes.len()..]).next().is_some();
     (!axes.is_empty() && !lacks_axis).then_some(axes)
 }
 
@@ -175,6 +174,9 @@ fn table(text: &Text, wanted: Option<&str>) -> Result<Charges> {
     let name = charge_name(text, |name| table.column(&[name]).is_some(), wanted)?;
     let columns = if table.header.is_empty() {
         table.require_order(&COLUMNS)?;
+        if table.columns.len() < COLUMNS.len() {
+            table.require_last_column()?;
+        }
         let mut axes = Vec::from_iter(table.columns.clone());
         axes.pop().filter(|_| (1..=3).contains(&axes.len())).map(|charge| (axes, charge))
     } else {

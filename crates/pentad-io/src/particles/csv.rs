@@ -9,9 +9,9 @@ use pentad_core::particles::Configuration;
 use pentad_core::{Error, Result};
 use std::io::{self, Write};
 
-/// The coordinates, and the columns that often come before them.
-const COLUMNS: [&[&str]; 4] =
-    [&["x", "xs", "xu", "xsu"], &["y", "ys", "yu", "ysu"], &["z", "zs", "zu", "zsu"], &["id", "type"]];
+/// The names of the coordinates.
+const COLUMNS: [&[&str]; 3] =
+    [&["x", "xs", "xu", "xsu"], &["y", "ys", "yu", "ysu"], &["z", "zs", "zu", "zsu"]];
 
 /// Columns with the names of a dump's, or without a header the two or three coordinates.
 pub(super) fn read(text: &Text) -> Result<Frame> {
@@ -26,11 +26,17 @@ pub(super) fn read(text: &Text) -> Result<Frame> {
     let mut names: Vec<_> = table.names().collect();
     if names.is_empty() && (2..=3).contains(&table.columns.len()) {
         table.require_order(&COLUMNS)?;
+        if table.columns.len() == 2 {
+            table.require_last_column()?;
+        }
         names.resize(table.columns.start, "");
         names.extend(&["x", "y", "z"][..table.columns.len()]);
     }
     let listing =
         Listing::new(&names, table.line).map_err(|_| unknown(table.unknown_columns("x, y and z")))?;
+    if !listing.has_z() && table.words_for(&['z']).any(|word| !["vz", "iz", "fz"].contains(&word)) {
+        return Err(table.unknown_columns("x, y and z"));
+    }
     let mut found = Found::default();
     table.each_row(|row| listing.add(row, &mut found))?;
     let setting = Setting { format: Format::Csv, line: table.line, step: 0, bounds: None, dimensions: None };

@@ -133,14 +133,18 @@ impl Listing {
         self.finish(found, setting, types)
     }
 
+    pub fn has_z(&self) -> bool {
+        self.position.2.is_some()
+    }
+
     /// Reads one more row.
     pub fn add(&self, row: &Row<'_>, found: &mut Found) -> Result<()> {
         self.read_row(row, &mut found.all)?;
         let word = self.kind.map_or("1", |column| row.field(column));
         let kind = found.kinds.get(word).copied().unwrap_or_else(|| {
-            let (kind, label) =
-                (found.mentions.len() as u32, self.label.map(|column| row.field(column).into()));
-            found.mentions.push((word.into(), label, row.line.number));
+            let label = self.label.map(|column| row.field(column)).filter(|label| !label.is_empty());
+            let kind = found.mentions.len() as u32;
+            found.mentions.push((word.into(), label.map(Into::into), row.line.number));
             found.kinds.insert(word.into(), kind);
             kind
         });
@@ -207,7 +211,7 @@ impl Listing {
 
     /// Scales the positions, and finds the number of dimensions.
     fn place(&self, all: &mut Configuration, setting: &Setting<'_>) -> Result<()> {
-        let has_z = self.position.2.is_some();
+        let has_z = self.has_z();
         if self.scaled {
             let no_box =
                 || setting.line.error("positions are scaled, without a box").with_remedy("give x, y, z");

@@ -1,7 +1,6 @@
 //! Finds a table's header and its first row, by the rules of "Tables" in `docs/formats.md`.
 
 use super::fields::{Names, Parted, Separator, is_empty, is_known, without_unit};
-use super::row::parsed;
 use super::{Cursor, Table, Text};
 use pentad_core::Result;
 use std::collections::HashSet;
@@ -175,20 +174,23 @@ impl Table<'_> {
                 error.with_remedy("put the names of the columns in its place, or above it if it is a row")
             );
         }
-        match fields.iter().find(|field| parsed(field, row.separator.allows_decimal_comma()).is_none()) {
-            Some(field) => {
-                let found = if field.is_empty() {
-                    "a field is empty".into()
-                } else {
-                    format!("`{field:.40}` is no number")
-                };
-                Err(row
-                    .line
-                    .error(format_args!("{found}, and the table has no header"))
-                    .with_remedy(NAME_THE_COLUMNS))
-            }
-            None => Ok(()),
+        if row.numbers < fields.len() {
+            let message =
+                format!("`{:.60}` is no row of numbers, and there is no header", row.line.text.trim());
+            return Err(row.line.error(message).with_remedy(NAME_THE_COLUMNS));
         }
+        Ok(())
+    }
+
+    /// For a table without a header that could have more columns: fails if the last may have lost its values.
+    pub fn require_last_column(&self) -> Result<()> {
+        if self.line.text.trim_end_matches(' ').ends_with([',', ';', '\t']) {
+            return Err(self
+                .line
+                .error("the last field is empty, and there is no header")
+                .with_remedy(NAME_THE_COLUMNS));
+        }
+        Ok(())
     }
 
     /// For a table without a header: fails if its title or a comment above it speaks of these columns in another order.

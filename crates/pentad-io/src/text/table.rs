@@ -42,6 +42,12 @@ impl Table<'_> {
         self.names().position(|name| names.contains(&name))
     }
 
+    /// The short words in the names that may stand for one of these axes, as in `rz` and `z/nm`.
+    pub fn words_for(&self, axes: &[char]) -> impl Iterator<Item = &str> {
+        let words = self.names().flat_map(|name| name.split(|mark: char| !mark.is_alphabetic()));
+        words.filter(move |word| word.len() <= 2 && word.contains(axes))
+    }
+
     /// The error for columns that are not those wanted, such as `x, y and charge`.
     pub fn unknown_columns(&self, wanted: &str) -> Error {
         let (count, names) = (self.columns.len(), self.header.join(", "));

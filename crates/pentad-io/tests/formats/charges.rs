@@ -33,6 +33,7 @@ fn a_table_that_leaves_its_columns_or_rows_open_is_refused() {
         ("label,x,y,z,charge\n#1,1.5,2,9,3\nB,6,7,8,5\n", ["line 2", "comment"]),
         ("label x y z charge\nA 1.5 2 9 3\n#2 6 7 8 5\n", ["line 3", "comment"]),
         ("K 1.5 2 9 3\n6 7 8 5\n", ["line 1", "no header"]),
+        ("1.5,2,9,\n6,7,8,\n", ["line 1", "last field is empty"]),
         ("x,y,z/nm,q\n1.5,2,9,3\n", ["line 1", "z/nm"]),
         ("1\nLattice=\"9 0 0 0 9 0 0 0 0\" pbc=\"T T F\"\nK 1 1 3 1\n", ["line 2", "no third edge"]),
     ] {

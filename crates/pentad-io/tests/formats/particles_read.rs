@@ -277,14 +277,16 @@ fn bad_files_are_refused_with_their_line() {
 
 #[test]
 fn a_table_loses_no_row_and_mixes_no_columns() {
-    for text in ["# y x\n# in nm\n2 1\n4 3\n", ",0,1\n0,1,2\n1,3,4\n", "id,x,y\n1,1,2\n#2,9,9\n3,3,4\n"] {
+    for text in ["# y x\n# in nm\n2 1\n4 3\n", ",0,1\n0,1,2\n1,3,4\n", "id,x,y\n1,1,2\n# 2,9,9\n3,3,4\n"] {
         assert_eq!(particles(text).positions, [[1.0, 2.0, 0.0], [3.0, 4.0, 0.0]], "{text}");
     }
     for (text, line) in [
         ("0,1,2\n4.5,5,6\n", "line 1"),
+        ("1.5,2,\n6,7,\n", "line 1"),
+        ("x,y,z/nm\n1.5,2,9\n", "line 1"),
         ("# kind px py\n1 4.5 5\n", "line 1"),
         ("# first y and then x\n1 4.5\n", "line 1"),
-        ("label,x,y\n#1,4.5,5\nB,8,7\n", "line 2"),
+        ("id,x,y\n#1,4.5,5\n2,8,7\n", "line 2"),
     ] {
         assert_refused(parse(text), &[line]);
     }

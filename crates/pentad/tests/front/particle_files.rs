@@ -255,8 +255,8 @@ fn lammps_goes_on_with_the_same_energy() {
         let data = sandbox.text("case.out/final/particles.data");
         let commands = Vec::from_iter(data.lines().filter_map(|line| line.strip_prefix("# LAMMPS: ")));
         let theirs = lammps(&sandbox, "case.out/final", &commands.join("\n"));
-        // The pressure shows the forces. Under these, the two count it differently.
-        let differs = ["wall", "langevin", "square"].iter().any(|word| force_field.contains(word));
+        // The pressure shows the forces. In the plane, that of LAMMPS lacks the tail correction.
+        let differs = force_field.contains("square");
         assert_as_lammps(&sandbox, &theirs[..3 - usize::from(differs)], tolerance);
     }
 }

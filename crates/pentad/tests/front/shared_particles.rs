@@ -114,8 +114,8 @@ fn compat_gives_the_course_s_file_byte_for_byte_and_the_first_edition_s_start() 
 fn the_files_that_were_misread_give_what_lammps_and_ase_do() {
     let sandbox = Sandbox::new();
     let run = |file: &str, rest: &str| {
-        let [file, folder] = [file, ""].map(|name| shared(&format!("faults/files/{name}")));
-        let rest = rest.replace("FOLDER/", &folder.to_string());
+        let folder = shared("faults/files");
+        let (file, rest) = (format!("{folder}/{file}"), rest.replace("FOLDER", &folder));
         let head = "run = { steps = 0, precision = 'f64' }\n[particles]\ntime_step = 0.001";
         sandbox.write("case.toml", format!("{head}\nfile = '{file}'\n{rest}"));
         sandbox.run("--force")
@@ -130,6 +130,7 @@ fn the_files_that_were_misread_give_what_lammps_and_ase_do() {
     run("twodd.data", "cutoff = 2.5").exits(0);
     assert_near(&results(&sandbox, "case.out", ["temperature", "potential_energy"]), &[1.0, -2.285568], 1e-6);
     run("ase_default.xyz", "pair = [{ ideal = true }]").exits(0);
-    assert_near(&results(&sandbox, "case.out", ["temperature"]), &[100.0], 1.0);
+    // ASE counts three more degrees of freedom.
+    assert_near(&results(&sandbox, "case.out", ["temperature"]), &[100.0 * 108.0 / 107.0], 1e-3);
     run("slab0.xyz", "pair = [{ ideal = true }]").exits(2).tells("no third edge");
 }

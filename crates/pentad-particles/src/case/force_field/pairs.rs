@@ -43,7 +43,7 @@ fn style(options: Option<Options>) -> &'static str {
 fn modification(options: Options) -> Option<&'static str> {
     match options {
         (Shift::Energy, _) => Some("shift yes"),
-        (_, true) => Some("tail yes"),
+        (_, true) => Some("shift no tail yes"),
         _ => None,
     }
 }
@@ -127,7 +127,9 @@ impl ForceField {
 
     /// One table of the sum would smear the jump at each shorter cutoff, and could have no tail correction.
     fn add_overlay(&mut self, case: &Case) {
-        let layers = self.layers(case);
+        let mut layers = self.layers(case);
+        // `pair_modify` sets each option for the whole overlay too, which must end with the tail and without the shift.
+        layers.sort_by_key(|layer| matches!(layer.options, Some((_, true))));
         let styles: Vec<_> = layers.iter().map(|layer| style(layer.options)).collect();
         let arguments = |&style: &&str| match style {
             "table" => tables::STYLE.into(),

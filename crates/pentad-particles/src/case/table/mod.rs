@@ -221,7 +221,7 @@ mod tests {
             ),
             (&CSV.replace("r,energy,force", "r,U_AA,U_AB"), "line 1: the columns are named"),
             (&CSV.replace("r,energy,force", "0,1,2"), "line 1: 0, 1, … could be a row"),
-            (&CSV.replace("r,energy,force\n", "core,"), "line 1: `core` is no number"),
+            (&CSV.replace("r,energy,force\n", "core,"), "line 1: `core,0.5,4.5,6` is no row"),
             (&LAMMPS.replace("R 0.5", "BITMAP 0.5"), "line 3: a BITMAP table"),
             (&LAMMPS.replace("R 0.5 2", "EQ 1"), "line 3: `EQ` is no parameter"),
             (&LAMMPS.replace("R 0.5 2", "R 2 0.5"), "line 3: the distance does not rise"),

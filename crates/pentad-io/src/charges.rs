@@ -39,6 +39,14 @@ pub(crate) const CHARGE_NAMES: [&str; 5] = ["q", "charge", "charges", "initial_c
 /// The columns of a table, in the order of one without a header.
 const COLUMNS: [&[&str]; 4] = [&["x"], &["y"], &["z"], &["q", "charge"]];
 
+/// What a comment may call them.
+const MENTIONS: [&[&str]; 4] = [
+    &["x", "rx", "pos_x", "xyz", "pos", "position", "positions", "coordinates"],
+    &["y"],
+    &["z"],
+    &CHARGE_NAMES,
+];
+
 impl Charges {
     /// The charges of an array with a row for each: one to three coordinates, and then the charge.
     pub fn from_array(array: &Array) -> Result<Self> {
@@ -173,7 +181,7 @@ fn table(text: &Text, wanted: Option<&str>) -> Result<Charges> {
     let table = text.table(&COLUMNS)?;
     let name = charge_name(text, |name| table.column(&[name]).is_some(), wanted)?;
     let columns = if table.header.is_empty() {
-        table.require_order(&COLUMNS)?;
+        table.require_order(&MENTIONS)?;
         if table.columns.len() < COLUMNS.len() {
             table.require_last_column()?;
         }

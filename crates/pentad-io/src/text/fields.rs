@@ -98,9 +98,7 @@ impl<'a> Parted<'a> {
     pub fn new(line: Line<'a>, names: Names<'_>) -> Self {
         let text = match comment(&line).map(|text| text.trim_start_matches('#').trim_start()) {
             // As in `# Columns: x y z`.
-            Some(text) => {
-                text.split_once(' ').filter(|(label, _)| label.ends_with(':')).unzip().1.unwrap_or(text)
-            }
+            Some(text) => text.split_once(": ").map_or(text, |(_, names)| names),
             None => line.text,
         };
         // A name may have a `#` in quotes or at its end, as `Atom #` has.
@@ -129,6 +127,11 @@ impl<'a> Parted<'a> {
             fields.iter().filter_map(|field| parsed(field, separator.allows_decimal_comma())).count();
         let fields = fields.into_iter().map(String::from).collect();
         Self { line, is_comment: comment(&line).is_some(), separator, fields, numbers }
+    }
+
+    /// Whether it has nothing but names that the reader knows.
+    pub fn is_all_known(&self, names: Names<'_>) -> bool {
+        self.width() > 1 && self.fields.iter().all(|name| is_known(name, names))
     }
 
     /// The fields up to the last that holds something.

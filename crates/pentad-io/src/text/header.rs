@@ -64,7 +64,11 @@ impl<'a> Top<'a> {
             .lines
             .iter()
             .position(|line| !line.is_comment && (line.numbers > 0 || begins_with_digit(line)))?;
-        let could_name = |line: &Parted<'_>| line.numbers == 0 && line.width() == self.lines[first].width();
+        let could_name = |line: &Parted<'_>| {
+            let has_digits =
+                line.numbers > 0 || line.fields.iter().any(|word| word.starts_with(char::is_numeric));
+            !has_digits && line.width() == self.lines[first].width()
+        };
         Some((self.lines[..first].iter().rposition(could_name), first))
     }
 }
@@ -73,7 +77,7 @@ impl<'a> Top<'a> {
 fn fits(header: &Parted<'_>, row: &Parted<'_>, names: Names<'_>) -> bool {
     header.width() == row.width()
         || match header.is_comment {
-            true => header.width() > 1 && header.fields.iter().all(|name| is_known(name, names)),
+            true => header.is_all_known(names),
             false => header.separator == row.separator && row.separator != Separator::Blank,
         }
 }
@@ -99,6 +103,16 @@ impl Text {
                 .with_remedy("check that it is the right file"));
         };
         let (model, row) = (&top.lines[header.unwrap_or(first)], &top.lines[first]);
+        let is_rival = |line: &&Parted<'_>| line.is_all_known(names) && line.width() == row.width();
+        if top.header.is_some()
+            && !is_rival(&model)
+            && model.width() == row.width()
+            && let Some(rival) = top.lines[..first].iter().find(is_rival)
+        {
+            let error =
+                rival.line.error(format_args!("this or line {} could be the header", model.line.number));
+            return Err(error.with_remedy("remove one of them"));
+        }
         let mut table = Table {
             text: self,
             names,

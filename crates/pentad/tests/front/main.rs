@@ -14,6 +14,7 @@ mod memory;
 mod nothing_lost;
 mod particle_defaults;
 mod particle_files;
+mod particle_writers;
 mod particles;
 mod poisson;
 mod poisson_inputs;

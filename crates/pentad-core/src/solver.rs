@@ -119,6 +119,8 @@ pub struct Context {
     pub length: Option<Length>,
     /// The relative distance to the steady state at which to stop.
     pub until_steady: Option<f64>,
+    /// Whether `run.from` brings the first state, in place of the one that the case describes.
+    pub is_continued: bool,
     /// The folder that relative paths start from.
     pub folder: PathBuf,
     /// The `[tuning]` table.

@@ -35,9 +35,6 @@ pub const CATALOG: Catalog = Catalog {
     benchmarks: benchmarks::all,
 };
 
-/// The facts of a plan that describe the case's start. They do not hold of a state that `run.from` brings.
-pub const FACTS_OF_THE_START: [&str; 3] = ["box", "density", "neighbours in a list"];
-
 /// Checks the settings.
 pub fn plan(settings: &settings::Particles, context: &Context) -> Result<Box<dyn Plan>> {
     Ok(Box::new(plan::ParticlePlan::new(settings, context)?))

@@ -25,6 +25,8 @@ pub struct ParticlePlan {
     case: Arc<Case>,
     /// The ranks that planned it.
     ranks: Communicator,
+    /// Whether the box is that of an earlier run.
+    is_continued: bool,
 }
 
 fn checksum<'a>(what: &str, parts: impl IntoIterator<Item = &'a [u8]>) -> Json {
@@ -41,7 +43,11 @@ fn checksum<'a>(what: &str, parts: impl IntoIterator<Item = &'a [u8]>) -> Json {
 impl ParticlePlan {
     /// Checks the settings.
     pub fn new(settings: &Particles, context: &Context) -> Result<Self> {
-        Ok(Self { case: Arc::new(Case::new(settings, context)?), ranks: context.ranks.clone() })
+        Ok(Self {
+            case: Arc::new(Case::new(settings, context)?),
+            ranks: context.ranks.clone(),
+            is_continued: context.is_continued,
+        })
     }
 
     /// The particles of a block with its ghosts, if the density is even.
@@ -145,15 +151,19 @@ impl Plan for ParticlePlan {
         }
         let mut facts = vec![
             Fact::new("particles", particles),
-            Fact::new("box", sides.iter().enumerate().map(bounded).collect::<Vec<_>>().join(" × ")),
-            Fact::new("density", significant(f64::from(start.count) / sides.iter().product::<f64>(), 6)),
             Fact::new("degrees of freedom", dynamics.degrees_of_freedom.to_string()),
             Fact::new(
                 "cutoff and skin",
                 format!("{} + {}", significant(model.pairs.cutoff(), 6), significant(range.skin, 6)),
             ),
-            Fact::new("neighbours in a list", format!("about {}", significant(self.neighbours(), 2))),
         ];
+        if !self.is_continued {
+            facts.extend([
+                Fact::new("box", sides.iter().enumerate().map(bounded).collect::<Vec<_>>().join(" × ")),
+                Fact::new("density", significant(f64::from(start.count) / sides.iter().product::<f64>(), 6)),
+                Fact::new("neighbours in a list", format!("about {}", significant(self.neighbours(), 2))),
+            ]);
+        }
         if let Some(census) = start.census().filter(|_| model.link_room() > 0) {
             facts.push(Fact::new(
                 "bonds and angles",

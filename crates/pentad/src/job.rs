@@ -58,6 +58,7 @@ impl Job {
             seed: settings.run.seed,
             length,
             until_steady: settings.run.until_steady,
+            is_continued: settings.run.from.is_some(),
             folder,
             tuning: settings.tuning.clone(),
             ranks: ranks.clone(),
@@ -203,9 +204,6 @@ impl Job {
             steps += &format!(", of which {} are burn-in", self.plan.burn_in());
         }
         let mut facts = self.plan.facts();
-        if self.settings.run.from.is_some() && self.plan.name() == pentad_particles::CATALOG.name {
-            facts.retain(|fact| !pentad_particles::FACTS_OF_THE_START.contains(&&*fact.name));
-        }
         facts.extend(self.plan.has_steps().then(|| Fact::new("steps", steps)));
         facts
     }

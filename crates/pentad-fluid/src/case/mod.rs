@@ -317,7 +317,7 @@ impl Case {
         };
         case.absorption = case.choose_absorption(resolver, wake, is_eddying)?;
         let is_resumed = context.stored.as_ref().is_some_and(|stored| stored.step > 0);
-        let is_unbalanced = case.starts_unbalanced();
+        let is_unbalanced = !context.is_continued && case.starts_unbalanced();
         case.finds_initial_pressure = is_unbalanced && !is_resumed;
         case.measure_every = case.choose_measure_every()?;
         let origin =

@@ -116,8 +116,12 @@ fn pieces(
     }
     if let Some(settings) = &mut entry.table {
         settings.file.make_absolute(folder);
-        let request =
-            table::Request { section: settings.section.as_deref(), key: &key("table.section"), units };
+        let request = table::Request {
+            section: settings.section.as_deref(),
+            key: &key("table.section"),
+            units,
+            as_written: settings.as_written == Some(true),
+        };
         let cubics = table::cubics(&settings.file, folder, request).map_err(blame(key("table.file")))?;
         let (first, last, intervals) = (cubics.first, cubics.last, cubics.knots.len() as f64);
         let cutoff = *settings.cutoff.get_or_insert(last);

@@ -17,6 +17,12 @@ pub fn inherit(settings: &mut Particles, context: &Context) {
         barostat.compressibility =
             barostat.compressibility.or(stored.value("particles.barostat.compressibility"));
     }
+    for (index, pair) in settings.pair.iter_mut().enumerate() {
+        let as_written = stored.value(&format!("particles.pair.{index}.table.as_written"));
+        if let Some(table) = &mut pair.table {
+            table.as_written = table.as_written.or(as_written).or((stored.format == 1).then_some(true));
+        }
+    }
     if settings.exclusion_depth.is_none() {
         settings.exclude_bonded = settings.exclude_bonded.or(stored.value("particles.exclude_bonded"));
         // Format 1 left a depth of 1 out.
@@ -27,6 +33,11 @@ pub fn inherit(settings: &mut Particles, context: &Context) {
 
 /// Rewrites the physics of format 1. `today` is the case's own.
 pub fn migrate(case: &Case, today: &Json, physics: &mut Json) {
+    for pair in physics.get_mut("pair").and_then(Json::as_array_mut).into_iter().flatten() {
+        if let Some(table) = pair.get_mut("table").and_then(Json::as_object_mut) {
+            table.insert("as_written".into(), true.into());
+        }
+    }
     let Some(physics) = physics.as_object_mut() else { return };
     let mut fill = |key: &str, implied: bool| {
         if implied && physics.get(key).is_none_or(Json::is_null) {

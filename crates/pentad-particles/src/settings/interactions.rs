@@ -135,6 +135,8 @@ potential! {
         cutoff: f64,
         /// The keyword of one section of a LAMMPS table. It is needed if the file has several.
         section: String,
+        /// Whether to take the rows of a LAMMPS table as they stand, whatever its `R`, `RSQ` and `UNITS:` say. The default is false.
+        as_written: bool,
     }
 }
 

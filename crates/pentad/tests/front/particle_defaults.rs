@@ -200,6 +200,17 @@ fn folders_of_the_first_release_resume_with_the_defaults_that_they_had() {
 }
 
 #[test]
+fn a_run_of_format_1_keeps_its_table_as_written() {
+    let sandbox = Sandbox::with_fixture("particles-1-table");
+    sandbox.run("--resume --set run.steps=90").exits(0).tells("Resuming at step 60");
+    sandbox.run("--resume --set run.steps=120").exits(0).tells("Resuming at step 90");
+    let energies = results(&sandbox, "case.out", ["potential_energy", "kinetic_energy"]);
+    assert_near(&energies, &[6.141_782_062_194, 4.115_237_833_619], 1e-10);
+    sandbox.write("well.table", sandbox.text("well.table").replace("0.44", "0.45"));
+    sandbox.run("--resume --set run.steps=150").exits(2).tells("particles.pair.0.table.file");
+}
+
+#[test]
 fn a_new_density_acts_on_a_state_of_format_1() {
     let sandbox = Sandbox::with_fixture("particles-1");
     let from =

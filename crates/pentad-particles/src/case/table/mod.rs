@@ -167,7 +167,9 @@ mod tests {
     fn a_key_chooses_a_section_whose_spacing_and_units_act() {
         let second = LAMMPS.replace("WELL", "12 and a remark").replace("R 0.5 2", "RSQ 1 5");
         let text = Text::new("wells", format!("# UNITS: metal\n{LAMMPS}{second}"));
-        let rows = |section, units| text::rows(&text, Request { section: Some(section), key: "", units });
+        let rows = |section, units| {
+            text::rows(&text, Request { section: Some(section), units, ..Request::default() })
+        };
         assert_eq!(rows("WELL", Units::Metal).unwrap(), ROWS);
         for (row, (square, given)) in
             rows("12", Units::Real).unwrap().iter().zip([1.0, 9.0, 17.0, 25.0].iter().zip(ROWS))

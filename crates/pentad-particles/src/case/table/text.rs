@@ -25,6 +25,8 @@ pub struct Request<'a> {
     /// The key that gives it, without `particles.`.
     pub key: &'a str,
     pub units: Units,
+    /// Whether its rows are to be taken as they stand.
+    pub as_written: bool,
 }
 
 impl Request<'_> {
@@ -54,9 +56,9 @@ pub fn rows(text: &Text, request: Request<'_>) -> Result<Vec<Row>> {
             "give the keyword of one, which no other may have",
         ));
     };
-    let unit = energy_unit(text, request.units)?;
+    let unit = if request.as_written { 1.0 } else { energy_unit(text, request.units)? };
     Ok(section
-        .rows()?
+        .rows(request.as_written)?
         .into_iter()
         .map(|(r, energy, force)| (r, unit * energy, force.map(|f| unit * f)))
         .collect())
@@ -187,7 +189,7 @@ impl Section<'_> {
         Ok((count, spacing))
     }
 
-    fn rows(&self) -> Result<Vec<Row>> {
+    fn rows(&self, as_written: bool) -> Result<Vec<Row>> {
         let ((count, spacing), found) = (self.parameters()?, self.lines.len());
         if count != found as i64 {
             let error =
@@ -201,14 +203,7 @@ impl Section<'_> {
         };
         let written: Vec<Row> = self.lines.iter().map(read).collect::<Result<_>>()?;
         let spaced = |spacing: Spacing, index: usize| spacing.at(index as f64 / (found.max(2) - 1) as f64);
-        // Distances that agree stay to the bit, since checkpoints hold a checksum of the curve.
-        let agrees = |&spacing: &Spacing| {
-            written
-                .iter()
-                .enumerate()
-                .all(|(index, row)| (row.0 - spaced(spacing, index)).abs() <= 1e-9 * spacing.ends[1])
-        };
-        let (spacing, mut rows) = (spacing.filter(|spacing| !agrees(spacing)), Vec::new());
+        let (spacing, mut rows) = (spacing.filter(|_| !as_written), Vec::new());
         for (index, (&(r, energy, force), &line)) in written.iter().zip(&self.lines).enumerate() {
             let (r, line) = spacing.map_or((r, line), |spacing| (spaced(spacing, index), self.parameters));
             push(&mut rows, (r, energy, force), line)?;

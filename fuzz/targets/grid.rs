@@ -1,4 +1,4 @@
-//! `.npy`, PNG, VTK, cube and DX.
+//! `.npy`, `.npz`, PNG, VTK, cube and DX.
 
 #![no_main]
 

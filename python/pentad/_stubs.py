@@ -75,7 +75,7 @@ class _Types:
 
     def _members(self, node: Node, hint: str) -> list[str]:
         if (name := referent(node)) is not None:
-            return ["str", "PathLike[str]", "Array"] if name == FILE else [self._named(name)]
+            return [self._named(name), *(["PathLike[str]", "Array"] if name == FILE else [])]
         if choices(node):
             return [member for choice in choices(node) for member in self._members(choice, hint)]
         if "const" in node or "enum" in node:

@@ -125,7 +125,7 @@ impl Plan for FluidPlan {
     fn physics(&self) -> Result<Json> {
         let mut fluid = self.filled.clone();
         for source in sources(&mut fluid) {
-            *source = source.open("".as_ref())?.into();
+            *source = source.open_grid("".as_ref())?.values.into();
         }
         serde_json::to_value(fluid)
             .map_err(|cause| Error::failure(format!("cannot record the settings: {cause}")))

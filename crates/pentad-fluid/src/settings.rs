@@ -2,9 +2,9 @@
 
 use pentad_core::setters;
 use pentad_core::solver::Length;
-use pentad_io::value::{ArraySource, Value, Vector};
+use pentad_io::value::{ArrayName, ArraySource, Value, Vector};
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 use std::collections::BTreeMap;
 
 /// A weakly compressible fluid on a uniform grid, solved by the lattice Boltzmann method.
@@ -203,14 +203,42 @@ pub enum Shape {
     },
     /// The points where a condition in `x y z` holds, or where a formula is negative.
     Expression(String),
-    /// Whole cells: those that are not zero in a `.npy` array, or the dark pixels of a PNG in 2D.
+    /// Whole cells: those that are not zero in an array, or the dark pixels of a PNG in 2D.
+    #[serde(serialize_with = "MaskTable::write", deserialize_with = "MaskTable::read")]
+    #[schemars(with = "MaskTable")]
     Mask {
         /// The array or picture, with one value for each cell.
         file: ArraySource,
         /// Whether the other cells are the solid ones.
-        #[serde(default)]
         invert: bool,
     },
+}
+
+// A mask as a case file has it, with the name of its array beside the file.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(inline)]
+struct MaskTable {
+    /// The array or picture, with one value for each cell.
+    file: ArraySource,
+    /// Which of the file's arrays to read.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    array: Option<ArrayName>,
+    /// Whether the other cells are the solid ones.
+    #[serde(default)]
+    invert: bool,
+}
+
+impl MaskTable {
+    fn read<'de, D: Deserializer<'de>>(deserializer: D) -> Result<(ArraySource, bool), D::Error> {
+        let Self { file, array, invert } = Self::deserialize(deserializer)?;
+        Ok((file.with_name(array).map_err(de::Error::custom)?, invert))
+    }
+
+    fn write<S: Serializer>(source: &ArraySource, invert: &bool, serializer: S) -> Result<S::Ok, S::Error> {
+        let (file, array) = source.keys();
+        Self { file, array, invert: *invert }.serialize(serializer)
+    }
 }
 
 impl Fluid {

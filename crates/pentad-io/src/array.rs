@@ -1,5 +1,6 @@
-//! Arrays that settings take: from memory, from a `.npy` file or from a picture.
+//! Arrays that settings take: from memory, from NumPy's files or from a picture.
 
+use crate::choice::refuse_name;
 use crate::{input, npy, picture};
 use half::f16;
 use pentad_core::{Error, Result};
@@ -52,10 +53,6 @@ mod sealed {
         F16,
         F32,
         F64,
-        /// The 80 bits of x86, in 12 bytes.
-        F96,
-        /// The same in 16 bytes.
-        F128,
     }
 
     pub trait Encoded: bytemuck::NoUninit + Send + Sync {
@@ -64,6 +61,18 @@ mod sealed {
 }
 
 pub(crate) use sealed::Encoding;
+
+impl Encoding {
+    /// The bytes of one number.
+    pub(crate) fn bytes(self) -> usize {
+        match self {
+            Self::Bool | Self::I8 | Self::U8 => 1,
+            Self::I16 | Self::U16 | Self::F16 => 2,
+            Self::I32 | Self::U32 | Self::F32 => 4,
+            Self::I64 | Self::U64 | Self::F64 => 8,
+        }
+    }
+}
 
 /// A type from which an [`Array`] can be made: `f32`, `f64`, `u8` or `bool`.
 pub trait Element: sealed::Encoded {}
@@ -102,55 +111,74 @@ impl Array {
         Ok(Self::in_memory(shape, values, false))
     }
 
-    /// Reads a `.npy` file or a PNG picture, packed by gzip or not, whatever the file's name.
+    /// Reads a `.npy` file, an `.npz` file of one array or a PNG picture, packed by gzip or not, whatever
+    /// the file's name.
     ///
     /// A picture has the shape `(ny, nx)`, with its top row at the highest y. Its values are its
     /// darkness, from 0 for white or transparent to 1 for black. A `.npy` file of more than 16 MiB is
     /// mapped into memory, and must not be rewritten while the array is in use.
     pub fn open(path: &Path) -> Result<Self> {
-        Self::open_with(path, false)
+        Self::open_with(path, None, false)
     }
 
     /// The same, but complex numbers are taken too: their real and imaginary parts become a last axis of 2.
     pub fn open_complex(path: &Path) -> Result<Self> {
-        Self::open_with(path, true)
+        Self::open_with(path, None, true)
     }
 
-    fn open_with(path: &Path, takes_complex: bool) -> Result<Self> {
-        Self::read_file(path, takes_complex).map_err(|error| {
-            let named = Error::input(format!("cannot read {}: {}", path.display(), error.message()));
-            named.with_remedy(error.remedy().unwrap_or("check the path and the file's permissions"))
-        })
+    /// Either of those, for the array of this name in an `.npz` file.
+    pub(crate) fn open_with(path: &Path, name: Option<&str>, takes_complex: bool) -> Result<Self> {
+        Self::decode(input::named(path)?, name, takes_complex)
+            .map_err(|error| input::unreadable(path, &error))
     }
 
-    fn read_file(path: &Path, takes_complex: bool) -> Result<Self> {
-        let bytes = input::contents(path).map_err(|cause| Error::input(cause.to_string()))?;
+    /// Whether a file that begins with these bytes is NumPy's.
+    pub(crate) fn is_numpy(head: &[u8]) -> bool {
+        head.starts_with(npy::read::MAGIC) || head.starts_with(npy::archive::MAGIC)
+    }
+
+    fn decode(bytes: input::Contents, name: Option<&str>, takes_complex: bool) -> Result<Self> {
         let content = (*bytes).as_ref();
-        if content.starts_with(npy::read::MAGIC) {
-            let layout = npy::read::layout(content, takes_complex)?;
-            Ok(Self(Arc::new(Shared { layout, bytes, picture: false, digest: OnceLock::new() })))
+        if content.starts_with(npy::archive::MAGIC) {
+            let member = npy::archive::member(content, name)?;
+            Ok(Self::stored(npy::read::layout(&member, takes_complex)?, Box::new(member), false))
+        } else if content.starts_with(npy::read::MAGIC) {
+            refuse_name(name)?;
+            Ok(Self::stored(npy::read::layout(content, takes_complex)?, bytes, false))
         } else if content.starts_with(picture::MAGIC) {
+            refuse_name(name)?;
             let (shape, darkness) = picture::darkness(content)?;
             Ok(Self::in_memory(shape.into(), darkness, true))
-        } else if content.starts_with(b"PK") {
-            Err(Error::input("it is a zip archive, such as numpy.savez writes")
-                .with_remedy("save the one array with numpy.save"))
         } else {
-            Err(Error::input("it is neither a .npy file nor a PNG picture")
+            Err(Error::input("it is neither a .npy or .npz file nor a PNG picture")
                 .with_remedy("save an array with numpy.save, or a picture as PNG"))
         }
     }
 
+    /// An array in C order, from just the bytes of its numbers.
+    pub(crate) fn from_bytes(
+        shape: Vec<usize>,
+        encoding: Encoding,
+        big_endian: bool,
+        bytes: Vec<u8>,
+    ) -> Self {
+        let swapped = big_endian != cfg!(target_endian = "big");
+        Self::stored(Layout { swapped, ..Layout::plain(shape, encoding) }, Box::new(bytes), false)
+    }
+
+    /// The type of the numbers, whether they are big-endian, and their bytes: what [`from_bytes`](Self::from_bytes)
+    /// takes, for an array that it or [`new`](Self::new) has made.
+    pub(crate) fn to_bytes(&self) -> (Encoding, bool, &[u8]) {
+        let Shared { layout, bytes, .. } = &*self.0;
+        (layout.encoding, layout.swapped != cfg!(target_endian = "big"), (**bytes).as_ref())
+    }
+
     fn in_memory<T: Element>(shape: Vec<usize>, values: Vec<T>, picture: bool) -> Self {
-        let layout = Layout {
-            shape,
-            encoding: T::ENCODING,
-            swapped: false,
-            fortran_order: false,
-            complex: false,
-            start: 0,
-        };
-        Self(Arc::new(Shared { layout, bytes: Box::new(Values(values)), picture, digest: OnceLock::new() }))
+        Self::stored(Layout::plain(shape, T::ENCODING), Box::new(Values(values)), picture)
+    }
+
+    fn stored(layout: Layout, bytes: input::Contents, picture: bool) -> Self {
+        Self(Arc::new(Shared { layout, bytes, picture, digest: OnceLock::new() }))
     }
 
     /// The extents, slowest first.
@@ -210,8 +238,6 @@ impl Array {
             Encoding::F16 => run.decode(|bytes| f16::from_ne_bytes(bytes).into()),
             Encoding::F32 => run.decode(|bytes| f32::from_ne_bytes(bytes).into()),
             Encoding::F64 => run.decode(f64::from_ne_bytes),
-            Encoding::F96 => run.decode::<12>(npy::extended::narrow),
-            Encoding::F128 => run.decode::<16>(npy::extended::narrow),
         }
     }
 
@@ -293,6 +319,11 @@ impl Run<'_> {
 }
 
 impl Layout {
+    /// Numbers as this machine holds them, in C order.
+    fn plain(shape: Vec<usize>, encoding: Encoding) -> Self {
+        Self { shape, encoding, swapped: false, fortran_order: false, complex: false, start: 0 }
+    }
+
     /// The stored position of the element with this index in C order, the stride to its successors,
     /// and the number of elements for which that stride holds.
     fn row(&self, index: usize) -> (usize, usize, usize) {

@@ -6,6 +6,7 @@ pub mod array;
 pub mod atomic;
 pub mod charges;
 pub mod checkpoint;
+mod choice;
 pub mod gauge;
 mod input;
 pub mod npy;

@@ -1,7 +1,8 @@
 //! Settings that vary in space or time: a number, an expression, or an array.
 
 use crate::array::Array;
-use pentad_core::Result;
+use crate::volume::Volume;
+use pentad_core::{Error, Result};
 use schemars::JsonSchema;
 use serde::de::{self, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
@@ -11,12 +12,21 @@ use std::path::{Path, PathBuf};
 
 /// Where an array comes from.
 #[derive(Clone, Debug, PartialEq, JsonSchema)]
-#[schemars(with = "PathBuf")]
+#[schemars(untagged, deny_unknown_fields)]
 #[non_exhaustive]
 pub enum ArraySource {
-    /// A `.npy` file or a PNG picture.
+    /// A file.
     Path(PathBuf),
+    /// One of the arrays in a file, whose name is the key `array`.
+    Named {
+        /// The file.
+        file: PathBuf,
+        /// The array's name.
+        #[schemars(with = "ArrayName")]
+        array: String,
+    },
     /// An array in memory. A saved case shows only its shape and checksum.
+    #[schemars(skip)]
     Array(Array),
 }
 
@@ -29,20 +39,12 @@ pub enum Value {
     Number(f64),
     /// A formula in `x y z`, `i j k` and `t`.
     Expression(String),
-    /// One number for each cell.
-    // The schema has one table for this and the next, in which `array` may be left out.
-    #[schemars(skip)]
+    /// One number for each cell. In a file of several arrays, the key `array` names one.
+    #[serde(serialize_with = "FileTable::write")]
+    #[schemars(with = "FileTable")]
     Array {
         /// The array.
         file: ArraySource,
-    },
-    /// One number for each cell.
-    NamedArray {
-        /// The array, or the file that holds it.
-        file: ArraySource,
-        /// For the Poisson solver, which of a VTK file's arrays to read. The default is the active one.
-        #[schemars(with = "Option<String>")]
-        array: String,
     },
 }
 
@@ -53,11 +55,29 @@ pub enum Value {
 pub enum Vector {
     /// One value for each axis.
     Components(Vec<Value>),
-    /// One vector for each cell, with the components last.
+    /// One vector for each cell, with the components last. In a file of several arrays, the key `array` names one.
+    #[serde(serialize_with = "FileTable::write")]
+    #[schemars(with = "FileTable")]
     Array {
         /// The array.
         file: ArraySource,
     },
+}
+
+/// The name of one of a file's arrays.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(untagged, expecting = "expected an array's name in quotes, or an orbital's number")]
+pub enum ArrayName {
+    /// Its name in a VTK or `.npz` file.
+    Name(String),
+    /// The number of an orbital in a cube file, or else of a value at each of its points, from 1.
+    Number(i64),
+}
+
+impl<S: Into<String>> From<S> for ArrayName {
+    fn from(name: S) -> Self {
+        Self::Name(name.into())
+    }
 }
 
 /// How the text that stands for an array in memory begins.
@@ -82,37 +102,72 @@ pub fn lending<T>(arrays: &[Array], read: impl FnOnce() -> T) -> T {
 }
 
 impl ArraySource {
-    /// The array itself. A relative path starts from `folder`.
+    /// The array of this name in an `.npz`, VTK or cube file.
+    pub fn named(file: impl Into<PathBuf>, array: impl Into<String>) -> Self {
+        Self::Named { file: file.into(), array: array.into() }
+    }
+
+    /// The source that the keys `file` and `array` of a table stand for.
+    pub fn with_name(self, name: Option<ArrayName>) -> Result<Self> {
+        let refusal = |cause| Err(Error::input(cause).with_remedy("leave out `array`"));
+        match (self, name) {
+            (source, None) => Ok(source),
+            (Self::Path(file), Some(ArrayName::Name(name))) => Ok(Self::named(file, name)),
+            (Self::Path(file), Some(ArrayName::Number(number))) => Ok(Self::named(file, number.to_string())),
+            (Self::Named { .. }, Some(_)) => refusal("the array is named twice"),
+            (Self::Array(_), Some(_)) => refusal("an array in memory has no name"),
+        }
+    }
+
+    /// The opposite of [`with_name`](Self::with_name).
+    pub fn keys(&self) -> (Self, Option<ArrayName>) {
+        match self {
+            Self::Named { file, array } => (Self::Path(file.clone()), Some(array.into())),
+            _ => (self.clone(), None),
+        }
+    }
+
+    /// The array itself, from memory, from NumPy's files or from a picture. A relative path starts from `folder`.
     pub fn open(&self, folder: &Path) -> Result<Array> {
-        self.open_with(folder, Array::open)
+        self.open_with(folder, |path, name| Array::open_with(path, name, false))
     }
 
     /// The same for an array that may be [complex](Array::open_complex).
     pub fn open_complex(&self, folder: &Path) -> Result<Array> {
-        self.open_with(folder, Array::open_complex)
+        self.open_with(folder, |path, name| Array::open_with(path, name, true))
     }
 
-    fn open_with(&self, folder: &Path, open: fn(&Path) -> Result<Array>) -> Result<Array> {
+    /// The same for values on a grid, which may be in [any of its formats](Volume::open).
+    pub fn open_grid(&self, folder: &Path) -> Result<Volume> {
+        self.open_with(folder, Volume::open_array)
+    }
+
+    fn open_with<T: From<Array>>(
+        &self,
+        folder: &Path,
+        open: fn(&Path, Option<&str>) -> Result<T>,
+    ) -> Result<T> {
         match self {
-            Self::Array(array) => Ok(array.clone()),
-            Self::Path(path) if stands_for_memory(path) => Err(pentad_core::Error::input(format!(
+            Self::Array(array) => Ok(array.clone().into()),
+            Self::Path(path) if stands_for_memory(path) => Err(Error::input(format!(
                 "{} stands for an array that a program passed in memory",
                 path.display()
             ))
             .with_remedy("pass the array again, or save it as a .npy file and name that")),
-            Self::Path(path) => open(&folder.join(path)),
+            Self::Path(path) => open(&folder.join(path), None),
+            Self::Named { file, array } => open(&folder.join(file), Some(array)),
         }
     }
 
     /// Whether this is an array and no text, for settings that take either. The path must be absolute.
     pub fn is_array(&self) -> bool {
         let Self::Path(path) = self else { return true };
-        stands_for_memory(path) || crate::input::head(path).starts_with(crate::npy::read::MAGIC)
+        stands_for_memory(path) || Array::is_numpy(&crate::input::head(path))
     }
 
     /// Turns a path that is relative to `folder` into one that holds from any working directory.
     pub fn make_absolute(&mut self, folder: &Path) {
-        if let Self::Path(path) = self
+        if let Self::Path(path) | Self::Named { file: path, .. } = self
             && !stands_for_memory(path)
         {
             *path = crate::absolute(folder, path);
@@ -125,15 +180,10 @@ fn stands_for_memory(path: &Path) -> bool {
 }
 
 impl Value {
-    /// The array of this name in a VTK file.
-    pub fn named_array(file: impl Into<PathBuf>, array: impl Into<String>) -> Self {
-        Self::NamedArray { file: ArraySource::Path(file.into()), array: array.into() }
-    }
-
     /// The arrays that this value names.
     pub fn sources_mut(&mut self) -> Vec<&mut ArraySource> {
         match self {
-            Self::Array { file } | Self::NamedArray { file, .. } => vec![file],
+            Self::Array { file } => vec![file],
             Self::Number(_) | Self::Expression(_) => Vec::new(),
         }
     }
@@ -175,8 +225,10 @@ conversions! {
         path: &Path => Self::Array { file: path.into() },
         path: PathBuf => Self::Array { file: path.into() },
         array: Array => Self::Array { file: array.into() },
+        file: ArraySource => Self::Array { file },
     }
     Vector {
+        file: ArraySource => Self::Array { file },
         path: &Path => Self::Array { file: path.into() },
         path: PathBuf => Self::Array { file: path.into() },
         array: Array => Self::Array { file: array.into() },
@@ -199,6 +251,7 @@ impl Serialize for ArraySource {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         match self {
             Self::Path(path) => path.serialize(serializer),
+            Self::Named { .. } => FileTable::write(self, serializer),
             Self::Array(array) => {
                 let extents: Vec<String> = array.shape().iter().map(usize::to_string).collect();
                 serializer.serialize_str(&format!("{IN_MEMORY}{} {}>", extents.join("x"), array.checksum()))
@@ -225,32 +278,36 @@ impl<'de> Deserialize<'de> for Vector {
     }
 }
 
-/// The table `{ file = "…" }`.
-#[derive(Deserialize)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
+#[schemars(inline)]
 struct FileTable {
+    /// The array, or the file that holds it.
     file: ArraySource,
+    /// Which of the file's arrays to read.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    array: Option<ArrayName>,
 }
 
-/// The same, which may name one of the file's arrays.
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct ArrayTable {
-    file: ArraySource,
-    array: Option<String>,
-}
+impl FileTable {
+    fn read<'de, M: MapAccess<'de>>(map: M) -> Result<ArraySource, M::Error> {
+        let Self { file, array } = Self::deserialize(de::value::MapAccessDeserializer::new(map))?;
+        file.with_name(array).map_err(de::Error::custom)
+    }
 
-fn file_entry<'de, M: MapAccess<'de>>(map: M) -> Result<ArraySource, M::Error> {
-    FileTable::deserialize(de::value::MapAccessDeserializer::new(map)).map(|table| table.file)
+    fn write<S: Serializer>(source: &ArraySource, serializer: S) -> Result<S::Ok, S::Error> {
+        let (file, array) = source.keys();
+        Self { file, array }.serialize(serializer)
+    }
 }
 
 struct SourceVisitor;
 
-impl Visitor<'_> for SourceVisitor {
+impl<'de> Visitor<'de> for SourceVisitor {
     type Value = ArraySource;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("the path of a .npy or PNG file, in quotes")
+        f.write_str("the path of a file in quotes, or { file = \"…\", array = \"…\" }")
     }
 
     fn visit_str<E: de::Error>(self, path: &str) -> Result<ArraySource, E> {
@@ -262,6 +319,10 @@ impl Visitor<'_> for SourceVisitor {
             .and_then(|rest| rest.strip_prefix('#')?.strip_suffix('>')?.parse().ok());
         let lent = LENT.with_borrow(|arrays| arrays.get::<usize>(index?).cloned());
         Ok(lent.map_or_else(|| path.into(), ArraySource::Array))
+    }
+
+    fn visit_map<M: MapAccess<'de>>(self, map: M) -> Result<ArraySource, M::Error> {
+        FileTable::read(map)
     }
 }
 
@@ -291,10 +352,7 @@ impl<'de> Visitor<'de> for ValueVisitor {
     }
 
     fn visit_map<M: MapAccess<'de>>(self, map: M) -> Result<Value, M::Error> {
-        Ok(match ArrayTable::deserialize(de::value::MapAccessDeserializer::new(map))? {
-            ArrayTable { file, array: None } => Value::Array { file },
-            ArrayTable { file, array: Some(array) } => Value::NamedArray { file, array },
-        })
+        FileTable::read(map).map(Value::from)
     }
 }
 
@@ -314,6 +372,6 @@ impl<'de> Visitor<'de> for VectorVisitor {
     }
 
     fn visit_map<M: MapAccess<'de>>(self, map: M) -> Result<Vector, M::Error> {
-        file_entry(map).map(|file| Vector::Array { file })
+        FileTable::read(map).map(Vector::from)
     }
 }

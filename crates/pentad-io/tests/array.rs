@@ -59,9 +59,6 @@ fn every_element_type_is_read_in_both_byte_orders() {
         ("f2", &f16::from_f32(-1.5).to_le_bytes(), -1.5),
         ("f4", &0.1f32.to_le_bytes(), 0.1f32.into()),
         ("f8", &0.1f64.to_le_bytes(), 0.1),
-        ("f12", &0xc000_a000_0000_0000_0000u128.to_le_bytes()[..12], -2.5),
-        ("f16", &0x3ffb_cccc_cccc_cccc_cccdu128.to_le_bytes(), 0.1),
-        ("f16", &0x7f12_3456_789a_0001_8000_0000_0000_0000u128.to_le_bytes(), 0.0),
     ] {
         let big_endian: Vec<u8> = little_endian.iter().rev().copied().collect();
         for (order, bytes) in [('<', little_endian), ('>', &big_endian)] {
@@ -149,17 +146,19 @@ fn unfit_files_are_refused_with_the_reason() {
     for (file, reason) in [
         (npy("'<f8'", "False", "(1000000, 1000000)", &[0; 8]), "only 8 bytes follow"),
         (npy("'<f8'", "False", "(4294967296, 4294967296)", &[]), "only 0 bytes follow"),
-        (npy("'<f8'", "False", "(-1,)", &[]), "`shape`"),
-        (npy("'<f8'", "0", "(1,)", &[0; 8]), "`fortran_order`"),
+        (npy("'<f8'", "False", "(-1,)", &[]), "cannot be negative"),
+        (npy("'<f8'", "0", "(1,)", &[0; 8]), "fortran_order"),
         (npy("'<c16'", "False", "(1,)", &[0; 16]), "complex numbers"),
-        (npy("'<f16'", "False", "(1,)", &(0x3fff_8000u128 << 96).to_le_bytes()), "other than x86"),
+        (npy("'<f16'", "False", "(1,)", &(0x3fff_8000u128 << 96).to_le_bytes()), "long doubles"),
+        (npy("'<f16'", "False", "(1,)", &(0x3fff_8000u128 << 48).to_le_bytes()), "astype(\"float64\")"),
+        (npy("'<f8'", "False", &"(".repeat(9000), &[]), "records"),
         (npy("'|O'", "False", "(1,)", &[0; 8]), "Python objects"),
         (npy("'<U3'", "False", "(1,)", &[0; 12]), "`<U3`"),
         (npy("[('a', '<f8')]", "False", "(1,)", &[0; 8]), "records"),
-        (b"\x93NUMPY\x02\x00\xff\xff\xff\xff{".to_vec(), "ends inside its header"),
-        (b"\x93NUMPY\x09\x00\x00\x00".to_vec(), "version 9"),
+        (b"\x93NUMPY\x02\x00\xff\xff\xff\xff{".to_vec(), "too long"),
+        (b"\x93NUMPY\x09\x00\x00\x00\x00\x00".to_vec(), "unsupported version"),
         (b"PK\x03\x04".to_vec(), "numpy.savez"),
-        (Vec::new(), "neither a .npy file nor a PNG"),
+        (Vec::new(), "neither a .npy or .npz file nor a PNG"),
         (vast, "100000 × 100000 pixels"),
     ] {
         let message = refusal(&file);

@@ -22,6 +22,11 @@ fn every_form_is_read_and_written_back() {
             file.clone(),
             [file, (-2).into()].into(),
         ),
+        (
+            "density = { file = 'a.cube', array = 6 }\nvelocity = { file = 'a.npz', array = 'u' }",
+            ArraySource::named("a.cube", "6").into(),
+            ArraySource::named("a.npz", "u").into(),
+        ),
     ] {
         let case = Case { density: Some(density), velocity: Some(velocity) };
         assert_eq!(toml::from_str::<Case>(text).unwrap(), case);
@@ -38,8 +43,9 @@ fn a_wrong_form_is_told_the_right_ones() {
         ("velocity = 0.1", "expected a list with a number or an expression for each axis"),
         ("density = { flie = 'a.npy' }", "unknown field `flie`, expected `file`"),
         ("velocity = {}", "missing field `file`"),
-        ("density.file = 3", "expected the path of a .npy or PNG file"),
-        ("density.file = ''", "expected the path of a .npy or PNG file"),
+        ("density = { file = 'a', array = 0.5 }", "expected an array's name in quotes"),
+        ("density.file = 3", "expected the path of a file"),
+        ("density.file = ''", "expected the path of a file"),
     ] {
         let error = toml::from_str::<Case>(text).unwrap_err();
         assert!(error.message().contains(expected), "{error}");

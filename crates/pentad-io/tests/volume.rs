@@ -91,7 +91,8 @@ fn the_longest_numbers_keep_their_digits_in_text() {
 #[test]
 fn a_header_that_promises_too_much_is_refused_at_once() {
     let cube = "a\nb\n0 0 0 0\n90000 1 0 0\n90000 0 1 0\n90000 0 0 1\n1 2 3\n";
-    assert!(Volume::parse(&Text::new("a", cube)).unwrap_err().message().contains("far too short"));
+    let folder = tempfile::tempdir().unwrap();
+    assert!(opened(folder.path(), cube.as_bytes()).unwrap_err().message().contains("far too short"));
 }
 
 #[test]

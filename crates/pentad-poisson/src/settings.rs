@@ -1,6 +1,6 @@
 //! The `[poisson]` table, for case files and for Rust alike.
 
-use pentad_io::value::{ArraySource, Value};
+use pentad_io::value::{ArrayName, ArraySource, Value};
 pub use pentad_io::volume::LengthUnit;
 use schemars::JsonSchema;
 use serde::de::{self, Deserializer, SeqAccess, Visitor};
@@ -34,7 +34,7 @@ pub struct Poisson {
     pub permittivity: Option<f64>,
     /// The Debye length, which adds permittivity · potential / screening_length² to the left side.
     pub screening_length: Option<f64>,
-    /// The charge density. Its file may be `.npy`, Gaussian cube, OpenDX or VTK.
+    /// The charge density. Its file may be `.npy`, `.npz`, Gaussian cube, OpenDX or VTK.
     pub source: Option<Value>,
     /// Point charges, which are spread on the grid and added to the source.
     pub charges: Option<Charges>,
@@ -89,6 +89,9 @@ pub struct Charges {
     /// A PQR file, an extended XYZ file, or a CSV file with the columns `x`, `y`, `z` and `charge`. Or an
     /// array with such a row for each charge.
     pub file: Option<ArraySource>,
+    /// Which of the arrays in an `.npz` file holds those rows.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub array: Option<ArrayName>,
     /// The name of the file's column of charges. The default is `charge`, `charges`, `q` or `partial_charge`,
     /// or else `initial_charges`.
     pub column: Option<String>,
@@ -180,7 +183,7 @@ impl Charges {
 
     pentad_core::setters!(
         file: impl Into<ArraySource>, column: impl Into<String>, points: impl Into<Vec<Vec<f64>>>, order: usize,
-        padding: f64
+        padding: f64, array: impl Into<ArrayName>
     );
 }
 

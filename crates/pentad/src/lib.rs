@@ -36,7 +36,7 @@ pub use pentad_core::backend::Device;
 pub use pentad_core::solver::Length;
 pub use pentad_core::{Assumption, Error, ErrorKind, Result, Warning};
 pub use pentad_io::array::Array;
-pub use pentad_io::value::{ArraySource, Value, Vector};
+pub use pentad_io::value::{ArrayName, ArraySource, Value, Vector};
 pub use poisson::Poisson;
 pub use qcd::Qcd;
 pub use run::{Existing, Outcome, RunOptions, Status, run};

@@ -7,10 +7,14 @@ use pentad_core::number::Real;
 use pentad_core::{Error, Result};
 use pentad_io::array::Array;
 use pentad_io::value::{ArraySource, Value, Vector};
+use pentad_io::volume::Volume;
 use std::path::Path;
 
 /// The points that are evaluated at once.
 pub const BATCH: usize = 256;
+
+/// How far the spacings of a file's axes may differ, relative to each other, by the rounding of its numbers.
+const SAME_SPACING: f64 = 1e-3;
 
 #[derive(Clone, Debug)]
 enum Source {
@@ -96,14 +100,21 @@ impl Resolver<'_> {
         file: &ArraySource,
         components: Option<usize>,
     ) -> Result<(Array, [usize; 3])> {
-        let array = file.open(self.folder).map_err(|error| error.at(key))?;
+        let volume = file.open_grid(self.folder).map_err(|error| error.at(key))?;
+        let components = components.map(|wanted| stored_components(&volume, wanted));
         let (mut strides, mut shape) = ([0; 3], Vec::from_iter(components));
         for &axis in self.frame.lattice.axes().iter().filter(|&&axis| Some(axis) != self.across) {
             strides[axis] = shape.iter().product();
             shape.insert(0, self.frame.cells[axis]);
         }
-        if array.shape() != shape {
+        let Volume { values: array, placement, choice, .. } = volume;
+        // The formats that place their points give three axes to a plane and to a line too.
+        let long = |shape: &[usize]| Vec::from_iter(shape.iter().copied().filter(|&extent| extent > 1));
+        let is_padded = array.shape().get(3).copied() == components && long(array.shape()) == long(&shape);
+        if array.shape() != shape && !(placement.is_some() && is_padded) {
             let order = match (array.is_picture(), components) {
+                _ if choice.is_some() => "choose another of the file's arrays, with `array`",
+                _ if placement.is_some() => "write it with one point for each cell",
                 (true, _) => "a picture needs one pixel for each cell, and these are (height, width)",
                 (_, Some(_)) => "save it with x as the last axis before the components",
                 (_, None) => "save it with x as the last axis",
@@ -115,8 +126,29 @@ impl Resolver<'_> {
             .at(key)
             .with_remedy(order));
         }
+        if let Some(spacing) = placement.map(|placement| placement.spacing()) {
+            let steps =
+                Vec::from_iter((0..3).filter(|axis| array.shape()[2 - axis] > 1).map(|axis| spacing[axis]));
+            if steps.iter().any(|step| (step / steps[0] - 1.0).abs() > SAME_SPACING) {
+                return Err(Error::input(format!(
+                    "its points lie {steps:?} apart, but the fluid's cells are cubes"
+                ))
+                .at(key)
+                .with_remedy("resample it to one spacing, or convert it to .npy to drop its own"));
+            }
+        }
         Ok((array, strides))
     }
+}
+
+/// The components that a file has for a vector of `wanted`. VTK gives a vector in a plane a third one, of zero.
+fn stored_components(volume: &Volume, wanted: usize) -> usize {
+    let array = &volume.values;
+    let is_padded = wanted == 2
+        && volume.placement.is_some()
+        && array.shape().get(3) == Some(&3)
+        && (2..array.len()).step_by(3).all(|index| array.get(index) == 0.0);
+    wanted + usize::from(is_padded)
 }
 
 impl Quantity {

@@ -2,8 +2,8 @@
 
 use super::checksum::{Checksum, hexadecimal};
 use super::{Format, Header, Layout, Stored};
-use pentad_core::Result;
 use pentad_core::solver::Precision;
+use pentad_core::{Error, Result};
 use std::ops::Range;
 
 pub const MAGIC: [u8; 4] = 0x4567_89ab_u32.to_be_bytes();
@@ -15,6 +15,8 @@ const BEGINS: u16 = 0x8000;
 const ENDS: u16 = 0x4000;
 
 const LONGEST_XML: u64 = 1 << 16;
+
+const NO_GAUGE_FIELD: &str = "check that it is the right file";
 
 /// The records that describe a file's first field, as text, and where its links are.
 #[derive(Default)]
@@ -38,8 +40,7 @@ impl Records {
                 );
             }
             let length = head[8..16].iter().fold(0, |length, &byte| length << 8 | u64::from(byte));
-            let kind =
-                String::from_utf8_lossy(head[16..].split(|&byte| byte == 0).next().unwrap_or_default());
+            let kind = before_zero(&head[16..]);
             let start = at + HEAD_BYTES as u64;
             if length > stored.length - start {
                 let (kind, held) = (kind.escape_debug(), stored.length - start);
@@ -48,7 +49,7 @@ impl Records {
             }
             let text = || {
                 let bytes = stored.bytes(start, length.min(LONGEST_XML) as usize);
-                bytes.map(|bytes| Some(String::from_utf8_lossy(&bytes).into_owned()))
+                bytes.map(|bytes| Some(before_zero(&bytes)))
             };
             match (&*kind, &records.links) {
                 ("ildg-format", None) => records.format = text()?,
@@ -66,52 +67,105 @@ impl Records {
         Ok(records)
     }
 
-    /// The extents and the precision, from ILDG's record or else from SciDAC's.
-    fn lattice(&self) -> Option<([usize; 4], Precision)> {
-        let (extents, precision) = match &self.format {
-            Some(xml) => {
-                element(xml, "field").filter(|&field| field == "su3gauge")?;
-                let extents = ["lx", "ly", "lz", "lt"].into_iter().map(|axis| element(xml, axis));
-                (extents.collect::<Option<Vec<_>>>()?, element(xml, "precision")?)
-            }
-            None => {
-                let (file, field) = (self.file.as_ref()?, self.field.as_ref()?);
-                element(field, "datacount").filter(|&count| count == "4")?;
-                element(field, "colors").filter(|&colours| colours == "3")?;
-                element(field, "datatype").filter(|name| name.contains("ColorMatrix"))?;
-                (element(file, "dims")?.split_whitespace().collect(), element(field, "precision")?)
-            }
+    /// The extents and the layout, from ILDG's record or else from SciDAC's.
+    fn lattice(&self, stored: &Stored) -> Result<([usize; 4], Layout)> {
+        let precision = |name: &str| match name {
+            "32" | "F" => Some(Precision::F32),
+            "64" | "D" => Some(Precision::F64),
+            _ => None,
         };
-        let precision = match precision {
-            "32" | "F" => Precision::F32,
-            "64" | "D" => Precision::F64,
-            _ => return None,
+        if let Some(xml) = &self.format {
+            let record = Xml::parse(stored, "ildg-format", &without_attributes(xml, "ildgFormat"))?;
+            // Early files name no field. Their length and their links show whether they hold a gauge field.
+            record.require("field", |field| field == "su3gauge", true)?;
+            let [x, y, z, t] =
+                ["lx", "ly", "lz", "lt"].map(|axis| record.get(axis, |text| text.parse().ok()));
+            let layout = Layout::new(Format::Ildg, record.get("precision", precision)?);
+            let rows = if record.text("rows") == Some("2") { 2 } else { 3 };
+            return Ok(([x?, y?, z?, t?], Layout { rows, ..layout }));
+        }
+        let (Some(file), Some(field)) = (&self.file, &self.field) else {
+            let error = stored.error("it has neither ILDG's nor SciDAC's records of the lattice");
+            return Err(error.with_remedy(NO_GAUGE_FIELD));
         };
-        let extents: Vec<_> = extents.into_iter().map(|extent| extent.parse().ok()).collect::<Option<_>>()?;
-        Some((extents.try_into().ok()?, precision))
+        let field = Xml::parse(stored, "scidac-private-record-xml", field)?;
+        field.require("datatype", |name| name.contains("ColorMatrix"), false)?;
+        field.require("colors", |colours| colours == "3", false)?;
+        field.require("datacount", |count| count == "4", false)?;
+        let extents = Xml::parse(stored, "scidac-private-file-xml", file)?.get("dims", |dims| {
+            dims.split_whitespace()
+                .map(|extent| extent.parse().ok())
+                .collect::<Option<Vec<_>>>()?
+                .try_into()
+                .ok()
+        })?;
+        Ok((extents, Layout::new(Format::Ildg, field.get("precision", precision)?)))
     }
 }
 
-/// The text of the first element with this name.
-fn element<'a>(xml: &'a str, name: &str) -> Option<&'a str> {
-    Some(xml.split_once(&format!("<{name}>"))?.1.split_once('<')?.0.trim())
+fn before_zero(bytes: &[u8]) -> String {
+    String::from_utf8_lossy(bytes.split(|&byte| byte == 0).next().unwrap_or_default()).into()
+}
+
+/// XML without the attributes of an element. They name only the schema, and early QIO left their last quote open.
+fn without_attributes(xml: &str, name: &str) -> String {
+    let parts =
+        xml.split_once(&format!("<{name}")).and_then(|(before, tag)| Some((before, tag.split_once('>')?.1)));
+    parts.map_or(xml.into(), |(before, after)| format!("{before}<{name}>{after}"))
+}
+
+/// The elements of a record of XML, each with its text.
+struct Xml<'a> {
+    stored: &'a Stored,
+    record: &'static str,
+    elements: Vec<(String, String)>,
+}
+
+impl<'a> Xml<'a> {
+    fn parse(stored: &'a Stored, record: &'static str, xml: &str) -> Result<Self> {
+        let document = roxmltree::Document::parse(xml.trim())
+            .map_err(|cause| stored.error(format_args!("its record {record} is malformed XML: {cause}")))?;
+        let elements = document.descendants().filter(roxmltree::Node::is_element);
+        let elements = elements
+            .map(|node| (node.tag_name().name().into(), node.text().unwrap_or_default().trim().into()));
+        Ok(Self { stored, record, elements: elements.collect() })
+    }
+
+    fn text(&self, name: &str) -> Option<&str> {
+        self.elements.iter().find(|(tag, _)| tag == name).map(|(_, text)| text.as_str())
+    }
+
+    fn fault(&self, name: &str, consequence: &str) -> Error {
+        let found =
+            self.text(name).map_or(format!("no <{name}>"), |text| format!("`{text:.40}` for <{name}>"));
+        self.stored.error(format_args!("its record {} has {found}, {consequence}", self.record))
+    }
+
+    fn get<T>(&self, name: &str, parse: impl Fn(&str) -> Option<T>) -> Result<T> {
+        self.text(name).and_then(parse).ok_or_else(|| self.fault(name, "so it cannot be read"))
+    }
+
+    /// Fails unless an element is as it is for a gauge field.
+    fn require(&self, name: &str, fits: impl Fn(&str) -> bool, may_lack: bool) -> Result<()> {
+        match self.text(name).map_or(may_lack, fits) {
+            true => Ok(()),
+            false => Err(self.fault(name, "so it holds no SU(3) gauge field").with_remedy(NO_GAUGE_FIELD)),
+        }
+    }
 }
 
 pub(super) fn read(stored: &Stored) -> Result<Header> {
     let records = Records::read(stored)?;
     let links =
         records.links.clone().ok_or_else(|| stored.error("it is truncated before its links, or has none"))?;
-    let (extents, precision) = records.lattice().ok_or_else(|| {
-        let error = stored
-            .error("its records do not give the four extents and the precision of an SU(3) gauge field");
-        error.with_remedy("check that it is a gauge field, and whole")
-    })?;
-    let sums = |xml: &String| match ["suma", "sumb"].map(|name| element(xml, name).and_then(hexadecimal)) {
-        [Some(a), Some(b)] => Ok(Checksum::Rotated([a, b])),
-        _ => Err(stored.error("its checksum cannot be read")),
+    let (extents, layout) = records.lattice(stored)?;
+    let sums = |xml: &String| {
+        let record = Xml::parse(stored, "scidac-checksum", xml)?;
+        Ok::<_, Error>(Checksum::Rotated([
+            record.get("suma", hexadecimal)?,
+            record.get("sumb", hexadecimal)?,
+        ]))
     };
-    let has_two_rows = records.format.as_ref().is_some_and(|xml| element(xml, "rows") == Some("2"));
-    let layout = Layout { rows: 3 - usize::from(has_two_rows), ..Layout::new(Format::Ildg, precision) };
     let mut header =
         Header::new(extents, layout, links.start, records.checksum.as_ref().map(sums).transpose()?);
     stored.require_links(&header, links.end - links.start)?;

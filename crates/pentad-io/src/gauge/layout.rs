@@ -1,13 +1,14 @@
 //! The formats, and how links lie in their bytes.
 
 use super::{LINK, ildg, milc, nersc, su3};
+use crate::array::Array;
 use pentad_core::solver::Precision;
 use std::fmt;
 
 /// A format of gauge fields.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Format {
-    /// MILC's binary format, version 5.
+    /// MILC's binary format, version 5. Its older ones are read too.
     Milc,
     /// The NERSC archive's, with a header of text.
     Nersc,
@@ -31,13 +32,9 @@ impl Format {
 
     /// The format of a file that begins with these bytes.
     pub(super) fn of_content(head: &[u8]) -> Option<Self> {
-        let marks: [(&[u8], Self); 4] = [
-            (&milc::MAGIC.to_le_bytes(), Self::Milc),
-            (&milc::MAGIC.to_be_bytes(), Self::Milc),
-            (&ildg::MAGIC, Self::Ildg),
-            (crate::npy::read::MAGIC, Self::Npy),
-        ];
-        let found = marks.into_iter().find(|(mark, _)| head.starts_with(mark)).map(|(_, format)| format);
+        let found = (milc::Version::of(head).map(|_| Self::Milc))
+            .or(head.starts_with(&ildg::MAGIC).then_some(Self::Ildg))
+            .or(Array::is_numpy(head).then_some(Self::Npy));
         found.or(head.trim_ascii_start().starts_with(nersc::BEGIN.as_bytes()).then_some(Self::Nersc))
     }
 }

@@ -17,7 +17,7 @@ pub use survey::Survey;
 pub use write::Writer;
 
 use crate::array::{Array, element_count};
-use crate::npy;
+use crate::choice::refuse_name;
 use checksum::Checksum;
 use pentad_core::solver::Precision;
 use pentad_core::{Error, ErrorKind, Result};
@@ -156,28 +156,36 @@ impl GaugeFile {
     /// Reads the header of a file in any format, whatever its name, and checks that the file is whole.
     /// The links are not checked until [`verify`](Self::verify).
     pub fn open(path: &Path) -> Result<Self> {
+        Self::open_array(path, None)
+    }
+
+    /// [`open`](Self::open) for the array of this name in an `.npz` file.
+    pub fn open_array(path: &Path, array: Option<&str>) -> Result<Self> {
         let (stored, name) = (Stored::open(path)?, path.display().to_string());
-        let mut header = match Format::of_content(&stored.bytes(0, 64)?) {
+        let head = stored.bytes(0, 64)?;
+        let mut header = match Format::of_content(&head) {
             Some(Format::Milc) => milc::read(&stored)?,
             Some(Format::Nersc) => nersc::read(&stored)?,
             Some(Format::Ildg) => ildg::read(&stored)?,
-            Some(Format::Npy) => return Self::from_array(Array::open_complex(path)?, &name),
+            Some(Format::Npy) => return Self::from_array(Array::open_with(path, array, true)?, &name),
             None => {
-                let error = stored.error("it is not a MILC, NERSC, ILDG or .npy file");
+                let error = stored.error("it is not a MILC, NERSC, ILDG, .npy or .npz file");
                 return Err(error.with_remedy("check that it is the right file, whole, and not packed"));
             }
         };
+        refuse_name(array).map_err(|error| crate::input::unreadable(path, &error))?;
         if header.checksum.is_none() {
             header.warnings.push("it has no checksum, so damage may go unnoticed".into());
         }
         Ok(Self { name, header, links: Links::Stored(stored) })
     }
 
-    /// Whether a file begins as a gauge field does, even if it is damaged further on.
-    pub fn recognises(path: &Path) -> bool {
+    /// Whether a file begins as a gauge field does, even if it is damaged further on. In NumPy's files the
+    /// array of this name must have the shape of one.
+    pub fn recognises(path: &Path, array: Option<&str>) -> bool {
         let head = Stored::open(path).and_then(|stored| stored.bytes(0, 64)).unwrap_or_default();
-        Format::of_content(&head).is_some()
-            && (!head.starts_with(npy::read::MAGIC) || Self::open(path).is_ok())
+        Format::of_content(&head)
+            .is_some_and(|format| format != Format::Npy || Self::open_array(path, array).is_ok())
     }
 
     /// The links in an array of shape `(t, z, y, x, 4, 3, 3, 2)`, which errors call `name`.

@@ -1,6 +1,6 @@
-//! NumPy's `.npy` format.
+//! NumPy's `.npy` format, and the `.npz` archives of such files.
 
-pub(crate) mod extended;
+pub(crate) mod archive;
 pub(crate) mod read;
 pub(crate) mod write;
 

@@ -1,115 +1,86 @@
-//! The header of a `.npy` file, versions 1 to 3: a Python dictionary that describes the bytes after it.
+//! Where the numbers of a `.npy` file lie, and in which form.
 
 use crate::array::{Encoding, Layout, element_count};
+use npyz::{DType, Endianness, NpyHeader, Order, TypeChar, TypeStr};
 use pentad_core::{Error, Result};
 
 /// The bytes with which every `.npy` file starts.
 pub(crate) const MAGIC: &[u8] = b"\x93NUMPY";
 
-const CONVERT: &str = "convert the array before saving it, as with array.astype(\"float64\")";
-
 /// The layout of the array in `file`, which is sure to hold all of it.
 pub(crate) fn layout(file: &[u8], takes_complex: bool) -> Result<Layout> {
-    let (text, start) = header(file)?;
-    let descr = entry(text, "descr")?;
-    let (encoding, size, swapped, complex) = element_type(descr, takes_complex)?;
-    let fortran_order = match entry(text, "fortran_order")? {
-        value if value.starts_with("True") => true,
-        value if value.starts_with("False") => false,
-        _ => return Err(damaged("its header's `fortran_order` is neither True nor False")),
-    };
-    let mut shape = shape(entry(text, "shape")?)
-        .ok_or_else(|| damaged("its header's `shape` is not a tuple of whole numbers"))?;
-    shape.extend(complex.then_some(2));
+    let head = head(file)?;
+    let header = NpyHeader::from_reader(&head[..]).map_err(|cause| {
+        let cause = cause.to_string();
+        damaged(&format!("its header cannot be read ({:.80})", cause.lines().next().unwrap_or_default()))
+    })?;
+    let DType::Plain(element) = header.dtype() else { return Err(unfit("records")) };
+    let (encoding, complex) = (encoding(&element, takes_complex)?, element.type_char() == TypeChar::Complex);
+    let extents = header.shape().iter().map(|&extent| usize::try_from(extent).unwrap_or(usize::MAX));
+    let shape = Vec::from_iter(extents.chain(complex.then_some(2)));
+    let (start, size) = (head.len(), encoding.bytes());
     let held = file.len() - start;
-    match element_count(&shape).and_then(|count| count.checked_mul(size)) {
-        Some(needed) if needed <= held => {
-            let big_endian = swapped == cfg!(target_endian = "little");
-            if size > size_of::<f64>() && !super::extended::is_x86(&file[start..][..needed], size, big_endian)
-            {
-                return Err(
-                    Error::input("it holds the longdouble of a machine other than x86").with_remedy(CONVERT)
-                );
-            }
-            Ok(Layout { shape, encoding, swapped, fortran_order, complex, start })
-        }
-        _ => Err(damaged(&format!(
+    if element_count(&shape).and_then(|count| count.checked_mul(size)).is_none_or(|needed| needed > held) {
+        return Err(damaged(&format!(
             "its header promises shape {shape:?} of {size}-byte numbers, but only {held} bytes follow"
-        ))),
+        )));
     }
+    let swapped = ![Endianness::Irrelevant, Endianness::of_machine()].contains(&element.endianness());
+    Ok(Layout { shape, encoding, swapped, fortran_order: header.order() == Order::Fortran, complex, start })
+}
+
+/// The bytes before the numbers, if `npyz` can be trusted with them: it allocates the length that a header
+/// states, and its time doubles with each level of brackets.
+fn head(file: &[u8]) -> Result<Vec<u8>> {
+    let (start, length) = match file.strip_prefix(MAGIC).unwrap_or_default() {
+        &[1, _, low, high, ..] => (10, u16::from_le_bytes([low, high])),
+        &[_, _, low, high, 0, 0, ..] => (12, u16::from_le_bytes([low, high])),
+        _ => return Err(damaged("its header is cut short, or too long")),
+    };
+    let text = file[start..].get(..length.into()).ok_or_else(|| damaged("it ends inside its header"))?;
+    // An array of numbers has those of the dictionary and of the shape.
+    if text.iter().filter(|byte| b"{([".contains(byte)).count() > 2 {
+        return Err(unfit("records"));
+    }
+    // Python 2 wrote long integers as `3L`.
+    let text = text.iter().map(|&byte| if byte == b'L' { b' ' } else { byte });
+    Ok(file[..start].iter().copied().chain(text).collect())
+}
+
+fn encoding(element: &TypeStr, takes_complex: bool) -> Result<Encoding> {
+    Ok(match (element.type_char(), element.size_field()) {
+        (TypeChar::Bool, 1) => Encoding::Bool,
+        (TypeChar::Int, 1) => Encoding::I8,
+        (TypeChar::Int, 2) => Encoding::I16,
+        (TypeChar::Int, 4) => Encoding::I32,
+        (TypeChar::Int, 8) => Encoding::I64,
+        (TypeChar::Uint, 1) => Encoding::U8,
+        (TypeChar::Uint, 2) => Encoding::U16,
+        (TypeChar::Uint, 4) => Encoding::U32,
+        (TypeChar::Uint, 8) => Encoding::U64,
+        (TypeChar::Float, 2) => Encoding::F16,
+        (TypeChar::Float, 4) => Encoding::F32,
+        (TypeChar::Float, 8) => Encoding::F64,
+        (TypeChar::Complex, _) if !takes_complex => return Err(unfit("complex numbers")),
+        (TypeChar::Complex, 8) => Encoding::F32,
+        (TypeChar::Complex, 16) => Encoding::F64,
+        (kind @ (TypeChar::Float | TypeChar::Complex), _) => {
+            let cure = if kind == TypeChar::Float { "float64" } else { "complex128" };
+            return Err(Error::input(
+                "it holds long doubles, whose bytes differ from one machine to another",
+            )
+            .with_remedy(format!("convert the array before saving it, with array.astype(\"{cure}\")")));
+        }
+        (TypeChar::Object, _) => return Err(unfit("Python objects")),
+        _ => return Err(unfit(&format!("the type `{element}`"))),
+    })
+}
+
+fn unfit(what: &str) -> Error {
+    Error::input(format!("it holds {what}, and not real numbers, integers or booleans"))
+        .with_remedy("convert the array before saving it, as with array.astype(\"float64\")")
 }
 
 fn damaged(cause: &str) -> Error {
     Error::input(cause).with_remedy("the file is cut short or damaged: write it again with numpy.save")
-}
-
-/// The text of the header, and the offset of the first byte after it.
-fn header(file: &[u8]) -> Result<(&str, usize)> {
-    let cut_short = || damaged("it ends inside its header");
-    let (start, length) = match file[MAGIC.len()..] {
-        [1, _, a, b, ..] => (10, u16::from_le_bytes([a, b]).into()),
-        [2 | 3, _, a, b, c, d, ..] => (12, u32::from_le_bytes([a, b, c, d]) as usize),
-        [] | [1..=3, ..] => return Err(cut_short()),
-        [version, ..] => {
-            return Err(Error::input(format!("it has version {version} of the .npy format"))
-                .with_remedy("write version 1, 2 or 3, as numpy.save does"));
-        }
-    };
-    let bytes = file[start..].get(..length).ok_or_else(cut_short)?;
-    let text = str::from_utf8(bytes).map_err(|_| damaged("its header is not text"))?;
-    Ok((text, start + length))
-}
-
-/// The header from the value of `key` onwards.
-fn entry<'a>(header: &'a str, key: &str) -> Result<&'a str> {
-    header
-        .split_once(key)
-        .and_then(|(_, rest)| rest.strip_prefix(['\'', '"'])?.trim_start().strip_prefix(':'))
-        .map(str::trim_start)
-        .ok_or_else(|| damaged(&format!("its header has no `{key}`")))
-}
-
-/// The encoding, its size, whether its bytes are in the opposite order to the machine's, and whether the
-/// numbers are the parts of complex ones.
-fn element_type(descr: &str, takes_complex: bool) -> Result<(Encoding, usize, bool, bool)> {
-    let unfit = |what: &str| {
-        Error::input(format!("it holds {what}, and not real numbers, integers or booleans"))
-            .with_remedy(CONVERT)
-    };
-    if descr.starts_with('[') {
-        return Err(unfit("records"));
-    }
-    let (name, _) = descr
-        .strip_prefix(['\'', '"'])
-        .and_then(|rest| rest.split_once(['\'', '"']))
-        .ok_or_else(|| damaged("its header's `descr` is not in quotes"))?;
-    let (encoding, size) = match name.strip_prefix(['<', '>', '|', '=']).unwrap_or(name) {
-        "b1" | "?" => (Encoding::Bool, 1),
-        "i1" => (Encoding::I8, 1),
-        "i2" => (Encoding::I16, 2),
-        "i4" => (Encoding::I32, 4),
-        "i8" => (Encoding::I64, 8),
-        "u1" => (Encoding::U8, 1),
-        "u2" => (Encoding::U16, 2),
-        "u4" => (Encoding::U32, 4),
-        "u8" => (Encoding::U64, 8),
-        "f2" => (Encoding::F16, 2),
-        "f4" => (Encoding::F32, 4),
-        "f8" => (Encoding::F64, 8),
-        "f12" => (Encoding::F96, 12),
-        "f16" => (Encoding::F128, 16),
-        "c8" if takes_complex => (Encoding::F32, 4),
-        "c16" if takes_complex => (Encoding::F64, 8),
-        "O" => return Err(unfit("Python objects")),
-        "c8" | "c16" | "c32" => return Err(unfit("complex numbers")),
-        _ => return Err(unfit(&format!("the type `{name:.20}`"))),
-    };
-    let foreign = if cfg!(target_endian = "little") { '>' } else { '<' };
-    Ok((encoding, size, name.starts_with(foreign), name.contains('c')))
-}
-
-fn shape(value: &str) -> Option<Vec<usize>> {
-    let (extents, _) = value.strip_prefix('(')?.split_once(')')?;
-    // Python 2 wrote long integers as `3L`.
-    extents.trim().split_terminator(',').map(|n| n.trim().trim_end_matches('L').parse().ok()).collect()
 }

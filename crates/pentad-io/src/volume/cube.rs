@@ -1,8 +1,11 @@
-//! Gaussian cube files: two lines of comment, the grid, the atoms, and the values with z fastest.
+//! Gaussian cube files: two lines of comment, the grid, the atoms, and the values, as a rule with z fastest.
 
+use super::axes::{direction, is_permutation};
+use super::numbers::{Promise, Room, count, places, vector};
 use super::write::{Fastest, Grid, triple};
-use super::{Atom, LengthUnit, Placement, Volume, count, shape, values, vector};
+use super::{Atom, LengthUnit, Placement, Volume, shape, within};
 use crate::array::Array;
+use crate::choice::{Entry, choose, refuse_name};
 use crate::text::{Line, Text, number};
 use pentad_core::Result;
 use std::path::Path;
@@ -17,9 +20,56 @@ fn body(text: &Text) -> Option<impl Iterator<Item = Line<'_>>> {
     bodies.find(|lines| lines.clone().take(4).filter(is_header).count() == 4)
 }
 
-pub(super) fn read(text: &Text) -> Result<Volume> {
+/// The axes of the loops over the values, outermost first, if a comment says
+/// `OUTER LOOP: X, MIDDLE LOOP: Y, INNER LOOP: Z` or the like.
+fn stated_loops<'a>(text: &'a Text, origin: Line<'_>) -> Result<Option<(Line<'a>, [usize; 3])>> {
+    let comments =
+        text.raw_lines().take(origin.number - 1).filter(|line| line.number > 1 || origin.number == 2);
+    let words = |line: Line<'_>| {
+        let words = line.text.split(|mark: char| !mark.is_alphanumeric()).filter(|word| !word.is_empty());
+        Vec::from_iter(words.map(str::to_uppercase))
+    };
+    let after = |words: &[String], level: &str| {
+        words.windows(3).find(|three| three[0] == level && three[1] == "LOOP").map(|three| three[2].clone())
+    };
+    let mut stated =
+        comments.map(|line| (line, words(line))).filter(|(_, words)| after(words, "OUTER").is_some());
+    let Some((line, words)) = stated.next() else { return Ok(None) };
+    let axis =
+        |level| after(&words, level).and_then(|word| ["X", "Y", "Z"].iter().position(|&name| name == word));
+    match ["OUTER", "MIDDLE", "INNER"].map(axis) {
+        [Some(outer), Some(middle), Some(inner)] if is_permutation([outer, middle, inner]) => {
+            Ok(Some((line, [outer, middle, inner])))
+        }
+        _ => Err(line
+            .error("the order of the loops does not name X, Y and Z once each")
+            .with_remedy("write it as OUTER LOOP: X, MIDDLE LOOP: Y, INNER LOOP: Z")),
+    }
+}
+
+/// Which of the header's three axes each loop runs along, outermost first.
+fn loops(text: &Text, origin: Line<'_>, points: [usize; 3], steps: [[f64; 3]; 3]) -> Result<[usize; 3]> {
+    match stated_loops(text, origin)? {
+        Some((line, loops)) if loops != steps.map(direction) => {
+            // ASE takes the header's counts for those of the loops, and its vectors for those of x, y and z.
+            if loops.map(|axis| points[axis]) != points {
+                return Err(line
+                    .error(format_args!(
+                        "the counts {points:?} may be those of these loops, or those of the axes beside them"
+                    ))
+                    .with_remedy(
+                        "put the three lines of the axes in the order of the loops, outermost first",
+                    ));
+            }
+            Ok(loops)
+        }
+        _ => Ok([0, 1, 2]),
+    }
+}
+
+pub(super) fn read(text: &Text, name: Option<&str>) -> Result<Volume> {
     let mut lines = body(text).ok_or_else(|| {
-        text.error("it is not a .npy, VTK, cube or DX file, or its header is truncated")
+        text.error("it is not a .npy, .npz, VTK, cube or DX file, or its header is truncated")
             .with_remedy("check that it is the right file")
     })?;
     let mut next = || {
@@ -48,14 +98,35 @@ pub(super) fn read(text: &Text) -> Result<Volume> {
         let position = vector(line, 2, "an atom's position")?;
         atoms.push(Atom { number: whole(line, 0, "an atomic number")?, charge, position });
     }
-    // A negative number of atoms announces a list of orbitals.
-    let (list, place) = if atom_count < 0 { (next()?, 0) } else { (origin, 4) };
-    if list.words().nth(place).is_some() && whole(list, place, "the number of values at a point")? > 1 {
-        return Err(list
-            .error("the file holds several values at each point")
-            .with_remedy("write one quantity"));
+    // A negative number of atoms announces a list of orbitals: how many, and their numbers, on one line or more.
+    let mut orbitals = Vec::new();
+    while atom_count < 0 && orbitals.first().is_none_or(|&count| orbitals.len() as i64 <= count) {
+        let line = next()?;
+        for word in line.words() {
+            orbitals.push(line.whole(word, "the number of an orbital")?);
+        }
     }
-    let values = Array::new(shape(points, 1), values(text, lines, &points, true)?)?;
+    let stated =
+        if origin.words().count() == 5 { whole(origin, 4, "the number of values at a point")? } else { 1 };
+    let (orbitals, stated) = (orbitals.get(1..).unwrap_or_default(), stated.max(1) as usize);
+    let each = if orbitals.len() > 1 { orbitals.len() } else { stated };
+    let extents = [&points[..], &[each][..usize::from(each > 1)]].concat();
+    let promise = Promise::new(origin, &extents, Room::of(text))?;
+
+    let label = |index: usize| if orbitals.len() == each { orbitals[index] } else { index as i64 + 1 };
+    let chosen = match (each, orbitals) {
+        (1, []) => refuse_name(name).map(|()| 0),
+        _ => choose((0..each).map(|index| Entry::plain(label(index), index)).collect(), name)
+            .map(|(entry, _)| entry.place),
+    };
+    let mut others = chosen.map_err(|error| within(text, &error))?;
+    let mut places = places(points, loops(text, origin, points, steps)?);
+    let mut values = vec![0.0; promise.total / each];
+    promise.read(lines, |value| match others {
+        0 => (values[places.next().unwrap_or_default()], others) = (value, each - 1),
+        _ => others -= 1,
+    })?;
+    let values = Array::new(shape(points, 1), values)?;
     Ok(Volume { placement: Some(Placement { first, steps, unit: Some(unit) }), atoms, ..values.into() })
 }
 

@@ -1,13 +1,20 @@
 //! OpenDX files of one scalar on a regular grid, as APBS writes them: ångström, with z fastest.
 
+use super::numbers::{Promise, Room, count, is_name, places, vector};
 use super::write::{Fastest, Grid, triple};
-use super::{LengthUnit, Placement, Volume, count, is_keyword, shape, values, vector};
+use super::{LengthUnit, Placement, Volume, shape, within};
 use crate::array::Array;
+use crate::choice::refuse_name;
 use crate::text::Text;
 use pentad_core::Result;
 use std::path::Path;
 
-pub(super) fn read(text: &Text) -> Result<Volume> {
+pub(super) fn recognises(text: &Text) -> bool {
+    text.lines().take(8).any(|line| line.text.to_lowercase().contains("gridpositions"))
+}
+
+pub(super) fn read(text: &Text, name: Option<&str>) -> Result<Volume> {
+    refuse_name(name).map_err(|error| within(text, &error))?;
     let (mut points, mut first, mut steps) = (None, None, Vec::new());
     let mut lines = text.lines();
     for line in lines.by_ref() {
@@ -16,7 +23,7 @@ pub(super) fn read(text: &Text) -> Result<Volume> {
         let after = |key: &str| words.iter().position(|&word| word == key).map(|place| place + 1);
         if let Some(skip) = after("counts").filter(|_| words.contains(&"gridpositions")) {
             let [nx, ny, nz] = vector(line, skip, "a count of points")?.map(|value| count(line, value));
-            points = Some([nx?, ny?, nz?]);
+            points = Some((line, [nx?, ny?, nz?]));
         } else if after("origin") == Some(1) {
             first = Some(vector(line, 1, "the origin")?);
         } else if after("delta") == Some(1) {
@@ -27,12 +34,16 @@ pub(super) fn read(text: &Text) -> Result<Volume> {
             break;
         }
     }
-    let (Some(points), Some(first), Ok(steps)) = (points, first, steps.try_into()) else {
+    let (Some((header, points)), Some(first), Ok(steps)) = (points, first, steps.try_into()) else {
         return Err(text
             .error("its header lacks the counts, the origin or one of three deltas")
             .with_remedy("the file is truncated or not a 3D grid: write it again"));
     };
-    let values = values(text, lines.take_while(|line| !is_keyword(line)), &points, true)?;
+    let promise = Promise::new(header, &points, Room::of(text))?;
+    let (mut values, mut places) = (vec![0.0; promise.total], places(points, [0, 1, 2]));
+    promise.read(lines.take_while(|line| !line.words().next().is_some_and(is_name)), |value| {
+        values[places.next().unwrap_or_default()] = value;
+    })?;
     let placement = Some(Placement { first, steps, unit: Some(LengthUnit::Angstrom) });
     Ok(Volume { placement, ..Array::new(shape(points, 1), values)?.into() })
 }

@@ -1,18 +1,21 @@
 //! Values on a uniform grid, in the files of chemistry and of visualisation.
 
-mod choice;
+mod axes;
 mod cube;
 mod dx;
+mod element;
 mod image;
 mod legacy;
+mod numbers;
 mod write;
 
-pub use choice::Choice;
+pub use crate::choice::Choice;
 pub use write::Part;
 
-use crate::array::{Array, element_count};
-use crate::text::{self, Line, Text};
-use crate::{input, npy, picture};
+use crate::array::Array;
+use crate::input::{self, unreadable};
+use crate::picture;
+use crate::text::{self, Text};
 use pentad_core::{Error, Result};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -168,57 +171,46 @@ impl From<Array> for Volume {
 }
 
 impl Volume {
-    /// Reads a `.npy`, PNG, VTK, cube or DX file, whatever its name. Its grid must be upright.
+    /// Reads a `.npy`, `.npz`, PNG, VTK, cube or DX file, whatever its name. The axes of its grid must lie
+    /// along x, y and z. Any that come in another order or point downwards are turned, with their values.
     pub fn open(path: &Path) -> Result<Self> {
         Self::open_array(path, None)
     }
 
-    /// [`open`](Self::open) for the array of this name in a VTK file. Without a name it is the active one.
+    /// [`open`](Self::open) for the array of this name, in a file of several.
     pub fn open_array(path: &Path, name: Option<&str>) -> Result<Self> {
-        let volume = Self::read(path, name)?;
-        if let Some(placement) = &volume.placement {
-            require_upright(&placement.steps, &format!("the grid of {}", path.display()))?;
+        let volume = axes::straightened(Self::read(path, name)?)?;
+        if let Some(Placement { first, steps, .. }) = &volume.placement {
+            if !steps.as_flattened().iter().chain(first).all(|length| length.is_finite()) {
+                return Err(unreadable(path, &Error::input("the places of its points are not finite")));
+            }
+            require_upright(steps, &format!("the grid of {}", path.display()))?;
         }
         Ok(volume)
     }
 
-    /// [`open`](Self::open) for a grid with any axes.
+    /// [`open`](Self::open) for a grid with any axes, which stay as they are.
     pub fn open_any(path: &Path) -> Result<Self> {
         Self::read(path, None)
     }
 
     fn read(path: &Path, name: Option<&str>) -> Result<Self> {
         let head = input::head(path);
-        if !path.is_file()
-            || [npy::read::MAGIC, picture::MAGIC, b"PK\x03"].iter().any(|magic| head.starts_with(magic))
-        {
-            return Array::open(path).and_then(|array| choice::refuse_name(name).map(|()| array.into()));
+        if !path.is_file() || Array::is_numpy(&head) || head.starts_with(picture::MAGIC) {
+            return Array::open_with(path, name, false).map(Self::from);
         }
-        if encoding_rs::UTF_8.decode(&head).0.contains("<VTKFile") {
-            let bytes = input::contents(path).map_err(|cause| Error::input(cause.to_string()));
-            return bytes.and_then(|bytes| image::read((*bytes).as_ref(), name)).map_err(|error| {
-                Error::input(format!("cannot read {}: {}", path.display(), error.message()))
-                    .with_remedy(error.remedy().unwrap_or("the file is cut short or damaged: write it again"))
-            });
+        let head = encoding_rs::UTF_8.decode(&head).0;
+        if head.contains("<VTKFile") {
+            return image::read((*input::named(path)?).as_ref(), name)
+                .map_err(|error| unreadable(path, &error));
+        }
+        let head = Text::new(path.display(), head);
+        if legacy::recognises(&head) {
+            return legacy::read(path, &head, name);
         }
         // Binary values under a header of text are left to their format's reader, which knows the cure.
-        Self::parse_array(&Text::new(path.display(), text::read(path, text::DATA_LIMIT)?), name)
-    }
-
-    /// Reads the text of a cube, DX or legacy VTK file.
-    pub fn parse(text: &Text) -> Result<Self> {
-        Self::parse_array(text, None)
-    }
-
-    fn parse_array(text: &Text, name: Option<&str>) -> Result<Self> {
-        let has = |word: &str| text.lines().take(8).any(|line| line.text.to_lowercase().contains(word));
-        if has("gridpositions") {
-            choice::refuse_name(name).and_then(|()| dx::read(text))
-        } else if text.lines().take(8).any(|line| legacy::is_dataset(&line)) {
-            legacy::read(text, name)
-        } else {
-            choice::refuse_name(name).and_then(|()| cube::read(text))
-        }
+        let text = Text::new(path.display(), text::read(path, text::DATA_LIMIT)?);
+        if dx::recognises(&text) { dx::read(&text, name) } else { cube::read(&text, name) }
     }
 
     /// The points along x, y and z, and the numbers at each.
@@ -237,79 +229,9 @@ impl Volume {
     }
 }
 
-/// The index in C order of the value that is the `count`th when z runs fastest.
-fn z_fastest([nx, ny, nz]: [usize; 3], count: usize) -> usize {
-    (count % nz * ny + count / nz % ny) * nx + count / (nz * ny)
-}
-
-/// The three numbers that follow the first `skip` words of a line.
-fn vector(line: Line<'_>, skip: usize, what: &str) -> Result<[f64; 3]> {
-    let number = |axis| line.real(line.columns().nth(skip + axis).unwrap_or_default(), what);
-    Ok([number(0)?, number(1)?, number(2)?])
-}
-
-/// A count of points, from 1.
-fn count(line: Line<'_>, value: f64) -> Result<usize> {
-    if value < 1.0 || value.fract() != 0.0 {
-        return Err(line
-            .error(format_args!("an axis has {value} points"))
-            .with_remedy("give a whole number from 1"));
-    }
-    Ok(value as usize)
-}
-
-/// Reads as many numbers as `extents` promise, into C order. In the file x runs fastest, or z if
-/// it goes `by_columns`.
-fn values<'a>(
-    text: &Text,
-    lines: impl Iterator<Item = Line<'a>>,
-    extents: &[usize],
-    by_columns: bool,
-) -> Result<Vec<f64>> {
-    let mismatch = |found: &str| {
-        text.error(format_args!("its header promises {extents:?} values, but {found}"))
-            .with_remedy("the file is truncated or damaged: write it again")
-    };
-    let total = element_count(extents).filter(|&total| total <= text.bytes() / 2 + 1);
-    let total = total.ok_or_else(|| mismatch("it is far too short for them"))?;
-    let (mut values, mut found) = (vec![0.0; total], 0);
-    for line in lines {
-        for word in line.columns() {
-            let place = match *extents {
-                _ if found == total => return Err(mismatch(&format!("more follow on line {}", line.number))),
-                [nx, ny, nz] if by_columns => z_fastest([nx, ny, nz], found),
-                _ => found,
-            };
-            values[place] = line.real(word, "a value")?;
-            found += 1;
-        }
-    }
-    if found < total {
-        return Err(mismatch(&format!("it ends after {found}")));
-    }
-    if text.ends_in_a_line() && last_number_is_short(text) {
-        return Err(mismatch("the last has fewer digits than those before it, and no line ending"));
-    }
-    Ok(values)
-}
-
-/// Whether a text ends in a number that is shorter than the fixed width of those before it, as `1.5E-1` is
-/// after `1.5E-12`.
-fn last_number_is_short(text: &Text) -> bool {
-    const COMPARED: usize = 8;
-    let lines = text.lines().skip(text.lines().count().saturating_sub(COMPARED + 1));
-    let words: Vec<_> = lines.flat_map(Line::columns).collect();
-    let Some([before @ .., last]) = words.last_chunk::<{ COMPARED + 1 }>() else { return false };
-    let width = |word: &str| word.trim_start_matches('-').len();
-    let is_fixed = |word: &&str| word.contains(['e', 'E', 'd', 'D']) && width(word) == width(before[0]);
-    text::number(last).is_some() && before.iter().all(is_fixed) && width(last) < width(before[0])
-}
-
-/// Whether a line starts with a word that is no number, which ends a run of values.
-fn is_keyword(line: &Line<'_>) -> bool {
-    line.words()
-        .next()
-        .is_some_and(|word| word.starts_with(char::is_alphabetic) && text::number(word).is_none())
+/// An error about what a text holds, with its name.
+fn within(text: &Text, error: &Error) -> Error {
+    text.error(error.message()).with_remedy(error.remedy().unwrap_or_default())
 }
 
 /// The shape of an array of these points and components.

@@ -1,6 +1,6 @@
 //! Writes a grid, of which each rank may hold a part.
 
-use super::{Format, Placement, Volume, cube, dx, image, legacy, z_fastest};
+use super::{Format, Placement, Volume, cube, dx, image, legacy};
 use crate::array::Array;
 use crate::atomic::Draft;
 use crate::npy;
@@ -152,6 +152,11 @@ impl Grid<'_> {
         draft.write_at(position(total), tail.as_bytes())?;
         draft.commit()
     }
+}
+
+/// The index in C order of the value that is the `count`th when z runs fastest.
+fn z_fastest([nx, ny, nz]: [usize; 3], count: usize) -> usize {
+    (count % nz * ny + count / nz % ny) * nx + count / (nz * ny)
 }
 
 /// Three numbers with blanks between them.

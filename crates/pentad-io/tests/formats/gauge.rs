@@ -203,6 +203,43 @@ fn what_other_programs_leave_out_is_tolerated() {
     }
 }
 
+#[test]
+fn milc_s_older_formats_are_read() {
+    let milc = bytes_of(Milc, &links(2));
+    let (digest, stored) = (verified(&milc).unwrap().1.digest, &milc[96..]);
+    let early = [59354, 2, 1, 1, 1, 6f32.to_bits(), 0];
+    let wide = [0, 59354, 0, 2, 0, 1, 0, 1, 0, 1, 6f32.to_bits(), 0];
+    let of_1996 = [&[53546, 2, 1, 1, 1, 244, 0, 5][..], &[0; 50], &[2, 0, 0, 0]].concat();
+    for (header, big_endian) in [(&early[..], false), (&early, true), (&wide, true), (&of_1996, true)] {
+        let mut bytes: Vec<_> =
+            header.iter().flat_map(|word| word.to_le_bytes()).chain(stored.to_vec()).collect();
+        if big_endian {
+            bytes.chunks_mut(4).for_each(<[u8]>::reverse);
+        }
+        let (file, survey) = verified(&bytes).unwrap();
+        assert_eq!((file.extents(), &survey.digest), ([2, 1, 1, 1], &digest));
+        assert_refused(verified(&bytes[..bytes.len() - 4]), &["truncated"]);
+    }
+    assert_refused(verified(b"20103\n\"Sun Dec 4\"\n2\t1\t1\t1\n"), &["text format", "save_serial"]);
+}
+
+#[test]
+fn ildg_s_records_are_xml_and_need_not_name_the_field() {
+    let ildg = bytes_of(Ildg, &links(2));
+    let digest = verified(&ildg).unwrap().1.digest;
+    // Each change keeps the length of its record.
+    let changed = |old: &str, new: &str| replaced(&ildg, old, &format!("{new:0$}", old.len()));
+    for bytes in [
+        changed("<field>su3gauge</field>", ""),
+        changed("<field>su3gauge</field>", "<!-- <lx>7</lx> -->"),
+        changed("ildg\"><version>", "ildg><version>"),
+    ] {
+        assert_eq!(verified(&bytes).unwrap().1.digest, digest);
+    }
+    assert_refused(verified(&changed("<lz>1</lz>", "")), &["ildg-format has no <lz>"]);
+    assert_refused(verified(&changed("</lz>", "</ly>")), &["ildg-format is malformed XML"]);
+}
+
 proptest! {
     #![proptest_config(seeded(600))]
 

@@ -1,6 +1,8 @@
-//! Files of particles and of gauge fields, and what holds of every text format.
+//! Files of grids, of particles and of gauge fields, and what holds of every text format.
 
 mod gauge;
+mod grid_writers;
+mod grids;
 mod mangle;
 mod particles_read;
 mod particles_write;

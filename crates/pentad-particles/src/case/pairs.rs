@@ -111,7 +111,9 @@ fn pieces(index: usize, entry: &mut Pair, folder: &Path, knots: &mut Vec<[f64; 4
     }
     if let Some(settings) = &mut entry.table {
         settings.file.make_absolute(folder);
-        let cubics = table::cubics(&settings.file, folder).map_err(blame(key("table.file")))?;
+        let file =
+            settings.file.clone().with_name(settings.array.clone()).map_err(blame(key("table.array")))?;
+        let cubics = table::cubics(&file, folder).map_err(blame(key("table.file")))?;
         let (first, last, intervals) = (cubics.first, cubics.last, cubics.knots.len() as f64);
         let cutoff = *settings.cutoff.get_or_insert(last);
         if !(cutoff > first && cutoff <= last) {

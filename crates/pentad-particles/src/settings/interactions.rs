@@ -1,7 +1,7 @@
 //! The entries of `particles.pair`, `particles.bond` and `particles.angle`.
 
 use pentad_core::setters;
-use pentad_io::value::ArraySource;
+use pentad_io::value::{ArrayName, ArraySource};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::fmt;
@@ -133,6 +133,9 @@ potential! {
         ;
         /// The distance from which it is zero. The default is the last.
         cutoff: f64,
+        /// Which of the arrays in an `.npz` file holds the rows.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        array: ArrayName,
     }
 }
 

@@ -22,34 +22,15 @@ pub fn values(settings: &mut Poisson) -> Vec<(String, &mut Value)> {
     settings.source.iter_mut().map(|value| ("poisson.source".to_owned(), value)).chain(faces).collect()
 }
 
-/// The grid that a value names, if it does.
-fn open_grid(value: &Value) -> Result<Option<Volume>> {
-    let (file, name) = match value {
-        Value::Array { file } => (file, None),
-        Value::NamedArray { file, array } => (file, Some(array.as_str())),
-        _ => return Ok(None),
-    };
-    let volume = match file {
-        ArraySource::Path(path) if path.exists() => Volume::open_array(path, name)?,
-        ArraySource::Array(_) if name.is_some() => {
-            return Err(Error::input("an array in memory has no name").with_remedy("leave out `array`"));
-        }
-        _ => file.open(Path::new(""))?.into(),
-    };
-    if let Some(Choice { name, others, is_arbitrary: true }) = &volume.choice {
-        let others = others.join(", ");
-        return Err(Error::input(format!(
-            "the file has the arrays {name}, {others:.200}, and marks none as active"
-        ))
-        .with_remedy(format!("choose one with `array`, as in {{ file = \"…\", array = \"{name}\" }}")));
-    }
-    Ok(Some(volume))
-}
-
 /// The point charges of `charges.file`, if there is one.
 fn open_charges(settings: &Poisson) -> Result<Option<Charges>> {
     let Some(settings) = &settings.charges else { return Ok(None) };
-    let charges = match (&settings.file, settings.column.as_deref()) {
+    let refusal = |error: Error| error.at("poisson.charges.array");
+    if settings.file.is_none() && settings.array.is_some() {
+        return Err(refusal(Error::input("there is no file to take it from").with_remedy("give `file` too")));
+    }
+    let file = settings.file.clone().map(|file| file.with_name(settings.array.clone())).transpose();
+    let charges = match (&file.map_err(refusal)?, settings.column.as_deref()) {
         (Some(file @ ArraySource::Path(path)), column) if !file.is_array() => {
             Text::open(path).and_then(|text| Charges::parse_column(&text, column))
         }
@@ -84,8 +65,9 @@ impl Files {
             if grids.iter().any(|(known, ..)| known == value) {
                 continue;
             }
-            let Some(volume) = open_grid(value).map_err(|error| error.at(&key))? else { continue };
-            if let Some(Choice { name, others, .. }) = &volume.choice {
+            let Value::Array { file } = &*value else { continue };
+            let volume = file.open_grid(Path::new("")).map_err(|error| error.at(&key))?;
+            if let Some(Choice { name, others }) = &volume.choice {
                 let message =
                     format!("the file's array `{name}` is read, and not {:.200}", others.join(", "));
                 assumptions.push(Assumption::new(&key, message));

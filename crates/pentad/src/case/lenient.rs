@@ -208,9 +208,11 @@ impl<'de> de::Deserializer<'de> for Lenient<'_> {
     ) -> Result<V::Value, Fault> {
         let one_of = || format!("one of {}", kinds.join(", "));
         let (written, parameters) = match self.0 {
-            Value::String(kind) => (kind, None),
+            Value::String(kind) => (kind.as_str(), None),
             Value::Table(table) => match (table.iter().next(), table.len()) {
-                (Some((kind, parameters)), 1) => (kind, Some(parameters)),
+                (Some((kind, parameters)), 1) => (kind.as_str(), Some(parameters)),
+                // The name of an array belongs to its file.
+                (_, 2) if table.contains_key("file") && table.contains_key("array") => ("file", Some(self.0)),
                 (_, keys) => {
                     let message = format!("a choice is a table with one key, its kind, but this has {keys}");
                     return Err(Fault::new(message, format!("write {{ KIND = … }} with {}", one_of())));

@@ -2,7 +2,7 @@
 
 use pentad_core::{Error, Result};
 use serde_json::Value as Json;
-use toml::{Table, Value};
+use toml_edit::{Item, Table};
 
 /// Tables down to `[fluid.boundary]` get a header. Deeper ones, which are mostly choices, stay inline.
 const HEADER_DEPTH: usize = 2;
@@ -10,11 +10,10 @@ const HEADER_DEPTH: usize = 2;
 /// The TOML of these tables, in which a null stands for a key that is left out.
 pub fn to_toml(mut tables: Json) -> Result<String> {
     drop_nulls(&mut tables);
-    let tables = Table::try_from(tables)
+    let mut document = toml_edit::ser::to_document(&tables)
         .map_err(|cause| Error::input(format!("the settings cannot be written as TOML: {cause}")))?;
-    let mut text = String::new();
-    write_table(&mut text, &[], &tables);
-    Ok(text)
+    give_headers(&mut document, HEADER_DEPTH);
+    Ok(format!("\n{document}"))
 }
 
 fn drop_nulls(value: &mut Json) {
@@ -28,24 +27,13 @@ fn drop_nulls(value: &mut Json) {
     }
 }
 
-fn write_table(text: &mut String, path: &[String], table: &Table) {
-    let (sections, keys): (Vec<_>, Vec<_>) =
-        table.iter().partition(|(_, value)| value.is_table() && path.len() < HEADER_DEPTH);
-    if !keys.is_empty() {
-        *text += &format!("\n[{}]\n", path.join("."));
-    }
-    for (key, value) in keys {
-        *text += &format!("{} = {value}\n", quoted(key));
-    }
-    for (key, value) in sections {
-        if let Value::Table(section) = value {
-            write_table(text, &[path, &[quoted(key)]].concat(), section);
+/// Gives the tables down to this depth a header, if they have keys of their own.
+fn give_headers(table: &mut Table, depth: usize) {
+    for (_, item) in table.iter_mut().filter(|(_, item)| depth > 0 && item.is_inline_table()) {
+        *item = std::mem::take(item).into_table().map_or_else(|item| item, Item::Table);
+        if let Item::Table(section) = item {
+            section.set_implicit(true);
+            give_headers(section, depth - 1);
         }
     }
-}
-
-/// A key with whatever quotes it needs, taken from a line that the `toml` crate writes.
-fn quoted(key: &str) -> String {
-    let line = Table::from_iter([(key.to_owned(), Value::Integer(0))]).to_string();
-    line.trim_end().trim_end_matches('0').trim_end().trim_end_matches('=').trim_end().into()
 }

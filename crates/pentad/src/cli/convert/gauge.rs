@@ -18,7 +18,7 @@ fn layout(arguments: &Arguments, format: Format, input: Layout) -> Layout {
 }
 
 pub fn convert(arguments: &Arguments, format: Format) -> Result<()> {
-    let input = GaugeFile::open(&arguments.input)?;
+    let input = GaugeFile::open_array(&arguments.input, arguments.array.as_deref())?;
     let layout = layout(arguments, format, input.layout());
     let mut writer = Writer::create(&arguments.output, input.extents(), layout)?;
     input.warnings().iter().for_each(|warning| note(format_args!("warning: {warning}")));

@@ -38,7 +38,7 @@ pub fn convert(arguments: &Arguments, format: Format) -> Result<()> {
     if volume.placement.is_none() && arguments.spacing.is_empty() && format != Format::Npy {
         note("warning: the input has no spacing, so it is taken to be 1; give --spacing for another");
     }
-    if let Some(Choice { name, others, .. }) = volume.choice.as_ref().filter(|_| arguments.array.is_none()) {
+    if let Some(Choice { name, others }) = &volume.choice {
         let others = others.join(", ");
         note(format_args!(
             "warning: the input has several arrays; `{name}` is converted, and not {others:.200}; --array chooses"

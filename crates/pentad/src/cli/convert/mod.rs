@@ -32,6 +32,9 @@ pub struct Arguments {
     /// The numbers of a gauge field or a GSD file: f32 or f64
     #[arg(long, value_parser = parse_precision)]
     precision: Option<Precision>,
+    /// The array to take from a VTK or .npz file of several, or the orbital from a cube file
+    #[arg(long, value_name = "NAME")]
+    array: Option<String>,
 
     /// The distance between points, or three of them, in place of the input's
     #[arg(
@@ -51,9 +54,6 @@ pub struct Arguments {
     /// The values are per length, as a field's are: convert them with the lengths
     #[arg(long, conflicts_with = "density", help_heading = "Grids")]
     field: bool,
-    /// The array to take from a VTK file [default: the active one]
-    #[arg(long, value_name = "NAME", help_heading = "Grids")]
-    array: Option<String>,
 
     /// Take only this frame, counted from 0; -1 is the last
     #[arg(long, value_name = "N", allow_hyphen_values = true, help_heading = "Particles")]
@@ -98,7 +98,7 @@ impl Kind {
         let has_particles = || {
             pentad_io::particles::frames(path).is_ok_and(|mut frames| matches!(frames.next(), Some(Ok(_))))
         };
-        (GaugeFile::recognises(path).then_some(Self::Gauge))
+        (GaugeFile::recognises(path, None).then_some(Self::Gauge))
             .or_else(|| has_particles().then_some(Self::Particles))
             .or_else(|| Volume::open_any(path).is_ok().then_some(Self::Grid))
     }
@@ -132,7 +132,8 @@ impl Target {
     fn of(arguments: &Arguments) -> Option<Self> {
         let extension = arguments.output.extension().unwrap_or_default().to_string_lossy();
         let name = arguments.to.as_deref().unwrap_or(&extension).trim_start_matches('.').to_lowercase();
-        let is_gauge = name != "npy" || arguments.input.is_file() && GaugeFile::recognises(&arguments.input);
+        let Arguments { input, array, .. } = arguments;
+        let is_gauge = name != "npy" || input.is_file() && GaugeFile::recognises(input, array.as_deref());
         (pentad_io::gauge::Format::named(&name).filter(|_| is_gauge).map(Self::Gauge))
             .or(pentad_io::particles::Format::named(&name).map(Self::Particles))
             .or(volume::Format::named(&name).map(Self::Grid))
@@ -185,7 +186,7 @@ fn check_options(arguments: &Arguments, target: Target) -> Result<()> {
         ("--unit", unit.is_some(), grid, "grids"),
         ("--density", *density, grid, "grids"),
         ("--field", *field, grid, "grids"),
-        ("--array", array.is_some(), grid, "grids"),
+        ("--array", array.is_some(), grid || gauge, "grids and gauge fields"),
         ("--frame", frame.is_some(), particles, "particles"),
         ("--box", !sides.is_empty(), particles, "particles"),
         ("--rows", rows.is_some(), gauge, "gauge fields"),

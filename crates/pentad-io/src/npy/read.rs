@@ -32,9 +32,9 @@ pub(crate) fn layout(file: &[u8], takes_complex: bool) -> Result<Layout> {
 /// The bytes before the numbers, if `npyz` can be trusted with them: it allocates the length that a header
 /// states, and its time doubles with each level of brackets.
 fn head(file: &[u8]) -> Result<Vec<u8>> {
-    let (start, length) = match file.strip_prefix(MAGIC).unwrap_or_default() {
-        &[1, _, low, high, ..] => (10, u16::from_le_bytes([low, high])),
-        &[_, _, low, high, 0, 0, ..] => (12, u16::from_le_bytes([low, high])),
+    let (start, length) = match *file.strip_prefix(MAGIC).unwrap_or_default() {
+        [1, _, low, high, ..] => (10, u16::from_le_bytes([low, high])),
+        [_, _, low, high, 0, 0, ..] => (12, u16::from_le_bytes([low, high])),
         _ => return Err(damaged("its header is cut short, or too long")),
     };
     let text = file[start..].get(..length.into()).ok_or_else(|| damaged("it ends inside its header"))?;

@@ -30,7 +30,10 @@ fn stated_loops<'a>(text: &'a Text, origin: Line<'_>) -> Result<Option<(Line<'a>
         Vec::from_iter(words.map(str::to_uppercase))
     };
     let after = |words: &[String], level: &str| {
-        words.windows(3).find(|three| three[0] == level && three[1] == "LOOP").map(|three| three[2].clone())
+        words
+            .windows(3)
+            .find(|three| three[0].ends_with(level) && three[1] == "LOOP")
+            .map(|three| three[2].clone())
     };
     let mut stated =
         comments.map(|line| (line, words(line))).filter(|(_, words)| after(words, "OUTER").is_some());

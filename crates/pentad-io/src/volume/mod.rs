@@ -194,23 +194,29 @@ impl Volume {
         Self::read(path, None)
     }
 
+    /// Whether a file begins as NumPy's, a picture or VTK's do, even if it is damaged further on.
+    pub fn recognises(path: &Path) -> bool {
+        !matches!(Family::of(path), Family::Text)
+    }
+
     fn read(path: &Path, name: Option<&str>) -> Result<Self> {
-        let head = input::head(path);
-        if !path.is_file() || Array::is_numpy(&head) || head.starts_with(picture::MAGIC) {
-            return Array::open_with(path, name, false).map(Self::from);
+        match Family::of(path) {
+            Family::Array => Array::open_with(path, name, false).map(Self::from),
+            Family::Image => {
+                image::read((*input::named(path)?).as_ref(), name).map_err(|error| unreadable(path, &error))
+            }
+            Family::Legacy(head) => legacy::read(path, &head, name),
+            Family::Text => {
+                // Binary values under a header of text are left to their format's reader, which knows the cure.
+                let text = Text::new(path.display(), text::read(path, text::DATA_LIMIT)?);
+                if text.lines().next().is_none() {
+                    return Err(text
+                        .error("it is empty")
+                        .with_remedy("check that it is the right file, and whole"));
+                }
+                if dx::recognises(&text) { dx::read(&text, name) } else { cube::read(&text, name) }
+            }
         }
-        let head = encoding_rs::UTF_8.decode(&head).0;
-        if head.contains("<VTKFile") {
-            return image::read((*input::named(path)?).as_ref(), name)
-                .map_err(|error| unreadable(path, &error));
-        }
-        let head = Text::new(path.display(), head);
-        if legacy::recognises(&head) {
-            return legacy::read(path, &head, name);
-        }
-        // Binary values under a header of text are left to their format's reader, which knows the cure.
-        let text = Text::new(path.display(), text::read(path, text::DATA_LIMIT)?);
-        if dx::recognises(&text) { dx::read(&text, name) } else { cube::read(&text, name) }
     }
 
     /// The points along x, y and z, and the numbers at each.
@@ -226,6 +232,34 @@ impl Volume {
             ref shape => Err(Error::input(format!("an array of shape {shape:?} is not a grid"))
                 .with_remedy("give one to three axes, and at most one more for components")),
         }
+    }
+}
+
+/// The formats that a file's first bytes leave open.
+enum Family {
+    /// NumPy's or PNG.
+    Array,
+    /// VTK's XML.
+    Image,
+    /// VTK's legacy format, with those bytes as text.
+    Legacy(Text),
+    /// Cube or DX.
+    Text,
+}
+
+impl Family {
+    fn of(path: &Path) -> Self {
+        let head = input::head(path);
+        // The reader of arrays tells what is wrong with a path that leads to no file.
+        if !path.is_file() || Array::is_numpy(&head) || head.starts_with(picture::MAGIC) {
+            return Self::Array;
+        }
+        let head = encoding_rs::UTF_8.decode(&head).0;
+        if head.contains("<VTKFile") {
+            return Self::Image;
+        }
+        let head = Text::new(path.display(), head);
+        if legacy::recognises(&head) { Self::Legacy(head) } else { Self::Text }
     }
 }
 

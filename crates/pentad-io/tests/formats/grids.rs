@@ -181,7 +181,8 @@ fn a_cube_s_second_line_gives_the_order_of_its_loops() {
 fn what_is_no_whole_grid_is_refused_with_its_cause() {
     let whole = |attributes, array| image(attributes, &[("1 4", array)]);
     let vast = lz4_image().replace("1 4 0 0 0 0", "1 99999 1 9999 0 0");
-    let cases: [(String, &[&str]); 14] = [
+    let cases: [(String, &[&str]); 15] = [
+        (String::new(), &["empty"]),
         (legacy("UNSTRUCTURED_GRID", "POINTS 0 float"), &["line 4", "is a mesh", "Resample"]),
         ("# vtk DataFile Version 2.0\na\nASCII\nFIELD f 0\n".into(), &["without a grid"]),
         (plane("SCALARS a int\n1 2 3"), &["line 8", "end after 3"]),

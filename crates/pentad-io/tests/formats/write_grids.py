@@ -1,9 +1,10 @@
-"""Has VTK, NumPy and ASE write grids into the working folder, and prints what each file holds as a line of JSON."""
+"""Has VTK, NumPy and ASE write grids into the working folder, and prints what each holds as JSON."""
 
 import itertools
 import json
 import sys
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -27,8 +28,15 @@ def ramp(kind: str = "f8", shape: tuple[int, ...] = SHAPE) -> Array:
     return {"i": values - 30, "u": values + 150, "f": values / 4 - 3}[kind[0]].astype(kind)
 
 
-def tell(file: str, values: Array, array: str | None = None, first: Any = ORIGIN, spacing: Any = SPACING) -> None:
-    facts = {"file": file, "array": array, "shape": values.shape, "values": values.astype(float).ravel().tolist()}
+def tell(
+    file: str, values: Array, array: str | None = None, first: Any = ORIGIN, spacing: Any = SPACING
+) -> None:
+    facts = {
+        "file": file,
+        "array": array,
+        "shape": values.shape,
+        "values": values.astype(float).ravel().tolist(),
+    }
     print(json.dumps({**facts, "place": None if first is None else [*first, *spacing]}))
 
 
@@ -142,7 +150,9 @@ def rectilinear() -> None:
     grid.SetZCoordinates(numpy_to_vtk(np.arange(3), deep=True))
     grid.GetPointData().SetScalars(named(ramp(), "rho"))
     for form in [vtk.VTK_ASCII, vtk.VTK_BINARY]:
-        tell(save(vtk.vtkDataSetWriter(), grid, FileType=form), ramp()[:, ::-1], None, (0, 1, 0), (1 / 3, 2, 1))
+        tell(
+            save(vtk.vtkDataSetWriter(), grid, FileType=form), ramp()[:, ::-1], None, (0, 1, 0), (1 / 3, 2, 1)
+        )
 
 
 def xml() -> None:
@@ -176,7 +186,7 @@ def xml() -> None:
 
 def numpy() -> None:
     for kind, order, layout in itertools.product([*TYPES, "f2"], "<>", "CF"):
-        values, file = ramp(kind).astype(order + kind, order=layout), f"{next(NUMBERS)}.npy"  # type: ignore[call-overload]
+        values, file = ramp(kind).astype(order + kind, order=layout), f"{next(NUMBERS)}.npy"
         np.save(file, values)
         tell(file, values, first=None)
     for write in [np.savez, np.savez_compressed]:
@@ -192,7 +202,7 @@ def cubes() -> None:
     """What ASE writes, and what it reads once the order of the loops is another."""
     for shape, loops in [(SHAPE, "XYZ"), ((3, 4, 3), "ZYX"), ((3, 3, 4), "YXZ"), ((4, 3, 3), "XZY")]:
         atoms, file = Atoms("H", cell=np.multiply(shape, SPACING) * Bohr), f"{loops}.cube"
-        with open(file, "w+") as text:
+        with Path(file).open("w+") as text:
             write_cube(text, atoms, ramp(shape=shape), origin=np.multiply(ORIGIN, Bohr))
             text.seek(0)
             lines = text.readlines()

@@ -129,14 +129,14 @@ fn a_grid_s_further_arrays_and_atoms_are_not_dropped_silently() {
     sandbox.run("--set output.fields_every=600").exits(0);
     let snapshot =
         sandbox.files("case.out/fields").into_keys().find(|path| path.extension().unwrap() == "vti").unwrap();
-    sandbox
-        .pentad(&format!("convert case.out/fields/{} a.vtk", snapshot.display()))
-        .exits(0)
-        .tells("several arrays");
+    let convert = format!("convert case.out/fields/{} a.vtk", snapshot.display());
+    sandbox.pentad(&convert).exits(2).tells("several arrays").tells("`velocity`");
+    sandbox.pentad(&format!("{convert} --array density")).exits(0);
     assert!(!sandbox.pentad("convert a.vtk a.npy").exits(0).stderr.contains("several"));
     let text = sandbox.text("a.vtk");
-    sandbox.write("b.vtk", format!("{text}{}", &text[text.find("SCALARS").unwrap()..]));
-    sandbox.pentad("convert b.vtk b.npy").exits(0).tells("several arrays");
+    let numbers = text.split_once("default").unwrap().1;
+    sandbox.write("b.vtk", format!("{text}FIELD more 1\nother 1 1008 float{numbers}"));
+    sandbox.pentad("convert b.vtk b.npy").exits(0).tells("`values` is converted, and not other");
 
     sandbox.write("a.cube", "a\nb\n1 0 0 0\n1 1 0 0\n1 0 1 0\n2 0 0 1\n8 8.0 0.5 0 0\n1 2\n");
     sandbox.pentad("convert a.cube a.dx").exits(0).tells("atoms are left out");

@@ -10,6 +10,7 @@ mod faults;
 mod fluid_defaults;
 mod folder;
 mod formats;
+mod named_arrays;
 mod nothing_lost;
 mod particle_defaults;
 mod particle_files;

@@ -84,7 +84,7 @@ fn bad_input_names_its_cause() {
         ),
         ("source.file = 'a.cube'\nspacing = 0.5", "1.0 apart"),
         ("cells = [4]\n[tuning]\nmarch = 4", "tuning.march"),
-        ("source = { file = 'a.cube', array = 'rho' }", "only VTK files"),
+        ("source = { file = 'a.cube', array = 'rho' }", "without a name"),
         ("cells = [4, 4, 4]\ncharges = { file = 'a.pqr', column = 'q' }", "no names"),
         ("cells = [4, 0]", "poisson.cells"),
         ("cells = [9000, 9000, 9000]\nsource = 'x'", "of memory"),

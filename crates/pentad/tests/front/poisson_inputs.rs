@@ -123,7 +123,7 @@ fn the_active_array_is_read_unless_another_is_named() {
     sandbox
         .run("--force --set poisson.source.array=")
         .exits(2)
-        .tells("marks none as active")
+        .tells("`heat`, `rho`, and none stands out")
         .tells("array = ");
 }
 

@@ -237,8 +237,8 @@ impl Geometry {
             _ => {
                 return Err(line
                     .error(format_args!(
-                        "`{:.40}` stands where one of VTK's keywords is due",
-                        line.text.escape_debug().to_string()
+                        "`{}` stands where one of VTK's keywords is due",
+                        line.text.escape_debug().take(40).collect::<String>()
                     ))
                     .with_remedy("correct this line, or the count or the type of the values before it"));
             }

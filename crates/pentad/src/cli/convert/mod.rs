@@ -9,7 +9,7 @@ use pentad_core::solver::Precision;
 use pentad_core::{Error, Result};
 use pentad_io::gauge::GaugeFile;
 use pentad_io::volume::{self, LengthUnit, Volume};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -89,8 +89,8 @@ enum Kind {
 }
 
 impl Kind {
-    /// What a file holds, if it can be read at all.
-    fn of(path: &Path) -> Option<Self> {
+    /// What the input holds, if it can be read at all.
+    fn of(Arguments { input: path, array, .. }: &Arguments) -> Option<Self> {
         // A pipe cannot be read again.
         if !path.is_file() {
             return None;
@@ -98,8 +98,8 @@ impl Kind {
         let has_particles = || {
             pentad_io::particles::frames(path).is_ok_and(|mut frames| matches!(frames.next(), Some(Ok(_))))
         };
-        (GaugeFile::recognises(path, None).then_some(Self::Gauge))
-            .or_else(|| has_particles().then_some(Self::Particles))
+        (GaugeFile::recognises(path, array.as_deref()).then_some(Self::Gauge))
+            .or_else(|| (!Volume::recognises(path) && has_particles()).then_some(Self::Particles))
             .or_else(|| Volume::open_any(path).is_ok().then_some(Self::Grid))
     }
 
@@ -153,8 +153,7 @@ fn no_format(arguments: &Arguments) -> Error {
         Some(name) => format!("--to is {name}, which is no format"),
         None => format!("the name {} does not tell which format to write", arguments.output.display()),
     };
-    let kinds =
-        Kind::of(&arguments.input).map_or(vec![Kind::Grid, Kind::Particles, Kind::Gauge], |kind| vec![kind]);
+    let kinds = Kind::of(arguments).map_or(vec![Kind::Grid, Kind::Particles, Kind::Gauge], |kind| vec![kind]);
     let choices: Vec<_> =
         kinds.iter().map(|kind| format!("{} for {}", kind.endings(), kind.noun())).collect();
     Error::input(message).with_remedy(format!("end it in, or give --to, {}", choices.join(", or ")))
@@ -214,7 +213,7 @@ pub(super) fn convert(arguments: &Arguments) -> Result<Exit> {
         Target::Gauge(format) => gauge::convert(arguments, format),
     });
     // Finding the kind takes every reader's time, so it is done only to explain a failure.
-    converted.map(|()| Exit::Done).map_err(|error| match Kind::of(&arguments.input) {
+    converted.map(|()| Exit::Done).map_err(|error| match Kind::of(arguments) {
         Some(kind) if kind != target.kind() => Error::input(format!(
             "{input} holds {}, but the format of {output} is for {}",
             kind.noun(),

@@ -114,6 +114,7 @@ pub enum Bonds {
     },
     /// A glass from a table with a row for each site: x, y, any z, and J = ±1 to the next site along
     /// each axis. Or from an array of those J, by axis (x first) and then by site: `(2, ny, nx)` in 2D.
+    /// In an `.npz` file the key `array` names it.
     File(ArraySource),
 }
 

@@ -99,7 +99,7 @@ impl<'a> Promise<'a> {
             }
         }
         if found < self.total {
-            return Err(self.broken(&format!("they end after {found}")));
+            return Err(self.broken(&format!("it ends after {found}")));
         }
         if self.unfinished == Some(last_line) && ends_short(&last_words) {
             return Err(self.broken("the last has fewer digits than those before it, and no line ending"));

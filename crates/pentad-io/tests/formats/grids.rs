@@ -156,7 +156,7 @@ fn a_cube_may_have_several_values_at_a_point() {
     }
     assert_eq!(values(cube("b", "-1 0 0 0", [2, 1, 1], "1 5\n", 2), Some("5")), [0.0, 1.0]);
     assert_eq!(values(cube("b", "1 0 0 0 4", [2, 1, 1], "", 8), Some("4")), [3.0, 7.0]);
-    assert_refused(open(cube("b", "1 0 0 0 4", [2, 1, 1], "", 7), Some("1")), &["line 3", "end after 7"]);
+    assert_refused(open(cube("b", "1 0 0 0 4", [2, 1, 1], "", 7), Some("1")), &["line 3", "ends after 7"]);
 }
 
 #[test]
@@ -185,7 +185,7 @@ fn what_is_no_whole_grid_is_refused_with_its_cause() {
         (String::new(), &["empty"]),
         (legacy("UNSTRUCTURED_GRID", "POINTS 0 float"), &["line 4", "is a mesh", "Resample"]),
         ("# vtk DataFile Version 2.0\na\nASCII\nFIELD f 0\n".into(), &["without a grid"]),
-        (plane("SCALARS a int\n1 2 3"), &["line 8", "end after 3"]),
+        (plane("SCALARS a int\n1 2 3"), &["line 8", "ends after 3"]),
         (plane("SCALARS a int\n1 2 3 4 5"), &["more follow on line 9"]),
         (plane("SCALARS a real\n1 2 3 4"), &["line 8", "`real`"]),
         (plane("COLOR_SCALARS a 1\n1 2 3 4"), &["line 8", "a colour is 2"]),
@@ -201,6 +201,23 @@ fn what_is_no_whole_grid_is_refused_with_its_cause() {
     for (text, parts) in cases {
         assert_refused(open(text, None), parts);
     }
+}
+
+#[test]
+#[ignore = "needs PENTAD_SHARED"]
+fn the_files_that_were_misread_give_their_sums() {
+    let file = |name: &str| std::fs::read(crate::reference("../faults/files").join(name)).unwrap();
+    let sum = |name, array| values(file(name), array).iter().sum::<f64>();
+    for name in ["v_grey.vtk", "v_time.vtk", "v_binary.vtk", "v_lz4.vti", "v_int32.vti", "one.npz"] {
+        assert_eq!(sum(name, None), 276.0, "{name}");
+    }
+    assert_eq!(
+        [sum("v_uint8.vti", None), sum("mo2.cube", Some("5")), sum("mo2.cube", Some("6"))],
+        [12.0, 24.0, 32.0]
+    );
+    // What VTK's reader gives.
+    assert!((sum("v_pieces.vti", None) - 3346.458704352379).abs() < 1e-9);
+    assert_eq!(values(file("loop.cube"), None), Vec::from_iter((0..8).map(f64::from)));
 }
 
 proptest! {

@@ -21,7 +21,7 @@ fn save(sandbox: &Sandbox, arrays: &[(&str, &[usize], Vec<f64>)]) {
 }
 
 /// Asserts that a case gives the same `result` from `.npy` files, from their names in the archive, and from the
-/// case that this run has saved. In it, `<NAME>` stands for the keys of a table, and `'NAME.npy'` for a path.
+/// case that this run has saved. In the case, `<NAME>` stands for the keys of a table, and `'NAME.npy'` for a path.
 #[track_caller]
 fn assert_chosen(sandbox: &Sandbox, case: &str, names: &[&str], result: &str) {
     let [mut plain, mut named] = [case; 2].map(String::from);
@@ -128,7 +128,7 @@ fn the_particles_take_their_start_and_a_table() {
     let sandbox = Sandbox::new();
     let table = vec![0.5, 4.0, 1.0, 2.0, 1.5, 0.5, 2.0, 0.0];
     save(&sandbox, &[("x", &[2, 2], vec![1.0, 1.0, 2.0, 1.5]), ("pair", &[4, 2], table)]);
-    let case = "run.steps = 4\n[particles]\nbox = [8, 8]\ntimestep = 0.01\narrays.position = 'x.npy'\n\
+    let case = "run.steps = 4\n[particles]\nbox = [8, 8]\ntime_step = 0.01\narrays.position = 'x.npy'\n\
                 pair = [{ table = { <pair> } }]";
     assert_chosen(&sandbox, case, &["x", "pair"], "final/position.npy");
 }
@@ -146,7 +146,7 @@ fn lattice_qcd_takes_links_and_quarks_and_convert_takes_either_kind() {
             ("g", &[2], vec![3.0, 4.0]),
         ],
     );
-    let case = "[qcd]\nfile = 'U.npy'\noperator.quarks = 'X.npy'";
+    let case = "[qcd]\nfile = 'U.npy'\nquarks = { action = 'naive' }\noperator.quarks = 'X.npy'";
     assert_chosen(&sandbox, case, &["U", "X"], "final/dslash.npy");
 
     sandbox.pentad("convert all.npz a.milc --array U").exits(0).tells("4 × 4 × 4 × 4 sites");

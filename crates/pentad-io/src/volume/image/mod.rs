@@ -44,6 +44,10 @@ pub(super) fn read(file: &[u8], name: Option<&str>) -> Result<Volume> {
     if end.is_some() {
         xml += "</AppendedData></VTKFile>";
     }
+    // The parser copies text with Windows's line endings too, but a byte at a time.
+    if xml.contains('\r') {
+        xml = xml.replace('\r', " ").into();
+    }
     let document = Document::parse(xml.trim_start().trim_end_matches(['\x1a', '\0']))
         .map_err(|cause| Error::input(format!("its XML is truncated or malformed: {cause}")))?;
     let root = document.root_element();

@@ -122,7 +122,9 @@ fn pieces(
             units,
             as_written: settings.as_written == Some(true),
         };
-        let cubics = table::cubics(&settings.file, folder, request).map_err(blame(key("table.file")))?;
+        let file =
+            settings.file.clone().with_name(settings.array.clone()).map_err(blame(key("table.array")))?;
+        let cubics = table::cubics(&file, folder, request).map_err(blame(key("table.file")))?;
         let (first, last, intervals) = (cubics.first, cubics.last, cubics.knots.len() as f64);
         let cutoff = *settings.cutoff.get_or_insert(last);
         if !(cutoff > first && cutoff <= last) {

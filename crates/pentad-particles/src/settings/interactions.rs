@@ -1,7 +1,7 @@
 //! The entries of `particles.pair`, `particles.bond` and `particles.angle`.
 
 use pentad_core::setters;
-use pentad_io::value::ArraySource;
+use pentad_io::value::{ArrayName, ArraySource};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::fmt;
@@ -137,6 +137,9 @@ potential! {
         section: String,
         /// Whether to take the rows of a LAMMPS table as they stand, whatever its `R`, `RSQ` and `UNITS:` say. The default is false.
         as_written: bool,
+        /// Which of the arrays in an `.npz` file holds the rows.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        array: ArrayName,
     }
 }
 

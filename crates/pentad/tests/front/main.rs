@@ -11,6 +11,7 @@ mod fluid_defaults;
 mod folder;
 mod formats;
 mod memory;
+mod named_arrays;
 mod nothing_lost;
 mod particle_defaults;
 mod particle_files;

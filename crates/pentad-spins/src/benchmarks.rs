@@ -5,7 +5,7 @@ use crate::validation::{CRITICAL, kernels};
 use pentad_core::backend::Backend;
 use pentad_core::catalog::Benchmark;
 
-/// The flips of one timed stretch on a CPU thread and on a GPU: a good fraction of a second.
+/// The flips of one timed run on a CPU thread and on a GPU: a good fraction of a second.
 const WORK: [f64; 2] = [1e9, 3e11];
 
 /// The sweeps between measurements where they are rare.

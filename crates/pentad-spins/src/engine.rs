@@ -1,11 +1,16 @@
 //! What a back end does for one lattice's batch of systems.
 //!
-//! A ladder is one replica of one sample at all temperatures, its rungs. A team is the replicas whose
-//! overlaps are taken. Systems are numbered by slot: team, then rung, then member. Tempering moves no
-//! spins; it changes the seat, the place in memory, that a slot uses.
+//! A system is one replica at one temperature. A `replica` index runs over the replicas of all samples, up to
+//! [`Design::total_replicas`], whereas [`Design::replicas`] counts those of one sample. An overlap group is the
+//! replicas of a sample between which overlaps are measured.
+//!
+//! Systems are numbered by slot: by overlap group, then by temperature, then by member of the group. In
+//! parallel tempering (replica exchange), each replica swaps configurations between its own temperatures. A
+//! swap copies no spins: it exchanges the two slots' storage indices, which say where in memory their lattices
+//! lie.
 
 use crate::layout::{Layout, Phase};
-use crate::moments::{Ledger, Moments, Scales, Tally};
+use crate::moments::{Moments, Scales, SwapStatistics, Tally};
 use crate::rule::Rule;
 use crate::settings::Update;
 use pentad_core::communicator::Communicator;
@@ -36,7 +41,7 @@ pub enum Order {
     Uniform,
     /// The spin, with its sign changed where x + y + z is odd.
     Staggered,
-    /// The product with the spin of the team's next member.
+    /// The product with the spin of the next replica in the overlap group.
     Overlap,
 }
 
@@ -56,42 +61,50 @@ pub struct Design {
     pub reverses: bool,
     /// Whether each system keeps the lowest state that it was measured in.
     pub anneals: bool,
-    pub rungs: usize,
+    /// The number of temperatures.
+    pub temperature_count: usize,
+    /// The number of replicas of one sample.
     pub replicas: usize,
     pub samples: usize,
     pub first_sample: u32,
-    /// The numbers by which the first ladder and the first rung draw.
-    pub first_identity: u32,
-    pub first_rung: usize,
-    /// The replicas in a team.
-    pub team: usize,
+    /// The id of the first replica and the index of the first temperature, as they enter the random counters.
+    pub first_replica_id: u32,
+    pub temperature_offset: usize,
+    /// The number of replicas in an overlap group.
+    pub overlap_group_size: usize,
     pub seed: u64,
 }
 
 impl Design {
     /// The number of systems.
     pub fn slots(&self) -> usize {
-        self.ladders() * self.rungs
+        self.total_replicas() * self.temperature_count
     }
 
     /// The number of replicas of all samples.
-    pub fn ladders(&self) -> usize {
+    pub fn total_replicas(&self) -> usize {
         self.samples * self.replicas
     }
 
-    /// The slot of a ladder at a temperature.
-    pub fn slot(&self, ladder: usize, rung: usize) -> usize {
-        (ladder / self.team * self.rungs + rung) * self.team + ladder % self.team
+    /// The slot of a replica at a temperature.
+    pub fn slot(&self, replica: usize, temperature_index: usize) -> usize {
+        (replica / self.overlap_group_size * self.temperature_count + temperature_index)
+            * self.overlap_group_size
+            + replica % self.overlap_group_size
     }
 
-    /// The ladder and the rung of a slot.
-    pub fn place(&self, slot: usize) -> (usize, usize) {
-        (slot / self.team / self.rungs * self.team + slot % self.team, slot / self.team % self.rungs)
+    /// The replica and the temperature index of a slot.
+    pub fn replica_and_temperature(&self, slot: usize) -> (usize, usize) {
+        (
+            slot / self.overlap_group_size / self.temperature_count * self.overlap_group_size
+                + slot % self.overlap_group_size,
+            slot / self.overlap_group_size % self.temperature_count,
+        )
     }
 
-    /// The number by which a ladder draws, whichever job runs its sample.
-    pub fn identity(&self, ladder: usize) -> u32 {
-        self.first_identity + ladder as u32
+    /// The id of a replica in the random counters. It is the same whichever job runs its sample.
+    pub fn replica_id(&self, replica: usize) -> u32 {
+        self.first_replica_id + replica as u32
     }
 
     /// The generator's key for a purpose on this lattice.
@@ -110,8 +123,8 @@ impl Design {
         if self.coupling == Coupling::Glass { self.rule.dimensions * self.layout.words() } else { 0 }
     }
 
-    /// The bytes of the spins as a box, with a row for each seat.
-    pub fn seats(&self) -> Region {
+    /// The bytes of the spins as a box, with a row for each stored lattice.
+    pub fn spin_region(&self) -> Region {
         Region::whole([4 * self.layout.words(), self.slots(), 1])
     }
 
@@ -120,20 +133,20 @@ impl Design {
         matches!(self.update, Update::SwendsenWang | Update::Wolff)
     }
 
-    /// The most measurements in one stretch.
+    /// The most measurements in one segment.
     pub fn records(&self) -> usize {
         (RECORD_BYTES / size_of::<Tally>() / self.slots()).clamp(1, 1024)
     }
 }
 
-/// Consecutive sweeps without a swap.
+/// A segment of a run: consecutive sweeps without a swap between them.
 #[derive(Clone, Copy, Debug)]
-pub struct Stretch {
+pub struct Segment {
     /// The number by which the first sweep draws.
     pub first: u64,
     /// The number of sweeps.
     pub sweeps: u32,
-    /// The first that is measured, counted from 0. It may lie beyond the stretch.
+    /// The first that is measured, counted from 0. It may lie beyond the segment.
     pub first_measured: u32,
     /// The sweeps from one measurement to the next.
     pub every: u32,
@@ -141,7 +154,7 @@ pub struct Stretch {
     pub varying: bool,
 }
 
-impl Stretch {
+impl Segment {
     /// The record of a sweep, if it is measured.
     #[inline(always)]
     pub fn record(&self, sweep: u32) -> Option<usize> {
@@ -168,30 +181,30 @@ pub struct Swaps {
     pub sweep: u64,
     /// The record that holds the systems' present counts.
     pub record: usize,
-    /// Whether the ledger counts it.
+    /// Whether it counts in the swap statistics.
     pub counted: bool,
 }
 
 /// An array of an engine.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Store {
-    /// The words of each seat.
+    /// The words of each lattice, by storage index.
     Spins,
     /// The words of each sample.
     Bonds,
-    /// The seat of each slot.
-    Seats,
+    /// For each slot, the index of its lattice in [`Spins`](Self::Spins).
+    StorageIndices,
     /// A [`Tally`] for each record and slot.
     Tallies,
     /// The [`Moments`] of each slot, summed over its measurements.
     Sums,
-    /// A [`Ledger`] for each slot.
-    Ledgers,
-    /// A table of thresholds for each sweep's controls and each rung.
+    /// The [`SwapStatistics`] of each slot.
+    SwapStatistics,
+    /// A table of thresholds for each sweep's controls and each temperature.
     Tables,
     /// The field of each sweep's controls, as `f64`.
     Fields,
-    /// 1/T of each rung, as `f64`.
+    /// 1/T for each temperature, as `f64`.
     Betas,
     /// In an anneal, the words of each slot's lowest state.
     LowestSpins,
@@ -204,10 +217,10 @@ impl Store {
     pub const ALL: [Self; 11] = [
         Self::Spins,
         Self::Bonds,
-        Self::Seats,
+        Self::StorageIndices,
         Self::Tallies,
         Self::Sums,
-        Self::Ledgers,
+        Self::SwapStatistics,
         Self::Tables,
         Self::Fields,
         Self::Betas,
@@ -221,22 +234,22 @@ impl Store {
         match self {
             Self::Spins => 4 * slots * design.layout.words(),
             Self::Bonds => 4 * design.samples * design.bond_words(),
-            Self::Seats => 4 * slots,
+            Self::StorageIndices => 4 * slots,
             Self::Tallies => design.records() * slots * size_of::<Tally>(),
             Self::Sums => slots * size_of::<Moments>(),
-            Self::Ledgers => slots * size_of::<Ledger>(),
-            Self::Tables => 4 * controls(design) * design.rungs * design.rule.table_words(),
+            Self::SwapStatistics => slots * size_of::<SwapStatistics>(),
+            Self::Tables => 4 * controls(design) * design.temperature_count * design.rule.table_words(),
             Self::Fields => 8 * controls(design),
-            Self::Betas => 8 * design.rungs,
+            Self::Betas => 8 * design.temperature_count,
             Self::LowestSpins => usize::from(design.anneals) * Self::Spins.bytes(design),
             Self::LowestEnergies => usize::from(design.anneals) * 8 * slots,
         }
     }
 }
 
-/// The most sweeps of a stretch whose controls vary.
+/// The most sweeps of a segment whose controls vary.
 pub fn controls(design: &Design) -> usize {
-    (512 / design.rungs).max(1)
+    (512 / design.temperature_count).max(1)
 }
 
 /// A batch of systems on a device. Its arrays start as zeros.
@@ -250,7 +263,8 @@ pub trait Engine: Send {
     /// Copies bytes into an array.
     fn write(&mut self, store: Store, offset: usize, bytes: &[u8]) -> Result<()>;
 
-    /// Gives other ranks some parts of the [seats](Design::seats). They have left when [`receive`](Self::receive) returns.
+    /// Sends other ranks some parts of the [spins](Design::spin_region). They have left when
+    /// [`receive`](Self::receive) returns.
     fn send(&mut self, ranks: &Communicator, parts: &[Trade]) -> Result<()>;
 
     /// Replaces some parts with those that other ranks send.
@@ -266,18 +280,18 @@ pub trait Engine: Send {
     fn clear(&mut self, records: usize) -> Result<()>;
 
     /// Takes the sweeps of whole lattices, and adds the counts of the measured ones to their records.
-    fn sweep(&mut self, stretch: &Stretch) -> Result<()>;
+    fn sweep(&mut self, segment: &Segment) -> Result<()>;
 
     /// Takes some of the rank's own rows through one phase of one sweep, and adds their flips to its record.
-    fn phase(&mut self, stretch: &Stretch, sweep: u32, phase: Phase, rows: Range<usize>) -> Result<()>;
+    fn phase(&mut self, segment: &Segment, sweep: u32, phase: Phase, rows: Range<usize>) -> Result<()>;
 
     /// Adds the counts of the present state to a record.
     fn tally(&mut self, record: usize) -> Result<()>;
 
-    /// Adds the stretch's records to the sums.
-    fn accumulate(&mut self, stretch: &Stretch) -> Result<()>;
+    /// Adds the segment's records to the sums.
+    fn accumulate(&mut self, segment: &Segment) -> Result<()>;
 
-    /// Tries to swap the even pairs of neighbouring rungs, and then the odd ones.
+    /// Tries to swap the even pairs of neighbouring temperatures, and then the odd ones.
     fn swap(&mut self, swaps: Swaps) -> Result<()>;
 
     /// Tries to turn each lattice over as a whole.

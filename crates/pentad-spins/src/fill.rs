@@ -44,7 +44,8 @@ fn fill(
     Ok(())
 }
 
-/// Puts every system in the first state of its rung, with each slot in the seat of its own number.
+/// Puts every system in the first state for its temperature. Each slot's lattice is stored at the slot's own
+/// index.
 pub fn spins(
     engine: &mut (dyn Engine + 'static),
     design: &Design,
@@ -53,11 +54,14 @@ pub fn spins(
 ) -> Result<()> {
     let key = design.key(Purpose::SpinStart);
     fill(engine, Store::Spins, (cpu, &design.layout, design.slots()), |slot, parity, group| {
-        let (ladder, rung) = design.place(slot);
-        match starts[design.first_rung + rung] {
-            Start::Auto | Start::Random => {
-                key.draw([group, (design.first_rung + rung) as u32, 0, design.identity(ladder)])
-            }
+        let (replica, temperature_index) = design.replica_and_temperature(slot);
+        match starts[design.temperature_offset + temperature_index] {
+            Start::Auto | Start::Random => key.draw([
+                group,
+                (design.temperature_offset + temperature_index) as u32,
+                0,
+                design.replica_id(replica),
+            ]),
             Start::Aligned => [u32::MAX; GROUP],
             Start::Staggered if parity == 0 => [u32::MAX; GROUP],
             Start::Down | Start::Staggered => [0; GROUP],

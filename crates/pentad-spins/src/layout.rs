@@ -1,5 +1,6 @@
 //! Where each spin lies in memory, and in which order the spins are updated.
 //!
+//! The layout is multi-spin coding, with 32 spins of one lattice in a word, in a checkerboard decomposition.
 //! The axes other than x are cut into strips of one even length, at most 32 in all, and the strips are
 //! laid on top of each other. A word holds the same place of every strip, so its neighbours are whole
 //! words, and only at the ends of a strip do bits have to shift. The words with one y and z are a row.
@@ -77,7 +78,7 @@ impl Fold {
     }
 }
 
-/// A set of spins of which no two are neighbours.
+/// A colour of the checkerboard decomposition: a set of spins of which no two are neighbours.
 ///
 /// An odd side joins two sites of equal parity, so the words at its end wait for a later phase.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -265,7 +266,7 @@ impl Layout {
 
     /// The spins of a row's words that are updated with the seams, or those that are not.
     #[inline(always)]
-    pub fn due_bits(&self, row: [usize; 2], seam: bool) -> u32 {
+    pub fn active_bits(&self, row: [usize; 2], seam: bool) -> u32 {
         let along = |axis: usize| {
             if row[axis] + 1 == self.folds[axis].last { self.folds[axis].seam_bits() } else { 0 }
         };
@@ -274,7 +275,7 @@ impl Layout {
 
     /// The words of a row that a phase may update.
     #[inline(always)]
-    pub fn due_words(&self, phase: Phase, row: [usize; 2]) -> Range<usize> {
+    pub fn active_words(&self, phase: Phase, row: [usize; 2]) -> Range<usize> {
         let filled = self.filled(phase.parity, row);
         let bulk = filled - (self.sides[0] % 2) * (1 - (phase.parity + row[0] + row[1]) % 2);
         if phase.column { bulk..filled } else { 0..bulk }
@@ -306,7 +307,7 @@ mod tests {
                 let (row, bit) = layout.line(line);
                 Phase {
                     column: x.is_multiple_of(2) && x + 1 == sides[0],
-                    seam: layout.due_bits(row, true) >> bit & 1 == 1,
+                    seam: layout.active_bits(row, true) >> bit & 1 == 1,
                     parity: (x + row[0] + row[1]) % 2,
                 }
             };

@@ -2,14 +2,15 @@
 //!
 //! This crate is internal and its API may change in any release. Use the `pentad` crate.
 //!
-//! The formulas are in `rule` and `moments`, and `layout` places the spins in words. `case` checks the
-//! settings, `cpu` and `cuda` sweep, and `solver` turns their counts into results.
+//! The formulas are in `rule` and `moments`, and `layout` has the multi-spin coding and the checkerboard
+//! decomposition. `case` checks the settings, `cpu` and `cuda` sweep, and `solver` turns their counts into
+//! results. `tempering` is parallel tempering, and `decomposition` splits the work over the ranks.
 
 mod benchmarks;
 mod case;
 mod cpu;
 mod cuda;
-mod deal;
+mod decomposition;
 mod engine;
 mod examples;
 mod fill;

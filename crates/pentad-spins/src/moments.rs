@@ -111,7 +111,7 @@ impl Scales {
     }
 }
 
-/// Whether two systems trade temperatures: with probability min(1, exp(Δβ ΔH)).
+/// The acceptance rule of parallel tempering: two systems swap with probability min(1, exp(Δβ ΔH)).
 ///
 /// Each difference is the first system's value less the second's, and `random` is two random words.
 #[inline(always)]
@@ -122,14 +122,15 @@ pub fn swaps<R: Real>(beta: R, broken: R, up: R, field: R, random: [R; 2]) -> R:
     uniform.less(exp(min(beta * energy, beta.lit(1.0))))
 }
 
-/// What tempering keeps for one temperature of one ladder.
+/// The statistics of parallel tempering for one replica at one temperature.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C)]
-pub struct Ledger {
+pub struct SwapStatistics {
     /// The accepted swaps with the next temperature.
     pub swaps: u64,
     /// At the first temperature, the round trips that ended there.
-    pub trips: u32,
-    /// Of the spins now at this temperature: 1 after they were at the first, 2 once they went on to the last.
-    pub heading: u32,
+    pub round_trips: u32,
+    /// The direction label of the configuration now at this temperature, by which round trips are counted:
+    /// 1 after it was at the first temperature, and 2 once it went on to the last.
+    pub direction: u32,
 }

@@ -2,7 +2,7 @@
 
 use crate::case::{Case, Disorder};
 use crate::cpu::CLUSTER_BYTES;
-use crate::deal::Deal;
+use crate::decomposition::Decomposition;
 use crate::engine::{Design, Store};
 use crate::settings::{Spins, Start, Update};
 use crate::solver::{SpinsSolver, history};
@@ -47,7 +47,7 @@ pub fn memory(case: &Case, on_gpu: bool, ranks: usize) -> Memory {
     let (mut host, mut gpu) = (STAGING, 0);
     let threads = std::thread::available_parallelism().map_or(1, usize::from);
     for whole in &case.designs {
-        let design = Deal::new(case, whole, ranks).unwrap_or(Deal([1; 3])).largest(whole);
+        let design = Decomposition::new(case, whole, ranks).unwrap_or(Decomposition([1; 3])).largest(whole);
         let labelled = if design.is_cluster() { design.layout.sites() } else { 0 };
         host += history::bytes(whole) + RESULT_BYTES * whole.slots();
         if on_gpu {
@@ -100,7 +100,8 @@ impl Plan for SpinsPlan {
 
     fn series_every(&self) -> u64 {
         let controls = &self.case.controls;
-        let is_thermal = (0..controls.rungs()).all(|rung| controls.is_thermal(rung));
+        let is_thermal =
+            (0..controls.temperature_count()).all(|temperature_index| controls.is_thermal(temperature_index));
         if is_thermal { 100_u64.next_multiple_of(self.case.measure_every) } else { self.case.measure_every }
     }
 
@@ -123,7 +124,7 @@ impl Plan for SpinsPlan {
             first.slots(),
             first.samples,
             first.replicas,
-            first.rungs
+            first.temperature_count
         );
         vec![
             Fact::new("lattices", labels.join(", ")),
@@ -153,19 +154,21 @@ impl Plan for SpinsPlan {
     }
 
     fn split(&self, _on_gpu: bool, ranks: usize) -> Result<Split> {
-        Deal::require_work(&self.case, ranks)?;
+        Decomposition::require_work(&self.case, ranks)?;
         let (mut parts, mut words) = (Vec::new(), 0.0);
         for whole in &self.case.designs {
-            let deal = Deal::new(&self.case, whole, ranks)?;
-            let own = deal.largest(whole);
-            // A slab sends about as many layers as it reads. At most one lattice of a ladder leaves at each end.
+            let decomposition = Decomposition::new(&self.case, whole, ranks)?;
+            let own = decomposition.largest(whole);
+            // A slab sends about as many layers as it reads. For each replica, at most one lattice leaves at
+            // each end of the rank's range of temperatures.
             words += (own.layout.ghosts.len()
                 * own.layout.layer_words()
                 * own.layout.phases().len()
                 * own.slots()) as f64;
-            let swapped = ((deal.0[1] - 1).min(2) * own.ladders() * own.layout.words()) as f64;
+            let swapped =
+                ((decomposition.0[1] - 1).min(2) * own.total_replicas() * own.layout.words()) as f64;
             words += self.case.tempering_every.map_or(0.0, |every| swapped / every as f64);
-            parts.push(deal.describe(whole));
+            parts.push(decomposition.describe(whole));
         }
         Ok(Split { parts: parts.join("; "), bytes_per_step: 4.0 * words })
     }

@@ -1,4 +1,5 @@
-//! The update of 32 spins at once, written once for scalars, SIMD vectors and CUDA.
+//! The multi-spin coded Metropolis and heat-bath updates: 32 spins at once by bitwise logic, written once for
+//! scalars, SIMD vectors and CUDA.
 //!
 //! A spin flips if its own 40-bit random number is below the threshold of its class. The upper 8 bits of
 //! all 32 numbers come as 8 words, one for each bit. They decide unless they equal the threshold's, as
@@ -43,9 +44,9 @@ pub struct Rule {
     pub classes: Classes,
 }
 
-/// A word of spins whose upper random bits have been compared.
+/// Which spins of a word flip, once the upper bits of their random numbers have been compared.
 #[derive(Clone, Copy)]
-pub struct Verdict<W> {
+pub struct FlipDecision<W> {
     /// The three binary digits of the number of broken bonds, lowest first, and the spins.
     pub class: [W; 4],
     /// The spins that flip, so far.
@@ -121,17 +122,17 @@ impl Rule {
         }
     }
 
-    /// Compares the upper random bits, lowest first, for the spins of `due`. `broken` has a word for each
+    /// Compares the upper random bits, lowest first, for the `active` spins. `broken` has a word for each
     /// of the 2d bonds, set where the bond costs energy.
     #[inline(always)]
     pub fn compare<W: Word>(
         self,
         spins: W,
         broken: [W; 6],
-        due: W,
+        active: W,
         random: [W; PLANES],
         table: &impl Table<W>,
-    ) -> Verdict<W> {
+    ) -> FlipDecision<W> {
         let [a, b, c, d, e, f] = broken;
         let (sum, carry) = (a ^ b ^ c, a.majority(b, c));
         let [ones, twos, fours] = if self.dimensions == 2 {
@@ -147,23 +148,28 @@ impl Rule {
             _ => spins.word(0),
         };
         let class = [ones, twos, fours, spins];
-        let (mut below, mut ties) = (spins.word(0), due & !certain);
+        let (mut below, mut ties) = (spins.word(0), active & !certain);
         for (plane, random) in random.into_iter().enumerate() {
             let threshold = self.look_up::<W, false>(class, table, plane);
             below = below.borrow_through(random, threshold);
             ties = ties.where_equal(random, threshold);
         }
-        Verdict { class, flips: (below | certain) & due, ties }
+        FlipDecision { class, flips: (below | certain) & active, ties }
     }
 
     /// Decides the lowest tie, if there is one, by the lower 32 bits of its random number.
     #[inline(always)]
-    pub fn settle<W: Word>(self, verdict: Verdict<W>, random: W, table: &impl Table<W>) -> Verdict<W> {
-        let Verdict { class, flips, ties } = verdict;
+    pub fn resolve_tie<W: Word>(
+        self,
+        decision: FlipDecision<W>,
+        random: W,
+        table: &impl Table<W>,
+    ) -> FlipDecision<W> {
+        let FlipDecision { class, flips, ties } = decision;
         let spin = ties.lowest_bit();
         let own = [class[0] & spin, class[1] & spin, class[2] & spin, class[3] & spin];
         let threshold = self.look_up::<W, true>(own, table, PLANES);
-        Verdict { class, flips: flips | random.if_below(threshold, spin), ties: ties ^ spin }
+        FlipDecision { class, flips: flips | random.if_below(threshold, spin), ties: ties ^ spin }
     }
 }
 
@@ -192,6 +198,6 @@ pub fn bond_threshold(temperature: f64) -> u32 {
 
 /// The last three words of the counters of one system in one sweep. The call is added to the first.
 #[inline(always)]
-pub fn address(sweep: u64, rung: usize, ladder: u32) -> [u32; 3] {
-    [(rung as u32) << 16 | ((sweep >> 32) as u32) << 8, sweep as u32, ladder]
+pub fn address(sweep: u64, temperature_index: usize, replica_id: u32) -> [u32; 3] {
+    [(temperature_index as u32) << 16 | ((sweep >> 32) as u32) << 8, sweep as u32, replica_id]
 }

@@ -3,24 +3,25 @@
 use pentad_core::backend::Backend;
 use pentad_spins::validation::kernels;
 
-fn compare_scenes(backend: &Backend, part: &str, arrangements: usize) {
-    let scenes: Vec<_> = kernels::scenes().into_iter().filter(|(name, _)| name.contains(part)).collect();
-    assert!(!scenes.is_empty());
-    for (name, spins) in scenes {
-        for comparison in kernels::scene(backend, name, &spins, arrangements).unwrap() {
+fn compare_scenarios(backend: &Backend, part: &str, arrangements: usize) {
+    let scenarios: Vec<_> =
+        kernels::scenarios().into_iter().filter(|(name, _)| name.contains(part)).collect();
+    assert!(!scenarios.is_empty());
+    for (name, spins) in scenarios {
+        for comparison in kernels::scenario(backend, name, &spins, arrangements).unwrap() {
             assert!(comparison.passes(), "{comparison:?}");
         }
     }
 }
 
 #[test]
-fn every_scene_equals_the_plain_program_in_shared_and_in_global_memory() {
-    compare_scenes(&pentad_emulator::backend(), "", 2);
+fn every_scenario_equals_the_plain_program_in_shared_and_in_global_memory() {
+    compare_scenarios(&pentad_emulator::backend(), "", 2);
 }
 
 #[test]
 fn every_arrangement_in_shared_memory_equals_it() {
-    compare_scenes(&pentad_emulator::backend(), "in a field", usize::MAX);
+    compare_scenarios(&pentad_emulator::backend(), "in a field", usize::MAX);
 }
 
 #[test]
@@ -43,8 +44,8 @@ fn three_ranks_equal_one() {
 #[test]
 #[ignore = "needs NVRTC"]
 fn nvrtc_compiles_the_kernels_for_old_and_new_cards() {
-    compare_scenes(&pentad_emulator::backend_with_nvrtc(), "9x7x11", 2);
+    compare_scenarios(&pentad_emulator::backend_with_nvrtc(), "9x7x11", 2);
     for part in ["45x33", "11x71", "13x71"] {
-        compare_scenes(&pentad_emulator::backend_with_nvrtc(), part, 1);
+        compare_scenarios(&pentad_emulator::backend_with_nvrtc(), part, 1);
     }
 }

@@ -16,10 +16,10 @@ const STRONGEST_FIELD: f64 = 1e9;
 /// The most sweeps at which formulas are tried before a run. The others are checked as they come.
 const MOST_TRIED: u64 = 1 << 16;
 
-/// The sweeps at which a formula is tried, to tell whether it has come to rest.
+/// The number of sweeps at which a formula is evaluated, to tell whether it has become constant.
 const PROBES: u64 = 1024;
 
-/// What the controls of a rung do while it is measured.
+/// How one temperature and the field behave while measurements are taken.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Regime {
     /// They stay, at a temperature above 0.
@@ -30,13 +30,14 @@ pub enum Regime {
     Driven,
 }
 
+/// A temperature or the field as a function of the sweep.
 #[derive(Clone, Debug)]
-enum Course {
+enum Schedule {
     Fixed(f64),
     Varying(Expression),
 }
 
-impl Course {
+impl Schedule {
     fn new(control: &Control, key: &str) -> Result<Self> {
         Ok(match control {
             Control::Number(number) => Self::Fixed(*number),
@@ -72,14 +73,14 @@ impl Course {
     }
 }
 
-/// A temperature for each rung, and the field.
+/// The schedules of the temperatures and of the field.
 #[derive(Clone, Debug)]
 pub struct Controls {
-    temperatures: Vec<Course>,
-    field: Course,
+    temperatures: Vec<Schedule>,
+    field: Schedule,
 }
 
-fn spread(range: &Range) -> Result<Vec<Course>> {
+fn spread(range: &Range) -> Result<Vec<Schedule>> {
     let Range { from, to, count, geometric } = *range;
     if !(2..=MOST_TEMPERATURES).contains(&(count as usize)) {
         return refuse(
@@ -102,7 +103,7 @@ fn spread(range: &Range) -> Result<Vec<Course>> {
         let share = f64::from(index) / f64::from(count - 1);
         let exact = if geometric { from * pow(to / from, share) } else { from + (to - from) * share };
         // Rounding makes 2.3 of 2.3000000000000003, as a user would have typed it.
-        Course::Fixed(match index {
+        Schedule::Fixed(match index {
             0 => from,
             _ if index + 1 == count => to,
             _ => format!("{exact:.13e}").parse().unwrap_or(exact),
@@ -117,27 +118,27 @@ impl Controls {
         let temperatures: Vec<_> = match &settings.temperatures {
             Temperatures::Range(range) => spread(range)?,
             Temperatures::List(list) => {
-                list.iter().map(|entry| Course::new(entry, "temperatures")).collect::<Result<_>>()?
+                list.iter().map(|entry| Schedule::new(entry, "temperatures")).collect::<Result<_>>()?
             }
         };
         if !(1..=MOST_TEMPERATURES).contains(&temperatures.len()) {
             let message = format!("there are {} temperatures", temperatures.len());
             return refuse("temperatures", message, format!("give from 1 to {MOST_TEMPERATURES}"));
         }
-        let controls = Self { temperatures, field: Course::new(&settings.field, "field")? };
+        let controls = Self { temperatures, field: Schedule::new(&settings.field, "field")? };
         let last = if controls.vary() { sweeps.max(1) } else { 1 };
-        let stride = (last * controls.rungs() as u64 / MOST_TRIED).max(1);
+        let stride = (last * controls.temperature_count() as u64 / MOST_TRIED).max(1);
         (1..=last).step_by(stride as usize).chain([last]).try_for_each(|sweep| controls.check(sweep))?;
         Ok(controls)
     }
 
     /// Fails unless the values of this sweep can be simulated.
     pub fn check(&self, sweep: u64) -> Result<()> {
-        if let Some(course) =
-            self.temperatures.iter().find(|course| !(0.0..f64::INFINITY).contains(&course.at(sweep)))
+        if let Some(schedule) =
+            self.temperatures.iter().find(|schedule| !(0.0..f64::INFINITY).contains(&schedule.at(sweep)))
         {
-            let fault = if course.at(sweep) < 0.0 { "negative" } else { "not finite" };
-            let message = format!("the temperature {} is {fault}", course.describe(sweep));
+            let fault = if schedule.at(sweep) < 0.0 { "negative" } else { "not finite" };
+            let message = format!("the temperature {} is {fault}", schedule.describe(sweep));
             return refuse(
                 "temperatures",
                 message,
@@ -153,7 +154,9 @@ impl Controls {
 
     /// Fails unless neighbours in the list can swap.
     pub fn check_tempering(&self) -> Result<()> {
-        let values: Vec<_> = (0..self.rungs()).map(|rung| self.temperature(rung, 0)).collect();
+        let values: Vec<_> = (0..self.temperature_count())
+            .map(|temperature_index| self.temperature(temperature_index, 0))
+            .collect();
         let (message, remedy) = if self.vary() {
             (
                 "tempering needs temperatures and a field that do not vary".into(),
@@ -175,19 +178,21 @@ impl Controls {
     }
 
     /// The number of temperatures.
-    pub fn rungs(&self) -> usize {
+    pub fn temperature_count(&self) -> usize {
         self.temperatures.len()
     }
 
-    /// 1/T of each rung, in the first sweep. It stays finite at T = 0.
+    /// 1/T for each temperature, in the first sweep. It stays finite at T = 0.
     pub fn betas(&self) -> Vec<f64> {
-        (0..self.rungs()).map(|rung| (1.0 / self.temperature(rung, 1)).min(1e100)).collect()
+        (0..self.temperature_count())
+            .map(|temperature_index| (1.0 / self.temperature(temperature_index, 1)).min(1e100))
+            .collect()
     }
 
-    /// The temperature of a rung in a sweep. Sweeps count from 1.
-    pub fn temperature(&self, rung: usize, sweep: u64) -> f64 {
+    /// The value of one temperature in a sweep. Sweeps count from 1.
+    pub fn temperature(&self, temperature_index: usize, sweep: u64) -> f64 {
         // The sum turns -0 into 0, by which the thresholds can divide.
-        self.temperatures[rung].at(sweep) + 0.0
+        self.temperatures[temperature_index].at(sweep) + 0.0
     }
 
     /// The field in a sweep.
@@ -207,7 +212,7 @@ impl Controls {
 
     /// Whether any temperature is.
     pub fn temperatures_vary(&self) -> bool {
-        self.temperatures.iter().any(Course::varies)
+        self.temperatures.iter().any(Schedule::varies)
     }
 
     /// Whether a temperature varies while the field, and so the energy of each state, stays.
@@ -217,20 +222,22 @@ impl Controls {
 
     /// Whether every temperature is 0 throughout.
     pub fn are_zero(&self) -> bool {
-        self.temperatures.iter().all(|course| matches!(course, Course::Fixed(0.0)))
+        self.temperatures.iter().all(|schedule| matches!(schedule, Schedule::Fixed(0.0)))
     }
 
-    /// What the controls of a rung do in these sweeps.
-    pub fn regime(&self, rung: usize, sweeps: RangeInclusive<u64>) -> Regime {
-        match [&self.temperatures[rung], &self.field].map(|course| course.stays(&sweeps)) {
+    /// How one temperature and the field behave in these sweeps.
+    pub fn regime(&self, temperature_index: usize, sweeps: RangeInclusive<u64>) -> Regime {
+        match [&self.temperatures[temperature_index], &self.field].map(|schedule| schedule.stays(&sweeps)) {
             [true, false] => Regime::Driven,
-            [true, true] if self.temperature(rung, *sweeps.end()) > 0.0 => Regime::Equilibrium,
+            [true, true] if self.temperature(temperature_index, *sweeps.end()) > 0.0 => Regime::Equilibrium,
             _ => Regime::Cooling,
         }
     }
 
-    /// Whether a rung tends to an equilibrium at a temperature above 0.
-    pub fn is_thermal(&self, rung: usize) -> bool {
-        !self.field.varies() && !self.temperatures[rung].varies() && self.temperature(rung, 0) > 0.0
+    /// Whether the systems at this temperature index tend to an equilibrium above T = 0.
+    pub fn is_thermal(&self, temperature_index: usize) -> bool {
+        !self.field.varies()
+            && !self.temperatures[temperature_index].varies()
+            && self.temperature(temperature_index, 0) > 0.0
     }
 }

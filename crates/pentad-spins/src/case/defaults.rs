@@ -32,15 +32,15 @@ pub fn reverses(settings: &Spins, controls: &Controls) -> bool {
         && (settings.start == Start::Auto || is_along)
 }
 
-/// The update of a lattice at a rung.
+/// The update that a lattice uses at one of the temperatures.
 ///
 /// Metropolis decorrelates about twice as fast as the heat bath. But it is certain to make a flip that costs
 /// nothing, or nothing beside T, so in a fixed order it runs in cycles where most flips are such.
-pub fn update(design: &Design, controls: &Controls, rung: usize) -> Update {
+pub fn update(design: &Design, controls: &Controls, temperature_index: usize) -> Update {
     if design.update != Update::Auto {
         return design.update;
     }
-    let (sides, temperature) = (&design.layout.sides, controls.temperature(rung, 1));
+    let (sides, temperature) = (&design.layout.sides, controls.temperature(temperature_index, 1));
     let has_free_flips = match design.coupling {
         Coupling::Ferro => false,
         Coupling::Antiferro => controls.has_field() || sides.iter().any(|side| side % 2 == 1),
@@ -75,8 +75,8 @@ impl Case {
         negative.min(1.0 - negative) >= GLASSY_FROM[self.designs[0].rule.dimensions - 2]
     }
 
-    /// The first state at each rung. In an ordered phase it is a ground state, since random spins would freeze
-    /// into domains there.
+    /// The first state at each temperature. In an ordered phase it is a ground state, since random spins would
+    /// freeze into domains there.
     pub fn starts(&self) -> Vec<Start> {
         let (controls, dimensions) = (&self.controls, self.designs[0].rule.dimensions);
         let (field, negative) = (controls.field(1), self.negative_share());
@@ -86,10 +86,13 @@ impl Case {
             Start::Auto if field.abs() > 2.0 * dimensions as f64 => along(field),
             Start::Auto if 1.0 - negative < GLASSY_FROM[dimensions - 2] => Start::Staggered,
             Start::Auto => Start::Random,
-            named => return vec![named; controls.rungs()],
+            named => return vec![named; controls.temperature_count()],
         };
-        let is_ordered = |rung| controls.temperature(rung, 1) < DISORDERED_FROM[dimensions - 2];
-        (0..controls.rungs()).map(|rung| if is_ordered(rung) { ordered } else { Start::Random }).collect()
+        let is_ordered =
+            |temperature_index| controls.temperature(temperature_index, 1) < DISORDERED_FROM[dimensions - 2];
+        (0..controls.temperature_count())
+            .map(|temperature_index| if is_ordered(temperature_index) { ordered } else { Start::Random })
+            .collect()
     }
 
     /// What `"auto"` has become.
@@ -116,10 +119,11 @@ impl Case {
         }
         if self.settings.update == Update::Auto {
             let uses = |wanted| {
-                let rungs = || 0..self.controls.rungs();
-                self.designs
-                    .iter()
-                    .any(|design| rungs().any(|rung| update(design, &self.controls, rung) == wanted))
+                let temperature_indices = || 0..self.controls.temperature_count();
+                self.designs.iter().any(|design| {
+                    temperature_indices()
+                        .any(|temperature_index| update(design, &self.controls, temperature_index) == wanted)
+                })
             };
             let message = match [Update::Metropolis, Update::HeatBath].map(uses) {
                 [_, false] => "the update is \"metropolis\"",

@@ -168,12 +168,12 @@ fn check_clusters(design: &Design, controls: &Controls) -> Result<()> {
 }
 
 fn check_size(design: &Design) -> Result<()> {
-    let Design { rungs, replicas, samples, first_sample, .. } = *design;
-    let systems = rungs as f64 * replicas as f64 * samples as f64;
+    let Design { temperature_count, replicas, samples, first_sample, .. } = *design;
+    let systems = temperature_count as f64 * replicas as f64 * samples as f64;
     if systems > MOST_SYSTEMS as f64 || systems * design.layout.sites() as f64 > MOST_SPINS {
         let message = format!(
-            "{samples} samples × {replicas} replicas × {rungs} temperatures pass the limit of {MOST_SYSTEMS} systems or \
-             {MOST_SPINS:e} spins"
+            "{samples} samples × {replicas} replicas × {temperature_count} temperatures pass the limit of \
+             {MOST_SYSTEMS} systems or {MOST_SPINS:e} spins"
         );
         return refuse(
             if samples > replicas { "samples" } else { "replicas" },
@@ -258,7 +258,7 @@ impl Case {
         if tempering_every.is_some() {
             controls.check_tempering()?;
         }
-        let (coupling, order, team) = match settings.bonds {
+        let (coupling, order, overlap_group_size) = match settings.bonds {
             Bonds::Ferromagnet => (Coupling::Ferro, Order::Uniform, 1),
             Bonds::Antiferromagnet => (Coupling::Antiferro, Order::Staggered, 1),
             _ if replicas == 1 => (Coupling::Glass, Order::Uniform, 1),
@@ -276,18 +276,20 @@ impl Case {
             brief: false,
             reverses: defaults::reverses(&settings, &controls),
             anneals: controls.anneal(),
-            rungs: controls.rungs(),
+            temperature_count: controls.temperature_count(),
             replicas,
             samples,
             first_sample,
-            first_identity: first_sample.wrapping_mul(replicas as u32),
-            first_rung: 0,
-            team,
+            first_replica_id: first_sample.wrapping_mul(replicas as u32),
+            temperature_offset: 0,
+            overlap_group_size,
             seed: context.seed,
         };
         let mut designs: Vec<_> = layouts.into_iter().map(design).collect();
         for design in designs.iter_mut().filter(|_| !controls.has_field()) {
-            if (0..design.rungs).any(|rung| defaults::update(design, &controls, rung) == Update::HeatBath) {
+            if (0..design.temperature_count).any(|temperature_index| {
+                defaults::update(design, &controls, temperature_index) == Update::HeatBath
+            }) {
                 design.rule.classes = Classes::Bonds;
             }
         }
@@ -308,11 +310,11 @@ impl Case {
             tuning,
             warnings: Vec::new(),
         };
-        case.warnings = case.unwise(steps);
+        case.warnings = case.find_warnings(steps);
         Ok(case)
     }
 
-    fn unwise(&self, steps: Option<u64>) -> Vec<Warning> {
+    fn find_warnings(&self, steps: Option<u64>) -> Vec<Warning> {
         let (mut warnings, design) = (Vec::new(), &self.designs[0]);
         if let Some(steps) = steps.filter(|&steps| steps < self.measure_every) {
             let message =

@@ -18,7 +18,7 @@ const UP: u8 = 8;
 /// The bit that holds its coin, and later whether it flips.
 const FLIP: u8 = 16;
 
-/// One thread's room for clusters.
+/// One thread's work arrays for cluster updates.
 #[derive(Default)]
 pub struct Clusters {
     sites: Vec<u8>,
@@ -49,8 +49,8 @@ impl Stream<'_> {
     #[inline(always)]
     fn next(&mut self) -> u32 {
         if self.taken.is_multiple_of(4) {
-            let (call, [high, sweep, ladder]) = (self.taken / 4, self.address);
-            self.words = self.key.draw([call as u32, high + (call >> 32) as u32, sweep, ladder]);
+            let (call, [high, sweep, replica_id]) = (self.taken / 4, self.address);
+            self.words = self.key.draw([call as u32, high + (call >> 32) as u32, sweep, replica_id]);
         }
         self.taken += 1;
         self.words[(self.taken - 1) as usize % 4]
@@ -63,7 +63,7 @@ impl Clusters {
     /// # Safety
     /// No other thread touches the system.
     pub unsafe fn sweep(&mut self, system: &System<'_>, sweep: u64, threshold: u32) -> i64 {
-        let (design, layout) = (&system.kit.design, &system.kit.design.layout);
+        let (design, layout) = (&system.constants.design, &system.constants.design.layout);
         // SAFETY: the caller's promise.
         let words = unsafe { system.spins.write(0, layout.words()) };
         // An antiferromagnet on even sides is a ferromagnet with the odd sites turned over.
@@ -79,10 +79,10 @@ impl Clusters {
                         as u8;
             }
         }
-        let address = address(sweep, system.rung, system.identity);
+        let address = address(sweep, system.temperature_index, system.replica_id);
         let sides = [layout.sides[0], layout.sides[1], layout.sides.get(2).copied().unwrap_or(1)];
         let flips = if design.update == Update::Wolff {
-            let mut stream = Stream { key: &system.kit.key, address, taken: 0, words: [0; 4] };
+            let mut stream = Stream { key: &system.constants.key, address, taken: 0, words: [0; 4] };
             (0..design.clusters).map(|_| self.grow(sides, threshold, &mut stream)).sum()
         } else {
             self.draw(system, address, threshold);
@@ -101,12 +101,12 @@ impl Clusters {
     /// Marks the bonds that would hold if they are satisfied, and tosses each site's coin.
     fn draw(&mut self, system: &System<'_>, address: [u32; 3], threshold: u32) {
         let mut numbers: [u32; 16] = std::array::from_fn(|lane| lane as u32);
-        with_simd!(system.kit.cpu.level, simd => for sites in self.sites.chunks_mut(16) {
+        with_simd!(system.constants.cpu.level, simd => for sites in self.sites.chunks_mut(16) {
             let mut marks = [0; 16];
             for lane in (0..16).step_by(lanes(simd)) {
                 let site = Words::load(simd, &numbers[lane..]);
                 let counter = [site, site.word(address[0]), site.word(address[1]), site.word(address[2])];
-                let ([x, y, z, coin], limit) = (system.kit.key.draw(counter), site.word(threshold));
+                let ([x, y, z, coin], limit) = (system.constants.key.draw(counter), site.word(threshold));
                 let bonds = x.if_below(limit, site.word(1)) | y.if_below(limit, site.word(2)) | z.if_below(limit, site.word(4));
                 (bonds | coin.if_below(site.word(1 << 31), site.word(FLIP.into()))).store(&mut marks[lane..]);
             }

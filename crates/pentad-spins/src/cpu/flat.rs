@@ -67,7 +67,7 @@ struct Padded([u32; Self::PLACES + LANES]);
 
 /// A thread's copies of a system.
 #[derive(Default)]
-pub struct Room {
+pub struct Workspace {
     own: Box<Padded>,
     partner: Box<Padded>,
     /// For each parity, block and direction, the bonds that cost energy between equal spins.
@@ -152,13 +152,13 @@ impl Half {
         visits: &[(usize, Lanes)],
         tile: &mut Tile,
     ) {
-        for (place, &(index, ref due)) in (0..TILE).step_by(LANES).zip(visits) {
+        for (place, &(index, ref active)) in (0..TILE).step_by(LANES).zip(visits) {
             let (block, signs) = (&self.blocks[index], &signs[index]);
             for lane in vectors(simd) {
                 let (at, to) = (index * LANES + lane, place + lane);
                 let spins = padded.at(simd, self.first + at);
                 Words::<S>(spins).store(&mut tile.spins[to..]);
-                Words::<S>(due.at(simd, lane)).store(&mut tile.due[to..]);
+                Words::<S>(active.at(simd, lane)).store(&mut tile.active[to..]);
                 Words::<S>(block.groups.at(simd, lane)).store(&mut tile.groups[to..]);
                 for (((sources, masks), signs), broken) in
                     self.sources.iter().zip(&block.masks).zip(signs).zip(&mut tile.broken)
@@ -197,13 +197,13 @@ fn trace(layout: &Layout, parity: usize, direction: usize, blocks: &mut [Block])
 
 /// The blocks that a phase visits, with the spins that it updates.
 fn visit(layout: &Layout, phase: Phase) -> Vec<(usize, Lanes)> {
-    let mut due = vec![Lanes::default(); layout.half().div_ceil(LANES)];
+    let mut active = vec![Lanes::default(); layout.half().div_ceil(LANES)];
     for ([block, lane], row, _) in
-        words(layout).filter(|(_, row, place)| layout.due_words(phase, *row).contains(place))
+        words(layout).filter(|(_, row, place)| layout.active_words(phase, *row).contains(place))
     {
-        due[block].0[lane] = layout.due_bits(row, phase.seam);
+        active[block].0[lane] = layout.active_bits(row, phase.seam);
     }
-    due.into_iter().enumerate().filter(|(_, due)| due.0 != [0; LANES]).collect()
+    active.into_iter().enumerate().filter(|(_, active)| active.0 != [0; LANES]).collect()
 }
 
 impl Flat {
@@ -217,11 +217,11 @@ impl Flat {
     }
 
     /// Takes up a system's bonds, for the calls below on any system that has the same.
-    pub fn take_bonds(&self, system: &System<'_>, Room { own, signs, .. }: &mut Room) {
-        let design = &system.kit.design;
+    pub fn take_bonds(&self, system: &System<'_>, Workspace { own, signs, .. }: &mut Workspace) {
+        let design = &system.constants.design;
         let sign = Lanes([if design.coupling == Coupling::Antiferro { u32::MAX } else { 0 }; LANES]);
         signs.iter_mut().for_each(|signs| signs.resize(self.halves[0].blocks.len(), [sign; 6]));
-        with_simd!(system.kit.cpu.level, simd => for (axis, bonds) in system.bonds.chunks(design.layout.words()).enumerate() {
+        with_simd!(system.constants.cpu.level, simd => for (axis, bonds) in system.bonds.chunks(design.layout.words()).enumerate() {
             let (bonds, backward) = (own.fill(bonds), 2 * axis);
             for (half, signs) in self.halves.iter().zip(&mut *signs) {
                 for (index, (block, signs)) in half.blocks.iter().zip(signs).enumerate() {
@@ -245,23 +245,23 @@ impl Flat {
         system: &System<'_>,
         sweep: u64,
         table: &[u32],
-        room: &mut Room,
+        workspace: &mut Workspace,
         tile: &mut Tile,
     ) -> i64 {
-        let (kit, words) = (system.kit, system.kit.design.layout.half());
-        let (address, mut flips) = (address(sweep, system.rung, system.identity), 0);
+        let (constants, words) = (system.constants, system.constants.design.layout.half());
+        let (address, mut flips) = (address(sweep, system.temperature_index, system.replica_id), 0);
         for (phase, visits) in &self.visits {
             // SAFETY: the caller's promise.
-            let padded = room.own.fill(unsafe { system.spins.read(0, 2 * words) });
-            let (half, signs) = (&self.halves[phase.parity], &room.signs[phase.parity]);
+            let padded = workspace.own.fill(unsafe { system.spins.read(0, 2 * words) });
+            let (half, signs) = (&self.halves[phase.parity], &workspace.signs[phase.parity]);
             for visits in visits.chunks(TILE / LANES) {
-                with_simd!(kit.cpu.level, simd => half.gather(simd, padded, signs, visits, tile));
+                with_simd!(constants.cpu.level, simd => half.gather(simd, padded, signs, visits, tile));
                 for start in visits.iter().map(|(index, _)| index * LANES) {
                     tile.push(Run { start: phase.parity * words + start, len: LANES.min(words - start) });
                 }
-                tile.decide(kit, address, phase.seam, table);
+                tile.decide(constants, address, phase.seam, table);
                 // SAFETY: the caller's promise.
-                flips += unsafe { tile.apply(kit, system.spins) };
+                flips += unsafe { tile.apply(constants, system.spins) };
             }
         }
         flips
@@ -271,14 +271,18 @@ impl Flat {
     ///
     /// # Safety
     /// Nothing writes it or its partner meanwhile.
-    pub unsafe fn tally(&self, system: &System<'_>, Room { own, partner, signs }: &mut Room) -> Tally {
-        let design = &system.kit.design;
+    pub unsafe fn tally(
+        &self,
+        system: &System<'_>,
+        Workspace { own, partner, signs }: &mut Workspace,
+    ) -> Tally {
+        let design = &system.constants.design;
         // SAFETY: the caller's promise.
         let [spins, others] =
             [system.spins, system.partner].map(|lattice| unsafe { lattice.read(0, design.layout.words()) });
         let (padded, others) =
             (own.fill(spins), (design.order == Order::Overlap).then(|| partner.fill(others)));
-        with_simd!(system.kit.cpu.level, simd => {
+        with_simd!(system.constants.cpu.level, simd => {
             let [mut up, mut broken, mut ordered, mut cos, mut sin] = [Words::splat(simd, 0).0; 5];
             for (parity, (half, signs)) in self.halves.iter().zip(&*signs).enumerate() {
                 for (index, (block, signs)) in half.blocks.iter().zip(signs).enumerate() {

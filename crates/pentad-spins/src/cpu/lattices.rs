@@ -1,4 +1,4 @@
-//! Work on whole lattices: turning them over, and keeping the lowest states of an anneal.
+//! Work on whole lattices: global spin flips, and keeping the lowest states of an anneal.
 
 use super::{CpuEngine, typed};
 use crate::engine::Swaps;
@@ -8,7 +8,7 @@ use crate::rule::address;
 use pentad_core::random::Purpose;
 
 /// Flips every spin, those of a slab's ghost layers too.
-fn turn_over(layout: &Layout, words: &mut [u32]) {
+fn flip_all_spins(layout: &Layout, words: &mut [u32]) {
     for layer in layout.layers.clone().chain(layout.ghosts.iter().copied()) {
         for (place, parity) in (0..layout.folds[0].length).flat_map(|place| [(place, 0), (place, 1)]) {
             let (row, bits) = ([place, layer], layout.row_bits([place, layer]));
@@ -20,26 +20,35 @@ fn turn_over(layout: &Layout, words: &mut [u32]) {
 
 impl CpuEngine {
     pub(super) fn reverse_lattices(&mut self, round: Swaps) {
-        let (design, [spins, _, seats, tallies, _, _, _, fields, betas, ..]) =
-            (&self.kit.design, &mut self.stores);
+        let (design, [spins, _, storage_indices, tallies, _, _, _, fields, betas, ..]) =
+            (&self.constants.design, &mut self.stores);
         let (key, scales, words) = (design.key(Purpose::SpinSwap), design.scales(), design.layout.words());
         let (spins, field) = (typed::<u32>(spins), f64::from_bits(fields[0]));
         let tallies = &typed::<Tally>(tallies)[round.record * design.slots()..][..design.slots()];
-        for (slot, (tally, &seat)) in tallies.iter().zip(&*typed::<u32>(seats)).enumerate() {
-            let (ladder, rung) = design.place(slot);
-            let [call, sweep, identity] =
-                address(round.sweep, design.first_rung + rung, design.identity(ladder));
-            let [high, low, ..] = key.draw([1, call, sweep, identity]).map(f64::from);
-            if scales.reverses(f64::from_bits(betas[rung]), tally[count::UP] as f64, field, [high, low]) {
-                turn_over(&design.layout, &mut spins[seat as usize * words..][..words]);
+        for (slot, (tally, &storage_index)) in tallies.iter().zip(&*typed::<u32>(storage_indices)).enumerate()
+        {
+            let (replica, temperature_index) = design.replica_and_temperature(slot);
+            let [call, sweep, replica_id] = address(
+                round.sweep,
+                design.temperature_offset + temperature_index,
+                design.replica_id(replica),
+            );
+            let [high, low, ..] = key.draw([1, call, sweep, replica_id]).map(f64::from);
+            if scales.reverses(
+                f64::from_bits(betas[temperature_index]),
+                tally[count::UP] as f64,
+                field,
+                [high, low],
+            ) {
+                flip_all_spins(&design.layout, &mut spins[storage_index as usize * words..][..words]);
             }
         }
     }
 
-    /// An anneal has no tempering, so each slot is in the seat of its own number.
+    /// An anneal has no parallel tempering, so each slot's storage index is its own number.
     pub(super) fn keep_lowest_lattices(&mut self, record: usize) {
         let (design, [spins, _, _, tallies, _, _, _, fields, _, kept, energies]) =
-            (&self.kit.design, &mut self.stores);
+            (&self.constants.design, &mut self.stores);
         let (scales, words, field) = (design.scales(), design.layout.words(), f64::from_bits(fields[0]));
         let tallies = &typed::<Tally>(tallies)[record * design.slots()..];
         for (slot, (tally, lowest)) in tallies.iter().zip(typed::<f64>(energies)).enumerate() {

@@ -1,7 +1,7 @@
 //! The batch on the CPU.
 //!
-//! Many or small systems are dealt to the threads whole, for a stretch at a time. A few large ones are
-//! split by rows, phase by phase.
+//! If the systems are many or small, each thread takes whole systems through a segment of sweeps. A few large
+//! ones are split between the threads by rows, phase by phase.
 
 mod clusters;
 mod flat;
@@ -10,20 +10,20 @@ mod pair;
 mod rows;
 mod tile;
 
-use crate::engine::{Design, Engine, Store, Stretch, Swaps};
+use crate::engine::{Design, Engine, Segment, Store, Swaps};
 use crate::layout::Phase;
-use crate::moments::{Ledger, Moments, Tally, count};
-use crate::tempering::Ladders;
+use crate::moments::{Moments, SwapStatistics, Tally, count};
+use crate::tempering::TemperingState;
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
 use clusters::Clusters;
-use flat::{Flat, Room};
+use flat::{Flat, Workspace};
 use pentad_core::Result;
 use pentad_core::backend::Cpu;
 use pentad_core::communicator::{Communicator, Parcel};
 use pentad_core::grid::Trade;
 use pentad_core::random::{Key, Purpose};
 use rayon::prelude::*;
-use rows::{Lattice, System};
+use rows::{SharedSlice, System};
 use std::ops::Range;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use tile::Tile;
@@ -36,13 +36,13 @@ pub const CLUSTER_BYTES: [f64; 2] = [5.0, 1.25];
 
 /// A batch in the host's memory.
 pub struct CpuEngine {
-    kit: Kit,
+    constants: Constants,
     /// Each [`Store`], in whole `u64` for the alignment.
     stores: [Vec<u64>; 11],
 }
 
 /// What does not change during a run.
-struct Kit {
+struct Constants {
     design: Design,
     cpu: Cpu,
     key: Key,
@@ -50,25 +50,26 @@ struct Kit {
     wave: Vec<i32>,
     flat: Option<Flat>,
     scratch: Vec<Mutex<Scratch>>,
-    /// The rooms for clusters that are not in use. They are large, so there are only as many as work at once.
+    /// The cluster work arrays that are not in use. They are large, so only as many exist as are needed at
+    /// once.
     spare: Mutex<Vec<Clusters>>,
 }
 
-/// One thread's room to work in.
+/// One thread's scratch memory.
 #[derive(Default)]
 struct Scratch {
     tile: Box<Tile>,
-    room: Option<Room>,
+    workspace: Option<Workspace>,
 }
 
 /// The arrays while the threads work on them.
 struct Work<'a> {
-    kit: &'a Kit,
-    spins: Lattice<'a>,
+    constants: &'a Constants,
+    spins: SharedSlice<'a>,
     bonds: &'a [u32],
-    seats: &'a [u32],
+    storage_indices: &'a [u32],
     tables: &'a [u32],
-    tallies: Lattice<'a, Tally>,
+    tallies: SharedSlice<'a, Tally>,
 }
 
 /// An array without the padding at its end.
@@ -87,7 +88,7 @@ impl CpuEngine {
     pub fn new(design: &Design, cpu: &Cpu) -> Self {
         let layout = &design.layout;
         let wave = design.scales().wave_table(layout.sides[0], layout.width);
-        let kit = Kit {
+        let constants = Constants {
             design: design.clone(),
             cpu: cpu.clone(),
             key: design.key(Purpose::SpinUpdate),
@@ -97,58 +98,64 @@ impl CpuEngine {
             scratch: (0..cpu.threads()).map(|_| Mutex::default()).collect(),
             spare: Mutex::new(Vec::with_capacity(cpu.threads())),
         };
-        Self { kit, stores: Store::ALL.map(|store| vec![0; store.bytes(design).div_ceil(8)]) }
+        Self { constants, stores: Store::ALL.map(|store| vec![0; store.bytes(design).div_ceil(8)]) }
     }
 
     fn work(&mut self, job: impl FnOnce(&Work<'_>) + Send) -> Result<()> {
-        let [spins, bonds, seats, tallies, _, _, tables, ..] = &mut self.stores;
+        let [spins, bonds, storage_indices, tallies, _, _, tables, ..] = &mut self.stores;
         let work = Work {
-            kit: &self.kit,
-            spins: Lattice::new(typed(spins)),
+            constants: &self.constants,
+            spins: SharedSlice::new(typed(spins)),
             bonds: cast_slice(bonds),
-            seats: cast_slice(seats),
+            storage_indices: cast_slice(storage_indices),
             tables: cast_slice(tables),
-            tallies: Lattice::new(typed(tallies)),
+            tallies: SharedSlice::new(typed(tallies)),
         };
-        self.kit.cpu.pool.install(|| job(&work));
+        self.constants.cpu.pool.install(|| job(&work));
         Ok(())
     }
 }
 
 impl Work<'_> {
-    /// This thread's room. A thread runs no other task while it holds it.
+    /// This thread's scratch memory. A thread runs no other task while it holds it.
     fn scratch(&self) -> MutexGuard<'_, Scratch> {
-        self.kit.scratch[rayon::current_thread_index().unwrap_or(0)]
+        self.constants.scratch[rayon::current_thread_index().unwrap_or(0)]
             .lock()
             .unwrap_or_else(PoisonError::into_inner)
     }
 
     fn system(&self, slot: usize) -> System<'_> {
-        let design = &self.kit.design;
-        let (ladder, rung) = design.place(slot);
-        let seat = |slot: usize| {
-            self.spins.part(self.seats[slot] as usize * design.layout.words(), design.layout.words())
+        let design = &self.constants.design;
+        let (replica, temperature_index) = design.replica_and_temperature(slot);
+        let spins_of = |slot: usize| {
+            self.spins
+                .part(self.storage_indices[slot] as usize * design.layout.words(), design.layout.words())
         };
         System {
-            kit: self.kit,
-            spins: seat(slot),
-            partner: seat(slot - slot % design.team + (slot + 1) % design.team),
-            bonds: &self.bonds[ladder / design.replicas * design.bond_words()..][..design.bond_words()],
-            rung: design.first_rung + rung,
-            identity: design.identity(ladder),
+            constants: self.constants,
+            spins: spins_of(slot),
+            partner: spins_of(
+                slot - slot % design.overlap_group_size + (slot + 1) % design.overlap_group_size,
+            ),
+            bonds: &self.bonds[replica / design.replicas * design.bond_words()..][..design.bond_words()],
+            temperature_index: design.temperature_offset + temperature_index,
+            replica_id: design.replica_id(replica),
         }
     }
 
-    fn table(&self, control: usize, rung: usize) -> &[u32] {
-        let (rungs, words) = (self.kit.design.rungs, self.kit.design.rule.table_words());
-        &self.tables[(control * rungs + rung - self.kit.design.first_rung) * words..][..words]
+    fn table(&self, control: usize, temperature_index: usize) -> &[u32] {
+        let (temperature_count, words) =
+            (self.constants.design.temperature_count, self.constants.design.rule.table_words());
+        &self.tables[(control * temperature_count + temperature_index
+            - self.constants.design.temperature_offset)
+            * words..][..words]
     }
 
     /// # Safety
     /// No other thread touches this slot's tallies.
-    unsafe fn deposit(&self, record: usize, slot: usize, counts: Tally) {
+    unsafe fn add_to_tally(&self, record: usize, slot: usize, counts: Tally) {
         // SAFETY: the caller's promise.
-        let tally = unsafe { &mut self.tallies.write(record * self.kit.design.slots() + slot, 1)[0] };
+        let tally = unsafe { &mut self.tallies.write(record * self.constants.design.slots() + slot, 1)[0] };
         *tally = add(*tally, counts);
     }
 
@@ -159,9 +166,9 @@ impl Work<'_> {
         record: Option<usize>,
         job: impl Fn(&System<'_>, Range<usize>) -> Tally + Sync,
     ) {
-        let layout = &self.kit.design.layout;
-        let share = SHARE.div_ceil(layout.width).max(rows.len() / (8 * self.kit.cpu.threads()));
-        (0..self.kit.design.slots()).into_par_iter().for_each(|slot| {
+        let layout = &self.constants.design.layout;
+        let share = SHARE.div_ceil(layout.width).max(rows.len() / (8 * self.constants.cpu.threads()));
+        (0..self.constants.design.slots()).into_par_iter().for_each(|slot| {
             let system = self.system(slot);
             let parts = rows.clone().into_par_iter().step_by(share);
             let counts = parts
@@ -169,68 +176,69 @@ impl Work<'_> {
                 .reduce(Tally::default, add);
             if let Some(record) = record {
                 // SAFETY: each slot has one task.
-                unsafe { self.deposit(record, slot, counts) };
+                unsafe { self.add_to_tally(record, slot, counts) };
             }
         });
     }
 
-    fn phase(&self, stretch: &Stretch, sweep: u32, phase: Phase, rows: Range<usize>) {
-        self.by_rows(rows, stretch.record(sweep), |system, rows| {
-            let (table, tile) = (self.table(stretch.control(sweep), system.rung), &mut self.scratch().tile);
+    fn phase(&self, segment: &Segment, sweep: u32, phase: Phase, rows: Range<usize>) {
+        self.by_rows(rows, segment.record(sweep), |system, rows| {
+            let (table, tile) =
+                (self.table(segment.control(sweep), system.temperature_index), &mut self.scratch().tile);
             // SAFETY: the tasks have different systems or rows, and are all in this phase.
-            unsafe { system.update(phase, rows, stretch.first + u64::from(sweep), table, tile) }
+            unsafe { system.update(phase, rows, segment.first + u64::from(sweep), table, tile) }
         });
     }
 
     fn tally(&self, record: usize) {
         // SAFETY: no task writes any spin.
-        self.by_rows(0..self.kit.design.layout.own_row_count(), Some(record), |system, rows| unsafe {
+        self.by_rows(0..self.constants.design.layout.own_row_count(), Some(record), |system, rows| unsafe {
             system.tally(rows)
         });
     }
 
-    /// Takes one team at one temperature through the whole stretch.
+    /// Takes one overlap group at one temperature through all sweeps of the segment.
     ///
     /// # Safety
     /// No other thread touches the spins or the tallies of these slots.
-    unsafe fn sweep_team(&self, stretch: &Stretch, slots: Range<usize>) {
-        let design = &self.kit.design;
-        let (rows, Scratch { tile, room }) = (0..design.layout.own_row_count(), &mut *self.scratch());
-        let spare = || self.kit.spare.lock().unwrap_or_else(PoisonError::into_inner);
+    unsafe fn sweep_overlap_group(&self, segment: &Segment, slots: Range<usize>) {
+        let design = &self.constants.design;
+        let (rows, Scratch { tile, workspace }) = (0..design.layout.own_row_count(), &mut *self.scratch());
+        let spare = || self.constants.spare.lock().unwrap_or_else(PoisonError::into_inner);
         let mut clusters = design.is_cluster().then(|| spare().pop().unwrap_or_default());
-        let mut flat = self.kit.flat.as_ref().map(|flat| (flat, room.get_or_insert_default()));
-        if let Some((flat, room)) = &mut flat {
-            // A team's replicas have the same bonds.
-            flat.take_bonds(&self.system(slots.start), room);
+        let mut flat = self.constants.flat.as_ref().map(|flat| (flat, workspace.get_or_insert_default()));
+        if let Some((flat, workspace)) = &mut flat {
+            // The replicas of an overlap group have the same bonds.
+            flat.take_bonds(&self.system(slots.start), workspace);
         }
-        for sweep in 0..stretch.sweeps {
-            let (number, record) = (stretch.first + u64::from(sweep), stretch.record(sweep));
+        for sweep in 0..segment.sweeps {
+            let (number, record) = (segment.first + u64::from(sweep), segment.record(sweep));
             for slot in slots.clone() {
                 let (system, mut counts) = (self.system(slot), Tally::default());
-                let table = self.table(stretch.control(sweep), system.rung);
+                let table = self.table(segment.control(sweep), system.temperature_index);
                 // SAFETY: the caller's promise covers the system and its tallies.
                 unsafe {
                     if let Some(clusters) = &mut clusters {
                         counts[count::FLIPS] = clusters.sweep(&system, number, table[0]);
-                    } else if let Some((flat, room)) = &mut flat {
-                        counts[count::FLIPS] = flat.sweep(&system, number, table, room, tile);
+                    } else if let Some((flat, workspace)) = &mut flat {
+                        counts[count::FLIPS] = flat.sweep(&system, number, table, workspace, tile);
                     } else {
-                        for &phase in &self.kit.phases {
+                        for &phase in &self.constants.phases {
                             counts = add(counts, system.update(phase, rows.clone(), number, table, tile));
                         }
                     }
-                    record.inspect(|&record| self.deposit(record, slot, counts));
+                    record.inspect(|&record| self.add_to_tally(record, slot, counts));
                 }
             }
             for (slot, record) in slots.clone().filter_map(|slot| Some((slot, record?))) {
                 let system = self.system(slot);
-                // SAFETY: the same promise, and a partner is in the same team.
+                // SAFETY: the same promise, and a partner is in the same overlap group.
                 unsafe {
                     let counts = match &mut flat {
-                        Some((flat, room)) => flat.tally(&system, room),
+                        Some((flat, workspace)) => flat.tally(&system, workspace),
                         None => system.tally(rows.clone()),
                     };
-                    self.deposit(record, slot, counts);
+                    self.add_to_tally(record, slot, counts);
                 }
             }
         }
@@ -254,70 +262,74 @@ impl Engine for CpuEngine {
     }
 
     fn send(&mut self, ranks: &Communicator, parts: &[Trade]) -> Result<()> {
-        let (spins, seats) = (cast_slice(&self.stores[Store::Spins as usize]), self.kit.design.seats());
+        let (spins, region) =
+            (cast_slice(&self.stores[Store::Spins as usize]), self.constants.design.spin_region());
         parts.iter().try_for_each(|&(rank, part)| {
             let mut parcel = Parcel::with_room::<u8>(part.cells());
-            ranks.packing(|| part.copy::<u8>((spins, seats), (parcel.values_mut(), part)));
+            ranks.packing(|| part.copy::<u8>((spins, region), (parcel.values_mut(), part)));
             ranks.post(rank, parcel)
         })
     }
 
     fn receive(&mut self, ranks: &Communicator, parts: &[Trade]) -> Result<()> {
-        let (spins, seats) =
-            (cast_slice_mut(&mut self.stores[Store::Spins as usize]), self.kit.design.seats());
+        let (spins, region) =
+            (cast_slice_mut(&mut self.stores[Store::Spins as usize]), self.constants.design.spin_region());
         parts.iter().try_for_each(|&(rank, part)| {
             let parcel = ranks.collect(rank)?;
-            ranks.packing(|| part.copy::<u8>((parcel.values(), part), (spins, seats)));
+            ranks.packing(|| part.copy::<u8>((parcel.values(), part), (spins, region)));
             Ok(())
         })
     }
 
     fn clear(&mut self, records: usize) -> Result<()> {
-        typed(&mut self.stores[Store::Tallies as usize])[..records * self.kit.design.slots()]
+        typed(&mut self.stores[Store::Tallies as usize])[..records * self.constants.design.slots()]
             .fill(Tally::default());
         Ok(())
     }
 
-    fn sweep(&mut self, stretch: &Stretch) -> Result<()> {
+    fn sweep(&mut self, segment: &Segment) -> Result<()> {
         self.work(|work| {
-            let (design, threads) = (&work.kit.design, work.kit.cpu.threads());
-            let teams = design.slots() / design.team;
-            let balanced = teams.is_multiple_of(threads) || teams >= 4 * threads;
+            let (design, threads) = (&work.constants.design, work.constants.cpu.threads());
+            let groups = design.slots() / design.overlap_group_size;
+            let balanced = groups.is_multiple_of(threads) || groups >= 4 * threads;
             if balanced || design.is_cluster() || design.layout.half() < 2 * SHARE {
-                // SAFETY: the seats are a permutation, so different teams have different spins.
-                let team = |team: usize| unsafe {
-                    work.sweep_team(stretch, team * design.team..(team + 1) * design.team)
+                // SAFETY: the storage indices are a permutation, so no two groups share any spins.
+                let sweep_group = |group: usize| unsafe {
+                    work.sweep_overlap_group(
+                        segment,
+                        group * design.overlap_group_size..(group + 1) * design.overlap_group_size,
+                    )
                 };
-                return (0..teams).into_par_iter().for_each(team);
+                return (0..groups).into_par_iter().for_each(sweep_group);
             }
-            for sweep in 0..stretch.sweeps {
-                work.kit
+            for sweep in 0..segment.sweeps {
+                work.constants
                     .phases
                     .iter()
-                    .for_each(|&phase| work.phase(stretch, sweep, phase, 0..design.layout.own_row_count()));
-                stretch.record(sweep).inspect(|&record| work.tally(record));
+                    .for_each(|&phase| work.phase(segment, sweep, phase, 0..design.layout.own_row_count()));
+                segment.record(sweep).inspect(|&record| work.tally(record));
             }
         })
     }
 
-    fn phase(&mut self, stretch: &Stretch, sweep: u32, phase: Phase, rows: Range<usize>) -> Result<()> {
-        self.work(|work| work.phase(stretch, sweep, phase, rows))
+    fn phase(&mut self, segment: &Segment, sweep: u32, phase: Phase, rows: Range<usize>) -> Result<()> {
+        self.work(|work| work.phase(segment, sweep, phase, rows))
     }
 
     fn tally(&mut self, record: usize) -> Result<()> {
         self.work(|work| work.tally(record))
     }
 
-    fn accumulate(&mut self, stretch: &Stretch) -> Result<()> {
+    fn accumulate(&mut self, segment: &Segment) -> Result<()> {
         let [_, _, _, tallies, sums, _, _, fields, betas, ..] = &mut self.stores;
-        let (scales, sums) = (self.kit.design.scales(), typed::<Moments>(sums));
-        for (record, tallies) in (0..stretch.records() as u32).zip(typed::<Tally>(tallies).chunks(sums.len()))
+        let (scales, sums) = (self.constants.design.scales(), typed::<Moments>(sums));
+        for (record, tallies) in (0..segment.records() as u32).zip(typed::<Tally>(tallies).chunks(sums.len()))
         {
             let field =
-                f64::from_bits(fields[stretch.control(stretch.first_measured + record * stretch.every)]);
-            if self.kit.design.reverses {
+                f64::from_bits(fields[segment.control(segment.first_measured + record * segment.every)]);
+            if self.constants.design.reverses {
                 for (slot, (sums, tally)) in sums.iter_mut().zip(tallies).enumerate() {
-                    let beta = f64::from_bits(betas[self.kit.design.place(slot).1]);
+                    let beta = f64::from_bits(betas[self.constants.design.replica_and_temperature(slot).1]);
                     let moments = scales.moments(tally.map(|count| count as f64), field);
                     let moments = scales.with_reverse(moments, field, beta);
                     sums.iter_mut().zip(moments).for_each(|(sum, moment)| *sum += moment);
@@ -333,11 +345,13 @@ impl Engine for CpuEngine {
     }
 
     fn swap(&mut self, round: Swaps) -> Result<()> {
-        let (design, [_, _, seats, tallies, _, ledgers, _, fields, betas, ..]) =
-            (&self.kit.design, &mut self.stores);
-        let (seats, ledgers, betas) = (typed::<u32>(seats), typed::<Ledger>(ledgers), typed::<f64>(betas));
+        let (design, [_, _, storage_indices, tallies, _, swap_statistics, _, fields, betas, ..]) =
+            (&self.constants.design, &mut self.stores);
+        let (storage_indices, swap_statistics, betas) =
+            (typed::<u32>(storage_indices), typed::<SwapStatistics>(swap_statistics), typed::<f64>(betas));
         let tallies = &mut typed::<Tally>(tallies)[round.record * design.slots()..];
-        Ladders { betas, field: f64::from_bits(fields[0]), seats, tallies, ledgers }.swap(design, round);
+        TemperingState { betas, field: f64::from_bits(fields[0]), storage_indices, tallies, swap_statistics }
+            .swap(design, round);
         Ok(())
     }
 

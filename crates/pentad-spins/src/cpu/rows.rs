@@ -1,6 +1,6 @@
 //! A system's rows and their neighbours: gathering them for an update, and counting them.
 
-use super::Kit;
+use super::Constants;
 use super::tile::{Run, TILE, Tile};
 use crate::engine::{Coupling, Order};
 use crate::layout::{GROUP, Layout, Phase};
@@ -12,16 +12,16 @@ use std::ops::Range;
 
 /// An array that several threads work on, each in places that no other reads or writes meanwhile.
 #[derive(Clone, Copy)]
-pub struct Lattice<'a, T = u32> {
+pub struct SharedSlice<'a, T = u32> {
     first: *mut T,
     len: usize,
     owner: PhantomData<&'a mut [T]>,
 }
 
 // SAFETY: the elements are plain data, and every access is through the unsafe methods below.
-unsafe impl<T: Send> Sync for Lattice<'_, T> {}
+unsafe impl<T: Send> Sync for SharedSlice<'_, T> {}
 
-impl<'a, T> Lattice<'a, T> {
+impl<'a, T> SharedSlice<'a, T> {
     /// Lends a slice to the threads.
     pub fn new(values: &'a mut [T]) -> Self {
         Self { first: values.as_mut_ptr(), len: values.len(), owner: PhantomData }
@@ -53,13 +53,13 @@ impl<'a, T> Lattice<'a, T> {
 
 /// One replica at one temperature.
 pub struct System<'a> {
-    pub(super) kit: &'a Kit,
-    pub spins: Lattice<'a>,
+    pub(super) constants: &'a Constants,
+    pub spins: SharedSlice<'a>,
     /// The spins that its overlap is taken with.
-    pub partner: Lattice<'a>,
+    pub partner: SharedSlice<'a>,
     pub bonds: &'a [u32],
-    pub rung: usize,
-    pub identity: u32,
+    pub temperature_index: usize,
+    pub replica_id: u32,
 }
 
 /// Some words of one row.
@@ -86,9 +86,9 @@ impl Source for &[u32] {
 
 /// Spins of which nothing writes the rows that are read. Only [`System`]'s unsafe methods make one.
 #[derive(Clone, Copy)]
-struct Resting<'a>(Lattice<'a>);
+struct ReadOnly<'a>(SharedSlice<'a>);
 
-impl Source for Resting<'_> {
+impl Source for ReadOnly<'_> {
     #[inline(always)]
     fn get(&self, start: usize, len: usize) -> &[u32] {
         // SAFETY: the invariant of the type.
@@ -193,8 +193,8 @@ impl Span<'_> {
 impl System<'_> {
     /// The span's bonds in one direction, set where they cost energy.
     #[inline(always)]
-    fn broken(&self, spins: Resting<'_>, span: Span<'_>, axis: usize, forward: bool, out: &mut [u32]) {
-        let coupling = self.kit.design.coupling;
+    fn broken(&self, spins: ReadOnly<'_>, span: Span<'_>, axis: usize, forward: bool, out: &mut [u32]) {
+        let coupling = self.constants.design.coupling;
         let sign = if coupling == Coupling::Antiferro { u32::MAX } else { 0 };
         merge(out, span.at(&spins, span.parity, span.row), |_, word| word ^ sign);
         span.xor_neighbours(spins, axis, forward, out);
@@ -220,30 +220,31 @@ impl System<'_> {
         table: &[u32],
         tile: &mut Tile,
     ) -> Tally {
-        let (kit, layout) = (self.kit, &self.kit.design.layout);
+        let (constants, layout) = (self.constants, &self.constants.design.layout);
         // The words of a phase have their neighbours in their own row, or in rows outside the phase.
-        let spins = Resting(self.spins);
-        let (address, mut counts) = (address(sweep, self.rung, self.identity), Tally::default());
+        let spins = ReadOnly(self.spins);
+        let (address, mut counts) =
+            (address(sweep, self.temperature_index, self.replica_id), Tally::default());
         let mut flush = |tile: &mut Tile| {
-            tile.decide(kit, address, phase.seam, table);
+            tile.decide(constants, address, phase.seam, table);
             // SAFETY: the runs lie in this call's rows, which nobody else reads in this phase.
-            counts[count::FLIPS] += unsafe { tile.apply(kit, self.spins) };
+            counts[count::FLIPS] += unsafe { tile.apply(constants, self.spins) };
         };
-        with_simd!(kit.cpu.level, _ => for row in layout.own_rows(rows) {
-            let (parity, bits) = (phase.parity, layout.due_bits(row, phase.seam));
+        with_simd!(constants.cpu.level, _ => for row in layout.own_rows(rows) {
+            let (parity, bits) = (phase.parity, layout.active_bits(row, phase.seam));
             let mut span = Span { layout, parity, row, first: 0, len: 0 };
-            let due = layout.due_words(phase, row);
-            if bits == 0 || due.is_empty() {
+            let active = layout.active_words(phase, row);
+            if bits == 0 || active.is_empty() {
                 continue;
             }
-            span.first = due.start - due.start % GROUP;
-            while span.first < due.end {
-                span.len = (due.end.next_multiple_of(GROUP) - span.first).min(TILE - tile.len);
+            span.first = active.start - active.start % GROUP;
+            while span.first < active.end {
+                span.len = (active.end.next_multiple_of(GROUP) - span.first).min(TILE - tile.len);
                 let places = tile.len..tile.len + span.len;
                 merge(&mut tile.spins[places.clone()], span.at(&spins, parity, row), |_, word| word);
                 let first_group = layout.first_group(parity, row);
-                let (ends, first) = ([due.start as u32, due.end as u32], span.first as u32);
-                for (index, (group, mask)) in tile.groups[places.clone()].iter_mut().zip(&mut tile.due[places.clone()]).enumerate() {
+                let (ends, first) = ([active.start as u32, active.end as u32], span.first as u32);
+                for (index, (group, mask)) in tile.groups[places.clone()].iter_mut().zip(&mut tile.active[places.clone()]).enumerate() {
                     let word = first + index as u32;
                     *group = first_group + word / GROUP as u32;
                     *mask = if (word >= ends[0]) & (word < ends[1]) { bits } else { 0 };
@@ -268,34 +269,34 @@ impl System<'_> {
     /// # Safety
     /// Nothing writes this system or its partner meanwhile.
     pub unsafe fn tally(&self, rows: Range<usize>) -> Tally {
-        let (design, layout) = (&self.kit.design, &self.kit.design.layout);
-        let (spins, partner) = (Resting(self.spins), Resting(self.partner));
-        let (mut counts, mut room) = (Tally::default(), [0; 128]);
-        with_simd!(self.kit.cpu.level, _ => for row in layout.own_rows(rows) {
+        let (design, layout) = (&self.constants.design, &self.constants.design.layout);
+        let (spins, partner) = (ReadOnly(self.spins), ReadOnly(self.partner));
+        let (mut counts, mut buffer) = (Tally::default(), [0; 128]);
+        with_simd!(self.constants.cpu.level, _ => for row in layout.own_rows(rows) {
             let bits = layout.row_bits(row);
             for parity in 0..2 {
                 let filled = layout.filled(parity, row);
-                for first in (0..filled).step_by(room.len()) {
-                    let real = (filled - first).min(room.len());
+                for first in (0..filled).step_by(buffer.len()) {
+                    let real = (filled - first).min(buffer.len());
                     let span = Span { layout, parity, row, first, len: real.next_multiple_of(GROUP) };
-                    let (own, room) = (span.at(&spins, parity, row), &mut room[..span.len]);
+                    let (own, buffer) = (span.at(&spins, parity, row), &mut buffer[..span.len]);
                     counts[count::UP] += ones(&own[..real], bits);
                     if design.brief {
                         continue;
                     }
                     for axis in 0..layout.sides.len() {
-                        self.broken(spins, span, axis, true, room);
-                        counts[count::BROKEN] += ones(&room[..real], bits);
+                        self.broken(spins, span, axis, true, buffer);
+                        counts[count::BROKEN] += ones(&buffer[..real], bits);
                     }
                     let sign = if design.order == Order::Staggered && parity == 1 { u32::MAX } else { 0 };
-                    merge(room, own, |_, word| word ^ sign);
+                    merge(buffer, own, |_, word| word ^ sign);
                     if design.order == Order::Overlap {
-                        merge(room, span.at(&partner, parity, row), |own, other| !(own ^ other));
+                        merge(buffer, span.at(&partner, parity, row), |own, other| !(own ^ other));
                     }
-                    let wave = &self.kit.wave[2 * span.odd() * layout.width + first..];
+                    let wave = &self.constants.wave[2 * span.odd() * layout.width + first..];
                     // Sums of one span fit in 32 bits: the scale is small wherever a span can be full.
                     let [mut ordered, mut cos, mut sin] = [0_i32; 3];
-                    for ((word, cosine), sine) in room[..real].iter().zip(wave).zip(&wave[layout.width..]) {
+                    for ((word, cosine), sine) in buffer[..real].iter().zip(wave).zip(&wave[layout.width..]) {
                         let ones = (word & bits).count_ones() as i32;
                         [ordered, cos, sin] = [ordered + ones, cos + ones * cosine, sin + ones * sine];
                     }

@@ -1,10 +1,10 @@
 //! Words from any rows, side by side, so that short rows fill the vectors as well as long ones.
 
-use super::Kit;
+use super::Constants;
 use super::pair::{Even, Pair};
-use super::rows::{Lattice, ones};
+use super::rows::{SharedSlice, ones};
 use crate::layout::GROUP;
-use crate::rule::{Classes, MOST_TABLE_WORDS, PLANES, Rule, Table, Verdict, first_tie_call};
+use crate::rule::{Classes, FlipDecision, MOST_TABLE_WORDS, PLANES, Rule, Table, first_tie_call};
 use pentad_core::backend::simd::prelude::*;
 use pentad_core::number::{Word, Words};
 use pentad_core::random::Key;
@@ -14,7 +14,7 @@ use pentad_core::with_simd;
 pub const TILE: usize = 512;
 
 /// A tile's words and a vector more.
-const ROOM: usize = TILE + 16;
+const CAPACITY: usize = TILE + 16;
 
 /// So few calls are done sooner one by one than in a vector.
 const FEW: usize = 3;
@@ -32,15 +32,15 @@ pub struct Run {
 /// Whole groups of words that wait for their update.
 #[repr(C, align(64))]
 pub struct Tile {
-    pub spins: [u32; ROOM],
+    pub spins: [u32; CAPACITY],
     /// The spins to update, and after the decision those that flip.
-    pub due: [u32; ROOM],
+    pub active: [u32; CAPACITY],
     /// The number of each word's group.
-    pub groups: [u32; ROOM],
+    pub groups: [u32; CAPACITY],
     /// For each direction, the bonds that cost energy.
-    pub broken: [[u32; ROOM]; 6],
+    pub broken: [[u32; CAPACITY]; 6],
     /// The upper bits of the random numbers.
-    random: [[u32; ROOM]; PLANES],
+    random: [[u32; CAPACITY]; PLANES],
     pub len: usize,
     runs: Vec<Run>,
 }
@@ -49,11 +49,11 @@ impl Default for Tile {
     fn default() -> Self {
         let runs = Vec::with_capacity(TILE / GROUP);
         Self {
-            spins: [0; ROOM],
-            due: [0; ROOM],
-            groups: [0; ROOM],
-            broken: [[0; ROOM]; 6],
-            random: [[0; ROOM]; PLANES],
+            spins: [0; CAPACITY],
+            active: [0; CAPACITY],
+            groups: [0; CAPACITY],
+            broken: [[0; CAPACITY]; 6],
+            random: [[0; CAPACITY]; PLANES],
             len: 0,
             runs,
         }
@@ -89,17 +89,17 @@ impl Tile {
 
     /// Decides which spins flip.
     #[inline(never)]
-    pub(super) fn decide(&mut self, kit: &Kit, address: [u32; 3], seam: bool, table: &[u32]) {
-        self.due[self.len..][..16].fill(0);
+    pub(super) fn decide(&mut self, constants: &Constants, address: [u32; 3], seam: bool, table: &[u32]) {
+        self.active[self.len..][..16].fill(0);
         let tie_address = [address[0] + first_tie_call(seam), address[1], address[2]];
-        with_simd!(kit.cpu.level, simd => self.draw(simd, kit.key, address));
+        with_simd!(constants.cpu.level, simd => self.draw(simd, constants.key, address));
         macro_rules! specialised {
             ($($dimensions:literal $classes:ident),*) => {
-                match kit.design.rule {
+                match constants.design.rule {
                     $(Rule { dimensions: $dimensions, classes: Classes::$classes } => {
                         const RULE: Rule = Rule { dimensions: $dimensions, classes: Classes::$classes };
-                        let tied = with_simd!(kit.cpu.level, simd => self.compare(simd, RULE, table));
-                        self.settle(kit, RULE, tie_address, table, tied);
+                        let tied = with_simd!(constants.cpu.level, simd => self.compare(simd, RULE, table));
+                        self.resolve_ties(constants, RULE, tie_address, table, tied);
                     })*
                     other => unreachable!("a lattice has 2 or 3 sides, not {}", other.dimensions),
                 }
@@ -119,9 +119,9 @@ impl Tile {
             let group = Even(Words::load(simd, &self.groups[at..]));
             if Words::<S>::LEN < 16 {
                 // Narrower levels have too few registers for both calls at once.
-                let [sweep, ladder] = [lower.word(address[1]), lower.word(address[2])];
-                self.keep(0, at, key.draw([Pair(group, group), calls.0, sweep, ladder]));
-                self.keep(4, at, key.draw([Pair(group, group), calls.1, sweep, ladder]));
+                let [sweep, replica_id] = [lower.word(address[1]), lower.word(address[2])];
+                self.keep(0, at, key.draw([Pair(group, group), calls.0, sweep, replica_id]));
+                self.keep(4, at, key.draw([Pair(group, group), calls.1, sweep, replica_id]));
                 continue;
             }
             let groups = Pair(Pair(group, group), Pair(group, group));
@@ -149,7 +149,8 @@ impl Tile {
         let table = Splat(simd, &copy);
         let (numbers, mut count) = (S::u32s::from_fn(simd, |lane| lane as u32), 0);
         for at in (0..self.len.min(TILE)).step_by(Words::<S>::LEN) {
-            let (spins, due) = (Words::load(simd, &self.spins[at..]), Words::load(simd, &self.due[at..]));
+            let (spins, active) =
+                (Words::load(simd, &self.spins[at..]), Words::load(simd, &self.active[at..]));
             let (mut broken, mut random) = ([spins; 6], [spins; PLANES]);
             for (broken, words) in broken.iter_mut().zip(&self.broken) {
                 *broken = Words::load(simd, &words[at..]);
@@ -157,9 +158,9 @@ impl Tile {
             for (random, words) in random.iter_mut().zip(&self.random) {
                 *random = Words::load(simd, &words[at..]);
             }
-            let Verdict { class: [ones, twos, fours, _], flips, ties } =
-                rule.compare(spins, broken, due, random, &table);
-            flips.store(&mut self.due[at..]);
+            let FlipDecision { class: [ones, twos, fours, _], flips, ties } =
+                rule.compare(spins, broken, active, random, &table);
+            flips.store(&mut self.active[at..]);
             for (word, words) in [ones, twos, fours, ties].into_iter().zip(&mut self.broken) {
                 word.store(&mut words[at..]);
             }
@@ -172,7 +173,14 @@ impl Tile {
 
     /// Decides the ties. About one word in ten has any, so the listed words are drawn for together.
     #[inline(always)]
-    fn settle(&mut self, kit: &Kit, rule: Rule, address: [u32; 3], table: &[u32], mut count: usize) {
+    fn resolve_ties(
+        &mut self,
+        constants: &Constants,
+        rule: Rule,
+        address: [u32; 3],
+        table: &[u32],
+        mut count: usize,
+    ) {
         let [ones, twos, fours, ties, listed, groups] = &mut self.broken;
         let mut call = address[0];
         while count > 0 {
@@ -180,16 +188,16 @@ impl Tile {
                 .iter_mut()
                 .zip(&listed[..count])
                 .for_each(|(group, &at)| *group = self.groups[at as usize % TILE]);
-            draw_listed(kit, &groups[..], count, [call, address[1], address[2]], &mut self.random);
+            draw_listed(constants, &groups[..], count, [call, address[1], address[2]], &mut self.random);
             for entry in 0..std::mem::take(&mut count) {
                 let at = listed[entry] as usize % TILE;
-                let before = Verdict {
+                let before = FlipDecision {
                     class: [ones[at], twos[at], fours[at], self.spins[at]],
-                    flips: self.due[at],
+                    flips: self.active[at],
                     ties: ties[at],
                 };
-                let after = rule.settle(before, self.random[at % GROUP][entry], &table);
-                (self.due[at], ties[at], listed[count % TILE]) = (after.flips, after.ties, at as u32);
+                let after = rule.resolve_tie(before, self.random[at % GROUP][entry], &table);
+                (self.active[at], ties[at], listed[count % TILE]) = (after.flips, after.ties, at as u32);
                 count += usize::from(after.ties != 0);
             }
             call += 1;
@@ -201,9 +209,9 @@ impl Tile {
     /// # Safety
     /// Nothing else touches the words of the runs.
     #[inline(never)]
-    pub(super) unsafe fn apply(&mut self, kit: &Kit, spins: Lattice<'_>) -> i64 {
-        let mut flips = &self.due[..std::mem::take(&mut self.len)];
-        with_simd!(kit.cpu.level, _ => {
+    pub(super) unsafe fn apply(&mut self, constants: &Constants, spins: SharedSlice<'_>) -> i64 {
+        let mut flips = &self.active[..std::mem::take(&mut self.len)];
+        with_simd!(constants.cpu.level, _ => {
             let count = ones(flips, u32::MAX);
             for run in self.runs.drain(..) {
                 // SAFETY: the caller's promise.
@@ -219,26 +227,26 @@ impl Tile {
 /// One call's four words for each of the first so many groups.
 #[inline(never)]
 fn draw_listed(
-    kit: &Kit,
+    constants: &Constants,
     groups: &[u32],
     count: usize,
     address: [u32; 3],
-    random: &mut [[u32; ROOM]; PLANES],
+    random: &mut [[u32; CAPACITY]; PLANES],
 ) {
-    let [call, sweep, ladder] = address;
+    let [call, sweep, replica_id] = address;
     if count <= FEW {
         for (entry, &group) in groups[..count].iter().enumerate() {
             random
                 .iter_mut()
-                .zip(kit.key.draw([group, call, sweep, ladder]))
+                .zip(constants.key.draw([group, call, sweep, replica_id]))
                 .for_each(|(words, word)| words[entry] = word);
         }
         return;
     }
-    with_simd!(kit.cpu.level, simd => for at in (0..count).step_by(2 * lanes(simd)) {
+    with_simd!(constants.cpu.level, simd => for at in (0..count).step_by(2 * lanes(simd)) {
         let next = at + lanes(simd);
         let groups = Pair(Words::load(simd, &groups[at..]), Words::load(simd, &groups[next..]));
-        let drawn = kit.key.draw([groups, groups.word(call), groups.word(sweep), groups.word(ladder)]);
+        let drawn = constants.key.draw([groups, groups.word(call), groups.word(sweep), groups.word(replica_id)]);
         for (words, Pair(first, second)) in random.iter_mut().zip(drawn) {
             first.store(&mut words[at..]);
             second.store(&mut words[next..]);

@@ -47,9 +47,9 @@ template <bool JOINING> __device__ __forceinline__ void bond(const Batch& batch,
   const unsigned site = min(index, SITES - 1), lane = threadIdx.x % 32, threshold = *table_of(batch, sweep.varying, slot);
   const unsigned* lattice = spins_of(batch, slot);
   unsigned* parents = labels + (u64)slot * SITES;
-  const Address address = address_of(sweep.first, sweep.first_ladder, slot);
+  const Address address = address_of(sweep.first, sweep.first_replica_id, slot);
   unsigned random[4], next;
-  draw(sweep.key, site, address.call, address.sweep, address.ladder, random);
+  draw(sweep.key, site, address.call, address.sweep, address.replica_id, random);
   const bool along_x = holds(lattice, site, 1, SIDE, random[0], threshold, next);
   if constexpr (!JOINING) {
     const unsigned breaks = ~__ballot_sync(FULL_WARP, along_x && next > site) & ((1u << lane) - 1);
@@ -75,12 +75,12 @@ extern "C" __global__ void __launch_bounds__(BLOCK) flip_clusters(Batch batch, c
   const unsigned slot = blockIdx.x / SITE_BLOCKS, site = blockIdx.x % SITE_BLOCKS * BLOCK + threadIdx.x;
   int counts[COUNTS] = {};
   if (site < SITES) {
-    const Address address = address_of(sweep.first, sweep.first_ladder, slot);
+    const Address address = address_of(sweep.first, sweep.first_replica_id, slot);
     unsigned random[4], bit;
-    draw(sweep.key, root_of(labels + (u64)slot * SITES, site), address.call, address.sweep, address.ladder, random);
+    draw(sweep.key, root_of(labels + (u64)slot * SITES, site), address.call, address.sweep, address.replica_id, random);
     counts[FLIPS] = random[3] < 1u << 31;
     const Index word = word_of(site, bit);
     if (counts[FLIPS]) atomicXor(spins_of(batch, slot) + word, 1u << bit);
   }
-  if (sweep.every) deposit<1 << FLIPS, 32>(counts, tally_of(batch, sweep.first_measured, slot), true);
+  if (sweep.every) add_to_tally<1 << FLIPS, 32>(counts, tally_of(batch, sweep.first_measured, slot), true);
 }

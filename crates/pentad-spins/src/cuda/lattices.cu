@@ -8,11 +8,11 @@ extern "C" __global__ void __launch_bounds__(BLOCK) reverse(Batch batch, const _
     const unsigned slot = blockIdx.x / WORD_BLOCKS;
     const u64 index = blockIdx.x % WORD_BLOCKS * BLOCK + threadIdx.x;
     if (index >= WORDS) return;
-    const Address address = address_of(round.first, round.first_ladder, slot);
+    const Address address = address_of(round.first, round.first_replica_id, slot);
     unsigned random[4];
-    draw(round.key, 1, address.call, address.sweep, address.ladder, random);
+    draw(round.key, 1, address.call, address.sweep, address.replica_id, random);
     const long long up = tally_of(batch, round.first_measured, slot)[UP];
-    if (!reverses(batch.betas[rung_of(slot)], up, batch.fields[0], random)) return;
+    if (!reverses(batch.betas[temperature_index_of(slot)], up, batch.fields[0], random)) return;
     const unsigned row = index % HALF / WIDTH;
     const Span span = {unsigned(index / HALF), unsigned(index % WIDTH), {row % Fold<0>::LENGTH, layer_at(row / Fold<0>::LENGTH)}};
     spins_of(batch, slot)[index] ^= spin_bits(span, 0);

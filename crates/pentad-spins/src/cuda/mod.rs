@@ -2,7 +2,7 @@
 
 mod source;
 
-use crate::engine::{Design, Engine, Store, Stretch, Swaps};
+use crate::engine::{Design, Engine, Segment, Store, Swaps};
 use crate::layout::{GROUP, Layout, Phase};
 use crate::settings::Update;
 use bytemuck::{Pod, Zeroable};
@@ -31,7 +31,7 @@ const MOST_EDGE_GROUPS: usize = 4 * BLOCK;
 
 /// How a block holds lattices in its shared memory.
 #[derive(Clone, Copy, Debug)]
-struct Residence {
+struct SharedMemoryConfig {
     /// The words that a thread takes at once.
     stride: usize,
     /// The threads of a lattice: a power of two.
@@ -40,7 +40,7 @@ struct Residence {
     systems: usize,
 }
 
-impl Residence {
+impl SharedMemoryConfig {
     /// The arrangement for a batch, if its lattices are small enough and lie on one rank.
     fn choose(design: &Design, gpu: &Gpu, tuning: &Tuning) -> Result<Option<Self>> {
         let (layout, card) = (&design.layout, gpu.properties());
@@ -49,14 +49,14 @@ impl Residence {
             || !is_whole
             || design.is_cluster()
             || tuning.steps_per_pass == Some(1)
-            || design.team > MOST_THREADS / 32
+            || design.overlap_group_size > MOST_THREADS / 32
         {
             return Ok(None);
         }
-        let most = 1 << (MOST_THREADS / design.team).ilog2();
+        let most = 1 << (MOST_THREADS / design.overlap_group_size).ilog2();
         // With too few groups to fill the card, a sweep takes as long as one thread does.
-        let crowded = design.slots() * layout.half() / GROUP >= 256 * card.multiprocessors;
-        let stride = if crowded {
+        let fills_gpu = design.slots() * layout.half() / GROUP >= 256 * card.multiprocessors;
+        let stride = if fills_gpu {
             GROUP
         } else {
             (layout.half() / most.min(BUSY_THREADS)).next_power_of_two().min(GROUP)
@@ -65,7 +65,7 @@ impl Residence {
             tuning.tile.unwrap_or([stride, (layout.half() / stride).next_power_of_two().min(most)]);
         if ![1, 2, 4].contains(&stride)
             || !threads.is_power_of_two()
-            || threads * design.team > 2 * MOST_THREADS
+            || threads * design.overlap_group_size > 2 * MOST_THREADS
         {
             let error =
                 Error::input(format!("[{stride}, {threads}] does not suit the spins")).at("tuning.tile");
@@ -74,8 +74,9 @@ impl Residence {
                 2 * most
             )));
         }
-        let block = if crowded { BLOCK } else { 32 };
-        let systems = design.team * (block / (threads << design.team.trailing_zeros())).max(1);
+        let block = if fills_gpu { BLOCK } else { 32 };
+        let systems = design.overlap_group_size
+            * (block / (threads << design.overlap_group_size.trailing_zeros())).max(1);
         Ok((4 * systems * layout.words() <= card.shared_bytes_per_block).then_some(Self {
             stride,
             threads,
@@ -102,7 +103,7 @@ struct Sweeps {
     first_measured: u32,
     every: u32,
     varying: u32,
-    first_ladder: u32,
+    first_replica_id: u32,
     phase: u32,
     first_row: u32,
     rows: u32,
@@ -110,7 +111,7 @@ struct Sweeps {
 
 /// The kernels that take a sweep.
 enum Sweeper {
-    Resident(Kernel, Residence),
+    Resident(Kernel, SharedMemoryConfig),
     Streaming { plain: Kernel, counted: Kernel, column: Kernel, edges: Option<Kernel> },
     Clusters([Kernel; 3], Buffer<u32>),
 }
@@ -142,16 +143,16 @@ impl CudaEngine {
             let error = Error::input("\"wolff\" runs only on the CPU").at("spins.update");
             return Err(error.with_remedy("give --device cpu, or choose \"swendsen_wang\""));
         }
-        let (layout, residence) = (&design.layout, Residence::choose(design, gpu, tuning)?);
-        let module = gpu.compile("spins", &source::module(design, residence))?;
-        let sweeper = match residence {
+        let (layout, shared_memory) = (&design.layout, SharedMemoryConfig::choose(design, gpu, tuning)?);
+        let module = gpu.compile("spins", &source::module(design, shared_memory))?;
+        let sweeper = match shared_memory {
             _ if design.is_cluster() => Sweeper::Clusters(
                 [module.kernel("start_runs")?, module.kernel("join_runs")?, module.kernel("flip_clusters")?],
                 gpu.zeroed(design.slots() * layout.sites())?,
             ),
-            Some(residence) => {
-                let bytes = 4 * residence.systems * layout.words();
-                Sweeper::Resident(module.kernel("resident")?.with_shared_bytes(bytes)?, residence)
+            Some(shared_memory) => {
+                let bytes = 4 * shared_memory.systems * layout.words();
+                Sweeper::Resident(module.kernel("resident")?.with_shared_bytes(bytes)?, shared_memory)
             }
             None => Sweeper::Streaming {
                 plain: module.kernel("plain_phase")?,
@@ -183,14 +184,14 @@ impl CudaEngine {
         })
     }
 
-    /// The argument of a kernel that takes the whole stretch.
-    fn whole(&self, stretch: &Stretch) -> Sweeps {
-        let Stretch { first, sweeps, first_measured, every, varying } = *stretch;
+    /// The argument of a kernel that takes all sweeps of the segment.
+    fn whole(&self, segment: &Segment) -> Sweeps {
+        let Segment { first, sweeps, first_measured, every, varying } = *segment;
         assert!(
-            stretch.records() <= self.design.records()
-                && stretch.control(sweeps - 1) < crate::engine::controls(&self.design)
+            segment.records() <= self.design.records()
+                && segment.control(sweeps - 1) < crate::engine::controls(&self.design)
         );
-        let first_ladder = self.design.identity(0);
+        let first_replica_id = self.design.replica_id(0);
         Sweeps {
             key: self.keys[0],
             first,
@@ -198,19 +199,19 @@ impl CudaEngine {
             first_measured,
             every,
             varying: varying.into(),
-            first_ladder,
+            first_replica_id,
             ..Sweeps::zeroed()
         }
     }
 
     /// The argument of a kernel that takes one of its sweeps.
-    fn single(&self, stretch: &Stretch, sweep: u32) -> Sweeps {
+    fn single(&self, segment: &Segment, sweep: u32) -> Sweeps {
         Sweeps {
-            first: stretch.first + u64::from(sweep),
-            first_measured: stretch.record(sweep).unwrap_or(0) as u32,
-            every: stretch.record(sweep).is_some().into(),
-            varying: stretch.control(sweep) as u32,
-            ..self.whole(stretch)
+            first: segment.first + u64::from(sweep),
+            first_measured: segment.record(sweep).unwrap_or(0) as u32,
+            every: segment.record(sweep).is_some().into(),
+            varying: segment.control(sweep) as u32,
+            ..self.whole(segment)
         }
     }
 
@@ -221,7 +222,7 @@ impl CudaEngine {
             key: self.keys[1],
             first: swaps.sweep,
             first_measured: swaps.record as u32,
-            first_ladder: self.design.identity(0),
+            first_replica_id: self.design.replica_id(0),
             phase: swaps.counted.into(),
             ..Sweeps::zeroed()
         }
@@ -251,7 +252,7 @@ impl Engine for CudaEngine {
     }
 
     fn send(&mut self, ranks: &Communicator, parts: &[Trade]) -> Result<()> {
-        let spins = (&self.buffers[Store::Spins as usize], self.design.seats());
+        let spins = (&self.buffers[Store::Spins as usize], self.design.spin_region());
         parts.iter().try_for_each(|&(rank, part)| {
             ranks.pack(&self.gpu, [rank, part.cells()], |message| {
                 self.copier.copy(part, spins, (message, part))
@@ -260,10 +261,10 @@ impl Engine for CudaEngine {
     }
 
     fn receive(&mut self, ranks: &Communicator, parts: &[Trade]) -> Result<()> {
-        let (spins, seats) = (&mut self.buffers[Store::Spins as usize], self.design.seats());
+        let (spins, region) = (&mut self.buffers[Store::Spins as usize], self.design.spin_region());
         ranks.unpack(&self.gpu, parts.iter().map(|&(rank, part)| [rank, part.cells()]), |place, message| {
             let part = parts[place].1;
-            self.copier.copy(part, (message, part), (spins, seats))
+            self.copier.copy(part, (message, part), (spins, region))
         })
     }
 
@@ -282,18 +283,18 @@ impl Engine for CudaEngine {
         self.buffers[Store::Tallies as usize].clear()
     }
 
-    fn sweep(&mut self, stretch: &Stretch) -> Result<()> {
-        if let Sweeper::Resident(kernel, Residence { threads, systems, .. }) = &self.sweeper {
-            let (grid, sweeps) = ([self.design.slots().div_ceil(*systems), 1, 1], self.whole(stretch));
-            // SAFETY: the kernel was compiled for these arrays and this block, and `whole` checked the stretch.
+    fn sweep(&mut self, segment: &Segment) -> Result<()> {
+        if let Sweeper::Resident(kernel, SharedMemoryConfig { threads, systems, .. }) = &self.sweeper {
+            let (grid, sweeps) = ([self.design.slots().div_ceil(*systems), 1, 1], self.whole(segment));
+            // SAFETY: the kernel was compiled for these arrays and this block, and `whole` checked the segment.
             return unsafe {
                 kernel.launch(grid, systems * threads, &[Arg::value(&self.batch), Arg::value(&sweeps)])
             };
         }
-        for sweep in 0..stretch.sweeps {
+        for sweep in 0..segment.sweeps {
             if let Sweeper::Clusters(kernels, labels) = &self.sweeper {
                 let (grid, sweep) =
-                    (self.for_each_slot(self.design.layout.sites()), self.single(stretch, sweep));
+                    (self.for_each_slot(self.design.layout.sites()), self.single(segment, sweep));
                 for kernel in kernels {
                     // SAFETY: as above, and there is a label for each site of each slot.
                     unsafe {
@@ -305,9 +306,9 @@ impl Engine for CudaEngine {
                     };
                 }
             } else if let Sweeper::Streaming { edges: Some(edges), .. } = &self.sweeper {
-                let (edges, argument) = (edges.clone(), self.single(stretch, sweep));
+                let (edges, argument) = (edges.clone(), self.single(segment, sweep));
                 (0..2).try_for_each(|phase| {
-                    self.phase(stretch, sweep, self.phases[phase], 0..self.design.layout.rows())
+                    self.phase(segment, sweep, self.phases[phase], 0..self.design.layout.rows())
                 })?;
                 // SAFETY: as above, and one block takes all of a lattice's phases, with barriers between them.
                 unsafe {
@@ -319,15 +320,15 @@ impl Engine for CudaEngine {
                 };
             } else {
                 (0..self.phases.len()).try_for_each(|phase| {
-                    self.phase(stretch, sweep, self.phases[phase], 0..self.design.layout.rows())
+                    self.phase(segment, sweep, self.phases[phase], 0..self.design.layout.rows())
                 })?;
             }
-            stretch.record(sweep).map_or(Ok(()), |record| self.tally(record))?;
+            segment.record(sweep).map_or(Ok(()), |record| self.tally(record))?;
         }
         Ok(())
     }
 
-    fn phase(&mut self, stretch: &Stretch, sweep: u32, phase: Phase, rows: Range<usize>) -> Result<()> {
+    fn phase(&mut self, segment: &Segment, sweep: u32, phase: Phase, rows: Range<usize>) -> Result<()> {
         assert!(rows.end <= self.design.layout.own_row_count());
         let Sweeper::Streaming { plain, counted, column, .. } = &self.sweeper else {
             return Err(Error::failure("these kernels take only whole sweeps"));
@@ -336,7 +337,7 @@ impl Engine for CudaEngine {
             phase: phase.parity as u32 | u32::from(phase.seam) << 1,
             first_row: rows.start as u32,
             rows: rows.len() as u32,
-            ..self.single(stretch, sweep)
+            ..self.single(segment, sweep)
         };
         let (kernel, threads) = match phase.column {
             true => (column, rows.len()),
@@ -345,7 +346,7 @@ impl Engine for CudaEngine {
                 rows.len() * self.design.layout.width / GROUP,
             ),
         };
-        // SAFETY: the kernel was compiled for these arrays, `single` checked the stretch, and no thread uses
+        // SAFETY: the kernel was compiled for these arrays, `single` checked the segment, and no thread uses
         // a word that another changes in the same phase.
         unsafe {
             kernel.launch(self.for_each_slot(threads), BLOCK, &[Arg::value(&self.batch), Arg::value(&sweep)])
@@ -362,17 +363,17 @@ impl Engine for CudaEngine {
         }
     }
 
-    fn accumulate(&mut self, stretch: &Stretch) -> Result<()> {
-        let (sweeps, records) = (self.whole(stretch), stretch.records() as u32);
+    fn accumulate(&mut self, segment: &Segment) -> Result<()> {
+        let (sweeps, records) = (self.whole(segment), segment.records() as u32);
         let arguments = [Arg::value(&self.batch), Arg::value(&sweeps), Arg::value(&records)];
-        // SAFETY: the kernel was compiled for these arrays, and `whole` checked the stretch.
+        // SAFETY: the kernel was compiled for these arrays, and `whole` checked the segment.
         unsafe { self.accumulate.launch([self.design.slots().div_ceil(BLOCK), 1, 1], BLOCK, &arguments) }
     }
 
     fn swap(&mut self, swaps: Swaps) -> Result<()> {
         let round = self.round(swaps);
-        let grid = [self.design.ladders().div_ceil(BLOCK / 32), 1, 1];
-        // SAFETY: the kernel was compiled for these arrays, the record exists, and each ladder has one warp.
+        let grid = [self.design.total_replicas().div_ceil(BLOCK / 32), 1, 1];
+        // SAFETY: the kernel was compiled for these arrays, the record exists, and a replica has one warp.
         unsafe { self.temper.launch(grid, BLOCK, &[Arg::value(&self.batch), Arg::value(&round)]) }
     }
 

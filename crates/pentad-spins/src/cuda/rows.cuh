@@ -96,7 +96,7 @@ __device__ __forceinline__ void across(const unsigned* lattice, const Span& span
 }
 
 // The neighbours along x: `level` at the same index, which is the previous site where x is odd and the
-// next where it is even, and `aside` on the other hand.
+// next where it is even, and `aside` on the other side.
 template <int W>
 __device__ __forceinline__ void beside(const unsigned* lattice, const Span& span, unsigned* level, unsigned* aside) {
   const unsigned odd = is_odd(span), x = 2 * span.first + odd;
@@ -150,7 +150,7 @@ enum { BROKEN, UP, FLIPS, ORDERED, COSINE, SINE, COUNTS };
 
 // The last three words of a system's counters in one sweep.
 struct Address {
-  unsigned call, sweep, ladder;
+  unsigned call, sweep, replica_id;
 };
 
 // Updates those of the span's words that belong to the phase. Bit 1 of `phase` stands for the seams,
@@ -162,7 +162,7 @@ __device__ __forceinline__ void update(unsigned* lattice, const unsigned* bonds,
   const unsigned in_phase = seam_bits<0>(span) ^ seam_bits<1>(span) ^ (on_seam ? 0 : ~0u);
   if (!in_phase) return;
   if (SIDE % 2 && phase & 4 && (is_odd(span) || span.first != SIDE / 2 - SIDE / 2 % W)) return;
-  unsigned spins[W], broken[6][W] = {}, due[W];
+  unsigned spins[W], broken[6][W] = {}, active[W];
   load<W>(lattice + start_of(span), spins);
   broken_beside<W>(lattice, bonds, span, spins, broken[0], broken[1]);
   broken_across<W, 1, false>(lattice, bonds, span, spins, broken[2]);
@@ -173,36 +173,36 @@ __device__ __forceinline__ void update(unsigned* lattice, const unsigned* bonds,
   }
   const unsigned row = span.parity * ROWS + span.row[1] * Fold<0>::LENGTH + span.row[0];
   const unsigned group = row * (WIDTH / 4) + span.first / 4, place = W == 4 ? 0 : span.first % 4;
-  Verdict verdicts[W];
+  FlipDecision decisions[W];
 #pragma unroll
   for (int w = 0; w < W; w++) {
     const bool last = 2 * (span.first + w) + is_odd(span) == SIDE - 1;
-    due[w] = SIDE % 2 && last != ((phase & 4) != 0) ? 0 : spin_bits(span, w) & in_phase;
+    active[w] = SIDE % 2 && last != ((phase & 4) != 0) ? 0 : spin_bits(span, w) & in_phase;
     unsigned random[8];
-    draw(key, group, address.call + place + w, address.sweep, address.ladder, random);
-    draw(key, group, address.call + place + w + 4, address.sweep, address.ladder, random + 4);
+    draw(key, group, address.call + place + w, address.sweep, address.replica_id, random);
+    draw(key, group, address.call + place + w + 4, address.sweep, address.replica_id, random + 4);
     const unsigned own[6] = {broken[0][w], broken[1][w], broken[2][w], broken[3][w], broken[4][w], broken[5][w]};
-    compare(spins[w], own, due[w], random, table, verdicts[w]);
+    compare(spins[w], own, active[w], random, table, decisions[w]);
   }
   for (unsigned call = address.call + (on_seam ? FIRST_SEAM_TIE_CALL : FIRST_TIE_CALL);; call++) {
     unsigned ties = 0, random[4];
 #pragma unroll
-    for (int w = 0; w < W; w++) ties |= verdicts[w].ties;
+    for (int w = 0; w < W; w++) ties |= decisions[w].ties;
     if (!ties) break;
-    draw(key, group, call, address.sweep, address.ladder, random);
+    draw(key, group, call, address.sweep, address.replica_id, random);
     if (place & 2) random[0] = random[2], random[1] = random[3];
     if (W == 1 && place & 1) random[0] = random[1];
 #pragma unroll
-    for (int w = 0; w < W; w++) settle(random[w], table, verdicts[w]);
+    for (int w = 0; w < W; w++) resolve_tie(random[w], table, decisions[w]);
   }
 #pragma unroll
-  for (int w = 0; w < W; w++) spins[w] ^= verdicts[w].flips;
+  for (int w = 0; w < W; w++) spins[w] ^= decisions[w].flips;
   store<W>(lattice + start_of(span), spins);
   if (!counted) return;
 #pragma unroll
   for (int w = 0; w < W; w++) {
-    counts[FLIPS] += __popc(verdicts[w].flips);
-    if (BRIEF) counts[UP] += __popc(spins[w] & due[w]);
+    counts[FLIPS] += __popc(decisions[w].flips);
+    if (BRIEF) counts[UP] += __popc(spins[w] & active[w]);
   }
 }
 
@@ -233,7 +233,7 @@ __device__ __forceinline__ void tally(const unsigned* lattice, const unsigned* p
 
 // Adds the counts that WHICH has a bit for, summed over each LANES lanes of the warp, to their tally.
 template <unsigned WHICH, unsigned LANES>
-__device__ __forceinline__ void deposit(const int* counts, u64* tally, bool active) {
+__device__ __forceinline__ void add_to_tally(const int* counts, u64* tally, bool active) {
   const unsigned lane = threadIdx.x % LANES;
   int own = 0;
 #pragma unroll
@@ -257,10 +257,10 @@ constexpr unsigned UPDATE_COUNTS = 1 << FLIPS | (BRIEF ? 1 << UP : 0), TALLY_COU
 
 // The arrays of a batch, in the order of `Store`, and then the table of the wave.
 struct Batch {
-  unsigned *spins, *bonds, *seats;
+  unsigned *spins, *bonds, *storage_indices;
   u64* tallies;
   double* sums;
-  struct Ledger { u64 swaps; unsigned trips, heading; }* ledgers;
+  struct SwapStatistics { u64 swaps; unsigned round_trips, direction; }* swap_statistics;
   unsigned* tables;
   double *fields, *betas;
   unsigned* lowest_spins;
@@ -268,16 +268,24 @@ struct Batch {
   unsigned* wave;
 };
 
-__device__ __forceinline__ unsigned rung_of(unsigned slot) { return slot / TEAM % RUNGS; }
-__device__ __forceinline__ unsigned ladder_of(unsigned slot) { return slot / TEAM / RUNGS * TEAM + slot % TEAM; }
-__device__ __forceinline__ unsigned partner_of(unsigned slot) { return slot - slot % TEAM + (slot + 1) % TEAM; }
+__device__ __forceinline__ unsigned temperature_index_of(unsigned slot) {
+  return slot / OVERLAP_GROUP_SIZE % TEMPERATURE_COUNT;
+}
+
+__device__ __forceinline__ unsigned replica_of(unsigned slot) {
+  return slot / OVERLAP_GROUP_SIZE / TEMPERATURE_COUNT * OVERLAP_GROUP_SIZE + slot % OVERLAP_GROUP_SIZE;
+}
+
+__device__ __forceinline__ unsigned partner_of(unsigned slot) {
+  return slot - slot % OVERLAP_GROUP_SIZE + (slot + 1) % OVERLAP_GROUP_SIZE;
+}
 
 __device__ __forceinline__ unsigned* spins_of(const Batch& batch, unsigned slot) {
-  return batch.spins + (u64)(RUNGS > 1 ? batch.seats[slot] : slot) * WORDS;
+  return batch.spins + (u64)(TEMPERATURE_COUNT > 1 ? batch.storage_indices[slot] : slot) * WORDS;
 }
 
 __device__ __forceinline__ const unsigned* bonds_of(const Batch& batch, unsigned slot) {
-  return GLASS ? batch.bonds + (u64)(ladder_of(slot) / REPLICAS) * DIMENSIONS * WORDS : nullptr;
+  return GLASS ? batch.bonds + (u64)(replica_of(slot) / REPLICAS) * DIMENSIONS * WORDS : nullptr;
 }
 
 __device__ __forceinline__ u64* tally_of(const Batch& batch, unsigned record, unsigned slot) {
@@ -285,11 +293,12 @@ __device__ __forceinline__ u64* tally_of(const Batch& batch, unsigned record, un
 }
 
 __device__ __forceinline__ const unsigned* table_of(const Batch& batch, unsigned control, unsigned slot) {
-  return batch.tables + (control * RUNGS + rung_of(slot)) * TABLE_WORDS;
+  return batch.tables + (control * TEMPERATURE_COUNT + temperature_index_of(slot)) * TABLE_WORDS;
 }
 
-__device__ __forceinline__ Address address_of(u64 sweep, unsigned first_ladder, unsigned slot) {
-  return {(FIRST_RUNG + rung_of(slot)) << 16 | (unsigned)(sweep >> 32) << 8, (unsigned)sweep, first_ladder + ladder_of(slot)};
+__device__ __forceinline__ Address address_of(u64 sweep, unsigned first_replica_id, unsigned slot) {
+  return {(TEMPERATURE_OFFSET + temperature_index_of(slot)) << 16 | (unsigned)(sweep >> 32) << 8, (unsigned)sweep,
+          first_replica_id + replica_of(slot)};
 }
 
 __device__ __forceinline__ void load_table(const unsigned* from, unsigned* table) {
@@ -297,12 +306,12 @@ __device__ __forceinline__ void load_table(const unsigned* from, unsigned* table
   for (unsigned word = 0; word < TABLE_WORDS; word += 4) load<4>(from + word, table + word);
 }
 
-// The sweeps of a launch, as in Rust's `Stretch`. A kernel for one sweep takes `first_measured` as its
+// The sweeps of a launch, as in Rust's `Segment`. A kernel for one sweep takes `first_measured` as its
 // record and `varying` as its place among the controls.
 struct Sweeps {
   Key key;
   u64 first;
-  unsigned sweeps, first_measured, every, varying, first_ladder, phase;
+  unsigned sweeps, first_measured, every, varying, first_replica_id, phase;
   // The rows of a phase, for a slab.
   unsigned first_row, rows;
 };

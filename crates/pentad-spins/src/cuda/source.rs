@@ -1,9 +1,9 @@
 //! The CUDA source of a batch: its constants, its traced formulas, and the kernels that it needs.
 
-use super::{BLOCK, Residence};
+use super::{BLOCK, SharedMemoryConfig};
 use crate::engine::{Coupling, Design, Order};
 use crate::moments::{MOMENTS, swaps};
-use crate::rule::{Rule, Table, Verdict, first_tie_call};
+use crate::rule::{FlipDecision, Rule, Table, first_tie_call};
 use pentad_core::number::{Tape, WORD_PRELUDE, WordSym, WordTape};
 use std::array::from_fn;
 
@@ -13,7 +13,7 @@ impl<'t> Table<WordSym<'t>> for &'t WordTape {
     }
 }
 
-fn constants(design: &Design, residence: Option<Residence>) -> String {
+fn constants(design: &Design, shared_memory: Option<SharedMemoryConfig>) -> String {
     let layout = &design.layout;
     let mut numbers = vec![
         ("DIMENSIONS", design.rule.dimensions),
@@ -32,17 +32,17 @@ fn constants(design: &Design, residence: Option<Residence>) -> String {
         ("REVERSES", design.reverses.into()),
         ("ANNEALS", design.anneals.into()),
         ("SLOTS", design.slots()),
-        ("RUNGS", design.rungs),
-        ("FIRST_RUNG", design.first_rung),
+        ("TEMPERATURE_COUNT", design.temperature_count),
+        ("TEMPERATURE_OFFSET", design.temperature_offset),
         ("REPLICAS", design.replicas),
-        ("TEAM", design.team),
+        ("OVERLAP_GROUP_SIZE", design.overlap_group_size),
         ("TABLE_WORDS", design.rule.table_words()),
         ("FIRST_TIE_CALL", first_tie_call(false) as usize),
         ("FIRST_SEAM_TIE_CALL", first_tie_call(true) as usize),
         ("MOMENTS", MOMENTS),
         ("BLOCK", BLOCK),
     ];
-    if let Some(Residence { stride, threads, systems }) = residence {
+    if let Some(SharedMemoryConfig { stride, threads, systems }) = shared_memory {
         numbers.extend([("STRIDE", stride), ("THREADS", threads), ("SYSTEMS", systems)]);
     }
     let mut text: String =
@@ -77,30 +77,35 @@ fn constants(design: &Design, residence: Option<Residence>) -> String {
     )
 }
 
-/// `compare` and `settle`, on a `Verdict` in registers.
+/// `compare` and `resolve_tie`, which work on a `FlipDecision` in registers.
 fn rule(rule: Rule) -> String {
-    let finish = |tape: &WordTape, verdict: Verdict<WordSym<'_>>, signature: &str| {
-        for (digit, word) in verdict.class.iter().enumerate() {
-            tape.statement(format_args!("verdict.digits[{digit}] = {word}"));
+    let finish = |tape: &WordTape, decision: FlipDecision<WordSym<'_>>, signature: &str| {
+        for (digit, word) in decision.class.iter().enumerate() {
+            tape.statement(format_args!("decision.digits[{digit}] = {word}"));
         }
-        tape.statement(format_args!("verdict.flips = {}, verdict.ties = {}", verdict.flips, verdict.ties));
-        tape.function(&format!("void {signature}, const unsigned* table, Verdict& verdict)"))
+        tape.statement(format_args!(
+            "decision.flips = {}, decision.ties = {}",
+            decision.flips, decision.ties
+        ));
+        tape.function(&format!("void {signature}, const unsigned* table, FlipDecision& decision)"))
     };
     let tape = &WordTape::default();
     let broken = from_fn(|bond| tape.value(format_args!("broken[{bond}]")));
     let random = from_fn(|plane| tape.value(format_args!("random[{plane}]")));
-    let verdict = rule.compare(tape.value("spins"), broken, tape.value("due"), random, &tape);
+    let decision = rule.compare(tape.value("spins"), broken, tape.value("active"), random, &tape);
     let compare = finish(
         tape,
-        verdict,
-        "compare(unsigned spins, const unsigned* broken, unsigned due, const unsigned* random",
+        decision,
+        "compare(unsigned spins, const unsigned* broken, unsigned active, const unsigned* random",
     );
 
     let tape = &WordTape::default();
-    let class = from_fn(|digit| tape.value(format_args!("verdict.digits[{digit}]")));
-    let verdict = Verdict { class, flips: tape.value("verdict.flips"), ties: tape.value("verdict.ties") };
-    let settle = finish(tape, rule.settle(verdict, tape.value("random"), &tape), "settle(unsigned random");
-    format!("struct Verdict {{ unsigned digits[4], flips, ties; }};\n{compare}{settle}")
+    let class = from_fn(|digit| tape.value(format_args!("decision.digits[{digit}]")));
+    let decision =
+        FlipDecision { class, flips: tape.value("decision.flips"), ties: tape.value("decision.ties") };
+    let resolve_tie =
+        finish(tape, rule.resolve_tie(decision, tape.value("random"), &tape), "resolve_tie(unsigned random");
+    format!("struct FlipDecision {{ unsigned digits[4], flips, ties; }};\n{compare}{resolve_tie}")
 }
 
 /// `add_moments`, `swaps`, `reverses` and `energy`.
@@ -135,8 +140,8 @@ fn measurements(design: &Design) -> String {
 }
 
 /// The whole source.
-pub fn module(design: &Design, residence: Option<Residence>) -> String {
-    let sweeps = match residence {
+pub fn module(design: &Design, shared_memory: Option<SharedMemoryConfig>) -> String {
+    let sweeps = match shared_memory {
         _ if design.is_cluster() => include_str!("clusters.cu"),
         Some(_) => include_str!("resident.cu"),
         None => include_str!("streaming.cu"),
@@ -144,7 +149,7 @@ pub fn module(design: &Design, residence: Option<Residence>) -> String {
     let formulas = [pentad_core::random::cuda_source(), rule(design.rule), measurements(design)].concat();
     [
         WORD_PRELUDE,
-        &constants(design, residence),
+        &constants(design, shared_memory),
         &formulas,
         include_str!("rows.cuh"),
         include_str!("measure.cu"),

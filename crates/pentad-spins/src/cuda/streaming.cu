@@ -12,9 +12,9 @@ template <bool COUNTED, bool COLUMN> __device__ __forceinline__ void stream(cons
     load_table(table_of(batch, sweep.varying, slot), table);
     const Span span = span_at<4>(sweep.phase & 1, COLUMN ? index * (WIDTH / 4) + SIDE / 8 : index);
     update<4>(spins_of(batch, slot), bonds_of(batch, slot), span, COLUMN ? sweep.phase | 4 : sweep.phase & 3, sweep.key,
-              address_of(sweep.first, sweep.first_ladder, slot), table, COUNTED, counts);
+              address_of(sweep.first, sweep.first_replica_id, slot), table, COUNTED, counts);
   }
-  if (COUNTED) deposit<UPDATE_COUNTS, 32>(counts, tally_of(batch, sweep.first_measured, slot), true);
+  if (COUNTED) add_to_tally<UPDATE_COUNTS, 32>(counts, tally_of(batch, sweep.first_measured, slot), true);
 }
 
 extern "C" __global__ void __launch_bounds__(BLOCK) plain_phase(Batch batch, const __grid_constant__ Sweeps sweep) {
@@ -51,10 +51,10 @@ extern "C" __global__ void __launch_bounds__(BLOCK) edge_phases(Batch batch, con
         // The row on both seams is listed twice.
         if (phase & 2 && Fold<0>::ODD && listed == ACROSS + Fold<0>::LAST - 1) continue;
         update<4>(lattice, bonds_of(batch, slot), span_at<4>(phase & 1, (phase & 2 ? seam : listed) * GROUPS + group), phase,
-                  sweep.key, address_of(sweep.first, sweep.first_ladder, slot), table, true, counts);
+                  sweep.key, address_of(sweep.first, sweep.first_replica_id, slot), table, true, counts);
       }
       __syncthreads();
     }
-    if (sweep.every) deposit<UPDATE_COUNTS, 32>(counts, tally_of(batch, sweep.first_measured, slot), true);
+    if (sweep.every) add_to_tally<UPDATE_COUNTS, 32>(counts, tally_of(batch, sweep.first_measured, slot), true);
   }
 }

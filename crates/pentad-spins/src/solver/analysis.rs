@@ -2,7 +2,7 @@
 
 use super::Batch;
 use super::equilibrium::Series;
-use super::history::{History, by_rung};
+use super::history::{History, sum_by_temperature};
 use super::observables::{Observables, XI, root};
 use crate::case::{Case, Regime};
 use crate::moments::{Moments, moment};
@@ -80,7 +80,7 @@ pub struct Analysis {
     pub label: String,
     pub sites: usize,
     pub points: Vec<Point>,
-    /// The completed round trips for each ladder.
+    /// The mean number of round trips that a replica has completed.
     pub round_trips: f64,
 }
 
@@ -111,9 +111,10 @@ fn out_of_equilibrium(observables: &Observables<'_>, sums: &[Moments], measureme
 /// Analyses a batch after so many steps.
 pub fn analyse(case: &Case, batch: &mut Batch, history: &History, step: u64) -> Result<Analysis> {
     let (measurements, last) = (case.measurements(step), step.max(1));
-    let regime = |rung| case.controls.regime(rung, last.min(case.burn_in + 1)..=last);
-    let regimes: Vec<_> = (0..batch.design.rungs).map(regime).collect();
-    let (sums, ledgers, lowest) = (batch.sums()?, batch.ledgers()?, batch.lowest_energies()?);
+    let regime =
+        |temperature_index| case.controls.regime(temperature_index, last.min(case.burn_in + 1)..=last);
+    let regimes: Vec<_> = (0..batch.design.temperature_count).map(regime).collect();
+    let (sums, swap_statistics, lowest) = (batch.sums()?, batch.swap_statistics()?, batch.lowest_energies()?);
     let mut last_states = Vec::new();
     if regimes.contains(&Regime::Cooling) {
         last_states = batch.moments(case.controls.field(last))?;
@@ -124,10 +125,11 @@ pub fn analyse(case: &Case, batch: &mut Batch, history: &History, step: u64) -> 
 
     let (design, starts) = (&batch.design, case.starts());
     let rounds = case.tempering_every.map_or(0, |every| step / every - case.burn_in.min(step) / every);
-    let ladders = design.ladders() as f64;
-    let point = |(rung, total): (usize, Moments)| {
-        let (temperature, regime) = (case.controls.temperature(rung, last), regimes[rung]);
-        let mut observables = Observables { case, design, rung, temperature: f64::NAN };
+    let total_replicas = design.total_replicas() as f64;
+    let point = |(temperature_index, total): (usize, Moments)| {
+        let (temperature, regime) =
+            (case.controls.temperature(temperature_index, last), regimes[temperature_index]);
+        let mut observables = Observables { case, design, temperature_index, temperature: f64::NAN };
         let point = match regime {
             Regime::Cooling => out_of_equilibrium(&observables, &last_states, 1),
             Regime::Driven => out_of_equilibrium(&observables, &sums, measurements),
@@ -140,15 +142,18 @@ pub fn analyse(case: &Case, batch: &mut Batch, history: &History, step: u64) -> 
                     total,
                     measurements,
                     last_sweep: last,
-                    start: starts[rung],
+                    start: starts[temperature_index],
                 }
                 .point()
             }
         };
-        let slots = || (0..design.ladders()).map(|ladder| design.slot(ladder, rung));
-        let swaps: u64 = slots().map(|slot| ledgers[slot].swaps).sum();
-        let swap_rate =
-            if rung + 1 < design.rungs { swaps as f64 / (rounds as f64 * ladders) } else { f64::NAN };
+        let slots = || (0..design.total_replicas()).map(|replica| design.slot(replica, temperature_index));
+        let swaps: u64 = slots().map(|slot| swap_statistics[slot].swaps).sum();
+        let swap_rate = if temperature_index + 1 < design.temperature_count {
+            swaps as f64 / (rounds as f64 * total_replicas)
+        } else {
+            f64::NAN
+        };
         let own: Vec<_> = slots().filter_map(|slot| lowest.get(slot).copied()).collect();
         let lowest = own.chunks(design.replicas).map(|own| own.iter().copied().fold(f64::MAX, f64::min));
         Point { temperature, regime, swap_rate, lowest: lowest.collect(), ..point }
@@ -156,7 +161,8 @@ pub fn analyse(case: &Case, batch: &mut Batch, history: &History, step: u64) -> 
     Ok(Analysis {
         label: design.layout.label(),
         sites: design.layout.sites(),
-        points: by_rung(design, &sums).into_iter().enumerate().map(point).collect(),
-        round_trips: ledgers.iter().map(|ledger| f64::from(ledger.trips)).sum::<f64>() / ladders,
+        points: sum_by_temperature(design, &sums).into_iter().enumerate().map(point).collect(),
+        round_trips: swap_statistics.iter().map(|statistics| f64::from(statistics.round_trips)).sum::<f64>()
+            / total_replicas,
     })
 }

@@ -3,7 +3,7 @@
 use super::Batch;
 use super::history::History;
 use crate::engine::{Coupling, Design, Store};
-use crate::moments::{Ledger, MOMENTS};
+use crate::moments::{MOMENTS, SwapStatistics};
 use pentad_core::array::{ArrayInfo, ElementType, Elements, Sink, Source};
 use pentad_core::{Error, Result};
 
@@ -13,9 +13,9 @@ const PIECE: usize = 1 << 20;
 /// The arrays of a batch.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
-    /// 1 for up and 0 for down, by ladder, rung and site.
+    /// 1 for up and 0 for down, by replica, temperature and site.
     Spins,
-    /// The same of the first ladder at one rung.
+    /// The same for the first replica at one temperature index.
     Snapshot(usize),
     /// 1 where J = −1, by sample, axis and site.
     NegativeBonds,
@@ -23,8 +23,8 @@ pub enum Kind {
     Packed,
     /// The sums of the moments, by slot.
     Sums,
-    /// The swaps, round trips and heading of each slot.
-    Ledgers,
+    /// The swaps, round trips and direction label of each slot. Checkpoints name the array "ledgers".
+    SwapStatistics,
     /// The sums at so many cuts, which the history holds.
     Earlier(usize),
     /// In an anneal, the lowest state of any replica under any schedule, by sample and site.
@@ -47,7 +47,8 @@ impl Kind {
 
     /// The name and shape. A lone lattice's fields go without its label, and without axes of one entry.
     pub fn info(self, design: &Design, is_lone: bool) -> ArrayInfo {
-        let (layout, [ladders, rungs]) = (&design.layout, [design.ladders(), design.rungs]);
+        let (layout, [total_replicas, temperature_count]) =
+            (&design.layout, [design.total_replicas(), design.temperature_count]);
         let field = |name: String, outer: &[usize]| {
             let outer = outer.iter().filter(|&&extent| extent > 1);
             let name = if is_lone { name } else { format!("{name}_{}", layout.label()) };
@@ -63,19 +64,19 @@ impl Kind {
             element,
         };
         match self {
-            Self::Spins => field("spins".into(), &[ladders, rungs]),
-            Self::Snapshot(rung) => field(format!("spins_{rung}"), &[]),
+            Self::Spins => field("spins".into(), &[total_replicas, temperature_count]),
+            Self::Snapshot(temperature_index) => field(format!("spins_{temperature_index}"), &[]),
             Self::NegativeBonds => field("negative_bonds".into(), &[design.samples, design.rule.dimensions]),
             Self::Lowest => field("lowest_spins".into(), &[design.samples]),
             Self::LowestEnergies => state("lowest_energies", &[design.slots()], ElementType::F64),
             Self::Earlier(cuts) => state("earlier_sums", &[cuts, design.slots(), MOMENTS], ElementType::F64),
             Self::Packed | Self::LowestPacked => state(
                 if self == Self::Packed { "packed" } else { "lowest_packed" },
-                &[ladders, rungs, layout.lines(), layout.sides[0].div_ceil(8)],
+                &[total_replicas, temperature_count, layout.lines(), layout.sides[0].div_ceil(8)],
                 ElementType::U8,
             ),
             Self::Sums => state("sums", &[design.slots(), MOMENTS], ElementType::F64),
-            Self::Ledgers => state("ledgers", &[design.slots(), 3], ElementType::F64),
+            Self::SwapStatistics => state("ledgers", &[design.slots(), 3], ElementType::F64),
         }
     }
 }
@@ -83,7 +84,7 @@ impl Kind {
 impl Batch {
     /// The first `sites` bits of a line of the lattice that starts at word `first`, if this rank has it.
     pub fn line(&mut self, store: Store, first: usize, line: usize, sites: usize) -> Result<Option<Vec<u8>>> {
-        let layout = &self.hand.design.layout;
+        let layout = &self.local.design.layout;
         let (row, bit) = layout.line(line);
         if !layout.layers.contains(&row[1]) {
             return Ok(None);
@@ -101,7 +102,7 @@ impl Batch {
         packed: bool,
         sink: &mut Sink<'_>,
     ) -> Result<()> {
-        let layout = self.hand.design.layout.clone();
+        let layout = self.local.design.layout.clone();
         let side = layout.sides[0];
         let line_bytes = if packed { side.div_ceil(8) } else { side };
         let (mut piece, mut offset) = (Vec::new(), 0);
@@ -136,77 +137,101 @@ impl Batch {
     }
 
     /// The first word of the spins of each of the rank's slots.
-    pub fn seats(&mut self) -> Result<Vec<usize>> {
-        let seats = self.engine.fetch::<u32>(Store::Seats, 0, self.hand.design.slots())?;
-        Ok(seats.into_iter().map(|seat| seat as usize * self.hand.design.layout.words()).collect())
+    pub fn spin_offsets(&mut self) -> Result<Vec<usize>> {
+        let storage_indices =
+            self.engine.fetch::<u32>(Store::StorageIndices, 0, self.local.design.slots())?;
+        Ok(storage_indices
+            .into_iter()
+            .map(|storage_index| storage_index as usize * self.local.design.layout.words())
+            .collect())
     }
 
     /// Hands this rank's part of an array to `sink`.
     pub fn read(&mut self, kind: Kind, history: &History, sink: &mut Sink<'_>) -> Result<()> {
-        let (seats, hand, Design { rungs, replicas, rule, .. }) =
-            (self.seats()?, self.hand.clone(), self.design.clone());
-        let seat = |ladder: usize, rung: usize| hand.slot(ladder, rung).map(|slot| seats[slot]);
+        let (offsets, local, Design { temperature_count, replicas, rule, .. }) =
+            (self.spin_offsets()?, self.local.clone(), self.design.clone());
+        let spin_offset = |replica: usize, temperature_index: usize| {
+            local.slot(replica, temperature_index).map(|slot| offsets[slot])
+        };
         let numbers = match kind {
             Kind::Spins | Kind::Packed | Kind::LowestPacked => {
-                let systems = hand.ladders.start * rungs..hand.ladders.end * rungs;
-                let own = systems.filter_map(|system| Some((system, seat(system / rungs, system % rungs)?)));
+                let systems = local.replica_range.start * temperature_count
+                    ..local.replica_range.end * temperature_count;
+                let own = systems.filter_map(|system| {
+                    Some((system, spin_offset(system / temperature_count, system % temperature_count)?))
+                });
                 let store = if kind == Kind::LowestPacked { Store::LowestSpins } else { Store::Spins };
                 return self.send_lattices(store, own, kind != Kind::Spins, sink);
             }
             Kind::Lowest => {
                 let (energies, whole) = (self.lowest_energies()?, self.design.clone());
-                let energy = |system: usize| energies[whole.slot(system / rungs, system % rungs)];
+                let energy = |system: usize| {
+                    energies[whole.slot(system / temperature_count, system % temperature_count)]
+                };
                 let own = (0..whole.samples).filter_map(|sample| {
-                    let systems = sample * replicas * rungs..(sample + 1) * replicas * rungs;
+                    let systems =
+                        sample * replicas * temperature_count..(sample + 1) * replicas * temperature_count;
                     let lowest = systems.min_by(|&a, &b| energy(a).total_cmp(&energy(b)))?;
-                    Some((sample, seat(lowest / rungs, lowest % rungs)?))
+                    Some((sample, spin_offset(lowest / temperature_count, lowest % temperature_count)?))
                 });
                 return self.send_lattices(Store::LowestSpins, own, false, sink);
             }
             Kind::LowestEnergies => self.lowest_energies()?,
             Kind::Earlier(_) => history.earlier.concat().into_flattened(),
-            Kind::Snapshot(rung) => {
-                return self.send_lattices(Store::Spins, (0..).zip(seat(0, rung)), false, sink);
+            Kind::Snapshot(temperature_index) => {
+                return self.send_lattices(
+                    Store::Spins,
+                    (0..).zip(spin_offset(0, temperature_index)),
+                    false,
+                    sink,
+                );
             }
             Kind::NegativeBonds => {
-                // The rank with a sample's first system speaks for all that hold its bonds.
-                let speaks = hand.rungs.start == 0 && hand.ladders.start.is_multiple_of(replicas);
-                let count = usize::from(speaks) * hand.design.samples * rule.dimensions;
-                let firsts = (0..count).map(|lattice| lattice * hand.design.layout.words());
-                let own = (hand.ladders.start / replicas * rule.dimensions..).zip(firsts);
+                // Of the ranks that hold a sample's bonds, the one with its first system writes them.
+                let writes_bonds =
+                    local.temperature_range.start == 0 && local.replica_range.start.is_multiple_of(replicas);
+                let count = usize::from(writes_bonds) * local.design.samples * rule.dimensions;
+                let firsts = (0..count).map(|lattice| lattice * local.design.layout.words());
+                let own = (local.replica_range.start / replicas * rule.dimensions..).zip(firsts);
                 return self.send_lattices(Store::Bonds, own, false, sink);
             }
             Kind::Sums => self.sums()?.into_flattened(),
-            Kind::Ledgers => {
-                let numbers =
-                    |ledger: Ledger| [ledger.swaps as f64, ledger.trips.into(), ledger.heading.into()];
-                self.ledgers()?.into_iter().flat_map(numbers).collect()
+            Kind::SwapStatistics => {
+                let numbers = |statistics: SwapStatistics| {
+                    [statistics.swaps as f64, statistics.round_trips.into(), statistics.direction.into()]
+                };
+                self.swap_statistics()?.into_iter().flat_map(numbers).collect()
             }
         };
         if self.ranks.is_first() { sink(0, Elements::F64(&numbers)) } else { Ok(()) }
     }
 
-    /// Takes over stored spins: for each ladder those of its source, or else of the stored ladders in turn. A single
-    /// temperature is repeated.
+    /// Restores stored spins. Each replica takes those of its entry in `sources`, or else the stored replicas
+    /// are used in turn. A single stored temperature is repeated.
     pub fn restore_spins(&mut self, arrays: &mut dyn Source, sources: Option<&[usize]>) -> Result<()> {
         let (design, layout) = (&self.design, &self.design.layout);
         let ArrayInfo { name, shape, .. } = Kind::Packed.info(design, false);
-        let (ladders, rungs) = match arrays.info(&name).map(|info| info.shape).as_deref() {
-            Some(&[ladders @ (1..), rungs, lines, bytes]) if [lines, bytes] == shape[2..] => (ladders, rungs),
+        let (total_replicas, temperature_count) = match arrays.info(&name).map(|info| info.shape).as_deref() {
+            Some(&[total_replicas @ (1..), temperature_count, lines, bytes])
+                if [lines, bytes] == shape[2..] =>
+            {
+                (total_replicas, temperature_count)
+            }
             _ => {
                 let error = Error::input(format!("the checkpoint has no spins on {}", layout.label()));
                 return Err(error.with_remedy("start from a run with this lattice"));
             }
         };
-        if rungs != 1 && rungs != design.rungs {
+        if temperature_count != 1 && temperature_count != design.temperature_count {
             let error = Error::input(format!(
-                "the checkpoint has {rungs} temperatures, and the case {}",
-                design.rungs
+                "the checkpoint has {temperature_count} temperatures, and the case {}",
+                design.temperature_count
             ));
             return Err(error.with_remedy("start from a run with equally many, or with one"));
         }
-        self.unpack(Store::Spins, arrays, &name, |ladder, rung| {
-            sources.map_or(ladder, |sources| sources[ladder]) % ladders * rungs + rung % rungs
+        self.unpack(Store::Spins, arrays, &name, |replica, temperature_index| {
+            sources.map_or(replica, |sources| sources[replica]) % total_replicas * temperature_count
+                + temperature_index % temperature_count
         })
     }
 
@@ -217,15 +242,19 @@ impl Batch {
         if arrays.info(&spins.name).is_none() {
             return self.reset_lowest();
         }
-        let (rungs, mut all) = (self.design.rungs, vec![0.0; self.design.slots()]);
-        self.unpack(Store::LowestSpins, arrays, &spins.name, |ladder, rung| ladder * rungs + rung)?;
+        let (temperature_count, mut all) = (self.design.temperature_count, vec![0.0; self.design.slots()]);
+        self.unpack(Store::LowestSpins, arrays, &spins.name, |replica, temperature_index| {
+            replica * temperature_count + temperature_index
+        })?;
         arrays.read(&energies.name, 0, &mut all)?;
-        let systems = (0..self.hand.design.slots()).map(|slot| self.hand.system(slot));
-        let own: Vec<_> = systems.map(|(ladder, rung)| all[self.design.slot(ladder, rung)]).collect();
+        let systems = (0..self.local.design.slots()).map(|slot| self.local.system(slot));
+        let own: Vec<_> = systems
+            .map(|(replica, temperature_index)| all[self.design.slot(replica, temperature_index)])
+            .collect();
         self.engine.put(Store::LowestEnergies, 0, &own)
     }
 
-    /// Fills a store from a packed array, given the place in it of each ladder and rung.
+    /// Fills a store from a packed array. `place` gives the index in it of each replica at each temperature.
     fn unpack(
         &mut self,
         store: Store,
@@ -235,31 +264,36 @@ impl Batch {
     ) -> Result<()> {
         let layout = &self.design.layout;
         let (mut bytes, lines) = (vec![0.0; layout.sides[0].div_ceil(8)], layout.lines());
-        self.put_spins(store, |(ladder, rung), line, sites| {
-            arrays.read(name, ((place(ladder, rung) * lines + line) * bytes.len()) as u64, &mut bytes)?;
+        self.put_spins(store, |(replica, temperature_index), line, sites| {
+            arrays.read(
+                name,
+                ((place(replica, temperature_index) * lines + line) * bytes.len()) as u64,
+                &mut bytes,
+            )?;
             sites.iter_mut().enumerate().for_each(|(x, site)| *site = bytes[x / 8] as u8 >> (7 - x % 8) & 1);
             Ok(())
         })
     }
 
-    /// Replaces the spins by a byte for each, by ladder, rung and site.
+    /// Replaces the spins from an array with a byte for each, ordered by replica, temperature and site.
     pub fn write_spins(&mut self, values: &[u8]) -> Result<()> {
-        let (rungs, lines) = (self.design.rungs, self.design.layout.lines());
-        self.put_spins(Store::Spins, |(ladder, rung), line, sites| {
+        let (temperature_count, lines) = (self.design.temperature_count, self.design.layout.lines());
+        self.put_spins(Store::Spins, |(replica, temperature_index), line, sites| {
             sites.copy_from_slice(
-                &values[((ladder * rungs + rung) * lines + line) * sites.len()..][..sites.len()],
+                &values[((replica * temperature_count + temperature_index) * lines + line) * sites.len()..]
+                    [..sites.len()],
             );
             Ok(())
         })
     }
 
-    /// Replaces the spins by those that `fetch` gives for each line of each ladder and rung.
+    /// Replaces the spins by those that `fetch` gives for each line of each replica at each temperature.
     fn put_spins(
         &mut self,
         store: Store,
         mut fetch: impl FnMut((usize, usize), usize, &mut [u8]) -> Result<()>,
     ) -> Result<()> {
-        let (design, layout) = (&self.hand.design, &self.hand.design.layout);
+        let (design, layout) = (&self.local.design, &self.local.design.layout);
         let (mut sites, mut words) = (vec![0; layout.sides[0]], vec![0_u32; 2 * layout.layer_words()]);
         let [inner, outer] = layout.folds;
         for slot in 0..design.slots() {
@@ -269,7 +303,7 @@ impl Batch {
                     .step_by(outer.length)
                     .flat_map(|plane| plane * inner.side..(plane + 1) * inner.side)
                 {
-                    fetch(self.hand.system(slot), line, &mut sites)?;
+                    fetch(self.local.system(slot), line, &mut sites)?;
                     let ([place, _], bit) = layout.line(line);
                     for (x, &site) in sites.iter().enumerate() {
                         let word =
@@ -286,12 +320,12 @@ impl Batch {
                 }
             }
         }
-        self.reseat()
+        self.reset_storage_indices()
     }
 
-    /// Takes over the stored sums and ledgers, or starts them anew.
+    /// Restores the stored sums and swap statistics, or sets them to zero.
     pub fn restore_counts(&mut self, arrays: Option<&mut dyn Source>) -> Result<()> {
-        let infos = [Kind::Sums, Kind::Ledgers].map(|kind| kind.info(&self.design, false));
+        let infos = [Kind::Sums, Kind::SwapStatistics].map(|kind| kind.info(&self.design, false));
         let mut values = [0, 1].map(|index| vec![0.0; infos[index].elements() as usize]);
         if let Some(arrays) = arrays {
             infos
@@ -299,18 +333,18 @@ impl Batch {
                 .zip(&mut values)
                 .try_for_each(|(info, values)| arrays.read(&info.name, 0, values))?;
         }
-        let ledger = |numbers: &[f64]| Ledger {
+        let statistics = |numbers: &[f64]| SwapStatistics {
             swaps: numbers[0] as u64,
-            trips: numbers[1] as u32,
-            heading: numbers[2] as u32,
+            round_trips: numbers[1] as u32,
+            direction: numbers[2] as u32,
         };
-        let systems = (0..self.hand.design.slots()).map(|slot| self.hand.system(slot));
-        let own = systems.map(|(ladder, rung)| self.design.slot(ladder, rung));
-        let (sums, ledgers): (Vec<_>, Vec<_>) = own
-            .map(|slot| (values[0].as_chunks::<MOMENTS>().0[slot], ledger(&values[1][3 * slot..])))
+        let systems = (0..self.local.design.slots()).map(|slot| self.local.system(slot));
+        let own = systems.map(|(replica, temperature_index)| self.design.slot(replica, temperature_index));
+        let (sums, swap_statistics): (Vec<_>, Vec<_>) = own
+            .map(|slot| (values[0].as_chunks::<MOMENTS>().0[slot], statistics(&values[1][3 * slot..])))
             .unzip();
         self.engine.put(Store::Sums, 0, &sums)?;
-        self.engine.put(Store::Ledgers, 0, &ledgers)
+        self.engine.put(Store::SwapStatistics, 0, &swap_statistics)
     }
 }
 

@@ -1,20 +1,20 @@
 //! One lattice's systems: when they sweep, are measured and swap, on any device and any number of ranks.
 
-use super::sharing::Partners;
+use super::exchange::RankGroups;
 use crate::case::{Case, defaults};
 use crate::cpu::CpuEngine;
 use crate::cuda::CudaEngine;
-use crate::deal::{Deal, Hand};
-use crate::engine::{Design, Engine, Store, Stretch, Swaps, controls};
+use crate::decomposition::{Decomposition, LocalPart};
+use crate::engine::{Design, Engine, Segment, Store, Swaps, controls};
 use crate::fill;
-use crate::moments::{Ledger, Moments, Tally};
+use crate::moments::{Moments, SwapStatistics, Tally};
 use bytemuck::Pod;
 use pentad_core::Result;
 use pentad_core::backend::Backend;
 use pentad_core::communicator::Communicator;
 
-/// The most sweeps of a stretch, which keeps a kernel short.
-const LONGEST_STRETCH: u64 = 4096;
+/// The most sweeps of a segment, which keeps a kernel short.
+const LONGEST_SEGMENT: u64 = 4096;
 
 /// The sweeps between attempts to turn a lattice over. Measurements take in the reversed state anyway, so
 /// attempts may be so rare that they cost nothing.
@@ -33,11 +33,11 @@ pub struct Clock {
 pub struct Batch {
     /// The whole batch.
     pub design: Design,
-    pub hand: Hand,
-    /// It holds the systems of the hand.
+    pub local: LocalPart,
+    /// It holds the systems of the local part.
     pub engine: Box<dyn Engine>,
     pub ranks: Communicator,
-    pub(super) partners: Partners,
+    pub(super) rank_groups: RankGroups,
     /// The controls on their way to the engine.
     tables: Vec<u32>,
     fields: Vec<f64>,
@@ -46,9 +46,9 @@ pub struct Batch {
 impl Batch {
     /// Allocates this rank's part, in its first state.
     pub fn new(case: &Case, whole: &Design, backend: &Backend, ranks: Communicator) -> Result<Self> {
-        let deal = Deal::new(case, whole, ranks.size())?;
-        let hand = deal.hand(whole, ranks.rank());
-        let own = &hand.design;
+        let decomposition = Decomposition::new(case, whole, ranks.size())?;
+        let local = decomposition.local_part(whole, ranks.rank());
+        let own = &local.design;
         let mut engine: Box<dyn Engine> = match backend.gpu.as_ref().filter(|_| !own.layout.layers.is_empty())
         {
             Some(gpu) if ranks.size() > 1 => Box::new(CudaEngine::new(own, &gpu.fork()?, &case.tuning)?),
@@ -59,17 +59,17 @@ impl Batch {
         if let Some(disorder) = &case.disorder {
             fill::bonds(&mut *engine, own, &backend.cpu, disorder)?;
         }
-        engine.put(Store::Betas, 0, &case.controls.betas()[hand.rungs.clone()])?;
+        engine.put(Store::Betas, 0, &case.controls.betas()[local.temperature_range.clone()])?;
         let mut batch = Self {
             design: whole.clone(),
-            partners: Partners::new(whole, deal, &hand, &ranks),
+            rank_groups: RankGroups::new(whole, decomposition, &local, &ranks),
             tables: vec![0; Store::Tables.bytes(own) / 4],
             fields: vec![0.0; controls(own)],
-            hand,
+            local,
             engine,
             ranks,
         };
-        batch.reseat()?;
+        batch.reset_storage_indices()?;
         batch.load_controls(case, 0, 1)?;
         batch.reset_lowest()?;
         Ok(batch)
@@ -77,56 +77,58 @@ impl Batch {
 
     /// In an anneal, makes the present states the lowest so far.
     pub fn reset_lowest(&mut self) -> Result<()> {
-        if !self.design.anneals || self.hand.place.is_none() {
+        if !self.design.anneals || self.local.coordinates.is_none() {
             return Ok(());
         }
-        self.engine.put(Store::LowestEnergies, 0, &vec![f64::MAX; self.hand.design.slots()])?;
+        self.engine.put(Store::LowestEnergies, 0, &vec![f64::MAX; self.local.design.slots()])?;
         self.count()?;
         self.engine.keep_lowest(0)
     }
 
-    /// Gives each slot the seat of its own number.
-    pub fn reseat(&mut self) -> Result<()> {
-        self.engine.put(Store::Seats, 0, &(0..self.hand.design.slots() as u32).collect::<Vec<_>>())
+    /// Makes each slot's storage index its own number.
+    pub fn reset_storage_indices(&mut self) -> Result<()> {
+        self.engine.put(Store::StorageIndices, 0, &(0..self.local.design.slots() as u32).collect::<Vec<_>>())
     }
 
     /// Sends the thresholds and the field of so many sweeps after `step`.
     fn load_controls(&mut self, case: &Case, step: u64, sweeps: usize) -> Result<()> {
-        let Design { rule, rungs, first_rung, .. } = self.hand.design;
-        let tables = &mut self.tables[..sweeps * rungs * rule.table_words()];
+        let Design { rule, temperature_count, temperature_offset, .. } = self.local.design;
+        let tables = &mut self.tables[..sweeps * temperature_count * rule.table_words()];
         for ((sweep, tables), field) in
-            (step + 1..).zip(tables.chunks_mut(rungs * rule.table_words())).zip(&mut self.fields)
+            (step + 1..).zip(tables.chunks_mut(temperature_count * rule.table_words())).zip(&mut self.fields)
         {
             *field = case.controls.field(sweep);
-            for (rung, table) in (first_rung..).zip(tables.chunks_mut(rule.table_words())) {
-                let update = defaults::update(&self.design, &case.controls, rung);
-                rule.fill_table(update, case.controls.temperature(rung, sweep), *field, table);
+            for (temperature_index, table) in
+                (temperature_offset..).zip(tables.chunks_mut(rule.table_words()))
+            {
+                let update = defaults::update(&self.design, &case.controls, temperature_index);
+                rule.fill_table(update, case.controls.temperature(temperature_index, sweep), *field, table);
             }
         }
         self.engine.put(Store::Tables, 0, tables)?;
         self.engine.put(Store::Fields, 0, &self.fields[..sweeps])
     }
 
-    /// The longest stretch from here, of at most so many sweeps.
-    fn next_stretch(&self, case: &Case, clock: Clock, most: u64) -> Stretch {
+    /// The longest segment from here, of at most so many sweeps.
+    fn next_segment(&self, case: &Case, clock: Clock, most: u64) -> Segment {
         let (burn_in, every, varying) = (case.burn_in, case.measure_every, case.controls.vary());
         let to_measurement = match clock.step.checked_sub(burn_in) {
             Some(since) => every - since % every,
             None => (burn_in - clock.step).saturating_add(every),
         };
         // An anneal stops at each measurement, to keep the state if it is the lowest.
-        let records = if self.design.anneals { 1 } else { self.hand.design.records() as u64 };
+        let records = if self.design.anneals { 1 } else { self.local.design.records() as u64 };
         let until_full = to_measurement.saturating_add(every.saturating_mul(records - 1));
         let mut to_swap = case.tempering_every.map_or(u64::MAX, |every| every - clock.step % every);
         if self.design.reverses {
             to_swap = to_swap.min(REVERSAL_EVERY - (clock.offset + clock.step) % REVERSAL_EVERY);
         }
-        let longest = if varying { self.fields.len() as u64 } else { LONGEST_STRETCH };
-        Stretch {
+        let longest = if varying { self.fields.len() as u64 } else { LONGEST_SEGMENT };
+        Segment {
             first: clock.offset + clock.step,
             sweeps: most.min(until_full).min(to_swap).min(longest) as u32,
-            first_measured: (to_measurement - 1).min(LONGEST_STRETCH) as u32,
-            every: every.min(LONGEST_STRETCH) as u32,
+            first_measured: (to_measurement - 1).min(LONGEST_SEGMENT) as u32,
+            every: every.min(LONGEST_SEGMENT) as u32,
             varying,
         }
     }
@@ -134,33 +136,33 @@ impl Batch {
     /// Queues so many sweeps with their measurements and swaps.
     pub fn sweep(&mut self, case: &Case, mut clock: Clock, sweeps: u64) -> Result<()> {
         let end = clock.step + sweeps;
-        while clock.step < end && self.hand.place.is_some() {
-            let stretch = self.next_stretch(case, clock, end - clock.step);
-            let records = stretch.records();
-            if stretch.varying {
-                self.load_controls(case, clock.step, stretch.sweeps as usize)?;
+        while clock.step < end && self.local.coordinates.is_some() {
+            let segment = self.next_segment(case, clock, end - clock.step);
+            let records = segment.records();
+            if segment.varying {
+                self.load_controls(case, clock.step, segment.sweeps as usize)?;
             }
             if records > 0 {
                 self.engine.clear(records)?;
             }
-            if self.partners.slabs.size() == 1 {
-                self.engine.sweep(&stretch)?;
+            if self.rank_groups.slab_ranks.size() == 1 {
+                self.engine.sweep(&segment)?;
             } else {
-                self.sweep_slab(&stretch)?;
+                self.sweep_slab(&segment)?;
             }
             if records > 0 {
-                self.engine.accumulate(&stretch)?;
+                self.engine.accumulate(&segment)?;
             }
             if records > 0 && self.design.anneals {
                 self.engine.keep_lowest(0)?;
             }
-            clock.step += u64::from(stretch.sweeps);
+            clock.step += u64::from(segment.sweeps);
             if case.tempering_every.is_some_and(|every| clock.step.is_multiple_of(every)) {
                 let record =
-                    stretch.record(stretch.sweeps - 1).map_or_else(|| self.count().map(|()| 0), Ok)?;
+                    segment.record(segment.sweeps - 1).map_or_else(|| self.count().map(|()| 0), Ok)?;
                 let counted = clock.step > case.burn_in;
                 let round = Swaps { sweep: clock.offset + clock.step - 1, record, counted };
-                if self.partners.rungs.size() == 1 {
+                if self.rank_groups.temperature_ranks.size() == 1 {
                     self.engine.swap(round)?;
                 } else {
                     self.swap_across_ranks(round, &case.controls.betas(), self.fields[0])?;
@@ -180,14 +182,15 @@ impl Batch {
 
     /// The first entry of an array for each slot of the whole batch, on every rank.
     fn of_all_slots<T: Pod>(&mut self, store: Store) -> Result<Vec<T>> {
-        let own = self.engine.fetch(store, 0, self.hand.design.slots())?;
+        let own = self.engine.fetch(store, 0, self.local.design.slots())?;
         if self.ranks.size() == 1 {
             return Ok(own);
         }
-        let speaks = self.hand.place.is_some_and(|[.., slab]| slab == 0);
-        let places = (0..own.len()).filter(|_| speaks).map(|slot| self.hand.system(slot));
-        let entries = places.map(|(ladder, rung)| self.design.slot(ladder, rung)).zip(own);
-        super::sharing::pooled(&self.ranks, self.design.slots(), entries)
+        let contributes = self.local.coordinates.is_some_and(|[.., slab]| slab == 0);
+        let places = (0..own.len()).filter(|_| contributes).map(|slot| self.local.system(slot));
+        let entries =
+            places.map(|(replica, temperature_index)| self.design.slot(replica, temperature_index)).zip(own);
+        super::exchange::all_gather(&self.ranks, self.design.slots(), entries)
     }
 
     /// Puts the counts of the present state in the first record.
@@ -214,8 +217,8 @@ impl Batch {
         self.of_all_slots(Store::Sums)
     }
 
-    /// What tempering has done at each slot.
-    pub fn ledgers(&mut self) -> Result<Vec<Ledger>> {
-        self.of_all_slots(Store::Ledgers)
+    /// The swap statistics of each slot.
+    pub fn swap_statistics(&mut self) -> Result<Vec<SwapStatistics>> {
+        self.of_all_slots(Store::SwapStatistics)
     }
 }

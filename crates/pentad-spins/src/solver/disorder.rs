@@ -25,8 +25,8 @@ impl Disorder {
         })
     }
 
-    /// For each of its ladders, one of the same sample in an earlier run.
-    pub fn ladders_in(self, stored: Self) -> Result<Vec<usize>> {
+    /// For each replica of this run, the index of a replica of the same sample in an earlier run.
+    pub fn source_replicas_in(self, stored: Self) -> Result<Vec<usize>> {
         let [own, held] = [self, stored].map(|run| run.first_sample..run.first_sample + run.samples);
         if self.seed != stored.seed || own.start < held.start || own.end > held.end {
             let (seed, first, last) = (stored.seed, held.start, held.end - 1);
@@ -35,9 +35,9 @@ impl Disorder {
             );
             return Err(Error::input(message).with_remedy("give that seed, and samples among those"));
         }
-        let ladder = |sample: usize, replica: usize| {
+        let source = |sample: usize, replica: usize| {
             (sample - held.start) * stored.replicas + replica % stored.replicas
         };
-        Ok(own.flat_map(|sample| (0..self.replicas).map(move |replica| ladder(sample, replica))).collect())
+        Ok(own.flat_map(|sample| (0..self.replicas).map(move |replica| source(sample, replica))).collect())
     }
 }

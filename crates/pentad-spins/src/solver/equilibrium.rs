@@ -1,10 +1,10 @@
-//! The means of one lattice at a fixed temperature, over the part of the run in which it has settled.
+//! The means of one lattice at a fixed temperature, over the equilibrated part of the run.
 
 use super::analysis::{ENOUGH_UNITS, Point, Reason};
 use super::barriers;
+use super::equilibration::Equilibrated;
 use super::history::History;
 use super::observables::{ABS_M, E, M, Observables, XI};
-use super::settling::Settled;
 use crate::engine::{Coupling, Design};
 use crate::moments::{MOMENTS, Moments, moment};
 use crate::settings::Start;
@@ -57,12 +57,12 @@ impl Series<'_> {
 
     /// The first cut after a transient, and each slot's sums from there. A lone system's are those of the bins.
     fn after(&self, transient: u64, bins: &[Block]) -> (u64, impl Fn(usize) -> Moments + Copy) {
-        let (cut, earlier) = match self.observables.design.ladders() {
+        let (cut, earlier) = match self.observables.design.total_replicas() {
             1 => (transient, None),
             _ => self.history.cut(transient, self.measurements),
         };
-        let settled = Block::merged(bins);
-        let binned: Moments = std::array::from_fn(|index| settled.sums[index]);
+        let equilibrated = Block::merged(bins);
+        let binned: Moments = std::array::from_fn(|index| equilibrated.sums[index]);
         (cut, move |slot: usize| match earlier {
             Some(earlier) => std::array::from_fn(|index| self.sums[slot][index] - earlier[slot][index]),
             None if cut > 0 => binned,
@@ -82,32 +82,35 @@ impl Series<'_> {
     /// The results.
     pub fn point(&self) -> Point {
         let (observables, order) = (&self.observables, self.observables.order());
-        let Observables { case, design, rung, temperature } = *observables;
-        let Design { team, coupling, .. } = *design;
-        let (ladders, field) = (design.ladders(), case.controls.field(self.last_sweep));
-        let settled =
-            Settled::new(observables, self.history.bins(rung, self.total, self.measurements, ladders));
-        let transient = settled.skipped / ladders as u64;
-        let (cut, sums) = self.after(transient, &settled.bins);
+        let Observables { case, design, temperature_index, temperature } = *observables;
+        let Design { overlap_group_size, coupling, .. } = *design;
+        let (total_replicas, field) = (design.total_replicas(), case.controls.field(self.last_sweep));
+        let equilibrated = Equilibrated::new(
+            observables,
+            self.history.bins(temperature_index, self.total, self.measurements, total_replicas),
+        );
+        let transient = equilibrated.skipped / total_replicas as u64;
+        let (cut, sums) = self.after(transient, &equilibrated.bins);
         let kept = self.measurements - cut;
-        let (samples, count) = (observables.samples(sums, kept), kept as f64 * ladders as f64);
+        let (samples, count) = (observables.samples(sums, kept), kept as f64 * total_replicas as f64);
         let means = Block::merged(&samples).means();
         let variances = [means[MOMENTS], means[MOMENTS + 2]];
 
-        let from_units = design.samples > 1 || cut >= transient && design.replicas / team >= ENOUGH_UNITS;
+        let from_units =
+            design.samples > 1 || cut >= transient && design.replicas / overlap_group_size >= ENOUGH_UNITS;
         let mut estimates =
-            if from_units { observables.over_units(sums, kept) } else { settled.estimates.clone() };
+            if from_units { observables.over_units(sums, kept) } else { equilibrated.estimates.clone() };
         let resolution = observables.resolution(&means, count);
         estimates.iter_mut().zip(&resolution).for_each(|(own, least)| own.error = own.error.hypot(*least));
 
         let is_apart = |(index, moment, size): (usize, usize, usize)| {
             let shorter = ((self.measurements - transient) as f64 / kept as f64).max(1.0);
-            let error = (settled.estimates[index].error * shorter.sqrt()).hypot(resolution[index]);
+            let error = (equilibrated.estimates[index].error * shorter.sqrt()).hypot(resolution[index]);
             self.are_apart(&observables.units(sums, kept, size), moment, error)
         };
-        let watched = [(E, moment::E, 1), (order, moment::ABS_Q, team), (M, moment::M, 1)];
+        let watched = [(E, moment::E, 1), (order, moment::ABS_Q, overlap_group_size), (M, moment::M, 1)];
         let is_biased = |index: usize| {
-            (estimates[index].value - settled.estimates[index].value).abs() > estimates[index].error
+            (estimates[index].value - equilibrated.estimates[index].value).abs() > estimates[index].error
         };
         let of_all = if from_units && cut < transient && [E, order].into_iter().any(is_biased) {
             Some(Reason::Series(Doubt::Drifting))
@@ -127,7 +130,7 @@ impl Series<'_> {
             coupling == Coupling::Antiferro && design.layout.sides.iter().any(|side| side % 2 == 1);
         let is_pinned =
             has_wall && estimates[order].value > MOST_WITH_WALL + 3.0 * estimates[order].error.min(0.02);
-        let slots = (0..ladders).map(|ladder| sums(design.slot(ladder, rung)));
+        let slots = (0..total_replicas).map(|replica| sums(design.slot(replica, temperature_index)));
         let is_glassy = coupling == Coupling::Glass
             && case.is_glassy()
             && !case.controls.has_field()
@@ -135,7 +138,7 @@ impl Series<'_> {
             && barriers::keep_their_sign(slots, kept);
         let lacks_domains =
             count * (case.measure_every as f64) < barriers::sweeps_for_domains(design, temperature, field);
-        let reason = |index: usize| match settled.doubts[index] {
+        let reason = |index: usize| match equilibrated.doubts[index] {
             _ if is_pinned && observables.is_of_order(index) => Some(Reason::PinnedWall),
             Some(Doubt::Drifting) if index != XI => Some(Reason::Series(Doubt::Drifting)),
             _ if is_glassy && index != M => Some(Reason::Glassy),
@@ -162,7 +165,7 @@ impl Series<'_> {
             (estimates[M], reasons[M]) = (Estimate { value, ..estimates[ABS_M] }, reasons[ABS_M]);
         }
 
-        let times = settled.times(observables, variances);
+        let times = equilibrated.times(observables, variances);
         // In a field, the reversed state's share of the variance does not fluctuate, and may be all of it.
         let time = |(index, time): (usize, f64)| {
             let is_known = estimates[index].value.is_finite() && time > 0.01;

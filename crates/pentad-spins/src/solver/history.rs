@@ -15,12 +15,13 @@ const MOST_SHORT_BINS: usize = 32;
 /// Up to so many systems, more cuts cost no memory that matters.
 const FEW_SYSTEMS: usize = 2048;
 
-/// The sums over all ladders at the end of each bin.
+/// The sums over all replicas and samples at the end of each bin.
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
 pub struct History {
     /// The measurements in a bin.
     length: u64,
-    /// For each bin, the sums of each rung since the first measurement.
+    /// For each bin, the sums at each temperature since the first measurement. Checkpoints store this field's
+    /// name.
     marks: Vec<Vec<Moments>>,
     /// The numbers of measurements at which every system's own sums were kept, so that a transient can be left
     /// out of those too. They are the latest powers of two.
@@ -33,7 +34,7 @@ pub struct History {
 
 /// The cuts that a batch keeps. A lone system needs none, since the bins are its own.
 pub fn most_cuts(design: &Design) -> usize {
-    match (design.ladders(), design.slots()) {
+    match (design.total_replicas(), design.slots()) {
         (1, _) => 0,
         (_, ..=FEW_SYSTEMS) => 7,
         _ => 3,
@@ -42,15 +43,18 @@ pub fn most_cuts(design: &Design) -> usize {
 
 /// The most memory that a batch's history and its analysis take.
 pub fn bytes(design: &Design) -> usize {
-    (MOST_BINS * design.rungs + (1 + most_cuts(design)) * design.slots()) * size_of::<Moments>()
+    (MOST_BINS * design.temperature_count + (1 + most_cuts(design)) * design.slots()) * size_of::<Moments>()
 }
 
-/// The sums of each rung over all ladders.
-pub fn by_rung(design: &Design, sums: &[Moments]) -> Vec<Moments> {
-    let mut totals = vec![Moments::default(); design.rungs];
-    for (index, team) in sums.chunks(design.team).enumerate() {
-        for sums in team {
-            totals[index % design.rungs].iter_mut().zip(sums).for_each(|(total, sum)| *total += sum);
+/// The sums at each temperature over all replicas and samples.
+pub fn sum_by_temperature(design: &Design, sums: &[Moments]) -> Vec<Moments> {
+    let mut totals = vec![Moments::default(); design.temperature_count];
+    for (index, group) in sums.chunks(design.overlap_group_size).enumerate() {
+        for sums in group {
+            totals[index % design.temperature_count]
+                .iter_mut()
+                .zip(sums)
+                .for_each(|(total, sum)| *total += sum);
         }
     }
     totals
@@ -77,7 +81,7 @@ impl History {
         measurements.checked_div(self.length) == Some(self.marks.len() as u64)
             && self.cuts.len() <= most_cuts(design)
             && self.cuts.iter().all(|&cut| cut <= measurements)
-            && self.marks.iter().all(|mark| mark.len() == design.rungs)
+            && self.marks.iter().all(|mark| mark.len() == design.temperature_count)
     }
 
     /// The number of measurements at which the open bin ends.
@@ -88,7 +92,7 @@ impl History {
     /// Ends the open bin with each slot's sums so far.
     pub fn close(&mut self, design: &Design, sums: Vec<Moments>) {
         let end = self.next_end();
-        self.marks.push(by_rung(design, &sums));
+        self.marks.push(sum_by_temperature(design, &sums));
         if end.is_power_of_two() && most_cuts(design) > 0 {
             if self.cuts.len() == most_cuts(design) {
                 self.cuts.remove(0);
@@ -98,7 +102,7 @@ impl History {
             self.earlier.push(sums);
         }
         let is_short =
-            self.length < (design.slots() / SYSTEMS_PER_MEASUREMENT).min(design.ladders() / 16) as u64;
+            self.length < (design.slots() / SYSTEMS_PER_MEASUREMENT).min(design.total_replicas() / 16) as u64;
         if self.marks.len() == if is_short { MOST_SHORT_BINS } else { MOST_BINS } {
             self.marks = self.marks.drain(..).skip(1).step_by(2).collect();
             self.length *= 2;
@@ -115,15 +119,23 @@ impl History {
             .unwrap_or_default()
     }
 
-    /// The bins of a rung, of which the last includes the open one. `total` is the sums of all measurements.
-    pub fn bins(&self, rung: usize, total: Moments, measurements: u64, ladders: usize) -> Vec<Block> {
-        let closed = self.marks[..self.marks.len().saturating_sub(1)].iter().map(|mark| mark[rung]);
+    /// The bins at one temperature, of which the last includes the open one. `total` is the sums of all
+    /// measurements.
+    pub fn bins(
+        &self,
+        temperature_index: usize,
+        total: Moments,
+        measurements: u64,
+        total_replicas: usize,
+    ) -> Vec<Block> {
+        let closed =
+            self.marks[..self.marks.len().saturating_sub(1)].iter().map(|mark| mark[temperature_index]);
         let ends = (1..).map(|bin| bin * self.length).zip(closed).chain([(measurements, total)]);
         let mut before = (0, [0.0; MOMENTS]);
         let bin = |end: (u64, Moments)| {
             let (count, sums) = std::mem::replace(&mut before, end);
             let sums = end.1.iter().zip(sums).map(|(end, start)| end - start).collect();
-            Block { count: (end.0 - count) as f64 * ladders as f64, sums }
+            Block { count: (end.0 - count) as f64 * total_replicas as f64, sums }
         };
         ends.map(bin).collect()
     }

@@ -6,14 +6,14 @@ mod barriers;
 mod batch;
 mod crossings;
 mod disorder;
+mod equilibration;
 mod equilibrium;
+mod exchange;
 pub mod history;
 mod notices;
 mod observables;
 mod report;
 mod results;
-mod settling;
-mod sharing;
 
 pub use batch::{Batch, Clock, REVERSAL_EVERY};
 
@@ -22,7 +22,7 @@ use crate::engine::Store;
 use crate::moments::{Moments, moment};
 use arrays::Kind;
 use disorder::Disorder;
-use history::{History, by_rung};
+use history::{History, sum_by_temperature};
 use pentad_core::array::{ArrayInfo, Given, Sink, Source};
 use pentad_core::backend::Backend;
 use pentad_core::communicator::Communicator;
@@ -97,19 +97,19 @@ impl SpinsSolver {
     /// The arrays of a checkpoint. All lattices have the same cuts.
     fn state_kinds(&self) -> [Kind; 6] {
         let earlier = Kind::Earlier(self.histories[0].cuts());
-        [Kind::Packed, Kind::Sums, Kind::Ledgers, earlier, Kind::LowestPacked, Kind::LowestEnergies]
+        [Kind::Packed, Kind::Sums, Kind::SwapStatistics, earlier, Kind::LowestPacked, Kind::LowestEnergies]
     }
 
     fn snapshots(&self) -> Vec<Kind> {
-        (0..self.case.controls.rungs()).map(Kind::Snapshot).collect()
+        (0..self.case.controls.temperature_count()).map(Kind::Snapshot).collect()
     }
 
     /// The series' name for a quantity. It holds the lattice and the temperature's number, if there are several.
-    fn column(&self, name: &str, batch: Option<&Batch>, rung: usize) -> String {
+    fn column(&self, name: &str, batch: Option<&Batch>, temperature_index: usize) -> String {
         let lattice =
             batch.filter(|_| self.batches.len() > 1).map(|batch| format!("_{}", batch.design.layout.label()));
-        let rung = (self.case.controls.rungs() > 1).then(|| format!("_{rung}"));
-        format!("{name}{}{}", lattice.unwrap_or_default(), rung.unwrap_or_default())
+        let index = (self.case.controls.temperature_count() > 1).then(|| format!("_{temperature_index}"));
+        format!("{name}{}{}", lattice.unwrap_or_default(), index.unwrap_or_default())
     }
 
     fn analyse(&mut self) -> Result<Results> {
@@ -158,15 +158,19 @@ impl Solver for SpinsSolver {
     }
 
     fn columns(&self) -> Vec<String> {
-        let (mut columns, rungs) = (Vec::new(), 0..self.case.controls.rungs());
+        let (mut columns, temperature_indices) = (Vec::new(), 0..self.case.controls.temperature_count());
         if self.case.controls.vary() {
-            columns.extend(rungs.clone().map(|rung| self.column("temperature", None, rung)));
+            columns.extend(
+                temperature_indices
+                    .clone()
+                    .map(|temperature_index| self.column("temperature", None, temperature_index)),
+            );
             columns.push("field".into());
         }
         for batch in &self.batches {
-            columns.extend(
-                rungs.clone().flat_map(|rung| SERIES.map(|(name, _)| self.column(name, Some(batch), rung))),
-            );
+            columns.extend(temperature_indices.clone().flat_map(|temperature_index| {
+                SERIES.map(|(name, _)| self.column(name, Some(batch), temperature_index))
+            }));
         }
         columns
     }
@@ -175,13 +179,16 @@ impl Solver for SpinsSolver {
         let (controls, sweep, mut values) = (&self.case.controls, self.clock.step.max(1), Vec::new());
         let field = controls.field(sweep);
         if controls.vary() {
-            values.extend((0..controls.rungs()).map(|rung| controls.temperature(rung, sweep)));
+            values.extend(
+                (0..controls.temperature_count())
+                    .map(|temperature_index| controls.temperature(temperature_index, sweep)),
+            );
             values.push(field);
         }
         for batch in &mut self.batches {
             let moments = batch.moments(field)?;
-            for totals in by_rung(&batch.design, &moments) {
-                values.extend(SERIES.map(|(_, index)| totals[index] / batch.design.ladders() as f64));
+            for totals in sum_by_temperature(&batch.design, &moments) {
+                values.extend(SERIES.map(|(_, index)| totals[index] / batch.design.total_replicas() as f64));
             }
         }
         Ok(values)
@@ -197,7 +204,7 @@ impl Solver for SpinsSolver {
     }
 
     fn snapshot_fields(&self) -> Vec<ArrayInfo> {
-        self.infos(&self.snapshots()).into_iter().take(self.case.controls.rungs()).collect()
+        self.infos(&self.snapshots()).into_iter().take(self.case.controls.temperature_count()).collect()
     }
 
     fn state(&self) -> Vec<ArrayInfo> {
@@ -246,9 +253,11 @@ impl Solver for SpinsSolver {
         };
         let Observers { drawn, mut histories, disorder } =
             Observers::deserialize(observers).map_err(|_| damaged())?;
-        let ladders =
-            Disorder::of(&self.case).zip(disorder).map(|(own, stored)| own.ladders_in(stored)).transpose()?;
-        self.batches.iter_mut().try_for_each(|batch| batch.restore_spins(arrays, ladders.as_deref()))?;
+        let sources = Disorder::of(&self.case)
+            .zip(disorder)
+            .map(|(own, stored)| own.source_replicas_in(stored))
+            .transpose()?;
+        self.batches.iter_mut().try_for_each(|batch| batch.restore_spins(arrays, sources.as_deref()))?;
         let Restart::Resume { step, .. } = restart else {
             (self.clock, self.histories) = (
                 Clock { step: 0, offset: drawn },

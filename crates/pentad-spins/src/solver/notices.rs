@@ -8,7 +8,7 @@ use pentad_core::report::significant;
 use pentad_core::statistics::{Average, Doubt, Mean};
 use pentad_core::{Assumption, Warning};
 
-/// A pair of temperatures that swaps more rarely than this cuts the ladder in two.
+/// A pair of temperatures that swaps more rarely than this is a bottleneck that replicas hardly cross.
 const LOW_SWAP_RATE: f64 = 0.05;
 
 /// The places that a warning names before it only counts them.
@@ -90,7 +90,7 @@ impl Results {
 
         let samples = self.case.designs[0].samples;
         let stalled = self.lattices.iter().find(|lattice| self.is_tempered() && lattice.round_trips < 1.0);
-        let unwise = [
+        let others = [
             (
                 "spins.samples",
                 (2..ENOUGH_UNITS)
@@ -117,7 +117,7 @@ impl Results {
             ),
         ];
         missing
-            .chain(unwise.into_iter().filter_map(|(key, message)| Some(Warning::new(key, message?))))
+            .chain(others.into_iter().filter_map(|(key, message)| Some(Warning::new(key, message?))))
             .collect()
     }
 

@@ -28,7 +28,7 @@ pub const XI: usize = 9;
 pub struct Observables<'a> {
     pub case: &'a Case,
     pub design: &'a Design,
-    pub rung: usize,
+    pub temperature_index: usize,
     /// The temperature, or NaN if there is no equilibrium to respond.
     pub temperature: f64,
 }
@@ -51,16 +51,18 @@ impl Observables<'_> {
         !self.case.controls.has_field() && !self.temperature.is_nan()
     }
 
-    /// The sums of each `size` consecutive ladders, from those of each slot over so many measurements.
+    /// The sums of each `size` consecutive replicas, from those of each slot over so many measurements.
     pub fn units(&self, sums: impl Fn(usize) -> Moments, measurements: u64, size: usize) -> Vec<Block> {
         let unit = |first: usize| {
             let mut totals = vec![0.0; MOMENTS];
-            for own in (first..first + size).map(|ladder| sums(self.design.slot(ladder, self.rung))) {
+            for own in
+                (first..first + size).map(|replica| sums(self.design.slot(replica, self.temperature_index)))
+            {
                 totals.iter_mut().zip(own).for_each(|(total, sum)| *total += sum);
             }
             Block { count: measurements as f64 * size as f64, sums: totals }
         };
-        (0..self.design.ladders()).step_by(size).map(unit).collect()
+        (0..self.design.total_replicas()).step_by(size).map(unit).collect()
     }
 
     /// The thermal variances of e, of m and of |q|, from one sample's means.
@@ -125,8 +127,8 @@ impl Observables<'_> {
             let samples = self.samples(sums, measurements);
             return jackknife(&samples, |means| self.with_variances(means, &means[MOMENTS..]));
         }
-        // Only the overlap ties the members of a team together.
-        let [own, shared] = [1, self.design.team]
+        // The replicas of an overlap group are independent in everything but the overlap.
+        let [own, shared] = [1, self.design.overlap_group_size]
             .map(|size| jackknife(&self.units(&sums, measurements, size), |means| self.of(means)));
         (0..own.len()).map(|index| if self.is_of_order(index) { shared[index] } else { own[index] }).collect()
     }

@@ -126,7 +126,7 @@ pub fn averages(results: &Results) -> Vec<Section> {
     }
     let (lattices, mut plots) = (&results.lattices, Vec::new());
     let plain = |value| Some(Estimate { value, error: f64::NAN });
-    if results.case.controls.rungs() > 1 {
+    if results.case.controls.temperature_count() > 1 {
         for (index, name) in results.names().into_iter().enumerate() {
             plots
                 .push(against_temperature(lattices, title(name), name, |point| Some(point.estimates[index])));
@@ -136,14 +136,17 @@ pub fn averages(results: &Results) -> Vec<Section> {
     }
     let mut tempering = Vec::new();
     if results.is_tempered() {
-        let trips = lattices
+        let round_trips = lattices
             .iter()
             .map(|lattice| format!("{} on {}", significant(lattice.round_trips, 3), lattice.label));
         tempering = vec![
             against_temperature(lattices, "Swaps with the next temperature", "accepted share", |point| {
                 plain(point.swap_rate)
             }),
-            Item::Text(format!("Round trips for each ladder: {}.", trips.collect::<Vec<_>>().join(", "))),
+            Item::Text(format!(
+                "Round trips for each ladder: {}.",
+                round_trips.collect::<Vec<_>>().join(", ")
+            )),
         ];
     }
     let section = |title: &str, items| Section { title: title.into(), items };
@@ -155,22 +158,29 @@ pub fn averages(results: &Results) -> Vec<Section> {
     ]
 }
 
-/// A few rungs from the first to the last, and the batch of the largest lattice.
+/// A few temperature indices from the first to the last, and the batch of the largest lattice.
 fn shown(solver: &SpinsSolver) -> (Vec<usize>, usize) {
-    let rungs = solver.case.controls.rungs();
-    let count = rungs.min(MOST_SHOWN);
+    let temperature_count = solver.case.controls.temperature_count();
+    let count = temperature_count.min(MOST_SHOWN);
     let largest = (0..solver.batches.len()).max_by_key(|&index| solver.batches[index].design.layout.sites());
-    ((0..count).map(|index| index * (rungs - 1) / (count - 1).max(1)).collect(), largest.unwrap_or(0))
+    (
+        (0..count).map(|index| index * (temperature_count - 1) / (count - 1).max(1)).collect(),
+        largest.unwrap_or(0),
+    )
 }
 
 /// The replicas' means against time.
 pub fn series(solver: &SpinsSolver) -> Section {
-    let ((rungs, largest), mut items) = (shown(solver), Vec::new());
+    let ((temperature_indices, largest), mut items) = (shown(solver), Vec::new());
     let mut plot = |title: &str, name: &str, columns| {
         items.push(Item::SeriesPlot { title: title.into(), y_label: name.into(), columns })
     };
-    let columns =
-        |name, batch| rungs.iter().map(|&rung| solver.column(name, batch, rung)).collect::<Vec<_>>();
+    let columns = |name, batch| {
+        temperature_indices
+            .iter()
+            .map(|&temperature_index| solver.column(name, batch, temperature_index))
+            .collect::<Vec<_>>()
+    };
     for (name, _) in SERIES {
         plot(title(name), name, columns(name, Some(&solver.batches[largest])));
     }
@@ -186,23 +196,24 @@ pub fn series(solver: &SpinsSolver) -> Section {
 
 /// The first replica of the largest lattice: a corner of it, at z = 0.
 pub fn pictures(solver: &mut SpinsSolver) -> Result<Section> {
-    let (rungs, largest) = shown(solver);
+    let (temperature_indices, largest) = shown(solver);
     let batch = &mut solver.batches[largest];
-    let (seats, label) = (batch.seats()?, batch.design.layout.label());
+    let (offsets, label) = (batch.spin_offsets()?, batch.design.layout.label());
     let pixels = [0, 1].map(|axis| batch.design.layout.sides[axis].min(WINDOW));
     let mut items = Vec::new();
-    for rung in rungs {
+    for temperature_index in temperature_indices {
         let mut values = vec![0.0; pixels[0] * pixels[1]];
         for (line, values) in values.chunks_mut(pixels[0]).enumerate() {
-            let Some(slot) = batch.hand.slot(0, rung) else { break };
-            let bits = batch.line(Store::Spins, seats[slot], line, pixels[0])?;
+            let Some(slot) = batch.local.slot(0, temperature_index) else { break };
+            let bits = batch.line(Store::Spins, offsets[slot], line, pixels[0])?;
             values
                 .iter_mut()
                 .zip(bits.unwrap_or_default())
                 .for_each(|(value, bit)| *value = 2.0 * f32::from(bit) - 1.0);
         }
         batch.ranks.reduce(&mut values, |_, a, b| a + b)?;
-        let temperature = significant(solver.case.controls.temperature(rung, solver.clock.step.max(1)), 5);
+        let temperature =
+            significant(solver.case.controls.temperature(temperature_index, solver.clock.step.max(1)), 5);
         let (title, axes) = (format!("Spins of {label} at T = {temperature}"), ["x".into(), "y".into()]);
         items.push(Item::Picture(Picture {
             title,

@@ -83,9 +83,12 @@ impl Results {
             self.lattices.iter().flat_map(|lattice| (0..design.samples).map(move |sample| (lattice, sample)))
         {
             for point in &lattice.points {
-                let identity = u64::from(design.first_sample) + sample as u64;
-                let place =
-                    [Cell::Text(lattice.label.clone()), Cell::Whole(identity), Cell::Real(point.temperature)];
+                let sample_id = u64::from(design.first_sample) + sample as u64;
+                let place = [
+                    Cell::Text(lattice.label.clone()),
+                    Cell::Whole(sample_id),
+                    Cell::Real(point.temperature),
+                ];
                 let values = point.samples[sample].iter().chain(point.lowest.get(sample));
                 rows.push(place.into_iter().chain(values.copied().map(Cell::Real)).collect());
             }

@@ -41,8 +41,8 @@ fn against_enumeration(
     );
     let (model, field) = (models(&mut trial, &case)?.remove(0), case.controls.field(1));
     let mut comparisons = Vec::new();
-    for rung in 0..case.controls.rungs() {
-        let temperature = case.controls.temperature(rung, 1);
+    for temperature_index in 0..case.controls.temperature_count() {
+        let temperature = case.controls.temperature(temperature_index, 1);
         for (name, exact) in
             enumerate(&model, temperature, field).into_iter().filter(|(name, _)| names.contains(name))
         {
@@ -53,7 +53,7 @@ fn against_enumeration(
             );
             comparisons.push(within_errors(
                 label,
-                trial.estimate(rung, name),
+                trial.estimate(temperature_index, name),
                 exact,
                 if ["c", "xi"].contains(&name) { 1e-2 } else { 2e-3 },
             ));
@@ -114,9 +114,9 @@ pub fn nishimori(backend: &Backend) -> Result<Vec<Comparison>> {
 
 /// Every update on a larger lattice at T_c, and tempering on 32 × 32.
 pub fn finite_ising(backend: &Backend) -> Result<Vec<Comparison>> {
-    let ladder = [2.15, 2.21, CRITICAL, 2.33, 2.4];
+    let near_critical = [2.15, 2.21, CRITICAL, 2.33, 2.4];
     let cases = [
-        (32, &ladder[..], Update::Metropolis, 10_000),
+        (32, &near_critical[..], Update::Metropolis, 10_000),
         (15, &[CRITICAL], Update::Metropolis, 10_000),
         (16, &[CRITICAL], Update::HeatBath, 20_000),
         (15, &[CRITICAL], Update::SwendsenWang, 5000),
@@ -132,12 +132,17 @@ pub fn finite_ising(backend: &Backend) -> Result<Vec<Comparison>> {
         spins.tempering_every = (temperatures.len() > 1).then_some(10.into());
         let trial = Trial::run(&device_for(backend, update), &spins, 1, steps)?;
         let tempered = if temperatures.len() > 1 { ", tempered" } else { "" };
-        for (rung, &temperature) in temperatures.iter().enumerate() {
+        for (temperature_index, &temperature) in temperatures.iter().enumerate() {
             for ((name, widest), exact) in
                 [("e", 1.5e-3), ("c", 2e-2)].into_iter().zip(kaufman(side, temperature))
             {
                 let label = format!("{side}x{side} {update:?}{tempered}, T = {temperature:.3}: {name}");
-                comparisons.push(within_errors(label, trial.estimate(rung, name), exact, widest));
+                comparisons.push(within_errors(
+                    label,
+                    trial.estimate(temperature_index, name),
+                    exact,
+                    widest,
+                ));
             }
         }
     }
@@ -196,7 +201,7 @@ pub fn critical_point(backend: &Backend) -> Result<Vec<Comparison>> {
     ])
 }
 
-/// A lattice with odd sides whose sites do not fit in 32 bits, cold enough to settle in a few sweeps.
+/// A lattice with odd sides whose sites do not fit in 32 bits, cold enough to equilibrate in a few sweeps.
 pub fn many_spins(backend: &Backend) -> Result<Vec<Comparison>> {
     let spins = Spins::new([65_539, 65_541], [1.5]).start(Start::Aligned).burn_in(40);
     let energy = Trial::run(backend, &spins, 1, 1)?.estimate(0, "e").value;

@@ -26,7 +26,7 @@ fn quenched(sites: impl Into<Sites>, temperatures: impl Into<Temperatures>) -> S
 }
 
 /// Cases that between them take every branch of the layout and every rule.
-pub fn scenes() -> Vec<(&'static str, Spins)> {
+pub fn scenarios() -> Vec<(&'static str, Spins)> {
     use Update::{HeatBath, SwendsenWang};
     let glass = || Bonds::Random { negative: Some(0.4) };
     vec![
@@ -111,9 +111,10 @@ pub(super) fn models(trial: &mut Trial, case: &Case) -> Result<Vec<Model>> {
 /// One measurement of a system, by the definitions.
 fn measure(plain: &Reference<'_>, system: usize, field: f64) -> Moments {
     let (design, model, spins) = (&plain.case.designs[0], plain.model(system), &plain.spins[system]);
-    let (ladder, sites) = (system / design.rungs, spins.len() as f64);
-    let partner =
-        (ladder - ladder % design.team + (ladder + 1) % design.team) * design.rungs + system % design.rungs;
+    let (replica, sites) = (system / design.temperature_count, spins.len() as f64);
+    let partner = (replica - replica % design.overlap_group_size + (replica + 1) % design.overlap_group_size)
+        * design.temperature_count
+        + system % design.temperature_count;
     let factor = |site: usize| match design.order {
         Order::Uniform => 1,
         Order::Staggered => model.stagger(site),
@@ -123,7 +124,9 @@ fn measure(plain: &Reference<'_>, system: usize, field: f64) -> Moments {
     let [m, q] = [spins, &order].map(|values| f64::from(values.iter().sum::<i32>()) / sites);
     let (e, accept) = (model.energy(spins, field) / sites, plain.flips[system] as f64 / sites);
     let reversed = e + 2.0 * field * m;
-    let odds = ((e - reversed) * sites / plain.case.controls.temperature(system % design.rungs, 1)).exp();
+    let odds = ((e - reversed) * sites
+        / plain.case.controls.temperature(system % design.temperature_count, 1))
+    .exp();
     let mean = |own: f64, other: f64| if design.reverses { (own + odds * other) / (1.0 + odds) } else { own };
     [
         mean(e, reversed),
@@ -166,7 +169,8 @@ fn expected(backend: &Backend, spins: &Spins) -> Result<(Vec<u8>, Vec<Moments>)>
                 if design.anneals && energy(&plain, system) < lowest.0 {
                     *lowest = (energy(&plain, system), plain.spins[system].clone());
                 }
-                let sums = &mut sums[design.slot(system / design.rungs, system % design.rungs)];
+                let sums = &mut sums
+                    [design.slot(system / design.temperature_count, system % design.temperature_count)];
                 sums.iter_mut()
                     .zip(measure(&plain, system, case.controls.field(step)))
                     .for_each(|(sum, value)| *sum += value);
@@ -179,13 +183,13 @@ fn expected(backend: &Backend, spins: &Spins) -> Result<(Vec<u8>, Vec<Moments>)>
             plain.reverse(step - 1);
         }
     }
-    for sample in lowest.chunks(design.replicas * design.rungs).filter(|_| design.anneals) {
+    for sample in lowest.chunks(design.replicas * design.temperature_count).filter(|_| design.anneals) {
         plain.spins.extend(sample.iter().min_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, spins)| spins.clone()));
     }
     Ok((plain.spins.concat().into_iter().map(|spin| u8::from(spin > 0)).collect(), sums))
 }
 
-/// The last and the lowest spins, the sums and the ledgers after a scene.
+/// The last and the lowest spins, the sums and the swap statistics after a scenario.
 fn outcome(backend: &Backend, spins: &Spins, tuning: Tuning, ranks: Communicator) -> Result<[Vec<u8>; 3]> {
     let mut trial = Trial::on_rank(backend, spins, &context(tuning), STEPS, ranks)?;
     let mut bits = trial.bytes("spins")?;
@@ -195,8 +199,13 @@ fn outcome(backend: &Backend, spins: &Spins, tuning: Tuning, ranks: Communicator
     Ok([bits, trial.bytes("sums")?, trial.bytes("ledgers")?])
 }
 
-/// Compares a scene with the plain program: at every SIMD level, or in so many of the GPU's arrangements.
-pub fn scene(backend: &Backend, name: &str, spins: &Spins, arrangements: usize) -> Result<Vec<Comparison>> {
+/// Compares a scenario with the reference: at every SIMD level, or in so many of the GPU's arrangements.
+pub fn scenario(
+    backend: &Backend,
+    name: &str,
+    spins: &Spins,
+    arrangements: usize,
+) -> Result<Vec<Comparison>> {
     let tunings =
         [Tuning::default(), tuned(Some(1), None), tuned(None, Some([4, 4])), tuned(None, Some([2, 64]))];
     let variants: Vec<_> = match &backend.gpu {
@@ -210,12 +219,14 @@ pub fn scene(backend: &Backend, name: &str, spins: &Spins, arrangements: usize) 
             .collect(),
     };
     let (plain_spins, plain_sums) = expected(backend, spins)?;
-    let [_, cpu_sums, cpu_ledgers] =
+    let [_, cpu_sums, cpu_swap_statistics] =
         outcome(&on_cpu(backend), spins, Tuning::default(), Communicator::default())?;
     let mut wrong = 0.0;
     for (backend, tuning) in variants {
-        let [bits, sums, ledgers] = outcome(&backend, spins, tuning, Communicator::default())?;
-        wrong += unlike(&bits, &plain_spins) + unlike(&sums, &cpu_sums) + unlike(&ledgers, &cpu_ledgers);
+        let [bits, sums, swap_statistics] = outcome(&backend, spins, tuning, Communicator::default())?;
+        wrong += unlike(&bits, &plain_spins)
+            + unlike(&sums, &cpu_sums)
+            + unlike(&swap_statistics, &cpu_swap_statistics);
     }
     // The wave comes from a table with 12 bits or more, and all else from exact counts.
     let error = |(index, (sum, plain)): (usize, (&f64, &f64))| {
@@ -250,22 +261,22 @@ pub fn brief(backend: &Backend, sides: [usize; 2]) -> Result<Comparison> {
     ))
 }
 
-/// Compares every scene in every variant. Each has a stream of its own, so that they compile side by side.
-pub fn all_scenes(backend: &Backend) -> Result<Vec<Comparison>> {
+/// Compares every scenario in every variant. Each has its own stream, so that they compile side by side.
+pub fn all_scenarios(backend: &Backend) -> Result<Vec<Comparison>> {
     let compare = |(name, spins): (&str, Spins)| {
         let gpu = backend.gpu.as_ref().map(pentad_core::gpu::Gpu::fork).transpose()?;
-        scene(&Backend { gpu, ..backend.clone() }, name, &spins, usize::MAX)
+        scenario(&Backend { gpu, ..backend.clone() }, name, &spins, usize::MAX)
     };
     let mut comparisons = backend
         .cpu
         .pool
-        .install(|| scenes().into_par_iter().map(compare).collect::<Result<Vec<_>>>())?
+        .install(|| scenarios().into_par_iter().map(compare).collect::<Result<Vec<_>>>())?
         .concat();
     comparisons.extend([brief(backend, [33, 33])?, brief(backend, [601, 450])?]);
     Ok(comparisons)
 }
 
-/// Compares a scene on ranks that are threads, split so or else three, with one.
+/// Compares a scenario on one rank with the same on ranks that are threads: those of `split`, or else three.
 pub fn on_ranks(
     backend: &Backend,
     name: &str,
@@ -282,10 +293,10 @@ pub fn on_ranks(
     Ok(Comparison::absolute(format!("{name}: values unlike one rank's, on {how}"), wrong, 0.0, 0.0))
 }
 
-/// Compares the scenes in three slabs, whose sizes differ, and dealt out in the other ways.
+/// Compares the scenarios in three slabs, whose sizes differ, and split by replicas and by temperatures.
 pub fn three_ranks(backend: &Backend) -> Result<Vec<Comparison>> {
     let mut trials = Vec::new();
-    for (name, spins) in scenes() {
+    for (name, spins) in scenarios() {
         let layers = Case::new(&spins, &Context::default())?.designs[0].layout.layers.len();
         let mut splits = match name {
             "2x2 heat bath" => vec![Some([3, 1, 1])],
@@ -311,7 +322,7 @@ pub fn benchmark(backend: &Backend, spins: &Spins) -> Result<Vec<Comparison>> {
     let small =
         Sites::One(sides.iter().map(|&side| side.min(if sides.len() == 2 { 64 } else { 8 })).collect());
     let small = Spins { sites: small, samples: None, ..spins.clone().measure_every(2) };
-    let mut comparisons = scene(&on_cpu(backend), "a small lattice", &small, 1)?;
+    let mut comparisons = scenario(&on_cpu(backend), "a small lattice", &small, 1)?;
     if backend.gpu.is_some() {
         let counts = |backend| Trial::run(backend, &spins.clone().measure_every(1), SEED, 2)?.bytes("sums");
         let wrong = unlike(&counts(backend)?, &counts(&on_cpu(backend))?);

@@ -18,7 +18,7 @@ const KAUFMAN: &str = "Kaufman, Phys. Rev. 76 (1949) 1232";
 
 /// The spins' checks.
 pub const ALL: &[Check] = &[
-    Check::quick("spin-kernels", "one spin at a time, bit for bit", kernels::all_scenes),
+    Check::quick("spin-kernels", "one spin at a time, bit for bit", kernels::all_scenarios),
     Check::quick("spin-ranks", "one rank, bit for bit", kernels::three_ranks),
     Check::quick("small-lattices", ENUMERATION, exact::small_lattices),
     Check::quick("glass", ENUMERATION, exact::glass),

@@ -10,7 +10,8 @@ pub fn enumerate(model: &Model, temperature: f64, field: f64) -> Vec<(&'static s
     for state in 0..1_usize << sites {
         let spins: Vec<_> = (0..sites).map(|site| 2 * (state >> site & 1) as i32 - 1).collect();
         let (e, m) = (model.energy(&spins, field) / n, f64::from(spins.iter().sum::<i32>()) / n);
-        let cost = |site: usize| 2.0 * f64::from(spins[site]) * (f64::from(model.pull(&spins, site)) + field);
+        let cost =
+            |site: usize| 2.0 * f64::from(spins[site]) * (f64::from(model.local_field(&spins, site)) + field);
         let accept = (0..sites).map(|site| (-cost(site) / temperature).exp().min(1.0)).sum::<f64>() / n;
         let weight = (-n * e / temperature).exp();
         let values = [1.0, e, e * e, m, m.abs(), m * m, m.powi(4), accept, model.wave(&spins)];

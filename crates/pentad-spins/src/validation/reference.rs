@@ -35,7 +35,7 @@ impl Model {
     }
 
     /// Σ J s′ over a site's neighbours.
-    pub fn pull(&self, spins: &[i32], site: usize) -> i32 {
+    pub fn local_field(&self, spins: &[i32], site: usize) -> i32 {
         let along = |axis| {
             let (next, previous) = (self.beside(site, axis, true), self.beside(site, axis, false));
             self.bond(site, axis) * spins[next] + self.bond(previous, axis) * spins[previous]
@@ -45,7 +45,7 @@ impl Model {
 
     /// H in this field.
     pub fn energy(&self, spins: &[i32], field: f64) -> f64 {
-        let twice: i32 = (0..spins.len()).map(|site| spins[site] * self.pull(spins, site)).sum();
+        let twice: i32 = (0..spins.len()).map(|site| spins[site] * self.local_field(spins, site)).sum();
         -f64::from(twice / 2) - field * f64::from(spins.iter().sum::<i32>())
     }
 
@@ -72,7 +72,7 @@ pub struct Reference<'a> {
     pub case: &'a Case,
     /// The model of each sample.
     pub models: Vec<Model>,
-    /// The spins, by ladder and then by rung.
+    /// The spins, by replica and then by temperature.
     pub spins: Vec<Vec<i32>>,
     /// The flips of each system's last sweep.
     pub flips: Vec<usize>,
@@ -85,18 +85,21 @@ impl Reference<'_> {
 
     /// The model of a system.
     pub fn model(&self, system: usize) -> &Model {
-        &self.models[system / self.design().rungs / self.design().replicas]
+        &self.models[system / self.design().temperature_count / self.design().replicas]
     }
 
     /// Takes the sweep that follows `step` others.
     pub fn sweep(&mut self, step: u64) {
         for system in 0..self.spins.len() {
             let (mut spins, design) = (std::mem::take(&mut self.spins[system]), self.design());
-            let (ladder, rung, before) = (system / design.rungs, system % design.rungs, spins.clone());
-            let ([high, sweep, identity], key) =
-                (address(step, rung, design.identity(ladder)), design.key(Purpose::SpinUpdate));
-            let draw = |place: u32, call: u32| key.draw([place, high + call, sweep, identity]);
-            let temperature = self.case.controls.temperature(rung, step + 1);
+            let (replica, temperature_index, before) =
+                (system / design.temperature_count, system % design.temperature_count, spins.clone());
+            let ([high, sweep, replica_id], key) = (
+                address(step, temperature_index, design.replica_id(replica)),
+                design.key(Purpose::SpinUpdate),
+            );
+            let draw = |place: u32, call: u32| key.draw([place, high + call, sweep, replica_id]);
+            let temperature = self.case.controls.temperature(temperature_index, step + 1);
             if design.update == Update::SwendsenWang {
                 flip_clusters(self.model(system), &mut spins, bond_threshold(temperature), |site| {
                     draw(site as u32, 0)
@@ -105,7 +108,7 @@ impl Reference<'_> {
                 self.flip_singly(
                     self.model(system),
                     &mut spins,
-                    defaults::update(design, &self.case.controls, rung),
+                    defaults::update(design, &self.case.controls, temperature_index),
                     [temperature, self.case.controls.field(step + 1)],
                     draw,
                 );
@@ -131,11 +134,11 @@ impl Reference<'_> {
             for site in 0..spins.len() {
                 let (x, (row, bit)) = (site % side, layout.line(site / side));
                 let parity = (1 - model.stagger(site)) as usize / 2;
-                let seam = layout.due_bits(row, true) >> bit & 1 == 1;
+                let seam = layout.active_bits(row, true) >> bit & 1 == 1;
                 if phase != (Phase { column: side % 2 == 1 && x + 1 == side, seam, parity }) {
                     continue;
                 }
-                let cost = 2.0 * f64::from(spins[site] * model.pull(spins, site))
+                let cost = 2.0 * f64::from(spins[site] * model.local_field(spins, site))
                     + 2.0 * field * f64::from(spins[site]);
                 if design.rule.classes == Classes::Uphill && cost <= 0.0 {
                     spins[site] *= -1;
@@ -162,14 +165,15 @@ impl Reference<'_> {
     pub fn reverse(&mut self, step: u64) {
         let (design, controls) = (self.design().clone(), &self.case.controls);
         for system in 0..self.spins.len() {
-            let (ladder, rung) = (system / design.rungs, system % design.rungs);
+            let (replica, temperature_index) =
+                (system / design.temperature_count, system % design.temperature_count);
             let reversed: Vec<_> = self.spins[system].iter().map(|spin| -spin).collect();
             let [old, new] = [&self.spins[system], &reversed]
                 .map(|spins| self.model(system).energy(spins, controls.field(1)));
-            let [call, sweep, identity] = address(step, rung, design.identity(ladder));
-            let [high, low, ..] = design.key(Purpose::SpinSwap).draw([1, call, sweep, identity]);
+            let [call, sweep, replica_id] = address(step, temperature_index, design.replica_id(replica));
+            let [high, low, ..] = design.key(Purpose::SpinSwap).draw([1, call, sweep, replica_id]);
             let uniform = (u64::from(high) << 32 | u64::from(low)) as f64 / 2f64.powi(64);
-            if uniform < ((old - new) / controls.temperature(rung, 1)).exp() {
+            if uniform < ((old - new) / controls.temperature(temperature_index, 1)).exp() {
                 self.spins[system] = reversed;
             }
         }
@@ -178,14 +182,18 @@ impl Reference<'_> {
     /// Tries the swaps that follow the sweep after `step` others.
     pub fn swap(&mut self, step: u64) {
         let (design, controls) = (self.design().clone(), &self.case.controls);
-        for ladder in 0..design.ladders() {
-            for rung in (0..design.rungs - 1).step_by(2).chain((1..design.rungs - 1).step_by(2)) {
-                let system = ladder * design.rungs + rung;
+        for replica in 0..design.total_replicas() {
+            for temperature_index in (0..design.temperature_count - 1)
+                .step_by(2)
+                .chain((1..design.temperature_count - 1).step_by(2))
+            {
+                let system = replica * design.temperature_count + temperature_index;
                 let energy =
                     |system: usize| self.model(system).energy(&self.spins[system], controls.field(1));
-                let beta = 1.0 / controls.temperature(rung, 1) - 1.0 / controls.temperature(rung + 1, 1);
-                let [call, sweep, identity] = address(step, rung, design.identity(ladder));
-                let [high, low, ..] = design.key(Purpose::SpinSwap).draw([0, call, sweep, identity]);
+                let beta = 1.0 / controls.temperature(temperature_index, 1)
+                    - 1.0 / controls.temperature(temperature_index + 1, 1);
+                let [call, sweep, replica_id] = address(step, temperature_index, design.replica_id(replica));
+                let [high, low, ..] = design.key(Purpose::SpinSwap).draw([0, call, sweep, replica_id]);
                 let uniform = (u64::from(high) << 32 | u64::from(low)) as f64 / 2f64.powi(64);
                 if uniform < (beta * (energy(system) - energy(system + 1))).exp() {
                     self.spins.swap(system, system + 1);

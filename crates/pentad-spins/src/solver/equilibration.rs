@@ -17,8 +17,8 @@ const FEWEST_STATES: f64 = 25.0;
 const BIN_TIMES: f64 = 20.0;
 const FEWEST_BINS: usize = 16;
 
-/// The settled part of a run.
-pub struct Settled {
+/// The equilibrated part of a run.
+pub struct Equilibrated {
     pub bins: Vec<Block>,
     /// The measurements of all systems before it.
     pub skipped: u64,
@@ -26,12 +26,12 @@ pub struct Settled {
     pub doubts: Vec<Option<Doubt>>,
 }
 
-impl Settled {
+impl Equilibrated {
     /// Finds it in the bins of a run.
     ///
-    /// Only e, m and |q| decide whether it has settled. Higher moments have such long tails that chance would pass
-    /// for a transient, and the cut would bias them. But c and chi feel the first few sweeps most, so without a
-    /// burn-in they may add a little to it.
+    /// Only e, m and |q| decide whether it has equilibrated. Higher moments have such long tails that chance
+    /// would pass for a transient, and the cut would bias them. But c and chi feel the first few sweeps most,
+    /// so without a burn-in they may add a little to it.
     pub fn new(observables: &Observables<'_>, mut bins: Vec<Block>) -> Self {
         let (order, late) = (observables.order(), Block::merged(&bins[bins.len() / 2..]).means());
         let [energy, _, spread] = observables.variances(&late);
@@ -75,7 +75,7 @@ impl Settled {
         let (design, mut bins) = (observables.design, self.bins.clone());
         let count = Block::merged(&bins).count;
         // Both members of a pair measure the same overlap.
-        let counts = [count, if design.team == 2 { count / 2.0 } else { count }];
+        let counts = [count, if design.overlap_group_size == 2 { count / 2.0 } else { count }];
         loop {
             let errors = jackknife(&bins, |means| vec![means[moment::E], means[moment::ABS_Q]]);
             // Below this, a variance is the rounding of the sums of a constant.
@@ -83,7 +83,7 @@ impl Settled {
                 true => errors[index].error.powi(2) * counts[index] / (2.0 * variances[index]),
                 false => f64::NAN,
             });
-            let length = count / (design.ladders() * bins.len()) as f64;
+            let length = count / (design.total_replicas() * bins.len()) as f64;
             if bins.len() < FEWEST_BINS || !times.iter().any(|time| length < BIN_TIMES * time) {
                 return times;
             }

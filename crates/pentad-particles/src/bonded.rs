@@ -49,29 +49,29 @@ pub fn dot<R: Real>(a: [R; 3], b: [R; 3]) -> R {
     a[2].mul_add(b[2], a[1].mul_add(b[1], a[0] * b[0]))
 }
 
-/// A bond's push −U′/r and its energy. The push of a bond that is too long is not a number.
+/// Returns a bond's force over r, −U′/r, and its energy. The force of a bond that is too long is NaN.
 #[inline(always)]
 pub fn bond<R: Real>(r2: R, c: &[R; 8], parts: Parts) -> [R; 2] {
     let (zero, half, longest) = (r2.lit(0.0), r2.lit(0.5), c[slot::LONGEST_SQUARED]);
-    let (mut push, mut energy) = (zero, zero);
+    let (mut force_over_r, mut energy) = (zero, zero);
     if parts.spring {
         let (r, k) = (r2.sqrt(), c[slot::STIFFNESS]);
         let stretch = r - c[slot::LENGTH];
-        push = R::select(zero.less(r), -(k * stretch * r.reciprocal()), zero);
+        force_over_r = R::select(zero.less(r), -(k * stretch * r.reciprocal()), zero);
         energy = half * k * stretch * stretch;
     }
     if parts.fene {
         let (slack, k) = ((longest - r2) * longest.reciprocal(), c[slot::FENE_STIFFNESS]);
-        push = push - k * slack.reciprocal();
+        force_over_r = force_over_r - k * slack.reciprocal();
         energy = energy - half * k * longest * elementary::ln(slack);
     }
     if parts.core {
         let (a, inside) = (c[slot::CORE], r2.less(c[slot::CORE + 2]));
         let core = lennard_jones(r2, a, c[slot::CORE + 1], a * r2.lit(1.0 / 12.0));
-        push = push + R::select(inside, core[0], zero);
+        force_over_r = force_over_r + R::select(inside, core[0], zero);
         energy = energy + R::select(inside, core[1] + c[slot::CORE + 3], zero);
     }
-    [R::select(r2.less(longest), push, r2.lit(f64::NAN)), energy]
+    [R::select(r2.less(longest), force_over_r, r2.lit(f64::NAN)), energy]
 }
 
 /// The forces on the ends of the arms `a` and `b` of an angle, and its energy. The vertex takes the opposite

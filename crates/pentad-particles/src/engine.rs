@@ -23,7 +23,7 @@ pub struct Model {
     pub pairs: Pairs,
     pub bonded: Bonded,
     /// The most bonds, angles and exclusions of one particle.
-    pub most_links: [usize; 3],
+    pub most_bonded_terms: [usize; 3],
     /// A component for each axis.
     pub external: Option<Vec<Expression>>,
     /// The lowest corner of the box, from which the external force counts positions.
@@ -32,8 +32,8 @@ pub struct Model {
     pub mass: Option<f64>,
     /// The engines' mass for a mass of 1 in the case's units.
     pub mass_unit: f64,
-    /// The key of Langevin's noise, if there is a bath.
-    pub bath: Option<Key>,
+    /// The key of Langevin's noise, if there is a Langevin thermostat.
+    pub langevin_key: Option<Key>,
     /// Whether a barostat scales the coordinates.
     pub scaled: bool,
     /// The longest move in one step that is no fault.
@@ -41,21 +41,21 @@ pub struct Model {
 }
 
 impl Model {
-    /// The links that suffice for any particle.
-    pub fn link_room(&self) -> usize {
-        self.most_links.iter().sum()
+    /// The number of bonded terms that suffices for any particle.
+    pub fn bonded_term_capacity(&self) -> usize {
+        self.most_bonded_terms.iter().sum()
     }
 }
 
-/// The numbers of the steps from now on. See [`motion`](crate::motion).
+/// The integrator's parameters for the steps from now on. See [`motion`](crate::motion).
 #[derive(Clone, Copy, Debug)]
-pub struct Drive<'a> {
+pub struct StepParameters<'a> {
     /// The number of the first step, which gives the time.
     pub step: u64,
     /// The number that its noise is drawn for.
     pub counter: u64,
-    /// The length of the kick that velocities are owed now.
-    pub owed: f64,
+    /// The length in time of the closing kick that the stored velocities have not had yet.
+    pub pending_kick: f64,
     /// The factor on each component of the velocities in the first step. They differ only with an external force.
     pub rescale: [f64; 3],
     /// What is then added with such a force, so that the mean flow keeps its speed.
@@ -65,17 +65,18 @@ pub struct Drive<'a> {
     pub time_step: f64,
     /// The length of a unit of the coordinates.
     pub scale: f64,
-    /// What the bath leaves of a velocity in a step.
+    /// The factor by which Langevin friction scales a velocity in one step.
     pub damping: f64,
-    /// The bath's deviation for a unit mass, at each step. The last one holds for all later steps.
+    /// The standard deviation of the Langevin noise for a unit mass, at each step. The last one holds for all later
+    /// steps.
     pub noise: &'a [f64],
 }
 
-impl Drive<'_> {
+impl StepParameters<'_> {
     /// The most entries of [`noise`](Self::noise).
     pub const LONGEST_RAMP: usize = 256;
 
-    /// The drive that goes on after so many steps.
+    /// Returns the parameters that apply after so many steps.
     #[must_use]
     pub fn after(self, steps: u64) -> Self {
         if steps == 0 {
@@ -83,7 +84,7 @@ impl Drive<'_> {
         }
         let noise = &self.noise[(steps as usize).min(self.noise.len() - 1)..];
         let (step, counter) = (self.step + steps, self.counter + steps);
-        Self { step, counter, owed: self.closing, rescale: [1.0; 3], shift: [0.0; 3], noise, ..self }
+        Self { step, counter, pending_kick: self.closing, rescale: [1.0; 3], shift: [0.0; 3], noise, ..self }
     }
 }
 
@@ -147,28 +148,30 @@ pub struct Fault {
 
 /// Steps and measures one rank's particles. It rebuilds its neighbour list whenever it finds it stale.
 pub trait Engine: Send {
-    /// Takes over particles whose anchors lie in the box, and builds the list at those anchors.
-    /// `shared` holds the homes of those that other ranks have ghosts of.
+    /// Loads particles whose reference positions lie in the box, and builds the neighbour list at those positions.
+    /// `shared` holds the local indices of the particles that other ranks have ghosts of.
     fn load(&mut self, space: &Space, store: Store, shared: &[u32]) -> Result<()>;
 
     /// The particles as they are now. After a fault, those at fault are where they were before it.
     fn store(&mut self) -> Result<&mut Store>;
 
     /// Takes steps.
-    fn run(&mut self, drive: &Drive<'_>, steps: u64) -> Result<Option<Fault>>;
+    fn run(&mut self, parameters: &StepParameters<'_>, steps: u64) -> Result<Option<Fault>>;
 
-    /// Whether a particle has left its leeway. Ranks must then [`migrate`](Self::migrate).
+    /// Whether a particle has moved more than half the skin since the list was built. Ranks must then
+    /// [`migrate`](Self::migrate).
     fn is_stale(&self) -> bool;
 
     /// Works out the forces, and changes nothing but the list.
-    fn measure(&mut self, drive: &Drive<'_>) -> Result<Sums>;
+    fn measure(&mut self, parameters: &StepParameters<'_>) -> Result<Sums>;
 
     /// The force on each particle of the [`store`](Self::store).
-    fn forces(&mut self, drive: &Drive<'_>) -> Result<Vec<[f64; 3]>>;
+    fn forces(&mut self, parameters: &StepParameters<'_>) -> Result<Vec<[f64; 3]>>;
 
     /// Takes one step on a fresh list. The shared particles go first, and their new positions travel while the rest
     /// are done. Then the ghosts move.
-    fn step_among_ranks(&mut self, drive: &Drive<'_>, domain: &Domain) -> Result<Option<Fault>>;
+    fn step_among_ranks(&mut self, parameters: &StepParameters<'_>, domain: &Domain)
+    -> Result<Option<Fault>>;
 
     /// After such a step, gives the particles that have left the rank's block to their new owners, takes new ghosts,
     /// and builds the list.

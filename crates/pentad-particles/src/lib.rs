@@ -2,14 +2,14 @@
 //!
 //! This crate is internal and its API may change in any release. Use the `pentad` crate.
 //!
-//! The formulas are in `potential`, `bonded` and `motion`. `case` checks the settings, `cpu` and `cuda` search
-//! and step, `domain` shares out among ranks, and `solver` couples and observes.
+//! The formulas are in `potential`, `bonded` and `motion`. `case` checks the settings, `cpu` and `cuda` search and
+//! step, `domain` decomposes the box among ranks, and `solver` couples and observes.
 
 mod benchmarks;
 mod bonded;
 mod case;
-pub mod course;
 mod cpu;
+pub mod cs267;
 mod cuda;
 mod domain;
 mod engine;

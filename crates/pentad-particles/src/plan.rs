@@ -5,7 +5,7 @@ use crate::domain::{POSITION_BYTES, parts};
 use crate::settings::Particles;
 use crate::solver::ParticleSolver;
 use crate::space::{Space, ball};
-use crate::store::{Link, Particle, Store};
+use crate::store::{BondedTerm, Particle, Store};
 use crate::{cpu, cuda};
 use pentad_core::backend::Backend;
 use pentad_core::communicator::{Communicator, LOCKERS_PER_MESSAGE};
@@ -47,7 +47,7 @@ impl ParticlePlan {
     /// The particles of a block with its ghosts, if the density is even.
     fn held(&self, space: &Space, parts: [usize; 3]) -> f64 {
         let share =
-            |axis: usize| (1.0 / parts[axis] as f64 + 2.0 * space.reach / space.lengths[axis]).min(1.0);
+            |axis: usize| (1.0 / parts[axis] as f64 + 2.0 * space.list_cutoff / space.lengths[axis]).min(1.0);
         f64::from(self.case.start.count) * (0..3).map(share).product::<f64>()
     }
 
@@ -82,11 +82,11 @@ impl Plan for ParticlePlan {
                 bytes(&given.images),
                 bytes(&given.velocities),
             ];
-            let ties =
+            let topology =
                 [bytes(&bonds.types), bytes(&bonds.members), bytes(&angles.types), bytes(&angles.members)];
             let rest =
                 [bytes(&given.masses), bytes(&start.origin), bytes(&start.lengths), bytes(&start.periodic)];
-            let parts = particles.into_iter().chain(ties).chain(rest);
+            let parts = particles.into_iter().chain(topology).chain(rest);
             physics[start.key] = self.ranks.told(|| Ok(checksum("particles", parts)))?;
         }
         for index in (0..settings.pair.len()).filter(|&index| settings.pair[index].table.is_some()) {
@@ -154,7 +154,7 @@ impl Plan for ParticlePlan {
             ),
             Fact::new("neighbours in a list", format!("about {}", significant(self.neighbours(), 2))),
         ];
-        if let Some(census) = start.census().filter(|_| model.link_room() > 0) {
+        if let Some(census) = start.census().filter(|_| model.bonded_term_capacity() > 0) {
             facts.push(Fact::new(
                 "bonds and angles",
                 format!("{} and {}", census.bonds.total(), census.angles.total()),
@@ -180,19 +180,20 @@ impl Plan for ParticlePlan {
         let case = &*self.case;
         let Ok(space) = case.space(case.start.lengths) else { return Memory::default() };
         let count = self.held(&space, parts(&case.tuning, &space, ranks).unwrap_or([1; 3]));
-        let links = count * case.topology.links_each(case.start.count) * (size_of::<Link>() + 2) as f64;
+        let bonded_bytes =
+            count * case.topology.terms_per_particle(case.start.count) * (size_of::<BondedTerm>() + 2) as f64;
         // A field on its way out takes a vector and an index for each particle.
-        let stored = count * (Store::BYTES + 28) as f64 + links + STAGING;
+        let stored = count * (Store::BYTES + 28) as f64 + bonded_bytes + STAGING;
         let ghosts = (count - f64::from(case.start.count) / ranks as f64).max(0.0);
         // The ghosts, and about as many of the rank's own, pass through a message and the border's store.
         let stored = stored + 2.0 * ghosts * (Store::BYTES + size_of::<Particle>()) as f64;
-        // Ranks write their links anew whenever the host shares the particles out.
-        let stored = stored + if ranks > 1 { links } else { 0.0 };
+        // Ranks rewrite their bonded terms whenever the host redistributes the particles.
+        let stored = stored + if ranks > 1 { bonded_bytes } else { 0.0 };
         if on_gpu {
             let arrays =
                 cuda::arrangement::bytes(&case.model, &space, count as usize, case.density, ranks > 1);
             let lockers = ghosts * (LOCKERS_PER_MESSAGE * (POSITION_BYTES + cuda::GHOST_BYTES)) as f64;
-            let more = if ranks > 1 { lockers } else { links };
+            let more = if ranks > 1 { lockers } else { bonded_bytes };
             return Memory { host: stored as u64, gpu: (arrays as f64 + more + STAGING) as u64 };
         }
         Memory {
@@ -205,10 +206,10 @@ impl Plan for ParticlePlan {
         let space = self.case.space(self.case.start.lengths)?;
         let parts = parts(&self.case.tuning, &space, ranks)?;
         let width = |axis: usize| space.lengths[axis] / parts[axis] as f64;
-        if let Some(axis) = (0..3).find(|&axis| parts[axis] > 1 && width(axis) < space.reach) {
-            let [width, reach] = [width(axis), space.reach].map(|length| significant(length, 4));
+        if let Some(axis) = (0..3).find(|&axis| parts[axis] > 1 && width(axis) < space.list_cutoff) {
+            let [width, list_cutoff] = [width(axis), space.list_cutoff].map(|length| significant(length, 4));
             let message = format!(
-                "{ranks} ranks leave blocks of {width} along {}, which are thinner than their halo of {reach}",
+                "{ranks} ranks leave blocks of {width} along {}, which are thinner than their halo of {list_cutoff}",
                 AXIS_NAMES[axis]
             );
             return Err(Error::input(message).at("particles").with_remedy("use fewer ranks or a larger box"));
@@ -218,7 +219,11 @@ impl Plan for ParticlePlan {
         let whole = if on_gpu { cuda::GHOST_BYTES } else { size_of::<Particle>() };
         let counts: Vec<_> = parts[..space.dimensions].iter().map(usize::to_string).collect();
         Ok(Split {
-            parts: format!("{} blocks, with ghosts {} deep", counts.join(" × "), significant(space.reach, 4)),
+            parts: format!(
+                "{} blocks, with ghosts {} deep",
+                counts.join(" × "),
+                significant(space.list_cutoff, 4)
+            ),
             bytes_per_step: ghosts * (POSITION_BYTES + whole / 10) as f64,
         })
     }

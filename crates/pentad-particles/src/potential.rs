@@ -1,7 +1,7 @@
 //! Pair potentials, written once for every back end.
 //!
-//! Each gives `[push, energy]` from r². The push is −U′(r)/r, so that the force on a particle is the push
-//! times its position minus the other's.
+//! Each returns `[force_over_r, energy]` from r². `force_over_r` is −U′(r)/r (`fpair` in LAMMPS), so the force on a
+//! particle is that times its position minus the other's.
 
 use pentad_core::expression::Expression;
 use pentad_core::number::{Real, elementary};
@@ -78,8 +78,11 @@ fn yukawa<R: Real>(r2: R, a: R, b: R) -> [R; 2] {
 fn repulsion<R: Real>(r2: R, range: R, least_r2: R, compliance: R) -> [R; 2] {
     let (one, held) = (r2.lit(1.0), R::select(r2.less(least_r2), least_r2, r2));
     let ratio = range / held.sqrt();
-    let push = (ratio - one) / held / compliance;
-    [push, (ratio - one - elementary::ln(ratio)) / compliance + r2.lit(0.5) * push * (held - r2)]
+    let force_over_r = (ratio - one) / held / compliance;
+    [
+        force_over_r,
+        (ratio - one - elementary::ln(ratio)) / compliance + r2.lit(0.5) * force_over_r * (held - r2),
+    ]
 }
 
 /// Below the first distance a table knows nothing, so the result is not a number.
@@ -95,7 +98,7 @@ fn table<R: Real>(r2: R, c: &Coefficients<R>, lookup: &impl Lookup<R>) -> [R; 2]
 }
 
 impl Form {
-    /// The push and the energy without shifts or cutoff.
+    /// Returns the force over r and the energy, without shifts or cutoff.
     #[inline(always)]
     pub fn evaluate<R: Real>(&self, r2: R, c: &Coefficients<R>, lookup: &impl Lookup<R>) -> [R; 2] {
         match self {
@@ -112,15 +115,20 @@ impl Form {
     }
 }
 
-/// A push and an energy after the shifts.
+/// Applies the shifts to a force over r and an energy.
 #[inline(always)]
-pub fn shift<R: Real>([push, energy]: [R; 2], r2: R, c: &Coefficients<R>, shifts_force: bool) -> [R; 2] {
+pub fn shift<R: Real>(
+    [force_over_r, energy]: [R; 2],
+    r2: R,
+    c: &Coefficients<R>,
+    shifts_force: bool,
+) -> [R; 2] {
     let energy = energy - c[ENERGY_SHIFT];
     if !shifts_force {
-        return [push, energy];
+        return [force_over_r, energy];
     }
     let r = r2.sqrt();
-    [push - c[FORCE_SHIFT] * r.reciprocal(), c[FORCE_SHIFT].mul_add(r, energy)]
+    [force_over_r - c[FORCE_SHIFT] * r.reciprocal(), c[FORCE_SHIFT].mul_add(r, energy)]
 }
 
 impl Term {
@@ -155,14 +163,15 @@ impl Pairs {
         }
     }
 
-    /// The push and the energy of two types, in plain `f64`.
+    /// Returns the force over r and the energy between two types, in plain `f64`.
     pub fn between(&self, own: u32, other: u32, r2: f64) -> [f64; 2] {
         let mut sum = [0.0; 2];
         for term in &self.terms {
             let c = &term.coefficients[own as usize * self.types + other as usize];
             if r2 < c[CUTOFF_SQUARED] {
-                let [push, energy] = shift(term.form.evaluate(r2, c, self), r2, c, c[FORCE_SHIFT] != 0.0);
-                sum = [sum[0] + push, sum[1] + energy];
+                let [force_over_r, energy] =
+                    shift(term.form.evaluate(r2, c, self), r2, c, c[FORCE_SHIFT] != 0.0);
+                sum = [sum[0] + force_over_r, sum[1] + energy];
             }
         }
         sum

@@ -9,7 +9,7 @@ use rayon::slice::ParallelSliceMut;
 /// The bits that a fixed-point coordinate has below [`Range::resolved`].
 const FRACTION_BITS: i32 = 25;
 
-/// Slack for the roundings in a search, as a fraction of its reach.
+/// Slack for the roundings in a search, as a fraction of the list cutoff.
 const MARGIN: f64 = 1e-5;
 
 /// How far apart particles matter.
@@ -30,10 +30,10 @@ pub struct Space {
     pub dimensions: usize,
     pub lengths: [f64; 3],
     pub periodic: [bool; 3],
-    /// The cutoff and the skin.
-    pub reach: f64,
-    /// How far a particle may move before a pair could be missed.
-    pub leeway: f64,
+    /// The cutoff of the neighbour list: the potentials' cutoff plus the skin.
+    pub list_cutoff: f64,
+    /// Half the skin, which is how far a particle may move before the list could miss a pair.
+    pub half_skin: f64,
     /// The length that differences are reduced by. Between walls it is too long ever to apply.
     pub period: [f64; 3],
     /// A period has 2 to this power fixed-point units, and at least 2³². The low 32 bits of a difference are
@@ -47,21 +47,31 @@ pub struct Space {
 
 impl Space {
     pub fn new(dimensions: usize, lengths: [f64; 3], periodic: [bool; 3], range: Range) -> Self {
-        let reach = range.cutoff + range.skin;
-        let period = axes(|a| if periodic[a] { lengths[a] } else { 4.0 * lengths[a].max(reach) });
+        let list_cutoff = range.cutoff + range.skin;
+        let period = axes(|a| if periodic[a] { lengths[a] } else { 4.0 * lengths[a].max(list_cutoff) });
         let bits = axes(|a| ((period[a] / range.resolved).log2().ceil() as i32 + FRACTION_BITS).max(32));
         let images = axes(|a| ((range.cutoff / period[a] - 0.5).ceil() as i32).max(0));
         let unit = axes(|a| period[a] / 2f64.powi(bits[a]));
-        Self { dimensions, lengths, periodic, reach, leeway: range.skin / 2.0, period, bits, unit, images }
+        Self {
+            dimensions,
+            lengths,
+            periodic,
+            list_cutoff,
+            half_skin: range.skin / 2.0,
+            period,
+            bits,
+            unit,
+            images,
+        }
     }
 
     pub fn volume(&self) -> f64 {
         self.lengths[..self.dimensions].iter().product()
     }
 
-    /// The volume within the reach of a particle.
+    /// The volume within the list cutoff of a particle.
     pub fn neighbourhood(&self) -> f64 {
-        ball(self.dimensions, self.reach)
+        ball(self.dimensions, self.list_cutoff)
     }
 
     /// Whether a particle can meet several images of another.
@@ -112,7 +122,7 @@ pub fn ball(dimensions: usize, radius: f64) -> f64 {
     std::f64::consts::PI * radius.powi(dimensions as i32) * if dimensions == 3 { 4.0 / 3.0 } else { 1.0 }
 }
 
-/// Pencils along x that are as wide as the reach, cut into finer bins. It mirrors `Grid` in `world.cuh`.
+/// Pencils along x that are as wide as the list cutoff, cut into finer bins. It mirrors `Grid` in `world.cuh`.
 ///
 /// Where bins would far outnumber particles, they are cubes that share a hash table, so that memory and time do
 /// not depend on the volume.
@@ -121,8 +131,8 @@ pub fn ball(dimensions: usize, radius: f64) -> f64 {
 pub struct Grid {
     /// Bins in a unit of length.
     pub density: [f64; 3],
-    /// The reach with its margin.
-    pub reach: f64,
+    /// The list cutoff with its margin.
+    pub list_cutoff: f64,
     pub bins: [i32; 3],
     pub periodic: [u32; 3],
     /// The bins in all, or the size of the hash table.
@@ -142,10 +152,10 @@ impl Grid {
     /// The most bins for each particle before they are hashed.
     pub const BINS_PER_PARTICLE: f64 = 12.0;
 
-    /// A grid for so many particles, with at most `fine` bins to the reach along x.
+    /// A grid for so many particles, with at most `fine` bins to the list cutoff along x.
     pub fn new(space: &Space, particles: usize, fine: u32) -> Self {
-        let reach = space.reach * (1.0 + MARGIN);
-        let mut bins = axes(|axis| match (space.lengths[axis] / reach).floor() {
+        let list_cutoff = space.list_cutoff * (1.0 + MARGIN);
+        let mut bins = axes(|axis| match (space.lengths[axis] / list_cutoff).floor() {
             // A stencil of three would meet a bin twice.
             few if axis >= space.dimensions || (few < 3.0 && space.periodic[axis]) => 1.0,
             bins => bins.max(1.0),
@@ -153,13 +163,13 @@ impl Grid {
         let budget = (Self::BINS_PER_PARTICLE * particles as f64 + 4096.0).min(f64::from(1 << 30));
         let hashed = bins.iter().product::<f64>() > budget;
         if !hashed && bins[0] > 1.0 {
-            let wanted = (f64::from(fine) * space.lengths[0] / reach).floor();
+            let wanted = (f64::from(fine) * space.lengths[0] / list_cutoff).floor();
             bins[0] = wanted.min((budget / (bins[1] * bins[2])).floor());
         }
         let table = (2 * particles).next_power_of_two().clamp(4096, 1 << 30) as u32;
         Self {
             density: axes(|axis| bins[axis] / space.lengths[axis]),
-            reach,
+            list_cutoff,
             bins: bins.map(|bins| bins as i32),
             periodic: space.periodic.map(u32::from),
             slots: if hashed { table } else { bins.iter().product::<f64>() as u32 },
@@ -198,14 +208,14 @@ impl Grid {
         }
     }
 
-    /// Replaces `runs` by those that hold, once each, every particle within reach of a stretch along x of the
+    /// Replaces `runs` by those that hold, once each, every particle within the list cutoff of a stretch along x of the
     /// pencil that a bin lies in.
     #[inline(always)]
     pub fn runs(&self, bin: [i32; 3], [from, to]: [f64; 2], runs: &mut Vec<Run>) {
         runs.clear();
         let bins = self.bins[0];
-        let mut low = ((from - self.reach) * self.density[0]).floor() as i32;
-        let mut high = ((to + self.reach) * self.density[0]).floor() as i32;
+        let mut low = ((from - self.list_cutoff) * self.density[0]).floor() as i32;
+        let mut high = ((to + self.list_cutoff) * self.density[0]).floor() as i32;
         if self.periodic[0] == 0 || bins == 1 {
             (low, high) = (low.clamp(0, bins - 1), high.clamp(0, bins - 1));
         }
@@ -244,7 +254,7 @@ impl Grid {
 }
 
 /// The density that a particle finds around itself, on average. For a droplet it is the liquid's.
-pub fn crowding(space: &Space, positions: impl ExactSizeIterator<Item = [f64; 3]>) -> f64 {
+pub fn local_density(space: &Space, positions: impl ExactSizeIterator<Item = [f64; 3]>) -> f64 {
     let (count, grid) = (positions.len() as f64, Grid::new(space, positions.len(), 1));
     let mut bins: Vec<_> = positions
         .map(|mut position| {

@@ -3,26 +3,26 @@
 use crate::space::{Space, axes};
 use bytemuck::{Pod, Zeroable};
 
-/// Where a particle has been. Its unwrapped position is `scale × position + travel + origin`, which a
-/// barostat moves no further than it moves the position in the box.
+/// What unwraps a particle's path through the periodic boundaries. Its unwrapped position is `scale × position + offset
+/// + origin`, which a barostat moves no further than it moves the position in the box.
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
 #[repr(C)]
-pub struct Journey {
+pub struct UnwrappedPath {
     /// What to add to the position to get the displacement from the origin.
-    pub travel: [f64; 3],
+    pub offset: [f64; 3],
     /// The unwrapped position from which displacements count.
     pub origin: [f64; 3],
-    /// The times that it has left the box on the high side, less those on the low side.
+    /// The image flags: the times that it has left the box on the high side, less those on the low side.
     pub image: [i32; 3],
     pub unused: u32,
 }
 
-impl Journey {
+impl UnwrappedPath {
     /// Notes that a coordinate was reduced by so many sides of this length.
     #[inline(always)]
-    pub fn cross(&mut self, axis: usize, turns: i32, length: f64) {
+    pub fn record_crossing(&mut self, axis: usize, turns: i32, length: f64) {
         self.image[axis] = self.image[axis].wrapping_add(turns);
-        self.travel[axis] += f64::from(turns) * length;
+        self.offset[axis] += f64::from(turns) * length;
     }
 }
 
@@ -32,14 +32,14 @@ impl Journey {
 pub struct Particle {
     pub position: [f64; 3],
     /// The position at which the neighbour list was built. With the id it fixes the order of all sums.
-    pub anchor: [f64; 3],
-    /// The velocity, without the kick that it is owed.
+    pub reference_position: [f64; 3],
+    /// The velocity, without its pending kick.
     pub velocity: [f64; 3],
-    pub journey: Journey,
+    pub unwrapped_path: UnwrappedPath,
     /// The mass in units of energy × (time/length)².
     pub mass: f64,
-    /// At least the distance from the anchor.
-    pub path: f64,
+    /// An upper bound on the distance from the reference position.
+    pub path_length: f64,
     /// The place in the order of the file's ids.
     pub id: u32,
     /// The type, from 0.
@@ -47,54 +47,58 @@ pub struct Particle {
 }
 
 impl Particle {
-    /// Brings the anchor into the box, and the position with it.
+    /// Wraps the reference position into the box, and shifts the position with it.
     pub fn wrap(&mut self, space: &Space, scale: f64) {
         for axis in 0..3 {
-            let offset = self.position[axis] - self.anchor[axis];
-            let before = self.anchor[axis];
-            self.journey.cross(axis, space.wrap(axis, &mut self.anchor[axis]), scale * space.lengths[axis]);
-            if self.anchor[axis] != before {
-                self.position[axis] = self.anchor[axis] + offset;
+            let offset = self.position[axis] - self.reference_position[axis];
+            let before = self.reference_position[axis];
+            self.unwrapped_path.record_crossing(
+                axis,
+                space.wrap(axis, &mut self.reference_position[axis]),
+                scale * space.lengths[axis],
+            );
+            if self.reference_position[axis] != before {
+                self.position[axis] = self.reference_position[axis] + offset;
             }
         }
     }
 
-    /// Makes the next list start from the present position.
-    pub fn drop_anchor(&mut self) {
-        (self.anchor, self.path) = (self.position, 0.0);
+    /// Makes the present position the reference position of the next neighbour list.
+    pub fn reset_reference(&mut self) {
+        (self.reference_position, self.path_length) = (self.position, 0.0);
     }
 
-    /// The same, within the box.
-    pub fn renew_anchor(&mut self, space: &Space, scale: f64) {
-        self.drop_anchor();
+    /// Resets the reference position, and wraps the particle into the box.
+    pub fn reset_reference_and_wrap(&mut self, space: &Space, scale: f64) {
+        self.reset_reference();
         self.wrap(space, scale);
     }
 
     /// The position with every crossing of the box undone.
     pub fn unwrapped(&self, scale: f64) -> [f64; 3] {
-        axes(|a| (scale * self.position[a] + self.journey.travel[a]) + self.journey.origin[a])
+        axes(|a| (scale * self.position[a] + self.unwrapped_path.offset[a]) + self.unwrapped_path.origin[a])
     }
 
     /// Makes displacements count from the present position.
-    pub fn set_out(&mut self, scale: f64) {
-        self.journey.origin = self.unwrapped(scale);
-        self.journey.travel = self.position.map(|coordinate| -(scale * coordinate));
+    pub fn reset_displacement(&mut self, scale: f64) {
+        self.unwrapped_path.origin = self.unwrapped(scale);
+        self.unwrapped_path.offset = self.position.map(|coordinate| -(scale * coordinate));
     }
 }
 
-/// What ties one particle to one or two others.
+/// One particle's part in a bond, an angle or an exclusion.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Pod, Zeroable)]
 #[repr(C)]
-pub struct Link {
+pub struct BondedTerm {
     /// One of the constants.
     pub role: u32,
-    /// The others. A bond and an exclusion name theirs twice.
+    /// The other particles of the term. A bond and an exclusion list their one partner twice.
     pub others: [u32; 2],
     /// The type of the bond or the angle.
     pub kind: u32,
 }
 
-impl Link {
+impl BondedTerm {
     pub const BOND: u32 = 0;
     /// The others are the vertex and the far end of an angle.
     pub const END: u32 = 1;
@@ -104,74 +108,75 @@ impl Link {
     pub const EXCLUSION: u32 = 3;
 }
 
-/// The links of each particle, in ascending order.
+/// The bonded terms of each particle, in ascending order.
 #[derive(Clone, Debug, Default)]
-pub struct Links {
-    /// Where each particle's links start, and the last end. It is empty if there are none.
+pub struct BondedTerms {
+    /// Where each particle's bonded terms start, and the last end. It is empty if there are none.
     pub starts: Vec<u32>,
-    pub links: Vec<Link>,
+    pub entries: Vec<BondedTerm>,
 }
 
-impl Links {
-    /// From links in any order, each with the particle that has it.
-    pub fn new(particles: usize, mut links: Vec<(u32, Link)>) -> Self {
-        if links.is_empty() {
+impl BondedTerms {
+    /// Builds the table from terms in any order, each with the particle that has it.
+    pub fn new(particles: usize, mut terms: Vec<(u32, BondedTerm)>) -> Self {
+        if terms.is_empty() {
             return Self::default();
         }
-        links.sort_unstable();
+        terms.sort_unstable();
         let mut starts = vec![0; particles + 1];
-        links.iter().for_each(|&(particle, _)| starts[particle as usize + 1] += 1);
+        terms.iter().for_each(|&(particle, _)| starts[particle as usize + 1] += 1);
         (0..particles).for_each(|particle| starts[particle + 1] += starts[particle]);
-        Self { starts, links: links.into_iter().map(|(_, link)| link).collect() }
+        Self { starts, entries: terms.into_iter().map(|(_, term)| term).collect() }
     }
 
     #[inline(always)]
-    pub fn of(&self, particle: u32) -> &[Link] {
+    pub fn of(&self, particle: u32) -> &[BondedTerm] {
         match self.starts.get(particle as usize..particle as usize + 2) {
-            Some(&[start, end]) => &self.links[start as usize..end as usize],
+            Some(&[start, end]) => &self.entries[start as usize..end as usize],
             _ => &[],
         }
     }
 
-    /// The most links in these roles that a particle has.
+    /// The most bonded terms in these roles that a particle has.
     pub fn most(&self, roles: &[u32]) -> usize {
-        let count = |particle| self.of(particle).iter().filter(|link| roles.contains(&link.role)).count();
+        let count = |particle| self.of(particle).iter().filter(|term| roles.contains(&term.role)).count();
         (0..self.starts.len() as u32).map(count).max().unwrap_or(0)
     }
 }
 
 /// Particles in columns, which the CPU engine sorts and steps in place.
 ///
-/// A particle's *home* is the place at which it was pushed. Homes below `owned` are the rank's own particles,
-/// and the rest are ghosts: copies of other ranks', which act but do not move.
+/// A particle has two indices. Its *local index* is the order in which it was added, and sorting does not change it. A
+/// plain `index` is its place in the sorted columns. Local indices below `owned` are the rank's own particles, and the
+/// rest are ghosts: copies of other ranks' particles, which exert forces but are not integrated.
 #[derive(Clone, Debug, Default)]
 pub struct Store {
     pub position: Vec<[f64; 3]>,
-    pub anchor: Vec<[f64; 3]>,
+    pub reference_position: Vec<[f64; 3]>,
     pub velocity: Vec<[f64; 3]>,
     pub mass: Vec<f64>,
     pub id: Vec<u32>,
     pub kind: Vec<u32>,
-    pub home: Vec<u32>,
-    /// By home. Only a GPU adds up paths.
-    pub path: Vec<f32>,
-    /// By home.
-    pub journey: Vec<Journey>,
-    /// By home, and naming homes.
-    pub links: Links,
+    pub local_index: Vec<u32>,
+    /// Indexed by local index. Only a GPU adds up path lengths.
+    pub path_length: Vec<f32>,
+    /// Indexed by local index.
+    pub unwrapped_path: Vec<UnwrappedPath>,
+    /// Indexed by local index. The terms refer to their partners by local index too.
+    pub bonded_terms: BondedTerms,
     pub owned: usize,
 }
 
 macro_rules! for_columns {
     ($store:ident.$method:ident($($argument:expr)?)) => {
-        for_columns!($store.$method($($argument)?): position anchor velocity mass id kind home path journey)
+        for_columns!($store.$method($($argument)?): position reference_position velocity mass id kind local_index path_length unwrapped_path)
     };
     ($store:ident.$method:ident $arguments:tt: $($column:ident)*) => {{ $($store.$column.$method $arguments;)* }};
 }
 
 impl Store {
-    /// The bytes of a particle without links.
-    pub const BYTES: usize = 3 * 24 + 8 + 4 * 4 + size_of::<Journey>();
+    /// The bytes of a particle without bonded terms.
+    pub const BYTES: usize = 3 * 24 + 8 + 4 * 4 + size_of::<UnwrappedPath>();
 
     pub fn len(&self) -> usize {
         self.id.len()
@@ -192,24 +197,29 @@ impl Store {
         }
     }
 
-    /// Drops the ghosts, and the particles that `keep` refuses. It may change a particle, and is told the home
-    /// that it had, and the index and home that it would get.
-    pub fn sift(&mut self, mut keep: impl FnMut(&mut Particle, u32, usize) -> bool) {
-        // What goes by home first moves to its particle's index, a cycle at a time, so nothing is held twice.
-        let former = self.home.clone();
+    /// Drops the ghosts, and the particles for which `keep` returns `false`. `keep` may change the particle. It is also
+    /// passed the old local index, and the new one, which is the new sorted index as well.
+    pub fn retain_owned(&mut self, mut keep: impl FnMut(&mut Particle, u32, usize) -> bool) {
+        // The columns in local order are first permuted into sorted order, a cycle at a time, so nothing is held twice.
+        let former = self.local_index.clone();
         for first in 0..self.len() {
-            let (last, mut index) = ((self.journey[first], self.path[first]), first);
-            while self.home[index] as usize != index {
-                let home = std::mem::replace(&mut self.home[index], index as u32) as usize;
-                (self.journey[index], self.path[index]) =
-                    if home == first { last } else { (self.journey[home], self.path[home]) };
-                index = home;
+            let (last, mut index) = ((self.unwrapped_path[first], self.path_length[first]), first);
+            while self.local_index[index] as usize != index {
+                let local_index = std::mem::replace(&mut self.local_index[index], index as u32) as usize;
+                (self.unwrapped_path[index], self.path_length[index]) = if local_index == first {
+                    last
+                } else {
+                    (self.unwrapped_path[local_index], self.path_length[local_index])
+                };
+                index = local_index;
             }
         }
         let owned = std::mem::take(&mut self.owned);
-        for (index, &home) in former.iter().enumerate().filter(|&(_, &home)| (home as usize) < owned) {
+        for (index, &local_index) in
+            former.iter().enumerate().filter(|&(_, &local_index)| (local_index as usize) < owned)
+        {
             let mut particle = self.get(index);
-            if keep(&mut particle, home, self.owned) {
+            if keep(&mut particle, local_index, self.owned) {
                 self.put(self.owned, particle);
                 self.owned += 1;
             }
@@ -217,39 +227,39 @@ impl Store {
         self.truncate(self.owned);
     }
 
-    /// Keeps the first particles, whose homes must be the first too.
+    /// Keeps the first particles, whose local indices must be the first too.
     pub fn truncate(&mut self, kept: usize) {
         for_columns!(self.truncate(kept));
     }
 
-    /// Gives an index and its home to another particle.
+    /// Stores another particle at a sorted index, under the local index that is there.
     pub fn put(&mut self, index: usize, particle: Particle) {
         (self.mass[index], self.id[index], self.kind[index]) = (particle.mass, particle.id, particle.kind);
         self.set(index, &particle);
     }
 
     pub fn push(&mut self, particle: Particle) {
-        self.home.push(self.len() as u32);
+        self.local_index.push(self.len() as u32);
         self.position.push(particle.position);
-        self.anchor.push(particle.anchor);
+        self.reference_position.push(particle.reference_position);
         self.velocity.push(particle.velocity);
         self.mass.push(particle.mass);
         self.id.push(particle.id);
         self.kind.push(particle.kind);
-        self.path.push(particle.path as f32);
-        self.journey.push(particle.journey);
+        self.path_length.push(particle.path_length as f32);
+        self.unwrapped_path.push(particle.unwrapped_path);
     }
 
     pub fn get(&self, index: usize) -> Particle {
-        let home = self.home[index] as usize;
-        let (position, anchor) = (self.position[index], self.anchor[index]);
+        let local_index = self.local_index[index] as usize;
+        let (position, reference_position) = (self.position[index], self.reference_position[index]);
         Particle {
             position,
-            anchor,
+            reference_position,
             velocity: self.velocity[index],
-            journey: self.journey[home],
+            unwrapped_path: self.unwrapped_path[local_index],
             mass: self.mass[index],
-            path: self.path[home].into(),
+            path_length: self.path_length[local_index].into(),
             id: self.id[index],
             kind: self.kind[index],
         }
@@ -257,10 +267,12 @@ impl Store {
 
     /// Replaces what can change about a particle.
     pub fn set(&mut self, index: usize, particle: &Particle) {
-        let home = self.home[index] as usize;
-        (self.position[index], self.anchor[index]) = (particle.position, particle.anchor);
+        let local_index = self.local_index[index] as usize;
+        (self.position[index], self.reference_position[index]) =
+            (particle.position, particle.reference_position);
         self.velocity[index] = particle.velocity;
-        (self.journey[home], self.path[home]) = (particle.journey, particle.path as f32);
+        (self.unwrapped_path[local_index], self.path_length[local_index]) =
+            (particle.unwrapped_path, particle.path_length as f32);
     }
 
     /// Changes every particle.
@@ -273,7 +285,7 @@ impl Store {
     }
 
     pub fn is_owned(&self, index: usize) -> bool {
-        (self.home[index] as usize) < self.owned
+        (self.local_index[index] as usize) < self.owned
     }
 
     /// The indices of the rank's own particles.
@@ -294,19 +306,19 @@ mod tests {
     use super::*;
 
     #[test]
-    fn sifting_keeps_each_journey_with_its_particle() {
+    fn retain_owned_keeps_each_unwrapped_path_with_its_particle() {
         let mut store = Store { owned: 6, ..Store::default() };
         for id in 0..8 {
-            let journey = Journey { image: [id as i32; 3], ..Journey::default() };
-            store.push(Particle { id, journey, path: id.into(), ..Particle::default() });
+            let unwrapped_path = UnwrappedPath { image: [id as i32; 3], ..UnwrappedPath::default() };
+            store.push(Particle { id, unwrapped_path, path_length: id.into(), ..Particle::default() });
         }
-        // As after a sort, with cycles of one, two and five homes.
-        store.home = vec![3, 1, 6, 7, 0, 4, 2, 5];
-        store.id.clone_from(&store.home);
-        store.sift(|_, home, _| home != 4);
+        // As after a sort, with cycles of length one, two and five.
+        store.local_index = vec![3, 1, 6, 7, 0, 4, 2, 5];
+        store.id.clone_from(&store.local_index);
+        store.retain_owned(|_, local_index, _| local_index != 4);
         assert_eq!((&store.id[..], store.owned), (&[3, 1, 0, 2, 5][..], 5));
-        for Particle { id, journey, path, .. } in (0..5).map(|index| store.get(index)) {
-            assert_eq!((journey.image, path), ([id as i32; 3], id.into()));
+        for Particle { id, unwrapped_path, path_length, .. } in (0..5).map(|index| store.get(index)) {
+            assert_eq!((unwrapped_path.image, path_length), ([id as i32; 3], id.into()));
         }
     }
 }

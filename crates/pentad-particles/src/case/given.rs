@@ -157,7 +157,7 @@ mod tests {
         let plan = |ranks| {
             let case = Case::new(&settings, &Context { ranks, ..Context::default() }).unwrap();
             let Topology::Given { all, .. } = &case.topology else { unreachable!() };
-            let held = [case.start.given().unwrap().len(), all.links.len()].map(|count| count > 0);
+            let held = [case.start.given().unwrap().len(), all.entries.len()].map(|count| count > 0);
             (
                 held,
                 format!(

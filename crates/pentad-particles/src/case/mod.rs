@@ -26,7 +26,7 @@ use crate::bonded::{Bonded, slot};
 use crate::engine::{EXTERNAL_VARIABLES, Model};
 use crate::potential::Form;
 use crate::settings::{Integrator, Particles};
-use crate::space::{Range, Space, ball, crowding};
+use crate::space::{Range, Space, ball, local_density};
 use checks::{blame, interval, positive, refusal, warning};
 use force_field::ForceField;
 use pairs::{Interaction, Resolved, Tail};
@@ -94,7 +94,7 @@ impl Case {
         let Resolved { pairs, tail, interactions, mixed } =
             pairs::resolve(&mut settings, &start, &context.folder)?;
         let (topology, mut bonded) =
-            ties(&mut settings, &start, adopted.depth, &context.ranks, &mut warnings)?;
+            bonded_interactions(&mut settings, &start, adopted.depth, &context.ranks, &mut warnings)?;
         let unused: Vec<_> =
             adopted.unused.iter().map(|&(section, reason)| (section.clone(), reason)).collect();
         let has_noted_depth = adopted.depth.is_some();
@@ -117,12 +117,15 @@ impl Case {
             strict: settings.integrator == Integrator::KickDrift,
             pairs,
             bonded,
-            most_links: topology.most(),
+            most_bonded_terms: topology.most(),
             external,
             origin: start.origin,
             mass: start.common_mass().map(|mass| mass * constants.mass),
             mass_unit: constants.mass,
-            bath: dynamics.langevin.as_ref().map(|_| Key::new(context.seed, Purpose::Langevin, [0; 3])),
+            langevin_key: dynamics
+                .langevin
+                .as_ref()
+                .map(|_| Key::new(context.seed, Purpose::Langevin, [0; 3])),
             scaled: dynamics.barostat.is_some(),
             longest_move: if cutoff > 0.0 { cutoff } else { 8.0 * range.resolved },
         };
@@ -233,7 +236,7 @@ fn bond_length(c: &[f64; 8]) -> f64 {
     c[slot::LENGTH].max(if longest.is_finite() { longest.sqrt() } else { 0.0 })
 }
 
-fn ties(
+fn bonded_interactions(
     settings: &mut Particles,
     start: &Start,
     noted_depth: Option<u32>,
@@ -276,7 +279,7 @@ fn density(start: &Start, cutoff: f64) -> f64 {
                 start.periodic,
                 Range { cutoff, skin: 0.0, resolved: cutoff },
             );
-            crowding(&space, (0..start.count).map(|id| start.position(id)))
+            local_density(&space, (0..start.count).map(|id| start.position(id)))
         }
     }
 }

@@ -178,8 +178,8 @@ impl Piece {
     fn shifted(&self, pairs: &Pairs) -> Result<Coefficients<f64>> {
         let mut c = self.coefficients;
         let cutoff = c[CUTOFF_SQUARED].sqrt();
-        let [push, energy] = self.form.evaluate(c[CUTOFF_SQUARED], &c, pairs);
-        if !(push + energy).is_finite() {
+        let [force_over_r, energy] = self.form.evaluate(c[CUTOFF_SQUARED], &c, pairs);
+        if !(force_over_r + energy).is_finite() {
             let message = "the potential or its force is not finite at the cutoff";
             return Err(refusal(
                 format_args!("pair.{}.{}", self.entry, self.kind),
@@ -187,7 +187,7 @@ impl Piece {
                 "check its numbers",
             ));
         }
-        c[FORCE_SHIFT] = if self.shift == Shift::Force { push * cutoff } else { 0.0 };
+        c[FORCE_SHIFT] = if self.shift == Shift::Force { force_over_r * cutoff } else { 0.0 };
         c[ENERGY_SHIFT] = if self.shift == Shift::None { 0.0 } else { energy + cutoff * c[FORCE_SHIFT] };
         Ok(c)
     }

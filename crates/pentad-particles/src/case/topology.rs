@@ -1,21 +1,21 @@
-//! Who is tied to whom, and by which potentials.
+//! The bonded topology (bonds, angles and exclusions), and its potentials.
 
 use super::checks::{not_negative, numbered, positive, refusal, type_index};
 use super::start::Start;
 use crate::bonded::slot;
 use crate::settings::{Angle, Bond, Particles, TypeName};
-use crate::store::{Link, Links};
+use crate::store::{BondedTerm, BondedTerms};
 use pentad_core::Result;
 use pentad_core::communicator::Communicator;
 use pentad_core::particles::{Configuration, Groups};
 use serde::{Deserialize, Serialize};
 
-/// The links of every particle, by id.
+/// The bonded terms of every particle, by id.
 #[derive(Clone, Debug)]
 pub enum Topology {
-    /// Only rank 0 has the links, and every rank their number and their [`most`](Self::most).
+    /// Only rank 0 has the terms, and every rank their number and their [`most`](Self::most).
     Given {
-        all: Links,
+        all: BondedTerms,
         total: usize,
         most: [usize; 3],
     },
@@ -26,8 +26,8 @@ pub enum Topology {
     },
 }
 
-fn link(role: u32, others: [u32; 2], kind: u32) -> Link {
-    Link { role, others, kind }
+fn term(role: u32, others: [u32; 2], kind: u32) -> BondedTerm {
+    BondedTerm { role, others, kind }
 }
 
 impl Topology {
@@ -36,18 +36,22 @@ impl Topology {
         if let Some(length) = start.chain_length() {
             return Ok(Self::Chains { length, has_angles, depth });
         }
-        let all = start.given().map(|given| Self::links(given, depth)).unwrap_or_default();
-        let roles = [&[Link::BOND][..], &[Link::END, Link::VERTEX], &[Link::EXCLUSION]];
-        let (total, most) = ranks.told(|| Ok((all.links.len(), roles.map(|roles| all.most(roles)))))?;
+        let all = start.given().map(|given| Self::terms(given, depth)).unwrap_or_default();
+        let roles =
+            [&[BondedTerm::BOND][..], &[BondedTerm::END, BondedTerm::VERTEX], &[BondedTerm::EXCLUSION]];
+        let (total, most) = ranks.told(|| Ok((all.entries.len(), roles.map(|roles| all.most(roles)))))?;
         Ok(Self::Given { all, total, most })
     }
 
-    fn links(given: &Configuration, depth: u32) -> Links {
-        let mut links = Vec::new();
+    fn terms(given: &Configuration, depth: u32) -> BondedTerms {
+        let mut terms = Vec::new();
         for (&[a, b], &kind) in given.bonds.members.iter().zip(&given.bonds.types) {
-            links.extend([(a, link(Link::BOND, [b; 2], kind)), (b, link(Link::BOND, [a; 2], kind))]);
+            terms.extend([
+                (a, term(BondedTerm::BOND, [b; 2], kind)),
+                (b, term(BondedTerm::BOND, [a; 2], kind)),
+            ]);
         }
-        let bonds = Links::new(given.len(), links.clone());
+        let bonds = BondedTerms::new(given.len(), terms.clone());
         let mut near = Vec::new();
         for id in (0..given.len() as u32).filter(|&id| !bonds.of(id).is_empty()) {
             near.clear();
@@ -59,27 +63,30 @@ impl Topology {
                 near.sort_unstable();
                 near.dedup();
             }
-            links.extend(
+            terms.extend(
                 near.iter()
                     .filter(|&&other| other != id)
-                    .map(|&other| (id, link(Link::EXCLUSION, [other; 2], 0))),
+                    .map(|&other| (id, term(BondedTerm::EXCLUSION, [other; 2], 0))),
             );
         }
         for (&[a, vertex, b], &kind) in given.angles.members.iter().zip(&given.angles.types) {
-            links.extend([(a, link(Link::END, [vertex, b], kind)), (b, link(Link::END, [vertex, a], kind))]);
-            links.push((vertex, link(Link::VERTEX, [a, b], kind)));
+            terms.extend([
+                (a, term(BondedTerm::END, [vertex, b], kind)),
+                (b, term(BondedTerm::END, [vertex, a], kind)),
+            ]);
+            terms.push((vertex, term(BondedTerm::VERTEX, [a, b], kind)));
         }
-        Links::new(given.len(), links)
+        BondedTerms::new(given.len(), terms)
     }
 
     pub fn is_empty(&self) -> bool {
         matches!(self, Self::Given { total: 0, .. })
     }
 
-    /// Appends a particle's links.
-    pub fn add_links(&self, id: u32, links: &mut Vec<Link>) {
+    /// Appends a particle's bonded terms.
+    pub fn add_bonded_terms(&self, id: u32, terms: &mut Vec<BondedTerm>) {
         let (length, has_angles, depth) = match *self {
-            Self::Given { ref all, .. } => return links.extend(all.of(id)),
+            Self::Given { ref all, .. } => return terms.extend(all.of(id)),
             Self::Chains { length, has_angles, depth } => (length, has_angles, depth),
         };
         let bead = id % length;
@@ -87,15 +94,15 @@ impl Topology {
             bead.checked_add_signed(offset).filter(|&other| other < length).map(|other| id - bead + other)
         };
         let mut add =
-            |role, near, far| links.extend(at(near).zip(at(far)).map(|others| link(role, others.into(), 0)));
-        [-1, 1].into_iter().for_each(|side| add(Link::BOND, side, side));
+            |role, near, far| terms.extend(at(near).zip(at(far)).map(|others| term(role, others.into(), 0)));
+        [-1, 1].into_iter().for_each(|side| add(BondedTerm::BOND, side, side));
         if has_angles {
-            [-1, 1].into_iter().for_each(|side| add(Link::END, side, 2 * side));
-            add(Link::VERTEX, -1, 1);
+            [-1, 1].into_iter().for_each(|side| add(BondedTerm::END, side, 2 * side));
+            add(BondedTerm::VERTEX, -1, 1);
         }
         (1..=depth as i32)
             .flat_map(|apart| [-apart, apart])
-            .for_each(|offset| add(Link::EXCLUSION, offset, offset));
+            .for_each(|offset| add(BondedTerm::EXCLUSION, offset, offset));
     }
 
     /// The most bonds, angles and exclusions of one particle.
@@ -106,8 +113,8 @@ impl Topology {
         }
     }
 
-    /// The links of a particle, on average or at most.
-    pub fn links_each(&self, count: u32) -> f64 {
+    /// The bonded terms of a particle, on average or at most.
+    pub fn terms_per_particle(&self, count: u32) -> f64 {
         match self {
             Self::Given { total, .. } => *total as f64 / f64::from(count),
             Self::Chains { .. } => self.most().iter().sum::<usize>() as f64,

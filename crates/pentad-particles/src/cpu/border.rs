@@ -1,8 +1,8 @@
 //! Ghosts and migration on the CPU. Only the particles near a block's faces are looked at, and the rest keep their places.
 
 use super::CpuEngine;
-use crate::domain::ties::Moving;
-use crate::domain::{Core, Domain, Traffic};
+use crate::domain::bonded_terms::MigratingTerms;
+use crate::domain::{Domain, Interior, Traffic};
 use crate::engine::Engine;
 use crate::store::{Particle, Store};
 use pentad_core::Result;
@@ -12,16 +12,17 @@ impl CpuEngine {
     /// The positions that another rank is sent.
     pub(super) fn shared_positions(&self, traffic: &Traffic) -> Parcel {
         let mut parcel = Parcel::with_room::<[f64; 3]>(traffic.sent.len());
-        for (position, &home) in parcel.values_mut().iter_mut().zip(&self.shared[traffic.sent.clone()]) {
-            *position = self.store.position[self.place[home as usize] as usize];
+        for (position, &local_index) in parcel.values_mut().iter_mut().zip(&self.shared[traffic.sent.clone()])
+        {
+            *position = self.store.position[self.sorted_index[local_index as usize] as usize];
         }
         parcel
     }
 
     /// Moves the ghosts of another rank's particles.
     pub(super) fn place_ghosts(&mut self, traffic: &Traffic, positions: &[[f64; 3]]) {
-        let places = &self.place[self.store.owned..][traffic.received.clone()];
-        for (index, &position) in places.iter().map(|&index| index as usize).zip(positions) {
+        let indices = &self.sorted_index[self.store.owned..][traffic.received.clone()];
+        for (index, &position) in indices.iter().map(|&index| index as usize).zip(positions) {
             self.store.position[index] = position;
             self.encoding.write(&mut self.sites[0], index, position, self.store.kind[index]);
         }
@@ -30,21 +31,23 @@ impl CpuEngine {
     /// Trades particles and ghosts with the other ranks, and builds the list.
     pub(super) fn trade(&mut self, domain: &mut Domain) -> Result<()> {
         let (space, scale) = (self.encoding.space, self.scale);
-        let renew = |particle: &mut Particle| particle.renew_anchor(&space, scale);
-        if self.model.link_room() > 0 {
-            // Links name homes, so they all have to be written again.
+        let renew = |particle: &mut Particle| particle.reset_reference_and_wrap(&space, scale);
+        if self.model.bonded_term_capacity() > 0 {
+            // Bonded terms refer to local indices, so they all have to be rewritten.
             let mut store = std::mem::take(&mut self.store);
-            let links = Moving::out_of(&mut store);
-            let shared = domain.distribute(&space, &mut store, Some(links), renew)?;
+            let bonded_terms = MigratingTerms::out_of(&mut store);
+            let shared = domain.distribute(&space, &mut store, Some(bonded_terms), renew)?;
             return self.load(&space, store, &shared);
         }
-        let mut border = domain.ranks.packing(|| self.give_border(&domain.blocks(&space).core(&space)));
+        let mut border =
+            domain.ranks.packing(|| self.extract_border(&domain.blocks(&space).interior(&space)));
         let shared = domain.distribute(&space, &mut border, None, renew)?;
-        self.house_border(&border, &shared)
+        self.insert_border(&border, &shared)
     }
 
-    /// Copies of the rank's own particles outside a core. Their places, and those of the ghosts, are now free.
-    fn give_border(&mut self, [low, high]: &Core) -> Store {
+    /// Returns copies of the rank's own particles outside the interior. Their places, and those of the ghosts, are now
+    /// free.
+    fn extract_border(&mut self, [low, high]: &Interior) -> Store {
         let (store, mut border) = (&self.store, Store::default());
         let is_free = |&index: &usize| {
             let position = store.position[index];
@@ -59,35 +62,39 @@ impl CpuEngine {
         border
     }
 
-    /// Gives places to the new border and its ghosts, and builds the list.
-    fn house_border(&mut self, border: &Store, shared: &[u32]) -> Result<()> {
-        let (store, vacant, before) = (&mut self.store, &mut self.vacant, self.place.len());
+    /// Inserts the new border particles and ghosts into the free places, and builds the list.
+    fn insert_border(&mut self, border: &Store, shared: &[u32]) -> Result<()> {
+        let (store, vacant, before) = (&mut self.store, &mut self.vacant, self.sorted_index.len());
         let [owned, count] = [border.owned, border.len()].map(|more| before - vacant.len() + more);
-        // If more have left than arrived, the particles with the last homes or indices move into the gaps.
-        let by_home = (owned..store.owned).map(|home| self.place[home] as usize);
-        let mut last: Vec<_> =
-            by_home.chain(count..before).filter(|index| vacant.binary_search(index).is_err()).collect();
+        // If more have left than arrived, the particles with the last local or sorted indices move into the gaps.
+        let by_local_index = (owned..store.owned).map(|local_index| self.sorted_index[local_index] as usize);
+        let mut last: Vec<_> = by_local_index
+            .chain(count..before)
+            .filter(|index| vacant.binary_search(index).is_err())
+            .collect();
         last.sort_unstable();
         last.dedup();
         vacant.extend(&last);
         let last: Vec<_> = last.into_iter().map(|index| store.get(index)).collect();
 
-        let mut homes: Vec<_> = vacant.iter().map(|&index| store.home[index]).collect();
-        homes.retain(|&home| (home as usize) < count);
-        homes.sort_unstable();
-        homes.extend(before as u32..count as u32);
+        let mut local_indices: Vec<_> = vacant.iter().map(|&index| store.local_index[index]).collect();
+        local_indices.retain(|&local_index| (local_index as usize) < count);
+        local_indices.sort_unstable();
+        local_indices.extend(before as u32..count as u32);
         let indices = vacant.iter().copied().filter(|&index| index < count).chain(before..count);
         store.make_room(count.saturating_sub(before));
         (before..count).for_each(|_| store.push(Particle::default()));
         let [own, ghosts] =
             [0..border.owned, border.owned..border.len()].map(|range| range.map(|index| border.get(index)));
-        for ((index, &home), particle) in indices.zip(&homes).zip(own.chain(last).chain(ghosts)) {
-            store.home[index] = home;
+        for ((index, &local_index), particle) in
+            indices.zip(&local_indices).zip(own.chain(last).chain(ghosts))
+        {
+            store.local_index[index] = local_index;
             store.put(index, particle);
         }
         store.truncate(count);
         store.owned = owned;
-        self.shared = shared.iter().map(|&index| homes[index as usize]).collect();
+        self.shared = shared.iter().map(|&index| local_indices[index as usize]).collect();
         self.fit_to_store();
         self.install(|engine| engine.refresh(engine.scale))
     }

@@ -6,7 +6,7 @@
 use super::TASK;
 use super::sites::{Coordinate, PAGE};
 use crate::space::{Grid, Run, Space, axes};
-use crate::store::{Link, Store};
+use crate::store::{BondedTerm, Store};
 use fearless_simd::Simd;
 use pentad_core::number::{Lanes, Real};
 use std::ops::Range;
@@ -62,16 +62,16 @@ pub struct Search<'a> {
     pub store: &'a Store,
     /// The first particle of each slot.
     pub starts: &'a [u32],
-    /// The index of each home.
-    pub place: &'a [u32],
+    /// The sorted index of each local index.
+    pub sorted_index: &'a [u32],
     /// The low bits of the fixed-point coordinates along each axis.
     pub coordinates: [&'a [u32]; 3],
     pub strict: bool,
 }
 
-/// A thread's room for searching.
+/// A thread's scratch space for the neighbour search.
 #[derive(Default)]
-pub struct Room {
+pub struct SearchScratch {
     runs: Vec<Run>,
     /// For each page, one more than its place among the task's, or 0.
     staged: Vec<u16>,
@@ -85,10 +85,10 @@ pub struct Room {
     rows: Vec<[u16; PAGE]>,
 }
 
-impl Room {
+impl SearchScratch {
     /// Adds consecutive particles to the candidates, and their pages to the task's.
     #[inline(always)]
-    fn admit(&mut self, search: &Search<'_>, indices: Range<usize>, pages: &mut Vec<u32>) {
+    fn add_candidates(&mut self, search: &Search<'_>, indices: Range<usize>, pages: &mut Vec<u32>) {
         for (candidates, all) in self.candidates.iter_mut().zip(search.coordinates) {
             candidates.extend_from_slice(&all[indices.clone()]);
         }
@@ -108,9 +108,9 @@ impl Room {
 impl Search<'_> {
     /// Fills the list of the task that starts at `first`. Fails if it needs more than [`MOST_PAGES`].
     #[inline(always)]
-    pub fn fill<S: Simd>(&self, simd: S, first: usize, list: &mut List, room: &mut Room) -> bool {
-        room.staged.resize(self.store.len().div_ceil(PAGE), 0);
-        room.rows.clear();
+    pub fn fill<S: Simd>(&self, simd: S, first: usize, list: &mut List, scratch: &mut SearchScratch) -> bool {
+        scratch.staged.resize(self.store.len().div_ceil(PAGE), 0);
+        scratch.rows.clear();
         list.pages.clear();
         list.counts.fill(0);
         // The particles that share the present candidates.
@@ -119,82 +119,96 @@ impl Search<'_> {
             let start = first + page * PAGE;
             for index in start..self.store.len().min(start + PAGE) {
                 if index == group.end {
-                    group = self.survey(index, self.store.len().min(start + PAGE), &mut list.pages, room);
+                    group = self.collect_candidates(
+                        index,
+                        self.store.len().min(start + PAGE),
+                        &mut list.pages,
+                        scratch,
+                    );
                 }
                 if self.store.is_owned(index) && list.pages.len() <= MOST_PAGES {
-                    list.counts[index - first] = self.find(simd, index, &list.pages, room) as u16;
+                    list.counts[index - first] = self.find(simd, index, &list.pages, scratch) as u16;
                 }
             }
-            let (counts, start) = (&list.counts[page * PAGE..][..PAGE], room.rows.len());
-            room.rows.resize(start + usize::from(counts.iter().copied().fold(0, u16::max)), [0; PAGE]);
-            for (lane, found) in room.found.iter().enumerate() {
-                room.rows[start..]
+            let (counts, start) = (&list.counts[page * PAGE..][..PAGE], scratch.rows.len());
+            scratch.rows.resize(start + usize::from(counts.iter().copied().fold(0, u16::max)), [0; PAGE]);
+            for (lane, found) in scratch.found.iter().enumerate() {
+                scratch.rows[start..]
                     .iter_mut()
                     .zip(&found[..counts[lane].into()])
                     .for_each(|(row, &entry)| row[lane] = entry);
             }
-            list.starts[page + 1] = room.rows.len() as u32;
+            list.starts[page + 1] = scratch.rows.len() as u32;
         }
-        list.pages.iter().for_each(|&page| room.staged[page as usize] = 0);
+        list.pages.iter().for_each(|&page| scratch.staged[page as usize] = 0);
         // Few sizes, and each let go before the next is taken, keep the heap from filling with holes.
-        let needed = room.rows.len();
+        let needed = scratch.rows.len();
         if !(needed..=needed + needed / 4 + GRAIN).contains(&list.rows.capacity()) {
             list.rows = Vec::new();
             list.rows.reserve_exact((needed + needed / 32).next_multiple_of(GRAIN));
         }
         list.rows.clear();
-        list.rows.extend_from_slice(&room.rows);
+        list.rows.extend_from_slice(&scratch.rows);
         list.pages.len() <= MOST_PAGES
     }
 
     /// Collects the candidates of the particles from `first` on that lie close together in one pencil, and gives
     /// those particles.
     #[inline(always)]
-    fn survey(&self, first: usize, end: usize, pages: &mut Vec<u32>, room: &mut Room) -> Range<usize> {
-        let (anchors, grid) = (&self.store.anchor, self.grid);
+    fn collect_candidates(
+        &self,
+        first: usize,
+        end: usize,
+        pages: &mut Vec<u32>,
+        scratch: &mut SearchScratch,
+    ) -> Range<usize> {
+        let (references, grid) = (&self.store.reference_position, self.grid);
         let (bin, mut stretch, mut group) =
-            (grid.bin(anchors[first]), [anchors[first][0]; 2], first..first + 1);
-        for anchor in &anchors[first + 1..end] {
-            if grid.bin(*anchor)[1..] != bin[1..] || (anchor[0] - anchors[first][0]).abs() > 1.5 * grid.reach
+            (grid.bin(references[first]), [references[first][0]; 2], first..first + 1);
+        for reference in &references[first + 1..end] {
+            if grid.bin(*reference)[1..] != bin[1..]
+                || (reference[0] - references[first][0]).abs() > 1.5 * grid.list_cutoff
             {
                 break;
             }
-            (stretch, group.end) = ([stretch[0].min(anchor[0]), stretch[1].max(anchor[0])], group.end + 1);
+            (stretch, group.end) =
+                ([stretch[0].min(reference[0]), stretch[1].max(reference[0])], group.end + 1);
         }
-        let mut runs = std::mem::take(&mut room.runs);
+        let mut runs = std::mem::take(&mut scratch.runs);
         grid.runs(bin, stretch, &mut runs);
-        room.entries.clear();
-        room.candidates.iter_mut().for_each(Vec::clear);
+        scratch.entries.clear();
+        scratch.candidates.iter_mut().for_each(Vec::clear);
         for run in &runs {
             let (mut start, end) =
                 (self.starts[run.first as usize] as usize, self.starts[run.end as usize] as usize);
             while start < end {
                 // Others may share a slot of the hash table.
-                let stranger = (grid.hashed == 1)
-                    .then(|| (start..end).find(|&index| grid.bin(anchors[index]) != run.bin));
-                let stop = stranger.flatten().unwrap_or(end);
-                room.admit(self, start..stop, pages);
+                let other_bin = (grid.hashed == 1)
+                    .then(|| (start..end).find(|&index| grid.bin(references[index]) != run.bin));
+                let stop = other_bin.flatten().unwrap_or(end);
+                scratch.add_candidates(self, start..stop, pages);
                 start = stop + 1;
             }
         }
-        room.runs = runs;
-        room.candidates
+        scratch.runs = runs;
+        scratch
+            .candidates
             .iter_mut()
-            .for_each(|candidates| candidates.resize(room.entries.len().next_multiple_of(PAGE), 0));
-        room.near.resize(room.entries.len().div_ceil(PAGE), 0);
+            .for_each(|candidates| candidates.resize(scratch.entries.len().next_multiple_of(PAGE), 0));
+        scratch.near.resize(scratch.entries.len().div_ceil(PAGE), 0);
         group
     }
 
     /// Puts a particle's entries at the start of its lane of `room.found`, and gives their number.
     #[inline(always)]
-    fn find<S: Simd>(&self, simd: S, index: usize, pages: &[u32], room: &mut Room) -> usize {
-        let Room { staged, candidates, entries, near, found, .. } = room;
+    fn find<S: Simd>(&self, simd: S, index: usize, pages: &[u32], scratch: &mut SearchScratch) -> usize {
+        let SearchScratch { staged, candidates, entries, near, found, .. } = scratch;
         let [x, y, z] = axes(|axis| f32::from_bits(self.coordinates[axis][index]));
         let own = [Lanes::splat(simd, x), Lanes::splat(simd, y), Lanes::splat(simd, z)];
-        let (metric, reach) = (axes(|axis| f32::metric(self.space, axis, 1.0)), self.grid.reach);
+        let (metric, list_cutoff) = (axes(|axis| f32::metric(self.space, axis, 1.0)), self.grid.list_cutoff);
         let [x, y, z] = axes(|axis| candidates[axis].as_chunks::<PAGE>().0);
         for (near, ((x, y), z)) in near.iter_mut().zip(x.iter().zip(y).zip(z)) {
-            *near = within(simd, own, [x, y, z], &metric, reach);
+            *near = within(simd, own, [x, y, z], &metric, list_cutoff);
         }
         let padding = near.len() * PAGE - entries.len();
         near.last_mut().into_iter().for_each(|last| *last &= u16::MAX >> padding);
@@ -218,10 +232,10 @@ impl Search<'_> {
     /// that are left.
     #[inline(always)]
     fn finish(&self, index: usize, entries: &mut [u16], pages: &[u32], staged: &[u16]) -> usize {
-        let links = self.store.links.of(self.store.home[index]).iter();
-        let excluded = links.filter(|link| link.role == Link::EXCLUSION);
+        let terms = self.store.bonded_terms.of(self.store.local_index[index]).iter();
+        let excluded = terms.filter(|term| term.role == BondedTerm::EXCLUSION);
         let mut count = entries.len();
-        for other in excluded.map(|link| self.place[link.others[0] as usize] as usize).chain([index]) {
+        for other in excluded.map(|term| self.sorted_index[term.others[0] as usize] as usize).chain([index]) {
             let Some(page) = staged[other / PAGE].checked_sub(1) else { continue };
             let entry = page * PAGE as u16 + (other % PAGE) as u16;
             match entries[..count].iter().position(|&found| found == entry) {
@@ -248,14 +262,14 @@ impl Search<'_> {
     }
 }
 
-/// A bit for each of a page of candidates that is within reach.
+/// A bit for each of a page of candidates that is within the list cutoff.
 #[inline(always)]
 fn within<S: Simd>(
     simd: S,
     own: [Lanes<f32, S>; 3],
     page: [&[u32; PAGE]; 3],
     metric: &[[f64; 3]; 3],
-    reach: f64,
+    list_cutoff: f64,
 ) -> u16 {
     let mut near = 0;
     for part in 0..PAGE / Lanes::<f32, S>::LEN {
@@ -268,7 +282,7 @@ fn within<S: Simd>(
             );
         }
         let r2 = d[0] * d[0] + d[1] * d[1] + d[2] * d[2];
-        near |= (r2.less(r2.lit(reach * reach)).to_bits() as u16) << first;
+        near |= (r2.less(r2.lit(list_cutoff * list_cutoff)).to_bits() as u16) << first;
     }
     near
 }

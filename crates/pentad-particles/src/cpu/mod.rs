@@ -9,7 +9,7 @@ mod task;
 
 use crate::bonded::{Parts, dot};
 use crate::domain::Domain;
-use crate::engine::{Drive, Engine, Fault, Model, Sums};
+use crate::engine::{Engine, Fault, Model, StepParameters, Sums};
 use crate::space::{Grid, Space, axes};
 use crate::store::Store;
 use bytemuck::Zeroable;
@@ -26,7 +26,7 @@ use task::{Moved, Scratch, Shared};
 /// The particles of a task.
 const TASK: usize = 256;
 
-/// Bins to the reach along x.
+/// Bins to the list cutoff along x.
 const FINE: u32 = 4;
 
 /// Steps particles on the host's threads.
@@ -46,9 +46,10 @@ pub struct CpuEngine {
     lists: Vec<List>,
     starts: Vec<u32>,
     order: Vec<u32>,
-    /// The index of each home. A sort borrows it.
-    place: Vec<u32>,
-    /// The indices that a lent border has left, ascending, and the barostat's scale in the step before.
+    /// The sorted index of each local index. A sort uses it as scratch space.
+    sorted_index: Vec<u32>,
+    /// The sorted indices that the extracted border has left free, ascending, and the barostat's scale in the step
+    /// before.
     vacant: Vec<usize>,
     scale: f64,
     scratch: Vec<Mutex<Scratch>>,
@@ -78,22 +79,22 @@ fn permute<T: Copy + Send + Sync>(order: &[u32], from: &[T], to: &mut [T]) {
 
 /// What all tasks read, borrowed field by field so that positions and velocities stay free.
 macro_rules! shared {
-    ($engine:ident, $sites:expr, $drive:expr) => {
+    ($engine:ident, $sites:expr, $parameters:expr) => {
         Shared {
             level: $engine.cpu.level,
             model: &$engine.model,
             parts: $engine.parts,
             kernel: &*$engine.kernel,
             encoding: &$engine.encoding,
-            drive: $drive,
+            parameters: $parameters,
             sites: $sites,
-            place: &$engine.place,
-            links: &$engine.store.links,
-            anchor: &$engine.store.anchor,
+            sorted_index: &$engine.sorted_index,
+            bonded_terms: &$engine.store.bonded_terms,
+            reference_position: &$engine.store.reference_position,
             mass: &$engine.store.mass,
             id: &$engine.store.id,
             kind: &$engine.store.kind,
-            home: &$engine.store.home,
+            local_index: &$engine.store.local_index,
             owned: $engine.store.owned as u32,
         }
     };
@@ -115,7 +116,7 @@ impl CpuEngine {
             lists: Vec::new(),
             starts: Vec::new(),
             order: Vec::new(),
-            place: Vec::new(),
+            sorted_index: Vec::new(),
             vacant: Vec::new(),
             scale: 1.0,
             scratch: (0..cpu.threads()).map(|_| Mutex::default()).collect(),
@@ -135,31 +136,35 @@ impl CpuEngine {
             sites.resize(count.div_ceil(PAGE) * lines, Line::zeroed());
         }
         // The sort swaps this with the store's columns.
-        self.place.reserve_exact(room.saturating_sub(self.place.len()));
-        self.place.resize(count, 0);
+        self.sorted_index.reserve_exact(room.saturating_sub(self.sorted_index.len()));
+        self.sorted_index.resize(count, 0);
         self.lists.resize(count.div_ceil(TASK), List::default());
     }
 
-    /// Wraps the particles, sorts them by slot and id, and anchors them where they are.
+    /// Wraps the particles, sorts them by slot and id, and makes their positions the reference positions.
     fn sort(&mut self, scale: f64) {
         let (store, space, grid) = (&mut self.store, &self.encoding.space, &self.grid);
-        for (position, &home) in store.position.iter_mut().zip(&store.home) {
+        for (position, &local_index) in store.position.iter_mut().zip(&store.local_index) {
             for (axis, coordinate) in position.iter_mut().enumerate() {
                 let turns = space.wrap(axis, coordinate);
                 if turns != 0 {
-                    store.journey[home as usize].cross(axis, turns, scale * space.lengths[axis]);
+                    store.unwrapped_path[local_index as usize].record_crossing(
+                        axis,
+                        turns,
+                        scale * space.lengths[axis],
+                    );
                 }
             }
         }
-        let slots = self.place.par_iter_mut().zip(&store.position).with_min_len(16 * TASK);
+        let slots = self.sorted_index.par_iter_mut().zip(&store.position).with_min_len(16 * TASK);
         slots.for_each(|(slot, &position)| *slot = grid.slot(grid.bin(position)));
-        grid.sort(&self.place, &mut self.starts, &mut self.order);
+        grid.sort(&self.sorted_index, &mut self.starts, &mut self.order);
         for ends in self.starts.windows(2).filter(|ends| ends[1] - ends[0] > 1) {
             self.order[ends[0] as usize..ends[1] as usize]
                 .sort_unstable_by_key(|&index| store.id[index as usize]);
         }
         // Each column goes where the one before has just left, so nothing is held twice.
-        permute(&self.order, &store.position, &mut store.anchor);
+        permute(&self.order, &store.position, &mut store.reference_position);
         permute(&self.order, &store.velocity, &mut store.position);
         std::mem::swap(&mut store.velocity, &mut store.position);
         if self.model.mass.is_none() {
@@ -167,12 +172,16 @@ impl CpuEngine {
             permute(&self.order, &store.mass, masses);
             store.mass.copy_from_slice(masses);
         }
-        store.position.copy_from_slice(&store.anchor);
-        for column in [&mut store.id, &mut store.kind, &mut store.home] {
-            permute(&self.order, column, &mut self.place);
-            std::mem::swap(column, &mut self.place);
+        store.position.copy_from_slice(&store.reference_position);
+        for column in [&mut store.id, &mut store.kind, &mut store.local_index] {
+            permute(&self.order, column, &mut self.sorted_index);
+            std::mem::swap(column, &mut self.sorted_index);
         }
-        store.home.iter().enumerate().for_each(|(index, &home)| self.place[home as usize] = index as u32);
+        store
+            .local_index
+            .iter()
+            .enumerate()
+            .for_each(|(index, &local_index)| self.sorted_index[local_index as usize] = index as u32);
     }
 
     fn write_sites(&mut self) {
@@ -192,25 +201,29 @@ impl CpuEngine {
         self.sort(scale);
         self.rim.clear();
         self.rim.resize(self.lists.len(), false);
-        self.shared.iter().for_each(|&home| self.rim[self.place[home as usize] as usize / TASK] = true);
+        self.shared.iter().for_each(|&local_index| {
+            self.rim[self.sorted_index[local_index as usize] as usize / TASK] = true
+        });
         self.write_sites();
         let (count, words) = (self.store.len(), bytemuck::cast_slice_mut::<_, u32>(&mut self.sites[1]));
         words[..3 * count].par_chunks_mut(count.max(1)).enumerate().for_each(|(axis, column)| {
-            let pairs = column.par_iter_mut().zip(&self.store.anchor).with_min_len(16 * TASK);
-            pairs.for_each(|(bits, anchor)| *bits = self.encoding.fixed(axis, anchor[axis]));
+            let pairs = column.par_iter_mut().zip(&self.store.reference_position).with_min_len(16 * TASK);
+            pairs.for_each(|(bits, reference_position)| {
+                *bits = self.encoding.fixed(axis, reference_position[axis])
+            });
         });
         let search = Search {
             space: &self.encoding.space,
             grid: &self.grid,
             store: &self.store,
             starts: &self.starts,
-            place: &self.place,
+            sorted_index: &self.sorted_index,
             coordinates: axes(|axis| &words[axis * count..][..count]),
             strict: self.model.strict,
         };
         let fits = self.lists.par_iter_mut().enumerate().all(|(task, list)| {
-            let room = &mut borrow(&self.scratch).search;
-            with_simd!(self.cpu.level, simd => search.fill(simd, task * TASK, list, room))
+            let scratch = &mut borrow(&self.scratch).search;
+            with_simd!(self.cpu.level, simd => search.fill(simd, task * TASK, list, scratch))
         });
         if !fits {
             let most = MOST_PAGES * PAGE;
@@ -227,9 +240,9 @@ impl CpuEngine {
     }
 
     /// Moves the tasks of a zone, and writes their next sites.
-    fn step(&mut self, drive: Drive<'_>, zone: Zone) -> Moved {
+    fn step(&mut self, parameters: StepParameters<'_>, zone: Zone) -> Moved {
         let [sites, next] = &mut self.sites;
-        let shared = shared!(self, sites, drive);
+        let shared = shared!(self, sites, parameters);
         let motions = self.store.position.par_chunks_mut(TASK).zip(self.store.velocity.par_chunks_mut(TASK));
         let tasks = motions.zip(next.par_chunks_mut(TASK / PAGE * self.encoding.lines())).zip(&self.lists);
         let moves = tasks.enumerate().with_min_len(2).filter(|&(task, _)| zone.holds(self.rim[task])).map(
@@ -243,7 +256,7 @@ impl CpuEngine {
     }
 
     /// Ends a step whose zones have all moved.
-    fn settle(&mut self, moved: Moved, after: u64) -> Option<Fault> {
+    fn finish_step(&mut self, moved: Moved, after: u64) -> Option<Fault> {
         self.sites.swap(0, 1);
         self.is_stale = moved.is_stale;
         moved.fault.map(|id| Fault { after, id })
@@ -261,23 +274,23 @@ impl Engine for CpuEngine {
         self.encoding = Encoding::new(self.model.single, *space);
         self.fit_to_store();
         let store = &mut self.store;
-        let mut adrift = Vec::new();
-        if store.position != store.anchor {
-            adrift.resize(store.len(), [0.0; 3]);
+        let mut current_positions = Vec::new();
+        if store.position != store.reference_position {
+            current_positions.resize(store.len(), [0.0; 3]);
             store
-                .home
+                .local_index
                 .iter()
                 .zip(&store.position)
-                .for_each(|(&home, &position)| adrift[home as usize] = position);
-            store.position.copy_from_slice(&store.anchor);
+                .for_each(|(&local_index, &position)| current_positions[local_index as usize] = position);
+            store.position.copy_from_slice(&store.reference_position);
         }
         self.install(|engine| {
             engine.refresh(1.0)?;
-            if !adrift.is_empty() {
+            if !current_positions.is_empty() {
                 engine
-                    .place
+                    .sorted_index
                     .iter()
-                    .zip(adrift)
+                    .zip(current_positions)
                     .for_each(|(&index, at)| engine.store.position[index as usize] = at);
                 engine.write_sites();
             }
@@ -288,18 +301,18 @@ impl Engine for CpuEngine {
     fn store(&mut self) -> Result<&mut Store> {
         let store = &mut self.store;
         for index in 0..store.len() {
-            let offset = axes(|axis| store.position[index][axis] - store.anchor[index][axis]);
-            store.path[store.home[index] as usize] = dot(offset, offset).sqrt() as f32;
+            let offset = axes(|axis| store.position[index][axis] - store.reference_position[index][axis]);
+            store.path_length[store.local_index[index] as usize] = dot(offset, offset).sqrt() as f32;
         }
         Ok(store)
     }
 
-    fn run(&mut self, drive: &Drive<'_>, steps: u64) -> Result<Option<Fault>> {
+    fn run(&mut self, parameters: &StepParameters<'_>, steps: u64) -> Result<Option<Fault>> {
         self.install(|engine| {
             for after in 0..steps {
-                engine.refresh(drive.scale)?;
-                let moved = engine.step(drive.after(after), Zone::Whole);
-                if let Some(fault) = engine.settle(moved, after) {
+                engine.refresh(parameters.scale)?;
+                let moved = engine.step(parameters.after(after), Zone::Whole);
+                if let Some(fault) = engine.finish_step(moved, after) {
                     return Ok(Some(fault));
                 }
             }
@@ -311,10 +324,10 @@ impl Engine for CpuEngine {
         self.is_stale
     }
 
-    fn measure(&mut self, drive: &Drive<'_>) -> Result<Sums> {
+    fn measure(&mut self, parameters: &StepParameters<'_>) -> Result<Sums> {
         self.install(|engine| {
-            engine.refresh(drive.scale)?;
-            let shared = shared!(engine, &engine.sites[0], *drive);
+            engine.refresh(parameters.scale)?;
+            let shared = shared!(engine, &engine.sites[0], *parameters);
             let tasks = engine.store.position.par_chunks(TASK).zip(&engine.lists).enumerate();
             let parts = tasks.with_min_len(2).map(|(task, (position, list))| {
                 let scratch = &mut borrow(&engine.scratch);
@@ -327,10 +340,10 @@ impl Engine for CpuEngine {
         })
     }
 
-    fn forces(&mut self, drive: &Drive<'_>) -> Result<Vec<[f64; 3]>> {
+    fn forces(&mut self, parameters: &StepParameters<'_>) -> Result<Vec<[f64; 3]>> {
         self.install(|engine| {
-            engine.refresh(drive.scale)?;
-            let shared = shared!(engine, &engine.sites[0], *drive);
+            engine.refresh(parameters.scale)?;
+            let shared = shared!(engine, &engine.sites[0], *parameters);
             let mut forces = vec![[0.0; 3]; engine.store.len()];
             let tasks =
                 engine.store.position.par_chunks(TASK).zip(&engine.lists).zip(forces.par_chunks_mut(TASK));
@@ -345,15 +358,19 @@ impl Engine for CpuEngine {
         })
     }
 
-    fn step_among_ranks(&mut self, drive: &Drive<'_>, domain: &Domain) -> Result<Option<Fault>> {
+    fn step_among_ranks(
+        &mut self,
+        parameters: &StepParameters<'_>,
+        domain: &Domain,
+    ) -> Result<Option<Fault>> {
         let Domain { ranks, traffic, .. } = domain;
-        self.scale = drive.scale;
-        let rim = self.install(|engine| engine.step(*drive, Zone::Rim));
+        self.scale = parameters.scale;
+        let rim = self.install(|engine| engine.step(*parameters, Zone::Rim));
         traffic.iter().try_for_each(|traffic| {
             ranks.post(traffic.rank, ranks.packing(|| self.shared_positions(traffic)))
         })?;
-        let core = self.install(|engine| engine.step(*drive, Zone::Core));
-        let fault = self.settle(join(rim, core), 0);
+        let interior = self.install(|engine| engine.step(*parameters, Zone::Core));
+        let fault = self.finish_step(join(rim, interior), 0);
         for traffic in traffic {
             let positions = ranks.collect(traffic.rank)?;
             ranks.packing(|| self.place_ghosts(traffic, positions.values()));

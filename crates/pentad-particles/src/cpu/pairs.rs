@@ -121,7 +121,7 @@ impl<'a, T: Coordinate, S: Simd> Own<'a, T, S> {
     ///
     /// The entries come from the list, without [`NOT_NEAREST`].
     #[inline(always)]
-    unsafe fn meet(&self, entries: &[u16]) -> ([Lanes<T, S>; 3], Lanes<T, S>) {
+    unsafe fn separations(&self, entries: &[u16]) -> ([Lanes<T, S>; 3], Lanes<T, S>) {
         // SAFETY: every entry lies within the list's pages, all of which are staged.
         let [x, y, z, kinds] = unsafe { Lanes::gather(self.simd, self.staged, entries) };
         let ([mx, my, mz], site) = (&self.metric, &self.site);
@@ -187,7 +187,7 @@ struct Batch<T> {
     separation: [[T; BATCH]; 3],
     r2: [T; BATCH],
     pairs: [u32; BATCH],
-    /// The push and the energy.
+    /// The force over r, and the energy.
     sums: [[T; BATCH]; 2],
     /// The distances, and an expression's values there.
     wide: [[f64; BATCH]; 3],
@@ -236,7 +236,7 @@ impl<T: Coordinate> Kernel<T> {
         let with_second = self.fetch(own.simd, records, &own.rows_of_types.map(|row| row + 1), TYPES == 2);
         for row in own.rows {
             // SAFETY: the box is not small, so no entry is marked.
-            let (d, kinds) = unsafe { own.meet(&row[lane..]) };
+            let (d, kinds) = unsafe { own.separations(&row[lane..]) };
             let mut chosen = with_first;
             if TYPES == 2 {
                 for slot in 0..4 {
@@ -248,9 +248,9 @@ impl<T: Coordinate> Kernel<T> {
             let [cutoff_squared, a, b, c] = chosen;
             let r2 = crate::bonded::dot(d, d);
             let acts = r2.less(cutoff_squared) & zero.less(left);
-            let push = Real::select(acts, lennard_jones(r2, a, b, c)[0], zero);
+            let force_over_r = Real::select(acts, lennard_jones(r2, a, b, c)[0], zero);
             for axis in 0..3 {
-                force[axis] = push.mul_add(d[axis], force[axis]);
+                force[axis] = force_over_r.mul_add(d[axis], force[axis]);
             }
             left = left - zero.lit(1.0);
         }
@@ -277,16 +277,16 @@ impl<T: Coordinate> Kernel<T> {
                     let len = batch.fill(&own, job, first, at % PAGE, image);
                     self.evaluate(simd, &mut batch, len);
                     for pair in (0..len).step_by(lanes) {
-                        let push = Lanes::load(simd, &batch.sums[0][pair..]);
+                        let force_over_r = Lanes::load(simd, &batch.sums[0][pair..]);
                         let mut d = [zero; 3];
                         for axis in 0..3 {
                             d[axis] = Lanes::load(simd, &batch.separation[axis][pair..]);
-                            force[axis] = force[axis] + push * d[axis];
+                            force[axis] = force[axis] + force_over_r * d[axis];
                         }
                         if job.measures {
                             shares[0] = shares[0] + Lanes::load(simd, &batch.sums[1][pair..]);
                             for (share, (a, b)) in shares[1..].iter_mut().zip(TENSOR) {
-                                *share = *share + push * d[a] * d[b];
+                                *share = *share + force_over_r * d[a] * d[b];
                             }
                         }
                     }
@@ -346,7 +346,7 @@ impl<T: Coordinate> Batch<T> {
         image: [i32; 3],
     ) -> usize {
         let (lanes, like) = (Lanes::<T, S>::LEN, own.counts);
-        let beyond = like.lit((job.space.reach * job.scale).powi(2));
+        let beyond = like.lit((job.space.list_cutoff * job.scale).powi(2));
         let rows = &own.rows[first..own.rows.len().min(first + BATCH / lanes)];
         for (number, row) in rows.iter().enumerate() {
             let (mut entries, mut skipped) = ([0; PAGE], [T::default(); PAGE]);
@@ -355,7 +355,7 @@ impl<T: Coordinate> Batch<T> {
                 skipped[index] = T::from_f64(if entry >= NOT_NEAREST && image == [0; 3] { 1.0 } else { 0.0 });
             }
             // SAFETY: the marks have been taken off.
-            let (mut d, kinds) = unsafe { own.meet(&entries) };
+            let (mut d, kinds) = unsafe { own.separations(&entries) };
             let (at, mut r2) = (number * lanes, like.lit(0.0));
             for axis in 0..3 {
                 d[axis] = d[axis] + like.lit(f64::from(image[axis]) * job.space.period[axis] * job.scale);

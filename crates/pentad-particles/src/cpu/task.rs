@@ -1,23 +1,23 @@
 //! One task's share of a step or of a measurement: all forces, and what follows from them.
 
 use super::TASK;
-use super::list::{List, Room};
+use super::list::{List, SearchScratch};
 use super::pairs::{Job, PairKernel, Tally};
 use super::sites::{Encoding, Line, PAGE};
 use crate::bonded::{self, Parts, dot};
-use crate::engine::{Drive, Model, Sums, TENSOR};
+use crate::engine::{Model, StepParameters, Sums, TENSOR};
 use crate::motion;
 use crate::space::axes;
-use crate::store::{Link, Links, Store};
+use crate::store::{BondedTerm, BondedTerms, Store};
 use fearless_simd::{Level, Simd};
 use pentad_core::expression::Column;
 use pentad_core::number::{Lanes, Word, Words};
 use pentad_core::random::Key;
 use pentad_core::with_simd;
 
-/// A thread's room to work in.
+/// A thread's scratch space.
 pub struct Scratch {
-    pub search: Room,
+    pub search: SearchScratch,
     staged: Vec<Line>,
     pub tally: Tally,
     /// The energies of each particle's bonds and angles.
@@ -29,7 +29,7 @@ impl Default for Scratch {
     fn default() -> Self {
         let tally = Tally { force: [[0.0; TASK]; 3], shares: [[0.0; TASK]; 7] };
         Self {
-            search: Room::default(),
+            search: SearchScratch::default(),
             staged: Vec::new(),
             tally,
             bonded: [[0.0; 2]; TASK],
@@ -45,15 +45,15 @@ pub struct Shared<'a> {
     pub parts: Parts,
     pub kernel: &'a dyn PairKernel,
     pub encoding: &'a Encoding,
-    pub drive: Drive<'a>,
+    pub parameters: StepParameters<'a>,
     pub sites: &'a [Line],
-    pub place: &'a [u32],
-    pub links: &'a Links,
-    pub anchor: &'a [[f64; 3]],
+    pub sorted_index: &'a [u32],
+    pub bonded_terms: &'a BondedTerms,
+    pub reference_position: &'a [[f64; 3]],
     pub mass: &'a [f64],
     pub id: &'a [u32],
     pub kind: &'a [u32],
-    pub home: &'a [u32],
+    pub local_index: &'a [u32],
     pub owned: u32,
 }
 
@@ -85,10 +85,10 @@ impl Shared<'_> {
             let from = self.sites[page as usize * lines..][..lines].as_chunks::<4>().0;
             to.as_chunks_mut::<4>().0.iter_mut().zip(from).for_each(|(to, from)| *to = *from);
         });
-        let (space, scale, count) = (&self.encoding.space, self.drive.scale, position.len());
+        let (space, scale, count) = (&self.encoding.space, self.parameters.scale, position.len());
         let job = Job { space, scale, sites: self.sites, staged, list, first, count, measures };
         self.kernel.apply(self.level, &job, &mut scratch.tally);
-        if !self.links.starts.is_empty() {
+        if !self.bonded_terms.starts.is_empty() {
             with_simd!(self.level, _ => if measures {
                 self.add_bonded::<true>(first, count, scratch);
             } else {
@@ -103,7 +103,7 @@ impl Shared<'_> {
     #[inline(always)]
     fn arm(&self, to: usize, from: usize) -> [f64; 3] {
         let [x, y, z] = self.encoding.separation(self.sites, to, from);
-        [x * self.drive.scale, y * self.drive.scale, z * self.drive.scale]
+        [x * self.parameters.scale, y * self.parameters.scale, z * self.parameters.scale]
     }
 
     /// Each end of a bond counts half of its energy and virial, and the vertex all of an angle's.
@@ -111,23 +111,26 @@ impl Shared<'_> {
     fn add_bonded<const MEASURES: bool>(&self, first: usize, count: usize, scratch: &mut Scratch) {
         for at in 0..count {
             let (own, mut force, mut energy, mut virial) = (first + at, [0.0; 3], [0.0; 2], [0.0; 6]);
-            for link in self.links.of(self.home[own]) {
+            for term in self.bonded_terms.of(self.local_index[own]) {
                 let [near, far] = [
-                    self.place[link.others[0] as usize] as usize,
-                    self.place[link.others[1] as usize] as usize,
+                    self.sorted_index[term.others[0] as usize] as usize,
+                    self.sorted_index[term.others[1] as usize] as usize,
                 ];
-                if link.role == Link::BOND {
+                if term.role == BondedTerm::BOND {
                     let d = self.arm(own, near);
-                    let c = &self.model.bonded.bonds[link.kind as usize];
-                    let [push, whole] = bonded::bond(dot(d, d), c, self.parts);
-                    force = axes(|axis| force[axis] + push * d[axis]);
+                    let c = &self.model.bonded.bonds[term.kind as usize];
+                    let [force_over_r, whole] = bonded::bond(dot(d, d), c, self.parts);
+                    force = axes(|axis| force[axis] + force_over_r * d[axis]);
                     energy[0] += 0.5 * whole;
-                    virial.iter_mut().zip(TENSOR).for_each(|(sum, (i, j))| *sum += 0.5 * push * d[i] * d[j]);
-                } else if link.role != Link::EXCLUSION {
-                    let is_vertex = link.role == Link::VERTEX;
+                    virial
+                        .iter_mut()
+                        .zip(TENSOR)
+                        .for_each(|(sum, (i, j))| *sum += 0.5 * force_over_r * d[i] * d[j]);
+                } else if term.role != BondedTerm::EXCLUSION {
+                    let is_vertex = term.role == BondedTerm::VERTEX;
                     let (end, vertex) = if is_vertex { (near, own) } else { (own, near) };
                     let (a, b) = (self.arm(end, vertex), self.arm(far, vertex));
-                    let c = &self.model.bonded.angles[link.kind as usize];
+                    let c = &self.model.bonded.angles[term.kind as usize];
                     let (on_a, on_b, whole) = bonded::angle(a, b, c, self.parts);
                     force = axes(|axis| {
                         force[axis] + if is_vertex { -on_a[axis] - on_b[axis] } else { on_a[axis] }
@@ -157,13 +160,13 @@ impl Shared<'_> {
         for (at, position) in position.iter().enumerate() {
             for (axis, mut coordinate) in position.iter().copied().enumerate() {
                 self.encoding.space.wrap(axis, &mut coordinate);
-                columns[axis][at] = self.model.origin[axis] + self.drive.scale * coordinate;
+                columns[axis][at] = self.model.origin[axis] + self.parameters.scale * coordinate;
             }
             columns[3][at] = f64::from(self.kind[first + at] + 1);
             columns[4][at] = self.mass[first + at] / self.model.mass_unit;
         }
         let [x, y, z, kind, mass] = columns.each_ref().map(|column| Column::Each(column));
-        let time = Column::Same(self.drive.step as f64 * self.drive.time_step);
+        let time = Column::Same(self.parameters.step as f64 * self.parameters.time_step);
         for (expression, force) in self.model.external.iter().flatten().zip(&mut tally.force) {
             expression.evaluate_many(&[x, y, z, time, kind, mass], &mut values[..position.len()]);
             force.iter_mut().zip(values).for_each(|(force, value)| *force += value);
@@ -172,7 +175,7 @@ impl Shared<'_> {
 
     #[inline(always)]
     fn draw<S: Simd>(&self, simd: S, key: &Key, ids: &[u32], normals: &mut [[f32; TASK]; 3]) {
-        let (mut padded, [_, low, high, zero]) = ([0; TASK], motion::counter(0, self.drive.counter));
+        let (mut padded, [_, low, high, zero]) = ([0; TASK], motion::counter(0, self.parameters.counter));
         padded[..ids.len()].copy_from_slice(ids);
         for at in (0..ids.len()).step_by(Words::<S>::LEN) {
             let id = Words::load(simd, &padded[at..]);
@@ -194,18 +197,18 @@ impl Shared<'_> {
         scratch: &mut Scratch,
     ) -> Moved {
         with_simd!(self.level, simd => {
-            if let Some(key) = &self.model.bath {
+            if let Some(key) = &self.model.langevin_key {
                 self.draw(simd, key, &self.id[first..][..position.len()], &mut scratch.normals);
             }
             let mut moved = Moved::default();
             for (at, (position, velocity)) in position.iter_mut().zip(velocity).enumerate() {
                 let index = first + at;
-                if self.home[index] < self.owned {
+                if self.local_index[index] < self.owned {
                     if !self.move_one(index, at, position, velocity, scratch) {
                         moved.fault = moved.fault.max(Some(self.id[index]));
                     }
-                    let offset = axes(|axis| position[axis] - self.anchor[index][axis]);
-                    moved.is_stale |= dot(offset, offset) > self.encoding.space.leeway.powi(2);
+                    let offset = axes(|axis| position[axis] - self.reference_position[index][axis]);
+                    moved.is_stale |= dot(offset, offset) > self.encoding.space.half_skin.powi(2);
                 }
                 self.encoding.write(next, at, *position, self.kind[index]);
             }
@@ -223,22 +226,24 @@ impl Shared<'_> {
         v: &mut [f64; 3],
         scratch: &Scratch,
     ) -> bool {
-        let (drive, space, lightness) = (&self.drive, &self.encoding.space, self.mass[index].recip());
-        let (closing, opening) = (drive.owed * lightness, drive.opening * lightness);
+        let (parameters, space, inverse_mass) =
+            (&self.parameters, &self.encoding.space, self.mass[index].recip());
+        let (closing, opening) = (parameters.pending_kick * inverse_mass, parameters.opening * inverse_mass);
         let mut velocity =
-            axes(|a| motion::kick(v[a], scratch.tally.force[a][at], closing, drive.rescale[a], opening));
+            axes(|a| motion::kick(v[a], scratch.tally.force[a][at], closing, parameters.rescale[a], opening));
         if self.model.external.is_some() {
-            velocity = axes(|axis| velocity[axis] + drive.shift[axis]);
+            velocity = axes(|axis| velocity[axis] + parameters.shift[axis]);
         }
         let mut mean = velocity;
-        if self.model.bath.is_some() {
-            let deviation = drive.noise[0] * lightness.sqrt();
+        if self.model.langevin_key.is_some() {
+            let deviation = parameters.noise[0] * inverse_mass.sqrt();
             for axis in 0..space.dimensions {
                 let noise = deviation * f64::from(scratch.normals[axis][at]);
-                [velocity[axis], mean[axis]] = motion::bathe(velocity[axis], drive.damping, noise);
+                [velocity[axis], mean[axis]] =
+                    motion::langevin_step(velocity[axis], parameters.damping, noise);
             }
         }
-        let drift = drive.time_step / drive.scale;
+        let drift = parameters.time_step / parameters.scale;
         let step = axes(|axis| mean[axis] * drift);
         let is_sound = dot(step, step) < self.model.longest_move.powi(2);
         if is_sound {
@@ -260,10 +265,13 @@ impl Shared<'_> {
         let mut total = Sums::default();
         for at in (0..count).filter(|at| store.is_owned(first + at)) {
             let (index, tally) = (first + at, &scratch.tally);
-            let (mass, travel) = (self.mass[index], store.journey[self.home[index] as usize].travel);
+            let (mass, offset) =
+                (self.mass[index], store.unwrapped_path[self.local_index[index] as usize].offset);
             let force = axes(|axis| tally.force[axis][at]);
-            let v = axes(|axis| store.velocity[index][axis] + self.drive.owed / mass * force[axis]);
-            let displacement = axes(|axis| self.drive.scale * store.position[index][axis] + travel[axis]);
+            let v =
+                axes(|axis| store.velocity[index][axis] + self.parameters.pending_kick / mass * force[axis]);
+            let displacement =
+                axes(|axis| self.parameters.scale * store.position[index][axis] + offset[axis]);
             let plain_dot = |a: [f64; 3], b: [f64; 3]| a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
             let (f2, [bonds, angles]) = (plain_dot(force, force), scratch.bonded[at]);
             let is_finite = (f2 + tally.shares[0][at]).is_finite();

@@ -6,16 +6,16 @@
 __device__ __forceinline__ float reciprocal(float x) { return hardware::approximate_reciprocal(x); }
 
 __device__ __forceinline__ double reciprocal(double x) {
-  double rough;
-  asm("rcp.approx.ftz.f64 %0, %1;" : "=d"(rough) : "d"(x));
+  double estimate;
+  asm("rcp.approx.ftz.f64 %0, %1;" : "=d"(estimate) : "d"(x));
   // With 1/x = rough/(1 − e), two terms of the series triple the 20 bits.
-  const double e = fma(-x, rough, 1.0);
-  return fma(rough, fma(e, e, e), rough);
+  const double e = fma(-x, estimate, 1.0);
+  return fma(estimate, fma(e, e, e), estimate);
 }
 #endif
 
 // A square root that is good to 2⁻²², for bounds that have a margin.
-__device__ __forceinline__ float rough_root(float x) {
+__device__ __forceinline__ float approximate_sqrt(float x) {
 #ifdef PENTAD_EMULATOR
   return sqrtf(x);
 #else

@@ -1,9 +1,9 @@
 //! Which traversal suits a case, and how much memory it takes.
 
-use super::world::{Array, BLOCK, Room, SCAN_CHUNK};
+use super::world::{Array, BLOCK, ListCapacity, SCAN_CHUNK};
 use crate::engine::Model;
 use crate::space::{Grid, Space};
-use crate::store::{Journey, Link};
+use crate::store::{BondedTerm, UnwrappedPath};
 
 /// The arrangement of the plain list. Any other is the number of pencils along a side of a brick.
 pub const PLAIN: u32 = 0;
@@ -14,7 +14,7 @@ pub const SIDES: [u32; 2] = [3, 2];
 /// The most bins along x that one block cuts into bricks.
 pub const SECTION: usize = 512;
 
-/// Bins to the reach along x, for bricks and for the plain list.
+/// Bins to the list cutoff along x, for bricks and for the plain list.
 const FINE: [u32; 2] = [8, 4];
 
 /// Below this many neighbours in a list, copying a halo costs more than fetching them one by one.
@@ -38,12 +38,13 @@ impl Bricks {
     /// Bricks of this side, if the box and a card with so much shared memory allow them.
     pub fn new(side: u32, model: &Model, space: &Space, count: usize, shared_bytes: usize) -> Option<Self> {
         let grid = grid(space, count, true);
-        let per_reach = grid.density[0] * grid.reach;
-        let halo_bins = per_reach.ceil() as u32;
-        // With its halo a brick stays below 8 reaches, for half precision, and within the nearest image.
-        let longest =
-            (7.9 * per_reach).min(f64::from(grid.bins[0]) - per_reach - 1.0) - 2.0 * f64::from(halo_bins);
-        let is_roomy = grid.bins[1].min(grid.bins[2]) >= side as i32 + 3 && longest >= per_reach.max(1.0);
+        let bins_per_cutoff = grid.density[0] * grid.list_cutoff;
+        let halo_bins = bins_per_cutoff.ceil() as u32;
+        // With its halo a brick stays below 8 list cutoffs, for half precision, and within the nearest image.
+        let longest = (7.9 * bins_per_cutoff).min(f64::from(grid.bins[0]) - bins_per_cutoff - 1.0)
+            - 2.0 * f64::from(halo_bins);
+        let is_roomy =
+            grid.bins[1].min(grid.bins[2]) >= side as i32 + 3 && longest >= bins_per_cutoff.max(1.0);
         let site_bytes = if model.single { 16 } else { 24 + 2 * usize::from(model.pairs.has_types()) };
         let staged = if site_bytes > 24 { 2880 } else { 3072 }.min(shared_bytes / site_bytes / 8 * 8);
         // Few particles fill the card better in small bricks.
@@ -59,9 +60,9 @@ impl Bricks {
         })
     }
 
-    /// Whether a brick one reach long fits at this density.
+    /// Whether a brick one list cutoff long fits at this density.
     fn holds(&self, grid: &Grid, density: f64) -> bool {
-        let pencil = density * 3.0 * grid.reach / (grid.density[1] * grid.density[2]);
+        let pencil = density * 3.0 * grid.list_cutoff / (grid.density[1] * grid.density[2]);
         let wide = self.side as f64 + 2.0;
         pencil * wide * wide < 0.95 * self.staged as f64 && pencil * wide * 3.0 < 1900.0
     }
@@ -70,8 +71,8 @@ impl Bricks {
         self.staged * self.site_bytes
     }
 
-    pub fn build_bytes(&self, room: &Room) -> usize {
-        BLOCK * 8 * room.class_rows as usize + 6 * self.staged
+    pub fn build_bytes(&self, list_capacity: &ListCapacity) -> usize {
+        BLOCK * 8 * list_capacity.class_rows as usize + 6 * self.staged
     }
 }
 
@@ -90,13 +91,16 @@ pub fn choose(model: &Model, space: &Space, count: usize, density: f64, shared_b
 }
 
 /// Room that usually suffices. A list that needs more gets it.
-pub fn first_room(count: usize, neighbours: f64, bricks: Option<&Bricks>) -> Room {
+pub fn initial_list_capacity(count: usize, neighbours: f64, bricks: Option<&Bricks>) -> ListCapacity {
     let neighbours = neighbours.min(count as f64);
     let Some(bricks) = bricks else {
-        return Room { rows: (neighbours + 3.0 * neighbours.sqrt() + 4.0) as u32, ..Room::default() };
+        return ListCapacity {
+            rows: (neighbours + 3.0 * neighbours.sqrt() + 4.0) as u32,
+            ..ListCapacity::default()
+        };
     };
     let class = neighbours / 8.0;
-    Room {
+    ListCapacity {
         rows: (class + 2.5 * class.sqrt() + 3.0) as u32,
         class_rows: (class + 4.0 * class.sqrt() + 2.0) as u32,
         bricks: (count * 9 / 8 / bricks.own + 8) as u32,
@@ -109,41 +113,44 @@ pub fn capacity(count: usize, is_split: bool) -> usize {
     (count + usize::from(is_split) * (count / 16 + 16)).min(u32::MAX as usize)
 }
 
-/// The bytes of each array that depends on the particles, but for a lone rank's links by home.
+/// The bytes of each array that depends on the particles, but for a lone rank's table of bonded terms.
 pub fn sizes(
     model: &Model,
     count: usize,
     grid: &Grid,
-    room: &Room,
+    list_capacity: &ListCapacity,
     bricks: Option<&Bricks>,
     is_split: bool,
 ) -> [(Array, usize); 19] {
-    let links = if is_split { model.link_room() } else { 0 };
+    let terms = if is_split { model.bonded_term_capacity() } else { 0 };
     let real = if model.single { 4 } else { 8 };
-    let [bonds, angles, exclusions] = model.most_links;
+    let [bonds, angles, exclusions] = model.most_bonded_terms;
     let chunks = (grid.slots as usize + 1).div_ceil(SCAN_CHUNK);
     let (list, contents) = match bricks {
         Some(bricks) => (
-            (room.warps as usize + BLOCK / 32 + 1) * room.rows as usize * 32 * 8,
-            room.bricks as usize * (4 * real + 32 + 16 * (bricks.side + 2).pow(2)),
+            (list_capacity.warps as usize + BLOCK / 32 + 1) * list_capacity.rows as usize * 32 * 8,
+            list_capacity.bricks as usize * (4 * real + 32 + 16 * (bricks.side + 2).pow(2)),
         ),
-        None => (count.next_multiple_of(32) * room.rows as usize * 4, 4 * count),
+        None => (count.next_multiple_of(32) * list_capacity.rows as usize * 4, 4 * count),
     };
     [
         (Array::Sites, 2 * 4 * real * count),
         (Array::Motions, 2 * 4 * real * count),
         (Array::Labels, 2 * 32 * count),
-        (Array::Journeys, size_of::<Journey>() * count),
+        (Array::UnwrappedPaths, size_of::<UnwrappedPath>() * count),
         (Array::Masses, if model.mass.is_some() { 0 } else { 8 * count }),
-        (Array::Place, 4 * count),
-        (Array::Links, size_of::<Link>() * links * count),
-        (Array::Directory, if links == 0 { 0 } else { 2 * 8 * count }),
+        (Array::SortedIndex, 4 * count),
+        (Array::BondedTerms, size_of::<BondedTerm>() * terms * count),
+        (Array::IdTable, if terms == 0 { 0 } else { 2 * 8 * count }),
         (Array::Slots, 4 * count),
         (Array::Order, 4 * count),
         (Array::Populations, 4 * chunks * SCAN_CHUNK),
         (Array::Starts, 4 * chunks * SCAN_CHUNK),
         (Array::Chunks, 4 * chunks),
-        (Array::Badges, if model.mass.is_some() && model.bath.is_none() { 0 } else { 2 * real * count }),
+        (
+            Array::MassesAndIds,
+            if model.mass.is_some() && model.langevin_key.is_none() { 0 } else { 2 * real * count },
+        ),
         (Array::Bonds, 8 * bonds * count),
         (Array::Angles, 16 * angles * count),
         (Array::Exclusions, 4 * exclusions * count),
@@ -152,13 +159,13 @@ pub fn sizes(
     ]
 }
 
-/// The bytes that so many particles at this density take on a large card, without a lone rank's links by home.
+/// The bytes that so many particles at this density take on a large card, without a lone rank's table of bonded terms.
 pub fn bytes(model: &Model, space: &Space, count: usize, density: f64, is_split: bool) -> usize {
     let side = choose(model, space, count, density, usize::MAX);
     let bricks = Bricks::new(side, model, space, count, usize::MAX);
-    let room = first_room(count, density * space.neighbourhood(), bricks.as_ref());
+    let list_capacity = initial_list_capacity(count, density * space.neighbourhood(), bricks.as_ref());
     let grid = grid(space, count, bricks.is_some());
-    sizes(model, capacity(count, is_split), &grid, &room, bricks.as_ref(), is_split)
+    sizes(model, capacity(count, is_split), &grid, &list_capacity, bricks.as_ref(), is_split)
         .iter()
         .map(|(_, bytes)| bytes)
         .sum::<usize>()

@@ -113,11 +113,11 @@ extern "C" __global__ void __launch_bounds__(BLOCK) cut_bricks(const World w) {
   }
 }
 
-// Candidates are tested in pairs of half-precision numbers, in units of the reach. Coordinates are below 4, so
+// Candidates are tested in pairs of half-precision numbers, in units of the list cutoff. Coordinates are below 4, so
 // each is off by at most 2⁻¹⁰, and a distance by less than this margin. Steps apply the exact cutoff.
-constexpr float ROUGH_REACH = 1.005f;
+constexpr float PADDED_CUTOFF = 1.005f;
 // Half-precision pairs: 1.0107, which is just above the square of that, and 64.
-constexpr unsigned ROUGH_LIMIT = 0x3c0b3c0bu, FAR_AWAY = 0x54005400u;
+constexpr unsigned PADDED_CUTOFF_SQUARED = 0x3c0b3c0bu, FAR_AWAY = 0x54005400u;
 // A row of a warp's scratch: four bytes for each lane, twice.
 constexpr int ROW_BYTES = 256;
 
@@ -129,7 +129,7 @@ __device__ __forceinline__ void append_near(unsigned x, unsigned y, unsigned z, 
     const auto offset = [&](unsigned pair, int axis) { return round(double(hardware::from_half(pair >> 16 * half)) - hardware::from_half(own[axis])); };
     const double dx = offset(x, 0), dy = offset(y, 1), dz = offset(z, 2);
     unsigned& cursor = half ? odd : even;
-    if (round(dz * dz + round(dy * dy + round(dx * dx))) < hardware::from_half(ROUGH_LIMIT & 0xffff)) {
+    if (round(dz * dz + round(dy * dy + round(dx * dx))) < hardware::from_half(PADDED_CUTOFF_SQUARED & 0xffff)) {
       hardware::dynamic_shared()[cursor] = group;
       cursor += ROW_BYTES;
     }
@@ -144,7 +144,7 @@ __device__ __forceinline__ void append_near(unsigned x, unsigned y, unsigned z, 
       "  @low st.shared.u8 [%0], %9; @high st.shared.u8 [%1], %9;\n"
       "  @low add.u32 %0, %0, %10; @high add.u32 %1, %1, %10; }"
       : "+r"(even), "+r"(odd)
-      : "r"(x), "r"(y), "r"(z), "r"(own[0]), "r"(own[1]), "r"(own[2]), "r"(ROUGH_LIMIT), "r"(group), "n"(ROW_BYTES));
+      : "r"(x), "r"(y), "r"(z), "r"(own[0]), "r"(own[1]), "r"(own[2]), "r"(PADDED_CUTOFF_SQUARED), "r"(group), "n"(ROW_BYTES));
 #endif
 }
 
@@ -173,7 +173,7 @@ struct Columns {
   }
 
   // Replaces the neighbour at an index in the window by a dummy.
-  __device__ __forceinline__ void strike(int index) const {
+  __device__ __forceinline__ void exclude(int index) const {
     unsigned char* column = bytes + place_of(index & 7);
     for (int number = 0; number < rows; number++) {
       if (column[number * ROW_BYTES] == index / 8) {
@@ -185,7 +185,7 @@ struct Columns {
 };
 
 // What a block knows of its brick.
-struct Survey {
+struct BrickLayout {
   Run runs[PENCILS];
   // For each own pencil: the brick's particles before it, and its first particle.
   int own_before[SIDE * SIDE + 1], own_first[SIDE * SIDE];
@@ -193,7 +193,7 @@ struct Survey {
   unsigned short bins[PENCILS][MOST_BINS + 2];
 };
 
-__device__ __forceinline__ void make_survey(const World& w, Brick& brick, Survey& survey) {
+__device__ __forceinline__ void make_layout(const World& w, Brick& brick, BrickLayout& layout) {
   const int lane = threadIdx.x % 32, low = brick.x - w.halo_bins, bins = brick.length + 2 * w.halo_bins;
   if (threadIdx.x < 32) {
     const Pencil pencil = lane < PENCILS ? pencil_of(w, brick.y, brick.z, lane % WIDE, lane / WIDE) : Pencil{};
@@ -208,21 +208,21 @@ __device__ __forceinline__ void make_survey(const World& w, Brick& brick, Survey
     const bool wraps_low = first < start;
     const Run run = {wraps_low ? first + end - start : first, wraps_low ? first : first - (end - start),
                      static_cast<unsigned short>(min(length, (wraps_low ? start : end) - first)), static_cast<unsigned short>(length), at};
-    if (lane < PENCILS) survey.runs[lane] = brick.runs[lane] = run;
+    if (lane < PENCILS) layout.runs[lane] = brick.runs[lane] = run;
   } else if (threadIdx.x < 64) {
     const int row = lane % SIDE + 1, layer = lane / SIDE + 1;
     const Pencil pencil = is_own_pencil(w, brick.y, brick.z, row, layer) ? pencil_of(w, brick.y, brick.z, row, layer) : Pencil{};
     const int first = pencil.before(brick.x), length = pencil.before(brick.x + brick.length) - first, through = warp_prefix(length);
-    if (lane <= SIDE * SIDE) survey.own_before[lane] = through - length;
-    if (lane < SIDE * SIDE) survey.own_first[lane] = first;
+    if (lane <= SIDE * SIDE) layout.own_before[lane] = through - length;
+    if (lane < SIDE * SIDE) layout.own_first[lane] = first;
   }
   __syncthreads();
   constexpr int TEAM = BLOCK / PENCILS;
   if (const int number = threadIdx.x / TEAM; number < PENCILS) {
     const Pencil pencil = pencil_of(w, brick.y, brick.z, number % WIDE, number / WIDE);
-    const int offset = survey.runs[number].at - pencil.before(low);
+    const int offset = layout.runs[number].at - pencil.before(low);
 #pragma unroll 5
-    for (int k = threadIdx.x % TEAM; k <= bins; k += TEAM) survey.bins[number][k] = offset + pencil.before(low + k);
+    for (int k = threadIdx.x % TEAM; k <= bins; k += TEAM) layout.bins[number][k] = offset + pencil.before(low + k);
   }
 }
 
@@ -248,7 +248,7 @@ __device__ __forceinline__ void write_rows(const World& w, uint2* rows, const Co
   }
   const int end = warp_max(next + (held > 0));
   for (; next < min(end, room); next++, four = 0) rows[32 * next] = {unsigned(four), unsigned(four >> 32)};
-  rows[0] = {particle, Heading::of(staged, window_group, byte_rows, end - 1 - byte_rows).bits};
+  rows[0] = {particle, ListHeader::of(staged, window_group, byte_rows, end - 1 - byte_rows).bits};
   if (longest > columns.rows) {
     atomicMax(&progress.class_rows_needed, unsigned(longest));
     atomicOr(&progress.overflow, NEEDS_ROOM);
@@ -263,7 +263,7 @@ __device__ __forceinline__ void write_rows(const World& w, uint2* rows, const Co
 // Dynamic shared memory holds each warp's scratch and then the coordinates. A column that is too long runs on
 // into them, which spoils only a list that is then built again with more room.
 extern "C" __global__ void __launch_bounds__(BLOCK, 3) build_list(const World w) {
-  __shared__ Survey survey;
+  __shared__ BrickLayout layout;
   DYNAMIC_SHARED(uint4, memory);
   Progress& progress = w.control->progress;
   if (!progress.stale || blockIdx.x >= progress.bricks || progress.bricks > w.brick_room || progress.warps > w.warp_room) return;
@@ -272,17 +272,17 @@ extern "C" __global__ void __launch_bounds__(BLOCK, 3) build_list(const World w)
   uint4 *scratch = memory + warp * scratch_size, *groups = memory + BLOCK / 32 * scratch_size;
   unsigned short* coordinates = reinterpret_cast<unsigned short*>(groups);
   for (int k = threadIdx.x; k < 3 * STAGED / 8; k += BLOCK) groups[k] = {FAR_AWAY, FAR_AWAY, FAR_AWAY, FAR_AWAY};
-  make_survey(w, brick, survey);
+  make_layout(w, brick, layout);
   Vector metric;
-  FOR_AXES metric.along[axis] = unit_of(w, axis) * real(1 / w.grid.reach);
-  stage(w, survey.runs, Site(brick.centre), at_step(w, 0).sites, metric, 64, [&](int j, const Vector& place, unsigned) {
-    FOR_AXES coordinates[axis * STAGED + j] = hardware::to_half(float(place.along[axis]));
+  FOR_AXES metric.along[axis] = unit_of(w, axis) * real(1 / w.grid.list_cutoff);
+  stage(w, layout.runs, Site(brick.centre), at_step(w, 0).sites, metric, 64, [&](int j, const Vector& position, unsigned) {
+    FOR_AXES coordinates[axis * STAGED + j] = hardware::to_half(float(position.along[axis]));
   });
   __syncthreads();
 
   const int bins = brick.length + 2 * w.halo_bins, own = brick.own;
-  const float per_reach = w.grid.density[0] * w.grid.reach;
-  const float width[3] = {0, float(1 / (w.grid.density[1] * w.grid.reach)), float(1 / (w.grid.density[2] * w.grid.reach))};
+  const float bins_per_cutoff = w.grid.density[0] * w.grid.list_cutoff;
+  const float width[3] = {0, float(1 / (w.grid.density[1] * w.grid.list_cutoff)), float(1 / (w.grid.density[2] * w.grid.list_cutoff))};
   const Columns columns = {reinterpret_cast<unsigned char*>(scratch) + 4 * lane, int(w.class_rows)};
   const unsigned first_row = first_cursor() + warp * scratch_size * 16 + 4 * lane;
   for (int t = threadIdx.x; t - lane < own; t += BLOCK) {
@@ -296,30 +296,30 @@ extern "C" __global__ void __launch_bounds__(BLOCK, 3) build_list(const World w)
     if (t < own) {
       int number = 0;
 #pragma unroll
-      for (int other = 1; other < SIDE * SIDE; other++) number += t >= survey.own_before[other];
-      const int row = number % SIDE + 1, layer = number / SIDE + 1, along = t - survey.own_before[number];
+      for (int other = 1; other < SIDE * SIDE; other++) number += t >= layout.own_before[other];
+      const int row = number % SIDE + 1, layer = number / SIDE + 1, along = t - layout.own_before[number];
       middle = layer * WIDE + row;
-      particle = survey.own_first[number] + along;
-      staged = survey.bins[middle][w.halo_bins] + along;
-      window_group = survey.runs[(layer - 1) * WIDE].at / 8 - 1;
+      particle = layout.own_first[number] + along;
+      staged = layout.bins[middle][w.halo_bins] + along;
+      window_group = layout.runs[(layer - 1) * WIDE].at / 8 - 1;
       unsigned pairs[3];
-      float place[3];
+      float position[3];
       FOR_AXES {
         pairs[axis] = coordinates[axis * STAGED + staged] * 0x10001u;
-        place[axis] = hardware::from_half(pairs[axis]);
+        position[axis] = hardware::from_half(pairs[axis]);
       }
-      const float bin = fmaf(place[0], per_reach, 0.5f * bins);
-      const float into_row = place[1] - (row - 0.5f * WIDE) * width[1], into_layer = place[2] - (layer - 0.5f * WIDE) * width[2];
+      const float bin = fmaf(position[0], bins_per_cutoff, 0.5f * bins);
+      const float into_row = position[1] - (row - 0.5f * WIDE) * width[1], into_layer = position[2] - (layer - 0.5f * WIDE) * width[2];
       // No column can then reach beyond the coordinates.
       int group = 0, allowed = w.class_rows + 6 * STAGED / ROW_BYTES;
 #pragma unroll
       for (int near = 0; near < 9; near++) {
         const int dy = near % 3 - 1, dz = near / 3 - 1;
         const float gap_y = dy < 0 ? into_row : dy > 0 ? width[1] - into_row : 0, gap_z = dz < 0 ? into_layer : dz > 0 ? width[2] - into_layer : 0;
-        const float chord_squared = ROUGH_REACH * ROUGH_REACH - gap_y * gap_y - gap_z * gap_z;
+        const float chord_squared = PADDED_CUTOFF * PADDED_CUTOFF - gap_y * gap_y - gap_z * gap_z;
         if (chord_squared <= 0) continue;
-        const float chord = formula::rough_root(chord_squared) * per_reach;
-        const unsigned short* starts = survey.bins[middle + dz * WIDE + dy];
+        const float chord = formula::approximate_sqrt(chord_squared) * bins_per_cutoff;
+        const unsigned short* starts = layout.bins[middle + dz * WIDE + dy];
         // A group that two pencils share is met once.
         group = max(group, starts[min(max(int(bin - chord), 0), bins)] / 8);
         const int end = (starts[max(min(int(bin + chord) + 1, bins), 0)] + 7) / 8;
@@ -344,14 +344,14 @@ extern "C" __global__ void __launch_bounds__(BLOCK, 3) build_list(const World w)
       found += length, longest = max(longest, length);
     }
     if (t < own) {
-      columns.strike(staged - 8 * window_group);
+      columns.exclude(staged - 8 * window_group);
       for (size_t k = 0; k < MOST_EXCLUSIONS; k++) {
         const int other = w.exclusions[k * w.count + particle];
         if (unsigned(other) == NONE) break;
         for (int near = 0; near < 9; near++) {
-          const Run run = survey.runs[middle + (near / 3 - 1) * WIDE + near % 3 - 1];
+          const Run run = layout.runs[middle + (near / 3 - 1) * WIDE + near % 3 - 1];
           const int m = unsigned(other - run.first) < run.split ? other - run.first : other - run.second >= run.split ? other - run.second : -1;
-          if (unsigned(m) < run.length) columns.strike(run.at + m - 8 * window_group);
+          if (unsigned(m) < run.length) columns.exclude(run.at + m - 8 * window_group);
         }
       }
     }

@@ -2,17 +2,17 @@
 
 // Staged particles are addressed by 16 × their index. In `double`, z and the type lie in arrays of their own.
 struct Staged {
-  Vector place;
+  Vector position;
   unsigned kind;
 };
 
-__device__ __forceinline__ void put_staged(int index, const Vector& place, unsigned kind) {
+__device__ __forceinline__ void put_staged(int index, const Vector& position, unsigned kind) {
   DYNAMIC_SHARED(unsigned char, memory);
 #if SINGLE
-  reinterpret_cast<float4*>(memory)[index] = {place.along[0], place.along[1], place.along[2], __uint_as_float(kind)};
+  reinterpret_cast<float4*>(memory)[index] = {position.along[0], position.along[1], position.along[2], __uint_as_float(kind)};
 #else
-  reinterpret_cast<double2*>(memory)[index] = {place.along[0], place.along[1]};
-  reinterpret_cast<double*>(memory + 16 * STAGED)[index] = place.along[2];
+  reinterpret_cast<double2*>(memory)[index] = {position.along[0], position.along[1]};
+  reinterpret_cast<double*>(memory + 16 * STAGED)[index] = position.along[2];
   if (HAS_TYPES) reinterpret_cast<unsigned short*>(memory + 24 * STAGED)[index] = kind;
 #endif
 }
@@ -70,49 +70,49 @@ template <bool MEASURES> __device__ __forceinline__ void traverse(const World& w
   const View view = at_step(w, k);
   const uint2* rows = rows_of(w, first_warp + threadIdx.x / 32);
   uint2 top = __ldcs(rows), coming = __ldcs(rows + 32);
-  stage(w, brick.runs, centre, view.sites, metric_of(w), real(16 * w.grid.reach), put_staged);
+  stage(w, brick.runs, centre, view.sites, metric_of(w), real(16 * w.grid.list_cutoff), put_staged);
   __syncthreads();
 
   for (int t = threadIdx.x - lane; t < own; t += BLOCK) {
     const unsigned i = top.x;
-    const Heading heading = {top.y};
+    const ListHeader header = {top.y};
     const uint2* row = rows + 64;
-    if (lane < 2 * (heading.byte_rows() + heading.wide_rows() - 1)) prefetch(row - lane + 16 * lane);
+    if (lane < 2 * (header.byte_rows() + header.wide_rows() - 1)) prefetch(row - lane + 16 * lane);
     if (!MEASURES && i != NONE) prefetch(view.motions + i);
     const bool goes_on = t + BLOCK < own;
     rows += size_t(BLOCK) * w.rows;
     if (goes_on) top = __ldcs(rows);
 
-    const unsigned window = first_cursor() + 128 * heading.window_group();
-    const Staged self = get_staged(first_cursor() + 16 * heading.staged());
+    const unsigned window = first_cursor() + 128 * header.window_group();
+    const Staged self = get_staged(first_cursor() + 16 * header.staged());
     Sum<MEASURES> sum;
-    const auto meet = [&](unsigned address) {
+    const auto add_neighbour = [&](unsigned address) {
       const Staged other = get_staged(address);
       Vector d;
-      FOR_AXES d.along[axis] = self.place.along[axis] - other.place.along[axis];
+      FOR_AXES d.along[axis] = self.position.along[axis] - other.position.along[axis];
       sum.add_pair(w, d, self.kind, other.kind);
     };
     unsigned classes[8];
 #pragma unroll
     for (int u = 0; u < 8; u++) classes[u] = pinned(window + 16 * ((u + lane) & 7));
 #pragma unroll ROWS_AT_ONCE
-    for (int left = heading.byte_rows(); left > 0; left--, row += 32) {
+    for (int left = header.byte_rows(); left > 0; left--, row += 32) {
       const uint2 groups = coming;
       coming = __ldcs(row);
-      meet(add_group<0>(classes[0], groups.x)), meet(add_group<1>(classes[1], groups.x));
-      meet(add_group<2>(classes[2], groups.x)), meet(add_group<3>(classes[3], groups.x));
-      meet(add_group<0>(classes[4], groups.y)), meet(add_group<1>(classes[5], groups.y));
-      meet(add_group<2>(classes[6], groups.y)), meet(add_group<3>(classes[7], groups.y));
+      add_neighbour(add_group<0>(classes[0], groups.x)), add_neighbour(add_group<1>(classes[1], groups.x));
+      add_neighbour(add_group<2>(classes[2], groups.x)), add_neighbour(add_group<3>(classes[3], groups.x));
+      add_neighbour(add_group<0>(classes[4], groups.y)), add_neighbour(add_group<1>(classes[5], groups.y));
+      add_neighbour(add_group<2>(classes[6], groups.y)), add_neighbour(add_group<3>(classes[7], groups.y));
     }
     Site site{};
     Motion motion{};
     if (!MEASURES && i != NONE) site = fetch(view.sites + i), motion = view.motions[i];
 #pragma unroll 1
-    for (int left = heading.wide_rows(); left > 0; left--, row += 32) {
+    for (int left = header.wide_rows(); left > 0; left--, row += 32) {
       const uint2 offsets = coming;
       if (left > 1) coming = __ldcs(row);
-      meet(window + (offsets.x & 0xffff)), meet(window + (offsets.x >> 16));
-      meet(window + (offsets.y & 0xffff)), meet(window + (offsets.y >> 16));
+      add_neighbour(window + (offsets.x & 0xffff)), add_neighbour(window + (offsets.x >> 16));
+      add_neighbour(window + (offsets.y & 0xffff)), add_neighbour(window + (offsets.y >> 16));
     }
     if (goes_on) coming = __ldcs(rows + 32);
     if (i == NONE) continue;

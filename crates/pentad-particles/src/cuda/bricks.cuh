@@ -32,10 +32,10 @@ struct __align__(16) Brick {
 };
 
 // Row 0 of a warp's list: each lane's particle, or NONE, and this.
-struct Heading {
+struct ListHeader {
   unsigned bits;
 
-  static __device__ __forceinline__ Heading of(int staged, int window_group, int byte_rows, int wide_rows) {
+  static __device__ __forceinline__ ListHeader of(int staged, int window_group, int byte_rows, int wide_rows) {
     return {unsigned(staged | window_group << 12 | byte_rows << 21) | unsigned(wide_rows) << 27};
   }
   __device__ __forceinline__ int staged() const { return bits & 4095; }

@@ -16,19 +16,19 @@ template <bool MEASURES> struct Sum {
   }
 
   __device__ __forceinline__ void add_pair(const World& w, const Vector& d, unsigned own, unsigned other) {
-    real push, whole;
-    if (!formula::pair(square(d), own, other, w.tables, push, whole)) return;
-    FOR_AXES force.along[axis] = add_product(force.along[axis], push, d.along[axis]);
+    real force_over_r, whole;
+    if (!formula::pair(square(d), own, other, w.tables, force_over_r, whole)) return;
+    FOR_AXES force.along[axis] = add_product(force.along[axis], force_over_r, d.along[axis]);
     if (MEASURES) energy[0] += whole;
-    add_virial(push, d.along, d.along);
+    add_virial(force_over_r, d.along, d.along);
   }
 
   // The pair formula leaves out a factor that all pairs share, and each particle counts half of a pair.
   __device__ __forceinline__ void end_pairs() {
-    FOR_AXES force.along[axis] *= PUSH_FACTOR;
+    FOR_AXES force.along[axis] *= PAIR_FORCE_FACTOR;
     energy[0] *= real(0.5);
 #pragma unroll
-    for (int k = 0; k < 6; k++) virial[k] *= real(0.5) * PUSH_FACTOR;
+    for (int k = 0; k < 6; k++) virial[k] *= real(0.5) * PAIR_FORCE_FACTOR;
   }
 
   __device__ __forceinline__ void add_bonded(const World& w, const Site* sites, unsigned i, const Site& own) {
@@ -41,11 +41,11 @@ template <bool MEASURES> struct Sum {
         continue;
       }
       const Vector d = separation(w, own, fetch(sites + bond.x), metric);
-      real push, whole;
-      formula::bond(square(d), bond.y, w.tables, push, whole);
-      FOR_AXES force.along[axis] = fma(push, d.along[axis], force.along[axis]);
+      real force_over_r, whole;
+      formula::bond(square(d), bond.y, w.tables, force_over_r, whole);
+      FOR_AXES force.along[axis] = fma(force_over_r, d.along[axis], force.along[axis]);
       if (MEASURES) energy[1] += real(0.5) * whole;
-      add_virial(real(0.5) * push, d.along, d.along);
+      add_virial(real(0.5) * force_over_r, d.along, d.along);
     }
 #pragma unroll 1
     for (size_t k = 0; k < MOST_ANGLES; k++) {
@@ -76,7 +76,7 @@ template <bool MEASURES> struct Sum {
     }
     variables[3] = double(w.control->step + step) * w.control->time_step;
     variables[4] = own.kind + 1;
-    variables[5] = (ONE_MASS ? MASS : w.masses[label.home]) / MASS_UNIT;
+    variables[5] = (ONE_MASS ? MASS : w.masses[label.local_index]) / MASS_UNIT;
     formula::external(variables, external);
     FOR_AXES force.along[axis] += real(external[axis]);
   }
@@ -108,16 +108,16 @@ __device__ __forceinline__ void advance(const World& w, const View& view, int k,
   Progress& progress = w.control->progress;
   const Numbers<real>& numbers = numbers_of(w);
   const int step = progress.now + k;
-  if (motion.path < 0) {
+  if (motion.path_length < 0) {
     view.next_sites[i] = site;
     return;
   }
-  const Badge badge = BATH || !ONE_MASS ? w.badges[i] : Badge{};
+  const MassAndId mass_and_id = LANGEVIN || !ONE_MASS ? w.masses_and_ids[i] : MassAndId{};
   sum.add_bonded(w, view.sites, i, site);
   if (EXTERNAL) sum.add_external(w, site, Label(view.labels[i]), step);
 
-  const real lightness = ONE_MASS ? real(1 / MASS) : badge.lightness;
-  const real closing = (step ? numbers.closing : numbers.owed) * lightness, opening = numbers.opening * lightness;
+  const real inverse_mass = ONE_MASS ? real(1 / MASS) : mass_and_id.inverse_mass;
+  const real closing = (step ? numbers.closing : numbers.pending_kick) * inverse_mass, opening = numbers.opening * inverse_mass;
   const real rescale = step ? real(1) : numbers.rescale;
   Vector mean{};
   FOR_AXES {
@@ -126,14 +126,14 @@ __device__ __forceinline__ void advance(const World& w, const View& view, int k,
     if (EXTERNAL && !step) motion.velocity[axis] += numbers.shift[axis];
     mean.along[axis] = motion.velocity[axis];
   }
-  if (BATH) {
+  if (LANGEVIN) {
     const unsigned long long counter = w.control->counter + step;
     unsigned words[4];
     float normals[3];
-    draw(w.key, badge.id, unsigned(counter), unsigned(counter >> 32), 0, words);
+    draw(w.key, mass_and_id.id, unsigned(counter), unsigned(counter >> 32), 0, words);
     formula::normals(words, normals);
-    const real deviation = real(w.control->noise[min(unsigned(step), progress.ramp - 1)]) * sqrt(lightness);
-    FOR_AXES formula::bathe(motion.velocity[axis], numbers.damping, deviation * normals[axis], mean.along[axis]);
+    const real deviation = real(w.control->noise[min(unsigned(step), progress.ramp - 1)]) * sqrt(inverse_mass);
+    FOR_AXES formula::langevin_step(motion.velocity[axis], numbers.damping, deviation * normals[axis], mean.along[axis]);
   }
 
   Vector move{}, length{};
@@ -161,8 +161,8 @@ __device__ __forceinline__ void advance(const World& w, const View& view, int k,
     }
   }
   // The factor makes up for every rounding of the sum.
-  motion.path = fmaf(motion.path, 1.0000005f, formula::rough_root(float(squared)));
-  if (motion.path > w.leeway) progress.last = k;
+  motion.path_length = fmaf(motion.path_length, 1.0000005f, formula::approximate_sqrt(float(squared)));
+  if (motion.path_length > w.half_skin) progress.last = k;
   view.next_sites[i] = site;
   view.motions[i] = motion;
 }

@@ -10,40 +10,40 @@ use pentad_core::solver::Zone;
 /// The most blocks that leave sums. It is no property of the card, because it fixes their order.
 pub const TALLY_BLOCKS: usize = 256;
 
-/// A kernel that moves a range of homes between the arrays and a buffer.
+/// A kernel that moves the particles in a range of local indices between the arrays and a buffer.
 #[derive(Clone, Copy)]
 pub enum Transfer {
-    TakeIn,
-    TakePositions,
-    HandOut,
-    HandOutForces,
-    TakeGhosts,
-    HandOutLinks,
+    UnpackParticles,
+    UnpackPositions,
+    PackParticles,
+    PackForces,
+    UnpackGhostPositions,
+    PackBondedTerms,
     /// New ghosts.
-    TakeCopies,
+    UnpackGhosts,
 }
 
-/// The same for a list of homes.
+/// The same for a list of local indices.
 #[derive(Clone, Copy)]
 pub enum Listed {
     /// The positions that the step under way has written.
-    HandOutPositions,
-    HandOutLeavers,
-    TakeArrivals,
-    /// Its records are the particles' new homes.
-    MoveHouse,
-    HandOutCopies,
+    PackGhostPositions,
+    PackMigrants,
+    UnpackMigrants,
+    /// Its records are the particles' new local indices.
+    Reindex,
+    PackGhosts,
 }
 
 pub struct Kernels {
     pub source: String,
     pub module: Module,
     sort: Vec<Kernel>,
-    resolve_links: Option<Kernel>,
+    resolve_bonded_terms: Option<Kernel>,
     cut_bricks: Option<Kernel>,
     build_list: Kernel,
     step: Kernel,
-    settle: Kernel,
+    finish_round: Kernel,
     measure_pairs: Kernel,
     tally: Kernel,
     locate: Kernel,
@@ -52,50 +52,52 @@ pub struct Kernels {
     mark_bricks: Option<Kernel>,
     listed: Vec<Kernel>,
     list_for_ranks: Kernel,
-    enter_ids: Kernel,
-    list_lacking: Kernel,
-    find_homes: Kernel,
+    fill_id_table: Kernel,
+    list_missing_partners: Kernel,
+    find_local_indices: Kernel,
     side: usize,
 }
 
 impl Kernels {
-    pub fn new(gpu: &Gpu, source: String, has_links: bool, bricks: Option<&Bricks>) -> Result<Self> {
+    pub fn new(gpu: &Gpu, source: String, has_bonded_terms: bool, bricks: Option<&Bricks>) -> Result<Self> {
         let module = gpu.compile("particles", &source)?;
         let all = |names: &[&str]| names.iter().map(|name| module.kernel(name)).collect::<Result<Vec<_>>>();
         let staging = |name| module.kernel(name)?.with_shared_bytes(bricks.map_or(0, Bricks::step_bytes));
         Ok(Self {
             source,
             sort: all(&["count_slots", "total_chunks", "scan_chunks", "list_ids", "permute"])?,
-            resolve_links: has_links.then(|| module.kernel("resolve_links")).transpose()?,
+            resolve_bonded_terms: has_bonded_terms
+                .then(|| module.kernel("resolve_bonded_terms"))
+                .transpose()?,
             cut_bricks: bricks.map(|_| module.kernel("cut_bricks")).transpose()?,
             build_list: module.kernel("build_list")?,
             step: staging("step")?,
-            settle: module.kernel("settle")?,
+            finish_round: module.kernel("finish_round")?,
             measure_pairs: staging("measure_pairs")?,
             tally: module.kernel("tally")?,
             locate: module.kernel("locate")?,
             transfers: all(&[
-                "take_in",
-                "take_positions",
-                "hand_out",
-                "hand_out_forces",
-                "take_ghosts",
-                "hand_out_links",
-                "take_copies",
+                "unpack_particles",
+                "unpack_positions",
+                "pack_particles",
+                "pack_forces",
+                "unpack_ghost_positions",
+                "pack_bonded_terms",
+                "unpack_ghosts",
             ])?,
             mark_shared: module.kernel("mark_shared")?,
             mark_bricks: bricks.map(|_| module.kernel("mark_bricks")).transpose()?,
             listed: all(&[
-                "hand_out_shared",
-                "hand_out_leavers",
-                "take_arrivals",
-                "move_house",
-                "hand_out_copies",
+                "pack_ghost_positions",
+                "pack_migrants",
+                "unpack_migrants",
+                "reindex",
+                "pack_ghosts",
             ])?,
             list_for_ranks: module.kernel("list_for_ranks")?,
-            enter_ids: module.kernel("enter_ids")?,
-            list_lacking: module.kernel("list_lacking")?,
-            find_homes: module.kernel("find_homes")?,
+            fill_id_table: module.kernel("fill_id_table")?,
+            list_missing_partners: module.kernel("list_missing_partners")?,
+            find_local_indices: module.kernel("find_local_indices")?,
             side: bricks.map_or(1, |bricks| bricks.side),
             module,
         })
@@ -117,7 +119,7 @@ impl<'a> Launcher<'a> {
     /// # Safety
     ///
     /// The kernels were compiled for this world, whose arrays are alive, have the sizes of
-    /// [`sizes`](super::arrangement::sizes), and hold links and types within their bounds.
+    /// [`sizes`](super::arrangement::sizes), and hold bonded terms and types within their bounds.
     pub unsafe fn new(kernels: &'a Kernels, world: &'a World) -> Self {
         Self { kernels, world }
     }
@@ -136,7 +138,7 @@ impl<'a> Launcher<'a> {
     /// The blocks of the traversal.
     fn blocks(&self) -> [usize; 3] {
         match self.kernels.cut_bricks {
-            Some(_) => [self.world.room.bricks as usize, 1, 1],
+            Some(_) => [self.world.list_capacity.bricks as usize, 1, 1],
             None => Self::each(self.world.count),
         }
     }
@@ -150,14 +152,17 @@ impl<'a> Launcher<'a> {
             for (kernel, grid) in kernels.sort.iter().zip([entries, chunks, chunks, entries, entries]) {
                 self.launch(kernel, grid, BLOCK, &[])?;
             }
-            kernels.resolve_links.iter().try_for_each(|kernel| self.launch(kernel, particles, BLOCK, &[]))?;
+            kernels
+                .resolve_bonded_terms
+                .iter()
+                .try_for_each(|kernel| self.launch(kernel, particles, BLOCK, &[]))?;
             let [x, y, z] = self.world.grid.bins.map(|bins| bins as usize);
             let columns = [x.div_ceil(SECTION), y.div_ceil(kernels.side), z.div_ceil(kernels.side)];
             kernels.cut_bricks.iter().try_for_each(|kernel| self.launch(kernel, columns, BLOCK, &[]))?;
             self.launch(&kernels.build_list, self.blocks(), BLOCK, &[])?;
         }
         (0..steps).try_for_each(|k| self.step(k, Zone::Whole))?;
-        self.settle(steps)
+        self.finish_round(steps)
     }
 
     /// Step `k` of a round. A zone other than the whole needs the shared particles marked.
@@ -166,16 +171,16 @@ impl<'a> Launcher<'a> {
     }
 
     /// Ends a round of so many steps.
-    pub fn settle(&self, steps: u32) -> Result<()> {
-        self.launch(&self.kernels.settle, [1; 3], 1, &[Arg::value(&steps)])
+    pub fn finish_round(&self, steps: u32) -> Result<()> {
+        self.launch(&self.kernels.finish_round, [1; 3], 1, &[Arg::value(&steps)])
     }
 
     /// # Safety
     ///
-    /// `homes` is the address of so many located homes.
-    pub unsafe fn mark_shared(&self, homes: u64, count: usize) -> Result<()> {
+    /// `local_indices` is the address of so many local indices of located particles.
+    pub unsafe fn mark_shared(&self, local_indices: u64, count: usize) -> Result<()> {
         let count = count as u32;
-        let arguments = [Arg::value(&homes), Arg::value(&count)];
+        let arguments = [Arg::value(&local_indices), Arg::value(&count)];
         self.launch(&self.kernels.mark_shared, Self::each(count), BLOCK, &arguments)?;
         self.kernels.mark_bricks.iter().try_for_each(|kernel| self.launch(kernel, self.blocks(), BLOCK, &[]))
     }
@@ -186,38 +191,41 @@ impl<'a> Launcher<'a> {
 
     /// # Safety
     ///
-    /// There is a counter for each rank at `counters`. `homes` is 0, or has room wherever the counters will pass.
+    /// There is a counter for each rank at `counters`. `local_indices` is 0, or has room wherever the counters will
+    /// pass.
     pub unsafe fn list_for_ranks(
         &self,
         blocks: &Blocks,
         width: f64,
         counters: u64,
-        homes: u64,
+        local_indices: u64,
     ) -> Result<()> {
-        let arguments = [Arg::value(blocks), Arg::value(&width), Arg::value(&counters), Arg::value(&homes)];
+        let arguments =
+            [Arg::value(blocks), Arg::value(&width), Arg::value(&counters), Arg::value(&local_indices)];
         self.launch(&self.kernels.list_for_ranks, Self::each(self.world.entries), BLOCK, &arguments)
     }
 
-    /// It needs the directory cleared.
-    pub fn enter_ids(&self) -> Result<()> {
-        self.launch(&self.kernels.enter_ids, Self::each(self.world.entries), BLOCK, &[])
+    /// The id table must have been cleared.
+    pub fn fill_id_table(&self) -> Result<()> {
+        self.launch(&self.kernels.fill_id_table, Self::each(self.world.entries), BLOCK, &[])
     }
 
     /// # Safety
     ///
-    /// The ids have been entered, and there is a counter at `counter`. `ids` is 0, or has room wherever that will pass.
-    pub unsafe fn list_lacking(&self, counter: u64, ids: u64) -> Result<()> {
+    /// The id table has been filled, and there is a counter at `counter`. `ids` is 0, or has room wherever that will
+    /// pass.
+    pub unsafe fn list_missing_partners(&self, counter: u64, ids: u64) -> Result<()> {
         let arguments = [Arg::value(&counter), Arg::value(&ids)];
-        self.launch(&self.kernels.list_lacking, Self::each(self.world.owned), BLOCK, &arguments)
+        self.launch(&self.kernels.list_missing_partners, Self::each(self.world.owned), BLOCK, &arguments)
     }
 
     /// # Safety
     ///
-    /// The ids have been entered, and `ids` is the address of so many.
-    pub unsafe fn find_homes(&self, ids: u64, count: usize) -> Result<()> {
+    /// The id table has been filled, and `ids` is the address of so many.
+    pub unsafe fn find_local_indices(&self, ids: u64, count: usize) -> Result<()> {
         let count = count as u32;
         self.launch(
-            &self.kernels.find_homes,
+            &self.kernels.find_local_indices,
             Self::each(count),
             BLOCK,
             &[Arg::value(&ids), Arg::value(&count)],
@@ -237,7 +245,7 @@ impl<'a> Launcher<'a> {
 
     /// # Safety
     ///
-    /// The homes exist and, unless they are being taken in, have been located. There is room for as many of the
+    /// The particles exist and, unless they are being unpacked, have been located. There is room for as many of the
     /// kernel's records at `piece`.
     pub unsafe fn transfer(&self, kernel: Transfer, piece: u64, first: usize, count: usize) -> Result<()> {
         let (first, count) = (first as u32, count as u32);
@@ -247,10 +255,16 @@ impl<'a> Launcher<'a> {
 
     /// # Safety
     ///
-    /// As for [`transfer`](Self::transfer), with `homes` the address of so many.
-    pub unsafe fn transfer_listed(&self, kernel: Listed, piece: u64, homes: u64, count: usize) -> Result<()> {
+    /// As for [`transfer`](Self::transfer), with `local_indices` the address of so many.
+    pub unsafe fn transfer_listed(
+        &self,
+        kernel: Listed,
+        piece: u64,
+        local_indices: u64,
+        count: usize,
+    ) -> Result<()> {
         let count = count as u32;
-        let arguments = [Arg::value(&piece), Arg::value(&homes), Arg::value(&count)];
+        let arguments = [Arg::value(&piece), Arg::value(&local_indices), Arg::value(&count)];
         self.launch(&self.kernels.listed[kernel as usize], Self::each(count), BLOCK, &arguments)
     }
 }

@@ -45,15 +45,16 @@ __device__ __forceinline__ Receivers receivers_of(const World& w, const Blocks& 
   return receivers;
 }
 
-// Counts the rank's own particles for each other rank that is to get them. With `homes`, the counts start as the
-// places of the ranks' lists, which are filled. A warp's particles for one rank stay together and in order.
-extern "C" __global__ void __launch_bounds__(BLOCK) list_for_ranks(const World w, const Blocks blocks, double width, unsigned* counts, unsigned* homes) {
+// Counts the rank's own particles for each other rank that is to get them. With `local_indices`, the counts start as
+// the places of the ranks' lists, which are filled. A warp's particles for one rank stay together and in order.
+extern "C" __global__ void __launch_bounds__(BLOCK)
+list_for_ranks(const World w, const Blocks blocks, double width, unsigned* counts, unsigned* local_indices) {
   if (!SPLIT) return;
   const View view = before_sort(w);
   const unsigned i = thread_number(), lane = threadIdx.x % 32;
-  const unsigned home = i < w.entries ? view.labels[i].home : NONE;
+  const unsigned local_index = i < w.entries ? view.labels[i].local_index : NONE;
   Receivers receivers{};
-  if (home < w.owned) receivers = receivers_of(w, blocks, width, view.sites[i], view.labels[i]);
+  if (local_index < w.owned) receivers = receivers_of(w, blocks, width, view.sites[i], view.labels[i]);
   int k = 0;
   const auto next = [&] {
     while (k < receivers.count()) {
@@ -68,47 +69,50 @@ extern "C" __global__ void __launch_bounds__(BLOCK) list_for_ranks(const World w
     const unsigned group = __ballot_sync(FULL_WARP, rank == served);
     const unsigned first = __shfl_sync(FULL_WARP, lane == leader ? atomicAdd(counts + served, unsigned(__popc(group))) : 0u, leader);
     if (rank != served) continue;
-    if (homes) homes[first + __popc(group & ((1u << lane) - 1))] = home;
+    if (local_indices) local_indices[first + __popc(group & ((1u << lane) - 1))] = local_index;
     rank = next();
   }
 }
 
-// A particle that changes rank takes its links along.
+// A particle that changes rank is sent with its bonded terms.
 __device__ __forceinline__ uint4* record_of(uint4* message, unsigned k) {
-  return message + size_t(k) * (sizeof(Particle) / sizeof(uint4) + LINKS);
+  return message + size_t(k) * (sizeof(Particle) / sizeof(uint4) + TERM_CAPACITY);
 }
 
-extern "C" __global__ void __launch_bounds__(BLOCK) hand_out_leavers(const World w, uint4* message, const unsigned* homes, unsigned count) {
+extern "C" __global__ void __launch_bounds__(BLOCK)
+pack_migrants(const World w, uint4* message, const unsigned* local_indices, unsigned count) {
   if (!SPLIT || thread_number() >= count) return;
-  const unsigned home = homes[thread_number()];
-  Particle particle = state_of(w, home);
-  FOR_AXES particle.anchor[axis] = particle.position[axis];
+  const unsigned local_index = local_indices[thread_number()];
+  Particle particle = state_of(w, local_index);
+  FOR_AXES particle.reference_position[axis] = particle.position[axis];
   Particle* record = reinterpret_cast<Particle*>(record_of(message, thread_number()));
   *record = particle;
-  for (int k = 0; k < LINKS; k++) reinterpret_cast<uint4*>(record + 1)[k] = links_of(w, home)[k];
+  for (int k = 0; k < TERM_CAPACITY; k++) reinterpret_cast<uint4*>(record + 1)[k] = bonded_terms_of(w, local_index)[k];
 }
 
-extern "C" __global__ void __launch_bounds__(BLOCK) take_arrivals(const World w, uint4* message, const unsigned* homes, unsigned count) {
+extern "C" __global__ void __launch_bounds__(BLOCK)
+unpack_migrants(const World w, uint4* message, const unsigned* local_indices, unsigned count) {
   if (!SPLIT || thread_number() >= count) return;
-  const unsigned home = homes[thread_number()];
+  const unsigned local_index = local_indices[thread_number()];
   const Particle* record = reinterpret_cast<const Particle*>(record_of(message, thread_number()));
-  settle_in(w, *record, home);
-  for (int k = 0; k < LINKS; k++) links_of(w, home)[k] = reinterpret_cast<const uint4*>(record + 1)[k];
+  insert_particle(w, *record, local_index);
+  for (int k = 0; k < TERM_CAPACITY; k++) bonded_terms_of(w, local_index)[k] = reinterpret_cast<const uint4*>(record + 1)[k];
 }
 
-// Gives some particles the homes of others, which have left.
-extern "C" __global__ void __launch_bounds__(BLOCK) move_house(const World w, const unsigned* vacant, const unsigned* homes, unsigned count) {
+// Moves some particles to the local indices of others, which have left.
+extern "C" __global__ void __launch_bounds__(BLOCK)
+reindex(const World w, const unsigned* vacant, const unsigned* local_indices, unsigned count) {
   if (!SPLIT || thread_number() >= count) return;
-  const unsigned from = homes[thread_number()], to = vacant[thread_number()];
-  const unsigned staying = w.place[from], gone = w.place[to];
+  const unsigned from = local_indices[thread_number()], to = vacant[thread_number()];
+  const unsigned staying = w.sorted_index[from], gone = w.sorted_index[to];
   Label* labels = before_sort(w).labels;
-  labels[staying].home = to;
-  labels[gone].home = from;
-  w.place[to] = staying;
-  w.place[from] = gone;
-  w.journeys[to] = w.journeys[from];
+  labels[staying].local_index = to;
+  labels[gone].local_index = from;
+  w.sorted_index[to] = staying;
+  w.sorted_index[from] = gone;
+  w.unwrapped_paths[to] = w.unwrapped_paths[from];
   if (!ONE_MASS) w.masses[to] = w.masses[from];
-  for (int k = 0; k < LINKS; k++) links_of(w, to)[k] = links_of(w, from)[k];
+  for (int k = 0; k < TERM_CAPACITY; k++) bonded_terms_of(w, to)[k] = bonded_terms_of(w, from)[k];
 }
 
 // All that a list needs of another rank's particle. `GHOST_BYTES` in migration.rs is its size.
@@ -117,19 +121,20 @@ struct __align__(16) Ghost {
   unsigned id, kind;
 };
 
-extern "C" __global__ void __launch_bounds__(BLOCK) hand_out_copies(const World w, Ghost* message, const unsigned* homes, unsigned count) {
+extern "C" __global__ void __launch_bounds__(BLOCK)
+pack_ghosts(const World w, Ghost* message, const unsigned* local_indices, unsigned count) {
   if (!SPLIT || thread_number() >= count) return;
-  const Particle particle = state_of(w, homes[thread_number()]);
+  const Particle particle = state_of(w, local_indices[thread_number()]);
   message[thread_number()] = {{particle.position[0], particle.position[1], particle.position[2]}, particle.id, particle.kind};
 }
 
-extern "C" __global__ void __launch_bounds__(BLOCK) take_copies(const World w, const Ghost* message, unsigned first, unsigned count) {
+extern "C" __global__ void __launch_bounds__(BLOCK) unpack_ghosts(const World w, const Ghost* message, unsigned first, unsigned count) {
   if (!SPLIT || thread_number() >= count) return;
   const Ghost ghost = message[thread_number()];
   Particle particle{};
-  FOR_AXES particle.anchor[axis] = ghost.position[axis];
+  FOR_AXES particle.reference_position[axis] = ghost.position[axis];
   particle.mass = MASS;
   particle.id = ghost.id;
   particle.kind = ghost.kind;
-  settle_in(w, particle, first + thread_number());
+  insert_particle(w, particle, first + thread_number());
 }

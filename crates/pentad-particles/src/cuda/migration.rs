@@ -1,14 +1,15 @@
-//! Migration between GPUs. Kernels choose, pack and house the particles, and the host sees only counts and the homes
-//! of those that leave.
+//! Migration between GPUs. Kernels select, pack and unpack the particles, and the host sees only counts and the local
+//! indices of those that leave.
 //!
-//! Those that stay keep their entries in the sorted arrays. A newcomer takes the entry that its home had, or the next
-//! at the end. Entries whose homes lie beyond the new count are dead, and the next sort drops them.
+//! Those that stay keep their entries in the sorted arrays. An arriving particle takes the entry that its local index
+//! had, or the next at the end. Entries whose local indices lie beyond the new count are dead, and the next sort drops
+//! them.
 
 use super::kernels::{Listed, Transfer};
 use super::world::Array;
 use super::{CudaEngine, arrangement};
 use crate::domain::{Domain, Traffic};
-use crate::store::{Link, Particle};
+use crate::store::{BondedTerm, Particle};
 use pentad_core::Result;
 use pentad_core::communicator::Parcel;
 use pentad_core::gpu::Buffer;
@@ -21,10 +22,10 @@ const KEPT: [(Array, usize); 7] = [
     (Array::Sites, 2),
     (Array::Motions, 2),
     (Array::Labels, 2),
-    (Array::Journeys, 1),
+    (Array::UnwrappedPaths, 1),
     (Array::Masses, 1),
-    (Array::Place, 1),
-    (Array::Links, 1),
+    (Array::SortedIndex, 1),
+    (Array::BondedTerms, 1),
 ];
 
 impl CudaEngine {
@@ -33,7 +34,7 @@ impl CudaEngine {
         let ranks = domain.ranks.clone();
         self.locate()?;
         ranks.packing(|| {
-            self.trade_leavers(domain)?;
+            self.trade_migrants(domain)?;
             self.trade_ghosts(domain, &[])?;
             self.trade_partners(domain)
         })?;
@@ -46,8 +47,8 @@ impl CudaEngine {
         self.work(0)
     }
 
-    /// Lists in `shared` the particles within some width of each other rank's block, each list followed by the homes
-    /// in `more`, and agrees on the traffic. With a width of 0, they are those in the block.
+    /// Lists in `shared` the particles within some width of each other rank's block, each list followed by the local
+    /// indices in `more`, and exchanges the counts. With a width of 0, they are those in the block.
     fn list_for_ranks(&mut self, domain: &Domain, width: f64, more: &[Vec<u32>]) -> Result<Vec<Traffic>> {
         let (blocks, mut counts) = (domain.blocks(&self.space), vec![0; domain.ranks.size()]);
         let counters = self.scratch(&counts)?;
@@ -66,34 +67,36 @@ impl CudaEngine {
         let counters = self.scratch(&starts)?;
         // SAFETY: each list has room for the particles that were counted, and they have not changed.
         unsafe { self.launcher()?.list_for_ranks(&blocks, width, counters, self.shared.address())? };
-        domain.agree(&counts)
+        domain.exchange_counts(&counts)
     }
 
-    /// Gives away the particles that have left the rank's block, and houses those that arrive. The ghosts die.
-    fn trade_leavers(&mut self, domain: &Domain) -> Result<()> {
+    /// Sends off the particles that have left the rank's block, and inserts those that arrive. The ghosts are dropped.
+    fn trade_migrants(&mut self, domain: &Domain) -> Result<()> {
         let traffic = self.list_for_ranks(domain, 0.0, &[])?;
         let [leaving, arriving] = Traffic::totals(&traffic);
         let (before, owned) = (self.world.owned, self.world.owned - leaving as u32 + arriving as u32);
         self.hold(owned as usize)?;
-        let bytes = size_of::<Particle>() + self.model.link_room() * size_of::<Link>();
-        self.pack(&domain.ranks, &traffic, Listed::HandOutLeavers, bytes)?;
+        let bytes = size_of::<Particle>() + self.model.bonded_term_capacity() * size_of::<BondedTerm>();
+        self.pack(&domain.ranks, &traffic, Listed::PackMigrants, bytes)?;
 
-        let mut homes = vec![0; leaving];
-        self.shared.read(0, &mut homes)?;
-        homes.sort_unstable();
-        // If more have left than arrived, the particles with the last homes move into the gaps.
-        let last = Vec::from_iter((owned..before).filter(|home| homes.binary_search(home).is_err()));
-        homes.retain(|&home| home < owned);
-        homes.extend(before..owned);
-        homes.extend(&last);
-        let listed = self.scratch(&homes)?;
+        let mut local_indices = vec![0; leaving];
+        self.shared.read(0, &mut local_indices)?;
+        local_indices.sort_unstable();
+        // If more have left than arrived, the particles with the last local indices move into the gaps.
+        let last = Vec::from_iter(
+            (owned..before).filter(|local_index| local_indices.binary_search(local_index).is_err()),
+        );
+        local_indices.retain(|&local_index| local_index < owned);
+        local_indices.extend(before..owned);
+        local_indices.extend(&last);
+        let listed = self.scratch(&local_indices)?;
         let from = |place: usize| listed + 4 * place as u64;
         let launcher = self.launcher()?;
-        // SAFETY: the list has a home for each arrival, then one for each of the last, and then their present ones.
-        // The arrays have room for all, and those that exist have been located.
+        // SAFETY: the list has a local index for each arrival, then one for each of the last, and then their present
+        // ones. The arrays have room for all, and those that exist have been located.
         unsafe {
             launcher.transfer_listed(
-                Listed::MoveHouse,
+                Listed::Reindex,
                 from(arriving),
                 from(arriving + last.len()),
                 last.len(),
@@ -102,42 +105,48 @@ impl CudaEngine {
         self.unpack(&domain.ranks, &traffic, bytes, |message, received| {
             // SAFETY: as above, and the message has a record for each.
             unsafe {
-                launcher.transfer_listed(Listed::TakeArrivals, message, from(received.start), received.len())
+                launcher.transfer_listed(
+                    Listed::UnpackMigrants,
+                    message,
+                    from(received.start),
+                    received.len(),
+                )
             }
         })?;
         self.world.set_counts(owned as usize, owned as usize);
         Ok(())
     }
 
-    /// Replaces the ghosts. Each rank is sent the particles near its block, and those at some more homes.
+    /// Replaces the ghosts. Each rank is sent the particles near its block, and those at some more local indices.
     fn trade_ghosts(&mut self, domain: &mut Domain, more: &[Vec<u32>]) -> Result<()> {
-        domain.traffic = self.list_for_ranks(domain, self.space.reach, more)?;
+        domain.traffic = self.list_for_ranks(domain, self.space.list_cutoff, more)?;
         let Domain { ranks, traffic, .. } = &*domain;
         let (owned, [_, ghosts]) = (self.world.owned as usize, Traffic::totals(traffic));
         self.hold(owned + ghosts)?;
-        self.pack(ranks, traffic, Listed::HandOutCopies, GHOST_BYTES)?;
+        self.pack(ranks, traffic, Listed::PackGhosts, GHOST_BYTES)?;
         let launcher = self.launcher()?;
         self.unpack(ranks, traffic, GHOST_BYTES, |message, received| {
-            // SAFETY: the arrays have room for these homes, and the message has a record for each.
+            // SAFETY: the arrays have room for these particles, and the message has a record for each.
             unsafe {
-                launcher.transfer(Transfer::TakeCopies, message, owned + received.start, received.len())
+                launcher.transfer(Transfer::UnpackGhosts, message, owned + received.start, received.len())
             }
         })?;
         self.world.set_counts(owned + ghosts, owned);
-        if self.model.link_room() > 0 { self.enter_ids() } else { Ok(()) }
+        if self.model.bonded_term_capacity() > 0 { self.fill_id_table() } else { Ok(()) }
     }
 
     /// A bond may be of any length, so each rank asks for the partners that it still lacks.
     fn trade_partners(&mut self, domain: &mut Domain) -> Result<()> {
-        if self.model.link_room() == 0 {
+        if self.model.bonded_term_capacity() == 0 {
             return Ok(());
         }
-        let asked = domain.ask_all(self.lacking()?)?;
-        let asked = Vec::from_iter(asked.iter().map(Parcel::values::<u32>));
-        if asked.iter().all(|ids| ids.is_empty()) {
+        let requested = domain.request_ids(self.missing_partners()?)?;
+        let requested = Vec::from_iter(requested.iter().map(Parcel::values::<u32>));
+        if requested.iter().all(|ids| ids.is_empty()) {
             return Ok(());
         }
-        let more = asked.into_iter().map(|ids| self.own_homes(ids)).collect::<Result<Vec<_>>>()?;
+        let more =
+            requested.into_iter().map(|ids| self.owned_local_indices(ids)).collect::<Result<Vec<_>>>()?;
         self.trade_ghosts(domain, &more)
     }
 

@@ -2,8 +2,8 @@
 //! host queues enough rounds, looks at the outcome, and gives a list that has overflowed more room.
 
 pub mod arrangement;
+mod bonded_terms;
 mod kernels;
-mod links;
 mod migration;
 mod source;
 mod tiles;
@@ -13,9 +13,9 @@ mod world;
 pub use migration::GHOST_BYTES;
 
 use crate::domain::{Domain, POSITION_BYTES};
-use crate::engine::{Drive, Engine, Fault, Model, Sums};
-use crate::space::{Space, crowding};
-use crate::store::{Link, Particle, Store};
+use crate::engine::{Engine, Fault, Model, StepParameters, Sums};
+use crate::space::{Space, local_density};
+use crate::store::{BondedTerm, Particle, Store};
 use arrangement::{Bricks, PLAIN, SIDES};
 use bytemuck::Zeroable;
 use kernels::{Kernels, Launcher, Listed, TALLY_BLOCKS, Transfer};
@@ -54,7 +54,7 @@ pub struct CudaEngine {
     piece: Buffer<u8>,
     /// Counters and short lists.
     scratch: Buffer<u32>,
-    /// The homes of the particles that other ranks have ghosts of, or are about to get.
+    /// The local indices of the particles that other ranks have ghosts of, or are about to get.
     shared: Buffer<u32>,
     /// Whether there are other ranks, and the build for which the shared particles are marked.
     is_split: bool,
@@ -65,7 +65,7 @@ pub struct CudaEngine {
     store: Store,
     is_stored: bool,
     builds: u64,
-    /// The build for which `place` was filled.
+    /// The build for which `sorted_index` was filled.
     located: u64,
     /// The steps that lists have lasted of late.
     lifetime: f64,
@@ -87,7 +87,8 @@ impl CudaEngine {
             world: World::zeroed(),
             arrays: (0..ARRAYS).map(|_| gpu.zeroed(0)).collect::<Result<_>>()?,
             piece: gpu.zeroed(
-                (transfer::PIECE * size_of::<Particle>()).max(model.link_room() * size_of::<Link>()),
+                (transfer::PIECE * size_of::<Particle>())
+                    .max(model.bonded_term_capacity() * size_of::<BondedTerm>()),
             )?,
             scratch: gpu.zeroed(0)?,
             shared: gpu.zeroed(0)?,
@@ -128,8 +129,8 @@ impl CudaEngine {
 
     fn launcher(&self) -> Result<Launcher<'_>> {
         let kernels = self.kernels.as_ref().ok_or_else(|| Error::failure("the GPU holds no particles"))?;
-        // SAFETY: `prepare` compiles the kernels for the world and sizes its arrays, `make_room` keeps them so, and
-        // the case has checked links and types.
+        // SAFETY: `prepare` compiles the kernels for the world and sizes its arrays, `make_room` keeps them so, and the
+        // case has checked bonded terms and types.
         Ok(unsafe { Launcher::new(kernels, &self.world) })
     }
 
@@ -155,18 +156,24 @@ impl CudaEngine {
         self.arrangement = Some(bricks.map_or(PLAIN, |bricks| bricks.side as u32));
         let grid = arrangement::grid(&self.space, count, bricks.is_some());
         let source = source::module(&self.model, &self.space, &grid, bricks, self.is_split);
-        let mut room =
-            arrangement::first_room(count, self.density.unwrap_or(0.0) * self.space.neighbourhood(), bricks);
+        let mut list_capacity = arrangement::initial_list_capacity(
+            count,
+            self.density.unwrap_or(0.0) * self.space.neighbourhood(),
+            bricks,
+        );
         if self.kernels.as_ref().is_some_and(|kernels| kernels.source == source) {
-            let old = self.world.room;
-            (room.rows, room.class_rows) = (old.rows, old.class_rows);
-            (room.bricks, room.warps) = (room.bricks.max(old.bricks), room.warps.max(old.warps));
+            let old = self.world.list_capacity;
+            (list_capacity.rows, list_capacity.class_rows) = (old.rows, old.class_rows);
+            (list_capacity.bricks, list_capacity.warps) =
+                (list_capacity.bricks.max(old.bricks), list_capacity.warps.max(old.warps));
         } else {
-            self.kernels = Some(Kernels::new(&self.gpu, source, self.model.link_room() > 0, bricks)?);
+            self.kernels =
+                Some(Kernels::new(&self.gpu, source, self.model.bonded_term_capacity() > 0, bricks)?);
         }
         let World { addresses, capacity, entries, .. } = self.world;
         self.world = World::new(&self.model, &self.space, grid);
-        (self.world.addresses, self.world.capacity, self.world.room) = (addresses, capacity, room);
+        (self.world.addresses, self.world.capacity, self.world.list_capacity) =
+            (addresses, capacity, list_capacity);
         (self.world.count, self.world.owned, self.world.entries) = (count as u32, owned as u32, entries);
         (self.world.halo_bins, self.world.longest_brick) =
             bricks.map_or((0, 0), |bricks| (bricks.halo_bins, bricks.longest));
@@ -176,9 +183,9 @@ impl CudaEngine {
     /// Sizes the arrays for the world's room, and gives up the bricks if a block cannot have its share.
     fn make_room(&mut self) -> Result<()> {
         self.graphs.clear();
-        let World { capacity, room, .. } = self.world;
+        let World { capacity, list_capacity, .. } = self.world;
         if let (Some(bricks), Some(kernels)) = (&self.bricks, &mut self.kernels)
-            && !kernels.fit_build(bricks.build_bytes(&room))
+            && !kernels.fit_build(bricks.build_bytes(&list_capacity))
         {
             return self.narrow(PLAIN);
         }
@@ -186,8 +193,9 @@ impl CudaEngine {
     }
 
     fn sizes(&self, capacity: usize) -> impl Iterator<Item = (Array, usize)> + use<> {
-        let World { grid, room, .. } = &self.world;
-        arrangement::sizes(&self.model, capacity, grid, room, self.bricks.as_ref(), self.is_split).into_iter()
+        let World { grid, list_capacity, .. } = &self.world;
+        arrangement::sizes(&self.model, capacity, grid, list_capacity, self.bricks.as_ref(), self.is_split)
+            .into_iter()
     }
 
     /// Answers an overflow, and has the list built again.
@@ -196,12 +204,15 @@ impl CudaEngine {
         if progress.overflow & TOO_DENSE != 0 {
             self.narrow(self.arrangement.unwrap_or(1) - 1)?;
         } else {
-            let room = &mut self.world.room;
-            let grown = |room: u32, needed: u32| if needed > room { needed + needed / 16 + 1 } else { room };
-            (room.rows, room.class_rows) =
-                (grown(room.rows, progress.rows_needed), room.class_rows.max(progress.class_rows_needed));
-            (room.bricks, room.warps) =
-                (grown(room.bricks, progress.bricks), grown(room.warps, progress.warps));
+            let list_capacity = &mut self.world.list_capacity;
+            let grown =
+                |present: u32, needed: u32| if needed > present { needed + needed / 16 + 1 } else { present };
+            (list_capacity.rows, list_capacity.class_rows) = (
+                grown(list_capacity.rows, progress.rows_needed),
+                list_capacity.class_rows.max(progress.class_rows_needed),
+            );
+            (list_capacity.bricks, list_capacity.warps) =
+                (grown(list_capacity.bricks, progress.bricks), grown(list_capacity.warps, progress.warps));
             self.make_room()?;
         }
         let progress = &mut self.control.progress;
@@ -298,7 +309,8 @@ impl CudaEngine {
 impl Engine for CudaEngine {
     fn load(&mut self, space: &Space, store: Store, shared: &[u32]) -> Result<()> {
         (self.space, self.store, self.control) = (*space, store, Control::unsorted());
-        self.density.get_or_insert_with(|| crowding(space, self.store.anchor.iter().copied()));
+        self.density
+            .get_or_insert_with(|| local_density(space, self.store.reference_position.iter().copied()));
         let count = self.store.len();
         let choice = self.arrangement.unwrap_or_else(|| self.choose(count));
         if count >= self.world.capacity as usize {
@@ -310,12 +322,14 @@ impl Engine for CudaEngine {
         // Ghosts are placed at every step, so ranks never take enough steps at once for tiles.
         self.try_tiles((!self.is_split && tiles::suit(&self.model, space, count)).then_some(0))?;
         self.write_control()?;
-        self.upload(Transfer::TakeIn)?;
+        self.upload(Transfer::UnpackParticles)?;
         self.world.entries = self.world.count;
-        self.upload_links()?;
+        self.upload_bonded_terms()?;
         self.work(0)?;
-        if self.store.position != self.store.anchor || self.store.path.iter().any(|&path| path != 0.0) {
-            self.upload(Transfer::TakePositions)?;
+        if self.store.position != self.store.reference_position
+            || self.store.path_length.iter().any(|&path_length| path_length != 0.0)
+        {
+            self.upload(Transfer::UnpackPositions)?;
         }
         Ok(())
     }
@@ -328,13 +342,13 @@ impl Engine for CudaEngine {
         Ok(&mut self.store)
     }
 
-    fn run(&mut self, drive: &Drive<'_>, steps: u64) -> Result<Option<Fault>> {
+    fn run(&mut self, parameters: &StepParameters<'_>, steps: u64) -> Result<Option<Fault>> {
         const LONGEST_STRETCH: u64 = 1 << 30;
-        if steps >= tiles::FEWEST_STEPS && self.run_in_tiles(drive.time_step, steps)? {
+        if steps >= tiles::FEWEST_STEPS && self.run_in_tiles(parameters.time_step, steps)? {
             return Ok(None);
         }
         for done in (0..steps).step_by(LONGEST_STRETCH as usize) {
-            self.control.drive(&drive.after(done), &self.model, &self.space);
+            self.control.set_parameters(&parameters.after(done), &self.model, &self.space);
             self.work((steps - done).min(LONGEST_STRETCH) as u32)?;
             if let Some(id) = self.control.progress.fault.checked_sub(1) {
                 return Ok(Some(Fault { after: done + u64::from(self.control.progress.now), id }));
@@ -347,8 +361,8 @@ impl Engine for CudaEngine {
         self.control.progress.stale == 1
     }
 
-    fn measure(&mut self, drive: &Drive<'_>) -> Result<Sums> {
-        self.control.drive(drive, &self.model, &self.space);
+    fn measure(&mut self, parameters: &StepParameters<'_>) -> Result<Sums> {
+        self.control.set_parameters(parameters, &self.model, &self.space);
         self.work(0)?;
         let mut parts = [Sums::default(); TALLY_BLOCKS];
         // SAFETY: `work` has left a fresh list, and a piece is larger than the sums.
@@ -359,28 +373,37 @@ impl Engine for CudaEngine {
         Ok(total)
     }
 
-    fn forces(&mut self, drive: &Drive<'_>) -> Result<Vec<[f64; 3]>> {
-        self.measure(drive)?;
+    fn forces(&mut self, parameters: &StepParameters<'_>) -> Result<Vec<[f64; 3]>> {
+        self.measure(parameters)?;
         self.download_forces()
     }
 
-    fn step_among_ranks(&mut self, drive: &Drive<'_>, domain: &Domain) -> Result<Option<Fault>> {
+    fn step_among_ranks(
+        &mut self,
+        parameters: &StepParameters<'_>,
+        domain: &Domain,
+    ) -> Result<Option<Fault>> {
         let Domain { ranks, traffic, .. } = domain;
-        self.control.drive(drive, &self.model, &self.space);
+        self.control.set_parameters(parameters, &self.model, &self.space);
         let progress = &mut self.control.progress;
         (progress.now, progress.target, progress.fault) = (0, 1, 0);
         self.write_control()?;
         self.mark_shared(traffic)?;
         let (launcher, owned) = (self.launcher()?, self.world.owned as usize);
         launcher.step(0, Zone::Rim)?;
-        self.pack(ranks, traffic, Listed::HandOutPositions, POSITION_BYTES)?;
+        self.pack(ranks, traffic, Listed::PackGhostPositions, POSITION_BYTES)?;
         launcher.step(0, Zone::Core)?;
-        launcher.settle(1)?;
+        launcher.finish_round(1)?;
         self.unpack(ranks, traffic, POSITION_BYTES, |message, received| {
             assert!(owned + received.end <= self.world.count as usize);
             // SAFETY: the ghosts have been located, and the message has a position for each.
             unsafe {
-                launcher.transfer(Transfer::TakeGhosts, message, owned + received.start, received.len())
+                launcher.transfer(
+                    Transfer::UnpackGhostPositions,
+                    message,
+                    owned + received.start,
+                    received.len(),
+                )
             }
         })?;
         self.read_progress()?;

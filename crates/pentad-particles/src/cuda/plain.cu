@@ -21,7 +21,8 @@ __device__ __forceinline__ bool beside(const World& w, int axis, int offset, flo
 
 // Others may share a slot of the hash table.
 __device__ __forceinline__ bool lies_in(const World& w, const Label& label, int x, int y, int z) {
-  return bin_of(w, label.anchor[0], 0) == x && bin_of(w, label.anchor[1], 1) == y && (DIMENSIONS == 2 || bin_of(w, label.anchor[2], 2) == z);
+  return bin_of(w, label.reference_position[0], 0) == x && bin_of(w, label.reference_position[1], 1) == y &&
+         (DIMENSIONS == 2 || bin_of(w, label.reference_position[2], 2) == z);
 }
 
 __device__ __forceinline__ bool is_excluded(const World& w, unsigned i, unsigned j) {
@@ -32,17 +33,17 @@ __device__ __forceinline__ bool is_excluded(const World& w, unsigned i, unsigned
   return false;
 }
 
-// Calls `visit` for every particle that may be within reach of an anchor, each once: those along the
-// sphere's chord in each pencil around it.
+// Calls `visit` for every particle that may be within the list cutoff of a reference position, each once: those along
+// the sphere's chord in each pencil around it.
 template <class Visit> __device__ __forceinline__ void search(const World& w, const View& view, const Label& own, Visit visit) {
   int bin[3] = {};
   float fraction[3] = {};
   FOR_AXES {
-    bin[axis] = bin_of(w, own.anchor[axis], axis);
-    fraction[axis] = length_of(w, own.anchor[axis], axis) * w.grid.density[axis] - bin[axis];
+    bin[axis] = bin_of(w, own.reference_position[axis], axis);
+    fraction[axis] = length_of(w, own.reference_position[axis], axis) * w.grid.density[axis] - bin[axis];
   }
   const int bins = w.grid.bins[0];
-  const float reach = w.grid.reach, density = w.grid.density[0];
+  const float list_cutoff = w.grid.list_cutoff, density = w.grid.density[0];
 #pragma unroll 1
   for (int dz = 2 - DIMENSIONS; dz <= DIMENSIONS - 2; dz++) {
     int z = bin[2];
@@ -53,9 +54,9 @@ template <class Visit> __device__ __forceinline__ void search(const World& w, co
       int y = bin[1];
       float gap_y;
       if (!beside(w, 1, dy, fraction[1], y, gap_y)) continue;
-      const float chord_squared = reach * reach - gap_y * gap_y - gap_z * gap_z;
+      const float chord_squared = list_cutoff * list_cutoff - gap_y * gap_y - gap_z * gap_z;
       if (chord_squared <= 0) continue;
-      const float chord = formula::rough_root(chord_squared) * density;
+      const float chord = formula::approximate_sqrt(chord_squared) * density;
       int low = bin[0] + int(floorf(fraction[0] - chord)), high = bin[0] + int(floorf(fraction[0] + chord));
       if (!is_periodic(0) || bins == 1) low = min(max(low, 0), bins - 1), high = min(max(high, 0), bins - 1);
       high = min(high, low + bins - 1);
@@ -83,11 +84,11 @@ extern "C" __global__ void __launch_bounds__(BLOCK) build_list(const World w) {
   const Label label = view.labels[i];
   Vector metric{};
   FOR_AXES metric.along[axis] = unit_of(w, axis);
-  const real reach_squared = w.grid.reach * w.grid.reach;
+  const real list_cutoff_squared = w.grid.list_cutoff * w.grid.list_cutoff;
   unsigned *entries = entries_of(w, i), count = 0;
-  if (label.home < w.owned) {
+  if (label.local_index < w.owned) {
     search(w, view, label, [&](unsigned j) {
-      if (!(square(separation(w, own, fetch(sites + j), metric)) < reach_squared)) return;
+      if (!(square(separation(w, own, fetch(sites + j), metric)) < list_cutoff_squared)) return;
       const bool is_skipped = j == i || is_excluded(w, i, j);
       if (is_skipped && !SMALL_BOX) return;
       if (count < w.rows) entries[32 * size_t(count)] = is_skipped ? j | NOT_NEAREST : j;

@@ -92,23 +92,23 @@ extern "C" __global__ void __launch_bounds__(BLOCK) permute(const World w) {
   FOR_AXES {
     exact x = exact_of(site, label, axis);
     if (const int turns = wrap(w, x, axis)) {
-      Journey& journey = w.journeys[label.home];
-      journey.image[axis] = unsigned(journey.image[axis]) + turns;
-      journey.travel[axis] += turns * (w.control->scale * w.lengths[axis]);
+      UnwrappedPath& unwrapped_path = w.unwrapped_paths[label.local_index];
+      unwrapped_path.image[axis] = unsigned(unwrapped_path.image[axis]) + turns;
+      unwrapped_path.offset[axis] += turns * (w.control->scale * w.lengths[axis]);
     }
-    label.anchor[axis] = x;
+    label.reference_position[axis] = x;
     site.at[axis] = x;
   }
-  motion.path = label.home < w.owned ? 0.f : -1.f;
+  motion.path_length = label.local_index < w.owned ? 0.f : -1.f;
   view.next_sites[to] = site;
   view.spare_motions[to] = motion;
   view.spare_labels[to] = label;
-  if (BATH || !ONE_MASS) w.badges[to] = {real(1 / (ONE_MASS ? MASS : w.masses[label.home])), label.id};
-  if (LINKS > 0) w.place[label.home] = to;
+  if (LANGEVIN || !ONE_MASS) w.masses_and_ids[to] = {real(1 / (ONE_MASS ? MASS : w.masses[label.local_index])), label.id};
+  if (TERM_CAPACITY > 0) w.sorted_index[label.local_index] = to;
 }
 
 // Ends a round that had room for so many steps.
-extern "C" __global__ void settle(const World w, int steps) {
+extern "C" __global__ void finish_round(const World w, int steps) {
   Progress& p = w.control->progress;
   int taken = p.overflow ? 0 : min(steps, p.target - p.now);
   const bool has_expired = p.last < taken;

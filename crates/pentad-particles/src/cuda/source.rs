@@ -4,7 +4,7 @@ use super::arrangement::{Bricks, SECTION};
 use super::tiles;
 use super::world::SCAN_CHUNK;
 use crate::bonded;
-use crate::engine::{Drive, Model};
+use crate::engine::{Model, StepParameters};
 use crate::motion;
 use crate::potential::{CUTOFF_SQUARED, Lookup, Pairs, Term, shift};
 use crate::space::{Grid, Space};
@@ -96,8 +96,8 @@ impl<'t, T: Float> Lookup<Sym<'t, T>> for Fetch<'t, T> {
     }
 }
 
-/// The factor of the push that is applied once to each particle, and not to each pair.
-fn push_factor(model: &Model) -> Option<f64> {
+/// The factor of the pair force that is applied once to each particle, and not to each pair.
+fn pair_force_factor(model: &Model) -> Option<f64> {
     model.pairs.plain_lennard_jones().filter(|_| !model.strict)?.shared(1)
 }
 
@@ -112,7 +112,7 @@ fn pair<T: Float>(model: &Model, tables: &Tables) -> String {
         } else {
             coefficients(&tape, &term.coefficients, start, &format!("(own * {types} + other)"))
         };
-        if push_factor(model).is_some() {
+        if pair_force_factor(model).is_some() {
             c[1] = tape.constant(1.0);
         }
         let inside = r2.less(c[CUTOFF_SQUARED]);
@@ -122,21 +122,22 @@ fn pair<T: Float>(model: &Model, tables: &Tables) -> String {
         } else {
             parts = parts.map(|part| Sym::select(inside, part, zero));
         }
-        sums =
-            Some(sums.map_or(parts, |[push, energy]: [Sym<'_, T>; 2]| [push + parts[0], energy + parts[1]]));
+        sums = Some(sums.map_or(parts, |[force_over_r, energy]: [Sym<'_, T>; 2]| {
+            [force_over_r + parts[0], energy + parts[1]]
+        }));
     }
-    let [push, energy] = sums.unwrap_or([zero; 2]);
-    tape.statement(format_args!("push = {push}, energy = {energy}"));
+    let [force_over_r, energy] = sums.unwrap_or([zero; 2]);
+    tape.statement(format_args!("force_over_r = {force_over_r}, energy = {energy}"));
     tape.statement(format_args!("return {acts}"));
-    tape.function("bool pair(real r2, unsigned own, unsigned other, const Four* __restrict__ tables, real& push, real& energy)")
+    tape.function("bool pair(real r2, unsigned own, unsigned other, const Four* __restrict__ tables, real& force_over_r, real& energy)")
 }
 
 fn bond<T: Float>(model: &Model, tables: &Tables) -> String {
     let tape = Tape::<T>::default();
     let c = coefficients(&tape, &model.bonded.bonds, tables.start_from_end(2), "kind");
-    let [push, energy] = bonded::bond(tape.number("r2"), &c, model.bonded.parts());
-    tape.statement(format_args!("push = {push}, energy = {energy}"));
-    tape.function("void bond(real r2, unsigned kind, const Four* tables, real& push, real& energy)")
+    let [force_over_r, energy] = bonded::bond(tape.number("r2"), &c, model.bonded.parts());
+    tape.statement(format_args!("force_over_r = {force_over_r}, energy = {energy}"));
+    tape.function("void bond(real r2, unsigned kind, const Four* tables, real& force_over_r, real& energy)")
 }
 
 fn angle<T: Float>(model: &Model, tables: &Tables) -> String {
@@ -152,17 +153,18 @@ fn angle<T: Float>(model: &Model, tables: &Tables) -> String {
 }
 
 fn motions<T: Float>() -> String {
-    let (kick, bathe, normals) = (Tape::<T>::default(), Tape::<T>::default(), Tape::<f32>::default());
+    let (kick, langevin, normals) = (Tape::<T>::default(), Tape::<T>::default(), Tape::<f32>::default());
     let [v, force, closing, rescale, opening] =
         ["v", "force", "closing", "rescale", "opening"].map(|name| kick.number(name));
     kick.statement(format_args!("return {}", motion::kick(v, force, closing, rescale, opening)));
-    let [after, mean] = motion::bathe(bathe.number("v"), bathe.number("damping"), bathe.number("noise"));
-    bathe.statement(format_args!("v = {after}, mean = {mean}"));
+    let [after, mean] =
+        motion::langevin_step(langevin.number("v"), langevin.number("damping"), langevin.number("noise"));
+    langevin.statement(format_args!("v = {after}, mean = {mean}"));
     let [x, y, z] =
         motion::normals([0, 1, 2, 3].map(|index| normals.number(format_args!("float(words[{index}])"))));
     normals.statement(format_args!("out[0] = {x}, out[1] = {y}, out[2] = {z}"));
     kick.function("real kick(real v, real force, real closing, real rescale, real opening)")
-        + &bathe.function("void bathe(real& v, real damping, real noise, real& mean)")
+        + &langevin.function("void langevin_step(real& v, real damping, real noise, real& mean)")
         + &normals.function("void normals(const unsigned* words, float* out)")
 }
 
@@ -195,7 +197,7 @@ macro_rules! files {
 /// The constants, the formulas and the helpers that every module starts with.
 fn preamble(model: &Model, space: &Space, grid: &Grid, more: &[(&str, usize)]) -> String {
     let periodic = (0..3).map(|axis| usize::from(space.periodic[axis]) << axis).sum();
-    let [bonds, angles, exclusions] = model.most_links;
+    let [bonds, angles, exclusions] = model.most_bonded_terms;
     let constants = [
         ("SINGLE", model.single.into()),
         ("STRICT", model.strict.into()),
@@ -204,14 +206,14 @@ fn preamble(model: &Model, space: &Space, grid: &Grid, more: &[(&str, usize)]) -
         ("SMALL_BOX", space.is_small().into()),
         ("HASHED", grid.hashed as usize),
         ("SCALED", model.scaled.into()),
-        ("BATH", model.bath.is_some().into()),
+        ("LANGEVIN", model.langevin_key.is_some().into()),
         ("EXTERNAL", model.external.is_some().into()),
         ("HAS_TYPES", model.pairs.has_types().into()),
         ("ONE_MASS", model.mass.is_some().into()),
         ("MOST_BONDS", bonds),
         ("MOST_ANGLES", angles),
         ("MOST_EXCLUSIONS", exclusions),
-        ("LONGEST_RAMP", Drive::LONGEST_RAMP),
+        ("LONGEST_RAMP", StepParameters::LONGEST_RAMP),
         ("SCAN_CHUNK", SCAN_CHUNK),
     ];
     let mut text: String =
@@ -222,14 +224,14 @@ fn preamble(model: &Model, space: &Space, grid: &Grid, more: &[(&str, usize)]) -
         model.mass.unwrap_or(1.0),
         model.mass_unit
     );
-    text += &format!("constexpr real PUSH_FACTOR = {:e};\n", push_factor(model).unwrap_or(1.0));
+    text += &format!("constexpr real PAIR_FORCE_FACTOR = {:e};\n", pair_force_factor(model).unwrap_or(1.0));
     text + &random::cuda_source() + files!("world.cuh", "forces.cuh")
 }
 
 /// The module of a case, with bricks or with the plain list.
 pub fn module(model: &Model, space: &Space, grid: &Grid, bricks: Option<&Bricks>, is_split: bool) -> String {
     let split = ("SPLIT", is_split.into());
-    let common = files!("links.cu", "sort.cu", "transfer.cu", "migration.cu", "tally.cu");
+    let common = files!("bonded_terms.cu", "sort.cu", "transfer.cu", "migration.cu", "tally.cu");
     let Some(bricks) = bricks else {
         let tiles = if tiles::may_suit(model, space) { files!("tiles.cu") } else { "" };
         return preamble(model, space, grid, &[("TILE_ROOM", tiles::TILE_ROOM), split])

@@ -12,7 +12,7 @@ extern "C" __global__ void __launch_bounds__(BLOCK) tally(const World w, double*
   double sums[SUMS] = {};
   for (unsigned i = thread_number(); i < w.count; i += gridDim.x * BLOCK) {
     const Motion motion = view.motions[i];
-    if (motion.path < 0) continue;
+    if (motion.path_length < 0) continue;
     const Site site = view.sites[i];
     const Label label = view.labels[i];
     Sum<true> sum;
@@ -21,12 +21,13 @@ extern "C" __global__ void __launch_bounds__(BLOCK) tally(const World w, double*
     if (EXTERNAL) sum.add_external(w, site, label, 0);
     reinterpret_cast<Four*>(view.next_sites)[i] = {{sum.force.along[0], sum.force.along[1], sum.force.along[2], 0}};
 
-    const double mass = ONE_MASS ? MASS : w.masses[label.home], lightness = 1 / mass;
+    const double mass = ONE_MASS ? MASS : w.masses[label.local_index], inverse_mass = 1 / mass;
     double force[3] = {}, v[3] = {}, displacement[3] = {};
     FOR_AXES {
       force[axis] = sum.force.along[axis];
-      v[axis] = motion.velocity[axis] + w.control->wide.owed * lightness * force[axis];
-      displacement[axis] = w.control->scale * length_of(w, exact_of(site, label, axis), axis) + w.journeys[label.home].travel[axis];
+      v[axis] = motion.velocity[axis] + w.control->wide.pending_kick * inverse_mass * force[axis];
+      displacement[axis] = w.control->scale * length_of(w, exact_of(site, label, axis), axis) +
+                           w.unwrapped_paths[label.local_index].offset[axis];
       sums[KINETIC + axis] += mass * v[axis] * v[axis];
       sums[MOMENTUM + axis] += mass * v[axis];
       sums[DISPLACEMENT + axis] += displacement[axis];
@@ -42,10 +43,10 @@ extern "C" __global__ void __launch_bounds__(BLOCK) tally(const World w, double*
     const double f2 = dot(force, force);
     sums[DISPLACEMENT_SQUARED] += dot(displacement, displacement);
     sums[POWER] += dot(force, v);
-    sums[FORCE_SQUARED] += f2 * lightness;
+    sums[FORCE_SQUARED] += f2 * inverse_mass;
     sums[LARGEST] = fmax(sums[LARGEST], f2);
     sums[LARGEST + 1] = fmax(sums[LARGEST + 1], dot(v, v));
-    sums[LARGEST + 2] = fmax(sums[LARGEST + 2], f2 * lightness * lightness);
+    sums[LARGEST + 2] = fmax(sums[LARGEST + 2], f2 * inverse_mass * inverse_mass);
     if (!isfinite(f2 + sum.energy[0])) sums[FAULT] = fmax(sums[FAULT], label.id + 1.0);
   }
 #pragma unroll

@@ -1,9 +1,9 @@
 // Several steps in a pass, for a thin gas in two dimensions between walls, with strict arithmetic.
 //
-// Particles lie in square tiles, in any order, with copies of all those that could reach or influence the tile
-// within a pass. A block takes a tile through the pass in shared memory, finding contacts anew at every step, and
-// hands the particles that end inside it to the next pass's tiles. Two forces add alike in either order, and more
-// are added in the order of the ids, so the result is that of the list, bit for bit.
+// Particles lie in square tiles, in any order, with copies of all those that could reach or influence the tile within a
+// pass. A block takes a tile through the pass in shared memory, finding contacts anew at every step, and passes the
+// particles that end inside it to the next pass's tiles. Two forces add alike in either order, and more are added in
+// the order of the ids, so the result is that of the list, bit for bit.
 
 constexpr int EACH = TILE_ROOM / BLOCK;
 // Contacts are sought in whole units, of which the cutoff has two fewer than half a cell. A particle's contacts
@@ -70,7 +70,7 @@ extern "C" __global__ void __launch_bounds__(BLOCK) fill_tiles(const World w, co
   });
 }
 
-// Returns the tiles' own particles to the arrays. On a lone rank a particle's id is its home.
+// Returns the tiles' own particles to the arrays. On a lone rank a particle's id is its local index.
 extern "C" __global__ void __launch_bounds__(BLOCK) empty_tiles(const World w, const Tiling t, int side) {
   if (failure_of(t)) return;
   const View view = before_sort(w);
@@ -78,7 +78,7 @@ extern "C" __global__ void __launch_bounds__(BLOCK) empty_tiles(const World w, c
   for (unsigned place = threadIdx.x; place < t.counts[tile]; place += BLOCK) {
     const Four particle = t.particles[tile * TILE_ROOM + place];
     if (tile_along(t, particle.at[0], 0) != blockIdx.x || tile_along(t, particle.at[1], 1) != blockIdx.y) continue;
-    const unsigned i = w.place[t.ids[tile * TILE_ROOM + place]];
+    const unsigned i = w.sorted_index[t.ids[tile * TILE_ROOM + place]];
     view.sites[i] = {{particle.at[0], particle.at[1], 0}, view.sites[i].kind};
     view.motions[i] = {{particle.at[2], particle.at[3], 0}, 0};
   }
@@ -92,7 +92,7 @@ struct Tile {
   unsigned ids[TILE_ROOM];
   // Particles with contacts: ten bits each for it and for two of them, and two for their number, up to 3.
   unsigned queue[TILE_ROOM];
-  unsigned queued, handed[3][3], unused[2];
+  unsigned queued, outgoing[3][3], unused[2];
 
   // A head is the step from 1 in the high half, so that none needs clearing, and a cell's first particle.
   __device__ __forceinline__ unsigned* heads() { return reinterpret_cast<unsigned*>(this + 1); }
@@ -170,7 +170,7 @@ extern "C" __global__ void __launch_bounds__(BLOCK, 4) step_tiles(const World w,
     }
   }
   for (int cell = threadIdx.x; cell < t.cells[0] * t.cells[1]; cell += BLOCK) tile.heads()[cell] = 0;
-  if (threadIdx.x < 9) tile.handed[threadIdx.x / 3][threadIdx.x % 3] = 0;
+  if (threadIdx.x < 9) tile.outgoing[threadIdx.x / 3][threadIdx.x % 3] = 0;
   if (threadIdx.x == 0) t.counts[number] = 0;
   __syncthreads();
 
@@ -208,20 +208,22 @@ extern "C" __global__ void __launch_bounds__(BLOCK, 4) step_tiles(const World w,
     __syncthreads();
   }
 
-  // Counts what goes to each tile around, reserves room for it there, and hands it over.
-  const auto hand_on = [&](double2 position, auto hand) {
+  // Counts what goes to each tile around, reserves room for it there, and writes it.
+  const auto for_destinations = [&](double2 position, auto visit) {
     if (tile_along(t, position.x, 0) != blockIdx.x || tile_along(t, position.y, 1) != blockIdx.y) return;
-    for_holders(t, position.x, position.y, [&](int x, int y) { hand(x, y, atomicAdd(&tile.handed[y + 1 - blockIdx.y][x + 1 - blockIdx.x], 1u)); });
+    for_holders(t, position.x, position.y, [&](int x, int y) {
+      visit(x, y, atomicAdd(&tile.outgoing[y + 1 - blockIdx.y][x + 1 - blockIdx.x], 1u));
+    });
   };
-  for (unsigned i = threadIdx.x; i < count; i += BLOCK) hand_on(tile.drift(w, time_step, i), [](int, int, unsigned) {});
+  for (unsigned i = threadIdx.x; i < count; i += BLOCK) for_destinations(tile.drift(w, time_step, i), [](int, int, unsigned) {});
   __syncthreads();
-  if (const int x = threadIdx.x % 3, y = threadIdx.x / 3; y < 3 && tile.handed[y][x]) {
-    tile.handed[y][x] = atomicAdd(t.counts + tile_number(t, !side, blockIdx.x + x - 1, blockIdx.y + y - 1), tile.handed[y][x]);
+  if (const int x = threadIdx.x % 3, y = threadIdx.x / 3; y < 3 && tile.outgoing[y][x]) {
+    tile.outgoing[y][x] = atomicAdd(t.counts + tile_number(t, !side, blockIdx.x + x - 1, blockIdx.y + y - 1), tile.outgoing[y][x]);
   }
   __syncthreads();
   for (unsigned i = threadIdx.x; i < count; i += BLOCK) {
     const double2 position = tile.positions[i], velocity = tile.velocities[i];
-    hand_on(position, [&](int x, int y, unsigned place) {
+    for_destinations(position, [&](int x, int y, unsigned place) {
       put_in_tile(t, tile_number(t, !side, x, y), place, {{position.x, position.y, velocity.x, velocity.y}}, tile.ids[i]);
     });
   }

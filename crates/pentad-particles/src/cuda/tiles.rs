@@ -41,7 +41,7 @@ struct Tiling {
 
 /// Whether the forces and the box are of the kind that tiles take.
 pub fn may_suit(model: &Model, space: &Space) -> bool {
-    let is_simple = model.link_room() == 0
+    let is_simple = model.bonded_term_capacity() == 0
         && model.external.is_none()
         && model.mass.is_some()
         && !model.pairs.has_types();
@@ -58,12 +58,12 @@ impl Tiling {
     /// The tiles of an attempt, without their arrays.
     fn new(model: &Model, space: &Space, count: usize, attempt: usize) -> Option<Self> {
         let (&[longest, fill], cutoff) = (ATTEMPTS.get(attempt)?, model.pairs.cutoff());
-        // In each step an influence travels a cutoff, and its bearer a move.
+        // In each step a particle affects others up to a cutoff away, and moves as well.
         let margin = DEPTH as f64 * cutoff * (1.0 + longest) * 1.0001;
         let widest = (fill * TILE_ROOM as f64 * space.volume() / count as f64).sqrt() - 2.0 * margin;
         let tiles = [0, 1].map(|axis| (space.lengths[axis] / widest).ceil());
         let (width, per_unit) = ([0, 1].map(|axis| space.lengths[axis] / tiles[axis]), UNITS[0] / cutoff);
-        // A tile hands particles only to those next to it, and there are not many more places than particles.
+        // A tile passes particles only to those next to it, and there are not many more places than particles.
         let is_sound = (0..2).all(|axis| tiles[axis] == 1.0 || width[axis] > margin) && tiles[1] < 65_536.0;
         (is_sound && tiles[0] * tiles[1] <= 4.0 + count as f64 / 128.0).then(|| Self {
             width,

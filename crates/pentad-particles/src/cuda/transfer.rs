@@ -19,7 +19,7 @@ fn pieces(first: usize, end: usize) -> impl Iterator<Item = (usize, usize)> {
 }
 
 impl CudaEngine {
-    /// Makes `place` true to the present order.
+    /// Brings `sorted_index` up to date with the present order.
     pub(super) fn locate(&mut self) -> Result<()> {
         if std::mem::replace(&mut self.located, self.builds) != self.builds {
             self.launcher()?.locate()?;
@@ -29,11 +29,11 @@ impl CudaEngine {
 
     fn send<T: Pod>(&mut self, kernel: Transfer, first: usize, records: &[T]) -> Result<()> {
         self.piece.write(0, bytemuck::cast_slice(records))?;
-        // SAFETY: the records have just been written there, and the callers keep to located homes.
+        // SAFETY: the records have just been written there, and the callers pass only located particles.
         unsafe { self.launcher()?.transfer(kernel, self.piece.address(), first, records.len()) }
     }
 
-    /// Lets a kernel fill the records for so many homes.
+    /// Lets a kernel fill the records for so many particles.
     pub(super) fn fetch<T: Pod>(
         &self,
         kernel: Transfer,
@@ -42,20 +42,20 @@ impl CudaEngine {
         records: &mut [T],
     ) -> Result<()> {
         assert!(size_of_val(records) <= self.piece.len());
-        // SAFETY: the records fit, and the callers keep to located homes.
+        // SAFETY: the records fit, and the callers pass only located particles.
         unsafe { self.launcher()?.transfer(kernel, self.piece.address(), first, count)? };
         self.piece.read(0, bytemuck::cast_slice_mut(records))
     }
 
-    /// Sends the store, whose indices are its homes, through one of the kernels that take particles.
+    /// Sends the store, which is in local order, through one of the kernels that unpack particles.
     pub(super) fn upload(&mut self, kernel: Transfer) -> Result<()> {
-        if matches!(kernel, Transfer::TakePositions) {
+        if matches!(kernel, Transfer::UnpackPositions) {
             self.locate()?;
         }
         let mut particles = Vec::new();
         for (first, count) in pieces(0, self.store.len()) {
             particles.clear();
-            particles.extend((first..first + count).map(|home| self.store.get(home)));
+            particles.extend((first..first + count).map(|local_index| self.store.get(local_index)));
             self.send(kernel, first, &particles)?;
         }
         Ok(())
@@ -69,10 +69,10 @@ impl CudaEngine {
         self.store.owned = self.world.owned as usize;
         let mut particles = vec![Particle::default(); PIECE.min(all)];
         for (first, count) in pieces(0, all) {
-            self.fetch(Transfer::HandOut, first, count, &mut particles[..count])?;
+            self.fetch(Transfer::PackParticles, first, count, &mut particles[..count])?;
             particles[..count].iter().for_each(|&particle| self.store.push(particle));
         }
-        self.download_links()
+        self.download_bonded_terms()
     }
 
     /// Writes some numbers for a kernel, after the work so far, and gives their address.
@@ -88,7 +88,7 @@ impl CudaEngine {
         self.locate()?;
         let mut forces = vec![[0.0; 3]; self.world.count as usize];
         for (number, piece) in forces.chunks_mut(PIECE).enumerate() {
-            self.fetch(Transfer::HandOutForces, number * PIECE, piece.len(), piece)?;
+            self.fetch(Transfer::PackForces, number * PIECE, piece.len(), piece)?;
         }
         Ok(forces)
     }
@@ -102,11 +102,11 @@ impl CudaEngine {
         self.arrays[Array::Slots as usize].clear()?;
         let [count, _] = Traffic::totals(traffic);
         assert!(count <= self.shared.len());
-        // SAFETY: the shared homes exist, and have just been located.
+        // SAFETY: the shared particles exist, and have just been located.
         unsafe { self.launcher()?.mark_shared(self.shared.address(), count) }
     }
 
-    /// Lets a kernel pack the located homes in `shared`, with so many bytes for each.
+    /// Lets a kernel pack the located particles in `shared`, with so many bytes for each.
     pub(super) fn pack(
         &self,
         ranks: &Communicator,
@@ -116,10 +116,10 @@ impl CudaEngine {
     ) -> Result<()> {
         traffic.iter().try_for_each(|Traffic { rank, sent, .. }| {
             assert!(sent.end <= self.shared.len());
-            let homes = self.shared.address() + 4 * sent.start as u64;
-            // SAFETY: the homes exist, and the callers give the size of their kernel's records.
+            let local_indices = self.shared.address() + 4 * sent.start as u64;
+            // SAFETY: the particles exist, and the callers give the size of their kernel's records.
             ranks.pack::<u8>(&self.gpu, [*rank, sent.len() * bytes], |message| unsafe {
-                self.launcher()?.transfer_listed(kernel, message.address(), homes, sent.len())
+                self.launcher()?.transfer_listed(kernel, message.address(), local_indices, sent.len())
             })
         })
     }

@@ -32,34 +32,34 @@ __device__ __forceinline__ Site fetch(const Site* site) {
 #endif
 }
 
-// The path since the list was built is negative for a ghost.
+// The path length since the list was built is negative for a ghost.
 struct __align__(16) Motion {
   real velocity[3];
-  float path;
+  float path_length;
 };
 
 // What only sorting needs.
 struct __align__(16) Label {
-  exact anchor[3];
-  unsigned id, home;
+  exact reference_position[3];
+  unsigned id, local_index;
 };
 
-// What a step needs of the label, if there is a bath or the masses differ.
-struct __align__(2 * sizeof(real)) Badge {
-  real lightness;
+// What a step needs of the label, if there is a Langevin thermostat or the masses differ.
+struct __align__(2 * sizeof(real)) MassAndId {
+  real inverse_mass;
   unsigned id;
 };
 
-// It mirrors `Journey` in store.rs.
-struct Journey {
-  double travel[3], origin[3];
+// It mirrors `UnwrappedPath` in store.rs.
+struct UnwrappedPath {
+  double offset[3], origin[3];
   int image[3];
   unsigned unused;
 };
 
 // The structs from here on mirror `Grid` in space.rs, and those of world.rs.
 struct Grid {
-  double density[3], reach;
+  double density[3], list_cutoff;
   int bins[3];
   unsigned periodic[3], slots, hashed;
 };
@@ -67,12 +67,12 @@ struct Grid {
 template <class R> struct Numbers {
   // The length of a unit of the coordinates, and the units that a velocity of 1 covers in a step.
   R metric[3], stride[3];
-  R owed, rescale, opening, closing, damping, longest_move_squared;
+  R pending_kick, rescale, opening, closing, damping, longest_move_squared;
   // With an external force, each component of the velocity has its own factor, and then a shift.
   R rescales[3], shift[3], unused[2];
 };
 
-// The device decides when to rebuild. A round is a rebuild, if one is due, and some steps; `settle` ends it.
+// The device decides when to rebuild. A round is a rebuild, if one is due, and some steps; `finish_round` ends it.
 struct __align__(16) Progress {
   // The steps taken and wanted; the last step of this round that the list is good for; whether to rebuild first.
   int now, target, last, stale;
@@ -101,18 +101,18 @@ struct World {
   Site* sites;
   Motion* motions;
   Label* labels;
-  // By home.
-  Journey* journeys;
+  // Indexed by local index.
+  UnwrappedPath* unwrapped_paths;
   double* masses;
-  unsigned* place;
-  const unsigned* link_starts;
-  uint4* links;
+  unsigned* sorted_index;
+  const unsigned* bonded_term_starts;
+  uint4* bonded_terms;
   // By id.
-  uint2* directory;
+  uint2* id_table;
   // For sorting.
   unsigned *slots, *order, *populations, *starts, *chunks;
   // In sorted order. The kth of particle i is at k × count + i, and NONE ends them.
-  Badge* badges;
+  MassAndId* masses_and_ids;
   uint2* bonds;
   uint4* angles;
   unsigned* exclusions;
@@ -122,7 +122,7 @@ struct World {
   const Four* tables;
   Grid grid;
   double lengths[3], period[3], per_period[3], unit[3], per_unit[3], origin[3];
-  float narrow_unit[3], leeway;
+  float narrow_unit[3], half_skin;
   int bits[3], images[3];
   // Entries are the sorted arrays' elements in use. After a migration, some may be dead.
   unsigned count, owned, capacity, entries, rows, class_rows, brick_room, warp_room;
@@ -168,7 +168,7 @@ __device__ __forceinline__ View at_step(const World& w, int k) {
 
 // Whether an entry holds a particle, before the sort.
 __device__ __forceinline__ bool is_alive(const World& w, unsigned i) {
-  return i < w.entries && (!SPLIT || before_sort(w).labels[i].home < w.count);
+  return i < w.entries && (!SPLIT || before_sort(w).labels[i].local_index < w.count);
 }
 
 // Other threads may lower `last` to k meanwhile, which changes nothing.
@@ -182,7 +182,7 @@ constexpr int WHOLE = 0, RIM = 2;
 
 #if SINGLE
 __device__ __forceinline__ exact exact_of(const Site& site, const Label& label, int axis) {
-  return label.anchor[axis] + int(site.at[axis] - unsigned(label.anchor[axis]));
+  return label.reference_position[axis] + int(site.at[axis] - unsigned(label.reference_position[axis]));
 }
 
 __device__ __forceinline__ double length_of(const World& w, exact x, int axis) { return x * w.unit[axis]; }

@@ -1,6 +1,6 @@
 //! The structs that kernels take, as `world.cuh` declares them.
 
-use crate::engine::{Drive, Model};
+use crate::engine::{Model, StepParameters};
 use crate::space::{Grid, Space, axes};
 use bytemuck::{Pod, Zeroable};
 use pentad_core::random::Key;
@@ -43,16 +43,18 @@ pub struct Control {
     pub scale: f64,
     wide: [f64; 20],
     narrow: [f32; 20],
-    noise: [f64; Drive::LONGEST_RAMP],
+    noise: [f64; StepParameters::LONGEST_RAMP],
 }
 
 impl Control {
     /// Sets the numbers of the steps to come.
-    pub fn drive(&mut self, drive: &Drive<'_>, model: &Model, space: &Space) {
+    pub fn set_parameters(&mut self, parameters: &StepParameters<'_>, model: &Model, space: &Space) {
         let unit = if model.single { space.unit } else { [1.0; 3] };
-        let ([mx, my, mz], [sx, sy, sz]) =
-            (axes(|axis| unit[axis] * drive.scale), axes(|axis| drive.time_step / drive.scale / unit[axis]));
-        let Drive { owed, rescale, shift, opening, closing, damping, .. } = *drive;
+        let ([mx, my, mz], [sx, sy, sz]) = (
+            axes(|axis| unit[axis] * parameters.scale),
+            axes(|axis| parameters.time_step / parameters.scale / unit[axis]),
+        );
+        let StepParameters { pending_kick, rescale, shift, opening, closing, damping, .. } = *parameters;
         self.wide[..12].copy_from_slice(&[
             mx,
             my,
@@ -60,7 +62,7 @@ impl Control {
             sx,
             sy,
             sz,
-            owed,
+            pending_kick,
             rescale[0],
             opening,
             closing,
@@ -70,9 +72,9 @@ impl Control {
         self.wide[12..18].copy_from_slice([rescale, shift].as_flattened());
         self.narrow = self.wide.map(|number| number as f32);
         (self.step, self.counter, self.time_step, self.scale) =
-            (drive.step, drive.counter, drive.time_step, drive.scale);
-        self.noise[..drive.noise.len()].copy_from_slice(drive.noise);
-        self.progress.ramp = drive.noise.len() as u32;
+            (parameters.step, parameters.counter, parameters.time_step, parameters.scale);
+        self.noise[..parameters.noise.len()].copy_from_slice(parameters.noise);
+        self.progress.ramp = parameters.noise.len() as u32;
     }
 
     /// The state before the first sort.
@@ -92,18 +94,18 @@ pub enum Array {
     Sites,
     Motions,
     Labels,
-    Journeys,
+    UnwrappedPaths,
     Masses,
-    Place,
-    LinkStarts,
-    Links,
-    Directory,
+    SortedIndex,
+    BondedTermStarts,
+    BondedTerms,
+    IdTable,
     Slots,
     Order,
     Populations,
     Starts,
     Chunks,
-    Badges,
+    MassesAndIds,
     Bonds,
     Angles,
     Exclusions,
@@ -117,7 +119,7 @@ pub const ARRAYS: usize = Array::Tables as usize + 1;
 /// The room that a neighbour list has.
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
 #[repr(C)]
-pub struct Room {
+pub struct ListCapacity {
     /// Rows for each warp.
     pub rows: u32,
     /// Neighbours of one class, while a brick's list is built.
@@ -134,7 +136,7 @@ pub struct World {
     /// The lengths, the period and its inverse, the unit and its inverse, and the origin.
     geometry: [[f64; 3]; 6],
     narrow_unit: [f32; 3],
-    leeway: f32,
+    half_skin: f32,
     bits: [i32; 3],
     images: [i32; 3],
     pub count: u32,
@@ -143,7 +145,7 @@ pub struct World {
     pub capacity: u32,
     /// The elements of the sorted arrays that are in use. Between a migration and its sort, some may be dead.
     pub entries: u32,
-    pub room: Room,
+    pub list_capacity: ListCapacity,
     pub halo_bins: u32,
     pub longest_brick: u32,
     key: Key,
@@ -157,15 +159,15 @@ impl World {
             grid,
             geometry: [lengths, period, period.map(f64::recip), unit, unit.map(f64::recip), model.origin],
             narrow_unit: unit.map(|unit| unit as f32),
-            leeway: space.leeway as f32,
+            half_skin: space.half_skin as f32,
             bits,
             images,
-            key: model.bath.unwrap_or(Key::zeroed()),
+            key: model.langevin_key.unwrap_or(Key::zeroed()),
             ..Self::zeroed()
         }
     }
 
-    /// Notes that the first so many homes have been given particles.
+    /// Notes that the first so many local indices have been given particles.
     pub fn set_counts(&mut self, count: usize, owned: usize) {
         (self.count, self.owned, self.entries) = (count as u32, owned as u32, self.entries.max(count as u32));
     }

@@ -4,7 +4,7 @@ use crate::space::{Space, axes};
 use bytemuck::{Pod, Zeroable};
 
 /// The lowest and the highest corner of the part of a rank's block that no other rank is near.
-pub type Core = [[f64; 3]; 2];
+pub type Interior = [[f64; 3]; 2];
 
 /// The blocks as one rank sees them. `migration.cu` mirrors it.
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -57,13 +57,13 @@ impl Blocks {
     }
 
     /// The part of the rank's block in which particles are neither given away nor shared.
-    pub fn core(&self, space: &Space) -> Core {
+    pub fn interior(&self, space: &Space) -> Interior {
         let (rank, [nx, ny, _]) = (i64::from(self.own), self.parts);
         let place = [rank % nx, rank / nx % ny, rank / (nx * ny)];
         [(0.0, 1.0), (1.0, -1.0)].map(|(side, inward)| {
             axes(|axis| match self.parts[axis] {
                 1 => -inward * f64::INFINITY,
-                _ => (place[axis] as f64 + side) / self.density[axis] + inward * 1.002 * space.reach,
+                _ => (place[axis] as f64 + side) / self.density[axis] + inward * 1.002 * space.list_cutoff,
             })
         })
     }

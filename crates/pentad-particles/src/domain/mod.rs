@@ -1,20 +1,20 @@
-//! Shares particles out among the ranks' blocks, on the host.
+//! Domain decomposition: distributes the particles among the ranks' blocks, on the host.
 
 mod blocks;
-pub mod ties;
+pub mod bonded_terms;
 
-pub use blocks::{Blocks, Core};
+pub use blocks::{Blocks, Interior};
 
 use crate::case::Topology;
 use crate::space::{Space, axes};
 use crate::store::{Particle, Store};
+use bonded_terms::{LocalIndexMap, MigratingTerms};
 use bytemuck::Pod;
 use pentad_core::Result;
 use pentad_core::communicator::{Communicator, Parcel};
 use pentad_core::grid::Subdomain;
 use pentad_core::solver::Tuning;
 use std::ops::Range;
-use ties::{Homes, Moving};
 
 /// The bytes that a ghost is sent in each step.
 pub const POSITION_BYTES: usize = size_of::<[f64; 3]>();
@@ -24,9 +24,10 @@ pub fn parts(tuning: &Tuning, space: &Space, ranks: usize) -> Result<[usize; 3]>
     if let Some(given) = tuning.parts(space.dimensions, ranks)? {
         return Ok(axes(|axis| given.get(axis).copied().unwrap_or(1)));
     }
-    let reaches =
-        |axis: usize| if axis < space.dimensions { 1e3 * space.lengths[axis] / space.reach } else { 0.0 };
-    Ok(Subdomain::best_parts(axes(|axis| (reaches(axis) as usize).max(1)), ranks))
+    let extent = |axis: usize| {
+        if axis < space.dimensions { 1e3 * space.lengths[axis] / space.list_cutoff } else { 0.0 }
+    };
+    Ok(Subdomain::best_parts(axes(|axis| (extent(axis) as usize).max(1)), ranks))
 }
 
 /// Equal blocks, which keep their share of the box under a barostat.
@@ -81,15 +82,17 @@ impl Domain {
         bound(rank)..bound(rank + 1)
     }
 
-    /// The links of this rank's share, from rank 0 if they are not a matter of arithmetic.
-    pub fn first_links(&self, topology: &Topology, count: u32) -> Result<Option<Moving>> {
-        let ties_of = |rank| ties::ties(topology, self.share_of(rank, count));
+    /// The bonded terms of this rank's share. Those of chains are computed, and any others come from rank 0.
+    pub fn initial_bonded_terms(&self, topology: &Topology, count: u32) -> Result<Option<MigratingTerms>> {
+        let global_terms_of = |rank| bonded_terms::global_terms(topology, self.share_of(rank, count));
         Ok(match topology {
             _ if topology.is_empty() => None,
-            Topology::Chains { .. } => Some(Moving::first(self.share(count), ties_of(self.ranks.rank()))),
+            Topology::Chains { .. } => {
+                Some(MigratingTerms::first(self.share(count), global_terms_of(self.ranks.rank())))
+            }
             Topology::Given { .. } => {
-                let dealt = self.ranks.dealt(|rank| ties_of(rank).collect())?;
-                Some(Moving::first(self.share(count), dealt.into_iter()))
+                let dealt = self.ranks.dealt(|rank| global_terms_of(rank).collect())?;
+                Some(MigratingTerms::first(self.share(count), dealt.into_iter()))
             }
         })
     }
@@ -103,15 +106,15 @@ impl Domain {
         self.ranks.swap(lists.into_iter().map(|list| Parcel::of(&list)))
     }
 
-    /// Tells each rank how many particles it will be sent, and hears the same.
-    pub fn agree(&self, counts: &[u32]) -> Result<Vec<Traffic>> {
-        let heard = self.ranks.swap(counts.iter().map(|&count| Parcel::of(&[count])))?;
-        let both = counts.iter().zip(&heard).map(|(&sent, heard)| [sent, heard.values()[0]]);
+    /// Exchanges with each rank the numbers of particles to be sent and received.
+    pub fn exchange_counts(&self, counts: &[u32]) -> Result<Vec<Traffic>> {
+        let received = self.ranks.swap(counts.iter().map(|&count| Parcel::of(&[count])))?;
+        let both = counts.iter().zip(&received).map(|(&sent, received)| [sent, received.values()[0]]);
         Ok(Traffic::list(both.map(|counts| counts.map(|count| count as usize))))
     }
 
     /// Asks all ranks for some ids, and gives those that each has asked for.
-    pub fn ask_all(&self, ids: Vec<u32>) -> Result<Vec<Parcel>> {
+    pub fn request_ids(&self, ids: Vec<u32>) -> Result<Vec<Parcel>> {
         self.swap_lists(vec![ids; self.ranks.size()])
     }
 
@@ -119,67 +122,70 @@ impl Domain {
         (0..self.ranks.size()).map(|_| Vec::new()).collect()
     }
 
-    /// Sends things to the ranks that own their places in the box.
+    /// Sends each item to the rank that owns its position.
     pub fn migrate<T: Pod>(
         &self,
         space: &Space,
-        things: impl Iterator<Item = T>,
-        place: fn(&T) -> [f64; 3],
+        items: impl Iterator<Item = T>,
+        position: fn(&T) -> [f64; 3],
     ) -> Result<Vec<T>> {
         let (mut parcels, blocks) = (self.parcels(), self.blocks(space));
-        things.for_each(|thing| parcels[blocks.owner(place(&thing))].push(thing));
+        items.for_each(|item| parcels[blocks.owner(position(&item))].push(item));
         let mut own = std::mem::take(&mut parcels[self.ranks.rank()]);
         self.swap_lists(parcels)?.iter().for_each(|parcel| own.extend_from_slice(parcel.values()));
         Ok(own)
     }
 
-    /// Copies of the other ranks' things that lie within `width` of this rank's block.
+    /// Copies of the other ranks' items that lie within `width` of this rank's block.
     pub fn halo<T: Pod>(
         &self,
         space: &Space,
         own: &[T],
-        place: fn(&T) -> [f64; 3],
+        position: fn(&T) -> [f64; 3],
         width: f64,
     ) -> Result<Vec<T>> {
         let (mut parcels, blocks) = (self.parcels(), self.blocks(space));
-        own.iter().for_each(|thing| blocks.near(place(thing), width, |rank| parcels[rank].push(*thing)));
+        own.iter().for_each(|item| blocks.near(position(item), width, |rank| parcels[rank].push(*item)));
         Ok(self.swap_lists(parcels)?.iter().flat_map(Parcel::values).copied().collect())
     }
 
-    /// Changes each of the store's own particles, and gives it with its `links` to the owner of its anchor. The
-    /// store then gets new ghosts and links. Gives the homes of the shared particles.
+    /// Changes each of the store's own particles, and sends it with its bonded `terms` to the rank that owns its
+    /// reference position. The store then gets new ghosts and bonded terms. Returns the local indices of the shared
+    /// particles.
     pub fn distribute(
         &mut self,
         space: &Space,
         store: &mut Store,
-        links: Option<Moving>,
+        terms: Option<MigratingTerms>,
         change: impl Fn(&mut Particle),
     ) -> Result<Vec<u32>> {
-        self.ranks.clone().packing(|| self.trade(space, store, links, change))
+        self.ranks.clone().packing(|| self.trade(space, store, terms, change))
     }
 
     fn trade(
         &mut self,
         space: &Space,
         store: &mut Store,
-        mut links: Option<Moving>,
+        mut terms: Option<MigratingTerms>,
         change: impl Fn(&mut Particle),
     ) -> Result<Vec<u32>> {
         let (blocks, mut shared) = (self.blocks(space), self.parcels());
-        let (mut leaving, mut taken_along) = (self.parcels(), self.parcels());
-        let mut offer = |particle: &Particle, home: usize| {
-            blocks.near(particle.anchor, space.reach, |rank| shared[rank].push(home as u32));
+        let (mut leaving, mut outgoing_terms) = (self.parcels(), self.parcels());
+        let mut note_if_shared = |particle: &Particle, local_index: usize| {
+            blocks.near(particle.reference_position, space.list_cutoff, |rank| {
+                shared[rank].push(local_index as u32)
+            });
         };
-        store.sift(|particle, former, home| {
+        store.retain_owned(|particle, former, local_index| {
             change(particle);
-            let owner = blocks.owner(particle.anchor);
+            let owner = blocks.owner(particle.reference_position);
             let stays = owner == blocks.own as usize;
             if stays {
-                offer(particle, home);
-                links.iter_mut().for_each(|links| links.stay(former));
+                note_if_shared(particle, local_index);
+                terms.iter_mut().for_each(|terms| terms.keep(former));
             } else {
                 leaving[owner].push(*particle);
-                links.iter().for_each(|links| taken_along[owner].extend(links.ties_of(former)));
+                terms.iter().for_each(|terms| outgoing_terms[owner].extend(terms.global_terms_of(former)));
             }
             stays
         });
@@ -187,21 +193,21 @@ impl Domain {
             let arrivals: &[Particle] = parcel.values();
             store.make_room(arrivals.len());
             for particle in arrivals {
-                offer(particle, store.len());
+                note_if_shared(particle, store.len());
                 store.push(*particle);
             }
         }
         store.owned = store.len();
 
         let mut rounds = vec![self.swap_copies(store, &shared)?];
-        let mut loose = None;
-        if let Some(links) = links {
-            let brought = self.swap_lists(taken_along)?;
-            let loose =
-                loose.insert(links.settle(store, &Vec::from_iter(brought.iter().map(Parcel::values))));
+        let mut unresolved = None;
+        if let Some(terms) = terms {
+            let incoming_terms = self.swap_lists(outgoing_terms)?;
+            let unresolved = unresolved
+                .insert(terms.reindex(store, &Vec::from_iter(incoming_terms.iter().map(Parcel::values))));
             // A bond may be of any length, so each rank asks for the partners that it still lacks.
             let near = rounds[0].iter().flat_map(Parcel::values::<Particle>).map(|ghost| ghost.id);
-            let far = self.asked_for(store, loose.lacking(near))?;
+            let far = self.requested_particles(store, unresolved.missing_partners(near))?;
             rounds.push(self.swap_copies(store, &far)?);
             shared.iter_mut().zip(far).for_each(|(shared, far)| shared.extend(far));
         }
@@ -213,25 +219,30 @@ impl Domain {
             }
             [sent.len(), store.len() - before]
         }));
-        loose.into_iter().for_each(|loose| loose.fasten(store));
+        unresolved.into_iter().for_each(|unresolved| unresolved.resolve(store));
         Ok(shared.concat())
     }
 
-    /// Sends each rank copies of the particles at some homes, and gives those of all ranks to this one.
-    fn swap_copies(&self, store: &Store, homes: &[Vec<u32>]) -> Result<Vec<Parcel>> {
-        self.ranks.swap(homes.iter().map(|homes| {
-            let mut parcel = Parcel::with_room::<Particle>(homes.len());
+    /// Sends each rank copies of the particles at some local indices, and gives those of all ranks to this one.
+    fn swap_copies(&self, store: &Store, local_indices: &[Vec<u32>]) -> Result<Vec<Parcel>> {
+        self.ranks.swap(local_indices.iter().map(|local_indices| {
+            let mut parcel = Parcel::with_room::<Particle>(local_indices.len());
             let copies = parcel.values_mut().iter_mut();
-            copies.zip(homes).for_each(|(copy, &home)| *copy = store.get(home as usize));
+            copies
+                .zip(local_indices)
+                .for_each(|(copy, &local_index)| *copy = store.get(local_index as usize));
             parcel
         }))
     }
 
-    /// Asks all ranks for some ids, and gives the homes of the store's particles that each has asked for.
-    fn asked_for(&self, store: &Store, ids: Vec<u32>) -> Result<Vec<Vec<u32>>> {
-        let asked = self.ask_all(ids)?;
-        let mut homes = Homes::wanted(asked.iter().flat_map(Parcel::values).copied());
-        homes.search(store, 0);
-        Ok(asked.iter().map(|ids| ids.values().iter().filter_map(|&id| homes.get(id)).collect()).collect())
+    /// Asks all ranks for some ids, and gives the local indices of the store's particles that each has asked for.
+    fn requested_particles(&self, store: &Store, ids: Vec<u32>) -> Result<Vec<Vec<u32>>> {
+        let requested = self.request_ids(ids)?;
+        let mut local_indices = LocalIndexMap::wanted(requested.iter().flat_map(Parcel::values).copied());
+        local_indices.search(store, 0);
+        Ok(requested
+            .iter()
+            .map(|ids| ids.values().iter().filter_map(|&id| local_indices.get(id)).collect())
+            .collect())
     }
 }

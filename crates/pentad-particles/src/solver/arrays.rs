@@ -2,7 +2,7 @@
 
 use super::{ParticleSolver, State};
 use crate::space::axes;
-use crate::store::{Journey, Particle};
+use crate::store::{Particle, UnwrappedPath};
 use pentad_core::array::{ArrayInfo, ElementType, Elements, Sink, Source};
 use pentad_core::solver::Restart;
 use pentad_core::statistics::History;
@@ -11,7 +11,8 @@ use serde_json::Value as Json;
 
 pub const FIELDS: [&str; 3] = ["position", "velocity", "force"];
 
-/// The arrays of a checkpoint. `velocity` is the field, and serves a new run. `open_velocity` is still owed a kick.
+/// The arrays of a checkpoint. `velocity` is the field, and serves a new run. `open_velocity` lacks its pending kick.
+/// `anchor`, `travel` and `path` are the reference position, the unwrapped path's offset and the path length.
 pub const STATE: [&str; 8] =
     ["coordinate", "anchor", "open_velocity", "velocity", "travel", "origin", "image", "path"];
 
@@ -25,13 +26,14 @@ impl ParticleSolver {
         ArrayInfo { name: name.into(), shape, element: ElementType::F64 }
     }
 
-    /// The velocities after their [`shown_kick`](Self::shown_kick), in the order of the store.
+    /// The velocities after their [`output_kick`](Self::output_kick), in the order of the store.
     pub(super) fn velocities(&mut self) -> Result<Vec<[f64; 3]>> {
         if self.case.dynamics.tolerance.is_some() {
             return Ok(vec![[0.0; 3]; self.engine.store()?.len()]);
         }
-        let kick = self.shown_kick();
-        let (mut velocities, store) = (self.engine.forces(&self.resting_drive())?, self.engine.store()?);
+        let kick = self.output_kick();
+        let (mut velocities, store) =
+            (self.engine.forces(&self.uncoupled_parameters())?, self.engine.store()?);
         for (index, force) in velocities.iter_mut().enumerate() {
             *force = axes(|axis| store.velocity[index][axis] + kick / store.mass[index] * force[axis]);
         }
@@ -46,7 +48,9 @@ impl ParticleSolver {
         let (scale, sides, has_molecules) =
             (self.state.scale, self.lengths(), !self.case.topology.is_empty());
         move |particle| match has_molecules {
-            true => axes(|a| scale * particle.position[a] + f64::from(particle.journey.image[a]) * sides[a]),
+            true => axes(|a| {
+                scale * particle.position[a] + f64::from(particle.unwrapped_path.image[a]) * sides[a]
+            }),
             false => particle.unwrapped(scale),
         }
     }
@@ -56,13 +60,13 @@ impl ParticleSolver {
         self.sums()?;
         let computed = match name {
             "velocity" => self.velocities()?,
-            "force" => self.engine.forces(&self.resting_drive())?,
+            "force" => self.engine.forces(&self.uncoupled_parameters())?,
             _ => Vec::new(),
         };
         let (unwrapped, origin) = (self.unwrapping(), self.case.start.origin);
         let width = self.info(name).shape.get(1).copied().unwrap_or(1);
         let store = &*self.engine.store()?;
-        let journey = |index: usize| &store.journey[store.home[index] as usize];
+        let path_of = |index: usize| &store.unwrapped_path[store.local_index[index] as usize];
         let value: &dyn Fn(usize) -> [f64; 3] = match name {
             "velocity" | "force" => &|index| computed[index],
             "position" => &|index| {
@@ -70,12 +74,12 @@ impl ParticleSolver {
                 axes(|axis| origin[axis] + unwrapped[axis])
             },
             "coordinate" => &|index| store.position[index],
-            "anchor" => &|index| store.anchor[index],
+            "anchor" => &|index| store.reference_position[index],
             "open_velocity" => &|index| store.velocity[index],
-            "travel" => &|index| journey(index).travel,
-            "origin" => &|index| journey(index).origin,
-            "image" => &|index| journey(index).image.map(f64::from),
-            "path" => &|index| [store.get(index).path; 3],
+            "travel" => &|index| path_of(index).offset,
+            "origin" => &|index| path_of(index).origin,
+            "image" => &|index| path_of(index).image.map(f64::from),
+            "path" => &|index| [store.get(index).path_length; 3],
             _ => return Err(Error::failure(format!("the particles have no array {name}"))),
         };
         let (order, mut values) = (store.in_order(), Vec::new());
@@ -115,7 +119,8 @@ impl ParticleSolver {
                 .for_each(|(&id, velocity)| velocities[id as usize] = velocity);
         }
         let unwrapped = self.unwrapping();
-        (self.state.owed, self.state.fire) = (self.state.owed - self.shown_kick(), Default::default());
+        (self.state.pending_kick, self.state.fire) =
+            (self.state.pending_kick - self.output_kick(), Default::default());
         self.reload(|particle| {
             if name != "position" {
                 return particle.velocity = given(particle.id);
@@ -147,28 +152,28 @@ impl ParticleSolver {
                     .map(|row| axes(|axis| row.get(axis).copied().unwrap_or(0.0)))
                     .collect())
             };
-            let (position, anchor, velocity) =
+            let (position, reference_position, velocity) =
                 (read("coordinate", width)?, read("anchor", width)?, read(velocity, width)?);
-            let (travel, origin) = (read("travel", width)?, read("origin", width)?);
-            let (image, path) = (read("image", width)?, read("path", 1)?);
+            let (offset, origin) = (read("travel", width)?, read("origin", width)?);
+            let (image, path_length) = (read("image", width)?, read("path", 1)?);
             particles.extend((0..count).map(|at| Particle {
                 position: position[at],
-                anchor: anchor[at],
+                reference_position: reference_position[at],
                 velocity: velocity[at],
-                journey: Journey {
-                    travel: travel[at],
+                unwrapped_path: UnwrappedPath {
+                    offset: offset[at],
                     origin: origin[at],
                     image: image[at].map(|turns| turns as i32),
                     unused: 0,
                 },
-                path: path[at][0],
+                path_length: path_length[at][0],
                 ..first_state(first + at as u32)
             }));
         }
         Ok(particles)
     }
 
-    pub(super) fn take_up(&mut self, arrays: &mut dyn Source, restart: Restart<'_>) -> Result<()> {
+    pub(super) fn restore_state(&mut self, arrays: &mut dyn Source, restart: Restart<'_>) -> Result<()> {
         let (Restart::Resume { observers, .. } | Restart::Anew { observers, .. }) = restart;
         let mut observers = observers.clone();
         if let Some(averages) = observers.get_mut("averages").filter(|averages| averages.is_array()) {

@@ -8,7 +8,7 @@
 use super::ParticleSolver;
 use super::coupling::Draws;
 use crate::case::{Coupling, SCALE_BAND};
-use crate::engine::{Drive, Sums};
+use crate::engine::{StepParameters, Sums};
 use pentad_core::number::elementary::{exp, ln};
 use pentad_core::random::Purpose;
 use pentad_core::report::significant;
@@ -95,8 +95,9 @@ impl ParticleSolver {
     /// −V ∂p/∂V under a stretch of all distances, at a constant temperature. It is kept above the pressures at hand,
     /// since it passes through 0 in a stretched solid, and is tiny in a gas that is about to be compressed.
     fn affine_modulus(&mut self, sums: &Sums, thermal_pressure: f64, target: f64) -> Result<f64> {
-        let drive = Drive { scale: self.state.scale * (1.0 + PROBE_STRETCH), ..self.resting_drive() };
-        let mut stretched = self.engine.measure(&drive)?;
+        let parameters =
+            StepParameters { scale: self.state.scale * (1.0 + PROBE_STRETCH), ..self.uncoupled_parameters() };
+        let mut stretched = self.engine.measure(&parameters)?;
         self.domain.ranks.reduce(stretched.numbers(), Sums::join)?;
         let (case, dimensions) = (&self.case, self.space.dimensions);
         let pressure = |sums: &Sums, volume: f64| {

@@ -3,7 +3,7 @@
 use crate::bonded::slot;
 use crate::case::Case;
 use crate::space::Space;
-use crate::store::{Link, Store};
+use crate::store::{BondedTerm, Store};
 use pentad_core::report::significant;
 use pentad_core::{Error, Result};
 
@@ -13,7 +13,7 @@ const MINIMISE: &str = "if the start is at fault, relax it first in a run with i
 const MARK: char = '\u{1}';
 
 /// A particle at fault, on the rank that owns it.
-struct Suspect<'a> {
+struct FaultyParticle<'a> {
     case: &'a Case,
     space: &'a Space,
     scale: f64,
@@ -21,7 +21,7 @@ struct Suspect<'a> {
     own: usize,
 }
 
-impl Suspect<'_> {
+impl FaultyParticle<'_> {
     fn distance(&self, other: usize) -> f64 {
         let d = self.space.separation(self.store.position[self.own], self.store.position[other]);
         self.scale * d[0].hypot(d[1]).hypot(d[2])
@@ -38,12 +38,16 @@ impl Suspect<'_> {
         format!("particles {} and {}", self.name(both[0]), self.name(both[1]))
     }
 
-    fn partners(&self, role: u32) -> impl Iterator<Item = &Link> {
-        self.store.links.of(self.store.home[self.own]).iter().filter(move |link| link.role == role)
+    fn partners(&self, role: u32) -> impl Iterator<Item = &BondedTerm> {
+        self.store
+            .bonded_terms
+            .of(self.store.local_index[self.own])
+            .iter()
+            .filter(move |term| term.role == role)
     }
 
-    fn overstretched(&self, bond: &Link) -> Option<[String; 2]> {
-        let other = self.store.home.iter().position(|&home| home == bond.others[0])?;
+    fn overstretched(&self, bond: &BondedTerm) -> Option<[String; 2]> {
+        let other = self.store.local_index.iter().position(|&local_index| local_index == bond.others[0])?;
         let c = self.case.model.bonded.bonds[bond.kind as usize];
         let (length, longest) = (self.distance(other), c[slot::LONGEST_SQUARED].sqrt());
         let (kind, cure) = if c[slot::FENE_STIFFNESS] > 0.0 {
@@ -62,12 +66,13 @@ impl Suspect<'_> {
         let (store, own) = (self.store, self.own);
         let force = |other: usize| {
             let distance = self.distance(other);
-            let [push, _] =
+            let [force_over_r, _] =
                 self.case.model.pairs.between(store.kind[own], store.kind[other], distance * distance);
-            if push.is_finite() { push.abs() * distance } else { f64::INFINITY }
+            if force_over_r.is_finite() { force_over_r.abs() * distance } else { f64::INFINITY }
         };
         let acts = |&other: &usize| {
-            other != own && self.partners(Link::EXCLUSION).all(|link| link.others[0] != store.home[other])
+            other != own
+                && self.partners(BondedTerm::EXCLUSION).all(|term| term.others[0] != store.local_index[other])
         };
         let forces = (0..store.len()).filter(acts).map(|other| (force(other), other));
         forces.filter(|&(force, _)| force > 0.0).max_by(|a, b| a.0.total_cmp(&b.0))
@@ -75,7 +80,7 @@ impl Suspect<'_> {
 
     /// The cause and the cure.
     fn explain(&self) -> [String; 2] {
-        if let Some(found) = self.partners(Link::BOND).find_map(|bond| self.overstretched(bond)) {
+        if let Some(found) = self.partners(BondedTerm::BOND).find_map(|bond| self.overstretched(bond)) {
             return found;
         }
         let (name, time_step, model) = (self.name(self.own), self.case.dynamics.time_step, &self.case.model);
@@ -121,7 +126,7 @@ impl super::ParticleSolver {
         let (case, space, scale, store) =
             (&*self.case, &self.space, self.state.scale, &*self.engine.store()?);
         let own = store.own().find(|&index| store.id[index] == id);
-        let text = own.map(|own| Suspect { case, space, scale, store, own }.explain().join("\n"));
+        let text = own.map(|own| FaultyParticle { case, space, scale, store, own }.explain().join("\n"));
         let mut bytes = text.unwrap_or_default().into_bytes();
         bytes.resize(1024, 0);
         self.domain.ranks.reduce(&mut bytes, |_, a, b| a | b)?;

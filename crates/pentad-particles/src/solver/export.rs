@@ -56,7 +56,7 @@ impl ParticleSolver {
             (all.bonds, all.angles) = (given.bonds.clone(), given.angles.clone());
         } else if let Some(length) = start.chain_length() {
             all.bonds = along_chains(start.count, length);
-            if self.case.model.most_links[1] > 0 {
+            if self.case.model.most_bonded_terms[1] > 0 {
                 all.angles = along_chains(start.count, length);
             }
         }
@@ -76,9 +76,9 @@ impl ParticleSolver {
         let store = &*self.engine.store()?;
         let show = |index: u32| {
             let (mut particle, velocity) = (store.get(index as usize), velocities[index as usize]);
-            particle.renew_anchor(space, scale);
+            particle.reset_reference_and_wrap(space, scale);
             let position = axes(|axis| start.origin[axis] + scale * particle.position[axis]);
-            Shown { position, velocity, image: particle.journey.image, id: particle.id }
+            Shown { position, velocity, image: particle.unwrapped_path.image, id: particle.id }
         };
         let mut order = store.in_order().into_iter().peekable();
         for first in (0..start.count).step_by(PIECE) {
@@ -107,8 +107,8 @@ impl ParticleSolver {
         Ok(())
     }
 
-    /// Hands rank 0's sink one piece after another.
-    pub(super) fn hand_out(&mut self, sink: &mut PieceSink<'_>) -> Result<()> {
+    /// Passes the particles to rank 0's sink, one piece after another.
+    pub(super) fn stream_particles(&mut self, sink: &mut PieceSink<'_>) -> Result<()> {
         let mut span = Span { before: 0, total: self.case.start.count as usize };
         let heading = self.heading();
         self.add_particles(self.outline().as_mut(), |piece| {

@@ -1,11 +1,11 @@
-//! Hands particles to the engine: at the start, and whenever the host has changed them.
+//! Loads particles into the engine: at the start, and whenever the host has changed them.
 
 use super::ParticleSolver;
 use crate::case::Start;
-use crate::domain::ties::{self, Moving};
+use crate::domain::bonded_terms::{self, MigratingTerms};
 use crate::motion;
 use crate::space::axes;
-use crate::store::{Journey, Particle, Store};
+use crate::store::{Particle, Store, UnwrappedPath};
 use bytemuck::{Pod, Zeroable};
 use pentad_core::Result;
 use pentad_core::random::{Key, Purpose};
@@ -13,7 +13,7 @@ use pentad_core::random::{Key, Purpose};
 /// What the start says of a particle.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
-struct Seed {
+struct InitialState {
     position: [f64; 3],
     velocity: [f64; 3],
     mass: f64,
@@ -21,7 +21,7 @@ struct Seed {
     kind: u32,
 }
 
-impl Seed {
+impl InitialState {
     fn new(start: &Start, id: u32, kind: u32) -> Self {
         let (position, velocity, image) = (start.position(id), start.velocity(id), start.image(id));
         Self { position, velocity, mass: start.mass(id, kind), image, kind }
@@ -35,23 +35,32 @@ impl ParticleSolver {
         let (start, share) = (&case.start, domain.share(case.start.count));
         let (mut dealt, mut kinds) = (Vec::new(), Vec::new());
         if start.given().is_some() && !domain.is_alone() {
-            let seeds =
-                |rank| domain.share_of(rank, start.count).map(|id| Seed::new(start, id, start.kind(id)));
-            dealt = domain.ranks.dealt(|rank| seeds(rank).collect())?;
+            let states = |rank| {
+                domain.share_of(rank, start.count).map(|id| InitialState::new(start, id, start.kind(id)))
+            };
+            dealt = domain.ranks.dealt(|rank| states(rank).collect())?;
         } else {
             // A crystal's types are dear to work out.
             kinds.extend(share.clone().map(|id| start.kind(id)));
         }
         Ok(move |id: u32| {
             let (start, place) = (&case.start, (id - share.start) as usize);
-            let Seed { position, velocity, mass, image, kind } =
-                dealt.get(place).copied().unwrap_or_else(|| Seed::new(start, id, kinds[place]));
-            let travel = axes(|axis| f64::from(image[axis]) * start.lengths[axis]);
-            let (journey, mass) =
-                (Journey { travel, image, ..Journey::default() }, mass * case.constants.mass);
-            let mut particle =
-                Particle { position, anchor: position, velocity, journey, mass, path: 0.0, id, kind };
-            particle.set_out(1.0);
+            let InitialState { position, velocity, mass, image, kind } =
+                dealt.get(place).copied().unwrap_or_else(|| InitialState::new(start, id, kinds[place]));
+            let offset = axes(|axis| f64::from(image[axis]) * start.lengths[axis]);
+            let (unwrapped_path, mass) =
+                (UnwrappedPath { offset, image, ..UnwrappedPath::default() }, mass * case.constants.mass);
+            let mut particle = Particle {
+                position,
+                reference_position: position,
+                velocity,
+                unwrapped_path,
+                mass,
+                path_length: 0.0,
+                id,
+                kind,
+            };
+            particle.reset_displacement(1.0);
             particle
         })
     }
@@ -60,12 +69,16 @@ impl ParticleSolver {
     pub(super) fn start(&mut self) -> Result<()> {
         let (share, particle) = (self.domain.share(self.case.start.count), self.first_state()?);
         self.state.counter = self.case.start.census().map_or(0, |census| census.first_counter);
-        self.set_going(|| share.clone().map(&particle), true)
+        self.set_velocities_and_load(|| share.clone().map(&particle), true)
     }
 
     /// Gives particles the velocities that the case asks for, and places them. `particles` can be gone through
     /// several times, so that no copy of them all is needed.
-    pub(super) fn set_going<P>(&mut self, particles: impl Fn() -> P, may_draw: bool) -> Result<()>
+    pub(super) fn set_velocities_and_load<P>(
+        &mut self,
+        particles: impl Fn() -> P,
+        may_draw: bool,
+    ) -> Result<()>
     where
         P: ExactSizeIterator<Item = Particle>,
     {
@@ -132,21 +145,29 @@ impl ParticleSolver {
         particles.for_each(|particle| store.push(particle));
         let (topology, count) = (&self.case.topology, self.case.start.count);
         if !self.domain.is_alone() {
-            return self.share_out(store, self.domain.first_links(topology, count)?, |_| ());
+            return self.distribute_and_load(
+                store,
+                self.domain.initial_bonded_terms(topology, count)?,
+                |_| (),
+            );
         }
         if !topology.is_empty() {
-            ties::append(&mut store.links, 0..count, ties::ties(topology, 0..count));
+            bonded_terms::append(
+                &mut store.bonded_terms,
+                0..count,
+                bonded_terms::global_terms(topology, 0..count),
+            );
         }
         self.engine.load(&space, store, &[])
     }
 
-    fn share_out(
+    fn distribute_and_load(
         &mut self,
         mut store: Store,
-        links: Option<Moving>,
+        bonded_terms: Option<MigratingTerms>,
         change: impl Fn(&mut Particle),
     ) -> Result<()> {
-        let shared = self.domain.distribute(&self.space, &mut store, links, change)?;
+        let shared = self.domain.distribute(&self.space, &mut store, bonded_terms, change)?;
         self.engine.load(&self.space, store, &shared)
     }
 
@@ -155,12 +176,12 @@ impl ParticleSolver {
         let (mut store, space, scale) = (std::mem::take(self.engine.store()?), self.space, self.state.scale);
         let change = |particle: &mut Particle| {
             change(particle);
-            particle.renew_anchor(&space, scale);
+            particle.reset_reference_and_wrap(&space, scale);
         };
         self.sums = None;
         if !self.domain.is_alone() {
-            let links = (!self.case.topology.is_empty()).then(|| Moving::out_of(&mut store));
-            return self.share_out(store, links, change);
+            let bonded_terms = (!self.case.topology.is_empty()).then(|| MigratingTerms::out_of(&mut store));
+            return self.distribute_and_load(store, bonded_terms, change);
         }
         store.update(change);
         self.engine.load(&space, store, &[])

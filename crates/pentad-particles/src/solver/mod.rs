@@ -21,7 +21,7 @@ use crate::case::{Case, force_field};
 use crate::cpu::CpuEngine;
 use crate::cuda::CudaEngine;
 use crate::domain::{Domain, parts};
-use crate::engine::{Drive, Engine, Sums};
+use crate::engine::{Engine, StepParameters, Sums};
 use crate::space::Space;
 use barostat::Stiffness;
 use coupling::Fire;
@@ -50,8 +50,9 @@ struct State {
     lengths: [f64; 3],
     scale: f64,
     periodic: [bool; 3],
-    /// The length of the kick that velocities are owed.
-    owed: f64,
+    /// The length in time of the closing kick that the stored velocities have not had yet.
+    #[serde(rename = "owed")]
+    pending_kick: f64,
     fire: Fire,
     /// See [`Engine::arrangement`].
     arrangement: Option<u32>,
@@ -69,7 +70,7 @@ impl State {
     }
 }
 
-/// Particles under way.
+/// A running simulation of particles.
 pub struct ParticleSolver {
     case: Arc<Case>,
     cpu: Cpu,
@@ -80,7 +81,7 @@ pub struct ParticleSolver {
     state: State,
     /// The measurement of the present step, once it has been made.
     sums: Option<Sums>,
-    /// The bath's deviations for the steps to come.
+    /// The standard deviations of the Langevin noise for the steps to come.
     noise: Vec<f64>,
     /// What stopped the run. The state is of no further use.
     failure: Option<Error>,
@@ -101,7 +102,7 @@ impl ParticleSolver {
             step: 0,
             state: State::new(&space),
             sums: None,
-            noise: Vec::with_capacity(Drive::LONGEST_RAMP),
+            noise: Vec::with_capacity(StepParameters::LONGEST_RAMP),
             failure: None,
             case,
         };
@@ -145,7 +146,7 @@ impl Solver for ParticleSolver {
     }
 
     fn particles(&mut self, sink: &mut PieceSink<'_>) -> Result<()> {
-        self.hand_out(sink)
+        self.stream_particles(sink)
     }
 
     fn fields(&self) -> Vec<ArrayInfo> {
@@ -195,7 +196,7 @@ impl Solver for ParticleSolver {
     }
 
     fn restore(&mut self, arrays: &mut dyn Source, restart: Restart<'_>) -> Result<()> {
-        self.take_up(arrays, restart)
+        self.restore_state(arrays, restart)
     }
 
     fn results(&mut self) -> Result<Map<String, Json>> {

@@ -64,7 +64,7 @@ impl ParticleSolver {
             ("pressure", self.pressure(stress)),
         ];
         averaged.extend((0..6).filter(|&k| TENSOR[k].1 < dimensions).map(|k| (PRESSURES[k], stress[k])));
-        if case.model.link_room() > 0 {
+        if case.model.bonded_term_capacity() > 0 {
             averaged.extend([
                 ("pair_energy", pair),
                 ("bond_energy", sums.energy[1]),

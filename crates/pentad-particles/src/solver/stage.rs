@@ -18,7 +18,7 @@ pub struct Stage {
     lattice: Option<Lattice>,
     initial_temperature: Option<f64>,
     units: Units,
-    /// Whether the stored velocities are those that leave a bath, which are still owed their kick.
+    /// Whether the stored velocities are those after a Langevin step, whose closing kick is still pending.
     has_bath: bool,
 }
 
@@ -109,35 +109,36 @@ impl ParticleSolver {
         let before = Space::new(dimensions, scaled(scale), saved.periodic, case.range);
         for particle in &mut particles {
             particle.position = particle.position.map(|coordinate| scale * coordinate);
-            particle.drop_anchor();
+            particle.reset_reference();
             particle.wrap(&before, 1.0);
-            let journey = &mut particle.journey;
+            let unwrapped_path = &mut particle.unwrapped_path;
             for axis in 0..dimensions {
-                (journey.travel[axis], journey.origin[axis]) =
-                    (stretch * journey.travel[axis], stretch * journey.origin[axis]);
+                (unwrapped_path.offset[axis], unwrapped_path.origin[axis]) =
+                    (stretch * unwrapped_path.offset[axis], stretch * unwrapped_path.origin[axis]);
                 // Between new walls a particle is where it is.
                 if !self.space.periodic[axis] {
-                    (journey.travel[axis], journey.origin[axis], journey.image[axis]) = (0.0, 0.0, 0);
+                    (unwrapped_path.offset[axis], unwrapped_path.origin[axis], unwrapped_path.image[axis]) =
+                        (0.0, 0.0, 0);
                 }
             }
-            particle.set_out(1.0);
+            particle.reset_displacement(1.0);
         }
         let mut moving = [f64::from(particles.iter().any(|particle| particle.velocity != [0.0; 3]))];
         self.domain.ranks.sum(&mut moving)?;
         let wanted = case.settings.initial_temperature;
         let draws = moving == [0.0] || wanted.is_some() && wanted != earlier.initial_temperature;
-        let owes_kick = earlier.has_bath && case.dynamics.langevin.is_some() && !draws;
+        let keeps_pending_kick = earlier.has_bath && case.dynamics.langevin.is_some() && !draws;
 
         self.space = case.space(scaled(scale))?;
         self.engine.arrange(None);
         self.step = 0;
         self.state = State {
             counter: saved.counter,
-            owed: if owes_kick { saved.owed } else { 0.0 },
+            pending_kick: if keeps_pending_kick { saved.pending_kick } else { 0.0 },
             handover: Some(Handover { sides: scaled(saved.scale), stretch, keeps_velocities: !draws }),
             ..State::new(&self.space)
         };
-        self.set_going(|| particles.iter().copied(), draws)
+        self.set_velocities_and_load(|| particles.iter().copied(), draws)
     }
 
     /// Where the state that the run started from differs from what the case says of its start.

@@ -3,7 +3,7 @@
 use super::thermal::Thermal;
 use super::{ParticleSolver, coupling};
 use crate::case::Coupling;
-use crate::engine::{Drive, Fault, Sums};
+use crate::engine::{Fault, StepParameters, Sums};
 use crate::space::axes;
 use pentad_core::Result;
 use pentad_core::number::elementary::exp;
@@ -19,31 +19,34 @@ impl ParticleSolver {
         step as f64 * self.case.dynamics.time_step
     }
 
-    /// The drive of steps without couplings.
-    pub(super) fn resting_drive(&self) -> Drive<'static> {
+    /// The parameters of steps in which neither Bussi's thermostat nor the barostat acts.
+    pub(super) fn uncoupled_parameters(&self) -> StepParameters<'static> {
         let dynamics = &self.case.dynamics;
-        Drive {
+        StepParameters {
             // No time passes in a minimisation.
             step: if dynamics.tolerance.is_some() { 0 } else { self.step },
             counter: self.state.counter,
-            owed: self.state.owed,
+            pending_kick: self.state.pending_kick,
             rescale: [1.0; 3],
             shift: [0.0; 3],
             opening: dynamics.kicks[0],
             closing: dynamics.kicks[1],
             time_step: dynamics.time_step,
             scale: self.state.scale,
-            damping: dynamics.langevin.as_ref().map_or(1.0, |bath| exp(-dynamics.time_step / bath.time)),
+            damping: dynamics
+                .langevin
+                .as_ref()
+                .map_or(1.0, |langevin| exp(-dynamics.time_step / langevin.time)),
             noise: &[0.0],
         }
     }
 
     /// The length of the kick that velocities get before anyone sees them.
     ///
-    /// In BAOAB those that leave the bath have the canonical distribution for any harmonic force, while the closing
+    /// In BAOAB those after the Langevin step have the canonical distribution for any harmonic force, while the closing
     /// kick takes (ωΔt/2)² off their variance (Zhang et al., J. Phys. Chem. A 123 (2019) 6056). So they get none.
-    pub(super) fn shown_kick(&self) -> f64 {
-        if self.case.dynamics.langevin.is_some() { 0.0 } else { self.state.owed }
+    pub(super) fn output_kick(&self) -> f64 {
+        if self.case.dynamics.langevin.is_some() { 0.0 } else { self.state.pending_kick }
     }
 
     /// The measurement of the present step, over all ranks.
@@ -52,7 +55,9 @@ impl ParticleSolver {
         if let Some(sums) = self.sums {
             return Ok(sums);
         }
-        let mut sums = self.engine.measure(&Drive { owed: self.shown_kick(), ..self.resting_drive() })?;
+        let mut sums = self
+            .engine
+            .measure(&StepParameters { pending_kick: self.output_kick(), ..self.uncoupled_parameters() })?;
         self.domain.ranks.reduce(sums.numbers(), Sums::join)?;
         if sums.fault > 0.0 {
             return Err(self.diagnose(sums.fault as u32 - 1)?);
@@ -67,15 +72,15 @@ impl ParticleSolver {
         Ok(temperature * self.case.constants.boltzmann)
     }
 
-    /// Lets the thermostat and the barostat act if they are due, and gives the drive with what they do to the
-    /// velocities. They leave the flow alone.
-    fn couple(&mut self) -> Result<Drive<'static>> {
+    /// Lets the thermostat and the barostat act if they are due, and returns the step parameters with what they do to
+    /// the velocities. They leave the flow alone.
+    fn couple(&mut self) -> Result<StepParameters<'static>> {
         let (case, step, counter) = (self.case.clone(), self.step, self.state.counter);
         let [bussi, barostat] = [&case.dynamics.bussi, &case.dynamics.barostat].map(|coupling| {
             coupling.as_ref().filter(|coupling: &&Coupling| step.is_multiple_of(coupling.every))
         });
         if bussi.or(barostat).is_none() {
-            return Ok(self.resting_drive());
+            return Ok(self.uncoupled_parameters());
         }
         let (thermal, mut factor) = (Thermal::new(&case, &self.sums()?), 1.0);
         if let Some(thermostat) = bussi {
@@ -85,7 +90,11 @@ impl ParticleSolver {
             factor /= self.rescale_box(barostat, factor * factor)?;
         }
         let rescale = case.dynamics.flow.stirred.map(|stirred| if stirred { 1.0 } else { factor });
-        Ok(Drive { rescale, shift: axes(|axis| (1.0 - factor) * thermal.flow[axis]), ..self.resting_drive() })
+        Ok(StepParameters {
+            rescale,
+            shift: axes(|axis| (1.0 - factor) * thermal.flow[axis]),
+            ..self.uncoupled_parameters()
+        })
     }
 
     /// Takes at most so many steps, up to the next at which the host has something to do.
@@ -97,39 +106,41 @@ impl ParticleSolver {
         let samples = [case.measure_every].into_iter().chain(case.radial.map(|radial| radial.every));
         let mut steps =
             couplings.chain(samples.map(|every| until(step, burn_in, every))).fold(most, u64::min);
-        let mut drive = self.couple()?;
+        let mut parameters = self.couple()?;
         if dynamics.tolerance.is_some() {
             let sums = self.sums()?;
             let [rescale, opening, time_step] = self.state.fire.step(&case, &sums);
-            (drive, steps) = (Drive { rescale: [rescale; 3], opening, time_step, ..drive }, 1);
+            (parameters, steps) =
+                (StepParameters { rescale: [rescale; 3], opening, time_step, ..parameters }, 1);
         }
         let mut noise = std::mem::take(&mut self.noise);
-        let is_ramp = dynamics.langevin.as_ref().is_some_and(|bath| bath.target.varies());
-        steps = if is_ramp { steps.min(Drive::LONGEST_RAMP as u64) } else { steps };
+        let is_ramp = dynamics.langevin.as_ref().is_some_and(|langevin| langevin.target.varies());
+        steps = if is_ramp { steps.min(StepParameters::LONGEST_RAMP as u64) } else { steps };
         noise.clear();
         for ahead in 0..if is_ramp { steps } else { 1 } {
-            noise.push(((1.0 - drive.damping * drive.damping) * self.thermal(step + ahead)?).sqrt());
+            noise
+                .push(((1.0 - parameters.damping * parameters.damping) * self.thermal(step + ahead)?).sqrt());
         }
-        let fault = self.run(&Drive { noise: &noise, ..drive }, steps)?;
+        let fault = self.run(&StepParameters { noise: &noise, ..parameters }, steps)?;
         let taken = fault.map_or(steps, |fault| fault.after);
         (self.step, self.state.counter) = (step + taken, self.state.counter + taken);
-        (self.state.owed, self.sums, self.noise) = (drive.closing, None, noise);
+        (self.state.pending_kick, self.sums, self.noise) = (parameters.closing, None, noise);
         match fault {
             Some(fault) => Err(self.diagnose(fault.id)?),
             None => self.sample(),
         }
     }
 
-    /// Steps all ranks together. They agree after each step on whether to share the particles out anew.
-    fn run(&mut self, drive: &Drive<'_>, steps: u64) -> Result<Option<Fault>> {
+    /// Steps all ranks together. They agree after each step on whether to migrate particles.
+    fn run(&mut self, parameters: &StepParameters<'_>, steps: u64) -> Result<Option<Fault>> {
         if self.domain.is_alone() {
-            return self.engine.run(drive, steps);
+            return self.engine.run(parameters, steps);
         }
         for after in 0..steps {
-            let fault = self.engine.step_among_ranks(&drive.after(after), &self.domain)?;
-            let mut news = [u32::from(self.engine.is_stale()), fault.map_or(0, |fault| fault.id + 1)];
-            self.domain.ranks.reduce(&mut news, |_, a, b| a.max(b))?;
-            match news {
+            let fault = self.engine.step_among_ranks(&parameters.after(after), &self.domain)?;
+            let mut flags = [u32::from(self.engine.is_stale()), fault.map_or(0, |fault| fault.id + 1)];
+            self.domain.ranks.reduce(&mut flags, |_, a, b| a.max(b))?;
+            match flags {
                 [0, 0] => {}
                 [_, 0] => self.engine.migrate(&mut self.domain)?,
                 [_, fault] => return Ok(Some(Fault { after, id: fault - 1 })),
@@ -146,7 +157,7 @@ impl ParticleSolver {
         let (step, burn_in, scale) = (self.step, self.case.dynamics.burn_in, self.state.scale);
         let is_due = |every: u64| step > burn_in && (step - burn_in).is_multiple_of(every);
         if step == burn_in {
-            self.reload(|particle| particle.set_out(scale))?;
+            self.reload(|particle| particle.reset_displacement(scale))?;
         }
         if is_due(self.case.measure_every) {
             let sums = self.sums()?;

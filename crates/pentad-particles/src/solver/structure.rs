@@ -53,7 +53,7 @@ fn count(cpu: &Cpu, space: &Space, unsorted: &[Point], classes: usize, bins: usi
     let points: Vec<Point> = order.iter().map(|&index| unsorted[index as usize]).collect();
     let images: Vec<_> =
         space.offsets().map(|image| axes(|axis| f64::from(image[axis]) * space.period[axis])).collect();
-    let (empty, per_length) = (|| vec![0_u64; classes * classes * bins], bins as f64 / space.reach);
+    let (empty, per_length) = (|| vec![0_u64; classes * classes * bins], bins as f64 / space.list_cutoff);
     let of_piece = |mut counts: Vec<u64>, (piece, own): (usize, &[Point])| {
         let mut runs = Vec::new();
         with_simd!(cpu.level, _ => for (index, a) in (piece * PIECE..).zip(own) {
@@ -67,7 +67,7 @@ fn count(cpu: &Cpu, space: &Space, unsorted: &[Point], classes: usize, bins: usi
                     let d = space.separation(a.position, b.position);
                     for image in &images {
                         let squared = (d[0] + image[0]).powi(2) + (d[1] + image[1]).powi(2) + (d[2] + image[2]).powi(2);
-                        if squared < space.reach * space.reach && (other != index || squared > 0.0) {
+                        if squared < space.list_cutoff * space.list_cutoff && (other != index || squared > 0.0) {
                             let bin = ((squared.sqrt() * per_length) as usize).min(bins - 1);
                             let weight = a.weight + b.weight * u32::from(other != index);
                             counts[(a.class as usize * classes + b.class as usize) * bins + bin] += u64::from(weight);

@@ -46,8 +46,8 @@ pub fn potentials(backend: &Backend) -> Result<Vec<Comparison>> {
     let morse = |r: f64| (1.0 - (-3.0 * (r - 1.1)).exp()).powi(2) - 1.0;
     let pair = |pair: Pair| Particles::default().pair(pair);
     let lennard_jones = |shift| pair(Pair::from(LennardJones::new(0.7, 0.95, 1.5)).shift(shift));
-    let tied = || pair(Pair::ideal());
-    let bent = |angle: Angle| tied().bond(HarmonicBond::new(0, 1)).angle(angle);
+    let no_pairs = || pair(Pair::ideal());
+    let bent = |angle: Angle| no_pairs().bond(HarmonicBond::new(0, 1)).angle(angle);
     let table = [
         ("Lennard-Jones", lennard_jones(Shift::None), both(&lj), 1e-12),
         ("shifted", lennard_jones(Shift::Energy), both(&|r| lj(r) - lj(1.5)), 1e-12),
@@ -74,10 +74,15 @@ pub fn potentials(backend: &Backend) -> Result<Vec<Comparison>> {
             both(&morse),
             1e-12,
         ),
-        ("harmonic bond", tied().bond(HarmonicBond::new(50, 1)), both(&|r| 25.0 * (r - 1.0).powi(2)), 1e-12),
+        (
+            "harmonic bond",
+            no_pairs().bond(HarmonicBond::new(50, 1)),
+            both(&|r| 25.0 * (r - 1.0).powi(2)),
+            1e-12,
+        ),
         (
             "FENE bond",
-            tied().bond(Bond::from(Fene::new(30, 1.5)).wca(Wca::new(0.7, 0.95))),
+            no_pairs().bond(Bond::from(Fene::new(30, 1.5)).wca(Wca::new(0.7, 0.95))),
             both(&|r| -33.75 * (1.0 - r * r / 2.25).ln()) + lj(near) + 0.7,
             1e-12,
         ),
@@ -98,13 +103,18 @@ pub fn potentials(backend: &Backend) -> Result<Vec<Comparison>> {
                 .map(|index| [0, 1, 2].map(|axis| places[index][axis] + by * direction[3 * index + axis]));
             let (bonds, angles) =
                 (Array::new([2, 3], vec![1, 1, 2, 1, 2, 3])?, Array::new([1, 4], vec![1, 1, 2, 3])?);
-            let ties = |arrays: Arrays| Arrays {
+            let with_topology = |arrays: Arrays| Arrays {
                 bonds: (!potentials.bond.is_empty()).then(|| bonds.into()),
                 angles: (!potentials.angle.is_empty()).then(|| angles.into()),
                 ..arrays
             };
             let Particles { pair, bond, angle, .. } = potentials.clone();
-            Trial::run(backend, &Particles { pair, bond, angle, ..at(&positions, ties)?.skin(0.3) }, F64, 0)
+            Trial::run(
+                backend,
+                &Particles { pair, bond, angle, ..at(&positions, with_topology)?.skin(0.3) },
+                F64,
+                0,
+            )
         };
         let mut still = moved(0.0)?;
         let force: f64 =

@@ -2,7 +2,7 @@
 
 use crate::bonded::{angle, bond};
 use crate::case::Case;
-use crate::course::{CUTOFF, MASS, TIME_STEP};
+use crate::cs267::{CUTOFF, MASS, TIME_STEP};
 use crate::engine::TENSOR;
 use crate::space::axes;
 use pentad_core::particles::Configuration;
@@ -87,16 +87,16 @@ impl Reference {
                 }
                 // A particle meets each of its own images from both sides.
                 let weight = if a == b { 0.5 } else { 1.0 };
-                let [push, energy] =
+                let [force_over_r, energy] =
                     model.pairs.between(state.types[a], state.types[b], squared(d)).map(|part| weight * part);
-                sums.add(a as u32, b as u32, d, d.map(|d| push * d), energy);
+                sums.add(a as u32, b as u32, d, d.map(|d| force_over_r * d), energy);
             }
         }
         let parts = model.bonded.parts();
         for (&[a, b], &kind) in state.bonds.members.iter().zip(&state.bonds.types) {
             let d = nearest(a, b);
-            let [push, energy] = bond(squared(d), &model.bonded.bonds[kind as usize], parts);
-            sums.add(a, b, d, d.map(|d| push * d), energy);
+            let [force_over_r, energy] = bond(squared(d), &model.bonded.bonds[kind as usize], parts);
+            sums.add(a, b, d, d.map(|d| force_over_r * d), energy);
         }
         for (&[a, vertex, b], &kind) in state.angles.members.iter().zip(&state.angles.types) {
             let (to_a, to_b) = (nearest(a, vertex), nearest(b, vertex));
@@ -126,8 +126,8 @@ impl Reference {
     }
 }
 
-/// One step of the CS267 gas over all pairs, in the course's order of operations.
-pub fn course_step(positions: &mut [[f64; 2]], velocities: &mut [[f64; 2]], side: f64) {
+/// One step of the CS267 gas over all pairs, in CS267's order of operations.
+pub fn cs267_step(positions: &mut [[f64; 2]], velocities: &mut [[f64; 2]], side: f64) {
     for (own, velocity) in positions.iter().zip(velocities.iter_mut()) {
         let mut acceleration = [0.0; 2];
         for other in positions.iter() {

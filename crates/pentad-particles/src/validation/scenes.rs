@@ -71,7 +71,7 @@ pub fn flood() -> Scene {
     Scene { name: "flood", settings, arrangements: [0; 2] }
 }
 
-/// Molecules from arrays, with scattered ids, that stream through the ranks' blocks and take their links along.
+/// Molecules from arrays, with scattered ids, that stream through the ranks' blocks and take their bonded terms along.
 /// The last site of each row is a lone atom, and the first has a bond that is far longer than the lists reach.
 pub fn drift() -> Result<Scene> {
     const SITES: [usize; 3] = [16, 6, 5];

@@ -98,7 +98,7 @@ impl Trial {
     }
 
     /// The traversal in use on a GPU, and the lists built so far.
-    pub fn workings(&mut self) -> (Option<u32>, u64) {
+    pub fn traversal_and_builds(&mut self) -> (Option<u32>, u64) {
         (self.solver.engine().arrangement(), self.solver.engine().builds())
     }
 

@@ -93,13 +93,13 @@ fn nist_s_configurations_have_their_energies_virials_and_forces() {
 #[ignore = "needs PENTAD_SHARED"]
 fn compat_gives_the_course_s_file_byte_for_byte_and_the_first_edition_s_start() {
     use pentad_core::backend::{Backend, Device};
-    use pentad_particles::course::{Course, Seed};
+    use pentad_particles::cs267::{Cs267, Seed};
     let sandbox = Sandbox::new();
     sandbox.pentad("compat particles -n 1000 -s 1 -o gas.txt").exits(0);
     let expected = std::fs::read_to_string(shared("reference/particles/cs267_new_n1000_seed1.out")).unwrap();
     assert!(sandbox.text("gas.txt") == expected);
 
-    let mut gas = Course::new(1000, Seed::Posix(1), &Backend::open(Device::Cpu, Some(1)).unwrap()).unwrap();
+    let mut gas = Cs267::new(1000, Seed::Posix(1), &Backend::open(Device::Cpu, Some(1)).unwrap()).unwrap();
     gas.advance(300).unwrap();
     let last = rows("cs267_old_n1000_seed1.txt").into_iter().filter(|row| row[0] == 300.0);
     assert_near(

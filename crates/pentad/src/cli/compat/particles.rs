@@ -5,7 +5,7 @@ use crate::cli::{DeviceArguments, Exit};
 use crate::console::{note, say};
 use crate::run::describe;
 use pentad_core::{Error, Result};
-use pentad_particles::course::{self, Course, Seed};
+use pentad_particles::cs267::{self, Cs267, Seed};
 use std::fs::File;
 use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
@@ -43,9 +43,9 @@ fn seed_of_the_clock(option: &str) -> u32 {
 }
 
 /// Takes all steps, and writes the frames.
-fn record(gas: &mut Course, arguments: &Arguments, path: &Path, file: File) -> Result<()> {
+fn record(gas: &mut Cs267, arguments: &Arguments, path: &Path, file: File) -> Result<()> {
     let (mut file, failed) = (BufWriter::new(file), |cause| Error::file("write", path, &cause));
-    writeln!(file, "{} {}", arguments.count, general(course::side(arguments.count as usize)))
+    writeln!(file, "{} {}", arguments.count, general(cs267::side(arguments.count as usize)))
         .map_err(failed)?;
     for frame in 0..STEPS / SAVE_EVERY {
         gas.advance(if frame == 0 { 1 } else { SAVE_EVERY })?;
@@ -69,7 +69,7 @@ pub(super) fn run(arguments: &Arguments) -> Result<Exit> {
         Some(seed) => Seed::Twister(seed as u32),
         None => Seed::Posix(arguments.srand48.unwrap_or_else(|| seed_of_the_clock("--srand48"))),
     };
-    let mut gas = Course::new(arguments.count, seed, &backend)?;
+    let mut gas = Cs267::new(arguments.count, seed, &backend)?;
     let create = |path| {
         File::create(path).map(|file| (path, file)).map_err(|cause| Error::file("create", path, &cause))
     };

@@ -20,7 +20,7 @@ pub(crate) const TIME_STEP: f64 = 0.0005;
 /// The random numbers of a start.
 #[derive(Clone, Copy, Debug)]
 pub enum Seed {
-    /// POSIX's `drand48`, as in the course's first edition.
+    /// POSIX's `drand48`, as in the first edition of CS267.
     Posix(u32),
     /// The Mersenne Twister with GCC's distributions, as in its later one.
     Twister(u32),
@@ -111,7 +111,7 @@ pub fn start(count: usize, seed: Seed) -> [Vec<[f64; 2]>; 2] {
     <(Vec<_>, Vec<_>)>::from_iter((0..count).map(particle)).into()
 }
 
-/// The gas as an ordinary case. The course divides each pair's force by the mass, and so does the compliance here.
+/// The gas as an ordinary case. CS267 divides each pair's force by the mass, and so does the compliance here.
 pub(crate) fn gas(start: [Vec<[f64; 2]>; 2]) -> Result<Particles> {
     let count = start[0].len();
     let [position, velocity] = start.map(|rows| Array::new([count, 2], rows.into_flattened()));
@@ -124,14 +124,14 @@ pub(crate) fn gas(start: [Vec<[f64; 2]>; 2]) -> Result<Particles> {
         .measure_every(u64::MAX))
 }
 
-/// The gas under way.
-pub struct Course {
+/// A running simulation of the CS267 gas.
+pub struct Cs267 {
     solver: ParticleSolver,
     /// The time that it took to put the particles on the device.
     pub copy_seconds: f64,
 }
 
-impl Course {
+impl Cs267 {
     /// Sets so many particles up.
     pub fn new(count: u64, seed: Seed, backend: &Backend) -> Result<Self> {
         if !(1..=MOST_PARTICLES).contains(&count) {

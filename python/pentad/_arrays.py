@@ -16,7 +16,7 @@ Host: TypeAlias = NDArray[Any]
 Place: TypeAlias = tuple[int, int] | None
 """The number of a GPU and the handle of Pentad's stream on it, or None for the CPU."""
 
-_CUDA = (2, 13)
+_CUDA, _CUDA_MANAGED = 2, 13
 """DLPack's numbers for a CUDA GPU's own and managed memory."""
 
 
@@ -41,7 +41,7 @@ def gpu_of(array: Any) -> int | None:
     if isinstance(array, np.ndarray) or not hasattr(array, "__dlpack_device__"):
         return None
     kind, number = array.__dlpack_device__()
-    return int(number) if kind in _CUDA else None
+    return int(number) if kind in (_CUDA, _CUDA_MANAGED) else None
 
 
 class Library:
@@ -75,7 +75,11 @@ class Library:
 
     def exported(self, array: Any, stream: int) -> Any:
         """A DLPack capsule, once the stream has been told to wait for the array's values."""
-        return array.__dlpack__(stream=stream)
+        try:
+            # Only the capsules of DLPack 1 can say that an array is read-only.
+            return array.__dlpack__(stream=stream, max_version=(1, 0))
+        except TypeError:
+            return array.__dlpack__(stream=stream)
 
 
 class _Known(Library):
@@ -101,7 +105,7 @@ class _Torch(_Known):
         return sys.modules["torch"].from_dlpack(array)
 
     def exported(self, array: Any, stream: int) -> Any:
-        return array.detach().resolve_neg().__dlpack__(stream=stream)
+        return super().exported(array.detach().resolve_neg(), stream)
 
 
 class _CuPy(_Known):
@@ -210,7 +214,7 @@ def as_stored(array: Host, name: str) -> Host:
 
 def _stream(array: Any, place: Place, name: str) -> int:
     number = gpu_of(array)
-    if place is None or place[0] != number:
+    if place is None or (place[0] != number and array.__dlpack_device__()[0] != _CUDA_MANAGED):
         own = "the CPU" if place is None else f"cuda:{place[0]}"
         message = (
             f"{name} is on cuda:{number}, but the work is on {own}; move it, or give device='cuda:{number}'"
@@ -255,14 +259,19 @@ def target(array: Any, shape: Sequence[int], dtype: str, place: Place) -> Host |
     if gpu_of(array) is not None:
         lent = _native.Lent(owner.exported(array, _stream(array, place, "out")))
         require_shape(lent.shape, shape, "out")
+        _require_writable(not lent.is_read_only)
         return lent if lent.is_dense and lent.dtype == dtype else None
     require_shape(array.shape, shape, "out")
     if not isinstance(array, np.ndarray):
         return None
-    if not array.flags.writeable:
+    _require_writable(array.flags.writeable)
+    return array if array.dtype == dtype and array.flags.c_contiguous and array.flags.aligned else None
+
+
+def _require_writable(is_writable: bool) -> None:
+    if not is_writable:
         message = "out is read-only"
         raise InputError(message)
-    return array if array.dtype == dtype and array.flags.c_contiguous and array.flags.aligned else None
 
 
 def _is_swapped_float(array: Any) -> bool:

@@ -1,11 +1,13 @@
 """The paths through DLPack, for whichever of PyTorch, CuPy and JAX is installed. They need a GPU."""
 
+import ctypes
 import gc
 import os
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from lending import Lender
 
 import pentad
 from pentad.poisson import Plan, solve
@@ -201,3 +203,42 @@ def test_work_waits_for_the_stream_of_cupy():
     with cupy.cuda.Stream(non_blocking=True):
         cupy.RawKernel(code, "late")((1,), (64,), (source,))
         assert (plan.solve(source).get() == expected).all()
+
+
+def test_the_callers_context_stays_current(vortex):
+    driver = ctypes.CDLL("nvcuda.dll" if os.name == "nt" else "libcuda.so.1")
+    theirs, current = ctypes.c_void_p(), ctypes.c_void_p()
+    assert driver.cuCtxCreate_v2(ctypes.byref(theirs), 0, 0) == 0
+    try:
+        source = np.random.default_rng(6).normal(size=(8, 64, 37))
+        source -= source.mean()
+        np.testing.assert_allclose(solve(source, device="cuda"), solve(source, device="cpu"), atol=1e-10)
+        sim = pentad.Simulation(vortex, device="cuda")
+        sim.step(100)
+        sim.device_field("velocity").numpy()
+        del sim
+        gc.collect()
+        assert driver.cuCtxGetCurrent(ctypes.byref(current)) == 0 and current.value == theirs.value
+    finally:
+        driver.cuCtxDestroy_v2(theirs)
+
+
+def test_a_read_only_array_is_read_and_never_written():
+    cupy = pytest.importorskip("cupy")
+    plan, ones = Plan((64,), boundary={"value": 0}, device="cuda"), cupy.ones(64)
+    cupy.cuda.Device().synchronize()
+    assert (plan.solve(Lender(ones, is_read_only=True)).numpy() == plan.solve(np.ones(64))).all()
+    with pytest.raises(pentad.InputError, match="out is read-only"):
+        plan.solve(np.ones(64), out=Lender(ones, is_read_only=True))
+    assert (ones == 1).all()
+
+
+def test_managed_memory_is_read_and_written(vortex):
+    cupy = pytest.importorskip("cupy")
+    sim, plan = pentad.Simulation(vortex, device="cuda"), Plan((64,), boundary={"value": 0}, device="cuda")
+    with cupy.cuda.using_allocator(cupy.cuda.malloc_managed):
+        source, out, velocity = cupy.ones(64), cupy.zeros(64), cupy.zeros((16, 24, 2), "float32")
+    assert source.__dlpack_device__()[0] == 13
+    assert (plan.solve(source, out=out).get() == plan.solve(np.ones(64))).all()
+    assert (sim.field("velocity", out=velocity).get() == sim.field("velocity")).all()
+    sim.set_field("velocity", velocity)

@@ -2,7 +2,7 @@
 
 use crate::errors::OrRaise;
 use crate::host::{require, type_name};
-use dlpark::ffi::{DLDataType, DLDevice, DLManagedTensor, DLManagedTensorVersioned};
+use dlpark::ffi::{DLDataType, DLDevice, DLDeviceType, DLManagedTensor, DLManagedTensorVersioned};
 use dlpark::metadata::Dynamic;
 use dlpark::python::{DlpackExporter, ExportRequest, ImportedDlpack, export_dlpack, from_dlpack};
 use dlpark::{DlpackFlags, Managed, ManagedTensorBase};
@@ -63,6 +63,12 @@ impl Lent {
         })
     }
 
+    /// Whether its owner forbids writing to it.
+    #[getter]
+    fn is_read_only(&self) -> bool {
+        self.tensor.flags().contains(DlpackFlags::READ_ONLY)
+    }
+
     /// NumPy's name for its type, if a field can have that.
     #[getter]
     fn dtype(&self) -> Option<&'static str> {
@@ -79,12 +85,13 @@ impl Lent {
         is_target: bool,
     ) -> PyResult<&'a Gpu> {
         require(wanted, &self.shape, self.element, self.is_dense)?;
-        if is_target && self.tensor.flags().contains(DlpackFlags::READ_ONLY) {
+        if is_target && self.is_read_only() {
             return Err(PyValueError::new_err(format!("{} is read-only", wanted.name)));
         }
+        // Managed memory moves to whichever GPU touches it.
         let is_there = |gpu: &&Gpu| {
-            self.device.device_type == DLDevice::cuda(0).device_type
-                && self.device.device_id == gpu.number() as i32
+            self.device.device_type == DLDeviceType::CUDAMANAGED
+                || self.device == DLDevice::cuda(gpu.number() as i32)
         };
         gpu.filter(is_there)
             .ok_or_else(|| PyValueError::new_err(format!("{} is on another device", wanted.name)))

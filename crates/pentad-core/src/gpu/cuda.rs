@@ -1,5 +1,6 @@
 //! A stream on a real card, through CUDA's driver API.
 
+use super::context::Current;
 use super::driver::{Driver, Function, Handle, Launch, MAX_ARGUMENTS, Properties, Ticket};
 use super::system::{System, check};
 use super::{Nvrtc, lock};
@@ -36,10 +37,9 @@ pub(super) struct Cuda {
 }
 
 impl Card {
-    /// Makes the context current on this thread, which every other call needs.
-    fn enter(&self) -> Result<()> {
+    fn enter(&self) -> Result<Current> {
         // SAFETY: the context is retained for the life of the process.
-        check(unsafe { sys::cuCtxSetCurrent(self.context.pointer()) }, "select the GPU")
+        unsafe { Current::push(self.context) }
     }
 }
 
@@ -62,7 +62,7 @@ impl Cuda {
     }
 
     fn on(card: Arc<Card>) -> Result<Self> {
-        card.enter()?;
+        let _current = card.enter()?;
         let (mut stream, mut staging) = (null_mut(), null_mut());
         // SAFETY: the context is current, and the calls write only to these variables.
         unsafe {
@@ -76,15 +76,15 @@ impl Cuda {
     }
 
     /// Makes the context current on this thread, and gives the stream.
-    fn enter(&self) -> Result<sys::CUstream> {
-        self.card.enter().map(|()| self.stream.pointer())
+    fn enter(&self) -> Result<(Current, sys::CUstream)> {
+        Ok((self.card.enter()?, self.stream.pointer()))
     }
 
     /// # Safety
     ///
     /// `function` is alive.
     unsafe fn attribute(&self, function: Handle, attribute: Attribute) -> Result<usize> {
-        self.enter()?;
+        let _current = self.card.enter()?;
         let mut value = 0;
         // SAFETY: the context is current, and the caller vouches for the function.
         let code = unsafe { sys::cuFuncGetAttribute(&mut value, attribute, function.pointer()) };
@@ -94,7 +94,7 @@ impl Cuda {
 
 impl Drop for Cuda {
     fn drop(&mut self) {
-        let Ok(stream) = self.enter() else { return };
+        let Ok((_current, stream)) = self.enter() else { return };
         let staging = lock(&self.staging).pointer::<c_void>();
         // SAFETY: `self` owns both, and every transfer has been waited for.
         unsafe {
@@ -111,7 +111,7 @@ struct Event(sys::CUevent);
 
 impl Event {
     fn record(cuda: &Cuda, flags: sys::CUevent_flags) -> Result<Self> {
-        let (stream, mut event) = (cuda.enter()?, Self(null_mut()));
+        let ((_current, stream), mut event) = (cuda.enter()?, Self(null_mut()));
         // SAFETY: the context is current, and the event is recorded only if it was made.
         unsafe {
             check(sys::cuEventCreate(&mut event.0, flags as u32), "make an event")?;
@@ -143,12 +143,12 @@ impl Driver for Cuda {
         Ok(Arc::new(Self::on(self.card.clone())?))
     }
 
-    fn native_stream(&self) -> Result<Option<Handle>> {
-        self.enter().map(|_| Some(self.stream))
+    fn native_stream(&self) -> Result<Option<(Current, Handle)>> {
+        Ok(Some((self.card.enter()?, self.stream)))
     }
 
     fn free_bytes(&self) -> Result<u64> {
-        self.enter()?;
+        let _current = self.card.enter()?;
         let (mut free, mut total) = (0, 0);
         // SAFETY: the context is current, and the call writes only to these variables.
         check(unsafe { sys::cuMemGetInfo_v2(&mut free, &mut total) }, "measure the free memory")?;
@@ -156,7 +156,7 @@ impl Driver for Cuda {
     }
 
     fn allocate(&self, bytes: usize) -> Result<Option<u64>> {
-        self.enter()?;
+        let _current = self.card.enter()?;
         let mut address = 0;
         // SAFETY: the context is current, and the call writes only to `address`.
         match unsafe { sys::cuMemAlloc_v2(&mut address, bytes) } {
@@ -167,23 +167,23 @@ impl Driver for Cuda {
 
     unsafe fn free(&self, address: u64) {
         // SAFETY: the context is current, and the caller gives up a live allocation.
-        let _ = self.enter().map(|_| unsafe { sys::cuMemFree_v2(address) });
+        let _ = self.card.enter().map(|_current| unsafe { sys::cuMemFree_v2(address) });
     }
 
     unsafe fn clear(&self, address: u64, bytes: usize) -> Result<()> {
-        let stream = self.enter()?;
+        let (_current, stream) = self.enter()?;
         // SAFETY: the context is current, and the caller vouches for the range.
         check(unsafe { sys::cuMemsetD8Async(address, 0, bytes, stream) }, "clear memory")
     }
 
     unsafe fn copy(&self, from: u64, to: u64, bytes: usize) -> Result<()> {
-        let stream = self.enter()?;
+        let (_current, stream) = self.enter()?;
         // SAFETY: the context is current, and the caller vouches for the ranges.
         check(unsafe { sys::cuMemcpyDtoDAsync_v2(to, from, bytes, stream) }, "copy on the GPU")
     }
 
     unsafe fn write(&self, address: u64, bytes: &[u8]) -> Result<()> {
-        let (stream, staging) = (self.enter()?, lock(&self.staging));
+        let ((_current, stream), staging) = (self.enter()?, lock(&self.staging));
         let (mut from, pinned) = (bytes.as_ptr(), staging.pointer::<u8>());
         // SAFETY: the lock makes the staging memory ours, and the bytes fit in it. The caller vouches for
         // the range, and the copy ends before either source is given up.
@@ -198,7 +198,7 @@ impl Driver for Cuda {
     }
 
     unsafe fn read(&self, address: u64, bytes: &mut [u8]) -> Result<()> {
-        let (stream, staging) = (self.enter()?, lock(&self.staging));
+        let ((_current, stream), staging) = (self.enter()?, lock(&self.staging));
         let (len, pinned) = (bytes.len(), staging.pointer::<u8>());
         let staged = len <= STAGING_BYTES && !pinned.is_null();
         let to = if staged { pinned } else { bytes.as_mut_ptr() };
@@ -216,19 +216,19 @@ impl Driver for Cuda {
 
     unsafe fn pin(&self, start: Handle, bytes: usize) -> bool {
         // SAFETY: the context is current, and the caller vouches for the pages.
-        let pin = |_| unsafe {
+        let pin = |_current| unsafe {
             sys::cuMemHostRegister_v2(start.pointer(), bytes, sys::CU_MEMHOSTREGISTER_PORTABLE)
         };
-        self.enter().map(pin) == Ok(CUresult::CUDA_SUCCESS)
+        self.card.enter().map(pin) == Ok(CUresult::CUDA_SUCCESS)
     }
 
     unsafe fn unpin(&self, start: Handle) {
         // SAFETY: the context is current, and the caller gives up a live pin.
-        let _ = self.enter().map(|_| unsafe { sys::cuMemHostUnregister(start.pointer()) });
+        let _ = self.card.enter().map(|_current| unsafe { sys::cuMemHostUnregister(start.pointer()) });
     }
 
     unsafe fn export(&self, address: u64) -> Option<Ticket> {
-        self.enter().ok()?;
+        let _current = self.card.enter().ok()?;
         let mut handle = sys::CUipcMemHandle { reserved: [0; 64] };
         // SAFETY: the context is current, and the caller vouches for the allocation.
         let code = unsafe { sys::cuIpcGetMemHandle(&mut handle, address) };
@@ -236,7 +236,7 @@ impl Driver for Cuda {
     }
 
     fn import(&self, ticket: &Ticket) -> Option<u64> {
-        self.enter().ok()?;
+        let _current = self.card.enter().ok()?;
         let (mut address, handle) = (0, sys::CUipcMemHandle { reserved: bytemuck::cast(*ticket) });
         let flags = sys::CUipcMem_flags::CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS as u32;
         // SAFETY: the context is current, and the driver refuses a ticket that it has not given out.
@@ -246,7 +246,7 @@ impl Driver for Cuda {
 
     fn load(&self, name: &str, source: &str) -> Result<Handle> {
         let compiled = self.card.nvrtc.compile(name, source, self.card.properties.architecture)?;
-        self.enter()?;
+        let _current = self.card.enter()?;
         let mut module = null_mut();
         // SAFETY: the context is current, and the image is a whole cubin, or PTX that ends in a zero.
         let code = unsafe { sys::cuModuleLoadData(&mut module, compiled.image.as_ptr().cast()) };
@@ -256,11 +256,11 @@ impl Driver for Cuda {
 
     unsafe fn unload(&self, module: Handle) {
         // SAFETY: the context is current, and the caller gives up a live module.
-        let _ = self.enter().map(|_| unsafe { sys::cuModuleUnload(module.pointer()) });
+        let _ = self.card.enter().map(|_current| unsafe { sys::cuModuleUnload(module.pointer()) });
     }
 
     unsafe fn function(&self, module: Handle, name: &str) -> Result<Option<Function>> {
-        self.enter()?;
+        let _current = self.card.enter()?;
         let Ok(symbol) = CString::new(name) else { return Ok(None) };
         let mut function = null_mut();
         // SAFETY: the context is current, and the caller keeps the module alive, and with it the function.
@@ -286,7 +286,8 @@ impl Driver for Cuda {
         static RAISING: Mutex<()> = Mutex::new(());
         let _raising = lock(&RAISING);
         let limit = Attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
-        // SAFETY: `attribute` makes the context current, and the caller vouches for the function.
+        let _current = self.card.enter()?;
+        // SAFETY: the context is current, and the caller vouches for the function.
         unsafe {
             if bytes <= self.attribute(function, limit)? {
                 return Ok(());
@@ -297,7 +298,7 @@ impl Driver for Cuda {
     }
 
     unsafe fn occupancy(&self, function: Handle, threads: usize, shared_bytes: usize) -> Result<usize> {
-        self.enter()?;
+        let _current = self.card.enter()?;
         let (mut blocks, function, threads) = (0, function.pointer(), threads as c_int);
         // SAFETY: the context is current, and the caller vouches for the function.
         let code = unsafe {
@@ -308,7 +309,7 @@ impl Driver for Cuda {
 
     unsafe fn launch(&self, launch: Launch<'_>) -> Result<()> {
         let Launch { name, function, grid: [x, y, z], block, shared_bytes, args } = launch;
-        let stream = self.enter()?;
+        let (_current, stream) = self.enter()?;
         let mut pointers = [null_mut::<c_void>(); MAX_ARGUMENTS];
         for (pointer, arg) in pointers.iter_mut().zip(args) {
             *pointer = arg.bytes().as_ptr().cast_mut().cast();
@@ -323,7 +324,7 @@ impl Driver for Cuda {
     }
 
     fn synchronize(&self) -> Result<()> {
-        let stream = self.enter()?;
+        let (_current, stream) = self.enter()?;
         // SAFETY: the context is current, and `self` owns the stream.
         check(unsafe { sys::cuStreamSynchronize(stream) }, "finish the GPU's work")
     }
@@ -334,7 +335,7 @@ impl Driver for Cuda {
     }
 
     unsafe fn reach(&self, mark: Handle, waits: bool) -> Result<bool> {
-        self.enter()?;
+        let _current = self.card.enter()?;
         let ask = if waits { sys::cuEventSynchronize } else { sys::cuEventQuery };
         // SAFETY: the context is current, and the caller vouches for the mark.
         match unsafe { ask(mark.pointer()) } {
@@ -344,10 +345,11 @@ impl Driver for Cuda {
     }
 
     unsafe fn unmark(&self, mark: Handle) {
-        let _ = self.enter().map(|_| drop(Event(mark.pointer())));
+        let _ = self.card.enter().map(|_current| drop(Event(mark.pointer())));
     }
 
     fn time(&self, work: &mut dyn FnMut() -> Result<()>) -> Result<f64> {
+        let _current = self.card.enter()?;
         let start = Event::record(self, sys::CUevent_flags::CU_EVENT_DEFAULT)?;
         work()?;
         let end = Event::record(self, sys::CUevent_flags::CU_EVENT_DEFAULT)?;
@@ -359,7 +361,7 @@ impl Driver for Cuda {
     }
 
     fn begin_capture(&self) -> Result<()> {
-        let stream = self.enter()?;
+        let (_current, stream) = self.enter()?;
         // The stricter modes would fail the capture when another rank's thread allocates, or this one
         // drops a buffer. `Gpu` refuses the calls that a graph cannot hold.
         let mode = sys::CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_RELAXED;
@@ -368,7 +370,7 @@ impl Driver for Cuda {
     }
 
     fn end_capture(&self) -> Result<Handle> {
-        let stream = self.enter()?;
+        let (_current, stream) = self.enter()?;
         let (mut record, mut graph) = (null_mut(), null_mut());
         // SAFETY: the context is current. The executable graph does not refer to the record it came from.
         unsafe {
@@ -383,13 +385,13 @@ impl Driver for Cuda {
     }
 
     unsafe fn launch_graph(&self, graph: Handle) -> Result<()> {
-        let stream = self.enter()?;
+        let (_current, stream) = self.enter()?;
         // SAFETY: the context is current, and the caller vouches for the graph and what it touches.
         check(unsafe { sys::cuGraphLaunch(graph.pointer(), stream) }, "launch a graph")
     }
 
     unsafe fn destroy_graph(&self, graph: Handle) {
         // SAFETY: the context is current, and the caller gives up a live graph.
-        let _ = self.enter().map(|_| unsafe { sys::cuGraphExecDestroy(graph.pointer()) });
+        let _ = self.card.enter().map(|_current| unsafe { sys::cuGraphExecDestroy(graph.pointer()) });
     }
 }

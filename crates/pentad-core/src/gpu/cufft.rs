@@ -1,6 +1,6 @@
 //! NVIDIA's library of Fourier transforms, which Pentad uses where it is installed and never needs.
 
-use super::{Buffer, Gpu, search};
+use super::{Buffer, Gpu, System, search};
 use crate::number::Float;
 use crate::{Error, Result};
 use libloading::Library;
@@ -32,6 +32,9 @@ type Make = unsafe extern "C" fn(
 /// `cufftType` of the forward and the backward transform, for `f32` and for `f64`.
 const KINDS: [[c_int; 2]; 2] = [[0x2a, 0x2c], [0x6a, 0x6c]];
 
+/// `CUFFT_INVALID_SIZE` and `CUFFT_NOT_SUPPORTED`, which follow from a transform's shape alone.
+const UNFIT_SHAPE: [Status; 2] = [8, 16];
+
 /// A loaded cuFFT.
 #[derive(Debug)]
 pub struct Cufft {
@@ -53,11 +56,16 @@ impl fmt::Display for Cufft {
 }
 
 impl Cufft {
-    /// The first cuFFT that loads. It stays loaded.
+    /// The first cuFFT that loads and is no newer than the driver. It stays loaded.
     pub fn find() -> Result<&'static Self> {
         static FOUND: OnceLock<Option<Cufft>> = OnceLock::new();
-        let found = FOUND
-            .get_or_init(|| search::candidates(search::CUFFT, None).find_map(|path| Self::load(path).ok()));
+        let found = FOUND.get_or_init(|| {
+            let newest = System::start().ok().map(|system| system.version.major);
+            let mut all = search::candidates(search::CUFFT, newest).filter_map(|path| Self::load(path).ok());
+            all.find(|cufft| {
+                newest.is_none_or(|newest| cufft.version as u32 / 1000 + search::CUFFT.lag <= newest)
+            })
+        });
         found.as_ref().ok_or_else(|| {
             Error::input("not found, so some awkward or long Poisson grids are slower on a GPU")
                 .with_remedy("`pip install nvidia-cufft-cu12`, or set PENTAD_CUFFT to its folder")
@@ -92,7 +100,7 @@ fn check(status: Status, action: &str) -> Result<()> {
         return Ok(());
     }
     Err(Error::failure(format!("cuFFT cannot {action} (error {status})"))
-        .with_remedy("set PENTAD_CUFFT=none to do without it"))
+        .with_remedy("end other programs that use the GPU, or set PENTAD_CUFFT=none to do without it"))
 }
 
 /// cuFFT's transform of a real array to half of its spectrum, and the one back. Neither normalises.
@@ -108,9 +116,9 @@ impl<T: Float> RealTransforms<T> {
     const PRECISION: usize = size_of::<T>() / 8;
 
     /// The transforms of an array of one to three extents, slowest first, on this GPU's stream.
-    /// There are none without the library or without a real card.
+    /// There are none without the library, without a real card, or for a shape that cuFFT does not take.
     pub fn new(gpu: &Gpu, shape: &[usize]) -> Result<Option<Self>> {
-        let Some(stream) = gpu.driver.native_stream()? else { return Ok(None) };
+        let Some((_current, stream)) = gpu.driver.native_stream()? else { return Ok(None) };
         let (Ok(library), Some((row, others))) = (Cufft::find(), shape.split_last()) else { return Ok(None) };
         let spectrum = gpu.zeroed(2 * (row / 2 + 1) * others.iter().product::<usize>())?;
         let mut transforms = Self { library, gpu: gpu.clone(), plans: Vec::new(), spectrum };
@@ -135,6 +143,9 @@ impl<T: Float> RealTransforms<T> {
                     1,
                     &mut bytes,
                 );
+                if UNFIT_SHAPE.contains(&made) {
+                    return Ok(None);
+                }
                 check(made, "plan a transform")?;
                 check((library.set_stream)(plan, stream.pointer()), "take the stream")?;
             }
@@ -153,7 +164,7 @@ impl<T: Float> RealTransforms<T> {
     ///
     /// `address` is that of a live buffer of the planned shape, which nothing else uses meanwhile.
     pub unsafe fn run(&self, address: u64, backward: bool) -> Result<()> {
-        self.gpu.driver.native_stream()?;
+        let _current = self.gpu.driver.native_stream()?;
         let (direction, spectrum) = (usize::from(backward), self.spectrum.address());
         let (from, to) = if backward { (spectrum, address) } else { (address, spectrum) };
         let execute = self.library.execute[Self::PRECISION][direction];
@@ -165,6 +176,7 @@ impl<T: Float> RealTransforms<T> {
 impl<T> Drop for RealTransforms<T> {
     fn drop(&mut self) {
         self.gpu.settle();
+        let _current = self.gpu.driver.native_stream();
         for &plan in &self.plans {
             // SAFETY: `self` owns the plans, and the stream has finished with them.
             unsafe { (self.library.destroy)(plan) };

@@ -1,6 +1,7 @@
 //! The raw operations behind a [`Gpu`](super::Gpu), which CUDA and the tests' emulator provide.
 
 use super::Arg;
+use super::context::Current;
 use crate::Result;
 use crate::report::binary_size;
 use std::fmt;
@@ -104,8 +105,8 @@ pub trait Driver: fmt::Debug + Send + Sync {
     /// Another stream on the same card.
     fn fork(&self) -> Result<Arc<dyn Driver>>;
 
-    /// CUDA's own stream, with its context made current, for other libraries to queue work on.
-    fn native_stream(&self) -> Result<Option<Handle>> {
+    /// CUDA's own stream, for other libraries to queue work on while its context is current.
+    fn native_stream(&self) -> Result<Option<(Current, Handle)>> {
         Ok(None)
     }
 

@@ -6,6 +6,7 @@
 
 mod bandwidth;
 mod buffer;
+mod context;
 mod cuda;
 mod cufft;
 pub mod driver;
@@ -89,7 +90,7 @@ impl Gpu {
 
     /// CUDA's handle of the stream, for another library to make it wait. The emulator has none.
     pub fn stream(&self) -> Result<Option<usize>> {
-        Ok(self.driver.native_stream()?.map(|stream| stream.pointer::<u8>().expose_provenance()))
+        Ok(self.driver.native_stream()?.map(|(_, stream)| stream.pointer::<u8>().expose_provenance()))
     }
 
     /// The card's name and limits.

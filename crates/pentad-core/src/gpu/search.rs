@@ -9,8 +9,13 @@ use std::sync::OnceLock;
 /// The newest major version to look for by name when there is no driver to set a limit.
 const NEWEST_KNOWN_MAJOR: u32 = 13;
 
-/// Where a toolkit, a conda environment or a plain folder keeps its libraries.
-const LIBRARY_FOLDERS: [&str; 5] = ["", "lib64", "lib", "bin", "bin/x64"];
+/// Where a toolkit, a wheel, a conda environment or a plain folder keeps its libraries. On Windows, CUDA 13 has
+/// moved them from `bin` to a folder in it, and conda puts all under `Library`.
+const LIBRARY_FOLDERS: [&str; 8] =
+    ["", "lib64", "lib", "bin", "bin/x64", "bin/x86_64", "Library/bin", "Library/bin/x64"];
+
+/// On Windows `python3` is no Python, but leads to the store.
+const PYTHON: &str = if cfg!(windows) { "python" } else { "python3" };
 
 static PYTHON_PATH: OnceLock<Vec<PathBuf>> = OnceLock::new();
 
@@ -34,7 +39,7 @@ pub(super) struct Wanted {
     /// Its folder in NVIDIA's wheels for CUDA 12.
     package: &'static str,
     /// How far the version in its file's name lags behind CUDA's.
-    lag: u32,
+    pub lag: u32,
     /// What follows the version in its name on Windows.
     windows_ending: &'static str,
 }
@@ -117,10 +122,10 @@ fn in_wheels(wanted: Wanted, site: PathBuf) -> Vec<PathBuf> {
     entries(&site.join("nvidia"), is_package).into_iter().flat_map(|root| under(wanted, root)).collect()
 }
 
-/// Where `python3` looks for packages, without the working folder.
+/// Where Python looks for packages, without the working folder.
 fn python_path() -> Vec<PathBuf> {
-    let mut python = Command::new("python3");
-    python.args(["-c", "import sys; print(*sys.path, sep='\\n')"]).stdin(Stdio::null());
+    let mut python = Command::new(PYTHON);
+    python.args(["-X", "utf8", "-c", "import sys; print(*sys.path, sep='\\n')"]).stdin(Stdio::null());
     let output = python.output().map(|output| output.stdout).unwrap_or_default();
     String::from_utf8_lossy(&output).lines().map(PathBuf::from).filter(|path| path.is_absolute()).collect()
 }
@@ -128,6 +133,33 @@ fn python_path() -> Vec<PathBuf> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    fn touch(path: PathBuf) -> PathBuf {
+        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+        std::fs::write(&path, "").unwrap();
+        path
+    }
+
+    #[test]
+    fn the_dlls_of_toolkits_conda_and_pip_are_found() {
+        for file in [
+            "bin/nvrtc64_120_0.dll",
+            "bin/x64/nvrtc64_130_0.dll",
+            "Library/bin/nvrtc64_120_0.dll",
+            "Library/bin/x64/nvrtc64_130_0.dll",
+            "Lib/site-packages/nvidia/cuda_nvrtc/bin/nvrtc64_120_0.dll",
+            "Lib/site-packages/nvidia/cu13/bin/x86_64/nvrtc64_130_0.dll",
+        ] {
+            let prefix = tempfile::tempdir().unwrap();
+            let library = touch(prefix.path().join(file));
+            let builtin = touch(library.with_file_name("nvrtc-builtins64_129.dll"));
+            touch(library.with_extension("alt.dll"));
+            let wheels =
+                site_folders(prefix.path().into()).into_iter().flat_map(|site| in_wheels(NVRTC, site));
+            let found: Vec<_> = under(NVRTC, prefix.path().into()).into_iter().chain(wheels).collect();
+            assert_eq!((builtins(&library), found), (vec![builtin], vec![library]));
+        }
+    }
 
     #[test]
     fn both_layouts_of_wheel_are_found_with_their_builtins() {
@@ -139,12 +171,7 @@ mod tests {
             "cu13/lib/libnvrtc.so.13",
             "cu13/lib/libcufft.so.12",
         ]
-        .map(|file| {
-            let path = prefix.path().join("lib/python3.12/site-packages/nvidia").join(file);
-            std::fs::create_dir_all(path.parent().unwrap()).unwrap();
-            std::fs::write(&path, "").unwrap();
-            path
-        });
+        .map(|file| touch(prefix.path().join("lib/python3.12/site-packages/nvidia").join(file)));
         assert_eq!(builtins(&twelve), [builtin]);
         let found: Vec<_> =
             site_folders(prefix.path().into()).into_iter().flat_map(|site| in_wheels(NVRTC, site)).collect();

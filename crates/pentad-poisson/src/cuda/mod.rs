@@ -26,8 +26,8 @@ const SURE_LINE_BYTES: usize = 32 << 10;
 /// Up to this prime factor cuFFT can outrun Bluestein's convolution in the fused kernel.
 const LIBRARY_PRIME: usize = 61;
 
-/// Room for cuFFT's three arrays, and for the source, the potential and a component of the field.
-const LIBRARY_ARRAYS: usize = 6;
+/// Room for cuFFT's three arrays, for the source, the potential and a component of the field, and two to spare.
+const LIBRARY_ARRAYS: usize = 8;
 
 fn compile<T: Float>(gpu: &Gpu, name: &str, source: &str) -> Result<Module> {
     let (real, common) = (T::CUDA, include_str!("common.cuh"));
@@ -45,15 +45,15 @@ fn is_long(modes: &Modes, element: usize) -> bool {
 
 /// Whether cuFFT should solve a problem if it is there: a periodic one with a long side, with prime
 /// factors that are radices for it and not for the fused kernel, or with rows that suit that kernel badly.
-/// It does only if there is memory to spare.
-pub fn prefers_library(problem: &Problem, element: usize, free_bytes: u64) -> bool {
+/// It does only on a card of ample memory. What is free now has no say, since the choice changes the rounding.
+pub fn prefers_library(problem: &Problem, element: usize, card_bytes: u64) -> bool {
     let modes = modes_of(&problem.arranged().0, None);
     let are_smooth = |largest| modes.iter().all(|modes| is_smooth(modes.period, largest));
     let is_faster = modes.iter().any(|modes| is_long(modes, element))
         || are_smooth(LIBRARY_PRIME)
             && (!are_smooth(largest_prime(element)) || shape::has_scattered_rows(modes[0].period, element));
     let fits = problem.count() / problem.axes[2].points < 1 << 31
-        && (LIBRARY_ARRAYS * problem.count() * element) as u64 <= free_bytes;
+        && (LIBRARY_ARRAYS * problem.count() * element) as u64 <= card_bytes;
     problem.is_periodic() && is_faster && fits
 }
 

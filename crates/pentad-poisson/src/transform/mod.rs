@@ -18,6 +18,7 @@ use modes::Modes;
 use pentad_core::Result;
 use pentad_core::backend::Backend;
 use pentad_core::communicator::{Communicator, LOCKERS_PER_MESSAGE};
+use pentad_core::gpu::Gpu;
 use pentad_core::number::Float;
 use pentad_core::solver::Memory;
 use schedule::{Job, Schedule, Step, Store, Swept};
@@ -88,14 +89,17 @@ impl<T: Float> Transform<T> {
         let Schedule { steps, legs, work, places, interleaved, swept } =
             Schedule::new(&problem, &modes, parts, ranks.rank(), backend.gpu.is_some());
         let green = || Green::new(&backend.cpu, &problem, &modes, places);
-        let wants_library = backend.gpu.is_some()
-            && ranks.size() == 1
-            && derivative.is_none()
-            && cuda::prefers_library(&problem, size_of::<T>(), backend.free_memory()?.gpu);
+        let wants_library = |gpu: &Gpu| {
+            ranks.size() == 1
+                && derivative.is_none()
+                && cuda::prefers_library(&problem, size_of::<T>(), gpu.properties().total_bytes)
+        };
         let engine = match &backend.gpu {
             None => Engine::Cpu(Box::new(cpu::Engine::new(&backend.cpu, &modes, interleaved, green())?)),
-            // A cuFFT that cannot plan is as good as none.
-            Some(gpu) if wants_library && let Ok(Some(library)) = cuda::Library::new(gpu, &problem) => {
+            Some(gpu)
+                if wants_library(gpu)
+                    && let Some(library) = cuda::Library::new(gpu, &problem)? =>
+            {
                 Engine::Library(Box::new(library))
             }
             Some(gpu) => Engine::Cuda(Box::new(cuda::Engine::new(gpu, &modes, &steps, green())?)),

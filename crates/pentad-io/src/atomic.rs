@@ -1,10 +1,12 @@
 //! Files that appear whole or not at all, whenever the process or the machine stops.
 
+use crate::shared_file::{self, Batch};
 use pentad_core::communicator::Communicator;
 use pentad_core::{Error, Result};
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 /// What a file's name ends in until it is whole. A killed process leaves such files behind, which are removed
 /// unasked, so no user's file may be likely to end in it.
@@ -14,9 +16,16 @@ pub const DRAFT_SUFFIX: &str = ".pentad.part";
 pub struct Draft {
     file: BufWriter<File>,
     position: u64,
+    /// Takes the writes, if other ranks write too.
+    batch: Option<Batch>,
     path: PathBuf,
-    draft: PathBuf,
-    /// The ranks that write into it.
+    /// It comes after the file, which is then closed before it is removed.
+    draft: DraftName,
+}
+
+/// The path of a draft, which rank 0 removes when this is dropped.
+struct DraftName {
+    path: PathBuf,
     ranks: Communicator,
 }
 
@@ -28,32 +37,39 @@ impl Draft {
 
     /// The same for a file of which each rank writes its own parts. All must call this, and `commit`.
     pub fn shared(path: &Path, ranks: &Communicator) -> Result<Self> {
-        let (draft, mut options) = (draft_of(path), File::options());
+        let draft = DraftName { path: draft_of(path), ranks: ranks.clone() };
         let failure = |cause: io::Error| Error::file("write", path, &cause);
-        ranks.on_first(|| File::create(&draft).map(drop).map_err(failure))?;
-        let file = options.read(true).write(true).open(&draft).map_err(|cause| match cause.kind() {
-            io::ErrorKind::NotFound => {
-                failure(cause).with_remedy("choose a folder that all ranks' machines share")
-            }
-            _ => failure(cause),
-        })?;
+        ranks.on_first(|| File::create(&draft.path).map(drop).map_err(failure))?;
+        if !ranks.is_first() {
+            shared_file::refresh_folders(path);
+        }
+        let file =
+            File::options().read(true).write(true).open(&draft.path).map_err(|cause| match cause.kind() {
+                io::ErrorKind::NotFound => {
+                    failure(cause).with_remedy("choose a folder that all ranks' machines share")
+                }
+                _ => failure(cause),
+            })?;
         Ok(Self {
             file: BufWriter::with_capacity(1 << 18, file),
             position: 0,
+            batch: (ranks.size() > 1).then(Batch::default),
             path: path.into(),
             draft,
-            ranks: ranks.clone(),
         })
     }
 
     /// The ranks that write into it.
     pub(crate) fn ranks(&self) -> &Communicator {
-        &self.ranks
+        &self.draft.ranks
     }
 
     /// Writes bytes at this position. Consecutive writes are gathered, so they may be small.
     pub fn write_at(&mut self, position: u64, bytes: &[u8]) -> Result<()> {
         let mut write = || {
+            if let Some(batch) = &mut self.batch {
+                return batch.push(self.file.get_ref(), position, bytes);
+            }
             if position != self.position {
                 self.file.seek(SeekFrom::Start(position))?;
             }
@@ -63,7 +79,7 @@ impl Draft {
         write().map_err(|cause| Error::file("write", &self.path, &cause))
     }
 
-    /// A handle on all that is written so far, to read or write in place of [`write_at`](Self::write_at).
+    /// A handle on all that a lone rank has written so far, to read or write in place of [`write_at`](Self::write_at).
     pub(crate) fn handle(&mut self) -> Result<File> {
         // The handles share a position, so the next write here must seek.
         self.position = u64::MAX;
@@ -72,18 +88,20 @@ impl Draft {
     }
 
     /// Waits until the contents are on the disk, and then gives the file its name.
-    pub fn commit(mut self) -> Result<()> {
-        let failure = |cause: io::Error| Error::file("write", &self.path, &cause);
-        self.file.flush().and_then(|()| self.file.get_ref().sync_all()).map_err(failure)?;
-        self.ranks
-            .on_first(|| fs::rename(&self.draft, &self.path).map(|()| sync_name(&self.path)).map_err(failure))
+    pub fn commit(self) -> Result<()> {
+        let Self { mut file, batch, path, draft, .. } = self;
+        let written = batch.map_or(Ok(()), |mut batch| batch.write(file.get_ref()));
+        let synced = written.and_then(|()| file.flush()).and_then(|()| file.get_ref().sync_all());
+        drop(file);
+        synced.map_err(|cause| Error::file("write", &path, &cause))?;
+        draft.ranks.on_first(|| replace(&draft.path, &path))
     }
 }
 
-impl Drop for Draft {
+impl Drop for DraftName {
     fn drop(&mut self) {
         // After a commit there is nothing to remove, and after a failure the first error is the one to tell.
-        let _ = self.ranks.is_first().then(|| fs::remove_file(&self.draft));
+        let _ = self.ranks.is_first().then(|| fs::remove_file(&self.path));
     }
 }
 
@@ -91,6 +109,32 @@ fn draft_of(path: &Path) -> PathBuf {
     let mut name = path.as_os_str().to_owned();
     name.push(DRAFT_SUFFIX);
     name.into()
+}
+
+/// Moves a file that is whole and on the disk to `path`, in place of any that is there.
+pub fn replace(whole: &Path, path: &Path) -> Result<()> {
+    retrying(|| fs::rename(whole, path)).map_err(|cause| Error::file("write", path, &cause))?;
+    sync_name(path);
+    Ok(())
+}
+
+/// Windows cannot replace or remove a file while another program has it open, as virus scanners and viewers do
+/// for a moment after each change. So the action is tried for up to four seconds there.
+fn retrying(action: impl Fn() -> io::Result<()>) -> io::Result<()> {
+    const ACCESS_DENIED: i32 = 5;
+    const SHARING_VIOLATION: i32 = 32;
+    for attempt in 0..12 {
+        match action() {
+            Err(cause)
+                if cfg!(windows)
+                    && matches!(cause.raw_os_error(), Some(ACCESS_DENIED | SHARING_VIOLATION)) =>
+            {
+                std::thread::sleep(Duration::from_millis(1 << attempt));
+            }
+            outcome => return outcome,
+        }
+    }
+    action()
 }
 
 /// Replaces the file at `path` with these contents.
@@ -102,7 +146,7 @@ pub fn write(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
 
 /// Removes a file and any draft of it, if they exist.
 pub fn remove(path: &Path) -> Result<()> {
-    [&draft_of(path), path].into_iter().try_for_each(|path| match fs::remove_file(path) {
+    [&draft_of(path), path].into_iter().try_for_each(|path| match retrying(|| fs::remove_file(path)) {
         Err(cause) if cause.kind() != io::ErrorKind::NotFound => Err(Error::file("remove", path, &cause)),
         _ => Ok(()),
     })

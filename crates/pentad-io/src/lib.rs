@@ -12,6 +12,7 @@ pub mod npy;
 pub mod particles;
 mod picture;
 pub mod series;
+mod shared_file;
 pub mod sheet;
 pub mod text;
 pub mod value;

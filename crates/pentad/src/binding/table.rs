@@ -73,6 +73,6 @@ impl Table {
         let mut file = Series::create(&draft, &self.columns)?;
         self.rows().try_for_each(|row| file.push(row[0] as u64, row[1], &row[2..]))?;
         file.sync()?;
-        std::fs::rename(&draft, path).map_err(|cause| pentad_core::Error::file("write", path, &cause))
+        pentad_io::atomic::replace(&draft, path)
     }
 }

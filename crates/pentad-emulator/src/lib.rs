@@ -1,4 +1,5 @@
-//! Runs Pentad's CUDA kernels on the host, for its tests. It needs Linux and g++.
+//! Runs Pentad's CUDA kernels on the host, for its tests. It needs g++ and Linux, on x86-64 or AArch64.
+//! Mark a test that uses it [`#[pentad_emulator::test]`](macro@test), so that it is ignored elsewhere.
 //!
 //! The sources are compiled unchanged, and each CUDA thread is a fibre. The emulator is stricter than
 //! a card, so that mistakes show without one. A launch fails if
@@ -13,23 +14,18 @@
 //! Blocks run one after another, so one cannot wait for another. Inline PTX belongs under
 //! `#ifndef PENTAD_EMULATOR`.
 
-mod block;
-mod compiler;
-mod driver;
-mod fault;
-mod fibre;
-mod memory;
-mod module;
+#[cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
+mod linux;
 
-use driver::Emulator;
+pub use pentad_emulator_macros::test;
+
 use pentad_core::Result;
 use pentad_core::backend::Backend;
 use pentad_core::gpu::{Gpu, Nvrtc, with_prelude};
-use std::sync::Arc;
 
 /// A new emulated GPU, with an H100's limits but 4 multiprocessors and 4 GiB.
 pub fn gpu() -> Gpu {
-    Gpu::new(Arc::new(Emulator::new(&[])))
+    emulated(&[])
 }
 
 /// A back end on a new emulated GPU.
@@ -41,7 +37,7 @@ pub fn backend() -> Backend {
 ///
 /// Mark a test that uses it `#[ignore = "needs NVRTC"]`.
 pub fn backend_with_nvrtc() -> Backend {
-    backend_on(Gpu::new(Arc::new(Emulator::new(&[70, 90]))))
+    backend_on(emulated(&[70, 90]))
 }
 
 /// Compiles `source` behind the prelude with the real NVRTC, and gives ptxas's report of its registers.
@@ -49,6 +45,19 @@ pub fn backend_with_nvrtc() -> Backend {
 /// Mark a test that uses it `#[ignore = "needs NVRTC"]`.
 pub fn nvrtc_check(source: &str, architecture: u32) -> Result<String> {
     compile_for_card("check", &with_prelude("check", source), architecture)
+}
+
+/// A GPU on which a source compiles only if NVRTC accepts it for these architectures.
+fn emulated(architectures: &'static [u32]) -> Gpu {
+    cfg_select! {
+        all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")) => {
+            Gpu::new(std::sync::Arc::new(linux::Emulator::new(architectures)))
+        }
+        _ => {
+            let _ = architectures;
+            panic!("the emulator needs Linux, on x86-64 or AArch64")
+        }
+    }
 }
 
 fn compile_for_card(name: &str, source: &str, architecture: u32) -> Result<String> {

@@ -71,12 +71,12 @@ fn traced_matches_scalar<T: Float>() {
     }
 }
 
-#[test]
+#[pentad_emulator::test]
 fn traced_f32_matches_scalar() {
     traced_matches_scalar::<f32>();
 }
 
-#[test]
+#[pentad_emulator::test]
 fn traced_f64_matches_scalar() {
     traced_matches_scalar::<f64>();
 }

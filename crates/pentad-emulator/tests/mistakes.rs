@@ -26,7 +26,7 @@ fn assert_reported(body: &str, expected: &str) {
     }
 }
 
-#[test]
+#[pentad_emulator::test]
 fn stray_accesses_are_located() {
     assert_reported("if (t == 7) x[0] = x[100];", "thread 7 touches byte 400 of a buffer of 244 bytes");
     assert_reported("x[t + 1] = 1;", "writes byte 244 of a buffer of 244 bytes");
@@ -39,7 +39,7 @@ fn stray_accesses_are_located() {
     assert_reported("*(float4*)(x + 1) = make_float4(1, 2, 3, 4);", "misaligned");
 }
 
-#[test]
+#[pentad_emulator::test]
 fn deadlocks_are_errors() {
     assert_reported(
         "if (t % 2) __syncwarp(); __syncthreads();",
@@ -49,7 +49,7 @@ fn deadlocks_are_errors() {
     assert_reported("if (t % 2) __syncthreads();\nelse __syncthreads();", "barriers of lines 3 and 2");
 }
 
-#[test]
+#[pentad_emulator::test]
 fn arguments_must_match_in_number_and_size() {
     let (kernel, x) = prepare("x[t] = 1;");
     for args in [&[][..], &[Arg::value(&1_u32)], &[Arg::of(&x), Arg::of(&x)]] {
@@ -58,7 +58,7 @@ fn arguments_must_match_in_number_and_size() {
     }
 }
 
-#[test]
+#[pentad_emulator::test]
 fn what_is_undefined_reads_as_nan() -> Result<()> {
     for body in [
         "__shared__ float s[61]; x[t] = s[t]; s[t] = 1;",
@@ -72,7 +72,7 @@ fn what_is_undefined_reads_as_nan() -> Result<()> {
     Ok(())
 }
 
-#[test]
+#[pentad_emulator::test]
 fn a_missing_barrier_shows_within_two_launches() -> Result<()> {
     let (kernel, x) = prepare("__shared__ float s; if (t == 0) s = 1; __syncwarp(); x[t] = s;");
     launch(&kernel, &[Arg::of(&x)])?;

@@ -40,7 +40,7 @@ fn add_line(kernel: &Kernel, y: &Buffer<f64>, slope: f64) -> Result<()> {
     launch(kernel, [y.len().div_ceil(96), 1, 1], 96, &[Arg::of(y), Arg::value(&line)])
 }
 
-#[test]
+#[pentad_emulator::test]
 fn buffers_hold_what_is_written_and_check_their_bounds() -> Result<()> {
     let gpu = gpu();
     for len in [5, 300_001] {
@@ -63,7 +63,7 @@ fn buffers_hold_what_is_written_and_check_their_bounds() -> Result<()> {
     Ok(())
 }
 
-#[test]
+#[pentad_emulator::test]
 fn running_out_of_memory_names_the_need_and_what_is_free() -> Result<()> {
     let gpu = gpu();
     let held = gpu.zeroed::<u8>(1 << 20)?;
@@ -75,7 +75,7 @@ fn running_out_of_memory_names_the_need_and_what_is_free() -> Result<()> {
     Ok(())
 }
 
-#[test]
+#[pentad_emulator::test]
 fn every_thread_of_a_three_dimensional_grid_runs() -> Result<()> {
     let gpu = gpu();
     let (names, threads) = (gpu.zeroed::<u32>(24)?, gpu.zeroed::<u64>(1)?);
@@ -86,7 +86,7 @@ fn every_thread_of_a_three_dimensional_grid_runs() -> Result<()> {
     Ok(())
 }
 
-#[test]
+#[pentad_emulator::test]
 fn limits_are_errors_and_an_empty_grid_is_not() -> Result<()> {
     let gpu = gpu();
     let add = kernel(&gpu, "add_line")?;
@@ -105,7 +105,7 @@ fn limits_are_errors_and_an_empty_grid_is_not() -> Result<()> {
     Ok(())
 }
 
-#[test]
+#[pentad_emulator::test]
 fn warps_shuffle_and_vote() -> Result<()> {
     let gpu = gpu();
     let out = gpu.zeroed::<[f64; 9]>(64)?;
@@ -130,7 +130,7 @@ fn warps_shuffle_and_vote() -> Result<()> {
     Ok(())
 }
 
-#[test]
+#[pentad_emulator::test]
 fn barriers_order_static_and_dynamic_shared_memory() -> Result<()> {
     let gpu = gpu();
     // The ring lies beyond the 48 KiB that a kernel has without asking.
@@ -152,7 +152,7 @@ fn barriers_order_static_and_dynamic_shared_memory() -> Result<()> {
     Ok(())
 }
 
-#[test]
+#[pentad_emulator::test]
 fn a_graph_replays_frozen_arguments_and_outlives_its_kernels() -> Result<()> {
     let gpu = gpu();
     let (y, mut z) = (gpu.zeroed(200)?, gpu.upload(&[9.0; 3])?);
@@ -172,7 +172,7 @@ fn a_graph_replays_frozen_arguments_and_outlives_its_kernels() -> Result<()> {
     Ok(())
 }
 
-#[test]
+#[pentad_emulator::test]
 fn a_failed_recording_leaves_the_stream_usable() -> Result<()> {
     let gpu = gpu();
     let (y, add) = (gpu.zeroed(2)?, kernel(&gpu, "add_line")?);
@@ -185,7 +185,7 @@ fn a_failed_recording_leaves_the_stream_usable() -> Result<()> {
     Ok(())
 }
 
-#[test]
+#[pentad_emulator::test]
 fn forks_compile_record_and_run_in_parallel() -> Result<()> {
     let gpu = gpu();
     let rank = |turns: u32| {
@@ -207,7 +207,7 @@ fn forks_compile_record_and_run_in_parallel() -> Result<()> {
     })
 }
 
-#[test]
+#[pentad_emulator::test]
 fn halves_convert_as_ieee_says() -> Result<()> {
     let gpu = gpu();
     // Every half, with the tie above it and a neighbour on each side of that.
@@ -233,7 +233,7 @@ fn halves_convert_as_ieee_says() -> Result<()> {
     Ok(())
 }
 
-#[test]
+#[pentad_emulator::test]
 fn the_reciprocal_is_correctly_rounded() -> Result<()> {
     let gpu = gpu();
     let wrong = gpu.zeroed::<u32>(1)?;
@@ -242,7 +242,7 @@ fn the_reciprocal_is_correctly_rounded() -> Result<()> {
     Ok(())
 }
 
-#[test]
+#[pentad_emulator::test]
 fn integer_functions_agree_with_rust() -> Result<()> {
     let gpu = gpu();
     let x = 0x00f3_1a40_u32;
@@ -286,13 +286,13 @@ fn compare_traced<T: Float>() -> Result<()> {
     Ok(())
 }
 
-#[test]
+#[pentad_emulator::test]
 fn a_traced_formula_gives_the_bits_of_the_scalar_one() -> Result<()> {
     compare_traced::<f32>()?;
     compare_traced::<f64>()
 }
 
-#[test]
+#[pentad_emulator::test]
 fn a_backend_describes_and_measures_its_gpu() -> Result<()> {
     let backend = Backend::with_gpu(gpu())?;
     assert!(backend.describe().starts_with("cuda:"));
@@ -334,7 +334,7 @@ fn the_checking_backend_refuses_what_only_the_host_accepts() -> Result<()> {
     Ok(())
 }
 
-#[test]
+#[pentad_emulator::test]
 fn boxes_are_copied_in_every_unit() -> Result<()> {
     let (gpu, bytes) = (gpu(), Vec::from_iter((0..64 * 5 * 4).map(|index| (index % 251 + 1) as u8)));
     let (mut copier, from) = (Copier::new(&gpu), gpu.upload(&bytes)?);
@@ -349,7 +349,7 @@ fn boxes_are_copied_in_every_unit() -> Result<()> {
     Ok(())
 }
 
-#[test]
+#[pentad_emulator::test]
 fn messages_pass_between_gpus_both_ways_in_memory_that_is_used_again() -> Result<()> {
     let card = gpu();
     let message = |round: usize, from: usize, to: usize| {
@@ -385,7 +385,7 @@ fn messages_pass_between_gpus_both_ways_in_memory_that_is_used_again() -> Result
     Ok(())
 }
 
-#[test]
+#[pentad_emulator::test]
 fn ranks_must_all_have_a_gpu_or_none() {
     let (card, cpu) = (Backend::with_gpu(gpu()).unwrap(), Backend::open(Device::Cpu, Some(1)).unwrap());
     for (gpus, is_refused) in [(0, false), (2, true), (3, false)] {
@@ -396,7 +396,7 @@ fn ranks_must_all_have_a_gpu_or_none() {
     }
 }
 
-#[test]
+#[pentad_emulator::test]
 fn a_message_of_another_size_is_refused() {
     let card = gpu();
     let trade = |ranks: Communicator| {

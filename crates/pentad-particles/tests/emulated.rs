@@ -16,22 +16,22 @@ fn compare(backend: &Backend, names: &[&str]) {
     assert!(failed.is_empty(), "{failed:#?}");
 }
 
-#[test]
+#[pentad_emulator::test]
 fn bricks_equal_all_pairs() {
     compare(&pentad_emulator::backend(), &["melt", "mixture"]);
 }
 
-#[test]
+#[pentad_emulator::test]
 fn bricks_take_walls_voids_and_chains() {
     compare(&pentad_emulator::backend(), &["film of chains"]);
 }
 
-#[test]
+#[pentad_emulator::test]
 fn lists_that_overflow_grow_or_give_way() {
     compare(&pentad_emulator::backend(), &["collapse", "barostat"]);
 }
 
-#[test]
+#[pentad_emulator::test]
 fn the_plain_list_equals_all_pairs() {
     compare(
         &pentad_emulator::backend(),
@@ -39,7 +39,7 @@ fn the_plain_list_equals_all_pairs() {
     );
 }
 
-#[test]
+#[pentad_emulator::test]
 fn the_thermostat_leaves_a_flow_alone() {
     compare(&pentad_emulator::backend(), &["driven"]);
 }
@@ -51,17 +51,17 @@ fn compare_ranks(scenes: &[Scene], count: usize) {
     assert!(failed.is_empty(), "{failed:#?}");
 }
 
-#[test]
+#[pentad_emulator::test]
 fn three_ranks_equal_one() {
     compare_ranks(&[named("droplet"), named("melt"), flood()], 3);
 }
 
-#[test]
+#[pentad_emulator::test]
 fn links_travel_between_ranks_that_meet_along_edges() {
     compare_ranks(&[named("polymer"), drift().unwrap()], 6);
 }
 
-#[test]
+#[pentad_emulator::test]
 fn the_course_s_gas_comes_out_bit_for_bit() {
     for comparison in kernels::course(&pentad_emulator::backend()).unwrap() {
         assert!(comparison.passes(), "{comparison:?}");

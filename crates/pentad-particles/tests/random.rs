@@ -93,12 +93,12 @@ proptest! {
     // Each case compiles two modules.
     #![proptest_config(ProptestConfig { cases: 4, failure_persistence: None, max_shrink_iters: 0, ..ProptestConfig::default() })]
 
-    #[test]
+    #[pentad_emulator::test]
     fn no_pair_is_missed_on_the_emulated_gpu(settings in system()) {
         check(&pentad_emulator::backend(), &settings)?;
     }
 
-    #[test]
+    #[pentad_emulator::test]
     fn ranks_equal_one_on_the_emulated_gpu(settings in system(), count in 2..=8_usize) {
         check_ranks(&pentad_emulator::backend(), &settings, count)?;
     }

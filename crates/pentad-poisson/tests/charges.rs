@@ -66,7 +66,7 @@ fn a_lone_charge_in_open_space_has_no_energy() {
     cases.iter().map(energy).for_each(|found| assert!(found.abs() < 1e-7, "{found}"));
 }
 
-#[test]
+#[pentad_emulator::test]
 fn threads_ranks_and_devices_agree() {
     let faces = Boundary::new().x_min(Face::value(1)).x_max(Face::gradient(2)).z(Face::gradient("x"));
     let case = in_box(&[1.0; 3], &strewn(50), faces).source("x*y");
@@ -100,7 +100,7 @@ fn the_walls_hold_the_opposite_of_the_charge_between_them() {
     }
 }
 
-#[test]
+#[pentad_emulator::test]
 fn a_gpu_tells_which_sources_fit_the_walls() {
     let comparisons = walls::spectral(&pentad_emulator::backend()).unwrap();
     assert!(comparisons.iter().all(|comparison| comparison.passes()), "{comparisons:#?}");

@@ -127,18 +127,18 @@ fn sweeps_keep_their_digits_on_slow_and_on_fast_decays() {
     }
 }
 
-#[test]
+#[pentad_emulator::test]
 fn the_gpu_kernels_solve_awkward_sizes() {
     assert_all_pass(discrete::sizes(&pentad_emulator::backend()).unwrap());
 }
 
-#[test]
+#[pentad_emulator::test]
 fn the_gpu_kernel_that_joins_two_passes_solves() {
     let size = (&[128, 128, 210][..], "pp pp pp", Centering::Cell, Precision::F64);
     assert_all_pass(discrete::on_sizes(&pentad_emulator::backend(), &[size]).unwrap());
 }
 
-#[test]
+#[pentad_emulator::test]
 fn slabs_and_pencils_on_gpus_give_the_result_of_one_rank() {
     let scene = discrete::scene(&[6, 7], "oo pp", Centering::Cell).kernel(Kernel::Spectral);
     assert_all_pass(vec![discrete::on_ranks(&pentad_emulator::backend(), "strip", &scene, &[1, 3]).unwrap()]);
@@ -155,7 +155,7 @@ fn nvrtc_compiles_the_kernels_for_old_and_new_cards() {
     assert_all_pass(discrete::on_sizes(&pentad_emulator::backend_with_nvrtc(), &sizes).unwrap());
 }
 
-#[test]
+#[pentad_emulator::test]
 fn a_plan_takes_new_sources_and_walls_without_allocating() {
     let plates = Poisson::new([6, 8]).size([1.0, 2.0]).boundary(Boundary::new().y(Face::value(0)));
     for (backend, kernel) in

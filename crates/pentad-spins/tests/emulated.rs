@@ -13,17 +13,17 @@ fn compare_scenes(backend: &Backend, part: &str, arrangements: usize) {
     }
 }
 
-#[test]
+#[pentad_emulator::test]
 fn every_scene_equals_the_plain_program_in_shared_and_in_global_memory() {
     compare_scenes(&pentad_emulator::backend(), "", 2);
 }
 
-#[test]
+#[pentad_emulator::test]
 fn every_arrangement_in_shared_memory_equals_it() {
     compare_scenes(&pentad_emulator::backend(), "in a field", usize::MAX);
 }
 
-#[test]
+#[pentad_emulator::test]
 fn brief_measurements_equal_full_ones() {
     for sides in [[33, 33], [601, 450]] {
         let comparison = kernels::brief(&pentad_emulator::backend(), sides).unwrap();
@@ -31,7 +31,7 @@ fn brief_measurements_equal_full_ones() {
     }
 }
 
-#[test]
+#[pentad_emulator::test]
 fn three_ranks_equal_one() {
     let comparisons = kernels::three_ranks(&pentad_emulator::backend()).unwrap();
     assert!(

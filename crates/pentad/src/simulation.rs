@@ -295,7 +295,7 @@ impl fmt::Debug for Simulation {
 mod tests {
     use super::*;
 
-    #[test]
+    #[pentad_emulator::test]
     fn a_full_gpu_is_a_clear_error_for_every_solver() {
         let backend = pentad_emulator::backend();
         let gpu = backend.gpu.as_ref().unwrap();

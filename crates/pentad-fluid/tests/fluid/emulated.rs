@@ -14,22 +14,22 @@ fn compare_scenes(part_of_name: &str, backend: &Backend, variants: usize) {
     }
 }
 
-#[test]
+#[pentad_emulator::test]
 fn strips_equal_the_reference() {
     compare_scenes("D2Q9", &pentad_emulator::backend(), 3);
 }
 
-#[test]
+#[pentad_emulator::test]
 fn tiles_equal_the_reference() {
     compare_scenes("D3Q", &pentad_emulator::backend(), 3);
 }
 
-#[test]
+#[pentad_emulator::test]
 fn three_ranks_equal_one() {
     assert_all_pass(ranks::compare(&pentad_emulator::backend(), "", &scene("D2Q9 porous f64"), 3).unwrap());
 }
 
-#[test]
+#[pentad_emulator::test]
 fn both_devices_start_alike_and_take_the_asked_depth() {
     let start = |backend: &Backend, depth| {
         let mut context = Context::default();

@@ -4,7 +4,6 @@ mod bad_input;
 mod bodies;
 mod boundaries;
 mod defaults;
-#[cfg(target_os = "linux")]
 mod emulated;
 mod physics;
 mod restart;

@@ -40,7 +40,7 @@ fn phased(folder: &str) -> Qcd {
 }
 
 #[test]
-#[ignore = "needs the reference data"]
+#[ignore = "needs PENTAD_SHARED"]
 fn the_force_is_qudas() {
     for folder in ["force_4x4x4x4", "force_4x6x4x8"] {
         let (file, given) = (|name: &str| format!("{folder}/{name}"), json(&format!("{folder}/params.json")));
@@ -67,7 +67,7 @@ fn the_force_is_qudas() {
 }
 
 #[test]
-#[ignore = "needs the reference data"]
+#[ignore = "needs PENTAD_SHARED"]
 fn the_originals_inputs_and_their_sum_over_paths_are_qudas() {
     let inputs = Inputs::new(&original::outline(Some([4; 4]), None)).unwrap();
     let expected = inputs.expected(&cpu(2).cpu);
@@ -84,7 +84,7 @@ fn the_originals_inputs_and_their_sum_over_paths_are_qudas() {
 
 /// D of a point source shows each fat and long link that touches its site.
 #[test]
-#[ignore = "needs the reference data"]
+#[ignore = "needs PENTAD_SHARED"]
 fn the_operator_and_its_links_are_the_references() {
     let coefficients = numbers(&json("force_4x4x4x4/params.json")["coeff"]).try_into().unwrap();
     let apply = |quarks: Array| {
@@ -112,7 +112,7 @@ fn the_operator_and_its_links_are_the_references() {
 }
 
 #[test]
-#[ignore = "needs the reference data"]
+#[ignore = "needs PENTAD_SHARED"]
 fn the_plaquettes_are_those_of_the_files() {
     for (name, expected) in json("configs/expected.json").as_object().unwrap() {
         let trial = Trial::run(&cpu(2), &Qcd::new(path(&format!("configs/{name}"))), F64).unwrap();
@@ -126,7 +126,7 @@ fn the_plaquettes_are_those_of_the_files() {
 }
 
 #[test]
-#[ignore = "needs the reference data"]
+#[ignore = "needs PENTAD_SHARED"]
 fn the_pions_and_condensates_are_the_references() {
     for case in json("quark_observables.json").as_array().unwrap() {
         let (mass, action) = (
@@ -154,7 +154,7 @@ fn the_pions_and_condensates_are_the_references() {
 }
 
 #[test]
-#[ignore = "needs the reference data"]
+#[ignore = "needs PENTAD_SHARED"]
 fn the_flows_are_milcs() {
     for (name, action) in [("wilson", FlowAction::Wilson), ("symanzik", FlowAction::Symanzik)] {
         let text = std::fs::read_to_string(path(&format!("flow_{name}_l4448.csv"))).unwrap();

@@ -15,7 +15,7 @@ fn cases() -> Vec<String> {
     ]
 }
 
-#[test]
+#[pentad_emulator::test]
 fn a_field_on_the_gpu_is_the_one_that_the_host_gets_and_is_set_as_on_the_cpu() {
     for text in cases() {
         let case = Case::from_toml(&text).unwrap();

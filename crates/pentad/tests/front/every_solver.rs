@@ -50,8 +50,8 @@ fn a_kill_among_checkpoints_loses_nothing_and_a_second_run_is_refused() {
     assert_nothing_lost(&sandbox, "");
 }
 
-#[cfg(target_os = "linux")]
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs Linux, for /dev/full")]
 fn a_full_disk_loses_nothing() {
     for case in STEPPING {
         let sandbox = Sandbox::with_case(case);

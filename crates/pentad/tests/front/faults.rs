@@ -17,8 +17,8 @@ fn a_diverged_run_keeps_its_last_good_checkpoint_and_tells_of_it() {
     sandbox.run("--out rescued --set run.from=case.out --set run.steps=0 --set fluid.burn_in=0").exits(0);
 }
 
-#[cfg(target_os = "linux")]
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs Linux, for /dev/full")]
 fn a_full_disk_leaves_the_last_checkpoint_whole() {
     let sandbox = Sandbox::new();
     let options = "--set output.fields_every=200 --set output.checkpoint_every=250";

@@ -47,7 +47,6 @@ fn a_build_without_mpi_does_not_run_copies_into_one_folder() {
     run("SLURM_STEP_NUM_TASKS=4 SLURM_PROCID=3 PENTAD_MPI=off").exits(0).prints("Finished");
 }
 
-#[cfg(feature = "mpi")]
 mod launched {
     use super::{CHAINS, FORCE, Sandbox};
     use crate::particles::{DATA, MOLECULE};
@@ -91,6 +90,7 @@ mod launched {
     }
 
     #[test]
+    #[cfg_attr(not(feature = "mpi"), ignore = "needs the MPI build")]
     fn the_fluid_and_the_spins_are_those_of_one_rank_to_the_bit() {
         let fluid = CASE.replace("[output]", "[output]\nfields_every = 300");
         for (case, exact) in
@@ -109,6 +109,7 @@ mod launched {
     }
 
     #[test]
+    #[cfg_attr(not(feature = "mpi"), ignore = "needs the MPI build")]
     fn a_potential_is_that_of_one_rank_to_rounding() {
         let sandbox = Sandbox::with_case(POISSON);
         ["a/keep", "b/keep"].into_iter().for_each(|name| sandbox.write(name, ""));
@@ -129,6 +130,7 @@ mod launched {
     }
 
     #[test]
+    #[cfg_attr(not(feature = "mpi"), ignore = "needs the MPI build")]
     fn particles_and_quarks_are_those_of_one_rank_to_rounding() {
         let [chains, force, measurements] = [CHAINS, FORCE, MEASUREMENTS].map(Sandbox::with_case);
         for sandbox in [&chains, &force, &measurements] {
@@ -148,6 +150,7 @@ mod launched {
     }
 
     #[test]
+    #[cfg_attr(not(feature = "mpi"), ignore = "needs the MPI build")]
     fn particles_that_one_rank_reads_keep_their_bonds_and_names_on_all() {
         let sandbox = Sandbox::with_case(CHAINS);
         sandbox.run("--out first").exits(0);
@@ -177,6 +180,7 @@ mod launched {
     }
 
     #[test]
+    #[cfg_attr(not(feature = "mpi"), ignore = "needs the MPI build")]
     fn a_sweep_runs_on_several_ranks() {
         let sandbox = Sandbox::new();
         on(&sandbox, 2, "--sweep fluid.omega=1.2,1.6").exits(0).prints("Finished 2 of 2 runs");
@@ -185,6 +189,7 @@ mod launched {
     }
 
     #[test]
+    #[cfg_attr(not(feature = "mpi"), ignore = "needs the MPI build")]
     fn a_checkpoint_resumes_on_any_number_of_ranks() {
         for (case, lengths) in [(CASE, [100, 333, 600]), (SPINS, [11, 30, 60])] {
             let sandbox = Sandbox::with_case(case);
@@ -198,6 +203,7 @@ mod launched {
     }
 
     #[test]
+    #[cfg_attr(not(feature = "mpi"), ignore = "needs the MPI build")]
     fn bad_input_on_all_ranks_or_on_one_gives_one_message() {
         let sandbox = Sandbox::new();
         let only_on =
@@ -216,6 +222,7 @@ mod launched {
     }
 
     #[test]
+    #[cfg_attr(not(feature = "mpi"), ignore = "needs the MPI build")]
     fn a_failure_on_one_rank_ends_all_and_is_in_the_summary() {
         let sandbox = Sandbox::new();
         let script = "[ $OMPI_COMM_WORLD_RANK = 1 ] && ulimit -f 20000\nexec $0 run case.toml --threads 1 \
@@ -237,6 +244,7 @@ mod launched {
     }
 
     #[test]
+    #[cfg_attr(not(feature = "mpi"), ignore = "needs the MPI build")]
     fn after_a_signal_or_a_death_on_one_rank_the_run_resumes() {
         for (signal, status) in [("TERM", 75), ("KILL", 137)] {
             let sandbox = Sandbox::new();

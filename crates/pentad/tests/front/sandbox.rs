@@ -162,7 +162,6 @@ impl Sandbox {
     }
 
     /// Starts so many ranks of a shell script, in which `$0` is `pentad`.
-    #[cfg(feature = "mpi")]
     pub fn mpirun(&self, ranks: usize, script: &str) -> Running {
         const OPTIONS: &str = "--allow-run-as-root --oversubscribe --bind-to none --timeout 100 \
                                --mca oob_tcp_if_include lo --mca pml ob1 --mca btl self,vader";

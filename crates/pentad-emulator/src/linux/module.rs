@@ -1,7 +1,7 @@
 //! A compiled source, loaded into the process.
 
-use crate::block::Context;
-use crate::compiler::{self, ENTRY_PREFIX};
+use super::block::Context;
+use super::compiler::{self, ENTRY_PREFIX};
 use libloading::Library;
 use pentad_core::gpu::driver::MAX_ARGUMENTS;
 use pentad_core::{Error, Result};
@@ -55,7 +55,7 @@ impl Module {
     pub fn kernel(&self, name: &str) -> Option<*const Kernel> {
         // SAFETY: `compiler` gives this prefix only to constants of the type `Entry`.
         let entry = unsafe { **self.library.get::<*const Entry>(format!("{ENTRY_PREFIX}{name}")).ok()? };
-        let mut kernels = crate::driver::lock(&self.kernels);
+        let mut kernels = super::driver::lock(&self.kernels);
         let new = || Box::new(Kernel { name: name.into(), entry, backwards: AtomicBool::new(false) });
         Some(&raw const **kernels.entry(name.into()).or_insert_with(new))
     }

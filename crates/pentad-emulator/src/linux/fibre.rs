@@ -1,10 +1,7 @@
 //! Switching between stacks. libc's `swapcontext` would add a system call to every barrier.
 
-use crate::memory::at;
+use super::memory::at;
 use std::arch::naked_asm;
-
-#[cfg(not(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64"))))]
-compile_error!("the emulator runs on Linux, on x86-64 and AArch64");
 
 /// Pushes the registers that a call must preserve, stores the stack pointer in `save`, and carries on
 /// where the stack at `resume` left off.

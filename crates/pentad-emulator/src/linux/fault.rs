@@ -35,7 +35,7 @@ pub fn catch() {
 }
 
 unsafe extern "C" fn handle(signal: c_int, information: *mut libc::siginfo_t, _: *mut c_void) {
-    crate::block::abandon(match signal {
+    super::block::abandon(match signal {
         // SAFETY: the system passes valid information, which for these signals has an address.
         libc::SIGSEGV | libc::SIGBUS => Fault::Address(unsafe { (*information).si_addr() }.addr()),
         libc::SIGFPE => Fault::Division,

@@ -1,9 +1,9 @@
 //! Runs a grid on the calling thread: one block at a time, with a fibre for each CUDA thread.
 
-use crate::fault::{self, Fault};
-use crate::fibre;
-use crate::memory::{Guarded, POISON, at};
-use crate::module::Kernel;
+use super::fault::{self, Fault};
+use super::fibre;
+use super::memory::{Guarded, POISON, at};
+use super::module::Kernel;
 use std::cell::{Cell, RefCell};
 
 /// The most dynamic shared memory that a block can have, as on an H100.

@@ -1,8 +1,8 @@
 //! The emulator as a driver: work is done at once, in host memory.
 
-use crate::block::{self, MAX_SHARED_BYTES, Shape};
-use crate::memory::{Guarded, at};
-use crate::module::{Kernel, Module};
+use super::block::{self, MAX_SHARED_BYTES, Shape};
+use super::memory::{Guarded, at};
+use super::module::{Kernel, Module};
 use pentad_core::gpu::driver::{Driver, Function, Handle, Launch, MAX_ARGUMENTS, Properties};
 use pentad_core::{Error, Result};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};

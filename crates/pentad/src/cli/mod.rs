@@ -3,13 +3,15 @@
 mod bench;
 mod check;
 mod compat;
+#[cfg(windows)]
+mod console_events;
 mod convert;
 mod new;
 mod run;
 mod validate;
 
 use crate::case::{self, Case};
-use crate::console::{aligned, mute, note, say};
+use crate::console::{aligned, note, say};
 use crate::ranks::Launch;
 use clap::{Args, CommandFactory, Parser, Subcommand};
 use pentad_core::backend::{self, Backend, Device};
@@ -72,15 +74,8 @@ pub fn main(words: impl IntoIterator<Item = OsString>) -> u8 {
     // Scripts that call the original programs know only the status 1.
     let bad_input =
         if words.get(1).is_some_and(|word| word == "compat") { Exit::Failed } else { Exit::BadInput };
-    let launch = Launch::detect();
-    let is_first = launch.is_none_or(|launch| launch.rank == 0);
-    if !is_first {
-        mute();
-    }
     let exit = match CommandLine::try_parse_from(words) {
-        // Only a run is shared. Rank 0 does all else, and its status is the launch's.
-        line if !is_first && !matches!(line, Ok(CommandLine { command: Command::Run(_) })) => Exit::Done,
-        Ok(line) => execute(line.command, launch).unwrap_or_else(|error| complain(&error, None)),
+        Ok(line) => execute(line.command, Launch::detect()).unwrap_or_else(|error| complain(&error, None)),
         Err(usage) => {
             let _ = usage.print();
             if usage.use_stderr() { Exit::BadInput } else { Exit::Done }
@@ -93,14 +88,22 @@ fn execute(command: Command, launch: Option<Launch>) -> Result<Exit> {
     // With a handler, a file that passes the limit on size is an error like a full disk, and not a death.
     #[cfg(unix)]
     catch(signal_hook::consts::SIGXFSZ, &Default::default())?;
+    let rank = launch.map(|launch| launch.rank);
     match command {
+        // Copies of these would write the same files, or spoil each other's timings.
+        Command::New(_) | Command::Bench(_) | Command::Compat(_) if let Some(rank @ 1..) = rank => {
+            note(format_args!(
+                "Rank {rank} leaves this to rank 0; with PENTAD_MPI=off each process does its own"
+            ));
+            Ok(Exit::Done)
+        }
         Command::Run(arguments) => Ok(run::launch(&arguments, launch)),
         Command::Check(arguments) => arguments.case.with(|case| check::check(case, &arguments)),
         Command::New(arguments) => new::new(&arguments),
         Command::Validate(arguments) => validate::validate(&arguments),
         Command::Bench(arguments) => bench::bench(&arguments),
         Command::Info => info(),
-        Command::Convert(arguments) => convert::convert(&arguments),
+        Command::Convert(arguments) => convert::convert(&arguments, rank),
         Command::Compat(program) => compat::run(&program),
         Command::Completions { shell } => {
             let mut script = Vec::new();
@@ -112,6 +115,7 @@ fn execute(command: Command, launch: Option<Launch>) -> Result<Exit> {
 }
 
 /// Makes a signal set a flag.
+#[cfg(unix)]
 fn catch(signal: i32, flag: &std::sync::Arc<std::sync::atomic::AtomicBool>) -> Result<()> {
     let registered = signal_hook::flag::register(signal, flag.clone());
     registered.map(drop).map_err(|cause| Error::failure(format!("cannot catch signal {signal}: {cause}")))

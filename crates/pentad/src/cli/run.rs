@@ -1,6 +1,8 @@
 //! `pentad run`.
 
-use super::{CaseArguments, DeviceArguments, Exit, catch, complain};
+#[cfg(windows)]
+use super::console_events::catch_stops;
+use super::{CaseArguments, DeviceArguments, Exit, complain};
 use crate::console::{aligned, note, say};
 use crate::ranks::Launch;
 use crate::sweep::{self, Axis, Point};
@@ -8,6 +10,7 @@ use crate::{Case, Existing, Outcome, RunOptions, Status};
 use pentad_core::Result;
 use pentad_core::communicator::Communicator;
 use pentad_core::report::significant;
+#[cfg(unix)]
 use signal_hook::consts as signals;
 use std::cell::Cell;
 use std::path::PathBuf;
@@ -23,8 +26,6 @@ const STOP_SIGNALS: &[i32] = &[
     signals::SIGUSR2,
     signals::SIGXCPU,
 ];
-#[cfg(not(unix))]
-const STOP_SIGNALS: &[i32] = &[signals::SIGINT, signals::SIGTERM];
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -97,8 +98,13 @@ fn options(case: &Case, arguments: &Arguments) -> Result<RunOptions> {
         quiet: arguments.quiet,
         ..RunOptions::new(arguments.out.clone().unwrap_or_else(|| format!("{}.out", case.name).into()))
     };
+    catch_stops(&options.stop).map(|()| options)
+}
+
+#[cfg(unix)]
+fn catch_stops(flag: &std::sync::Arc<std::sync::atomic::AtomicBool>) -> Result<()> {
     let mut caught = STOP_SIGNALS.iter().filter(|&&signal| !is_under_nohup(signal));
-    caught.try_for_each(|&signal| catch(signal, &options.stop)).map(|()| options)
+    caught.try_for_each(|&signal| super::catch(signal, flag))
 }
 
 /// Whether this is SIGHUP, and the process was started to outlive its terminal.
@@ -110,11 +116,6 @@ fn is_under_nohup(signal: i32) -> bool {
         libc::sigaction(signal, std::ptr::null(), &raw mut present);
         signal == signals::SIGHUP && present.sa_sigaction == libc::SIG_IGN
     }
-}
-
-#[cfg(not(unix))]
-fn is_under_nohup(_: i32) -> bool {
-    false
 }
 
 fn run(case: &Case, options: &RunOptions, ranks: &Communicator) -> Result<Exit> {

@@ -1,19 +1,12 @@
 //! This process as one of the ranks that `mpirun` or `srun` has started.
 
+mod launchers;
 #[cfg(feature = "mpi")]
 mod transport;
 
+use crate::console::mute;
 use pentad_core::communicator::Communicator;
 use pentad_core::{Error, Result};
-
-/// The variables in which launchers give the number of ranks and this one's: Open MPI's, those of MPICH and
-/// its relatives, and Slurm's.
-const LAUNCHERS: [[&str; 2]; 4] = [
-    ["OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_RANK"],
-    ["PMI_SIZE", "PMI_RANK"],
-    ["MV2_COMM_WORLD_SIZE", "MV2_COMM_WORLD_RANK"],
-    ["SLURM_STEP_NUM_TASKS", "SLURM_PROCID"],
-];
 
 fn is_off(variable: &str) -> bool {
     std::env::var(variable).is_ok_and(|value| value.eq_ignore_ascii_case("off"))
@@ -23,20 +16,18 @@ fn is_off(variable: &str) -> bool {
 #[derive(Clone, Copy, Debug)]
 pub struct Launch {
     pub rank: usize,
-    pub size: usize,
+    /// The number of ranks, or the least that it can be.
+    size: usize,
+    /// Whether the launcher has told the number of ranks.
+    is_exact: bool,
 }
 
 impl Launch {
-    /// The launch, if it is one of several ranks that are to work together.
+    /// The launch, if it may be one of several ranks that are to work together.
     pub fn detect() -> Option<Self> {
-        if is_off("PENTAD_MPI") {
-            return None;
-        }
-        let number = |name| std::env::var(name).ok()?.trim().parse().ok();
-        let launch = LAUNCHERS
-            .iter()
-            .find_map(|&[size, rank]| Some(Self { size: number(size)?, rank: number(rank)? }));
-        launch.filter(|launch| launch.size > 1)
+        let launch = launchers::find().filter(|_| !is_off("PENTAD_MPI"));
+        // Where the launcher does not tell whether there are others, only MPI can.
+        launch.filter(|launch| launch.size > 1 || !launch.is_exact && cfg!(feature = "mpi"))
     }
 
     /// Does some work together with the other ranks. If it fails on one it fails on all, with that one's error.
@@ -49,9 +40,12 @@ impl Launch {
     ) -> R {
         let world = match transport::World::start(self) {
             Ok(world) => std::sync::Arc::new(world),
-            Err(error) => return settle(Err(error)),
+            Err(error) => return self.refuse(error, settle),
         };
         let ranks = Communicator::new(world.clone());
+        if !ranks.is_first() {
+            mute();
+        }
         let settled = settle(work(&ranks).inspect_err(|error| ranks.alarm(error)));
         world.finish();
         settled
@@ -64,19 +58,24 @@ impl Launch {
         _: impl FnOnce(&Communicator) -> Result<T>,
         settle: impl FnOnce(Result<T>) -> R,
     ) -> R {
-        if self.rank > 0 {
-            // The launcher kills rank 0, which has the message, as soon as another rank fails.
+        let cure = "build one that has, with `cargo install --locked --path crates/pentad --features mpi`";
+        self.refuse(self.refusal("this build of Pentad has no MPI", cure), settle)
+    }
+
+    /// Leaves the message to rank 0, if that is sure to know that it has company.
+    fn refuse<T, R>(self, error: Error, settle: impl FnOnce(Result<T>) -> R) -> R {
+        if self.rank > 0 && self.is_exact {
+            mute();
+            // The launcher kills rank 0 as soon as another rank fails.
             std::thread::sleep(std::time::Duration::from_secs(2));
         }
-        settle(Err(self.refusal(
-            "this build of Pentad has no MPI",
-            "build one that has, with `cargo install --locked --path crates/pentad --features mpi`",
-        )))
+        settle(Err(error))
     }
 
     fn refusal(self, cause: &str, cure: &str) -> Error {
-        Error::input(format!("it was started as {} ranks, but {cause}", self.size)).with_remedy(format!(
-            "{cure}, or set PENTAD_MPI=off if each process has a case and a folder of its own"
-        ))
+        let more = if self.is_exact { "" } else { " or more" };
+        Error::input(format!("it was started as {}{more} ranks, but {cause}", self.size)).with_remedy(
+            format!("{cure}, or set PENTAD_MPI=off if each process has a case and a folder of its own"),
+        )
     }
 }

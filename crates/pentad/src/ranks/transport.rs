@@ -148,7 +148,7 @@ impl World {
         }
         let world = universe.world();
         let (rank, size) = (world.rank() as usize, world.size() as usize);
-        if size != launch.size {
+        if size < launch.size || launch.is_exact && size > launch.size {
             return Err(launch.refusal(
                 &format!("MPI knows of {size}"),
                 "use the launcher of the MPI that Pentad was built with, such as `srun --mpi=pmix`",

@@ -10,6 +10,7 @@ mod faults;
 mod fluid_defaults;
 mod folder;
 mod formats;
+mod launchers;
 mod nothing_lost;
 mod particle_defaults;
 mod particle_files;

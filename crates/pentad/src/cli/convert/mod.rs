@@ -3,6 +3,7 @@
 mod gauge;
 mod grid;
 mod particles;
+mod rank;
 
 use super::Exit;
 use pentad_core::solver::Precision;
@@ -11,7 +12,7 @@ use pentad_io::gauge::GaugeFile;
 use pentad_io::volume::{self, LengthUnit, Volume};
 use std::path::{Path, PathBuf};
 
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 pub struct Arguments {
     /// A grid, particles or a gauge field, whose format is known by its content
     #[arg(value_name = "IN")]
@@ -199,18 +200,25 @@ fn check_options(arguments: &Arguments, target: Target) -> Result<()> {
     }
 }
 
-pub(super) fn convert(arguments: &Arguments) -> Result<Exit> {
+fn exists(output: &Path) -> Error {
+    Error::input(format!("{} exists", output.display())).with_remedy("move it, or give --force to replace it")
+}
+
+/// Converts, alone or as one `rank` of a launch.
+pub(super) fn convert(arguments: &Arguments, rank: Option<usize>) -> Result<Exit> {
     let target = Target::of(arguments).ok_or_else(|| no_format(arguments))?;
     let (input, output) = (arguments.input.display(), arguments.output.display());
-    if arguments.output.exists() && !arguments.force {
-        return Err(
-            Error::input(format!("{output} exists")).with_remedy("move it, or give --force to replace it")
-        );
+    if arguments.output.exists() && !arguments.force && rank.is_none() {
+        return Err(exists(&arguments.output));
     }
-    let converted = check_options(arguments, target).and_then(|()| match target {
+    let write = |arguments: &Arguments| match target {
         Target::Grid(format) => grid::convert(arguments, format),
         Target::Particles(format) => particles::convert(arguments, format),
         Target::Gauge(format) => gauge::convert(arguments, format),
+    };
+    let converted = check_options(arguments, target).and_then(|()| match rank {
+        Some(rank) => rank::convert(arguments, rank, write),
+        None => write(arguments),
     });
     // Finding the kind takes every reader's time, so it is done only to explain a failure.
     converted.map(|()| Exit::Done).map_err(|error| match Kind::of(&arguments.input) {

@@ -3,10 +3,19 @@
 use pentad_core::{Error, Result};
 use pentad_io::value::ArraySource;
 use std::cmp::Ordering;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 /// MILC writes a text file with this ending beside each configuration.
 const SIDE_FILE: &str = "info";
+
+/// The pattern that matches just this folder. The `?` in a prefix of Windows, `\\?\C:`, is no wildcard.
+fn escaped(folder: &Path) -> PathBuf {
+    let escape = |part| match part {
+        Component::Normal(name) => glob::Pattern::escape(&name.to_string_lossy()).into(),
+        _ => part.as_os_str().to_owned(),
+    };
+    folder.components().map(escape).collect()
+}
 
 /// Makes an entry absolute, and returns what it names.
 fn expand(entry: &mut ArraySource, folder: &Path) -> Result<Vec<ArraySource>> {
@@ -14,7 +23,7 @@ fn expand(entry: &mut ArraySource, folder: &Path) -> Result<Vec<ArraySource>> {
         |path: &Path| path.to_string_lossy().contains(['*', '?', '[']) && !folder.join(path).exists();
     let pattern = match entry {
         ArraySource::Path(path) if is_pattern(path) => {
-            *path = Path::new(&glob::Pattern::escape(&folder.to_string_lossy())).join(&path);
+            *path = escaped(folder).join(&path);
             path.to_string_lossy()
         }
         _ => {

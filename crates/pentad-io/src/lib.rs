@@ -14,6 +14,7 @@ pub mod particles;
 mod picture;
 mod pqr;
 pub mod series;
+mod shared_file;
 pub mod sheet;
 pub mod text;
 pub mod value;

@@ -48,12 +48,21 @@ fn matches(pattern: &Path) -> Result<Vec<PathBuf>> {
     Ok(found.into_iter().filter(|path| path.symlink_metadata().is_ok()).collect())
 }
 
+/// The pattern that matches just this folder. The `?` in a prefix of Windows, `\\?\C:`, is no wildcard.
+fn escaped(folder: &Path) -> PathBuf {
+    let escape = |part| match part {
+        Component::Normal(name) => Pattern::escape(&name.to_string_lossy()).into(),
+        _ => part.as_os_str().to_owned(),
+    };
+    folder.components().map(escape).collect()
+}
+
 /// Makes an entry absolute, and returns what it names.
 fn expand(entry: &mut ArraySource, folder: &Path) -> Result<Vec<ArraySource>> {
     let is_pattern = |path: &Path| path.to_string_lossy().contains(WILDCARDS) && !folder.join(path).exists();
     let pattern = match entry {
         ArraySource::Path(path) if is_pattern(path) => {
-            *path = Path::new(&Pattern::escape(&folder.to_string_lossy())).join(&path);
+            *path = escaped(folder).join(&path);
             path
         }
         _ => {

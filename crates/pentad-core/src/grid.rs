@@ -124,7 +124,7 @@ pub struct Subdomain {
 }
 
 /// Cells that go to another rank or come from it, in local indices.
-pub type Trade = (usize, Region);
+pub type HaloRegion = (usize, Region);
 
 impl Subdomain {
     /// The block of `rank` when each axis is cut into so many `parts`.
@@ -204,7 +204,7 @@ impl Subdomain {
 
     /// The owned cells to send and the halo cells to fill, across every face, edge and corner. Between two
     /// ranks, what one sends is in the order in which the other receives it.
-    pub fn trades(&self) -> [Vec<Trade>; 2] {
+    pub fn halo_regions(&self) -> [Vec<HaloRegion>; 2] {
         let towards = |way: usize, is_halo: bool| {
             let (mut rank, mut region) = (self.rank, self.interior());
             for (axis, digit) in [way % 3, way / 3 % 3, way / 9].into_iter().enumerate() {
@@ -243,14 +243,15 @@ mod tests {
         let block = |rank| Subdomain::new([9, 8, 11], [true, false, true], [1, 2, 3], rank, 2).unwrap();
         assert_eq!((0..6).map(|rank| block(rank).owned.cells()).sum::<usize>(), 9 * 8 * 11);
         let between = |own: usize, kind: usize, other: usize| {
-            let trades = block(own).trades()[kind].clone().into_iter().filter(|&(rank, _)| rank == other);
+            let regions =
+                block(own).halo_regions()[kind].clone().into_iter().filter(|&(rank, _)| rank == other);
             let global =
                 |region: Region| [0, 1, 2].map(|axis| block(own).to_global(axis, region.start[axis]));
-            trades.map(|(_, region)| (global(region), region.size)).collect::<Vec<_>>()
+            regions.map(|(_, region)| (global(region), region.size)).collect::<Vec<_>>()
         };
         for rank in 0..6 {
             assert!((0..6).all(|other| between(rank, 0, other) == between(other, 1, rank)));
-            let filled: usize = block(rank).trades()[1].iter().map(|(_, halo)| halo.cells()).sum();
+            let filled: usize = block(rank).halo_regions()[1].iter().map(|(_, halo)| halo.cells()).sum();
             assert_eq!(filled + block(rank).owned.cells(), Region::whole(block(rank).size()).cells());
         }
     }

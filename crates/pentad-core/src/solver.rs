@@ -63,21 +63,21 @@ impl Tuning {
     }
 }
 
-/// A part of a rank's step. Messages travel while the core is worked on.
+/// A part of a rank's step. Messages travel while the interior is worked on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Zone {
     /// Both.
     Whole = 0,
     /// What has nothing to do with other ranks.
-    Core = 1,
-    /// The rest.
-    Rim = 2,
+    Interior = 1,
+    /// The rest: what other ranks read, or what needs their halos.
+    Boundary = 2,
 }
 
 impl Zone {
-    /// Whether it holds something that lies in the rim, or that does not.
-    pub fn holds(self, is_in_rim: bool) -> bool {
-        self == Self::Whole || is_in_rim == (self == Self::Rim)
+    /// Whether it holds something that lies in the boundary, or that does not.
+    pub fn holds(self, is_in_boundary: bool) -> bool {
+        self == Self::Whole || is_in_boundary == (self == Self::Boundary)
     }
 }
 

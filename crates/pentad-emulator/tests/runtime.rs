@@ -356,7 +356,7 @@ fn messages_pass_between_gpus_both_ways_in_memory_that_is_used_again() -> Result
         let len = [0, 7, 70_000 + round][(round + from) % 3];
         Vec::from_iter((0..len).map(|index| (((index * 64 + round) * 3 + from) * 3 + to) as u32))
     };
-    let trade = |ranks: Communicator| -> Result<_> {
+    let exchange = |ranks: Communicator| -> Result<_> {
         let (gpu, own, mut addresses) = (card.fork()?, ranks.rank(), std::collections::HashSet::new());
         // The group counts its ranks the other way round.
         let reversed = ranks.group([2, 1, 0]);
@@ -378,10 +378,10 @@ fn messages_pass_between_gpus_both_ways_in_memory_that_is_used_again() -> Result
                 buffer.to_vec().map(|values| assert!(values == expected[place], "round {round}"))
             })?;
         }
-        assert!(addresses.len() <= 9, "{} lockers", addresses.len());
+        assert!(addresses.len() <= 9, "{} staging buffers", addresses.len());
         Ok(ranks.gpu_peers())
     };
-    assert_eq!(on_thread_ranks(3, trade).into_iter().collect::<Result<Vec<_>>>()?, [1, 1, 0]);
+    assert_eq!(on_thread_ranks(3, exchange).into_iter().collect::<Result<Vec<_>>>()?, [1, 1, 0]);
     Ok(())
 }
 
@@ -399,13 +399,13 @@ fn ranks_must_all_have_a_gpu_or_none() {
 #[pentad_emulator::test]
 fn a_message_of_another_size_is_refused() {
     let card = gpu();
-    let trade = |ranks: Communicator| {
+    let exchange = |ranks: Communicator| {
         let (gpu, other) = (card.fork()?, 1 - ranks.rank());
         ranks.pack::<u32>(&gpu, [other, 3], Buffer::clear)?;
         ranks.unpack::<u32>(&gpu, [[other, 4]], |_, _| Ok(()))
     };
     // The first rank to notice may have ended before the other has sent.
-    let errors = on_thread_ranks(2, trade).into_iter().map(Result::unwrap_err).collect::<Vec<_>>();
+    let errors = on_thread_ranks(2, exchange).into_iter().map(Result::unwrap_err).collect::<Vec<_>>();
     assert!(errors.iter().any(|error| error.message().contains("unexpected size")), "{errors:?}");
 }
 

@@ -8,7 +8,7 @@ use crate::rules::Absorber;
 use crate::settings::Lattice;
 use pentad_core::communicator::Communicator;
 use pentad_core::gpu::Buffer;
-use pentad_core::grid::{Region, Subdomain, Trade};
+use pentad_core::grid::{HaloRegion, Region, Subdomain};
 use pentad_core::number::{Float, Storage};
 use pentad_core::{Error, Result};
 use std::sync::Arc;
@@ -198,10 +198,10 @@ pub trait Engine<S: Storage>: Send {
     fn write(&mut self, region: Region, populations: &[S]) -> Result<()>;
 
     /// Gives other ranks the populations of some regions. They have left when [`receive`](Self::receive) returns.
-    fn send(&mut self, ranks: &Communicator, borders: &[Trade]) -> Result<()>;
+    fn send(&mut self, ranks: &Communicator, borders: &[HaloRegion]) -> Result<()>;
 
     /// Replaces the populations of some regions with those that other ranks send.
-    fn receive(&mut self, ranks: &Communicator, halos: &[Trade]) -> Result<()>;
+    fn receive(&mut self, ranks: &Communicator, halos: &[HaloRegion]) -> Result<()>;
 
     /// Works out the flow in a region.
     fn read_flow(&mut self, region: Region, flow: &mut [Flow<S>]) -> Result<()>;
@@ -211,7 +211,7 @@ pub trait Engine<S: Storage>: Send {
 
     /// On a GPU, fills a buffer there with a field of the whole grid, or if it `writes`, moves each cell's
     /// equilibrium to the buffer's values. It waits for either.
-    fn trade_view(&mut self, _view: &View, _values: &Buffer<u8>, _writes: bool) -> Result<()> {
+    fn transfer_view(&mut self, _view: &View, _values: &Buffer<u8>, _writes: bool) -> Result<()> {
         Err(Error::failure("the fluid is not on a GPU"))
     }
 

@@ -6,7 +6,7 @@ use crate::settings::{Face, Fluid, Shape, Storage};
 use crate::solver::{FluidSolver, Room};
 use crate::{cpu, cuda};
 use pentad_core::backend::Backend;
-use pentad_core::communicator::{Communicator, LOCKERS_PER_MESSAGE};
+use pentad_core::communicator::{Communicator, STAGING_BUFFERS_PER_MESSAGE};
 use pentad_core::grid::Subdomain;
 use pentad_core::report::{Fact, significant};
 use pentad_core::solver::{Context, Memory, Plan, Precision, Solver, Split};
@@ -236,7 +236,7 @@ impl Plan for FluidPlan {
             return Memory {
                 host: tables + search,
                 gpu: cuda::memory(size, velocities, case.storage.bytes(), forcing, words)
-                    + (LOCKERS_PER_MESSAGE * halos * velocities * case.storage.bytes()) as u64
+                    + (STAGING_BUFFERS_PER_MESSAGE * halos * velocities * case.storage.bytes()) as u64
                     + links([32, 56 + (velocities * case.storage.bytes().max(4)) as u64]),
             };
         }
@@ -251,7 +251,10 @@ impl Plan for FluidPlan {
         let (case, lattice) = (&self.case, self.case.frame.lattice);
         let cell = lattice.velocities() * case.storage.bytes();
         let sent = |block: &Subdomain| {
-            block.trades()[0].iter().map(|(_, border)| border.cells() * cell / block.halo).sum::<usize>()
+            block.halo_regions()[0]
+                .iter()
+                .map(|(_, border)| border.cells() * cell / block.halo)
+                .sum::<usize>()
         };
         let blocks = (0..ranks).map(|rank| block(case, rank, ranks)).collect::<Result<Vec<_>>>()?;
         let counts: Vec<_> = lattice.project(parts(case, ranks)?).map(|count| count.to_string()).collect();

@@ -39,8 +39,8 @@ impl Draft {
     pub fn shared(path: &Path, ranks: &Communicator) -> Result<Self> {
         let draft = DraftName { path: draft_of(path), ranks: ranks.clone() };
         let failure = |cause: io::Error| Error::file("write", path, &cause);
-        ranks.on_first(|| File::create(&draft.path).map(drop).map_err(failure))?;
-        if !ranks.is_first() {
+        ranks.on_root(|| File::create(&draft.path).map(drop).map_err(failure))?;
+        if !ranks.is_root() {
             shared_file::refresh_folders(path);
         }
         let file =
@@ -94,14 +94,14 @@ impl Draft {
         let synced = written.and_then(|()| file.flush()).and_then(|()| file.get_ref().sync_all());
         drop(file);
         synced.map_err(|cause| Error::file("write", &path, &cause))?;
-        draft.ranks.on_first(|| replace(&draft.path, &path))
+        draft.ranks.on_root(|| replace(&draft.path, &path))
     }
 }
 
 impl Drop for DraftName {
     fn drop(&mut self) {
         // After a commit there is nothing to remove, and after a failure the first error is the one to tell.
-        let _ = self.ranks.is_first().then(|| fs::remove_file(&self.path));
+        let _ = self.ranks.is_root().then(|| fs::remove_file(&self.path));
     }
 }
 

@@ -28,7 +28,7 @@ pub struct Bonded {
 pub struct Parts {
     spring: bool,
     fene: bool,
-    core: bool,
+    interior: bool,
     harmonic_angle: bool,
 }
 
@@ -38,7 +38,7 @@ impl Bonded {
         Parts {
             spring: has(slot::STIFFNESS),
             fene: has(slot::FENE_STIFFNESS),
-            core: has(slot::CORE),
+            interior: has(slot::CORE),
             harmonic_angle: self.angles.iter().any(|c| c[0] != 0.0),
         }
     }
@@ -65,11 +65,11 @@ pub fn bond<R: Real>(r2: R, c: &[R; 8], parts: Parts) -> [R; 2] {
         force_over_r = force_over_r - k * slack.reciprocal();
         energy = energy - half * k * longest * elementary::ln(slack);
     }
-    if parts.core {
+    if parts.interior {
         let (a, inside) = (c[slot::CORE], r2.less(c[slot::CORE + 2]));
-        let core = lennard_jones(r2, a, c[slot::CORE + 1], a * r2.lit(1.0 / 12.0));
-        force_over_r = force_over_r + R::select(inside, core[0], zero);
-        energy = energy + R::select(inside, core[1] + c[slot::CORE + 3], zero);
+        let interior = lennard_jones(r2, a, c[slot::CORE + 1], a * r2.lit(1.0 / 12.0));
+        force_over_r = force_over_r + R::select(inside, interior[0], zero);
+        energy = energy + R::select(inside, interior[1] + c[slot::CORE + 3], zero);
     }
     [R::select(r2.less(longest), force_over_r, r2.lit(f64::NAN)), energy]
 }

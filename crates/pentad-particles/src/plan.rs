@@ -8,7 +8,7 @@ use crate::space::{Space, ball};
 use crate::store::{BondedTerm, Particle, Store};
 use crate::{cpu, cuda};
 use pentad_core::backend::Backend;
-use pentad_core::communicator::{Communicator, LOCKERS_PER_MESSAGE};
+use pentad_core::communicator::{Communicator, STAGING_BUFFERS_PER_MESSAGE};
 use pentad_core::grid::AXIS_NAMES;
 use pentad_core::report::{Fact, significant};
 use pentad_core::solver::{Context, Memory, Plan, Precision, SnapshotKind, Solver, Split};
@@ -93,7 +93,7 @@ impl Plan for ParticlePlan {
             let rest =
                 [bytes(&given.masses), bytes(&start.origin), bytes(&start.lengths), bytes(&start.periodic)];
             let parts = particles.into_iter().chain(topology).chain(rest);
-            physics[start.key] = self.ranks.told(|| Ok(checksum("particles", parts)))?;
+            physics[start.key] = self.ranks.broadcast_with(|| Ok(checksum("particles", parts)))?;
         }
         for index in (0..settings.pair.len()).filter(|&index| settings.pair[index].table.is_some()) {
             physics["pair"][index]["table"]["file"] = checksum("tables", [bytes(&model.pairs.knots)]);
@@ -202,8 +202,8 @@ impl Plan for ParticlePlan {
         if on_gpu {
             let arrays =
                 cuda::arrangement::bytes(&case.model, &space, count as usize, case.density, ranks > 1);
-            let lockers = ghosts * (LOCKERS_PER_MESSAGE * (POSITION_BYTES + cuda::GHOST_BYTES)) as f64;
-            let more = if ranks > 1 { lockers } else { bonded_bytes };
+            let staged = ghosts * (STAGING_BUFFERS_PER_MESSAGE * (POSITION_BYTES + cuda::GHOST_BYTES)) as f64;
+            let more = if ranks > 1 { staged } else { bonded_bytes };
             return Memory { host: stored as u64, gpu: (arrays as f64 + more + STAGING) as u64 };
         }
         Memory {

@@ -57,7 +57,7 @@ fn threads_do_not_change_a_bit() {
 }
 
 #[test]
-fn equal_parts_are_traded_in_place() {
+fn equal_parts_are_transposed_in_place() {
     let faces = ["pp pp pp", "vg gg gv", "oo oo oo", "pp pp oo", "oo pp pp", "pp oo pp"];
     for (faces, split) in
         faces.iter().flat_map(|faces| [[1, 1, 2], [1, 1, 3], [1, 2, 3]].map(|split| (faces, split)))

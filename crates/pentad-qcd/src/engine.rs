@@ -1,14 +1,14 @@
-//! One rank's device: it holds fields, runs programs over them, and trades halos with the other ranks.
+//! One rank's device: it holds fields, runs programs over them, and exchanges halos with the other ranks.
 
 use crate::field::{Field, Format, Links};
-use crate::halo::{self, Trades};
+use crate::halo::{self, HaloRegions};
 use crate::interruption::Interruption;
 use crate::lattice::{Lattice, Parity, Piece, Site, site_at};
 use crate::program::{Access, Program};
 use crate::{cpu, cuda};
 use pentad_core::Result;
 use pentad_core::backend::Backend;
-use pentad_core::communicator::{Communicator, Parcel};
+use pentad_core::communicator::{Communicator, MessageBuffer};
 use pentad_core::solver::{Tuning, Zone};
 use rayon::prelude::*;
 use std::ops::Deref;
@@ -42,7 +42,7 @@ pub struct Shared {
     pub backend: Backend,
     pub device: Device,
     pub interruption: Interruption,
-    trades: Trades,
+    regions: HaloRegions,
 }
 
 impl Deref for Engine {
@@ -57,10 +57,10 @@ impl Engine {
     /// This rank's part of a lattice with even extents.
     pub fn new(backend: &Backend, extents: Site, tuning: &Tuning, ranks: Communicator) -> Result<Self> {
         let lattice = Lattice::new(extents, tuning, ranks.rank(), ranks.size())?;
-        let trades = [Some(Parity::Even), Some(Parity::Odd), None]
-            .map(|parity| halo::trades(&lattice, ranks.size(), parity));
+        let regions = [Some(Parity::Even), Some(Parity::Odd), None]
+            .map(|parity| halo::regions(&lattice, ranks.size(), parity));
         let device = match &backend.gpu {
-            Some(gpu) => Device::Gpu(Box::new(cuda::Card::new(gpu, &lattice, &trades)?)),
+            Some(gpu) => Device::Gpu(Box::new(cuda::Card::new(gpu, &lattice, &regions)?)),
             None => Device::Cpu(Box::new(cpu::Host::new(&backend.cpu, &lattice))),
         };
         Ok(Self(Arc::new(Shared {
@@ -69,7 +69,7 @@ impl Engine {
             backend: backend.clone(),
             device,
             interruption: Interruption::default(),
-            trades,
+            regions,
         })))
     }
 
@@ -164,17 +164,18 @@ impl Engine {
         let kind = parity.map_or(2, |parity| parity as usize);
         let host = match &self.device {
             Device::Cpu(host) => host,
-            Device::Gpu(card) => return card.send(&self.ranks, fields, kind, &self.trades[kind]),
+            Device::Gpu(card) => return card.send(&self.ranks, fields, kind, &self.regions[kind]),
         };
-        self.trades[kind].iter().try_for_each(|trade| {
+        self.regions[kind].iter().try_for_each(|region| {
             self.ranks.packing(|| {
-                let mut parcel =
-                    Parcel::with_room::<f64>(trade.send.len() * fields.len() * fields[0].format.width);
-                host.read(fields, &trade.send, parcel.values_mut());
-                if trade.rank == self.ranks.rank() {
-                    return self.write(fields, &trade.receive, parcel.values());
+                let mut buffer = MessageBuffer::with_room::<f64>(
+                    region.send.len() * fields.len() * fields[0].format.width,
+                );
+                host.read(fields, &region.send, buffer.values_mut());
+                if region.rank == self.ranks.rank() {
+                    return self.write(fields, &region.receive, buffer.values());
                 }
-                self.ranks.post(trade.rank, parcel)
+                self.ranks.send_buffer(region.rank, buffer)
             })
         })
     }
@@ -184,13 +185,13 @@ impl Engine {
         let kind = parity.map_or(2, |parity| parity as usize);
         match &self.device {
             _ if !self.lattice.is_split() => Ok(()),
-            Device::Gpu(card) => card.receive(&self.ranks, fields, kind, &self.trades[kind]),
-            Device::Cpu(_) => self.trades[kind]
+            Device::Gpu(card) => card.receive(&self.ranks, fields, kind, &self.regions[kind]),
+            Device::Cpu(_) => self.regions[kind]
                 .iter()
-                .filter(|trade| trade.rank != self.ranks.rank())
-                .try_for_each(|trade| {
+                .filter(|region| region.rank != self.ranks.rank())
+                .try_for_each(|region| {
                     self.ranks.packing(|| {
-                        self.write(fields, &trade.receive, self.ranks.collect(trade.rank)?.values())
+                        self.write(fields, &region.receive, self.ranks.receive_buffer(region.rank)?.values())
                     })
                 }),
         }
@@ -221,7 +222,7 @@ pub struct Arguments {
     pub axes: Axes,
     /// The sites to visit, if not all.
     pub parity: Option<Parity>,
-    /// Those of them to visit now. The sums of a core wait for its rim.
+    /// Those of them to visit now. The sums of the interior wait for the boundary.
     pub zone: Zone,
     /// The address of each field.
     pub fields: Vec<u64>,
@@ -234,7 +235,7 @@ pub struct Run<'a> {
     pass: &'a Pass,
     arguments: Arguments,
     /// Inputs whose margins are to be filled, and their parity.
-    traded: Option<(&'a mut [Field], Parity)>,
+    exchanged: Option<(&'a mut [Field], Parity)>,
 }
 
 impl Pass {
@@ -244,7 +245,7 @@ impl Pass {
         Run {
             pass: self,
             arguments: Arguments { axes, parity: None, zone: Zone::Whole, fields, constants },
-            traded: None,
+            exchanged: None,
         }
     }
 
@@ -273,7 +274,7 @@ impl<'a> Run<'a> {
     /// Gives the next inputs, which are half fields of this parity. Their margins are filled during the run.
     pub fn read_with_margins(mut self, fields: &'a mut [Field], parity: Parity) -> Self {
         fields.iter_mut().for_each(|field| self.bind(field.format, field.address_mut(), false));
-        self.traded = Some((fields, parity)).filter(|_| self.pass.engine.lattice.is_split());
+        self.exchanged = Some((fields, parity)).filter(|_| self.pass.engine.lattice.is_split());
         self
     }
 
@@ -297,7 +298,7 @@ impl<'a> Run<'a> {
 
     /// Runs the pass, and returns its sums over the owned sites of all ranks. Their order is fixed.
     pub fn sums(self) -> Result<Vec<f64>> {
-        let Self { pass, mut arguments, traded } = self;
+        let Self { pass, mut arguments, exchanged } = self;
         assert_eq!((arguments.fields.len(), arguments.constants.len()), (pass.fields.len(), pass.constants));
         let visit = |arguments: &Arguments| match (&pass.engine.device, &pass.code) {
             // SAFETY: the fields have the declared formats, and the run borrows them, its outputs alone.
@@ -306,16 +307,16 @@ impl<'a> Run<'a> {
             (Device::Gpu(card), Code::Gpu(kernel)) => unsafe { card.run(kernel, arguments) },
             _ => unreachable!("a pass runs on the engine that compiled it"),
         };
-        let mut core = Vec::new();
-        if let Some((fields, parity)) = traded {
+        let mut interior = Vec::new();
+        if let Some((fields, parity)) = exchanged {
             pass.engine.send(fields, Some(parity))?;
-            arguments.zone = Zone::Core;
-            core = visit(&arguments)?;
+            arguments.zone = Zone::Interior;
+            interior = visit(&arguments)?;
             pass.engine.receive(fields, Some(parity))?;
-            arguments.zone = Zone::Rim;
+            arguments.zone = Zone::Boundary;
         }
         let mut sums = visit(&arguments)?;
-        sums.iter_mut().zip(core).for_each(|(sum, core)| *sum += core);
+        sums.iter_mut().zip(interior).for_each(|(sum, interior)| *sum += interior);
         pass.engine.interruption.sum(&pass.engine.ranks, &mut sums).map(|()| sums)
     }
 

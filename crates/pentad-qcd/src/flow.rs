@@ -50,9 +50,9 @@ impl Flow {
                 })
             };
             if stage > 0 && self.engine.lattice.is_split() {
-                drift(links, Zone::Core)?;
+                drift(links, Zone::Interior)?;
                 self.engine.receive(links, None)?;
-                drift(links, Zone::Rim)?;
+                drift(links, Zone::Boundary)?;
             } else {
                 drift(links, Zone::Whole)?;
             }

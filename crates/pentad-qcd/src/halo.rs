@@ -5,9 +5,9 @@ use crate::lattice::{Lattice, Parity, Site, index_of, site_at, volume};
 /// The furthest that the staggered operator hops.
 const HOP: usize = 3;
 
-/// What one rank trades with another, as its own local numbers.
+/// What one rank exchanges with another, as its own local numbers.
 #[derive(Debug)]
-pub struct Trade {
+pub struct HaloRegion {
     /// The other rank, which is this one where a margin wraps round onto its own sites.
     pub rank: usize,
     /// Owned sites that lie in the other's margins.
@@ -17,17 +17,17 @@ pub struct Trade {
 }
 
 /// Those for fields on even sites, on odd sites, and on all.
-pub type Trades = [Vec<Trade>; 3];
+pub type HaloRegions = [Vec<HaloRegion>; 3];
 
-/// The trades that fill all of the margins or, given a parity, its sites that a hop can reach.
-pub fn trades(lattice: &Lattice, ranks: usize, parity: Option<Parity>) -> Vec<Trade> {
-    let trade = |rank| {
+/// The halo regions that fill all of the margins or, given a parity, its sites that a hop can reach.
+pub fn regions(lattice: &Lattice, ranks: usize, parity: Option<Parity>) -> Vec<HaloRegion> {
+    let region = |rank| {
         let other = lattice.of_rank(rank);
         let send = borrowed(&other, lattice, parity).map(|[_, own]| own).collect();
-        Trade { rank, send, receive: borrowed(lattice, &other, parity).map(|[own, _]| own).collect() }
+        HaloRegion { rank, send, receive: borrowed(lattice, &other, parity).map(|[own, _]| own).collect() }
     };
-    let all = (0..ranks).filter(|_| lattice.is_split()).map(trade);
-    all.filter(|trade| !trade.send.is_empty() || !trade.receive.is_empty()).collect()
+    let all = (0..ranks).filter(|_| lattice.is_split()).map(region);
+    all.filter(|region| !region.send.is_empty() || !region.receive.is_empty()).collect()
 }
 
 /// The sites in the margins of `user` that `owner` owns, by their local numbers in the two.

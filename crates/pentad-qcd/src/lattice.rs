@@ -158,7 +158,7 @@ impl Lattice {
     }
 
     /// The local coordinates along an axis from which no program reaches a margin.
-    pub fn core(&self, axis: usize) -> Range<usize> {
+    pub fn interior(&self, axis: usize) -> Range<usize> {
         let depth = if self.parts[axis] > 1 { MARGIN + crate::program::REACH as usize } else { 0 };
         depth..self.local[axis] - depth
     }

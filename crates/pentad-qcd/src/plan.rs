@@ -9,7 +9,7 @@ use crate::solver::QcdSolver;
 use crate::storage::Group;
 use crate::{cpu, force, halo};
 use pentad_core::backend::Backend;
-use pentad_core::communicator::{Communicator, LOCKERS_PER_MESSAGE};
+use pentad_core::communicator::{Communicator, STAGING_BUFFERS_PER_MESSAGE};
 use pentad_core::report::{Fact, binary_size, significant};
 use pentad_core::solver::{Context, Length, Memory, Plan, Precision, SnapshotKind, Solver, Split};
 use pentad_core::{Assumption, Error, Result, Warning};
@@ -207,7 +207,10 @@ impl Plan for QcdPlan {
         if on_gpu {
             let margins = volume(local).saturating_sub(volume(extents) / ranks);
             let links = 4 * MATRIX * Element::from(self.case.precision).bytes();
-            Memory { host: staging, gpu: fields + staging + (LOCKERS_PER_MESSAGE * margins * links) as u64 }
+            Memory {
+                host: staging,
+                gpu: fields + staging + (STAGING_BUFFERS_PER_MESSAGE * margins * links) as u64,
+            }
         } else {
             Memory { host: fields + staging, gpu: 0 }
         }
@@ -219,8 +222,8 @@ impl Plan for QcdPlan {
         // Between CPUs, numbers travel as `f64`.
         let sent = |parity, numbers: usize| {
             let others =
-                halo::trades(&lattice, ranks, parity).into_iter().filter(|trade| trade.rank != ranks - 1);
-            8 * numbers * others.map(|trade| trade.send.len()).sum::<usize>()
+                halo::regions(&lattice, ranks, parity).into_iter().filter(|region| region.rank != ranks - 1);
+            8 * numbers * others.map(|region| region.send.len()).sum::<usize>()
         };
         let projected = case.action.is_some_and(|action| action.projected.is_some());
         let exchanges = 1 + usize::from(projected) + case.flow.as_ref().map_or(0, |flow| 3 * flow.steps);

@@ -240,7 +240,7 @@ pub fn require_same(ranks: &Communicator, describe: impl FnOnce() -> String) -> 
         return Ok(());
     }
     let digest = describe().bytes().fold(0, |sum: u64, byte| sum.wrapping_mul(257) ^ u64::from(byte));
-    if ranks.decided(digest)? != digest {
+    if ranks.broadcast(digest)? != digest {
         return Err(Error::input("the ranks were given different cases, or see different files")
             .with_remedy("give all the same command, or set PENTAD_MPI=off if each is a run of its own"));
     }

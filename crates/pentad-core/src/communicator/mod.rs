@@ -1,12 +1,12 @@
 //! Messages between the ranks that share a simulation.
 
-mod courier;
-mod lockers;
-mod parcel;
+mod gpu_exchange;
+mod message_buffer;
+mod staging;
 mod threads;
 
-pub use courier::LOCKERS_PER_MESSAGE;
-pub use parcel::Parcel;
+pub use gpu_exchange::STAGING_BUFFERS_PER_MESSAGE;
+pub use message_buffer::MessageBuffer;
 pub use threads::on_thread_ranks;
 
 use crate::{Error, Result};
@@ -36,10 +36,10 @@ pub trait Transport: Send + Sync {
     fn size(&self) -> usize;
 
     /// Sends a message without waiting for it to be received.
-    fn send(&self, to: usize, parcel: Parcel) -> Result<()>;
+    fn send(&self, to: usize, buffer: MessageBuffer) -> Result<()>;
 
     /// Waits for the next message of a rank.
-    fn receive(&self, from: usize) -> Result<Parcel>;
+    fn receive(&self, from: usize) -> Result<MessageBuffer>;
 
     /// This rank's number among those on its machine, and how many those are.
     fn on_node(&self) -> [usize; 2] {
@@ -50,7 +50,7 @@ pub trait Transport: Send + Sync {
     fn locate(&self, rank: usize) -> (usize, Distance);
 
     /// Makes every later exchange fail with this error, on all ranks.
-    fn alarm(&self, _error: &Error) {}
+    fn abort(&self, _error: &Error) {}
 }
 
 /// One rank's view of all ranks. The default is a rank on its own.
@@ -65,7 +65,7 @@ pub struct Communicator {
 struct Shared {
     /// The nanoseconds of packing and of waiting.
     spent: [AtomicU64; 2],
-    courier: Mutex<Option<courier::Courier>>,
+    gpu_exchange: Mutex<Option<gpu_exchange::GpuExchange>>,
 }
 
 impl std::fmt::Debug for Communicator {
@@ -109,8 +109,8 @@ impl Communicator {
         outcome
     }
 
-    /// Whether this is rank 0, which decides, speaks, and writes the files that have no parts.
-    pub fn is_first(&self) -> bool {
+    /// Whether this is rank 0, the root, which prints and writes the files that have no parts.
+    pub fn is_root(&self) -> bool {
         self.rank() == 0
     }
 
@@ -120,8 +120,8 @@ impl Communicator {
     }
 
     /// Tells the other ranks that this one has failed, so that none waits for it.
-    pub fn alarm(&self, error: &Error) {
-        self.transport.iter().for_each(|transport| transport.alarm(error));
+    pub fn abort(&self, error: &Error) {
+        self.transport.iter().for_each(|transport| transport.abort(error));
     }
 
     /// This rank's number, from 0.
@@ -138,33 +138,33 @@ impl Communicator {
         self.transport.as_deref().ok_or_else(|| Error::failure("a lone rank has nobody to exchange with"))
     }
 
-    /// Sends a parcel to another rank without waiting for it.
-    pub fn post(&self, to: usize, parcel: Parcel) -> Result<()> {
-        self.counting(1, || self.transport()?.send(to, parcel))
+    /// Sends a message buffer to another rank without waiting for it.
+    pub fn send_buffer(&self, to: usize, buffer: MessageBuffer) -> Result<()> {
+        self.counting(1, || self.transport()?.send(to, buffer))
     }
 
-    /// Waits for the next parcel that another rank sends.
-    pub fn collect(&self, from: usize) -> Result<Parcel> {
+    /// Waits for the next message buffer that another rank sends.
+    pub fn receive_buffer(&self, from: usize) -> Result<MessageBuffer> {
         self.counting(1, || self.transport()?.receive(from))
     }
 
     /// Sends a copy of some values.
     pub fn send<T: Pod>(&self, to: usize, values: &[T]) -> Result<()> {
-        self.post(to, Parcel::of(values))
+        self.send_buffer(to, MessageBuffer::of(values))
     }
 
     /// Waits for the next values that another rank sends.
     pub fn receive<T: Pod>(&self, from: usize) -> Result<Vec<T>> {
-        Ok(self.collect(from)?.values().to_vec())
+        Ok(self.receive_buffer(from)?.values().to_vec())
     }
 
-    /// Sends each rank its parcel, and gives those of all ranks to this one.
-    pub fn swap(&self, parcels: impl Iterator<Item = Parcel>) -> Result<Vec<Parcel>> {
+    /// Sends each rank its message, and returns those of all ranks to this one. All ranks must call it.
+    pub fn all_to_all(&self, buffers: impl Iterator<Item = MessageBuffer>) -> Result<Vec<MessageBuffer>> {
         let mut own = None;
-        for (rank, parcel) in parcels.enumerate() {
-            if rank == self.rank() { own = Some(parcel) } else { self.post(rank, parcel)? }
+        for (rank, buffer) in buffers.enumerate() {
+            if rank == self.rank() { own = Some(buffer) } else { self.send_buffer(rank, buffer)? }
         }
-        let take = |rank| own.take_if(|_| rank == self.rank()).map_or_else(|| self.collect(rank), Ok);
+        let take = |rank| own.take_if(|_| rank == self.rank()).map_or_else(|| self.receive_buffer(rank), Ok);
         (0..self.size()).map(take).collect()
     }
 
@@ -175,14 +175,16 @@ impl Communicator {
         let levels = rank.trailing_zeros().min(size.next_power_of_two().ilog2());
         let children = (0..levels).map(|level| rank + (1 << level)).filter(|&child| child < size);
         for child in children.clone() {
-            for (index, (total, &part)) in values.iter_mut().zip(self.collect(child)?.values()).enumerate() {
+            for (index, (total, &part)) in
+                values.iter_mut().zip(self.receive_buffer(child)?.values()).enumerate()
+            {
                 *total = combine(index, *total, part);
             }
         }
         if rank > 0 {
             let parent = rank & (rank - 1);
             self.send(parent, values)?;
-            values.copy_from_slice(self.collect(parent)?.values());
+            values.copy_from_slice(self.receive_buffer(parent)?.values());
         }
         children.rev().try_for_each(|child| self.send(child, values))
     }
@@ -192,17 +194,21 @@ impl Communicator {
         self.reduce(values, |_, a, b| a + b)
     }
 
-    /// Rank 0's value.
-    pub fn decided<T: Pod>(&self, value: T) -> Result<T> {
+    /// Broadcasts rank 0's value to every rank. All ranks must call it.
+    pub fn broadcast<T: Pod>(&self, value: T) -> Result<T> {
         let mut values = [value];
         self.reduce(&mut values, |_, first, _| first).map(|()| values[0])
     }
 
-    /// What rank 0 alone finds out. It should be small, and its numbers finite.
-    pub fn told<T: Serialize + DeserializeOwned>(&self, find: impl FnOnce() -> Result<T>) -> Result<T> {
+    /// Lets rank 0 alone work out a value, and broadcasts it. All ranks must call it. The value should be small, and its
+    /// numbers finite.
+    pub fn broadcast_with<T: Serialize + DeserializeOwned>(
+        &self,
+        find: impl FnOnce() -> Result<T>,
+    ) -> Result<T> {
         let garbled = |cause| Error::failure(format!("rank 0's message cannot be passed on: {cause}"));
-        if !self.is_first() {
-            return serde_json::from_slice(self.collect(0)?.values()).map_err(garbled);
+        if !self.is_root() {
+            return serde_json::from_slice(self.receive_buffer(0)?.values()).map_err(garbled);
         }
         let found = find()?;
         if self.size() > 1 {
@@ -212,28 +218,29 @@ impl Communicator {
         Ok(found)
     }
 
-    /// The values that rank 0 makes for this rank. It serves one rank at a time, so that they do not pile up.
-    pub fn dealt<T: Pod>(&self, make: impl Fn(usize) -> Vec<T>) -> Result<Vec<T>> {
-        if !self.is_first() {
+    /// Scatters the values that rank 0 makes for each rank. All ranks must call it. Rank 0 serves one at a time, so that
+    /// they do not pile up.
+    pub fn scatter<T: Pod>(&self, make: impl Fn(usize) -> Vec<T>) -> Result<Vec<T>> {
+        if !self.is_root() {
             let values = self.receive(0)?;
             return self.send::<u8>(0, &[]).map(|()| values);
         }
         for rank in 1..self.size() {
             self.send(rank, &make(rank))?;
-            self.collect(rank)?;
+            self.receive_buffer(rank)?;
         }
         Ok(make(0))
     }
 
     /// Waits for all ranks.
     pub fn barrier(&self) -> Result<()> {
-        self.decided(0_u8).map(drop)
+        self.broadcast(0_u8).map(drop)
     }
 
     /// Does some work on rank 0, after all ranks have come here and before any goes on.
-    pub fn on_first(&self, work: impl FnOnce() -> Result<()>) -> Result<()> {
+    pub fn on_root(&self, work: impl FnOnce() -> Result<()>) -> Result<()> {
         self.barrier()?;
-        if self.is_first() {
+        if self.is_root() {
             work()?;
         }
         self.barrier()
@@ -241,7 +248,7 @@ impl Communicator {
 
     /// On rank 0, all ranks' values one after the other. The others get nothing.
     pub fn gather<T: Pod>(&self, mut values: Vec<T>) -> Result<Option<Vec<T>>> {
-        if !self.is_first() {
+        if !self.is_root() {
             return self.send(0, &values).map(|()| None);
         }
         for rank in 1..self.size() {
@@ -267,11 +274,11 @@ impl Transport for Group {
         self.members.len()
     }
 
-    fn send(&self, to: usize, parcel: Parcel) -> Result<()> {
-        self.whole.send(self.members[to], parcel)
+    fn send(&self, to: usize, buffer: MessageBuffer) -> Result<()> {
+        self.whole.send(self.members[to], buffer)
     }
 
-    fn receive(&self, from: usize) -> Result<Parcel> {
+    fn receive(&self, from: usize) -> Result<MessageBuffer> {
         self.whole.receive(self.members[from])
     }
 
@@ -312,12 +319,12 @@ mod tests {
     }
 
     #[test]
-    fn only_the_first_rank_works_out_what_is_told_or_dealt() {
+    fn only_the_first_rank_works_out_what_is_broadcast_or_scattered() {
         let found = on_thread_ranks(3, |ranks| {
             let maker = ranks.rank();
             (
-                ranks.told(|| Ok((maker, 0.1 + 0.2))).unwrap(),
-                ranks.dealt(|rank| vec![maker + 7; rank]).unwrap(),
+                ranks.broadcast_with(|| Ok((maker, 0.1 + 0.2))).unwrap(),
+                ranks.scatter(|rank| vec![maker + 7; rank]).unwrap(),
             )
         });
         assert_eq!(found, [vec![], vec![7], vec![7, 7]].map(|dealt| ((0, 0.1 + 0.2), dealt)));

@@ -1,14 +1,14 @@
 //! Ranks that are threads of one process.
 
-use super::{Communicator, Distance, Parcel, Transport};
+use super::{Communicator, Distance, MessageBuffer, Transport};
 use crate::{Error, Result};
 use std::sync::mpsc::{Receiver, Sender, channel};
 use std::sync::{Arc, Mutex, PoisonError};
 
 struct ThreadRank {
     rank: usize,
-    outboxes: Vec<Sender<Parcel>>,
-    inboxes: Vec<Mutex<Receiver<Parcel>>>,
+    outboxes: Vec<Sender<MessageBuffer>>,
+    inboxes: Vec<Mutex<Receiver<MessageBuffer>>>,
 }
 
 fn gone(rank: usize) -> Error {
@@ -24,11 +24,11 @@ impl Transport for ThreadRank {
         self.outboxes.len()
     }
 
-    fn send(&self, to: usize, parcel: Parcel) -> Result<()> {
-        self.outboxes[to].send(parcel).map_err(|_| gone(to))
+    fn send(&self, to: usize, buffer: MessageBuffer) -> Result<()> {
+        self.outboxes[to].send(buffer).map_err(|_| gone(to))
     }
 
-    fn receive(&self, from: usize) -> Result<Parcel> {
+    fn receive(&self, from: usize) -> Result<MessageBuffer> {
         let inbox = self.inboxes[from].lock().unwrap_or_else(PoisonError::into_inner);
         inbox.recv().map_err(|_| gone(from))
     }
@@ -54,7 +54,7 @@ pub fn on_thread_ranks<T: Send>(size: usize, job: impl Fn(Communicator) -> T + S
     }
     let ranks: Vec<_> = ranks.into_iter().map(|rank| Communicator::new(Arc::new(rank))).collect();
     // A rank's last messages stay on its GPU until the others have read them.
-    let _lockers: Vec<_> = ranks.iter().map(|rank| rank.shared.clone()).collect();
+    let _staging: Vec<_> = ranks.iter().map(|rank| rank.shared.clone()).collect();
     std::thread::scope(|scope| {
         let threads: Vec<_> = ranks.into_iter().map(|rank| scope.spawn(|| job(rank))).collect();
         let results = threads.into_iter().map(|thread| thread.join());

@@ -1,7 +1,7 @@
 //! A stream on a real card, through CUDA's driver API.
 
 use super::context::Current;
-use super::driver::{Driver, Function, Handle, Launch, MAX_ARGUMENTS, Properties, Ticket};
+use super::driver::{Driver, Function, Handle, IpcHandle, Launch, MAX_ARGUMENTS, Properties};
 use super::system::{System, check};
 use super::{Nvrtc, lock};
 use crate::{Error, Result};
@@ -227,7 +227,7 @@ impl Driver for Cuda {
         let _ = self.card.enter().map(|_current| unsafe { sys::cuMemHostUnregister(start.pointer()) });
     }
 
-    unsafe fn export(&self, address: u64) -> Option<Ticket> {
+    unsafe fn export(&self, address: u64) -> Option<IpcHandle> {
         let _current = self.card.enter().ok()?;
         let mut handle = sys::CUipcMemHandle { reserved: [0; 64] };
         // SAFETY: the context is current, and the caller vouches for the allocation.
@@ -235,11 +235,11 @@ impl Driver for Cuda {
         (code == CUresult::CUDA_SUCCESS).then(|| bytemuck::cast(handle.reserved))
     }
 
-    fn import(&self, ticket: &Ticket) -> Option<u64> {
+    fn import(&self, ipc_handle: &IpcHandle) -> Option<u64> {
         let _current = self.card.enter().ok()?;
-        let (mut address, handle) = (0, sys::CUipcMemHandle { reserved: bytemuck::cast(*ticket) });
+        let (mut address, handle) = (0, sys::CUipcMemHandle { reserved: bytemuck::cast(*ipc_handle) });
         let flags = sys::CUipcMem_flags::CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS as u32;
-        // SAFETY: the context is current, and the driver refuses a ticket that it has not given out.
+        // SAFETY: the context is current, and the driver refuses an IPC handle that it has not given out.
         let code = unsafe { sys::cuIpcOpenMemHandle_v2(&mut address, handle, flags) };
         (code == CUresult::CUDA_SUCCESS).then_some(address)
     }
@@ -329,23 +329,23 @@ impl Driver for Cuda {
         check(unsafe { sys::cuStreamSynchronize(stream) }, "finish the GPU's work")
     }
 
-    fn mark(&self) -> Result<Handle> {
+    fn record_event(&self) -> Result<Handle> {
         let mut event = Event::record(self, sys::CUevent_flags::CU_EVENT_DISABLE_TIMING)?;
         Ok(Handle::new(std::mem::take(&mut event.0)))
     }
 
-    unsafe fn reach(&self, mark: Handle, waits: bool) -> Result<bool> {
+    unsafe fn query_event(&self, event: Handle, waits: bool) -> Result<bool> {
         let _current = self.card.enter()?;
         let ask = if waits { sys::cuEventSynchronize } else { sys::cuEventQuery };
-        // SAFETY: the context is current, and the caller vouches for the mark.
-        match unsafe { ask(mark.pointer()) } {
+        // SAFETY: the context is current, and the caller vouches for the event.
+        match unsafe { ask(event.pointer()) } {
             CUresult::CUDA_ERROR_NOT_READY => Ok(false),
             code => check(code, "finish the GPU's work").map(|()| true),
         }
     }
 
-    unsafe fn unmark(&self, mark: Handle) {
-        let _ = self.card.enter().map(|_current| drop(Event(mark.pointer())));
+    unsafe fn destroy_event(&self, event: Handle) {
+        let _ = self.card.enter().map(|_current| drop(Event(event.pointer())));
     }
 
     fn time(&self, work: &mut dyn FnMut() -> Result<()>) -> Result<f64> {

@@ -38,9 +38,9 @@ impl fmt::Display for Properties {
 }
 
 /// What lets another process on the machine open an allocation.
-pub type Ticket = [u8; 64];
+pub type IpcHandle = [u8; 64];
 
-/// A module, function, graph or mark, as the driver that made it knows it.
+/// A module, function, graph or event, as the driver that made it knows it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Handle(usize);
 
@@ -139,13 +139,13 @@ pub trait Driver: fmt::Debug + Send + Sync {
     /// Ends the pin that starts there.
     unsafe fn unpin(&self, _start: Handle) {}
 
-    /// The ticket of the allocation that starts at `address`, if other processes can open it.
-    unsafe fn export(&self, _address: u64) -> Option<Ticket> {
+    /// The IPC handle of the allocation that starts at `address`, if other processes can open it.
+    unsafe fn export(&self, _address: u64) -> Option<IpcHandle> {
         None
     }
 
     /// The address of another process's allocation, if this card can read it. Its range counts as a live one.
-    fn import(&self, _ticket: &Ticket) -> Option<u64> {
+    fn import(&self, _ticket: &IpcHandle) -> Option<u64> {
         None
     }
 
@@ -171,13 +171,13 @@ pub trait Driver: fmt::Debug + Send + Sync {
     fn synchronize(&self) -> Result<()>;
 
     /// Marks the end of the work so far.
-    fn mark(&self) -> Result<Handle>;
+    fn record_event(&self) -> Result<Handle>;
 
-    /// Whether the work before a mark is done, after waiting for it or not.
-    unsafe fn reach(&self, mark: Handle, waits: bool) -> Result<bool>;
+    /// Whether the work before an event is done, after waiting for it or not.
+    unsafe fn query_event(&self, event: Handle, waits: bool) -> Result<bool>;
 
-    /// Ends a mark.
-    unsafe fn unmark(&self, mark: Handle);
+    /// Ends an event.
+    unsafe fn destroy_event(&self, event: Handle);
 
     /// Calls `work` once, and gives the seconds that the card spent on what it queued.
     fn time(&self, work: &mut dyn FnMut() -> Result<()>) -> Result<f64>;

@@ -1,6 +1,6 @@
 //! Memory that two parties reach: the host's that a GPU copies by itself, and a GPU's that another process reads.
 
-use super::driver::{Handle, Ticket};
+use super::driver::{Handle, IpcHandle};
 use super::{Buffer, Gpu};
 use crate::Result;
 
@@ -25,8 +25,8 @@ impl Gpu {
 
     /// The address here of a buffer of another process on this machine, if this GPU can read it. It stays open until
     /// the process ends.
-    pub(crate) fn import(&self, ticket: &Ticket) -> Option<u64> {
-        self.driver.import(ticket)
+    pub(crate) fn import(&self, ipc_handle: &IpcHandle) -> Option<u64> {
+        self.driver.import(ipc_handle)
     }
 }
 
@@ -42,8 +42,8 @@ impl Buffer<u8> {
     ///
     /// # Safety
     ///
-    /// The buffer is not empty or borrowed, and once it has a ticket it is never dropped.
-    pub(crate) unsafe fn export(&self) -> Option<Ticket> {
+    /// The buffer is not empty or borrowed, and once it has an IPC handle it is never dropped.
+    pub(crate) unsafe fn export(&self) -> Option<IpcHandle> {
         // SAFETY: the caller vouches that an allocation starts there.
         unsafe { self.gpu().driver.export(self.address()) }
     }

@@ -240,15 +240,15 @@ impl Driver for Emulator {
         Ok(())
     }
 
-    fn mark(&self) -> Result<Handle> {
+    fn record_event(&self) -> Result<Handle> {
         Ok(Handle::new::<u8>(std::ptr::null_mut()))
     }
 
-    unsafe fn reach(&self, _: Handle, _: bool) -> Result<bool> {
+    unsafe fn query_event(&self, _: Handle, _: bool) -> Result<bool> {
         Ok(true)
     }
 
-    unsafe fn unmark(&self, _: Handle) {}
+    unsafe fn destroy_event(&self, _: Handle) {}
 
     fn time(&self, work: &mut dyn FnMut() -> Result<()>) -> Result<f64> {
         let start = Instant::now();

@@ -16,8 +16,8 @@ use layout::{Populations, Row, Strides, Turn};
 use links::{Scratch, Script};
 use pentad_core::Result;
 use pentad_core::backend::Cpu;
-use pentad_core::communicator::{Communicator, Parcel};
-use pentad_core::grid::{Region, Trade};
+use pentad_core::communicator::{Communicator, MessageBuffer};
+use pentad_core::grid::{HaloRegion, Region};
 use pentad_core::number::{Float, Storage};
 use rayon::prelude::*;
 use schedule::Schedule;
@@ -316,19 +316,19 @@ impl<S: Storage> Engine<S> for CpuEngine<S> {
         Ok(())
     }
 
-    fn send(&mut self, ranks: &Communicator, borders: &[Trade]) -> Result<()> {
+    fn send(&mut self, ranks: &Communicator, borders: &[HaloRegion]) -> Result<()> {
         borders.iter().try_for_each(|&(rank, border)| {
-            let mut parcel =
-                Parcel::with_room::<S>(border.cells() * self.sweeper.problem.lattice().velocities());
-            ranks.packing(|| self.read(border, parcel.values_mut()))?;
-            ranks.post(rank, parcel)
+            let mut buffer =
+                MessageBuffer::with_room::<S>(border.cells() * self.sweeper.problem.lattice().velocities());
+            ranks.packing(|| self.read(border, buffer.values_mut()))?;
+            ranks.send_buffer(rank, buffer)
         })
     }
 
-    fn receive(&mut self, ranks: &Communicator, halos: &[Trade]) -> Result<()> {
-        halos
-            .iter()
-            .try_for_each(|&(rank, halo)| ranks.packing(|| self.write(halo, ranks.collect(rank)?.values())))
+    fn receive(&mut self, ranks: &Communicator, halos: &[HaloRegion]) -> Result<()> {
+        halos.iter().try_for_each(|&(rank, halo)| {
+            ranks.packing(|| self.write(halo, ranks.receive_buffer(rank)?.values()))
+        })
     }
 
     fn read_flow(&mut self, region: Region, flow: &mut [Flow<S>]) -> Result<()> {

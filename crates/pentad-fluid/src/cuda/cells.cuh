@@ -173,4 +173,4 @@ INLINE bool needs_halo(int axis, int length, int first, int end, int depth) {
 }
 
 // As `Zone::holds`.
-INLINE bool zone_holds(int zone, bool is_in_rim) { return HALO_FACES == 0 || zone == 0 || is_in_rim == (zone == 2); }
+INLINE bool zone_holds(int zone, bool is_in_boundary) { return HALO_FACES == 0 || zone == 0 || is_in_boundary == (zone == 2); }

@@ -14,7 +14,7 @@ use pentad_core::Result;
 use pentad_core::backend::Cpu;
 use pentad_core::communicator::Communicator;
 use pentad_core::gpu::{Buffer, Gpu, Graph};
-use pentad_core::grid::{Region, Trade};
+use pentad_core::grid::{HaloRegion, Region};
 use pentad_core::number::Storage;
 use pentad_core::solver::Zone;
 use rayon::prelude::*;
@@ -49,7 +49,7 @@ pub struct CudaEngine<S: Storage> {
     passes: Vec<Pass>,
     state: State<S>,
     step: u64,
-    /// The pass whose core is queued, and whose rim is not.
+    /// The pass whose interior is queued, and whose boundary is not.
     begun: Option<usize>,
 }
 
@@ -176,12 +176,12 @@ impl<S: Storage> Engine<S> for CudaEngine<S> {
         self.begun = self.passes.iter().position(|pass| pass.variant.depth as u64 <= steps);
         let Some(index) = self.begun else { return Ok(()) };
         self.prepare(self.passes[index].variant.depth)?;
-        self.state.queue(Some(&self.passes[index]), self.state.current, 0, Zone::Core)
+        self.state.queue(Some(&self.passes[index]), self.state.current, 0, Zone::Interior)
     }
 
     fn advance(&mut self, mut steps: u64) -> Result<()> {
         if let Some(pass) = self.begun.take().map(|index| &self.passes[index]) {
-            self.state.queue(Some(pass), self.state.current, 0, Zone::Rim)?;
+            self.state.queue(Some(pass), self.state.current, 0, Zone::Boundary)?;
             self.state.current ^= 1;
             steps -= pass.variant.depth as u64;
         }
@@ -207,11 +207,11 @@ impl<S: Storage> Engine<S> for CudaEngine<S> {
         self.state.write(Content::Populations, region, populations)
     }
 
-    fn send(&mut self, ranks: &Communicator, borders: &[Trade]) -> Result<()> {
+    fn send(&mut self, ranks: &Communicator, borders: &[HaloRegion]) -> Result<()> {
         self.state.pack(ranks, borders)
     }
 
-    fn receive(&mut self, ranks: &Communicator, halos: &[Trade]) -> Result<()> {
+    fn receive(&mut self, ranks: &Communicator, halos: &[HaloRegion]) -> Result<()> {
         self.state.unpack(ranks, halos)
     }
 
@@ -223,8 +223,8 @@ impl<S: Storage> Engine<S> for CudaEngine<S> {
         self.state.write(Content::Flow, region, flow)
     }
 
-    fn trade_view(&mut self, view: &View, values: &Buffer<u8>, writes: bool) -> Result<()> {
-        self.state.trade_view(view, values, writes)
+    fn transfer_view(&mut self, view: &View, values: &Buffer<u8>, writes: bool) -> Result<()> {
+        self.state.transfer_view(view, values, writes)
     }
 
     fn staggered_sums(&mut self, axis: usize) -> Result<Vec<[f64; 3]>> {

@@ -72,7 +72,7 @@ struct View {
 };
 
 // Reads a field of the whole grid, or moves each cell's equilibrium to its values and leaves the stress.
-extern "C" __global__ void trade_view(Stored* state, const Tables tables, const Constants constants, const View view, Real* values,
+extern "C" __global__ void transfer_view(Stored* state, const Tables tables, const Constants constants, const View view, Real* values,
                                       const unsigned writes) {
   const Cell cell = cell_of(Region{{0, 0, 0}, {NX, NY, NZ}}, thread_number());
   if (!cell.exists) return;

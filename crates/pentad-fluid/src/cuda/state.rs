@@ -12,7 +12,7 @@ use bytemuck::Pod;
 use pentad_core::Result;
 use pentad_core::communicator::Communicator;
 use pentad_core::gpu::{Arg, Buffer, Gpu, Kernel};
-use pentad_core::grid::{Region, Trade};
+use pentad_core::grid::{HaloRegion, Region};
 use pentad_core::number::Storage;
 use pentad_core::solver::Zone;
 use std::sync::Arc;
@@ -38,7 +38,7 @@ pub enum Content {
 struct Kernels {
     read: [Kernel; 2],
     write: [Kernel; 2],
-    trade_view: Kernel,
+    transfer_view: Kernel,
     sum_totals: Kernel,
     sum_staggered: Kernel,
     add_staggered: Kernel,
@@ -93,7 +93,7 @@ impl<S: Storage> State<S> {
         let kernels = Kernels {
             read: [module.kernel("read_populations")?, module.kernel("read_flow")?],
             write: [module.kernel("write_populations")?, module.kernel("write_flow")?],
-            trade_view: module.kernel("trade_view")?,
+            transfer_view: module.kernel("transfer_view")?,
             sum_totals: module.kernel("sum_totals")?,
             sum_staggered: module.kernel("sum_staggered")?,
             add_staggered: module.kernel("add_staggered")?,
@@ -239,12 +239,12 @@ impl<S: Storage> State<S> {
         self.transfer(&self.kernels.write, content, region, &self.staging)
     }
 
-    fn message(&self, &(rank, region): &Trade) -> [usize; 2] {
+    fn message(&self, &(rank, region): &HaloRegion) -> [usize; 2] {
         [rank, region.cells() * self.problem.lattice().velocities()]
     }
 
     /// Packs the populations of some regions for other ranks.
-    pub fn pack(&self, ranks: &Communicator, borders: &[Trade]) -> Result<()> {
+    pub fn pack(&self, ranks: &Communicator, borders: &[HaloRegion]) -> Result<()> {
         borders.iter().try_for_each(|border| {
             ranks.pack::<S>(&self.gpu, self.message(border), |message| {
                 self.transfer(&self.kernels.read, Content::Populations, border.1, message)
@@ -253,14 +253,14 @@ impl<S: Storage> State<S> {
     }
 
     /// Sends them off, and queues the writing of those that come.
-    pub fn unpack(&mut self, ranks: &Communicator, halos: &[Trade]) -> Result<()> {
+    pub fn unpack(&mut self, ranks: &Communicator, halos: &[HaloRegion]) -> Result<()> {
         ranks.unpack::<S>(&self.gpu, halos.iter().map(|halo| self.message(halo)), |place, message| {
             self.transfer(&self.kernels.write, Content::Populations, halos[place].1, message)
         })
     }
 
     /// Moves a field of the whole grid out of the state or into it, and waits.
-    pub fn trade_view(&mut self, view: &View, values: &Buffer<u8>, writes: bool) -> Result<()> {
+    pub fn transfer_view(&mut self, view: &View, values: &Buffer<u8>, writes: bool) -> Result<()> {
         let (cells, writes) = (self.problem.geometry.size.iter().product::<usize>(), u32::from(writes));
         assert_eq!(values.len(), cells * view.count as usize * size_of::<S::Float>());
         let arguments = [
@@ -272,7 +272,7 @@ impl<S: Storage> State<S> {
             Arg::value(&writes),
         ];
         // SAFETY: the buffer has the components of each cell, and each cell belongs to one thread.
-        unsafe { self.kernels.trade_view.launch(blocks(cells), THREADS, &arguments)? };
+        unsafe { self.kernels.transfer_view.launch(blocks(cells), THREADS, &arguments)? };
         self.gpu.synchronize()
     }
 

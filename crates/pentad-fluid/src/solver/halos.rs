@@ -7,7 +7,7 @@ use pentad_core::number::Storage;
 impl<S: Storage> FluidSolver<S> {
     /// Fills the halos from the neighbouring ranks.
     pub(super) fn exchange_halos(&mut self) -> Result<()> {
-        let [borders, halos] = self.problem.block.trades();
+        let [borders, halos] = self.problem.block.halo_regions();
         self.engine.send(&self.ranks, &borders)?;
         self.engine.receive(&self.ranks, &halos)
     }
@@ -21,7 +21,7 @@ impl<S: Storage> FluidSolver<S> {
             self.step += steps;
             return self.engine.advance(steps);
         }
-        let (depth, [borders, halos]) = (self.stretch, self.problem.block.trades());
+        let (depth, [borders, halos]) = (self.stretch, self.problem.block.halo_regions());
         for done in (0..steps).step_by(depth) {
             let stretch = (steps - done).min(depth as u64);
             if done > 0 {

@@ -89,7 +89,7 @@ impl<S: Storage> FluidSolver<S> {
         let problem = Arc::new(problem);
         let (engine, halo) = (engine(&problem, backend)?, problem.block.halo);
         let mut solver = Self {
-            stretch: ranks.decided(halo - halo % engine.depth().min(halo))?,
+            stretch: ranks.broadcast(halo - halo % engine.depth().min(halo))?,
             engine,
             measurement: Measurement::new(&problem),
             observers: Observers::new(&case, &observables),
@@ -231,7 +231,7 @@ impl<S: Storage> Solver for FluidSolver<S> {
     fn read_on_gpu(&mut self, name: &str, target: &mut Buffer<u8>) -> Result<bool> {
         let view = views::view(self.case(), name).filter(|_| !views::has_rest_pressure(self.case(), name));
         let Some(view) = view else { return Ok(false) };
-        self.engine.trade_view(&view, target, false).map(|()| true)
+        self.engine.transfer_view(&view, target, false).map(|()| true)
     }
 
     fn writable(&self, name: &str) -> Option<RangeInclusive<f64>> {
@@ -246,7 +246,7 @@ impl<S: Storage> Solver for FluidSolver<S> {
         match values {
             _ if views::has_rest_pressure(self.case(), name) => self.write_pressure(&view, values),
             Given::Host(values) => self.write_view(&view, bytemuck::cast_slice(values.bytes())),
-            Given::Gpu(values) => self.engine.trade_view(&view, values, true),
+            Given::Gpu(values) => self.engine.transfer_view(&view, values, true),
         }
     }
 

@@ -68,7 +68,7 @@ pub fn save(
     read: &mut dyn FnMut(&str, &mut Sink<'_>) -> Result<()>,
 ) -> Result<()> {
     let mut generation = 0;
-    ranks.on_first(|| {
+    ranks.on_root(|| {
         // A run that is killed again and again must not fill the disk with the generations that it began.
         if let Ok(current) = Manifest::<serde::de::IgnoredAny>::read(folder) {
             remove_generations(folder, Some(current.generation))?;
@@ -77,10 +77,10 @@ pub fn save(
         atomic::create_folder(folder)?;
         atomic::create_folder(&generation_folder(folder, generation))
     })?;
-    let generation = ranks.decided(generation)?;
+    let generation = ranks.broadcast(generation)?;
     let place = generation_folder(folder, generation);
     let arrays = arrays.iter().map(|info| write_array(&place, ranks, info, read)).collect::<Result<_>>();
-    if !ranks.is_first() {
+    if !ranks.is_root() {
         return arrays.map(drop);
     }
     let written = arrays.and_then(|arrays| Manifest::new(generation, arrays, record).write(folder));

@@ -69,7 +69,7 @@ impl Given {
         }
         settings.arrays.iter_mut().for_each(|arrays| super::arrays::make_absolute(arrays, &context.folder));
         let mut all = Configuration::default();
-        let census = context.ranks.told(|| {
+        let census = context.ranks.broadcast_with(|| {
             let (mut unstated, mut coefficients, mut notes) = Default::default();
             if let Some(file) = &settings.file {
                 Frame { configuration: all, unstated, coefficients, notes, .. } =

@@ -101,7 +101,7 @@ impl Case {
 
         let cutoff = pairs.cutoff();
         let density =
-            context.ranks.decided(if context.ranks.is_first() { density(&start, cutoff) } else { 0.0 })?;
+            context.ranks.broadcast(if context.ranks.is_root() { density(&start, cutoff) } else { 0.0 })?;
         let spacing = density.powf(-1.0 / start.dimensions as f64);
         let range = range(&mut settings, &start, cutoff, spacing, &bonded)?;
         // Fixed-point differences must not wrap around unseen, so every bond has a longest length.

@@ -39,7 +39,8 @@ impl Topology {
         let all = start.given().map(|given| Self::terms(given, depth)).unwrap_or_default();
         let roles =
             [&[BondedTerm::BOND][..], &[BondedTerm::END, BondedTerm::VERTEX], &[BondedTerm::EXCLUSION]];
-        let (total, most) = ranks.told(|| Ok((all.entries.len(), roles.map(|roles| all.most(roles)))))?;
+        let (total, most) =
+            ranks.broadcast_with(|| Ok((all.entries.len(), roles.map(|roles| all.most(roles)))))?;
         Ok(Self::Given { all, total, most })
     }
 
@@ -209,9 +210,11 @@ pub fn bonds(settings: &Particles, kinds: &Kinds) -> Result<Vec<[f64; 8]>> {
             c[slot::FENE_STIFFNESS] = positive(key("fene.stiffness"), fene.stiffness)?;
             c[slot::LONGEST_SQUARED] = positive(key("fene.max_length"), fene.max_length)?.powi(2);
         }
-        if let Some(core) = &bond.wca {
-            let (epsilon, sigma) =
-                (not_negative(key("wca.epsilon"), core.epsilon)?, positive(key("wca.sigma"), core.sigma)?);
+        if let Some(interior) = &bond.wca {
+            let (epsilon, sigma) = (
+                not_negative(key("wca.epsilon"), interior.epsilon)?,
+                positive(key("wca.sigma"), interior.sigma)?,
+            );
             let range_squared = 2f64.cbrt() * sigma * sigma;
             c[slot::CORE..].copy_from_slice(&[
                 48.0 * epsilon * sigma.powi(12),

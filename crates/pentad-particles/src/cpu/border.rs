@@ -6,17 +6,17 @@ use crate::domain::{Domain, Interior, Traffic};
 use crate::engine::Engine;
 use crate::store::{Particle, Store};
 use pentad_core::Result;
-use pentad_core::communicator::Parcel;
+use pentad_core::communicator::MessageBuffer;
 
 impl CpuEngine {
     /// The positions that another rank is sent.
-    pub(super) fn shared_positions(&self, traffic: &Traffic) -> Parcel {
-        let mut parcel = Parcel::with_room::<[f64; 3]>(traffic.sent.len());
-        for (position, &local_index) in parcel.values_mut().iter_mut().zip(&self.shared[traffic.sent.clone()])
+    pub(super) fn shared_positions(&self, traffic: &Traffic) -> MessageBuffer {
+        let mut buffer = MessageBuffer::with_room::<[f64; 3]>(traffic.sent.len());
+        for (position, &local_index) in buffer.values_mut().iter_mut().zip(&self.shared[traffic.sent.clone()])
         {
             *position = self.store.position[self.sorted_index[local_index as usize] as usize];
         }
-        parcel
+        buffer
     }
 
     /// Moves the ghosts of another rank's particles.
@@ -28,8 +28,8 @@ impl CpuEngine {
         }
     }
 
-    /// Trades particles and ghosts with the other ranks, and builds the list.
-    pub(super) fn trade(&mut self, domain: &mut Domain) -> Result<()> {
+    /// Exchanges particles and ghosts with the other ranks, and builds the list.
+    pub(super) fn exchange(&mut self, domain: &mut Domain) -> Result<()> {
         let (space, scale) = (self.encoding.space, self.scale);
         let renew = |particle: &mut Particle| particle.reset_reference_and_wrap(&space, scale);
         if self.model.bonded_term_capacity() > 0 {

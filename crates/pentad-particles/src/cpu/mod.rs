@@ -40,7 +40,7 @@ pub struct CpuEngine {
     store: Store,
     shared: Vec<u32>,
     /// For each task, whether it has a shared particle.
-    rim: Vec<bool>,
+    boundary: Vec<bool>,
     /// The present sites, and room for the next. A search borrows that room.
     sites: [Vec<Line>; 2],
     lists: Vec<List>,
@@ -111,7 +111,7 @@ impl CpuEngine {
             grid: Grid::zeroed(),
             store: Store::default(),
             shared: Vec::new(),
-            rim: Vec::new(),
+            boundary: Vec::new(),
             sites: Default::default(),
             lists: Vec::new(),
             starts: Vec::new(),
@@ -199,10 +199,10 @@ impl CpuEngine {
             return Ok(());
         }
         self.sort(scale);
-        self.rim.clear();
-        self.rim.resize(self.lists.len(), false);
+        self.boundary.clear();
+        self.boundary.resize(self.lists.len(), false);
         self.shared.iter().for_each(|&local_index| {
-            self.rim[self.sorted_index[local_index as usize] as usize / TASK] = true
+            self.boundary[self.sorted_index[local_index as usize] as usize / TASK] = true
         });
         self.write_sites();
         let (count, words) = (self.store.len(), bytemuck::cast_slice_mut::<_, u32>(&mut self.sites[1]));
@@ -245,13 +245,14 @@ impl CpuEngine {
         let shared = shared!(self, sites, parameters);
         let motions = self.store.position.par_chunks_mut(TASK).zip(self.store.velocity.par_chunks_mut(TASK));
         let tasks = motions.zip(next.par_chunks_mut(TASK / PAGE * self.encoding.lines())).zip(&self.lists);
-        let moves = tasks.enumerate().with_min_len(2).filter(|&(task, _)| zone.holds(self.rim[task])).map(
-            |(task, ((motion, next), list))| {
-                let scratch = &mut borrow(&self.scratch);
-                shared.forces(task * TASK, list, motion.0, false, scratch);
-                shared.advance(task * TASK, motion, next, scratch)
-            },
-        );
+        let moves =
+            tasks.enumerate().with_min_len(2).filter(|&(task, _)| zone.holds(self.boundary[task])).map(
+                |(task, ((motion, next), list))| {
+                    let scratch = &mut borrow(&self.scratch);
+                    shared.forces(task * TASK, list, motion.0, false, scratch);
+                    shared.advance(task * TASK, motion, next, scratch)
+                },
+            );
         moves.reduce(Moved::default, join)
     }
 
@@ -365,21 +366,21 @@ impl Engine for CpuEngine {
     ) -> Result<Option<Fault>> {
         let Domain { ranks, traffic, .. } = domain;
         self.scale = parameters.scale;
-        let rim = self.install(|engine| engine.step(*parameters, Zone::Rim));
+        let boundary = self.install(|engine| engine.step(*parameters, Zone::Boundary));
         traffic.iter().try_for_each(|traffic| {
-            ranks.post(traffic.rank, ranks.packing(|| self.shared_positions(traffic)))
+            ranks.send_buffer(traffic.rank, ranks.packing(|| self.shared_positions(traffic)))
         })?;
-        let interior = self.install(|engine| engine.step(*parameters, Zone::Core));
-        let fault = self.finish_step(join(rim, interior), 0);
+        let interior = self.install(|engine| engine.step(*parameters, Zone::Interior));
+        let fault = self.finish_step(join(boundary, interior), 0);
         for traffic in traffic {
-            let positions = ranks.collect(traffic.rank)?;
+            let positions = ranks.receive_buffer(traffic.rank)?;
             ranks.packing(|| self.place_ghosts(traffic, positions.values()));
         }
         Ok(fault)
     }
 
     fn migrate(&mut self, domain: &mut Domain) -> Result<()> {
-        self.trade(domain)
+        self.exchange(domain)
     }
 
     fn builds(&self) -> u64 {

@@ -66,7 +66,7 @@ template <bool MEASURES> __device__ __forceinline__ void traverse(const World& w
   const int lane = threadIdx.x % 32, own = brick.own, first_warp = brick.first_warp;
   const Site centre = brick.centre;
   if (blockIdx.x >= w.control->progress.bricks || !(MEASURES || takes_step(w, k))) return;
-  if (SPLIT && zone != WHOLE && bool(brick.is_in_rim) != (zone == RIM)) return;
+  if (SPLIT && zone != WHOLE && bool(brick.is_in_boundary) != (zone == BOUNDARY)) return;
   const View view = at_step(w, k);
   const uint2* rows = rows_of(w, first_warp + threadIdx.x / 32);
   uint2 top = __ldcs(rows), coming = __ldcs(rows + 32);
@@ -130,8 +130,8 @@ extern "C" __global__ void __launch_bounds__(BLOCK) mark_bricks(const World w) {
   if (!SPLIT || blockIdx.x >= w.control->progress.bricks) return;
   Brick& brick = bricks_of(w)[blockIdx.x];
   const uint2* rows = rows_of(w, brick.first_warp + threadIdx.x / 32);
-  bool is_in_rim = false;
-  for (int t = 0; t + threadIdx.x < brick.own; t += BLOCK) is_in_rim |= w.slots[rows[size_t(t) * w.rows].x];
-  is_in_rim = __syncthreads_or(is_in_rim);
-  if (threadIdx.x == 0) brick.is_in_rim = is_in_rim;
+  bool is_in_boundary = false;
+  for (int t = 0; t + threadIdx.x < brick.own; t += BLOCK) is_in_boundary |= w.slots[rows[size_t(t) * w.rows].x];
+  is_in_boundary = __syncthreads_or(is_in_boundary);
+  if (threadIdx.x == 0) brick.is_in_boundary = is_in_boundary;
 }

@@ -27,7 +27,7 @@ struct __align__(16) Brick {
   int own, first_warp;
   int x, length, y, z;
   // Whether other ranks have ghosts of its particles.
-  int is_in_rim;
+  int is_in_boundary;
   Run runs[PENCILS];
 };
 

@@ -11,7 +11,7 @@ use super::{CudaEngine, arrangement};
 use crate::domain::{Domain, Traffic};
 use crate::store::{BondedTerm, Particle};
 use pentad_core::Result;
-use pentad_core::communicator::Parcel;
+use pentad_core::communicator::MessageBuffer;
 use pentad_core::gpu::Buffer;
 
 /// The bytes of a new ghost in a message.
@@ -29,14 +29,14 @@ const KEPT: [(Array, usize); 7] = [
 ];
 
 impl CudaEngine {
-    /// Trades particles and ghosts with the other ranks, and builds the list.
-    pub(super) fn trade(&mut self, domain: &mut Domain) -> Result<()> {
+    /// Exchanges particles and ghosts with the other ranks, and builds the list.
+    pub(super) fn exchange(&mut self, domain: &mut Domain) -> Result<()> {
         let ranks = domain.ranks.clone();
         self.locate()?;
         ranks.packing(|| {
             self.trade_migrants(domain)?;
-            self.trade_ghosts(domain, &[])?;
-            self.trade_partners(domain)
+            self.exchange_ghosts(domain, &[])?;
+            self.exchange_partners(domain)
         })?;
         // A share that has grown or shrunk may need another grid, and with it another traversal.
         let count = self.world.count as usize;
@@ -118,7 +118,7 @@ impl CudaEngine {
     }
 
     /// Replaces the ghosts. Each rank is sent the particles near its block, and those at some more local indices.
-    fn trade_ghosts(&mut self, domain: &mut Domain, more: &[Vec<u32>]) -> Result<()> {
+    fn exchange_ghosts(&mut self, domain: &mut Domain, more: &[Vec<u32>]) -> Result<()> {
         domain.traffic = self.list_for_ranks(domain, self.space.list_cutoff, more)?;
         let Domain { ranks, traffic, .. } = &*domain;
         let (owned, [_, ghosts]) = (self.world.owned as usize, Traffic::totals(traffic));
@@ -136,18 +136,18 @@ impl CudaEngine {
     }
 
     /// A bond may be of any length, so each rank asks for the partners that it still lacks.
-    fn trade_partners(&mut self, domain: &mut Domain) -> Result<()> {
+    fn exchange_partners(&mut self, domain: &mut Domain) -> Result<()> {
         if self.model.bonded_term_capacity() == 0 {
             return Ok(());
         }
         let requested = domain.request_ids(self.missing_partners()?)?;
-        let requested = Vec::from_iter(requested.iter().map(Parcel::values::<u32>));
+        let requested = Vec::from_iter(requested.iter().map(MessageBuffer::values::<u32>));
         if requested.iter().all(|ids| ids.is_empty()) {
             return Ok(());
         }
         let more =
             requested.into_iter().map(|ids| self.owned_local_indices(ids)).collect::<Result<Vec<_>>>()?;
-        self.trade_ghosts(domain, &more)
+        self.exchange_ghosts(domain, &more)
     }
 
     /// Makes room for so many particles, and keeps those that there are.

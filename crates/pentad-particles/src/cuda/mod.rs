@@ -390,9 +390,9 @@ impl Engine for CudaEngine {
         self.write_control()?;
         self.mark_shared(traffic)?;
         let (launcher, owned) = (self.launcher()?, self.world.owned as usize);
-        launcher.step(0, Zone::Rim)?;
+        launcher.step(0, Zone::Boundary)?;
         self.pack(ranks, traffic, Listed::PackGhostPositions, POSITION_BYTES)?;
-        launcher.step(0, Zone::Core)?;
+        launcher.step(0, Zone::Interior)?;
         launcher.finish_round(1)?;
         self.unpack(ranks, traffic, POSITION_BYTES, |message, received| {
             assert!(owned + received.end <= self.world.count as usize);
@@ -411,7 +411,7 @@ impl Engine for CudaEngine {
     }
 
     fn migrate(&mut self, domain: &mut Domain) -> Result<()> {
-        self.trade(domain)
+        self.exchange(domain)
     }
 
     fn builds(&self) -> u64 {

@@ -152,7 +152,7 @@ template <bool MEASURES> __device__ __forceinline__ Sum<MEASURES> sum_pairs(cons
 extern "C" __global__ void __launch_bounds__(BLOCK) step(const World w, int k, int zone) {
   const unsigned i = thread_number();
   if (!takes_step(w, k) || i >= w.count) return;
-  if (SPLIT && zone != WHOLE && bool(w.slots[i]) != (zone == RIM)) return;
+  if (SPLIT && zone != WHOLE && bool(w.slots[i]) != (zone == BOUNDARY)) return;
   const View view = at_step(w, k);
   const Site own = view.sites[i];
   const Motion motion = view.motions[i];

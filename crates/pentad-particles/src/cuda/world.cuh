@@ -178,7 +178,7 @@ __device__ __forceinline__ bool takes_step(const World& w, int k) {
 }
 
 // As Rust's `Zone`. Among ranks, `slots` marks the shared particles once the sort is done.
-constexpr int WHOLE = 0, RIM = 2;
+constexpr int WHOLE = 0, BOUNDARY = 2;
 
 #if SINGLE
 __device__ __forceinline__ exact exact_of(const Site& site, const Label& label, int axis) {

@@ -11,7 +11,7 @@ use crate::store::{Particle, Store};
 use bonded_terms::{LocalIndexMap, MigratingTerms};
 use bytemuck::Pod;
 use pentad_core::Result;
-use pentad_core::communicator::{Communicator, Parcel};
+use pentad_core::communicator::{Communicator, MessageBuffer};
 use pentad_core::grid::Subdomain;
 use pentad_core::solver::Tuning;
 use std::ops::Range;
@@ -91,8 +91,8 @@ impl Domain {
                 Some(MigratingTerms::first(self.share(count), global_terms_of(self.ranks.rank())))
             }
             Topology::Given { .. } => {
-                let dealt = self.ranks.dealt(|rank| global_terms_of(rank).collect())?;
-                Some(MigratingTerms::first(self.share(count), dealt.into_iter()))
+                let scattered = self.ranks.scatter(|rank| global_terms_of(rank).collect())?;
+                Some(MigratingTerms::first(self.share(count), scattered.into_iter()))
             }
         })
     }
@@ -102,23 +102,23 @@ impl Domain {
     }
 
     /// Sends each rank its list, and gives those of all ranks to this one.
-    fn swap_lists<T: Pod>(&self, lists: Vec<Vec<T>>) -> Result<Vec<Parcel>> {
-        self.ranks.swap(lists.into_iter().map(|list| Parcel::of(&list)))
+    fn exchange_lists<T: Pod>(&self, lists: Vec<Vec<T>>) -> Result<Vec<MessageBuffer>> {
+        self.ranks.all_to_all(lists.into_iter().map(|list| MessageBuffer::of(&list)))
     }
 
     /// Exchanges with each rank the numbers of particles to be sent and received.
     pub fn exchange_counts(&self, counts: &[u32]) -> Result<Vec<Traffic>> {
-        let received = self.ranks.swap(counts.iter().map(|&count| Parcel::of(&[count])))?;
+        let received = self.ranks.all_to_all(counts.iter().map(|&count| MessageBuffer::of(&[count])))?;
         let both = counts.iter().zip(&received).map(|(&sent, received)| [sent, received.values()[0]]);
         Ok(Traffic::list(both.map(|counts| counts.map(|count| count as usize))))
     }
 
     /// Asks all ranks for some ids, and gives those that each has asked for.
-    pub fn request_ids(&self, ids: Vec<u32>) -> Result<Vec<Parcel>> {
-        self.swap_lists(vec![ids; self.ranks.size()])
+    pub fn request_ids(&self, ids: Vec<u32>) -> Result<Vec<MessageBuffer>> {
+        self.exchange_lists(vec![ids; self.ranks.size()])
     }
 
-    fn parcels<T>(&self) -> Vec<Vec<T>> {
+    fn buffers<T>(&self) -> Vec<Vec<T>> {
         (0..self.ranks.size()).map(|_| Vec::new()).collect()
     }
 
@@ -129,10 +129,10 @@ impl Domain {
         items: impl Iterator<Item = T>,
         position: fn(&T) -> [f64; 3],
     ) -> Result<Vec<T>> {
-        let (mut parcels, blocks) = (self.parcels(), self.blocks(space));
-        items.for_each(|item| parcels[blocks.owner(position(&item))].push(item));
-        let mut own = std::mem::take(&mut parcels[self.ranks.rank()]);
-        self.swap_lists(parcels)?.iter().for_each(|parcel| own.extend_from_slice(parcel.values()));
+        let (mut buffers, blocks) = (self.buffers(), self.blocks(space));
+        items.for_each(|item| buffers[blocks.owner(position(&item))].push(item));
+        let mut own = std::mem::take(&mut buffers[self.ranks.rank()]);
+        self.exchange_lists(buffers)?.iter().for_each(|buffer| own.extend_from_slice(buffer.values()));
         Ok(own)
     }
 
@@ -144,9 +144,9 @@ impl Domain {
         position: fn(&T) -> [f64; 3],
         width: f64,
     ) -> Result<Vec<T>> {
-        let (mut parcels, blocks) = (self.parcels(), self.blocks(space));
-        own.iter().for_each(|item| blocks.near(position(item), width, |rank| parcels[rank].push(*item)));
-        Ok(self.swap_lists(parcels)?.iter().flat_map(Parcel::values).copied().collect())
+        let (mut buffers, blocks) = (self.buffers(), self.blocks(space));
+        own.iter().for_each(|item| blocks.near(position(item), width, |rank| buffers[rank].push(*item)));
+        Ok(self.exchange_lists(buffers)?.iter().flat_map(MessageBuffer::values).copied().collect())
     }
 
     /// Changes each of the store's own particles, and sends it with its bonded `terms` to the rank that owns its
@@ -159,18 +159,18 @@ impl Domain {
         terms: Option<MigratingTerms>,
         change: impl Fn(&mut Particle),
     ) -> Result<Vec<u32>> {
-        self.ranks.clone().packing(|| self.trade(space, store, terms, change))
+        self.ranks.clone().packing(|| self.exchange(space, store, terms, change))
     }
 
-    fn trade(
+    fn exchange(
         &mut self,
         space: &Space,
         store: &mut Store,
         mut terms: Option<MigratingTerms>,
         change: impl Fn(&mut Particle),
     ) -> Result<Vec<u32>> {
-        let (blocks, mut shared) = (self.blocks(space), self.parcels());
-        let (mut leaving, mut outgoing_terms) = (self.parcels(), self.parcels());
+        let (blocks, mut shared) = (self.blocks(space), self.buffers());
+        let (mut leaving, mut outgoing_terms) = (self.buffers(), self.buffers());
         let mut note_if_shared = |particle: &Particle, local_index: usize| {
             blocks.near(particle.reference_position, space.list_cutoff, |rank| {
                 shared[rank].push(local_index as u32)
@@ -189,8 +189,8 @@ impl Domain {
             }
             stays
         });
-        for parcel in self.swap_lists(leaving)? {
-            let arrivals: &[Particle] = parcel.values();
+        for buffer in self.exchange_lists(leaving)? {
+            let arrivals: &[Particle] = buffer.values();
             store.make_room(arrivals.len());
             for particle in arrivals {
                 note_if_shared(particle, store.len());
@@ -199,21 +199,22 @@ impl Domain {
         }
         store.owned = store.len();
 
-        let mut rounds = vec![self.swap_copies(store, &shared)?];
+        let mut rounds = vec![self.exchange_copies(store, &shared)?];
         let mut unresolved = None;
         if let Some(terms) = terms {
-            let incoming_terms = self.swap_lists(outgoing_terms)?;
-            let unresolved = unresolved
-                .insert(terms.reindex(store, &Vec::from_iter(incoming_terms.iter().map(Parcel::values))));
+            let incoming_terms = self.exchange_lists(outgoing_terms)?;
+            let unresolved = unresolved.insert(
+                terms.reindex(store, &Vec::from_iter(incoming_terms.iter().map(MessageBuffer::values))),
+            );
             // A bond may be of any length, so each rank asks for the partners that it still lacks.
-            let near = rounds[0].iter().flat_map(Parcel::values::<Particle>).map(|ghost| ghost.id);
+            let near = rounds[0].iter().flat_map(MessageBuffer::values::<Particle>).map(|ghost| ghost.id);
             let far = self.requested_particles(store, unresolved.missing_partners(near))?;
-            rounds.push(self.swap_copies(store, &far)?);
+            rounds.push(self.exchange_copies(store, &far)?);
             shared.iter_mut().zip(far).for_each(|(shared, far)| shared.extend(far));
         }
         self.traffic = Traffic::list(shared.iter().enumerate().map(|(rank, sent)| {
             let before = store.len();
-            for ghosts in rounds.iter().map(|parcels| parcels[rank].values::<Particle>()) {
+            for ghosts in rounds.iter().map(|buffers| buffers[rank].values::<Particle>()) {
                 store.make_room(ghosts.len());
                 ghosts.iter().for_each(|&particle| store.push(particle));
             }
@@ -224,21 +225,22 @@ impl Domain {
     }
 
     /// Sends each rank copies of the particles at some local indices, and gives those of all ranks to this one.
-    fn swap_copies(&self, store: &Store, local_indices: &[Vec<u32>]) -> Result<Vec<Parcel>> {
-        self.ranks.swap(local_indices.iter().map(|local_indices| {
-            let mut parcel = Parcel::with_room::<Particle>(local_indices.len());
-            let copies = parcel.values_mut().iter_mut();
+    fn exchange_copies(&self, store: &Store, local_indices: &[Vec<u32>]) -> Result<Vec<MessageBuffer>> {
+        self.ranks.all_to_all(local_indices.iter().map(|local_indices| {
+            let mut buffer = MessageBuffer::with_room::<Particle>(local_indices.len());
+            let copies = buffer.values_mut().iter_mut();
             copies
                 .zip(local_indices)
                 .for_each(|(copy, &local_index)| *copy = store.get(local_index as usize));
-            parcel
+            buffer
         }))
     }
 
     /// Asks all ranks for some ids, and gives the local indices of the store's particles that each has asked for.
     fn requested_particles(&self, store: &Store, ids: Vec<u32>) -> Result<Vec<Vec<u32>>> {
         let requested = self.request_ids(ids)?;
-        let mut local_indices = LocalIndexMap::wanted(requested.iter().flat_map(Parcel::values).copied());
+        let mut local_indices =
+            LocalIndexMap::wanted(requested.iter().flat_map(MessageBuffer::values).copied());
         local_indices.search(store, 0);
         Ok(requested
             .iter()

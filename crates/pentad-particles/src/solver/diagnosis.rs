@@ -130,7 +130,7 @@ impl super::ParticleSolver {
         let mut bytes = text.unwrap_or_default().into_bytes();
         bytes.resize(1024, 0);
         self.domain.ranks.reduce(&mut bytes, |_, a, b| a | b)?;
-        let text: String = self.domain.ranks.told(|| {
+        let text: String = self.domain.ranks.broadcast_with(|| {
             let named = |part: &str| part.parse().map_or(part.into(), |id| case.start.name(id).to_string());
             Ok(String::from_utf8_lossy(&bytes).split(MARK).map(named).collect())
         })?;

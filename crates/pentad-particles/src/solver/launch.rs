@@ -33,12 +33,12 @@ impl ParticleSolver {
     pub(super) fn first_state(&self) -> Result<impl Fn(u32) -> Particle + use<>> {
         let (case, domain) = (self.case.clone(), &self.domain);
         let (start, share) = (&case.start, domain.share(case.start.count));
-        let (mut dealt, mut kinds) = (Vec::new(), Vec::new());
+        let (mut scattered, mut kinds) = (Vec::new(), Vec::new());
         if start.given().is_some() && !domain.is_alone() {
             let states = |rank| {
                 domain.share_of(rank, start.count).map(|id| InitialState::new(start, id, start.kind(id)))
             };
-            dealt = domain.ranks.dealt(|rank| states(rank).collect())?;
+            scattered = domain.ranks.scatter(|rank| states(rank).collect())?;
         } else {
             // A crystal's types are dear to work out.
             kinds.extend(share.clone().map(|id| start.kind(id)));
@@ -46,7 +46,7 @@ impl ParticleSolver {
         Ok(move |id: u32| {
             let (start, place) = (&case.start, (id - share.start) as usize);
             let InitialState { position, velocity, mass, image, kind } =
-                dealt.get(place).copied().unwrap_or_else(|| InitialState::new(start, id, kinds[place]));
+                scattered.get(place).copied().unwrap_or_else(|| InitialState::new(start, id, kinds[place]));
             let offset = axes(|axis| f64::from(image[axis]) * start.lengths[axis]);
             let (unwrapped_path, mass) =
                 (UnwrappedPath { offset, image, ..UnwrappedPath::default() }, mass * case.constants.mass);

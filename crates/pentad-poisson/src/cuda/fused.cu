@@ -153,16 +153,16 @@ template <class A> struct Team {
   }
 
   // The odd cell beside each even one belongs to the member at the other end of the team.
-  static INLINE Complex traded(Complex value) {
+  static INLINE Complex shuffled(Complex value) {
     return {__shfl_xor_sync(~0u, value.x, A::TEAM - 1), __shfl_xor_sync(~0u, value.y, A::TEAM - 1)};
   }
 
   template <class Lines> INLINE void enter(const Lines& from) {
-    if constexpr (A::TRADED) {
+    if constexpr (A::SHUFFLED) {
 #pragma unroll
       for (int r = 0; 2 * r < A::radix(0); r++) from.load_two(2 * (member + r * A::TEAM), v[r], v[A::radix(0) - 1 - r]);
 #pragma unroll
-      for (int r = A::radix(0) / 2; r < A::radix(0); r++) v[r] = traded(v[r]);
+      for (int r = A::radix(0) / 2; r < A::radix(0); r++) v[r] = shuffled(v[r]);
     } else {
       values<0, A::ENTERED>([&](Complex& value, int slot) { value = from.load(site(slot)); }, [](Complex& value) { value = {0, 0}; });
     }
@@ -171,9 +171,9 @@ template <class A> struct Team {
 
   template <class Lines> INLINE void leave(const Lines& to) {
     weigh(tables.leave);
-    if constexpr (A::TRADED) {
+    if constexpr (A::SHUFFLED) {
 #pragma unroll
-      for (int r = 0; 2 * r < A::radix(0); r++) to.store_two(2 * (member + r * A::TEAM), v[r], traded(v[A::radix(0) - 1 - r]));
+      for (int r = 0; 2 * r < A::radix(0); r++) to.store_two(2 * (member + r * A::TEAM), v[r], shuffled(v[A::radix(0) - 1 - r]));
     } else {
       values<0, A::ENTERED>([&](Complex& value, int slot) { to.store(site(slot), {value.x, A::PLAIN ? -value.y : value.y}); });
     }

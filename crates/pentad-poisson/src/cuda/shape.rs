@@ -140,7 +140,7 @@ impl Shape {
     }
 
     /// Whether each thread of a row finds the cells beside its own in one other thread of its warp.
-    fn can_trade(&self) -> bool {
+    fn can_shuffle(&self) -> bool {
         let fills_warps = WARP.is_multiple_of(self.team) && self.threads().is_multiple_of(WARP);
         let first = self.radices[0];
         self.rows && fills_warps && first.is_multiple_of(2) && first * self.team == self.length()
@@ -200,7 +200,7 @@ impl Shape {
             ("FOLDED", modes.is_folded().into()),
             ("SINES", (line.like_walls() == Some(Wall::Value)).into()),
             ("COSINES", (line.like_walls() == Some(Wall::Gradient)).into()),
-            ("TRADED", (modes.is_folded() && line.filter.is_empty() && self.can_trade()).into()),
+            ("SHUFFLED", (modes.is_folded() && line.filter.is_empty() && self.can_shuffle()).into()),
             ("FILTERED", (!line.filter.is_empty()).into()),
             ("TABULATED", traits.tabulated.into()),
         ];

@@ -1,14 +1,14 @@
-//! The trades in which ranks turn their parts of the grid, so that each holds whole lines along another axis.
+//! The transposes in which ranks turn their parts of the grid, so that each holds whole lines along another axis.
 //!
-//! A trade goes in rounds, each of which takes some layers of the side that is shared along z. A round's
+//! A transpose goes in rounds, each of which takes some layers of the side that is shared along z. A round's
 //! messages travel while the next round's layers are transformed.
 
 use super::schedule::Store;
 use crate::memory::{DeviceArray, Place};
 use pentad_core::Result;
-use pentad_core::communicator::{Communicator, Parcel};
+use pentad_core::communicator::{Communicator, MessageBuffer};
 use pentad_core::gpu::{Copier, Gpu};
-use pentad_core::grid::{Region, Trade};
+use pentad_core::grid::{HaloRegion, Region};
 use pentad_core::number::Float;
 
 /// What one array gives or takes in one round.
@@ -18,10 +18,10 @@ pub struct Leg {
     pub store: Store,
     pub held: Region,
     /// The parts of it, each with the rank at the other end.
-    pub parts: Vec<Trade>,
+    pub parts: Vec<HaloRegion>,
 }
 
-/// A rank's end of its trades. All arrays lie on its GPU if it has one.
+/// A rank's end of its transposes. All arrays lie on its GPU if it has one.
 pub struct Exchange {
     ranks: Communicator,
     gpu: Option<(Gpu, Copier)>,
@@ -50,9 +50,9 @@ impl Exchange {
                     Ok(())
                 }
                 (Place::Host(from), None, _) => {
-                    let mut parcel = Parcel::with_room::<T>(part.cells());
-                    part.copy::<T>((bytemuck::cast_slice(from), leg.held), (parcel.values_mut(), part));
-                    ranks.post(rank, parcel)
+                    let mut buffer = MessageBuffer::with_room::<T>(part.cells());
+                    part.copy::<T>((bytemuck::cast_slice(from), leg.held), (buffer.values_mut(), part));
+                    ranks.send_buffer(rank, buffer)
                 }
                 (Place::Gpu(from), Some(Place::Gpu(to)), Some((_, copier))) => {
                     copier.copy(part, (from, leg.held), (to, opposite.held))
@@ -74,9 +74,9 @@ impl Exchange {
         let parts = Vec::from_iter(leg.parts.iter().copied().filter(|&(rank, _)| rank != ranks.rank()));
         match (&mut array.0, gpu) {
             (Place::Host(to), _) => parts.iter().try_for_each(|&(rank, part)| {
-                let parcel = ranks.collect(rank)?;
+                let buffer = ranks.receive_buffer(rank)?;
                 ranks.packing(|| {
-                    part.copy::<T>((parcel.values(), part), (bytemuck::cast_slice_mut(to), leg.held))
+                    part.copy::<T>((buffer.values(), part), (bytemuck::cast_slice_mut(to), leg.held))
                 });
                 Ok(())
             }),

@@ -17,7 +17,7 @@ use green::Green;
 use modes::Modes;
 use pentad_core::Result;
 use pentad_core::backend::Backend;
-use pentad_core::communicator::{Communicator, LOCKERS_PER_MESSAGE};
+use pentad_core::communicator::{Communicator, STAGING_BUFFERS_PER_MESSAGE};
 use pentad_core::gpu::Gpu;
 use pentad_core::number::Float;
 use pentad_core::solver::Memory;
@@ -40,8 +40,8 @@ pub fn memory(problem: &Problem, element: usize, on_gpu: bool, ranks: usize) -> 
     let schedule = Schedule::new(&arranged, &modes, problem.parts(ranks), ranks - 1, on_gpu);
     let round = schedule.legs.iter().map(|leg| leg.parts.iter().map(|(_, part)| part.cells()).sum()).max();
     // Rounds come in two sizes.
-    let lockers = if on_gpu { 2 * LOCKERS_PER_MESSAGE * round.unwrap_or(0) } else { 0 };
-    let work = schedule.work.iter().sum::<usize>() + lockers;
+    let staged = if on_gpu { 2 * STAGING_BUFFERS_PER_MESSAGE * round.unwrap_or(0) } else { 0 };
+    let work = schedule.work.iter().sum::<usize>() + staged;
     let entries: usize = modes.iter().map(|modes| modes.period / 2 + 1).product();
     let table = if problem.is_open() { entries / ranks } else { 0 };
     let slots: usize = modes.iter().map(|modes| line::slots(modes, stages::LARGEST_PRIME)).sum();

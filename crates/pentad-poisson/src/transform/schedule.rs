@@ -3,12 +3,12 @@
 //! Rows are transformed along x, then y. One pass goes out along z, multiplies and comes back, and
 //! y and x return. Zero padding is never stored or read: a padded pass takes fewer values than it gives.
 //!
-//! Ranks hold whole rows. Before y they may trade them for some of the columns, and before z for all
-//! layers of fewer lines. Pencils need both trades, and slabs one.
+//! Ranks hold whole rows. Before y they may exchange them for some of the columns, and before z for all
+//! layers of fewer lines. Pencils need both transposes, and slabs one.
 //!
-//! On a CPU, ranks with equal parts make the second trade in place: what comes from a rank takes the place of what
+//! On a CPU, ranks with equal parts make the second transpose in place: what comes from a rank takes the place of what
 //! went to it. That spares an array and the copy of the rank's own part, and leaves the ranks' layers in turn along z.
-//! Where they can [`sweep`] along z, they make no second trade.
+//! Where they can [`sweep`] along z, they make no second transpose.
 
 use super::exchange::Leg;
 use super::modes::Modes;
@@ -20,7 +20,7 @@ use std::ops::Range;
 /// The parts in which columns go through a padded y, which bounds the memory that they take.
 const PARTS: usize = 4;
 
-/// The elements of a round of a trade, and the most rounds. On a CPU they stay in the cache until they are sent, and on
+/// The elements of a round of a transpose, and the most rounds. On a CPU they stay in the cache until they are sent, and on
 /// a GPU they take far longer than the launches do.
 const CPU_ROUNDS: [usize; 2] = [1 << 16, 512];
 const GPU_ROUNDS: [usize; 2] = [1 << 24, 16];
@@ -134,7 +134,7 @@ fn columns(places: usize, ranks: usize, rank: usize) -> Range<usize> {
 pub struct Schedule {
     /// What it does, in order.
     pub steps: Vec<Step>,
-    /// What its trades move. Each leg with an even number is opposite the next.
+    /// What its transposes move. Each leg with an even number is opposite the next.
     pub legs: Vec<Leg>,
     /// The elements of each [`Store`] from `Rows` on.
     pub work: [usize; 4],
@@ -160,14 +160,14 @@ pub struct Swept {
 type Side<'a> = (Store, &'a dyn Fn(usize) -> Region);
 
 /// A turn from boxes that are shared along z to others.
-struct Trade {
+struct Transpose {
     /// For each round: the rank's layers on the first side, counted from its first, and its legs on both sides.
     rounds: Vec<(Range<usize>, [usize; 2])>,
     /// Whether a round's messages travel only while they are waited for, behind the passes that have been queued.
     on_gpu: bool,
 }
 
-impl Trade {
+impl Transpose {
     /// If both sides are one array, the boxes that two ranks give each other are of one shape.
     fn new(legs: &mut Vec<Leg>, [near, far]: [Side<'_>; 2], [rank, ranks]: [usize; 2], on_gpu: bool) -> Self {
         let [elements, most] = if on_gpu { GPU_ROUNDS } else { CPU_ROUNDS };
@@ -242,7 +242,7 @@ impl Schedule {
         let ([nx, ny, nz], [mx, my, _]) =
             (modes.map(|modes| modes.axis.points), modes.map(|modes| modes.places()));
         let ([has_x, has_y], ranks) = ([0, 1].map(|axis| !modes[axis].axis.is_trivial()), py * pz);
-        // The ranks along x and z while y is transformed. Slabs that grow along y are traded before they do.
+        // The ranks along x and z while y is transformed. Slabs that grow along y are transposed before they do.
         let [qx, qz] = if py == 1 && (!has_y || my > ny || my < pz) { [ranks, 1] } else { [py, pz] };
         let sweeps = !on_gpu && sweep::suits(problem, modes, qz);
         let boxed = |ranges: [Range<usize>; 3]| Region {
@@ -326,12 +326,13 @@ impl Schedule {
         };
 
         let (mut steps, mut legs) = (Vec::new(), Vec::new());
-        let mut trade =
-            |near: Side<'_>, far: Side<'_>| Trade::new(&mut legs, [near, far], [rank, ranks], on_gpu);
-        let turns = (qx > 1).then(|| [first, rows].map(|store| trade((store, &of_rows), (home, &of_points))));
+        let mut transpose =
+            |near: Side<'_>, far: Side<'_>| Transpose::new(&mut legs, [near, far], [rank, ranks], on_gpu);
+        let turns =
+            (qx > 1).then(|| [first, rows].map(|store| transpose((store, &of_rows), (home, &of_points))));
         let lift =
-            (qz > 1 && !sweeps).then(|| trade((views(0, 0)[1].store, &of_waves), (pillars, &of_pillars)));
-        // Unless a trade stands between them, x and y take each plane together.
+            (qz > 1 && !sweeps).then(|| transpose((views(0, 0)[1].store, &of_waves), (pillars, &of_pillars)));
+        // Unless a transpose stands between them, x and y take each plane together.
         let joins = qx == 1 && part == pitch;
         let planes = |job, offset, layers: Range<usize>| {
             let (x, y) = (along_x(job, layers.clone()).filter(|_| joins), along_y(job, offset, layers));

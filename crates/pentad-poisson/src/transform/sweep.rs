@@ -1,17 +1,17 @@
-//! The solve along z for ranks on CPUs, without a trade of the grid.
+//! The solve along z for ranks on CPUs, without a transpose of the grid.
 //!
 //! After x and y, each line along z holds (2 + a) φₖ − φₖ₋₁ − φₖ₊₁ = ρₖ with an a of its own. On an endless line, a unit
 //! charge gives r^|k| / (1/r − r), where r + 1/r = 2 + a. So all that a rank needs of the others' charges, and of their images in
 //! the walls, is two numbers for each line: what enters its slab from below, and what from above.
 //!
-//! One sweep finds what leaves each slab. The lines are dealt out to join those numbers, and a second sweep gives φ.
+//! One sweep finds what leaves each slab. The lines are shared among the ranks to join those numbers, and a second sweep gives φ.
 //! The first line may have a = 0, so it is left to the transform.
 
 use super::modes::Modes;
 use crate::problem::{Axis, Ends, Problem, Wall};
 use crate::settings::{Centering, Kernel};
 use pentad_core::backend::{Cpu, prefetch};
-use pentad_core::communicator::{Communicator, Parcel};
+use pentad_core::communicator::{Communicator, MessageBuffer};
 use pentad_core::grid::{Region, share};
 use pentad_core::number::Float;
 use pentad_core::number::elementary::exp;
@@ -238,18 +238,20 @@ impl Sweep {
     /// Turns the outflows into what the other slabs and the images give in the first layer and in the last.
     fn join(&mut self) -> Result<()> {
         let (ranks, lines) = (self.ranks.clone(), self.decays.len());
-        let dealt = |rank: usize| share(lines, ranks.size(), rank);
+        let lines_of = |rank: usize| share(lines, ranks.size(), rank);
         ranks.packing(|| {
             let [ups, downs] = &self.flows;
-            let pairs = |rank| Parcel::of(&Vec::from_iter(dealt(rank).map(|line| [ups[line], downs[line]])));
-            let mut parcels = ranks.swap((0..ranks.size()).map(pairs))?;
-            let mut slabs = Vec::from_iter(parcels.iter_mut().map(Parcel::values_mut::<[f64; 2]>));
+            let pairs = |rank| {
+                MessageBuffer::of(&Vec::from_iter(lines_of(rank).map(|line| [ups[line], downs[line]])))
+            };
+            let mut buffers = ranks.all_to_all((0..ranks.size()).map(pairs))?;
+            let mut slabs = Vec::from_iter(buffers.iter_mut().map(MessageBuffer::values_mut::<[f64; 2]>));
             let thinnest = self.axis.points / ranks.size();
             let are_thick = Vec::from_iter(
                 (0..ranks.size()).map(|rank| share(self.axis.points, ranks.size(), rank).len() > thinnest),
             );
             for (line, (&decay, &[across, whole])) in
-                self.decays[dealt(ranks.rank())].iter().zip(&self.powers).enumerate()
+                self.decays[lines_of(ranks.rank())].iter().zip(&self.powers).enumerate()
             {
                 // What arrives in the farthest layer of all, if so much enters the nearest.
                 let mut carry = |way: usize, mut inflow: f64, replaces: bool| {
@@ -266,8 +268,8 @@ impl Sweep {
                 let images = self.images(decay, whole, [carry(0, 0.0, false), carry(1, 0.0, false)]);
                 (0..2).for_each(|way| _ = carry(way, images[way], true));
             }
-            for (rank, parcel) in ranks.swap(parcels.into_iter())?.iter().enumerate() {
-                for (line, &[up, down]) in dealt(rank).zip(parcel.values::<[f64; 2]>()) {
+            for (rank, buffer) in ranks.all_to_all(buffers.into_iter())?.iter().enumerate() {
+                for (line, &[up, down]) in lines_of(rank).zip(buffer.values::<[f64; 2]>()) {
                     (self.flows[0][line], self.flows[1][line]) = (up, down);
                 }
             }

@@ -22,7 +22,7 @@ pub struct Layout {
     /// For each block, the lanes that are even and owned, and those that are odd and owned.
     counted: Vec<[u16; 2]>,
     /// Along each axis, the places whose sites lie in the core in both halves.
-    core: [Range<usize>; 4],
+    interior: [Range<usize>; 4],
     /// For each site, its block times [`LANES`] plus its lane.
     slots: Vec<u32>,
 }
@@ -46,8 +46,8 @@ impl Layout {
             lanes
         };
         let (is_checkered, counted) = (is_checkered(lattice.local), (0..volume(part)).map(count).collect());
-        let core = [0, 1, 2, 3]
-            .map(|axis| lattice.core(axis).start..lattice.core(axis).end.saturating_sub(part[axis]));
+        let interior = [0, 1, 2, 3]
+            .map(|axis| lattice.interior(axis).start..lattice.interior(axis).end.saturating_sub(part[axis]));
         let slot = |index: usize| {
             let site = site_at(index, lattice.local);
             let halves = [0, 1, 2, 3].map(|axis| usize::from(site[axis] >= part[axis]));
@@ -59,15 +59,15 @@ impl Layout {
             is_checkered,
             steps,
             counted,
-            core,
+            interior,
             slots: (0..volume(lattice.local)).map(slot).collect(),
         }
     }
 
     /// Whether a program at this place may read a margin.
     #[inline(always)]
-    pub fn is_in_rim(&self, place: &Site) -> bool {
-        (0..4).any(|axis| !self.core[axis].contains(&place[axis]))
+    pub fn is_in_boundary(&self, place: &Site) -> bool {
+        (0..4).any(|axis| !self.interior[axis].contains(&place[axis]))
     }
 
     /// The number of blocks of a whole field, or of a half one.

@@ -66,16 +66,16 @@ impl Host {
         let threads = if turns < FEWEST_SHARED { 1 } else { self.threads.len() };
         let own = |thread: usize| self.threads[thread].lock().unwrap_or_else(PoisonError::into_inner);
         let task = Task { level: self.cpu.level, layout: &self.layout, script, arguments };
-        // A zone may lie anywhere, so its stretches are dealt out in turn.
+        // A zone may lie anywhere, so its stretches are assigned to the threads in turn.
         let (stretches, count) = (turns.div_ceil(STRETCH), script.sums);
-        let dealt = |thread: usize| match arguments.zone {
+        let assigned = |thread: usize| match arguments.zone {
             Zone::Whole => share(stretches, threads, thread).step_by(1),
             _ => (thread..stretches).step_by(threads),
         };
         let work = |thread: usize| {
             let mut worker = own(thread);
             worker.prepare(task);
-            for stretch in dealt(thread) {
+            for stretch in assigned(thread) {
                 // SAFETY: the caller vouches for the fields, and each turn belongs to one thread.
                 unsafe { worker.run(task, stretch * STRETCH..turns.min((stretch + 1) * STRETCH)) };
             }
@@ -87,7 +87,7 @@ impl Host {
         }
         let mut shares = vec![0.0; count * stretches];
         for thread in (0..threads).filter(|_| count > 0) {
-            for (stretch, sums) in dealt(thread).zip(own(thread).sums.chunks(count)) {
+            for (stretch, sums) in assigned(thread).zip(own(thread).sums.chunks(count)) {
                 shares[stretch * count..][..count].copy_from_slice(sums);
             }
         }

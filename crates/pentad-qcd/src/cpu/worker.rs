@@ -157,10 +157,11 @@ impl Worker {
         let last = task.layout.blocks(task.arguments.parity.is_some()) - 1;
         self.lane_sums.fill([0.0; LANES]);
         let (Task { layout, arguments, .. }, slowest) = (task, self.slowest);
-        let is_in_rim = |turn: usize| layout.is_in_rim(&layout.visited(turn, arguments.parity, slowest));
+        let is_in_boundary =
+            |turn: usize| layout.is_in_boundary(&layout.visited(turn, arguments.parity, slowest));
         let mut foreseen = None;
         for turn in
-            turns.filter(|&turn| arguments.zone == Zone::Whole || arguments.zone.holds(is_in_rim(turn)))
+            turns.filter(|&turn| arguments.zone == Zone::Whole || arguments.zone.holds(is_in_boundary(turn)))
         {
             if foreseen.replace(turn + 1) != Some(turn) {
                 self.look_ahead(task, turn);

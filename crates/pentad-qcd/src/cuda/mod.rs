@@ -6,7 +6,7 @@ mod transfer;
 
 use crate::engine::Arguments;
 use crate::field::{Format, Memory};
-use crate::halo::Trades;
+use crate::halo::HaloRegions;
 use crate::lattice::{Lattice, volume};
 use crate::program::Listing;
 use bytemuck::{Pod, Zeroable};
@@ -60,23 +60,23 @@ pub struct Card {
     transfer: Kernel,
     finish_sums: Kernel,
     staging: Mutex<Staging>,
-    /// The sites that each of the rank's trades sends and receives.
-    traded: [Vec<[Buffer<u32>; 2]>; 3],
+    /// The sites that each of the rank's halo regions sends and receives.
+    exchanged: [Vec<[Buffer<u32>; 2]>; 3],
 }
 
 impl Card {
-    pub fn new(gpu: &Gpu, lattice: &Lattice, trades: &Trades) -> Result<Self> {
+    pub fn new(gpu: &Gpu, lattice: &Lattice, regions: &HaloRegions) -> Result<Self> {
         let (preamble, kernels) = (source::preamble(Precision::F64), include_str!("common.cu"));
         let module =
             gpu.compile("qcd-common", &format!("#define FINISHERS {FINISHERS}\n{preamble}{kernels}"))?;
-        let [even, odd, all] = trades.each_ref().map(|trades| {
-            trades
+        let [even, odd, all] = regions.each_ref().map(|regions| {
+            regions
                 .iter()
-                .map(|trade| Ok([gpu.upload(&trade.send)?, gpu.upload(&trade.receive)?]))
+                .map(|region| Ok([gpu.upload(&region.send)?, gpu.upload(&region.receive)?]))
                 .collect::<Result<_>>()
         });
         Ok(Self {
-            traded: [even?, odd?, all?],
+            exchanged: [even?, odd?, all?],
             gpu: gpu.clone(),
             lattice: lattice.clone(),
             transfer: module.kernel("transfer")?,
@@ -124,8 +124,8 @@ impl Card {
             shift: each(&|axis| usize::from(axis == 1)),
             begin: each(&|axis| lattice.owned(axis).start),
             end: each(&|axis| lattice.owned(axis).end),
-            core_begin: each(&|axis| lattice.core(axis).start),
-            core_end: each(&|axis| lattice.core(axis).end),
+            core_begin: each(&|axis| lattice.interior(axis).start),
+            core_end: each(&|axis| lattice.interior(axis).end),
             pairs: (volume(lattice.local) / 2) as u32,
             parity: parity.map_or(-1, |parity| parity as i32),
             is_split: lattice.is_split().into(),
@@ -155,7 +155,7 @@ impl Card {
         job.resize(job.len().next_multiple_of(8), 0);
         // SAFETY: `job` has the layout of the source's `Job`, and the caller vouches for the fields.
         unsafe { site.kernel.launch([blocks, 1, 1], THREADS, &[Arg::values(&job)])? };
-        if arguments.zone == Zone::Core {
+        if arguments.zone == Zone::Interior {
             return Ok(Vec::new());
         }
 

@@ -12,7 +12,7 @@ struct Box {
 };
 
 // As Rust's `Zone`.
-constexpr int WHOLE = 0, RIM = 2;
+constexpr int WHOLE = 0, BOUNDARY = 2;
 
 struct Place {
   int x[4], parity;
@@ -32,14 +32,14 @@ INLINE Place locate(const Box& box) {
   }
   UNROLL for (int axis = 0; axis < 4; axis++) place.x[axis] += lowest_bit & box.shift[axis];
   place.is_owned = true;
-  bool is_in_rim = false;
+  bool is_in_boundary = false;
   if (box.is_split) {
     UNROLL for (int axis = 0; axis < 4; axis++) {
       place.is_owned &= box.begin[axis] <= place.x[axis] && place.x[axis] < box.end[axis];
-      is_in_rim |= place.x[axis] < box.core_begin[axis] || place.x[axis] >= box.core_end[axis];
+      is_in_boundary |= place.x[axis] < box.core_begin[axis] || place.x[axis] >= box.core_end[axis];
     }
   }
-  place.is_visited = place.pair < box.pairs && (place.is_owned || box.parity < 0) && (box.zone == WHOLE || is_in_rim == (box.zone == RIM));
+  place.is_visited = place.pair < box.pairs && (place.is_owned || box.parity < 0) && (box.zone == WHOLE || is_in_boundary == (box.zone == BOUNDARY));
   return place;
 }
 
@@ -60,7 +60,7 @@ template <bool IS_HALF, int A, int B, int C, int D> INLINE unsigned slot(const B
   return IS_HALF ? pair : whole_slot(pair, place.parity ^ ((A + B + C + D) & 1));
 }
 
-// Leaves each warp's share of each sum for `finish_sums`. A rim's is added to its core's.
+// Leaves each warp's share of each sum for `finish_sums`. The boundary's is added to the interior's.
 template <int SUMS> INLINE void share_sums(const Numbers<SUMS>& terms, bool counts, bool adds, double* shares) {
   const unsigned warp = (blockIdx.x * blockDim.x + threadIdx.x) / 32, warps = gridDim.x * blockDim.x / 32;
   UNROLL for (int index = 0; index < SUMS; index++) {

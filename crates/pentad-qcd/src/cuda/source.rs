@@ -104,7 +104,7 @@ pub fn kernel(name: &str, listing: &Listing, precision: Precision, threads: usiz
         0 => Default::default(),
         _ => (
             format!("Numbers<{sums}> terms = {{}};"),
-            "share_sums(terms, place.is_owned, job.box.zone == RIM, job.shares);",
+            "share_sums(terms, place.is_owned, job.box.zone == BOUNDARY, job.shares);",
         ),
     };
     format!(

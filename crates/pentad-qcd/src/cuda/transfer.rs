@@ -2,7 +2,7 @@
 
 use super::{Card, Staging};
 use crate::field::{Element, Field, Format};
-use crate::halo::Trade;
+use crate::halo::HaloRegion;
 use bytemuck::{Pod, Zeroable};
 use pentad_core::Result;
 use pentad_core::communicator::Communicator;
@@ -92,21 +92,21 @@ impl Card {
         staging.values.read(0, bytemuck::cast_slice_mut(values))
     }
 
-    /// Packs the sites of one kind of trades for other ranks, and fills the margins that wrap round to this one.
+    /// Packs the sites of one kind of halo regions for other ranks, and fills the margins that wrap round to this one.
     pub fn send(
         &self,
         ranks: &Communicator,
         fields: &mut [Field],
         kind: usize,
-        trades: &[Trade],
+        regions: &[HaloRegion],
     ) -> Result<()> {
-        for (trade, [sent, taken]) in trades.iter().zip(&self.traded[kind]) {
+        for (region, [sent, taken]) in regions.iter().zip(&self.exchanged[kind]) {
             let bytes = sent.len() * fields.len() * fields[0].format.bytes();
             let pack = |message: &mut Buffer<u8>| {
                 self.transfer(fields, &Listed::message(fields, sent, message), false)
             };
-            if trade.rank != ranks.rank() {
-                ranks.pack(&self.gpu, [trade.rank, bytes], pack)?;
+            if region.rank != ranks.rank() {
+                ranks.pack(&self.gpu, [region.rank, bytes], pack)?;
                 continue;
             }
             let message = &mut self.staging().values;
@@ -123,11 +123,12 @@ impl Card {
         ranks: &Communicator,
         fields: &mut [Field],
         kind: usize,
-        trades: &[Trade],
+        regions: &[HaloRegion],
     ) -> Result<()> {
-        let others = trades.iter().zip(&self.traded[kind]).filter(|(trade, _)| trade.rank != ranks.rank());
+        let others =
+            regions.iter().zip(&self.exchanged[kind]).filter(|(region, _)| region.rank != ranks.rank());
         let (others, site) = (Vec::from_iter(others), fields.len() * fields[0].format.bytes());
-        let messages = others.iter().map(|(trade, _)| [trade.rank, trade.receive.len() * site]);
+        let messages = others.iter().map(|(region, _)| [region.rank, region.receive.len() * site]);
         ranks.unpack(&self.gpu, messages, |place, message| {
             let (_, [_, taken]) = others[place];
             self.transfer(fields, &Listed::message(fields, taken, message), true)

@@ -59,8 +59,8 @@ pub fn bytes(shape: Shape, masses: usize, half: usize) -> usize {
 pub struct Inverse {
     engine: Engine,
     exact: Operator,
-    /// The operator of the iterations, if it is another.
-    rough: Option<Operator>,
+    /// The sloppy operator of the iterations, if it is another.
+    sloppy: Option<Operator>,
     iteration: Iteration,
     /// For each mass of a multi-shift solve.
     shifted: Vec<Search>,
@@ -79,7 +79,7 @@ impl Inverse {
         Ok(Self {
             engine: engine.clone(),
             exact: Operator::new(engine, exact, source)?,
-            rough: (shape != exact).then(|| Operator::new(engine, shape, source)).transpose()?,
+            sloppy: (shape != exact).then(|| Operator::new(engine, shape, source)).transpose()?,
             iteration: Iteration::new(engine, shape)?,
             shifted: Vec::new(),
             vectors: Vectors::new(engine),
@@ -96,7 +96,7 @@ impl Inverse {
 
     /// Takes the links of a smearing, with a correction to the Naik term.
     pub fn set_links(&mut self, smearing: &Smearing, naik_correction: f64) -> Result<()> {
-        self.rough
+        self.sloppy
             .iter_mut()
             .chain([&mut self.exact])
             .try_for_each(|each| each.set_links(smearing, naik_correction))
@@ -104,8 +104,8 @@ impl Inverse {
 
     /// The factor by which the iterations may shrink their residual before it is replaced by the true one,
     /// and the factor that they can reach at all.
-    fn trust(&self) -> [f64; 2] {
-        match self.rough.as_ref().map(|rough| rough.shape.storage) {
+    fn reliable_thresholds(&self) -> [f64; 2] {
+        match self.sloppy.as_ref().map(|sloppy| sloppy.shape.storage) {
             None => [1e-14; 2],
             Some(Storage::SixteenBits) => [0.1, 1e-3],
             Some(_) => [0.03, 1e-6],
@@ -153,8 +153,8 @@ impl Inverse {
     /// Solves (4m² − D²) y = b / |b| for all masses, as far as the iterations' precision goes. Returns each
     /// |b|, and the number of iterations.
     fn multi_shift(&mut self, sources: &[Field], masses: &[f64], goal: Goal) -> Result<(Vec<f64>, u64)> {
-        let squared_goal = goal.tolerance.max(self.trust()[1]).powi(2);
-        let operator = self.rough.as_ref().unwrap_or(&self.exact);
+        let squared_goal = goal.tolerance.max(self.reliable_thresholds()[1]).powi(2);
+        let operator = self.sloppy.as_ref().unwrap_or(&self.exact);
         while self.shifted.len() < masses.len() {
             self.shifted.push(Search::new(&self.engine, operator.shape)?);
         }
@@ -225,7 +225,7 @@ impl Inverse {
         let sizes = sizes.collect::<Result<Vec<_>>>()?;
         // The iterations count each vector in units of its last true residual, and expect it to have shrunk to this.
         let (mut units, mut expected) = (vec![0.0; sizes.len()], vec![0.0; sizes.len()]);
-        let (mut best, mut setbacks, [trust, _]) = (f64::INFINITY, 0, self.trust());
+        let (mut best, mut setbacks, [threshold, _]) = (f64::INFINITY, 0, self.reliable_thresholds());
         loop {
             let lengths = self.true_residuals(solutions, mass)?;
             let relative = lengths.iter().zip(&sizes).map(|(length, &size)| length * reciprocal(size));
@@ -246,15 +246,17 @@ impl Inverse {
             // The iterations aim a little lower, so that rounding seldom calls for another round.
             let goals: Vec<_> = (sizes.iter().zip(&units))
                 .map(|(size, &unit)| {
-                    (0.95 * goal.tolerance * size * reciprocal(unit)).max(1e-2 * trust).powi(2)
+                    (0.95 * goal.tolerance * size * reciprocal(unit)).max(1e-2 * threshold).powi(2)
                 })
                 .collect();
-            let operator = self.rough.as_ref().unwrap_or(&self.exact);
+            let operator = self.sloppy.as_ref().unwrap_or(&self.exact);
             let strides = loop {
                 let strides = self.iteration.step(operator, mass, &goals)?;
                 iterations += 1;
-                let goes_on =
-                    strides.iter().zip(&goals).any(|(stride, goal)| stride.squared > goal.max(trust * trust));
+                let goes_on = strides
+                    .iter()
+                    .zip(&goals)
+                    .any(|(stride, goal)| stride.squared > goal.max(threshold * threshold));
                 if !goes_on || iterations >= goal.max_iterations {
                     break strides;
                 }

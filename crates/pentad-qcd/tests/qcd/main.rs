@@ -36,7 +36,7 @@ fn ranks_that_split_two_axes_equal_one() {
 }
 
 #[test]
-fn ranks_with_a_core_between_their_rims_equal_one() {
+fn ranks_with_an_interior_between_their_boundaries_equal_one() {
     assert_all_pass(kernels::ranks(&cpu(2), [4, 4, 4, 48], 2));
 }
 

@@ -19,8 +19,8 @@ use clusters::Clusters;
 use flat::{Flat, Workspace};
 use pentad_core::Result;
 use pentad_core::backend::Cpu;
-use pentad_core::communicator::{Communicator, Parcel};
-use pentad_core::grid::Trade;
+use pentad_core::communicator::{Communicator, MessageBuffer};
+use pentad_core::grid::HaloRegion;
 use pentad_core::random::{Key, Purpose};
 use rayon::prelude::*;
 use rows::{SharedSlice, System};
@@ -261,22 +261,22 @@ impl Engine for CpuEngine {
         Ok(())
     }
 
-    fn send(&mut self, ranks: &Communicator, parts: &[Trade]) -> Result<()> {
+    fn send(&mut self, ranks: &Communicator, parts: &[HaloRegion]) -> Result<()> {
         let (spins, region) =
             (cast_slice(&self.stores[Store::Spins as usize]), self.constants.design.spin_region());
         parts.iter().try_for_each(|&(rank, part)| {
-            let mut parcel = Parcel::with_room::<u8>(part.cells());
-            ranks.packing(|| part.copy::<u8>((spins, region), (parcel.values_mut(), part)));
-            ranks.post(rank, parcel)
+            let mut buffer = MessageBuffer::with_room::<u8>(part.cells());
+            ranks.packing(|| part.copy::<u8>((spins, region), (buffer.values_mut(), part)));
+            ranks.send_buffer(rank, buffer)
         })
     }
 
-    fn receive(&mut self, ranks: &Communicator, parts: &[Trade]) -> Result<()> {
+    fn receive(&mut self, ranks: &Communicator, parts: &[HaloRegion]) -> Result<()> {
         let (spins, region) =
             (cast_slice_mut(&mut self.stores[Store::Spins as usize]), self.constants.design.spin_region());
         parts.iter().try_for_each(|&(rank, part)| {
-            let parcel = ranks.collect(rank)?;
-            ranks.packing(|| part.copy::<u8>((parcel.values(), part), (spins, region)));
+            let buffer = ranks.receive_buffer(rank)?;
+            ranks.packing(|| part.copy::<u8>((buffer.values(), part), (spins, region)));
             Ok(())
         })
     }

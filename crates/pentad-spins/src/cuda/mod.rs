@@ -8,7 +8,7 @@ use crate::settings::Update;
 use bytemuck::{Pod, Zeroable};
 use pentad_core::communicator::Communicator;
 use pentad_core::gpu::{Arg, Buffer, Copier, Gpu, Kernel};
-use pentad_core::grid::Trade;
+use pentad_core::grid::HaloRegion;
 use pentad_core::random::{Key, Purpose};
 use pentad_core::solver::Tuning;
 use pentad_core::{Error, Result};
@@ -251,7 +251,7 @@ impl Engine for CudaEngine {
         self.buffers[store as usize].write(offset, bytes)
     }
 
-    fn send(&mut self, ranks: &Communicator, parts: &[Trade]) -> Result<()> {
+    fn send(&mut self, ranks: &Communicator, parts: &[HaloRegion]) -> Result<()> {
         let spins = (&self.buffers[Store::Spins as usize], self.design.spin_region());
         parts.iter().try_for_each(|&(rank, part)| {
             ranks.pack(&self.gpu, [rank, part.cells()], |message| {
@@ -260,7 +260,7 @@ impl Engine for CudaEngine {
         })
     }
 
-    fn receive(&mut self, ranks: &Communicator, parts: &[Trade]) -> Result<()> {
+    fn receive(&mut self, ranks: &Communicator, parts: &[HaloRegion]) -> Result<()> {
         let (spins, region) = (&mut self.buffers[Store::Spins as usize], self.design.spin_region());
         ranks.unpack(&self.gpu, parts.iter().map(|&(rank, part)| [rank, part.cells()]), |place, message| {
             let part = parts[place].1;

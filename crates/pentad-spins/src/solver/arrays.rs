@@ -203,7 +203,7 @@ impl Batch {
                 self.swap_statistics()?.into_iter().flat_map(numbers).collect()
             }
         };
-        if self.ranks.is_first() { sink(0, Elements::F64(&numbers)) } else { Ok(()) }
+        if self.ranks.is_root() { sink(0, Elements::F64(&numbers)) } else { Ok(()) }
     }
 
     /// Restores stored spins. Each replica takes those of its entry in `sources`, or else the stored replicas

@@ -8,7 +8,7 @@ use crate::moments::{SwapStatistics, Tally};
 use crate::tempering::TemperingState;
 use bytemuck::Pod;
 use pentad_core::Result;
-use pentad_core::communicator::{Communicator, Parcel};
+use pentad_core::communicator::{Communicator, MessageBuffer};
 use pentad_core::grid::share;
 use std::ops::Range;
 
@@ -159,11 +159,11 @@ impl Batch {
             |place: u32| places.binary_search(&(place as usize)).ok().map(|slot| before[slot]);
         for (place, &origin) in origins.iter().enumerate() {
             if let (Some(storage_index), None) = (storage_index_of(origin), storage_index_of(place as u32)) {
-                let mut parcel = Parcel::with_room::<u32>(words);
+                let mut buffer = MessageBuffer::with_room::<u32>(words);
                 ranks.packing(|| {
-                    engine.read(Store::Spins, 4 * storage_index as usize * words, parcel.values_mut())
+                    engine.read(Store::Spins, 4 * storage_index as usize * words, buffer.values_mut())
                 })?;
-                ranks.post(owner_rank(place), parcel)?;
+                ranks.send_buffer(owner_rank(place), buffer)?;
                 free.push((all_temperatures.replica_and_temperature(place).0, storage_index));
             }
         }
@@ -178,9 +178,9 @@ impl Batch {
                 free.swap_remove(own.expect("as many lattices leave as arrive")).1
             });
             if storage_index_of(origin).is_none() {
-                let parcel = ranks.collect(owner_rank(origin as usize))?;
+                let buffer = ranks.receive_buffer(owner_rank(origin as usize))?;
                 ranks.packing(|| {
-                    engine.write(Store::Spins, 4 * storage_index as usize * words, parcel.values())
+                    engine.write(Store::Spins, 4 * storage_index as usize * words, buffer.values())
                 })?;
             }
             storage_indices.push(storage_index);

@@ -43,10 +43,10 @@ impl Launch {
             Err(error) => return self.refuse(error, settle),
         };
         let ranks = Communicator::new(world.clone());
-        if !ranks.is_first() {
+        if !ranks.is_root() {
             mute();
         }
-        let settled = settle(work(&ranks).inspect_err(|error| ranks.alarm(error)));
+        let settled = settle(work(&ranks).inspect_err(|error| ranks.abort(error)));
         world.finish();
         settled
     }

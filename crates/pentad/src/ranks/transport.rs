@@ -1,7 +1,7 @@
 //! Messages through MPI.
 //!
 //! Every call starts to take in all that has been sent to this rank, so that it travels while the rank works.
-//! Waiting is done by polling, so that a rank which waits for one message also hears any rank's alarm.
+//! Waiting is done by polling, so that a rank which waits for one message also learns if any rank aborts.
 
 use super::Launch;
 use mpi::environment::Universe;
@@ -9,7 +9,7 @@ use mpi::request::{Request, StaticScope};
 use mpi::topology::SimpleCommunicator;
 use mpi::traits::{Communicator, CommunicatorCollectives, Destination, Equivalence, Source};
 use mpi::{Tag, Threading};
-use pentad_core::communicator::{Distance, Parcel, Transport};
+use pentad_core::communicator::{Distance, MessageBuffer, Transport};
 use pentad_core::{Error, ErrorKind, Result};
 use std::collections::VecDeque;
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -17,7 +17,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 /// The end of a message, a piece that more follows, and an error.
 const LAST: Tag = 0;
 const MORE: Tag = 1;
-const ALARM: Tag = 2;
+const ABORT: Tag = 2;
 
 /// MPI counts in 32 bits, so longer messages go in pieces.
 const PIECE: usize = 1 << 30;
@@ -25,22 +25,22 @@ const PIECE: usize = 1 << 30;
 /// The polls for a message after which other processes get the core, in case there are too few.
 const POLLS: usize = 64;
 
-/// A message on its way. The request ends before the parcel is dropped.
+/// A message on its way. The request ends before the message buffer is dropped.
 struct Transfer {
     request: Option<Request<'static, [u8], StaticScope>>,
-    parcel: Parcel,
+    buffer: MessageBuffer,
     tag: Tag,
 }
 
 impl Transfer {
     fn start(
-        mut parcel: Parcel,
+        mut buffer: MessageBuffer,
         tag: Tag,
         start: impl FnOnce(&'static mut [u8]) -> Request<'static, [u8], StaticScope>,
     ) -> Self {
-        // SAFETY: a parcel's bytes stay in place when it moves, and it is left alone until the request ends.
-        let request = start(unsafe { &mut *std::ptr::from_mut(parcel.values_mut::<u8>()) });
-        Self { request: Some(request), parcel, tag }
+        // SAFETY: a message buffer's bytes stay in place when it moves, and it is left alone until the request ends.
+        let request = start(unsafe { &mut *std::ptr::from_mut(buffer.values_mut::<u8>()) });
+        Self { request: Some(request), buffer, tag }
     }
 
     fn is_done(&mut self) -> bool {
@@ -76,9 +76,9 @@ pub struct World {
 }
 
 impl State {
-    fn post(&mut self, to: usize, parcel: Parcel, tag: Tag) {
+    fn post(&mut self, to: usize, buffer: MessageBuffer, tag: Tag) {
         let world = SimpleCommunicator::world();
-        self.outgoing.push(Transfer::start(parcel, tag, |bytes| {
+        self.outgoing.push(Transfer::start(buffer, tag, |bytes| {
             world.process_at_rank(to as i32).immediate_send_with_tag(StaticScope, &*bytes, tag)
         }));
     }
@@ -88,15 +88,15 @@ impl State {
         while let Some((message, status)) =
             SimpleCommunicator::world().any_process().immediate_matched_probe()
         {
-            let mut parcel = Parcel::with_room::<u8>(status.count(u8::equivalent_datatype()) as usize);
-            if status.tag() == ALARM {
-                message.matched_receive_into(parcel.values_mut::<u8>());
-                self.heard.get_or_insert(decode(parcel.values(), status.source_rank()));
+            let mut buffer = MessageBuffer::with_room::<u8>(status.count(u8::equivalent_datatype()) as usize);
+            if status.tag() == ABORT {
+                message.matched_receive_into(buffer.values_mut::<u8>());
+                self.heard.get_or_insert(decode(buffer.values(), status.source_rank()));
                 continue;
             }
             let receive = |bytes| message.immediate_matched_receive_into(StaticScope, bytes);
             self.incoming[status.source_rank() as usize].push_back(Transfer::start(
-                parcel,
+                buffer,
                 status.tag(),
                 receive,
             ));
@@ -221,40 +221,40 @@ impl Transport for World {
         (rank, if self.peers.contains(&(rank as i32)) { Distance::Machine } else { Distance::Network })
     }
 
-    fn send(&self, to: usize, parcel: Parcel) -> Result<()> {
+    fn send(&self, to: usize, buffer: MessageBuffer) -> Result<()> {
         let mut state = self.lock();
         state.failure.clone().map_or(Ok(()), Err)?;
-        let bytes = parcel.values::<u8>();
+        let bytes = buffer.values::<u8>();
         if bytes.len() < PIECE {
-            state.post(to, parcel, LAST);
+            state.post(to, buffer, LAST);
         } else {
-            bytes.chunks(PIECE).for_each(|piece| state.post(to, Parcel::of(piece), MORE));
-            state.post(to, Parcel::of::<u8>(&[]), LAST);
+            bytes.chunks(PIECE).for_each(|piece| state.post(to, MessageBuffer::of(piece), MORE));
+            state.post(to, MessageBuffer::of::<u8>(&[]), LAST);
         }
         state.progress();
         Ok(())
     }
 
-    fn receive(&self, from: usize) -> Result<Parcel> {
+    fn receive(&self, from: usize) -> Result<MessageBuffer> {
         let (mut state, mut bytes) = (self.lock(), Vec::<u8>::new());
         state.failure.clone().map_or(Ok(()), Err)?;
         loop {
             match state.next(from)? {
-                Transfer { tag: MORE, parcel, .. } => bytes.extend_from_slice(parcel.values()),
-                Transfer { parcel, .. } => {
-                    return Ok(if bytes.is_empty() { parcel } else { Parcel::of(&bytes) });
+                Transfer { tag: MORE, buffer, .. } => bytes.extend_from_slice(buffer.values()),
+                Transfer { buffer, .. } => {
+                    return Ok(if bytes.is_empty() { buffer } else { MessageBuffer::of(&bytes) });
                 }
             }
         }
     }
 
-    fn alarm(&self, error: &Error) {
+    fn abort(&self, error: &Error) {
         let mut state = self.lock();
         if state.failure.is_none() {
             state.failure = Some(error.clone());
             (0..self.size)
                 .filter(|&rank| rank != self.rank)
-                .for_each(|rank| state.post(rank, Parcel::of(&encode(error)), ALARM));
+                .for_each(|rank| state.post(rank, MessageBuffer::of(&encode(error)), ABORT));
         }
     }
 }

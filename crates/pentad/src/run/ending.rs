@@ -48,11 +48,11 @@ impl Ending<'_> {
             summary
         };
         for (name, table) in [(RESULTS, &averages.results), (SAMPLES, &averages.samples)] {
-            failure.on_first(|| table.as_ref().map_or(Ok(()), |table| self.folder.write_table(name, table)));
+            failure.on_root(|| table.as_ref().map_or(Ok(()), |table| self.folder.write_table(name, table)));
         }
         for (name, table) in failure.unless(simulation.solver.tables()).unwrap_or_default() {
             assert!(TABLES.contains(&name), "nothing has checked that {name} is not the user's own file");
-            failure.on_first(|| self.folder.write_table(name, &table));
+            failure.on_root(|| self.folder.write_table(name, &table));
         }
         let output = simulation.job.settings.output.clone();
         if status == Some(Status::Finished) && output.r#final {
@@ -72,14 +72,13 @@ impl Ending<'_> {
                 sections: &sections,
                 series: series.exists().then_some(&series),
             };
-            failure
-                .on_first(|| render(&page).and_then(|html| atomic::write(&self.folder.join(REPORT), html)));
+            failure.on_root(|| render(&page).and_then(|html| atomic::write(&self.folder.join(REPORT), html)));
         }
 
         // The summary comes last, so that "finished" promises that everything else is there.
         failure.unless(ranks.barrier());
         let summary = summary(simulation, &failure, results);
-        failure.on_first(|| atomic::write(&self.folder.join(SUMMARY), format!("{summary:#}\n")));
+        failure.on_root(|| atomic::write(&self.folder.join(SUMMARY), format!("{summary:#}\n")));
         if let Some(error) = failure.0 {
             return Err(self.with_checkpoint(error.with_kind(kind)));
         }
@@ -105,7 +104,7 @@ struct Failure(Option<Error>, Communicator);
 
 impl Failure {
     fn unless<T>(&mut self, attempt: Result<T>) -> Option<T> {
-        attempt.map_err(|error| self.1.alarm(self.0.get_or_insert(error))).ok()
+        attempt.map_err(|error| self.1.abort(self.0.get_or_insert(error))).ok()
     }
 
     /// The summary's word for a run whose stepping ended so.
@@ -118,8 +117,8 @@ impl Failure {
     }
 
     /// Makes an attempt on rank 0 alone.
-    fn on_first(&mut self, attempt: impl FnOnce() -> Result<()>) {
-        if self.1.is_first() {
+    fn on_root(&mut self, attempt: impl FnOnce() -> Result<()>) {
+        if self.1.is_root() {
             self.unless(attempt());
         }
     }

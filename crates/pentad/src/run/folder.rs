@@ -199,7 +199,7 @@ impl Folder {
 
     /// Writes the solver's fields to `final/`, each rank its own parts.
     pub fn write_final(&self, solver: &mut dyn Solver, ranks: &Communicator) -> Result<()> {
-        ranks.on_first(|| {
+        ranks.on_root(|| {
             atomic::create_folder(&self.join(FINAL))?;
             final_files(solver).try_for_each(|name| self.take_name(&name).map(drop))
         })?;

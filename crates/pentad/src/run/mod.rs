@@ -177,7 +177,7 @@ pub(crate) fn check(
 pub(crate) fn run_on(ranks: &Communicator, case: &Case, options: &RunOptions) -> Result<Outcome> {
     let began = Instant::now();
     let ((job, case), mut folder) = (plan(ranks, case, options)?, Folder::new(&options.out));
-    ranks.on_first(|| folder.lock_if_used())?;
+    ranks.on_root(|| folder.lock_if_used())?;
     let had_results = folder.has_results()?;
     let saved = match start::decide(&job, &case, &folder, options.existing)? {
         Start::Afresh => None,
@@ -198,7 +198,7 @@ pub(crate) fn run_on(ranks: &Communicator, case: &Case, options: &RunOptions) ->
     options.has_no_state.fetch_and(!simulation.job.plan.has_steps(), Ordering::Relaxed);
 
     // Only now is the input known to be good, and the folder may change.
-    ranks.on_first(|| {
+    ranks.on_root(|| {
         folder.protect(&inputs, Some(&*simulation.solver))?;
         folder.claim()?;
         if folder.has_results()? == had_results { Ok(()) } else { Err(folder.in_use()) }

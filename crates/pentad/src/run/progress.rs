@@ -25,7 +25,7 @@ pub struct Progress {
 
 impl Progress {
     pub fn new(job: &Job, first_step: u64) -> Self {
-        let bar = (job.ranks.is_first() && std::io::stderr().is_terminal()).then(|| {
+        let bar = (job.ranks.is_root() && std::io::stderr().is_terminal()).then(|| {
             let (bar, template) = match job.last_step {
                 Some(last) => (ProgressBar::new(last), "{bar:20} {wide_msg}"),
                 None => (ProgressBar::no_length(), "{spinner} {wide_msg}"),

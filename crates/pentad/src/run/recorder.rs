@@ -60,8 +60,8 @@ impl Recorder {
             flushed_at: Instant::now(),
             warnings: Vec::new(),
         };
-        ranks.on_first(|| recorder.open_series(&simulation.solver.columns()))?;
-        if ranks.decided(u8::from(recorder.marks.last_row.is_none()))? == 1 {
+        ranks.on_root(|| recorder.open_series(&simulation.solver.columns()))?;
+        if ranks.broadcast(u8::from(recorder.marks.last_row.is_none()))? == 1 {
             recorder.marks.last_row = None;
         }
         Ok(recorder)
@@ -106,7 +106,7 @@ impl Recorder {
         if self.fields_every.includes(step) {
             self.add_snapshot(simulation)?;
         }
-        let is_time = simulation.job.ranks.decided(u8::from(self.time_to_checkpoint().is_zero()))? == 1;
+        let is_time = simulation.job.ranks.broadcast(u8::from(self.time_to_checkpoint().is_zero()))? == 1;
         if step > 0 && (self.checkpoint_every.includes(step) || is_time) {
             self.save(simulation)?;
         }

@@ -15,10 +15,10 @@ use std::thread::JoinHandle;
 
 const INDEX: &str = "fields.pvd";
 
-/// The size of the parcels in which fields travel to the thread.
-const PARCEL_BYTES: usize = 1 << 20;
+/// The size of the chunks in which fields travel to the thread.
+const CHUNK_BYTES: usize = 1 << 20;
 
-/// The most memory that waiting parcels take. When the disk lags by more, the stepping waits for it.
+/// The most memory that waiting chunks take. When the disk lags by more, the stepping waits for it.
 const QUEUE_BYTES: u64 = 1 << 30;
 
 /// The most pieces of particles that wait, which hold two million of them.
@@ -72,7 +72,7 @@ fn begin(
     (step, time): (u64, f64),
 ) -> Result<ImageWriter> {
     let mesh = mesh.ok_or_else(|| Error::failure("the solver's fields lie on no mesh"))?;
-    if ranks.is_first() && !folder.is_dir() {
+    if ranks.is_root() && !folder.is_dir() {
         atomic::create_folder(folder)?;
     }
     ImageWriter::create(Draft::shared(&folder.join(file_name(step)), ranks)?, mesh, fields, time)
@@ -81,7 +81,7 @@ fn begin(
 enum Message {
     /// A snapshot of this step starts.
     Begin(u64),
-    Parcel(Parcel),
+    Chunk(Chunk),
     End,
     /// The ranks have written the image of this step themselves.
     Written(u64),
@@ -92,7 +92,7 @@ enum Message {
 }
 
 /// Consecutive elements of the field with this number.
-struct Parcel {
+struct Chunk {
     field: usize,
     offset: u64,
     bytes: Vec<u8>,
@@ -110,7 +110,7 @@ impl Snapshots {
     /// Goes on with the time series in `folder` after its snapshot of step `last`, or starts one.
     pub fn open(folder: PathBuf, simulation: &Simulation, last: Option<u64>) -> Result<Self> {
         let writer = Writer {
-            steps: if simulation.job.ranks.is_first() { cut_back(&folder, last)? } else { Vec::new() },
+            steps: if simulation.job.ranks.is_root() { cut_back(&folder, last)? } else { Vec::new() },
             frames: Frames::new(
                 folder.clone(),
                 simulation.job.settings.output.trajectory_format.unwrap_or_default(),
@@ -124,7 +124,7 @@ impl Snapshots {
         let kind = simulation.job.plan.snapshots();
         let (queue, inbox) = sync_channel(match kind {
             Some(SnapshotKind::Particles) => QUEUE_PIECES,
-            _ => (room as usize / PARCEL_BYTES).max(1),
+            _ => (room as usize / CHUNK_BYTES).max(1),
         });
         let thread = std::thread::Builder::new().name("snapshots".into()).spawn(move || writer.serve(&inbox));
         let thread = thread.map_err(|cause| Error::failure(format!("cannot start a thread: {cause}")))?;
@@ -143,23 +143,23 @@ impl Snapshots {
         self.send(Message::Begin(solver.step()))?;
         for (field, info) in solver.snapshot_fields().iter().enumerate() {
             let width = info.element.bytes();
-            let empty = |offset| Parcel { field, offset, bytes: Vec::new() };
-            let mut parcel = empty(0);
+            let empty = |offset| Chunk { field, offset, bytes: Vec::new() };
+            let mut chunk = empty(0);
             solver.read(&info.name, &mut |mut offset, piece| {
-                for bytes in piece.bytes().chunks(PARCEL_BYTES) {
-                    let follows = offset == parcel.offset + (parcel.bytes.len() / width) as u64;
-                    if !follows || parcel.bytes.len() + bytes.len() > PARCEL_BYTES {
-                        self.send(Message::Parcel(std::mem::replace(&mut parcel, empty(offset))))?;
+                for bytes in piece.bytes().chunks(CHUNK_BYTES) {
+                    let follows = offset == chunk.offset + (chunk.bytes.len() / width) as u64;
+                    if !follows || chunk.bytes.len() + bytes.len() > CHUNK_BYTES {
+                        self.send(Message::Chunk(std::mem::replace(&mut chunk, empty(offset))))?;
                     }
-                    if parcel.bytes.is_empty() {
-                        parcel.bytes.reserve_exact(PARCEL_BYTES.min(info.bytes() as usize));
+                    if chunk.bytes.is_empty() {
+                        chunk.bytes.reserve_exact(CHUNK_BYTES.min(info.bytes() as usize));
                     }
-                    parcel.bytes.extend_from_slice(bytes);
+                    chunk.bytes.extend_from_slice(bytes);
                     offset += (bytes.len() / width) as u64;
                 }
                 Ok(())
             })?;
-            self.send(Message::Parcel(parcel))?;
+            self.send(Message::Chunk(chunk))?;
         }
         self.send(Message::End)
     }
@@ -174,7 +174,7 @@ impl Snapshots {
             solver.read(&info.name, &mut |offset, piece| image.write(field, offset, piece.bytes()))?;
         }
         image.finish()?;
-        if ranks.is_first() { self.send(Message::Written(step)) } else { Ok(()) }
+        if ranks.is_root() { self.send(Message::Written(step)) } else { Ok(()) }
     }
 
     /// Waits until every snapshot so far, and the index, is on the disk.
@@ -241,7 +241,7 @@ impl Writer {
                         Some((step, begin(&self.folder, &alone, self.mesh.as_ref(), &self.fields, moment)?));
                 }
                 Some(Message::Written(step)) => self.steps.push(step),
-                Some(Message::Parcel(Parcel { field, offset, bytes })) => {
+                Some(Message::Chunk(Chunk { field, offset, bytes })) => {
                     if let Some((_, image)) = &mut image {
                         image.write(field, offset, &bytes)?;
                     }

@@ -36,7 +36,7 @@ impl Run {
         saved_step: Option<u64>,
     ) -> Result<Self> {
         let (mut warnings, marks) = (Vec::new(), resumed.unwrap_or_default());
-        simulation.job.ranks.on_first(|| {
+        simulation.job.ranks.on_root(|| {
             if resumed.is_some() {
                 folder.remove_ending()?;
             } else {
@@ -70,7 +70,7 @@ impl Run {
         let Self { folder, case, mut recorder, mut warnings } = self;
         let ranks = simulation.job.ranks.clone();
         let stepping = stepping
-            .inspect_err(|error| ranks.alarm(error))
+            .inspect_err(|error| ranks.abort(error))
             .inspect_err(|_| recorder.rescue(simulation))
             .and_then(|status| {
                 // The last steps may have diverged since the solver last looked, and no output need be due to show it.

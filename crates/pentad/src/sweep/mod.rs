@@ -125,7 +125,7 @@ pub fn run<'a>(
     begin: &mut dyn FnMut(&'a Point),
 ) -> Result<Swept> {
     let (began, mut top) = (Instant::now(), Folder::new(&options.out));
-    ranks.on_first(|| top.lock_if_used())?;
+    ranks.on_root(|| top.lock_if_used())?;
     let is_single = top.has_results()? && top.join(folder::CASE).exists();
     if is_single && options.existing != Existing::Replace {
         return Err(Error::input(format!("{} holds the results of a single run", top.path().display()))
@@ -146,7 +146,7 @@ pub fn run<'a>(
         return Err(top.is_taken());
     }
     options.has_no_state.store(false, Ordering::Relaxed);
-    ranks.on_first(|| {
+    ranks.on_root(|| {
         top.claim()?;
         if is_single {
             top.remove_results()?
@@ -200,7 +200,7 @@ pub fn run<'a>(
         summaries.push((summary, is_new));
     }
     let summaries: Vec<_> = summaries.into_iter().map(|(summary, _)| summary).collect();
-    ranks.on_first(|| gather::write(&top, title, axes, points, &summaries)).map(|()| swept)
+    ranks.on_root(|| gather::write(&top, title, axes, points, &summaries)).map(|()| swept)
 }
 
 #[cfg(test)]

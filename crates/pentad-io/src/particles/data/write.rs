@@ -98,11 +98,11 @@ impl DataWriter {
 
     /// Adds the outline with some particles in it to the section of a pass, which counts from 0.
     pub fn add(&mut self, pass: usize, piece: &Configuration) -> Result<()> {
-        let is_first = std::mem::replace(&mut self.begun, pass + 1) == pass;
+        let is_root = std::mem::replace(&mut self.begun, pass + 1) == pass;
         self.put(|out, masses| match pass {
-            0 => write_atoms(out, piece, masses, is_first),
-            1 => write_velocities(out, piece, is_first),
-            _ => write_own_masses(out, piece, is_first),
+            0 => write_atoms(out, piece, masses, is_root),
+            1 => write_velocities(out, piece, is_root),
+            _ => write_own_masses(out, piece, is_root),
         })
     }
 
@@ -181,7 +181,7 @@ fn write_atoms(
     out: &mut dyn Write,
     all: &Configuration,
     masses: &TypeMasses,
-    is_first: bool,
+    is_root: bool,
 ) -> io::Result<()> {
     use Column::{Id, Image, Molecule, Position, Type};
     let style = match (all.angles.type_names.len(), all.bonds.type_names.len() + all.molecules.len()) {
@@ -193,7 +193,7 @@ fn write_atoms(
     if style != "atomic" {
         columns.insert(1, Molecule);
     }
-    if is_first {
+    if is_root {
         writeln!(out, "\nAtoms # {style}\n")?;
     }
     if masses.types.len() == all.type_names.len() {
@@ -210,18 +210,18 @@ fn write_atoms(
     write_rows(out, &copied, &columns, 3, ' ')
 }
 
-fn write_own_masses(out: &mut dyn Write, all: &Configuration, is_first: bool) -> io::Result<()> {
-    if is_first {
+fn write_own_masses(out: &mut dyn Write, all: &Configuration, is_root: bool) -> io::Result<()> {
+    if is_root {
         writeln!(out, "\n{OWN_MASSES}\n")?;
     }
     write_rows(out, all, &[Column::Id, Column::Mass], 3, ' ')
 }
 
-fn write_velocities(out: &mut dyn Write, all: &Configuration, is_first: bool) -> io::Result<()> {
+fn write_velocities(out: &mut dyn Write, all: &Configuration, is_root: bool) -> io::Result<()> {
     if all.velocities.is_empty() {
         return Ok(());
     }
-    if is_first {
+    if is_root {
         writeln!(out, "\nVelocities\n")?;
     }
     write_rows(out, all, &[Column::Id, Column::Velocity], 3, ' ')

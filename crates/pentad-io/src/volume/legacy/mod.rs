@@ -28,8 +28,8 @@ fn dataset(line: &Line<'_>) -> Option<&'static str> {
 
 /// Whether a file that begins with this text is of this format.
 pub(super) fn recognises(head: &Text) -> bool {
-    let is_first = |line: Line<'_>| line.text.to_lowercase().contains("vtk datafile version");
-    head.raw_lines().take(1).any(is_first) || head.lines().take(8).any(|line| dataset(&line).is_some())
+    let is_root = |line: Line<'_>| line.text.to_lowercase().contains("vtk datafile version");
+    head.raw_lines().take(1).any(is_root) || head.lines().take(8).any(|line| dataset(&line).is_some())
 }
 
 /// Reads one array of the file that begins with `head`.

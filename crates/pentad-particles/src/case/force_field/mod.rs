@@ -61,8 +61,9 @@ fn longest_bond(case: &Case, c: &[f64; 8], mean_energy: f64) -> f64 {
 fn bond_row(bond: &Bond) -> Option<Row> {
     match (&bond.harmonic, &bond.fene, &bond.wca) {
         (Some(spring), None, None) => Some(("harmonic", vec![spring.stiffness / 2.0, spring.length])),
-        (None, Some(fene), core) => {
-            let (epsilon, sigma) = core.as_ref().map_or((0.0, 0.0), |core| (core.epsilon, core.sigma));
+        (None, Some(fene), interior) => {
+            let (epsilon, sigma) =
+                interior.as_ref().map_or((0.0, 0.0), |interior| (interior.epsilon, interior.sigma));
             Some(("fene", vec![fene.stiffness, fene.max_length, epsilon, sigma]))
         }
         _ => None,

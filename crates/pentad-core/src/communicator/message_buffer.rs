@@ -21,7 +21,7 @@ const PAGE_WORDS: usize = 8 << 10;
 
 static SPARE: Mutex<Vec<Block>> = Mutex::new(Vec::new());
 
-/// The memory of a parcel.
+/// The memory of a message buffer.
 #[derive(Debug, Default)]
 struct Block {
     /// It ends before the words do.
@@ -48,12 +48,12 @@ impl Block {
 
 /// The bytes of one message.
 #[derive(Debug)]
-pub struct Parcel {
+pub struct MessageBuffer {
     block: Block,
     len: usize,
 }
 
-impl Parcel {
+impl MessageBuffer {
     /// Room for so many values, which holds whatever an earlier message left.
     pub fn with_room<T: Pod>(count: usize) -> Self {
         let len = count * size_of::<T>();
@@ -69,9 +69,9 @@ impl Parcel {
 
     /// A copy of some values.
     pub fn of<T: Pod>(values: &[T]) -> Self {
-        let mut parcel = Self::with_room::<T>(values.len());
-        parcel.values_mut().copy_from_slice(values);
-        parcel
+        let mut buffer = Self::with_room::<T>(values.len());
+        buffer.values_mut().copy_from_slice(values);
+        buffer
     }
 
     /// The content, as the type that it was made for.
@@ -95,7 +95,7 @@ impl Parcel {
     }
 }
 
-impl Drop for Parcel {
+impl Drop for MessageBuffer {
     fn drop(&mut self) {
         if !(SMALL..=HUGE).contains(&self.block.used.len()) {
             return;

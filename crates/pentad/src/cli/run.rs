@@ -70,7 +70,7 @@ pub(super) fn launch(arguments: &Arguments, launch: Option<Launch>) -> Exit {
         if arguments.sweep.is_empty() {
             return run(case, &options, ranks);
         }
-        let sweep = (&*case.name, &arguments.sweep[..], &points[..]);
+        let sweep = (case, &arguments.sweep[..], &points[..]);
         show_sweep(
             &sweep::run(ranks, sweep, &options, &mut |point| blamed.set(Some(&point.case)))?,
             points,

@@ -149,6 +149,12 @@ fn plan(ranks: &Communicator, case: &Case, options: &RunOptions) -> Result<(Job,
     Ok((job, case))
 }
 
+/// The summary in the folder, if that is of a finished run of this very case.
+pub(crate) fn summary_if_finished(case: &Case, options: &RunOptions) -> Option<Json> {
+    let (job, case) = plan(&Communicator::default(), case, options).ok()?;
+    start::finished(&job, &case, &Folder::new(&options.out))
+}
+
 /// Fails if a run would be refused for its case, its folder or its memory. It changes nothing, and gives the run's
 /// inputs, and the summary of a resumed run that has nothing left to do.
 pub(crate) fn check(

@@ -8,6 +8,7 @@ use pentad_core::report::{Cell, Curve, Item, Plot, Section, Sheet, Table, signif
 use pentad_io::atomic;
 use serde_json::{Map, Value as Json, json};
 use std::collections::{HashMap, HashSet};
+use std::hash::Hash;
 
 /// The most results in the report's table and plots.
 const MOST_SHOWN: usize = 12;
@@ -50,8 +51,8 @@ impl Column {
     }
 }
 
-fn columns(summaries: &[Json]) -> Vec<Column> {
-    let of_run = |summary: &Json| {
+fn columns(summaries: &[&Json]) -> Vec<Column> {
+    let of_run = |summary: &&Json| {
         let (mut numbers, tables) = (Map::new(), summary.as_object().into_iter().flatten());
         tables
             .filter(|(name, _)| *name != "run")
@@ -67,51 +68,59 @@ fn columns(summaries: &[Json]) -> Vec<Column> {
     names.keys().map(|name| Column { values: values(name), name: name.clone() }).collect()
 }
 
+/// For each value, its place among the distinct ones.
+fn numbered<T: Eq + Hash>(values: impl Iterator<Item = T>) -> impl Iterator<Item = usize> {
+    let mut places = HashMap::new();
+    values.map(move |value| {
+        let next = places.len();
+        *places.entry(value).or_insert(next)
+    })
+}
+
 /// A result against the first key, with a curve for each combination of the others.
-fn plot(axes: &[Axis], points: &[Point], column: &Column, errors: Option<&Column>) -> Item {
-    let (first, length) = (&axes[0], axes[0].values.len());
-    let numbers: Option<Vec<f64>> = first.values.iter().map(|value| value.parse().ok()).collect();
+fn plot(axes: &[Axis], points: &[&Point], column: &Column, errors: Option<&Column>) -> Item {
+    let first = &axes[0];
+    let numbers: Option<Vec<f64>> = points.iter().map(|point| point.values[0].parse().ok()).collect();
     let x_label = if numbers.is_some() {
         first.key.clone()
     } else {
         format!("{}, by its place in the list", first.key)
     };
-    let mut places: Vec<_> = numbers
-        .unwrap_or_else(|| (1..=length).map(|place| place as f64).collect())
-        .into_iter()
-        .zip(0..)
-        .collect();
-    places.sort_by(|a: &(f64, usize), b| a.0.total_cmp(&b.0));
-    let starts = (0..points.len()).step_by(length);
-    let curve = |start: usize| {
+    let xs = numbers.unwrap_or_else(|| {
+        numbered(points.iter().map(|point| &point.values[0])).map(|place| place as f64 + 1.0).collect()
+    });
+    let curve_of = Vec::from_iter(numbered(points.iter().map(|point| &point.values[1..])));
+    let mut runs = Vec::from_iter(0..points.len());
+    runs.sort_by(|&a, &b| curve_of[a].cmp(&curve_of[b]).then(xs[a].total_cmp(&xs[b])));
+    let curves = runs.chunk_by(|&a, &b| curve_of[a] == curve_of[b]);
+    let curve = |runs: &[usize]| {
         let others = axes
             .iter()
-            .zip(&points[start].values)
+            .zip(&points[runs[0]].values)
             .skip(1)
             .map(|(axis, value)| format!("{}={value}", axis.key));
         Curve {
             label: others.reduce(|a, b| format!("{a}, {b}")).unwrap_or(column.name.clone()),
-            points: places.iter().map(|&(x, place)| (x, column.values[start + place])).collect(),
+            points: runs.iter().map(|&run| (xs[run], column.values[run])).collect(),
         }
     };
-    let bars = |start: usize| {
-        places.iter().map(|&(_, place)| errors.map_or(0.0, |errors| errors.values[start + place])).collect()
-    };
+    let bars =
+        |runs: &[usize]| runs.iter().map(|&run| errors.map_or(0.0, |errors| errors.values[run])).collect();
     let plot = Plot {
         title: column.name.clone(),
         x_label,
         y_label: column.name.clone(),
-        curves: starts.clone().map(curve).collect(),
+        curves: curves.clone().map(curve).collect(),
     };
-    Item::ErrorPlot { plot, errors: starts.map(bars).collect() }
+    Item::ErrorPlot { plot, errors: curves.map(bars).collect() }
 }
 
 /// Writes `results.csv` and `report.html`. A run that has not begun has null for its summary.
-pub fn write(top: &Folder, title: &str, axes: &[Axis], points: &[Point], summaries: &[Json]) -> Result<()> {
+pub fn write(top: &Folder, title: &str, axes: &[Axis], points: &[&Point], summaries: &[&Json]) -> Result<()> {
     let (columns, keys) =
         (columns(summaries), || axes.iter().map(|axis| axis.key.clone()).chain(["status".into()]));
     let status = |run: usize| summaries[run]["run"]["status"].as_str().unwrap_or("waiting").to_owned();
-    let row = |(run, point): (usize, &Point)| {
+    let row = |(run, point): (usize, &&Point)| {
         let number = |value: &str| value.parse().map(Cell::Whole).or_else(|_| value.parse().map(Cell::Real));
         let given =
             point.values.iter().map(|value| number(value).unwrap_or_else(|_| Cell::Text(value.clone())));
@@ -130,7 +139,7 @@ pub fn write(top: &Folder, title: &str, axes: &[Axis], points: &[Point], summari
     // Averages mean more than the values of the last step.
     shown.sort_by_cached_key(|column| errors(column).is_none());
     shown.truncate(MOST_SHOWN);
-    let row = |(run, point): (usize, &Point)| {
+    let row = |(run, point): (usize, &&Point)| {
         let results = shown.iter().map(|column| significant(column.values[run], 6));
         point.values.iter().cloned().chain([status(run)]).chain(results).collect()
     };
@@ -183,8 +192,9 @@ mod tests {
             json!({ "run": { "status": "finished" }, "spins": { "e": list, "e_err": list } })
         };
         let (summaries, out) = (Vec::from_iter((0..10_000).map(summary)), tempfile::tempdir().unwrap());
-        let began = std::time::Instant::now();
-        write(&Folder::new(out.path()), "sweep", &axes, &points, &summaries).unwrap();
+        let (mut top, began) = (Folder::new(out.path()), std::time::Instant::now());
+        top.claim().unwrap();
+        write(&top, "sweep", &axes, &Vec::from_iter(&points), &Vec::from_iter(&summaries)).unwrap();
         assert!(began.elapsed().as_secs() < 10, "{:?}", began.elapsed());
         let table = std::fs::read_to_string(out.path().join(folder::RESULTS)).unwrap();
         assert_eq!(table.lines().count(), 10_001);

@@ -1,5 +1,6 @@
 //! One case run for several values of some keys, each in a folder of its own.
 
+mod earlier;
 mod gather;
 
 use crate::case::Case;
@@ -61,6 +62,18 @@ pub struct Point {
     pub case: Case,
 }
 
+impl Point {
+    fn new(case: &Case, axes: &[Axis], values: Vec<String>) -> Result<Self> {
+        let (mut case, mut settings) = (case.clone(), Vec::new());
+        for (Axis { key, .. }, value) in axes.iter().zip(&values) {
+            case.set(key, value)?;
+            settings.push(format!("{key}={value}"));
+        }
+        case.name = format!("{}, {}", case.name, settings.join(", "));
+        Ok(Self { values, name: folder_name(&settings.join(",")), case })
+    }
+}
+
 /// `text` in characters that every file system takes. Different texts stay different.
 fn folder_name(text: &str) -> String {
     let spell = |byte: u8| match byte {
@@ -90,16 +103,12 @@ pub fn points(case: &Case, axes: &[Axis]) -> Result<Vec<Point>> {
         );
     }
     let point = |mut number: usize| {
-        let (mut case, mut values, mut settings) = (case.clone(), Vec::new(), Vec::new());
-        for Axis { key, values: choices } in axes {
-            let value = &choices[number % choices.len()];
-            number /= choices.len();
-            case.set(key, value)?;
-            settings.push(format!("{key}={value}"));
-            values.push(value.clone());
-        }
-        case.name = format!("{}, {}", case.name, settings.join(", "));
-        Ok(Point { values, name: folder_name(&settings.join(",")), case })
+        let value = |Axis { values, .. }: &Axis| {
+            let index = number % values.len();
+            number /= values.len();
+            values[index].clone()
+        };
+        Point::new(case, axes, axes.iter().map(value).collect())
     };
     (0..count).map(point).collect()
 }
@@ -120,7 +129,7 @@ pub struct Swept {
 /// Nothing runs unless all can. A run that fails on the way does not hold up the others, except under MPI.
 pub fn run<'a>(
     ranks: &Communicator,
-    (title, axes, points): (&str, &[Axis], &'a [Point]),
+    (case, axes, points): (&Case, &[Axis], &'a [Point]),
     options: &RunOptions,
     begin: &mut dyn FnMut(&'a Point),
 ) -> Result<Swept> {
@@ -199,8 +208,15 @@ pub fn run<'a>(
         let is_new = finished.is_none_or(|before| before["run"]["steps"] != summary["run"]["steps"]);
         summaries.push((summary, is_new));
     }
-    let summaries: Vec<_> = summaries.into_iter().map(|(summary, _)| summary).collect();
-    ranks.on_root(|| gather::write(&top, title, axes, points, &summaries)).map(|()| swept)
+    ranks.on_root(|| {
+        let is_resumed = options.existing == Existing::Resume;
+        let earlier = if is_resumed { earlier::runs(case, axes, points, options)? } else { Vec::new() };
+        let own = points.iter().zip(summaries.iter().map(|(summary, _)| summary));
+        let (points, summaries): (Vec<_>, Vec<_>) =
+            own.chain(earlier.iter().map(|(point, summary)| (point, summary))).unzip();
+        gather::write(&top, &case.name, axes, &points, &summaries)
+    })?;
+    Ok(swept)
 }
 
 #[cfg(test)]

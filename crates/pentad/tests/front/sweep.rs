@@ -46,6 +46,20 @@ fn a_sweep_that_is_always_out_of_time_still_ends_and_takes_more_values() {
 }
 
 #[test]
+fn a_resumed_sweep_keeps_the_rows_of_values_that_it_leaves_out() {
+    let sandbox = Sandbox::with_case(CASE);
+    let omegas = |arguments: &str| {
+        sandbox.run(&format!("--resume {arguments} --sweep 'fluid.cells=[8, 8]'")).exits(0);
+        let mut table = csv::Reader::from_path(sandbox.path("case.out/results.csv")).unwrap();
+        Vec::from_iter(table.records().map(|row| row.unwrap()[0].to_owned()))
+    };
+    assert_eq!(omegas("--sweep fluid.omega=0.8,1.5"), ["0.8", "1.5"]);
+    assert_eq!(omegas("--sweep fluid.omega=1.2"), ["1.2", "0.8", "1.5"]);
+    // Runs of another case do not belong in the same table.
+    assert_eq!(omegas("--sweep fluid.omega=0.9 --set fluid.force.0=2e-5"), ["0.9"]);
+}
+
+#[test]
 fn a_bad_value_stops_all_and_a_failed_run_only_itself() {
     let sandbox = Sandbox::with_case(CASE);
     sandbox.run("--sweep fluid.omega=1,3").exits(2).tells("fluid.omega=3");

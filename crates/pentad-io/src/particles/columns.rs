@@ -16,6 +16,8 @@ pub(super) enum Column {
     Position,
     Image,
     Velocity,
+    /// The mass times the velocity, over ASE's unit of velocity in the configuration's units.
+    Momentum(f64),
     Mass,
 }
 
@@ -26,6 +28,7 @@ impl Column {
             Self::Molecule => !all.molecules.is_empty(),
             Self::Image => !all.images.is_empty(),
             Self::Velocity => !all.velocities.is_empty(),
+            Self::Momentum(_) => !all.velocities.is_empty() && !all.masses.is_empty(),
             Self::Mass => !all.masses.is_empty(),
             Self::Id | Self::Type | Self::Name(_) | Self::Position => true,
         };
@@ -42,6 +45,7 @@ impl Column {
             Self::Position => ["x", "y", "z"][..axes].into(),
             Self::Image => ["ix", "iy", "iz"][..axes].into(),
             Self::Velocity => ["vx", "vy", "vz"][..axes].into(),
+            Self::Momentum(_) => ["px", "py", "pz"][..axes].into(),
             Self::Mass => vec!["mass"],
         };
         columns.iter().flat_map(headings).collect()
@@ -66,6 +70,9 @@ pub(super) fn write_rows(
             match column {
                 Column::Position => reals(&all.positions[index][..axes]),
                 Column::Velocity => reals(&all.velocities[index][..axes]),
+                Column::Momentum(unit) => {
+                    reals(&all.velocities[index].map(|v| all.masses[index] * v / unit)[..axes])
+                }
                 Column::Mass => reals(&[all.masses[index]]),
                 Column::Id => put(format_args!("{}", all.ids[index])),
                 Column::Molecule => put(format_args!("{}", all.molecules.get(index).unwrap_or(&0))),

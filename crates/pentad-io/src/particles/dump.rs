@@ -16,6 +16,9 @@ pub(super) const HEAD_LINES: usize = 9;
 /// them. ASE fails on a column of names, unless they are elements.
 const TYPE_NAMES: &str = "# types:";
 
+/// Begins the units, in the same place. Not all readers know LAMMPS's `ITEM: UNITS`.
+const UNITS: &str = "# units:";
+
 fn is_item(line: &Line<'_>) -> bool {
     line.text.get(..5).is_some_and(|start| start.eq_ignore_ascii_case("ITEM:"))
 }
@@ -48,6 +51,9 @@ pub(super) fn read(text: &Text, cursor: &mut Cursor, types: &mut Types) -> Resul
                 count = Some(natural(&next(cursor)?.row(), 0, "the number of atoms")?);
                 let raw = std::iter::from_fn(|| text.next_raw(&mut before))
                     .find(|raw| raw.number == heading.number);
+                if let Some((_, rest)) = raw.and_then(|raw| raw.text.split_once(UNITS)) {
+                    units = rest.split_whitespace().next().map(Into::into);
+                }
                 if let Some((_, names)) = raw.and_then(|raw| raw.text.split_once(TYPE_NAMES)) {
                     *types =
                         Types::declared(names.split_whitespace().take(TYPE_LIMIT).map(Into::into).collect());
@@ -115,6 +121,9 @@ pub(super) fn write(out: &mut dyn Write, all: &Configuration, span: Span, bounds
         return write_rows(out, all, &columns, 3, ' ');
     }
     write!(out, "ITEM: TIMESTEP\n{}\nITEM: NUMBER OF ATOMS", all.step)?;
+    if let Some(units) = super::physical_units(all) {
+        write!(out, " {UNITS} {}", as_words(&[units.into()])[0])?;
+    }
     if name.is_none() && !are_numbered(&all.type_names) {
         write!(out, " {TYPE_NAMES} {}", as_words(&all.type_names).join(" "))?;
     }

@@ -103,7 +103,7 @@ impl Listing {
         let kind = names.take(&["type", "typeid", "atom_types"]);
         let mass = names.take(&["mass", "masses"]);
         let velocity = names.take_axes("v", "");
-        let momentum = if velocity.is_none() { names.take_axes("p", "") } else { None };
+        let momentum = names.take_axes("p", "").filter(|_| velocity.is_none());
         Ok(Self {
             width: columns.len(),
             id: names.take(&["id", "ids"]),

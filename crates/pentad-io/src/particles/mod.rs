@@ -272,3 +272,8 @@ fn unsupported(error: Error) -> Error {
 fn tilted(error: Error) -> Error {
     error.with_remedy("only orthorhombic boxes are supported: give one whose edges point along x, y and z")
 }
+
+/// The units of particles, unless they are the reduced ones that a file without any is taken to have.
+fn physical_units(all: &Configuration) -> Option<&str> {
+    all.units.as_deref().filter(|&units| units != "lj")
+}

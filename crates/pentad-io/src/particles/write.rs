@@ -2,7 +2,7 @@
 
 use super::check::check_piece;
 use super::types::{are_numbered, as_words};
-use super::{Coefficients, Format, Frame, csv, data, dump, gsd, xyz};
+use super::{Coefficients, Format, Frame, csv, data, dump, gsd, physical_units, xyz};
 use crate::atomic::{self, Draft};
 use pentad_core::particles::{Configuration, Span};
 use pentad_core::solver::Precision;
@@ -177,7 +177,7 @@ impl Writer {
     }
 
     fn write(&mut self, all: &Configuration, coefficients: &[Coefficients], notes: &[String]) -> Result<()> {
-        use Format::{Csv, Data, Dump, Gsd};
+        use Format::{Csv, Data, Gsd};
         let format = self.frames.format;
         if !std::mem::take(&mut self.is_empty) && !format.has_frames() {
             return Err(Error::input(format!("{format} holds one frame")).with_remedy("choose one"));
@@ -197,10 +197,7 @@ impl Writer {
             ("bonds", !has_groups && !all.bonds.members.is_empty()),
             ("angles", !has_groups && !all.angles.members.is_empty()),
             ("coefficients", format != Data && !coefficients.is_empty()),
-            (
-                "the units",
-                matches!(format, Dump | Gsd | Csv) && all.units.as_ref().is_some_and(|units| units != "lj"),
-            ),
+            ("the units", format == Csv && physical_units(all).is_some()),
             ("the box", format == Csv && all.bounds.is_some()),
             ("the step", format == Csv && all.step > 0),
             ("the types' names as they are spelt", loses_names),

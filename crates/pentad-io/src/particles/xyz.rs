@@ -108,12 +108,18 @@ fn bounds(block: &Block<'_>) -> Result<(Option<Bounds>, bool)> {
 }
 
 pub(super) fn write(out: &mut dyn Write, all: &Configuration, span: Span) -> io::Result<()> {
-    use Column::{Id, Image, Mass, Molecule, Name, Position, Type, Velocity};
+    use Column::{Id, Image, Mass, Molecule, Momentum, Name, Position, Type, Velocity};
     // Readers of plain XYZ take the first column for the type, and the next three for the position.
     let has_species = are_elements(&all.type_names);
     let first = if has_species { Name("species") } else { Type };
     let columns = [first, Position, Velocity, Id].into_iter().chain(has_species.then_some(Type));
-    let columns = Column::present(columns.chain([Image, Mass, Molecule]), all);
+    // ASE takes its velocities from the momenta alone.
+    let momentum = match all.units.as_deref() {
+        Some("metal") => Some(Momentum(ASE_VELOCITY)),
+        Some("real") => Some(Momentum(ASE_VELOCITY / 1000.0)),
+        _ => None,
+    };
+    let columns = Column::present(columns.chain([Image, Mass, Molecule]).chain(momentum), all);
     if span.before > 0 {
         return write_rows(out, all, &columns, 3, ' ');
     }
@@ -122,6 +128,7 @@ pub(super) fn write(out: &mut dyn Write, all: &Configuration, span: Span) -> io:
         Type => "type:I:1",
         Position => "pos:R:3",
         Velocity => "velo:R:3",
+        Momentum(_) => "momenta:R:3",
         Id => "id:I:1",
         Image => "periodic_image:I:3",
         Mass => "masses:R:1",

@@ -162,7 +162,12 @@ fn noted(census: &Census, file: &str) -> Result<Particles> {
             refusal("file", message, "remove it, and give that potential in the case")
         })?;
         match note {
-            Note::Pair(pair) => noted.pair.push(*pair),
+            Note::Pair(mut pair) => {
+                if let Some(table) = &mut pair.table {
+                    table.file.make_absolute(std::path::Path::new(file).parent().unwrap_or("".as_ref()));
+                }
+                noted.pair.push(*pair);
+            }
             Note::Mixing(rule) => noted.mixing = Some(rule),
             Note::Bond(bond) => noted.bond.push(bond),
             Note::Angle(angle) => noted.angle.push(angle),

@@ -66,6 +66,8 @@ pub struct Case {
     pub range: Range,
     pub tail: Tail,
     interactions: Vec<Vec<Interaction>>,
+    /// The rows of each pair table, with its place among the potentials.
+    tables: Vec<(usize, Vec<table::Row>)>,
     /// The mass of all particles, in the engines' units.
     pub total_mass: f64,
     pub constants: Constants,
@@ -91,7 +93,7 @@ impl Case {
         let adopted = lammps::adopt(&mut settings, &start, context)?;
         let external = external(&settings, start.dimensions)?;
         let dynamics = Dynamics::new(&mut settings, &start, external.as_deref(), context, &mut warnings)?;
-        let Resolved { pairs, tail, interactions, mixed } =
+        let Resolved { pairs, tail, interactions, tables, mixed } =
             pairs::resolve(&mut settings, &start, &context.folder)?;
         let (topology, mut bonded) =
             bonded_interactions(&mut settings, &start, adopted.depth, &context.ranks, &mut warnings)?;
@@ -158,6 +160,7 @@ impl Case {
             range,
             tail,
             interactions,
+            tables,
             constants,
             dynamics,
             density,

@@ -2,7 +2,7 @@
 
 use super::checks::{blame, not_negative, positive, refusal, type_index};
 use super::start::Start;
-use super::table;
+use super::table::{self, Row, Tables};
 use crate::potential::{CUTOFF_SQUARED, Coefficients, ENERGY_SHIFT, FORCE_SHIFT, Form, Pairs, Term};
 use crate::settings::{LennardJones, Mixing, Pair, Particles, Shift, Units};
 use pentad_core::Result;
@@ -46,6 +46,8 @@ pub struct Resolved {
     pub tail: Tail,
     /// At `lower type × types + higher type`.
     pub interactions: Vec<Vec<Interaction>>,
+    /// The rows of each table, with its place among the entries.
+    pub tables: Vec<(usize, Vec<Row>)>,
     /// The pairs of types whose potential comes from the mixing rule.
     pub mixed: Vec<[usize; 2]>,
 }
@@ -63,8 +65,8 @@ fn pieces(
     index: usize,
     entry: &mut Pair,
     folder: &Path,
-    units: Units,
-    knots: &mut Vec<[f64; 4]>,
+    units: Option<Units>,
+    tables: &mut Tables,
 ) -> Result<Vec<Piece>> {
     let key = |name: &str| format!("pair.{index}.{name}");
     let (mut pieces, shift, has_tail) = (Vec::new(), entry.shift, entry.tail_correction);
@@ -124,7 +126,7 @@ fn pieces(
         };
         let file =
             settings.file.clone().with_name(settings.array.clone()).map_err(blame(key("table.array")))?;
-        let cubics = table::cubics(&file, folder, request).map_err(blame(key("table.file")))?;
+        let (cubics, rows) = table::cubics(&file, folder, request).map_err(blame(key("table.file")))?;
         let (first, last, intervals) = (cubics.first, cubics.last, cubics.knots.len() as f64);
         let cutoff = *settings.cutoff.get_or_insert(last);
         if !(cutoff > first && cutoff <= last) {
@@ -134,6 +136,8 @@ fn pieces(
                 "give a distance within it",
             ));
         }
+        tables.rows.push((index, rows));
+        let knots = &mut tables.knots;
         let numbers = [first, intervals / (last - first), knots.len() as f64, intervals - 1.0];
         knots.extend(cubics.knots);
         if knots.len() > 1 << 24 {
@@ -226,7 +230,7 @@ struct Entries<'a> {
 }
 
 impl<'a> Entries<'a> {
-    fn new(entries: &mut [Pair], start: &'a Start, folder: &Path, knots: &mut Vec<[f64; 4]>) -> Result<Self> {
+    fn new(entries: &mut [Pair], start: &'a Start, folder: &Path, tables: &mut Tables) -> Result<Self> {
         let names = &start.type_names;
         let (mut named, mut general) = (vec![None; names.len().pow(2)], None);
         for (index, entry) in entries.iter_mut().enumerate() {
@@ -241,7 +245,7 @@ impl<'a> Entries<'a> {
                 None => &mut general,
             };
             let place: &mut Vec<Piece> = place.get_or_insert_default();
-            for piece in pieces(index, entry, folder, start.units, knots)? {
+            for piece in pieces(index, entry, folder, start.has_named_units.then_some(start.units), tables)? {
                 if let Some(earlier) = place.iter().find(|earlier| earlier.kind == piece.kind) {
                     let message =
                         format!("entry {} gives the same types a {} potential", earlier.entry, piece.kind);
@@ -294,7 +298,9 @@ impl<'a> Entries<'a> {
 pub fn resolve(settings: &mut Particles, start: &Start, folder: &Path) -> Result<Resolved> {
     let types = start.type_names.len();
     let mut pairs = Pairs { types, ..Pairs::default() };
-    let entries = Entries::new(&mut settings.pair, start, folder, &mut pairs.knots)?;
+    let mut tables = Tables::default();
+    let entries = Entries::new(&mut settings.pair, start, folder, &mut tables)?;
+    pairs.knots = tables.knots;
     let (mut tail, mut labels) = (Tail::default(), Vec::new());
     let (mut interactions, mut mixed) = (vec![Vec::new(); types * types], Vec::new());
     // Like pairs come first, so that an error names the type that lacks a potential.
@@ -330,5 +336,5 @@ pub fn resolve(settings: &mut Particles, start: &Start, folder: &Path) -> Result
             (tail.energy, tail.pressure) = (tail.energy + weight * energy, tail.pressure + weight * pressure);
         }
     }
-    Ok(Resolved { pairs, tail, interactions, mixed })
+    Ok(Resolved { pairs, tail, interactions, tables: tables.rows, mixed })
 }

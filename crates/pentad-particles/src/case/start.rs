@@ -30,6 +30,8 @@ pub struct Start {
     pub key: &'static str,
     pub dimensions: usize,
     pub units: Units,
+    /// Whether the case or its file names them.
+    pub has_named_units: bool,
     pub count: u32,
     pub origin: [f64; 3],
     pub lengths: [f64; 3],
@@ -62,6 +64,7 @@ impl Start {
                 given.whole_images = super::molecules::whole_images(&given.all, lengths, periodic);
             }
         }
+        let has_named_units = settings.units.or(stated_units).is_some();
         let units = *settings.units.get_or_insert(stated_units.unwrap_or_default());
         if let (Source::Given(given), "file", None) = (&source, key, &settings.masses) {
             settings.masses = missing_masses(&given.census, units, context)?;
@@ -97,6 +100,7 @@ impl Start {
             key,
             dimensions,
             units,
+            has_named_units,
             count,
             origin,
             lengths,

@@ -153,6 +153,9 @@ impl ParticleSolver {
             field.write_tables(&self.case, &mut text).map_err(|cause| Error::file("write", &path, &cause))?;
             pentad_io::atomic::write(&path, text)?;
         }
+        for (name, sheet) in force_field::pair_tables(&self.case) {
+            pentad_io::sheet::write(&folder.join(name), &sheet())?;
+        }
         let Some(Curves { distances, curves, .. }) = self.curves() else { return Ok(()) };
         let header =
             ["r".to_owned()].into_iter().chain(curves.iter().map(|(name, _)| name.clone())).collect();

@@ -156,7 +156,8 @@ impl Solver for ParticleSolver {
     fn exports(&self) -> Vec<String> {
         let radial = (self.state.histogram.samples > 0).then_some(export::RADIAL_DISTRIBUTION);
         let tables = force_field::has_tables(&self.case).then_some(force_field::TABLES);
-        [export::LAST_STATE].into_iter().chain(radial).chain(tables).map(String::from).collect()
+        let names = [export::LAST_STATE].into_iter().chain(radial).chain(tables).map(String::from);
+        names.chain(force_field::pair_tables(&self.case).map(|(name, _)| name)).collect()
     }
 
     fn export(&mut self, folder: &Path) -> Result<()> {

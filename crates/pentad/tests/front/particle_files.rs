@@ -260,3 +260,32 @@ fn lammps_goes_on_with_the_same_energy() {
         assert_as_lammps(&sandbox, &theirs[..3 - usize::from(differs)], tolerance);
     }
 }
+
+#[test]
+fn a_job_that_starts_from_a_trajectory_keeps_its_units() {
+    let argon = "time_step = 0.002\npair = [{ lennard_jones = { epsilon = 0.01, sigma = 3.4, cutoff = 8 } }]";
+    let crystal = "units = 'metal'\nmasses = [40]\ninitial_temperature = 90\nlattice.fcc = { cells = [4, 4, 4], density = 0.025 }";
+    let sandbox = Sandbox::with_case(&format!(
+        "run.steps = 0\noutput.fields_every = 1\n[particles]\n{argon}\n{crystal}"
+    ));
+    for format in ["gsd", "dump", "xyz"] {
+        sandbox.run(&format!("--out {format} --set output.trajectory_format={format}")).exits(0);
+        let file = format!("file = '{format}/fields/trajectory.{format}'");
+        sandbox.write("next.toml", format!("run.steps = 0\n[particles]\n{argon}\n{file}"));
+        sandbox.pentad("run next.toml --force").exits(0);
+        assert_near(&results(&sandbox, "next.out", ["temperature"]), &[90.0], 1e-5);
+    }
+}
+
+#[test]
+fn the_last_state_needs_no_table_from_elsewhere() {
+    let sandbox = Sandbox::with_fixture("particles-1-table");
+    sandbox.run("--force").exits(0);
+    std::fs::remove_file(sandbox.path("well.table")).unwrap();
+    std::fs::rename(sandbox.path("case.out"), sandbox.path("moved")).unwrap();
+    let next = "run = { steps = 0, precision = 'f64' }\nparticles = { file = 'moved/final/particles.data', time_step = 5 }";
+    sandbox.write("case.toml", next);
+    sandbox.run("").exits(0);
+    let [before, after] = ["moved", "case.out"].map(|out| results(&sandbox, out, ["potential_energy"]));
+    assert_near(&after, &before, 1e-12);
+}

@@ -138,3 +138,28 @@ fn the_sections_of_a_table_act_as_in_lammps() {
         assert_as_lammps(&sandbox, &theirs, 1e-6);
     }
 }
+
+#[test]
+#[ignore = "needs Python with ase"]
+fn ase_finds_the_kinetic_energy_in_what_pentad_writes() {
+    let crystal =
+        "masses = [40]\ninitial_temperature = 90\nlattice.cubic = { cells = [3, 3, 3], density = 0.025 }";
+    let output = "output = { fields_every = 1, trajectory_format = 'xyz' }";
+    let sandbox = Sandbox::with_case(&format!(
+        "run.steps = 0\n{output}\n[particles]\ntime_step = 0.002\npair = [{{ ideal = true }}]\n{crystal}"
+    ));
+    for units in ["real", "metal"] {
+        sandbox.run(&format!("--force --set particles.units={units}")).exits(0);
+        let mut python = Command::new(std::env::var_os("PENTAD_PYTHON").unwrap_or_else(|| "python3".into()));
+        python.args([
+            "-c",
+            "import ase.io; print(ase.io.read('case.out/fields/trajectory.xyz').get_kinetic_energy())",
+        ]);
+        let ran = Ran::of(python.current_dir(sandbox.path("")).output().unwrap()).exits(0);
+        assert_near(
+            &[ran.stdout.trim().parse::<f64>().unwrap() / (39.0 * 90.0 * 8.617_333e-5)],
+            &[1.0],
+            1e-5,
+        );
+    }
+}

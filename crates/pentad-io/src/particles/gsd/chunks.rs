@@ -1,6 +1,7 @@
 //! A frame's particles as the named arrays of GSD's schema.
 
-use super::{CORNERS, IDS, MOLECULES, PERIODIC, STEP, file};
+use super::{CORNERS, IDS, MOLECULES, PERIODIC, STEP, UNITS, file};
+use crate::particles::physical_units;
 use pentad_core::particles::{Bounds, Configuration, Groups, Span};
 use pentad_core::solver::Precision;
 
@@ -118,6 +119,8 @@ pub fn of(
             Chunk::reals(CORNERS, 1, [bounds.low, bounds.high].as_flattened(), Precision::F64),
             Chunk::new(PERIODIC, file::U8, 1, bounds.periodic.map(|periodic| [periodic.into()])),
         ]);
+        let units = physical_units(piece);
+        chunks.extend(units.map(|units| Chunk::new(UNITS, file::U8, 1, units.bytes().map(|byte| [byte]))));
         chunks.extend(Chunk::counted("particles", span.total, &piece.type_names));
         chunks.extend(Chunk::groups("bonds", &piece.bonds).chain(Chunk::groups("angles", &piece.angles)));
     }

@@ -18,3 +18,5 @@ const MOLECULES: &str = "log/particles/molecule";
 /// The lowest corner of the box and then its highest, in `f64`.
 const CORNERS: &str = "log/pentad/box_corners";
 const PERIODIC: &str = "log/pentad/periodic";
+/// LAMMPS's name of the units, in ASCII.
+const UNITS: &str = "log/pentad/lammps_units";

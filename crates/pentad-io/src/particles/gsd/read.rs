@@ -1,7 +1,7 @@
 //! Reads frames of the schema `hoomd`, versions 1 and 2.
 
 use super::file::{self, Directory, Entry, F32, F64, I8, unsigned};
-use super::{CORNERS, IDS, MOLECULES, PERIODIC, STEP};
+use super::{CORNERS, IDS, MOLECULES, PERIODIC, STEP, UNITS};
 use crate::particles::listing::{order_of, reorder};
 use crate::particles::types::TYPE_LIMIT;
 use crate::particles::{Format, Frame, check, tilted, unsupported};
@@ -143,7 +143,7 @@ impl View<'_> {
             .iter_mut()
             .for_each(|position| *position = [0, 1, 2].map(|axis| position[axis] + centre[axis]));
         let mut all = Configuration {
-            units: None,
+            units: self.chunk(UNITS, None).map(|(_, name)| file::text(name)),
             step: self.wholes(STEP, 1, 1)?.pop().unwrap_or(0),
             dimensions,
             bounds: Some(bounds),

@@ -7,9 +7,10 @@ pub use tables::TABLES;
 
 use super::checks::type_index;
 use super::lammps::Note;
-use super::{Case, Interaction, bond_length, exclusions};
+use super::{Case, Interaction, bond_length, exclusions, table};
 use crate::bonded::slot;
 use crate::settings::{Angle, Bond, TypeName};
+use pentad_core::report::Sheet;
 use pentad_io::particles::{CoefficientRow, Coefficients, LAMMPS_NOTE, PENTAD_NOTE};
 use std::io::{self, Write};
 use tables::Curve;
@@ -37,6 +38,11 @@ fn words(numbers: &[f64]) -> Vec<String> {
 /// The type as its number in the data file.
 fn numbered(name: &TypeName, names: &[String]) -> TypeName {
     type_index("", name, names).map_or_else(|_| name.clone(), |index| TypeName::Number(index as u32 + 1))
+}
+
+/// The names of the copies of the case's pair tables, from which Pentad goes on, and the means to fill each.
+pub fn pair_tables(case: &Case) -> impl Iterator<Item = (String, impl Fn() -> Sheet)> {
+    case.tables.iter().map(|(entry, rows)| (table::file_name(*entry), || table::sheet(rows)))
 }
 
 /// Whether LAMMPS has no style for some potential.

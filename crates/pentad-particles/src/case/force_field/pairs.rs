@@ -3,8 +3,8 @@
 use super::tables::{self, Curve};
 use super::{ForceField, numbered, words};
 use crate::case::lammps::Note;
-use crate::case::{Case, Interaction};
-use crate::settings::{LennardJones, Pair, Shift};
+use crate::case::{Case, Interaction, table};
+use crate::settings::{LennardJones, Pair, Shift, Table};
 use pentad_io::particles::{LAMMPS_NOTE, OVERLAY};
 use std::collections::HashMap;
 
@@ -67,9 +67,12 @@ impl ForceField {
             return self.add_lennard_jones(case, options);
         }
         let names = &case.start.type_names;
-        for pair in &case.settings.pair {
+        for (index, pair) in case.settings.pair.iter().enumerate() {
             let types = pair.types.as_ref().map(|both| both.each_ref().map(|name| numbered(name, names)));
-            self.note(&Note::Pair(Box::new(Pair { types, ..pair.clone() })));
+            let copy =
+                |own: &Table| Table { cutoff: own.cutoff, ..Table::new(table::file_name(index).as_str()) };
+            let table = pair.table.as_ref().map(copy);
+            self.note(&Note::Pair(Box::new(Pair { types, table, ..pair.clone() })));
         }
         case.settings.mixing.into_iter().for_each(|rule| self.note(&Note::Mixing(rule)));
         self.add_overlay(case);

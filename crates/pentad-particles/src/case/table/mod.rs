@@ -4,6 +4,7 @@ mod text;
 
 pub use text::Request;
 
+use pentad_core::report::{Cell, Sheet};
 use pentad_core::{Error, Result};
 use pentad_io::text::Text;
 use pentad_io::value::ArraySource;
@@ -20,8 +21,17 @@ pub struct Cubics {
     pub knots: Vec<[f64; 4]>,
 }
 
+/// The tables of a case.
+#[derive(Default)]
+pub struct Tables {
+    /// The cubics of all, one after another.
+    pub knots: Vec<[f64; 4]>,
+    /// The place of each among the pair potentials, and its rows.
+    pub rows: Vec<(usize, Vec<Row>)>,
+}
+
 /// The distance, the energy, and the force if there is one.
-type Row = (f64, f64, Option<f64>);
+pub type Row = (f64, f64, Option<f64>);
 
 fn read(source: &ArraySource, folder: &Path, request: Request<'_>) -> Result<Vec<Row>> {
     let mut source = source.clone();
@@ -70,10 +80,22 @@ fn hermite([start, low, low_slope]: [f64; 3], [end, high, high_slope]: [f64; 3])
     [low, a, 3.0 * rise - 2.0 * a - b, a + b - 2.0 * rise]
 }
 
-pub fn cubics(source: &ArraySource, folder: &Path, request: Request<'_>) -> Result<Cubics> {
+pub fn cubics(source: &ArraySource, folder: &Path, request: Request<'_>) -> Result<(Cubics, Vec<Row>)> {
     let mut rows = read(source, folder, request)?;
     mend_cutoff(&mut rows);
-    join(&rows)
+    Ok((join(&rows)?, rows))
+}
+
+/// The file beside the last state that holds the table of a pair potential.
+pub fn file_name(entry: usize) -> String {
+    format!("pair_{entry}.csv")
+}
+
+/// Rows as a table that gives the same cubics again.
+pub fn sheet(rows: &[Row]) -> Sheet {
+    let names = ["r", "energy"].into_iter().chain(rows[0].2.map(|_| "force"));
+    let cells = |&(r, energy, force): &Row| [r, energy].into_iter().chain(force).map(Cell::Real).collect();
+    Sheet { header: names.map(Into::into).collect(), rows: rows.iter().map(cells).collect() }
 }
 
 /// LAMMPS's `pair_write` gives zeros from the cutoff on. A curve down to those would have a spike of force, so a
@@ -168,7 +190,7 @@ mod tests {
         let second = LAMMPS.replace("WELL", "12 and a remark").replace("R 0.5 2", "RSQ 1 5");
         let text = Text::new("wells", format!("# UNITS: metal\n{LAMMPS}{second}"));
         let rows = |section, units| {
-            text::rows(&text, Request { section: Some(section), units, ..Request::default() })
+            text::rows(&text, Request { section: Some(section), units: Some(units), ..Request::default() })
         };
         assert_eq!(rows("WELL", Units::Metal).unwrap(), ROWS);
         for (row, (square, given)) in
@@ -177,8 +199,10 @@ mod tests {
             assert!((row.0 * row.0 - square).abs() < 1e-13 && row.1 == 23.060_549 * given.1);
         }
         assert!(rows("well", Units::Metal).unwrap_err().message().contains("WELL, 12"));
+        let unsaid = text::rows(&text, Request { section: Some("WELL"), ..Request::default() });
+        assert!(unsaid.unwrap_err().to_string().contains("particles.units"));
         let reduced = Text::new("well", format!("# UNITS: lj\n{LAMMPS}"));
-        assert!(text::rows(&reduced, Request { units: Units::Real, ..Request::default() }).is_err());
+        assert!(text::rows(&reduced, Request { units: Some(Units::Real), ..Request::default() }).is_err());
         assert!(
             text::rows(&Text::new("well", CSV), Request { section: Some("A"), ..Request::default() })
                 .is_err()

@@ -24,7 +24,8 @@ pub struct Request<'a> {
     pub section: Option<&'a str>,
     /// The key that gives it, without `particles.`.
     pub key: &'a str,
-    pub units: Units,
+    /// The units, if the case or its start names them.
+    pub units: Option<Units>,
     /// Whether its rows are to be taken as they stand.
     pub as_written: bool,
 }
@@ -213,12 +214,16 @@ impl Section<'_> {
 }
 
 /// The file's unit of energy in the case's, from the `UNITS:` that its first line may note.
-fn energy_unit(text: &Text, units: Units) -> Result<f64> {
+fn energy_unit(text: &Text, units: Option<Units>) -> Result<f64> {
     let Some(line) = text.raw_lines().next() else { return Ok(1.0) };
     match (line.words().skip_while(|&word| word != "UNITS:").nth(1), units) {
-        (Some("metal"), Units::Real) => Ok(ELECTRONVOLT),
-        (Some("real"), Units::Metal) => Ok(ELECTRONVOLT.recip()),
-        (Some(noted), Units::Real | Units::Metal) if noted != units.in_lammps() => {
+        (Some("metal"), Some(Units::Real)) => Ok(ELECTRONVOLT),
+        (Some("real"), Some(Units::Metal)) => Ok(ELECTRONVOLT.recip()),
+        (Some(noted @ ("real" | "metal")), None) => {
+            let error = line.error(format_args!("its units are {noted}, and the case names none"));
+            Err(error.with_remedy(format!("give particles.units = \"{noted}\"")))
+        }
+        (Some(noted), Some(units @ (Units::Real | Units::Metal))) if noted != units.in_lammps() => {
             let error =
                 line.error(format_args!("its units are {noted:.40}, and the case's {}", units.in_lammps()));
             Err(error.with_remedy("write the table in the case's units"))

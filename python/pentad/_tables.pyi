@@ -51,16 +51,25 @@ _Collision: TypeAlias = Literal["bgk"] | Literal["trt"]
 
 _Storage: TypeAlias = Literal["f16"] | Literal["f32"] | Literal["f64"]
 
-_Vector: TypeAlias = Sequence[_Value] | Array | _VectorFileTable | PathLike[str]
+_Vector: TypeAlias = Sequence[_Value] | Array | _VectorTable | PathLike[str]
 
 _Value: TypeAlias = float | str | _ValueTable | PathLike[str] | Array
 
-class _ValueTable(TypedDict, total=False):
-    file: Required[str | PathLike[str] | Array]
-    array: str | None
+_ArraySource: TypeAlias = str | _ArraySourceTable
 
-class _VectorFileTable(TypedDict, total=False):
-    file: Required[str | PathLike[str] | Array]
+_ArrayName: TypeAlias = str | int
+
+class _ArraySourceTable(TypedDict, total=False):
+    file: Required[str | PathLike[str]]
+    array: Required[_ArrayName]
+
+class _ValueTable(TypedDict, total=False):
+    file: Required[_ArraySource | PathLike[str] | Array]
+    array: _ArrayName | None
+
+class _VectorTable(TypedDict, total=False):
+    file: Required[_ArraySource | PathLike[str] | Array]
+    array: _ArrayName | None
 
 _Length: TypeAlias = int | _LengthTimeTable
 
@@ -154,7 +163,8 @@ class _ShapeExpressionTable(TypedDict, total=False):
     expression: Required[str]
 
 class _ShapeMaskMaskTable(TypedDict, total=False):
-    file: Required[str | PathLike[str] | Array]
+    file: Required[_ArraySource | PathLike[str] | Array]
+    array: _ArrayName | None
     invert: bool | None
 
 class _ShapeMaskTable(TypedDict, total=False):
@@ -204,7 +214,7 @@ class _BondsRandomTable(TypedDict, total=False):
     random: Required[_BondsRandomRandomTable]
 
 class _BondsFileTable(TypedDict, total=False):
-    file: Required[str | PathLike[str] | Array]
+    file: Required[_ArraySource | PathLike[str] | Array]
 
 _Update: TypeAlias = (
     Literal["auto"]
@@ -229,7 +239,8 @@ _PoissonKernel: TypeAlias = Literal["fd2"] | Literal["spectral"]
 _Charges: TypeAlias = _ChargesTable | PathLike[str] | Array
 
 class _ChargesTable(TypedDict, total=False):
-    file: str | PathLike[str] | Array | None
+    file: _ArraySource | PathLike[str] | Array | None
+    array: _ArrayName | None
     column: str | None
     points: Sequence[Sequence[float] | Array] | Array | None
     order: int | None
@@ -293,12 +304,12 @@ class _ParticleLatticeHexagonalTable(TypedDict, total=False):
 _ParticleArrays: TypeAlias = _ParticleArraysTable
 
 class _ParticleArraysTable(TypedDict, total=False):
-    position: Required[str | PathLike[str] | Array]
-    velocity: str | PathLike[str] | Array | None
-    type: str | PathLike[str] | Array | None
-    mass: str | PathLike[str] | Array | None
-    bonds: str | PathLike[str] | Array | None
-    angles: str | PathLike[str] | Array | None
+    position: Required[_ArraySource | PathLike[str] | Array]
+    velocity: _ArraySource | PathLike[str] | Array | None
+    type: _ArraySource | PathLike[str] | Array | None
+    mass: _ArraySource | PathLike[str] | Array | None
+    bonds: _ArraySource | PathLike[str] | Array | None
+    angles: _ArraySource | PathLike[str] | Array | None
 
 _ParticleBoundary: TypeAlias = _ParticleBoundaryTable | _Bound
 
@@ -381,8 +392,11 @@ class _RepulsionTable(TypedDict, total=False):
 _Table: TypeAlias = _TableTable | PathLike[str] | Array
 
 class _TableTable(TypedDict, total=False):
-    file: Required[str | PathLike[str] | Array]
+    file: Required[_ArraySource | PathLike[str] | Array]
     cutoff: float | None
+    section: str | None
+    as_written: bool | None
+    array: _ArrayName | None
 
 _Formula: TypeAlias = _FormulaTable
 
@@ -451,7 +465,7 @@ class _RadialDistributionTable(TypedDict, total=False):
     bins: int | None
     every: _Length | None
 
-_Files: TypeAlias = Sequence[str | PathLike[str] | Array] | Array | str | PathLike[str]
+_Files: TypeAlias = Sequence[_ArraySource | PathLike[str] | Array] | Array | _ArraySource | PathLike[str]
 
 _Generated: TypeAlias = Literal["unit"] | _GeneratedRandomTable | Literal["random"]
 
@@ -519,8 +533,8 @@ class _FlowTable(TypedDict, total=False):
 _FermionForce: TypeAlias = _FermionForceTable
 
 class _FermionForceTable(TypedDict, total=False):
-    quarks: str | PathLike[str] | Array | None
-    momenta: str | PathLike[str] | Array | None
+    quarks: _ArraySource | PathLike[str] | Array | None
+    momenta: _ArraySource | PathLike[str] | Array | None
     step: Required[float]
     weights: Sequence[float] | Array | None
     path_coefficients: Sequence[float] | Array | None
@@ -528,14 +542,14 @@ class _FermionForceTable(TypedDict, total=False):
 _QuarkOperator: TypeAlias = _QuarkOperatorTable
 
 class _QuarkOperatorTable(TypedDict, total=False):
-    quarks: str | PathLike[str] | Array | None
+    quarks: _ArraySource | PathLike[str] | Array | None
     vectors: int | None
     even_only: bool | None
 
 _Propagator: TypeAlias = _PropagatorTable
 
 class _PropagatorTable(TypedDict, total=False):
-    quarks: str | PathLike[str] | Array | None
+    quarks: _ArraySource | PathLike[str] | Array | None
     vectors: int | None
     mass: Required[_Mass]
     tolerance: float | None
@@ -722,7 +736,7 @@ class Poisson(Settings):
     screening_length
         The Debye length, which adds permittivity · potential / screening_length² to the left side.
     source
-        The charge density. Its file may be `.npy`, Gaussian cube, OpenDX or VTK.
+        The charge density. Its file may be `.npy`, `.npz`, Gaussian cube, OpenDX or VTK.
     charges
         Point charges, which are spread on the grid and added to the source.
     boundary

@@ -3,7 +3,7 @@
 use crate::case::charges::DEFAULT_ORDER;
 use crate::case::jumps::Jumps;
 use crate::case::{Balance, Case};
-use crate::cuda::Library;
+use crate::cuda::{CUFFT_ARRAYS, Library, prefers_library};
 use crate::memory::DeviceArray;
 use crate::problem::{Ends, Problem, Wall};
 use crate::settings::{Boundary, Face, Format, Kernel, Poisson, Spacing};
@@ -12,6 +12,7 @@ use crate::transform::schedule::Schedule;
 use crate::{coulomb, fit, reusable, transform};
 use pentad_core::backend::Backend;
 use pentad_core::communicator::Communicator;
+use pentad_core::gpu::Cufft;
 use pentad_core::grid::AXIS_NAMES;
 use pentad_core::number::Float;
 use pentad_core::report::{Fact, significant};
@@ -38,6 +39,8 @@ struct Scan {
     jumps: Jumps,
     /// The kernel that suits the source.
     kernel: Kernel,
+    /// Whether cuFFT would solve it on a lone rank.
+    takes_cufft: bool,
 }
 
 /// Fails on a setting outside `[poisson]` that a direct solve has no use for.
@@ -89,7 +92,11 @@ impl PoissonPlan {
         let is_unfit = case.problem.is_spectral_with_walls()
             && !fit::fits(&case.problem, cpu, |first, values| case.source.row(first, values));
         let kernel = if is_unfit { Kernel::Fd2 } else { case.problem.kernel };
-        Ok(self.scan.get_or_init(|| Scan { balance, jumps, kernel }))
+        let takes_cufft = backend.gpu.as_ref().is_some_and(|gpu| {
+            prefers_library(&case.problem, self.element(), gpu.properties().total_bytes)
+                && Cufft::find().is_ok()
+        });
+        Ok(self.scan.get_or_init(|| Scan { balance, jumps, kernel, takes_cufft }))
     }
 
     fn neutralised(&self) -> Option<Warning> {
@@ -279,6 +286,9 @@ impl Plan for PoissonPlan {
         let (problem, element) = (&problem, self.element());
         let array = (problem.count().div_ceil(ranks) * element) as u64;
         let Memory { mut host, mut gpu } = reusable::memory(problem, element, on_gpu, ranks);
+        if on_gpu && ranks == 1 && self.scan.get().is_some_and(|scan| scan.takes_cufft) {
+            gpu += CUFFT_ARRAYS as u64 * array;
+        }
         if problem.kernel == Kernel::Spectral {
             // Each component of the field takes a transform and an array of its own.
             let field = transform::memory(problem, element, on_gpu, ranks);
@@ -335,7 +345,8 @@ impl Plan for PoissonPlan {
     }
 
     fn build(&self, backend: &Backend, ranks: Communicator) -> Result<Box<dyn Solver>> {
-        let (mut case, Scan { balance, jumps, kernel }) = (Arc::clone(&self.case), self.scanned(backend)?);
+        let (mut case, Scan { balance, jumps, kernel, .. }) =
+            (Arc::clone(&self.case), self.scanned(backend)?);
         let problem = Problem { kernel: *kernel, ..case.problem.shared(&self.tuning, ranks.size())? };
         if problem != case.problem {
             Arc::make_mut(&mut case).problem = problem;

@@ -26,8 +26,11 @@ const SURE_LINE_BYTES: usize = 32 << 10;
 /// Up to this prime factor cuFFT can outrun Bluestein's convolution in the fused kernel.
 const LIBRARY_PRIME: usize = 61;
 
-/// Room for cuFFT's three arrays, for the source, the potential and a component of the field, and two to spare.
-const LIBRARY_ARRAYS: usize = 8;
+/// The arrays that cuFFT takes: the spectrum, and the work of both transforms.
+pub const CUFFT_ARRAYS: usize = 3;
+
+/// Room for those, for the source, the potential and a component of the field, and two to spare.
+const LIBRARY_ARRAYS: usize = CUFFT_ARRAYS + 5;
 
 fn compile<T: Float>(gpu: &Gpu, name: &str, source: &str) -> Result<Module> {
     let (real, common) = (T::CUDA, include_str!("common.cuh"));

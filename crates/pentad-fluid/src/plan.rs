@@ -26,8 +26,8 @@ const STAGING: u64 = 16 << 20;
 /// The bytes on the host for a cell that touches a mask, and for one that touches an interpolated wall.
 const LINK_BYTES: [u64; 2] = [120, 320];
 
-/// The bytes on the host for a body's settings and results, at their peak while the summary is written.
-const BODY_BYTES: u64 = 12 << 10;
+/// The bytes on the host for a body's results, at their peak while the summary is written.
+const BODY_BYTES: u64 = 4 << 10;
 
 /// The copies of the histories while a checkpoint is written.
 const HISTORY_COPIES: u64 = 4;

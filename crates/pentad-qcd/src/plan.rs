@@ -17,7 +17,7 @@ use serde_json::Value as Json;
 use std::sync::Arc;
 
 /// The bytes for the pieces in which fields pass through the host.
-const STAGING: u64 = 24 << 20;
+const STAGING: u64 = 16 << 20;
 
 /// The most duplicates that an assumption names. The summary has all.
 const MOST_NAMED: usize = 6;

@@ -10,6 +10,9 @@ use pentad_core::backend::resident_bytes;
 use pentad_core::communicator::Communicator;
 use pentad_core::report::{Fact, binary_size};
 
+/// What any run adds to its solver's memory: more of the program, and the report.
+const RUN_BYTES: u64 = 4 << 20;
+
 #[derive(clap::Args)]
 pub struct Arguments {
     #[command(flatten)]
@@ -48,7 +51,7 @@ pub(super) fn check(case: &Case, arguments: &Arguments) -> Result<Exit> {
         Fact::new(name, format!("{} needed{rest}", binary_size(need)))
     };
     // A run would also hold what this process does by now: the program, the driver and the input files.
-    let held = resident_bytes().unwrap_or(0);
+    let held = resident_bytes().unwrap_or(0) + RUN_BYTES;
     facts.push(memory("memory", need.host.saturating_add(held), free.host.saturating_add(held)));
     if backend.gpu.is_some() {
         facts.push(memory("GPU memory", need.gpu, free.gpu));

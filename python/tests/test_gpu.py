@@ -19,6 +19,8 @@ WALLS = {"x_min": {"value": "y - z"}, "x_max": {"gradient": 0.5}, "z": {"value":
 
 @pytest.fixture(scope="module", autouse=True)
 def gpu():
+    # Once the CPU has taken the same input, a refusal can only be for want of a GPU.
+    Plan((4,), device="cpu")
     try:
         Plan((4,), device="cuda")
     except pentad.InputError as error:

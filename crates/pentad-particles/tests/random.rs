@@ -7,6 +7,7 @@ use pentad_io::array::Array;
 use pentad_particles::settings::*;
 use pentad_particles::validation::{Trial, kernels, largest_difference, scenes};
 use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
 
 /// A place along an axis: inside the box, a rounding error from an edge, or some boxes away.
 fn fraction() -> impl Strategy<Value = (f64, i32)> {
@@ -74,7 +75,7 @@ fn check_ranks(backend: &Backend, settings: &Particles, count: usize) -> Result<
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 150, failure_persistence: None, max_shrink_iters: 200, ..ProptestConfig::default() })]
+    #![proptest_config(ProptestConfig { cases: 150, rng_seed: RngSeed::Fixed(1), failure_persistence: None, max_shrink_iters: 200, ..ProptestConfig::default() })]
 
     #[test]
     fn no_pair_is_missed_on_the_cpu(settings in system(), level in 0..3_usize) {
@@ -91,7 +92,7 @@ proptest! {
 
 proptest! {
     // Each case compiles two modules.
-    #![proptest_config(ProptestConfig { cases: 4, failure_persistence: None, max_shrink_iters: 0, ..ProptestConfig::default() })]
+    #![proptest_config(ProptestConfig { cases: 4, rng_seed: RngSeed::Fixed(1), failure_persistence: None, max_shrink_iters: 0, ..ProptestConfig::default() })]
 
     #[pentad_emulator::test]
     fn no_pair_is_missed_on_the_emulated_gpu(settings in system()) {

@@ -24,7 +24,7 @@ const CELLS_PER_HALO: usize = 32;
 const STAGING: u64 = 16 << 20;
 
 /// The bytes on the host for a cell that touches a mask, and for one that touches an interpolated wall.
-const LINK_BYTES: [u64; 2] = [120, 320];
+const LINK_BYTES: [u64; 2] = [120, 230];
 
 /// The bytes on the host for a body's results, at their peak while the summary is written.
 const BODY_BYTES: u64 = 4 << 10;

@@ -3,7 +3,7 @@
 use crate::case::charges::DEFAULT_ORDER;
 use crate::case::jumps::Jumps;
 use crate::case::{Balance, Case};
-use crate::cuda::{CUFFT_ARRAYS, Library, prefers_library};
+use crate::cuda::{Library, cufft_arrays, prefers_library};
 use crate::memory::DeviceArray;
 use crate::problem::{Ends, Problem, Wall};
 use crate::settings::{Boundary, Face, Format, Kernel, Poisson, Spacing};
@@ -287,7 +287,7 @@ impl Plan for PoissonPlan {
         let array = (problem.count().div_ceil(ranks) * element) as u64;
         let Memory { mut host, mut gpu } = reusable::memory(problem, element, on_gpu, ranks);
         if on_gpu && ranks == 1 && self.scan.get().is_some_and(|scan| scan.takes_cufft) {
-            gpu += CUFFT_ARRAYS as u64 * array;
+            (host, gpu) = (0, (2 + cufft_arrays(problem)) as u64 * array);
         }
         if problem.kernel == Kernel::Spectral {
             // Each component of the field takes a transform and an array of its own.

@@ -26,11 +26,8 @@ const SURE_LINE_BYTES: usize = 32 << 10;
 /// Up to this prime factor cuFFT can outrun Bluestein's convolution in the fused kernel.
 const LIBRARY_PRIME: usize = 61;
 
-/// The arrays that cuFFT takes: the spectrum, and the work of both transforms.
-pub const CUFFT_ARRAYS: usize = 3;
-
-/// Room for those, for the source, the potential and a component of the field, and two to spare.
-const LIBRARY_ARRAYS: usize = CUFFT_ARRAYS + 5;
+/// Beside cuFFT's arrays, room for the source, the potential and a component of the field, and two to spare.
+const OTHER_ARRAYS: usize = 5;
 
 fn compile<T: Float>(gpu: &Gpu, name: &str, source: &str) -> Result<Module> {
     let (real, common) = (T::CUDA, include_str!("common.cuh"));
@@ -46,6 +43,12 @@ fn is_long(modes: &Modes, element: usize) -> bool {
     2 * element * slots(modes, largest_prime(element)) > SURE_LINE_BYTES
 }
 
+/// The arrays that cuFFT takes for the spectrum and for the work of both transforms. With large prime factors it
+/// took 9 for 305³ and 11.5 for 8194 × 2048.
+pub fn cufft_arrays(problem: &Problem) -> usize {
+    if problem.axes.iter().all(|axis| is_smooth(axis.points, 7)) { 3 } else { 11 }
+}
+
 /// Whether cuFFT should solve a problem if it is there: a periodic one with a long side, with prime
 /// factors that are radices for it and not for the fused kernel, or with rows that suit that kernel badly.
 /// It does only on a card of ample memory. What is free now has no say, since the choice changes the rounding.
@@ -56,7 +59,7 @@ pub fn prefers_library(problem: &Problem, element: usize, card_bytes: u64) -> bo
         || are_smooth(LIBRARY_PRIME)
             && (!are_smooth(largest_prime(element)) || shape::has_scattered_rows(modes[0].period, element));
     let fits = problem.count() / problem.axes[2].points < 1 << 31
-        && (LIBRARY_ARRAYS * problem.count() * element) as u64 <= card_bytes;
+        && ((cufft_arrays(problem) + OTHER_ARRAYS) * problem.count() * element) as u64 <= card_bytes;
     problem.is_periodic() && is_faster && fits
 }
 

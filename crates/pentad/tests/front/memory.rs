@@ -39,6 +39,7 @@ fn peak(sandbox: &Sandbox) -> f64 {
 fn assert_check_is_within_a_fifth(sandbox: &Sandbox) {
     let said = bytes(&sandbox.pentad("check case.toml --device cpu").exits(0).stdout, "memory").unwrap();
     let taken = peak(sandbox);
+    println!("{:.2} of {:.0} MiB", said / taken, taken / MIB);
     assert!(
         (said / taken - 1.0).abs() < 0.2,
         "{} of {} MiB for {:.200}",

@@ -202,6 +202,13 @@ pub fn send(signal: &str, process: u32) {
 pub struct Running(Option<Child>);
 
 impl Running {
+    /// Waits until it names its device, by when it has caught its signals.
+    pub fn begun(mut self) -> Self {
+        let errors = self.0.as_mut().unwrap().stderr.as_mut().unwrap();
+        std::io::Read::read_exact(errors, &mut [0]).unwrap();
+        self
+    }
+
     /// Sends a signal, such as `TERM`, and waits for the end.
     pub fn signal(self, signal: &str) -> Ran {
         send(signal, self.0.as_ref().unwrap().id());

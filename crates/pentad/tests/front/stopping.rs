@@ -53,6 +53,6 @@ fn a_start_is_given_up_and_leaves_the_results_that_it_would_replace() {
     let eddies = "['0.05*sin(pi*y/1000)', '0.05*sin(pi*x/1000)']";
     let fluid = "[fluid]\nlattice = 'D2Q9'\ncells = [2000, 2000]\nviscosity = 0.1\ninitial.velocity";
     sandbox.write("case.toml", format!("run.steps = 1\n{fluid} = {eddies}"));
-    stops_within_two_seconds(sandbox.start("--force"));
+    stops_within_two_seconds(sandbox.start("--force").begun());
     assert!(sandbox.files("case.out") == before);
 }

@@ -202,8 +202,10 @@ impl Plan for QcdPlan {
         let extents = self.case.ensemble.extents;
         let local = Lattice::new(extents, &self.case.tuning, ranks - 1, ranks)
             .map_or(extents, |lattice| lattice.local);
+        // A later configuration is read while all fields are in use.
+        let pieces = self.case.ensemble.configurations.len().min(2) as u64;
         let (fields, staging) =
-            (self.field_bytes(local, on_gpu) as u64, STAGING.min(768 * volume(local) as u64));
+            (self.field_bytes(local, on_gpu) as u64, pieces * STAGING.min(640 * volume(local) as u64));
         if on_gpu {
             let margins = volume(local).saturating_sub(volume(extents) / ranks);
             let links = 4 * MATRIX * Element::from(self.case.precision).bytes();

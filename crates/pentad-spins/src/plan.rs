@@ -1,7 +1,7 @@
 //! The spins' side of [`Plan`]: what follows from a case before it runs.
 
 use crate::case::{Case, Disorder};
-use crate::cpu::CLUSTER_BYTES;
+use crate::cpu::{LABEL_BYTES, WOLFF_BYTES};
 use crate::decomposition::Decomposition;
 use crate::engine::{Design, Store};
 use crate::settings::{Spins, Start, Update};
@@ -46,6 +46,7 @@ fn array_bytes(design: &Design) -> usize {
 pub fn memory(case: &Case, on_gpu: bool, ranks: usize) -> Memory {
     let (mut host, mut gpu) = (STAGING, 0);
     let threads = std::thread::available_parallelism().map_or(1, usize::from);
+    let is_ordered = (0..case.controls.temperature_count()).any(|index| case.is_ordered(index));
     for whole in &case.designs {
         let design = Decomposition::new(case, whole, ranks).unwrap_or(Decomposition([1; 3])).largest(whole);
         let labelled = if design.is_cluster() { design.layout.sites() } else { 0 };
@@ -54,7 +55,11 @@ pub fn memory(case: &Case, on_gpu: bool, ranks: usize) -> Memory {
             gpu += array_bytes(&design) + 4 * labelled * design.slots();
             host += 4 * design.layout.words();
         } else {
-            let each = CLUSTER_BYTES[usize::from(design.update == Update::Wolff)];
+            let each = if design.update == Update::Wolff {
+                WOLFF_BYTES[usize::from(is_ordered)]
+            } else {
+                LABEL_BYTES
+            };
             host += array_bytes(&design) + (each * labelled as f64) as usize * threads.min(design.slots());
         }
     }

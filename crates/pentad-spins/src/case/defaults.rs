@@ -75,6 +75,11 @@ impl Case {
         negative.min(1.0 - negative) >= GLASSY_FROM[self.designs[0].rule.dimensions - 2]
     }
 
+    /// Whether a magnet would be ordered at a temperature, as that is in the first sweep.
+    pub fn is_ordered(&self, temperature_index: usize) -> bool {
+        self.controls.temperature(temperature_index, 1) < DISORDERED_FROM[self.designs[0].rule.dimensions - 2]
+    }
+
     /// The first state at each temperature. In an ordered phase it is a ground state, since random spins would
     /// freeze into domains there.
     pub fn starts(&self) -> Vec<Start> {
@@ -88,10 +93,8 @@ impl Case {
             Start::Auto => Start::Random,
             named => return vec![named; controls.temperature_count()],
         };
-        let is_ordered =
-            |temperature_index| controls.temperature(temperature_index, 1) < DISORDERED_FROM[dimensions - 2];
         (0..controls.temperature_count())
-            .map(|temperature_index| if is_ordered(temperature_index) { ordered } else { Start::Random })
+            .map(|temperature_index| if self.is_ordered(temperature_index) { ordered } else { Start::Random })
             .collect()
     }
 

@@ -31,8 +31,10 @@ use tile::Tile;
 /// The fewest words of a phase that are worth handing to another thread.
 const SHARE: usize = 2048;
 
-/// The bytes that a thread needs for each spin to label all clusters, and to grow one, whose stack stays short.
-pub const CLUSTER_BYTES: [f64; 2] = [5.0, 1.25];
+/// The bytes that a thread needs for each spin: to label all clusters, and to grow one in the disordered and in the
+/// ordered phase, where its stack is long.
+pub const LABEL_BYTES: f64 = 5.0;
+pub const WOLFF_BYTES: [f64; 2] = [1.0, 1.5];
 
 /// A batch in the host's memory.
 pub struct CpuEngine {

@@ -64,7 +64,11 @@ def the_free_memory_does_not_choose_the_transforms(driver):
         return sim.summary()["poisson"]["transforms"]
 
     assert transforms() == "cuFFT"
-    ctypes.c_size_t.in_dll(driver, "free_bytes").value = 5 * 8 * 64 * 256 * 37
+    free, array = ctypes.c_size_t.in_dll(driver, "free_bytes"), 8 * 64 * 256 * 37
+    free.value = 5 * array
+    with pytest.raises(pentad.InputError, match="PENTAD_CUFFT=none"):
+        transforms()
+    free.value = 14 * array
     assert transforms() == "cuFFT"
     status, (no_memory, no_such_size) = ctypes.c_int.in_dll(driver, "plan_status"), (2, 8)
     status.value = no_such_size

@@ -325,10 +325,12 @@ impl Plan for PoissonPlan {
         } else {
             ""
         };
+        let takes_cufft = self.scan.get().is_some_and(|scan| scan.takes_cufft);
+        let without = if takes_cufft { ", or set PENTAD_CUFFT=none to spare cuFFT's arrays" } else { "" };
         (
             "poisson.cells",
             format!(
-                "use fewer cells than {:?}{narrower}",
+                "use fewer cells than {:?}{narrower}{without}",
                 &self.case.problem.points()[..self.case.problem.dimensions]
             ),
         )

@@ -8,6 +8,10 @@ use std::collections::HashSet;
 /// A header is looked for in this many lines that are no comments.
 const LONGEST_TITLE: usize = 1000;
 
+/// The columns are looked for in this many words of a title or a comment, each of at most so many bytes.
+const MOST_WORDS: usize = 200;
+const LONGEST_NAME: usize = 40;
+
 const NAME_THE_COLUMNS: &str = "put a header that names the columns just above the first row";
 
 /// The lines down to a row of numbers, each with the places before and after it.
@@ -89,6 +93,21 @@ fn has_tabbed_index(header: &Parted<'_>, row: &str) -> bool {
         && header.line.text.starts_with('\t')
         && !row.starts_with('\t')
         && tabs(row) == header.width()
+}
+
+fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|mark: char| !mark.is_alphanumeric() && mark != '_').filter(|word| !word.is_empty())
+}
+
+/// Where words such as `rx`, `ry` and `rz` stand, which differ only in the letter of an axis.
+fn coordinates(words: &[&str]) -> Vec<usize> {
+    let places = |word: &str, at: usize| -> Vec<usize> {
+        let named = |axis| format!("{}{axis}{}", &word[..at], &word[at + 1..]);
+        ['x', 'y', 'z'].map(named).iter().map_while(|name| words.iter().position(|word| word == name)).collect()
+    };
+    let short = words.iter().filter(|word| word.len() <= LONGEST_NAME);
+    let mut lists = short.flat_map(|word| word.match_indices('x').map(|(at, _)| places(word, at)));
+    lists.find(|places| places.len() > 1).unwrap_or_default()
 }
 
 impl Text {
@@ -207,19 +226,31 @@ impl Table<'_> {
         Ok(())
     }
 
-    /// For a table without a header: fails if its title or a comment above it speaks of these columns in another order.
+    /// For a table without a header: fails if its title or a comment above it may speak of these columns in
+    /// another order.
     pub fn require_order(&self, names: Names<'_>) -> Result<()> {
+        let place = |word: &str| names.iter().position(|known| known.contains(&word));
         for line in &self.above {
             let (text, mut order) = (line.text.to_lowercase(), Vec::new());
-            for word in text.split(|mark: char| !mark.is_alphanumeric() && mark != '_') {
-                let place = names.iter().position(|known| known.contains(&word));
-                order.extend(place.filter(|place| !order.contains(place)));
+            for word in words(&text) {
+                order.extend(place(word).filter(|place| !order.contains(place)));
             }
-            if !order.is_sorted() {
-                let error =
-                    line.error("it speaks of the columns in another order than a table without a header has");
-                return Err(error.with_remedy(NAME_THE_COLUMNS));
-            }
+            let listed = Vec::from_iter(words(text.rsplit(':').next().unwrap_or(&text)).take(MOST_WORDS));
+            let axes = coordinates(&listed);
+            // A word before the coordinates may name the first column, unless one after them names the last.
+            let may_lead = axes.first().zip(axes.last()).is_some_and(|(&first, &last)| {
+                first > 0
+                    && axes.len() < self.columns.len()
+                    && !listed[last + 1..].iter().any(|word| place(word).is_some())
+            });
+            let message = if !order.is_sorted() || !axes.is_sorted() {
+                "it speaks of the columns in another order than a table without a header has"
+            } else if may_lead {
+                "it names the coordinates, but leaves open whether they are the first columns"
+            } else {
+                continue;
+            };
+            return Err(line.error(message).with_remedy(NAME_THE_COLUMNS));
         }
         Ok(())
     }

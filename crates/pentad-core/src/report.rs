@@ -1,4 +1,49 @@
-//! What a solver shows in the report, as data. One renderer draws it all.
+//! What a solver reports, as data. One renderer draws it all.
+
+use crate::{Assumption, Warning};
+use serde_json::{Map, Value as Json};
+
+/// The table of means with their errors.
+pub const RESULTS: &str = "results.csv";
+
+/// The table of the means of each disorder sample or configuration.
+pub const SAMPLES: &str = "samples.csv";
+
+/// The files that a solver's tables can go to.
+pub const TABLES: [&str; 6] =
+    [RESULTS, SAMPLES, "pion.csv", "pion_samples.csv", "flow.csv", "flow_samples.csv"];
+
+/// What a solver has found so far.
+#[derive(Clone, Debug, Default)]
+pub struct Report {
+    /// The results, as they stand under the solver's name in the summary.
+    pub results: Map<String, Json>,
+    /// The few results that a user wants to read first.
+    pub headlines: Vec<Fact>,
+    /// Tables of results, each with one of the names in [`TABLES`].
+    pub tables: Vec<(&'static str, Sheet)>,
+    /// What the run has shown to be unwise, why results are missing, and what was chosen on the way.
+    pub notices: Notices,
+}
+
+/// What a user should know of a case or of its results.
+#[derive(Clone, Debug, Default)]
+pub struct Notices {
+    /// What is allowed but unwise.
+    pub warnings: Vec<Warning>,
+    /// What was chosen for want of a setting.
+    pub assumptions: Vec<Assumption>,
+}
+
+impl Notices {
+    /// These, followed by the others.
+    #[must_use]
+    pub fn and(mut self, others: Self) -> Self {
+        self.warnings.extend(others.warnings);
+        self.assumptions.extend(others.assumptions);
+        self
+    }
+}
 
 /// A titled part of the report.
 #[derive(Clone, Debug)]
@@ -49,10 +94,7 @@ pub struct Table {
     pub rows: Vec<Vec<String>>,
 }
 
-/// The files that a solver's own tables can go to.
-pub const TABLES: [&str; 4] = ["pion.csv", "pion_samples.csv", "flow.csv", "flow_samples.csv"];
-
-/// Rows of results, which the run loop writes as CSV.
+/// Rows of results, which the driver writes as CSV.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Sheet {
     /// The names of the columns.
@@ -70,19 +112,6 @@ pub enum Cell {
     Whole(u64),
     /// A measured value, or NaN.
     Real(f64),
-}
-
-/// What a solver has averaged, and what it has to say of its results.
-#[derive(Clone, Debug, Default)]
-pub struct Averages {
-    /// Means with their errors, for `results.csv`.
-    pub results: Option<Sheet>,
-    /// The means of each disorder sample or configuration, for `samples.csv`.
-    pub samples: Option<Sheet>,
-    /// What the run has shown to be unwise, and why results are missing.
-    pub warnings: Vec<crate::Warning>,
-    /// What was chosen during the run, such as the burn-in.
-    pub assumptions: Vec<crate::Assumption>,
 }
 
 /// Curves on common axes.

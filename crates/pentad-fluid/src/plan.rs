@@ -8,9 +8,9 @@ use crate::{cpu, cuda};
 use pentad_core::backend::Backend;
 use pentad_core::communicator::{Communicator, STAGING_BUFFERS_PER_MESSAGE};
 use pentad_core::grid::Subdomain;
-use pentad_core::report::{Fact, significant};
-use pentad_core::solver::{Context, Memory, Plan, Precision, Solver, Split};
-use pentad_core::{Assumption, Error, Result, Warning};
+use pentad_core::report::{Fact, Notices, significant};
+use pentad_core::solver::{Component, Context, Memory, Outline, Plan, Precision, Split};
+use pentad_core::{Error, Result};
 use pentad_io::value::ArraySource;
 use serde_json::Value as Json;
 use std::sync::Arc;
@@ -114,11 +114,49 @@ impl FluidPlan {
         let case = Case::new(fluid, context)?;
         Ok(Self { filled: fill_defaults(&case, context), case: Arc::new(case) })
     }
+
+    fn facts(&self) -> Vec<Fact> {
+        let (case, units, number) = (&self.case, &self.case.units, |value: f64| significant(value, 5));
+        let viscosity = case.viscosity();
+        let cells: Vec<_> = case.settings.cells.iter().map(usize::to_string).collect();
+        let model = format!("{:?} {:?}", case.frame.lattice, case.settings.collision).to_uppercase();
+        let mut facts = vec![
+            Fact::new("model", format!("{model}, {} storage", format!("{:?}", case.storage).to_lowercase())),
+            Fact::new("cells", cells.join(" × ")),
+            Fact::new("cell size", number(units.length)),
+            Fact::new("time step", number(units.time)),
+            Fact::new(
+                "relaxation time",
+                format!("{} (omega {})", significant(1.0 / case.rates[0], 6), significant(case.rates[0], 6)),
+            ),
+            Fact::new("viscosity", number(viscosity)),
+        ];
+        facts.extend(case.magic.map(|magic| Fact::new("magic parameter", number(magic))));
+        let speed = case.reference_velocity.unwrap_or(case.top_speed);
+        let [mach, top] = [speed, case.top_speed].map(|speed| significant(units.mach(speed), 3));
+        let unknown = if speed == 0.0 { " (the case prescribes no velocity)" } else { "" };
+        facts.push(Fact::new(
+            "Mach number",
+            if mach == top { format!("{mach}{unknown}") } else { format!("{mach} (at most {top})") },
+        ));
+        let reynolds = number(speed * case.reference_length / viscosity);
+        let basis = format!(" (velocity {}, length {})", number(speed), number(case.reference_length));
+        facts.push(Fact::new("Reynolds number", reynolds + if speed == 0.0 { unknown } else { &basis }));
+        facts
+    }
 }
 
 impl Plan for FluidPlan {
-    fn name(&self) -> &'static str {
-        "fluid"
+    fn outline(&self) -> Outline {
+        let precision = if self.case.storage == Storage::F64 { Precision::F64 } else { Precision::F32 };
+        Outline {
+            time_step: self.case.units.time,
+            burn_in: self.case.burn_in.unwrap_or(0),
+            series_every: 96u64.next_multiple_of(self.case.measure_every),
+            start_key: (self.filled.initial != Default::default()).then_some("initial"),
+            facts: self.facts(),
+            ..Outline::new("fluid", precision, (self.case.frame.count() as f64, "cell updates"))
+        }
     }
 
     fn settings(&self) -> Json {
@@ -150,66 +188,8 @@ impl Plan for FluidPlan {
         }
     }
 
-    fn start_key(&self) -> Option<&'static str> {
-        (self.filled.initial != Default::default()).then_some("initial")
-    }
-
-    fn precision(&self) -> Precision {
-        if self.case.storage == Storage::F64 { Precision::F64 } else { Precision::F32 }
-    }
-
-    fn time_step(&self) -> f64 {
-        self.case.units.time
-    }
-
-    fn burn_in(&self) -> u64 {
-        self.case.burn_in.unwrap_or(0)
-    }
-
-    fn series_every(&self) -> u64 {
-        96u64.next_multiple_of(self.case.measure_every)
-    }
-
-    fn work_per_step(&self) -> (f64, &'static str) {
-        (self.case.frame.count() as f64, "cell updates")
-    }
-
-    fn facts(&self) -> Vec<Fact> {
-        let (case, units, number) = (&self.case, &self.case.units, |value: f64| significant(value, 5));
-        let viscosity = case.viscosity();
-        let cells: Vec<_> = case.settings.cells.iter().map(usize::to_string).collect();
-        let model = format!("{:?} {:?}", case.frame.lattice, case.settings.collision).to_uppercase();
-        let mut facts = vec![
-            Fact::new("model", format!("{model}, {} storage", format!("{:?}", case.storage).to_lowercase())),
-            Fact::new("cells", cells.join(" × ")),
-            Fact::new("cell size", number(units.length)),
-            Fact::new("time step", number(units.time)),
-            Fact::new(
-                "relaxation time",
-                format!("{} (omega {})", significant(1.0 / case.rates[0], 6), significant(case.rates[0], 6)),
-            ),
-            Fact::new("viscosity", number(viscosity)),
-        ];
-        facts.extend(case.magic.map(|magic| Fact::new("magic parameter", number(magic))));
-        let speed = case.reference_velocity.unwrap_or(case.top_speed);
-        let [mach, top] = [speed, case.top_speed].map(|speed| significant(units.mach(speed), 3));
-        let unknown = if speed == 0.0 { " (the case prescribes no velocity)" } else { "" };
-        facts.push(Fact::new(
-            "Mach number",
-            if mach == top { format!("{mach}{unknown}") } else { format!("{mach} (at most {top})") },
-        ));
-        let reynolds = number(speed * case.reference_length / viscosity);
-        let basis = format!(" (velocity {}, length {})", number(speed), number(case.reference_length));
-        facts.push(Fact::new("Reynolds number", reynolds + if speed == 0.0 { unknown } else { &basis }));
-        facts
-    }
-
-    fn warnings(&self) -> Vec<Warning> {
-        self.case.warnings.clone()
-    }
-
-    fn assumptions(&self) -> Vec<Assumption> {
-        self.case.assumptions.clone()
+    fn notices(&self) -> Notices {
+        Notices { warnings: self.case.warnings.clone(), assumptions: self.case.assumptions.clone() }
     }
 
     fn memory(&self, on_gpu: bool, ranks: usize) -> Memory {
@@ -247,6 +227,15 @@ impl Plan for FluidPlan {
         }
     }
 
+    fn memory_advice(&self) -> (&'static str, String) {
+        let narrower = match (self.case.storage, self.case.forcing()) {
+            (Storage::F64, _) => ", or halve the need with run.precision = \"f32\"",
+            (Storage::F32, Forcing::None) => ", or halve the need with fluid.storage = \"f16\"",
+            _ => "",
+        };
+        ("fluid.cells", format!("use fewer cells than {:?}{narrower}", self.case.settings.cells))
+    }
+
     fn split(&self, _on_gpu: bool, ranks: usize) -> Result<Split> {
         let (case, lattice) = (&self.case, self.case.frame.lattice);
         let cell = lattice.velocities() * case.storage.bytes();
@@ -264,16 +253,7 @@ impl Plan for FluidPlan {
         })
     }
 
-    fn memory_advice(&self) -> (&'static str, String) {
-        let narrower = match (self.case.storage, self.case.forcing()) {
-            (Storage::F64, _) => ", or halve the need with run.precision = \"f32\"",
-            (Storage::F32, Forcing::None) => ", or halve the need with fluid.storage = \"f16\"",
-            _ => "",
-        };
-        ("fluid.cells", format!("use fewer cells than {:?}{narrower}", self.case.settings.cells))
-    }
-
-    fn build(&self, backend: &Backend, ranks: Communicator) -> Result<Box<dyn Solver>> {
+    fn build(&self, backend: &Backend, ranks: Communicator) -> Result<Box<dyn Component>> {
         let case = Arc::clone(&self.case);
         Ok(with_storage!(case.storage, S => Box::new(FluidSolver::<S>::new(case, backend, ranks)?)))
     }

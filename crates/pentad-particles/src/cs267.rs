@@ -5,7 +5,7 @@ use crate::settings::{Arrays, Bound, Boundary, Integrator, Particles, Repulsion}
 use crate::solver::ParticleSolver;
 use pentad_core::backend::Backend;
 use pentad_core::communicator::Communicator;
-use pentad_core::solver::{Context, Plan, Precision, Solver};
+use pentad_core::solver::{Context, Plan, Precision, Stepper};
 use pentad_core::{Error, Result};
 use pentad_io::array::Array;
 use std::sync::Arc;

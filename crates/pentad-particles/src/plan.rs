@@ -10,9 +10,9 @@ use crate::{cpu, cuda};
 use pentad_core::backend::Backend;
 use pentad_core::communicator::{Communicator, STAGING_BUFFERS_PER_MESSAGE};
 use pentad_core::grid::AXIS_NAMES;
-use pentad_core::report::{Fact, significant};
-use pentad_core::solver::{Context, Memory, Plan, Precision, SnapshotKind, Solver, Split};
-use pentad_core::{Assumption, Error, Result, Warning};
+use pentad_core::report::{Fact, Notices, significant};
+use pentad_core::solver::{Component, Context, Memory, Outline, Plan, Precision, SnapshotKind, Split};
+use pentad_core::{Error, Result};
 use serde_json::Value as Json;
 use sha2::{Digest, Sha256};
 use std::sync::Arc;
@@ -62,76 +62,6 @@ impl ParticlePlan {
         let Case { start, range, density, .. } = &*self.case;
         (density * ball(start.dimensions, range.cutoff + range.skin)).min(start.count.into())
     }
-}
-
-impl Plan for ParticlePlan {
-    fn name(&self) -> &'static str {
-        "particles"
-    }
-
-    fn settings(&self) -> Json {
-        serde_json::to_value(&self.case.settings).unwrap_or_default()
-    }
-
-    fn physics(&self) -> Result<Json> {
-        use bytemuck::cast_slice as bytes;
-        let Case { settings, start, model, .. } = &*self.case;
-        let mut physics = serde_json::to_value(settings)
-            .map_err(|cause| Error::input(format!("cannot record the settings: {cause}")).at("particles"))?;
-        physics["burn_in"] = self.burn_in().into();
-        if let Some(given) = start.given() {
-            let (bonds, angles) = (&given.bonds, &given.angles);
-            let particles = [
-                bytes(&given.ids),
-                bytes(&given.types),
-                bytes(&given.positions),
-                bytes(&given.images),
-                bytes(&given.velocities),
-            ];
-            let topology =
-                [bytes(&bonds.types), bytes(&bonds.members), bytes(&angles.types), bytes(&angles.members)];
-            let rest =
-                [bytes(&given.masses), bytes(&start.origin), bytes(&start.lengths), bytes(&start.periodic)];
-            let parts = particles.into_iter().chain(topology).chain(rest);
-            physics[start.key] = self.ranks.broadcast_with(|| Ok(checksum("particles", parts)))?;
-        }
-        for index in (0..settings.pair.len()).filter(|&index| settings.pair[index].table.is_some()) {
-            physics["pair"][index]["table"]["file"] = checksum("tables", [bytes(&model.pairs.knots)]);
-        }
-        Ok(physics)
-    }
-
-    fn migrate(&self, format: u32, physics: &mut Json) {
-        if format == 1
-            && let Ok(today) = self.physics()
-        {
-            stored::migrate(&self.case, &today, physics);
-        }
-    }
-
-    fn precision(&self) -> Precision {
-        if self.case.model.single { Precision::F32 } else { Precision::F64 }
-    }
-
-    fn snapshots(&self) -> Option<SnapshotKind> {
-        Some(SnapshotKind::Particles)
-    }
-
-    fn time_step(&self) -> f64 {
-        self.case.dynamics.time_step
-    }
-
-    fn burn_in(&self) -> u64 {
-        self.case.dynamics.burn_in
-    }
-
-    fn series_every(&self) -> u64 {
-        self.case.measure_every
-    }
-
-    fn work_per_step(&self) -> (f64, &'static str) {
-        (self.case.start.count.into(), "particle steps")
-    }
 
     fn facts(&self) -> Vec<Fact> {
         let Case { start, range, model, dynamics, .. } = &*self.case;
@@ -177,13 +107,63 @@ impl Plan for ParticlePlan {
         );
         facts
     }
+}
 
-    fn warnings(&self) -> Vec<Warning> {
-        self.case.warnings.clone()
+impl Plan for ParticlePlan {
+    fn outline(&self) -> Outline {
+        let precision = if self.case.model.single { Precision::F32 } else { Precision::F64 };
+        Outline {
+            time_step: self.case.dynamics.time_step,
+            burn_in: self.case.dynamics.burn_in,
+            series_every: self.case.measure_every,
+            snapshots: Some(SnapshotKind::Particles),
+            facts: self.facts(),
+            ..Outline::new("particles", precision, (self.case.start.count.into(), "particle steps"))
+        }
     }
 
-    fn assumptions(&self) -> Vec<Assumption> {
-        self.case.assumptions.clone()
+    fn settings(&self) -> Json {
+        serde_json::to_value(&self.case.settings).unwrap_or_default()
+    }
+
+    fn physics(&self) -> Result<Json> {
+        use bytemuck::cast_slice as bytes;
+        let Case { settings, start, model, .. } = &*self.case;
+        let mut physics = serde_json::to_value(settings)
+            .map_err(|cause| Error::input(format!("cannot record the settings: {cause}")).at("particles"))?;
+        physics["burn_in"] = self.case.dynamics.burn_in.into();
+        if let Some(given) = start.given() {
+            let (bonds, angles) = (&given.bonds, &given.angles);
+            let particles = [
+                bytes(&given.ids),
+                bytes(&given.types),
+                bytes(&given.positions),
+                bytes(&given.images),
+                bytes(&given.velocities),
+            ];
+            let topology =
+                [bytes(&bonds.types), bytes(&bonds.members), bytes(&angles.types), bytes(&angles.members)];
+            let rest =
+                [bytes(&given.masses), bytes(&start.origin), bytes(&start.lengths), bytes(&start.periodic)];
+            let parts = particles.into_iter().chain(topology).chain(rest);
+            physics[start.key] = self.ranks.broadcast_with(|| Ok(checksum("particles", parts)))?;
+        }
+        for index in (0..settings.pair.len()).filter(|&index| settings.pair[index].table.is_some()) {
+            physics["pair"][index]["table"]["file"] = checksum("tables", [bytes(&model.pairs.knots)]);
+        }
+        Ok(physics)
+    }
+
+    fn migrate(&self, format: u32, physics: &mut Json) {
+        if format == 1
+            && let Ok(today) = self.physics()
+        {
+            stored::migrate(&self.case, &today, physics);
+        }
+    }
+
+    fn notices(&self) -> Notices {
+        Notices { warnings: self.case.warnings.clone(), assumptions: self.case.assumptions.clone() }
     }
 
     fn memory(&self, on_gpu: bool, ranks: usize) -> Memory {
@@ -212,6 +192,10 @@ impl Plan for ParticlePlan {
         }
     }
 
+    fn memory_advice(&self) -> (&'static str, String) {
+        ("particles", "choose fewer particles, or a shorter cutoff or skin".into())
+    }
+
     fn split(&self, on_gpu: bool, ranks: usize) -> Result<Split> {
         let space = self.case.space(self.case.start.lengths)?;
         let parts = parts(&self.case.tuning, &space, ranks)?;
@@ -238,11 +222,7 @@ impl Plan for ParticlePlan {
         })
     }
 
-    fn memory_advice(&self) -> (&'static str, String) {
-        ("particles", "choose fewer particles, or a shorter cutoff or skin".into())
-    }
-
-    fn build(&self, backend: &Backend, ranks: Communicator) -> Result<Box<dyn Solver>> {
+    fn build(&self, backend: &Backend, ranks: Communicator) -> Result<Box<dyn Component>> {
         Ok(Box::new(ParticleSolver::new(self.case.clone(), backend, ranks)?))
     }
 }

@@ -15,8 +15,8 @@ use pentad_core::communicator::Communicator;
 use pentad_core::gpu::Cufft;
 use pentad_core::grid::AXIS_NAMES;
 use pentad_core::number::Float;
-use pentad_core::report::{Fact, significant};
-use pentad_core::solver::{Context, Memory, Plan, Precision, Solver, Split, Tuning};
+use pentad_core::report::{Fact, Notices, significant};
+use pentad_core::solver::{Component, Context, Memory, Outline, Plan, Precision, Progression, Split, Tuning};
 use pentad_core::{Assumption, Error, Result, Warning};
 use serde_json::Value as Json;
 use std::sync::{Arc, OnceLock};
@@ -45,22 +45,11 @@ struct Scan {
 
 /// Fails on a setting outside `[poisson]` that a direct solve has no use for.
 fn refuse_unused(context: &Context) -> Result<()> {
-    // A folder that was written with such a key must still resume.
-    let tuning = if context.stored.is_some() { &Tuning::default() } else { &context.tuning };
-    let passes = "chooses its own passes over memory";
-    let keys = [
-        (
-            "run.until_steady",
-            context.until_steady.is_some(),
-            "is direct, and has no steady state to wait for",
-        ),
-        ("tuning.steps_per_pass", tuning.steps_per_pass.is_some(), passes),
-        ("tuning.tile", tuning.tile.is_some(), passes),
-        ("tuning.march", tuning.march.is_some(), passes),
-    ];
-    keys.into_iter().find(|&(_, is_given, _)| is_given).map_or(Ok(()), |(key, _, reason)| {
-        Err(Error::input(format!("a Poisson solve {reason}")).at(key).with_remedy("remove this key"))
-    })
+    if context.until_steady.is_some() {
+        let error = Error::input("a Poisson solve is direct, and has no steady state to wait for");
+        return Err(error.at("run.until_steady").with_remedy("remove this key"));
+    }
+    context.refuse_tuning("a Poisson solve chooses its own passes over memory")
 }
 
 impl PoissonPlan {
@@ -141,91 +130,6 @@ impl PoissonPlan {
         seconds.sort_by(f64::total_cmp);
         Ok(Some(seconds[1] / solves as f64))
     }
-}
-
-/// Leaves out where the files lie. Their checksums stand for them, so that a project can move.
-fn forget_paths(settings: &mut Json) {
-    for (key, value) in settings.as_object_mut().into_iter().flatten() {
-        if key == "file" { *value = Json::Null } else { forget_paths(value) }
-    }
-}
-
-fn faces(problem: &Problem) -> String {
-    let name = Wall::name;
-    let axis = |(axis, along): (usize, &crate::problem::Axis)| match along.ends {
-        Ends::Periodic => format!("{} periodic", AXIS_NAMES[axis]),
-        Ends::Open => format!("{} open", AXIS_NAMES[axis]),
-        Ends::Walls([lower, upper]) => format!("{} {} and {}", AXIS_NAMES[axis], name(lower), name(upper)),
-    };
-    problem.axes[..problem.dimensions].iter().enumerate().map(axis).collect::<Vec<_>>().join(", ")
-}
-
-impl Plan for PoissonPlan {
-    fn name(&self) -> &'static str {
-        "poisson"
-    }
-
-    fn settings(&self) -> Json {
-        let (case, axes) = (&self.case, &self.case.problem.axes[..self.case.problem.dimensions]);
-        let mut filled = case.settings.clone();
-        filled.cells = Some(axes.iter().map(|axis| axis.points).collect());
-        (filled.size, filled.spacing) =
-            (None, Some(Spacing::Each(axes.iter().map(|axis| axis.spacing).collect())));
-        filled.centering = Some(case.problem.centering);
-        filled.origin = Some(case.problem.origin[..axes.len()].into());
-        (filled.length_unit, filled.permittivity) = (case.placement.unit, Some(case.problem.permittivity));
-        filled.boundary.all.get_or_insert(Face::Periodic);
-        if let Some(charges) = &mut filled.charges {
-            (charges.padding, charges.order) = (None, charges.order.or(Some(DEFAULT_ORDER)));
-        }
-        serde_json::to_value(filled).unwrap_or_default()
-    }
-
-    fn physics(&self) -> Result<Json> {
-        let mut physics = self.settings();
-        let quantities = self.case.walls.iter().map(|wall| &wall.values).chain([&self.case.source]);
-        physics["contents"] =
-            quantities.filter_map(|quantity| Some((quantity.key.clone(), quantity.checksum()?))).collect();
-        let numbers = self
-            .case
-            .cloud
-            .charges
-            .iter()
-            .flat_map(|charge| charge.position.into_iter().chain([charge.charge]));
-        let charges = pentad_io::array::Array::new([4 * self.case.cloud.charges.len()], numbers.collect())?;
-        physics["contents"]["poisson.charges"] = charges.checksum().into();
-        physics["formats"].take();
-        forget_paths(&mut physics);
-        Ok(physics)
-    }
-
-    fn precision(&self) -> Precision {
-        self.precision
-    }
-
-    fn has_steps(&self) -> bool {
-        false
-    }
-
-    fn scan(&self, backend: &Backend) -> Result<()> {
-        self.scanned(backend).map(drop)
-    }
-
-    fn time_step(&self) -> f64 {
-        1.0
-    }
-
-    fn burn_in(&self) -> u64 {
-        0
-    }
-
-    fn series_every(&self) -> u64 {
-        1
-    }
-
-    fn work_per_step(&self) -> (f64, &'static str) {
-        (self.case.problem.count() as f64, "points")
-    }
 
     fn facts(&self) -> Vec<Fact> {
         let (case, problem) = (&self.case, &self.case.problem);
@@ -279,6 +183,75 @@ impl Plan for PoissonPlan {
         }
         assumptions
     }
+}
+
+/// Leaves out where the files lie. Their checksums stand for them, so that a project can move.
+fn forget_paths(settings: &mut Json) {
+    for (key, value) in settings.as_object_mut().into_iter().flatten() {
+        if key == "file" { *value = Json::Null } else { forget_paths(value) }
+    }
+}
+
+fn faces(problem: &Problem) -> String {
+    let name = Wall::name;
+    let axis = |(axis, along): (usize, &crate::problem::Axis)| match along.ends {
+        Ends::Periodic => format!("{} periodic", AXIS_NAMES[axis]),
+        Ends::Open => format!("{} open", AXIS_NAMES[axis]),
+        Ends::Walls([lower, upper]) => format!("{} {} and {}", AXIS_NAMES[axis], name(lower), name(upper)),
+    };
+    problem.axes[..problem.dimensions].iter().enumerate().map(axis).collect::<Vec<_>>().join(", ")
+}
+
+impl Plan for PoissonPlan {
+    fn outline(&self) -> Outline {
+        Outline {
+            progression: Progression::Once,
+            facts: self.facts(),
+            ..Outline::new("poisson", self.precision, (self.case.problem.count() as f64, "points"))
+        }
+    }
+
+    fn settings(&self) -> Json {
+        let (case, axes) = (&self.case, &self.case.problem.axes[..self.case.problem.dimensions]);
+        let mut filled = case.settings.clone();
+        filled.cells = Some(axes.iter().map(|axis| axis.points).collect());
+        (filled.size, filled.spacing) =
+            (None, Some(Spacing::Each(axes.iter().map(|axis| axis.spacing).collect())));
+        filled.centering = Some(case.problem.centering);
+        filled.origin = Some(case.problem.origin[..axes.len()].into());
+        (filled.length_unit, filled.permittivity) = (case.placement.unit, Some(case.problem.permittivity));
+        filled.boundary.all.get_or_insert(Face::Periodic);
+        if let Some(charges) = &mut filled.charges {
+            (charges.padding, charges.order) = (None, charges.order.or(Some(DEFAULT_ORDER)));
+        }
+        serde_json::to_value(filled).unwrap_or_default()
+    }
+
+    fn physics(&self) -> Result<Json> {
+        let mut physics = self.settings();
+        let quantities = self.case.walls.iter().map(|wall| &wall.values).chain([&self.case.source]);
+        physics["contents"] =
+            quantities.filter_map(|quantity| Some((quantity.key.clone(), quantity.checksum()?))).collect();
+        let numbers = self
+            .case
+            .cloud
+            .charges
+            .iter()
+            .flat_map(|charge| charge.position.into_iter().chain([charge.charge]));
+        let charges = pentad_io::array::Array::new([4 * self.case.cloud.charges.len()], numbers.collect())?;
+        physics["contents"]["poisson.charges"] = charges.checksum().into();
+        physics["formats"].take();
+        forget_paths(&mut physics);
+        Ok(physics)
+    }
+
+    fn scan(&self, backend: &Backend) -> Result<()> {
+        self.scanned(backend).map(drop)
+    }
+
+    fn notices(&self) -> Notices {
+        Notices { warnings: self.warnings(), assumptions: self.assumptions() }
+    }
 
     fn memory(&self, on_gpu: bool, ranks: usize) -> Memory {
         let mut problem = self.case.problem.shared(&self.tuning, ranks).unwrap_or(self.case.problem);
@@ -307,18 +280,6 @@ impl Plan for PoissonPlan {
         Memory { host: host.max(coulomb::bytes(&self.case.problem, &self.case.cloud.charges)), gpu }
     }
 
-    fn split(&self, on_gpu: bool, ranks: usize) -> Result<Split> {
-        let problem = self.case.problem.shared(&self.tuning, ranks)?;
-        let arranged = problem.arranged().0;
-        let modes = transform::modes_of(&arranged, None);
-        let schedule = Schedule::new(&arranged, &modes, problem.parts(ranks), ranks - 1, on_gpu);
-        let parts = match problem.parts(ranks) {
-            [1, slabs] => format!("{slabs} slabs along {}", AXIS_NAMES[problem.last_axis()]),
-            [y, z] => format!("{y} × {z} pencils along x"),
-        };
-        Ok(Split { parts, bytes_per_step: schedule.sent(ranks - 1, self.element()) as f64 })
-    }
-
     fn memory_advice(&self) -> (&'static str, String) {
         let narrower = if self.precision == Precision::F64 {
             ", or halve the need with run.precision = \"f32\""
@@ -336,6 +297,18 @@ impl Plan for PoissonPlan {
         )
     }
 
+    fn split(&self, on_gpu: bool, ranks: usize) -> Result<Split> {
+        let problem = self.case.problem.shared(&self.tuning, ranks)?;
+        let arranged = problem.arranged().0;
+        let modes = transform::modes_of(&arranged, None);
+        let schedule = Schedule::new(&arranged, &modes, problem.parts(ranks), ranks - 1, on_gpu);
+        let parts = match problem.parts(ranks) {
+            [1, slabs] => format!("{slabs} slabs along {}", AXIS_NAMES[problem.last_axis()]),
+            [y, z] => format!("{y} × {z} pencils along x"),
+        };
+        Ok(Split { parts, bytes_per_step: schedule.sent(ranks - 1, self.element()) as f64 })
+    }
+
     fn time_peer(&self, backend: &Backend) -> Result<Option<(&'static str, f64)>> {
         let name = if self.case.problem.is_open() { "cuFFT on the doubled grid" } else { "cuFFT" };
         let seconds = if self.precision == Precision::F32 {
@@ -346,7 +319,7 @@ impl Plan for PoissonPlan {
         Ok(seconds?.map(|seconds| (name, seconds)))
     }
 
-    fn build(&self, backend: &Backend, ranks: Communicator) -> Result<Box<dyn Solver>> {
+    fn build(&self, backend: &Backend, ranks: Communicator) -> Result<Box<dyn Component>> {
         let (mut case, Scan { balance, jumps, kernel, .. }) =
             (Arc::clone(&self.case), self.scanned(backend)?);
         let problem = Problem { kernel: *kernel, ..case.problem.shared(&self.tuning, ranks.size())? };

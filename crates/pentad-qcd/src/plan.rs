@@ -10,8 +10,8 @@ use crate::storage::Group;
 use crate::{cpu, force, halo};
 use pentad_core::backend::Backend;
 use pentad_core::communicator::{Communicator, STAGING_BUFFERS_PER_MESSAGE};
-use pentad_core::report::{Fact, binary_size, significant};
-use pentad_core::solver::{Context, Length, Memory, Plan, Precision, SnapshotKind, Solver, Split};
+use pentad_core::report::{Fact, Notices, binary_size, significant};
+use pentad_core::solver::{Component, Context, Length, Memory, Outline, Plan, Progression, Split};
 use pentad_core::{Assumption, Error, Result, Warning};
 use serde_json::Value as Json;
 use std::sync::Arc;
@@ -80,71 +80,6 @@ impl QcdPlan {
         });
         bytes as f64 * sites + force
     }
-}
-
-impl Plan for QcdPlan {
-    fn name(&self) -> &'static str {
-        "qcd"
-    }
-
-    fn settings(&self) -> Json {
-        serde_json::to_value(&self.case.settings).unwrap_or_default()
-    }
-
-    /// The configurations are left out, as more may come. The solver knows those that it has measured.
-    fn physics(&self) -> Result<Json> {
-        let mut physics = self.settings();
-        for free in ["/file", "/bin", "/solver/max_iterations", "/links/random/configurations"] {
-            physics.pointer_mut(free).map(Json::take);
-        }
-        for (key, array) in self.case.arrays() {
-            if let Some(entry) = physics.pointer_mut(&key["qcd".len()..].replace('.', "/")) {
-                *entry = format!("an array with the checksum {}", array.checksum()).into();
-            }
-        }
-        Ok(physics)
-    }
-
-    fn start_key(&self) -> Option<&'static str> {
-        self.case.settings.force.as_ref()?.momenta.as_ref().map(|_| "force.momenta")
-    }
-
-    fn precision(&self) -> Precision {
-        self.case.precision
-    }
-
-    fn inputs(&self) -> Option<u64> {
-        Some(self.steps)
-    }
-
-    fn snapshots(&self) -> Option<SnapshotKind> {
-        None
-    }
-
-    fn scan(&self, backend: &Backend) -> Result<()> {
-        backend.cpu.pool.install(|| self.case.ensemble.scan())?;
-        self.case.arrays().into_iter().try_for_each(|(key, array)| arrays::check_numbers(key, array))
-    }
-
-    fn time_step(&self) -> f64 {
-        1.0
-    }
-
-    fn burn_in(&self) -> u64 {
-        0
-    }
-
-    fn series_every(&self) -> u64 {
-        1
-    }
-
-    fn work_per_step(&self) -> (f64, &'static str) {
-        (volume(self.case.ensemble.extents) as f64, "sites")
-    }
-
-    fn flops_per_work(&self) -> Option<f64> {
-        self.case.force.as_ref().filter(|_| self.case.action.is_none()).map(|_| force::FLOPS_PER_SITE)
-    }
 
     fn facts(&self) -> Vec<Fact> {
         let (case, ensemble) = (&*self.case, &self.case.ensemble);
@@ -197,6 +132,52 @@ impl Plan for QcdPlan {
         let message = format!("files with the same links count as one configuration: {named}{more}");
         Vec::from_iter((!copies.is_empty()).then(|| Assumption::new("qcd.file", message)))
     }
+}
+
+impl Plan for QcdPlan {
+    fn outline(&self) -> Outline {
+        let force = self.case.settings.force.as_ref();
+        Outline {
+            progression: Progression::Inputs(self.steps),
+            flops_per_work: self
+                .case
+                .force
+                .as_ref()
+                .filter(|_| self.case.action.is_none())
+                .map(|_| force::FLOPS_PER_SITE),
+            snapshots: None,
+            start_key: force.filter(|force| force.momenta.is_some()).map(|_| "force.momenta"),
+            facts: self.facts(),
+            ..Outline::new("qcd", self.case.precision, (volume(self.case.ensemble.extents) as f64, "sites"))
+        }
+    }
+
+    fn settings(&self) -> Json {
+        serde_json::to_value(&self.case.settings).unwrap_or_default()
+    }
+
+    /// The configurations are left out, as more may come. The solver knows those that it has measured.
+    fn physics(&self) -> Result<Json> {
+        let mut physics = self.settings();
+        for free in ["/file", "/bin", "/solver/max_iterations", "/links/random/configurations"] {
+            physics.pointer_mut(free).map(Json::take);
+        }
+        for (key, array) in self.case.arrays() {
+            if let Some(entry) = physics.pointer_mut(&key["qcd".len()..].replace('.', "/")) {
+                *entry = format!("an array with the checksum {}", array.checksum()).into();
+            }
+        }
+        Ok(physics)
+    }
+
+    fn scan(&self, backend: &Backend) -> Result<()> {
+        backend.cpu.pool.install(|| self.case.ensemble.scan())?;
+        self.case.arrays().into_iter().try_for_each(|(key, array)| arrays::check_numbers(key, array))
+    }
+
+    fn notices(&self) -> Notices {
+        Notices { warnings: self.warnings(), assumptions: self.assumptions() }
+    }
 
     fn memory(&self, on_gpu: bool, ranks: usize) -> Memory {
         let extents = self.case.ensemble.extents;
@@ -216,6 +197,11 @@ impl Plan for QcdPlan {
         } else {
             Memory { host: fields + staging, gpu: 0 }
         }
+    }
+
+    fn memory_advice(&self) -> (&'static str, String) {
+        let key = if self.case.settings.file.is_some() { "qcd.file" } else { "qcd.extents" };
+        (key, "give each measurement a case of its own, or use fewer vectors, fewer masses or a smaller lattice".into())
     }
 
     fn split(&self, _on_gpu: bool, ranks: usize) -> Result<Split> {
@@ -238,12 +224,7 @@ impl Plan for QcdPlan {
         })
     }
 
-    fn memory_advice(&self) -> (&'static str, String) {
-        let key = if self.case.settings.file.is_some() { "qcd.file" } else { "qcd.extents" };
-        (key, "give each measurement a case of its own, or use fewer vectors, fewer masses or a smaller lattice".into())
-    }
-
-    fn build(&self, backend: &Backend, ranks: Communicator) -> Result<Box<dyn Solver>> {
+    fn build(&self, backend: &Backend, ranks: Communicator) -> Result<Box<dyn Component>> {
         self.scan(backend)?;
         Ok(Box::new(QcdSolver::new(Arc::clone(&self.case), backend, ranks)?))
     }

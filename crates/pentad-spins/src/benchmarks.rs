@@ -16,7 +16,8 @@ pub fn all(backend: &Backend) -> Vec<Benchmark> {
     let on_gpu = backend.gpu.is_some();
     let work = if on_gpu { WORK[1] } else { WORK[0] * backend.cpu.threads() as f64 };
     let case = |name, summary, spins: Spins| {
-        let flips = crate::plan(&spins, &Default::default()).map_or(work, |plan| plan.work_per_step().0);
+        let flips =
+            crate::plan(&spins, &Default::default()).map_or(work, |plan| plan.outline().work_per_step.0);
         let slowness = if spins.update == Update::SwendsenWang { 100.0 } else { 1.0 };
         let steps = ((work / slowness / flips) as u64)
             .max(1)

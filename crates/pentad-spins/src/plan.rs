@@ -8,9 +8,9 @@ use crate::settings::{Spins, Start, Update};
 use crate::solver::{SpinsSolver, history};
 use pentad_core::backend::Backend;
 use pentad_core::communicator::Communicator;
-use pentad_core::report::{Fact, significant};
-use pentad_core::solver::{Context, Memory, Plan, Precision, Solver, Split};
-use pentad_core::{Assumption, Error, Result, Warning};
+use pentad_core::report::{Fact, Notices, significant};
+use pentad_core::solver::{Component, Context, Memory, Outline, Plan, Precision, Split};
+use pentad_core::{Error, Result};
 use serde_json::{Value as Json, json};
 use sha2::{Digest, Sha256};
 use std::sync::Arc;
@@ -34,6 +34,44 @@ impl SpinsPlan {
 
     fn spins(&self) -> f64 {
         self.case.designs.iter().map(|design| design.slots() as f64 * design.layout.sites() as f64).sum()
+    }
+
+    fn facts(&self) -> Vec<Fact> {
+        let (designs, first) = (&self.case.designs, &self.case.designs[0]);
+        let labels: Vec<_> = designs.iter().map(|design| design.layout.label()).collect();
+        let bytes = |design| Store::Spins.bytes(design) + Store::LowestSpins.bytes(design);
+        let stored: f64 = designs.iter().map(|design| 8.0 * bytes(design) as f64).sum();
+        let systems = format!(
+            "{} of each lattice: {} × {} × {} samples, replicas and temperatures",
+            first.slots(),
+            first.samples,
+            first.replicas,
+            first.temperature_count
+        );
+        vec![
+            Fact::new("lattices", labels.join(", ")),
+            Fact::new("systems", systems),
+            Fact::new(
+                "spins",
+                format!("{}, in {} bits each", self.spins(), significant(stored / self.spins(), 3)),
+            ),
+        ]
+    }
+
+    fn series_every(&self) -> u64 {
+        let controls = &self.case.controls;
+        let is_thermal =
+            (0..controls.temperature_count()).all(|temperature_index| controls.is_thermal(temperature_index));
+        if is_thermal { 100_u64.next_multiple_of(self.case.measure_every) } else { self.case.measure_every }
+    }
+
+    fn work_per_step(&self) -> (f64, &'static str) {
+        match &self.case.designs[..] {
+            designs @ [first, ..] if first.update == Update::Wolff => {
+                ((designs.len() * first.slots()) as f64 * f64::from(first.clusters), "clusters")
+            }
+            _ => (self.spins(), "attempted flips"),
+        }
     }
 }
 
@@ -67,8 +105,17 @@ pub fn memory(case: &Case, on_gpu: bool, ranks: usize) -> Memory {
 }
 
 impl Plan for SpinsPlan {
-    fn name(&self) -> &'static str {
-        "spins"
+    fn outline(&self) -> Outline {
+        // In a field, naming a start also keeps the lattices from turning over as a whole.
+        let names_start = self.case.settings.start != Start::Auto && !self.case.controls.has_field();
+        Outline {
+            burn_in: self.case.burn_in,
+            series_every: self.series_every(),
+            start_key: names_start.then_some("start"),
+            runs_on_gpu: self.case.settings.update != Update::Wolff,
+            facts: self.facts(),
+            ..Outline::new("spins", Precision::F64, self.work_per_step())
+        }
     }
 
     fn settings(&self) -> Json {
@@ -91,71 +138,24 @@ impl Plan for SpinsPlan {
         Ok(physics)
     }
 
-    fn precision(&self) -> Precision {
-        Precision::F64
-    }
-
-    fn time_step(&self) -> f64 {
-        1.0
-    }
-
-    fn burn_in(&self) -> u64 {
-        self.case.burn_in
-    }
-
-    fn series_every(&self) -> u64 {
-        let controls = &self.case.controls;
-        let is_thermal =
-            (0..controls.temperature_count()).all(|temperature_index| controls.is_thermal(temperature_index));
-        if is_thermal { 100_u64.next_multiple_of(self.case.measure_every) } else { self.case.measure_every }
-    }
-
-    fn work_per_step(&self) -> (f64, &'static str) {
-        match &self.case.designs[..] {
-            designs @ [first, ..] if first.update == Update::Wolff => {
-                ((designs.len() * first.slots()) as f64 * f64::from(first.clusters), "clusters")
-            }
-            _ => (self.spins(), "attempted flips"),
-        }
-    }
-
-    fn facts(&self) -> Vec<Fact> {
-        let (designs, first) = (&self.case.designs, &self.case.designs[0]);
-        let labels: Vec<_> = designs.iter().map(|design| design.layout.label()).collect();
-        let bytes = |design| Store::Spins.bytes(design) + Store::LowestSpins.bytes(design);
-        let stored: f64 = designs.iter().map(|design| 8.0 * bytes(design) as f64).sum();
-        let systems = format!(
-            "{} of each lattice: {} × {} × {} samples, replicas and temperatures",
-            first.slots(),
-            first.samples,
-            first.replicas,
-            first.temperature_count
-        );
-        vec![
-            Fact::new("lattices", labels.join(", ")),
-            Fact::new("systems", systems),
-            Fact::new(
-                "spins",
-                format!("{}, in {} bits each", self.spins(), significant(stored / self.spins(), 3)),
-            ),
-        ]
-    }
-
-    fn warnings(&self) -> Vec<Warning> {
-        self.case.warnings.clone()
-    }
-
-    fn start_key(&self) -> Option<&'static str> {
-        // In a field, naming a start also keeps the lattices from turning over as a whole.
-        (self.case.settings.start != Start::Auto && !self.case.controls.has_field()).then_some("start")
-    }
-
-    fn assumptions(&self) -> Vec<Assumption> {
-        self.case.assumptions()
+    fn notices(&self) -> Notices {
+        Notices { warnings: self.case.warnings.clone(), assumptions: self.case.assumptions() }
     }
 
     fn memory(&self, on_gpu: bool, ranks: usize) -> Memory {
         memory(&self.case, on_gpu, ranks)
+    }
+
+    fn memory_advice(&self) -> (&'static str, String) {
+        let labels = if self.case.designs[0].is_cluster() {
+            ", or \"metropolis\", which labels no clusters"
+        } else {
+            ""
+        };
+        (
+            "spins.sites",
+            format!("choose smaller lattices, or fewer temperatures, replicas or samples{labels}"),
+        )
     }
 
     fn split(&self, _on_gpu: bool, ranks: usize) -> Result<Split> {
@@ -178,23 +178,7 @@ impl Plan for SpinsPlan {
         Ok(Split { parts: parts.join("; "), bytes_per_step: 4.0 * words })
     }
 
-    fn memory_advice(&self) -> (&'static str, String) {
-        let labels = if self.case.designs[0].is_cluster() {
-            ", or \"metropolis\", which labels no clusters"
-        } else {
-            ""
-        };
-        (
-            "spins.sites",
-            format!("choose smaller lattices, or fewer temperatures, replicas or samples{labels}"),
-        )
-    }
-
-    fn runs_on_gpu(&self) -> bool {
-        self.case.settings.update != Update::Wolff
-    }
-
-    fn build(&self, backend: &Backend, ranks: Communicator) -> Result<Box<dyn Solver>> {
+    fn build(&self, backend: &Backend, ranks: Communicator) -> Result<Box<dyn Component>> {
         Ok(Box::new(SpinsSolver::new(self.case.clone(), backend, ranks)?))
     }
 }

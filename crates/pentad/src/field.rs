@@ -1,7 +1,7 @@
 //! A field, copied out of a simulation.
 
 use pentad_core::array::{ArrayInfo, ElementType, Elements};
-use pentad_core::solver::Solver;
+use pentad_core::solver::Component;
 use pentad_core::{Error, Result};
 
 /// A copy of a field in the case's units, as in `final/`: C order, x fastest, components last.
@@ -24,7 +24,7 @@ pub enum FieldData {
 }
 
 impl Field {
-    pub(crate) fn read(solver: &mut dyn Solver, info: ArrayInfo) -> Result<Self> {
+    pub(crate) fn read(solver: &mut dyn Component, info: ArrayInfo) -> Result<Self> {
         let mut data = match info.element {
             ElementType::U8 => FieldData::U8(zeros(&info)?),
             ElementType::F32 => FieldData::F32(zeros(&info)?),
@@ -65,7 +65,7 @@ impl Field {
 }
 
 /// Copies a field into bytes of its size.
-pub fn fill(solver: &mut dyn Solver, info: &ArrayInfo, bytes: &mut [u8]) -> Result<()> {
+pub fn fill(solver: &mut dyn Component, info: &ArrayInfo, bytes: &mut [u8]) -> Result<()> {
     solver.read(&info.name, &mut |offset, piece: Elements<'_>| {
         let piece = piece.bytes();
         bytes[offset as usize * info.element.bytes()..][..piece.len()].copy_from_slice(piece);

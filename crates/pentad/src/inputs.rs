@@ -13,7 +13,7 @@ pub struct Inputs(HashMap<PathBuf, String>);
 impl Inputs {
     pub fn of(job: &Job) -> Self {
         let mut inputs = Self::default();
-        inputs.find(job.plan.name(), &job.plan.settings());
+        inputs.find(job.outline.name, &job.plan.settings());
         if let Some(from) = &job.settings.run.from {
             inputs.add("run.from", &restart::manifest(from));
         }

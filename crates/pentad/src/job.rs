@@ -5,7 +5,7 @@ use crate::solvers;
 use pentad_core::backend::{Backend, Device};
 use pentad_core::communicator::Communicator;
 use pentad_core::report::{Fact, significant};
-use pentad_core::solver::{Context, Length, Memory, Plan, SnapshotKind, Stored};
+use pentad_core::solver::{Context, Length, Outline, Plan, Progression, SnapshotKind, Stored};
 use pentad_core::{Error, Result};
 use serde_json::{Value as Json, json};
 use std::num::NonZeroU64;
@@ -23,6 +23,7 @@ pub struct Job {
     /// The settings as given, but for `run.from`, which is absolute.
     pub settings: Settings,
     pub plan: Box<dyn Plan>,
+    pub outline: Outline,
     /// The last step, burn-in included, if the case sets a length.
     pub last_step: Option<u64>,
     /// What a resumed run must share with the run that wrote the checkpoint, under the case's keys. It is
@@ -65,11 +66,23 @@ impl Job {
             stored,
         };
         let plan = solvers::plan(&settings, &context)?;
-        let length =
-            length.or(plan.inputs().map(Length::Steps)).or((!plan.has_steps()).then_some(Length::Steps(0)));
-        let last_step = length.map(|length| length.steps(plan.time_step()).saturating_add(plan.burn_in()));
-        let physics = physics(&settings, &*plan)?;
-        let job = Self { name: case.name.clone(), settings, plan, last_step, physics, ranks: context.ranks };
+        let outline = plan.outline();
+        let length = length.or(match outline.progression {
+            Progression::Steps => None,
+            Progression::Inputs(count) => Some(Length::Steps(count)),
+            Progression::Once => Some(Length::Steps(0)),
+        });
+        let last_step = length.map(|length| length.steps(outline.time_step).saturating_add(outline.burn_in));
+        let physics = physics(&settings, &*plan, &outline)?;
+        let job = Self {
+            name: case.name.clone(),
+            settings,
+            plan,
+            outline,
+            last_step,
+            physics,
+            ranks: context.ranks,
+        };
         job.check_steps()?;
         job.check_snapshots()?;
         job.check_intervals()?;
@@ -95,12 +108,12 @@ impl Job {
     /// Gives the run another length.
     pub fn set_steps(&mut self, steps: u64) -> Result<()> {
         (self.settings.run.steps, self.settings.run.time) = (Some(steps), None);
-        self.last_step = Some(steps.saturating_add(self.plan.burn_in()));
+        self.last_step = Some(steps.saturating_add(self.outline.burn_in));
         self.check_steps()
     }
 
     fn check_steps(&self) -> Result<()> {
-        let time_step = self.plan.time_step();
+        let time_step = self.outline.time_step;
         let error = match (self.last_step, self.settings.run.time) {
             (Some(last), _) if last > STEP_LIMIT => {
                 Error::input(format!("the run would take more than the limit of {STEP_LIMIT} steps"))
@@ -129,7 +142,7 @@ impl Job {
     }
 
     fn check_snapshots(&self) -> Result<()> {
-        let (output, kind) = (&self.settings.output, self.plan.snapshots());
+        let (output, kind) = (&self.settings.output, self.outline.snapshots);
         let (key, lack) = if kind.is_none() && output.fields_every != Schedule::Never {
             ("output.fields_every", "snapshots")
         } else if kind != Some(SnapshotKind::Particles) && output.trajectory_format.is_some() {
@@ -137,7 +150,19 @@ impl Job {
         } else {
             return Ok(());
         };
-        Err(Error::input(format!("[{}] has no {lack}", self.plan.name())).at(key).with_remedy("leave it out"))
+        Err(Error::input(format!("[{}] has no {lack}", self.outline.name))
+            .at(key)
+            .with_remedy("leave it out"))
+    }
+
+    /// Whether the work comes in steps, and is not done at once.
+    pub fn has_steps(&self) -> bool {
+        self.outline.progression != Progression::Once
+    }
+
+    /// Whether each step takes an input, such as a file.
+    pub fn takes_inputs(&self) -> bool {
+        self.outline.progression.inputs().is_some()
     }
 
     /// The key that sets the length of the run.
@@ -147,49 +172,49 @@ impl Job {
 
     /// The time of a step in the case's units.
     pub fn time(&self, step: u64) -> f64 {
-        step as f64 * self.plan.time_step()
+        step as f64 * self.outline.time_step
     }
 
     pub fn series_every(&self) -> Schedule {
-        let default = NonZeroU64::new(self.plan.series_every()).unwrap_or(NonZeroU64::MIN);
+        let default = NonZeroU64::new(self.outline.series_every).unwrap_or(NonZeroU64::MIN);
         let schedule =
             self.settings.output.series_every.unwrap_or(self.if_stepping(Schedule::Steps(default)));
-        schedule.with_time_step(self.plan.time_step())
+        schedule.with_time_step(self.outline.time_step)
     }
 
     pub fn fields_every(&self) -> Schedule {
-        self.settings.output.fields_every.with_time_step(self.plan.time_step())
+        self.settings.output.fields_every.with_time_step(self.outline.time_step)
     }
 
     pub fn checkpoint_every(&self) -> Schedule {
         let schedule = self.settings.output.checkpoint_every.unwrap_or(self.if_stepping(DEFAULT_CHECKPOINTS));
-        schedule.with_time_step(self.plan.time_step())
+        schedule.with_time_step(self.outline.time_step)
     }
 
     /// The format of the trajectory, if the run writes one.
     pub fn trajectory(&self) -> Option<TrajectoryFormat> {
         let has_one =
-            self.plan.snapshots() == Some(SnapshotKind::Particles) && self.fields_every() != Schedule::Never;
+            self.outline.snapshots == Some(SnapshotKind::Particles) && self.fields_every() != Schedule::Never;
         has_one.then(|| self.settings.output.trajectory_format.unwrap_or_default())
     }
 
     fn if_stepping(&self, schedule: Schedule) -> Schedule {
-        if self.plan.has_steps() { schedule } else { Schedule::Never }
+        if self.has_steps() { schedule } else { Schedule::Never }
     }
 
     /// The case with every default filled in and every path absolute.
     pub fn filled_in(&self) -> Result<String> {
         let Settings { mut run, mut output, tuning, .. } = self.settings.clone();
-        run.precision = Some(self.plan.precision());
+        run.precision = Some(self.outline.precision);
         output.series_every = Some(self.series_every());
         output.checkpoint_every = Some(self.checkpoint_every());
-        if self.plan.snapshots() == Some(SnapshotKind::Particles) {
+        if self.outline.snapshots == Some(SnapshotKind::Particles) {
             output.trajectory_format.get_or_insert_default();
         }
         let run =
             serde_json::to_value(run).map_err(|cause| Error::input(cause.to_string()).at("run.from"))?;
         to_toml(
-            json!({ "run": run, "output": output, "tuning": tuning, self.plan.name(): self.plan.settings() }),
+            json!({ "run": run, "output": output, "tuning": tuning, self.outline.name: self.plan.settings() }),
         )
     }
 
@@ -200,17 +225,17 @@ impl Job {
             (Some(last), Some(_)) => format!("{last}, or fewer if steady sooner"),
             (None, _) => "until steady".into(),
         };
-        if self.plan.burn_in() > 0 {
-            steps += &format!(", of which {} are burn-in", self.plan.burn_in());
+        if self.outline.burn_in > 0 {
+            steps += &format!(", of which {} are burn-in", self.outline.burn_in);
         }
-        let mut facts = self.plan.facts();
-        facts.extend(self.plan.has_steps().then(|| Fact::new("steps", steps)));
+        let mut facts = self.outline.facts.clone();
+        facts.extend(self.has_steps().then(|| Fact::new("steps", steps)));
         facts
     }
 
     /// Opens the device, which for `auto` is one that the case can run on.
     pub fn open(&self, device: Device, threads: Option<usize>) -> Result<Backend> {
-        if device != Device::Auto || self.plan.runs_on_gpu() {
+        if device != Device::Auto || self.outline.runs_on_gpu {
             return Backend::for_rank(device, threads, &self.ranks);
         }
         Ok(Backend {
@@ -219,18 +244,9 @@ impl Job {
         })
     }
 
-    /// The memory that this rank's machine and its GPU need.
-    pub fn memory(&self, backend: &Backend) -> Memory {
-        let own = self.plan.memory(backend.gpu.is_some(), self.ranks.size());
-        Memory { host: own.host.saturating_mul(self.ranks.on_node()[1] as u64), ..own }
-    }
-
     /// Fails unless the case fits in the memory that is free.
     pub fn check_memory(&self, backend: &Backend) -> Result<()> {
-        self.memory(backend).require(backend.free_memory()?, "the case needs").map_err(|error| {
-            let (key, advice) = self.plan.memory_advice();
-            error.at(key).with_remedy(advice)
-        })
+        self.plan.require_memory(backend, &self.ranks)
     }
 }
 
@@ -247,11 +263,11 @@ pub fn require_same(ranks: &Communicator, describe: impl FnOnce() -> String) -> 
     Ok(())
 }
 
-fn physics(settings: &Settings, plan: &dyn Plan) -> Result<Json> {
+fn physics(settings: &Settings, plan: &dyn Plan, outline: &Outline) -> Result<Json> {
     // The name alone, so that a run still resumes after its folders have moved to another machine.
     let from = settings.run.from.as_deref().and_then(Path::file_name).map(|name| name.to_string_lossy());
-    let run = json!({ "precision": plan.precision(), "seed": settings.run.seed, "from": from });
-    Ok(json!({ "run": run, plan.name(): plan.physics()? }))
+    let run = json!({ "precision": outline.precision, "seed": settings.run.seed, "from": from });
+    Ok(json!({ "run": run, outline.name: plan.physics()? }))
 }
 
 fn absolute(folder: &Path) -> Result<PathBuf> {

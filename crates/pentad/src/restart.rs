@@ -5,7 +5,7 @@ use crate::job::Job;
 use crate::run::folder::finished_summary;
 use crate::simulation::Simulation;
 use pentad_core::communicator::Communicator;
-use pentad_core::solver::{Restart, Solver, Stored};
+use pentad_core::solver::{Component, Restart, Stored};
 use pentad_core::{Error, Result};
 use pentad_io::checkpoint::{self, Checkpoint};
 use serde::{Deserialize, Serialize};
@@ -99,11 +99,11 @@ pub fn resuming(case: &Case, folder: &Path) -> Result<(Job, Saved)> {
 pub fn origin(job: &Job) -> Result<Option<Saved>> {
     let Some(folder) = &job.settings.run.from else { return Ok(None) };
     let saved = require(folder, &job.ranks).map_err(|error| error.at("run.from"))?;
-    if saved.record.physics.get(job.plan.name()).is_none() {
-        let message = format!("the checkpoint in {} holds no {}", folder.display(), job.plan.name());
+    if saved.record.physics.get(job.outline.name).is_none() {
+        let message = format!("the checkpoint in {} holds no {}", folder.display(), job.outline.name);
         return Err(Error::input(message).at("run.from").with_remedy("name a run of the same solver"));
     }
-    if let Some(key) = job.plan.start_key().map(|key| format!("{}.{key}", job.plan.name())) {
+    if let Some(key) = job.outline.start_key.map(|key| format!("{}.{key}", job.outline.name)) {
         let pointer = format!("/{}", key.replace('.', "/"));
         let [now, before] =
             [&job.physics, &saved.record.physics].map(|all| all.pointer(&pointer).unwrap_or(&Json::Null));
@@ -129,15 +129,15 @@ pub fn origin(job: &Job) -> Result<Option<Saved>> {
 }
 
 /// Starts a new run in the state of another.
-pub fn start_from(job: &Job, solver: &mut dyn Solver, mut origin: Saved) -> Result<()> {
+pub fn start_from(job: &Job, solver: &mut dyn Component, mut origin: Saved) -> Result<()> {
     let Record { observers, physics, .. } = &origin.record;
-    let restart = Restart::Anew { observers, physics: &physics[job.plan.name()] };
+    let restart = Restart::Anew { observers, physics: &physics[job.outline.name] };
     let blame = |error: Error| if error.key().is_none() { error.at("run.from") } else { error };
     solver.restore(&mut origin.arrays, restart).map_err(blame)
 }
 
 /// Goes on from a saved state, and returns the seconds that were spent reaching it.
-pub fn resume(solver: &mut dyn Solver, mut saved: Saved) -> Result<f64> {
+pub fn resume(solver: &mut dyn Component, mut saved: Saved) -> Result<f64> {
     let Record { step, seconds, ref observers, .. } = saved.record;
     solver.restore(&mut saved.arrays, Restart::Resume { step, observers })?;
     Ok(seconds)
@@ -150,7 +150,7 @@ pub fn check_physics(job: &Job, saved: &Saved, folder: &Path) -> Result<()> {
 
 /// The same for physics that was stored in any way.
 pub fn compare_physics(job: &Job, mut stored: Stored, folder: &Path) -> Result<()> {
-    if let Some(table) = stored.physics.get_mut(job.plan.name()) {
+    if let Some(table) = stored.physics.get_mut(job.outline.name) {
         job.plan.migrate(stored.format, table);
     }
     let Some((path, now, before)) = difference(&job.physics, &stored.physics) else { return Ok(()) };

@@ -9,8 +9,8 @@ use crate::run::Folder;
 use crate::suggest::suggestion;
 use pentad_core::array::{ArrayInfo, ElementType, Elements, Given};
 use pentad_core::backend::{Backend, Device};
-use pentad_core::report::significant;
-use pentad_core::solver::{Interrupt, Solver};
+use pentad_core::report::{Notices, Report, significant};
+use pentad_core::solver::{Component, Interrupt};
 use pentad_core::{Assumption, Error, Result, Warning};
 use pentad_io::array::Array;
 use serde_json::{Map, Value as Json, json};
@@ -23,7 +23,7 @@ use std::time::Instant;
 pub struct Simulation {
     pub(crate) job: Job,
     pub(crate) backend: Backend,
-    pub(crate) solver: Box<dyn Solver>,
+    pub(crate) solver: Box<dyn Component>,
     /// The time spent stepping, by this process and by those whose checkpoints it goes on from.
     pub(crate) seconds: f64,
     /// The seconds that this process has spent stepping, and those of them spent packing and waiting.
@@ -76,7 +76,7 @@ impl Simulation {
         self.timed(|solver| solver.advance_unless(steps, interrupt))
     }
 
-    fn timed(&mut self, advance: impl FnOnce(&mut dyn Solver) -> Result<()>) -> Result<()> {
+    fn timed(&mut self, advance: impl FnOnce(&mut dyn Component) -> Result<()>) -> Result<()> {
         let (start, before) = (Instant::now(), self.job.ranks.spent());
         let outcome = advance(&mut *self.solver);
         let (seconds, after) = (start.elapsed().as_secs_f64(), self.job.ranks.spent());
@@ -103,13 +103,13 @@ impl Simulation {
 
     /// The settings that are allowed but probably unwise.
     pub fn warnings(&self) -> Vec<Warning> {
-        self.job.plan.warnings()
+        self.job.plan.notices().warnings
     }
 
     /// What Pentad chose where the case and its files say nothing. The [`summary`](Self::summary) adds what
     /// it has chosen since, such as the burn-in.
     pub fn assumptions(&self) -> Vec<Assumption> {
-        self.job.plan.assumptions()
+        self.job.plan.notices().assumptions
     }
 
     /// The names that [`field`](Self::field) takes.
@@ -216,7 +216,7 @@ impl Simulation {
 
     /// Whether there is anything to observe, which for a solver of inputs is after its first.
     pub(crate) fn has_observables(&self) -> bool {
-        self.steps() > 0 || self.job.plan.inputs().is_none()
+        self.steps() > 0 || !self.job.takes_inputs()
     }
 
     /// The observables now, by the names of their columns in `series.csv`.
@@ -226,26 +226,19 @@ impl Simulation {
 
     /// The results so far, as in `summary.json`.
     pub fn summary(&mut self) -> Result<Json> {
-        let (results, found) = (self.solver.results()?, self.solver.averages()?);
-        let warnings = [self.warnings(), found.warnings].concat();
-        Ok(self.summary_with(
-            "finished",
-            results,
-            &warnings,
-            &[self.assumptions(), found.assumptions].concat(),
-        ))
+        let Report { results, notices, .. } = self.solver.report()?;
+        Ok(self.summary_with("finished", results, &self.job.plan.notices().and(notices)))
     }
 
     pub(crate) fn summary_with(
         &self,
         status: &str,
         results: Map<String, Json>,
-        warnings: &[Warning],
-        assumptions: &[Assumption],
+        Notices { warnings, assumptions }: &Notices,
     ) -> Json {
-        let plan = &self.job.plan;
-        let (work, unit) = plan.work_per_step();
-        let times = self.steps().max((!plan.has_steps()).into());
+        let outline = &self.job.outline;
+        let (work, unit) = outline.work_per_step;
+        let times = self.steps().max((!self.job.has_steps()).into());
         let rate = if self.seconds > 0.0 { work * times as f64 / self.seconds } else { 0.0 };
         let mut run = json!({
             "status": status,
@@ -256,7 +249,7 @@ impl Simulation {
             "rate_unit": format!("{unit} per second"),
             "device": self.backend.describe(),
             "ranks": self.job.ranks.size(),
-            "precision": plan.precision(),
+            "precision": outline.precision,
             "seed": self.job.settings.run.seed,
             "version": crate::VERSION,
             "warnings": warnings,
@@ -274,7 +267,7 @@ impl Simulation {
         if self.job.ranks.size() > 1 && self.backend.gpu.is_some() {
             run["gpu_peers"] = self.job.ranks.gpu_peers().into();
         }
-        json!({ "run": run, plan.name(): results })
+        json!({ "run": run, outline.name: results })
     }
 
     /// Writes a checkpoint into `folder`, in place of any that is there. [`resume`](Self::resume),
@@ -293,7 +286,7 @@ impl Simulation {
 impl fmt::Debug for Simulation {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Simulation")
-            .field("solver", &self.job.plan.name())
+            .field("solver", &self.job.outline.name)
             .field("device", &self.backend.describe())
             .field("steps", &self.steps())
             .finish_non_exhaustive()

@@ -26,10 +26,10 @@ use pentad_core::backend::Backend;
 use pentad_core::communicator::Communicator;
 use pentad_core::gpu::Buffer;
 use pentad_core::number::{Float, Storage};
-use pentad_core::report::{Averages, Fact, Section, significant};
-use pentad_core::solver::{Mesh, Restart, Solver};
+use pentad_core::report::{Report, Section, significant};
+use pentad_core::solver::{Mesh, Reporter, Restart, State, Stepper};
 use pentad_core::{Error, Result};
-use serde_json::{Map, Value as Json};
+use serde_json::Value as Json;
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
@@ -136,12 +136,6 @@ impl<S: Storage> FluidSolver<S> {
         Ok(())
     }
 
-    fn summary(&mut self) -> Result<(Map<String, Json>, Averages)> {
-        self.measure()?;
-        let (is_steady, depth) = (self.is_steady(), self.engine.depth());
-        Ok(results::summary(self.case(), &self.observables, &self.observers, is_steady, depth))
-    }
-
     /// Finds where the flow has gone wrong.
     fn divergence(&mut self) -> Result<Error> {
         let (problem, mut count, mut ends) = (Arc::clone(&self.problem), [0.0], [f64::NEG_INFINITY; 6]);
@@ -179,7 +173,7 @@ impl<S: Storage> FluidSolver<S> {
     }
 }
 
-impl<S: Storage> Solver for FluidSolver<S> {
+impl<S: Storage> Stepper for FluidSolver<S> {
     fn step(&self) -> u64 {
         self.step
     }
@@ -201,27 +195,16 @@ impl<S: Storage> Solver for FluidSolver<S> {
         let distance = self.observers.distance.filter(|_| self.step > earliest);
         distance.zip(self.case().until_steady).is_some_and(|(distance, tolerance)| distance < tolerance)
     }
+}
 
-    fn columns(&self) -> Vec<String> {
-        observables::names(self.case())
-    }
-
-    fn observe(&mut self) -> Result<Vec<f64>> {
-        self.measure()?;
-        Ok(self.observables.values.clone())
+impl<S: Storage> State for FluidSolver<S> {
+    fn fields(&self) -> Vec<ArrayInfo> {
+        arrays::fields::<S>(self.case())
     }
 
     fn mesh(&self) -> Option<Mesh> {
         let cells = self.case().settings.cells.clone();
         Some(Mesh { spacing: vec![self.case().frame.spacing; cells.len()], cells, corner: [0.0; 3] })
-    }
-
-    fn fields(&self) -> Vec<ArrayInfo> {
-        arrays::fields::<S>(self.case())
-    }
-
-    fn state(&self) -> Vec<ArrayInfo> {
-        vec![arrays::state::<S>(self.case())]
     }
 
     fn read(&mut self, name: &str, sink: &mut Sink<'_>) -> Result<()> {
@@ -250,6 +233,10 @@ impl<S: Storage> Solver for FluidSolver<S> {
         }
     }
 
+    fn state(&self) -> Vec<ArrayInfo> {
+        vec![arrays::state::<S>(self.case())]
+    }
+
     fn observers(&self) -> Json {
         serde_json::to_value(&self.observers).unwrap_or_default()
     }
@@ -267,20 +254,30 @@ impl<S: Storage> Solver for FluidSolver<S> {
         (self.step, self.observers, self.measured) = (step, observers, None);
         self.engine.set_step(step)
     }
+}
 
-    fn results(&mut self) -> Result<Map<String, Json>> {
-        Ok(self.summary()?.0)
+impl<S: Storage> Reporter for FluidSolver<S> {
+    fn columns(&self) -> Vec<String> {
+        observables::names(self.case())
     }
 
-    fn averages(&mut self) -> Result<Averages> {
-        Ok(self.summary()?.1)
+    fn observe(&mut self) -> Result<Vec<f64>> {
+        self.measure()?;
+        Ok(self.observables.values.clone())
     }
 
-    fn headlines(&mut self) -> Result<Vec<Fact>> {
-        Ok(results::headlines(&self.results()?, self.is_steady()))
+    fn report(&mut self) -> Result<Report> {
+        self.measure()?;
+        Ok(results::report(
+            self.case(),
+            &self.observables,
+            &self.observers,
+            self.is_steady(),
+            self.engine.depth(),
+        ))
     }
 
-    fn report(&mut self) -> Result<Vec<Section>> {
-        self.sections()
+    fn sections(&mut self, report: &Report) -> Result<Vec<Section>> {
+        self.illustrate(&report.results)
     }
 }

@@ -8,7 +8,6 @@ use pentad_core::Result;
 use pentad_core::grid::{AXIS_NAMES, Region};
 use pentad_core::number::{Float, Storage};
 use pentad_core::report::{Curve, Item, Picture, Plot, Section, Table, significant};
-use pentad_core::solver::Solver;
 use serde_json::{Map, Value as Json};
 
 /// The most pixels along a side of a picture.
@@ -169,8 +168,8 @@ impl<S: Storage> FluidSolver<S> {
         Ok(Plane { case, axes, pixels, spacing: stride as f64 * frame.spacing, values, place })
     }
 
-    pub(super) fn sections(&mut self) -> Result<Vec<Section>> {
-        let (case, results) = (std::sync::Arc::clone(&self.problem.case), self.results()?);
+    pub(super) fn illustrate(&mut self, results: &Map<String, Json>) -> Result<Vec<Section>> {
+        let case = std::sync::Arc::clone(&self.problem.case);
         let section = |title: &str, items: Vec<Item>| Section { title: title.into(), items };
         let plane = self.plane(&case, [0, 1])?;
         let mut pictures = Vec::from(plane.pictures());

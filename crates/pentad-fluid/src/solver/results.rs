@@ -5,7 +5,7 @@ use super::observers::Observers;
 use super::{means, permeability};
 use crate::case::Case;
 use pentad_core::Warning;
-use pentad_core::report::{Averages, Fact, significant};
+use pentad_core::report::{Fact, Notices, Report, significant};
 use pentad_core::statistics::Estimate;
 use serde_json::{Map, Value as Json, json};
 
@@ -23,33 +23,33 @@ fn shaped(components: impl Iterator<Item = f64>) -> Json {
 }
 
 /// The results under `fluid` in the summary, and the warnings and assumptions that go with them.
-pub fn summary(
+pub fn report(
     case: &Case,
     observables: &Observables,
     observers: &Observers,
     is_steady: bool,
     depth: usize,
-) -> (Map<String, Json>, Averages) {
+) -> Report {
     let (units, mut results) = (&case.units, json!({}));
     let (first, average) =
         means::means(case, observables, observers, observers.distance.filter(|_| is_steady));
     let compressibility = observers.watch.compressibility(case, observables);
     let (is_in_range, columns) = (compressibility.is_in_range(case), names(case));
-    let mut notes = Averages::default();
-    notes.warnings.extend(compressibility.warning(case));
+    let mut notices = Notices::default();
+    notices.warnings.extend(compressibility.warning(case));
     // The mean velocity of a pulsing flow is no scale: it may pass through 0.
     let pulses = case.reference_velocity.is_none() && case.settling_time().is_none();
     let speed = if pulses { f64::NAN } else { observables.speed };
     if pulses {
         let message = "no Reynolds number or force coefficients, since the drive never stops changing; \
                        give a speed for them";
-        notes.warnings.push(Warning::new("fluid.reference_velocity", message));
+        notices.warnings.push(Warning::new("fluid.reference_velocity", message));
     }
     let is_withheld =
         |place: usize| pulses && observables.coefficients.iter().any(|&cd| [cd, cd + 1].contains(&place));
     let name = |index: usize| (!is_withheld(first + index)).then(|| &columns[first + index]);
-    notes.warnings.extend(average.warnings("fluid.burn_in", name));
-    notes
+    notices.warnings.extend(average.warnings("fluid.burn_in", name));
+    notices
         .assumptions
         .extend(average.assumption("fluid.burn_in", case.burn_in, case.measure_every).filter(|_| !is_steady));
 
@@ -71,7 +71,7 @@ pub fn summary(
         let found = permeability::judged(case, observables, gradient, &observers.permeability, is_steady);
         results["permeability"] = json!(found.as_ref().ok().filter(|_| is_in_range));
         no_speed = found.as_ref().ok().and_then(|&found| permeability::no_speed(case, found));
-        notes.warnings.extend(found.err().or(no_speed.clone()));
+        notices.warnings.extend(found.err().or(no_speed.clone()));
     }
     for (body, shedding) in case.bodies.iter().zip(&observers.shedding) {
         let (table, cycle) = (&mut results["bodies"][&body.name], shedding.analyse(1));
@@ -104,7 +104,8 @@ pub fn summary(
     if case.until_steady.is_some() {
         results["distance_to_steady"] = json!(observers.distance);
     }
-    (results.as_object_mut().map(std::mem::take).unwrap_or_default(), notes)
+    let results = results.as_object_mut().map(std::mem::take).unwrap_or_default();
+    Report { headlines: headlines(&results, is_steady), results, tables: Vec::new(), notices }
 }
 
 /// A result for people: a number, a vector, or a dash for none.
@@ -118,7 +119,7 @@ pub fn show(value: &Json, digits: usize) -> String {
 }
 
 /// The few results that a user reads first.
-pub fn headlines(results: &Map<String, Json>, is_steady: bool) -> Vec<Fact> {
+fn headlines(results: &Map<String, Json>, is_steady: bool) -> Vec<Fact> {
     let (mut facts, speed) = (Vec::new(), show(&results["reference_velocity"], 5));
     if let Some(permeability) = results.get("permeability").filter(|value| !value.is_null()) {
         facts.push(Fact::new("permeability", show(permeability, 5)));

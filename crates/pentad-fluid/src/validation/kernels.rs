@@ -13,7 +13,7 @@ use pentad_core::catalog::Comparison;
 use pentad_core::communicator::Communicator;
 use pentad_core::grid::Region;
 use pentad_core::number::{Float, Storage};
-use pentad_core::solver::{Context, Solver};
+use pentad_core::solver::{Context, Reporter, Stepper};
 use pentad_core::{Error, Result};
 use rayon::prelude::*;
 use std::sync::Arc;

@@ -4,14 +4,14 @@ use crate::settings::Fluid;
 use pentad_core::array::Elements;
 use pentad_core::backend::Backend;
 use pentad_core::communicator::Communicator;
-use pentad_core::solver::{Context, Length, Solver};
+use pentad_core::solver::{Component, Context, Length};
 use pentad_core::{Error, Result};
 use serde_json::Value as Json;
 
 /// A solver, with easy access to whole arrays and to single results.
 pub struct Trial {
     /// The solver.
-    pub solver: Box<dyn Solver>,
+    pub solver: Box<dyn Component>,
     ranks: Communicator,
 }
 
@@ -25,7 +25,7 @@ impl Trial {
     pub fn run(backend: &Backend, fluid: &Fluid, length: Length, until_steady: Option<f64>) -> Result<Self> {
         let plan = crate::plan(fluid, &Context { length: Some(length), until_steady, ..Context::default() })?;
         let mut solver = plan.build(backend, Communicator::default())?;
-        solver.advance(plan.burn_in() + length.steps(plan.time_step()))?;
+        solver.advance(plan.outline().burn_in + length.steps(plan.outline().time_step))?;
         Ok(Self { solver, ranks: Communicator::default() })
     }
 
@@ -48,7 +48,7 @@ impl Trial {
 
     /// The result at a path such as `/bodies/cylinder/cd`. It is NaN if the run could not tell.
     pub fn result(&mut self, path: &str) -> Result<f64> {
-        let results = Json::Object(self.solver.results()?);
+        let results = Json::Object(self.solver.report()?.results);
         let result =
             results.pointer(path).ok_or_else(|| Error::failure(format!("the results have no {path}")))?;
         Ok(result.as_f64().unwrap_or(f64::NAN))

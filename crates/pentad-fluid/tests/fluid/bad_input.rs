@@ -91,7 +91,10 @@ fn bad_settings_name_their_key_and_their_cure() {
 #[test]
 fn the_mach_number_warns_above_three_tenths_and_is_allowed_up_to_six() {
     let warnings = |mach| {
-        pentad_fluid::plan(&physical().reference_velocity(1.0).mach(mach), &context()).unwrap().warnings()
+        pentad_fluid::plan(&physical().reference_velocity(1.0).mach(mach), &context())
+            .unwrap()
+            .notices()
+            .warnings
     };
     assert_eq!([0.3, 0.31, 0.6].map(|mach| warnings(mach).len()), [0, 1, 1]);
 }

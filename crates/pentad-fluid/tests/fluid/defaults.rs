@@ -15,7 +15,7 @@ fn steady(fluid: &Fluid) -> Trial {
 }
 
 fn warnings(trial: &mut Trial) -> String {
-    format!("{:?}", trial.solver.averages().unwrap().warnings)
+    format!("{:?}", trial.solver.report().unwrap().notices.warnings)
 }
 
 fn water(cells: [usize; 2], spacing: f64) -> Fluid {

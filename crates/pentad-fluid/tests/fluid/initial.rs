@@ -13,7 +13,7 @@ fn starting(fluid: Fluid, velocity: [&str; 2]) -> Fluid {
 
 fn is_balanced(fluid: &Fluid) -> bool {
     let plan = pentad_fluid::plan(fluid, &Context::default()).unwrap();
-    plan.assumptions().iter().any(|assumption| assumption.key == "fluid.initial.pressure")
+    plan.notices().assumptions.iter().any(|assumption| assumption.key == "fluid.initial.pressure")
 }
 
 #[test]

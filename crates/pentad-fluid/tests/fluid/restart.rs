@@ -46,7 +46,7 @@ fn a_restart_is_invisible_in_every_scene() {
         assert_eq!(second.solver.observe().unwrap(), first.solver.observe().unwrap(), "{name}");
         second.solver.advance(17).unwrap();
         assert!(Stored::of(&mut second).1 == Stored::of(&mut whole).1, "{name}");
-        assert_eq!(second.solver.results().unwrap(), whole.solver.results().unwrap(), "{name}");
+        assert_eq!(second.solver.report().unwrap().results, whole.solver.report().unwrap().results, "{name}");
     }
 }
 

@@ -103,7 +103,11 @@ fn words(text: &str) -> impl Iterator<Item = &str> {
 fn coordinates(words: &[&str]) -> Vec<usize> {
     let places = |word: &str, at: usize| -> Vec<usize> {
         let named = |axis| format!("{}{axis}{}", &word[..at], &word[at + 1..]);
-        ['x', 'y', 'z'].map(named).iter().map_while(|name| words.iter().position(|word| word == name)).collect()
+        ['x', 'y', 'z']
+            .map(named)
+            .iter()
+            .map_while(|name| words.iter().position(|word| word == name))
+            .collect()
     };
     let short = words.iter().filter(|word| word.len() <= LONGEST_NAME);
     let mut lists = short.flat_map(|word| word.match_indices('x').map(|(at, _)| places(word, at)));

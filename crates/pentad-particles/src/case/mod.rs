@@ -222,15 +222,7 @@ fn refuse_unused(context: &Context) -> Result<()> {
             .at("run.until_steady")
             .with_remedy(remedy));
     }
-    let Tuning { steps_per_pass, tile, march, .. } = &context.tuning;
-    let keys =
-        [("steps_per_pass", steps_per_pass.is_some()), ("tile", tile.is_some()), ("march", march.is_some())];
-    match keys.into_iter().find(|&(_, is_set)| is_set && context.stored.is_none()) {
-        Some((key, _)) => Err(Error::input("particles have no use for this")
-            .at(format!("tuning.{key}"))
-            .with_remedy("leave it out; particles.skin is what tunes their speed")),
-        None => Ok(()),
-    }
+    context.refuse_tuning("particles have no use for this, since particles.skin tunes their speed")
 }
 
 /// The length of a bond at rest, or the longest that it can have.

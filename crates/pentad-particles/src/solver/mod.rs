@@ -29,13 +29,13 @@ use pentad_core::array::{ArrayInfo, Given, Sink, Source};
 use pentad_core::backend::{Backend, Cpu};
 use pentad_core::communicator::Communicator;
 use pentad_core::particles::PieceSink;
-use pentad_core::report::{Averages, Fact, Section};
-use pentad_core::solver::{Restart, Solver};
+use pentad_core::report::{RESULTS, Report, Section};
+use pentad_core::solver::{self, Reporter, Restart, Stepper};
 use pentad_core::statistics::History;
 use pentad_core::{Error, ErrorKind, Result};
 use radial::Histogram;
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value as Json};
+use serde_json::Value as Json;
 use stage::{Handover, Stage};
 use std::ops::RangeInclusive;
 use std::path::Path;
@@ -115,7 +115,7 @@ impl ParticleSolver {
     }
 }
 
-impl Solver for ParticleSolver {
+impl Stepper for ParticleSolver {
     fn step(&self) -> u64 {
         self.step
     }
@@ -135,37 +135,15 @@ impl Solver for ParticleSolver {
     fn is_steady(&self) -> bool {
         self.state.fire.has_converged
     }
+}
 
-    fn columns(&self) -> Vec<String> {
-        self.named(&Sums::default()).concat().into_iter().map(|(name, _)| name.into()).collect()
-    }
-
-    fn observe(&mut self) -> Result<Vec<f64>> {
-        let sums = self.sums()?;
-        Ok(self.named(&sums).concat().into_iter().map(|(_, value)| value).collect())
-    }
-
-    fn particles(&mut self, sink: &mut PieceSink<'_>) -> Result<()> {
-        self.stream_particles(sink)
-    }
-
+impl solver::State for ParticleSolver {
     fn fields(&self) -> Vec<ArrayInfo> {
         arrays::FIELDS.map(|name| self.info(name)).into()
     }
 
-    fn exports(&self) -> Vec<String> {
-        let radial = (self.state.histogram.samples > 0).then_some(export::RADIAL_DISTRIBUTION);
-        let tables = force_field::has_tables(&self.case).then_some(force_field::TABLES);
-        let names = [export::LAST_STATE].into_iter().chain(radial).chain(tables).map(String::from);
-        names.chain(force_field::pair_tables(&self.case).map(|(name, _)| name)).collect()
-    }
-
-    fn export(&mut self, folder: &Path) -> Result<()> {
-        self.write_files(folder)
-    }
-
-    fn state(&self) -> Vec<ArrayInfo> {
-        arrays::STATE.map(|name| self.info(name)).into()
+    fn particles(&mut self, sink: &mut PieceSink<'_>) -> Result<()> {
+        self.stream_particles(sink)
     }
 
     fn read(&mut self, name: &str, sink: &mut Sink<'_>) -> Result<()> {
@@ -189,6 +167,10 @@ impl Solver for ParticleSolver {
         }
     }
 
+    fn state(&self) -> Vec<ArrayInfo> {
+        arrays::STATE.map(|name| self.info(name)).into()
+    }
+
     fn observers(&self) -> Json {
         // Ranks choose their arrangements each for itself.
         let arrangement = self.engine.arrangement().filter(|_| self.domain.is_alone());
@@ -199,20 +181,36 @@ impl Solver for ParticleSolver {
     fn restore(&mut self, arrays: &mut dyn Source, restart: Restart<'_>) -> Result<()> {
         self.restore_state(arrays, restart)
     }
+}
 
-    fn results(&mut self) -> Result<Map<String, Json>> {
-        self.summary()
+impl Reporter for ParticleSolver {
+    fn columns(&self) -> Vec<String> {
+        self.named(&Sums::default()).concat().into_iter().map(|(name, _)| name.into()).collect()
     }
 
-    fn averages(&mut self) -> Result<Averages> {
-        Ok(self.sheet())
+    fn observe(&mut self) -> Result<Vec<f64>> {
+        let sums = self.sums()?;
+        Ok(self.named(&sums).concat().into_iter().map(|(_, value)| value).collect())
     }
 
-    fn headlines(&mut self) -> Result<Vec<Fact>> {
-        self.leading_facts()
+    fn report(&mut self) -> Result<Report> {
+        let (means, notices) = self.means();
+        let tables = Vec::from_iter(means.map(|sheet| (RESULTS, sheet)));
+        Ok(Report { results: self.summary()?, headlines: self.headlines()?, tables, notices })
     }
 
-    fn report(&mut self) -> Result<Vec<Section>> {
-        self.sections()
+    fn sections(&mut self, _: &Report) -> Result<Vec<Section>> {
+        self.illustrate()
+    }
+
+    fn exports(&self) -> Vec<String> {
+        let radial = (self.state.histogram.samples > 0).then_some(export::RADIAL_DISTRIBUTION);
+        let tables = force_field::has_tables(&self.case).then_some(force_field::TABLES);
+        let names = [export::LAST_STATE].into_iter().chain(radial).chain(tables).map(String::from);
+        names.chain(force_field::pair_tables(&self.case).map(|(name, _)| name)).collect()
+    }
+
+    fn export(&mut self, folder: &Path) -> Result<()> {
+        self.write_files(folder)
     }
 }

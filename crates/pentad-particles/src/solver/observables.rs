@@ -4,7 +4,7 @@ use super::ParticleSolver;
 use super::thermal::Thermal;
 use crate::engine::{Sums, TENSOR};
 use crate::space::axes;
-use pentad_core::report::{Averages, Cell, Fact, Sheet, significant};
+use pentad_core::report::{Cell, Fact, Notices, Sheet, significant};
 use pentad_core::statistics::{Average, Averaging, Block, Estimate, Mean, average};
 use pentad_core::{Result, Warning};
 use serde_json::{Map, Value as Json};
@@ -140,10 +140,11 @@ impl ParticleSolver {
         Ok(results)
     }
 
-    pub(super) fn sheet(&self) -> Averages {
-        let (case, mut averages) =
-            (&self.case, Averages { assumptions: self.stage_assumptions(), ..Averages::default() });
-        let mut warn = |key: &str, message: &str| averages.warnings.push(Warning::new(key, message));
+    /// The table of means, if there are samples, and what there is to say of the run.
+    pub(super) fn means(&self) -> (Option<Sheet>, Notices) {
+        let (case, mut notices) =
+            (&self.case, Notices { assumptions: self.stage_assumptions(), ..Notices::default() });
+        let mut warn = |key: &str, message: &str| notices.warnings.push(Warning::new(key, message));
         if case.dynamics.tolerance.is_some() && !self.state.fire.has_converged && self.failure.is_none() {
             let message =
                 "the minimiser has not reached its tolerance; raise run.steps, or for a tight one choose f64";
@@ -159,29 +160,28 @@ impl ParticleSolver {
             warn("particles.barostat.compressibility", message);
         }
         if let Some(curves) = self.curves() {
-            averages.warnings.extend(curves.warning);
-            averages.assumptions.extend(curves.assumption);
+            notices.warnings.extend(curves.warning);
+            notices.assumptions.extend(curves.assumption);
         }
-        let Some((names, average)) = self.average() else { return averages };
+        let Some((names, average)) = self.average() else { return (None, notices) };
         let (mut header, mut row) = (vec!["samples".to_owned()], vec![Cell::Whole(average.kept)]);
         for (name, value) in columns(&names, &average) {
             header.push(name);
             row.push(Cell::Real(value));
         }
-        averages.results = Some(Sheet { header, rows: vec![row] });
-        averages.warnings.extend(average.warnings("run.steps", |index| names.get(index)));
+        notices.warnings.extend(average.warnings("run.steps", |index| names.get(index)));
         let burn_in = case.settings.burn_in.map(|_| case.dynamics.burn_in);
         // Shear stresses stay about 0 while all else drifts, so they alone do not show that a run has settled.
         let has_settled = |(name, mean): (&&str, &Mean)| {
             ["potential_energy", "temperature", "pressure"].contains(name) && mean.estimate.value.is_finite()
         };
         if average.skipped > 0 || names.iter().zip(&average.means).any(has_settled) {
-            averages.assumptions.extend(average.assumption("particles.burn_in", burn_in, case.measure_every));
+            notices.assumptions.extend(average.assumption("particles.burn_in", burn_in, case.measure_every));
         }
-        averages
+        (Some(Sheet { header, rows: vec![row] }), notices)
     }
 
-    pub(super) fn leading_facts(&mut self) -> Result<Vec<Fact>> {
+    pub(super) fn headlines(&mut self) -> Result<Vec<Fact>> {
         if self.failure.is_some() {
             return Ok(Vec::new());
         }

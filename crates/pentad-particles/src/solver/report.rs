@@ -4,13 +4,13 @@ use super::ParticleSolver;
 use super::radial::Curves;
 use pentad_core::Result;
 use pentad_core::report::{Curve, Item, Picture, Plot, Section, Table};
-use pentad_core::solver::Solver;
+use pentad_core::solver::Reporter;
 
 /// The most pixels along the longer side of the picture.
 const PIXELS: f64 = 256.0;
 
 impl ParticleSolver {
-    pub(super) fn sections(&mut self) -> Result<Vec<Section>> {
+    pub(super) fn illustrate(&mut self) -> Result<Vec<Section>> {
         let columns = self.columns();
         let series = |title: &str, y_label: &str, names: &[&str]| {
             let columns: Vec<_> =

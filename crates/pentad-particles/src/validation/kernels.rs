@@ -13,7 +13,7 @@ use pentad_core::catalog::Comparison;
 use pentad_core::communicator::{Communicator, on_thread_ranks};
 use pentad_core::particles::Configuration;
 use pentad_core::solver::Precision::{self, F32, F64};
-use pentad_core::solver::Solver;
+use pentad_core::solver::Reporter;
 
 /// The steps of a scene, which outlast several lists.
 const STEPS: u64 = 32;

@@ -7,7 +7,7 @@ use pentad_core::array::{ArrayInfo, Elements, Source};
 use pentad_core::backend::Backend;
 use pentad_core::communicator::Communicator;
 use pentad_core::particles::Configuration;
-use pentad_core::solver::{Context, Precision, Restart, Solver};
+use pentad_core::solver::{Context, Precision, Reporter, Restart, State, Stepper};
 use pentad_core::statistics::Estimate;
 use pentad_core::{Error, Result};
 use std::sync::Arc;
@@ -86,7 +86,7 @@ impl Trial {
 
     /// An observable's mean. It is NaN if the run could not tell.
     pub fn mean(&mut self, name: &str) -> Result<Estimate> {
-        let results = serde_json::Value::from(self.solver.results()?);
+        let results = serde_json::Value::from(self.solver.report()?.results);
         let [value, error] = ["", "_err"]
             .map(|suffix| results["averages"][format!("{name}{suffix}")].as_f64().unwrap_or(f64::NAN));
         Ok(Estimate { value, error })

@@ -4,26 +4,25 @@ mod energy;
 mod export;
 mod field;
 mod report;
+mod results;
 mod stencil;
 mod survey;
 
 use crate::case::jumps::Jumps;
 use crate::case::{Balance, Case};
 use crate::memory::{DeviceArray, PIECE, Place};
-use crate::problem::Wall;
 use crate::reusable::Plan;
 use energy::Corrections;
 use pentad_core::array::{ArrayInfo, Sink, Source};
 use pentad_core::backend::Backend;
-use pentad_core::boundary::face_key;
 use pentad_core::communicator::Communicator;
 use pentad_core::gpu::Buffer;
 use pentad_core::grid::Region;
 use pentad_core::number::Float;
-use pentad_core::report::{Averages, Fact, Section, significant};
-use pentad_core::solver::{Mesh, Restart, Solver};
+use pentad_core::report::{Notices, Report, Section};
+use pentad_core::solver::{Mesh, Reporter, Restart, State, Stepper};
 use pentad_core::{Error, Result};
-use serde_json::{Map, Value as Json, json};
+use serde_json::Value as Json;
 use std::path::Path;
 use std::sync::Arc;
 use stencil::Stencil;
@@ -102,7 +101,7 @@ impl<T: Float> PoissonSolver<T> {
     }
 }
 
-impl<T: Float> Solver for PoissonSolver<T> {
+impl<T: Float> Stepper for PoissonSolver<T> {
     fn step(&self) -> u64 {
         self.steps
     }
@@ -113,28 +112,9 @@ impl<T: Float> Solver for PoissonSolver<T> {
         (self.steps, self.is_solved) = (self.steps + steps, true);
         self.plan.wait()
     }
+}
 
-    fn is_steady(&self) -> bool {
-        false
-    }
-
-    fn columns(&self) -> Vec<String> {
-        vec!["energy".into(), "residual".into()]
-    }
-
-    fn observe(&mut self) -> Result<Vec<f64>> {
-        self.summary().map(|summary| vec![summary.energy, summary.residual])
-    }
-
-    fn mesh(&self) -> Option<Mesh> {
-        let axes = &self.case.problem.axes[..self.case.problem.dimensions];
-        let (cells, spacing) = axes.iter().map(|axis| (axis.points, axis.spacing)).unzip();
-        let corner = [0, 1, 2].map(|index| {
-            axes.get(index).map_or(0.0, |axis| self.case.problem.coordinate(index, 0) - axis.spacing / 2.0)
-        });
-        Some(Mesh { cells, spacing, corner })
-    }
-
+impl<T: Float> State for PoissonSolver<T> {
     fn fields(&self) -> Vec<ArrayInfo> {
         let (shape, dimensions) = (self.case.problem.shape(), self.case.problem.dimensions);
         let info = |name: &str, components: &[usize]| ArrayInfo {
@@ -145,25 +125,13 @@ impl<T: Float> Solver for PoissonSolver<T> {
         vec![info("potential", &[]), info("field", &[dimensions]), info("source", &[])]
     }
 
-    fn exports(&self) -> Vec<String> {
-        export::list(&self.case).into_iter().map(|export| export.name).collect()
-    }
-
-    fn export(&mut self, folder: &Path) -> Result<()> {
-        if self.case.settings.formats.is_empty() {
-            return Ok(());
-        }
-        self.advance(0)?;
-        let mut field = Vec::new();
-        self.field(|piece| {
-            field.extend_from_slice(piece);
-            Ok(())
-        })?;
-        export::write(&self.case, &self.ranks, folder, &self.potential.on_host()?, &field)
-    }
-
-    fn state(&self) -> Vec<ArrayInfo> {
-        Vec::new()
+    fn mesh(&self) -> Option<Mesh> {
+        let axes = &self.case.problem.axes[..self.case.problem.dimensions];
+        let (cells, spacing) = axes.iter().map(|axis| (axis.points, axis.spacing)).unzip();
+        let corner = [0, 1, 2].map(|index| {
+            axes.get(index).map_or(0.0, |axis| self.case.problem.coordinate(index, 0) - axis.spacing / 2.0)
+        });
+        Some(Mesh { cells, spacing, corner })
     }
 
     fn read(&mut self, name: &str, sink: &mut Sink<'_>) -> Result<()> {
@@ -203,6 +171,10 @@ impl<T: Float> Solver for PoissonSolver<T> {
         self.plan.wait().map(|()| true)
     }
 
+    fn state(&self) -> Vec<ArrayInfo> {
+        Vec::new()
+    }
+
     fn observers(&self) -> Json {
         Json::Null
     }
@@ -213,58 +185,48 @@ impl<T: Float> Solver for PoissonSolver<T> {
         }
         Ok(())
     }
+}
 
-    fn results(&mut self) -> Result<Map<String, Json>> {
-        let (Summary { energy, grid_energy, wall_charges, range, residual, backward_error }, mesh) =
-            (self.summary()?, self.mesh());
-        let wall = |(axis, side, _): (usize, usize, _)| {
-            (face_key(axis, side).to_owned(), json!({ "charge": wall_charges[axis][side] }))
-        };
-        let results = json!({
-            "energy": energy,
-            "grid_energy": grid_energy,
-            "charge": self.balance.charge,
-            "walls": Map::from_iter(self.case.problem.walls().map(wall)),
-            "background_density": 0.0 - self.background(),
-            "potential_min": range[0],
-            "potential_max": range[1],
-            "residual": residual,
-            "backward_error": backward_error,
-            "cells": mesh.as_ref().map(|mesh| &mesh.cells),
-            "spacing": mesh.as_ref().map(|mesh| &mesh.spacing),
-            "origin": self.case.problem.origin[..self.case.problem.dimensions],
-            "transforms": self.plan.method(),
-        });
-        Ok(results.as_object().cloned().unwrap_or_default())
+impl<T: Float> Reporter for PoissonSolver<T> {
+    fn columns(&self) -> Vec<String> {
+        vec!["energy".into(), "residual".into()]
     }
 
-    fn averages(&mut self) -> Result<Averages> {
-        Ok(Averages { warnings: Vec::from_iter(self.corrections.warning.clone()), ..Averages::default() })
+    fn observe(&mut self) -> Result<Vec<f64>> {
+        self.summary().map(|summary| vec![summary.energy, summary.residual])
     }
 
-    fn headlines(&mut self) -> Result<Vec<Fact>> {
-        let (summary, Balance { charge, magnitude, .. }) = (self.summary()?, self.balance);
-        let [low, high] = summary.range.map(|value| significant(value, 5));
-        let shown =
-            |value: f64, digits| if value.is_nan() { "none".into() } else { significant(value, digits) };
-        let mut facts = vec![
-            Fact::new("energy", shown(summary.energy, 8)),
-            Fact::new("charge", shown(if charge.abs() > 1e-12 * magnitude { charge } else { 0.0 }, 6)),
-        ];
-        let electrodes = self.case.problem.walls().filter(|&(.., wall)| wall == Wall::Value);
-        facts.extend(electrodes.map(|(axis, side, _)| {
-            Fact::new(
-                format!("charge on {}", face_key(axis, side)),
-                shown(summary.wall_charges[axis][side], 6),
-            )
-        }));
-        facts.push(Fact::new("potential", format!("{low} to {high}")));
-        facts.push(Fact::new("seven-point residual", significant(summary.residual, 2)));
-        Ok(facts)
+    fn report(&mut self) -> Result<Report> {
+        let summary = self.summary()?;
+        let notices =
+            Notices { warnings: Vec::from_iter(self.corrections.warning.clone()), ..Notices::default() };
+        Ok(Report {
+            results: self.results(&summary),
+            headlines: self.headlines(&summary),
+            tables: Vec::new(),
+            notices,
+        })
     }
 
-    fn report(&mut self) -> Result<Vec<Section>> {
+    fn sections(&mut self, _: &Report) -> Result<Vec<Section>> {
         let summary = self.summary()?;
         self.survey(|survey, _| report::sections(survey, &summary))
+    }
+
+    fn exports(&self) -> Vec<String> {
+        export::list(&self.case).into_iter().map(|export| export.name).collect()
+    }
+
+    fn export(&mut self, folder: &Path) -> Result<()> {
+        if self.case.settings.formats.is_empty() {
+            return Ok(());
+        }
+        self.advance(0)?;
+        let mut field = Vec::new();
+        self.field(|piece| {
+            field.extend_from_slice(piece);
+            Ok(())
+        })?;
+        export::write(&self.case, &self.ranks, folder, &self.potential.on_host()?, &field)
     }
 }

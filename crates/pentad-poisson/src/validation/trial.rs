@@ -9,7 +9,7 @@ use pentad_core::backend::Backend;
 use pentad_core::catalog::Comparison;
 use pentad_core::communicator::Communicator;
 use pentad_core::grid::Region;
-use pentad_core::solver::{Context, Precision, Solver};
+use pentad_core::solver::{Component, Context, Precision};
 use rayon::prelude::*;
 
 /// Sources that hold every wave, in one to three dimensions.
@@ -21,7 +21,7 @@ pub const NOISE: [&str; 3] = [
 
 /// A solver, with easy access to whole arrays and to single results.
 pub struct Trial {
-    solver: Box<dyn Solver>,
+    solver: Box<dyn Component>,
     settings: Poisson,
     backend: Backend,
     ranks: Communicator,
@@ -85,7 +85,7 @@ impl Trial {
 
     /// A number of the summary, or NaN if there is none at that path of keys with `/` between them.
     pub fn result(&mut self, name: &str) -> Result<f64> {
-        let results = serde_json::Value::Object(self.solver.results()?);
+        let results = serde_json::Value::Object(self.solver.report()?.results);
         Ok(results.pointer(&format!("/{name}")).and_then(|value| value.as_f64()).unwrap_or(f64::NAN))
     }
 

@@ -262,7 +262,7 @@ fn flow(flow: &mut settings::Flow) -> Result<FlowCase> {
 }
 
 /// Refuses the keys that nothing in the case has a use for.
-fn refuse_unused(settings: &Qcd, tuning: &Tuning) -> Result<()> {
+fn refuse_unused(settings: &Qcd) -> Result<()> {
     let solves = settings.pion.is_some() || settings.condensate.is_some() || settings.propagator.is_some();
     let has_quarks = solves || settings.operator.is_some() || settings.force.is_some();
     let no_quarks = "no measurement or task of the case has quarks";
@@ -270,9 +270,6 @@ fn refuse_unused(settings: &Qcd, tuning: &Tuning) -> Result<()> {
         ("qcd.quarks", settings.quarks.is_some() && !has_quarks, no_quarks),
         ("qcd.storage", settings.storage.is_some() && !has_quarks, no_quarks),
         ("qcd.solver", settings.solver != settings::Solver::default() && !solves, "the case solves nothing"),
-        ("tuning.steps_per_pass", tuning.steps_per_pass.is_some(), "a pass takes one configuration"),
-        ("tuning.tile", tuning.tile.is_some(), "the kernels of QCD choose their own tiles"),
-        ("tuning.march", tuning.march.is_some(), "the kernels of QCD choose their own tiles"),
     ];
     let first = unused.into_iter().find(|&(_, is_unused, _)| is_unused);
     first.map_or(Ok(()), |(key, _, why)| Err(Error::input(why).at(key).with_remedy("leave it out")))
@@ -314,7 +311,8 @@ impl Case {
         }
         // A run that has begun must be able to end.
         if context.stored.is_none() {
-            refuse_unused(&settings, &context.tuning)?;
+            refuse_unused(&settings)?;
+            context.refuse_tuning("QCD chooses its own passes over memory")?;
         }
         Ok(Self {
             precision: context.precision.unwrap_or(Precision::F64),

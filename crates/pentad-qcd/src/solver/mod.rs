@@ -21,14 +21,14 @@ use pentad_core::array::{ArrayInfo, Sink, Source};
 use pentad_core::backend::Backend;
 use pentad_core::communicator::Communicator;
 use pentad_core::random::Purpose;
-use pentad_core::report::{Averages, Fact, Section, Sheet};
-use pentad_core::solver::{Interrupt, Precision, Restart, Solver};
+use pentad_core::report::{Fact, Report, Section, significant};
+use pentad_core::solver::{Interrupt, Precision, Reporter, Restart, State, Stepper};
 use pentad_core::{Error, Result};
 use pentad_io::gauge::SITE;
 use results::Results;
 use sample::{FLOW, Quantity, Sample, Solved};
 use serde::Deserialize;
-use serde_json::{Map, Value as Json, json};
+use serde_json::{Value as Json, json};
 use std::sync::Arc;
 use tasks::Tasks;
 
@@ -262,7 +262,7 @@ impl QcdSolver {
     }
 }
 
-impl Solver for QcdSolver {
+impl Stepper for QcdSolver {
     fn step(&self) -> u64 {
         self.step
     }
@@ -274,35 +274,19 @@ impl Solver for QcdSolver {
     fn advance_unless(&mut self, steps: u64, interrupt: &Interrupt) -> Result<()> {
         self.take_steps(steps, Some(interrupt))
     }
+}
 
-    fn is_steady(&self) -> bool {
-        false
-    }
-
-    fn columns(&self) -> Vec<String> {
-        SERIES
-            .into_iter()
-            .chain(self.case.force.as_ref().map(|_| "kinetic_energy"))
-            .map(String::from)
-            .collect()
-    }
-
-    fn observe(&mut self) -> Result<Vec<f64>> {
-        let latest =
-            |name| self.samples.last().map_or(f64::NAN, |last| sample::find(&last.quantities, name, None)[0]);
-        Ok(SERIES.into_iter().map(latest).chain(self.tasks.kinetic_energy()?).collect())
-    }
-
+impl State for QcdSolver {
     fn fields(&self) -> Vec<ArrayInfo> {
         self.tasks.fields()
     }
 
-    fn state(&self) -> Vec<ArrayInfo> {
-        self.tasks.state()
-    }
-
     fn read(&mut self, name: &str, sink: &mut Sink<'_>) -> Result<()> {
         self.tasks.read(name, sink)
+    }
+
+    fn state(&self) -> Vec<ArrayInfo> {
+        self.tasks.state()
     }
 
     fn observers(&self) -> Json {
@@ -332,33 +316,33 @@ impl Solver for QcdSolver {
         (self.samples, self.step) = (samples, step);
         Ok(())
     }
+}
 
-    fn results(&mut self) -> Result<Map<String, Json>> {
-        let mut summary = self.analyse().summary();
-        summary.extend(self.tasks.kinetic_energy()?.map(|energy| ("kinetic_energy".into(), energy.into())));
-        Ok(summary)
+impl Reporter for QcdSolver {
+    fn columns(&self) -> Vec<String> {
+        SERIES
+            .into_iter()
+            .chain(self.case.force.as_ref().map(|_| "kinetic_energy"))
+            .map(String::from)
+            .collect()
     }
 
-    fn averages(&mut self) -> Result<Averages> {
-        Ok(self.analyse().averages())
+    fn observe(&mut self) -> Result<Vec<f64>> {
+        let latest =
+            |name| self.samples.last().map_or(f64::NAN, |last| sample::find(&last.quantities, name, None)[0]);
+        Ok(SERIES.into_iter().map(latest).chain(self.tasks.kinetic_energy()?).collect())
     }
 
-    fn tables(&mut self) -> Result<Vec<(&'static str, Sheet)>> {
-        Ok(self.analyse().tables())
+    fn report(&mut self) -> Result<Report> {
+        let mut report = self.analyse().report();
+        if let Some(energy) = self.tasks.kinetic_energy()? {
+            report.results.insert("kinetic_energy".into(), energy.into());
+            report.headlines.push(Fact::new("kinetic energy a link", significant(energy, 8)));
+        }
+        Ok(report)
     }
 
-    fn headlines(&mut self) -> Result<Vec<Fact>> {
-        let mut facts = self.analyse().headlines();
-        let energy = self.tasks.kinetic_energy()?;
-        facts.extend(
-            energy.map(|energy| {
-                Fact::new("kinetic energy a link", pentad_core::report::significant(energy, 8))
-            }),
-        );
-        Ok(facts)
-    }
-
-    fn report(&mut self) -> Result<Vec<Section>> {
+    fn sections(&mut self, _: &Report) -> Result<Vec<Section>> {
         Ok(self.analyse().sections())
     }
 }

@@ -5,7 +5,7 @@ use super::sample::{FLOW, Quantity, Sample, Solved, find};
 use super::statistics::{Means, means};
 use crate::case::{Case, Solves};
 use crate::quarks::inverse::Outcome;
-use pentad_core::report::{Averages, Cell, Sheet};
+use pentad_core::report::{Cell, Notices, RESULTS, Report, SAMPLES, Sheet};
 use pentad_core::statistics::{Estimate, Mean};
 use serde_json::{Map, Value as Json, json};
 
@@ -240,21 +240,20 @@ impl<'a> Results<'a> {
         ]
     }
 
-    /// The tables of single numbers, and the reasons to doubt them.
-    pub fn averages(&self) -> Averages {
-        if self.samples.is_empty() {
-            return Averages::default();
+    /// The results, their tables, and the reasons to doubt them.
+    pub fn report(&self) -> Report {
+        let mut report = Report { results: self.summary(), headlines: self.headlines(), ..Report::default() };
+        if !self.samples.is_empty() {
+            report.tables =
+                [RESULTS, SAMPLES].into_iter().zip(self.scalar_sheets()).chain(self.tables()).collect();
+            report.notices = Notices { warnings: self.warnings(), assumptions: self.assumptions() };
         }
-        let [results, samples] = self.scalar_sheets().map(Some);
-        Averages { results, samples, warnings: self.warnings(), assumptions: self.assumptions() }
+        report
     }
 
     /// The tables of the correlators and of the flow.
-    pub fn tables(&self) -> Vec<(&'static str, Sheet)> {
+    fn tables(&self) -> Vec<(&'static str, Sheet)> {
         let (mut tables, is_ensemble) = (Vec::new(), self.case.ensemble.configurations.len() > 1);
-        if self.samples.is_empty() {
-            return tables;
-        }
         if let Some(pion) = &self.case.pion {
             let row = |index: usize, t: usize| {
                 let (mass, naik) = pion.masses[index];

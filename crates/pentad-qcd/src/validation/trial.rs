@@ -10,7 +10,7 @@ use pentad_core::backend::Backend;
 use pentad_core::communicator::Communicator;
 use pentad_core::number::elementary::max;
 use pentad_core::random::{Key, Purpose};
-use pentad_core::solver::{Context, Precision, Solver};
+use pentad_core::solver::{Component, Context, Precision};
 use pentad_core::{Error, Result};
 use pentad_io::array::Array;
 use serde_json::Value as Json;
@@ -126,7 +126,7 @@ impl Scene {
 /// A solver after all its steps, with easy access to whole arrays and to single results.
 pub struct Trial {
     /// The solver.
-    pub solver: Box<dyn Solver>,
+    pub solver: Box<dyn Component>,
     /// Its part of the summary.
     pub summary: Json,
     ranks: Communicator,
@@ -137,8 +137,8 @@ impl Trial {
     pub fn on_rank(backend: &Backend, qcd: &Qcd, precision: Precision, ranks: Communicator) -> Result<Self> {
         let plan = crate::plan(qcd, &Context { precision: Some(precision), ..Context::default() })?;
         let mut solver = plan.build(backend, ranks.clone())?;
-        solver.advance(plan.inputs().unwrap_or(1))?;
-        Ok(Self { summary: solver.results()?.into(), solver, ranks })
+        solver.advance(plan.outline().progression.inputs().unwrap_or(1))?;
+        Ok(Self { summary: solver.report()?.results.into(), solver, ranks })
     }
 
     /// Runs a case.
@@ -176,7 +176,7 @@ impl Trial {
 
     /// A column of `flow.csv`.
     pub fn flow(&mut self, column: usize) -> Result<Vec<f64>> {
-        let tables = self.solver.tables()?.into_iter().filter(|(name, _)| *name == "flow.csv");
+        let tables = self.solver.report()?.tables.into_iter().filter(|(name, _)| *name == "flow.csv");
         let cells = tables.flat_map(|(_, sheet)| sheet.rows).map(|row| row[column].clone());
         Ok(cells
             .map(|cell| if let pentad_core::report::Cell::Real(number) = cell { number } else { f64::NAN })

@@ -71,7 +71,7 @@ fn one_rank_interrupts_all_and_the_step_then_gives_the_same() {
             assert_eq!(solver.step(), 0);
             solver.advance(1).unwrap();
             let whole = Trial::on_rank(&cpu(1), &qcd, Precision::F64, ranks).unwrap();
-            assert_eq!(whole.summary.as_object(), Some(&solver.results().unwrap()));
+            assert_eq!(whole.summary.as_object(), Some(&solver.report().unwrap().results));
         });
     }
 }

@@ -27,12 +27,12 @@ use pentad_core::array::{ArrayInfo, Given, Sink, Source};
 use pentad_core::backend::Backend;
 use pentad_core::communicator::Communicator;
 use pentad_core::gpu::Buffer;
-use pentad_core::report::{Averages, Fact, Section};
-use pentad_core::solver::{Mesh, Restart, Solver};
+use pentad_core::report::{Report, Section};
+use pentad_core::solver::{Mesh, Reporter, Restart, State, Stepper};
 use pentad_core::{Error, Result};
 use results::Results;
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value as Json};
+use serde_json::Value as Json;
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
@@ -121,7 +121,7 @@ impl SpinsSolver {
     }
 }
 
-impl Solver for SpinsSolver {
+impl Stepper for SpinsSolver {
     fn step(&self) -> u64 {
         self.clock.step
     }
@@ -152,53 +152,9 @@ impl Solver for SpinsSolver {
         self.clock.step = end;
         self.batches.iter_mut().try_for_each(|batch| batch.engine.finish())
     }
+}
 
-    fn is_steady(&self) -> bool {
-        false
-    }
-
-    fn columns(&self) -> Vec<String> {
-        let (mut columns, temperature_indices) = (Vec::new(), 0..self.case.controls.temperature_count());
-        if self.case.controls.vary() {
-            columns.extend(
-                temperature_indices
-                    .clone()
-                    .map(|temperature_index| self.column("temperature", None, temperature_index)),
-            );
-            columns.push("field".into());
-        }
-        for batch in &self.batches {
-            columns.extend(temperature_indices.clone().flat_map(|temperature_index| {
-                SERIES.map(|(name, _)| self.column(name, Some(batch), temperature_index))
-            }));
-        }
-        columns
-    }
-
-    fn observe(&mut self) -> Result<Vec<f64>> {
-        let (controls, sweep, mut values) = (&self.case.controls, self.clock.step.max(1), Vec::new());
-        let field = controls.field(sweep);
-        if controls.vary() {
-            values.extend(
-                (0..controls.temperature_count())
-                    .map(|temperature_index| controls.temperature(temperature_index, sweep)),
-            );
-            values.push(field);
-        }
-        for batch in &mut self.batches {
-            let moments = batch.moments(field)?;
-            for totals in sum_by_temperature(&batch.design, &moments) {
-                values.extend(SERIES.map(|(_, index)| totals[index] / batch.design.total_replicas() as f64));
-            }
-        }
-        Ok(values)
-    }
-
-    fn mesh(&self) -> Option<Mesh> {
-        let cells = self.batches[0].design.layout.sides.clone();
-        Some(Mesh { spacing: vec![1.0; cells.len()], cells, corner: [0.0; 3] })
-    }
-
+impl State for SpinsSolver {
     fn fields(&self) -> Vec<ArrayInfo> {
         self.infos(&FIELDS)
     }
@@ -207,8 +163,9 @@ impl Solver for SpinsSolver {
         self.infos(&self.snapshots()).into_iter().take(self.case.controls.temperature_count()).collect()
     }
 
-    fn state(&self) -> Vec<ArrayInfo> {
-        self.infos(&self.state_kinds())
+    fn mesh(&self) -> Option<Mesh> {
+        let cells = self.batches[0].design.layout.sides.clone();
+        Some(Mesh { spacing: vec![1.0; cells.len()], cells, corner: [0.0; 3] })
     }
 
     fn read(&mut self, name: &str, sink: &mut Sink<'_>) -> Result<()> {
@@ -235,6 +192,10 @@ impl Solver for SpinsSolver {
             Given::Host(values) => self.batches[batch].write_spins(values.bytes()),
             Given::Gpu(values) => self.batches[batch].engine.convert(Store::Spins, values, true),
         }
+    }
+
+    fn state(&self) -> Vec<ArrayInfo> {
+        self.infos(&self.state_kinds())
     }
 
     fn observers(&self) -> Json {
@@ -290,20 +251,51 @@ impl Solver for SpinsSolver {
         (self.clock, self.histories) = (Clock { step, offset: drawn - step }, histories);
         Ok(())
     }
+}
 
-    fn results(&mut self) -> Result<Map<String, Json>> {
-        Ok(self.analyse()?.summary())
+impl Reporter for SpinsSolver {
+    fn columns(&self) -> Vec<String> {
+        let (mut columns, temperature_indices) = (Vec::new(), 0..self.case.controls.temperature_count());
+        if self.case.controls.vary() {
+            columns.extend(
+                temperature_indices
+                    .clone()
+                    .map(|temperature_index| self.column("temperature", None, temperature_index)),
+            );
+            columns.push("field".into());
+        }
+        for batch in &self.batches {
+            columns.extend(temperature_indices.clone().flat_map(|temperature_index| {
+                SERIES.map(|(name, _)| self.column(name, Some(batch), temperature_index))
+            }));
+        }
+        columns
     }
 
-    fn averages(&mut self) -> Result<Averages> {
-        Ok(self.analyse()?.averages())
+    fn observe(&mut self) -> Result<Vec<f64>> {
+        let (controls, sweep, mut values) = (&self.case.controls, self.clock.step.max(1), Vec::new());
+        let field = controls.field(sweep);
+        if controls.vary() {
+            values.extend(
+                (0..controls.temperature_count())
+                    .map(|temperature_index| controls.temperature(temperature_index, sweep)),
+            );
+            values.push(field);
+        }
+        for batch in &mut self.batches {
+            let moments = batch.moments(field)?;
+            for totals in sum_by_temperature(&batch.design, &moments) {
+                values.extend(SERIES.map(|(_, index)| totals[index] / batch.design.total_replicas() as f64));
+            }
+        }
+        Ok(values)
     }
 
-    fn headlines(&mut self) -> Result<Vec<Fact>> {
-        Ok(self.analyse()?.headlines())
+    fn report(&mut self) -> Result<Report> {
+        Ok(self.analyse()?.report())
     }
 
-    fn report(&mut self) -> Result<Vec<Section>> {
+    fn sections(&mut self, _: &Report) -> Result<Vec<Section>> {
         let mut sections = report::averages(&self.analyse()?);
         sections.extend([report::series(self), report::pictures(self)?]);
         sections.retain(|section| !section.items.is_empty());

@@ -6,7 +6,7 @@ use super::observables::names;
 use crate::case::{Case, Regime};
 use crate::settings::Bonds;
 use pentad_core::Warning;
-use pentad_core::report::{Averages, Cell, Fact, Sheet, significant};
+use pentad_core::report::{Cell, Fact, Notices, RESULTS, Report, SAMPLES, Sheet, significant};
 use pentad_core::statistics::Estimate;
 use serde_json::{Map, Value as Json, json};
 use std::sync::Arc;
@@ -96,22 +96,20 @@ impl Results {
         Sheet { header, rows }
     }
 
-    /// The tables for the output folder.
-    pub fn averages(&self) -> Averages {
-        if self.measurements == 0 {
-            return Averages::default();
+    /// The results, their tables, and the reasons to doubt them.
+    pub fn report(&self) -> Report {
+        let mut report = Report { results: self.summary(), headlines: self.headlines(), ..Report::default() };
+        if self.measurements > 0 {
+            let is_glass = matches!(self.case.settings.bonds, Bonds::Random { .. });
+            report.tables.push((RESULTS, self.sheet()));
+            report.tables.extend(is_glass.then(|| (SAMPLES, self.samples())));
+            report.notices = Notices { warnings: self.warnings(), assumptions: self.assumptions() };
         }
-        let samples = matches!(self.case.settings.bonds, Bonds::Random { .. }).then(|| self.samples());
-        Averages {
-            results: Some(self.sheet()),
-            samples,
-            warnings: self.warnings(),
-            assumptions: self.assumptions(),
-        }
+        report
     }
 
     /// The summary's table.
-    pub fn summary(&self) -> Map<String, Json> {
+    fn summary(&self) -> Map<String, Json> {
         let sheet = self.sheet();
         let value = |cell: &Cell| match cell {
             Cell::Text(text) => json!(text),
@@ -140,7 +138,7 @@ impl Results {
     }
 
     /// The critical temperature, or else a lone system's main results.
-    pub fn headlines(&self) -> Vec<Fact> {
+    fn headlines(&self) -> Vec<Fact> {
         let mut facts = Vec::new();
         let critical = self.crossings.last().zip(crossings::critical(&self.crossings));
         if let Some((Crossing { lattices: [small, large], .. }, temperature)) = critical {

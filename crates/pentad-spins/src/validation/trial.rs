@@ -4,7 +4,7 @@ use crate::settings::Spins;
 use pentad_core::array::Elements;
 use pentad_core::backend::Backend;
 use pentad_core::communicator::Communicator;
-use pentad_core::solver::{Context, Solver};
+use pentad_core::solver::{Component, Context};
 use pentad_core::statistics::Estimate;
 use pentad_core::{Error, Result};
 use serde_json::Value as Json;
@@ -12,7 +12,7 @@ use serde_json::Value as Json;
 /// A solver after a run, with easy access to whole arrays and to single results.
 pub struct Trial {
     /// The solver.
-    pub solver: Box<dyn Solver>,
+    pub solver: Box<dyn Component>,
     /// The spins' part of the summary.
     pub summary: Json,
     ranks: Communicator,
@@ -29,8 +29,8 @@ impl Trial {
     ) -> Result<Self> {
         let plan = crate::plan(spins, context)?;
         let mut solver = plan.build(backend, ranks.clone())?;
-        solver.advance(plan.burn_in() + steps)?;
-        Ok(Self { summary: solver.results()?.into(), solver, ranks })
+        solver.advance(plan.outline().burn_in + steps)?;
+        Ok(Self { summary: solver.report()?.results.into(), solver, ranks })
     }
 
     /// Runs the burn-in and so many steps.

@@ -51,7 +51,7 @@ pub fn poisson(case: &Case) -> Result<Poisson> {
 /// The warnings of a case, after the checks that pass over its whole input.
 pub fn warnings(case: &Case, backend: &Backend) -> Result<Vec<Warning>> {
     let job = Job::new(case)?;
-    job.plan.scan(backend).map(|()| job.plan.warnings())
+    job.plan.scan(backend).map(|()| job.plan.notices().warnings)
 }
 
 /// Opens a device by its name, with so many threads on the host.

@@ -75,7 +75,7 @@ impl Session {
 
     /// The solver's name.
     pub fn solver(&self) -> &'static str {
-        self.simulation.job.plan.name()
+        self.simulation.job.outline.name
     }
 
     /// The device, as in the summary.
@@ -92,7 +92,7 @@ impl Session {
     /// There is none at the steady state, or at the end of a run. A step that `interrupt` ends is still to go.
     pub fn advance(&mut self, end: u64, interrupt: &Interrupt) -> Result<bool> {
         let (began, every) = (Instant::now(), self.simulation.job.series_every());
-        if !self.simulation.job.plan.has_steps() && self.simulation.seconds == 0.0 {
+        if !self.simulation.job.has_steps() && self.simulation.seconds == 0.0 {
             self.simulation.step(0)?;
         }
         loop {
@@ -140,7 +140,8 @@ impl Session {
     pub fn card(&mut self) -> Result<String> {
         let title = format!("{} at step {} on {}", self.solver(), self.simulation.steps(), self.device());
         let solver = &mut self.simulation.solver;
-        report::card(&title, &solver.headlines()?, &solver.report()?)
+        let report = solver.report()?;
+        report::card(&title, &report.headlines, &solver.sections(&report)?)
     }
 
     /// The shape and the type of a field.

@@ -77,7 +77,7 @@ impl Bench<'_> {
     /// Checks and times one case, and returns its entry in the JSON.
     fn measure(&self, benchmark: &Benchmark, (job, steps): (Job, u64)) -> Result<Json> {
         let Benchmark { name, summary, .. } = benchmark;
-        let solver = job.plan.name();
+        let solver = job.outline.name;
         self.selection.show(format_args!("{solver} {name}: {summary}"))?;
         let mut entry = json!({ "solver": solver, "name": name, "summary": summary });
         if let Err(error) = job.check_memory(self.backend) {
@@ -103,7 +103,7 @@ impl Bench<'_> {
 
     /// Adds the rates to the entry, and returns them as a line.
     fn time(&self, job: Job, steps: u64, bytes_per_work: f64, entry: &mut Json) -> Result<String> {
-        let (work, unit) = job.plan.work_per_step();
+        let (work, unit) = job.outline.work_per_step;
         let mut simulation = Simulation::start(job, self.backend.clone(), None)?;
         // The first stretch compiles kernels, touches memory and raises the clocks.
         simulation.step(steps)?;
@@ -125,22 +125,21 @@ impl Bench<'_> {
         let millions = |rate: f64| significant(rate / 1e6, 4);
         let (lowest, highest) = (millions(rates[0]), millions(rates[STRETCHES - 1]));
         let mut line = format!("  {} million {unit}/s ({lowest} to {highest})", millions(rate));
-        if let Some(depth) = simulation.solver.results()?.get("steps_per_pass") {
+        let results = simulation.solver.report()?.results;
+        if let Some(depth) = results.get("steps_per_pass") {
             entry["steps_per_pass"] = depth.clone();
             line += &format!("; steps per pass: {depth}");
         }
-        if !simulation.job.plan.has_steps() || simulation.job.plan.inputs().is_some() {
+        if !simulation.job.has_steps() || simulation.job.takes_inputs() {
             entry["seconds"] = (work / rate).into();
             line += &format!("; {} ms each", significant(1e3 * work / rate, 4));
         }
-        if let Some(iterations) =
-            simulation.solver.results()?.get("solves").map(|solves| &solves[0]["iterations"])
-        {
+        if let Some(iterations) = results.get("solves").map(|solves| &solves[0]["iterations"]) {
             entry["iterations"] = iterations.clone();
             line += &format!("; {iterations} iterations");
         }
-        if let (Some(flops), None) = (simulation.job.plan.flops_per_work(), &self.backend.gpu) {
-            let peak = self.backend.cpu.peak_flops(simulation.job.plan.precision());
+        if let (Some(flops), None) = (simulation.job.outline.flops_per_work, &self.backend.gpu) {
+            let peak = self.backend.cpu.peak_flops(simulation.job.outline.precision);
             (entry["flops"], entry["peak_flops"]) = ((flops * rate).into(), peak.into());
             let (share, peak) = (100.0 * flops * rate / peak, significant(peak / 1e9, 4));
             line += &format!("; {share:.0}% of the measured peak of {peak} Gflop/s");

@@ -57,8 +57,8 @@ pub(super) fn check(case: &Case, arguments: &Arguments) -> Result<Exit> {
         facts.push(memory("GPU memory", need.gpu, free.gpu));
     }
     say(aligned(&facts))?;
-    show_assumptions(&job.plan.assumptions())?;
-    job.plan.warnings().iter().for_each(warn);
+    show_assumptions(&job.plan.notices().assumptions)?;
+    job.plan.notices().warnings.iter().for_each(warn);
 
     fits?;
     if ranks > 1 {

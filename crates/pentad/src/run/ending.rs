@@ -1,11 +1,11 @@
 //! What a run leaves when it ends, however it ends: the last state, the report and the summary.
 
-use super::folder::{Folder, REPORT, RESULTS, SAMPLES, SERIES, SUMMARY};
+use super::folder::{Folder, REPORT, SERIES, SUMMARY};
 use super::{Outcome, Status};
 use crate::report::{Page, render};
 use crate::simulation::Simulation;
 use pentad_core::communicator::Communicator;
-use pentad_core::report::TABLES;
+use pentad_core::report::{Notices, Report, TABLES};
 use pentad_core::{Error, ErrorKind, Result, Warning};
 use pentad_io::atomic;
 
@@ -29,38 +29,34 @@ impl Ending<'_> {
     ) -> Result<Outcome> {
         let ranks = simulation.job.ranks.clone();
         let mut failure = Failure(None, ranks.clone());
-        let is_input =
-            |error: &Error| error.kind() == ErrorKind::Input && simulation.job.plan.inputs().is_some();
+        let is_input = |error: &Error| error.kind() == ErrorKind::Input && simulation.job.takes_inputs();
         let kind = if stepping.as_ref().is_err_and(is_input) { ErrorKind::Input } else { ErrorKind::Failure };
         let status = failure.unless(stepping);
-        let results = failure.unless(simulation.solver.results()).unwrap_or_default();
-        let headlines = failure.unless(simulation.solver.headlines()).unwrap_or_default();
-        let averages = failure.unless(simulation.solver.averages()).unwrap_or_default();
-        averages.warnings.iter().for_each(warn);
-        let warnings = [self.warnings, &averages.warnings].concat();
-        let assumptions = [simulation.assumptions(), averages.assumptions].concat();
+        let report = failure.unless(simulation.solver.report());
+        let output = simulation.job.settings.output.clone();
+        let sections =
+            report.as_ref().filter(|_| output.report).map(|report| simulation.solver.sections(report));
+        let Report { results, headlines, tables, notices } = report.unwrap_or_default();
+        notices.warnings.iter().for_each(warn);
+        let notices =
+            Notices { warnings: self.warnings.into(), assumptions: simulation.assumptions() }.and(notices);
         let summary = |simulation: &Simulation, failure: &Failure, results| {
-            let mut summary =
-                simulation.summary_with(failure.status(status), results, &warnings, &assumptions);
+            let mut summary = simulation.summary_with(failure.status(status), results, &notices);
             if let Some(error) = &failure.0 {
                 summary["run"]["error"] = error.to_string().into();
             }
             summary
         };
-        for (name, table) in [(RESULTS, &averages.results), (SAMPLES, &averages.samples)] {
-            failure.on_root(|| table.as_ref().map_or(Ok(()), |table| self.folder.write_table(name, table)));
-        }
-        for (name, table) in failure.unless(simulation.solver.tables()).unwrap_or_default() {
+        for (name, table) in tables {
             assert!(TABLES.contains(&name), "nothing has checked that {name} is not the user's own file");
             failure.on_root(|| self.folder.write_table(name, &table));
         }
-        let output = simulation.job.settings.output.clone();
         if status == Some(Status::Finished) && output.r#final {
             failure.unless(self.folder.write_final(&mut *simulation.solver, &ranks));
         }
 
         if output.report {
-            let sections = failure.unless(simulation.solver.report()).unwrap_or_default();
+            let sections = sections.and_then(|sections| failure.unless(sections)).unwrap_or_default();
             let series = self.folder.join(SERIES);
             let page = Page {
                 title: &simulation.job.name,
@@ -68,7 +64,7 @@ impl Ending<'_> {
                 case: self.case,
                 headlines: &headlines,
                 facts: &simulation.job.facts(),
-                warnings: &warnings,
+                warnings: &notices.warnings,
                 sections: &sections,
                 series: series.exists().then_some(&series),
             };
@@ -84,7 +80,7 @@ impl Ending<'_> {
         }
         Ok(Outcome {
             headlines,
-            assumptions,
+            assumptions: notices.assumptions,
             report: output.report.then(|| self.folder.join(REPORT)),
             ..Outcome::new(status.unwrap_or(Status::Stopped), summary, self.checkpoint)
         })

@@ -9,7 +9,7 @@ use crate::job::Job;
 use crate::restart::{self, CHECKPOINT};
 use pentad_core::communicator::Communicator;
 use pentad_core::report::{Sheet, TABLES};
-use pentad_core::solver::Solver;
+use pentad_core::solver::Component;
 use pentad_core::{Error, ErrorKind, Result, Warning};
 use pentad_io::{atomic, checkpoint, npy, sheet};
 use serde_json::Value as Json;
@@ -19,8 +19,6 @@ use std::path::{Path, PathBuf};
 pub const CASE: &str = "case.toml";
 pub const SUMMARY: &str = "summary.json";
 pub const SERIES: &str = "series.csv";
-pub const RESULTS: &str = "results.csv";
-pub const SAMPLES: &str = "samples.csv";
 pub const REPORT: &str = "report.html";
 pub const FIELDS: &str = "fields";
 
@@ -86,7 +84,7 @@ impl Folder {
             return Err(Error::input(format!("{} is a file, not a folder", self.path.display()))
                 .with_remedy("choose another folder with --out"));
         }
-        let names = [CASE, SUMMARY, SERIES, RESULTS, SAMPLES, REPORT, FINAL, FIELDS, CHECKPOINT];
+        let names = [CASE, SUMMARY, SERIES, REPORT, FINAL, FIELDS, CHECKPOINT];
         let Some(found) = names.into_iter().chain(TABLES).find(|name| self.join(name).exists()) else {
             return Ok(false);
         };
@@ -118,7 +116,7 @@ impl Folder {
     }
 
     /// Fails if a run here would remove or replace one of its inputs. `solver` adds the files that it will write.
-    pub fn protect(&self, inputs: &Inputs, solver: Option<&dyn Solver>) -> Result<()> {
+    pub fn protect(&self, inputs: &Inputs, solver: Option<&dyn Component>) -> Result<()> {
         if inputs.is_empty() || !self.path.is_dir() {
             return Ok(());
         }
@@ -198,7 +196,7 @@ impl Folder {
     }
 
     /// Writes the solver's fields to `final/`, each rank its own parts.
-    pub fn write_final(&self, solver: &mut dyn Solver, ranks: &Communicator) -> Result<()> {
+    pub fn write_final(&self, solver: &mut dyn Component, ranks: &Communicator) -> Result<()> {
         ranks.on_root(|| {
             atomic::create_folder(&self.join(FINAL))?;
             final_files(solver).try_for_each(|name| self.take_name(&name).map(drop))
@@ -252,7 +250,7 @@ fn trajectory_file(format: TrajectoryFormat) -> String {
     format!("{FIELDS}/{}", trajectory::file_name(format))
 }
 
-fn final_files(solver: &dyn Solver) -> impl Iterator<Item = String> + use<> {
+fn final_files(solver: &dyn Component) -> impl Iterator<Item = String> + use<> {
     let arrays = solver.fields().into_iter().map(|field| format!("{}.npy", field.name));
     arrays.chain(solver.exports()).map(|name| format!("{FINAL}/{name}"))
 }

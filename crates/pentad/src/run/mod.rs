@@ -201,7 +201,7 @@ pub(crate) fn run_on(ranks: &Communicator, case: &Case, options: &RunOptions) ->
     warnings.iter().for_each(warn);
     let mut simulation = Simulation::start(job, backend, saved)?;
 
-    options.has_no_state.fetch_and(!simulation.job.plan.has_steps(), Ordering::Relaxed);
+    options.has_no_state.fetch_and(!simulation.job.has_steps(), Ordering::Relaxed);
 
     // Only now is the input known to be good, and the folder may change.
     ranks.on_root(|| {
@@ -229,7 +229,7 @@ fn step_to_the_end(
     let mut progress = (!options.quiet).then(|| Progress::new(&simulation.job, first));
     let (mut pace, stop) = (Pace::default(), Arc::clone(&options.stop));
     let interrupt: Interrupt = Arc::new(move || stop.load(Ordering::Relaxed));
-    if !simulation.job.plan.has_steps() {
+    if !simulation.job.has_steps() {
         simulation.step(0)?;
     }
     while let Some(leg) = run.record(simulation)? {
@@ -266,8 +266,8 @@ pub(crate) fn warn(warning: &Warning) {
 }
 
 fn warnings(job: &Job, options: &RunOptions) -> Vec<Warning> {
-    let mut warnings = job.plan.warnings();
-    if options.max_wall.is_some() && job.plan.has_steps() && job.checkpoint_every() == Schedule::Never {
+    let mut warnings = job.plan.notices().warnings;
+    if options.max_wall.is_some() && job.has_steps() && job.checkpoint_every() == Schedule::Never {
         let message = "with \"never\", a run that --max-wall stops cannot be resumed";
         warnings.push(Warning::new("output.checkpoint_every", message));
     }

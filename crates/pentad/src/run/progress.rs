@@ -45,7 +45,7 @@ impl Progress {
             start: Instant::now(),
             first_step,
             last_step,
-            work: job.plan.work_per_step(),
+            work: job.outline.work_per_step,
             may_end_sooner: job.settings.run.until_steady.is_some(),
         }
     }

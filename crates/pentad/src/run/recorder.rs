@@ -135,7 +135,7 @@ impl Recorder {
 
     /// After a step has failed, saves the inputs that were done before it, if the solver takes any.
     pub fn rescue(&mut self, simulation: &mut Simulation) {
-        let has_work = simulation.job.plan.inputs().is_some() && simulation.steps() > 0;
+        let has_work = simulation.job.takes_inputs() && simulation.steps() > 0;
         if has_work && self.checkpoint_every != Schedule::Never {
             // The step's own error is the one to report, and it names the checkpoint that there is.
             let _ = self.save(simulation);

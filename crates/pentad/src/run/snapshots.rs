@@ -118,10 +118,10 @@ impl Snapshots {
             folder: folder.clone(),
             mesh: simulation.solver.mesh(),
             fields: simulation.solver.snapshot_fields(),
-            time_step: simulation.job.plan.time_step(),
+            time_step: simulation.job.outline.time_step,
         };
         let room = QUEUE_BYTES.min(simulation.backend.free_memory()?.host / 4);
-        let kind = simulation.job.plan.snapshots();
+        let kind = simulation.job.outline.snapshots;
         let (queue, inbox) = sync_channel(match kind {
             Some(SnapshotKind::Particles) => QUEUE_PIECES,
             _ => (room as usize / CHUNK_BYTES).max(1),

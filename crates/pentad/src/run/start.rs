@@ -60,13 +60,13 @@ pub fn finished(job: &Job, case: &str, folder: &Folder) -> Option<Json> {
     let summary = finished_summary(folder.path())?;
     let is_same = match folder.origin() {
         // A solver that takes an input in each step looks at them itself.
-        _ if job.plan.inputs().is_some() => false,
+        _ if job.takes_inputs() => false,
         Some(origin) => {
             origin.physics == job.physics
                 && fs::read_to_string(folder.join(CASE)).is_ok_and(|earlier| earlier == case)
         }
         // Without a record the files may have changed, and a solve is quickly repeated.
-        None if !job.plan.has_steps() => false,
+        None if !job.has_steps() => false,
         None => {
             job_of_format_1(folder, &job.ranks).and_then(|earlier| earlier.filled_in()) == job.filled_in()
         }
@@ -108,7 +108,7 @@ fn resume(job: &Job, case: &str, folder: &Folder) -> Result<Start> {
         && last < reached
     {
         let path = folder.path().display();
-        if job.plan.inputs().is_some() && job.settings.run.steps.is_none() {
+        if job.takes_inputs() && job.settings.run.steps.is_none() {
             return Err(Error::input(format!(
                 "{path} has reached step {reached}, but the case has {last} inputs"
             ))

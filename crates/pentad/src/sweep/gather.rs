@@ -4,7 +4,7 @@ use super::{Axis, Point};
 use crate::report::{Page, render};
 use crate::run::{Folder, folder};
 use pentad_core::Result;
-use pentad_core::report::{Cell, Curve, Item, Plot, Section, Sheet, Table, significant};
+use pentad_core::report::{Cell, Curve, Item, Plot, RESULTS, Section, Sheet, Table, significant};
 use pentad_io::atomic;
 use serde_json::{Map, Value as Json, json};
 use std::collections::{HashMap, HashSet};
@@ -129,7 +129,7 @@ pub fn write(top: &Folder, title: &str, axes: &[Axis], points: &[&Point], summar
     };
     let header =
         keys().chain(["folder".into()]).chain(columns.iter().map(|column| column.name.clone())).collect();
-    top.write_table(folder::RESULTS, &Sheet { header, rows: points.iter().enumerate().map(row).collect() })?;
+    top.write_table(RESULTS, &Sheet { header, rows: points.iter().enumerate().map(row).collect() })?;
 
     let error_names: HashSet<_> = columns.iter().map(Column::error_name).collect();
     let is_error = |column: &Column| error_names.contains(&column.name);
@@ -144,10 +144,7 @@ pub fn write(top: &Folder, title: &str, axes: &[Axis], points: &[&Point], summar
         point.values.iter().cloned().chain([status(run)]).chain(results).collect()
     };
     let table = Table {
-        title: format!(
-            "Results that change. {} has all, and each run's folder has its report",
-            folder::RESULTS
-        ),
+        title: format!("Results that change. {} has all, and each run's folder has its report", RESULTS),
         header: keys().chain(shown.iter().map(|column| column.name.clone())).collect(),
         rows: points.iter().enumerate().map(row).collect(),
     };
@@ -196,7 +193,7 @@ mod tests {
         top.claim().unwrap();
         write(&top, "sweep", &axes, &Vec::from_iter(&points), &Vec::from_iter(&summaries)).unwrap();
         assert!(began.elapsed().as_secs() < 10, "{:?}", began.elapsed());
-        let table = std::fs::read_to_string(out.path().join(folder::RESULTS)).unwrap();
+        let table = std::fs::read_to_string(out.path().join(RESULTS)).unwrap();
         assert_eq!(table.lines().count(), 10_001);
     }
 

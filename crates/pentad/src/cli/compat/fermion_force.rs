@@ -174,7 +174,7 @@ impl Options {
         );
         let job = self.job(outline.clone())?;
         job.check_memory(backend)?;
-        job.plan.warnings().iter().for_each(crate::run::warn);
+        job.plan.notices().warnings.iter().for_each(crate::run::warn);
         Inputs::new(&outline)
     }
 }

@@ -1,0 +1,176 @@
+//! What follows from a solver's settings before anything large is allocated.
+
+use super::{Component, Precision};
+use crate::backend::Backend;
+use crate::communicator::Communicator;
+use crate::report::{Fact, Notices};
+use crate::{Error, Result};
+use serde_json::Value as Json;
+
+/// The memory that one rank needs, in bytes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Memory {
+    /// On the host.
+    pub host: u64,
+    /// On the GPU.
+    pub gpu: u64,
+}
+
+impl Memory {
+    /// Fails, with no remedy yet, if less than this is free. `what` is the subject and its verb, as in "the case needs".
+    pub fn require(self, free: Self, what: &str) -> Result<()> {
+        let kinds = [("GPU memory", self.gpu, free.gpu), ("memory", self.host, free.host)];
+        kinds.into_iter().find(|(_, need, free)| need > free).map_or(Ok(()), |(kind, need, free)| {
+            let [need, free] = [need, free].map(crate::report::binary_size);
+            Err(Error::input(format!("{what} {need} of {kind}, but {free} is free")))
+        })
+    }
+}
+
+/// How several ranks share a case.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Split {
+    /// The parts, in a few words.
+    pub parts: String,
+    /// The most bytes that a rank sends in a step, on average.
+    pub bytes_per_step: f64,
+}
+
+/// What the snapshots of a solver hold.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SnapshotKind {
+    /// Fields on the solver's [`mesh`](super::State::mesh).
+    Images,
+    /// The solver's [`particles`](super::State::particles).
+    Particles,
+}
+
+/// How a component's work is divided.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Progression {
+    /// Into steps, for as long as the run lasts.
+    Steps,
+    /// Into so many inputs, such as files, of which each step takes one. That is the default length of the run,
+    /// and may have grown when a run resumes. There are no observables before the first step, and a step that
+    /// fails leaves the component as it was, so that the steps before can be saved.
+    Inputs(u64),
+    /// Not at all. The run needs no length, and keeps no series or checkpoint:
+    /// [`advance`](super::Stepper::advance) does the work, even for no steps.
+    Once,
+}
+
+impl Progression {
+    /// The number of inputs, if each step takes one.
+    pub fn inputs(self) -> Option<u64> {
+        if let Self::Inputs(count) = self { Some(count) } else { None }
+    }
+}
+
+/// What is plain data about a [`Plan`].
+#[derive(Clone, Debug)]
+pub struct Outline {
+    /// The solver's name, which is its table in the case file and in the summary.
+    pub name: &'static str,
+    /// The precision in use.
+    pub precision: Precision,
+    /// How the work is divided.
+    pub progression: Progression,
+    /// The units of work in one step and their plural name, such as "cell updates".
+    pub work_per_step: (f64, &'static str),
+    /// The floating-point operations in a unit of work, where those and not memory set its speed.
+    pub flops_per_work: Option<f64>,
+    /// The length of a step in the case's units.
+    pub time_step: f64,
+    /// The steps that come before those of `[run]`.
+    pub burn_in: u64,
+    /// The steps between rows of the series, unless the case says otherwise.
+    pub series_every: u64,
+    /// What the snapshots hold, if there are any.
+    pub snapshots: Option<SnapshotKind>,
+    /// The dotted key in the solver's table that describes the first state, if the case gives it and a state from
+    /// another run would replace it unseen.
+    pub start_key: Option<&'static str>,
+    /// Whether the case can run on a GPU. If not, the device `auto` is the CPU.
+    pub runs_on_gpu: bool,
+    /// The derived numbers that `check` prints.
+    pub facts: Vec<Fact>,
+}
+
+impl Outline {
+    /// That of a solver which takes steps of length 1 on any device, and whose snapshots are images.
+    pub fn new(name: &'static str, precision: Precision, work_per_step: (f64, &'static str)) -> Self {
+        Self {
+            name,
+            precision,
+            progression: Progression::Steps,
+            work_per_step,
+            flops_per_work: None,
+            time_step: 1.0,
+            burn_in: 0,
+            series_every: 1,
+            snapshots: Some(SnapshotKind::Images),
+            start_key: None,
+            runs_on_gpu: true,
+            facts: Vec::new(),
+        }
+    }
+}
+
+/// Checked settings, and what follows from them.
+pub trait Plan: Send + Sync {
+    /// The plain data. It is the same at every call.
+    fn outline(&self) -> Outline;
+
+    /// The solver's table with every default filled in and every path absolute. Nulls mean "absent".
+    fn settings(&self) -> Json;
+
+    /// The part of the table that a resumed run must share, with files' contents as checksums.
+    fn physics(&self) -> Result<Json>;
+
+    /// Rewrites the physics in a checkpoint of an earlier format as [`physics`](Self::physics) now gives the same.
+    fn migrate(&self, _format: u32, _physics: &mut Json) {}
+
+    /// Makes the checks that pass over the whole input, once the case is known to fit in memory.
+    /// [`notices`](Self::notices) then includes theirs.
+    fn scan(&self, _backend: &Backend) -> Result<()> {
+        Ok(())
+    }
+
+    /// What is allowed but unwise, and what was chosen for want of a setting.
+    fn notices(&self) -> Notices;
+
+    /// The memory that one rank of `ranks` needs, with or without a GPU.
+    fn memory(&self, on_gpu: bool, ranks: usize) -> Memory;
+
+    /// The key to blame when the memory does not suffice, and how to need less.
+    fn memory_advice(&self) -> (&'static str, String);
+
+    /// How two or more ranks would share the case, with or without GPUs, or why they cannot.
+    fn split(&self, on_gpu: bool, ranks: usize) -> Result<Split>;
+
+    /// The name of a library that can take the same step on this back end, and its seconds for one.
+    fn time_peer(&self, _backend: &Backend) -> Result<Option<(&'static str, f64)>> {
+        Ok(None)
+    }
+
+    /// Allocates this rank's part and puts it in the initial state.
+    fn build(&self, backend: &Backend, ranks: Communicator) -> Result<Box<dyn Component>>;
+}
+
+impl dyn Plan {
+    /// Fails, with the cure, if the case needs more memory than this rank's machine or its GPU has free.
+    pub fn require_memory(&self, backend: &Backend, ranks: &Communicator) -> Result<()> {
+        self.memory_on_node(backend, ranks).require(backend.free_memory()?, "the case needs").map_err(
+            |error| {
+                let (key, advice) = self.memory_advice();
+                error.at(key).with_remedy(advice)
+            },
+        )
+    }
+
+    /// The memory that this rank's machine and its GPU need.
+    pub fn memory_on_node(&self, backend: &Backend, ranks: &Communicator) -> Memory {
+        let own = self.memory(backend.gpu.is_some(), ranks.size());
+        Memory { host: own.host.saturating_mul(ranks.on_node()[1] as u64), ..own }
+    }
+}

@@ -1,0 +1,148 @@
+//! The three roles of a component: it steps, it keeps state, and it reports.
+
+use crate::array::{ArrayInfo, Given, Sink, Source};
+use crate::gpu::Buffer;
+use crate::particles::PieceSink;
+use crate::report::{Report, Section};
+use crate::{Error, Result};
+use serde_json::Value as Json;
+use std::ops::RangeInclusive;
+use std::path::Path;
+use std::sync::Arc;
+
+/// A solver under way. Methods that take `&mut self` must be called on every rank.
+///
+/// No result depends on how the steps are divided among calls of [`Stepper::advance`], or on which other
+/// methods are called between them.
+pub trait Component: Stepper + State + Reporter + Send {}
+
+impl<T: Stepper + State + Reporter + Send> Component for T {}
+
+/// Tells whether the user wants the run to stop. It is asked on the thread that steps, and often.
+pub type Interrupt = Arc<dyn Fn() -> bool + Send + Sync>;
+
+/// The role of taking steps.
+pub trait Stepper {
+    /// The number of steps taken.
+    fn step(&self) -> u64;
+
+    /// Takes this many steps and waits for the device. Stops early on reaching the steady state,
+    /// and takes no step once there. Fails if the simulation diverges.
+    fn advance(&mut self, steps: u64) -> Result<()>;
+
+    /// The same, but a solver whose steps are long gives one up if `interrupt` says so on any rank. It is then as it was
+    /// before that step.
+    fn advance_unless(&mut self, steps: u64, _interrupt: &Interrupt) -> Result<()> {
+        self.advance(steps)
+    }
+
+    /// Whether the steady state was asked for and has been reached.
+    fn is_steady(&self) -> bool {
+        false
+    }
+}
+
+/// The uniform grid that a solver's fields live on. Values belong to cells.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Mesh {
+    /// Cells along each axis, x first.
+    pub cells: Vec<usize>,
+    /// The side of a cell along each axis, in the case's units.
+    pub spacing: Vec<f64>,
+    /// The lowest corner of the first cell.
+    pub corner: [f64; 3],
+}
+
+/// What a stored state is taken up for.
+#[derive(Clone, Copy, Debug)]
+pub enum Restart<'a> {
+    /// To go on as if nothing had happened.
+    Resume {
+        /// The step of the state.
+        step: u64,
+        /// What [`State::observers`] gave at that step.
+        observers: &'a Json,
+    },
+    /// To start a new run: time and averages begin again.
+    Anew {
+        /// What [`State::observers`] gave when the state was stored.
+        observers: &'a Json,
+        /// What [`Plan::physics`](super::Plan::physics) gave for that run.
+        physics: &'a Json,
+    },
+}
+
+/// The role of keeping state: the arrays that users read and set, and all that a checkpoint holds.
+pub trait State {
+    /// The fields of `final/` and of snapshots.
+    fn fields(&self) -> Vec<ArrayInfo>;
+
+    /// The fields of snapshots, if not all fields lie on the mesh.
+    fn snapshot_fields(&self) -> Vec<ArrayInfo> {
+        self.fields()
+    }
+
+    /// The grid of the fields, if the snapshots are [images](super::SnapshotKind::Images).
+    fn mesh(&self) -> Option<Mesh> {
+        None
+    }
+
+    /// Hands rank 0's sink a copy of all particles, if the snapshots are [particles](super::SnapshotKind::Particles).
+    fn particles(&mut self, _sink: &mut PieceSink<'_>) -> Result<()> {
+        Ok(())
+    }
+
+    /// Hands this rank's part of a field, or of an array of the state, to `sink`.
+    fn read(&mut self, name: &str, sink: &mut Sink<'_>) -> Result<()>;
+
+    /// On a lone rank with a GPU, writes a whole field into a buffer of its size there, and waits for it.
+    /// Gives `false`, and does nothing, for a field that the host holds.
+    fn read_on_gpu(&mut self, _name: &str, _target: &mut Buffer<u8>) -> Result<bool> {
+        Ok(false)
+    }
+
+    /// The range that a field's elements must lie in, if [`write`](Self::write) takes that field.
+    fn writable(&self, _name: &str) -> Option<RangeInclusive<f64>> {
+        None
+    }
+
+    /// On a lone rank, replaces a [`writable`](Self::writable) field by values of its size and range,
+    /// and waits for it. The step and the averages stay.
+    fn write(&mut self, name: &str, _values: Given<'_>) -> Result<()> {
+        Err(Error::input(format!("the field `{name}` cannot be set")))
+    }
+
+    /// The arrays of a checkpoint.
+    fn state(&self) -> Vec<ArrayInfo>;
+
+    /// The rest of a checkpoint: accumulators and counters, the same on every rank.
+    fn observers(&self) -> Json;
+
+    /// Replaces the state with a stored one.
+    fn restore(&mut self, arrays: &mut dyn Source, restart: Restart<'_>) -> Result<()>;
+}
+
+/// The role of reporting: observables during the run, and results at any time.
+pub trait Reporter {
+    /// The names of the observables, without the step and the time.
+    fn columns(&self) -> Vec<String>;
+
+    /// The observables now. Fails if the state has diverged, so call it before saving one.
+    fn observe(&mut self) -> Result<Vec<f64>>;
+
+    /// The results so far, with all that there is to say of them.
+    fn report(&mut self) -> Result<Report>;
+
+    /// The plots and pictures that go with the report just given. They are apart because they read whole fields.
+    fn sections(&mut self, report: &Report) -> Result<Vec<Section>>;
+
+    /// The names of the files in other formats that `final/` gets beside the fields.
+    fn exports(&self) -> Vec<String> {
+        Vec::new()
+    }
+
+    /// Writes the [`exports`](Self::exports) into a folder.
+    fn export(&mut self, _folder: &Path) -> Result<()> {
+        Ok(())
+    }
+}

@@ -123,6 +123,25 @@ fn what_has_not_settled_has_no_mean() {
 }
 
 #[test]
+fn an_oscillation_hides_no_drift() {
+    for (period, phase) in [(7.3, 0.0), (31.0, 1.0), (31.0, 4.0), (200.0, 2.5)] {
+        for height in [-1.0, 4.0, 15.0] {
+            let after = |cycles: f64| {
+                let wave = (0..(cycles * period) as u32).map(|t| (TAU * f64::from(t) / period + phase).sin());
+                mean(with_transient(wave, height, 10.0 * period)).estimate
+            };
+            for cycles in [5.0, 7.5, 10.0, 15.0, 20.0, 30.0, 45.0, 70.0] {
+                let found = after(cycles);
+                let is_right = found.value.is_nan() || found.value.abs() < 3.0 * found.error;
+                assert!(is_right, "{period} {phase} {height} {cycles}: {found}");
+            }
+            let late = after(200.0);
+            assert!(late.value.abs() < late.error, "{period} {phase} {height}: {late}");
+        }
+    }
+}
+
+#[test]
 fn a_series_without_noise_settles_within_what_is_negligible() {
     let approach = |time: f64| (0..1000).map(move |t| 3.0 + (-f64::from(t) / time).exp());
     let rules = Averaging { negligible: &[1e-3], ..Averaging::default() };

@@ -2,7 +2,7 @@
 
 use super::autocorrelation::Fluctuations;
 use super::history::MOST_BINS;
-use super::{Block, Estimate, transient};
+use super::{Block, Estimate, cycles, transient};
 use crate::{Assumption, Warning};
 use std::borrow::Cow;
 
@@ -11,6 +11,9 @@ pub const FEWEST_BLOCKS: usize = 8;
 
 /// The fewest independent samples that tell fluctuations from a drift, and give an error to a quarter of itself.
 const FEWEST_INDEPENDENT: f64 = 10.0;
+
+/// An oscillation has settled when its means over whole cycles agree to this share of the standard error.
+const CYCLE_SPREAD: f64 = 0.5;
 
 /// A relative change below this is the rounding of the sums.
 const ROUNDING: f64 = 1e-11;
@@ -195,9 +198,10 @@ fn start(series: &[f64], negligible: f64, tests: usize) -> Result<usize, Doubt> 
     if terms < FEWEST_BLOCKS {
         return Err(Doubt::TooFew);
     }
-    let by_noise = transient::length(series, tests)
-        .ok_or(Doubt::Drifting)
-        .and_then(|cut| error(&series[cut..], negligible).map(|_| cut));
+    let by_noise = transient::length(series, tests).ok_or(Doubt::Drifting).and_then(|cut| {
+        let range = negligible.max(CYCLE_SPREAD * error(&series[cut..], negligible)?);
+        Ok(cut + cycles::transient(&series[cut..], range).ok_or(Doubt::Drifting)?)
+    });
     by_noise.or_else(|doubt| if terms - flat >= (terms / 4).max(4) { Ok(flat) } else { Err(doubt) })
 }
 

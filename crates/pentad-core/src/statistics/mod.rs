@@ -6,6 +6,7 @@
 mod autocorrelation;
 mod average;
 mod block;
+mod cycles;
 mod history;
 mod jackknife;
 mod oscillation;

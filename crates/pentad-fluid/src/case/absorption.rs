@@ -55,7 +55,7 @@ impl Case {
 
     /// Chooses the faces that absorb sound. Outflows always do.
     ///
-    /// Without one, sound would ring between an inlet and the pressure faces, and shake the bodies. A face that
+    /// Without one, sound would ring between an inlet and the pressure faces, and shake all pressures. A face that
     /// absorbs adds inertia to the fluid behind it, which costs nothing once the inlet holds the flux constant. If
     /// pressures drive a `wake`, its outlet begins to absorb once the flow has got going. A flow that
     /// `is_eddying` has no flux to slow, and starts with sound unless its pressure happens to balance it.
@@ -76,8 +76,7 @@ impl Case {
             matches!(self.faces[face], Condition::Outflow).then_some(absorber)
         };
         let outflows = Absorption { faces: std::array::from_fn(outflow), switch: None };
-        let shakes_bodies = (has_inlet(&self.faces) || wake.is_some()) && !self.bodies.is_empty();
-        let rings = (shakes_bodies || is_eddying)
+        let rings = (has_inlet(&self.faces) || wake.is_some() || is_eddying)
             && self.faces.iter().any(Condition::is_open)
             && outflows.faces.iter().all(Option::is_none);
         if !rings || is_coarse {

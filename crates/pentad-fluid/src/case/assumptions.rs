@@ -63,7 +63,12 @@ impl Case {
         let speed = self.reference_velocity.map_or("the mean velocity over the whole box".into(), |speed| {
             format!("a speed of {}{source}", number(speed))
         });
-        add("reference_velocity", given.reference_velocity.is_none(), format!("coefficients use {speed}"));
+        let has_scale = self.reference_velocity.is_some() || self.settling_time().is_some();
+        add(
+            "reference_velocity",
+            given.reference_velocity.is_none() && has_scale,
+            format!("coefficients use {speed}"),
+        );
         let owner =
             self.bodies.first().map_or("the shortest side".into(), |body| format!("that of {}", body.name));
         add(
@@ -88,7 +93,7 @@ impl Case {
             );
         }
 
-        add("initial.pressure", is_unbalanced, "the pressure that balances the initial velocity".into());
+        add("initial.pressure", is_unbalanced, "the pressure that balances the start".into());
         let rest = &self.rest_pressure;
         add(
             "reference_pressure",

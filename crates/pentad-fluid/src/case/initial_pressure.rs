@@ -1,8 +1,9 @@
-//! Whether the initial velocity needs a pressure that the case does not give.
+//! Whether the start needs a pressure that the case does not give.
 
 use super::Case;
-use super::faces::Condition;
+use super::faces::{Condition, has_inlet};
 use super::passage::is_solid;
+use super::quantity::Quantity;
 use super::shapes::dot;
 use super::survey::points;
 use super::units::SOUND;
@@ -48,18 +49,38 @@ impl Case {
         points(&self.frame, Some(face), |_| true, POINTS[1]).into_iter().map(excess).fold(0.0, f64::max)
     }
 
-    /// Whether eddies start at a uniform pressure in a closed domain, where the sound that they make would ring on.
+    /// Whether a face's pressure or the force pushes the fluid from the start in a way that a uniform pressure does
+    /// not carry. Sound leaves by itself if there is an outflow, or an inlet and an open face.
+    fn starts_pushed(&self) -> bool {
+        let acts = |face: Option<usize>, value: &Quantity| {
+            let points = points(&self.frame, face, |axis| value.varies_along(axis), POINTS[1]);
+            points.into_iter().any(|point| value.at(point, 0.0) != 0.0)
+        };
+        let presses = |(face, condition): (usize, &Condition)| matches!(condition, Condition::Pressure(pressure) if acts(Some(face), pressure));
+        let is_resisted = |(axis, part): (usize, &Quantity)| {
+            (!self.bodies.is_empty() || !self.frame.periodic[axis] || part.varies_along(axis))
+                && acts(None, part)
+        };
+        !has_inlet(&self.faces)
+            && !self.faces.iter().any(|face| matches!(face, Condition::Outflow))
+            && (self.faces.iter().enumerate().any(presses)
+                || self.settings.hydrostatic != Some(false) && self.force.iter().enumerate().any(is_resisted))
+    }
+
+    /// Whether a start at a uniform pressure would set off sound that rings on: if the fluid is
+    /// [pushed](Self::starts_pushed), or has eddies in a closed domain.
     ///
-    /// Their pressure has the source ∂ᵢuⱼ ∂ⱼuᵢ. A start whose divergence makes more sound than that, or that passes
-    /// through a wall, is no incompressible flow and has no such pressure.
+    /// The eddies' pressure has the source ∂ᵢuⱼ ∂ⱼuᵢ. A start whose divergence makes more sound than that, or that
+    /// passes through a wall, is no incompressible flow and has no such pressure.
     pub(super) fn starts_unbalanced(&self) -> bool {
-        let initial = &self.settings.initial;
-        if initial.velocity.is_none()
-            || initial.density.is_some()
-            || initial.pressure.is_some()
-            || self.is_textbook()
-            || self.faces.iter().any(Condition::is_open)
-        {
+        let (initial, is_pushed) = (&self.settings.initial, self.starts_pushed());
+        if initial.density.is_some() || initial.pressure.is_some() || self.is_textbook() {
+            return false;
+        }
+        if self.initial_velocity.iter().all(Quantity::is_zero) {
+            return is_pushed;
+        }
+        if !is_pushed && self.faces.iter().any(Condition::is_open) {
             return false;
         }
         let solids: Vec<_> = self.bodies.iter().map(|body| &body.solid).collect();
@@ -82,8 +103,8 @@ impl Case {
             sums.iter_mut().zip(squares).for_each(|(sum, square)| *sum += square);
         }
         let [source, divergence, shear, speed] = sums.map(|sum| (sum / points.len() as f64).sqrt());
-        let closed = (0..6).filter(|&face| !self.frame.periodic[face / 2]);
+        let closed = (0..6).filter(|&face| !self.frame.periodic[face / 2] && !self.faces[face].is_open());
         let leak = closed.map(|face| self.start_through(face)).fold(in_bodies, f64::max);
-        source * speed / SOUND > divergence * shear && leak < LEAK * speed
+        (source * speed / SOUND > divergence * shear || is_pushed && divergence == 0.0) && leak < LEAK * speed
     }
 }

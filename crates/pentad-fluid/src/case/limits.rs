@@ -65,6 +65,16 @@ impl Case {
         }
     }
 
+    /// What makes a flow stable. A shorter time step also brings omega nearer to 2, where the method is least stable.
+    pub fn cure_for_divergence(&self) -> String {
+        let step = if self.settings.omega.is_some() && self.settings.size.is_some() {
+            "leave fluid.omega out, so that Pentad chooses the time step"
+        } else {
+            self.slower()
+        };
+        format!("use more cells or a higher viscosity, start the flow gradually, or {step}")
+    }
+
     /// The error for a speed above the limit.
     pub fn too_fast(&self, speed: &Finding) -> Error {
         let (value, mach) = (significant(speed.value, 4), significant(self.units.mach(speed.value), 3));

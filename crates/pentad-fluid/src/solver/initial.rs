@@ -1,12 +1,12 @@
-//! The first state: the case's velocity, with its density or else with the pressure that balances that velocity.
+//! The first state: the case's velocity, with its density or else with the pressure that balances the start.
 
 use super::FluidSolver;
 use super::arrays::PIECE;
-use crate::case::Forcing;
 use crate::case::limits::{MACH_LIMIT, vector_key};
 use crate::case::quantity::{BATCH, Quantity, in_batches};
 use crate::case::scan::{Finding, not_finite};
 use crate::case::units::SOUND;
+use crate::case::{Case, Forcing};
 use crate::engine::{Flow, Problem};
 use pentad_core::Result;
 use pentad_core::grid::Region;
@@ -59,7 +59,8 @@ fn initial_row<S: Storage>(problem: &Problem, row: [usize; 2], flow: &mut [Flow<
 impl<S: Storage> FluidSolver<S> {
     pub(super) fn set_initial_state(&mut self) -> Result<()> {
         let case = self.case();
-        if case.initial_level.is_zero()
+        if !case.finds_initial_pressure
+            && case.initial_level.is_zero()
             && case.initial_velocity.iter().all(Quantity::is_zero)
             && case.forcing() == Forcing::None
         {
@@ -87,14 +88,23 @@ impl<S: Storage> FluidSolver<S> {
         Ok(())
     }
 
-    /// Solves for the pressure of the initial velocity, by letting the fluid run and putting that velocity back.
+    /// Solves for the pressure of the start, by letting the fluid run and putting the initial velocity back.
     ///
     /// After n steps, a wave of frequency ω is left with cos(ω n) of its error in the pressure. A sweep halves n down
     /// to 1, and the product of those cosines is about sin(2ω n) / (2ω n) of the first n.
     fn balance_pressure(&mut self) -> Result<()> {
-        let frame = self.case().frame;
-        let wavelength =
-            |axis: usize| frame.cells[axis] as f64 * if frame.periodic[axis] { 1.0 } else { 2.0 };
+        let Case { frame, faces, .. } = self.case();
+        let wavelength = |axis: usize| {
+            let has_like_ends = faces[2 * axis].is_open() == faces[2 * axis + 1].is_open();
+            frame.cells[axis] as f64
+                * if frame.periodic[axis] {
+                    1.0
+                } else if has_like_ends {
+                    2.0
+                } else {
+                    4.0
+                }
+        };
         let period = (0..3).map(wavelength).fold(0.0, f64::max) / SOUND;
         for share in SWEEPS {
             let halved = std::iter::successors(Some(share * period), |steps| Some(steps / 2.0));

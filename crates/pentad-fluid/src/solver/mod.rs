@@ -169,7 +169,7 @@ impl<S: Storage> FluidSolver<S> {
             case.frame.describe(low),
             case.frame.describe(high),
         ))
-        .with_remedy(format!("use more cells or a higher viscosity, start the flow gradually, or {}{closer}", case.slower())))
+        .with_remedy(format!("{}{closer}", case.cure_for_divergence())))
     }
 }
 

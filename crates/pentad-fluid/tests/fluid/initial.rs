@@ -72,3 +72,39 @@ fn only_incompressible_eddies_are_balanced() {
         assert!(!is_balanced(&fluid), "{name}");
     }
 }
+
+/// The pressure at a point of water in a box of 20 × 10 mm, every 7 steps from `first` on.
+fn pressures(keys: &str, first: u64) -> Vec<f64> {
+    let common = "lattice = 'D2Q9'\ncells = [60, 30]\nsize = [0.02, 0.01]\nviscosity = 1e-6\ndensity = 1000";
+    let fluid = toml::from_str(&format!("{common}\nprobes.p = [0.005, 0.005]\n{keys}")).unwrap();
+    let mut trial = crate::run(&fluid, first);
+    let sample = |_| trial.solver.advance(7).and_then(|()| trial.result("/probes/p/pressure")).unwrap();
+    (0..60).map(sample).collect()
+}
+
+/// The largest distance from the parabola through the first, the middle and the last value, over the largest value.
+fn ringing(values: &[f64]) -> f64 {
+    let [a, b, c] = [0, 29, 58].map(|index| values[index]);
+    let smooth = |x: f64| b + x * (c - a) / 2.0 + x * x * ((a + c) / 2.0 - b);
+    let misses = (0..).zip(values).map(|(index, value)| value - smooth(f64::from(index - 29) / 29.0));
+    let largest = |largest: f64, value: f64| largest.max(value.abs());
+    misses.fold(0.0, largest) / values.iter().copied().fold(0.0, largest)
+}
+
+#[test]
+fn a_slit_between_two_pressures_has_their_gradient_from_the_first_step() {
+    for start in ["", "initial.velocity = ['50 * y * (0.01 - y)', 0]"] {
+        let faces = "boundary = { y = 'wall', x_min.pressure = 0.02, x_max.pressure = 0 }";
+        pressures(&format!("{faces}\n{start}"), 0)
+            .into_iter()
+            .for_each(|found| crate::assert_near(found, 0.015, 0.01));
+    }
+}
+
+#[test]
+fn neither_a_force_on_a_body_nor_a_sudden_inflow_leaves_sound_ringing() {
+    let pushed = "force = [0.1, 0]\nbodies.b.shape.circle = { center = [0.01, 0.005], radius = 0.002 }";
+    let inflow = "boundary = { y = 'wall', x_min.velocity = [0.005, 0], x_max.pressure = 0 }";
+    let found = [ringing(&pressures(pushed, 200)), ringing(&pressures(inflow, 2500))];
+    assert!(found.iter().all(|&share| share < 0.02), "{found:?}");
+}

@@ -18,7 +18,7 @@ use pentad_core::number::Float;
 use pentad_core::report::{Fact, Notices, significant};
 use pentad_core::solver::{Component, Context, Memory, Outline, Plan, Precision, Progression, Split, Tuning};
 use pentad_core::{Assumption, Error, Result, Warning};
-use serde_json::Value as Json;
+use serde_json::{Value as Json, json};
 use std::sync::{Arc, OnceLock};
 
 /// The bytes on the host for the pieces in which arrays pass through it, without and with a GPU.
@@ -228,7 +228,13 @@ impl Plan for PoissonPlan {
     }
 
     fn physics(&self) -> Result<Json> {
-        let mut physics = self.settings();
+        // The files' contents come first, so that a change there is blamed and not the grid that follows from it.
+        let mut physics = json!({ "contents": null });
+        self.settings()
+            .as_object()
+            .into_iter()
+            .flatten()
+            .for_each(|(key, value)| physics[key] = value.clone());
         let quantities = self.case.walls.iter().map(|wall| &wall.values).chain([&self.case.source]);
         physics["contents"] =
             quantities.filter_map(|quantity| Some((quantity.key.clone(), quantity.checksum()?))).collect();

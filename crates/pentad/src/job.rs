@@ -1,6 +1,7 @@
 //! A checked case, and what follows from it before anything large is allocated.
 
 use crate::case::{Case, Schedule, Settings, TrajectoryFormat, to_toml};
+use crate::restart::{self, FROM_STATE};
 use crate::solvers;
 use pentad_core::backend::{Backend, Device};
 use pentad_core::communicator::Communicator;
@@ -73,7 +74,7 @@ impl Job {
             Progression::Once => Some(Length::Steps(0)),
         });
         let last_step = length.map(|length| length.steps(outline.time_step).saturating_add(outline.burn_in));
-        let physics = physics(&settings, &*plan, &outline)?;
+        let physics = physics(&settings, &*plan, &outline, context.stored.as_ref())?;
         let job = Self {
             name: case.name.clone(),
             settings,
@@ -263,10 +264,15 @@ pub fn require_same(ranks: &Communicator, describe: impl FnOnce() -> String) -> 
     Ok(())
 }
 
-fn physics(settings: &Settings, plan: &dyn Plan, outline: &Outline) -> Result<Json> {
+fn physics(settings: &Settings, plan: &dyn Plan, outline: &Outline, stored: Option<&Stored>) -> Result<Json> {
     // The name alone, so that a run still resumes after its folders have moved to another machine.
     let from = settings.run.from.as_deref().and_then(Path::file_name).map(|name| name.to_string_lossy());
-    let run = json!({ "precision": outline.precision, "seed": settings.run.seed, "from": from });
+    let mut run = json!({ "precision": outline.precision, "seed": settings.run.seed, "from": from });
+    // A run resumes without the one that it began from, and then keeps that state's checksum.
+    let state = settings.run.from.as_deref().and_then(restart::state_checksum);
+    if let Some(state) = state.or_else(|| stored?.value(&format!("run.{FROM_STATE}"))) {
+        run[FROM_STATE] = state.into();
+    }
     Ok(json!({ "run": run, outline.name: plan.physics()? }))
 }
 

@@ -15,6 +15,9 @@ use std::path::{Path, PathBuf};
 /// The checkpoint's place in an output folder.
 pub const CHECKPOINT: &str = "checkpoint";
 
+/// The key under `run` in the physics that has the checksum of the state which `run.from` brought.
+pub const FROM_STATE: &str = "from_state";
+
 pub type Saved = Checkpoint<Record>;
 
 /// All of a checkpoint but its arrays. It is part of the checkpoint format.
@@ -80,6 +83,11 @@ fn place(folder: &Path) -> PathBuf {
 /// The file that stands for the checkpoint that [`require`] would open.
 pub fn manifest(folder: &Path) -> PathBuf {
     place(folder).join(checkpoint::MANIFEST)
+}
+
+/// The checksum of the state that [`require`] would open, if there is one.
+pub fn state_checksum(folder: &Path) -> Option<String> {
+    checkpoint::state_checksum(&place(folder)).ok()
 }
 
 /// The physics of the checkpoint that [`require`] would open. Whatever is wrong with it is told on opening.
@@ -153,13 +161,35 @@ pub fn compare_physics(job: &Job, mut stored: Stored, folder: &Path) -> Result<(
     if let Some(table) = stored.physics.get_mut(job.outline.name) {
         job.plan.migrate(stored.format, table);
     }
+    // Format 1 does not record the state that a run began from.
+    if let Some(run) = stored.physics.get_mut("run").and_then(Json::as_object_mut) {
+        run.entry(FROM_STATE).or_insert(job.physics["run"][FROM_STATE].clone());
+    }
     let Some((path, now, before)) = difference(&job.physics, &stored.physics) else { return Ok(()) };
+    let (folder, anew) = (folder.display(), "give --force in place of --resume to start again");
     let show = |value: &Json| if value.is_null() { "not set".into() } else { value.to_string() };
-    let message = format!("this is {}, but it was {} in {}", show(now), show(before), folder.display());
-    Err(Error::input(message).at(path.join(".")).with_remedy(
-        "a run resumes only with the same physics: change it back, or start a new run in another folder, \
-         with run.from to take over the state",
-    ))
+    Err(match &Vec::from_iter(path.iter().map(String::as_str))[..] {
+        ["run", FROM_STATE] => {
+            Error::input(format!("its state is no longer the one that {folder} began from"))
+                .at("run.from")
+                .with_remedy(format!(
+                    "{anew}; or rename the folder of run.from, to go on from the earlier state"
+                ))
+        }
+        [_, "contents", key] => {
+            Error::input(format!("its values are no longer those that {folder} was made from"))
+                .at(*key)
+                .with_remedy(format!("put them back, or {anew}"))
+        }
+        _ => {
+            let state = if job.has_steps() { ", with run.from to take over the state" } else { "" };
+            Error::input(format!("this is {}, but it was {} in {folder}", show(now), show(before)))
+                .at(path.join("."))
+                .with_remedy(format!(
+                    "a run resumes only with the same physics: change it back, or start a new run in another folder{state}"
+                ))
+        }
+    })
 }
 
 /// The first place at which two sets of settings differ, and the two values there.

@@ -52,6 +52,13 @@ pub fn record<R: DeserializeOwned>(folder: &Path) -> Result<(u32, R)> {
     Manifest::read(folder).map(|manifest| (manifest.format, manifest.record))
 }
 
+/// A checksum of all the arrays of the checkpoint in `folder`, as its manifest gives them.
+pub fn state_checksum(folder: &Path) -> Result<String> {
+    let arrays = Manifest::<serde::de::IgnoredAny>::read(folder)?.arrays;
+    let checksums: String = arrays.into_iter().map(|entry| entry.checksum).collect();
+    Ok(pentad_core::cache::fingerprint(&checksums)[..16].into())
+}
+
 /// Whether `folder` holds a checkpoint, sound or not.
 pub fn exists(folder: &Path) -> bool {
     folder.join(MANIFEST).exists()

@@ -16,6 +16,8 @@ pub struct Unstated {
     pub masses: bool,
     /// The units of a file with ASE's momenta. The frame is in metal units, whose energies and lengths are ASE's.
     pub units_of_momenta: bool,
+    /// The units of a data file by ASE, which writes velocities in metal or in real ones and does not say which.
+    pub units_of_velocities: bool,
     /// The line of a data file's `Atoms`, if they suit the styles `charge` and `molecular`. They are read as the second.
     pub atom_style: Option<usize>,
 }

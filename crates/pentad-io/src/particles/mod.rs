@@ -115,6 +115,8 @@ pub struct Frame {
     pub notes: Vec<String>,
     /// What the file leaves open.
     pub unstated: Unstated,
+    /// The line of the first particle that the file holds fixed.
+    pub first_fixed: Option<usize>,
     /// What the file holds that is not read.
     pub warnings: Vec<String>,
 }
@@ -129,6 +131,7 @@ impl Frame {
             coefficients: Vec::new(),
             notes: Vec::new(),
             unstated,
+            first_fixed: None,
             warnings,
         }
     }

@@ -4,7 +4,7 @@ use super::columns::{Column, write_rows};
 use super::listing::{Listing, Setting, natural};
 use super::types::{TYPE_LIMIT, Types, are_elements, are_numbered, as_words};
 use super::{Format, Frame, tilted};
-use crate::text::{Cursor, Text};
+use crate::text::{Cursor, Line, Text};
 use crate::xyz::{Block, GIVE_A_THIRD_EDGE, Property};
 use pentad_core::Result;
 use pentad_core::particles::{Bounds, Configuration, Span};
@@ -50,6 +50,12 @@ pub(super) fn read(text: &Text, cursor: &mut Cursor, types: &mut Types) -> Resul
         false => error,
     })?;
     frame.unstated.boundary |= block.value("pbc").is_none();
+    if let Some(mask) = properties.iter().find(|property| property.name == "move_mask") {
+        let is_fixed = |line: &&Line<'_>| {
+            mask.columns.clone().any(|column| line.row().field(column).starts_with(['F', 'f', '0']))
+        };
+        frame.first_fixed = block.atoms.iter().find(is_fixed).map(|line| line.number);
+    }
     if !listing.momenta {
         return Ok(frame.in_units(block.value("lammps_units").map(str::to_lowercase)));
     }

@@ -79,6 +79,15 @@ pub(super) fn without_unit(name: &str) -> &str {
     name.split(['(', '[']).next().unwrap_or(name).trim()
 }
 
+fn units(text: &str) -> Vec<(String, String)> {
+    let named = |part: &str| {
+        let (before, unit) = part.split_once(['(', '['])?;
+        let name = before.trim_end().rsplit([' ', '\t', ',', ';', '"']).next()?;
+        Some((name.into(), unit.trim().into()))
+    };
+    text.split([')', ']']).filter_map(named).collect()
+}
+
 pub(super) fn is_known(name: &str, names: Names<'_>) -> bool {
     names.iter().any(|known| known.contains(&without_unit(name)))
 }
@@ -90,7 +99,9 @@ pub(super) struct Parted<'a> {
     pub separator: Separator,
     /// In lower case.
     pub fields: Vec<String>,
-    /// How many of them are numbers.
+    /// Each word that a unit in brackets follows, with that unit.
+    pub units: Vec<(String, String)>,
+    /// How many of the fields are numbers.
     pub numbers: usize,
 }
 
@@ -126,7 +137,7 @@ impl<'a> Parted<'a> {
         let numbers =
             fields.iter().filter_map(|field| parsed(field, separator.allows_decimal_comma())).count();
         let fields = fields.into_iter().map(String::from).collect();
-        Self { line, is_comment: comment(&line).is_some(), separator, fields, numbers }
+        Self { line, is_comment: comment(&line).is_some(), separator, fields, units: units(&text), numbers }
     }
 
     /// Whether it has nothing but names that the reader knows.

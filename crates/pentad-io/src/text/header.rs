@@ -173,6 +173,12 @@ impl Table<'_> {
                 return Err(error.with_remedy("rename or remove one"));
             }
         }
+        let axes = header.units.iter().filter(|(name, _)| ["x", "y", "z"].contains(&name.as_str()));
+        if let Some(pair) = Vec::from_iter(axes).windows(2).find(|pair| pair[0].1 != pair[1].1) {
+            let [(a, first), (b, second)] = [pair[0], pair[1]];
+            let error = header.line.error(format_args!("{a} is in {first:.40}, but {b} in {second:.40}"));
+            return Err(error.with_remedy("give all coordinates in one unit"));
+        }
         // A name in the first row may hold another separator, or go on in the next line.
         if header.separator != Separator::Blank && row.line.text.contains([header.separator.mark(), '"']) {
             self.separator = header.separator;

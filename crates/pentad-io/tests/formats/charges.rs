@@ -17,6 +17,7 @@ fn a_table_gives_its_net_charge() {
         "# x, y and z in nm, then the charge\n1.5 2 9 3\n6 7 8 5\n",
         "# rx ry rz c in nm\n1.5 2 9 3\n6 7 8 5\n",
         "# ions at rx ry rz, each with its charge\n1.5 2 9 3\n6 7 8 5\n",
+        "x (nm),y (nm),z[nm],q (e)\n1.5,2,9,3\n6,7,8,5\n",
         "# made 2027-01-01 by hand\n1.5 2 9 3\n6 7 8 5\n",
         "# Point charges: x y z q\n1.5 2 9 3\n6 7 8 5\n",
         ",0,1,2,3\n0,1.5,2,9,3\n1,6,7,8,5\n",
@@ -44,6 +45,8 @@ fn a_table_that_leaves_its_columns_or_rows_open_is_refused() {
         ("label x y z charge\nA 1.5 2 9 3\n#2 6 7 8 5\n", ["line 3", "comment"]),
         ("K 1.5 2 9 3\n6 7 8 5\n", ["line 1", "no header"]),
         ("1.5,2,9,\n6,7,8,\n", ["line 1", "last field is empty"]),
+        ("x (nm),y (A),z (A),q (e)\n1.5,2,9,3\n", ["line 1", "x is in nm, but y in a"]),
+        ("# x [nm] y [nm] z [um] q\n1.5 2 9 3\n", ["line 1", "z in um"]),
         ("x,y,z/nm,q\n1.5,2,9,3\n", ["line 1", "z/nm"]),
         ("1\nLattice=\"9 0 0 0 9 0 0 0 0\" pbc=\"T T F\"\nK 1 1 3 1\n", ["line 2", "no third edge"]),
     ] {

@@ -18,6 +18,7 @@ fn save(path: &std::path::Path, format: Format, all: &Configuration) -> pentad_c
         index: 0,
         format,
         coefficients: vec![],
+        first_fixed: None,
         warnings: vec![],
     })?;
     writer.finish()

@@ -113,6 +113,20 @@ fn open(file: &Path, settings: &Particles, context: &Context, warnings: &mut Vec
             error.remedy().unwrap_or_default(),
         ));
     }
+    if let (Some(line), None) = (frame.first_fixed, &context.stored) {
+        let message =
+            format!("{name}, line {line}: move_mask holds this particle fixed, which Pentad cannot do");
+        return Err(refusal(
+            "file",
+            message,
+            "to let all move, write the file after atoms.set_constraint() in ASE",
+        ));
+    }
+    let moves = || frame.configuration.velocities.iter().any(|&velocity| velocity != [0.0; 3]);
+    if frame.unstated.units_of_velocities && settings.units.is_none() && moves() {
+        let message = format!("ASE wrote {name}, and does not note the units of its velocities");
+        return Err(refusal("units", message, "give \"metal\", which is ASE's default, or \"real\""));
+    }
     if settings.dimensions.is_none() {
         let ambiguous = |error: pentad_core::Error| {
             refusal("dimensions", format!("{name}: {}", error.message()), "give 2 or 3")

@@ -101,7 +101,8 @@ impl FaultyParticle<'_> {
                 } else {
                     format!("{SHORTER_STEP}; {MINIMISE}{table}")
                 };
-                [format!("{both} overlap: they are {distance} apart, and their force is {size}"), cure]
+                let sizes = format!("they are {distance} apart, and their force is {size}");
+                [format!("{both} overlap, or repel too strongly for the time step: {sizes}"), cure]
             }
             strongest if leap > 0.25 * model.longest_move => {
                 let beside = strongest

@@ -253,9 +253,7 @@ impl Session {
                 true
             }
             (Existing::Resume, None) => {
-                if folder::finished_summary(path).is_some() {
-                    check_results(&self.simulation.job, &folder)?;
-                }
+                check_results(&self.simulation.job, &self.case_text()?, &folder)?;
                 false
             }
             _ => {

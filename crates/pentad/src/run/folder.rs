@@ -103,6 +103,13 @@ impl Folder {
         Ok(true)
     }
 
+    /// Whether it records what its run wrote, and none of that is missing.
+    pub fn has_all_results(&self, job: &Job) -> bool {
+        let Ok(Entries { files, origin: Some(_) }) = self.entries() else { return false };
+        let report = job.settings.output.report.then_some(REPORT);
+        files.iter().map(String::as_str).chain(report).all(|name| self.join(name).exists())
+    }
+
     /// Whether it holds the runs of a sweep, and none of its own.
     pub fn holds_sweep(&self) -> bool {
         let is_point = |name: &String| name.contains('=') && self.join(name).join(register::NAME).exists();

@@ -8,7 +8,7 @@ use crate::job::Job;
 use crate::restart::{self, Saved};
 use crate::solvers::CATALOGS;
 use pentad_core::communicator::Communicator;
-use pentad_core::solver::Stored;
+use pentad_core::solver::{Progression, Stored};
 use pentad_core::{Error, Result};
 use pentad_io::checkpoint::FORMAT;
 use serde_json::{Value as Json, json};
@@ -18,7 +18,7 @@ pub enum Start {
     /// From the first step, in place of whatever results there are.
     Afresh,
     From(Box<Saved>),
-    /// The very same run has finished, and left no checkpoint of its end to take up.
+    /// The very same run has finished, and there is nothing to add to what it left.
     Done(Box<Outcome>),
 }
 
@@ -46,13 +46,25 @@ fn job_of_format_1(folder: &Folder, ranks: &Communicator) -> Result<Job> {
     Job::among(ranks, &Case::from_file(folder.join(CASE))?, Some(Stored::new(1, tables.collect())))
 }
 
-/// Fails unless the job would give again the results of a finished run that left no checkpoint.
-pub fn check_results(job: &Job, folder: &Folder) -> Result<()> {
+/// Fails unless the job would give again the results of a finished run that left no checkpoint. `case` is the text
+/// that it would write to `case.toml`.
+pub fn check_results(job: &Job, case: &str, folder: &Folder) -> Result<()> {
+    let (Some(summary), path) = (finished_summary(folder.path()), folder.path().display()) else {
+        return Ok(());
+    };
     let earlier = physics_of_results(folder, &job.ranks).map_err(|cause| {
-        Error::input(format!("the finished run in {} cannot be compared ({cause})", folder.path().display()))
+        Error::input(format!("the finished run in {path} cannot be compared ({cause})"))
             .with_remedy("give --force to replace it")
     })?;
-    restart::compare_physics(job, earlier, folder.path())
+    restart::compare_physics(job, earlier, folder.path())?;
+    let is_longer = job.last_step.is_none_or(|last| Some(last) > summary["run"]["steps"].as_u64());
+    if job.outline.progression == Progression::Steps && is_longer && finished(job, case, folder).is_none() {
+        return Err(Error::input(format!(
+            "the finished run in {path} has no checkpoint, so it cannot be extended"
+        ))
+        .with_remedy("give --force in place of --resume to start again, or another folder with --out"));
+    }
+    Ok(())
 }
 
 /// The summary of the folder's run if it has finished, and is the one that `case` and the job's inputs describe.
@@ -61,9 +73,11 @@ pub fn finished(job: &Job, case: &str, folder: &Folder) -> Option<Json> {
     let is_same = match folder.origin() {
         // A solver that takes an input in each step looks at them itself.
         _ if job.takes_inputs() => false,
-        Some(origin) => {
-            origin.physics == job.physics
-                && fs::read_to_string(folder.join(CASE)).is_ok_and(|earlier| earlier == case)
+        Some(Origin { format, physics, .. }) => {
+            let settings = |text: &str| text.parse::<toml::Table>().ok();
+            restart::compare_physics(job, Stored::new(format, physics), folder.path()).is_ok()
+                && fs::read_to_string(folder.join(CASE))
+                    .is_ok_and(|earlier| earlier == case || settings(&earlier) == settings(case))
         }
         // Without a record the files may have changed, and a solve is quickly repeated.
         None if !job.has_steps() => false,
@@ -92,17 +106,15 @@ fn resume(job: &Job, case: &str, folder: &Folder) -> Result<Start> {
     let saved_step = saved.as_ref().map(|saved| saved.record.step);
     let finished_step = finished_summary(folder.path()).and_then(|summary| summary["run"]["steps"].as_u64());
 
-    if let Some(saved) = &saved {
-        restart::check_physics(job, saved, folder.path())?;
+    match &saved {
+        Some(saved) => restart::check_physics(job, saved, folder.path())?,
+        // Starting afresh replaces the results, so it must give them again.
+        None => check_results(job, case, folder)?,
     }
-    if finished_step > saved_step {
-        if saved.is_none() {
-            // Starting afresh replaces the results, so it must give them again.
-            check_results(job, folder)?;
-        }
-        if let Some(summary) = finished(job, case, folder) {
-            return Ok(Start::Done(Box::new(Outcome::new(Status::Finished, summary, saved_step))));
-        }
+    // A checkpoint of the last step can bring back the results that the user has removed.
+    let is_whole = finished_step > saved_step || finished_step == saved_step && folder.has_all_results(job);
+    if is_whole && let Some(summary) = finished(job, case, folder) {
+        return Ok(Start::Done(Box::new(Outcome::new(Status::Finished, summary, saved_step))));
     }
     if let (Some(last), Some(reached)) = (job.last_step, saved_step.max(finished_step))
         && last < reached

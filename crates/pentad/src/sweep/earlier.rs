@@ -2,6 +2,7 @@
 
 use super::{Axis, Point};
 use crate::case::Case;
+use crate::console::note;
 use crate::run::{RunOptions, summary_if_finished};
 use pentad_core::Result;
 use serde_json::Value as Json;
@@ -42,9 +43,12 @@ pub fn runs(
     names.sort();
     let run = |name: &String| {
         let point = named(case, axes, name)?;
-        let summary =
-            summary_if_finished(&point.case, &RunOptions { out: options.out.join(name), ..options.clone() })?;
-        Some((point, summary))
+        let own = RunOptions { out: options.out.join(name), ..options.clone() };
+        let summary = summary_if_finished(&point.case, &own);
+        if summary.is_none() {
+            note(format_args!("warning: the table leaves out {name}, which is no finished run of this case"));
+        }
+        Some((point, summary?))
     };
     Ok(names.iter().filter(|name| !own.contains(name)).filter_map(run).collect())
 }

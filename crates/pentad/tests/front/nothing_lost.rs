@@ -122,6 +122,50 @@ fn a_finished_folder_of_format_1_without_a_checkpoint_is_not_run_again() {
 }
 
 #[test]
+fn a_run_is_not_resumed_after_the_state_that_it_began_from_has_changed() {
+    let sandbox = Sandbox::with_case(GAS);
+    let runs = ["--out one", "--out many --sweep run.seed=1,2"]
+        .map(|run| format!("--resume --set run.from=case.out {run}"));
+    sandbox.run("").exits(0);
+    runs.iter().for_each(|run| drop(sandbox.run(run).exits(0)));
+    sandbox.run("--force").exits(0);
+    runs.iter().for_each(|run| drop(sandbox.run(run).exits(0)));
+    sandbox.run("--resume --set run.steps=30").exits(0);
+    runs.iter().for_each(|run| drop(sandbox.run(run).exits(2).tells("run.from").tells("no longer")));
+
+    fs::rename(sandbox.path("case.out"), sandbox.path("away")).unwrap();
+    sandbox.run(&format!("{} --set run.steps=40", runs[0])).exits(0);
+    fs::rename(sandbox.path("away"), sandbox.path("case.out")).unwrap();
+    sandbox.run(&format!("{} --set run.steps=50", runs[0])).exits(2).tells("no longer");
+}
+
+#[test]
+fn a_finished_run_without_a_checkpoint_is_not_thrown_away_to_extend_it() {
+    let sandbox = Sandbox::with_case(GAS);
+    sandbox.run("").exits(0);
+    fs::remove_dir_all(sandbox.path("case.out/checkpoint")).unwrap();
+    let before = sandbox.files("case.out");
+    sandbox.run("--resume --set run.steps=30").exits(2).tells("cannot be extended");
+    sandbox.run("--resume").exits(0);
+    assert!(sandbox.files("case.out") == before);
+}
+
+#[test]
+fn resuming_a_finished_run_keeps_the_user_s_notes_and_brings_back_what_is_missing() {
+    let sandbox = Sandbox::with_case(GAS);
+    sandbox.run("").exits(0);
+    for name in ["series.csv", "case.toml", "final/particles.data"].map(|name| format!("case.out/{name}")) {
+        sandbox.write(&name, sandbox.text(&name) + "# mine\n");
+    }
+    let before = sandbox.files("case.out");
+    sandbox.run("--resume").exits(0);
+    assert!(sandbox.files("case.out") == before);
+    fs::remove_file(sandbox.path("case.out/final/position.npy")).unwrap();
+    sandbox.run("--resume").exits(0);
+    assert!(sandbox.has("case.out/final/position.npy"));
+}
+
+#[test]
 fn a_sweep_keeps_every_digit_of_a_seed() {
     let sandbox = Sandbox::with_case(GAS);
     sandbox.run("--sweep run.seed=9007199254740993,1").exits(0);

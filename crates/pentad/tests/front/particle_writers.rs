@@ -163,3 +163,21 @@ fn ase_finds_the_kinetic_energy_in_what_pentad_writes() {
         );
     }
 }
+
+#[test]
+#[ignore = "needs Python with ase"]
+fn ase_s_fixed_atoms_and_velocities_without_units_are_refused() {
+    let sandbox =
+        Sandbox::with_case("run.steps = 0\n[particles]\npair = [{ ideal = true }]\ntime_step = 0.001");
+    let script = "import ase, ase.constraints\n\
+        atoms = ase.Atoms('Ar2', [(1, 1, 1), (4, 4, 4)], cell=[9, 9, 9], pbc=True, velocities=[(0.1, 0, 0), (-0.1, 0, 0)])\n\
+        atoms.write('a.data', format='lammps-data', masses=True, velocities=True)\n\
+        atoms.set_constraint(ase.constraints.FixAtoms([1]))\n\
+        atoms.write('a.xyz')";
+    let mut python = Command::new(std::env::var_os("PENTAD_PYTHON").unwrap_or_else(|| "python3".into()));
+    Ran::of(python.args(["-c", script]).current_dir(sandbox.path("")).output().unwrap()).exits(0);
+    sandbox.run("--set particles.file=a.xyz").exits(2).tells("line 4: move_mask");
+    sandbox.run("--set particles.file=a.data").exits(2).tells("particles.units");
+    sandbox.run("--set particles.file=a.data --set particles.units=metal").exits(0);
+    assert_near(&results(&sandbox, "case.out", ["kinetic_energy"]), &[39.948 * 0.01], 1e-5);
+}

@@ -97,6 +97,10 @@ impl<'a> Header<'a> {
         Ok(true)
     }
 
+    pub fn is_by_ase(&self) -> bool {
+        self.title.contains("written by ase")
+    }
+
     /// The value of `key = value` in the title, where LAMMPS notes the step and the units.
     pub fn noted(&self, key: &str) -> Option<&str> {
         let value =

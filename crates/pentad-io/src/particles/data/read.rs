@@ -161,6 +161,7 @@ pub fn read(text: &Text) -> Result<Frame> {
     let mut frame = Listing::new(&columns, atoms.heading)?.read(atoms.rows(), &setting, &mut types[0])?;
     frame.unstated.atom_style = is_ambiguous.then_some(atoms.heading.number);
     frame.unstated.boundary = header.noted("boundary").is_none();
+    frame.unstated.units_of_velocities = header.is_by_ase() && header.noted("units").is_none();
     let comments = text.raw_lines().take_while(|line| line.number < atoms.heading.number);
     let notes = comments.filter_map(|line| comment(&line).filter(|_| line.content().is_none()));
     frame.notes = notes

@@ -14,6 +14,7 @@ pub mod gpu;
 pub mod grid;
 mod length;
 pub mod number;
+pub mod pace;
 pub mod particles;
 pub mod random;
 pub mod report;

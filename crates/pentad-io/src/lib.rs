@@ -7,6 +7,7 @@ pub mod atomic;
 pub mod charges;
 pub mod checkpoint;
 mod choice;
+pub mod console;
 pub mod gauge;
 mod input;
 pub mod npy;

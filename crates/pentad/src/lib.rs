@@ -15,7 +15,6 @@ pub mod binding;
 mod case;
 #[doc(hidden)]
 pub mod cli;
-mod console;
 mod field;
 mod inputs;
 mod job;

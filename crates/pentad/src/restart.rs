@@ -28,7 +28,7 @@ pub struct Record {
     pub step: u64,
     /// The time spent stepping.
     pub seconds: f64,
-    pub output: Marks,
+    pub output: LastOutput,
     /// See [`Job::physics`].
     pub physics: Json,
     pub observers: Json,
@@ -37,7 +37,7 @@ pub struct Record {
 /// How far the output had come. What a run adds because it ends, off its schedules, is not counted,
 /// so that a longer run drops it again.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
-pub struct Marks {
+pub struct LastOutput {
     /// The step of the last row of the series.
     pub last_row: Option<u64>,
     /// The step of the last snapshot.
@@ -45,7 +45,7 @@ pub struct Marks {
 }
 
 /// Replaces the checkpoint in an output folder.
-pub fn save(simulation: &mut Simulation, folder: &Path, output: Marks) -> Result<()> {
+pub fn save(simulation: &mut Simulation, folder: &Path, output: LastOutput) -> Result<()> {
     let Simulation { job, solver, seconds, .. } = simulation;
     // This fails if the state is not finite, and such a state must never replace a good one.
     solver.observe()?;

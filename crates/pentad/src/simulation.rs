@@ -4,7 +4,7 @@ use crate::case::Case;
 use crate::field::Field;
 use crate::inputs::Inputs;
 use crate::job::Job;
-use crate::restart::{self, Marks, Saved};
+use crate::restart::{self, LastOutput, Saved};
 use crate::run::Folder;
 use crate::suggest::suggestion;
 use pentad_core::array::{ArrayInfo, ElementType, Elements, Given};
@@ -278,8 +278,8 @@ impl Simulation {
         folder.claim()?;
         folder.remove_ending_unless(self.steps())?;
         // A run that resumes from here keeps the snapshots that the folder may hold, and begins a new series.
-        let marks = Marks { last_row: None, last_snapshot: Some(self.steps()) };
-        restart::save(self, folder.path(), marks)
+        let last_output = LastOutput { last_row: None, last_snapshot: Some(self.steps()) };
+        restart::save(self, folder.path(), last_output)
     }
 }
 

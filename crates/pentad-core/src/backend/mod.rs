@@ -145,6 +145,11 @@ impl Backend {
         format!("cpu ({}, {threads} thread{plural}, {})", cpu::processor_name(), self.cpu.level_name())
     }
 
+    /// The same, and why it was taken.
+    pub fn describe_choice(&self) -> String {
+        format!("{}, because {}", self.describe(), self.reason)
+    }
+
     /// The memory that is free now.
     pub fn free_memory(&self) -> Result<Memory> {
         let gpu = self.gpu.as_ref().map_or(Ok(0), Gpu::free_bytes)?;

@@ -1,12 +1,12 @@
-//! A simulation that an interpreter drives: in short spells, with its series in memory, and with an output
+//! A simulation that an interpreter drives: for a fraction of a second at a time, with its series in memory, and with an output
 //! folder for as long as it runs into one.
 
 use super::table::Table;
 use crate::case::{Case, Schedule};
 use crate::inputs::Inputs;
 use crate::job::Job;
-use crate::restart::{self, Marks, Saved};
-use crate::run::{Existing, Folder, Leg, Pace, Progress, Run, Status, check_results, folder};
+use crate::restart::{self, LastOutput, Saved};
+use crate::run::{Driver, Existing, Folder, Progress, Run, Status, Until, check_results, folder};
 use crate::simulation::Simulation;
 use crate::{Device, report};
 use pentad_core::array::{ArrayInfo, ElementType, Elements, Given};
@@ -15,10 +15,10 @@ use pentad_core::solver::Interrupt;
 use pentad_core::{Error, Result, Warning};
 use serde_json::Value as Json;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 /// How long the steps go on before the interpreter may look at its signals.
-const SPELL: Duration = Duration::from_millis(200);
+const SIGNAL_INTERVAL: Duration = Duration::from_millis(200);
 
 /// How a run or a checkpoint enters a folder.
 #[derive(Clone, Copy, Debug)]
@@ -37,11 +37,11 @@ pub struct Session {
     pub warnings: Vec<Warning>,
     case: Case,
     series: Table,
-    pace: Pace,
+    driver: Driver,
     progress: Option<Progress>,
     run: Option<Run>,
     /// The folders that hold its past, with the step of the checkpoint that it left or found in each.
-    homes: Vec<(PathBuf, Option<u64>)>,
+    folders: Vec<(PathBuf, Option<u64>)>,
 }
 
 impl Session {
@@ -61,14 +61,14 @@ impl Session {
             case: case.clone(),
             series: Table::new(simulation.solver.columns()),
             simulation,
-            pace: Pace::default(),
+            driver: Driver::default(),
             progress: None,
             run: None,
-            homes: Vec::new(),
+            folders: Vec::new(),
         };
         if let Some(folder) = resumed {
             session.series.load(&folder.join(folder::SERIES), last_row)?;
-            session.settle_in(folder, Some(session.simulation.steps()));
+            session.remember(folder, Some(session.simulation.steps()));
         }
         Ok(session)
     }
@@ -91,31 +91,15 @@ impl Session {
     /// Steps towards step `end` for a fraction of a second, and tells whether there is further to go.
     /// There is none at the steady state, or at the end of a run. A step that `interrupt` ends is still to go.
     pub fn advance(&mut self, end: u64, interrupt: &Interrupt) -> Result<bool> {
-        let (began, every) = (Instant::now(), self.simulation.job.series_every());
-        if !self.simulation.job.has_steps() && self.simulation.seconds == 0.0 {
-            self.simulation.step(0)?;
-        }
-        loop {
-            let step = self.simulation.steps();
-            if every.includes(step) && self.simulation.has_observables() {
-                self.series.add(&mut self.simulation)?;
+        let (every, series) = (self.simulation.job.series_every(), &mut self.series);
+        let until = Until { step: end, time: SIGNAL_INTERVAL, interrupt };
+        let status = self.driver.advance(&mut self.simulation, self.run.as_mut(), until, |simulation| {
+            if every.includes(simulation.steps()) && simulation.has_observables() {
+                series.add(simulation)?;
             }
-            let free = Leg { steps: u64::MAX, time: Duration::MAX };
-            let leg = self.run.as_mut().map_or(Ok(Some(free)), |run| run.record(&mut self.simulation))?;
-            let Some(leg) = leg.filter(|_| step < end && !self.simulation.is_steady()) else {
-                return Ok(false);
-            };
-            let (start, next) = (Instant::now(), every.next_after(step).map_or(end, |next| next.min(end)));
-            if start - began >= SPELL {
-                return Ok(true);
-            }
-            let steps = self.pace.steps_within(leg.time.min(SPELL)).min(leg.steps).min(next - step);
-            self.simulation.step_unless(steps, interrupt)?;
-            self.pace.record(steps, start.elapsed());
-            if self.simulation.steps() == step {
-                return Ok(interrupt());
-            }
-        }
+            Ok(every.next_after(simulation.steps()))
+        })?;
+        Ok(status == Status::Stopped)
     }
 
     /// Starts to measure the way to step `end`, or to the end of the run.
@@ -198,15 +182,15 @@ impl Session {
         Ok(())
     }
 
-    fn settle_in(&mut self, folder: &Path, checkpoint: Option<u64>) {
+    fn remember(&mut self, folder: &Path, checkpoint: Option<u64>) {
         let folder = folder.canonicalize().unwrap_or(folder.into());
-        self.homes.retain(|(home, _)| *home != folder);
-        self.homes.push((folder, checkpoint));
+        self.folders.retain(|(known, _)| *known != folder);
+        self.folders.push((folder, checkpoint));
     }
 
     /// Claims a folder, takes up or removes what another simulation left there, and writes the series so far.
-    /// Gives the marks from which the output goes on, up to the case's last step if it `is_run`.
-    fn enter(&mut self, Entry { path, existing }: Entry<'_>, is_run: bool) -> Result<(Folder, Marks)> {
+    /// Gives the last output from which the output goes on, up to the case's last step if it `is_run`.
+    fn enter(&mut self, Entry { path, existing }: Entry<'_>, is_run: bool) -> Result<(Folder, LastOutput)> {
         if self.run.is_some() {
             return Err(Error::input("the simulation is in the middle of a run")
                 .with_remedy("give output.checkpoint_every for checkpoints along the way"));
@@ -223,7 +207,7 @@ impl Session {
         };
         let place =
             (path.canonicalize().unwrap_or(path.into()), saved.as_ref().map(|saved| saved.record.step));
-        let is_own = self.homes.contains(&place);
+        let is_own = self.folders.contains(&place);
         if let Some(saved) = &saved {
             match restart::check_physics(&self.simulation.job, saved, path) {
                 Err(_) if existing == Existing::Resume && !is_own => {
@@ -275,7 +259,7 @@ impl Session {
         self.series.store(&folder.join(folder::SERIES))?;
         Ok((
             folder,
-            Marks {
+            LastOutput {
                 last_row: self.series.last_step(),
                 last_snapshot: self.simulation.steps().checked_sub(1),
             },
@@ -302,9 +286,9 @@ impl Session {
     pub fn save(&mut self, entry: Entry<'_>) -> Result<()> {
         // A diverged state must not cost the folder what it holds.
         self.simulation.solver.observe()?;
-        let (_lock, marks) = self.enter(entry, false)?;
-        restart::save(&mut self.simulation, entry.path, marks)?;
-        self.settle_in(entry.path, Some(self.simulation.steps()));
+        let (_lock, last_output) = self.enter(entry, false)?;
+        restart::save(&mut self.simulation, entry.path, last_output)?;
+        self.remember(entry.path, Some(self.simulation.steps()));
         Ok(())
     }
 
@@ -312,10 +296,10 @@ impl Session {
     pub fn begin_run(&mut self, entry: Entry<'_>, steps: Option<u64>) -> Result<()> {
         steps.map_or(Ok(()), |steps| self.simulation.job.set_steps(steps))?;
         self.simulation.job.require_end()?;
-        let (folder, marks) = self.enter(entry, true)?;
+        let (folder, last_output) = self.enter(entry, true)?;
         let saved_step =
             restart::find(entry.path, &self.simulation.job.ranks)?.map(|saved| saved.record.step);
-        let mut run = Run::open(folder, self.case_text()?, &self.simulation, Some(marks), saved_step)?;
+        let mut run = Run::open(folder, self.case_text()?, &self.simulation, Some(last_output), saved_step)?;
         run.recorder.outdate();
         self.warnings.extend(run.warnings.iter().cloned());
         run.warnings.extend(self.simulation.warnings());
@@ -331,7 +315,7 @@ impl Session {
             Some(simulation.steps()) >= simulation.job.last_step.or(Some(u64::MAX)) || simulation.is_steady();
         let stepping = failure.map_or(Ok(if is_finished { Status::Finished } else { Status::Stopped }), Err);
         let outcome = run.end(simulation, stepping, &mut |warning| self.warnings.push(warning.clone()));
-        self.settle_in(
+        self.remember(
             &path,
             restart::find(&path, &self.simulation.job.ranks).ok().flatten().map(|saved| saved.record.step),
         );

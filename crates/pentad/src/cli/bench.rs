@@ -2,14 +2,13 @@
 
 use super::validate::{Verdict, heading};
 use super::{Changes, Exit, Selection};
-use crate::console::say;
 use crate::job::Job;
-use crate::run::describe;
 use crate::{Case, Simulation, solvers};
 use pentad_core::backend::Backend;
 use pentad_core::catalog::Benchmark;
 use pentad_core::report::significant;
 use pentad_core::{Error, Result};
+use pentad_io::console::say;
 use serde_json::{Value as Json, json};
 
 /// The number of timed stretches. Their median is not moved by a disturbance or two.
@@ -33,7 +32,7 @@ pub(super) fn bench(arguments: &Arguments) -> Result<Exit> {
     let jobs = jobs.collect::<Result<Vec<_>>>()?;
 
     let bandwidth = backend.copy_bandwidth()?;
-    selection.show(format_args!("Device: {}", describe(&backend)))?;
+    selection.show(format_args!("Device: {}", backend.describe_choice()))?;
     selection.show(format_args!("Copy bandwidth: {} GB/s", significant(bandwidth / 1e9, 4)))?;
     let bench = Bench { selection, backend: &backend, bandwidth };
     let entries = benchmarks.iter().zip(jobs).map(|(benchmark, job)| bench.measure(benchmark, job));

@@ -1,7 +1,6 @@
 //! `pentad check`.
 
 use super::{CaseArguments, DeviceArguments, Exit};
-use crate::console::{aligned, say};
 use crate::job::Job;
 use crate::run::{describe, show_assumptions, warn};
 use crate::{Case, Simulation, restart};
@@ -9,6 +8,7 @@ use pentad_core::Result;
 use pentad_core::backend::resident_bytes;
 use pentad_core::communicator::Communicator;
 use pentad_core::report::{Fact, binary_size};
+use pentad_io::console::{aligned, say};
 
 /// What any run adds to its solver's memory: more of the program, and the report.
 const RUN_BYTES: u64 = 4 << 20;
@@ -39,7 +39,7 @@ pub(super) fn check(case: &Case, arguments: &Arguments) -> Result<Exit> {
         Fact::new("series", job.series_every().to_string()),
         Fact::new("snapshots", job.fields_every().to_string()),
         Fact::new("checkpoints", job.checkpoint_every().to_string()),
-        Fact::new("device", describe(&backend)),
+        Fact::new("device", backend.describe_choice()),
     ]);
     if let Some(split) = (ranks > 1).then(|| job.plan.split(backend.gpu.is_some(), ranks)).transpose()? {
         let sent = format!("{} a step by each rank", binary_size(split.bytes_per_step as u64));

@@ -11,12 +11,12 @@ mod run;
 mod validate;
 
 use crate::case::{self, Case};
-use crate::console::{aligned, note, say};
 use crate::ranks::Launch;
 use clap::{Args, CommandFactory, Parser, Subcommand};
 use pentad_core::backend::{self, Backend, Device};
 use pentad_core::report::Fact;
 use pentad_core::{Error, ErrorKind, Result};
+use pentad_io::console::{aligned, note, say};
 use std::ffi::OsString;
 use std::path::PathBuf;
 

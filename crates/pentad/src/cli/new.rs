@@ -1,11 +1,11 @@
 //! `pentad new`.
 
 use super::Exit;
-use crate::console::{aligned, say};
 use crate::solvers::CATALOGS;
 use crate::suggest::suggestion;
 use pentad_core::report::Fact;
 use pentad_core::{Error, Result};
+use pentad_io::console::{aligned, say};
 use std::path::PathBuf;
 
 #[derive(clap::Args)]

@@ -3,13 +3,13 @@
 #[cfg(windows)]
 use super::console_events::catch_stops;
 use super::{CaseArguments, DeviceArguments, Exit, complain};
-use crate::console::{aligned, note, say};
 use crate::ranks::Launch;
 use crate::sweep::{self, Axis, Point};
 use crate::{Case, Existing, Outcome, RunOptions, Status};
 use pentad_core::Result;
 use pentad_core::communicator::Communicator;
 use pentad_core::report::significant;
+use pentad_io::console::{aligned, note, say};
 #[cfg(unix)]
 use signal_hook::consts as signals;
 use std::cell::Cell;

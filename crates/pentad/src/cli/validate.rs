@@ -1,12 +1,11 @@
 //! `pentad validate`.
 
 use super::{Exit, Selection};
-use crate::console::say;
-use crate::run::describe;
 use crate::solvers;
 use pentad_core::catalog::Comparison;
 use pentad_core::report::significant;
 use pentad_core::{Error, Result};
+use pentad_io::console::say;
 use serde_json::{Value as Json, json};
 use std::time::Instant;
 
@@ -80,7 +79,7 @@ pub(super) fn validate(arguments: &Arguments) -> Result<Exit> {
     }
 
     let backend = selection.device.open()?;
-    selection.show(format_args!("Device: {}\n{}", describe(&backend), heading()))?;
+    selection.show(format_args!("Device: {}\n{}", backend.describe_choice(), heading()))?;
     let mut entries = Vec::new();
     let mut failures = 0;
     for &(solver, check) in &checks {

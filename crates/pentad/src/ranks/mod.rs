@@ -4,9 +4,9 @@ mod launchers;
 #[cfg(feature = "mpi")]
 mod transport;
 
-use crate::console::mute;
 use pentad_core::communicator::Communicator;
 use pentad_core::{Error, Result};
+use pentad_io::console::mute;
 
 fn is_off(variable: &str) -> bool {
     std::env::var(variable).is_ok_and(|value| value.eq_ignore_ascii_case("off"))

@@ -131,7 +131,7 @@ fn path(curve: &Curve, x: &Axis, y: &Axis) -> String {
     path
 }
 
-/// Marks the points of a short curve, and any point that no line reaches.
+/// LastOutput the points of a short curve, and any point that no line reaches.
 fn dots(curve: &Curve, colour: &str, x: &Axis, y: &Axis) -> String {
     stretches(curve)
         .filter(|stretch| stretch.len() == 1 || curve.points.len() <= MOST_MARKERS)

@@ -1,8 +1,8 @@
-//! The run loop, which all solvers share: from a case to an output folder.
+//! From a case to an output folder, for every solver.
 
+mod driver;
 mod ending;
 pub(crate) mod folder;
-mod pace;
 mod progress;
 mod recorder;
 pub(crate) mod register;
@@ -11,23 +11,23 @@ mod start;
 mod trajectory;
 mod writing;
 
+pub(crate) use driver::{Driver, Until};
 pub(crate) use folder::Folder;
-pub(crate) use pace::Pace;
 pub(crate) use progress::Progress;
 pub(crate) use recorder::abandon_series;
 pub(crate) use start::check_results;
-pub(crate) use writing::{Leg, Run};
+pub(crate) use writing::Run;
 
 use crate::case::{Case, Schedule};
-use crate::console::{note, say};
 use crate::inputs::Inputs;
 use crate::job::{Job, require_same};
 use crate::simulation::Simulation;
-use pentad_core::backend::{Backend, Device};
+use pentad_core::backend::Device;
 use pentad_core::communicator::Communicator;
 use pentad_core::report::Fact;
 use pentad_core::solver::Interrupt;
 use pentad_core::{Assumption, Result, Warning};
+use pentad_io::console::{note, say};
 use serde_json::Value as Json;
 use start::Start;
 use std::path::PathBuf;
@@ -194,7 +194,7 @@ pub(crate) fn run_on(ranks: &Communicator, case: &Case, options: &RunOptions) ->
 
     let inputs = Inputs::of(&job);
     let backend = job.open(options.device, options.threads)?;
-    options.tell(format_args!("Device: {}", describe(&backend)));
+    options.tell(format_args!("Device: {}", backend.describe_choice()));
     job.check_memory(&backend)?;
     job.plan.scan(&backend)?;
     let warnings = warnings(&job, options);
@@ -225,35 +225,17 @@ fn step_to_the_end(
     options: &RunOptions,
     began: Instant,
 ) -> Result<Status> {
-    let first = simulation.steps();
-    let mut progress = (!options.quiet).then(|| Progress::new(&simulation.job, first));
-    let (mut pace, stop) = (Pace::default(), Arc::clone(&options.stop));
-    let interrupt: Interrupt = Arc::new(move || stop.load(Ordering::Relaxed));
-    if !simulation.job.has_steps() {
-        simulation.step(0)?;
-    }
-    while let Some(leg) = run.record(simulation)? {
-        // However short its time, a job takes a step, so that one which is requeued always gets on.
-        let time_left = options.max_wall.map_or(Duration::MAX, |wall| wall.saturating_sub(began.elapsed()));
-        let stops =
-            options.stop.load(Ordering::Relaxed) || (time_left.is_zero() && simulation.steps() > first);
-        // No steps stand for a stop, and every rank takes the fewest that any wants.
-        let mut steps = [if stops { 0 } else { pace.steps_within(time_left.min(leg.time)).min(leg.steps) }];
-        simulation.job.ranks.reduce(&mut steps, |_, a, b| a.min(b))?;
-        let [steps @ (1..)] = steps else { return Ok(Status::Stopped) };
-        let start = Instant::now();
-        simulation.step_unless(steps, &interrupt)?;
-        pace.record(steps, start.elapsed());
-        if let Some(progress) = &mut progress {
-            progress.reached(simulation.steps());
-        }
-    }
-    Ok(Status::Finished)
-}
-
-/// The device, and why it was taken.
-pub(crate) fn describe(backend: &Backend) -> String {
-    format!("{}, because {}", backend.describe(), backend.reason)
+    let mut progress = (!options.quiet).then(|| Progress::new(&simulation.job, simulation.steps()));
+    let stop = Arc::clone(&options.stop);
+    let until = Until {
+        step: u64::MAX,
+        time: options.max_wall.map_or(Duration::MAX, |wall| wall.saturating_sub(began.elapsed())),
+        interrupt: &(Arc::new(move || stop.load(Ordering::Relaxed)) as Interrupt),
+    };
+    Driver::default().advance(simulation, Some(run), until, |simulation| {
+        progress.iter_mut().for_each(|progress| progress.reached(simulation.steps()));
+        Ok(None)
+    })
 }
 
 /// Prints what Pentad chose, if anything.

@@ -1,9 +1,9 @@
 //! Shows how far a run has come: a bar on a terminal, and plain lines in a log.
 
-use crate::console::note;
 use crate::job::Job;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use pentad_core::report::significant;
+use pentad_io::console::note;
 use std::io::IsTerminal;
 use std::time::{Duration, Instant};
 

@@ -1,11 +1,11 @@
 //! Writes the series, the snapshots and the checkpoints, each when its schedule says.
 
 use super::folder::{FIELDS, SERIES};
-use super::pace::STRETCH;
 use super::snapshots::Snapshots;
 use crate::case::Schedule;
-use crate::restart::{self, Marks};
+use crate::restart::{self, LastOutput};
 use crate::simulation::Simulation;
+use pentad_core::pace::STRETCH;
 use pentad_core::{Result, Warning};
 use pentad_io::series::Series;
 use std::path::{Path, PathBuf};
@@ -18,7 +18,7 @@ pub struct Recorder {
     series_every: Schedule,
     fields_every: Schedule,
     checkpoint_every: Schedule,
-    marks: Marks,
+    last_output: LastOutput,
     /// The step of the checkpoint in the folder.
     saved_step: Option<u64>,
     /// Whether that checkpoint may lack a change that took no step.
@@ -38,22 +38,22 @@ pub fn abandon_series(path: &Path) -> Result<Warning> {
 }
 
 impl Recorder {
-    /// Starts the output, or cuts it back to the marks of the checkpoint that the simulation came from.
+    /// Starts the output, or cuts it back to the last output of the checkpoint that the simulation came from.
     pub fn open(
         folder: &Path,
         simulation: &Simulation,
-        marks: Marks,
+        last_output: LastOutput,
         saved_step: Option<u64>,
     ) -> Result<Self> {
         let (ranks, fields) = (&simulation.job.ranks, folder.join(FIELDS));
         let mut recorder = Self {
             folder: folder.into(),
             series: None,
-            snapshots: Snapshots::open(fields, simulation, marks.last_snapshot)?,
+            snapshots: Snapshots::open(fields, simulation, last_output.last_snapshot)?,
             series_every: simulation.job.series_every(),
             fields_every: simulation.job.fields_every(),
             checkpoint_every: simulation.job.checkpoint_every(),
-            marks,
+            last_output,
             saved_step,
             is_outdated: false,
             saved_at: Instant::now(),
@@ -61,21 +61,21 @@ impl Recorder {
             warnings: Vec::new(),
         };
         ranks.on_root(|| recorder.open_series(&simulation.solver.columns()))?;
-        if ranks.broadcast(u8::from(recorder.marks.last_row.is_none()))? == 1 {
-            recorder.marks.last_row = None;
+        if ranks.broadcast(u8::from(recorder.last_output.last_row.is_none()))? == 1 {
+            recorder.last_output.last_row = None;
         }
         Ok(recorder)
     }
 
     fn open_series(&mut self, columns: &[String]) -> Result<()> {
         let path = self.folder.join(SERIES);
-        if let Some(last) = self.marks.last_row {
+        if let Some(last) = self.last_output.last_row {
             self.series = Series::resume(&path, columns, last)?;
         }
         if self.series.is_some() || self.series_every == Schedule::Never {
             return Ok(());
         }
-        if self.marks.last_row.take().is_some() || path.exists() {
+        if self.last_output.last_row.take().is_some() || path.exists() {
             self.warnings.push(abandon_series(&path)?);
         }
         self.series = Some(Series::create(&path, columns)?);
@@ -119,7 +119,7 @@ impl Recorder {
 
     /// Ends the output with the simulation's last step.
     ///
-    /// The checkpoint comes first: time may be short, and its marks must not count the closing row.
+    /// The checkpoint comes first: time may be short, and its last output must not count the closing row.
     pub fn close(&mut self, simulation: &mut Simulation, finished: bool) -> Result<()> {
         if self.checkpoint_every != Schedule::Never {
             self.save(simulation)?;
@@ -159,28 +159,28 @@ impl Recorder {
 
     fn add_row(&mut self, simulation: &mut Simulation) -> Result<()> {
         let step = simulation.steps();
-        if self.marks.last_row != Some(step) && simulation.has_observables() {
+        if self.last_output.last_row != Some(step) && simulation.has_observables() {
             let values = simulation.solver.observe()?;
             self.series.as_mut().map_or(Ok(()), |series| series.push(step, simulation.time(), &values))?;
-            self.marks.last_row = Some(step);
+            self.last_output.last_row = Some(step);
         }
         Ok(())
     }
 
     fn add_snapshot(&mut self, simulation: &mut Simulation) -> Result<()> {
         let step = Some(simulation.steps());
-        if self.marks.last_snapshot != step {
+        if self.last_output.last_snapshot != step {
             self.snapshots.take(simulation)?;
-            self.marks.last_snapshot = step;
+            self.last_output.last_snapshot = step;
         }
         Ok(())
     }
 
     fn save(&mut self, simulation: &mut Simulation) -> Result<()> {
         if self.is_outdated || self.saved_step != Some(simulation.steps()) {
-            // A checkpoint vouches for the output up to its marks, so that must be on the disk first.
+            // A checkpoint vouches for the output up to its last output, so that must be on the disk first.
             self.sync()?;
-            restart::save(simulation, &self.folder, self.marks)?;
+            restart::save(simulation, &self.folder, self.last_output)?;
             (self.saved_step, self.is_outdated) = (Some(simulation.steps()), false);
         }
         self.saved_at = Instant::now();

@@ -4,14 +4,14 @@ use super::ending::Ending;
 use super::folder::Folder;
 use super::recorder::Recorder;
 use super::{Outcome, Status};
-use crate::restart::Marks;
+use crate::restart::LastOutput;
 use crate::simulation::Simulation;
 use pentad_core::{Result, Warning};
 use std::time::Duration;
 
 /// How far a run may step before it has something to write.
 #[derive(Clone, Copy)]
-pub struct Leg {
+pub struct NextOutput {
     pub steps: u64,
     pub time: Duration,
 }
@@ -26,16 +26,16 @@ pub struct Run {
 }
 
 impl Run {
-    /// Starts the output in a claimed folder, or goes on with it from these marks, beside the checkpoint
+    /// Starts the output in a claimed folder, or goes on with it from this last output, beside the checkpoint
     /// of `saved_step`.
     pub fn open(
         folder: Folder,
         case: String,
         simulation: &Simulation,
-        resumed: Option<Marks>,
+        resumed: Option<LastOutput>,
         saved_step: Option<u64>,
     ) -> Result<Self> {
-        let (mut warnings, marks) = (Vec::new(), resumed.unwrap_or_default());
+        let (mut warnings, last_output) = (Vec::new(), resumed.unwrap_or_default());
         simulation.job.ranks.on_root(|| {
             if resumed.is_some() {
                 folder.remove_ending()?;
@@ -43,21 +43,21 @@ impl Run {
                 folder.remove_results()?;
             }
             warnings.extend(folder.write_case(&simulation.job, &case)?);
-            warnings.extend(folder.cut_trajectories(marks.last_snapshot)?);
+            warnings.extend(folder.cut_trajectories(last_output.last_snapshot)?);
             Ok(())
         })?;
-        let mut recorder = Recorder::open(folder.path(), simulation, marks, saved_step)?;
+        let mut recorder = Recorder::open(folder.path(), simulation, last_output, saved_step)?;
         warnings.append(&mut recorder.warnings);
         Ok(Self { warnings, folder, case, recorder })
     }
 
     /// Writes what is due, and tells how far to go on, unless the run is finished.
-    pub fn record(&mut self, simulation: &mut Simulation) -> Result<Option<Leg>> {
+    pub fn record(&mut self, simulation: &mut Simulation) -> Result<Option<NextOutput>> {
         self.recorder.record(simulation)?;
         let (step, last) = (simulation.steps(), simulation.job.last_step.unwrap_or(u64::MAX));
         let next_event = self.recorder.next_step(step).map_or(last, |next| next.min(last));
-        let leg = || Leg { steps: next_event - step, time: self.recorder.time_to_checkpoint() };
-        Ok((step < last && !simulation.is_steady()).then(leg))
+        let next = || NextOutput { steps: next_event - step, time: self.recorder.time_to_checkpoint() };
+        Ok((step < last && !simulation.is_steady()).then(next))
     }
 
     /// Writes all that a run leaves, however its stepping ended. `warn` hears the new warnings.

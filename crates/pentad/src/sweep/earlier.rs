@@ -2,9 +2,9 @@
 
 use super::{Axis, Point};
 use crate::case::Case;
-use crate::console::note;
 use crate::run::{RunOptions, summary_if_finished};
 use pentad_core::Result;
+use pentad_io::console::note;
 use serde_json::Value as Json;
 use std::collections::HashSet;
 

@@ -4,11 +4,11 @@ mod earlier;
 mod gather;
 
 use crate::case::Case;
-use crate::console::note;
 use crate::inputs::Inputs;
 use crate::run::{Existing, Folder, RunOptions, Status, check, folder, run_on};
 use pentad_core::communicator::Communicator;
 use pentad_core::{Error, Result};
+use pentad_io::console::note;
 use std::collections::HashSet;
 use std::path::PathBuf;
 use std::sync::atomic::Ordering;

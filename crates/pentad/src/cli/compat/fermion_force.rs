@@ -1,14 +1,13 @@
 //! `pentad compat fermion-force`: times one asqtad force, and checks it against a sum over paths.
 
 use crate::cli::{Exit, parse_device};
-use crate::console::{note, say};
 use crate::job::Job;
 use crate::qcd::{Qcd, Storage};
-use crate::run::describe;
 use crate::{Case, FieldData, Simulation};
 use pentad_core::backend::{Backend, Device};
 use pentad_core::number::elementary::max;
 use pentad_core::{Error, Result};
+use pentad_io::console::{note, say};
 use pentad_io::npy;
 use pentad_qcd::original::{self, Inputs};
 use std::ops::RangeInclusive;
@@ -239,7 +238,7 @@ pub(super) fn run(arguments: &Arguments) -> Result<Exit> {
         Err(exit) => return Ok(exit),
     };
     let backend = options.open()?;
-    note(format_args!("Device: {}", describe(&backend)));
+    note(format_args!("Device: {}", backend.describe_choice()));
     let inputs = options.inputs(&backend)?;
     let (Options { precision, reconstruct, repeats, .. }, [x, y, z, t]) = (&options, inputs.extents);
     say("running the following fermion force computation test:")?;

@@ -1,10 +1,9 @@
 //! `pentad compat ising2d`: Metropolis on a square lattice, at the temperatures on standard input.
 
 use crate::cli::{DeviceArguments, Exit};
-use crate::console::{note, say};
-use crate::run::describe;
 use crate::spins::{Spins, Start, Update};
 use pentad_core::{Error, Result};
+use pentad_io::console::{note, say};
 use pentad_io::text::Text;
 use pentad_spins::scan::{Means, Scan};
 use std::io::Read;
@@ -59,7 +58,7 @@ pub(super) fn run(arguments: &Arguments) -> Result<Exit> {
     let Arguments { side, field, samples, sweeps, seed, .. } = *arguments;
     let temperatures = read_temperatures()?;
     let backend = arguments.device.open()?;
-    note(format_args!("Device: {}", describe(&backend)));
+    note(format_args!("Device: {}", backend.describe_choice()));
     let spins = Spins::new([side as usize; 2], &temperatures[..])
         .field(field)
         .start(Start::Random)

@@ -1,15 +1,15 @@
 //! `pentad compat lbm-stress`: periodic D2Q9 BGK from noise, for a fixed time, with a check of the mass.
 
 use crate::cli::{DeviceArguments, Exit};
-use crate::console::{note, say};
 use crate::fluid::{Collision, Fluid, Lattice};
 use crate::job::Job;
-use crate::run::{Pace, describe};
 use crate::simulation::Simulation;
 use pentad_core::array::{ArrayInfo, ElementType, Source};
+use pentad_core::pace::Pace;
 use pentad_core::report::significant;
 use pentad_core::solver::Restart;
 use pentad_core::{Error, Result};
+use pentad_io::console::{note, say};
 use serde_json::Value as Json;
 use std::time::{Duration, Instant};
 
@@ -51,7 +51,7 @@ pub(super) fn run(arguments: &Arguments) -> Result<Exit> {
         Fluid::new(Lattice::D2Q9, [size, size]).collision(Collision::Bgk).omega(OMEGA).density(DENSITY);
     let job = Job::new(&fluid.into())?;
     let backend = arguments.device.open()?;
-    note(format_args!("Device: {}", describe(&backend)));
+    note(format_args!("Device: {}", backend.describe_choice()));
     job.check_memory(&backend)?;
     let cells = u64::from(arguments.size).pow(2);
     let limit = backend.copy_bandwidth()? / (BYTES_PER_CELL * cells as f64);

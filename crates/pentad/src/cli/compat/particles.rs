@@ -2,9 +2,8 @@
 
 use super::ising2d::general;
 use crate::cli::{DeviceArguments, Exit};
-use crate::console::{note, say};
-use crate::run::describe;
 use pentad_core::{Error, Result};
+use pentad_io::console::{note, say};
 use pentad_particles::cs267::{self, Cs267, Seed};
 use std::fs::File;
 use std::io::{BufWriter, Write};
@@ -62,7 +61,7 @@ fn record(gas: &mut Cs267, arguments: &Arguments, path: &Path, file: File) -> Re
 
 pub(super) fn run(arguments: &Arguments) -> Result<Exit> {
     let backend = arguments.device.open()?;
-    note(format_args!("Device: {}", describe(&backend)));
+    note(format_args!("Device: {}", backend.describe_choice()));
     let seed = match arguments.seed {
         // To the course, 0 means any seed.
         Some(0) => Seed::Twister(seed_of_the_clock("-s")),

@@ -1,12 +1,11 @@
 //! `pentad compat poisson`: the periodic seven-point potential of a sphere of radius 5, in `f32`.
 
 use crate::cli::{DeviceArguments, Exit};
-use crate::console::{note, say};
 use crate::poisson::{Plan, Poisson};
-use crate::run::describe;
 use pentad_core::gpu::Gpu;
 use pentad_core::{Error, Result};
 use pentad_io::atomic;
+use pentad_io::console::{note, say};
 use std::fmt::Write;
 
 #[derive(clap::Args)]
@@ -136,7 +135,7 @@ pub(super) fn run(arguments: &Arguments) -> Result<Exit> {
     let wants = |output| arguments.output.contains(&output) || arguments.output.contains(&Output::All);
     let widened = |values: &[f32]| values.iter().map(|&value| f64::from(value)).collect::<Vec<_>>();
     let ([nx, ny, nz], h) = (grid.sides, grid.spacing);
-    note(format_args!("Device: {}", describe(&backend)));
+    note(format_args!("Device: {}", backend.describe_choice()));
     let mut plan = Plan::<f32>::on(&Poisson::new(grid.sides).spacing(f64::from(h)), &backend)?;
     say(format_args!("Calculating electrostatic potential on a {nx}*{ny}*{nz} grid with spacing {h:.6}"))?;
     if wants(Output::Gf) {

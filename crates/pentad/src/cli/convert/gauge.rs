@@ -1,9 +1,9 @@
 //! Converts a gauge field, a piece at a time.
 
 use super::Arguments;
-use crate::console::note;
 use pentad_core::Result;
 use pentad_core::solver::Precision;
+use pentad_io::console::note;
 use pentad_io::gauge::{Format, GaugeFile, Layout, PIECE, SITE, Writer};
 
 fn layout(arguments: &Arguments, format: Format, input: Layout) -> Layout {

@@ -1,9 +1,9 @@
 //! Converts values on a grid.
 
 use super::Arguments;
-use crate::console::note;
 use pentad_core::{Error, Result};
 use pentad_io::array::Array;
+use pentad_io::console::note;
 use pentad_io::volume::{Atom, Choice, Format, LengthUnit, Placement, Volume};
 
 pub fn parse_unit(text: &str) -> Result<LengthUnit, &'static str> {

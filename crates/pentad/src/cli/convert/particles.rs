@@ -2,10 +2,10 @@
 
 use super::Arguments;
 use super::grid::triple;
-use crate::console::note;
 use pentad_core::particles::{Bounds, Configuration};
 use pentad_core::solver::Precision;
 use pentad_core::{Error, Result};
+use pentad_io::console::note;
 use pentad_io::particles::{self, Format, Frame, Writer};
 use std::collections::BTreeSet;
 

@@ -22,7 +22,7 @@ impl Pace {
     /// A number of steps that takes about this long, or [`STRETCH`] if that is shorter.
     pub fn steps_within(&self, time: Duration) -> u64 {
         let fitting = self.steps_per_second * time.min(STRETCH).as_secs_f64();
-        // A short stretch tells little about the speed, so trust grows by degrees.
+        // A short stretch tells little about the speed, so the stretches grow by degrees.
         let steps = (fitting as u64).min(self.longest.saturating_mul(8));
         let short = SHORT_STRETCHES.into_iter().find(|&short| short >= steps);
         short.unwrap_or((steps / WHOLE_PASSES).max(1) * WHOLE_PASSES)

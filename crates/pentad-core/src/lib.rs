@@ -8,6 +8,7 @@ pub mod boundary;
 pub mod cache;
 pub mod catalog;
 pub mod communicator;
+pub mod device_array;
 pub mod error;
 pub mod expression;
 pub mod gpu;

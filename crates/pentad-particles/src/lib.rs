@@ -9,7 +9,6 @@ mod benchmarks;
 mod bonded;
 mod case;
 mod cpu;
-pub mod cs267;
 mod cuda;
 mod domain;
 mod engine;
@@ -22,6 +21,8 @@ mod solver;
 mod space;
 mod store;
 pub mod validation;
+
+pub use case::MOST_PARTICLES;
 
 use pentad_core::Result;
 use pentad_core::catalog::Catalog;

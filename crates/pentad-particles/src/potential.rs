@@ -73,7 +73,7 @@ fn yukawa<R: Real>(r2: R, a: R, b: R) -> [R; 2] {
     [energy * (b + inverse) * inverse, energy]
 }
 
-/// The operations and their order are those of Berkeley's CS267, whose output depends on every rounding.
+/// Stored runs go on bit for bit only while these operations keep their order.
 #[inline(always)]
 fn repulsion<R: Real>(r2: R, range: R, least_r2: R, compliance: R) -> [R; 2] {
     let (one, held) = (r2.lit(1.0), R::select(r2.less(least_r2), least_r2, r2));

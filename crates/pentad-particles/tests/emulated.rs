@@ -61,13 +61,6 @@ fn bonded_terms_migrate_between_ranks_that_meet_along_edges() {
     compare_ranks(&[named("polymer"), drift().unwrap()], 6);
 }
 
-#[pentad_emulator::test]
-fn the_cs267_gas_comes_out_bit_for_bit() {
-    for comparison in kernels::cs267(&pentad_emulator::backend()).unwrap() {
-        assert!(comparison.passes(), "{comparison:?}");
-    }
-}
-
 #[test]
 #[ignore = "needs NVRTC"]
 fn nvrtc_compiles_the_kernels_for_old_and_new_cards() {
@@ -79,5 +72,4 @@ fn nvrtc_compiles_the_kernels_for_old_and_new_cards() {
     }
     let chains = drift().unwrap().settings;
     on_thread_ranks(2, |ranks| Trial::on_rank(&backend, &chains, Precision::F32, ranks).map(drop).unwrap());
-    assert!(kernels::cs267_gas(&backend, 50, &[20]).unwrap().passes());
 }

@@ -6,11 +6,11 @@
 //! the waves that the grid resolves.
 
 use crate::cuda;
-use crate::memory::DeviceArray;
 use crate::problem::{Axis, Problem, Wall};
 use crate::settings::Centering;
 use pentad_core::Result;
 use pentad_core::backend::{Backend, Cpu};
+use pentad_core::device_array::DeviceArray;
 use pentad_core::gpu::{Arg, Buffer, Kernel};
 use pentad_core::grid::Region;
 use pentad_core::number::Float;

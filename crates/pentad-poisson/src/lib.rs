@@ -2,18 +2,16 @@
 //!
 //! This crate is internal and its API may change in any release. Use the `pentad` crate.
 //!
-//! `case` checks the settings and gives a `problem`. `transform` plans its passes, which `cpu` and `cuda`
-//! carry out; `reusable` adds the walls' values, and `solver` turns the potential into results.
+//! `case` checks the settings and gives a `problem`. `transform` convolves with its Green's function through
+//! `pentad-fft`; `reusable` adds the walls' values, and `solver` turns the potential into results.
 //! `coulomb` sums the energy of point charges, and `fit` tells whether a source suits the spectral kernel.
 
 mod benchmarks;
 mod case;
 mod coulomb;
-mod cpu;
 mod cuda;
 mod examples;
 mod fit;
-mod memory;
 mod plan;
 mod problem;
 mod reusable;
@@ -22,8 +20,6 @@ mod solver;
 mod transform;
 pub mod validation;
 
-pub use cpu::dft;
-pub use memory::DeviceArray;
 pub use reusable::Plan;
 
 use pentad_core::Result;

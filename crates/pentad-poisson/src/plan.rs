@@ -3,16 +3,13 @@
 use crate::case::charges::DEFAULT_ORDER;
 use crate::case::jumps::Jumps;
 use crate::case::{Balance, Case};
-use crate::cuda::{Library, cufft_arrays, prefers_library};
-use crate::memory::DeviceArray;
 use crate::problem::{Ends, Problem, Wall};
 use crate::settings::{Boundary, Face, Format, Kernel, Poisson, Spacing};
 use crate::solver::PoissonSolver;
-use crate::transform::schedule::Schedule;
 use crate::{coulomb, fit, reusable, transform};
 use pentad_core::backend::Backend;
 use pentad_core::communicator::Communicator;
-use pentad_core::gpu::Cufft;
+use pentad_core::device_array::DeviceArray;
 use pentad_core::grid::AXIS_NAMES;
 use pentad_core::number::Float;
 use pentad_core::report::{Fact, Notices, significant};
@@ -39,8 +36,8 @@ struct Scan {
     jumps: Jumps,
     /// The kernel that suits the source.
     kernel: Kernel,
-    /// Whether cuFFT would solve it on a lone rank.
-    takes_cufft: bool,
+    /// The arrays that cuFFT takes, if it would solve it on a lone rank.
+    cufft_arrays: Option<usize>,
 }
 
 /// Fails on a setting outside `[poisson]` that a direct solve has no use for.
@@ -81,11 +78,13 @@ impl PoissonPlan {
         let is_unfit = case.problem.is_spectral_with_walls()
             && !fit::fits(&case.problem, cpu, |first, values| case.source.row(first, values));
         let kernel = if is_unfit { Kernel::Fd2 } else { case.problem.kernel };
-        let takes_cufft = backend.gpu.as_ref().is_some_and(|gpu| {
-            prefers_library(&case.problem, self.element(), gpu.properties().total_bytes)
-                && Cufft::find().is_ok()
-        });
-        Ok(self.scan.get_or_init(|| Scan { balance, jumps, kernel, takes_cufft }))
+        let cufft_arrays =
+            backend.gpu.as_ref().and_then(|gpu| transform::cufft_arrays(&case.problem, self.element(), gpu));
+        Ok(self.scan.get_or_init(|| Scan { balance, jumps, kernel, cufft_arrays }))
+    }
+
+    fn cufft_arrays(&self) -> Option<usize> {
+        self.scan.get()?.cufft_arrays
     }
 
     fn neutralised(&self) -> Option<Warning> {
@@ -110,7 +109,7 @@ impl PoissonPlan {
         for axis in problem.axes.iter_mut().filter(|axis| axis.ends == Ends::Open) {
             (axis.points, axis.ends) = (2 * axis.points, Ends::Periodic);
         }
-        let Some(library) = Library::<T>::new(gpu, &problem)? else { return Ok(None) };
+        let Some(library) = transform::library::<T>(gpu, &problem)? else { return Ok(None) };
         let (mut source, potential) = (
             DeviceArray::<T>::zeros(backend, problem.count())?,
             DeviceArray::<T>::zeros(backend, problem.count())?,
@@ -265,8 +264,11 @@ impl Plan for PoissonPlan {
         let (problem, element) = (&problem, self.element());
         let array = (problem.count().div_ceil(ranks) * element) as u64;
         let Memory { mut host, mut gpu } = reusable::memory(problem, element, on_gpu, ranks);
-        if on_gpu && ranks == 1 && self.scan.get().is_some_and(|scan| scan.takes_cufft) {
-            (host, gpu) = (0, (2 + cufft_arrays(problem)) as u64 * array);
+        if on_gpu
+            && ranks == 1
+            && let Some(arrays) = self.cufft_arrays()
+        {
+            (host, gpu) = (0, (2 + arrays) as u64 * array);
         }
         if problem.kernel == Kernel::Spectral {
             // Each component of the field takes a transform and an array of its own.
@@ -292,8 +294,11 @@ impl Plan for PoissonPlan {
         } else {
             ""
         };
-        let takes_cufft = self.scan.get().is_some_and(|scan| scan.takes_cufft);
-        let without = if takes_cufft { ", or set PENTAD_CUFFT=none to spare cuFFT's arrays" } else { "" };
+        let without = if self.cufft_arrays().is_some() {
+            ", or set PENTAD_CUFFT=none to spare cuFFT's arrays"
+        } else {
+            ""
+        };
         (
             "poisson.cells",
             format!(
@@ -305,9 +310,7 @@ impl Plan for PoissonPlan {
 
     fn split(&self, on_gpu: bool, ranks: usize) -> Result<Split> {
         let problem = self.case.problem.shared(&self.tuning, ranks)?;
-        let arranged = problem.arranged().0;
-        let modes = transform::modes_of(&arranged, None);
-        let schedule = Schedule::new(&arranged, &modes, problem.parts(ranks), ranks - 1, on_gpu);
+        let schedule = transform::last_schedule(&problem, on_gpu, ranks);
         let parts = match problem.parts(ranks) {
             [1, slabs] => format!("{slabs} slabs along {}", AXIS_NAMES[problem.last_axis()]),
             [y, z] => format!("{y} × {z} pencils along x"),

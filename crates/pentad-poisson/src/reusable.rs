@@ -2,18 +2,18 @@
 
 use crate::case::{Case, sample};
 use crate::fit::Fit;
-use crate::memory::DeviceArray;
 use crate::problem::{Problem, Wall};
 use crate::settings::{Centering, Kernel, Poisson};
-use crate::transform::Transform;
 use crate::{cuda, transform};
 use pentad_core::backend::{Backend, Device};
 use pentad_core::communicator::Communicator;
+use pentad_core::device_array::DeviceArray;
 use pentad_core::gpu::{self, Arg};
 use pentad_core::grid::{AXIS_NAMES, Region};
 use pentad_core::number::Float;
 use pentad_core::solver::Memory;
 use pentad_core::{Error, Result};
+use pentad_fft::Convolution;
 
 /// A rectangle of points in a slab. Distances count elements.
 #[derive(Clone, Copy, Debug)]
@@ -58,9 +58,9 @@ pub struct Plan<T> {
     backend: Backend,
     problem: Problem,
     slab: Region,
-    transform: Transform<T>,
+    transform: Convolution<T>,
     /// With the spectral kernel, the seven-point solve for the walls' part of the potential, and that part.
-    walls: Option<(Transform<T>, DeviceArray<T>)>,
+    walls: Option<(Convolution<T>, DeviceArray<T>)>,
     /// The test of each source against the walls, unless the one source is known to fit.
     fit: Option<Fit>,
     faces: Vec<Face<T>>,
@@ -82,9 +82,9 @@ pub fn lifting(problem: &Problem, axis: usize, side: usize, wall: Wall) -> (usiz
     let (depth, density) = match (problem.centering, wall) {
         (Centering::Cell, Wall::Value) => (0, 2.0 / (h * h)),
         (Centering::Cell, Wall::Gradient) => (0, 1.0 / h),
-        // Between two nodes, the one on a gradient's wall sees the other twice, by its mirror image.
-        (Centering::Node, Wall::Value) => (1, if last == 1 { 2.0 } else { 1.0 } / (h * h)),
-        (Centering::Node, Wall::Gradient) => (0, 2.0 / h),
+        // On nodes. Of only two, the one on a gradient's wall sees the other twice, by its mirror image.
+        (_, Wall::Value) => (1, if last == 1 { 2.0 } else { 1.0 } / (h * h)),
+        (_, Wall::Gradient) => (0, 2.0 / h),
     };
     (if side == 0 { depth } else { last - depth }, problem.permittivity * density)
 }
@@ -165,7 +165,7 @@ impl<T: Float> Plan<T> {
         // A sine series converges badly to a wall's values, so the spectral kernel leaves those to `fd2`.
         let walls = problem.is_spectral_with_walls().then(|| {
             let transform =
-                Transform::new(backend, &Problem { kernel: Kernel::Fd2, ..*problem }, None, ranks)?;
+                transform::plan(backend, &Problem { kernel: Kernel::Fd2, ..*problem }, None, ranks)?;
             Ok((transform, DeviceArray::zeros(backend, slab.cells())?))
         });
         let blend = backend
@@ -177,7 +177,7 @@ impl<T: Float> Plan<T> {
             backend: backend.clone(),
             problem: *problem,
             slab,
-            transform: Transform::new(backend, problem, None, ranks)?,
+            transform: transform::plan(backend, problem, None, ranks)?,
             walls: walls.transpose()?,
             fit: None,
             faces,

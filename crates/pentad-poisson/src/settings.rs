@@ -1,5 +1,6 @@
 //! The `[poisson]` table, for case files and for Rust alike.
 
+pub use pentad_fft::axis::Centering;
 use pentad_io::value::{ArrayName, ArraySource, Value};
 pub use pentad_io::volume::LengthUnit;
 use schemars::JsonSchema;
@@ -53,18 +54,6 @@ pub enum Spacing {
     Same(f64),
     /// One for each axis.
     Each(Vec<f64>),
-}
-
-/// Where the values of a grid lie.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-#[non_exhaustive]
-pub enum Centering {
-    /// In the middle of cells, so that the faces are half a spacing beyond the outermost values.
-    #[default]
-    Cell,
-    /// On nodes, of which the outermost lie on the faces. A periodic axis has the lower face's alone.
-    Node,
 }
 
 /// A discrete Laplacian.
@@ -165,13 +154,6 @@ impl Poisson {
     #[must_use]
     pub fn boundary(self, boundary: impl Into<Boundary>) -> Self {
         Self { boundary: boundary.into(), ..self }
-    }
-}
-
-impl Centering {
-    /// The distance of the first value from the lower face, in spacings.
-    pub(crate) fn offset(self) -> f64 {
-        if self == Self::Cell { 0.5 } else { 0.0 }
     }
 }
 

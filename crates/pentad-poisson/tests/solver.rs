@@ -23,11 +23,6 @@ fn assert_all_pass(comparisons: Vec<Comparison>) {
 }
 
 #[test]
-fn every_check_passes_on_the_cpu() {
-    validation::ALL.iter().for_each(|check| assert_all_pass((check.run)(&cpu(2)).unwrap()));
-}
-
-#[test]
 fn every_simd_level_solves_awkward_sizes() {
     for level in cpu(1).cpu.levels() {
         assert_all_pass(discrete::sizes(&Backend { cpu: level, ..cpu(1) }).unwrap());

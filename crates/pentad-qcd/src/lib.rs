@@ -21,7 +21,6 @@ mod halo;
 mod interruption;
 mod lattice;
 mod noise;
-pub mod original;
 mod paths;
 mod plan;
 mod program;
@@ -30,6 +29,14 @@ pub mod settings;
 mod solver;
 mod storage;
 pub mod validation;
+
+/// What a program needs to make links, momenta and vectors of its own.
+pub mod sites {
+    pub use crate::algebra::complex::{Complex, Row, orthonormalised};
+    pub use crate::case::ensemble::Ensemble;
+    pub use crate::field::{MATRIX, MOMENTUM, VECTOR};
+    pub use crate::lattice::{Parity, Site, phase, site_at, volume};
+}
 
 use pentad_core::Result;
 use pentad_core::catalog::Catalog;

@@ -1,4 +1,4 @@
-//! The magnetisation's moments and the acceptance alone, run by run: what `pentad compat ising2d` prints.
+//! The magnetisation's moments and the acceptance alone, run by run.
 
 use crate::case::{Case, MOST_SWEEPS};
 use crate::engine::Store;

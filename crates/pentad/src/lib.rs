@@ -23,7 +23,8 @@ mod report;
 mod restart;
 mod run;
 mod simulation;
-mod solvers;
+#[doc(hidden)]
+pub mod solvers;
 mod suggest;
 mod sweep;
 
@@ -62,10 +63,11 @@ pub mod particles {
 
 /// The Poisson solver: the `[poisson]` table, and a [`Plan`](poisson::Plan) that solves many times.
 pub mod poisson {
+    pub use pentad_core::device_array::DeviceArray;
+    pub use pentad_poisson::Plan;
     pub use pentad_poisson::settings::{
         Boundary, Centering, Charges, Face, Format, Kernel, LengthUnit, Poisson, Spacing,
     };
-    pub use pentad_poisson::{DeviceArray, Plan};
 
     #[cfg(doctest)]
     #[doc = include_str!("../../../docs/poisson.md")]

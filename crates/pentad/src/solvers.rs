@@ -2,7 +2,7 @@
 //! in [`plan`].
 
 use crate::case::Settings;
-use pentad_core::catalog::Catalog;
+use pentad_core::catalog::{Catalog, Check};
 use pentad_core::solver::{Context, Plan};
 use pentad_core::{Error, Result};
 
@@ -39,6 +39,15 @@ pub fn plan(settings: &Settings, context: &Context) -> Result<Box<dyn Plan>> {
         (None, None) => Err(Error::input("the case has no solver's table")
             .with_remedy(format!("add one ({}), or start from an example of `pentad new`", names()))),
     }
+}
+
+/// The checks of `pentad validate` for these solvers, each with its solver's name.
+pub fn checks(catalogs: &[Catalog]) -> Vec<(&'static str, &'static Check)> {
+    let of = |&Catalog { name, checks, .. }: &Catalog| {
+        let programs = pentad_compat::CHECKS.iter().filter(move |(solver, _)| *solver == name);
+        checks.iter().chain(programs.map(|(_, check)| check)).map(move |check| (name, check))
+    };
+    catalogs.iter().flat_map(of).collect()
 }
 
 /// The solver with this name, or all of them.

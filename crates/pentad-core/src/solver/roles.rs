@@ -1,6 +1,6 @@
 //! The three roles of a component: it steps, it keeps state, and it reports.
 
-use crate::array::{ArrayInfo, Given, Sink, Source};
+use crate::array::{ArrayInfo, Elements, Given, Sink, Source};
 use crate::gpu::Buffer;
 use crate::particles::PieceSink;
 use crate::report::{Report, Section};
@@ -94,6 +94,23 @@ pub trait State {
 
     /// Hands this rank's part of a field, or of an array of the state, to `sink`.
     fn read(&mut self, name: &str, sink: &mut Sink<'_>) -> Result<()>;
+
+    /// The whole of such an array as `f64`, with zeros for the other ranks' parts.
+    fn values(&mut self, name: &str) -> Result<Vec<f64>> {
+        let info = self.fields().into_iter().chain(self.state()).find(|info| info.name == name);
+        let info = info.ok_or_else(|| Error::failure(format!("there is no array `{name}`")))?;
+        let mut all = vec![0.0; info.elements() as usize];
+        self.read(name, &mut |offset, piece| {
+            let values = all[offset as usize..].iter_mut();
+            match piece {
+                Elements::U8(piece) => values.zip(piece).for_each(|(value, &new)| *value = new.into()),
+                Elements::F32(piece) => values.zip(piece).for_each(|(value, &new)| *value = new.into()),
+                Elements::F64(piece) => values.zip(piece).for_each(|(value, &new)| *value = new),
+            }
+            Ok(())
+        })?;
+        Ok(all)
+    }
 
     /// On a lone rank with a GPU, writes a whole field into a buffer of its size there, and waits for it.
     /// Gives `false`, and does nothing, for a field that the host holds.

@@ -1,7 +1,6 @@
 //! A simulation without a run loop, for experiments.
 
 use crate::settings::Fluid;
-use pentad_core::array::Elements;
 use pentad_core::backend::Backend;
 use pentad_core::communicator::Communicator;
 use pentad_core::solver::{Component, Context, Length};
@@ -31,17 +30,7 @@ impl Trial {
 
     /// The whole of a field or of the state.
     pub fn array(&mut self, name: &str) -> Result<Vec<f64>> {
-        let info = self.solver.fields().into_iter().chain(self.solver.state()).find(|info| info.name == name);
-        let mut values = vec![0.0; info.map_or(0, |info| info.elements() as usize)];
-        self.solver.read(name, &mut |offset, piece| {
-            let values = values[offset as usize..].iter_mut();
-            match piece {
-                Elements::U8(piece) => values.zip(piece).for_each(|(value, &new)| *value = new.into()),
-                Elements::F32(piece) => values.zip(piece).for_each(|(value, &new)| *value = new.into()),
-                Elements::F64(piece) => values.zip(piece).for_each(|(value, &new)| *value = new),
-            }
-            Ok(())
-        })?;
+        let mut values = self.solver.values(name)?;
         self.ranks.sum(&mut values)?;
         Ok(values)
     }

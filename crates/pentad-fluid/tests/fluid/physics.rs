@@ -6,13 +6,8 @@ use pentad_core::communicator::{Communicator, on_thread_ranks};
 use pentad_core::solver::{Context, Length};
 use pentad_fluid::settings::Lattice::{D2Q9, D3Q19};
 use pentad_fluid::settings::{Boundary, Collision, Face, Fluid, Initial, Shape, Storage};
-use pentad_fluid::validation::{ALL, Trial, published, ranks};
+use pentad_fluid::validation::{Trial, published, ranks};
 use pentad_io::array::Array;
-
-#[test]
-fn the_quick_checks_pass() {
-    ALL.iter().filter(|check| !check.long).for_each(|check| assert_all_pass((check.run)(&cpu()).unwrap()));
-}
 
 #[test]
 fn the_vortex_street_has_the_published_frequency_and_forces() {

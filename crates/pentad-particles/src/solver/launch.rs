@@ -186,12 +186,4 @@ impl ParticleSolver {
         store.update(change);
         self.engine.load(&space, store, &[])
     }
-
-    /// The coordinates of a lone rank's particles, by id, without a look at the forces.
-    pub(crate) fn coordinates(&mut self) -> Result<Vec<[f64; 3]>> {
-        let store = self.engine.store()?;
-        let mut coordinates = vec![[0.0; 3]; store.len()];
-        store.id.iter().zip(&store.position).for_each(|(&id, &position)| coordinates[id as usize] = position);
-        Ok(coordinates)
-    }
 }

@@ -1,9 +1,8 @@
 //! The engines against plain sums, against themselves across a restart, and on several ranks.
 
-use super::reference::{Reference, cs267_step};
+use super::reference::Reference;
 use super::scenes::{Scene, scenes};
 use super::trial::{Trial, largest_difference};
-use crate::cs267::{self, Cs267, Seed};
 use crate::engine::{Sums, TENSOR};
 use crate::settings::{Particles, RadialDistribution};
 use crate::solver::Thermal;
@@ -224,36 +223,4 @@ pub fn three_ranks(backend: &Backend) -> Result<Vec<Comparison>> {
         scenes.iter().filter(|scene| scene.name == "polymer").map(|scene| on_ranks(backend, scene, 6));
     comparisons.extend(blocks.collect::<Result<Vec<_>>>()?);
     Ok(comparisons.concat())
-}
-
-/// The CS267 gas against all pairs, in stretches of uneven lengths.
-pub fn cs267_gas(backend: &Backend, count: usize, stretches: &[u64]) -> Result<Comparison> {
-    let (mut gas, [mut positions, mut velocities]) =
-        (Cs267::new(count as u64, Seed::Twister(7), backend)?, cs267::start(count, Seed::Twister(7)));
-    let mut worst = 0.0;
-    for &steps in stretches {
-        gas.advance(steps)?;
-        (0..steps).for_each(|_| cs267_step(&mut positions, &mut velocities, cs267::side(count)));
-        worst += largest_difference(gas.positions()?.as_flattened(), positions.as_flattened());
-    }
-    Ok(Comparison::absolute(format!("{count} particles: positions from those of all pairs"), worst, 0.0, 0.0))
-}
-
-/// The same gas, with a particle so fast or a corner so crowded that a GPU's tiles must be laid anew or given up.
-fn extreme_gas(backend: &Backend, name: &str, speed: f64, squeeze: f64) -> Result<Comparison> {
-    let (count, [mut positions, mut velocities]) = (1500, cs267::start(1500, Seed::Posix(3)));
-    positions.as_flattened_mut().iter_mut().for_each(|x| *x *= squeeze);
-    velocities[0] = [speed, 0.0];
-    let mut trial = Trial::run(backend, &cs267::gas([positions.clone(), velocities.clone()])?, F64, 12)?;
-    (0..12).for_each(|_| cs267_step(&mut positions, &mut velocities, cs267::side(count)));
-    let parted = largest_difference(&trial.array("coordinate")?, positions.as_flattened());
-    Ok(Comparison::absolute(format!("{name}: positions from those of all pairs"), parted, 0.0, 0.0))
-}
-
-/// The CS267 gas at a few sizes.
-pub fn cs267(backend: &Backend) -> Result<Vec<Comparison>> {
-    let sizes = [(1, &[1, 50][..]), (7, &[400]), (333, &[1, 10, 589]), (2900, &[71, 3, 26])];
-    let extreme = [("one fast particle", 7.0, 1.0), ("a faster one", 10.5, 1.0), ("crowded", 1.0, 0.42)];
-    let extreme = extreme.map(|(name, speed, squeeze)| extreme_gas(backend, name, speed, squeeze));
-    sizes.map(|(count, stretches)| cs267_gas(backend, count, stretches)).into_iter().chain(extreme).collect()
 }

@@ -17,7 +17,6 @@ const NIST: &str = "NIST's Standard Reference Simulation Website";
 pub const ALL: &[Check] = &[
     Check::quick("particle-kernels", "sums over all pairs and images", kernels::all_scenes),
     Check::quick("particle-ranks", "one rank", kernels::three_ranks),
-    Check::quick("cs267", "all pairs in the course's order, bit for bit", kernels::cs267),
     Check::quick("crystal", "the lattice sum", exact::lattice),
     Check::quick("potentials", "closed forms, and finite differences", exact::potentials),
     Check::quick("energy-drift", "the conservation of energy", exact::conservation),

@@ -2,7 +2,6 @@
 
 use crate::bonded::{angle, bond};
 use crate::case::Case;
-use crate::cs267::{CUTOFF, MASS, TIME_STEP};
 use crate::engine::TENSOR;
 use crate::space::axes;
 use pentad_core::particles::Configuration;
@@ -123,28 +122,5 @@ impl Reference {
         self.energy = [self.energy[0] + energy, self.energy[1] + energy.abs()];
         self.virial.0.iter_mut().zip(TENSOR).for_each(|(sum, (i, j))| *sum += d[i] * force[j]);
         self.virial.1 += (squared(d) * squared(force)).sqrt();
-    }
-}
-
-/// One step of the CS267 gas over all pairs, in CS267's order of operations.
-pub fn cs267_step(positions: &mut [[f64; 2]], velocities: &mut [[f64; 2]], side: f64) {
-    for (own, velocity) in positions.iter().zip(velocities.iter_mut()) {
-        let mut acceleration = [0.0; 2];
-        for other in positions.iter() {
-            let d = [other[0] - own[0], other[1] - own[1]];
-            let r2 = d[0] * d[0] + d[1] * d[1];
-            if r2 <= CUTOFF * CUTOFF {
-                let r2 = r2.max((CUTOFF / 100.0) * (CUTOFF / 100.0));
-                let factor = (1.0 - CUTOFF / r2.sqrt()) / r2 / MASS;
-                acceleration = [0, 1].map(|axis| acceleration[axis] + factor * d[axis]);
-            }
-        }
-        *velocity = [0, 1].map(|axis| velocity[axis] + acceleration[axis] * TIME_STEP);
-    }
-    for (x, v) in positions.as_flattened_mut().iter_mut().zip(velocities.as_flattened_mut()) {
-        *x += *v * TIME_STEP;
-        while *x < 0.0 || *x > side {
-            (*x, *v) = (if *x < 0.0 { -*x } else { 2.0 * side - *x }, -*v);
-        }
     }
 }

@@ -3,7 +3,7 @@
 use crate::case::Case;
 use crate::settings::Particles;
 use crate::solver::ParticleSolver;
-use pentad_core::array::{ArrayInfo, Elements, Source};
+use pentad_core::array::{ArrayInfo, Source};
 use pentad_core::backend::Backend;
 use pentad_core::communicator::Communicator;
 use pentad_core::particles::Configuration;
@@ -66,14 +66,7 @@ impl Trial {
 
     /// The whole of a field or of an array of the state.
     pub fn array(&mut self, name: &str) -> Result<Vec<f64>> {
-        let mut infos = self.solver.fields().into_iter().chain(self.solver.state());
-        let mut values =
-            vec![0.0; infos.find(|info| info.name == name).ok_or_else(|| missing(name))?.elements() as usize];
-        self.solver.read(name, &mut |offset, piece: Elements<'_>| {
-            let piece: &[f64] = bytemuck::cast_slice(piece.bytes());
-            values[offset as usize..][..piece.len()].copy_from_slice(piece);
-            Ok(())
-        })?;
+        let mut values = self.solver.values(name)?;
         self.ranks.sum(&mut values).map(|()| values)
     }
 

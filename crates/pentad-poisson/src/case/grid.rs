@@ -5,10 +5,10 @@ use super::files::Files;
 use super::{faces, positive};
 use crate::problem::{Axis, Ends, Problem};
 use crate::settings::{Poisson, Spacing};
-use crate::transform::modes::next_smooth;
 use pentad_core::grid::AXIS_NAMES;
 use pentad_core::report::significant;
 use pentad_core::{Assumption, Error, Result};
+use pentad_fft::modes::next_smooth;
 use pentad_io::charges::Charge;
 use pentad_io::volume::{Placement, Volume};
 

@@ -1,13 +1,13 @@
 //! The long-ranged part of Ewald's sum: the energy of Gaussian clouds in the charges' places.
 
-use crate::memory::DeviceArray;
 use crate::problem::{Axis, Ends, Problem};
 use crate::settings::{Centering, Kernel};
-use crate::transform::modes::next_smooth;
-use crate::transform::{self, Transform};
+use crate::transform;
 use pentad_core::Result;
 use pentad_core::backend::Backend;
 use pentad_core::communicator::Communicator;
+use pentad_core::device_array::DeviceArray;
+use pentad_fft::modes::next_smooth;
 use pentad_io::charges::Charge;
 use std::f64::consts::PI;
 
@@ -101,7 +101,7 @@ impl Mesh {
     /// The energy of the clouds, for unit permittivity. It is found on the host in `f64`, whatever the case uses.
     pub fn energy(&self, charges: &[Charge], backend: &Backend) -> Result<f64> {
         let host = Backend { gpu: None, ..backend.clone() };
-        let mut transform = Transform::<f64>::new(&host, &self.problem, None, &Communicator::default())?;
+        let mut transform = transform::plan::<f64>(&host, &self.problem, None, &Communicator::default())?;
         let array = || DeviceArray::zeros(&host, self.problem.count());
         let (mut density, mut potential) = (array()?, array()?);
         self.spread(charges, density.as_mut_slice().unwrap_or_default());

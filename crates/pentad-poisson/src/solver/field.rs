@@ -3,11 +3,11 @@
 use super::PoissonSolver;
 use super::stencil::Stencil;
 use crate::cuda;
-use crate::memory::{DeviceArray, PIECE};
 use crate::problem::{Ends, Wall};
 use crate::settings::{Centering, Kernel};
-use crate::transform::Transform;
+use crate::transform;
 use pentad_core::Result;
+use pentad_core::device_array::{DeviceArray, PIECE};
 use pentad_core::gpu::{Arg, Buffer, Gpu};
 use pentad_core::number::Float;
 use rayon::prelude::*;
@@ -23,7 +23,7 @@ impl<T: Float> PoissonSolver<T> {
             return Ok(None);
         }
         let mut component = self.plan.array()?;
-        let mut transform = Transform::new(&self.backend, &self.case.problem, Some(axis), &self.ranks)?;
+        let mut transform = transform::plan(&self.backend, &self.case.problem, Some(axis), &self.ranks)?;
         // SAFETY: the plan made both arrays, for the same problem on the same device.
         unsafe { transform.run(Some(&self.source), &mut component)? };
         self.plan.wait().map(|()| Some(component))

@@ -10,12 +10,12 @@ mod survey;
 
 use crate::case::jumps::Jumps;
 use crate::case::{Balance, Case};
-use crate::memory::{DeviceArray, PIECE, Place};
 use crate::reusable::Plan;
 use energy::Corrections;
 use pentad_core::array::{ArrayInfo, Sink, Source};
 use pentad_core::backend::Backend;
 use pentad_core::communicator::Communicator;
+use pentad_core::device_array::{DeviceArray, PIECE, Place};
 use pentad_core::gpu::Buffer;
 use pentad_core::grid::Region;
 use pentad_core::number::Float;

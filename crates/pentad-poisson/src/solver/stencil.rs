@@ -158,7 +158,7 @@ impl<'a, T: Float> Stencil<'a, T> {
         match (wall, problem.centering) {
             (Wall::Gradient, centering) => [centre + centering.offset() * h * given, permittivity * given],
             (Wall::Value, Centering::Cell) => [given, 2.0 * permittivity * (given - centre) / h],
-            (Wall::Value, Centering::Node) => {
+            (Wall::Value, _) => {
                 // What the node's half cell lacks for its own equation is shared by the walls that it lies on.
                 let is_pinned = |&axis: &usize| {
                     problem.axes[axis].wall_at(Centering::Node, point[axis]) == Some(Wall::Value)

@@ -1,71 +1,59 @@
-//! What each mode is multiplied by.
+//! The Green's function, which each mode is multiplied by.
 //!
 //! In a closed box that is the inverse of a sum of three eigenvalues. With open axes it is a table: the
 //! transform of the Green's function of endless space, cut off at half the padded period. That function is
 //! ∫₀^∞ exp(−κ² t) K_x K_y K_z dt over heat kernels, so its transform is a sum of products of three
 //! one-dimensional transforms, and no array larger than the table is ever needed.
 
-use super::heat::Heat;
-use super::modes::Modes;
-use crate::cpu::spectrum;
+use super::heat::{Heat, symbol};
 use crate::problem::{Ends, Problem};
 use crate::settings::Kernel;
 use pentad_core::backend::Cpu;
 use pentad_core::number::Float;
+use pentad_fft::modes::Modes;
+use pentad_fft::{Multiplier, spectrum};
 use rayon::prelude::*;
 use std::collections::BTreeSet;
 use std::f64::consts::PI;
 use std::ops::Range;
 
-/// The factor on each mode, by its places along the three axes.
-#[derive(Clone, Debug)]
-pub enum Green<T> {
-    /// `scale` over the sum of three levels, or 0 where that is 0.
-    Inverse {
-        /// The eigenvalues along each axis.
-        levels: [Vec<T>; 3],
-        /// The numerator.
-        scale: T,
-    },
-    /// The entry at the sum of three offsets.
-    Table {
-        /// The offsets along each axis.
-        offsets: [Vec<u64>; 3],
-        /// The entries. Modes of opposite wave number share one.
-        values: Vec<T>,
-    },
+/// The eigenvalue of minus the second derivative for a mode of so many waves, with lengths in this unit.
+pub fn eigenvalue(modes: &Modes, kernel: Kernel, waves: f64, unit: f64) -> f64 {
+    symbol(kernel, modes.angle(waves)) * (unit / modes.axis.spacing).powi(2)
 }
 
-impl<T: Float> Green<T> {
-    /// The factors of an arranged problem for these places along the first two axes. Those along the second then
-    /// count from 0.
-    pub fn new(cpu: &Cpu, problem: &Problem, modes: &[Modes; 3], own: [Range<usize>; 2]) -> Self {
-        let places = |axis: usize| if axis == 1 { own[1].clone() } else { 0..modes[axis].places() };
-        let unit = problem.unit();
-        let periods: f64 = modes.iter().map(|modes| modes.period as f64).product();
-        let (scale, screening) =
-            (unit * unit / (problem.permittivity * periods), problem.screening * unit * unit);
-        if !problem.is_open() {
-            let levels = [0, 1, 2].map(|axis| {
-                let (modes, shift) = (modes[axis], if axis == 2 { screening } else { 0.0 });
-                let level = |place| modes.eigenvalue(problem.kernel, modes.waves(place), unit) + shift;
-                places(axis).map(level).map(T::from_f64).collect()
-            });
-            return Self::Inverse { levels, scale: T::from_f64(scale) };
-        }
-
-        let fold = |axis: usize, place: usize| modes[axis].waves(place).abs() as usize;
-        let kept = [0, 1].map(|axis| {
-            Vec::from_iter(BTreeSet::from_iter(own[axis].clone().map(|place| fold(axis, place))))
+/// The factors of an arranged problem for these places along the first two axes. Those along the second then
+/// count from 0.
+pub fn multiplier<T: Float>(
+    cpu: &Cpu,
+    problem: &Problem,
+    modes: &[Modes; 3],
+    own: [Range<usize>; 2],
+) -> Multiplier<T> {
+    let places = |axis: usize| if axis == 1 { own[1].clone() } else { 0..modes[axis].places() };
+    let unit = problem.unit();
+    let periods: f64 = modes.iter().map(|modes| modes.period as f64).product();
+    let (scale, screening) =
+        (unit * unit / (problem.permittivity * periods), problem.screening * unit * unit);
+    if !problem.is_open() {
+        let levels = [0, 1, 2].map(|axis| {
+            let (modes, shift) = (modes[axis], if axis == 2 { screening } else { 0.0 });
+            let level = |place| eigenvalue(&modes, problem.kernel, modes.waves(place), unit) + shift;
+            places(axis).map(level).map(T::from_f64).collect()
         });
-        let strides = [1, kept[0].len(), kept[0].len() * kept[1].len()];
-        let offsets = [0, 1, 2].map(|axis| {
-            let index = |waves| kept.get(axis).map_or(waves, |kept| kept.binary_search(&waves).unwrap_or(0));
-            places(axis).map(|place| (index(fold(axis, place)) * strides[axis]) as u64).collect()
-        });
-        let integral = Integral { kernel: problem.kernel, modes, unit, screening };
-        Self::Table { offsets, values: cpu.pool.install(|| integral.table(&kept, scale)) }
+        return Multiplier::Inverse { levels, scale: T::from_f64(scale) };
     }
+
+    let fold = |axis: usize, place: usize| modes[axis].waves(place).abs() as usize;
+    let kept = [0, 1]
+        .map(|axis| Vec::from_iter(BTreeSet::from_iter(own[axis].clone().map(|place| fold(axis, place)))));
+    let strides = [1, kept[0].len(), kept[0].len() * kept[1].len()];
+    let offsets = [0, 1, 2].map(|axis| {
+        let index = |waves| kept.get(axis).map_or(waves, |kept| kept.binary_search(&waves).unwrap_or(0));
+        places(axis).map(|place| (index(fold(axis, place)) * strides[axis]) as u64).collect()
+    });
+    let integral = Integral { kernel: problem.kernel, modes, unit, screening };
+    Multiplier::Table { offsets, values: cpu.pool.install(|| integral.table(&kept, scale)) }
 }
 
 /// The integral over time, with lengths in `unit`.
@@ -124,7 +112,7 @@ impl Integral<'_> {
             let (modes, tau) = (self.modes[axis], time / self.spacing(axis).powi(2));
             let (period, half) = (modes.period, modes.period / 2);
             if modes.axis.ends != Ends::Open {
-                let decay = |waves| (-time * modes.eigenvalue(self.kernel, waves as f64, self.unit)).exp();
+                let decay = |waves| (-time * eigenvalue(&modes, self.kernel, waves as f64, self.unit)).exp();
                 return (0..=half).map(decay).collect();
             }
             let heat = Heat::new(self.kernel, tau, half);

@@ -3,10 +3,17 @@
 //! At unit spacing it is K(r, τ) = (1/π) ∫₀^π exp(−τ λ(k)) cos(k r) dk, where λ is the symbol of the
 //! Laplacian: exp(−2τ) I_r(2τ) for `fd2`, and a band-limited Gaussian for `spectral`.
 
-use super::modes::symbol;
 use crate::settings::Kernel;
 use std::f64::consts::PI;
 use std::sync::LazyLock;
+
+/// What minus the second derivative multiplies a wave by, at unit spacing.
+pub fn symbol(kernel: Kernel, angle: f64) -> f64 {
+    match kernel {
+        Kernel::Fd2 => (2.0 * (angle / 2.0).sin()).powi(2),
+        Kernel::Spectral => angle * angle,
+    }
+}
 
 /// exp(−this) is nothing beside 1.
 const NEGLIGIBLE: f64 = 42.0;

@@ -7,7 +7,7 @@
 //! One sweep finds what leaves each slab. The lines are shared among the ranks to join those numbers, and a second sweep gives φ.
 //! The first line may have a = 0, so it is left to the transform.
 
-use super::modes::Modes;
+use super::green::eigenvalue;
 use crate::problem::{Axis, Ends, Problem, Wall};
 use crate::settings::{Centering, Kernel};
 use pentad_core::backend::{Cpu, prefetch};
@@ -16,11 +16,12 @@ use pentad_core::grid::{Region, share};
 use pentad_core::number::Float;
 use pentad_core::number::elementary::exp;
 use pentad_core::{Result, with_simd};
+use pentad_fft::modes::Modes;
+use pentad_fft::schedule::SWEEP_NUMBERS;
 use rayon::prelude::*;
 use std::ops::Range;
 
-/// The numbers in `f64` that a rank sends for each line, and those that it keeps.
-pub const SENT: usize = 4;
+/// The numbers in `f64` that a rank keeps for each line.
 pub const KEPT: usize = 10;
 
 /// The least number of decay lengths in a line. In a shorter one, the images would nearly cancel the charges.
@@ -45,7 +46,7 @@ fn levels(problem: &Problem, modes: &[Modes; 3]) -> [Vec<f64>; 2] {
     [0, 1].map(|axis| {
         let (modes, shift) = (modes[axis], if axis == 1 { problem.screening * unit * unit } else { 0.0 });
         (0..modes.places())
-            .map(|place| modes.eigenvalue(Kernel::Fd2, modes.waves(place), unit) + shift)
+            .map(|place| eigenvalue(&modes, Kernel::Fd2, modes.waves(place), unit) + shift)
             .collect()
     })
 }
@@ -59,7 +60,7 @@ fn rate(level: f64) -> f64 {
 pub fn suits(problem: &Problem, modes: &[Modes; 3], ranks: usize) -> bool {
     let is_plain = problem.kernel == Kernel::Fd2 && !problem.is_open() && ranks > 1;
     let is_solid = modes.iter().all(|modes| !modes.axis.is_trivial() && !modes.differentiates);
-    if !is_plain || !is_solid || problem.axes[2].points / ranks < SENT {
+    if !is_plain || !is_solid || problem.axes[2].points / ranks < SWEEP_NUMBERS {
         return false;
     }
     let least = |levels: &[f64]| levels.iter().copied().fold(f64::INFINITY, f64::min);
@@ -139,6 +140,34 @@ pub struct Sweep {
     flows: [Vec<f64>; 2],
 }
 
+impl<T: Float> pentad_fft::Sweep<T> for Sweep {
+    fn run(&mut self, held: &mut [T], transform: &mut dyn FnMut(&mut [T])) -> Result<()> {
+        let lines = self.decays.len();
+        assert_eq!(held.len(), lines * self.layers.len());
+        let mut first = vec![0.0; if self.has_first_line { self.axis.points } else { 0 }];
+        let own = if self.has_first_line { self.layers.clone() } else { 0..0 };
+        first[own.clone()]
+            .iter_mut()
+            .enumerate()
+            .for_each(|(layer, value)| *value = held[layer * lines].to_f64());
+
+        let slab = Slab { first: held.as_mut_ptr(), lines };
+        // SAFETY: the slab has these lines and layers, and is borrowed.
+        unsafe { self.find_outflows(slab) };
+        self.join()?;
+        // SAFETY: as above.
+        unsafe { self.find_potential(slab) };
+
+        if self.has_first_line {
+            self.ranks.sum(&mut first)?;
+            let mut first = Vec::from_iter(first.into_iter().map(T::from_f64));
+            transform(&mut first);
+            first[own].iter().enumerate().for_each(|(layer, &value)| held[layer * lines] = value);
+        }
+        Ok(())
+    }
+}
+
 impl Sweep {
     /// The sweep of a box of modes in an arranged problem that [suits].
     pub fn new(cpu: &Cpu, problem: &Problem, modes: &[Modes; 3], held: Region, ranks: Communicator) -> Self {
@@ -170,33 +199,6 @@ impl Sweep {
             decays: rates.into_iter().map(Decay::new).collect(),
             ranks,
         }
-    }
-
-    /// Solves the lines of the rank's box. `transform` does so for the whole of the first.
-    pub fn run<T: Float>(&mut self, held: &mut [T], transform: impl FnOnce(&mut [T])) -> Result<()> {
-        let lines = self.decays.len();
-        assert_eq!(held.len(), lines * self.layers.len());
-        let mut first = vec![0.0; if self.has_first_line { self.axis.points } else { 0 }];
-        let own = if self.has_first_line { self.layers.clone() } else { 0..0 };
-        first[own.clone()]
-            .iter_mut()
-            .enumerate()
-            .for_each(|(layer, value)| *value = held[layer * lines].to_f64());
-
-        let slab = Slab { first: held.as_mut_ptr(), lines };
-        // SAFETY: the slab has these lines and layers, and is borrowed.
-        unsafe { self.find_outflows(slab) };
-        self.join()?;
-        // SAFETY: as above.
-        unsafe { self.find_potential(slab) };
-
-        if self.has_first_line {
-            self.ranks.sum(&mut first)?;
-            let mut first = Vec::from_iter(first.into_iter().map(T::from_f64));
-            transform(&mut first);
-            first[own].iter().enumerate().for_each(|(layer, &value)| held[layer * lines] = value);
-        }
-        Ok(())
     }
 
     /// The share of its charge that a layer of the slab counts with. On a wall, its image is itself.

@@ -4,7 +4,6 @@ use crate::case::quantity::Quantity;
 use crate::case::{Case, files::Files, sample};
 use crate::settings::Poisson;
 use pentad_core::Result;
-use pentad_core::array::Elements;
 use pentad_core::backend::Backend;
 use pentad_core::catalog::Comparison;
 use pentad_core::communicator::Communicator;
@@ -63,23 +62,7 @@ impl Trial {
 
     /// The whole of a field.
     pub fn array(&mut self, name: &str) -> Result<Vec<f64>> {
-        let mut values = vec![
-            0.0;
-            self.solver
-                .fields()
-                .iter()
-                .filter(|info| info.name == name)
-                .map(|info| info.elements() as usize)
-                .sum()
-        ];
-        self.solver.read(name, &mut |offset, piece| {
-            let wide: Vec<f64> = match piece {
-                Elements::F32(piece) => piece.iter().map(|&value| value.into()).collect(),
-                other => bytemuck::pod_collect_to_vec(other.bytes()),
-            };
-            values[offset as usize..][..wide.len()].copy_from_slice(&wide);
-            Ok(())
-        })?;
+        let mut values = self.solver.values(name)?;
         self.ranks.sum(&mut values).map(|()| values)
     }
 

@@ -57,10 +57,13 @@ impl Configuration {
 
 /// Configurations with equal extents, in order.
 pub struct Ensemble {
+    /// The sites along x, y, z and t.
     pub extents: Site,
+    /// Each once.
     pub configurations: Vec<Configuration>,
     /// How the first is stored.
     pub format: String,
+    /// What is odd about the files.
     pub warnings: Vec<Warning>,
     phases_included: bool,
 }

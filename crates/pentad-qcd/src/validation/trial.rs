@@ -5,13 +5,12 @@ use crate::field::{MATRIX, MOMENTUM, VECTOR};
 use crate::lattice::{Site, index_of, moved, phase, site_at, volume};
 use crate::noise;
 use crate::settings::{Force, Qcd};
-use pentad_core::array::Elements;
+use pentad_core::Result;
 use pentad_core::backend::Backend;
 use pentad_core::communicator::Communicator;
 use pentad_core::number::elementary::max;
 use pentad_core::random::{Key, Purpose};
 use pentad_core::solver::{Component, Context, Precision};
-use pentad_core::{Error, Result};
 use pentad_io::array::Array;
 use serde_json::Value as Json;
 
@@ -148,17 +147,7 @@ impl Trial {
 
     /// The whole of a field.
     pub fn field(&mut self, name: &str) -> Result<Vec<f64>> {
-        let info = self.solver.fields().into_iter().find(|info| info.name == name);
-        let mut values =
-            vec![0.0; info.ok_or_else(|| Error::failure(format!("there is no {name}")))?.elements() as usize];
-        self.solver.read(name, &mut |offset, piece| {
-            let own = values[offset as usize..].iter_mut();
-            match piece {
-                Elements::F32(piece) => own.zip(piece).for_each(|(to, &from)| *to = from.into()),
-                _ => own.zip(bytemuck::cast_slice(piece.bytes())).for_each(|(to, &from)| *to = from),
-            }
-            Ok(())
-        })?;
+        let mut values = self.solver.values(name)?;
         self.ranks.sum(&mut values)?;
         Ok(values)
     }

@@ -25,12 +25,6 @@ fn assert_all_pass(comparisons: Result<Vec<Comparison>>) {
 }
 
 #[test]
-fn the_quick_checks_pass() {
-    let checks = pentad_qcd::CATALOG.checks.iter().filter(|check| !check.long);
-    assert_all_pass(Ok(checks.flat_map(|check| (check.run)(&cpu(2)).unwrap()).collect()));
-}
-
-#[test]
 fn ranks_that_split_two_axes_equal_one() {
     assert_all_pass(kernels::ranks(&cpu(1), [2, 4, 2, 6], 6));
 }

@@ -3,7 +3,6 @@
 use crate::cpu;
 use pentad_core::solver::Precision::{F32, F64};
 use pentad_io::array::Array;
-use pentad_qcd::original::{self, Inputs};
 use pentad_qcd::settings::{
     Condensate, Flow, FlowAction, Force, Operator, Pion, Qcd, QuarkAction, Quarks, Storage,
 };
@@ -63,22 +62,6 @@ fn the_force_is_qudas() {
                 assert!(error < limit, "{folder}, {precision:?}, {storage:?}: {error}");
             }
         }
-    }
-}
-
-#[test]
-#[ignore = "needs PENTAD_SHARED"]
-fn the_originals_inputs_and_their_sum_over_paths_are_qudas() {
-    let inputs = Inputs::new(&original::outline(Some([4; 4]), None)).unwrap();
-    let expected = inputs.expected(&cpu(2).cpu);
-    for (name, found) in [
-        ("links", inputs.links),
-        ("mom_in", inputs.momenta),
-        ("quarks", inputs.quarks),
-        ("mom_out", expected),
-    ] {
-        let error = distance(&found, &array(&format!("force_4x4x4x4/{name}.npy")));
-        assert!(error < 1e-12, "{name}: {error}");
     }
 }
 

@@ -2,7 +2,7 @@
 
 use super::{CaseArguments, DeviceArguments, Exit};
 use crate::job::Job;
-use crate::run::{describe, show_assumptions, warn};
+use crate::run::{show_assumptions, warn};
 use crate::{Case, Simulation, restart};
 use pentad_core::Result;
 use pentad_core::backend::resident_bytes;

@@ -70,8 +70,7 @@ fn row(name: &str, [value, reference, tolerance]: [&str; 3], verdict: &str) -> S
 pub(super) fn validate(arguments: &Arguments) -> Result<Exit> {
     let selection = &arguments.selection;
     let catalogs = solvers::select(selection.solver.as_deref())?;
-    let checks = catalogs.iter().flat_map(|catalog| catalog.checks.iter().map(|check| (catalog.name, check)));
-    let checks = selection.pick(checks.collect(), |(_, check)| check.name)?;
+    let checks = selection.pick(solvers::checks(&catalogs), |(_, check)| check.name)?;
     let (checks, left): (Vec<_>, Vec<_>) =
         checks.into_iter().partition(|(_, check)| arguments.full || !check.long);
     if checks.is_empty() && !left.is_empty() {

@@ -92,8 +92,8 @@ fn nist_s_configurations_have_their_energies_virials_and_forces() {
 #[test]
 #[ignore = "needs PENTAD_SHARED"]
 fn compat_gives_the_course_s_file_byte_for_byte_and_the_first_edition_s_start() {
+    use pentad_compat::particles::gas::{Cs267, Seed};
     use pentad_core::backend::{Backend, Device};
-    use pentad_particles::cs267::{Cs267, Seed};
     let sandbox = Sandbox::new();
     sandbox.pentad("compat particles -n 1000 -s 1 -o gas.txt").exits(0);
     let expected = std::fs::read_to_string(shared("reference/particles/cs267_new_n1000_seed1.out")).unwrap();

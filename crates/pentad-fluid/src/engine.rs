@@ -3,7 +3,7 @@
 use crate::case::Case;
 use crate::case::quantity::{BATCH, in_batches};
 use crate::collision::{TOTALS, unit};
-use crate::geometry::{Geometry, Record};
+use crate::geometry::{Geometry, LinkRules};
 use crate::rules::Absorber;
 use crate::settings::Lattice;
 use pentad_core::communicator::Communicator;
@@ -84,7 +84,7 @@ impl Problem {
     }
 
     /// The face that absorbs sound at a cell with this record, and the cell's gain.
-    pub fn absorber<T: Float>(&self, record: &Record) -> Option<(Absorber, T)> {
+    pub fn absorber<T: Float>(&self, record: &LinkRules) -> Option<(Absorber, T)> {
         let absorber = self.case.absorption.faces[record.only_face()?]?;
         Some((absorber, T::from_f64(absorber.gain(self.lattice(), record.open))))
     }
@@ -137,7 +137,7 @@ pub struct Measurement {
 }
 
 impl Measurement {
-    /// Room for a problem's measurements.
+    /// HistoryLengths for a problem's measurements.
     pub fn new(problem: &Problem) -> Self {
         Self {
             totals: [0.0; TOTALS],

@@ -3,7 +3,7 @@
 use crate::case::{Case, Forcing, stored};
 use crate::engine::with_storage;
 use crate::settings::{Face, Fluid, Shape, Storage};
-use crate::solver::{FluidSolver, Room};
+use crate::solver::{FluidSolver, HistoryLengths};
 use crate::{cpu, cuda};
 use pentad_core::backend::Backend;
 use pentad_core::communicator::{Communicator, STAGING_BUFFERS_PER_MESSAGE};
@@ -203,7 +203,8 @@ impl Plan for FluidPlan {
                 case.bodies.iter().map(|body| body.touching * bytes[usize::from(body.solid.is_smooth())]);
             bodies.sum::<u64>() / ranks as u64
         };
-        let histories = BODY_BYTES * case.bodies.len() as u64 + HISTORY_COPIES * Room::new(case).bytes(case);
+        let histories =
+            BODY_BYTES * case.bodies.len() as u64 + HISTORY_COPIES * HistoryLengths::new(case).bytes(case);
         let tables =
             4 * rows + histories + links(LINK_BYTES) + STAGING.min(4 * frame.count() * velocities as u64);
         // While the links are being found, each row that a body crosses holds two bytes a cell.

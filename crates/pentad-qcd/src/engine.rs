@@ -96,7 +96,7 @@ impl Engine {
     pub fn compile(&self, program: Program) -> Result<Pass> {
         let listing = program.listing.into_inner();
         let code = match &self.device {
-            Device::Cpu(_) => Code::Cpu(cpu::Script::new(&listing, program.precision)),
+            Device::Cpu(_) => Code::Cpu(cpu::Bytecode::new(&listing, program.precision)),
             Device::Gpu(card) => Code::Gpu(card.compile(program.name, &listing, program.precision)?),
         };
         Ok(Pass { engine: self.clone(), fields: listing.fields, constants: listing.constants, code })
@@ -204,7 +204,7 @@ impl Engine {
 }
 
 enum Code {
-    Cpu(cpu::Script),
+    Cpu(cpu::Bytecode),
     Gpu(cuda::SiteKernel),
 }
 

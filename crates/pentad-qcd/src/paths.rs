@@ -1,6 +1,6 @@
 //! The paths of improved staggered quarks, and products of links along paths.
 
-use crate::program::{HERE, Port, Shift, Value};
+use crate::program::{FieldBinding, HERE, Shift, Value};
 
 /// The weight of each kind of path, with the signs for links that hold the staggered phases.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -78,7 +78,7 @@ impl Coefficients {
 pub type Link<'a, 'p> = &'a dyn Fn(usize, Shift) -> Value<'p>;
 
 /// The way to links that are stored whole.
-pub fn whole<'p>(links: [Port<'p>; 4]) -> impl Fn(usize, Shift) -> Value<'p> {
+pub fn whole<'p>(links: [FieldBinding<'p>; 4]) -> impl Fn(usize, Shift) -> Value<'p> {
     move |axis, shift| links[axis].at(shift)
 }
 
@@ -97,12 +97,12 @@ pub fn path<'p>(link: Link<'_, 'p>, steps: &[(usize, i8)]) -> Value<'p> {
 ///
 /// The staple of a field W on such links is T W = foot W(x + n) head† + foot† W(x − n) head.
 #[derive(Clone, Copy)]
-pub struct Rails<'p> {
+pub struct StapleSides<'p> {
     foot: Value<'p>,
     head: Value<'p>,
 }
 
-impl<'p> Rails<'p> {
+impl<'p> StapleSides<'p> {
     /// Those that start so many steps along the axis: 0 for the staple ahead, and −1 for the one behind.
     pub fn new(link: Link<'_, 'p>, axis: usize, steps: i8) -> Self {
         let foot = HERE.by(axis, steps);
@@ -122,8 +122,8 @@ impl<'p> Rails<'p> {
 
 /// T W along an axis, for the field whose value at each site `rung` gives.
 pub fn staple<'p>(link: Link<'_, 'p>, axis: usize, rung: impl Fn(Shift) -> Value<'p>) -> Value<'p> {
-    let ahead = Rails::new(link, axis, 0).ahead(rung(HERE.by(axis, 1)));
-    Rails::new(link, axis, -1).plus_behind(ahead, rung(HERE.by(axis, -1)))
+    let ahead = StapleSides::new(link, axis, 0).ahead(rung(HERE.by(axis, 1)));
+    StapleSides::new(link, axis, -1).plus_behind(ahead, rung(HERE.by(axis, -1)))
 }
 
 /// The two axes other than 0 and `axis`.

@@ -100,7 +100,7 @@ pub struct Program {
 
 /// A field of a program.
 #[derive(Clone, Copy)]
-pub struct Port<'p> {
+pub struct FieldBinding<'p> {
     pub program: &'p Program,
     index: usize,
 }
@@ -119,24 +119,24 @@ impl Program {
     }
 
     /// Declares the next field.
-    pub fn field(&self, format: Format, access: Access) -> Port<'_> {
+    pub fn field(&self, format: Format, access: Access) -> FieldBinding<'_> {
         let fields = &mut self.listing.borrow_mut().fields;
         fields.push((format, access));
-        Port { program: self, index: fields.len() - 1 }
+        FieldBinding { program: self, index: fields.len() - 1 }
     }
 
     /// Declares the next fields as inputs.
-    pub fn inputs<const N: usize>(&self, format: Format) -> [Port<'_>; N] {
+    pub fn inputs<const N: usize>(&self, format: Format) -> [FieldBinding<'_>; N] {
         std::array::from_fn(|_| self.field(format, Access::Input))
     }
 
     /// Declares the next fields as outputs.
-    pub fn outputs<const N: usize>(&self, format: Format) -> [Port<'_>; N] {
+    pub fn outputs<const N: usize>(&self, format: Format) -> [FieldBinding<'_>; N] {
         std::array::from_fn(|_| self.field(format, Access::Output))
     }
 
     /// Declares a number of fields that is known only at run time.
-    pub fn fields(&self, count: usize, format: Format, access: Access) -> Vec<Port<'_>> {
+    pub fn fields(&self, count: usize, format: Format, access: Access) -> Vec<FieldBinding<'_>> {
         (0..count).map(|_| self.field(format, access)).collect()
     }
 
@@ -173,7 +173,7 @@ impl Program {
     }
 }
 
-impl<'p> Port<'p> {
+impl<'p> FieldBinding<'p> {
     /// The field's numbers at a site nearby.
     pub fn at(self, shift: Shift) -> Value<'p> {
         let (format, access) = self.program.listing.borrow().fields[self.index];

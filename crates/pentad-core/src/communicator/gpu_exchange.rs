@@ -39,7 +39,7 @@ struct Notice {
 
 /// What a rank knows of another.
 #[derive(Debug, Default)]
-struct Contact {
+struct Peer {
     /// Whether this rank can read the other's staging buffers, once it has tried, and the reverse.
     can_read: Option<bool>,
     is_read: bool,
@@ -59,10 +59,10 @@ pub(super) struct GpuExchange {
     /// The messages that have not left, each with its receiver and its bytes.
     packed: Vec<(usize, usize, StagingBuffer)>,
     /// By the ranks' numbers among all.
-    contacts: HashMap<usize, Contact>,
+    contacts: HashMap<usize, Peer>,
 }
 
-impl Contact {
+impl Peer {
     /// The address here of the staging buffer in a notice.
     fn open(&mut self, notice: &Notice, distance: Distance, gpu: &Gpu) -> Option<u64> {
         if distance == Distance::Process {
@@ -106,7 +106,7 @@ impl GpuExchange {
         staging.busy.as_ref().map_or(Ok(()), Event::wait)?;
         let (global, distance) = ranks.transport()?.locate(to);
         if distance != Distance::Network {
-            let &mut Contact { can_read, is_read, emptied, .. } = self.contacts.entry(global).or_default();
+            let &mut Peer { can_read, is_read, emptied, .. } = self.contacts.entry(global).or_default();
             let own = is_read.then(|| ipc_handle(&mut staging, distance)).flatten();
             let (ipc_handle, address) = match own {
                 Some(ipc_handle) => (ipc_handle, staging.buffer.address()),

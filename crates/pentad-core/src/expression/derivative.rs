@@ -13,7 +13,7 @@ const MOST_WRITTEN: usize = 1 << 22;
 type Code = Vec<Instruction>;
 
 /// A value on the stack.
-struct Sloped {
+struct Dual {
     /// Where its code starts. It ends where that of the next value starts.
     start: usize,
     /// The code of its slope, unless that is zero everywhere.
@@ -24,17 +24,17 @@ impl Expression {
     /// The derivative by the variable at this position, unless it is too long. Steps, such as comparisons
     /// and `floor`, count as flat, and a choice has the slope of what it chooses.
     pub fn derivative(&self, variable: usize) -> Result<Self> {
-        let (mut stack, mut written) = (Vec::<Sloped>::new(), 0);
+        let (mut stack, mut written) = (Vec::<Dual>::new(), 0);
         for (place, &instruction) in self.code.iter().enumerate() {
             let operands = stack.split_off(stack.len() - instruction.stack_effect().0);
             let start = operands.first().map_or(place, |first| first.start);
             match instruction {
                 Constant(_) | Variable(_) => {
                     let slope = (instruction == Variable(variable)).then(|| number(1.0));
-                    stack.push(Sloped { start, slope });
+                    stack.push(Dual { start, slope });
                 }
                 // Both go into comparisons, which are flat whatever their operands.
-                Link(_) => stack.extend([start, place].map(|start| Sloped { start, slope: None })),
+                Link(_) => stack.extend([start, place].map(|start| Dual { start, slope: None })),
                 Apply(operation) => {
                     let end = |index: usize| operands.get(index + 1).map_or(place, |next| next.start);
                     let value = |index: usize| &self.code[operands[index].start..end(index)];
@@ -42,7 +42,7 @@ impl Expression {
                     let slopes = operands.into_iter().map(|operand| operand.slope).collect();
                     let slope =
                         differentiate(operation, &values, &self.code[start..=place], slopes, &mut written);
-                    stack.push(Sloped { start, slope });
+                    stack.push(Dual { start, slope });
                 }
             }
             if written > MOST_WRITTEN {

@@ -31,7 +31,7 @@ pub(super) fn variable(name: &str) -> Option<PathBuf> {
 
 /// One of CUDA's libraries.
 #[derive(Clone, Copy)]
-pub(super) struct Wanted {
+pub(super) struct CudaLibrary {
     /// The variable that names its file or folder.
     variable: &'static str,
     /// Its name, without `lib`.
@@ -44,7 +44,7 @@ pub(super) struct Wanted {
     windows_ending: &'static str,
 }
 
-pub(super) const NVRTC: Wanted = Wanted {
+pub(super) const NVRTC: CudaLibrary = CudaLibrary {
     variable: "PENTAD_NVRTC",
     stem: "nvrtc",
     package: "cuda_nvrtc",
@@ -52,13 +52,13 @@ pub(super) const NVRTC: Wanted = Wanted {
     windows_ending: "0_0.dll",
 };
 
-pub(super) const CUFFT: Wanted =
-    Wanted { variable: "PENTAD_CUFFT", stem: "cufft", package: "cufft", lag: 1, windows_ending: ".dll" };
+pub(super) const CUFFT: CudaLibrary =
+    CudaLibrary { variable: "PENTAD_CUFFT", stem: "cufft", package: "cufft", lag: 1, windows_ending: ".dll" };
 
 /// The files to try, best first. A bare name is for the system's loader to find.
 ///
 /// The search is lazy, since its last resort starts Python.
-pub(super) fn candidates(wanted: Wanted, newest: Option<u32>) -> Box<dyn Iterator<Item = PathBuf>> {
+pub(super) fn candidates(wanted: CudaLibrary, newest: Option<u32>) -> Box<dyn Iterator<Item = PathBuf>> {
     let under = move |root| under(wanted, root);
     if let Some(chosen) = variable(wanted.variable) {
         let chosen = std::path::absolute(&chosen).unwrap_or(chosen);
@@ -100,7 +100,7 @@ fn entries(folder: &Path, wanted: impl Fn(&str) -> bool) -> Vec<PathBuf> {
     paths
 }
 
-fn under(wanted: Wanted, root: PathBuf) -> Vec<PathBuf> {
+fn under(wanted: CudaLibrary, root: PathBuf) -> Vec<PathBuf> {
     let (unix, windows) = (format!("lib{}.so", wanted.stem), format!("{}64_", wanted.stem));
     let is_wanted = |name: &str| {
         name.starts_with(&unix) || name.starts_with(&windows) && name.ends_with(wanted.windows_ending)
@@ -115,7 +115,7 @@ fn site_folders(prefix: PathBuf) -> Vec<PathBuf> {
 }
 
 /// NVIDIA's wheels give a library its own folder for CUDA 12, and put all in `nvidia/cu13` for CUDA 13.
-fn in_wheels(wanted: Wanted, site: PathBuf) -> Vec<PathBuf> {
+fn in_wheels(wanted: CudaLibrary, site: PathBuf) -> Vec<PathBuf> {
     let is_package = |name: &str| {
         name == wanted.package || name.strip_prefix("cu").is_some_and(|n| n.parse::<u32>().is_ok())
     };

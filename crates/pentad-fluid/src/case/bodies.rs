@@ -50,7 +50,7 @@ pub struct Body {
 
 /// The cells inside a shape.
 #[derive(Clone, Copy)]
-struct Census {
+struct SolidCells {
     count: u64,
     /// The walls that all rows along x cross.
     crossings: u64,
@@ -61,7 +61,7 @@ struct Census {
     first: [usize; 3],
 }
 
-impl Census {
+impl SolidCells {
     const EMPTY: Self =
         Self { count: 0, crossings: 0, sum: [0; 3], low: [usize::MAX; 3], high: [0; 3], first: [0; 3] };
 
@@ -158,7 +158,13 @@ impl Census {
 }
 
 /// The area of a shape's shadow along `drag` and the shadow's width along `lift`, found by rays.
-fn cast_shadow(frame: &Frame, solid: &Solid, census: &Census, drag: [f64; 3], lift: [f64; 3]) -> [f64; 2] {
+fn cast_shadow(
+    frame: &Frame,
+    solid: &Solid,
+    census: &SolidCells,
+    drag: [f64; 3],
+    lift: [f64; 3],
+) -> [f64; 2] {
     let basis = [drag, lift, cross(drag, lift)];
     let corners = [0, 1, 2].map(|a| [census.low[a] as f64 - 1.5, census.high[a] as f64 + 1.5]);
     let ranges = basis.map(|along| {
@@ -227,9 +233,9 @@ impl Body {
             .at(key("shape"))
             .with_remedy(format!("move it inside, where the domain has {}", frame.describe_domain())));
         }
-        let held = Census::take(&key("shape"), &frame, &solid, [0.0; 3])?;
+        let held = SolidCells::take(&key("shape"), &frame, &solid, [0.0; 3])?;
         let found =
-            if held.count > 0 { Some(held) } else { Census::of_sheet(&key("shape"), &frame, &solid)? };
+            if held.count > 0 { Some(held) } else { SolidCells::of_sheet(&key("shape"), &frame, &solid)? };
         let Some(census) = found else {
             return Err(Error::input(format!(
                 "holds no cell's centre in the domain, which has {}",

@@ -3,10 +3,10 @@
 
 use super::faces::{Condition, Faces};
 use super::frame::Frame;
-use super::passage::{Passage, open_area};
 use super::quantity::Quantity;
+use super::resistance::{FlowResistance, open_area};
 use super::shapes::{Solid, dot};
-use super::survey::Survey;
+use super::survey::ValueProfile;
 use super::units::{DEFAULT_MACH, SOUND};
 use pentad_core::Result;
 use std::f64::consts::TAU;
@@ -34,10 +34,10 @@ const NO_FLUX: f64 = 0.01;
 pub struct Drives {
     frame: Frame,
     /// The velocities of the faces that have one, and the pressures of the open ones.
-    speeds: Vec<(usize, Survey)>,
-    pressures: Vec<(usize, Survey)>,
-    force: Survey,
-    initial_velocity: Survey,
+    speeds: Vec<(usize, ValueProfile)>,
+    pressures: Vec<(usize, ValueProfile)>,
+    force: ValueProfile,
+    initial_velocity: ValueProfile,
 }
 
 /// Where the default reference velocity comes from.
@@ -67,7 +67,10 @@ impl Drives {
         let (mut speeds, mut pressures) = (Vec::new(), Vec::new());
         for (face, condition) in faces.iter().enumerate() {
             let survey = || {
-                Ok::<_, pentad_core::Error>((face, Survey::new(frame, Some(face), condition.values(), end)?))
+                Ok::<_, pentad_core::Error>((
+                    face,
+                    ValueProfile::new(frame, Some(face), condition.values(), end)?,
+                ))
             };
             match condition {
                 Condition::Velocity(_) | Condition::MovingWall(_) => speeds.push(survey()?),
@@ -75,8 +78,8 @@ impl Drives {
                 _ => {}
             }
         }
-        let force = Survey::new(frame, None, force, end)?;
-        let initial_velocity = Survey::at_start(frame, initial_velocity)?;
+        let force = ValueProfile::new(frame, None, force, end)?;
+        let initial_velocity = ValueProfile::at_start(frame, initial_velocity)?;
         Ok(Self { frame: *frame, speeds, pressures, force, initial_velocity })
     }
 
@@ -96,13 +99,13 @@ impl Drives {
     }
 
     /// The flux into the domain through a face with a velocity, if no solid covered it.
-    fn flux(&self, face: usize, velocity: &Survey) -> f64 {
+    fn flux(&self, face: usize, velocity: &ValueProfile) -> f64 {
         velocity.mean[face / 2] * self.area(face / 2) * if face.is_multiple_of(2) { 1.0 } else { -1.0 }
     }
 
     /// The face with the largest inflow, or if none has any, the one with the largest outflow.
-    fn inflow(&self) -> Option<&(usize, Survey)> {
-        let flux = |(face, survey): &(usize, Survey)| self.flux(*face, survey);
+    fn inflow(&self) -> Option<&(usize, ValueProfile)> {
+        let flux = |(face, survey): &(usize, ValueProfile)| self.flux(*face, survey);
         let rank = |entry| (flux(entry) > 0.0, flux(entry).abs().to_bits());
         self.speeds.iter().rev().filter(|entry| flux(entry) != 0.0).max_by_key(|entry| rank(entry))
     }
@@ -174,7 +177,7 @@ impl Drives {
             self.pressures.iter().map(|(_, survey)| survey.peak).fold(initial_pressure, f64::max);
         // All pressures from here on are divided by the density.
         let (mut pressure, mut wave) = (prescribed / density, 0.0_f64);
-        let passage = |axis, from| Passage::new(&self.frame, faces, solids, axis, from);
+        let passage = |axis, from| FlowResistance::new(&self.frame, faces, solids, axis, from);
 
         let area = |face| open_area(&self.frame, faces, solids, face);
         if let Some(&(face, inflow)) = self.inflow().filter(|&&(face, _)| area(face) > 0.0) {
@@ -186,8 +189,8 @@ impl Drives {
                 .map_or(area(face), |outlets| outlets.min(area(face)));
             let way = passage(axis, (!is_through).then_some(side)).or_winding(section);
             let [inward, outward] = [1.0, -1.0].map(|sign: f64| {
-                let crosses = |(face, survey): &&(usize, Survey)| sign * self.flux(*face, survey) > 0.0;
-                let most = |(face, survey): &(usize, Survey)| {
+                let crosses = |(face, survey): &&(usize, ValueProfile)| sign * self.flux(*face, survey) > 0.0;
+                let most = |(face, survey): &(usize, ValueProfile)| {
                     let mean = survey.mean[face / 2].abs() + survey.amplitude;
                     (mean * self.area(face / 2)).min(survey.peak * area(*face))
                 };
@@ -230,7 +233,7 @@ impl Drives {
     }
 
     /// Sound of frequency ω changes the flux that a face pulses by (ωL/c)²/2 along the way. This is that times c².
-    fn wave(&self, face: usize, survey: &Survey) -> f64 {
+    fn wave(&self, face: usize, survey: &ValueProfile) -> f64 {
         (survey.frequency * self.side(face / 2)).powi(2) / 2.0 * (survey.amplitude / survey.peak).min(1.0)
     }
 
@@ -252,7 +255,7 @@ impl Drives {
     pub fn driven_speed(&self, faces: &Faces, solids: &[&Solid], [viscosity, density]: [f64; 2]) -> f64 {
         let (axis, drop) = self.drive();
         self.pushed_speed(
-            &Passage::new(&self.frame, faces, solids, axis, None),
+            &FlowResistance::new(&self.frame, faces, solids, axis, None),
             viscosity,
             drop / density,
             axis,
@@ -269,7 +272,7 @@ impl Drives {
         let (axis, drop) = self.drive();
         let outlet = Some(2 * axis + usize::from(self.direction()[axis] > 0.0))
             .filter(|&face| faces[face].is_open())?;
-        let (way, drop) = (Passage::new(&self.frame, faces, solids, axis, None), drop / density);
+        let (way, drop) = (FlowResistance::new(&self.frame, faces, solids, axis, None), drop / density);
         let flux = way.flux(viscosity, drop);
         // Against a drag that goes as its square, the speed approaches its last value U as tanh(a t / U).
         let time = 2.0 * flux / way.narrowest * self.side(axis) / drop;
@@ -277,7 +280,7 @@ impl Drives {
     }
 
     /// The highest speed that a `drop` of pressure over density along an axis may bring about, or 0 if it has no limit.
-    fn pushed_speed(&self, way: &Passage, viscosity: f64, drop: f64, axis: usize) -> f64 {
+    fn pushed_speed(&self, way: &FlowResistance, viscosity: f64, drop: f64, axis: usize) -> f64 {
         let acceleration = drop / self.side(axis);
         let mut speed = PEAK_TO_MEAN * way.flux(viscosity, drop) / way.narrowest;
         if self.push() == [0.0; 3] {

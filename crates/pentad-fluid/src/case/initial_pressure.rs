@@ -2,8 +2,8 @@
 
 use super::Case;
 use super::faces::{Condition, has_inlet};
-use super::passage::is_solid;
 use super::quantity::Quantity;
+use super::resistance::is_solid;
 use super::shapes::dot;
 use super::survey::points;
 use super::units::SOUND;

@@ -5,8 +5,8 @@
 
 use super::faces::{Condition, Faces};
 use super::frame::Frame;
-use super::passage::is_closed;
 use super::quantity::Quantity;
+use super::resistance::is_closed;
 use super::scan::Scan;
 use super::shapes::{Solid, dot};
 use crate::settings::Fluid;

@@ -49,7 +49,7 @@ pub fn points(
 
 /// The main features of a prescribed vector or scalar.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Survey {
+pub struct ValueProfile {
     /// Its mean over the face or the domain, as it is in the long run, or else at its peak.
     pub mean: [f64; 3],
     /// Its greatest length.
@@ -64,7 +64,7 @@ pub struct Survey {
     pub is_unbounded: bool,
 }
 
-impl Survey {
+impl ValueProfile {
     /// Surveys the components of a value on a face, or in the domain, for a run that ends at the time `end`.
     pub fn new(frame: &Frame, face: Option<usize>, parts: &[Quantity], end: Option<f64>) -> Result<Self> {
         Self::take(frame, face, parts, parts.iter().any(|part| part.timed().is_some()), end)

@@ -2,7 +2,7 @@
 
 use super::Case;
 use super::faces::Condition;
-use super::passage::{in_layer, is_solid};
+use super::resistance::{in_layer, is_solid};
 use super::survey::{last_change, points};
 use pentad_core::report::significant;
 use pentad_core::{Error, Result};

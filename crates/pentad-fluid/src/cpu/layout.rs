@@ -18,14 +18,14 @@ const CACHE_LINE: usize = 64;
 
 /// Which of the two addresses a step uses.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Turn {
+pub enum StepParity {
     /// The cell's own slots.
     Home,
     /// Its neighbours' slots.
     Away,
 }
 
-impl Turn {
+impl StepParity {
     /// The turn that comes `steps` later.
     pub fn after(self, steps: usize) -> Self {
         if (self == Self::Home) == steps.is_multiple_of(2) { Self::Home } else { Self::Away }
@@ -169,7 +169,7 @@ impl<S> Populations<S> {
 
     /// A row's addresses. They are valid from x = −1 to the row's length rounded up to [`PAD`].
     #[inline(always)]
-    pub fn row(&self, turn: Turn, [y, z]: [usize; 2]) -> Row<'_, S> {
+    pub fn row(&self, turn: StepParity, [y, z]: [usize; 2]) -> Row<'_, S> {
         let [_, ny, nz] = self.size;
         assert!(y < ny && z < nz);
         let ends = usize::from(y == 0)
@@ -177,6 +177,6 @@ impl<S> Populations<S> {
             | usize::from(z == 0) << 2
             | usize::from(z == nz - 1) << 3;
         let base = self.origin.wrapping_add(y * self.strides.pitch + z * self.strides.layer);
-        Row { base, offsets: &self.offsets[if turn == Turn::Home { 0 } else { 1 + ends }] }
+        Row { base, offsets: &self.offsets[if turn == StepParity::Home { 0 } else { 1 + ends }] }
     }
 }

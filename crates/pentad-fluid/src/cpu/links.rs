@@ -8,7 +8,7 @@ use super::kernels::{Force, Span, spans};
 use super::layout::Row;
 use crate::collision::moments;
 use crate::engine::Problem;
-use crate::geometry::{Pattern, Record};
+use crate::geometry::{LinkRules, Pattern};
 use crate::lattice::{C, MOST, directions, opposite};
 use crate::rules::{Absorber, conserving, curved, raised};
 use crate::settings::Lattice;
@@ -27,7 +27,7 @@ pub struct Scratch<T> {
 unsafe impl<T: Send> Sync for Scratch<T> {}
 
 impl<T: Default> Scratch<T> {
-    /// Room for so many numbers in each row.
+    /// HistoryLengths for so many numbers in each row.
     pub fn new(lengths: impl Iterator<Item = usize> + Clone) -> Self {
         let total = lengths.clone().sum();
         let mut starts = Vec::new();
@@ -54,7 +54,7 @@ struct OpenCell<T> {
 }
 
 /// A population that an open link takes from the cell at `x` to the one that lies `step` along the face.
-struct Handover {
+struct OpenLinkCopy {
     x: u32,
     q: u32,
     step: [i32; 3],
@@ -99,7 +99,7 @@ fn runs<N: Copy + PartialEq>(links: impl Iterator<Item = (usize, u32, N, bool)>)
 }
 
 /// Everything that the rows with one pattern need.
-pub struct Script<S: Storage> {
+pub struct RowRules<S: Storage> {
     /// The fluid cells.
     pub spans: Box<[Span]>,
     /// The fluid cells that the rank owns.
@@ -110,7 +110,7 @@ pub struct Script<S: Storage> {
     bounced: Box<[Run<()>]>,
     /// The links through thin walls that are not interpolated.
     thin: Box<[(u32, u32)]>,
-    handed: Box<[Handover]>,
+    handed: Box<[OpenLinkCopy]>,
     open: Box<[OpenCell<S::Float>]>,
     /// The numbers that are added to cut links, and those added to open ones.
     added: [Box<[Run<S::Float>]>; 2],
@@ -121,15 +121,15 @@ pub struct Script<S: Storage> {
     pub scratch: usize,
 }
 
-impl<S: Storage> Script<S> {
-    /// The script of a pattern, for vectors of `width` cells.
+impl<S: Storage> RowRules<S> {
+    /// The rules of a pattern, for vectors of `width` cells.
     pub fn new(problem: &Problem, pattern: &Pattern, width: usize) -> Self {
         let (lattice, geometry) = (problem.lattice(), &problem.geometry);
         let nx = geometry.size[0];
         let ruled = || {
             pattern.edges.iter().filter_map(|edge| Some((edge.x, &geometry.records[edge.record? as usize])))
         };
-        let numbered = |mask: fn(&Record) -> u32| {
+        let numbered = |mask: fn(&LinkRules) -> u32| {
             ruled().flat_map(move |(x, record)| {
                 record.links(mask(record)).map(move |(q, number)| (q, x, number, record.thin >> q & 1 == 1))
             })
@@ -148,17 +148,17 @@ impl<S: Storage> Script<S> {
         let thin = ruled()
             .flat_map(|(x, record)| directions(record.thin & !record.curved).map(move |q| (q as u32, x)));
         // The cell that an open link comes from has the mirror image of that link, which comes from this cell.
-        let handover = |x: u32, record: &Record, link: usize| {
+        let handover = |x: u32, record: &LinkRules, link: usize| {
             let step = record.step(link).map(|step| -step);
             let mirrored = [0, 1, 2].map(|axis| C[link][axis] + 2 * step[axis]);
-            Handover { x, q: C.iter().position(|&c| c == mirrored).unwrap_or(link) as u32, step }
+            OpenLinkCopy { x, q: C.iter().position(|&c| c == mirrored).unwrap_or(link) as u32, step }
         };
         let open = ruled().filter(|(_, record)| record.open != 0).map(|(x, record)| OpenCell {
             x: x as usize,
             links: record.open,
             absorber: problem.absorber::<S::Float>(record),
         });
-        let scratch = |record: &Record| {
+        let scratch = |record: &LinkRules| {
             2 * u32::from(record.open != 0)
                 + record.thin.count_ones()
                 + (record.thin & record.curved).count_ones()
@@ -215,7 +215,7 @@ impl<S: Storage> Script<S> {
                 next.address(q, x).copy_from_nonoverlapping(now.address(q, x), run.len.into());
             }
             self.added[0].iter().for_each(|run| add(next, run, run.number));
-            for &Handover { x, q, step } in &self.handed {
+            for &OpenLinkCopy { x, q, step } in &self.handed {
                 *beside(q as usize, x as usize, step) = *now.address(opposite(q as usize), x as usize);
             }
             for cell in &self.open {

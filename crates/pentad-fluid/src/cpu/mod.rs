@@ -12,8 +12,8 @@ use crate::engine::{Engine, Flow, Measurement, Problem, line_of};
 use crate::geometry::timeline::uniform_force;
 use crate::lattice::{C, MOST, opposite};
 use kernels::{Force, Kernels, Task};
-use layout::{Populations, Row, Strides, Turn};
-use links::{Scratch, Script};
+use layout::{Populations, Row, StepParity, Strides};
+use links::{RowRules, Scratch};
 use pentad_core::Result;
 use pentad_core::backend::Cpu;
 use pentad_core::communicator::{Communicator, MessageBuffer};
@@ -44,16 +44,16 @@ pub fn memory(
 }
 
 /// The state and the means to step it, which all threads share.
-struct Sweeper<S: Storage> {
+struct SharedState<S: Storage> {
     problem: Arc<Problem>,
     level: fearless_simd::Level,
     kernels: Kernels<S>,
     rates: Rates<S::Float>,
-    scripts: Vec<Script<S>>,
+    scripts: Vec<RowRules<S>>,
     scratch: Scratch<S::Float>,
     populations: Populations<S>,
     /// The turn of the last step.
-    turn: Turn,
+    turn: StepParity,
     /// The force in the last step, if it is uniform.
     uniform: [S::Float; 3],
     /// The force in the last step, row by row, if it is not.
@@ -61,12 +61,12 @@ struct Sweeper<S: Storage> {
     pitch: usize,
 }
 
-impl<S: Storage> Sweeper<S> {
+impl<S: Storage> SharedState<S> {
     fn row_number(&self, [y, z]: [usize; 2]) -> usize {
         z * self.problem.geometry.size[1] + y
     }
 
-    fn script(&self, row: [usize; 2]) -> &Script<S> {
+    fn script(&self, row: [usize; 2]) -> &RowRules<S> {
         &self.scripts[self.problem.geometry.rows[self.row_number(row)] as usize]
     }
 
@@ -82,14 +82,14 @@ impl<S: Storage> Sweeper<S> {
     /// # Safety
     /// No other thread may be stepping the row or its neighbours.
     #[inline(always)]
-    unsafe fn finish(&self, turn: Turn, [y, z]: [usize; 2]) {
+    unsafe fn finish(&self, turn: StepParity, [y, z]: [usize; 2]) {
         let rows = [self.populations.row(turn, [y, z]), self.populations.row(turn.after(1), [y, z])];
         let beside = |q, x, step| {
             let [x, y, z] = self.problem.geometry.neighbour([x, y, z], step);
             self.populations.row(turn.after(1), [y, z]).address(q, x)
         };
         let scratch = self.scratch.row(self.row_number([y, z]));
-        // SAFETY: the script and the scratch are this row's, and the caller keeps other threads away.
+        // SAFETY: the rules and the scratch are this row's, and the caller keeps other threads away.
         unsafe { self.script([y, z]).finish(self.problem.lattice(), rows, scratch, beside) };
     }
 
@@ -104,7 +104,7 @@ impl<S: Storage> Sweeper<S> {
         let task = Task { row: now, spans: &script.spans, force: self.force(row, uniform) };
         let switch = self.problem.geometry.switch.map_or(Float::from_f64(1.0), |place| timed[place]);
         let scratch = self.scratch.row(self.row_number(row));
-        // SAFETY: the script is this row's, and the caller keeps other threads away.
+        // SAFETY: the rules are this row's, and the caller keeps other threads away.
         unsafe {
             script.begin(self.problem.lattice(), [other, now], scratch, (timed, switch), task.force);
             (self.kernels.collide)(self.level, &task, &self.rates);
@@ -136,7 +136,7 @@ impl<S: Storage> Sweeper<S> {
 /// A block of fluid on the CPU.
 pub struct CpuEngine<S: Storage> {
     cpu: Cpu,
-    sweeper: Sweeper<S>,
+    sweeper: SharedState<S>,
     schedule: Schedule,
     step: u64,
     /// Whether the first phase of a pass is done, and the others are not.
@@ -165,17 +165,17 @@ impl<S: Storage> CpuEngine<S> {
         );
 
         let kernels = Kernels::new(lattice, case.operator(), cpu.level);
-        let script = |pattern| Script::new(&problem, pattern, kernels.width);
+        let script = |pattern| RowRules::new(&problem, pattern, kernels.width);
         let scripts: Vec<_> = cpu.pool.install(|| geometry.patterns.par_iter().map(script).collect());
         let field = if case.forcing().is_field() { 3 * pitch * size[1] * size[2] } else { 0 };
-        let sweeper = Sweeper {
+        let sweeper = SharedState {
             scratch: Scratch::new(geometry.rows.iter().map(|&pattern| scripts[pattern as usize].scratch)),
             scripts,
             level: cpu.level,
             kernels,
             rates: Rates::new(lattice, case.rates),
             populations: Populations::new(size, geometry.wraps, velocities)?,
-            turn: Turn::Home,
+            turn: StepParity::Home,
             uniform: Default::default(),
             field: vec![S::Float::default(); field],
             pitch,
@@ -199,7 +199,8 @@ impl<S: Storage> CpuEngine<S> {
             self.schedule.phases.iter().for_each(|tasks| tasks.par_iter().with_max_len(1).for_each(run));
         };
         each_row(&|row| {
-            let (home, length) = (sweeper.populations.row(Turn::Home, row), sweeper.problem.geometry.size[0]);
+            let (home, length) =
+                (sweeper.populations.row(StepParity::Home, row), sweeper.problem.geometry.size[0]);
             // SAFETY: these are the row's own slots, and one task has the row.
             (0..lattice.velocities()).for_each(|q| unsafe { home.address(q, 0).write_bytes(0, length) });
         });
@@ -209,7 +210,7 @@ impl<S: Storage> CpuEngine<S> {
 
     /// Works out the force for the current step: all of it, or what changes in time.
     fn update_force(&mut self, all: bool) {
-        let (Sweeper { problem, uniform, field, pitch, .. }, step) = (&mut self.sweeper, self.step);
+        let (SharedState { problem, uniform, field, pitch, .. }, step) = (&mut self.sweeper, self.step);
         *uniform = uniform_force(&problem.case, unit::<S>(), step);
         if all || problem.case.forcing() == Forcing::TimedField {
             let whole = Region::whole(problem.geometry.size);

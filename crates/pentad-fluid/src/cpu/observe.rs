@@ -1,12 +1,12 @@
 //! Reads the state on the CPU, between passes.
 
-use super::Sweeper;
+use super::SharedState;
 use super::kernels::Task;
 use super::links::left_at;
 use crate::case::shapes::cross;
 use crate::collision::{TOTALS, flow, summable_momentum, unit};
 use crate::engine::{Flow, Measurement, Problem, lines, merge_totals};
-use crate::geometry::Contact;
+use crate::geometry::WallCell;
 use crate::lattice::{C, MOST, directions, opposite};
 use crate::rules::curved;
 use pentad_core::grid::{Region, share};
@@ -22,7 +22,7 @@ pub fn groups(problem: &Problem) -> usize {
     problem.block.owned.cells().max(contacts).div_ceil(GROUP)
 }
 
-impl<S: Storage> Sweeper<S> {
+impl<S: Storage> SharedState<S> {
     /// A fluid cell's populations.
     fn own(&self, [x, y, z]: [usize; 3]) -> [S::Float; MOST] {
         assert!(x < self.problem.geometry.size[0]);
@@ -97,7 +97,7 @@ impl<S: Storage> Sweeper<S> {
     }
 
     /// The momentum that a cell gives a body in the coming step, and its moment.
-    fn exchange(&self, contact: &Contact) -> [f64; 6] {
+    fn exchange(&self, contact: &WallCell) -> [f64; 6] {
         let (geometry, cell) = (&self.problem.geometry, contact.cell.map(|index| index as usize));
         let (own, record) = (self.own(cell), geometry.records.get(contact.record as usize));
         let mut force = [0.0; 3];

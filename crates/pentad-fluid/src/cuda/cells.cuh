@@ -13,7 +13,7 @@ constexpr Offset ROW = Offset(Q) * PITCH, LAYER = ROW * NY;
 
 enum Forcing { UNFORCED, CONSTANT, TIMED, FIELD };
 
-struct Record {
+struct LinkRules {
   unsigned cut, open, added, timed, curved;
   int absorbing;  // the face that absorbs sound here, or -1
   Real number[Q]; // the gain of that face, then each link's; a timed link's first 32 bits are its place in the timeline's row
@@ -22,7 +22,7 @@ struct Record {
 struct Tables {
   const unsigned* words;
   const unsigned* layers; // for each z, which layer of words it has
-  const Record* records;
+  const LinkRules* records;
   const Real* field; // the force, in the order [z][y][component][x]
 };
 
@@ -74,7 +74,7 @@ INLINE unsigned word_at(const Tables& tables, int x, int y, int z) {
 
 INLINE bool is_solid(unsigned word) { return word & 1; }
 INLINE bool is_ruled(unsigned word) { return (THIN_LINKS | OPEN_LINKS | ADDED_LINKS | TIMED_LINKS | CURVED_LINKS) && word >= RULED; }
-INLINE const Record* record_of(const Tables& tables, unsigned word) { return tables.records + ((word & ~RULED) >> 1); }
+INLINE const LinkRules* record_of(const Tables& tables, unsigned word) { return tables.records + ((word & ~RULED) >> 1); }
 
 INLINE unsigned cut_links(const Tables& tables, unsigned word) {
   return is_ruled(word) ? load_readonly(&record_of(tables, word)->cut) : word;
@@ -118,7 +118,7 @@ INLINE void raise_links(unsigned open, Real density, Real* f) {
 template <class Own>
 INLINE void apply_rules(const Tables& tables, const Constants& constants, unsigned word, const Real* timed, int x, int y, int z,
                         Real* f, Own own) {
-  const Record* record = record_of(tables, word);
+  const LinkRules* record = record_of(tables, word);
   const unsigned open = OPEN_LINKS ? load_readonly(&record->open) : 0;
   const unsigned added = ADDED_LINKS ? load_readonly(&record->added) : 0;
   const unsigned clocked = TIMED_LINKS ? load_readonly(&record->timed) : 0;

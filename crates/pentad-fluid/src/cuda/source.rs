@@ -7,7 +7,7 @@ use crate::collision::{
     RATES, Rates, TOTALS, collide, equilibrium, flow, moments, pushed, summable_momentum, tally, unit,
 };
 use crate::engine::Problem;
-use crate::geometry::Record;
+use crate::geometry::LinkRules;
 use crate::geometry::timeline::{self, FIELDS};
 use crate::lattice::{C, MOST};
 use crate::rules::{conserving, curved, raised};
@@ -50,8 +50,9 @@ fn sizes<S: Storage>(problem: &Problem) -> String {
     } else {
         "int"
     };
-    let links =
-        |mask: fn(&Record) -> u32| geometry.records.iter().fold(0, |all, record| all | mask(record)) as usize;
+    let links = |mask: fn(&LinkRules) -> u32| {
+        geometry.records.iter().fold(0, |all, record| all | mask(record)) as usize
+    };
     let forcing = match problem.case.forcing() {
         Forcing::None => 0,
         Forcing::Constant => 1,

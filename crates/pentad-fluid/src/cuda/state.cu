@@ -4,7 +4,7 @@ struct Region {
   int start[3], size[3];
 };
 
-struct Contact {
+struct WallCell {
   int cell[3];
   unsigned links;
   int arm[3];
@@ -163,10 +163,10 @@ extern "C" __global__ void add_staggered(Stored* state, const int axis, const Re
 // The momentum that the contacts from starts[block] to starts[block + 1] give their body in the coming
 // step, and its moment.
 extern "C" __global__ void __launch_bounds__(THREADS)
-    sum_forces(const Stored* state, const Tables tables, const Contact* contacts, const unsigned* starts, double* out) {
+    sum_forces(const Stored* state, const Tables tables, const WallCell* contacts, const unsigned* starts, double* out) {
   double sums[6] = {};
   for (unsigned number = starts[blockIdx.x] + threadIdx.x; number < starts[blockIdx.x + 1]; number += THREADS) {
-    const Contact contact = contacts[number];
+    const WallCell contact = contacts[number];
     const int x = contact.cell[0], y = contact.cell[1], z = contact.cell[2];
     const Stored* cell = state + place(x, y, z);
     const unsigned bent = contact.record == ~0u ? 0 : tables.records[contact.record].curved;

@@ -6,7 +6,7 @@ use super::tables::{Tables, pitch};
 use crate::case::Forcing;
 use crate::collision::{RATES, Rates, TOTALS, unit};
 use crate::engine::{Measurement, Problem, View, lines, merge_totals};
-use crate::geometry::Contact;
+use crate::geometry::WallCell;
 use crate::geometry::timeline::{FIELDS, uniform_force};
 use bytemuck::Pod;
 use pentad_core::Result;
@@ -67,7 +67,7 @@ pub struct State<S: Storage> {
     constants: [S::Float; RATES + 3],
     entries: Buffer<f64>,
     timeline: Buffer<S::Float>,
-    contacts: Buffer<Contact>,
+    contacts: Buffer<WallCell>,
     /// The first contact of each block of `sum_forces`, and the end of the last.
     starts: Buffer<u32>,
     samples: Buffer<u32>,

@@ -1,7 +1,7 @@
 //! A problem's geometry on the GPU, in the form that `cells.cuh` reads.
 
 use crate::engine::Problem;
-use crate::geometry::{Geometry, Pattern, Record};
+use crate::geometry::{Geometry, LinkRules, Pattern};
 use pentad_core::Result;
 use pentad_core::gpu::{Buffer, Gpu};
 use pentad_core::grid::Region;
@@ -35,7 +35,7 @@ fn fill_words(pattern: &Pattern, words: &mut [u32]) {
 }
 
 /// Appends a record as `cells.cuh` lays it out.
-fn pack<T: Float>(problem: &Problem, record: &Record, words: &mut Vec<u32>) {
+fn pack<T: Float>(problem: &Problem, record: &LinkRules, words: &mut Vec<u32>) {
     let absorber = problem.absorber::<T>(record);
     let face = absorber.map_or(u32::MAX, |(absorber, _)| absorber.face as u32);
     words.extend([record.cut, record.open, record.added, record.timed, record.curved, face]);

@@ -1,10 +1,10 @@
 //! Gives each of a rank's cut links its rule.
 
+use super::contact_line::{self, ContactLineCell};
 use super::faces::FaceLinks;
 use super::obstacles::{Obstacle, Obstacles};
-use super::rim::{self, Rim};
 use super::timeline::{self, FIELDS, FORCE, SWITCH, Timeline};
-use super::{Contact, Edge, Geometry, Pattern, Record};
+use super::{Edge, Geometry, LinkRules, Pattern, WallCell};
 use crate::case::quantity::BATCH;
 use crate::case::{Case, Forcing};
 use crate::lattice::{C, MOST, directions, opposite};
@@ -26,9 +26,9 @@ const HALF_WAY: f64 = 1e-8;
 const NEAREST_AT_ABSORBER: f64 = 0.2;
 
 /// Numbers distinct values in the order of their first appearance.
-struct Catalogue<T>(HashMap<T, u32>);
+struct Interner<T>(HashMap<T, u32>);
 
-impl<T: Eq + Hash> Catalogue<T> {
+impl<T: Eq + Hash> Interner<T> {
     fn new() -> Self {
         Self(HashMap::new())
     }
@@ -47,15 +47,15 @@ impl<T: Eq + Hash> Catalogue<T> {
 
 /// A cell with cut links, before its parts have numbers.
 #[derive(Default)]
-struct Draft {
+struct CutCell {
     x: usize,
-    record: Record,
+    record: LinkRules,
     /// The face and the entry of each timed link.
     entries: Vec<(usize, [f64; FIELDS])>,
     /// The links to each body.
     contacts: Vec<(usize, u32)>,
     /// Where a body meets a face.
-    rims: Vec<Rim>,
+    contact_line: Vec<ContactLineCell>,
     /// The links that a smooth body cuts.
     smooth: Vec<Cut>,
 }
@@ -77,8 +77,8 @@ struct Builder<'a> {
 }
 
 impl Builder<'_> {
-    fn examine(&self, cell: [usize; 3]) -> Result<Draft> {
-        let (mut draft, mut found) = (Draft { x: cell[0], ..Draft::default() }, [None; MOST]);
+    fn examine(&self, cell: [usize; 3]) -> Result<CutCell> {
+        let (mut draft, mut found) = (CutCell { x: cell[0], ..CutCell::default() }, [None; MOST]);
         let position = self.obstacles.position(cell);
         for (q, found) in found.iter_mut().enumerate().take(self.case.frame.lattice.velocities()).skip(1) {
             *found = self.obstacles.on_link(cell, q);
@@ -105,7 +105,7 @@ impl Builder<'_> {
                 draft.smooth.extend(reach.map(|reach| Cut { body, q, way, reach }));
             }
         }
-        draft.rims = self.rims(cell, &found);
+        draft.contact_line = self.contact_line(cell, &found);
         for (q, face, entry) in self.faces.entries(position, &found)? {
             if timeline::is_timed(&entry) {
                 draft.record.timed |= 1 << q;
@@ -119,32 +119,39 @@ impl Builder<'_> {
         Ok(draft)
     }
 
-    /// What a cell adds to the rims of bodies, from what stands on its links.
-    fn rims(&self, cell: [usize; 3], found: &[Option<Obstacle>]) -> Vec<Rim> {
-        let mut rims = Vec::<Rim>::new();
+    /// What a cell adds to the contact lines of bodies, from what stands on its links.
+    fn contact_line(&self, cell: [usize; 3], found: &[Option<Obstacle>]) -> Vec<ContactLineCell> {
+        let mut contact_line = Vec::<ContactLineCell>::new();
         for (q, obstacle) in found.iter().enumerate() {
             let (body, step, is_counted) = match *obstacle {
                 Some(Obstacle::Body { body, step, leaves: true, .. }) => (body, step, true),
                 Some(Obstacle::Closed { body: Some(body), step, .. }) => (body, step, false),
                 _ => continue,
             };
-            let load =
-                rim::load(q, self.case.frame.lattice.weight(q), step, is_counted, self.arm(body, cell));
+            let load = contact_line::load(
+                q,
+                self.case.frame.lattice.weight(q),
+                step,
+                is_counted,
+                self.arm(body, cell),
+            );
             // The pressure on the face is extrapolated from the next cell inwards, if the fluid reaches that.
             let inner = self.obstacles.reached(cell, [0, 1, 2].map(|a| step[a] - C[q][a])).unwrap_or(cell);
             for (cell, share) in [(cell, 1.5), (inner, -0.5)] {
                 let load = load.map(|part| share * part);
-                match rims.iter_mut().find(|rim| (rim.body, rim.cell) == (body, cell)) {
-                    Some(rim) => rim.load = std::array::from_fn(|part| rim.load[part] + load[part]),
-                    None => rims.push(Rim { body, cell, load }),
+                match contact_line.iter_mut().find(|contact| (contact.body, contact.cell) == (body, cell)) {
+                    Some(contact) => {
+                        contact.load = std::array::from_fn(|part| contact.load[part] + load[part])
+                    }
+                    None => contact_line.push(ContactLineCell { body, cell, load }),
                 }
             }
         }
-        rims
+        contact_line
     }
 
     /// Finds where the walls of smooth bodies cut the links of a row's cells.
-    fn interpolate(&self, drafts: &mut [Draft], [y, z]: [usize; 2]) {
+    fn interpolate(&self, drafts: &mut [CutCell], [y, z]: [usize; 2]) {
         let mut cuts = Vec::new();
         for (index, draft) in drafts.iter_mut().enumerate() {
             cuts.extend(std::mem::take(&mut draft.smooth).into_iter().map(|cut| (index, cut)));
@@ -171,7 +178,7 @@ impl Builder<'_> {
     }
 
     /// A row's runs of fluid, and its cells with cut links.
-    fn examine_row(&self, [y, z]: [usize; 2]) -> Result<(Pattern, Vec<Draft>)> {
+    fn examine_row(&self, [y, z]: [usize; 2]) -> Result<(Pattern, Vec<CutCell>)> {
         let nx = self.obstacles.size[0];
         let ((at_face, solids), own) = (self.obstacles.around([y, z]), self.obstacles.owners_of([y, z]));
         let is_fluid = |x: usize| own.is_none_or(|owners| owners[x] == 0);
@@ -190,7 +197,7 @@ impl Builder<'_> {
         };
         let drafts =
             (0..nx).step_by(stride).filter(|&x| is_fluid(x) && near(x)).map(|x| self.examine([x, y, z]));
-        let is_plain = |draft: &Draft| draft.record.cut | draft.record.open == 0;
+        let is_plain = |draft: &CutCell| draft.record.cut | draft.record.open == 0;
         let drafts = drafts.filter(|draft| !draft.as_ref().is_ok_and(is_plain));
         let mut drafts = drafts.collect::<Result<Vec<_>>>()?;
         self.interpolate(&mut drafts, [y, z]);
@@ -204,14 +211,14 @@ impl Builder<'_> {
         [0, 1, 2].map(|a| (arm[a] + body.pivot[a] - body.pivot[a].round()).round() as i32)
     }
 
-    fn contact(&self, body: usize, cell: [usize; 3], links: u32, record: Option<u32>) -> Contact {
+    fn contact(&self, body: usize, cell: [usize; 3], links: u32, record: Option<u32>) -> WallCell {
         let arm = self.arm(body, cell);
-        Contact { cell: cell.map(|index| index as u32), links, arm, record: record.unwrap_or(u32::MAX) }
+        WallCell { cell: cell.map(|index| index as u32), links, arm, record: record.unwrap_or(u32::MAX) }
     }
 }
 
-/// The places in [`Record::numbers`] of a record's timed links.
-fn timed_places(record: &Record) -> Vec<usize> {
+/// The places in [`LinkRules::numbers`] of a record's timed links.
+fn timed_places(record: &LinkRules) -> Vec<usize> {
     directions(record.timed).map(|q| record.place(q)).collect()
 }
 
@@ -223,10 +230,10 @@ impl Geometry {
             Builder { case, obstacles: Obstacles::new(case, block), faces: FaceLinks::new(case, unit) };
         let (wraps, whole) = (builder.obstacles.wraps, Region::whole(size));
 
-        let (mut patterns, mut records) = (Catalogue::new(), Catalogue::new());
-        let mut entries = [(); FORCE].map(|()| Catalogue::new());
+        let (mut patterns, mut records) = (Interner::new(), Interner::new());
+        let mut entries = [(); FORCE].map(|()| Interner::new());
         let (mut rows, mut contacts, mut fluid_cells) = (Vec::new(), vec![Vec::new(); case.bodies.len()], 0);
-        let mut rims = Vec::new();
+        let mut contact_line = Vec::new();
         for piece in whole.pieces(CELLS_AT_ONCE) {
             let examined = (0..piece.rows()).into_par_iter().map(|row| builder.examine_row(piece.row(row)));
             for (row, examined) in examined.collect::<Vec<_>>().into_iter().enumerate() {
@@ -241,7 +248,7 @@ impl Geometry {
                         .then(|| records.number(draft.record));
                     pattern.edges.push(Edge { x: draft.x as u32, cut, record });
                     let cell = [draft.x, y, z];
-                    rims.extend(draft.rims.into_iter().filter(|_| interior.contains(cell)));
+                    contact_line.extend(draft.contact_line.into_iter().filter(|_| interior.contains(cell)));
                     for (body, links) in draft.contacts.into_iter().filter(|_| interior.contains(cell)) {
                         contacts[body].push(builder.contact(body, cell, links, record));
                     }
@@ -283,7 +290,7 @@ impl Geometry {
             timeline,
             switch,
             contacts,
-            rims,
+            contact_line,
             fluid_cells,
         })
     }

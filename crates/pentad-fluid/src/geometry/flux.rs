@@ -3,8 +3,8 @@
 use crate::case::Case;
 use crate::case::faces::Condition;
 use crate::case::frame::Frame;
-use crate::case::passage::{in_layer, is_solid};
 use crate::case::quantity::Quantity;
+use crate::case::resistance::{in_layer, is_solid};
 use crate::case::shapes::Solid;
 use crate::case::survey;
 

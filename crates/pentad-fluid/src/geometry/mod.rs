@@ -3,21 +3,21 @@
 //! Equal rows and equal rules are stored once, so a duct or a cavity costs four bytes a row.
 
 mod build;
+mod contact_line;
 mod faces;
 mod flux;
 mod obstacles;
-mod rim;
 pub mod timeline;
 
 use crate::lattice::{C, directions};
 use bytemuck::{Pod, Zeroable};
-use rim::Rim;
+use contact_line::ContactLineCell;
 use std::ops::Range;
 use timeline::Timeline;
 
 /// The rules of one cell's cut links. Bit `q` of a mask stands for link `q`.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Record {
+pub struct LinkRules {
     /// The links that are cut.
     pub cut: u32,
     /// Those of them that lead to a fluid cell, through a thin wall.
@@ -36,7 +36,7 @@ pub struct Record {
     numbers: Vec<u64>,
 }
 
-impl Record {
+impl LinkRules {
     /// The links that have a number.
     pub fn numbered(&self) -> u32 {
         self.added | self.timed | self.curved
@@ -76,7 +76,7 @@ pub struct Edge {
     pub x: u32,
     /// The links that are cut.
     pub cut: u32,
-    /// Its [`Record`], unless all its walls are at rest and half-way.
+    /// Its [`LinkRules`], unless all its walls are at rest and half-way.
     pub record: Option<u32>,
 }
 
@@ -111,14 +111,14 @@ impl Pattern {
 /// A fluid cell's links to one body.
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C)]
-pub struct Contact {
+pub struct WallCell {
     /// The cell.
     pub cell: [u32; 3],
     /// The links.
     pub links: u32,
     /// The way to the cell from the cell nearest to the body's pivot.
     pub arm: [i32; 3],
-    /// The cell's [`Record`], or `u32::MAX`.
+    /// The cell's [`LinkRules`], or `u32::MAX`.
     pub record: u32,
 }
 
@@ -135,15 +135,15 @@ pub struct Geometry {
     /// The distinct patterns.
     pub patterns: Vec<Pattern>,
     /// The distinct records.
-    pub records: Vec<Record>,
+    pub records: Vec<LinkRules>,
     /// The numbers that change in time.
     pub timeline: Timeline,
     /// The place in the timeline's row of the switch that lets faces absorb sound, unless they always do.
     pub switch: Option<usize>,
     /// For each body, the owned cells that touch it.
-    pub contacts: Vec<Vec<Contact>>,
+    pub contacts: Vec<Vec<WallCell>>,
     /// Where a body meets a face, beside the owned cells.
-    pub rims: Vec<Rim>,
+    pub contact_line: Vec<ContactLineCell>,
     /// The fluid cells that this rank owns.
     pub fluid_cells: u64,
 }

@@ -2,6 +2,7 @@
 
 mod arrays;
 mod checkerboard;
+mod compressibility;
 mod halos;
 mod initial;
 mod means;
@@ -11,7 +12,6 @@ mod permeability;
 mod report;
 mod results;
 mod views;
-mod watch;
 
 use crate::case::Case;
 use crate::collision::{TOTALS, unit};
@@ -19,8 +19,8 @@ use crate::cpu::CpuEngine;
 use crate::cuda::CudaEngine;
 use crate::engine::{Engine, Measurement, Problem, join_total};
 use observables::Observables;
+pub use observers::HistoryLengths;
 use observers::Observers;
-pub use observers::Room;
 use pentad_core::array::{ArrayInfo, Given, Sink, Source};
 use pentad_core::backend::Backend;
 use pentad_core::communicator::Communicator;
@@ -53,7 +53,7 @@ pub struct FluidSolver<S: Storage> {
     /// The last step at which the state was measured, and found sound.
     measured: Option<u64>,
     measurement: Measurement,
-    /// The place of each of this rank's samples among those of all ranks. The cells of its rims follow those.
+    /// The place of each of this rank's samples among those of all ranks. The cells of its contact lines follow those.
     sample_places: Vec<usize>,
     observables: Observables,
     observers: Observers,
@@ -84,7 +84,7 @@ impl<S: Storage> FluidSolver<S> {
         let (sample_places, samples) =
             local.filter(|&(_, [x, y, z])| problem.geometry.pattern([y, z]).is_fluid(x)).unzip();
         problem.samples = samples;
-        problem.samples.extend(problem.geometry.rims.iter().map(|rim| rim.cell));
+        problem.samples.extend(problem.geometry.contact_line.iter().map(|contact| contact.cell));
 
         let problem = Arc::new(problem);
         let (engine, halo) = (engine(&problem, backend)?, problem.block.halo);
@@ -118,10 +118,10 @@ impl<S: Storage> FluidSolver<S> {
         self.engine.measure(measurement)?;
         samples.fill([0.0; 4]);
         self.sample_places.iter().zip(&measurement.samples).for_each(|(&place, &flow)| samples[place] = flow);
-        for (rim, flow) in
-            self.problem.geometry.rims.iter().zip(&measurement.samples[self.sample_places.len()..])
+        for (contact, flow) in
+            self.problem.geometry.contact_line.iter().zip(&measurement.samples[self.sample_places.len()..])
         {
-            rim.add(flow[0] / 3.0 * unit::<S>(), &mut measurement.bodies);
+            contact.add(flow[0] / 3.0 * unit::<S>(), &mut measurement.bodies);
         }
         self.ranks.reduce(&mut measurement.totals, join_total)?;
         self.ranks.sum(measurement.bodies.as_flattened_mut())?;

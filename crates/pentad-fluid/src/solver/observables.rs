@@ -92,9 +92,9 @@ pub fn buoyancy(problem: &Problem, unit: f64) -> Vec<[f64; 6]> {
     }
     let pressure =
         |position| case.rest_pressure.hydrostatic(&case.frame, position) * unit / case.units.pressure();
-    for rim in &problem.geometry.rims {
-        rim.add(
-            pressure([0, 1, 2].map(|axis| problem.block.to_global(axis, rim.cell[axis]) as f64)),
+    for contact in &problem.geometry.contact_line {
+        contact.add(
+            pressure([0, 1, 2].map(|axis| problem.block.to_global(axis, contact.cell[axis]) as f64)),
             &mut sums,
         );
     }
@@ -152,7 +152,7 @@ pub struct Observables {
 }
 
 impl Observables {
-    /// Room for a case's observables, with populations whose unit of density is `unit`, and the [`buoyancy`] of all ranks.
+    /// HistoryLengths for a case's observables, with populations whose unit of density is `unit`, and the [`buoyancy`] of all ranks.
     pub fn new(case: &Case, unit: f64, fluid_cells: f64, samples: usize, buoyancy: &[[f64; 6]]) -> Self {
         let probed: usize = case.probes.iter().map(|probe| probe.cells.len()).sum();
         let density_samples = probed..probed + case.frame.count().min(DENSITIES) as usize;

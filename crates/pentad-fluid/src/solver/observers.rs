@@ -1,8 +1,8 @@
 //! What is accumulated over a run, and stored in its checkpoints beside the populations.
 
+use super::compressibility::CompressibilityMonitor;
 use super::observables::{Observables, entries};
 use super::permeability;
-use super::watch::Watch;
 use crate::case::Case;
 use pentad_core::statistics::{History, Oscillation, RecentVariance, Steadiness};
 use pentad_core::{Error, Result};
@@ -21,14 +21,14 @@ const SAMPLES_PER_CELL: usize = 4;
 const BINS: [usize; 2] = [32, 128];
 
 /// The length of the histories.
-pub struct Room {
+pub struct HistoryLengths {
     /// The samples of each body's cd and cl.
     samples: usize,
     /// The bins of each observable.
     bins: usize,
 }
 
-impl Room {
+impl HistoryLengths {
     /// What a case's share of cells for each body and probe allows.
     pub fn new(case: &Case) -> Self {
         let share = |owners: usize| (case.frame.count().max(FEWEST_CELLS) / owners.max(1) as u64) as usize;
@@ -59,7 +59,7 @@ pub struct Observers {
     pub permeability: History,
     /// The recent cd and cl of each body.
     pub shedding: Vec<Oscillation>,
-    pub watch: Watch,
+    pub watch: CompressibilityMonitor,
     steadiness: Option<Steadiness>,
     /// The estimated relative distance to the steady state.
     pub distance: Option<f64>,
@@ -70,21 +70,21 @@ pub struct Observers {
 impl Observers {
     /// Empty accumulators.
     pub fn new(case: &Case, observables: &Observables) -> Self {
-        let Room { samples, bins } = Room::new(case);
+        let HistoryLengths { samples, bins } = HistoryLengths::new(case);
         Self {
             lattice_speed: case.units.velocity(),
             history: History::with_bins(observables.values.len(), bins),
             variance: RecentVariance::new(observables.values.len()),
             permeability: History::new(1),
             shedding: case.bodies.iter().map(|_| Oscillation::new(2, samples)).collect(),
-            watch: Watch::new(observables),
+            watch: CompressibilityMonitor::new(observables),
             steadiness: case.until_steady.map(|_| Steadiness::new(observables.watched.len())),
             distance: None,
             sample: observables.values.clone(),
         }
     }
 
-    /// Takes in the observables of a step. Fails if the [`Watch`] does.
+    /// Takes in the observables of a step. Fails if the [`CompressibilityMonitor`] does.
     pub fn record(&mut self, case: &Case, step: u64, observables: &Observables) -> Result<()> {
         if step > case.burn_in.unwrap_or(0) {
             self.sample.clear();

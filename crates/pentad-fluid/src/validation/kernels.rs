@@ -25,7 +25,7 @@ const STRETCHES: [u64; 5] = [11, 11, 7, 11, 11];
 const MARCH: usize = 11;
 
 /// A case with rough populations, and what the reference makes of them.
-struct Subject<S> {
+struct KernelTest<S> {
     problem: Arc<Problem>,
     start: Vec<S>,
     end: Vec<S>,
@@ -39,7 +39,7 @@ fn problem<S: Storage>(fluid: &Fluid, context: &Context) -> Result<Arc<Problem>>
     Ok(Arc::new(problem))
 }
 
-impl<S: Storage> Subject<S> {
+impl<S: Storage> KernelTest<S> {
     fn new(fluid: &Fluid) -> Result<Self> {
         let problem = problem::<S>(fluid, &Context::default())?;
         let rough = |index: usize| {
@@ -168,7 +168,7 @@ fn prepare<'a>(
     fluid: &Fluid,
     most_variants: usize,
 ) -> Result<Prepared<'a>> {
-    with_storage!(Case::new(fluid, &Context::default())?.storage, S => Subject::<S>::new(fluid)?.prepare(backend, name, most_variants))
+    with_storage!(Case::new(fluid, &Context::default())?.storage, S => KernelTest::<S>::new(fluid)?.prepare(backend, name, most_variants))
 }
 
 /// Compares one scene in up to so many of the GPU's variants, or in all of the CPU's.
@@ -190,7 +190,7 @@ pub fn all_variants(backend: &Backend) -> Result<Vec<Comparison>> {
 /// Compares the engine that a run would use on a small case.
 pub fn against_reference(backend: &Backend, fluid: &Fluid) -> Result<Comparison> {
     let wrong = with_storage!(Case::new(fluid, &Context::default())?.storage, S => {
-        let subject = Subject::<S>::new(fluid)?;
+        let subject = KernelTest::<S>::new(fluid)?;
         subject.wrong(&mut *engine::<S>(&subject.problem, backend)?)?
     });
     Ok(Comparison::absolute("misses beside the scalar reference, on a small grid", wrong as f64, 0.0, 0.0))

@@ -93,7 +93,7 @@ pub(super) fn is_known(name: &str, names: Names<'_>) -> bool {
 }
 
 /// A line at the top of a table, parted by its own separator.
-pub(super) struct Parted<'a> {
+pub(super) struct SplitLine<'a> {
     pub line: Line<'a>,
     pub is_comment: bool,
     pub separator: Separator,
@@ -105,7 +105,7 @@ pub(super) struct Parted<'a> {
     pub numbers: usize,
 }
 
-impl<'a> Parted<'a> {
+impl<'a> SplitLine<'a> {
     pub fn new(line: Line<'a>, names: Names<'_>) -> Self {
         let text = match comment(&line).map(|text| text.trim_start_matches('#').trim_start()) {
             // As in `# Columns: x y z`.

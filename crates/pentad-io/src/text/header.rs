@@ -1,6 +1,6 @@
 //! Finds a table's header and its first row, by the rules of "Tables" in `docs/formats.md`.
 
-use super::fields::{Names, Parted, Separator, is_empty, is_known, without_unit};
+use super::fields::{Names, Separator, SplitLine, is_empty, is_known, without_unit};
 use super::{Cursor, Table, Text};
 use pentad_core::Result;
 use std::collections::HashSet;
@@ -16,7 +16,7 @@ const NAME_THE_COLUMNS: &str = "put a header that names the columns just above t
 
 /// The lines down to a row of numbers, each with the places before and after it.
 struct Top<'a> {
-    lines: Vec<Parted<'a>>,
+    lines: Vec<SplitLine<'a>>,
     cursors: Vec<[Cursor; 2]>,
     /// Which of them is a header that the reader knows.
     header: Option<usize>,
@@ -30,7 +30,7 @@ impl<'a> Top<'a> {
             if is_empty(&line) {
                 continue;
             }
-            let line = Parted::new(line, names);
+            let line = SplitLine::new(line, names);
             if line.numbers == 0 && line.fields.iter().any(|name| is_known(name, &names[..1])) {
                 candidates.push(top.lines.len());
             }
@@ -61,14 +61,14 @@ impl<'a> Top<'a> {
 
     /// The first line that holds a number or begins like one, and the last above it with a word for each field.
     fn first_row(&self) -> Option<(Option<usize>, usize)> {
-        let begins_with_digit = |line: &Parted<'_>| {
+        let begins_with_digit = |line: &SplitLine<'_>| {
             line.line.text.trim_start_matches([' ', '\t', '+', '-', '.']).starts_with(char::is_numeric)
         };
         let first = self
             .lines
             .iter()
             .position(|line| !line.is_comment && (line.numbers > 0 || begins_with_digit(line)))?;
-        let could_name = |line: &Parted<'_>| {
+        let could_name = |line: &SplitLine<'_>| {
             let has_digits =
                 line.numbers > 0 || line.fields.iter().any(|word| word.starts_with(char::is_numeric));
             !has_digits && line.width() == self.lines[first].width()
@@ -78,7 +78,7 @@ impl<'a> Top<'a> {
 }
 
 /// Whether a line that names the first known column is the header of a row.
-fn fits(header: &Parted<'_>, row: &Parted<'_>, names: Names<'_>) -> bool {
+fn fits(header: &SplitLine<'_>, row: &SplitLine<'_>, names: Names<'_>) -> bool {
     header.width() == row.width()
         || match header.is_comment {
             true => header.is_all_known(names),
@@ -87,7 +87,7 @@ fn fits(header: &Parted<'_>, row: &Parted<'_>, names: Names<'_>) -> bool {
 }
 
 /// Whether a header leaves out the name of a first column between tabs, as pandas does for its index.
-fn has_tabbed_index(header: &Parted<'_>, row: &str) -> bool {
+fn has_tabbed_index(header: &SplitLine<'_>, row: &str) -> bool {
     let tabs = |text: &str| text.matches('\t').count();
     header.separator == Separator::Tab
         && header.line.text.starts_with('\t')
@@ -126,7 +126,7 @@ impl Text {
                 .with_remedy("check that it is the right file"));
         };
         let (model, row) = (&top.lines[header.unwrap_or(first)], &top.lines[first]);
-        let is_rival = |line: &&Parted<'_>| line.is_all_known(names) && line.width() == row.width();
+        let is_rival = |line: &&SplitLine<'_>| line.is_all_known(names) && line.width() == row.width();
         if top.header.is_some()
             && !is_rival(&model)
             && model.width() == row.width()
@@ -156,8 +156,13 @@ impl Text {
 }
 
 impl Table<'_> {
-    fn take_header(&mut self, header: &Parted<'_>, row: &Parted<'_>, above: &[Parted<'_>]) -> Result<()> {
-        let is_row = |line: &&Parted<'_>| {
+    fn take_header(
+        &mut self,
+        header: &SplitLine<'_>,
+        row: &SplitLine<'_>,
+        above: &[SplitLine<'_>],
+    ) -> Result<()> {
+        let is_row = |line: &&SplitLine<'_>| {
             !line.is_comment && line.width() == self.width && 2 * line.numbers > self.width
         };
         if let Some(row) = above.iter().find(is_row) {
@@ -191,7 +196,7 @@ impl Table<'_> {
     }
 
     /// For a table without names. `after` is the place below its first line.
-    fn take_first_row(&mut self, row: &Parted<'_>, mut after: Cursor) -> Result<()> {
+    fn take_first_row(&mut self, row: &SplitLine<'_>, mut after: Cursor) -> Result<()> {
         let fields = &row.fields[..row.width()];
         // pandas calls columns without names 0, 1, 2 and so on, and leaves the name of its index empty.
         let counts = |fields: &[String]| {

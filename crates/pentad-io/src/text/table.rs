@@ -1,7 +1,7 @@
 //! Tables as spreadsheets and scripts save them, a row at a time.
 
 use super::fields::{
-    Names, Parted, Separator, bare, comment, comment_marks, is_empty, is_known, without_unit,
+    Names, Separator, SplitLine, bare, comment, comment_marks, is_empty, is_known, without_unit,
 };
 use super::row::parsed;
 use super::{Cursor, Line, Row, Text};
@@ -98,7 +98,7 @@ impl Table<'_> {
     fn is_comment(&self, line: Line<'_>) -> Result<bool> {
         let Some(text) = comment(&line) else { return Ok(false) };
         let has_labels = self.header.first().is_some_and(|name| !is_known(name, self.names));
-        if has_labels && !text.starts_with(' ') && Parted::new(line, self.names).numbers > 1 {
+        if has_labels && !text.starts_with(' ') && SplitLine::new(line, self.names).numbers > 1 {
             let error = line.error("it could be a comment, or a row whose first field begins with #");
             return Err(error.with_remedy("put that field in quotes, or a blank after the # of a comment"));
         }

@@ -1,7 +1,7 @@
 //! Gaussian cube files: two lines of comment, the grid, the atoms, and the values, as a rule with z fastest.
 
 use super::axes::{direction, is_permutation};
-use super::numbers::{Promise, Room, count, places, vector};
+use super::numbers::{DeclaredNumbers, TextSize, count, places, vector};
 use super::write::{Fastest, Grid, triple};
 use super::{Atom, LengthUnit, Placement, Volume, shape, within};
 use crate::array::Array;
@@ -114,7 +114,7 @@ pub(super) fn read(text: &Text, name: Option<&str>) -> Result<Volume> {
     let (orbitals, stated) = (orbitals.get(1..).unwrap_or_default(), stated.max(1) as usize);
     let each = if orbitals.len() > 1 { orbitals.len() } else { stated };
     let extents = [&points[..], &[each][..usize::from(each > 1)]].concat();
-    let promise = Promise::new(origin, &extents, Room::of(text))?;
+    let promise = DeclaredNumbers::new(origin, &extents, TextSize::of(text))?;
 
     let label = |index: usize| if orbitals.len() == each { orbitals[index] } else { index as i64 + 1 };
     let chosen = match (each, orbitals) {

@@ -1,6 +1,6 @@
 //! OpenDX files of one scalar on a regular grid, as APBS writes them: ångström, with z fastest.
 
-use super::numbers::{Promise, Room, count, is_name, places, vector};
+use super::numbers::{DeclaredNumbers, TextSize, count, is_name, places, vector};
 use super::write::{Fastest, Grid, triple};
 use super::{LengthUnit, Placement, Volume, shape, within};
 use crate::array::Array;
@@ -39,7 +39,7 @@ pub(super) fn read(text: &Text, name: Option<&str>) -> Result<Volume> {
             .error("its header lacks the counts, the origin or one of three deltas")
             .with_remedy("the file is truncated or not a 3D grid: write it again"));
     };
-    let promise = Promise::new(header, &points, Room::of(text))?;
+    let promise = DeclaredNumbers::new(header, &points, TextSize::of(text))?;
     let (mut values, mut places) = (vec![0.0; promise.total], places(points, [0, 1, 2]));
     promise.read(lines.take_while(|line| !line.words().next().is_some_and(is_name)), |value| {
         values[places.next().unwrap_or_default()] = value;

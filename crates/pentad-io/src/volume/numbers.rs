@@ -36,29 +36,29 @@ pub(super) fn places(points: [usize; 3], loops: [usize; 3]) -> impl Iterator<Ite
 
 /// What tells whether a text can hold the numbers that it promises.
 #[derive(Clone, Copy)]
-pub(super) struct Room {
+pub(super) struct TextSize {
     pub bytes: usize,
     /// The number of the last line, if that has no ending.
     pub unfinished: Option<usize>,
 }
 
-impl Room {
+impl TextSize {
     pub fn of(text: &Text) -> Self {
         Self { bytes: text.bytes(), unfinished: text.ends_in_a_line().then(|| text.raw_lines().count()) }
     }
 }
 
 /// A run of numbers that a line of a header promises.
-pub(super) struct Promise<'a> {
+pub(super) struct DeclaredNumbers<'a> {
     header: Line<'a>,
     extents: &'a [usize],
     unfinished: Option<usize>,
     pub total: usize,
 }
 
-impl<'a> Promise<'a> {
+impl<'a> DeclaredNumbers<'a> {
     /// Fails unless the text has room for them.
-    pub fn new(header: Line<'a>, extents: &'a [usize], room: Room) -> Result<Self> {
+    pub fn new(header: Line<'a>, extents: &'a [usize], room: TextSize) -> Result<Self> {
         let total = element_count(extents).unwrap_or(usize::MAX);
         let promise = Self { header, extents, unfinished: room.unfinished, total };
         if total > room.bytes / 2 + 1 {

@@ -70,14 +70,14 @@ fn spline(position: f64, order: usize) -> (i64, [f64; HIGHEST_ORDER]) {
 
 /// Charges that are known to lie on a grid.
 #[derive(Clone, Debug)]
-pub struct Cloud {
+pub struct PointCharges {
     /// The charges, with positions from the domain's corner.
     pub charges: Vec<Charge>,
     order: usize,
     problem: Problem,
 }
 
-impl Cloud {
+impl PointCharges {
     /// Checks the charges against a grid, and folds them into it along its periodic axes.
     pub fn new(
         settings: Option<&Charges>,

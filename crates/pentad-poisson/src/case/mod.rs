@@ -10,7 +10,7 @@ pub mod quantity;
 
 use crate::problem::{Problem, Wall};
 use crate::settings::{Boundary, Face, Poisson};
-use charges::Cloud;
+use charges::PointCharges;
 use files::Files;
 use pentad_core::backend::Cpu;
 use pentad_core::grid::Region;
@@ -83,7 +83,7 @@ pub struct Case {
     /// The charge density, without the point charges.
     pub source: Quantity,
     /// The point charges.
-    pub cloud: Cloud,
+    pub cloud: PointCharges,
     /// The walls.
     pub walls: Vec<WallValues>,
     /// The atoms of the source's cube file.
@@ -140,7 +140,7 @@ impl Case {
         let source = settings.source.clone().unwrap_or(Value::Number(0.0));
         Ok(Self {
             source: quantity("poisson.source".into(), &source, None)?,
-            cloud: Cloud::new(settings.charges.as_ref(), &files, charges, &problem)?,
+            cloud: PointCharges::new(settings.charges.as_ref(), &files, charges, &problem)?,
             atoms: files.grid(&source).map(|(volume, _)| volume.atoms.clone()).unwrap_or_default(),
             assumptions: [assumptions::list(&settings, &files, &problem), of_grid].concat(),
             settings,

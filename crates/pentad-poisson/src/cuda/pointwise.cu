@@ -10,12 +10,12 @@ extern "C" __global__ void blend(Real* to, const Real* values, long long width, 
 }
 
 // What gives the potential one step past a face, as in `Stencil::beside`.
-enum Past : long long { WRAP, CELL_VALUE, CELL_GRADIENT, NODE_GRADIENT, PARABOLA };
+enum GhostRule : long long { WRAP, CELL_VALUE, CELL_GRADIENT, NODE_GRADIENT, PARABOLA };
 
 struct Line {
   long long points, stride;
   double spacing;
-  Past past[2];
+  GhostRule past[2];
   const Real* walls[2];
 };
 

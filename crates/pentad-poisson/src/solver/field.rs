@@ -73,7 +73,7 @@ impl<T: Float> PoissonSolver<T> {
         let (problem, kernel) = (&self.case.problem, cuda::pointwise::<T>(gpu)?.kernel("differentiate")?);
         assert_eq!(target.len(), problem.count() * problem.dimensions * size_of::<T>());
         for (axis, along) in problem.axes[..problem.dimensions].iter().enumerate() {
-            // The numbers of `Past` in pointwise.cu.
+            // The numbers of `GhostRule` in pointwise.cu.
             let rule = |side| match (along.ends, along.wall(side), problem.centering) {
                 (Ends::Periodic, ..) => 0,
                 (_, Some(Wall::Value), Centering::Cell) => 1,

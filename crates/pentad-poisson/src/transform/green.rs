@@ -65,7 +65,7 @@ struct Integral<'a> {
 }
 
 /// One node of the integral.
-struct Moment {
+struct QuadratureNode {
     time: f64,
     weight: f64,
     /// Along each axis, the heat kernel's transform at 0 to half a period of waves.
@@ -106,7 +106,7 @@ impl Integral<'_> {
         (0..=((late - early + 3.6 + 4.3) / STEP) as usize).map(node).collect()
     }
 
-    fn moment(&self, [time, weight]: [f64; 2]) -> Moment {
+    fn integrand(&self, [time, weight]: [f64; 2]) -> QuadratureNode {
         let (mut centre, mut flat, mut excess) = (1.0, 1.0, 0.0);
         let factors = [0, 1, 2].map(|axis| {
             let (modes, tau) = (self.modes[axis], time / self.spacing(axis).powi(2));
@@ -135,12 +135,12 @@ impl Integral<'_> {
             factors[0] += level;
             factors
         });
-        Moment { time, weight: weight * (-self.screening * time).exp(), factors, centre, excess }
+        QuadratureNode { time, weight: weight * (-self.screening * time).exp(), factors, centre, excess }
     }
 
     /// The mode without waves, where its integral diverges: in one or two open dimensions without
     /// screening. The constant is chosen so that far away the function is −|x|/2 or −ln(r)/2π.
-    fn divergent_mode(&self, moments: &[Moment]) -> Option<f64> {
+    fn divergent_mode(&self, nodes: &[QuadratureNode]) -> Option<f64> {
         let cell: f64 = self.open_axes().map(|axis| self.spacing(axis)).product();
         let at_origin = match (self.open_axes().count(), self.kernel) {
             (1, Kernel::Fd2) => 0.0,
@@ -148,34 +148,31 @@ impl Integral<'_> {
             (2, _) => {
                 // The continuum's heat kernel at unit distance integrates to its Green's function there.
                 let continuum = |time: f64| cell * (-0.25 / time).exp() / (4.0 * PI * time);
-                let finite =
-                    moments.iter().map(|moment| moment.weight * (moment.centre - continuum(moment.time)));
+                let finite = nodes.iter().map(|node| node.weight * (node.centre - continuum(node.time)));
                 finite.sum::<f64>() - cell * self.unit.ln() / (2.0 * PI)
             }
             _ => return None,
         };
         let slots: f64 = self.open_axes().map(|axis| self.modes[axis].period as f64).product();
-        let excess: f64 = moments.iter().map(|moment| moment.weight * moment.excess).sum();
+        let excess: f64 = nodes.iter().map(|node| node.weight * node.excess).sum();
         let is_odd = self.open_axes().any(|axis| self.modes[axis].differentiates);
         (self.screening == 0.0 && !is_odd).then_some(slots * at_origin + excess)
     }
 
     /// The table for these wave counts along the first two axes.
     fn table<T: Float>(&self, [own, along_y]: &[Vec<usize>; 2], scale: f64) -> Vec<T> {
-        let moments: Vec<Moment> = self.rule().into_par_iter().map(|node| self.moment(node)).collect();
-        let along_x: Vec<Vec<f64>> = moments
-            .iter()
-            .map(|moment| own.iter().map(|&waves| moment.factors[0][waves]).collect())
-            .collect();
+        let nodes: Vec<QuadratureNode> =
+            self.rule().into_par_iter().map(|node| self.integrand(node)).collect();
+        let along_x: Vec<Vec<f64>> =
+            nodes.iter().map(|node| own.iter().map(|&waves| node.factors[0][waves]).collect()).collect();
         let (ny, nz) = (along_y.len(), self.modes[2].period / 2 + 1);
         let mut values = vec![T::default(); own.len() * ny * nz];
         let rows = values.par_chunks_mut(own.len().max(1)).enumerate();
         rows.for_each_init(Vec::new, |sums, (row, values)| {
             sums.clear();
             sums.resize(own.len(), 0.0);
-            for (moment, along_x) in moments.iter().zip(&along_x) {
-                let weight =
-                    moment.weight * moment.factors[1][along_y[row % ny]] * moment.factors[2][row / ny];
+            for (node, along_x) in nodes.iter().zip(&along_x) {
+                let weight = node.weight * node.factors[1][along_y[row % ny]] * node.factors[2][row / ny];
                 // Smaller terms cannot matter, and their denormal products would be slow.
                 if weight.abs() > 1e-100 {
                     sums.iter_mut().zip(along_x).for_each(|(sum, factor)| *sum += weight * factor);
@@ -184,7 +181,7 @@ impl Integral<'_> {
             values.iter_mut().zip(sums).for_each(|(value, sum)| *value = T::from_f64(*sum * scale));
         });
         if let Some(mode) =
-            self.divergent_mode(&moments).filter(|_| [own.first(), along_y.first()] == [Some(&0); 2])
+            self.divergent_mode(&nodes).filter(|_| [own.first(), along_y.first()] == [Some(&0); 2])
         {
             values[0] = T::from_f64(mode * scale);
         }

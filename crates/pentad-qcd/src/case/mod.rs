@@ -7,7 +7,7 @@ mod files;
 
 use crate::lattice::TIME;
 use crate::paths::Coefficients;
-use crate::quarks::inverse::Goal;
+use crate::quarks::inverse::StoppingCriterion;
 use crate::quarks::operator::{LARGEST_BATCH, Shape};
 use crate::quarks::smearing::Action;
 use crate::settings::{self, FlowAction, Mass, PionSource, Qcd, QuarkAction, Quarks, Storage};
@@ -32,7 +32,7 @@ const STABLE_FLOW_STEPS: [f64; 2] = [0.156, 0.117];
 pub struct Solves {
     /// Each with its correction to the Naik term.
     pub masses: Vec<(f64, f64)>,
-    pub goal: Goal,
+    pub goal: StoppingCriterion,
     /// The number of sources.
     pub vectors: usize,
 }
@@ -144,7 +144,7 @@ impl Checker<'_> {
         let tolerance = within(key, *tolerance.get_or_insert(DEFAULT_TOLERANCE), 1e-100..=0.1)?;
         Ok(Solves {
             masses: masses.iter().map(|mass| mass.parts()).collect(),
-            goal: Goal { tolerance, max_iterations: self.max_iterations, key },
+            goal: StoppingCriterion { tolerance, max_iterations: self.max_iterations, key },
             vectors: within(&key.replace("tolerance", "vectors"), vectors, 1..=MOST_VECTORS)?,
         })
     }

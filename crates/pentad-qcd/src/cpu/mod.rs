@@ -1,12 +1,12 @@
 //! Fields and passes on the CPU, with SIMD across sites.
 
 pub mod block;
+mod bytecode;
 mod layout;
-mod script;
 mod worker;
 
+pub use bytecode::Bytecode;
 pub use layout::is_checkered;
-pub use script::Script;
 
 use crate::engine::Arguments;
 use crate::field::{Element, Field, Format, Memory};
@@ -56,18 +56,18 @@ impl Host {
         Ok(Memory::Host(pages((skipped + size).next_multiple_of(page))?, skipped))
     }
 
-    /// Runs a script and returns its sums.
+    /// Runs a bytecode and returns its sums.
     ///
     /// # Safety
-    /// The addresses are those of this host's fields with the script's formats, and nothing else touches
+    /// The addresses are those of this host's fields with the bytecode's formats, and nothing else touches
     /// the outputs meanwhile.
-    pub unsafe fn run(&self, script: &Script, arguments: &Arguments) -> Vec<f64> {
+    pub unsafe fn run(&self, bytecode: &Bytecode, arguments: &Arguments) -> Vec<f64> {
         let turns = self.layout.blocks(arguments.parity.is_some());
         let threads = if turns < FEWEST_SHARED { 1 } else { self.threads.len() };
         let own = |thread: usize| self.threads[thread].lock().unwrap_or_else(PoisonError::into_inner);
-        let task = Task { level: self.cpu.level, layout: &self.layout, script, arguments };
+        let task = Task { level: self.cpu.level, layout: &self.layout, bytecode, arguments };
         // A zone may lie anywhere, so its stretches are assigned to the threads in turn.
-        let (stretches, count) = (turns.div_ceil(STRETCH), script.sums);
+        let (stretches, count) = (turns.div_ceil(STRETCH), bytecode.sums);
         let assigned = |thread: usize| match arguments.zone {
             Zone::Whole => share(stretches, threads, thread).step_by(1),
             _ => (thread..stretches).step_by(threads),

@@ -1,8 +1,8 @@
-//! One thread's run of a script, block by block.
+//! One thread's run of a bytecode, block by block.
 
 use super::block::{self, Call, LANES, Transfer};
+use super::bytecode::{Bytecode, Place, Step, Uniform};
 use super::layout::Layout;
-use super::script::{Place, Script, Step, Uniform};
 use crate::engine::Arguments;
 use crate::field::Element;
 use crate::lattice::TIME;
@@ -15,12 +15,12 @@ use std::ptr::with_exposed_provenance_mut as pointer;
 #[repr(align(64))]
 struct CacheLine(#[expect(dead_code, reason = "it is reached through pointers")] [u8; 64]);
 
-/// Where a script's ports lie for one site of a run.
+/// Where a bytecode's bindings lie for one site of a run.
 #[derive(Default)]
-struct Surroundings {
+struct SiteAddresses {
     /// For each shift: the block, and the bits in which its lanes' numbers differ.
     blocks: Vec<(usize, usize)>,
-    /// For each port.
+    /// For each binding.
     addresses: Vec<usize>,
 }
 
@@ -31,13 +31,13 @@ pub struct Worker {
     /// The address of each operation's value.
     values: Vec<usize>,
     lane_sums: Vec<[f64; LANES]>,
-    /// The script's shifts along the lattice's axes.
+    /// The bytecode's shifts along the lattice's axes.
     shifts: Vec<[i8; 4]>,
     /// The axis across which the run takes one slab after another.
     slowest: usize,
-    here: Surroundings,
-    next: Surroundings,
-    /// The ports whose blocks no recent turn has touched, with their sizes and the first one last.
+    here: SiteAddresses,
+    next: SiteAddresses,
+    /// The bindings whose blocks no recent turn has touched, with their sizes and the first one last.
     fresh: Vec<(usize, usize)>,
     /// The memory of those that is still to be asked for, and how many lines to ask for after each formula.
     upcoming: Vec<Range<usize>>,
@@ -51,18 +51,18 @@ pub struct Worker {
 pub struct Task<'a> {
     pub level: Level,
     pub layout: &'a Layout,
-    pub script: &'a Script,
+    pub bytecode: &'a Bytecode,
     pub arguments: &'a Arguments,
 }
 
 impl Worker {
     /// Gets ready for the blocks of one run.
-    pub fn prepare(&mut self, Task { script, arguments, .. }: Task<'_>) {
-        let lines = script.bytes.div_ceil(size_of::<CacheLine>()).max(self.workspace.len());
+    pub fn prepare(&mut self, Task { bytecode, arguments, .. }: Task<'_>) {
+        let lines = bytecode.bytes.div_ceil(size_of::<CacheLine>()).max(self.workspace.len());
         self.workspace.resize(lines, CacheLine([0; 64]));
         let base = self.workspace.as_mut_ptr().expose_provenance();
-        self.values.splice(.., script.homes.iter().map(|home| base + home));
-        for &(value, width, ref uniform) in &script.uniforms {
+        self.values.splice(.., bytecode.homes.iter().map(|home| base + home));
+        for &(value, width, ref uniform) in &bytecode.uniforms {
             let number = match *uniform {
                 Uniform::Constant(index) => arguments.constants[index],
                 Uniform::Literal(number) => number,
@@ -70,60 +70,63 @@ impl Worker {
             let (home, len) = (self.values[value], width * LANES);
             // SAFETY: the home lies in the workspace, and has a line for each number.
             unsafe {
-                match script.element {
+                match bytecode.element {
                     Element::F64 => std::slice::from_raw_parts_mut(pointer(home), len).fill(number),
                     _ => std::slice::from_raw_parts_mut(pointer(home), len).fill(number as f32),
                 }
             }
         }
         self.sums.clear();
-        self.lane_sums.resize(script.sums, [0.0; LANES]);
+        self.lane_sums.resize(bytecode.sums, [0.0; LANES]);
         self.shifts.clear();
-        for shift in &script.shifts {
+        for shift in &bytecode.shifts {
             let mut steps = [0; 4];
             arguments.axes.into_iter().zip(shift.0).for_each(|(axis, count)| steps[axis] = count);
             self.shifts.push(steps);
         }
         // Staples round the links of axis 0 stay in a slab across it, which keeps their neighbours in the caches.
         let has_staples =
-            arguments.parity.is_none() && script.shifts.iter().any(|shift| shift.0[1..] != [0; 3]);
+            arguments.parity.is_none() && bytecode.shifts.iter().any(|shift| shift.0[1..] != [0; 3]);
         self.slowest = if has_staples { arguments.axes[0] } else { TIME };
-        self.find_fresh_ports(script);
+        self.find_fresh_ports(bytecode);
     }
 
-    /// A block is taken to be in the second cache if another port of its field passed it in the same plane.
-    fn find_fresh_ports(&mut self, script: &Script) {
+    /// A block is taken to be in the second cache if another binding of its field passed it in the same plane.
+    fn find_fresh_ports(&mut self, bytecode: &Bytecode) {
         let rank = |shift: usize| {
             let mut steps = self.shifts[shift];
             steps[self.slowest..].rotate_left(1);
             ([steps[2], steps[3]], [steps[1], steps[0]])
         };
         self.fresh.clear();
-        for (port, &(field, shift)) in script.ports.iter().enumerate().rev() {
+        for (binding, &(field, shift)) in bytecode.bindings.iter().enumerate().rev() {
             let (plane, place) = rank(shift);
-            let mut others = script.ports.iter().filter(|other| other.0 == field).map(|other| rank(other.1));
+            let mut others =
+                bytecode.bindings.iter().filter(|other| other.0 == field).map(|other| rank(other.1));
             if !others.any(|other| other.0 == plane && other.1 > place) {
-                self.fresh.push((port, LANES * script.formats[field].bytes()));
+                self.fresh.push((binding, LANES * bytecode.formats[field].bytes()));
             }
         }
         let lines = self.fresh.iter().map(|(_, bytes)| bytes / size_of::<CacheLine>()).sum::<usize>();
-        let formulas = script.steps.iter().filter(|step| matches!(step, Step::Apply { .. })).count();
+        let formulas = bytecode.steps.iter().filter(|step| matches!(step, Step::Apply { .. })).count();
         self.foresight = lines.div_ceil(formulas.max(1));
     }
 
-    fn look_ahead(&mut self, Task { layout, script, arguments, .. }: Task<'_>, turn: usize) {
+    fn look_ahead(&mut self, Task { layout, bytecode, arguments, .. }: Task<'_>, turn: usize) {
         let (place, next) = (layout.visited(turn, arguments.parity, self.slowest), &mut self.next);
         next.blocks.clear();
         next.blocks.extend(self.shifts.iter().map(|steps| layout.neighbour(&place, steps)));
         next.addresses.clear();
-        next.addresses.extend(script.ports.iter().map(|&(field, shift)| {
-            let format = script.formats[field];
+        next.addresses.extend(bytecode.bindings.iter().map(|&(field, shift)| {
+            let format = bytecode.formats[field];
             arguments.fields[field] as usize
                 + layout.index(next.blocks[shift].0, format.is_half) * LANES * format.bytes()
         }));
         self.upcoming.clear();
         self.upcoming.extend(
-            self.fresh.iter().map(|&(port, bytes)| next.addresses[port]..next.addresses[port] + bytes),
+            self.fresh
+                .iter()
+                .map(|&(binding, bytes)| next.addresses[binding]..next.addresses[binding] + bytes),
         );
     }
 
@@ -151,7 +154,7 @@ impl Worker {
     /// Visits the blocks of some turns, and appends their share of the sums to [`sums`](Self::sums).
     ///
     /// # Safety
-    /// The worker is prepared for this task. The fields have its layout and the script's formats, and
+    /// The worker is prepared for this task. The fields have its layout and the bytecode's formats, and
     /// nothing else touches the outputs' blocks of these turns.
     pub unsafe fn run(&mut self, task: Task<'_>, turns: Range<usize>) {
         let last = task.layout.blocks(task.arguments.parity.is_some()) - 1;
@@ -168,14 +171,14 @@ impl Worker {
             }
             std::mem::swap(&mut self.here, &mut self.next);
             self.look_ahead(task, last.min(turn + 1));
-            // SAFETY: the caller vouches for the fields, and the ports lie in them.
-            task.script.steps.iter().for_each(|step| unsafe { self.take(task, step) });
+            // SAFETY: the caller vouches for the fields, and the bindings lie in them.
+            task.bytecode.steps.iter().for_each(|step| unsafe { self.take(task, step) });
         }
         self.sums.extend(self.lane_sums.iter().map(|lanes| lanes.iter().sum::<f64>()));
     }
 
     #[inline(always)]
-    unsafe fn take(&mut self, Task { level, layout, script, arguments }: Task<'_>, step: &Step) {
+    unsafe fn take(&mut self, Task { level, layout, bytecode, arguments }: Task<'_>, step: &Step) {
         let value_at = |place: Place| pointer::<u8>(self.values[place.index] + place.offset).cast_const();
         let port_at = |place: Place| self.here.addresses[place.index] + place.offset;
         match *step {
@@ -187,14 +190,14 @@ impl Worker {
                     width,
                 };
                 self.values[value] = result;
-                // SAFETY: the program checked the widths, and the script gives a result memory that is not in use.
+                // SAFETY: the program checked the widths, and the bytecode gives a result memory that is not in use.
                 unsafe { function(level, &call) };
                 self.prefetch();
             }
-            Step::Load { value, port, width, copy } => {
+            Step::Load { value, binding, width, copy } => {
                 let (mut at, (_, mut bits)) =
-                    (self.here.addresses[port], self.here.blocks[script.ports[port].1]);
-                let home = self.workspace.as_ptr().addr() + script.homes[value];
+                    (self.here.addresses[binding], self.here.blocks[bytecode.bindings[binding].1]);
+                let home = self.workspace.as_ptr().addr() + bytecode.homes[value];
                 let mut transfer = |copy: Transfer| {
                     // SAFETY: the block lies in the field, and the home is as wide.
                     unsafe { copy(level, pointer(at), pointer(home), width) };
@@ -202,7 +205,7 @@ impl Worker {
                 };
                 copy.into_iter().for_each(&mut transfer);
                 while bits != 0 {
-                    transfer(script.swaps[bits.trailing_zeros() as usize]);
+                    transfer(bytecode.swaps[bits.trailing_zeros() as usize]);
                     bits &= bits - 1;
                 }
                 self.values[value] = at;
@@ -216,7 +219,7 @@ impl Worker {
                     ([0.0; LANES], layout.counted(self.here.blocks[0].0, arguments.parity));
                 // SAFETY: both are one line.
                 unsafe {
-                    block::conversion(script.element, Element::F64)(
+                    block::conversion(bytecode.element, Element::F64)(
                         level,
                         value_at(source),
                         numbers.as_mut_ptr().cast(),

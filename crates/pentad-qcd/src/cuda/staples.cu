@@ -150,7 +150,7 @@ template <int N> INLINE void prefetch(const Field<real, N, 8>& field, unsigned s
 }
 
 // The two links along one axis that a staple runs on, at the foot and at the head of its link.
-struct Rails {
+struct StapleSides {
   Matrix foot, head;
   INLINE Matrix from_ahead(const Matrix& rung) const { return product_na(product_nn(foot, rung), head); }
   INLINE Matrix plus_from_behind(const Matrix& sum, const Matrix& rung) const {
@@ -180,13 +180,13 @@ extern "C" __global__ void __launch_bounds__(THREADS, 1) march(const __grid_cons
   ROLLED for (int slab = begin; slab < end; slab++) {
     const int foot = slab * slabs.slab_stride, head = slab + 1 < length ? foot + slabs.slab_stride : 0;
     const auto link = [&](int direction, int slot) { return completed(job.rows.load(rows_of(job, mu, direction) + slot)); };
-    const auto rails_at = [&](int axis, int at) { return Rails{link(slabs.axis(axis), foot + at), link(slabs.axis(axis), head + at)}; };
+    const auto rails_at = [&](int axis, int at) { return StapleSides{link(slabs.axis(axis), foot + at), link(slabs.axis(axis), head + at)}; };
     // Chain 0 is U, A and C. Chain 1 is O, B and D.
     const auto rung = [&](int chain, int at) { return chain ? job.sources.load(mu * job.volume + foot + at) : link(mu, foot + at); };
     const auto own_first = [&](int chain, int axis) { return first.load(chain * CELLS + axis * SITES + site); };
 
     ROLLED for (int cell = thread; cell < CELLS; cell += THREADS) {
-      Rails rails = rails_at(tile.axis[cell], tile.here[cell]);
+      StapleSides rails = rails_at(tile.axis[cell], tile.here[cell]);
       Matrix ahead[2];
       UNROLL for (int chain = 0; chain < 2; chain++) ahead[chain] = rails.from_ahead(rung(chain, tile.next[cell]));
       rails = rails_at(tile.axis[cell], tile.previous[cell]);
@@ -195,7 +195,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, 1) march(const __grid_cons
     }
     // Loads are started before each barrier, so that the wait for them passes there.
     const int here = tile.here[thread];
-    Rails rails = rails_at((n + 1) % 3, here);
+    StapleSides rails = rails_at((n + 1) % 3, here);
     __syncthreads();
     if (slab + 1 < end) {
       prefetch(job.rows, rows_of(job, mu, slabs.axis(n)) + (slab + 2 < length ? head + slabs.slab_stride : 0) + here);

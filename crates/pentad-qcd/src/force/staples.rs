@@ -21,8 +21,8 @@ use crate::algebra::group::KICKED;
 use crate::algebra::products::{PLUS_CARRIED_A, PLUS_CARRIED_N};
 use crate::engine::{Engine, Pass, along, turned};
 use crate::field::{FORCE, Field, Format, Links, MATRIX, MOMENTUM};
-use crate::paths::{Rails, other_axes};
-use crate::program::{HERE, Port, Program, Shift, Value};
+use crate::paths::{StapleSides, other_axes};
+use crate::program::{FieldBinding, HERE, Program, Shift, Value};
 use crate::settings::Storage;
 use crate::storage::Group;
 use pentad_core::Result;
@@ -74,9 +74,9 @@ impl Formats {
         let staples = program.outputs::<6>(self.of(MATRIX));
         for n in 1..4 {
             let rung = |chain: usize, steps| link_or(&link, outer, chain, HERE.by(n, steps));
-            let rails = Rails::new(&link, n, 0);
+            let rails = StapleSides::new(&link, n, 0);
             let ahead = [0, 1].map(|chain| rails.ahead(rung(chain, 1)));
-            let rails = Rails::new(&link, n, -1);
+            let rails = StapleSides::new(&link, n, -1);
             for chain in 0..2 {
                 staples[3 * chain + n - 1].store(&[rails.plus_behind(ahead[chain], rung(chain, -1))]);
             }
@@ -97,7 +97,7 @@ impl Formats {
         // T_r A_s + T_s A_r and the same of B for each n, and the forces on the middle rails along each r.
         let (mut nested, mut middle) = ([[None; 2]; 4], [[zero; 2]; 4]);
         for (r, middle) in middle.iter_mut().enumerate().skip(1) {
-            let (leaving, arriving) = (Rails::new(&link, r, 0), Rails::new(&link, r, -1));
+            let (leaving, arriving) = (StapleSides::new(&link, r, 0), StapleSides::new(&link, r, -1));
             let [a, b] = other_axes(r);
             for (n, s, chain) in [(a, b, 0), (a, b, 1), (b, a, 0), (b, a, 1)] {
                 let (ahead, other) =
@@ -109,7 +109,7 @@ impl Formats {
             }
         }
         for n in 1..4 {
-            let (total, rails, [r, s]) = (totals[n - 1].here(), Rails::new(&link, n, 0), other_axes(n));
+            let (total, rails, [r, s]) = (totals[n - 1].here(), StapleSides::new(&link, n, 0), other_axes(n));
             let (mut near, mut far) = (total.part(0, FORCE).plus(c4, middle[n][0]), total.part(FORCE, FORCE));
             let (mut near_head, mut far_head) = (c4 * middle[n][1], zero);
             for (chain, sum) in nested[n].into_iter().enumerate() {
@@ -173,7 +173,12 @@ impl Formats {
 }
 
 /// The rung of chain 0, which is the link, or of chain 1, which is the outer product.
-fn link_or<'p>(link: crate::paths::Link<'_, 'p>, outer: Port<'p>, chain: usize, shift: Shift) -> Value<'p> {
+fn link_or<'p>(
+    link: crate::paths::Link<'_, 'p>,
+    outer: FieldBinding<'p>,
+    chain: usize,
+    shift: Shift,
+) -> Value<'p> {
     if chain == 0 { link(0, shift) } else { outer.at(shift) }
 }
 

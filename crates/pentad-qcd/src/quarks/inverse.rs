@@ -22,7 +22,7 @@ const PATIENCE: usize = 5;
 
 /// When a solve ends.
 #[derive(Clone, Copy, Debug)]
-pub struct Goal {
+pub struct StoppingCriterion {
     /// The even system's residual, relative to its right-hand side.
     pub tolerance: f64,
     /// The most iterations.
@@ -120,7 +120,7 @@ impl Inverse {
         &mut self,
         (sources, solutions): (&mut Batch, &mut Batch),
         masses: &[f64],
-        goal: Goal,
+        goal: StoppingCriterion,
         mut each: impl FnMut(usize, (&Batch, &Batch), Outcome, &mut Vectors) -> Result<()>,
     ) -> Result<()> {
         let mut is_shared = masses.len() > 1;
@@ -152,7 +152,12 @@ impl Inverse {
 
     /// Solves (4m² − D²) y = b / |b| for all masses, as far as the iterations' precision goes. Returns each
     /// |b|, and the number of iterations.
-    fn multi_shift(&mut self, sources: &[Field], masses: &[f64], goal: Goal) -> Result<(Vec<f64>, u64)> {
+    fn multi_shift(
+        &mut self,
+        sources: &[Field],
+        masses: &[f64],
+        goal: StoppingCriterion,
+    ) -> Result<(Vec<f64>, u64)> {
         let squared_goal = goal.tolerance.max(self.reliable_thresholds()[1]).powi(2);
         let operator = self.sloppy.as_ref().unwrap_or(&self.exact);
         while self.shifted.len() < masses.len() {
@@ -218,7 +223,7 @@ impl Inverse {
         &mut self,
         solutions: &mut [Field],
         mass: f64,
-        goal: Goal,
+        goal: StoppingCriterion,
         mut iterations: u64,
     ) -> Result<Outcome> {
         let sizes = self.right.iter().map(|right| Ok(self.vectors.dot(Even, right, right)?.sqrt()));
@@ -295,7 +300,7 @@ fn reciprocal(length: f64) -> f64 {
     if length == 0.0 { 0.0 } else { 1.0 / length }
 }
 
-fn not_converged(mass: f64, goal: Goal, Outcome { iterations, residual }: Outcome) -> Error {
+fn not_converged(mass: f64, goal: StoppingCriterion, Outcome { iterations, residual }: Outcome) -> Error {
     let remedy = match () {
         () if !residual.is_finite() => "the links or the sources are singular or too large: check them",
         () if iterations >= goal.max_iterations => {

@@ -12,7 +12,7 @@ use crate::algebra::products::{MINUS_MOVED_BACK, PLUS_MOVED};
 use crate::engine::{Engine, Pass, Run, along};
 use crate::field::{Field, Format, Links, MATRIX, VECTOR};
 use crate::lattice::Parity;
-use crate::program::{Access, HERE, Port, Program, Value};
+use crate::program::{Access, FieldBinding, HERE, Program, Value};
 use crate::settings::Storage;
 use crate::storage::Group;
 use pentad_core::Result;
@@ -85,7 +85,7 @@ impl Shape {
             let (storage, steps) =
                 if kind == 0 { (self.storage, self.unitary_steps()) } else { (Storage::Whole, 1) };
             let width = storage.width(Group::Unitary);
-            for (axis, both) in links.iter().map(|links: &Port<'_>| links.here()).enumerate() {
+            for (axis, both) in links.iter().map(|links: &FieldBinding<'_>| links.here()).enumerate() {
                 for (offset, formula, steps) in [(0, &PLUS_MOVED, steps), (width, &MINUS_MOVED_BACK, -steps)]
                 {
                     let link = storage.decode(both.part(offset, width), Group::Unitary);

@@ -3,7 +3,7 @@
 use crate::array::{Array, Encoding, element_count};
 use crate::text::{Line, number};
 use crate::volume::element::Element;
-use crate::volume::numbers::{Promise, Room, is_name};
+use crate::volume::numbers::{DeclaredNumbers, TextSize, is_name};
 use pentad_core::Result;
 
 /// How the values of an array are written.
@@ -26,14 +26,14 @@ pub(super) struct Scanner<'a> {
     /// The line that was taken last.
     line: Line<'a>,
     /// That of the text, unless the values are binary.
-    room: Option<Room>,
+    room: Option<TextSize>,
 }
 
 impl<'a> Scanner<'a> {
     /// The start of a file, whose name errors take from `named`.
     pub fn new(file: &'a [u8], mut named: Line<'a>, is_binary: bool) -> Self {
         let is_finished = file.iter().rfind(|byte| !b" \t".contains(byte)) == Some(&b'\n');
-        let room = || Room { bytes: file.len(), unfinished: (!is_finished).then(|| endings(file) + 1) };
+        let room = || TextSize { bytes: file.len(), unfinished: (!is_finished).then(|| endings(file) + 1) };
         named.number = 0;
         Self { rest: file, line: named, room: (!is_binary).then(room) }
     }
@@ -107,7 +107,7 @@ impl<'a> Scanner<'a> {
             let bytes = self.take_binary(header, values, &shape)?;
             return Ok(values.element().array(shape, bytes.into(), true));
         };
-        let promise = Promise::new(header, &shape, room)?;
+        let promise = DeclaredNumbers::new(header, &shape, room)?;
         let mut numbers = Vec::with_capacity(promise.total);
         promise.read(self.lines_of_numbers(), |value| numbers.push(value))?;
         let Values::Colors = values else { return Array::new(shape, numbers) };

@@ -6,7 +6,7 @@ use crate::field::{Element, Format};
 use crate::program::{HERE, Listing, Operand, Operation, Shift};
 use pentad_core::solver::Precision;
 
-/// So many bytes into the value of the operation with this index, or into the block of the port with it.
+/// So many bytes into the value of the operation with this index, or into the block of the binding with it.
 #[derive(Clone, Copy)]
 pub struct Place {
     pub index: usize,
@@ -17,7 +17,7 @@ pub enum Step {
     /// Without a `copy`, the value is used where it lies unless its lanes need swapping.
     Load {
         value: usize,
-        port: usize,
+        binding: usize,
         width: usize,
         copy: Option<Transfer>,
     },
@@ -47,7 +47,7 @@ pub enum Uniform {
     Literal(f64),
 }
 
-pub struct Script {
+pub struct Bytecode {
     pub steps: Vec<Step>,
     /// The first byte of each operation's value in a workspace, and the size of that.
     pub homes: Vec<usize>,
@@ -58,7 +58,7 @@ pub struct Script {
     /// Each shift that is used.
     pub shifts: Vec<Shift>,
     /// Each field with the index of a shift at which it is used, in the order of their first uses.
-    pub ports: Vec<(usize, usize)>,
+    pub bindings: Vec<(usize, usize)>,
     pub element: Element,
     pub swaps: [Transfer; 4],
     pub sums: usize,
@@ -72,32 +72,32 @@ fn place_in<T: PartialEq>(list: &mut Vec<T>, item: T) -> usize {
     })
 }
 
-impl Script {
+impl Bytecode {
     pub fn new(listing: &Listing, precision: Precision) -> Self {
         let (element, operations) = (Element::from(precision), &listing.operations);
         let mut last_use: Vec<_> = (0..operations.len()).collect();
         for (index, (operation, _)) in operations.iter().enumerate() {
             operation.operands().iter().for_each(|operand| last_use[operand.source] = index);
         }
-        let mut script = Self {
+        let mut bytecode = Self {
             steps: Vec::new(),
             homes: vec![0; operations.len()],
             bytes: 0,
             uniforms: Vec::new(),
             formats: listing.fields.iter().map(|&(format, _)| format).collect(),
             shifts: vec![HERE],
-            ports: Vec::new(),
+            bindings: Vec::new(),
             element,
             swaps: if element == Element::F64 { block::swaps::<f64>() } else { block::swaps::<f32>() },
             sums: listing.sums,
         };
-        (0..operations.len()).for_each(|value| script.translate(listing, &last_use, value));
-        script.house_values(listing, &last_use);
-        script
+        (0..operations.len()).for_each(|value| bytecode.translate(listing, &last_use, value));
+        bytecode.house_values(listing, &last_use);
+        bytecode
     }
 
-    fn port(&mut self, field: usize, shift: Shift) -> usize {
-        place_in(&mut self.ports, (field, place_in(&mut self.shifts, shift)))
+    fn binding(&mut self, field: usize, shift: Shift) -> usize {
+        place_in(&mut self.bindings, (field, place_in(&mut self.shifts, shift)))
     }
 
     fn source(&self, operand: &Operand) -> Place {
@@ -112,10 +112,10 @@ impl Script {
             Operation::Load(field, shift) => {
                 let is_overwritten = (listing.operations[value..=last_use[value]].iter())
                     .any(|(later, _)| matches!(later, Operation::Store(stored, _) if *stored == field));
-                let (stored, port) = (self.formats[field].element, self.port(field, shift));
+                let (stored, binding) = (self.formats[field].element, self.binding(field, shift));
                 let copy = (is_overwritten || stored != self.element)
                     .then(|| block::conversion(stored, self.element));
-                self.steps.push(Step::Load { value, port, width, copy });
+                self.steps.push(Step::Load { value, binding, width, copy });
             }
             Operation::Apply(formula, ref given) => {
                 let operands = std::array::from_fn(|index| self.source(&given[index.min(given.len() - 1)]));
@@ -127,7 +127,7 @@ impl Script {
             }
             Operation::Store(field, ref given) => {
                 let (stored, mut target) =
-                    (self.formats[field].element, Place { index: self.port(field, HERE), offset: 0 });
+                    (self.formats[field].element, Place { index: self.binding(field, HERE), offset: 0 });
                 // The field's old numbers are needed up to this operation.
                 let loads =
                     listing.operations.iter().enumerate().filter(

@@ -97,7 +97,7 @@ fn area_of_cell(frame: &Frame) -> f64 {
 
 /// The way along one axis, in the case's units. A flux Q costs the pressure ρ (ν `friction` Q + `form` Q²).
 #[derive(Clone, Copy, Debug)]
-pub struct Passage {
+pub struct FlowResistance {
     /// The least open area.
     pub narrowest: f64,
     friction: f64,
@@ -122,7 +122,7 @@ fn lubrication(sections: &[(f64, f64)], is_through: bool) -> f64 {
     high - low
 }
 
-impl Passage {
+impl FlowResistance {
     /// Measures the way along an axis. If the fluid turns off it, no section counts as narrower than the end `from`.
     pub fn new(frame: &Frame, faces: &Faces, solids: &[&Solid], axis: usize, from: Option<usize>) -> Self {
         let layers = if solids.is_empty() { 1 } else { frame.cells[axis] };

@@ -34,7 +34,7 @@ struct Window {
 
 /// The density and the speed over the later part of a run, which leaves out the sound of its start.
 #[derive(Default, Serialize, Deserialize)]
-pub struct Watch {
+pub struct CompressibilityMonitor {
     count: u64,
     /// The last whole window, and the one that is being filled.
     windows: [Window; 2],
@@ -50,7 +50,7 @@ pub struct Compressibility {
     pub density: f64,
 }
 
-impl Watch {
+impl CompressibilityMonitor {
     /// A watch without samples.
     pub fn new(observables: &Observables) -> Self {
         let window = Window { excess: vec![0.0; observables.densities().len()], ..Window::default() };

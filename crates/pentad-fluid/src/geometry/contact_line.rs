@@ -9,7 +9,7 @@ use crate::lattice::C;
 
 /// A fluid cell whose pressure counts towards one body's share.
 #[derive(Clone, Copy, Debug)]
-pub struct Rim {
+pub struct ContactLineCell {
     /// The body.
     pub body: usize,
     /// The cell.
@@ -26,7 +26,7 @@ pub fn load(q: usize, weight: f64, step: [i32; 3], is_counted: bool, arm: [i32; 
     [force[0], force[1], force[2], moment[0], moment[1], moment[2]]
 }
 
-impl Rim {
+impl ContactLineCell {
     /// Adds its load at a pressure to the sums of all bodies.
     pub fn add(&self, pressure: f64, sums: &mut [[f64; 6]]) {
         sums[self.body].iter_mut().zip(self.load).for_each(|(sum, part)| *sum += pressure * part);

@@ -1,7 +1,6 @@
 //! Arrays that solvers hand out and take in, a bounded piece at a time.
 
 use crate::Result;
-use crate::gpu::Buffer;
 
 /// The type of an array's elements.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -45,15 +44,6 @@ impl<'a> Elements<'a> {
             Self::F64(values) => bytemuck::cast_slice(values),
         }
     }
-}
-
-/// A whole field for a solver to take, in C order and in the field's own type, on the solver's device.
-#[derive(Clone, Copy, Debug)]
-pub enum Given<'a> {
-    /// For a solver on the CPU.
-    Host(Elements<'a>),
-    /// For a solver on a GPU.
-    Gpu(&'a Buffer<u8>),
 }
 
 /// The name, shape and type of a whole array, over all ranks, in C order.

@@ -3,8 +3,9 @@
 //! A [`Key`] comes from the seed and a [`Purpose`]. It turns each counter of four words, which holds
 //! the step and the place of a draw, into four random words.
 
+use crate::cuda_struct;
+use crate::gpu::CudaStruct;
 use crate::number::{Word, WordTape};
-use bytemuck::{Pod, Zeroable};
 
 const ROUNDS: usize = 10;
 const MULTIPLIERS: [u32; 2] = [0xd251_1f53, 0xcd9e_8d57];
@@ -39,12 +40,17 @@ pub enum Purpose {
     PionWalls = 34,
     /// The noise vectors of the chiral condensate.
     Condensate = 35,
+    /// The thermal noise of the fluid.
+    FluidNoise = 48,
 }
 
-/// The two key words of each round.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Pod, Zeroable)]
-#[repr(C)]
-pub struct Key([[u32; 2]; ROUNDS]);
+cuda_struct! {
+    /// The two key words of each round.
+    #[derive(PartialEq, Eq)]
+    pub struct Key {
+        words: [[u32; 2]; ROUNDS],
+    }
+}
 
 impl Key {
     /// The key of a purpose. `subject` tells apart the things of one run that count alike.
@@ -55,9 +61,9 @@ impl Key {
     }
 
     fn from_words(words: [u32; 2]) -> Self {
-        Self(std::array::from_fn(|round| {
-            [0, 1].map(|half| words[half].wrapping_add(KEY_STEPS[half].wrapping_mul(round as u32)))
-        }))
+        let of_round =
+            |round| [0, 1].map(|half| words[half].wrapping_add(KEY_STEPS[half].wrapping_mul(round as u32)));
+        Self { words: std::array::from_fn(of_round) }
     }
 
     /// The four random words at a counter.
@@ -70,7 +76,7 @@ impl Key {
 
     #[inline(always)]
     fn two_rounds<W: Word>(&self, first: usize, counter: [W; 4]) -> [W; 4] {
-        let ([a, b], [c, d], kind) = (self.0[first], self.0[first + 1], counter[0]);
+        let ([a, b], [c, d], kind) = (self.words[first], self.words[first + 1], counter[0]);
         round(round(counter, [kind.word(a), kind.word(b)]), [kind.word(c), kind.word(d)])
     }
 }
@@ -93,7 +99,7 @@ pub fn cuda_source() -> String {
     }
     let signature =
         "void draw(const Key& key, unsigned c0, unsigned c1, unsigned c2, unsigned c3, unsigned* out)";
-    format!("struct Key {{ unsigned words[{ROUNDS}][2]; }};\n{}", tape.function(signature))
+    Key::declaration() + &tape.function(signature)
 }
 
 #[cfg(test)]

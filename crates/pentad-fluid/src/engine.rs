@@ -137,7 +137,7 @@ pub struct Measurement {
 }
 
 impl Measurement {
-    /// HistoryLengths for a problem's measurements.
+    /// Room for a problem's measurements.
     pub fn new(problem: &Problem) -> Self {
         Self {
             totals: [0.0; TOTALS],

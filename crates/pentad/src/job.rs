@@ -55,7 +55,14 @@ impl Job {
                 .with_remedy("it is a relative distance, such as 1e-4"));
         }
         let length = length(&settings)?;
+        // A run resumes without the one that it began from, and then keeps that state's checksum.
+        let from_state = settings.run.from.as_deref().and_then(restart::state_checksum);
+        let from_state = from_state.or_else(|| stored.as_ref()?.value(&format!("run.{FROM_STATE}")));
         let context = Context {
+            start_digest: from_state
+                .as_ref()
+                .and_then(|digits| u64::from_str_radix(digits, 16).ok())
+                .unwrap_or(0),
             precision: settings.run.precision,
             seed: settings.run.seed,
             length,
@@ -74,7 +81,7 @@ impl Job {
             Progression::Once => Some(Length::Steps(0)),
         });
         let last_step = length.map(|length| length.steps(outline.time_step).saturating_add(outline.burn_in));
-        let physics = physics(&settings, &*plan, &outline, context.stored.as_ref())?;
+        let physics = physics(&settings, &*plan, &outline, from_state)?;
         let job = Self {
             name: case.name.clone(),
             settings,
@@ -264,13 +271,16 @@ pub fn require_same(ranks: &Communicator, describe: impl FnOnce() -> String) -> 
     Ok(())
 }
 
-fn physics(settings: &Settings, plan: &dyn Plan, outline: &Outline, stored: Option<&Stored>) -> Result<Json> {
+fn physics(
+    settings: &Settings,
+    plan: &dyn Plan,
+    outline: &Outline,
+    from_state: Option<String>,
+) -> Result<Json> {
     // The name alone, so that a run still resumes after its folders have moved to another machine.
     let from = settings.run.from.as_deref().and_then(Path::file_name).map(|name| name.to_string_lossy());
     let mut run = json!({ "precision": outline.precision, "seed": settings.run.seed, "from": from });
-    // A run resumes without the one that it began from, and then keeps that state's checksum.
-    let state = settings.run.from.as_deref().and_then(restart::state_checksum);
-    if let Some(state) = state.or_else(|| stored?.value(&format!("run.{FROM_STATE}"))) {
+    if let Some(state) = from_state {
         run[FROM_STATE] = state.into();
     }
     Ok(json!({ "run": run, outline.name: plan.physics()? }))

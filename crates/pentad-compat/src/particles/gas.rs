@@ -1,8 +1,8 @@
 //! The gas of Berkeley's CS267 homework, for `pentad compat particles`.
 
-use pentad_core::array::{Elements, Given};
+use pentad_core::array::Elements;
 use pentad_core::backend::Backend;
-use pentad_core::solver::{Component, Context, Precision};
+use pentad_core::solver::{Component, Context, Given, Precision};
 use pentad_core::{Error, Result};
 use pentad_io::array::Array;
 use pentad_particles::MOST_PARTICLES;

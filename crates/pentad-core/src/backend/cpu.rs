@@ -1,8 +1,8 @@
 //! The host's threads and vector instructions.
 
-use super::{memory, varied_words};
-use crate::number::{Float, Lanes, Real};
-use crate::solver::Precision;
+use super::memory;
+use crate::gpu::varied_words;
+use crate::number::{Float, Lanes, Precision, Real};
 use crate::{Error, Result};
 pub use fearless_simd as simd;
 use fearless_simd::{Level, Simd};

@@ -1,8 +1,29 @@
 //! How much of the host's memory this process holds, and how much it can still take.
 
+use crate::{Error, Result};
 use std::fs::read_to_string;
 use std::path::Path;
 use sysinfo::{MemoryRefreshKind, ProcessRefreshKind, ProcessesToUpdate, RefreshKind, System};
+
+/// The memory that one rank needs, in bytes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Memory {
+    /// On the host.
+    pub host: u64,
+    /// On the GPU.
+    pub gpu: u64,
+}
+
+impl Memory {
+    /// Fails, with no remedy yet, if less than this is free. `what` is the subject and its verb, as in "the case needs".
+    pub fn require(self, free: Self, what: &str) -> Result<()> {
+        let kinds = [("GPU memory", self.gpu, free.gpu), ("memory", self.host, free.host)];
+        kinds.into_iter().find(|(_, need, free)| need > free).map_or(Ok(()), |(kind, need, free)| {
+            let [need, free] = [need, free].map(crate::report::binary_size);
+            Err(Error::input(format!("{what} {need} of {kind}, but {free} is free")))
+        })
+    }
+}
 
 /// The names that one version of Linux's control groups gives to the memory controller's files.
 struct Controller {

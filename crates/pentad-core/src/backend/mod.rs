@@ -8,14 +8,13 @@ mod survey;
 pub use cpu::Cpu;
 #[doc(hidden)]
 pub use cpu::{baseline_simd, prefetch, simd};
-pub use memory::resident_bytes;
+pub use memory::{Memory, resident_bytes};
 #[doc(hidden)]
 pub use pages::pages;
 pub use survey::survey;
 
 use crate::communicator::Communicator;
 use crate::gpu::Gpu;
-use crate::solver::Memory;
 use crate::{Error, ErrorKind, Result};
 use std::fmt;
 use std::str::FromStr;
@@ -163,11 +162,6 @@ impl Backend {
             None => Ok(self.cpu.copy_bandwidth()),
         }
     }
-}
-
-/// Words without a pattern that would let memory move them faster than a solver's data.
-pub(crate) fn varied_words(len: usize) -> Vec<u64> {
-    (0..len as u64).map(|index| index.wrapping_mul(0x9e37_79b9_7f4a_7c15)).collect()
 }
 
 #[cfg(test)]

@@ -8,9 +8,8 @@
 
 use super::staging::{StagingBuffer, StagingPool};
 use super::{Communicator, Distance, MessageBuffer};
-use crate::backend::varied_words;
 use crate::gpu::driver::IpcHandle;
-use crate::gpu::{Buffer, Event, Gpu};
+use crate::gpu::{Buffer, Event, Gpu, varied_words};
 use crate::{Error, Result};
 use bytemuck::{Pod, Zeroable};
 use std::collections::{HashMap, VecDeque};

@@ -2,7 +2,6 @@
 
 use super::Gpu;
 use crate::Result;
-use crate::backend::varied_words;
 
 const PIECE_BYTES: usize = 4 << 20;
 const COPIES: usize = 4;
@@ -27,4 +26,9 @@ impl Gpu {
         }
         Ok((2 * COPIES * bytes) as f64 / seconds)
     }
+}
+
+/// Words without a pattern that would let memory move them faster than a solver's data.
+pub(crate) fn varied_words(len: usize) -> Vec<u64> {
+    (0..len as u64).map(|index| index.wrapping_mul(0x9e37_79b9_7f4a_7c15)).collect()
 }

@@ -9,6 +9,7 @@ mod buffer;
 mod context;
 mod cuda;
 mod cufft;
+mod declaration;
 pub mod driver;
 mod event;
 mod kernel;
@@ -18,8 +19,10 @@ mod search;
 mod sharing;
 mod system;
 
+pub(crate) use bandwidth::varied_words;
 pub use buffer::Buffer;
 pub use cufft::{Cufft, RealTransforms};
+pub use declaration::{Address, ConstPointer, CudaStruct, CudaType, Pointer};
 pub use driver::{Driver, Properties};
 pub use event::Event;
 pub use kernel::{Arg, Graph, Kernel, Module};

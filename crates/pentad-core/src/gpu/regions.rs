@@ -1,13 +1,32 @@
 //! Copies of boxes between arrays on a GPU.
 
-use super::{Arg, Buffer, Gpu, Kernel};
-use crate::Result;
+use super::{Arg, Buffer, CudaStruct, Gpu, Kernel};
 use crate::grid::Region;
+use crate::{Result, cuda_struct};
 
 const THREADS: usize = 256;
 
 /// The bytes that a thread of each kernel moves.
 const UNITS: [u64; 4] = [16, 8, 4, 1];
+
+cuda_struct! {
+    /// A box in an array. Distances count the units that a thread moves.
+    struct Side {
+        address: u64,
+        row: u64,
+        layer: u64,
+    }
+}
+
+cuda_struct! {
+    struct BoxCopy {
+        from: Side,
+        to: Side,
+        width: u64,
+        height: u64,
+        units: u64,
+    }
+}
 
 /// Copies boxes on a stream. Its kernels are compiled when they are first needed.
 #[derive(Debug)]
@@ -33,7 +52,8 @@ impl Copier {
             return Ok(());
         }
         if self.kernels.is_empty() {
-            let module = self.gpu.compile("regions", include_str!("regions.cu"))?;
+            let source = Side::declaration() + &BoxCopy::declaration() + include_str!("regions.cu");
+            let module = self.gpu.compile("regions", &source)?;
             self.kernels =
                 UNITS.iter().map(|unit| module.kernel(&format!("copy_{unit}"))).collect::<Result<_>>()?;
         }
@@ -48,8 +68,9 @@ impl Copier {
         let choice = UNITS.iter().take_while(|&&unit| bits % unit != 0).count();
         let (kernel, unit) = (&self.kernels[choice], UNITS[choice]);
         let units = part.cells() * size_of::<T>() / unit as usize;
-        let [from, to] = sides.map(|[address, row, layer]| [address, row / unit, layer / unit]);
-        let job = [from, to, [width / unit, part.size[1] as u64, units as u64]];
+        let [from, to] =
+            sides.map(|[address, row, layer]| Side { address, row: row / unit, layer: layer / unit });
+        let job = BoxCopy { from, to, width: width / unit, height: part.size[1] as u64, units: units as u64 };
         // SAFETY: the box lies in both arrays, which the borrows keep apart, and the unit divides every distance.
         unsafe { kernel.launch([units.div_ceil(THREADS), 1, 1], THREADS, &[Arg::value(&job)]) }
     }

@@ -7,10 +7,12 @@
 pub mod elementary;
 mod gather;
 mod lanes;
+mod precision;
 mod trace;
 mod word;
 
 pub use lanes::{LaneMask, Lanes, Storage};
+pub use precision::Precision;
 pub use trace::{Sym, Tape};
 pub use word::{WORD_PRELUDE, Word, WordSym, WordTape, Words};
 

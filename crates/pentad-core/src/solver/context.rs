@@ -1,6 +1,6 @@
 //! What a solver is told of a case beyond its own table.
 
-use super::Length;
+use super::{Length, Precision};
 use crate::communicator::Communicator;
 use crate::{Error, Result, Warning};
 use schemars::JsonSchema;
@@ -8,17 +8,6 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 use std::path::PathBuf;
-
-/// The floating-point type of a solver's arithmetic.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-#[non_exhaustive]
-pub enum Precision {
-    /// 32 bits.
-    F32,
-    /// 64 bits.
-    F64,
-}
 
 /// Choices that change the speed and never the result, but for the rounding of what ranks share. What is left out is chosen by Pentad.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -92,6 +81,8 @@ pub struct Context {
     pub until_steady: Option<f64>,
     /// Whether `run.from` brings the first state, in place of the one that the case describes.
     pub is_continued: bool,
+    /// A digest of that state, or 0, so that a chained job need not repeat the random numbers of the last.
+    pub start_digest: u64,
     /// The folder that relative paths start from.
     pub folder: PathBuf,
     /// The `[tuning]` table.

@@ -7,10 +7,12 @@ mod context;
 mod plan;
 mod roles;
 
+pub use crate::backend::Memory;
 pub use crate::length::Length;
-pub use context::{Context, Precision, Stored, Tuning};
-pub use plan::{Memory, Outline, Plan, Progression, SnapshotKind, Split};
-pub use roles::{Component, Interrupt, Mesh, Reporter, Restart, State, Stepper};
+pub use crate::number::Precision;
+pub use context::{Context, Stored, Tuning};
+pub use plan::{Outline, Plan, Progression, SnapshotKind, Split};
+pub use roles::{Component, Given, Interrupt, Mesh, Reporter, Restart, State, Stepper};
 
 /// A part of a rank's step. Messages travel while the interior is worked on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,31 +1,11 @@
 //! What follows from a solver's settings before anything large is allocated.
 
 use super::{Component, Precision};
-use crate::backend::Backend;
+use crate::Result;
+use crate::backend::{Backend, Memory};
 use crate::communicator::Communicator;
 use crate::report::{Fact, Notices};
-use crate::{Error, Result};
 use serde_json::Value as Json;
-
-/// The memory that one rank needs, in bytes.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Memory {
-    /// On the host.
-    pub host: u64,
-    /// On the GPU.
-    pub gpu: u64,
-}
-
-impl Memory {
-    /// Fails, with no remedy yet, if less than this is free. `what` is the subject and its verb, as in "the case needs".
-    pub fn require(self, free: Self, what: &str) -> Result<()> {
-        let kinds = [("GPU memory", self.gpu, free.gpu), ("memory", self.host, free.host)];
-        kinds.into_iter().find(|(_, need, free)| need > free).map_or(Ok(()), |(kind, need, free)| {
-            let [need, free] = [need, free].map(crate::report::binary_size);
-            Err(Error::input(format!("{what} {need} of {kind}, but {free} is free")))
-        })
-    }
-}
 
 /// How several ranks share a case.
 #[derive(Clone, Debug, PartialEq)]

@@ -1,6 +1,6 @@
 //! The three roles of a component: it steps, it keeps state, and it reports.
 
-use crate::array::{ArrayInfo, Elements, Given, Sink, Source};
+use crate::array::{ArrayInfo, Elements, Sink, Source};
 use crate::gpu::Buffer;
 use crate::particles::PieceSink;
 use crate::report::{Report, Section};
@@ -70,6 +70,15 @@ pub enum Restart<'a> {
         /// What [`Plan::physics`](super::Plan::physics) gave for that run.
         physics: &'a Json,
     },
+}
+
+/// A whole field for a solver to take, in C order and in the field's own type, on the solver's device.
+#[derive(Clone, Copy, Debug)]
+pub enum Given<'a> {
+    /// For a solver on the CPU.
+    Host(Elements<'a>),
+    /// For a solver on a GPU.
+    Gpu(&'a Buffer<u8>),
 }
 
 /// The role of keeping state: the arrays that users read and set, and all that a checkpoint holds.

@@ -27,7 +27,7 @@ pub struct Scratch<T> {
 unsafe impl<T: Send> Sync for Scratch<T> {}
 
 impl<T: Default> Scratch<T> {
-    /// HistoryLengths for so many numbers in each row.
+    /// Room for so many numbers in each row.
     pub fn new(lengths: impl Iterator<Item = usize> + Clone) -> Self {
         let total = lengths.clone().sum();
         let mut starts = Vec::new();

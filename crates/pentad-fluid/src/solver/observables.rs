@@ -152,7 +152,7 @@ pub struct Observables {
 }
 
 impl Observables {
-    /// HistoryLengths for a case's observables, with populations whose unit of density is `unit`, and the [`buoyancy`] of all ranks.
+    /// Room for a case's observables, with populations whose unit of density is `unit`, and the [`buoyancy`] of all ranks.
     pub fn new(case: &Case, unit: f64, fluid_cells: f64, samples: usize, buoyancy: &[[f64; 6]]) -> Self {
         let probed: usize = case.probes.iter().map(|probe| probe.cells.len()).sum();
         let density_samples = probed..probed + case.frame.count().min(DENSITIES) as usize;

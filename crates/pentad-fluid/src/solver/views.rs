@@ -9,8 +9,8 @@ use crate::collision::{equilibrium, unit};
 use crate::engine::{Flow, View};
 use crate::lattice::MOST;
 use pentad_core::Result;
-use pentad_core::array::Given;
 use pentad_core::number::{Float, Storage};
+use pentad_core::solver::Given;
 use rayon::prelude::*;
 use std::ops::RangeInclusive;
 

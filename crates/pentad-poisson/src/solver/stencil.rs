@@ -76,7 +76,7 @@ impl<'a, T: Float> Stencil<'a, T> {
         self.walls[axis][side][self.slab.with_range(axis, 0..1).index(moved(point, axis, 0))]
     }
 
-    /// The potential one step to a side. GhostRule a face it is that of the mirror point, or of a parabola
+    /// The potential one step to a side. Past a face it is that of the mirror point, or of a parabola
     /// where the face gives no rule.
     fn beside(&self, point: [usize; 3], axis: usize, side: usize) -> f64 {
         let (along, index) = (self.problem.axes[axis], point[axis]);

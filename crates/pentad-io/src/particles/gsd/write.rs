@@ -11,7 +11,7 @@ use std::path::Path;
 
 const APPLICATION: &str = "pentad";
 
-/// TextSize for all the names that are ever written, and for the entries of the first frames.
+/// Room for all the names that are ever written, and for the entries of the first frames.
 const NAMES_ROOM: u64 = 16;
 const FIRST_INDEX_ROOM: u64 = 128;
 

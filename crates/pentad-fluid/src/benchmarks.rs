@@ -33,6 +33,10 @@ fn channel(lattice: Lattice, cells: &[usize]) -> Fluid {
     stirred(lattice, cells).collision(Collision::Trt).boundary(faces).body("sphere", sphere)
 }
 
+fn thermal(lattice: Lattice, cells: &[usize]) -> Fluid {
+    stirred(lattice, cells).collision(Collision::Trt).temperature(1e-4)
+}
+
 /// The standard cases for a CPU or a GPU.
 pub fn all(backend: &Backend) -> Vec<Benchmark> {
     use Lattice::{D2Q9, D3Q19};
@@ -104,6 +108,14 @@ pub fn all(backend: &Backend) -> Vec<Benchmark> {
             D3Q19,
             cube,
             Storage::F16,
+        ),
+        case(
+            "d3q19-256-thermal",
+            "D3Q19 256³, periodic, fluctuating, TRT, f32",
+            thermal,
+            D3Q19,
+            cube,
+            Storage::F32,
         ),
         case(
             "d3q19-512-channel",

@@ -90,7 +90,7 @@ impl<T: Float> Rates<T> {
 
 /// `sum + c * x` for `c` in −1, 0, 1, where `None` is an empty sum. No compiler may fold `0.0 * x`.
 #[inline(always)]
-fn add_signed<R: Real>(sum: Option<R>, c: i32, x: R) -> Option<R> {
+pub fn add_signed<R: Real>(sum: Option<R>, c: i32, x: R) -> Option<R> {
     match (sum, c) {
         (_, 0) => sum,
         (None, 1) => Some(x),

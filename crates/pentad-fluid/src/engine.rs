@@ -4,6 +4,7 @@ use crate::case::Case;
 use crate::case::quantity::{BATCH, in_batches};
 use crate::collision::{TOTALS, unit};
 use crate::geometry::{Geometry, LinkRules};
+use crate::noise::{Amplitudes, Noise};
 use crate::rules::Absorber;
 use crate::settings::Lattice;
 use pentad_core::communicator::Communicator;
@@ -37,18 +38,18 @@ pub(crate) use with_storage;
 /// The density's relative excess and the velocity of a cell, in lattice units.
 pub type Flow<S> = [<S as Storage>::Float; 4];
 
-/// A field whose components are parts of the [`Flow`], in the case's units.
-#[derive(Clone, Copy, Debug, bytemuck::Pod, bytemuck::Zeroable)]
-#[repr(C)]
-pub struct View {
-    /// What is added to a part.
-    pub offset: f64,
-    /// What the sum is multiplied by.
-    pub scale: f64,
-    /// The number of components.
-    pub count: u32,
-    /// The part of each.
-    pub parts: [u32; 3],
+pentad_core::cuda_struct! {
+    /// A field whose components are parts of the [`Flow`], in the case's units.
+    pub struct View {
+        /// What is added to a part.
+        pub offset: f64,
+        /// What the sum is multiplied by.
+        pub scale: f64,
+        /// The number of components.
+        pub count: u32,
+        /// The part of each.
+        pub parts: [u32; 3],
+    }
 }
 
 impl View {
@@ -87,6 +88,12 @@ impl Problem {
     pub fn absorber<T: Float>(&self, record: &LinkRules) -> Option<(Absorber, T)> {
         let absorber = self.case.absorption.faces[record.only_face()?]?;
         Some((absorber, T::from_f64(absorber.gain(self.lattice(), record.open))))
+    }
+
+    /// The amplitudes of the noise in the units of `S`, or zeros.
+    pub fn amplitudes<S: Storage>(&self) -> Amplitudes<S::Float> {
+        let of = |noise: Noise| noise.amplitudes(self.lattice(), self.case.rates, unit::<S>());
+        self.case.noise.map(of).unwrap_or_default()
     }
 
     /// The depths of the halos below and above the rank's cells, along each axis.

@@ -21,6 +21,9 @@ pub const C: [[i32; 3]; MOST] = [
     [1, 1, 1], [-1, -1, -1], [1, 1, -1], [-1, -1, 1], [1, -1, 1], [-1, 1, -1], [1, -1, -1], [-1, 1, 1],
 ];
 
+/// The lattice's speed of sound, 1/√3.
+pub const SOUND: f64 = 0.577_350_269_189_625_8;
+
 /// The direction opposite to `q`.
 #[inline(always)]
 pub const fn opposite(q: usize) -> usize {

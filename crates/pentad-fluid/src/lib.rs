@@ -14,6 +14,7 @@ mod engine;
 mod examples;
 mod geometry;
 mod lattice;
+mod noise;
 mod plan;
 mod rules;
 pub mod settings;

@@ -1,5 +1,6 @@
 //! The fluid's side of [`Plan`]: what follows from a case before it runs.
 
+use crate::case::decomposition::{block, parts};
 use crate::case::{Case, Forcing, stored};
 use crate::engine::with_storage;
 use crate::settings::{Face, Fluid, Shape, Storage};
@@ -14,11 +15,6 @@ use pentad_core::{Error, Result};
 use pentad_io::value::ArraySource;
 use serde_json::Value as Json;
 use std::sync::Arc;
-
-/// The depth of the halos between ranks, and so the most steps of their passes, unless the case sets it.
-/// A thick block takes deeper ones, whose cells are still a small share of its work.
-const HALOS: [usize; 2] = [4, 8];
-const CELLS_PER_HALO: usize = 32;
 
 /// The bytes on the host for the pieces in which arrays pass through it.
 const STAGING: u64 = 16 << 20;
@@ -88,26 +84,6 @@ fn fill_defaults(case: &Case, context: &Context) -> Fluid {
     fluid
 }
 
-/// The block of one of several ranks.
-pub fn block(case: &Case, rank: usize, ranks: usize) -> Result<Subdomain> {
-    let (cells, parts) = (case.frame.cells, parts(case, ranks)?);
-    let thinnest = (0..3).filter(|&axis| parts[axis] > 1).map(|axis| cells[axis] / parts[axis]).min();
-    let usual = thinnest
-        .map_or(HALOS[0], |cells| (cells / CELLS_PER_HALO).clamp(HALOS[0], HALOS[1]).min(cells).max(1));
-    let halo = case.tuning.steps_per_pass.unwrap_or(usual);
-    Subdomain::new(cells, case.frame.periodic, parts, rank, halo).map_err(|error| error.at("fluid.cells"))
-}
-
-/// The ranks along each of the solver's axes. A lone rank ignores the setting, so that one case serves for both.
-fn parts(case: &Case, ranks: usize) -> Result<[usize; 3]> {
-    let (axes, mut parts) = (case.frame.lattice.axes(), [1; 3]);
-    let Some(split) = case.tuning.parts(axes.len(), ranks)? else {
-        return Ok(Subdomain::best_parts(case.frame.cells, ranks));
-    };
-    axes.iter().zip(split).for_each(|(&axis, &count)| parts[axis] = count);
-    Ok(parts)
-}
-
 impl FluidPlan {
     /// Checks the settings.
     pub fn new(fluid: &Fluid, context: &Context) -> Result<Self> {
@@ -131,6 +107,7 @@ impl FluidPlan {
             ),
             Fact::new("viscosity", number(viscosity)),
         ];
+        facts.extend(case.noise.map(|noise| Fact::new("kT in lattice units", number(noise.temperature))));
         facts.extend(case.magic.map(|magic| Fact::new("magic parameter", number(magic))));
         let speed = case.reference_velocity.unwrap_or(case.top_speed);
         let [mach, top] = [speed, case.top_speed].map(|speed| significant(units.mach(speed), 3));
@@ -199,8 +176,10 @@ impl Plan for FluidPlan {
         let (velocities, forcing) = (frame.lattice.velocities(), case.forcing());
         let rows = (size[1] * size[2]) as u64;
         let links = |bytes: [u64; 2]| {
-            let bodies =
-                case.bodies.iter().map(|body| body.touching * bytes[usize::from(body.solid.is_smooth())]);
+            let bodies = case
+                .bodies
+                .iter()
+                .map(|body| body.touching * bytes[usize::from(case.interpolates(&body.solid))]);
             bodies.sum::<u64>() / ranks as u64
         };
         let histories =

@@ -5,8 +5,8 @@
 //! brings what the nearest cell inside sent the same way, so the velocity and the stress have no gradient
 //! across the face. The rules here amend those. Each result is rounded to the type of storage.
 
-use crate::case::units::SOUND;
 use crate::collision::{Site, moments};
+use crate::lattice::SOUND;
 use crate::lattice::{C, directions, shell};
 use crate::settings::Lattice;
 use pentad_core::number::Real;

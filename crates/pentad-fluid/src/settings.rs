@@ -37,6 +37,8 @@ pub struct Fluid {
     pub mach: Option<f64>,
     /// The reference density, which the fluid has at `reference_pressure`. The default is 1.
     pub density: Option<f64>,
+    /// kT, as an energy in the case's units. It gives the fluid thermal fluctuations.
+    pub temperature: Option<f64>,
     /// The pressure of the fluid at rest, in the middle of the domain. The default follows from the outlet's
     /// pressure, or else the initial one, or is 0.
     pub reference_pressure: Option<f64>,
@@ -256,6 +258,7 @@ impl Fluid {
             omega: None,
             mach: None,
             density: None,
+            temperature: None,
             reference_pressure: None,
             reference_velocity: None,
             reference_length: None,
@@ -272,7 +275,7 @@ impl Fluid {
 
     setters!(
         size: impl Into<Vec<f64>>, magic: f64, storage: Storage, viscosity: f64, omega: f64, mach: f64,
-        density: f64, reference_velocity: f64, reference_length: f64, force: impl Into<Vector>,
+        density: f64, temperature: f64, reference_velocity: f64, reference_length: f64, force: impl Into<Vector>,
         reference_pressure: f64, hydrostatic: bool, burn_in: impl Into<Length>, measure_every: impl Into<Length>
     );
 

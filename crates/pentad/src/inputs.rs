@@ -1,7 +1,7 @@
 //! The files that a case reads, which no run may remove or replace.
 
 use crate::job::Job;
-use crate::restart;
+use crate::saved;
 use serde_json::Value as Json;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -15,7 +15,7 @@ impl Inputs {
         let mut inputs = Self::default();
         inputs.find(job.outline.name, &job.plan.settings());
         if let Some(from) = &job.settings.run.from {
-            inputs.add("run.from", &restart::manifest(from));
+            inputs.add("run.from", &saved::manifest(from));
         }
         inputs
     }

@@ -1,7 +1,7 @@
 //! A checked case, and what follows from it before anything large is allocated.
 
 use crate::case::{Case, Schedule, Settings, TrajectoryFormat, to_toml};
-use crate::restart::{self, FROM_STATE};
+use crate::saved::{self, FROM_STATE};
 use crate::solvers;
 use pentad_core::backend::{Backend, Device};
 use pentad_core::communicator::Communicator;
@@ -56,7 +56,7 @@ impl Job {
         }
         let length = length(&settings)?;
         // A run resumes without the one that it began from, and then keeps that state's checksum.
-        let from_state = settings.run.from.as_deref().and_then(restart::state_checksum);
+        let from_state = settings.run.from.as_deref().and_then(saved::state_checksum);
         let from_state = from_state.or_else(|| stored.as_ref()?.value(&format!("run.{FROM_STATE}")));
         let context = Context {
             start_digest: from_state

@@ -22,6 +22,7 @@ mod ranks;
 mod report;
 mod restart;
 mod run;
+mod saved;
 mod simulation;
 #[doc(hidden)]
 pub mod solvers;

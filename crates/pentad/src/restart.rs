@@ -1,100 +1,13 @@
-//! What a simulation puts in a checkpoint, and the two ways of starting from one.
+//! The two ways of starting from a checkpoint, and whether a case fits one.
 
 use crate::case::Case;
 use crate::job::Job;
-use crate::run::folder::finished_summary;
-use crate::simulation::Simulation;
+use crate::saved::{FROM_STATE, Record, Saved, finished_summary, place, require, stored};
 use pentad_core::communicator::Communicator;
 use pentad_core::solver::{Component, Restart, Stored};
 use pentad_core::{Error, Result};
-use pentad_io::checkpoint::{self, Checkpoint};
-use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
-use std::path::{Path, PathBuf};
-
-/// The checkpoint's place in an output folder.
-pub const CHECKPOINT: &str = "checkpoint";
-
-/// The key under `run` in the physics that has the checksum of the state which `run.from` brought.
-pub const FROM_STATE: &str = "from_state";
-
-pub type Saved = Checkpoint<Record>;
-
-/// All of a checkpoint but its arrays. It is part of the checkpoint format.
-#[derive(Serialize, Deserialize)]
-pub struct Record {
-    /// The version of Pentad that wrote it, for people who wonder.
-    pub version: String,
-    pub step: u64,
-    /// The time spent stepping.
-    pub seconds: f64,
-    pub output: LastOutput,
-    /// See [`Job::physics`].
-    pub physics: Json,
-    pub observers: Json,
-}
-
-/// How far the output had come. What a run adds because it ends, off its schedules, is not counted,
-/// so that a longer run drops it again.
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
-pub struct LastOutput {
-    /// The step of the last row of the series.
-    pub last_row: Option<u64>,
-    /// The step of the last snapshot.
-    pub last_snapshot: Option<u64>,
-}
-
-/// Replaces the checkpoint in an output folder.
-pub fn save(simulation: &mut Simulation, folder: &Path, output: LastOutput) -> Result<()> {
-    let Simulation { job, solver, seconds, .. } = simulation;
-    // This fails if the state is not finite, and such a state must never replace a good one.
-    solver.observe()?;
-    let record = Record {
-        version: crate::VERSION.into(),
-        step: solver.step(),
-        seconds: *seconds,
-        output,
-        physics: job.physics.clone(),
-        observers: solver.observers(),
-    };
-    let arrays = solver.state();
-    checkpoint::save(&folder.join(CHECKPOINT), &job.ranks, &record, &arrays, &mut |name, sink| {
-        solver.read(name, sink)
-    })
-}
-
-/// The checkpoint in an output folder, if it has one.
-pub fn find(folder: &Path, ranks: &Communicator) -> Result<Option<Saved>> {
-    Checkpoint::open(&folder.join(CHECKPOINT), ranks)
-}
-
-/// The checkpoint in an output folder, or the checkpoint that is this folder.
-pub fn require(folder: &Path, ranks: &Communicator) -> Result<Saved> {
-    Checkpoint::open(&place(folder), ranks)?.ok_or_else(|| {
-        Error::input(format!("there is no checkpoint in {}", folder.display()))
-            .with_remedy("name the output folder of a run that wrote one")
-    })
-}
-
-fn place(folder: &Path) -> PathBuf {
-    Some(folder.join(CHECKPOINT)).filter(|inner| inner.is_dir()).unwrap_or_else(|| folder.into())
-}
-
-/// The file that stands for the checkpoint that [`require`] would open.
-pub fn manifest(folder: &Path) -> PathBuf {
-    place(folder).join(checkpoint::MANIFEST)
-}
-
-/// The checksum of the state that [`require`] would open, if there is one.
-pub fn state_checksum(folder: &Path) -> Option<String> {
-    checkpoint::state_checksum(&place(folder)).ok()
-}
-
-/// The physics of the checkpoint that [`require`] would open. Whatever is wrong with it is told on opening.
-pub fn stored(folder: &Path) -> Option<Stored> {
-    let (format, Record { physics, step, observers, .. }) = checkpoint::record(&place(folder)).ok()?;
-    Some(Stored { format, physics, step, observers })
-}
+use std::path::Path;
 
 /// On one rank, the job that goes on from the checkpoint in `folder`, and that checkpoint.
 pub fn resuming(case: &Case, folder: &Path) -> Result<(Job, Saved)> {

@@ -2,10 +2,9 @@
 
 use crate::case::Case;
 use crate::field::Field;
-use crate::inputs::Inputs;
 use crate::job::Job;
-use crate::restart::{self, LastOutput, Saved};
-use crate::run::Folder;
+use crate::restart;
+use crate::saved::Saved;
 use crate::suggest::suggestion;
 use pentad_core::array::{ArrayInfo, ElementType, Elements};
 use pentad_core::backend::{Backend, Device};
@@ -268,18 +267,6 @@ impl Simulation {
             run["gpu_peers"] = self.job.ranks.gpu_peers().into();
         }
         json!({ "run": run, outline.name: results })
-    }
-
-    /// Writes a checkpoint into `folder`, in place of any that is there. [`resume`](Self::resume),
-    /// `pentad run --resume` and `run.from` all take such a folder.
-    pub fn save(&mut self, folder: impl AsRef<Path>) -> Result<()> {
-        let mut folder = Folder::new(folder.as_ref());
-        folder.protect(&Inputs::of(&self.job), None)?;
-        folder.claim()?;
-        folder.remove_ending_unless(self.steps())?;
-        // A run that resumes from here keeps the snapshots that the folder may hold, and begins a new series.
-        let last_output = LastOutput { last_row: None, last_snapshot: Some(self.steps()) };
-        restart::save(self, folder.path(), last_output)
     }
 }
 

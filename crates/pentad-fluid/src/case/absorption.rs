@@ -4,7 +4,7 @@ use super::Case;
 use super::faces::{Condition, has_inlet};
 use super::quantity::{Quantity, Resolver};
 use super::survey::{last_change, points};
-use super::units::SOUND;
+use crate::lattice::SOUND;
 use crate::rules::Absorber;
 use crate::settings::Storage;
 use pentad_core::Result;

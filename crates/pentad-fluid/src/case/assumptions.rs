@@ -94,6 +94,11 @@ impl Case {
         }
 
         add("initial.pressure", is_unbalanced, "the pressure that balances the start".into());
+        add(
+            "temperature",
+            self.noise.is_some() && self.bodies.iter().any(|body| body.solid.is_smooth()),
+            "the bodies' walls lie half-way between cells, where they keep the temperature".into(),
+        );
         let rest = &self.rest_pressure;
         add(
             "reference_pressure",

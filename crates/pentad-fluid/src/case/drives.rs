@@ -7,7 +7,8 @@ use super::quantity::Quantity;
 use super::resistance::{FlowResistance, open_area};
 use super::shapes::{Solid, dot};
 use super::survey::ValueProfile;
-use super::units::{DEFAULT_MACH, SOUND};
+use super::units::DEFAULT_MACH;
+use crate::lattice::SOUND;
 use pentad_core::Result;
 use std::f64::consts::TAU;
 
@@ -170,6 +171,7 @@ impl Drives {
         [viscosity, density]: [f64; 2],
         reference: Option<f64>,
         initial_pressure: f64,
+        thermal_speed: Option<f64>,
     ) -> Option<f64> {
         let speeds = self.speeds.iter().map(|(_, survey)| survey.peak);
         let mut speed = speeds.chain(reference).fold(self.initial_velocity.peak, f64::max);
@@ -229,6 +231,8 @@ impl Drives {
         let sound = (speed / DEFAULT_MACH).max((pressure / COMPRESSION).sqrt());
         // An oscillation so fast that it asks for ten times that is meant to be sound.
         let sound = sound.max((wave / COMPRESSION).sqrt().min(10.0 * sound));
+        // The density's relative fluctuation is the thermal speed over that of sound.
+        let sound = sound.max(thermal_speed.unwrap_or(0.0) / COMPRESSION);
         (sound > 0.0).then(|| sound.max(SOUND * viscosity / (THICKEST * self.frame.spacing)))
     }
 

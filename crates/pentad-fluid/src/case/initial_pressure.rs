@@ -6,7 +6,7 @@ use super::quantity::Quantity;
 use super::resistance::is_solid;
 use super::shapes::dot;
 use super::survey::points;
-use super::units::SOUND;
+use crate::lattice::SOUND;
 
 /// The points at which the domain, and each face, are looked at.
 const POINTS: [usize; 2] = [1 << 12, 1 << 8];

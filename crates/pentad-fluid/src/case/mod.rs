@@ -3,6 +3,7 @@
 mod absorption;
 mod assumptions;
 pub mod bodies;
+pub mod decomposition;
 pub mod drives;
 pub mod faces;
 pub mod frame;
@@ -16,10 +17,12 @@ pub mod scan;
 pub mod shapes;
 pub mod stored;
 pub mod survey;
+mod temperature;
 mod timing;
 pub mod units;
 
 use crate::collision::Operator;
+use crate::noise::Noise;
 use crate::settings::{Collision, Fluid, Storage};
 use absorption::Absorption;
 use bodies::{Body, MOST_BODIES};
@@ -79,6 +82,8 @@ pub struct Case {
     pub magic: Option<f64>,
     /// The relaxation rates of the even and the odd parts.
     pub rates: [f64; 2],
+    /// The thermal noise, if there is a temperature.
+    pub noise: Option<Noise>,
     /// The conditions at the faces.
     pub faces: Faces,
     /// The faces that absorb sound.
@@ -89,7 +94,7 @@ pub struct Case {
     pub initial_level: Quantity,
     /// The initial velocity.
     pub initial_velocity: [Quantity; 3],
-    /// Whether the start takes the pressure that balances that velocity.
+    /// Whether Pentad solves for the pressure of the start.
     pub finds_initial_pressure: bool,
     /// The bodies. Where they overlap, a cell belongs to the first.
     pub bodies: Vec<Body>,
@@ -248,9 +253,9 @@ impl Case {
             let scan = Scan { frame, face: None, until: 0.0 };
             let initial = fluid.initial.pressure.as_ref().map(|_| scan.range(&initial_level)).transpose()?;
             let initial = initial.map_or(0.0, |[low, high]| high.value.max(-low.value));
-            let mut chosen = given.clone();
+            let (mut chosen, thermal) = (given.clone(), temperature::thermal_speed(&fluid, &frame)?);
             if let Some(sound) =
-                drives.speed_of_sound(&faces, &shapes, properties, reference_velocity, initial)
+                drives.speed_of_sound(&faces, &shapes, properties, reference_velocity, initial, thermal)
             {
                 units::set_sound(&mut chosen, &frame, reference_velocity, sound);
             }
@@ -292,6 +297,7 @@ impl Case {
             storage: storage(&fluid, context.precision)?,
             magic,
             rates: units::rates(omega, magic),
+            noise: None,
             faces,
             absorption: Absorption::default(),
             force,
@@ -315,16 +321,17 @@ impl Case {
             assumptions: Vec::new(),
             settings: fluid,
         };
+        case.noise = case.choose_noise(context)?;
         case.absorption = case.choose_absorption(resolver, wake, is_eddying)?;
         let is_resumed = context.stored.as_ref().is_some_and(|stored| stored.step > 0);
-        let is_unbalanced = !context.is_continued && case.starts_unbalanced();
+        let is_unbalanced = !context.is_continued && case.noise.is_none() && case.starts_unbalanced();
         case.finds_initial_pressure = is_unbalanced && !is_resumed;
         case.measure_every = case.choose_measure_every()?;
         let origin =
             derived.filter(|&(speed, _)| Some(speed) == reference_velocity).map(|(_, origin)| origin);
         case.assumptions = case.list_assumptions(given, origin, is_unbalanced);
         case.check_run(context)?;
-        case.warnings.extend(context.unused_seed());
+        case.warnings.extend(context.unused_seed().filter(|_| case.noise.is_none()));
         Ok(case)
     }
 
@@ -375,6 +382,11 @@ impl Case {
         self.settings.collision == Collision::Bgk
             && self.frame.periodic == [true; 3]
             && self.bodies.is_empty()
+    }
+
+    /// Whether a body's wall is interpolated. Only half-way walls keep a temperature.
+    pub fn interpolates(&self, solid: &Solid) -> bool {
+        solid.is_smooth() && self.noise.is_none()
     }
 
     /// Whether a face or the force changes in time.

@@ -1,12 +1,10 @@
 //! The one place where a case's units become the lattice's.
 
 use super::frame::{Frame, positive};
+use crate::lattice::SOUND;
 use crate::settings::{Collision, Fluid};
 use pentad_core::report::significant;
 use pentad_core::{Error, Result};
-
-/// The lattice's speed of sound, 1/√3.
-pub const SOUND: f64 = 0.577_350_269_189_625_8;
 
 /// The highest Mach number of the default time step.
 pub const DEFAULT_MACH: f64 = 0.1;

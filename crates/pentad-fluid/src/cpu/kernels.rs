@@ -1,13 +1,15 @@
 //! The SIMD loops over one row. They are the only code that is compiled for each model and level.
 
-use super::layout::Row;
+use super::layout::{PAD, Row};
 use crate::collision::{Operator, RATES, Rates, Site, TOTALS, collide, flow, tally, unit};
 use crate::engine::merge_totals;
 use crate::geometry::Pattern;
 use crate::lattice::{MOST, for_pairs, opposite};
+use crate::noise::{AMPLITUDES, Amplitudes, BYTE_MEAN, BYTES_PER_DRAW, counter, fluctuate};
 use crate::settings::Lattice;
 use fearless_simd::{Level, Simd};
-use pentad_core::number::{Float, LaneMask, Lanes, Real, Storage};
+use pentad_core::number::{Float, LaneMask, Lanes, Real, Storage, Words};
+use pentad_core::random::Key;
 use pentad_core::with_simd;
 use std::ops::Range;
 
@@ -18,6 +20,16 @@ pub struct Span {
     end: u32,
     /// The fluid lanes, or 0 for all.
     lanes: u32,
+}
+
+impl Span {
+    #[inline(always)]
+    fn mask<T: Float, V: Simd>(&self, simd: V) -> LaneMask<T, V> {
+        LaneMask::from_bits(
+            simd,
+            if self.lanes == 0 { u64::MAX >> (64 - Lanes::<T, V>::LEN) } else { self.lanes.into() },
+        )
+    }
 }
 
 /// The fluid cells of a row within `range`, as vectors of `width` cells.
@@ -83,6 +95,20 @@ pub struct Task<'a, S: Storage> {
     pub force: Force<'a, S::Float>,
 }
 
+/// What the noise of a row is drawn from.
+pub struct RowNoise<'a, T> {
+    /// The key of the random numbers.
+    pub key: &'a Key,
+    /// The factors on them.
+    pub amplitudes: &'a Amplitudes<T>,
+    /// The global x of each cell, and a vector's worth more.
+    pub xs: &'a [u32],
+    /// The global y and z.
+    pub row: [u32; 2],
+    /// The two parts of the step's number.
+    pub step: [u32; 2],
+}
+
 /// Where each population of a row's first cell is read. A kernel works them out once.
 #[inline(always)]
 fn starts<S>(lattice: Lattice, row: Row<'_, S>) -> [*mut S; MOST] {
@@ -145,7 +171,11 @@ impl<S: Storage, V: Simd, const MASKED: bool, const AFTER: bool> Site<Lanes<S::F
 
     #[inline(always)]
     fn put(&mut self, q: usize, value: Lanes<S::Float, V>) {
-        let value = if MASKED { Real::select(self.mask, value, self.get(opposite(q))) } else { value };
+        let value = if MASKED {
+            Real::select(self.mask, value, self.get(if AFTER { q } else { opposite(q) }))
+        } else {
+            value
+        };
         let address = self.starts[opposite(q)].wrapping_add(self.x);
         // SAFETY: as in `load`, and no other thread uses the row.
         S::narrow_lanes(value, unsafe { std::slice::from_raw_parts_mut(address, Lanes::<S::Float, V>::LEN) });
@@ -188,6 +218,49 @@ fn collide_spans<S: Storage, V: Simd>(
     }
 }
 
+/// Each lane's byte at this place in its word, as a random number.
+#[inline(always)]
+fn byte_lanes<T: Float, V: Simd>(simd: V, words: &[u32; PAD], byte: usize) -> Lanes<T, V> {
+    let mut numbers = [T::default(); PAD];
+    for lane in 0..Lanes::<T, V>::LEN {
+        numbers[lane] = T::from_f64(f64::from((words[lane] >> (8 * byte)) as u8));
+    }
+    Lanes::load(simd, &numbers) - Lanes::splat(simd, T::from_f64(BYTE_MEAN))
+}
+
+#[inline(always)]
+fn fluctuate_spans<S: Storage, V: Simd>(
+    simd: V,
+    lattice: Lattice,
+    task: &Task<'_, S>,
+    noise: &RowNoise<'_, S::Float>,
+) {
+    let (width, zero) = (Lanes::<S::Float, V>::LEN, Lanes::splat(simd, S::Float::default()));
+    let (starts, mut amplitudes) = (std::hint::black_box(starts(lattice, task.row)), [zero; AMPLITUDES]);
+    for (lanes, &amplitude) in amplitudes.iter_mut().zip(noise.amplitudes) {
+        *lanes = Lanes::splat(simd, amplitude);
+    }
+    for span in task.spans {
+        let mask = span.mask(simd);
+        for x in (span.start as usize..span.end as usize).step_by(width) {
+            let (xs, mut words) = (Words::load(simd, &noise.xs[x..]), [[0; PAD]; 8]);
+            for draw in 0..lattice.velocities().div_ceil(BYTES_PER_DRAW) {
+                let drawn = noise.key.draw(counter(xs, noise.row, noise.step, draw as u32));
+                for (index, word) in drawn.into_iter().enumerate() {
+                    word.store(&mut words[4 * draw + index]);
+                }
+            }
+            let mut random = [byte_lanes(simd, &words[0], 0); MOST];
+            for_pairs!(q in lattice {
+                random[q] = byte_lanes(simd, &words[q / 4], q % 4);
+                random[q + 1] = byte_lanes(simd, &words[(q + 1) / 4], (q + 1) % 4);
+            });
+            let mut cursor = Cursor::<S, V, true, true>::new(simd, lattice, &starts, x, mask);
+            fluctuate(lattice, unit::<S>(), &amplitudes, &random, &mut cursor);
+        }
+    }
+}
+
 #[inline(always)]
 fn tally_spans<S: Storage, V: Simd>(
     simd: V,
@@ -198,10 +271,7 @@ fn tally_spans<S: Storage, V: Simd>(
     let (width, zero) = (Lanes::<S::Float, V>::LEN, Lanes::splat(simd, S::Float::default()));
     let (starts, mut sums) = (starts(lattice, task.row), [zero; TOTALS]);
     for span in task.spans {
-        let mask = LaneMask::from_bits(
-            simd,
-            if span.lanes == 0 { u64::MAX >> (64 - width) } else { span.lanes.into() },
-        );
+        let mask = span.mask(simd);
         for x in (span.start as usize..span.end as usize).step_by(width) {
             let cursor = Cursor::<S, V, true, true>::new(simd, lattice, &starts, x, mask);
             let mut state = flow(lattice, unit::<S>(), task.force.lanes(simd, x), &cursor);
@@ -211,7 +281,7 @@ fn tally_spans<S: Storage, V: Simd>(
             tally(&mut sums, state);
         }
     }
-    let mut lanes = [[S::Float::default(); super::layout::PAD]; TOTALS];
+    let mut lanes = [[S::Float::default(); PAD]; TOTALS];
     for (sum, lanes) in sums.into_iter().zip(&mut lanes) {
         sum.store(lanes);
     }
@@ -224,6 +294,8 @@ pub struct Kernels<S: Storage> {
     pub width: usize,
     /// Collides a row in place. No other thread may be using the row or its neighbours.
     pub collide: unsafe fn(Level, &Task<'_, S>, &Rates<S::Float>),
+    /// Adds noise to a row that has just collided, on the same terms.
+    pub fluctuate: unsafe fn(Level, &Task<'_, S>, &RowNoise<'_, S::Float>),
     /// Adds a row that has collided to the totals. No thread may be writing to the populations.
     pub tally: unsafe fn(Level, &Task<'_, S>, &mut [f64; TOTALS]),
 }
@@ -254,6 +326,7 @@ impl<S: Storage> Kernels<S> {
                 Operator::Trt => colliding!(Operator::Trt),
                 Operator::Forced => colliding!(Operator::Forced),
             },
+            fluctuate: |level, task, noise| with_simd!(level, simd => fluctuate_spans(simd, Lattice::with_velocities(Q), task, noise)),
             tally: |level, task, totals| with_simd!(level, simd => tally_spans(simd, Lattice::with_velocities(Q), task, totals)),
         }
     }

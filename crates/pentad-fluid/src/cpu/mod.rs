@@ -11,7 +11,8 @@ use crate::collision::{Rates, TOTALS, equilibrium, pushed, unit};
 use crate::engine::{Engine, Flow, Measurement, Problem, line_of};
 use crate::geometry::timeline::uniform_force;
 use crate::lattice::{C, MOST, opposite};
-use kernels::{Force, Kernels, Task};
+use crate::noise::Amplitudes;
+use kernels::{Force, Kernels, RowNoise, Task};
 use layout::{Populations, Row, StepParity, Strides};
 use links::{RowRules, Scratch};
 use pentad_core::Result;
@@ -49,7 +50,10 @@ struct SharedState<S: Storage> {
     level: fearless_simd::Level,
     kernels: Kernels<S>,
     rates: Rates<S::Float>,
-    scripts: Vec<RowRules<S>>,
+    amplitudes: Amplitudes<S::Float>,
+    /// The global x of each cell of a row, and of its padding.
+    global_xs: Vec<u32>,
+    row_rules: Vec<RowRules<S>>,
     scratch: Scratch<S::Float>,
     populations: Populations<S>,
     /// The turn of the last step.
@@ -66,8 +70,8 @@ impl<S: Storage> SharedState<S> {
         z * self.problem.geometry.size[1] + y
     }
 
-    fn script(&self, row: [usize; 2]) -> &RowRules<S> {
-        &self.scripts[self.problem.geometry.rows[self.row_number(row)] as usize]
+    fn rules(&self, row: [usize; 2]) -> &RowRules<S> {
+        &self.row_rules[self.problem.geometry.rows[self.row_number(row)] as usize]
     }
 
     fn force(&self, row: [usize; 2], uniform: [S::Float; 3]) -> Force<'_, S::Float> {
@@ -90,7 +94,7 @@ impl<S: Storage> SharedState<S> {
         };
         let scratch = self.scratch.row(self.row_number([y, z]));
         // SAFETY: the rules and the scratch are this row's, and the caller keeps other threads away.
-        unsafe { self.script([y, z]).finish(self.problem.lattice(), rows, scratch, beside) };
+        unsafe { self.rules([y, z]).finish(self.problem.lattice(), rows, scratch, beside) };
     }
 
     /// Takes a row through the step `level` of a pass, whose numbers are `timed`.
@@ -99,15 +103,26 @@ impl<S: Storage> SharedState<S> {
     /// The row's neighbours must have taken `level` or `level + 1` steps, and no other thread may be at them.
     #[inline(always)]
     unsafe fn step_row(&self, level: usize, row: [usize; 2], timed: &[S::Float], uniform: [S::Float; 3]) {
-        let (script, turn) = (self.script(row), self.turn.after(level + 1));
+        let (rules, turn) = (self.rules(row), self.turn.after(level + 1));
         let (now, other) = (self.populations.row(turn, row), self.populations.row(turn.after(1), row));
-        let task = Task { row: now, spans: &script.spans, force: self.force(row, uniform) };
-        let switch = self.problem.geometry.switch.map_or(Float::from_f64(1.0), |place| timed[place]);
+        let task = Task { row: now, spans: &rules.spans, force: self.force(row, uniform) };
+        let Problem { case, block, geometry, .. } = &*self.problem;
+        let switch = geometry.switch.map_or(Float::from_f64(1.0), |place| timed[place]);
         let scratch = self.scratch.row(self.row_number(row));
         // SAFETY: the rules are this row's, and the caller keeps other threads away.
         unsafe {
-            script.begin(self.problem.lattice(), [other, now], scratch, (timed, switch), task.force);
+            rules.begin(self.problem.lattice(), [other, now], scratch, (timed, switch), task.force);
             (self.kernels.collide)(self.level, &task, &self.rates);
+            if let Some((noise, place)) = case.noise.as_ref().zip(geometry.step) {
+                let noise = RowNoise {
+                    key: &noise.key,
+                    amplitudes: &self.amplitudes,
+                    xs: &self.global_xs,
+                    row: [1, 2].map(|axis| block.to_global(axis, row[axis - 1]) as u32),
+                    step: [0, 1].map(|part| timed[place + part].to_f64() as u32),
+                };
+                (self.kernels.fluctuate)(self.level, &task, &noise);
+            }
             self.finish(turn, row);
         }
     }
@@ -136,7 +151,7 @@ impl<S: Storage> SharedState<S> {
 /// A block of fluid on the CPU.
 pub struct CpuEngine<S: Storage> {
     cpu: Cpu,
-    sweeper: SharedState<S>,
+    shared: SharedState<S>,
     schedule: Schedule,
     step: u64,
     /// Whether the first phase of a pass is done, and the others are not.
@@ -165,15 +180,17 @@ impl<S: Storage> CpuEngine<S> {
         );
 
         let kernels = Kernels::new(lattice, case.operator(), cpu.level);
-        let script = |pattern| RowRules::new(&problem, pattern, kernels.width);
-        let scripts: Vec<_> = cpu.pool.install(|| geometry.patterns.par_iter().map(script).collect());
+        let rules = |pattern| RowRules::new(&problem, pattern, kernels.width);
+        let row_rules: Vec<_> = cpu.pool.install(|| geometry.patterns.par_iter().map(rules).collect());
         let field = if case.forcing().is_field() { 3 * pitch * size[1] * size[2] } else { 0 };
-        let sweeper = SharedState {
-            scratch: Scratch::new(geometry.rows.iter().map(|&pattern| scripts[pattern as usize].scratch)),
-            scripts,
+        let shared = SharedState {
+            scratch: Scratch::new(geometry.rows.iter().map(|&pattern| row_rules[pattern as usize].scratch)),
+            row_rules,
             level: cpu.level,
             kernels,
             rates: Rates::new(lattice, case.rates),
+            amplitudes: problem.amplitudes::<S>(),
+            global_xs: (0..pitch + layout::PAD).map(|x| problem.block.to_global(0, x) as u32).collect(),
             populations: Populations::new(size, geometry.wraps, velocities)?,
             turn: StepParity::Home,
             uniform: Default::default(),
@@ -183,7 +200,7 @@ impl<S: Storage> CpuEngine<S> {
         };
         let table = vec![S::Float::default(); depth * geometry.timeline.len()];
         let partial_totals = vec![[0.0; TOTALS]; observe::groups(&problem)];
-        let mut engine = Self { cpu, sweeper, schedule, step: 0, is_begun: false, table, partial_totals };
+        let mut engine = Self { cpu, shared, schedule, step: 0, is_begun: false, table, partial_totals };
         engine.cpu.pool.clone().install(|| {
             engine.update_force(true);
             engine.touch();
@@ -193,24 +210,24 @@ impl<S: Storage> CpuEngine<S> {
 
     /// Zeros each row from the task that will step it, which places its pages near that thread.
     fn touch(&mut self) {
-        let (sweeper, lattice) = (&self.sweeper, self.sweeper.problem.lattice());
+        let (shared, lattice) = (&self.shared, self.shared.problem.lattice());
         let each_row = |work: &(dyn Fn([usize; 2]) + Sync)| {
             let run = |task: &schedule::Task| task.run(1, |_, row| work(row));
             self.schedule.phases.iter().for_each(|tasks| tasks.par_iter().with_max_len(1).for_each(run));
         };
         each_row(&|row| {
             let (home, length) =
-                (sweeper.populations.row(StepParity::Home, row), sweeper.problem.geometry.size[0]);
+                (shared.populations.row(StepParity::Home, row), shared.problem.geometry.size[0]);
             // SAFETY: these are the row's own slots, and one task has the row.
             (0..lattice.velocities()).for_each(|q| unsafe { home.address(q, 0).write_bytes(0, length) });
         });
         // SAFETY: no row is stepping, and no other row writes or reads what `finish` writes.
-        each_row(&|row| unsafe { sweeper.finish(sweeper.turn, row) });
+        each_row(&|row| unsafe { shared.finish(shared.turn, row) });
     }
 
     /// Works out the force for the current step: all of it, or what changes in time.
     fn update_force(&mut self, all: bool) {
-        let (SharedState { problem, uniform, field, pitch, .. }, step) = (&mut self.sweeper, self.step);
+        let (SharedState { problem, uniform, field, pitch, .. }, step) = (&mut self.shared, self.step);
         *uniform = uniform_force(&problem.case, unit::<S>(), step);
         if all || problem.case.forcing() == Forcing::TimedField {
             let whole = Region::whole(problem.geometry.size);
@@ -233,7 +250,7 @@ impl<S: Storage> CpuEngine<S> {
         let first = self.step + 1;
         self.step += depth as u64;
         self.update_force(false);
-        let (problem, timeline) = (&self.sweeper.problem, &self.sweeper.problem.geometry.timeline);
+        let (problem, timeline) = (&self.shared.problem, &self.shared.problem.geometry.timeline);
         let width = timeline.len();
         if width > 0 {
             let rows = self.table[..depth * width].par_chunks_mut(width).with_min_len(1 + 4096 / width);
@@ -243,16 +260,16 @@ impl<S: Storage> CpuEngine<S> {
 
     /// Runs some phases of the pass that was prepared.
     fn run(&self, depth: usize, phases: &[Vec<schedule::Task>]) {
-        let (sweeper, problem) = (&self.sweeper, &self.sweeper.problem);
+        let (shared, problem) = (&self.shared, &self.shared.problem);
         let (width, timed_force) =
             (problem.geometry.timeline.len(), problem.case.forcing() == Forcing::Timed);
         for tasks in phases {
             tasks.par_iter().with_max_len(1).for_each(|task| {
                 task.run(depth, |level, row| {
                     let timed = &self.table[level * width..][..width];
-                    let uniform = if timed_force { [timed[0], timed[1], timed[2]] } else { sweeper.uniform };
+                    let uniform = if timed_force { [timed[0], timed[1], timed[2]] } else { shared.uniform };
                     // SAFETY: the schedule gives rows in a valid order, and keeps a phase's tasks apart.
-                    unsafe { sweeper.step_row(level, row, timed, uniform) };
+                    unsafe { shared.step_row(level, row, timed, uniform) };
                 });
             });
         }
@@ -290,7 +307,7 @@ impl<S: Storage> Engine<S> for CpuEngine<S> {
                     self.prepare(depth);
                 }
                 self.run(depth, &self.schedule.phases[is_begun.into()..]);
-                self.sweeper.turn = self.sweeper.turn.after(depth);
+                self.shared.turn = self.shared.turn.after(depth);
                 steps -= depth as u64;
             }
         });
@@ -302,25 +319,25 @@ impl<S: Storage> Engine<S> for CpuEngine<S> {
     }
 
     fn read(&mut self, region: Region, populations: &mut [S]) -> Result<()> {
-        self.cpu.pool.install(|| self.sweeper.read(region, populations));
+        self.cpu.pool.install(|| self.shared.read(region, populations));
         Ok(())
     }
 
     fn write(&mut self, region: Region, populations: &[S]) -> Result<()> {
-        let velocities = self.sweeper.problem.lattice().velocities();
+        let velocities = self.shared.problem.lattice().velocities();
         let copy = |row: Row<'_, S>, _: Force<'_, _>, span: Range<usize>, first: usize| {
             let values = &populations[first * velocities..][..span.len() * velocities];
             // SAFETY: these addresses belong to these fluid cells alone.
             unsafe { row.copy_in(span.start, velocities, values) };
         };
-        self.cpu.pool.install(|| self.sweeper.overwrite(region, copy));
+        self.cpu.pool.install(|| self.shared.overwrite(region, copy));
         Ok(())
     }
 
     fn send(&mut self, ranks: &Communicator, borders: &[HaloRegion]) -> Result<()> {
         borders.iter().try_for_each(|&(rank, border)| {
             let mut buffer =
-                MessageBuffer::with_room::<S>(border.cells() * self.sweeper.problem.lattice().velocities());
+                MessageBuffer::with_room::<S>(border.cells() * self.shared.problem.lattice().velocities());
             ranks.packing(|| self.read(border, buffer.values_mut()))?;
             ranks.send_buffer(rank, buffer)
         })
@@ -333,12 +350,12 @@ impl<S: Storage> Engine<S> for CpuEngine<S> {
     }
 
     fn read_flow(&mut self, region: Region, flow: &mut [Flow<S>]) -> Result<()> {
-        self.cpu.pool.install(|| self.sweeper.read_flow(region, flow));
+        self.cpu.pool.install(|| self.shared.read_flow(region, flow));
         Ok(())
     }
 
     fn write_flow(&mut self, region: Region, flow: &[Flow<S>]) -> Result<()> {
-        let lattice = self.sweeper.problem.lattice();
+        let lattice = self.shared.problem.lattice();
         let relax = |row: Row<'_, S>, force: Force<'_, _>, span: Range<usize>, first: usize| {
             for (x, &flow) in span.zip(&flow[first..]) {
                 let mut f = [S::Float::default(); MOST];
@@ -349,17 +366,17 @@ impl<S: Storage> Engine<S> for CpuEngine<S> {
                 }
             }
         };
-        self.cpu.pool.install(|| self.sweeper.overwrite(region, relax));
+        self.cpu.pool.install(|| self.shared.overwrite(region, relax));
         Ok(())
     }
 
     fn staggered_sums(&mut self, axis: usize) -> Result<Vec<[f64; 3]>> {
-        Ok(self.cpu.pool.install(|| self.sweeper.staggered_sums(axis)))
+        Ok(self.cpu.pool.install(|| self.shared.staggered_sums(axis)))
     }
 
     fn add_staggered(&mut self, axis: usize, momenta: &[S::Float]) -> Result<()> {
         let (lattice, whole) =
-            (self.sweeper.problem.lattice(), Region::whole(self.sweeper.problem.geometry.size));
+            (self.shared.problem.lattice(), Region::whole(self.shared.problem.geometry.size));
         let push = |row: Row<'_, S>, _: Force<'_, _>, span: Range<usize>, first: usize| {
             let [y, z] = whole.row(first / whole.size[0]);
             for x in span {
@@ -373,12 +390,12 @@ impl<S: Storage> Engine<S> for CpuEngine<S> {
                 }
             }
         };
-        self.cpu.pool.install(|| self.sweeper.overwrite(whole, push));
+        self.cpu.pool.install(|| self.shared.overwrite(whole, push));
         Ok(())
     }
 
     fn measure(&mut self, measurement: &mut Measurement) -> Result<()> {
-        self.cpu.pool.install(|| self.sweeper.measure(&mut self.partial_totals, measurement));
+        self.cpu.pool.install(|| self.shared.measure(&mut self.partial_totals, measurement));
         Ok(())
     }
 }

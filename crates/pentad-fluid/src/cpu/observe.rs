@@ -120,7 +120,7 @@ impl<S: Storage> SharedState<S> {
         partial.par_iter_mut().enumerate().for_each(|(group, totals)| {
             *totals = [0.0; TOTALS];
             for row in share(interior.rows(), groups, group).map(|number| interior.row(number)) {
-                let spans = &self.script(row).owned;
+                let spans = &self.rules(row).owned;
                 let task = Task {
                     row: self.populations.row(self.turn, row),
                     spans,

@@ -5,9 +5,6 @@
 // has a word. Bit 0 marks a solid, and bit q a cut link. With the top bit set, the rest of the word is
 // the place of a record, which holds the cut links and their rules. Equal layers of words are stored once.
 
-#define UNROLLED _Pragma("unroll")
-#define INLINE __device__ __forceinline__
-
 constexpr unsigned RULED = 1u << 31, SOLID = (1u << 30) - 1, OUTSIDE = RULED - 1;
 constexpr Offset ROW = Offset(Q) * PITCH, LAYER = ROW * NY;
 
@@ -17,17 +14,6 @@ struct LinkRules {
   unsigned cut, open, added, timed, curved;
   int absorbing;  // the face that absorbs sound here, or -1
   Real number[Q]; // the gain of that face, then each link's; a timed link's first 32 bits are its place in the timeline's row
-};
-
-struct Tables {
-  const unsigned* words;
-  const unsigned* layers; // for each z, which layer of words it has
-  const LinkRules* records;
-  const Real* field; // the force, in the order [z][y][component][x]
-};
-
-struct Constants {
-  Real rates[RATES], force[3];
 };
 
 INLINE constexpr int opposite(int q) { return q == 0 ? 0 : ((q - 1) ^ 1) + 1; }
@@ -165,6 +151,7 @@ INLINE void relax(const Tables& tables, const Constants& constants, const Real* 
   Real force[3];
   force_on(tables, FORCING == TIMED ? timed : constants.force, x, y, z, force);
   collide(constants.rates, force, f);
+  add_noise(constants, timed, x, y, z, f);
 }
 
 // Whether `depth` steps of the cells from `first` up to `end` along an axis of this length need a halo.

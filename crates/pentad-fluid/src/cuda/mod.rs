@@ -1,5 +1,6 @@
 //! The CUDA engine: two sets of populations, several steps to a pass, kernels compiled for the case.
 
+mod arguments;
 mod passes;
 mod source;
 mod state;

@@ -4,7 +4,7 @@ use super::source::{self, constants};
 use super::strips::{self, Strip};
 use crate::engine::Problem;
 use crate::lattice::C;
-use pentad_core::gpu::{Arg, Buffer, Gpu, Kernel};
+use pentad_core::gpu::{Arg, Buffer, CudaStruct, Gpu, Kernel};
 use pentad_core::number::Storage;
 use pentad_core::solver::Zone;
 use pentad_core::{Error, Result};
@@ -76,9 +76,11 @@ impl Variant {
     pub fn compile<S: Storage>(self, gpu: &Gpu, problem: &Problem) -> Result<Kernel> {
         let common = constants(&[("DEPTH", self.depth), ("BLOCK", self.threads()), ("BLOCKS", self.blocks)]);
         let (name, own, body) = match self.shape {
-            Shape::Strips { lane_cells } => {
-                ("march_strips", constants(&[("LANE_CELLS", lane_cells)]), include_str!("strips.cu"))
-            }
+            Shape::Strips { lane_cells } => (
+                "march_strips",
+                constants(&[("LANE_CELLS", lane_cells)]) + &Strip::declaration(),
+                include_str!("strips.cu"),
+            ),
             Shape::Tiles { tile: [x, y], early } => {
                 let own =
                     [("TILE_X", x), ("TILE_Y", y), ("EARLY", early.into()), ("LONGEST_MARCH", LONGEST_MARCH)];

@@ -1,17 +1,21 @@
 //! Writes the CUDA source of a problem: its constants, then its formulas, traced from the Rust.
 
+use super::arguments::{Constants, Region, Tables};
 use super::tables::{has_walls, pitch};
 use crate::case::Forcing;
 use crate::case::quantity::evaluate;
 use crate::collision::{
     RATES, Rates, TOTALS, collide, equilibrium, flow, moments, pushed, summable_momentum, tally, unit,
 };
-use crate::engine::Problem;
-use crate::geometry::LinkRules;
+use crate::engine::{Problem, View};
 use crate::geometry::timeline::{self, FIELDS};
+use crate::geometry::{LinkRules, WallCell};
 use crate::lattice::{C, MOST};
+use crate::noise::{AMPLITUDES, BYTE_MEAN, BYTES_PER_DRAW, fluctuate};
 use crate::rules::{conserving, curved, raised};
+use pentad_core::gpu::CudaStruct;
 use pentad_core::number::{Float, Real, Storage, Sym, Tape};
+use pentad_core::random;
 use std::fmt::Display;
 
 /// The threads of a block in the kernels that take one cell a thread.
@@ -80,14 +84,14 @@ fn sizes<S: Storage>(problem: &Problem) -> String {
         ("CURVED_LINKS", links(|record| record.curved)),
         ("FORCING", forcing),
         ("TIMELINE", geometry.timeline.len()),
-        ("RATES", RATES),
         ("THREADS", THREADS),
     ]);
     // Two bits for each direction, which a constant `q` folds away and a variable one needs no table for.
     let packed =
         [0, 1, 2].map(|axis| (0..velocities).map(|q| ((C[q][axis] + 1) as u64) << (2 * q)).sum::<u64>());
     format!(
-        "using Real = {};\nusing Stored = {};\nusing Offset = {offset};\n{numbers}\
+        "#define UNROLLED _Pragma(\"unroll\")\n#define INLINE __device__ __forceinline__\n\
+         struct LinkRules;\nusing Real = {};\nusing Stored = {};\nusing Offset = {offset};\n{numbers}\
          __device__ __forceinline__ constexpr int velocity(int q, int axis) {{\n  \
          return int((axis == 0 ? {}ull : axis == 1 ? {}ull : {}ull) >> 2 * q & 3) - 1;\n}}\n",
         S::Float::CUDA,
@@ -135,6 +139,32 @@ fn open_faces<T: Float>(problem: &Problem) -> String {
     )
 }
 
+/// The function `add_noise`, which does nothing in a fluid without a temperature.
+fn noise<S: Storage>(problem: &Problem) -> String {
+    let (lattice, block) = (problem.lattice(), &problem.block);
+    let Some(step) = problem.geometry.step else {
+        return "INLINE void add_noise(const Constants&, const Real*, int, int, int, Real*) {}\n".into();
+    };
+    let formula =
+        traced::<S::Float>("void fluctuate(const Real* amplitudes, const Real* random, Real* f)", |tape| {
+            let [random, mut f] =
+                ["random", "f"].map(|name| inputs::<_, MOST>(tape, name, lattice.velocities()));
+            fluctuate(lattice, unit::<S>(), &inputs(tape, "amplitudes", AMPLITUDES), &random, &mut f);
+            outputs(tape, "f", &f[..lattice.velocities()]);
+        });
+    let numbers = constants(&[
+        ("STEP", step),
+        ("DRAWS", lattice.velocities().div_ceil(BYTES_PER_DRAW)),
+        ("FIRST_X", block.to_global(0, 0)),
+        ("FIRST_Y", block.to_global(1, 0)),
+        ("FIRST_Z", block.to_global(2, 0)),
+        ("GLOBAL_X", block.global[0]),
+        ("GLOBAL_Y", block.global[1]),
+        ("GLOBAL_Z", block.global[2]),
+    ]);
+    format!("{numbers}constexpr double BYTE_MEAN = {BYTE_MEAN};\n{formula}{}", include_str!("noise.cuh"))
+}
+
 /// What every kernel of a problem starts with.
 pub fn common<S: Storage>(problem: &Problem) -> String {
     let (lattice, unit) = (problem.lattice(), unit::<S>());
@@ -160,7 +190,11 @@ pub fn common<S: Storage>(problem: &Problem) -> String {
     });
     [
         sizes::<S>(problem),
+        random::cuda_source(),
+        Tables::<S::Float>::declaration(),
+        Constants::<S::Float>::declaration(),
         collision,
+        noise::<S>(problem),
         open_faces::<S::Float>(problem),
         wall,
         rest,
@@ -233,6 +267,7 @@ pub fn basics<S: Storage>(problem: &Problem) -> String {
     let kernels = concat!(include_str!("state.cu"), include_str!("single.cu")).into();
     [
         common::<S>(problem),
+        Region::declaration() + &WallCell::declaration() + &View::declaration(),
         constants(&[("FIELDS", FIELDS)]),
         owned,
         moments,

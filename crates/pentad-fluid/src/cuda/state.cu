@@ -1,16 +1,5 @@
 // Reads, writes and measures the state between passes, and works out what changes in time.
 
-struct Region {
-  int start[3], size[3];
-};
-
-struct WallCell {
-  int cell[3];
-  unsigned links;
-  int arm[3];
-  unsigned record;
-};
-
 struct Cell {
   int x, y, z;
   bool exists;
@@ -65,11 +54,6 @@ extern "C" __global__ void write_flow(Stored* state, const Tables tables, const 
   equilibrium(force, in + thread_number() * 4, f);
   UNROLLED for (int q = 0; q < Q; q++) state[place(cell.x, cell.y, cell.z) + q * PITCH] = narrow<Stored>(f[q]);
 }
-
-struct View {
-  double offset, scale;
-  unsigned count, parts[3];
-};
 
 // Reads a field of the whole grid, or moves each cell's equilibrium to its values and leaves the stress.
 extern "C" __global__ void transfer_view(Stored* state, const Tables tables, const Constants constants, const View view, Real* values,

@@ -1,10 +1,11 @@
 //! The populations on the GPU, and one typed wrapper for each kernel of `state.cu` and `single.cu`.
 
+use super::arguments::{self, Constants};
 use super::passes::Pass;
 use super::source::{self, THREADS};
 use super::tables::{Tables, pitch};
 use crate::case::Forcing;
-use crate::collision::{RATES, Rates, TOTALS, unit};
+use crate::collision::{Rates, TOTALS, unit};
 use crate::engine::{Measurement, Problem, View, lines, merge_totals};
 use crate::geometry::WallCell;
 use crate::geometry::timeline::{FIELDS, uniform_force};
@@ -62,9 +63,8 @@ pub struct State<S: Storage> {
     kernels: Kernels,
     sets: [Buffer<S>; 2],
     tables: Tables<S>,
-    addresses: [u64; 4],
-    /// `Constants` of `cells.cuh`.
-    constants: [S::Float; RATES + 3],
+    addresses: arguments::Tables<S::Float>,
+    constants: Constants<S::Float>,
     entries: Buffer<f64>,
     timeline: Buffer<S::Float>,
     contacts: Buffer<WallCell>,
@@ -80,10 +80,6 @@ pub struct State<S: Storage> {
 
 fn blocks(threads: usize) -> [usize; 3] {
     [threads.div_ceil(THREADS), 1, 1]
-}
-
-fn corners(region: Region) -> [[u32; 3]; 2] {
-    [region.start, region.size].map(|corner| corner.map(|index| index as u32))
 }
 
 impl<S: Storage> State<S> {
@@ -115,8 +111,12 @@ impl<S: Storage> State<S> {
         }
         let total_blocks = problem.block.owned.cells().div_ceil(4 * THREADS).min(TOTAL_BLOCKS);
         let host_sums = vec![0.0; TOTALS * (total_blocks + starts.len() - 1) + 4 * problem.samples.len()];
-        let mut constants = [S::Float::default(); RATES + 3];
-        constants[..RATES].copy_from_slice(&Rates::new(problem.lattice(), problem.case.rates).0);
+        let constants = Constants {
+            rates: Rates::new(problem.lattice(), problem.case.rates).0,
+            force: Default::default(),
+            amplitudes: problem.amplitudes::<S>(),
+            key: problem.case.noise.map_or_else(bytemuck::Zeroable::zeroed, |noise| noise.key),
+        };
         let mut state = Self {
             current: 0,
             batch,
@@ -150,12 +150,15 @@ impl<S: Storage> State<S> {
     /// Takes the force of the collision that leads to state `step`.
     pub fn set_force(&mut self, step: u64) -> Result<()> {
         let Problem { case, block, geometry, .. } = &*self.problem;
-        self.constants[RATES..].copy_from_slice(&uniform_force(case, unit::<S>(), step));
+        self.constants.force = uniform_force(case, unit::<S>(), step);
         if case.forcing() != Forcing::TimedField {
             return Ok(());
         }
         let (origin, time) = (
-            corners(Region { start: [0, 1, 2].map(|axis| block.to_global(axis, 0)), size: block.global }),
+            arguments::Region::from(Region {
+                start: [0, 1, 2].map(|axis| block.to_global(axis, 0)),
+                size: block.global,
+            }),
             case.time(step),
         );
         let arguments = [Arg::value(&origin), Arg::value(&time), Arg::of(&self.tables.field)];
@@ -204,7 +207,7 @@ impl<S: Storage> State<S> {
             buffer.len() * size_of::<T>() >= each * region.cells()
                 && (0..3).all(|axis| region.range(axis).end <= self.problem.geometry.size[axis])
         );
-        let corners = corners(region);
+        let corners = arguments::Region::from(region);
         let state = Arg::of(&self.sets[self.current]);
         let arguments = [
             state,

@@ -5,10 +5,6 @@
 // move sideways by shuffles, so each step spoils one more cell at both edges of the warp, and only the
 // cells between are stored. Strips far from any wall read no words and take several cells a lane.
 
-struct Strip {
-  int x0, x1, z0, z1, plain;
-};
-
 template <int V> struct alignas(V * sizeof(Stored)) Cells {
   Stored value[V];
 };
@@ -88,14 +84,14 @@ template <int V, bool WORDS> struct March {
   }
 
   INLINE void run(const Strip& strip) {
-    const int unfolded = strip.x0 + (int(threadIdx.x % 32) - (DEPTH + V - 1) / V) * V, first = strip.z0 - (DEPTH - 1);
-    stores = unfolded >= strip.x0 && unfolded < strip.x1;
+    const int unfolded = strip.columns[0] + (int(threadIdx.x % 32) - (DEPTH + V - 1) / V) * V, first = strip.rows[0] - (DEPTH - 1);
+    stores = unfolded >= strip.columns[0] && unfolded < strip.columns[1];
     // Where a lane's cells would straddle the wrap, the strips next to it take one cell a lane.
     x = wraps(0) && NX % V == 0 ? fold(0, unfolded) : min(max(unfolded, 0), (NX - 1) / V * V);
     if (WORDS) next_layer = load_readonly(tables.layers + fold(2, first));
     fetch(first);
     _Pragma("unroll 1") for (int done = 0; done < 2 * (DEPTH - 1); done++) turn<true>(first + done, done / 2 + 1);
-    _Pragma("unroll 1") for (int z = strip.z0 + DEPTH - 1; z < strip.z1 + DEPTH - 1; z++) turn<false>(z, DEPTH);
+    _Pragma("unroll 1") for (int z = strip.rows[0] + DEPTH - 1; z < strip.rows[1] + DEPTH - 1; z++) turn<false>(z, DEPTH);
   }
 };
 
@@ -106,7 +102,7 @@ extern "C" __global__ void __launch_bounds__(BLOCK, BLOCKS)
   const int warp = blockIdx.x * (BLOCK / 32) + __shfl_sync(FULL_WARP, int(threadIdx.x / 32), 0);
   if (warp >= count) return;
   const Strip strip = strips[warp];
-  if (!zone_holds(zone, needs_halo(0, NX, strip.x0, strip.x1, DEPTH) || needs_halo(2, NZ, strip.z0, strip.z1, DEPTH))) return;
+  if (!zone_holds(zone, needs_halo(0, NX, strip.columns[0], strip.columns[1], DEPTH) || needs_halo(2, NZ, strip.rows[0], strip.rows[1], DEPTH))) return;
   if (strip.plain || !(WALLS || NX % LANE_CELLS != 0)) {
     March<LANE_CELLS, false>{from, to, tables, constants, timed}.run(strip);
   } else {

@@ -1,19 +1,19 @@
 //! Cuts a 2D grid into the strips of `strips.cu`, one for each warp.
 
 use crate::geometry::Geometry;
-use bytemuck::{Pod, Zeroable};
 use std::ops::Range;
 
 /// The cells to which the stored part of a strip is aligned: a sector of memory in `f32`.
 const SECTOR: usize = 8;
 
-/// `Strip` of `strips.cu`.
-#[derive(Clone, Copy, Debug, Pod, Zeroable)]
-#[repr(C)]
-pub struct Strip {
-    columns: [u32; 2],
-    rows: [u32; 2],
-    plain: u32,
+pentad_core::cuda_struct! {
+    /// The cells that a warp takes.
+    pub struct Strip {
+        columns: [i32; 2],
+        rows: [i32; 2],
+        /// 1 if no wall is near.
+        plain: i32,
+    }
 }
 
 impl Strip {
@@ -59,8 +59,8 @@ pub fn cut(geometry: &Geometry, depth: usize, lane_cells: usize, march: usize) -
             for run in plain.chunk_by(|a, b| a == b) {
                 let width = width(depth, if run[0] { lane_cells } else { 1 });
                 strips.extend((x0..x1).step_by(width).map(|x| Strip {
-                    columns: [x, x1.min(x + width)].map(|x| x as u32),
-                    rows: [z0, z0 + run.len()].map(|z| z as u32),
+                    columns: [x, x1.min(x + width)].map(|x| x as i32),
+                    rows: [z0, z0 + run.len()].map(|z| z as i32),
                     plain: run[0].into(),
                 }));
                 z0 += run.len();

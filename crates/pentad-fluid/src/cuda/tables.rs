@@ -1,9 +1,10 @@
 //! A problem's geometry on the GPU, in the form that `cells.cuh` reads.
 
+use super::arguments;
 use crate::engine::Problem;
 use crate::geometry::{Geometry, LinkRules, Pattern};
 use pentad_core::Result;
-use pentad_core::gpu::{Buffer, Gpu};
+use pentad_core::gpu::{Address, Buffer, Gpu};
 use pentad_core::grid::Region;
 use pentad_core::number::{Float, Storage};
 use std::collections::HashMap;
@@ -50,7 +51,7 @@ fn pack<T: Float>(problem: &Problem, record: &LinkRules, words: &mut Vec<u32>) {
     }
 }
 
-/// The buffers behind `Tables` of `cells.cuh`.
+/// The buffers behind [`arguments::Tables`].
 pub struct Tables<S: Storage> {
     words: Buffer<u32>,
     layers: Buffer<u32>,
@@ -99,8 +100,13 @@ impl<S: Storage> Tables<S> {
         Ok(Self { words, layers: gpu.upload(&layers)?, records: gpu.upload(&records)?, field })
     }
 
-    /// The kernels' argument `Tables`.
-    pub fn addresses(&self) -> [u64; 4] {
-        [self.words.address(), self.layers.address(), self.records.address(), self.field.address()]
+    /// The kernels' argument.
+    pub fn addresses(&self) -> arguments::Tables<S::Float> {
+        arguments::Tables {
+            words: Address::to(&self.words),
+            layers: Address::to(&self.layers),
+            records: Address::at(self.records.address()),
+            field: Address::to(&self.field),
+        }
     }
 }

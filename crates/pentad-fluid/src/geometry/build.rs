@@ -3,7 +3,7 @@
 use super::contact_line::{self, ContactLineCell};
 use super::faces::FaceLinks;
 use super::obstacles::{Obstacle, Obstacles};
-use super::timeline::{self, FIELDS, FORCE, SWITCH, Timeline};
+use super::timeline::{self, FIELDS, FORCE, STEP, SWITCH, Timeline};
 use super::{Edge, Geometry, LinkRules, Pattern, WallCell};
 use crate::case::quantity::BATCH;
 use crate::case::{Case, Forcing};
@@ -100,7 +100,7 @@ impl Builder<'_> {
             draft.record.thin |= u32::from(!ends_inside && !leaves) << q;
             // In a gap of one cell there is nothing to interpolate from.
             let (solid, way) = (&self.case.bodies[body].solid, step.map(|step| f64::from(-step)));
-            if solid.is_smooth() && draft.record.cut >> opposite(q) & 1 == 0 {
+            if self.case.interpolates(solid) && draft.record.cut >> opposite(q) & 1 == 0 {
                 let reach = if ends_inside { Some(1.0) } else { solid.first_inside(position, way) };
                 draft.smooth.extend(reach.map(|reach| Cut { body, q, way, reach }));
             }
@@ -213,7 +213,7 @@ impl Builder<'_> {
 
     fn contact(&self, body: usize, cell: [usize; 3], links: u32, record: Option<u32>) -> WallCell {
         let arm = self.arm(body, cell);
-        WallCell { cell: cell.map(|index| index as u32), links, arm, record: record.unwrap_or(u32::MAX) }
+        WallCell { cell: cell.map(|index| index as i32), links, arm, record: record.unwrap_or(u32::MAX) }
     }
 }
 
@@ -269,6 +269,7 @@ impl Geometry {
             let entry = timeline::entry(timeline::values(case, SWITCH), [0.0; 3], [1.0, 0.0, 0.0]);
             timeline.push(SWITCH, &[entry])
         });
+        let step = case.noise.map(|_| timeline.push(STEP, &timeline::step_entries()));
         let entries = entries.map(|entries| {
             entries.into_vec().into_iter().map(|bits| bits.map(f64::from_bits)).collect::<Vec<_>>()
         });
@@ -288,6 +289,7 @@ impl Geometry {
             patterns: patterns.into_vec(),
             records,
             timeline,
+            step,
             switch,
             contacts,
             contact_line,

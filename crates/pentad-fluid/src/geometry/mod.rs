@@ -10,7 +10,6 @@ mod obstacles;
 pub mod timeline;
 
 use crate::lattice::{C, directions};
-use bytemuck::{Pod, Zeroable};
 use contact_line::ContactLineCell;
 use std::ops::Range;
 use timeline::Timeline;
@@ -108,18 +107,18 @@ impl Pattern {
     }
 }
 
-/// A fluid cell's links to one body.
-#[derive(Clone, Copy, Debug, Pod, Zeroable)]
-#[repr(C)]
-pub struct WallCell {
-    /// The cell.
-    pub cell: [u32; 3],
-    /// The links.
-    pub links: u32,
-    /// The way to the cell from the cell nearest to the body's pivot.
-    pub arm: [i32; 3],
-    /// The cell's [`LinkRules`], or `u32::MAX`.
-    pub record: u32,
+pentad_core::cuda_struct! {
+    /// A fluid cell's links to one body.
+    pub struct WallCell {
+        /// The cell.
+        pub cell: [i32; 3],
+        /// The links.
+        pub links: u32,
+        /// The way to the cell from the cell nearest to the body's pivot.
+        pub arm: [i32; 3],
+        /// The cell's [`LinkRules`], or `u32::MAX`.
+        pub record: u32,
+    }
 }
 
 /// The geometry of a rank's cells, halos included. The outer end of a halo counts as a wall: what it
@@ -140,6 +139,8 @@ pub struct Geometry {
     pub timeline: Timeline,
     /// The place in the timeline's row of the switch that lets faces absorb sound, unless they always do.
     pub switch: Option<usize>,
+    /// The place there of the two parts of the step's number, if there is noise.
+    pub step: Option<usize>,
     /// For each body, the owned cells that touch it.
     pub contacts: Vec<Vec<WallCell>>,
     /// Where a body meets a face, beside the owned cells.

@@ -1,10 +1,11 @@
-//! The numbers that change from step to step: those of links at faces, and a uniform force.
+//! The numbers that change from step to step: those of links at faces, a uniform force, and the step itself.
 //!
 //! They are worked out ahead of a pass into a table with a row for each of its steps, so that the
 //! sweeps never evaluate an expression.
 
 use crate::case::quantity::{BATCH, Quantity, evaluate};
 use crate::case::{Case, Forcing};
+use crate::noise::STEP_BITS;
 use pentad_core::expression::Column;
 use pentad_core::number::{Float, Real};
 
@@ -14,6 +15,9 @@ pub const FORCE: usize = 6;
 /// The source that stands for the switch of the faces that absorb sound.
 pub const SWITCH: usize = 7;
 
+/// The source that stands for the number of the step, which addresses the noise.
+pub const STEP: usize = 8;
+
 /// The numbers that describe an entry: a position, a factor for each component, and an offset.
 pub const FIELDS: usize = 7;
 
@@ -21,7 +25,7 @@ pub const FIELDS: usize = 7;
 /// components at its position times its factors. The offset holds the components that never change.
 #[derive(Debug)]
 pub struct Group {
-    /// A face, [`FORCE`] or [`SWITCH`].
+    /// A face, [`FORCE`], [`SWITCH`] or [`STEP`].
     pub source: usize,
     /// The place of its first entry in a row of the table.
     pub first: usize,
@@ -41,6 +45,7 @@ pub fn values(case: &Case, source: usize) -> &[Quantity] {
     match source {
         FORCE => &case.force,
         SWITCH => case.absorption.switch.as_slice(),
+        STEP => &[],
         face => case.faces[face].values(),
     }
 }
@@ -79,12 +84,21 @@ fn add_term<R: Real>(sum: R, factor: R, value: R) -> R {
 
 /// The value of an entry in the step that leads to state `step`.
 pub fn value<R: Real>(case: &Case, source: usize, entry: [R; FIELDS], step: R) -> R {
+    if source == STEP {
+        let (shifted, range) = ((step * entry[0]).floor(), 2f64.powi(STEP_BITS));
+        return shifted - (shifted * step.lit(1.0 / range)).floor() * step.lit(range);
+    }
     let (position, time) = ([entry[0], entry[1], entry[2]], time(case, source, step));
     let timed =
         values(case, source).iter().enumerate().filter_map(|(index, value)| Some((index, value.timed()?)));
     timed.fold(entry[6], |sum, (index, expression)| {
         add_term(sum, entry[3 + index], evaluate(&case.frame, expression, position, time))
     })
+}
+
+/// The entries of the low and the high part of the step's number.
+pub fn step_entries() -> [[f64; FIELDS]; 2] {
+    [0, -STEP_BITS].map(|shift| std::array::from_fn(|field| if field == 0 { 2f64.powi(shift) } else { 0.0 }))
 }
 
 /// The entries of a force that is the same in every cell, in the units of storage.
@@ -122,6 +136,11 @@ impl Timeline {
     /// Fills a row of the table with [`value`] for the step that leads to state `step`.
     pub fn fill<T: Float>(&self, case: &Case, step: u64, row: &mut [T]) {
         for Group { source, first, fields } in &self.groups {
+            if *source == STEP {
+                let parts = step_entries().map(|entry| T::from_f64(value(case, STEP, entry, step as f64)));
+                row[*first..][..parts.len()].copy_from_slice(&parts);
+                continue;
+            }
             let time = time(case, *source, step as f64);
             for (batch, out) in row[*first..][..fields[0].len()].chunks_mut(BATCH).enumerate() {
                 let field = |field: usize| &fields[field][batch * BATCH..][..out.len()];

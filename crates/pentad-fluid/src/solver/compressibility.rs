@@ -17,6 +17,9 @@ const BEYOND_DEFAULT: f64 = 0.04;
 /// The share of the fluid that may exceed those, such as the singular corners of a lid.
 const EXEMPT: f64 = 0.1;
 
+/// The standard deviations of the thermal density that nine tenths of the cells stay within.
+const THERMAL_DEVIATIONS: f64 = 1.645;
+
 /// The times that sound crosses the domain before the waves of a sudden start average out.
 const CROSSINGS: f64 = 8.0;
 
@@ -51,7 +54,7 @@ pub struct Compressibility {
 }
 
 impl CompressibilityMonitor {
-    /// A watch without samples.
+    /// A monitor without samples.
     pub fn new(observables: &Observables) -> Self {
         let window = Window { excess: vec![0.0; observables.densities().len()], ..Window::default() };
         Self { windows: [window.clone(), window], ..Self::default() }
@@ -117,9 +120,11 @@ impl CompressibilityMonitor {
         let excesses = || observables.densities().enumerate().map(|(cell, now)| mean(cell, now).abs());
         let exempt = (EXEMPT * excesses().filter(|&excess| excess > 0.0).count() as f64) as usize;
         let is_exceeded_by_few = |&excess: &f64| excesses().filter(|&other| other > excess).count() <= exempt;
+        let thermal = case.noise.map_or(0.0, |noise| (3.0 * noise.temperature / count.max(1.0)).sqrt());
+        let lasting = excesses().filter(is_exceeded_by_few).fold(f64::INFINITY, f64::min);
         Compressibility {
             mach: case.units.mach(earlier.top_speed.max(later.top_speed).max(observables.max_speed())),
-            density: excesses().filter(is_exceeded_by_few).fold(f64::INFINITY, f64::min),
+            density: (lasting - THERMAL_DEVIATIONS * thermal).max(0.0),
         }
     }
 }

@@ -62,8 +62,10 @@ pub struct FluidSolver<S: Storage> {
 impl<S: Storage> FluidSolver<S> {
     /// Allocates this rank's block and sets its initial state.
     pub fn new(case: Arc<Case>, backend: &Backend, ranks: Communicator) -> Result<Self> {
-        let (block, pool) =
-            (crate::plan::block(&case, ranks.rank(), ranks.size())?, Arc::clone(&backend.cpu.pool));
+        let (block, pool) = (
+            crate::case::decomposition::block(&case, ranks.rank(), ranks.size())?,
+            Arc::clone(&backend.cpu.pool),
+        );
         let mut problem = pool.install(|| Problem::new::<S>(Arc::clone(&case), block))?;
         let mut fluid_cells = [problem.geometry.fluid_cells as f64];
         ranks.sum(&mut fluid_cells)?;

@@ -33,7 +33,7 @@ struct KernelTest<S> {
 
 fn problem<S: Storage>(fluid: &Fluid, context: &Context) -> Result<Arc<Problem>> {
     let case = Arc::new(Case::new(fluid, context)?);
-    let mut problem = Problem::new::<S>(Arc::clone(&case), crate::plan::block(&case, 0, 1)?)?;
+    let mut problem = Problem::new::<S>(Arc::clone(&case), crate::case::decomposition::block(&case, 0, 1)?)?;
     problem.samples =
         case.probes.iter().flat_map(|probe| probe.cells.iter().map(|(cell, _)| *cell)).collect();
     Ok(Arc::new(problem))

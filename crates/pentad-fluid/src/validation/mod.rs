@@ -6,6 +6,7 @@ pub mod published;
 pub mod ranks;
 mod reference;
 pub mod scenes;
+mod thermal;
 mod trial;
 
 pub use trial::{Trial, largest};
@@ -26,6 +27,7 @@ pub const ALL: &[Check] = &[
     Check::quick("driven", "Stokes's oscillating wall, and Kolmogorov flow", exact::driven),
     Check::quick("balances", "the balance of forces and of torques", exact::balances),
     Check::quick("mass", "conservation over a million steps in f32", exact::mass),
+    Check::quick("thermal", "equipartition", thermal::equipartition),
     Check::quick("cylinder", SCHAEFER_TUREK, published::cylinder),
     Check {
         name: "sphere-array",

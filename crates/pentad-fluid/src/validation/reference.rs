@@ -4,6 +4,7 @@ use crate::collision::{Rates, collide, moments, unit};
 use crate::engine::Problem;
 use crate::geometry::timeline::{self, uniform_force};
 use crate::lattice::{C, MOST, directions, opposite};
+use crate::noise::fluctuate;
 use crate::rules::{conserving, curved, raised};
 use pentad_core::grid::Region;
 use pentad_core::number::{Float, Storage};
@@ -65,6 +66,17 @@ pub fn step<S: Storage>(problem: &Problem, step: u64, old: &[S]) -> Vec<S> {
                 }
             }
             collide(lattice, case.operator(), unit::<S>(), &rates, force, &mut f);
+            if let Some((noise, place)) = case.noise.zip(geometry.step) {
+                let random = noise.numbers(cell, [timed[place], timed[place + 1]]);
+                f = f.map(rounded);
+                fluctuate(
+                    lattice,
+                    unit::<S>(),
+                    &noise.amplitudes(lattice, case.rates, unit::<S>()),
+                    &random,
+                    &mut f,
+                );
+            }
             new[place(cell)..][..velocities]
                 .iter_mut()
                 .zip(f)

@@ -6,7 +6,7 @@
 use super::array_file;
 use super::checksum::Checksum;
 use super::manifest::Entry;
-use crate::array::element_count;
+use crate::encoding::element_count;
 use crate::npy::write::header;
 use pentad_core::array::{ArrayInfo, ElementType, Elements, Source};
 use pentad_core::communicator::Communicator;

@@ -16,8 +16,9 @@ pub use layout::{Format, Layout};
 pub use survey::Survey;
 pub use write::Writer;
 
-use crate::array::{Array, element_count};
+use crate::array::Array;
 use crate::choice::refuse_name;
+use crate::encoding::element_count;
 use checksum::Checksum;
 use pentad_core::solver::Precision;
 use pentad_core::{Error, ErrorKind, Result};

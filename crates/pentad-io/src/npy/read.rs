@@ -1,6 +1,6 @@
 //! Where the numbers of a `.npy` file lie, and in which form.
 
-use crate::array::{Encoding, Layout, element_count};
+use crate::encoding::{Encoding, Layout, element_count};
 use npyz::{DType, Endianness, NpyHeader, Order, TypeChar, TypeStr};
 use pentad_core::{Error, Result};
 

@@ -1,6 +1,7 @@
 //! The types of number in VTK's files.
 
-use crate::array::{Array, Encoding};
+use crate::array::Array;
+use crate::encoding::Encoding;
 
 /// How a binary array stores each number.
 #[derive(Clone, Copy, PartialEq)]

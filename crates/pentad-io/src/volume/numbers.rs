@@ -1,6 +1,6 @@
 //! The numbers of the grids that are written as text.
 
-use crate::array::element_count;
+use crate::encoding::element_count;
 use crate::text::{self, Line, Text};
 use pentad_core::{Error, Result};
 

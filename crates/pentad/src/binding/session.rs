@@ -5,8 +5,9 @@ use super::table::Table;
 use crate::case::{Case, Schedule};
 use crate::inputs::Inputs;
 use crate::job::Job;
-use crate::restart::{self, LastOutput, Saved};
+use crate::restart;
 use crate::run::{Driver, Existing, Folder, Progress, Run, Status, Until, check_results, folder};
+use crate::saved::{self, LastOutput, Saved};
 use crate::simulation::Simulation;
 use crate::{Device, report};
 use pentad_core::array::{ArrayInfo, ElementType, Elements};
@@ -201,7 +202,7 @@ impl Session {
         folder.lock_if_used()?;
         let has_results = folder.has_results()?;
         let saved = if has_results && existing != Existing::Replace {
-            restart::find(path, &self.simulation.job.ranks)?
+            saved::find(path, &self.simulation.job.ranks)?
         } else {
             None
         };
@@ -269,7 +270,7 @@ impl Session {
     /// Builds the simulation again, with a checkpoint's values for the keys that the case leaves out.
     fn take_stored_defaults(&mut self, saved: &Saved, folder: &Path) -> Result<()> {
         let present = &self.simulation.job;
-        let mut job = Job::among(&present.ranks, &self.case, restart::stored(folder))?;
+        let mut job = Job::among(&present.ranks, &self.case, saved::stored(folder))?;
         restart::check_physics(&job, saved, folder)?;
         present.settings.run.steps.map_or(Ok(()), |steps| job.set_steps(steps))?;
         job.plan.scan(&self.simulation.backend)?;
@@ -287,7 +288,7 @@ impl Session {
         // A diverged state must not cost the folder what it holds.
         self.simulation.solver.observe()?;
         let (_lock, last_output) = self.enter(entry, false)?;
-        restart::save(&mut self.simulation, entry.path, last_output)?;
+        self.simulation.write_checkpoint(entry.path, last_output)?;
         self.remember(entry.path, Some(self.simulation.steps()));
         Ok(())
     }
@@ -297,8 +298,7 @@ impl Session {
         steps.map_or(Ok(()), |steps| self.simulation.job.set_steps(steps))?;
         self.simulation.job.require_end()?;
         let (folder, last_output) = self.enter(entry, true)?;
-        let saved_step =
-            restart::find(entry.path, &self.simulation.job.ranks)?.map(|saved| saved.record.step);
+        let saved_step = saved::find(entry.path, &self.simulation.job.ranks)?.map(|saved| saved.record.step);
         let mut run = Run::open(folder, self.case_text()?, &self.simulation, Some(last_output), saved_step)?;
         run.recorder.outdate();
         self.warnings.extend(run.warnings.iter().cloned());
@@ -317,7 +317,7 @@ impl Session {
         let outcome = run.end(simulation, stepping, &mut |warning| self.warnings.push(warning.clone()));
         self.remember(
             &path,
-            restart::find(&path, &self.simulation.job.ranks).ok().flatten().map(|saved| saved.record.step),
+            saved::find(&path, &self.simulation.job.ranks).ok().flatten().map(|saved| saved.record.step),
         );
         outcome.map(|outcome| outcome.summary)
     }

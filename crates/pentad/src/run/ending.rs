@@ -1,8 +1,9 @@
 //! What a run leaves when it ends, however it ends: the last state, the report and the summary.
 
-use super::folder::{Folder, REPORT, SERIES, SUMMARY};
+use super::folder::{Folder, REPORT, SERIES};
 use super::{Outcome, Status};
 use crate::report::{Page, render};
+use crate::saved::SUMMARY;
 use crate::simulation::Simulation;
 use pentad_core::communicator::Communicator;
 use pentad_core::report::{Notices, Report, TABLES};

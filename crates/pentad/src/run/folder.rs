@@ -6,7 +6,7 @@ use super::{snapshots, trajectory};
 use crate::case::{Case, Schedule, TrajectoryFormat};
 use crate::inputs::Inputs;
 use crate::job::Job;
-use crate::restart::{self, CHECKPOINT};
+use crate::saved::{self, CHECKPOINT, SUMMARY};
 use pentad_core::communicator::Communicator;
 use pentad_core::report::{Sheet, TABLES};
 use pentad_core::solver::Component;
@@ -17,19 +17,12 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 pub const CASE: &str = "case.toml";
-pub const SUMMARY: &str = "summary.json";
 pub const SERIES: &str = "series.csv";
 pub const REPORT: &str = "report.html";
 pub const FIELDS: &str = "fields";
 
 /// The first line of `case.toml`, which tells it from a user's own file of that name.
 pub const CASE_HEADING: &str = "# Written by Pentad: the case of this run, with every default filled in.\n";
-
-/// The summary in a folder, if its run has finished.
-pub fn finished_summary(folder: &Path) -> Option<Json> {
-    let summary: Json = serde_json::from_slice(&fs::read(folder.join(SUMMARY)).ok()?).ok()?;
-    (summary["run"]["status"] == "finished").then_some(summary)
-}
 
 pub struct Folder {
     path: PathBuf,
@@ -130,7 +123,7 @@ impl Folder {
         let recorded = self.recorded()?.files.into_iter().chain([SERIES.into()]);
         let names = recorded.chain(solver.into_iter().flat_map(final_files)).map(|name| self.join(&name));
         let mut files =
-            names.chain(snapshots::images(&self.join(FIELDS))?).chain([restart::manifest(&self.path)]);
+            names.chain(snapshots::images(&self.join(FIELDS))?).chain([saved::manifest(&self.path)]);
         let Some((key, file)) = files.find_map(|file| Some((inputs.key_of(&file)?, file))) else {
             return Ok(());
         };

@@ -6,6 +6,7 @@ pub(crate) mod folder;
 mod progress;
 mod recorder;
 pub(crate) mod register;
+mod saving;
 mod snapshots;
 mod start;
 mod trajectory;

@@ -3,7 +3,7 @@
 use super::folder::{FIELDS, SERIES};
 use super::snapshots::Snapshots;
 use crate::case::Schedule;
-use crate::restart::{self, LastOutput};
+use crate::saved::LastOutput;
 use crate::simulation::Simulation;
 use pentad_core::pace::STRETCH;
 use pentad_core::{Result, Warning};
@@ -180,7 +180,7 @@ impl Recorder {
         if self.is_outdated || self.saved_step != Some(simulation.steps()) {
             // A checkpoint vouches for the output up to its last output, so that must be on the disk first.
             self.sync()?;
-            restart::save(simulation, &self.folder, self.last_output)?;
+            simulation.write_checkpoint(&self.folder, self.last_output)?;
             (self.saved_step, self.is_outdated) = (Some(simulation.steps()), false);
         }
         self.saved_at = Instant::now();

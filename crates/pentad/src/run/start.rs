@@ -1,11 +1,12 @@
 //! Decides how a run begins, from what its folder holds. Nothing here changes the folder.
 
-use super::folder::{CASE, Folder, finished_summary};
+use super::folder::{CASE, Folder};
 use super::register::Origin;
 use super::{Existing, Outcome, Status};
 use crate::case::Case;
 use crate::job::Job;
-use crate::restart::{self, Saved};
+use crate::restart;
+use crate::saved::{self, Saved, finished_summary};
 use crate::solvers::CATALOGS;
 use pentad_core::communicator::Communicator;
 use pentad_core::solver::{Progression, Stored};
@@ -27,7 +28,7 @@ pub fn stored(folder: &Folder, existing: Existing, ranks: &Communicator) -> Opti
     if existing != Existing::Resume {
         return None;
     }
-    restart::stored(folder.path()).or_else(|| {
+    saved::stored(folder.path()).or_else(|| {
         finished_summary(folder.path())?;
         physics_of_results(folder, ranks).ok()
     })
@@ -102,7 +103,7 @@ pub fn decide(job: &Job, case: &str, folder: &Folder, existing: Existing) -> Res
 }
 
 fn resume(job: &Job, case: &str, folder: &Folder) -> Result<Start> {
-    let saved = restart::find(folder.path(), &job.ranks)?;
+    let saved = saved::find(folder.path(), &job.ranks)?;
     let saved_step = saved.as_ref().map(|saved| saved.record.step);
     let finished_step = finished_summary(folder.path()).and_then(|summary| summary["run"]["steps"].as_u64());
 

@@ -4,7 +4,7 @@ use super::ending::Ending;
 use super::folder::Folder;
 use super::recorder::Recorder;
 use super::{Outcome, Status};
-use crate::restart::LastOutput;
+use crate::saved::LastOutput;
 use crate::simulation::Simulation;
 use pentad_core::{Result, Warning};
 use std::time::Duration;

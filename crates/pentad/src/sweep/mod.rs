@@ -6,6 +6,7 @@ mod gather;
 use crate::case::Case;
 use crate::inputs::Inputs;
 use crate::run::{Existing, Folder, RunOptions, Status, check, folder, run_on};
+use crate::saved;
 use pentad_core::communicator::Communicator;
 use pentad_core::{Error, Result};
 use pentad_io::console::note;
@@ -180,7 +181,7 @@ pub fn run<'a>(
         begin(point);
         let max_wall = options.max_wall.map(|wall| wall.saturating_sub(began.elapsed()));
         let own = RunOptions { out: top.join(&point.name), max_wall, ..options.clone() };
-        let finished = folder::finished_summary(&own.out);
+        let finished = saved::finished_summary(&own.out);
         // However short its time, a job begins one run, so that one which is requeued always gets on.
         let is_late =
             max_wall.is_some_and(|left| left.is_zero()) && summaries.iter().any(|&(_, is_new)| is_new);

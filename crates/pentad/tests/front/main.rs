@@ -8,6 +8,7 @@ mod convert;
 mod every_solver;
 mod faults;
 mod fluid_defaults;
+mod fluid_temperature;
 mod folder;
 mod formats;
 mod launchers;

@@ -1,6 +1,7 @@
 //! A place in a legacy VTK file, whose lines of text lie between runs of values in text or in binary.
 
-use crate::array::{Array, Encoding, element_count};
+use crate::array::Array;
+use crate::encoding::{Encoding, element_count};
 use crate::text::{Line, number};
 use crate::volume::element::Element;
 use crate::volume::numbers::{DeclaredNumbers, TextSize, is_name};

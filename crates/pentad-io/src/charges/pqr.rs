@@ -1,6 +1,6 @@
 //! PQR: the records of the PDB format, with a charge and a radius after each atom's coordinates.
 
-use crate::charges::Charge;
+use super::Charge;
 use crate::text::{Line, Text, number};
 use pentad_core::Result;
 
@@ -79,7 +79,7 @@ fn words(atom: Line<'_>) -> Result<Vec<&str>> {
 }
 
 /// The last five numbers of each `ATOM` or `HETATM` line are x, y, z, the charge and the radius.
-pub(crate) fn read(text: &Text) -> Result<Vec<Charge>> {
+pub(super) fn read(text: &Text) -> Result<Vec<Charge>> {
     let is_model =
         |line: &Line<'_>| line.words().next().is_some_and(|word| word.eq_ignore_ascii_case("MODEL"));
     if let Some(line) = text.lines().filter(is_model).nth(1) {

@@ -1,7 +1,8 @@
 //! Point charges, from PQR, extended XYZ or a table.
 
+mod pqr;
+
 use crate::array::Array;
-use crate::pqr;
 use crate::text::{Cursor, Line, Table, Text};
 use crate::volume::{LengthUnit, require_upright};
 use crate::xyz::{Block, GIVE_A_THIRD_EDGE, is_xyz};

@@ -1,51 +1,10 @@
 //! What the solver asks of a device.
 
-use crate::bonded::Bonded;
 use crate::domain::Domain;
-use crate::potential::Pairs;
 use crate::space::Space;
 use crate::store::Store;
 use bytemuck::{Pod, Zeroable};
 use pentad_core::Result;
-use pentad_core::expression::Expression;
-use pentad_core::random::Key;
-
-/// The variables of an external force, by position.
-pub const EXTERNAL_VARIABLES: [&str; 6] = ["x", "y", "z", "t", "type", "mass"];
-
-/// The forces and the arithmetic of a case, which kernels are specialised to.
-#[derive(Clone, Debug)]
-pub struct Model {
-    /// Whether forces are in `f32`.
-    pub single: bool,
-    /// Whether pair forces are added in the order of the ids, with nothing fused and nothing approximate.
-    pub strict: bool,
-    pub pairs: Pairs,
-    pub bonded: Bonded,
-    /// The most bonds, angles and exclusions of one particle.
-    pub most_bonded_terms: [usize; 3],
-    /// A component for each axis.
-    pub external: Option<Vec<Expression>>,
-    /// The lowest corner of the box, from which the external force counts positions.
-    pub origin: [f64; 3],
-    /// The mass, if all particles have the same.
-    pub mass: Option<f64>,
-    /// The engines' mass for a mass of 1 in the case's units.
-    pub mass_unit: f64,
-    /// The key of Langevin's noise, if there is a Langevin thermostat.
-    pub langevin_key: Option<Key>,
-    /// Whether a barostat scales the coordinates.
-    pub scaled: bool,
-    /// The longest move in one step that is no fault.
-    pub longest_move: f64,
-}
-
-impl Model {
-    /// The number of bonded terms that suffices for any particle.
-    pub fn bonded_term_capacity(&self) -> usize {
-        self.most_bonded_terms.iter().sum()
-    }
-}
 
 /// The integrator's parameters for the steps from now on. See [`motion`](crate::motion).
 #[derive(Clone, Copy, Debug)]
@@ -91,7 +50,7 @@ impl StepParameters<'_> {
 /// The components of a symmetric tensor: xx, yy, zz, xy, xz, yz.
 pub const TENSOR: [(usize, usize); 6] = [(0, 0), (1, 1), (2, 2), (0, 1), (0, 2), (1, 2)];
 
-/// Sums and maxima over particles, with velocities that have had their kick. It mirrors `tally.cu`.
+/// Sums and maxima over particles, with velocities that have had their kick. `tally.cu` takes it as an array.
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
 #[repr(C)]
 pub struct Sums {
@@ -118,7 +77,7 @@ pub struct Sums {
 
 impl Sums {
     /// The numbers that add up. The rest are maxima.
-    const ADDING: usize = 27;
+    const ADDING: usize = std::mem::offset_of!(Self, largest) / size_of::<f64>();
 
     /// Joins two values of the number with this index.
     pub fn join(index: usize, a: f64, b: f64) -> f64 {
@@ -182,10 +141,10 @@ pub trait Engine: Send {
 
     /// The traversal in use, where the engine has several. They add forces in different orders, so it is part
     /// of a checkpoint.
-    fn arrangement(&self) -> Option<u32> {
+    fn traversal(&self) -> Option<u32> {
         None
     }
 
     /// Sets the traversal of the next [`load`](Self::load), or leaves the choice to it.
-    fn arrange(&mut self, _arrangement: Option<u32>) {}
+    fn set_traversal(&mut self, _traversal: Option<u32>) {}
 }

@@ -13,6 +13,7 @@ mod cuda;
 mod domain;
 mod engine;
 mod examples;
+mod model;
 mod motion;
 mod plan;
 mod potential;

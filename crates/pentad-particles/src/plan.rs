@@ -180,8 +180,7 @@ impl Plan for ParticlePlan {
         // Ranks rewrite their bonded terms whenever the host redistributes the particles.
         let stored = stored + if ranks > 1 { bonded_bytes } else { 0.0 };
         if on_gpu {
-            let arrays =
-                cuda::arrangement::bytes(&case.model, &space, count as usize, case.density, ranks > 1);
+            let arrays = cuda::traversal::bytes(&case.model, &space, count as usize, case.density, ranks > 1);
             let staged = ghosts * (STAGING_BUFFERS_PER_MESSAGE * (POSITION_BYTES + cuda::GHOST_BYTES)) as f64;
             let more = if ranks > 1 { staged } else { bonded_bytes };
             return Memory { host: stored as u64, gpu: (arrays as f64 + more + STAGING) as u64 };

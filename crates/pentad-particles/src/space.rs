@@ -3,7 +3,7 @@
 //! Coordinates start at the box's lowest corner. Under a barostat they keep the size that the box had when
 //! it was loaded, and a scale factor turns them into lengths.
 
-use bytemuck::{Pod, Zeroable};
+use pentad_core::cuda_struct;
 use rayon::slice::ParallelSliceMut;
 
 /// The bits that a fixed-point coordinate has below [`Range::resolved`].
@@ -104,11 +104,11 @@ impl Space {
         if !self.periodic[axis] || (0.0..length).contains(coordinate) {
             return 0;
         }
-        let turns = (*coordinate / length).floor();
-        let inside = *coordinate - turns * length;
+        let crossings = (*coordinate / length).floor();
+        let inside = *coordinate - crossings * length;
         // Either edge can be reached by rounding alone.
         *coordinate = if inside < length { inside.max(0.0) } else { 0.0 };
-        turns as i32 + i32::from(inside >= length)
+        crossings as i32 + i32::from(inside >= length)
     }
 }
 
@@ -122,22 +122,23 @@ pub fn ball(dimensions: usize, radius: f64) -> f64 {
     std::f64::consts::PI * radius.powi(dimensions as i32) * if dimensions == 3 { 4.0 / 3.0 } else { 1.0 }
 }
 
-/// Pencils along x that are as wide as the list cutoff, cut into finer bins. It mirrors `Grid` in `world.cuh`.
-///
-/// Where bins would far outnumber particles, they are cubes that share a hash table, so that memory and time do
-/// not depend on the volume.
-#[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable)]
-#[repr(C)]
-pub struct Grid {
-    /// Bins in a unit of length.
-    pub density: [f64; 3],
-    /// The list cutoff with its margin.
-    pub list_cutoff: f64,
-    pub bins: [i32; 3],
-    pub periodic: [u32; 3],
-    /// The bins in all, or the size of the hash table.
-    pub slots: u32,
-    pub hashed: u32,
+cuda_struct! {
+    /// Pencils along x that are as wide as the list cutoff, cut into finer bins.
+    ///
+    /// Where bins would far outnumber particles, they are cubes that share a hash table, so that memory and time do
+    /// not depend on the volume.
+    #[derive(PartialEq)]
+    pub struct Grid {
+        /// Bins in a unit of length.
+        pub density: [f64; 3],
+        /// The list cutoff with its margin.
+        pub list_cutoff: f64,
+        pub bins: [i32; 3],
+        pub periodic: [u32; 3],
+        /// The bins in all, or the size of the hash table.
+        pub slots: u32,
+        pub hashed: u32,
+    }
 }
 
 /// Consecutive slots in which neighbours may lie.

@@ -2,48 +2,51 @@
 
 use crate::space::{Space, axes};
 use bytemuck::{Pod, Zeroable};
+use pentad_core::cuda_struct;
 
-/// What unwraps a particle's path through the periodic boundaries. Its unwrapped position is `scale × position + offset
-/// + origin`, which a barostat moves no further than it moves the position in the box.
-#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
-#[repr(C)]
-pub struct UnwrappedPath {
-    /// What to add to the position to get the displacement from the origin.
-    pub offset: [f64; 3],
-    /// The unwrapped position from which displacements count.
-    pub origin: [f64; 3],
-    /// The image flags: the times that it has left the box on the high side, less those on the low side.
-    pub image: [i32; 3],
-    pub unused: u32,
+cuda_struct! {
+    /// What unwraps a particle's path through the periodic boundaries. Its unwrapped position is `scale × position + offset
+    /// + origin`, which a barostat moves no further than it moves the position in the box.
+    #[derive(Default)]
+    pub struct UnwrappedPath {
+        /// What to add to the position to get the displacement from the origin.
+        pub offset: [f64; 3],
+        /// The unwrapped position from which displacements count.
+        pub origin: [f64; 3],
+        /// The image flags: the times that it has left the box on the high side, less those on the low side.
+        pub image: [i32; 3],
+        pub unused: u32,
+    }
 }
 
 impl UnwrappedPath {
     /// Notes that a coordinate was reduced by so many sides of this length.
     #[inline(always)]
-    pub fn record_crossing(&mut self, axis: usize, turns: i32, length: f64) {
-        self.image[axis] = self.image[axis].wrapping_add(turns);
-        self.offset[axis] += f64::from(turns) * length;
+    pub fn record_crossing(&mut self, axis: usize, crossings: i32, length: f64) {
+        self.image[axis] = self.image[axis].wrapping_add(crossings);
+        self.offset[axis] += f64::from(crossings) * length;
     }
 }
 
-/// All about one particle, as it passes between ranks and to a GPU. It mirrors `Particle` in `transfer.cu`.
-#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
-#[repr(C)]
-pub struct Particle {
-    pub position: [f64; 3],
-    /// The position at which the neighbour list was built. With the id it fixes the order of all sums.
-    pub reference_position: [f64; 3],
-    /// The velocity, without its pending kick.
-    pub velocity: [f64; 3],
-    pub unwrapped_path: UnwrappedPath,
-    /// The mass in units of energy × (time/length)².
-    pub mass: f64,
-    /// An upper bound on the distance from the reference position.
-    pub path_length: f64,
-    /// The place in the order of the file's ids.
-    pub id: u32,
-    /// The type, from 0.
-    pub kind: u32,
+cuda_struct! {
+    /// All about one particle, as it passes between ranks and to a GPU.
+    #[derive(Default)]
+    pub struct Particle {
+        pub position: [f64; 3],
+        /// The position at which the neighbour list was built. With the id it fixes the order of all sums.
+        pub reference_position: [f64; 3],
+        /// The velocity, without its pending kick.
+        pub velocity: [f64; 3],
+        pub unwrapped_path: UnwrappedPath,
+        /// The mass in units of energy × (time/length)².
+        pub mass: f64,
+        /// An upper bound on the distance from the reference position.
+        pub path_length: f64,
+        /// The place in the order of the file's ids.
+        pub id: u32,
+        /// The type, from 0.
+        pub kind: u32,
+    }
 }
 
 impl Particle {
@@ -86,7 +89,7 @@ impl Particle {
     }
 }
 
-/// One particle's part in a bond, an angle or an exclusion.
+/// One particle's part in a bond, an angle or an exclusion. Kernels load it whole, as a `uint4`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Pod, Zeroable)]
 #[repr(C)]
 pub struct BondedTerm {
@@ -190,8 +193,8 @@ impl Store {
         for_columns!(self.reserve_exact(more));
     }
 
-    /// The same for a store whose size wavers, so that it seldom moves.
-    pub fn make_room(&mut self, more: usize) {
+    /// The same for a store whose size fluctuates, so that it seldom moves.
+    pub fn reserve_with_slack(&mut self, more: usize) {
         if self.capacity() < self.len() + more {
             self.reserve(more + self.len() / 4);
         }

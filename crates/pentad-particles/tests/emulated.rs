@@ -3,6 +3,7 @@
 use pentad_core::backend::Backend;
 use pentad_core::communicator::on_thread_ranks;
 use pentad_core::solver::Precision;
+use pentad_particles::settings::{Bound, Boundary, Cells, Integrator, Lattice, Particles, Repulsion};
 use pentad_particles::validation::scenes::{Scene, drift, flood, scenes};
 use pentad_particles::validation::{Trial, kernels};
 
@@ -35,8 +36,33 @@ fn lists_that_overflow_grow_or_give_way() {
 fn the_plain_list_equals_all_pairs() {
     compare(
         &pentad_emulator::backend(),
-        &["polymer", "two dimensions", "small box", "narrow box", "droplet", "kick and drift"],
+        &[
+            "polymer",
+            "two dimensions",
+            "small box",
+            "narrow box",
+            "droplet",
+            "kick and drift",
+            "sums in id order",
+        ],
     );
+}
+
+#[pentad_emulator::test]
+fn tiles_equal_the_plain_list_to_the_bit() {
+    let gas = Particles::on_lattice(Lattice::Square(Cells::new([47, 41], 0.3)))
+        .boundary(Boundary::default().all(Bound::Wall))
+        .integrator(Integrator::KickDrift)
+        .time_step(0.02)
+        .initial_temperature(3.0)
+        .pair(Repulsion::new(1.0).compliance(0.05));
+    let backend = pentad_emulator::backend();
+    let [mut tiled, mut listed] =
+        [60, 0].map(|steps| Trial::run(&backend, &gas, Precision::F64, steps).unwrap());
+    // Single steps are too few for tiles, which build no lists.
+    (0..60).for_each(|_| listed.advance(1).unwrap());
+    assert!(tiled.traversal_and_builds().1 <= 2 && listed.traversal_and_builds().1 > 5);
+    assert_eq!(tiled.array("coordinate").unwrap(), listed.array("coordinate").unwrap());
 }
 
 #[pentad_emulator::test]
@@ -65,9 +91,12 @@ fn bonded_terms_migrate_between_ranks_that_meet_along_edges() {
 #[ignore = "needs NVRTC"]
 fn nvrtc_compiles_the_kernels_for_old_and_new_cards() {
     let backend = pentad_emulator::backend_with_nvrtc();
-    for (name, precision) in
-        [("melt", Precision::F32), ("film of chains", Precision::F64), ("two dimensions", Precision::F32)]
-    {
+    for (name, precision) in [
+        ("melt", Precision::F32),
+        ("film of chains", Precision::F64),
+        ("two dimensions", Precision::F32),
+        ("sums in id order", Precision::F64),
+    ] {
         Trial::run(&backend, &named(name).settings, precision, 1).unwrap();
     }
     let chains = drift().unwrap().settings;

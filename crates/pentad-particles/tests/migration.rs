@@ -13,7 +13,7 @@ fn a_block_s_interior_closes_the_gaps_that_a_stream_leaves() {
             .barostat(Barostat::new(5.0).coupling_time(20.0).every(7))
             .force(["-20 * mass".into(), 0.into(), force.into()]);
         let comparisons =
-            on_ranks(&backend, &Scene { name: force, settings, arrangements: [0; 2] }, ranks).unwrap();
+            on_ranks(&backend, &Scene { name: force, settings, traversals: [0; 2] }, ranks).unwrap();
         assert!(comparisons.iter().all(|comparison| comparison.passes()), "{comparisons:#?}");
     }
 }

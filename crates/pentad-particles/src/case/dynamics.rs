@@ -194,7 +194,7 @@ impl Dynamics {
                 ));
             }
             let every = interval("barostat.every", &mut given.every, 10, time_step)?;
-            // A measured stiffness is safe at a quicker pace than a guessed one, and the means settle sooner.
+            // A measured stiffness is safe at a higher rate than a guessed one, and the means settle sooner.
             let usual = if given.compressibility.is_some() { 1000.0 } else { 30.0 * every.max(10) as f64 };
             barostat = coupling(
                 "barostat",

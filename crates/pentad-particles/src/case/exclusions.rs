@@ -19,7 +19,7 @@ pub fn usual_depth(bonds: &[Bond]) -> Option<u32> {
 }
 
 /// Whether a pair potential is too wide to be the core of a FENE bond.
-fn outreaches_bonds(settings: &Particles) -> bool {
+fn has_pair_wider_than_bonds(settings: &Particles) -> bool {
     let diameters = settings.pair.iter().flat_map(|pair| {
         [pair.lennard_jones.as_ref().map(|own| own.sigma), pair.wca.as_ref().map(|own| own.sigma)]
     });
@@ -35,7 +35,8 @@ pub fn special_bonds(depth: u32) -> String {
 
 /// The depth, which is 0 for no exclusions, with the defaults filled in. `noted` is that of the start's file.
 pub fn depth(settings: &mut Particles, noted: Option<u32>, warnings: &mut Vec<Warning>) -> Result<u32> {
-    let usual = usual_depth(&settings.bond).map(|depth| depth.max(outreaches_bonds(settings).into()));
+    let usual =
+        usual_depth(&settings.bond).map(|depth| depth.max(has_pair_wider_than_bonds(settings).into()));
     let depth = match (settings.exclude_bonded, settings.exclusion_depth, noted.or(usual)) {
         (Some(false), Some(_), _) => {
             return Err(refusal(

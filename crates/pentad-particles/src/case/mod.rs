@@ -23,7 +23,7 @@ pub use start::{Source, Start};
 pub use topology::{Topology, along_chains};
 
 use crate::bonded::{Bonded, slot};
-use crate::engine::{EXTERNAL_VARIABLES, Model};
+use crate::model::{EXTERNAL_VARIABLES, Model};
 use crate::potential::Form;
 use crate::settings::{Integrator, Particles};
 use crate::space::{Range, Space, ball, local_density};
@@ -114,9 +114,9 @@ impl Case {
             .iter_mut()
             .for_each(|c| c[slot::LONGEST_SQUARED] = c[slot::LONGEST_SQUARED].min(longest * longest));
         let constants = Constants::of(start.units);
-        let model = Model {
+        let mut model = Model {
             single,
-            strict: settings.integrator == Integrator::KickDrift,
+            sums_in_id_order: false,
             pairs,
             bonded,
             most_bonded_terms: topology.most(),
@@ -131,6 +131,8 @@ impl Case {
             scaled: dynamics.barostat.is_some(),
             longest_move: if cutoff > 0.0 { cutoff } else { 8.0 * range.resolved },
         };
+        model.sums_in_id_order = settings.integrator == Integrator::KickDrift
+            && model.may_take_tiles(&start.periodic[..start.dimensions]);
         check_magnitudes(&model, range)?;
         if tail.energy != 0.0 && start.periodic[..start.dimensions].contains(&false) {
             warnings
@@ -286,7 +288,7 @@ fn range(
     spacing: f64,
     bonded: &Bonded,
 ) -> Result<Range> {
-    // A short list is cheap to walk and as dear to build, so it is worth a thicker skin.
+    // A short list is cheap to walk and as costly to build, so it is worth a thicker skin.
     let share = if ball(start.dimensions, cutoff / spacing) < 15.0 { 0.45 } else { 0.3 };
     let usual = if cutoff > 0.0 { (share * spacing).clamp(0.1 * cutoff, 0.45 * cutoff) } else { spacing };
     let skin =

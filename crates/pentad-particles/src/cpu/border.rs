@@ -82,7 +82,7 @@ impl CpuEngine {
         local_indices.sort_unstable();
         local_indices.extend(before as u32..count as u32);
         let indices = vacant.iter().copied().filter(|&index| index < count).chain(before..count);
-        store.make_room(count.saturating_sub(before));
+        store.reserve_with_slack(count.saturating_sub(before));
         (before..count).for_each(|_| store.push(Particle::default()));
         let [own, ghosts] =
             [0..border.owned, border.owned..border.len()].map(|range| range.map(|index| border.get(index)));

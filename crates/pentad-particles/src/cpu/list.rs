@@ -66,7 +66,7 @@ pub struct Search<'a> {
     pub sorted_index: &'a [u32],
     /// The low bits of the fixed-point coordinates along each axis.
     pub coordinates: [&'a [u32]; 3],
-    pub strict: bool,
+    pub sums_in_id_order: bool,
 }
 
 /// A thread's scratch space for the neighbour search.
@@ -199,7 +199,7 @@ impl Search<'_> {
         group
     }
 
-    /// Puts a particle's entries at the start of its lane of `room.found`, and gives their number.
+    /// Puts a particle's entries at the start of its lane of `scratch.found`, and gives their number.
     #[inline(always)]
     fn find<S: Simd>(&self, simd: S, index: usize, pages: &[u32], scratch: &mut SearchScratch) -> usize {
         let SearchScratch { staged, candidates, entries, near, found, .. } = scratch;
@@ -228,7 +228,7 @@ impl Search<'_> {
         self.finish(index, &mut found[..count], pages, staged)
     }
 
-    /// Takes out the particle itself and its exclusions, applies the strict order, and gives the number of entries
+    /// Takes out the particle itself and its exclusions, sorts by id if need be, and gives the number of entries
     /// that are left.
     #[inline(always)]
     fn finish(&self, index: usize, entries: &mut [u16], pages: &[u32], staged: &[u16]) -> usize {
@@ -247,7 +247,7 @@ impl Search<'_> {
                 None => {}
             }
         }
-        if self.strict {
+        if self.sums_in_id_order {
             self.sort_by_id(&mut entries[..count], pages);
         }
         count

@@ -9,7 +9,8 @@ mod task;
 
 use crate::bonded::{Parts, dot};
 use crate::domain::Domain;
-use crate::engine::{Engine, Fault, Model, StepParameters, Sums};
+use crate::engine::{Engine, Fault, StepParameters, Sums};
+use crate::model::Model;
 use crate::space::{Grid, Space, axes};
 use crate::store::Store;
 use bytemuck::Zeroable;
@@ -21,7 +22,7 @@ use pentad_core::{Error, Result, with_simd};
 use rayon::prelude::*;
 use sites::{Encoding, Line, PAGE};
 use std::sync::{Mutex, MutexGuard, PoisonError};
-use task::{Moved, Scratch, Shared};
+use task::{Scratch, Shared, StepOutcome};
 
 /// The particles of a task.
 const TASK: usize = 256;
@@ -67,8 +68,8 @@ fn borrow(scratch: &[Mutex<Scratch>]) -> MutexGuard<'_, Scratch> {
     scratch[rayon::current_thread_index().unwrap_or(0)].lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-fn join(a: Moved, b: Moved) -> Moved {
-    Moved { is_stale: a.is_stale | b.is_stale, fault: a.fault.max(b.fault) }
+fn join(a: StepOutcome, b: StepOutcome) -> StepOutcome {
+    StepOutcome { is_stale: a.is_stale | b.is_stale, fault: a.fault.max(b.fault) }
 }
 
 fn permute<T: Copy + Send + Sync>(order: &[u32], from: &[T], to: &mut [T]) {
@@ -127,16 +128,16 @@ impl CpuEngine {
 
     /// Sizes all else for new particles, whose list is then due.
     fn fit_to_store(&mut self) {
-        let (count, room, lines) = (self.store.len(), self.store.capacity(), self.encoding.lines());
+        let (count, capacity, lines) = (self.store.len(), self.store.capacity(), self.encoding.lines());
         (self.grid, self.is_stale) = (Grid::new(&self.encoding.space, count, FINE), true);
         for sites in &mut self.sites {
             // Lanes beyond the last particle start as zeros.
             sites.truncate(count / PAGE * lines);
-            sites.reserve_exact(room.div_ceil(PAGE) * lines - sites.len());
+            sites.reserve_exact(capacity.div_ceil(PAGE) * lines - sites.len());
             sites.resize(count.div_ceil(PAGE) * lines, Line::zeroed());
         }
         // The sort swaps this with the store's columns.
-        self.sorted_index.reserve_exact(room.saturating_sub(self.sorted_index.len()));
+        self.sorted_index.reserve_exact(capacity.saturating_sub(self.sorted_index.len()));
         self.sorted_index.resize(count, 0);
         self.lists.resize(count.div_ceil(TASK), List::default());
     }
@@ -146,11 +147,11 @@ impl CpuEngine {
         let (store, space, grid) = (&mut self.store, &self.encoding.space, &self.grid);
         for (position, &local_index) in store.position.iter_mut().zip(&store.local_index) {
             for (axis, coordinate) in position.iter_mut().enumerate() {
-                let turns = space.wrap(axis, coordinate);
-                if turns != 0 {
+                let crossings = space.wrap(axis, coordinate);
+                if crossings != 0 {
                     store.unwrapped_path[local_index as usize].record_crossing(
                         axis,
-                        turns,
+                        crossings,
                         scale * space.lengths[axis],
                     );
                 }
@@ -219,7 +220,7 @@ impl CpuEngine {
             starts: &self.starts,
             sorted_index: &self.sorted_index,
             coordinates: axes(|axis| &words[axis * count..][..count]),
-            strict: self.model.strict,
+            sums_in_id_order: self.model.sums_in_id_order,
         };
         let fits = self.lists.par_iter_mut().enumerate().all(|(task, list)| {
             let scratch = &mut borrow(&self.scratch).search;
@@ -240,7 +241,7 @@ impl CpuEngine {
     }
 
     /// Moves the tasks of a zone, and writes their next sites.
-    fn step(&mut self, parameters: StepParameters<'_>, zone: Zone) -> Moved {
+    fn step(&mut self, parameters: StepParameters<'_>, zone: Zone) -> StepOutcome {
         let [sites, next] = &mut self.sites;
         let shared = shared!(self, sites, parameters);
         let motions = self.store.position.par_chunks_mut(TASK).zip(self.store.velocity.par_chunks_mut(TASK));
@@ -253,14 +254,14 @@ impl CpuEngine {
                     shared.advance(task * TASK, motion, next, scratch)
                 },
             );
-        moves.reduce(Moved::default, join)
+        moves.reduce(StepOutcome::default, join)
     }
 
     /// Ends a step whose zones have all moved.
-    fn finish_step(&mut self, moved: Moved, after: u64) -> Option<Fault> {
+    fn finish_step(&mut self, outcome: StepOutcome, after: u64) -> Option<Fault> {
         self.sites.swap(0, 1);
-        self.is_stale = moved.is_stale;
-        moved.fault.map(|id| Fault { after, id })
+        self.is_stale = outcome.is_stale;
+        outcome.fault.map(|id| Fault { after, id })
     }
 
     /// Runs on the pool's threads.
@@ -312,8 +313,8 @@ impl Engine for CpuEngine {
         self.install(|engine| {
             for after in 0..steps {
                 engine.refresh(parameters.scale)?;
-                let moved = engine.step(parameters.after(after), Zone::Whole);
-                if let Some(fault) = engine.finish_step(moved, after) {
+                let outcome = engine.step(parameters.after(after), Zone::Whole);
+                if let Some(fault) = engine.finish_step(outcome, after) {
                     return Ok(Some(fault));
                 }
             }

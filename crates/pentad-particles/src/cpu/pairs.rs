@@ -3,7 +3,8 @@
 use super::TASK;
 use super::list::{List, NOT_NEAREST};
 use super::sites::{Coordinate, Line, PAGE};
-use crate::engine::{Model, TENSOR};
+use crate::engine::TENSOR;
+use crate::model::Model;
 use crate::potential::{CUTOFF_SQUARED, Form, Lookup, lennard_jones, shift};
 use crate::space::{Space, axes};
 use fearless_simd::{Level, Simd};
@@ -61,7 +62,7 @@ pub fn kernel<T: Coordinate>(model: &Model) -> Box<dyn PairKernel> {
         shifts_force: pairs.terms.iter().map(|term| term.shifts_force()).collect(),
         knots: pairs.knots.iter().map(|knot| knot.map(T::from_f64)).collect(),
         has_types: pairs.has_types(),
-        is_plain: pairs.plain_lennard_jones().is_some() && !model.strict,
+        is_plain: pairs.plain_lennard_jones().is_some() && !model.sums_in_id_order,
         model: model.clone(),
     })
 }

@@ -5,7 +5,8 @@ use super::list::{List, SearchScratch};
 use super::pairs::{Job, PairKernel, Tally};
 use super::sites::{Encoding, Line, PAGE};
 use crate::bonded::{self, Parts, dot};
-use crate::engine::{Model, StepParameters, Sums, TENSOR};
+use crate::engine::{StepParameters, Sums, TENSOR};
+use crate::model::Model;
 use crate::motion;
 use crate::space::axes;
 use crate::store::{BondedTerm, BondedTerms, Store};
@@ -59,7 +60,7 @@ pub struct Shared<'a> {
 
 /// What came of moving some particles.
 #[derive(Clone, Copy, Default)]
-pub struct Moved {
+pub struct StepOutcome {
     pub is_stale: bool,
     /// The largest id at fault.
     pub fault: Option<u32>,
@@ -195,24 +196,24 @@ impl Shared<'_> {
         (position, velocity): (&mut [[f64; 3]], &mut [[f64; 3]]),
         next: &mut [Line],
         scratch: &mut Scratch,
-    ) -> Moved {
+    ) -> StepOutcome {
         with_simd!(self.level, simd => {
             if let Some(key) = &self.model.langevin_key {
                 self.draw(simd, key, &self.id[first..][..position.len()], &mut scratch.normals);
             }
-            let mut moved = Moved::default();
+            let mut outcome = StepOutcome::default();
             for (at, (position, velocity)) in position.iter_mut().zip(velocity).enumerate() {
                 let index = first + at;
                 if self.local_index[index] < self.owned {
                     if !self.move_one(index, at, position, velocity, scratch) {
-                        moved.fault = moved.fault.max(Some(self.id[index]));
+                        outcome.fault = outcome.fault.max(Some(self.id[index]));
                     }
                     let offset = axes(|axis| position[axis] - self.reference_position[index][axis]);
-                    moved.is_stale |= dot(offset, offset) > self.encoding.space.half_skin.powi(2);
+                    outcome.is_stale |= dot(offset, offset) > self.encoding.space.half_skin.powi(2);
                 }
                 self.encoding.write(next, at, *position, self.kind[index]);
             }
-            moved
+            outcome
         })
     }
 

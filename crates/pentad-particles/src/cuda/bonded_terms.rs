@@ -13,8 +13,8 @@ const NO_TERM: BondedTerm = BondedTerm { role: u32::MAX, others: [0; 2], kind: 0
 impl CudaEngine {
     /// Returns the entries of each particle among ranks, and the number of particles whose terms are copied at a time.
     fn bonded_term_pieces(&self) -> (usize, usize) {
-        let room = self.model.bonded_term_capacity();
-        (room, self.piece.len() / (room * size_of::<BondedTerm>()))
+        let capacity = self.model.bonded_term_capacity();
+        (capacity, self.piece.len() / (capacity * size_of::<BondedTerm>()))
     }
 
     /// Uploads the store's bonded terms. Its particles must have been uploaded.
@@ -28,7 +28,7 @@ impl CudaEngine {
             self.fill(Array::BondedTermStarts, cast_slice(&terms.starts))?;
             return self.fill(Array::BondedTerms, cast_slice(&terms.entries));
         }
-        let ((room, most), store, mut piece) = (self.bonded_term_pieces(), &self.store, Vec::new());
+        let ((capacity, most), store, mut piece) = (self.bonded_term_pieces(), &self.store, Vec::new());
         let named = |term: &BondedTerm| BondedTerm {
             others: term.others.map(|local_index| store.id[local_index as usize]),
             ..*term
@@ -37,10 +37,10 @@ impl CudaEngine {
             piece.clear();
             for local_index in first..store.owned.min(first + most) {
                 let terms = store.bonded_terms.of(local_index as u32).iter().map(named);
-                piece.extend(terms.chain(std::iter::repeat(NO_TERM)).take(room));
+                piece.extend(terms.chain(std::iter::repeat(NO_TERM)).take(capacity));
             }
             self.arrays[Array::BondedTerms as usize]
-                .write(first * room * size_of::<BondedTerm>(), cast_slice(&piece))?;
+                .write(first * capacity * size_of::<BondedTerm>(), cast_slice(&piece))?;
         }
         self.fill_id_table()
     }
@@ -50,16 +50,16 @@ impl CudaEngine {
         if !self.is_split || self.model.bonded_term_capacity() == 0 {
             return Ok(());
         }
-        let ((room, most), owned) = (self.bonded_term_pieces(), self.store.owned);
+        let ((capacity, most), owned) = (self.bonded_term_pieces(), self.store.owned);
         let BondedTerms { mut starts, entries: mut terms } = std::mem::take(&mut self.store.bonded_terms);
         starts.clear();
         starts.push(0);
         terms.clear();
-        let mut piece = vec![BondedTerm::zeroed(); room * most.min(owned)];
+        let mut piece = vec![BondedTerm::zeroed(); capacity * most.min(owned)];
         for first in (0..owned).step_by(most) {
             let count = most.min(owned - first);
-            self.fetch(Transfer::PackBondedTerms, first, count, &mut piece[..room * count])?;
-            for of_particle in piece[..room * count].chunks(room) {
+            self.fetch(Transfer::PackBondedTerms, first, count, &mut piece[..capacity * count])?;
+            for of_particle in piece[..capacity * count].chunks(capacity) {
                 terms.extend(of_particle.iter().take_while(|&&term| term != NO_TERM));
                 starts.push(terms.len() as u32);
             }

@@ -95,8 +95,8 @@ extern "C" __global__ void __launch_bounds__(BLOCK) cut_bricks(const World w) {
   unsigned first_warp = lane == 0 ? atomicAdd(&progress.warps, unsigned(warps)) : 0;
   first_brick = __shfl_sync(FULL_WARP, first_brick, 0);
   first_warp = __shfl_sync(FULL_WARP, first_warp, 0);
-  if (first_brick + bricks > w.brick_room || first_warp + warps > w.warp_room) {
-    atomicOr(&progress.overflow, NEEDS_ROOM);
+  if (first_brick + bricks > w.list_capacity.bricks || first_warp + warps > w.list_capacity.warps) {
+    atomicOr(&progress.overflow, LIST_OVERFLOW);
     return;
   }
   for (int number = lane; number - lane < bricks; number += 32) {
@@ -229,9 +229,9 @@ __device__ __forceinline__ void make_layout(const World& w, Brick& brick, BrickL
 // Writes a warp's rows from its scratch. `found` and `longest` are a lane's neighbours and its longest column.
 __device__ __forceinline__ void write_rows(const World& w, uint2* rows, const Columns& columns, unsigned particle, int staged, int window_group, int found, int longest) {
   Progress& progress = w.control->progress;
-  const int lanes = max(__popc(__ballot_sync(FULL_WARP, found > 0)), 1), room = w.rows;
+  const int lanes = max(__popc(__ballot_sync(FULL_WARP, found > 0)), 1), capacity = w.list_capacity.rows;
   const int byte_rows = min((warp_sum(found) / lanes + 6) / 8, columns.rows);
-  for (int number = 0; number < min(byte_rows, room - 1); number++) rows[32 * (1 + number)] = columns.row(number);
+  for (int number = 0; number < min(byte_rows, capacity - 1); number++) rows[32 * (1 + number)] = columns.row(number);
   unsigned long long four = 0;
   int next = 1 + byte_rows, held = 0;
   for (int number = byte_rows; number < min(longest, columns.rows); number++) {
@@ -242,21 +242,21 @@ __device__ __forceinline__ void write_rows(const World& w, uint2* rows, const Co
       left ^= group << 8 * u;
       four = four << 16 | (group * 8 + ((u + threadIdx.x) & 7)) * 16;
       if (++held < 4) continue;
-      if (next < room) rows[32 * next] = {unsigned(four), unsigned(four >> 32)};
+      if (next < capacity) rows[32 * next] = {unsigned(four), unsigned(four >> 32)};
       next++, held = 0, four = 0;
     }
   }
   const int end = warp_max(next + (held > 0));
-  for (; next < min(end, room); next++, four = 0) rows[32 * next] = {unsigned(four), unsigned(four >> 32)};
+  for (; next < min(end, capacity); next++, four = 0) rows[32 * next] = {unsigned(four), unsigned(four >> 32)};
   rows[0] = {particle, ListHeader::of(staged, window_group, byte_rows, end - 1 - byte_rows).bits};
   if (longest > columns.rows) {
     atomicMax(&progress.class_rows_needed, unsigned(longest));
-    atomicOr(&progress.overflow, NEEDS_ROOM);
+    atomicOr(&progress.overflow, LIST_OVERFLOW);
   } else if (byte_rows > MOST_BYTE_ROWS || end - 1 - byte_rows > MOST_WIDE_ROWS) {
     atomicOr(&progress.overflow, TOO_DENSE);
-  } else if (end > room) {
+  } else if (end > capacity) {
     atomicMax(&progress.rows_needed, unsigned(end));
-    atomicOr(&progress.overflow, NEEDS_ROOM);
+    atomicOr(&progress.overflow, LIST_OVERFLOW);
   }
 }
 
@@ -266,9 +266,9 @@ extern "C" __global__ void __launch_bounds__(BLOCK, 3) build_list(const World w)
   __shared__ BrickLayout layout;
   DYNAMIC_SHARED(uint4, memory);
   Progress& progress = w.control->progress;
-  if (!progress.stale || blockIdx.x >= progress.bricks || progress.bricks > w.brick_room || progress.warps > w.warp_room) return;
+  if (!progress.stale || blockIdx.x >= progress.bricks || progress.bricks > w.list_capacity.bricks || progress.warps > w.list_capacity.warps) return;
   Brick& brick = bricks_of(w)[blockIdx.x];
-  const int lane = threadIdx.x % 32, warp = threadIdx.x / 32, scratch_size = w.class_rows * (ROW_BYTES / 16);
+  const int lane = threadIdx.x % 32, warp = threadIdx.x / 32, scratch_size = w.list_capacity.class_rows * (ROW_BYTES / 16);
   uint4 *scratch = memory + warp * scratch_size, *groups = memory + BLOCK / 32 * scratch_size;
   unsigned short* coordinates = reinterpret_cast<unsigned short*>(groups);
   for (int k = threadIdx.x; k < 3 * STAGED / 8; k += BLOCK) groups[k] = {FAR_AWAY, FAR_AWAY, FAR_AWAY, FAR_AWAY};
@@ -283,7 +283,7 @@ extern "C" __global__ void __launch_bounds__(BLOCK, 3) build_list(const World w)
   const int bins = brick.length + 2 * w.halo_bins, own = brick.own;
   const float bins_per_cutoff = w.grid.density[0] * w.grid.list_cutoff;
   const float width[3] = {0, float(1 / (w.grid.density[1] * w.grid.list_cutoff)), float(1 / (w.grid.density[2] * w.grid.list_cutoff))};
-  const Columns columns = {reinterpret_cast<unsigned char*>(scratch) + 4 * lane, int(w.class_rows)};
+  const Columns columns = {reinterpret_cast<unsigned char*>(scratch) + 4 * lane, int(w.list_capacity.class_rows)};
   const unsigned first_row = first_cursor() + warp * scratch_size * 16 + 4 * lane;
   for (int t = threadIdx.x; t - lane < own; t += BLOCK) {
     __syncwarp();
@@ -311,7 +311,7 @@ extern "C" __global__ void __launch_bounds__(BLOCK, 3) build_list(const World w)
       const float bin = fmaf(position[0], bins_per_cutoff, 0.5f * bins);
       const float into_row = position[1] - (row - 0.5f * WIDE) * width[1], into_layer = position[2] - (layer - 0.5f * WIDE) * width[2];
       // No column can then reach beyond the coordinates.
-      int group = 0, allowed = w.class_rows + 6 * STAGED / ROW_BYTES;
+      int group = 0, allowed = w.list_capacity.class_rows + 6 * STAGED / ROW_BYTES;
 #pragma unroll
       for (int near = 0; near < 9; near++) {
         const int dy = near % 3 - 1, dz = near / 3 - 1;

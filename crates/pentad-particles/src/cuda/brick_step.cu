@@ -80,7 +80,7 @@ template <bool MEASURES> __device__ __forceinline__ void traverse(const World& w
     if (lane < 2 * (header.byte_rows() + header.wide_rows() - 1)) prefetch(row - lane + 16 * lane);
     if (!MEASURES && i != NONE) prefetch(view.motions + i);
     const bool goes_on = t + BLOCK < own;
-    rows += size_t(BLOCK) * w.rows;
+    rows += size_t(BLOCK) * w.list_capacity.rows;
     if (goes_on) top = __ldcs(rows);
 
     const unsigned window = first_cursor() + 128 * header.window_group();
@@ -131,7 +131,7 @@ extern "C" __global__ void __launch_bounds__(BLOCK) mark_bricks(const World w) {
   Brick& brick = bricks_of(w)[blockIdx.x];
   const uint2* rows = rows_of(w, brick.first_warp + threadIdx.x / 32);
   bool is_in_boundary = false;
-  for (int t = 0; t + threadIdx.x < brick.own; t += BLOCK) is_in_boundary |= w.slots[rows[size_t(t) * w.rows].x];
+  for (int t = 0; t + threadIdx.x < brick.own; t += BLOCK) is_in_boundary |= w.slots[rows[size_t(t) * w.list_capacity.rows].x];
   is_in_boundary = __syncthreads_or(is_in_boundary);
   if (threadIdx.x == 0) brick.is_in_boundary = is_in_boundary;
 }

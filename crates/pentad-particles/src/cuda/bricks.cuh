@@ -21,7 +21,7 @@ struct __align__(16) Run {
   int at;
 };
 
-// `sizes` in arrangement.rs knows its size.
+// `sizes` in traversal.rs knows its size.
 struct __align__(16) Brick {
   Site centre;
   int own, first_warp;
@@ -49,7 +49,7 @@ constexpr int MOST_BYTE_ROWS = 63, MOST_WIDE_ROWS = 31;
 __device__ __forceinline__ Brick* bricks_of(const World& w) { return reinterpret_cast<Brick*>(w.contents); }
 
 __device__ __forceinline__ uint2* rows_of(const World& w, int warp) {
-  return reinterpret_cast<uint2*>(w.list) + size_t(warp) * w.rows * 32 + threadIdx.x % 32;
+  return reinterpret_cast<uint2*>(w.list) + size_t(warp) * w.list_capacity.rows * 32 + threadIdx.x % 32;
 }
 
 // Calls `put` with the staged index, the place relative to the centre and the type of every particle of a brick

@@ -106,7 +106,7 @@ __device__ __forceinline__ void reflect(exact& x, real& velocity, exact high) {
 // Takes step k of the round for a particle whose pairs are summed.
 __device__ __forceinline__ void advance(const World& w, const View& view, int k, unsigned i, Site site, Motion motion, Sum<false>& sum) {
   Progress& progress = w.control->progress;
-  const Numbers<real>& numbers = numbers_of(w);
+  const StepFactors& factors = factors_of(w);
   const int step = progress.now + k;
   if (motion.path_length < 0) {
     view.next_sites[i] = site;
@@ -117,13 +117,13 @@ __device__ __forceinline__ void advance(const World& w, const View& view, int k,
   if (EXTERNAL) sum.add_external(w, site, Label(view.labels[i]), step);
 
   const real inverse_mass = ONE_MASS ? real(1 / MASS) : mass_and_id.inverse_mass;
-  const real closing = (step ? numbers.closing : numbers.pending_kick) * inverse_mass, opening = numbers.opening * inverse_mass;
-  const real rescale = step ? real(1) : numbers.rescale;
+  const real closing = (step ? factors.closing : factors.pending_kick) * inverse_mass, opening = factors.opening * inverse_mass;
+  const real rescale = step ? real(1) : factors.rescale;
   Vector mean{};
   FOR_AXES {
-    const real factor = EXTERNAL && !step ? numbers.rescales[axis] : rescale;
+    const real factor = EXTERNAL && !step ? factors.rescales[axis] : rescale;
     motion.velocity[axis] = formula::kick(motion.velocity[axis], sum.force.along[axis], closing, factor, opening);
-    if (EXTERNAL && !step) motion.velocity[axis] += numbers.shift[axis];
+    if (EXTERNAL && !step) motion.velocity[axis] += factors.shift[axis];
     mean.along[axis] = motion.velocity[axis];
   }
   if (LANGEVIN) {
@@ -133,17 +133,17 @@ __device__ __forceinline__ void advance(const World& w, const View& view, int k,
     draw(w.key, mass_and_id.id, unsigned(counter), unsigned(counter >> 32), 0, words);
     formula::normals(words, normals);
     const real deviation = real(w.control->noise[min(unsigned(step), progress.ramp - 1)]) * sqrt(inverse_mass);
-    FOR_AXES formula::langevin_step(motion.velocity[axis], numbers.damping, deviation * normals[axis], mean.along[axis]);
+    FOR_AXES formula::langevin_step(motion.velocity[axis], factors.damping, deviation * normals[axis], mean.along[axis]);
   }
 
   Vector move{}, length{};
   FOR_AXES {
-    move.along[axis] = mean.along[axis] * numbers.stride[axis];
+    move.along[axis] = mean.along[axis] * factors.stride[axis];
     if (SINGLE) move.along[axis] = rint(move.along[axis]);
     length.along[axis] = move.along[axis] * unit_of(w, axis);
   }
   const real squared = square(length);
-  if (!(squared < numbers.longest_move_squared)) {
+  if (!(squared < factors.longest_move_squared)) {
     atomicMax(&progress.fault, view.labels[i].id + 1);
     progress.last = k;
     return;

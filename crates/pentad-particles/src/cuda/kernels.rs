@@ -1,6 +1,6 @@
-//! The compiled kernels of one arrangement, and their launches.
+//! The compiled kernels of one traversal, and their launches.
 
-use super::arrangement::{Bricks, SECTION};
+use super::traversal::{Bricks, SECTION};
 use super::world::{BLOCK, SCAN_CHUNK, World};
 use crate::domain::Blocks;
 use pentad_core::Result;
@@ -119,7 +119,7 @@ impl<'a> Launcher<'a> {
     /// # Safety
     ///
     /// The kernels were compiled for this world, whose arrays are alive, have the sizes of
-    /// [`sizes`](super::arrangement::sizes), and hold bonded terms and types within their bounds.
+    /// [`sizes`](super::traversal::sizes), and hold bonded terms and types within their bounds.
     pub unsafe fn new(kernels: &'a Kernels, world: &'a World) -> Self {
         Self { kernels, world }
     }

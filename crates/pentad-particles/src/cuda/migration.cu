@@ -1,12 +1,5 @@
 // Particles that change rank, and the ghosts of a new list.
 
-// It mirrors `Blocks` in blocks.rs.
-struct Blocks {
-  double density[3];
-  long long parts[3];
-  unsigned periodic[3], own;
-};
-
 // Some blocks along each axis, which may go around the box.
 struct Receivers {
   int first[3], span[3];
@@ -114,12 +107,6 @@ reindex(const World w, const unsigned* vacant, const unsigned* local_indices, un
   if (!ONE_MASS) w.masses[to] = w.masses[from];
   for (int k = 0; k < TERM_CAPACITY; k++) bonded_terms_of(w, to)[k] = bonded_terms_of(w, from)[k];
 }
-
-// All that a list needs of another rank's particle. `GHOST_BYTES` in migration.rs is its size.
-struct __align__(16) Ghost {
-  double position[3];
-  unsigned id, kind;
-};
 
 extern "C" __global__ void __launch_bounds__(BLOCK)
 pack_ghosts(const World w, Ghost* message, const unsigned* local_indices, unsigned count) {

@@ -6,8 +6,8 @@
 //! them.
 
 use super::kernels::{Listed, Transfer};
-use super::world::Array;
-use super::{CudaEngine, arrangement};
+use super::world::{Array, Ghost};
+use super::{CudaEngine, traversal};
 use crate::domain::{Domain, Traffic};
 use crate::store::{BondedTerm, Particle};
 use pentad_core::Result;
@@ -15,7 +15,7 @@ use pentad_core::communicator::MessageBuffer;
 use pentad_core::gpu::Buffer;
 
 /// The bytes of a new ghost in a message.
-pub const GHOST_BYTES: usize = 32;
+pub const GHOST_BYTES: usize = size_of::<Ghost>();
 
 /// The arrays that hold the particles between two lists, each with its number of halves.
 const KEPT: [(Array, usize); 7] = [
@@ -34,17 +34,17 @@ impl CudaEngine {
         let ranks = domain.ranks.clone();
         self.locate()?;
         ranks.packing(|| {
-            self.trade_migrants(domain)?;
+            self.exchange_migrants(domain)?;
             self.exchange_ghosts(domain, &[])?;
             self.exchange_partners(domain)
         })?;
         // A share that has grown or shrunk may need another grid, and with it another traversal.
         let count = self.world.count as usize;
-        if arrangement::grid(&self.space, count, self.bricks.is_some()) != self.world.grid {
+        if traversal::grid(&self.space, count, self.bricks.is_some()) != self.world.grid {
             self.prepare(self.choose(count), count, self.world.owned as usize)?;
         }
         self.control.progress.stale = 1;
-        self.work(0)
+        self.run_rounds(0)
     }
 
     /// Lists in `shared` the particles within some width of each other rank's block, each list followed by the local
@@ -71,11 +71,11 @@ impl CudaEngine {
     }
 
     /// Sends off the particles that have left the rank's block, and inserts those that arrive. The ghosts are dropped.
-    fn trade_migrants(&mut self, domain: &Domain) -> Result<()> {
+    fn exchange_migrants(&mut self, domain: &Domain) -> Result<()> {
         let traffic = self.list_for_ranks(domain, 0.0, &[])?;
         let [leaving, arriving] = Traffic::totals(&traffic);
         let (before, owned) = (self.world.owned, self.world.owned - leaving as u32 + arriving as u32);
-        self.hold(owned as usize)?;
+        self.grow_capacity(owned as usize)?;
         let bytes = size_of::<Particle>() + self.model.bonded_term_capacity() * size_of::<BondedTerm>();
         self.pack(&domain.ranks, &traffic, Listed::PackMigrants, bytes)?;
 
@@ -122,7 +122,7 @@ impl CudaEngine {
         domain.traffic = self.list_for_ranks(domain, self.space.list_cutoff, more)?;
         let Domain { ranks, traffic, .. } = &*domain;
         let (owned, [_, ghosts]) = (self.world.owned as usize, Traffic::totals(traffic));
-        self.hold(owned + ghosts)?;
+        self.grow_capacity(owned + ghosts)?;
         self.pack(ranks, traffic, Listed::PackGhosts, GHOST_BYTES)?;
         let launcher = self.launcher()?;
         self.unpack(ranks, traffic, GHOST_BYTES, |message, received| {
@@ -151,8 +151,8 @@ impl CudaEngine {
     }
 
     /// Makes room for so many particles, and keeps those that there are.
-    fn hold(&mut self, count: usize) -> Result<()> {
-        let (before, capacity) = (self.world.capacity as usize, arrangement::capacity(count, true));
+    fn grow_capacity(&mut self, count: usize) -> Result<()> {
+        let (before, capacity) = (self.world.capacity as usize, traversal::capacity(count, true));
         if count <= before {
             return Ok(());
         }
@@ -171,6 +171,6 @@ impl CudaEngine {
             self.arrays[array as usize] = larger;
         }
         self.world.capacity = capacity as u32;
-        self.make_room()
+        self.resize_arrays()
     }
 }

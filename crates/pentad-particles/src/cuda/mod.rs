@@ -1,22 +1,22 @@
 //! The CUDA engine. The device sorts, builds and steps in rounds, and decides for itself when a list is stale; the
 //! host queues enough rounds, looks at the outcome, and gives a list that has overflowed more room.
 
-pub mod arrangement;
 mod bonded_terms;
 mod kernels;
 mod migration;
 mod source;
 mod tiles;
 mod transfer;
+pub mod traversal;
 mod world;
 
 pub use migration::GHOST_BYTES;
 
 use crate::domain::{Domain, POSITION_BYTES};
-use crate::engine::{Engine, Fault, Model, StepParameters, Sums};
+use crate::engine::{Engine, Fault, StepParameters, Sums};
+use crate::model::Model;
 use crate::space::{Space, local_density};
 use crate::store::{BondedTerm, Particle, Store};
-use arrangement::{Bricks, PLAIN, SIDES};
 use bytemuck::Zeroable;
 use kernels::{Kernels, Launcher, Listed, TALLY_BLOCKS, Transfer};
 use pentad_core::gpu::{Buffer, Gpu, Graph};
@@ -24,7 +24,8 @@ use pentad_core::solver::Zone;
 use pentad_core::{Error, Result};
 use std::collections::HashMap;
 use tiles::Tiles;
-use world::{ARRAYS, Array, Control, TOO_DENSE, World};
+use traversal::{Bricks, PLAIN, SIDES};
+use world::{ARRAYS, Array, Control, Four, TOO_DENSE, World};
 
 /// The most steps of a round, and the fewest that are worth a graph.
 const LONGEST_ROUND: u32 = 48;
@@ -38,9 +39,9 @@ pub struct CudaEngine {
     gpu: Gpu,
     model: Model,
     space: Space,
-    arrangement: Option<u32>,
-    /// The first arrangement that has not proved too small.
-    widest: u32,
+    traversal: Option<u32>,
+    /// The first traversal that has not proved too small.
+    first_allowed: u32,
     bricks: Option<Bricks>,
     /// The density around a particle at the first load.
     density: Option<f64>,
@@ -77,8 +78,8 @@ impl CudaEngine {
         let mut engine = Self {
             model: model.clone(),
             space: *space,
-            arrangement: None,
-            widest: u32::MAX,
+            traversal: None,
+            first_allowed: u32::MAX,
             bricks: None,
             density: None,
             kernels: None,
@@ -102,11 +103,12 @@ impl CudaEngine {
             lifetime: 8.0,
             gpu,
         };
-        let records = source::Tables::new(model).records.concat();
-        let narrow: Vec<f32> = records.iter().map(|&number| number as f32).collect();
+        let records = source::Tables::new(model).records;
+        let in_f32 =
+            Vec::from_iter(records.iter().map(|four| Four { at: four.at.map(|number| number as f32) }));
         engine.fill(
             Array::Tables,
-            if model.single { bytemuck::cast_slice(&narrow) } else { bytemuck::cast_slice(&records) },
+            if model.single { bytemuck::cast_slice(&in_f32) } else { bytemuck::cast_slice(&records) },
         )?;
         Ok(engine)
     }
@@ -118,7 +120,7 @@ impl CudaEngine {
             *buffer = self.gpu.zeroed(0)?;
             *buffer = self.gpu.zeroed(bytes)?;
         }
-        self.world.addresses[array as usize] = buffer.address();
+        self.world.set_address(array, buffer.address());
         Ok(())
     }
 
@@ -129,34 +131,34 @@ impl CudaEngine {
 
     fn launcher(&self) -> Result<Launcher<'_>> {
         let kernels = self.kernels.as_ref().ok_or_else(|| Error::failure("the GPU holds no particles"))?;
-        // SAFETY: `prepare` compiles the kernels for the world and sizes its arrays, `make_room` keeps them so, and the
+        // SAFETY: `prepare` compiles the kernels for the world and sizes its arrays, `resize_arrays` keeps them so, and the
         // case has checked bonded terms and types.
         Ok(unsafe { Launcher::new(kernels, &self.world) })
     }
 
-    /// The arrangement for so many particles.
+    /// The traversal for so many particles.
     fn choose(&self, count: usize) -> u32 {
         let (density, shared_bytes) =
             (self.density.unwrap_or(0.0), self.gpu.properties().shared_bytes_per_block);
-        arrangement::choose(&self.model, &self.space, count, density, shared_bytes).min(self.widest)
+        traversal::choose(&self.model, &self.space, count, density, shared_bytes).min(self.first_allowed)
     }
 
-    /// Gives up the present arrangement, for this one or a later.
-    fn narrow(&mut self, widest: u32) -> Result<()> {
-        self.widest = widest;
-        self.prepare(widest, self.world.count as usize, self.world.owned as usize)
+    /// Gives up the present traversal, for this one or a later.
+    fn fall_back_to(&mut self, first_allowed: u32) -> Result<()> {
+        self.first_allowed = first_allowed;
+        self.prepare(first_allowed, self.world.count as usize, self.world.owned as usize)
     }
 
-    /// Sets the kernels and arrays up for an arrangement, or for the first after it that the box allows.
+    /// Sets the kernels and arrays up for a traversal, or for the first after it that the box allows.
     fn prepare(&mut self, first_choice: u32, count: usize, owned: usize) -> Result<()> {
         let shared_bytes = self.gpu.properties().shared_bytes_per_block;
         let mut sides = SIDES.into_iter().filter(|&side| side <= first_choice);
         self.bricks = sides.find_map(|side| Bricks::new(side, &self.model, &self.space, count, shared_bytes));
         let bricks = self.bricks.as_ref();
-        self.arrangement = Some(bricks.map_or(PLAIN, |bricks| bricks.side as u32));
-        let grid = arrangement::grid(&self.space, count, bricks.is_some());
+        self.traversal = Some(bricks.map_or(PLAIN, |bricks| bricks.side as u32));
+        let grid = traversal::grid(&self.space, count, bricks.is_some());
         let source = source::module(&self.model, &self.space, &grid, bricks, self.is_split);
-        let mut list_capacity = arrangement::initial_list_capacity(
+        let mut list_capacity = traversal::initial_list_capacity(
             count,
             self.density.unwrap_or(0.0) * self.space.neighbourhood(),
             bricks,
@@ -170,31 +172,29 @@ impl CudaEngine {
             self.kernels =
                 Some(Kernels::new(&self.gpu, source, self.model.bonded_term_capacity() > 0, bricks)?);
         }
-        let World { addresses, capacity, entries, .. } = self.world;
-        self.world = World::new(&self.model, &self.space, grid);
-        (self.world.addresses, self.world.capacity, self.world.list_capacity) =
-            (addresses, capacity, list_capacity);
-        (self.world.count, self.world.owned, self.world.entries) = (count as u32, owned as u32, entries);
+        self.world.set_geometry(&self.model, &self.space, grid);
+        (self.world.count, self.world.owned, self.world.list_capacity) =
+            (count as u32, owned as u32, list_capacity);
         (self.world.halo_bins, self.world.longest_brick) =
-            bricks.map_or((0, 0), |bricks| (bricks.halo_bins, bricks.longest));
-        self.make_room()
+            bricks.map_or((0, 0), |bricks| (bricks.halo_bins as i32, bricks.longest as i32));
+        self.resize_arrays()
     }
 
-    /// Sizes the arrays for the world's room, and gives up the bricks if a block cannot have its share.
-    fn make_room(&mut self) -> Result<()> {
+    /// Sizes the arrays for the world's capacities, and gives up the bricks if a block cannot have its share.
+    fn resize_arrays(&mut self) -> Result<()> {
         self.graphs.clear();
         let World { capacity, list_capacity, .. } = self.world;
         if let (Some(bricks), Some(kernels)) = (&self.bricks, &mut self.kernels)
             && !kernels.fit_build(bricks.build_bytes(&list_capacity))
         {
-            return self.narrow(PLAIN);
+            return self.fall_back_to(PLAIN);
         }
         self.sizes(capacity as usize).try_for_each(|(array, bytes)| self.reserve(array, bytes))
     }
 
     fn sizes(&self, capacity: usize) -> impl Iterator<Item = (Array, usize)> + use<> {
         let World { grid, list_capacity, .. } = &self.world;
-        arrangement::sizes(&self.model, capacity, grid, list_capacity, self.bricks.as_ref(), self.is_split)
+        traversal::sizes(&self.model, capacity, grid, list_capacity, self.bricks.as_ref(), self.is_split)
             .into_iter()
     }
 
@@ -202,7 +202,7 @@ impl CudaEngine {
     fn recover(&mut self) -> Result<()> {
         let progress = self.control.progress;
         if progress.overflow & TOO_DENSE != 0 {
-            self.narrow(self.arrangement.unwrap_or(1) - 1)?;
+            self.fall_back_to(self.traversal.unwrap_or(1) - 1)?;
         } else {
             let list_capacity = &mut self.world.list_capacity;
             let grown =
@@ -213,7 +213,7 @@ impl CudaEngine {
             );
             (list_capacity.bricks, list_capacity.warps) =
                 (grown(list_capacity.bricks, progress.bricks), grown(list_capacity.warps, progress.warps));
-            self.make_room()?;
+            self.resize_arrays()?;
         }
         let progress = &mut self.control.progress;
         (progress.overflow, progress.rows_needed, progress.class_rows_needed, progress.stale) = (0, 0, 0, 1);
@@ -264,7 +264,7 @@ impl CudaEngine {
     /// Queues rounds that will probably take the steps that are left.
     fn queue(&mut self) -> Result<()> {
         let progress = self.control.progress;
-        let left = progress.target - progress.now;
+        let left = (progress.target - progress.now) as u32;
         if left < FEWEST_FOR_A_GRAPH {
             return self.launcher()?.round(progress.stale == 1, left);
         }
@@ -280,7 +280,7 @@ impl CudaEngine {
     }
 
     /// Takes steps until the control block's target or a fault. With a target of 0, only renews a stale list.
-    fn work(&mut self, target: u32) -> Result<()> {
+    fn run_rounds(&mut self, target: i32) -> Result<()> {
         let progress = &mut self.control.progress;
         (progress.now, progress.target, progress.fault) = (0, target, 0);
         self.write_control()?;
@@ -312,9 +312,9 @@ impl Engine for CudaEngine {
         self.density
             .get_or_insert_with(|| local_density(space, self.store.reference_position.iter().copied()));
         let count = self.store.len();
-        let choice = self.arrangement.unwrap_or_else(|| self.choose(count));
+        let choice = self.traversal.unwrap_or_else(|| self.choose(count));
         if count >= self.world.capacity as usize {
-            self.world.capacity = arrangement::capacity(count, self.is_split) as u32;
+            self.world.capacity = traversal::capacity(count, self.is_split) as u32;
         }
         self.world.entries = 0;
         self.prepare(choice, count, self.store.owned)?;
@@ -325,7 +325,7 @@ impl Engine for CudaEngine {
         self.upload(Transfer::UnpackParticles)?;
         self.world.entries = self.world.count;
         self.upload_bonded_terms()?;
-        self.work(0)?;
+        self.run_rounds(0)?;
         if self.store.position != self.store.reference_position
             || self.store.path_length.iter().any(|&path_length| path_length != 0.0)
         {
@@ -349,9 +349,9 @@ impl Engine for CudaEngine {
         }
         for done in (0..steps).step_by(LONGEST_STRETCH as usize) {
             self.control.set_parameters(&parameters.after(done), &self.model, &self.space);
-            self.work((steps - done).min(LONGEST_STRETCH) as u32)?;
+            self.run_rounds((steps - done).min(LONGEST_STRETCH) as i32)?;
             if let Some(id) = self.control.progress.fault.checked_sub(1) {
-                return Ok(Some(Fault { after: done + u64::from(self.control.progress.now), id }));
+                return Ok(Some(Fault { after: done + self.control.progress.now as u64, id }));
             }
         }
         Ok(None)
@@ -363,9 +363,9 @@ impl Engine for CudaEngine {
 
     fn measure(&mut self, parameters: &StepParameters<'_>) -> Result<Sums> {
         self.control.set_parameters(parameters, &self.model, &self.space);
-        self.work(0)?;
+        self.run_rounds(0)?;
         let mut parts = [Sums::default(); TALLY_BLOCKS];
-        // SAFETY: `work` has left a fresh list, and a piece is larger than the sums.
+        // SAFETY: `run_rounds` has left a fresh list, and a piece is larger than the sums.
         let blocks = unsafe { self.launcher()?.measure(self.piece.address())? };
         self.piece.read(0, bytemuck::cast_slice_mut(&mut parts[..blocks]))?;
         let mut total = Sums::default();
@@ -418,11 +418,11 @@ impl Engine for CudaEngine {
         self.builds
     }
 
-    fn arrangement(&self) -> Option<u32> {
-        self.arrangement
+    fn traversal(&self) -> Option<u32> {
+        self.traversal
     }
 
-    fn arrange(&mut self, arrangement: Option<u32>) {
-        (self.arrangement, self.widest) = (arrangement, u32::MAX);
+    fn set_traversal(&mut self, traversal: Option<u32>) {
+        (self.traversal, self.first_allowed) = (traversal, u32::MAX);
     }
 }

@@ -5,7 +5,7 @@
 constexpr unsigned NOT_NEAREST = 0x80000000u;
 
 __device__ __forceinline__ unsigned* entries_of(const World& w, unsigned i) {
-  return w.list + size_t(i / 32) * w.rows * 32 + i % 32;
+  return w.list + size_t(i / 32) * w.list_capacity.rows * 32 + i % 32;
 }
 
 // Sets `bin` to the one at an offset of up to one along an axis, if there is such a bin, and `gap` to its
@@ -91,15 +91,15 @@ extern "C" __global__ void __launch_bounds__(BLOCK) build_list(const World w) {
       if (!(square(separation(w, own, fetch(sites + j), metric)) < list_cutoff_squared)) return;
       const bool is_skipped = j == i || is_excluded(w, i, j);
       if (is_skipped && !SMALL_BOX) return;
-      if (count < w.rows) entries[32 * size_t(count)] = is_skipped ? j | NOT_NEAREST : j;
+      if (count < w.list_capacity.rows) entries[32 * size_t(count)] = is_skipped ? j | NOT_NEAREST : j;
       count++;
     });
   }
   w.contents[i] = count;
-  if (count > w.rows) {
+  if (count > w.list_capacity.rows) {
     atomicMax(&progress.rows_needed, count);
-    atomicOr(&progress.overflow, NEEDS_ROOM);
-  } else if (STRICT) {
+    atomicOr(&progress.overflow, LIST_OVERFLOW);
+  } else if (SUMS_IN_ID_ORDER) {
     const auto id_of = [&](unsigned entry) { return view.labels[entry & ~NOT_NEAREST].id; };
     for (size_t next = 1; next < count; next++) {
       const unsigned entry = entries[32 * next], id = id_of(entry);

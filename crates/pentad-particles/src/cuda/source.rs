@@ -1,14 +1,15 @@
 //! The CUDA source of a case: its constants, its traced formulas, and the hand-written traversals.
 
-use super::arrangement::{Bricks, SECTION};
 use super::tiles;
-use super::world::SCAN_CHUNK;
+use super::traversal::{Bricks, SECTION};
+use super::world::{self, Four, SCAN_CHUNK};
 use crate::bonded;
-use crate::engine::{Model, StepParameters};
+use crate::model::Model;
 use crate::motion;
 use crate::potential::{CUTOFF_SQUARED, Lookup, Pairs, Term, shift};
 use crate::space::{Grid, Space};
 use pentad_core::expression::Expression;
+use pentad_core::gpu::CudaStruct;
 use pentad_core::number::{Float, Real, Sym, Tape};
 use pentad_core::random;
 use std::fmt::Display;
@@ -18,7 +19,7 @@ const FEW_TYPES: usize = 3;
 
 /// The coefficients that kernels fetch, in records of four.
 pub struct Tables {
-    pub records: Vec<[f64; 4]>,
+    pub records: Vec<Four<f64>>,
     /// Where those of each term start, then the knots, the bonds' and the angles'.
     starts: Vec<usize>,
 }
@@ -28,7 +29,7 @@ impl Tables {
         let mut tables = Self { records: Vec::new(), starts: Vec::new() };
         let mut add = |numbers: &[f64]| {
             tables.starts.push(tables.records.len());
-            tables.records.extend(numbers.as_chunks::<4>().0);
+            tables.records.extend(numbers.as_chunks().0.iter().map(|&at| Four { at }));
         };
         model.pairs.terms.iter().for_each(|term| add(term.coefficients.as_flattened()));
         add(model.pairs.knots.as_flattened());
@@ -98,7 +99,7 @@ impl<'t, T: Float> Lookup<Sym<'t, T>> for Fetch<'t, T> {
 
 /// The factor of the pair force that is applied once to each particle, and not to each pair.
 fn pair_force_factor(model: &Model) -> Option<f64> {
-    model.pairs.plain_lennard_jones().filter(|_| !model.strict)?.shared(1)
+    model.pairs.plain_lennard_jones().filter(|_| !model.sums_in_id_order)?.shared(1)
 }
 
 fn pair<T: Float>(model: &Model, tables: &Tables) -> String {
@@ -181,7 +182,7 @@ fn formulas<T: Float>(model: &Model) -> String {
     let tables = Tables::new(model);
     let traced =
         [pair::<T>(model, &tables), bond::<T>(model, &tables), angle::<T>(model, &tables), motions::<T>()];
-    format!("using real = {};\nstruct __align__(16) Four {{ real at[4]; }};\n", T::CUDA)
+    format!("using real = {};\n{}", T::CUDA, Four::<T>::declaration())
         + &format!(
             "namespace formula {{\n{}{}{}}}\n",
             include_str!("arithmetic.cuh"),
@@ -200,7 +201,7 @@ fn preamble(model: &Model, space: &Space, grid: &Grid, more: &[(&str, usize)]) -
     let [bonds, angles, exclusions] = model.most_bonded_terms;
     let constants = [
         ("SINGLE", model.single.into()),
-        ("STRICT", model.strict.into()),
+        ("SUMS_IN_ID_ORDER", model.sums_in_id_order.into()),
         ("DIMENSIONS", space.dimensions),
         ("PERIODIC", periodic),
         ("SMALL_BOX", space.is_small().into()),
@@ -213,7 +214,6 @@ fn preamble(model: &Model, space: &Space, grid: &Grid, more: &[(&str, usize)]) -
         ("MOST_BONDS", bonds),
         ("MOST_ANGLES", angles),
         ("MOST_EXCLUSIONS", exclusions),
-        ("LONGEST_RAMP", StepParameters::LONGEST_RAMP),
         ("SCAN_CHUNK", SCAN_CHUNK),
     ];
     let mut text: String =
@@ -225,7 +225,7 @@ fn preamble(model: &Model, space: &Space, grid: &Grid, more: &[(&str, usize)]) -
         model.mass_unit
     );
     text += &format!("constexpr real PAIR_FORCE_FACTOR = {:e};\n", pair_force_factor(model).unwrap_or(1.0));
-    text + &random::cuda_source() + files!("world.cuh", "forces.cuh")
+    text + &random::cuda_source() + &world::declarations() + files!("world.cuh", "forces.cuh")
 }
 
 /// The module of a case, with bricks or with the plain list.
@@ -233,11 +233,11 @@ pub fn module(model: &Model, space: &Space, grid: &Grid, bricks: Option<&Bricks>
     let split = ("SPLIT", is_split.into());
     let common = files!("bonded_terms.cu", "sort.cu", "transfer.cu", "migration.cu", "tally.cu");
     let Some(bricks) = bricks else {
-        let tiles = if tiles::may_suit(model, space) { files!("tiles.cu") } else { "" };
-        return preamble(model, space, grid, &[("TILE_ROOM", tiles::TILE_ROOM), split])
+        let tiles = if model.sums_in_id_order { tiles::source() } else { String::new() };
+        return preamble(model, space, grid, &[("TILE_CAPACITY", tiles::TILE_CAPACITY), split])
             + common
             + files!("plain.cu")
-            + tiles;
+            + &tiles;
     };
     let constants = [
         split,

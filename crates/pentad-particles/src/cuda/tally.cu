@@ -1,7 +1,5 @@
-// The sums of a measurement, in an order that depends on the number of particles alone.
-
-// The places in `Sums` of engine.rs. From LARGEST on they are maxima.
-enum { ENERGY = 0, VIRIAL = 3, KINETIC = 9, MOMENTUM = 15, DISPLACEMENT = 18, MASS_DISPLACEMENT = 21, DISPLACEMENT_SQUARED = 24, POWER, FORCE_SQUARED, LARGEST, FAULT = LARGEST + 3, SUMS };
+// The sums of a measurement, in an order that depends on the number of particles alone. They are `Sums` of
+// engine.rs as an array, whose indices `world.rs` generates. From LARGEST on they are maxima.
 
 __device__ __forceinline__ double dot(const double* a, const double* b) { return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]; }
 
@@ -25,7 +23,7 @@ extern "C" __global__ void __launch_bounds__(BLOCK) tally(const World w, double*
     double force[3] = {}, v[3] = {}, displacement[3] = {};
     FOR_AXES {
       force[axis] = sum.force.along[axis];
-      v[axis] = motion.velocity[axis] + w.control->wide.pending_kick * inverse_mass * force[axis];
+      v[axis] = motion.velocity[axis] + w.control->in_f64.pending_kick * inverse_mass * force[axis];
       displacement[axis] = w.control->scale * length_of(w, exact_of(site, label, axis), axis) +
                            w.unwrapped_paths[label.local_index].offset[axis];
       sums[KINETIC + axis] += mass * v[axis] * v[axis];

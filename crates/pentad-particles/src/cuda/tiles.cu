@@ -1,26 +1,15 @@
-// Several steps in a pass, for a thin gas in two dimensions between walls, with strict arithmetic.
+// Temporal blocking: several steps in a pass, for a thin gas in two dimensions between walls, with sums in id order.
 //
 // Particles lie in square tiles, in any order, with copies of all those that could reach or influence the tile within a
 // pass. A block takes a tile through the pass in shared memory, finding contacts anew at every step, and passes the
 // particles that end inside it to the next pass's tiles. Two forces add alike in either order, and more are added in
 // the order of the ids, so the result is that of the list, bit for bit.
 
-constexpr int EACH = TILE_ROOM / BLOCK;
+constexpr int EACH = TILE_CAPACITY / BLOCK;
 // Contacts are sought in whole units, of which the cutoff has two fewer than half a cell. A particle's contacts
 // then lie in the 2 × 2 cells around it.
 constexpr int CELL_BITS = 9, HALF_CELL = 1 << (CELL_BITS - 1);
 constexpr unsigned END = 0xffff;
-
-// It mirrors `Tiling` in tiles.rs.
-struct Tiling {
-  // Two halves, each with TILE_ROOM places for each tile.
-  Four* particles;
-  unsigned* ids;
-  // The particles of each tile, for both halves, and then a flag for a full tile or too long a move.
-  unsigned* counts;
-  double width[2], per_width[2], margin, per_unit, fastest;
-  int tiles[2], cells[2];
-};
 
 __device__ __forceinline__ int tile_along(const Tiling& t, double x, int axis) {
   return min(max(int(x * t.per_width[axis]), 0), t.tiles[axis] - 1);
@@ -48,12 +37,12 @@ template <class Visit> __device__ __forceinline__ void for_holders(const Tiling&
 }
 
 __device__ __forceinline__ void put_in_tile(const Tiling& t, size_t tile, unsigned place, const Four& particle, unsigned id) {
-  if (place >= TILE_ROOM) {
+  if (place >= TILE_CAPACITY) {
     failure_of(t) = 1;
     return;
   }
-  t.particles[tile * TILE_ROOM + place] = particle;
-  t.ids[tile * TILE_ROOM + place] = id;
+  t.particles[tile * TILE_CAPACITY + place] = particle;
+  t.ids[tile * TILE_CAPACITY + place] = id;
 }
 
 extern "C" __global__ void __launch_bounds__(BLOCK) fill_tiles(const World w, const Tiling t) {
@@ -70,15 +59,15 @@ extern "C" __global__ void __launch_bounds__(BLOCK) fill_tiles(const World w, co
   });
 }
 
-// Returns the tiles' own particles to the arrays. On a lone rank a particle's id is its local index.
+// Returns the tiles' own particles to the arrays. On a single rank a particle's id is its local index.
 extern "C" __global__ void __launch_bounds__(BLOCK) empty_tiles(const World w, const Tiling t, int side) {
   if (failure_of(t)) return;
   const View view = before_sort(w);
   const size_t tile = tile_number(t, side, blockIdx.x, blockIdx.y);
   for (unsigned place = threadIdx.x; place < t.counts[tile]; place += BLOCK) {
-    const Four particle = t.particles[tile * TILE_ROOM + place];
+    const Four particle = t.particles[tile * TILE_CAPACITY + place];
     if (tile_along(t, particle.at[0], 0) != blockIdx.x || tile_along(t, particle.at[1], 1) != blockIdx.y) continue;
-    const unsigned i = w.sorted_index[t.ids[tile * TILE_ROOM + place]];
+    const unsigned i = w.sorted_index[t.ids[tile * TILE_CAPACITY + place]];
     view.sites[i] = {{particle.at[0], particle.at[1], 0}, view.sites[i].kind};
     view.motions[i] = {{particle.at[2], particle.at[3], 0}, 0};
   }
@@ -86,12 +75,12 @@ extern "C" __global__ void __launch_bounds__(BLOCK) empty_tiles(const World w, c
 
 // `tiles.rs` knows its size. The heads of the cells follow it.
 struct Tile {
-  double2 positions[TILE_ROOM], velocities[TILE_ROOM];
+  double2 positions[TILE_CAPACITY], velocities[TILE_CAPACITY];
   // The place in units, 16 bits an axis, and the next particle of the cell.
-  uint2 nodes[TILE_ROOM];
-  unsigned ids[TILE_ROOM];
+  uint2 nodes[TILE_CAPACITY];
+  unsigned ids[TILE_CAPACITY];
   // Particles with contacts: ten bits each for it and for two of them, and two for their number, up to 3.
-  unsigned queue[TILE_ROOM];
+  unsigned queue[TILE_CAPACITY];
   unsigned queued, outgoing[3][3], unused[2];
 
   // A head is the step from 1 in the high half, so that none needs clearing, and a cell's first particle.
@@ -158,15 +147,15 @@ extern "C" __global__ void __launch_bounds__(BLOCK, 4) step_tiles(const World w,
   DYNAMIC_SHARED(Tile, memory);
   Tile& tile = *memory;
   const size_t number = tile_number(t, side, blockIdx.x, blockIdx.y);
-  const unsigned count = min(t.counts[number], unsigned(TILE_ROOM));
+  const unsigned count = min(t.counts[number], unsigned(TILE_CAPACITY));
   if (__syncthreads_or(failure_of(t))) return;
 #pragma unroll
   for (int k = 0; k < EACH; k++) {
     if (const unsigned i = threadIdx.x + k * BLOCK; i < count) {
-      const Four particle = t.particles[number * TILE_ROOM + i];
+      const Four particle = t.particles[number * TILE_CAPACITY + i];
       tile.positions[i] = {particle.at[0], particle.at[1]};
       tile.velocities[i] = {particle.at[2], particle.at[3]};
-      tile.ids[i] = t.ids[number * TILE_ROOM + i];
+      tile.ids[i] = t.ids[number * TILE_CAPACITY + i];
     }
   }
   for (int cell = threadIdx.x; cell < t.cells[0] * t.cells[1]; cell += BLOCK) tile.heads()[cell] = 0;

@@ -1,14 +1,14 @@
 //! The host's side of `tiles.cu`: when a gas suits tiles, their size, and their passes.
 
-use super::world::{BLOCK, World};
-use crate::engine::Model;
+use super::world::{BLOCK, Four, World};
+use crate::model::Model;
 use crate::space::Space;
-use bytemuck::{Pod, Zeroable};
-use pentad_core::Result;
-use pentad_core::gpu::{Arg, Buffer, Gpu, Kernel, Module};
+use bytemuck::Zeroable;
+use pentad_core::gpu::{Arg, Buffer, CudaStruct, Gpu, Kernel, Module, Pointer};
+use pentad_core::{Result, cuda_struct};
 
 /// The particles of a tile, with its margin.
-pub const TILE_ROOM: usize = 1024;
+pub const TILE_CAPACITY: usize = 1024;
 
 /// The steps of a pass.
 const DEPTH: u64 = 5;
@@ -22,35 +22,35 @@ const UNITS: [f64; 2] = [254.0, 512.0];
 /// The particles in a squared cutoff for which tiles are full enough and contacts rare enough.
 const DENSITIES: std::ops::Range<f64> = 0.12..0.5;
 
-/// For each attempt: the longest move along an axis in cutoffs, and the share of a tile's room that the mean
+/// For each attempt: the longest move along an axis in cutoffs, and the share of a tile's capacity that the mean
 /// density fills. When both have failed, the list takes over.
 const ATTEMPTS: [[f64; 2]; 2] = [[0.25, 0.86], [0.5, 0.6]];
 
-#[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C)]
-struct Tiling {
-    addresses: [u64; 3],
-    width: [f64; 2],
-    per_width: [f64; 2],
-    margin: f64,
-    per_unit: f64,
-    fastest: f64,
-    tiles: [u32; 2],
-    cells: [u32; 2],
+cuda_struct! {
+    struct Tiling {
+        /// Two halves, each with [`TILE_CAPACITY`] places for each tile.
+        particles: Pointer<Four<f64>>,
+        ids: Pointer<u32>,
+        /// The particles of each tile, for both halves, and then a flag for a full tile or too long a move.
+        counts: Pointer<u32>,
+        width: [f64; 2],
+        per_width: [f64; 2],
+        margin: f64,
+        per_unit: f64,
+        fastest: f64,
+        tiles: [i32; 2],
+        cells: [i32; 2],
+    }
 }
 
-/// Whether the forces and the box are of the kind that tiles take.
-pub fn may_suit(model: &Model, space: &Space) -> bool {
-    let is_simple = model.bonded_term_capacity() == 0
-        && model.external.is_none()
-        && model.mass.is_some()
-        && !model.pairs.has_types();
-    model.strict && !model.single && is_simple && space.dimensions == 2 && space.periodic == [false; 3]
+/// The kernels, after the declaration of their struct.
+pub fn source() -> String {
+    Tiling::declaration() + "#line 1 \"tiles.cu\"\n" + include_str!("tiles.cu")
 }
 
-/// Whether a lone rank with so many particles should use tiles.
+/// Whether a single rank with so many particles should use tiles.
 pub fn suit(model: &Model, space: &Space, count: usize) -> bool {
-    may_suit(model, space)
+    model.sums_in_id_order
         && DENSITIES.contains(&(count as f64 / space.volume() * model.pairs.cutoff().powi(2)))
 }
 
@@ -60,7 +60,7 @@ impl Tiling {
         let (&[longest, fill], cutoff) = (ATTEMPTS.get(attempt)?, model.pairs.cutoff());
         // In each step a particle affects others up to a cutoff away, and moves as well.
         let margin = DEPTH as f64 * cutoff * (1.0 + longest) * 1.0001;
-        let widest = (fill * TILE_ROOM as f64 * space.volume() / count as f64).sqrt() - 2.0 * margin;
+        let widest = (fill * TILE_CAPACITY as f64 * space.volume() / count as f64).sqrt() - 2.0 * margin;
         let tiles = [0, 1].map(|axis| (space.lengths[axis] / widest).ceil());
         let (width, per_unit) = ([0, 1].map(|axis| space.lengths[axis] / tiles[axis]), UNITS[0] / cutoff);
         // A tile passes particles only to those next to it, and there are not many more places than particles.
@@ -71,8 +71,8 @@ impl Tiling {
             margin,
             per_unit,
             fastest: longest * cutoff,
-            tiles: tiles.map(|tiles| tiles as u32),
-            cells: width.map(|width| ((width + 2.0 * margin) * per_unit / UNITS[1]) as u32 + 2),
+            tiles: tiles.map(|tiles| tiles as i32),
+            cells: width.map(|width| ((width + 2.0 * margin) * per_unit / UNITS[1]) as i32 + 2),
             ..Self::zeroed()
         })
     }
@@ -86,7 +86,7 @@ impl Tiling {
 pub fn bytes(model: &Model, space: &Space, count: usize) -> usize {
     Tiling::new(model, space, count, 0)
         .filter(|_| suit(model, space, count))
-        .map_or(0, |tiling| 2 * 36 * TILE_ROOM * tiling.count())
+        .map_or(0, |tiling| 2 * 36 * TILE_CAPACITY * tiling.count())
 }
 
 /// Tiles, and the kernels that work on them.
@@ -97,7 +97,7 @@ pub struct Tiles {
     step: Kernel,
     empty: Kernel,
     /// The particles and their ids.
-    _arrays: (Buffer<[f64; 4]>, Buffer<u32>),
+    _arrays: (Buffer<Four<f64>>, Buffer<u32>),
     counts: Buffer<u32>,
 }
 
@@ -110,12 +110,13 @@ impl Tiles {
         attempt: usize,
     ) -> Result<Option<Self>> {
         let Some(mut tiling) = Tiling::new(model, space, count, attempt) else { return Ok(None) };
-        let shared_bytes = 48 * TILE_ROOM + 48 + 4 * (tiling.cells[0] * tiling.cells[1]) as usize;
+        let shared_bytes = 48 * TILE_CAPACITY + 48 + 4 * (tiling.cells[0] * tiling.cells[1]) as usize;
         let Ok(step) = module.kernel("step_tiles")?.with_shared_bytes(shared_bytes) else { return Ok(None) };
-        let places = 2 * TILE_ROOM * tiling.count();
+        let places = 2 * TILE_CAPACITY * tiling.count();
         let (particles, ids, counts) =
             (gpu.zeroed(places)?, gpu.zeroed(places)?, gpu.zeroed(2 * tiling.count() + 1)?);
-        tiling.addresses = [particles.address(), ids.address(), counts.address()];
+        (tiling.particles, tiling.ids, tiling.counts) =
+            (Pointer::to(&particles), Pointer::to(&ids), Pointer::to(&counts));
         let (fill, empty) = (module.kernel("fill_tiles")?, module.kernel("empty_tiles")?);
         Ok(Some(Self { attempt, tiling, fill, step, empty, _arrays: (particles, ids), counts }))
     }

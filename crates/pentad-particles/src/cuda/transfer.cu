@@ -1,13 +1,5 @@
 // Between the host's particles, which come in the order of their local indices, and the device's arrays.
 
-// It mirrors `Particle` in store.rs.
-struct Particle {
-  double position[3], reference_position[3], velocity[3];
-  UnwrappedPath unwrapped_path;
-  double mass, path_length;
-  unsigned id, kind;
-};
-
 // Puts a particle at its reference position, ready to be sorted. It gets the entry of its local index, if that has one.
 __device__ __forceinline__ void insert_particle(const World& w, const Particle& particle, unsigned local_index) {
   const View view = before_sort(w);

@@ -65,7 +65,7 @@ impl CudaEngine {
         self.locate()?;
         let all = self.world.count as usize;
         self.store.truncate(0);
-        self.store.make_room(all);
+        self.store.reserve_with_slack(all);
         self.store.owned = self.world.owned as usize;
         let mut particles = vec![Particle::default(); PIECE.min(all)];
         for (first, count) in pieces(0, all) {

@@ -1,4 +1,5 @@
-// The arrays and the geometry that all kernels share. `source.rs` defines the case's constants before this.
+// The arrays and the geometry that all kernels share. `source.rs` defines the case's constants before this,
+// and `world.rs` the structs that the host shares.
 
 #if SINGLE
 // Positions are 64-bit fixed-point numbers. Steps handle the low 32 bits, whose differences wrap to the nearest
@@ -50,85 +51,7 @@ struct __align__(2 * sizeof(real)) MassAndId {
   unsigned id;
 };
 
-// It mirrors `UnwrappedPath` in store.rs.
-struct UnwrappedPath {
-  double offset[3], origin[3];
-  int image[3];
-  unsigned unused;
-};
-
-// The structs from here on mirror `Grid` in space.rs, and those of world.rs.
-struct Grid {
-  double density[3], list_cutoff;
-  int bins[3];
-  unsigned periodic[3], slots, hashed;
-};
-
-template <class R> struct Numbers {
-  // The length of a unit of the coordinates, and the units that a velocity of 1 covers in a step.
-  R metric[3], stride[3];
-  R pending_kick, rescale, opening, closing, damping, longest_move_squared;
-  // With an external force, each component of the velocity has its own factor, and then a shift.
-  R rescales[3], shift[3], unused[2];
-};
-
-// The device decides when to rebuild. A round is a rebuild, if one is due, and some steps; `finish_round` ends it.
-struct __align__(16) Progress {
-  // The steps taken and wanted; the last step of this round that the list is good for; whether to rebuild first.
-  int now, target, last, stale;
-  // The halves of the arrays that held the particles when the round began.
-  int site_side, side;
-  // A list has outgrown its room. One more than the largest id whose move was too long.
-  unsigned overflow, fault;
-  unsigned bricks, warps, rows_needed, class_rows_needed;
-  unsigned builds, ramp, unused[2];
-};
-
-constexpr unsigned NEEDS_ROOM = 1, TOO_DENSE = 2;
-
-struct Control {
-  Progress progress;
-  unsigned long long step, counter;
-  double time_step, scale;
-  Numbers<double> wide;
-  Numbers<float> narrow;
-  double noise[LONGEST_RAMP];
-};
-
-struct World {
-  Control* control;
-  // Two halves of `capacity` each.
-  Site* sites;
-  Motion* motions;
-  Label* labels;
-  // Indexed by local index.
-  UnwrappedPath* unwrapped_paths;
-  double* masses;
-  unsigned* sorted_index;
-  const unsigned* bonded_term_starts;
-  uint4* bonded_terms;
-  // By id.
-  uint2* id_table;
-  // For sorting.
-  unsigned *slots, *order, *populations, *starts, *chunks;
-  // In sorted order. The kth of particle i is at k × count + i, and NONE ends them.
-  MassAndId* masses_and_ids;
-  uint2* bonds;
-  uint4* angles;
-  unsigned* exclusions;
-  // The neighbour list, and what its traversal knows of each particle or brick.
-  unsigned* list;
-  unsigned* contents;
-  const Four* tables;
-  Grid grid;
-  double lengths[3], period[3], per_period[3], unit[3], per_unit[3], origin[3];
-  float narrow_unit[3], half_skin;
-  int bits[3], images[3];
-  // Entries are the sorted arrays' elements in use. After a migration, some may be dead.
-  unsigned count, owned, capacity, entries, rows, class_rows, brick_room, warp_room;
-  int halo_bins, longest_brick;
-  Key key;
-};
+constexpr unsigned LIST_OVERFLOW = 1, TOO_DENSE = 2;
 
 __device__ __forceinline__ constexpr bool is_periodic(int axis) { return PERIODIC >> axis & 1; }
 __device__ __forceinline__ unsigned thread_number() { return blockIdx.x * BLOCK + threadIdx.x; }
@@ -137,13 +60,13 @@ template <class T> __device__ __forceinline__ T* half_of(T* array, const World& 
   return array + (side & 1 ? size_t(w.capacity) : 0);
 }
 
-__device__ __forceinline__ const Numbers<real>& numbers_of(const World& w) {
 #if SINGLE
-  return w.control->narrow;
+using f32::StepFactors;
+__device__ __forceinline__ const StepFactors& factors_of(const World& w) { return w.control->in_f32; }
 #else
-  return w.control->wide;
+using f64::StepFactors;
+__device__ __forceinline__ const StepFactors& factors_of(const World& w) { return w.control->in_f64; }
 #endif
-}
 
 // The arrays as step `k` of a round finds them.
 struct View {
@@ -191,14 +114,14 @@ __device__ __forceinline__ exact exact_at(const World& w, double x, int axis) { 
 // Brings a coordinate into the box, and gives the sides that were taken off.
 __device__ __forceinline__ int wrap(const World& w, exact& x, int axis) {
   if (!is_periodic(axis)) return 0;
-  const int turns = x >> w.bits[axis];
+  const int crossings = x >> w.bits[axis];
   x &= (1ll << w.bits[axis]) - 1;
-  return turns;
+  return crossings;
 }
 
 // From the nearest image of b to a, in units of the coordinates.
 __device__ __forceinline__ real difference(const World&, coordinate a, coordinate b, int) { return int(a - b); }
-__device__ __forceinline__ real unit_of(const World& w, int axis) { return w.narrow_unit[axis]; }
+__device__ __forceinline__ real unit_of(const World& w, int axis) { return w.unit_in_f32[axis]; }
 #else
 __device__ __forceinline__ exact exact_of(const Site& site, const Label&, int axis) { return site.at[axis]; }
 __device__ __forceinline__ double length_of(const World&, exact x, int) { return x; }
@@ -207,9 +130,9 @@ __device__ __forceinline__ exact exact_at(const World&, double x, int) { return 
 __device__ __forceinline__ int wrap(const World& w, exact& x, int axis) {
   const double length = w.lengths[axis];
   if (!is_periodic(axis) || (x >= 0 && x < length)) return 0;
-  const double turns = floor(x / length), inside = x - turns * length;
+  const double crossings = floor(x / length), inside = x - crossings * length;
   x = inside < length ? fmax(inside, 0.0) : 0.0;
-  return int(turns) + (inside >= length);
+  return int(crossings) + (inside >= length);
 }
 
 __device__ __forceinline__ real difference(const World& w, coordinate a, coordinate b, int axis) {
@@ -228,7 +151,7 @@ struct Vector {
 // The present length of a unit of each coordinate.
 __device__ __forceinline__ Vector metric_of(const World& w) {
   Vector metric{};
-  FOR_AXES metric.along[axis] = SCALED ? numbers_of(w).metric[axis] : unit_of(w, axis);
+  FOR_AXES metric.along[axis] = SCALED ? factors_of(w).metric[axis] : unit_of(w, axis);
   return metric;
 }
 
@@ -238,7 +161,7 @@ __device__ __forceinline__ Vector separation(const World& w, const Site& a, cons
   return d;
 }
 
-__device__ __forceinline__ real add_product(real sum, real a, real b) { return STRICT ? sum + a * b : fma(a, b, sum); }
+__device__ __forceinline__ real add_product(real sum, real a, real b) { return SUMS_IN_ID_ORDER ? sum + a * b : fma(a, b, sum); }
 
 __device__ __forceinline__ real square(const Vector& d) {
   real sum = d.along[0] * d.along[0];

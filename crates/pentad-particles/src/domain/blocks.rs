@@ -1,20 +1,20 @@
 //! The ranks' equal blocks of the box: who owns a particle, and who needs a ghost of it.
 
 use crate::space::{Space, axes};
-use bytemuck::{Pod, Zeroable};
+use pentad_core::cuda_struct;
 
 /// The lowest and the highest corner of the part of a rank's block that no other rank is near.
 pub type Interior = [[f64; 3]; 2];
 
-/// The blocks as one rank sees them. `migration.cu` mirrors it.
-#[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C)]
-pub struct Blocks {
-    /// Blocks in a unit of length.
-    density: [f64; 3],
-    parts: [i64; 3],
-    periodic: [u32; 3],
-    pub own: u32,
+cuda_struct! {
+    /// The blocks as one rank sees them.
+    pub struct Blocks {
+        /// Blocks in a unit of length.
+        density: [f64; 3],
+        parts: [i64; 3],
+        periodic: [u32; 3],
+        pub own: u32,
+    }
 }
 
 impl Blocks {

@@ -191,7 +191,7 @@ impl Domain {
         });
         for buffer in self.exchange_lists(leaving)? {
             let arrivals: &[Particle] = buffer.values();
-            store.make_room(arrivals.len());
+            store.reserve_with_slack(arrivals.len());
             for particle in arrivals {
                 note_if_shared(particle, store.len());
                 store.push(*particle);
@@ -215,7 +215,7 @@ impl Domain {
         self.traffic = Traffic::list(shared.iter().enumerate().map(|(rank, sent)| {
             let before = store.len();
             for ghosts in rounds.iter().map(|buffers| buffers[rank].values::<Particle>()) {
-                store.make_room(ghosts.len());
+                store.reserve_with_slack(ghosts.len());
                 ghosts.iter().for_each(|&particle| store.push(particle));
             }
             [sent.len(), store.len() - before]

@@ -195,7 +195,7 @@ pub enum Integrator {
     /// Half a kick, a drift, and half a kick.
     #[default]
     VelocityVerlet,
-    /// A whole kick and then a drift. Pair forces are added in the order of the ids, and nothing is fused.
+    /// A whole kick and then a drift: the symplectic Euler method.
     KickDrift,
     /// Minimises the energy with FIRE, for at most the run's steps.
     Fire {

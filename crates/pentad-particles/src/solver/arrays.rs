@@ -92,7 +92,7 @@ impl ParticleSolver {
         Ok(())
     }
 
-    /// Replaces a lone rank's positions or velocities. Displacements go on counting from the same places.
+    /// Replaces a single rank's positions or velocities. Displacements go on counting from the same places.
     pub(super) fn replace(&mut self, name: &str, values: &[f64]) -> Result<()> {
         let (space, scale, origin, width) =
             (self.space, self.state.scale, self.case.start.origin, self.space.dimensions);
@@ -163,7 +163,7 @@ impl ParticleSolver {
                 unwrapped_path: UnwrappedPath {
                     offset: offset[at],
                     origin: origin[at],
-                    image: image[at].map(|turns| turns as i32),
+                    image: image[at].map(|crossings| crossings as i32),
                     unused: 0,
                 },
                 path_length: path_length[at][0],
@@ -203,7 +203,7 @@ impl ParticleSolver {
             Restart::Resume { step, .. } => {
                 let particles = self.stored(arrays, "open_velocity")?;
                 self.space = self.case.space(saved.lengths)?;
-                self.engine.arrange(saved.arrangement);
+                self.engine.set_traversal(saved.traversal);
                 (self.step, self.state) = (step, saved);
                 self.place(particles.into_iter())
             }

@@ -1,5 +1,5 @@
 //! Stochastic cell rescaling (Bernetti and Bussi, J. Chem. Phys. 153 (2020) 114107), and the stiffness that sets
-//! its pace.
+//! its rate.
 //!
 //! Two bulk moduli matter. The isothermal one sets how fast the volume relaxes. The affine one, with which the
 //! pressure answers before any particle has moved, limits how far one rescaling may go. They are about equal in a
@@ -30,7 +30,7 @@ const FIRST_EPOCH: f64 = 32.0;
 
 /// What the barostat has measured. It is part of the checkpoint format.
 ///
-/// A pace that followed the state would bias the volume's distribution. So it is renewed only after epochs that
+/// A rate that followed the state would bias the volume's distribution. So it is renewed only after epochs that
 /// double in length, or when the matter has become three times as stiff or as soft.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct Stiffness {

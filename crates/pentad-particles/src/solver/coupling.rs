@@ -63,41 +63,45 @@ pub fn bussi(case: &Case, coupling: &Coupling, kinetic: f64, thermal: f64, count
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct Fire {
     /// The time step, as a multiple of the case's.
-    pace: f64,
-    /// How far velocities are turned towards the force.
-    steering: f64,
+    #[serde(rename = "pace")]
+    time_step_factor: f64,
+    /// The mixing parameter α: how far velocities are turned towards the force.
+    #[serde(rename = "steering")]
+    alpha: f64,
     /// The steps since the motion last went uphill, or 0 if it must start from rest.
     downhill: u32,
     pub has_converged: bool,
 }
 
 impl Fire {
-    const STEERING: f64 = 0.1;
-    /// The steps before it gathers pace.
+    const ALPHA_START: f64 = 0.1;
+    /// The steps downhill before the time step grows: N_min in the paper.
     const DELAY: u32 = 5;
 
     /// The factor on velocities, the length of the kick and the length of the drift of the next step.
     pub fn step(&mut self, case: &Case, sums: &Sums) -> [f64; 3] {
-        let (mut rescale, mut steer) = (0.0, 0.0);
+        let (mut rescale, mut mixing) = (0.0, 0.0);
         if self.downhill > 0 && sums.power > 0.0 {
             if self.downhill > Self::DELAY {
-                (self.pace, self.steering) = ((1.1 * self.pace).min(10.0), 0.99 * self.steering);
+                (self.time_step_factor, self.alpha) =
+                    ((1.1 * self.time_step_factor).min(10.0), 0.99 * self.alpha);
             }
             let speed_per_force = (sums.kinetic[..3].iter().sum::<f64>() / sums.force_squared).sqrt();
-            (rescale, steer) = (1.0 - self.steering, self.steering * speed_per_force);
+            (rescale, mixing) = (1.0 - self.alpha, self.alpha * speed_per_force);
         } else {
             let slower = if self.downhill > 0 { 0.5 } else { 1.0 };
-            self.pace = if self.pace > 0.0 { (slower * self.pace).max(1e-3) } else { 1.0 };
-            (self.steering, self.downhill) = (Self::STEERING, 0);
+            self.time_step_factor =
+                if self.time_step_factor > 0.0 { (slower * self.time_step_factor).max(1e-3) } else { 1.0 };
+            (self.alpha, self.downhill) = (Self::ALPHA_START, 0);
         }
         // Overlaps make forces of any size, so no particle may go further than this.
         let longest =
             0.04 * case.model.longest_move.min(case.density.powf(-1.0 / case.start.dimensions as f64));
         let (wanted, [_, speed, acceleration]) =
-            (self.pace * case.dynamics.time_step, sums.largest.map(f64::sqrt));
+            (self.time_step_factor * case.dynamics.time_step, sums.largest.map(f64::sqrt));
         let time_step = wanted.min((longest / acceleration).sqrt());
         self.downhill = if time_step < wanted { 0 } else { self.downhill + 1 };
-        let kick = steer + time_step;
+        let kick = mixing + time_step;
         [rescale, kick, time_step.min(longest / (rescale * speed + kick * acceleration))]
     }
 }

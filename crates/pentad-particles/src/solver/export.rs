@@ -20,7 +20,7 @@ pub const RADIAL_DISTRIBUTION: &str = "radial_distribution.csv";
 /// What a snapshot holds of a particle.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
-struct Shown {
+struct SnapshotParticle {
     position: [f64; 3],
     velocity: [f64; 3],
     image: [i32; 3],
@@ -78,15 +78,15 @@ impl ParticleSolver {
             let (mut particle, velocity) = (store.get(index as usize), velocities[index as usize]);
             particle.reset_reference_and_wrap(space, scale);
             let position = axes(|axis| start.origin[axis] + scale * particle.position[axis]);
-            Shown { position, velocity, image: particle.unwrapped_path.image, id: particle.id }
+            SnapshotParticle { position, velocity, image: particle.unwrapped_path.image, id: particle.id }
         };
         let mut order = store.in_order().into_iter().peekable();
         for first in (0..start.count).step_by(PIECE) {
             let ids: Range<u32> = first..start.count.min(first.saturating_add(PIECE as u32));
             let own = std::iter::from_fn(|| order.next_if(|&index| store.id[index as usize] < ids.end));
             if let Some((mut piece, all)) = ranks.gather(own.map(show).collect())?.zip(all.as_deref_mut()) {
-                piece.sort_unstable_by_key(|shown| shown.id);
-                for Shown { position, velocity, image, id } in piece {
+                piece.sort_unstable_by_key(|particle| particle.id);
+                for SnapshotParticle { position, velocity, image, id } in piece {
                     let kind = start.kind(id);
                     all.ids.push(start.name(id));
                     all.types.push(kind);

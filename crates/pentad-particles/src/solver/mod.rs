@@ -5,7 +5,7 @@ mod barostat;
 mod coupling;
 mod diagnosis;
 mod export;
-mod launch;
+mod loading;
 mod observables;
 mod radial;
 mod report;
@@ -36,7 +36,7 @@ use pentad_core::{Error, ErrorKind, Result};
 use radial::Histogram;
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
-use stage::{Handover, Stage};
+use stage::{Stage, StageTransition};
 use std::ops::RangeInclusive;
 use std::path::Path;
 use std::sync::Arc;
@@ -54,14 +54,16 @@ struct State {
     #[serde(rename = "owed")]
     pending_kick: f64,
     fire: Fire,
-    /// See [`Engine::arrangement`].
-    arrangement: Option<u32>,
+    /// See [`Engine::traversal`].
+    #[serde(rename = "arrangement")]
+    traversal: Option<u32>,
     averages: Option<History>,
     histogram: Histogram,
     #[serde(default)]
     stiffness: Stiffness,
     stage: Option<Stage>,
-    handover: Option<Handover>,
+    #[serde(rename = "handover")]
+    transition: Option<StageTransition>,
 }
 
 impl State {
@@ -172,9 +174,9 @@ impl solver::State for ParticleSolver {
     }
 
     fn observers(&self) -> Json {
-        // Ranks choose their arrangements each for itself.
-        let arrangement = self.engine.arrangement().filter(|_| self.domain.is_alone());
-        serde_json::to_value(State { arrangement, stage: Some(Stage::of(&self.case)), ..self.state.clone() })
+        // Ranks choose their traversals each for itself.
+        let traversal = self.engine.traversal().filter(|_| self.domain.is_alone());
+        serde_json::to_value(State { traversal, stage: Some(Stage::of(&self.case)), ..self.state.clone() })
             .unwrap_or_default()
     }
 

@@ -47,7 +47,7 @@ impl Stage {
 
 /// What a run made of the one that it started from. It is part of the checkpoint format.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub struct Handover {
+pub struct StageTransition {
     /// The sides of the earlier run's last box, and the factor by which they were stretched.
     sides: [f64; 3],
     stretch: f64,
@@ -130,12 +130,16 @@ impl ParticleSolver {
         let keeps_pending_kick = earlier.has_bath && case.dynamics.langevin.is_some() && !draws;
 
         self.space = case.space(scaled(scale))?;
-        self.engine.arrange(None);
+        self.engine.set_traversal(None);
         self.step = 0;
         self.state = State {
             counter: saved.counter,
             pending_kick: if keeps_pending_kick { saved.pending_kick } else { 0.0 },
-            handover: Some(Handover { sides: scaled(saved.scale), stretch, keeps_velocities: !draws }),
+            transition: Some(StageTransition {
+                sides: scaled(saved.scale),
+                stretch,
+                keeps_velocities: !draws,
+            }),
             ..State::new(&self.space)
         };
         self.set_velocities_and_load(|| particles.iter().copied(), draws)
@@ -143,23 +147,23 @@ impl ParticleSolver {
 
     /// Where the state that the run started from differs from what the case says of its start.
     pub(super) fn stage_assumptions(&self) -> Vec<Assumption> {
-        let (Some(handover), case, mut all) = (self.state.handover, &self.case, Vec::new()) else {
+        let (Some(transition), case, mut all) = (self.state.transition, &self.case, Vec::new()) else {
             return Vec::new();
         };
-        let sides = handover.sides[..case.start.dimensions].iter().map(|&side| significant(side, 6));
+        let sides = transition.sides[..case.start.dimensions].iter().map(|&side| significant(side, 6));
         let sides = sides.collect::<Vec<_>>().join(" × ");
-        if handover.stretch != 1.0 {
+        if transition.stretch != 1.0 {
             all.push(Assumption::new(
                 "run.from",
                 format!("that run's box of {sides} is scaled to the case's density"),
             ));
-        } else if !are_close(handover.sides, case.start.lengths) {
+        } else if !are_close(transition.sides, case.start.lengths) {
             all.push(Assumption::new(
                 "run.from",
                 format!("the box is that run's, {sides}, and not the start's"),
             ));
         }
-        if handover.keeps_velocities
+        if transition.keeps_velocities
             && case.settings.initial_temperature.is_some()
             && case.dynamics.tolerance.is_none()
         {

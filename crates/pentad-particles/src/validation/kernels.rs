@@ -88,7 +88,7 @@ fn against_all_pairs(name: &str, trial: &mut Trial, precision: Precision) -> Res
 }
 
 /// One scene in both precisions: against all pairs, against the CPU's trajectory, and across a restart.
-pub fn scene(backend: &Backend, Scene { name, settings, arrangements }: &Scene) -> Result<Vec<Comparison>> {
+pub fn scene(backend: &Backend, Scene { name, settings, traversals }: &Scene) -> Result<Vec<Comparison>> {
     let host = Backend { gpu: None, ..backend.clone() };
     let (path, mut comparisons) = (Trial::run(&host, settings, F64, STEPS)?.array("position")?, Vec::new());
     for precision in [F32, F64] {
@@ -121,10 +121,10 @@ pub fn scene(backend: &Backend, Scene { name, settings, arrangements }: &Scene) 
         ));
         comparisons.push(against_all_pairs(name, &mut trial, precision)?);
         // A scene that no longer reaches what it is meant for would pass in vain.
-        let is_as_meant = builds > 2 && first.zip(last).is_none_or(|taken| taken == (*arrangements).into());
+        let is_as_meant = builds > 2 && first.zip(last).is_none_or(|taken| taken == (*traversals).into());
         if !is_as_meant {
             let label = format!(
-                "{name}: {builds} lists, with the traversals {first:?} to {last:?} for {arrangements:?}"
+                "{name}: {builds} lists, with the traversals {first:?} to {last:?} for {traversals:?}"
             );
             comparisons.push(Comparison::absolute(label, 1.0, 0.0, 0.0));
         }
@@ -202,12 +202,12 @@ pub fn on_ranks(
     let compare = |what: &str, apart: f64, allowed: f64| {
         Comparison::absolute(format!("{name}, {count} ranks: {what}"), apart, 0.0, allowed)
     };
-    let (wide, narrow) = (shared(F64, true)?, shared(F32, false)?);
+    let (in_f64, in_f32) = (shared(F64, true)?, shared(F32, false)?);
     let alone = |precision| outcome(precision, false, Communicator::default());
     Ok(vec![
-        compare("F64, from one rank", apart(&wide, &alone(F64)?), 1e-8),
-        compare("F32, path from one rank's", apart(&narrow[..1], &alone(F32)?), PATH_IN_F32),
-        compare("F32, change by a restart", apart(&shared(F32, true)?, &narrow[0]), 0.0),
+        compare("F64, from one rank", apart(&in_f64, &alone(F64)?), 1e-8),
+        compare("F32, path from one rank's", apart(&in_f32[..1], &alone(F32)?), PATH_IN_F32),
+        compare("F32, change by a restart", apart(&shared(F32, true)?, &in_f32[0]), 0.0),
     ])
 }
 

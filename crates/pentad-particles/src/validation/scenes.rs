@@ -60,7 +60,7 @@ pub struct Scene {
     /// The case.
     pub settings: Particles,
     /// The traversals.
-    pub arrangements: [u32; 2],
+    pub traversals: [u32; 2],
 }
 
 /// A mixture that streams from one rank's block through the next, so that their shares rise and fall.
@@ -68,7 +68,7 @@ pub fn flood() -> Scene {
     let settings = (kob_andersen([16, 4, 4]).masses([1.0, 0.4]).in_box([60.0, 6.0, 6.0]))
         .barostat(Barostat::new(5.0).coupling_time(20.0).every(7))
         .force(["500 * mass".into(), "-20 * mass".into(), 0.into()]);
-    Scene { name: "flood", settings, arrangements: [0; 2] }
+    Scene { name: "flood", settings, traversals: [0; 2] }
 }
 
 /// Molecules from arrays, with scattered ids, that stream through the ranks' blocks and take their bonded terms along.
@@ -112,12 +112,12 @@ pub fn drift() -> Result<Scene> {
         .angle(Cosine::new(2))
         .exclusion_depth(2)
         .force(["600 * mass".into(), 0.into(), 0.into()]);
-    Ok(Scene { name: "drift", settings, arrangements: [0; 2] })
+    Ok(Scene { name: "drift", settings, traversals: [0; 2] })
 }
 
 /// All scenes.
 pub fn scenes() -> Result<Vec<Scene>> {
-    let scene = |name, arrangements, settings| Scene { name, settings, arrangements };
+    let scene = |name, traversals, settings| Scene { name, settings, traversals };
     let walls = Boundary::default();
     let like = |kind: u32| {
         Pair::from(LennardJones::new(0.5 + 0.2 * f64::from(kind), 0.8 + 0.04 * f64::from(kind), 2.4))
@@ -150,11 +150,9 @@ pub fn scenes() -> Result<Vec<Scene>> {
     .pair(Pair::ideal().between(3, 3));
     let narrow =
         cubic([3, 4, 7], 0.8).chain_length(6).initial_temperature(2.0).pair(LennardJones::new(1, 1, 5.1));
-    let strict = Particles::on_lattice(Lattice::Square(Cells::new([37, 29], 1.1)))
+    let disks = Particles::on_lattice(Lattice::Square(Cells::new([37, 29], 1.1)))
         .time_step(0.005)
-        .initial_temperature(3.0);
-    let strict = strict
-        .boundary(walls.y(Bound::Wall))
+        .initial_temperature(3.0)
         .integrator(Integrator::KickDrift)
         .pair(Repulsion::new(1.3).compliance(0.05));
     let driven =
@@ -176,6 +174,49 @@ pub fn scenes() -> Result<Vec<Scene>> {
         scene("narrow box", [0; 2], narrow.bond(Bond::from(Fene::new(30, 1.5)).wca(Wca::new(1, 1)))),
         scene("droplet", [0; 2], melt([6, 5, 7]).initial_temperature(2.5).in_box([1e5, 3e3, 2e4])),
         scene("driven", [0; 2], driven),
-        scene("kick and drift", [0; 2], strict),
+        scene("kick and drift", [0; 2], disks.clone().boundary(walls.clone().y(Bound::Wall))),
+        // In `f64` its forces are added in the order of the ids, and it is too dense for tiles.
+        scene("sums in id order", [0; 2], disks.boundary(walls.all(Bound::Wall))),
     ])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::case::Case;
+    use crate::cuda::traversal::PLAIN;
+    use crate::validation::{Trial, kernels};
+    use pentad_core::solver::Context;
+    use pentad_core::solver::Precision::{F32, F64};
+
+    #[test]
+    fn only_the_scene_for_it_sums_in_id_order_and_only_in_f64() {
+        for Scene { name, settings, .. } in scenes().unwrap() {
+            for precision in [F32, F64] {
+                let context = Context { precision: Some(precision), ..Context::default() };
+                let found = Case::new(&settings, &context).unwrap().model.sums_in_id_order;
+                assert_eq!(found, name == "sums in id order" && precision == F64, "{name}, {precision:?}");
+            }
+        }
+    }
+
+    #[pentad_emulator::test]
+    fn kick_drift_takes_bricks_unless_it_resumes_from_the_plain_list() {
+        let (backend, settings) =
+            (pentad_emulator::backend(), melt([12, 11, 11]).integrator(Integrator::KickDrift));
+        let [mut earlier, mut resumed] =
+            [0; 2].map(|steps| Trial::run(&backend, &settings, F64, steps).unwrap());
+        assert_eq!(earlier.traversal_and_builds().0, Some(3));
+        assert!(kernels::errors(&mut earlier).unwrap().iter().all(|error| error.abs() < 1e-10));
+
+        earlier.solver.engine().set_traversal(Some(PLAIN));
+        earlier.solver.reload(|_| ()).unwrap();
+        resumed.take_over(&mut earlier, true).unwrap();
+        assert_eq!(resumed.traversal_and_builds().0, Some(PLAIN));
+        let [wanted, found] = [earlier, resumed].map(|mut trial| {
+            trial.advance(3).unwrap();
+            trial.array("position").unwrap()
+        });
+        assert_eq!(found, wanted);
+    }
 }

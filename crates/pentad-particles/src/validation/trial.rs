@@ -20,16 +20,16 @@ pub struct Trial {
 }
 
 /// A checkpoint's arrays in memory.
-struct Kept(Vec<(ArrayInfo, Vec<f64>)>);
+struct StoredArrays(Vec<(ArrayInfo, Vec<f64>)>);
 
-impl Source for Kept {
+impl Source for StoredArrays {
     fn info(&self, name: &str) -> Option<ArrayInfo> {
         self.0.iter().map(|(info, _)| info).find(|info| info.name == name).cloned()
     }
 
     fn read(&mut self, name: &str, offset: u64, values: &mut [f64]) -> Result<()> {
-        let (_, kept) = self.0.iter().find(|(info, _)| info.name == name).ok_or_else(|| missing(name))?;
-        values.copy_from_slice(&kept[offset as usize..][..values.len()]);
+        let (_, stored) = self.0.iter().find(|(info, _)| info.name == name).ok_or_else(|| missing(name))?;
+        values.copy_from_slice(&stored[offset as usize..][..values.len()]);
         Ok(())
     }
 }
@@ -85,25 +85,25 @@ impl Trial {
         Ok(Estimate { value, error })
     }
 
-    /// The particles of a lone rank, in the box.
+    /// The particles of a single rank, in the box.
     pub fn configuration(&mut self) -> Result<Configuration> {
         self.solver.configuration()?.ok_or_else(|| missing("configuration on this rank"))
     }
 
     /// The traversal in use on a GPU, and the lists built so far.
     pub fn traversal_and_builds(&mut self) -> (Option<u32>, u64) {
-        (self.solver.engine().arrangement(), self.solver.engine().builds())
+        (self.solver.engine().traversal(), self.solver.engine().builds())
     }
 
     /// Takes up another's state as if through a checkpoint: to go on, or to start a new run.
     pub fn take_over(&mut self, other: &mut Self, resumes: bool) -> Result<()> {
         let infos = other.solver.state().into_iter();
-        let mut kept = Kept(
+        let mut stored = StoredArrays(
             infos.map(|info| other.array(&info.name).map(|values| (info, values))).collect::<Result<_>>()?,
         );
         let (observers, step) = (&other.solver.observers(), other.solver.step());
         self.solver.restore(
-            &mut kept,
+            &mut stored,
             if resumes {
                 Restart::Resume { step, observers }
             } else {

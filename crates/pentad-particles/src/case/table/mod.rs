@@ -82,7 +82,7 @@ fn hermite([start, low, low_slope]: [f64; 3], [end, high, high_slope]: [f64; 3])
 
 pub fn cubics(source: &ArraySource, folder: &Path, request: Request<'_>) -> Result<(Cubics, Vec<Row>)> {
     let mut rows = read(source, folder, request)?;
-    mend_cutoff(&mut rows);
+    end_at_jump_to_zero(&mut rows);
     Ok((join(&rows)?, rows))
 }
 
@@ -100,7 +100,7 @@ pub fn sheet(rows: &[Row]) -> Sheet {
 
 /// LAMMPS's `pair_write` gives zeros from the cutoff on. A curve down to those would have a spike of force, so a
 /// potential that jumps there is carried on to the first of them, and ends.
-fn mend_cutoff(rows: &mut Vec<Row>) {
+fn end_at_jump_to_zero(rows: &mut Vec<Row>) {
     let Some(last) = rows.iter().rposition(|row| row.1 != 0.0 || row.2.is_some_and(|force| force != 0.0))
     else {
         return;
@@ -214,13 +214,13 @@ mod tests {
         let row = |r: f64| (r, -r.powi(-6), Some(-6.0 * r.powi(-7)));
         let whole = Vec::from_iter((0..=100).map(|k| row(1.5 + 0.01 * f64::from(k))));
         let mut cut = [&whole[..100], &[(2.5, 0.0, Some(0.0)), (2.51, 0.0, Some(0.0))]].concat();
-        mend_cutoff(&mut cut);
+        end_at_jump_to_zero(&mut cut);
         let ((r, energy, force), wanted) = (cut[cut.len() - 1], row(2.5));
         assert!(r == 2.5 && (energy / wanted.1 - 1.0).abs() < 1e-4);
         assert!((force.unwrap() / wanted.2.unwrap() - 1.0).abs() < 2e-3);
         // One that comes down to zero stays as it is.
         let mut smooth = ROWS.to_vec();
-        mend_cutoff(&mut smooth);
+        end_at_jump_to_zero(&mut smooth);
         assert_eq!(smooth, ROWS);
     }
 

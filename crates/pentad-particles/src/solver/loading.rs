@@ -40,7 +40,7 @@ impl ParticleSolver {
             };
             scattered = domain.ranks.scatter(|rank| states(rank).collect())?;
         } else {
-            // A crystal's types are dear to work out.
+            // A crystal's types are costly to work out.
             kinds.extend(share.clone().map(|id| start.kind(id)));
         }
         Ok(move |id: u32| {

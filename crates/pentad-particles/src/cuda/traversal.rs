@@ -1,14 +1,14 @@
 //! Which traversal suits a case, and how much memory it takes.
 
 use super::world::{Array, BLOCK, ListCapacity, SCAN_CHUNK};
-use crate::engine::Model;
+use crate::model::Model;
 use crate::space::{Grid, Space};
 use crate::store::{BondedTerm, UnwrappedPath};
 
-/// The arrangement of the plain list. Any other is the number of pencils along a side of a brick.
+/// The traversal of the plain list. Any other is the number of pencils along a side of a brick.
 pub const PLAIN: u32 = 0;
 
-/// The arrangements with bricks, in the order in which they are tried.
+/// The traversals with bricks, in the order in which they are tried.
 pub const SIDES: [u32; 2] = [3, 2];
 
 /// The most bins along x that one block cuts into bricks.
@@ -49,7 +49,7 @@ impl Bricks {
         let staged = if site_bytes > 24 { 2880 } else { 3072 }.min(shared_bytes / site_bytes / 8 * 8);
         // Few particles fill the card better in small bricks.
         let own = if count < 100_000 { BLOCK } else { 2 * BLOCK };
-        let suits = side != PLAIN && space.dimensions == 3 && !model.strict && grid.hashed == 0;
+        let suits = side != PLAIN && space.dimensions == 3 && grid.hashed == 0;
         (suits && is_roomy).then_some(Self {
             side: side as usize,
             own,
@@ -80,7 +80,7 @@ pub fn grid(space: &Space, count: usize, has_bricks: bool) -> Grid {
     Grid::new(space, count, FINE[usize::from(!has_bricks)])
 }
 
-/// The fastest arrangement for matter of this density.
+/// The fastest traversal for matter of this density.
 pub fn choose(model: &Model, space: &Space, count: usize, density: f64, shared_bytes: usize) -> u32 {
     let holds = |&side: &u32| {
         Bricks::new(side, model, space, count, shared_bytes)
@@ -108,12 +108,12 @@ pub fn initial_list_capacity(count: usize, neighbours: f64, bricks: Option<&Bric
     }
 }
 
-/// The particles to have room for, when there are so many. A rank's share wavers.
+/// The particles to have room for, when there are so many. A rank's share fluctuates.
 pub fn capacity(count: usize, is_split: bool) -> usize {
     (count + usize::from(is_split) * (count / 16 + 16)).min(u32::MAX as usize)
 }
 
-/// The bytes of each array that depends on the particles, but for a lone rank's table of bonded terms.
+/// The bytes of each array that depends on the particles, but for a single rank's table of bonded terms.
 pub fn sizes(
     model: &Model,
     count: usize,
@@ -159,7 +159,7 @@ pub fn sizes(
     ]
 }
 
-/// The bytes that so many particles at this density take on a large card, without a lone rank's table of bonded terms.
+/// The bytes that so many particles at this density take on a large card, without a single rank's table of bonded terms.
 pub fn bytes(model: &Model, space: &Space, count: usize, density: f64, is_split: bool) -> usize {
     let side = choose(model, space, count, density, usize::MAX);
     let bricks = Bricks::new(side, model, space, count, usize::MAX);

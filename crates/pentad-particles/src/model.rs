@@ -1,0 +1,53 @@
+//! The forces and the arithmetic of a case.
+
+use crate::bonded::Bonded;
+use crate::potential::Pairs;
+use pentad_core::expression::Expression;
+use pentad_core::random::Key;
+
+/// The variables of an external force, by position.
+pub const EXTERNAL_VARIABLES: [&str; 6] = ["x", "y", "z", "t", "type", "mass"];
+
+/// The forces and the arithmetic of a case, which kernels are specialised to.
+#[derive(Clone, Debug)]
+pub struct Model {
+    /// Whether forces are in `f32`.
+    pub single: bool,
+    /// Whether pair forces are added in the order of the ids, with nothing fused and nothing approximate. A GPU's
+    /// tiles need this, or results would depend on the tiling. So it holds on every device for the cases of
+    /// [`may_take_tiles`](Self::may_take_tiles) with `kick_drift`, and for no others.
+    pub sums_in_id_order: bool,
+    pub pairs: Pairs,
+    pub bonded: Bonded,
+    /// The most bonds, angles and exclusions of one particle.
+    pub most_bonded_terms: [usize; 3],
+    /// A component for each axis.
+    pub external: Option<Vec<Expression>>,
+    /// The lowest corner of the box, from which the external force counts positions.
+    pub origin: [f64; 3],
+    /// The mass, if all particles have the same.
+    pub mass: Option<f64>,
+    /// The engines' mass for a mass of 1 in the case's units.
+    pub mass_unit: f64,
+    /// The key of Langevin's noise, if there is a Langevin thermostat.
+    pub langevin_key: Option<Key>,
+    /// Whether a barostat scales the coordinates.
+    pub scaled: bool,
+    /// The longest move in one step that is no fault.
+    pub longest_move: f64,
+}
+
+impl Model {
+    /// The number of bonded terms that suffices for any particle.
+    pub fn bonded_term_capacity(&self) -> usize {
+        self.most_bonded_terms.iter().sum()
+    }
+
+    /// Whether the forces, and a box whose axes are periodic or not as given, are of the kind that tiles take: like
+    /// particles with pair forces alone, in two dimensions between walls, in `f64`.
+    pub fn may_take_tiles(&self, periodic: &[bool]) -> bool {
+        let has_only_pairs = self.bonded_term_capacity() == 0 && self.external.is_none();
+        let are_alike = self.mass.is_some() && !self.pairs.has_types();
+        !self.single && has_only_pairs && are_alike && periodic == [false; 2]
+    }
+}

@@ -10,6 +10,7 @@ use pentad_core::backend::Backend;
 use pentad_core::communicator::Communicator;
 use pentad_core::number::elementary::max;
 use pentad_core::random::{Key, Purpose};
+use pentad_core::report::{Cell, Report, Sheet};
 use pentad_core::solver::{Component, Context, Precision};
 use pentad_io::array::Array;
 use serde_json::Value as Json;
@@ -128,6 +129,7 @@ pub struct Trial {
     pub solver: Box<dyn Component>,
     /// Its part of the summary.
     pub summary: Json,
+    tables: Vec<(&'static str, Sheet)>,
     ranks: Communicator,
 }
 
@@ -137,7 +139,8 @@ impl Trial {
         let plan = crate::plan(qcd, &Context { precision: Some(precision), ..Context::default() })?;
         let mut solver = plan.build(backend, ranks.clone())?;
         solver.advance(plan.outline().progression.inputs().unwrap_or(1))?;
-        Ok(Self { summary: solver.report()?.results.into(), solver, ranks })
+        let Report { results, tables, .. } = solver.report()?;
+        Ok(Self { summary: results.into(), tables, solver, ranks })
     }
 
     /// Runs a case.
@@ -165,10 +168,8 @@ impl Trial {
 
     /// A column of `flow.csv`.
     pub fn flow(&mut self, column: usize) -> Result<Vec<f64>> {
-        let tables = self.solver.report()?.tables.into_iter().filter(|(name, _)| *name == "flow.csv");
-        let cells = tables.flat_map(|(_, sheet)| sheet.rows).map(|row| row[column].clone());
-        Ok(cells
-            .map(|cell| if let pentad_core::report::Cell::Real(number) = cell { number } else { f64::NAN })
-            .collect())
+        let tables = self.tables.iter().filter(|(name, _)| *name == "flow.csv");
+        let cells = tables.flat_map(|(_, sheet)| &sheet.rows).map(|row| &row[column]);
+        Ok(cells.map(|cell| if let Cell::Real(number) = *cell { number } else { f64::NAN }).collect())
     }
 }

@@ -26,9 +26,9 @@ impl Centering {
 /// What a wall prescribes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Wall {
-    /// The potential (Dirichlet).
+    /// The value (Dirichlet).
     Value,
-    /// Its derivative along the outward normal (Neumann).
+    /// The derivative along the outward normal (Neumann).
     Gradient,
 }
 
@@ -41,7 +41,7 @@ impl Wall {
         }
     }
 
-    /// The sign of a charge's image in it.
+    /// The sign of a point's mirror image in it.
     pub fn parity(self) -> f64 {
         if self == Self::Value { -1.0 } else { 1.0 }
     }
@@ -52,7 +52,7 @@ impl Wall {
 pub enum Ends {
     /// It wraps.
     Periodic,
-    /// Space goes on, without charge.
+    /// Space goes on, and the input is zero there.
     Open,
     /// At a lower and an upper wall.
     Walls([Wall; 2]),

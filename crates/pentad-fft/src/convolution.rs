@@ -2,8 +2,8 @@
 
 use crate::cuda::Library;
 use crate::modes::Modes;
-use crate::schedule::{Job, Schedule, Step, Store};
-use crate::transpose::{Exchange, Transfer};
+use crate::schedule::{Job, Schedule, Step, Store, Transfer};
+use crate::transpose::Exchange;
 use crate::{Multiplier, cpu, cuda, line, stages};
 use pentad_core::Result;
 use pentad_core::backend::Backend;
@@ -140,7 +140,7 @@ impl<T: Float> Convolution<T> {
         input: Option<&DeviceArray<T>>,
         output: &mut DeviceArray<T>,
     ) -> Result<()> {
-        let multiplies = |step: &Step| step.passes().iter().any(|pass| pass.job == Job::Solve);
+        let multiplies = |step: &Step| step.passes().iter().any(|pass| pass.job == Job::Convolve);
         let first = self.steps.iter().position(multiplies).unwrap_or(0);
         let bounds =
             [0, first, self.steps.iter().rposition(multiplies).map_or(0, |last| last + 1), self.steps.len()];

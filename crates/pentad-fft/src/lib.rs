@@ -6,9 +6,11 @@
 //! lists the passes over memory and the transposes between ranks, which `cpu` and `cuda` carry out.
 
 pub mod axis;
+mod complex;
 mod convolution;
 mod cpu;
 mod cuda;
+mod fourier;
 mod line;
 pub mod modes;
 mod multiplier;
@@ -17,6 +19,6 @@ mod stages;
 mod transpose;
 
 pub use convolution::{Convolution, Sweep, memory};
-pub use cpu::{dft, spectrum};
 pub use cuda::{Library, cufft_arrays, prefers_library};
+pub use fourier::{dft, spectrum};
 pub use multiplier::Multiplier;

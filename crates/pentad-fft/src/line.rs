@@ -8,36 +8,13 @@
 //! is no longer than the line. A period with a large prime factor becomes Bluestein's convolution:
 //! two longer transforms with a filter between them, and chirps that are folded into the tables.
 
-use super::modes::{Modes, is_smooth, next_smooth};
 use crate::axis::{Ends, Wall};
-use crate::cpu::spectrum;
+use crate::complex::{Complex, conjugate, narrowed, root, times};
+use crate::fourier::spectrum;
+use crate::modes::{Modes, is_smooth, next_smooth};
+use crate::stages::{LARGEST_PRIME, Stages};
 use pentad_core::number::Float;
-use std::f64::consts::{FRAC_1_SQRT_2, PI};
-
-/// A complex number.
-pub type Complex = [f64; 2];
-
-/// The product of two complex numbers.
-pub fn times([a, b]: Complex, [c, d]: Complex) -> Complex {
-    [a * c - b * d, a * d + b * c]
-}
-
-fn conjugate([re, im]: Complex) -> Complex {
-    [re, -im]
-}
-
-/// exp(−2πi · numerator / denominator), with the angle reduced exactly.
-pub fn root(numerator: i128, denominator: usize) -> Complex {
-    let (denominator, quarters) = (denominator as i128, 4 * numerator.rem_euclid(denominator as i128));
-    let quadrant = (quarters + denominator / 2) / denominator;
-    let (sin, cos) = (PI / 2.0 * (quarters - quadrant * denominator) as f64 / denominator as f64).sin_cos();
-    [[cos, -sin], [-sin, -cos], [-cos, sin], [sin, cos]][quadrant as usize % 4]
-}
-
-/// Complex numbers in the precision of the work.
-pub fn narrowed<T: Float>(values: impl IntoIterator<Item = Complex>) -> Vec<[T; 2]> {
-    values.into_iter().map(|value| value.map(T::from_f64)).collect()
-}
+use std::f64::consts::FRAC_1_SQRT_2;
 
 /// Makes each entry of one complex line from two entries of another.
 #[derive(Clone, Debug)]
@@ -114,6 +91,21 @@ impl<T: Float> Line<T> {
             line.filter = narrowed(spectrum(&(0..length).map(tap).collect::<Vec<_>>()));
         }
         line
+    }
+
+    /// The stages of an axis, and its tables in the order that they need.
+    pub fn with_stages(modes: Modes) -> (Stages<T>, Self) {
+        let mut line = Self::new(modes, LARGEST_PRIME);
+        let stages = Stages::new(line.length);
+        if line.filter.is_empty() {
+            let terms = line.analyse.from.as_flattened_mut();
+            terms.iter_mut().for_each(|term| *term = stages.slot_of(*term as usize) as u32);
+            line.synthesise.from = stages.shuffled(&line.synthesise.from);
+            line.synthesise.weights = stages.shuffled(&line.synthesise.weights);
+        } else {
+            line.filter = stages.shuffled(&line.filter);
+        }
+        (stages, line)
     }
 
     /// Whether the tables are those of the plain Hartley transform, which needs none.

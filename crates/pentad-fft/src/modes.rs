@@ -61,7 +61,7 @@ impl Modes {
         !self.is_fourier() && self.centering == Centering::Cell
     }
 
-    /// The places that the modes take along the array. Nodes of fixed potential leave theirs unused.
+    /// The places that the modes take along the array. Nodes of fixed value leave theirs unused.
     pub fn places(&self) -> usize {
         if self.is_fourier() { self.period } else { self.axis.points }
     }

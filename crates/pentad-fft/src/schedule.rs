@@ -1,4 +1,4 @@
-//! The passes over memory that make a solve, and the arrays that they go between.
+//! The passes over memory that make a convolution, and the arrays that they go between.
 //!
 //! Rows are transformed along x, then y. One pass goes out along z, multiplies and comes back, and
 //! y and x return. Zero padding is never stored or read: a padded pass takes fewer values than it gives.
@@ -10,9 +10,8 @@
 //! went to it. That spares an array and the copy of the rank's own part, and leaves the ranks' layers in turn along z.
 //! Where they can [sweep](crate::Sweep) along z, they make no second transpose.
 
-use super::modes::Modes;
-use crate::transpose::Transfer;
-use pentad_core::grid::{Region, share};
+use crate::modes::Modes;
+use pentad_core::grid::{HaloRegion, Region, share};
 use std::ops::Range;
 
 /// The parts in which columns go through a padded y, which bounds the memory that they take.
@@ -29,9 +28,9 @@ pub const SWEEP_NUMBERS: usize = 4;
 /// An array that passes read or write. Its number indexes a list of addresses.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Store {
-    /// The source.
+    /// The input.
     Input,
-    /// The potential, which also serves for the work where it is large enough.
+    /// The output, which also serves for the work where it is large enough.
     Output,
     /// The slab with padded rows.
     Rows,
@@ -74,7 +73,7 @@ pub enum Job {
     /// From points to modes.
     Forward,
     /// To modes, times the multiplier, and back.
-    Solve,
+    Convolve,
     /// From modes to points.
     Backward,
 }
@@ -98,7 +97,7 @@ pub struct Pass {
     pub column: usize,
 }
 
-/// One step of a solve.
+/// One step of a convolution.
 #[derive(Clone, Copy, Debug)]
 pub enum Step {
     /// A pass.
@@ -130,7 +129,18 @@ fn columns(places: usize, ranks: usize, rank: usize) -> Range<usize> {
     places.min(2 * pairs.start)..places.min(2 * pairs.end)
 }
 
-/// One rank's solve.
+/// What one array gives or takes in one round of a transpose.
+#[derive(Clone, Debug)]
+pub struct Transfer {
+    /// The array.
+    pub store: Store,
+    /// The box that it holds.
+    pub held: Region,
+    /// The parts of it, each with the rank at the other end.
+    pub parts: Vec<HaloRegion>,
+}
+
+/// One rank's convolution.
 #[derive(Clone, Debug)]
 pub struct Schedule {
     /// What it does, in order.
@@ -330,7 +340,7 @@ impl Schedule {
                 _ => View { store: pencils, offset: 0, along: pitch * depth, line: 1, layer: pitch },
             };
             let from = if has_x || ranks > 1 { to } else { View { store: first, ..to } };
-            Some(pass(2, Job::Solve, [from, to], offset, depth))
+            Some(pass(2, Job::Convolve, [from, to], offset, depth))
         };
 
         let (mut steps, mut transfers) = (Vec::new(), Vec::new());
@@ -358,7 +368,7 @@ impl Schedule {
         } else if sweeps {
             let line = View { store: Store::Pencils, offset: 0, along: 1, line: 1, layer: nz };
             let first =
-                Pass { axis: 2, job: Job::Solve, from: line, to: line, lines: 1, layers: 1, column: 0 };
+                Pass { axis: 2, job: Job::Convolve, from: line, to: line, lines: 1, layers: 1, column: 0 };
             let [out, back] = [Job::Forward, Job::Backward].map(|job| planes(job, 0, 0..layers));
             steps.extend([out, Some(Step::Sweep(first)), back].into_iter().flatten());
         } else {
@@ -393,7 +403,7 @@ impl Schedule {
         }
     }
 
-    /// The bytes that the rank sends to others in a solve, with elements of this size.
+    /// The bytes that the rank sends to others in a convolution, with elements of this size.
     pub fn sent(&self, rank: usize, element: usize) -> usize {
         let transfers = self.steps.iter().filter_map(|step| {
             if let Step::Send(transfer) = *step { Some(&self.transfers[transfer]) } else { None }

@@ -2,8 +2,7 @@
 //!
 //! Decimation in frequency leaves the terms in digit-reversed order, and its transpose takes them so.
 
-use super::line::{Line, narrowed, root};
-use super::modes::Modes;
+use crate::complex::{narrowed, root};
 use pentad_core::number::Float;
 
 /// The largest prime that is a radix.
@@ -51,24 +50,10 @@ impl<T: Float> Stages<T> {
         self.stages.iter().map(digit).sum()
     }
 
-    fn shuffled<E: Copy>(&self, entries: &[E]) -> Vec<E> {
+    /// The entries of all terms, each in the slot in which its term ends.
+    pub fn shuffled<E: Copy>(&self, entries: &[E]) -> Vec<E> {
         let mut shuffled = entries.to_vec();
         entries.iter().enumerate().for_each(|(term, &entry)| shuffled[self.slot_of(term)] = entry);
         shuffled
-    }
-
-    /// The stages of an axis, and its tables in the order that they need.
-    pub fn with_line(modes: Modes) -> (Self, Line<T>) {
-        let mut line = Line::new(modes, LARGEST_PRIME);
-        let stages = Self::new(line.length);
-        if line.filter.is_empty() {
-            let terms = line.analyse.from.as_flattened_mut();
-            terms.iter_mut().for_each(|term| *term = stages.slot_of(*term as usize) as u32);
-            line.synthesise.from = stages.shuffled(&line.synthesise.from);
-            line.synthesise.weights = stages.shuffled(&line.synthesise.weights);
-        } else {
-            line.filter = stages.shuffled(&line.filter);
-        }
-        (stages, line)
     }
 }

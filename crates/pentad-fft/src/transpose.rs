@@ -3,23 +3,12 @@
 //! A transpose goes in rounds, each of which takes some layers of the side that is shared along z. A round's
 //! messages travel while the next round's layers are transformed.
 
-use super::schedule::Store;
+use crate::schedule::Transfer;
 use pentad_core::Result;
 use pentad_core::communicator::{Communicator, MessageBuffer};
 use pentad_core::device_array::{DeviceArray, Place};
 use pentad_core::gpu::{Copier, Gpu};
-use pentad_core::grid::{HaloRegion, Region};
 use pentad_core::number::Float;
-
-/// What one array gives or takes in one round.
-#[derive(Clone, Debug)]
-pub struct Transfer {
-    /// The array, and the box that it holds.
-    pub store: Store,
-    pub held: Region,
-    /// The parts of it, each with the rank at the other end.
-    pub parts: Vec<HaloRegion>,
-}
 
 /// A rank's end of its transposes. All arrays lie on its GPU if it has one.
 pub struct Exchange {
@@ -62,7 +51,7 @@ impl Exchange {
                         copier.copy(part, (from, transfer.held), (message, part))
                     })
                 }
-                _ => unreachable!("a solve's arrays lie on its device"),
+                _ => unreachable!("a convolution's arrays lie on its device"),
             })?;
         }
         Ok(())
@@ -86,7 +75,7 @@ impl Exchange {
                     copier.copy(part, (message, part), (to, transfer.held))
                 })
             }
-            _ => unreachable!("a solve's arrays lie on its device"),
+            _ => unreachable!("a convolution's arrays lie on its device"),
         }
     }
 }

@@ -1,15 +1,11 @@
 //! The cases that `pentad bench` times.
 
+use crate::plan::timed_solves;
 use crate::settings::{Face, Poisson};
 use crate::validation::{NOISE, rounding};
 use pentad_core::backend::Backend;
 use pentad_core::catalog::Benchmark;
 use pentad_core::solver::Precision::{self, F32, F64};
-
-/// The solves of one timed stretch on a grid of so many points.
-pub fn solves(points: usize, on_gpu: bool) -> usize {
-    (if on_gpu { 1 << 31 } else { 1 << 27 } / points).clamp(2, 1000)
-}
 
 /// A name, a summary, the side of the cube, its faces and the precision.
 type Row = (&'static str, &'static str, usize, Face, Precision);
@@ -19,7 +15,8 @@ fn benchmark((name, summary, side, face, precision): Row, on_gpu: bool) -> Bench
     let (word, bytes) = if precision == F32 { ("f32", 4.0) } else { ("f64", 8.0) };
     let table =
         toml::Table::from_iter(toml::Value::try_from(&poisson).ok().map(|table| ("poisson".into(), table)));
-    let case = format!("run = {{ steps = {}, precision = '{word}' }}\n{table}", solves(side.pow(3), on_gpu));
+    let case =
+        format!("run = {{ steps = {}, precision = '{word}' }}\n{table}", timed_solves(side.pow(3), on_gpu));
     let check = move |backend: &Backend| Ok(vec![rounding(backend, name, &poisson, precision)?]);
     Benchmark { name, summary, case, bytes_per_work: 2.0 * bytes, check: Box::new(check) }
 }

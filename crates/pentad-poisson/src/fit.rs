@@ -5,7 +5,7 @@
 //! worse than second differences do. A high difference of the continued source finds both, and is blind to
 //! the waves that the grid resolves.
 
-use crate::cuda;
+use crate::cuda::{self, FILTER_DEPTH, Filters};
 use crate::problem::{Axis, Problem, Wall};
 use crate::settings::Centering;
 use pentad_core::Result;
@@ -16,11 +16,8 @@ use pentad_core::grid::Region;
 use pentad_core::number::Float;
 use rayon::prelude::*;
 
-/// Half the order of the difference.
-const HALF: i64 = 12;
-
-/// The layers next to a wall that it reaches. `Filters` in pointwise.cu has as many.
-const DEPTH: usize = HALF as usize + 2;
+/// Half the order of the difference, which reaches [`FILTER_DEPTH`] layers next to a wall.
+const HALF: i64 = FILTER_DEPTH as i64 - 2;
 
 /// The largest misfit, over the source's largest change between neighbours. They set the errors of the two
 /// kernels' fields, which are about equal where the two are.
@@ -31,8 +28,8 @@ const RUN: usize = 256;
 
 /// The weights on the layers from a wall inwards that give the source's value there, or its change over a
 /// spacing if the wall has a gradient.
-fn filter(along: Axis, centering: Centering, side: usize) -> [f64; DEPTH] {
-    let mut weights = [0.0; DEPTH];
+fn filter(along: Axis, centering: Centering, side: usize) -> [f64; FILTER_DEPTH] {
+    let mut weights = [0.0; FILTER_DEPTH];
     let Some(wall) = along.wall(side) else { return weights };
     let (last, is_pinned) = (along.points as i64 - 1, (centering, wall) == (Centering::Node, Wall::Value));
     let (mut binomial, mut response) = (1.0, 0.0);
@@ -133,7 +130,7 @@ impl Fit {
                 along.points as u64,
                 stride as u64,
             ];
-            let filters = [0, 1].map(|side| filter(along, problem.centering, side));
+            let filters = Filters { weights: [0, 1].map(|side| filter(along, problem.centering, side)) };
             let [a, b, c, d, e] = words.each_ref().map(Arg::value);
             // SAFETY: the caller vouches for the source, and the kernel writes only the two largest numbers.
             unsafe {

@@ -21,6 +21,11 @@ use std::sync::{Arc, OnceLock};
 /// The bytes on the host for the pieces in which arrays pass through it, without and with a GPU.
 const STAGING: [u64; 2] = [8 << 20, 48 << 20];
 
+/// The solves of one timed stretch on a grid of so many points.
+pub fn timed_solves(points: usize, on_gpu: bool) -> usize {
+    (if on_gpu { 1 << 31 } else { 1 << 27 } / points).clamp(2, 1000)
+}
+
 /// A Poisson case that can run.
 pub struct PoissonPlan {
     case: Arc<Case>,
@@ -121,7 +126,7 @@ impl PoissonPlan {
         for offset in (0..problem.count()).step_by(varied.len()) {
             source.write(offset, &varied[..varied.len().min(problem.count() - offset)])?;
         }
-        let solves = crate::benchmarks::solves(problem.count(), true);
+        let solves = timed_solves(problem.count(), true);
         // SAFETY: both arrays have the size of the problem, and outlive the timing's wait.
         let part = |part: usize| unsafe { library.run(part % 3, source.address(), potential.address()) };
         let stretch = || (0..3 * solves).try_for_each(part);

@@ -3,10 +3,10 @@
 //! Points come and go through the first stage of butterflies, and modes through Hartley's step.
 
 use super::factors::Factors;
-use super::fourier::{Butterflies, Entry, hartley, of_radix, transform};
 use super::lines::Along;
 use super::panel::{Lines, move_entry};
 use crate::Multiplier;
+use crate::fourier::{Butterflies, Entry, hartley, of_radix, transform};
 use crate::line::NO_SITE;
 use crate::schedule::Job;
 use fearless_simd::Simd;
@@ -131,7 +131,7 @@ pub unsafe fn through_directly<T: Float, S: Simd>(
         if job != Job::Backward {
             transform::<T, S, false>(simd, &along.stages, 1, group);
         }
-        if job == Job::Solve {
+        if job == Job::Convolve {
             along.multiply_terms(&Factors::new(simd, multiplier, [x + index * width, y]), group);
         }
         if job != Job::Forward {

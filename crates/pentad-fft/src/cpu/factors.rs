@@ -1,7 +1,7 @@
 //! The multiplier on a group of lines along z.
 
-use super::WIDEST;
 use crate::Multiplier;
+use crate::fourier::WIDEST;
 use fearless_simd::Simd;
 use pentad_core::number::{Float, Lanes, Real};
 

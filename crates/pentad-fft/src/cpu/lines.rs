@@ -1,7 +1,7 @@
 //! The job of a pass on a group of lines that lies in the cache.
 
 use super::factors::Factors;
-use super::fourier::{Entry, hartley, transform};
+use crate::fourier::{Entry, hartley, transform};
 use crate::line::{Line, Mix, NO_SITE};
 use crate::modes::Modes;
 use crate::stages::Stages;
@@ -35,7 +35,7 @@ fn mix<T: Float, S: Simd>(simd: S, table: &Mix<T>, from: &[Entry<T, S>], to: &mu
 impl<T: Float> Along<T> {
     /// The transform for these modes, of lines that hold a point of each of so many equal stretches in turn.
     pub fn new(modes: Modes, interleaved: usize) -> Self {
-        let (stages, line) = Stages::with_line(modes);
+        let (stages, line) = Line::with_stages(modes);
         let place =
             |(place, terms): (usize, &[u32; 2])| if line.is_plain() { terms[0] } else { place as u32 };
         let places = line.analyse.from.iter().enumerate().map(place).collect();
@@ -104,9 +104,9 @@ impl<T: Float> Along<T> {
         }
     }
 
-    /// Replaces a group's points by the potential's.
+    /// Replaces a group's points by their convolution.
     #[inline(always)]
-    pub fn solve<S: Simd>(
+    pub fn convolve<S: Simd>(
         &self,
         simd: S,
         factors: &Factors<'_, T, S>,

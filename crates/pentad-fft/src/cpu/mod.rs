@@ -2,19 +2,16 @@
 
 mod direct;
 mod factors;
-mod fourier;
 mod lines;
 mod panel;
 
-pub use fourier::{dft, spectrum};
-
 use crate::Multiplier;
+use crate::fourier::Entry;
 use crate::modes::Modes;
 use crate::schedule::{Addresses, Job, Pass, View};
 use direct::{is_direct, through_directly};
 use factors::Factors;
 use fearless_simd::{Level, Simd};
-use fourier::Entry;
 use lines::Along;
 use memmap2::MmapMut;
 use panel::{Lines, move_columns, move_rows};
@@ -23,9 +20,6 @@ use pentad_core::number::{Float, Lanes};
 use pentad_core::{Result, with_simd};
 use rayon::prelude::*;
 use std::sync::atomic::{AtomicUsize, Ordering};
-
-/// The most lanes of a vector.
-const WIDEST: usize = 16;
 
 /// The least and the most bytes of a panel along y, which is a quarter of the plane that shares the cache with it, and
 /// those along z, where longer runs of memory pay.
@@ -189,9 +183,9 @@ impl<T: Float> Shared<T> {
             match pass.job {
                 Job::Forward => along.forward(simd, group, slots),
                 Job::Backward => along.backward(simd, group, slots),
-                Job::Solve => {
+                Job::Convolve => {
                     let factors = Factors::new(simd, &self.multiplier, [x + direct + index * width, y]);
-                    along.solve(simd, &factors, group, slots);
+                    along.convolve(simd, &factors, group, slots);
                 }
             }
         }

@@ -2,8 +2,7 @@
 //!
 //! A group is twice as many lines as a vector has lanes: the real parts, then the imaginary parts.
 
-use super::WIDEST;
-use super::fourier::{Entry, hartley};
+use crate::fourier::{Entry, WIDEST, hartley};
 use fearless_simd::{Simd, SimdBase};
 use pentad_core::backend::prefetch;
 use pentad_core::number::{Float, Lanes};

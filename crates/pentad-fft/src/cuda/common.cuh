@@ -1,5 +1,5 @@
-// Complex numbers, butterflies of any small size, and the arguments that all transform kernels take.
-// The host has defined `Real` and `Complex`, CUDA's vector of two.
+// Complex numbers, butterflies of any small size, and what all transform kernels do with their tables.
+// The host has defined `Real` and `Complex`, CUDA's vector of two, and the structs of arguments.rs.
 
 #define INLINE __device__ __forceinline__
 
@@ -82,40 +82,6 @@ template <int n> INLINE void butterfly(Complex* v) {
   }
 }
 
-// These mirror the words that arguments.rs writes, and are described in transform/.
-struct View {
-  Real* first;
-  long long along, line, layer;
-};
-
-struct Weights {
-  Complex first, second;
-};
-
-struct Mix {
-  const uint2* from;
-  const Weights* weights;
-};
-
-struct Tables {
-  const Complex *roots, *shifts, *enter, *leave, *filter;
-  const int* sites;
-  Mix analyse, synthesise;
-};
-
-struct Pass {
-  View from, to;
-  Tables tables;
-  long long lines, layers, column;
-};
-
-struct Multiplier {
-  // Levels, or offsets into the table if there is one.
-  const void* along[3];
-  const Real* table;
-  const Real* scale;
-};
-
 // 1 / x to the last place or so, for a normal number. The branch of a true division makes a kernel spill.
 INLINE float branchless_reciprocal(float x) { return reciprocal(x); }
 INLINE double branchless_reciprocal(double x) {
@@ -160,6 +126,6 @@ template <bool tabulated> struct Factors {
 // One entry of a mix of the values at `from`, which lie `stride` apart.
 INLINE Complex mixed(const Mix& mix, int entry, const Complex* from, int stride) {
   const uint2 terms = __ldg(mix.from + entry);
-  const Weights* weights = mix.weights + entry;
-  return add_product(from[terms.x * stride] * __ldg(&weights->first), from[terms.y * stride], __ldg(&weights->second));
+  const Complex* weights = mix.weights[entry];
+  return add_product(from[terms.x * stride] * __ldg(weights), from[terms.y * stride], __ldg(weights + 1));
 }

@@ -1,10 +1,10 @@
 // A whole pass in one kernel. Each line pair lives in the registers of a few threads, and goes through
 // shared memory between the stages of Stockham's transform. The way back is the transposed algorithm,
-// so it starts where the way out ends, and a solve needs no reordering between the two.
+// so it starts where the way out ends, and a convolution needs no reordering between the two.
 //
 // A shape `A` is a struct of constants that shape.rs writes.
 
-enum Job { FORWARD, SOLVE, BACKWARD };
+enum Job { FORWARD, CONVOLVE, BACKWARD };
 
 // The product of the radices before a stage.
 template <class A> constexpr __host__ __device__ int span(int stage) { return stage ? span<A>(stage - 1) * A::radix(stage - 1) : 1; }
@@ -227,7 +227,7 @@ template <class A, Job job> INLINE void tile(const Pass& pass, const Multiplier&
   constexpr int MODAL = Team<A>::MODAL;
   const long long line = index * 2 * A::PAIRS + pair * (A::APART == 1 ? 2 : 1);
   const Pair<A> from(pass.from, layer, line, pass.lines), to(pass.to, layer, line, pass.lines);
-  // Two lines with one Multiplier's function need not be told apart, so their Fourier terms serve as modes.
+  // Two lines that share one multiplier need not be told apart, so their Fourier terms serve as modes.
   const bool mixes = !A::TWINS || pass.column + index == 0;
 
   if constexpr (job == BACKWARD) {
@@ -238,7 +238,7 @@ template <class A, Job job> INLINE void tile(const Pass& pass, const Multiplier&
     if (mixes) team.analyse();
   }
 
-  if constexpr (job == SOLVE) {
+  if constexpr (job == CONVOLVE) {
     const long long last = pass.column + pass.lines - 1, column = pass.column + line;
     const Factors<A::TABULATED> first(multiplier, min(column, last), layer);
     if (mixes) {

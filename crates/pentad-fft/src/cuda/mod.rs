@@ -9,10 +9,12 @@ pub use library::Library;
 
 use crate::Multiplier;
 use crate::axis::Ends;
-use crate::line::{Line, narrowed, slots};
+use crate::complex::narrowed;
+use crate::line::{Line, slots};
 use crate::modes::{Modes, is_smooth};
 use crate::schedule::{Addresses, Job, Pass, Step};
-use arguments::PASS_WORDS;
+use arguments::{Tables, Uploaded};
+use bytemuck::Zeroable;
 use pentad_core::Result;
 use pentad_core::gpu::{Arg, Buffer, Gpu, Kernel, Module};
 use pentad_core::number::Float;
@@ -25,12 +27,12 @@ const SURE_LINE_BYTES: usize = 32 << 10;
 /// Up to this prime factor cuFFT can outrun Bluestein's convolution in the fused kernel.
 const LIBRARY_PRIME: usize = 61;
 
-/// Beside cuFFT's arrays, room for the source, the potential and a component of the field, and two to spare.
+/// Beside cuFFT's arrays, room for the input, the output and a derivative of it, and two to spare.
 const OTHER_ARRAYS: usize = 5;
 
 fn compile<T: Float>(gpu: &Gpu, name: &str, source: &str) -> Result<Module> {
-    let (real, common) = (T::CUDA, include_str!("common.cuh"));
-    gpu.compile(name, &format!("using Real = {real};\nusing Complex = {real}2;\n{common}{source}"))
+    let (real, structs, common) = (T::CUDA, arguments::declarations(), include_str!("common.cuh"));
+    gpu.compile(name, &format!("using Real = {real};\nusing Complex = {real}2;\n{structs}{common}{source}"))
 }
 
 fn is_long(modes: &Modes, element: usize) -> bool {
@@ -64,7 +66,7 @@ pub fn extra_elements(modes: &[Modes; 3], element: usize) -> usize {
 
 /// How the lines along an axis are transformed.
 enum Along<T> {
-    Fused { shape: Shape, tables: arguments::Tables },
+    Fused { shape: Shape, tables: Uploaded<Tables> },
     Staged(Staged<T>),
 }
 
@@ -79,7 +81,7 @@ enum Kernels {
 /// The tables and kernels of a schedule.
 pub struct Engine<T> {
     axes: Vec<Along<T>>,
-    multiplier: arguments::Factors,
+    multiplier: Uploaded<arguments::Multiplier>,
     steps: Vec<Kernels>,
     /// For the kernel that joins two passes.
     counters: Buffer<u32>,
@@ -108,7 +110,7 @@ impl<T: Float> Builder<'_, T> {
             let Some((shape, line)) = &self.lines[pass.axis] else { return Ok(None) };
             let distances = [pass.from, pass.to].map(|view| view.offset | view.along | view.layer);
             let aligned = (distances[0] | distances[1] | pass.lines) % 2 == 0;
-            let tabulated = self.tabulated && pass.job == Job::Solve;
+            let tabulated = self.tabulated && pass.job == Job::Convolve;
             source += &shape.source(
                 name,
                 line,
@@ -186,7 +188,7 @@ impl<T: Float> Engine<T> {
         let kernels = steps.iter().map(|step| builder.kernels(step, lag)).collect::<Result<_>>()?;
         let along = |(axis, line): (usize, Option<(Shape, Line<T>)>)| match line {
             Some((shape, line)) => {
-                Ok(Along::Fused { tables: arguments::tables(gpu, &line, &narrowed(shape.roots()))?, shape })
+                Ok(Along::Fused { tables: Tables::upload(gpu, &line, &narrowed(shape.roots()))?, shape })
             }
             None => {
                 let pairs = passes(axis).map(|pass| pass.lines.div_ceil(2) * pass.layers).max();
@@ -195,16 +197,20 @@ impl<T: Float> Engine<T> {
         };
         Ok(Self {
             axes: builder.lines.into_iter().enumerate().map(along).collect::<Result<_>>()?,
-            multiplier: arguments::factors(gpu, &multiplier)?,
+            multiplier: arguments::Multiplier::upload(gpu, &multiplier)?,
             steps: kernels,
             counters: gpu.zeroed(lag.map_or(0, |_| 1 + modes[2].axis.points))?,
         })
     }
 
-    /// A fused pass's words, its tiles in a layer, and the threads of a block.
-    fn prepare(&self, pass: &Pass, addresses: &Addresses) -> ([u64; PASS_WORDS], usize, usize) {
-        let Along::Fused { shape, tables } = &self.axes[pass.axis] else { return ([0; PASS_WORDS], 0, 0) };
-        (arguments::pass::<T>(pass, tables, addresses), pass.lines.div_ceil(2 * shape.pairs), shape.threads())
+    /// A fused pass's argument, its tiles in a layer, and the threads of a block.
+    fn prepare(&self, pass: &Pass, addresses: &Addresses) -> (arguments::Pass, usize, usize) {
+        let Along::Fused { shape, tables } = &self.axes[pass.axis] else { return (Zeroable::zeroed(), 0, 0) };
+        (
+            arguments::Pass::new::<T>(pass, tables, addresses),
+            pass.lines.div_ceil(2 * shape.pairs),
+            shape.threads(),
+        )
     }
 
     /// Queues the step with this index, whose passes these are.
@@ -213,7 +219,7 @@ impl<T: Float> Engine<T> {
     ///
     /// The passes' views lie within live buffers at these addresses.
     pub unsafe fn run(&mut self, index: usize, passes: &[Pass], addresses: &Addresses) -> Result<()> {
-        let multiplier = Arg::value(&self.multiplier.words);
+        let multiplier = Arg::value(&self.multiplier.argument);
         match &self.steps[index] {
             Kernels::Joined { kernel, lag } => {
                 self.counters.clear()?;
@@ -238,7 +244,7 @@ impl<T: Float> Engine<T> {
             }
             Kernels::Apart(kernels) => {
                 passes.iter().map(flattened).zip(kernels).try_for_each(|(pass, kernel)| {
-                    let (words, tiles, threads) = self.prepare(&pass, addresses);
+                    let (argument, tiles, threads) = self.prepare(&pass, addresses);
                     // SAFETY: the kernel was made for this pass, and a block reads all of its lines before it
                     // writes them, while no other block touches them.
                     unsafe {
@@ -246,9 +252,11 @@ impl<T: Float> Engine<T> {
                             (Some(kernel), _) => kernel.launch(
                                 [tiles * pass.layers, 1, 1],
                                 threads,
-                                &[Arg::value(&words), multiplier],
+                                &[Arg::value(&argument), multiplier],
                             ),
-                            (None, Along::Staged(staged)) => staged.run(&pass, &self.multiplier, addresses),
+                            (None, Along::Staged(staged)) => {
+                                staged.run(&pass, &self.multiplier.argument, addresses)
+                            }
                             (None, Along::Fused { .. }) => Ok(()),
                         }
                     }

@@ -2,7 +2,8 @@
 //! alone, never from a timing, since the radices decide the rounding.
 
 use crate::axis::Wall;
-use crate::line::{Complex, Line, root};
+use crate::complex::{Complex, root};
+use crate::line::Line;
 use crate::modes::is_smooth;
 use pentad_core::number::Float;
 
@@ -227,7 +228,7 @@ pub struct Traits {
     pub lines: usize,
     /// Whether neighbouring columns make aligned complex numbers.
     pub aligned: bool,
-    /// Whether each pair of columns but the first has one Multiplier's function.
+    /// Whether each pair of columns but the first shares one multiplier.
     pub twins: bool,
     /// Whether the multiplier is a table.
     pub tabulated: bool,

@@ -1,12 +1,5 @@
 // A pass over lines too long for shared memory: one launch for each stage, on a batch of line pairs in
-// global memory. Each thread makes one entry or one butterfly.
-
-// Mirrors the words that staged.rs writes.
-struct Batch {
-  // Two sets of `pairs` complex lines of `length`.
-  Complex *slots, *modes;
-  long long first_pair, pairs, length;
-};
+// global memory. Each thread makes one entry or one butterfly. staged.rs declares `Batch`.
 
 // A thread's pair of lines and its index along them, when each pair has `count` threads.
 struct Work {

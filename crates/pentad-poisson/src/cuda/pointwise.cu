@@ -1,4 +1,4 @@
-// The kernels that touch each value by itself.
+// The kernels that touch each value by itself. mod.rs declares their structs and constants.
 
 // to = keep * to + scale * values, on a rectangle of points.
 extern "C" __global__ void blend(Real* to, const Real* values, long long width, long long count, long long step,
@@ -8,16 +8,6 @@ extern "C" __global__ void blend(Real* to, const Real* values, long long width, 
   Real& value = to[index % width * step + index / width * row_step];
   value = keep * value + scale * values[index];
 }
-
-// What gives the potential one step past a face, as in `Stencil::beside`.
-enum GhostRule : long long { WRAP, CELL_VALUE, CELL_GRADIENT, NODE_GRADIENT, PARABOLA };
-
-struct Line {
-  long long points, stride;
-  double spacing;
-  GhostRule past[2];
-  const Real* walls[2];
-};
 
 // One component of the field: the central difference of `potential` plus `smooth`, of which either may be null.
 extern "C" __global__ void differentiate(Real* field, long long components, long long count, const Real* potential,
@@ -39,12 +29,6 @@ extern "C" __global__ void differentiate(Real* field, long long components, long
   };
   field[index * components] = Real((smooth ? smooth[index] : 0) + (potential ? (beside(0) - beside(1)) / (2 * line.spacing) : 0));
 }
-
-// For the lower and the upper wall, the weights of `filter` in fit.rs.
-constexpr int DEPTH = 14;
-struct Filters {
-  double weights[2][DEPTH];
-};
 
 // Along one axis, raises largest[0] to the source's misfit at the walls, and largest[1] to its change between
 // neighbours. The bits of magnitudes are in their order.

@@ -2,13 +2,13 @@
 
 use super::PoissonSolver;
 use super::stencil::Stencil;
-use crate::cuda;
+use crate::cuda::{self, GhostRule, Line};
 use crate::problem::{Ends, Wall};
 use crate::settings::{Centering, Kernel};
 use crate::transform;
 use pentad_core::Result;
 use pentad_core::device_array::{DeviceArray, PIECE};
-use pentad_core::gpu::{Arg, Buffer, Gpu};
+use pentad_core::gpu::{Arg, Buffer, ConstPointer, Gpu};
 use pentad_core::number::Float;
 use rayon::prelude::*;
 
@@ -73,25 +73,22 @@ impl<T: Float> PoissonSolver<T> {
         let (problem, kernel) = (&self.case.problem, cuda::pointwise::<T>(gpu)?.kernel("differentiate")?);
         assert_eq!(target.len(), problem.count() * problem.dimensions * size_of::<T>());
         for (axis, along) in problem.axes[..problem.dimensions].iter().enumerate() {
-            // The numbers of `GhostRule` in pointwise.cu.
             let rule = |side| match (along.ends, along.wall(side), problem.centering) {
-                (Ends::Periodic, ..) => 0,
-                (_, Some(Wall::Value), Centering::Cell) => 1,
-                (_, Some(Wall::Gradient), Centering::Cell) => 2,
-                (_, Some(Wall::Gradient), _) => 3,
-                _ => 4,
+                (Ends::Periodic, ..) => GhostRule::WRAP,
+                (_, Some(Wall::Value), Centering::Cell) => GhostRule::CELL_VALUE,
+                (_, Some(Wall::Gradient), Centering::Cell) => GhostRule::CELL_GRADIENT,
+                (_, Some(Wall::Gradient), _) => GhostRule::NODE_GRADIENT,
+                _ => GhostRule::PARABOLA,
             };
             let (spectral, address) =
                 (self.spectral_part(axis)?, |array: Option<_>| array.map_or(0, DeviceArray::address));
-            let line: [u64; 7] = [
-                along.points as u64,
-                problem.points()[..axis].iter().product::<usize>() as u64,
-                along.spacing.to_bits(),
-                rule(0),
-                rule(1),
-                address(self.plan.wall_values(axis, 0)),
-                address(self.plan.wall_values(axis, 1)),
-            ];
+            let line = Line::<T> {
+                points: along.points as i64,
+                stride: problem.points()[..axis].iter().product::<usize>() as i64,
+                spacing: along.spacing,
+                past: [0, 1].map(rule),
+                walls: [0, 1].map(|side| ConstPointer::at(address(self.plan.wall_values(axis, side)))),
+            };
             let words = [
                 target.address() + (axis * size_of::<T>()) as u64,
                 problem.dimensions as u64,

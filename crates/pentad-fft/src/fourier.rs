@@ -1,12 +1,15 @@
 //! Fourier transforms of as many lines at once as a vector has lanes.
 
-use crate::line::{Complex, root, times};
+use crate::complex::{Complex, root, times};
 use crate::modes::is_smooth;
 use crate::stages::{LARGEST_PRIME, Stage, Stages};
 use fearless_simd::{Simd, SimdFloat};
 use pentad_core::backend::baseline_simd;
 use pentad_core::number::{Float, Lanes, Real};
 use std::ops::{Add, Sub};
+
+/// The most lanes of a vector.
+pub const WIDEST: usize = 16;
 
 /// One entry of each of several complex lines.
 #[derive(Clone, Copy)]
@@ -165,7 +168,7 @@ macro_rules! of_radix {
         }
     };
 }
-pub(super) use of_radix;
+pub(crate) use of_radix;
 
 /// One stage, or its transpose.
 #[inline(never)]
@@ -220,7 +223,7 @@ pub fn spectrum(values: &[Complex]) -> Vec<Complex> {
     let mut slots: Vec<_> = values.iter().map(|&value| Entry::splat(simd, value)).collect();
     transform::<_, _, false>(simd, &plan, 0, &mut slots);
     let first_lane = |lanes: Lanes<f64, _>| {
-        let mut numbers = [0.0; super::WIDEST];
+        let mut numbers = [0.0; WIDEST];
         lanes.store(&mut numbers);
         numbers[0]
     };

@@ -4,7 +4,7 @@ use crate::field::{Field, Format, Links};
 use crate::halo::{self, HaloRegions};
 use crate::interruption::Interruption;
 use crate::lattice::{Lattice, Parity, Piece, Site, site_at};
-use crate::program::{Access, Program};
+use crate::program::{Access, Arguments, Axes, Program};
 use crate::{cpu, cuda};
 use pentad_core::Result;
 use pentad_core::backend::Backend;
@@ -13,9 +13,6 @@ use pentad_core::solver::{Tuning, Zone};
 use rayon::prelude::*;
 use std::ops::Deref;
 use std::sync::Arc;
-
-/// The lattice's axis that each axis of a program stands for.
-pub type Axes = [usize; 4];
 
 /// The axes under which a program's axis 0 is `axis`.
 pub fn along(axis: usize) -> Axes {
@@ -214,19 +211,6 @@ pub struct Pass {
     fields: Vec<(Format, Access)>,
     constants: usize,
     code: Code,
-}
-
-/// What one run of a pass works on.
-#[derive(Debug)]
-pub struct Arguments {
-    pub axes: Axes,
-    /// The sites to visit, if not all.
-    pub parity: Option<Parity>,
-    /// Those of them to visit now. The sums of the interior wait for the boundary.
-    pub zone: Zone,
-    /// The address of each field.
-    pub fields: Vec<u64>,
-    pub constants: Vec<f64>,
 }
 
 /// A run that is being given its fields and constants, each in the order of the program's declarations.

@@ -15,6 +15,9 @@ pub type Site = [usize; 4];
 /// The axis of time.
 pub const TIME: usize = 3;
 
+/// The furthest that a program can look along an axis.
+pub const REACH: i8 = 3;
+
 /// The depth of the margins. Paths reach three sites; the fourth keeps local and global parity alike.
 const MARGIN: usize = 4;
 
@@ -159,7 +162,7 @@ impl Lattice {
 
     /// The local coordinates along an axis from which no program reaches a margin.
     pub fn interior(&self, axis: usize) -> Range<usize> {
-        let depth = if self.parts[axis] > 1 { MARGIN + crate::program::REACH as usize } else { 0 };
+        let depth = if self.parts[axis] > 1 { MARGIN + REACH as usize } else { 0 };
         depth..self.local[axis] - depth
     }
 

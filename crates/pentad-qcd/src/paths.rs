@@ -93,9 +93,9 @@ pub fn path<'p>(link: Link<'_, 'p>, steps: &[(usize, i8)]) -> Value<'p> {
     factors.reduce(|product, factor| product * factor).expect("a path has a step")
 }
 
-/// The two links along an axis on which a staple round a link of axis 0 runs: at its foot and at its head.
+/// The two side links along an axis of a staple round a link of axis 0: at its foot and at its head.
 ///
-/// The staple of a field W on such links is T W = foot W(x + n) head† + foot† W(x − n) head.
+/// With a field W as its middle link, the staple is T W = foot W(x + n) head† + foot† W(x − n) head.
 #[derive(Clone, Copy)]
 pub struct StapleSides<'p> {
     foot: Value<'p>,
@@ -110,20 +110,20 @@ impl<'p> StapleSides<'p> {
     }
 
     /// The first term of T W.
-    pub fn ahead(self, rung: Value<'p>) -> Value<'p> {
-        self.foot * rung * self.head.adjoint()
+    pub fn ahead(self, middle: Value<'p>) -> Value<'p> {
+        self.foot * middle * self.head.adjoint()
     }
 
     /// A sum plus the second term.
-    pub fn plus_behind(self, sum: Value<'p>, rung: Value<'p>) -> Value<'p> {
-        sum.plus(self.foot.adjoint() * rung, self.head)
+    pub fn plus_behind(self, sum: Value<'p>, middle: Value<'p>) -> Value<'p> {
+        sum.plus(self.foot.adjoint() * middle, self.head)
     }
 }
 
-/// T W along an axis, for the field whose value at each site `rung` gives.
-pub fn staple<'p>(link: Link<'_, 'p>, axis: usize, rung: impl Fn(Shift) -> Value<'p>) -> Value<'p> {
-    let ahead = StapleSides::new(link, axis, 0).ahead(rung(HERE.by(axis, 1)));
-    StapleSides::new(link, axis, -1).plus_behind(ahead, rung(HERE.by(axis, -1)))
+/// T W along an axis, for the field whose value at each site `middle` gives.
+pub fn staple<'p>(link: Link<'_, 'p>, axis: usize, middle: impl Fn(Shift) -> Value<'p>) -> Value<'p> {
+    let ahead = StapleSides::new(link, axis, 0).ahead(middle(HERE.by(axis, 1)));
+    StapleSides::new(link, axis, -1).plus_behind(ahead, middle(HERE.by(axis, -1)))
 }
 
 /// The two axes other than 0 and `axis`.

@@ -11,12 +11,10 @@ use crate::algebra::products::{
 };
 use crate::algebra::{ANY, Formula};
 use crate::field::Format;
-use pentad_core::solver::Precision;
+use crate::lattice::{Parity, REACH};
+use pentad_core::solver::{Precision, Zone};
 use std::cell::RefCell;
 use std::ops::{Add, Mul, Sub};
-
-/// The furthest that a program can look along an axis.
-pub const REACH: i8 = 3;
 
 /// The way from a program's own site to another.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -87,6 +85,22 @@ pub struct Listing {
     pub operations: Vec<(Operation, usize)>,
     pub constants: usize,
     pub sums: usize,
+}
+
+/// The lattice's axis that each axis of a program stands for.
+pub type Axes = [usize; 4];
+
+/// What one run of a pass works on.
+#[derive(Debug)]
+pub struct Arguments {
+    pub axes: Axes,
+    /// The sites to visit, if not all.
+    pub parity: Option<Parity>,
+    /// Those of them to visit now. The sums of the interior wait for the boundary.
+    pub zone: Zone,
+    /// The address of each field.
+    pub fields: Vec<u64>,
+    pub constants: Vec<f64>,
 }
 
 /// A program that is being written.

@@ -6,12 +6,14 @@
 pub mod complex;
 pub mod compression;
 pub mod group;
+pub mod lanes;
 pub mod products;
+mod trace;
 
-use crate::cpu::block::{self, BlockFunction};
-use crate::cuda::source;
 use complex::{Complex, Row};
+use lanes::BlockFunction;
 use pentad_core::number::Real;
+use trace::trace;
 
 /// The width of an operand or a result that is whatever the last operand's is.
 pub const ANY: usize = 0;
@@ -88,8 +90,8 @@ pub struct Formula {
 
 impl Formula {
     const fn new<G: Generic>(name: &'static str, operands: &'static [usize], result: usize) -> Self {
-        let on_block = [block::apply::<G, f32>, block::apply::<G, f64>];
-        Self { name, operands, result, on_block, as_cuda: [source::trace::<G, f32>, source::trace::<G, f64>] }
+        let on_block = [lanes::apply::<G, f32>, lanes::apply::<G, f64>];
+        Self { name, operands, result, on_block, as_cuda: [trace::<G, f32>, trace::<G, f64>] }
     }
 }
 

@@ -1,7 +1,8 @@
 //! A program as the CPU runs it: its steps, and where their values go.
 
-use super::block::{self, BlockFunction, LANES, Transfer};
+use super::block::{self, Transfer};
 use crate::algebra::MOST_OPERANDS;
+use crate::algebra::lanes::{BlockFunction, LANES};
 use crate::field::{Element, Format};
 use crate::program::{HERE, Listing, Operand, Operation, Shift};
 use pentad_core::solver::Precision;

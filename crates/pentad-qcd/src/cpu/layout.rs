@@ -4,10 +4,9 @@
 //! lane. A step leads to a whole other block, with its lanes swapped if it passes into other parts. That
 //! works for any even extents.
 
-use super::block::LANES;
+use crate::algebra::lanes::LANES;
 use crate::field::Format;
-use crate::lattice::{Lattice, Parity, Site, index_of, site_at, volume};
-use crate::program::REACH;
+use crate::lattice::{Lattice, Parity, REACH, Site, index_of, site_at, volume};
 use std::ops::Range;
 
 /// The blocks of a box.

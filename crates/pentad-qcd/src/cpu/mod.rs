@@ -1,6 +1,6 @@
 //! Fields and passes on the CPU, with SIMD across sites.
 
-pub mod block;
+mod block;
 mod bytecode;
 mod layout;
 mod worker;
@@ -8,10 +8,11 @@ mod worker;
 pub use bytecode::Bytecode;
 pub use layout::is_checkered;
 
-use crate::engine::Arguments;
+use crate::algebra::lanes::LANES;
 use crate::field::{Element, Field, Format, Memory};
 use crate::lattice::Lattice;
-use block::{LANES, Stored};
+use crate::program::Arguments;
+use block::Stored;
 use layout::Layout;
 use pentad_core::Result;
 use pentad_core::backend::{Cpu, pages};

@@ -1,11 +1,12 @@
 //! One thread's run of a bytecode, block by block.
 
-use super::block::{self, Call, LANES, Transfer};
+use super::block::{self, Transfer};
 use super::bytecode::{Bytecode, Place, Step, Uniform};
 use super::layout::Layout;
-use crate::engine::Arguments;
+use crate::algebra::lanes::{Call, LANES};
 use crate::field::Element;
 use crate::lattice::TIME;
+use crate::program::Arguments;
 use fearless_simd::Level;
 use pentad_core::solver::Zone;
 use std::ops::Range;

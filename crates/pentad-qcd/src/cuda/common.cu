@@ -1,17 +1,4 @@
-// The kernels that serve every field and program. `real` is double.
-
-struct Transfer {
-  char* field;
-  const unsigned* sites;
-  char* values;
-  int extent[4];
-  int count;          // of sites
-  int stride;         // between the sites' values
-  int width, bytes;   // the numbers of a site, and the size of one
-  int is_half, is_writing;
-  int value_bytes;    // 8, or `bytes`
-  int unused;
-};
+// The kernels that serve every field and program. `real` is double, and arguments.rs declares `Transfer`.
 
 __device__ __forceinline__ void move_number(const char* from, int from_bytes, char* to, int to_bytes) {
   const double number = from_bytes == 8 ? *reinterpret_cast<const double*>(from) : *reinterpret_cast<const float*>(from);

@@ -1,17 +1,18 @@
 //! Fields and passes on a GPU. Extents are arguments, so a kernel is compiled once for all lattices.
 
-pub mod source;
+mod arguments;
+mod source;
 pub mod staples;
 mod transfer;
 
-use crate::engine::Arguments;
 use crate::field::{Format, Memory};
 use crate::halo::HaloRegions;
 use crate::lattice::{Lattice, volume};
-use crate::program::Listing;
-use bytemuck::{Pod, Zeroable};
+use crate::program::{Arguments, Listing};
+use arguments::{LocalBox, Transfer};
+use bytemuck::Pod;
 use pentad_core::Result;
-use pentad_core::gpu::{Arg, Buffer, Gpu, Kernel};
+use pentad_core::gpu::{Arg, Buffer, CudaStruct, Gpu, Kernel};
 use pentad_core::solver::{Precision, Zone};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
@@ -20,23 +21,6 @@ const THREADS: usize = 128;
 
 /// The most threads that finish one sum.
 const FINISHERS: usize = 1024;
-
-/// `Box` of sites.cuh.
-#[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C)]
-struct BoxArguments {
-    extent: [i32; 4],
-    stride: [i32; 4],
-    shift: [i32; 4],
-    begin: [i32; 4],
-    end: [i32; 4],
-    core_begin: [i32; 4],
-    core_end: [i32; 4],
-    pairs: u32,
-    parity: i32,
-    is_split: i32,
-    zone: i32,
-}
 
 /// Buffers that grow to the largest need so far.
 struct Staging {
@@ -66,7 +50,8 @@ pub struct Card {
 
 impl Card {
     pub fn new(gpu: &Gpu, lattice: &Lattice, regions: &HaloRegions) -> Result<Self> {
-        let (preamble, kernels) = (source::preamble(Precision::F64), include_str!("common.cu"));
+        let preamble = source::preamble(Precision::F64) + &Transfer::declaration();
+        let kernels = include_str!("common.cu");
         let module =
             gpu.compile("qcd-common", &format!("#define FINISHERS {FINISHERS}\n{preamble}{kernels}"))?;
         let [even, odd, all] = regions.each_ref().map(|regions| {
@@ -115,17 +100,17 @@ impl Card {
         Ok(SiteKernel { kernel: module.kernel(name)?, precision, sums: listing.sums })
     }
 
-    fn box_of(&self, Arguments { axes, parity, zone, .. }: &Arguments) -> BoxArguments {
+    fn box_of(&self, Arguments { axes, parity, zone, .. }: &Arguments) -> LocalBox {
         let (lattice, [x, y, z, _]) = (&self.lattice, self.lattice.local);
         let each = |number: &dyn Fn(usize) -> usize| axes.map(|axis| number(axis) as i32);
-        BoxArguments {
+        LocalBox {
             extent: each(&|axis| lattice.local[axis]),
             stride: each(&|axis| [1, x, x * y / 2, x * y / 2 * z][axis]),
             shift: each(&|axis| usize::from(axis == 1)),
             begin: each(&|axis| lattice.owned(axis).start),
             end: each(&|axis| lattice.owned(axis).end),
-            core_begin: each(&|axis| lattice.interior(axis).start),
-            core_end: each(&|axis| lattice.interior(axis).end),
+            interior_begin: each(&|axis| lattice.interior(axis).start),
+            interior_end: each(&|axis| lattice.interior(axis).end),
             pairs: (volume(lattice.local) / 2) as u32,
             parity: parity.map_or(-1, |parity| parity as i32),
             is_split: lattice.is_split().into(),

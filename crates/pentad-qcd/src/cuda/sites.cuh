@@ -1,15 +1,4 @@
-// The traversal of a program: a thread for each site.
-
-// A rank's box, with its axes in the order in which the program names them.
-struct Box {
-  int extent[4], stride[4];
-  int shift[4];          // 1 along y, where two sites share a pair
-  int begin[4], end[4];  // the owned coordinates
-  int core_begin[4], core_end[4];
-  unsigned pairs;
-  int parity;  // of the sites to visit, or -1 for all
-  int is_split, zone;
-};
+// The traversal of a program: a thread for each site. arguments.rs declares `LocalBox`.
 
 // As Rust's `Zone`.
 constexpr int WHOLE = 0, BOUNDARY = 2;
@@ -20,7 +9,7 @@ struct Place {
   bool is_visited, is_owned;
 };
 
-INLINE Place locate(const Box& box) {
+INLINE Place locate(const LocalBox& box) {
   const unsigned thread = blockIdx.x * blockDim.x + threadIdx.x;
   Place place;
   place.pair = box.parity < 0 ? thread / 64 * 32 + thread % 32 : thread;
@@ -36,7 +25,7 @@ INLINE Place locate(const Box& box) {
   if (box.is_split) {
     UNROLL for (int axis = 0; axis < 4; axis++) {
       place.is_owned &= box.begin[axis] <= place.x[axis] && place.x[axis] < box.end[axis];
-      is_in_boundary |= place.x[axis] < box.core_begin[axis] || place.x[axis] >= box.core_end[axis];
+      is_in_boundary |= place.x[axis] < box.interior_begin[axis] || place.x[axis] >= box.interior_end[axis];
     }
   }
   place.is_visited = place.pair < box.pairs && (place.is_owned || box.parity < 0) && (box.zone == WHOLE || is_in_boundary == (box.zone == BOUNDARY));
@@ -44,7 +33,7 @@ INLINE Place locate(const Box& box) {
 }
 
 // What so many steps along an axis add to the pair. Three steps can pass twice round an extent of 2.
-template <int STEPS> INLINE int leap(const Box& box, const Place& place, int axis) {
+template <int STEPS> INLINE int leap(const LocalBox& box, const Place& place, int axis) {
   const int extent = box.extent[axis], from = place.x[axis];
   int to = from + STEPS;
   UNROLL for (int lap = 0; lap < (STEPS * STEPS == 9 ? 2 : 1); lap++) {
@@ -54,7 +43,7 @@ template <int STEPS> INLINE int leap(const Box& box, const Place& place, int axi
   return ((to >> box.shift[axis]) - (from >> box.shift[axis])) * box.stride[axis];
 }
 
-template <bool IS_HALF, int A, int B, int C, int D> INLINE unsigned slot(const Box& box, const Place& place) {
+template <bool IS_HALF, int A, int B, int C, int D> INLINE unsigned slot(const LocalBox& box, const Place& place) {
   const unsigned pair = place.pair + leap<A>(box, place, 0) + leap<B>(box, place, 1) + leap<C>(box, place, 2) +
                         leap<D>(box, place, 3);
   return IS_HALF ? pair : whole_slot(pair, place.parity ^ ((A + B + C + D) & 1));

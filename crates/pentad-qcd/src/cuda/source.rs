@@ -1,41 +1,13 @@
 //! Prints formulas and programs as CUDA.
 
-use crate::algebra::{ANY, Formula, Generic, Operands};
+use super::arguments::LocalBox;
+use crate::algebra::{ANY, Formula};
 use crate::field::Element;
 use crate::program::{HERE, Listing, Operand, Operation, Shift};
-use pentad_core::number::{Float, Sym, Tape};
+use pentad_core::gpu::CudaStruct;
 use pentad_core::solver::Precision;
 use std::collections::BTreeMap;
 use std::fmt::Write;
-
-struct Traced<'t, T> {
-    tape: &'t Tape<T>,
-    width: usize,
-}
-
-impl<'t, T: Float> Operands<Sym<'t, T>> for Traced<'t, T> {
-    fn width(&self) -> usize {
-        self.width
-    }
-
-    fn get(&self, operand: usize, index: usize) -> Sym<'t, T> {
-        self.tape.number(format_args!("x{operand}.v[{index}]"))
-    }
-
-    fn put(&mut self, index: usize, value: Sym<'t, T>) {
-        self.tape.statement(format_args!("result.v[{index}] = {value}"));
-    }
-}
-
-/// The statements of a formula whose last operand has this width, as a function with this signature.
-pub fn trace<G: Generic, T: Float>(signature: &str, width: usize) -> String {
-    let tape = Tape::<T>::default();
-    let (result, _) = signature.split_once(' ').unwrap_or_default();
-    tape.statement(format_args!("{result} result"));
-    G::evaluate(&mut Traced { tape: &tape, width });
-    tape.statement("return result");
-    tape.function(signature)
-}
 
 /// A formula as a function of its name in small letters. Those for different widths overload it.
 pub fn function(formula: &Formula, width: usize, precision: Precision) -> String {
@@ -61,7 +33,7 @@ pub fn preamble(precision: Precision) -> String {
     format!("using real = {};\n{}", type_name(precision.into()), include_str!("numbers.cuh"))
 }
 
-/// The source of a kernel that takes a `Box`, an address for the shares of its sums, one for each field,
+/// The source of a kernel that takes a `LocalBox`, an address for the shares of its sums, one for each field,
 /// and its constants.
 pub fn kernel(name: &str, listing: &Listing, precision: Precision, threads: usize) -> String {
     let (mut functions, mut body) = (BTreeMap::new(), String::new());
@@ -108,9 +80,9 @@ pub fn kernel(name: &str, listing: &Listing, precision: Precision, threads: usiz
         ),
     };
     format!(
-        "{}{}{}
+        "{}{}{}{}
 struct Job {{
-  Box box;
+  LocalBox box;
   double* shares;
   char* fields[{fields}];
   real constants[{constants}];
@@ -125,6 +97,7 @@ extern \"C\" __global__ void __launch_bounds__({threads}) {name}(const Job job) 
 }}
 ",
         preamble(precision),
+        LocalBox::declaration(),
         include_str!("sites.cuh"),
         functions.into_values().collect::<String>(),
     )

@@ -1,4 +1,5 @@
-// The staples of the fermion force in one fused pass. force/staples.rs derives the terms and names them.
+// The staples of the fermion force in one fused pass. force/staples.rs derives the terms and names them,
+// and arguments.rs declares `StapleJob`.
 //
 // All staples round the links of direction mu lie in slabs across mu that are one link thick. A block takes
 // a tile of 4 x 4 x DEPTH sites of a slab, and marches through MARCH slabs. It has a thread for each site
@@ -11,24 +12,12 @@ using Force = Numbers<8>;
 // What `march` leaves for each site, direction mu and axis of its slab.
 enum Part { NEAR, FAR, TO_NEXT, TO_PREVIOUS };
 
-struct Job {
-  char *links[4], *outer[4], *straight[4], *momenta[4];
-  // Scratch, in the orders of `Slabs`. `rows` has two rows of all links in both orders.
-  Field<real, 12, 8> rows;
-  Field<real, 18, 8> sources;
-  Field<real, 8, 8> parts, seams;
-  int extent[4];
-  unsigned volume;
-  unsigned seam_size;  // the slots for one seam of every march
-  real c2, c3, c4, c5, step, unused;
-};
-
 // The order of the sites for the slabs across mu. Eight slots, which share their lines, are a patch of 4 x 2
 // sites inside a slab: in the plane (z, t) for mu = x or y, and in (x, y) for z or t.
 struct Slabs {
   int mu, extent[3], plane, depth_stride, slab_stride;
 
-  INLINE Slabs(const Job& job, int mu) : mu(mu) {
+  INLINE Slabs(const StapleJob& job, int mu) : mu(mu) {
     UNROLL for (int i = 0; i < 3; i++) extent[i] = job.extent[axis(i)];
     plane = extent[0] * extent[1];
     depth_stride = mu & 1 ? plane : plane * job.extent[mu];
@@ -45,15 +34,15 @@ template <int N> INLINE void add(Numbers<N>& sum, const Numbers<N>& term, real f
 }
 
 // Where the slots of a kind of scratch begin.
-INLINE unsigned rows_of(const Job& job, int mu, int direction) { return ((mu & 2) * 2 + direction) * job.volume; }
-INLINE unsigned parts_of(const Job& job, int mu, int axis, Part part) { return ((3 * mu + axis) * 4 + part) * job.volume; }
-INLINE unsigned seams_of(const Job& job, int mu, int axis, Part part) { return ((3 * mu + axis) * 2 + part) * job.seam_size; }
+INLINE unsigned rows_of(const StapleJob& job, int mu, int direction) { return ((mu & 2) * 2 + direction) * job.volume; }
+INLINE unsigned parts_of(const StapleJob& job, int mu, int axis, Part part) { return ((3 * mu + axis) * 4 + part) * job.volume; }
+INLINE unsigned seams_of(const StapleJob& job, int mu, int axis, Part part) { return ((3 * mu + axis) * 2 + part) * job.seam_size; }
 
 struct Site {
   int x[4];
 
   // Of a box of 4 x 2 x 4 x 2 sites, which fills whole lines in both orders. It may overhang the lattice.
-  INLINE bool find(const Job& job, unsigned box, unsigned lane) {
+  INLINE bool find(const StapleJob& job, unsigned box, unsigned lane) {
     UNROLL for (int axis = 0; axis < 4; axis++) {
       const unsigned side = axis % 2 ? 2 : 4, boxes = (job.extent[axis] + side - 1) / side;
       x[axis] = box % boxes * side + lane % side;
@@ -62,7 +51,7 @@ struct Site {
     return x[0] < job.extent[0] && x[2] < job.extent[2];
   }
   INLINE int along(int axis) const { return axis == 0 ? x[0] : axis == 1 ? x[1] : axis == 2 ? x[2] : x[3]; }
-  INLINE Site moved(const Job& job, int axis, int step) const {
+  INLINE Site moved(const StapleJob& job, int axis, int step) const {
     Site site;
     UNROLL for (int k = 0; k < 4; k++) {
       const int to = x[k] + (k == axis ? step : 0);
@@ -80,7 +69,7 @@ struct Site {
 };
 
 // Copies the links and the outer products into the orders of the slabs.
-extern "C" __global__ void __launch_bounds__(256) arrange(const __grid_constant__ Job job) {
+extern "C" __global__ void __launch_bounds__(256) arrange(const __grid_constant__ StapleJob job) {
   Site site;
   if (!site.find(job, blockIdx.x, threadIdx.x % 64)) return;
   const int direction = threadIdx.x / 64;
@@ -99,7 +88,7 @@ INLINE constexpr int side(int axis) { return axis < 2 ? 4 : DEPTH; }
 // A cell is a site and an axis. The first THREADS are the threads' own.
 struct alignas(16) Tile {
   real first[2 * CELLS * 18];            // A, then B
-  real mail[2 * ROUNDS * THREADS * 8];   // the forces of the middle rails, for the threads that own them
+  real side_forces[2 * ROUNDS * THREADS * 8];  // on the intermediate side links, for the threads that own them
   int here[CELLS], next[CELLS], previous[CELLS];  // in a slab, along the cell's axis
   int seam[SITES];
   unsigned short beside[4][THREADS];     // the cells ahead and behind along the next axis, and along the one after
@@ -149,20 +138,20 @@ template <int N> INLINE void prefetch(const Field<real, N, 8>& field, unsigned s
 #endif
 }
 
-// The two links along one axis that a staple runs on, at the foot and at the head of its link.
+// The two side links of a staple along one axis, at the foot and at the head of its link.
 struct StapleSides {
   Matrix foot, head;
-  INLINE Matrix from_ahead(const Matrix& rung) const { return product_na(product_nn(foot, rung), head); }
-  INLINE Matrix plus_from_behind(const Matrix& sum, const Matrix& rung) const {
-    return plus_product_nn(sum, product_an(foot, rung), head);
+  INLINE Matrix from_ahead(const Matrix& middle) const { return product_na(product_nn(foot, middle), head); }
+  INLINE Matrix plus_from_behind(const Matrix& sum, const Matrix& middle) const {
+    return plus_product_nn(sum, product_an(foot, middle), head);
   }
 };
 
-extern "C" __global__ void __launch_bounds__(THREADS, 1) march(const __grid_constant__ Job job) {
+extern "C" __global__ void __launch_bounds__(THREADS, 1) march(const __grid_constant__ StapleJob job) {
   DYNAMIC_SHARED(Tile, shared);
   Tile& tile = *shared;
   const Field<real, 18, 8> first{reinterpret_cast<char*>(tile.first)};
-  const Field<real, 8, 8> mail{reinterpret_cast<char*>(tile.mail)};
+  const Field<real, 8, 8> side_forces{reinterpret_cast<char*>(tile.side_forces)};
   const int mu = blockIdx.z, thread = threadIdx.x, n = thread / SITES, site = thread % SITES;
   const Slabs slabs(job, mu);
   const int length = job.extent[mu], begin = blockIdx.y * MARCH, end = min(begin + MARCH, length);
@@ -175,27 +164,27 @@ extern "C" __global__ void __launch_bounds__(THREADS, 1) march(const __grid_cons
   const bool is_inside = survey(tile, slabs, corner);
   __syncthreads();
 
-  // The forces on the head rails of one slab are those on the foot rails of the next.
+  // The forces on the side links at the head of one slab are those at the foot of the next.
   Force near = {}, far = {};
   ROLLED for (int slab = begin; slab < end; slab++) {
     const int foot = slab * slabs.slab_stride, head = slab + 1 < length ? foot + slabs.slab_stride : 0;
     const auto link = [&](int direction, int slot) { return completed(job.rows.load(rows_of(job, mu, direction) + slot)); };
-    const auto rails_at = [&](int axis, int at) { return StapleSides{link(slabs.axis(axis), foot + at), link(slabs.axis(axis), head + at)}; };
+    const auto sides_at = [&](int axis, int at) { return StapleSides{link(slabs.axis(axis), foot + at), link(slabs.axis(axis), head + at)}; };
     // Chain 0 is U, A and C. Chain 1 is O, B and D.
-    const auto rung = [&](int chain, int at) { return chain ? job.sources.load(mu * job.volume + foot + at) : link(mu, foot + at); };
+    const auto middle = [&](int chain, int at) { return chain ? job.sources.load(mu * job.volume + foot + at) : link(mu, foot + at); };
     const auto own_first = [&](int chain, int axis) { return first.load(chain * CELLS + axis * SITES + site); };
 
     ROLLED for (int cell = thread; cell < CELLS; cell += THREADS) {
-      StapleSides rails = rails_at(tile.axis[cell], tile.here[cell]);
+      StapleSides sides = sides_at(tile.axis[cell], tile.here[cell]);
       Matrix ahead[2];
-      UNROLL for (int chain = 0; chain < 2; chain++) ahead[chain] = rails.from_ahead(rung(chain, tile.next[cell]));
-      rails = rails_at(tile.axis[cell], tile.previous[cell]);
+      UNROLL for (int chain = 0; chain < 2; chain++) ahead[chain] = sides.from_ahead(middle(chain, tile.next[cell]));
+      sides = sides_at(tile.axis[cell], tile.previous[cell]);
       UNROLL for (int chain = 0; chain < 2; chain++)
-        first.store(chain * CELLS + cell, rails.plus_from_behind(ahead[chain], rung(chain, tile.previous[cell])));
+        first.store(chain * CELLS + cell, sides.plus_from_behind(ahead[chain], middle(chain, tile.previous[cell])));
     }
     // Loads are started before each barrier, so that the wait for them passes there.
     const int here = tile.here[thread];
-    StapleSides rails = rails_at((n + 1) % 3, here);
+    StapleSides sides = sides_at((n + 1) % 3, here);
     __syncthreads();
     if (slab + 1 < end) {
       prefetch(job.rows, rows_of(job, mu, slabs.axis(n)) + (slab + 2 < length ? head + slabs.slab_stride : 0) + here);
@@ -211,40 +200,40 @@ extern "C" __global__ void __launch_bounds__(THREADS, 1) march(const __grid_cons
       };
       Force on_foot = {}, on_head = {};
       UNROLL for (int chain = 0; chain < 2; chain++) {
-        const Matrix ahead = rails.from_ahead(first_beside(chain, 0)), other = own_first(1 - chain, n);
+        const Matrix ahead = sides.from_ahead(first_beside(chain, 0)), other = own_first(1 - chain, n);
         on_foot = plus_force_na(on_foot, ahead, other);
         on_head = plus_force_an(on_head, ahead, other);
         add(second[chain], ahead);
       }
-      rails = rails_at(r, tile.previous[owner]);
-      const int box = round % ROUNDS * 2 * THREADS + owner;
+      sides = sides_at(r, tile.previous[owner]);
+      const int entry = round % ROUNDS * 2 * THREADS + owner;
       if (round == ROUNDS) {
         __syncthreads();
-        add(on_foot, mail.load(box)), add(on_head, mail.load(box + THREADS));
+        add(on_foot, side_forces.load(entry)), add(on_head, side_forces.load(entry + THREADS));
       }
-      mail.store(box, on_foot), mail.store(box + THREADS, on_head);
-      UNROLL for (int chain = 0; chain < 2; chain++) second[chain] = rails.plus_from_behind(second[chain], first_beside(chain, 1));
-      rails = rails_at((r + 1) % 3, here);
+      side_forces.store(entry, on_foot), side_forces.store(entry + THREADS, on_head);
+      UNROLL for (int chain = 0; chain < 2; chain++) second[chain] = sides.plus_from_behind(second[chain], first_beside(chain, 1));
+      sides = sides_at((r + 1) % 3, here);
     }
-    const Matrix outer = rung(1, here), next_outer = rung(1, tile.next[thread]);
+    const Matrix outer = middle(1, here), next_outer = middle(1, tile.next[thread]);
     UNROLL for (int chain = 0; chain < 2; chain++) {
       second[chain] = scaled(number(job.c4), second[chain]);
       UNROLL for (int axis = 0; axis < 3; axis++) add(second[chain], own_first(chain, axis), axis == n ? job.c5 : job.c3);
     }
     add(second[1], outer, job.c2);
-    // From here to the next barrier a thread reads only its own cell and mail, so the next slab can begin.
+    // From here to the next barrier a thread reads only its own cell and side forces, so the next slab can begin.
     __syncthreads();
 
     Force near_head = {}, far_head = {};
     UNROLL for (int round = 0; round < ROUNDS; round++) {
-      add(near, mail.load(2 * round * THREADS + thread), job.c4);
-      add(near_head, mail.load((2 * round + 1) * THREADS + thread), job.c4);
+      add(near, side_forces.load(2 * round * THREADS + thread), job.c4);
+      add(near_head, side_forces.load((2 * round + 1) * THREADS + thread), job.c4);
     }
     const auto leave = [&](Part part, const Force& force) {
       if (is_inside) job.parts.store(parts_of(job, mu, n, part) + foot + here, force);
     };
     UNROLL for (int chain = 0; chain < 2; chain++) {
-      const Matrix ahead = rails.from_ahead(chain ? rung(0, tile.next[thread]) : next_outer);
+      const Matrix ahead = sides.from_ahead(chain ? middle(0, tile.next[thread]) : next_outer);
       const Force to_next = plus_force_na({}, ahead, second[chain]);
       near_head = plus_force_an(near_head, ahead, second[chain]);
       add(near, to_next);
@@ -268,7 +257,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, 1) march(const __grid_cons
 
 // Carries all forces on a link to its foot, and updates its momentum. The loop over axes stays rolled, or
 // the kernel would not fit the instruction cache.
-extern "C" __global__ void __launch_bounds__(128, COLLECTORS) collect(const __grid_constant__ Job job) {
+extern "C" __global__ void __launch_bounds__(128, COLLECTORS) collect(const __grid_constant__ StapleJob job) {
   Site site;
   if (!site.find(job, blockIdx.x / 2, threadIdx.x % 64)) return;
   const int direction = blockIdx.x % 2 * 2 + threadIdx.x / 64;

@@ -1,5 +1,6 @@
 //! Launches the fused staples of the fermion force.
 
+use super::arguments::{SlabField, StapleJob};
 use super::source;
 use crate::algebra::compression::{CHART, COMPLETED, ROWS, UNCHARTED};
 use crate::algebra::group::KICKED;
@@ -7,16 +8,17 @@ use crate::algebra::products::{
     PLUS_CARRIED_A, PLUS_CARRIED_N, PLUS_FORCE_AN, PLUS_FORCE_NA, PLUS_PRODUCT_NN, PLUS_SCALED, PRODUCT_AN,
     PRODUCT_NA, PRODUCT_NN, SCALED,
 };
-use crate::field::{Element, FORCE, Field, Format, Links, MATRIX};
+use crate::field::{Element, FORCE, Format, Links, MATRIX};
 use crate::lattice::{Site, volume};
 use pentad_core::Result;
-use pentad_core::gpu::{Arg, Buffer, Gpu, Kernel};
+use pentad_core::gpu::{Arg, Buffer, CudaStruct, Gpu, Kernel, Pointer};
+use pentad_core::number::Float;
 use pentad_core::solver::Precision;
 
 /// The slabs that a block marches through. More would leave multiprocessors idle at the end of a launch.
 const MARCH: usize = 8;
 
-/// The shape of a block: the depth of its tile, and how many rounds of mail it has room for.
+/// The shape of a block: the depth of its tile, and how many rounds of forces on side links it has room for.
 #[derive(Clone, Copy)]
 struct Tile {
     depth: usize,
@@ -87,8 +89,12 @@ impl FusedStaples {
             &PLUS_SCALED,
         ];
         let functions = formulas.map(|formula| source::function(formula, MATRIX, precision)).concat();
+        let job = match precision {
+            Precision::F32 => StapleJob::<f32>::declaration(),
+            _ => StapleJob::<f64>::declaration(),
+        };
         let text = format!(
-            "{}{functions}{}constexpr int DEPTH = {}, ROUNDS = {}, MARCH = {MARCH}, TILE_BYTES = {}, COLLECTORS = {};\n\
+            "{}{job}{functions}{}constexpr int DEPTH = {}, ROUNDS = {}, MARCH = {MARCH}, TILE_BYTES = {}, COLLECTORS = {};\n\
              using StoredLinks = Field<{}, {}>;\n#define STORED_ROWS {}\n{}",
             source::preamble(precision),
             source::function(&PLUS_SCALED, FORCE, precision),
@@ -115,19 +121,47 @@ impl FusedStaples {
     /// The fields are on this card, with these extents: links in the format given to [`new`](Self::new),
     /// then matrices, forces and momenta in its precision.
     pub unsafe fn kick(&mut self, inputs: [&Links; 3], momenta: &mut Links, numbers: [f64; 5]) -> Result<()> {
-        let (extents, depth) = (self.extents, self.tile.depth);
-        let addresses = (inputs.into_iter().flatten().map(Field::address))
-            .chain(momenta.iter_mut().map(Field::address_mut))
-            .chain(self.scratch.iter().map(Buffer::address));
-        let mut job: Vec<u8> = addresses.flat_map(u64::to_ne_bytes).collect();
-        let sizes = extents.into_iter().chain([volume(extents), seam_size(extents)]);
-        job.extend(sizes.flat_map(|size| (size as u32).to_ne_bytes()));
-        for number in numbers.into_iter().chain([0.0]) {
+        // SAFETY: the caller vouches for the fields, and the job has the kernels' precision.
+        unsafe {
             match self.precision {
-                Precision::F32 => job.extend((number as f32).to_ne_bytes()),
-                _ => job.extend(number.to_ne_bytes()),
+                Precision::F32 => self.launch(&self.job::<f32>(inputs, momenta, numbers)),
+                _ => self.launch(&self.job::<f64>(inputs, momenta, numbers)),
             }
         }
+    }
+
+    fn job<T: Float>(&self, inputs: [&Links; 3], momenta: &mut Links, numbers: [f64; 5]) -> StapleJob<T> {
+        let [links, outer, straight] =
+            inputs.map(|fields| fields.each_ref().map(|field| Pointer::at(field.address())));
+        let scratch = |index: usize| Pointer::at(self.scratch[index].address());
+        let [c2, c3, c4, c5, step] = numbers.map(T::from_f64);
+        StapleJob {
+            links,
+            outer,
+            straight,
+            momenta: momenta.each_mut().map(|field| Pointer::at(field.address_mut())),
+            rows: SlabField(scratch(0)),
+            sources: SlabField(scratch(1)),
+            parts: SlabField(scratch(2)),
+            seams: SlabField(scratch(3)),
+            extent: self.extents.map(|extent| extent as i32),
+            volume: volume(self.extents) as u32,
+            seam_size: seam_size(self.extents) as u32,
+            c2,
+            c3,
+            c4,
+            c5,
+            step,
+            unused: T::default(),
+        }
+    }
+
+    /// Queues the three kernels.
+    ///
+    /// # Safety
+    /// `T` is the kernels' precision, and the job's fields are as [`kick`](Self::kick) requires.
+    unsafe fn launch<T: Float>(&self, job: &StapleJob<T>) -> Result<()> {
+        let (extents, depth) = (self.extents, self.tile.depth);
         let boxes = extents[0].div_ceil(4) * extents[1] / 2 * extents[2].div_ceil(4) * extents[3] / 2;
         let tiles = |mu: usize| {
             let plane = mu & 2 ^ 2;
@@ -137,9 +171,8 @@ impl FusedStaples {
         let marches = [most(&tiles), most(&|mu| extents[mu].div_ceil(MARCH)), 4];
         let shapes = [([boxes, 1, 1], 256), (marches, self.tile.threads()), ([2 * boxes, 1, 1], 128)];
         self.kernels.iter().zip(shapes).try_for_each(|(kernel, (grid, block))| {
-            // SAFETY: `job` has the layout of the source's `Job`, the scratch has the sizes that the kernels
-            // use, and the caller vouches for the fields.
-            unsafe { kernel.launch(grid, block, &[Arg::values(&job)]) }
+            // SAFETY: the scratch has the sizes that the kernels use, and the caller vouches for the rest.
+            unsafe { kernel.launch(grid, block, &[Arg::value(job)]) }
         })
     }
 }

@@ -1,30 +1,12 @@
 //! Moves the numbers of lists of sites between fields and the host, or other ranks.
 
+use super::arguments::Transfer;
 use super::{Card, Staging};
 use crate::field::{Element, Field, Format};
 use crate::halo::HaloRegion;
-use bytemuck::{Pod, Zeroable};
 use pentad_core::Result;
 use pentad_core::communicator::Communicator;
-use pentad_core::gpu::{Arg, Buffer};
-
-/// `Transfer` of common.cu.
-#[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C)]
-struct Transfer {
-    field: u64,
-    sites: u64,
-    values: u64,
-    extent: [i32; 4],
-    count: i32,
-    stride: i32,
-    width: i32,
-    bytes: i32,
-    is_half: i32,
-    is_writing: i32,
-    value_bytes: i32,
-    unused: i32,
-}
+use pentad_core::gpu::{Arg, Buffer, ConstPointer, Pointer};
 
 /// The first so many sites of a list, and their values: numbers of some size, for one site after another.
 struct Listed<'a> {
@@ -50,9 +32,9 @@ impl Card {
         assert!(count <= sites.len() && count * fields.len() * width * value_bytes <= values.len());
         for (index, field) in fields.iter().enumerate() {
             let job = Transfer {
-                field: field.address(),
-                sites: sites.address(),
-                values: values.address() + (index * width * value_bytes) as u64,
+                field: Pointer::at(field.address()),
+                sites: ConstPointer::to(sites),
+                values: Pointer::at(values.address() + (index * width * value_bytes) as u64),
                 extent: self.lattice.local.map(|extent| extent as i32),
                 count: count as i32,
                 stride: (fields.len() * width) as i32,

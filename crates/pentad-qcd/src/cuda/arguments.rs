@@ -1,0 +1,93 @@
+//! The structs that the kernels take. A program's own `Job` has arrays of its own lengths, and `source` writes it.
+
+use crate::algebra::compression::ROWS;
+use crate::field::{FORCE, MATRIX};
+use bytemuck::{Pod, Zeroable};
+use pentad_core::gpu::{ConstPointer, CudaType, Pointer};
+use pentad_core::{cuda_names, cuda_struct};
+
+/// A byte of an array whose element type the kernel learns elsewhere.
+pub enum Byte {}
+
+cuda_names!(Byte => "char");
+
+cuda_struct! {
+    /// A rank's box, with its axes in the order in which the program names them.
+    pub struct LocalBox {
+        pub extent: [i32; 4],
+        pub stride: [i32; 4],
+        /// 1 along y, where two sites share a pair.
+        pub shift: [i32; 4],
+        /// With `end`, the owned coordinates.
+        pub begin: [i32; 4],
+        pub end: [i32; 4],
+        /// With `interior_end`, the coordinates from which no program reaches a margin.
+        pub interior_begin: [i32; 4],
+        pub interior_end: [i32; 4],
+        pub pairs: u32,
+        /// That of the sites to visit, or −1 for all.
+        pub parity: i32,
+        pub is_split: i32,
+        pub zone: i32,
+    }
+}
+
+cuda_struct! {
+    /// A copy of the numbers of a list of sites into a field or out of it.
+    pub struct Transfer {
+        pub field: Pointer<Byte>,
+        pub sites: ConstPointer<u32>,
+        pub values: Pointer<Byte>,
+        pub extent: [i32; 4],
+        /// The number of sites.
+        pub count: i32,
+        /// The numbers from one site's values to the next site's.
+        pub stride: i32,
+        /// The numbers of a site.
+        pub width: i32,
+        /// The size of one in the field.
+        pub bytes: i32,
+        pub is_half: i32,
+        pub is_writing: i32,
+        /// Its size among the values: 8, or `bytes`.
+        pub value_bytes: i32,
+        pub unused: i32,
+    }
+}
+
+/// A `Field` of numbers.cuh with `WIDTH` numbers for each slot, in the groups of eight slots that `Slabs` has.
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(transparent)]
+pub struct SlabField<const WIDTH: usize>(pub Pointer<Byte>);
+
+impl<const WIDTH: usize> CudaType for SlabField<WIDTH> {
+    fn member(name: &str) -> String {
+        format!("Field<real, {WIDTH}, 8> {name}")
+    }
+}
+
+cuda_struct! {
+    /// The fields, scratch and coefficients of the kernels of staples.cu.
+    pub struct StapleJob<T> {
+        pub links: [Pointer<Byte>; 4],
+        pub outer: [Pointer<Byte>; 4],
+        pub straight: [Pointer<Byte>; 4],
+        pub momenta: [Pointer<Byte>; 4],
+        /// Two rows of all links, in both orders of `Slabs`.
+        pub rows: SlabField<ROWS>,
+        /// The outer products.
+        pub sources: SlabField<MATRIX>,
+        pub parts: SlabField<FORCE>,
+        pub seams: SlabField<FORCE>,
+        pub extent: [i32; 4],
+        pub volume: u32,
+        /// The slots for one seam of every march.
+        pub seam_size: u32,
+        pub c2: T,
+        pub c3: T,
+        pub c4: T,
+        pub c5: T,
+        pub step: T,
+        pub unused: T,
+    }
+}

@@ -2,6 +2,7 @@
 //!
 //! Both are formulas over [`Real`], so every device makes the same sums and the same swaps.
 
+use pentad_core::cuda_struct;
 use pentad_core::number::Real;
 use pentad_core::number::elementary::{exp, max, min};
 
@@ -122,15 +123,16 @@ pub fn swaps<R: Real>(beta: R, broken: R, up: R, field: R, random: [R; 2]) -> R:
     uniform.less(exp(min(beta * energy, beta.lit(1.0))))
 }
 
-/// The statistics of parallel tempering for one replica at one temperature.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, bytemuck::Pod, bytemuck::Zeroable)]
-#[repr(C)]
-pub struct SwapStatistics {
-    /// The accepted swaps with the next temperature.
-    pub swaps: u64,
-    /// At the first temperature, the round trips that ended there.
-    pub round_trips: u32,
-    /// The direction label of the configuration now at this temperature, by which round trips are counted:
-    /// 1 after it was at the first temperature, and 2 once it went on to the last.
-    pub direction: u32,
+cuda_struct! {
+    /// The statistics of parallel tempering for one replica at one temperature.
+    #[derive(Default, PartialEq, Eq)]
+    pub struct SwapStatistics {
+        /// The accepted swaps with the next temperature.
+        pub swaps: u64,
+        /// At the first temperature, the round trips that ended there.
+        pub round_trips: u32,
+        /// The direction label of the configuration now at this temperature, by which round trips are counted:
+        /// 1 after it was at the first temperature, and 2 once it went on to the last.
+        pub direction: u32,
+    }
 }

@@ -70,8 +70,8 @@ extern "C" __global__ void __launch_bounds__(BLOCK) temper(Batch batch, const __
     __syncwarp();
   }
   if (lane) return;
-  Batch::SwapStatistics &start = batch.swap_statistics[bottom],
-                        &end = batch.swap_statistics[bottom + (TEMPERATURE_COUNT - 1) * OVERLAP_GROUP_SIZE];
+  SwapStatistics &start = batch.swap_statistics[bottom],
+                 &end = batch.swap_statistics[bottom + (TEMPERATURE_COUNT - 1) * OVERLAP_GROUP_SIZE];
   start.round_trips += round.phase && start.direction == 2;
   start.direction = 1;
   end.direction = end.direction ? 2 : 0;

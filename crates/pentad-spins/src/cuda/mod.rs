@@ -1,11 +1,13 @@
 //! The batch on a GPU.
 
+mod arguments;
 mod source;
 
 use crate::engine::{Design, Engine, Segment, Store, Swaps};
 use crate::layout::{GROUP, Layout, Phase};
 use crate::settings::Update;
-use bytemuck::{Pod, Zeroable};
+use arguments::{Batch, Sweeps};
+use bytemuck::Zeroable;
 use pentad_core::communicator::Communicator;
 use pentad_core::gpu::{Arg, Buffer, Copier, Gpu, Kernel};
 use pentad_core::grid::HaloRegion;
@@ -93,22 +95,6 @@ fn has_short_edges(layout: &Layout) -> bool {
     (1..=MOST_EDGE_GROUPS).contains(&groups)
 }
 
-/// CUDA's `Sweeps`.
-#[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C)]
-struct Sweeps {
-    key: Key,
-    first: u64,
-    sweeps: u32,
-    first_measured: u32,
-    every: u32,
-    varying: u32,
-    first_replica_id: u32,
-    phase: u32,
-    first_row: u32,
-    rows: u32,
-}
-
 /// The kernels that take a sweep.
 enum Sweeper {
     Resident(Kernel, SharedMemoryConfig),
@@ -122,8 +108,8 @@ pub struct CudaEngine {
     gpu: Gpu,
     /// Each [`Store`], and then the table of the wave.
     buffers: Vec<Buffer<u8>>,
-    /// CUDA's `Batch`: their addresses.
-    batch: [u64; 12],
+    /// Their addresses.
+    batch: Batch,
     keys: [Key; 2],
     phases: Vec<Phase>,
     sweeper: Sweeper,
@@ -169,7 +155,7 @@ impl CudaEngine {
         Ok(Self {
             design: design.clone(),
             gpu: gpu.clone(),
-            batch: std::array::from_fn(|index| buffers[index].address()),
+            batch: Batch::new(&buffers),
             buffers,
             keys: [Purpose::SpinUpdate, Purpose::SpinSwap].map(|purpose| design.key(purpose)),
             phases: layout.phases(),

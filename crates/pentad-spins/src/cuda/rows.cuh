@@ -1,4 +1,4 @@
-// A thread's words and their neighbours. `source.rs` puts the constants and the formulas before this.
+// A thread's words and their neighbours. `source.rs` puts the constants, the formulas and the structs of `arguments.rs` before this.
 
 typedef unsigned long long u64;
 
@@ -255,19 +255,6 @@ __device__ __forceinline__ void add_to_tally(const int* counts, u64* tally, bool
 // What an update counts, and what a tally adds to that.
 constexpr unsigned UPDATE_COUNTS = 1 << FLIPS | (BRIEF ? 1 << UP : 0), TALLY_COUNTS = 63 - (1 << FLIPS);
 
-// The arrays of a batch, in the order of `Store`, and then the table of the wave.
-struct Batch {
-  unsigned *spins, *bonds, *storage_indices;
-  u64* tallies;
-  double* sums;
-  struct SwapStatistics { u64 swaps; unsigned round_trips, direction; }* swap_statistics;
-  unsigned* tables;
-  double *fields, *betas;
-  unsigned* lowest_spins;
-  double* lowest_energies;
-  unsigned* wave;
-};
-
 __device__ __forceinline__ unsigned temperature_index_of(unsigned slot) {
   return slot / OVERLAP_GROUP_SIZE % TEMPERATURE_COUNT;
 }
@@ -305,13 +292,3 @@ __device__ __forceinline__ void load_table(const unsigned* from, unsigned* table
 #pragma unroll
   for (unsigned word = 0; word < TABLE_WORDS; word += 4) load<4>(from + word, table + word);
 }
-
-// The sweeps of a launch, as in Rust's `Segment`. A kernel for one sweep takes `first_measured` as its
-// record and `varying` as its place among the controls.
-struct Sweeps {
-  Key key;
-  u64 first;
-  unsigned sweeps, first_measured, every, varying, first_replica_id, phase;
-  // The rows of a phase, for a slab.
-  unsigned first_row, rows;
-};

@@ -1,6 +1,6 @@
 //! The CUDA source of a batch: its constants, its traced formulas, and the kernels that it needs.
 
-use super::{BLOCK, SharedMemoryConfig};
+use super::{BLOCK, SharedMemoryConfig, arguments};
 use crate::engine::{Coupling, Design, Order};
 use crate::moments::{MOMENTS, swaps};
 use crate::rule::{FlipDecision, Rule, Table, first_tie_call};
@@ -151,6 +151,7 @@ pub fn module(design: &Design, shared_memory: Option<SharedMemoryConfig>) -> Str
         WORD_PRELUDE,
         &constants(design, shared_memory),
         &formulas,
+        &arguments::declarations(),
         include_str!("rows.cuh"),
         include_str!("measure.cu"),
         include_str!("arrays.cu"),

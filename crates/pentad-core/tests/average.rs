@@ -126,16 +126,18 @@ fn what_has_not_settled_has_no_mean() {
 fn an_oscillation_hides_no_drift() {
     for (period, phase) in [(7.3, 0.0), (31.0, 1.0), (31.0, 4.0), (200.0, 2.5)] {
         for height in [-1.0, 4.0, 15.0] {
-            let after = |cycles: f64| {
+            let after = |cycles: f64, negligible: &[f64]| {
                 let wave = (0..(cycles * period) as u32).map(|t| (TAU * f64::from(t) / period + phase).sin());
-                mean(with_transient(wave, height, 10.0 * period)).estimate
+                let rules = Averaging { negligible, ..Averaging::default() };
+                averaged(with_transient(wave, height, 10.0 * period), rules).means[0].estimate
             };
             for cycles in [5.0, 7.5, 10.0, 15.0, 20.0, 30.0, 45.0, 70.0] {
-                let found = after(cycles);
+                let found = after(cycles, &[]);
                 let is_right = found.value.is_nan() || found.value.abs() < 3.0 * found.error;
                 assert!(is_right, "{period} {phase} {height} {cycles}: {found}");
             }
-            let late = after(200.0);
+            // Bins of several periods beat slowly, by less than the fluid counts as negligible.
+            let late = after(200.0, &[0.1]);
             assert!(late.value.abs() < late.error, "{period} {phase} {height}: {late}");
         }
     }

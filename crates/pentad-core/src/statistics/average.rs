@@ -13,7 +13,7 @@ pub const FEWEST_BLOCKS: usize = 8;
 const FEWEST_INDEPENDENT: f64 = 10.0;
 
 /// An oscillation has settled when its means over whole cycles agree to this share of the standard error.
-const CYCLE_SPREAD: f64 = 0.5;
+const CYCLE_SPREAD: f64 = 0.25;
 
 /// A relative change below this is the rounding of the sums.
 const ROUNDING: f64 = 1e-11;
@@ -200,7 +200,9 @@ fn start(series: &[f64], negligible: f64, tests: usize) -> Result<usize, Doubt> 
     }
     let by_noise = transient::length(series, tests).ok_or(Doubt::Drifting).and_then(|cut| {
         let range = negligible.max(CYCLE_SPREAD * error(&series[cut..], negligible)?);
-        Ok(cut + cycles::transient(&series[cut..], range).ok_or(Doubt::Drifting)?)
+        // A large transient hides the oscillation in the whole series, and a long cut leaves too few cycles in the rest.
+        let [whole, rest] = [0, cut].map(|from| Some(from + cycles::transient(&series[from..], range)?));
+        whole.zip(rest).map(|(whole, rest)| whole.max(rest)).ok_or(Doubt::Drifting)
     });
     by_noise.or_else(|doubt| if terms - flat >= (terms / 4).max(4) { Ok(flat) } else { Err(doubt) })
 }

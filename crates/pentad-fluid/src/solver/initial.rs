@@ -13,8 +13,8 @@ use pentad_core::grid::Region;
 use pentad_core::number::{Float, Storage};
 use rayon::prelude::*;
 
-/// The first stretch of each sweep, in periods of the slowest wave of sound. Together they leave under 3% of any wave.
-const SWEEPS: [f64; 2] = [0.25, 0.18];
+/// The first stretch of each sweep, in periods of the slowest wave of sound. Together they leave under 0.5% of any wave.
+const SWEEPS: [f64; 3] = [0.28, 0.23, 0.18];
 
 /// The initial flow in a row. Large grids were only sampled when the case was checked.
 fn initial_row<S: Storage>(problem: &Problem, row: [usize; 2], flow: &mut [Flow<S>]) -> Result<()> {

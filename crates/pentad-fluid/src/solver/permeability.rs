@@ -17,7 +17,7 @@ const SETTLED: f64 = 0.01;
 /// A permeability below this, in square cells, is that of a sample without a way through.
 const IMPERMEABLE: f64 = 1e-4;
 
-/// G, if a constant force or two opposite faces at constant pressures are all that drive a flow past walls.
+/// G, if a constant force or two opposite faces at constant pressures are all that move a fluid past walls.
 pub fn gradient(case: &Case) -> Option<[f64; 3]> {
     let mut gradient = [0.0; 3];
     for (axis, gradient) in gradient.iter_mut().enumerate() {
@@ -37,7 +37,7 @@ pub fn gradient(case: &Case) -> Option<[f64; 3]> {
         }
     }
     let has_walls = !case.bodies.is_empty() || case.faces.iter().any(|face| matches!(face, Condition::Wall));
-    (has_walls && gradient != [0.0; 3]).then_some(gradient)
+    (has_walls && gradient != [0.0; 3] && case.noise.is_none()).then_some(gradient)
 }
 
 /// k for the flow as it is now.

@@ -94,7 +94,7 @@ fn ringing(values: &[f64]) -> f64 {
 #[test]
 fn a_slit_between_two_pressures_has_their_gradient_from_the_first_step() {
     for start in ["", "initial.velocity = ['50 * y * (0.01 - y)', 0]"] {
-        let faces = "boundary = { y = 'wall', x_min.pressure = 0.02, x_max.pressure = 0 }";
+        let faces = "boundary = { y.wall = {}, x_min.pressure = 0.02, x_max.pressure = 0 }";
         pressures(&format!("{faces}\n{start}"), 0)
             .into_iter()
             .for_each(|found| crate::assert_near(found, 0.015, 0.01));
@@ -104,7 +104,7 @@ fn a_slit_between_two_pressures_has_their_gradient_from_the_first_step() {
 #[test]
 fn neither_a_force_on_a_body_nor_a_sudden_inflow_leaves_sound_ringing() {
     let pushed = "force = [0.1, 0]\nbodies.b.shape.circle = { center = [0.01, 0.005], radius = 0.002 }";
-    let inflow = "boundary = { y = 'wall', x_min.velocity = [0.005, 0], x_max.pressure = 0 }";
+    let inflow = "boundary = { y.wall = {}, x_min.velocity = [0.005, 0], x_max.pressure = 0 }";
     let found = [ringing(&pressures(pushed, 200)), ringing(&pressures(inflow, 2500))];
     assert!(found.iter().all(|&share| share < 0.02), "{found:?}");
 }

@@ -114,8 +114,9 @@ fn other_physics_or_a_shorter_run_is_refused_with_or_without_a_checkpoint() {
             sandbox.text("case.out/summary.json").as_bytes(),
             before[std::path::Path::new("summary.json")]
         );
-        sandbox.run(&format!("{resume} --set run.steps=700 --set tuning.steps_per_pass=1")).exits(0);
-        assert_eq!(sandbox.summary("case.out")["run"]["steps"], LAST + 100);
+        let (status, last) = if checkpoints == "never" { (2, LAST) } else { (0, LAST + 100) };
+        sandbox.run(&format!("{resume} --set run.steps=700 --set tuning.steps_per_pass=1")).exits(status);
+        assert_eq!(sandbox.summary("case.out")["run"]["steps"], last);
     }
 }
 

@@ -255,8 +255,14 @@ fn fluctuate_spans<S: Storage, V: Simd>(
                 random[q] = byte_lanes(simd, &words[q / 4], q % 4);
                 random[q + 1] = byte_lanes(simd, &words[(q + 1) / 4], (q + 1) % 4);
             });
-            let mut cursor = Cursor::<S, V, true, true>::new(simd, lattice, &starts, x, mask);
-            fluctuate(lattice, unit::<S>(), &amplitudes, &random, &mut cursor);
+            // Masked stores are slow on some processors.
+            if span.lanes == 0 {
+                let mut cursor = Cursor::<S, V, false, true>::new(simd, lattice, &starts, x, mask);
+                fluctuate(lattice, unit::<S>(), &amplitudes, &random, &mut cursor);
+            } else {
+                let mut cursor = Cursor::<S, V, true, true>::new(simd, lattice, &starts, x, mask);
+                fluctuate(lattice, unit::<S>(), &amplitudes, &random, &mut cursor);
+            }
         }
     }
 }

@@ -110,7 +110,7 @@ impl Results {
                 "run.steps",
                 stalled.map(|lattice| {
                     format!(
-                        "on {}, the ladders have made less than one round trip each; lengthen the run",
+                        "on {}, the replicas have made less than one round trip each through the temperatures; lengthen the run",
                         lattice.label
                     )
                 }),

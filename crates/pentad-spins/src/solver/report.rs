@@ -144,7 +144,7 @@ pub fn averages(results: &Results) -> Vec<Section> {
                 plain(point.swap_rate)
             }),
             Item::Text(format!(
-                "Round trips for each ladder: {}.",
+                "Round trips for each replica: {}.",
                 round_trips.collect::<Vec<_>>().join(", ")
             )),
         ];

@@ -164,7 +164,9 @@ fn the_shared_cases_give_their_references() {
     let point = "--set 'poisson={ cells = [9, 3, 2], source = \"i + j + k == 0\", boundary.all = \"open\" }'";
     let (green, table) =
         (solve("open", point, "potential"), std::fs::read_to_string(reference("lattice_green.txt")).unwrap());
-    for line in table.lines().filter(|line| !line.starts_with('#')) {
+    let lines = Vec::from_iter(table.lines().filter(|line| !line.starts_with('#')));
+    assert!(!lines.is_empty());
+    for line in lines {
         let row: Vec<f64> = line.split(' ').map(|word| word.parse().unwrap()).collect();
         assert!((green[(row[0] + 9.0 * row[1] + 27.0 * row[2]) as usize] - row[3]).abs() < 1e-11, "{line}");
     }

@@ -62,6 +62,7 @@ fn the_benchmark_starts_as_it_says() {
 #[ignore = "needs PENTAD_SHARED"]
 fn nist_s_configurations_have_their_energies_virials_and_forces() {
     let table = std::fs::read_to_string(shared("reference/particles/nist_lj_energies.csv")).unwrap();
+    assert!(table.lines().count() > 1);
     for row in table.lines().skip(1).map(|row| row.split(',').collect::<Vec<_>>()) {
         let (sandbox, atoms) = (Sandbox::new(), rows(&format!("nist_lj_{}.txt", row[0])));
         let lines: String =

@@ -29,8 +29,8 @@ static ALLOCATOR: Counting = Counting(AtomicUsize::new(0));
 fn stepping_and_measuring_allocate_nothing() {
     let backend = Backend::open(Device::Cpu, Some(2)).unwrap();
     for (name, fluid) in scenes::all() {
-        let context =
-            Context { until_steady: Some(1e-30), length: Some(Length::Steps(30)), ..Context::default() };
+        let until_steady = fluid.temperature.is_none().then_some(1e-30);
+        let context = Context { until_steady, length: Some(Length::Steps(30)), ..Context::default() };
         let mut solver =
             Trial::start(&backend, &fluid.measure_every(12), &context, Default::default()).unwrap().solver;
         solver.advance(24).unwrap();

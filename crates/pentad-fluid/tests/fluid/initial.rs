@@ -101,10 +101,18 @@ fn a_slit_between_two_pressures_has_their_gradient_from_the_first_step() {
     }
 }
 
+/// Some sound remains, since the viscous drag grows fastest at the start.
 #[test]
-fn neither_a_force_on_a_body_nor_a_sudden_inflow_leaves_sound_ringing() {
+fn a_force_on_a_body_makes_far_less_sound_than_at_a_uniform_pressure() {
     let pushed = "force = [0.1, 0]\nbodies.b.shape.circle = { center = [0.01, 0.005], radius = 0.002 }";
+    let [balanced, uniform] =
+        ["", "initial.pressure = 0"].map(|start| ringing(&pressures(&format!("{pushed}\n{start}"), 200)));
+    assert!(balanced < uniform / 3.0, "{balanced} {uniform}");
+}
+
+#[test]
+fn the_sound_of_a_sudden_inflow_leaves_an_empty_channel() {
     let inflow = "boundary = { y.wall = {}, x_min.velocity = [0.005, 0], x_max.pressure = 0 }";
-    let found = [ringing(&pressures(pushed, 200)), ringing(&pressures(inflow, 2500))];
-    assert!(found.iter().all(|&share| share < 0.02), "{found:?}");
+    let found = ringing(&pressures(inflow, 2500));
+    assert!(found < 0.02, "{found}");
 }

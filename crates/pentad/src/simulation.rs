@@ -1,4 +1,4 @@
-//! A simulation under way, which the run loop and the Rust API both drive.
+//! A simulation under way, which the driver and the Rust API both drive.
 
 use crate::case::Case;
 use crate::field::Field;

@@ -1,4 +1,4 @@
-//! The fluid's side of [`Solver`]: steps, halos and measurements, on any engine.
+//! The fluid's side of [`Component`](pentad_core::solver::Component): steps, halos and measurements, on any engine.
 
 mod arrays;
 mod checkerboard;

@@ -1,4 +1,4 @@
-//! A simulation without a run loop, for experiments.
+//! A simulation without a driver, for experiments.
 
 use crate::settings::Fluid;
 use pentad_core::backend::Backend;

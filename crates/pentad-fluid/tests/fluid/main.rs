@@ -1,4 +1,4 @@
-//! The fluid solver through the interface that the run loop uses. One program, as each link takes time.
+//! The fluid solver through the interface that the driver uses. One program, as each link takes time.
 
 mod bad_input;
 mod bodies;

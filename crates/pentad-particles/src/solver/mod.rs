@@ -1,4 +1,4 @@
-//! The particles' side of [`Solver`]: couplings, ranks and observers around either engine.
+//! The particles' side of [`Component`](pentad_core::solver::Component): couplings, ranks and observers around either engine.
 
 mod arrays;
 mod barostat;

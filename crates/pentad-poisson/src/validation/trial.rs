@@ -1,4 +1,4 @@
-//! A solve without a run loop, for experiments.
+//! A solve without a driver, for experiments.
 
 use crate::case::quantity::Quantity;
 use crate::case::{Case, files::Files, sample};

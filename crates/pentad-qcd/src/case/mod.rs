@@ -29,6 +29,7 @@ const DEFAULT_FLOW_STEP: f64 = 0.02;
 const STABLE_FLOW_STEPS: [f64; 2] = [0.156, 0.117];
 
 /// The solves of one measurement.
+#[derive(Clone)]
 pub struct Solves {
     /// Each with its correction to the Naik term.
     pub masses: Vec<(f64, f64)>,
@@ -37,6 +38,7 @@ pub struct Solves {
     pub vectors: usize,
 }
 
+#[derive(Clone)]
 pub struct FlowCase {
     pub action: FlowAction,
     pub step: f64,

@@ -1,7 +1,8 @@
-//! Lattice QCD's side of [`Solver`]: a step measures the next configuration, and does the case's tasks.
+//! Lattice QCD's side of [`Component`](pentad_core::solver::Component): a step measures the next configuration, and does the case's tasks.
 
 mod analysis;
 mod correlators;
+mod measurements;
 mod notices;
 mod report;
 mod results;
@@ -9,24 +10,22 @@ mod sample;
 mod statistics;
 mod tasks;
 
-use crate::case::{Case, FlowCase};
+use crate::case::Case;
 use crate::engine::Engine;
 use crate::field::{Format, Links, MATRIX};
-use crate::flow::Flow;
 use crate::gauge::{Gauge, Loops};
 use crate::lattice::Piece;
 use crate::quarks::smearing::Smearing;
-use correlators::{Propagators, noise_key};
+use measurements::{Loaded, Measurement};
 use pentad_core::array::{ArrayInfo, Sink, Source};
 use pentad_core::backend::Backend;
 use pentad_core::communicator::Communicator;
-use pentad_core::random::Purpose;
 use pentad_core::report::{Fact, Report, Section, significant};
 use pentad_core::solver::{Interrupt, Precision, Reporter, Restart, State, Stepper};
 use pentad_core::{Error, Result};
 use pentad_io::gauge::SITE;
 use results::Results;
-use sample::{FLOW, Quantity, Sample, Solved};
+use sample::{Sample, Solved};
 use serde::Deserialize;
 use serde_json::{Value as Json, json};
 use std::sync::Arc;
@@ -42,9 +41,7 @@ pub struct QcdSolver {
     gauge: Gauge,
     links: Links,
     smearing: Option<Smearing>,
-    pion: Option<Propagators>,
-    condensate: Option<Propagators>,
-    flow: Option<Flow>,
+    measurements: Vec<Box<dyn Measurement>>,
     tasks: Tasks,
     /// In the order in which they were measured.
     samples: Vec<Sample>,
@@ -56,14 +53,11 @@ impl QcdSolver {
     pub fn new(case: Arc<Case>, backend: &Backend, ranks: Communicator) -> Result<Self> {
         let (engine, precision) =
             (Engine::new(backend, case.ensemble.extents, &case.tuning, ranks)?, case.precision);
-        let propagators = |solves| Propagators::new(&engine, &case, solves);
         Ok(Self {
             gauge: Gauge::new(&engine, precision)?,
             links: engine.links(Format::whole(MATRIX, precision))?,
             smearing: case.action.map(|action| Smearing::new(&engine, precision, action)).transpose()?,
-            pion: case.pion.as_ref().map(propagators).transpose()?,
-            condensate: case.condensate.as_ref().map(propagators).transpose()?,
-            flow: case.flow.as_ref().map(|flow| Flow::new(&engine, precision, flow.action)).transpose()?,
+            measurements: measurements::all(&engine, &case)?,
             tasks: Tasks::new(&engine, &case)?,
             samples: Vec::new(),
             step: 0,
@@ -95,71 +89,21 @@ impl QcdSolver {
     }
 
     fn measure(&mut self, place: usize) -> Result<Sample> {
-        let (case, (identity, Loops { plaquette: [spatial, temporal], .. })) =
-            (Arc::clone(&self.case), self.load(place)?);
-        let [real, imaginary] = self.gauge.polyakov_loop(&self.links)?;
-        let scalars = [
-            ("plaquette", spatial.midpoint(temporal)),
-            ("plaquette_spatial", spatial),
-            ("plaquette_temporal", temporal),
-            ("polyakov_real", real),
-            ("polyakov_imaginary", imaginary),
-            ("polyakov_modulus", real.hypot(imaginary)),
-        ];
-        let quantities = scalars.map(|(name, value)| Quantity::new(name, None, [value])).into();
+        let (identity, loops) = self.load(place)?;
+        let Self { case, gauge, links, smearing, measurements, .. } = self;
         let own = &case.ensemble.configurations[place];
         let digest = Some(case.ensemble.digest(own)?.into());
-        let mut sample = Sample { stamp: own.stamp.clone(), digest, place, quantities, solves: Vec::new() };
-        if let Some(smearing) = &self.smearing {
-            if let Some((propagators, pion)) =
-                self.pion.as_mut().zip(case.settings.pion.as_ref().zip(case.pion.as_ref()))
-            {
-                propagators.pion(
-                    smearing,
-                    pion,
-                    noise_key(case.seed, Purpose::PionWalls, identity),
-                    &mut sample,
-                )?;
-            }
-            if let Some((propagators, solves)) = self.condensate.as_mut().zip(case.condensate.as_ref()) {
-                propagators.condensate(
-                    smearing,
-                    solves,
-                    noise_key(case.seed, Purpose::Condensate, identity),
-                    &mut sample,
-                )?;
-            }
-        }
-        // The flow comes last, as it changes the links.
-        if let Some(table) = &case.flow {
-            self.flow(table, &mut sample)?;
-        }
+        let mut sample =
+            Sample { stamp: own.stamp.clone(), digest, place, quantities: Vec::new(), solves: Vec::new() };
+        let mut loaded =
+            Loaded { gauge, links, loops, smearing: smearing.as_ref(), seed: case.seed, identity };
+        measurements.iter_mut().try_for_each(|measurement| measurement.measure(&mut loaded, &mut sample))?;
         match sample.quantities.iter().find(|quantity| !quantity.values.iter().all(|value| value.is_finite()))
         {
             Some(quantity) => Err(Error::failure(format!("{} is not finite", quantity.name))
                 .with_remedy("use run.precision = \"f64\", or a shorter step of the flow")),
             None => Ok(sample),
         }
-    }
-
-    fn flow(&mut self, table: &FlowCase, sample: &mut Sample) -> Result<()> {
-        let Some(flow) = &mut self.flow else { return Ok(()) };
-        let mut rows = Vec::new();
-        for step in 0..=table.steps {
-            if step > 0 {
-                flow.step(&mut self.links, table.step)?;
-            }
-            let Loops { plaquette, energy, charge } = self.gauge.loops(&self.links)?;
-            rows.push([energy[1], energy[0], 3.0 * plaquette[1], 3.0 * plaquette[0], charge]);
-        }
-        let column = |index: usize| rows.iter().map(|row| row[index]).collect::<Vec<_>>();
-        sample
-            .quantities
-            .extend(FLOW.iter().enumerate().map(|(index, name)| Quantity::new(name, None, column(index))));
-        let charge = rows[table.steps][4];
-        let last = [("topological_charge", charge), ("charge_squared", charge * charge)];
-        sample.quantities.extend(last.map(|(name, value)| Quantity::new(name, None, [value])));
-        Ok(())
     }
 
     /// The first configuration that has not been measured.

@@ -1,4 +1,4 @@
-//! Fields to experiment on, and a simulation without a run loop.
+//! Fields to experiment on, and a simulation without a driver.
 
 use super::paths::{Matrix, Vector, adjoint, applied, product};
 use crate::field::{MATRIX, MOMENTUM, VECTOR};

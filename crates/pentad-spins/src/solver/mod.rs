@@ -1,4 +1,4 @@
-//! The spins' side of [`Solver`]: a batch for each lattice, and what is made of their measurements.
+//! The spins' side of [`Component`](pentad_core::solver::Component): a batch for each lattice, and what is made of their measurements.
 
 mod analysis;
 mod arrays;

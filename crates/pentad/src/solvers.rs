@@ -1,4 +1,4 @@
-//! The list of solvers. A new one takes a table in [`Settings`], a catalog, and a line at the same place
+//! The list of solvers. A new one takes a table in `Settings`, a catalog, and a line at the same place
 //! in [`plan`].
 
 use crate::case::Settings;

@@ -588,6 +588,8 @@ class Fluid(Settings):
         is 0.1 or less, so that compressibility costs under 1%.
     density
         The reference density, which the fluid has at `reference_pressure`. The default is 1.
+    temperature
+        kT, as an energy in the case's units. It gives the fluid thermal fluctuations.
     reference_pressure
         The pressure of the fluid at rest, in the middle of the domain. The default follows from the
         outlet's pressure, or else the initial one, or is 0.
@@ -632,6 +634,7 @@ class Fluid(Settings):
         omega: float | None = None,
         mach: float | None = None,
         density: float | None = None,
+        temperature: float | None = None,
         reference_pressure: float | None = None,
         reference_velocity: float | None = None,
         reference_length: float | None = None,

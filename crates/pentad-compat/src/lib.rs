@@ -33,5 +33,5 @@ fn announced(open: Open<'_>) -> Result<Backend> {
 /// The solver of a plan on a lone rank, if it fits in memory.
 fn build(plan: &(dyn Plan + 'static), backend: &Backend) -> Result<Box<dyn Component>> {
     plan.require_memory(backend, &Communicator::default())?;
-    plan.build(backend, Communicator::default())
+    plan.start(backend, Communicator::default())
 }

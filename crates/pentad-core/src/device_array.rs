@@ -3,8 +3,8 @@
 use crate::backend::{Backend, pages};
 use crate::gpu::{Buffer, Gpu};
 use crate::grid::Region;
-use crate::number::Float;
 use crate::{Error, Result};
+use bytemuck::Pod;
 use memmap2::MmapMut;
 use rayon::prelude::*;
 use std::borrow::Cow;
@@ -13,7 +13,7 @@ use std::ops::{Deref, DerefMut, Range};
 /// The points of the pieces in which arrays pass through the host.
 pub const PIECE: usize = 1 << 22;
 
-/// An array of `f32` or `f64` on the host or on a GPU.
+/// An array on the host or on a GPU.
 #[derive(Debug)]
 pub struct DeviceArray<T>(#[doc(hidden)] pub Place<T>);
 
@@ -58,7 +58,7 @@ impl DerefMut for Bytes {
     }
 }
 
-impl<T: Float> DeviceArray<T> {
+impl<T: Pod> DeviceArray<T> {
     /// So many zeros, on the back end's GPU if it has one.
     #[doc(hidden)]
     pub fn zeros(backend: &Backend, len: usize) -> Result<Self> {
@@ -74,7 +74,7 @@ impl<T: Float> DeviceArray<T> {
         }))
     }
 
-    /// Someone else's `len > 0` elements, on a GPU or on the host.
+    /// Someone else's `len` elements, on a GPU or on the host.
     ///
     /// # Safety
     ///
@@ -141,6 +141,33 @@ impl<T: Float> DeviceArray<T> {
         }
     }
 
+    /// The elements, if they are on a GPU.
+    #[doc(hidden)]
+    pub fn on_gpu(&self) -> Option<&Buffer<T>> {
+        match &self.0 {
+            Place::Host(_) => None,
+            Place::Gpu(buffer) => Some(buffer),
+        }
+    }
+
+    /// The elements, for an engine that runs on the CPU. It panics if they are on a GPU.
+    #[doc(hidden)]
+    pub fn host(&self) -> &[T] {
+        self.as_slice().expect("the arrays of a CPU's engine lie on the host")
+    }
+
+    /// The same, to change them.
+    #[doc(hidden)]
+    pub fn host_mut(&mut self) -> &mut [T] {
+        self.as_mut_slice().expect("the arrays of a CPU's engine lie on the host")
+    }
+
+    /// The elements, for an engine that runs on a GPU. It panics if they are on the host.
+    #[doc(hidden)]
+    pub fn buffer(&self) -> &Buffer<T> {
+        self.on_gpu().expect("the arrays of a GPU's engine lie on that GPU")
+    }
+
     /// The address of the first element, on the host or in the GPU's primary context.
     pub fn address(&self) -> u64 {
         match &self.0 {
@@ -183,7 +210,7 @@ impl<T: Float> DeviceArray<T> {
         }
         let (mut offset, mut staged) = (0, Vec::new());
         for piece in region.pieces(PIECE) {
-            staged.resize(piece.cells(), T::default());
+            staged.resize(piece.cells(), T::zeroed());
             values(piece, &mut staged);
             self.write(offset, &staged)?;
             offset += piece.cells();

@@ -1,5 +1,7 @@
 //! Boxes of cells, and how a grid is shared among ranks.
 
+use crate::domain::{Decomposition, Domain};
+use crate::halo::{HaloExchange, Message};
 use crate::{Error, Result};
 use std::ops::Range;
 
@@ -84,6 +86,21 @@ impl Region {
         [self.start[1] + number % self.size[1], self.start[2] + number / self.size[1]]
     }
 
+    /// The cell at a place in the box's array.
+    #[inline]
+    pub fn cell(&self, index: usize) -> [usize; 3] {
+        let [y, z] = self.row(index / self.size[0]);
+        [self.start[0] + index % self.size[0], y, z]
+    }
+
+    /// Its cells, in memory order.
+    pub fn iter(self) -> impl Iterator<Item = [usize; 3]> {
+        (0..self.rows()).flat_map(move |number| {
+            let [y, z] = self.row(number);
+            self.range(0).map(move |x| [x, y, z])
+        })
+    }
+
     /// The number of rows along axis 0.
     pub fn rows(&self) -> usize {
         self.size[1] * self.size[2]
@@ -123,9 +140,6 @@ pub struct Subdomain {
     rank: usize,
 }
 
-/// Cells that go to another rank or come from it, in local indices.
-pub type HaloRegion = (usize, Region);
-
 impl Subdomain {
     /// The block of `rank` when each axis is cut into so many `parts`.
     pub fn new(
@@ -135,11 +149,11 @@ impl Subdomain {
         rank: usize,
         halo: usize,
     ) -> Result<Self> {
-        let strides = [1, parts[0], parts[0] * parts[1]];
+        let decomposition = Decomposition(parts);
         let mut owned = Region::whole(global);
         let mut neighbours = [[None; 2]; 3];
         for axis in (0..3).filter(|&axis| parts[axis] > 1) {
-            let (count, stride) = (parts[axis], strides[axis]);
+            let count = parts[axis];
             if global[axis] / count < halo {
                 let cells = global[axis];
                 return Err(Error::input(format!(
@@ -147,13 +161,8 @@ impl Subdomain {
                 ))
                 .with_remedy("use fewer ranks or a larger grid"));
             }
-            let index = rank / stride % count;
-            let rank_at = |other: usize| rank - index * stride + other % count * stride;
-            owned = owned.with_range(axis, share(global[axis], count, index));
-            neighbours[axis] = [
-                (index > 0 || periodic[axis]).then(|| rank_at(index + count - 1)),
-                (index + 1 < count || periodic[axis]).then(|| rank_at(index + 1)),
-            ];
+            owned = owned.with_range(axis, share(global[axis], count, decomposition.coordinates(rank)[axis]));
+            neighbours[axis] = decomposition.neighbours(rank, axis, periodic[axis]);
         }
         Ok(Self { global, owned, halo, neighbours, rank })
     }
@@ -202,9 +211,15 @@ impl Subdomain {
         self.owned.contains(cell).then(|| [0, 1, 2].map(local))
     }
 
+    /// The exchange that fills the halos. Its regions are in local indices.
+    pub fn halo_exchange(&self, domain: &Domain) -> HaloExchange<Region> {
+        let [sent, received] = self.halo_regions();
+        HaloExchange::new(domain, sent, received)
+    }
+
     /// The owned cells to send and the halo cells to fill, across every face, edge and corner. Between two
     /// ranks, what one sends is in the order in which the other receives it.
-    pub fn halo_regions(&self) -> [Vec<HaloRegion>; 2] {
+    pub fn halo_regions(&self) -> [Vec<Message<Region>>; 2] {
         let towards = |way: usize, is_halo: bool| {
             let (mut rank, mut region) = (self.rank, self.interior());
             for (axis, digit) in [way % 3, way / 3 % 3, way / 9].into_iter().enumerate() {
@@ -215,7 +230,7 @@ impl Subdomain {
                     region = region.with_range(axis, starts[side]..starts[side] + self.halo);
                 }
             }
-            (way != 13).then_some((rank, region))
+            (way != 13).then_some(Message { rank, len: region.cells(), part: region })
         };
         [
             (0..27).filter_map(|way| towards(way, false)).collect(),
@@ -244,14 +259,14 @@ mod tests {
         assert_eq!((0..6).map(|rank| block(rank).owned.cells()).sum::<usize>(), 9 * 8 * 11);
         let between = |own: usize, kind: usize, other: usize| {
             let regions =
-                block(own).halo_regions()[kind].clone().into_iter().filter(|&(rank, _)| rank == other);
+                block(own).halo_regions()[kind].clone().into_iter().filter(|message| message.rank == other);
             let global =
                 |region: Region| [0, 1, 2].map(|axis| block(own).to_global(axis, region.start[axis]));
-            regions.map(|(_, region)| (global(region), region.size)).collect::<Vec<_>>()
+            regions.map(|message| (global(message.part), message.part.size)).collect::<Vec<_>>()
         };
         for rank in 0..6 {
             assert!((0..6).all(|other| between(rank, 0, other) == between(other, 1, rank)));
-            let filled: usize = block(rank).halo_regions()[1].iter().map(|(_, halo)| halo.cells()).sum();
+            let filled: usize = block(rank).halo_regions()[1].iter().map(|halo| halo.len).sum();
             assert_eq!(filled + block(rank).owned.cells(), Region::whole(block(rank).size()).cells());
         }
     }

@@ -11,7 +11,7 @@
 //! Where they can [sweep](crate::Sweep) along z, they make no second transpose.
 
 use crate::modes::Modes;
-use pentad_core::grid::{HaloRegion, Region, share};
+use pentad_core::grid::{Region, share};
 use std::ops::Range;
 
 /// The parts in which columns go through a padded y, which bounds the memory that they take.
@@ -137,7 +137,7 @@ pub struct Transfer {
     /// The box that it holds.
     pub held: Region,
     /// The parts of it, each with the rank at the other end.
-    pub parts: Vec<HaloRegion>,
+    pub parts: Vec<(usize, Region)>,
 }
 
 /// One rank's convolution.

@@ -7,9 +7,9 @@ use crate::geometry::{Geometry, LinkRules};
 use crate::noise::{Amplitudes, Noise};
 use crate::rules::Absorber;
 use crate::settings::Lattice;
-use pentad_core::communicator::Communicator;
+use pentad_core::device_array::DeviceArray;
 use pentad_core::gpu::Buffer;
-use pentad_core::grid::{HaloRegion, Region, Subdomain};
+use pentad_core::grid::{Region, Subdomain};
 use pentad_core::number::{Float, Storage};
 use pentad_core::{Error, Result};
 use std::sync::Arc;
@@ -204,11 +204,11 @@ pub trait Engine<S: Storage>: Send {
     /// Replaces the populations of a region.
     fn write(&mut self, region: Region, populations: &[S]) -> Result<()>;
 
-    /// Gives other ranks the populations of some regions. They have left when [`receive`](Self::receive) returns.
-    fn send(&mut self, ranks: &Communicator, borders: &[HaloRegion]) -> Result<()>;
+    /// [`read`](Self::read) into a message, which lies on the engine's device.
+    fn pack(&mut self, region: Region, message: &mut DeviceArray<S>) -> Result<()>;
 
-    /// Replaces the populations of some regions with those that other ranks send.
-    fn receive(&mut self, ranks: &Communicator, halos: &[HaloRegion]) -> Result<()>;
+    /// [`write`](Self::write) from such a message.
+    fn unpack(&mut self, region: Region, message: &DeviceArray<S>) -> Result<()>;
 
     /// Works out the flow in a region.
     fn read_flow(&mut self, region: Region, flow: &mut [Flow<S>]) -> Result<()>;

@@ -6,8 +6,8 @@ use crate::engine::with_storage;
 use crate::settings::{Face, Fluid, Shape, Storage};
 use crate::solver::{FluidSolver, HistoryLengths};
 use crate::{cpu, cuda};
-use pentad_core::backend::Backend;
-use pentad_core::communicator::{Communicator, STAGING_BUFFERS_PER_MESSAGE};
+use pentad_core::communicator::STAGING_BUFFERS_PER_MESSAGE;
+use pentad_core::domain::Domain;
 use pentad_core::grid::Subdomain;
 use pentad_core::report::{Fact, Notices, significant};
 use pentad_core::solver::{Component, Context, Memory, Outline, Plan, Precision, Split};
@@ -171,7 +171,8 @@ impl Plan for FluidPlan {
 
     fn memory(&self, on_gpu: bool, ranks: usize) -> Memory {
         let (case, frame) = (&self.case, &self.case.frame);
-        let (size, owned) = block(case, ranks - 1, ranks)
+        let (size, owned) = parts(case, ranks)
+            .and_then(|parts| block(case, ranks - 1, parts))
             .map_or((frame.cells, frame.cells), |block| (block.size(), block.owned.size));
         let (velocities, forcing) = (frame.lattice.velocities(), case.forcing());
         let rows = (size[1] * size[2]) as u64;
@@ -220,21 +221,20 @@ impl Plan for FluidPlan {
         let (case, lattice) = (&self.case, self.case.frame.lattice);
         let cell = lattice.velocities() * case.storage.bytes();
         let sent = |block: &Subdomain| {
-            block.halo_regions()[0]
-                .iter()
-                .map(|(_, border)| border.cells() * cell / block.halo)
-                .sum::<usize>()
+            block.halo_regions()[0].iter().map(|border| border.len * cell / block.halo).sum::<usize>()
         };
-        let blocks = (0..ranks).map(|rank| block(case, rank, ranks)).collect::<Result<Vec<_>>>()?;
-        let counts: Vec<_> = lattice.project(parts(case, ranks)?).map(|count| count.to_string()).collect();
+        let split = parts(case, ranks)?;
+        let blocks = (0..ranks).map(|rank| block(case, rank, split)).collect::<Result<Vec<_>>>()?;
+        let counts: Vec<_> = lattice.project(split).map(|count| count.to_string()).collect();
         Ok(Split {
-            parts: format!("{} blocks, with halos {} deep", counts.join(" × "), blocks[0].halo),
+            parts: lattice.project(split).collect(),
+            description: format!("{} blocks, with halos {} deep", counts.join(" × "), blocks[0].halo),
             bytes_per_step: blocks.iter().map(sent).max().unwrap_or(0) as f64,
         })
     }
 
-    fn build(&self, backend: &Backend, ranks: Communicator) -> Result<Box<dyn Component>> {
+    fn build(&self, domain: &Domain) -> Result<Box<dyn Component>> {
         let case = Arc::clone(&self.case);
-        Ok(with_storage!(case.storage, S => Box::new(FluidSolver::<S>::new(case, backend, ranks)?)))
+        Ok(with_storage!(case.storage, S => Box::new(FluidSolver::<S>::new(case, domain)?)))
     }
 }

@@ -7,8 +7,8 @@ use crate::solver::ParticleSolver;
 use crate::space::{Space, ball};
 use crate::store::{BondedTerm, Particle, Store};
 use crate::{cpu, cuda};
-use pentad_core::backend::Backend;
 use pentad_core::communicator::{Communicator, STAGING_BUFFERS_PER_MESSAGE};
+use pentad_core::domain::Domain;
 use pentad_core::grid::AXIS_NAMES;
 use pentad_core::report::{Fact, Notices, significant};
 use pentad_core::solver::{Component, Context, Memory, Outline, Plan, Precision, SnapshotKind, Split};
@@ -212,7 +212,8 @@ impl Plan for ParticlePlan {
         let whole = if on_gpu { cuda::GHOST_BYTES } else { size_of::<Particle>() };
         let counts: Vec<_> = parts[..space.dimensions].iter().map(usize::to_string).collect();
         Ok(Split {
-            parts: format!(
+            parts: parts.into(),
+            description: format!(
                 "{} blocks, with ghosts {} deep",
                 counts.join(" × "),
                 significant(space.list_cutoff, 4)
@@ -221,7 +222,8 @@ impl Plan for ParticlePlan {
         })
     }
 
-    fn build(&self, backend: &Backend, ranks: Communicator) -> Result<Box<dyn Component>> {
+    fn build(&self, domain: &Domain) -> Result<Box<dyn Component>> {
+        let (backend, ranks) = (&domain.backend, domain.ranks.clone());
         Ok(Box::new(ParticleSolver::new(self.case.clone(), backend, ranks)?))
     }
 }

@@ -8,8 +8,8 @@ use crate::settings::{Boundary, Face, Format, Kernel, Poisson, Spacing};
 use crate::solver::PoissonSolver;
 use crate::{coulomb, fit, reusable, transform};
 use pentad_core::backend::Backend;
-use pentad_core::communicator::Communicator;
 use pentad_core::device_array::DeviceArray;
+use pentad_core::domain::Domain;
 use pentad_core::grid::AXIS_NAMES;
 use pentad_core::number::Float;
 use pentad_core::report::{Fact, Notices, significant};
@@ -316,11 +316,15 @@ impl Plan for PoissonPlan {
     fn split(&self, on_gpu: bool, ranks: usize) -> Result<Split> {
         let problem = self.case.problem.shared(&self.tuning, ranks)?;
         let schedule = transform::last_schedule(&problem, on_gpu, ranks);
-        let parts = match problem.parts(ranks) {
+        let description = match problem.parts(ranks) {
             [1, slabs] => format!("{slabs} slabs along {}", AXIS_NAMES[problem.last_axis()]),
             [y, z] => format!("{y} × {z} pencils along x"),
         };
-        Ok(Split { parts, bytes_per_step: schedule.sent(ranks - 1, self.element()) as f64 })
+        Ok(Split {
+            parts: [1].into_iter().chain(problem.parts(ranks)).collect(),
+            description,
+            bytes_per_step: schedule.sent(ranks - 1, self.element()) as f64,
+        })
     }
 
     fn time_peer(&self, backend: &Backend) -> Result<Option<(&'static str, f64)>> {
@@ -333,7 +337,8 @@ impl Plan for PoissonPlan {
         Ok(seconds?.map(|seconds| (name, seconds)))
     }
 
-    fn build(&self, backend: &Backend, ranks: Communicator) -> Result<Box<dyn Component>> {
+    fn build(&self, domain: &Domain) -> Result<Box<dyn Component>> {
+        let (backend, ranks) = (&domain.backend, domain.ranks.clone());
         let (mut case, Scan { balance, jumps, kernel, .. }) =
             (Arc::clone(&self.case), self.scanned(backend)?);
         let problem = Problem { kernel: *kernel, ..case.problem.shared(&self.tuning, ranks.size())? };

@@ -9,7 +9,8 @@ use crate::solver::QcdSolver;
 use crate::storage::Group;
 use crate::{cpu, force, halo};
 use pentad_core::backend::Backend;
-use pentad_core::communicator::{Communicator, STAGING_BUFFERS_PER_MESSAGE};
+use pentad_core::communicator::STAGING_BUFFERS_PER_MESSAGE;
+use pentad_core::domain::Domain;
 use pentad_core::report::{Fact, Notices, binary_size, significant};
 use pentad_core::solver::{Component, Context, Length, Memory, Outline, Plan, Progression, Split};
 use pentad_core::{Assumption, Error, Result, Warning};
@@ -219,12 +220,14 @@ impl Plan for QcdPlan {
         let solves =
             case.action.map(|_| format!(", which also send {iteration} for each vector in an iteration"));
         Ok(Split {
-            parts: format!("{} boxes{}", describe(lattice.parts), solves.unwrap_or_default()),
+            parts: lattice.parts.into(),
+            description: format!("{} boxes{}", describe(lattice.parts), solves.unwrap_or_default()),
             bytes_per_step: (exchanges * sent(None, 4 * MATRIX)) as f64,
         })
     }
 
-    fn build(&self, backend: &Backend, ranks: Communicator) -> Result<Box<dyn Component>> {
+    fn build(&self, domain: &Domain) -> Result<Box<dyn Component>> {
+        let (backend, ranks) = (&domain.backend, domain.ranks.clone());
         self.scan(backend)?;
         Ok(Box::new(QcdSolver::new(Arc::clone(&self.case), backend, ranks)?))
     }

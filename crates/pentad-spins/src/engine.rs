@@ -15,7 +15,7 @@ use crate::rule::Rule;
 use crate::settings::Update;
 use pentad_core::communicator::Communicator;
 use pentad_core::gpu::Buffer;
-use pentad_core::grid::{HaloRegion, Region};
+use pentad_core::grid::Region;
 use pentad_core::random::{Key, Purpose};
 use pentad_core::{Error, Result};
 use std::ops::Range;
@@ -265,10 +265,10 @@ pub trait Engine: Send {
 
     /// Sends other ranks some parts of the [spins](Design::spin_region). They have left when
     /// [`receive`](Self::receive) returns.
-    fn send(&mut self, ranks: &Communicator, parts: &[HaloRegion]) -> Result<()>;
+    fn send(&mut self, ranks: &Communicator, parts: &[(usize, Region)]) -> Result<()>;
 
     /// Replaces some parts with those that other ranks send.
-    fn receive(&mut self, ranks: &Communicator, parts: &[HaloRegion]) -> Result<()>;
+    fn receive(&mut self, ranks: &Communicator, parts: &[(usize, Region)]) -> Result<()>;
 
     /// On a lone rank with a GPU, spreads the spins or the bonds over a buffer there, a byte to a site, or
     /// `packs` them from it. It waits for either.

@@ -6,8 +6,7 @@ use crate::decomposition::Decomposition;
 use crate::engine::{Design, Store};
 use crate::settings::{Spins, Start, Update};
 use crate::solver::{SpinsSolver, history};
-use pentad_core::backend::Backend;
-use pentad_core::communicator::Communicator;
+use pentad_core::domain::Domain;
 use pentad_core::report::{Fact, Notices, significant};
 use pentad_core::solver::{Component, Context, Memory, Outline, Plan, Precision, Split};
 use pentad_core::{Error, Result};
@@ -175,10 +174,11 @@ impl Plan for SpinsPlan {
             words += self.case.tempering_every.map_or(0.0, |every| swapped / every as f64);
             parts.push(decomposition.describe(whole));
         }
-        Ok(Split { parts: parts.join("; "), bytes_per_step: 4.0 * words })
+        Ok(Split { parts: vec![ranks], description: parts.join("; "), bytes_per_step: 4.0 * words })
     }
 
-    fn build(&self, backend: &Backend, ranks: Communicator) -> Result<Box<dyn Component>> {
+    fn build(&self, domain: &Domain) -> Result<Box<dyn Component>> {
+        let (backend, ranks) = (&domain.backend, domain.ranks.clone());
         Ok(Box::new(SpinsSolver::new(self.case.clone(), backend, ranks)?))
     }
 }

@@ -56,7 +56,7 @@ impl Simulation {
         // No rank may allocate while another on its machine still looks at the free memory.
         job.ranks.barrier()?;
         let origin = if saved.is_none() { restart::origin(&job)? } else { None };
-        let mut solver = job.plan.build(&backend, job.ranks.clone())?;
+        let mut solver = job.plan.start(&backend, job.ranks.clone())?;
         if let Some(origin) = origin {
             restart::start_from(&job, &mut *solver, origin)?;
         }
@@ -294,7 +294,7 @@ mod tests {
                 Case::from_file(format!("{}/tests/fixtures/{name}/case.toml", env!("CARGO_MANIFEST_DIR")));
             let job = Job::new(&case.unwrap()).unwrap();
             // Another program may take the memory after it has been found free.
-            let late = job.plan.build(&backend, job.ranks.clone()).err().unwrap();
+            let late = job.plan.start(&backend, job.ranks.clone()).err().unwrap();
             let early = Simulation::start(job, backend.clone(), None).unwrap_err();
             assert!(late.message().contains("out of memory"), "{name}: {late}");
             assert!(early.message().contains("of GPU memory") && early.remedy().is_some(), "{name}: {early}");

@@ -1,8 +1,10 @@
-//! Copies of boxes between arrays on a GPU.
+//! Copies of boxes between arrays.
 
 use super::{Arg, Buffer, CudaStruct, Gpu, Kernel};
+use crate::device_array::{DeviceArray, Place};
 use crate::grid::Region;
 use crate::{Result, cuda_struct};
+use bytemuck::Pod;
 
 const THREADS: usize = 256;
 
@@ -31,14 +33,33 @@ cuda_struct! {
 /// Copies boxes on a stream. Its kernels are compiled when they are first needed.
 #[derive(Debug)]
 pub struct Copier {
-    gpu: Gpu,
+    gpu: Option<Gpu>,
     kernels: Vec<Kernel>,
 }
 
 impl Copier {
     /// A copier for this stream.
     pub fn new(gpu: &Gpu) -> Self {
-        Self { gpu: gpu.clone(), kernels: Vec::new() }
+        Self::on(Some(gpu))
+    }
+
+    /// A copier for a stream, or for the host.
+    pub fn on(gpu: Option<&Gpu>) -> Self {
+        Self { gpu: gpu.cloned(), kernels: Vec::new() }
+    }
+
+    /// [`copy`](Self::copy) between two arrays on the copier's device.
+    pub fn copy_arrays<T: Pod>(
+        &mut self,
+        part: Region,
+        (from, giver): (&DeviceArray<T>, Region),
+        (to, taker): (&mut DeviceArray<T>, Region),
+    ) -> Result<()> {
+        if let Place::Gpu(to) = &mut to.0 {
+            return self.copy(part, (from.buffer(), giver), (to, taker));
+        }
+        part.copy((from.host(), giver), (to.host_mut(), taker));
+        Ok(())
     }
 
     /// Queues the copy of a box from one array to another, each with the box that it holds.
@@ -53,7 +74,7 @@ impl Copier {
         }
         if self.kernels.is_empty() {
             let source = Side::declaration() + &BoxCopy::declaration() + include_str!("regions.cu");
-            let module = self.gpu.compile("regions", &source)?;
+            let module = self.gpu.as_ref().unwrap_or(from.0.gpu()).compile("regions", &source)?;
             self.kernels =
                 UNITS.iter().map(|unit| module.kernel(&format!("copy_{unit}"))).collect::<Result<_>>()?;
         }

@@ -4,14 +4,17 @@ use super::{Component, Precision};
 use crate::Result;
 use crate::backend::{Backend, Memory};
 use crate::communicator::Communicator;
+use crate::domain::Domain;
 use crate::report::{Fact, Notices};
 use serde_json::Value as Json;
 
 /// How several ranks share a case.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Split {
-    /// The parts, in a few words.
-    pub parts: String,
+    /// The ranks along each axis, x first.
+    pub parts: Vec<usize>,
+    /// The same in a few words.
+    pub description: String,
     /// The most bytes that a rank sends in a step, on average.
     pub bytes_per_step: f64,
 }
@@ -134,10 +137,22 @@ pub trait Plan: Send + Sync {
     }
 
     /// Allocates this rank's part and puts it in the initial state.
-    fn build(&self, backend: &Backend, ranks: Communicator) -> Result<Box<dyn Component>>;
+    fn build(&self, domain: &Domain) -> Result<Box<dyn Component>>;
 }
 
 impl dyn Plan {
+    /// The domain of a run of this plan.
+    pub fn domain(&self, backend: &Backend, ranks: Communicator) -> Result<Domain> {
+        let split =
+            (ranks.size() > 1).then(|| self.split(backend.gpu.is_some(), ranks.size())).transpose()?;
+        Domain::new(backend, ranks, &split.map(|split| split.parts).unwrap_or_default())
+    }
+
+    /// [Builds](Plan::build) the component in a domain of its own.
+    pub fn start(&self, backend: &Backend, ranks: Communicator) -> Result<Box<dyn Component>> {
+        self.build(&self.domain(backend, ranks)?)
+    }
+
     /// Fails, with the cure, if the case needs more memory than this rank's machine or its GPU has free.
     pub fn require_memory(&self, backend: &Backend, ranks: &Communicator) -> Result<()> {
         self.memory_on_node(backend, ranks).require(backend.free_memory()?, "the case needs").map_err(

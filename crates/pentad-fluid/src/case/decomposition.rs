@@ -9,9 +9,9 @@ use pentad_core::grid::Subdomain;
 const HALOS: [usize; 2] = [4, 8];
 const CELLS_PER_HALO: usize = 32;
 
-/// The block of one of several ranks.
-pub fn block(case: &Case, rank: usize, ranks: usize) -> Result<Subdomain> {
-    let (cells, parts) = (case.frame.cells, parts(case, ranks)?);
+/// The block of a rank, when there are so many along each of the solver's axes.
+pub fn block(case: &Case, rank: usize, parts: [usize; 3]) -> Result<Subdomain> {
+    let cells = case.frame.cells;
     let thinnest = (0..3).filter(|&axis| parts[axis] > 1).map(|axis| cells[axis] / parts[axis]).min();
     let usual = thinnest
         .map_or(HALOS[0], |cells| (cells / CELLS_PER_HALO).clamp(HALOS[0], HALOS[1]).min(cells).max(1));

@@ -17,8 +17,8 @@ use layout::{Populations, Row, StepParity, Strides};
 use links::{RowRules, Scratch};
 use pentad_core::Result;
 use pentad_core::backend::Cpu;
-use pentad_core::communicator::{Communicator, MessageBuffer};
-use pentad_core::grid::{HaloRegion, Region};
+use pentad_core::device_array::DeviceArray;
+use pentad_core::grid::Region;
 use pentad_core::number::{Float, Storage};
 use rayon::prelude::*;
 use schedule::Schedule;
@@ -334,19 +334,12 @@ impl<S: Storage> Engine<S> for CpuEngine<S> {
         Ok(())
     }
 
-    fn send(&mut self, ranks: &Communicator, borders: &[HaloRegion]) -> Result<()> {
-        borders.iter().try_for_each(|&(rank, border)| {
-            let mut buffer =
-                MessageBuffer::with_room::<S>(border.cells() * self.shared.problem.lattice().velocities());
-            ranks.packing(|| self.read(border, buffer.values_mut()))?;
-            ranks.send_buffer(rank, buffer)
-        })
+    fn pack(&mut self, region: Region, message: &mut DeviceArray<S>) -> Result<()> {
+        self.read(region, message.host_mut())
     }
 
-    fn receive(&mut self, ranks: &Communicator, halos: &[HaloRegion]) -> Result<()> {
-        halos.iter().try_for_each(|&(rank, halo)| {
-            ranks.packing(|| self.write(halo, ranks.receive_buffer(rank)?.values()))
-        })
+    fn unpack(&mut self, region: Region, message: &DeviceArray<S>) -> Result<()> {
+        self.write(region, message.host())
     }
 
     fn read_flow(&mut self, region: Region, flow: &mut [Flow<S>]) -> Result<()> {

@@ -13,9 +13,9 @@ use crate::engine::{Engine, Flow, Measurement, Problem, View};
 use passes::{Pass, Variant};
 use pentad_core::Result;
 use pentad_core::backend::Cpu;
-use pentad_core::communicator::Communicator;
+use pentad_core::device_array::DeviceArray;
 use pentad_core::gpu::{Buffer, Gpu, Graph};
-use pentad_core::grid::{HaloRegion, Region};
+use pentad_core::grid::Region;
 use pentad_core::number::Storage;
 use pentad_core::solver::Zone;
 use rayon::prelude::*;
@@ -208,12 +208,12 @@ impl<S: Storage> Engine<S> for CudaEngine<S> {
         self.state.write(Content::Populations, region, populations)
     }
 
-    fn send(&mut self, ranks: &Communicator, borders: &[HaloRegion]) -> Result<()> {
-        self.state.pack(ranks, borders)
+    fn pack(&mut self, region: Region, message: &mut DeviceArray<S>) -> Result<()> {
+        self.state.pack(region, message.buffer())
     }
 
-    fn receive(&mut self, ranks: &Communicator, halos: &[HaloRegion]) -> Result<()> {
-        self.state.unpack(ranks, halos)
+    fn unpack(&mut self, region: Region, message: &DeviceArray<S>) -> Result<()> {
+        self.state.unpack(region, message.buffer())
     }
 
     fn read_flow(&mut self, region: Region, flow: &mut [Flow<S>]) -> Result<()> {

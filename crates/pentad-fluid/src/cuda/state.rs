@@ -11,9 +11,8 @@ use crate::geometry::WallCell;
 use crate::geometry::timeline::{FIELDS, uniform_force};
 use bytemuck::Pod;
 use pentad_core::Result;
-use pentad_core::communicator::Communicator;
 use pentad_core::gpu::{Arg, Buffer, Gpu, Kernel};
-use pentad_core::grid::{HaloRegion, Region};
+use pentad_core::grid::Region;
 use pentad_core::number::Storage;
 use pentad_core::solver::Zone;
 use std::sync::Arc;
@@ -242,24 +241,14 @@ impl<S: Storage> State<S> {
         self.transfer(&self.kernels.write, content, region, &self.staging)
     }
 
-    fn message(&self, &(rank, region): &HaloRegion) -> [usize; 2] {
-        [rank, region.cells() * self.problem.lattice().velocities()]
+    /// Queues a copy of a region's populations into a message.
+    pub fn pack(&self, region: Region, message: &Buffer<S>) -> Result<()> {
+        self.transfer(&self.kernels.read, Content::Populations, region, message)
     }
 
-    /// Packs the populations of some regions for other ranks.
-    pub fn pack(&self, ranks: &Communicator, borders: &[HaloRegion]) -> Result<()> {
-        borders.iter().try_for_each(|border| {
-            ranks.pack::<S>(&self.gpu, self.message(border), |message| {
-                self.transfer(&self.kernels.read, Content::Populations, border.1, message)
-            })
-        })
-    }
-
-    /// Sends them off, and queues the writing of those that come.
-    pub fn unpack(&mut self, ranks: &Communicator, halos: &[HaloRegion]) -> Result<()> {
-        ranks.unpack::<S>(&self.gpu, halos.iter().map(|halo| self.message(halo)), |place, message| {
-            self.transfer(&self.kernels.write, Content::Populations, halos[place].1, message)
-        })
+    /// The reverse.
+    pub fn unpack(&mut self, region: Region, message: &Buffer<S>) -> Result<()> {
+        self.transfer(&self.kernels.write, Content::Populations, region, message)
     }
 
     /// Moves a field of the whole grid out of the state or into it, and waits.

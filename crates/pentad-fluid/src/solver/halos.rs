@@ -5,11 +5,20 @@ use pentad_core::Result;
 use pentad_core::number::Storage;
 
 impl<S: Storage> FluidSolver<S> {
+    fn send_borders(&mut self) -> Result<()> {
+        self.halos
+            .start(self.problem.lattice().velocities(), |&border, message| self.engine.pack(border, message))
+    }
+
+    fn receive_halos(&mut self) -> Result<()> {
+        self.halos
+            .finish(self.problem.lattice().velocities(), |&halo, message| self.engine.unpack(halo, message))
+    }
+
     /// Fills the halos from the neighbouring ranks.
     pub(super) fn exchange_halos(&mut self) -> Result<()> {
-        let [borders, halos] = self.problem.block.halo_regions();
-        self.engine.send(&self.ranks, &borders)?;
-        self.engine.receive(&self.ranks, &halos)
+        self.send_borders()?;
+        self.receive_halos()
     }
 
     /// Takes steps, and leaves the halos filled.
@@ -21,17 +30,17 @@ impl<S: Storage> FluidSolver<S> {
             self.step += steps;
             return self.engine.advance(steps);
         }
-        let (depth, [borders, halos]) = (self.stretch, self.problem.block.halo_regions());
+        let depth = self.stretch;
         for done in (0..steps).step_by(depth) {
             let stretch = (steps - done).min(depth as u64);
             if done > 0 {
                 self.engine.begin(stretch)?;
-                self.engine.receive(&self.ranks, &halos)?;
+                self.receive_halos()?;
             }
             self.engine.advance(stretch)?;
             self.step += stretch;
-            self.engine.send(&self.ranks, &borders)?;
+            self.send_borders()?;
         }
-        self.engine.receive(&self.ranks, &halos)
+        self.receive_halos()
     }
 }

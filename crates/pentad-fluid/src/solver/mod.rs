@@ -22,9 +22,11 @@ use observables::Observables;
 pub use observers::HistoryLengths;
 use observers::Observers;
 use pentad_core::array::{ArrayInfo, Sink, Source};
-use pentad_core::backend::Backend;
 use pentad_core::communicator::Communicator;
+use pentad_core::domain::Domain;
 use pentad_core::gpu::Buffer;
+use pentad_core::grid::Region;
+use pentad_core::halo::HaloExchange;
 use pentad_core::number::{Float, Storage};
 use pentad_core::report::{Report, Section, significant};
 use pentad_core::solver::{Given, Mesh, Reporter, Restart, State, Stepper};
@@ -33,10 +35,11 @@ use serde_json::Value as Json;
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
-/// The engine for a problem on a back end.
-pub fn engine<S: Storage>(problem: &Arc<Problem>, backend: &Backend) -> Result<Box<dyn Engine<S>>> {
+/// The engine for a problem on a domain's device.
+pub fn engine<S: Storage>(problem: &Arc<Problem>, domain: &Domain) -> Result<Box<dyn Engine<S>>> {
+    let backend = &domain.backend;
     Ok(match &backend.gpu {
-        Some(gpu) => Box::new(CudaEngine::new(Arc::clone(problem), gpu.fork()?, &backend.cpu)?),
+        Some(gpu) => Box::new(CudaEngine::new(Arc::clone(problem), gpu.clone(), &backend.cpu)?),
         None => Box::new(CpuEngine::new(Arc::clone(problem), backend.cpu.clone())?),
     })
 }
@@ -46,6 +49,7 @@ pub struct FluidSolver<S: Storage> {
     problem: Arc<Problem>,
     engine: Box<dyn Engine<S>>,
     ranks: Communicator,
+    halos: HaloExchange<Region>,
     /// The steps between exchanges of halos: whole passes of rank 0.
     stretch: usize,
     pool: Arc<rayon::ThreadPool>,
@@ -61,11 +65,10 @@ pub struct FluidSolver<S: Storage> {
 
 impl<S: Storage> FluidSolver<S> {
     /// Allocates this rank's block and sets its initial state.
-    pub fn new(case: Arc<Case>, backend: &Backend, ranks: Communicator) -> Result<Self> {
-        let (block, pool) = (
-            crate::case::decomposition::block(&case, ranks.rank(), ranks.size())?,
-            Arc::clone(&backend.cpu.pool),
-        );
+    pub fn new(case: Arc<Case>, domain: &Domain) -> Result<Self> {
+        let (ranks, pool) = (domain.ranks.clone(), Arc::clone(&domain.backend.cpu.pool));
+        let parts = case.frame.lattice.embed(&domain.decomposition::<3>().0, 1);
+        let block = crate::case::decomposition::block(&case, ranks.rank(), parts)?;
         let mut problem = pool.install(|| Problem::new::<S>(Arc::clone(&case), block))?;
         let mut fluid_cells = [problem.geometry.fluid_cells as f64];
         ranks.sum(&mut fluid_cells)?;
@@ -89,12 +92,13 @@ impl<S: Storage> FluidSolver<S> {
         problem.samples.extend(problem.geometry.contact_line.iter().map(|contact| contact.cell));
 
         let problem = Arc::new(problem);
-        let (engine, halo) = (engine(&problem, backend)?, problem.block.halo);
+        let (engine, halo) = (engine(&problem, domain)?, problem.block.halo);
         let mut solver = Self {
             stretch: ranks.broadcast(halo - halo % engine.depth().min(halo))?,
             engine,
             measurement: Measurement::new(&problem),
             observers: Observers::new(&case, &observables),
+            halos: problem.block.halo_exchange(domain),
             problem,
             ranks,
             pool,

@@ -10,7 +10,7 @@ use crate::settings::Fluid;
 use crate::solver::{FluidSolver, engine};
 use pentad_core::backend::Backend;
 use pentad_core::catalog::Comparison;
-use pentad_core::communicator::Communicator;
+use pentad_core::domain::Domain;
 use pentad_core::grid::Region;
 use pentad_core::number::{Float, Storage};
 use pentad_core::solver::{Context, Reporter, Stepper};
@@ -33,7 +33,8 @@ struct KernelTest<S> {
 
 fn problem<S: Storage>(fluid: &Fluid, context: &Context) -> Result<Arc<Problem>> {
     let case = Arc::new(Case::new(fluid, context)?);
-    let mut problem = Problem::new::<S>(Arc::clone(&case), crate::case::decomposition::block(&case, 0, 1)?)?;
+    let mut problem =
+        Problem::new::<S>(Arc::clone(&case), crate::case::decomposition::block(&case, 0, [1; 3])?)?;
     problem.samples =
         case.probes.iter().flat_map(|probe| probe.cells.iter().map(|(cell, _)| *cell)).collect();
     Ok(Arc::new(problem))
@@ -116,7 +117,7 @@ impl<S: Storage> KernelTest<S> {
             return Ok(Box::new(move || Ok(vec![counted(name, &wrong)])));
         };
         let (usual, host) = (
-            engine::<S>(&self.problem, backend)?,
+            engine::<S>(&self.problem, &Domain::alone(backend)?)?,
             CpuEngine::new(Arc::clone(&self.problem), backend.cpu.clone())?,
         );
         let builders =
@@ -191,7 +192,7 @@ pub fn all_variants(backend: &Backend) -> Result<Vec<Comparison>> {
 pub fn against_reference(backend: &Backend, fluid: &Fluid) -> Result<Comparison> {
     let wrong = with_storage!(Case::new(fluid, &Context::default())?.storage, S => {
         let subject = KernelTest::<S>::new(fluid)?;
-        subject.wrong(&mut *engine::<S>(&subject.problem, backend)?)?
+        subject.wrong(&mut *engine::<S>(&subject.problem, &Domain::alone(backend)?)?)?
     });
     Ok(Comparison::absolute("misses beside the scalar reference, on a small grid", wrong as f64, 0.0, 0.0))
 }
@@ -203,7 +204,7 @@ pub fn against_single_steps(backend: &Backend, fluid: &Fluid) -> Result<Comparis
         context.tuning.steps_per_pass = depth;
         let case = Arc::new(Case::new(fluid, &context)?);
         with_storage!(case.storage, S => {
-            let mut solver = FluidSolver::<S>::new(case, backend, Communicator::default())?;
+            let mut solver = FluidSolver::<S>::new(case, &Domain::alone(backend)?)?;
             solver.advance(24)?;
             solver.observe()?;
             solver.digests()

@@ -17,13 +17,13 @@ pub struct Trial {
 impl Trial {
     /// A solver at its start, on one of several ranks.
     pub fn start(backend: &Backend, fluid: &Fluid, context: &Context, ranks: Communicator) -> Result<Self> {
-        Ok(Self { solver: crate::plan(fluid, context)?.build(backend, ranks.clone())?, ranks })
+        Ok(Self { solver: crate::plan(fluid, context)?.start(backend, ranks.clone())?, ranks })
     }
 
     /// A solver at the end of a run of this length, or at the steady state if that is asked for and comes first.
     pub fn run(backend: &Backend, fluid: &Fluid, length: Length, until_steady: Option<f64>) -> Result<Self> {
         let plan = crate::plan(fluid, &Context { length: Some(length), until_steady, ..Context::default() })?;
-        let mut solver = plan.build(backend, Communicator::default())?;
+        let mut solver = plan.start(backend, Communicator::default())?;
         solver.advance(plan.outline().burn_in + length.steps(plan.outline().time_step))?;
         Ok(Self { solver, ranks: Communicator::default() })
     }

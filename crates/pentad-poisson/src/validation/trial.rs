@@ -57,7 +57,7 @@ impl Trial {
         let backend =
             Backend { gpu: backend.gpu.as_ref().map(|gpu| gpu.fork()).transpose()?, ..backend.clone() };
         let plan = crate::plan(settings, context)?;
-        Ok(Self { solver: plan.build(&backend, ranks.clone())?, settings: settings.clone(), backend, ranks })
+        Ok(Self { solver: plan.start(&backend, ranks.clone())?, settings: settings.clone(), backend, ranks })
     }
 
     /// The whole of a field.

@@ -137,7 +137,7 @@ impl Trial {
     /// Runs a case on one of several ranks.
     pub fn on_rank(backend: &Backend, qcd: &Qcd, precision: Precision, ranks: Communicator) -> Result<Self> {
         let plan = crate::plan(qcd, &Context { precision: Some(precision), ..Context::default() })?;
-        let mut solver = plan.build(backend, ranks.clone())?;
+        let mut solver = plan.start(backend, ranks.clone())?;
         solver.advance(plan.outline().progression.inputs().unwrap_or(1))?;
         let Report { results, tables, .. } = solver.report()?;
         Ok(Self { summary: results.into(), tables, solver, ranks })

@@ -60,7 +60,7 @@ fn one_rank_interrupts_all_and_the_step_then_gives_the_same() {
             let left = AtomicI32::new(if ranks.rank() == count - 1 { looks } else { i32::MAX });
             let interrupt: Interrupt = Arc::new(move || left.fetch_sub(1, Ordering::Relaxed) <= 0);
             let context = Context { precision: Some(Precision::F64), ..Context::default() };
-            let mut solver = pentad_qcd::plan(&qcd, &context).unwrap().build(&cpu(1), ranks.clone()).unwrap();
+            let mut solver = pentad_qcd::plan(&qcd, &context).unwrap().start(&cpu(1), ranks.clone()).unwrap();
             solver.advance_unless(1, &interrupt).unwrap();
             assert_eq!(solver.step(), 0);
             solver.advance(1).unwrap();

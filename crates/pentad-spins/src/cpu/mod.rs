@@ -20,7 +20,7 @@ use flat::{Flat, Workspace};
 use pentad_core::Result;
 use pentad_core::backend::Cpu;
 use pentad_core::communicator::{Communicator, MessageBuffer};
-use pentad_core::grid::HaloRegion;
+use pentad_core::grid::Region;
 use pentad_core::random::{Key, Purpose};
 use rayon::prelude::*;
 use rows::{SharedSlice, System};
@@ -263,7 +263,7 @@ impl Engine for CpuEngine {
         Ok(())
     }
 
-    fn send(&mut self, ranks: &Communicator, parts: &[HaloRegion]) -> Result<()> {
+    fn send(&mut self, ranks: &Communicator, parts: &[(usize, Region)]) -> Result<()> {
         let (spins, region) =
             (cast_slice(&self.stores[Store::Spins as usize]), self.constants.design.spin_region());
         parts.iter().try_for_each(|&(rank, part)| {
@@ -273,7 +273,7 @@ impl Engine for CpuEngine {
         })
     }
 
-    fn receive(&mut self, ranks: &Communicator, parts: &[HaloRegion]) -> Result<()> {
+    fn receive(&mut self, ranks: &Communicator, parts: &[(usize, Region)]) -> Result<()> {
         let (spins, region) =
             (cast_slice_mut(&mut self.stores[Store::Spins as usize]), self.constants.design.spin_region());
         parts.iter().try_for_each(|&(rank, part)| {

@@ -10,7 +10,7 @@ use arguments::{Batch, Sweeps};
 use bytemuck::Zeroable;
 use pentad_core::communicator::Communicator;
 use pentad_core::gpu::{Arg, Buffer, Copier, Gpu, Kernel};
-use pentad_core::grid::HaloRegion;
+use pentad_core::grid::Region;
 use pentad_core::random::{Key, Purpose};
 use pentad_core::solver::Tuning;
 use pentad_core::{Error, Result};
@@ -237,7 +237,7 @@ impl Engine for CudaEngine {
         self.buffers[store as usize].write(offset, bytes)
     }
 
-    fn send(&mut self, ranks: &Communicator, parts: &[HaloRegion]) -> Result<()> {
+    fn send(&mut self, ranks: &Communicator, parts: &[(usize, Region)]) -> Result<()> {
         let spins = (&self.buffers[Store::Spins as usize], self.design.spin_region());
         parts.iter().try_for_each(|&(rank, part)| {
             ranks.pack(&self.gpu, [rank, part.cells()], |message| {
@@ -246,7 +246,7 @@ impl Engine for CudaEngine {
         })
     }
 
-    fn receive(&mut self, ranks: &Communicator, parts: &[HaloRegion]) -> Result<()> {
+    fn receive(&mut self, ranks: &Communicator, parts: &[(usize, Region)]) -> Result<()> {
         let (spins, region) = (&mut self.buffers[Store::Spins as usize], self.design.spin_region());
         ranks.unpack(&self.gpu, parts.iter().map(|&(rank, part)| [rank, part.cells()]), |place, message| {
             let part = parts[place].1;

@@ -28,7 +28,7 @@ impl Trial {
         ranks: Communicator,
     ) -> Result<Self> {
         let plan = crate::plan(spins, context)?;
-        let mut solver = plan.build(backend, ranks.clone())?;
+        let mut solver = plan.start(backend, ranks.clone())?;
         solver.advance(plan.outline().burn_in + steps)?;
         Ok(Self { summary: solver.report()?.results.into(), solver, ranks })
     }

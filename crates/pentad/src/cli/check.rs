@@ -43,7 +43,7 @@ pub(super) fn check(case: &Case, arguments: &Arguments) -> Result<Exit> {
     ]);
     if let Some(split) = (ranks > 1).then(|| job.plan.split(backend.gpu.is_some(), ranks)).transpose()? {
         let sent = format!("{} a step by each rank", binary_size(split.bytes_per_step as u64));
-        facts.extend([Fact::new("split", split.parts), Fact::new("sent", sent)]);
+        facts.extend([Fact::new("split", split.description), Fact::new("sent", sent)]);
     }
     let (need, free) = (job.plan.memory(backend.gpu.is_some(), ranks), backend.free_memory()?);
     let memory = |name, need, free| {

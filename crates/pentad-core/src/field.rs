@@ -1,0 +1,68 @@
+//! Values on a rank's block of a grid.
+
+use crate::Result;
+use crate::device_array::DeviceArray;
+use crate::domain::Domain;
+use crate::gpu::Copier;
+use crate::grid::{Region, Subdomain};
+use bytemuck::Pod;
+
+/// One `T` for each cell of a block and of its halos, on the run's device. An array as `T` gives a cell components.
+#[derive(Debug)]
+pub struct Field<T> {
+    /// The cells.
+    pub block: Subdomain,
+    /// Their values, with axis 0 running fastest.
+    pub values: DeviceArray<T>,
+}
+
+impl<T: Pod> Field<T> {
+    /// A field of zeros.
+    pub fn zeros(domain: &Domain, block: &Subdomain) -> Result<Self> {
+        let values = DeviceArray::zeros(&domain.backend, Region::whole(block.size()).cells())?;
+        Ok(Self { block: block.clone(), values })
+    }
+
+    /// All its cells, in local indices.
+    pub fn region(&self) -> Region {
+        Region::whole(self.block.size())
+    }
+
+    /// Fills the halos from the ranks that own their cells. All ranks must call it.
+    pub fn exchange_halos(&mut self, domain: &Domain) -> Result<()> {
+        let (exchange, whole) = (self.block.halo_exchange(domain), self.region());
+        let mut copier = Copier::on(domain.gpu());
+        exchange
+            .start(1, |&part, message| copier.copy_arrays(part, (&self.values, whole), (message, part)))?;
+        exchange
+            .finish(1, |&part, message| copier.copy_arrays(part, (message, part), (&mut self.values, whole)))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::backend::{Backend, Device};
+    use crate::communicator::on_thread_ranks;
+
+    #[test]
+    fn every_halo_cell_gets_its_owner_s_value() {
+        let (backend, parts) = (Backend::open(Device::Cpu, Some(1)).unwrap(), [2, 1, 3]);
+        let wrong = on_thread_ranks(6, |ranks| {
+            let domain = Domain::new(&backend, ranks, &parts).unwrap();
+            let block =
+                Subdomain::new([5, 2, 7], [true, true, false], parts, domain.ranks.rank(), 2).unwrap();
+            let global = |cell: [usize; 3]| [0, 1, 2].map(|axis| block.to_global(axis, cell[axis]));
+            let mut field = Field::<[usize; 3]>::zeros(&domain, &block).unwrap();
+            let (whole, values) = (field.region(), field.values.as_mut_slice().unwrap());
+            block.interior().iter().for_each(|cell| values[whole.index(cell)] = global(cell));
+            field.exchange_halos(&domain).unwrap();
+            whole
+                .iter()
+                .zip(field.values.to_vec().unwrap())
+                .filter(|&(cell, value)| value != global(cell))
+                .count()
+        });
+        assert_eq!(wrong, [0; 6]);
+    }
+}

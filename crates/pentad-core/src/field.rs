@@ -39,6 +39,32 @@ impl<T: Pod> Field<T> {
     }
 }
 
+/// Some of the cells that a rank owns, for work that touches few. The list lies on the device, and so does its length.
+#[derive(Debug)]
+pub struct CellList {
+    /// Each cell's place in the box of owned cells, or [`NONE`](Self::NONE). No cell comes twice. On the host, those
+    /// of a row stand together.
+    pub cells: DeviceArray<u32>,
+    /// One number: the entries in use.
+    pub len: DeviceArray<u32>,
+}
+
+impl CellList {
+    /// An entry that is to be skipped.
+    pub const NONE: u32 = u32::MAX;
+
+    /// An empty list with room for so many entries.
+    pub fn with_capacity(domain: &Domain, capacity: usize) -> Result<Self> {
+        let zeros = |len| DeviceArray::zeros(&domain.backend, len);
+        Ok(Self { cells: zeros(capacity)?, len: zeros(1)? })
+    }
+
+    /// The entries in use, for an engine that runs on the CPU.
+    pub fn host(&self) -> &[u32] {
+        &self.cells.host()[..self.len.host()[0] as usize]
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

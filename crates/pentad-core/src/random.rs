@@ -5,7 +5,8 @@
 
 use crate::cuda_struct;
 use crate::gpu::CudaStruct;
-use crate::number::{Word, WordTape};
+use crate::number::{Lanes, Real, Tape, Word, WordTape, Words, elementary};
+use fearless_simd::Simd;
 
 const ROUNDS: usize = 10;
 const MULTIPLIERS: [u32; 2] = [0xd251_1f53, 0xcd9e_8d57];
@@ -42,6 +43,8 @@ pub enum Purpose {
     Condensate = 35,
     /// The thermal noise of the fluid.
     FluidNoise = 48,
+    /// The noise of the friction between particles and a fluid.
+    Friction = 64,
 }
 
 cuda_struct! {
@@ -87,6 +90,53 @@ fn round<W: Word>([a, b, c, d]: [W; 4], key: [W; 2]) -> [W; 4] {
     [high_c ^ b ^ key[0], low_c, high_a ^ d ^ key[1], low_a]
 }
 
+/// Three normal deviates from the values of four random words, by the Box–Muller method.
+#[inline(always)]
+pub fn normals<R: Real>([a, b, c, d]: [R; 4]) -> [R; 3] {
+    let (first, second) = (radius(a), radius(c));
+    let turn = a.lit(std::f64::consts::TAU / WORDS);
+    let ((sine, cosine), (third, _)) = (elementary::sin_cos(b * turn), elementary::sin_cos(d * turn));
+    [first * cosine, first * sine, second * third]
+}
+
+/// The number of different words.
+const WORDS: f64 = 4_294_967_296.0;
+
+#[inline(always)]
+fn radius<R: Real>(word: R) -> R {
+    (elementary::ln((word + word.lit(0.5)) * word.lit(1.0 / WORDS)) * word.lit(-2.0)).sqrt()
+}
+
+/// The counter of the draw for a particle or another subject at a step.
+pub fn counter(subject: u32, step: u64) -> [u32; 4] {
+    [subject, step as u32, (step >> 32) as u32, 0]
+}
+
+/// [`normals`] for a vector of draws.
+#[inline(always)]
+pub fn normal_lanes<S: Simd>(simd: S, [a, b, c, d]: [Words<S>; 4]) -> [Lanes<f32, S>; 3] {
+    normals([value_of(simd, a), value_of(simd, b), value_of(simd, c), value_of(simd, d)])
+}
+
+/// The nearest `f32` of each word.
+#[inline(always)]
+fn value_of<S: Simd>(simd: S, words: Words<S>) -> Lanes<f32, S> {
+    let (mut stored, mut values) = ([0; 16], [0.0; 16]);
+    words.store(&mut stored);
+    for lane in 0..Words::<S>::LEN {
+        values[lane] = stored[lane] as f32;
+    }
+    Lanes::load(simd, &values)
+}
+
+/// CUDA's `normals(words, out)`, which is [`normals`] in `f32`.
+pub fn cuda_normals() -> String {
+    let tape = Tape::<f32>::default();
+    let [x, y, z] = normals([0, 1, 2, 3].map(|index| tape.number(format_args!("float(words[{index}])"))));
+    tape.statement(format_args!("out[0] = {x}, out[1] = {y}, out[2] = {z}"));
+    tape.function("void normals(const unsigned* words, float* out)")
+}
+
 /// CUDA's `Key`, which takes a [`Key`] as an argument, and `draw(key, c0, c1, c2, c3, out)`.
 pub fn cuda_source() -> String {
     let tape = WordTape::default();
@@ -106,7 +156,6 @@ pub fn cuda_source() -> String {
 mod tests {
     use super::*;
     use crate::backend::{Backend, Device};
-    use crate::number::Words;
 
     #[test]
     fn the_known_answers_of_random123_come_out() {

@@ -227,18 +227,37 @@ pub fn pushed<R: Real>(lattice: Lattice, q: usize, population: R, along: R) -> R
     population + population.lit(3.0 * lattice.weight(q)) * along
 }
 
-/// The sums that describe a whole flow, and after them the highest squared speed.
-pub const TOTALS: usize = 6;
+/// Gives a cell more momentum, by the change of its equilibrium. Its density and its viscous stress stay.
+#[inline(always)]
+pub fn add_momentum<R: Real>(lattice: Lattice, unit: f64, more: [R; 3], f: &mut impl Site<R>) {
+    let (excess, j) = moments(lattice, f);
+    let (inverse, k) = ((excess.lit(unit) + excess).reciprocal(), |value: f64| excess.lit(value));
+    // The sum of the velocities before and after.
+    let both = lead(more, k(2.0), j);
+    let both = [both[0] * inverse, both[1] * inverse, both[2] * inverse];
+    let level = k(-1.5) * (more[0] * both[0] + more[1] * both[1] + more[2] * both[2]);
+    f.put(0, k(lattice.weight(0)).mul_add(level, f.get(0)));
+    for_pairs!(q in lattice {
+        let (a, b, weight) = (f.get(q), f.get(q + 1), k(lattice.weight(q)));
+        let (even, odd) = ((k(4.5) * along(q, more)).mul_add(along(q, both), level), k(3.0) * along(q, more));
+        f.put(q, weight.mul_add(even + odd, a));
+        f.put(q + 1, weight.mul_add(even - odd, b));
+    });
+}
 
-/// Adds a cell's [`flow`] to the totals: the density's excess, the velocity, and ρu². A cell whose
+/// The sums that describe a whole flow, and after them the highest squared speed.
+pub const TOTALS: usize = 9;
+
+/// Adds a cell's [`flow`] to the totals: the density's excess, the velocity, ρu² and ρu. A cell whose
 /// density is not positive counts as infinitely fast.
 #[inline(always)]
 pub fn tally<R: Real>(totals: &mut [R; TOTALS], [excess, u, v, w]: [R; 4]) {
     let (density, square) = (excess.lit(1.0) + excess, u * u + v * v + w * w);
     let speed = R::select(density.lit(0.0).less(density), square, square.lit(f64::INFINITY));
-    let [mass, x, y, z, energy, fastest] = *totals;
+    let [mass, x, y, z, energy, jx, jy, jz, fastest] = *totals;
     let fastest = R::select(fastest.less(speed), speed, fastest);
-    *totals = [mass + excess, x + u, y + v, z + w, energy + density * square, fastest];
+    let [jx, jy, jz] = [density.mul_add(u, jx), density.mul_add(v, jy), density.mul_add(w, jz)];
+    *totals = [mass + excess, x + u, y + v, z + w, energy + density * square, jx, jy, jz, fastest];
 }
 
 #[cfg(test)]
@@ -300,6 +319,19 @@ mod tests {
             let momentum: f64 = all().map(|q| rates[ODD + shell(q)] * f64::from(C[q][0].pow(2))).sum();
             assert_eq!([rates[KEEP] + mass, 2.0 * rates[HALF_KEEP + 1] + momentum], [1.0; 2]);
             assert!(mass > 0.0 && mass < 2.0 && (mass - rate).abs() < 4e-6);
+        }
+    }
+
+    #[test]
+    fn more_momentum_takes_one_equilibrium_to_another() {
+        for lattice in LATTICES {
+            let [[u, v, w], more] =
+                [[0.03, -0.02, 0.05], [0.01, 0.04, -0.02]].map(|u| lattice.embed(&u, 0.0));
+            let (mut f, mut expected) = ([0.0; MOST], [0.0; MOST]);
+            equilibrium(lattice, 1.0, [0.0; 3], [0.02, u, v, w], &mut f);
+            add_momentum(lattice, 1.0, more.map(|speed| 1.02 * speed), &mut f);
+            equilibrium(lattice, 1.0, [0.0; 3], [0.02, u + more[0], v + more[1], w + more[2]], &mut expected);
+            assert!(f.iter().zip(expected).all(|(a, b)| (a - b).abs() < 1e-16), "{lattice:?}");
         }
     }
 

@@ -8,6 +8,7 @@ use crate::noise::{Amplitudes, Noise};
 use crate::rules::Absorber;
 use crate::settings::Lattice;
 use pentad_core::device_array::DeviceArray;
+use pentad_core::field::CellList;
 use pentad_core::gpu::Buffer;
 use pentad_core::grid::{Region, Subdomain};
 use pentad_core::number::{Float, Storage};
@@ -215,6 +216,12 @@ pub trait Engine<S: Storage>: Send {
 
     /// Puts a region in equilibrium at this flow.
     fn write_flow(&mut self, region: Region, flow: &[Flow<S>]) -> Result<()>;
+
+    /// Works out the density and the velocity of some fluid cells, in lattice units and on the case's axes.
+    fn read_listed_flow(&mut self, cells: &CellList, flow: &mut DeviceArray<[f64; 4]>) -> Result<()>;
+
+    /// Gives such cells more momentum, which is the last three of each cell's numbers.
+    fn add_listed_momentum(&mut self, cells: &CellList, momenta: &DeviceArray<[f64; 4]>) -> Result<()>;
 
     /// On a GPU, fills a buffer there with a field of the whole grid, or if it `writes`, moves each cell's
     /// equilibrium to the buffer's values. It waits for either.

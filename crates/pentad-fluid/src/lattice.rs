@@ -119,6 +119,11 @@ impl Lattice {
         embedded
     }
 
+    /// A vector on the solver's axes as x, y and z, with `unused` for the z that 2D lacks.
+    pub(crate) fn on_case_axes<T: Copy>(self, vector: [T; 3], unused: T) -> [T; 3] {
+        [0, 1, 2].map(|index| self.axes().get(index).map_or(unused, |&axis| vector[axis]))
+    }
+
     /// A vector on the solver's axes as the case sees it.
     pub(crate) fn project<T: Copy>(self, vector: [T; 3]) -> impl DoubleEndedIterator<Item = T> {
         self.axes().iter().map(move |&axis| vector[axis])

@@ -8,6 +8,7 @@
 mod benchmarks;
 mod case;
 mod collision;
+pub mod coupled;
 mod cpu;
 mod cuda;
 mod engine;

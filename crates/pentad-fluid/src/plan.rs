@@ -2,9 +2,9 @@
 
 use crate::case::decomposition::{block, parts};
 use crate::case::{Case, Forcing, stored};
-use crate::engine::with_storage;
+use crate::coupled::Medium;
 use crate::settings::{Face, Fluid, Shape, Storage};
-use crate::solver::{FluidSolver, HistoryLengths};
+use crate::solver::HistoryLengths;
 use crate::{cpu, cuda};
 use pentad_core::communicator::STAGING_BUFFERS_PER_MESSAGE;
 use pentad_core::domain::Domain;
@@ -89,6 +89,11 @@ impl FluidPlan {
     pub fn new(fluid: &Fluid, context: &Context) -> Result<Self> {
         let case = Case::new(fluid, context)?;
         Ok(Self { filled: fill_defaults(&case, context), case: Arc::new(case) })
+    }
+
+    /// What a coupling needs to know of it.
+    pub fn medium(&self) -> Medium {
+        Medium(Arc::clone(&self.case))
     }
 
     fn facts(&self) -> Vec<Fact> {
@@ -234,7 +239,6 @@ impl Plan for FluidPlan {
     }
 
     fn build(&self, domain: &Domain) -> Result<Box<dyn Component>> {
-        let case = Arc::clone(&self.case);
-        Ok(with_storage!(case.storage, S => Box::new(FluidSolver::<S>::new(case, domain)?)))
+        Ok(self.medium().build(domain)?)
     }
 }

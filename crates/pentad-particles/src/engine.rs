@@ -1,10 +1,12 @@
 //! What the solver asks of a device.
 
-use crate::domain::Domain;
+use crate::coupled::Kinematics;
+use crate::domain::ParticleExchange;
 use crate::space::Space;
 use crate::store::Store;
 use bytemuck::{Pod, Zeroable};
 use pentad_core::Result;
+use pentad_core::device_array::DeviceArray;
 
 /// The integrator's parameters for the steps from now on. See [`motion`](crate::motion).
 #[derive(Clone, Copy, Debug)]
@@ -129,12 +131,30 @@ pub trait Engine: Send {
 
     /// Takes one step on a fresh list. The shared particles go first, and their new positions travel while the rest
     /// are done. Then the ghosts move.
-    fn step_among_ranks(&mut self, parameters: &StepParameters<'_>, domain: &Domain)
-    -> Result<Option<Fault>>;
+    fn step_among_ranks(
+        &mut self,
+        parameters: &StepParameters<'_>,
+        domain: &ParticleExchange,
+    ) -> Result<Option<Fault>>;
 
-    /// After such a step, gives the particles that have left the rank's block to their new owners, takes new ghosts,
+    /// The particles of the rank, with its ghosts.
+    fn count(&self) -> usize;
+
+    /// Begins a step whose drift is a coupling's: fills a record for each of [`count`](Self::count), with the velocity
+    /// after the kicks.
+    fn kick(&mut self, parameters: &StepParameters<'_>, records: &mut DeviceArray<Kinematics>) -> Result<()>;
+
+    /// Ends it, with the displacements and the velocities that the records now hold. Then any ghosts move.
+    fn drift(
+        &mut self,
+        parameters: &StepParameters<'_>,
+        records: &DeviceArray<Kinematics>,
+        domain: &ParticleExchange,
+    ) -> Result<Option<Fault>>;
+
+    /// After a step among ranks, gives the particles that have left the rank's block to their new owners, takes new ghosts,
     /// and builds the list.
-    fn migrate(&mut self, domain: &mut Domain) -> Result<()>;
+    fn migrate(&mut self, domain: &mut ParticleExchange) -> Result<()>;
 
     /// The lists built so far.
     fn builds(&self) -> u64;

@@ -8,6 +8,7 @@
 mod benchmarks;
 mod bonded;
 mod case;
+pub mod coupled;
 mod cpu;
 mod cuda;
 mod domain;

@@ -31,6 +31,8 @@ pub struct Model {
     pub mass_unit: f64,
     /// The key of Langevin's noise, if there is a Langevin thermostat.
     pub langevin_key: Option<Key>,
+    /// Whether a coupling drifts the particles.
+    pub is_immersed: bool,
     /// Whether a barostat scales the coordinates.
     pub scaled: bool,
     /// The longest move in one step that is no fault.

@@ -1,6 +1,7 @@
 //! The particles' side of [`Plan`]: what follows from a case before it runs.
 
 use crate::case::{Case, stored};
+use crate::coupled::{CoupledParticles, Kinematics, Solute, Solvent};
 use crate::domain::{POSITION_BYTES, parts};
 use crate::settings::Particles;
 use crate::solver::ParticleSolver;
@@ -43,11 +44,38 @@ fn checksum<'a>(what: &str, parts: impl IntoIterator<Item = &'a [u8]>) -> Json {
 impl ParticlePlan {
     /// Checks the settings.
     pub fn new(settings: &Particles, context: &Context) -> Result<Self> {
-        Ok(Self {
-            case: Arc::new(Case::new(settings, context)?),
-            ranks: context.ranks.clone(),
-            is_continued: context.is_continued,
-        })
+        Ok(Self::of(Case::new(settings, context)?, context))
+    }
+
+    /// The same for particles in a solvent.
+    pub fn immersed(settings: &Particles, context: &Context, solvent: Solvent) -> Result<Self> {
+        Ok(Self::of(Case::immersed(settings, context, solvent)?, context))
+    }
+
+    fn of(case: Case, context: &Context) -> Self {
+        Self { case: Arc::new(case), ranks: context.ranks.clone(), is_continued: context.is_continued }
+    }
+
+    /// What a coupling needs to know of them.
+    pub fn solute(&self) -> Solute {
+        let Case { start, range, model, .. } = &*self.case;
+        Solute {
+            count: start.count as usize,
+            types: start.type_names.len(),
+            half_skin: range.skin / 2.0,
+            has_external_force: model.external.is_some(),
+        }
+    }
+
+    /// The smallest mass of each type, or infinity if it has no particles. All ranks must call it.
+    pub fn lightest(&self) -> Result<Vec<f64>> {
+        let mut masses = self.case.start.lightest();
+        self.ranks.reduce(&mut masses, |_, first, _| first).map(|()| masses)
+    }
+
+    /// Allocates this rank's part of [`immersed`](Self::immersed) particles, and puts it in the initial state.
+    pub fn build_coupled(&self, domain: &Domain) -> Result<Box<dyn CoupledParticles>> {
+        Ok(Box::new(ParticleSolver::new(self.case.clone(), domain)?))
     }
 
     /// The particles of a block with its ghosts, if the density is even.
@@ -113,7 +141,7 @@ impl Plan for ParticlePlan {
     fn outline(&self) -> Outline {
         let precision = if self.case.model.single { Precision::F32 } else { Precision::F64 };
         Outline {
-            time_step: self.case.dynamics.time_step,
+            time_step: self.case.dynamics.step_length(),
             burn_in: self.case.dynamics.burn_in,
             series_every: self.case.measure_every,
             snapshots: Some(SnapshotKind::Particles),
@@ -175,6 +203,7 @@ impl Plan for ParticlePlan {
         // A field on its way out takes a vector and an index for each particle.
         let stored = count * (Store::BYTES + 28) as f64 + bonded_bytes + STAGING;
         let ghosts = (count - f64::from(case.start.count) / ranks as f64).max(0.0);
+        let coupled = if case.solvent.is_some() { count * size_of::<Kinematics>() as f64 } else { 0.0 };
         // The ghosts, and about as many of the rank's own, pass through a message and the border's store.
         let stored = stored + 2.0 * ghosts * (Store::BYTES + size_of::<Particle>()) as f64;
         // Ranks rewrite their bonded terms whenever the host redistributes the particles.
@@ -183,10 +212,11 @@ impl Plan for ParticlePlan {
             let arrays = cuda::traversal::bytes(&case.model, &space, count as usize, case.density, ranks > 1);
             let staged = ghosts * (STAGING_BUFFERS_PER_MESSAGE * (POSITION_BYTES + cuda::GHOST_BYTES)) as f64;
             let more = if ranks > 1 { staged } else { bonded_bytes };
-            return Memory { host: stored as u64, gpu: (arrays as f64 + more + STAGING) as u64 };
+            return Memory { host: stored as u64, gpu: (arrays as f64 + more + coupled + STAGING) as u64 };
         }
         Memory {
-            host: (stored + count * cpu::bytes_per_particle(case.model.single, self.neighbours())) as u64,
+            host: (stored + coupled + count * cpu::bytes_per_particle(case.model.single, self.neighbours()))
+                as u64,
             gpu: 0,
         }
     }
@@ -223,7 +253,6 @@ impl Plan for ParticlePlan {
     }
 
     fn build(&self, domain: &Domain) -> Result<Box<dyn Component>> {
-        let (backend, ranks) = (&domain.backend, domain.ranks.clone());
-        Ok(Box::new(ParticleSolver::new(self.case.clone(), backend, ranks)?))
+        Ok(Box::new(ParticleSolver::new(self.case.clone(), domain)?))
     }
 }

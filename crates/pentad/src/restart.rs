@@ -52,7 +52,7 @@ pub fn origin(job: &Job) -> Result<Option<Saved>> {
 /// Starts a new run in the state of another.
 pub fn start_from(job: &Job, solver: &mut dyn Component, mut origin: Saved) -> Result<()> {
     let Record { observers, physics, .. } = &origin.record;
-    let restart = Restart::Anew { observers, physics: &physics[job.outline.name] };
+    let restart = Restart::Anew { observers, physics };
     let blame = |error: Error| if error.key().is_none() { error.at("run.from") } else { error };
     solver.restore(&mut origin.arrays, restart).map_err(blame)
 }

@@ -77,6 +77,28 @@ impl<T: Float> Tape<T> {
         let _ = writeln!(self.lines.borrow_mut().0, "  {line}");
     }
 
+    /// The first `len` elements of a CUDA array, padded with zeros.
+    pub fn inputs<const N: usize>(&self, name: &str, len: usize) -> [Sym<'_, T>; N] {
+        let zero = self.constant(0.0);
+        std::array::from_fn(
+            |index| if index < len { self.number(format_args!("{name}[{index}]")) } else { zero },
+        )
+    }
+
+    /// Assigns values to the first elements of a CUDA array.
+    pub fn outputs(&self, name: &str, values: &[impl Display]) {
+        for (index, value) in values.iter().enumerate() {
+            self.statement(format_args!("{name}[{index}] = {value}"));
+        }
+    }
+
+    /// What a formula writes on a fresh tape, as a [`function`](Self::function).
+    pub fn traced(signature: &str, formula: impl FnOnce(&Self)) -> String {
+        let tape = Self { lines: RefCell::default(), precision: PhantomData };
+        formula(&tape);
+        tape.function(signature)
+    }
+
     /// The statements so far as an inlined device function with this `signature`.
     pub fn function(&self, signature: &str) -> String {
         format!("__device__ __forceinline__ {signature} {{\n{}}}\n", self.lines.borrow().0)

@@ -67,7 +67,7 @@ pub enum Restart<'a> {
     Anew {
         /// What [`State::observers`] gave when the state was stored.
         observers: &'a Json,
-        /// What [`Plan::physics`](super::Plan::physics) gave for that run.
+        /// What [`Plan::physics`](super::Plan::physics) gave for that run, under each solver's name.
         physics: &'a Json,
     },
 }

@@ -389,6 +389,12 @@ impl Case {
         solid.is_smooth() && self.noise.is_none()
     }
 
+    /// Whether a face or the force can keep up a flow.
+    pub fn is_driven(&self) -> bool {
+        let values = self.faces.iter().flat_map(faces::Condition::values);
+        values.chain(&self.force).any(|value| !value.is_zero())
+    }
+
     /// Whether a face or the force changes in time.
     pub fn is_timed(&self) -> bool {
         self.timed_values().next().is_some()

@@ -3,6 +3,7 @@
 mod kernels;
 mod layout;
 mod links;
+mod listed;
 mod observe;
 mod schedule;
 
@@ -18,6 +19,7 @@ use links::{RowRules, Scratch};
 use pentad_core::Result;
 use pentad_core::backend::Cpu;
 use pentad_core::device_array::DeviceArray;
+use pentad_core::field::CellList;
 use pentad_core::grid::Region;
 use pentad_core::number::{Float, Storage};
 use rayon::prelude::*;
@@ -360,6 +362,16 @@ impl<S: Storage> Engine<S> for CpuEngine<S> {
             }
         };
         self.cpu.pool.install(|| self.shared.overwrite(region, relax));
+        Ok(())
+    }
+
+    fn read_listed_flow(&mut self, cells: &CellList, flow: &mut DeviceArray<[f64; 4]>) -> Result<()> {
+        self.cpu.pool.install(|| self.shared.read_listed_flow(cells.host(), flow.host_mut()));
+        Ok(())
+    }
+
+    fn add_listed_momentum(&mut self, cells: &CellList, momenta: &DeviceArray<[f64; 4]>) -> Result<()> {
+        self.cpu.pool.install(|| self.shared.add_listed_momentum(cells.host(), momenta.host()));
         Ok(())
     }
 

@@ -24,13 +24,15 @@ pub fn groups(problem: &Problem) -> usize {
 
 impl<S: Storage> SharedState<S> {
     /// A fluid cell's populations.
-    fn own(&self, [x, y, z]: [usize; 3]) -> [S::Float; MOST] {
+    #[inline(always)]
+    pub(super) fn own(&self, [x, y, z]: [usize; 3]) -> [S::Float; MOST] {
         assert!(x < self.problem.geometry.size[0]);
         // SAFETY: the cell is in the row, and populations change only under `&mut` of the engine.
         unsafe { left_at(self.problem.lattice(), self.populations.row(self.turn, [y, z]), x) }
     }
 
-    fn flow(&self, cell: [usize; 3]) -> Flow<S> {
+    #[inline(always)]
+    pub(super) fn flow(&self, cell: [usize; 3]) -> Flow<S> {
         let force = self.force([cell[1], cell[2]], self.uniform).at(cell[0]);
         flow(self.problem.lattice(), unit::<S>(), force, &self.own(cell))
     }
@@ -133,13 +135,15 @@ impl<S: Storage> SharedState<S> {
         measurement.totals = [0.0; TOTALS];
         partial.iter().for_each(|part| merge_totals(&mut measurement.totals, *part));
 
-        let add = |a: [f64; 6], b: [f64; 6]| std::array::from_fn(|index| a[index] + b[index]);
+        let add = |a: [f64; 6], b: &[f64]| -> [f64; 6] { std::array::from_fn(|index| a[index] + b[index]) };
         for (total, contacts) in measurement.bodies.iter_mut().zip(&self.problem.geometry.contacts) {
             let partial = &mut partial[..contacts.len().div_ceil(GROUP)];
             partial.par_iter_mut().zip(contacts.par_chunks(GROUP)).for_each(|(sum, contacts)| {
-                *sum = contacts.iter().map(|contact| self.exchange(contact)).fold([0.0; 6], add);
+                sum[..6].copy_from_slice(
+                    &contacts.iter().fold([0.0; 6], |sum, contact| add(sum, &self.exchange(contact))),
+                );
             });
-            *total = partial.iter().copied().fold([0.0; 6], add);
+            *total = partial.iter().fold([0.0; 6], |sum, part| add(sum, part));
         }
 
         let samples = measurement.samples.par_iter_mut().zip(&self.problem.samples).with_min_len(1024);

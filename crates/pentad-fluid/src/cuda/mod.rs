@@ -14,6 +14,7 @@ use passes::{Pass, Variant};
 use pentad_core::Result;
 use pentad_core::backend::Cpu;
 use pentad_core::device_array::DeviceArray;
+use pentad_core::field::CellList;
 use pentad_core::gpu::{Buffer, Gpu, Graph};
 use pentad_core::grid::Region;
 use pentad_core::number::Storage;
@@ -222,6 +223,14 @@ impl<S: Storage> Engine<S> for CudaEngine<S> {
 
     fn write_flow(&mut self, region: Region, flow: &[Flow<S>]) -> Result<()> {
         self.state.write(Content::Flow, region, flow)
+    }
+
+    fn read_listed_flow(&mut self, cells: &CellList, flow: &mut DeviceArray<[f64; 4]>) -> Result<()> {
+        self.state.transfer_listed(cells, flow.buffer(), false)
+    }
+
+    fn add_listed_momentum(&mut self, cells: &CellList, momenta: &DeviceArray<[f64; 4]>) -> Result<()> {
+        self.state.transfer_listed(cells, momenta.buffer(), true)
     }
 
     fn transfer_view(&mut self, view: &View, values: &Buffer<u8>, writes: bool) -> Result<()> {

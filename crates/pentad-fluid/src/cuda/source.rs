@@ -5,7 +5,8 @@ use super::tables::{has_walls, pitch};
 use crate::case::Forcing;
 use crate::case::quantity::evaluate;
 use crate::collision::{
-    RATES, Rates, TOTALS, collide, equilibrium, flow, moments, pushed, summable_momentum, tally, unit,
+    RATES, Rates, TOTALS, add_momentum, collide, equilibrium, flow, moments, pushed, summable_momentum,
+    tally, unit,
 };
 use crate::engine::{Problem, View};
 use crate::geometry::timeline::{self, FIELDS};
@@ -14,9 +15,8 @@ use crate::lattice::{C, MOST};
 use crate::noise::{AMPLITUDES, BYTE_MEAN, BYTES_PER_DRAW, fluctuate};
 use crate::rules::{conserving, curved, raised};
 use pentad_core::gpu::CudaStruct;
-use pentad_core::number::{Float, Real, Storage, Sym, Tape};
+use pentad_core::number::{Float, Real, Storage, Tape};
 use pentad_core::random;
-use std::fmt::Display;
 
 /// The threads of a block in the kernels that take one cell a thread.
 pub const THREADS: usize = 256;
@@ -24,25 +24,6 @@ pub const THREADS: usize = 256;
 /// C++ definitions of whole numbers.
 pub fn constants(values: &[(&str, usize)]) -> String {
     values.iter().map(|(name, value)| format!("constexpr int {name} = {value};\n")).collect()
-}
-
-/// The first `len` elements of a C++ array, padded with zeros.
-fn inputs<'t, T: Float, const N: usize>(tape: &'t Tape<T>, name: &str, len: usize) -> [Sym<'t, T>; N] {
-    let zero = tape.constant(0.0);
-    std::array::from_fn(|index| if index < len { tape.number(format_args!("{name}[{index}]")) } else { zero })
-}
-
-fn outputs<T: Float>(tape: &Tape<T>, name: &str, values: &[impl Display]) {
-    values
-        .iter()
-        .enumerate()
-        .for_each(|(index, value)| tape.statement(format_args!("{name}[{index}] = {value}")));
-}
-
-fn traced<T: Float>(signature: &str, formula: impl FnOnce(&Tape<T>)) -> String {
-    let tape = Tape::default();
-    formula(&tape);
-    tape.function(signature)
 }
 
 fn sizes<S: Storage>(problem: &Problem) -> String {
@@ -105,28 +86,25 @@ fn sizes<S: Storage>(problem: &Problem) -> String {
 /// The functions for the cells at open faces.
 fn open_faces<T: Float>(problem: &Problem) -> String {
     let (lattice, velocities) = (problem.lattice(), problem.lattice().velocities());
-    let mut source = traced::<T>("Real excess_of(const Real* f)", |tape| {
-        tape.statement(format_args!(
-            "return {}",
-            moments(lattice, &inputs::<_, MOST>(tape, "f", velocities)).0
-        ));
+    let mut source = Tape::<T>::traced("Real excess_of(const Real* f)", |tape| {
+        tape.statement(format_args!("return {}", moments(lattice, &tape.inputs::<MOST>("f", velocities)).0));
     });
-    source += &traced::<T>("void raised(const Real* f, Real density, Real* out)", |tape| {
-        let (f, density) = (inputs::<_, MOST>(tape, "f", velocities), tape.number("density"));
-        outputs(tape, "out", &(0..velocities).map(|q| raised(lattice, q, f[q], density)).collect::<Vec<_>>());
+    source += &Tape::<T>::traced("void raised(const Real* f, Real density, Real* out)", |tape| {
+        let (f, density) = (tape.inputs::<MOST>("f", velocities), tape.number("density"));
+        tape.outputs("out", &(0..velocities).map(|q| raised(lattice, q, f[q], density)).collect::<Vec<_>>());
     });
     let (parameters, mut choices) =
         ("Real gain, Real sent, const Real* f, const Real* force", [const { String::new() }; 2]);
     for absorber in problem.case.absorption.faces.iter().flatten() {
         let face = absorber.face;
-        source += &traced::<T>(&format!("Real wave_{face}(const Real* f)"), |tape| {
-            let wave = absorber.wave(lattice, &inputs::<_, MOST>(tape, "f", velocities));
+        source += &Tape::<T>::traced(&format!("Real wave_{face}(const Real* f)"), |tape| {
+            let wave = absorber.wave(lattice, &tape.inputs::<MOST>("f", velocities));
             tape.statement(format_args!("return {wave}"));
         });
-        source += &traced::<T>(&format!("Real absorbing_{face}({parameters})"), |tape| {
+        source += &Tape::<T>::traced(&format!("Real absorbing_{face}({parameters})"), |tape| {
             let ([gain, sent], f) =
-                (["gain", "sent"].map(|name| tape.number(name)), inputs::<_, MOST>(tape, "f", velocities));
-            let density = absorber.density(lattice, gain, sent, &f, inputs(tape, "force", 3));
+                (["gain", "sent"].map(|name| tape.number(name)), tape.inputs::<MOST>("f", velocities));
+            let density = absorber.density(lattice, gain, sent, &f, tape.inputs("force", 3));
             tape.statement(format_args!("return {density}"));
         });
         choices[0] += &format!("face == {face} ? wave_{face}(f) : ");
@@ -145,13 +123,14 @@ fn noise<S: Storage>(problem: &Problem) -> String {
     let Some(step) = problem.geometry.step else {
         return "INLINE void add_noise(const Constants&, const Real*, int, int, int, Real*) {}\n".into();
     };
-    let formula =
-        traced::<S::Float>("void fluctuate(const Real* amplitudes, const Real* random, Real* f)", |tape| {
-            let [random, mut f] =
-                ["random", "f"].map(|name| inputs::<_, MOST>(tape, name, lattice.velocities()));
-            fluctuate(lattice, unit::<S>(), &inputs(tape, "amplitudes", AMPLITUDES), &random, &mut f);
-            outputs(tape, "f", &f[..lattice.velocities()]);
-        });
+    let formula = Tape::<S::Float>::traced(
+        "void fluctuate(const Real* amplitudes, const Real* random, Real* f)",
+        |tape| {
+            let [random, mut f] = ["random", "f"].map(|name| tape.inputs::<MOST>(name, lattice.velocities()));
+            fluctuate(lattice, unit::<S>(), &tape.inputs("amplitudes", AMPLITUDES), &random, &mut f);
+            tape.outputs("f", &f[..lattice.velocities()]);
+        },
+    );
     let numbers = constants(&[
         ("STEP", step),
         ("DRAWS", lattice.velocities().div_ceil(BYTES_PER_DRAW)),
@@ -170,13 +149,12 @@ pub fn common<S: Storage>(problem: &Problem) -> String {
     let (lattice, unit) = (problem.lattice(), unit::<S>());
     let velocities = lattice.velocities();
     let collision =
-        traced::<S::Float>("void collide(const Real* rates, const Real* force, Real* f)", |tape| {
-            let (rates, mut f) =
-                (Rates(inputs(tape, "rates", RATES)), inputs::<_, MOST>(tape, "f", velocities));
-            collide(lattice, problem.case.operator(), unit, &rates, inputs(tape, "force", 3), &mut f);
-            outputs(tape, "f", &f[..velocities]);
+        Tape::<S::Float>::traced("void collide(const Real* rates, const Real* force, Real* f)", |tape| {
+            let (rates, mut f) = (Rates(tape.inputs("rates", RATES)), tape.inputs::<MOST>("f", velocities));
+            collide(lattice, problem.case.operator(), unit, &rates, tape.inputs("force", 3), &mut f);
+            tape.outputs("f", &f[..velocities]);
         });
-    let wall = traced::<S::Float>(
+    let wall = Tape::<S::Float>::traced(
         "Real curved(Real coefficient, Real towards, Real away, Real following)",
         |tape| {
             let [coefficient, towards, away, following] =
@@ -184,7 +162,7 @@ pub fn common<S: Storage>(problem: &Problem) -> String {
             tape.statement(format_args!("return {}", curved(coefficient, towards, away, following)));
         },
     );
-    let rest = traced::<S::Float>("Real conserving(Real rest, Real towards, Real back)", |tape| {
+    let rest = Tape::<S::Float>::traced("Real conserving(Real rest, Real towards, Real back)", |tape| {
         let [rest, towards, back] = ["rest", "towards", "back"].map(|name| tape.number(name));
         tape.statement(format_args!("return {}", conserving(rest, towards, back)));
     });
@@ -207,11 +185,11 @@ pub fn common<S: Storage>(problem: &Problem) -> String {
 fn timed<S: Storage>(problem: &Problem) -> String {
     let (case, mut source, mut choice) = (&problem.case, String::new(), String::new());
     for group in problem.geometry.timeline.groups.iter().rev() {
-        source += &traced::<f64>(
+        source += &Tape::<f64>::traced(
             &format!("double timed_{}(const double* entry, double step)", group.source),
             |tape| {
                 let value =
-                    timeline::value(case, group.source, inputs(tape, "entry", FIELDS), tape.number("step"));
+                    timeline::value(case, group.source, tape.inputs("entry", FIELDS), tape.number("step"));
                 tape.statement(format_args!("return {value}"));
             },
         );
@@ -221,8 +199,8 @@ fn timed<S: Storage>(problem: &Problem) -> String {
         "INLINE double timed_value(int number, const double* entry, double step) {{ return {choice}0; }}\n"
     );
     source
-        + &traced::<f64>("void timed_force(const double* position, double time, Real* force)", |tape| {
-            let (position, time) = (inputs(tape, "position", 3), tape.number("time"));
+        + &Tape::<f64>::traced("void timed_force(const double* position, double time, Real* force)", |tape| {
+            let (position, time) = (tape.inputs("position", 3), tape.number("time"));
             for (axis, expression) in (0..3).filter_map(|axis| Some((axis, case.force[axis].timed()?))) {
                 let value = time.lit(unit::<S>() / case.units.force_density())
                     * evaluate(&case.frame, expression, position, time);
@@ -231,50 +209,57 @@ fn timed<S: Storage>(problem: &Problem) -> String {
         })
 }
 
-/// The kernels of `state.cu` and `single.cu`.
+/// The kernels of `state.cu`, `single.cu` and `listed.cu`.
 pub fn basics<S: Storage>(problem: &Problem) -> String {
     let (lattice, unit, owned) = (problem.lattice(), unit::<S>(), problem.block.interior());
     let velocities = lattice.velocities();
-    let moments = traced::<S::Float>("void flow(const Real* force, const Real* f, Real* out)", |tape| {
-        outputs(
-            tape,
-            "out",
-            &flow(lattice, unit, inputs(tape, "force", 3), &inputs::<_, MOST>(tape, "f", velocities)),
-        );
-    });
-    let start =
-        traced::<S::Float>("void equilibrium(const Real* force, const Real* flow, Real* f)", |tape| {
-            let mut f = inputs::<_, MOST>(tape, "f", 0);
-            equilibrium(lattice, unit, inputs(tape, "force", 3), inputs(tape, "flow", 4), &mut f);
-            outputs(tape, "f", &f[..velocities]);
+    let moments =
+        Tape::<S::Float>::traced("void flow(const Real* force, const Real* f, Real* out)", |tape| {
+            tape.outputs(
+                "out",
+                &flow(lattice, unit, tape.inputs("force", 3), &tape.inputs::<MOST>("f", velocities)),
+            );
         });
-    let totals = traced::<S::Float>("void tally(const Real* flow, Real* totals)", |tape| {
-        let mut totals = inputs(tape, "totals", TOTALS);
-        tally(&mut totals, inputs(tape, "flow", 4));
-        outputs(tape, "totals", &totals);
+    let start =
+        Tape::<S::Float>::traced("void equilibrium(const Real* force, const Real* flow, Real* f)", |tape| {
+            let mut f = tape.inputs::<MOST>("f", 0);
+            equilibrium(lattice, unit, tape.inputs("force", 3), tape.inputs("flow", 4), &mut f);
+            tape.outputs("f", &f[..velocities]);
+        });
+    let totals = Tape::<S::Float>::traced("void tally(const Real* flow, Real* totals)", |tape| {
+        let mut totals = tape.inputs("totals", TOTALS);
+        tally(&mut totals, tape.inputs("flow", 4));
+        tape.outputs("totals", &totals);
     });
     let summable =
-        traced::<f64>("void summable_momentum(double excess, double speed, double* out)", |tape| {
-            outputs(tape, "out", &summable_momentum(tape.number("excess"), tape.number("speed")));
+        Tape::<f64>::traced("void summable_momentum(double excess, double speed, double* out)", |tape| {
+            tape.outputs("out", &summable_momentum(tape.number("excess"), tape.number("speed")));
         });
-    let push = traced::<S::Float>("void pushed(const Real* along, Real* f)", |tape| {
-        let [f, along] = ["f", "along"].map(|name| inputs::<_, MOST>(tape, name, velocities));
-        outputs(tape, "f", &(0..velocities).map(|q| pushed(lattice, q, f[q], along[q])).collect::<Vec<_>>());
+    let push = Tape::<S::Float>::traced("void pushed(const Real* along, Real* f)", |tape| {
+        let [f, along] = ["f", "along"].map(|name| tape.inputs::<MOST>(name, velocities));
+        tape.outputs("f", &(0..velocities).map(|q| pushed(lattice, q, f[q], along[q])).collect::<Vec<_>>());
+    });
+    let impulse = Tape::<S::Float>::traced("void add_momentum(const Real* momentum, Real* f)", |tape| {
+        let mut f = tape.inputs::<MOST>("f", velocities);
+        add_momentum(lattice, unit, tape.inputs("momentum", 3), &mut f);
+        tape.outputs("f", &f[..velocities]);
     });
     let owned = format!("#define OWNED Region{{{:?}, {:?}}}\n", owned.start, owned.size)
         .replace('[', "{")
         .replace(']', "}");
-    let kernels = concat!(include_str!("state.cu"), include_str!("single.cu")).into();
+    let kernels =
+        concat!(include_str!("state.cu"), include_str!("single.cu"), include_str!("listed.cu")).into();
     [
         common::<S>(problem),
         Region::declaration() + &WallCell::declaration() + &View::declaration(),
-        constants(&[("FIELDS", FIELDS)]),
+        constants(&[("FIELDS", FIELDS), ("TOTALS", TOTALS), ("UNIT", unit as usize)]),
         owned,
         moments,
         start,
         totals,
         summable,
         push,
+        impulse,
         timed::<S>(problem),
         kernels,
     ]

@@ -78,32 +78,32 @@ extern "C" __global__ void transfer_view(Stored* state, const Tables tables, con
   UNROLLED for (int q = 0; q < Q; q++) f[q * PITCH] = narrow<Stored>(widen(f[q * PITCH]) + (after[q] - before[q]));
 }
 
-// Writes the block's six sums, in a fixed order. If `LAST_IS_MAXIMUM`, the sixth is a maximum.
-template <bool LAST_IS_MAXIMUM, class T> INLINE void reduce_block(const T* values, double* out) {
-  __shared__ double warps[6][THREADS / 32];
-  auto combine = [](int part, double a, double b) { return LAST_IS_MAXIMUM && part == 5 ? (a < b ? b : a) : a + b; };
-  UNROLLED for (int part = 0; part < 6; part++) {
+// Writes the block's sums, in a fixed order, into its room for TOTALS. As there, the last of so many is a maximum.
+template <int SUMS, class T> INLINE void reduce_block(const T* values, double* out) {
+  __shared__ double warps[SUMS][THREADS / 32];
+  auto combine = [](int part, double a, double b) { return part == TOTALS - 1 ? (a < b ? b : a) : a + b; };
+  UNROLLED for (int part = 0; part < SUMS; part++) {
     double total = values[part];
     UNROLLED for (int gap = 16; gap > 0; gap /= 2) total = combine(part, total, __shfl_xor_sync(FULL_WARP, total, gap));
     if (threadIdx.x % 32 == 0) warps[part][threadIdx.x / 32] = total;
   }
   __syncthreads();
-  if (threadIdx.x >= 6) return;
+  if (threadIdx.x >= SUMS) return;
   double total = warps[threadIdx.x][0];
   for (int warp = 1; warp < THREADS / 32; warp++) total = combine(threadIdx.x, total, warps[threadIdx.x][warp]);
-  out[blockIdx.x * 6ll + threadIdx.x] = total;
+  out[blockIdx.x * (long long)TOTALS + threadIdx.x] = total;
 }
 
 extern "C" __global__ void __launch_bounds__(THREADS)
     sum_totals(const Stored* state, const Tables tables, const Constants constants, double* out) {
   constexpr Region owned = OWNED;
-  Real totals[6] = {};
+  Real totals[TOTALS] = {};
   for (Offset number = thread_number(); cell_of(owned, number).exists; number += Offset(gridDim.x) * THREADS) {
     Real values[4];
     flow_in(state, tables, constants, cell_of(owned, number), values);
     tally(values, totals);
   }
-  reduce_block<true>(totals, out);
+  reduce_block<TOTALS>(totals, out);
 }
 
 // So many `lanes` of a warp take a line of owned cells along `axis`. They sum the coarse and the fine part of the
@@ -168,7 +168,7 @@ extern "C" __global__ void __launch_bounds__(THREADS)
       sums[axis] += force[axis], sums[3 + axis] += contact.arm[b] * force[c] - contact.arm[c] * force[b];
     }
   }
-  reduce_block<false>(sums, out);
+  reduce_block<6>(sums, out);
 }
 
 extern "C" __global__ void sample_flow(const Stored* state, const Tables tables, const Constants constants, const int* cells,

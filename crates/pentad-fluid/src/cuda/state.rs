@@ -1,4 +1,4 @@
-//! The populations on the GPU, and one typed wrapper for each kernel of `state.cu` and `single.cu`.
+//! The populations on the GPU, and one typed wrapper for each kernel of `state.cu`, `single.cu` and `listed.cu`.
 
 use super::arguments::{self, Constants};
 use super::passes::Pass;
@@ -11,6 +11,7 @@ use crate::geometry::WallCell;
 use crate::geometry::timeline::{FIELDS, uniform_force};
 use bytemuck::Pod;
 use pentad_core::Result;
+use pentad_core::field::CellList;
 use pentad_core::gpu::{Arg, Buffer, Gpu, Kernel};
 use pentad_core::grid::Region;
 use pentad_core::number::Storage;
@@ -38,6 +39,7 @@ pub enum Content {
 struct Kernels {
     read: [Kernel; 2],
     write: [Kernel; 2],
+    listed: [Kernel; 2],
     transfer_view: Kernel,
     sum_totals: Kernel,
     sum_staggered: Kernel,
@@ -88,6 +90,7 @@ impl<S: Storage> State<S> {
         let kernels = Kernels {
             read: [module.kernel("read_populations")?, module.kernel("read_flow")?],
             write: [module.kernel("write_populations")?, module.kernel("write_flow")?],
+            listed: [module.kernel("read_listed_flow")?, module.kernel("add_listed_momentum")?],
             transfer_view: module.kernel("transfer_view")?,
             sum_totals: module.kernel("sum_totals")?,
             sum_staggered: module.kernel("sum_staggered")?,
@@ -249,6 +252,23 @@ impl<S: Storage> State<S> {
     /// The reverse.
     pub fn unpack(&mut self, region: Region, message: &Buffer<S>) -> Result<()> {
         self.transfer(&self.kernels.write, Content::Populations, region, message)
+    }
+
+    /// Queues the reading of some cells' flow, or if it `adds`, the addition of their momenta.
+    pub fn transfer_listed(&mut self, list: &CellList, values: &Buffer<[f64; 4]>, adds: bool) -> Result<()> {
+        assert!(values.len() >= list.cells.len());
+        let arguments = [
+            Arg::of(&self.sets[self.current]),
+            Arg::value(&self.addresses),
+            Arg::value(&self.constants),
+            Arg::of(list.cells.buffer()),
+            Arg::of(list.len.buffer()),
+            Arg::of(values),
+        ];
+        // SAFETY: a list holds distinct cells of the rank, and there is a value for each of its entries.
+        unsafe {
+            self.kernels.listed[usize::from(adds)].launch(blocks(list.cells.len()), THREADS, &arguments)
+        }
     }
 
     /// Moves a field of the whole grid out of the state or into it, and waits.

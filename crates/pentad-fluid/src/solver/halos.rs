@@ -26,7 +26,7 @@ impl<S: Storage> FluidSolver<S> {
         if steps == 0 {
             return Ok(());
         }
-        if self.ranks.size() == 1 {
+        if self.ranks.size() == 1 || self.defers_halos {
             self.step += steps;
             return self.engine.advance(steps);
         }

@@ -40,6 +40,20 @@ fn own_distance(blocks: &[Block], place: usize) -> f64 {
     steadiness.distance().map_or(0.0, |distance| distance * mean(&blocks[blocks.len() - 1]).abs())
 }
 
+/// The mean kinetic temperature of a fluid that has noise, and in which nothing keeps up a flow. Velocities count from
+/// that of the whole where its momentum is conserved.
+pub fn temperature(case: &Case, observables: &Observables, observers: &Observers) -> Option<Average> {
+    case.noise.filter(|_| !case.is_driven())?;
+    let (dimensions, is_free) =
+        (case.frame.lattice.dimensions(), case.frame.periodic == [true; 3] && case.bodies.is_empty());
+    let degrees_of_freedom = dimensions as f64 * (observables.fluid_cells - f64::from(is_free));
+    let rules = Averaging { has_burn_in: case.burn_in.is_some(), negligible: &[] };
+    Some(average(&observers.history.blocks(), rules, |means| {
+        let drift = means[0] * means[3..3 + dimensions].iter().map(|speed| speed * speed).sum::<f64>();
+        vec![(2.0 * means[1] - f64::from(is_free) * drift) / degrees_of_freedom]
+    }))
+}
+
 /// The means of all observables from the first of a body or a probe on, and that one's place.
 ///
 /// A flow that is within the relative `distance` of its steady state has its present values for means.

@@ -3,6 +3,7 @@
 mod arrays;
 mod checkerboard;
 mod compressibility;
+mod coupled;
 mod halos;
 mod initial;
 mod means;
@@ -50,6 +51,8 @@ pub struct FluidSolver<S: Storage> {
     engine: Box<dyn Engine<S>>,
     ranks: Communicator,
     halos: HaloExchange<Region>,
+    /// Whether a step leaves the halos for its coupling to fill, once that has added its forces.
+    defers_halos: bool,
     /// The steps between exchanges of halos: whole passes of rank 0.
     stretch: usize,
     pool: Arc<rayon::ThreadPool>,
@@ -102,6 +105,7 @@ impl<S: Storage> FluidSolver<S> {
             problem,
             ranks,
             pool,
+            defers_halos: false,
             step: 0,
             measured: None,
             sample_places,
@@ -140,6 +144,14 @@ impl<S: Storage> FluidSolver<S> {
         self.observables.update(&self.problem.case, measurement);
         self.measured = Some(self.step);
         Ok(())
+    }
+
+    fn sample_if_due(&mut self) -> Result<()> {
+        if !self.step.is_multiple_of(self.case().measure_every) {
+            return Ok(());
+        }
+        self.measure()?;
+        self.observers.record(&self.problem.case, self.step, &self.observables)
     }
 
     /// Finds where the flow has gone wrong.
@@ -188,10 +200,7 @@ impl<S: Storage> Stepper for FluidSolver<S> {
         let (end, every) = (self.step.saturating_add(steps), self.case().measure_every);
         while self.step < end && !self.is_steady() {
             self.take_smoothed_steps((end - self.step).min(every - self.step % every))?;
-            if self.step.is_multiple_of(every) {
-                self.measure()?;
-                self.observers.record(&self.problem.case, self.step, &self.observables)?;
-            }
+            self.sample_if_due()?;
         }
         self.engine.wait()
     }

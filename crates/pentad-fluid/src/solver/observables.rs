@@ -185,7 +185,7 @@ impl Observables {
     /// Works out the values from the measurement of all ranks, whose samples must be in place.
     pub fn update(&mut self, case: &Case, measurement: &Measurement) {
         let (units, lattice, values) = (&case.units, case.frame.lattice, &mut self.values);
-        let [excess, u, v, w, twice_energy, fastest] = measurement.totals;
+        let [excess, u, v, w, twice_energy, .., fastest] = measurement.totals;
         let mean = [u, v, w].map(|sum| sum / case.frame.count() as f64 * units.velocity());
         values.clear();
         values.push((self.fluid_cells + excess) * units.mass());

@@ -66,6 +66,11 @@ pub fn report(
         table[format!("{}_mean", entry.name)] = shaped(means().map(|mean| mean.value));
         table[format!("{}_mean_err", entry.name)] = shaped(means().map(|mean| mean.error));
     }
+    if let Some(thermal) = means::temperature(case, observables, observers) {
+        let Estimate { value, error } = thermal.means[0].estimate;
+        (results["temperature"], results["temperature_err"]) = (json!(value), json!(error));
+        notices.warnings.extend(thermal.warnings("run.steps", |_| Some("the fluid's temperature")));
+    }
     let mut no_speed = None;
     if let Some(gradient) = permeability::gradient(case) {
         let found = permeability::judged(case, observables, gradient, &observers.permeability, is_steady);
@@ -148,6 +153,10 @@ fn headlines(results: &Map<String, Json>, is_steady: bool) -> Vec<Fact> {
     }
     if facts.is_empty() {
         facts.push(Fact::new("kinetic energy", show(&results["kinetic_energy"], 5)));
+    }
+    if let Some(value) = results.get("temperature").and_then(Json::as_f64) {
+        let error = results["temperature_err"].as_f64().unwrap_or(f64::NAN);
+        facts.push(Fact::new("mean temperature", Estimate { value, error }.to_string()));
     }
     for (name, probe) in results.get("probes").and_then(Json::as_object).into_iter().flatten().take(HEADLINED)
     {

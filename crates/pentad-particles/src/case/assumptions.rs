@@ -101,10 +101,14 @@ pub fn list(case: &Case, given: &Particles, mixed: &[[usize; 2]], has_noted_dept
     if let Some(axes) =
         axis_names(case, |axis| case.dynamics.flow.stirred[axis] && case.dynamics.tolerance.is_none())
     {
-        assume(
-            "force",
-            format!("the force may drive an uneven flow along {axes}, so the temperature is that across it"),
-        );
+        let (key, cause) = if case.model.is_immersed {
+            ("fluid", "the fluid may have")
+        } else {
+            ("particles.force", "the force may drive")
+        };
+        let message =
+            format!("{cause} an uneven flow along {axes}, so the particles' temperature is that across it");
+        all.push(Assumption::new(key, message));
     }
     all
 }

@@ -23,6 +23,8 @@ pub struct Crystal {
     cell: [f64; 3],
     basis: &'static [[f64; 3]],
     key: Key,
+    /// The site of each particle, unless every site has one.
+    sites: Vec<u32>,
 }
 
 impl Crystal {
@@ -78,6 +80,7 @@ impl Crystal {
             cell: [side, side * height, if dimensions == 3 { side } else { 1.0 }],
             basis,
             key: Key::new(seed, Purpose::ParticleTypes, [0; 3]),
+            sites: Vec::new(),
         })
     }
 
@@ -85,7 +88,24 @@ impl Crystal {
         axes(|axis| self.cell[axis] * f64::from(self.cells[axis]))
     }
 
+    /// Keeps the sites at whose positions `keep` holds.
+    pub fn retain(&mut self, settings: &Particles, keep: impl Fn([f64; 3]) -> bool) -> Result<()> {
+        self.sites = (0..self.count).filter(|&id| keep(self.position(id))).collect();
+        if self.sites.is_empty() {
+            return Err(refusal("lattice", "every site lies in a body", "choose another lattice"));
+        }
+        self.count = self.sites.len() as u32;
+        self.populations = populations(settings.composition.as_deref().unwrap_or(&[1.0]), self.count.into())?;
+        Ok(())
+    }
+
+    /// Changes the size of a cell so that the sides are these, which differ from its own by rounding.
+    pub fn fit(&mut self, axis: usize, side: f64) {
+        self.cell[axis] = side / f64::from(self.cells[axis]);
+    }
+
     pub fn position(&self, id: u32) -> [f64; 3] {
+        let id = self.sites.get(id as usize).copied().unwrap_or(id);
         let (cell, site) = (id / self.basis.len() as u32, self.basis[id as usize % self.basis.len()]);
         let (row, [nx, ny, _]) = (cell / self.cells[0], self.cells);
         let mut place = [cell % nx, row % ny, row / ny];

@@ -3,6 +3,7 @@
 use super::checks::{blame, interval, not_negative, positive, refusal, warning};
 use super::flow::Flow;
 use super::start::Start;
+use crate::coupled::Solvent;
 use crate::settings::{Integrator, Particles, Thermostat, Units};
 use pentad_core::expression::Expression;
 use pentad_core::solver::Context;
@@ -90,6 +91,10 @@ pub struct Coupling {
 #[derive(Clone, Debug)]
 pub struct Dynamics {
     pub time_step: f64,
+    /// The time steps in a step of the run, which in a solvent is the solvent's.
+    pub substeps: u64,
+    /// Whether friction and noise come between a kick and its drift.
+    pub has_bath: bool,
     /// The lengths of the kicks before and after a drift.
     pub kicks: [f64; 2],
     /// The largest force that is left by a minimiser, if this is one.
@@ -107,10 +112,16 @@ pub struct Dynamics {
 }
 
 impl Dynamics {
+    /// The length of a step of the run.
+    pub fn step_length(&self) -> f64 {
+        self.substeps as f64 * self.time_step
+    }
+
     pub fn new(
         settings: &mut Particles,
         start: &Start,
         external: Option<&[Expression]>,
+        solvent: Option<&Solvent>,
         context: &Context,
         warnings: &mut Vec<Warning>,
     ) -> Result<Self> {
@@ -135,9 +146,12 @@ impl Dynamics {
             .initial_temperature
             .map(|temperature| not_negative("initial_temperature", temperature))
             .transpose()?;
-        let burn_in =
-            settings.burn_in.map_or(Ok(0), |length| length.checked_steps(time_step, "particles.burn_in"))?;
-        let steps = context.length.map_or(0, |length| length.steps(time_step)).saturating_add(burn_in);
+        let substeps = solvent.map_or(1, |solvent| solvent.substeps);
+        let step_length = substeps as f64 * time_step;
+        let burn_in = settings
+            .burn_in
+            .map_or(Ok(0), |length| length.checked_steps(step_length, "particles.burn_in"))?;
+        let steps = context.length.map_or(0, |length| length.steps(step_length)).saturating_add(burn_in);
         let end = steps.saturating_sub(1) as f64 * time_step;
         let coupling =
             |key: &str, (name, value, least), time: &mut Option<f64>, usual: f64, every: u64| -> Result<_> {
@@ -211,17 +225,25 @@ impl Dynamics {
             }
         }
 
-        let is_closed = langevin.is_none() && settings.force.is_none() && start.count > 1;
+        let has_bath = langevin.is_some() || solvent.is_some();
+        let is_closed = !has_bath && settings.force.is_none() && start.count > 1;
         let conserved = start.periodic.map(|periodic| periodic && is_closed);
-        let flow = external.map(|force| Flow::new(force, start)).unwrap_or_default();
+        let flow = if external.is_some() || solvent.is_some() {
+            Flow::new(external.unwrap_or_default(), solvent, start)
+        } else {
+            Flow::default()
+        };
         if flow.hides_temperature && bussi.is_some() {
             let message =
                 "particles.force stirs along every axis, so Bussi's thermostat cannot tell heat from flow";
             return Err(refusal("thermostat", message, "choose langevin"));
         }
         let thermal_axes = (0..start.dimensions).filter(|&axis| !flow.stirred[axis]);
+        // A lone particle shares the momentum's constraint with its solvent.
+        let solvent_mass = solvent.and_then(|solvent| solvent.free_mass).filter(|_| start.count == 1);
+        let shared = solvent_mass.map_or(0.0, |mass| start.total_mass() / (start.total_mass() + mass));
         let degrees_of_freedom = thermal_axes
-            .map(|axis| f64::from(start.count) - f64::from(conserved[axis] || flow.uniform[axis]))
+            .map(|axis| f64::from(start.count) - f64::from(conserved[axis] || flow.uniform[axis]) - shared)
             .sum();
         let kicks = if settings.integrator == Integrator::VelocityVerlet {
             [time_step / 2.0; 2]
@@ -230,6 +252,8 @@ impl Dynamics {
         };
         Ok(Self {
             time_step,
+            substeps,
+            has_bath,
             kicks,
             tolerance,
             langevin,

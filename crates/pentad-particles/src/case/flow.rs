@@ -1,6 +1,7 @@
-//! The flow that an external force can drive, which is no part of the temperature.
+//! The flow that an external force or a solvent can drive, which is no part of the temperature.
 
 use super::start::Start;
+use crate::coupled::Solvent;
 use crate::space::axes;
 use pentad_core::expression::Expression;
 
@@ -19,7 +20,7 @@ pub struct Flow {
 }
 
 impl Flow {
-    pub fn new(force: &[Expression], start: &Start) -> Self {
+    pub fn new(force: &[Expression], solvent: Option<&Solvent>, start: &Start) -> Self {
         let is_mixture = start.populations.iter().filter(|&&count| count > 0).count() > 1;
         let stirs = |a: usize| {
             let shears =
@@ -27,8 +28,10 @@ impl Flow {
             let separates = start.periodic[a] && is_mixture && force[a].uses(TYPE) && !force[a].uses(a);
             separates || (0..force.len()).any(shears)
         };
-        let stirred = axes(|axis| axis < force.len() && stirs(axis));
-        let hides_temperature = !stirred[..force.len()].contains(&false);
+        let stirred = axes(|axis| {
+            axis < force.len() && stirs(axis) || solvent.is_some_and(|solvent| solvent.stirred[axis])
+        });
+        let hides_temperature = !stirred[..start.dimensions].contains(&false);
         let stirred = stirred.map(|stirred| stirred && !hides_temperature);
         let uniform = axes(|axis| start.periodic[axis] && !stirred[axis] && start.count > 1);
         Self { uniform, stirred, hides_temperature }

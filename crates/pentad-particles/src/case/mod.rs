@@ -12,6 +12,7 @@ mod given;
 mod lammps;
 mod molecules;
 mod pairs;
+mod solvent;
 mod start;
 pub mod stored;
 mod table;
@@ -23,6 +24,7 @@ pub use start::{Source, Start};
 pub use topology::{Topology, along_chains};
 
 use crate::bonded::{Bonded, slot};
+use crate::coupled::{LONGEST_MOVE, Solvent};
 use crate::model::{EXTERNAL_VARIABLES, Model};
 use crate::potential::Form;
 use crate::settings::{Integrator, Particles};
@@ -76,6 +78,8 @@ pub struct Case {
     pub density: f64,
     pub measure_every: u64,
     pub radial: Option<Radial>,
+    /// What the particles are immersed in.
+    pub solvent: Option<Solvent>,
     pub tuning: Tuning,
     pub warnings: Vec<Warning>,
     pub assumptions: Vec<Assumption>,
@@ -86,13 +90,27 @@ const MOST_REFLECTIONS: f64 = 1e4;
 
 impl Case {
     pub fn new(given: &Particles, context: &Context) -> Result<Self> {
+        Self::checked(given, context, None)
+    }
+
+    fn checked(given: &Particles, context: &Context, solvent: Option<Solvent>) -> Result<Self> {
         refuse_unused(context)?;
         let (mut settings, mut warnings) = (given.clone(), Vec::new());
         stored::inherit(&mut settings, context);
-        let start = Start::new(&mut settings, context, &mut warnings)?;
+        let mut start = Start::new(&mut settings, context, solvent.as_ref(), &mut warnings)?;
+        let dropped = solvent
+            .as_ref()
+            .map_or(Ok(0), |solvent| solvent::avoid_obstacles(&mut start, &settings, solvent))?;
         let adopted = lammps::adopt(&mut settings, &start, context)?;
         let external = external(&settings, start.dimensions)?;
-        let dynamics = Dynamics::new(&mut settings, &start, external.as_deref(), context, &mut warnings)?;
+        let dynamics = Dynamics::new(
+            &mut settings,
+            &start,
+            external.as_deref(),
+            solvent.as_ref(),
+            context,
+            &mut warnings,
+        )?;
         let Resolved { pairs, tail, interactions, tables, mixed } =
             pairs::resolve(&mut settings, &start, &context.folder)?;
         let (topology, mut bonded) =
@@ -105,7 +123,8 @@ impl Case {
         let density =
             context.ranks.broadcast(if context.ranks.is_root() { density(&start, cutoff) } else { 0.0 })?;
         let spacing = density.powf(-1.0 / start.dimensions as f64);
-        let range = range(&mut settings, &start, cutoff, spacing, &bonded)?;
+        let cell = solvent.as_ref().map_or(f64::INFINITY, |solvent| solvent.spacing);
+        let range = range(&mut settings, &start, cutoff, [spacing, solvent::THICKEST_SKIN * cell], &bonded)?;
         // Fixed-point differences must not wrap around unseen, so every bond has a longest length.
         let single = context.precision != Some(Precision::F64);
         let longest = range.resolved * if single { 16.0 } else { LONGEST_SIDE };
@@ -129,7 +148,8 @@ impl Case {
                 .as_ref()
                 .map(|_| Key::new(context.seed, Purpose::Langevin, [0; 3])),
             scaled: dynamics.barostat.is_some(),
-            longest_move: if cutoff > 0.0 { cutoff } else { 8.0 * range.resolved },
+            longest_move: if cutoff > 0.0 { cutoff } else { 8.0 * range.resolved }.min(LONGEST_MOVE * cell),
+            is_immersed: solvent.is_some(),
         };
         model.sums_in_id_order = settings.integrator == Integrator::KickDrift
             && model.may_take_tiles(&start.periodic[..start.dimensions]);
@@ -142,8 +162,8 @@ impl Case {
         let usual =
             dynamics.tolerance.map_or(100, |_| context.stored("particles.measure_every").unwrap_or(10));
         let measure_every =
-            interval("measure_every", &mut settings.measure_every, usual, dynamics.time_step)?;
-        let radial = radial(&mut settings, &start, spacing, measure_every, dynamics.time_step)?;
+            interval("measure_every", &mut settings.measure_every, usual, dynamics.step_length())?;
+        let radial = radial(&mut settings, &start, spacing, measure_every, dynamics.step_length())?;
         if radial.is_some() && dynamics.tolerance.is_some() {
             warnings
                 .push(warning("radial_distribution", "a minimiser takes no samples, so it is not measured"));
@@ -168,6 +188,7 @@ impl Case {
             density,
             measure_every,
             radial,
+            solvent,
             tuning: context.tuning.clone(),
             warnings,
             assumptions: Vec::new(),
@@ -175,6 +196,10 @@ impl Case {
         let space = case.space(case.start.lengths).map_err(blame(key))?;
         molecules::check_lengths(&case.start, &space, 2.0 * longest)?;
         case.assumptions = assumptions::list(&case, given, &mixed, has_noted_depth);
+        if dropped > 0 {
+            let message = format!("the {dropped} sites that lie in bodies are left out");
+            case.assumptions.push(Assumption::new("particles.lattice", message));
+        }
         case.warn_of_unused(&unused);
         Ok(case)
     }
@@ -285,12 +310,13 @@ fn range(
     settings: &mut Particles,
     start: &Start,
     cutoff: f64,
-    spacing: f64,
+    [spacing, thickest]: [f64; 2],
     bonded: &Bonded,
 ) -> Result<Range> {
     // A short list is cheap to walk and as costly to build, so it is worth a thicker skin.
     let share = if ball(start.dimensions, cutoff / spacing) < 15.0 { 0.45 } else { 0.3 };
-    let usual = if cutoff > 0.0 { (share * spacing).clamp(0.1 * cutoff, 0.45 * cutoff) } else { spacing };
+    let usual = if cutoff > 0.0 { (share * spacing).clamp(0.1 * cutoff, 0.45 * cutoff) } else { spacing }
+        .min(thickest);
     let skin =
         positive("skin", *settings.skin.get_or_insert(significant(usual, 2).parse().unwrap_or(usual)))?;
     let bond_lengths = bonded.bonds.iter().map(bond_length);

@@ -3,6 +3,7 @@
 use super::checks::{numbered, positive, refusal};
 use super::crystal::Crystal;
 use super::given::{Census, Given, common};
+use crate::coupled::Solvent;
 use crate::settings::{Bound, Particles, Units};
 use crate::space::axes;
 use pentad_core::particles::Configuration;
@@ -44,8 +45,14 @@ pub struct Start {
 }
 
 impl Start {
-    pub fn new(settings: &mut Particles, context: &Context, warnings: &mut Vec<Warning>) -> Result<Self> {
+    pub fn new(
+        settings: &mut Particles,
+        context: &Context,
+        solvent: Option<&Solvent>,
+        warnings: &mut Vec<Warning>,
+    ) -> Result<Self> {
         let (key, mut source) = read(settings, context, warnings)?;
+        solvent.map_or(Ok(()), |solvent| super::solvent::take_box(settings, &mut source, solvent))?;
         let own_dimensions = match &source {
             Source::Given(given) => given.census.dimensions,
             Source::Crystal(crystal) => crystal.dimensions,
@@ -216,6 +223,20 @@ impl Start {
     /// The mass, if all particles have the same.
     pub fn common_mass(&self) -> Option<f64> {
         self.masses.as_deref().map_or(self.census().map_or(Some(1.0), |census| census.mass), common)
+    }
+
+    /// The smallest mass of each type, or infinity if it has no particles.
+    pub fn lightest(&self) -> Vec<f64> {
+        let Some(given) = self.given() else {
+            let mass =
+                |(kind, &count): (u32, &u64)| if count > 0 { self.mass(0, kind) } else { f64::INFINITY };
+            return (0..).zip(&self.populations).map(mass).collect();
+        };
+        let mut masses = vec![f64::INFINITY; self.type_names.len()];
+        for (id, &kind) in (0..).zip(&given.types) {
+            masses[kind as usize] = masses[kind as usize].min(self.mass(id, kind));
+        }
+        masses
     }
 
     pub fn total_mass(&self) -> f64 {

@@ -2,7 +2,7 @@
 
 use super::CpuEngine;
 use crate::domain::bonded_terms::MigratingTerms;
-use crate::domain::{Domain, Interior, Traffic};
+use crate::domain::{Interior, ParticleExchange, Traffic};
 use crate::engine::Engine;
 use crate::store::{Particle, Store};
 use pentad_core::Result;
@@ -29,7 +29,7 @@ impl CpuEngine {
     }
 
     /// Exchanges particles and ghosts with the other ranks, and builds the list.
-    pub(super) fn exchange(&mut self, domain: &mut Domain) -> Result<()> {
+    pub(super) fn exchange(&mut self, domain: &mut ParticleExchange) -> Result<()> {
         let (space, scale) = (self.encoding.space, self.scale);
         let renew = |particle: &mut Particle| particle.reset_reference_and_wrap(&space, scale);
         if self.model.bonded_term_capacity() > 0 {

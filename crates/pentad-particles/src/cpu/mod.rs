@@ -8,7 +8,8 @@ mod sites;
 mod task;
 
 use crate::bonded::{Parts, dot};
-use crate::domain::Domain;
+use crate::coupled::Kinematics;
+use crate::domain::ParticleExchange;
 use crate::engine::{Engine, Fault, StepParameters, Sums};
 use crate::model::Model;
 use crate::space::{Grid, Space, axes};
@@ -17,12 +18,13 @@ use bytemuck::Zeroable;
 use list::{List, MOST_PAGES, Search};
 use pairs::PairKernel;
 use pentad_core::backend::Cpu;
+use pentad_core::device_array::DeviceArray;
 use pentad_core::solver::Zone;
 use pentad_core::{Error, Result, with_simd};
 use rayon::prelude::*;
 use sites::{Encoding, Line, PAGE};
 use std::sync::{Mutex, MutexGuard, PoisonError};
-use task::{Scratch, Shared, StepOutcome};
+use task::{Motions, Scratch, Shared, StepOutcome};
 
 /// The particles of a task.
 const TASK: usize = 256;
@@ -240,8 +242,14 @@ impl CpuEngine {
         Ok(())
     }
 
-    /// Moves the tasks of a zone, and writes their next sites.
-    fn step(&mut self, parameters: StepParameters<'_>, zone: Zone) -> StepOutcome {
+    /// Lets `move_task` move each task of a zone and write its next sites, given its first particle.
+    fn move_tasks(
+        &mut self,
+        parameters: StepParameters<'_>,
+        zone: Zone,
+        move_task: impl Fn(&Shared<'_>, usize, Motions<'_>, &mut [Line], &List, &mut Scratch) -> StepOutcome
+        + Sync,
+    ) -> StepOutcome {
         let [sites, next] = &mut self.sites;
         let shared = shared!(self, sites, parameters);
         let motions = self.store.position.par_chunks_mut(TASK).zip(self.store.velocity.par_chunks_mut(TASK));
@@ -249,12 +257,40 @@ impl CpuEngine {
         let moves =
             tasks.enumerate().with_min_len(2).filter(|&(task, _)| zone.holds(self.boundary[task])).map(
                 |(task, ((motion, next), list))| {
-                    let scratch = &mut borrow(&self.scratch);
-                    shared.forces(task * TASK, list, motion.0, false, scratch);
-                    shared.advance(task * TASK, motion, next, scratch)
+                    move_task(&shared, task * TASK, motion, next, list, &mut borrow(&self.scratch))
                 },
             );
         moves.reduce(StepOutcome::default, join)
+    }
+
+    /// The forces, the kicks and the drift of a zone.
+    fn step(&mut self, parameters: StepParameters<'_>, zone: Zone) -> StepOutcome {
+        self.move_tasks(parameters, zone, |shared, first, motion, next, list, scratch| {
+            shared.forces(first, list, motion.0, false, scratch);
+            shared.advance(first, motion, next, scratch)
+        })
+    }
+
+    /// Lets `step` move the shared particles, whose positions then travel while it moves the rest.
+    fn step_by_zones(
+        &mut self,
+        parameters: &StepParameters<'_>,
+        domain: &ParticleExchange,
+        step: impl Fn(&mut Self, Zone) -> StepOutcome + Sync,
+    ) -> Result<Option<Fault>> {
+        let ParticleExchange { ranks, traffic, .. } = domain;
+        self.scale = parameters.scale;
+        let boundary = self.install(|engine| step(engine, Zone::Boundary));
+        traffic.iter().try_for_each(|traffic| {
+            ranks.send_buffer(traffic.rank, ranks.packing(|| self.shared_positions(traffic)))
+        })?;
+        let interior = self.install(|engine| step(engine, Zone::Interior));
+        let fault = self.finish_step(join(boundary, interior), 0);
+        for traffic in traffic {
+            let positions = ranks.receive_buffer(traffic.rank)?;
+            ranks.packing(|| self.place_ghosts(traffic, positions.values()));
+        }
+        Ok(fault)
     }
 
     /// Ends a step whose zones have all moved.
@@ -363,24 +399,44 @@ impl Engine for CpuEngine {
     fn step_among_ranks(
         &mut self,
         parameters: &StepParameters<'_>,
-        domain: &Domain,
+        domain: &ParticleExchange,
     ) -> Result<Option<Fault>> {
-        let Domain { ranks, traffic, .. } = domain;
-        self.scale = parameters.scale;
-        let boundary = self.install(|engine| engine.step(*parameters, Zone::Boundary));
-        traffic.iter().try_for_each(|traffic| {
-            ranks.send_buffer(traffic.rank, ranks.packing(|| self.shared_positions(traffic)))
-        })?;
-        let interior = self.install(|engine| engine.step(*parameters, Zone::Interior));
-        let fault = self.finish_step(join(boundary, interior), 0);
-        for traffic in traffic {
-            let positions = ranks.receive_buffer(traffic.rank)?;
-            ranks.packing(|| self.place_ghosts(traffic, positions.values()));
-        }
-        Ok(fault)
+        self.step_by_zones(parameters, domain, |engine, zone| engine.step(*parameters, zone))
     }
 
-    fn migrate(&mut self, domain: &mut Domain) -> Result<()> {
+    fn count(&self) -> usize {
+        self.store.len()
+    }
+
+    fn kick(&mut self, parameters: &StepParameters<'_>, records: &mut DeviceArray<Kinematics>) -> Result<()> {
+        self.install(|engine| {
+            engine.refresh(parameters.scale)?;
+            let (shared, store) = (shared!(engine, &engine.sites[0], *parameters), &engine.store);
+            let motions = store.position.par_chunks(TASK).zip(store.velocity.par_chunks(TASK));
+            let tasks = motions.zip(&engine.lists).zip(records.host_mut().par_chunks_mut(TASK));
+            tasks.enumerate().with_min_len(2).for_each(|(task, ((motion, list), records))| {
+                let scratch = &mut borrow(&engine.scratch);
+                shared.forces(task * TASK, list, motion.0, false, scratch);
+                shared.kick(task * TASK, motion, records, scratch);
+            });
+            Ok(())
+        })
+    }
+
+    fn drift(
+        &mut self,
+        parameters: &StepParameters<'_>,
+        records: &DeviceArray<Kinematics>,
+        domain: &ParticleExchange,
+    ) -> Result<Option<Fault>> {
+        self.step_by_zones(parameters, domain, |engine, zone| {
+            engine.move_tasks(*parameters, zone, |shared, first, motion, next, _, _| {
+                shared.drift(first, motion, next, &records.host()[first..])
+            })
+        })
+    }
+
+    fn migrate(&mut self, domain: &mut ParticleExchange) -> Result<()> {
         self.exchange(domain)
     }
 

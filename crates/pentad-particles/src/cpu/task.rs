@@ -5,6 +5,7 @@ use super::list::{List, SearchScratch};
 use super::pairs::{Job, PairKernel, Tally};
 use super::sites::{Encoding, Line, PAGE};
 use crate::bonded::{self, Parts, dot};
+use crate::coupled::Kinematics;
 use crate::engine::{StepParameters, Sums, TENSOR};
 use crate::model::Model;
 use crate::motion;
@@ -12,8 +13,8 @@ use crate::space::axes;
 use crate::store::{BondedTerm, BondedTerms, Store};
 use fearless_simd::{Level, Simd};
 use pentad_core::expression::Column;
-use pentad_core::number::{Lanes, Word, Words};
-use pentad_core::random::Key;
+use pentad_core::number::{Word, Words};
+use pentad_core::random::{self, Key};
 use pentad_core::with_simd;
 
 /// A thread's scratch space.
@@ -57,6 +58,9 @@ pub struct Shared<'a> {
     pub local_index: &'a [u32],
     pub owned: u32,
 }
+
+/// The positions and the velocities of a task.
+pub type Motions<'a> = (&'a mut [[f64; 3]], &'a mut [[f64; 3]]);
 
 /// What came of moving some particles.
 #[derive(Clone, Copy, Default)]
@@ -176,13 +180,12 @@ impl Shared<'_> {
 
     #[inline(always)]
     fn draw<S: Simd>(&self, simd: S, key: &Key, ids: &[u32], normals: &mut [[f32; TASK]; 3]) {
-        let (mut padded, [_, low, high, zero]) = ([0; TASK], motion::counter(0, self.parameters.counter));
+        let (mut padded, [_, low, high, zero]) = ([0; TASK], random::counter(0, self.parameters.counter));
         padded[..ids.len()].copy_from_slice(ids);
         for at in (0..ids.len()).step_by(Words::<S>::LEN) {
             let id = Words::load(simd, &padded[at..]);
-            let [a, b, c, d] = key.draw([id, id.word(low), id.word(high), id.word(zero)]);
             let drawn =
-                motion::normals([value_of(simd, a), value_of(simd, b), value_of(simd, c), value_of(simd, d)]);
+                random::normal_lanes(simd, key.draw([id, id.word(low), id.word(high), id.word(zero)]));
             for axis in 0..3 {
                 drawn[axis].store(&mut normals[axis][at..]);
             }
@@ -193,28 +196,40 @@ impl Shared<'_> {
     pub fn advance(
         &self,
         first: usize,
-        (position, velocity): (&mut [[f64; 3]], &mut [[f64; 3]]),
+        motion: Motions<'_>,
         next: &mut [Line],
         scratch: &mut Scratch,
     ) -> StepOutcome {
         with_simd!(self.level, simd => {
             if let Some(key) = &self.model.langevin_key {
-                self.draw(simd, key, &self.id[first..][..position.len()], &mut scratch.normals);
+                self.draw(simd, key, &self.id[first..][..motion.0.len()], &mut scratch.normals);
             }
-            let mut outcome = StepOutcome::default();
-            for (at, (position, velocity)) in position.iter_mut().zip(velocity).enumerate() {
-                let index = first + at;
-                if self.local_index[index] < self.owned {
-                    if !self.move_one(index, at, position, velocity, scratch) {
-                        outcome.fault = outcome.fault.max(Some(self.id[index]));
-                    }
-                    let offset = axes(|axis| position[axis] - self.reference_position[index][axis]);
-                    outcome.is_stale |= dot(offset, offset) > self.encoding.space.half_skin.powi(2);
-                }
-                self.encoding.write(next, at, *position, self.kind[index]);
-            }
-            outcome
+            self.move_all(first, motion, next, #[inline(always)] |at, x, v| self.move_one(first + at, at, x, v, scratch))
         })
+    }
+
+    /// Lets `move_one` move each of the rank's own particles in a task.
+    #[inline(always)]
+    fn move_all(
+        &self,
+        first: usize,
+        (position, velocity): Motions<'_>,
+        next: &mut [Line],
+        move_one: impl Fn(usize, &mut [f64; 3], &mut [f64; 3]) -> bool,
+    ) -> StepOutcome {
+        let mut outcome = StepOutcome::default();
+        for (at, (position, velocity)) in position.iter_mut().zip(velocity).enumerate() {
+            let index = first + at;
+            if self.local_index[index] < self.owned {
+                if !move_one(at, position, velocity) {
+                    outcome.fault = outcome.fault.max(Some(self.id[index]));
+                }
+                let offset = axes(|axis| position[axis] - self.reference_position[index][axis]);
+                outcome.is_stale |= dot(offset, offset) > self.encoding.space.half_skin.powi(2);
+            }
+            self.encoding.write(next, at, *position, self.kind[index]);
+        }
+        outcome
     }
 
     /// Leaves the particle as it is, and gives `false`, if its move is too long or not a number.
@@ -246,7 +261,13 @@ impl Shared<'_> {
         }
         let drift = parameters.time_step / parameters.scale;
         let step = axes(|axis| mean[axis] * drift);
-        let is_sound = dot(step, step) < self.model.longest_move.powi(2);
+        self.displace(step, velocity, x, v)
+    }
+
+    /// Gives a particle a new velocity and moves it by a step, on the same terms.
+    #[inline(always)]
+    fn displace(&self, step: [f64; 3], mut velocity: [f64; 3], x: &mut [f64; 3], v: &mut [f64; 3]) -> bool {
+        let (space, is_sound) = (&self.encoding.space, dot(step, step) < self.model.longest_move.powi(2));
         if is_sound {
             for axis in 0..3 {
                 let (mut coordinate, length) = (x[axis] + step[axis], space.lengths[axis]);
@@ -259,6 +280,44 @@ impl Shared<'_> {
             *v = velocity;
         }
         is_sound
+    }
+
+    /// Fills the records of a task's particles, which the forces in the scratch have kicked.
+    pub fn kick(
+        &self,
+        first: usize,
+        (position, velocity): (&[[f64; 3]], &[[f64; 3]]),
+        records: &mut [Kinematics],
+        scratch: &Scratch,
+    ) {
+        let StepParameters { pending_kick, opening, .. } = self.parameters;
+        for (at, (&position, velocity)) in position.iter().zip(velocity).enumerate() {
+            let (index, mass) = (first + at, self.mass[first + at]);
+            let kicked = |a: usize| {
+                motion::kick(
+                    velocity[a],
+                    scratch.tally.force[a][at],
+                    pending_kick / mass,
+                    1.0,
+                    opening / mass,
+                )
+            };
+            let id = if self.local_index[index] < self.owned { self.id[index] } else { Kinematics::GHOST };
+            records[at] = Kinematics { position, velocity: axes(kicked), mass, id, kind: self.kind[index] };
+        }
+    }
+
+    /// Moves a task's particles as their records say, and writes their next sites.
+    pub fn drift(
+        &self,
+        first: usize,
+        motion: Motions<'_>,
+        next: &mut [Line],
+        records: &[Kinematics],
+    ) -> StepOutcome {
+        with_simd!(self.level, _ => self.move_all(first, motion, next, #[inline(always)] |at, x, v| {
+            self.displace(records[at].position, records[at].velocity, x, v)
+        }))
     }
 
     /// The sums over a task's own particles, whose forces are in the scratch.
@@ -292,15 +351,4 @@ impl Shared<'_> {
         }
         total
     }
-}
-
-/// The nearest `f32` of each word.
-#[inline(always)]
-fn value_of<S: Simd>(simd: S, words: Words<S>) -> Lanes<f32, S> {
-    let (mut stored, mut values) = ([0; 16], [0.0; 16]);
-    words.store(&mut stored);
-    for lane in 0..Words::<S>::LEN {
-        values[lane] = stored[lane] as f32;
-    }
-    Lanes::load(simd, &values)
 }

@@ -2,9 +2,11 @@
 
 use super::traversal::{Bricks, SECTION};
 use super::world::{BLOCK, SCAN_CHUNK, World};
+use crate::coupled::Kinematics;
 use crate::domain::Blocks;
+use crate::model::Model;
 use pentad_core::Result;
-use pentad_core::gpu::{Arg, Gpu, Kernel, Module};
+use pentad_core::gpu::{Arg, Buffer, Gpu, Kernel, Module};
 use pentad_core::solver::Zone;
 
 /// The most blocks that leave sums. It is no property of the card, because it fixes their order.
@@ -46,6 +48,8 @@ pub struct Kernels {
     finish_round: Kernel,
     measure_pairs: Kernel,
     tally: Kernel,
+    /// The kick and the drift of a coupled step.
+    coupled: Vec<Kernel>,
     locate: Kernel,
     transfers: Vec<Kernel>,
     mark_shared: Kernel,
@@ -59,14 +63,14 @@ pub struct Kernels {
 }
 
 impl Kernels {
-    pub fn new(gpu: &Gpu, source: String, has_bonded_terms: bool, bricks: Option<&Bricks>) -> Result<Self> {
+    pub fn new(gpu: &Gpu, source: String, model: &Model, bricks: Option<&Bricks>) -> Result<Self> {
         let module = gpu.compile("particles", &source)?;
         let all = |names: &[&str]| names.iter().map(|name| module.kernel(name)).collect::<Result<Vec<_>>>();
         let staging = |name| module.kernel(name)?.with_shared_bytes(bricks.map_or(0, Bricks::step_bytes));
         Ok(Self {
             source,
             sort: all(&["count_slots", "total_chunks", "scan_chunks", "list_ids", "permute"])?,
-            resolve_bonded_terms: has_bonded_terms
+            resolve_bonded_terms: (model.bonded_term_capacity() > 0)
                 .then(|| module.kernel("resolve_bonded_terms"))
                 .transpose()?,
             cut_bricks: bricks.map(|_| module.kernel("cut_bricks")).transpose()?,
@@ -75,6 +79,7 @@ impl Kernels {
             finish_round: module.kernel("finish_round")?,
             measure_pairs: staging("measure_pairs")?,
             tally: module.kernel("tally")?,
+            coupled: all(if model.is_immersed { &["kick", "drift"] } else { &[] })?,
             locate: module.kernel("locate")?,
             transfers: all(&[
                 "unpack_particles",
@@ -168,6 +173,19 @@ impl<'a> Launcher<'a> {
     /// Step `k` of a round. A zone other than the whole needs the shared particles marked.
     pub fn step(&self, k: u32, zone: Zone) -> Result<()> {
         self.launch(&self.kernels.step, self.blocks(), BLOCK, &[Arg::value(&k), Arg::value(&(zone as u32))])
+    }
+
+    /// Works out the forces on a fresh list, and fills a record for each particle.
+    pub fn kick(&self, records: &Buffer<Kinematics>) -> Result<()> {
+        assert!(records.len() >= self.world.count as usize);
+        self.launch(&self.kernels.measure_pairs, self.blocks(), BLOCK, &[])?;
+        self.launch(&self.kernels.coupled[0], Self::each(self.world.count), BLOCK, &[Arg::of(records)])
+    }
+
+    /// Takes a round's first step as such records say.
+    pub fn drift(&self, records: &Buffer<Kinematics>) -> Result<()> {
+        assert!(records.len() >= self.world.count as usize);
+        self.launch(&self.kernels.coupled[1], Self::each(self.world.count), BLOCK, &[Arg::of(records)])
     }
 
     /// Ends a round of so many steps.

@@ -8,7 +8,7 @@
 use super::kernels::{Listed, Transfer};
 use super::world::{Array, Ghost};
 use super::{CudaEngine, traversal};
-use crate::domain::{Domain, Traffic};
+use crate::domain::{ParticleExchange, Traffic};
 use crate::store::{BondedTerm, Particle};
 use pentad_core::Result;
 use pentad_core::communicator::MessageBuffer;
@@ -30,7 +30,7 @@ const KEPT: [(Array, usize); 7] = [
 
 impl CudaEngine {
     /// Exchanges particles and ghosts with the other ranks, and builds the list.
-    pub(super) fn exchange(&mut self, domain: &mut Domain) -> Result<()> {
+    pub(super) fn exchange(&mut self, domain: &mut ParticleExchange) -> Result<()> {
         let ranks = domain.ranks.clone();
         self.locate()?;
         ranks.packing(|| {
@@ -49,7 +49,12 @@ impl CudaEngine {
 
     /// Lists in `shared` the particles within some width of each other rank's block, each list followed by the local
     /// indices in `more`, and exchanges the counts. With a width of 0, they are those in the block.
-    fn list_for_ranks(&mut self, domain: &Domain, width: f64, more: &[Vec<u32>]) -> Result<Vec<Traffic>> {
+    fn list_for_ranks(
+        &mut self,
+        domain: &ParticleExchange,
+        width: f64,
+        more: &[Vec<u32>],
+    ) -> Result<Vec<Traffic>> {
         let (blocks, mut counts) = (domain.blocks(&self.space), vec![0; domain.ranks.size()]);
         let counters = self.scratch(&counts)?;
         // SAFETY: there is a counter for each rank, and no list is asked for.
@@ -71,7 +76,7 @@ impl CudaEngine {
     }
 
     /// Sends off the particles that have left the rank's block, and inserts those that arrive. The ghosts are dropped.
-    fn exchange_migrants(&mut self, domain: &Domain) -> Result<()> {
+    fn exchange_migrants(&mut self, domain: &ParticleExchange) -> Result<()> {
         let traffic = self.list_for_ranks(domain, 0.0, &[])?;
         let [leaving, arriving] = Traffic::totals(&traffic);
         let (before, owned) = (self.world.owned, self.world.owned - leaving as u32 + arriving as u32);
@@ -118,9 +123,9 @@ impl CudaEngine {
     }
 
     /// Replaces the ghosts. Each rank is sent the particles near its block, and those at some more local indices.
-    fn exchange_ghosts(&mut self, domain: &mut Domain, more: &[Vec<u32>]) -> Result<()> {
+    fn exchange_ghosts(&mut self, domain: &mut ParticleExchange, more: &[Vec<u32>]) -> Result<()> {
         domain.traffic = self.list_for_ranks(domain, self.space.list_cutoff, more)?;
-        let Domain { ranks, traffic, .. } = &*domain;
+        let ParticleExchange { ranks, traffic, .. } = &*domain;
         let (owned, [_, ghosts]) = (self.world.owned as usize, Traffic::totals(traffic));
         self.grow_capacity(owned + ghosts)?;
         self.pack(ranks, traffic, Listed::PackGhosts, GHOST_BYTES)?;
@@ -136,7 +141,7 @@ impl CudaEngine {
     }
 
     /// A bond may be of any length, so each rank asks for the partners that it still lacks.
-    fn exchange_partners(&mut self, domain: &mut Domain) -> Result<()> {
+    fn exchange_partners(&mut self, domain: &mut ParticleExchange) -> Result<()> {
         if self.model.bonded_term_capacity() == 0 {
             return Ok(());
         }

@@ -12,13 +12,15 @@ mod world;
 
 pub use migration::GHOST_BYTES;
 
-use crate::domain::{Domain, POSITION_BYTES};
+use crate::coupled::Kinematics;
+use crate::domain::{POSITION_BYTES, ParticleExchange};
 use crate::engine::{Engine, Fault, StepParameters, Sums};
 use crate::model::Model;
 use crate::space::{Space, local_density};
 use crate::store::{BondedTerm, Particle, Store};
 use bytemuck::Zeroable;
 use kernels::{Kernels, Launcher, Listed, TALLY_BLOCKS, Transfer};
+use pentad_core::device_array::DeviceArray;
 use pentad_core::gpu::{Buffer, Gpu, Graph};
 use pentad_core::solver::Zone;
 use pentad_core::{Error, Result};
@@ -74,7 +76,7 @@ pub struct CudaEngine {
 
 impl CudaEngine {
     pub fn new(gpu: &Gpu, model: &Model, space: &Space, is_split: bool) -> Result<Self> {
-        let gpu = gpu.fork()?;
+        let gpu = gpu.clone();
         let mut engine = Self {
             model: model.clone(),
             space: *space,
@@ -169,8 +171,7 @@ impl CudaEngine {
             (list_capacity.bricks, list_capacity.warps) =
                 (list_capacity.bricks.max(old.bricks), list_capacity.warps.max(old.warps));
         } else {
-            self.kernels =
-                Some(Kernels::new(&self.gpu, source, self.model.bonded_term_capacity() > 0, bricks)?);
+            self.kernels = Some(Kernels::new(&self.gpu, source, &self.model, bricks)?);
         }
         self.world.set_geometry(&self.model, &self.space, grid);
         (self.world.count, self.world.owned, self.world.list_capacity) =
@@ -304,6 +305,46 @@ impl CudaEngine {
         }
         Ok(())
     }
+
+    fn begin_single_step(&mut self, parameters: &StepParameters<'_>) -> Result<()> {
+        self.control.set_parameters(parameters, &self.model, &self.space);
+        let progress = &mut self.control.progress;
+        (progress.now, progress.target, progress.fault) = (0, 1, 0);
+        self.write_control()
+    }
+
+    /// Lets `step` move the shared particles, whose positions then travel while it moves the rest.
+    fn step_by_zones(
+        &mut self,
+        domain: &ParticleExchange,
+        step: impl Fn(&Launcher<'_>, Zone) -> Result<()>,
+    ) -> Result<Option<Fault>> {
+        let ParticleExchange { ranks, traffic, .. } = domain;
+        if self.is_split {
+            self.mark_shared(traffic)?;
+        }
+        let (launcher, owned) = (self.launcher()?, self.world.owned as usize);
+        step(&launcher, Zone::Boundary)?;
+        self.pack(ranks, traffic, Listed::PackGhostPositions, POSITION_BYTES)?;
+        step(&launcher, Zone::Interior)?;
+        launcher.finish_round(1)?;
+        if self.is_split {
+            self.unpack(ranks, traffic, POSITION_BYTES, |message, received| {
+                assert!(owned + received.end <= self.world.count as usize);
+                // SAFETY: the ghosts have been located, and the message has a position for each.
+                unsafe {
+                    launcher.transfer(
+                        Transfer::UnpackGhostPositions,
+                        message,
+                        owned + received.start,
+                        received.len(),
+                    )
+                }
+            })?;
+        }
+        self.read_progress()?;
+        Ok(self.control.progress.fault.checked_sub(1).map(|id| Fault { after: 0, id }))
+    }
 }
 
 impl Engine for CudaEngine {
@@ -381,36 +422,36 @@ impl Engine for CudaEngine {
     fn step_among_ranks(
         &mut self,
         parameters: &StepParameters<'_>,
-        domain: &Domain,
+        domain: &ParticleExchange,
     ) -> Result<Option<Fault>> {
-        let Domain { ranks, traffic, .. } = domain;
-        self.control.set_parameters(parameters, &self.model, &self.space);
-        let progress = &mut self.control.progress;
-        (progress.now, progress.target, progress.fault) = (0, 1, 0);
-        self.write_control()?;
-        self.mark_shared(traffic)?;
-        let (launcher, owned) = (self.launcher()?, self.world.owned as usize);
-        launcher.step(0, Zone::Boundary)?;
-        self.pack(ranks, traffic, Listed::PackGhostPositions, POSITION_BYTES)?;
-        launcher.step(0, Zone::Interior)?;
-        launcher.finish_round(1)?;
-        self.unpack(ranks, traffic, POSITION_BYTES, |message, received| {
-            assert!(owned + received.end <= self.world.count as usize);
-            // SAFETY: the ghosts have been located, and the message has a position for each.
-            unsafe {
-                launcher.transfer(
-                    Transfer::UnpackGhostPositions,
-                    message,
-                    owned + received.start,
-                    received.len(),
-                )
-            }
-        })?;
-        self.read_progress()?;
-        Ok(self.control.progress.fault.checked_sub(1).map(|id| Fault { after: 0, id }))
+        self.begin_single_step(parameters)?;
+        self.step_by_zones(domain, |launcher, zone| launcher.step(0, zone))
     }
 
-    fn migrate(&mut self, domain: &mut Domain) -> Result<()> {
+    fn count(&self) -> usize {
+        self.world.count as usize
+    }
+
+    fn kick(&mut self, parameters: &StepParameters<'_>, records: &mut DeviceArray<Kinematics>) -> Result<()> {
+        if self.is_stale() {
+            self.run_rounds(0)?;
+        }
+        self.begin_single_step(parameters)?;
+        self.launcher()?.kick(records.buffer())
+    }
+
+    fn drift(
+        &mut self,
+        _: &StepParameters<'_>,
+        records: &DeviceArray<Kinematics>,
+        domain: &ParticleExchange,
+    ) -> Result<Option<Fault>> {
+        self.step_by_zones(domain, |launcher, zone| {
+            if zone == Zone::Boundary { launcher.drift(records.buffer()) } else { Ok(()) }
+        })
+    }
+
+    fn migrate(&mut self, domain: &mut ParticleExchange) -> Result<()> {
         self.exchange(domain)
     }
 

@@ -4,6 +4,7 @@ use super::tiles;
 use super::traversal::{Bricks, SECTION};
 use super::world::{self, Four, SCAN_CHUNK};
 use crate::bonded;
+use crate::coupled::Kinematics;
 use crate::model::Model;
 use crate::motion;
 use crate::potential::{CUTOFF_SQUARED, Lookup, Pairs, Term, shift};
@@ -154,19 +155,16 @@ fn angle<T: Float>(model: &Model, tables: &Tables) -> String {
 }
 
 fn motions<T: Float>() -> String {
-    let (kick, langevin, normals) = (Tape::<T>::default(), Tape::<T>::default(), Tape::<f32>::default());
+    let (kick, langevin) = (Tape::<T>::default(), Tape::<T>::default());
     let [v, force, closing, rescale, opening] =
         ["v", "force", "closing", "rescale", "opening"].map(|name| kick.number(name));
     kick.statement(format_args!("return {}", motion::kick(v, force, closing, rescale, opening)));
     let [after, mean] =
         motion::langevin_step(langevin.number("v"), langevin.number("damping"), langevin.number("noise"));
     langevin.statement(format_args!("v = {after}, mean = {mean}"));
-    let [x, y, z] =
-        motion::normals([0, 1, 2, 3].map(|index| normals.number(format_args!("float(words[{index}])"))));
-    normals.statement(format_args!("out[0] = {x}, out[1] = {y}, out[2] = {z}"));
     kick.function("real kick(real v, real force, real closing, real rescale, real opening)")
         + &langevin.function("void langevin_step(real& v, real damping, real noise, real& mean)")
-        + &normals.function("void normals(const unsigned* words, float* out)")
+        + &random::cuda_normals()
 }
 
 fn external(model: &Model) -> String {
@@ -231,11 +229,15 @@ fn preamble(model: &Model, space: &Space, grid: &Grid, more: &[(&str, usize)]) -
 /// The module of a case, with bricks or with the plain list.
 pub fn module(model: &Model, space: &Space, grid: &Grid, bricks: Option<&Bricks>, is_split: bool) -> String {
     let split = ("SPLIT", is_split.into());
-    let common = files!("bonded_terms.cu", "sort.cu", "transfer.cu", "migration.cu", "tally.cu");
+    let mut common =
+        files!("bonded_terms.cu", "sort.cu", "transfer.cu", "migration.cu", "tally.cu").to_owned();
+    if model.is_immersed {
+        common += &(Kinematics::declaration() + files!("coupled.cu"));
+    }
     let Some(bricks) = bricks else {
         let tiles = if model.sums_in_id_order { tiles::source() } else { String::new() };
         return preamble(model, space, grid, &[("TILE_CAPACITY", tiles::TILE_CAPACITY), split])
-            + common
+            + &common
             + files!("plain.cu")
             + &tiles;
     };
@@ -250,6 +252,6 @@ pub fn module(model: &Model, space: &Space, grid: &Grid, bricks: Option<&Bricks>
     let rows = if model.pairs.plain_lennard_jones().is_some() { 2 } else { 1 };
     preamble(model, space, grid, &constants)
         + &format!("constexpr int ROWS_AT_ONCE = {rows};\n")
-        + common
+        + &common
         + files!("bricks.cuh", "brick_build.cu", "brick_step.cu")
 }

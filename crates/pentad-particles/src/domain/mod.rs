@@ -30,8 +30,8 @@ pub fn parts(tuning: &Tuning, space: &Space, ranks: usize) -> Result<[usize; 3]>
     Ok(Subdomain::best_parts(axes(|axis| (extent(axis) as usize).max(1)), ranks))
 }
 
-/// Equal blocks, which keep their share of the box under a barostat.
-pub struct Domain {
+/// Migration and ghosts between equal blocks, which keep their share of the box under a barostat.
+pub struct ParticleExchange {
     pub ranks: Communicator,
     parts: [usize; 3],
     /// The shared particles and the ghosts, whose positions pass in each step.
@@ -62,7 +62,7 @@ impl Traffic {
     }
 }
 
-impl Domain {
+impl ParticleExchange {
     pub fn new(ranks: Communicator, parts: [usize; 3]) -> Self {
         Self { ranks, parts, traffic: Vec::new() }
     }

@@ -2,9 +2,8 @@
 
 use crate::case::{Case, Coupling};
 use crate::engine::Sums;
-use crate::motion;
 use pentad_core::number::elementary::{cos, exp, ln};
-use pentad_core::random::{Key, Purpose};
+use pentad_core::random::{self, Key, Purpose};
 use serde::{Deserialize, Serialize};
 
 /// The random numbers of one step, one after another.
@@ -22,7 +21,7 @@ impl Draws {
     /// A number between 0 and 1.
     pub fn uniform(&mut self) -> f64 {
         self.taken += 1;
-        let [high, low, ..] = self.key.draw(motion::counter(self.taken, self.step));
+        let [high, low, ..] = self.key.draw(random::counter(self.taken, self.step));
         ((u64::from(high) << 20 | u64::from(low >> 12)) as f64 + 0.5) / (1_u64 << 52) as f64
     }
 

@@ -3,12 +3,11 @@
 use super::ParticleSolver;
 use crate::case::Start;
 use crate::domain::bonded_terms::{self, MigratingTerms};
-use crate::motion;
 use crate::space::axes;
 use crate::store::{Particle, Store, UnwrappedPath};
 use bytemuck::{Pod, Zeroable};
 use pentad_core::Result;
-use pentad_core::random::{Key, Purpose};
+use pentad_core::random::{self, Key, Purpose};
 
 /// What the start says of a particle.
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -104,7 +103,7 @@ impl ParticleSolver {
         let mut sums = [0.0; 5];
         let velocity = |Particle { id, mass, velocity: mut v, .. }| {
             if temperature.is_some() {
-                let normals = motion::normals(key.draw(motion::counter(id, counter)).map(f64::from));
+                let normals = random::normals(key.draw(random::counter(id, counter)).map(f64::from));
                 v = axes(|axis| if axis < dimensions { normals[axis] / mass.sqrt() } else { 0.0 });
             }
             let parts = [1.0, v[0], v[1], v[2], squared(v)];

@@ -2,6 +2,7 @@
 
 mod arrays;
 mod barostat;
+mod coupled;
 mod coupling;
 mod diagnosis;
 mod export;
@@ -18,16 +19,18 @@ pub use coupling::Draws;
 pub use thermal::Thermal;
 
 use crate::case::{Case, force_field};
+use crate::coupled::Kinematics;
 use crate::cpu::CpuEngine;
 use crate::cuda::CudaEngine;
-use crate::domain::{Domain, parts};
+use crate::domain::ParticleExchange;
 use crate::engine::{Engine, StepParameters, Sums};
 use crate::space::Space;
 use barostat::Stiffness;
 use coupling::Fire;
 use pentad_core::array::{ArrayInfo, Sink, Source};
-use pentad_core::backend::{Backend, Cpu};
-use pentad_core::communicator::Communicator;
+use pentad_core::backend::Backend;
+use pentad_core::device_array::DeviceArray;
+use pentad_core::domain::Domain;
 use pentad_core::particles::PieceSink;
 use pentad_core::report::{RESULTS, Report, Section};
 use pentad_core::solver::{self, Given, Reporter, Restart, Stepper};
@@ -75,9 +78,9 @@ impl State {
 /// A running simulation of particles.
 pub struct ParticleSolver {
     case: Arc<Case>,
-    cpu: Cpu,
+    backend: Backend,
     engine: Box<dyn Engine>,
-    domain: Domain,
+    domain: ParticleExchange,
     space: Space,
     step: u64,
     state: State,
@@ -85,21 +88,25 @@ pub struct ParticleSolver {
     sums: Option<Sums>,
     /// The standard deviations of the Langevin noise for the steps to come.
     noise: Vec<f64>,
+    /// The particles as a coupling sees them.
+    kinematics: Option<DeviceArray<Kinematics>>,
     /// What stopped the run. The state is of no further use.
     failure: Option<Error>,
 }
 
 impl ParticleSolver {
-    pub fn new(case: Arc<Case>, backend: &Backend, ranks: Communicator) -> Result<Self> {
+    pub fn new(case: Arc<Case>, domain: &Domain) -> Result<Self> {
+        let Domain { backend, ranks, .. } = domain;
         let space = case.space(case.start.lengths)?;
         let engine: Box<dyn Engine> = match &backend.gpu {
             Some(gpu) => Box::new(CudaEngine::new(gpu, &case.model, &space, ranks.size() > 1)?),
             None => Box::new(CpuEngine::new(&backend.cpu, &case.model, &space)),
         };
         let mut solver = Self {
-            cpu: backend.cpu.clone(),
+            backend: backend.clone(),
+            kinematics: None,
             engine,
-            domain: Domain::new(ranks.clone(), parts(&case.tuning, &space, ranks.size())?),
+            domain: ParticleExchange::new(ranks.clone(), domain.decomposition().0),
             space,
             step: 0,
             state: State::new(&space),

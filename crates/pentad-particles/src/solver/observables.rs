@@ -74,12 +74,20 @@ impl ParticleSolver {
         if case.dynamics.barostat.is_some() {
             averaged.extend([("volume", self.volume()), ("density", count / self.volume())]);
         }
+        if self.has_tracers() {
+            averaged.clear();
+        }
         let mut others = vec![("mean_squared_displacement", self.mean_squared_displacement(sums))];
-        if case.model.external.is_some() {
+        if case.model.external.is_some() || case.model.is_immersed {
             others.extend((0..dimensions).map(|axis| (DRIFTS[axis], sums.displacement[axis] / count)));
         }
         others.extend(is_minimiser.then(|| ("largest_force", sums.largest[0].sqrt())));
         [averaged, others]
+    }
+
+    /// Whether the particles only follow a flow, so that they have no energy, temperature or pressure.
+    pub(super) fn has_tracers(&self) -> bool {
+        self.case.solvent.as_ref().is_some_and(|solvent| solvent.has_tracers)
     }
 
     /// About the centre of mass, whose motion is no diffusion. A lone particle has only its own.
@@ -96,6 +104,7 @@ impl ParticleSolver {
     fn is_withheld(&self, name: &str) -> bool {
         let dynamics = &self.case.dynamics;
         dynamics.flow.hides_temperature
+            && !self.has_tracers()
             && dynamics.tolerance.is_none()
             && (name == "temperature" || name.starts_with("pressure"))
     }
@@ -129,7 +138,13 @@ impl ParticleSolver {
             results.extend(self.named(&sums).concat().into_iter().map(entry));
         }
         results.insert("box".into(), self.lengths()[..self.space.dimensions].into());
-        results.insert("degrees_of_freedom".into(), (self.case.dynamics.degrees_of_freedom as u64).into());
+        let degrees = self.case.dynamics.degrees_of_freedom;
+        if !self.has_tracers() {
+            results.insert(
+                "degrees_of_freedom".into(),
+                if degrees.fract() == 0.0 { (degrees as u64).into() } else { degrees.into() },
+            );
+        }
         if self.case.dynamics.tolerance.is_some() {
             results.insert("converged".into(), self.state.fire.has_converged.into());
         }
@@ -150,7 +165,12 @@ impl ParticleSolver {
                 "the minimiser has not reached its tolerance; raise run.steps, or for a tight one choose f64";
             warn("particles.integrator", message);
         }
-        if self.is_withheld("temperature") {
+        if self.is_withheld("temperature") && case.model.is_immersed {
+            warn(
+                "fluid",
+                "the particles have no temperature or pressure: the flow may go any way, so heat cannot be told from it",
+            );
+        } else if self.is_withheld("temperature") {
             let message = "no temperature or pressure: the force stirs along every axis, so heat cannot be told \
                 from flow, and the series counts both";
             warn("particles.force", message);

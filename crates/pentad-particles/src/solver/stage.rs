@@ -29,7 +29,7 @@ impl Stage {
             lattice: case.settings.lattice.clone(),
             initial_temperature: case.settings.initial_temperature,
             units: case.start.units,
-            has_bath: case.dynamics.langevin.is_some(),
+            has_bath: case.dynamics.has_bath,
         }
     }
 
@@ -103,7 +103,7 @@ impl ParticleSolver {
         let (case, dimensions) = (self.case.clone(), self.space.dimensions);
         let scaled =
             |scale: f64| axes(|axis| saved.lengths[axis] * if axis < dimensions { scale } else { 1.0 });
-        let earlier = saved.stage.clone().unwrap_or_else(|| Stage::of_format_1(&case, physics));
+        let earlier = saved.stage.clone().unwrap_or_else(|| Stage::of_format_1(&case, &physics["particles"]));
         let stretch = stretch(&case, &earlier, scaled(saved.scale))?;
         let (scale, mut particles) = (saved.scale * stretch, self.stored(arrays, "velocity")?);
         let before = Space::new(dimensions, scaled(scale), saved.periodic, case.range);
@@ -127,7 +127,7 @@ impl ParticleSolver {
         self.domain.ranks.sum(&mut moving)?;
         let wanted = case.settings.initial_temperature;
         let draws = moving == [0.0] || wanted.is_some() && wanted != earlier.initial_temperature;
-        let keeps_pending_kick = earlier.has_bath && case.dynamics.langevin.is_some() && !draws;
+        let keeps_pending_kick = earlier.has_bath && case.dynamics.has_bath && !draws;
 
         self.space = case.space(scaled(scale))?;
         self.engine.set_traversal(None);

@@ -24,7 +24,7 @@ impl ParticleSolver {
         let dynamics = &self.case.dynamics;
         StepParameters {
             // No time passes in a minimisation.
-            step: if dynamics.tolerance.is_some() { 0 } else { self.step },
+            step: if dynamics.tolerance.is_some() { 0 } else { self.step * dynamics.substeps },
             counter: self.state.counter,
             pending_kick: self.state.pending_kick,
             rescale: [1.0; 3],
@@ -46,7 +46,7 @@ impl ParticleSolver {
     /// In BAOAB those after the Langevin step have the canonical distribution for any harmonic force, while the closing
     /// kick takes (ωΔt/2)² off their variance (Zhang et al., J. Phys. Chem. A 123 (2019) 6056). So they get none.
     pub(super) fn output_kick(&self) -> f64 {
-        if self.case.dynamics.langevin.is_some() { 0.0 } else { self.state.pending_kick }
+        if self.case.dynamics.has_bath { 0.0 } else { self.state.pending_kick }
     }
 
     /// The measurement of the present step, over all ranks.
@@ -138,19 +138,25 @@ impl ParticleSolver {
         }
         for after in 0..steps {
             let fault = self.engine.step_among_ranks(&parameters.after(after), &self.domain)?;
-            let mut flags = [u32::from(self.engine.is_stale()), fault.map_or(0, |fault| fault.id + 1)];
-            self.domain.ranks.reduce(&mut flags, |_, a, b| a.max(b))?;
-            match flags {
-                [0, 0] => {}
-                [_, 0] => self.engine.migrate(&mut self.domain)?,
-                [_, fault] => return Ok(Some(Fault { after, id: fault - 1 })),
+            if let Some(id) = self.settle(fault)? {
+                return Ok(Some(Fault { after, id }));
             }
         }
         Ok(None)
     }
 
+    /// After a step, gives the largest id at fault on any rank. If there is none, ranks migrate particles if any must.
+    pub(super) fn settle(&mut self, fault: Option<Fault>) -> Result<Option<u32>> {
+        let mut flags = [u32::from(self.engine.is_stale()), fault.map_or(0, |fault| fault.id + 1)];
+        self.domain.ranks.reduce(&mut flags, |_, a, b| a.max(b))?;
+        if flags == [1, 0] && !self.domain.is_alone() {
+            self.engine.migrate(&mut self.domain)?;
+        }
+        Ok(flags[1].checked_sub(1))
+    }
+
     /// Feeds the observers that are due.
-    fn sample(&mut self) -> Result<()> {
+    pub(super) fn sample(&mut self) -> Result<()> {
         if self.case.dynamics.tolerance.is_some() {
             return self.look_for_minimum();
         }
@@ -159,7 +165,7 @@ impl ParticleSolver {
         if step == burn_in {
             self.reload(|particle| particle.reset_displacement(scale))?;
         }
-        if is_due(self.case.measure_every) {
+        if is_due(self.case.measure_every) && !self.has_tracers() {
             let sums = self.sums()?;
             let [averaged, _] = self.named(&sums);
             let sample: Vec<_> = averaged.into_iter().map(|(_, value)| value).collect();

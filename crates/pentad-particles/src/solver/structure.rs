@@ -36,7 +36,7 @@ impl ParticleSolver {
         let mut points = self.domain.migrate(&space, own, |point| point.position)?;
         let copies = self.domain.halo(&space, &points, |point| point.position, radial.range)?;
         points.extend(copies.into_iter().map(|point| Point { weight: 0, ..point }));
-        let cpu = &self.cpu;
+        let cpu = &self.backend.cpu;
         let mut counts = cpu.pool.install(|| count(cpu, &space, &points, classes, radial.bins));
         self.domain.ranks.reduce(&mut counts, |_, a, b| a + b)?;
         self.state.histogram.push(&counts, space.volume());

@@ -6,6 +6,7 @@ use crate::solver::ParticleSolver;
 use pentad_core::array::{ArrayInfo, Source};
 use pentad_core::backend::Backend;
 use pentad_core::communicator::Communicator;
+use pentad_core::domain::Domain;
 use pentad_core::particles::Configuration;
 use pentad_core::solver::{Context, Precision, Reporter, Restart, State, Stepper};
 use pentad_core::statistics::Estimate;
@@ -50,7 +51,9 @@ impl Trial {
             settings,
             &Context { precision: Some(precision), seed: 1, ranks: ranks.clone(), ..Context::default() },
         )?);
-        Ok(Self { solver: ParticleSolver::new(case.clone(), backend, ranks.clone())?, case, ranks })
+        let parts = crate::domain::parts(&case.tuning, &case.space(case.start.lengths)?, ranks.size())?;
+        let domain = Domain::new(backend, ranks.clone(), &parts)?;
+        Ok(Self { solver: ParticleSolver::new(case.clone(), &domain)?, case, ranks })
     }
 
     /// The state after the burn-in and so many steps.

@@ -44,6 +44,11 @@ impl Comparison {
     }
 }
 
+/// The largest magnitude, or NaN if there is one or there are none.
+pub fn largest(errors: impl IntoIterator<Item = f64>) -> f64 {
+    errors.into_iter().map(f64::abs).max_by(f64::total_cmp).unwrap_or(f64::NAN)
+}
+
 /// One experiment of `pentad validate`.
 #[derive(Clone, Copy, Debug)]
 pub struct Check {

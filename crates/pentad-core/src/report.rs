@@ -18,6 +18,8 @@ pub const TABLES: [&str; 6] =
 pub struct Report {
     /// The results, as they stand under the solver's name in the summary.
     pub results: Map<String, Json>,
+    /// In a coupled run, those of each component, with its name.
+    pub components: Vec<(&'static str, Map<String, Json>)>,
     /// The few results that a user wants to read first.
     pub headlines: Vec<Fact>,
     /// Tables of results, each with one of the names in [`TABLES`].

@@ -87,7 +87,12 @@ fn fill_defaults(case: &Case, context: &Context) -> Fluid {
 impl FluidPlan {
     /// Checks the settings.
     pub fn new(fluid: &Fluid, context: &Context) -> Result<Self> {
-        let case = Case::new(fluid, context)?;
+        Self::immersing(fluid, context, false)
+    }
+
+    /// The same for a fluid with particles in it, which a force may drive so that it `is_stirred`.
+    pub fn immersing(fluid: &Fluid, context: &Context, is_stirred: bool) -> Result<Self> {
+        let case = Case { is_stirred, ..Case::new(fluid, context)? };
         Ok(Self { filled: fill_defaults(&case, context), case: Arc::new(case) })
     }
 

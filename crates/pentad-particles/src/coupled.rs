@@ -89,6 +89,4 @@ pub struct Solute {
     pub types: usize,
     /// How far a particle may lie outside its rank's block.
     pub half_skin: f64,
-    /// Whether `particles.force` acts on them.
-    pub has_external_force: bool,
 }

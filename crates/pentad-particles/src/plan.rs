@@ -56,15 +56,37 @@ impl ParticlePlan {
         Self { case: Arc::new(case), ranks: context.ranks.clone(), is_continued: context.is_continued }
     }
 
+    /// How the ranks would share the case if there were so many along each axis.
+    pub fn split_into(&self, on_gpu: bool, parts: [usize; 3]) -> Result<Split> {
+        let (space, ranks) = (self.case.space(self.case.start.lengths)?, parts.iter().product::<usize>());
+        let width = |axis: usize| space.lengths[axis] / parts[axis] as f64;
+        if let Some(axis) = (0..3).find(|&axis| parts[axis] > 1 && width(axis) < space.list_cutoff) {
+            let [width, list_cutoff] = [width(axis), space.list_cutoff].map(|length| significant(length, 4));
+            let message = format!(
+                "{ranks} ranks leave blocks of {width} along {}, which are thinner than their halo of {list_cutoff}",
+                AXIS_NAMES[axis]
+            );
+            return Err(Error::input(message).at("particles").with_remedy("use fewer ranks or a larger box"));
+        }
+        // Ghosts move in every step, and are sent whole with each list, about every tenth.
+        let ghosts = self.held(&space, parts) - f64::from(self.case.start.count) / ranks as f64;
+        let whole = if on_gpu { cuda::GHOST_BYTES } else { size_of::<Particle>() };
+        let counts: Vec<_> = parts[..space.dimensions].iter().map(usize::to_string).collect();
+        Ok(Split {
+            parts: parts.into(),
+            description: format!(
+                "{} blocks, with ghosts {} deep",
+                counts.join(" × "),
+                significant(space.list_cutoff, 4)
+            ),
+            bytes_per_step: ghosts * (POSITION_BYTES + whole / 10) as f64,
+        })
+    }
+
     /// What a coupling needs to know of them.
     pub fn solute(&self) -> Solute {
-        let Case { start, range, model, .. } = &*self.case;
-        Solute {
-            count: start.count as usize,
-            types: start.type_names.len(),
-            half_skin: range.skin / 2.0,
-            has_external_force: model.external.is_some(),
-        }
+        let Case { start, range, .. } = &*self.case;
+        Solute { count: start.count as usize, types: start.type_names.len(), half_skin: range.skin / 2.0 }
     }
 
     /// The smallest mass of each type, or infinity if it has no particles. All ranks must call it.
@@ -227,29 +249,7 @@ impl Plan for ParticlePlan {
 
     fn split(&self, on_gpu: bool, ranks: usize) -> Result<Split> {
         let space = self.case.space(self.case.start.lengths)?;
-        let parts = parts(&self.case.tuning, &space, ranks)?;
-        let width = |axis: usize| space.lengths[axis] / parts[axis] as f64;
-        if let Some(axis) = (0..3).find(|&axis| parts[axis] > 1 && width(axis) < space.list_cutoff) {
-            let [width, list_cutoff] = [width(axis), space.list_cutoff].map(|length| significant(length, 4));
-            let message = format!(
-                "{ranks} ranks leave blocks of {width} along {}, which are thinner than their halo of {list_cutoff}",
-                AXIS_NAMES[axis]
-            );
-            return Err(Error::input(message).at("particles").with_remedy("use fewer ranks or a larger box"));
-        }
-        // Ghosts move in every step, and are sent whole with each list, about every tenth.
-        let ghosts = self.held(&space, parts) - f64::from(self.case.start.count) / ranks as f64;
-        let whole = if on_gpu { cuda::GHOST_BYTES } else { size_of::<Particle>() };
-        let counts: Vec<_> = parts[..space.dimensions].iter().map(usize::to_string).collect();
-        Ok(Split {
-            parts: parts.into(),
-            description: format!(
-                "{} blocks, with ghosts {} deep",
-                counts.join(" × "),
-                significant(space.list_cutoff, 4)
-            ),
-            bytes_per_step: ghosts * (POSITION_BYTES + whole / 10) as f64,
-        })
+        self.split_into(on_gpu, parts(&self.case.tuning, &space, ranks)?)
     }
 
     fn build(&self, domain: &Domain) -> Result<Box<dyn Component>> {

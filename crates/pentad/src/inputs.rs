@@ -13,7 +13,7 @@ pub struct Inputs(HashMap<PathBuf, String>);
 impl Inputs {
     pub fn of(job: &Job) -> Self {
         let mut inputs = Self::default();
-        inputs.find(job.outline.name, &job.plan.settings());
+        job.plan.tables().into_iter().for_each(|plan| inputs.find(plan.outline().name, &plan.settings()));
         if let Some(from) = &job.settings.run.from {
             inputs.add("run.from", &saved::manifest(from));
         }

@@ -153,7 +153,7 @@ impl Job {
         let (output, kind) = (&self.settings.output, self.outline.snapshots);
         let (key, lack) = if kind.is_none() && output.fields_every != Schedule::Never {
             ("output.fields_every", "snapshots")
-        } else if kind != Some(SnapshotKind::Particles) && output.trajectory_format.is_some() {
+        } else if !self.has_particles() && output.trajectory_format.is_some() {
             ("output.trajectory_format", "trajectory of particles")
         } else {
             return Ok(());
@@ -161,6 +161,10 @@ impl Job {
         Err(Error::input(format!("[{}] has no {lack}", self.outline.name))
             .at(key)
             .with_remedy("leave it out"))
+    }
+
+    fn has_particles(&self) -> bool {
+        self.outline.snapshots.is_some_and(SnapshotKind::has_particles)
     }
 
     /// Whether the work comes in steps, and is not done at once.
@@ -201,8 +205,7 @@ impl Job {
 
     /// The format of the trajectory, if the run writes one.
     pub fn trajectory(&self) -> Option<TrajectoryFormat> {
-        let has_one =
-            self.outline.snapshots == Some(SnapshotKind::Particles) && self.fields_every() != Schedule::Never;
+        let has_one = self.has_particles() && self.fields_every() != Schedule::Never;
         has_one.then(|| self.settings.output.trajectory_format.unwrap_or_default())
     }
 
@@ -216,14 +219,14 @@ impl Job {
         run.precision = Some(self.outline.precision);
         output.series_every = Some(self.series_every());
         output.checkpoint_every = Some(self.checkpoint_every());
-        if self.outline.snapshots == Some(SnapshotKind::Particles) {
+        if self.has_particles() {
             output.trajectory_format.get_or_insert_default();
         }
         let run =
             serde_json::to_value(run).map_err(|cause| Error::input(cause.to_string()).at("run.from"))?;
-        to_toml(
-            json!({ "run": run, "output": output, "tuning": tuning, self.outline.name: self.plan.settings() }),
-        )
+        let mut tables = json!({ "run": run, "output": output, "tuning": tuning });
+        self.plan.tables().into_iter().for_each(|plan| tables[plan.outline().name] = plan.settings());
+        to_toml(tables)
     }
 
     /// The solver's derived numbers, and those of the run.
@@ -273,7 +276,7 @@ pub fn require_same(ranks: &Communicator, describe: impl FnOnce() -> String) -> 
 
 fn physics(
     settings: &Settings,
-    plan: &dyn Plan,
+    plan: &(dyn Plan + 'static),
     outline: &Outline,
     from_state: Option<String>,
 ) -> Result<Json> {
@@ -283,7 +286,11 @@ fn physics(
     if let Some(state) = from_state {
         run[FROM_STATE] = state.into();
     }
-    Ok(json!({ "run": run, outline.name: plan.physics()? }))
+    let mut physics = json!({ "run": run });
+    for plan in plan.tables() {
+        physics[plan.outline().name] = plan.physics()?;
+    }
+    Ok(physics)
 }
 
 fn absolute(folder: &Path) -> Result<PathBuf> {

@@ -6,7 +6,7 @@
 //!
 //! The names are those of the case file. A [`Simulation`] is stepped and read by its owner, and
 //! [`run()`] does all that the command `pentad run` does. Both take one solver's settings, such as a
-//! [`Fluid`], or a whole [`Case`].
+//! [`Fluid`], or a tuple of a [`Fluid`], its [`Particles`] and their [`Coupling`], or a whole [`Case`].
 
 #![allow(clippy::needless_doctest_main, reason = "the first example is also a program of its own")]
 
@@ -30,6 +30,7 @@ mod suggest;
 mod sweep;
 
 pub use case::Case;
+pub use coupling::Coupling;
 pub use field::{Field, FieldData};
 pub use fluid::{Fluid, Lattice};
 pub use particles::Particles;
@@ -60,6 +61,15 @@ pub mod spins {
 /// The settings of molecular dynamics: the `[particles]` table.
 pub mod particles {
     pub use pentad_particles::settings::*;
+}
+
+/// The settings of particles in a fluid: the `[coupling]` table.
+pub mod coupling {
+    pub use pentad_coupling::settings::{Coupling, PerType};
+
+    #[cfg(doctest)]
+    #[doc = include_str!("../../../docs/coupling.md")]
+    struct Manual;
 }
 
 /// The Poisson solver: the `[poisson]` table, and a [`Plan`](poisson::Plan) that solves many times.

@@ -4,7 +4,7 @@ use crate::case::Case;
 use crate::job::Job;
 use crate::saved::{FROM_STATE, Record, Saved, finished_summary, place, require, stored};
 use pentad_core::communicator::Communicator;
-use pentad_core::solver::{Component, Restart, Stored};
+use pentad_core::solver::{self, Component, Restart, Stored};
 use pentad_core::{Error, Result};
 use serde_json::Value as Json;
 use std::path::Path;
@@ -20,11 +20,15 @@ pub fn resuming(case: &Case, folder: &Path) -> Result<(Job, Saved)> {
 pub fn origin(job: &Job) -> Result<Option<Saved>> {
     let Some(folder) = &job.settings.run.from else { return Ok(None) };
     let saved = require(folder, &job.ranks).map_err(|error| error.at("run.from"))?;
-    if saved.record.physics.get(job.outline.name).is_none() {
-        let message = format!("the checkpoint in {} holds no {}", folder.display(), job.outline.name);
+    let outlines = Vec::from_iter(job.plan.tables().into_iter().map(|plan| plan.outline()));
+    let mut taken =
+        outlines.iter().filter(|outline| saved.record.physics.get(outline.name).is_some()).peekable();
+    if taken.peek().is_none() {
+        let names = Vec::from_iter(outlines.iter().map(|outline| outline.name));
+        let message = format!("the checkpoint in {} holds no {}", folder.display(), names.join(" or "));
         return Err(Error::input(message).at("run.from").with_remedy("name a run of the same solver"));
     }
-    if let Some(key) = job.outline.start_key.map(|key| format!("{}.{key}", job.outline.name)) {
+    for key in taken.filter_map(|outline| Some(format!("{}.{}", outline.name, outline.start_key?))) {
         let pointer = format!("/{}", key.replace('.', "/"));
         let [now, before] =
             [&job.physics, &saved.record.physics].map(|all| all.pointer(&pointer).unwrap_or(&Json::Null));
@@ -54,6 +58,9 @@ pub fn start_from(job: &Job, solver: &mut dyn Component, mut origin: Saved) -> R
     let Record { observers, physics, .. } = &origin.record;
     let restart = Restart::Anew { observers, physics };
     let blame = |error: Error| if error.key().is_none() { error.at("run.from") } else { error };
+    if job.plan.components().is_empty() {
+        return solver::restore(job.outline.name, solver, &mut origin.arrays, restart).map_err(blame);
+    }
     solver.restore(&mut origin.arrays, restart).map_err(blame)
 }
 
@@ -71,8 +78,12 @@ pub fn check_physics(job: &Job, saved: &Saved, folder: &Path) -> Result<()> {
 
 /// The same for physics that was stored in any way.
 pub fn compare_physics(job: &Job, mut stored: Stored, folder: &Path) -> Result<()> {
-    if let Some(table) = stored.physics.get_mut(job.outline.name) {
-        job.plan.migrate(stored.format, table);
+    for plan in job.plan.tables() {
+        stored
+            .physics
+            .get_mut(plan.outline().name)
+            .into_iter()
+            .for_each(|table| plan.migrate(stored.format, table));
     }
     // Format 1 does not record the state that a run began from.
     if let Some(run) = stored.physics.get_mut("run").and_then(Json::as_object_mut) {

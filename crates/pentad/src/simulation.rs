@@ -12,7 +12,7 @@ use pentad_core::report::{Notices, Report, significant};
 use pentad_core::solver::{Component, Given, Interrupt};
 use pentad_core::{Assumption, Error, Result, Warning};
 use pentad_io::array::Array;
-use serde_json::{Map, Value as Json, json};
+use serde_json::{Value as Json, json};
 use std::fmt;
 use std::path::Path;
 use std::time::Instant;
@@ -225,14 +225,14 @@ impl Simulation {
 
     /// The results so far, as in `summary.json`.
     pub fn summary(&mut self) -> Result<Json> {
-        let Report { results, notices, .. } = self.solver.report()?;
-        Ok(self.summary_with("finished", results, &self.job.plan.notices().and(notices)))
+        let report = self.solver.report()?;
+        Ok(self.summary_with("finished", &report, &self.job.plan.notices().and(report.notices.clone())))
     }
 
     pub(crate) fn summary_with(
         &self,
         status: &str,
-        results: Map<String, Json>,
+        report: &Report,
         Notices { warnings, assumptions }: &Notices,
     ) -> Json {
         let outline = &self.job.outline;
@@ -266,7 +266,10 @@ impl Simulation {
         if self.job.ranks.size() > 1 && self.backend.gpu.is_some() {
             run["gpu_peers"] = self.job.ranks.gpu_peers().into();
         }
-        json!({ "run": run, outline.name: results })
+        let mut summary = json!({ "run": run });
+        report.components.iter().for_each(|(name, results)| summary[name] = results.clone().into());
+        summary[outline.name] = report.results.clone().into();
+        summary
     }
 }
 

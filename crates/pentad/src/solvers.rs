@@ -13,6 +13,7 @@ pub const CATALOGS: &[Catalog] = &[
     pentad_poisson::CATALOG,
     pentad_particles::CATALOG,
     pentad_qcd::CATALOG,
+    pentad_coupling::CATALOG,
 ];
 
 type Planner<'a> = Box<dyn Fn(&Context) -> Result<Box<dyn Plan>> + 'a>;
@@ -21,21 +22,36 @@ fn planner<T>(table: Option<&T>, plan: fn(&T, &Context) -> Result<Box<dyn Plan>>
     table.map(|table| Box::new(move |context: &Context| plan(table, context)) as _)
 }
 
-/// Checks the case's solver table.
+/// Checks the case's solver table, or those of a coupled run.
 pub fn plan(settings: &Settings, context: &Context) -> Result<Box<dyn Plan>> {
+    let (fluid, particles) = (settings.fluid.as_ref(), settings.particles.as_ref());
+    let coupled = match (fluid.zip(particles), &settings.coupling) {
+        (None, Some(_)) => {
+            let missing = if fluid.is_none() { "fluid" } else { "particles" };
+            return Err(Error::input(format!("there is no [{missing}] to couple"))
+                .at("coupling")
+                .with_remedy("add that table, or remove this one"));
+        }
+        (both, coupling) => {
+            both.map(|(fluid, particles)| (fluid, particles, coupling.clone().unwrap_or_default()))
+        }
+    };
     let planners: [_; CATALOGS.len()] = [
-        planner(settings.fluid.as_ref(), pentad_fluid::plan),
+        planner(fluid.filter(|_| coupled.is_none()), pentad_fluid::plan),
         planner(settings.spins.as_ref(), pentad_spins::plan),
         planner(settings.poisson.as_ref(), pentad_poisson::plan),
-        planner(settings.particles.as_ref(), pentad_particles::plan),
+        planner(particles.filter(|_| coupled.is_none()), pentad_particles::plan),
         planner(settings.qcd.as_ref(), pentad_qcd::plan),
+        planner(coupled.as_ref(), |(fluid, particles, coupling), context| {
+            pentad_coupling::plan(fluid, particles, coupling, context)
+        }),
     ];
     let mut present = CATALOGS.iter().zip(planners).filter_map(|(catalog, plan)| Some((catalog.name, plan?)));
     match (present.next(), present.next()) {
         (Some((_, plan)), None) => plan(context),
-        (_, Some((second, _))) => Err(Error::input("cannot be coupled to another solver")
-            .at(second)
-            .with_remedy("give each a case of its own")),
+        (first, Some((second, _))) => Err(Error::input("cannot be coupled to another solver")
+            .at(first.filter(|_| second == pentad_coupling::CATALOG.name).map_or(second, |(first, _)| first))
+            .with_remedy("give each a case of its own; only particles and a fluid go together")),
         (None, None) => Err(Error::input("the case has no solver's table")
             .with_remedy(format!("add one ({}), or start from an example of `pentad new`", names()))),
     }

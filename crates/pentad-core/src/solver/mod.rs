@@ -3,6 +3,7 @@
 //! Checking a solver's settings in a [`Context`] gives a [`Plan`], before anything large is allocated, and the
 //! plan builds the [`Component`]. Schedules, signals, checkpoints and files are the driver's job.
 
+mod composite;
 mod context;
 mod plan;
 mod roles;
@@ -10,6 +11,7 @@ mod roles;
 pub use crate::backend::Memory;
 pub use crate::length::Length;
 pub use crate::number::Precision;
+pub use composite::{Composite, Coupled, restore};
 pub use context::{Context, Stored, Tuning};
 pub use plan::{Outline, Plan, Progression, SnapshotKind, Split};
 pub use roles::{Component, Given, Interrupt, Mesh, Reporter, Restart, State, Stepper};

@@ -26,6 +26,20 @@ pub enum SnapshotKind {
     Images,
     /// The solver's [`particles`](super::State::particles).
     Particles,
+    /// Both.
+    ImagesAndParticles,
+}
+
+impl SnapshotKind {
+    /// Whether they hold fields on a mesh.
+    pub fn has_images(self) -> bool {
+        self != Self::Particles
+    }
+
+    /// Whether they hold particles.
+    pub fn has_particles(self) -> bool {
+        self != Self::Images
+    }
 }
 
 /// How a component's work is divided.
@@ -104,6 +118,11 @@ pub trait Plan: Send + Sync {
     /// The plain data. It is the same at every call.
     fn outline(&self) -> Outline;
 
+    /// The plans that this one couples. Its notices and its memory include theirs, but each has its own table.
+    fn components(&self) -> Vec<&dyn Plan> {
+        Vec::new()
+    }
+
     /// The solver's table with every default filled in and every path absolute. Nulls mean "absent".
     fn settings(&self) -> Json;
 
@@ -141,6 +160,11 @@ pub trait Plan: Send + Sync {
 }
 
 impl dyn Plan {
+    /// The plan of each table in the case: any components, and then this one.
+    pub fn tables(&self) -> Vec<&dyn Plan> {
+        self.components().into_iter().chain([self as &dyn Plan]).collect()
+    }
+
     /// The domain of a run of this plan.
     pub fn domain(&self, backend: &Backend, ranks: Communicator) -> Result<Domain> {
         let split =

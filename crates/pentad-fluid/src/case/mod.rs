@@ -84,6 +84,8 @@ pub struct Case {
     pub rates: [f64; 2],
     /// The thermal noise, if there is a temperature.
     pub noise: Option<Noise>,
+    /// Whether particles that are driven through it may keep up a flow.
+    pub is_stirred: bool,
     /// The conditions at the faces.
     pub faces: Faces,
     /// The faces that absorb sound.
@@ -298,6 +300,7 @@ impl Case {
             magic,
             rates: units::rates(omega, magic),
             noise: None,
+            is_stirred: false,
             faces,
             absorption: Absorption::default(),
             force,
@@ -389,10 +392,10 @@ impl Case {
         solid.is_smooth() && self.noise.is_none()
     }
 
-    /// Whether a face or the force can keep up a flow.
+    /// Whether a face, the force or particles can keep up a flow.
     pub fn is_driven(&self) -> bool {
         let values = self.faces.iter().flat_map(faces::Condition::values);
-        values.chain(&self.force).any(|value| !value.is_zero())
+        self.is_stirred || values.chain(&self.force).any(|value| !value.is_zero())
     }
 
     /// Whether a face or the force changes in time.

@@ -110,7 +110,7 @@ pub fn report(
         results["distance_to_steady"] = json!(observers.distance);
     }
     let results = results.as_object_mut().map(std::mem::take).unwrap_or_default();
-    Report { headlines: headlines(&results, is_steady), results, tables: Vec::new(), notices }
+    Report { headlines: headlines(&results, is_steady), results, notices, ..Report::default() }
 }
 
 /// A result for people: a number, a vector, or a dash for none.

@@ -9,6 +9,7 @@ pub mod scenes;
 mod thermal;
 mod trial;
 
+pub use thermal::spectrum;
 pub use trial::{Trial, largest};
 
 use pentad_core::catalog::Check;

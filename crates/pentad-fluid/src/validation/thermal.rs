@@ -29,16 +29,19 @@ fn means(backend: &Backend, fluid: Fluid, measure: impl Fn(&[f64], &[f64]) -> Ve
     Ok(sums)
 }
 
-/// The power of the velocities at so many waves along x, over kT, for each line along x and each component.
-fn power(velocities: &[f64], waves: usize) -> f64 {
-    let phases: [_; SIDE] = std::array::from_fn(|x| (TAU * (waves * x) as f64 / SIDE as f64).sin_cos());
-    let of = |line: &[f64], part: usize| {
-        let terms = phases.iter().zip(line[part..].iter().step_by(3));
-        let (im, re) = terms.fold((0.0, 0.0), |(im, re), ((sin, cos), u)| (im + sin * u, re + cos * u));
-        re * re + im * im
+/// The mean power of a 3D field of velocities at 1, 2, … waves along x, up to half the `side`. In equilibrium each is kT.
+pub fn spectrum(velocities: &[f64], side: usize) -> Vec<f64> {
+    let power = |waves: usize| {
+        let phases = Vec::from_iter((0..side).map(|x| (TAU * (waves * x) as f64 / side as f64).sin_cos()));
+        let of = |line: &[f64], part: usize| {
+            let terms = phases.iter().zip(line[part..].iter().step_by(3));
+            let (im, re) = terms.fold((0.0, 0.0), |(im, re), ((sin, cos), u)| (im + sin * u, re + cos * u));
+            re * re + im * im
+        };
+        let powers = velocities.chunks(3 * side).flat_map(|line| [0, 1, 2].map(|part| of(line, part)));
+        powers.sum::<f64>() / velocities.len() as f64
     };
-    let powers = velocities.chunks(3 * SIDE).flat_map(|line| (0..3).map(move |part| of(line, part)));
-    powers.sum::<f64>() / (velocities.len() as f64 * TEMPERATURE)
+    (1..=side / 2).map(power).collect()
 }
 
 /// The temperature, the spectrum and the momentum in a periodic box, and the temperature beside walls.
@@ -53,7 +56,7 @@ pub fn equipartition(backend: &Backend) -> Result<Vec<Comparison>> {
         totals
             .into_iter()
             .chain([momentum])
-            .chain((1..=SIDE / 2).map(|waves| power(velocities, waves)))
+            .chain(spectrum(velocities, SIDE).into_iter().map(|power| power / TEMPERATURE))
             .collect()
     })?;
     let disc = Fluid::new(D2Q9, [17, 15]).boundary(Boundary::new().y(Face::WALL));

@@ -2,6 +2,7 @@
 
 use crate::settings::Fluid;
 use pentad_core::backend::Backend;
+pub use pentad_core::catalog::largest;
 use pentad_core::communicator::Communicator;
 use pentad_core::solver::{Component, Context, Length};
 use pentad_core::{Error, Result};
@@ -42,9 +43,4 @@ impl Trial {
             results.pointer(path).ok_or_else(|| Error::failure(format!("the results have no {path}")))?;
         Ok(result.as_f64().unwrap_or(f64::NAN))
     }
-}
-
-/// The largest magnitude, or NaN if there is one.
-pub fn largest(errors: impl IntoIterator<Item = f64>) -> f64 {
-    errors.into_iter().map(f64::abs).max_by(f64::total_cmp).unwrap_or(f64::NAN)
 }

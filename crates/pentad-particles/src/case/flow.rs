@@ -28,8 +28,17 @@ impl Flow {
             let separates = start.periodic[a] && is_mixture && force[a].uses(TYPE) && !force[a].uses(a);
             separates || (0..force.len()).any(shears)
         };
+        // Particles that are pulled round a periodic box drag their solvent along, and bodies turn that flow.
+        let pulls = |a: usize| {
+            start.periodic[a] && force.get(a).is_some_and(|f| f.constant() != Some(0.0) && !f.uses(a))
+        };
+        let flows = |solvent: &Solvent, a: usize| {
+            solvent.stirred[a]
+                || pulls(a)
+                || a < start.dimensions && solvent.obstacles.is_some() && (0..3).any(pulls)
+        };
         let stirred = axes(|axis| {
-            axis < force.len() && stirs(axis) || solvent.is_some_and(|solvent| solvent.stirred[axis])
+            axis < force.len() && stirs(axis) || solvent.is_some_and(|solvent| flows(solvent, axis))
         });
         let hides_temperature = !stirred[..start.dimensions].contains(&false);
         let stirred = stirred.map(|stirred| stirred && !hides_temperature);

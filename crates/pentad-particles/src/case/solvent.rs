@@ -7,7 +7,7 @@ use crate::settings::{Bound, Integrator, Pair, Particles, Units};
 use pentad_core::grid::AXIS_NAMES;
 use pentad_core::report::significant;
 use pentad_core::solver::Context;
-use pentad_core::{Assumption, Result};
+use pentad_core::{Assumption, Error, Result};
 
 /// The share of a side by which a box may differ from the solvent's, as the digits of a density make it.
 const SAME_SIDE: f64 = 1e-4;
@@ -61,6 +61,28 @@ impl Case {
             case.assumptions.push(Assumption::new("particles.file", message));
         }
         Ok(case)
+    }
+
+    /// The name of the body in which a position lies, if it does. Positions count from the box's corner.
+    pub fn body_at(&self, position: [f64; 3]) -> Option<String> {
+        self.solvent.as_ref()?.obstacles.as_ref()?.0(position)
+    }
+
+    /// Refuses the box and the positions that `run.from` brings, unless they fit any solvent.
+    pub fn check_fit(&self, sides: [f64; 3], mut positions: impl Iterator<Item = [f64; 3]>) -> Result<()> {
+        let Some(solvent) = &self.solvent else { return Ok(()) };
+        let message = if sides.iter().zip(&solvent.sides).any(|(a, b)| (a - b).abs() > 1e-9 * b) {
+            format!(
+                "its box is {}, but the fluid's domain is {}",
+                listed(&sides[..solvent.sides.len()]),
+                listed(&solvent.sides)
+            )
+        } else if let Some(body) = positions.find_map(|position| self.body_at(position)) {
+            format!("one of its particles lies in a cell of the body {body}")
+        } else {
+            return Ok(());
+        };
+        Err(Error::input(message).at("run.from").with_remedy("start from particles that fit the fluid"))
     }
 }
 

@@ -109,6 +109,13 @@ impl ParticleSolver {
                     format!("particle {} would lie beyond a wall", self.case.start.name((at / width) as u32));
                 return Err(Error::input(message).with_remedy("keep every position within the box"));
             }
+            let body_at =
+                |id: u32| Some((id, self.case.body_at(axes(|axis| given(id)[axis] - origin[axis]))?));
+            if let Some((id, body)) = (0..self.case.start.count).find_map(body_at) {
+                let message =
+                    format!("particle {} would lie in a cell of the body {body}", self.case.start.name(id));
+                return Err(Error::input(message).with_remedy("keep every position in the fluid"));
+            }
             self.sums()?;
             let kicked = self.velocities()?;
             self.engine

@@ -205,7 +205,13 @@ impl Reporter for ParticleSolver {
     fn report(&mut self) -> Result<Report> {
         let (means, notices) = self.means();
         let tables = Vec::from_iter(means.map(|sheet| (RESULTS, sheet)));
-        Ok(Report { results: self.summary()?, headlines: self.headlines()?, tables, notices })
+        Ok(Report {
+            results: self.summary()?,
+            headlines: self.headlines()?,
+            tables,
+            notices,
+            ..Report::default()
+        })
     }
 
     fn sections(&mut self, _: &Report) -> Result<Vec<Section>> {

@@ -123,6 +123,7 @@ impl ParticleSolver {
             }
             particle.reset_displacement(1.0);
         }
+        case.check_fit(scaled(scale), particles.iter().map(|particle| particle.position))?;
         let mut moving = [f64::from(particles.iter().any(|particle| particle.velocity != [0.0; 3]))];
         self.domain.ranks.sum(&mut moving)?;
         let wanted = case.settings.initial_temperature;

@@ -203,8 +203,9 @@ impl<T: Float> Reporter for PoissonSolver<T> {
         Ok(Report {
             results: self.results(&summary),
             headlines: self.headlines(&summary),
-            tables: Vec::new(),
+
             notices,
+            ..Report::default()
         })
     }
 

@@ -21,6 +21,7 @@ pub(crate) use write::to_toml;
 use crate::run::folder::CASE_HEADING;
 use crate::run::register::Entries;
 use pentad_core::{Error, Result};
+use pentad_coupling::settings::Coupling;
 use pentad_fluid::settings::Fluid;
 use pentad_io::array::Array;
 use pentad_io::value;
@@ -140,45 +141,46 @@ impl Case {
     }
 }
 
+impl Settings {
+    fn into_case(self) -> Case {
+        Case { solver: Some(Box::new(self)), ..Case::empty() }
+    }
+}
+
 impl From<Fluid> for Case {
     fn from(fluid: Fluid) -> Self {
-        Self {
-            solver: Some(Box::new(Settings { fluid: Some(fluid), ..Settings::default() })),
-            ..Self::empty()
-        }
+        Settings { fluid: Some(fluid), ..Settings::default() }.into_case()
     }
 }
 
 impl From<Spins> for Case {
     fn from(spins: Spins) -> Self {
-        Self {
-            solver: Some(Box::new(Settings { spins: Some(spins), ..Settings::default() })),
-            ..Self::empty()
-        }
+        Settings { spins: Some(spins), ..Settings::default() }.into_case()
     }
 }
 
 impl From<Particles> for Case {
     fn from(particles: Particles) -> Self {
-        Self {
-            solver: Some(Box::new(Settings { particles: Some(particles), ..Settings::default() })),
-            ..Self::empty()
-        }
+        Settings { particles: Some(particles), ..Settings::default() }.into_case()
     }
 }
 
 impl From<Poisson> for Case {
     fn from(poisson: Poisson) -> Self {
-        Self {
-            solver: Some(Box::new(Settings { poisson: Some(poisson), ..Settings::default() })),
-            ..Self::empty()
-        }
+        Settings { poisson: Some(poisson), ..Settings::default() }.into_case()
     }
 }
 
 impl From<Qcd> for Case {
     fn from(qcd: Qcd) -> Self {
-        Self { solver: Some(Box::new(Settings { qcd: Some(qcd), ..Settings::default() })), ..Self::empty() }
+        Settings { qcd: Some(qcd), ..Settings::default() }.into_case()
+    }
+}
+
+impl From<(Fluid, Particles, Coupling)> for Case {
+    fn from((fluid, particles, coupling): (Fluid, Particles, Coupling)) -> Self {
+        let (fluid, particles, coupling) = (Some(fluid), Some(particles), Some(coupling));
+        Settings { fluid, particles, coupling, ..Settings::default() }.into_case()
     }
 }
 

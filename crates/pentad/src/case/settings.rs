@@ -4,6 +4,7 @@ use super::Schedule;
 use super::lenient::UNKNOWN_KEY;
 use pentad_core::Error;
 use pentad_core::solver::{Precision, Tuning};
+use pentad_coupling::settings::Coupling;
 use pentad_fluid::settings::Fluid;
 use pentad_particles::settings::Particles;
 use pentad_poisson::settings::Poisson;
@@ -25,6 +26,7 @@ pub struct Settings {
     pub poisson: Option<Poisson>,
     pub particles: Option<Particles>,
     pub qcd: Option<Qcd>,
+    pub coupling: Option<Coupling>,
 }
 
 /// How long the run is and how it starts. A solver that steps needs `steps`, `time` or `until_steady`.

@@ -37,20 +37,21 @@ impl Ending<'_> {
         let output = simulation.job.settings.output.clone();
         let sections =
             report.as_ref().filter(|_| output.report).map(|report| simulation.solver.sections(report));
-        let Report { results, headlines, tables, notices } = report.unwrap_or_default();
+        let report = report.unwrap_or_default();
+        let Report { headlines, tables, notices, .. } = &report;
         notices.warnings.iter().for_each(warn);
-        let notices =
-            Notices { warnings: self.warnings.into(), assumptions: simulation.assumptions() }.and(notices);
-        let summary = |simulation: &Simulation, failure: &Failure, results| {
-            let mut summary = simulation.summary_with(failure.status(status), results, &notices);
+        let notices = Notices { warnings: self.warnings.into(), assumptions: simulation.assumptions() }
+            .and(notices.clone());
+        let summary = |simulation: &Simulation, failure: &Failure| {
+            let mut summary = simulation.summary_with(failure.status(status), &report, &notices);
             if let Some(error) = &failure.0 {
                 summary["run"]["error"] = error.to_string().into();
             }
             summary
         };
         for (name, table) in tables {
-            assert!(TABLES.contains(&name), "nothing has checked that {name} is not the user's own file");
-            failure.on_root(|| self.folder.write_table(name, &table));
+            assert!(TABLES.contains(name), "nothing has checked that {name} is not the user's own file");
+            failure.on_root(|| self.folder.write_table(name, table));
         }
         if status == Some(Status::Finished) && output.r#final {
             failure.unless(self.folder.write_final(&mut *simulation.solver, &ranks));
@@ -61,9 +62,9 @@ impl Ending<'_> {
             let series = self.folder.join(SERIES);
             let page = Page {
                 title: &simulation.job.name,
-                summary: &summary(simulation, &failure, results.clone()),
+                summary: &summary(simulation, &failure),
                 case: self.case,
-                headlines: &headlines,
+                headlines,
                 facts: &simulation.job.facts(),
                 warnings: &notices.warnings,
                 sections: &sections,
@@ -74,13 +75,13 @@ impl Ending<'_> {
 
         // The summary comes last, so that "finished" promises that everything else is there.
         failure.unless(ranks.barrier());
-        let summary = summary(simulation, &failure, results);
+        let summary = summary(simulation, &failure);
         failure.on_root(|| atomic::write(&self.folder.join(SUMMARY), format!("{summary:#}\n")));
         if let Some(error) = failure.0 {
             return Err(self.with_checkpoint(error.with_kind(kind)));
         }
         Ok(Outcome {
-            headlines,
+            headlines: report.headlines,
             assumptions: notices.assumptions,
             report: output.report.then(|| self.folder.join(REPORT)),
             ..Outcome::new(status.unwrap_or(Status::Stopped), summary, self.checkpoint)

@@ -123,7 +123,7 @@ impl Snapshots {
         let room = QUEUE_BYTES.min(simulation.backend.free_memory()?.host / 4);
         let kind = simulation.job.outline.snapshots;
         let (queue, inbox) = sync_channel(match kind {
-            Some(SnapshotKind::Particles) => QUEUE_PIECES,
+            Some(kind) if kind.has_particles() => QUEUE_PIECES,
             _ => (room as usize / CHUNK_BYTES).max(1),
         });
         let thread = std::thread::Builder::new().name("snapshots".into()).spawn(move || writer.serve(&inbox));
@@ -131,15 +131,20 @@ impl Snapshots {
         Ok(Self { folder, kind, queue: Some(queue), thread: Some(thread) })
     }
 
-    /// Copies the particles or the fields into the queue.
+    /// Copies the particles and the fields into the queue.
     pub fn take(&mut self, simulation: &mut Simulation) -> Result<()> {
-        if simulation.job.ranks.size() > 1 && self.kind == Some(SnapshotKind::Images) {
+        if self.kind.is_some_and(SnapshotKind::has_particles) {
+            simulation
+                .solver
+                .particles(&mut |piece, span| self.send(Message::Particles(Box::new(piece), span)))?;
+        }
+        if !self.kind.is_some_and(SnapshotKind::has_images) {
+            return Ok(());
+        }
+        if simulation.job.ranks.size() > 1 {
             return self.write_together(simulation);
         }
         let solver = &mut simulation.solver;
-        if self.kind == Some(SnapshotKind::Particles) {
-            return solver.particles(&mut |piece, span| self.send(Message::Particles(Box::new(piece), span)));
-        }
         self.send(Message::Begin(solver.step()))?;
         for (field, info) in solver.snapshot_fields().iter().enumerate() {
             let width = info.element.bytes();

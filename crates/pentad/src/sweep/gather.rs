@@ -54,9 +54,10 @@ impl Column {
 fn columns(summaries: &[&Json]) -> Vec<Column> {
     let of_run = |summary: &&Json| {
         let (mut numbers, tables) = (Map::new(), summary.as_object().into_iter().flatten());
-        tables
-            .filter(|(name, _)| *name != "run")
-            .for_each(|(_, results)| flatten(String::new(), results, &mut numbers));
+        let solvers = Vec::from_iter(tables.filter(|(name, _)| *name != "run"));
+        for &(name, results) in &solvers {
+            flatten(if solvers.len() > 1 { name.clone() } else { String::new() }, results, &mut numbers);
+        }
         flatten("run.steps".into(), &summary["run"]["steps"], &mut numbers);
         numbers
     };

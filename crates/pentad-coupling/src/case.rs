@@ -1,0 +1,232 @@
+//! Makes the settings of the fluid and of the particles agree, and checks the coupling's own.
+
+use crate::grid::MARGIN;
+use crate::methods::{Coupling, Kind, Scales};
+use pentad_core::boundary::face_key;
+use pentad_core::grid::{Region, Subdomain};
+use pentad_core::random::{Key, Purpose};
+use pentad_core::report::significant;
+use pentad_core::solver::{Context, Tuning};
+use pentad_core::{Assumption, Error, Result};
+use pentad_fluid::coupled::{FaceKind, FluidPlan, Medium};
+use pentad_fluid::settings::Fluid;
+use pentad_particles::coupled::{LONGEST_MOVE, Obstacles, ParticlePlan, Solute, Solvent};
+use pentad_particles::settings::Particles;
+use std::sync::Arc;
+
+/// The share by which the particles' steps may miss the fluid's, as the digits of a third make them.
+const SAME_TIME: f64 = 1e-5;
+
+/// The most steps of the particles in one of the fluid.
+const MOST_SUBSTEPS: f64 = 1e6;
+
+/// A coupling that can run.
+#[derive(Clone)]
+pub struct Case {
+    pub medium: Medium,
+    pub solute: Solute,
+    pub method: Kind,
+    /// The method's coefficient for each type.
+    pub coefficients: Vec<f64>,
+    /// The particles' steps in one of the fluid.
+    pub substeps: u64,
+    /// Whether particles that leave along an axis come back on the other side.
+    pub wraps: [bool; 3],
+    /// The key of the noise.
+    pub key: Key,
+    pub assumptions: Vec<Assumption>,
+}
+
+impl Case {
+    /// Checks all three tables.
+    pub fn new(
+        fluid: &Fluid,
+        particles: &Particles,
+        coupling: &Coupling,
+        context: &Context,
+    ) -> Result<(Self, FluidPlan, ParticlePlan)> {
+        let ((method, key), mut assumptions) = (coupling.method()?, Vec::new());
+        context.refuse_tuning("a fluid with particles in it takes one step a pass")?;
+        let (mut fluid, mut particles) = (fluid.clone(), particles.clone());
+        (fluid.burn_in, particles.burn_in) =
+            (fluid.burn_in.or(particles.burn_in), particles.burn_in.or(fluid.burn_in));
+        let of_fluid = Context {
+            tuning: one_step_a_pass(&context.tuning),
+            // The particles may have a use for the seed where the fluid has none.
+            seed: if fluid.temperature.is_some_and(|temperature| temperature != 0.0) {
+                context.seed
+            } else {
+                0
+            },
+            ..context.clone()
+        };
+        let is_stirred = method.acts_on_fluid() && particles.force.is_some();
+        let plan = |fluid: &Fluid| FluidPlan::immersing(fluid, &of_fluid, is_stirred);
+        let (fluid_plan, substeps) = with_substeps(&fluid, particles.time_step, plan, &mut assumptions)?;
+        let medium = fluid_plan.medium();
+        let ([spacing, step, cell_mass], cells) = (medium.units(), medium.cells());
+        if method.acts_on_fluid() && medium.has_narrow_storage() {
+            return Err(Error::input("16 bits would lose the momentum that particles give the fluid")
+                .at("fluid.storage")
+                .with_remedy("leave it out"));
+        }
+
+        let (wraps, time_step) = (wrapping_axes(&medium, &mut assumptions)?, step / substeps as f64);
+        let is_free = (0..6).all(|face| medium.face(face) == FaceKind::Periodic) && !medium.has_bodies();
+        let solvent = Solvent {
+            sides: cells[..medium.dimensions()].iter().map(|&cells| cells as f64 * spacing).collect(),
+            periodic: wraps,
+            spacing,
+            substeps,
+            obstacles: medium.has_bodies().then(|| obstacles(&medium, wraps)),
+            stirred: medium.driven_axes(),
+            free_mass: (is_free && method.acts_on_fluid())
+                .then(|| cell_mass * Region::whole(cells).cells() as f64),
+            has_tracers: !method.has_inertia(),
+        };
+        let particle_plan = ParticlePlan::immersed(&particles.time_step(time_step), context, solvent)?;
+        let scales = Scales { key, time_step, cell_mass, masses: particle_plan.lightest()? };
+        let start = [context.start_digest as u32, (context.start_digest >> 32) as u32, 0];
+        let case = Self {
+            medium,
+            solute: particle_plan.solute(),
+            method,
+            coefficients: coupling.coefficients(&scales)?,
+            substeps,
+            wraps,
+            key: Key::new(context.seed, Purpose::Friction, start),
+            assumptions,
+        };
+        Ok((case, fluid_plan, particle_plan))
+    }
+
+    /// A rank's cells, with halos that hold all those which its particles can touch.
+    pub fn block(&self, parts: [usize; 3], rank: usize) -> Result<Subdomain> {
+        // The particles' blocks are equal, and so reach up to a cell beyond the fluid's. The weights reach half a cell.
+        let halo = (self.solute.half_skin / self.medium.units()[0] + 1.5 + LONGEST_MOVE).ceil() as usize;
+        let block = Subdomain::new(self.medium.cells(), self.wraps, parts, rank, halo).map_err(|error| {
+            error.at("fluid.cells").with_remedy("use fewer ranks, a larger grid or a thinner particles.skin")
+        })?;
+        if Region::whole(block.size()).cells() >= u32::MAX as usize {
+            return Err(Error::input("a rank with particles cannot have 2³² cells")
+                .at("fluid.cells")
+                .with_remedy("use more ranks"));
+        }
+        Ok(block)
+    }
+}
+
+fn one_step_a_pass(tuning: &Tuning) -> Tuning {
+    let mut tuning = tuning.clone();
+    tuning.steps_per_pass = Some(1);
+    tuning
+}
+
+/// The fluid's plan, and the particles' steps in one of its own. A time step that is the fluid's to choose becomes a
+/// multiple of the particles'.
+fn with_substeps(
+    fluid: &Fluid,
+    time_step: Option<f64>,
+    plan: impl Fn(&Fluid) -> Result<FluidPlan>,
+    assumptions: &mut Vec<Assumption>,
+) -> Result<(FluidPlan, u64)> {
+    const KEY: &str = "particles.time_step";
+    let Some(time_step) = time_step else {
+        let plan = plan(fluid)?;
+        let step = significant(plan.medium().units()[1], 5);
+        assumptions.push(Assumption::new(KEY, format!("the particles take the fluid's time step of {step}")));
+        return Ok((plan, 1));
+    };
+    if !(time_step > 0.0 && time_step.is_finite()) {
+        return Err(Error::input(format!("is {time_step}, but must be above 0"))
+            .at(KEY)
+            .with_remedy("give a positive number, or leave it out"));
+    }
+    let is_free = fluid.size.is_some() && fluid.mach.is_none() && fluid.omega.is_none();
+    let mut at_multiple = |substeps: f64| {
+        let spacing = fluid
+            .size
+            .iter()
+            .flatten()
+            .zip(&fluid.cells)
+            .next()
+            .map_or(1.0, |(side, &cells)| side / cells as f64);
+        let viscosity = fluid.viscosity.unwrap_or(0.0) * substeps * time_step / (spacing * spacing);
+        let message = format!("the fluid's time step is {substeps} of the particles'");
+        assumptions.push(Assumption::new("fluid.omega", message));
+        Ok((plan(&fluid.clone().omega(1.0 / (3.0 * viscosity + 0.5)))?, substeps as u64))
+    };
+    let own = match plan(fluid) {
+        // Nothing in the fluid gives it a scale of time.
+        Err(error)
+            if is_free
+                && fluid.reference_velocity.is_none()
+                && error.key() == Some("fluid.reference_velocity") =>
+        {
+            return at_multiple(1.0);
+        }
+        own => own?,
+    };
+    let step = own.medium().units()[1];
+    let (ratio, nearest) = (step / time_step, (step / time_step).round());
+    let remedy = if ratio > MOST_SUBSTEPS {
+        format!("give at least {}", significant(step / MOST_SUBSTEPS, 9))
+    } else if (ratio - nearest).abs() <= SAME_TIME * nearest {
+        return Ok((own, nearest as u64));
+    } else if is_free && (ratio > 1.0 || own.medium().is_at_rest()) {
+        return at_multiple(ratio.floor().max(1.0));
+    } else {
+        format!("give {}, or leave it out", significant(step / ratio.ceil(), 9))
+    };
+    Err(Error::input(format!(
+        "{time_step} does not divide the fluid's time step of {}",
+        significant(step, 9)
+    ))
+    .at(KEY)
+    .with_remedy(remedy))
+}
+
+/// The axes along which particles come back on the other side: the periodic ones, and those that the fluid flows through.
+fn wrapping_axes(medium: &Medium, assumptions: &mut Vec<Assumption>) -> Result<[bool; 3]> {
+    let mut wraps = [false; 3];
+    for (axis, wraps) in wraps.iter_mut().enumerate().take(medium.dimensions()) {
+        let ([low, high], cells) = ([0, 1].map(|side| medium.face(2 * axis + side)), medium.cells());
+        *wraps = low != FaceKind::Wall && high != FaceKind::Wall;
+        let Some(side) = [low, high].iter().position(|kind| matches!(kind, FaceKind::Inlet | FaceKind::Open))
+        else {
+            continue;
+        };
+        let [own, opposite] = [side, 1 - side].map(|side| face_key(axis, side));
+        let is_solid = |mut cell: [usize; 3], index| {
+            cell[axis] = index;
+            medium.body_at(cell).is_some()
+        };
+        let mut layer = Region::whole(cells).with_range(axis, 0..usize::from(medium.has_bodies())).iter();
+        if !*wraps || layer.any(|cell| is_solid(cell, 0) != is_solid(cell, cells[axis] - 1)) {
+            let message = format!(
+                "particles that leave on one side come back on the other, but {own} and {opposite} are not open alike"
+            );
+            return Err(Error::input(message).at(format!("fluid.boundary.{own}")).with_remedy(
+                "give the flow an inlet and an outlet that face each other, with the same shape",
+            ));
+        }
+        let message = format!("particles that leave through {own} or {opposite} come back through the other");
+        assumptions.push(Assumption::new("particles.boundary", message));
+    }
+    Ok(wraps)
+}
+
+/// A position lies in a body unless it is within rounding of a fluid cell.
+fn obstacles(medium: &Medium, wraps: [bool; 3]) -> Obstacles {
+    let (medium, cells, spacing) = (medium.clone(), medium.cells(), medium.units()[0]);
+    Obstacles(Arc::new(move |position| {
+        let body_at = |corner: usize| {
+            medium.body_at([0, 1, 2].map(|axis| {
+                let shift = if corner >> axis & 1 == 1 { 0.5 } else { -0.5 } * MARGIN;
+                let (index, cells) = ((position[axis] / spacing + shift).floor() as i64, cells[axis] as i64);
+                (if wraps[axis] { index.rem_euclid(cells) } else { index.clamp(0, cells - 1) }) as usize
+            }))
+        };
+        (0..8).try_fold("", |_, corner| body_at(corner)).map(String::from)
+    }))
+}

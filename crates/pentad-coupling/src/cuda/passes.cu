@@ -1,0 +1,155 @@
+// The passes of `Engine`, with a thread for each particle, entry or cell. Sums are added as whole numbers.
+
+INLINE size_t thread_number() { return size_t(blockIdx.x) * BLOCK + threadIdx.x; }
+
+INLINE void add(const World& w, unsigned entry, int part, double value) {
+  atomicAdd(w.sums + 4 * size_t(entry) + part, (unsigned long long)llrint(value));
+}
+
+// Finds this thread's particle in the middle of its step.
+INLINE bool find_particle(const World& w, const Batch& batch, Kinematics& record, Walker& walker) {
+  if (thread_number() >= batch.len) return false;
+  record = batch.records[thread_number()];
+  return go_midway(w, record, walker);
+}
+
+// A word for each corner, whose first bytes are its random numbers.
+INLINE void draw_words(const World& w, const Batch& batch, unsigned id, unsigned* words) {
+  UNROLLED for (int number = 0; number < DIMENSIONS - 1; number++) {
+    if (NOISE) draw(w.grid.key, id, unsigned(batch.counter), unsigned(batch.counter >> 32), 1 + number, words + 4 * number);
+  }
+}
+
+INLINE void numbers_of(unsigned word, double* random) {
+  UNROLLED for (int axis = 0; axis < 3; axis++) random[axis] = formula::standardised(word >> 8 * axis & 255);
+}
+
+extern "C" __global__ void __launch_bounds__(BLOCK) mark(const World w, const Batch batch) {
+  Kinematics record;
+  Walker walker;
+  if (!find_particle(w, batch, record, walker)) return;
+  const Stencil stencil = stencil_of(w, walker);
+  FOR_CORNERS if (stencil.cells[corner] != NONE) atomicOr(w.places + stencil.cells[corner], 1u);
+}
+
+// A warp lists the marks of 32 × ROUNDS consecutive cells, and a block takes its room in the list all at once.
+extern "C" __global__ void __launch_bounds__(BLOCK) list(const World w, const unsigned cells) {
+  __shared__ unsigned in_block, first_of_block;
+  const unsigned lane = threadIdx.x % 32;
+  const size_t first_cell = (thread_number() - lane) * ROUNDS + lane;
+  if (threadIdx.x == 0) in_block = 0;
+  __syncthreads();
+  unsigned marks[ROUNDS], count = 0, first = 0;
+  UNROLLED for (int round = 0; round < ROUNDS; round++) marks[round] = first_cell + 32 * round < cells ? w.places[first_cell + 32 * round] : 0;
+  UNROLLED for (int round = 0; round < ROUNDS; round++) {
+    marks[round] = __ballot_sync(FULL_WARP, marks[round] != 0);
+    count += __popc(marks[round]);
+  }
+  if (lane == 0) first = atomicAdd(&in_block, count);
+  __syncthreads();
+  if (threadIdx.x == 0) first_of_block = in_block ? atomicAdd(w.len, in_block) : 0;
+  __syncthreads();
+  first = first_of_block + __shfl_sync(FULL_WARP, first, 0);
+  UNROLLED for (int round = 0; round < ROUNDS; round++) {
+    if (marks[round] >> lane & 1) {
+      const unsigned entry = first + __popc(marks[round] & ((1u << lane) - 1));
+      unsigned rest = first_cell + 32 * round, owned = 0, stride = 1;
+      bool is_owned = true;
+      w.places[rest] = entry + 1;
+      FOR_AXES {
+        const unsigned index = rest % w.grid.size[axis] - w.grid.owned_start[axis];
+        is_owned &= index < unsigned(w.grid.owned_size[axis]);
+        owned += index * stride, stride *= w.grid.owned_size[axis], rest /= w.grid.size[axis];
+      }
+      w.cells[entry] = is_owned ? owned : NONE;
+      if (ACTS_ON_FLUID) UNROLLED for (int part = 0; part < 4; part++) w.sums[4 * size_t(entry) + part] = 0;
+    }
+    first += __popc(marks[round]);
+  }
+}
+
+extern "C" __global__ void __launch_bounds__(BLOCK) deposit(const World w, const Batch batch) {
+  Kinematics record;
+  Walker walker;
+  if (!find_particle(w, batch, record, walker)) return;
+  const Stencil stencil = stencil_of(w, walker);
+  unsigned words[8] = {};
+  draw_words(w, batch, record.id, words);
+  FOR_CORNERS if (stencil.cells[corner] != NONE) {
+    double random[3], parts[4];
+    numbers_of(words[corner], random);
+    formula::deposit(stencil.weights[corner], random, parts);
+    const unsigned entry = w.places[stencil.cells[corner]] - 1;
+    UNROLLED for (int part = 0; part <= (NOISE ? DIMENSIONS : 0); part++) add(w, entry, part, parts[part]);
+  }
+}
+
+extern "C" __global__ void __launch_bounds__(BLOCK) share(const World w) {
+  if (thread_number() >= *w.len) return;
+  unsigned long long* whole = w.sums + 4 * thread_number();
+  double sums[4];
+  UNROLLED for (int part = 0; part < 4; part++) sums[part] = (long long)whole[part], whole[part] = 0;
+  formula::share(sums, w.grid.temperature, w.values + 4 * thread_number());
+}
+
+extern "C" __global__ void __launch_bounds__(BLOCK) respond(const World w, const Batch batch) {
+  if (thread_number() >= batch.len) return;
+  Kinematics record, &out = batch.records[thread_number()];
+  Walker walker;
+  const bool is_sound = find_particle(w, batch, record, walker);
+  out.position[0] = __longlong_as_double(0x7ff8000000000000ll);
+  if (!is_sound) return;
+  const Stencil stencil = stencil_of(w, walker);
+  unsigned words[8] = {}, entries[8];
+  draw_words(w, batch, record.id, words);
+  double seen[4] = {0, stencil.of_faces[0], stencil.of_faces[1], stencil.of_faces[2]}, noise[3] = {}, drift[3], impulse[3];
+  FOR_CORNERS if (stencil.cells[corner] != NONE) {
+    double random[3];
+    numbers_of(words[corner], random);
+    entries[corner] = w.places[stencil.cells[corner]] - 1;
+    formula::gather(stencil.weights[corner], w.values + 4 * size_t(entries[corner]), random, w.grid.temperature, seen);
+  }
+  if (NOISE) {
+    float normals[3];
+    draw(w.grid.key, record.id, unsigned(batch.counter), unsigned(batch.counter >> 32), 0, words);
+    formula::normals(words, normals);
+    FOR_AXES noise[axis] = sqrt(w.grid.temperature) * normals[axis];
+  }
+  if (DIMENSIONS == 2) seen[3] = 0;
+  formula::respond(w.coefficients[record.kind], w.grid.mass / record.mass, seen, noise, walker.velocity, drift, impulse);
+  if (!is_slow(w.grid, drift)) return;
+  FOR_CORNERS if (ACTS_ON_FLUID && stencil.cells[corner] != NONE) {
+    FOR_AXES add(w, entries[corner], 1 + axis, stencil.weights[corner] * MOMENTUM_UNIT * impulse[axis]);
+  }
+  half_step(w, walker, drift);
+  FOR_AXES {
+    out.position[axis] = walker.displacement[axis] * w.grid.spacing;
+    out.velocity[axis] = walker.velocity[axis] * w.grid.speed;
+  }
+}
+
+extern "C" __global__ void __launch_bounds__(BLOCK) total_impulses(const World w) {
+  if (thread_number() < 4 * size_t(*w.len)) w.values[thread_number()] = (long long)w.sums[thread_number()] / MOMENTUM_UNIT;
+}
+
+// Packs or unpacks the content of a region of the block.
+extern "C" __global__ void __launch_bounds__(BLOCK) transfer(const World w, const Message message) {
+  size_t rest = thread_number(), cell = 0, stride = 1;
+  UNROLLED for (int axis = 0; axis < 3; axis++) {
+    cell += (message.start[axis] + rest % message.size[axis]) * stride;
+    rest /= message.size[axis], stride *= w.grid.size[axis];
+  }
+  if (rest > 0) return;
+  const unsigned place = w.places[cell];
+  if (message.content == MARKS) {
+    if (message.is_incoming) w.places[cell] = place | unsigned(message.words[thread_number()]);
+    else message.words[thread_number()] = place;
+    return;
+  }
+  unsigned long long *words = message.words + 4 * thread_number(), *listed = message.content == SUMS ? w.sums : (unsigned long long*)w.values;
+  UNROLLED for (int part = 0; part < 4; part++) {
+    const size_t at = 4 * size_t(place - 1) + part;
+    if (!message.is_incoming) words[part] = place ? listed[at] : 0;
+    else if (place) listed[at] = words[part] + (message.content == SUMS ? listed[at] : 0);
+  }
+}

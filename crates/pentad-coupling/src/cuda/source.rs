@@ -1,0 +1,79 @@
+//! The CUDA source of a case: its constants, its traced formulas, and the hand-written passes.
+
+use super::{BLOCK, Batch, Message, ROUNDS, World};
+use crate::case::Case;
+use crate::engine::Content;
+use crate::grid::{Face, Grid, MARGIN};
+use crate::interpolation::{self, CORNERS, MOMENTUM_UNIT};
+use crate::methods::{Encounter, Kind};
+use pentad_core::gpu::CudaStruct;
+use pentad_core::number::Tape;
+use pentad_core::random;
+use pentad_fluid::coupled::SOLID;
+use pentad_particles::coupled::{Kinematics, LONGEST_MOVE};
+
+fn formulas(method: Kind) -> String {
+    let traced = |signature: &str, formula: &dyn Fn(&Tape<f64>)| Tape::traced(signature, formula);
+    [
+        random::cuda_normals(),
+        traced("double standardised(double byte)", &|tape| {
+            tape.statement(format_args!("return {}", interpolation::standardised(tape.number("byte"))));
+        }),
+        traced("void weights(const double* distances, const double* blocked, double* out)", &|tape| {
+            tape.outputs("out", &interpolation::weights(tape.inputs("distances", 3), &tape.inputs("blocked", CORNERS)));
+        }),
+        traced("void deposit(double weight, const double* random, double* out)", &|tape| {
+            tape.outputs("out", &interpolation::deposit(tape.number("weight"), tape.inputs("random", 3)));
+        }),
+        traced("void share(const double* sums, double temperature, double* cell)", &|tape| {
+            let [sums, cell] = ["sums", "cell"].map(|name| tape.inputs(name, 4));
+            tape.outputs("cell", &interpolation::share(sums, cell, tape.number("temperature")));
+        }),
+        traced("void gather(double weight, const double* cell, const double* random, double temperature, double* sums)", &|tape| {
+            let ([mut sums, cell], random) = (["sums", "cell"].map(|name| tape.inputs(name, 4)), tape.inputs("random", 3));
+            interpolation::gather(&mut sums, tape.number("weight"), cell, random, tape.number("temperature"));
+            tape.outputs("sums", &sums);
+        }),
+        traced(
+            "void respond(double coefficient, double inverse_mass, const double* seen, const double* noise, \
+             double* velocity, double* drift, double* impulse)",
+            &|tape| {
+                let [fluid_inverse_mass, flow @ ..] = tape.inputs::<4>("seen", 4);
+                let ([velocity, noise], inverse_mass) = (["velocity", "noise"].map(|name| tape.inputs(name, 3)), tape.number("inverse_mass"));
+                let encounter = Encounter { velocity, inverse_mass, flow, fluid_inverse_mass, noise };
+                let response = method.respond(tape.number("coefficient"), &encounter);
+                tape.outputs("velocity", &response.velocity);
+                tape.outputs("drift", &response.drift);
+                tape.outputs("impulse", &response.impulse);
+            },
+        ),
+    ]
+    .concat()
+}
+
+/// The module of a case.
+pub fn module(case: &Case) -> String {
+    let acts_on_fluid = case.method.acts_on_fluid();
+    let whole = [
+        ("DIMENSIONS", case.medium.dimensions()),
+        ("BODIES", case.medium.has_bodies().into()),
+        ("ACTS_ON_FLUID", acts_on_fluid.into()),
+        ("NOISE", (acts_on_fluid && case.medium.temperature() > 0.0).into()),
+        ("BLOCK", BLOCK),
+        ("ROUNDS", ROUNDS),
+        ("SOLID", SOLID.into()),
+        ("MARKS", Content::Marks as usize),
+        ("SUMS", Content::Sums as usize),
+    ];
+    let real = [("MARGIN", MARGIN), ("LONGEST_MOVE", LONGEST_MOVE), ("MOMENTUM_UNIT", MOMENTUM_UNIT)];
+    [
+        whole.map(|(name, value)| format!("constexpr int {name} = {value};\n")).concat(),
+        real.map(|(name, value)| format!("constexpr double {name} = {value:e};\n")).concat(),
+        random::cuda_source(),
+        Face::declaration() + &Grid::declaration() + &Kinematics::declaration(),
+        World::declaration() + &Batch::declaration() + &Message::declaration(),
+        format!("namespace formula {{\n{}}}\n", formulas(case.method)),
+        concat!(include_str!("stencil.cuh"), include_str!("passes.cu")).into(),
+    ]
+    .concat()
+}

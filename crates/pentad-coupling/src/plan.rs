@@ -1,0 +1,106 @@
+//! The coupling's side of [`Plan`]: what follows from a case before it runs.
+
+use crate::case::Case;
+use crate::engine::Arrays;
+use crate::settings::Coupling;
+use crate::solver::CouplingSolver;
+use pentad_core::Result;
+use pentad_core::domain::Domain;
+use pentad_core::grid::Region;
+use pentad_core::report::{Fact, Notices, significant};
+use pentad_core::solver::{Component, Context, Coupled, Memory, Outline, Plan, SnapshotKind, Split};
+use pentad_fluid::coupled::FluidPlan;
+use pentad_fluid::settings::Fluid;
+use pentad_particles::coupled::ParticlePlan;
+use pentad_particles::settings::Particles;
+use serde_json::Value as Json;
+
+/// Particles in a fluid that can run.
+pub struct CouplingPlan {
+    settings: Coupling,
+    case: Case,
+    fluid: FluidPlan,
+    particles: ParticlePlan,
+}
+
+impl CouplingPlan {
+    /// Checks the settings.
+    pub fn new(fluid: &Fluid, particles: &Particles, coupling: &Coupling, context: &Context) -> Result<Self> {
+        let (case, fluid, particles) = Case::new(fluid, particles, coupling, context)?;
+        Ok(Self { settings: coupling.clone(), case, fluid, particles })
+    }
+
+    /// The bytes of a rank's own arrays.
+    fn bytes(&self, ranks: usize) -> Result<u64> {
+        let (case, block) = (&self.case, self.case.block(self.case.medium.parts(ranks)?, ranks - 1)?);
+        let listed = Arrays::capacity(case, &block, case.solute.count.div_ceil(ranks));
+        let per_cell = size_of::<u32>() + usize::from(case.medium.has_bodies());
+        Ok((Region::whole(block.size()).cells() * per_cell + listed * Arrays::bytes_per_entry(case)) as u64)
+    }
+}
+
+impl Plan for CouplingPlan {
+    fn outline(&self) -> Outline {
+        let (fluid, particles) = (self.fluid.outline(), self.particles.outline());
+        let step = significant(fluid.time_step / self.case.substeps as f64, 5);
+        let substeps =
+            Fact::new("particles' time step", format!("{step}, {} to one of the fluid", self.case.substeps));
+        Outline {
+            time_step: fluid.time_step,
+            burn_in: fluid.burn_in.max(particles.burn_in),
+            series_every: particles.series_every,
+            snapshots: Some(SnapshotKind::ImagesAndParticles),
+            facts: fluid.facts.into_iter().chain(particles.facts).chain([substeps]).collect(),
+            ..Outline::new("coupling", particles.precision, fluid.work_per_step)
+        }
+    }
+
+    fn components(&self) -> Vec<&dyn Plan> {
+        vec![&self.fluid, &self.particles]
+    }
+
+    fn settings(&self) -> Json {
+        serde_json::to_value(&self.settings).unwrap_or_default()
+    }
+
+    fn physics(&self) -> Result<Json> {
+        Ok(self.settings())
+    }
+
+    fn notices(&self) -> Notices {
+        let own = Notices { assumptions: self.case.assumptions.clone(), ..Notices::default() };
+        self.fluid.notices().and(self.particles.notices()).and(own)
+    }
+
+    fn memory(&self, on_gpu: bool, ranks: usize) -> Memory {
+        let [fluid, particles] = [self.fluid.memory(on_gpu, ranks), self.particles.memory(on_gpu, ranks)];
+        let own = self.bytes(ranks).unwrap_or(0);
+        let [host, gpu] = if on_gpu { [0, own] } else { [own, 0] };
+        Memory { host: fluid.host + particles.host + host, gpu: fluid.gpu + particles.gpu + gpu }
+    }
+
+    fn memory_advice(&self) -> (&'static str, String) {
+        if self.fluid.memory(false, 1).host < self.particles.memory(false, 1).host {
+            return self.particles.memory_advice();
+        }
+        ("fluid.cells", "use fewer cells".into())
+    }
+
+    fn split(&self, on_gpu: bool, ranks: usize) -> Result<Split> {
+        let (parts, fluid) = (self.case.medium.parts(ranks)?, self.fluid.split(on_gpu, ranks)?);
+        let (block, particles) =
+            (self.case.block(parts, ranks / 2)?, self.particles.split_into(on_gpu, parts)?);
+        let halo_cells = Region::whole(block.size()).cells() - block.owned.cells();
+        let own = halo_cells * Arrays::bytes_sent_per_cell(&self.case);
+        Ok(Split {
+            bytes_per_step: fluid.bytes_per_step
+                + self.case.substeps as f64 * (particles.bytes_per_step + own as f64),
+            ..fluid
+        })
+    }
+
+    fn build(&self, domain: &Domain) -> Result<Box<dyn Component>> {
+        let (fluid, particles) = (self.case.medium.build(domain)?, self.particles.build_coupled(domain)?);
+        Ok(Box::new(Coupled(CouplingSolver::new(self.case.clone(), domain, fluid, particles)?)))
+    }
+}

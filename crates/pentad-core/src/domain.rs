@@ -31,6 +31,11 @@ impl Domain {
         Self::new(backend, Communicator::default(), &[])
     }
 
+    /// The same on the back end's own stream, for work that other libraries synchronise with through that stream.
+    pub fn on_stream_of(backend: &Backend) -> Self {
+        Self { backend: backend.clone(), ranks: Communicator::default(), parts: Vec::new() }
+    }
+
     /// The GPU, if the work runs on one.
     pub fn gpu(&self) -> Option<&Gpu> {
         self.backend.gpu.as_ref()

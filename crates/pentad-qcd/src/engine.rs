@@ -1,15 +1,16 @@
 //! One rank's device: it holds fields, runs programs over them, and exchanges halos with the other ranks.
 
 use crate::field::{Field, Format, Links};
-use crate::halo::{self, HaloRegions};
+use crate::halo::Halos;
 use crate::interruption::Interruption;
 use crate::lattice::{Lattice, Parity, Piece, Site, site_at};
 use crate::program::{Access, Arguments, Axes, Program};
 use crate::{cpu, cuda};
+use bytemuck::{cast_slice, cast_slice_mut};
 use pentad_core::Result;
-use pentad_core::backend::Backend;
-use pentad_core::communicator::{Communicator, MessageBuffer};
-use pentad_core::solver::{Tuning, Zone};
+use pentad_core::communicator::MessageBuffer;
+use pentad_core::domain::Domain;
+use pentad_core::solver::Zone;
 use rayon::prelude::*;
 use std::ops::Deref;
 use std::sync::Arc;
@@ -35,11 +36,11 @@ pub struct Engine(Arc<Shared>);
 
 pub struct Shared {
     pub lattice: Lattice,
-    pub ranks: Communicator,
-    pub backend: Backend,
+    pub domain: Domain,
     pub device: Device,
     pub interruption: Interruption,
-    regions: HaloRegions,
+    /// Those of fields on even sites, on odd sites, and on all.
+    halos: [Halos; 3],
 }
 
 impl Deref for Engine {
@@ -52,22 +53,16 @@ impl Deref for Engine {
 
 impl Engine {
     /// This rank's part of a lattice with even extents.
-    pub fn new(backend: &Backend, extents: Site, tuning: &Tuning, ranks: Communicator) -> Result<Self> {
-        let lattice = Lattice::new(extents, tuning, ranks.rank(), ranks.size())?;
-        let regions = [Some(Parity::Even), Some(Parity::Odd), None]
-            .map(|parity| halo::regions(&lattice, ranks.size(), parity));
-        let device = match &backend.gpu {
-            Some(gpu) => Device::Gpu(Box::new(cuda::Card::new(gpu, &lattice, &regions)?)),
-            None => Device::Cpu(Box::new(cpu::Host::new(&backend.cpu, &lattice))),
+    pub fn new(domain: &Domain, extents: Site) -> Result<Self> {
+        let lattice = Lattice::new(extents, domain.decomposition(), domain.ranks.rank());
+        let [even, odd, all] =
+            [Some(Parity::Even), Some(Parity::Odd), None].map(|parity| Halos::new(domain, &lattice, parity));
+        let device = match domain.gpu() {
+            Some(gpu) => Device::Gpu(Box::new(cuda::Card::new(gpu, &lattice)?)),
+            None => Device::Cpu(Box::new(cpu::Host::new(&domain.backend.cpu, &lattice))),
         };
-        Ok(Self(Arc::new(Shared {
-            lattice,
-            ranks,
-            backend: backend.clone(),
-            device,
-            interruption: Interruption::default(),
-            regions,
-        })))
+        let (domain, halos) = (domain.clone(), [even?, odd?, all?]);
+        Ok(Self(Arc::new(Shared { lattice, domain, device, interruption: Interruption::default(), halos })))
     }
 
     /// A field of zeros.
@@ -132,10 +127,8 @@ impl Engine {
         for sites in self.owned_sites(parity) {
             let mut values = vec![0.0; sites.len() * width];
             let each = values.par_chunks_mut(width).zip(&sites).with_min_len(1024);
-            self.backend
-                .cpu
-                .pool
-                .install(|| each.for_each(|(own, &site)| numbers(self.lattice.global_site(site), own)));
+            let pool = &self.domain.backend.cpu.pool;
+            pool.install(|| each.for_each(|(own, &site)| numbers(self.lattice.global_site(site), own)));
             self.write(fields, &sites, &values)?;
         }
         if parity.is_none() { self.exchange(fields, None) } else { Ok(()) }
@@ -156,47 +149,41 @@ impl Engine {
         self.receive(fields, parity)
     }
 
+    /// The halos of some fields, and the bytes of a site in their messages. Between CPUs, numbers travel as `f64`.
+    fn halos(&self, fields: &[Field], parity: Option<Parity>) -> (&Halos, usize) {
+        let Format { width, element, .. } = fields[0].format;
+        let bytes = if self.domain.gpu().is_some() { element.bytes() } else { size_of::<f64>() };
+        (&self.halos[parity.map_or(2, |parity| parity as usize)], fields.len() * width * bytes)
+    }
+
     /// The first half of an [`exchange`](Self::exchange).
     pub fn send(&self, fields: &mut [Field], parity: Option<Parity>) -> Result<()> {
-        let kind = parity.map_or(2, |parity| parity as usize);
-        let host = match &self.device {
-            Device::Cpu(host) => host,
-            Device::Gpu(card) => return card.send(&self.ranks, fields, kind, &self.regions[kind]),
-        };
-        self.regions[kind].iter().try_for_each(|region| {
-            self.ranks.packing(|| {
-                let mut buffer = MessageBuffer::with_room::<f64>(
-                    region.send.len() * fields.len() * fields[0].format.width,
-                );
-                host.read(fields, &region.send, buffer.values_mut());
-                if region.rank == self.ranks.rank() {
-                    return self.write(fields, &region.receive, buffer.values());
-                }
-                self.ranks.send_buffer(region.rank, buffer)
-            })
+        let (Halos { exchange, wrapped }, bytes) = self.halos(fields, parity);
+        exchange.start::<u8>(bytes, |sites, message| {
+            match &self.device {
+                Device::Cpu(host) => host.read(fields, sites.host(), cast_slice_mut(message.host_mut())),
+                Device::Gpu(card) => card.pack(fields, sites.buffer(), message.buffer())?,
+            }
+            Ok(())
+        })?;
+        let Some([from, to]) = wrapped else { return Ok(()) };
+        self.domain.ranks.packing(|| match &self.device {
+            Device::Cpu(host) => {
+                let mut message = MessageBuffer::with_room::<u8>(from.len() * bytes);
+                host.read(fields, from.host(), message.values_mut());
+                self.write(fields, to.host(), message.values())
+            }
+            Device::Gpu(card) => card.copy(fields, from.buffer(), to.buffer()),
         })
     }
 
     /// The second half.
     pub fn receive(&self, fields: &mut [Field], parity: Option<Parity>) -> Result<()> {
-        let kind = parity.map_or(2, |parity| parity as usize);
-        match &self.device {
-            _ if !self.lattice.is_split() => Ok(()),
-            Device::Gpu(card) => card.receive(&self.ranks, fields, kind, &self.regions[kind]),
-            Device::Cpu(_) => self.regions[kind]
-                .iter()
-                .filter(|region| region.rank != self.ranks.rank())
-                .try_for_each(|region| {
-                    self.ranks.packing(|| {
-                        self.write(fields, &region.receive, self.ranks.receive_buffer(region.rank)?.values())
-                    })
-                }),
-        }
-    }
-
-    /// Waits until the device has done all that it was given.
-    pub fn wait(&self) -> Result<()> {
-        self.backend.gpu.as_ref().map_or(Ok(()), |gpu| gpu.synchronize())
+        let (Halos { exchange, .. }, bytes) = self.halos(fields, parity);
+        exchange.finish::<u8>(bytes, |sites, message| match &self.device {
+            Device::Cpu(_) => self.write(fields, sites.host(), cast_slice(message.host())),
+            Device::Gpu(card) => card.unpack(fields, sites.buffer(), message.buffer()),
+        })
     }
 }
 
@@ -301,7 +288,7 @@ impl<'a> Run<'a> {
         }
         let mut sums = visit(&arguments)?;
         sums.iter_mut().zip(interior).for_each(|(sum, interior)| *sum += interior);
-        pass.engine.interruption.sum(&pass.engine.ranks, &mut sums).map(|()| sums)
+        pass.engine.interruption.sum(&pass.engine.domain.ranks, &mut sums).map(|()| sums)
     }
 
     /// Runs the pass.

@@ -1,33 +1,53 @@
 //! Which sites the ranks send to each other.
 
 use crate::lattice::{Lattice, Parity, Site, index_of, site_at, volume};
+use pentad_core::Result;
+use pentad_core::device_array::DeviceArray;
+use pentad_core::domain::Domain;
+use pentad_core::halo::{HaloExchange, Message};
 
 /// The furthest that the staggered operator hops.
 const HOP: usize = 3;
 
-/// What one rank exchanges with another, as its own local numbers.
-#[derive(Debug)]
-pub struct HaloRegion {
-    /// The other rank, which is this one where a margin wraps round onto its own sites.
-    pub rank: usize,
-    /// Owned sites that lie in the other's margins.
-    pub send: Vec<u32>,
-    /// Sites of the margins that the other owns.
-    pub receive: Vec<u32>,
+/// The local numbers of some sites, on the device.
+pub type Sites = DeviceArray<u32>;
+
+/// What fills all of the margins or, given a parity, its sites that a hop can reach.
+pub struct Halos {
+    /// The messages between this rank and the others.
+    pub exchange: HaloExchange<Sites>,
+    /// Where a margin wraps round onto the rank's own sites, those and the margin's.
+    pub wrapped: Option<[Sites; 2]>,
 }
 
-/// Those for fields on even sites, on odd sites, and on all.
-pub type HaloRegions = [Vec<HaloRegion>; 3];
+impl Halos {
+    pub fn new(domain: &Domain, lattice: &Lattice, parity: Option<Parity>) -> Result<Self> {
+        let (mut sent, mut received, mut wrapped) = (Vec::new(), Vec::new(), None);
+        for (rank, lists) in regions(lattice, parity) {
+            let [owned, margin] = lists.map(|sites| {
+                let mut part = Sites::zeros(&domain.backend, sites.len())?;
+                part.write(0, &sites).map(|()| Message { rank, len: sites.len(), part })
+            });
+            if rank == domain.ranks.rank() {
+                wrapped = Some([owned?.part, margin?.part]);
+            } else {
+                sent.push(owned?);
+                received.push(margin?);
+            }
+        }
+        Ok(Self { exchange: HaloExchange::new(domain, sent, received), wrapped })
+    }
+}
 
-/// The halo regions that fill all of the margins or, given a parity, its sites that a hop can reach.
-pub fn regions(lattice: &Lattice, ranks: usize, parity: Option<Parity>) -> Vec<HaloRegion> {
-    let region = |rank| {
-        let other = lattice.of_rank(rank);
-        let send = borrowed(&other, lattice, parity).map(|[_, own]| own).collect();
-        HaloRegion { rank, send, receive: borrowed(lattice, &other, parity).map(|[own, _]| own).collect() }
+/// Each rank that a box shares sites with: the owned sites in that rank's margins, and the margins' sites that it owns.
+pub fn regions(lattice: &Lattice, parity: Option<Parity>) -> impl Iterator<Item = (usize, [Vec<u32>; 2])> {
+    let region = move |rank| {
+        let other = Lattice::new(lattice.global, lattice.parts, rank);
+        let sent: Vec<_> = borrowed(&other, lattice, parity).map(|[_, own]| own).collect();
+        (rank, [sent, borrowed(lattice, &other, parity).map(|[own, _]| own).collect()])
     };
-    let all = (0..ranks).filter(|_| lattice.is_split()).map(region);
-    all.filter(|region| !region.send.is_empty() || !region.receive.is_empty()).collect()
+    let all = (0..lattice.parts.size()).filter(|_| lattice.is_split()).map(region);
+    all.filter(|(_, lists)| lists.iter().any(|sites| !sites.is_empty()))
 }
 
 /// The sites in the margins of `user` that `owner` owns, by their local numbers in the two.

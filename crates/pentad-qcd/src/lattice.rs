@@ -4,6 +4,7 @@
 //! sites on both sides. Passes treat that box as periodic, so what they compute is wrong only near its
 //! edge, and an exchange of halos puts it right.
 
+use pentad_core::domain::Decomposition;
 use pentad_core::grid::share;
 use pentad_core::solver::Tuning;
 use pentad_core::{Error, Result};
@@ -94,8 +95,8 @@ pub struct Lattice {
     pub global: Site,
     /// The extents of the box, margins included.
     pub local: Site,
-    /// The number of ranks along each axis.
-    pub parts: Site,
+    /// The grid of ranks.
+    pub parts: Decomposition<4>,
     /// The global coordinates of the first site that the rank owns.
     start: Site,
 }
@@ -110,8 +111,9 @@ pub struct Piece {
 }
 
 impl Lattice {
-    /// The box of `rank`, with the cuts that the case asks for, or those that leave the largest box smallest.
-    pub fn new(global: Site, tuning: &Tuning, rank: usize, ranks: usize) -> Result<Self> {
+    /// The largest box among so many ranks, which is the last one's. The cuts are those that the case asks for, or
+    /// those that leave it smallest.
+    pub fn largest(global: Site, tuning: &Tuning, ranks: usize) -> Result<Self> {
         let given = tuning.parts(4, ranks)?;
         let divisors = |n: usize| (1..=n).filter(move |&part| n.is_multiple_of(part));
         let splits = divisors(ranks).flat_map(|x| {
@@ -121,38 +123,32 @@ impl Lattice {
         let fits = |parts: &Site| {
             given.is_none_or(|given| given == parts) && (0..4).all(|axis| 2 * parts[axis] <= global[axis])
         };
-        // The last rank has the largest share of every axis.
-        let largest = |&parts: &Site| volume(Self::cut(global, parts, ranks - 1).local);
-        let parts = splits.filter(fits).min_by_key(largest).ok_or_else(|| {
+        let last = |parts: Site| Self::new(global, Decomposition(parts), ranks - 1);
+        splits.filter(fits).map(last).min_by_key(|lattice| volume(lattice.local)).ok_or_else(|| {
             Error::input(format!("{} sites cannot be shared among {ranks} ranks", describe(global)))
                 .at(if given.is_some() { "tuning.split" } else { "qcd" })
                 .with_remedy("each needs two layers or more along every axis: use another number of ranks")
-        })?;
-        Ok(Self::cut(global, parts, rank))
+        })
     }
 
-    fn cut(global: Site, parts: Site, rank: usize) -> Self {
+    /// The box of a rank.
+    pub fn new(global: Site, parts: Decomposition<4>, rank: usize) -> Self {
         let mut lattice = Self { global, local: global, parts, start: [0; 4] };
-        for (axis, place) in site_at(rank, parts).into_iter().enumerate() {
-            let pairs = share(global[axis] / 2, parts[axis], place);
+        for (axis, place) in parts.coordinates(rank).into_iter().enumerate() {
+            let pairs = share(global[axis] / 2, parts.0[axis], place);
             lattice.start[axis] = 2 * pairs.start;
             lattice.local[axis] = 2 * (pairs.len() + lattice.margin(axis));
         }
         lattice
     }
 
-    /// The box of another rank.
-    pub fn of_rank(&self, rank: usize) -> Self {
-        Self::cut(self.global, self.parts, rank)
-    }
-
     fn margin(&self, axis: usize) -> usize {
-        if self.parts[axis] > 1 { MARGIN } else { 0 }
+        if self.parts.0[axis] > 1 { MARGIN } else { 0 }
     }
 
     /// Whether there are other ranks.
     pub fn is_split(&self) -> bool {
-        self.parts != [1; 4]
+        self.parts.0 != [1; 4]
     }
 
     /// The local coordinates that the rank owns along an axis.
@@ -162,7 +158,7 @@ impl Lattice {
 
     /// The local coordinates along an axis from which no program reaches a margin.
     pub fn interior(&self, axis: usize) -> Range<usize> {
-        let depth = if self.parts[axis] > 1 { MARGIN + REACH as usize } else { 0 };
+        let depth = if self.parts.0[axis] > 1 { MARGIN + REACH as usize } else { 0 };
         depth..self.local[axis] - depth
     }
 
@@ -216,15 +212,15 @@ mod tests {
     #[test]
     fn the_ranks_own_every_site_once() {
         for (extents, ranks) in [([4, 2, 6, 8], 3), ([4, 4, 4, 4], 16), ([6, 10, 2, 2], 6)] {
-            let boxes =
-                (0..ranks).map(|rank| Lattice::new(extents, &Tuning::default(), rank, ranks).unwrap());
+            let parts = Lattice::largest(extents, &Tuning::default(), ranks).unwrap().parts;
+            let boxes = (0..ranks).map(|rank| Lattice::new(extents, parts, rank));
             let runs = boxes.flat_map(|part| part.pieces().flat_map(|piece| piece.runs).collect::<Vec<_>>());
             let mut owned: Vec<_> = runs.flatten().collect();
             owned.sort_unstable();
             assert!(owned.into_iter().eq(0..volume(extents)));
         }
         assert!(
-            Lattice::new([4; 4], &Tuning::default(), 0, 3).unwrap_err().message().contains("among 3 ranks")
+            Lattice::largest([4; 4], &Tuning::default(), 3).unwrap_err().message().contains("among 3 ranks")
         );
     }
 }

@@ -182,8 +182,8 @@ impl Plan for QcdPlan {
 
     fn memory(&self, on_gpu: bool, ranks: usize) -> Memory {
         let extents = self.case.ensemble.extents;
-        let local = Lattice::new(extents, &self.case.tuning, ranks - 1, ranks)
-            .map_or(extents, |lattice| lattice.local);
+        let local =
+            Lattice::largest(extents, &self.case.tuning, ranks).map_or(extents, |lattice| lattice.local);
         // A later configuration is read while all fields are in use.
         let pieces = self.case.ensemble.configurations.len().min(2) as u64;
         let (fields, staging) =
@@ -207,12 +207,11 @@ impl Plan for QcdPlan {
 
     fn split(&self, _on_gpu: bool, ranks: usize) -> Result<Split> {
         let (case, lattice) =
-            (&*self.case, Lattice::new(self.case.ensemble.extents, &self.case.tuning, ranks - 1, ranks)?);
+            (&*self.case, Lattice::largest(self.case.ensemble.extents, &self.case.tuning, ranks)?);
         // Between CPUs, numbers travel as `f64`.
         let sent = |parity, numbers: usize| {
-            let others =
-                halo::regions(&lattice, ranks, parity).into_iter().filter(|region| region.rank != ranks - 1);
-            8 * numbers * others.map(|region| region.send.len()).sum::<usize>()
+            let others = halo::regions(&lattice, parity).filter(|&(rank, _)| rank != ranks - 1);
+            8 * numbers * others.map(|(_, [sent, _])| sent.len()).sum::<usize>()
         };
         let projected = case.action.is_some_and(|action| action.projected.is_some());
         let exchanges = 1 + usize::from(projected) + case.flow.as_ref().map_or(0, |flow| 3 * flow.steps);
@@ -220,15 +219,14 @@ impl Plan for QcdPlan {
         let solves =
             case.action.map(|_| format!(", which also send {iteration} for each vector in an iteration"));
         Ok(Split {
-            parts: lattice.parts.into(),
-            description: format!("{} boxes{}", describe(lattice.parts), solves.unwrap_or_default()),
+            parts: lattice.parts.0.into(),
+            description: format!("{} boxes{}", describe(lattice.parts.0), solves.unwrap_or_default()),
             bytes_per_step: (exchanges * sent(None, 4 * MATRIX)) as f64,
         })
     }
 
     fn build(&self, domain: &Domain) -> Result<Box<dyn Component>> {
-        let (backend, ranks) = (&domain.backend, domain.ranks.clone());
-        self.scan(backend)?;
-        Ok(Box::new(QcdSolver::new(Arc::clone(&self.case), backend, ranks)?))
+        self.scan(&domain.backend)?;
+        Ok(Box::new(QcdSolver::new(Arc::clone(&self.case), domain)?))
     }
 }

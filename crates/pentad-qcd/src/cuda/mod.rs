@@ -6,7 +6,6 @@ pub mod staples;
 mod transfer;
 
 use crate::field::{Format, Memory};
-use crate::halo::HaloRegions;
 use crate::lattice::{Lattice, volume};
 use crate::program::{Arguments, Listing};
 use arguments::{LocalBox, Transfer};
@@ -44,24 +43,15 @@ pub struct Card {
     transfer: Kernel,
     finish_sums: Kernel,
     staging: Mutex<Staging>,
-    /// The sites that each of the rank's halo regions sends and receives.
-    exchanged: [Vec<[Buffer<u32>; 2]>; 3],
 }
 
 impl Card {
-    pub fn new(gpu: &Gpu, lattice: &Lattice, regions: &HaloRegions) -> Result<Self> {
+    pub fn new(gpu: &Gpu, lattice: &Lattice) -> Result<Self> {
         let preamble = source::preamble(Precision::F64) + &Transfer::declaration();
         let kernels = include_str!("common.cu");
         let module =
             gpu.compile("qcd-common", &format!("#define FINISHERS {FINISHERS}\n{preamble}{kernels}"))?;
-        let [even, odd, all] = regions.each_ref().map(|regions| {
-            regions
-                .iter()
-                .map(|region| Ok([gpu.upload(&region.send)?, gpu.upload(&region.receive)?]))
-                .collect::<Result<_>>()
-        });
         Ok(Self {
-            exchanged: [even?, odd?, all?],
             gpu: gpu.clone(),
             lattice: lattice.clone(),
             transfer: module.kernel("transfer")?,

@@ -1,11 +1,9 @@
-//! Moves the numbers of lists of sites between fields and the host, or other ranks.
+//! Moves the numbers of lists of sites between fields and the host, or messages.
 
 use super::arguments::Transfer;
 use super::{Card, Staging};
 use crate::field::{Element, Field, Format};
-use crate::halo::HaloRegion;
 use pentad_core::Result;
-use pentad_core::communicator::Communicator;
 use pentad_core::gpu::{Arg, Buffer, ConstPointer, Pointer};
 
 /// The first so many sites of a list, and their values: numbers of some size, for one site after another.
@@ -74,46 +72,21 @@ impl Card {
         staging.values.read(0, bytemuck::cast_slice_mut(values))
     }
 
-    /// Packs the sites of one kind of halo regions for other ranks, and fills the margins that wrap round to this one.
-    pub fn send(
-        &self,
-        ranks: &Communicator,
-        fields: &mut [Field],
-        kind: usize,
-        regions: &[HaloRegion],
-    ) -> Result<()> {
-        for (region, [sent, taken]) in regions.iter().zip(&self.exchanged[kind]) {
-            let bytes = sent.len() * fields.len() * fields[0].format.bytes();
-            let pack = |message: &mut Buffer<u8>| {
-                self.transfer(fields, &Listed::message(fields, sent, message), false)
-            };
-            if region.rank != ranks.rank() {
-                ranks.pack(&self.gpu, [region.rank, bytes], pack)?;
-                continue;
-            }
-            let message = &mut self.staging().values;
-            self.reserve(message, bytes)?;
-            pack(message)?;
-            self.transfer(fields, &Listed::message(fields, taken, message), true)?;
-        }
-        Ok(())
+    /// Queues the copy of some sites' numbers into a message.
+    pub fn pack(&self, fields: &[Field], sites: &Buffer<u32>, message: &Buffer<u8>) -> Result<()> {
+        self.transfer(fields, &Listed::message(fields, sites, message), false)
     }
 
-    /// Sends them off, and queues the filling of the other margins.
-    pub fn receive(
-        &self,
-        ranks: &Communicator,
-        fields: &mut [Field],
-        kind: usize,
-        regions: &[HaloRegion],
-    ) -> Result<()> {
-        let others =
-            regions.iter().zip(&self.exchanged[kind]).filter(|(region, _)| region.rank != ranks.rank());
-        let (others, site) = (Vec::from_iter(others), fields.len() * fields[0].format.bytes());
-        let messages = others.iter().map(|(region, _)| [region.rank, region.receive.len() * site]);
-        ranks.unpack(&self.gpu, messages, |place, message| {
-            let (_, [_, taken]) = others[place];
-            self.transfer(fields, &Listed::message(fields, taken, message), true)
-        })
+    /// The reverse of [`pack`](Self::pack).
+    pub fn unpack(&self, fields: &mut [Field], sites: &Buffer<u32>, message: &Buffer<u8>) -> Result<()> {
+        self.transfer(fields, &Listed::message(fields, sites, message), true)
+    }
+
+    /// Queues the copy of some sites' numbers to other sites.
+    pub fn copy(&self, fields: &mut [Field], from: &Buffer<u32>, to: &Buffer<u32>) -> Result<()> {
+        let message = &mut self.staging().values;
+        self.reserve(message, from.len() * fields.len() * fields[0].format.bytes())?;
+        self.pack(fields, from, message)?;
+        self.unpack(fields, to, message)
     }
 }

@@ -74,7 +74,7 @@ impl FermionForce {
         let sources = (0..vectors).step_by(VECTORS_PER_PASS).map(|first| {
             engine.compile(sources(precision, storage, VECTORS_PER_PASS.min(vectors - first), first > 0))
         });
-        let fused = match &engine.backend.gpu {
+        let fused = match engine.domain.gpu() {
             Some(gpu) => FusedStaples::new(gpu, engine.lattice.local, stored, precision)?,
             None => None,
         };

@@ -144,7 +144,7 @@ impl Propagators {
                 }
                 Ok(())
             })?;
-        engine.ranks.sum(&mut correlators)?;
+        engine.domain.ranks.sum(&mut correlators)?;
         let points =
             if pion.source == PionSource::Point { 1 } else { solves.vectors * volume(extents) / length };
         correlators.iter_mut().for_each(|sum| *sum /= points as f64);

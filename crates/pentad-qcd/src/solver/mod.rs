@@ -18,8 +18,7 @@ use crate::lattice::Piece;
 use crate::quarks::smearing::Smearing;
 use measurements::{Loaded, Measurement};
 use pentad_core::array::{ArrayInfo, Sink, Source};
-use pentad_core::backend::Backend;
-use pentad_core::communicator::Communicator;
+use pentad_core::domain::Domain;
 use pentad_core::report::{Fact, Report, Section, significant};
 use pentad_core::solver::{Interrupt, Precision, Reporter, Restart, State, Stepper};
 use pentad_core::{Error, Result};
@@ -50,9 +49,8 @@ pub struct QcdSolver {
 
 impl QcdSolver {
     /// Allocates all that the case needs, and compiles its kernels.
-    pub fn new(case: Arc<Case>, backend: &Backend, ranks: Communicator) -> Result<Self> {
-        let (engine, precision) =
-            (Engine::new(backend, case.ensemble.extents, &case.tuning, ranks)?, case.precision);
+    pub fn new(case: Arc<Case>, domain: &Domain) -> Result<Self> {
+        let (engine, precision) = (Engine::new(domain, case.ensemble.extents)?, case.precision);
         Ok(Self {
             gauge: Gauge::new(&engine, precision)?,
             links: engine.links(Format::whole(MATRIX, precision))?,
@@ -75,10 +73,10 @@ impl QcdSolver {
             for run in runs {
                 let own = &mut values[filled..][..run.len() * SITE];
                 filled += own.len();
-                engine.backend.cpu.pool.install(|| reader.read(run.start, own))?;
+                engine.domain.backend.cpu.pool.install(|| reader.read(run.start, own))?;
             }
             engine.write(&mut self.links, &sites, &values)?;
-            engine.interruption.poll(&engine.ranks)?;
+            engine.interruption.poll(&engine.domain.ranks)?;
         }
         engine.exchange(&mut self.links, None)?;
         let stored = self.gauge.loops(&self.links)?;
@@ -144,7 +142,7 @@ impl QcdSolver {
                 break;
             }
         }
-        self.engine.wait()
+        self.engine.domain.synchronize()
     }
 
     /// Adds the configuration's name to an error that lacks it.

@@ -49,7 +49,7 @@ pub struct Tasks {
 impl ForceTask {
     fn new(engine: &Engine, case: &Case, table: &ForceCase) -> Result<Self> {
         let (extents, precision) = (engine.lattice.global, case.precision);
-        let storage = case.settings.storage.unwrap_or(default_storage(engine.backend.gpu.is_some()));
+        let storage = case.settings.storage.unwrap_or(default_storage(engine.domain.gpu().is_some()));
         let mut vectors = engine.fields(table.vectors.count(), Format::whole(VECTOR, precision))?;
         engine.fill(&mut vectors, None, |site, numbers| {
             table.vectors.read(index_of(site, extents), 0, numbers)

@@ -54,19 +54,17 @@ fn small(name: impl Into<String>, value: f64, tolerance: f64) -> Comparison {
     Comparison::absolute(name, value, 0.0, tolerance)
 }
 
-/// Does some work for each item. Compiling takes most of a GPU's time here, so a real one gets a thread
-/// and a stream for each.
+/// Does some work for each item. Compiling takes most of a GPU's time here, so a real one gets a thread for each.
 fn each<I: Sync, T: Send>(
     backend: &Backend,
     items: &[I],
-    work: impl Fn(&Backend, &I) -> Result<T> + Sync,
+    work: impl Fn(&I) -> Result<T> + Sync,
 ) -> Result<Vec<T>> {
-    let Some(gpu) = backend.gpu.as_ref().filter(|gpu| !gpu.properties().emulated) else {
-        return items.iter().map(|item| work(backend, item)).collect();
-    };
-    let own = |item| work(&Backend { gpu: Some(gpu.fork()?), ..backend.clone() }, item);
+    if backend.gpu.as_ref().is_none_or(|gpu| gpu.properties().emulated) {
+        return items.iter().map(work).collect();
+    }
     std::thread::scope(|scope| {
-        let threads: Vec<_> = items.iter().map(|item| scope.spawn(|| own(item))).collect();
+        let threads: Vec<_> = items.iter().map(|item| scope.spawn(|| work(item))).collect();
         threads
             .into_iter()
             .map(|thread| thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
@@ -87,7 +85,7 @@ pub fn force_on(
     let reference = Reference::new(scene.extents, &phased, coefficients);
     let expected =
         backend.cpu.pool.install(|| reference.kicked(&scene.momenta, &scene.quarks, &weights, 1.0));
-    each(backend, variants, |backend, &variant| {
+    each(backend, variants, |&variant| {
         let found = Trial::run(backend, &qcd.clone().storage(variant.1), variant.0)?.field("momenta")?;
         Ok(small(
             format!("force, {name}, {}", label(variant)),
@@ -167,7 +165,7 @@ pub fn operator_on(
     let quarks = Quarks::from(QuarkAction::Asqtad).path_coefficients(coefficients);
     let qcd = scene.settings()?.quarks(quarks).operator(Operator::default().quarks(scene.quark_array()?));
     let expected = Reference::new(scene.extents, &scene.phased(), coefficients).operator(&scene.quarks);
-    let results = each(backend, variants, |backend, &variant| {
+    let results = each(backend, variants, |&variant| {
         let found = Trial::run(backend, &qcd.clone().storage(variant.1), variant.0)?.field("dslash")?;
         let dot = |a: &[f64], b: &[f64]| a.iter().zip(b).map(|(a, b)| a * b).sum::<f64>();
         let cosine =
@@ -209,7 +207,7 @@ pub fn solves_in(backend: &Backend, variants: &[Variant]) -> Result<Vec<Comparis
     let qcd = scene.settings()?.quarks(Quarks::from(QuarkAction::Asqtad).u0(0.9)).propagator(propagator);
     let mut coefficients: [f64; 6] = Coefficients::asqtad(0.9).into();
     (coefficients[0], coefficients[1]) = (coefficients[0] + naik / 8.0, coefficients[1] * (1.0 + naik));
-    let results = each(backend, variants, |backend, &(precision, storage)| {
+    let results = each(backend, variants, |&(precision, storage)| {
         let mut qcd = qcd.clone().storage(storage);
         qcd.solver.mixed = precision == F32;
         let mut trial = Trial::run(backend, &qcd, F64)?;
@@ -290,8 +288,7 @@ pub fn ranks(backend: &Backend, extents: Site, count: usize) -> Result<Vec<Compa
     };
     let mut alone = Trial::run(backend, &qcd, F64)?;
     let outcomes = on_thread_ranks(count, |ranks| -> Result<_> {
-        let own = Backend { gpu: backend.gpu.as_ref().map(|gpu| gpu.fork()).transpose()?, ..backend.clone() };
-        let mut trial = Trial::on_rank(&own, &qcd, F64, ranks)?;
+        let mut trial = Trial::on_rank(backend, &qcd, F64, ranks)?;
         Ok((fields(&mut trial)?, trial))
     });
     let (mut outcomes, expected) = (outcomes.into_iter().collect::<Result<Vec<_>>>()?, fields(&mut alone)?);

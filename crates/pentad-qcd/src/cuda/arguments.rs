@@ -1,10 +1,12 @@
-//! The structs that the kernels take. A program's own `Job` has arrays of its own lengths, and `source` writes it.
+//! The structs that the kernels take.
 
 use crate::algebra::compression::ROWS;
 use crate::field::{FORCE, MATRIX};
 use bytemuck::{Pod, Zeroable};
 use pentad_core::gpu::{ConstPointer, CudaType, Pointer};
+use pentad_core::solver::Precision;
 use pentad_core::{cuda_names, cuda_struct};
+use std::fmt::Display;
 
 /// A byte of an array whose element type the kernel learns elsewhere.
 pub enum Byte {}
@@ -29,6 +31,53 @@ cuda_struct! {
         pub parity: i32,
         pub is_split: i32,
         pub zone: i32,
+    }
+}
+
+/// The argument of a program's kernel. The lengths of its arrays depend on the program, so it is laid out at run time.
+#[derive(Default)]
+pub struct Job {
+    pub bytes: Vec<u8>,
+    /// The members in CUDA, if they are asked for.
+    members: Option<String>,
+}
+
+impl Job {
+    /// The declaration in CUDA for a program with so many fields and constants.
+    pub fn declaration(fields: usize, constants: usize, precision: Precision) -> String {
+        let empty = Self { bytes: Vec::new(), members: Some(String::new()) };
+        let job = empty.with(LocalBox::zeroed(), 0, &vec![0; fields], &vec![0.0; constants], precision);
+        let (members, size) = (job.members.unwrap_or_default(), job.bytes.len());
+        format!("struct Job {{ {members}}};\nstatic_assert(sizeof(Job) == {size});\n")
+    }
+
+    /// Gives an empty job its box, the address for the shares of its sums, those of its fields, and its constants.
+    pub fn with(
+        mut self,
+        local: LocalBox,
+        shares: u64,
+        fields: &[u64],
+        constants: &[f64],
+        precision: Precision,
+    ) -> Self {
+        self.push("box", [local]);
+        self.push("shares", [Pointer::<f64>::at(shares)]);
+        self.push(format_args!("fields[{}]", fields.len()), fields.iter().copied().map(Pointer::<Byte>::at));
+        // C++ has no empty arrays.
+        let constants = if constants.is_empty() { &[0.0] } else { constants };
+        let name = format_args!("constants[{}]", constants.len());
+        match precision {
+            Precision::F32 => self.push(name, constants.iter().map(|&number| number as f32)),
+            _ => self.push(name, constants.iter().copied()),
+        }
+        self.bytes.resize(self.bytes.len().next_multiple_of(align_of::<u64>()), 0);
+        self
+    }
+
+    fn push<T: CudaType + Pod>(&mut self, name: impl Display, values: impl IntoIterator<Item = T>) {
+        self.members.iter_mut().for_each(|members| *members += &(T::member(&name.to_string()) + "; "));
+        self.bytes.resize(self.bytes.len().next_multiple_of(align_of::<T>()), 0);
+        values.into_iter().for_each(|value| self.bytes.extend_from_slice(bytemuck::bytes_of(&value)));
     }
 }
 

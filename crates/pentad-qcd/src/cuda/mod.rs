@@ -8,7 +8,7 @@ mod transfer;
 use crate::field::{Format, Memory};
 use crate::lattice::{Lattice, volume};
 use crate::program::{Arguments, Listing};
-use arguments::{LocalBox, Transfer};
+use arguments::{Job, LocalBox, Transfer};
 use bytemuck::Pod;
 use pentad_core::Result;
 use pentad_core::gpu::{Arg, Buffer, CudaStruct, Gpu, Kernel};
@@ -119,17 +119,10 @@ impl Card {
         self.reserve(&mut staging.sums, site.sums * (1 + warps))?;
         let shares = staging.sums.address() + 8 * site.sums as u64;
 
-        let mut job = bytemuck::bytes_of(&self.box_of(arguments)).to_vec();
-        job.extend(shares.to_ne_bytes());
-        job.extend(bytemuck::cast_slice(&arguments.fields));
-        let constants = if arguments.constants.is_empty() { &[0.0][..] } else { &arguments.constants };
-        match site.precision {
-            Precision::F32 => job.extend(constants.iter().flat_map(|&number| (number as f32).to_ne_bytes())),
-            _ => job.extend(bytemuck::cast_slice(constants)),
-        }
-        job.resize(job.len().next_multiple_of(8), 0);
-        // SAFETY: `job` has the layout of the source's `Job`, and the caller vouches for the fields.
-        unsafe { site.kernel.launch([blocks, 1, 1], THREADS, &[Arg::values(&job)])? };
+        let Arguments { fields, constants, .. } = arguments;
+        let job = Job::default().with(self.box_of(arguments), shares, fields, constants, site.precision);
+        // SAFETY: the source declares the same `Job`, and the caller vouches for the fields.
+        unsafe { site.kernel.launch([blocks, 1, 1], THREADS, &[Arg::values(&job.bytes)])? };
         if arguments.zone == Zone::Interior {
             return Ok(Vec::new());
         }

@@ -1,6 +1,6 @@
 //! Prints formulas and programs as CUDA.
 
-use super::arguments::LocalBox;
+use super::arguments::{Job, LocalBox};
 use crate::algebra::{ANY, Formula};
 use crate::field::Element;
 use crate::program::{HERE, Listing, Operand, Operation, Shift};
@@ -33,8 +33,7 @@ pub fn preamble(precision: Precision) -> String {
     format!("using real = {};\n{}", type_name(precision.into()), include_str!("numbers.cuh"))
 }
 
-/// The source of a kernel that takes a `LocalBox`, an address for the shares of its sums, one for each field,
-/// and its constants.
+/// The source of a program's kernel, which takes a [`Job`].
 pub fn kernel(name: &str, listing: &Listing, precision: Precision, threads: usize) -> String {
     let (mut functions, mut body) = (BTreeMap::new(), String::new());
     let value = |operand: &Operand| match *operand {
@@ -71,7 +70,7 @@ pub fn kernel(name: &str, listing: &Listing, precision: Precision, threads: usiz
         let declaration = if *width > 0 { format!("const auto s{index} = ") } else { String::new() };
         let _ = writeln!(body, "    {declaration}{expression};");
     }
-    let (fields, constants, sums) = (listing.fields.len(), listing.constants.max(1), listing.sums);
+    let (job, sums) = (Job::declaration(listing.fields.len(), listing.constants, precision), listing.sums);
     let (before, after) = match sums {
         0 => Default::default(),
         _ => (
@@ -81,13 +80,7 @@ pub fn kernel(name: &str, listing: &Listing, precision: Precision, threads: usiz
     };
     format!(
         "{}{}{}{}
-struct Job {{
-  LocalBox box;
-  double* shares;
-  char* fields[{fields}];
-  real constants[{constants}];
-}};
-
+{job}
 extern \"C\" __global__ void __launch_bounds__({threads}) {name}(const Job job) {{
   const Place place = locate(job.box);
   {before}

@@ -3,12 +3,12 @@
 use crate::cuda::Library;
 use crate::modes::Modes;
 use crate::schedule::{Job, Schedule, Step, Store, Transfer};
-use crate::transpose::Exchange;
+use crate::transpose::{Transposes, place};
 use crate::{Multiplier, cpu, cuda, line, stages};
 use pentad_core::Result;
-use pentad_core::backend::Backend;
-use pentad_core::communicator::{Communicator, STAGING_BUFFERS_PER_MESSAGE};
+use pentad_core::communicator::STAGING_BUFFERS_PER_MESSAGE;
 use pentad_core::device_array::DeviceArray;
+use pentad_core::domain::Domain;
 use pentad_core::gpu::Gpu;
 use pentad_core::number::Float;
 use pentad_core::solver::Memory;
@@ -19,11 +19,10 @@ const TABLE_BYTES: usize = 256;
 
 /// The memory of a convolution with elements of this size, without its input, its output and its multiplier.
 pub fn memory(modes: &[Modes; 3], schedule: &Schedule, element: usize, on_gpu: bool) -> Memory {
-    let round = schedule
-        .transfers
-        .iter()
-        .map(|transfer| transfer.parts.iter().map(|(_, part)| part.cells()).sum())
-        .max();
+    let elements = |transfer: &Transfer| {
+        transfer.elements(0).max(transfer.elements(1)) + transfer.own.map_or(0, |own| own.cells())
+    };
+    let round = schedule.transfers.iter().map(elements).max();
     // Rounds come in two sizes.
     let staged = if on_gpu { 2 * STAGING_BUFFERS_PER_MESSAGE * round.unwrap_or(0) } else { 0 };
     let work = schedule.work.iter().sum::<usize>() + staged;
@@ -50,10 +49,9 @@ enum Engine<T> {
 
 /// A planned convolution, with all the memory that it needs.
 pub struct Convolution<T> {
-    backend: Backend,
-    exchange: Exchange,
+    gpu: Option<Gpu>,
     steps: Vec<Step>,
-    transfers: Vec<Transfer>,
+    transposes: Transposes,
     sweep: Option<(Store, Box<dyn Sweep<T>>)>,
     /// In the order of [`Schedule::work`].
     work: [DeviceArray<T>; 4],
@@ -64,8 +62,7 @@ impl<T: Float> Convolution<T> {
     /// The convolution by a schedule for these modes. The multiplier is for the schedule's places, and a schedule that
     /// sweeps needs its `sweep`.
     pub fn new(
-        backend: &Backend,
-        ranks: &Communicator,
+        domain: &Domain,
         modes: &[Modes; 3],
         schedule: Schedule,
         multiplier: Multiplier<T>,
@@ -73,31 +70,32 @@ impl<T: Float> Convolution<T> {
     ) -> Result<Self> {
         let Schedule { steps, transfers, work, interleaved, swept, .. } = schedule;
         assert_eq!(swept.is_some(), sweep.is_some(), "a sweep and its schedule go together");
-        let engine = match &backend.gpu {
-            None => Engine::Cpu(Box::new(cpu::Engine::new(&backend.cpu, modes, interleaved, multiplier)?)),
+        let engine = match domain.gpu() {
+            None => {
+                Engine::Cpu(Box::new(cpu::Engine::new(&domain.backend.cpu, modes, interleaved, multiplier)?))
+            }
             Some(gpu) => Engine::Cuda(Box::new(cuda::Engine::new(gpu, modes, &steps, multiplier)?)),
         };
         let sweep = swept.map(|swept| swept.store).zip(sweep);
-        Ok(Self { steps, transfers, sweep, ..Self::with_engine(backend, ranks, engine, work)? })
+        Ok(Self { steps, sweep, ..Self::with_engine(domain, engine, transfers, work)? })
     }
 
     /// The convolution by cuFFT, on a lone rank.
-    pub fn by_library(backend: &Backend, library: Library<T>) -> Result<Self> {
-        Self::with_engine(backend, &Communicator::default(), Engine::Library(Box::new(library)), [0; 4])
+    pub fn by_library(domain: &Domain, library: Library<T>) -> Result<Self> {
+        Self::with_engine(domain, Engine::Library(Box::new(library)), Vec::new(), [0; 4])
     }
 
     fn with_engine(
-        backend: &Backend,
-        ranks: &Communicator,
+        domain: &Domain,
         engine: Engine<T>,
+        transfers: Vec<Transfer>,
         work: [usize; 4],
     ) -> Result<Self> {
-        let [rows, block, padded, pencils] = work.map(|len| DeviceArray::zeros(backend, len));
+        let [rows, block, padded, pencils] = work.map(|len| DeviceArray::zeros(&domain.backend, len));
         Ok(Self {
-            backend: backend.clone(),
-            exchange: Exchange::new(ranks, backend.gpu.as_ref()),
+            gpu: domain.gpu().cloned(),
             steps: Vec::new(),
-            transfers: Vec::new(),
+            transposes: Transposes::new(domain, transfers),
             sweep: None,
             work: [rows?, block?, padded?, pencils?],
             engine,
@@ -125,7 +123,7 @@ impl<T: Float> Convolution<T> {
     ///
     /// As for [`run`](Self::run).
     pub unsafe fn time(&mut self, input: &DeviceArray<T>, output: &mut DeviceArray<T>) -> Result<[f64; 3]> {
-        let (gpu, mut seconds) = (self.backend.gpu.clone(), [0.0; 3]);
+        let (gpu, mut seconds) = (self.gpu.clone(), [0.0; 3]);
         for (part, seconds) in seconds.iter_mut().enumerate() {
             // SAFETY: the caller's promise is the one that each part needs.
             *seconds = timed(gpu.as_ref(), || unsafe { self.run_part(part, Some(input), output) })?;
@@ -151,27 +149,13 @@ impl<T: Float> Convolution<T> {
             return unsafe { library.run(part, addresses[0], addresses[1]) };
         }
         for index in bounds[part]..bounds[part + 1] {
+            let [rows, block, padded, pencils] = &mut self.work;
+            let arrays = [&mut *output, rows, block, padded, pencils];
             match (&self.steps[index], &mut self.engine) {
-                (&Step::Send(transfer), _) => {
-                    let transfers = [&self.transfers[transfer], &self.transfers[transfer ^ 1]];
-                    let [rows, block, padded, pencils] = &mut self.work;
-                    let mut arrays = [&mut *output, rows, block, padded, pencils];
-                    let places = transfers
-                        .map(|transfer| (transfer.store as usize).saturating_sub(Store::Output as usize));
-                    let (array, target) = match arrays.get_disjoint_mut(places) {
-                        Ok([array, target]) => (&**array, Some(&mut **target)),
-                        Err(_) => (&*arrays[places[0]], None),
-                    };
-                    let array = input.filter(|_| transfers[0].store == Store::Input).unwrap_or(array);
-                    self.exchange.send(transfers, array, target)?;
-                }
-                (&Step::Receive(transfer), _) => {
-                    let array = written(self.transfers[transfer].store, output, &mut self.work);
-                    self.exchange.receive(&self.transfers[transfer], array)?;
-                }
+                (&Step::Send(round), _) => self.transposes.send(round, input, arrays)?,
+                (&Step::Receive(round), _) => self.transposes.receive(round, arrays)?,
                 (&Step::Sweep(pass), Engine::Cpu(engine)) if let Some((store, sweep)) = &mut self.sweep => {
-                    let held = written(*store, output, &mut self.work).as_mut_slice().unwrap_or_default();
-                    sweep.run(held, &mut |line| {
+                    sweep.run(arrays[place(*store)].host_mut(), &mut |line| {
                         let addresses = [line.as_mut_ptr().expose_provenance() as u64; _];
                         // SAFETY: the pass has one whole line, which is this.
                         unsafe { engine.run(&[pass], &addresses) }
@@ -186,18 +170,6 @@ impl<T: Float> Convolution<T> {
             }
         }
         Ok(())
-    }
-}
-
-/// The array that is written for a store.
-fn written<'a, T>(
-    store: Store,
-    output: &'a mut DeviceArray<T>,
-    work: &'a mut [DeviceArray<T>; 4],
-) -> &'a mut DeviceArray<T> {
-    match store {
-        Store::Input | Store::Output => output,
-        store => &mut work[store as usize - Store::Rows as usize],
     }
 }
 

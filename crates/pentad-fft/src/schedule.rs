@@ -11,7 +11,9 @@
 //! Where they can [sweep](crate::Sweep) along z, they make no second transpose.
 
 use crate::modes::Modes;
+use pentad_core::domain::Decomposition;
 use pentad_core::grid::{Region, share};
+use pentad_core::halo::Message;
 use std::ops::Range;
 
 /// The parts in which columns go through a padded y, which bounds the memory that they take.
@@ -129,15 +131,22 @@ fn columns(places: usize, ranks: usize, rank: usize) -> Range<usize> {
     places.min(2 * pairs.start)..places.min(2 * pairs.end)
 }
 
-/// What one array gives or takes in one round of a transpose.
+/// What a rank gives and takes in one round of a transpose.
 #[derive(Clone, Debug)]
 pub struct Transfer {
-    /// The array.
-    pub store: Store,
-    /// The box that it holds.
-    pub held: Region,
-    /// The parts of it, each with the rank at the other end.
-    pub parts: Vec<(usize, Region)>,
+    /// The array that gives and the one that takes, each with the box that it holds.
+    pub arrays: [(Store, Region); 2],
+    /// The part that goes from one straight to the other.
+    pub own: Option<Region>,
+    /// The parts that go to other ranks, and those that come from them.
+    pub messages: [Vec<Message<Region>>; 2],
+}
+
+impl Transfer {
+    /// The elements that leave the first array (0), or enter the second (1), in messages.
+    pub fn elements(&self, side: usize) -> usize {
+        self.messages[side].iter().map(|message| message.len).sum()
+    }
 }
 
 /// One rank's convolution.
@@ -145,7 +154,7 @@ pub struct Transfer {
 pub struct Schedule {
     /// What it does, in order.
     pub steps: Vec<Step>,
-    /// What its transposes move. Each transfer with an even number is opposite the next.
+    /// What its transposes move.
     pub transfers: Vec<Transfer>,
     /// The elements of each [`Store`] from `Rows` on.
     pub work: [usize; 4],
@@ -171,22 +180,21 @@ pub struct Swept {
 /// An array, and the box that each rank holds in it.
 type Side<'a> = (Store, &'a dyn Fn(usize) -> Region);
 
+/// The steps and the transfers so far.
+type Lists<'a> = (&'a mut Vec<Step>, &'a mut Vec<Transfer>);
+
 /// A turn from boxes that are shared along z to others.
+#[derive(Clone)]
 struct Transpose {
-    /// For each round: the rank's layers on the first side, counted from its first, and its transfers on both sides.
-    rounds: Vec<(Range<usize>, [usize; 2])>,
+    /// For each round: the rank's layers on the first side, counted from its first, and its transfer on the way there.
+    rounds: Vec<(Range<usize>, Transfer)>,
     /// Whether a round's messages travel only while they are waited for, behind the passes that have been queued.
     on_gpu: bool,
 }
 
 impl Transpose {
     /// If both sides are one array, the boxes that two ranks give each other are of one shape.
-    fn new(
-        transfers: &mut Vec<Transfer>,
-        [near, far]: [Side<'_>; 2],
-        [rank, ranks]: [usize; 2],
-        on_gpu: bool,
-    ) -> Self {
+    fn new([near, far]: [Side<'_>; 2], [rank, ranks]: [usize; 2], on_gpu: bool) -> Self {
         let [elements, most] = if on_gpu { GPU_ROUNDS } else { CPU_ROUNDS };
         let count =
             (near.1(0).size[2] * near.1(ranks - 1).with_range(2, 0..1).cells() / elements).clamp(2, most);
@@ -197,40 +205,43 @@ impl Transpose {
                 held.with_range(2, held.start[2] + layers.start..held.start[2] + layers.end)
                     .overlap(&far.1(to))
             };
-            let mut sent: Vec<_> =
-                (0..ranks).filter_map(|other| Some((other, moved(rank, other)?))).collect();
-            if near.0 == far.0 {
-                sent.retain(|&(other, _)| other != rank);
-                let transfer = Transfer { store: near.0, held: near.1(rank), parts: sent };
-                transfers.extend([transfer.clone(), transfer]);
-                return (layers(rank), [transfers.len() - 2, transfers.len() - 1]);
-            }
-            let taken = (0..ranks).filter_map(|other| Some((other, moved(other, rank)?))).collect();
-            transfers.push(Transfer { store: near.0, held: near.1(rank), parts: sent });
-            transfers.push(Transfer { store: far.0, held: far.1(rank), parts: taken });
-            (layers(rank), [transfers.len() - 2, transfers.len() - 1])
+            let messages = |part: &dyn Fn(usize) -> Option<Region>| {
+                let message = |rank| part(rank).map(|part| Message { rank, len: part.cells(), part });
+                Vec::from_iter((0..ranks).filter(|&other| other != rank).filter_map(message))
+            };
+            let (sent, [giver, taker]) =
+                (messages(&|other| moved(rank, other)), [near, far].map(|(store, held)| (store, held(rank))));
+            let transfer = if near.0 == far.0 {
+                Transfer { arrays: [giver; 2], own: None, messages: [sent.clone(), sent] }
+            } else {
+                let messages = [sent, messages(&|other| moved(other, rank))];
+                Transfer { arrays: [giver, taker], own: moved(rank, rank), messages }
+            };
+            (layers(rank), transfer)
         };
         Self { rounds: (0..count).map(round).collect(), on_gpu }
     }
 
     /// Adds the way there. `prepare` gives what some layers must go through before they leave.
-    fn there(&self, steps: &mut Vec<Step>, prepare: impl Fn(Range<usize>) -> Option<Step>) {
+    fn there(self, (steps, transfers): Lists<'_>, prepare: impl Fn(Range<usize>) -> Option<Step>) {
         let mut awaited = None;
-        for (layers, [near, far]) in self.rounds.clone() {
-            let (work, send) = (prepare(layers), Some(Step::Send(near)));
+        for (layers, transfer) in self.rounds {
+            let (work, send) = (prepare(layers), Some(Step::Send(transfers.len())));
             steps.extend(
                 if self.on_gpu { [work, awaited, send] } else { [work, send, awaited] }.into_iter().flatten(),
             );
-            awaited = Some(Step::Receive(far));
+            awaited = Some(Step::Receive(transfers.len()));
+            transfers.push(transfer);
         }
         steps.extend(awaited);
     }
 
     /// Adds the way back, on which layers go through `finish` as they arrive.
-    fn back(&self, steps: &mut Vec<Step>, finish: impl Fn(Range<usize>) -> Option<Step>) {
+    fn back(self, (steps, transfers): Lists<'_>, finish: impl Fn(Range<usize>) -> Option<Step>) {
         let (mut awaited, mut work) = (None, None);
-        for (layers, [near, far]) in self.rounds.clone() {
-            let (send, receive) = (Some(Step::Send(far)), Some(Step::Receive(near)));
+        for (layers, Transfer { arrays: [near, far], own, messages: [sent, received] }) in self.rounds {
+            let (send, receive) = (Some(Step::Send(transfers.len())), Some(Step::Receive(transfers.len())));
+            transfers.push(Transfer { arrays: [far, near], own, messages: [received, sent] });
             steps.extend(
                 if self.on_gpu { [send, work, receive] } else { [send, awaited, work] }.into_iter().flatten(),
             );
@@ -252,26 +263,34 @@ impl Schedule {
     /// so many ranks along z.
     pub fn new(
         modes: &[Modes; 3],
-        [py, pz]: [usize; 2],
+        parts: Decomposition<2>,
         rank: usize,
         on_gpu: bool,
         may_sweep: impl FnOnce(usize) -> bool,
     ) -> Self {
         let ([nx, ny, nz], [mx, my, _]) =
             (modes.map(|modes| modes.axis.points), modes.map(|modes| modes.places()));
-        let ([has_x, has_y], ranks) = ([0, 1].map(|axis| !modes[axis].axis.is_trivial()), py * pz);
+        let [has_x, has_y] = [0, 1].map(|axis| !modes[axis].axis.is_trivial());
+        let ([py, pz], ranks) = (parts.0, parts.size());
         // The ranks along x and z while y is transformed. Slabs that grow along y are transposed before they do.
         let [qx, qz] = if py == 1 && (!has_y || my > ny || my < pz) { [ranks, 1] } else { [py, pz] };
-        let sweeps = !on_gpu && may_sweep(qz);
+        let (turned, sweeps) = (Decomposition([qx, qz]), !on_gpu && may_sweep(qz));
         let boxed = |ranges: [Range<usize>; 3]| Region {
             start: ranges.clone().map(|range| range.start),
             size: ranges.map(|range| range.len()),
         };
-        let of_rows = |rank: usize| boxed([0..mx, share(ny, py, rank % py), share(nz, pz, rank / py)]);
-        let of_points = |rank: usize| boxed([columns(mx, qx, rank % qx), 0..ny, share(nz, qz, rank / qx)]);
+        let of_rows = |rank: usize| {
+            let [y, z] = parts.coordinates(rank);
+            boxed([0..mx, share(ny, py, y), share(nz, pz, z)])
+        };
+        let of_points = |rank: usize| {
+            let [x, z] = turned.coordinates(rank);
+            boxed([columns(mx, qx, x), 0..ny, share(nz, qz, z)])
+        };
         let of_waves = |rank: usize| of_points(rank).with_range(1, 0..my);
-        let of_pencils =
-            |rank: usize| of_points(rank).with_range(1, share(my, qz, rank / qx)).with_range(2, 0..nz);
+        let of_pencils = |rank: usize| {
+            of_points(rank).with_range(1, share(my, qz, turned.coordinates(rank)[1])).with_range(2, 0..nz)
+        };
         let ([_, height, slab], own) = (of_rows(rank).size, of_pencils(rank));
         let ([pitch, depth, _], layers) = (own.size, of_points(rank).size[2]);
 
@@ -344,11 +363,8 @@ impl Schedule {
         };
 
         let (mut steps, mut transfers) = (Vec::new(), Vec::new());
-        let mut transpose = |near: Side<'_>, far: Side<'_>| {
-            Transpose::new(&mut transfers, [near, far], [rank, ranks], on_gpu)
-        };
-        let turns =
-            (qx > 1).then(|| [first, rows].map(|store| transpose((store, &of_rows), (home, &of_points))));
+        let transpose = |near: Side<'_>, far: Side<'_>| Transpose::new([near, far], [rank, ranks], on_gpu);
+        let turn = |store| (qx > 1).then(|| transpose((store, &of_rows), (home, &of_points)));
         let lift =
             (qz > 1 && !sweeps).then(|| transpose((views(0, 0)[1].store, &of_waves), (pencils, &of_pencils)));
         // Unless a transpose stands between them, x and y take each plane together.
@@ -357,14 +373,16 @@ impl Schedule {
             let (x, y) = (along_x(job, layers.clone()).filter(|_| joins), along_y(job, offset, layers));
             step(if job == Job::Forward { [x, y] } else { [y, x] })
         };
-        match &turns {
-            Some([turn, _]) => turn.there(&mut steps, |layers| step([along_x(Job::Forward, layers)])),
+        match turn(first) {
+            Some(turn) => {
+                turn.there((&mut steps, &mut transfers), |layers| step([along_x(Job::Forward, layers)]))
+            }
             None => steps.extend(step([along_x(Job::Forward, 0..slab).filter(|_| !joins)])),
         }
         if let Some(lift) = lift {
-            lift.there(&mut steps, |layers| planes(Job::Forward, 0, layers));
+            lift.clone().there((&mut steps, &mut transfers), |layers| planes(Job::Forward, 0, layers));
             steps.extend(step([along_z(0)]));
-            lift.back(&mut steps, |layers| planes(Job::Backward, 0, layers));
+            lift.back((&mut steps, &mut transfers), |layers| planes(Job::Backward, 0, layers));
         } else if sweeps {
             let line = View { store: Store::Pencils, offset: 0, along: 1, line: 1, layer: nz };
             let first =
@@ -377,8 +395,10 @@ impl Schedule {
                 steps.extend([out, step([along_z(offset)]), back].into_iter().flatten());
             }
         }
-        match &turns {
-            Some([_, turn]) => turn.back(&mut steps, |layers| step([along_x(Job::Backward, layers)])),
+        match turn(rows) {
+            Some(turn) => {
+                turn.back((&mut steps, &mut transfers), |layers| step([along_x(Job::Backward, layers)]))
+            }
             None => steps.extend(step([along_x(Job::Backward, 0..slab).filter(|_| !joins)])),
         }
 
@@ -398,19 +418,15 @@ impl Schedule {
             swept: sweeps.then(|| Swept {
                 store: home,
                 held: of_points(rank),
-                ranks: (rank % qx..ranks).step_by(qx).collect(),
+                ranks: turned.ranks_along(rank, 1).collect(),
             }),
         }
     }
 
     /// The bytes that the rank sends to others in a convolution, with elements of this size.
-    pub fn sent(&self, rank: usize, element: usize) -> usize {
-        let transfers = self.steps.iter().filter_map(|step| {
-            if let Step::Send(transfer) = *step { Some(&self.transfers[transfer]) } else { None }
-        });
-        let parts = transfers.flat_map(|transfer| &transfer.parts).filter(|&&(other, _)| other != rank);
+    pub fn sent(&self, element: usize) -> usize {
         let swept = self.swept.as_ref().map_or(0, |swept| swept.lines() - swept.lines() / swept.ranks.len());
-        element * parts.map(|(_, part)| part.cells()).sum::<usize>()
+        element * self.transfers.iter().map(|transfer| transfer.elements(0)).sum::<usize>()
             + SWEEP_NUMBERS * size_of::<f64>() * swept
     }
 }

@@ -264,11 +264,12 @@ impl Plan for PoissonPlan {
     }
 
     fn memory(&self, on_gpu: bool, ranks: usize) -> Memory {
-        let mut problem = self.case.problem.shared(&self.tuning, ranks).unwrap_or(self.case.problem);
+        let mut problem = self.case.problem;
+        let split = problem.split(&self.tuning, ranks).unwrap_or_else(|_| problem.default_split(ranks));
         problem.kernel = self.scan.get().map_or(problem.kernel, |scan| scan.kernel);
         let (problem, element) = (&problem, self.element());
         let array = (problem.count().div_ceil(ranks) * element) as u64;
-        let Memory { mut host, mut gpu } = reusable::memory(problem, element, on_gpu, ranks);
+        let Memory { mut host, mut gpu } = reusable::memory(problem, element, on_gpu, split);
         if on_gpu
             && ranks == 1
             && let Some(arrays) = self.cufft_arrays()
@@ -277,7 +278,7 @@ impl Plan for PoissonPlan {
         }
         if problem.kernel == Kernel::Spectral {
             // Each component of the field takes a transform and an array of its own.
-            let field = transform::memory(problem, element, on_gpu, ranks);
+            let field = transform::memory(problem, element, on_gpu, split);
             (host, gpu) = (
                 host + field.host + (problem.dimensions as u64 + 1) * array,
                 gpu + field.gpu + u64::from(on_gpu) * array,
@@ -314,17 +315,13 @@ impl Plan for PoissonPlan {
     }
 
     fn split(&self, on_gpu: bool, ranks: usize) -> Result<Split> {
-        let problem = self.case.problem.shared(&self.tuning, ranks)?;
-        let schedule = transform::last_schedule(&problem, on_gpu, ranks);
-        let description = match problem.parts(ranks) {
+        let (problem, split) = (&self.case.problem, self.case.problem.split(&self.tuning, ranks)?);
+        let bytes_per_step = transform::last_schedule(problem, on_gpu, split).sent(self.element()) as f64;
+        let description = match problem.parts(split).0 {
             [1, slabs] => format!("{slabs} slabs along {}", AXIS_NAMES[problem.last_axis()]),
             [y, z] => format!("{y} × {z} pencils along x"),
         };
-        Ok(Split {
-            parts: [1].into_iter().chain(problem.parts(ranks)).collect(),
-            description,
-            bytes_per_step: schedule.sent(ranks - 1, self.element()) as f64,
-        })
+        Ok(Split { parts: split.0.into(), description, bytes_per_step })
     }
 
     fn time_peer(&self, backend: &Backend) -> Result<Option<(&'static str, f64)>> {
@@ -338,16 +335,14 @@ impl Plan for PoissonPlan {
     }
 
     fn build(&self, domain: &Domain) -> Result<Box<dyn Component>> {
-        let (backend, ranks) = (&domain.backend, domain.ranks.clone());
         let (mut case, Scan { balance, jumps, kernel, .. }) =
-            (Arc::clone(&self.case), self.scanned(backend)?);
-        let problem = Problem { kernel: *kernel, ..case.problem.shared(&self.tuning, ranks.size())? };
-        if problem != case.problem {
-            Arc::make_mut(&mut case).problem = problem;
+            (Arc::clone(&self.case), self.scanned(&domain.backend)?);
+        if *kernel != case.problem.kernel {
+            Arc::make_mut(&mut case).problem.kernel = *kernel;
         }
         Ok(match self.precision {
-            Precision::F32 => Box::new(PoissonSolver::<f32>::new(case, *balance, jumps, backend, ranks)?),
-            _ => Box::new(PoissonSolver::<f64>::new(case, *balance, jumps, backend, ranks)?),
+            Precision::F32 => Box::new(PoissonSolver::<f32>::new(case, *balance, jumps, domain)?),
+            _ => Box::new(PoissonSolver::<f64>::new(case, *balance, jumps, domain)?),
         })
     }
 }

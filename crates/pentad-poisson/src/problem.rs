@@ -1,7 +1,7 @@
 //! The equation on its grid, apart from the source and the values on the faces.
 
 use crate::settings::{Centering, Kernel};
-use pentad_core::communicator::Communicator;
+use pentad_core::domain::{Decomposition, Domain};
 use pentad_core::grid::{Region, Subdomain};
 use pentad_core::solver::Tuning;
 use pentad_core::{Error, Result};
@@ -24,8 +24,6 @@ pub struct Problem {
     pub permittivity: f64,
     /// κ², the inverse square of the screening length.
     pub screening: f64,
-    /// The [`parts`](Self::parts) that the case asks for.
-    pub split: Option<[usize; 2]>,
 }
 
 impl Problem {
@@ -102,28 +100,39 @@ impl Problem {
         self.axes.iter().all(|axis| !axis.is_trivial())
     }
 
-    /// The ranks along y and along the last axis: slabs if there are layers enough, and otherwise pencils.
-    pub fn parts(&self, ranks: usize) -> [usize; 2] {
+    /// The grid of so many ranks along y and along the last axis.
+    fn decomposition(&self, [across, along]: [usize; 2]) -> Decomposition<3> {
+        let mut parts = [1, across, 1];
+        parts[self.last_axis()] *= along;
+        Decomposition(parts)
+    }
+
+    /// The reverse, which is how the transforms count ranks.
+    pub fn parts(&self, decomposition: Decomposition<3>) -> Decomposition<2> {
+        let along = decomposition.0[self.last_axis()];
+        Decomposition([decomposition.size() / along, along])
+    }
+
+    /// Slabs for so many ranks if there are layers enough, and otherwise pencils.
+    pub fn default_split(&self, ranks: usize) -> Decomposition<3> {
         let across = (1..=ranks).filter(|&count| self.is_solid() && ranks.is_multiple_of(count));
         let fitting =
             across.map(|count| [count, ranks / count]).find(|parts| 2 * parts[1] <= self.axes[2].points);
-        self.split.filter(|_| ranks > 1).or(fitting).unwrap_or([1, ranks])
+        self.decomposition(fitting.unwrap_or([1, ranks]))
     }
 
-    /// The problem as so many ranks share it. Fails unless each gets a part that its differences can work on.
-    pub fn shared(mut self, tuning: &Tuning, ranks: usize) -> Result<Self> {
-        let last = self.last_axis();
+    /// How so many ranks share the problem. Fails unless each gets a part that its differences can work on.
+    pub fn split(&self, tuning: &Tuning, ranks: usize) -> Result<Decomposition<3>> {
+        let mut split = self.default_split(ranks);
         if let Some(given) = tuning.parts(self.dimensions, ranks)? {
-            let parts = [if self.is_solid() { given[1] } else { 1 }, given[last]];
-            if parts[0] * parts[1] != ranks {
+            split = self.decomposition([if self.is_solid() { given[1] } else { 1 }, given[self.last_axis()]]);
+            if split.size() != ranks {
                 return Err(Error::input(format!("{given:?} cuts the rows, which stay whole"))
                     .at("tuning.split")
                     .with_remedy("give slabs such as [1, 1, 4], or pencils such as [1, 2, 2]"));
             }
-            self.split = Some(parts);
         }
-        for (axis, parts) in [1, last].into_iter().zip(self.parts(ranks)) {
-            let layers = self.axes[axis].points;
+        for (layers, parts) in self.points().into_iter().zip(split.0) {
             if parts > 1 && layers < 2 * parts {
                 return Err(Error::input(format!(
                     "{layers} layers leave fewer than 2 for each of {parts} ranks"
@@ -132,20 +141,18 @@ impl Problem {
                 .with_remedy("use fewer ranks"));
             }
         }
-        Ok(self)
+        Ok(split)
     }
 
-    /// The points that one of so many ranks holds, and its neighbours.
-    pub fn block(&self, rank: usize, ranks: usize) -> Subdomain {
-        let [across, along] = self.parts(ranks);
-        let mut parts = [1, across, 1];
-        parts[self.last_axis()] *= along;
-        Subdomain::new(self.points(), [true; 3], parts, rank, 0).expect("no part is thinner than no halo")
+    /// The points that a rank holds, and its neighbours.
+    pub fn block(&self, domain: &Domain) -> Subdomain {
+        Subdomain::new(self.points(), [true; 3], domain.decomposition().0, domain.ranks.rank(), 0)
+            .expect("no part is thinner than no halo")
     }
 
     /// The points that a rank holds: a slab or a pencil of whole rows.
-    pub fn slab(&self, ranks: &Communicator) -> Region {
-        self.block(ranks.rank(), ranks.size()).owned
+    pub fn slab(&self, domain: &Domain) -> Region {
+        self.block(domain).owned
     }
 
     /// The same problem on the same array, with its axes where the passes want them: the last one that

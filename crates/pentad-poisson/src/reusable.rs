@@ -6,8 +6,8 @@ use crate::problem::{Problem, Wall};
 use crate::settings::{Centering, Kernel, Poisson};
 use crate::{cuda, transform};
 use pentad_core::backend::{Backend, Device};
-use pentad_core::communicator::Communicator;
 use pentad_core::device_array::DeviceArray;
+use pentad_core::domain::{Decomposition, Domain};
 use pentad_core::gpu::{self, Arg};
 use pentad_core::grid::{AXIS_NAMES, Region};
 use pentad_core::number::Float;
@@ -55,7 +55,7 @@ struct Face<T> {
 /// reading an array, or [`wait`](Self::wait), waits for it. With the spectral kernel and walls, each solve first
 /// looks whether its source fits them, and waits for the answer.
 pub struct Plan<T> {
-    backend: Backend,
+    domain: Domain,
     problem: Problem,
     slab: Region,
     transform: Convolution<T>,
@@ -68,10 +68,10 @@ pub struct Plan<T> {
 }
 
 /// The memory of a plan with elements of this size, with its source and its potential.
-pub fn memory(problem: &Problem, element: usize, on_gpu: bool, ranks: usize) -> Memory {
+pub fn memory(problem: &Problem, element: usize, on_gpu: bool, split: Decomposition<3>) -> Memory {
     let copies = if problem.is_spectral_with_walls() { 2 } else { 1 };
-    let arrays = ((1 + copies) * problem.count().div_ceil(ranks) * element) as u64;
-    let Memory { host, gpu } = transform::memory(problem, element, on_gpu, ranks);
+    let arrays = ((1 + copies) * problem.count().div_ceil(split.size()) * element) as u64;
+    let Memory { host, gpu } = transform::memory(problem, element, on_gpu, split);
     let [host, gpu] = [host, gpu].map(|bytes| bytes * copies as u64);
     if on_gpu { Memory { host, gpu: gpu + arrays } } else { Memory { host: host + arrays, gpu } }
 }
@@ -96,11 +96,10 @@ impl<T: Float> Plan<T> {
         Self::on(settings, &Backend::open(device, None)?)
     }
 
-    /// The same on a device that is open already.
+    /// The same on a device that is open already, and on its stream.
     #[doc(hidden)]
     pub fn on(settings: &Poisson, backend: &Backend) -> Result<Self> {
-        Self::for_case(&Self::checked(settings, backend)?, backend, &Communicator::default())?
-            .for_any_source()
+        Self::for_case(&Self::checked(settings, backend)?, &Domain::on_stream_of(backend))?.for_any_source()
     }
 
     /// The same for arrays that have x first and the last axis fastest. Its walls count the axes in that
@@ -110,7 +109,7 @@ impl<T: Float> Plan<T> {
         let case = Self::checked(settings, backend)?;
         let (mut problem, dimensions) = (case.problem, case.problem.dimensions);
         problem.axes[..dimensions].reverse();
-        let mut plan = Self::build(backend, &problem, &Communicator::default())?;
+        let mut plan = Self::build(&Domain::on_stream_of(backend), &problem)?;
         for wall in case.walls.iter().filter(|wall| !wall.values.is_zero()) {
             let face = Region::whole(case.problem.points()).with_range(wall.axis, 0..1);
             let (mut values, width) =
@@ -123,32 +122,32 @@ impl<T: Float> Plan<T> {
     }
 
     fn for_any_source(self) -> Result<Self> {
-        let fit = self.walls.is_some().then(|| Fit::new::<T>(&self.backend)).transpose()?;
+        let fit = self.walls.is_some().then(|| Fit::new::<T>(&self.domain.backend)).transpose()?;
         Ok(Self { fit, ..self })
     }
 
     /// The case of settings that are sound and fit in memory.
     fn checked(settings: &Poisson, backend: &Backend) -> Result<Case> {
         let case = Case::new(settings, ".".as_ref())?;
-        memory(&case.problem, size_of::<T>(), backend.gpu.is_some(), 1)
+        memory(&case.problem, size_of::<T>(), backend.gpu.is_some(), Decomposition([1; 3]))
             .require(backend.free_memory()?, "the plan and its arrays need")
             .map_err(|error| error.at("poisson.cells").with_remedy("use fewer cells"))?;
         case.balance(&backend.cpu, f64::MAX).map(|_| case)
     }
 
     /// One rank's plan, with a case's values on the walls. Its kernel must suit the case's source.
-    pub(crate) fn for_case(case: &Case, backend: &Backend, ranks: &Communicator) -> Result<Self> {
-        let mut plan = Self::build(backend, &case.problem, ranks)?;
+    pub(crate) fn for_case(case: &Case, domain: &Domain) -> Result<Self> {
+        let mut plan = Self::build(domain, &case.problem)?;
         for wall in case.walls.iter().filter(|wall| !wall.values.is_zero()) {
             let region = plan.slab.with_range(wall.axis, 0..1);
             plan.wall(wall.axis, wall.side)?
-                .fill(region, |piece, values| sample(&backend.cpu, &wall.values, piece, values))?;
+                .fill(region, |piece, values| sample(&domain.backend.cpu, &wall.values, piece, values))?;
         }
         Ok(plan)
     }
 
-    fn build(backend: &Backend, problem: &Problem, ranks: &Communicator) -> Result<Self> {
-        let slab = problem.slab(ranks);
+    fn build(domain: &Domain, problem: &Problem) -> Result<Self> {
+        let (backend, slab) = (&domain.backend, problem.slab(domain));
         let face = |(axis, side, wall): (usize, usize, Wall)| {
             let ((index, density), end) =
                 (lifting(problem, axis, side, wall), side * (problem.axes[axis].points - 1));
@@ -164,20 +163,16 @@ impl<T: Float> Plan<T> {
         let faces: Vec<_> = problem.walls().map(face).collect::<Result<_>>()?;
         // A sine series converges badly to a wall's values, so the spectral kernel leaves those to `fd2`.
         let walls = problem.is_spectral_with_walls().then(|| {
-            let transform =
-                transform::plan(backend, &Problem { kernel: Kernel::Fd2, ..*problem }, None, ranks)?;
+            let transform = transform::plan(domain, &Problem { kernel: Kernel::Fd2, ..*problem }, None)?;
             Ok((transform, DeviceArray::zeros(backend, slab.cells())?))
         });
-        let blend = backend
-            .gpu
-            .as_ref()
-            .filter(|_| !faces.is_empty())
-            .map(|gpu| cuda::pointwise::<T>(gpu)?.kernel("blend"));
+        let blend =
+            domain.gpu().filter(|_| !faces.is_empty()).map(|gpu| cuda::pointwise::<T>(gpu)?.kernel("blend"));
         Ok(Self {
-            backend: backend.clone(),
+            domain: domain.clone(),
             problem: *problem,
             slab,
-            transform: transform::plan(backend, problem, None, ranks)?,
+            transform: transform::plan(domain, problem, None)?,
             walls: walls.transpose()?,
             fit: None,
             faces,
@@ -197,7 +192,7 @@ impl<T: Float> Plan<T> {
 
     /// A new array of zeros on the plan's grid and device.
     pub fn array(&self) -> Result<DeviceArray<T>> {
-        DeviceArray::zeros(&self.backend, self.slab.cells())
+        DeviceArray::zeros(&self.domain.backend, self.slab.cells())
     }
 
     /// The values or gradients on the lower (0) or upper (1) wall of an axis, to change for later
@@ -216,10 +211,11 @@ impl<T: Float> Plan<T> {
     /// is left out.
     pub fn solve(&mut self, source: &DeviceArray<T>, potential: &mut DeviceArray<T>) -> Result<()> {
         self.check([source, potential])?;
-        let Self { backend, problem, transform, walls, fit, faces, blend, .. } = self;
+        let Self { domain, problem, transform, walls, fit, faces, blend, .. } = self;
         // SAFETY: `check` found the source to be this plan's kind, and only a lone rank has the test.
-        let fits =
-            fit.as_mut().map_or(Ok(true), |fit| unsafe { fit.holds(problem, &backend.cpu, source) })?;
+        let fits = fit
+            .as_mut()
+            .map_or(Ok(true), |fit| unsafe { fit.holds(problem, &domain.backend.cpu, source) })?;
         let (transform, walls) = match walls {
             Some((seven_point, _)) if !fits => (seven_point, None),
             walls => (transform, walls.as_mut()),
@@ -257,7 +253,7 @@ impl<T: Float> Plan<T> {
 
     /// Waits until the solves so far are done.
     pub fn wait(&self) -> Result<()> {
-        self.backend.gpu.as_ref().map_or(Ok(()), gpu::Gpu::synchronize)
+        self.domain.synchronize()
     }
 
     /// Solves with nothing on the walls, and gives the seconds before, at and after the Green's function.
@@ -295,7 +291,7 @@ impl<T: Float> Plan<T> {
 
     fn check(&self, arrays: [&DeviceArray<T>; 2]) -> Result<()> {
         let fits = |array: &&DeviceArray<T>| {
-            array.len() == self.slab.cells() && array.as_slice().is_none() == self.backend.gpu.is_some()
+            array.len() == self.slab.cells() && array.as_slice().is_none() == self.domain.gpu().is_some()
         };
         if arrays.iter().all(fits) {
             return Ok(());
@@ -309,7 +305,7 @@ impl<T> std::fmt::Debug for Plan<T> {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.debug_struct("Plan")
             .field("shape", &self.problem.shape())
-            .field("device", &self.backend.describe())
+            .field("device", &self.domain.backend.describe())
             .finish_non_exhaustive()
     }
 }

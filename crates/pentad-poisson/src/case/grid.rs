@@ -222,7 +222,6 @@ pub fn resolve(settings: &Poisson, files: &Files, charges: &[Charge]) -> Result<
         permittivity: positive("permittivity", settings.permittivity)?.unwrap_or(1.0),
         screening: positive("screening_length", settings.screening_length)?
             .map_or(0.0, |length| length.powi(-2)),
-        split: None,
     };
     // Below this, the screening is lost in `f32`.
     if settings.screening_length.is_some() && problem.screening * problem.unit().powi(2) < 1e-30 {

@@ -5,8 +5,8 @@ use crate::settings::{Centering, Kernel};
 use crate::transform;
 use pentad_core::Result;
 use pentad_core::backend::Backend;
-use pentad_core::communicator::Communicator;
 use pentad_core::device_array::DeviceArray;
+use pentad_core::domain::{Decomposition, Domain};
 use pentad_fft::modes::next_smooth;
 use pentad_io::charges::Charge;
 use std::f64::consts::PI;
@@ -29,8 +29,7 @@ impl Mesh {
     /// A mesh of at most this spacing. Along each axis, `spans` has the box's faces or the outermost charges.
     pub fn new(case: &Problem, spans: [[f64; 2]; 3], spacing: f64) -> Self {
         let (centering, kernel) = (Centering::Cell, Kernel::Spectral);
-        let mut problem =
-            Problem { centering, kernel, permittivity: 1.0, origin: [0.0; 3], split: None, ..*case };
+        let mut problem = Problem { centering, kernel, permittivity: 1.0, origin: [0.0; 3], ..*case };
         for (axis, [low, high]) in spans.into_iter().enumerate().take(case.dimensions) {
             let ends = case.axes[axis].ends;
             let margin = if ends == Ends::Open { WIDTH * REACH * spacing } else { 0.0 };
@@ -54,7 +53,7 @@ impl Mesh {
     /// The memory that its energy takes.
     pub fn bytes(&self) -> u64 {
         let arrays = 2 * size_of::<f64>() * self.problem.count();
-        arrays as u64 + transform::memory(&self.problem, size_of::<f64>(), false, 1).host
+        arrays as u64 + transform::memory(&self.problem, size_of::<f64>(), false, Decomposition([1; 3])).host
     }
 
     /// A unit cloud's density along an axis, with its images, at the points that it reaches. They ascend.
@@ -100,9 +99,9 @@ impl Mesh {
 
     /// The energy of the clouds, for unit permittivity. It is found on the host in `f64`, whatever the case uses.
     pub fn energy(&self, charges: &[Charge], backend: &Backend) -> Result<f64> {
-        let host = Backend { gpu: None, ..backend.clone() };
-        let mut transform = transform::plan::<f64>(&host, &self.problem, None, &Communicator::default())?;
-        let array = || DeviceArray::zeros(&host, self.problem.count());
+        let host = Domain::alone(&Backend { gpu: None, ..backend.clone() })?;
+        let mut transform = transform::plan::<f64>(&host, &self.problem, None)?;
+        let array = || DeviceArray::zeros(&host.backend, self.problem.count());
         let (mut density, mut potential) = (array()?, array()?);
         self.spread(charges, density.as_mut_slice().unwrap_or_default());
         // SAFETY: both arrays have the size of the mesh, and lie on the host.

@@ -13,8 +13,7 @@ use crate::case::charges::extremes;
 use crate::problem::{Ends, Problem};
 use mesh::Mesh;
 use pairs::Infinite;
-use pentad_core::backend::Backend;
-use pentad_core::communicator::Communicator;
+use pentad_core::domain::Domain;
 use pentad_core::report::significant;
 use pentad_core::{Result, Warning};
 use pentad_io::charges::Charge;
@@ -106,12 +105,7 @@ pub fn bytes(problem: &Problem, charges: &[Charge]) -> u64 {
 /// none. In 2D and 3D it leaves out the infinite energy that each would have alone in endless space.
 ///
 /// All ranks must call it.
-pub fn energy(
-    problem: &Problem,
-    charges: &[Charge],
-    backend: &Backend,
-    ranks: &Communicator,
-) -> Result<Result<f64, Warning>> {
+pub fn energy(problem: &Problem, charges: &[Charge], domain: &Domain) -> Result<Result<f64, Warning>> {
     let mut charges = Vec::from_iter(charges.iter().copied().filter(|charge| charge.charge != 0.0));
     if charges.is_empty() {
         return Ok(Ok(0.0));
@@ -132,7 +126,7 @@ pub fn energy(
     // Two clouds differ from two points by this much time in the heat equation.
     let short =
         ShortRange { dimensions: problem.dimensions, kappa: problem.screening.sqrt(), time: width * width };
-    let near = match pairs::energy(problem, &charges, (&short, cutoff), &backend.cpu, ranks)? {
+    let near = match pairs::energy(problem, &charges, (&short, cutoff), domain)? {
         Ok(near) => near,
         Err(Infinite { position, is_on_wall }) => {
             let place =
@@ -152,7 +146,7 @@ pub fn energy(
         if problem.needs_neutrality() { -net * net * short.time / problem.volume() } else { 0.0 };
     let far = match mesh {
         Some(mesh) => {
-            (-problem.screening * short.time).exp() * mesh.energy(&charges, backend)?
+            (-problem.screening * short.time).exp() * mesh.energy(&charges, &domain.backend)?
                 + (squares * short.own() + background) / 2.0
         }
         None => 0.0,

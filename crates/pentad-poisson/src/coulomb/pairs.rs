@@ -3,8 +3,7 @@
 use super::short::ShortRange;
 use crate::problem::{Ends, Problem};
 use pentad_core::Result;
-use pentad_core::backend::Cpu;
-use pentad_core::communicator::Communicator;
+use pentad_core::domain::Domain;
 use pentad_core::grid::{Region, share};
 use pentad_io::charges::Charge;
 use rayon::prelude::*;
@@ -117,8 +116,7 @@ pub fn energy(
     problem: &Problem,
     charges: &[Charge],
     (short, cutoff): (&ShortRange, f64),
-    cpu: &Cpu,
-    ranks: &Communicator,
+    domain: &Domain,
 ) -> Result<Result<f64, Infinite>> {
     let list = CellList::new(with_images(problem, charges, cutoff), cutoff);
     let longest = problem.axes[..problem.dimensions]
@@ -144,6 +142,7 @@ pub fn energy(
         }
         Ok(charge * sum)
     };
+    let (cpu, ranks) = (&domain.backend.cpu, &domain.ranks);
     let own = share(charges.len(), ranks.size(), ranks.rank());
     let terms: Vec<_> = cpu.pool.install(|| own.into_par_iter().map(of_charge).collect());
     let (mut sum, mut first) = match terms.into_iter().sum::<Result<f64, [usize; 2]>>() {

@@ -12,8 +12,7 @@ use crate::case::{Balance, Case};
 use crate::coulomb;
 use crate::problem::Wall;
 use crate::settings::Kernel;
-use pentad_core::backend::Backend;
-use pentad_core::communicator::Communicator;
+use pentad_core::domain::Domain;
 use pentad_core::number::Float;
 use pentad_core::{Result, Warning};
 use std::sync::Arc;
@@ -31,16 +30,9 @@ pub struct Corrections {
 
 impl Corrections {
     /// Solves the parts of a case one after another, each in no more memory than the whole. All ranks must call it.
-    pub fn new<T: Float>(
-        case: &Case,
-        jumps: &Jumps,
-        backend: &Backend,
-        ranks: &Communicator,
-    ) -> Result<Self> {
+    pub fn new<T: Float>(case: &Case, jumps: &Jumps, domain: &Domain) -> Result<Self> {
         // No number that is taken from a part depends on its balance.
-        let solver = |part: Case| {
-            PoissonSolver::<T>::plain(Arc::new(part), Balance::default(), backend, ranks.clone())
-        };
+        let solver = |part: Case| PoissonSolver::<T>::plain(Arc::new(part), Balance::default(), domain);
         let by_differences = |mut part: Case| {
             part.problem.kernel = Kernel::Fd2;
             solver(part)?.summary()
@@ -50,12 +42,11 @@ impl Corrections {
         if jumps.reason.is_some() {
             corrections.energy = Some(f64::NAN);
         } else if !charges.is_empty() || is_spectral && case.has_nonzero(Wall::Value) {
-            let sum = coulomb::energy(&case.problem, charges, backend, ranks)?;
+            let sum = coulomb::energy(&case.problem, charges, domain)?;
             let mut energy = *sum.as_ref().unwrap_or(&f64::NAN);
             if !case.source.is_zero() || case.has_nonzero(Wall::Gradient) {
-                energy += solver(case.smooth_part(Wall::Value))?.survey(|survey, backend| {
-                    Ok(survey.summary(&backend.cpu)?.energy + survey.energy_of(charges, &backend.cpu)?)
-                })?;
+                energy += solver(case.smooth_part(Wall::Value))?
+                    .survey(|survey| Ok(survey.summary()?.energy + survey.energy_of(charges)?))?;
             }
             if case.has_nonzero(Wall::Value) {
                 let mut part = case.smooth_part(Wall::Gradient);

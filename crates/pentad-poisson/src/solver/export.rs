@@ -3,7 +3,7 @@
 use crate::case::Case;
 use crate::settings::Format;
 use pentad_core::Result;
-use pentad_core::communicator::Communicator;
+use pentad_core::domain::Domain;
 use pentad_core::grid::{AXIS_NAMES, Region};
 use pentad_core::number::Float;
 use pentad_io::array::Array;
@@ -50,14 +50,14 @@ pub fn list(case: &Case) -> Vec<Export> {
 /// Writes this rank's parts of the files, from its parts of the potential and the field.
 pub fn write<T: Float>(
     case: &Case,
-    ranks: &Communicator,
+    domain: &Domain,
     folder: &Path,
     potential: &[T],
     field: &[T],
 ) -> Result<()> {
     let (Region { start, size: [nx, ny, nz] }, dimensions) =
-        (case.problem.slab(ranks), case.problem.dimensions);
-    let part = Part { points: case.problem.points(), start, ranks };
+        (case.problem.slab(domain), case.problem.dimensions);
+    let part = Part { points: case.problem.points(), start, ranks: &domain.ranks };
     for Export { name, format, content } in list(case) {
         let (shape, values) = match content {
             Content::Potential => (vec![nz, ny, nx], potential.to_vec()),

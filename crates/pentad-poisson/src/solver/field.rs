@@ -23,7 +23,7 @@ impl<T: Float> PoissonSolver<T> {
             return Ok(None);
         }
         let mut component = self.plan.array()?;
-        let mut transform = transform::plan(&self.backend, &self.case.problem, Some(axis), &self.ranks)?;
+        let mut transform = transform::plan(&self.domain, &self.case.problem, Some(axis))?;
         // SAFETY: the plan made both arrays, for the same problem on the same device.
         unsafe { transform.run(Some(&self.source), &mut component)? };
         self.plan.wait().map(|()| Some(component))
@@ -39,14 +39,14 @@ impl<T: Float> PoissonSolver<T> {
 
     /// Hands out this rank's part of the field, in order.
     pub(super) fn field(&self, mut sink: impl FnMut(&[T]) -> Result<()>) -> Result<()> {
-        let (problem, cpu) = (&self.case.problem, &self.backend.cpu);
+        let (problem, cpu) = (&self.case.problem, &self.domain.backend.cpu);
         let fetch = |axis| self.spectral_part(axis)?.map(|part| part.to_vec()).transpose();
         let spectral = (0..problem.dimensions).map(fetch).collect::<Result<Vec<_>>>()?;
         let values = self.differenced_part().map(DeviceArray::on_host).transpose()?;
         let stencil =
-            values.as_ref().map(|values| Stencil::new(cpu, &self.case, &self.ranks, values)).transpose()?;
+            values.as_ref().map(|values| Stencil::new(&self.domain, &self.case, values)).transpose()?;
         let mut done = 0;
-        for piece in problem.slab(&self.ranks).pieces(PIECE / 8) {
+        for piece in problem.slab(&self.domain).pieces(PIECE / 8) {
             let mut field = vec![T::default(); piece.cells() * problem.dimensions];
             let row = |(number, row): (usize, &mut [T])| {
                 let ([y, z], first) = (piece.row(number), done + number * piece.size[0]);

@@ -13,9 +13,8 @@ use crate::case::{Balance, Case};
 use crate::reusable::Plan;
 use energy::Corrections;
 use pentad_core::array::{ArrayInfo, Sink, Source};
-use pentad_core::backend::Backend;
-use pentad_core::communicator::Communicator;
 use pentad_core::device_array::{DeviceArray, PIECE, Place};
+use pentad_core::domain::Domain;
 use pentad_core::gpu::Buffer;
 use pentad_core::grid::Region;
 use pentad_core::number::Float;
@@ -33,8 +32,7 @@ use survey::{Summary, Survey};
 pub struct PoissonSolver<T> {
     case: Arc<Case>,
     balance: Balance,
-    backend: Backend,
-    ranks: Communicator,
+    domain: Domain,
     plan: Plan<T>,
     source: DeviceArray<T>,
     potential: DeviceArray<T>,
@@ -46,28 +44,22 @@ pub struct PoissonSolver<T> {
 
 impl<T: Float> PoissonSolver<T> {
     /// Finds what the solve cannot tell, and then prepares it.
-    pub fn new(
-        case: Arc<Case>,
-        balance: Balance,
-        jumps: &Jumps,
-        backend: &Backend,
-        ranks: Communicator,
-    ) -> Result<Self> {
-        let corrections = Corrections::new::<T>(&case, jumps, backend, &ranks)?;
-        Ok(Self { corrections, ..Self::plain(case, balance, backend, ranks)? })
+    pub fn new(case: Arc<Case>, balance: Balance, jumps: &Jumps, domain: &Domain) -> Result<Self> {
+        let corrections = Corrections::new::<T>(&case, jumps, domain)?;
+        Ok(Self { corrections, ..Self::plain(case, balance, domain)? })
     }
 
     /// Plans the solve, and puts the source on the device.
-    fn plain(case: Arc<Case>, balance: Balance, backend: &Backend, ranks: Communicator) -> Result<Self> {
-        let plan = Plan::for_case(&case, backend, &ranks)?;
+    fn plain(case: Arc<Case>, balance: Balance, domain: &Domain) -> Result<Self> {
+        let plan = Plan::for_case(&case, domain)?;
         let (mut source, potential) = (plan.array()?, plan.array()?);
-        source.fill(case.problem.slab(&ranks), |piece, values| case.density(&backend.cpu, piece, values))?;
-        let backend = backend.clone();
+        source.fill(case.problem.slab(domain), |piece, values| {
+            case.density(&domain.backend.cpu, piece, values)
+        })?;
         Ok(Self {
             case,
             balance,
-            backend,
-            ranks,
+            domain: domain.clone(),
             plan,
             source,
             potential,
@@ -86,17 +78,16 @@ impl<T: Float> PoissonSolver<T> {
         if problem.needs_neutrality() { net / (cells * problem.cell_volume()) } else { 0.0 }
     }
 
-    fn survey<R>(&mut self, look: impl FnOnce(&Survey<'_, T>, &Backend) -> Result<R>) -> Result<R> {
+    fn survey<R>(&mut self, look: impl FnOnce(&Survey<'_, T>) -> Result<R>) -> Result<R> {
         self.advance(0)?;
         let (source, potential) = (self.source.on_host()?, self.potential.on_host()?);
-        let potential = Stencil::new(&self.backend.cpu, &self.case, &self.ranks, &potential)?;
+        let potential = Stencil::new(&self.domain, &self.case, &potential)?;
         let (problem, background) = (&self.case.problem, self.background());
-        look(&Survey { problem, ranks: &self.ranks, potential, source: &source, background }, &self.backend)
+        look(&Survey { problem, domain: &self.domain, potential, source: &source, background })
     }
 
     fn summary(&mut self) -> Result<Summary> {
-        let summary =
-            self.summary.map_or_else(|| self.survey(|survey, backend| survey.summary(&backend.cpu)), Ok)?;
+        let summary = self.summary.map_or_else(|| self.survey(|survey| survey.summary()), Ok)?;
         Ok(self.corrections.apply(*self.summary.insert(summary)))
     }
 }
@@ -136,12 +127,11 @@ impl<T: Float> State for PoissonSolver<T> {
 
     fn read(&mut self, name: &str, sink: &mut Sink<'_>) -> Result<()> {
         self.advance(0)?;
-        let (problem, own) = (&self.case.problem, self.case.problem.slab(&self.ranks));
+        let (problem, own) = (&self.case.problem, self.case.problem.slab(&self.domain));
         let (whole, width) =
             (Region::whole(problem.points()), if name == "field" { problem.dimensions } else { 1 });
         // A slab is one run of the whole array, and a pencil has one in each layer.
-        let points =
-            if problem.parts(self.ranks.size())[0] == 1 { own.cells() } else { own.size[0] * own.size[1] };
+        let points = if own.size[1] == whole.size[1] { own.cells() } else { own.size[0] * own.size[1] };
         let ([first, run, layer], mut done) =
             ([whole.index(own.start), points, whole.index([0, 0, 1])].map(|points| width * points), 0);
         let mut hand_out = |mut piece: &[T]| {
@@ -161,7 +151,7 @@ impl<T: Float> State for PoissonSolver<T> {
 
     fn read_on_gpu(&mut self, name: &str, target: &mut Buffer<u8>) -> Result<bool> {
         self.advance(0)?;
-        match (name, &self.source.0, &self.potential.0, &self.backend.gpu) {
+        match (name, &self.source.0, &self.potential.0, self.domain.gpu()) {
             ("source", Place::Gpu(values), ..) | ("potential", _, Place::Gpu(values), _) => {
                 target.copy_from(values)?
             }
@@ -210,7 +200,7 @@ impl<T: Float> Reporter for PoissonSolver<T> {
 
     fn sections(&mut self, _: &Report) -> Result<Vec<Section>> {
         let summary = self.summary()?;
-        self.survey(|survey, _| report::sections(survey, &summary))
+        self.survey(|survey| report::sections(survey, &summary))
     }
 
     fn exports(&self) -> Vec<String> {
@@ -227,6 +217,6 @@ impl<T: Float> Reporter for PoissonSolver<T> {
             field.extend_from_slice(piece);
             Ok(())
         })?;
-        export::write(&self.case, &self.ranks, folder, &self.potential.on_host()?, &field)
+        export::write(&self.case, &self.domain, folder, &self.potential.on_host()?, &field)
     }
 }

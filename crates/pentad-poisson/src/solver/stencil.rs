@@ -6,8 +6,7 @@ use crate::case::{Case, sample};
 use crate::problem::{Ends, Problem, Wall};
 use crate::settings::Centering;
 use pentad_core::Result;
-use pentad_core::backend::Cpu;
-use pentad_core::communicator::Communicator;
+use pentad_core::domain::Domain;
 use pentad_core::grid::Region;
 use pentad_core::number::Float;
 
@@ -31,8 +30,8 @@ fn moved(mut point: [usize; 3], axis: usize, index: usize) -> [usize; 3] {
 
 impl<'a, T: Float> Stencil<'a, T> {
     /// Fetches the halos and evaluates the walls. Every rank must call it.
-    pub fn new(cpu: &Cpu, case: &'a Case, ranks: &Communicator, values: &'a [T]) -> Result<Self> {
-        let (problem, block) = (&case.problem, case.problem.block(ranks.rank(), ranks.size()));
+    pub fn new(domain: &Domain, case: &'a Case, values: &'a [T]) -> Result<Self> {
+        let (problem, block, ranks) = (&case.problem, case.problem.block(domain), &domain.ranks);
         let (slab, mut halos) = (block.owned, <[[Vec<T>; 2]; 3]>::default());
         for (axis, halos) in halos.iter_mut().enumerate() {
             let [Some(below), Some(above)] = block.neighbours[axis] else { continue };
@@ -46,7 +45,7 @@ impl<'a, T: Float> Stencil<'a, T> {
         for wall in &case.walls {
             let (region, values) = (slab.with_range(wall.axis, 0..1), &mut walls[wall.axis][wall.side]);
             values.resize(region.cells(), 0.0);
-            sample(cpu, &wall.values, region, values);
+            sample(&domain.backend.cpu, &wall.values, region, values);
         }
         Ok(Self {
             problem,

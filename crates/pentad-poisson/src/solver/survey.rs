@@ -2,8 +2,7 @@
 
 use super::stencil::Stencil;
 use crate::problem::{Ends, Problem};
-use pentad_core::backend::Cpu;
-use pentad_core::communicator::Communicator;
+use pentad_core::domain::Domain;
 use pentad_core::grid::Region;
 use pentad_core::number::Float;
 use pentad_core::{Error, Result};
@@ -60,8 +59,8 @@ pub struct Summary {
 pub struct Survey<'a, T> {
     /// The equation.
     pub problem: &'a Problem,
-    /// The ranks.
-    pub ranks: &'a Communicator,
+    /// The ranks and their threads.
+    pub domain: &'a Domain,
     /// The potential.
     pub potential: Stencil<'a, T>,
     /// This rank's slab of the source.
@@ -84,13 +83,13 @@ impl<T: Float> Survey<'_, T> {
     }
 
     /// Sums over all points and ranks. Fails if the potential is not finite.
-    pub fn summary(&self, cpu: &Cpu) -> Result<Summary> {
+    pub fn summary(&self) -> Result<Summary> {
         // Four sums, and then the largest of the potential and of its negative.
         const START: [f64; 6] = [0.0, 0.0, 0.0, 0.0, f64::NEG_INFINITY, f64::NEG_INFINITY];
         let combine = |index: usize, a: f64, b: f64| if index < 4 { a + b } else { a.max(b) };
         let merge =
             |a: [f64; 6], b: [f64; 6]| std::array::from_fn(|index| combine(index, a[index], b[index]));
-        let (problem, slab) = (self.problem, self.problem.slab(self.ranks));
+        let (problem, slab) = (self.problem, self.problem.slab(self.domain));
         let weight = |axis: usize, index| problem.axes[axis].weight(problem.centering, index);
         let row = |number: usize| {
             let [y, z] = slab.row(number);
@@ -112,9 +111,10 @@ impl<T: Float> Survey<'_, T> {
             };
             slab.range(0).map(terms).fold(START, merge)
         };
-        let rows: Vec<[f64; 6]> = cpu.pool.install(|| (0..slab.rows()).into_par_iter().map(row).collect());
+        let rows: Vec<[f64; 6]> =
+            self.domain.backend.cpu.pool.install(|| (0..slab.rows()).into_par_iter().map(row).collect());
         let mut totals = rows.into_iter().fold(START, merge);
-        self.ranks.reduce(&mut totals, combine)?;
+        self.domain.ranks.reduce(&mut totals, combine)?;
         if totals.iter().any(|total| !total.is_finite()) {
             return Err(Error::failure("the potential is beyond the range of the numbers in use")
                 .with_remedy("use run.precision = \"f64\", or units in which the values are nearer to 1"));
@@ -139,7 +139,7 @@ impl<T: Float> Survey<'_, T> {
 
     /// The charges of the walls, and half the integral of their density times their potential.
     fn walls(&self) -> Result<([[f64; 2]; 3], f64)> {
-        let (problem, slab) = (self.problem, self.problem.slab(self.ranks));
+        let (problem, slab) = (self.problem, self.problem.slab(self.domain));
         let (mut charges, mut energy) = ([[0.0; 2]; 3], [0.0]);
         for wall @ (axis, side, _) in problem.walls() {
             let index = side * (problem.axes[axis].points - 1);
@@ -154,13 +154,13 @@ impl<T: Float> Survey<'_, T> {
                 }
             }
         }
-        self.ranks.sum(charges.as_flattened_mut())?;
-        self.ranks.sum(&mut energy).map(|()| (charges, energy[0]))
+        self.domain.ranks.sum(charges.as_flattened_mut())?;
+        self.domain.ranks.sum(&mut energy).map(|()| (charges, energy[0]))
     }
 
     /// The sum of some charges times the potential in their places, which count from the corner.
-    pub fn energy_of(&self, charges: &[Charge], cpu: &Cpu) -> Result<f64> {
-        let slab = self.problem.slab(self.ranks);
+    pub fn energy_of(&self, charges: &[Charge]) -> Result<f64> {
+        let slab = self.problem.slab(self.domain);
         let term = |charge: &Charge| {
             let [xs, ys, zs] = [0, 1, 2].map(|axis| {
                 let mut weights = interpolation(self.problem, axis, charge.position[axis]);
@@ -171,9 +171,9 @@ impl<T: Float> Survey<'_, T> {
             let layer = |z| ys.iter().map(|&(y, weight)| weight * row(y, z)).sum::<f64>();
             charge.charge * zs.iter().map(|&(z, weight)| weight * layer(z)).sum::<f64>()
         };
-        let terms: Vec<f64> = cpu.pool.install(|| charges.par_iter().map(term).collect());
+        let terms: Vec<f64> = self.domain.backend.cpu.pool.install(|| charges.par_iter().map(term).collect());
         let mut sum = [terms.into_iter().sum()];
-        self.ranks.sum(&mut sum).map(|()| sum[0])
+        self.domain.ranks.sum(&mut sum).map(|()| sum[0])
     }
 
     /// A quantity on the plane of two axes through the middle of the grid, thinned for a picture, and the
@@ -183,7 +183,7 @@ impl<T: Float> Survey<'_, T> {
         axes: [usize; 2],
         quantity: impl Fn(&Region, [usize; 3]) -> f64,
     ) -> Result<(Vec<f64>, [usize; 2])> {
-        let (points, slab) = (self.problem.points(), self.problem.slab(self.ranks));
+        let (points, slab) = (self.problem.points(), self.problem.slab(self.domain));
         let pixels = axes.map(|axis| points[axis].min(PIXELS));
         let value = |pixel: usize| {
             let mut point = points.map(|count| count / 2);
@@ -195,7 +195,7 @@ impl<T: Float> Survey<'_, T> {
             if slab.contains(point) { quantity(&slab, point) } else { 0.0 }
         };
         let mut values: Vec<f64> = (0..pixels[0] * pixels[1]).map(value).collect();
-        self.ranks.sum(&mut values)?;
+        self.domain.ranks.sum(&mut values)?;
         Ok((values, pixels))
     }
 }

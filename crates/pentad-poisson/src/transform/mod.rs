@@ -6,8 +6,7 @@ mod sweep;
 
 use crate::problem::{Ends, Problem};
 use pentad_core::Result;
-use pentad_core::backend::Backend;
-use pentad_core::communicator::Communicator;
+use pentad_core::domain::{Decomposition, Domain};
 use pentad_core::gpu::{Cufft, Gpu};
 use pentad_core::number::Float;
 use pentad_core::solver::Memory;
@@ -24,21 +23,21 @@ fn modes_of(problem: &Problem, derivative: Option<usize>) -> [Modes; 3] {
     [0, 1, 2].map(|axis| Modes::new(problem.axes[axis], problem.centering, axis, derivative == Some(axis)))
 }
 
-/// The passes of the last of so many ranks.
-pub fn last_schedule(problem: &Problem, on_gpu: bool, ranks: usize) -> Schedule {
+/// The passes of the last rank.
+pub fn last_schedule(problem: &Problem, on_gpu: bool, split: Decomposition<3>) -> Schedule {
     let arranged = problem.arranged().0;
     let modes = modes_of(&arranged, None);
-    Schedule::new(&modes, problem.parts(ranks), ranks - 1, on_gpu, |ranks| {
+    Schedule::new(&modes, problem.parts(split), split.size() - 1, on_gpu, |ranks| {
         sweep::suits(&arranged, &modes, ranks)
     })
 }
 
 /// The memory of a solve with elements of this size, without its source and its potential.
-pub fn memory(problem: &Problem, element: usize, on_gpu: bool, ranks: usize) -> Memory {
-    let (modes, schedule) = (modes_of(&problem.arranged().0, None), last_schedule(problem, on_gpu, ranks));
+pub fn memory(problem: &Problem, element: usize, on_gpu: bool, split: Decomposition<3>) -> Memory {
+    let (modes, schedule) = (modes_of(&problem.arranged().0, None), last_schedule(problem, on_gpu, split));
     let Memory { host, gpu } = pentad_fft::memory(&modes, &schedule, element, on_gpu);
     let entries: usize = modes.iter().map(|modes| modes.period / 2 + 1).product();
-    let table = usize::from(problem.is_open()) * (entries / ranks) * element;
+    let table = usize::from(problem.is_open()) * (entries / split.size()) * element;
     let open = modes.iter().filter(|modes| modes.axis.ends == Ends::Open);
     let heat = HEAT_BYTES * open.map(|modes| modes.period).sum::<usize>();
     let swept = schedule.swept.map_or(0, |swept| sweep::KEPT * size_of::<f64>() * swept.lines());
@@ -80,18 +79,18 @@ pub fn library<T: Float>(gpu: &Gpu, problem: &Problem) -> Result<Option<Library<
 
 /// Plans the way to the potential, or to minus its `derivative` along an axis that is not trivial.
 pub fn plan<T: Float>(
-    backend: &Backend,
+    domain: &Domain,
     problem: &Problem,
     derivative: Option<usize>,
-    ranks: &Communicator,
 ) -> Result<Convolution<T>> {
+    let Domain { backend, ranks, .. } = domain;
     if let Some(gpu) = backend.gpu.as_ref().filter(|_| ranks.size() == 1 && derivative.is_none())
         && cufft_arrays(problem, size_of::<T>(), gpu).is_some()
         && let Some(library) = library(gpu, problem)?
     {
-        return Convolution::by_library(backend, library);
+        return Convolution::by_library(domain, library);
     }
-    let (parts, (problem, places)) = (problem.parts(ranks.size()), problem.arranged());
+    let (parts, (problem, places)) = (problem.parts(domain.decomposition()), problem.arranged());
     let modes = modes_of(&problem, derivative.and_then(|axis| places[axis]));
     let may_sweep = |ranks| sweep::suits(&problem, &modes, ranks);
     let schedule = Schedule::new(&modes, parts, ranks.rank(), backend.gpu.is_some(), may_sweep);
@@ -99,5 +98,5 @@ pub fn plan<T: Float>(
     let sweep = schedule.swept.clone().map(|Swept { held, ranks: members, .. }| {
         Box::new(Sweep::new(&backend.cpu, &problem, &modes, held, ranks.group(members))) as _
     });
-    Convolution::new(backend, ranks, &modes, schedule, green, sweep)
+    Convolution::new(domain, &modes, schedule, green, sweep)
 }

@@ -7,6 +7,7 @@ use pentad_core::Result;
 use pentad_core::backend::Backend;
 use pentad_core::catalog::Comparison;
 use pentad_core::communicator::Communicator;
+use pentad_core::domain::Domain;
 use pentad_core::grid::Region;
 use pentad_core::solver::{Component, Context, Precision};
 use rayon::prelude::*;
@@ -22,8 +23,7 @@ pub const NOISE: [&str; 3] = [
 pub struct Trial {
     solver: Box<dyn Component>,
     settings: Poisson,
-    backend: Backend,
-    ranks: Communicator,
+    domain: Domain,
 }
 
 impl Trial {
@@ -54,16 +54,15 @@ impl Trial {
         context: &Context,
         ranks: Communicator,
     ) -> Result<Self> {
-        let backend =
-            Backend { gpu: backend.gpu.as_ref().map(|gpu| gpu.fork()).transpose()?, ..backend.clone() };
         let plan = crate::plan(settings, context)?;
-        Ok(Self { solver: plan.start(&backend, ranks.clone())?, settings: settings.clone(), backend, ranks })
+        let domain = plan.domain(backend, ranks)?;
+        Ok(Self { solver: plan.build(&domain)?, settings: settings.clone(), domain })
     }
 
     /// The whole of a field.
     pub fn array(&mut self, name: &str) -> Result<Vec<f64>> {
         let mut values = self.solver.values(name)?;
-        self.ranks.sum(&mut values).map(|()| values)
+        self.domain.ranks.sum(&mut values).map(|()| values)
     }
 
     /// A number of the summary, or NaN if there is none at that path of keys with `/` between them.
@@ -78,7 +77,7 @@ impl Trial {
         let files = Files::open(&mut Poisson::default())?;
         let formula = Quantity::new("formula".into(), &formula.into(), None, (&problem, &placement), &files)?;
         let mut exact = vec![0.0; problem.count()];
-        sample(&self.backend.cpu, &formula, Region::whole(problem.points()), &mut exact);
+        sample(&self.domain.backend.cpu, &formula, Region::whole(problem.points()), &mut exact);
         let found = match component {
             None => self.array("potential")?,
             Some(axis) => self.array("field")?.into_iter().skip(axis).step_by(problem.dimensions).collect(),

@@ -6,6 +6,7 @@ use crate::settings::{Boundary, Centering, Charges, Face, Kernel, Poisson};
 use pentad_core::Result;
 use pentad_core::backend::Backend;
 use pentad_core::catalog::Comparison;
+use pentad_core::domain::Domain;
 use std::f64::consts::PI;
 
 /// Plates, a rippled electrode, and a charge next to a plate.
@@ -81,8 +82,7 @@ pub fn spectral(backend: &Backend) -> Result<Vec<Comparison>> {
                 *most,
             ));
         }
-        let own = Backend { gpu: backend.gpu.as_ref().map(|gpu| gpu.fork()).transpose()?, ..backend.clone() };
-        let mut plan = Plan::<f64>::on(&spectral, &own)?;
+        let mut plan = Plan::<f64>::on(&spectral, &Domain::alone(backend)?.backend)?;
         let (mut source, mut potential) = (plan.array()?, plan.array()?);
         source.write(0, &trials[0].array("source")?)?;
         plan.solve(&source, &mut potential)?;

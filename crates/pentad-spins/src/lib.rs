@@ -8,20 +8,12 @@
 
 mod benchmarks;
 mod case;
-mod cpu;
-mod cuda;
-mod decomposition;
-mod engine;
+mod ensemble;
 mod examples;
-mod fill;
-mod layout;
-mod moments;
+mod ising;
 mod plan;
-mod rule;
 pub mod scan;
 pub mod settings;
-mod solver;
-mod tempering;
 pub mod validation;
 
 use pentad_core::Result;

@@ -1,11 +1,11 @@
 //! The spins' side of [`Plan`]: what follows from a case before it runs.
 
 use crate::case::{Case, Disorder};
-use crate::cpu::{LABEL_BYTES, WOLFF_BYTES};
-use crate::decomposition::Decomposition;
-use crate::engine::{Design, Store};
+use crate::ensemble::decomposition::Decomposition;
+use crate::ensemble::{SpinsSolver, history};
+use crate::ising::cpu::{LABEL_BYTES, WOLFF_BYTES};
+use crate::ising::engine::{Design, Store};
 use crate::settings::{Spins, Start, Update};
-use crate::solver::{SpinsSolver, history};
 use pentad_core::domain::Domain;
 use pentad_core::report::{Fact, Notices, significant};
 use pentad_core::solver::{Component, Context, Memory, Outline, Plan, Precision, Split};

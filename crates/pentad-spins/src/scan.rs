@@ -1,10 +1,10 @@
 //! The magnetisation's moments and the acceptance alone, run by run.
 
 use crate::case::{Case, MOST_SWEEPS};
-use crate::engine::Store;
-use crate::moments::{Moments, moment};
+use crate::ensemble::{Batch, Clock};
+use crate::ising::engine::Store;
+use crate::ising::moments::{Moments, moment};
 use crate::settings::Spins;
-use crate::solver::{Batch, Clock};
 use pentad_core::backend::Backend;
 use pentad_core::communicator::Communicator;
 use pentad_core::solver::Context;

@@ -1,6 +1,6 @@
 //! A glass's bonds from a table with a row for each site, or from an array.
 
-use crate::layout::Layout;
+use crate::ising::layout::Layout;
 use pentad_core::grid::AXIS_NAMES;
 use pentad_core::{Error, Result};
 use pentad_io::array::Array;

@@ -1,7 +1,7 @@
 //! What `"auto"` stands for: the first state and the update with which each system reaches equilibrium.
 
 use super::{Case, Controls, Disorder};
-use crate::engine::{Coupling, Design};
+use crate::ising::engine::{Coupling, Design};
 use crate::settings::{Spins, Start, Update};
 use pentad_core::Assumption;
 

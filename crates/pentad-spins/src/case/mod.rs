@@ -1,14 +1,13 @@
 //! Checks the settings and derives what the batches need.
 
 mod bonds;
-mod controls;
 pub mod defaults;
 
-pub use controls::{Controls, Regime};
+pub use crate::ensemble::controls::{Controls, Regime};
 
-use crate::engine::{Coupling, Design, Order};
-use crate::layout::{GROUP, Layout};
-use crate::rule::{Classes, Rule};
+use crate::ising::engine::{Coupling, Design, Order};
+use crate::ising::layout::{GROUP, Layout};
+use crate::ising::rule::{Classes, Rule};
 use crate::settings::{Bonds, Sites, Spins, Start, Update};
 use pentad_core::report::significant;
 use pentad_core::solver::{Context, Length, Precision, Tuning};
@@ -52,7 +51,7 @@ pub struct Case {
     pub warnings: Vec<Warning>,
 }
 
-fn refuse<T>(key: &str, message: impl Into<String>, remedy: impl Into<String>) -> Result<T> {
+pub fn refuse<T>(key: &str, message: impl Into<String>, remedy: impl Into<String>) -> Result<T> {
     Err(Error::input(message).at(format!("spins.{key}")).with_remedy(remedy))
 }
 

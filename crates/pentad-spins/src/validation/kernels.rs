@@ -3,11 +3,11 @@
 use super::reference::{Model, Reference};
 use super::{CRITICAL, Trial};
 use crate::case::Case;
-use crate::engine::{Coupling, Order};
-use crate::moments::{MOMENTS, Moments, moment};
+use crate::ensemble::REVERSAL_EVERY;
+use crate::ising::engine::{Coupling, Order};
+use crate::ising::moments::{MOMENTS, Moments, moment};
 use crate::scan::Scan;
 use crate::settings::{Bonds, Sites, Spins, Start, Temperatures, Update};
-use crate::solver::REVERSAL_EVERY;
 use pentad_core::Result;
 use pentad_core::backend::Backend;
 use pentad_core::catalog::Comparison;

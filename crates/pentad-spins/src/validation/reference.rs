@@ -3,9 +3,9 @@
 //! Of the product it uses the generator, the thresholds' rounding, and the layout as the address of a site.
 
 use crate::case::{Case, defaults};
-use crate::engine::Design;
-use crate::layout::{GROUP, Phase};
-use crate::rule::{Classes, address, bond_threshold, first_tie_call, flip_threshold};
+use crate::ising::engine::Design;
+use crate::ising::layout::{GROUP, Phase};
+use crate::ising::rule::{Classes, address, bond_threshold, first_tie_call, flip_threshold};
 use crate::settings::Update;
 use pentad_core::random::Purpose;
 use std::collections::HashMap;

@@ -4,7 +4,9 @@ mod analysis;
 mod arrays;
 mod barriers;
 mod batch;
+pub mod controls;
 mod crossings;
+pub mod decomposition;
 mod disorder;
 mod equilibration;
 mod equilibrium;
@@ -14,12 +16,13 @@ mod notices;
 mod observables;
 mod report;
 mod results;
+pub mod tempering;
 
 pub use batch::{Batch, Clock, REVERSAL_EVERY};
 
 use crate::case::{Case, MOST_SWEEPS};
-use crate::engine::Store;
-use crate::moments::{Moments, moment};
+use crate::ising::engine::Store;
+use crate::ising::moments::{Moments, moment};
 use arrays::Kind;
 use disorder::Disorder;
 use history::{History, sum_by_temperature};

@@ -3,8 +3,8 @@
 mod arguments;
 mod source;
 
-use crate::engine::{Design, Engine, Segment, Store, Swaps};
-use crate::layout::{GROUP, Layout, Phase};
+use crate::ising::engine::{Design, Engine, Segment, Store, Swaps};
+use crate::ising::layout::{GROUP, Layout, Phase};
 use crate::settings::Update;
 use arguments::{Batch, Sweeps};
 use bytemuck::Zeroable;
@@ -175,7 +175,7 @@ impl CudaEngine {
         let Segment { first, sweeps, first_measured, every, varying } = *segment;
         assert!(
             segment.records() <= self.design.records()
-                && segment.control(sweeps - 1) < crate::engine::controls(&self.design)
+                && segment.control(sweeps - 1) < crate::ising::engine::controls(&self.design)
         );
         let first_replica_id = self.design.replica_id(0);
         Sweeps {

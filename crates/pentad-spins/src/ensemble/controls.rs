@@ -1,6 +1,6 @@
 //! The temperatures and the field, which may vary from sweep to sweep.
 
-use super::refuse;
+use crate::case::refuse;
 use crate::settings::{Control, Range, Spins, Temperatures};
 use pentad_core::Result;
 use pentad_core::expression::Expression;

@@ -2,12 +2,12 @@
 
 use super::exchange::RankGroups;
 use crate::case::{Case, defaults};
-use crate::cpu::CpuEngine;
-use crate::cuda::CudaEngine;
-use crate::decomposition::{Decomposition, LocalPart};
-use crate::engine::{Design, Engine, Segment, Store, Swaps, controls};
-use crate::fill;
-use crate::moments::{Moments, SwapStatistics, Tally};
+use crate::ensemble::decomposition::{Decomposition, LocalPart};
+use crate::ising::cpu::CpuEngine;
+use crate::ising::cuda::CudaEngine;
+use crate::ising::engine::{Design, Engine, Segment, Store, Swaps, controls};
+use crate::ising::fill;
+use crate::ising::moments::{Moments, SwapStatistics, Tally};
 use bytemuck::Pod;
 use pentad_core::Result;
 use pentad_core::backend::Backend;

@@ -2,10 +2,10 @@
 //! ranks with different temperatures.
 
 use super::Batch;
-use crate::decomposition::{Decomposition, LocalPart};
-use crate::engine::{Design, Segment, Store, Swaps};
-use crate::moments::{SwapStatistics, Tally};
-use crate::tempering::TemperingState;
+use crate::ensemble::decomposition::{Decomposition, LocalPart};
+use crate::ensemble::tempering::TemperingState;
+use crate::ising::engine::{Design, Segment, Store, Swaps};
+use crate::ising::moments::{SwapStatistics, Tally};
 use bytemuck::Pod;
 use pentad_core::Result;
 use pentad_core::communicator::{Communicator, MessageBuffer};

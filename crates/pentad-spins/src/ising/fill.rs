@@ -1,8 +1,8 @@
 //! The first spins and the bonds, which the host makes a bounded piece at a time for any device.
 
 use crate::case::Disorder;
-use crate::engine::{Design, Engine, Store};
-use crate::layout::{GROUP, Layout};
+use crate::ising::engine::{Design, Engine, Store};
+use crate::ising::layout::{GROUP, Layout};
 use crate::settings::Start;
 use pentad_core::Result;
 use pentad_core::backend::Cpu;

@@ -1,8 +1,8 @@
 //! The observables of one lattice at one temperature, as functions of the means of its moments.
 
 use crate::case::Case;
-use crate::engine::{Coupling, Design, Order};
-use crate::moments::{MOMENTS, Moments, moment};
+use crate::ising::engine::{Coupling, Design, Order};
+use crate::ising::moments::{MOMENTS, Moments, moment};
 use pentad_core::statistics::{Block, Estimate, jackknife};
 
 /// The names of the observables.

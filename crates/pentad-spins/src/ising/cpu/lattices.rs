@@ -1,10 +1,10 @@
 //! Work on whole lattices: global spin flips, and keeping the lowest states of an anneal.
 
 use super::{CpuEngine, typed};
-use crate::engine::Swaps;
-use crate::layout::Layout;
-use crate::moments::{Tally, count};
-use crate::rule::address;
+use crate::ising::engine::Swaps;
+use crate::ising::layout::Layout;
+use crate::ising::moments::{Tally, count};
+use crate::ising::rule::address;
 use pentad_core::random::Purpose;
 
 /// Flips every spin, those of a slab's ghost layers too.

@@ -1,8 +1,8 @@
 //! Parallel tempering (replica exchange): one round of swaps on the host.
 
-use crate::engine::{Design, Swaps};
-use crate::moments::{SwapStatistics, Tally, count, swaps};
-use crate::rule::address;
+use crate::ising::engine::{Design, Swaps};
+use crate::ising::moments::{SwapStatistics, Tally, count, swaps};
+use crate::ising::rule::address;
 use pentad_core::random::Purpose;
 
 /// What a round reads and changes, by slot.

@@ -5,7 +5,7 @@ use super::equilibrium::Series;
 use super::history::{History, sum_by_temperature};
 use super::observables::{Observables, XI, root};
 use crate::case::{Case, Regime};
-use crate::moments::{Moments, moment};
+use crate::ising::moments::{Moments, moment};
 use pentad_core::Result;
 use pentad_core::statistics::{Block, Doubt, Estimate, jackknife};
 

@@ -10,10 +10,10 @@ mod pair;
 mod rows;
 mod tile;
 
-use crate::engine::{Design, Engine, Segment, Store, Swaps};
-use crate::layout::Phase;
-use crate::moments::{Moments, SwapStatistics, Tally, count};
-use crate::tempering::TemperingState;
+use crate::ensemble::tempering::TemperingState;
+use crate::ising::engine::{Design, Engine, Segment, Store, Swaps};
+use crate::ising::layout::Phase;
+use crate::ising::moments::{Moments, SwapStatistics, Tally, count};
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
 use clusters::Clusters;
 use flat::{Flat, Workspace};

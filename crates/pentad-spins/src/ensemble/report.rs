@@ -4,7 +4,7 @@ use super::analysis::{Analysis, Point};
 use super::observables::BINDER;
 use super::results::Results;
 use super::{SERIES, SpinsSolver};
-use crate::engine::Store;
+use crate::ising::engine::Store;
 use pentad_core::Result;
 use pentad_core::report::{Curve, Item, Picture, Plot, Section, Table, significant};
 use pentad_core::statistics::Estimate;

@@ -1,7 +1,7 @@
 //! A run's measurements in a bounded number of bins, which double in length as it goes on.
 
-use crate::engine::Design;
-use crate::moments::{MOMENTS, Moments};
+use crate::ising::engine::Design;
+use crate::ising::moments::{MOMENTS, Moments};
 use pentad_core::statistics::Block;
 use serde::{Deserialize, Serialize};
 

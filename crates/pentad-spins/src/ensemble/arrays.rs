@@ -2,8 +2,8 @@
 
 use super::Batch;
 use super::history::History;
-use crate::engine::{Coupling, Design, Store};
-use crate::moments::{MOMENTS, SwapStatistics};
+use crate::ising::engine::{Coupling, Design, Store};
+use crate::ising::moments::{MOMENTS, SwapStatistics};
 use pentad_core::array::{ArrayInfo, ElementType, Elements, Sink, Source};
 use pentad_core::{Error, Result};
 

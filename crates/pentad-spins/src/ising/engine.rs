@@ -9,9 +9,9 @@
 //! swap copies no spins: it exchanges the two slots' storage indices, which say where in memory their lattices
 //! lie.
 
-use crate::layout::{Layout, Phase};
-use crate::moments::{Moments, Scales, SwapStatistics, Tally};
-use crate::rule::Rule;
+use crate::ising::layout::{Layout, Phase};
+use crate::ising::moments::{Moments, Scales, SwapStatistics, Tally};
+use crate::ising::rule::Rule;
 use crate::settings::Update;
 use pentad_core::communicator::Communicator;
 use pentad_core::gpu::Buffer;

@@ -1,7 +1,7 @@
 //! The mean over all replicas and samples as a time series: its transient, its errors and its correlation times.
 
 use super::observables::{C, CHI, E, M, Observables};
-use crate::moments::moment;
+use crate::ising::moments::moment;
 use pentad_core::statistics::{Averaging, Block, Doubt, Estimate, average, jackknife};
 
 /// The flips in one bin that are no sign of a transient, where flips are so rare that they can be counted.

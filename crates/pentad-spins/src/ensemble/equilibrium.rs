@@ -5,8 +5,8 @@ use super::barriers;
 use super::equilibration::Equilibrated;
 use super::history::History;
 use super::observables::{ABS_M, E, M, Observables, XI};
-use crate::engine::{Coupling, Design};
-use crate::moments::{MOMENTS, Moments, moment};
+use crate::ising::engine::{Coupling, Design};
+use crate::ising::moments::{MOMENTS, Moments, moment};
 use crate::settings::Start;
 use pentad_core::statistics::{Block, Doubt, Estimate, FEWEST_BLOCKS};
 

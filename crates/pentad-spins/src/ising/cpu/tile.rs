@@ -3,8 +3,8 @@
 use super::Constants;
 use super::pair::{Even, Pair};
 use super::rows::{SharedSlice, ones};
-use crate::layout::GROUP;
-use crate::rule::{Classes, FlipDecision, MOST_TABLE_WORDS, PLANES, Rule, Table, first_tie_call};
+use crate::ising::layout::GROUP;
+use crate::ising::rule::{Classes, FlipDecision, MOST_TABLE_WORDS, PLANES, Rule, Table, first_tie_call};
 use pentad_core::backend::simd::prelude::*;
 use pentad_core::number::{Word, Words};
 use pentad_core::random::Key;

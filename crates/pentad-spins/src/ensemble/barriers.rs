@@ -1,7 +1,7 @@
 //! States that have weight in equilibrium, but that single flips reach so seldom that no series may show them.
 
-use crate::engine::{Coupling, Design};
-use crate::moments::{Moments, moment};
+use crate::ising::engine::{Coupling, Design};
+use crate::ising::moments::{Moments, moment};
 use crate::settings::Update;
 
 /// A glass has equilibrated if it has turned over so often that each system's ⟨m⟩² is below this share of ⟨m²⟩.

@@ -5,7 +5,7 @@
 //! accepted, and slabs exchange halo layers after every phase, so the splits are preferred in that order.
 
 use crate::case::Case;
-use crate::engine::Design;
+use crate::ising::engine::Design;
 use pentad_core::grid::share;
 use pentad_core::{Error, Result};
 use std::ops::Range;

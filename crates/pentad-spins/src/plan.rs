@@ -178,7 +178,6 @@ impl Plan for SpinsPlan {
     }
 
     fn build(&self, domain: &Domain) -> Result<Box<dyn Component>> {
-        let (backend, ranks) = (&domain.backend, domain.ranks.clone());
-        Ok(Box::new(SpinsSolver::new(self.case.clone(), backend, ranks)?))
+        Ok(Box::new(SpinsSolver::new(self.case.clone(), domain)?))
     }
 }

@@ -6,7 +6,7 @@ use crate::ising::engine::Store;
 use crate::ising::moments::{Moments, moment};
 use crate::settings::Spins;
 use pentad_core::backend::Backend;
-use pentad_core::communicator::Communicator;
+use pentad_core::domain::Domain;
 use pentad_core::solver::Context;
 use pentad_core::{Error, Result};
 
@@ -38,7 +38,7 @@ impl Scan {
             .map_err(|error| error.with_remedy("choose a smaller lattice, or fewer temperatures"))?;
         assert!(!case.designs[0].reverses, "a brief measurement has no counts to reverse by");
         case.designs[0].brief = !case.designs[0].is_cluster();
-        let batch = Batch::new(&case, &case.designs[0], backend, Communicator::default())?;
+        let batch = Batch::new(&case, &case.designs[0], &Domain::alone(backend)?)?;
         Ok(Self { case, batch, step: 0 })
     }
 

@@ -1,6 +1,5 @@
 //! One lattice's systems: when they sweep, are measured and swap, on any device and any number of ranks.
 
-use super::exchange::RankGroups;
 use crate::case::{Case, defaults};
 use crate::ensemble::decomposition::{Decomposition, LocalPart};
 use crate::ising::cpu::CpuEngine;
@@ -8,10 +7,11 @@ use crate::ising::cuda::CudaEngine;
 use crate::ising::engine::{Design, Engine, Segment, Store, Swaps, controls};
 use crate::ising::fill;
 use crate::ising::moments::{Moments, SwapStatistics, Tally};
+use crate::ising::slab::Slab;
 use bytemuck::Pod;
 use pentad_core::Result;
-use pentad_core::backend::Backend;
 use pentad_core::communicator::Communicator;
+use pentad_core::domain::Domain;
 
 /// The most sweeps of a segment, which keeps a kernel short.
 const LONGEST_SEGMENT: u64 = 4096;
@@ -37,7 +37,8 @@ pub struct Batch {
     /// It holds the systems of the local part.
     pub engine: Box<dyn Engine>,
     pub ranks: Communicator,
-    pub(super) rank_groups: RankGroups,
+    pub(super) temperature_ranks: Communicator,
+    slab: Slab,
     /// The controls on their way to the engine.
     tables: Vec<u32>,
     fields: Vec<f64>,
@@ -45,13 +46,13 @@ pub struct Batch {
 
 impl Batch {
     /// Allocates this rank's part, in its first state.
-    pub fn new(case: &Case, whole: &Design, backend: &Backend, ranks: Communicator) -> Result<Self> {
+    pub fn new(case: &Case, whole: &Design, domain: &Domain) -> Result<Self> {
+        let (backend, ranks) = (&domain.backend, domain.ranks.clone());
         let decomposition = Decomposition::new(case, whole, ranks.size())?;
         let local = decomposition.local_part(whole, ranks.rank());
         let own = &local.design;
         let mut engine: Box<dyn Engine> = match backend.gpu.as_ref().filter(|_| !own.layout.layers.is_empty())
         {
-            Some(gpu) if ranks.size() > 1 => Box::new(CudaEngine::new(own, &gpu.fork()?, &case.tuning)?),
             Some(gpu) => Box::new(CudaEngine::new(own, gpu, &case.tuning)?),
             None => Box::new(CpuEngine::new(own, &backend.cpu)),
         };
@@ -60,9 +61,15 @@ impl Batch {
             fill::bonds(&mut *engine, own, &backend.cpu, disorder)?;
         }
         engine.put(Store::Betas, 0, &case.controls.betas()[local.temperature_range.clone()])?;
+        let along = |axis| {
+            Vec::from_iter(
+                local.coordinates.into_iter().flat_map(|place| decomposition.ranks_along(place, axis)),
+            )
+        };
         let mut batch = Self {
             design: whole.clone(),
-            rank_groups: RankGroups::new(whole, decomposition, &local, &ranks),
+            temperature_ranks: ranks.group(along(1)),
+            slab: Slab::new(own, &along(2), domain),
             tables: vec![0; Store::Tables.bytes(own) / 4],
             fields: vec![0.0; controls(own)],
             local,
@@ -145,10 +152,10 @@ impl Batch {
             if records > 0 {
                 self.engine.clear(records)?;
             }
-            if self.rank_groups.slab_ranks.size() == 1 {
+            if self.slab.ranks.size() == 1 {
                 self.engine.sweep(&segment)?;
             } else {
-                self.sweep_slab(&segment)?;
+                self.slab.sweep(&mut *self.engine, &self.local.design, &segment)?;
             }
             if records > 0 {
                 self.engine.accumulate(&segment)?;
@@ -162,7 +169,7 @@ impl Batch {
                     segment.record(segment.sweeps - 1).map_or_else(|| self.count().map(|()| 0), Ok)?;
                 let counted = clock.step > case.burn_in;
                 let round = Swaps { sweep: clock.offset + clock.step - 1, record, counted };
-                if self.rank_groups.temperature_ranks.size() == 1 {
+                if self.temperature_ranks.size() == 1 {
                     self.engine.swap(round)?;
                 } else {
                     self.swap_across_ranks(round, &case.controls.betas(), self.fields[0])?;
@@ -197,7 +204,7 @@ impl Batch {
     fn count(&mut self) -> Result<()> {
         self.engine.clear(1)?;
         self.engine.tally(0)?;
-        self.add_up(1)
+        self.slab.add_up(&mut *self.engine, self.local.design.slots())
     }
 
     /// The moments of each slot's present state, in this field.

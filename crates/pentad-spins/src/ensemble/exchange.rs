@@ -1,62 +1,13 @@
-//! Communication between the ranks of a batch: the halo exchange between slabs, and replica exchange between
-//! ranks with different temperatures.
+//! Replica exchange between ranks with different temperatures.
 
 use super::Batch;
-use crate::ensemble::decomposition::{Decomposition, LocalPart};
 use crate::ensemble::tempering::TemperingState;
-use crate::ising::engine::{Design, Segment, Store, Swaps};
+use crate::ising::engine::{Design, Store, Swaps};
 use crate::ising::moments::{SwapStatistics, Tally};
 use bytemuck::Pod;
 use pentad_core::Result;
 use pentad_core::communicator::{Communicator, MessageBuffer};
 use pentad_core::grid::share;
-use std::ops::Range;
-
-/// One rank's communicators, and the pattern of its halo exchange.
-pub struct RankGroups {
-    /// The ranks with other slabs of the same systems, and those with the same replicas at other temperatures.
-    pub slab_ranks: Communicator,
-    pub temperature_ranks: Communicator,
-    /// The halo layers that are sent to another slab, and those received from one, each with that slab's number.
-    halo_layers: [Vec<(usize, usize)>; 2],
-    /// The rank's own rows: the boundary rows, which other ranks read, and the interior ones.
-    row_ranges: [Vec<Range<usize>>; 2],
-}
-
-impl RankGroups {
-    pub fn new(
-        whole: &Design,
-        decomposition: Decomposition,
-        local: &LocalPart,
-        ranks: &Communicator,
-    ) -> Self {
-        let [slab_ranks, temperature_ranks] = [2, 1].map(|axis| {
-            ranks
-                .group(local.coordinates.into_iter().flat_map(|place| decomposition.ranks_along(place, axis)))
-        });
-        let (own, mut halo_layers) = (&local.design.layout, [Vec::new(), Vec::new()]);
-        for (slab, part) in
-            (0..slab_ranks.size()).map(|slab| (slab, whole.layout.part(slab, slab_ranks.size())))
-        {
-            for (halo_layers, (reader, owner)) in halo_layers.iter_mut().zip([(&part, own), (own, &part)]) {
-                halo_layers.extend(
-                    reader
-                        .ghosts
-                        .iter()
-                        .filter(|layer| owner.layers.contains(layer))
-                        .map(|&layer| (slab, layer)),
-                );
-            }
-        }
-        let is_read = |layer: usize| halo_layers[0].iter().any(|&(_, sent)| sent == layer);
-        let (mut row_ranges, row) =
-            ([Vec::new(), Vec::new()], |layer: usize| (layer - own.layers.start) * own.folds[0].length);
-        for run in Vec::from_iter(own.layers.clone()).chunk_by(|&a, &b| is_read(a) == is_read(b)) {
-            row_ranges[usize::from(!is_read(run[0]))].push(row(run[0])..row(run[0] + run.len()));
-        }
-        Self { slab_ranks, temperature_ranks, halo_layers, row_ranges }
-    }
-}
 
 /// Gathers an array on every rank, from the entries and their indices that each rank contributes.
 pub fn all_gather<T: Pod>(
@@ -70,51 +21,11 @@ pub fn all_gather<T: Pod>(
 }
 
 impl Batch {
-    /// Takes the sweeps of a slab. Each phase updates the boundary layers first, and sends them while it
-    /// updates the interior.
-    pub(super) fn sweep_slab(&mut self, segment: &Segment) -> Result<()> {
-        let (RankGroups { slab_ranks, halo_layers, row_ranges, .. }, own, engine) =
-            (&self.rank_groups, &self.local.design, &mut self.engine);
-        let (layout, phases) = (&own.layout, own.layout.phases());
-        for sweep in 0..segment.sweeps {
-            for &phase in &phases {
-                let part = |&(slab, layer): &(usize, usize)| {
-                    let start = 4 * layout.start(phase.parity, [0, layer]);
-                    (slab, own.spin_region().with_range(0, start..start + 4 * layout.layer_words()))
-                };
-                let [sent, received] =
-                    halo_layers.each_ref().map(|halo_layers| Vec::from_iter(halo_layers.iter().map(part)));
-                row_ranges[0]
-                    .iter()
-                    .try_for_each(|rows| engine.phase(segment, sweep, phase, rows.clone()))?;
-                engine.send(slab_ranks, &sent)?;
-                row_ranges[1]
-                    .iter()
-                    .try_for_each(|rows| engine.phase(segment, sweep, phase, rows.clone()))?;
-                engine.receive(slab_ranks, &received)?;
-            }
-            segment.record(sweep).map_or(Ok(()), |record| engine.tally(record))?;
-        }
-        self.add_up(segment.records())
-    }
-
-    /// Replaces the first records with their sums over all slabs.
-    pub(super) fn add_up(&mut self, records: usize) -> Result<()> {
-        if self.rank_groups.slab_ranks.size() == 1 || records == 0 {
-            return Ok(());
-        }
-        let mut tallies =
-            self.engine.fetch::<Tally>(Store::Tallies, 0, records * self.local.design.slots())?;
-        self.rank_groups.slab_ranks.reduce(tallies.as_flattened_mut(), |_, a, b| a + b)?;
-        self.engine.put(Store::Tallies, 0, &tallies)
-    }
-
     /// A round of swaps when the temperatures are split over several ranks. Every rank makes the same decisions
     /// for the whole round, and a lattice that moves to another rank is stored in place of one that has left
     /// it.
     pub(super) fn swap_across_ranks(&mut self, round: Swaps, betas: &[f64], field: f64) -> Result<()> {
-        let (own, ranks, engine) =
-            (&self.local.design, &self.rank_groups.temperature_ranks, &mut self.engine);
+        let (own, ranks, engine) = (&self.local.design, &self.temperature_ranks, &mut self.engine);
         let (all_temperatures, slots, words) = (
             Design { temperature_count: betas.len(), temperature_offset: 0, ..own.clone() },
             own.slots(),

@@ -27,8 +27,7 @@ use arrays::Kind;
 use disorder::Disorder;
 use history::{History, sum_by_temperature};
 use pentad_core::array::{ArrayInfo, Sink, Source};
-use pentad_core::backend::Backend;
-use pentad_core::communicator::Communicator;
+use pentad_core::domain::Domain;
 use pentad_core::gpu::Buffer;
 use pentad_core::report::{Report, Section};
 use pentad_core::solver::{Given, Mesh, Reporter, Restart, State, Stepper};
@@ -58,6 +57,7 @@ struct Observers {
 /// A simulation of spins.
 pub struct SpinsSolver {
     case: Arc<Case>,
+    domain: Domain,
     batches: Vec<Batch>,
     histories: Vec<History>,
     clock: Clock,
@@ -65,11 +65,11 @@ pub struct SpinsSolver {
 
 impl SpinsSolver {
     /// Allocates this rank's part of every lattice, in its first state.
-    pub fn new(case: Arc<Case>, backend: &Backend, ranks: Communicator) -> Result<Self> {
-        let batches = case.designs.iter().map(|design| Batch::new(&case, design, backend, ranks.clone()));
+    pub fn new(case: Arc<Case>, domain: &Domain) -> Result<Self> {
+        let batches = case.designs.iter().map(|design| Batch::new(&case, design, domain));
         let (batches, histories) =
             (batches.collect::<Result<_>>()?, case.designs.iter().map(|_| History::new()).collect());
-        Ok(Self { case, batches, histories, clock: Clock::default() })
+        Ok(Self { case, domain: domain.clone(), batches, histories, clock: Clock::default() })
     }
 
     /// These arrays of every batch, each with its batch and its kind.
@@ -153,7 +153,7 @@ impl Stepper for SpinsSolver {
             }
         }
         self.clock.step = end;
-        self.batches.iter_mut().try_for_each(|batch| batch.engine.finish())
+        self.domain.synchronize()
     }
 }
 

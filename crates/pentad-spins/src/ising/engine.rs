@@ -13,7 +13,7 @@ use crate::ising::layout::{Layout, Phase};
 use crate::ising::moments::{Moments, Scales, SwapStatistics, Tally};
 use crate::ising::rule::Rule;
 use crate::settings::Update;
-use pentad_core::communicator::Communicator;
+use pentad_core::device_array::DeviceArray;
 use pentad_core::gpu::Buffer;
 use pentad_core::grid::Region;
 use pentad_core::random::{Key, Purpose};
@@ -263,12 +263,11 @@ pub trait Engine: Send {
     /// Copies bytes into an array.
     fn write(&mut self, store: Store, offset: usize, bytes: &[u8]) -> Result<()>;
 
-    /// Sends other ranks some parts of the [spins](Design::spin_region). They have left when
-    /// [`receive`](Self::receive) returns.
-    fn send(&mut self, ranks: &Communicator, parts: &[(usize, Region)]) -> Result<()>;
+    /// Copies a part of the [spins](Design::spin_region) into a message.
+    fn pack(&mut self, part: Region, message: &mut DeviceArray<u8>) -> Result<()>;
 
-    /// Replaces some parts with those that other ranks send.
-    fn receive(&mut self, ranks: &Communicator, parts: &[(usize, Region)]) -> Result<()>;
+    /// Replaces a part of them with a message.
+    fn unpack(&mut self, part: Region, message: &DeviceArray<u8>) -> Result<()>;
 
     /// On a lone rank with a GPU, spreads the spins or the bonds over a buffer there, a byte to a site, or
     /// `packs` them from it. It waits for either.
@@ -299,12 +298,9 @@ pub trait Engine: Send {
 
     /// Keeps the present state of each slot whose energy, by this record, is lower than ever.
     fn keep_lowest(&mut self, record: usize) -> Result<()>;
-
-    /// Waits for the work so far.
-    fn finish(&mut self) -> Result<()>;
 }
 
-impl dyn Engine {
+impl dyn Engine + '_ {
     /// `count` elements of an array, from element `first` on.
     pub fn fetch<T: bytemuck::Pod>(&mut self, store: Store, first: usize, count: usize) -> Result<Vec<T>> {
         let mut values = vec![T::zeroed(); count];

@@ -14,7 +14,7 @@ const PIECE: usize = 1 << 20;
 
 /// Writes `lattices` lattices' worth of words. `group` takes the lattice, the parity and the group's number.
 fn fill(
-    engine: &mut (dyn Engine + 'static),
+    engine: &mut dyn Engine,
     store: Store,
     (cpu, layout, lattices): (&Cpu, &Layout, usize),
     group: impl Fn(usize, usize, u32) -> [u32; GROUP] + Sync,
@@ -46,12 +46,7 @@ fn fill(
 
 /// Puts every system in the first state for its temperature. Each slot's lattice is stored at the slot's own
 /// index.
-pub fn spins(
-    engine: &mut (dyn Engine + 'static),
-    design: &Design,
-    cpu: &Cpu,
-    starts: &[Start],
-) -> Result<()> {
+pub fn spins(engine: &mut dyn Engine, design: &Design, cpu: &Cpu, starts: &[Start]) -> Result<()> {
     let key = design.key(Purpose::SpinStart);
     fill(engine, Store::Spins, (cpu, &design.layout, design.slots()), |slot, parity, group| {
         let (replica, temperature_index) = design.replica_and_temperature(slot);
@@ -70,12 +65,7 @@ pub fn spins(
 }
 
 /// Sets the bonds of every sample of a glass.
-pub fn bonds(
-    engine: &mut (dyn Engine + 'static),
-    design: &Design,
-    cpu: &Cpu,
-    disorder: &Disorder,
-) -> Result<()> {
+pub fn bonds(engine: &mut dyn Engine, design: &Design, cpu: &Cpu, disorder: &Disorder) -> Result<()> {
     let (key, axes) = (design.key(Purpose::SpinBonds), design.rule.dimensions);
     let lattices = (cpu, &design.layout, design.samples * axes);
     match disorder {

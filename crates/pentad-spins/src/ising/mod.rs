@@ -7,3 +7,4 @@ pub mod fill;
 pub mod layout;
 pub mod moments;
 pub mod rule;
+pub mod slab;

@@ -261,12 +261,9 @@ pub fn brief(backend: &Backend, sides: [usize; 2]) -> Result<Comparison> {
     ))
 }
 
-/// Compares every scenario in every variant. Each has its own stream, so that they compile side by side.
+/// Compares every scenario in every variant. Each run has its own stream, so they compile side by side.
 pub fn all_scenarios(backend: &Backend) -> Result<Vec<Comparison>> {
-    let compare = |(name, spins): (&str, Spins)| {
-        let gpu = backend.gpu.as_ref().map(pentad_core::gpu::Gpu::fork).transpose()?;
-        scenario(&Backend { gpu, ..backend.clone() }, name, &spins, usize::MAX)
-    };
+    let compare = |(name, spins): (&str, Spins)| scenario(backend, name, &spins, usize::MAX);
     let mut comparisons = backend
         .cpu
         .pool

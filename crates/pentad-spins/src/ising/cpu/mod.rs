@@ -19,7 +19,7 @@ use clusters::Clusters;
 use flat::{Flat, Workspace};
 use pentad_core::Result;
 use pentad_core::backend::Cpu;
-use pentad_core::communicator::{Communicator, MessageBuffer};
+use pentad_core::device_array::DeviceArray;
 use pentad_core::grid::Region;
 use pentad_core::random::{Key, Purpose};
 use rayon::prelude::*;
@@ -263,24 +263,16 @@ impl Engine for CpuEngine {
         Ok(())
     }
 
-    fn send(&mut self, ranks: &Communicator, parts: &[(usize, Region)]) -> Result<()> {
-        let (spins, region) =
-            (cast_slice(&self.stores[Store::Spins as usize]), self.constants.design.spin_region());
-        parts.iter().try_for_each(|&(rank, part)| {
-            let mut buffer = MessageBuffer::with_room::<u8>(part.cells());
-            ranks.packing(|| part.copy::<u8>((spins, region), (buffer.values_mut(), part)));
-            ranks.send_buffer(rank, buffer)
-        })
+    fn pack(&mut self, part: Region, message: &mut DeviceArray<u8>) -> Result<()> {
+        let spins = cast_slice(&self.stores[Store::Spins as usize]);
+        part.copy((spins, self.constants.design.spin_region()), (message.host_mut(), part));
+        Ok(())
     }
 
-    fn receive(&mut self, ranks: &Communicator, parts: &[(usize, Region)]) -> Result<()> {
-        let (spins, region) =
-            (cast_slice_mut(&mut self.stores[Store::Spins as usize]), self.constants.design.spin_region());
-        parts.iter().try_for_each(|&(rank, part)| {
-            let buffer = ranks.receive_buffer(rank)?;
-            ranks.packing(|| part.copy::<u8>((buffer.values(), part), (spins, region)));
-            Ok(())
-        })
+    fn unpack(&mut self, part: Region, message: &DeviceArray<u8>) -> Result<()> {
+        let spins = cast_slice_mut(&mut self.stores[Store::Spins as usize]);
+        part.copy((message.host(), part), (spins, self.constants.design.spin_region()));
+        Ok(())
     }
 
     fn clear(&mut self, records: usize) -> Result<()> {
@@ -364,10 +356,6 @@ impl Engine for CpuEngine {
 
     fn keep_lowest(&mut self, record: usize) -> Result<()> {
         self.keep_lowest_lattices(record);
-        Ok(())
-    }
-
-    fn finish(&mut self) -> Result<()> {
         Ok(())
     }
 }

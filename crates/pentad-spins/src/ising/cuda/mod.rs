@@ -8,7 +8,7 @@ use crate::ising::layout::{GROUP, Layout, Phase};
 use crate::settings::Update;
 use arguments::{Batch, Sweeps};
 use bytemuck::Zeroable;
-use pentad_core::communicator::Communicator;
+use pentad_core::device_array::{DeviceArray, Place};
 use pentad_core::gpu::{Arg, Buffer, Copier, Gpu, Kernel};
 use pentad_core::grid::Region;
 use pentad_core::random::{Key, Purpose};
@@ -107,7 +107,7 @@ pub struct CudaEngine {
     design: Design,
     gpu: Gpu,
     /// Each [`Store`], and then the table of the wave.
-    buffers: Vec<Buffer<u8>>,
+    buffers: Vec<DeviceArray<u8>>,
     /// Their addresses.
     batch: Batch,
     keys: [Key; 2],
@@ -156,7 +156,7 @@ impl CudaEngine {
             design: design.clone(),
             gpu: gpu.clone(),
             batch: Batch::new(&buffers),
-            buffers,
+            buffers: buffers.into_iter().map(Place::Gpu).map(DeviceArray).collect(),
             keys: [Purpose::SpinUpdate, Purpose::SpinSwap].map(|purpose| design.key(purpose)),
             phases: layout.phases(),
             sweeper,
@@ -237,21 +237,14 @@ impl Engine for CudaEngine {
         self.buffers[store as usize].write(offset, bytes)
     }
 
-    fn send(&mut self, ranks: &Communicator, parts: &[(usize, Region)]) -> Result<()> {
+    fn pack(&mut self, part: Region, message: &mut DeviceArray<u8>) -> Result<()> {
         let spins = (&self.buffers[Store::Spins as usize], self.design.spin_region());
-        parts.iter().try_for_each(|&(rank, part)| {
-            ranks.pack(&self.gpu, [rank, part.cells()], |message| {
-                self.copier.copy(part, spins, (message, part))
-            })
-        })
+        self.copier.copy_arrays(part, spins, (message, part))
     }
 
-    fn receive(&mut self, ranks: &Communicator, parts: &[(usize, Region)]) -> Result<()> {
-        let (spins, region) = (&mut self.buffers[Store::Spins as usize], self.design.spin_region());
-        ranks.unpack(&self.gpu, parts.iter().map(|&(rank, part)| [rank, part.cells()]), |place, message| {
-            let part = parts[place].1;
-            self.copier.copy(part, (message, part), (spins, region))
-        })
+    fn unpack(&mut self, part: Region, message: &DeviceArray<u8>) -> Result<()> {
+        let spins = (&mut self.buffers[Store::Spins as usize], self.design.spin_region());
+        self.copier.copy_arrays(part, (message, part), spins)
     }
 
     fn convert(&mut self, store: Store, bytes: &Buffer<u8>, packs: bool) -> Result<()> {
@@ -377,9 +370,5 @@ impl Engine for CudaEngine {
         self.keep_lowest.iter().zip(grids).try_for_each(|(kernel, grid)| unsafe {
             kernel.launch(grid, BLOCK, &[Arg::value(&self.batch), Arg::value(&(record as u32))])
         })
-    }
-
-    fn finish(&mut self) -> Result<()> {
-        self.gpu.synchronize()
     }
 }

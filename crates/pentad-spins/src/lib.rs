@@ -2,9 +2,8 @@
 //!
 //! This crate is internal and its API may change in any release. Use the `pentad` crate.
 //!
-//! The formulas are in `rule` and `moments`, and `layout` has the multi-spin coding and the checkerboard
-//! decomposition. `case` checks the settings, `cpu` and `cuda` sweep, and `solver` turns their counts into
-//! results. `tempering` is parallel tempering, and `decomposition` splits the work over the ranks.
+//! `case` checks the settings. `ensemble` has all that does not depend on the model, and `ising` is the model's
+//! engine. `plan` joins the two.
 
 mod benchmarks;
 mod case;

@@ -1,12 +1,12 @@
 //! The spins' side of [`Plan`]: what follows from a case before it runs.
 
 use crate::case::{Case, Disorder};
-use crate::ensemble::decomposition::Decomposition;
-use crate::ensemble::{SpinsSolver, history};
+use crate::ensemble::{Batch, Ensemble, SpinsSolver, TEMPERATURES, history};
+use crate::ising::Ising;
 use crate::ising::cpu::{LABEL_BYTES, WOLFF_BYTES};
 use crate::ising::engine::{Design, Store};
 use crate::settings::{Spins, Start, Update};
-use pentad_core::domain::Domain;
+use pentad_core::domain::{Decomposition, Domain};
 use pentad_core::report::{Fact, Notices, significant};
 use pentad_core::solver::{Component, Context, Memory, Outline, Plan, Precision, Split};
 use pentad_core::{Error, Result};
@@ -58,10 +58,9 @@ impl SpinsPlan {
     }
 
     fn series_every(&self) -> u64 {
-        let controls = &self.case.controls;
-        let is_thermal =
-            (0..controls.temperature_count()).all(|temperature_index| controls.is_thermal(temperature_index));
-        if is_thermal { 100_u64.next_multiple_of(self.case.measure_every) } else { self.case.measure_every }
+        let Ensemble { ref controls, measure_every, .. } = *self.case.ensemble;
+        let is_thermal = (0..controls.temperature_count()).all(|index| controls.is_thermal(index));
+        if is_thermal { 100_u64.next_multiple_of(measure_every) } else { measure_every }
     }
 
     fn work_per_step(&self) -> (f64, &'static str) {
@@ -79,13 +78,21 @@ fn array_bytes(design: &Design) -> usize {
     Store::ALL.iter().map(|store| store.bytes(design)).sum::<usize>() + 16 * design.layout.width
 }
 
+/// Allocates this rank's part of one of the lattices, in its first state.
+pub fn batch(case: &Arc<Case>, lattice: usize, domain: &Domain) -> Result<Batch> {
+    Batch::new(case.ensemble.clone(), lattice, domain.ranks.clone(), |local| {
+        Ising::new(case.clone(), lattice, local, domain)
+    })
+}
+
 /// The memory of one of several ranks.
 pub fn memory(case: &Case, on_gpu: bool, ranks: usize) -> Memory {
     let (mut host, mut gpu) = (STAGING, 0);
     let threads = std::thread::available_parallelism().map_or(1, usize::from);
-    let is_ordered = (0..case.controls.temperature_count()).any(|index| case.is_ordered(index));
-    for whole in &case.designs {
-        let design = Decomposition::new(case, whole, ranks).unwrap_or(Decomposition([1; 3])).largest(whole);
+    let is_ordered = (0..case.ensemble.controls.temperature_count()).any(|index| case.is_ordered(index));
+    for (whole, model) in case.designs.iter().zip(&case.ensemble.models) {
+        let grid = case.ensemble.decompose(model, ranks).unwrap_or(Decomposition([1; 3]));
+        let design = whole.part(&case.ensemble.local_part(model, grid, grid.size() - 1));
         let labelled = if design.is_cluster() { design.layout.sites() } else { 0 };
         host += history::bytes(whole) + RESULT_BYTES * whole.slots();
         if on_gpu {
@@ -106,9 +113,9 @@ pub fn memory(case: &Case, on_gpu: bool, ranks: usize) -> Memory {
 impl Plan for SpinsPlan {
     fn outline(&self) -> Outline {
         // In a field, naming a start also keeps the lattices from turning over as a whole.
-        let names_start = self.case.settings.start != Start::Auto && !self.case.controls.has_field();
+        let names_start = self.case.settings.start != Start::Auto && !self.case.ensemble.controls.has_field();
         Outline {
-            burn_in: self.case.burn_in,
+            burn_in: self.case.ensemble.burn_in,
             series_every: self.series_every(),
             start_key: names_start.then_some("start"),
             runs_on_gpu: self.case.settings.update != Update::Wolff,
@@ -125,9 +132,9 @@ impl Plan for SpinsPlan {
         let mut physics = serde_json::to_value(&self.case.settings).map_err(|cause| {
             Error::input(format!("cannot record the settings: {cause}")).at("spins.bonds")
         })?;
-        physics["burn_in"] = self.case.burn_in.into();
-        physics["measure_every"] = self.case.measure_every.into();
-        physics["tempering_every"] = self.case.tempering_every.into();
+        physics["burn_in"] = self.case.ensemble.burn_in.into();
+        physics["measure_every"] = self.case.ensemble.measure_every.into();
+        physics["tempering_every"] = self.case.ensemble.tempering_every.into();
         if let Some(Disorder::Given(words)) = &self.case.disorder {
             let bytes: Vec<u8> = words.iter().flat_map(|word| word.to_le_bytes()).collect();
             let checksum: String =
@@ -158,26 +165,25 @@ impl Plan for SpinsPlan {
     }
 
     fn split(&self, _on_gpu: bool, ranks: usize) -> Result<Split> {
-        Decomposition::require_work(&self.case, ranks)?;
-        let (mut parts, mut words) = (Vec::new(), 0.0);
-        for whole in &self.case.designs {
-            let decomposition = Decomposition::new(&self.case, whole, ranks)?;
-            let own = decomposition.largest(whole);
+        let (ensemble, mut parts, mut words) = (&self.case.ensemble, Vec::new(), 0.0);
+        ensemble.require_work(ranks)?;
+        for (whole, model) in self.case.designs.iter().zip(&ensemble.models) {
+            let grid = ensemble.decompose(model, ranks)?;
+            let own = whole.part(&ensemble.local_part(model, grid, grid.size() - 1));
             // A slab sends about as many layers as it reads. For each replica, at most one lattice leaves at
             // each end of the rank's range of temperatures.
-            words += (own.layout.ghosts.len()
-                * own.layout.layer_words()
-                * own.layout.phases().len()
-                * own.slots()) as f64;
-            let swapped =
-                ((decomposition.0[1] - 1).min(2) * own.total_replicas() * own.layout.words()) as f64;
-            words += self.case.tempering_every.map_or(0.0, |every| swapped / every as f64);
-            parts.push(decomposition.describe(whole));
+            let layout = &own.layout;
+            words +=
+                (layout.ghosts.len() * layout.layer_words() * layout.phases().len() * own.slots()) as f64;
+            let swapped = ((grid.0[TEMPERATURES] - 1).min(2) * own.total_replicas() * layout.words()) as f64;
+            words += ensemble.tempering_every.map_or(0.0, |every| swapped / every as f64);
+            parts.push(ensemble.describe(model, grid));
         }
         Ok(Split { parts: vec![ranks], description: parts.join("; "), bytes_per_step: 4.0 * words })
     }
 
     fn build(&self, domain: &Domain) -> Result<Box<dyn Component>> {
-        Ok(Box::new(SpinsSolver::new(self.case.clone(), domain)?))
+        let batches = (0..self.case.designs.len()).map(|lattice| batch(&self.case, lattice, domain));
+        Ok(Box::new(SpinsSolver::new(self.case.ensemble.clone(), batches.collect::<Result<_>>()?, domain)))
     }
 }

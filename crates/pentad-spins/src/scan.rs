@@ -1,9 +1,7 @@
 //! The magnetisation's moments and the acceptance alone, run by run.
 
-use crate::case::{Case, MOST_SWEEPS};
-use crate::ensemble::{Batch, Clock};
-use crate::ising::engine::Store;
-use crate::ising::moments::{Moments, moment};
+use crate::case::Case;
+use crate::ensemble::{Array, Batch, Clock, MOST_SWEEPS, Moments, moment};
 use crate::settings::Spins;
 use pentad_core::backend::Backend;
 use pentad_core::domain::Domain;
@@ -23,7 +21,6 @@ pub struct Means {
 
 /// The systems of the first lattice of some settings, measured after every sweep.
 pub struct Scan {
-    case: Case,
     batch: Batch,
     step: u64,
 }
@@ -38,8 +35,7 @@ impl Scan {
             .map_err(|error| error.with_remedy("choose a smaller lattice, or fewer temperatures"))?;
         assert!(!case.designs[0].reverses, "a brief measurement has no counts to reverse by");
         case.designs[0].brief = !case.designs[0].is_cluster();
-        let batch = Batch::new(&case, &case.designs[0], &Domain::alone(backend)?)?;
-        Ok(Self { case, batch, step: 0 })
+        Ok(Self { batch: crate::plan::batch(&case.into(), 0, &Domain::alone(backend)?)?, step: 0 })
     }
 
     /// Takes so many more sweeps, and returns their means for each system.
@@ -47,10 +43,10 @@ impl Scan {
         if sweeps > MOST_SWEEPS - self.step {
             return Err(Error::input("the sweeps pass the limit of 2^40").with_remedy("take fewer"));
         }
-        self.batch.sweep(&self.case, Clock { step: self.step, offset: 0 }, sweeps)?;
+        self.batch.sweep(Clock { step: self.step, offset: 0 }, sweeps)?;
         self.step += sweeps;
-        let sums = self.batch.sums()?;
-        self.batch.engine.put(Store::Sums, 0, &vec![Moments::default(); sums.len()])?;
+        let sums = self.batch.of_all_slots(Array::Sums)?;
+        self.batch.put(Array::Sums, &vec![Moments::default(); sums.len()])?;
         let means = |sums: &Moments| {
             let [accept, m2, m4] = [moment::ACCEPT, moment::ABS_M + 1, moment::ABS_M + 2]
                 .map(|index| sums[index] / sweeps as f64);

@@ -1,6 +1,7 @@
 //! What `"auto"` stands for: the first state and the update with which each system reaches equilibrium.
 
-use super::{Case, Controls, Disorder};
+use super::{Case, Disorder};
+use crate::ensemble::controls::Controls;
 use crate::ising::engine::{Coupling, Design};
 use crate::settings::{Spins, Start, Update};
 use pentad_core::Assumption;
@@ -77,13 +78,14 @@ impl Case {
 
     /// Whether a magnet would be ordered at a temperature, as that is in the first sweep.
     pub fn is_ordered(&self, temperature_index: usize) -> bool {
-        self.controls.temperature(temperature_index, 1) < DISORDERED_FROM[self.designs[0].rule.dimensions - 2]
+        self.ensemble.controls.temperature(temperature_index, 1)
+            < DISORDERED_FROM[self.designs[0].rule.dimensions - 2]
     }
 
     /// The first state at each temperature. In an ordered phase it is a ground state, since random spins would
     /// freeze into domains there.
     pub fn starts(&self) -> Vec<Start> {
-        let (controls, dimensions) = (&self.controls, self.designs[0].rule.dimensions);
+        let (controls, dimensions) = (&self.ensemble.controls, self.designs[0].rule.dimensions);
         let (field, negative) = (controls.field(1), self.negative_share());
         let ordered = match self.settings.start {
             Start::Auto if controls.temperatures_vary() || controls.are_zero() => Start::Random,
@@ -94,7 +96,7 @@ impl Case {
             named => return vec![named; controls.temperature_count()],
         };
         (0..controls.temperature_count())
-            .map(|temperature_index| if self.is_ordered(temperature_index) { ordered } else { Start::Random })
+            .map(|index| if self.is_ordered(index) { ordered } else { Start::Random })
             .collect()
     }
 
@@ -110,7 +112,7 @@ impl Case {
                     DISORDERED_FROM[self.designs[0].rule.dimensions - 2]
                 ),
             };
-            if self.controls.are_zero() {
+            if self.ensemble.controls.are_zero() {
                 message += ", so this is a quench";
             }
             assumptions.push(Assumption::new("spins.start", message));
@@ -121,12 +123,11 @@ impl Case {
             assumptions.push(Assumption::new("spins.start", message));
         }
         if self.settings.update == Update::Auto {
+            let (controls, count) = (&self.ensemble.controls, starts.len());
             let uses = |wanted| {
-                let temperature_indices = || 0..self.controls.temperature_count();
-                self.designs.iter().any(|design| {
-                    temperature_indices()
-                        .any(|temperature_index| update(design, &self.controls, temperature_index) == wanted)
-                })
+                self.designs
+                    .iter()
+                    .any(|design| (0..count).any(|index| update(design, controls, index) == wanted))
             };
             let message = match [Update::Metropolis, Update::HeatBath].map(uses) {
                 [_, false] => "the update is \"metropolis\"",

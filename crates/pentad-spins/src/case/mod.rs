@@ -3,18 +3,16 @@
 mod bonds;
 pub mod defaults;
 
-pub use crate::ensemble::controls::{Controls, Regime};
-
-use crate::ising::engine::{Coupling, Design, Order};
+use crate::ensemble::controls::{Controls, refuse};
+use crate::ensemble::{Ensemble, MOST_SWEEPS, Order, Systems};
+use crate::ising::engine::{Coupling, Design};
 use crate::ising::layout::{GROUP, Layout};
 use crate::ising::rule::{Classes, Rule};
 use crate::settings::{Bonds, Sites, Spins, Start, Update};
 use pentad_core::report::significant;
-use pentad_core::solver::{Context, Length, Precision, Tuning};
+use pentad_core::solver::{Context, Length, Precision};
 use pentad_core::{Error, Result, Warning};
-
-/// The sweeps that the random counters can tell apart.
-pub const MOST_SWEEPS: u64 = 1 << 40;
+use std::sync::Arc;
 
 /// The most systems of one lattice.
 const MOST_SYSTEMS: u64 = 1 << 26;
@@ -41,18 +39,9 @@ pub struct Case {
     pub settings: Spins,
     /// A batch for each lattice, on one rank.
     pub designs: Vec<Design>,
-    pub controls: Controls,
+    pub ensemble: Arc<Ensemble>,
     pub disorder: Option<Disorder>,
-    /// The lengths of the settings, in sweeps.
-    pub burn_in: u64,
-    pub measure_every: u64,
-    pub tempering_every: Option<u64>,
-    pub tuning: Tuning,
     pub warnings: Vec<Warning>,
-}
-
-pub fn refuse<T>(key: &str, message: impl Into<String>, remedy: impl Into<String>) -> Result<T> {
-    Err(Error::input(message).at(format!("spins.{key}")).with_remedy(remedy))
 }
 
 /// Fills in a count's default, and refuses zero.
@@ -167,7 +156,7 @@ fn check_clusters(design: &Design, controls: &Controls) -> Result<()> {
 }
 
 fn check_size(design: &Design) -> Result<()> {
-    let Design { temperature_count, replicas, samples, first_sample, .. } = *design;
+    let Systems { temperature_count, replicas, samples, first_sample, .. } = design.systems;
     let systems = temperature_count as f64 * replicas as f64 * samples as f64;
     if systems > MOST_SYSTEMS as f64 || systems * design.layout.sites() as f64 > MOST_SPINS {
         let message = format!(
@@ -209,11 +198,6 @@ fn check_context(context: &Context) -> Result<()> {
 }
 
 impl Case {
-    /// The measurements of each system after so many sweeps.
-    pub fn measurements(&self, sweeps: u64) -> u64 {
-        sweeps.saturating_sub(self.burn_in) / self.measure_every
-    }
-
     /// Checks the settings.
     pub fn new(settings: &Spins, context: &Context) -> Result<Self> {
         check_context(context)?;
@@ -265,15 +249,7 @@ impl Case {
         };
         let classes = if controls.has_field() { Classes::Field } else { Classes::Uphill };
         let first_sample = *settings.first_sample.get_or_insert(0);
-        let design = |layout: Layout| Design {
-            rule: Rule { dimensions: layout.sides.len(), classes },
-            layout,
-            update: settings.update,
-            clusters,
-            coupling,
-            order,
-            brief: false,
-            reverses: defaults::reverses(&settings, &controls),
+        let systems = Systems {
             anneals: controls.anneal(),
             temperature_count: controls.temperature_count(),
             replicas,
@@ -284,11 +260,21 @@ impl Case {
             overlap_group_size,
             seed: context.seed,
         };
+        let design = |layout: Layout| Design {
+            systems,
+            rule: Rule { dimensions: layout.sides.len(), classes },
+            layout,
+            update: settings.update,
+            clusters,
+            coupling,
+            order,
+            brief: false,
+            reverses: defaults::reverses(&settings, &controls),
+        };
         let mut designs: Vec<_> = layouts.into_iter().map(design).collect();
         for design in designs.iter_mut().filter(|_| !controls.has_field()) {
-            if (0..design.temperature_count).any(|temperature_index| {
-                defaults::update(design, &controls, temperature_index) == Update::HeatBath
-            }) {
+            let is_heat_bath = |index| defaults::update(design, &controls, index) == Update::HeatBath;
+            if (0..design.temperature_count).any(is_heat_bath) {
                 design.rule.classes = Classes::Bonds;
             }
         }
@@ -297,27 +283,26 @@ impl Case {
             .iter()
             .filter(|design| design.is_cluster())
             .try_for_each(|design| check_clusters(design, &controls))?;
-        let tuning = context.tuning.clone();
-        let mut case = Self {
-            settings,
-            designs,
+        let ensemble = Arc::new(Ensemble {
+            models: designs.iter().map(Design::model).collect(),
+            systems,
             controls,
-            disorder,
             burn_in,
             measure_every,
             tempering_every,
-            tuning,
-            warnings: Vec::new(),
-        };
+            has_burn_in: settings.burn_in.is_some(),
+            draws_disorder: matches!(settings.bonds, Bonds::Random { .. }),
+            tuning: context.tuning.clone(),
+        });
+        let mut case = Self { settings, designs, ensemble, disorder, warnings: Vec::new() };
         case.warnings = case.find_warnings(steps);
         Ok(case)
     }
 
     fn find_warnings(&self, steps: Option<u64>) -> Vec<Warning> {
-        let (mut warnings, design) = (Vec::new(), &self.designs[0]);
-        if let Some(steps) = steps.filter(|&steps| steps < self.measure_every) {
-            let message =
-                format!("{} is more than the {steps} steps, so nothing is measured", self.measure_every);
+        let (mut warnings, design, every) = (Vec::new(), &self.designs[0], self.ensemble.measure_every);
+        if let Some(steps) = steps.filter(|&steps| steps < every) {
+            let message = format!("{every} is more than the {steps} steps, so nothing is measured");
             warnings.push(Warning::new("spins.measure_every", message));
         }
         if design.coupling == Coupling::Glass && design.order != Order::Overlap {

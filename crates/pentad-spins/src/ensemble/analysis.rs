@@ -1,11 +1,10 @@
 //! The results of a lattice: at each temperature the means in equilibrium, or else what a schedule has led to.
 
-use super::Batch;
+use super::controls::Regime;
 use super::equilibrium::Series;
 use super::history::{History, sum_by_temperature};
 use super::observables::{Observables, XI, root};
-use crate::case::{Case, Regime};
-use crate::ising::moments::{Moments, moment};
+use super::{Array, Batch, Moments, SwapStatistics, moment};
 use pentad_core::Result;
 use pentad_core::statistics::{Block, Doubt, Estimate, jackknife};
 
@@ -109,59 +108,55 @@ fn out_of_equilibrium(observables: &Observables<'_>, sums: &[Moments], measureme
 }
 
 /// Analyses a batch after so many steps.
-pub fn analyse(case: &Case, batch: &mut Batch, history: &History, step: u64) -> Result<Analysis> {
-    let (measurements, last) = (case.measurements(step), step.max(1));
-    let regime =
-        |temperature_index| case.controls.regime(temperature_index, last.min(case.burn_in + 1)..=last);
-    let regimes: Vec<_> = (0..batch.design.temperature_count).map(regime).collect();
-    let (sums, swap_statistics, lowest) = (batch.sums()?, batch.swap_statistics()?, batch.lowest_energies()?);
+pub fn analyse(batch: &mut Batch, history: &History, step: u64) -> Result<Analysis> {
+    let ensemble = &*batch.ensemble.clone();
+    let (measurements, last) = (ensemble.measurements(step), step.max(1));
+    let regime = |index| ensemble.controls.regime(index, last.min(ensemble.burn_in + 1)..=last);
+    let regimes: Vec<_> = (0..ensemble.systems.temperature_count).map(regime).collect();
+    let sums: Vec<Moments> = batch.of_all_slots(Array::Sums)?;
+    let swap_statistics: Vec<SwapStatistics> = batch.of_all_slots(Array::SwapStatistics)?;
+    let lowest = batch.lowest_energies()?;
     let mut last_states = Vec::new();
     if regimes.contains(&Regime::Cooling) {
-        last_states = batch.moments(case.controls.field(last))?;
+        last_states = batch.moments(ensemble.controls.field(last))?;
         for (state, sums) in last_states.iter_mut().zip(&sums) {
             state[moment::ACCEPT] = sums[moment::ACCEPT] / measurements as f64;
         }
     }
 
-    let (design, starts) = (&batch.design, case.starts());
-    let rounds = case.tempering_every.map_or(0, |every| step / every - case.burn_in.min(step) / every);
-    let total_replicas = design.total_replicas() as f64;
+    let (systems, model) = (&ensemble.systems, &batch.model);
+    let rounds =
+        ensemble.tempering_every.map_or(0, |every| step / every - ensemble.burn_in.min(step) / every);
+    let total_replicas = systems.total_replicas() as f64;
     let point = |(temperature_index, total): (usize, Moments)| {
         let (temperature, regime) =
-            (case.controls.temperature(temperature_index, last), regimes[temperature_index]);
-        let mut observables = Observables { case, design, temperature_index, temperature: f64::NAN };
+            (ensemble.controls.temperature(temperature_index, last), regimes[temperature_index]);
+        let mut observables =
+            Observables { ensemble, model, systems, temperature_index, temperature: f64::NAN };
         let point = match regime {
             Regime::Cooling => out_of_equilibrium(&observables, &last_states, 1),
             Regime::Driven => out_of_equilibrium(&observables, &sums, measurements),
             Regime::Equilibrium => {
                 observables.temperature = temperature;
-                Series {
-                    observables,
-                    history,
-                    sums: &sums,
-                    total,
-                    measurements,
-                    last_sweep: last,
-                    start: starts[temperature_index],
-                }
-                .point()
+                let (barriers, sums) = (batch.engine.barriers(temperature_index, last), &sums);
+                Series { observables, history, sums, total, measurements, last_sweep: last, barriers }.point()
             }
         };
-        let slots = || (0..design.total_replicas()).map(|replica| design.slot(replica, temperature_index));
+        let slots = || (0..systems.total_replicas()).map(|replica| systems.slot(replica, temperature_index));
         let swaps: u64 = slots().map(|slot| swap_statistics[slot].swaps).sum();
-        let swap_rate = if temperature_index + 1 < design.temperature_count {
+        let swap_rate = if temperature_index + 1 < systems.temperature_count {
             swaps as f64 / (rounds as f64 * total_replicas)
         } else {
             f64::NAN
         };
         let own: Vec<_> = slots().filter_map(|slot| lowest.get(slot).copied()).collect();
-        let lowest = own.chunks(design.replicas).map(|own| own.iter().copied().fold(f64::MAX, f64::min));
+        let lowest = own.chunks(systems.replicas).map(|own| own.iter().copied().fold(f64::MAX, f64::min));
         Point { temperature, regime, swap_rate, lowest: lowest.collect(), ..point }
     };
     Ok(Analysis {
-        label: design.layout.label(),
-        sites: design.layout.sites(),
-        points: sum_by_temperature(design, &sums).into_iter().enumerate().map(point).collect(),
+        label: model.label.clone(),
+        sites: model.sites(),
+        points: sum_by_temperature(systems, &sums).into_iter().enumerate().map(point).collect(),
         round_trips: swap_statistics.iter().map(|statistics| f64::from(statistics.round_trips)).sum::<f64>()
             / total_replicas,
     })

@@ -1,25 +1,20 @@
-//! Spins and bonds as plain arrays, in the order of the sites, and the way back.
+//! The arrays of a batch that users see and checkpoints hold, and the way back.
 
-use super::Batch;
 use super::history::History;
-use crate::ising::engine::{Coupling, Design, Store};
-use crate::ising::moments::{MOMENTS, SwapStatistics};
+use super::{Array, Batch, Form, MOMENTS, Model, Moments, SwapStatistics, Systems};
 use pentad_core::array::{ArrayInfo, ElementType, Elements, Sink, Source};
 use pentad_core::{Error, Result};
-
-/// The bytes that go to a sink at once, unless a line has more.
-const PIECE: usize = 1 << 20;
 
 /// The arrays of a batch.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
-    /// 1 for up and 0 for down, by replica, temperature and site.
+    /// The spins, by replica, temperature and site.
     Spins,
     /// The same for the first replica at one temperature index.
     Snapshot(usize),
-    /// 1 where J = −1, by sample, axis and site.
-    NegativeBonds,
-    /// The spins with eight of a line in a byte, the first in the highest bit.
+    /// The bonds, by sample.
+    Bonds,
+    /// The spins in the form for checkpoints.
     Packed,
     /// The sums of the moments, by slot.
     Sums,
@@ -34,173 +29,93 @@ pub enum Kind {
     LowestEnergies,
 }
 
-impl Kind {
-    /// Whether a batch has the array.
-    pub fn suits(self, design: &Design) -> bool {
-        match self {
-            Self::NegativeBonds => design.coupling == Coupling::Glass,
-            Self::Lowest | Self::LowestPacked | Self::LowestEnergies => design.anneals,
-            Self::Earlier(cuts) => cuts > 0,
+impl Batch {
+    /// Whether the batch has an array.
+    pub(super) fn has(&self, kind: Kind) -> bool {
+        match kind {
+            Kind::Bonds => self.model.bonds.is_some(),
+            Kind::Lowest | Kind::LowestPacked | Kind::LowestEnergies => self.ensemble.systems.anneals,
+            Kind::Earlier(cuts) => cuts > 0,
             _ => true,
         }
     }
 
     /// The name and shape. A lone lattice's fields go without its label, and without axes of one entry.
-    pub fn info(self, design: &Design, is_lone: bool) -> ArrayInfo {
-        let (layout, [total_replicas, temperature_count]) =
-            (&design.layout, [design.total_replicas(), design.temperature_count]);
-        let field = |name: String, outer: &[usize]| {
-            let outer = outer.iter().filter(|&&extent| extent > 1);
-            let name = if is_lone { name } else { format!("{name}_{}", layout.label()) };
-            ArrayInfo {
-                name,
-                shape: outer.chain(layout.sides.iter().rev()).copied().collect(),
-                element: ElementType::U8,
+    pub(super) fn info(&self, kind: Kind) -> ArrayInfo {
+        let (Model { label, spins: (spins, _), packed, bonds, .. }, whole) =
+            (&self.model, self.ensemble.systems);
+        let (systems, slots) = ([whole.total_replicas(), whole.temperature_count], whole.slots());
+        let field = |name: String, outer: &[usize], each: &ArrayInfo| {
+            let shape = outer.iter().filter(|&&extent| extent > 1).chain(&each.shape).copied().collect();
+            let name = if self.ensemble.models.len() == 1 { name } else { format!("{name}_{label}") };
+            ArrayInfo { name, shape, element: each.element }
+        };
+        let state =
+            |name: &str, shape, element| ArrayInfo { name: format!("{name}_{label}"), shape, element };
+        let lattices = |name: &str| state(name, [&systems[..], &packed.shape].concat(), packed.element);
+        match kind {
+            Kind::Spins => field(spins.name.clone(), &systems, spins),
+            Kind::Snapshot(index) => field(format!("{}_{index}", spins.name), &[], spins),
+            Kind::Bonds => {
+                let bonds = bonds.as_ref().expect("the batch has bonds");
+                field(bonds.name.clone(), &[whole.samples], bonds)
             }
-        };
-        let state = |name: &str, shape: &[usize], element| ArrayInfo {
-            name: format!("{name}_{}", layout.label()),
-            shape: shape.into(),
-            element,
-        };
-        match self {
-            Self::Spins => field("spins".into(), &[total_replicas, temperature_count]),
-            Self::Snapshot(temperature_index) => field(format!("spins_{temperature_index}"), &[]),
-            Self::NegativeBonds => field("negative_bonds".into(), &[design.samples, design.rule.dimensions]),
-            Self::Lowest => field("lowest_spins".into(), &[design.samples]),
-            Self::LowestEnergies => state("lowest_energies", &[design.slots()], ElementType::F64),
-            Self::Earlier(cuts) => state("earlier_sums", &[cuts, design.slots(), MOMENTS], ElementType::F64),
-            Self::Packed | Self::LowestPacked => state(
-                if self == Self::Packed { "packed" } else { "lowest_packed" },
-                &[total_replicas, temperature_count, layout.lines(), layout.sides[0].div_ceil(8)],
-                ElementType::U8,
-            ),
-            Self::Sums => state("sums", &[design.slots(), MOMENTS], ElementType::F64),
-            Self::SwapStatistics => state("ledgers", &[design.slots(), 3], ElementType::F64),
+            Kind::Lowest => field(format!("lowest_{}", spins.name), &[whole.samples], spins),
+            Kind::Packed => lattices(&packed.name),
+            Kind::LowestPacked => lattices(&format!("lowest_{}", packed.name)),
+            Kind::LowestEnergies => state("lowest_energies", vec![slots], ElementType::F64),
+            Kind::Earlier(cuts) => state("earlier_sums", vec![cuts, slots, MOMENTS], ElementType::F64),
+            Kind::Sums => state("sums", vec![slots, MOMENTS], ElementType::F64),
+            Kind::SwapStatistics => state("ledgers", vec![slots, 3], ElementType::F64),
         }
     }
-}
 
-impl Batch {
-    /// The first `sites` bits of a line of the lattice that starts at word `first`, if this rank has it.
-    pub fn line(&mut self, store: Store, first: usize, line: usize, sites: usize) -> Result<Option<Vec<u8>>> {
-        let layout = &self.local.design.layout;
-        let (row, bit) = layout.line(line);
-        if !layout.layers.contains(&row[1]) {
-            return Ok(None);
-        }
-        let [even, odd] =
-            [0, 1].map(|x| self.engine.fetch::<u32>(store, first + layout.word(x, row), sites.div_ceil(2)));
-        Ok(Some(interleave([&even?, &odd?], bit, sites)))
-    }
-
-    /// Sends some lattices, each given by its number in the array and its first word.
-    fn send_lattices(
+    /// Exports the rank's own among some systems, which are numbered by replica and then by temperature.
+    fn export(
         &mut self,
-        store: Store,
-        lattices: impl Iterator<Item = (usize, usize)>,
-        packed: bool,
+        form: Form,
+        systems: impl Iterator<Item = usize>,
         sink: &mut Sink<'_>,
     ) -> Result<()> {
-        let layout = self.local.design.layout.clone();
-        let side = layout.sides[0];
-        let line_bytes = if packed { side.div_ceil(8) } else { side };
-        let (mut piece, mut offset) = (Vec::new(), 0);
-        for (lattice, first) in lattices {
-            // A GPU's lattice is fetched whole. The host's is read in place, line by line.
-            let copy = if self.engine.is_remote() {
-                self.engine.fetch::<u32>(store, first, layout.words())?
-            } else {
-                Vec::new()
-            };
-            for line in (0..layout.lines()).filter(|&line| layout.layers.contains(&layout.line(line).0[1])) {
-                let place = ((lattice * layout.lines() + line) * line_bytes) as u64;
-                if place != offset + piece.len() as u64 || piece.len() >= PIECE {
-                    flush(&mut piece, std::mem::replace(&mut offset, place), sink)?;
-                }
-                let (row, bit) = layout.line(line);
-                let bits = if copy.is_empty() {
-                    self.line(store, first, line, side)?.unwrap_or_default()
-                } else {
-                    interleave([0, 1].map(|x| &copy[layout.word(x, row)..][..side.div_ceil(2)]), bit, side)
-                };
-                if packed {
-                    piece.extend(bits.chunks(8).map(|bits| {
-                        (0..8).rev().zip(bits).fold(0, |byte, (place, bit)| byte | bit << place)
-                    }));
-                } else {
-                    piece.extend(bits);
-                }
-            }
-        }
-        flush(&mut piece, offset, sink)
-    }
-
-    /// The first word of the spins of each of the rank's slots.
-    pub fn spin_offsets(&mut self) -> Result<Vec<usize>> {
-        let storage_indices =
-            self.engine.fetch::<u32>(Store::StorageIndices, 0, self.local.design.slots())?;
-        Ok(storage_indices
-            .into_iter()
-            .map(|storage_index| storage_index as usize * self.local.design.layout.words())
-            .collect())
+        let (stored, count) =
+            (self.fetch::<u32>(Array::StorageIndices)?, self.ensemble.systems.temperature_count);
+        let index = |system: usize| Some(stored[self.local.slot(system / count, system % count)?] as usize);
+        let own = systems.enumerate().filter_map(|(place, system)| Some((place, index(system)?)));
+        self.engine.export(form, &Vec::from_iter(own), sink)
     }
 
     /// Hands this rank's part of an array to `sink`.
-    pub fn read(&mut self, kind: Kind, history: &History, sink: &mut Sink<'_>) -> Result<()> {
-        let (offsets, local, Design { temperature_count, replicas, rule, .. }) =
-            (self.spin_offsets()?, self.local.clone(), self.design.clone());
-        let spin_offset = |replica: usize, temperature_index: usize| {
-            local.slot(replica, temperature_index).map(|slot| offsets[slot])
-        };
+    pub(super) fn read(&mut self, kind: Kind, history: &History, sink: &mut Sink<'_>) -> Result<()> {
+        let whole @ Systems { temperature_count: count, replicas, .. } = self.ensemble.systems;
         let numbers = match kind {
-            Kind::Spins | Kind::Packed | Kind::LowestPacked => {
-                let systems = local.replica_range.start * temperature_count
-                    ..local.replica_range.end * temperature_count;
-                let own = systems.filter_map(|system| {
-                    Some((system, spin_offset(system / temperature_count, system % temperature_count)?))
-                });
-                let store = if kind == Kind::LowestPacked { Store::LowestSpins } else { Store::Spins };
-                return self.send_lattices(store, own, kind != Kind::Spins, sink);
+            Kind::Spins => return self.export(Form::Plain(Array::Spins), 0..whole.slots(), sink),
+            Kind::Snapshot(index) => return self.export(Form::Plain(Array::Spins), index..=index, sink),
+            Kind::Packed => return self.export(Form::Packed(Array::Spins), 0..whole.slots(), sink),
+            Kind::LowestPacked => {
+                return self.export(Form::Packed(Array::LowestSpins), 0..whole.slots(), sink);
             }
             Kind::Lowest => {
-                let (energies, whole) = (self.lowest_energies()?, self.design.clone());
-                let energy = |system: usize| {
-                    energies[whole.slot(system / temperature_count, system % temperature_count)]
-                };
-                let own = (0..whole.samples).filter_map(|sample| {
-                    let systems =
-                        sample * replicas * temperature_count..(sample + 1) * replicas * temperature_count;
-                    let lowest = systems.min_by(|&a, &b| energy(a).total_cmp(&energy(b)))?;
-                    Some((sample, spin_offset(lowest / temperature_count, lowest % temperature_count)?))
+                let (energies, each) = (self.lowest_energies()?, replicas * count);
+                let energy = |system: usize| energies[whole.slot(system / count, system % count)];
+                let lowest = (0..whole.samples).filter_map(|sample| {
+                    (sample * each..(sample + 1) * each).min_by(|&a, &b| energy(a).total_cmp(&energy(b)))
                 });
-                return self.send_lattices(Store::LowestSpins, own, false, sink);
+                return self.export(Form::Plain(Array::LowestSpins), lowest, sink);
+            }
+            Kind::Bonds => {
+                // Of the ranks that hold a sample's bonds, the one with its first system writes them.
+                let (own, first) = (self.local.systems, self.local.replica_range.start);
+                let writes = own.temperature_offset == 0 && first.is_multiple_of(replicas);
+                let samples = (first / replicas..).zip(0..usize::from(writes) * own.samples);
+                return self.engine.export(Form::Plain(Array::Bonds), &Vec::from_iter(samples), sink);
             }
             Kind::LowestEnergies => self.lowest_energies()?,
             Kind::Earlier(_) => history.earlier.concat().into_flattened(),
-            Kind::Snapshot(temperature_index) => {
-                return self.send_lattices(
-                    Store::Spins,
-                    (0..).zip(spin_offset(0, temperature_index)),
-                    false,
-                    sink,
-                );
-            }
-            Kind::NegativeBonds => {
-                // Of the ranks that hold a sample's bonds, the one with its first system writes them.
-                let writes_bonds =
-                    local.temperature_range.start == 0 && local.replica_range.start.is_multiple_of(replicas);
-                let count = usize::from(writes_bonds) * local.design.samples * rule.dimensions;
-                let firsts = (0..count).map(|lattice| lattice * local.design.layout.words());
-                let own = (local.replica_range.start / replicas * rule.dimensions..).zip(firsts);
-                return self.send_lattices(Store::Bonds, own, false, sink);
-            }
-            Kind::Sums => self.sums()?.into_flattened(),
+            Kind::Sums => self.of_all_slots::<Moments>(Array::Sums)?.into_flattened(),
             Kind::SwapStatistics => {
-                let numbers = |statistics: SwapStatistics| {
-                    [statistics.swaps as f64, statistics.round_trips.into(), statistics.direction.into()]
-                };
-                self.swap_statistics()?.into_iter().flat_map(numbers).collect()
+                let numbers =
+                    |own: SwapStatistics| [own.swaps as f64, own.round_trips.into(), own.direction.into()];
+                self.of_all_slots(Array::SwapStatistics)?.into_iter().flat_map(numbers).collect()
             }
         };
         if self.ranks.is_root() { sink(0, Elements::F64(&numbers)) } else { Ok(()) }
@@ -208,158 +123,90 @@ impl Batch {
 
     /// Restores stored spins. Each replica takes those of its entry in `sources`, or else the stored replicas
     /// are used in turn. A single stored temperature is repeated.
-    pub fn restore_spins(&mut self, arrays: &mut dyn Source, sources: Option<&[usize]>) -> Result<()> {
-        let (design, layout) = (&self.design, &self.design.layout);
-        let ArrayInfo { name, shape, .. } = Kind::Packed.info(design, false);
-        let (total_replicas, temperature_count) = match arrays.info(&name).map(|info| info.shape).as_deref() {
-            Some(&[total_replicas @ (1..), temperature_count, lines, bytes])
-                if [lines, bytes] == shape[2..] =>
-            {
-                (total_replicas, temperature_count)
+    pub(super) fn restore_spins(&mut self, arrays: &mut dyn Source, sources: Option<&[usize]>) -> Result<()> {
+        let name = self.info(Kind::Packed).name;
+        let (replicas, temperature_count) = match arrays.info(&name).map(|info| info.shape).as_deref() {
+            Some(&[replicas @ (1..), count, ref each @ ..]) if each == self.model.packed.shape => {
+                (replicas, count)
             }
             _ => {
-                let error = Error::input(format!("the checkpoint has no spins on {}", layout.label()));
+                let error = Error::input(format!("the checkpoint has no spins on {}", self.model.label));
                 return Err(error.with_remedy("start from a run with this lattice"));
             }
         };
-        if temperature_count != 1 && temperature_count != design.temperature_count {
+        if temperature_count != 1 && temperature_count != self.ensemble.systems.temperature_count {
             let error = Error::input(format!(
                 "the checkpoint has {temperature_count} temperatures, and the case {}",
-                design.temperature_count
+                self.ensemble.systems.temperature_count
             ));
             return Err(error.with_remedy("start from a run with equally many, or with one"));
         }
-        self.unpack(Store::Spins, arrays, &name, |replica, temperature_index| {
-            sources.map_or(replica, |sources| sources[replica]) % total_replicas * temperature_count
-                + temperature_index % temperature_count
+        self.unpack(Array::Spins, arrays, &name, |(replica, index)| {
+            let replica = sources.map_or(replica, |sources| sources[replica]);
+            replica % replicas * temperature_count + index % temperature_count
         })
     }
 
     /// Takes over the lowest states of an anneal. A checkpoint without any has only its own state to offer.
-    pub fn restore_lowest(&mut self, arrays: &mut dyn Source) -> Result<()> {
-        let [spins, energies] =
-            [Kind::LowestPacked, Kind::LowestEnergies].map(|kind| kind.info(&self.design, false));
-        if arrays.info(&spins.name).is_none() {
+    pub(super) fn restore_lowest(&mut self, arrays: &mut dyn Source) -> Result<()> {
+        let (name, count) = (self.info(Kind::LowestPacked).name, self.ensemble.systems.temperature_count);
+        if arrays.info(&name).is_none() {
             return self.reset_lowest();
         }
-        let (temperature_count, mut all) = (self.design.temperature_count, vec![0.0; self.design.slots()]);
-        self.unpack(Store::LowestSpins, arrays, &spins.name, |replica, temperature_index| {
-            replica * temperature_count + temperature_index
-        })?;
-        arrays.read(&energies.name, 0, &mut all)?;
-        let systems = (0..self.local.design.slots()).map(|slot| self.local.system(slot));
-        let own: Vec<_> = systems
-            .map(|(replica, temperature_index)| all[self.design.slot(replica, temperature_index)])
-            .collect();
-        self.engine.put(Store::LowestEnergies, 0, &own)
+        self.unpack(Array::LowestSpins, arrays, &name, |(replica, index)| replica * count + index)?;
+        self.put(Array::LowestEnergies, &self.stored::<1>(arrays, Kind::LowestEnergies)?)
     }
 
-    /// Fills a store from a packed array. `place` gives the index in it of each replica at each temperature.
+    /// Fills an array from a packed one. `place` gives the index in that of each replica at each temperature.
     fn unpack(
         &mut self,
-        store: Store,
+        array: Array,
         arrays: &mut dyn Source,
         name: &str,
-        place: impl Fn(usize, usize) -> usize,
+        place: impl Fn((usize, usize)) -> usize,
     ) -> Result<()> {
-        let layout = &self.design.layout;
-        let (mut bytes, lines) = (vec![0.0; layout.sides[0].div_ceil(8)], layout.lines());
-        self.put_spins(store, |(replica, temperature_index), line, sites| {
-            arrays.read(
-                name,
-                ((place(replica, temperature_index) * lines + line) * bytes.len()) as u64,
-                &mut bytes,
-            )?;
-            sites.iter_mut().enumerate().for_each(|(x, site)| *site = bytes[x / 8] as u8 >> (7 - x % 8) & 1);
+        let (each, mut numbers) = (self.model.packed.bytes(), Vec::new());
+        self.engine.import(Form::Packed(array), &mut |slot, offset, bytes| {
+            numbers.resize(bytes.len(), 0.0);
+            arrays.read(name, place(self.local.system(slot)) as u64 * each + offset as u64, &mut numbers)?;
+            bytes.iter_mut().zip(&numbers).for_each(|(byte, &number)| *byte = number as u8);
             Ok(())
-        })
-    }
-
-    /// Replaces the spins from an array with a byte for each, ordered by replica, temperature and site.
-    pub fn write_spins(&mut self, values: &[u8]) -> Result<()> {
-        let (temperature_count, lines) = (self.design.temperature_count, self.design.layout.lines());
-        self.put_spins(Store::Spins, |(replica, temperature_index), line, sites| {
-            sites.copy_from_slice(
-                &values[((replica * temperature_count + temperature_index) * lines + line) * sites.len()..]
-                    [..sites.len()],
-            );
-            Ok(())
-        })
-    }
-
-    /// Replaces the spins by those that `fetch` gives for each line of each replica at each temperature.
-    fn put_spins(
-        &mut self,
-        store: Store,
-        mut fetch: impl FnMut((usize, usize), usize, &mut [u8]) -> Result<()>,
-    ) -> Result<()> {
-        let (design, layout) = (&self.local.design, &self.local.design.layout);
-        let (mut sites, mut words) = (vec![0; layout.sides[0]], vec![0_u32; 2 * layout.layer_words()]);
-        let [inner, outer] = layout.folds;
-        for slot in 0..design.slots() {
-            for layer in layout.layers.clone().chain(layout.ghosts.iter().copied()) {
-                words.fill(0);
-                for line in (layer..outer.side)
-                    .step_by(outer.length)
-                    .flat_map(|plane| plane * inner.side..(plane + 1) * inner.side)
-                {
-                    fetch(self.local.system(slot), line, &mut sites)?;
-                    let ([place, _], bit) = layout.line(line);
-                    for (x, &site) in sites.iter().enumerate() {
-                        let word =
-                            (x + place + layer) % 2 * layout.layer_words() + place * layout.width + x / 2;
-                        words[word] |= u32::from(site) << bit;
-                    }
-                }
-                for (parity, words) in words.chunks(layout.layer_words()).enumerate() {
-                    self.engine.put(
-                        store,
-                        slot * layout.words() + layout.start(parity, [0, layer]),
-                        words,
-                    )?;
-                }
-            }
-        }
+        })?;
         self.reset_storage_indices()
     }
 
-    /// Restores the stored sums and swap statistics, or sets them to zero.
-    pub fn restore_counts(&mut self, arrays: Option<&mut dyn Source>) -> Result<()> {
-        let infos = [Kind::Sums, Kind::SwapStatistics].map(|kind| kind.info(&self.design, false));
-        let mut values = [0, 1].map(|index| vec![0.0; infos[index].elements() as usize]);
-        if let Some(arrays) = arrays {
-            infos
-                .iter()
-                .zip(&mut values)
-                .try_for_each(|(info, values)| arrays.read(&info.name, 0, values))?;
-        }
-        let statistics = |numbers: &[f64]| SwapStatistics {
-            swaps: numbers[0] as u64,
-            round_trips: numbers[1] as u32,
-            direction: numbers[2] as u32,
-        };
-        let systems = (0..self.local.design.slots()).map(|slot| self.local.system(slot));
-        let own = systems.map(|(replica, temperature_index)| self.design.slot(replica, temperature_index));
-        let (sums, swap_statistics): (Vec<_>, Vec<_>) = own
-            .map(|slot| (values[0].as_chunks::<MOMENTS>().0[slot], statistics(&values[1][3 * slot..])))
-            .unzip();
-        self.engine.put(Store::Sums, 0, &sums)?;
-        self.engine.put(Store::SwapStatistics, 0, &swap_statistics)
+    /// Replaces the spins from the bytes of [`Kind::Spins`].
+    pub(super) fn write_spins(&mut self, values: &[u8]) -> Result<()> {
+        let (count, each) = (self.ensemble.systems.temperature_count, self.model.spins.0.bytes() as usize);
+        self.engine.import(Form::Plain(Array::Spins), &mut |slot, offset, bytes| {
+            let (replica, index) = self.local.system(slot);
+            bytes.copy_from_slice(&values[(replica * count + index) * each + offset..][..bytes.len()]);
+            Ok(())
+        })?;
+        self.reset_storage_indices()
     }
-}
 
-/// One bit of the words of the even and of the odd x, for the first so many sites.
-fn interleave([even, odd]: [&[u32]; 2], bit: u32, sites: usize) -> Vec<u8> {
-    let pairs = even.iter().zip(odd).map(|(even, odd)| [(even >> bit & 1) as u8, (odd >> bit & 1) as u8]);
-    let mut bits = pairs.collect::<Vec<_>>().into_flattened();
-    bits.truncate(sites);
-    bits
-}
-
-fn flush(piece: &mut Vec<u8>, offset: u64, sink: &mut Sink<'_>) -> Result<()> {
-    if !piece.is_empty() {
-        sink(offset, Elements::U8(piece))?;
+    /// The rank's entries of a stored array with `N` numbers for each slot.
+    fn stored<const N: usize>(&self, arrays: &mut dyn Source, kind: Kind) -> Result<Vec<[f64; N]>> {
+        let mut all = vec![[0.0; N]; self.ensemble.systems.slots()];
+        arrays.read(&self.info(kind).name, 0, all.as_flattened_mut())?;
+        Ok(self.places().into_iter().map(|place| all[place]).collect())
     }
-    piece.clear();
-    Ok(())
+
+    /// Restores the stored sums and swap statistics.
+    pub(super) fn restore_counts(&mut self, arrays: &mut dyn Source) -> Result<()> {
+        self.put(Array::Sums, &self.stored::<MOMENTS>(arrays, Kind::Sums)?)?;
+        let statistics =
+            self.stored(arrays, Kind::SwapStatistics)?.into_iter().map(|[swaps, trips, label]| {
+                SwapStatistics { swaps: swaps as u64, round_trips: trips as u32, direction: label as u32 }
+            });
+        self.put(Array::SwapStatistics, &Vec::from_iter(statistics))
+    }
+
+    /// Forgets all measurements and swaps.
+    pub(super) fn reset_counts(&mut self) -> Result<()> {
+        self.put(Array::Sums, &vec![Moments::default(); self.local.systems.slots()])?;
+        self.put(Array::SwapStatistics, &vec![SwapStatistics::default(); self.local.systems.slots()])?;
+        self.reset_lowest()
+    }
 }

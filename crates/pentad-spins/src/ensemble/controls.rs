@@ -1,10 +1,9 @@
 //! The temperatures and the field, which may vary from sweep to sweep.
 
-use crate::case::refuse;
 use crate::settings::{Control, Range, Spins, Temperatures};
-use pentad_core::Result;
 use pentad_core::expression::Expression;
 use pentad_core::number::elementary::pow;
+use pentad_core::{Error, Result};
 use std::ops::RangeInclusive;
 
 /// The temperatures that the random counters can tell apart.
@@ -78,6 +77,11 @@ impl Schedule {
 pub struct Controls {
     temperatures: Vec<Schedule>,
     field: Schedule,
+}
+
+/// The error of a key of the spins' table.
+pub fn refuse<T>(key: &str, message: impl Into<String>, remedy: impl Into<String>) -> Result<T> {
+    Err(Error::input(message).at(format!("spins.{key}")).with_remedy(remedy))
 }
 
 fn spread(range: &Range) -> Result<Vec<Schedule>> {
@@ -154,9 +158,7 @@ impl Controls {
 
     /// Fails unless neighbours in the list can swap.
     pub fn check_tempering(&self) -> Result<()> {
-        let values: Vec<_> = (0..self.temperature_count())
-            .map(|temperature_index| self.temperature(temperature_index, 0))
-            .collect();
+        let values: Vec<_> = (0..self.temperature_count()).map(|index| self.temperature(index, 0)).collect();
         let (message, remedy) = if self.vary() {
             (
                 "tempering needs temperatures and a field that do not vary".into(),
@@ -184,9 +186,7 @@ impl Controls {
 
     /// 1/T for each temperature, in the first sweep. It stays finite at T = 0.
     pub fn betas(&self) -> Vec<f64> {
-        (0..self.temperature_count())
-            .map(|temperature_index| (1.0 / self.temperature(temperature_index, 1)).min(1e100))
-            .collect()
+        (0..self.temperature_count()).map(|index| (1.0 / self.temperature(index, 1)).min(1e100)).collect()
     }
 
     /// The value of one temperature in a sweep. Sweeps count from 1.

@@ -1,11 +1,10 @@
-//! The decomposition of one lattice's batch over the ranks: by samples or replicas, by temperatures, and into
-//! slabs.
+//! The decomposition of a batch over the ranks: by samples or replicas, by temperatures, and into slabs.
 //!
 //! Overlap groups need no communication. Ranks with different temperatures exchange lattices when a swap is
-//! accepted, and slabs exchange halo layers after every phase, so the splits are preferred in that order.
+//! accepted, and slabs exchange halo layers in every sweep, so the splits are preferred in that order.
 
-use crate::case::Case;
-use crate::ising::engine::Design;
+use super::{Ensemble, Model, Systems};
+use pentad_core::domain::Decomposition;
 use pentad_core::grid::share;
 use pentad_core::{Error, Result};
 use std::ops::Range;
@@ -13,149 +12,114 @@ use std::ops::Range;
 /// A message's delay, as the words that could have been updated in it.
 const LATENCY: f64 = 2e3;
 
-/// A grid of ranks: the number of parts along the replicas, the temperatures and the slabs of each lattice. Any
-/// further ranks are idle.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Decomposition(pub [usize; 3]);
+/// The first two axes of the grid of ranks. The third is the replicas, and any ranks beyond the grid are idle.
+pub const SLABS: usize = 0;
+pub const TEMPERATURES: usize = 1;
 
 /// The part of a batch that one rank owns.
-#[derive(Clone, Debug)]
 pub struct LocalPart {
-    /// Its systems as a batch of their own. That of an idle rank has no layers.
-    pub design: Design,
-    /// The replicas and the temperature indices of the whole batch that it owns.
+    /// Its systems as a batch of their own.
+    pub systems: Systems,
+    /// The replicas of the whole batch that it owns.
     pub replica_range: Range<usize>,
-    pub temperature_range: Range<usize>,
-    /// Its coordinates in the [`Decomposition`], unless it is idle.
-    pub coordinates: Option<[usize; 3]>,
+    grid: Decomposition<3>,
+    /// Its number, unless it is idle.
+    rank: Option<usize>,
 }
 
-/// The most parts along each axis of the grid of ranks.
-fn most(design: &Design) -> [usize; 3] {
-    let units = if design.samples > 1 { design.samples } else { design.replicas / design.overlap_group_size };
-    [units, design.temperature_count, if design.is_cluster() { 1 } else { design.layout.layers.len() }]
-}
+impl Ensemble {
+    /// The most parts by samples or replicas, by temperatures and by slabs, which is the order of `tuning.split`.
+    fn most(&self, model: &Model) -> [usize; 3] {
+        let Systems { samples, replicas, overlap_group_size, temperature_count, .. } = self.systems;
+        [if samples > 1 { samples } else { replicas / overlap_group_size }, temperature_count, model.layers]
+    }
 
-impl Decomposition {
     /// The decomposition that the case asks for, or else the one that should be fastest.
-    pub fn new(case: &Case, design: &Design, ranks: usize) -> Result<Self> {
-        let most = most(design);
-        if let Some(&[replica_parts, temperature_parts, slabs]) = case.tuning.parts(3, ranks)? {
+    pub fn decompose(&self, model: &Model, ranks: usize) -> Result<Decomposition<3>> {
+        let (most, grid) = (self.most(model), |[a, b, slabs]: [usize; 3]| Decomposition([slabs, b, a]));
+        if let Some(&[replica_parts, temperature_parts, slabs]) = self.tuning.parts(3, ranks)? {
             // Beside a large lattice, a small one may leave slabs empty.
-            let layers = case.designs.iter().map(|design| self::most(design)[2]).max().unwrap_or(1);
-            if replica_parts > most[0] || temperature_parts > most[1] || slabs > layers {
-                let message =
-                    format!("the case has no more than {:?} parts to share", [most[0], most[1], layers]);
-                return Err(Error::input(message)
-                    .at("tuning.split")
-                    .with_remedy("lower it, or leave it out"));
+            let most = [most[0], most[1], self.models.iter().map(|model| model.layers).max().unwrap_or(1)];
+            if replica_parts > most[0] || temperature_parts > most[1] || slabs > most[2] {
+                let error = Error::input(format!("the case has no more than {most:?} parts to share"));
+                return Err(error.at("tuning.split").with_remedy("lower it, or leave it out"));
             }
-            return Ok(Self([replica_parts, temperature_parts, slabs]));
+            return Ok(grid([replica_parts, temperature_parts, slabs]));
         }
-        let cost = |&Self(parts): &Self| {
-            let [units, temperature_count, layers] =
-                [0, 1, 2].map(|axis| most[axis].div_ceil(parts[axis]) as f64);
-            let systems = units * temperature_count * (design.total_replicas() / most[0]) as f64;
-            let layer = (design.layout.words() / most[2]) as f64;
+        let cost = |parts: &[usize; 3]| {
+            let [units, temperatures, layers] = [0, 1, 2].map(|axis| most[axis].div_ceil(parts[axis]) as f64);
+            let systems = units * temperatures * (self.systems.total_replicas() / most[0]) as f64;
+            let layer = (model.words / model.layers) as f64;
             let slabs = f64::from(parts[2] > 1) * (systems * layer * (2.0 + 0.05 * layers) + 4.0 * LATENCY);
-            let swaps = case.tempering_every.filter(|_| parts[1] > 1);
-            let swaps = swaps.map_or(0.0, |every| {
-                (systems / temperature_count * layer * layers + 4.0 * LATENCY) / every as f64
-            });
-            systems * layer * layers + slabs + swaps
+            let round = systems / temperatures * layer * layers + 4.0 * LATENCY;
+            let swaps = self.tempering_every.filter(|_| parts[1] > 1).map(|every| round / every as f64);
+            systems * layer * layers + slabs + swaps.unwrap_or(0.0)
         };
         let pairs =
             (1..=most[0].min(ranks)).rev().flat_map(|a| (1..=most[1].min(ranks / a)).map(move |b| (a, b)));
-        let candidates =
-            pairs.flat_map(|(a, b)| [1, most[2].min(ranks / a / b)].map(|slabs| Self([a, b, slabs])));
-        Ok(candidates.min_by(|a, b| cost(a).total_cmp(&cost(b))).unwrap_or(Self([1; 3])))
+        let candidates = pairs.flat_map(|(a, b)| [1, most[2].min(ranks / a / b)].map(|slabs| [a, b, slabs]));
+        Ok(grid(candidates.min_by(|a, b| cost(a).total_cmp(&cost(b))).unwrap_or([1; 3])))
     }
 
     /// Fails if no lattice has work for so many ranks.
-    pub fn require_work(case: &Case, ranks: usize) -> Result<()> {
-        let pieces = |design| most(design).into_iter().fold(1, usize::saturating_mul);
-        match case.designs.iter().map(pieces).max().unwrap_or(1) {
-            pieces if pieces < ranks => {
-                Err(Error::input(format!("{ranks} ranks are more than the {pieces} that the case can use"))
-                    .at("spins.sites")
-                    .with_remedy("use fewer ranks, or more samples or replicas"))
-            }
-            _ => Ok(()),
+    pub fn require_work(&self, ranks: usize) -> Result<()> {
+        let pieces = |model| self.most(model).into_iter().fold(1, usize::saturating_mul);
+        let most = self.models.iter().map(pieces).max().unwrap_or(1);
+        if most >= ranks {
+            return Ok(());
         }
+        let error = Error::input(format!("{ranks} ranks are more than the {most} that the case can use"));
+        Err(error.at("spins.sites").with_remedy("use fewer ranks, or more samples or replicas"))
     }
 
-    /// The rank at these coordinates.
-    pub fn rank(self, [replica_part, temperature_part, slab]: [usize; 3]) -> usize {
-        (replica_part * self.0[1] + temperature_part) * self.0[2] + slab
-    }
-
-    /// The ranks whose coordinates differ from these along one axis only.
-    pub fn ranks_along(self, mut coordinates: [usize; 3], axis: usize) -> impl Iterator<Item = usize> {
-        (0..self.0[axis]).map(move |index| {
-            coordinates[axis] = index;
-            self.rank(coordinates)
-        })
-    }
-
-    /// A rank's part of a batch.
-    pub fn local_part(self, whole: &Design, rank: usize) -> LocalPart {
-        let ([a, b, c], units) = (self.0, most(whole)[0]);
-        let coordinates = (rank < a * b * c).then_some([rank / c / b, rank / c % b, rank % c]);
-        let [replica_part, temperature_part, slab] = coordinates.unwrap_or_default();
-        let (own, temperature_range, each) = (
-            share(units, a, replica_part),
-            share(whole.temperature_count, b, temperature_part),
-            whole.total_replicas() / units,
-        );
+    /// A rank's part of a batch. That of the grid's last rank is the largest.
+    pub fn local_part(&self, model: &Model, grid: Decomposition<3>, rank: usize) -> LocalPart {
+        let (whole, units, rank) = (self.systems, self.most(model)[0], (rank < grid.size()).then_some(rank));
+        let [_, temperature_part, replica_part] = grid.coordinates(rank.unwrap_or(0));
+        let temperatures = share(whole.temperature_count, grid.0[TEMPERATURES], temperature_part);
+        let (own, each) = (share(units, grid.0[2], replica_part), whole.total_replicas() / units);
         let replica_range = own.start * each..own.end * each;
-        let mut design = Design {
-            layout: whole
-                .layout
-                .part(slab, if coordinates.is_some() { c } else { whole.layout.layers.len() + 1 }),
-            first_replica_id: whole.replica_id(replica_range.start),
-            temperature_offset: temperature_range.start,
-            temperature_count: temperature_range.len(),
-            ..whole.clone()
-        };
+        let mut systems = Systems { first_replica_id: whole.replica_id(replica_range.start), ..whole };
+        (systems.temperature_offset, systems.temperature_count) = (temperatures.start, temperatures.len());
         if whole.samples > 1 {
-            (design.first_sample, design.samples) = (whole.first_sample + own.start as u32, own.len());
+            (systems.first_sample, systems.samples) = (whole.first_sample + own.start as u32, own.len());
         } else {
-            design.replicas = replica_range.len();
+            systems.replicas = replica_range.len();
         }
-        LocalPart { design, replica_range, temperature_range, coordinates }
+        LocalPart { systems, replica_range, grid, rank }
     }
 
-    /// The largest part, which is the last.
-    pub fn largest(self, whole: &Design) -> Design {
-        self.local_part(whole, self.0.iter().product::<usize>() - 1).design
-    }
-
-    /// Describes the decomposition in a few words.
-    pub fn describe(self, whole: &Design) -> String {
-        let names = [if whole.samples > 1 { "samples" } else { "replicas" }, "temperatures", "slabs"];
-        let splits = self.0.iter().zip(names).filter(|&(&parts, _)| parts > 1);
+    /// Describes a decomposition in a few words.
+    pub fn describe(&self, model: &Model, grid: Decomposition<3>) -> String {
+        let names = ["slabs", "temperatures", if self.systems.samples > 1 { "samples" } else { "replicas" }];
+        let splits = grid.0.iter().zip(names).rev().filter(|&(&parts, _)| parts > 1);
         let splits: Vec<_> = splits.map(|(parts, name)| format!("{parts} by {name}")).collect();
         let splits = if splits.is_empty() { "on one rank".into() } else { splits.join(" × ") };
-        format!("{}: {splits}", whole.layout.label())
+        format!("{}: {splits}", model.label)
     }
 }
 
 impl LocalPart {
+    /// The number of its slab and the number of slabs, unless the rank is idle.
+    pub fn slab(&self) -> Option<[usize; 2]> {
+        self.rank.map(|rank| [self.grid.coordinates(rank)[SLABS], self.grid.0[SLABS]])
+    }
+
+    /// The ranks that differ from this one only along an axis. An idle rank has none.
+    pub fn ranks_along(&self, axis: usize) -> Vec<usize> {
+        self.rank.iter().flat_map(|&rank| self.grid.ranks_along(rank, axis)).collect()
+    }
+
     /// The replica and the temperature index, in the whole batch, of one of the rank's slots.
     pub fn system(&self, slot: usize) -> (usize, usize) {
-        let (replica, temperature_index) = self.design.replica_and_temperature(slot);
-        (self.replica_range.start + replica, self.temperature_range.start + temperature_index)
+        let (replica, temperature_index) = self.systems.replica_and_temperature(slot);
+        (self.replica_range.start + replica, self.systems.temperature_offset + temperature_index)
     }
 
     /// The rank's slot for a replica and a temperature index of the whole batch, if it owns that system.
     pub fn slot(&self, replica: usize, temperature_index: usize) -> Option<usize> {
-        (self.replica_range.contains(&replica) && self.temperature_range.contains(&temperature_index)).then(
-            || {
-                self.design.slot(
-                    replica - self.replica_range.start,
-                    temperature_index - self.temperature_range.start,
-                )
-            },
-        )
+        let index = temperature_index.checked_sub(self.systems.temperature_offset)?;
+        let is_own = self.replica_range.contains(&replica) && index < self.systems.temperature_count;
+        is_own.then(|| self.systems.slot(replica - self.replica_range.start, index))
     }
 }

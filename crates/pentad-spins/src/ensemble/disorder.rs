@@ -1,7 +1,6 @@
 //! Which random bonds a run has, so that a later run gives each sample its own spins.
 
-use crate::case::Case;
-use crate::settings::Bonds;
+use super::{Ensemble, Systems};
 use pentad_core::{Error, Result};
 use serde::{Deserialize, Serialize};
 
@@ -15,13 +14,13 @@ pub struct Disorder {
 }
 
 impl Disorder {
-    pub fn of(case: &Case) -> Option<Self> {
-        let design = &case.designs[0];
-        matches!(case.settings.bonds, Bonds::Random { .. }).then_some(Self {
-            seed: design.seed,
-            first_sample: design.first_sample as usize,
-            samples: design.samples,
-            replicas: design.replicas,
+    pub fn of(ensemble: &Ensemble) -> Option<Self> {
+        let Systems { seed, first_sample, samples, replicas, .. } = ensemble.systems;
+        ensemble.draws_disorder.then_some(Self {
+            seed,
+            first_sample: first_sample as usize,
+            samples,
+            replicas,
         })
     }
 

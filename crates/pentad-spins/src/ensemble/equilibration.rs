@@ -1,7 +1,7 @@
 //! The mean over all replicas and samples as a time series: its transient, its errors and its correlation times.
 
+use super::moment;
 use super::observables::{C, CHI, E, M, Observables};
-use crate::ising::moments::moment;
 use pentad_core::statistics::{Averaging, Block, Doubt, Estimate, average, jackknife};
 
 /// The flips in one bin that are no sign of a transient, where flips are so rare that they can be counted.
@@ -35,7 +35,7 @@ impl Equilibrated {
     pub fn new(observables: &Observables<'_>, mut bins: Vec<Block>) -> Self {
         let (order, late) = (observables.order(), Block::merged(&bins[bins.len() / 2..]).means());
         let [energy, _, spread] = observables.variances(&late);
-        let are_rare = energy.min(16.0 * spread) * (observables.design.layout.sites() as f64).powi(2) < 8.0;
+        let are_rare = energy.min(16.0 * spread) * (observables.model.sites() as f64).powi(2) < 8.0;
         let one_flip = observables.resolution(&late, bins[0].count);
         let testing = |bins: &[Block], tested: &[usize]| {
             let negligible = |(index, one_flip): (usize, &f64)| match tested.contains(&index) {
@@ -49,7 +49,7 @@ impl Equilibrated {
         };
         let (leading, variances) = (testing(&bins, &[E, M, order]), testing(&bins, &[C, CHI]));
         let drifts = [C, CHI].iter().any(|&index| variances.means[index].doubt == Some(Doubt::Drifting));
-        let longest = if observables.case.burn_in > 0 { 0 } else { bins.len() / VARIANCE_PARTS };
+        let longest = if observables.ensemble.burn_in > 0 { 0 } else { bins.len() / VARIANCE_PARTS };
         let brief = if drifts { longest } else { variances.skipped_blocks.min(longest) };
         let skipped =
             bins.drain(..leading.skipped_blocks.max(brief)).map(|bin| bin.count).sum::<f64>() as u64;
@@ -72,10 +72,10 @@ impl Equilibrated {
 
     /// The autocorrelation times of e and |q| in measurements, by error² = 2τσ²/n for bins that are long enough.
     pub fn times(&self, observables: &Observables<'_>, variances: [f64; 2]) -> [f64; 2] {
-        let (design, mut bins) = (observables.design, self.bins.clone());
+        let (systems, mut bins) = (observables.systems, self.bins.clone());
         let count = Block::merged(&bins).count;
         // Both members of a pair measure the same overlap.
-        let counts = [count, if design.overlap_group_size == 2 { count / 2.0 } else { count }];
+        let counts = [count, if systems.overlap_group_size == 2 { count / 2.0 } else { count }];
         loop {
             let errors = jackknife(&bins, |means| vec![means[moment::E], means[moment::ABS_Q]]);
             // Below this, a variance is the rounding of the sums of a constant.
@@ -83,7 +83,7 @@ impl Equilibrated {
                 true => errors[index].error.powi(2) * counts[index] / (2.0 * variances[index]),
                 false => f64::NAN,
             });
-            let length = count / (design.total_replicas() * bins.len()) as f64;
+            let length = count / (systems.total_replicas() * bins.len()) as f64;
             if bins.len() < FEWEST_BINS || !times.iter().any(|time| length < BIN_TIMES * time) {
                 return times;
             }

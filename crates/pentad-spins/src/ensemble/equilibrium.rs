@@ -1,22 +1,21 @@
 //! The means of one lattice at a fixed temperature, over the equilibrated part of the run.
 
 use super::analysis::{ENOUGH_UNITS, Point, Reason};
-use super::barriers;
 use super::equilibration::Equilibrated;
 use super::history::History;
 use super::observables::{ABS_M, E, M, Observables, XI};
-use crate::ising::engine::{Coupling, Design};
-use crate::ising::moments::{MOMENTS, Moments, moment};
-use crate::settings::Start;
+use super::{Barriers, MOMENTS, Moments, Systems, moment};
 use pentad_core::statistics::{Block, Doubt, Estimate, FEWEST_BLOCKS};
 
 /// With fewer measurements, a transient after the burn-in may well be chance, which must not make a sample's row
 /// depend on the other samples of its job.
 const FEWEST_TO_OVERRULE: u64 = 32;
 
-/// An odd side gives an antiferromagnet a wall. Moving that round the lattice reverses the staggered magnetisation,
-/// so its mean modulus is no more than this, which a side of 3 reaches.
-const MOST_WITH_WALL: f64 = 5.0 / 9.0;
+/// A glass has equilibrated if it has turned over so often that each system's ⟨m⟩² is below this share of ⟨m²⟩.
+const TURNED_OVER: f64 = 0.1;
+
+/// With fewer measurements, the mean of m says nothing of that.
+const FEWEST_MEASUREMENTS: u64 = 100;
 
 /// The measurements of one lattice at one temperature.
 pub struct Series<'a> {
@@ -27,13 +26,13 @@ pub struct Series<'a> {
     pub total: Moments,
     pub measurements: u64,
     pub last_sweep: u64,
-    pub start: Start,
+    pub barriers: Barriers,
 }
 
 impl Series<'_> {
     /// Whether the replicas of a sample differ by more than `error`, that of their common series, explains.
     fn are_apart(&self, units: &[Block], moment: usize, error: f64) -> bool {
-        let samples = self.observables.design.samples;
+        let samples = self.observables.systems.samples;
         let each = units.len() / samples;
         let squares = |sample: &[Block]| {
             let mean = Block::merged(sample).means()[moment];
@@ -47,17 +46,15 @@ impl Series<'_> {
 
     /// Whether a lone replica has kept one energy that need not be the lowest.
     fn is_frozen(&self, means: &[f64], variance: f64) -> bool {
-        let Observables { case, design, .. } = self.observables;
-        let is_ground =
-            case.settings.start == Start::Auto && self.start != Start::Random && case.disorder.is_none()
-                || means[moment::E] < 1e-12 - design.rule.dimensions as f64;
-        let is_still = variance * (design.layout.sites() as f64).powi(2) < 1e-7;
-        design.replicas == 1 && self.measurements >= FEWEST_BLOCKS as u64 && is_still && !is_ground
+        let Observables { model, systems, .. } = self.observables;
+        let is_ground = means[moment::E] < 1e-12 + self.barriers.ground_energy;
+        let is_still = variance * (model.sites() as f64).powi(2) < 1e-7;
+        systems.replicas == 1 && self.measurements >= FEWEST_BLOCKS as u64 && is_still && !is_ground
     }
 
     /// The first cut after a transient, and each slot's sums from there. A lone system's are those of the bins.
     fn after(&self, transient: u64, bins: &[Block]) -> (u64, impl Fn(usize) -> Moments + Copy) {
-        let (cut, earlier) = match self.observables.design.total_replicas() {
+        let (cut, earlier) = match self.observables.systems.total_replicas() {
             1 => (transient, None),
             _ => self.history.cut(transient, self.measurements),
         };
@@ -72,19 +69,17 @@ impl Series<'_> {
 
     /// Whether a ferromagnet in zero field has kept the sign of the start that the case names, as an infinite one would.
     fn keeps_sign(&self) -> bool {
-        let Observables { case, design, .. } = self.observables;
-        let is_named = design.coupling == Coupling::Ferro && case.settings.start != Start::Auto;
-        is_named
-            && !case.controls.has_field()
+        self.barriers.may_keep_sign
+            && !self.observables.ensemble.controls.has_field()
             && self.total[moment::M].abs() > (1.0 - 1e-9) * self.total[moment::ABS_M]
     }
 
     /// The results.
     pub fn point(&self) -> Point {
         let (observables, order) = (&self.observables, self.observables.order());
-        let Observables { case, design, temperature_index, temperature } = *observables;
-        let Design { overlap_group_size, coupling, .. } = *design;
-        let (total_replicas, field) = (design.total_replicas(), case.controls.field(self.last_sweep));
+        let Observables { ensemble, model, systems, temperature_index, temperature } = *observables;
+        let Systems { overlap_group_size, .. } = *systems;
+        let (total_replicas, field) = (systems.total_replicas(), ensemble.controls.field(self.last_sweep));
         let equilibrated = Equilibrated::new(
             observables,
             self.history.bins(temperature_index, self.total, self.measurements, total_replicas),
@@ -97,7 +92,7 @@ impl Series<'_> {
         let variances = [means[MOMENTS], means[MOMENTS + 2]];
 
         let from_units =
-            design.samples > 1 || cut >= transient && design.replicas / overlap_group_size >= ENOUGH_UNITS;
+            systems.samples > 1 || cut >= transient && systems.replicas / overlap_group_size >= ENOUGH_UNITS;
         let mut estimates =
             if from_units { observables.over_units(sums, kept) } else { equilibrated.estimates.clone() };
         let resolution = observables.resolution(&means, count);
@@ -120,24 +115,19 @@ impl Series<'_> {
             Some(Reason::Stuck)
         } else {
             let is_against = field != 0.0 && estimates[M].value * field.signum() < -5.0 * estimates[M].error;
-            (coupling == Coupling::Ferro && is_against).then_some(Reason::AgainstField)
+            (model.is_ferromagnet && is_against).then_some(Reason::AgainstField)
         };
 
         // The spins at the smallest wave number are all alike, but for the rounding of the table of the wave.
-        let is_uniform = means[moment::WAVE] * count < (design.layout.sites() as f64).powi(-2);
-        let has_burn_in = case.settings.burn_in.is_some();
-        let has_wall =
-            coupling == Coupling::Antiferro && design.layout.sides.iter().any(|side| side % 2 == 1);
-        let is_pinned =
-            has_wall && estimates[order].value > MOST_WITH_WALL + 3.0 * estimates[order].error.min(0.02);
-        let slots = (0..total_replicas).map(|replica| sums(design.slot(replica, temperature_index)));
-        let is_glassy = coupling == Coupling::Glass
-            && case.is_glassy()
-            && !case.controls.has_field()
-            && case.tempering_every.is_none()
-            && barriers::keep_their_sign(slots, kept);
-        let lacks_domains =
-            count * (case.measure_every as f64) < barriers::sweeps_for_domains(design, temperature, field);
+        let is_uniform = means[moment::WAVE] * count < (model.sites() as f64).powi(-2);
+        let (has_burn_in, slack) = (ensemble.has_burn_in, 3.0 * estimates[order].error.min(0.02));
+        let is_pinned = self.barriers.most_order.is_some_and(|most| estimates[order].value > most + slack);
+        let slots = (0..total_replicas).map(|replica| sums(systems.slot(replica, temperature_index)));
+        let is_glassy = self.barriers.is_glassy
+            && !ensemble.controls.has_field()
+            && ensemble.tempering_every.is_none()
+            && keep_their_sign(slots, kept);
+        let lacks_domains = count * (ensemble.measure_every as f64) < self.barriers.sweeps_for_domains;
         let reason = |index: usize| match equilibrated.doubts[index] {
             _ if is_pinned && observables.is_of_order(index) => Some(Reason::PinnedWall),
             Some(Doubt::Drifting) if index != XI => Some(Reason::Series(Doubt::Drifting)),
@@ -169,7 +159,7 @@ impl Series<'_> {
         // In a field, the reversed state's share of the variance does not fluctuate, and may be all of it.
         let time = |(index, time): (usize, f64)| {
             let is_known = estimates[index].value.is_finite() && time > 0.01;
-            if is_known { time * case.measure_every as f64 } else { f64::NAN }
+            if is_known { time * ensemble.measure_every as f64 } else { f64::NAN }
         };
         let samples = self.of_samples(&samples, &estimates, transient);
         Point {
@@ -182,7 +172,7 @@ impl Series<'_> {
     /// The observables of each sample, which lack what the results lack.
     fn of_samples(&self, samples: &[Block], results: &[Estimate], transient: u64) -> Vec<Vec<f64>> {
         let observables = &self.observables;
-        if observables.case.burn_in > 0 && self.measurements < FEWEST_TO_OVERRULE {
+        if observables.ensemble.burn_in > 0 && self.measurements < FEWEST_TO_OVERRULE {
             let whole = observables.samples(|slot| self.sums[slot], self.measurements);
             return whole.iter().map(|sample| observables.of(&sample.means())).collect();
         }
@@ -193,4 +183,16 @@ impl Series<'_> {
         };
         samples.iter().map(of_sample).collect()
     }
+}
+
+/// Whether systems in zero field keep the sign of m, from each one's sums over so many measurements.
+///
+/// No barrier between the valleys of a glass is higher than that to the reverse state.
+fn keep_their_sign(sums: impl Iterator<Item = Moments>, measurements: u64) -> bool {
+    let (mut squared_means, mut squares) = (0.0, 0.0);
+    for sums in sums {
+        squared_means += sums[moment::M].powi(2) / measurements as f64;
+        squares += sums[moment::ABS_M + 1];
+    }
+    measurements >= FEWEST_MEASUREMENTS && squared_means > TURNED_OVER * squares
 }

@@ -1,7 +1,6 @@
 //! A run's measurements in a bounded number of bins, which double in length as it goes on.
 
-use crate::ising::engine::Design;
-use crate::ising::moments::{MOMENTS, Moments};
+use super::{MOMENTS, Moments, Systems};
 use pentad_core::statistics::Block;
 use serde::{Deserialize, Serialize};
 
@@ -33,8 +32,8 @@ pub struct History {
 }
 
 /// The cuts that a batch keeps. A lone system needs none, since the bins are its own.
-pub fn most_cuts(design: &Design) -> usize {
-    match (design.total_replicas(), design.slots()) {
+pub fn most_cuts(systems: &Systems) -> usize {
+    match (systems.total_replicas(), systems.slots()) {
         (1, _) => 0,
         (_, ..=FEW_SYSTEMS) => 7,
         _ => 3,
@@ -42,16 +41,17 @@ pub fn most_cuts(design: &Design) -> usize {
 }
 
 /// The most memory that a batch's history and its analysis take.
-pub fn bytes(design: &Design) -> usize {
-    (MOST_BINS * design.temperature_count + (1 + most_cuts(design)) * design.slots()) * size_of::<Moments>()
+pub fn bytes(systems: &Systems) -> usize {
+    (MOST_BINS * systems.temperature_count + (1 + most_cuts(systems)) * systems.slots())
+        * size_of::<Moments>()
 }
 
 /// The sums at each temperature over all replicas and samples.
-pub fn sum_by_temperature(design: &Design, sums: &[Moments]) -> Vec<Moments> {
-    let mut totals = vec![Moments::default(); design.temperature_count];
-    for (index, group) in sums.chunks(design.overlap_group_size).enumerate() {
+pub fn sum_by_temperature(systems: &Systems, sums: &[Moments]) -> Vec<Moments> {
+    let mut totals = vec![Moments::default(); systems.temperature_count];
+    for (index, group) in sums.chunks(systems.overlap_group_size).enumerate() {
         for sums in group {
-            totals[index % design.temperature_count]
+            totals[index % systems.temperature_count]
                 .iter_mut()
                 .zip(sums)
                 .for_each(|(total, sum)| *total += sum);
@@ -77,11 +77,11 @@ impl History {
     }
 
     /// Whether a stored history suits a batch that has taken so many measurements.
-    pub fn fits(&self, design: &Design, measurements: u64) -> bool {
+    pub fn fits(&self, systems: &Systems, measurements: u64) -> bool {
         measurements.checked_div(self.length) == Some(self.marks.len() as u64)
-            && self.cuts.len() <= most_cuts(design)
+            && self.cuts.len() <= most_cuts(systems)
             && self.cuts.iter().all(|&cut| cut <= measurements)
-            && self.marks.iter().all(|mark| mark.len() == design.temperature_count)
+            && self.marks.iter().all(|mark| mark.len() == systems.temperature_count)
     }
 
     /// The number of measurements at which the open bin ends.
@@ -90,19 +90,19 @@ impl History {
     }
 
     /// Ends the open bin with each slot's sums so far.
-    pub fn close(&mut self, design: &Design, sums: Vec<Moments>) {
+    pub fn close(&mut self, systems: &Systems, sums: Vec<Moments>) {
         let end = self.next_end();
-        self.marks.push(sum_by_temperature(design, &sums));
-        if end.is_power_of_two() && most_cuts(design) > 0 {
-            if self.cuts.len() == most_cuts(design) {
+        self.marks.push(sum_by_temperature(systems, &sums));
+        if end.is_power_of_two() && most_cuts(systems) > 0 {
+            if self.cuts.len() == most_cuts(systems) {
                 self.cuts.remove(0);
                 self.earlier.remove(0);
             }
             self.cuts.push(end);
             self.earlier.push(sums);
         }
-        let is_short =
-            self.length < (design.slots() / SYSTEMS_PER_MEASUREMENT).min(design.total_replicas() / 16) as u64;
+        let is_short = self.length
+            < (systems.slots() / SYSTEMS_PER_MEASUREMENT).min(systems.total_replicas() / 16) as u64;
         if self.marks.len() == if is_short { MOST_SHORT_BINS } else { MOST_BINS } {
             self.marks = self.marks.drain(..).skip(1).step_by(2).collect();
             self.length *= 2;

@@ -1,307 +1,113 @@
-//! The spins' side of [`Component`](pentad_core::solver::Component): a batch for each lattice, and what is made of their measurements.
+//! Replicas, disorder samples, parallel tempering, ranks, statistics and checkpoints, for any [`ModelEngine`].
+//!
+//! A system is one replica at one temperature, and a batch is all systems of one lattice. An overlap group is the
+//! replicas of a sample between which overlaps are measured. Systems are numbered by slot: by overlap group, then
+//! by temperature, then by member of the group. A swap of parallel tempering copies no spins: it exchanges two
+//! slots' storage indices, which say where in memory their lattices lie.
 
 mod analysis;
 mod arrays;
-mod barriers;
 mod batch;
 pub mod controls;
 mod crossings;
-pub mod decomposition;
+mod decomposition;
 mod disorder;
 mod equilibration;
 mod equilibrium;
-mod exchange;
 pub mod history;
+mod model;
 mod notices;
 mod observables;
 mod report;
 mod results;
-pub mod tempering;
+mod solver;
+mod tempering;
 
-pub use batch::{Batch, Clock, REVERSAL_EVERY};
+pub use batch::{Batch, Clock};
+pub use decomposition::{LocalPart, SLABS, TEMPERATURES};
+pub use model::*;
+pub use solver::SpinsSolver;
+pub use tempering::{Round, SwapStatistics, TemperingState, accepts, uniform};
 
-use crate::case::{Case, MOST_SWEEPS};
-use crate::ising::engine::Store;
-use crate::ising::moments::{Moments, moment};
-use arrays::Kind;
-use disorder::Disorder;
-use history::{History, sum_by_temperature};
-use pentad_core::array::{ArrayInfo, Sink, Source};
-use pentad_core::domain::Domain;
-use pentad_core::gpu::Buffer;
-use pentad_core::report::{Report, Section};
-use pentad_core::solver::{Given, Mesh, Reporter, Restart, State, Stepper};
-use pentad_core::{Error, Result};
-use results::Results;
-use serde::{Deserialize, Serialize};
-use serde_json::Value as Json;
-use std::ops::RangeInclusive;
-use std::sync::Arc;
+use controls::Controls;
+use pentad_core::solver::Tuning;
 
-/// The quantities of the series, with their places among the moments.
-const SERIES: [(&str, usize); 3] = [("e", moment::E), ("m", moment::M), ("abs_m", moment::ABS_M)];
+/// The sweeps that the random counters can tell apart.
+pub const MOST_SWEEPS: u64 = 1 << 40;
 
-/// The arrays of `final/`.
-const FIELDS: [Kind; 3] = [Kind::Spins, Kind::NegativeBonds, Kind::Lowest];
-
-/// The part of a checkpoint that is no array.
-#[derive(Serialize, Deserialize)]
-struct Observers {
-    /// The sweeps whose random numbers have been drawn, by this run and those before it.
-    drawn: u64,
-    histories: Vec<History>,
-    #[serde(default)]
-    disorder: Option<Disorder>,
+/// The checked settings that every model has.
+#[derive(Debug)]
+pub struct Ensemble {
+    /// The model on each lattice, and the systems of each.
+    pub models: Vec<Model>,
+    pub systems: Systems,
+    pub controls: Controls,
+    /// The lengths of the settings, in sweeps.
+    pub burn_in: u64,
+    pub measure_every: u64,
+    pub tempering_every: Option<u64>,
+    /// Whether the settings give the burn-in.
+    pub has_burn_in: bool,
+    /// Whether each sample draws its bonds from the seed.
+    pub draws_disorder: bool,
+    pub tuning: Tuning,
 }
 
-/// A simulation of spins.
-pub struct SpinsSolver {
-    case: Arc<Case>,
-    domain: Domain,
-    batches: Vec<Batch>,
-    histories: Vec<History>,
-    clock: Clock,
-}
-
-impl SpinsSolver {
-    /// Allocates this rank's part of every lattice, in its first state.
-    pub fn new(case: Arc<Case>, domain: &Domain) -> Result<Self> {
-        let batches = case.designs.iter().map(|design| Batch::new(&case, design, domain));
-        let (batches, histories) =
-            (batches.collect::<Result<_>>()?, case.designs.iter().map(|_| History::new()).collect());
-        Ok(Self { case, domain: domain.clone(), batches, histories, clock: Clock::default() })
-    }
-
-    /// These arrays of every batch, each with its batch and its kind.
-    fn arrays(&self, kinds: &[Kind]) -> Vec<(ArrayInfo, usize, Kind)> {
-        let mut arrays = Vec::new();
-        for (index, Batch { design, .. }) in self.batches.iter().enumerate() {
-            let kinds = kinds.iter().filter(|kind| kind.suits(design));
-            arrays.extend(kinds.map(|&kind| (kind.info(design, self.batches.len() == 1), index, kind)));
-        }
-        arrays
-    }
-
-    fn infos(&self, kinds: &[Kind]) -> Vec<ArrayInfo> {
-        self.arrays(kinds).into_iter().map(|(info, ..)| info).collect()
-    }
-
-    /// The batch and the kind of the array with this name.
-    fn find(&self, name: &str) -> Result<(usize, Kind)> {
-        let found = self
-            .arrays(&[&FIELDS[..], &self.state_kinds(), &self.snapshots()].concat())
-            .into_iter()
-            .find(|(info, ..)| info.name == name);
-        found
-            .map(|(_, batch, kind)| (batch, kind))
-            .ok_or_else(|| Error::failure(format!("the spins have no array `{name}`")))
-    }
-
-    /// The arrays of a checkpoint. All lattices have the same cuts.
-    fn state_kinds(&self) -> [Kind; 6] {
-        let earlier = Kind::Earlier(self.histories[0].cuts());
-        [Kind::Packed, Kind::Sums, Kind::SwapStatistics, earlier, Kind::LowestPacked, Kind::LowestEnergies]
-    }
-
-    fn snapshots(&self) -> Vec<Kind> {
-        (0..self.case.controls.temperature_count()).map(Kind::Snapshot).collect()
-    }
-
-    /// The series' name for a quantity. It holds the lattice and the temperature's number, if there are several.
-    fn column(&self, name: &str, batch: Option<&Batch>, temperature_index: usize) -> String {
-        let lattice =
-            batch.filter(|_| self.batches.len() > 1).map(|batch| format!("_{}", batch.design.layout.label()));
-        let index = (self.case.controls.temperature_count() > 1).then(|| format!("_{temperature_index}"));
-        format!("{name}{}{}", lattice.unwrap_or_default(), index.unwrap_or_default())
-    }
-
-    fn analyse(&mut self) -> Result<Results> {
-        let analyse = |(batch, history): (&mut Batch, &History)| {
-            analysis::analyse(&self.case, batch, history, self.clock.step)
-        };
-        let lattices = self.batches.iter_mut().zip(&self.histories).map(analyse).collect::<Result<_>>()?;
-        Ok(Results::new(self.case.clone(), self.clock.step, lattices))
+impl Ensemble {
+    /// The measurements of each system after so many sweeps.
+    pub fn measurements(&self, sweeps: u64) -> u64 {
+        sweeps.saturating_sub(self.burn_in) / self.measure_every
     }
 }
 
-impl Stepper for SpinsSolver {
-    fn step(&self) -> u64 {
-        self.clock.step
+/// The systems of a batch, or of one rank's part of it. A `replica` index runs over the replicas of all samples.
+#[derive(Clone, Copy, Debug)]
+pub struct Systems {
+    pub temperature_count: usize,
+    /// The number of replicas of one sample, and of one overlap group.
+    pub replicas: usize,
+    pub overlap_group_size: usize,
+    pub samples: usize,
+    pub first_sample: u32,
+    /// The id of the first replica and the index of the first temperature, as they enter the random counters.
+    pub first_replica_id: u32,
+    pub temperature_offset: usize,
+    pub seed: u64,
+    /// Whether each system keeps the lowest state that it was measured in.
+    pub anneals: bool,
+}
+
+impl Systems {
+    /// The number of systems.
+    pub fn slots(&self) -> usize {
+        self.total_replicas() * self.temperature_count
     }
 
-    fn advance(&mut self, steps: u64) -> Result<()> {
-        if steps > MOST_SWEEPS.saturating_sub(self.clock.offset + self.clock.step) {
-            return Err(Error::failure("the sweeps would pass the limit of 2^40")
-                .with_remedy("start anew with another seed"));
-        }
-        let (case, end) = (&self.case, self.clock.step + steps);
-        // A bad value must not leave some batches ahead of the clock.
-        if case.controls.vary() {
-            (self.clock.step + 1..=end).try_for_each(|sweep| case.controls.check(sweep))?;
-        }
-        for (batch, history) in self.batches.iter_mut().zip(&mut self.histories) {
-            let mut clock = self.clock;
-            while clock.step < end {
-                let bin_end =
-                    history.next_end().saturating_mul(case.measure_every).saturating_add(case.burn_in);
-                batch.sweep(case, clock, end.min(bin_end) - clock.step)?;
-                clock.step = end.min(bin_end);
-                if clock.step == bin_end {
-                    let sums = batch.sums()?;
-                    history.close(&batch.design, sums);
-                }
-            }
-        }
-        self.clock.step = end;
-        self.domain.synchronize()
+    /// The number of replicas of all samples.
+    pub fn total_replicas(&self) -> usize {
+        self.samples * self.replicas
+    }
+
+    /// The slot of a replica at a temperature.
+    pub fn slot(&self, replica: usize, temperature_index: usize) -> usize {
+        let size = self.overlap_group_size;
+        (replica / size * self.temperature_count + temperature_index) * size + replica % size
+    }
+
+    /// The replica and the temperature index of a slot.
+    pub fn replica_and_temperature(&self, slot: usize) -> (usize, usize) {
+        let size = self.overlap_group_size;
+        (slot / size / self.temperature_count * size + slot % size, slot / size % self.temperature_count)
+    }
+
+    /// The id of a replica in the random counters. It is the same whichever job runs its sample.
+    pub fn replica_id(&self, replica: usize) -> u32 {
+        self.first_replica_id + replica as u32
     }
 }
 
-impl State for SpinsSolver {
-    fn fields(&self) -> Vec<ArrayInfo> {
-        self.infos(&FIELDS)
-    }
-
-    fn snapshot_fields(&self) -> Vec<ArrayInfo> {
-        self.infos(&self.snapshots()).into_iter().take(self.case.controls.temperature_count()).collect()
-    }
-
-    fn mesh(&self) -> Option<Mesh> {
-        let cells = self.batches[0].design.layout.sides.clone();
-        Some(Mesh { spacing: vec![1.0; cells.len()], cells, corner: [0.0; 3] })
-    }
-
-    fn read(&mut self, name: &str, sink: &mut Sink<'_>) -> Result<()> {
-        let (batch, kind) = self.find(name)?;
-        self.batches[batch].read(kind, &self.histories[batch], sink)
-    }
-
-    fn read_on_gpu(&mut self, name: &str, target: &mut Buffer<u8>) -> Result<bool> {
-        let (batch, store) = match self.find(name)? {
-            (batch, Kind::Spins) => (batch, Store::Spins),
-            (batch, Kind::NegativeBonds) => (batch, Store::Bonds),
-            _ => return Ok(false),
-        };
-        self.batches[batch].engine.convert(store, target, false).map(|()| true)
-    }
-
-    fn writable(&self, name: &str) -> Option<RangeInclusive<f64>> {
-        matches!(self.find(name), Ok((_, Kind::Spins))).then_some(0.0..=1.0)
-    }
-
-    fn write(&mut self, name: &str, values: Given<'_>) -> Result<()> {
-        let (batch, _) = self.find(name)?;
-        match values {
-            Given::Host(values) => self.batches[batch].write_spins(values.bytes()),
-            Given::Gpu(values) => self.batches[batch].engine.convert(Store::Spins, values, true),
-        }
-    }
-
-    fn state(&self) -> Vec<ArrayInfo> {
-        self.infos(&self.state_kinds())
-    }
-
-    fn observers(&self) -> Json {
-        let observers = Observers {
-            drawn: self.clock.offset + self.clock.step,
-            histories: self.histories.iter().map(History::outline).collect(),
-            disorder: Disorder::of(&self.case),
-        };
-        serde_json::to_value(observers).unwrap_or_default()
-    }
-
-    fn restore(&mut self, arrays: &mut dyn Source, restart: Restart<'_>) -> Result<()> {
-        let (Restart::Resume { observers, .. } | Restart::Anew { observers, .. }) = restart;
-        let damaged = || {
-            Error::input("the checkpoint's counters do not fit the spins").with_remedy("start the run again")
-        };
-        let Observers { drawn, mut histories, disorder } =
-            Observers::deserialize(observers).map_err(|_| damaged())?;
-        let sources = Disorder::of(&self.case)
-            .zip(disorder)
-            .map(|(own, stored)| own.source_replicas_in(stored))
-            .transpose()?;
-        self.batches.iter_mut().try_for_each(|batch| batch.restore_spins(arrays, sources.as_deref()))?;
-        let Restart::Resume { step, .. } = restart else {
-            (self.clock, self.histories) = (
-                Clock { step: 0, offset: drawn },
-                self.case.designs.iter().map(|_| History::new()).collect(),
-            );
-            return self
-                .batches
-                .iter_mut()
-                .try_for_each(|batch| batch.restore_counts(None).and_then(|()| batch.reset_lowest()));
-        };
-        let measurements = self.case.measurements(step);
-        let fitting = histories
-            .iter()
-            .zip(&self.case.designs)
-            .filter(|(history, design)| history.fits(design, measurements));
-        if fitting.count() != self.batches.len() || drawn < step {
-            return Err(damaged());
-        }
-        for (batch, history) in self.batches.iter_mut().zip(&mut histories) {
-            let name = Kind::Earlier(history.cuts()).info(&batch.design, false).name;
-            for cut in 0..history.cuts() {
-                let mut sums = vec![Moments::default(); batch.design.slots()];
-                let numbers = sums.as_flattened_mut();
-                arrays.read(&name, (cut * numbers.len()) as u64, numbers)?;
-                history.earlier.push(sums);
-            }
-            batch.restore_counts(Some(arrays))?;
-            batch.restore_lowest(arrays)?;
-        }
-        (self.clock, self.histories) = (Clock { step, offset: drawn - step }, histories);
-        Ok(())
-    }
-}
-
-impl Reporter for SpinsSolver {
-    fn columns(&self) -> Vec<String> {
-        let (mut columns, temperature_indices) = (Vec::new(), 0..self.case.controls.temperature_count());
-        if self.case.controls.vary() {
-            columns.extend(
-                temperature_indices
-                    .clone()
-                    .map(|temperature_index| self.column("temperature", None, temperature_index)),
-            );
-            columns.push("field".into());
-        }
-        for batch in &self.batches {
-            columns.extend(temperature_indices.clone().flat_map(|temperature_index| {
-                SERIES.map(|(name, _)| self.column(name, Some(batch), temperature_index))
-            }));
-        }
-        columns
-    }
-
-    fn observe(&mut self) -> Result<Vec<f64>> {
-        let (controls, sweep, mut values) = (&self.case.controls, self.clock.step.max(1), Vec::new());
-        let field = controls.field(sweep);
-        if controls.vary() {
-            values.extend(
-                (0..controls.temperature_count())
-                    .map(|temperature_index| controls.temperature(temperature_index, sweep)),
-            );
-            values.push(field);
-        }
-        for batch in &mut self.batches {
-            let moments = batch.moments(field)?;
-            for totals in sum_by_temperature(&batch.design, &moments) {
-                values.extend(SERIES.map(|(_, index)| totals[index] / batch.design.total_replicas() as f64));
-            }
-        }
-        Ok(values)
-    }
-
-    fn report(&mut self) -> Result<Report> {
-        Ok(self.analyse()?.report())
-    }
-
-    fn sections(&mut self, _: &Report) -> Result<Vec<Section>> {
-        let mut sections = report::averages(&self.analyse()?);
-        sections.extend([report::series(self), report::pictures(self)?]);
-        sections.retain(|section| !section.items.is_empty());
-        Ok(sections)
-    }
+/// The last three words of the counters of one system in one sweep. The call is added to the first.
+#[inline(always)]
+pub fn address(sweep: u64, temperature_index: usize, replica_id: u32) -> [u32; 3] {
+    [(temperature_index as u32) << 16 | ((sweep >> 32) as u32) << 8, sweep as u32, replica_id]
 }

@@ -1,9 +1,9 @@
 //! Why results are missing or doubtful, and what the means cover.
 
 use super::analysis::{Analysis, ENOUGH_UNITS, Point, Reason};
+use super::controls::Regime;
 use super::observables::M;
 use super::results::Results;
-use crate::case::Regime;
 use pentad_core::report::significant;
 use pentad_core::statistics::{Average, Doubt, Mean};
 use pentad_core::{Assumption, Warning};
@@ -88,7 +88,7 @@ impl Results {
             .flat_map(|reason| [(reason, false), (reason, true)])
             .filter_map(|kind| self.missing(kind));
 
-        let samples = self.case.designs[0].samples;
+        let samples = self.ensemble.systems.samples;
         let stalled = self.lattices.iter().find(|lattice| self.is_tempered() && lattice.round_trips < 1.0);
         let others = [
             (
@@ -128,8 +128,8 @@ impl Results {
         });
         let (skipped, estimate) = known.max_by_key(|&(transient, _)| transient)?;
         let longest = Average { skipped, means: vec![Mean { estimate, doubt: None }], ..Average::default() };
-        let given = self.case.settings.burn_in.map(|_| self.case.burn_in);
-        let mut assumption = longest.assumption("spins.burn_in", given, self.case.measure_every)?;
+        let given = self.ensemble.has_burn_in.then_some(self.ensemble.burn_in);
+        let mut assumption = longest.assumption("spins.burn_in", given, self.ensemble.measure_every)?;
         if skipped > 0 && self.points().count() > 1 {
             assumption.message += "; that is the most, and each row of the results has its own burn_in";
         }
@@ -139,7 +139,7 @@ impl Results {
     pub fn assumptions(&self) -> Vec<Assumption> {
         let errors = "; errors take several replicas or samples, and c and chi take an equilibrium";
         let keeps_sign = |point: &Point| {
-            !self.case.controls.has_field()
+            !self.ensemble.controls.has_field()
                 && point.transient.is_some()
                 && point.estimates[M].value.abs() > 0.0
         };

@@ -1,8 +1,6 @@
 //! The observables of one lattice at one temperature, as functions of the means of its moments.
 
-use crate::case::Case;
-use crate::ising::engine::{Coupling, Design, Order};
-use crate::ising::moments::{MOMENTS, Moments, moment};
+use super::{Ensemble, MOMENTS, Model, Moments, Order, Systems, moment};
 use pentad_core::statistics::{Block, Estimate, jackknife};
 
 /// The names of the observables.
@@ -26,8 +24,9 @@ pub const XI: usize = 9;
 
 /// One lattice at one temperature.
 pub struct Observables<'a> {
-    pub case: &'a Case,
-    pub design: &'a Design,
+    pub ensemble: &'a Ensemble,
+    pub model: &'a Model,
+    pub systems: &'a Systems,
     pub temperature_index: usize,
     /// The temperature, or NaN if there is no equilibrium to respond.
     pub temperature: f64,
@@ -36,19 +35,19 @@ pub struct Observables<'a> {
 impl Observables<'_> {
     /// The place of |q|.
     pub fn order(&self) -> usize {
-        if self.design.order == Order::Uniform { ABS_M } else { XI + 1 }
+        if self.model.order == Order::Uniform { ABS_M } else { XI + 1 }
     }
 
     /// Whether an observable is made of the order parameter.
     pub fn is_of_order(&self, index: usize) -> bool {
         index == BINDER
             || index >= XI
-            || self.design.order == Order::Uniform && (ABS_M..BINDER).contains(&index)
+            || self.model.order == Order::Uniform && (ABS_M..BINDER).contains(&index)
     }
 
     /// Whether ⟨m⟩ is 0, as a state and its reverse are equally likely.
     fn is_symmetric(&self) -> bool {
-        !self.case.controls.has_field() && !self.temperature.is_nan()
+        !self.ensemble.controls.has_field() && !self.temperature.is_nan()
     }
 
     /// The sums of each `size` consecutive replicas, from those of each slot over so many measurements.
@@ -56,21 +55,21 @@ impl Observables<'_> {
         let unit = |first: usize| {
             let mut totals = vec![0.0; MOMENTS];
             for own in
-                (first..first + size).map(|replica| sums(self.design.slot(replica, self.temperature_index)))
+                (first..first + size).map(|replica| sums(self.systems.slot(replica, self.temperature_index)))
             {
                 totals.iter_mut().zip(own).for_each(|(total, sum)| *total += sum);
             }
             Block { count: measurements as f64 * size as f64, sums: totals }
         };
-        (0..self.design.total_replicas()).step_by(size).map(unit).collect()
+        (0..self.systems.total_replicas()).step_by(size).map(unit).collect()
     }
 
     /// The thermal variances of e, of m and of |q|, from one sample's means.
     pub fn variances(&self, means: &[f64]) -> [f64; 3] {
-        let m = match (self.is_symmetric(), self.design.coupling) {
+        let m = match (self.is_symmetric(), self.model.is_ferromagnet) {
             // A finite ferromagnet in zero field turns over as a whole, which is no response to a field.
-            (true, Coupling::Ferro) => means[moment::ABS_M],
-            (true, _) => 0.0,
+            (true, true) => means[moment::ABS_M],
+            (true, false) => 0.0,
             (false, _) => means[moment::M],
         };
         let around = |square: usize, mean: f64| (means[square] - mean * mean).max(0.0);
@@ -84,10 +83,9 @@ impl Observables<'_> {
     /// The observables, from the means and the thermal variances. The correlation length is squared, since
     /// noise can make that negative.
     fn with_variances(&self, means: &[f64], variances: &[f64]) -> Vec<f64> {
-        let layout = &self.design.layout;
-        let response = layout.sites() as f64 / self.temperature;
+        let response = self.model.sites() as f64 / self.temperature;
         let (m, q) = (&means[moment::ABS_M..], &means[moment::ABS_Q..]);
-        let half_wave_number = std::f64::consts::PI / layout.sides[0] as f64;
+        let half_wave_number = std::f64::consts::PI / self.model.sides[0] as f64;
         let mut values = vec![
             means[moment::E],
             response / self.temperature * variances[0],
@@ -97,10 +95,10 @@ impl Observables<'_> {
             m[2],
             response * variances[1],
             1.0 - q[2] / (3.0 * q[1] * q[1]),
-            means[moment::ACCEPT] / f64::from(self.design.clusters),
+            means[moment::ACCEPT] / f64::from(self.model.updates),
             (q[1] / means[moment::WAVE] - 1.0) / (2.0 * half_wave_number.sin()).powi(2),
         ];
-        if self.design.order != Order::Uniform {
+        if self.model.order != Order::Uniform {
             values.extend(&q[..3]);
         }
         values
@@ -113,7 +111,7 @@ impl Observables<'_> {
 
     /// Each sample's sums, with its thermal variances after the moments.
     pub fn samples(&self, sums: impl Fn(usize) -> Moments, measurements: u64) -> Vec<Block> {
-        let mut samples = self.units(sums, measurements, self.design.replicas);
+        let mut samples = self.units(sums, measurements, self.systems.replicas);
         for sample in &mut samples {
             let variances = self.variances(&sample.means());
             sample.sums.extend(variances.map(|variance| variance * sample.count));
@@ -123,12 +121,12 @@ impl Observables<'_> {
 
     /// The observables with errors from the scatter of the samples, or else of the replicas.
     pub fn over_units(&self, sums: impl Fn(usize) -> Moments, measurements: u64) -> Vec<Estimate> {
-        if self.design.samples > 1 {
+        if self.systems.samples > 1 {
             let samples = self.samples(sums, measurements);
             return jackknife(&samples, |means| self.with_variances(means, &means[MOMENTS..]));
         }
         // The replicas of an overlap group are independent in everything but the overlap.
-        let [own, shared] = [1, self.design.overlap_group_size]
+        let [own, shared] = [1, self.systems.overlap_group_size]
             .map(|size| jackknife(&self.units(&sums, measurements, size), |means| self.of(means)));
         (0..own.len()).map(|index| if self.is_of_order(index) { shared[index] } else { own[index] }).collect()
     }
@@ -136,8 +134,8 @@ impl Observables<'_> {
     /// How far each observable would move if one of `count` measurements had one more spin flipped against its
     /// neighbours. A run in the cold may see no such flip, and is then as uncertain as this.
     pub fn resolution(&self, means: &[f64], count: f64) -> Vec<f64> {
-        let flip = 2.0 / self.design.layout.sites() as f64;
-        let cost = flip * (2.0 * self.design.rule.dimensions as f64 + self.case.controls.field(1).abs());
+        let flip = 2.0 / self.model.sites() as f64;
+        let cost = flip * (self.model.neighbours + self.ensemble.controls.field(1).abs());
         let mut moved = means[..MOMENTS].to_vec();
         let mut shift = |first: usize, change: f64, powers: &[i32]| {
             for (moved, &power) in moved[first..].iter_mut().zip(powers) {

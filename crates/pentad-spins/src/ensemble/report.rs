@@ -1,10 +1,10 @@
 //! The spins' part of the report.
 
+use super::Array;
 use super::analysis::{Analysis, Point};
 use super::observables::BINDER;
 use super::results::Results;
-use super::{SERIES, SpinsSolver};
-use crate::ising::engine::Store;
+use super::solver::{SERIES, SpinsSolver};
 use pentad_core::Result;
 use pentad_core::report::{Curve, Item, Picture, Plot, Section, Table, significant};
 use pentad_core::statistics::Estimate;
@@ -121,12 +121,12 @@ fn table(results: &Results) -> Item {
 
 /// The crossings, each observable against temperature, and the table.
 pub fn averages(results: &Results) -> Vec<Section> {
-    if results.measurements == 0 || results.case.controls.vary() {
+    if results.measurements == 0 || results.ensemble.controls.vary() {
         return Vec::new();
     }
     let (lattices, mut plots) = (&results.lattices, Vec::new());
     let plain = |value| Some(Estimate { value, error: f64::NAN });
-    if results.case.controls.temperature_count() > 1 {
+    if results.ensemble.controls.temperature_count() > 1 {
         for (index, name) in results.names().into_iter().enumerate() {
             plots
                 .push(against_temperature(lattices, title(name), name, |point| Some(point.estimates[index])));
@@ -160,9 +160,9 @@ pub fn averages(results: &Results) -> Vec<Section> {
 
 /// A few temperature indices from the first to the last, and the batch of the largest lattice.
 fn shown(solver: &SpinsSolver) -> (Vec<usize>, usize) {
-    let temperature_count = solver.case.controls.temperature_count();
+    let temperature_count = solver.ensemble.controls.temperature_count();
     let count = temperature_count.min(MOST_SHOWN);
-    let largest = (0..solver.batches.len()).max_by_key(|&index| solver.batches[index].design.layout.sites());
+    let largest = (0..solver.batches.len()).max_by_key(|&index| solver.batches[index].model.sites());
     (
         (0..count).map(|index| index * (temperature_count - 1) / (count - 1).max(1)).collect(),
         largest.unwrap_or(0),
@@ -176,15 +176,12 @@ pub fn series(solver: &SpinsSolver) -> Section {
         items.push(Item::SeriesPlot { title: title.into(), y_label: name.into(), columns })
     };
     let columns = |name, batch| {
-        temperature_indices
-            .iter()
-            .map(|&temperature_index| solver.column(name, batch, temperature_index))
-            .collect::<Vec<_>>()
+        Vec::from_iter(temperature_indices.iter().map(|&index| solver.column(name, batch, index)))
     };
     for (name, _) in SERIES {
         plot(title(name), name, columns(name, Some(&solver.batches[largest])));
     }
-    if solver.case.controls.vary() {
+    if solver.ensemble.controls.vary() {
         plot(
             "Temperature and field",
             "in units of J",
@@ -198,22 +195,17 @@ pub fn series(solver: &SpinsSolver) -> Section {
 pub fn pictures(solver: &mut SpinsSolver) -> Result<Section> {
     let (temperature_indices, largest) = shown(solver);
     let batch = &mut solver.batches[largest];
-    let (offsets, label) = (batch.spin_offsets()?, batch.design.layout.label());
-    let pixels = [0, 1].map(|axis| batch.design.layout.sides[axis].min(WINDOW));
+    let (stored, label) = (batch.fetch::<u32>(Array::StorageIndices)?, batch.model.label.clone());
+    let pixels = [0, 1].map(|axis| batch.model.sides[axis].min(WINDOW));
     let mut items = Vec::new();
     for temperature_index in temperature_indices {
-        let mut values = vec![0.0; pixels[0] * pixels[1]];
-        for (line, values) in values.chunks_mut(pixels[0]).enumerate() {
-            let Some(slot) = batch.local.slot(0, temperature_index) else { break };
-            let bits = batch.line(Store::Spins, offsets[slot], line, pixels[0])?;
-            values
-                .iter_mut()
-                .zip(bits.unwrap_or_default())
-                .for_each(|(value, bit)| *value = 2.0 * f32::from(bit) - 1.0);
-        }
+        let mut values = match batch.local.slot(0, temperature_index) {
+            Some(slot) => batch.engine.picture(stored[slot] as usize, pixels)?,
+            None => vec![0.0; pixels[0] * pixels[1]],
+        };
         batch.ranks.reduce(&mut values, |_, a, b| a + b)?;
         let temperature =
-            significant(solver.case.controls.temperature(temperature_index, solver.clock.step.max(1)), 5);
+            significant(solver.ensemble.controls.temperature(temperature_index, solver.clock.step.max(1)), 5);
         let (title, axes) = (format!("Spins of {label} at T = {temperature}"), ["x".into(), "y".into()]);
         items.push(Item::Picture(Picture {
             title,

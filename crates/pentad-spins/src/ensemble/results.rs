@@ -1,10 +1,10 @@
 //! The analysed measurements as tables, and as the summary.
 
+use super::Ensemble;
 use super::analysis::{Analysis, Point, over_samples};
+use super::controls::Regime;
 use super::crossings::{self, Crossing};
 use super::observables::names;
-use crate::case::{Case, Regime};
-use crate::settings::Bonds;
 use pentad_core::Warning;
 use pentad_core::report::{Cell, Fact, Notices, RESULTS, Report, SAMPLES, Sheet, significant};
 use pentad_core::statistics::Estimate;
@@ -13,7 +13,7 @@ use std::sync::Arc;
 
 /// The results of all lattices.
 pub struct Results {
-    pub case: Arc<Case>,
+    pub ensemble: Arc<Ensemble>,
     pub measurements: u64,
     pub lattices: Vec<Analysis>,
     /// From the smallest pair of lattices to the largest.
@@ -22,21 +22,21 @@ pub struct Results {
 
 impl Results {
     /// The results after so many steps.
-    pub fn new(case: Arc<Case>, step: u64, lattices: Vec<Analysis>) -> Self {
-        let correlated = case.tempering_every.is_some() || case.designs[0].samples > 1;
+    pub fn new(ensemble: Arc<Ensemble>, step: u64, lattices: Vec<Analysis>) -> Self {
+        let correlated = ensemble.tempering_every.is_some() || ensemble.systems.samples > 1;
         let crossings =
-            if case.controls.vary() { Vec::new() } else { crossings::find(&lattices, correlated) };
-        Self { measurements: case.measurements(step), case, lattices, crossings }
+            if ensemble.controls.vary() { Vec::new() } else { crossings::find(&lattices, correlated) };
+        Self { measurements: ensemble.measurements(step), ensemble, lattices, crossings }
     }
 
     /// The names of the observables.
     pub fn names(&self) -> Vec<&'static str> {
-        names(self.case.designs[0].order)
+        names(self.ensemble.models[0].order)
     }
 
     /// Whether temperatures are swapped.
     pub fn is_tempered(&self) -> bool {
-        self.case.settings.tempering_every.is_some()
+        self.ensemble.tempering_every.is_some()
     }
 
     /// The results of every lattice at every temperature.
@@ -46,7 +46,7 @@ impl Results {
 
     /// These columns, if the run is an anneal.
     fn lowest_names(&self, names: &[&str]) -> Vec<String> {
-        names.iter().filter(|_| self.case.designs[0].anneals).map(|&name| name.into()).collect()
+        names.iter().filter(|_| self.ensemble.systems.anneals).map(|&name| name.into()).collect()
     }
 
     fn sheet(&self) -> Sheet {
@@ -64,7 +64,9 @@ impl Results {
             );
             let values = [point.times[0], point.times[1], point.swap_rate, lattice.round_trips];
             row.extend(values.into_iter().take(extra.len()).map(Cell::Real));
-            row.push(Cell::Whole(self.case.burn_in + point.transient.unwrap_or(0) * self.case.measure_every));
+            row.push(Cell::Whole(
+                self.ensemble.burn_in + point.transient.unwrap_or(0) * self.ensemble.measure_every,
+            ));
             if let Some(Estimate { value, error }) = over_samples(&point.lowest) {
                 row.extend(
                     [value, value / lattice.sites as f64, error / lattice.sites as f64].map(Cell::Real),
@@ -78,12 +80,12 @@ impl Results {
     fn samples(&self) -> Sheet {
         let header = ["sites", "sample", "temperature"].into_iter().chain(self.names()).map(String::from);
         let header = header.chain(self.lowest_names(&["lowest_energy"])).collect();
-        let (design, mut rows) = (&self.case.designs[0], Vec::new());
+        let (systems, mut rows) = (&self.ensemble.systems, Vec::new());
         for (lattice, sample) in
-            self.lattices.iter().flat_map(|lattice| (0..design.samples).map(move |sample| (lattice, sample)))
+            self.lattices.iter().flat_map(|lattice| (0..systems.samples).map(move |sample| (lattice, sample)))
         {
             for point in &lattice.points {
-                let sample_id = u64::from(design.first_sample) + sample as u64;
+                let sample_id = u64::from(systems.first_sample) + sample as u64;
                 let place = [
                     Cell::Text(lattice.label.clone()),
                     Cell::Whole(sample_id),
@@ -100,9 +102,8 @@ impl Results {
     pub fn report(&self) -> Report {
         let mut report = Report { results: self.summary(), headlines: self.headlines(), ..Report::default() };
         if self.measurements > 0 {
-            let is_glass = matches!(self.case.settings.bonds, Bonds::Random { .. });
             report.tables.push((RESULTS, self.sheet()));
-            report.tables.extend(is_glass.then(|| (SAMPLES, self.samples())));
+            report.tables.extend(self.ensemble.draws_disorder.then(|| (SAMPLES, self.samples())));
             report.notices = Notices { warnings: self.warnings(), assumptions: self.assumptions() };
         }
         report
@@ -143,7 +144,7 @@ impl Results {
         let critical = self.crossings.last().zip(crossings::critical(&self.crossings));
         if let Some((Crossing { lattices: [small, large], .. }, temperature)) = critical {
             facts.push(Fact::new(format!("T_c, from {small} and {large}"), temperature.to_string()));
-        } else if self.lattices.len() > 1 && !self.case.controls.vary() {
+        } else if self.lattices.len() > 1 && !self.ensemble.controls.vary() {
             facts.push(Fact::new("T_c", "no clear crossing among these temperatures"));
         }
         for (lattice, lowest) in self.lattices.iter().filter_map(|lattice| Some((lattice, lattice.lowest()?)))

@@ -1,24 +1,17 @@
-//! What a back end does for one lattice's batch of systems.
-//!
-//! A system is one replica at one temperature. A `replica` index runs over the replicas of all samples, up to
-//! [`Design::total_replicas`], whereas [`Design::replicas`] counts those of one sample. An overlap group is the
-//! replicas of a sample between which overlaps are measured.
-//!
-//! Systems are numbered by slot: by overlap group, then by temperature, then by member of the group. In
-//! parallel tempering (replica exchange), each replica swaps configurations between its own temperatures. A
-//! swap copies no spins: it exchanges the two slots' storage indices, which say where in memory their lattices
-//! lie.
+//! What a device does for one lattice's batch of Ising systems.
 
-use crate::ising::layout::{Layout, Phase};
-use crate::ising::moments::{Moments, Scales, SwapStatistics, Tally};
-use crate::ising::rule::Rule;
+use super::layout::{Layout, Phase};
+use super::moments::{Scales, Tally};
+use super::rule::Rule;
+use crate::ensemble::{LocalPart, Model, Moments, Order, Round, Segment, SwapStatistics, Systems};
 use crate::settings::Update;
+use pentad_core::array::{ArrayInfo, ElementType};
 use pentad_core::device_array::DeviceArray;
 use pentad_core::gpu::Buffer;
 use pentad_core::grid::Region;
 use pentad_core::random::{Key, Purpose};
 use pentad_core::{Error, Result};
-use std::ops::Range;
+use std::ops::{Deref, Range};
 
 /// The bytes of the tallies that wait to be summed, unless one measurement needs more.
 const RECORD_BYTES: usize = 1 << 22;
@@ -34,20 +27,10 @@ pub enum Coupling {
     Glass,
 }
 
-/// The quantity whose moments and correlation length tell of a transition.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Order {
-    /// The spin.
-    Uniform,
-    /// The spin, with its sign changed where x + y + z is odd.
-    Staggered,
-    /// The product with the spin of the next replica in the overlap group.
-    Overlap,
-}
-
 /// All that fixes a batch's kernels and memory.
 #[derive(Clone, Debug)]
 pub struct Design {
+    pub systems: Systems,
     pub layout: Layout,
     pub rule: Rule,
     pub update: Update,
@@ -59,52 +42,44 @@ pub struct Design {
     pub brief: bool,
     /// Whether lattices try to turn over as a whole, and a measurement takes in the reversed state.
     pub reverses: bool,
-    /// Whether each system keeps the lowest state that it was measured in.
-    pub anneals: bool,
-    /// The number of temperatures.
-    pub temperature_count: usize,
-    /// The number of replicas of one sample.
-    pub replicas: usize,
-    pub samples: usize,
-    pub first_sample: u32,
-    /// The id of the first replica and the index of the first temperature, as they enter the random counters.
-    pub first_replica_id: u32,
-    pub temperature_offset: usize,
-    /// The number of replicas in an overlap group.
-    pub overlap_group_size: usize,
-    pub seed: u64,
+}
+
+impl Deref for Design {
+    type Target = Systems;
+
+    #[inline(always)]
+    fn deref(&self) -> &Systems {
+        &self.systems
+    }
 }
 
 impl Design {
-    /// The number of systems.
-    pub fn slots(&self) -> usize {
-        self.total_replicas() * self.temperature_count
+    /// What the ensemble needs to know of it.
+    pub fn model(&self) -> Model {
+        let Self { layout, rule, .. } = self;
+        let array = |name: &str, shape| ArrayInfo { name: name.into(), shape, element: ElementType::U8 };
+        let sites = Vec::from_iter(layout.sides.iter().rev().copied());
+        let bonds = array("negative_bonds", [&[rule.dimensions], &sites[..]].concat());
+        Model {
+            label: layout.label(),
+            sides: layout.sides.clone(),
+            neighbours: 2.0 * rule.dimensions as f64,
+            order: self.order,
+            is_ferromagnet: self.coupling == Coupling::Ferro,
+            updates: self.clusters,
+            swap_key: self.key(Purpose::SpinSwap),
+            layers: if self.is_cluster() { 1 } else { layout.layers.len() },
+            words: layout.words(),
+            spins: (array("spins", sites), 0.0..=1.0),
+            packed: array("packed", vec![layout.lines(), layout.sides[0].div_ceil(8)]),
+            bonds: (self.coupling == Coupling::Glass).then_some(bonds),
+        }
     }
 
-    /// The number of replicas of all samples.
-    pub fn total_replicas(&self) -> usize {
-        self.samples * self.replicas
-    }
-
-    /// The slot of a replica at a temperature.
-    pub fn slot(&self, replica: usize, temperature_index: usize) -> usize {
-        (replica / self.overlap_group_size * self.temperature_count + temperature_index)
-            * self.overlap_group_size
-            + replica % self.overlap_group_size
-    }
-
-    /// The replica and the temperature index of a slot.
-    pub fn replica_and_temperature(&self, slot: usize) -> (usize, usize) {
-        (
-            slot / self.overlap_group_size / self.temperature_count * self.overlap_group_size
-                + slot % self.overlap_group_size,
-            slot / self.overlap_group_size % self.temperature_count,
-        )
-    }
-
-    /// The id of a replica in the random counters. It is the same whichever job runs its sample.
-    pub fn replica_id(&self, replica: usize) -> u32 {
-        self.first_replica_id + replica as u32
+    /// A rank's part as a batch of its own. That of an idle rank has no layers.
+    pub fn part(&self, local: &LocalPart) -> Self {
+        let [slab, slabs] = local.slab().unwrap_or([0, self.layout.layers.len() + 1]);
+        Self { systems: local.systems, layout: self.layout.part(slab, slabs), ..self.clone() }
     }
 
     /// The generator's key for a purpose on this lattice.
@@ -137,52 +112,6 @@ impl Design {
     pub fn records(&self) -> usize {
         (RECORD_BYTES / size_of::<Tally>() / self.slots()).clamp(1, 1024)
     }
-}
-
-/// A segment of a run: consecutive sweeps without a swap between them.
-#[derive(Clone, Copy, Debug)]
-pub struct Segment {
-    /// The number by which the first sweep draws.
-    pub first: u64,
-    /// The number of sweeps.
-    pub sweeps: u32,
-    /// The first that is measured, counted from 0. It may lie beyond the segment.
-    pub first_measured: u32,
-    /// The sweeps from one measurement to the next.
-    pub every: u32,
-    /// Whether each sweep has tables and a field of its own.
-    pub varying: bool,
-}
-
-impl Segment {
-    /// The record of a sweep, if it is measured.
-    #[inline(always)]
-    pub fn record(&self, sweep: u32) -> Option<usize> {
-        let since = sweep.checked_sub(self.first_measured)?;
-        since.is_multiple_of(self.every).then_some((since / self.every) as usize)
-    }
-
-    /// The number of measurements.
-    pub fn records(&self) -> usize {
-        self.sweeps.saturating_sub(self.first_measured).div_ceil(self.every) as usize
-    }
-
-    /// The place of a sweep among the controls.
-    #[inline(always)]
-    pub fn control(&self, sweep: u32) -> usize {
-        if self.varying { sweep as usize } else { 0 }
-    }
-}
-
-/// A round of swaps, or of reversals.
-#[derive(Clone, Copy, Debug)]
-pub struct Swaps {
-    /// The number of the sweep that it follows.
-    pub sweep: u64,
-    /// The record that holds the systems' present counts.
-    pub record: usize,
-    /// Whether it counts in the swap statistics.
-    pub counted: bool,
 }
 
 /// An array of an engine.
@@ -290,14 +219,14 @@ pub trait Engine: Send {
     /// Adds the segment's records to the sums.
     fn accumulate(&mut self, segment: &Segment) -> Result<()>;
 
-    /// Tries to swap the even pairs of neighbouring temperatures, and then the odd ones.
-    fn swap(&mut self, swaps: Swaps) -> Result<()>;
+    /// Tries to swap the even pairs of neighbouring temperatures, and then the odd ones, by a record's counts.
+    fn swap(&mut self, round: Round, record: usize) -> Result<()>;
 
-    /// Tries to turn each lattice over as a whole.
-    fn reverse(&mut self, round: Swaps) -> Result<()>;
+    /// Tries to turn each lattice over as a whole after this sweep, by the first record.
+    fn reverse(&mut self, sweep: u64) -> Result<()>;
 
-    /// Keeps the present state of each slot whose energy, by this record, is lower than ever.
-    fn keep_lowest(&mut self, record: usize) -> Result<()>;
+    /// Keeps the present state of each slot whose energy, by the first record, is lower than ever.
+    fn keep_lowest(&mut self) -> Result<()>;
 }
 
 impl dyn Engine + '_ {

@@ -2,7 +2,7 @@
 //!
 //! Both are formulas over [`Real`], so every device makes the same sums and the same swaps.
 
-use pentad_core::cuda_struct;
+use crate::ensemble::{Energy, MOMENTS, accepts, moment, uniform};
 use pentad_core::number::Real;
 use pentad_core::number::elementary::{exp, max, min};
 
@@ -21,27 +21,10 @@ pub mod count {
 /// The counts of one system at one time.
 pub type Tally = [i64; 6];
 
-/// The places in [`Moments`]. q is the order parameter.
-pub mod moment {
-    /// The energy per spin, and next to it its square.
-    pub const E: usize = 0;
-    /// The magnetisation per spin.
-    pub const M: usize = 2;
-    /// |m|, and next to it m² and m⁴.
-    pub const ABS_M: usize = 3;
-    /// Flips per spin and sweep.
-    pub const ACCEPT: usize = 6;
-    /// |q|, and next to it q² and q⁴.
-    pub const ABS_Q: usize = 7;
-    /// |q(k)|² at the smallest wave number along x.
-    pub const WAVE: usize = 10;
+/// The energy of a system with these counts.
+pub fn energy(tally: &Tally) -> Energy {
+    [count::BROKEN, count::UP].map(|count| 2.0 * tally[count] as f64)
 }
-
-/// The number of quantities that are averaged.
-pub const MOMENTS: usize = 11;
-
-/// The sums of one system's measurements.
-pub type Moments = [f64; MOMENTS];
 
 /// The constants of a lattice that its moments depend on.
 #[derive(Clone, Copy, Debug)]
@@ -112,27 +95,10 @@ impl Scales {
     }
 }
 
-/// The acceptance rule of parallel tempering: two systems swap with probability min(1, exp(Δβ ΔH)).
+/// Whether two systems swap.
 ///
 /// Each difference is the first system's value less the second's, and `random` is two random words.
 #[inline(always)]
 pub fn swaps<R: Real>(beta: R, broken: R, up: R, field: R, random: [R; 2]) -> R::Mask {
-    let word = beta.lit(1.0 / 4_294_967_296.0);
-    let uniform = (random[0] + random[1] * word) * word;
-    let energy = beta.lit(2.0) * (broken - field * up);
-    uniform.less(exp(min(beta * energy, beta.lit(1.0))))
-}
-
-cuda_struct! {
-    /// The statistics of parallel tempering for one replica at one temperature.
-    #[derive(Default, PartialEq, Eq)]
-    pub struct SwapStatistics {
-        /// The accepted swaps with the next temperature.
-        pub swaps: u64,
-        /// At the first temperature, the round trips that ended there.
-        pub round_trips: u32,
-        /// The direction label of the configuration now at this temperature, by which round trips are counted:
-        /// 1 after it was at the first temperature, and 2 once it went on to the last.
-        pub direction: u32,
-    }
+    accepts(uniform(random), beta * (beta.lit(2.0) * (broken - field * up)))
 }

@@ -195,9 +195,3 @@ pub fn flip_threshold(update: Update, cost: f64, temperature: f64) -> u64 {
 pub fn bond_threshold(temperature: f64) -> u32 {
     ((1.0 - exp(-(2.0 / temperature).min(700.0))) * (1u64 << 32) as f64).round() as u32
 }
-
-/// The last three words of the counters of one system in one sweep. The call is added to the first.
-#[inline(always)]
-pub fn address(sweep: u64, temperature_index: usize, replica_id: u32) -> [u32; 3] {
-    [(temperature_index as u32) << 16 | ((sweep >> 32) as u32) << 8, sweep as u32, replica_id]
-}

@@ -1,8 +1,9 @@
 //! One rank's slab of each lattice, and the halo exchange with the other slabs.
 
-use super::engine::{Design, Engine, Segment, Store};
+use super::engine::{Design, Engine, Store};
 use super::layout::Layout;
 use super::moments::Tally;
+use crate::ensemble::Segment;
 use pentad_core::Result;
 use pentad_core::communicator::Communicator;
 use pentad_core::domain::Domain;
@@ -11,8 +12,7 @@ use std::ops::Range;
 
 /// The communication between the slabs of the same systems.
 pub struct Slab {
-    /// The ranks that hold them.
-    pub ranks: Communicator,
+    ranks: Communicator,
     /// A message is one parity of one layer, of every lattice.
     halos: HaloExchange<usize>,
     /// The rank's own rows: the boundary rows, which other ranks read, and the interior ones.
@@ -45,6 +45,9 @@ impl Slab {
 
     /// Takes a segment's sweeps. Each phase updates the boundary first, and sends it while it updates the interior.
     pub fn sweep(&self, engine: &mut dyn Engine, design: &Design, segment: &Segment) -> Result<()> {
+        if self.ranks.size() == 1 {
+            return engine.sweep(segment);
+        }
         let (layout, phases, [boundary, interior]) = (&design.layout, design.layout.phases(), &self.rows);
         for sweep in 0..segment.sweeps {
             for &phase in &phases {

@@ -39,10 +39,10 @@ fn against_enumeration(
         Case::new(&spins, &Context::default())?,
         Trial::run(&device_for(backend, spins.update), &spins, 1, steps)?,
     );
-    let (model, field) = (models(&mut trial, &case)?.remove(0), case.controls.field(1));
+    let (model, field) = (models(&mut trial, &case)?.remove(0), case.ensemble.controls.field(1));
     let mut comparisons = Vec::new();
-    for temperature_index in 0..case.controls.temperature_count() {
-        let temperature = case.controls.temperature(temperature_index, 1);
+    for temperature_index in 0..case.ensemble.controls.temperature_count() {
+        let temperature = case.ensemble.controls.temperature(temperature_index, 1);
         for (name, exact) in
             enumerate(&model, temperature, field).into_iter().filter(|(name, _)| names.contains(name))
         {

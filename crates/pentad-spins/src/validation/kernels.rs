@@ -3,9 +3,9 @@
 use super::reference::{Model, Reference};
 use super::{CRITICAL, Trial};
 use crate::case::Case;
-use crate::ensemble::REVERSAL_EVERY;
-use crate::ising::engine::{Coupling, Order};
-use crate::ising::moments::{MOMENTS, Moments, moment};
+use crate::ensemble::{MOMENTS, Moments, Order, moment};
+use crate::ising::REVERSAL_EVERY;
+use crate::ising::engine::Coupling;
 use crate::scan::Scan;
 use crate::settings::{Bonds, Sites, Spins, Start, Temperatures, Update};
 use pentad_core::Result;
@@ -125,7 +125,7 @@ fn measure(plain: &Reference<'_>, system: usize, field: f64) -> Moments {
     let (e, accept) = (model.energy(spins, field) / sites, plain.flips[system] as f64 / sites);
     let reversed = e + 2.0 * field * m;
     let odds = ((e - reversed) * sites
-        / plain.case.controls.temperature(system % design.temperature_count, 1))
+        / plain.case.ensemble.controls.temperature(system % design.temperature_count, 1))
     .exp();
     let mean = |own: f64, other: f64| if design.reverses { (own + odds * other) / (1.0 + odds) } else { own };
     [
@@ -146,7 +146,7 @@ fn measure(plain: &Reference<'_>, system: usize, field: f64) -> Moments {
 /// The plain program's last spins followed by any lowest ones, and its sums by slot.
 fn expected(backend: &Backend, spins: &Spins) -> Result<(Vec<u8>, Vec<Moments>)> {
     let case = Case::new(spins, &context(Tuning::default()))?;
-    let design = &case.designs[0];
+    let (design, ensemble) = (&case.designs[0], &case.ensemble);
     let mut start = Trial::run(&on_cpu(backend), &spins.clone().burn_in(0), SEED, 0)?;
     let signs = |bits: &[u8]| bits.iter().map(|&bit| 2 * i32::from(bit) - 1).collect();
     let first = start.bytes("spins")?.chunks(design.layout.sites()).map(signs).collect();
@@ -158,13 +158,13 @@ fn expected(backend: &Backend, spins: &Spins) -> Result<(Vec<u8>, Vec<Moments>)>
     };
     let mut sums = vec![[0.0; MOMENTS]; design.slots()];
     let energy = |plain: &Reference<'_>, system: usize| {
-        plain.model(system).energy(&plain.spins[system], case.controls.field(1))
+        plain.model(system).energy(&plain.spins[system], ensemble.controls.field(1))
     };
     let mut lowest: Vec<_> =
         (0..design.slots()).map(|system| (energy(&plain, system), plain.spins[system].clone())).collect();
-    for step in 1..=case.burn_in + STEPS {
+    for step in 1..=ensemble.burn_in + STEPS {
         plain.sweep(step - 1);
-        if step > case.burn_in && (step - case.burn_in).is_multiple_of(case.measure_every) {
+        if step > ensemble.burn_in && (step - ensemble.burn_in).is_multiple_of(ensemble.measure_every) {
             for (system, lowest) in lowest.iter_mut().enumerate() {
                 if design.anneals && energy(&plain, system) < lowest.0 {
                     *lowest = (energy(&plain, system), plain.spins[system].clone());
@@ -172,11 +172,11 @@ fn expected(backend: &Backend, spins: &Spins) -> Result<(Vec<u8>, Vec<Moments>)>
                 let sums = &mut sums
                     [design.slot(system / design.temperature_count, system % design.temperature_count)];
                 sums.iter_mut()
-                    .zip(measure(&plain, system, case.controls.field(step)))
+                    .zip(measure(&plain, system, ensemble.controls.field(step)))
                     .for_each(|(sum, value)| *sum += value);
             }
         }
-        if case.tempering_every.is_some_and(|every| step.is_multiple_of(every)) {
+        if ensemble.tempering_every.is_some_and(|every| step.is_multiple_of(every)) {
             plain.swap(step - 1);
         }
         if design.reverses && step.is_multiple_of(REVERSAL_EVERY) {

@@ -3,9 +3,10 @@
 //! Of the product it uses the generator, the thresholds' rounding, and the layout as the address of a site.
 
 use crate::case::{Case, defaults};
+use crate::ensemble::address;
 use crate::ising::engine::Design;
 use crate::ising::layout::{GROUP, Phase};
-use crate::ising::rule::{Classes, address, bond_threshold, first_tie_call, flip_threshold};
+use crate::ising::rule::{Classes, bond_threshold, first_tie_call, flip_threshold};
 use crate::settings::Update;
 use pentad_core::random::Purpose;
 use std::collections::HashMap;
@@ -99,7 +100,7 @@ impl Reference<'_> {
                 design.key(Purpose::SpinUpdate),
             );
             let draw = |place: u32, call: u32| key.draw([place, high + call, sweep, replica_id]);
-            let temperature = self.case.controls.temperature(temperature_index, step + 1);
+            let temperature = self.case.ensemble.controls.temperature(temperature_index, step + 1);
             if design.update == Update::SwendsenWang {
                 flip_clusters(self.model(system), &mut spins, bond_threshold(temperature), |site| {
                     draw(site as u32, 0)
@@ -108,8 +109,8 @@ impl Reference<'_> {
                 self.flip_singly(
                     self.model(system),
                     &mut spins,
-                    defaults::update(design, &self.case.controls, temperature_index),
-                    [temperature, self.case.controls.field(step + 1)],
+                    defaults::update(design, &self.case.ensemble.controls, temperature_index),
+                    [temperature, self.case.ensemble.controls.field(step + 1)],
                     draw,
                 );
             }
@@ -163,7 +164,7 @@ impl Reference<'_> {
 
     /// Tries the reversals that follow the sweep after `step` others.
     pub fn reverse(&mut self, step: u64) {
-        let (design, controls) = (self.design().clone(), &self.case.controls);
+        let (design, controls) = (self.design().clone(), &self.case.ensemble.controls);
         for system in 0..self.spins.len() {
             let (replica, temperature_index) =
                 (system / design.temperature_count, system % design.temperature_count);
@@ -181,7 +182,7 @@ impl Reference<'_> {
 
     /// Tries the swaps that follow the sweep after `step` others.
     pub fn swap(&mut self, step: u64) {
-        let (design, controls) = (self.design().clone(), &self.case.controls);
+        let (design, controls) = (self.design().clone(), &self.case.ensemble.controls);
         for replica in 0..design.total_replicas() {
             for temperature_index in (0..design.temperature_count - 1)
                 .step_by(2)

@@ -5,8 +5,8 @@
 
 use super::rows::System;
 use super::tile::lanes;
+use crate::ensemble::address;
 use crate::ising::engine::Coupling;
-use crate::ising::rule::address;
 use crate::settings::Update;
 use pentad_core::number::{Word, Words};
 use pentad_core::random::Key;

@@ -10,10 +10,10 @@ mod pair;
 mod rows;
 mod tile;
 
-use crate::ensemble::tempering::TemperingState;
-use crate::ising::engine::{Design, Engine, Segment, Store, Swaps};
+use crate::ensemble::{Moments, Round, Segment, TemperingState};
+use crate::ising::engine::{Design, Engine, Store};
 use crate::ising::layout::Phase;
-use crate::ising::moments::{Moments, SwapStatistics, Tally, count};
+use crate::ising::moments::{Tally, count, energy};
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
 use clusters::Clusters;
 use flat::{Flat, Workspace};
@@ -338,24 +338,23 @@ impl Engine for CpuEngine {
         Ok(())
     }
 
-    fn swap(&mut self, round: Swaps) -> Result<()> {
-        let (design, [_, _, storage_indices, tallies, _, swap_statistics, _, fields, betas, ..]) =
-            (&self.constants.design, &mut self.stores);
-        let (storage_indices, swap_statistics, betas) =
-            (typed::<u32>(storage_indices), typed::<SwapStatistics>(swap_statistics), typed::<f64>(betas));
-        let tallies = &mut typed::<Tally>(tallies)[round.record * design.slots()..];
-        TemperingState { betas, field: f64::from_bits(fields[0]), storage_indices, tallies, swap_statistics }
-            .swap(design, round);
+    fn swap(&mut self, round: Round, record: usize) -> Result<()> {
+        let [_, _, indices, tallies, _, statistics, _, fields, betas, ..] = &mut self.stores;
+        let (design, field) = (&self.constants.design, f64::from_bits(fields[0]));
+        let (storage_indices, statistics, betas) = (typed(indices), typed(statistics), typed(betas));
+        let states = &mut typed(tallies)[record * design.slots()..];
+        let state = TemperingState { betas, field, storage_indices, states, statistics };
+        state.swap(design, design.key(Purpose::SpinSwap), round, energy);
         Ok(())
     }
 
-    fn reverse(&mut self, round: Swaps) -> Result<()> {
-        self.reverse_lattices(round);
+    fn reverse(&mut self, sweep: u64) -> Result<()> {
+        self.reverse_lattices(sweep);
         Ok(())
     }
 
-    fn keep_lowest(&mut self, record: usize) -> Result<()> {
-        self.keep_lowest_lattices(record);
+    fn keep_lowest(&mut self) -> Result<()> {
+        self.keep_lowest_lattices();
         Ok(())
     }
 }

@@ -2,10 +2,10 @@
 
 use super::Constants;
 use super::tile::{Run, TILE, Tile};
-use crate::ising::engine::{Coupling, Order};
+use crate::ensemble::{Order, address};
+use crate::ising::engine::Coupling;
 use crate::ising::layout::{GROUP, Layout, Phase};
 use crate::ising::moments::{Tally, count};
-use crate::ising::rule::address;
 use pentad_core::with_simd;
 use std::marker::PhantomData;
 use std::ops::Range;

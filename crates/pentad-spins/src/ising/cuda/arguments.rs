@@ -1,7 +1,7 @@
 //! The structs that the kernels take.
 
+use crate::ensemble::SwapStatistics;
 use crate::ising::engine::Store;
-use crate::ising::moments::SwapStatistics;
 use pentad_core::cuda_struct;
 use pentad_core::gpu::{Buffer, CudaStruct, Pointer};
 use pentad_core::random::Key;
@@ -46,7 +46,7 @@ impl Batch {
 }
 
 cuda_struct! {
-    /// The sweeps of a launch, as in a [`Segment`](crate::ising::engine::Segment). A kernel for one sweep takes
+    /// The sweeps of a launch, as in a [`Segment`](crate::ensemble::Segment). A kernel for one sweep takes
     /// `first_measured` as its record and `varying` as its place among the controls.
     pub struct Sweeps {
         pub key: Key,

@@ -3,7 +3,8 @@
 mod arguments;
 mod source;
 
-use crate::ising::engine::{Design, Engine, Segment, Store, Swaps};
+use crate::ensemble::{Round, Segment};
+use crate::ising::engine::{Design, Engine, Store};
 use crate::ising::layout::{GROUP, Layout, Phase};
 use crate::settings::Update;
 use arguments::{Batch, Sweeps};
@@ -172,7 +173,7 @@ impl CudaEngine {
 
     /// The argument of a kernel that takes all sweeps of the segment.
     fn whole(&self, segment: &Segment) -> Sweeps {
-        let Segment { first, sweeps, first_measured, every, varying } = *segment;
+        let Segment { first, sweeps, first_measured, every, varying, .. } = *segment;
         assert!(
             segment.records() <= self.design.records()
                 && segment.control(sweeps - 1) < crate::ising::engine::controls(&self.design)
@@ -202,14 +203,14 @@ impl CudaEngine {
     }
 
     /// The argument of a kernel that swaps or reverses.
-    fn round(&self, swaps: Swaps) -> Sweeps {
-        assert!(swaps.record < self.design.records());
+    fn round(&self, round: Round, record: usize) -> Sweeps {
+        assert!(record < self.design.records());
         Sweeps {
             key: self.keys[1],
-            first: swaps.sweep,
-            first_measured: swaps.record as u32,
+            first: round.sweep,
+            first_measured: record as u32,
             first_replica_id: self.design.replica_id(0),
-            phase: swaps.counted.into(),
+            phase: round.counted.into(),
             ..Sweeps::zeroed()
         }
     }
@@ -349,26 +350,26 @@ impl Engine for CudaEngine {
         unsafe { self.accumulate.launch([self.design.slots().div_ceil(BLOCK), 1, 1], BLOCK, &arguments) }
     }
 
-    fn swap(&mut self, swaps: Swaps) -> Result<()> {
-        let round = self.round(swaps);
+    fn swap(&mut self, round: Round, record: usize) -> Result<()> {
+        let round = self.round(round, record);
         let grid = [self.design.total_replicas().div_ceil(BLOCK / 32), 1, 1];
         // SAFETY: the kernel was compiled for these arrays, the record exists, and a replica has one warp.
         unsafe { self.temper.launch(grid, BLOCK, &[Arg::value(&self.batch), Arg::value(&round)]) }
     }
 
-    fn reverse(&mut self, round: Swaps) -> Result<()> {
-        let (grid, round) = (self.for_each_slot(self.design.layout.words()), self.round(round));
+    fn reverse(&mut self, sweep: u64) -> Result<()> {
+        let round = self.round(Round { sweep, counted: false }, 0);
+        let grid = self.for_each_slot(self.design.layout.words());
         // SAFETY: the kernel was compiled for these arrays, the record exists, and each word has one thread.
         unsafe { self.reverse.launch(grid, BLOCK, &[Arg::value(&self.batch), Arg::value(&round)]) }
     }
 
-    fn keep_lowest(&mut self, record: usize) -> Result<()> {
-        assert!(record < self.design.records());
+    fn keep_lowest(&mut self) -> Result<()> {
         let grids =
             [self.for_each_slot(self.design.layout.words()), [self.design.slots().div_ceil(BLOCK), 1, 1]];
         // SAFETY: the kernels were compiled for these arrays, the record exists, and each entry has one thread.
         self.keep_lowest.iter().zip(grids).try_for_each(|(kernel, grid)| unsafe {
-            kernel.launch(grid, BLOCK, &[Arg::value(&self.batch), Arg::value(&(record as u32))])
+            kernel.launch(grid, BLOCK, &[Arg::value(&self.batch), Arg::value(&0_u32)])
         })
     }
 }

@@ -1,8 +1,9 @@
 //! The CUDA source of a batch: its constants, its traced formulas, and the kernels that it needs.
 
 use super::{BLOCK, SharedMemoryConfig, arguments};
-use crate::ising::engine::{Coupling, Design, Order};
-use crate::ising::moments::{MOMENTS, swaps};
+use crate::ensemble::{MOMENTS, Order};
+use crate::ising::engine::{Coupling, Design};
+use crate::ising::moments::swaps;
 use crate::ising::rule::{FlipDecision, Rule, Table, first_tie_call};
 use pentad_core::number::{Tape, WORD_PRELUDE, WordSym, WordTape};
 use std::array::from_fn;

@@ -1,14 +1,13 @@
 //! States that have weight in equilibrium, but that single flips reach so seldom that no series may show them.
 
-use crate::ising::engine::{Coupling, Design};
-use crate::ising::moments::{Moments, moment};
-use crate::settings::Update;
+use super::Ising;
+use super::engine::{Coupling, Design};
+use crate::ensemble::Barriers;
+use crate::settings::{Start, Update};
 
-/// A glass has equilibrated if it has turned over so often that each system's ⟨m⟩² is below this share of ⟨m²⟩.
-const TURNED_OVER: f64 = 0.1;
-
-/// With fewer measurements, the mean of m says nothing of that.
-const FEWEST_MEASUREMENTS: u64 = 100;
+/// An odd side gives an antiferromagnet a wall. Moving that round the lattice reverses the staggered magnetisation,
+/// so its mean modulus is no more than this, which a side of 3 reaches.
+const MOST_WITH_WALL: f64 = 5.0 / 9.0;
 
 /// A lattice is a strip or a bar if it is so many times as long as it is wide.
 const SLENDER: usize = 3;
@@ -18,21 +17,24 @@ const SLENDER: usize = 3;
 const DOMAINS: f64 = 30_000.0;
 const CROSSINGS: f64 = 1500.0;
 
-/// Whether systems in zero field keep the sign of m, from each one's sums over so many measurements.
-///
-/// No barrier between the valleys of a glass is higher than that to the reverse state.
-pub fn keep_their_sign(sums: impl Iterator<Item = Moments>, measurements: u64) -> bool {
-    let (mut squared_means, mut squares) = (0.0, 0.0);
-    for sums in sums {
-        squared_means += sums[moment::M].powi(2) / measurements as f64;
-        squares += sums[moment::ABS_M + 1];
+/// Those at a temperature index, in a sweep.
+pub fn find(Ising { case, design, starts, .. }: &Ising, index: usize, sweep: u64) -> Barriers {
+    let (controls, is_auto) = (&case.ensemble.controls, case.settings.start == Start::Auto);
+    let starts_lowest = is_auto && starts[index] != Start::Random && case.disorder.is_none();
+    let is_odd = design.layout.sides.iter().any(|side| side % 2 == 1);
+    let (temperature, field) = (controls.temperature(index, sweep), controls.field(sweep));
+    Barriers {
+        ground_energy: if starts_lowest { f64::INFINITY } else { -(design.rule.dimensions as f64) },
+        may_keep_sign: design.coupling == Coupling::Ferro && !is_auto,
+        most_order: (design.coupling == Coupling::Antiferro && is_odd).then_some(MOST_WITH_WALL),
+        is_glassy: design.coupling == Coupling::Glass && case.is_glassy(),
+        sweeps_for_domains: sweeps_for_domains(design, temperature, field),
     }
-    measurements >= FEWEST_MEASUREMENTS && squared_means > TURNED_OVER * squares
 }
 
 /// The sweeps, summed over replicas, that sample the reversed domains of an ordered strip or bar. It is 0 where
 /// they do not matter.
-pub fn sweeps_for_domains(design: &Design, temperature: f64, field: f64) -> f64 {
+fn sweeps_for_domains(design: &Design, temperature: f64, field: f64) -> f64 {
     let (sides, sites) = (&design.layout.sides, design.layout.sites() as f64);
     let [length, width] = [sides.iter().max(), sides.iter().min()].map(|side| side.map_or(1, |&side| side));
     // A wall's free energy over T for each site: Onsager's, and in 3D the scaling law up to its limit in the cold.

@@ -1,7 +1,7 @@
 //! The spins' side of [`Plan`]: what follows from a case before it runs.
 
 use crate::case::{Case, Disorder};
-use crate::ensemble::{Batch, Ensemble, SpinsSolver, TEMPERATURES, history};
+use crate::ensemble::{Batch, Ensemble, SpinsSolver, Systems, TEMPERATURES, history};
 use crate::ising::Ising;
 use crate::ising::cpu::{LABEL_BYTES, WOLFF_BYTES};
 use crate::ising::engine::{Design, Store};
@@ -40,16 +40,12 @@ impl SpinsPlan {
         let labels: Vec<_> = designs.iter().map(|design| design.layout.label()).collect();
         let bytes = |design| Store::Spins.bytes(design) + Store::LowestSpins.bytes(design);
         let stored: f64 = designs.iter().map(|design| 8.0 * bytes(design) as f64).sum();
-        let systems = format!(
-            "{} of each lattice: {} × {} × {} samples, replicas and temperatures",
-            first.slots(),
-            first.samples,
-            first.replicas,
-            first.temperature_count
-        );
+        let Systems { samples, replicas, temperature_count, .. } = first.systems;
+        let factors =
+            format!("{samples} × {replicas} × {temperature_count} samples, replicas and temperatures");
         vec![
             Fact::new("lattices", labels.join(", ")),
-            Fact::new("systems", systems),
+            Fact::new("systems", format!("{} of each lattice: {factors}", first.slots())),
             Fact::new(
                 "spins",
                 format!("{}, in {} bits each", self.spins(), significant(stored / self.spins(), 3)),

@@ -95,9 +95,8 @@ impl Case {
             Start::Auto => Start::Random,
             named => return vec![named; controls.temperature_count()],
         };
-        (0..controls.temperature_count())
-            .map(|index| if self.is_ordered(index) { ordered } else { Start::Random })
-            .collect()
+        let start = |index| if self.is_ordered(index) { ordered } else { Start::Random };
+        (0..controls.temperature_count()).map(start).collect()
     }
 
     /// What `"auto"` has become.
@@ -124,11 +123,8 @@ impl Case {
         }
         if self.settings.update == Update::Auto {
             let (controls, count) = (&self.ensemble.controls, starts.len());
-            let uses = |wanted| {
-                self.designs
-                    .iter()
-                    .any(|design| (0..count).any(|index| update(design, controls, index) == wanted))
-            };
+            let has = |design, wanted| (0..count).any(|index| update(design, controls, index) == wanted);
+            let uses = |wanted| self.designs.iter().any(|design| has(design, wanted));
             let message = match [Update::Metropolis, Update::HeatBath].map(uses) {
                 [_, false] => "the update is \"metropolis\"",
                 [false, _] => "the update is \"heat_bath\"",

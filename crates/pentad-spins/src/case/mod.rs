@@ -279,10 +279,8 @@ impl Case {
             }
         }
         designs.iter().try_for_each(check_size)?;
-        designs
-            .iter()
-            .filter(|design| design.is_cluster())
-            .try_for_each(|design| check_clusters(design, &controls))?;
+        let mut clustered = designs.iter().filter(|design| design.is_cluster());
+        clustered.try_for_each(|design| check_clusters(design, &controls))?;
         let ensemble = Arc::new(Ensemble {
             models: designs.iter().map(Design::model).collect(),
             systems,

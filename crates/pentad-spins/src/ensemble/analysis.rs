@@ -128,27 +128,23 @@ pub fn analyse(batch: &mut Batch, history: &History, step: u64) -> Result<Analys
     let rounds =
         ensemble.tempering_every.map_or(0, |every| step / every - ensemble.burn_in.min(step) / every);
     let total_replicas = systems.total_replicas() as f64;
-    let point = |(temperature_index, total): (usize, Moments)| {
-        let (temperature, regime) =
-            (ensemble.controls.temperature(temperature_index, last), regimes[temperature_index]);
+    let point = |(index, total): (usize, Moments)| {
+        let (temperature, regime) = (ensemble.controls.temperature(index, last), regimes[index]);
         let mut observables =
-            Observables { ensemble, model, systems, temperature_index, temperature: f64::NAN };
+            Observables { ensemble, model, systems, temperature_index: index, temperature: f64::NAN };
         let point = match regime {
             Regime::Cooling => out_of_equilibrium(&observables, &last_states, 1),
             Regime::Driven => out_of_equilibrium(&observables, &sums, measurements),
             Regime::Equilibrium => {
                 observables.temperature = temperature;
-                let (barriers, sums) = (batch.engine.barriers(temperature_index, last), &sums);
+                let (barriers, sums) = (batch.engine.barriers(index, last), &sums);
                 Series { observables, history, sums, total, measurements, last_sweep: last, barriers }.point()
             }
         };
-        let slots = || (0..systems.total_replicas()).map(|replica| systems.slot(replica, temperature_index));
+        let slots = || (0..systems.total_replicas()).map(|replica| systems.slot(replica, index));
         let swaps: u64 = slots().map(|slot| swap_statistics[slot].swaps).sum();
-        let swap_rate = if temperature_index + 1 < systems.temperature_count {
-            swaps as f64 / (rounds as f64 * total_replicas)
-        } else {
-            f64::NAN
-        };
+        let has_next = index + 1 < systems.temperature_count;
+        let swap_rate = if has_next { swaps as f64 / (rounds as f64 * total_replicas) } else { f64::NAN };
         let own: Vec<_> = slots().filter_map(|slot| lowest.get(slot).copied()).collect();
         let lowest = own.chunks(systems.replicas).map(|own| own.iter().copied().fold(f64::MAX, f64::min));
         Point { temperature, regime, swap_rate, lowest: lowest.collect(), ..point }

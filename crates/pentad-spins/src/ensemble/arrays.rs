@@ -124,8 +124,8 @@ impl Batch {
     /// Restores stored spins. Each replica takes those of its entry in `sources`, or else the stored replicas
     /// are used in turn. A single stored temperature is repeated.
     pub(super) fn restore_spins(&mut self, arrays: &mut dyn Source, sources: Option<&[usize]>) -> Result<()> {
-        let name = self.info(Kind::Packed).name;
-        let (replicas, temperature_count) = match arrays.info(&name).map(|info| info.shape).as_deref() {
+        let (name, own) = (self.info(Kind::Packed).name, self.ensemble.systems.temperature_count);
+        let (replicas, count) = match arrays.info(&name).map(|info| info.shape).as_deref() {
             Some(&[replicas @ (1..), count, ref each @ ..]) if each == self.model.packed.shape => {
                 (replicas, count)
             }
@@ -134,16 +134,13 @@ impl Batch {
                 return Err(error.with_remedy("start from a run with this lattice"));
             }
         };
-        if temperature_count != 1 && temperature_count != self.ensemble.systems.temperature_count {
-            let error = Error::input(format!(
-                "the checkpoint has {temperature_count} temperatures, and the case {}",
-                self.ensemble.systems.temperature_count
-            ));
+        if count != 1 && count != own {
+            let error = Error::input(format!("the checkpoint has {count} temperatures, and the case {own}"));
             return Err(error.with_remedy("start from a run with equally many, or with one"));
         }
         self.unpack(Array::Spins, arrays, &name, |(replica, index)| {
             let replica = sources.map_or(replica, |sources| sources[replica]);
-            replica % replicas * temperature_count + index % temperature_count
+            replica % replicas * count + index % count
         })
     }
 

@@ -138,9 +138,8 @@ impl Controls {
 
     /// Fails unless the values of this sweep can be simulated.
     pub fn check(&self, sweep: u64) -> Result<()> {
-        if let Some(schedule) =
-            self.temperatures.iter().find(|schedule| !(0.0..f64::INFINITY).contains(&schedule.at(sweep)))
-        {
+        let is_faulty = |schedule: &&Schedule| !(0.0..f64::INFINITY).contains(&schedule.at(sweep));
+        if let Some(schedule) = self.temperatures.iter().find(is_faulty) {
             let fault = if schedule.at(sweep) < 0.0 { "negative" } else { "not finite" };
             let message = format!("the temperature {} is {fault}", schedule.describe(sweep));
             return refuse(
@@ -158,7 +157,7 @@ impl Controls {
 
     /// Fails unless neighbours in the list can swap.
     pub fn check_tempering(&self) -> Result<()> {
-        let values: Vec<_> = (0..self.temperature_count()).map(|index| self.temperature(index, 0)).collect();
+        let values = Vec::from_iter((0..self.temperature_count()).map(|index| self.temperature(index, 0)));
         let (message, remedy) = if self.vary() {
             (
                 "tempering needs temperatures and a field that do not vary".into(),

@@ -80,10 +80,8 @@ impl Series<'_> {
         let Observables { ensemble, model, systems, temperature_index, temperature } = *observables;
         let Systems { overlap_group_size, .. } = *systems;
         let (total_replicas, field) = (systems.total_replicas(), ensemble.controls.field(self.last_sweep));
-        let equilibrated = Equilibrated::new(
-            observables,
-            self.history.bins(temperature_index, self.total, self.measurements, total_replicas),
-        );
+        let bins = self.history.bins(temperature_index, self.total, self.measurements, total_replicas);
+        let equilibrated = Equilibrated::new(observables, bins);
         let transient = equilibrated.skipped / total_replicas as u64;
         let (cut, sums) = self.after(transient, &equilibrated.bins);
         let kept = self.measurements - cut;

@@ -51,10 +51,8 @@ pub fn sum_by_temperature(systems: &Systems, sums: &[Moments]) -> Vec<Moments> {
     let mut totals = vec![Moments::default(); systems.temperature_count];
     for (index, group) in sums.chunks(systems.overlap_group_size).enumerate() {
         for sums in group {
-            totals[index % systems.temperature_count]
-                .iter_mut()
-                .zip(sums)
-                .for_each(|(total, sum)| *total += sum);
+            let totals = &mut totals[index % systems.temperature_count];
+            totals.iter_mut().zip(sums).for_each(|(total, sum)| *total += sum);
         }
     }
     totals

@@ -54,9 +54,8 @@ impl Observables<'_> {
     pub fn units(&self, sums: impl Fn(usize) -> Moments, measurements: u64, size: usize) -> Vec<Block> {
         let unit = |first: usize| {
             let mut totals = vec![0.0; MOMENTS];
-            for own in
-                (first..first + size).map(|replica| sums(self.systems.slot(replica, self.temperature_index)))
-            {
+            for replica in first..first + size {
+                let own = sums(self.systems.slot(replica, self.temperature_index));
                 totals.iter_mut().zip(own).for_each(|(total, sum)| *total += sum);
             }
             Block { count: measurements as f64 * size as f64, sums: totals }

@@ -163,10 +163,8 @@ fn shown(solver: &SpinsSolver) -> (Vec<usize>, usize) {
     let temperature_count = solver.ensemble.controls.temperature_count();
     let count = temperature_count.min(MOST_SHOWN);
     let largest = (0..solver.batches.len()).max_by_key(|&index| solver.batches[index].model.sites());
-    (
-        (0..count).map(|index| index * (temperature_count - 1) / (count - 1).max(1)).collect(),
-        largest.unwrap_or(0),
-    )
+    let indices = (0..count).map(|index| index * (temperature_count - 1) / (count - 1).max(1));
+    (indices.collect(), largest.unwrap_or(0))
 }
 
 /// The replicas' means against time.
@@ -182,11 +180,8 @@ pub fn series(solver: &SpinsSolver) -> Section {
         plot(title(name), name, columns(name, Some(&solver.batches[largest])));
     }
     if solver.ensemble.controls.vary() {
-        plot(
-            "Temperature and field",
-            "in units of J",
-            [columns("temperature", None), vec!["field".into()]].concat(),
-        );
+        let controls = [columns("temperature", None), vec!["field".into()]].concat();
+        plot("Temperature and field", "in units of J", controls);
     }
     Section { title: "Course of the run".into(), items }
 }
@@ -198,24 +193,17 @@ pub fn pictures(solver: &mut SpinsSolver) -> Result<Section> {
     let (stored, label) = (batch.fetch::<u32>(Array::StorageIndices)?, batch.model.label.clone());
     let pixels = [0, 1].map(|axis| batch.model.sides[axis].min(WINDOW));
     let mut items = Vec::new();
-    for temperature_index in temperature_indices {
-        let mut values = match batch.local.slot(0, temperature_index) {
+    for index in temperature_indices {
+        let mut values = match batch.local.slot(0, index) {
             Some(slot) => batch.engine.picture(stored[slot] as usize, pixels)?,
             None => vec![0.0; pixels[0] * pixels[1]],
         };
         batch.ranks.reduce(&mut values, |_, a, b| a + b)?;
         let temperature =
-            significant(solver.ensemble.controls.temperature(temperature_index, solver.clock.step.max(1)), 5);
+            significant(solver.ensemble.controls.temperature(index, solver.clock.step.max(1)), 5);
         let (title, axes) = (format!("Spins of {label} at T = {temperature}"), ["x".into(), "y".into()]);
-        items.push(Item::Picture(Picture {
-            title,
-            pixels,
-            values,
-            axes,
-            extent: pixels.map(|side| side as f64),
-            corner: [0.0; 2],
-            signed: true,
-        }));
+        let (extent, corner) = (pixels.map(|side| side as f64), [0.0; 2]);
+        items.push(Item::Picture(Picture { title, pixels, values, axes, extent, corner, signed: true }));
     }
     Ok(Section { title: "Spins".into(), items })
 }

@@ -9,6 +9,7 @@ use pentad_core::Warning;
 use pentad_core::report::{Cell, Fact, Notices, RESULTS, Report, SAMPLES, Sheet, significant};
 use pentad_core::statistics::Estimate;
 use serde_json::{Map, Value as Json, json};
+use std::iter::repeat;
 use std::sync::Arc;
 
 /// The results of all lattices.
@@ -64,9 +65,8 @@ impl Results {
             );
             let values = [point.times[0], point.times[1], point.swap_rate, lattice.round_trips];
             row.extend(values.into_iter().take(extra.len()).map(Cell::Real));
-            row.push(Cell::Whole(
-                self.ensemble.burn_in + point.transient.unwrap_or(0) * self.ensemble.measure_every,
-            ));
+            let transient = point.transient.unwrap_or(0) * self.ensemble.measure_every;
+            row.push(Cell::Whole(self.ensemble.burn_in + transient));
             if let Some(Estimate { value, error }) = over_samples(&point.lowest) {
                 row.extend(
                     [value, value / lattice.sites as f64, error / lattice.sites as f64].map(Cell::Real),
@@ -81,16 +81,11 @@ impl Results {
         let header = ["sites", "sample", "temperature"].into_iter().chain(self.names()).map(String::from);
         let header = header.chain(self.lowest_names(&["lowest_energy"])).collect();
         let (systems, mut rows) = (&self.ensemble.systems, Vec::new());
-        for (lattice, sample) in
-            self.lattices.iter().flat_map(|lattice| (0..systems.samples).map(move |sample| (lattice, sample)))
-        {
-            for point in &lattice.points {
-                let sample_id = u64::from(systems.first_sample) + sample as u64;
-                let place = [
-                    Cell::Text(lattice.label.clone()),
-                    Cell::Whole(sample_id),
-                    Cell::Real(point.temperature),
-                ];
+        for lattice in &self.lattices {
+            for (sample, point) in (0..systems.samples).flat_map(|sample| repeat(sample).zip(&lattice.points))
+            {
+                let id = Cell::Whole(u64::from(systems.first_sample) + sample as u64);
+                let place = [Cell::Text(lattice.label.clone()), id, Cell::Real(point.temperature)];
                 let values = point.samples[sample].iter().chain(point.lowest.get(sample));
                 rows.push(place.into_iter().chain(values.copied().map(Cell::Real)).collect());
             }

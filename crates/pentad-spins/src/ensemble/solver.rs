@@ -4,7 +4,7 @@ use super::arrays::Kind;
 use super::disorder::Disorder;
 use super::history::{History, sum_by_temperature};
 use super::results::Results;
-use super::{Array, Batch, Clock, Ensemble, MOST_SWEEPS, Moments, analysis, moment, report};
+use super::{Array, Batch, Clock, Ensemble, MOMENTS, MOST_SWEEPS, Moments, analysis, moment, report};
 use pentad_core::array::{ArrayInfo, Sink, Source};
 use pentad_core::domain::Domain;
 use pentad_core::gpu::Buffer;
@@ -64,13 +64,10 @@ impl SpinsSolver {
 
     /// The batch and the kind of the array with this name.
     fn find(&self, name: &str) -> Result<(usize, Kind)> {
-        let found = self
-            .arrays(&[&FIELDS[..], &self.state_kinds(), &self.snapshots()].concat())
-            .into_iter()
-            .find(|(info, ..)| info.name == name);
-        found
-            .map(|(_, batch, kind)| (batch, kind))
-            .ok_or_else(|| Error::failure(format!("the spins have no array `{name}`")))
+        let arrays = self.arrays(&[&FIELDS[..], &self.state_kinds(), &self.snapshots()].concat());
+        let found =
+            arrays.into_iter().find_map(|(info, batch, kind)| (info.name == name).then_some((batch, kind)));
+        found.ok_or_else(|| Error::failure(format!("the spins have no array `{name}`")))
     }
 
     /// The arrays of a checkpoint. All lattices have the same cuts.
@@ -107,22 +104,20 @@ impl Stepper for SpinsSolver {
             return Err(Error::failure("the sweeps would pass the limit of 2^40")
                 .with_remedy("start anew with another seed"));
         }
-        let (ensemble, end) = (&self.ensemble, self.clock.step + steps);
+        let Ensemble { ref controls, systems, burn_in, measure_every, .. } = *self.ensemble;
+        let end = self.clock.step + steps;
         // A bad value must not leave some batches ahead of the clock.
-        if ensemble.controls.vary() {
-            (self.clock.step + 1..=end).try_for_each(|sweep| ensemble.controls.check(sweep))?;
+        if controls.vary() {
+            (self.clock.step + 1..=end).try_for_each(|sweep| controls.check(sweep))?;
         }
         for (batch, history) in self.batches.iter_mut().zip(&mut self.histories) {
             let mut clock = self.clock;
             while clock.step < end {
-                let bin_end = history
-                    .next_end()
-                    .saturating_mul(ensemble.measure_every)
-                    .saturating_add(ensemble.burn_in);
+                let bin_end = history.next_end().saturating_mul(measure_every).saturating_add(burn_in);
                 batch.sweep(clock, end.min(bin_end) - clock.step)?;
                 clock.step = end.min(bin_end);
                 if clock.step == bin_end {
-                    history.close(&ensemble.systems, batch.of_all_slots(Array::Sums)?);
+                    history.close(&systems, batch.of_all_slots(Array::Sums)?);
                 }
             }
         }
@@ -192,10 +187,8 @@ impl State for SpinsSolver {
         };
         let Observers { drawn, mut histories, disorder } =
             Observers::deserialize(observers).map_err(|_| damaged())?;
-        let sources = Disorder::of(&self.ensemble)
-            .zip(disorder)
-            .map(|(own, stored)| own.source_replicas_in(stored))
-            .transpose()?;
+        let runs = Disorder::of(&self.ensemble).zip(disorder);
+        let sources = runs.map(|(own, stored)| own.source_replicas_in(stored)).transpose()?;
         self.batches.iter_mut().try_for_each(|batch| batch.restore_spins(arrays, sources.as_deref()))?;
         let Restart::Resume { step, .. } = restart else {
             self.clock = Clock { step: 0, offset: drawn };
@@ -212,8 +205,7 @@ impl State for SpinsSolver {
             let name = batch.info(Kind::Earlier(history.cuts())).name;
             for cut in 0..history.cuts() {
                 let mut sums = vec![Moments::default(); systems.slots()];
-                let numbers = sums.as_flattened_mut();
-                arrays.read(&name, (cut * numbers.len()) as u64, numbers)?;
+                arrays.read(&name, (cut * sums.len() * MOMENTS) as u64, sums.as_flattened_mut())?;
                 history.earlier.push(sums);
             }
             batch.restore_counts(arrays)?;

@@ -50,13 +50,9 @@ pub fn spins(engine: &mut dyn Engine, design: &Design, cpu: &Cpu, starts: &[Star
     let key = design.key(Purpose::SpinStart);
     fill(engine, Store::Spins, (cpu, &design.layout, design.slots()), |slot, parity, group| {
         let (replica, temperature_index) = design.replica_and_temperature(slot);
-        match starts[design.temperature_offset + temperature_index] {
-            Start::Auto | Start::Random => key.draw([
-                group,
-                (design.temperature_offset + temperature_index) as u32,
-                0,
-                design.replica_id(replica),
-            ]),
+        let index = design.temperature_offset + temperature_index;
+        match starts[index] {
+            Start::Auto | Start::Random => key.draw([group, index as u32, 0, design.replica_id(replica)]),
             Start::Aligned => [u32::MAX; GROUP],
             Start::Staggered if parity == 0 => [u32::MAX; GROUP],
             Start::Down | Start::Staggered => [0; GROUP],

@@ -95,24 +95,18 @@ impl Reference<'_> {
             let (mut spins, design) = (std::mem::take(&mut self.spins[system]), self.design());
             let (replica, temperature_index, before) =
                 (system / design.temperature_count, system % design.temperature_count, spins.clone());
-            let ([high, sweep, replica_id], key) = (
-                address(step, temperature_index, design.replica_id(replica)),
-                design.key(Purpose::SpinUpdate),
-            );
+            let [high, sweep, replica_id] = address(step, temperature_index, design.replica_id(replica));
+            let (key, controls) = (design.key(Purpose::SpinUpdate), &self.case.ensemble.controls);
             let draw = |place: u32, call: u32| key.draw([place, high + call, sweep, replica_id]);
-            let temperature = self.case.ensemble.controls.temperature(temperature_index, step + 1);
+            let temperature = controls.temperature(temperature_index, step + 1);
             if design.update == Update::SwendsenWang {
                 flip_clusters(self.model(system), &mut spins, bond_threshold(temperature), |site| {
                     draw(site as u32, 0)
                 });
             } else {
-                self.flip_singly(
-                    self.model(system),
-                    &mut spins,
-                    defaults::update(design, &self.case.ensemble.controls, temperature_index),
-                    [temperature, self.case.ensemble.controls.field(step + 1)],
-                    draw,
-                );
+                let (update, field) =
+                    (defaults::update(design, controls, temperature_index), controls.field(step + 1));
+                self.flip_singly(self.model(system), &mut spins, update, [temperature, field], draw);
             }
             self.flips[system] = spins.iter().zip(before).filter(|&(now, before)| *now != before).count();
             self.spins[system] = spins;

@@ -24,14 +24,14 @@ impl CpuEngine {
         let (key, scales, words) = (design.key(Purpose::SpinSwap), design.scales(), design.layout.words());
         let (spins, field) = (typed::<u32>(spins), f64::from_bits(fields[0]));
         let tallies = &typed::<Tally>(tallies)[..design.slots()];
-        for (slot, (tally, &storage_index)) in tallies.iter().zip(&*typed::<u32>(storage_indices)).enumerate()
-        {
+        for (slot, (tally, &stored)) in tallies.iter().zip(&*typed::<u32>(storage_indices)).enumerate() {
             let (replica, index) = design.replica_and_temperature(slot);
             let [call, sweep, replica_id] =
                 address(sweep, design.temperature_offset + index, design.replica_id(replica));
             let [high, low, ..] = key.draw([1, call, sweep, replica_id]).map(f64::from);
-            if scales.reverses(f64::from_bits(betas[index]), tally[count::UP] as f64, field, [high, low]) {
-                flip_all_spins(&design.layout, &mut spins[storage_index as usize * words..][..words]);
+            let beta = f64::from_bits(betas[index]);
+            if scales.reverses(beta, tally[count::UP] as f64, field, [high, low]) {
+                flip_all_spins(&design.layout, &mut spins[stored as usize * words..][..words]);
             }
         }
     }

@@ -129,16 +129,12 @@ impl Work<'_> {
     fn system(&self, slot: usize) -> System<'_> {
         let design = &self.constants.design;
         let (replica, temperature_index) = design.replica_and_temperature(slot);
-        let spins_of = |slot: usize| {
-            self.spins
-                .part(self.storage_indices[slot] as usize * design.layout.words(), design.layout.words())
-        };
+        let (words, size) = (design.layout.words(), design.overlap_group_size);
+        let spins_of = |slot: usize| self.spins.part(self.storage_indices[slot] as usize * words, words);
         System {
             constants: self.constants,
             spins: spins_of(slot),
-            partner: spins_of(
-                slot - slot % design.overlap_group_size + (slot + 1) % design.overlap_group_size,
-            ),
+            partner: spins_of(slot - slot % size + (slot + 1) % size),
             bonds: &self.bonds[replica / design.replicas * design.bond_words()..][..design.bond_words()],
             temperature_index: design.temperature_offset + temperature_index,
             replica_id: design.replica_id(replica),
@@ -146,11 +142,9 @@ impl Work<'_> {
     }
 
     fn table(&self, control: usize, temperature_index: usize) -> &[u32] {
-        let (temperature_count, words) =
-            (self.constants.design.temperature_count, self.constants.design.rule.table_words());
-        &self.tables[(control * temperature_count + temperature_index
-            - self.constants.design.temperature_offset)
-            * words..][..words]
+        let (design, words) = (&self.constants.design, self.constants.design.rule.table_words());
+        let table = control * design.temperature_count + temperature_index - design.temperature_offset;
+        &self.tables[table * words..][..words]
     }
 
     /// # Safety
@@ -284,16 +278,12 @@ impl Engine for CpuEngine {
     fn sweep(&mut self, segment: &Segment) -> Result<()> {
         self.work(|work| {
             let (design, threads) = (&work.constants.design, work.constants.cpu.threads());
-            let groups = design.slots() / design.overlap_group_size;
+            let (groups, size) = (design.slots() / design.overlap_group_size, design.overlap_group_size);
             let balanced = groups.is_multiple_of(threads) || groups >= 4 * threads;
             if balanced || design.is_cluster() || design.layout.half() < 2 * SHARE {
                 // SAFETY: the storage indices are a permutation, so no two groups share any spins.
-                let sweep_group = |group: usize| unsafe {
-                    work.sweep_overlap_group(
-                        segment,
-                        group * design.overlap_group_size..(group + 1) * design.overlap_group_size,
-                    )
-                };
+                let sweep_group =
+                    |group| unsafe { work.sweep_overlap_group(segment, group * size..(group + 1) * size) };
                 return (0..groups).into_par_iter().for_each(sweep_group);
             }
             for sweep in 0..segment.sweeps {

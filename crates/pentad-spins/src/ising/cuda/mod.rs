@@ -4,7 +4,7 @@ mod arguments;
 mod source;
 
 use crate::ensemble::{Round, Segment};
-use crate::ising::engine::{Design, Engine, Store};
+use crate::ising::engine::{Design, Engine, Store, controls};
 use crate::ising::layout::{GROUP, Layout, Phase};
 use crate::settings::Update;
 use arguments::{Batch, Sweeps};
@@ -174,10 +174,8 @@ impl CudaEngine {
     /// The argument of a kernel that takes all sweeps of the segment.
     fn whole(&self, segment: &Segment) -> Sweeps {
         let Segment { first, sweeps, first_measured, every, varying, .. } = *segment;
-        assert!(
-            segment.records() <= self.design.records()
-                && segment.control(sweeps - 1) < crate::ising::engine::controls(&self.design)
-        );
+        assert!(segment.records() <= self.design.records());
+        assert!(segment.control(sweeps - 1) < controls(&self.design));
         let first_replica_id = self.design.replica_id(0);
         Sweeps {
             key: self.keys[0],
@@ -218,6 +216,12 @@ impl CudaEngine {
     /// The grid with so many threads for each slot.
     fn for_each_slot(&self, threads: usize) -> [usize; 3] {
         [self.design.slots() * threads.div_ceil(BLOCK), 1, 1]
+    }
+
+    /// Launches a kernel that takes the batch and one more argument, with the duties of [`Kernel::launch`].
+    unsafe fn launch(&self, kernel: &Kernel, grid: [usize; 3], argument: Arg<'_>) -> Result<()> {
+        // SAFETY: the caller's promise.
+        unsafe { kernel.launch(grid, BLOCK, &[Arg::value(&self.batch), argument]) }
     }
 
     fn own_groups(&self) -> usize {
@@ -276,14 +280,9 @@ impl Engine for CudaEngine {
                 let (grid, sweep) =
                     (self.for_each_slot(self.design.layout.sites()), self.single(segment, sweep));
                 for kernel in kernels {
+                    let arguments = [Arg::value(&self.batch), Arg::value(&sweep), Arg::of(labels)];
                     // SAFETY: as above, and there is a label for each site of each slot.
-                    unsafe {
-                        kernel.launch(
-                            grid,
-                            BLOCK,
-                            &[Arg::value(&self.batch), Arg::value(&sweep), Arg::of(labels)],
-                        )?
-                    };
+                    unsafe { kernel.launch(grid, BLOCK, &arguments)? };
                 }
             } else if let Sweeper::Streaming { edges: Some(edges), .. } = &self.sweeper {
                 let (edges, argument) = (edges.clone(), self.single(segment, sweep));
@@ -291,13 +290,7 @@ impl Engine for CudaEngine {
                     self.phase(segment, sweep, self.phases[phase], 0..self.design.layout.rows())
                 })?;
                 // SAFETY: as above, and one block takes all of a lattice's phases, with barriers between them.
-                unsafe {
-                    edges.launch(
-                        self.for_each_slot(BLOCK),
-                        BLOCK,
-                        &[Arg::value(&self.batch), Arg::value(&argument)],
-                    )?
-                };
+                unsafe { self.launch(&edges, self.for_each_slot(BLOCK), Arg::value(&argument))? };
             } else {
                 (0..self.phases.len()).try_for_each(|phase| {
                     self.phase(segment, sweep, self.phases[phase], 0..self.design.layout.rows())
@@ -328,9 +321,7 @@ impl Engine for CudaEngine {
         };
         // SAFETY: the kernel was compiled for these arrays, `single` checked the segment, and no thread uses
         // a word that another changes in the same phase.
-        unsafe {
-            kernel.launch(self.for_each_slot(threads), BLOCK, &[Arg::value(&self.batch), Arg::value(&sweep)])
-        }
+        unsafe { self.launch(kernel, self.for_each_slot(threads), Arg::value(&sweep)) }
     }
 
     fn tally(&mut self, record: usize) -> Result<()> {
@@ -338,9 +329,7 @@ impl Engine for CudaEngine {
         // The updates have made a brief measurement already.
         let grid = self.for_each_slot(if self.design.brief { 0 } else { self.own_groups() });
         // SAFETY: the kernel was compiled for these arrays, and the record exists.
-        unsafe {
-            self.count_all.launch(grid, BLOCK, &[Arg::value(&self.batch), Arg::value(&(record as u32))])
-        }
+        unsafe { self.launch(&self.count_all, grid, Arg::value(&(record as u32))) }
     }
 
     fn accumulate(&mut self, segment: &Segment) -> Result<()> {
@@ -354,22 +343,21 @@ impl Engine for CudaEngine {
         let round = self.round(round, record);
         let grid = [self.design.total_replicas().div_ceil(BLOCK / 32), 1, 1];
         // SAFETY: the kernel was compiled for these arrays, the record exists, and a replica has one warp.
-        unsafe { self.temper.launch(grid, BLOCK, &[Arg::value(&self.batch), Arg::value(&round)]) }
+        unsafe { self.launch(&self.temper, grid, Arg::value(&round)) }
     }
 
     fn reverse(&mut self, sweep: u64) -> Result<()> {
         let round = self.round(Round { sweep, counted: false }, 0);
         let grid = self.for_each_slot(self.design.layout.words());
         // SAFETY: the kernel was compiled for these arrays, the record exists, and each word has one thread.
-        unsafe { self.reverse.launch(grid, BLOCK, &[Arg::value(&self.batch), Arg::value(&round)]) }
+        unsafe { self.launch(&self.reverse, grid, Arg::value(&round)) }
     }
 
     fn keep_lowest(&mut self) -> Result<()> {
         let grids =
             [self.for_each_slot(self.design.layout.words()), [self.design.slots().div_ceil(BLOCK), 1, 1]];
         // SAFETY: the kernels were compiled for these arrays, the record exists, and each entry has one thread.
-        self.keep_lowest.iter().zip(grids).try_for_each(|(kernel, grid)| unsafe {
-            kernel.launch(grid, BLOCK, &[Arg::value(&self.batch), Arg::value(&0_u32)])
-        })
+        let launch = |(kernel, grid)| unsafe { self.launch(kernel, grid, Arg::value(&0_u32)) };
+        self.keep_lowest.iter().zip(grids).try_for_each(launch)
     }
 }

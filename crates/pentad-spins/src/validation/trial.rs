@@ -4,6 +4,7 @@ use crate::settings::Spins;
 use pentad_core::array::Elements;
 use pentad_core::backend::Backend;
 use pentad_core::communicator::Communicator;
+use pentad_core::domain::Domain;
 use pentad_core::solver::{Component, Context};
 use pentad_core::statistics::Estimate;
 use pentad_core::{Error, Result};
@@ -19,7 +20,7 @@ pub struct Trial {
 }
 
 impl Trial {
-    /// Runs the burn-in and so many steps on one of several ranks.
+    /// Runs the burn-in and so many steps on one of several ranks, even if they are more than the case can use.
     pub fn on_rank(
         backend: &Backend,
         spins: &Spins,
@@ -28,7 +29,7 @@ impl Trial {
         ranks: Communicator,
     ) -> Result<Self> {
         let plan = crate::plan(spins, context)?;
-        let mut solver = plan.start(backend, ranks.clone())?;
+        let mut solver = plan.build(&Domain::new(backend, ranks.clone(), &[ranks.size()])?)?;
         solver.advance(plan.outline().burn_in + steps)?;
         Ok(Self { summary: solver.report()?.results.into(), solver, ranks })
     }

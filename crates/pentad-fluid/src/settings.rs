@@ -1,5 +1,7 @@
 //! The `[fluid]` table, for case files and for Rust alike.
 
+pub use crate::collision::Collision;
+
 use pentad_core::setters;
 use pentad_core::solver::Length;
 use pentad_io::value::{ArrayName, ArraySource, Value, Vector};
@@ -84,18 +86,6 @@ pub enum Lattice {
     D3Q19,
     /// Twenty-seven velocities in three dimensions: slower, and more isotropic.
     D3Q27,
-}
-
-/// A collision operator.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-#[non_exhaustive]
-pub enum Collision {
-    /// One relaxation rate.
-    Bgk,
-    /// Two relaxation rates, so that the position of a wall does not depend on the viscosity.
-    #[default]
-    Trt,
 }
 
 /// The type in which populations rest in memory.

@@ -21,7 +21,7 @@ mod temperature;
 mod timing;
 pub mod units;
 
-use crate::collision::Operator;
+use crate::collision::CONSTANTS;
 use crate::noise::Noise;
 use crate::settings::{Collision, Fluid, Storage};
 use absorption::Absorption;
@@ -29,6 +29,7 @@ use bodies::{Body, MOST_BODIES};
 use drives::Drives;
 use faces::Faces;
 use frame::{Frame, positive};
+use pentad_core::number::Float;
 use pentad_core::solver::{Context, Length, Precision, Tuning};
 use pentad_core::{Assumption, Error, Result, Warning};
 use probes::Probe;
@@ -422,13 +423,14 @@ impl Case {
         }
     }
 
-    /// The form of the collision.
-    pub fn operator(&self) -> Operator {
-        match (self.forcing(), self.settings.collision) {
-            (Forcing::None, Collision::Bgk) => Operator::Bgk,
-            (Forcing::None, Collision::Trt) => Operator::Trt,
-            _ => Operator::Forced,
-        }
+    /// Whether there is a body force.
+    pub fn is_forced(&self) -> bool {
+        self.forcing() != Forcing::None
+    }
+
+    /// The constants of the collision.
+    pub fn collision_constants<T: Float>(&self) -> [T; CONSTANTS] {
+        self.settings.collision.constants(self.frame.lattice, self.rates, self.is_forced())
     }
 
     /// The time of a step in the case's units.

@@ -19,7 +19,7 @@ pub fn with_stored(fluid: &Fluid, stored: &Stored) -> Fluid {
         fill(&mut fluid.mach, &table, "mach");
         fill(&mut fluid.omega, &table, "omega");
     }
-    if fluid.collision == Default::default() {
+    if fluid.collision.has_magic() {
         fill(&mut fluid.magic, &table, "magic");
     }
     fill(&mut fluid.reference_velocity, &table, "reference_velocity");

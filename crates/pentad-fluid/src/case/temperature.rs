@@ -28,6 +28,14 @@ impl Case {
     /// The noise of the case, if it has a temperature.
     pub(super) fn choose_noise(&self, context: &Context) -> Result<Option<Noise>> {
         let Some(speed) = thermal_speed(&self.settings, &self.frame)? else { return Ok(None) };
+        let collision = self.settings.collision;
+        if !collision.allows_noise() {
+            let message = format!(
+                "cannot be kept by collision = \"{}\", whose rates the noise does not fit",
+                collision.name()
+            );
+            return Err(Error::input(message).at(KEY).with_remedy("use collision = \"trt\""));
+        }
         let temperature = (speed / self.units.velocity()).powi(2);
         if temperature > HOTTEST * (1.0 + 1e-12) {
             let most = significant(self.settings.temperature.unwrap_or(0.0) * HOTTEST / temperature, 3);

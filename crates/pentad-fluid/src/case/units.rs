@@ -2,7 +2,7 @@
 
 use super::frame::{Frame, positive};
 use crate::lattice::SOUND;
-use crate::settings::{Collision, Fluid};
+use crate::settings::Fluid;
 use pentad_core::report::significant;
 use pentad_core::{Error, Result};
 
@@ -154,13 +154,15 @@ pub fn magic(fluid: &Fluid, omega: f64, [inflow, through]: [f64; 2], width: f64)
     let onset = (FALLING_PER_CELL * width).clamp(FALLING[0], FALLING[1]);
     let excess = (inflow / onset).max(through / FALLING[1]) / lattice_viscosity(omega);
     let equal_rates = (1.0 / omega - 0.5).powi(2);
-    match (fluid.collision, fluid.magic) {
-        (Collision::Bgk, Some(_)) => {
-            Err(clash("fluid.magic", "collision = \"bgk\"", "BGK has a single rate"))
+    match (fluid.collision.has_magic(), fluid.magic) {
+        (false, Some(_)) => {
+            let name = fluid.collision.name();
+            let reason = format!("{} has a single rate", name.to_uppercase());
+            Err(clash("fluid.magic", &format!("collision = \"{name}\""), &reason))
         }
-        (Collision::Bgk, None) => Ok(None),
-        (Collision::Trt, Some(magic)) => positive("fluid.magic", magic).map(Some),
-        (Collision::Trt, None) => {
+        (false, None) => Ok(None),
+        (true, Some(magic)) => positive("fluid.magic", magic).map(Some),
+        (true, None) => {
             Ok(Some((DEFAULT_MAGIC / (excess * excess * excess)).max(equal_rates).min(DEFAULT_MAGIC)))
         }
     }

@@ -1,12 +1,12 @@
 //! The SIMD loops over one row. They are the only code that is compiled for each model and level.
 
 use super::layout::{PAD, Row};
-use crate::collision::{Operator, RATES, Rates, Site, TOTALS, collide, flow, tally, unit};
+use crate::collision::{CONSTANTS, Forced, Operator, Packed, Site, TOTALS, flow, tally, unit, with_operator};
 use crate::engine::merge_totals;
 use crate::geometry::Pattern;
 use crate::lattice::{MOST, for_pairs, opposite};
 use crate::noise::{AMPLITUDES, Amplitudes, BYTE_MEAN, BYTES_PER_DRAW, counter, fluctuate};
-use crate::settings::Lattice;
+use crate::settings::{Collision, Lattice};
 use fearless_simd::{Level, Simd};
 use pentad_core::number::{Float, LaneMask, Lanes, Real, Storage, Words};
 use pentad_core::random::Key;
@@ -183,26 +183,25 @@ impl<S: Storage, V: Simd, const MASKED: bool, const AFTER: bool> Site<Lanes<S::F
 }
 
 #[inline(always)]
-fn collide_spans<S: Storage, V: Simd>(
+fn collide_spans<S: Storage, V: Simd, O: Operator, const FORCED: bool>(
     simd: V,
     lattice: Lattice,
-    operator: Operator,
     task: &Task<'_, S>,
-    scalars: &Rates<S::Float>,
+    scalars: &[S::Float; CONSTANTS],
 ) {
     // Left to itself, the compiler works every address out again in each round.
     let starts = std::hint::black_box(starts(lattice, task.row));
-    let zero = Lanes::splat(simd, S::Float::default());
-    let mut rates = Rates([zero; RATES]);
-    for (lanes, &rate) in rates.0.iter_mut().zip(&scalars.0) {
-        *lanes = Lanes::splat(simd, rate);
+    let mut numbers = [Lanes::splat(simd, S::Float::default()); CONSTANTS];
+    for (lanes, &scalar) in numbers.iter_mut().zip(scalars) {
+        *lanes = Lanes::splat(simd, scalar);
     }
+    let constants = Packed::unpack(&mut &numbers[..]);
     // A closure this large would not be inlined, and would lose the instruction set.
     macro_rules! collide_at {
         ($x:expr, $mask:expr, $masked:literal) => {{
-            let force = if operator == Operator::Forced { task.force.lanes(simd, $x) } else { [zero; 3] };
+            let force = if FORCED { Some(task.force.lanes(simd, $x)) } else { None };
             let mut cursor = Cursor::<S, V, $masked, false>::new(simd, lattice, &starts, $x, $mask);
-            collide(lattice, operator, unit::<S>(), &rates, force, &mut cursor);
+            O::collide(lattice, unit::<S>(), &constants, force, &mut cursor);
         }};
     }
     for span in task.spans {
@@ -216,6 +215,15 @@ fn collide_spans<S: Storage, V: Simd>(
             x += Lanes::<S::Float, V>::LEN;
         }
     }
+}
+
+/// Operators that share their [`Forced`] form share its instance of this function.
+fn collide_row<S: Storage, const Q: usize, O: Operator, const FORCED: bool>(
+    level: Level,
+    task: &Task<'_, S>,
+    constants: &[S::Float; CONSTANTS],
+) {
+    with_simd!(level, simd => collide_spans::<S, _, O, FORCED>(simd, Lattice::with_velocities(Q), task, constants));
 }
 
 /// Each lane's byte at this place in its word, as a random number.
@@ -299,7 +307,7 @@ pub struct Kernels<S: Storage> {
     /// The cells in a vector.
     pub width: usize,
     /// Collides a row in place. No other thread may be using the row or its neighbours.
-    pub collide: unsafe fn(Level, &Task<'_, S>, &Rates<S::Float>),
+    pub collide: unsafe fn(Level, &Task<'_, S>, &[S::Float; CONSTANTS]),
     /// Adds noise to a row that has just collided, on the same terms.
     pub fluctuate: unsafe fn(Level, &Task<'_, S>, &RowNoise<'_, S::Float>),
     /// Adds a row that has collided to the totals. No thread may be writing to the populations.
@@ -307,31 +315,24 @@ pub struct Kernels<S: Storage> {
 }
 
 impl<S: Storage> Kernels<S> {
-    /// The kernels for a lattice and an operator at a SIMD level.
-    pub fn new(lattice: Lattice, operator: Operator, level: Level) -> Self {
+    /// The kernels for a lattice and a collision, with or without a body force, at a SIMD level.
+    pub fn new(lattice: Lattice, collision: Collision, is_forced: bool, level: Level) -> Self {
         match lattice {
-            Lattice::D2Q9 => Self::with_velocities::<9>(operator, level),
-            Lattice::D3Q19 => Self::with_velocities::<19>(operator, level),
-            Lattice::D3Q27 => Self::with_velocities::<27>(operator, level),
+            Lattice::D2Q9 => Self::with_velocities::<9>(collision, is_forced, level),
+            Lattice::D3Q19 => Self::with_velocities::<19>(collision, is_forced, level),
+            Lattice::D3Q27 => Self::with_velocities::<27>(collision, is_forced, level),
         }
     }
 
-    fn with_velocities<const Q: usize>(operator: Operator, level: Level) -> Self {
-        macro_rules! colliding {
-            ($operator:expr) => {
-                |level, task, rates| with_simd!(level, simd => collide_spans(simd, Lattice::with_velocities(Q), $operator, task, rates))
-            };
-        }
+    fn with_velocities<const Q: usize>(collision: Collision, is_forced: bool, level: Level) -> Self {
         fn width<T: Float, V: Simd>(_: V) -> usize {
             Lanes::<T, V>::LEN
         }
         Self {
             width: with_simd!(level, simd => width::<S::Float, _>(simd)),
-            collide: match operator {
-                Operator::Bgk => colliding!(Operator::Bgk),
-                Operator::Trt => colliding!(Operator::Trt),
-                Operator::Forced => colliding!(Operator::Forced),
-            },
+            collide: with_operator!(collision, O => {
+                if is_forced { collide_row::<S, Q, Forced<O>, true> } else { collide_row::<S, Q, O, false> }
+            }),
             fluctuate: |level, task, noise| with_simd!(level, simd => fluctuate_spans(simd, Lattice::with_velocities(Q), task, noise)),
             tally: |level, task, totals| with_simd!(level, simd => tally_spans(simd, Lattice::with_velocities(Q), task, totals)),
         }

@@ -8,7 +8,7 @@ mod observe;
 mod schedule;
 
 use crate::case::Forcing;
-use crate::collision::{Rates, TOTALS, equilibrium, pushed, unit};
+use crate::collision::{CONSTANTS, TOTALS, equilibrium, pushed, unit};
 use crate::engine::{Engine, Flow, Measurement, Problem, line_of};
 use crate::geometry::timeline::uniform_force;
 use crate::lattice::{C, MOST, opposite};
@@ -51,7 +51,7 @@ struct SharedState<S: Storage> {
     problem: Arc<Problem>,
     level: fearless_simd::Level,
     kernels: Kernels<S>,
-    rates: Rates<S::Float>,
+    constants: [S::Float; CONSTANTS],
     amplitudes: Amplitudes<S::Float>,
     /// The global x of each cell of a row, and of its padding.
     global_xs: Vec<u32>,
@@ -114,7 +114,7 @@ impl<S: Storage> SharedState<S> {
         // SAFETY: the rules are this row's, and the caller keeps other threads away.
         unsafe {
             rules.begin(self.problem.lattice(), [other, now], scratch, (timed, switch), task.force);
-            (self.kernels.collide)(self.level, &task, &self.rates);
+            (self.kernels.collide)(self.level, &task, &self.constants);
             if let Some((noise, place)) = case.noise.as_ref().zip(geometry.step) {
                 let noise = RowNoise {
                     key: &noise.key,
@@ -181,7 +181,7 @@ impl<S: Storage> CpuEngine<S> {
             case.tuning.tile.map_or(tile, |tile| tile[1]),
         );
 
-        let kernels = Kernels::new(lattice, case.operator(), cpu.level);
+        let kernels = Kernels::new(lattice, case.settings.collision, case.is_forced(), cpu.level);
         let rules = |pattern| RowRules::new(&problem, pattern, kernels.width);
         let row_rules: Vec<_> = cpu.pool.install(|| geometry.patterns.par_iter().map(rules).collect());
         let field = if case.forcing().is_field() { 3 * pitch * size[1] * size[2] } else { 0 };
@@ -190,7 +190,7 @@ impl<S: Storage> CpuEngine<S> {
             row_rules,
             level: cpu.level,
             kernels,
-            rates: Rates::new(lattice, case.rates),
+            constants: case.collision_constants(),
             amplitudes: problem.amplitudes::<S>(),
             global_xs: (0..pitch + layout::PAD).map(|x| problem.block.to_global(0, x) as u32).collect(),
             populations: Populations::new(size, geometry.wraps, velocities)?,

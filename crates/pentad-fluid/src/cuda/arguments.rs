@@ -1,6 +1,6 @@
 //! The structs that the fluid's kernels take.
 
-use crate::collision::RATES;
+use crate::collision::CONSTANTS;
 use crate::noise::Amplitudes;
 use pentad_core::gpu::ConstPointer;
 use pentad_core::random::Key;
@@ -26,7 +26,8 @@ cuda_struct! {
 cuda_struct! {
     /// The numbers of the collision.
     pub struct Constants<T> {
-        pub rates: [T; RATES],
+        /// The operator's constants, in the order of their declaration.
+        pub rates: [T; CONSTANTS],
         /// The force, if it is the same in all cells and steps.
         pub force: [T; 3],
         pub amplitudes: Amplitudes<T>,

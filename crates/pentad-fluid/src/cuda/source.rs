@@ -5,8 +5,7 @@ use super::tables::{has_walls, pitch};
 use crate::case::Forcing;
 use crate::case::quantity::evaluate;
 use crate::collision::{
-    RATES, Rates, TOTALS, add_momentum, collide, equilibrium, flow, moments, pushed, summable_momentum,
-    tally, unit,
+    CONSTANTS, TOTALS, add_momentum, equilibrium, flow, moments, pushed, summable_momentum, tally, unit,
 };
 use crate::engine::{Problem, View};
 use crate::geometry::timeline::{self, FIELDS};
@@ -150,8 +149,9 @@ pub fn common<S: Storage>(problem: &Problem) -> String {
     let velocities = lattice.velocities();
     let collision =
         Tape::<S::Float>::traced("void collide(const Real* rates, const Real* force, Real* f)", |tape| {
-            let (rates, mut f) = (Rates(tape.inputs("rates", RATES)), tape.inputs::<MOST>("f", velocities));
-            collide(lattice, problem.case.operator(), unit, &rates, tape.inputs("force", 3), &mut f);
+            let (rates, mut f) = (tape.inputs("rates", CONSTANTS), tape.inputs::<MOST>("f", velocities));
+            let force = problem.case.is_forced().then_some(tape.inputs("force", 3));
+            problem.case.settings.collision.collide(lattice, unit, &rates, force, &mut f);
             tape.outputs("f", &f[..velocities]);
         });
     let wall = Tape::<S::Float>::traced(

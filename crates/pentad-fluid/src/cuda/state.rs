@@ -5,7 +5,7 @@ use super::passes::Pass;
 use super::source::{self, THREADS};
 use super::tables::{Tables, pitch};
 use crate::case::Forcing;
-use crate::collision::{Rates, TOTALS, unit};
+use crate::collision::{TOTALS, unit};
 use crate::engine::{Measurement, Problem, View, lines, merge_totals};
 use crate::geometry::WallCell;
 use crate::geometry::timeline::{FIELDS, uniform_force};
@@ -114,7 +114,7 @@ impl<S: Storage> State<S> {
         let total_blocks = problem.block.owned.cells().div_ceil(4 * THREADS).min(TOTAL_BLOCKS);
         let host_sums = vec![0.0; TOTALS * (total_blocks + starts.len() - 1) + 4 * problem.samples.len()];
         let constants = Constants {
-            rates: Rates::new(problem.lattice(), problem.case.rates).0,
+            rates: problem.case.collision_constants(),
             force: Default::default(),
             amplitudes: problem.amplitudes::<S>(),
             key: problem.case.noise.map_or_else(bytemuck::Zeroable::zeroed, |noise| noise.key),

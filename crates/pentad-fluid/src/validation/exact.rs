@@ -110,10 +110,10 @@ pub fn taylor_green(backend: &Backend) -> Result<Vec<Comparison>> {
         };
         Ok((2.0 * trial.array("velocity")?.chunks(2).enumerate().map(miss).sum::<f64>()).sqrt() / side as f64)
     };
-    let order = |collision: Collision| {
+    let order = |&collision: &Collision| {
         let order = (error(64, collision)? / error(128, collision)?).log2();
         Ok(Comparison::absolute(
-            format!("order of convergence, {}", format!("{collision:?}").to_uppercase()),
+            format!("order of convergence, {}", collision.name().to_uppercase()),
             order,
             2.0,
             0.1,
@@ -131,7 +131,7 @@ pub fn taylor_green(backend: &Backend) -> Result<Vec<Comparison>> {
         0.0,
         0.1,
     );
-    Ok(vec![order(Collision::Bgk)?, order(Collision::Trt)?, found])
+    Collision::ALL.iter().map(order).chain([Ok(found)]).collect()
 }
 
 /// Walls and forces that change in space and time. The errors are of second order in the wave number.

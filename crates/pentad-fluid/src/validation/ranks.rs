@@ -41,6 +41,7 @@ pub fn three_uneven(backend: &Backend) -> Result<Vec<Comparison>> {
         ["porous", "channel f32", "open", "ramped"].iter().any(|part| name.contains(part))
     });
     let eddies = Initial::new().velocity(["0.05*sin(pi*y/12)", "0.05*sin(pi*x/13)"]);
-    let scenes = scenes.chain([("eddies", Fluid::new(D2Q9, [26, 24]).viscosity(0.02).initial(eddies))]);
-    Ok(scenes.map(|(name, fluid)| compare(backend, name, &fluid, 3)).collect::<Result<Vec<_>>>()?.concat())
+    let scenes =
+        scenes.chain([("eddies".into(), Fluid::new(D2Q9, [26, 24]).viscosity(0.02).initial(eddies))]);
+    Ok(scenes.map(|(name, fluid)| compare(backend, &name, &fluid, 3)).collect::<Result<Vec<_>>>()?.concat())
 }

@@ -1,6 +1,6 @@
 //! One step, as plainly as it can be written. It shares only the formulas and the geometry with the engines.
 
-use crate::collision::{Rates, collide, moments, unit};
+use crate::collision::{moments, unit};
 use crate::engine::Problem;
 use crate::geometry::timeline::{self, uniform_force};
 use crate::lattice::{C, MOST, directions, opposite};
@@ -12,8 +12,8 @@ use pentad_core::number::{Float, Storage};
 /// The populations of state `step`, from those of the state before.
 pub fn step<S: Storage>(problem: &Problem, step: u64, old: &[S]) -> Vec<S> {
     let (case, geometry, lattice) = (&problem.case, &problem.geometry, problem.lattice());
-    let ([nx, ny, _], velocities, rates) =
-        (geometry.size, lattice.velocities(), Rates::new(lattice, case.rates));
+    let ([nx, ny, _], velocities) = (geometry.size, lattice.velocities());
+    let (constants, is_forced) = (case.collision_constants(), case.is_forced());
     let place = |[x, y, z]: [usize; 3]| ((z * ny + y) * nx + x) * velocities;
     let rounded = |value: S::Float| S::narrow(value).widen();
     let entries = geometry.timeline.groups.iter().flat_map(|group| {
@@ -65,7 +65,13 @@ pub fn step<S: Storage>(problem: &Problem, step: u64, old: &[S]) -> Vec<S> {
                     raise(&mut f, density);
                 }
             }
-            collide(lattice, case.operator(), unit::<S>(), &rates, force, &mut f);
+            case.settings.collision.collide(
+                lattice,
+                unit::<S>(),
+                &constants,
+                is_forced.then_some(force),
+                &mut f,
+            );
             if let Some((noise, place)) = case.noise.zip(geometry.step) {
                 let random = noise.numbers(cell, [timed[place], timed[place + 1]]);
                 f = f.map(rounded);

@@ -10,7 +10,7 @@ fn compare_scenes(part_of_name: &str, backend: &Backend, variants: usize) {
     let scenes: Vec<_> = scenes::all().into_iter().filter(|(name, _)| name.contains(part_of_name)).collect();
     assert!(!scenes.is_empty());
     for (name, fluid) in scenes {
-        assert_all_pass(kernels::scene(backend, name, &fluid, variants).unwrap());
+        assert_all_pass(kernels::scene(backend, &name, &fluid, variants).unwrap());
     }
 }
 

@@ -1,11 +1,11 @@
-//! The collision of one cell, written once for every back end.
+//! The populations of one cell, and their moments.
 //!
 //! A population is held as its excess over its rest value, `(f - w) * unit`, which keeps the digits
 //! that carry the flow. `unit` is the reference density in the units of storage.
 
-use crate::lattice::{C, for_pairs, shell};
+use crate::lattice::{C, for_pairs};
 use crate::settings::Lattice;
-use pentad_core::number::{Float, Real, Storage};
+use pentad_core::number::{Real, Storage};
 
 /// The reference density as `S` holds it. The large unit keeps 16-bit numbers out of their subnormals.
 #[inline(always)]
@@ -32,59 +32,6 @@ impl<R: Copy, const N: usize> Site<R> for [R; N] {
     #[inline(always)]
     fn put(&mut self, q: usize, value: R) {
         self[q] = value;
-    }
-}
-
-/// Which form of the collision a case needs.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Operator {
-    /// One rate.
-    Bgk,
-    /// One rate for the even parts of opposite pairs, and one for the odd parts.
-    Trt,
-    /// Two rates, which may be equal, and a body force.
-    Forced,
-}
-
-/// The constants of a collision with the rates ω⁺ (even) and ω⁻ (odd).
-#[derive(Clone, Copy, Debug)]
-pub struct Rates<R>(pub [R; RATES]);
-
-/// The numbers in [`Rates`].
-pub const RATES: usize = 13;
-/// 1 − ω⁺.
-const KEEP: usize = 0;
-/// (1 − ω⁺)/2, then (1 − ω⁻)/2.
-const HALF_KEEP: usize = 1;
-/// ω⁺ w for each shell.
-const EVEN: usize = 3;
-/// 3 ω⁻ w for each shell.
-const ODD: usize = 7;
-/// 2/ω⁺ − 1, then 1/ω⁻ − 1/2: how far the force leads the momentum in the even and the odd parts.
-const LEAD: usize = 11;
-
-impl<T: Float> Rates<T> {
-    /// The constants for the nearest rates at which they are all exact in `T`.
-    ///
-    /// Rounded constants would not sum to one, and mass and momentum would drift at a steady rate.
-    /// In `f32` this moves a rate by at most 2·10⁻⁶.
-    pub fn new(lattice: Lattice, rates: [f64; 2]) -> Self {
-        let (shares, denominator) = lattice.shares();
-        let epsilon = if size_of::<T>() == 4 { f32::EPSILON.into() } else { f64::EPSILON };
-        let grain = epsilon / f64::from(1 << (denominator as u32).trailing_zeros());
-        let most = (2.0 / denominator / grain).ceil() - 1.0;
-        let [even, odd] = rates.map(|rate| (rate / denominator / grain).round().clamp(1.0, most) * grain);
-        let mut constants = [0.0; RATES];
-        constants[KEEP] = 1.0 - even * denominator;
-        constants[HALF_KEEP] = constants[KEEP] / 2.0;
-        constants[HALF_KEEP + 1] = (1.0 - odd * denominator) / 2.0;
-        for (shell, share) in shares.into_iter().enumerate() {
-            constants[EVEN + shell] = even * share;
-            constants[ODD + shell] = 3.0 * odd * share;
-        }
-        constants[LEAD] = 2.0 / (even * denominator) - 1.0;
-        constants[LEAD + 1] = 1.0 / (odd * denominator) - 0.5;
-        Self(constants.map(T::from_f64))
     }
 }
 
@@ -127,57 +74,12 @@ pub fn moments<R: Real>(lattice: Lattice, f: &impl Site<R>) -> (R, [R; 3]) {
 
 /// `vector + factor * force`.
 #[inline(always)]
-fn lead<R: Real>(vector: [R; 3], factor: R, force: [R; 3]) -> [R; 3] {
+pub(super) fn lead<R: Real>(vector: [R; 3], factor: R, force: [R; 3]) -> [R; 3] {
     [
         factor.mul_add(force[0], vector[0]),
         factor.mul_add(force[1], vector[1]),
         factor.mul_add(force[2], vector[2]),
     ]
-}
-
-/// Relaxes a cell towards f_eq = w (ρ + 3 c·j + 9 (c·j)²/2ρ − 3 j²/2ρ).
-///
-/// The force enters as in Guo, Zheng and Shi, Phys. Rev. E 65 (2002) 046308, with j = Σ c f + F/2. Its
-/// source term folds into the equilibrium: the odd part takes j + (1/ω⁻ − 1/2) F for j, and the
-/// even part takes j + (2/ω⁺ − 1) F for one factor of each square.
-#[inline(always)]
-pub fn collide<R: Real>(
-    lattice: Lattice,
-    operator: Operator,
-    unit: f64,
-    Rates(rates): &Rates<R>,
-    force: [R; 3],
-    f: &mut impl Site<R>,
-) {
-    let (excess, mut j) = moments(lattice, f);
-    let (mut j_even, mut j_odd) = (j, j);
-    if operator == Operator::Forced {
-        j = lead(j, excess.lit(0.5), force);
-        (j_even, j_odd) = (lead(j, rates[LEAD], force), lead(j, rates[LEAD + 1], force));
-    }
-    let inverse = (excess.lit(unit) + excess).reciprocal();
-    let mut square = j[0].mul_add(j_even[0], j[2] * j_even[2]);
-    if lattice.dimensions() == 3 {
-        square = j[1].mul_add(j_even[1], square);
-    }
-    let level = (inverse.lit(-1.5) * square).mul_add(inverse, excess);
-    let curve = inverse.lit(4.5) * inverse;
-    f.put(0, rates[KEEP].mul_add(f.get(0), rates[EVEN] * level));
-    for_pairs!(q in lattice {
-        let (a, b) = (f.get(q), f.get(q + 1));
-        let (even_rate, odd_rate) = (rates[EVEN + shell(q)], rates[ODD + shell(q)]);
-        let even = (even_rate * curve).mul_add(along(q, j) * along(q, j_even), even_rate * level);
-        let flux = along(q, j_odd);
-        if operator == Operator::Bgk {
-            f.put(q, rates[KEEP].mul_add(a, odd_rate.mul_add(flux, even)));
-            f.put(q + 1, rates[KEEP].mul_add(b, (-odd_rate).mul_add(flux, even)));
-        } else {
-            let even = rates[HALF_KEEP].mul_add(a + b, even);
-            let odd = rates[HALF_KEEP + 1].mul_add(a - b, odd_rate * flux);
-            f.put(q, even + odd);
-            f.put(q + 1, even - odd);
-        }
-    });
 }
 
 /// The density's relative excess and the velocity of a cell that has just collided under `force`.
@@ -266,61 +168,6 @@ mod tests {
     use crate::lattice::MOST;
 
     const LATTICES: [Lattice; 3] = [Lattice::D2Q9, Lattice::D3Q19, Lattice::D3Q27];
-
-    /// The collision as textbooks write it, on whole populations.
-    fn textbook(lattice: Lattice, [even, odd]: [f64; 2], force: [f64; 3], f: &[f64]) -> Vec<f64> {
-        let dot = |q: usize, v: [f64; 3]| (0..3).map(|a| f64::from(C[q][a]) * v[a]).sum::<f64>();
-        let rho: f64 = f.iter().sum();
-        let momentum = |a: usize| f.iter().zip(C).map(|(f, c)| f * f64::from(c[a])).sum::<f64>();
-        let u = [0, 1, 2].map(|a| (momentum(a) + force[a] / 2.0) / rho);
-        let [uu, uf] = [u, force].map(|v| (0..3).map(|a| u[a] * v[a]).sum::<f64>());
-        let relax = |q: usize| {
-            let (w, cu, cf, back) =
-                (lattice.weight(q), dot(q, u), dot(q, force), f[crate::lattice::opposite(q)]);
-            f[q] - even * ((f[q] + back) / 2.0 - w * rho * (1.0 + 4.5 * cu * cu - 1.5 * uu))
-                - odd * ((f[q] - back) / 2.0 - 3.0 * w * rho * cu)
-                + (1.0 - even / 2.0) * w * (9.0 * cu * cf - 3.0 * uf)
-                + (1.0 - odd / 2.0) * w * 3.0 * cf
-        };
-        (0..f.len()).map(relax).collect()
-    }
-
-    #[test]
-    fn collisions_equal_the_textbook_form() {
-        for lattice in LATTICES {
-            let push = lattice.embed(&[2e-3, -1e-3, 3e-3], 0.0);
-            let forms = [
-                (Operator::Bgk, 1.7, [0.0; 3]),
-                (Operator::Trt, 0.6, [0.0; 3]),
-                (Operator::Forced, 0.6, push),
-            ];
-            for (operator, odd, force) in forms {
-                let mut f: [f64; MOST] = std::array::from_fn(|q| 0.01 * (q as f64 * 2.4).sin());
-                let whole: Vec<_> = (0..lattice.velocities()).map(|q| f[q] + lattice.weight(q)).collect();
-                collide(lattice, operator, 1.0, &Rates::new(lattice, [1.7, odd]), force, &mut f);
-                for (q, expected) in textbook(lattice, [1.7, odd], force, &whole).into_iter().enumerate() {
-                    assert!(
-                        (f[q] + lattice.weight(q) - expected).abs() < 1e-15,
-                        "{lattice:?} {operator:?} {q}"
-                    );
-                }
-            }
-        }
-    }
-
-    #[test]
-    fn single_precision_constants_conserve_exactly() {
-        for (lattice, rate) in
-            LATTICES.into_iter().flat_map(|l| [1e-9, 0.3, 1.85, 1.999_999_9].map(|r| (l, r)))
-        {
-            let rates = Rates::<f32>::new(lattice, [rate, rate]).0.map(f64::from);
-            let all = || 0..lattice.velocities();
-            let mass: f64 = all().map(|q| rates[EVEN + shell(q)]).sum();
-            let momentum: f64 = all().map(|q| rates[ODD + shell(q)] * f64::from(C[q][0].pow(2))).sum();
-            assert_eq!([rates[KEEP] + mass, 2.0 * rates[HALF_KEEP + 1] + momentum], [1.0; 2]);
-            assert!(mass > 0.0 && mass < 2.0 && (mass - rate).abs() < 4e-6);
-        }
-    }
 
     #[test]
     fn more_momentum_takes_one_equilibrium_to_another() {

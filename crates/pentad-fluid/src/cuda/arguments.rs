@@ -6,7 +6,7 @@ use pentad_core::gpu::ConstPointer;
 use pentad_core::random::Key;
 use pentad_core::{cuda_names, cuda_struct, grid};
 
-/// A record of `cells.cuh`, whose length depends on the lattice.
+/// A record of any [`RecordLayout`](super::tables::RecordLayout).
 pub enum PackedRules {}
 
 cuda_names!(PackedRules => "LinkRules");

@@ -10,12 +10,6 @@ constexpr Offset ROW = Offset(Q) * PITCH, LAYER = ROW * NY;
 
 enum Forcing { UNFORCED, CONSTANT, TIMED, FIELD };
 
-struct LinkRules {
-  unsigned cut, open, added, timed, curved;
-  int absorbing;  // the face that absorbs sound here, or -1
-  Real number[Q]; // the gain of that face, then each link's; a timed link's first 32 bits are its place in the timeline's row
-};
-
 INLINE constexpr int opposite(int q) { return q == 0 ? 0 : ((q - 1) ^ 1) + 1; }
 INLINE constexpr int cells_along(int axis) { return axis == 0 ? NX : axis == 1 ? NY : NZ; }
 INLINE constexpr bool wraps(int axis) { return WRAPS >> axis & 1; }

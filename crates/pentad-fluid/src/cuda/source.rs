@@ -1,7 +1,7 @@
 //! Writes the CUDA source of a problem: its constants, then its formulas, traced from the Rust.
 
 use super::arguments::{Constants, Region, Tables};
-use super::tables::{has_walls, pitch};
+use super::tables::{RecordLayout, has_walls, pitch};
 use crate::case::Forcing;
 use crate::case::quantity::evaluate;
 use crate::collision::{
@@ -71,7 +71,7 @@ fn sizes<S: Storage>(problem: &Problem) -> String {
         [0, 1, 2].map(|axis| (0..velocities).map(|q| ((C[q][axis] + 1) as u64) << (2 * q)).sum::<u64>());
     format!(
         "#define UNROLLED _Pragma(\"unroll\")\n#define INLINE __device__ __forceinline__\n\
-         struct LinkRules;\nusing Real = {};\nusing Stored = {};\nusing Offset = {offset};\n{numbers}\
+         using Real = {};\nusing Stored = {};\nusing Offset = {offset};\n{numbers}\
          __device__ __forceinline__ constexpr int velocity(int q, int axis) {{\n  \
          return int((axis == 0 ? {}ull : axis == 1 ? {}ull : {}ull) >> 2 * q & 3) - 1;\n}}\n",
         S::Float::CUDA,
@@ -169,6 +169,7 @@ pub fn common<S: Storage>(problem: &Problem) -> String {
     [
         sizes::<S>(problem),
         random::cuda_source(),
+        RecordLayout::new::<S::Float>(lattice).declaration,
         Tables::<S::Float>::declaration(),
         Constants::<S::Float>::declaration(),
         collision,

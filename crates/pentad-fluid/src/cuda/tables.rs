@@ -2,11 +2,12 @@
 
 use super::arguments;
 use crate::engine::Problem;
-use crate::geometry::{Geometry, LinkRules, Pattern};
-use pentad_core::Result;
-use pentad_core::gpu::{Address, Buffer, Gpu};
+use crate::geometry::{self, Geometry, Pattern};
+use crate::settings::Lattice;
+use pentad_core::gpu::{Address, Buffer, CudaStruct, Gpu};
 use pentad_core::grid::Region;
 use pentad_core::number::{Float, Storage};
+use pentad_core::{Result, cuda_struct};
 use std::collections::HashMap;
 
 /// The words of `cells.cuh`.
@@ -35,18 +36,58 @@ fn fill_words(pattern: &Pattern, words: &mut [u32]) {
         .for_each(|edge| words[edge.x as usize] = edge.record.map_or(edge.cut, |record| RULED | record << 1));
 }
 
-/// Appends a record as `cells.cuh` lays it out.
-fn pack<T: Float>(problem: &Problem, record: &LinkRules, words: &mut Vec<u32>) {
-    let absorber = problem.absorber::<T>(record);
-    let face = absorber.map_or(u32::MAX, |(absorber, _)| absorber.face as u32);
-    words.extend([record.cut, record.open, record.added, record.timed, record.curved, face]);
-    words.extend_from_slice(bytemuck::cast_slice(&[absorber.map_or(T::default(), |(_, gain)| gain)]));
-    for q in 1..problem.lattice().velocities() {
-        let number = if record.numbered() >> q & 1 == 1 { record.number(q) } else { 0.0 };
-        let first = words.len();
-        words.extend_from_slice(bytemuck::cast_slice(&[T::from_f64(number)]));
-        if record.timed >> q & 1 == 1 {
-            words[first] = number as u32;
+/// The number of link `q` as a record holds it.
+fn link_number<T: Float>(rules: &geometry::LinkRules, q: usize) -> T {
+    let number = if rules.numbered() >> q & 1 == 1 { rules.number(q) } else { 0.0 };
+    let mut stored = [T::from_f64(number)];
+    if rules.timed >> q & 1 == 1 {
+        bytemuck::cast_slice_mut(&mut stored)[0] = number as u32;
+    }
+    stored[0]
+}
+
+/// The record that holds a cell's rules on the GPU. Its length depends on the lattice.
+pub struct RecordLayout {
+    /// Its declaration in CUDA.
+    pub declaration: String,
+    /// Appends the words of one.
+    pack: fn(&Problem, &geometry::LinkRules, &mut Vec<u32>),
+}
+
+impl RecordLayout {
+    /// The record of a lattice, with numbers of the type `F`.
+    pub fn new<F: Float>(lattice: Lattice) -> Self {
+        macro_rules! layout {
+            ($lattice:expr) => {{
+                cuda_struct! {
+                    struct LinkRules<T> {
+                        cut: u32,
+                        open: u32,
+                        added: u32,
+                        timed: u32,
+                        curved: u32,
+                        /// The face that absorbs sound here, or -1.
+                        absorbing: i32,
+                        /// The gain of that face, then each link's number. The first 32 bits of a timed link's
+                        /// are its place in the timeline's row.
+                        number: [T; $lattice.velocities()],
+                    }
+                }
+                let pack = |problem: &Problem, rules: &geometry::LinkRules, words: &mut Vec<u32>| {
+                    let geometry::LinkRules { cut, open, added, timed, curved, .. } = *rules;
+                    let absorber = problem.absorber::<F>(rules);
+                    let (absorbing, gain) = absorber.map_or((-1, F::default()), |(it, gain)| (it.face as i32, gain));
+                    let number = std::array::from_fn(|q| if q == 0 { gain } else { link_number(rules, q) });
+                    let record = LinkRules { cut, open, added, timed, curved, absorbing, number };
+                    words.extend_from_slice(bytemuck::cast_slice(&[record]));
+                };
+                Self { declaration: LinkRules::<F>::declaration(), pack }
+            }};
+        }
+        match lattice {
+            Lattice::D2Q9 => layout!(Lattice::D2Q9),
+            Lattice::D3Q19 => layout!(Lattice::D3Q19),
+            Lattice::D3Q27 => layout!(Lattice::D3Q27),
         }
     }
 }
@@ -95,8 +136,8 @@ impl<S: Storage> Tables<S> {
             field.write(first * pitch, &staged)?;
         }
 
-        let mut records = Vec::new();
-        geometry.records.iter().for_each(|record| pack::<S::Float>(problem, record, &mut records));
+        let (mut records, layout) = (Vec::new(), RecordLayout::new::<S::Float>(problem.lattice()));
+        geometry.records.iter().for_each(|record| (layout.pack)(problem, record, &mut records));
         Ok(Self { words, layers: gpu.upload(&layers)?, records: gpu.upload(&records)?, field })
     }
 

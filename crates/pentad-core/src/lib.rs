@@ -22,6 +22,7 @@ pub mod pace;
 pub mod particles;
 pub mod random;
 pub mod report;
+pub mod shape;
 pub mod solver;
 pub mod statistics;
 

@@ -3,10 +3,11 @@
 use super::frame::{Frame, positive};
 use super::quantity::{BATCH, in_batches, thinning};
 use super::scan::not_finite;
-use super::shapes::{Solid, cross, direction, dot};
+use super::shapes::{Solid, direction};
 use crate::settings;
 use pentad_core::expression::Column;
 use pentad_core::grid::Region;
+use pentad_core::shape::{cross, dot};
 use pentad_core::{Error, Result};
 use rayon::prelude::*;
 

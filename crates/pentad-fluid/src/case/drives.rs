@@ -5,11 +5,12 @@ use super::faces::{Condition, Faces};
 use super::frame::Frame;
 use super::quantity::Quantity;
 use super::resistance::{FlowResistance, open_area};
-use super::shapes::{Solid, dot};
+use super::shapes::Solid;
 use super::survey::ValueProfile;
 use super::units::DEFAULT_MACH;
 use crate::lattice::SOUND;
 use pentad_core::Result;
+use pentad_core::shape::dot;
 use std::f64::consts::TAU;
 
 /// The relative change of density that the default time step allows. The velocity is off by as much.

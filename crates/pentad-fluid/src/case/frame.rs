@@ -4,6 +4,7 @@ use crate::settings::{Fluid, Lattice};
 use pentad_core::grid::AXIS_NAMES;
 use pentad_core::number::Real;
 use pentad_core::report::significant;
+use pentad_core::shape::Space;
 use pentad_core::{Error, Result};
 
 /// The most cells along one axis.
@@ -117,16 +118,15 @@ impl Frame {
         ranges.join(", ")
     }
 
+    /// The domain, in positions.
+    pub fn space(&self) -> Space {
+        let size = self.cells.map(|side| side as f64);
+        Space { center: size.map(|side| (side - 1.0) / 2.0), size, periodic: self.periodic }
+    }
+
     /// The way from `from` to the nearest periodic image of `to`.
     pub fn separation(&self, from: [f64; 3], to: [f64; 3]) -> [f64; 3] {
-        [0, 1, 2].map(|axis| {
-            let (gap, length) = (to[axis] - from[axis], self.cells[axis] as f64);
-            if self.periodic[axis] && gap.abs() > length / 2.0 {
-                gap - length * (gap / length).round()
-            } else {
-                gap
-            }
-        })
+        self.space().separation(from, to)
     }
 
     /// The cells around a position, with their weights in a multilinear interpolation.

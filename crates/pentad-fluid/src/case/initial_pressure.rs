@@ -4,9 +4,9 @@ use super::Case;
 use super::faces::{Condition, has_inlet};
 use super::quantity::Quantity;
 use super::resistance::is_solid;
-use super::shapes::dot;
 use super::survey::points;
 use crate::lattice::SOUND;
+use pentad_core::shape::dot;
 
 /// The points at which the domain, and each face, are looked at.
 const POINTS: [usize; 2] = [1 << 12, 1 << 8];

@@ -3,6 +3,7 @@
 mod absorption;
 mod assumptions;
 pub mod bodies;
+mod body_shape;
 pub mod decomposition;
 pub mod drives;
 pub mod faces;

@@ -2,7 +2,7 @@
 
 use super::bodies::Body;
 use super::frame::Frame;
-use super::shapes::{cross, dot};
+use pentad_core::shape::{cross, dot};
 use pentad_core::{Error, Result};
 
 /// How far from a probe at a wall cells are taken, in cells.

@@ -4,6 +4,7 @@ use super::frame::{Frame, one_per_axis};
 use pentad_core::expression::{Column, Expression};
 use pentad_core::grid::Region;
 use pentad_core::number::Real;
+use pentad_core::shape::{self, Coordinates, point_at};
 use pentad_core::{Error, Result};
 use pentad_io::array::Array;
 use pentad_io::value::{ArraySource, Value, Vector};
@@ -11,7 +12,7 @@ use pentad_io::volume::Volume;
 use std::path::Path;
 
 /// The points that are evaluated at once.
-pub const BATCH: usize = 256;
+pub const BATCH: usize = shape::BATCH;
 
 /// How far the spacings of a file's axes may differ, relative to each other, by the rounding of its numbers.
 const SAME_SPACING: f64 = 1e-3;
@@ -238,7 +239,7 @@ impl Quantity {
             }
             Source::Array { .. } => {
                 for (index, value) in values.iter_mut().enumerate() {
-                    *value = self.at(position(positions, index), time);
+                    *value = self.at(point_at(positions, index), time);
                 }
             }
         }
@@ -256,14 +257,6 @@ impl Quantity {
             self.at_many([Column::Each(xs), Column::Same(y as f64), Column::Same(z as f64)], time, values);
         }
     }
-}
-
-/// One of several positions.
-pub fn position(positions: [Column<'_>; 3], index: usize) -> [f64; 3] {
-    positions.map(|column| match column {
-        Column::Same(value) => value,
-        Column::Each(values) => values[index],
-    })
 }
 
 /// An expression at a position.
@@ -294,6 +287,17 @@ pub fn evaluate_many(
         };
     }
     expression.evaluate_many(&columns[..frame.variable_names().len()], values);
+}
+
+/// Shapes are at rest, so their time is 0.
+impl Coordinates for Frame {
+    fn evaluate(&self, expression: &Expression, position: [f64; 3]) -> f64 {
+        evaluate(self, expression, position, 0.0)
+    }
+
+    fn evaluate_many(&self, expression: &Expression, positions: [Column<'_>; 3], values: &mut [f64]) {
+        evaluate_many(self, expression, positions, 0.0, values);
+    }
 }
 
 /// Calls `visit` with the indices of up to [`BATCH`] cells at a time, and the number of those before them.

@@ -8,9 +8,10 @@ use super::frame::Frame;
 use super::quantity::Quantity;
 use super::resistance::is_closed;
 use super::scan::Scan;
-use super::shapes::{Solid, dot};
+use super::shapes::Solid;
 use crate::settings::Fluid;
 use pentad_core::Result;
+use pentad_core::shape::dot;
 
 /// p = `level` + `gradient` · (x − the middle of the domain), in the case's units.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]

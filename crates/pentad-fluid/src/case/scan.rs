@@ -1,10 +1,11 @@
 //! Looks over a setting's values before a run, for its extremes and for what is not finite.
 
 use super::frame::Frame;
-use super::quantity::{BATCH, Quantity, in_batches, position, thinning};
+use super::quantity::{BATCH, Quantity, in_batches, thinning};
 use pentad_core::expression::Column;
 use pentad_core::grid::Region;
 use pentad_core::report::significant;
+use pentad_core::shape::point_at;
 use pentad_core::{Error, Result};
 use rayon::prelude::*;
 
@@ -117,13 +118,13 @@ impl Scan {
                     part.at_many(positions, time, &mut values[..points.len()]);
                     if let (Ok(_), Some(bad)) = (&best, values.iter().position(|value| !value.is_finite())) {
                         best =
-                            Err(not_finite(&part.key, values[bad], &place(position(positions, bad), time)));
+                            Err(not_finite(&part.key, values[bad], &place(point_at(positions, bad), time)));
                     }
                 }
                 for point in 0..points.len() {
                     let value = score(values.each_ref().map(|values| values[point]));
                     if best.as_ref().is_ok_and(|best| value > best.0) {
-                        best = Ok((value, position(positions, point), time));
+                        best = Ok((value, point_at(positions, point), time));
                     }
                 }
             });

@@ -3,8 +3,8 @@
 use super::frame::Frame;
 use super::quantity::Quantity;
 use super::scan::Scan;
-use super::shapes::dot;
 use pentad_core::Result;
+use pentad_core::shape::dot;
 use rayon::prelude::*;
 use std::f64::consts::PI;
 

@@ -3,7 +3,6 @@
 use super::SharedState;
 use super::kernels::Task;
 use super::links::left_at;
-use crate::case::shapes::cross;
 use crate::collision::{TOTALS, flow, summable_momentum, unit};
 use crate::engine::{Flow, Measurement, Problem, lines, merge_totals};
 use crate::geometry::WallCell;
@@ -11,6 +10,7 @@ use crate::lattice::{C, MOST, directions, opposite};
 use crate::rules::curved;
 use pentad_core::grid::{Region, share};
 use pentad_core::number::{Float, Storage};
+use pentad_core::shape::cross;
 use rayon::prelude::*;
 
 /// The cells and the contacts that one thread sums in order.

@@ -76,7 +76,8 @@ impl RecordLayout {
                 let pack = |problem: &Problem, rules: &geometry::LinkRules, words: &mut Vec<u32>| {
                     let geometry::LinkRules { cut, open, added, timed, curved, .. } = *rules;
                     let absorber = problem.absorber::<F>(rules);
-                    let (absorbing, gain) = absorber.map_or((-1, F::default()), |(it, gain)| (it.face as i32, gain));
+                    let (absorbing, gain) =
+                        absorber.map_or((-1, F::default()), |(it, gain)| (it.face as i32, gain));
                     let number = std::array::from_fn(|q| if q == 0 { gain } else { link_number(rules, q) });
                     let record = LinkRules { cut, open, added, timed, curved, absorbing, number };
                     words.extend_from_slice(bytemuck::cast_slice(&[record]));

@@ -4,8 +4,8 @@
 //! closed one none. The body's true share of the pressure is the part along the face, so the difference is added to its
 //! force. Without that, a pipe's wall would be off by a sixth of a cell times its perimeter and the pressure.
 
-use crate::case::shapes::cross;
 use crate::lattice::C;
+use pentad_core::shape::cross;
 
 /// A fluid cell whose pressure counts towards one body's share.
 #[derive(Clone, Copy, Debug)]

@@ -3,10 +3,10 @@
 use crate::case::Case;
 use crate::case::bodies::Body;
 use crate::case::quantity::scattered;
-use crate::case::shapes::{cross, dot};
 use crate::engine::{Measurement, Problem};
 use crate::lattice::{C, directions};
 use pentad_core::grid::AXIS_NAMES;
+use pentad_core::shape::{cross, dot};
 use std::ops::Range;
 
 /// The most cells whose velocities stand for the whole flow in the test for a steady state.

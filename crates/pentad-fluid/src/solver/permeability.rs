@@ -3,9 +3,9 @@
 use super::observables::Observables;
 use crate::case::Case;
 use crate::case::faces::Condition;
-use crate::case::shapes::dot;
 use pentad_core::Warning;
 use pentad_core::report::significant;
+use pentad_core::shape::dot;
 use pentad_core::statistics::{Block, History};
 
 /// The pores' Reynolds number up to which inertia lowers k by under 1%. It takes the highest speed, and √(k/porosity).

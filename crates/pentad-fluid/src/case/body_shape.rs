@@ -1,0 +1,153 @@
+//! What the fluid asks of a shape besides its points.
+
+use super::frame::Frame;
+use super::shapes::OVERLAP;
+use pentad_core::shape::{Ball, Cuboid, Cylinder, Implicit, Shape, Space, dot};
+use pentad_io::array::Array;
+use std::f64::consts::PI;
+
+/// The shape of a body, in positions on the grid. The defaults serve any smooth shape, by sampling it.
+pub trait BodyShape: Shape {
+    /// Whether its walls lie between the cells and need interpolation.
+    fn is_smooth(&self) -> bool {
+        true
+    }
+
+    /// Itself, if it is a box, which may have to be centred on its cells.
+    fn as_box(&self) -> Option<Cuboid> {
+        None
+    }
+
+    /// Its shadow's area along a direction of length 1, where a formula gives it. In 2D that is a width.
+    fn shadow(&self, _frame: &Frame, _along: [f64; 3]) -> Option<f64> {
+        None
+    }
+
+    /// Its width along a direction of length 1, where a formula gives it. A cylinder's is its diameter.
+    fn width(&self, _frame: &Frame, _along: [f64; 3]) -> Option<f64> {
+        None
+    }
+
+    /// The shares of the way between two cells along an axis at which it may lie though it holds neither: so
+    /// many evenly spaced ones, and that of its centre if it is flat.
+    fn between_cells(&self, _axis: usize, count: usize) -> Vec<f64> {
+        evenly_spaced(count).collect()
+    }
+}
+
+/// The middles of so many equal parts of the way from 0 to 1.
+pub fn evenly_spaced(count: usize) -> impl Iterator<Item = f64> {
+    (0..count).map(move |point| (point as f64 + 0.5) / count as f64)
+}
+
+/// Whether a closed face takes off a part of a shape's round side.
+fn is_cut(frame: &Frame, bounds: Cuboid, is_round: impl Fn(usize) -> bool) -> bool {
+    frame.lattice.axes().iter().any(|&a| {
+        let [low, high] = bounds.span(a).map(|end| end + 0.5);
+        is_round(a) && !frame.periodic[a] && (low < -OVERLAP || high > frame.cells[a] as f64 + OVERLAP)
+    })
+}
+
+/// The length inside the domain of a line that reaches `half` both ways from `center`. It passes the faces of the
+/// axes with `images`.
+fn length_inside(frame: &Frame, center: [f64; 3], along: [f64; 3], half: f64, images: [bool; 3]) -> f64 {
+    let (mut from, mut to) = (-half, half);
+    for axis in (0..3).filter(|&axis| along[axis] != 0.0 && !images[axis]) {
+        let side = frame.cells[axis] as f64;
+        let start = if frame.periodic[axis] { -side / 2.0 } else { -0.5 - center[axis] };
+        let [a, b] = [start, start + side].map(|end| end / along[axis]);
+        (from, to) = (from.max(a.min(b)), to.min(a.max(b)));
+    }
+    (to - from).max(0.0)
+}
+
+/// The length inside the domain of each of a box's sides.
+fn sides_inside(frame: &Frame, Cuboid { center, half }: Cuboid) -> [f64; 3] {
+    let directions = [0, 1, 2].map(|axis| [0, 1, 2].map(|a| f64::from(a == axis)));
+    directions.map(|along| length_inside(frame, center, along, dot(half, along), [false; 3]))
+}
+
+impl BodyShape for Ball {
+    fn shadow(&self, frame: &Frame, along: [f64; 3]) -> Option<f64> {
+        let width = self.width(frame, along)?;
+        Some(if frame.lattice.dimensions() == 2 { width } else { PI * self.radius * self.radius })
+    }
+
+    fn width(&self, frame: &Frame, _: [f64; 3]) -> Option<f64> {
+        (!is_cut(frame, self.bounds()?, |_| true)).then_some(2.0 * self.radius)
+    }
+}
+
+impl BodyShape for Cuboid {
+    fn as_box(&self) -> Option<Cuboid> {
+        Some(*self)
+    }
+
+    fn shadow(&self, frame: &Frame, along: [f64; 3]) -> Option<f64> {
+        let sides = sides_inside(frame, *self);
+        Some((0..3).map(|a| along[a].abs() * sides[(a + 1) % 3] * sides[(a + 2) % 3]).sum())
+    }
+
+    fn width(&self, frame: &Frame, along: [f64; 3]) -> Option<f64> {
+        Some(dot(along.map(f64::abs), sides_inside(frame, *self)))
+    }
+
+    fn between_cells(&self, axis: usize, _: usize) -> Vec<f64> {
+        Vec::from_iter((self.half[axis] <= 0.5).then_some(self.center[axis].rem_euclid(1.0)))
+    }
+}
+
+impl BodyShape for Cylinder {
+    fn shadow(&self, frame: &Frame, along: [f64; 3]) -> Option<f64> {
+        let Self { center, axis, radius, half, images } = *self;
+        let (length, cosine) =
+            (length_inside(frame, center, axis, half, images), dot(axis, along).abs().min(1.0));
+        Some(
+            self.width(frame, along)? * length * (1.0 - cosine * cosine).sqrt()
+                + PI * radius * radius * cosine,
+        )
+    }
+
+    fn width(&self, frame: &Frame, _: [f64; 3]) -> Option<f64> {
+        (!is_cut(frame, self.bounds()?, |a| self.axis[a] == 0.0)).then_some(2.0 * self.radius)
+    }
+
+    fn between_cells(&self, axis: usize, count: usize) -> Vec<f64> {
+        evenly_spaced(count).chain((self.half <= 0.5).then_some(self.center[axis].rem_euclid(1.0))).collect()
+    }
+}
+
+impl BodyShape for Implicit<Frame> {}
+
+/// Whole cells: those that are not zero in an array, or dark in a picture.
+#[derive(Debug)]
+pub struct Mask {
+    /// A value for each cell.
+    pub array: Array,
+    /// The cells along each axis.
+    pub cells: [usize; 3],
+    /// Whether the other cells are the solid ones.
+    pub invert: bool,
+}
+
+impl Shape for Mask {
+    fn contains(&self, _: &Space, position: [f64; 3]) -> bool {
+        let [x, y, z] = [0, 1, 2].map(|a| (position[a].round() as usize).min(self.cells[a] - 1));
+        let value = self.array.get((z * self.cells[1] + y) * self.cells[0] + x);
+        self.invert != if self.array.is_picture() { value > 0.5 } else { value != 0.0 }
+    }
+
+    fn bounds(&self) -> Option<Cuboid> {
+        None
+    }
+}
+
+impl BodyShape for Mask {
+    fn is_smooth(&self) -> bool {
+        false
+    }
+
+    fn between_cells(&self, _: usize, _: usize) -> Vec<f64> {
+        Vec::new()
+    }
+}

@@ -1,12 +1,12 @@
 //! The structs that the fluid's kernels take.
 
-use crate::collision::RATES;
+use crate::collision::CONSTANTS;
 use crate::noise::Amplitudes;
 use pentad_core::gpu::ConstPointer;
 use pentad_core::random::Key;
 use pentad_core::{cuda_names, cuda_struct, grid};
 
-/// A record of `cells.cuh`, whose length depends on the lattice.
+/// A record of any [`RecordLayout`](super::tables::RecordLayout).
 pub enum PackedRules {}
 
 cuda_names!(PackedRules => "LinkRules");
@@ -26,7 +26,8 @@ cuda_struct! {
 cuda_struct! {
     /// The numbers of the collision.
     pub struct Constants<T> {
-        pub rates: [T; RATES],
+        /// The operator's constants, in the order of their declaration.
+        pub rates: [T; CONSTANTS],
         /// The force, if it is the same in all cells and steps.
         pub force: [T; 3],
         pub amplitudes: Amplitudes<T>,

@@ -1,12 +1,11 @@
 //! Writes the CUDA source of a problem: its constants, then its formulas, traced from the Rust.
 
 use super::arguments::{Constants, Region, Tables};
-use super::tables::{has_walls, pitch};
+use super::tables::{RecordLayout, has_walls, pitch};
 use crate::case::Forcing;
 use crate::case::quantity::evaluate;
 use crate::collision::{
-    RATES, Rates, TOTALS, add_momentum, collide, equilibrium, flow, moments, pushed, summable_momentum,
-    tally, unit,
+    CONSTANTS, TOTALS, add_momentum, equilibrium, flow, moments, pushed, summable_momentum, tally, unit,
 };
 use crate::engine::{Problem, View};
 use crate::geometry::timeline::{self, FIELDS};
@@ -72,7 +71,7 @@ fn sizes<S: Storage>(problem: &Problem) -> String {
         [0, 1, 2].map(|axis| (0..velocities).map(|q| ((C[q][axis] + 1) as u64) << (2 * q)).sum::<u64>());
     format!(
         "#define UNROLLED _Pragma(\"unroll\")\n#define INLINE __device__ __forceinline__\n\
-         struct LinkRules;\nusing Real = {};\nusing Stored = {};\nusing Offset = {offset};\n{numbers}\
+         using Real = {};\nusing Stored = {};\nusing Offset = {offset};\n{numbers}\
          __device__ __forceinline__ constexpr int velocity(int q, int axis) {{\n  \
          return int((axis == 0 ? {}ull : axis == 1 ? {}ull : {}ull) >> 2 * q & 3) - 1;\n}}\n",
         S::Float::CUDA,
@@ -150,8 +149,9 @@ pub fn common<S: Storage>(problem: &Problem) -> String {
     let velocities = lattice.velocities();
     let collision =
         Tape::<S::Float>::traced("void collide(const Real* rates, const Real* force, Real* f)", |tape| {
-            let (rates, mut f) = (Rates(tape.inputs("rates", RATES)), tape.inputs::<MOST>("f", velocities));
-            collide(lattice, problem.case.operator(), unit, &rates, tape.inputs("force", 3), &mut f);
+            let (rates, mut f) = (tape.inputs("rates", CONSTANTS), tape.inputs::<MOST>("f", velocities));
+            let force = problem.case.is_forced().then_some(tape.inputs("force", 3));
+            problem.case.settings.collision.collide(lattice, unit, &rates, force, &mut f);
             tape.outputs("f", &f[..velocities]);
         });
     let wall = Tape::<S::Float>::traced(
@@ -169,6 +169,7 @@ pub fn common<S: Storage>(problem: &Problem) -> String {
     [
         sizes::<S>(problem),
         random::cuda_source(),
+        RecordLayout::new::<S::Float>(lattice).declaration,
         Tables::<S::Float>::declaration(),
         Constants::<S::Float>::declaration(),
         collision,

@@ -32,6 +32,23 @@ pub fn not_negative(key: impl Display, value: f64) -> Result<f64> {
     Err(refusal(key, format!("{value:?} is not a number from 0 up"), "give 0 or more"))
 }
 
+/// The checks of the keys in one table, such as `pair.0.yukawa`.
+pub struct Keys(pub String);
+
+impl Keys {
+    pub fn refusal(&self, key: &str, message: impl Into<String>, remedy: impl Into<String>) -> Error {
+        refusal(format_args!("{}.{key}", self.0), message, remedy)
+    }
+
+    pub fn positive(&self, key: &str, value: f64) -> Result<f64> {
+        positive(format_args!("{}.{key}", self.0), value)
+    }
+
+    pub fn not_negative(&self, key: &str, value: f64) -> Result<f64> {
+        not_negative(format_args!("{}.{key}", self.0), value)
+    }
+}
+
 /// A number of steps between events, with its default filled in.
 pub fn interval(key: &str, length: &mut Option<Length>, usual: u64, time_step: f64) -> Result<u64> {
     let steps = length.unwrap_or(usual.into()).interval(time_step, &format!("particles.{key}"))?;

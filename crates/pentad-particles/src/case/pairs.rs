@@ -1,9 +1,10 @@
 //! From the entries of `particles.pair` to coefficients for every pair of types.
 
-use super::checks::{blame, not_negative, positive, refusal, type_index};
+use super::checks::{Keys, blame, positive, refusal, type_index};
 use super::start::Start;
 use super::table::{self, Row, Tables};
-use crate::potential::{CUTOFF_SQUARED, Coefficients, ENERGY_SHIFT, FORCE_SHIFT, Form, Pairs, Term};
+use crate::potential::{CLOSED_FORMS, Checked, Form, Pairs, Term};
+use crate::potential::{CUTOFF_SQUARED, Coefficients, ENERGY_SHIFT, FORCE_SHIFT, coefficients};
 use crate::settings::{LennardJones, Mixing, Pair, Particles, Shift, Units};
 use pentad_core::Result;
 use pentad_core::expression::Expression;
@@ -52,15 +53,6 @@ pub struct Resolved {
     pub mixed: Vec<[usize; 2]>,
 }
 
-fn coefficients(cutoff: f64, [a, b, c, d]: [f64; 4]) -> Coefficients<f64> {
-    [cutoff * cutoff, a, b, c, 0.0, 0.0, d, 0.0]
-}
-
-fn lennard_jones(&LennardJones { epsilon, sigma, cutoff }: &LennardJones) -> Coefficients<f64> {
-    let strength = 4.0 * epsilon * sigma.powi(12);
-    coefficients(cutoff, [12.0 * strength, 0.5 / sigma.powi(6), strength, 0.0])
-}
-
 fn pieces(
     index: usize,
     entry: &mut Pair,
@@ -80,41 +72,16 @@ fn pieces(
         shift,
         has_tail: false,
     };
-    let mixable = |kind, potential: LennardJones| -> Result<Piece> {
-        not_negative(key(&format!("{kind}.epsilon")), potential.epsilon)?;
-        positive(key(&format!("{kind}.sigma")), potential.sigma)?;
-        positive(key(&format!("{kind}.cutoff")), potential.cutoff)?;
-        let plain = piece(kind, Form::LennardJones, lennard_jones(&potential));
-        Ok(Piece { term: "lennard_jones".into(), mixable: Some(potential), ..plain })
-    };
-    if let Some(potential) = &entry.lennard_jones {
-        pieces.push(Piece { has_tail, ..mixable("lennard_jones", potential.clone())? });
-    }
-    if let Some(wca) = &entry.wca {
-        let potential = LennardJones::new(wca.epsilon, wca.sigma, 2f64.powf(1.0 / 6.0) * wca.sigma);
-        pieces.push(Piece { shift: Shift::Energy, ..mixable("wca", potential)? });
-    }
-    if let Some(yukawa) = &entry.yukawa {
-        let numbers = [yukawa.strength, not_negative(key("yukawa.kappa"), yukawa.kappa)?, 0.0, 0.0];
-        pieces.push(piece(
-            "yukawa",
-            Form::Yukawa,
-            coefficients(positive(key("yukawa.cutoff"), yukawa.cutoff)?, numbers),
-        ));
-    }
-    if let Some(repulsion) = &mut entry.repulsion {
-        let cutoff = positive(key("repulsion.cutoff"), repulsion.cutoff)?;
-        let least =
-            positive(key("repulsion.min_distance"), *repulsion.min_distance.get_or_insert(cutoff / 100.0))?;
-        if least >= cutoff {
-            return Err(refusal(key("repulsion.min_distance"), "this is not below the cutoff", "give less"));
-        }
-        let compliance = positive(key("repulsion.compliance"), *repulsion.compliance.get_or_insert(1.0))?;
-        pieces.push(piece(
-            "repulsion",
-            Form::Repulsion,
-            coefficients(cutoff, [cutoff, least * least, compliance, 0.0]),
-        ));
+    for listed in CLOSED_FORMS {
+        let Some(checked) = (listed.check)(entry, &Keys(key(listed.key))) else { continue };
+        let Checked { form, coefficients, shift: own_shift, lennard_jones: mixable } = checked?;
+        pieces.push(Piece {
+            term: if mixable.is_some() { "lennard_jones" } else { listed.key }.into(),
+            mixable,
+            shift: own_shift.unwrap_or(shift),
+            has_tail: has_tail && listed.key == "lennard_jones",
+            ..piece(listed.key, form, coefficients)
+        });
     }
     if let Some(settings) = &mut entry.table {
         settings.file.make_absolute(folder);
@@ -147,18 +114,22 @@ fn pieces(
                 "make them coarser",
             ));
         }
-        pieces.push(piece("table", Form::Table, coefficients(cutoff, numbers)));
+        pieces.push(piece("table", Form::Table, coefficients((cutoff, numbers))));
     }
     if let Some(formula) = &entry.expression {
         let energy = Expression::parse(&formula.energy, &["r"]).map_err(blame(key("expression.energy")))?;
         let slope = energy.derivative(0).map_err(blame(key("expression.energy")))?;
         let cutoff = positive(key("expression.cutoff"), formula.cutoff)?;
-        let plain =
-            piece("expression", Form::Expression(Box::new([energy, slope])), coefficients(cutoff, [0.0; 4]));
+        let plain = piece(
+            "expression",
+            Form::Expression(Box::new([energy, slope])),
+            coefficients((cutoff, [0.0; 4])),
+        );
         pieces.push(Piece { term: format!("= {}", formula.energy), ..plain });
     }
     if pieces.is_empty() != (entry.ideal == Some(true)) {
-        let remedy = "give lennard_jones, wca, yukawa, repulsion, table or expression, or else ideal = true";
+        let keys = Vec::from_iter(CLOSED_FORMS.iter().map(|listed| listed.key)).join(", ");
+        let remedy = format!("give {keys}, table or expression, or else ideal = true");
         let message =
             if pieces.is_empty() { "the entry has no potential" } else { "an ideal pair has no potential" };
         return Err(refusal(format_args!("pair.{index}"), message, remedy));
@@ -182,7 +153,7 @@ fn mix(rule: Mixing, first: &[Piece], second: &[Piece]) -> Option<Vec<Piece>> {
         );
         let agree = (one.kind, one.shift, one.has_tail) == (other.kind, other.shift, other.has_tail);
         agree.then(|| Piece {
-            coefficients: lennard_jones(&potential),
+            coefficients: coefficients(potential.unchecked_coefficients()),
             mixable: Some(potential),
             ..one.clone()
         })

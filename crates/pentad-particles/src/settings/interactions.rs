@@ -1,5 +1,6 @@
 //! The entries of `particles.pair`, `particles.bond` and `particles.angle`.
 
+use super::{Pair, Wca};
 use pentad_core::setters;
 use pentad_io::value::{ArrayName, ArraySource};
 use schemars::JsonSchema;
@@ -17,43 +18,14 @@ pub enum TypeName {
     Name(String),
 }
 
-/// Potentials between two types. An entry without `types` holds for the pairs that no other entry names.
-/// Potentials of different kinds for the same pair add up.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
-#[non_exhaustive]
-pub struct Pair {
-    /// The two types, in any order.
-    pub types: Option<[TypeName; 2]>,
-    /// 4ε((σ/r)¹² − (σ/r)⁶).
-    pub lennard_jones: Option<LennardJones>,
-    /// Its repulsive part, raised by ε and cut at 2^(1/6) σ.
-    pub wca: Option<Wca>,
-    /// A e^(−κr)/r.
-    pub yukawa: Option<Yukawa>,
-    /// The repulsion of Berkeley's CS267, with the force (c/r − 1)/(r × compliance) inside the cutoff c.
-    pub repulsion: Option<Repulsion>,
-    /// Tabulated energies.
-    pub table: Option<Table>,
-    /// Any formula in `r`.
-    pub expression: Option<Formula>,
-    /// Says that the types do not interact.
-    pub ideal: Option<bool>,
-    /// What is made to vanish at the cutoff.
-    pub shift: Shift,
-    /// Adds to the energy and the pressure what an unshifted Lennard-Jones potential gives beyond the cutoff in a
-    /// uniform fluid.
-    pub tail_correction: bool,
-}
-
 /// Defines a potential's settings, with a constructor from those that are required, and makes an entry of it.
-macro_rules! potential {
+macro_rules! parameters {
     ($(#[$comment:meta])* $name:ident in $entry:ident.$key:ident {
         $($(#[$about:meta])* $field:ident: $kind:ty,)*
         $(; $($(#[$about_optional:meta])* $optional:ident: $optional_kind:ty,)*)?
     }) => {
         $(#[$comment])*
-        #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+        #[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize, schemars::JsonSchema)]
         #[serde(deny_unknown_fields)]
         #[non_exhaustive]
         pub struct $name {
@@ -67,10 +39,10 @@ macro_rules! potential {
                 Self { $($field: $field.into(),)* $($($optional: None,)*)? }
             }
 
-            $(setters!($($optional: $optional_kind),*);)?
+            $(pentad_core::setters!($($optional: $optional_kind),*);)?
         }
 
-        impl From<$name> for $entry {
+        impl From<$name> for $crate::settings::$entry {
             fn from(potential: $name) -> Self {
                 Self { $key: Some(potential), ..Self::default() }
             }
@@ -78,54 +50,9 @@ macro_rules! potential {
     };
 }
 
-potential! {
-    /// The Lennard-Jones potential.
-    LennardJones in Pair.lennard_jones {
-        /// The depth ε.
-        epsilon: f64,
-        /// The diameter σ.
-        sigma: f64,
-        /// The distance from which it is zero.
-        cutoff: f64,
-    }
-}
+pub(crate) use parameters;
 
-potential! {
-    /// The Weeks–Chandler–Andersen potential.
-    Wca in Pair.wca {
-        /// The energy ε.
-        epsilon: f64,
-        /// The diameter σ.
-        sigma: f64,
-    }
-}
-
-potential! {
-    /// The screened Coulomb potential.
-    Yukawa in Pair.yukawa {
-        /// A, an energy times a length.
-        strength: f64,
-        /// The inverse screening length κ.
-        kappa: f64,
-        /// The distance from which it is zero.
-        cutoff: f64,
-    }
-}
-
-potential! {
-    /// A soft repulsion.
-    Repulsion in Pair.repulsion {
-        /// The distance from which it is zero.
-        cutoff: f64,
-        ;
-        /// The inverse of an energy. The default is 1.
-        compliance: f64,
-        /// Closer than this, the force falls in proportion to the distance. The default is a hundredth of the cutoff.
-        min_distance: f64,
-    }
-}
-
-potential! {
+parameters! {
     /// Cubics through tabulated energies. Particles that come closer than the first distance stop the run.
     Table in Pair.table {
         /// Rows of the distance, the energy and optionally the force, as text, a LAMMPS table or an array.
@@ -143,7 +70,7 @@ potential! {
     }
 }
 
-potential! {
+parameters! {
     /// A potential whose force is found by differentiating it.
     Formula in Pair.expression {
         /// The energy, in `r`.
@@ -193,7 +120,7 @@ pub struct Bond {
     pub wca: Option<Wca>,
 }
 
-potential! {
+parameters! {
     /// A spring.
     HarmonicBond in Bond.harmonic {
         /// k, which is twice LAMMPS's K.
@@ -203,7 +130,7 @@ potential! {
     }
 }
 
-potential! {
+parameters! {
     /// A finitely extensible spring.
     Fene in Bond.fene {
         /// k.
@@ -226,7 +153,7 @@ pub struct Angle {
     pub cosine: Option<Cosine>,
 }
 
-potential! {
+parameters! {
     /// A spring on the angle at the vertex.
     HarmonicAngle in Angle.harmonic {
         /// k for angles in radians, which is twice LAMMPS's K.
@@ -236,7 +163,7 @@ potential! {
     }
 }
 
-potential! {
+parameters! {
     /// The bending energy of a worm-like chain.
     Cosine in Angle.cosine {
         /// k.

@@ -2,9 +2,11 @@
 
 mod interactions;
 
-pub use interactions::{Angle, Bond, Mixing, Pair, Shift, TypeName};
-pub use interactions::{Cosine, Fene, Formula, HarmonicAngle, HarmonicBond};
-pub use interactions::{LennardJones, Repulsion, Table, Wca, Yukawa};
+pub use crate::potential::settings::*;
+pub use interactions::{Angle, Bond, Cosine, Fene, HarmonicAngle, HarmonicBond};
+pub use interactions::{Formula, Mixing, Shift, Table, TypeName};
+
+pub(crate) use interactions::parameters;
 
 use pentad_core::setters;
 use pentad_core::solver::Length;

@@ -2,6 +2,7 @@
 
 use super::scenes::{cubic, fcc, melt, well};
 use super::trial::{Trial, largest_difference};
+use crate::potential::CLOSED_FORMS;
 use crate::settings::*;
 use pentad_core::Result;
 use pentad_core::backend::Backend;
@@ -41,30 +42,14 @@ pub fn potentials(backend: &Backend) -> Result<Vec<Comparison>> {
     let places = [[0.0, 0.0, 1.2], [0.0; 3], [0.5184, 0.6912, -0.252]];
     let (near, far, theta) = (0.9_f64, 1.2_f64, (-0.28_f64).acos());
     let lj = |r: f64| 4.0 * 0.7 * ((0.95 / r).powi(12) - (0.95 / r).powi(6));
-    let lj_slope = |r: f64| 4.0 * 0.7 * (6.0 * (0.95 / r).powi(6) - 12.0 * (0.95 / r).powi(12)) / r;
     let both = |energy: &dyn Fn(f64) -> f64| energy(near) + energy(far);
     let morse = |r: f64| (1.0 - (-3.0 * (r - 1.1)).exp()).powi(2) - 1.0;
     let pair = |pair: Pair| Particles::default().pair(pair);
-    let lennard_jones = |shift| pair(Pair::from(LennardJones::new(0.7, 0.95, 1.5)).shift(shift));
     let no_pairs = || pair(Pair::ideal());
     let bent = |angle: Angle| no_pairs().bond(HarmonicBond::new(0, 1)).angle(angle);
-    let table = [
-        ("Lennard-Jones", lennard_jones(Shift::None), both(&lj), 1e-12),
-        ("shifted", lennard_jones(Shift::Energy), both(&|r| lj(r) - lj(1.5)), 1e-12),
-        (
-            "force-shifted",
-            lennard_jones(Shift::Force),
-            both(&|r| lj(r) - lj(1.5) - (r - 1.5) * lj_slope(1.5)),
-            1e-12,
-        ),
-        ("WCA", pair(Wca::new(0.7, 0.95).into()), lj(near) + 0.7, 1e-12),
-        ("Yukawa", pair(Yukawa::new(2, 0.6, 1.5).into()), both(&|r| 2.0 * (-0.6 * r).exp() / r), 1e-12),
-        (
-            "repulsion",
-            pair(Repulsion::new(1.5).compliance(0.5).into()),
-            both(&|r| 2.0 * (1.5 / r - 1.0 + (r / 1.5).ln())),
-            1e-12,
-        ),
+    let samples = CLOSED_FORMS.iter().flat_map(|listed| (listed.samples)());
+    let closed_forms = samples.map(|sample| (sample.name, pair(sample.pair), both(&sample.energy), 1e-12));
+    let others = [
         // Cubics on intervals of 0.005 are good to h⁴U⁗/384.
         ("table", pair(well(3)?.cutoff(1.5).into()), both(&morse), 2e-8),
         ("table without forces", pair(well(2)?.cutoff(1.5).into()), both(&morse), 2e-8),
@@ -97,7 +82,7 @@ pub fn potentials(backend: &Backend) -> Result<Vec<Comparison>> {
     // Along this direction every distance and the angle change.
     let (direction, shift) = ([0.3, -0.5, 0.7, -0.2, 0.1, -0.6, 0.9, 0.4, 0.8], 1e-5);
     let mut comparisons = Vec::new();
-    for (name, potentials, energy, tolerance) in table {
+    for (name, potentials, energy, tolerance) in closed_forms.chain(others) {
         let moved = |by: f64| -> Result<Trial> {
             let positions = [0, 1, 2]
                 .map(|index| [0, 1, 2].map(|axis| places[index][axis] + by * direction[3 * index + axis]));

@@ -3,8 +3,24 @@
 //! Each returns `[force_over_r, energy]` from r². `force_over_r` is −U′(r)/r (`fpair` in LAMMPS), so the force on a
 //! particle is that times its position minus the other's.
 
+mod closed_form;
+
+pub use closed_form::{ClosedForm, Sample};
+pub use lennard_jones::lennard_jones;
+
+use crate::case::checks::Keys;
+use crate::settings::{LennardJones, Pair, Shift};
+use closed_form::closed_forms;
+use pentad_core::Result;
 use pentad_core::expression::Expression;
-use pentad_core::number::{Real, elementary};
+use pentad_core::number::Real;
+
+closed_forms! {
+    lennard_jones: LennardJones = "4ε((σ/r)¹² − (σ/r)⁶).";
+    wca: Wca = "Its repulsive part, raised by ε and cut at 2^(1/6) σ.";
+    yukawa: Yukawa = "A e^(−κr)/r.";
+    repulsion: Repulsion = "The repulsion of Berkeley's CS267, with the force (c/r − 1)/(r × compliance) inside the cutoff c.";
+}
 
 /// The numbers of one term for one pair of types: the square of the cutoff, which is 0 where the term does
 /// not act, three that its [`Form`] explains, the two shifts, and a fourth of the form.
@@ -16,19 +32,37 @@ pub const ENERGY_SHIFT: usize = 4;
 /// What is taken off the force.
 pub const FORCE_SHIFT: usize = 5;
 
-/// A kind of potential, with coefficients a, b, c and d.
-#[derive(Clone, Debug)]
-pub enum Form {
-    /// −U′/r = a r⁻⁸ (r⁻⁶ − b), with a = 48εσ¹² and b = 1/(2σ⁶). U = c r⁻⁶ (r⁻⁶ − 2b), with c = 4εσ¹².
-    LennardJones,
-    /// U = a e^(−br)/r.
-    Yukawa,
-    /// −U′/r = (a/r − 1)/(r² c), which is held constant below r² = b.
-    Repulsion,
-    /// Cubics on d + 1 intervals from r = a, b to a unit of length, the first of which is knot c.
-    Table,
-    /// U(r) and U′(r).
-    Expression(Box<[Expression; 2]>),
+/// Lays out a cutoff and the four numbers of a form, without shifts.
+pub fn coefficients((cutoff, [a, b, c, d]): (f64, [f64; 4])) -> Coefficients<f64> {
+    [cutoff * cutoff, a, b, c, 0.0, 0.0, d, 0.0]
+}
+
+/// A line of the list of closed forms.
+pub struct Listed {
+    /// Its key in an entry.
+    pub key: &'static str,
+    /// Checks it, if the entry has it.
+    pub check: fn(&mut Pair, &Keys) -> Option<Result<Checked>>,
+    pub samples: fn() -> Vec<Sample>,
+}
+
+/// A closed form whose parameters have passed their check.
+pub struct Checked {
+    pub form: Form,
+    pub coefficients: Coefficients<f64>,
+    /// See [`ClosedForm::SHIFT`].
+    pub shift: Option<Shift>,
+    /// See [`ClosedForm::as_lennard_jones`].
+    pub lennard_jones: Option<LennardJones>,
+}
+
+impl Checked {
+    fn new<P: ClosedForm>(potential: &mut P, form: Form, keys: &Keys) -> Result<Self> {
+        let coefficients = coefficients(potential.coefficients(keys)?);
+        let lennard_jones = potential.as_lennard_jones();
+        let form = if lennard_jones.is_some() { Form::LennardJones } else { form };
+        Ok(Self { form, coefficients, shift: P::SHIFT, lennard_jones })
+    }
 }
 
 /// One form, for the pairs of types that have it.
@@ -57,34 +91,6 @@ pub trait Lookup<R> {
     fn values(&self, expressions: &[Expression; 2], r: R) -> [R; 2];
 }
 
-#[inline(always)]
-pub fn lennard_jones<R: Real>(r2: R, a: R, b: R, c: R) -> [R; 2] {
-    let i2 = r2.reciprocal();
-    let i4 = i2 * i2;
-    let excess = i4.mul_add(i2, -b);
-    [i4 * i4 * excess * a, i4 * i2 * (excess - b) * c]
-}
-
-#[inline(always)]
-fn yukawa<R: Real>(r2: R, a: R, b: R) -> [R; 2] {
-    let r = r2.sqrt();
-    let inverse = r.reciprocal();
-    let energy = a * elementary::exp(-(b * r)) * inverse;
-    [energy * (b + inverse) * inverse, energy]
-}
-
-/// Stored runs go on bit for bit only while these operations keep their order.
-#[inline(always)]
-fn repulsion<R: Real>(r2: R, range: R, least_r2: R, compliance: R) -> [R; 2] {
-    let (one, held) = (r2.lit(1.0), R::select(r2.less(least_r2), least_r2, r2));
-    let ratio = range / held.sqrt();
-    let force_over_r = (ratio - one) / held / compliance;
-    [
-        force_over_r,
-        (ratio - one - elementary::ln(ratio)) / compliance + r2.lit(0.5) * force_over_r * (held - r2),
-    ]
-}
-
 /// Below the first distance a table knows nothing, so the result is not a number.
 #[inline(always)]
 fn table<R: Real>(r2: R, c: &Coefficients<R>, lookup: &impl Lookup<R>) -> [R; 2] {
@@ -97,22 +103,11 @@ fn table<R: Real>(r2: R, c: &Coefficients<R>, lookup: &impl Lookup<R>) -> [R; 2]
     [-(slope * c[2] * r.reciprocal()), k3.mul_add(t, k2).mul_add(t, k1).mul_add(t, k0)]
 }
 
-impl Form {
-    /// Returns the force over r and the energy, without shifts or cutoff.
-    #[inline(always)]
-    pub fn evaluate<R: Real>(&self, r2: R, c: &Coefficients<R>, lookup: &impl Lookup<R>) -> [R; 2] {
-        match self {
-            Self::LennardJones => lennard_jones(r2, c[1], c[2], c[3]),
-            Self::Yukawa => yukawa(r2, c[1], c[2]),
-            Self::Repulsion => repulsion(r2, c[1], c[2], c[3]),
-            Self::Table => table(r2, c, lookup),
-            Self::Expression(expressions) => {
-                let r = r2.sqrt();
-                let [energy, slope] = lookup.values(expressions, r);
-                [-(slope * r.reciprocal()), energy]
-            }
-        }
-    }
+#[inline(always)]
+fn expression<R: Real>(r2: R, expressions: &[Expression; 2], lookup: &impl Lookup<R>) -> [R; 2] {
+    let r = r2.sqrt();
+    let [energy, slope] = lookup.values(expressions, r);
+    [-(slope * r.reciprocal()), energy]
 }
 
 /// Applies the shifts to a force over r and an energy.

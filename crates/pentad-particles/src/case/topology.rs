@@ -1,9 +1,9 @@
 //! The bonded topology (bonds, angles and exclusions), and its potentials.
 
-use super::checks::{not_negative, numbered, positive, refusal, type_index};
+use super::checks::{numbered, refusal, type_index};
 use super::start::Start;
 use crate::bonded::slot;
-use crate::settings::{Angle, Bond, Particles, TypeName};
+use crate::settings::{Particles, TypeName};
 use crate::store::{BondedTerm, BondedTerms};
 use pentad_core::Result;
 use pentad_core::communicator::Communicator;
@@ -198,74 +198,21 @@ impl Kinds {
 
 /// The coefficients of each type of bond. One without a longest length has an infinite one.
 pub fn bonds(settings: &Particles, kinds: &Kinds) -> Result<Vec<[f64; 8]>> {
-    let coefficients = |index: usize, bond: &Bond| {
-        let key = |name: &str| format!("bond.{index}.{name}");
-        let mut c = [0.0; 8];
-        c[slot::LONGEST_SQUARED] = f64::INFINITY;
-        if let Some(spring) = &bond.harmonic {
-            c[slot::STIFFNESS] = not_negative(key("harmonic.stiffness"), spring.stiffness)?;
-            c[slot::LENGTH] = not_negative(key("harmonic.length"), spring.length)?;
-        }
-        if let Some(fene) = &bond.fene {
-            c[slot::FENE_STIFFNESS] = positive(key("fene.stiffness"), fene.stiffness)?;
-            c[slot::LONGEST_SQUARED] = positive(key("fene.max_length"), fene.max_length)?.powi(2);
-        }
-        if let Some(interior) = &bond.wca {
-            let (epsilon, sigma) = (
-                not_negative(key("wca.epsilon"), interior.epsilon)?,
-                positive(key("wca.sigma"), interior.sigma)?,
-            );
-            let range_squared = 2f64.cbrt() * sigma * sigma;
-            c[slot::CORE..].copy_from_slice(&[
-                48.0 * epsilon * sigma.powi(12),
-                0.5 / sigma.powi(6),
-                range_squared,
-                epsilon,
-            ]);
-        }
-        if bond.harmonic.is_none() && bond.fene.is_none() {
-            return Err(refusal(
-                format_args!("bond.{index}"),
-                "the entry has no spring",
-                "add harmonic or fene",
-            ));
-        }
-        Ok(c)
-    };
-    let entries =
-        settings.bond.iter().enumerate().map(|(index, bond)| Ok((&bond.r#type, coefficients(index, bond)?)));
+    let mut absent = [0.0; 8];
+    absent[slot::LONGEST_SQUARED] = f64::INFINITY;
+    let entries = settings.bond.iter().enumerate().map(|(index, bond)| {
+        Ok((&bond.r#type, bond.coefficients(&format!("bond.{index}"), absent, "the entry has no spring")?))
+    });
     kinds.assign("bond", entries.collect::<Result<_>>()?)
 }
 
 /// The coefficients of each type of angle.
 pub fn angles(settings: &Particles, kinds: &Kinds) -> Result<Vec<[f64; 3]>> {
-    let coefficients = |index: usize, angle: &Angle| {
-        let key = |name: &str| format!("angle.{index}.{name}");
-        let mut c = [0.0; 3];
-        if let Some(spring) = &angle.harmonic {
-            if !(0.0..=180.0).contains(&spring.degrees) {
-                let message = format!("{} is no angle at a vertex", spring.degrees);
-                return Err(refusal(key("harmonic.degrees"), message, "give from 0 to 180"));
-            }
-            (c[0], c[1]) =
-                (not_negative(key("harmonic.stiffness"), spring.stiffness)?, spring.degrees.to_radians());
-        }
-        if let Some(cosine) = &angle.cosine {
-            c[2] = not_negative(key("cosine.stiffness"), cosine.stiffness)?;
-        }
-        if angle.harmonic.is_none() && angle.cosine.is_none() {
-            return Err(refusal(
-                format_args!("angle.{index}"),
-                "the entry has no potential",
-                "add harmonic or cosine",
-            ));
-        }
-        Ok(c)
-    };
-    let entries = settings
-        .angle
-        .iter()
-        .enumerate()
-        .map(|(index, angle)| Ok((&angle.r#type, coefficients(index, angle)?)));
+    let entries = settings.angle.iter().enumerate().map(|(index, angle)| {
+        Ok((
+            &angle.r#type,
+            angle.coefficients(&format!("angle.{index}"), [0.0; 3], "the entry has no potential")?,
+        ))
+    });
     kinds.assign("angle", entries.collect::<Result<_>>()?)
 }

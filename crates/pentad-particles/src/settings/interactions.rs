@@ -1,7 +1,6 @@
-//! The entries of `particles.pair`, `particles.bond` and `particles.angle`.
+//! What the entries of potentials share, and the pair potentials that have no closed form.
 
-use super::{Pair, Wca};
-use pentad_core::setters;
+use super::Pair;
 use pentad_io::value::{ArrayName, ArraySource};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -105,72 +104,6 @@ pub enum Mixing {
     Geometric,
 }
 
-/// Potentials of a type of bond, which add up. An entry without `type` holds for those that no other names.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
-#[non_exhaustive]
-pub struct Bond {
-    /// The type of bond.
-    pub r#type: Option<TypeName>,
-    /// ½k(r − r₀)².
-    pub harmonic: Option<HarmonicBond>,
-    /// −½kR² ln(1 − r²/R²).
-    pub fene: Option<Fene>,
-    /// A repulsive core, as in LAMMPS's FENE bond.
-    pub wca: Option<Wca>,
-}
-
-parameters! {
-    /// A spring.
-    HarmonicBond in Bond.harmonic {
-        /// k, which is twice LAMMPS's K.
-        stiffness: f64,
-        /// The length r₀ at rest.
-        length: f64,
-    }
-}
-
-parameters! {
-    /// A finitely extensible spring.
-    Fene in Bond.fene {
-        /// k.
-        stiffness: f64,
-        /// The length R that it cannot reach.
-        max_length: f64,
-    }
-}
-
-/// Potentials of a type of angle, which add up. An entry without `type` holds for those that no other names.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
-#[non_exhaustive]
-pub struct Angle {
-    /// The type of angle.
-    pub r#type: Option<TypeName>,
-    /// ½k(θ − θ₀)².
-    pub harmonic: Option<HarmonicAngle>,
-    /// k(1 + cos θ), which is least for a straight chain.
-    pub cosine: Option<Cosine>,
-}
-
-parameters! {
-    /// A spring on the angle at the vertex.
-    HarmonicAngle in Angle.harmonic {
-        /// k for angles in radians, which is twice LAMMPS's K.
-        stiffness: f64,
-        /// θ₀, in degrees.
-        degrees: f64,
-    }
-}
-
-parameters! {
-    /// The bending energy of a worm-like chain.
-    Cosine in Angle.cosine {
-        /// k.
-        stiffness: f64,
-    }
-}
-
 impl Pair {
     /// No interaction.
     pub fn ideal() -> Self {
@@ -193,24 +126,6 @@ impl Pair {
     #[must_use]
     pub fn with_tail_correction(self) -> Self {
         Self { tail_correction: true, ..self }
-    }
-}
-
-impl Bond {
-    setters!(wca: Wca);
-
-    /// Makes the entry hold for this type alone.
-    #[must_use]
-    pub fn of_type(self, name: impl Into<TypeName>) -> Self {
-        Self { r#type: Some(name.into()), ..self }
-    }
-}
-
-impl Angle {
-    /// Makes the entry hold for this type alone.
-    #[must_use]
-    pub fn of_type(self, name: impl Into<TypeName>) -> Self {
-        Self { r#type: Some(name.into()), ..self }
     }
 }
 

@@ -2,8 +2,8 @@
 
 mod interactions;
 
+pub use crate::bonded::settings::*;
 pub use crate::potential::settings::*;
-pub use interactions::{Angle, Bond, Cosine, Fene, HarmonicAngle, HarmonicBond};
 pub use interactions::{Formula, Mixing, Shift, Table, TypeName};
 
 pub(crate) use interactions::parameters;

@@ -63,9 +63,9 @@ fn longest_bond(case: &Case, c: &[f64; 8], mean_energy: f64) -> f64 {
     rest + stretch.min(diagonal).max(rest)
 }
 
-/// LAMMPS's harmonic styles have no factor ½.
-fn bond_row(bond: &Bond) -> Option<Row> {
-    match (&bond.harmonic, &bond.fene, &bond.wca) {
+/// LAMMPS's harmonic styles have no factor ½. The pattern names every field, so that no potential is left out unseen.
+fn bond_row(Bond { r#type: _, harmonic, fene, wca }: &Bond) -> Option<Row> {
+    match (harmonic, fene, wca) {
         (Some(spring), None, None) => Some(("harmonic", vec![spring.stiffness / 2.0, spring.length])),
         (None, Some(fene), interior) => {
             let (epsilon, sigma) =
@@ -76,8 +76,8 @@ fn bond_row(bond: &Bond) -> Option<Row> {
     }
 }
 
-fn angle_row(angle: &Angle) -> Option<Row> {
-    match (&angle.harmonic, &angle.cosine) {
+fn angle_row(Angle { r#type: _, harmonic, cosine }: &Angle) -> Option<Row> {
+    match (harmonic, cosine) {
         (Some(spring), None) => Some(("harmonic", vec![spring.stiffness / 2.0, spring.degrees])),
         (None, Some(cosine)) => Some(("cosine", vec![cosine.stiffness])),
         _ => None,

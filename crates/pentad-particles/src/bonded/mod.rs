@@ -1,5 +1,8 @@
 //! Bonds and angles, written once for every back end.
 
+mod list;
+pub mod settings;
+
 use crate::potential::lennard_jones;
 use pentad_core::number::{Real, elementary};
 

@@ -216,6 +216,11 @@ impl Case {
         }
     }
 
+    /// Whether the particles only follow a flow, so that they have no energy, temperature or pressure.
+    pub fn has_tracers(&self) -> bool {
+        self.solvent.as_ref().is_some_and(|solvent| solvent.has_tracers)
+    }
+
     /// The box with these sides, if the engines can work in it.
     pub fn space(&self, lengths: [f64; 3]) -> Result<Space> {
         let Range { cutoff, resolved, .. } = self.range;

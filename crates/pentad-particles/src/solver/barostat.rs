@@ -5,8 +5,8 @@
 //! pressure answers before any particle has moved, limits how far one rescaling may go. They are about equal in a
 //! crystal or an atomic gas, and far apart with stiff bonds.
 
-use super::ParticleSolver;
 use super::coupling::Draws;
+use super::{ParticleSolver, observables};
 use crate::case::{Coupling, SCALE_BAND};
 use crate::engine::{StepParameters, Sums};
 use pentad_core::number::elementary::{exp, ln};
@@ -117,7 +117,7 @@ impl ParticleSolver {
     pub(super) fn rescale_box(&mut self, barostat: &Coupling, heating: f64) -> Result<f64> {
         let (case, step, sums) = (self.case.clone(), self.step, self.sums()?);
         let (pressure, target) =
-            (self.pressure(self.stress(&sums, heating)), barostat.target.at(self.time(step))?);
+            (observables::pressure(&case, self.stress(&sums, heating)), barostat.target.at(self.time(step))?);
         let (volume, given) = (self.volume(), case.dynamics.compressibility);
         let thermal_pressure = self.thermal(step)? / volume * case.constants.pressure;
         if (step / barostat.every).is_multiple_of(PROBE_EVERY) || self.state.stiffness.affine == 0.0 {

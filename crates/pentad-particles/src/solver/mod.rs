@@ -10,6 +10,7 @@ mod loading;
 mod observables;
 mod radial;
 mod report;
+mod results;
 mod stage;
 mod stepping;
 mod structure;
@@ -27,6 +28,7 @@ use crate::engine::{Engine, StepParameters, Sums};
 use crate::space::Space;
 use barostat::Stiffness;
 use coupling::Fire;
+use observables::Observable;
 use pentad_core::array::{ArrayInfo, Sink, Source};
 use pentad_core::backend::Backend;
 use pentad_core::device_array::DeviceArray;
@@ -82,6 +84,7 @@ pub struct ParticleSolver {
     engine: Box<dyn Engine>,
     domain: ParticleExchange,
     space: Space,
+    observables: Vec<Observable>,
     step: u64,
     state: State,
     /// The measurement of the present step, once it has been made.
@@ -108,6 +111,7 @@ impl ParticleSolver {
             engine,
             domain: ParticleExchange::new(ranks.clone(), domain.decomposition().0),
             space,
+            observables: Observable::list(&case),
             step: 0,
             state: State::new(&space),
             sums: None,
@@ -194,12 +198,12 @@ impl solver::State for ParticleSolver {
 
 impl Reporter for ParticleSolver {
     fn columns(&self) -> Vec<String> {
-        self.named(&Sums::default()).concat().into_iter().map(|(name, _)| name.into()).collect()
+        self.observables.iter().map(|observable| observable.name.into()).collect()
     }
 
     fn observe(&mut self) -> Result<Vec<f64>> {
         let sums = self.sums()?;
-        Ok(self.named(&sums).concat().into_iter().map(|(_, value)| value).collect())
+        Ok(self.named(&sums).into_iter().map(|(_, value)| value).collect())
     }
 
     fn report(&mut self) -> Result<Report> {

@@ -165,10 +165,9 @@ impl ParticleSolver {
         if step == burn_in {
             self.reload(|particle| particle.reset_displacement(scale))?;
         }
-        if is_due(self.case.measure_every) && !self.has_tracers() {
+        if is_due(self.case.measure_every) && !self.case.has_tracers() {
             let sums = self.sums()?;
-            let [averaged, _] = self.named(&sums);
-            let sample: Vec<_> = averaged.into_iter().map(|(_, value)| value).collect();
+            let sample = self.sample_of(&sums);
             self.state.averages.get_or_insert_with(|| History::new(sample.len())).push(&sample);
         }
         self.case

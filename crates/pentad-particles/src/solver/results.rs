@@ -1,118 +1,27 @@
-//! From an engine's sums to what users read, and the averages of that.
+//! The last values of the observables and their averages, and what there is to say of those.
 
 use super::ParticleSolver;
-use super::thermal::Thermal;
-use crate::engine::{Sums, TENSOR};
-use crate::space::axes;
 use pentad_core::report::{Cell, Fact, Notices, Sheet, significant};
 use pentad_core::statistics::{Average, Averaging, Block, Estimate, Mean, average};
 use pentad_core::{Result, Warning};
 use serde_json::{Map, Value as Json};
 
-const PRESSURES: [&str; 6] =
-    ["pressure_xx", "pressure_yy", "pressure_zz", "pressure_xy", "pressure_xz", "pressure_yz"];
-const DRIFTS: [&str; 3] = ["mean_displacement_x", "mean_displacement_y", "mean_displacement_z"];
-
 /// The share of the kinetic energy by which an integrator's own errors may move the total energy.
 const ENERGY_DRIFT: f64 = 2e-3;
 
 impl ParticleSolver {
-    /// The present sides of the box.
-    pub(super) fn lengths(&self) -> [f64; 3] {
-        axes(|axis| {
-            self.space.lengths[axis] * if axis < self.space.dimensions { self.state.scale } else { 1.0 }
-        })
-    }
-
-    pub(super) fn volume(&self) -> f64 {
-        self.lengths()[..self.space.dimensions].iter().product()
-    }
-
-    /// The pressure tensor in the case's units, with the kinetic part times a factor.
-    pub(super) fn stress(&self, sums: &Sums, heating: f64) -> [f64; 6] {
-        let (volume, case) = (self.volume(), &self.case);
-        let kinetic = Thermal::new(case, sums).tensor;
-        let tail = |component: usize| {
-            if component < self.space.dimensions { case.tail.pressure / volume } else { 0.0 }
-        };
-        std::array::from_fn(|k| {
-            (heating * kinetic[k] + sums.virial[k] + tail(k)) / volume * case.constants.pressure
-        })
-    }
-
-    pub(super) fn pressure(&self, stress: [f64; 6]) -> f64 {
-        stress[..3].iter().sum::<f64>() / self.space.dimensions as f64
-    }
-
-    /// The observables by name. The first of the two lists is averaged.
-    pub(super) fn named(&self, sums: &Sums) -> [Vec<(&'static str, f64)>; 2] {
-        let (case, dimensions) = (&self.case, self.space.dimensions);
-        let (count, is_minimiser) = (f64::from(case.start.count), case.dynamics.tolerance.is_some());
-        // A minimiser's velocities mean nothing.
-        let heating = f64::from(!is_minimiser);
-        let (kinetic, stress) =
-            (0.5 * heating * sums.kinetic[..3].iter().sum::<f64>(), self.stress(sums, heating));
-        let pair = sums.energy[0] + case.tail.energy / self.volume();
-        let potential = pair + sums.energy[1] + sums.energy[2];
-        let heat = heating * Thermal::new(case, sums).energy;
-        let mut averaged = vec![
-            ("potential_energy", potential),
-            ("kinetic_energy", kinetic),
-            ("total_energy", potential + kinetic),
-            ("potential_energy_per_particle", potential / count),
-            ("temperature", 2.0 * heat / (case.dynamics.degrees_of_freedom * case.constants.boltzmann)),
-            ("pressure", self.pressure(stress)),
-        ];
-        averaged.extend((0..6).filter(|&k| TENSOR[k].1 < dimensions).map(|k| (PRESSURES[k], stress[k])));
-        if case.model.bonded_term_capacity() > 0 {
-            averaged.extend([
-                ("pair_energy", pair),
-                ("bond_energy", sums.energy[1]),
-                ("angle_energy", sums.energy[2]),
-            ]);
-        }
-        if case.dynamics.barostat.is_some() {
-            averaged.extend([("volume", self.volume()), ("density", count / self.volume())]);
-        }
-        if self.has_tracers() {
-            averaged.clear();
-        }
-        let mut others = vec![("mean_squared_displacement", self.mean_squared_displacement(sums))];
-        if case.model.external.is_some() || case.model.is_immersed {
-            others.extend((0..dimensions).map(|axis| (DRIFTS[axis], sums.displacement[axis] / count)));
-        }
-        others.extend(is_minimiser.then(|| ("largest_force", sums.largest[0].sqrt())));
-        [averaged, others]
-    }
-
-    /// Whether the particles only follow a flow, so that they have no energy, temperature or pressure.
-    pub(super) fn has_tracers(&self) -> bool {
-        self.case.solvent.as_ref().is_some_and(|solvent| solvent.has_tracers)
-    }
-
-    /// About the centre of mass, whose motion is no diffusion. A lone particle has only its own.
-    fn mean_squared_displacement(&self, sums: &Sums) -> f64 {
-        let count = f64::from(self.case.start.count);
-        let drift = |axis: usize| {
-            let centre = if count > 1.0 { sums.mass_displacement[axis] / self.case.total_mass } else { 0.0 };
-            centre * (2.0 * sums.displacement[axis] / count - centre)
-        };
-        (sums.displacement_squared / count - (0..3).map(drift).sum::<f64>()).max(0.0)
-    }
-
     /// Whether an observable holds flow that cannot be told from heat, so that the results leave it out.
     fn is_withheld(&self, name: &str) -> bool {
         let dynamics = &self.case.dynamics;
         dynamics.flow.hides_temperature
-            && !self.has_tracers()
+            && !self.case.has_tracers()
             && dynamics.tolerance.is_none()
             && (name == "temperature" || name.starts_with("pressure"))
     }
 
     /// The names of the averaged observables and their means, once there is a sample.
     pub(super) fn average(&self) -> Option<(Vec<&'static str>, Average)> {
-        let [averaged, _] = self.named(&Sums::default());
-        let names: Vec<_> = averaged.into_iter().map(|(name, _)| name).collect();
+        let names: Vec<_> = self.averaged().map(|observable| observable.name).collect();
         let blocks = self.state.averages.as_ref()?.blocks();
         let kinetic =
             Block::merged(&blocks).means()[names.iter().position(|&name| name == "kinetic_energy")?];
@@ -135,11 +44,11 @@ impl ParticleSolver {
             let sums = self.sums()?;
             let entry =
                 |(name, value): (&str, f64)| (name.into(), (!self.is_withheld(name)).then_some(value).into());
-            results.extend(self.named(&sums).concat().into_iter().map(entry));
+            results.extend(self.named(&sums).into_iter().map(entry));
         }
         results.insert("box".into(), self.lengths()[..self.space.dimensions].into());
         let degrees = self.case.dynamics.degrees_of_freedom;
-        if !self.has_tracers() {
+        if !self.case.has_tracers() {
             results.insert(
                 "degrees_of_freedom".into(),
                 if degrees.fract() == 0.0 { (degrees as u64).into() } else { degrees.into() },
@@ -219,7 +128,7 @@ impl ParticleSolver {
                 None => Fact::new(&words, significant(value, 6)),
             }
         };
-        let all = self.named(&sums).concat().into_iter();
+        let all = self.named(&sums).into_iter();
         let mut facts: Vec<_> =
             all.filter(|(name, _)| shown.contains(name) && !self.is_withheld(name)).map(fact).collect();
         let converged = if self.state.fire.has_converged { "yes" } else { "no" };

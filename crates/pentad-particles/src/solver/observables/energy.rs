@@ -1,0 +1,23 @@
+//! The energies of the whole system.
+
+use super::{Measurement, Observable};
+
+pub const OBSERVABLES: &[Observable] = &[
+    Observable::averaged("potential_energy", potential),
+    Observable::averaged("kinetic_energy", kinetic),
+    Observable::averaged("total_energy", |now| potential(now) + kinetic(now)),
+    Observable::averaged("potential_energy_per_particle", |now| potential(now) / now.count),
+];
+
+/// With the tail correction.
+pub fn of_pairs(now: &Measurement<'_>) -> f64 {
+    now.sums.energy[0] + now.case.tail.energy / now.volume
+}
+
+fn potential(now: &Measurement<'_>) -> f64 {
+    of_pairs(now) + now.sums.energy[1] + now.sums.energy[2]
+}
+
+fn kinetic(now: &Measurement<'_>) -> f64 {
+    0.5 * now.heating * now.sums.kinetic[..3].iter().sum::<f64>()
+}

@@ -79,13 +79,20 @@ impl Ramp {
     }
 }
 
-/// Something that pulls towards a target.
+/// How a thermostat or the barostat relaxes its quantity towards a target.
 #[derive(Clone, Debug)]
-pub struct Coupling {
+pub struct Relaxation {
     pub target: Ramp,
     pub time: f64,
     /// The steps between its actions.
     pub every: u64,
+}
+
+impl Relaxation {
+    /// The steps from one to the next action after it.
+    pub fn next_due(&self, step: u64) -> u64 {
+        self.every - step % self.every
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -99,9 +106,9 @@ pub struct Dynamics {
     pub kicks: [f64; 2],
     /// The largest force that is left by a minimiser, if this is one.
     pub tolerance: Option<f64>,
-    pub langevin: Option<Coupling>,
-    pub bussi: Option<Coupling>,
-    pub barostat: Option<Coupling>,
+    pub langevin: Option<Relaxation>,
+    pub bussi: Option<Relaxation>,
+    pub barostat: Option<Relaxation>,
     /// The barostat's, unless it is to be measured.
     pub compressibility: Option<f64>,
     pub burn_in: u64,
@@ -153,11 +160,11 @@ impl Dynamics {
             .map_or(Ok(0), |length| length.checked_steps(step_length, "particles.burn_in"))?;
         let steps = context.length.map_or(0, |length| length.steps(step_length)).saturating_add(burn_in);
         let end = steps.saturating_sub(1) as f64 * time_step;
-        let coupling =
+        let relaxation =
             |key: &str, (name, value, least), time: &mut Option<f64>, usual: f64, every: u64| -> Result<_> {
                 let time =
                     positive(format_args!("{key}.coupling_time"), *time.get_or_insert(usual * time_step))?;
-                Ok(Some(Coupling {
+                Ok(Some(Relaxation {
                     target: Ramp::new(&format!("{key}.{name}"), value, least, end)?,
                     time,
                     every,
@@ -172,7 +179,7 @@ impl Dynamics {
                 return Err(refusal("thermostat", "only velocity Verlet takes a thermostat", remedy));
             }
             Some(Thermostat::Langevin { temperature, coupling_time }) => {
-                langevin = coupling(
+                langevin = relaxation(
                     "thermostat.langevin",
                     ("temperature", &*temperature, 0.0),
                     coupling_time,
@@ -182,7 +189,7 @@ impl Dynamics {
             }
             Some(Thermostat::Bussi { temperature, coupling_time, every }) => {
                 let every = interval("thermostat.bussi.every", every, 10, time_step)?;
-                bussi = coupling(
+                bussi = relaxation(
                     "thermostat.bussi",
                     ("temperature", &*temperature, 0.0),
                     coupling_time,
@@ -210,7 +217,7 @@ impl Dynamics {
             let every = interval("barostat.every", &mut given.every, 10, time_step)?;
             // A measured stiffness is safe at a higher rate than a guessed one, and the means settle sooner.
             let usual = if given.compressibility.is_some() { 1000.0 } else { 30.0 * every.max(10) as f64 };
-            barostat = coupling(
+            barostat = relaxation(
                 "barostat",
                 ("pressure", &given.pressure, f64::MIN),
                 &mut given.coupling_time,

@@ -19,7 +19,7 @@ mod table;
 mod topology;
 
 pub use crystal::MOST_PARTICLES;
-pub use dynamics::{Constants, Coupling, Dynamics};
+pub use dynamics::{Constants, Dynamics, Relaxation};
 pub use start::{Source, Start};
 pub use topology::{Topology, along_chains};
 

@@ -32,8 +32,7 @@ impl ParticleSolver {
             return Ok(vec![[0.0; 3]; self.engine.store()?.len()]);
         }
         let kick = self.output_kick();
-        let (mut velocities, store) =
-            (self.engine.forces(&self.uncoupled_parameters())?, self.engine.store()?);
+        let (mut velocities, store) = (self.engine.forces(&self.plain_parameters())?, self.engine.store()?);
         for (index, force) in velocities.iter_mut().enumerate() {
             *force = axes(|axis| store.velocity[index][axis] + kick / store.mass[index] * force[axis]);
         }
@@ -60,7 +59,7 @@ impl ParticleSolver {
         self.sums()?;
         let computed = match name {
             "velocity" => self.velocities()?,
-            "force" => self.engine.forces(&self.uncoupled_parameters())?,
+            "force" => self.engine.forces(&self.plain_parameters())?,
             _ => Vec::new(),
         };
         let (unwrapped, origin) = (self.unwrapping(), self.case.start.origin);

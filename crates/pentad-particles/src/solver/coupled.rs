@@ -15,7 +15,7 @@ impl ParticleSolver {
     }
 
     fn take_substeps(&mut self, drift: &mut dyn Drift) -> Result<()> {
-        let first = self.uncoupled_parameters();
+        let first = self.plain_parameters();
         for substep in 0..self.case.dynamics.substeps {
             let (parameters, mut records) = (first.after(substep), self.records()?);
             self.engine.kick(&parameters, &mut records)?;

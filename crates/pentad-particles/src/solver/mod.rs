@@ -1,12 +1,13 @@
-//! The particles' side of [`Component`](pentad_core::solver::Component): couplings, ranks and observers around either engine.
+//! The particles' side of [`Component`](pentad_core::solver::Component): integration methods, ranks and
+//! observers around either engine.
 
 mod arrays;
-mod barostat;
 mod coupled;
-mod coupling;
 mod diagnosis;
+mod draws;
 mod export;
 mod loading;
+mod methods;
 mod observables;
 mod radial;
 mod report;
@@ -16,7 +17,7 @@ mod stepping;
 mod structure;
 mod thermal;
 
-pub use coupling::Draws;
+pub use draws::Draws;
 pub use thermal::Thermal;
 
 use crate::case::{Case, force_field};
@@ -26,8 +27,7 @@ use crate::cuda::CudaEngine;
 use crate::domain::ParticleExchange;
 use crate::engine::{Engine, StepParameters, Sums};
 use crate::space::Space;
-use barostat::Stiffness;
-use coupling::Fire;
+use methods::{FireState, Method, Stiffness};
 use observables::Observable;
 use pentad_core::array::{ArrayInfo, Sink, Source};
 use pentad_core::backend::Backend;
@@ -58,7 +58,7 @@ struct State {
     /// The length in time of the closing kick that the stored velocities have not had yet.
     #[serde(rename = "owed")]
     pending_kick: f64,
-    fire: Fire,
+    fire: FireState,
     /// See [`Engine::traversal`].
     #[serde(rename = "arrangement")]
     traversal: Option<u32>,
@@ -84,6 +84,7 @@ pub struct ParticleSolver {
     engine: Box<dyn Engine>,
     domain: ParticleExchange,
     space: Space,
+    methods: Arc<[Box<dyn Method>]>,
     observables: Vec<Observable>,
     step: u64,
     state: State,
@@ -111,6 +112,7 @@ impl ParticleSolver {
             engine,
             domain: ParticleExchange::new(ranks.clone(), domain.decomposition().0),
             space,
+            methods: methods::list(&case.dynamics),
             observables: Observable::list(&case),
             step: 0,
             state: State::new(&space),

@@ -1,12 +1,9 @@
 //! From one step at which the host has something to do to the next.
 
-use super::thermal::Thermal;
-use super::{ParticleSolver, coupling};
-use crate::case::Coupling;
+use super::ParticleSolver;
+use super::methods::Stretch;
 use crate::engine::{Fault, StepParameters, Sums};
-use crate::space::axes;
 use pentad_core::Result;
-use pentad_core::number::elementary::exp;
 use pentad_core::statistics::History;
 
 /// The steps from one to the next multiple of an interval, counted from `first`.
@@ -19,8 +16,8 @@ impl ParticleSolver {
         step as f64 * self.case.dynamics.time_step
     }
 
-    /// The parameters of steps in which neither Bussi's thermostat nor the barostat acts.
-    pub(super) fn uncoupled_parameters(&self) -> StepParameters<'static> {
+    /// The parameters of steps that no [`Method`](super::methods::Method) has changed.
+    pub(super) fn plain_parameters(&self) -> StepParameters<'static> {
         let dynamics = &self.case.dynamics;
         StepParameters {
             // No time passes in a minimisation.
@@ -33,10 +30,7 @@ impl ParticleSolver {
             closing: dynamics.kicks[1],
             time_step: dynamics.time_step,
             scale: self.state.scale,
-            damping: dynamics
-                .langevin
-                .as_ref()
-                .map_or(1.0, |langevin| exp(-dynamics.time_step / langevin.time)),
+            damping: 1.0,
             noise: &[0.0],
         }
     }
@@ -57,7 +51,7 @@ impl ParticleSolver {
         }
         let mut sums = self
             .engine
-            .measure(&StepParameters { pending_kick: self.output_kick(), ..self.uncoupled_parameters() })?;
+            .measure(&StepParameters { pending_kick: self.output_kick(), ..self.plain_parameters() })?;
         self.domain.ranks.reduce(sums.numbers(), Sums::join)?;
         if sums.fault > 0.0 {
             return Err(self.diagnose(sums.fault as u32 - 1)?);
@@ -72,55 +66,15 @@ impl ParticleSolver {
         Ok(temperature * self.case.constants.boltzmann)
     }
 
-    /// Lets the thermostat and the barostat act if they are due, and returns the step parameters with what they do to
-    /// the velocities. They leave the flow alone.
-    fn couple(&mut self) -> Result<StepParameters<'static>> {
-        let (case, step, counter) = (self.case.clone(), self.step, self.state.counter);
-        let [bussi, barostat] = [&case.dynamics.bussi, &case.dynamics.barostat].map(|coupling| {
-            coupling.as_ref().filter(|coupling: &&Coupling| step.is_multiple_of(coupling.every))
-        });
-        if bussi.or(barostat).is_none() {
-            return Ok(self.uncoupled_parameters());
-        }
-        let (thermal, mut factor) = (Thermal::new(&case, &self.sums()?), 1.0);
-        if let Some(thermostat) = bussi {
-            factor = coupling::bussi(&case, thermostat, thermal.energy, self.thermal(step)?, counter);
-        }
-        if let Some(barostat) = barostat {
-            factor /= self.rescale_box(barostat, factor * factor)?;
-        }
-        let rescale = case.dynamics.flow.stirred.map(|stirred| if stirred { 1.0 } else { factor });
-        Ok(StepParameters {
-            rescale,
-            shift: axes(|axis| (1.0 - factor) * thermal.flow[axis]),
-            ..self.uncoupled_parameters()
-        })
-    }
-
     /// Takes at most so many steps, up to the next at which the host has something to do.
     pub(super) fn stretch(&mut self, most: u64) -> Result<()> {
-        let (case, step) = (self.case.clone(), self.step);
-        let (dynamics, burn_in) = (&case.dynamics, case.dynamics.burn_in);
-        let couplings =
-            dynamics.bussi.iter().chain(&dynamics.barostat).map(|coupling| until(step, 0, coupling.every));
+        let (case, methods, step) = (&self.case, self.methods.clone(), self.step);
         let samples = [case.measure_every].into_iter().chain(case.radial.map(|radial| radial.every));
-        let mut steps =
-            couplings.chain(samples.map(|every| until(step, burn_in, every))).fold(most, u64::min);
-        let mut parameters = self.couple()?;
-        if dynamics.tolerance.is_some() {
-            let sums = self.sums()?;
-            let [rescale, opening, time_step] = self.state.fire.step(&case, &sums);
-            (parameters, steps) =
-                (StepParameters { rescale: [rescale; 3], opening, time_step, ..parameters }, 1);
-        }
-        let mut noise = std::mem::take(&mut self.noise);
-        let is_ramp = dynamics.langevin.as_ref().is_some_and(|langevin| langevin.target.varies());
-        steps = if is_ramp { steps.min(StepParameters::LONGEST_RAMP as u64) } else { steps };
-        noise.clear();
-        for ahead in 0..if is_ramp { steps } else { 1 } {
-            noise
-                .push(((1.0 - parameters.damping * parameters.damping) * self.thermal(step + ahead)?).sqrt());
-        }
+        let samples = samples.map(|every| until(step, case.dynamics.burn_in, every));
+        let steps = methods.iter().map(|method| method.next_due(step)).chain(samples).fold(most, u64::min);
+        let mut stretch = Stretch::new(steps, self.plain_parameters(), std::mem::take(&mut self.noise));
+        methods.iter().try_for_each(|method| method.apply(self, &mut stretch))?;
+        let Stretch { parameters, noise, .. } = stretch;
         let fault = self.run(&StepParameters { noise: &noise, ..parameters }, steps)?;
         let taken = fault.map_or(steps, |fault| fault.after);
         (self.step, self.state.counter) = (step + taken, self.state.counter + taken);

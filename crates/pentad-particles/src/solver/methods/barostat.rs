@@ -5,10 +5,10 @@
 //! pressure answers before any particle has moved, limits how far one rescaling may go. They are about equal in a
 //! crystal or an atomic gas, and far apart with stiff bonds.
 
-use super::coupling::Draws;
-use super::{ParticleSolver, observables};
-use crate::case::{Coupling, SCALE_BAND};
+use super::{Method, ParticleSolver, Stretch};
+use crate::case::{Relaxation, SCALE_BAND};
 use crate::engine::{StepParameters, Sums};
+use crate::solver::{Draws, Thermal, observables};
 use pentad_core::number::elementary::{exp, ln};
 use pentad_core::random::Purpose;
 use pentad_core::report::significant;
@@ -27,6 +27,24 @@ const LARGEST_GIVEN_GAIN: f64 = 0.5;
 
 /// The rescalings of the first epoch.
 const FIRST_EPOCH: f64 = 32.0;
+
+pub struct Barostat(pub Relaxation);
+
+impl Method for Barostat {
+    fn next_due(&self, step: u64) -> u64 {
+        self.0.next_due(step)
+    }
+
+    fn apply(&self, solver: &mut ParticleSolver, stretch: &mut Stretch) -> Result<()> {
+        if solver.step.is_multiple_of(self.0.every) {
+            let (sums, factor) = (solver.sums()?, stretch.thermal_factor);
+            let growth = solver.rescale_box(&self.0, factor * factor)?;
+            stretch.set_thermal_factor(&solver.case, Thermal::new(&solver.case, &sums).flow, factor / growth);
+            stretch.parameters.scale = solver.state.scale;
+        }
+        Ok(())
+    }
+}
 
 /// What the barostat has measured. It is part of the checkpoint format.
 ///
@@ -96,7 +114,7 @@ impl ParticleSolver {
     /// since it passes through 0 in a stretched solid, and is tiny in a gas that is about to be compressed.
     fn affine_modulus(&mut self, sums: &Sums, thermal_pressure: f64, target: f64) -> Result<f64> {
         let parameters =
-            StepParameters { scale: self.state.scale * (1.0 + PROBE_STRETCH), ..self.uncoupled_parameters() };
+            StepParameters { scale: self.state.scale * (1.0 + PROBE_STRETCH), ..self.plain_parameters() };
         let mut stretched = self.engine.measure(&parameters)?;
         self.domain.ranks.reduce(stretched.numbers(), Sums::join)?;
         let (case, dimensions) = (&self.case, self.space.dimensions);
@@ -114,7 +132,7 @@ impl ParticleSolver {
 
     /// Rescales the box, and gives the factor on its sides. The thermostat is about to multiply the kinetic energy
     /// by `heating`.
-    pub(super) fn rescale_box(&mut self, barostat: &Coupling, heating: f64) -> Result<f64> {
+    fn rescale_box(&mut self, barostat: &Relaxation, heating: f64) -> Result<f64> {
         let (case, step, sums) = (self.case.clone(), self.step, self.sums()?);
         let (pressure, target) =
             (observables::pressure(&case, self.stress(&sums, heating)), barostat.target.at(self.time(step))?);

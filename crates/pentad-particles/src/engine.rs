@@ -1,7 +1,7 @@
 //! What the solver asks of a device.
 
 use crate::coupled::Kinematics;
-use crate::domain::ParticleExchange;
+use crate::exchange::ParticleExchange;
 use crate::space::Space;
 use crate::store::Store;
 use bytemuck::{Pod, Zeroable};
@@ -134,7 +134,7 @@ pub trait Engine: Send {
     fn step_among_ranks(
         &mut self,
         parameters: &StepParameters<'_>,
-        domain: &ParticleExchange,
+        exchange: &ParticleExchange,
     ) -> Result<Option<Fault>>;
 
     /// The particles of the rank, with its ghosts.
@@ -149,12 +149,12 @@ pub trait Engine: Send {
         &mut self,
         parameters: &StepParameters<'_>,
         records: &DeviceArray<Kinematics>,
-        domain: &ParticleExchange,
+        exchange: &ParticleExchange,
     ) -> Result<Option<Fault>>;
 
     /// After a step among ranks, gives the particles that have left the rank's block to their new owners, takes new ghosts,
     /// and builds the list.
-    fn migrate(&mut self, domain: &mut ParticleExchange) -> Result<()>;
+    fn migrate(&mut self, exchange: &mut ParticleExchange) -> Result<()>;
 
     /// The lists built so far.
     fn builds(&self) -> u64;

@@ -3,7 +3,7 @@
 //! This crate is internal and its API may change in any release. Use the `pentad` crate.
 //!
 //! The formulas are in `potential`, `bonded` and `motion`. `case` checks the settings, `cpu` and `cuda` search and
-//! step, `domain` decomposes the box among ranks, and `solver` couples and observes.
+//! step, `exchange` distributes the particles among ranks, and `solver` integrates and observes.
 
 mod benchmarks;
 mod bonded;
@@ -11,9 +11,9 @@ mod case;
 pub mod coupled;
 mod cpu;
 mod cuda;
-mod domain;
 mod engine;
 mod examples;
+mod exchange;
 mod model;
 mod motion;
 mod plan;

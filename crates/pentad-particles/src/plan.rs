@@ -2,7 +2,7 @@
 
 use crate::case::{Case, stored};
 use crate::coupled::{CoupledParticles, Kinematics, Solute, Solvent};
-use crate::domain::{POSITION_BYTES, parts};
+use crate::exchange::{POSITION_BYTES, parts};
 use crate::settings::Particles;
 use crate::solver::ParticleSolver;
 use crate::space::{Space, ball};

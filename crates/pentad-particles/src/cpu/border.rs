@@ -1,27 +1,24 @@
 //! Ghosts and migration on the CPU. Only the particles near a block's faces are looked at, and the rest keep their places.
 
 use super::CpuEngine;
-use crate::domain::bonded_terms::MigratingTerms;
-use crate::domain::{Interior, ParticleExchange, Traffic};
 use crate::engine::Engine;
+use crate::exchange::bonded_terms::MigratingTerms;
+use crate::exchange::{Interior, ParticleExchange};
 use crate::store::{Particle, Store};
 use pentad_core::Result;
-use pentad_core::communicator::MessageBuffer;
+use std::ops::Range;
 
 impl CpuEngine {
-    /// The positions that another rank is sent.
-    pub(super) fn shared_positions(&self, traffic: &Traffic) -> MessageBuffer {
-        let mut buffer = MessageBuffer::with_room::<[f64; 3]>(traffic.sent.len());
-        for (position, &local_index) in buffer.values_mut().iter_mut().zip(&self.shared[traffic.sent.clone()])
-        {
+    /// Copies the positions of some of the shared particles.
+    pub(super) fn pack_positions(&self, sent: &Range<usize>, positions: &mut [[f64; 3]]) {
+        for (position, &local_index) in positions.iter_mut().zip(&self.shared[sent.clone()]) {
             *position = self.store.position[self.sorted_index[local_index as usize] as usize];
         }
-        buffer
     }
 
-    /// Moves the ghosts of another rank's particles.
-    pub(super) fn place_ghosts(&mut self, traffic: &Traffic, positions: &[[f64; 3]]) {
-        let indices = &self.sorted_index[self.store.owned..][traffic.received.clone()];
+    /// Moves some of the ghosts.
+    pub(super) fn place_ghosts(&mut self, received: &Range<usize>, positions: &[[f64; 3]]) {
+        let indices = &self.sorted_index[self.store.owned..][received.clone()];
         for (index, &position) in indices.iter().map(|&index| index as usize).zip(positions) {
             self.store.position[index] = position;
             self.encoding.write(&mut self.sites[0], index, position, self.store.kind[index]);
@@ -29,19 +26,19 @@ impl CpuEngine {
     }
 
     /// Exchanges particles and ghosts with the other ranks, and builds the list.
-    pub(super) fn exchange(&mut self, domain: &mut ParticleExchange) -> Result<()> {
+    pub(super) fn exchange_particles(&mut self, exchange: &mut ParticleExchange) -> Result<()> {
         let (space, scale) = (self.encoding.space, self.scale);
         let renew = |particle: &mut Particle| particle.reset_reference_and_wrap(&space, scale);
         if self.model.bonded_term_capacity() > 0 {
             // Bonded terms refer to local indices, so they all have to be rewritten.
             let mut store = std::mem::take(&mut self.store);
             let bonded_terms = MigratingTerms::out_of(&mut store);
-            let shared = domain.distribute(&space, &mut store, Some(bonded_terms), renew)?;
+            let shared = exchange.distribute(&space, &mut store, Some(bonded_terms), renew)?;
             return self.load(&space, store, &shared);
         }
         let mut border =
-            domain.ranks.packing(|| self.extract_border(&domain.blocks(&space).interior(&space)));
-        let shared = domain.distribute(&space, &mut border, None, renew)?;
+            exchange.ranks.packing(|| self.extract_border(&exchange.blocks(&space).interior(&space)));
+        let shared = exchange.distribute(&space, &mut border, None, renew)?;
         self.insert_border(&border, &shared)
     }
 

@@ -9,8 +9,8 @@ mod task;
 
 use crate::bonded::{Parts, dot};
 use crate::coupled::Kinematics;
-use crate::domain::ParticleExchange;
 use crate::engine::{Engine, Fault, StepParameters, Sums};
+use crate::exchange::ParticleExchange;
 use crate::model::Model;
 use crate::space::{Grid, Space, axes};
 use crate::store::Store;
@@ -275,21 +275,21 @@ impl CpuEngine {
     fn step_by_zones(
         &mut self,
         parameters: &StepParameters<'_>,
-        domain: &ParticleExchange,
+        exchange: &ParticleExchange,
         step: impl Fn(&mut Self, Zone) -> StepOutcome + Sync,
     ) -> Result<Option<Fault>> {
-        let ParticleExchange { ranks, traffic, .. } = domain;
         self.scale = parameters.scale;
         let boundary = self.install(|engine| step(engine, Zone::Boundary));
-        traffic.iter().try_for_each(|traffic| {
-            ranks.send_buffer(traffic.rank, ranks.packing(|| self.shared_positions(traffic)))
+        exchange.ghosts.messages.start(1, |sent, message| {
+            self.pack_positions(sent, message.host_mut());
+            Ok(())
         })?;
         let interior = self.install(|engine| step(engine, Zone::Interior));
         let fault = self.finish_step(join(boundary, interior), 0);
-        for traffic in traffic {
-            let positions = ranks.receive_buffer(traffic.rank)?;
-            ranks.packing(|| self.place_ghosts(traffic, positions.values()));
-        }
+        exchange.ghosts.messages.finish(1, |received, message| {
+            self.place_ghosts(received, message.host());
+            Ok(())
+        })?;
         Ok(fault)
     }
 
@@ -399,9 +399,9 @@ impl Engine for CpuEngine {
     fn step_among_ranks(
         &mut self,
         parameters: &StepParameters<'_>,
-        domain: &ParticleExchange,
+        exchange: &ParticleExchange,
     ) -> Result<Option<Fault>> {
-        self.step_by_zones(parameters, domain, |engine, zone| engine.step(*parameters, zone))
+        self.step_by_zones(parameters, exchange, |engine, zone| engine.step(*parameters, zone))
     }
 
     fn count(&self) -> usize {
@@ -427,17 +427,17 @@ impl Engine for CpuEngine {
         &mut self,
         parameters: &StepParameters<'_>,
         records: &DeviceArray<Kinematics>,
-        domain: &ParticleExchange,
+        exchange: &ParticleExchange,
     ) -> Result<Option<Fault>> {
-        self.step_by_zones(parameters, domain, |engine, zone| {
+        self.step_by_zones(parameters, exchange, |engine, zone| {
             engine.move_tasks(*parameters, zone, |shared, first, motion, next, _, _| {
                 shared.drift(first, motion, next, &records.host()[first..])
             })
         })
     }
 
-    fn migrate(&mut self, domain: &mut ParticleExchange) -> Result<()> {
-        self.exchange(domain)
+    fn migrate(&mut self, exchange: &mut ParticleExchange) -> Result<()> {
+        self.exchange_particles(exchange)
     }
 
     fn builds(&self) -> u64 {

@@ -3,7 +3,7 @@
 use super::traversal::{Bricks, SECTION};
 use super::world::{BLOCK, SCAN_CHUNK, World};
 use crate::coupled::Kinematics;
-use crate::domain::Blocks;
+use crate::exchange::Blocks;
 use crate::model::Model;
 use pentad_core::Result;
 use pentad_core::gpu::{Arg, Buffer, Gpu, Kernel, Module};

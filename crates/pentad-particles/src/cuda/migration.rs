@@ -8,7 +8,7 @@
 use super::kernels::{Listed, Transfer};
 use super::world::{Array, Ghost};
 use super::{CudaEngine, traversal};
-use crate::domain::{ParticleExchange, Traffic};
+use crate::exchange::{ParticleExchange, Traffic};
 use crate::store::{BondedTerm, Particle};
 use pentad_core::Result;
 use pentad_core::communicator::MessageBuffer;
@@ -30,13 +30,13 @@ const KEPT: [(Array, usize); 7] = [
 
 impl CudaEngine {
     /// Exchanges particles and ghosts with the other ranks, and builds the list.
-    pub(super) fn exchange(&mut self, domain: &mut ParticleExchange) -> Result<()> {
-        let ranks = domain.ranks.clone();
+    pub(super) fn exchange_particles(&mut self, exchange: &mut ParticleExchange) -> Result<()> {
+        let ranks = exchange.ranks.clone();
         self.locate()?;
         ranks.packing(|| {
-            self.exchange_migrants(domain)?;
-            self.exchange_ghosts(domain, &[])?;
-            self.exchange_partners(domain)
+            self.exchange_migrants(exchange)?;
+            self.exchange_ghosts(exchange, &[])?;
+            self.exchange_partners(exchange)
         })?;
         // A share that has grown or shrunk may need another grid, and with it another traversal.
         let count = self.world.count as usize;
@@ -51,11 +51,11 @@ impl CudaEngine {
     /// indices in `more`, and exchanges the counts. With a width of 0, they are those in the block.
     fn list_for_ranks(
         &mut self,
-        domain: &ParticleExchange,
+        exchange: &ParticleExchange,
         width: f64,
         more: &[Vec<u32>],
-    ) -> Result<Vec<Traffic>> {
-        let (blocks, mut counts) = (domain.blocks(&self.space), vec![0; domain.ranks.size()]);
+    ) -> Result<Traffic> {
+        let (blocks, mut counts) = (exchange.blocks(&self.space), vec![0; exchange.ranks.size()]);
         let counters = self.scratch(&counts)?;
         // SAFETY: there is a counter for each rank, and no list is asked for.
         unsafe { self.launcher()?.list_for_ranks(&blocks, width, counters, 0)? };
@@ -72,17 +72,17 @@ impl CudaEngine {
         let counters = self.scratch(&starts)?;
         // SAFETY: each list has room for the particles that were counted, and they have not changed.
         unsafe { self.launcher()?.list_for_ranks(&blocks, width, counters, self.shared.address())? };
-        domain.exchange_counts(&counts)
+        exchange.exchange_counts(&counts)
     }
 
     /// Sends off the particles that have left the rank's block, and inserts those that arrive. The ghosts are dropped.
-    fn exchange_migrants(&mut self, domain: &ParticleExchange) -> Result<()> {
-        let traffic = self.list_for_ranks(domain, 0.0, &[])?;
-        let [leaving, arriving] = Traffic::totals(&traffic);
+    fn exchange_migrants(&mut self, exchange: &ParticleExchange) -> Result<()> {
+        let traffic = self.list_for_ranks(exchange, 0.0, &[])?;
+        let (leaving, arriving) = (traffic.sent, traffic.received);
         let (before, owned) = (self.world.owned, self.world.owned - leaving as u32 + arriving as u32);
         self.grow_capacity(owned as usize)?;
         let bytes = size_of::<Particle>() + self.model.bonded_term_capacity() * size_of::<BondedTerm>();
-        self.pack(&domain.ranks, &traffic, Listed::PackMigrants, bytes)?;
+        self.pack(&traffic, Listed::PackMigrants, bytes)?;
 
         let mut local_indices = vec![0; leaving];
         self.shared.read(0, &mut local_indices)?;
@@ -107,12 +107,12 @@ impl CudaEngine {
                 last.len(),
             )?
         };
-        self.unpack(&domain.ranks, &traffic, bytes, |message, received| {
+        traffic.messages.finish::<u8>(bytes, |received, message| {
             // SAFETY: as above, and the message has a record for each.
             unsafe {
                 launcher.transfer_listed(
                     Listed::UnpackMigrants,
-                    message,
+                    message.address(),
                     from(received.start),
                     received.len(),
                 )
@@ -123,36 +123,30 @@ impl CudaEngine {
     }
 
     /// Replaces the ghosts. Each rank is sent the particles near its block, and those at some more local indices.
-    fn exchange_ghosts(&mut self, domain: &mut ParticleExchange, more: &[Vec<u32>]) -> Result<()> {
-        domain.traffic = self.list_for_ranks(domain, self.space.list_cutoff, more)?;
-        let ParticleExchange { ranks, traffic, .. } = &*domain;
-        let (owned, [_, ghosts]) = (self.world.owned as usize, Traffic::totals(traffic));
-        self.grow_capacity(owned + ghosts)?;
-        self.pack(ranks, traffic, Listed::PackGhosts, GHOST_BYTES)?;
-        let launcher = self.launcher()?;
-        self.unpack(ranks, traffic, GHOST_BYTES, |message, received| {
-            // SAFETY: the arrays have room for these particles, and the message has a record for each.
-            unsafe {
-                launcher.transfer(Transfer::UnpackGhosts, message, owned + received.start, received.len())
-            }
-        })?;
-        self.world.set_counts(owned + ghosts, owned);
+    fn exchange_ghosts(&mut self, exchange: &mut ParticleExchange, more: &[Vec<u32>]) -> Result<()> {
+        exchange.ghosts = self.list_for_ranks(exchange, self.space.list_cutoff, more)?;
+        let (owned, ghosts) = (self.world.owned as usize, &exchange.ghosts);
+        self.grow_capacity(owned + ghosts.received)?;
+        self.pack(ghosts, Listed::PackGhosts, GHOST_BYTES)?;
+        // SAFETY: the arrays have just been given room for them.
+        unsafe { self.unpack_ghosts(ghosts, Transfer::UnpackGhosts, GHOST_BYTES)? };
+        self.world.set_counts(owned + ghosts.received, owned);
         if self.model.bonded_term_capacity() > 0 { self.fill_id_table() } else { Ok(()) }
     }
 
     /// A bond may be of any length, so each rank asks for the partners that it still lacks.
-    fn exchange_partners(&mut self, domain: &mut ParticleExchange) -> Result<()> {
+    fn exchange_partners(&mut self, exchange: &mut ParticleExchange) -> Result<()> {
         if self.model.bonded_term_capacity() == 0 {
             return Ok(());
         }
-        let requested = domain.request_ids(self.missing_partners()?)?;
+        let requested = exchange.request_ids(self.missing_partners()?)?;
         let requested = Vec::from_iter(requested.iter().map(MessageBuffer::values::<u32>));
         if requested.iter().all(|ids| ids.is_empty()) {
             return Ok(());
         }
         let more =
             requested.into_iter().map(|ids| self.owned_local_indices(ids)).collect::<Result<Vec<_>>>()?;
-        self.exchange_ghosts(domain, &more)
+        self.exchange_ghosts(exchange, &more)
     }
 
     /// Makes room for so many particles, and keeps those that there are.

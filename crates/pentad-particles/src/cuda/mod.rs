@@ -13,8 +13,8 @@ mod world;
 pub use migration::GHOST_BYTES;
 
 use crate::coupled::Kinematics;
-use crate::domain::{POSITION_BYTES, ParticleExchange};
 use crate::engine::{Engine, Fault, StepParameters, Sums};
+use crate::exchange::{POSITION_BYTES, ParticleExchange};
 use crate::model::Model;
 use crate::space::{Space, local_density};
 use crate::store::{BondedTerm, Particle, Store};
@@ -316,32 +316,21 @@ impl CudaEngine {
     /// Lets `step` move the shared particles, whose positions then travel while it moves the rest.
     fn step_by_zones(
         &mut self,
-        domain: &ParticleExchange,
+        exchange: &ParticleExchange,
         step: impl Fn(&Launcher<'_>, Zone) -> Result<()>,
     ) -> Result<Option<Fault>> {
-        let ParticleExchange { ranks, traffic, .. } = domain;
+        let ghosts = &exchange.ghosts;
         if self.is_split {
-            self.mark_shared(traffic)?;
+            self.mark_shared(ghosts.sent)?;
         }
-        let (launcher, owned) = (self.launcher()?, self.world.owned as usize);
+        let launcher = self.launcher()?;
         step(&launcher, Zone::Boundary)?;
-        self.pack(ranks, traffic, Listed::PackGhostPositions, POSITION_BYTES)?;
+        self.pack(ghosts, Listed::PackGhostPositions, POSITION_BYTES)?;
         step(&launcher, Zone::Interior)?;
         launcher.finish_round(1)?;
-        if self.is_split {
-            self.unpack(ranks, traffic, POSITION_BYTES, |message, received| {
-                assert!(owned + received.end <= self.world.count as usize);
-                // SAFETY: the ghosts have been located, and the message has a position for each.
-                unsafe {
-                    launcher.transfer(
-                        Transfer::UnpackGhostPositions,
-                        message,
-                        owned + received.start,
-                        received.len(),
-                    )
-                }
-            })?;
-        }
+        assert!(self.world.owned as usize + ghosts.received <= self.world.count as usize);
+        // SAFETY: the ghosts exist, and have been located.
+        unsafe { self.unpack_ghosts(ghosts, Transfer::UnpackGhostPositions, POSITION_BYTES)? };
         self.read_progress()?;
         Ok(self.control.progress.fault.checked_sub(1).map(|id| Fault { after: 0, id }))
     }
@@ -422,10 +411,10 @@ impl Engine for CudaEngine {
     fn step_among_ranks(
         &mut self,
         parameters: &StepParameters<'_>,
-        domain: &ParticleExchange,
+        exchange: &ParticleExchange,
     ) -> Result<Option<Fault>> {
         self.begin_single_step(parameters)?;
-        self.step_by_zones(domain, |launcher, zone| launcher.step(0, zone))
+        self.step_by_zones(exchange, |launcher, zone| launcher.step(0, zone))
     }
 
     fn count(&self) -> usize {
@@ -444,15 +433,15 @@ impl Engine for CudaEngine {
         &mut self,
         _: &StepParameters<'_>,
         records: &DeviceArray<Kinematics>,
-        domain: &ParticleExchange,
+        exchange: &ParticleExchange,
     ) -> Result<Option<Fault>> {
-        self.step_by_zones(domain, |launcher, zone| {
+        self.step_by_zones(exchange, |launcher, zone| {
             if zone == Zone::Boundary { launcher.drift(records.buffer()) } else { Ok(()) }
         })
     }
 
-    fn migrate(&mut self, domain: &mut ParticleExchange) -> Result<()> {
-        self.exchange(domain)
+    fn migrate(&mut self, exchange: &mut ParticleExchange) -> Result<()> {
+        self.exchange_particles(exchange)
     }
 
     fn builds(&self) -> u64 {

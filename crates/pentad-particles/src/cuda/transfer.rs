@@ -4,12 +4,10 @@
 use super::CudaEngine;
 use super::kernels::{Listed, Transfer};
 use super::world::Array;
-use crate::domain::Traffic;
+use crate::exchange::Traffic;
 use crate::store::Particle;
 use bytemuck::Pod;
 use pentad_core::Result;
-use pentad_core::communicator::Communicator;
-use std::ops::Range;
 
 /// The most particles of a piece.
 pub const PIECE: usize = 1 << 15;
@@ -93,48 +91,43 @@ impl CudaEngine {
         Ok(forces)
     }
 
-    /// Locates the particles, and marks the shared ones in the array that the sort is done with.
-    pub(super) fn mark_shared(&mut self, traffic: &[Traffic]) -> Result<()> {
+    /// Locates the particles, and marks so many shared ones in the array that the sort is done with.
+    pub(super) fn mark_shared(&mut self, count: usize) -> Result<()> {
         self.locate()?;
         if std::mem::replace(&mut self.marked, self.builds) == self.builds {
             return Ok(());
         }
         self.arrays[Array::Slots as usize].clear()?;
-        let [count, _] = Traffic::totals(traffic);
         assert!(count <= self.shared.len());
         // SAFETY: the shared particles exist, and have just been located.
         unsafe { self.launcher()?.mark_shared(self.shared.address(), count) }
     }
 
     /// Lets a kernel pack the located particles in `shared`, with so many bytes for each.
-    pub(super) fn pack(
-        &self,
-        ranks: &Communicator,
-        traffic: &[Traffic],
-        kernel: Listed,
-        bytes: usize,
-    ) -> Result<()> {
-        traffic.iter().try_for_each(|Traffic { rank, sent, .. }| {
-            assert!(sent.end <= self.shared.len());
+    pub(super) fn pack(&self, traffic: &Traffic, kernel: Listed, bytes: usize) -> Result<()> {
+        assert!(traffic.sent <= self.shared.len());
+        traffic.messages.start::<u8>(bytes, |sent, message| {
             let local_indices = self.shared.address() + 4 * sent.start as u64;
             // SAFETY: the particles exist, and the callers give the size of their kernel's records.
-            ranks.pack::<u8>(&self.gpu, [*rank, sent.len() * bytes], |message| unsafe {
-                self.launcher()?.transfer_listed(kernel, message.address(), local_indices, sent.len())
-            })
+            unsafe { self.launcher()?.transfer_listed(kernel, message.address(), local_indices, sent.len()) }
         })
     }
 
-    /// Sends off what is packed. `take` then gets the address of each message that comes, and its records' places.
-    pub(super) fn unpack(
+    /// Waits for the ghosts' messages, and lets a kernel unpack their records of so many bytes.
+    ///
+    /// # Safety
+    ///
+    /// The arrays have room for the ghosts after the rank's own particles, and those that exist have been located.
+    pub(super) unsafe fn unpack_ghosts(
         &self,
-        ranks: &Communicator,
-        traffic: &[Traffic],
+        ghosts: &Traffic,
+        kernel: Transfer,
         bytes: usize,
-        take: impl Fn(u64, &Range<usize>) -> Result<()>,
     ) -> Result<()> {
-        let messages = traffic.iter().map(|traffic| [traffic.rank, traffic.received.len() * bytes]);
-        ranks.unpack::<u8>(&self.gpu, messages, |place, message| {
-            take(message.address(), &traffic[place].received)
+        ghosts.messages.finish::<u8>(bytes, |received, message| {
+            let first = self.world.owned as usize + received.start;
+            // SAFETY: the caller's promise, and the message has a record for each.
+            unsafe { self.launcher()?.transfer(kernel, message.address(), first, received.len()) }
         })
     }
 }

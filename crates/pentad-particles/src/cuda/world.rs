@@ -1,7 +1,7 @@
 //! The structs that the host shares with the kernels.
 
-use crate::domain::Blocks;
 use crate::engine::{StepParameters, Sums};
+use crate::exchange::Blocks;
 use crate::model::Model;
 use crate::space::{Grid, Space, axes};
 use crate::store::{BondedTerm, Particle, UnwrappedPath};

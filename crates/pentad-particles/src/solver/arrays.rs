@@ -136,7 +136,7 @@ impl ParticleSolver {
 
     /// This rank's share of the stored particles.
     pub(super) fn stored(&self, arrays: &mut dyn Source, velocity: &str) -> Result<Vec<Particle>> {
-        let (share, width) = (self.domain.share(self.case.start.count), self.space.dimensions);
+        let (share, width) = (self.exchange.share(self.case.start.count), self.space.dimensions);
         let (mut particles, first_state) = (Vec::with_capacity(share.len()), self.first_state()?);
         for first in share.clone().step_by(PIECE) {
             let count = PIECE.min((share.end - first) as usize);

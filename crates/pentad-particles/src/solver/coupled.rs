@@ -9,7 +9,7 @@ impl ParticleSolver {
     /// The records that pass to a coupling, with room for all particles of the rank.
     fn records(&mut self) -> Result<DeviceArray<Kinematics>> {
         let len = self.engine.count();
-        let slack = if self.domain.is_alone() { 0 } else { len / 8 + 16 };
+        let slack = if self.exchange.is_alone() { 0 } else { len / 8 + 16 };
         let roomy = self.kinematics.take().filter(|records| records.len() >= len);
         roomy.map_or_else(|| DeviceArray::zeros(&self.backend, len + slack), Ok)
     }
@@ -20,7 +20,7 @@ impl ParticleSolver {
             let (parameters, mut records) = (first.after(substep), self.records()?);
             self.engine.kick(&parameters, &mut records)?;
             drift.drift(&mut records, self.engine.count(), parameters.counter)?;
-            let fault = self.engine.drift(&parameters, &records, &self.domain)?;
+            let fault = self.engine.drift(&parameters, &records, &self.exchange)?;
             (self.kinematics, self.sums) = (Some(records), None);
             if let Some(id) = self.settle(fault)? {
                 return Err(self.diagnose(id)?);

@@ -130,8 +130,8 @@ impl super::ParticleSolver {
         let text = own.map(|own| FaultyParticle { case, space, scale, store, own }.explain().join("\n"));
         let mut bytes = text.unwrap_or_default().into_bytes();
         bytes.resize(1024, 0);
-        self.domain.ranks.reduce(&mut bytes, |_, a, b| a | b)?;
-        let text: String = self.domain.ranks.broadcast_with(|| {
+        self.exchange.ranks.reduce(&mut bytes, |_, a, b| a | b)?;
+        let text: String = self.exchange.ranks.broadcast_with(|| {
             let named = |part: &str| part.parse().map_or(part.into(), |id| case.start.name(id).to_string());
             Ok(String::from_utf8_lossy(&bytes).split(MARK).map(named).collect())
         })?;

@@ -48,7 +48,7 @@ impl ParticleSolver {
 
     /// On rank 0, all of a configuration but its particles.
     fn outline(&self) -> Option<Configuration> {
-        if !self.domain.ranks.is_root() {
+        if !self.exchange.ranks.is_root() {
             return None;
         }
         let (start, mut all) = (&self.case.start, self.heading());
@@ -72,7 +72,7 @@ impl ParticleSolver {
         self.sums()?;
         let velocities = self.velocities()?;
         let (start, space, scale, ranks) =
-            (&self.case.start, &self.space, self.state.scale, &self.domain.ranks);
+            (&self.case.start, &self.space, self.state.scale, &self.exchange.ranks);
         let store = &*self.engine.store()?;
         let show = |index: u32| {
             let (mut particle, velocity) = (store.get(index as usize), velocities[index as usize]);
@@ -131,7 +131,7 @@ impl ParticleSolver {
         let notes = [&field.notes[..], &field.closing_notes];
         let create = |outline| DataWriter::create(path, outline, masses(), &field.sections, notes);
         let mut writer = piece.as_ref().map(create).transpose()?;
-        for pass in 0..self.domain.ranks.broadcast(writer.as_ref().map_or(0, DataWriter::passes))? {
+        for pass in 0..self.exchange.ranks.broadcast(writer.as_ref().map_or(0, DataWriter::passes))? {
             self.add_particles(piece.as_mut(), |piece| {
                 writer.as_mut().map_or(Ok(()), |writer| writer.add(pass, piece))?;
                 piece.clear_particles();
@@ -145,7 +145,7 @@ impl ParticleSolver {
         let [_, bond_energy, _] = self.sums()?.energy;
         let field = ForceField::new(&self.case, bond_energy);
         self.write_last_state(&folder.join(LAST_STATE), &field)?;
-        if !self.domain.ranks.is_root() {
+        if !self.exchange.ranks.is_root() {
             return Ok(());
         }
         if force_field::has_tables(&self.case) {

@@ -2,7 +2,7 @@
 
 use super::ParticleSolver;
 use crate::case::Start;
-use crate::domain::bonded_terms::{self, MigratingTerms};
+use crate::exchange::bonded_terms::{self, MigratingTerms};
 use crate::space::axes;
 use crate::store::{Particle, Store, UnwrappedPath};
 use bytemuck::{Pod, Zeroable};
@@ -30,14 +30,14 @@ impl InitialState {
 impl ParticleSolver {
     /// The first state of each particle of this rank's share, by id. All ranks ask for it at once.
     pub(super) fn first_state(&self) -> Result<impl Fn(u32) -> Particle + use<>> {
-        let (case, domain) = (self.case.clone(), &self.domain);
-        let (start, share) = (&case.start, domain.share(case.start.count));
+        let (case, exchange) = (self.case.clone(), &self.exchange);
+        let (start, share) = (&case.start, exchange.share(case.start.count));
         let (mut scattered, mut kinds) = (Vec::new(), Vec::new());
-        if start.given().is_some() && !domain.is_alone() {
+        if start.given().is_some() && !exchange.is_alone() {
             let states = |rank| {
-                domain.share_of(rank, start.count).map(|id| InitialState::new(start, id, start.kind(id)))
+                exchange.share_of(rank, start.count).map(|id| InitialState::new(start, id, start.kind(id)))
             };
-            scattered = domain.ranks.scatter(|rank| states(rank).collect())?;
+            scattered = exchange.ranks.scatter(|rank| states(rank).collect())?;
         } else {
             // A crystal's types are costly to work out.
             kinds.extend(share.clone().map(|id| start.kind(id)));
@@ -66,7 +66,7 @@ impl ParticleSolver {
 
     /// Puts the particles in the case's first state.
     pub(super) fn start(&mut self) -> Result<()> {
-        let (share, particle) = (self.domain.share(self.case.start.count), self.first_state()?);
+        let (share, particle) = (self.exchange.share(self.case.start.count), self.first_state()?);
         self.state.counter = self.case.start.census().map_or(0, |census| census.first_counter);
         self.set_velocities_and_load(|| share.clone().map(&particle), true)
     }
@@ -91,7 +91,7 @@ impl ParticleSolver {
             let mut moving = [f64::from(
                 temperature.is_none() && particles().any(|particle| particle.velocity != [0.0; 3]),
             )];
-            self.domain.ranks.sum(&mut moving)?;
+            self.exchange.ranks.sum(&mut moving)?;
             if moving == [0.0] && case.start.count > 1 {
                 temperature = Some(thermostat.target.at(0.0)?);
             }
@@ -111,7 +111,7 @@ impl ParticleSolver {
             v
         };
         let mut velocities: Vec<_> = particles().map(velocity).collect();
-        self.domain.ranks.sum(&mut sums)?;
+        self.exchange.ranks.sum(&mut sums)?;
         // Bussi's thermostat would take a drift of the whole for heat.
         let stops = |axis: usize| {
             (temperature.is_some() && case.start.count > 1)
@@ -140,13 +140,13 @@ impl ParticleSolver {
         });
         let mut store = Store { owned: particles.len(), ..Store::default() };
         // Room for ghosts and arrivals takes no memory until it is used.
-        store.reserve(particles.len() + if self.domain.is_alone() { 0 } else { particles.len() / 3 });
+        store.reserve(particles.len() + if self.exchange.is_alone() { 0 } else { particles.len() / 3 });
         particles.for_each(|particle| store.push(particle));
         let (topology, count) = (&self.case.topology, self.case.start.count);
-        if !self.domain.is_alone() {
+        if !self.exchange.is_alone() {
             return self.distribute_and_load(
                 store,
-                self.domain.initial_bonded_terms(topology, count)?,
+                self.exchange.initial_bonded_terms(topology, count)?,
                 |_| (),
             );
         }
@@ -166,7 +166,7 @@ impl ParticleSolver {
         bonded_terms: Option<MigratingTerms>,
         change: impl Fn(&mut Particle),
     ) -> Result<()> {
-        let shared = self.domain.distribute(&self.space, &mut store, bonded_terms, change)?;
+        let shared = self.exchange.distribute(&self.space, &mut store, bonded_terms, change)?;
         self.engine.load(&self.space, store, &shared)
     }
 
@@ -178,7 +178,7 @@ impl ParticleSolver {
             particle.reset_reference_and_wrap(&space, scale);
         };
         self.sums = None;
-        if !self.domain.is_alone() {
+        if !self.exchange.is_alone() {
             let bonded_terms = (!self.case.topology.is_empty()).then(|| MigratingTerms::out_of(&mut store));
             return self.distribute_and_load(store, bonded_terms, change);
         }

@@ -24,8 +24,8 @@ use crate::case::{Case, force_field};
 use crate::coupled::Kinematics;
 use crate::cpu::CpuEngine;
 use crate::cuda::CudaEngine;
-use crate::domain::ParticleExchange;
 use crate::engine::{Engine, StepParameters, Sums};
+use crate::exchange::ParticleExchange;
 use crate::space::Space;
 use methods::{FireState, Method, Stiffness};
 use observables::Observable;
@@ -82,7 +82,7 @@ pub struct ParticleSolver {
     case: Arc<Case>,
     backend: Backend,
     engine: Box<dyn Engine>,
-    domain: ParticleExchange,
+    exchange: ParticleExchange,
     space: Space,
     methods: Arc<[Box<dyn Method>]>,
     observables: Vec<Observable>,
@@ -110,7 +110,7 @@ impl ParticleSolver {
             backend: backend.clone(),
             kinematics: None,
             engine,
-            domain: ParticleExchange::new(ranks.clone(), domain.decomposition().0),
+            exchange: ParticleExchange::new(domain),
             space,
             methods: methods::list(&case.dynamics),
             observables: Observable::list(&case),
@@ -188,7 +188,7 @@ impl solver::State for ParticleSolver {
 
     fn observers(&self) -> Json {
         // Ranks choose their traversals each for itself.
-        let traversal = self.engine.traversal().filter(|_| self.domain.is_alone());
+        let traversal = self.engine.traversal().filter(|_| self.exchange.is_alone());
         serde_json::to_value(State { traversal, stage: Some(Stage::of(&self.case)), ..self.state.clone() })
             .unwrap_or_default()
     }

@@ -93,7 +93,7 @@ impl ParticleSolver {
             });
             counts[row * pixels[0] + column] += 1.0;
         }
-        self.domain.ranks.sum(&mut counts)?;
+        self.exchange.ranks.sum(&mut counts)?;
         let (names, per_volume) = (["x", "y", "z"], counts.len() as f64 / self.volume());
         let depth =
             if space.dimensions == 2 { String::new() } else { format!(", averaged along {}", names[along]) };

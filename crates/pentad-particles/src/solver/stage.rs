@@ -124,7 +124,7 @@ impl ParticleSolver {
             particle.reset_displacement(1.0);
         }
         let mut moving = [f64::from(particles.iter().any(|particle| particle.velocity != [0.0; 3]))];
-        self.domain.ranks.sum(&mut moving)?;
+        self.exchange.ranks.sum(&mut moving)?;
         let wanted = case.settings.initial_temperature;
         let draws = moving == [0.0] || wanted.is_some() && wanted != earlier.initial_temperature;
         let keeps_pending_kick = earlier.has_bath && case.dynamics.has_bath && !draws;

@@ -52,7 +52,7 @@ impl ParticleSolver {
         let mut sums = self
             .engine
             .measure(&StepParameters { pending_kick: self.output_kick(), ..self.plain_parameters() })?;
-        self.domain.ranks.reduce(sums.numbers(), Sums::join)?;
+        self.exchange.ranks.reduce(sums.numbers(), Sums::join)?;
         if sums.fault > 0.0 {
             return Err(self.diagnose(sums.fault as u32 - 1)?);
         }
@@ -87,11 +87,11 @@ impl ParticleSolver {
 
     /// Steps all ranks together. They agree after each step on whether to migrate particles.
     fn run(&mut self, parameters: &StepParameters<'_>, steps: u64) -> Result<Option<Fault>> {
-        if self.domain.is_alone() {
+        if self.exchange.is_alone() {
             return self.engine.run(parameters, steps);
         }
         for after in 0..steps {
-            let fault = self.engine.step_among_ranks(&parameters.after(after), &self.domain)?;
+            let fault = self.engine.step_among_ranks(&parameters.after(after), &self.exchange)?;
             if let Some(id) = self.settle(fault)? {
                 return Ok(Some(Fault { after, id }));
             }
@@ -102,9 +102,9 @@ impl ParticleSolver {
     /// After a step, gives the largest id at fault on any rank. If there is none, ranks migrate particles if any must.
     pub(super) fn settle(&mut self, fault: Option<Fault>) -> Result<Option<u32>> {
         let mut flags = [u32::from(self.engine.is_stale()), fault.map_or(0, |fault| fault.id + 1)];
-        self.domain.ranks.reduce(&mut flags, |_, a, b| a.max(b))?;
-        if flags == [1, 0] && !self.domain.is_alone() {
-            self.engine.migrate(&mut self.domain)?;
+        self.exchange.ranks.reduce(&mut flags, |_, a, b| a.max(b))?;
+        if flags == [1, 0] && !self.exchange.is_alone() {
+            self.engine.migrate(&mut self.exchange)?;
         }
         Ok(flags[1].checked_sub(1))
     }

@@ -33,12 +33,12 @@ impl ParticleSolver {
             (0..3).for_each(|axis| _ = space.wrap(axis, &mut position[axis]));
             Point { position, class: store.kind[index] % classes as u32, weight: 1 }
         });
-        let mut points = self.domain.migrate(&space, own, |point| point.position)?;
-        let copies = self.domain.halo(&space, &points, |point| point.position, radial.range)?;
+        let mut points = self.exchange.migrate(&space, own, |point| point.position)?;
+        let copies = self.exchange.halo(&space, &points, |point| point.position, radial.range)?;
         points.extend(copies.into_iter().map(|point| Point { weight: 0, ..point }));
         let cpu = &self.backend.cpu;
         let mut counts = cpu.pool.install(|| count(cpu, &space, &points, classes, radial.bins));
-        self.domain.ranks.reduce(&mut counts, |_, a, b| a + b)?;
+        self.exchange.ranks.reduce(&mut counts, |_, a, b| a + b)?;
         self.state.histogram.push(&counts, space.volume());
         Ok(())
     }

@@ -51,7 +51,7 @@ impl Trial {
             settings,
             &Context { precision: Some(precision), seed: 1, ranks: ranks.clone(), ..Context::default() },
         )?);
-        let parts = crate::domain::parts(&case.tuning, &case.space(case.start.lengths)?, ranks.size())?;
+        let parts = crate::exchange::parts(&case.tuning, &case.space(case.start.lengths)?, ranks.size())?;
         let domain = Domain::new(backend, ranks.clone(), &parts)?;
         Ok(Self { solver: ParticleSolver::new(case.clone(), &domain)?, case, ranks })
     }

@@ -116,7 +116,7 @@ impl ParticleSolver {
         let parameters =
             StepParameters { scale: self.state.scale * (1.0 + PROBE_STRETCH), ..self.plain_parameters() };
         let mut stretched = self.engine.measure(&parameters)?;
-        self.domain.ranks.reduce(stretched.numbers(), Sums::join)?;
+        self.exchange.ranks.reduce(stretched.numbers(), Sums::join)?;
         let (case, dimensions) = (&self.case, self.space.dimensions);
         let pressure = |sums: &Sums, volume: f64| {
             let virial = sums.virial[..3].iter().sum::<f64>() / dimensions as f64;

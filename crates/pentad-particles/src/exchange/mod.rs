@@ -12,7 +12,9 @@ use bonded_terms::{LocalIndexMap, MigratingTerms};
 use bytemuck::Pod;
 use pentad_core::Result;
 use pentad_core::communicator::{Communicator, MessageBuffer};
+use pentad_core::domain::Domain;
 use pentad_core::grid::Subdomain;
+use pentad_core::halo::{HaloExchange, Message};
 use pentad_core::solver::Tuning;
 use std::ops::Range;
 
@@ -33,38 +35,35 @@ pub fn parts(tuning: &Tuning, space: &Space, ranks: usize) -> Result<[usize; 3]>
 /// Migration and ghosts between equal blocks, which keep their share of the box under a barostat.
 pub struct ParticleExchange {
     pub ranks: Communicator,
-    parts: [usize; 3],
+    domain: Domain,
     /// The shared particles and the ghosts, whose positions pass in each step.
-    pub traffic: Vec<Traffic>,
+    pub ghosts: Traffic,
 }
 
-/// The particles that pass between this rank and another, as places among all that it sends and receives.
+/// The particles that pass between this rank and the others.
 pub struct Traffic {
-    pub rank: usize,
-    pub sent: Range<usize>,
-    pub received: Range<usize>,
+    /// A message's part is its particles' places among all that this rank sends, or among all that it receives.
+    pub messages: HaloExchange<Range<usize>>,
+    pub sent: usize,
+    pub received: usize,
 }
 
 impl Traffic {
     /// From the numbers sent to each rank and received from it. Ranks with neither are left out.
-    fn list(counts: impl Iterator<Item = [usize; 2]>) -> Vec<Self> {
-        let mut list = Vec::new();
-        for (rank, [sent, received]) in counts.enumerate().filter(|&(_, counts)| counts != [0; 2]) {
-            let [out, back] = Self::totals(&list);
-            list.push(Self { rank, sent: out..out + sent, received: back..back + received });
+    fn new(domain: &Domain, counts: impl IntoIterator<Item = [usize; 2]>) -> Self {
+        let (mut outgoing, mut incoming, mut sent, mut received) = (Vec::new(), Vec::new(), 0, 0);
+        for (rank, [out, back]) in counts.into_iter().enumerate().filter(|&(_, counts)| counts != [0; 2]) {
+            outgoing.push(Message { rank, len: out, part: sent..sent + out });
+            incoming.push(Message { rank, len: back, part: received..received + back });
+            (sent, received) = (sent + out, received + back);
         }
-        list
-    }
-
-    /// The numbers sent and received in all.
-    pub fn totals(list: &[Self]) -> [usize; 2] {
-        list.last().map_or([0; 2], |last| [last.sent.end, last.received.end])
+        Self { messages: HaloExchange::new(domain, outgoing, incoming), sent, received }
     }
 }
 
 impl ParticleExchange {
-    pub fn new(ranks: Communicator, parts: [usize; 3]) -> Self {
-        Self { ranks, parts, traffic: Vec::new() }
+    pub fn new(domain: &Domain) -> Self {
+        Self { ranks: domain.ranks.clone(), domain: domain.clone(), ghosts: Traffic::new(domain, []) }
     }
 
     pub fn is_alone(&self) -> bool {
@@ -98,7 +97,7 @@ impl ParticleExchange {
     }
 
     pub fn blocks(&self, space: &Space) -> Blocks {
-        Blocks::new(space, self.parts, self.ranks.rank())
+        Blocks::new(space, self.domain.decomposition(), self.ranks.rank())
     }
 
     /// Sends each rank its list, and gives those of all ranks to this one.
@@ -107,10 +106,10 @@ impl ParticleExchange {
     }
 
     /// Exchanges with each rank the numbers of particles to be sent and received.
-    pub fn exchange_counts(&self, counts: &[u32]) -> Result<Vec<Traffic>> {
+    pub fn exchange_counts(&self, counts: &[u32]) -> Result<Traffic> {
         let received = self.ranks.all_to_all(counts.iter().map(|&count| MessageBuffer::of(&[count])))?;
         let both = counts.iter().zip(&received).map(|(&sent, received)| [sent, received.values()[0]]);
-        Ok(Traffic::list(both.map(|counts| counts.map(|count| count as usize))))
+        Ok(Traffic::new(&self.domain, both.map(|counts| counts.map(|count| count as usize))))
     }
 
     /// Asks all ranks for some ids, and gives those that each has asked for.
@@ -212,14 +211,15 @@ impl ParticleExchange {
             rounds.push(self.exchange_copies(store, &far)?);
             shared.iter_mut().zip(far).for_each(|(shared, far)| shared.extend(far));
         }
-        self.traffic = Traffic::list(shared.iter().enumerate().map(|(rank, sent)| {
+        let counts = shared.iter().enumerate().map(|(rank, sent)| {
             let before = store.len();
             for ghosts in rounds.iter().map(|buffers| buffers[rank].values::<Particle>()) {
                 store.reserve_with_slack(ghosts.len());
                 ghosts.iter().for_each(|&particle| store.push(particle));
             }
             [sent.len(), store.len() - before]
-        }));
+        });
+        self.ghosts = Traffic::new(&self.domain, counts);
         unresolved.into_iter().for_each(|unresolved| unresolved.resolve(store));
         Ok(shared.concat())
     }

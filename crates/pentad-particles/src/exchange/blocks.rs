@@ -2,6 +2,7 @@
 
 use crate::space::{Space, axes};
 use pentad_core::cuda_struct;
+use pentad_core::domain::Decomposition;
 
 /// The lowest and the highest corner of the part of a rank's block that no other rank is near.
 pub type Interior = [[f64; 3]; 2];
@@ -18,7 +19,7 @@ cuda_struct! {
 }
 
 impl Blocks {
-    pub fn new(space: &Space, parts: [usize; 3], own: usize) -> Self {
+    pub fn new(space: &Space, Decomposition(parts): Decomposition<3>, own: usize) -> Self {
         Self {
             density: axes(|axis| parts[axis] as f64 / space.lengths[axis]),
             parts: parts.map(|parts| parts as i64),
@@ -28,10 +29,15 @@ impl Blocks {
     }
 
     #[inline(always)]
+    fn decomposition(&self) -> Decomposition<3> {
+        Decomposition(axes(|axis| self.parts[axis] as usize))
+    }
+
+    #[inline(always)]
     pub fn owner(&self, position: [f64; 3]) -> usize {
         let along =
             |axis: usize| ((position[axis] * self.density[axis]) as i64).clamp(0, self.parts[axis] - 1);
-        (along(0) + self.parts[0] * (along(1) + self.parts[1] * along(2))) as usize
+        self.decomposition().rank_at(axes(|axis| along(axis) as usize))
     }
 
     /// Calls `visit` for each other rank whose block lies within `width` of a position along every axis.
@@ -49,17 +55,16 @@ impl Blocks {
         if [&xs, &ys, &zs].iter().all(|blocks| blocks.end - blocks.start == 1) {
             return;
         }
-        let [nx, ny, nz] = self.parts;
-        for (y, z) in zs.flat_map(|z| ys.clone().map(move |y| (y.rem_euclid(ny), z.rem_euclid(nz)))) {
-            let ranks = xs.clone().map(|x| (x.rem_euclid(nx) + nx * (y + ny * z)) as usize);
+        let wrapped = |block: i64, axis: usize| block.rem_euclid(self.parts[axis]) as usize;
+        for (y, z) in zs.flat_map(|z| ys.clone().map(move |y| (wrapped(y, 1), wrapped(z, 2)))) {
+            let ranks = xs.clone().map(|x| self.decomposition().rank_at([wrapped(x, 0), y, z]));
             ranks.filter(|&rank| rank != self.own as usize).for_each(&mut visit);
         }
     }
 
     /// The part of the rank's block in which particles are neither given away nor shared.
     pub fn interior(&self, space: &Space) -> Interior {
-        let (rank, [nx, ny, _]) = (i64::from(self.own), self.parts);
-        let place = [rank % nx, rank / nx % ny, rank / (nx * ny)];
+        let place = self.decomposition().coordinates(self.own as usize);
         [(0.0, 1.0), (1.0, -1.0)].map(|(side, inward)| {
             axes(|axis| match self.parts[axis] {
                 1 => -inward * f64::INFINITY,

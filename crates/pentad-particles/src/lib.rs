@@ -42,3 +42,15 @@ pub const CATALOG: Catalog = Catalog {
 pub fn plan(settings: &settings::Particles, context: &Context) -> Result<Box<dyn Plan>> {
     Ok(Box::new(plan::ParticlePlan::new(settings, context)?))
 }
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_manual_shows_the_worked_examples_as_they_are_compiled() {
+        let manual = include_str!("../../../docs/extending.md");
+        for file in [include_str!("potential/morse.rs"), include_str!("solver/observables/drift_speed.rs")] {
+            let (code, _) = file.split_once("\n#[cfg(test)]").unwrap();
+            assert!(manual.contains(&format!("```rust\n{code}```\n")), "docs/extending.md lacks:\n{code}");
+        }
+    }
+}

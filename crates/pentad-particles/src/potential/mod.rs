@@ -20,6 +20,8 @@ closed_forms! {
     wca: Wca = "Its repulsive part, raised by ε and cut at 2^(1/6) σ.";
     yukawa: Yukawa = "A e^(−κr)/r.";
     repulsion: Repulsion = "The repulsion of Berkeley's CS267, with the force (c/r − 1)/(r × compliance) inside the cutoff c.";
+    #[cfg(test)]
+    morse: Morse = "D (e^(−2α(r − r₀)) − 2e^(−α(r − r₀))).";
 }
 
 /// The numbers of one term for one pair of types: the square of the cutoff, which is 0 where the term does

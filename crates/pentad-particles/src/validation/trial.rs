@@ -15,7 +15,7 @@ use std::sync::Arc;
 
 /// A solver, with easy access to whole arrays and to single results.
 pub struct Trial {
-    pub(super) solver: ParticleSolver,
+    pub(crate) solver: ParticleSolver,
     pub(super) case: Arc<Case>,
     ranks: Communicator,
 }

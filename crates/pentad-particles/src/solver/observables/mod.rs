@@ -24,6 +24,8 @@ observables! {
     volume,
     displacement,
     largest_force,
+    #[cfg(test)]
+    drift_speed,
 }
 
 /// A number that describes the present state.

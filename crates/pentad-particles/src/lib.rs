@@ -3,7 +3,7 @@
 //! This crate is internal and its API may change in any release. Use the `pentad` crate.
 //!
 //! The formulas are in `potential`, `bonded` and `motion`. `case` checks the settings, `cpu` and `cuda` search and
-//! step, `domain` decomposes the box among ranks, and `solver` couples and observes.
+//! step, `exchange` distributes the particles among ranks, and `solver` integrates and observes.
 
 mod benchmarks;
 mod bonded;
@@ -11,9 +11,9 @@ mod case;
 pub mod coupled;
 mod cpu;
 mod cuda;
-mod domain;
 mod engine;
 mod examples;
+mod exchange;
 mod model;
 mod motion;
 mod plan;
@@ -41,4 +41,16 @@ pub const CATALOG: Catalog = Catalog {
 /// Checks the settings.
 pub fn plan(settings: &settings::Particles, context: &Context) -> Result<Box<dyn Plan>> {
     Ok(Box::new(plan::ParticlePlan::new(settings, context)?))
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_manual_shows_the_worked_examples_as_they_are_compiled() {
+        let manual = include_str!("../../../docs/extending.md");
+        for file in [include_str!("potential/morse.rs"), include_str!("solver/observables/drift_speed.rs")] {
+            let (code, _) = file.split_once("\n#[cfg(test)]").unwrap();
+            assert!(manual.contains(&format!("```rust\n{code}```\n")), "docs/extending.md lacks:\n{code}");
+        }
+    }
 }

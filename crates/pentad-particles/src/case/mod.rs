@@ -19,7 +19,7 @@ mod table;
 mod topology;
 
 pub use crystal::MOST_PARTICLES;
-pub use dynamics::{Constants, Coupling, Dynamics};
+pub use dynamics::{Constants, Dynamics, Relaxation};
 pub use start::{Source, Start};
 pub use topology::{Topology, along_chains};
 
@@ -214,6 +214,11 @@ impl Case {
             let message = format!("{}, line {line}: {section} is ignored, because {reason}", file.display());
             self.warnings.push(warning("file", message));
         }
+    }
+
+    /// Whether the particles only follow a flow, so that they have no energy, temperature or pressure.
+    pub fn has_tracers(&self) -> bool {
+        self.solvent.as_ref().is_some_and(|solvent| solvent.has_tracers)
     }
 
     /// The box with these sides, if the engines can work in it.

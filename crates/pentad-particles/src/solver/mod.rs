@@ -1,32 +1,34 @@
-//! The particles' side of [`Component`](pentad_core::solver::Component): couplings, ranks and observers around either engine.
+//! The particles' side of [`Component`](pentad_core::solver::Component): integration methods, ranks and
+//! observers around either engine.
 
 mod arrays;
-mod barostat;
 mod coupled;
-mod coupling;
 mod diagnosis;
+mod draws;
 mod export;
 mod loading;
+mod methods;
 mod observables;
 mod radial;
 mod report;
+mod results;
 mod stage;
 mod stepping;
 mod structure;
 mod thermal;
 
-pub use coupling::Draws;
+pub use draws::Draws;
 pub use thermal::Thermal;
 
 use crate::case::{Case, force_field};
 use crate::coupled::Kinematics;
 use crate::cpu::CpuEngine;
 use crate::cuda::CudaEngine;
-use crate::domain::ParticleExchange;
 use crate::engine::{Engine, StepParameters, Sums};
+use crate::exchange::ParticleExchange;
 use crate::space::Space;
-use barostat::Stiffness;
-use coupling::Fire;
+use methods::{FireState, Method, Stiffness};
+use observables::Observable;
 use pentad_core::array::{ArrayInfo, Sink, Source};
 use pentad_core::backend::Backend;
 use pentad_core::device_array::DeviceArray;
@@ -56,7 +58,7 @@ struct State {
     /// The length in time of the closing kick that the stored velocities have not had yet.
     #[serde(rename = "owed")]
     pending_kick: f64,
-    fire: Fire,
+    fire: FireState,
     /// See [`Engine::traversal`].
     #[serde(rename = "arrangement")]
     traversal: Option<u32>,
@@ -80,8 +82,10 @@ pub struct ParticleSolver {
     case: Arc<Case>,
     backend: Backend,
     engine: Box<dyn Engine>,
-    domain: ParticleExchange,
+    exchange: ParticleExchange,
     space: Space,
+    methods: Arc<[Box<dyn Method>]>,
+    observables: Vec<Observable>,
     step: u64,
     state: State,
     /// The measurement of the present step, once it has been made.
@@ -106,8 +110,10 @@ impl ParticleSolver {
             backend: backend.clone(),
             kinematics: None,
             engine,
-            domain: ParticleExchange::new(ranks.clone(), domain.decomposition().0),
+            exchange: ParticleExchange::new(domain),
             space,
+            methods: methods::list(&case.dynamics),
+            observables: Observable::list(&case),
             step: 0,
             state: State::new(&space),
             sums: None,
@@ -182,7 +188,7 @@ impl solver::State for ParticleSolver {
 
     fn observers(&self) -> Json {
         // Ranks choose their traversals each for itself.
-        let traversal = self.engine.traversal().filter(|_| self.domain.is_alone());
+        let traversal = self.engine.traversal().filter(|_| self.exchange.is_alone());
         serde_json::to_value(State { traversal, stage: Some(Stage::of(&self.case)), ..self.state.clone() })
             .unwrap_or_default()
     }
@@ -194,12 +200,12 @@ impl solver::State for ParticleSolver {
 
 impl Reporter for ParticleSolver {
     fn columns(&self) -> Vec<String> {
-        self.named(&Sums::default()).concat().into_iter().map(|(name, _)| name.into()).collect()
+        self.observables.iter().map(|observable| observable.name.into()).collect()
     }
 
     fn observe(&mut self) -> Result<Vec<f64>> {
         let sums = self.sums()?;
-        Ok(self.named(&sums).concat().into_iter().map(|(_, value)| value).collect())
+        Ok(self.named(&sums).into_iter().map(|(_, value)| value).collect())
     }
 
     fn report(&mut self) -> Result<Report> {

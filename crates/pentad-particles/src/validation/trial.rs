@@ -15,7 +15,7 @@ use std::sync::Arc;
 
 /// A solver, with easy access to whole arrays and to single results.
 pub struct Trial {
-    pub(super) solver: ParticleSolver,
+    pub(crate) solver: ParticleSolver,
     pub(super) case: Arc<Case>,
     ranks: Communicator,
 }
@@ -51,7 +51,7 @@ impl Trial {
             settings,
             &Context { precision: Some(precision), seed: 1, ranks: ranks.clone(), ..Context::default() },
         )?);
-        let parts = crate::domain::parts(&case.tuning, &case.space(case.start.lengths)?, ranks.size())?;
+        let parts = crate::exchange::parts(&case.tuning, &case.space(case.start.lengths)?, ranks.size())?;
         let domain = Domain::new(backend, ranks.clone(), &parts)?;
         Ok(Self { solver: ParticleSolver::new(case.clone(), &domain)?, case, ranks })
     }

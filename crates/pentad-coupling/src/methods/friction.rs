@@ -19,9 +19,11 @@ impl Method for Friction {
     /// γΔt in masses of a cell. Beyond twice the reduced mass, each step would reverse the relative velocity.
     fn coefficients(setting: &PerType, scales: &Scales) -> Result<Vec<f64>> {
         let frictions = scales.positive(setting)?;
-        let limits = scales.masses.iter().map(|mass| 2.0 / (1.0 / mass + 1.0 / scales.cell_mass) / scales.time_step);
+        let limits =
+            scales.masses.iter().map(|mass| 2.0 / (1.0 / mass + 1.0 / scales.cell_mass) / scales.time_step);
         let worst = frictions.iter().zip(limits).max_by(|a, b| (a.0 / a.1).total_cmp(&(b.0 / b.1)));
-        if let Some((friction, limit)) = worst.filter(|&(&friction, limit)| friction > limit * (1.0 + 1e-12)) {
+        if let Some((friction, limit)) = worst.filter(|&(&friction, limit)| friction > limit * (1.0 + 1e-12))
+        {
             let digit = 10f64.powf(limit.log10().floor() - 2.0);
             let most = significant((limit / digit * (1.0 + 1e-13)).floor() * digit, 3);
             let step = scales.time_step / (friction / limit).ceil();

@@ -38,7 +38,8 @@ mod tests {
             fluid = { lattice = "D2Q9", cells = [8, 8], viscosity = 0.1, initial = { velocity = [0.05, 0] } }
             particles = { lattice = { square = { cells = [1, 1], density = 0.015625 } }, pair = [{ ideal = true }] }
             coupling = { response_time = 20 }"#;
-        let mut trial = Scene::new(case).unwrap().run(&Backend::open(Device::Cpu, Some(1)).unwrap(), 30).unwrap();
+        let mut trial =
+            Scene::new(case).unwrap().run(&Backend::open(Device::Cpu, Some(1)).unwrap(), 30).unwrap();
         let speed = trial.array("particles.velocity").unwrap()[0];
         assert!((speed - 0.05 * (1.0 - (-1.5_f64).exp())).abs() < 1e-8, "{speed}");
     }

@@ -152,20 +152,23 @@ fn with_substeps(
             .next()
             .map_or(1.0, |(side, &cells)| side / cells as f64);
         let viscosity = fluid.viscosity.unwrap_or(0.0) * substeps * time_step / (spacing * spacing);
-        let message = format!("the fluid's time step is {substeps} of the particles'");
+        let message = format!("the fluid takes one step for every {substeps} of the particles");
         assumptions.push(Assumption::new("fluid.omega", message));
         Ok((plan(&fluid.clone().omega(1.0 / (3.0 * viscosity + 0.5)))?, substeps as u64))
     };
+    // Nothing may give the fluid a scale of time.
+    let has_no_scale = |error: &Error| {
+        is_free && fluid.reference_velocity.is_none() && error.key() == Some("fluid.reference_velocity")
+    };
     let own = match plan(fluid) {
-        // Nothing in the fluid gives it a scale of time.
-        Err(error)
-            if is_free
-                && fluid.reference_velocity.is_none()
-                && error.key() == Some("fluid.reference_velocity") =>
-        {
-            return at_multiple(1.0);
-        }
+        Err(error) if has_no_scale(&error) => return at_multiple(1.0),
         own => own?,
+    };
+    // The default step for a temperature is well below the longest, which the fluid knows itself.
+    let suits_the_flow = || {
+        let mut cold = fluid.clone();
+        cold.temperature = None;
+        plan(&cold).map_or_else(|error| has_no_scale(&error), |cold| cold.medium().units()[1] >= time_step)
     };
     let step = own.medium().units()[1];
     let (ratio, nearest) = (step / time_step, (step / time_step).round());
@@ -173,7 +176,7 @@ fn with_substeps(
         format!("give at least {}", significant(step / MOST_SUBSTEPS, 9))
     } else if (ratio - nearest).abs() <= SAME_TIME * nearest {
         return Ok((own, nearest as u64));
-    } else if is_free && (ratio > 1.0 || own.medium().is_at_rest()) {
+    } else if is_free && (ratio > 1.0 || suits_the_flow()) {
         return at_multiple(ratio.floor().max(1.0));
     } else {
         format!("give {}, or leave it out", significant(step / ratio.ceil(), 9))

@@ -138,11 +138,6 @@ impl Medium {
         self.0.bodies.iter().find(|body| body.solid.contains(position)).map(|body| &*body.name)
     }
 
-    /// Whether the case prescribes no motion at all.
-    pub fn is_at_rest(&self) -> bool {
-        !self.0.is_driven() && self.0.top_speed == 0.0
-    }
-
     /// The axes along which faces or the force may keep up a flow. A flow stays along them only if nothing turns it.
     pub fn driven_axes(&self) -> [bool; 3] {
         let case = &*self.0;

@@ -292,7 +292,7 @@ mod tests {
         let backend = pentad_emulator::backend();
         let gpu = backend.gpu.as_ref().unwrap();
         let _rest = gpu.zeroed::<u8>(gpu.free_bytes().unwrap() as usize - 64).unwrap();
-        for name in ["fluid-1", "spins-1", "poisson-1", "particles-1", "qcd-force-1"] {
+        for name in ["fluid-1", "spins-1", "poisson-1", "particles-1", "qcd-force-1", "coupling-2"] {
             let case =
                 Case::from_file(format!("{}/tests/fixtures/{name}/case.toml", env!("CARGO_MANIFEST_DIR")));
             let job = Job::new(&case.unwrap()).unwrap();

@@ -13,10 +13,14 @@ INLINE bool find_particle(const World& w, const Batch& batch, Kinematics& record
   return go_midway(w, record, walker);
 }
 
-// A word for each corner, whose first bytes are its random numbers.
-INLINE void draw_words(const World& w, const Batch& batch, unsigned id, unsigned* words) {
+// A word for each corner, whose first bytes are its random numbers. It is the one drawn for corner ^ parity.
+INLINE void draw_words(const World& w, const Batch& batch, unsigned id, unsigned parity, unsigned* words) {
   UNROLLED for (int number = 0; number < DIMENSIONS - 1; number++) {
     if (NOISE) draw(w.grid.key, id, unsigned(batch.counter), unsigned(batch.counter >> 32), 1 + number, words + 4 * number);
+  }
+  FOR_AXES FOR_CORNERS if (corner >> axis & 1) {
+    const unsigned swap = parity >> axis & 1 ? words[corner] ^ words[corner ^ 1 << axis] : 0;
+    words[corner] ^= swap, words[corner ^ 1 << axis] ^= swap;
   }
 }
 
@@ -74,7 +78,7 @@ extern "C" __global__ void __launch_bounds__(BLOCK) deposit(const World w, const
   if (!find_particle(w, batch, record, walker)) return;
   const Stencil stencil = stencil_of(w, walker);
   unsigned words[8] = {};
-  draw_words(w, batch, record.id, words);
+  draw_words(w, batch, record.id, stencil.parity, words);
   FOR_CORNERS if (stencil.cells[corner] != NONE) {
     double random[3], parts[4];
     numbers_of(words[corner], random);
@@ -101,7 +105,7 @@ extern "C" __global__ void __launch_bounds__(BLOCK) respond(const World w, const
   if (!is_sound) return;
   const Stencil stencil = stencil_of(w, walker);
   unsigned words[8] = {}, entries[8];
-  draw_words(w, batch, record.id, words);
+  draw_words(w, batch, record.id, stencil.parity, words);
   double seen[4] = {0, stencil.of_faces[0], stencil.of_faces[1], stencil.of_faces[2]}, noise[3] = {}, drift[3], impulse[3];
   FOR_CORNERS if (stencil.cells[corner] != NONE) {
     double random[3];

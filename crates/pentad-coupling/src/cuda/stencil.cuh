@@ -1,4 +1,4 @@
-// A particle among the cells: its moves between walls, and the corners that it touches, as in `cpu/stencil.rs`.
+// A particle among the cells: its moves between walls, and the corners that it touches, as in `cpu/chunk.rs`.
 // Every loop is unrolled, so that the small arrays stay in registers.
 
 #define UNROLLED _Pragma("unroll")
@@ -14,7 +14,7 @@ struct Walker {
 };
 
 struct Stencil {
-  unsigned cells[8];
+  unsigned cells[8], parity;
   double weights[8], of_faces[3];
 };
 
@@ -85,7 +85,7 @@ INLINE bool go_midway(const World& w, const Kinematics& record, Walker& walker) 
 INLINE Stencil stencil_of(const World& w, const Walker& walker) {
   double distances[3] = {}, blocked[8] = {};
   int sides[3] = {}, indices[3][2] = {};
-  unsigned offsets[3][2] = {}, beyond = 0;
+  unsigned offsets[3][2] = {}, beyond = 0, parity = 0;
   FOR_AXES {
     const int cell = walker.cell[axis];
     const double offset = walker.position[axis] - (cell + 0.5);
@@ -93,12 +93,13 @@ INLINE Stencil stencil_of(const World& w, const Walker& walker) {
     const bool is_last = global_index(w.grid, axis, cell) == side * (w.grid.cells[axis] - 1);
     const bool is_open = is_last && (side ? w.grid.faces[2 * axis + 1].is_open : w.grid.faces[2 * axis].is_open);
     const bool is_wall = is_last && (side ? w.grid.faces[2 * axis + 1].is_wall : w.grid.faces[2 * axis].is_wall);
+    parity |= (global_index(w.grid, axis, cell) & 1) << axis;
     beyond |= unsigned(is_wall) << axis;
     distances[axis] = is_open ? 0.0 : fabs(offset);
     indices[axis][0] = cell, indices[axis][1] = is_open || is_wall ? cell : cell + 2 * side - 1;
     offsets[axis][0] = offset_of(w.grid, axis, cell), offsets[axis][1] = offset_of(w.grid, axis, indices[axis][1]);
   }
-  Stencil stencil{};
+  Stencil stencil{{}, parity};
   unsigned walls[8] = {}, reached = 0;
   FOR_CORNERS {
     FOR_AXES stencil.cells[corner] += offsets[axis][corner >> axis & 1];

@@ -51,7 +51,7 @@ fn mobility_in(backend: &Backend, side: usize, [friction, mass, time_step]: [f64
     Ok(((trial.array("particles.position")?[0] - before) / 20.0 - flow) / FORCE)
 }
 
-/// 6πη μ = a constant − 2.837297/L + b/L³, and the friction adds 1/γ to μ, whatever the mass and the time step.
+/// 6πη μ = a constant − 2.837297/L + b/L³, and the friction adds 1/γ to μ, whatever the mass.
 pub fn mobility(backend: &Backend) -> Result<Vec<Comparison>> {
     let [small, medium, large] = [10, 14, 20].map(|side| mobility_in(backend, side, [1.0, 2.0, 1.0]));
     let (small, medium) = (small?, medium?);
@@ -61,10 +61,17 @@ pub fn mobility(backend: &Backend) -> Result<Vec<Comparison>> {
     let ([a, b], [c, d]) = (differences(1), differences(3));
     let slope = 6.0 * PI * 0.2 * ((medium - small) * d - (large? - medium) * c) / (a * d - b * c);
     let bare = |settings| mobility_in(backend, 10, settings).map(|mobility| mobility - small + 1.0);
+    // Between its steps the fluid does not flow away, which adds γ (Σ w²)² (1 − 1/n²)/12 with n steps of the particle.
+    let held = 4.0 * (0.5 * 0.58 * 0.52_f64).powi(2) * (1.0 - 1.0 / 16.0) / 12.0;
     Ok(vec![
         Comparison::relative("the coefficient of 1/L", -slope, 2.837_297, 0.01),
         Comparison::relative("1/γ of a light particle", bare([0.25, 0.3, 1.0])?, 4.0, 1e-3),
-        Comparison::relative("1/γ with four steps to the fluid's", bare([4.0, 5.0, 0.25])?, 0.25, 1e-3),
+        Comparison::relative(
+            "1/γ with four steps to the fluid's",
+            bare([4.0, 5.0, 0.25])?,
+            0.25 + held,
+            1e-3,
+        ),
     ])
 }
 
@@ -110,7 +117,7 @@ pub fn faces(backend: &Backend) -> Result<Vec<Comparison>> {
             tolerance,
         ))
     };
-    [(Precision::F32, 1e-4), (Precision::F64, 1e-4)].into_iter().map(in_precision).collect()
+    [(Precision::F32, 1e-4), (Precision::F64, 1e-10)].into_iter().map(in_precision).collect()
 }
 
 /// Tracers keep to their streamlines for two turns of a vortex. Euler's method would spiral outwards by 3%.
@@ -123,6 +130,7 @@ pub fn vortex(backend: &Backend) -> Result<Vec<Comparison>> {
         lattice = "D2Q9"
         cells = [64, 64]
         viscosity = 0.002
+        magic = 0.01
         initial.velocity = ["0.05*sin(pi*x/32)*cos(pi*y/32)", "-0.05*cos(pi*x/32)*sin(pi*y/32)"]"#,
     )?;
     let radii = [2.0, 4.0, 6.0, 8.0];
@@ -135,7 +143,7 @@ pub fn vortex(backend: &Backend) -> Result<Vec<Comparison>> {
     let angle = 0.05 * wave * (1.0 - (2.0 * wave).powi(2) / 4.0) * (1.0 - (-decay * 2560.0).exp()) / decay;
     let turned = 2.0 * TAU + (positions[1] - 16.0).atan2(positions[0] - 16.0);
     Ok(vec![
-        Comparison::absolute("growth of a streamline's radius", largest(growth), 0.0, 0.005),
+        Comparison::absolute("growth of a streamline's radius", largest(growth), 0.0, 0.002),
         Comparison::relative("the angle turned near the centre", turned, angle, 0.01),
     ])
 }

@@ -1,83 +1,140 @@
-//! What a coupling reads and changes on the CPU: the cells of a [`CellList`].
+//! What a coupling reads and changes on the CPU: the cells of a [`CellList`]. They are
+//! copied side by side in batches, so that the formulas run across them.
 
 use super::SharedState;
-use crate::collision::{add_momentum, unit};
-use crate::lattice::opposite;
+use super::layout::Row;
+use crate::collision::{add_momentum, flow, unit};
+use crate::lattice::{MOST, opposite};
+use fearless_simd::Simd;
 use pentad_core::field::CellList;
-use pentad_core::number::{Float, Storage};
+use pentad_core::number::{Float, Lanes, Storage};
 use pentad_core::with_simd;
 use rayon::prelude::*;
 
-/// The entries that are worth handing to another thread.
+/// The entries that are worth handing to another thread, and those of a batch.
 const TASK: usize = 2048;
+const BATCH: usize = 32;
 
-/// How many entries ahead a cell's populations are asked for. Each lies in a cache line of its own.
-const AHEAD: usize = 6;
+type Column<S> = [<S as Storage>::Float; BATCH];
+
+#[inline(always)]
+fn load<T: Float, V: Simd, const N: usize>(simd: V, columns: &[[T; BATCH]], at: usize) -> [Lanes<T, V>; N] {
+    let mut vectors = [Lanes::splat(simd, T::default()); N];
+    for (vector, column) in vectors.iter_mut().zip(columns) {
+        *vector = Lanes::load(simd, &column[at..]);
+    }
+    vectors
+}
+
+/// Some cells, with a copy of their populations.
+struct Batch<'a, S: Storage> {
+    /// Each cell, and the addresses of its row.
+    cells: [Option<([usize; 3], Row<'a, S>)>; BATCH],
+    populations: [Column<S>; MOST],
+}
 
 impl<S: Storage> SharedState<S> {
-    fn listed(&self, entry: u32) -> Option<[usize; 3]> {
-        (entry != CellList::NONE).then(|| self.problem.block.interior().cell(entry as usize))
+    /// What gives the cell of an entry.
+    fn listed(&self) -> impl Fn(u32) -> Option<[usize; 3]> + Sync + use<S> {
+        let owned = self.problem.block.interior();
+        let [nx, ny, _] = owned.size.map(|side| side as u32);
+        move |entry| {
+            let ([x, y, z], row) = (owned.start, entry / nx);
+            (entry != CellList::NONE)
+                .then(|| [x + (entry % nx) as usize, y + (row % ny) as usize, z + (row / ny) as usize])
+        }
     }
 
-    /// Calls `visit` with each cell of some entries and its place among them.
     #[inline(always)]
-    fn for_listed(&self, entries: &[u32], mut visit: impl FnMut(usize, [usize; 3])) {
+    fn batch(&self, entries: &[u32]) -> Batch<'_, S> {
+        let (mut batch, listed) =
+            (Batch { cells: [None; BATCH], populations: Default::default() }, self.listed());
         let velocities = self.problem.lattice().velocities();
-        with_simd!(self.level, _ => for (place, &entry) in entries.iter().enumerate() {
-            if let Some(&[before, ahead]) = entries.get(place + AHEAD - 1..=place + AHEAD)
-                && ahead.wrapping_sub(before) > 1
-                && let Some([x, y, z]) = self.listed(ahead)
-            {
-                let row = self.populations.row(self.turn, [y, z]);
-                (0..velocities).for_each(|q| row.prefetch(q, x));
+        for (at, &entry) in entries.iter().enumerate() {
+            let Some([x, y, z]) = listed(entry) else { continue };
+            let row = self.populations.row(self.turn, [y, z]);
+            for (q, column) in batch.populations[..velocities].iter_mut().enumerate() {
+                // SAFETY: the cell lies in the row, and no other thread has it.
+                column[at] = unsafe { *row.address(opposite(q), x) }.widen();
             }
-            if let Some(cell) = self.listed(entry) {
-                visit(place, cell);
-            }
-        });
+            batch.cells[at] = Some(([x, y, z], row));
+        }
+        batch
     }
 
-    pub(super) fn read_listed_flow(&self, entries: &[u32], flow: &mut [[f64; 4]]) {
-        let lattice = self.problem.lattice();
-        entries.par_chunks(TASK).zip(flow.par_chunks_mut(TASK)).for_each(|(entries, flow)| {
-            self.for_listed(
-                entries,
-                #[inline(always)]
-                |place, cell| {
-                    let [excess, u, v, w] = self.flow(cell).map(Float::to_f64);
-                    flow[place] = if lattice.dimensions() == 2 {
-                        [1.0 + excess, u, w, v]
-                    } else {
-                        [1.0 + excess, u, v, w]
-                    };
-                },
-            );
-        });
+    #[inline(always)]
+    fn read_batch<V: Simd>(&self, simd: V, entries: &[u32], flows: &mut [[f64; 4]]) {
+        let (batch, lattice) = (self.batch(entries), self.problem.lattice());
+        let (mut forces, mut found): ([Column<S>; 3], [Column<S>; 4]) = Default::default();
+        for (at, cell) in batch.cells.iter().enumerate() {
+            let Some(([x, y, z], _)) = *cell else { continue };
+            [forces[0][at], forces[1][at], forces[2][at]] = self.force([y, z], self.uniform).at(x);
+        }
+        for at in (0..entries.len()).step_by(Lanes::<S::Float, V>::LEN) {
+            let f: [_; MOST] = load(simd, &batch.populations, at);
+            for (part, column) in
+                flow(lattice, unit::<S>(), load(simd, &forces, at), &f).into_iter().zip(&mut found)
+            {
+                part.store(&mut column[at..]);
+            }
+        }
+        let [y, z] = if lattice.dimensions() == 2 { [3, 2] } else { [2, 3] };
+        for (at, flow) in flows[..entries.len()].iter_mut().enumerate() {
+            *flow = [
+                1.0 + found[0][at].to_f64(),
+                found[1][at].to_f64(),
+                found[y][at].to_f64(),
+                found[z][at].to_f64(),
+            ];
+        }
+    }
+
+    #[inline(always)]
+    fn add_to_batch<V: Simd>(&self, simd: V, entries: &[u32], momenta: &[[f64; 4]]) {
+        let (mut batch, lattice, mut more) =
+            (self.batch(entries), self.problem.lattice(), <[Column<S>; 3]>::default());
+        for (component, &axis) in lattice.axes().iter().enumerate() {
+            for (more, momentum) in more[axis].iter_mut().zip(momenta) {
+                *more = Float::from_f64(unit::<S>() * momentum[1 + component]);
+            }
+        }
+        for at in (0..entries.len()).step_by(Lanes::<S::Float, V>::LEN) {
+            let mut f: [_; MOST] = load(simd, &batch.populations, at);
+            add_momentum(lattice, unit::<S>(), load(simd, &more, at), &mut f);
+            for (f, column) in f.into_iter().zip(&mut batch.populations) {
+                f.store(&mut column[at..]);
+            }
+        }
+        for (at, cell) in batch.cells.iter().enumerate() {
+            let Some(([x, ..], row)) = *cell else { continue };
+            for (q, column) in batch.populations[..lattice.velocities()].iter().enumerate() {
+                // SAFETY: the address belongs to this cell alone, which is in the list once.
+                unsafe { *row.address(opposite(q), x) = S::narrow(column[at]) };
+            }
+        }
+    }
+
+    pub(super) fn read_listed_flow(&self, entries: &[u32], flows: &mut [[f64; 4]]) {
+        let batches = entries.par_chunks(BATCH).zip(flows.par_chunks_mut(BATCH)).with_min_len(TASK / BATCH);
+        batches.for_each(
+            |(entries, flows)| with_simd!(self.level, simd => self.read_batch(simd, entries, flows)),
+        );
     }
 
     pub(super) fn add_listed_momentum(&mut self, entries: &[u32], momenta: &[[f64; 4]]) {
-        let (this, lattice) = (&*self, self.problem.lattice());
-        entries.par_chunks(TASK).zip(momenta.par_chunks(TASK)).for_each(|(entries, momenta)| {
-            this.for_listed(
-                entries,
-                #[inline(always)]
-                |place, [x, y, z]| {
-                    let more =
-                        lattice.embed(&momenta[place][1..], 0.0).map(|j| Float::from_f64(unit::<S>() * j));
-                    let (mut f, row) = (this.own([x, y, z]), this.populations.row(this.turn, [y, z]));
-                    add_momentum(lattice, unit::<S>(), more, &mut f);
-                    for (q, &f) in f[..lattice.velocities()].iter().enumerate() {
-                        // SAFETY: the address belongs to this cell alone, which is in the list once.
-                        unsafe { *row.address(opposite(q), x) = S::narrow(f) };
-                    }
-                },
-            );
-        });
-        let row_at = |place: usize| this.listed(*entries.get(place)?).map(|[_, y, z]| [y, z]);
-        (0..entries.len()).into_par_iter().with_min_len(TASK).for_each(|place| {
-            if let Some(row) = row_at(place).filter(|&row| Some(row) != row_at(place + 1)) {
+        let (this, length) = (&*self, self.problem.block.owned.size[0] as u32);
+        let batches = entries.par_chunks(BATCH).zip(momenta.par_chunks(BATCH)).with_min_len(TASK / BATCH);
+        batches.for_each(
+            |(entries, momenta)| with_simd!(this.level, simd => this.add_to_batch(simd, entries, momenta)),
+        );
+        let listed = this.listed();
+        entries.par_iter().enumerate().with_min_len(TASK).for_each(|(place, &entry)| {
+            let row_goes_on = entries
+                .get(place + 1)
+                .is_some_and(|&next| next != CellList::NONE && next / length == entry / length);
+            if !row_goes_on && let Some([_, y, z]) = listed(entry) {
                 // SAFETY: no row is stepping, and this is the last entry of its row.
-                unsafe { this.finish(this.turn, row) };
+                unsafe { this.finish(this.turn, [y, z]) };
             }
         });
     }

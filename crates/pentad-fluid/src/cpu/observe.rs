@@ -24,15 +24,13 @@ pub fn groups(problem: &Problem) -> usize {
 
 impl<S: Storage> SharedState<S> {
     /// A fluid cell's populations.
-    #[inline(always)]
-    pub(super) fn own(&self, [x, y, z]: [usize; 3]) -> [S::Float; MOST] {
+    fn own(&self, [x, y, z]: [usize; 3]) -> [S::Float; MOST] {
         assert!(x < self.problem.geometry.size[0]);
         // SAFETY: the cell is in the row, and populations change only under `&mut` of the engine.
         unsafe { left_at(self.problem.lattice(), self.populations.row(self.turn, [y, z]), x) }
     }
 
-    #[inline(always)]
-    pub(super) fn flow(&self, cell: [usize; 3]) -> Flow<S> {
+    fn flow(&self, cell: [usize; 3]) -> Flow<S> {
         let force = self.force([cell[1], cell[2]], self.uniform).at(cell[0]);
         flow(self.problem.lattice(), unit::<S>(), force, &self.own(cell))
     }

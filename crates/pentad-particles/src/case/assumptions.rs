@@ -30,7 +30,10 @@ pub fn list(case: &Case, given: &Particles, mixed: &[[usize; 2]], has_noted_dept
 
     if given.units.is_none() && unstated.units_of_momenta && start.units == Units::Metal {
         assume("units", "the file has ASE's momenta, so units are metal: Å, ps, g/mol, eV, K and bar".into());
-    } else if given.units.is_none() && start.census().is_none_or(|census| census.units.is_none()) {
+    } else if given.units.is_none()
+        && !case.model.is_immersed
+        && start.census().is_none_or(|census| census.units.is_none())
+    {
         assume("units", "units are reduced, with Boltzmann's constant 1".into());
     }
     if given.dimensions.is_none() && unstated.dimensions {
@@ -51,7 +54,7 @@ pub fn list(case: &Case, given: &Particles, mixed: &[[usize; 2]], has_noted_dept
             format!("the faces across {axes}, which are not periodic in the file, are reflecting walls"),
         );
     }
-    if given.masses.is_none() && unstated.masses {
+    if given.masses.is_none() && unstated.masses && !case.has_tracers() {
         let message = match &case.settings.masses {
             Some(masses) if start.common_mass() != Some(1.0) => {
                 let masses = start.type_names.iter().zip(masses).map(|(name, mass)| format!("{name} {mass}"));

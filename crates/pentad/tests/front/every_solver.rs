@@ -1,5 +1,6 @@
 //! The faults that every solver must come through without losing anything.
 
+use crate::coupling::SUSPENSION;
 use crate::sandbox::{CASE, Ran, Sandbox};
 use std::time::Duration;
 
@@ -10,7 +11,7 @@ const LIQUID: &str = "run.steps = 20\n[particles]\nlattice.fcc = { cells = [4, 4
     thermostat.langevin.temperature = 1\npair = [{ wca = { epsilon = 1, sigma = 1 } }]";
 
 /// The solvers that have checkpoints.
-const STEPPING: [&str; 4] = [CASE, SPINS, LIQUID, FORCE];
+const STEPPING: [&str; 5] = [CASE, SPINS, LIQUID, FORCE, SUSPENSION];
 
 const ENDLESS: &str = "--set run.steps=1e9";
 

@@ -5,6 +5,7 @@
 mod bad_input;
 mod commands;
 mod convert;
+mod coupling;
 mod every_solver;
 mod faults;
 mod fluid_defaults;

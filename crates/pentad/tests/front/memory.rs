@@ -56,6 +56,7 @@ fn every_solver_takes_what_check_says() {
     for case in [
         format!("{fluid}, boundary.all = 'wall' }}"),
         format!("{fluid}, bodies.rock.shape.expression = 'sin(x/2) + sin(y/3) + sin(z/2) > 0.3' }}"),
+        format!("coupling.friction = 0.1\n{fluid} }}\n[particles]\nlattice.cubic = {{ cells = [48, 48, 48], density = 0.125 }}\npair = [{{ ideal = true }}]"),
         "spins = { sites = [16384, 16384], temperatures = 2.3 }".into(),
         "spins = { sites = [3000, 3000], temperatures = 2.4, update = 'wolff' }".into(),
         "spins = { sites = [3000, 3000], temperatures = 2.3, update = 'swendsen_wang' }".into(),

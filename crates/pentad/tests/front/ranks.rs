@@ -1,5 +1,6 @@
 //! Several ranks: what `check` tells of them, the refusal of a build without MPI, and runs under `mpirun`.
 
+use super::coupling::SUSPENSION;
 use super::every_solver::{FORCE, POISSON, SPINS};
 use super::sandbox::Sandbox;
 
@@ -25,6 +26,7 @@ fn check_tells_how_ranks_would_share_a_case() {
         (SPINS, 2, "10x6: 2 by samples", 99, "more than the"),
         (POISSON, 6, "2 × 3 pencils", 5, "fewer than 2"),
         (CHAINS, 2, "1 × 1 × 2 blocks", 53, "thinner than their halo"),
+        (SUSPENSION, 2, "1 × 1 × 2 blocks", 5, "thinner than their halo"),
         (FORCE, 2, "1 × 1 × 1 × 2 boxes", 5, "among 5 ranks"),
     ] {
         sandbox.write("case.toml", case);
@@ -48,7 +50,7 @@ fn a_build_without_mpi_does_not_run_copies_into_one_folder() {
 }
 
 mod launched {
-    use super::{CHAINS, FORCE, Sandbox};
+    use super::{CHAINS, FORCE, SUSPENSION, Sandbox};
     use crate::particles::{DATA, MOLECULE};
     use crate::qcd::{MEASUREMENTS, assert_same_measurements};
     use crate::sandbox::{CASE, ENDLESS, Ran, Running, send};
@@ -126,6 +128,20 @@ mod launched {
                 }
                 assert_close(&sandbox, ["a", "b"], "values.npy", 1e-13);
             }
+        }
+    }
+
+    #[test]
+    #[cfg_attr(not(feature = "mpi"), ignore = "needs the MPI build")]
+    fn particles_in_a_fluid_are_those_of_one_rank_to_rounding() {
+        let sandbox = Sandbox::with_case(SUSPENSION);
+        let case = "--set run.precision=f64 --set output.fields_every=20";
+        sandbox.run(&format!("{case} --out one")).exits(0);
+        on(&sandbox, 4, &format!("{case} --out many --set run.steps=25")).exits(0);
+        on(&sandbox, 2, &format!("{case} --out many --resume")).exits(0).tells("Resuming at step 25");
+        assert_same(&sandbox, ["one", "many"], &["case.toml"]);
+        for name in ["final/particles.position.npy", "final/fluid.velocity.npy"] {
+            assert_close(&sandbox, ["one", "many"], name, 1e-10);
         }
     }
 

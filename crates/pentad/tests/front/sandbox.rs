@@ -138,7 +138,7 @@ impl Sandbox {
             files
         };
         let (files_a, files_b) = (results(a), results(b));
-        assert!(files_a.contains_key(Path::new("final/velocity.npy")));
+        assert!(files_a.keys().any(|path| path.to_string_lossy().ends_with("velocity.npy")));
         assert_eq!(files_a.keys().collect::<Vec<_>>(), files_b.keys().collect::<Vec<_>>());
         for (path, bytes) in files_a {
             assert!(bytes == files_b[&path], "{} differs", path.display());

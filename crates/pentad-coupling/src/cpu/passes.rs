@@ -1,0 +1,239 @@
+//! What the passes over particles do with one chunk. The arithmetic runs across its particles, and only the cells are
+//! visited one by one.
+
+use super::chunk::{CHUNK, Column, NO_CELL, Stencils, Surroundings, load, store, vectors};
+use crate::grid::Grid;
+use crate::interpolation::{self, BYTE_DRAWS, CORNERS, MOMENTUM_UNIT, standardised};
+use crate::methods::{Encounter, Kind};
+use fearless_simd::Simd;
+use pentad_core::backend::prefetch;
+use pentad_core::device_array::DeviceArray;
+use pentad_core::number::{Lanes, Real, Word, Words};
+use pentad_core::random;
+use pentad_particles::coupled::Kinematics;
+use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
+
+/// The random numbers of a chunk.
+#[derive(Default)]
+struct Noise {
+    /// For each corner, a word whose first bytes are its numbers.
+    words: [[u32; CHUNK]; CORNERS],
+    normals: [[f32; CHUNK]; 3],
+}
+
+impl Noise {
+    /// They are not drawn without a temperature, and the normal deviates only if they are wanted.
+    #[inline(always)]
+    fn draw<S: Simd>(
+        simd: S,
+        pass: &Pass<'_>,
+        records: &[Kinematics],
+        stencils: &Stencils,
+        with_normals: bool,
+    ) -> Self {
+        let (mut noise, mut ids, mut words) = (Self::default(), [0; CHUNK], [[0; CHUNK]; 4 * BYTE_DRAWS]);
+        let (Grid { key, temperature, .. }, [_, low, high, _]) =
+            (pass.around.grid, random::counter(0, pass.counter));
+        if *temperature == 0.0 {
+            return noise;
+        }
+        ids.iter_mut().zip(records).for_each(|(id, record)| *id = record.id);
+        for at in (0..records.len()).step_by(Words::<S>::LEN) {
+            let id = Words::load(simd, &ids[at..]);
+            for draw in 0..BYTE_DRAWS {
+                for (index, word) in key
+                    .draw([id, id.word(low), id.word(high), id.word(1 + draw as u32)])
+                    .into_iter()
+                    .enumerate()
+                {
+                    word.store(&mut words[4 * draw + index][at..]);
+                }
+            }
+            if with_normals {
+                let normals =
+                    random::normal_lanes(simd, key.draw([id, id.word(low), id.word(high), id.word(0)]));
+                for (axis, normal) in normals.into_iter().enumerate() {
+                    normal.store(&mut noise.normals[axis][at..]);
+                }
+            }
+        }
+        for at in 0..records.len() {
+            let parity = stencils.parity(at);
+            (0..CORNERS).for_each(|corner| noise.words[corner][at] = words[corner ^ parity][at]);
+        }
+        noise
+    }
+
+    #[inline(always)]
+    fn of_corner(&self, corner: usize) -> [Column; 3] {
+        let mut numbers = [[0.0; CHUNK]; 3];
+        for (axis, numbers) in numbers.iter_mut().enumerate() {
+            for (number, word) in numbers.iter_mut().zip(self.words[corner]) {
+                *number = standardised(f64::from((word >> (8 * axis) & 255) as i32));
+            }
+        }
+        numbers
+    }
+}
+
+/// The sums, to which several threads may add.
+pub struct Sums<'a> {
+    words: &'a [[AtomicI64; 4]],
+    is_shared: bool,
+}
+
+impl<'a> Sums<'a> {
+    pub fn new(sums: &'a mut DeviceArray<[i64; 4]>, is_shared: bool) -> Self {
+        // SAFETY: atomics have the layout of their numbers, pages are aligned, and the borrow is exclusive.
+        Self {
+            words: unsafe { &*(std::ptr::from_mut(sums.host_mut()) as *const [[AtomicI64; 4]]) },
+            is_shared,
+        }
+    }
+
+    /// Adds whole numbers to the last sums of some entries.
+    #[inline(always)]
+    fn add<const N: usize>(&self, entries: &[u32; CHUNK], values: &[Column; N]) {
+        for (at, &entry) in entries.iter().enumerate().filter(|&(_, &entry)| entry != NO_CELL) {
+            for (sum, column) in self.words[entry as usize][4 - N..].iter().zip(values) {
+                if self.is_shared {
+                    sum.fetch_add(column[at] as i64, Relaxed);
+                } else {
+                    sum.store(sum.load(Relaxed).wrapping_add(column[at] as i64), Relaxed);
+                }
+            }
+        }
+    }
+}
+
+/// What all threads share in a pass over the particles, once the cells are listed.
+pub struct Pass<'a> {
+    pub method: Kind,
+    pub around: Surroundings<'a>,
+    pub places: &'a [u32],
+    pub values: &'a [[f64; 4]],
+    pub coefficients: &'a [f64],
+    pub sums: Sums<'a>,
+    pub counter: u64,
+}
+
+impl Pass<'_> {
+    fn corners(&self) -> std::ops::Range<usize> {
+        0..1 << self.around.grid.dimensions
+    }
+
+    /// Replaces the cells by their entries in the list. All are looked up before any is used, so the waits overlap.
+    #[inline(always)]
+    fn find_entries(&self, stencils: &mut Stencils) {
+        for cell in stencils.cells.as_flattened_mut().iter_mut().filter(|cell| **cell != NO_CELL) {
+            *cell = self.places[*cell as usize] - 1;
+            prefetch(self.sums.words.as_ptr().wrapping_add(*cell as usize));
+        }
+    }
+
+    #[inline(always)]
+    pub fn deposit<S: Simd>(&self, simd: S, records: &[Kinematics]) {
+        let mut stencils = self.around.stencils(simd, &self.around.midway(simd, records));
+        self.find_entries(&mut stencils);
+        let (noise, mut parts) = (Noise::draw(simd, self, records, &stencils, false), [[0.0; CHUNK]; 4]);
+        for corner in self.corners() {
+            let numbers = noise.of_corner(corner);
+            for at in vectors(simd) {
+                let [n, x, y, z] = interpolation::deposit(
+                    Lanes::load(simd, &stencils.weights[corner][at..]),
+                    load(simd, &numbers, at),
+                );
+                store([n.round_even(), x.round_even(), y.round_even(), z.round_even()], &mut parts, at);
+            }
+            self.sums.add(&stencils.cells[corner], &parts);
+        }
+    }
+
+    /// The fluid's inverse mass and its velocity at each particle.
+    #[inline(always)]
+    fn interpolate<S: Simd>(&self, simd: S, stencils: &Stencils, noise: &Noise) -> [Column; 4] {
+        let (mut seen, mut cells) = ([[0.0; CHUNK]; 4], [[0.0; CHUNK]; 4]);
+        for at in 0..CHUNK {
+            [seen[1][at], seen[2][at], seen[3][at]] = self.around.of_faces(stencils, at);
+        }
+        for corner in self.corners() {
+            for (at, &entry) in stencils.cells[corner].iter().enumerate() {
+                [cells[0][at], cells[1][at], cells[2][at], cells[3][at]] =
+                    *self.values.get(entry as usize).unwrap_or(&[0.0; 4]);
+            }
+            let (numbers, temperature) =
+                (noise.of_corner(corner), Lanes::splat(simd, self.around.grid.temperature));
+            for at in vectors(simd) {
+                let (mut sums, weight) =
+                    (load(simd, &seen, at), Lanes::load(simd, &stencils.weights[corner][at..]));
+                interpolation::gather(
+                    &mut sums,
+                    weight,
+                    load(simd, &cells, at),
+                    load(simd, &numbers, at),
+                    temperature,
+                );
+                store(sums, &mut seen, at);
+            }
+        }
+        seen
+    }
+
+    #[inline(always)]
+    pub fn respond<S: Simd>(&self, simd: S, records: &mut [Kinematics]) {
+        let (grid, mut chunk) = (self.around.grid, self.around.midway(simd, records));
+        let mut stencils = self.around.stencils(simd, &chunk);
+        self.find_entries(&mut stencils);
+        let noise = Noise::draw(simd, self, records, &stencils, true);
+        let (mut seen, root) = (self.interpolate(simd, &stencils, &noise), grid.temperature.sqrt());
+        let (mut own, mut normals) = ([[1.0; CHUNK]; 2], [[0.0; CHUNK]; 3]);
+        for (at, record) in records.iter().enumerate() {
+            (own[0][at], own[1][at]) = (self.coefficients[record.kind as usize], record.mass);
+            (0..grid.dimensions as usize)
+                .for_each(|axis| normals[axis][at] = root * f64::from(noise.normals[axis][at]));
+        }
+        seen[1 + grid.dimensions as usize..].fill([0.0; CHUNK]);
+
+        let (mut drift, mut impulse) = ([[0.0; CHUNK]; 3], [[0.0; CHUNK]; 3]);
+        for at in vectors(simd) {
+            let ([coefficient, mass], [fluid_inverse_mass, flow @ ..]) =
+                (load(simd, &own, at), load(simd, &seen, at));
+            let (velocity, noise) = (load(simd, &chunk.velocity, at), load(simd, &normals, at));
+            let inverse_mass = mass.lit(grid.mass) / mass;
+            let response = self
+                .method
+                .respond(coefficient, &Encounter { velocity, inverse_mass, flow, fluid_inverse_mass, noise });
+            store(response.velocity, &mut chunk.velocity, at);
+            store(response.drift, &mut drift, at);
+            store(response.impulse, &mut impulse, at);
+        }
+        for at in 0..CHUNK {
+            chunk.is_moved[at] &= grid.is_slow([drift[0][at], drift[1][at], drift[2][at]]);
+            if !chunk.is_moved[at] {
+                (0..3).for_each(|axis| (drift[axis][at], impulse[axis][at]) = (0.0, 0.0));
+            }
+        }
+        let mut parts = [[0.0; CHUNK]; 3];
+        for corner in self.corners().filter(|_| self.method.acts_on_fluid()) {
+            for at in vectors(simd) {
+                let (weight, [x, y, z]) =
+                    (Lanes::load(simd, &stencils.weights[corner][at..]), load(simd, &impulse, at));
+                let weight = weight * weight.lit(MOMENTUM_UNIT);
+                store(
+                    [(weight * x).round_even(), (weight * y).round_even(), (weight * z).round_even()],
+                    &mut parts,
+                    at,
+                );
+            }
+            self.sums.add(&stencils.cells[corner], &parts);
+        }
+        self.around.half_step(simd, &mut chunk, &drift);
+        for (at, record) in records.iter_mut().enumerate() {
+            for axis in 0..3 {
+                record.position[axis] =
+                    if chunk.is_moved[at] { chunk.displacement[axis][at] * grid.spacing } else { f64::NAN };
+                record.velocity[axis] = chunk.velocity[axis][at] * grid.speed;
+            }
+        }
+    }
+}

@@ -9,7 +9,7 @@ from typing_extensions import Required
 from ._arrays import Array
 from ._settings import Settings
 
-__all__ = ["Fluid", "Particles", "Poisson", "Qcd", "Spins"]
+__all__ = ["Coupling", "Fluid", "Particles", "Poisson", "Qcd", "Spins"]
 
 _Precision: TypeAlias = Literal["f32"] | Literal["f64"]
 
@@ -554,6 +554,8 @@ class _PropagatorTable(TypedDict, total=False):
     mass: Required[_Mass]
     tolerance: float | None
 
+_PerType: TypeAlias = float | Sequence[float] | Array
+
 class Fluid(Settings):
     """A weakly compressible fluid on a uniform grid, solved by the lattice Boltzmann method.
 
@@ -937,3 +939,17 @@ class Qcd(Settings):
         operator: _QuarkOperator | None = None,
         propagator: _Propagator | None = None,
     ) -> None: ...
+
+class Coupling(Settings):
+    """Puts the `[particles]` into the `[fluid]`. It takes one of these keys.
+
+    Parameters
+    ----------
+    friction
+        The friction between a particle and the fluid, as a force per velocity: a number, or one for
+        each type. The fluid takes the opposite force.
+    tracers
+        With `true`, the particles only follow the flow. They take no forces, and exert none.
+    """
+
+    def __init__(self, *, friction: _PerType | None = None, tracers: bool | None = None) -> None: ...

@@ -4,12 +4,13 @@ use crate::grid::MARGIN;
 use crate::methods::{Coupling, Kind, Scales};
 use pentad_core::boundary::face_key;
 use pentad_core::grid::{Region, Subdomain};
+use pentad_core::number::Precision;
 use pentad_core::random::{Key, Purpose};
 use pentad_core::report::significant;
 use pentad_core::solver::{Context, Tuning};
 use pentad_core::{Assumption, Error, Result};
 use pentad_fluid::coupled::{FaceKind, FluidPlan, Medium};
-use pentad_fluid::settings::Fluid;
+use pentad_fluid::settings::{Fluid, Storage};
 use pentad_particles::coupled::{LONGEST_MOVE, Obstacles, ParticlePlan, Solute, Solvent};
 use pentad_particles::settings::Particles;
 use std::sync::Arc;
@@ -19,6 +20,12 @@ const SAME_TIME: f64 = 1e-5;
 
 /// The most steps of the particles in one of the fluid.
 const MOST_SUBSTEPS: f64 = 1e6;
+
+/// The most cells of fluid that a particle may outweigh unless its mass is given.
+const HEAVIEST_DEFAULT: f64 = 1e4;
+
+/// The viscosity in lattice units beyond which momentum would spread further in a step than the lattice can carry it.
+const MOST_VISCOUS: f64 = 0.25;
 
 /// A coupling that can run.
 #[derive(Clone)]
@@ -82,10 +89,17 @@ impl Case {
             stirred: medium.driven_axes(),
             free_mass: (is_free && method.acts_on_fluid())
                 .then(|| cell_mass * Region::whole(cells).cells() as f64),
+            is_thermal: medium.temperature() > 0.0,
             has_tracers: !method.has_inertia(),
         };
-        let particle_plan = ParticlePlan::immersed(&particles.time_step(time_step), context, solvent)?;
+        let precision = (fluid.storage == Some(Storage::F64)).then_some(Precision::F64).or(context.precision);
+        let (of_particles, has_masses) =
+            (Context { precision, ..context.clone() }, particles.masses.is_some());
+        let particle_plan = ParticlePlan::immersed(&particles.time_step(time_step), &of_particles, solvent)?;
         let scales = Scales { key, time_step, cell_mass, masses: particle_plan.lightest()? };
+        if method.has_inertia() && !has_masses {
+            refuse_unit_masses(&scales)?;
+        }
         let start = [context.start_digest as u32, (context.start_digest >> 32) as u32, 0];
         let case = Self {
             medium,
@@ -116,6 +130,16 @@ impl Case {
     }
 }
 
+/// The default mass of 1 is a kilogram in SI units, which nobody means.
+fn refuse_unit_masses(&Scales { cell_mass, ref masses, .. }: &Scales) -> Result<()> {
+    if !masses.contains(&1.0) || cell_mass * HEAVIEST_DEFAULT > 1.0 {
+        return Ok(());
+    }
+    let message =
+        format!("is missing, and a mass of 1 is that of {} cells of fluid", significant(1.0 / cell_mass, 3));
+    Err(Error::input(message).at("particles.masses").with_remedy("give the mass of each type"))
+}
+
 fn one_step_a_pass(tuning: &Tuning) -> Tuning {
     let mut tuning = tuning.clone();
     tuning.steps_per_pass = Some(1);
@@ -143,15 +167,16 @@ fn with_substeps(
             .with_remedy("give a positive number, or leave it out"));
     }
     let is_free = fluid.size.is_some() && fluid.mach.is_none() && fluid.omega.is_none();
+    let spacing = fluid
+        .size
+        .iter()
+        .flatten()
+        .zip(&fluid.cells)
+        .next()
+        .map_or(1.0, |(side, &cells)| side / cells as f64);
+    let per_step = fluid.viscosity.unwrap_or(0.0) * time_step / (spacing * spacing);
     let mut at_multiple = |substeps: f64| {
-        let spacing = fluid
-            .size
-            .iter()
-            .flatten()
-            .zip(&fluid.cells)
-            .next()
-            .map_or(1.0, |(side, &cells)| side / cells as f64);
-        let viscosity = fluid.viscosity.unwrap_or(0.0) * substeps * time_step / (spacing * spacing);
+        let viscosity = substeps * per_step;
         let message = format!("the fluid takes one step for every {substeps} of the particles");
         assumptions.push(Assumption::new("fluid.omega", message));
         Ok((plan(&fluid.clone().omega(1.0 / (3.0 * viscosity + 0.5)))?, substeps as u64))
@@ -161,6 +186,12 @@ fn with_substeps(
         is_free && fluid.reference_velocity.is_none() && error.key() == Some("fluid.reference_velocity")
     };
     let own = match plan(fluid) {
+        Err(error) if has_no_scale(&error) && per_step > MOST_VISCOUS * (1.0 + SAME_TIME) => {
+            return Err(Error::input("is too long for the fluid's viscosity").at(KEY).with_remedy(format!(
+                "give at most {}",
+                significant(time_step * MOST_VISCOUS / per_step, 7)
+            )));
+        }
         Err(error) if has_no_scale(&error) => return at_multiple(1.0),
         own => own?,
     };

@@ -76,6 +76,8 @@ pub struct Solvent {
     pub stirred: [bool; 3],
     /// Its mass, if it keeps all the momentum that it is given.
     pub free_mass: Option<f64>,
+    /// Whether it has a temperature.
+    pub is_thermal: bool,
     /// Whether the particles only follow it.
     pub has_tracers: bool,
 }

@@ -85,10 +85,8 @@ pub struct Sums<'a> {
 impl<'a> Sums<'a> {
     pub fn new(sums: &'a mut DeviceArray<[i64; 4]>, is_shared: bool) -> Self {
         // SAFETY: atomics have the layout of their numbers, pages are aligned, and the borrow is exclusive.
-        Self {
-            words: unsafe { &*(std::ptr::from_mut(sums.host_mut()) as *const [[AtomicI64; 4]]) },
-            is_shared,
-        }
+        let words = unsafe { &*(std::ptr::from_mut(sums.host_mut()) as *const [[AtomicI64; 4]]) };
+        Self { words, is_shared }
     }
 
     /// Adds whole numbers to the last sums of some entries.

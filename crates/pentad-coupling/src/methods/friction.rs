@@ -28,7 +28,10 @@ impl Method for Friction {
             let most = significant((limit / digit * (1.0 + 1e-13)).floor() * digit, 3);
             let step = scales.time_step / (friction / limit).ceil();
             return Err(Error::input(format!(
-                "{friction} is unstable: each step would reverse the velocity of a particle against the fluid"
+                "{} is unstable: each step would reverse the velocity of a particle against the fluid, of which \
+                 fluid.density puts a mass of {} in a cell",
+                significant(*friction, 9),
+                significant(scales.cell_mass, 3)
             ))
             .at(&scales.key)
             .with_remedy(format!("give at most {most}, or particles.time_step = {}", significant(step, 9))));

@@ -50,8 +50,12 @@ impl Scales {
             PerType::Each(values) => values.clone(),
         };
         let error = if values.len() != self.masses.len() {
-            Error::input(format!("there are {} numbers for {} types", values.len(), self.masses.len()))
-                .with_remedy("give one number, or one for each type")
+            Error::input(format!(
+                "its length is {}, but the number of types is {}",
+                values.len(),
+                self.masses.len()
+            ))
+            .with_remedy("give one number, or one for each type")
         } else if let Some(value) = values.iter().find(|value| !(**value > 0.0 && value.is_finite())) {
             Error::input(format!("is {value}, but must be above 0")).with_remedy("give a positive number")
         } else {

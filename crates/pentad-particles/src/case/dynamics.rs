@@ -232,8 +232,8 @@ impl Dynamics {
             }
         }
 
-        let has_bath = langevin.is_some() || solvent.is_some();
-        let is_closed = !has_bath && settings.force.is_none() && start.count > 1;
+        let has_bath = langevin.is_some() || solvent.is_some_and(|solvent| solvent.is_thermal);
+        let is_closed = !has_bath && solvent.is_none() && settings.force.is_none() && start.count > 1;
         let conserved = start.periodic.map(|periodic| periodic && is_closed);
         let flow = if external.is_some() || solvent.is_some() {
             Flow::new(external.unwrap_or_default(), solvent, start)

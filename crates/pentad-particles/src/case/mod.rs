@@ -159,8 +159,10 @@ impl Case {
                 .push(warning("pair", "the tail correction assumes a uniform fluid, which walls disturb"));
         }
         // A minimiser takes no samples, but its series follows this.
-        let usual =
-            dynamics.tolerance.map_or(100, |_| context.stored("particles.measure_every").unwrap_or(10));
+        let every = solvent.as_ref().and_then(|solvent| solvent::samples_every(solvent, start.count));
+        let usual = dynamics
+            .tolerance
+            .map_or(every.unwrap_or(100), |_| context.stored("particles.measure_every").unwrap_or(10));
         let measure_every =
             interval("measure_every", &mut settings.measure_every, usual, dynamics.step_length())?;
         let radial = radial(&mut settings, &start, spacing, measure_every, dynamics.step_length())?;

@@ -15,6 +15,12 @@ const SAME_SIDE: f64 = 1e-4;
 /// The thickest default skin, in cells. Half of it is part of the halos between ranks.
 pub const THICKEST_SKIN: f64 = 2.0;
 
+/// The steps between samples, if there should be fewer than usual. Friction renews the velocities within tens of
+/// steps, and the means of few particles need all those samples.
+pub fn samples_every(solvent: &Solvent, count: u32) -> Option<u64> {
+    (solvent.is_thermal && !solvent.has_tracers && count <= 1000).then_some(10)
+}
+
 fn listed(sides: &[f64]) -> String {
     format!("[{}]", sides.iter().map(|&side| significant(side, 9)).collect::<Vec<_>>().join(", "))
 }
@@ -53,6 +59,15 @@ impl Case {
                 "units",
                 message,
                 "give all numbers in one consistent system, with kT as an energy",
+            ));
+        }
+        if case.has_tracers() && !case.topology.is_empty() {
+            let remedy =
+                "leave out the bonds and angles, or give coupling.friction in place of coupling.tracers";
+            return Err(refusal(
+                case.start.key,
+                "it joins particles, but tracers only follow the flow",
+                remedy,
             ));
         }
         if origin != [0.0; 3] {

@@ -78,7 +78,8 @@ pub struct Particles {
     /// Steps that come before those of `[run]` and are not averaged. With or without them, averages leave out the
     /// transient that the samples show.
     pub burn_in: Option<Length>,
-    /// Steps between the samples of averages. The default is 100.
+    /// Steps between the samples of averages. The default is 100, or 10 for up to 1,000 particles in a fluid that has
+    /// a temperature.
     pub measure_every: Option<Length>,
     /// Asks for g(r).
     pub radial_distribution: Option<RadialDistribution>,

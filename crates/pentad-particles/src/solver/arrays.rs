@@ -26,12 +26,12 @@ impl ParticleSolver {
         ArrayInfo { name: name.into(), shape, element: ElementType::F64 }
     }
 
-    /// The velocities after their [`output_kick`](Self::output_kick), in the order of the store.
+    /// The velocities after their [`shown_kick`](Self::shown_kick), in the order of the store.
     pub(super) fn velocities(&mut self) -> Result<Vec<[f64; 3]>> {
         if self.case.dynamics.tolerance.is_some() {
             return Ok(vec![[0.0; 3]; self.engine.store()?.len()]);
         }
-        let kick = self.output_kick();
+        let kick = self.shown_kick();
         let (mut velocities, store) = (self.engine.forces(&self.plain_parameters())?, self.engine.store()?);
         for (index, force) in velocities.iter_mut().enumerate() {
             *force = axes(|axis| store.velocity[index][axis] + kick / store.mass[index] * force[axis]);
@@ -126,7 +126,7 @@ impl ParticleSolver {
         }
         let unwrapped = self.unwrapping();
         (self.state.pending_kick, self.state.fire) =
-            (self.state.pending_kick - self.output_kick(), Default::default());
+            (self.state.pending_kick - self.shown_kick(), Default::default());
         self.reload(|particle| {
             if name != "position" {
                 return particle.velocity = given(particle.id);

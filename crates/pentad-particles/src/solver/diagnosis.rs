@@ -8,7 +8,8 @@ use pentad_core::report::significant;
 use pentad_core::{Error, Result};
 
 const SHORTER_STEP: &str = "shorten particles.time_step";
-const MINIMISE: &str = "if the start is at fault, relax it first in a run with integrator = \"fire\"";
+const MINIMISE: &str =
+    "if the start is at fault, relax it first in a run of the particles alone with integrator = \"fire\"";
 
 const MARK: char = '\u{1}';
 

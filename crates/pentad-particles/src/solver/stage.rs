@@ -29,7 +29,7 @@ impl Stage {
             lattice: case.settings.lattice.clone(),
             initial_temperature: case.settings.initial_temperature,
             units: case.start.units,
-            has_bath: case.dynamics.has_bath,
+            has_bath: case.dynamics.langevin.is_some(),
         }
     }
 

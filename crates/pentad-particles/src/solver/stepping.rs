@@ -35,12 +35,18 @@ impl ParticleSolver {
         }
     }
 
-    /// The length of the kick that velocities get before anyone sees them.
+    /// The length of the kick that velocities get before they are measured.
     ///
     /// In BAOAB those after the Langevin step have the canonical distribution for any harmonic force, while the closing
     /// kick takes (ωΔt/2)² off their variance (Zhang et al., J. Phys. Chem. A 123 (2019) 6056). So they get none.
     pub(super) fn output_kick(&self) -> f64 {
         if self.case.dynamics.has_bath { 0.0 } else { self.state.pending_kick }
+    }
+
+    /// The same before they are shown one by one. A solvent's friction may undo a whole kick in every step, so only
+    /// with half of it is a driven particle's velocity that with which it moves.
+    pub(super) fn shown_kick(&self) -> f64 {
+        if self.case.solvent.is_some() { self.state.pending_kick } else { self.output_kick() }
     }
 
     /// The measurement of the present step, over all ranks.

@@ -142,11 +142,13 @@ impl Session {
 
     /// Fills a buffer of a field's size on the simulation's GPU.
     pub fn read_on_gpu(&mut self, name: &str, target: &mut Buffer<u8>) -> Result<()> {
+        // The buffer belongs to the back end's stream, and the solver works on one of its own.
+        self.gpu().map_or(Ok(()), Gpu::synchronize)?;
         let (element, solver) = (self.info(name)?.element.bytes(), &mut self.simulation.solver);
-        if solver.read_on_gpu(name, target)? {
-            return Ok(());
+        if !solver.read_on_gpu(name, target)? {
+            solver.read(name, &mut |offset, piece| target.write(offset as usize * element, piece.bytes()))?;
         }
-        solver.read(name, &mut |offset, piece| target.write(offset as usize * element, piece.bytes()))
+        self.gpu().map_or(Ok(()), Gpu::synchronize)
     }
 
     /// Replaces a field by values of its type and size on the host.
@@ -190,7 +192,7 @@ impl Session {
     }
 
     /// Claims a folder, takes up or removes what another simulation left there, and writes the series so far.
-    /// Gives the last output from which the output goes on, up to the case's last step if it `is_run`.
+    /// Gives the output after which writing goes on. That is no later than the case's last step if it `is_run`.
     fn enter(&mut self, Entry { path, existing }: Entry<'_>, is_run: bool) -> Result<(Folder, LastOutput)> {
         if self.run.is_some() {
             return Err(Error::input("the simulation is in the middle of a run")

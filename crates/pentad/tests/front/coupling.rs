@@ -138,6 +138,59 @@ fn what_does_not_match_is_refused_with_a_value_that_works() {
 }
 
 #[test]
+fn a_driven_particle_has_the_velocity_with_which_it_moves() {
+    let sandbox = Sandbox::with_case(
+        "run.steps = 500
+        coupling.friction = 1
+        fluid = { lattice = 'D3Q19', cells = [8, 8, 8], viscosity = 0.1, boundary.z = 'wall' }
+        [particles]
+        lattice.cubic = { cells = [1, 1, 1], density = 1 }
+        box = [8, 8, 8]
+        pair = [{ ideal = true }]
+        force = [1e-5, 0, 0]",
+    );
+    sandbox.run("").exits(0);
+    sandbox.run("--out next --set run.from=case.out --set run.steps=2").exits(0);
+    let speed = number(&sandbox.summary("next"), "/particles/mean_displacement_x") / 2.0;
+    let velocity = sandbox.numbers("case.out/final/particles.velocity.npy")[0];
+    let energy = number(&sandbox.summary("case.out"), "/particles/kinetic_energy");
+    for found in [velocity, (2.0 * energy).sqrt()] {
+        assert!((found / speed - 1.0).abs() < 0.01, "{found} {speed}");
+    }
+}
+
+#[test]
+fn slips_in_si_units_are_named() {
+    let sandbox = Sandbox::with_case(
+        "run.steps = 4
+        coupling.friction = 2e-10
+        [fluid]
+        lattice = 'D3Q19'
+        cells = [6, 6, 6]
+        size = [6e-7, 6e-7, 6e-7]
+        viscosity = 1e-6
+        density = 1000
+        temperature = 4.14e-21
+        [particles]
+        lattice.cubic = { cells = [2, 2, 2], density = 3.7037037e19 }
+        masses = [5.5e-19]
+        pair = [{ ideal = true }]",
+    );
+    for (change, told) in [
+        ("fluid.temperature=300", "4.14e-21 J"),
+        ("particles.masses=", "particles.masses"),
+        ("fluid.density=", "fluid.density"),
+        ("fluid.temperature= --set particles.time_step=1e-8", "at most 2.5e-9"),
+    ] {
+        sandbox.run(&format!("--set {change}")).exits(2).tells(told);
+    }
+    sandbox.pentad("check case.toml --set fluid.temperature= --set particles.time_step=2.5e-9").exits(0);
+    sandbox.run("--set fluid.storage=f64").exits(0);
+    assert_eq!(sandbox.summary("case.out")["run"]["precision"], "f64");
+    sandbox.pentad("run case.out/case.toml --out again").exits(0);
+}
+
+#[test]
 fn a_polymer_tumbles_in_shear_and_keeps_its_temperature() {
     let sandbox = Sandbox::new();
     sandbox.pentad("new tumbling").exits(0);

@@ -2,6 +2,8 @@
 
 import math
 
+import numpy as np
+
 import pentad
 
 FORCE, VISCOSITY = 1e-6, 0.2
@@ -11,7 +13,9 @@ def mobility(side: int) -> float:
     """The speed per force in a cube of so many cells a side, whose fluid takes the opposite force."""
     sim = pentad.Simulation(
         pentad.Fluid(lattice="D3Q19", cells=(side,) * 3, viscosity=VISCOSITY, force=(-FORCE / side**3, 0, 0)),
-        pentad.Particles(arrays={"position": [[4.0, 4.0, 4.0]]}, force=(FORCE, 0, 0), pair=[{"ideal": True}]),
+        pentad.Particles(
+            arrays={"position": np.full((1, 3), 4.0)}, force=(FORCE, 0, 0), pair=[{"ideal": True}]
+        ),
         pentad.Coupling(friction=0.5),
         precision="f64",
     )

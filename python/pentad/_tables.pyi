@@ -839,8 +839,8 @@ class Particles(Settings):
         Steps that come before those of `[run]` and are not averaged. With or without them, averages
         leave out the transient that the samples show.
     measure_every
-        Steps between the samples of averages. The default is 100, or 10 for up to 1,000 particles
-        in a fluid that has a temperature.
+        Steps between the samples of averages. The default is 100, or 10 for up to 1,000 particles in a
+        fluid that has a temperature.
     radial_distribution
         Asks for g(r).
     """

@@ -96,7 +96,13 @@ impl Case {
         let (of_particles, has_masses) =
             (Context { precision, ..context.clone() }, particles.masses.is_some());
         let particle_plan = ParticlePlan::immersed(&particles.time_step(time_step), &of_particles, solvent)?;
-        let scales = Scales { key, time_step, cell_mass, masses: particle_plan.lightest()? };
+        let scales = Scales {
+            key,
+            time_step,
+            cell_mass,
+            dimensions: medium.dimensions(),
+            masses: particle_plan.lightest()?,
+        };
         if method.has_inertia() && !has_masses {
             refuse_unit_masses(&scales)?;
         }
@@ -114,10 +120,16 @@ impl Case {
         Ok((case, fluid_plan, particle_plan))
     }
 
+    /// The cells of a particle's stencil.
+    pub fn stencil_len(&self) -> usize {
+        self.method.points().pow(self.medium.dimensions() as u32)
+    }
+
     /// A rank's cells, with halos that hold all those which its particles can touch.
     pub fn block(&self, parts: [usize; 3], rank: usize) -> Result<Subdomain> {
-        // The particles' blocks are equal, and so reach up to a cell beyond the fluid's. The weights reach half a cell.
-        let halo = (self.solute.half_skin / self.medium.units()[0] + 1.5 + LONGEST_MOVE).ceil() as usize;
+        // The particles' blocks are equal, and so reach up to a cell beyond the fluid's. Their stencils reach further.
+        let reach = 1.0 + LONGEST_MOVE + 0.5 * (self.method.points() - 1) as f64;
+        let halo = (self.solute.half_skin / self.medium.units()[0] + reach).ceil() as usize;
         let block = Subdomain::new(self.medium.cells(), self.wraps, parts, rank, halo).map_err(|error| {
             error.at("fluid.cells").with_remedy("use fewer ranks, a larger grid or a thinner particles.skin")
         })?;

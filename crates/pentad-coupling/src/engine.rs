@@ -69,7 +69,7 @@ impl Arrays {
     /// The most cells that so many of a rank's particles, and those of other ranks, can touch in its block.
     pub fn capacity(case: &Case, block: &Subdomain, particles: usize) -> usize {
         let cells = Region::whole(block.size()).cells();
-        cells.min((particles << case.medium.dimensions()) + cells - block.owned.cells())
+        cells.min(particles * case.stencil_len() + cells - block.owned.cells())
     }
 
     pub fn bytes_per_entry(case: &Case) -> usize {

@@ -48,6 +48,9 @@ cuda_struct! {
         pub wraps: [u32; 3],
         pub is_split: [u32; 3],
         pub dimensions: u32,
+        /// The points of a stencil along each axis, and its cells.
+        pub points: u32,
+        pub stencil_len: u32,
     }
 }
 
@@ -90,6 +93,8 @@ impl Grid {
             wraps: case.wraps.map(u32::from),
             is_split: [0, 1, 2].map(|axis| block.is_split(axis).into()),
             dimensions: medium.dimensions() as u32,
+            points: case.method.points() as u32,
+            stencil_len: case.stencil_len() as u32,
         }
     }
 }

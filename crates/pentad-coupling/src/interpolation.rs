@@ -1,6 +1,9 @@
 //! Between a particle and the cells around it, written once for every back end. All is in lattice units.
 //!
-//! The flow at a particle is interpolated linearly, with weights w, and its impulse is spread with the same weights.
+//! The flow at a particle is interpolated from the cells of its stencil, with weights w, and its impulse is spread with
+//! the same weights. Along each axis the stencil has the particle's own cell, the nearer neighbour and perhaps the
+//! further one. These are its points 0, 1 and 2.
+//!
 //! Particles that share a cell all act on it in the same step. So each takes a share of the cell's mass, in proportion
 //! to its weight among their sum n. Sharing makes the fluid seem lighter than it is to their relative motion. Noise of
 //! the covariance kT (n w_i δ_ij − w_i w_j)/ρ in the velocities that they see makes up for that exactly, so the
@@ -8,48 +11,66 @@
 
 use pentad_core::number::Real;
 
-/// The corners of the cube of cells around a particle. Bit `axis` of a corner is set for the further cell.
-pub const CORNERS: usize = 8;
+/// The most cells of a stencil.
+pub const STENCIL: usize = 27;
+
+/// The g of a particle's mobility 1/γ + 1/(g η) in an endless 3D fluid with the magic parameter 3/16. It is the mean over a
+/// cell, with three points along each axis.
+pub const GRID_FACTOR: f64 = 19.4;
 
 /// Sums over particles are whole numbers, so that their order does not matter. These many stand for a weight of 1,
 /// and for a momentum of 1.
 pub const WEIGHT_UNIT: f64 = (1_u64 << 40) as f64;
 pub const MOMENTUM_UNIT: f64 = (1_u64 << 58) as f64;
 
-/// The draws of Philox that give a byte for each corner and axis.
-pub const BYTE_DRAWS: usize = 2;
-
-/// A byte as a random number of mean 0 and variance 1.
+/// The point along each axis of a stencil's cell.
 #[inline(always)]
-pub fn standardised<R: Real>(byte: R) -> R {
-    (byte - byte.lit(127.5)) * byte.lit((12.0_f64 / (256.0 * 256.0 - 1.0)).sqrt())
+pub fn points_of(cell: usize, points: usize) -> [usize; 3] {
+    [cell % points, cell / points % points, cell / (points * points)]
 }
 
-/// The weights of the corners, from the particle's distances to the centre of its own cell.
+/// The weights of the points along an axis, from the particle's distance to the centre of its cell.
 ///
-/// A corner that is `blocked`, by 1 in place of 0, lies behind a wall and has the wall's velocity. Its weight is doubled
-/// at the cost of the others, so that the fluid's share falls to 0 at the wall, half-way to that corner.
+/// Two points interpolate linearly. Three have the weights of Roma, Peskin and Berger (J. Comput. Phys. 153 (1999) 509),
+/// whose squares always sum to 1/2. So the flow that a particle drags along hardly depends on its place in the cell.
+///
+/// `open` and `walls` are 1 for a neighbour that lies beyond an open face or behind a wall, and else 0. Beside a wall,
+/// weight moves from the own cell to the other neighbour, which leaves a linear profile exact after [`wall_factors`].
 #[inline(always)]
-pub fn weights<R: Real>(distances: [R; 3], blocked: &[R; CORNERS]) -> [R; CORNERS] {
-    let (one, half) = (distances[0].lit(1.0), distances[0].lit(0.5));
-    let (mut weights, mut behind) = ([one; CORNERS], one.lit(0.0));
-    for (corner, weight) in weights.iter_mut().enumerate() {
-        for (axis, &distance) in distances.iter().enumerate() {
-            *weight = *weight * if corner >> axis & 1 == 1 { distance } else { one - distance };
-        }
-        behind = blocked[corner].mul_add(*weight, behind);
+pub fn axis_weights<R: Real>(points: usize, distance: R, open: [R; 2], walls: [R; 2]) -> [R; 3] {
+    let (zero, one, half) = (distance.lit(0.0), distance.lit(1.0), distance.lit(0.5));
+    if points == 2 {
+        let near = distance * (one - open[0]);
+        return [one - near, near, zero];
     }
-    let is_in_fluid = behind.less(half);
-    let inverse = one / R::select(is_in_fluid, one - behind, behind);
-    let of_fluid = R::select(is_in_fluid, (one - behind - behind) * inverse, one.lit(0.0));
-    let of_wall = R::select(is_in_fluid, one.lit(2.0), inverse);
-    for (weight, &blocked) in weights.iter_mut().zip(blocked) {
-        *weight = *weight * R::select(half.less(blocked), of_wall, of_fluid);
-    }
-    weights
+    let outer =
+        (one + one - (one - distance.lit(3.0) * distance * distance).sqrt()) * distance.lit(1.0 / 3.0);
+    let (near, far) =
+        (half * (outer + distance) * (one - open[0]), half * (outer - distance) * (one - open[1]));
+    let far = R::select(zero.less(far), far, zero);
+    let behind = near.mul_add(walls[0], far * walls[1]);
+    let share = one - behind - behind;
+    let gain = R::select(distance.lit(1e-9).less(share), behind / share, zero);
+    let (near, far) =
+        ((near * gain).mul_add(one - walls[0], near), (far * gain).mul_add(one - walls[1], far));
+    [one - near - far, near, far]
 }
 
-/// What a particle adds to a cell's sums, given its weight and three random numbers of the two.
+/// The factors of the weights of the fluid's cells and of the others, given the weight that lies behind walls.
+///
+/// A cell behind a wall has the wall's velocity. Its weight is doubled at the cost of the others, so that the fluid's
+/// share falls to 0 at the wall, half-way to that cell.
+#[inline(always)]
+pub fn wall_factors<R: Real>(behind: R) -> [R; 2] {
+    let (one, is_in_fluid) = (behind.lit(1.0), behind.less(behind.lit(0.5)));
+    let inverse = one / R::select(is_in_fluid, one - behind, behind);
+    [
+        R::select(is_in_fluid, (one - behind - behind) * inverse, one.lit(0.0)),
+        R::select(is_in_fluid, one.lit(2.0), inverse),
+    ]
+}
+
+/// What a particle adds to a cell's sums, given its weight and three random signs of the two.
 #[inline(always)]
 pub fn deposit<R: Real>(weight: R, [x, y, z]: [R; 3]) -> [R; 4] {
     let root = weight.sqrt() * weight.lit(WEIGHT_UNIT);
@@ -67,7 +88,7 @@ pub fn share<R: Real>(sums: [R; 4], [density, u, v, w]: [R; 4], temperature: R) 
 }
 
 /// Adds a cell's [`share`] to a particle's sums, which become the fluid's inverse mass and its velocity. The random
-/// numbers are those of the [`deposit`].
+/// signs are those of the [`deposit`].
 #[inline(always)]
 pub fn gather<R: Real>(sums: &mut [R; 4], weight: R, cell: [R; 4], random: [R; 3], temperature: R) {
     let inverse_mass = weight * cell[0];
@@ -82,20 +103,32 @@ pub fn gather<R: Real>(sums: &mut [R; 4], weight: R, cell: [R; 4], random: [R; 3
 mod tests {
     use super::*;
 
+    fn distances() -> impl Iterator<Item = f64> {
+        (0..=20).map(|step| f64::from(step) / 40.0).chain([0.5 - 1e-12, 0.5 - 1e-7])
+    }
+
     #[test]
-    fn weights_sum_to_one_and_reach_a_wall_linearly() {
-        for mask in 0..256 {
-            let blocked = std::array::from_fn(|corner| f64::from(mask >> corner & 1));
-            let found = weights([0.1, 0.45, 0.3], &blocked);
-            assert!(
-                found.iter().all(|&weight| weight >= 0.0) && (found.iter().sum::<f64>() - 1.0).abs() < 1e-15
-            );
+    fn weights_have_their_centre_at_the_particle() {
+        for (points, distance) in distances().flat_map(|distance| [(2, distance), (3, distance)]) {
+            let [own, near, far] = axis_weights(points, distance, [0.0; 2], [0.0; 2]);
+            assert!(far >= 0.0 && (own + near + far - 1.0).abs() < 1e-15);
+            assert!((near - far - distance).abs() < 1e-15);
+            assert!(points == 2 || (own * own + near * near + far * far - 0.5).abs() < 1e-15);
         }
-        let beyond_y = [0.0, 0.0, 1.0, 1.0, 0.0, 0.0, 1.0, 1.0];
-        for distance in [0.0, 0.2, 0.5] {
-            let found = weights([0.1, distance, 0.3], &beyond_y);
-            let of_wall: f64 = found.iter().zip(beyond_y).map(|(weight, blocked)| weight * blocked).sum();
-            assert!((of_wall - 2.0 * distance).abs() < 1e-15);
+    }
+
+    #[test]
+    fn a_linear_profile_is_exact_up_to_a_wall() {
+        for (points, distance) in distances().flat_map(|distance| [(2, distance), (3, distance)]) {
+            for (side, height) in [(0, 0.5 - distance), (1, 0.5 + distance)] {
+                let weights =
+                    axis_weights(points, distance, [0.0; 2], [0, 1].map(|of| f64::from(of == side)));
+                let (behind, other) = (weights[1 + side], weights[2 - side]);
+                let [of_fluid, of_wall] = wall_factors(behind);
+                assert!(weights.iter().all(|&weight| weight >= 0.0));
+                assert!((of_fluid * (weights[0] + other) + of_wall * behind - 1.0).abs() < 1e-15);
+                assert!((of_fluid * (0.5 * weights[0] + 1.5 * other) - height).abs() < 1e-14);
+            }
         }
     }
 

@@ -2,6 +2,7 @@
 
 use crate::case::Case;
 use crate::engine::Arrays;
+use crate::interpolation::GRID_FACTOR;
 use crate::settings::Coupling;
 use crate::solver::CouplingSolver;
 use pentad_core::Result;
@@ -14,6 +15,7 @@ use pentad_fluid::settings::Fluid;
 use pentad_particles::coupled::ParticlePlan;
 use pentad_particles::settings::Particles;
 use serde_json::Value as Json;
+use std::f64::consts::PI;
 
 /// Particles in a fluid that can run.
 pub struct CouplingPlan {
@@ -28,6 +30,18 @@ impl CouplingPlan {
     pub fn new(fluid: &Fluid, particles: &Particles, coupling: &Coupling, context: &Context) -> Result<Self> {
         let (case, fluid, particles) = Case::new(fluid, particles, coupling, context)?;
         Ok(Self { settings: coupling.clone(), case, fluid, particles })
+    }
+
+    /// The radius of the sphere that diffuses like a particle of each type, where g is known.
+    fn radius(&self) -> Option<Fact> {
+        let Case { medium, coefficients, substeps, .. } = &self.case;
+        let is_known = medium.dimensions() == 3 && medium.magic() == Some(3.0 / 16.0);
+        let radii = coefficients.iter().map(|per_substep| {
+            let mobility = medium.viscosity() / (per_substep * *substeps as f64) + 1.0 / GRID_FACTOR;
+            significant(medium.units()[0] / (6.0 * PI * mobility), 3)
+        });
+        (is_known && self.settings.friction.is_some())
+            .then(|| Fact::new("hydrodynamic radius", radii.collect::<Vec<_>>().join(", ")))
     }
 
     /// The bytes of a rank's own arrays.
@@ -50,7 +64,13 @@ impl Plan for CouplingPlan {
             burn_in: fluid.burn_in.max(particles.burn_in),
             series_every: particles.series_every,
             snapshots: Some(SnapshotKind::ImagesAndParticles),
-            facts: fluid.facts.into_iter().chain(particles.facts).chain([substeps]).collect(),
+            facts: fluid
+                .facts
+                .into_iter()
+                .chain(particles.facts)
+                .chain([substeps])
+                .chain(self.radius())
+                .collect(),
             ..Outline::new("coupling", particles.precision, fluid.work_per_step)
         }
     }

@@ -23,9 +23,25 @@ struct Solvent {
     arrays: Arrays,
     to_halos: HaloExchange<Region>,
     to_owners: HaloExchange<Region>,
+    /// The particles' steps so far in this one of the fluid.
+    substep: u64,
 }
 
 impl Solvent {
+    /// Lets the fluid take its step half-way through the particles' steps. A run's step then ends in the middle of the
+    /// time for which the fluid stands still and gathers impulses, where velocities have their mean.
+    fn begin_substep(&mut self) -> Result<()> {
+        let (substep, middle) = (self.substep, self.case.substeps / 2);
+        self.substep = (substep + 1) % self.case.substeps;
+        if substep == middle {
+            self.fluid.take_step()?;
+        }
+        if substep == middle || substep == 0 {
+            self.arrays.face_velocities.update(&self.case.medium, &self.arrays.grid, self.fluid.step())?;
+        }
+        Ok(())
+    }
+
     fn exchange(&mut self, content: Content) -> Result<()> {
         let (engine, arrays) = (&mut self.engine, &mut self.arrays);
         let halos = if content == Content::Values { &self.to_halos } else { &self.to_owners };
@@ -36,6 +52,7 @@ impl Solvent {
 
 impl Drift for Solvent {
     fn drift(&mut self, records: &mut DeviceArray<Kinematics>, len: usize, counter: u64) -> Result<()> {
+        self.begin_substep()?;
         self.arrays.reserve(&self.case, &self.domain, records.len())?;
         let (particles, acts_on_fluid) =
             (&mut Particles { records, len, counter }, self.case.method.acts_on_fluid());
@@ -81,20 +98,18 @@ impl CouplingSolver {
             None => Box::new(CpuEngine::new(&domain.backend.cpu, &case)),
         };
         let to_owners = to_halos.clone().reversed();
-        let solvent = Solvent { case, domain: domain.clone(), fluid, engine, arrays, to_halos, to_owners };
+        let solvent =
+            Solvent { case, domain: domain.clone(), fluid, engine, arrays, to_halos, to_owners, substep: 0 };
         Ok(Self { solvent, particles, failure: None })
     }
 
     fn take_step(&mut self) -> Result<()> {
-        let Solvent { case, fluid, arrays, .. } = &mut self.solvent;
-        fluid.begin_step()?;
-        arrays.face_velocities.update(&case.medium, &arrays.grid, fluid.step())?;
         if let Err(error) = self.particles.step_with(&mut self.solvent) {
             // A flow that has diverged throws the particles about before its next sample shows it.
             let is_alone = self.solvent.domain.ranks.size() == 1;
             return Err(is_alone.then(|| self.solvent.fluid.observe().err()).flatten().unwrap_or(error));
         }
-        self.solvent.fluid.end_step()
+        self.solvent.fluid.finish_step()
     }
 
     fn momentum(&mut self) -> Result<Vec<f64>> {

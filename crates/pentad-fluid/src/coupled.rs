@@ -20,7 +20,7 @@ pub const SOLID: u8 = 1 << 6;
 /// A fluid that takes single steps, and between them momentum. Its values are in lattice units.
 pub trait CoupledFluid: Component {
     /// Queues a step.
-    fn begin_step(&mut self) -> Result<()>;
+    fn take_step(&mut self) -> Result<()>;
 
     /// Queues the reading of the density and the velocity of some fluid cells.
     fn read_flow(&mut self, cells: &CellList, flow: &mut DeviceArray<[f64; 4]>) -> Result<()>;
@@ -28,8 +28,8 @@ pub trait CoupledFluid: Component {
     /// Queues the addition of momentum to some fluid cells. It is the last three of each cell's numbers.
     fn add_momentum(&mut self, cells: &CellList, momenta: &DeviceArray<[f64; 4]>) -> Result<()>;
 
-    /// Ends the step: fills the halos, and takes a sample if one is due.
-    fn end_step(&mut self) -> Result<()>;
+    /// Ends a step of the run, once all its momentum has been added: fills the halos, and takes a sample if one is due.
+    fn finish_step(&mut self) -> Result<()>;
 
     /// The walls of bodies at the cells that the rank owns, along the row with this number among theirs.
     fn walls(&self, row: usize, walls: &mut [u8]);
@@ -83,6 +83,16 @@ impl Medium {
     /// kT in lattice units, or 0.
     pub fn temperature(&self) -> f64 {
         self.0.noise.map_or(0.0, |noise| noise.temperature)
+    }
+
+    /// The kinematic viscosity in lattice units.
+    pub fn viscosity(&self) -> f64 {
+        (1.0 / self.0.rates[0] - 0.5) / 3.0
+    }
+
+    /// TRT's magic parameter, which sets the flow within a cell of a force.
+    pub fn magic(&self) -> Option<f64> {
+        self.0.magic
     }
 
     /// Whether the populations are stored in 16 bits.

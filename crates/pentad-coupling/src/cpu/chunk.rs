@@ -1,8 +1,7 @@
-//! Some particles among the cells, one to a SIMD lane: their moves between walls, and the corners that they touch.
-//! `cuda/stencil.cuh` does the same. Indices are held as real numbers, which are exact.
+//! Some particles among the cells, one to a SIMD lane: their moves between walls. `cuda/stencil.cuh` does the same.
+//! Indices are held as real numbers, which are exact.
 
 use crate::grid::{Grid, MARGIN};
-use crate::interpolation::{CORNERS, weights};
 use fearless_simd::Simd;
 use pentad_core::number::{Lanes, Real};
 use pentad_fluid::coupled::SOLID;
@@ -13,9 +12,6 @@ pub const CHUNK: usize = 32;
 
 /// A number for each.
 pub type Column = [f64; CHUNK];
-
-/// A corner that is no cell of the fluid, or has no weight.
-pub const NO_CELL: u32 = u32::MAX;
 
 /// The first particle of each vector in a chunk.
 #[inline(always)]
@@ -43,7 +39,7 @@ pub fn store<S: Simd, const N: usize>(vectors: [Lanes<f64, S>; N], columns: &mut
 
 /// A whole number below 2³². The last place of 2⁵² is 1, so adding it leaves the number in the low bits.
 #[inline(always)]
-fn whole(number: f64) -> u32 {
+pub fn whole(number: f64) -> u32 {
     (number + (1_u64 << 52) as f64).to_bits() as u32
 }
 
@@ -55,14 +51,14 @@ fn clamped<R: Real>(index: R, count: i32) -> R {
 
 impl Grid {
     #[inline(always)]
-    fn global<R: Real>(&self, axis: usize, index: R) -> R {
+    pub fn global<R: Real>(&self, axis: usize, index: R) -> R {
         let cells = f64::from(self.cells[axis]);
         index - ((index + index.lit(0.5)) * index.lit(1.0 / cells)).floor() * index.lit(cells)
     }
 
     /// What a cell's index along an axis adds to its place in the block.
     #[inline(always)]
-    fn offset<R: Real>(&self, axis: usize, index: R) -> R {
+    pub fn offset<R: Real>(&self, axis: usize, index: R) -> R {
         let local = match self.is_split[axis] {
             0 => self.global(axis, index),
             _ => clamped(index - index.lit(self.first[axis].into()), self.size[axis]),
@@ -102,38 +98,16 @@ pub struct Surroundings<'a> {
 pub struct Chunk {
     /// Whether each is to be moved: it exists, is no ghost, and is not too fast.
     pub is_moved: [bool; CHUNK],
-    cell: [Column; 3],
-    position: [Column; 3],
+    pub cell: [Column; 3],
+    pub position: [Column; 3],
     pub velocity: [Column; 3],
     pub displacement: [Column; 3],
-}
-
-/// The cells around each particle of a chunk.
-#[derive(Default)]
-pub struct Stencils {
-    /// Their places in the block.
-    pub cells: [[u32; CHUNK]; CORNERS],
-    pub weights: [Column; CORNERS],
-    /// The global index of the particle's own cell.
-    own: [Column; 3],
-    /// The way to the further cell: −1 or 1.
-    ways: [Column; 3],
-    /// 1 where that cell lies beyond a face that is a wall.
-    beyond: [Column; 3],
-}
-
-impl Stencils {
-    /// The parities of a particle's own cell. With them a cell keeps its random numbers as the particle passes into the next.
-    #[inline(always)]
-    pub fn parity(&self, at: usize) -> usize {
-        (0..3).map(|axis| (whole(self.own[axis][at]) as usize & 1) << axis).sum()
-    }
 }
 
 impl Surroundings<'_> {
     /// The walls of each particle's cell.
     #[inline(always)]
-    fn walls_of<S: Simd>(&self, simd: S, chunk: &Chunk) -> [u8; CHUNK] {
+    pub fn walls_of<S: Simd>(&self, simd: S, chunk: &Chunk) -> [u8; CHUNK] {
         let (mut places, mut walls) = ([0.0; CHUNK], [0; CHUNK]);
         if !self.walls.is_empty() {
             for at in vectors(simd) {
@@ -182,7 +156,7 @@ impl Surroundings<'_> {
             [0, 1, 2].map(|axis| self.grid.cell_at(axis, chunk.position[axis][at] + shift(axis)))
         };
         let is_fluid = |&cell: &[f64; 3]| self.walls[self.grid.place(cell) as usize] & SOLID == 0;
-        if let Some(cell) = (0..CORNERS).map(near).find(is_fluid) {
+        if let Some(cell) = (0..8).map(near).find(is_fluid) {
             (0..3).for_each(|axis| chunk.cell[axis][at] = cell[axis]);
         }
     }
@@ -214,100 +188,5 @@ impl Surroundings<'_> {
                 (column(&chunk.displacement[axis]) + length).store(&mut chunk.displacement[axis][at..]);
             }
         }
-    }
-
-    #[inline(always)]
-    pub fn stencils<S: Simd>(&self, simd: S, chunk: &Chunk) -> Stencils {
-        let (grid, k, mut stencils) =
-            (self.grid, |value: f64| Lanes::splat(simd, value), Stencils::default());
-        let (mut distances, mut offsets) = ([[0.0; CHUNK]; 3], [[[0.0; CHUNK]; 2]; 3]);
-        for axis in 0..grid.dimensions as usize {
-            let [low, high] = [grid.faces[2 * axis], grid.faces[2 * axis + 1]];
-            for at in vectors(simd) {
-                let cell = Lanes::load(simd, &chunk.cell[axis][at..]);
-                let (offset, own) = (
-                    Lanes::load(simd, &chunk.position[axis][at..]) - (cell + k(0.5)),
-                    grid.global(axis, cell),
-                );
-                let either = |low: f64, high: f64| Real::select(k(0.0).less(offset), k(high), k(low));
-                let (way, is_last) =
-                    (either(-1.0, 1.0), own.equal(either(0.0, (grid.cells[axis] - 1).into())));
-                let is_open = Real::select(is_last, either(low.is_open.into(), high.is_open.into()), k(0.0));
-                let is_wall = Real::select(is_last, either(low.is_wall.into(), high.is_wall.into()), k(0.0));
-                let further = cell + way * (k(1.0) - is_open - is_wall);
-                store([grid.offset(axis, cell), grid.offset(axis, further)], &mut offsets[axis], at);
-                (offset.abs() * (k(1.0) - is_open)).store(&mut distances[axis][at..]);
-                own.store(&mut stencils.own[axis][at..]);
-                way.store(&mut stencils.ways[axis][at..]);
-                is_wall.store(&mut stencils.beyond[axis][at..]);
-            }
-        }
-        let mut blocked = [[0.0; CHUNK]; CORNERS];
-        for (corner, blocked) in blocked.iter_mut().enumerate() {
-            let [x, y, z] = [corner & 1, corner >> 1 & 1, corner >> 2];
-            for (at, blocked) in blocked.iter_mut().enumerate() {
-                stencils.cells[corner][at] = whole(offsets[0][x][at] + offsets[1][y][at] + offsets[2][z][at]);
-                let walls = x as f64 * stencils.beyond[0][at]
-                    + y as f64 * stencils.beyond[1][at]
-                    + z as f64 * stencils.beyond[2][at];
-                *blocked = if walls > 0.0 { 1.0 } else { 0.0 };
-            }
-        }
-        for at in 0..if self.walls.is_empty() { 0 } else { CHUNK } {
-            let reached = self.reached(&stencils, at);
-            (0..CORNERS)
-                .filter(|corner| reached >> corner & 1 == 0)
-                .for_each(|corner| blocked[corner][at] = 1.0);
-        }
-        for at in vectors(simd) {
-            store(weights(load(simd, &distances, at), &load(simd, &blocked, at)), &mut stencils.weights, at);
-        }
-        for ((cells, weights), blocked) in stencils.cells.iter_mut().zip(&stencils.weights).zip(&blocked) {
-            for at in 0..CHUNK {
-                cells[at] = if chunk.is_moved[at] & (blocked[at] == 0.0) & (weights[at] > 0.0) {
-                    cells[at]
-                } else {
-                    NO_CELL
-                };
-            }
-        }
-        stencils
-    }
-
-    /// A bit for each corner to which some way along the cube's edges leads through no wall.
-    #[inline(always)]
-    fn reached(&self, stencils: &Stencils, at: usize) -> u32 {
-        let mut walls = [0; CORNERS];
-        walls
-            .iter_mut()
-            .zip(&stencils.cells)
-            .for_each(|(walls, cells)| *walls = self.walls[cells[at] as usize]);
-        if walls == [0; CORNERS] {
-            return u32::MAX;
-        }
-        let mut reached = u32::from(walls[0] & SOLID == 0);
-        for (corner, axis) in (1..CORNERS).flat_map(|corner| (0..3).map(move |axis| (corner, axis))) {
-            let (before, side) = (corner & !(1 << axis), usize::from(stencils.ways[axis][at] > 0.0));
-            reached |= (reached >> before & u32::from(walls[before] >> (2 * axis + side) & 1 == 0)) << corner;
-        }
-        reached
-    }
-
-    /// What the faces add to the velocity at a particle. A corner beyond several has that of the last.
-    #[inline(always)]
-    pub fn of_faces(&self, Stencils { weights, own, ways, beyond, .. }: &Stencils, at: usize) -> [f64; 3] {
-        let (beyond, mut sum) =
-            ((0..3).map(|axis| usize::from(beyond[axis][at] > 0.0) << axis).sum::<usize>(), [0.0; 3]);
-        for corner in 1..if beyond == 0 { 0 } else { 1 << self.grid.dimensions } {
-            let Some(axis) = (corner & beyond).checked_ilog2().map(|axis| axis as usize) else { continue };
-            let face = &self.grid.faces[2 * axis + usize::from(ways[axis][at] > 0.0)];
-            let along = |a: usize| {
-                let steps = ((corner & !beyond) >> a & 1) as f64;
-                face.strides[a] * whole(self.grid.global(a, own[a][at] + steps * ways[a][at]))
-            };
-            let velocity = self.face_velocities[(face.first + along(0) + along(1) + along(2)) as usize];
-            (0..3).for_each(|a| sum[a] += weights[corner][at] * velocity[a]);
-        }
-        sum
     }
 }

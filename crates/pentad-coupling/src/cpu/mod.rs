@@ -4,12 +4,13 @@
 
 mod chunk;
 mod passes;
+mod stencils;
 
 use crate::case::Case;
 use crate::engine::{Arrays, Content, Engine, Particles};
 use crate::interpolation::{self, MOMENTUM_UNIT};
 use crate::methods::Kind;
-use chunk::{CHUNK, NO_CELL, Surroundings};
+use chunk::{CHUNK, Surroundings};
 use passes::{Pass, Sums};
 use pentad_core::backend::Cpu;
 use pentad_core::device_array::DeviceArray;
@@ -19,6 +20,7 @@ use pentad_core::{Result, with_simd};
 use pentad_particles::coupled::Kinematics;
 use rayon::prelude::*;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use stencils::NO_CELL;
 
 /// The chunks that are worth handing to another thread.
 const CHUNKS_PER_TASK: usize = 8;
@@ -96,7 +98,8 @@ impl Engine for CpuEngine {
         self.for_chunks(particles, |records| {
             let stencils =
                 with_simd!(self.cpu.level, simd => around.stencils(simd, &around.midway(simd, records)));
-            for &cell in stencils.cells.as_flattened().iter().filter(|&&cell| cell != NO_CELL) {
+            let cells = around.grid.stencil().flat_map(|(cell, _)| &stencils.cells[cell]);
+            for &cell in cells.filter(|&&cell| cell != NO_CELL) {
                 places[cell as usize].store(1, Relaxed);
             }
         });

@@ -1,9 +1,10 @@
 //! What the passes over particles do with one chunk. The arithmetic runs across its particles, and only the cells are
 //! visited one by one.
 
-use super::chunk::{CHUNK, Column, NO_CELL, Stencils, Surroundings, load, store, vectors};
+use super::chunk::{CHUNK, Column, Surroundings, load, store, vectors};
+use super::stencils::{NO_CELL, Stencils};
 use crate::grid::Grid;
-use crate::interpolation::{self, BYTE_DRAWS, CORNERS, MOMENTUM_UNIT, standardised};
+use crate::interpolation::{self, MOMENTUM_UNIT};
 use crate::methods::{Encounter, Kind};
 use fearless_simd::Simd;
 use pentad_core::backend::prefetch;
@@ -16,8 +17,9 @@ use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
 /// The random numbers of a chunk.
 #[derive(Default)]
 struct Noise {
-    /// For each corner, a word whose first bytes are its numbers.
-    words: [[u32; CHUNK]; CORNERS],
+    /// For each axis, a word with a bit for each cell of the stencil.
+    words: [[u32; CHUNK]; 3],
+    bit_numbers: [[[u32; CHUNK]; 3]; 3],
     normals: [[f32; CHUNK]; 3],
 }
 
@@ -31,7 +33,7 @@ impl Noise {
         stencils: &Stencils,
         with_normals: bool,
     ) -> Self {
-        let (mut noise, mut ids, mut words) = (Self::default(), [0; CHUNK], [[0; CHUNK]; 4 * BYTE_DRAWS]);
+        let (mut noise, mut ids) = (Self::default(), [0; CHUNK]);
         let (Grid { key, temperature, .. }, [_, low, high, _]) =
             (pass.around.grid, random::counter(0, pass.counter));
         if *temperature == 0.0 {
@@ -40,14 +42,9 @@ impl Noise {
         ids.iter_mut().zip(records).for_each(|(id, record)| *id = record.id);
         for at in (0..records.len()).step_by(Words::<S>::LEN) {
             let id = Words::load(simd, &ids[at..]);
-            for draw in 0..BYTE_DRAWS {
-                for (index, word) in key
-                    .draw([id, id.word(low), id.word(high), id.word(1 + draw as u32)])
-                    .into_iter()
-                    .enumerate()
-                {
-                    word.store(&mut words[4 * draw + index][at..]);
-                }
+            let words = key.draw([id, id.word(low), id.word(high), id.word(1)]);
+            for (word, column) in words.into_iter().zip(&mut noise.words) {
+                word.store(&mut column[at..]);
             }
             if with_normals {
                 let normals =
@@ -57,22 +54,22 @@ impl Noise {
                 }
             }
         }
-        for at in 0..records.len() {
-            let parity = stencils.parity(at);
-            (0..CORNERS).for_each(|corner| noise.words[corner][at] = words[corner ^ parity][at]);
-        }
+        noise.bit_numbers = stencils.bit_numbers(simd);
         noise
     }
 
+    /// Those of the cell with these points, along each axis.
     #[inline(always)]
-    fn of_corner(&self, corner: usize) -> [Column; 3] {
-        let mut numbers = [[0.0; CHUNK]; 3];
-        for (axis, numbers) in numbers.iter_mut().enumerate() {
-            for (number, word) in numbers.iter_mut().zip(self.words[corner]) {
-                *number = standardised(f64::from((word >> (8 * axis) & 255) as i32));
+    fn signs(&self, [x, y, z]: [usize; 3]) -> [Column; 3] {
+        let (mut signs, numbers) = ([[0.0; CHUNK]; 3], &self.bit_numbers);
+        for (signs, words) in signs.iter_mut().zip(&self.words) {
+            for at in 0..CHUNK {
+                let bit =
+                    words[at].wrapping_shr(numbers[0][x][at] + numbers[1][y][at] + numbers[2][z][at]) & 1;
+                signs[at] = f64::from(2 * bit as i32 - 1);
             }
         }
-        numbers
+        signs
     }
 }
 
@@ -116,14 +113,11 @@ pub struct Pass<'a> {
 }
 
 impl Pass<'_> {
-    fn corners(&self) -> std::ops::Range<usize> {
-        0..1 << self.around.grid.dimensions
-    }
-
     /// Replaces the cells by their entries in the list. All are looked up before any is used, so the waits overlap.
     #[inline(always)]
     fn find_entries(&self, stencils: &mut Stencils) {
-        for cell in stencils.cells.as_flattened_mut().iter_mut().filter(|cell| **cell != NO_CELL) {
+        let cells = &mut stencils.cells[..self.around.grid.stencil_len as usize];
+        for cell in cells.as_flattened_mut().iter_mut().filter(|cell| **cell != NO_CELL) {
             *cell = self.places[*cell as usize] - 1;
             prefetch(self.sums.words.as_ptr().wrapping_add(*cell as usize));
         }
@@ -134,16 +128,16 @@ impl Pass<'_> {
         let mut stencils = self.around.stencils(simd, &self.around.midway(simd, records));
         self.find_entries(&mut stencils);
         let (noise, mut parts) = (Noise::draw(simd, self, records, &stencils, false), [[0.0; CHUNK]; 4]);
-        for corner in self.corners() {
-            let numbers = noise.of_corner(corner);
+        for (cell, points) in self.around.grid.stencil() {
+            let signs = noise.signs(points);
             for at in vectors(simd) {
                 let [n, x, y, z] = interpolation::deposit(
-                    Lanes::load(simd, &stencils.weights[corner][at..]),
-                    load(simd, &numbers, at),
+                    Lanes::load(simd, &stencils.weights[cell][at..]),
+                    load(simd, &signs, at),
                 );
                 store([n.round_even(), x.round_even(), y.round_even(), z.round_even()], &mut parts, at);
             }
-            self.sums.add(&stencils.cells[corner], &parts);
+            self.sums.add(&stencils.cells[cell], &parts);
         }
     }
 
@@ -154,21 +148,21 @@ impl Pass<'_> {
         for at in 0..CHUNK {
             [seen[1][at], seen[2][at], seen[3][at]] = self.around.of_faces(stencils, at);
         }
-        for corner in self.corners() {
-            for (at, &entry) in stencils.cells[corner].iter().enumerate() {
+        for (cell, points) in self.around.grid.stencil() {
+            for (at, &entry) in stencils.cells[cell].iter().enumerate() {
                 [cells[0][at], cells[1][at], cells[2][at], cells[3][at]] =
                     *self.values.get(entry as usize).unwrap_or(&[0.0; 4]);
             }
-            let (numbers, temperature) =
-                (noise.of_corner(corner), Lanes::splat(simd, self.around.grid.temperature));
+            let (signs, temperature) =
+                (noise.signs(points), Lanes::splat(simd, self.around.grid.temperature));
             for at in vectors(simd) {
                 let (mut sums, weight) =
-                    (load(simd, &seen, at), Lanes::load(simd, &stencils.weights[corner][at..]));
+                    (load(simd, &seen, at), Lanes::load(simd, &stencils.weights[cell][at..]));
                 interpolation::gather(
                     &mut sums,
                     weight,
                     load(simd, &cells, at),
-                    load(simd, &numbers, at),
+                    load(simd, &signs, at),
                     temperature,
                 );
                 store(sums, &mut seen, at);
@@ -212,10 +206,10 @@ impl Pass<'_> {
             }
         }
         let mut parts = [[0.0; CHUNK]; 3];
-        for corner in self.corners().filter(|_| self.method.acts_on_fluid()) {
+        for (cell, _) in grid.stencil().filter(|_| self.method.acts_on_fluid()) {
             for at in vectors(simd) {
                 let (weight, [x, y, z]) =
-                    (Lanes::load(simd, &stencils.weights[corner][at..]), load(simd, &impulse, at));
+                    (Lanes::load(simd, &stencils.weights[cell][at..]), load(simd, &impulse, at));
                 let weight = weight * weight.lit(MOMENTUM_UNIT);
                 store(
                     [(weight * x).round_even(), (weight * y).round_even(), (weight * z).round_even()],
@@ -223,7 +217,7 @@ impl Pass<'_> {
                     at,
                 );
             }
-            self.sums.add(&stencils.cells[corner], &parts);
+            self.sums.add(&stencils.cells[cell], &parts);
         }
         self.around.half_step(simd, &mut chunk, &drift);
         for (at, record) in records.iter_mut().enumerate() {

@@ -13,27 +13,23 @@ INLINE bool find_particle(const World& w, const Batch& batch, Kinematics& record
   return go_midway(w, record, walker);
 }
 
-// A word for each corner, whose first bytes are its random numbers. It is the one drawn for corner ^ parity.
-INLINE void draw_words(const World& w, const Batch& batch, unsigned id, unsigned parity, unsigned* words) {
-  UNROLLED for (int number = 0; number < DIMENSIONS - 1; number++) {
-    if (NOISE) draw(w.grid.key, id, unsigned(batch.counter), unsigned(batch.counter >> 32), 1 + number, words + 4 * number);
-  }
-  FOR_AXES FOR_CORNERS if (corner >> axis & 1) {
-    const unsigned swap = parity >> axis & 1 ? words[corner] ^ words[corner ^ 1 << axis] : 0;
-    words[corner] ^= swap, words[corner ^ 1 << axis] ^= swap;
-  }
+// Draw 0 gives a particle's normal deviates. Draw 1 gives a word for each axis, with a bit for each cell of its stencil.
+INLINE void draw_words(const World& w, const Batch& batch, unsigned id, unsigned number, unsigned* words) {
+  if (NOISE) draw(w.grid.key, id, unsigned(batch.counter), unsigned(batch.counter >> 32), number, words);
 }
 
-INLINE void numbers_of(unsigned word, double* random) {
-  UNROLLED for (int axis = 0; axis < 3; axis++) random[axis] = formula::standardised(word >> 8 * axis & 255);
+INLINE void signs_of(const Stencil& stencil, int cell, const unsigned* words, double* signs) {
+  UNROLLED for (int axis = 0; axis < 3; axis++) signs[axis] = words[axis] >> sum_over_axes(stencil.bit_numbers, cell) & 1 ? 1 : -1;
 }
+
+INLINE unsigned entry_of(const World& w, const Stencil& stencil, int cell) { return w.places[place_of(stencil, cell)] - 1; }
 
 extern "C" __global__ void __launch_bounds__(BLOCK) mark(const World w, const Batch batch) {
   Kinematics record;
   Walker walker;
   if (!find_particle(w, batch, record, walker)) return;
   const Stencil stencil = stencil_of(w, walker);
-  FOR_CORNERS if (stencil.cells[corner] != NONE) atomicOr(w.places + stencil.cells[corner], 1u);
+  FOR_CELLS if (touches(stencil, cell)) atomicOr(w.places + place_of(stencil, cell), 1u);
 }
 
 // A warp lists the marks of 32 × ROUNDS consecutive cells, and a block takes its room in the list all at once.
@@ -77,13 +73,13 @@ extern "C" __global__ void __launch_bounds__(BLOCK) deposit(const World w, const
   Walker walker;
   if (!find_particle(w, batch, record, walker)) return;
   const Stencil stencil = stencil_of(w, walker);
-  unsigned words[8] = {};
-  draw_words(w, batch, record.id, stencil.parity, words);
-  FOR_CORNERS if (stencil.cells[corner] != NONE) {
-    double random[3], parts[4];
-    numbers_of(words[corner], random);
-    formula::deposit(stencil.weights[corner], random, parts);
-    const unsigned entry = w.places[stencil.cells[corner]] - 1;
+  unsigned words[4] = {};
+  draw_words(w, batch, record.id, 1, words);
+  FOR_CELLS if (touches(stencil, cell)) {
+    double signs[3], parts[4];
+    signs_of(stencil, cell, words, signs);
+    formula::deposit(weight_of(stencil, cell), signs, parts);
+    const unsigned entry = entry_of(w, stencil, cell);
     UNROLLED for (int part = 0; part <= (NOISE ? DIMENSIONS : 0); part++) add(w, entry, part, parts[part]);
   }
 }
@@ -104,26 +100,26 @@ extern "C" __global__ void __launch_bounds__(BLOCK) respond(const World w, const
   out.position[0] = __longlong_as_double(0x7ff8000000000000ll);
   if (!is_sound) return;
   const Stencil stencil = stencil_of(w, walker);
-  unsigned words[8] = {}, entries[8];
-  draw_words(w, batch, record.id, stencil.parity, words);
+  unsigned words[4] = {}, entries[STENCIL];
+  draw_words(w, batch, record.id, 1, words);
   double seen[4] = {0, stencil.of_faces[0], stencil.of_faces[1], stencil.of_faces[2]}, noise[3] = {}, drift[3], impulse[3];
-  FOR_CORNERS if (stencil.cells[corner] != NONE) {
-    double random[3];
-    numbers_of(words[corner], random);
-    entries[corner] = w.places[stencil.cells[corner]] - 1;
-    formula::gather(stencil.weights[corner], w.values + 4 * size_t(entries[corner]), random, w.grid.temperature, seen);
+  FOR_CELLS if (touches(stencil, cell)) {
+    double signs[3];
+    signs_of(stencil, cell, words, signs);
+    entries[cell] = entry_of(w, stencil, cell);
+    formula::gather(weight_of(stencil, cell), w.values + 4 * size_t(entries[cell]), signs, w.grid.temperature, seen);
   }
   if (NOISE) {
     float normals[3];
-    draw(w.grid.key, record.id, unsigned(batch.counter), unsigned(batch.counter >> 32), 0, words);
+    draw_words(w, batch, record.id, 0, words);
     formula::normals(words, normals);
     FOR_AXES noise[axis] = sqrt(w.grid.temperature) * normals[axis];
   }
   if (DIMENSIONS == 2) seen[3] = 0;
   formula::respond(w.coefficients[record.kind], w.grid.mass / record.mass, seen, noise, walker.velocity, drift, impulse);
   if (!is_slow(w.grid, drift)) return;
-  FOR_CORNERS if (ACTS_ON_FLUID && stencil.cells[corner] != NONE) {
-    FOR_AXES add(w, entries[corner], 1 + axis, stencil.weights[corner] * MOMENTUM_UNIT * impulse[axis]);
+  FOR_CELLS if (ACTS_ON_FLUID && touches(stencil, cell)) {
+    FOR_AXES add(w, entries[cell], 1 + axis, weight_of(stencil, cell) * MOMENTUM_UNIT * impulse[axis]);
   }
   half_step(w, walker, drift);
   FOR_AXES {

@@ -4,23 +4,24 @@ use super::{BLOCK, Batch, Message, ROUNDS, World};
 use crate::case::Case;
 use crate::engine::Content;
 use crate::grid::{Face, Grid, MARGIN};
-use crate::interpolation::{self, CORNERS, MOMENTUM_UNIT};
+use crate::interpolation::{self, MOMENTUM_UNIT};
 use crate::methods::{Encounter, Kind};
 use pentad_core::gpu::CudaStruct;
 use pentad_core::number::Tape;
 use pentad_core::random;
-use pentad_fluid::coupled::SOLID;
+use pentad_fluid::coupled::{FaceKind, SOLID};
 use pentad_particles::coupled::{Kinematics, LONGEST_MOVE};
 
 fn formulas(method: Kind) -> String {
     let traced = |signature: &str, formula: &dyn Fn(&Tape<f64>)| Tape::traced(signature, formula);
     [
         random::cuda_normals(),
-        traced("double standardised(double byte)", &|tape| {
-            tape.statement(format_args!("return {}", interpolation::standardised(tape.number("byte"))));
+        traced("void axis_weights(double distance, const double* open, const double* walls, double* out)", &|tape| {
+            let [open, walls] = ["open", "walls"].map(|name| tape.inputs(name, 2));
+            tape.outputs("out", &interpolation::axis_weights(method.points(), tape.number("distance"), open, walls));
         }),
-        traced("void weights(const double* distances, const double* blocked, double* out)", &|tape| {
-            tape.outputs("out", &interpolation::weights(tape.inputs("distances", 3), &tape.inputs("blocked", CORNERS)));
+        traced("void wall_factors(double behind, double* out)", &|tape| {
+            tape.outputs("out", &interpolation::wall_factors(tape.number("behind")));
         }),
         traced("void deposit(double weight, const double* random, double* out)", &|tape| {
             tape.outputs("out", &interpolation::deposit(tape.number("weight"), tape.inputs("random", 3)));
@@ -56,6 +57,9 @@ pub fn module(case: &Case) -> String {
     let acts_on_fluid = case.method.acts_on_fluid();
     let whole = [
         ("DIMENSIONS", case.medium.dimensions()),
+        ("POINTS", case.method.points()),
+        ("STENCIL", case.stencil_len()),
+        ("FACES", (0..6).any(|face| case.medium.face(face) != FaceKind::Periodic).into()),
         ("BODIES", case.medium.has_bodies().into()),
         ("ACTS_ON_FLUID", acts_on_fluid.into()),
         ("NOISE", (acts_on_fluid && case.medium.temperature() > 0.0).into()),

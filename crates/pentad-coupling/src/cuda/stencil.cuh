@@ -1,10 +1,10 @@
-// A particle among the cells: its moves between walls, and the corners that it touches, as in `cpu/chunk.rs`.
+// A particle among the cells: its moves between walls, and its stencil, as in `cpu/chunk.rs` and `cpu/stencils.rs`.
 // Every loop is unrolled, so that the small arrays stay in registers.
 
 #define UNROLLED _Pragma("unroll")
 #define INLINE __device__ __forceinline__
 #define FOR_AXES UNROLLED for (int axis = 0; axis < DIMENSIONS; axis++)
-#define FOR_CORNERS UNROLLED for (int corner = 0; corner < 1 << DIMENSIONS; corner++)
+#define FOR_CELLS UNROLLED for (int cell = 0; cell < STENCIL; cell++)
 
 constexpr unsigned NONE = ~0u;
 
@@ -13,10 +13,34 @@ struct Walker {
   double position[3], velocity[3], displacement[3];
 };
 
+INLINE constexpr int stride_of(int axis) { return axis == 0 ? 1 : axis == 1 ? POINTS : POINTS * POINTS; }
+
+INLINE constexpr int point_of(int cell, int axis) { return cell / stride_of(axis) % POINTS; }
+
+// What its cells have is made of what their points along each axis have.
 struct Stencil {
-  unsigned cells[8], parity;
-  double weights[8], of_faces[3];
+  // What the points add to a cell's place in the block, and to the number of its random bit.
+  unsigned offsets[3][3], bit_numbers[3][3];
+  // A bit for each cell that lies behind a wall.
+  unsigned blocked;
+  double weights[3][3], factors[2], of_faces[3];
 };
+
+INLINE unsigned sum_over_axes(const unsigned (&of_points)[3][3], int cell) {
+  unsigned sum = 0;
+  FOR_AXES sum += of_points[axis][point_of(cell, axis)];
+  return sum;
+}
+
+INLINE unsigned place_of(const Stencil& stencil, int cell) { return sum_over_axes(stencil.offsets, cell); }
+
+INLINE double weight_of(const Stencil& stencil, int cell) {
+  double weight = 1;
+  FOR_AXES weight *= stencil.weights[axis][point_of(cell, axis)];
+  return weight * (stencil.blocked >> cell & 1 ? stencil.factors[1] : stencil.factors[0]);
+}
+
+INLINE bool touches(const Stencil& stencil, int cell) { return !(stencil.blocked >> cell & 1) && weight_of(stencil, cell) > 0; }
 
 INLINE int global_index(const Grid& grid, int axis, int index) {
   const int cells = grid.cells[axis];
@@ -82,45 +106,59 @@ INLINE bool go_midway(const World& w, const Kinematics& record, Walker& walker) 
   return true;
 }
 
+// A bit for each cell to which some shortest way along the axes leads through no wall.
+INLINE unsigned reached_cells(const World& w, const Stencil& stencil, const int (&sides)[3][3]) {
+  unsigned walls[STENCIL], reached = 0;
+  FOR_CELLS {
+    walls[cell] = w.walls[place_of(stencil, cell)];
+    if (cell == 0) reached = !(walls[0] & SOLID);
+    FOR_AXES if (const int point = point_of(cell, axis)) {
+      const int before = cell - point * stride_of(axis);
+      reached |= (reached >> before & ~walls[before] >> (2 * axis + sides[axis][point]) & 1) << cell;
+    }
+  }
+  return reached;
+}
+
 INLINE Stencil stencil_of(const World& w, const Walker& walker) {
-  double distances[3] = {}, blocked[8] = {};
-  int sides[3] = {}, indices[3][2] = {};
-  unsigned offsets[3][2] = {}, beyond = 0, parity = 0;
+  Stencil stencil{{}, {}, 0, {}, {1, 1}};
+  const unsigned walls = walls_of(w, walker.cell);
+  // Of each axis and point: its side of the own cell, its global index, and whether it lies beyond a face that is a wall.
+  int sides[3][3] = {}, indices[3][3] = {};
+  bool beyond[3][3] = {};
   FOR_AXES {
-    const int cell = walker.cell[axis];
+    const int cell = walker.cell[axis], own = indices[axis][0] = global_index(w.grid, axis, cell);
     const double offset = walker.position[axis] - (cell + 0.5);
-    const int side = sides[axis] = offset > 0;
-    const bool is_last = global_index(w.grid, axis, cell) == side * (w.grid.cells[axis] - 1);
-    const bool is_open = is_last && (side ? w.grid.faces[2 * axis + 1].is_open : w.grid.faces[2 * axis].is_open);
-    const bool is_wall = is_last && (side ? w.grid.faces[2 * axis + 1].is_wall : w.grid.faces[2 * axis].is_wall);
-    parity |= (global_index(w.grid, axis, cell) & 1) << axis;
-    beyond |= unsigned(is_wall) << axis;
-    distances[axis] = is_open ? 0.0 : fabs(offset);
-    indices[axis][0] = cell, indices[axis][1] = is_open || is_wall ? cell : cell + 2 * side - 1;
-    offsets[axis][0] = offset_of(w.grid, axis, cell), offsets[axis][1] = offset_of(w.grid, axis, indices[axis][1]);
-  }
-  Stencil stencil{{}, parity};
-  unsigned walls[8] = {}, reached = 0;
-  FOR_CORNERS {
-    FOR_AXES stencil.cells[corner] += offsets[axis][corner >> axis & 1];
-    if (BODIES) walls[corner] = w.walls[stencil.cells[corner]];
-    if (corner == 0) reached = !(walls[0] & SOLID);
-    // A corner is in reach if some way along the cube's edges leads there through no wall.
-    FOR_AXES if (corner >> axis & 1) {
-      const int before = corner ^ 1 << axis;
-      reached |= (reached >> before & ~walls[before] >> (2 * axis + sides[axis]) & 1) << corner;
+    double open[2] = {}, blocked[2] = {};
+    stencil.offsets[axis][0] = offset_of(w.grid, axis, cell);
+    stencil.bit_numbers[axis][0] = own % 3 * stride_of(axis);
+    UNROLLED for (int point = 1; point < POINTS; point++) {
+      const int side = sides[axis][point] = (offset > 0) == (point == 1);
+      const bool is_last = own == side * (w.grid.cells[axis] - 1);
+      const bool is_open = is_last && (side ? w.grid.faces[2 * axis + 1].is_open : w.grid.faces[2 * axis].is_open);
+      const bool is_wall = is_last && (side ? w.grid.faces[2 * axis + 1].is_wall : w.grid.faces[2 * axis].is_wall);
+      const int index = is_open || is_wall ? cell : cell + 2 * side - 1;
+      beyond[axis][point] = is_wall, indices[axis][point] = global_index(w.grid, axis, index);
+      open[point - 1] = is_open, blocked[point - 1] = is_wall || walls >> (2 * axis + side) & 1;
+      stencil.offsets[axis][point] = offset_of(w.grid, axis, index);
+      stencil.bit_numbers[axis][point] = (own + 2 - side) % 3 * stride_of(axis);
     }
-    blocked[corner] = corner & beyond || !(reached >> corner & 1);
+    formula::axis_weights(fabs(offset), open, blocked, stencil.weights[axis]);
   }
-  formula::weights(distances, blocked, stencil.weights);
-  FOR_CORNERS {
-    if (blocked[corner] == 1 || stencil.weights[corner] <= 0) stencil.cells[corner] = NONE;
-    FOR_AXES if ((corner & beyond) >> axis == 1) {
-      const Face face = sides[axis] ? w.grid.faces[2 * axis + 1] : w.grid.faces[2 * axis];
-      unsigned place = face.first;
-      UNROLLED for (int a = 0; a < DIMENSIONS; a++) place += face.strides[a] * global_index(w.grid, a, indices[a][corner >> a & 1]);
-      UNROLLED for (int a = 0; a < DIMENSIONS; a++) stencil.of_faces[a] += stencil.weights[corner] * w.face_velocities[3 * size_t(place) + a];
-    }
+  if (FACES) FOR_CELLS FOR_AXES stencil.blocked |= unsigned(beyond[axis][point_of(cell, axis)]) << cell;
+  if (BODIES) stencil.blocked |= ~reached_cells(w, stencil, sides) & (1u << STENCIL) - 1;
+  if (stencil.blocked == 0) return stencil;
+  double behind = 0;
+  FOR_CELLS if (stencil.blocked >> cell & 1) behind += weight_of(stencil, cell);
+  formula::wall_factors(behind, stencil.factors);
+  // A cell beyond several faces has the velocity of the last.
+  if (FACES) FOR_CELLS {
+    int number = -1;
+    FOR_AXES if (beyond[axis][point_of(cell, axis)]) number = 2 * axis + sides[axis][point_of(cell, axis)];
+    if (number < 0) continue;
+    unsigned place = w.grid.faces[number].first;
+    FOR_AXES place += w.grid.faces[number].strides[axis] * indices[axis][point_of(cell, axis)];
+    FOR_AXES stencil.of_faces[axis] += weight_of(stencil, cell) * w.face_velocities[3 * size_t(place) + axis];
   }
   return stencil;
 }

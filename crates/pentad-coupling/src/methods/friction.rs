@@ -19,8 +19,10 @@ impl Method for Friction {
     /// γΔt in masses of a cell. Beyond twice the reduced mass, each step would reverse the relative velocity.
     fn coefficients(setting: &PerType, scales: &Scales) -> Result<Vec<f64>> {
         let frictions = scales.positive(setting)?;
+        // The squares of a stencil's weights sum to 1/2 along each axis.
+        let fluid_mass = scales.cell_mass * f64::from(1 << scales.dimensions);
         let limits =
-            scales.masses.iter().map(|mass| 2.0 / (1.0 / mass + 1.0 / scales.cell_mass) / scales.time_step);
+            scales.masses.iter().map(|mass| 2.0 / (1.0 / mass + 1.0 / fluid_mass) / scales.time_step);
         let worst = frictions.iter().zip(limits).max_by(|a, b| (a.0 / a.1).total_cmp(&(b.0 / b.1)));
         if let Some((friction, limit)) = worst.filter(|&(&friction, limit)| friction > limit * (1.0 + 1e-12))
         {

@@ -38,6 +38,8 @@ pub struct Scales {
     pub time_step: f64,
     /// The mass of the fluid in a cell.
     pub cell_mass: f64,
+    /// 2 or 3.
+    pub dimensions: usize,
     /// The smallest mass of each type.
     pub masses: Vec<f64>,
 }
@@ -153,6 +155,14 @@ methods! {
     tracers::Tracers: bool = "With `true`, the particles only follow the flow. They take no forces, and exert none.",
     #[cfg(test)]
     response_time::Drag: PerType = "The time in which a particle takes up the speed of the flow.",
+}
+
+impl Kind {
+    /// The points of a stencil along each axis. Two follow a given flow most closely, but a particle that drives a flow
+    /// with them is twice as mobile at a cell's centre as at its corner.
+    pub fn points(self) -> usize {
+        if self.acts_on_fluid() { 3 } else { 2 }
+    }
 }
 
 impl Coupling {

@@ -1,6 +1,7 @@
 //! Particles in flows whose solution is known.
 
 use super::Scene;
+use crate::interpolation::GRID_FACTOR;
 use pentad_core::Result;
 use pentad_core::backend::Backend;
 use pentad_core::catalog::{Comparison, largest};
@@ -32,10 +33,14 @@ pub fn momentum(backend: &Backend) -> Result<Vec<Comparison>> {
     Ok(comparisons)
 }
 
-/// The speed per force of a particle against the mean of a periodic fluid, which takes the opposite force.
-fn mobility_in(backend: &Backend, side: usize, [friction, mass, time_step]: [f64; 3]) -> Result<f64> {
+/// A place in a cell at which the mobility is of no special kind.
+const PLACE: [f64; 3] = [3.0, 3.2, 2.9];
+
+/// The speed per force of a particle against the mean of a periodic fluid, which takes the opposite force: from its
+/// displacement, and from its velocity.
+fn mobilities(backend: &Backend, side: usize, settings: [f64; 3], place: [f64; 3]) -> Result<[f64; 2]> {
     const FORCE: f64 = 1e-7;
-    let (cells, steps) = (side.pow(3) as f64, 2 * side.pow(2) as u64);
+    let ([friction, mass, time_step], cells) = (settings, side.pow(3) as f64);
     let text = format!(
         r#"
         coupling.friction = {friction}
@@ -43,12 +48,48 @@ fn mobility_in(backend: &Backend, side: usize, [friction, mass, time_step]: [f64
         particles = {{ masses = [{mass}], time_step = {time_step}, force = [{FORCE}, 0, 0], pair = [{{ ideal = true }}] }}"#,
         -FORCE / cells
     );
-    let mut trial = Scene::new(&text)?.at(&[[3.0, 3.2, 2.9]])?.with(Precision::F64).run(backend, steps)?;
+    let mut trial =
+        Scene::new(&text)?.at(&[place])?.with(Precision::F64).run(backend, 2 * side.pow(2) as u64)?;
     let before = trial.array("particles.position")?[0];
     trial.solver.advance(20)?;
-    // The field is that after the particle's impulse, of which half belongs to the step.
-    let flow = trial.result("fluid", "/mean_velocity/0")? - 0.5 * FORCE / cells;
-    Ok(((trial.array("particles.position")?[0] - before) / 20.0 - flow) / FORCE)
+    // Without substeps the field is that after the particle's impulse, of which half belongs to the next step.
+    let early = if time_step == 1.0 { 0.5 * FORCE / cells } else { 0.0 };
+    let flow = trial.result("fluid", "/mean_velocity/0")? - early;
+    let speeds =
+        [(trial.array("particles.position")?[0] - before) / 20.0, trial.array("particles.velocity")?[0]];
+    Ok(speeds.map(|speed| (speed - flow) / FORCE))
+}
+
+fn mobility_in(backend: &Backend, side: usize, settings: [f64; 3]) -> Result<f64> {
+    mobilities(backend, side, settings, PLACE).map(|[mobility, _]| mobility)
+}
+
+/// The flow that a particle drags along is nearly the same all over a cell, and its velocity is that of its path.
+pub fn even_mobility(backend: &Backend) -> Result<Vec<Comparison>> {
+    let hasimoto = (2.837_297 / 16.0) / (6.0 * PI);
+    let factor = |place| {
+        mobilities(backend, 16, [1.0, 2.0, 1.0], place)
+            .map(|[mobility, _]| 1.0 / (0.2 * (mobility - 1.0) + hasimoto))
+    };
+    let places =
+        [("centre", [3.5; 3]), ("face", [3.0, 3.5, 3.5]), ("edge", [3.5, 3.0, 3.0]), ("corner", [3.0; 3])];
+    let mut comparisons = Vec::new();
+    for (name, place) in places {
+        comparisons.push(Comparison::relative(
+            format!("g at a cell's {name}"),
+            factor(place)?,
+            GRID_FACTOR,
+            0.035,
+        ));
+    }
+    let [of_path, of_velocity] = mobilities(backend, 8, [4.0, 0.2, 0.05], PLACE)?;
+    comparisons.push(Comparison::relative(
+        "a light particle's velocity, 20 substeps",
+        of_velocity,
+        of_path,
+        0.02,
+    ));
+    Ok(comparisons)
 }
 
 /// 6πη μ = a constant − 2.837297/L + b/L³, and the friction adds 1/γ to μ, whatever the mass.
@@ -62,7 +103,7 @@ pub fn mobility(backend: &Backend) -> Result<Vec<Comparison>> {
     let slope = 6.0 * PI * 0.2 * ((medium - small) * d - (large? - medium) * c) / (a * d - b * c);
     let bare = |settings| mobility_in(backend, 10, settings).map(|mobility| mobility - small + 1.0);
     // Between its steps the fluid does not flow away, which adds γ (Σ w²)² (1 − 1/n²)/12 with n steps of the particle.
-    let held = 4.0 * (0.5 * 0.58 * 0.52_f64).powi(2) * (1.0 - 1.0 / 16.0) / 12.0;
+    let held = 4.0 * 0.125_f64.powi(2) * (1.0 - 1.0 / 16.0) / 12.0;
     Ok(vec![
         Comparison::relative("the coefficient of 1/L", -slope, 2.837_297, 0.01),
         Comparison::relative("1/γ of a light particle", bare([0.25, 0.3, 1.0])?, 4.0, 1e-3),

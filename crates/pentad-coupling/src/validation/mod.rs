@@ -18,6 +18,7 @@ pub const ALL: &[Check] = &[
     Check::quick("suspension", "equipartition", thermal::suspensions),
     Check::quick("confined-suspension", "equipartition, and an even density", thermal::confined),
     Check::quick("mobility", "Hasimoto, J. Fluid Mech. 5 (1959) 317", flow::mobility),
+    Check::quick("even-mobility", "the lattice's Green function", flow::even_mobility),
     Check::quick("diffusion", "Einstein's relation", thermal::diffusion),
     Check::quick("faces", "Couette flow", flow::faces),
     Check::quick("tracers", "the streamlines of a Taylor–Green vortex", flow::vortex),

@@ -9,7 +9,10 @@ use pentad_core::field::CellList;
 use pentad_core::number::Storage;
 
 impl<S: Storage> CoupledFluid for FluidSolver<S> {
-    fn begin_step(&mut self) -> Result<()> {
+    fn take_step(&mut self) -> Result<()> {
+        if self.has_stale_halos {
+            self.exchange_halos()?;
+        }
         self.defers_halos = true;
         let outcome = self.take_smoothed_steps(1);
         self.defers_halos = false;
@@ -21,10 +24,11 @@ impl<S: Storage> CoupledFluid for FluidSolver<S> {
     }
 
     fn add_momentum(&mut self, cells: &CellList, momenta: &DeviceArray<[f64; 4]>) -> Result<()> {
+        self.has_stale_halos = true;
         self.engine.add_listed_momentum(cells, momenta)
     }
 
-    fn end_step(&mut self) -> Result<()> {
+    fn finish_step(&mut self) -> Result<()> {
         self.exchange_halos()?;
         self.sample_if_due()
     }

@@ -17,6 +17,7 @@ impl<S: Storage> FluidSolver<S> {
 
     /// Fills the halos from the neighbouring ranks.
     pub(super) fn exchange_halos(&mut self) -> Result<()> {
+        self.has_stale_halos = false;
         self.send_borders()?;
         self.receive_halos()
     }

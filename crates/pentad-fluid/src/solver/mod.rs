@@ -53,6 +53,8 @@ pub struct FluidSolver<S: Storage> {
     halos: HaloExchange<Region>,
     /// Whether a step leaves the halos for its coupling to fill, once that has added its forces.
     defers_halos: bool,
+    /// Whether it has added any since they were filled.
+    has_stale_halos: bool,
     /// The steps between exchanges of halos: whole passes of rank 0.
     stretch: usize,
     pool: Arc<rayon::ThreadPool>,
@@ -106,6 +108,7 @@ impl<S: Storage> FluidSolver<S> {
             ranks,
             pool,
             defers_halos: false,
+            has_stale_halos: false,
             step: 0,
             measured: None,
             sample_places,

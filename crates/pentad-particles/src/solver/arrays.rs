@@ -207,6 +207,12 @@ impl ParticleSolver {
         match restart {
             Restart::Anew { physics, .. } => self.start_from(arrays, &saved, physics),
             Restart::Resume { step, .. } => {
+                if saved.averages.as_ref().is_some_and(|sums| sums.quantities() != self.averaged().count()) {
+                    return Err(Error::input(
+                        "the checkpoint holds the averages of other observables than the case's",
+                    )
+                    .with_remedy("start a new run from it with run.from"));
+                }
                 let particles = self.stored(arrays, "open_velocity")?;
                 self.space = self.case.space(saved.lengths)?;
                 self.engine.set_traversal(saved.traversal);

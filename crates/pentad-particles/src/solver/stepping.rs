@@ -43,10 +43,11 @@ impl ParticleSolver {
         if self.case.dynamics.has_bath { 0.0 } else { self.state.pending_kick }
     }
 
-    /// The same before they are shown one by one. A solvent's friction may undo a whole kick in every step, so only
+    /// The same before they are shown one by one. Friction undoes a steady force's whole kick in every step, so only
     /// with half of it is a driven particle's velocity that with which it moves.
     pub(super) fn shown_kick(&self) -> f64 {
-        if self.case.solvent.is_some() { self.state.pending_kick } else { self.output_kick() }
+        let is_driven = self.case.solvent.is_some() || self.case.model.external.is_some();
+        if is_driven { self.state.pending_kick } else { self.output_kick() }
     }
 
     /// The measurement of the present step, over all ranks.

@@ -108,8 +108,8 @@ fn what_does_not_match_is_refused_with_a_value_that_works() {
         ("particles.box=[8,8,9]", "box = [8, 8, 8]", "particles.box=[8,8,8]"),
         ("particles.time_step=0.3", "give 0.25", "particles.time_step=0.25"),
         ("particles.time_step=2", "give 1,", "particles.time_step=1"),
-        ("coupling.friction=40", "at most 3.2,", "coupling.friction=3.2"),
-        ("coupling.friction=40", "time_step = 0.0384615385", "particles.time_step=0.0384615385"),
+        ("coupling.friction=40", "at most 10.6,", "coupling.friction=10.6"),
+        ("coupling.friction=40", "time_step = 0.125", "particles.time_step=0.125"),
         ("particles.boundary.y=wall", "y = \"periodic\"", "particles.boundary.y=periodic"),
     ] {
         sandbox.run(&format!("--set {change}")).exits(2).tells(told);
@@ -157,6 +157,24 @@ fn a_driven_particle_has_the_velocity_with_which_it_moves() {
     for found in [velocity, (2.0 * energy).sqrt()] {
         assert!((found / speed - 1.0).abs() < 0.01, "{found} {speed}");
     }
+}
+
+#[test]
+fn a_driven_particle_has_that_velocity_under_langevin_dynamics_too() {
+    let sandbox = Sandbox::with_case(
+        "run.steps = 200
+        [particles]
+        lattice.cubic = { cells = [2, 2, 2], density = 0.01 }
+        pair = [{ ideal = true }]
+        force = [2, 0, 0]
+        time_step = 0.01
+        thermostat.langevin = { temperature = 1e-12, friction = 20 }",
+    );
+    sandbox.run("").exits(0);
+    sandbox.run("--out next --set run.from=case.out --set run.steps=10").exits(0);
+    let speed = number(&sandbox.summary("next"), "/particles/mean_displacement_x") / 0.1;
+    let velocity = sandbox.numbers("case.out/final/velocity.npy")[0];
+    assert!((velocity / speed - 1.0).abs() < 1e-3, "{velocity} {speed}");
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! The cases that `pentad bench` times.
 
-use crate::settings::{Particles, Thermostat};
+use crate::settings::{Formula, Pair, Particles, RadialDistribution, Thermostat};
 use crate::validation::kernels;
 use crate::validation::scenes::{kob_andersen, kremer_grest, melt};
 use pentad_core::backend::Backend;
@@ -30,6 +30,15 @@ fn droplet(cells: [u32; 3]) -> Particles {
     melt(cells).in_box([side; 3]).thermostat(Thermostat::langevin(0.8, 1.0))
 }
 
+fn with_structure(cells: [u32; 3]) -> Particles {
+    melt(cells).radial_distribution(RadialDistribution::default())
+}
+
+fn with_rare_type(cells: [u32; 3]) -> Particles {
+    let screened = Formula::new("4 * (r^-12 - r^-6) + 2 * exp(-r / 2) / r", 7);
+    melt(cells).composition([0.98, 0.02]).pair(Pair::from(screened).between(2, 2))
+}
+
 /// The standard cases for a CPU or a GPU.
 pub fn all(backend: &Backend) -> Vec<Benchmark> {
     let polymer = |cells: [u32; 3]| kremer_grest(cells, cells[0]);
@@ -37,6 +46,14 @@ pub fn all(backend: &Backend) -> Vec<Benchmark> {
         return vec![
             case("melt-32k", "Lennard-Jones melt, 32,000 atoms, f32", F32, (20, 8, 200), melt),
             case("melt-32k-f64", "The same in f64", F64, (20, 8, 200), melt),
+            case("melt-32k-rdf", "The melt with its default g(r), f32", F32, (20, 8, 200), with_structure),
+            case(
+                "melt-32k-rare",
+                "The melt with a formula of cutoff 7 between 2% of the atoms, f32",
+                F32,
+                (20, 9, 200),
+                with_rare_type,
+            ),
             case(
                 "mixture-32k",
                 "Kob–Andersen mixture, 32,000 atoms, Langevin, f32",

@@ -8,6 +8,7 @@
 mod benchmarks;
 mod bonded;
 mod case;
+mod cell_list;
 pub mod coupled;
 mod cpu;
 mod cuda;

@@ -1,7 +1,7 @@
 //! The forces and the arithmetic of a case.
 
 use crate::bonded::Bonded;
-use crate::potential::Pairs;
+use crate::potential::{Pairs, SplitPairs};
 use pentad_core::expression::Expression;
 use pentad_core::random::Key;
 
@@ -18,6 +18,8 @@ pub struct Model {
     /// [`may_take_tiles`](Self::may_take_tiles) with `kick_drift`, and for no others.
     pub sums_in_id_order: bool,
     pub pairs: Pairs,
+    /// The same in two parts, if the CPU should list the pairs of rare types apart.
+    pub split_pairs: Option<SplitPairs>,
     pub bonded: Bonded,
     /// The most bonds, angles and exclusions of one particle.
     pub most_bonded_terms: [usize; 3],

@@ -3,6 +3,7 @@
 use crate::case::{Case, stored};
 use crate::coupled::{CoupledParticles, Kinematics, Solute, Solvent};
 use crate::exchange::{POSITION_BYTES, parts};
+use crate::potential::SplitPairs;
 use crate::settings::Particles;
 use crate::solver::ParticleSolver;
 use crate::space::{Space, ball};
@@ -107,10 +108,25 @@ impl ParticlePlan {
         f64::from(self.case.start.count) * (0..3).map(share).product::<f64>()
     }
 
+    /// The particles within a cutoff and the skin.
+    fn within(&self, cutoff: f64) -> f64 {
+        let Case { start, range, density, .. } = &*self.case;
+        (density * ball(start.dimensions, cutoff + range.skin)).min(start.count.into())
+    }
+
     /// The entries of a particle's list.
     fn neighbours(&self) -> f64 {
-        let Case { start, range, density, .. } = &*self.case;
-        (density * ball(start.dimensions, range.cutoff + range.skin)).min(start.count.into())
+        self.within(self.case.range.cutoff)
+    }
+
+    /// What a particle takes on the CPU beside its store.
+    fn bytes_on_cpu(&self, space: &Space) -> f64 {
+        let Case { model, start, .. } = &*self.case;
+        let Some(SplitPairs { common, rare, .. }) = cpu::split_in(model, space) else {
+            return cpu::bytes_per_particle(model.single, self.neighbours());
+        };
+        cpu::bytes_per_particle(model.single, self.within(common.cutoff()))
+            + cpu::BYTES_PER_RARE_ENTRY * (1.0 + rare.entries(&start.shares(), |cutoff| self.within(cutoff)))
     }
 
     fn facts(&self) -> Vec<Fact> {
@@ -236,11 +252,7 @@ impl Plan for ParticlePlan {
             let more = if ranks > 1 { staged } else { bonded_bytes };
             return Memory { host: stored as u64, gpu: (arrays as f64 + more + coupled + STAGING) as u64 };
         }
-        Memory {
-            host: (stored + coupled + count * cpu::bytes_per_particle(case.model.single, self.neighbours()))
-                as u64,
-            gpu: 0,
-        }
+        Memory { host: (stored + coupled + count * self.bytes_on_cpu(&space)) as u64, gpu: 0 }
     }
 
     fn memory_advice(&self) -> (&'static str, String) {

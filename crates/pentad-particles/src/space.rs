@@ -10,7 +10,7 @@ use rayon::slice::ParallelSliceMut;
 const FRACTION_BITS: i32 = 25;
 
 /// Slack for the roundings in a search, as a fraction of the list cutoff.
-const MARGIN: f64 = 1e-5;
+pub const MARGIN: f64 = 1e-5;
 
 /// How far apart particles matter.
 #[derive(Clone, Copy, Debug)]

@@ -2,22 +2,52 @@
 
 use crate::case::checks::Keys;
 use pentad_core::Result;
+use pentad_core::number::Real;
 
-/// One part of a bonded term whose types have `N` coefficients. Its settings implement this.
-pub trait BondedPotential<const N: usize> {
-    /// Whether an entry may have this part and no other.
-    const SUFFICES: bool = true;
-
-    /// Checks the parameters, and writes its own coefficients.
-    fn fill(&self, keys: &Keys, c: &mut [f64; N]) -> Result<()>;
+/// An entry of the case for some bonded particles: a [`Bond`](crate::settings::Bond) or an [`Angle`](crate::settings::Angle).
+pub trait BondedEntry {
+    /// What its potentials are functions of.
+    type Geometry<R: Real>;
 }
 
-/// Defines an entry of the case from lines of `key: Settings = "the key's sentence in the manual";`.
+/// One of the potentials that add up in an entry. Its settings implement this.
+pub trait BondedPotential<Entry: BondedEntry> {
+    /// Whether an entry may have this potential and no other.
+    const SUFFICES: bool = true;
+
+    /// The coefficients of a type that lacks it, with which it adds nothing.
+    const ABSENT: [f64; 4] = [0.0; 4];
+
+    /// Checks the parameters, and gives the coefficients. The first is a factor of the whole energy.
+    fn coefficients(&self, keys: &Keys) -> Result<[f64; 4]>;
+
+    /// The length that it gives a bond at rest, and that at which the bond fails.
+    fn lengths(&self) -> [f64; 2] {
+        [0.0, f64::INFINITY]
+    }
+
+    /// Returns −U′(r)/r for a bond, or dU/d cos θ for an angle, and the energy U.
+    fn evaluate<R: Real>(at: &Entry::Geometry<R>, coefficients: [R; 4]) -> [R; 2];
+
+    /// Its case in the check `potentials`.
+    fn sample() -> Sample<Entry>;
+}
+
+/// An entry, and the energy that it gives at a length or at an angle in radians, worked out apart from the kernels' formula.
+pub struct Sample<Entry> {
+    pub name: &'static str,
+    pub entry: Entry,
+    pub energy: fn(f64) -> f64,
+}
+
+/// Defines an entry from lines of `key: file::Settings = "the key's sentence in the manual";`, and declares their files.
 macro_rules! bonded_potentials {
-    ($(#[$comment:meta])* $entry:ident[$len:literal] {
+    ($(#[$comment:meta])* $entry:ident, $part:ident {
         type = $about_type:literal;
-        $($key:ident: $name:ident = $about:literal;)*
+        $($key:ident: $file:ident::$name:ident = $about:literal;)*
     }) => {
+        $(mod $file; pub use $file::$name;)*
+
         $(#[$comment])*
         #[derive(Clone, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize, schemars::JsonSchema)]
         #[serde(default, deny_unknown_fields)]
@@ -28,23 +58,61 @@ macro_rules! bonded_potentials {
             $(#[doc = $about] pub $key: Option<$name>,)*
         }
 
+        /// The potentials, in the order of their coefficients and of their sum.
+        pub(crate) enum $part {
+            $($name,)*
+        }
+
         impl $entry {
+            /// The number of coefficients that the potentials have together.
+            pub(crate) const COEFFICIENTS: usize = 4 * [$($part::$name),*].len();
+
             /// Makes the entry hold for this type alone.
             #[must_use]
             pub fn of_type(self, name: impl Into<TypeName>) -> Self {
                 Self { r#type: Some(name.into()), ..self }
             }
 
-            /// Checks the entry at a key, and writes its parts over `c`. `lack` is the message if none suffices.
-            pub(crate) fn coefficients(&self, key: &str, mut c: [f64; $len], lack: &str) -> Result<[f64; $len]> {
-                $(if let Some(part) = &self.$key {
-                    part.fill(&Keys(format!("{key}.{}", stringify!($key))), &mut c)?;
-                })*
-                if $(($name::SUFFICES && self.$key.is_some()))||* {
-                    return Ok(c);
+            /// The keys of the potentials that it has.
+            pub(crate) fn given(&self) -> Vec<&'static str> {
+                [$(self.$key.as_ref().map(|_| stringify!($key))),*].into_iter().flatten().collect()
+            }
+
+            /// Checks the entry at a key, and writes its coefficients. Returns the [`lengths`](BondedPotential::lengths)
+            /// of all together. `lack` is the message if no potential suffices.
+            pub(crate) fn fill(&self, key: &str, c: &mut [f64], lack: &str) -> Result<[f64; 2]> {
+                let (mut rest, mut longest) = (0.0_f64, f64::INFINITY);
+                $(
+                    let own = &mut c.as_chunks_mut().0[$part::$name as usize];
+                    *own = <$name as BondedPotential<Self>>::ABSENT;
+                    if let Some(part) = &self.$key {
+                        *own = BondedPotential::<Self>::coefficients(part, &Keys(format!("{key}.{}", stringify!($key))))?;
+                        let lengths = BondedPotential::<Self>::lengths(part);
+                        (rest, longest) = (rest.max(lengths[0]), longest.min(lengths[1]));
+                    }
+                )*
+                let sufficient = [$(<$name as BondedPotential<Self>>::SUFFICES.then_some(stringify!($key))),*];
+                let sufficient = Vec::from_iter(sufficient.into_iter().flatten());
+                if self.given().iter().any(|key| sufficient.contains(key)) {
+                    return Ok([rest, longest]);
                 }
-                let keys = [$($name::SUFFICES.then_some(stringify!($key))),*].into_iter().flatten();
-                Err(refusal(key, lack, format!("add {}", Vec::from_iter(keys).join(" or "))))
+                Err(refusal(key, lack, format!("add {}", sufficient.join(" or "))))
+            }
+
+            /// The sum over the potentials that have their bit in `parts`.
+            #[inline(always)]
+            pub(crate) fn evaluate<R: Real>(at: &<Self as BondedEntry>::Geometry<R>, c: &[R], parts: u32) -> [R; 2] {
+                let mut sum = [c[0].lit(0.0); 2];
+                $(if parts >> $part::$name as usize & 1 == 1 {
+                    let own = c.as_chunks().0[$part::$name as usize];
+                    let [force, energy] = <$name as BondedPotential<Self>>::evaluate(at, own);
+                    sum = [sum[0] + force, sum[1] + energy];
+                })*
+                sum
+            }
+
+            pub(crate) fn samples() -> Vec<Sample<Self>> {
+                vec![$(<$name as BondedPotential<Self>>::sample()),*]
             }
         }
     };

@@ -1,49 +1,51 @@
 //! Bonds and angles, written once for every back end.
 
 mod list;
-pub mod settings;
+pub mod potentials;
 
-use crate::potential::lennard_jones;
-use pentad_core::number::{Real, elementary};
+use pentad_core::number::Real;
+use potentials::{Angle, Bond};
 
-/// The places of a bond's coefficients. Its energy is the sum of three parts, any of which may be absent.
+/// The coefficients of a type of bond: four for each potential, and then its lengths.
+pub type BondRow<R = f64> = [R; Bond::COEFFICIENTS + 4];
+
+/// Those of a type of angle.
+pub type AngleRow<R = f64> = [R; Angle::COEFFICIENTS];
+
+/// Places in a [`BondRow`].
 pub mod slot {
-    /// k and r₀ of ½k(r − r₀)².
-    pub const STIFFNESS: usize = 0;
-    pub const LENGTH: usize = 1;
-    /// K and R² of −½KR² ln(1 − r²/R²). Any bond fails at the length R.
-    pub const FENE_STIFFNESS: usize = 2;
-    pub const LONGEST_SQUARED: usize = 3;
-    /// The a and b of a Lennard-Jones core, the square of its range, and its ε.
-    pub const CORE: usize = 4;
+    use super::potentials::{Bond, BondPart};
+
+    /// The length at rest, and the square of that at which the bond fails.
+    pub const LENGTH: usize = Bond::COEFFICIENTS;
+    pub const LONGEST_SQUARED: usize = LENGTH + 1;
+    /// The first coefficients of the harmonic spring, of the FENE spring and of the core.
+    pub const STIFFNESS: usize = 4 * BondPart::HarmonicBond as usize;
+    pub const FENE_STIFFNESS: usize = 4 * BondPart::Fene as usize;
+    pub const CORE: usize = 4 * BondPart::Wca as usize;
 }
 
 /// The coefficients of each type of bond and of angle.
 #[derive(Clone, Debug, Default)]
 pub struct Bonded {
-    pub bonds: Vec<[f64; 8]>,
-    /// k and θ₀ of ½k(θ − θ₀)², and K of K(1 + cos θ).
-    pub angles: Vec<[f64; 3]>,
+    pub bonds: Vec<BondRow>,
+    pub angles: Vec<AngleRow>,
 }
 
-/// The parts of the formulas that some type has.
+/// A bit for each potential that some type has.
 #[derive(Clone, Copy, Debug)]
 pub struct Parts {
-    spring: bool,
-    fene: bool,
-    interior: bool,
-    harmonic_angle: bool,
+    bonds: u32,
+    angles: u32,
+}
+
+fn parts_of<const N: usize>(rows: &[[f64; N]]) -> u32 {
+    (0..N / 4).map(|part| u32::from(rows.iter().any(|c| c[4 * part] != 0.0)) << part).sum()
 }
 
 impl Bonded {
     pub fn parts(&self) -> Parts {
-        let has = |slot: usize| self.bonds.iter().any(|c| c[slot] != 0.0);
-        Parts {
-            spring: has(slot::STIFFNESS),
-            fene: has(slot::FENE_STIFFNESS),
-            interior: has(slot::CORE),
-            harmonic_angle: self.angles.iter().any(|c| c[0] != 0.0),
-        }
+        Parts { bonds: parts_of(&self.bonds), angles: parts_of(&self.angles) }
     }
 }
 
@@ -54,49 +56,43 @@ pub fn dot<R: Real>(a: [R; 3], b: [R; 3]) -> R {
 
 /// Returns a bond's force over r, −U′/r, and its energy. The force of a bond that is too long is NaN.
 #[inline(always)]
-pub fn bond<R: Real>(r2: R, c: &[R; 8], parts: Parts) -> [R; 2] {
-    let (zero, half, longest) = (r2.lit(0.0), r2.lit(0.5), c[slot::LONGEST_SQUARED]);
-    let (mut force_over_r, mut energy) = (zero, zero);
-    if parts.spring {
-        let (r, k) = (r2.sqrt(), c[slot::STIFFNESS]);
-        let stretch = r - c[slot::LENGTH];
-        force_over_r = R::select(zero.less(r), -(k * stretch * r.reciprocal()), zero);
-        energy = half * k * stretch * stretch;
+pub fn bond<R: Real>(r2: R, c: &BondRow<R>, parts: Parts) -> [R; 2] {
+    let [force_over_r, energy] = Bond::evaluate(&r2, c, parts.bonds);
+    [R::select(r2.less(c[slot::LONGEST_SQUARED]), force_over_r, r2.lit(f64::NAN)), energy]
+}
+
+/// The two arms of an angle, from its vertex.
+pub struct Arms<R> {
+    a: [R; 3],
+    b: [R; 3],
+    /// One over the product of their lengths.
+    per_lengths: R,
+    pub cosine: R,
+}
+
+impl<R: Real> Arms<R> {
+    #[inline(always)]
+    fn new(a: [R; 3], b: [R; 3]) -> Self {
+        let per_lengths = (dot(a, a) * dot(b, b)).sqrt().reciprocal();
+        Self { a, b, per_lengths, cosine: dot(a, b) * per_lengths }
     }
-    if parts.fene {
-        let (slack, k) = ((longest - r2) * longest.reciprocal(), c[slot::FENE_STIFFNESS]);
-        force_over_r = force_over_r - k * slack.reciprocal();
-        energy = energy - half * k * longest * elementary::ln(slack);
+
+    #[inline(always)]
+    pub fn sine(&self) -> R {
+        let Self { a, b, per_lengths, .. } = *self;
+        let normal = [a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]];
+        dot(normal, normal).sqrt() * per_lengths
     }
-    if parts.interior {
-        let (a, inside) = (c[slot::CORE], r2.less(c[slot::CORE + 2]));
-        let interior = lennard_jones(r2, a, c[slot::CORE + 1], a * r2.lit(1.0 / 12.0));
-        force_over_r = force_over_r + R::select(inside, interior[0], zero);
-        energy = energy + R::select(inside, interior[1] + c[slot::CORE + 3], zero);
-    }
-    [R::select(r2.less(longest), force_over_r, r2.lit(f64::NAN)), energy]
 }
 
 /// The forces on the ends of the arms `a` and `b` of an angle, and its energy. The vertex takes the opposite
 /// of their sum.
 #[inline(always)]
-pub fn angle<R: Real>(a: [R; 3], b: [R; 3], c: &[R; 3], parts: Parts) -> ([R; 3], [R; 3], R) {
-    let (a2, b2, ab) = (dot(a, a), dot(b, b), dot(a, b));
-    let per_lengths = (a2 * b2).sqrt().reciprocal();
-    let cosine = ab * per_lengths;
-    // dU/d cos θ.
-    let mut slope = c[2];
-    let mut energy = c[2].mul_add(cosine, c[2]);
-    if parts.harmonic_angle {
-        let normal = [a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]];
-        let sine = dot(normal, normal).sqrt() * per_lengths;
-        let bend = elementary::atan2(sine, cosine) - c[1];
-        // Straight arms have no plane to bend in. Their force vanishes with the sine, down to its rounding.
-        slope = slope - c[0] * bend * elementary::max(sine, sine.lit(1e-6)).reciprocal();
-        energy = (c[0] * bend * bend).mul_add(bend.lit(0.5), energy);
-    }
-    let across = slope * per_lengths;
-    let (along_a, along_b) = (slope * cosine * a2.reciprocal(), slope * cosine * b2.reciprocal());
+pub fn angle<R: Real>(a: [R; 3], b: [R; 3], c: &AngleRow<R>, parts: Parts) -> ([R; 3], [R; 3], R) {
+    let arms = Arms::new(a, b);
+    let [slope, energy] = Angle::evaluate(&arms, c, parts.angles);
+    let (across, along) = (slope * arms.per_lengths, slope * arms.cosine);
+    let (along_a, along_b) = (along * dot(a, a).reciprocal(), along * dot(b, b).reciprocal());
     let (mut on_a, mut on_b) = (a, b);
     for axis in 0..3 {
         on_a[axis] = along_a * a[axis] - across * b[axis];

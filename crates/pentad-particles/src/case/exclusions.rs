@@ -6,7 +6,7 @@ use pentad_core::{Result, Warning};
 
 /// Whether nothing in a bond keeps its ends apart.
 fn is_bare(bond: &Bond) -> bool {
-    bond.wca.is_none() && bond.harmonic.is_none()
+    bond.given() == ["fene"]
 }
 
 /// The depth that goes with these bonds, unless they call for different ones. It is LAMMPS's default for harmonic

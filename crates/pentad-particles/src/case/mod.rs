@@ -23,7 +23,7 @@ pub use dynamics::{Constants, Dynamics, Relaxation};
 pub use start::{Source, Start};
 pub use topology::{Topology, along_chains};
 
-use crate::bonded::{Bonded, slot};
+use crate::bonded::{BondRow, Bonded, slot};
 use crate::coupled::{LONGEST_MOVE, Solvent};
 use crate::model::{EXTERNAL_VARIABLES, Model};
 use crate::potential::Form;
@@ -137,6 +137,7 @@ impl Case {
             single,
             sums_in_id_order: false,
             pairs,
+            split_pairs: None,
             bonded,
             most_bonded_terms: topology.most(),
             external,
@@ -153,6 +154,10 @@ impl Case {
         };
         model.sums_in_id_order = settings.integrator == Integrator::KickDrift
             && model.may_take_tiles(&start.periodic[..start.dimensions]);
+        if !model.sums_in_id_order {
+            model.split_pairs =
+                model.pairs.split(&start.shares(), |cutoff| ball(start.dimensions, cutoff + range.skin));
+        }
         check_magnitudes(&model, range)?;
         if tail.energy != 0.0 && start.periodic[..start.dimensions].contains(&false) {
             warnings
@@ -260,7 +265,7 @@ fn refuse_unused(context: &Context) -> Result<()> {
 }
 
 /// The length of a bond at rest, or the longest that it can have.
-fn bond_length(c: &[f64; 8]) -> f64 {
+fn bond_length(c: &BondRow) -> f64 {
     let longest = c[slot::LONGEST_SQUARED];
     c[slot::LENGTH].max(if longest.is_finite() { longest.sqrt() } else { 0.0 })
 }

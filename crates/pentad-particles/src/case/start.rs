@@ -239,6 +239,11 @@ impl Start {
         masses
     }
 
+    /// The share of the particles that each type has.
+    pub fn shares(&self) -> Vec<f64> {
+        self.populations.iter().map(|&count| count as f64 / f64::from(self.count)).collect()
+    }
+
     pub fn total_mass(&self) -> f64 {
         match (&self.masses, self.census()) {
             (Some(masses), _) => {

@@ -2,7 +2,7 @@
 
 use super::checks::{numbered, refusal, type_index};
 use super::start::Start;
-use crate::bonded::slot;
+use crate::bonded::{AngleRow, BondRow, slot};
 use crate::settings::{Particles, TypeName};
 use crate::store::{BondedTerm, BondedTerms};
 use pentad_core::Result;
@@ -197,22 +197,22 @@ impl Kinds {
 }
 
 /// The coefficients of each type of bond. One without a longest length has an infinite one.
-pub fn bonds(settings: &Particles, kinds: &Kinds) -> Result<Vec<[f64; 8]>> {
-    let mut absent = [0.0; 8];
-    absent[slot::LONGEST_SQUARED] = f64::INFINITY;
+pub fn bonds(settings: &Particles, kinds: &Kinds) -> Result<Vec<BondRow>> {
     let entries = settings.bond.iter().enumerate().map(|(index, bond)| {
-        Ok((&bond.r#type, bond.coefficients(&format!("bond.{index}"), absent, "the entry has no spring")?))
+        let mut c: BondRow = [0.0; _];
+        let [rest, longest] = bond.fill(&format!("bond.{index}"), &mut c, "the entry has no spring")?;
+        (c[slot::LENGTH], c[slot::LONGEST_SQUARED]) = (rest, longest.powi(2));
+        Ok((&bond.r#type, c))
     });
     kinds.assign("bond", entries.collect::<Result<_>>()?)
 }
 
 /// The coefficients of each type of angle.
-pub fn angles(settings: &Particles, kinds: &Kinds) -> Result<Vec<[f64; 3]>> {
+pub fn angles(settings: &Particles, kinds: &Kinds) -> Result<Vec<AngleRow>> {
     let entries = settings.angle.iter().enumerate().map(|(index, angle)| {
-        Ok((
-            &angle.r#type,
-            angle.coefficients(&format!("angle.{index}"), [0.0; 3], "the entry has no potential")?,
-        ))
+        let mut c: AngleRow = [0.0; _];
+        angle.fill(&format!("angle.{index}"), &mut c, "the entry has no potential")?;
+        Ok((&angle.r#type, c))
     });
     kinds.assign("angle", entries.collect::<Result<_>>()?)
 }

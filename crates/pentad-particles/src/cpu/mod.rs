@@ -4,14 +4,18 @@
 mod border;
 mod list;
 mod pairs;
+mod rare;
 mod sites;
 mod task;
+
+pub use rare::BYTES_PER_ENTRY as BYTES_PER_RARE_ENTRY;
 
 use crate::bonded::{Parts, dot};
 use crate::coupled::Kinematics;
 use crate::engine::{Engine, Fault, StepParameters, Sums};
 use crate::exchange::ParticleExchange;
 use crate::model::Model;
+use crate::potential::SplitPairs;
 use crate::space::{Grid, Space, axes};
 use crate::store::Store;
 use bytemuck::Zeroable;
@@ -21,6 +25,7 @@ use pentad_core::backend::Cpu;
 use pentad_core::device_array::DeviceArray;
 use pentad_core::solver::Zone;
 use pentad_core::{Error, Result, with_simd};
+use rare::RareList;
 use rayon::prelude::*;
 use sites::{Encoding, Line, PAGE};
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -38,6 +43,8 @@ pub struct CpuEngine {
     model: Model,
     parts: Parts,
     kernel: Box<dyn PairKernel>,
+    /// The pairs that the kernel and the tasks' lists leave out.
+    rare: Option<RareList>,
     encoding: Encoding,
     grid: Grid,
     store: Store,
@@ -66,6 +73,17 @@ pub fn bytes_per_particle(single: bool, neighbours: f64) -> f64 {
     list + if single { 32.0 } else { 64.0 } + 8.0 + 4.0 * Grid::BINS_PER_PARTICLE.min(1.0 + 20.0 / neighbours)
 }
 
+/// The two parts of the potentials, if they are listed apart in this box. The rare list knows only nearest images.
+pub fn split_in<'a>(model: &'a Model, space: &Space) -> Option<&'a SplitPairs> {
+    model.split_pairs.as_ref().filter(|_| !space.is_small())
+}
+
+/// A box whose lists have the same skin beyond a share of the cutoff.
+fn shortened(space: &Space, share: f64) -> Space {
+    let skin = 2.0 * space.half_skin;
+    Space { list_cutoff: share * (space.list_cutoff - skin) + skin, ..*space }
+}
+
 fn borrow(scratch: &[Mutex<Scratch>]) -> MutexGuard<'_, Scratch> {
     scratch[rayon::current_thread_index().unwrap_or(0)].lock().unwrap_or_else(PoisonError::into_inner)
 }
@@ -88,6 +106,7 @@ macro_rules! shared {
             model: &$engine.model,
             parts: $engine.parts,
             kernel: &*$engine.kernel,
+            rare: $engine.rare.as_ref(),
             encoding: &$engine.encoding,
             parameters: $parameters,
             sites: $sites,
@@ -109,7 +128,8 @@ impl CpuEngine {
             cpu: cpu.clone(),
             model: model.clone(),
             parts: model.bonded.parts(),
-            kernel: if model.single { pairs::kernel::<f32>(model) } else { pairs::kernel::<f64>(model) },
+            kernel: pairs::kernel(model, &model.pairs),
+            rare: None,
             encoding: Encoding::new(model.single, *space),
             grid: Grid::zeroed(),
             store: Store::default(),
@@ -131,7 +151,15 @@ impl CpuEngine {
     /// Sizes all else for new particles, whose list is then due.
     fn fit_to_store(&mut self) {
         let (count, capacity, lines) = (self.store.len(), self.store.capacity(), self.encoding.lines());
-        (self.grid, self.is_stale) = (Grid::new(&self.encoding.space, count, FINE), true);
+        let (space, model) = (&self.encoding.space, &self.model);
+        let split = split_in(model, space);
+        if split.is_some() != self.rare.is_some() {
+            self.kernel = pairs::kernel(model, split.map_or(&model.pairs, |split| &split.common));
+            self.rare = split.map(|split| RareList::new(model, split));
+        }
+        let space =
+            split.map_or(*space, |split| shortened(space, split.common.cutoff() / model.pairs.cutoff()));
+        (self.grid, self.is_stale) = (Grid::new(&space, count, FINE), true);
         for sites in &mut self.sites {
             // Lanes beyond the last particle start as zeros.
             sites.truncate(count / PAGE * lines);
@@ -234,6 +262,9 @@ impl CpuEngine {
                 "{TASK} particles have more than {most} neighbours between them"
             ))
             .with_remedy("shorten the cutoff, or run on a GPU"));
+        }
+        if let (Some(rare), Some(split)) = (&mut self.rare, &self.model.split_pairs) {
+            rare.build(self.cpu.level, (&self.encoding.space, self.model.pairs.cutoff()), split, &self.store);
         }
         // Lanes beyond the last particle must find a type that exists.
         let tail = self.store.len() / PAGE * self.encoding.lines();

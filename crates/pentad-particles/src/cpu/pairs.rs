@@ -2,10 +2,10 @@
 
 use super::TASK;
 use super::list::{List, NOT_NEAREST};
-use super::sites::{Coordinate, Line, PAGE};
+use super::sites::{Coordinate, Encoding, Line, PAGE};
 use crate::engine::TENSOR;
 use crate::model::Model;
-use crate::potential::{CUTOFF_SQUARED, Form, Lookup, lennard_jones, shift};
+use crate::potential::{CUTOFF_SQUARED, Form, Lookup, Pairs, lennard_jones, shift};
 use crate::space::{Space, axes};
 use fearless_simd::{Level, Simd};
 use pentad_core::expression::{Column, Expression};
@@ -39,11 +39,15 @@ pub struct Job<'a> {
 
 /// The pair forces of a model in some precision.
 pub trait PairKernel: Send + Sync {
+    /// Fills the tally from the job's list.
     fn apply(&self, level: Level, job: &Job<'_>, tally: &mut Tally);
+
+    /// Adds to the tally what acts on the first particle of each of some pairs, given the types of all particles.
+    fn add(&self, level: Level, job: &Job<'_>, entries: &[[u32; 2]], kinds: &[u32], tally: &mut Tally);
 }
 
 struct Kernel<T> {
-    model: Model,
+    pairs: Pairs,
     /// For each term and each half of its coefficients, a record for each pair of types.
     coefficients: Vec<[Vec<[T; 4]>; 2]>,
     shifts_force: Vec<bool>,
@@ -52,8 +56,12 @@ struct Kernel<T> {
     is_plain: bool,
 }
 
-pub fn kernel<T: Coordinate>(model: &Model) -> Box<dyn PairKernel> {
-    let pairs = &model.pairs;
+/// The kernel of some of a model's potentials.
+pub fn kernel(model: &Model, pairs: &Pairs) -> Box<dyn PairKernel> {
+    if model.single { kernel_in::<f32>(model, pairs) } else { kernel_in::<f64>(model, pairs) }
+}
+
+fn kernel_in<T: Coordinate>(model: &Model, pairs: &Pairs) -> Box<dyn PairKernel> {
     let half = |all: &[[f64; 8]], first: usize| {
         all.iter().map(|c| std::array::from_fn(|slot| T::from_f64(c[first + slot]))).collect()
     };
@@ -63,7 +71,7 @@ pub fn kernel<T: Coordinate>(model: &Model) -> Box<dyn PairKernel> {
         knots: pairs.knots.iter().map(|knot| knot.map(T::from_f64)).collect(),
         has_types: pairs.has_types(),
         is_plain: pairs.plain_lennard_jones().is_some() && !model.sums_in_id_order,
-        model: model.clone(),
+        pairs: pairs.clone(),
     })
 }
 
@@ -73,6 +81,32 @@ impl<T: Coordinate> PairKernel for Kernel<T> {
             with_simd!(level, simd => self.plain(simd, job, tally));
         } else {
             with_simd!(level, simd => self.general(simd, job, tally));
+        }
+    }
+
+    fn add(&self, level: Level, job: &Job<'_>, entries: &[[u32; 2]], kinds: &[u32], tally: &mut Tally) {
+        let (mut batch, encoding) = (Batch::<T>::new(), Encoding::new(size_of::<T>() == 4, *job.space));
+        for entries in entries.chunks(BATCH) {
+            for (at, pair) in entries.iter().enumerate() {
+                let [own, other] = pair.map(|index| index as usize);
+                let d = encoding.separation(job.sites, own, other).map(|part| part * job.scale);
+                (0..3).for_each(|axis| batch.separation[axis][at] = T::from_f64(d[axis]));
+                batch.r2[at] = T::from_f64(d[0] * d[0] + d[1] * d[1] + d[2] * d[2]);
+                batch.pairs[at] = kinds[own] * self.pairs.types as u32 + kinds[other];
+            }
+            // The sums of the lanes beyond the last pair are not read.
+            with_simd!(level, simd => self.evaluate(simd, &mut batch, entries.len().next_multiple_of(PAGE)));
+            for (at, &[own, _]) in entries.iter().enumerate() {
+                let (own, d) = (own as usize - job.first, axes(|axis| batch.separation[axis][at].to_f64()));
+                let [force_over_r, energy] = [batch.sums[0][at].to_f64(), batch.sums[1][at].to_f64()];
+                (0..3).for_each(|axis| tally.force[axis][own] += force_over_r * d[axis]);
+                if job.measures {
+                    tally.shares[0][own] += 0.5 * energy;
+                    for (shares, (a, b)) in tally.shares[1..].iter_mut().zip(TENSOR) {
+                        shares[own] += 0.5 * force_over_r * d[a] * d[b];
+                    }
+                }
+            }
         }
     }
 }
@@ -216,8 +250,8 @@ impl<T: Coordinate> Kernel<T> {
     #[inline(always)]
     fn plain<S: Simd>(&self, simd: S, job: &Job<'_>, tally: &mut Tally) {
         for at in (0..job.count).step_by(Lanes::<T, S>::LEN) {
-            let own = Own::<T, S>::new(simd, job, at, self.model.pairs.types);
-            let force = match (self.has_types, self.model.pairs.types) {
+            let own = Own::<T, S>::new(simd, job, at, self.pairs.types);
+            let force = match (self.has_types, self.pairs.types) {
                 (false, _) => self.plain_rows::<S, 1>(&own, at % PAGE),
                 (true, 2) => self.plain_rows::<S, 2>(&own, at % PAGE),
                 (true, _) => self.plain_rows::<S, { usize::MAX }>(&own, at % PAGE),
@@ -261,16 +295,9 @@ impl<T: Coordinate> Kernel<T> {
     /// Any potentials and images, with energies and virials if asked for. Nothing is fused.
     #[inline(always)]
     fn general<S: Simd>(&self, simd: S, job: &Job<'_>, tally: &mut Tally) {
-        let (lanes, none) = (Lanes::<T, S>::LEN, [T::default(); BATCH]);
-        let mut batch = Batch {
-            separation: [none; 3],
-            r2: none,
-            pairs: [0; BATCH],
-            sums: [none; 2],
-            wide: [[0.0; BATCH]; 3],
-        };
+        let (lanes, mut batch) = (Lanes::<T, S>::LEN, Batch::new());
         for at in (0..job.count).step_by(lanes) {
-            let own = Own::<T, S>::new(simd, job, at, self.model.pairs.types);
+            let own = Own::<T, S>::new(simd, job, at, self.pairs.types);
             let zero = own.counts.lit(0.0);
             let (mut force, mut shares) = ([zero; 3], [zero; 7]);
             for image in job.space.offsets() {
@@ -306,7 +333,7 @@ impl<T: Coordinate> Kernel<T> {
     #[inline(always)]
     fn evaluate<S: Simd>(&self, simd: S, batch: &mut Batch<T>, len: usize) {
         batch.sums.iter_mut().for_each(|sums| sums[..len].fill(T::default()));
-        for (number, term) in self.model.pairs.terms.iter().enumerate() {
+        for (number, term) in self.pairs.terms.iter().enumerate() {
             let [distances, first, second] = &mut batch.wide;
             if let Form::Expression(expressions) = &term.form {
                 for (r, r2) in distances.iter_mut().zip(&batch.r2[..len]) {
@@ -336,6 +363,12 @@ impl<T: Coordinate> Kernel<T> {
 }
 
 impl<T: Coordinate> Batch<T> {
+    #[inline(always)]
+    fn new() -> Self {
+        let none = [T::default(); BATCH];
+        Self { separation: [none; 3], r2: none, pairs: [0; BATCH], sums: [none; 2], wide: [[0.0; BATCH]; 3] }
+    }
+
     /// Takes in the rows from `first` on, for one image, and gives the number of pairs.
     #[inline(always)]
     fn fill<S: Simd>(

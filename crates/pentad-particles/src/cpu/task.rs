@@ -3,6 +3,7 @@
 use super::TASK;
 use super::list::{List, SearchScratch};
 use super::pairs::{Job, PairKernel, Tally};
+use super::rare::RareList;
 use super::sites::{Encoding, Line, PAGE};
 use crate::bonded::{self, Parts, dot};
 use crate::coupled::Kinematics;
@@ -46,6 +47,7 @@ pub struct Shared<'a> {
     pub model: &'a Model,
     pub parts: Parts,
     pub kernel: &'a dyn PairKernel,
+    pub rare: Option<&'a RareList>,
     pub encoding: &'a Encoding,
     pub parameters: StepParameters<'a>,
     pub sites: &'a [Line],
@@ -93,6 +95,9 @@ impl Shared<'_> {
         let (space, scale, count) = (&self.encoding.space, self.parameters.scale, position.len());
         let job = Job { space, scale, sites: self.sites, staged, list, first, count, measures };
         self.kernel.apply(self.level, &job, &mut scratch.tally);
+        if let Some(rare) = self.rare.filter(|rare| !rare.of_task(first).is_empty()) {
+            rare.kernel.add(self.level, &job, rare.of_task(first), self.kind, &mut scratch.tally);
+        }
         if !self.bonded_terms.starts.is_empty() {
             with_simd!(self.level, _ => if measures {
                 self.add_bonded::<true>(first, count, scratch);

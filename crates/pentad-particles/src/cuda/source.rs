@@ -35,7 +35,7 @@ impl Tables {
         model.pairs.terms.iter().for_each(|term| add(term.coefficients.as_flattened()));
         add(model.pairs.knots.as_flattened());
         add(model.bonded.bonds.as_flattened());
-        add(&model.bonded.angles.iter().flat_map(|&[a, b, c]| [a, b, c, 0.0]).collect::<Vec<_>>());
+        add(model.bonded.angles.as_flattened());
         tables
     }
 

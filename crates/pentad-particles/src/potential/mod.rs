@@ -4,9 +4,11 @@
 //! particle is that times its position minus the other's.
 
 mod closed_form;
+mod rare;
 
 pub use closed_form::{ClosedForm, Sample};
 pub use lennard_jones::lennard_jones;
+pub use rare::SplitPairs;
 
 use crate::case::checks::Keys;
 use crate::settings::{LennardJones, Pair, Shift};

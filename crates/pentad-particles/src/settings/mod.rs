@@ -2,7 +2,7 @@
 
 mod interactions;
 
-pub use crate::bonded::settings::*;
+pub use crate::bonded::potentials::*;
 pub use crate::potential::settings::*;
 pub use interactions::{Formula, Mixing, Shift, Table, TypeName};
 

@@ -3,7 +3,8 @@
 use super::ParticleSolver;
 use super::radial::classes;
 use crate::case::Radial;
-use crate::space::{Grid, Range, Space, axes};
+use crate::cell_list::CellList;
+use crate::space::{Range, Space};
 use bytemuck::{Pod, Zeroable};
 use pentad_core::Result;
 use pentad_core::backend::Cpu;
@@ -46,38 +47,24 @@ impl ParticleSolver {
 
 /// Meets each pair once, and counts it for each of its two particles that is the rank's own.
 fn count(cpu: &Cpu, space: &Space, unsorted: &[Point], classes: usize, bins: usize) -> Vec<u64> {
-    let grid = Grid::new(space, unsorted.len(), 4);
-    let (mut starts, mut order) = (Vec::new(), Vec::new());
-    let slots: Vec<_> = unsorted.iter().map(|point| grid.slot(grid.bin(point.position))).collect();
-    grid.sort(&slots, &mut starts, &mut order);
-    let points: Vec<Point> = order.iter().map(|&index| unsorted[index as usize]).collect();
-    let images: Vec<_> =
-        space.offsets().map(|image| axes(|axis| f64::from(image[axis]) * space.period[axis])).collect();
+    let cells = CellList::new(space, unsorted.len(), |index| unsorted[index].position);
+    let labels = Vec::from_iter(
+        cells.order.iter().map(|&index| &unsorted[index as usize]).map(|point| [point.class, point.weight]),
+    );
     let (empty, per_length) = (|| vec![0_u64; classes * classes * bins], bins as f64 / space.list_cutoff);
-    let of_piece = |mut counts: Vec<u64>, (piece, own): (usize, &[Point])| {
+    let of_piece = |mut counts: Vec<u64>, (piece, own): (usize, &[[u32; 2]])| {
         let mut runs = Vec::new();
-        with_simd!(cpu.level, _ => for (index, a) in (piece * PIECE..).zip(own) {
-            grid.runs(grid.bin(a.position), [a.position[0]; 2], &mut runs);
-            for run in &runs {
-                let (first, end) = (starts[run.first as usize] as usize, starts[run.end as usize] as usize);
-                for (other, b) in (first.max(index)..end).map(|other| (other, &points[other])) {
-                    if grid.hashed == 1 && grid.bin(b.position) != run.bin {
-                        continue;
-                    }
-                    let d = space.separation(a.position, b.position);
-                    for image in &images {
-                        let squared = (d[0] + image[0]).powi(2) + (d[1] + image[1]).powi(2) + (d[2] + image[2]).powi(2);
-                        if squared < space.list_cutoff * space.list_cutoff && (other != index || squared > 0.0) {
-                            let bin = ((squared.sqrt() * per_length) as usize).min(bins - 1);
-                            let weight = a.weight + b.weight * u32::from(other != index);
-                            counts[(a.class as usize * classes + b.class as usize) * bins + bin] += u64::from(weight);
-                        }
-                    }
-                }
-            }
+        with_simd!(cpu.level, simd => for (index, &[class, weight]) in (piece * PIECE..).zip(own) {
+            let counts = &mut counts[class as usize * classes * bins..];
+            cells.search(simd, cells.position(index), index, &mut runs, #[inline(always)] |other, squared| {
+                let [other_class, other_weight] = labels[other];
+                let bin = ((squared.sqrt() * per_length) as u32 as usize).min(bins - 1);
+                let weight = if other == index { weight * u32::from(squared > 0.0) } else { weight + other_weight };
+                counts[other_class as usize * bins + bin] += u64::from(weight);
+            });
         });
         counts
     };
     let join = |a: Vec<u64>, b: Vec<u64>| a.into_iter().zip(b).map(|(a, b)| a + b).collect();
-    points.par_chunks(PIECE).enumerate().fold(empty, of_piece).reduce(empty, join)
+    labels.par_chunks(PIECE).enumerate().fold(empty, of_piece).reduce(empty, join)
 }

@@ -41,7 +41,6 @@ pub fn potentials(backend: &Backend) -> Result<Vec<Comparison>> {
     // The first two are 1.2 apart and the last two 0.9, at an angle whose cosine is −0.28.
     let places = [[0.0, 0.0, 1.2], [0.0; 3], [0.5184, 0.6912, -0.252]];
     let (near, far, theta) = (0.9_f64, 1.2_f64, (-0.28_f64).acos());
-    let lj = |r: f64| 4.0 * 0.7 * ((0.95 / r).powi(12) - (0.95 / r).powi(6));
     let both = |energy: &dyn Fn(f64) -> f64| energy(near) + energy(far);
     let morse = |r: f64| (1.0 - (-3.0 * (r - 1.1)).exp()).powi(2) - 1.0;
     let pair = |pair: Pair| Particles::default().pair(pair);
@@ -49,6 +48,9 @@ pub fn potentials(backend: &Backend) -> Result<Vec<Comparison>> {
     let bent = |angle: Angle| no_pairs().bond(HarmonicBond::new(0, 1)).angle(angle);
     let samples = CLOSED_FORMS.iter().flat_map(|listed| (listed.samples)());
     let closed_forms = samples.map(|sample| (sample.name, pair(sample.pair), both(&sample.energy), 1e-12));
+    let bonds =
+        Bond::samples().into_iter().map(|of| (of.name, no_pairs().bond(of.entry), both(&of.energy), 1e-12));
+    let angles = Angle::samples().into_iter().map(|of| (of.name, bent(of.entry), (of.energy)(theta), 1e-12));
     let others = [
         // Cubics on intervals of 0.005 are good to h⁴U⁗/384.
         ("table", pair(well(3)?.cutoff(1.5).into()), both(&morse), 2e-8),
@@ -59,30 +61,11 @@ pub fn potentials(backend: &Backend) -> Result<Vec<Comparison>> {
             both(&morse),
             1e-12,
         ),
-        (
-            "harmonic bond",
-            no_pairs().bond(HarmonicBond::new(50, 1)),
-            both(&|r| 25.0 * (r - 1.0).powi(2)),
-            1e-12,
-        ),
-        (
-            "FENE bond",
-            no_pairs().bond(Bond::from(Fene::new(30, 1.5)).wca(Wca::new(0.7, 0.95))),
-            both(&|r| -33.75 * (1.0 - r * r / 2.25).ln()) + lj(near) + 0.7,
-            1e-12,
-        ),
-        (
-            "harmonic angle",
-            bent(HarmonicAngle::new(8, 90).into()),
-            4.0 * (theta - 90_f64.to_radians()).powi(2),
-            1e-12,
-        ),
-        ("cosine angle", bent(Cosine::new(3).into()), 3.0 * 0.72, 1e-12),
     ];
     // Along this direction every distance and the angle change.
     let (direction, shift) = ([0.3, -0.5, 0.7, -0.2, 0.1, -0.6, 0.9, 0.4, 0.8], 1e-5);
     let mut comparisons = Vec::new();
-    for (name, potentials, energy, tolerance) in closed_forms.chain(others) {
+    for (name, potentials, energy, tolerance) in closed_forms.chain(others).chain(bonds).chain(angles) {
         let moved = |by: f64| -> Result<Trial> {
             let positions = [0, 1, 2]
                 .map(|index| [0, 1, 2].map(|axis| places[index][axis] + by * direction[3 * index + axis]));

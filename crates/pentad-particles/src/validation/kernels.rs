@@ -213,8 +213,16 @@ pub fn on_ranks(
 
 /// The scenes that try ranks most: uneven shares, bonds across them, and slabs thinner than the cutoff.
 pub fn three_ranks(backend: &Backend) -> Result<Vec<Comparison>> {
-    let chosen =
-        ["film of chains", "barostat", "polymer", "two dimensions", "narrow box", "droplet", "driven"];
+    let chosen = [
+        "film of chains",
+        "barostat",
+        "polymer",
+        "two dimensions",
+        "narrow box",
+        "droplet",
+        "driven",
+        "rare types",
+    ];
     let mut scenes: Vec<_> = scenes()?.into_iter().filter(|scene| chosen.contains(&scene.name)).collect();
     scenes.extend([super::scenes::flood(), super::scenes::drift()?]);
     let mut comparisons = side_by_side(backend, &scenes, |backend, scene| on_ranks(backend, scene, 3))?;

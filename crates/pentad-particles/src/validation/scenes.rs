@@ -115,6 +115,19 @@ pub fn drift() -> Result<Scene> {
     Ok(Scene { name: "drift", settings, traversals: [0; 2] })
 }
 
+/// Chains with two rare types, whose potentials reach far: to one another, and for the second to the common type too.
+fn rare_types() -> Particles {
+    let chains =
+        cubic([9, 10, 27], 0.8).chain_length(9).composition([0.9, 0.08, 0.02]).initial_temperature(2.0);
+    (chains.bond(HarmonicBond::new(200, 1)).exclusion_depth(2).skin(0.3))
+        .thermostat(Thermostat::bussi(2.0, 0.1))
+        .barostat(Barostat::new(20.0).coupling_time(1.5).every(4))
+        .pair(Wca::new(1, 1))
+        .pair(Pair::from(Formula::new("2 / r^9 + cos(r) / r", 4.4)).shift(Shift::Force).between(2, 2))
+        .pair(Pair::from(Yukawa::new(5, 0.5, 3.9)).shift(Shift::Force).between(2, 3))
+        .pair(Pair::from(LennardJones::new(1, 1, 2.5)).shift(Shift::Force).between(1, 3))
+}
+
 /// All scenes.
 pub fn scenes() -> Result<Vec<Scene>> {
     let scene = |name, traversals, settings| Scene { name, settings, traversals };
@@ -174,6 +187,7 @@ pub fn scenes() -> Result<Vec<Scene>> {
         scene("narrow box", [0; 2], narrow.bond(Bond::from(Fene::new(30, 1.5)).wca(Wca::new(1, 1)))),
         scene("droplet", [0; 2], melt([6, 5, 7]).initial_temperature(2.5).in_box([1e5, 3e3, 2e4])),
         scene("driven", [0; 2], driven),
+        scene("rare types", [0; 2], rare_types()),
         scene("kick and drift", [0; 2], disks.clone().boundary(walls.clone().y(Bound::Wall))),
         // In `f64` its forces are added in the order of the ids, and it is too dense for tiles.
         scene("sums in id order", [0; 2], disks.boundary(walls.all(Bound::Wall))),
@@ -188,6 +202,17 @@ mod tests {
     use crate::validation::{Trial, kernels};
     use pentad_core::solver::Context;
     use pentad_core::solver::Precision::{F32, F64};
+
+    #[test]
+    fn rare_types_are_listed_apart_and_a_glass_former_is_not() {
+        let split = |settings: Particles| {
+            let case = Case::new(&settings, &Context::default()).unwrap();
+            let split = crate::cpu::split_in(&case.model, &case.space(case.start.lengths).unwrap());
+            split.map(|split| split.is_rare.clone())
+        };
+        assert_eq!(split(rare_types()), Some(vec![false, true, true]));
+        assert_eq!(split(kob_andersen([8; 3])), None);
+    }
 
     #[test]
     fn only_the_scene_for_it_sums_in_id_order_and_only_in_f64() {

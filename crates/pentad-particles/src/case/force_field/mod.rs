@@ -8,7 +8,7 @@ pub use tables::TABLES;
 use super::checks::type_index;
 use super::lammps::Note;
 use super::{Case, Interaction, bond_length, exclusions, table};
-use crate::bonded::slot;
+use crate::bonded::{BondRow, slot};
 use crate::settings::{Angle, Bond, TypeName};
 use pentad_core::report::Sheet;
 use pentad_io::particles::{CoefficientRow, Coefficients, LAMMPS_NOTE, PENTAD_NOTE};
@@ -53,7 +53,7 @@ pub fn has_tables(case: &Case) -> bool {
 }
 
 /// A length that no bond with these coefficients passes, if the bonds have this mean energy.
-fn longest_bond(case: &Case, c: &[f64; 8], mean_energy: f64) -> f64 {
+fn longest_bond(case: &Case, c: &BondRow, mean_energy: f64) -> f64 {
     if c[slot::FENE_STIFFNESS] > 0.0 {
         return bond_length(c);
     }
@@ -63,23 +63,26 @@ fn longest_bond(case: &Case, c: &[f64; 8], mean_energy: f64) -> f64 {
     rest + stretch.min(diagonal).max(rest)
 }
 
-/// LAMMPS's harmonic styles have no factor ½. The pattern names every field, so that no potential is left out unseen.
-fn bond_row(Bond { r#type: _, harmonic, fene, wca }: &Bond) -> Option<Row> {
-    match (harmonic, fene, wca) {
-        (Some(spring), None, None) => Some(("harmonic", vec![spring.stiffness / 2.0, spring.length])),
-        (None, Some(fene), interior) => {
-            let (epsilon, sigma) =
-                interior.as_ref().map_or((0.0, 0.0), |interior| (interior.epsilon, interior.sigma));
-            Some(("fene", vec![fene.stiffness, fene.max_length, epsilon, sigma]))
+/// LAMMPS's harmonic styles have no factor ½. Other potentials and sums have no style, and become tables.
+fn bond_row(bond: &Bond) -> Option<Row> {
+    match bond.given()[..] {
+        ["harmonic"] => {
+            bond.harmonic.as_ref().map(|spring| ("harmonic", vec![spring.stiffness / 2.0, spring.length]))
+        }
+        ["fene"] | ["fene", "wca"] => {
+            let (epsilon, sigma) = bond.wca.as_ref().map_or((0.0, 0.0), |core| (core.epsilon, core.sigma));
+            bond.fene.as_ref().map(|fene| ("fene", vec![fene.stiffness, fene.max_length, epsilon, sigma]))
         }
         _ => None,
     }
 }
 
-fn angle_row(Angle { r#type: _, harmonic, cosine }: &Angle) -> Option<Row> {
-    match (harmonic, cosine) {
-        (Some(spring), None) => Some(("harmonic", vec![spring.stiffness / 2.0, spring.degrees])),
-        (None, Some(cosine)) => Some(("cosine", vec![cosine.stiffness])),
+fn angle_row(angle: &Angle) -> Option<Row> {
+    match angle.given()[..] {
+        ["harmonic"] => {
+            angle.harmonic.as_ref().map(|spring| ("harmonic", vec![spring.stiffness / 2.0, spring.degrees]))
+        }
+        ["cosine"] => angle.cosine.as_ref().map(|cosine| ("cosine", vec![cosine.stiffness])),
         _ => None,
     }
 }

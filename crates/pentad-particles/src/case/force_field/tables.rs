@@ -50,9 +50,12 @@ impl Curve {
             }
             Self::Bond { kind, .. } => bonded::bond(x * x, &bonded.bonds[kind], bonded.parts()),
             Self::Angle { kind } => {
-                let ([stiffness, rest, bending], theta) = (bonded.angles[kind], x.to_radians());
-                let energy = 0.5 * stiffness * (theta - rest).powi(2) + bending * (1.0 + theta.cos());
-                return [energy, (bending * theta.sin() - stiffness * (theta - rest)).to_radians()];
+                let at = |degrees: f64| {
+                    let (sine, cosine) = degrees.to_radians().sin_cos();
+                    bonded::angle([1.0, 0.0, 0.0], [cosine, sine, 0.0], &bonded.angles[kind], bonded.parts())
+                };
+                // Straight arms have no force, so the first row and the last take that just beside them.
+                return [at(x).2, -at(x.clamp(1e-4, 180.0 - 1e-4)).0[1].to_radians()];
             }
         };
         [energy, force_over_r * x]

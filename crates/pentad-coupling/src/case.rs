@@ -133,8 +133,8 @@ impl Case {
         let block = Subdomain::new(self.medium.cells(), self.wraps, parts, rank, halo).map_err(|error| {
             error.at("fluid.cells").with_remedy("use fewer ranks, a larger grid or a thinner particles.skin")
         })?;
-        if Region::whole(block.size()).cells() >= u32::MAX as usize {
-            return Err(Error::input("a rank with particles cannot have 2³² cells")
+        if Region::whole(block.size()).cells() >= i32::MAX as usize {
+            return Err(Error::input("a rank with particles cannot have 2³¹ cells")
                 .at("fluid.cells")
                 .with_remedy("use more ranks"));
         }

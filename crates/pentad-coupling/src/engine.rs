@@ -15,7 +15,8 @@ use pentad_particles::coupled::Kinematics;
 /// The arrays of a coupling.
 pub struct Arrays {
     pub grid: Grid,
-    /// For each cell, one more than its place in the list, or 0. Before the list is made, 1 marks a touched cell.
+    /// For each cell, one more than its place in the list, or 0. Before the list is made, any other number marks a touched cell.
+    /// The highest bit is the engine's own.
     pub places: Field<u32>,
     /// The walls of each cell, if there are bodies.
     pub walls: Option<Field<u8>>,

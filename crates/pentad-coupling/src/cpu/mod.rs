@@ -1,4 +1,5 @@
-//! The CPU engine. Threads take chunks of particles, and add to the cells' sums as whole numbers.
+//! The CPU engine. Each thread takes one part of the particles, and adds to the cells' sums as whole numbers. Atomic
+//! additions would take most of the time, so only the cells that several parts touch get them.
 
 #![allow(clippy::needless_range_loop, reason = "a particle is one index into many columns")]
 
@@ -11,7 +12,7 @@ use crate::engine::{Arrays, Content, Engine, Particles};
 use crate::interpolation::{self, MOMENTUM_UNIT};
 use crate::methods::Kind;
 use chunk::{CHUNK, Surroundings};
-use passes::{Pass, Sums};
+use passes::{Pass, SHARED, Sums};
 use pentad_core::backend::Cpu;
 use pentad_core::device_array::DeviceArray;
 use pentad_core::field::CellList;
@@ -22,8 +23,8 @@ use rayon::prelude::*;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use stencils::NO_CELL;
 
-/// The chunks that are worth handing to another thread.
-const CHUNKS_PER_TASK: usize = 8;
+/// The fewest particles that are worth handing to another thread.
+const LEAST_PART: usize = 8 * CHUNK;
 
 /// The cells that one thread searches for marks, and the entries that it works on.
 const CELLS_PER_TASK: usize = 1 << 15;
@@ -59,18 +60,23 @@ impl CpuEngine {
             places: arrays.places.values.host(),
             values: arrays.values.host(),
             coefficients: arrays.coefficients.host(),
-            sums: Sums::new(
-                &mut arrays.sums,
-                self.cpu.threads() > 1 && particles.len > CHUNK * CHUNKS_PER_TASK,
-            ),
+            sums: Sums::new(&mut arrays.sums),
             counter: particles.counter,
         }
     }
 
-    fn for_chunks(&self, particles: &Particles<'_>, work: impl Fn(&[Kinematics]) + Sync + Send) {
-        let chunks =
-            particles.records.host()[..particles.len].par_chunks(CHUNK).with_min_len(CHUNKS_PER_TASK);
-        self.cpu.pool.install(|| chunks.for_each(work));
+    /// The particles of a part. Every pass of a step must divide them alike.
+    fn part_len(&self, particles: &Particles<'_>) -> usize {
+        particles.len.div_ceil(self.cpu.threads()).next_multiple_of(CHUNK).max(LEAST_PART)
+    }
+
+    /// Gives `work` each chunk, with the number of its part.
+    fn for_chunks(&self, particles: &Particles<'_>, work: impl Fn(usize, &[Kinematics]) + Sync + Send) {
+        let parts =
+            particles.records.host()[..particles.len].par_chunks(self.part_len(particles)).enumerate();
+        self.cpu.pool.install(|| {
+            parts.for_each(|(part, all)| all.chunks(CHUNK).for_each(|records| work(part, records)))
+        });
     }
 
     fn for_entries(&self, arrays: &mut Arrays, work: impl Fn(&mut [i64; 4], &mut [f64; 4]) + Sync) {
@@ -88,6 +94,15 @@ impl CpuEngine {
     }
 }
 
+/// Marks a cell with the number of the part that touches it, from 1, or as [`SHARED`].
+#[inline(always)]
+fn mark(cell: &AtomicU32, part: u32) {
+    let seen = cell.load(Relaxed);
+    if seen != part && seen != SHARED && cell.compare_exchange(0, part, Relaxed, Relaxed).is_err() {
+        cell.store(SHARED, Relaxed);
+    }
+}
+
 impl Engine for CpuEngine {
     fn mark(&mut self, arrays: &mut Arrays, particles: &Particles<'_>) -> Result<()> {
         let (around, places) = (surroundings!(arrays), arrays.places.values.host_mut());
@@ -95,12 +110,12 @@ impl Engine for CpuEngine {
         self.cpu.pool.install(|| listed.for_each(|(places, _)| places.fill(0)));
         // SAFETY: atomics have the layout of their numbers, and the borrow is exclusive.
         let places = unsafe { &*(std::ptr::from_mut(places) as *const [AtomicU32]) };
-        self.for_chunks(particles, |records| {
+        self.for_chunks(particles, |part, records| {
             let stencils =
                 with_simd!(self.cpu.level, simd => around.stencils(simd, &around.midway(simd, records)));
             let cells = around.grid.stencil().flat_map(|(cell, _)| &stencils.cells[cell]);
             for &cell in cells.filter(|&&cell| cell != NO_CELL) {
-                places[cell as usize].store(1, Relaxed);
+                mark(&places[cell as usize], 1 + part as u32);
             }
         });
         Ok(())
@@ -109,7 +124,7 @@ impl Engine for CpuEngine {
     fn list(&mut self, arrays: &mut Arrays) -> Result<()> {
         let (whole, owned, level) = (arrays.places.region(), arrays.places.block.interior(), self.cpu.level);
         let places = arrays.places.values.host_mut();
-        let count = |marks: &[u32]| with_simd!(level, _ => marks.iter().sum::<u32>() as usize);
+        let count = |marks: &[u32]| with_simd!(level, _ => marks.iter().map(|&mark| u32::from(mark != 0)).sum::<u32>() as usize);
         self.cpu
             .pool
             .install(|| places.par_chunks(CELLS_PER_TASK).map(count).collect_into_vec(&mut self.counts));
@@ -122,14 +137,16 @@ impl Engine for CpuEngine {
         self.cpu.pool.install(|| {
             tasks.into_par_iter().filter(|(_, (_, entries))| !entries.is_empty()).for_each(
                 |((task, places), (first, entries))| {
-                    let groups =
-                        places.chunks_mut(16).enumerate().filter(|(_, marks)| marks.iter().sum::<u32>() > 0);
+                    let groups = places
+                        .chunks_mut(16)
+                        .enumerate()
+                        .filter(|(_, marks)| marks.iter().fold(0, |any, mark| any | mark) != 0);
                     let all =
                         groups.flat_map(|(group, marks)| (task * CELLS_PER_TASK + 16 * group..).zip(marks));
                     for ((index, place), (entry, number)) in
                         all.filter(|(_, mark)| **mark != 0).zip(entries.iter_mut().zip(first + 1..))
                     {
-                        *place = number as u32;
+                        *place = number as u32 | *place & SHARED;
                         *entry = match (whole != owned).then(|| whole.cell(index)) {
                             None => index as u32,
                             Some(cell) if owned.contains(cell) => owned.index(cell) as u32,
@@ -145,7 +162,10 @@ impl Engine for CpuEngine {
 
     fn deposit(&mut self, arrays: &mut Arrays, particles: &Particles<'_>) -> Result<()> {
         let pass = self.pass(arrays, particles);
-        self.for_chunks(particles, |records| with_simd!(self.cpu.level, simd => pass.deposit(simd, records)));
+        self.for_chunks(
+            particles,
+            |_, records| with_simd!(self.cpu.level, simd => pass.deposit(simd, records)),
+        );
         Ok(())
     }
 
@@ -165,11 +185,11 @@ impl Engine for CpuEngine {
 
     fn respond(&mut self, arrays: &mut Arrays, particles: &mut Particles<'_>) -> Result<()> {
         let pass = self.pass(arrays, particles);
-        let chunks =
-            particles.records.host_mut()[..particles.len].par_chunks_mut(CHUNK).with_min_len(CHUNKS_PER_TASK);
-        self.cpu.pool.install(|| {
-            chunks.for_each(|records| with_simd!(self.cpu.level, simd => pass.respond(simd, records)))
-        });
+        let part_len = self.part_len(particles);
+        let parts = particles.records.host_mut()[..particles.len].par_chunks_mut(part_len);
+        let respond =
+            |records: &mut [Kinematics]| with_simd!(self.cpu.level, simd => pass.respond(simd, records));
+        self.cpu.pool.install(|| parts.for_each(|all| all.chunks_mut(CHUNK).for_each(respond)));
         Ok(())
     }
 
@@ -196,8 +216,8 @@ impl Engine for CpuEngine {
             bytemuck::cast_slice(arrays.values.host())
         };
         for (&place, words) in places.zip(message.host_mut().chunks_exact_mut(content.width())) {
-            match (content, place.checked_sub(1)) {
-                (Content::Marks, _) => words[0] = place.into(),
+            match (content, (place & !SHARED).checked_sub(1)) {
+                (Content::Marks, _) => words[0] = (place != 0).into(),
                 (_, entry) => words.copy_from_slice(&entry.map_or([0; 4], |entry| listed[entry as usize])),
             }
         }
@@ -215,8 +235,8 @@ impl Engine for CpuEngine {
             (arrays.places.region().rows_of(region).flatten(), arrays.places.values.host_mut());
         let (sums, values) = (arrays.sums.host_mut(), arrays.values.host_mut());
         for (cell, words) in cells.zip(message.host().chunks_exact(content.width())) {
-            match (content, (places[cell] as usize).checked_sub(1)) {
-                (Content::Marks, _) => places[cell] |= words[0] as u32,
+            match (content, ((places[cell] & !SHARED) as usize).checked_sub(1)) {
+                (Content::Marks, _) => places[cell] = places[cell].max(words[0] as u32),
                 (Content::Sums, Some(entry)) => {
                     sums[entry].iter_mut().zip(words).for_each(|(sum, &word)| *sum = sum.wrapping_add(word));
                 }

@@ -73,32 +73,47 @@ impl Noise {
     }
 }
 
+/// The bit of a cell's mark, and then of its place and its entry, that is set if several threads add to its sums.
+pub const SHARED: u32 = 1 << 31;
+
 /// The sums, to which several threads may add.
 pub struct Sums<'a> {
     words: &'a [[AtomicI64; 4]],
-    is_shared: bool,
 }
 
 impl<'a> Sums<'a> {
-    pub fn new(sums: &'a mut DeviceArray<[i64; 4]>, is_shared: bool) -> Self {
+    pub fn new(sums: &'a mut DeviceArray<[i64; 4]>) -> Self {
         // SAFETY: atomics have the layout of their numbers, pages are aligned, and the borrow is exclusive.
-        let words = unsafe { &*(std::ptr::from_mut(sums.host_mut()) as *const [[AtomicI64; 4]]) };
-        Self { words, is_shared }
+        Self { words: unsafe { &*(std::ptr::from_mut(sums.host_mut()) as *const [[AtomicI64; 4]]) } }
     }
 
     /// Adds whole numbers to the last sums of some entries.
     #[inline(always)]
     fn add<const N: usize>(&self, entries: &[u32; CHUNK], values: &[Column; N]) {
+        let mut whole = [[0; CHUNK]; N];
+        for (whole, &value) in whole.as_flattened_mut().iter_mut().zip(values.as_flattened()) {
+            *whole = to_whole(value);
+        }
         for (at, &entry) in entries.iter().enumerate().filter(|&(_, &entry)| entry != NO_CELL) {
-            for (sum, column) in self.words[entry as usize][4 - N..].iter().zip(values) {
-                if self.is_shared {
-                    sum.fetch_add(column[at] as i64, Relaxed);
-                } else {
-                    sum.store(sum.load(Relaxed).wrapping_add(column[at] as i64), Relaxed);
-                }
+            let sums = self.words[(entry & !SHARED) as usize][4 - N..].iter().zip(&whole);
+            if entry & SHARED == 0 {
+                sums.for_each(|(sum, column)| sum.store(sum.load(Relaxed).wrapping_add(column[at]), Relaxed));
+            } else {
+                sums.for_each(|(sum, column)| _ = sum.fetch_add(column[at], Relaxed));
             }
         }
     }
+}
+
+/// The whole number nearest to one below 2⁶³ in size. Unlike a cast, this is vectorised on every processor: the last place
+/// of 1.5 × 2⁵² is 1, so adding that leaves each half of the number in the low bits.
+#[inline(always)]
+fn to_whole(number: f64) -> i64 {
+    const SHIFT: f64 = (3_u64 << 51) as f64;
+    const HALF: f64 = (1_u64 << 32) as f64;
+    let high = number * (1.0 / HALF) + SHIFT;
+    let low = number - (high - SHIFT) * HALF + SHIFT;
+    (high.to_bits() << 32).wrapping_add(low.to_bits().wrapping_sub(SHIFT.to_bits())) as i64
 }
 
 /// What all threads share in a pass over the particles, once the cells are listed.
@@ -119,7 +134,7 @@ impl Pass<'_> {
         let cells = &mut stencils.cells[..self.around.grid.stencil_len as usize];
         for cell in cells.as_flattened_mut().iter_mut().filter(|cell| **cell != NO_CELL) {
             *cell = self.places[*cell as usize] - 1;
-            prefetch(self.sums.words.as_ptr().wrapping_add(*cell as usize));
+            prefetch(self.sums.words.as_ptr().wrapping_add((*cell & !SHARED) as usize));
         }
     }
 
@@ -131,11 +146,8 @@ impl Pass<'_> {
         for (cell, points) in self.around.grid.stencil() {
             let signs = noise.signs(points);
             for at in vectors(simd) {
-                let [n, x, y, z] = interpolation::deposit(
-                    Lanes::load(simd, &stencils.weights[cell][at..]),
-                    load(simd, &signs, at),
-                );
-                store([n.round_even(), x.round_even(), y.round_even(), z.round_even()], &mut parts, at);
+                let weight = Lanes::load(simd, &stencils.weights[cell][at..]);
+                store(interpolation::deposit(weight, load(simd, &signs, at)), &mut parts, at);
             }
             self.sums.add(&stencils.cells[cell], &parts);
         }
@@ -151,7 +163,7 @@ impl Pass<'_> {
         for (cell, points) in self.around.grid.stencil() {
             for (at, &entry) in stencils.cells[cell].iter().enumerate() {
                 [cells[0][at], cells[1][at], cells[2][at], cells[3][at]] =
-                    *self.values.get(entry as usize).unwrap_or(&[0.0; 4]);
+                    *self.values.get((entry & !SHARED) as usize).unwrap_or(&[0.0; 4]);
             }
             let (signs, temperature) =
                 (noise.signs(points), Lanes::splat(simd, self.around.grid.temperature));
@@ -211,11 +223,7 @@ impl Pass<'_> {
                 let (weight, [x, y, z]) =
                     (Lanes::load(simd, &stencils.weights[cell][at..]), load(simd, &impulse, at));
                 let weight = weight * weight.lit(MOMENTUM_UNIT);
-                store(
-                    [(weight * x).round_even(), (weight * y).round_even(), (weight * z).round_even()],
-                    &mut parts,
-                    at,
-                );
+                store([weight * x, weight * y, weight * z], &mut parts, at);
             }
             self.sums.add(&stencils.cells[cell], &parts);
         }
@@ -227,5 +235,13 @@ impl Pass<'_> {
                 record.velocity[axis] = chunk.velocity[axis][at] * grid.speed;
             }
         }
+    }
+}
+
+#[test]
+fn numbers_of_any_size_are_rounded_to_even() {
+    let sizes = (0..=62).flat_map(|power| [0.5, 0.73, 1.0, 1.5].map(|factor| factor * 2f64.powi(power)));
+    for number in sizes.flat_map(|size| [size, -size, size + 0.5, 2.5 - size]) {
+        assert_eq!(to_whole(number), number.round_ties_even() as i64, "{number}");
     }
 }

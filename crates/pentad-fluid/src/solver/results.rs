@@ -3,7 +3,7 @@
 use super::observables::{Observables, entries, names};
 use super::observers::Observers;
 use super::{means, permeability};
-use crate::case::Case;
+use crate::case::{Case, Forcing};
 use pentad_core::Warning;
 use pentad_core::report::{Fact, Notices, Report, significant};
 use pentad_core::statistics::Estimate;
@@ -110,7 +110,12 @@ pub fn report(
         results["distance_to_steady"] = json!(observers.distance);
     }
     let results = results.as_object_mut().map(std::mem::take).unwrap_or_default();
-    Report { headlines: headlines(&results, is_steady), results, notices, ..Report::default() }
+    // The mean velocity of thermal noise is no scale of a flow.
+    let is_calm = case.noise.is_some()
+        && case.reference_velocity.is_none()
+        && case.top_speed == 0.0
+        && case.forcing() == Forcing::None;
+    Report { headlines: headlines(&results, is_steady, is_calm), results, notices, ..Report::default() }
 }
 
 /// A result for people: a number, a vector, or a dash for none.
@@ -124,7 +129,7 @@ pub fn show(value: &Json, digits: usize) -> String {
 }
 
 /// The few results that a user reads first.
-fn headlines(results: &Map<String, Json>, is_steady: bool) -> Vec<Fact> {
+fn headlines(results: &Map<String, Json>, is_steady: bool, is_calm: bool) -> Vec<Fact> {
     let (mut facts, speed) = (Vec::new(), show(&results["reference_velocity"], 5));
     if let Some(permeability) = results.get("permeability").filter(|value| !value.is_null()) {
         facts.push(Fact::new("permeability", show(permeability, 5)));
@@ -167,7 +172,10 @@ fn headlines(results: &Map<String, Json>, is_steady: bool) -> Vec<Fact> {
         ));
     }
     let [reynolds, length] = ["reynolds", "reference_length"].map(|key| show(&results[key], 5));
-    facts.push(Fact::new("Reynolds number", format!("{reynolds} (velocity {speed}, length {length})")));
+    facts
+        .extend((!is_calm).then(|| {
+            Fact::new("Reynolds number", format!("{reynolds} (velocity {speed}, length {length})"))
+        }));
     facts.push(Fact::new("highest speed", show(&results["max_speed"], 5)));
     facts
 }

@@ -120,7 +120,8 @@ impl Plan for CouplingPlan {
     }
 
     fn build(&self, domain: &Domain) -> Result<Box<dyn Component>> {
-        let (fluid, particles) = (self.case.medium.build(domain)?, self.particles.build_coupled(domain)?);
+        let fluid = self.case.medium.build(domain)?;
+        let particles = self.particles.build_coupled(domain, fluid.porosity())?;
         Ok(Box::new(Coupled(CouplingSolver::new(self.case.clone(), domain, fluid, particles)?)))
     }
 }

@@ -41,7 +41,7 @@ fn slow_tracers_are_not_held_by_the_rounding_of_their_positions() {
     assert!((moved / 4e-6 - 1.0).abs() < 0.05, "{moved}");
 }
 
-#[pentad_emulator::test]
+#[test]
 #[ignore = "needs NVRTC"]
 fn nvrtc_compiles_the_kernels_for_old_and_new_cards() {
     let backend = pentad_emulator::backend_with_nvrtc();

@@ -34,6 +34,9 @@ pub trait CoupledFluid: Component {
     /// The walls of bodies at the cells that the rank owns, along the row with this number among theirs.
     fn walls(&self, row: usize, walls: &mut [u8]);
 
+    /// The share of all cells that are not solid.
+    fn porosity(&self) -> f64;
+
     /// The momentum of all the fluid, in the case's units.
     fn momentum(&mut self) -> Result<[f64; 3]>;
 }

@@ -97,8 +97,11 @@ impl ParticlePlan {
     }
 
     /// Allocates this rank's part of [`immersed`](Self::immersed) particles, and puts it in the initial state.
-    pub fn build_coupled(&self, domain: &Domain) -> Result<Box<dyn CoupledParticles>> {
-        Ok(Box::new(ParticleSolver::new(self.case.clone(), domain)?))
+    /// `porosity` is the share of the box that the solvent fills.
+    pub fn build_coupled(&self, domain: &Domain, porosity: f64) -> Result<Box<dyn CoupledParticles>> {
+        let mut solver = ParticleSolver::new(self.case.clone(), domain)?;
+        solver.porosity = porosity;
+        Ok(Box::new(solver))
     }
 
     /// The particles of a block with its ghosts, if the density is even.
@@ -154,9 +157,13 @@ impl ParticlePlan {
             ),
         ];
         if !self.is_continued {
+            let has_bodies = self.case.solvent.as_ref().is_some_and(|solvent| solvent.obstacles.is_some());
             facts.extend([
                 Fact::new("box", sides.iter().enumerate().map(bounded).collect::<Vec<_>>().join(" × ")),
-                Fact::new("density", significant(f64::from(start.count) / sides.iter().product::<f64>(), 6)),
+                Fact::new(
+                    if has_bodies { "density, with the bodies' volume" } else { "density" },
+                    significant(f64::from(start.count) / sides.iter().product::<f64>(), 6),
+                ),
                 Fact::new("neighbours in a list", format!("about {}", significant(self.neighbours(), 2))),
             ]);
         }

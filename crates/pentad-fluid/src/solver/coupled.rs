@@ -50,6 +50,10 @@ impl<S: Storage> CoupledFluid for FluidSolver<S> {
         }
     }
 
+    fn porosity(&self) -> f64 {
+        self.observables.fluid_cells / self.case().frame.count() as f64
+    }
+
     fn momentum(&mut self) -> Result<[f64; 3]> {
         self.measure()?;
         let (case, [.., jx, jy, jz, _]) = (self.case(), self.measurement.totals);

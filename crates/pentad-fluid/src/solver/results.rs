@@ -39,14 +39,22 @@ pub fn report(
     notices.warnings.extend(compressibility.warning(case));
     // The mean velocity of a pulsing flow is no scale: it may pass through 0.
     let pulses = case.reference_velocity.is_none() && case.settling_time().is_none();
-    let speed = if pulses { f64::NAN } else { observables.speed };
-    if pulses {
-        let message = "no Reynolds number or force coefficients, since the drive never stops changing; \
-                       give a speed for them";
+    // The mean velocity of thermal noise is no scale of a flow.
+    let is_calm = case.noise.is_some()
+        && case.reference_velocity.is_none()
+        && case.top_speed == 0.0
+        && case.forcing() == Forcing::None;
+    let has_no_scale = pulses || is_calm;
+    let speed = if has_no_scale { f64::NAN } else { observables.speed };
+    if pulses || (is_calm && !case.bodies.is_empty()) {
+        let reason = if pulses { "the drive never stops changing" } else { "the case prescribes no flow" };
+        let message =
+            format!("no Reynolds number or force coefficients, since {reason}; give a speed for them");
         notices.warnings.push(Warning::new("fluid.reference_velocity", message));
     }
-    let is_withheld =
-        |place: usize| pulses && observables.coefficients.iter().any(|&cd| [cd, cd + 1].contains(&place));
+    let is_withheld = |place: usize| {
+        has_no_scale && observables.coefficients.iter().any(|&cd| [cd, cd + 1].contains(&place))
+    };
     let name = |index: usize| (!is_withheld(first + index)).then(|| &columns[first + index]);
     notices.warnings.extend(average.warnings("fluid.burn_in", name));
     notices
@@ -85,7 +93,7 @@ pub fn report(
             json!(period.map(|period| body.length * units.length / period / observables.speed));
         table["cd_max"] = json!(cycle.as_ref().map(|cycle| cycle.maxima[0]));
         table["cl_max"] = json!(cycle.as_ref().map(|cycle| cycle.maxima[1]));
-        if !is_in_range || pulses || no_speed.is_some() {
+        if !is_in_range || has_no_scale || no_speed.is_some() {
             COEFFICIENTS.into_iter().for_each(|name| table[name] = Json::Null);
         }
         table["reference_area"] = json!(body.area * units.area());
@@ -110,11 +118,6 @@ pub fn report(
         results["distance_to_steady"] = json!(observers.distance);
     }
     let results = results.as_object_mut().map(std::mem::take).unwrap_or_default();
-    // The mean velocity of thermal noise is no scale of a flow.
-    let is_calm = case.noise.is_some()
-        && case.reference_velocity.is_none()
-        && case.top_speed == 0.0
-        && case.forcing() == Forcing::None;
     Report { headlines: headlines(&results, is_steady, is_calm), results, notices, ..Report::default() }
 }
 

@@ -30,6 +30,10 @@ impl Case {
     pub fn immersed(given: &Particles, context: &Context, solvent: Solvent) -> Result<Self> {
         let mut settings = given.clone();
         refuse_own_dynamics(&settings, solvent.has_tracers)?;
+        if solvent.obstacles.is_some() && settings.radial_distribution.is_some() {
+            let message = "g(r) is normalised for an open box, and the fluid's bodies would distort it";
+            return Err(refusal("radial_distribution", message, "leave it out"));
+        }
         if solvent.has_tracers && settings.pair.is_empty() {
             settings.pair.push(Pair::ideal());
         }

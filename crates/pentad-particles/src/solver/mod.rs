@@ -94,6 +94,8 @@ pub struct ParticleSolver {
     noise: Vec<f64>,
     /// The particles as a coupling sees them.
     kinematics: Option<DeviceArray<Kinematics>>,
+    /// The share of the box that a solvent's bodies leave free.
+    pub(crate) porosity: f64,
     /// What stopped the run. The state is of no further use.
     failure: Option<Error>,
 }
@@ -109,6 +111,7 @@ impl ParticleSolver {
         let mut solver = Self {
             backend: backend.clone(),
             kinematics: None,
+            porosity: 1.0,
             engine,
             exchange: ParticleExchange::new(domain),
             space,

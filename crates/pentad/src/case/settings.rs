@@ -103,8 +103,11 @@ pub fn point_home(error: Error) -> Error {
         schema.pointer(reference.strip_prefix('#')?)?["properties"].get(name)
     };
     let mut tables = schema["properties"].as_object().into_iter().flatten();
-    match tables.find(|(_, table)| has_key(table).is_some()) {
-        Some((home, _)) => error.with_remedy(format!("it belongs under [{home}]")),
-        None => error,
-    }
+    let Some((home, _)) = tables.find(|(_, table)| has_key(table).is_some()) else { return error };
+    // Deeper in a table, it is as likely to be another program's word for one of the keys there.
+    let remedy = match error.remedy().filter(|_| key.split('.').count() > 2) {
+        Some(own) => format!("{own} (`{name}` belongs under [{home}])"),
+        None => format!("it belongs under [{home}]"),
+    };
+    error.with_remedy(remedy)
 }

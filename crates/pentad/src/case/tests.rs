@@ -87,6 +87,7 @@ fn a_mistake_names_its_key_and_shows_its_line() {
             "raduis = 2",
             "fluid.bodies.a.b.shape.circle.raduis: unknown key; did you mean `radius`?",
         ),
+        ("radius = 2", "friction = 2", "radius (`friction` belongs under [coupling])"),
         (", radius = 2 }", "  }", "fluid.bodies.a.b.shape.circle.radius: this key is missing"),
         ("= 1e3", "= 0", "output.series_every: expected a whole number of steps from 1"),
         ("= 1e3", "= { lg = 3 }", "output.series_every.lg: unknown key; did you mean `log`?"),

@@ -167,13 +167,52 @@ fn a_driven_particle_has_that_velocity_under_langevin_dynamics_too() {
         pair = [{ ideal = true }]
         force = [2, 0, 0]
         time_step = 0.01
-        thermostat.langevin = { temperature = 1e-12, friction = 20 }",
+        thermostat.langevin = { temperature = 1e-12, coupling_time = 0.05 }",
     );
     sandbox.run("").exits(0);
     sandbox.run("--out next --set run.from=case.out --set run.steps=10").exits(0);
     let speed = number(&sandbox.summary("next"), "/particles/mean_displacement_x") / 0.1;
     let velocity = sandbox.numbers("case.out/final/velocity.npy")[0];
     assert!((velocity / speed - 1.0).abs() < 1e-3, "{velocity} {speed}");
+}
+
+#[test]
+fn a_body_takes_no_part_in_the_pressure_and_has_no_drag_coefficient_at_rest() {
+    let sandbox = Sandbox::with_case(
+        "run.steps = 3000
+        coupling.friction = 0.5
+        [fluid]
+        lattice = 'D3Q19'
+        cells = [6, 6, 6]
+        viscosity = 0.1
+        temperature = 1e-4
+        bodies.block.shape.box = { min = [1, 1, 1], max = [5, 5, 5] }
+        [particles]
+        lattice.cubic = { cells = [6, 6, 6], density = 1 }
+        pair = [{ ideal = true }]",
+    );
+    sandbox.run("--set particles.radial_distribution.bins=9").exits(2).tells("bodies would distort");
+    sandbox.run("").exits(0).tells("the case prescribes no flow");
+    let summary = sandbox.summary("case.out");
+    // Each fluid cell has one particle.
+    assert!((number(&summary, "/particles/averages/pressure") / 1e-4 - 1.0).abs() < 0.02, "{summary}");
+    assert!(
+        summary["fluid"]["bodies"]["block"]["cd_mean"].is_null() && summary["fluid"]["reynolds"].is_null()
+    );
+}
+
+#[test]
+fn tracers_that_a_file_joins_are_refused() {
+    let sandbox = Sandbox::with_case(SUSPENSION);
+    sandbox.run("").exits(0);
+    sandbox.write(
+        "tracers.toml",
+        "run.steps = 1
+        fluid = { lattice = 'D3Q19', cells = [8, 8, 8], viscosity = 0.1 }
+        particles.file = 'case.out/final/particles.data'
+        coupling.tracers = true",
+    );
+    sandbox.pentad("run tracers.toml").exits(2).tells("tracers only follow the flow");
 }
 
 #[test]
@@ -218,7 +257,10 @@ fn a_polymer_tumbles_in_shear_and_keeps_its_temperature() {
     assert!((mean - 1.0).abs() < 3.0 * error && error < 0.01, "{mean} {error}");
     // The chain diffuses slowly between faster and slower layers, so the means with its kinetic energy may not settle.
     for warning in summary["run"]["warnings"].as_array().unwrap() {
-        assert!(warning["message"].as_str().unwrap().contains("of kinetic_energy, total_energy:"), "{warning}");
+        assert!(
+            warning["message"].as_str().unwrap().contains("of kinetic_energy, total_energy:"),
+            "{warning}"
+        );
     }
     let frames = pentad_io::particles::frames(&sandbox.path("tumbling.out/fields/trajectory.dump")).unwrap();
     let spans = frames

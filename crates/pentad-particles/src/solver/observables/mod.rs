@@ -91,9 +91,14 @@ impl ParticleSolver {
         self.lengths()[..self.space.dimensions].iter().product()
     }
 
+    /// The volume that the particles can be in.
+    fn free_volume(&self) -> f64 {
+        self.porosity * self.volume()
+    }
+
     /// The pressure tensor in the case's units, with the kinetic part times a factor.
     pub(super) fn stress(&self, sums: &Sums, heating: f64) -> [f64; 6] {
-        let (volume, case) = (self.volume(), &self.case);
+        let (volume, case) = (self.free_volume(), &self.case);
         let kinetic = Thermal::new(case, sums).tensor;
         let tail = |component: usize| {
             if component < self.space.dimensions { case.tail.pressure / volume } else { 0.0 }
@@ -122,7 +127,8 @@ impl ParticleSolver {
 
     fn measurement<'a>(&'a self, sums: &'a Sums) -> Measurement<'a> {
         let (case, heating) = (&*self.case, f64::from(self.case.dynamics.tolerance.is_none()));
-        let (count, volume, stress) = (case.start.count.into(), self.volume(), self.stress(sums, heating));
+        let (count, volume, stress) =
+            (case.start.count.into(), self.free_volume(), self.stress(sums, heating));
         Measurement { case, sums, count, volume, heating, stress }
     }
 }

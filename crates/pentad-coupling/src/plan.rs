@@ -35,7 +35,7 @@ impl CouplingPlan {
     /// The radius of the sphere that diffuses like a particle of each type, where g is known.
     fn radius(&self) -> Option<Fact> {
         let Case { medium, coefficients, substeps, .. } = &self.case;
-        let is_known = medium.dimensions() == 3 && medium.magic() == Some(3.0 / 16.0);
+        let is_known = medium.dimensions() == 3 && medium.has_default_magic();
         let radii = coefficients.iter().map(|per_substep| {
             let mobility = medium.viscosity() / (per_substep * *substeps as f64) + 1.0 / GRID_FACTOR;
             significant(medium.units()[0] / (6.0 * PI * mobility), 3)

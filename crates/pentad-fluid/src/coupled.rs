@@ -1,7 +1,7 @@
 //! What the fluid offers to a coupling. All of it is on the case's axes, so a 2D fluid has one cell along z.
 
 use crate::case::faces::Condition;
-use crate::case::{Case, Forcing, decomposition};
+use crate::case::{Case, Forcing, decomposition, units};
 use crate::engine::with_storage;
 pub use crate::plan::FluidPlan;
 use crate::settings::Storage;
@@ -90,12 +90,12 @@ impl Medium {
 
     /// The kinematic viscosity in lattice units.
     pub fn viscosity(&self) -> f64 {
-        (1.0 / self.0.rates[0] - 0.5) / 3.0
+        units::lattice_viscosity(self.0.rates[0])
     }
 
-    /// TRT's magic parameter, which sets the flow within a cell of a force.
-    pub fn magic(&self) -> Option<f64> {
-        self.0.magic
+    /// Whether the collision is TRT with its usual magic parameter, which sets the flow within a cell of a force.
+    pub fn has_default_magic(&self) -> bool {
+        self.0.magic == Some(units::DEFAULT_MAGIC)
     }
 
     /// Whether the populations are stored in 16 bits.

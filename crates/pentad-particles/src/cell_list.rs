@@ -54,8 +54,7 @@ impl CellList {
         for (run, &image) in runs.iter().flat_map(|run| self.images.iter().map(move |image| (run, image))) {
             let [start, end] = [run.first, run.end].map(|slot| self.starts[slot as usize] as usize);
             for first in (start.max(least)..end).step_by(GROUP) {
-                let squares = &mut squares;
-                let mut near = self.near(simd, position, image, first..end.min(first + GROUP), squares);
+                let mut near = self.near(simd, position, image, first..end.min(first + GROUP), &mut squares);
                 while near != 0 {
                     let at = near.trailing_zeros() as usize;
                     // Others may share a slot of the hash table.

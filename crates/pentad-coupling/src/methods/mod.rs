@@ -158,8 +158,8 @@ methods! {
 }
 
 impl Kind {
-    /// The points of a stencil along each axis. Two follow a given flow most closely, but a particle that drives a flow
-    /// with them is twice as mobile at a cell's centre as at its corner.
+    /// The points of a stencil along each axis. Two follow a given flow most closely, but the flow that a particle drives
+    /// with them depends strongly on its place in a cell.
     pub fn points(self) -> usize {
         if self.acts_on_fluid() { 3 } else { 2 }
     }

@@ -10,7 +10,7 @@ use pentad_core::{Error, Result};
 pub const DEFAULT_MACH: f64 = 0.1;
 
 /// The magic parameter at which bounce-back puts a straight wall exactly half-way along its links.
-const DEFAULT_MAGIC: f64 = 3.0 / 16.0;
+pub const DEFAULT_MAGIC: f64 = 3.0 / 16.0;
 
 /// The Reynolds numbers of one cell from which the default magic parameter falls, at the earliest and at the latest.
 ///

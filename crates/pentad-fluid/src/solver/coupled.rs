@@ -51,7 +51,7 @@ impl<S: Storage> CoupledFluid for FluidSolver<S> {
     }
 
     fn porosity(&self) -> f64 {
-        self.observables.fluid_cells / self.case().frame.count() as f64
+        self.observables.porosity(self.case())
     }
 
     fn momentum(&mut self) -> Result<[f64; 3]> {

@@ -233,6 +233,11 @@ impl Observables {
         self.values[0]
     }
 
+    /// The share of all cells that it fills.
+    pub fn porosity(&self, case: &Case) -> f64 {
+        self.fluid_cells / case.frame.count() as f64
+    }
+
     /// Its highest speed.
     pub fn max_speed(&self) -> f64 {
         self.values[2]

@@ -67,7 +67,7 @@ pub fn judged(
     is_steady: bool,
 ) -> Result<f64, Warning> {
     let permeability = now(case, observables, gradient);
-    let porosity = observables.fluid_cells / case.frame.count() as f64;
+    let porosity = observables.porosity(case);
     let reynolds = observables.max_speed() * (permeability.abs() / porosity).sqrt() / case.viscosity();
     // Along a straight channel without ends, inertia has no part at any speed.
     let has_inertia = !case.bodies.is_empty() || case.faces.iter().any(Condition::is_open);

@@ -103,7 +103,7 @@ pub fn report(
         table["torque_center"] =
             json!(case.frame.point([0, 1, 2].map(|a| body.pivot[a] - body.solid.shift[a])));
     }
-    results["porosity"] = json!(observables.fluid_cells / case.frame.count() as f64);
+    results["porosity"] = json!(observables.porosity(case));
     results["reference_velocity"] = json!(speed);
     results["reference_length"] = json!(case.reference_length);
     results["reynolds"] = json!(speed * case.reference_length / case.viscosity());

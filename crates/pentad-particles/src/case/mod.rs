@@ -223,6 +223,12 @@ impl Case {
         }
     }
 
+    /// Whether the field `velocity` lacks its step's closing kick. A driven particle's has it: friction undoes a steady
+    /// force's whole kick in every step, so only with half of it is the velocity that with which the particle moves.
+    pub fn shows_open_velocities(&self) -> bool {
+        self.dynamics.langevin.is_some() && self.model.external.is_none()
+    }
+
     /// Whether the particles only follow a flow, so that they have no energy, temperature or pressure.
     pub fn has_tracers(&self) -> bool {
         self.solvent.as_ref().is_some_and(|solvent| solvent.has_tracers)

@@ -6,7 +6,7 @@ use super::sites::{Coordinate, Encoding, Line, PAGE};
 use crate::engine::TENSOR;
 use crate::model::Model;
 use crate::potential::{CUTOFF_SQUARED, Form, Lookup, Pairs, lennard_jones, shift};
-use crate::space::{Space, axes};
+use crate::space::axes;
 use fearless_simd::{Level, Simd};
 use pentad_core::expression::{Column, Expression};
 use pentad_core::number::{Lanes, Real};
@@ -24,7 +24,7 @@ pub struct Tally {
 
 /// One task's work.
 pub struct Job<'a> {
-    pub space: &'a Space,
+    pub encoding: &'a Encoding,
     pub scale: f64,
     /// All sites.
     pub sites: &'a [Line],
@@ -77,7 +77,7 @@ fn kernel_in<T: Coordinate>(model: &Model, pairs: &Pairs) -> Box<dyn PairKernel>
 
 impl<T: Coordinate> PairKernel for Kernel<T> {
     fn apply(&self, level: Level, job: &Job<'_>, tally: &mut Tally) {
-        if self.is_plain && !job.measures && !job.space.is_small() {
+        if self.is_plain && !job.measures && !job.encoding.space.is_small() {
             with_simd!(level, simd => self.plain(simd, job, tally));
         } else {
             with_simd!(level, simd => self.general(simd, job, tally));
@@ -85,11 +85,11 @@ impl<T: Coordinate> PairKernel for Kernel<T> {
     }
 
     fn add(&self, level: Level, job: &Job<'_>, entries: &[[u32; 2]], kinds: &[u32], tally: &mut Tally) {
-        let (mut batch, encoding) = (Batch::<T>::new(), Encoding::new(size_of::<T>() == 4, *job.space));
+        let mut batch = Batch::<T>::new();
         for entries in entries.chunks(BATCH) {
             for (at, pair) in entries.iter().enumerate() {
                 let [own, other] = pair.map(|index| index as usize);
-                let d = encoding.separation(job.sites, own, other).map(|part| part * job.scale);
+                let d = job.encoding.separation(job.sites, own, other).map(|part| part * job.scale);
                 (0..3).for_each(|axis| batch.separation[axis][at] = T::from_f64(d[axis]));
                 batch.r2[at] = T::from_f64(d[0] * d[0] + d[1] * d[1] + d[2] * d[2]);
                 batch.pairs[at] = kinds[own] * self.pairs.types as u32 + kinds[other];
@@ -146,7 +146,7 @@ impl<'a, T: Coordinate, S: Simd> Own<'a, T, S> {
             rows_of_types,
             rows: &job.list.rows[start..end],
             staged: bytemuck::cast_slice(job.staged),
-            metric: axes(|axis| T::metric(job.space, axis, job.scale)),
+            metric: axes(|axis| T::metric(&job.encoding.space, axis, job.scale)),
         }
     }
 
@@ -300,7 +300,7 @@ impl<T: Coordinate> Kernel<T> {
             let own = Own::<T, S>::new(simd, job, at, self.pairs.types);
             let zero = own.counts.lit(0.0);
             let (mut force, mut shares) = ([zero; 3], [zero; 7]);
-            for image in job.space.offsets() {
+            for image in job.encoding.space.offsets() {
                 for first in (0..own.rows.len()).step_by(BATCH / lanes) {
                     let len = batch.fill(&own, job, first, at % PAGE, image);
                     self.evaluate(simd, &mut batch, len);
@@ -380,7 +380,7 @@ impl<T: Coordinate> Batch<T> {
         image: [i32; 3],
     ) -> usize {
         let (lanes, like) = (Lanes::<T, S>::LEN, own.counts);
-        let beyond = like.lit((job.space.list_cutoff * job.scale).powi(2));
+        let beyond = like.lit((job.encoding.space.list_cutoff * job.scale).powi(2));
         let rows = &own.rows[first..own.rows.len().min(first + BATCH / lanes)];
         for (number, row) in rows.iter().enumerate() {
             let (mut entries, mut skipped) = ([0; PAGE], [T::default(); PAGE]);
@@ -392,7 +392,8 @@ impl<T: Coordinate> Batch<T> {
             let (mut d, kinds) = unsafe { own.separations(&entries) };
             let (at, mut r2) = (number * lanes, like.lit(0.0));
             for axis in 0..3 {
-                d[axis] = d[axis] + like.lit(f64::from(image[axis]) * job.space.period[axis] * job.scale);
+                d[axis] =
+                    d[axis] + like.lit(f64::from(image[axis]) * job.encoding.space.period[axis] * job.scale);
                 d[axis].store(&mut self.separation[axis][at..]);
                 r2 = r2 + d[axis] * d[axis];
             }

@@ -66,7 +66,7 @@ impl RareList {
             if list_cutoff == 0.0 {
                 continue;
             }
-            let targets = of_kinds(are_rare);
+            let targets = if are_rare { &sources } else { &of_kinds(false) };
             let position = |target: usize| store.reference_position[targets[target] as usize];
             let cells = CellList::new(&Space { list_cutoff, ..*space }, targets.len(), position);
             found.par_extend(sources.par_chunks(SEARCHED).map(|sources| {

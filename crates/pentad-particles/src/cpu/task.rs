@@ -92,8 +92,8 @@ impl Shared<'_> {
             let from = self.sites[page as usize * lines..][..lines].as_chunks::<4>().0;
             to.as_chunks_mut::<4>().0.iter_mut().zip(from).for_each(|(to, from)| *to = *from);
         });
-        let (space, scale, count) = (&self.encoding.space, self.parameters.scale, position.len());
-        let job = Job { space, scale, sites: self.sites, staged, list, first, count, measures };
+        let (encoding, scale, count) = (self.encoding, self.parameters.scale, position.len());
+        let job = Job { encoding, scale, sites: self.sites, staged, list, first, count, measures };
         self.kernel.apply(self.level, &job, &mut scratch.tally);
         if let Some(rare) = self.rare.filter(|rare| !rare.of_task(first).is_empty()) {
             rare.kernel.add(self.level, &job, rare.of_task(first), self.kind, &mut scratch.tally);

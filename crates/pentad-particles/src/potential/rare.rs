@@ -51,8 +51,9 @@ impl Pairs {
             let acts = coefficients.iter().any(|c| c[CUTOFF_SQUARED] > 0.0);
             acts.then(|| Term { form: term.form.clone(), coefficients })
         };
-        let terms = self.terms.iter().enumerate().filter_map(filtered).collect();
-        Self { types: self.types, terms, knots: self.knots.clone() }
+        let terms = Vec::from_iter(self.terms.iter().enumerate().filter_map(filtered));
+        let has_tables = terms.iter().any(|term| matches!(term.form, Form::Table));
+        Self { types: self.types, terms, knots: if has_tables { self.knots.clone() } else { Vec::new() } }
     }
 
     fn split_at(&self, rare_types: &[usize]) -> SplitPairs {
@@ -77,6 +78,9 @@ impl Pairs {
 
     /// The split that should be the fastest, if any is worth its while. The arguments are those of [`entries`](Self::entries).
     pub fn split(&self, shares: &[f64], neighbours: impl Fn(f64) -> f64) -> Option<SplitPairs> {
+        if !self.has_types() {
+            return None;
+        }
         let time_of_main = |pairs: &Self| {
             let entry = if pairs.plain_lennard_jones().is_some() { 1.0 } else { GENERAL_ENTRY };
             neighbours(pairs.cutoff()) * (entry + EXPRESSION * pairs.expressions())

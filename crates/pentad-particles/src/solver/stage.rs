@@ -29,7 +29,7 @@ impl Stage {
             lattice: case.settings.lattice.clone(),
             initial_temperature: case.settings.initial_temperature,
             units: case.start.units,
-            has_bath: case.dynamics.langevin.is_some() && case.model.external.is_none(),
+            has_bath: case.shows_open_velocities(),
         }
     }
 

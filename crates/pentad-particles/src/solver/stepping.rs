@@ -43,11 +43,9 @@ impl ParticleSolver {
         if self.case.dynamics.has_bath { 0.0 } else { self.state.pending_kick }
     }
 
-    /// The same before they are shown one by one. Friction undoes a steady force's whole kick in every step, so only
-    /// with half of it is a driven particle's velocity that with which it moves.
+    /// The same before they are shown one by one.
     pub(super) fn shown_kick(&self) -> f64 {
-        let is_driven = self.case.solvent.is_some() || self.case.model.external.is_some();
-        if is_driven { self.state.pending_kick } else { self.output_kick() }
+        if self.case.shows_open_velocities() { 0.0 } else { self.state.pending_kick }
     }
 
     /// The measurement of the present step, over all ranks.

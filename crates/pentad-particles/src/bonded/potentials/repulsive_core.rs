@@ -2,7 +2,7 @@
 
 pub use crate::potential::settings::Wca;
 
-use super::{Bond, BondedPotential, HarmonicBond, Keys, Real, Result, Sample};
+use super::{Bond, BondedPotential, Fene, Keys, Real, Result, Sample};
 use crate::potential::lennard_jones;
 use pentad_core::setters;
 
@@ -28,11 +28,15 @@ impl BondedPotential<Bond> for Wca {
     }
 
     fn sample() -> Sample<Bond> {
-        let energy = |r: f64| match (0.95 / r).powi(6) {
-            power if power > 0.5 => 4.0 * 0.7 * (power * power - power) + 0.7,
-            _ => 0.0,
+        let energy = |r: f64| {
+            let power = (0.95 / r).powi(6);
+            let core = if power > 0.5 { 4.0 * 0.7 * (power * power - power) + 0.7 } else { 0.0 };
+            (Fene::sample().energy)(r) + core
         };
-        let entry = Bond::from(HarmonicBond::new(0, 1)).wca(Self::new(0.7, 0.95));
-        Sample { name: "bond's core", entry, energy }
+        Sample {
+            name: "FENE bond with a core",
+            entry: Fene::sample().entry.wca(Self::new(0.7, 0.95)),
+            energy,
+        }
     }
 }

@@ -47,16 +47,32 @@ pub struct CellList {
     pub cells: DeviceArray<u32>,
     /// One number: the entries in use.
     pub len: DeviceArray<u32>,
+    /// On a GPU, what finds a cell's entry. Each group of 32 consecutive cells of the block has a bit for each that is
+    /// listed, and the entry of the first. The others follow it.
+    pub groups: DeviceArray<[u32; 2]>,
 }
 
 impl CellList {
     /// An entry that is to be skipped.
     pub const NONE: u32 = u32::MAX;
 
-    /// An empty list with room for so many entries.
-    pub fn with_capacity(domain: &Domain, capacity: usize) -> Result<Self> {
+    /// The device function that looks a cell up in the [`groups`](Self::groups).
+    pub const CUDA_SOURCE: &str = include_str!("gpu/cell_list.cuh");
+
+    /// An empty list of a block's cells, with room for so many entries.
+    pub fn with_capacity(domain: &Domain, block: &Subdomain, capacity: usize) -> Result<Self> {
         let zeros = |len| DeviceArray::zeros(&domain.backend, len);
-        Ok(Self { cells: zeros(capacity)?, len: zeros(1)? })
+        let groups = domain.gpu().map_or(0, |_| Self::group_count(block));
+        Ok(Self {
+            cells: zeros(capacity)?,
+            len: zeros(1)?,
+            groups: DeviceArray::zeros(&domain.backend, groups)?,
+        })
+    }
+
+    /// The [`groups`](Self::groups) of a block and its halos.
+    pub fn group_count(block: &Subdomain) -> usize {
+        Region::whole(block.size()).cells().div_ceil(32)
     }
 
     /// The entries in use, for an engine that runs on the CPU.

@@ -1,6 +1,6 @@
 //! What a back end does with one rank's particles and the cells that they touch.
 //!
-//! Few of the cells may be touched, so their numbers lie in a list, and the grid holds only their places in it.
+//! Few of the cells may be touched, so their numbers lie in a list.
 
 use crate::case::Case;
 use crate::grid::{self, FaceVelocities, Grid};
@@ -15,9 +15,8 @@ use pentad_particles::coupled::Kinematics;
 /// The arrays of a coupling.
 pub struct Arrays {
     pub grid: Grid,
-    /// For each cell, one more than its place in the list, or 0. Before the list is made, any other number marks a touched cell.
-    /// The highest bit is the engine's own.
-    pub places: Field<u32>,
+    /// The rank's cells, with their halos.
+    pub block: Subdomain,
     /// The walls of each cell, if there are bodies.
     pub walls: Option<Field<u8>>,
     pub face_velocities: FaceVelocities,
@@ -27,7 +26,7 @@ pub struct Arrays {
     pub list: CellList,
     /// For each entry, first the particles' deposits and then their impulses, if they act on the fluid.
     pub sums: DeviceArray<[i64; 4]>,
-    /// For each entry, first the flow, then what particles see of it, and last the momentum that the cell gets.
+    /// For each entry, first the flow, and then what particles see of it.
     pub values: DeviceArray<[f64; 4]>,
 }
 
@@ -56,11 +55,11 @@ impl Arrays {
         let mut coefficients = DeviceArray::zeros(backend, case.coefficients.len())?;
         coefficients.write(0, &case.coefficients)?;
         Ok(Self {
-            places: Field::zeros(domain, block)?,
+            block: block.clone(),
             walls: case.medium.has_bodies().then(|| grid::walls(domain, block, fluid)).transpose()?,
             face_velocities: FaceVelocities::new(domain, &case.medium, &grid)?,
             coefficients,
-            list: CellList::with_capacity(domain, 0)?,
+            list: CellList::with_capacity(domain, block, 0)?,
             sums: DeviceArray::zeros(backend, 0)?,
             values: DeviceArray::zeros(backend, 0)?,
             grid,
@@ -73,8 +72,21 @@ impl Arrays {
         cells.min(particles * case.stencil_len() + cells - block.owned.cells())
     }
 
-    pub fn bytes_per_entry(case: &Case) -> usize {
-        size_of::<u32>() + size_of::<[f64; 4]>() * (1 + usize::from(case.method.acts_on_fluid()))
+    /// The bytes for so many particles in a block, with those that the engine and the fluid add.
+    pub fn bytes(case: &Case, block: &Subdomain, particles: usize, on_gpu: bool) -> usize {
+        let (cells, acts_on_fluid) = (Region::whole(block.size()).cells(), case.method.acts_on_fluid());
+        let per_entry = size_of::<u32>()
+            + size_of::<[f64; 4]>() * (1 + usize::from(acts_on_fluid))
+            + usize::from(on_gpu) * case.medium.gpu_bytes_per_entry(acts_on_fluid);
+        // The fluid keeps a copy of the groups.
+        let look_up = if on_gpu {
+            2 * size_of::<[u32; 2]>() * CellList::group_count(block)
+        } else {
+            size_of::<u32>() * cells
+        };
+        look_up
+            + usize::from(case.medium.has_bodies()) * cells
+            + per_entry * Self::capacity(case, block, particles)
     }
 
     /// The bytes that are sent for a cell of the halos in one step of the particles.
@@ -85,9 +97,9 @@ impl Arrays {
 
     /// Gives the list room for so many particles.
     pub fn reserve(&mut self, case: &Case, domain: &Domain, particles: usize) -> Result<()> {
-        let capacity = Self::capacity(case, &self.places.block, particles);
+        let capacity = Self::capacity(case, &self.block, particles);
         if self.list.cells.len() < capacity {
-            self.list = CellList::with_capacity(domain, capacity)?;
+            self.list = CellList::with_capacity(domain, &self.block, capacity)?;
             self.sums =
                 DeviceArray::zeros(&domain.backend, capacity * usize::from(case.method.acts_on_fluid()))?;
             self.values = DeviceArray::zeros(&domain.backend, capacity)?;
@@ -123,9 +135,6 @@ pub trait Engine: Send {
 
     /// Lets each particle respond to the flow and move, and adds its impulse to the sums if it acts on the fluid.
     fn respond(&mut self, arrays: &mut Arrays, particles: &mut Particles<'_>) -> Result<()>;
-
-    /// Turns those sums into values.
-    fn total_impulses(&mut self, arrays: &mut Arrays) -> Result<()>;
 
     /// Fills a message with a region's content. Cells that are not listed give zeros.
     fn pack(

@@ -18,10 +18,8 @@ pub const STENCIL: usize = 27;
 /// cell, with three points along each axis.
 pub const GRID_FACTOR: f64 = 19.4;
 
-/// Sums over particles are whole numbers, so that their order does not matter. These many stand for a weight of 1,
-/// and for a momentum of 1.
+/// Sums over particles are whole numbers, so that their order does not matter. This many stand for a weight of 1.
 pub const WEIGHT_UNIT: f64 = (1_u64 << 40) as f64;
-pub const MOMENTUM_UNIT: f64 = (1_u64 << 58) as f64;
 
 /// The point along each axis of a stencil's cell.
 #[inline(always)]

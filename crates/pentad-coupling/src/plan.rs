@@ -45,11 +45,9 @@ impl CouplingPlan {
     }
 
     /// The bytes of a rank's own arrays.
-    fn bytes(&self, ranks: usize) -> Result<u64> {
+    fn bytes(&self, on_gpu: bool, ranks: usize) -> Result<u64> {
         let (case, block) = (&self.case, self.case.block(self.case.medium.parts(ranks)?, ranks - 1)?);
-        let listed = Arrays::capacity(case, &block, case.solute.count.div_ceil(ranks));
-        let per_cell = size_of::<u32>() + usize::from(case.medium.has_bodies());
-        Ok((Region::whole(block.size()).cells() * per_cell + listed * Arrays::bytes_per_entry(case)) as u64)
+        Ok(Arrays::bytes(case, &block, case.solute.count.div_ceil(ranks), on_gpu) as u64)
     }
 }
 
@@ -94,7 +92,7 @@ impl Plan for CouplingPlan {
 
     fn memory(&self, on_gpu: bool, ranks: usize) -> Memory {
         let [fluid, particles] = [self.fluid.memory(on_gpu, ranks), self.particles.memory(on_gpu, ranks)];
-        let own = self.bytes(ranks).unwrap_or(0);
+        let own = self.bytes(on_gpu, ranks).unwrap_or(0);
         let [host, gpu] = if on_gpu { [0, own] } else { [own, 0] };
         Memory { host: fluid.host + particles.host + host, gpu: fluid.gpu + particles.gpu + gpu }
     }

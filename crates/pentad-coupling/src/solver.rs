@@ -28,13 +28,15 @@ struct Solvent {
 }
 
 impl Solvent {
-    /// Lets the fluid take its step half-way through the particles' steps. A run's step then ends in the middle of the
-    /// time for which the fluid stands still and gathers impulses, where velocities have their mean.
-    fn begin_substep(&mut self) -> Result<()> {
+    /// Reads the flow of the listed cells. The fluid takes its step half-way through the particles' steps, so a run's step
+    /// ends in the middle of the time for which the fluid stands still and gathers impulses.
+    fn read_flow(&mut self) -> Result<()> {
         let (substep, middle) = (self.substep, self.case.substeps / 2);
         self.substep = (substep + 1) % self.case.substeps;
         if substep == middle {
-            self.fluid.take_step()?;
+            self.fluid.step_and_read_flow(&self.arrays.list, &mut self.arrays.values)?;
+        } else {
+            self.fluid.read_flow(&self.arrays.list, &mut self.arrays.values)?;
         }
         if substep == middle || substep == 0 {
             self.arrays.face_velocities.update(&self.case.medium, &self.arrays.grid, self.fluid.step())?;
@@ -52,14 +54,13 @@ impl Solvent {
 
 impl Drift for Solvent {
     fn drift(&mut self, records: &mut DeviceArray<Kinematics>, len: usize, counter: u64) -> Result<()> {
-        self.begin_substep()?;
         self.arrays.reserve(&self.case, &self.domain, records.len())?;
         let (particles, acts_on_fluid) =
             (&mut Particles { records, len, counter }, self.case.method.acts_on_fluid());
         self.engine.mark(&mut self.arrays, particles)?;
         self.exchange(Content::Marks)?;
         self.engine.list(&mut self.arrays)?;
-        self.fluid.read_flow(&self.arrays.list, &mut self.arrays.values)?;
+        self.read_flow()?;
         if acts_on_fluid {
             self.engine.deposit(&mut self.arrays, particles)?;
             self.exchange(Content::Sums)?;
@@ -69,8 +70,7 @@ impl Drift for Solvent {
         self.engine.respond(&mut self.arrays, particles)?;
         if acts_on_fluid {
             self.exchange(Content::Sums)?;
-            self.engine.total_impulses(&mut self.arrays)?;
-            self.fluid.add_momentum(&self.arrays.list, &self.arrays.values)?;
+            self.fluid.add_momentum(&self.arrays.list, &self.arrays.sums)?;
         }
         Ok(())
     }
@@ -94,8 +94,8 @@ impl CouplingSolver {
         let block = case.block(domain.decomposition().0, domain.ranks.rank())?;
         let (arrays, to_halos) = (Arrays::new(&case, domain, &block, &*fluid)?, block.halo_exchange(domain));
         let engine: Box<dyn Engine> = match domain.gpu() {
-            Some(gpu) => Box::new(CudaEngine::new(gpu, &case)?),
-            None => Box::new(CpuEngine::new(&domain.backend.cpu, &case)),
+            Some(gpu) => Box::new(CudaEngine::new(gpu, &case, domain.ranks.size() > 1)?),
+            None => Box::new(CpuEngine::new(domain, &case, &block)?),
         };
         let to_owners = to_halos.clone().reversed();
         let solvent =

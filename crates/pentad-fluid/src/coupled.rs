@@ -17,16 +17,20 @@ use std::sync::Arc;
 /// neighbour.
 pub const SOLID: u8 = 1 << 6;
 
+/// Impulses are whole numbers, so that the order of their sums does not matter. This many stand for a momentum of 1.
+pub const MOMENTUM_UNIT: f64 = (1_u64 << 58) as f64;
+
 /// A fluid that takes single steps, and between them momentum. Its values are in lattice units.
 pub trait CoupledFluid: Component {
-    /// Queues a step.
-    fn take_step(&mut self) -> Result<()>;
-
     /// Queues the reading of the density and the velocity of some fluid cells.
     fn read_flow(&mut self, cells: &CellList, flow: &mut DeviceArray<[f64; 4]>) -> Result<()>;
 
-    /// Queues the addition of momentum to some fluid cells. It is the last three of each cell's numbers.
-    fn add_momentum(&mut self, cells: &CellList, momenta: &DeviceArray<[f64; 4]>) -> Result<()>;
+    /// The same after a step.
+    fn step_and_read_flow(&mut self, cells: &CellList, flow: &mut DeviceArray<[f64; 4]>) -> Result<()>;
+
+    /// Queues the addition of momentum to the cells whose flow has just been read. It is the last three of each cell's
+    /// numbers, in the [`MOMENTUM_UNIT`].
+    fn add_momentum(&mut self, cells: &CellList, momenta: &DeviceArray<[i64; 4]>) -> Result<()>;
 
     /// Ends a step of the run, once all its momentum has been added: fills the halos, and takes a sample if one is due.
     fn finish_step(&mut self) -> Result<()>;
@@ -101,6 +105,11 @@ impl Medium {
     /// Whether the populations are stored in 16 bits.
     pub fn has_narrow_storage(&self) -> bool {
         self.0.storage == Storage::F16
+    }
+
+    /// The bytes that a GPU keeps for each entry of a list of cells, with or without momentum to add.
+    pub fn gpu_bytes_per_entry(&self, takes_momentum: bool) -> usize {
+        with_storage!(self.0.storage, S => crate::cuda::listed_bytes::<S>(takes_momentum))
     }
 
     /// The kind of face `2 × axis + side`.

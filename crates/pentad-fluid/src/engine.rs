@@ -220,8 +220,18 @@ pub trait Engine<S: Storage>: Send {
     /// Works out the density and the velocity of some fluid cells, in lattice units and on the case's axes.
     fn read_listed_flow(&mut self, cells: &CellList, flow: &mut DeviceArray<[f64; 4]>) -> Result<()>;
 
-    /// Gives such cells more momentum, which is the last three of each cell's numbers.
-    fn add_listed_momentum(&mut self, cells: &CellList, momenta: &DeviceArray<[f64; 4]>) -> Result<()>;
+    /// The same after a step, in a block without halos.
+    fn step_and_read_listed_flow(
+        &mut self,
+        cells: &CellList,
+        flow: &mut DeviceArray<[f64; 4]>,
+    ) -> Result<()> {
+        self.advance(1)?;
+        self.read_listed_flow(cells, flow)
+    }
+
+    /// See [`CoupledFluid::add_momentum`](crate::coupled::CoupledFluid::add_momentum).
+    fn add_listed_momentum(&mut self, cells: &CellList, momenta: &DeviceArray<[i64; 4]>) -> Result<()>;
 
     /// On a GPU, fills a buffer there with a field of the whole grid, or if it `writes`, moves each cell's
     /// equilibrium to the buffer's values. It waits for either.

@@ -9,14 +9,15 @@ mod stencils;
 
 use crate::case::Case;
 use crate::engine::{Arrays, Content, Engine, Particles};
-use crate::interpolation::{self, MOMENTUM_UNIT};
+use crate::interpolation;
 use crate::methods::Kind;
 use chunk::{CHUNK, Surroundings};
 use passes::{Pass, SHARED, Sums};
 use pentad_core::backend::Cpu;
 use pentad_core::device_array::DeviceArray;
-use pentad_core::field::CellList;
-use pentad_core::grid::Region;
+use pentad_core::domain::Domain;
+use pentad_core::field::{CellList, Field};
+use pentad_core::grid::{Region, Subdomain};
 use pentad_core::{Result, with_simd};
 use pentad_particles::coupled::Kinematics;
 use rayon::prelude::*;
@@ -34,6 +35,9 @@ const ENTRIES_PER_TASK: usize = 1 << 12;
 pub struct CpuEngine {
     cpu: Cpu,
     method: Kind,
+    /// For each cell, one more than its place in the list, or 0. Before the list is made, any other number marks a touched cell.
+    /// The highest bit is [`SHARED`].
+    places: Field<u32>,
     /// The listed cells of each task's share of the block.
     counts: Vec<usize>,
 }
@@ -49,15 +53,16 @@ macro_rules! surroundings {
 }
 
 impl CpuEngine {
-    pub fn new(cpu: &Cpu, case: &Case) -> Self {
-        Self { cpu: cpu.clone(), method: case.method, counts: Vec::new() }
+    pub fn new(domain: &Domain, case: &Case, block: &Subdomain) -> Result<Self> {
+        let (cpu, places) = (domain.backend.cpu.clone(), Field::zeros(domain, block)?);
+        Ok(Self { cpu, method: case.method, places, counts: Vec::new() })
     }
 
-    fn pass<'a>(&self, arrays: &'a mut Arrays, particles: &Particles<'_>) -> Pass<'a> {
+    fn pass<'a>(&'a self, arrays: &'a mut Arrays, particles: &Particles<'_>) -> Pass<'a> {
         Pass {
             method: self.method,
             around: surroundings!(arrays),
-            places: arrays.places.values.host(),
+            places: self.places.values.host(),
             values: arrays.values.host(),
             coefficients: arrays.coefficients.host(),
             sums: Sums::new(&mut arrays.sums),
@@ -78,20 +83,6 @@ impl CpuEngine {
             parts.for_each(|(part, all)| all.chunks(CHUNK).for_each(|records| work(part, records)))
         });
     }
-
-    fn for_entries(&self, arrays: &mut Arrays, work: impl Fn(&mut [i64; 4], &mut [f64; 4]) + Sync) {
-        let len = arrays.list.host().len();
-        let tasks = arrays.sums.host_mut()[..len]
-            .par_chunks_mut(ENTRIES_PER_TASK)
-            .zip(arrays.values.host_mut().par_chunks_mut(ENTRIES_PER_TASK));
-        self.cpu.pool.install(|| {
-            tasks.for_each(|(sums, values)| {
-                with_simd!(self.cpu.level, _ => for (sums, values) in sums.iter_mut().zip(values) {
-                    work(sums, values);
-                })
-            })
-        });
-    }
 }
 
 /// Marks a cell with the number of the part that touches it, from 1, or as [`SHARED`].
@@ -105,7 +96,7 @@ fn mark(cell: &AtomicU32, part: u32) {
 
 impl Engine for CpuEngine {
     fn mark(&mut self, arrays: &mut Arrays, particles: &Particles<'_>) -> Result<()> {
-        let (around, places) = (surroundings!(arrays), arrays.places.values.host_mut());
+        let (around, places) = (surroundings!(arrays), self.places.values.host_mut());
         let listed = places.par_chunks_mut(CELLS_PER_TASK).zip(&self.counts).filter(|&(_, &count)| count > 0);
         self.cpu.pool.install(|| listed.for_each(|(places, _)| places.fill(0)));
         // SAFETY: atomics have the layout of their numbers, and the borrow is exclusive.
@@ -122,8 +113,8 @@ impl Engine for CpuEngine {
     }
 
     fn list(&mut self, arrays: &mut Arrays) -> Result<()> {
-        let (whole, owned, level) = (arrays.places.region(), arrays.places.block.interior(), self.cpu.level);
-        let places = arrays.places.values.host_mut();
+        let (whole, owned, level) = (self.places.region(), self.places.block.interior(), self.cpu.level);
+        let places = self.places.values.host_mut();
         let count = |marks: &[u32]| with_simd!(level, _ => marks.iter().map(|&mark| u32::from(mark != 0)).sum::<u32>() as usize);
         self.cpu
             .pool
@@ -170,16 +161,18 @@ impl Engine for CpuEngine {
     }
 
     fn share(&mut self, arrays: &mut Arrays) -> Result<()> {
-        let temperature = arrays.grid.temperature;
-        self.for_entries(
-            arrays,
-            #[inline(always)]
-            |sums, values| {
-                let [n, x, y, z] = std::mem::take(sums);
-                *values =
-                    interpolation::share([n as f64, x as f64, y as f64, z as f64], *values, temperature);
-            },
-        );
+        let (len, temperature) = (arrays.list.host().len(), arrays.grid.temperature);
+        let tasks = arrays.sums.host_mut()[..len]
+            .par_chunks_mut(ENTRIES_PER_TASK)
+            .zip(arrays.values.host_mut().par_chunks_mut(ENTRIES_PER_TASK));
+        self.cpu.pool.install(|| {
+            tasks.for_each(|(sums, values)| {
+                with_simd!(self.cpu.level, _ => for (sums, values) in sums.iter_mut().zip(values) {
+                    let [n, x, y, z] = std::mem::take(sums);
+                    *values = interpolation::share([n as f64, x as f64, y as f64, z as f64], *values, temperature);
+                })
+            })
+        });
         Ok(())
     }
 
@@ -193,15 +186,6 @@ impl Engine for CpuEngine {
         Ok(())
     }
 
-    fn total_impulses(&mut self, arrays: &mut Arrays) -> Result<()> {
-        self.for_entries(
-            arrays,
-            #[inline(always)]
-            |sums, values| *values = sums.map(|sum| sum as f64 / MOMENTUM_UNIT),
-        );
-        Ok(())
-    }
-
     fn pack(
         &mut self,
         arrays: &Arrays,
@@ -209,7 +193,7 @@ impl Engine for CpuEngine {
         region: Region,
         message: &mut DeviceArray<i64>,
     ) -> Result<()> {
-        let places = arrays.places.region().rows_of(region).flat_map(|row| &arrays.places.values.host()[row]);
+        let places = self.places.region().rows_of(region).flat_map(|row| &self.places.values.host()[row]);
         let listed: &[[i64; 4]] = if content == Content::Sums {
             arrays.sums.host()
         } else {
@@ -231,8 +215,7 @@ impl Engine for CpuEngine {
         region: Region,
         message: &DeviceArray<i64>,
     ) -> Result<()> {
-        let (cells, places) =
-            (arrays.places.region().rows_of(region).flatten(), arrays.places.values.host_mut());
+        let (cells, places) = (self.places.region().rows_of(region).flatten(), self.places.values.host_mut());
         let (sums, values) = (arrays.sums.host_mut(), arrays.values.host_mut());
         for (cell, words) in cells.zip(message.host().chunks_exact(content.width())) {
             match (content, ((places[cell] & !SHARED) as usize).checked_sub(1)) {

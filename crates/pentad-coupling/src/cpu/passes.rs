@@ -4,13 +4,14 @@
 use super::chunk::{CHUNK, Column, Surroundings, load, store, vectors};
 use super::stencils::{NO_CELL, Stencils};
 use crate::grid::Grid;
-use crate::interpolation::{self, MOMENTUM_UNIT};
+use crate::interpolation;
 use crate::methods::{Encounter, Kind};
 use fearless_simd::Simd;
 use pentad_core::backend::prefetch;
 use pentad_core::device_array::DeviceArray;
 use pentad_core::number::{Lanes, Real, Word, Words};
 use pentad_core::random;
+use pentad_fluid::coupled::MOMENTUM_UNIT;
 use pentad_particles::coupled::Kinematics;
 use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
 

@@ -11,15 +11,14 @@ use pentad_core::grid::Region;
 use pentad_core::{Result, cuda_struct};
 use pentad_particles::coupled::Kinematics;
 
-/// The threads of a block, and the cells that each searches for marks.
+/// The threads of a block.
 const BLOCK: usize = 128;
-const ROUNDS: usize = 32;
 
 cuda_struct! {
     /// The [`Arrays`], which every kernel takes.
     struct World {
         grid: Grid,
-        places: Pointer<u32>,
+        groups: Pointer<u32>,
         walls: ConstPointer<u8>,
         face_velocities: ConstPointer<f64>,
         coefficients: ConstPointer<f64>,
@@ -57,7 +56,6 @@ pub struct CudaEngine {
     deposit: Kernel,
     share: Kernel,
     respond: Kernel,
-    total_impulses: Kernel,
     transfer: Kernel,
 }
 
@@ -69,7 +67,7 @@ pub struct CudaEngine {
 unsafe fn launch(kernel: &Kernel, threads: usize, arrays: &Arrays, more: Option<Arg<'_>>) -> Result<()> {
     let world = World {
         grid: arrays.grid,
-        places: Address::to(arrays.places.values.buffer()),
+        groups: Address::at(arrays.list.groups.address()),
         walls: Address::at(arrays.walls.as_ref().map_or(0, |walls| walls.values.address())),
         face_velocities: Address::at(arrays.face_velocities.table.address()),
         coefficients: Address::to(arrays.coefficients.buffer()),
@@ -97,15 +95,14 @@ fn for_particles(
 }
 
 impl CudaEngine {
-    pub fn new(gpu: &Gpu, case: &Case) -> Result<Self> {
-        let module = gpu.compile("coupling", &source::module(case))?;
+    pub fn new(gpu: &Gpu, case: &Case, is_split: bool) -> Result<Self> {
+        let module = gpu.compile("coupling", &source::module(case, is_split))?;
         Ok(Self {
             mark: module.kernel("mark")?,
             list: module.kernel("list")?,
             deposit: module.kernel("deposit")?,
             share: module.kernel("share")?,
             respond: module.kernel("respond")?,
-            total_impulses: module.kernel("total_impulses")?,
             transfer: module.kernel("transfer")?,
         })
     }
@@ -120,7 +117,7 @@ impl CudaEngine {
     ) -> Result<()> {
         assert!(
             words.len() == region.cells() * content.width()
-                && arrays.places.region().overlap(&region) == Some(region)
+                && Region::whole(arrays.block.size()).overlap(&region) == Some(region)
         );
         let [start, size] = [region.start, region.size].map(|corner| corner.map(|index| index as u32));
         let message = Message {
@@ -137,15 +134,16 @@ impl CudaEngine {
 
 impl Engine for CudaEngine {
     fn mark(&mut self, arrays: &mut Arrays, particles: &Particles<'_>) -> Result<()> {
-        arrays.places.values.clear()?;
+        arrays.list.groups.clear()?;
         for_particles(&self.mark, arrays, particles)
     }
 
     fn list(&mut self, arrays: &mut Arrays) -> Result<()> {
         arrays.list.len.clear()?;
-        let cells = arrays.places.values.len();
-        // SAFETY: the kernel takes the number of the block's cells.
-        unsafe { launch(&self.list, cells.div_ceil(ROUNDS), arrays, Some(Arg::value(&(cells as u32)))) }
+        arrays.sums.clear()?;
+        let groups = arrays.list.groups.len();
+        // SAFETY: the kernel takes the number of the groups.
+        unsafe { launch(&self.list, groups, arrays, Some(Arg::value(&(groups as u32)))) }
     }
 
     fn deposit(&mut self, arrays: &mut Arrays, particles: &Particles<'_>) -> Result<()> {
@@ -159,11 +157,6 @@ impl Engine for CudaEngine {
 
     fn respond(&mut self, arrays: &mut Arrays, particles: &mut Particles<'_>) -> Result<()> {
         for_particles(&self.respond, arrays, particles)
-    }
-
-    fn total_impulses(&mut self, arrays: &mut Arrays) -> Result<()> {
-        // SAFETY: the kernel takes the world alone.
-        unsafe { launch(&self.total_impulses, 4 * arrays.sums.len(), arrays, None) }
     }
 
     fn pack(

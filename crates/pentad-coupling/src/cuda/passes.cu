@@ -2,8 +2,23 @@
 
 INLINE size_t thread_number() { return size_t(blockIdx.x) * BLOCK + threadIdx.x; }
 
-INLINE void add(const World& w, unsigned entry, int part, double value) {
-  atomicAdd(w.sums + 4 * size_t(entry) + part, (unsigned long long)llrint(value));
+INLINE const uint2* groups_of(const World& w) { return reinterpret_cast<const uint2*>(w.groups); }
+
+// Adds to the sums of an entry, which may be NONE. The whole warp must call it: four lanes make the additions of each
+// lane, since atomics cost by the sector of memory.
+INLINE void add(const World& w, unsigned entry, const double* parts) {
+  __shared__ Four<long long> wholes[BLOCK];
+  Four<long long> own;
+  UNROLLED for (int part = 0; part < 4; part++) own.at[part] = entry == NONE ? 0 : llrint(parts[part]);
+  wholes[threadIdx.x] = own;
+  __syncwarp();
+  const unsigned lane = threadIdx.x % 32, part = lane % 4;
+  UNROLLED for (int round = 0; round < 4; round++) {
+    const unsigned giver = 8 * round + lane / 4, target = __shfl_sync(FULL_WARP, entry, giver);
+    const long long whole = wholes[threadIdx.x - lane + giver].at[part];
+    if (whole != 0) atomicAdd(w.sums + 4 * size_t(target) + part, (unsigned long long)whole);
+  }
+  __syncwarp();
 }
 
 // Finds this thread's particle in the middle of its step.
@@ -22,114 +37,133 @@ INLINE void signs_of(const Stencil& stencil, int cell, const unsigned* words, do
   UNROLLED for (int axis = 0; axis < 3; axis++) signs[axis] = words[axis] >> sum_over_axes(stencil.bit_numbers, cell) & 1 ? 1 : -1;
 }
 
-INLINE unsigned entry_of(const World& w, const Stencil& stencil, int cell) { return w.places[place_of(stencil, cell)] - 1; }
+// The stencil of a particle, with the entry of each cell that it touches. One that is not sound touches none.
+INLINE Stencil find_entries(const World& w, const Walker& walker, bool is_sound, unsigned* entries) {
+  const Stencil stencil = is_sound ? stencil_of(w, walker) : Stencil{};
+  FOR_CELLS entries[cell] = touches(stencil, cell) ? entry_in(groups_of(w), place_of(stencil, cell)) : NONE;
+  return stencil;
+}
+
+INLINE void mark_cells(const World& w, unsigned group, unsigned bits) {
+  if (bits) atomicOr(w.groups + 2 * size_t(group), bits);
+}
 
 extern "C" __global__ void __launch_bounds__(BLOCK) mark(const World w, const Batch batch) {
   Kinematics record;
   Walker walker;
   if (!find_particle(w, batch, record, walker)) return;
   const Stencil stencil = stencil_of(w, walker);
-  FOR_CELLS if (touches(stencil, cell)) atomicOr(w.places + place_of(stencil, cell), 1u);
-}
-
-// A warp lists the marks of 32 × ROUNDS consecutive cells, and a block takes its room in the list all at once.
-extern "C" __global__ void __launch_bounds__(BLOCK) list(const World w, const unsigned cells) {
-  __shared__ unsigned in_block, first_of_block;
-  const unsigned lane = threadIdx.x % 32;
-  const size_t first_cell = (thread_number() - lane) * ROUNDS + lane;
-  if (threadIdx.x == 0) in_block = 0;
-  __syncthreads();
-  unsigned marks[ROUNDS], count = 0, first = 0;
-  UNROLLED for (int round = 0; round < ROUNDS; round++) marks[round] = first_cell + 32 * round < cells ? w.places[first_cell + 32 * round] : 0;
-  UNROLLED for (int round = 0; round < ROUNDS; round++) {
-    marks[round] = __ballot_sync(FULL_WARP, marks[round] != 0);
-    count += __popc(marks[round]);
-  }
-  if (lane == 0) first = atomicAdd(&in_block, count);
-  __syncthreads();
-  if (threadIdx.x == 0) first_of_block = in_block ? atomicAdd(w.len, in_block) : 0;
-  __syncthreads();
-  first = first_of_block + __shfl_sync(FULL_WARP, first, 0);
-  UNROLLED for (int round = 0; round < ROUNDS; round++) {
-    if (marks[round] >> lane & 1) {
-      const unsigned entry = first + __popc(marks[round] & ((1u << lane) - 1));
-      unsigned rest = first_cell + 32 * round, owned = 0, stride = 1;
-      bool is_owned = true;
-      w.places[rest] = entry + 1;
-      FOR_AXES {
-        const unsigned index = rest % w.grid.size[axis] - w.grid.owned_start[axis];
-        is_owned &= index < unsigned(w.grid.owned_size[axis]);
-        owned += index * stride, stride *= w.grid.owned_size[axis], rest /= w.grid.size[axis];
-      }
-      w.cells[entry] = is_owned ? owned : NONE;
-      if (ACTS_ON_FLUID) UNROLLED for (int part = 0; part < 4; part++) w.sums[4 * size_t(entry) + part] = 0;
+  // The cells of a row mostly lie in one group.
+  UNROLLED for (int first = 0; first < STENCIL; first += POINTS) {
+    unsigned group = place_of(stencil, first) / 32, bits = 0;
+    UNROLLED for (int cell = first; cell < first + POINTS; cell++) {
+      const unsigned place = place_of(stencil, cell), bit = unsigned(touches(stencil, cell)) << place % 32;
+      if (place / 32 == group) bits |= bit;
+      else mark_cells(w, place / 32, bit);
     }
-    first += __popc(marks[round]);
+    mark_cells(w, group, bits);
   }
 }
 
-extern "C" __global__ void __launch_bounds__(BLOCK) deposit(const World w, const Batch batch) {
-  Kinematics record;
-  Walker walker;
-  if (!find_particle(w, batch, record, walker)) return;
-  const Stencil stencil = stencil_of(w, walker);
-  unsigned words[4] = {};
+// A thread lists the marks of a group, and a warp takes its room in the list all at once.
+extern "C" __global__ void __launch_bounds__(BLOCK) list(const World w, const unsigned groups) {
+  const unsigned group = thread_number(), lane = threadIdx.x % 32;
+  unsigned marks = group < groups ? w.groups[2 * size_t(group)] : 0, end = __popc(marks);
+  UNROLLED for (int distance = 1; distance < 32; distance *= 2) {
+    const unsigned before = __shfl_up_sync(FULL_WARP, end, distance);
+    end += lane >= distance ? before : 0;
+  }
+  const unsigned first = lane == 31 && end > 0 ? atomicAdd(w.len, end) : 0;
+  unsigned entry = __shfl_sync(FULL_WARP, first, 31) + end - __popc(marks);
+  if (marks) w.groups[2 * size_t(group) + 1] = entry;
+  for (; marks; marks &= marks - 1) {
+    unsigned rest = 32 * group + __ffs(marks) - 1, owned = SPLIT ? 0 : rest, stride = 1;
+    bool is_owned = true;
+    if (SPLIT) FOR_AXES {
+      const unsigned index = rest % w.grid.size[axis] - w.grid.owned_start[axis];
+      is_owned &= index < unsigned(w.grid.owned_size[axis]);
+      owned += index * stride, stride *= w.grid.owned_size[axis], rest /= w.grid.size[axis];
+    }
+    w.cells[entry++] = is_owned ? owned : NONE;
+  }
+}
+
+extern "C" __global__ void __launch_bounds__(BLOCK, 3) deposit(const World w, const Batch batch) {
+  Kinematics record{};
+  Walker walker{};
+  unsigned words[4] = {}, entries[STENCIL];
+  const Stencil stencil = find_entries(w, walker, find_particle(w, batch, record, walker), entries);
   draw_words(w, batch, record.id, 1, words);
-  FOR_CELLS if (touches(stencil, cell)) {
+  FOR_CELLS {
     double signs[3], parts[4];
     signs_of(stencil, cell, words, signs);
     formula::deposit(weight_of(stencil, cell), signs, parts);
-    const unsigned entry = entry_of(w, stencil, cell);
-    UNROLLED for (int part = 0; part <= (NOISE ? DIMENSIONS : 0); part++) add(w, entry, part, parts[part]);
+    UNROLLED for (int part = 1 + NOISE * DIMENSIONS; part < 4; part++) parts[part] = 0;
+    add(w, entries[cell], parts);
   }
 }
 
 extern "C" __global__ void __launch_bounds__(BLOCK) share(const World w) {
   if (thread_number() >= *w.len) return;
-  unsigned long long* whole = w.sums + 4 * thread_number();
+  Four<long long>& stored_sums = reinterpret_cast<Four<long long>*>(w.sums)[thread_number()];
+  Four<double>& stored_values = reinterpret_cast<Four<double>*>(w.values)[thread_number()];
+  const Four<long long> whole = stored_sums;
+  Four<double> values = stored_values;
   double sums[4];
-  UNROLLED for (int part = 0; part < 4; part++) sums[part] = (long long)whole[part], whole[part] = 0;
-  formula::share(sums, w.grid.temperature, w.values + 4 * thread_number());
+  UNROLLED for (int part = 0; part < 4; part++) sums[part] = whole.at[part];
+  formula::share(sums, w.grid.temperature, values.at);
+  stored_sums = {}, stored_values = values;
 }
 
-extern "C" __global__ void __launch_bounds__(BLOCK) respond(const World w, const Batch batch) {
-  if (thread_number() >= batch.len) return;
-  Kinematics record, &out = batch.records[thread_number()];
-  Walker walker;
-  const bool is_sound = find_particle(w, batch, record, walker);
-  out.position[0] = __longlong_as_double(0x7ff8000000000000ll);
-  if (!is_sound) return;
-  const Stencil stencil = stencil_of(w, walker);
-  unsigned words[4] = {}, entries[STENCIL];
-  draw_words(w, batch, record.id, 1, words);
-  double seen[4] = {0, stencil.of_faces[0], stencil.of_faces[1], stencil.of_faces[2]}, noise[3] = {}, drift[3], impulse[3];
-  FOR_CELLS if (touches(stencil, cell)) {
-    double signs[3];
-    signs_of(stencil, cell, words, signs);
-    entries[cell] = entry_of(w, stencil, cell);
-    formula::gather(weight_of(stencil, cell), w.values + 4 * size_t(entries[cell]), signs, w.grid.temperature, seen);
-  }
-  if (NOISE) {
-    float normals[3];
-    draw_words(w, batch, record.id, 0, words);
-    formula::normals(words, normals);
-    FOR_AXES noise[axis] = sqrt(w.grid.temperature) * normals[axis];
+// The fluid's inverse mass and its velocity at a particle. The cells of a row are requested together.
+INLINE void interpolate(const World& w, const Stencil& stencil, const unsigned* entries, const unsigned* words, double* seen) {
+  UNROLLED for (int first = 0; first < STENCIL; first += POINTS) {
+    Four<double> row[POINTS] = {};
+    UNROLLED for (int point = 0; point < POINTS; point++) {
+      if (entries[first + point] != NONE) row[point] = reinterpret_cast<const Four<double>*>(w.values)[entries[first + point]];
+    }
+    UNROLLED for (int point = 0; point < POINTS; point++) {
+      double signs[3];
+      signs_of(stencil, first + point, words, signs);
+      formula::gather(weight_of(stencil, first + point), row[point].at, signs, w.grid.temperature, seen);
+    }
   }
   if (DIMENSIONS == 2) seen[3] = 0;
-  formula::respond(w.coefficients[record.kind], w.grid.mass / record.mass, seen, noise, walker.velocity, drift, impulse);
-  if (!is_slow(w.grid, drift)) return;
-  FOR_CELLS if (ACTS_ON_FLUID && touches(stencil, cell)) {
-    FOR_AXES add(w, entries[cell], 1 + axis, weight_of(stencil, cell) * MOMENTUM_UNIT * impulse[axis]);
-  }
-  half_step(w, walker, drift);
-  FOR_AXES {
-    out.position[axis] = walker.displacement[axis] * w.grid.spacing;
-    out.velocity[axis] = walker.velocity[axis] * w.grid.speed;
-  }
 }
 
-extern "C" __global__ void __launch_bounds__(BLOCK) total_impulses(const World w) {
-  if (thread_number() < 4 * size_t(*w.len)) w.values[thread_number()] = (long long)w.sums[thread_number()] / MOMENTUM_UNIT;
+extern "C" __global__ void __launch_bounds__(BLOCK, 3) respond(const World w, const Batch batch) {
+  Kinematics record{};
+  Walker walker{};
+  unsigned words[4] = {}, entries[STENCIL];
+  bool is_moved = find_particle(w, batch, record, walker);
+  const Stencil stencil = find_entries(w, walker, is_moved, entries);
+  double seen[4] = {0, stencil.of_faces[0], stencil.of_faces[1], stencil.of_faces[2]}, noise[3] = {}, drift[3], impulse[3] = {};
+  if (is_moved) {
+    draw_words(w, batch, record.id, 1, words);
+    interpolate(w, stencil, entries, words, seen);
+    if (NOISE) {
+      float normals[3];
+      draw_words(w, batch, record.id, 0, words);
+      formula::normals(words, normals);
+      FOR_AXES noise[axis] = sqrt(w.grid.temperature) * normals[axis];
+    }
+    formula::respond(w.coefficients[record.kind], w.grid.mass / record.mass, seen, noise, walker.velocity, drift, impulse);
+    is_moved = is_slow(w.grid, drift);
+  }
+  if (is_moved) {
+    half_step(w, walker, drift);
+    FOR_AXES {
+      batch.records[thread_number()].position[axis] = walker.displacement[axis] * w.grid.spacing;
+      batch.records[thread_number()].velocity[axis] = walker.velocity[axis] * w.grid.speed;
+    }
+  } else if (thread_number() < batch.len) {
+    batch.records[thread_number()].position[0] = __longlong_as_double(0x7ff8000000000000ll);
+  }
+  if (ACTS_ON_FLUID) FOR_CELLS {
+    double parts[4] = {};
+    FOR_AXES parts[1 + axis] = weight_of(stencil, cell) * MOMENTUM_UNIT * impulse[axis];
+    add(w, is_moved ? entries[cell] : NONE, parts);
+  }
 }
 
 // Packs or unpacks the content of a region of the block.
@@ -140,16 +174,16 @@ extern "C" __global__ void __launch_bounds__(BLOCK) transfer(const World w, cons
     rest /= message.size[axis], stride *= w.grid.size[axis];
   }
   if (rest > 0) return;
-  const unsigned place = w.places[cell];
   if (message.content == MARKS) {
-    if (message.is_incoming) w.places[cell] = place | unsigned(message.words[thread_number()]);
-    else message.words[thread_number()] = place;
+    if (message.is_incoming) mark_cells(w, cell / 32, unsigned(message.words[thread_number()]) << cell % 32);
+    else message.words[thread_number()] = w.groups[2 * (cell / 32)] >> cell % 32 & 1;
     return;
   }
+  const unsigned entry = entry_in(groups_of(w), cell);
   unsigned long long *words = message.words + 4 * thread_number(), *listed = message.content == SUMS ? w.sums : (unsigned long long*)w.values;
   UNROLLED for (int part = 0; part < 4; part++) {
-    const size_t at = 4 * size_t(place - 1) + part;
-    if (!message.is_incoming) words[part] = place ? listed[at] : 0;
-    else if (place) listed[at] = words[part] + (message.content == SUMS ? listed[at] : 0);
+    const size_t at = 4 * size_t(entry) + part;
+    if (!message.is_incoming) words[part] = entry == NONE ? 0 : listed[at];
+    else if (entry != NONE) listed[at] = words[part] + (message.content == SUMS ? listed[at] : 0);
   }
 }

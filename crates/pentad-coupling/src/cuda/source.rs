@@ -1,15 +1,16 @@
 //! The CUDA source of a case: its constants, its traced formulas, and the hand-written passes.
 
-use super::{BLOCK, Batch, Message, ROUNDS, World};
+use super::{BLOCK, Batch, Message, World};
 use crate::case::Case;
 use crate::engine::Content;
 use crate::grid::{Face, Grid, MARGIN};
-use crate::interpolation::{self, MOMENTUM_UNIT};
+use crate::interpolation;
 use crate::methods::{Encounter, Kind};
+use pentad_core::field::CellList;
 use pentad_core::gpu::CudaStruct;
 use pentad_core::number::Tape;
 use pentad_core::random;
-use pentad_fluid::coupled::{FaceKind, SOLID};
+use pentad_fluid::coupled::{FaceKind, MOMENTUM_UNIT, SOLID};
 use pentad_particles::coupled::{Kinematics, LONGEST_MOVE};
 
 fn formulas(method: Kind) -> String {
@@ -53,7 +54,7 @@ fn formulas(method: Kind) -> String {
 }
 
 /// The module of a case.
-pub fn module(case: &Case) -> String {
+pub fn module(case: &Case, is_split: bool) -> String {
     let acts_on_fluid = case.method.acts_on_fluid();
     let whole = [
         ("DIMENSIONS", case.medium.dimensions()),
@@ -63,8 +64,8 @@ pub fn module(case: &Case) -> String {
         ("BODIES", case.medium.has_bodies().into()),
         ("ACTS_ON_FLUID", acts_on_fluid.into()),
         ("NOISE", (acts_on_fluid && case.medium.temperature() > 0.0).into()),
+        ("SPLIT", is_split.into()),
         ("BLOCK", BLOCK),
-        ("ROUNDS", ROUNDS),
         ("SOLID", SOLID.into()),
         ("MARKS", Content::Marks as usize),
         ("SUMS", Content::Sums as usize),
@@ -73,7 +74,7 @@ pub fn module(case: &Case) -> String {
     [
         whole.map(|(name, value)| format!("constexpr int {name} = {value};\n")).concat(),
         real.map(|(name, value)| format!("constexpr double {name} = {value:e};\n")).concat(),
-        random::cuda_source(),
+        random::cuda_source() + CellList::CUDA_SOURCE,
         Face::declaration() + &Grid::declaration() + &Kinematics::declaration(),
         World::declaration() + &Batch::declaration() + &Message::declaration(),
         format!("namespace formula {{\n{}}}\n", formulas(case.method)),

@@ -6,8 +6,6 @@
 #define FOR_AXES UNROLLED for (int axis = 0; axis < DIMENSIONS; axis++)
 #define FOR_CELLS UNROLLED for (int cell = 0; cell < STENCIL; cell++)
 
-constexpr unsigned NONE = ~0u;
-
 struct Walker {
   int cell[3];
   double position[3], velocity[3], displacement[3];

@@ -132,11 +132,20 @@ pub fn pushed<R: Real>(lattice: Lattice, q: usize, population: R, along: R) -> R
 /// Gives a cell more momentum, by the change of its equilibrium. Its density and its viscous stress stay.
 #[inline(always)]
 pub fn add_momentum<R: Real>(lattice: Lattice, unit: f64, more: [R; 3], f: &mut impl Site<R>) {
-    let (excess, j) = moments(lattice, f);
-    let (inverse, k) = ((excess.lit(unit) + excess).reciprocal(), |value: f64| excess.lit(value));
-    // The sum of the velocities before and after.
-    let both = lead(more, k(2.0), j);
-    let both = [both[0] * inverse, both[1] * inverse, both[2] * inverse];
+    shift_equilibrium(lattice, more, velocity_sum(unit, moments(lattice, f), more), f);
+}
+
+/// The sum of the velocities before and after a cell with these [`moments`] gets more momentum.
+#[inline(always)]
+pub fn velocity_sum<R: Real>(unit: f64, (excess, j): (R, [R; 3]), more: [R; 3]) -> [R; 3] {
+    let (inverse, both) = ((excess.lit(unit) + excess).reciprocal(), lead(more, excess.lit(2.0), j));
+    [both[0] * inverse, both[1] * inverse, both[2] * inverse]
+}
+
+/// [`add_momentum`] with a known [`velocity_sum`]. Each population changes independently of the others.
+#[inline(always)]
+pub fn shift_equilibrium<R: Real>(lattice: Lattice, more: [R; 3], both: [R; 3], f: &mut impl Site<R>) {
+    let k = |value: f64| more[0].lit(value);
     let level = k(-1.5) * (more[0] * both[0] + more[1] * both[1] + more[2] * both[2]);
     f.put(0, k(lattice.weight(0)).mul_add(level, f.get(0)));
     for_pairs!(q in lattice {

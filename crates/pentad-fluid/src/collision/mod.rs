@@ -7,8 +7,8 @@ mod constants;
 mod rates;
 
 pub use cell::{
-    Site, TOTALS, add_momentum, add_signed, along, equilibrium, flow, moments, pushed, summable_momentum,
-    tally, unit,
+    Site, TOTALS, add_momentum, add_signed, along, equilibrium, flow, moments, pushed, shift_equilibrium,
+    summable_momentum, tally, unit, velocity_sum,
 };
 pub use constants::Packed;
 

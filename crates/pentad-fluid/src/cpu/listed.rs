@@ -4,6 +4,7 @@
 use super::SharedState;
 use super::layout::Row;
 use crate::collision::{add_momentum, flow, unit};
+use crate::coupled::MOMENTUM_UNIT;
 use crate::lattice::{MOST, opposite};
 use fearless_simd::Simd;
 use pentad_core::field::CellList;
@@ -90,12 +91,12 @@ impl<S: Storage> SharedState<S> {
     }
 
     #[inline(always)]
-    fn add_to_batch<V: Simd>(&self, simd: V, entries: &[u32], momenta: &[[f64; 4]]) {
+    fn add_to_batch<V: Simd>(&self, simd: V, entries: &[u32], momenta: &[[i64; 4]]) {
         let (mut batch, lattice, mut more) =
             (self.batch(entries), self.problem.lattice(), <[Column<S>; 3]>::default());
         for (component, &axis) in lattice.axes().iter().enumerate() {
             for (more, momentum) in more[axis].iter_mut().zip(momenta) {
-                *more = Float::from_f64(unit::<S>() * momentum[1 + component]);
+                *more = Float::from_f64(unit::<S>() / MOMENTUM_UNIT * momentum[1 + component] as f64);
             }
         }
         for at in (0..entries.len()).step_by(Lanes::<S::Float, V>::LEN) {
@@ -121,7 +122,7 @@ impl<S: Storage> SharedState<S> {
         );
     }
 
-    pub(super) fn add_listed_momentum(&mut self, entries: &[u32], momenta: &[[f64; 4]]) {
+    pub(super) fn add_listed_momentum(&mut self, entries: &[u32], momenta: &[[i64; 4]]) {
         let (this, length) = (&*self, self.problem.block.owned.size[0] as u32);
         let batches = entries.par_chunks(BATCH).zip(momenta.par_chunks(BATCH)).with_min_len(TASK / BATCH);
         batches.for_each(

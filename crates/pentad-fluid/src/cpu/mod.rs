@@ -370,7 +370,7 @@ impl<S: Storage> Engine<S> for CpuEngine<S> {
         Ok(())
     }
 
-    fn add_listed_momentum(&mut self, cells: &CellList, momenta: &DeviceArray<[f64; 4]>) -> Result<()> {
+    fn add_listed_momentum(&mut self, cells: &CellList, momenta: &DeviceArray<[i64; 4]>) -> Result<()> {
         self.cpu.pool.install(|| self.shared.add_listed_momentum(cells.host(), momenta.host()));
         Ok(())
     }

@@ -34,12 +34,14 @@ INLINE bool enters(int q, int axis, int index) {
 }
 
 // The way from a cell to the one from which population q comes. Unless `AT_FACES`, the cell is at no open face.
-template <bool AT_FACES> INLINE Offset upstream(int q, int x, int y, int z) {
+// It is a distance between populations, or else `IN_CELLS` of the unpadded grid.
+template <bool AT_FACES, bool IN_CELLS = false> INLINE Offset upstream(int q, int x, int y, int z) {
   const int index[3] = {x, y, z};
   Offset way = 0;
   UNROLLED for (int axis = 0; axis < 3; axis++) {
     const int c = velocity(q, axis), n = cells_along(axis);
-    if (c != 0 && !(AT_FACES && enters(q, axis, index[axis]))) way += c * stride(axis) * (wraps(axis) && index[axis] == (c > 0 ? 0 : n - 1) ? n - 1 : -1);
+    const Offset apart = !IN_CELLS ? stride(axis) : axis == 0 ? 1 : axis == 1 ? NX : NX * Offset(NY);
+    if (c != 0 && !(AT_FACES && enters(q, axis, index[axis]))) way += c * apart * (wraps(axis) && index[axis] == (c > 0 ? 0 : n - 1) ? n - 1 : -1);
   }
   return way;
 }

@@ -1,6 +1,7 @@
 //! The CUDA engine: two sets of populations, several steps to a pass, kernels compiled for the case.
 
 mod arguments;
+mod listed;
 mod passes;
 mod source;
 mod state;
@@ -8,8 +9,11 @@ mod strips;
 mod tables;
 mod tuning;
 
+pub use listed::bytes as listed_bytes;
+
 use crate::case::Forcing;
 use crate::engine::{Engine, Flow, Measurement, Problem, View};
+use listed::Listed;
 use passes::{Pass, Variant};
 use pentad_core::Result;
 use pentad_core::backend::Cpu;
@@ -50,6 +54,8 @@ pub struct CudaEngine<S: Storage> {
     /// The deepest pass first, then those for remainders. Single steps take what is left.
     passes: Vec<Pass>,
     state: State<S>,
+    /// It is made when a coupling first lists cells.
+    listed: Option<Listed<S>>,
     step: u64,
     /// The pass whose interior is queued, and whose boundary is not.
     begun: Option<usize>,
@@ -84,7 +90,14 @@ impl<S: Storage> CudaEngine<S> {
             };
             passes.extend(shallower.map(build).collect::<Result<Vec<_>>>()?);
         }
-        Ok(Self { stretches: Vec::with_capacity(REMEMBERED), passes, state, step: 0, begun: None })
+        Ok(Self {
+            stretches: Vec::with_capacity(REMEMBERED),
+            passes,
+            state,
+            listed: None,
+            step: 0,
+            begun: None,
+        })
     }
 
     /// An engine for each variant that tuning may choose on this GPU, to check them all.
@@ -138,6 +151,17 @@ impl<S: Storage> CudaEngine<S> {
         (*count == RECURRING).then_some(place)
     }
 
+    /// The state, once it has got any impulses that were pending.
+    fn settled(&mut self) -> Result<&mut State<S>> {
+        self.listed.as_mut().map_or(Ok(()), |listed| listed.add_pending(&self.state))?;
+        Ok(&mut self.state)
+    }
+
+    fn listed(&mut self, cells: &CellList) -> Result<(&mut Listed<S>, &State<S>)> {
+        let listed = self.listed.take().map_or_else(|| Listed::new(&self.state, cells), Ok)?;
+        Ok((self.listed.insert(listed), &self.state))
+    }
+
     /// Counts steps that fit in the timeline's table, and sends the numbers that change with them.
     fn prepare(&mut self, steps: usize) -> Result<()> {
         self.state.fill_timeline(self.step, steps)?;
@@ -175,6 +199,7 @@ impl<S: Storage> Engine<S> for CudaEngine<S> {
     }
 
     fn begin(&mut self, steps: u64) -> Result<()> {
+        self.settled()?;
         self.begun = self.passes.iter().position(|pass| pass.variant.depth as u64 <= steps);
         let Some(index) = self.begun else { return Ok(()) };
         self.prepare(self.passes[index].variant.depth)?;
@@ -182,6 +207,7 @@ impl<S: Storage> Engine<S> for CudaEngine<S> {
     }
 
     fn advance(&mut self, mut steps: u64) -> Result<()> {
+        self.settled()?;
         if let Some(pass) = self.begun.take().map(|index| &self.passes[index]) {
             self.state.queue(Some(pass), self.state.current, 0, Zone::Boundary)?;
             self.state.current ^= 1;
@@ -202,50 +228,64 @@ impl<S: Storage> Engine<S> for CudaEngine<S> {
     }
 
     fn read(&mut self, region: Region, populations: &mut [S]) -> Result<()> {
-        self.state.read(Content::Populations, region, populations)
+        self.settled()?.read(Content::Populations, region, populations)
     }
 
     fn write(&mut self, region: Region, populations: &[S]) -> Result<()> {
-        self.state.write(Content::Populations, region, populations)
+        self.settled()?.write(Content::Populations, region, populations)
     }
 
     fn pack(&mut self, region: Region, message: &mut DeviceArray<S>) -> Result<()> {
-        self.state.pack(region, message.buffer())
+        self.settled()?.pack(region, message.buffer())
     }
 
     fn unpack(&mut self, region: Region, message: &DeviceArray<S>) -> Result<()> {
-        self.state.unpack(region, message.buffer())
+        self.settled()?.unpack(region, message.buffer())
     }
 
     fn read_flow(&mut self, region: Region, flow: &mut [Flow<S>]) -> Result<()> {
-        self.state.read(Content::Flow, region, flow)
+        self.settled()?.read(Content::Flow, region, flow)
     }
 
     fn write_flow(&mut self, region: Region, flow: &[Flow<S>]) -> Result<()> {
-        self.state.write(Content::Flow, region, flow)
+        self.settled()?.write(Content::Flow, region, flow)
     }
 
     fn read_listed_flow(&mut self, cells: &CellList, flow: &mut DeviceArray<[f64; 4]>) -> Result<()> {
-        self.state.transfer_listed(cells, flow.buffer(), false)
+        let (listed, state) = self.listed(cells)?;
+        listed.read_flow(state, cells, flow.buffer())
     }
 
-    fn add_listed_momentum(&mut self, cells: &CellList, momenta: &DeviceArray<[f64; 4]>) -> Result<()> {
-        self.state.transfer_listed(cells, momenta.buffer(), true)
+    fn step_and_read_listed_flow(
+        &mut self,
+        cells: &CellList,
+        flow: &mut DeviceArray<[f64; 4]>,
+    ) -> Result<()> {
+        self.prepare(1)?;
+        let (listed, state) = self.listed(cells)?;
+        listed.step_and_read_flow(state, cells, flow.buffer())?;
+        self.state.current ^= 1;
+        Ok(())
+    }
+
+    fn add_listed_momentum(&mut self, cells: &CellList, momenta: &DeviceArray<[i64; 4]>) -> Result<()> {
+        let (listed, state) = self.listed(cells)?;
+        listed.add_momentum(state, cells, momenta.buffer())
     }
 
     fn transfer_view(&mut self, view: &View, values: &Buffer<u8>, writes: bool) -> Result<()> {
-        self.state.transfer_view(view, values, writes)
+        self.settled()?.transfer_view(view, values, writes)
     }
 
     fn staggered_sums(&mut self, axis: usize) -> Result<Vec<[f64; 3]>> {
-        self.state.staggered_sums(axis)
+        self.settled()?.staggered_sums(axis)
     }
 
     fn add_staggered(&mut self, axis: usize, momenta: &[S::Float]) -> Result<()> {
-        self.state.add_staggered(axis, momenta)
+        self.settled()?.add_staggered(axis, momenta)
     }
 
     fn measure(&mut self, measurement: &mut Measurement) -> Result<()> {
-        self.state.measure(measurement)
+        self.settled()?.measure(measurement)
     }
 }

@@ -1,18 +1,22 @@
 //! Writes the CUDA source of a problem: its constants, then its formulas, traced from the Rust.
 
 use super::arguments::{Constants, Region, Tables};
+use super::listed::Impulse;
 use super::tables::{RecordLayout, has_walls, pitch};
 use crate::case::Forcing;
 use crate::case::quantity::evaluate;
 use crate::collision::{
-    CONSTANTS, TOTALS, add_momentum, equilibrium, flow, moments, pushed, summable_momentum, tally, unit,
+    CONSTANTS, TOTALS, equilibrium, flow, moments, pushed, shift_equilibrium, summable_momentum, tally, unit,
+    velocity_sum,
 };
+use crate::coupled::MOMENTUM_UNIT;
 use crate::engine::{Problem, View};
 use crate::geometry::timeline::{self, FIELDS};
 use crate::geometry::{LinkRules, WallCell};
 use crate::lattice::{C, MOST};
 use crate::noise::{AMPLITUDES, BYTE_MEAN, BYTES_PER_DRAW, fluctuate};
 use crate::rules::{conserving, curved, raised};
+use pentad_core::field::CellList;
 use pentad_core::gpu::CudaStruct;
 use pentad_core::number::{Float, Real, Storage, Tape};
 use pentad_core::random;
@@ -210,17 +214,60 @@ fn timed<S: Storage>(problem: &Problem) -> String {
         })
 }
 
-/// The kernels of `state.cu`, `single.cu` and `listed.cu`.
+/// What the kernels with a thread for each cell start with.
+fn for_cells<S: Storage>(problem: &Problem) -> String {
+    let (lattice, owned) = (problem.lattice(), problem.block.interior());
+    let flow = Tape::<S::Float>::traced("void flow(const Real* force, const Real* f, Real* out)", |tape| {
+        let (force, f) = (tape.inputs("force", 3), tape.inputs::<MOST>("f", lattice.velocities()));
+        tape.outputs("out", &flow(lattice, unit::<S>(), force, &f));
+    });
+    let owned = format!("#define OWNED Region{{{:?}, {:?}}}\n", owned.start, owned.size)
+        .replace('[', "{")
+        .replace(']', "}");
+    [common::<S>(problem), Region::declaration(), owned, flow, include_str!("single.cuh").into()].concat()
+}
+
+/// The kernels of `listed.cu`.
+pub fn listed<S: Storage>(problem: &Problem) -> String {
+    let (lattice, velocities) = (problem.lattice(), problem.lattice().velocities());
+    let conserved = Tape::<S::Float>::traced("void conserved_moments(const Real* f, Real* out)", |tape| {
+        let (excess, [x, y, z]) = moments(lattice, &tape.inputs::<MOST>("f", velocities));
+        tape.outputs("out", &[excess, x, y, z]);
+    });
+    let sum = Tape::<S::Float>::traced(
+        "void velocity_sum(const Real* moments, const Real* more, Real* out)",
+        |tape| {
+            let [excess, j @ ..] = tape.inputs::<4>("moments", 4);
+            tape.outputs("out", &velocity_sum(unit::<S>(), (excess, j), tape.inputs("more", 3)));
+        },
+    );
+    let shift = Tape::<S::Float>::traced(
+        "void shift_equilibrium(const Real* more, const Real* both, Real* f)",
+        |tape| {
+            let ([more, both], mut f) =
+                (["more", "both"].map(|name| tape.inputs(name, 3)), tape.inputs::<MOST>("f", velocities));
+            shift_equilibrium(lattice, more, both, &mut f);
+            tape.outputs("f", &f[..velocities]);
+        },
+    );
+    let numbers = constants(&[("IMPULSE_BYTES", size_of::<Impulse<S>>())])
+        + &format!("constexpr double PER_MOMENTUM_UNIT = {:e};\n", unit::<S>() / MOMENTUM_UNIT);
+    [
+        &for_cells::<S>(problem),
+        CellList::CUDA_SOURCE,
+        &numbers,
+        &conserved,
+        &sum,
+        &shift,
+        include_str!("listed.cu"),
+    ]
+    .concat()
+}
+
+/// The kernels of `state.cu` and `single.cu`.
 pub fn basics<S: Storage>(problem: &Problem) -> String {
-    let (lattice, unit, owned) = (problem.lattice(), unit::<S>(), problem.block.interior());
+    let (lattice, unit) = (problem.lattice(), unit::<S>());
     let velocities = lattice.velocities();
-    let moments =
-        Tape::<S::Float>::traced("void flow(const Real* force, const Real* f, Real* out)", |tape| {
-            tape.outputs(
-                "out",
-                &flow(lattice, unit, tape.inputs("force", 3), &tape.inputs::<MOST>("f", velocities)),
-            );
-        });
     let start =
         Tape::<S::Float>::traced("void equilibrium(const Real* force, const Real* flow, Real* f)", |tape| {
             let mut f = tape.inputs::<MOST>("f", 0);
@@ -240,27 +287,15 @@ pub fn basics<S: Storage>(problem: &Problem) -> String {
         let [f, along] = ["f", "along"].map(|name| tape.inputs::<MOST>(name, velocities));
         tape.outputs("f", &(0..velocities).map(|q| pushed(lattice, q, f[q], along[q])).collect::<Vec<_>>());
     });
-    let impulse = Tape::<S::Float>::traced("void add_momentum(const Real* momentum, Real* f)", |tape| {
-        let mut f = tape.inputs::<MOST>("f", velocities);
-        add_momentum(lattice, unit, tape.inputs("momentum", 3), &mut f);
-        tape.outputs("f", &f[..velocities]);
-    });
-    let owned = format!("#define OWNED Region{{{:?}, {:?}}}\n", owned.start, owned.size)
-        .replace('[', "{")
-        .replace(']', "}");
-    let kernels =
-        concat!(include_str!("state.cu"), include_str!("single.cu"), include_str!("listed.cu")).into();
+    let kernels = concat!(include_str!("state.cu"), include_str!("single.cu")).into();
     [
-        common::<S>(problem),
-        Region::declaration() + &WallCell::declaration() + &View::declaration(),
-        constants(&[("FIELDS", FIELDS), ("TOTALS", TOTALS), ("UNIT", unit as usize)]),
-        owned,
-        moments,
+        for_cells::<S>(problem),
+        WallCell::declaration() + &View::declaration(),
+        constants(&[("FIELDS", FIELDS), ("TOTALS", TOTALS)]),
         start,
         totals,
         summable,
         push,
-        impulse,
         timed::<S>(problem),
         kernels,
     ]

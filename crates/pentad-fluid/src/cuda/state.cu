@@ -1,18 +1,5 @@
 // Reads, writes and measures the state between passes, and works out what changes in time.
 
-struct Cell {
-  int x, y, z;
-  bool exists;
-};
-
-INLINE long long thread_number() { return (long long)blockIdx.x * THREADS + threadIdx.x; }
-
-template <class Index> INLINE Cell cell_of(const Region& region, Index number) {
-  const Index row = number / region.size[0], layer = row / region.size[1];
-  return {region.start[0] + int(number % region.size[0]), region.start[1] + int(row % region.size[1]),
-          region.start[2] + int(layer), layer < region.size[2]};
-}
-
 INLINE bool is_fluid(const Tables& tables, Cell cell) { return !is_solid(word_at(tables, cell.x, cell.y, cell.z)); }
 
 // The density's excess and the velocity. They are zero in a solid, whatever its populations hold.

@@ -1,7 +1,7 @@
-//! The populations on the GPU, and one typed wrapper for each kernel of `state.cu`, `single.cu` and `listed.cu`.
+//! The populations on the GPU, and one typed wrapper for each kernel of `state.cu` and `single.cu`.
 
 use super::arguments::{self, Constants};
-use super::passes::Pass;
+use super::passes::{Arguments, Pass};
 use super::source::{self, THREADS};
 use super::tables::{Tables, pitch};
 use crate::case::Forcing;
@@ -11,7 +11,6 @@ use crate::geometry::WallCell;
 use crate::geometry::timeline::{FIELDS, uniform_force};
 use bytemuck::Pod;
 use pentad_core::Result;
-use pentad_core::field::CellList;
 use pentad_core::gpu::{Arg, Buffer, Gpu, Kernel};
 use pentad_core::grid::Region;
 use pentad_core::number::Storage;
@@ -39,7 +38,6 @@ pub enum Content {
 struct Kernels {
     read: [Kernel; 2],
     write: [Kernel; 2],
-    listed: [Kernel; 2],
     transfer_view: Kernel,
     sum_totals: Kernel,
     sum_staggered: Kernel,
@@ -79,7 +77,8 @@ pub struct State<S: Storage> {
     staging: Buffer<u8>,
 }
 
-fn blocks(threads: usize) -> [usize; 3] {
+/// The grid with so many threads.
+pub fn blocks(threads: usize) -> [usize; 3] {
     [threads.div_ceil(THREADS), 1, 1]
 }
 
@@ -90,7 +89,6 @@ impl<S: Storage> State<S> {
         let kernels = Kernels {
             read: [module.kernel("read_populations")?, module.kernel("read_flow")?],
             write: [module.kernel("write_populations")?, module.kernel("write_flow")?],
-            listed: [module.kernel("read_listed_flow")?, module.kernel("add_listed_momentum")?],
             transfer_view: module.kernel("transfer_view")?,
             sum_totals: module.kernel("sum_totals")?,
             sum_staggered: module.kernel("sum_staggered")?,
@@ -177,22 +175,48 @@ impl<S: Storage> State<S> {
         unsafe { self.kernels.fill_timeline.launch([across, steps, 1], THREADS, &arguments) }
     }
 
+    /// The arguments that most kernels start with: the present populations, the tables and the constants.
+    pub fn arguments(&self) -> [Arg<'_>; 3] {
+        [Arg::of(&self.sets[self.current]), Arg::value(&self.addresses), Arg::value(&self.constants)]
+    }
+
+    /// Those of a kernel that steps from set `from` to the other, with the address of a row of the timeline's table.
+    fn step_arguments<'a>(&'a self, from: usize, timed: &'a u64) -> Arguments<'a> {
+        let ([from, to], [_, tables, constants]) =
+            ([from, 1 - from].map(|set| Arg::of(&self.sets[set])), self.arguments());
+        [from, to, tables, constants, Arg::value(timed)]
+    }
+
+    /// The grid of a single step.
+    fn step_blocks(&self) -> [usize; 3] {
+        let [nx, ny, nz] = self.problem.geometry.size;
+        blocks(pitch(nx) * ny * nz)
+    }
+
     /// Queues a pass, or a single step, from set `from` to the other, starting at this row of the timeline's table.
     pub fn queue(&self, pass: Option<&Pass>, from: usize, row: usize, zone: Zone) -> Result<()> {
         assert!(row + pass.map_or(1, |pass| pass.variant.depth) <= self.batch);
-        let (geometry, [from, to]) =
-            (&self.problem.geometry, [from, 1 - from].map(|set| Arg::of(&self.sets[set])));
-        let timed = self.timeline.address() + (row * geometry.timeline.len() * size_of::<S::Float>()) as u64;
-        let arguments =
-            [from, to, Arg::value(&self.addresses), Arg::value(&self.constants), Arg::value(&timed)];
-        let cells = pitch(geometry.size[0]) * geometry.size[1] * geometry.size[2];
+        let width = self.problem.geometry.timeline.len() * size_of::<S::Float>();
+        let timed = self.timeline.address() + (row * width) as u64;
+        let arguments = self.step_arguments(from, &timed);
         // SAFETY: every pass is built for this state's problem, and the table has the rows.
         unsafe {
             pass.map_or_else(
-                || self.kernels.single_step.launch(blocks(cells), THREADS, &arguments),
+                || self.kernels.single_step.launch(self.step_blocks(), THREADS, &arguments),
                 |pass| pass.launch(arguments, zone),
             )
         }
+    }
+
+    /// Queues a single step from the present set, with row 0 of the timeline's table.
+    ///
+    /// # Safety
+    /// The kernel was compiled for this problem, and takes `more` after the arguments of `single_step`.
+    pub unsafe fn queue_step_with(&self, kernel: &Kernel, more: [Arg<'_>; 5]) -> Result<()> {
+        let timed = self.timeline.address();
+        let arguments = [self.step_arguments(self.current, &timed), more];
+        // SAFETY: the caller's promise.
+        unsafe { kernel.launch(self.step_blocks(), THREADS, arguments.as_flattened()) }
     }
 
     /// Runs a kernel that moves a region's content between the state and a buffer.
@@ -210,14 +234,8 @@ impl<S: Storage> State<S> {
                 && (0..3).all(|axis| region.range(axis).end <= self.problem.geometry.size[axis])
         );
         let corners = arguments::Region::from(region);
-        let state = Arg::of(&self.sets[self.current]);
-        let arguments = [
-            state,
-            Arg::value(&self.addresses),
-            Arg::value(&self.constants),
-            Arg::value(&corners),
-            Arg::of(buffer),
-        ];
+        let [state, tables, constants] = self.arguments();
+        let arguments = [state, tables, constants, Arg::value(&corners), Arg::of(buffer)];
         // SAFETY: the region lies in the grid, and the buffer has room for its cells.
         unsafe { kernels[content as usize].launch(blocks(region.cells()), THREADS, &arguments) }
     }
@@ -254,35 +272,12 @@ impl<S: Storage> State<S> {
         self.transfer(&self.kernels.write, Content::Populations, region, message)
     }
 
-    /// Queues the reading of some cells' flow, or if it `adds`, the addition of their momenta.
-    pub fn transfer_listed(&mut self, list: &CellList, values: &Buffer<[f64; 4]>, adds: bool) -> Result<()> {
-        assert!(values.len() >= list.cells.len());
-        let arguments = [
-            Arg::of(&self.sets[self.current]),
-            Arg::value(&self.addresses),
-            Arg::value(&self.constants),
-            Arg::of(list.cells.buffer()),
-            Arg::of(list.len.buffer()),
-            Arg::of(values),
-        ];
-        // SAFETY: a list holds distinct cells of the rank, and there is a value for each of its entries.
-        unsafe {
-            self.kernels.listed[usize::from(adds)].launch(blocks(list.cells.len()), THREADS, &arguments)
-        }
-    }
-
     /// Moves a field of the whole grid out of the state or into it, and waits.
     pub fn transfer_view(&mut self, view: &View, values: &Buffer<u8>, writes: bool) -> Result<()> {
         let (cells, writes) = (self.problem.geometry.size.iter().product::<usize>(), u32::from(writes));
         assert_eq!(values.len(), cells * view.count as usize * size_of::<S::Float>());
-        let arguments = [
-            Arg::of(&self.sets[self.current]),
-            Arg::value(&self.addresses),
-            Arg::value(&self.constants),
-            Arg::value(view),
-            Arg::of(values),
-            Arg::value(&writes),
-        ];
+        let [state, tables, constants] = self.arguments();
+        let arguments = [state, tables, constants, Arg::value(view), Arg::of(values), Arg::value(&writes)];
         // SAFETY: the buffer has the components of each cell, and each cell belongs to one thread.
         unsafe { self.kernels.transfer_view.launch(blocks(cells), THREADS, &arguments)? };
         self.gpu.synchronize()
@@ -293,8 +288,7 @@ impl<S: Storage> State<S> {
         let (mut sums, axis) =
             (vec![[0.0; 3]; lines(self.problem.block.interior(), axis).cells()], axis as i32);
         self.make_room(size_of_val(&sums[..]))?;
-        let (state, tables, constants) =
-            (Arg::of(&self.sets[self.current]), Arg::value(&self.addresses), Arg::value(&self.constants));
+        let [state, tables, constants] = self.arguments();
         // A warp reads neighbours along x: of one line that runs that way, or else of eight lines.
         let lanes: i32 = if axis == 0 { 32 } else { 4 };
         let arguments =
@@ -325,8 +319,7 @@ impl<S: Storage> State<S> {
         let firsts = [0, self.total_blocks, self.total_blocks + force_blocks].map(|block| block * TOTALS);
         let outputs = firsts.map(|first| self.sums.address() + 8 * first as u64);
         let [totals, forces, samples] = outputs.each_ref().map(Arg::value);
-        let (state, tables, constants) =
-            (Arg::of(&self.sets[self.current]), Arg::value(&self.addresses), Arg::value(&self.constants));
+        let [state, tables, constants] = self.arguments();
         let Kernels { sum_totals, sum_forces, sample_flow, .. } = &self.kernels;
         // SAFETY: the lists follow the kernels' parameters, and `sums` has room for each block and sample.
         unsafe {

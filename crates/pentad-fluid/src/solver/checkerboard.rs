@@ -17,7 +17,7 @@ const FIRST: u64 = 1024;
 
 impl<S: Storage> FluidSolver<S> {
     /// The next step in which the staggered momentum is taken off.
-    fn next_removal(&self) -> Option<u64> {
+    pub(super) fn next_removal(&self) -> Option<u64> {
         if self.case().is_textbook() {
             return None;
         }

@@ -9,21 +9,25 @@ use pentad_core::field::CellList;
 use pentad_core::number::Storage;
 
 impl<S: Storage> CoupledFluid for FluidSolver<S> {
-    fn take_step(&mut self) -> Result<()> {
+    fn read_flow(&mut self, cells: &CellList, flow: &mut DeviceArray<[f64; 4]>) -> Result<()> {
+        self.engine.read_listed_flow(cells, flow)
+    }
+
+    fn step_and_read_flow(&mut self, cells: &CellList, flow: &mut DeviceArray<[f64; 4]>) -> Result<()> {
+        if self.ranks.size() == 1 && self.next_removal() != Some(self.step + 1) {
+            self.step += 1;
+            return self.engine.step_and_read_listed_flow(cells, flow);
+        }
         if self.has_stale_halos {
             self.exchange_halos()?;
         }
         self.defers_halos = true;
         let outcome = self.take_smoothed_steps(1);
         self.defers_halos = false;
-        outcome
+        outcome.and_then(|()| self.read_flow(cells, flow))
     }
 
-    fn read_flow(&mut self, cells: &CellList, flow: &mut DeviceArray<[f64; 4]>) -> Result<()> {
-        self.engine.read_listed_flow(cells, flow)
-    }
-
-    fn add_momentum(&mut self, cells: &CellList, momenta: &DeviceArray<[f64; 4]>) -> Result<()> {
+    fn add_momentum(&mut self, cells: &CellList, momenta: &DeviceArray<[i64; 4]>) -> Result<()> {
         self.has_stale_halos = true;
         self.engine.add_listed_momentum(cells, momenta)
     }

@@ -24,6 +24,8 @@ pub struct Arrays {
     pub coefficients: DeviceArray<f64>,
     /// The touched cells. Those of the halos are in it too, as entries that the fluid skips.
     pub list: CellList,
+    /// On a GPU, a bit for each cell that has been marked twice, in the list's groups.
+    pub shared: DeviceArray<u32>,
     /// For each entry, first the particles' deposits and then their impulses, if they act on the fluid.
     pub sums: DeviceArray<[i64; 4]>,
     /// For each entry, first the flow, and then what particles see of it.
@@ -54,12 +56,14 @@ impl Arrays {
         let (grid, backend) = (Grid::new(case, block), &domain.backend);
         let mut coefficients = DeviceArray::zeros(backend, case.coefficients.len())?;
         coefficients.write(0, &case.coefficients)?;
+        let list = CellList::with_capacity(domain, block, 0)?;
         Ok(Self {
             block: block.clone(),
             walls: case.medium.has_bodies().then(|| grid::walls(domain, block, fluid)).transpose()?,
             face_velocities: FaceVelocities::new(domain, &case.medium, &grid)?,
             coefficients,
-            list: CellList::with_capacity(domain, block, 0)?,
+            shared: DeviceArray::zeros(backend, list.groups.len())?,
+            list,
             sums: DeviceArray::zeros(backend, 0)?,
             values: DeviceArray::zeros(backend, 0)?,
             grid,
@@ -80,7 +84,7 @@ impl Arrays {
             + usize::from(on_gpu) * case.medium.gpu_bytes_per_entry(acts_on_fluid);
         // The fluid keeps a copy of the groups.
         let look_up = if on_gpu {
-            2 * size_of::<[u32; 2]>() * CellList::group_count(block)
+            (2 * size_of::<[u32; 2]>() + size_of::<u32>()) * CellList::group_count(block)
         } else {
             size_of::<u32>() * cells
         };
@@ -124,7 +128,7 @@ pub trait Engine: Send {
     /// Marks the cells that the particles touch, and no others.
     fn mark(&mut self, arrays: &mut Arrays, particles: &Particles<'_>) -> Result<()>;
 
-    /// Lists the marked cells, with sums of zero.
+    /// Lists the marked cells, with sums of zero. An engine may skip the sums and the share of a cell that only one particle touches.
     fn list(&mut self, arrays: &mut Arrays) -> Result<()>;
 
     /// Adds each particle's [`deposit`](crate::interpolation::deposit) to the sums.

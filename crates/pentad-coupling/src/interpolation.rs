@@ -97,6 +97,15 @@ pub fn gather<R: Real>(sums: &mut [R; 4], weight: R, cell: [R; 4], random: [R; 3
     }
 }
 
+/// What [`gather`] comes to for a cell with this density and velocity that no other particle touches.
+#[inline(always)]
+pub fn gather_unshared<R: Real>(sums: &mut [R; 4], weight: R, [density, velocity @ ..]: [R; 4]) {
+    sums[0] = sums[0] + weight * weight / density;
+    for axis in 0..3 {
+        sums[1 + axis] = weight.mul_add(velocity[axis], sums[1 + axis]);
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

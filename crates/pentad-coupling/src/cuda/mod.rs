@@ -19,6 +19,7 @@ cuda_struct! {
     struct World {
         grid: Grid,
         groups: Pointer<u32>,
+        shared: Pointer<u32>,
         walls: ConstPointer<u8>,
         face_velocities: ConstPointer<f64>,
         coefficients: ConstPointer<f64>,
@@ -68,6 +69,7 @@ unsafe fn launch(kernel: &Kernel, threads: usize, arrays: &Arrays, more: Option<
     let world = World {
         grid: arrays.grid,
         groups: Address::at(arrays.list.groups.address()),
+        shared: Address::to(arrays.shared.buffer()),
         walls: Address::at(arrays.walls.as_ref().map_or(0, |walls| walls.values.address())),
         face_velocities: Address::at(arrays.face_velocities.table.address()),
         coefficients: Address::to(arrays.coefficients.buffer()),
@@ -135,12 +137,12 @@ impl CudaEngine {
 impl Engine for CudaEngine {
     fn mark(&mut self, arrays: &mut Arrays, particles: &Particles<'_>) -> Result<()> {
         arrays.list.groups.clear()?;
+        arrays.shared.clear()?;
         for_particles(&self.mark, arrays, particles)
     }
 
     fn list(&mut self, arrays: &mut Arrays) -> Result<()> {
         arrays.list.len.clear()?;
-        arrays.sums.clear()?;
         let groups = arrays.list.groups.len();
         // SAFETY: the kernel takes the number of the groups.
         unsafe { launch(&self.list, groups, arrays, Some(Arg::value(&(groups as u32)))) }

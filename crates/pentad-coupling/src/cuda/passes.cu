@@ -1,22 +1,35 @@
 // The passes of `Engine`, with a thread for each particle, entry or cell. Sums are added as whole numbers.
+//
+// A cell that one particle has to itself needs no sums, as its share is all its mass and its noise cancels. Among ranks, and
+// wherever a second mark has arrived, a cell is shared.
+
+// The bit of an entry whose cell is shared.
+constexpr unsigned SHARED = 1u << 31;
 
 INLINE size_t thread_number() { return size_t(blockIdx.x) * BLOCK + threadIdx.x; }
 
+INLINE Four<long long> to_whole(const double* parts) { return {llrint(parts[0]), llrint(parts[1]), llrint(parts[2]), llrint(parts[3])}; }
+
+INLINE Four<long long>* sums_of(const World& w) { return reinterpret_cast<Four<long long>*>(w.sums); }
+
+INLINE Four<double>* values_of(const World& w) { return reinterpret_cast<Four<double>*>(w.values); }
+
 INLINE const uint2* groups_of(const World& w) { return reinterpret_cast<const uint2*>(w.groups); }
 
-// Adds to the sums of an entry, which may be NONE. The whole warp must call it: four lanes make the additions of each
-// lane, since atomics cost by the sector of memory.
+INLINE bool is_shared(const World& w, unsigned place) { return ACTS_ON_FLUID && (SPLIT || load_readonly(w.shared + place / 32) >> place % 32 & 1); }
+
+// Adds to the sums of a shared entry, which may be NONE. The whole warp must call it: four lanes make the additions of each
+// lane, so that they go to memory together.
 INLINE void add(const World& w, unsigned entry, const double* parts) {
   __shared__ Four<long long> wholes[BLOCK];
-  Four<long long> own;
-  UNROLLED for (int part = 0; part < 4; part++) own.at[part] = entry == NONE ? 0 : llrint(parts[part]);
-  wholes[threadIdx.x] = own;
+  if (!__any_sync(FULL_WARP, entry != NONE)) return;
+  wholes[threadIdx.x] = entry == NONE ? Four<long long>{} : to_whole(parts);
   __syncwarp();
   const unsigned lane = threadIdx.x % 32, part = lane % 4;
   UNROLLED for (int round = 0; round < 4; round++) {
     const unsigned giver = 8 * round + lane / 4, target = __shfl_sync(FULL_WARP, entry, giver);
     const long long whole = wholes[threadIdx.x - lane + giver].at[part];
-    if (whole != 0) atomicAdd(w.sums + 4 * size_t(target) + part, (unsigned long long)whole);
+    if (whole != 0) atomicAdd(w.sums + 4 * size_t(target & ~SHARED) + part, (unsigned long long)whole);
   }
   __syncwarp();
 }
@@ -40,12 +53,16 @@ INLINE void signs_of(const Stencil& stencil, int cell, const unsigned* words, do
 // The stencil of a particle, with the entry of each cell that it touches. One that is not sound touches none.
 INLINE Stencil find_entries(const World& w, const Walker& walker, bool is_sound, unsigned* entries) {
   const Stencil stencil = is_sound ? stencil_of(w, walker) : Stencil{};
-  FOR_CELLS entries[cell] = touches(stencil, cell) ? entry_in(groups_of(w), place_of(stencil, cell)) : NONE;
+  FOR_CELLS {
+    const unsigned place = place_of(stencil, cell), entry = entry_in(groups_of(w), place) | (is_shared(w, place) ? SHARED : 0);
+    entries[cell] = touches(stencil, cell) ? entry : NONE;
+  }
   return stencil;
 }
 
 INLINE void mark_cells(const World& w, unsigned group, unsigned bits) {
-  if (bits) atomicOr(w.groups + 2 * size_t(group), bits);
+  const unsigned again = bits ? atomicOr(w.groups + 2 * size_t(group), bits) & bits : 0;
+  if (ACTS_ON_FLUID && !SPLIT && again) atomicOr(w.shared + group, again);
 }
 
 extern "C" __global__ void __launch_bounds__(BLOCK) mark(const World w, const Batch batch) {
@@ -58,33 +75,39 @@ extern "C" __global__ void __launch_bounds__(BLOCK) mark(const World w, const Ba
     unsigned group = place_of(stencil, first) / 32, bits = 0;
     UNROLLED for (int cell = first; cell < first + POINTS; cell++) {
       const unsigned place = place_of(stencil, cell), bit = unsigned(touches(stencil, cell)) << place % 32;
-      if (place / 32 == group) bits |= bit;
+      if (place / 32 == group && !(bits & bit)) bits |= bit;
       else mark_cells(w, place / 32, bit);
     }
     mark_cells(w, group, bits);
   }
 }
 
-// A thread lists the marks of a group, and a warp takes its room in the list all at once.
+// A warp takes the room for 32 groups in the list all at once, and then lists one after the other.
 extern "C" __global__ void __launch_bounds__(BLOCK) list(const World w, const unsigned groups) {
   const unsigned group = thread_number(), lane = threadIdx.x % 32;
-  unsigned marks = group < groups ? w.groups[2 * size_t(group)] : 0, end = __popc(marks);
+  const unsigned marks = group < groups ? w.groups[2 * size_t(group)] : 0;
+  const unsigned shared = SPLIT ? marks : ACTS_ON_FLUID && marks ? w.shared[group] : 0;
+  unsigned end = __popc(marks);
   UNROLLED for (int distance = 1; distance < 32; distance *= 2) {
     const unsigned before = __shfl_up_sync(FULL_WARP, end, distance);
     end += lane >= distance ? before : 0;
   }
-  const unsigned first = lane == 31 && end > 0 ? atomicAdd(w.len, end) : 0;
-  unsigned entry = __shfl_sync(FULL_WARP, first, 31) + end - __popc(marks);
-  if (marks) w.groups[2 * size_t(group) + 1] = entry;
-  for (; marks; marks &= marks - 1) {
-    unsigned rest = 32 * group + __ffs(marks) - 1, owned = SPLIT ? 0 : rest, stride = 1;
+  const unsigned room = lane == 31 && end > 0 ? atomicAdd(w.len, end) : 0, first = __shfl_sync(FULL_WARP, room, 31) + end - __popc(marks);
+  if (marks) w.groups[2 * size_t(group) + 1] = first;
+  for (unsigned left = __ballot_sync(FULL_WARP, marks); left; left &= left - 1) {
+    const int holder = __ffs(left) - 1;
+    const unsigned bits = __shfl_sync(FULL_WARP, marks, holder), shared_bits = __shfl_sync(FULL_WARP, shared, holder);
+    const unsigned entry = __shfl_sync(FULL_WARP, first, holder) + __popc(bits & ((1u << lane) - 1));
+    if (!(bits >> lane & 1)) continue;
+    if (ACTS_ON_FLUID && shared_bits >> lane & 1) sums_of(w)[entry] = {};
+    unsigned rest = 32 * (group - lane + holder) + lane, owned = SPLIT ? 0 : rest, stride = 1;
     bool is_owned = true;
     if (SPLIT) FOR_AXES {
       const unsigned index = rest % w.grid.size[axis] - w.grid.owned_start[axis];
       is_owned &= index < unsigned(w.grid.owned_size[axis]);
       owned += index * stride, stride *= w.grid.owned_size[axis], rest /= w.grid.size[axis];
     }
-    w.cells[entry++] = is_owned ? owned : NONE;
+    w.cells[entry] = is_owned ? owned : NONE;
   }
 }
 
@@ -99,20 +122,19 @@ extern "C" __global__ void __launch_bounds__(BLOCK, 3) deposit(const World w, co
     signs_of(stencil, cell, words, signs);
     formula::deposit(weight_of(stencil, cell), signs, parts);
     UNROLLED for (int part = 1 + NOISE * DIMENSIONS; part < 4; part++) parts[part] = 0;
-    add(w, entries[cell], parts);
+    add(w, entries[cell] & SHARED ? entries[cell] : NONE, parts);
   }
 }
 
 extern "C" __global__ void __launch_bounds__(BLOCK) share(const World w) {
-  if (thread_number() >= *w.len) return;
-  Four<long long>& stored_sums = reinterpret_cast<Four<long long>*>(w.sums)[thread_number()];
-  Four<double>& stored_values = reinterpret_cast<Four<double>*>(w.values)[thread_number()];
-  const Four<long long> whole = stored_sums;
-  Four<double> values = stored_values;
+  const size_t entry = thread_number();
+  if (entry >= *w.len || !is_shared(w, w.cells[entry])) return;
+  const Four<long long> whole = sums_of(w)[entry];
+  Four<double> values = values_of(w)[entry];
   double sums[4];
   UNROLLED for (int part = 0; part < 4; part++) sums[part] = whole.at[part];
   formula::share(sums, w.grid.temperature, values.at);
-  stored_sums = {}, stored_values = values;
+  sums_of(w)[entry] = {}, values_of(w)[entry] = values;
 }
 
 // The fluid's inverse mass and its velocity at a particle. The cells of a row are requested together.
@@ -120,12 +142,14 @@ INLINE void interpolate(const World& w, const Stencil& stencil, const unsigned* 
   UNROLLED for (int first = 0; first < STENCIL; first += POINTS) {
     Four<double> row[POINTS] = {};
     UNROLLED for (int point = 0; point < POINTS; point++) {
-      if (entries[first + point] != NONE) row[point] = reinterpret_cast<const Four<double>*>(w.values)[entries[first + point]];
+      if (entries[first + point] != NONE) row[point] = values_of(w)[entries[first + point] & ~SHARED];
     }
     UNROLLED for (int point = 0; point < POINTS; point++) {
       double signs[3];
+      const double weight = weight_of(stencil, first + point);
       signs_of(stencil, first + point, words, signs);
-      formula::gather(weight_of(stencil, first + point), row[point].at, signs, w.grid.temperature, seen);
+      if (entries[first + point] & SHARED) formula::gather(weight, row[point].at, signs, w.grid.temperature, seen);
+      else formula::gather_unshared(weight, row[point].at, seen);
     }
   }
   if (DIMENSIONS == 2) seen[3] = 0;
@@ -161,8 +185,9 @@ extern "C" __global__ void __launch_bounds__(BLOCK, 3) respond(const World w, co
   }
   if (ACTS_ON_FLUID) FOR_CELLS {
     double parts[4] = {};
-    FOR_AXES parts[1 + axis] = weight_of(stencil, cell) * MOMENTUM_UNIT * impulse[axis];
-    add(w, is_moved ? entries[cell] : NONE, parts);
+    FOR_AXES parts[1 + axis] = is_moved ? weight_of(stencil, cell) * MOMENTUM_UNIT * impulse[axis] : 0;
+    if (!(entries[cell] & SHARED)) sums_of(w)[entries[cell]] = to_whole(parts);
+    add(w, entries[cell] & SHARED ? entries[cell] : NONE, parts);
   }
 }
 

@@ -36,6 +36,11 @@ fn formulas(method: Kind) -> String {
             interpolation::gather(&mut sums, tape.number("weight"), cell, random, tape.number("temperature"));
             tape.outputs("sums", &sums);
         }),
+        traced("void gather_unshared(double weight, const double* cell, double* sums)", &|tape| {
+            let [mut sums, cell] = ["sums", "cell"].map(|name| tape.inputs(name, 4));
+            interpolation::gather_unshared(&mut sums, tape.number("weight"), cell);
+            tape.outputs("sums", &sums);
+        }),
         traced(
             "void respond(double coefficient, double inverse_mass, const double* seen, const double* noise, \
              double* velocity, double* drift, double* impulse)",

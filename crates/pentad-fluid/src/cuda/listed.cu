@@ -1,10 +1,11 @@
 // What a coupling reads and changes: the cells of a `CellList`. Its vectors are on the case's axes, so in 2D their y
 // is the solver's axis 2.
 
-// The momentum that a cell is yet to get, and the sum of its velocities before and after.
+// The momentum that a cell is yet to get, and the sum of its velocities before and after. It has no gaps, as a
+// partly written sector of memory must be read first.
 struct __align__(16) Impulse {
   Real more[3], both[3];
-  unsigned cell;
+  unsigned cell, unused[sizeof(Real) / 2 - 1];
 };
 static_assert(sizeof(Impulse) == IMPULSE_BYTES, "");
 
@@ -41,7 +42,7 @@ extern "C" __global__ void __launch_bounds__(THREADS)
   if (entry >= *len) return;
   const Four<long long> momentum = momenta[entry];
   const Four<Real> conserved = moments[entry];
-  Impulse impulse;
+  Impulse impulse{};
   UNROLLED for (int axis = 0; axis < 3; axis++) impulse.more[axis] = Real(PER_MOMENTUM_UNIT * momentum.at[1 + component_along(axis)]);
   velocity_sum(conserved.at, impulse.more, impulse.both);
   impulse.cell = cells[entry];

@@ -8,8 +8,6 @@ constexpr unsigned SHARED = 1u << 31;
 
 INLINE size_t thread_number() { return size_t(blockIdx.x) * BLOCK + threadIdx.x; }
 
-INLINE Four<long long> to_whole(const double* parts) { return {llrint(parts[0]), llrint(parts[1]), llrint(parts[2]), llrint(parts[3])}; }
-
 INLINE Four<long long>* sums_of(const World& w) { return reinterpret_cast<Four<long long>*>(w.sums); }
 
 INLINE Four<double>* values_of(const World& w) { return reinterpret_cast<Four<double>*>(w.values); }
@@ -18,18 +16,19 @@ INLINE const uint2* groups_of(const World& w) { return reinterpret_cast<const ui
 
 INLINE bool is_shared(const World& w, unsigned place) { return ACTS_ON_FLUID && (SPLIT || load_readonly(w.shared + place / 32) >> place % 32 & 1); }
 
-// Adds to the sums of a shared entry, which may be NONE. The whole warp must call it: four lanes make the additions of each
-// lane, so that they go to memory together.
+// Adds to the sums of an entry, or sets them if it is not shared. It may be NONE. The whole warp must call it: four lanes write
+// the numbers of each lane, so that they go to memory together.
 INLINE void add(const World& w, unsigned entry, const double* parts) {
   __shared__ Four<long long> wholes[BLOCK];
   if (!__any_sync(FULL_WARP, entry != NONE)) return;
-  wholes[threadIdx.x] = entry == NONE ? Four<long long>{} : to_whole(parts);
+  wholes[threadIdx.x] = {llrint(parts[0]), llrint(parts[1]), llrint(parts[2]), llrint(parts[3])};
   __syncwarp();
   const unsigned lane = threadIdx.x % 32, part = lane % 4;
   UNROLLED for (int round = 0; round < 4; round++) {
     const unsigned giver = 8 * round + lane / 4, target = __shfl_sync(FULL_WARP, entry, giver);
     const long long whole = wholes[threadIdx.x - lane + giver].at[part];
-    if (whole != 0) atomicAdd(w.sums + 4 * size_t(target & ~SHARED) + part, (unsigned long long)whole);
+    if (!(target & SHARED)) w.sums[4 * size_t(target) + part] = whole;
+    else if (target != NONE && whole != 0) atomicAdd(w.sums + 4 * size_t(target - SHARED) + part, (unsigned long long)whole);
   }
   __syncwarp();
 }
@@ -61,7 +60,8 @@ INLINE Stencil find_entries(const World& w, const Walker& walker, bool is_sound,
 }
 
 INLINE void mark_cells(const World& w, unsigned group, unsigned bits) {
-  const unsigned again = bits ? atomicOr(w.groups + 2 * size_t(group), bits) & bits : 0;
+  if (bits == 0 || (ACTS_ON_FLUID && (bits & ~__ldcg(w.shared + group)) == 0)) return;
+  const unsigned again = atomicOr(w.groups + 2 * size_t(group), bits) & bits;
   if (ACTS_ON_FLUID && !SPLIT && again) atomicOr(w.shared + group, again);
 }
 
@@ -186,8 +186,7 @@ extern "C" __global__ void __launch_bounds__(BLOCK, 3) respond(const World w, co
   if (ACTS_ON_FLUID) FOR_CELLS {
     double parts[4] = {};
     FOR_AXES parts[1 + axis] = is_moved ? weight_of(stencil, cell) * MOMENTUM_UNIT * impulse[axis] : 0;
-    if (!(entries[cell] & SHARED)) sums_of(w)[entries[cell]] = to_whole(parts);
-    add(w, entries[cell] & SHARED ? entries[cell] : NONE, parts);
+    add(w, entries[cell], parts);
   }
 }
 

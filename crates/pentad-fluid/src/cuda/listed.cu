@@ -63,7 +63,7 @@ extern "C" __global__ void __launch_bounds__(THREADS) add_impulses(Stored* state
 
 // `add_impulses`, a step and `read_listed_flow` in one pass, with the same result. Each population gets its part of an
 // impulse on its way to the next cell. `pushed` finds the impulses, and is null if there are none.
-extern "C" __global__ void __launch_bounds__(THREADS, 2)
+extern "C" __global__ void __launch_bounds__(THREADS, WALLS || Q * sizeof(Real) > 76 ? 2 : 5)
     coupled_step(const Stored* from, Stored* to, const Tables tables, const Constants constants, const Real* timed, const uint2* pushed,
                  const Impulse* __restrict__ impulses, const uint2* listed, Four<double>* flows, Four<Real>* moments) {
   const Cell cell = stepped_cell();

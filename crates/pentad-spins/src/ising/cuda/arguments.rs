@@ -3,7 +3,8 @@
 use crate::ensemble::SwapStatistics;
 use crate::ising::engine::Store;
 use pentad_core::cuda_struct;
-use pentad_core::gpu::{Buffer, CudaStruct, Pointer};
+use pentad_core::device_array::DeviceArray;
+use pentad_core::gpu::{CudaStruct, Pointer};
 use pentad_core::random::Key;
 
 cuda_struct! {
@@ -26,7 +27,7 @@ cuda_struct! {
 
 impl Batch {
     /// The addresses of these buffers, which are in the order of [`Store::ALL`] with the table of the wave last.
-    pub fn new(buffers: &[Buffer<u8>]) -> Self {
+    pub fn new(buffers: &[DeviceArray<u8>]) -> Self {
         let address = |store: Store| buffers[store as usize].address();
         Self {
             spins: Pointer::at(address(Store::Spins)),

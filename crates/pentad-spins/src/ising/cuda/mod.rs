@@ -2,6 +2,7 @@
 
 mod arguments;
 mod source;
+mod tiles;
 
 use crate::ensemble::{Round, Segment};
 use crate::ising::engine::{Design, Engine, Store, controls};
@@ -16,6 +17,7 @@ use pentad_core::random::{Key, Purpose};
 use pentad_core::solver::Tuning;
 use pentad_core::{Error, Result};
 use std::ops::Range;
+use tiles::Tiling;
 
 /// The threads of a block, but for lattices in shared memory.
 const BLOCK: usize = 128;
@@ -99,6 +101,8 @@ fn has_short_edges(layout: &Layout) -> bool {
 /// The kernels that take a sweep.
 enum Sweeper {
     Resident(Kernel, SharedMemoryConfig),
+    /// With the array that takes turns with the spins.
+    Tiles(Kernel, Tiling, DeviceArray<u8>),
     Streaming { plain: Kernel, counted: Kernel, column: Kernel, edges: Option<Kernel> },
     Clusters([Kernel; 3], Buffer<u32>),
 }
@@ -131,17 +135,22 @@ impl CudaEngine {
             return Err(error.with_remedy("give --device cpu, or choose \"swendsen_wang\""));
         }
         let (layout, shared_memory) = (&design.layout, SharedMemoryConfig::choose(design, gpu, tuning)?);
-        let module = gpu.compile("spins", &source::module(design, shared_memory))?;
-        let sweeper = match shared_memory {
+        let tiling = Tiling::choose(design, gpu.properties().multiprocessors, tuning).filter(|_| shared_memory.is_none());
+        let module = gpu.compile("spins", &source::module(design, shared_memory, tiling))?;
+        let sweeper = match (shared_memory, tiling) {
             _ if design.is_cluster() => Sweeper::Clusters(
                 [module.kernel("start_runs")?, module.kernel("join_runs")?, module.kernel("flip_clusters")?],
                 gpu.zeroed(design.slots() * layout.sites())?,
             ),
-            Some(shared_memory) => {
+            (Some(shared_memory), _) => {
                 let bytes = 4 * shared_memory.systems * layout.words();
                 Sweeper::Resident(module.kernel("resident")?.with_shared_bytes(bytes)?, shared_memory)
             }
-            None => Sweeper::Streaming {
+            (_, Some(tiling)) => {
+                let spare = DeviceArray(Place::Gpu(gpu.zeroed(Store::Spins.bytes(design))?));
+                Sweeper::Tiles(module.kernel("sweep_tiles")?, tiling, spare)
+            }
+            _ => Sweeper::Streaming {
                 plain: module.kernel("plain_phase")?,
                 counted: module.kernel("counted_phase")?,
                 column: module.kernel("column_phase")?,
@@ -153,11 +162,12 @@ impl CudaEngine {
         buffers.push(
             gpu.upload(bytemuck::cast_slice(&design.scales().wave_table(layout.sides[0], layout.width)))?,
         );
+        let buffers = Vec::from_iter(buffers.into_iter().map(Place::Gpu).map(DeviceArray));
         Ok(Self {
             design: design.clone(),
             gpu: gpu.clone(),
             batch: Batch::new(&buffers),
-            buffers: buffers.into_iter().map(Place::Gpu).map(DeviceArray).collect(),
+            buffers,
             keys: [Purpose::SpinUpdate, Purpose::SpinSwap].map(|purpose| design.key(purpose)),
             phases: layout.phases(),
             sweeper,
@@ -268,8 +278,20 @@ impl Engine for CudaEngine {
     }
 
     fn sweep(&mut self, segment: &Segment) -> Result<()> {
+        let (sweeps, mut begin) = (self.whole(segment), 0);
+        if let Sweeper::Tiles(kernel, tiling, spare) = &mut self.sweeper {
+            while begin < segment.sweeps {
+                let [end, reach] = tiling.launch_from(segment, begin);
+                let arguments = [Arg::value(&self.batch), Arg::value(&sweeps), Arg::of(spare.buffer()), Arg::value(&begin), Arg::value(&end), Arg::value(&reach)];
+                // SAFETY: the kernel was compiled for these arrays and this tiling, and `whole` checked the segment.
+                unsafe { kernel.launch([tiling.blocks, 1, 1], tiling.threads, &arguments)? };
+                std::mem::swap(spare, &mut self.buffers[Store::Spins as usize]);
+                (self.batch, begin) = (Batch::new(&self.buffers), end);
+            }
+            return Ok(());
+        }
         if let Sweeper::Resident(kernel, SharedMemoryConfig { threads, systems, .. }) = &self.sweeper {
-            let (grid, sweeps) = ([self.design.slots().div_ceil(*systems), 1, 1], self.whole(segment));
+            let grid = [self.design.slots().div_ceil(*systems), 1, 1];
             // SAFETY: the kernel was compiled for these arrays and this block, and `whole` checked the segment.
             return unsafe {
                 kernel.launch(grid, systems * threads, &[Arg::value(&self.batch), Arg::value(&sweeps)])

@@ -1,4 +1,5 @@
 // A thread's words and their neighbours. `source.rs` puts the constants, the formulas and the structs of `arguments.rs` before this.
+// A lattice's `Words` are a pointer, or whatever gives one when a word's index is added to it.
 
 typedef unsigned long long u64;
 
@@ -64,8 +65,8 @@ template <int A> __device__ __forceinline__ unsigned seam_bits(const Span& span)
 }
 
 // The words of the next or the previous sites along the folded axis A.
-template <int W, int A, bool FORWARD>
-__device__ __forceinline__ void across(const unsigned* lattice, const Span& span, unsigned* words) {
+template <int W, int A, bool FORWARD, class Words>
+__device__ __forceinline__ void across(Words lattice, const Span& span, unsigned* words) {
   using F = Fold<A>;
   const auto fetch = [&](unsigned parity, unsigned place, unsigned* into) {
     load<W>(lattice + (row_start(parity, A ? span.row[0] : place, A ? place : span.row[1]) + span.first), into);
@@ -97,25 +98,25 @@ __device__ __forceinline__ void across(const unsigned* lattice, const Span& span
 
 // The neighbours along x: `level` at the same index, which is the previous site where x is odd and the
 // next where it is even, and `aside` on the other side.
-template <int W>
-__device__ __forceinline__ void beside(const unsigned* lattice, const Span& span, unsigned* level, unsigned* aside) {
+template <int W, class Words>
+__device__ __forceinline__ void beside(Words lattice, const Span& span, unsigned* level, unsigned* aside) {
   const unsigned odd = is_odd(span), x = 2 * span.first + odd;
   load<W>(lattice + (row_start(span.parity ^ 1, span.row[0], span.row[1]) + span.first), level);
   const unsigned outer_x = odd ? (x + 2 * W - 1 < SIDE ? x + 2 * W - 1 : 0) : (x ? x : SIDE) - 1;
-  const unsigned outer = lattice[neighbour_word(span, SIDE == 2 * WIDTH ? outer_x : min(outer_x, SIDE - 1))];
+  const unsigned outer = *(lattice + neighbour_word(span, SIDE == 2 * WIDTH ? outer_x : min(outer_x, SIDE - 1)));
 #pragma unroll
   for (int w = 0; w < W; w++)
     aside[w] = odd ? (w + 1 < W ? level[(w + 1) % W] : outer) : (w ? level[(w + W - 1) % W] : outer);
   if constexpr (SIDE % (2 * W) != 0) {
     constexpr unsigned END = (SIDE - 1) / 2;
     if (odd == (SIDE - 1) % 2 && span.first == END - END % W)
-      (SIDE % 2 ? level : aside)[END % W] = lattice[neighbour_word(span, 0)];
+      (SIDE % 2 ? level : aside)[END % W] = *(lattice + neighbour_word(span, 0));
   }
 }
 
 // The spins' bonds along the folded axis A in one direction, set where they cost energy.
-template <int W, int A, bool FORWARD>
-__device__ __forceinline__ void broken_across(const unsigned* lattice, const unsigned* bonds, const Span& span,
+template <int W, int A, bool FORWARD, class Words>
+__device__ __forceinline__ void broken_across(Words lattice, const unsigned* bonds, const Span& span,
                                               const unsigned* spins, unsigned* broken) {
   unsigned signs[W];
   across<W, A, FORWARD>(lattice, span, broken);
@@ -129,8 +130,8 @@ __device__ __forceinline__ void broken_across(const unsigned* lattice, const uns
 }
 
 // The same along x, for the two neighbours of `beside`.
-template <int W>
-__device__ __forceinline__ void broken_beside(const unsigned* lattice, const unsigned* bonds, const Span& span,
+template <int W, class Words>
+__device__ __forceinline__ void broken_beside(Words lattice, const unsigned* bonds, const Span& span,
                                               const unsigned* spins, unsigned* level, unsigned* aside) {
   unsigned own[W], level_signs[W], aside_signs[W];
   beside<W>(lattice, span, level, aside);
@@ -155,8 +156,8 @@ struct Address {
 
 // Updates those of the span's words that belong to the phase. Bit 1 of `phase` stands for the seams,
 // and bit 2 for the last column.
-template <int W>
-__device__ __forceinline__ void update(unsigned* lattice, const unsigned* bonds, const Span& span, unsigned phase,
+template <int W, class Words>
+__device__ __forceinline__ void update(Words lattice, const unsigned* bonds, const Span& span, unsigned phase,
                                        const Key& key, Address address, const unsigned* table, bool counted, int* counts) {
   const bool on_seam = SEAMS && phase & 2;
   const unsigned in_phase = seam_bits<0>(span) ^ seam_bits<1>(span) ^ (on_seam ? 0 : ~0u);
@@ -207,8 +208,8 @@ __device__ __forceinline__ void update(unsigned* lattice, const unsigned* bonds,
 }
 
 // Counts the span's spins and the bonds to their next sites.
-template <int W>
-__device__ __forceinline__ void tally(const unsigned* lattice, const unsigned* partner, const unsigned* bonds,
+template <int W, class Words>
+__device__ __forceinline__ void tally(Words lattice, const unsigned* partner, const unsigned* bonds,
                                       const unsigned* wave, const Span& span, int* counts) {
   unsigned spins[W], others[W], broken[4][W] = {}, cosine[W], sine[W];
   load<W>(lattice + start_of(span), spins);

@@ -1,5 +1,6 @@
 //! The CUDA source of a batch: its constants, its traced formulas, and the kernels that it needs.
 
+use super::tiles::Tiling;
 use super::{BLOCK, SharedMemoryConfig, arguments};
 use crate::ensemble::{MOMENTS, Order};
 use crate::ising::engine::{Coupling, Design};
@@ -14,7 +15,7 @@ impl<'t> Table<WordSym<'t>> for &'t WordTape {
     }
 }
 
-fn constants(design: &Design, shared_memory: Option<SharedMemoryConfig>) -> String {
+fn constants(design: &Design, shared_memory: Option<SharedMemoryConfig>, tiling: Option<Tiling>) -> String {
     let layout = &design.layout;
     let mut numbers = vec![
         ("DIMENSIONS", design.rule.dimensions),
@@ -45,6 +46,9 @@ fn constants(design: &Design, shared_memory: Option<SharedMemoryConfig>) -> Stri
     ];
     if let Some(SharedMemoryConfig { stride, threads, systems }) = shared_memory {
         numbers.extend([("STRIDE", stride), ("THREADS", threads), ("SYSTEMS", systems)]);
+    }
+    if let Some(Tiling { tile, halo, stride, threads, .. }) = tiling {
+        numbers.extend([("TILE", tile), ("HALO", halo), ("STRIDE", stride), ("THREADS", threads)]);
     }
     let mut text: String =
         numbers.iter().map(|(name, value)| format!("constexpr unsigned {name} = {value}u;\n")).collect();
@@ -141,16 +145,17 @@ fn measurements(design: &Design) -> String {
 }
 
 /// The whole source.
-pub fn module(design: &Design, shared_memory: Option<SharedMemoryConfig>) -> String {
+pub fn module(design: &Design, shared_memory: Option<SharedMemoryConfig>, tiling: Option<Tiling>) -> String {
     let sweeps = match shared_memory {
         _ if design.is_cluster() => include_str!("clusters.cu"),
         Some(_) => include_str!("resident.cu"),
+        None if tiling.is_some() => include_str!("tiles.cu"),
         None => include_str!("streaming.cu"),
     };
     let formulas = [pentad_core::random::cuda_source(), rule(design.rule), measurements(design)].concat();
     [
         WORD_PRELUDE,
-        &constants(design, shared_memory),
+        &constants(design, shared_memory, tiling),
         &formulas,
         &arguments::declarations(),
         include_str!("rows.cuh"),

@@ -25,5 +25,6 @@ pub mod report;
 pub mod shape;
 pub mod solver;
 pub mod statistics;
+pub mod stopwatch;
 
 pub use error::{Assumption, Error, ErrorKind, Result, Warning};

@@ -10,6 +10,7 @@ use pentad_core::array::{ArrayInfo, ElementType, Elements};
 use pentad_core::backend::{Backend, Device};
 use pentad_core::report::{Notices, Report, significant};
 use pentad_core::solver::{Component, Given, Interrupt};
+use pentad_core::stopwatch::{Activity, Timing};
 use pentad_core::{Assumption, Error, Result, Warning};
 use pentad_io::array::Array;
 use serde_json::{Value as Json, json};
@@ -52,6 +53,7 @@ impl Simulation {
 
     /// Builds the solver, in the saved state if there is one, and else as the case says.
     pub(crate) fn start(job: Job, backend: Backend, saved: Option<Saved>) -> Result<Self> {
+        let _timing = backend.stopwatch().time(Activity::StartUp);
         job.check_memory(&backend)?;
         // No rank may allocate while another on its machine still looks at the free memory.
         job.ranks.barrier()?;
@@ -76,6 +78,7 @@ impl Simulation {
     }
 
     fn timed(&mut self, advance: impl FnOnce(&mut dyn Component) -> Result<()>) -> Result<()> {
+        let _timing = self.time_spent_on(Activity::Stepping);
         let (start, before) = (Instant::now(), self.job.ranks.spent());
         let outcome = advance(&mut *self.solver);
         let (seconds, after) = (start.elapsed().as_secs_f64(), self.job.ranks.spent());
@@ -83,6 +86,11 @@ impl Simulation {
         let spent = [seconds, after[0] - before[0], after[1] - before[1]];
         self.costs.iter_mut().zip(spent).for_each(|(total, part)| *total += part);
         outcome
+    }
+
+    /// Counts the time until the result is dropped towards an activity.
+    pub(crate) fn time_spent_on(&self, activity: Activity) -> Timing {
+        self.backend.stopwatch().time(activity)
     }
 
     /// The number of steps taken.
@@ -244,6 +252,7 @@ impl Simulation {
             "steps": self.steps(),
             "time": self.time(),
             "seconds": self.seconds,
+            "timing": self.backend.stopwatch().seconds().collect::<Json>(),
             "rate": rate,
             "rate_unit": format!("{unit} per second"),
             "device": self.backend.describe(),

@@ -3,6 +3,7 @@
 use super::memory;
 use crate::gpu::varied_words;
 use crate::number::{Float, Lanes, Precision, Real};
+use crate::stopwatch::Stopwatch;
 use crate::{Error, Result};
 pub use fearless_simd as simd;
 use fearless_simd::{Level, Simd};
@@ -75,6 +76,8 @@ pub struct Cpu {
     pub pool: Arc<rayon::ThreadPool>,
     /// The vector instructions to use.
     pub level: Level,
+    /// That of a run without a GPU.
+    pub stopwatch: Stopwatch,
 }
 
 impl Cpu {
@@ -90,7 +93,7 @@ impl Cpu {
         let pool = builder.num_threads(threads).build().map_err(|cause| {
             Error::failure(format!("cannot start {threads} threads: {cause}")).with_remedy("ask for fewer")
         })?;
-        Ok(Self { pool: Arc::new(pool), level })
+        Ok(Self { pool: Arc::new(pool), level, stopwatch: Stopwatch::default() })
     }
 
     /// The number of threads.
@@ -105,7 +108,7 @@ impl Cpu {
 
     /// The same threads at each SIMD level that this machine can run, the widest first.
     pub fn levels(&self) -> Vec<Self> {
-        levels().into_iter().map(|level| Self { pool: self.pool.clone(), level }).collect()
+        levels().into_iter().map(|level| Self { level, ..self.clone() }).collect()
     }
 
     /// The floating-point operations in a second of all threads, at best, doing nothing but multiply-adds.

@@ -15,6 +15,7 @@ pub use survey::survey;
 
 use crate::communicator::Communicator;
 use crate::gpu::Gpu;
+use crate::stopwatch::Stopwatch;
 use crate::{Error, ErrorKind, Result};
 use std::fmt;
 use std::str::FromStr;
@@ -127,6 +128,11 @@ impl Backend {
             }
             _ => Self::open(device, Some(threads)),
         }
+    }
+
+    /// What adds up the times of the work on this device.
+    pub fn stopwatch(&self) -> &Stopwatch {
+        self.gpu.as_ref().map_or(&self.cpu.stopwatch, |gpu| &gpu.stopwatch)
     }
 
     /// The back end of a GPU that is already open, with a host thread for each core.

@@ -2,6 +2,7 @@
 
 use super::driver::{Function, Handle, Launch, MAX_ARGUMENTS};
 use super::{Buffer, Gpu, lock, with_prelude};
+use crate::stopwatch::Activity;
 use crate::{Error, Result};
 use bytemuck::Pod;
 use std::sync::Arc;
@@ -33,6 +34,7 @@ impl Gpu {
     ///
     /// Several threads can compile at once.
     pub fn compile(&self, name: &str, source: &str) -> Result<Module> {
+        let _timing = self.stopwatch.time(Activity::Compiling);
         let handle = self.driver.load(name, &with_prelude(name, source))?;
         Ok(Module(Arc::new(Loaded { gpu: self.clone(), name: name.into(), handle })))
     }

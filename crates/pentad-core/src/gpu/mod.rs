@@ -32,6 +32,7 @@ pub use search::set_python_path;
 pub(crate) use sharing::Pin;
 pub(crate) use system::System;
 
+use crate::stopwatch::Stopwatch;
 use crate::{Error, Result};
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -57,12 +58,13 @@ pub struct Gpu {
     driver: Arc<dyn Driver>,
     /// While a graph is being recorded, the modules that it must keep alive.
     recording: Arc<Mutex<Option<Vec<Module>>>>,
+    pub(crate) stopwatch: Stopwatch,
 }
 
 impl Gpu {
     /// The GPU behind a driver.
     pub fn new(driver: Arc<dyn Driver>) -> Self {
-        Self { driver, recording: Arc::default() }
+        Self { driver, recording: Arc::default(), stopwatch: Stopwatch::default() }
     }
 
     /// Opens the CUDA GPU with this number, if the driver, the card and NVRTC all work.
@@ -83,7 +85,7 @@ impl Gpu {
 
     /// The same card with a stream of its own, which compiles its own modules.
     pub fn fork(&self) -> Result<Self> {
-        self.driver.fork().map(Self::new)
+        Ok(Self { stopwatch: self.stopwatch.clone(), ..Self::new(self.driver.fork()?) })
     }
 
     /// The `N` of `cuda:N`.

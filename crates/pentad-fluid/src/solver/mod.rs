@@ -31,6 +31,7 @@ use pentad_core::halo::HaloExchange;
 use pentad_core::number::{Float, Storage};
 use pentad_core::report::{Report, Section, significant};
 use pentad_core::solver::{Given, Mesh, Reporter, Restart, State, Stepper};
+use pentad_core::stopwatch::{Activity, Stopwatch};
 use pentad_core::{Error, Result};
 use serde_json::Value as Json;
 use std::ops::RangeInclusive;
@@ -58,6 +59,7 @@ pub struct FluidSolver<S: Storage> {
     /// The steps between exchanges of halos: whole passes of rank 0.
     stretch: usize,
     pool: Arc<rayon::ThreadPool>,
+    stopwatch: Stopwatch,
     step: u64,
     /// The last step at which the state was measured, and found sound.
     measured: Option<u64>,
@@ -107,6 +109,7 @@ impl<S: Storage> FluidSolver<S> {
             problem,
             ranks,
             pool,
+            stopwatch: domain.backend.stopwatch().clone(),
             defers_halos: false,
             has_stale_halos: false,
             step: 0,
@@ -153,6 +156,8 @@ impl<S: Storage> FluidSolver<S> {
         if !self.step.is_multiple_of(self.case().measure_every) {
             return Ok(());
         }
+        self.engine.wait()?;
+        let _timing = self.stopwatch.time(Activity::Measuring);
         self.measure()?;
         self.observers.record(&self.problem.case, self.step, &self.observables)
     }

@@ -54,6 +54,7 @@ pub fn render(page: &Page) -> Result<String> {
     body += &html::section("Assumptions", &assumptions(run));
     body += &html::section("Derived numbers", &html::facts("facts", page.facts));
     body += &html::section("Run", &html::facts("facts", &run_details(run)));
+    body += &html::section("Time on the clock", &html::facts("facts", &timing(run)));
     body += &html::section("Case", &listing(page.case));
     Ok(format!(
         r#"<!DOCTYPE html>
@@ -166,7 +167,7 @@ fn assumptions(run: &Json) -> String {
 fn run_details(run: &Json) -> Vec<Fact> {
     let entries = run.as_object().into_iter().flatten();
     let shown = entries.filter(|(key, value)| match key.as_str() {
-        "error" | "rate_unit" | "warnings" | "assumptions" => false,
+        "error" | "rate_unit" | "warnings" | "assumptions" | "timing" => false,
         "time" if value.as_f64() == run["steps"].as_f64() => false,
         _ => !value.is_null(),
     });
@@ -181,6 +182,19 @@ fn run_details(run: &Json) -> Vec<Fact> {
             _ => Fact::new(key.replace('_', " "), plain(value)),
         })
         .collect()
+}
+
+/// The activities of the run, the longest first.
+fn timing(run: &Json) -> Vec<Fact> {
+    let entries = run["timing"].as_object().into_iter().flatten();
+    let mut times = Vec::from_iter(entries.filter_map(|(name, seconds)| Some((name, seconds.as_f64()?))));
+    times.sort_by(|a, b| b.1.total_cmp(&a.1));
+    let whole: f64 = times.iter().map(|(_, seconds)| seconds).sum();
+    let fact = |(name, seconds): (&String, f64)| {
+        let name = name.replace("_up", "-up").replace('_', " ");
+        Fact::new(name, format!("{} ({:.0}%)", duration(seconds), 100.0 * seconds / whole))
+    };
+    times.into_iter().map(fact).collect()
 }
 
 /// The case, with the names of its tables in bold.

@@ -7,6 +7,7 @@ use crate::saved::SUMMARY;
 use crate::simulation::Simulation;
 use pentad_core::communicator::Communicator;
 use pentad_core::report::{Notices, Report, TABLES};
+use pentad_core::stopwatch::Activity;
 use pentad_core::{Error, ErrorKind, Result, Warning};
 use pentad_io::atomic;
 
@@ -33,7 +34,9 @@ impl Ending<'_> {
         let is_input = |error: &Error| error.kind() == ErrorKind::Input && simulation.job.takes_inputs();
         let kind = if stepping.as_ref().is_err_and(is_input) { ErrorKind::Input } else { ErrorKind::Failure };
         let status = failure.unless(stepping);
+        let measuring = simulation.time_spent_on(Activity::Measuring);
         let report = failure.unless(simulation.solver.report());
+        drop(measuring);
         let output = simulation.job.settings.output.clone();
         let sections =
             report.as_ref().filter(|_| output.report).map(|report| simulation.solver.sections(report));

@@ -27,6 +27,7 @@ use pentad_core::backend::Device;
 use pentad_core::communicator::Communicator;
 use pentad_core::report::Fact;
 use pentad_core::solver::Interrupt;
+use pentad_core::stopwatch::Activity;
 use pentad_core::{Assumption, Result, Warning};
 use pentad_io::console::{note, say};
 use serde_json::Value as Json;
@@ -195,11 +196,14 @@ pub(crate) fn run_on(ranks: &Communicator, case: &Case, options: &RunOptions) ->
 
     let inputs = Inputs::of(&job);
     let backend = job.open(options.device, options.threads)?;
+    backend.stopwatch().add(Activity::StartUp, began.elapsed());
+    let start_up = backend.stopwatch().time(Activity::StartUp);
     options.tell(format_args!("Device: {}", backend.describe_choice()));
     job.check_memory(&backend)?;
     job.plan.scan(&backend)?;
     let warnings = warnings(&job, options);
     warnings.iter().for_each(warn);
+    drop(start_up);
     let mut simulation = Simulation::start(job, backend, saved)?;
 
     options.has_no_state.fetch_and(!simulation.job.has_steps(), Ordering::Relaxed);

@@ -6,6 +6,7 @@ use crate::case::Schedule;
 use crate::saved::LastOutput;
 use crate::simulation::Simulation;
 use pentad_core::pace::STRETCH;
+use pentad_core::stopwatch::Activity;
 use pentad_core::{Result, Warning};
 use pentad_io::series::Series;
 use std::path::{Path, PathBuf};
@@ -160,7 +161,9 @@ impl Recorder {
     fn add_row(&mut self, simulation: &mut Simulation) -> Result<()> {
         let step = simulation.steps();
         if self.last_output.last_row != Some(step) && simulation.has_observables() {
+            let measuring = simulation.time_spent_on(Activity::Measuring);
             let values = simulation.solver.observe()?;
+            drop(measuring);
             self.series.as_mut().map_or(Ok(()), |series| series.push(step, simulation.time(), &values))?;
             self.last_output.last_row = Some(step);
         }

@@ -6,6 +6,7 @@ use super::recorder::Recorder;
 use super::{Outcome, Status};
 use crate::saved::LastOutput;
 use crate::simulation::Simulation;
+use pentad_core::stopwatch::Activity;
 use pentad_core::{Result, Warning};
 use std::time::Duration;
 
@@ -35,6 +36,7 @@ impl Run {
         resumed: Option<LastOutput>,
         saved_step: Option<u64>,
     ) -> Result<Self> {
+        let _timing = simulation.time_spent_on(Activity::Writing);
         let (mut warnings, last_output) = (Vec::new(), resumed.unwrap_or_default());
         simulation.job.ranks.on_root(|| {
             if resumed.is_some() {
@@ -53,6 +55,7 @@ impl Run {
 
     /// Writes what is due, and tells how far to go on, unless the run is finished.
     pub fn record(&mut self, simulation: &mut Simulation) -> Result<Option<NextOutput>> {
+        let _timing = simulation.time_spent_on(Activity::Writing);
         self.recorder.record(simulation)?;
         let (step, last) = (simulation.steps(), simulation.job.last_step.unwrap_or(u64::MAX));
         let next_event = self.recorder.next_step(step).map_or(last, |next| next.min(last));
@@ -67,6 +70,7 @@ impl Run {
         stepping: Result<Status>,
         warn: &mut dyn FnMut(&Warning),
     ) -> Result<Outcome> {
+        let _timing = simulation.time_spent_on(Activity::Writing);
         let Self { folder, case, mut recorder, mut warnings } = self;
         let ranks = simulation.job.ranks.clone();
         let stepping = stepping

@@ -68,7 +68,10 @@ impl Stopwatch {
 
     /// The name and the seconds of each activity that has taken any time so far.
     pub fn seconds(&self) -> impl Iterator<Item = (&'static str, f64)> + use<> {
-        NAMES.into_iter().zip(self.up_to_now().spent.map(|time| time.as_secs_f64())).filter(|&(_, time)| time > 0.0)
+        NAMES
+            .into_iter()
+            .zip(self.up_to_now().spent.map(|time| time.as_secs_f64()))
+            .filter(|&(_, time)| time > 0.0)
     }
 }
 
@@ -89,6 +92,8 @@ fn nested_and_parallel_activities_count_each_moment_once() {
     drop(stepping);
     let whole = began.elapsed().as_secs_f64();
     std::thread::sleep(pause);
-    let [("stepping", steps), ("compiling", kernels)] = Vec::from_iter(stopwatch.seconds())[..] else { panic!() };
+    let [("stepping", steps), ("compiling", kernels)] = Vec::from_iter(stopwatch.seconds())[..] else {
+        panic!()
+    };
     assert!(steps >= 0.02 && kernels >= 0.04 && steps + kernels <= whole, "{steps} {kernels} {whole}");
 }

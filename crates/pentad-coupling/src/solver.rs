@@ -9,6 +9,7 @@ use pentad_core::domain::Domain;
 use pentad_core::grid::{AXIS_NAMES, Region};
 use pentad_core::halo::HaloExchange;
 use pentad_core::solver::{Component, Composite, Stepper};
+use pentad_core::stopwatch::{Activity, Timing};
 use pentad_core::{Error, Result};
 use pentad_fluid::coupled::CoupledFluid;
 use pentad_particles::coupled::{CoupledParticles, Drift, Kinematics};
@@ -28,12 +29,18 @@ struct Solvent {
 }
 
 impl Solvent {
+    /// Times a part of a step, unless a GPU does it later.
+    fn time(&self, activity: Activity) -> Option<Timing> {
+        self.domain.gpu().is_none().then(|| self.domain.backend.stopwatch().time(activity))
+    }
+
     /// Reads the flow of the listed cells. The fluid takes its step half-way through the particles' steps, so a run's step
     /// ends in the middle of the time for which the fluid stands still and gathers impulses.
     fn read_flow(&mut self) -> Result<()> {
         let (substep, middle) = (self.substep, self.case.substeps / 2);
         self.substep = (substep + 1) % self.case.substeps;
         if substep == middle {
+            let _timing = self.time(Activity::Fluid);
             self.fluid.step_and_read_flow(&self.arrays.list, &mut self.arrays.values)?;
         } else {
             self.fluid.read_flow(&self.arrays.list, &mut self.arrays.values)?;
@@ -54,6 +61,7 @@ impl Solvent {
 
 impl Drift for Solvent {
     fn drift(&mut self, records: &mut DeviceArray<Kinematics>, len: usize, counter: u64) -> Result<()> {
+        let _timing = self.time(Activity::Coupling);
         self.arrays.reserve(&self.case, &self.domain, records.len())?;
         let (particles, acts_on_fluid) =
             (&mut Particles { records, len, counter }, self.case.method.acts_on_fluid());

@@ -101,6 +101,12 @@ impl Cpu {
         self.pool.current_num_threads()
     }
 
+    /// The same with at most so many threads. Short tasks wander among spare threads, and leave their caches behind.
+    pub fn with_at_most(&self, threads: usize) -> Result<Self> {
+        let pool = if threads < self.threads() { Self::open(Some(threads))?.pool } else { self.pool.clone() };
+        Ok(Self { pool, ..self.clone() })
+    }
+
     /// `AVX-512`, `AVX2`, `NEON` or `baseline`.
     pub fn level_name(&self) -> &'static str {
         level_name(self.level)

@@ -153,6 +153,8 @@ impl<S: Storage> SharedState<S> {
 /// A block of fluid on the CPU.
 pub struct CpuEngine<S: Storage> {
     cpu: Cpu,
+    /// As many threads as a phase has tasks.
+    team: Cpu,
     shared: SharedState<S>,
     schedule: Schedule,
     step: u64,
@@ -202,7 +204,9 @@ impl<S: Storage> CpuEngine<S> {
         };
         let table = vec![S::Float::default(); depth * geometry.timeline.len()];
         let partial_totals = vec![[0.0; TOTALS]; observe::groups(&problem)];
-        let mut engine = Self { cpu, shared, schedule, step: 0, is_begun: false, table, partial_totals };
+        let team = cpu.with_at_most(schedule.phases.iter().map(Vec::len).max().unwrap_or(1))?;
+        let mut engine =
+            Self { cpu, team, shared, schedule, step: 0, is_begun: false, table, partial_totals };
         engine.cpu.pool.clone().install(|| {
             engine.update_force(true);
             engine.touch();
@@ -302,7 +306,9 @@ impl<S: Storage> Engine<S> for CpuEngine<S> {
     }
 
     fn advance(&mut self, mut steps: u64) -> Result<()> {
-        self.cpu.pool.clone().install(|| {
+        // A coupling's threads would lose more by handing each step to others.
+        let is_in_pool = self.cpu.pool.current_thread_index().is_some();
+        (if is_in_pool { &self.cpu } else { &self.team }).pool.clone().install(|| {
             while steps > 0 {
                 let (depth, is_begun) = (self.first_depth(steps), std::mem::take(&mut self.is_begun));
                 if !is_begun {

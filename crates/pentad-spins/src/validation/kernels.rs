@@ -68,9 +68,15 @@ pub fn scenarios() -> Vec<(&'static str, Spins)> {
         ),
         ("13x71, heated and annealed", quenched([13, 71], ["2 + t", "5 - t/2"]).field(0.3).replicas(2)),
         // A GPU cuts these into tiles.
-        ("1030x258 glass, in tiles", quenched([1030, 258], ["3 - t/4"]).bonds(glass()).replicas(1).measure_every(3)),
+        (
+            "1030x258 glass, in tiles",
+            quenched([1030, 258], ["3 - t/4"]).bonds(glass()).replicas(1).measure_every(3),
+        ),
         ("2064x128, in tiles", quenched([2064, 128], [CRITICAL]).burn_in(9)),
-        ("516x32x16, tempered, in tiles", quenched([516, 32, 16], [4.5, 4.501]).burn_in(5).tempering_every(6)),
+        (
+            "516x32x16, tempered, in tiles",
+            quenched([516, 32, 16], [4.5, 4.501]).burn_in(5).tempering_every(6),
+        ),
         ("45x33 clusters", quenched([45, 33], [2.2, CRITICAL]).update(SwendsenWang).tempering_every(2)),
         (
             "10x6x8 antiferromagnet, clusters",

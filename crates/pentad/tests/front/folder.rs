@@ -16,6 +16,9 @@ fn a_run_fills_its_folder() {
     assert_eq!([&run["precision"], &run["version"]], ["f32", env!("CARGO_PKG_VERSION")]);
     assert!(run["device"].as_str().unwrap().starts_with("cpu"));
     assert!(run["seconds"].as_f64().unwrap() > 0.0 && run["steady"].is_null());
+    let timing = run["timing"].as_object().unwrap();
+    assert_eq!(Vec::from_iter(timing.keys()), ["start_up", "stepping", "writing", "measuring"]);
+    assert!(timing["stepping"].as_f64() < run["seconds"].as_f64(), "the samples are among the seconds");
     assert!(summary["fluid"]["bodies"]["post"]["cd"].as_f64().unwrap() > 0.0);
 
     assert_eq!(sandbox.rows("case.out"), (0..LAST).step_by(7).chain([LAST]).collect::<Vec<_>>());
@@ -26,6 +29,7 @@ fn a_run_fills_its_folder() {
     }
     assert_eq!(sandbox.files("case.out/fields").len(), 6);
     assert!(sandbox.text("case.out/report.html").contains("post"));
+    assert!(sandbox.text("case.out/report.html").contains("start-up"));
 }
 
 #[test]

@@ -103,7 +103,12 @@ enum Sweeper {
     Resident(Kernel, SharedMemoryConfig),
     /// With the array that takes turns with the spins.
     Tiles(Kernel, Tiling, DeviceArray<u8>),
-    Streaming { plain: Kernel, counted: Kernel, column: Kernel, edges: Option<Kernel> },
+    Streaming {
+        plain: Kernel,
+        counted: Kernel,
+        column: Kernel,
+        edges: Option<Kernel>,
+    },
     Clusters([Kernel; 3], Buffer<u32>),
 }
 
@@ -135,7 +140,8 @@ impl CudaEngine {
             return Err(error.with_remedy("give --device cpu, or choose \"swendsen_wang\""));
         }
         let (layout, shared_memory) = (&design.layout, SharedMemoryConfig::choose(design, gpu, tuning)?);
-        let tiling = Tiling::choose(design, gpu.properties().multiprocessors, tuning).filter(|_| shared_memory.is_none());
+        let tiling = Tiling::choose(design, gpu.properties().multiprocessors, tuning)
+            .filter(|_| shared_memory.is_none());
         let module = gpu.compile("spins", &source::module(design, shared_memory, tiling))?;
         let sweeper = match (shared_memory, tiling) {
             _ if design.is_cluster() => Sweeper::Clusters(
@@ -282,7 +288,14 @@ impl Engine for CudaEngine {
         if let Sweeper::Tiles(kernel, tiling, spare) = &mut self.sweeper {
             while begin < segment.sweeps {
                 let [end, reach] = tiling.launch_from(segment, begin);
-                let arguments = [Arg::value(&self.batch), Arg::value(&sweeps), Arg::of(spare.buffer()), Arg::value(&begin), Arg::value(&end), Arg::value(&reach)];
+                let arguments = [
+                    Arg::value(&self.batch),
+                    Arg::value(&sweeps),
+                    Arg::of(spare.buffer()),
+                    Arg::value(&begin),
+                    Arg::value(&end),
+                    Arg::value(&reach),
+                ];
                 // SAFETY: the kernel was compiled for these arrays and this tiling, and `whole` checked the segment.
                 unsafe { kernel.launch([tiling.blocks, 1, 1], tiling.threads, &arguments)? };
                 std::mem::swap(spare, &mut self.buffers[Store::Spins as usize]);

@@ -32,7 +32,8 @@ impl Tiling {
             return None;
         }
         let padding = layout.width - layout.sides[0] / 2;
-        let [tile, halo] = [layout.width.div_ceil(tiles), sweeps + padding].map(|words| words.next_multiple_of(GROUP));
+        let [tile, halo] =
+            [layout.width.div_ceil(tiles), sweeps + padding].map(|words| words.next_multiple_of(GROUP));
         let words = layout.rows() * (tile + 2 * halo);
         let least = tuning.tile.map_or(1, |[stride, _]| stride.min(GROUP));
         let stride = words.div_ceil(super::MOST_THREADS).max(least).next_power_of_two();

@@ -8,6 +8,9 @@ use pentad_core::solver::Tuning;
 /// The most words of one parity in a block. With more, a phase takes as long as a launch for it would.
 const MOST_WORDS: usize = 1536;
 
+/// The fewest sweeps that a halo allows. Each needs a word of it, and halos are whole groups.
+const SWEEPS: usize = 4;
+
 /// How the lattices are cut along x.
 #[derive(Clone, Copy, Debug)]
 pub struct Tiling {
@@ -25,15 +28,19 @@ pub struct Tiling {
 impl Tiling {
     /// That of whole lattices with even sides, if each multiprocessor's share is small enough.
     pub fn choose(design: &Design, multiprocessors: usize, tuning: &Tuning) -> Option<Self> {
-        let (layout, sweeps) = (&design.layout, tuning.steps_per_pass.unwrap_or(GROUP).min(MOST_WORDS));
+        let layout = &design.layout;
         let is_plain = layout.phases().len() == 2 && design.overlap_group_size == 1 && !design.is_cluster();
         let tiles = multiprocessors / design.slots();
-        if !is_plain || layout.own_row_count() < layout.rows() || sweeps < 2 || tiles == 0 {
+        if !is_plain
+            || layout.own_row_count() < layout.rows()
+            || tuning.steps_per_pass == Some(1)
+            || tiles == 0
+        {
             return None;
         }
         let padding = layout.width - layout.sides[0] / 2;
         let [tile, halo] =
-            [layout.width.div_ceil(tiles), sweeps + padding].map(|words| words.next_multiple_of(GROUP));
+            [layout.width.div_ceil(tiles), SWEEPS + padding].map(|words| words.next_multiple_of(GROUP));
         let words = layout.rows() * (tile + 2 * halo);
         let least = tuning.tile.map_or(1, |[stride, _]| stride.min(GROUP));
         let stride = words.div_ceil(super::MOST_THREADS).max(least).next_power_of_two();

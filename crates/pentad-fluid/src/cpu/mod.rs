@@ -235,14 +235,26 @@ impl<S: Storage> CpuEngine<S> {
     fn update_force(&mut self, all: bool) {
         let (SharedState { problem, uniform, field, pitch, .. }, step) = (&mut self.shared, self.step);
         *uniform = uniform_force(&problem.case, unit::<S>(), step);
-        if all || problem.case.forcing() == Forcing::TimedField {
-            let whole = Region::whole(problem.geometry.size);
-            let rows = field
-                .par_chunks_mut(*pitch)
-                .enumerate()
-                .filter(|(row, _)| all || problem.case.force[row % 3].timed().is_some());
-            rows.for_each(|(row, values)| problem.force_row::<S>(step, whole.row(row / 3), row % 3, values));
+        if field.is_empty() || !(all || problem.case.forcing() == Forcing::TimedField) {
+            return;
         }
+        let (force, pitch) = (&problem.case.force, *pitch);
+        let is_due = force.each_ref().map(|part| all || part.timed().is_some());
+        let varies = force.each_ref().map(|part| [1, 2].map(|axis| part.varies_along(axis)));
+        // Rows that a component does not tell apart are copies of the first.
+        let fill = |z: usize, layer: &mut [S::Float], first_layer: &[S::Float]| {
+            for number in (0..layer.len() / pitch).filter(|number| is_due[number % 3]) {
+                let (y, axis, row) = (number / 3, number % 3, number * pitch..(number + 1) * pitch);
+                match varies[axis] {
+                    [false, _] if y > 0 => layer.copy_within(axis * pitch..(axis + 1) * pitch, row.start),
+                    [_, false] if z > 0 => layer[row.clone()].copy_from_slice(&first_layer[row]),
+                    _ => problem.force_row::<S>(step, [y, z], axis, &mut layer[row]),
+                }
+            }
+        };
+        let (first, rest) = field.split_at_mut(3 * pitch * problem.geometry.size[1]);
+        fill(0, first, &[]);
+        rest.par_chunks_mut(first.len()).enumerate().for_each(|(z, layer)| fill(z + 1, layer, first));
     }
 
     /// The depth of the first pass of so many steps. Passes of nearly equal depth use the cache better than

@@ -112,6 +112,10 @@ fn listed() -> Vec<(&'static str, Fluid)> {
                 .boundary(lid(&[1, 33]).x(Face::Periodic)),
         ),
         (
+            "D3Q19 timed force field f32",
+            force(periodic(D3Q19, &[9, 5, 4]), ["1e-4*sin(y + t)", "1e-5*k*cos(t)", "1e-5*i"]),
+        ),
+        (
             "D3Q19 cavity f16",
             periodic(D3Q19, &[37, 21, 19])
                 .collision(Collision::Bgk)

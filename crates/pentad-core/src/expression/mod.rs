@@ -7,10 +7,12 @@ mod derivative;
 mod lexer;
 mod operation;
 mod parser;
+mod simplify;
 
 pub use batch::Column;
 pub use operation::function_names;
 pub use parser::{DEEPEST_NESTING, LONGEST_TEXT};
+pub use simplify::powers_of_distance;
 
 use crate::Result;
 use crate::number::Real;

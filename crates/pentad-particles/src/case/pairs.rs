@@ -118,13 +118,10 @@ fn pieces(
     }
     if let Some(formula) = &entry.expression {
         let energy = Expression::parse(&formula.energy, &["r"]).map_err(blame(key("expression.energy")))?;
-        let slope = energy.derivative(0).map_err(blame(key("expression.energy")))?;
+        let simplified = energy.central_force().map_err(blame(key("expression.energy")))?;
         let cutoff = positive(key("expression.cutoff"), formula.cutoff)?;
-        let plain = piece(
-            "expression",
-            Form::Expression(Box::new([energy, slope])),
-            coefficients((cutoff, [0.0; 4])),
-        );
+        let plain =
+            piece("expression", Form::Expression(Box::new(simplified)), coefficients((cutoff, [0.0; 4])));
         pieces.push(Piece { term: format!("= {}", formula.energy), ..plain });
     }
     if pieces.is_empty() != (entry.ideal == Some(true)) {

@@ -8,7 +8,7 @@ use crate::model::Model;
 use crate::potential::{CUTOFF_SQUARED, Form, Lookup, Pairs, lennard_jones, shift};
 use crate::space::axes;
 use fearless_simd::{Level, Simd};
-use pentad_core::expression::{Column, Expression};
+use pentad_core::expression::{Column, Expression, powers_of_distance};
 use pentad_core::number::{Lanes, Real};
 use pentad_core::with_simd;
 
@@ -224,8 +224,8 @@ struct Batch<T> {
     pairs: [u32; BATCH],
     /// The force over r, and the energy.
     sums: [[T; BATCH]; 2],
-    /// The distances, and an expression's values there.
-    wide: [[f64; BATCH]; 3],
+    /// The powers of the distances, and an expression's values there.
+    wide: [[f64; BATCH]; 5],
 }
 
 impl<T: Coordinate> Kernel<T> {
@@ -334,13 +334,14 @@ impl<T: Coordinate> Kernel<T> {
     fn evaluate<S: Simd>(&self, simd: S, batch: &mut Batch<T>, len: usize) {
         batch.sums.iter_mut().for_each(|sums| sums[..len].fill(T::default()));
         for (number, term) in self.pairs.terms.iter().enumerate() {
-            let [distances, first, second] = &mut batch.wide;
+            let [distances, squares, inverse_squares, first, second] = &mut batch.wide;
             if let Form::Expression(expressions) = &term.form {
-                for (r, r2) in distances.iter_mut().zip(&batch.r2[..len]) {
-                    *r = r2.to_f64().sqrt();
+                for (at, r2) in batch.r2[..len].iter().enumerate() {
+                    [distances[at], squares[at], inverse_squares[at]] = powers_of_distance(r2.to_f64());
                 }
-                expressions[0].evaluate_many(&[Column::Each(distances)], &mut first[..len]);
-                expressions[1].evaluate_many(&[Column::Each(distances)], &mut second[..len]);
+                let powers = [Column::Each(distances), Column::Each(squares), Column::Each(inverse_squares)];
+                expressions[0].evaluate_many(&powers, &mut first[..len]);
+                expressions[1].evaluate_many(&powers, &mut second[..len]);
             }
             let [low, high] = &self.coefficients[number];
             for pair in (0..len).step_by(Lanes::<T, S>::LEN) {
@@ -366,7 +367,7 @@ impl<T: Coordinate> Batch<T> {
     #[inline(always)]
     fn new() -> Self {
         let none = [T::default(); BATCH];
-        Self { separation: [none; 3], r2: none, pairs: [0; BATCH], sums: [none; 2], wide: [[0.0; BATCH]; 3] }
+        Self { separation: [none; 3], r2: none, pairs: [0; BATCH], sums: [none; 2], wide: [[0.0; BATCH]; 5] }
     }
 
     /// Takes in the rows from `first` on, for one image, and gives the number of pairs.

@@ -9,7 +9,6 @@ use crate::model::Model;
 use crate::motion;
 use crate::potential::{CUTOFF_SQUARED, Lookup, Pairs, Term, shift};
 use crate::space::{Grid, Space};
-use pentad_core::expression::Expression;
 use pentad_core::gpu::CudaStruct;
 use pentad_core::number::{Float, Real, Sym, Tape};
 use pentad_core::random;
@@ -91,10 +90,6 @@ struct Fetch<'t, T> {
 impl<'t, T: Float> Lookup<Sym<'t, T>> for Fetch<'t, T> {
     fn knots(&self, index: Sym<'t, T>) -> [Sym<'t, T>; 4] {
         record(self.tape, format_args!("{} + int({index})", self.knots))
-    }
-
-    fn values(&self, expressions: &[Expression; 2], r: Sym<'t, T>) -> [Sym<'t, T>; 2] {
-        expressions.each_ref().map(|expression| expression.evaluate(&[r]))
     }
 }
 

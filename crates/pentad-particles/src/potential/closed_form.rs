@@ -79,7 +79,7 @@ macro_rules! closed_forms {
             $($(#[$condition])* $name,)*
             /// Cubics on d + 1 intervals from r = a, b to a unit of length, the first of which is knot c.
             Table,
-            /// U(r) and U′(r).
+            /// −U′/r and U, from [`Expression::central_force`].
             Expression(Box<[Expression; 2]>),
         }
 
@@ -90,7 +90,7 @@ macro_rules! closed_forms {
                 match self {
                     $($(#[$condition])* Self::$name => $key::$name::evaluate(r2, [c[1], c[2], c[3], c[6]]),)*
                     Self::Table => table(r2, c, lookup),
-                    Self::Expression(expressions) => expression(r2, expressions, lookup),
+                    Self::Expression(expressions) => lookup.values(expressions, r2),
                 }
             }
         }

@@ -14,7 +14,7 @@ use crate::case::checks::Keys;
 use crate::settings::{LennardJones, Pair, Shift};
 use closed_form::closed_forms;
 use pentad_core::Result;
-use pentad_core::expression::Expression;
+use pentad_core::expression::{Expression, powers_of_distance};
 use pentad_core::number::Real;
 
 closed_forms! {
@@ -87,12 +87,16 @@ pub struct Pairs {
 }
 
 /// What the formulas need and each back end fetches in its own way.
-pub trait Lookup<R> {
+pub trait Lookup<R: Real> {
     /// The knots at a whole number.
     fn knots(&self, index: R) -> [R; 4];
 
-    /// The values of two expressions at the distance `r`.
-    fn values(&self, expressions: &[Expression; 2], r: R) -> [R; 2];
+    /// The values of two expressions in the powers of the distance.
+    #[inline(always)]
+    fn values(&self, expressions: &[Expression; 2], r2: R) -> [R; 2] {
+        let powers = powers_of_distance(r2);
+        expressions.each_ref().map(|expression| expression.evaluate(&powers))
+    }
 }
 
 /// Below the first distance a table knows nothing, so the result is not a number.
@@ -105,13 +109,6 @@ fn table<R: Real>(r2: R, c: &Coefficients<R>, lookup: &impl Lookup<R>) -> [R; 2]
     let [k0, k1, k2, k3] = lookup.knots(interval + c[3]);
     let slope = (k3 * r.lit(3.0)).mul_add(t, k2 + k2).mul_add(t, k1);
     [-(slope * c[2] * r.reciprocal()), k3.mul_add(t, k2).mul_add(t, k1).mul_add(t, k0)]
-}
-
-#[inline(always)]
-fn expression<R: Real>(r2: R, expressions: &[Expression; 2], lookup: &impl Lookup<R>) -> [R; 2] {
-    let r = r2.sqrt();
-    let [energy, slope] = lookup.values(expressions, r);
-    [-(slope * r.reciprocal()), energy]
 }
 
 /// Applies the shifts to a force over r and an energy.
@@ -180,9 +177,5 @@ impl Pairs {
 impl Lookup<f64> for Pairs {
     fn knots(&self, index: f64) -> [f64; 4] {
         self.knots[index as usize]
-    }
-
-    fn values(&self, expressions: &[Expression; 2], r: f64) -> [f64; 2] {
-        expressions.each_ref().map(|expression| expression.evaluate(&[r]))
     }
 }

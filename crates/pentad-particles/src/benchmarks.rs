@@ -34,6 +34,14 @@ fn with_structure(cells: [u32; 3]) -> Particles {
     melt(cells).radial_distribution(RadialDistribution::default())
 }
 
+fn with_potential(cells: [u32; 3], potential: impl Into<Pair>) -> Particles {
+    Particles { pair: vec![potential.into()], ..melt(cells) }
+}
+
+fn as_formula(cells: [u32; 3]) -> Particles {
+    with_potential(cells, Formula::new("4 * ((1 / r)^12 - (1 / r)^6)", 2.5))
+}
+
 fn with_rare_type(cells: [u32; 3]) -> Particles {
     let screened = Formula::new("4 * (r^-12 - r^-6) + 2 * exp(-r / 2) / r", 7);
     melt(cells).composition([0.98, 0.02]).pair(Pair::from(screened).between(2, 2))
@@ -74,6 +82,14 @@ pub fn all(backend: &Backend) -> Vec<Benchmark> {
         case("melt-32k", "Lennard-Jones melt, 32,000 atoms, f32", F32, (20, 12, 5000), melt),
         case("melt-1m", "Lennard-Jones melt, 1,048,576 atoms, f32", F32, (64, 12, 1000), melt),
         case("melt-1m-f64", "The same in f64", F64, (64, 12, 1000), melt),
+        case("melt-1m-rdf", "The melt with its default g(r), f32", F32, (64, 12, 1000), with_structure),
+        case(
+            "melt-1m-formula",
+            "The melt with its potential as a formula, f32",
+            F32,
+            (64, 12, 1000),
+            as_formula,
+        ),
         case(
             "mixture-1m",
             "Kob–Andersen mixture, 1,000,188 atoms, Langevin, f32",

@@ -1,5 +1,6 @@
 //! What the solver asks of a device.
 
+use crate::case::Radial;
 use crate::coupled::Kinematics;
 use crate::exchange::ParticleExchange;
 use crate::space::Space;
@@ -128,6 +129,17 @@ pub trait Engine: Send {
 
     /// The force on each particle of the [`store`](Self::store).
     fn forces(&mut self, parameters: &StepParameters<'_>) -> Result<Vec<[f64; 3]>>;
+
+    /// Counts the pairs of the whole box in the bins of g(r), twice each, for each ordered pair of classes. There is one
+    /// class, or one for each type. Gives nothing if the host must count them.
+    fn count_pairs(
+        &mut self,
+        _: &StepParameters<'_>,
+        _: Radial,
+        _classes: usize,
+    ) -> Result<Option<Vec<u64>>> {
+        Ok(None)
+    }
 
     /// Takes one step on a fresh list. The shared particles go first, and their new positions travel while the rest
     /// are done. Then the ghosts move.

@@ -35,6 +35,8 @@ pub struct Model {
     pub langevin_key: Option<Key>,
     /// Whether a coupling drifts the particles.
     pub is_immersed: bool,
+    /// Whether the radial distribution function is measured.
+    pub counts_pairs: bool,
     /// Whether a barostat scales the coordinates.
     pub scaled: bool,
     /// The longest move in one step that is no fault.

@@ -151,6 +151,7 @@ impl Case {
             scaled: dynamics.barostat.is_some(),
             longest_move: if cutoff > 0.0 { cutoff } else { 8.0 * range.resolved }.min(LONGEST_MOVE * cell),
             is_immersed: solvent.is_some(),
+            counts_pairs: settings.radial_distribution.is_some(),
         };
         model.sums_in_id_order = settings.integrator == Integrator::KickDrift
             && model.may_take_tiles(&start.periodic[..start.dimensions]);

@@ -48,6 +48,7 @@ pub struct Kernels {
     finish_round: Kernel,
     measure_pairs: Kernel,
     tally: Kernel,
+    pub count_pairs: Option<Kernel>,
     /// The kick and the drift of a coupled step.
     coupled: Vec<Kernel>,
     locate: Kernel,
@@ -79,6 +80,7 @@ impl Kernels {
             finish_round: module.kernel("finish_round")?,
             measure_pairs: staging("measure_pairs")?,
             tally: module.kernel("tally")?,
+            count_pairs: model.counts_pairs.then(|| module.kernel("count_pairs")).transpose()?,
             coupled: all(if model.is_immersed { &["kick", "drift"] } else { &[] })?,
             locate: module.kernel("locate")?,
             transfers: all(&[

@@ -5,6 +5,7 @@ mod bonded_terms;
 mod kernels;
 mod migration;
 mod source;
+mod structure;
 mod tiles;
 mod transfer;
 pub mod traversal;
@@ -12,6 +13,7 @@ mod world;
 
 pub use migration::GHOST_BYTES;
 
+use crate::case::Radial;
 use crate::coupled::Kinematics;
 use crate::engine::{Engine, Fault, StepParameters, Sums};
 use crate::exchange::{POSITION_BYTES, ParticleExchange};
@@ -57,6 +59,8 @@ pub struct CudaEngine {
     piece: Buffer<u8>,
     /// Counters and short lists.
     scratch: Buffer<u32>,
+    /// The histogram of one sample of g(r).
+    pair_counts: Buffer<u64>,
     /// The local indices of the particles that other ranks have ghosts of, or are about to get.
     shared: Buffer<u32>,
     /// Whether there are other ranks, and the build for which the shared particles are marked.
@@ -94,6 +98,7 @@ impl CudaEngine {
                     .max(model.bonded_term_capacity() * size_of::<BondedTerm>()),
             )?,
             scratch: gpu.zeroed(0)?,
+            pair_counts: gpu.zeroed(0)?,
             shared: gpu.zeroed(0)?,
             is_split,
             marked: u64::MAX,
@@ -406,6 +411,16 @@ impl Engine for CudaEngine {
     fn forces(&mut self, parameters: &StepParameters<'_>) -> Result<Vec<[f64; 3]>> {
         self.measure(parameters)?;
         self.download_forces()
+    }
+
+    fn count_pairs(
+        &mut self,
+        parameters: &StepParameters<'_>,
+        radial: Radial,
+        classes: usize,
+    ) -> Result<Option<Vec<u64>>> {
+        self.control.set_parameters(parameters, &self.model, &self.space);
+        self.count_on_device(radial, classes)
     }
 
     fn step_among_ranks(

@@ -8,72 +8,6 @@ __device__ __forceinline__ unsigned* entries_of(const World& w, unsigned i) {
   return w.list + size_t(i / 32) * w.list_capacity.rows * 32 + i % 32;
 }
 
-// Sets `bin` to the one at an offset of up to one along an axis, if there is such a bin, and `gap` to its
-// distance from a particle at this fraction of its own.
-__device__ __forceinline__ bool beside(const World& w, int axis, int offset, float fraction, int& bin, float& gap) {
-  const int bins = w.grid.bins[axis];
-  gap = offset ? (offset < 0 ? fraction : 1 - fraction) * float(1 / w.grid.density[axis]) : 0.f;
-  bin += offset;
-  if (bin >= 0 && bin < bins) return true;
-  bin -= offset * bins;
-  return is_periodic(axis) && bins > 1;
-}
-
-// Others may share a slot of the hash table.
-__device__ __forceinline__ bool lies_in(const World& w, const Label& label, int x, int y, int z) {
-  return bin_of(w, label.reference_position[0], 0) == x && bin_of(w, label.reference_position[1], 1) == y &&
-         (DIMENSIONS == 2 || bin_of(w, label.reference_position[2], 2) == z);
-}
-
-__device__ __forceinline__ bool is_excluded(const World& w, unsigned i, unsigned j) {
-  for (size_t k = 0; k < MOST_EXCLUSIONS; k++) {
-    const unsigned other = w.exclusions[k * w.count + i];
-    if (other == j || other == NONE) return other == j;
-  }
-  return false;
-}
-
-// Calls `visit` for every particle that may be within the list cutoff of a reference position, each once: those along
-// the sphere's chord in each pencil around it.
-template <class Visit> __device__ __forceinline__ void search(const World& w, const View& view, const Label& own, Visit visit) {
-  int bin[3] = {};
-  float fraction[3] = {};
-  FOR_AXES {
-    bin[axis] = bin_of(w, own.reference_position[axis], axis);
-    fraction[axis] = length_of(w, own.reference_position[axis], axis) * w.grid.density[axis] - bin[axis];
-  }
-  const int bins = w.grid.bins[0];
-  const float list_cutoff = w.grid.list_cutoff, density = w.grid.density[0];
-#pragma unroll 1
-  for (int dz = 2 - DIMENSIONS; dz <= DIMENSIONS - 2; dz++) {
-    int z = bin[2];
-    float gap_z;
-    if (!beside(w, 2, dz, fraction[2], z, gap_z)) continue;
-#pragma unroll
-    for (int dy = -1; dy <= 1; dy++) {
-      int y = bin[1];
-      float gap_y;
-      if (!beside(w, 1, dy, fraction[1], y, gap_y)) continue;
-      const float chord_squared = list_cutoff * list_cutoff - gap_y * gap_y - gap_z * gap_z;
-      if (chord_squared <= 0) continue;
-      const float chord = formula::approximate_sqrt(chord_squared) * density;
-      int low = bin[0] + int(floorf(fraction[0] - chord)), high = bin[0] + int(floorf(fraction[0] + chord));
-      if (!is_periodic(0) || bins == 1) low = min(max(low, 0), bins - 1), high = min(max(high, 0), bins - 1);
-      high = min(high, low + bins - 1);
-#pragma unroll 1
-      while (low <= high) {
-        const int turn = low < 0 ? -bins : low >= bins ? bins : 0, last = HASHED ? low : min(high, turn + bins - 1);
-        const unsigned* starts = w.starts + slot_of(w.grid, low - turn, y, z);
-#pragma unroll 2
-        for (unsigned j = starts[0], end = starts[last - low + 1]; j < end; j++) {
-          if (!HASHED || lies_in(w, Label(view.labels[j]), low - turn, y, z)) visit(j);
-        }
-        low = last + 1;
-      }
-    }
-  }
-}
-
 extern "C" __global__ void __launch_bounds__(BLOCK) build_list(const World w) {
   const unsigned i = thread_number();
   Progress& progress = w.control->progress;
@@ -87,12 +21,15 @@ extern "C" __global__ void __launch_bounds__(BLOCK) build_list(const World w) {
   const real list_cutoff_squared = w.grid.list_cutoff * w.grid.list_cutoff;
   unsigned *entries = entries_of(w, i), count = 0;
   if (label.local_index < w.owned) {
-    search(w, view, label, [&](unsigned j) {
-      if (!(square(separation(w, own, fetch(sites + j), metric)) < list_cutoff_squared)) return;
-      const bool is_skipped = j == i || is_excluded(w, i, j);
-      if (is_skipped && !SMALL_BOX) return;
-      if (count < w.list_capacity.rows) entries[32 * size_t(count)] = is_skipped ? j | NOT_NEAREST : j;
-      count++;
+    search<false>(w, label, w.grid.list_cutoff, [&](const Span& span) {
+#pragma unroll 2
+      for (unsigned j = span.first; j < span.end; j++) {
+        if (!span.holds(w, view, j) || !(square(separation(w, own, fetch(sites + j), metric)) < list_cutoff_squared)) continue;
+        const bool is_skipped = j == i || is_excluded(w, i, j);
+        if (is_skipped && !SMALL_BOX) continue;
+        if (count < w.list_capacity.rows) entries[32 * size_t(count)] = is_skipped ? j | NOT_NEAREST : j;
+        count++;
+      }
     });
   }
   w.contents[i] = count;

@@ -1,8 +1,8 @@
 //! The CUDA source of a case: its constants, its traced formulas, and the hand-written traversals.
 
-use super::tiles;
 use super::traversal::{Bricks, SECTION};
 use super::world::{self, Four, SCAN_CHUNK};
+use super::{structure, tiles};
 use crate::bonded;
 use crate::coupled::Kinematics;
 use crate::model::Model;
@@ -218,7 +218,7 @@ fn preamble(model: &Model, space: &Space, grid: &Grid, more: &[(&str, usize)]) -
         model.mass_unit
     );
     text += &format!("constexpr real PAIR_FORCE_FACTOR = {:e};\n", pair_force_factor(model).unwrap_or(1.0));
-    text + &random::cuda_source() + &world::declarations() + files!("world.cuh", "forces.cuh")
+    text + &random::cuda_source() + &world::declarations() + files!("world.cuh", "forces.cuh", "search.cuh")
 }
 
 /// The module of a case, with bricks or with the plain list.
@@ -228,6 +228,9 @@ pub fn module(model: &Model, space: &Space, grid: &Grid, bricks: Option<&Bricks>
         files!("bonded_terms.cu", "sort.cu", "transfer.cu", "migration.cu", "tally.cu").to_owned();
     if model.is_immersed {
         common += &(Kinematics::declaration() + files!("coupled.cu"));
+    }
+    if model.counts_pairs {
+        common += &structure::source();
     }
     let Some(bricks) = bricks else {
         let tiles = if model.sums_in_id_order { tiles::source() } else { String::new() };

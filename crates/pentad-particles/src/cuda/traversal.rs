@@ -20,6 +20,9 @@ const FINE: [u32; 2] = [8, 4];
 /// Below this many neighbours in a list, copying a halo costs more than fetching them one by one.
 const FEWEST_NEIGHBOURS: f64 = 30.0;
 
+/// Threads that keep a large card busy. It is no property of the card, because it fixes the order of sums.
+const ENOUGH_THREADS: usize = 1 << 16;
+
 /// The shape of bricks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Bricks {
@@ -74,6 +77,11 @@ impl Bricks {
     pub fn build_bytes(&self, list_capacity: &ListCapacity) -> usize {
         BLOCK * 8 * list_capacity.class_rows as usize + 6 * self.staged
     }
+}
+
+/// The threads that can share each of so many particles before the card is full: a power of two, up to a warp.
+pub fn team_for(count: usize) -> usize {
+    1 << (ENOUGH_THREADS / count.max(1)).clamp(1, 32).ilog2()
 }
 
 pub fn grid(space: &Space, count: usize, has_bricks: bool) -> Grid {

@@ -1,4 +1,5 @@
-//! The pairs at each distance, which the host counts on its own grid for the radial distribution function.
+//! The pairs at each distance, for the radial distribution function. Where the engine does not count them, the host
+//! does, on a grid of its own.
 
 use super::ParticleSolver;
 use super::radial::classes;
@@ -25,6 +26,27 @@ struct Point {
 
 impl ParticleSolver {
     pub(super) fn sample_structure(&mut self, radial: Radial) -> Result<()> {
+        let counted = self.engine.count_pairs(&self.plain_parameters(), radial, classes(&self.case))?;
+        let counts = counted.map_or_else(|| self.count_on_host(radial), Ok)?;
+        let volume = self.lengths()[..self.space.dimensions].iter().product();
+        self.state.histogram.push(&counts, volume);
+        Ok(())
+    }
+
+    /// The largest difference between the engine's counts and the host's, if the engine counts pairs.
+    pub(crate) fn miscounted_pairs(&mut self, radial: Radial) -> Result<Option<u64>> {
+        let (classes, wanted) = (classes(&self.case), self.count_on_host(radial)?);
+        let found = self.engine.count_pairs(&self.plain_parameters(), radial, classes)?;
+        // A pair counts for its classes in either order.
+        let both = |counts: &[u64], at: usize| {
+            let (pair, bin) = (at / radial.bins, at % radial.bins);
+            counts[at] + counts[(pair % classes * classes + pair / classes) * radial.bins + bin]
+        };
+        Ok(found
+            .and_then(|found| (0..wanted.len()).map(|at| both(&found, at).abs_diff(both(&wanted, at))).max()))
+    }
+
+    fn count_on_host(&mut self, radial: Radial) -> Result<Vec<u64>> {
         let (classes, range) =
             (classes(&self.case), Range { cutoff: radial.range, skin: 0.0, resolved: radial.range });
         let space = Space::new(self.space.dimensions, self.lengths(), self.space.periodic, range);
@@ -39,9 +61,7 @@ impl ParticleSolver {
         points.extend(copies.into_iter().map(|point| Point { weight: 0, ..point }));
         let cpu = &self.backend.cpu;
         let mut counts = cpu.pool.install(|| count(cpu, &space, &points, classes, radial.bins));
-        self.exchange.ranks.reduce(&mut counts, |_, a, b| a + b)?;
-        self.state.histogram.push(&counts, space.volume());
-        Ok(())
+        self.exchange.ranks.reduce(&mut counts, |_, a, b| a + b).map(|()| counts)
     }
 }
 

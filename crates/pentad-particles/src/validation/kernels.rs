@@ -3,6 +3,7 @@
 use super::reference::Reference;
 use super::scenes::{Scene, scenes};
 use super::trial::{Trial, largest_difference};
+use crate::case::Radial;
 use crate::engine::{Sums, TENSOR};
 use crate::settings::{Particles, RadialDistribution};
 use crate::solver::Thermal;
@@ -87,8 +88,26 @@ fn against_all_pairs(name: &str, trial: &mut Trial, precision: Precision) -> Res
     ))
 }
 
+/// A GPU's counts for g(r): in the default bins, and in more than shared memory holds out to half the box or to 9.
+fn against_host_counts(name: &str, trial: &mut Trial, precision: Precision) -> Result<Comparison> {
+    let sides = &trial.solver.lengths()[..trial.case.start.dimensions];
+    let half = sides.iter().fold(9.0, |half: f64, side| half.min(0.499 * side));
+    let usual = trial.case.radial.map(|radial| Radial { range: radial.range.min(half), ..radial });
+    let mut miscounted = 0.0;
+    for radial in usual.into_iter().chain([Radial { range: half, bins: 9001, every: 1 }]) {
+        miscounted += trial.solver.miscounted_pairs(radial)?.map_or(f64::NAN, |pairs| pairs as f64);
+    }
+    Ok(Comparison::absolute(
+        format!("{name}, {precision:?}: pairs of g(r) from the host's"),
+        miscounted,
+        0.0,
+        0.0,
+    ))
+}
+
 /// One scene in both precisions: against all pairs, against the CPU's trajectory, and across a restart.
 pub fn scene(backend: &Backend, Scene { name, settings, traversals }: &Scene) -> Result<Vec<Comparison>> {
+    let settings = &settings.clone().radial_distribution(RadialDistribution::default());
     let host = Backend { gpu: None, ..backend.clone() };
     let (path, mut comparisons) = (Trial::run(&host, settings, F64, STEPS)?.array("position")?, Vec::new());
     for precision in [F32, F64] {
@@ -120,6 +139,9 @@ pub fn scene(backend: &Backend, Scene { name, settings, traversals }: &Scene) ->
             0.0,
         ));
         comparisons.push(against_all_pairs(name, &mut trial, precision)?);
+        if backend.gpu.is_some() {
+            comparisons.push(against_host_counts(name, &mut trial, precision)?);
+        }
         // A scene that no longer reaches what it is meant for would pass in vain.
         let is_as_meant = builds > 2 && first.zip(last).is_none_or(|taken| taken == (*traversals).into());
         if !is_as_meant {

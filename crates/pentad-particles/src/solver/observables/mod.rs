@@ -81,7 +81,7 @@ pub fn pressure(case: &Case, stress: [f64; 6]) -> f64 {
 
 impl ParticleSolver {
     /// The present sides of the box.
-    pub(super) fn lengths(&self) -> [f64; 3] {
+    pub(crate) fn lengths(&self) -> [f64; 3] {
         axes(|axis| {
             self.space.lengths[axis] * if axis < self.space.dimensions { self.state.scale } else { 1.0 }
         })

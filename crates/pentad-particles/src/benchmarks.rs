@@ -1,6 +1,6 @@
 //! The cases that `pentad bench` times.
 
-use crate::settings::{Formula, Pair, Particles, RadialDistribution, Thermostat};
+use crate::settings::{Formula, LennardJones, Pair, Particles, RadialDistribution, Thermostat};
 use crate::validation::kernels;
 use crate::validation::scenes::{kob_andersen, kremer_grest, melt};
 use pentad_core::backend::Backend;
@@ -40,6 +40,10 @@ fn with_potential(cells: [u32; 3], potential: impl Into<Pair>) -> Particles {
 
 fn as_formula(cells: [u32; 3]) -> Particles {
     with_potential(cells, Formula::new("4 * ((1 / r)^12 - (1 / r)^6)", 2.5))
+}
+
+fn with_long_cutoff(cells: [u32; 3]) -> Particles {
+    with_potential(cells, LennardJones::new(1, 1, 4))
 }
 
 fn with_rare_type(cells: [u32; 3]) -> Particles {
@@ -90,6 +94,7 @@ pub fn all(backend: &Backend) -> Vec<Benchmark> {
             (64, 12, 1000),
             as_formula,
         ),
+        case("melt-1m-long", "The melt with a cutoff of 4, f32", F32, (64, 14, 1000), with_long_cutoff),
         case(
             "mixture-1m",
             "Kob–Andersen mixture, 1,000,188 atoms, Langevin, f32",

@@ -3,7 +3,9 @@
 use pentad_core::backend::Backend;
 use pentad_core::communicator::on_thread_ranks;
 use pentad_core::solver::Precision;
-use pentad_particles::settings::{Bound, Boundary, Cells, Integrator, Lattice, Particles, Repulsion};
+use pentad_particles::settings::{
+    Bound, Boundary, Cells, Integrator, Lattice, Particles, RadialDistribution, Repulsion,
+};
 use pentad_particles::validation::scenes::{Scene, drift, flood, scenes};
 use pentad_particles::validation::{Trial, kernels};
 
@@ -25,6 +27,11 @@ fn bricks_equal_all_pairs() {
 #[pentad_emulator::test]
 fn bricks_take_walls_voids_and_chains() {
     compare(&pentad_emulator::backend(), &["film of chains"]);
+}
+
+#[pentad_emulator::test]
+fn bricks_take_a_long_cutoff() {
+    compare(&pentad_emulator::backend(), &["long cutoff"]);
 }
 
 #[pentad_emulator::test]
@@ -94,10 +101,12 @@ fn nvrtc_compiles_the_kernels_for_old_and_new_cards() {
     for (name, precision) in [
         ("melt", Precision::F32),
         ("film of chains", Precision::F64),
+        ("long cutoff", Precision::F32),
         ("two dimensions", Precision::F32),
         ("sums in id order", Precision::F64),
     ] {
-        Trial::run(&backend, &named(name).settings, precision, 1).unwrap();
+        let settings = named(name).settings.radial_distribution(RadialDistribution::default());
+        Trial::run(&backend, &settings, precision, 1).unwrap();
     }
     let chains = drift().unwrap().settings;
     on_thread_ranks(2, |ranks| Trial::on_rank(&backend, &chains, Precision::F32, ranks).map(drop).unwrap());

@@ -118,8 +118,8 @@ extern "C" __global__ void __launch_bounds__(BLOCK) cut_bricks(const World w) {
 constexpr float PADDED_CUTOFF = 1.005f;
 // Half-precision pairs: 1.0107, which is just above the square of that, and 64.
 constexpr unsigned PADDED_CUTOFF_SQUARED = 0x3c0b3c0bu, FAR_AWAY = 0x54005400u;
-// A row of a warp's scratch: four bytes for each lane, twice.
-constexpr int ROW_BYTES = 256;
+// A row of a warp's scratch has four bytes for each lane, twice for each eight classes.
+constexpr int OCTET_BYTES = 256, ROW_BYTES = OCTETS * OCTET_BYTES;
 
 // For each half of the pairs x, y and z that is near `own`, appends `group` at its cursor in shared memory.
 __device__ __forceinline__ void append_near(unsigned x, unsigned y, unsigned z, const unsigned* own, unsigned group, unsigned& even, unsigned& odd) {
@@ -164,19 +164,20 @@ struct Columns {
 
   static __device__ __forceinline__ int place_of(int category) {
     const int u = (category - threadIdx.x) & 7;
-    return (u & 4) * 32 + (u & 3);
+    return category / 8 * OCTET_BYTES + (u & 4) * 32 + (u & 3);
   }
 
+  // A row of the list.
   __device__ __forceinline__ uint2 row(int number) const {
-    const unsigned* words = reinterpret_cast<const unsigned*>(bytes + number * ROW_BYTES);
+    const unsigned* words = reinterpret_cast<const unsigned*>(bytes + number * OCTET_BYTES);
     return {words[0], words[32]};
   }
 
   // Replaces the neighbour at an index in the window by a dummy.
   __device__ __forceinline__ void exclude(int index) const {
-    unsigned char* column = bytes + place_of(index & 7);
+    unsigned char* column = bytes + place_of(index & (CLASSES - 1));
     for (int number = 0; number < rows; number++) {
-      if (column[number * ROW_BYTES] == index / 8) {
+      if (column[number * ROW_BYTES] == index / CLASSES) {
         column[number * ROW_BYTES] = 0;
         return;
       }
@@ -202,7 +203,7 @@ __device__ __forceinline__ void make_layout(const World& w, Brick& brick, BrickL
     int at = through - length, padding = 0;
     for (int layer = 0; layer < WIDE; layer++) {
       const int before = __shfl_sync(FULL_WARP, through - length, layer * WIDE);
-      padding = ((before + padding + LAYER_PADDING) & ~7) - before;
+      padding = ((before + padding + LAYER_PADDING) & -CLASSES) - before;
       if (lane / WIDE == layer) at += padding;
     }
     const bool wraps_low = first < start;
@@ -230,17 +231,17 @@ __device__ __forceinline__ void make_layout(const World& w, Brick& brick, BrickL
 __device__ __forceinline__ void write_rows(const World& w, uint2* rows, const Columns& columns, unsigned particle, int staged, int window_group, int found, int longest) {
   Progress& progress = w.control->progress;
   const int lanes = max(__popc(__ballot_sync(FULL_WARP, found > 0)), 1), capacity = w.list_capacity.rows;
-  const int byte_rows = min((warp_sum(found) / lanes + 6) / 8, columns.rows);
+  const int byte_rows = OCTETS * min((warp_sum(found) / lanes + 6 * OCTETS) / CLASSES, columns.rows);
   for (int number = 0; number < min(byte_rows, capacity - 1); number++) rows[32 * (1 + number)] = columns.row(number);
   unsigned long long four = 0;
   int next = 1 + byte_rows, held = 0;
-  for (int number = byte_rows; number < min(longest, columns.rows); number++) {
+  for (int number = byte_rows; number < OCTETS * min(longest, columns.rows); number++) {
     const uint2 row = columns.row(number);
     for (unsigned long long left = row.x | static_cast<unsigned long long>(row.y) << 32; left;) {
       const int u = (63 - __clzll(left)) / 8;
       const unsigned long long group = left >> 8 * u;
       left ^= group << 8 * u;
-      four = four << 16 | (group * 8 + ((u + threadIdx.x) & 7)) * 16;
+      four = four << 16 | (group * CLASSES + number % OCTETS * 8 + ((u + threadIdx.x) & 7)) * 16;
       if (++held < 4) continue;
       if (next < capacity) rows[32 * next] = {unsigned(four), unsigned(four >> 32)};
       next++, held = 0, four = 0;
@@ -262,7 +263,7 @@ __device__ __forceinline__ void write_rows(const World& w, uint2* rows, const Co
 
 // Dynamic shared memory holds each warp's scratch and then the coordinates. A column that is too long runs on
 // into them, which spoils only a list that is then built again with more room.
-extern "C" __global__ void __launch_bounds__(BLOCK, 3) build_list(const World w) {
+extern "C" __global__ void __launch_bounds__(BLOCK, OCTETS == 1 ? 3 : 1) build_list(const World w) {
   __shared__ BrickLayout layout;
   DYNAMIC_SHARED(uint4, memory);
   Progress& progress = w.control->progress;
@@ -289,9 +290,10 @@ extern "C" __global__ void __launch_bounds__(BLOCK, 3) build_list(const World w)
     __syncwarp();
     for (int k = lane; k < scratch_size; k += 32) scratch[k] = {0, 0, 0, 0};
     __syncwarp();
-    unsigned cursors[8], particle = NONE;
+    unsigned cursors[CLASSES], particle = NONE;
 #pragma unroll
-    for (int category = 0; category < 8; category++) cursors[category] = first_row + Columns::place_of(category);
+    for (int category = 0; category < CLASSES; category++) cursors[category] = first_row + Columns::place_of(category);
+    const auto length_of_column = [&](int category) { return int((cursors[category] - first_row) / ROW_BYTES); };
     int staged = 0, window_group = 0, middle = 0;
     if (t < own) {
       int number = 0;
@@ -301,7 +303,7 @@ extern "C" __global__ void __launch_bounds__(BLOCK, 3) build_list(const World w)
       middle = layer * WIDE + row;
       particle = layout.own_first[number] + along;
       staged = layout.bins[middle][w.halo_bins] + along;
-      window_group = layout.runs[(layer - 1) * WIDE].at / 8 - 1;
+      window_group = layout.runs[(layer - 1) * WIDE].at / CLASSES - 1;
       unsigned pairs[3];
       float position[3];
       FOR_AXES {
@@ -311,7 +313,8 @@ extern "C" __global__ void __launch_bounds__(BLOCK, 3) build_list(const World w)
       const float bin = fmaf(position[0], bins_per_cutoff, 0.5f * bins);
       const float into_row = position[1] - (row - 0.5f * WIDE) * width[1], into_layer = position[2] - (layer - 0.5f * WIDE) * width[2];
       // No column can then reach beyond the coordinates.
-      int group = 0, allowed = w.list_capacity.class_rows + 6 * STAGED / ROW_BYTES;
+      const int room = w.list_capacity.class_rows + 6 * STAGED / ROW_BYTES;
+      int group = 0, allowed = room;
 #pragma unroll
       for (int near = 0; near < 9; near++) {
         const int dy = near % 3 - 1, dz = near / 3 - 1;
@@ -321,17 +324,32 @@ extern "C" __global__ void __launch_bounds__(BLOCK, 3) build_list(const World w)
         const float chord = formula::approximate_sqrt(chord_squared) * bins_per_cutoff;
         const unsigned short* starts = layout.bins[middle + dz * WIDE + dy];
         // A group that two pencils share is met once.
-        group = max(group, starts[min(max(int(bin - chord), 0), bins)] / 8);
-        const int end = (starts[max(min(int(bin + chord) + 1, bins), 0)] + 7) / 8;
+        group = max(group, starts[min(max(int(bin - chord), 0), bins)] / CLASSES);
+        const int end = (starts[max(min(int(bin + chord) + 1, bins), 0)] + CLASSES - 1) / CLASSES;
+        // A long cutoff meets more groups than there is room for, but few of them lengthen any one column.
+        if (OCTETS > 1 && allowed >= 0 && allowed < end - group) {
+          allowed = room;
+#pragma unroll
+          for (int category = 0; category < CLASSES; category++) allowed = min(allowed, room - length_of_column(category));
+        }
         allowed -= max(end - group, 0);
         if (allowed < 0) continue;
 #pragma unroll 1
         for (; group < end; group++) {
-          const uint4 x = groups[group], y = groups[STAGED / 8 + group], z = groups[STAGED / 4 + group];
-          append_near(x.x, y.x, z.x, pairs, group - window_group, cursors[0], cursors[1]);
-          append_near(x.y, y.y, z.y, pairs, group - window_group, cursors[2], cursors[3]);
-          append_near(x.z, y.z, z.z, pairs, group - window_group, cursors[4], cursors[5]);
-          append_near(x.w, y.w, z.w, pairs, group - window_group, cursors[6], cursors[7]);
+          uint4 x[OCTETS], y[OCTETS], z[OCTETS];
+#pragma unroll
+          for (int octet = 0; octet < OCTETS; octet++) {
+            const uint4* eight = groups + OCTETS * group + octet;
+            x[octet] = eight[0], y[octet] = eight[STAGED / 8], z[octet] = eight[STAGED / 4];
+          }
+#pragma unroll
+          for (int octet = 0; octet < OCTETS; octet++) {
+            unsigned* at = cursors + 8 * octet;
+            append_near(x[octet].x, y[octet].x, z[octet].x, pairs, group - window_group, at[0], at[1]);
+            append_near(x[octet].y, y[octet].y, z[octet].y, pairs, group - window_group, at[2], at[3]);
+            append_near(x[octet].z, y[octet].z, z[octet].z, pairs, group - window_group, at[4], at[5]);
+            append_near(x[octet].w, y[octet].w, z[octet].w, pairs, group - window_group, at[6], at[7]);
+          }
         }
       }
       if (allowed < 0) atomicOr(&progress.overflow, TOO_DENSE);
@@ -339,19 +357,19 @@ extern "C" __global__ void __launch_bounds__(BLOCK, 3) build_list(const World w)
     __syncwarp();
     int found = 0, longest = 0;
 #pragma unroll
-    for (int category = 0; category < 8; category++) {
-      const int length = (cursors[category] - first_row) / ROW_BYTES;
+    for (int category = 0; category < CLASSES; category++) {
+      const int length = length_of_column(category);
       found += length, longest = max(longest, length);
     }
     if (t < own) {
-      columns.exclude(staged - 8 * window_group);
+      columns.exclude(staged - CLASSES * window_group);
       for (size_t k = 0; k < MOST_EXCLUSIONS; k++) {
         const int other = w.exclusions[k * w.count + particle];
         if (unsigned(other) == NONE) break;
         for (int near = 0; near < 9; near++) {
           const Run run = layout.runs[middle + (near / 3 - 1) * WIDE + near % 3 - 1];
           const int m = unsigned(other - run.first) < run.split ? other - run.first : other - run.second >= run.split ? other - run.second : -1;
-          if (unsigned(m) < run.length) columns.exclude(run.at + m - 8 * window_group);
+          if (unsigned(m) < run.length) columns.exclude(run.at + m - CLASSES * window_group);
         }
       }
     }

@@ -35,13 +35,15 @@ __device__ __forceinline__ Staged get_staged(unsigned address) {
 #endif
 }
 
-// `base` plus 128 times byte U of a word, in one instruction.
+// `base` plus the bytes of as many groups as byte U of a word says, in one instruction.
 template <int U> __device__ __forceinline__ unsigned add_group(unsigned base, unsigned word) {
 #ifdef PENTAD_EMULATOR
-  return base + 128 * (word >> 8 * U & 255);
+  return base + 16 * CLASSES * (word >> 8 * U & 255);
 #else
   unsigned sum;
-  asm("dp4a.u32.u32 %0, %1, %2, %3;" : "=r"(sum) : "r"(word), "n"(128u << 8 * U), "r"(base));
+  if constexpr (CLASSES == 8) asm("dp4a.u32.u32 %0, %1, %2, %3;" : "=r"(sum) : "r"(word), "n"(128u << 8 * U), "r"(base));
+  else if constexpr (U < 2) asm("dp2a.lo.u32.u32 %0, %1, %2, %3;" : "=r"(sum) : "r"(256u << U % 2 * 16), "r"(word), "r"(base));
+  else asm("dp2a.hi.u32.u32 %0, %1, %2, %3;" : "=r"(sum) : "r"(256u << U % 2 * 16), "r"(word), "r"(base));
   return sum;
 #endif
 }
@@ -83,7 +85,7 @@ template <bool MEASURES> __device__ __forceinline__ void traverse(const World& w
     rows += size_t(BLOCK) * w.list_capacity.rows;
     if (goes_on) top = __ldcs(rows);
 
-    const unsigned window = first_cursor() + 128 * header.window_group();
+    const unsigned window = first_cursor() + 16 * CLASSES * header.window_group();
     const Staged self = get_staged(first_cursor() + 16 * header.staged());
     Sum<MEASURES> sum;
     const auto add_neighbour = [&](unsigned address) {
@@ -96,13 +98,19 @@ template <bool MEASURES> __device__ __forceinline__ void traverse(const World& w
 #pragma unroll
     for (int u = 0; u < 8; u++) classes[u] = pinned(window + 16 * ((u + lane) & 7));
 #pragma unroll ROWS_AT_ONCE
-    for (int left = header.byte_rows(); left > 0; left--, row += 32) {
-      const uint2 groups = coming;
-      coming = __ldcs(row);
-      add_neighbour(add_group<0>(classes[0], groups.x)), add_neighbour(add_group<1>(classes[1], groups.x));
-      add_neighbour(add_group<2>(classes[2], groups.x)), add_neighbour(add_group<3>(classes[3], groups.x));
-      add_neighbour(add_group<0>(classes[4], groups.y)), add_neighbour(add_group<1>(classes[5], groups.y));
-      add_neighbour(add_group<2>(classes[6], groups.y)), add_neighbour(add_group<3>(classes[7], groups.y));
+    for (int left = header.byte_rows(); left > 0; left -= OCTETS) {
+#pragma unroll
+      for (int octet = 0; octet < OCTETS; octet++, row += 32) {
+        const uint2 groups = coming;
+        coming = __ldcs(row);
+        // The first prefetch has covered 16 rows.
+        if (OCTETS > 1 && left - octet + header.wide_rows() > 17) prefetch(row + 16 * 32);
+        const auto add = [&](unsigned address) { add_neighbour(address + 128 * octet); };
+        add(add_group<0>(classes[0], groups.x)), add(add_group<1>(classes[1], groups.x));
+        add(add_group<2>(classes[2], groups.x)), add(add_group<3>(classes[3], groups.x));
+        add(add_group<0>(classes[4], groups.y)), add(add_group<1>(classes[5], groups.y));
+        add(add_group<2>(classes[6], groups.y)), add(add_group<3>(classes[7], groups.y));
+      }
     }
     Site site{};
     Motion motion{};

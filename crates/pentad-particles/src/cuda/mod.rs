@@ -28,7 +28,7 @@ use pentad_core::solver::Zone;
 use pentad_core::{Error, Result};
 use std::collections::HashMap;
 use tiles::Tiles;
-use traversal::{Bricks, PLAIN, SIDES};
+use traversal::{BRICKS, Bricks, PLAIN};
 use world::{ARRAYS, Array, Control, Four, TOO_DENSE, World};
 
 /// The most steps of a round, and the fewest that are worth a graph.
@@ -159,10 +159,11 @@ impl CudaEngine {
     /// Sets the kernels and arrays up for a traversal, or for the first after it that the box allows.
     fn prepare(&mut self, first_choice: u32, count: usize, owned: usize) -> Result<()> {
         let shared_bytes = self.gpu.properties().shared_bytes_per_block;
-        let mut sides = SIDES.into_iter().filter(|&side| side <= first_choice);
-        self.bricks = sides.find_map(|side| Bricks::new(side, &self.model, &self.space, count, shared_bytes));
+        let mut allowed = BRICKS.into_iter().filter(|&traversal| traversal <= first_choice);
+        self.bricks = allowed
+            .find_map(|traversal| Bricks::new(traversal, &self.model, &self.space, count, shared_bytes));
         let bricks = self.bricks.as_ref();
-        self.traversal = Some(bricks.map_or(PLAIN, |bricks| bricks.side as u32));
+        self.traversal = Some(bricks.map_or(PLAIN, |bricks| bricks.traversal));
         let grid = traversal::grid(&self.space, count, bricks.is_some());
         let source = source::module(&self.model, &self.space, &grid, bricks, self.is_split);
         let mut list_capacity = traversal::initial_list_capacity(

@@ -242,12 +242,13 @@ pub fn module(model: &Model, space: &Space, grid: &Grid, bricks: Option<&Bricks>
     let constants = [
         split,
         ("SIDE", bricks.side),
+        ("CLASSES", bricks.classes),
         ("OWN", bricks.own),
         ("STAGED", bricks.staged),
         ("SECTION", SECTION),
-        ("STEP_BLOCKS", if model.single { 4 } else { 3 }),
+        ("STEP_BLOCKS", if model.single { 4 } else { 3 } - usize::from(bricks.classes > 8)),
     ];
-    let rows = if model.pairs.plain_lennard_jones().is_some() { 2 } else { 1 };
+    let rows = if model.pairs.plain_lennard_jones().is_some() && bricks.classes == 8 { 2 } else { 1 };
     preamble(model, space, grid, &constants)
         + &format!("constexpr int ROWS_AT_ONCE = {rows};\n")
         + &common

@@ -5,11 +5,13 @@ use crate::model::Model;
 use crate::space::{Grid, Space};
 use crate::store::{BondedTerm, UnwrappedPath};
 
-/// The traversal of the plain list. Any other is the number of pencils along a side of a brick.
+/// The traversal of the plain list.
 pub const PLAIN: u32 = 0;
 
-/// The traversals with bricks, in the order in which they are tried.
-pub const SIDES: [u32; 2] = [3, 2];
+/// The traversals with bricks, in the order in which they are tried: three pencils to a side, two, and two with the
+/// larger halo of a long cutoff.
+pub const BRICKS: [u32; 3] = [3, 2, LARGE_HALO];
+const LARGE_HALO: u32 = 1;
 
 /// The most bins along x that one block cuts into bricks.
 pub const SECTION: usize = 512;
@@ -26,7 +28,11 @@ const ENOUGH_THREADS: usize = 1 << 16;
 /// The shape of bricks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Bricks {
+    pub traversal: u32,
+    /// The pencils along a side.
     pub side: usize,
+    /// The staged particles that one byte of the list names together.
+    pub classes: usize,
     /// The most particles of a brick, without and with its halo.
     pub own: usize,
     pub staged: usize,
@@ -38,8 +44,15 @@ pub struct Bricks {
 }
 
 impl Bricks {
-    /// Bricks of this side, if the box and a card with so much shared memory allow them.
-    pub fn new(side: u32, model: &Model, space: &Space, count: usize, shared_bytes: usize) -> Option<Self> {
+    /// The bricks of a traversal, if the box and a card with so much shared memory allow them.
+    pub fn new(
+        traversal: u32,
+        model: &Model,
+        space: &Space,
+        count: usize,
+        shared_bytes: usize,
+    ) -> Option<Self> {
+        let (side, classes) = if traversal == LARGE_HALO { (2, 16) } else { (traversal as usize, 8) };
         let grid = grid(space, count, true);
         let bins_per_cutoff = grid.density[0] * grid.list_cutoff;
         let halo_bins = bins_per_cutoff.ceil() as u32;
@@ -49,12 +62,16 @@ impl Bricks {
         let is_roomy =
             grid.bins[1].min(grid.bins[2]) >= side as i32 + 3 && longest >= bins_per_cutoff.max(1.0);
         let site_bytes = if model.single { 16 } else { 24 + 2 * usize::from(model.pairs.has_types()) };
-        let staged = if site_bytes > 24 { 2880 } else { 3072 }.min(shared_bytes / site_bytes / 8 * 8);
+        let staged =
+            if site_bytes > 24 { 2880 } else { 3072 } * if traversal == LARGE_HALO { 3 } else { 2 } / 2;
+        let staged = staged.min(shared_bytes / site_bytes / classes * classes);
         // Few particles fill the card better in small bricks.
         let own = if count < 100_000 { BLOCK } else { 2 * BLOCK };
-        let suits = side != PLAIN && space.dimensions == 3 && grid.hashed == 0;
+        let suits = traversal != PLAIN && space.dimensions == 3 && grid.hashed == 0;
         (suits && is_roomy).then_some(Self {
-            side: side as usize,
+            traversal,
+            side,
+            classes,
             own,
             staged,
             halo_bins,
@@ -67,7 +84,7 @@ impl Bricks {
     fn holds(&self, grid: &Grid, density: f64) -> bool {
         let pencil = density * 3.0 * grid.list_cutoff / (grid.density[1] * grid.density[2]);
         let wide = self.side as f64 + 2.0;
-        pencil * wide * wide < 0.95 * self.staged as f64 && pencil * wide * 3.0 < 1900.0
+        pencil * wide * wide < 0.95 * self.staged as f64 && pencil * wide * 3.0 < 237.5 * self.classes as f64
     }
 
     pub fn step_bytes(&self) -> usize {
@@ -75,7 +92,7 @@ impl Bricks {
     }
 
     pub fn build_bytes(&self, list_capacity: &ListCapacity) -> usize {
-        BLOCK * 8 * list_capacity.class_rows as usize + 6 * self.staged
+        BLOCK * self.classes * list_capacity.class_rows as usize + 6 * self.staged
     }
 }
 
@@ -90,12 +107,12 @@ pub fn grid(space: &Space, count: usize, has_bricks: bool) -> Grid {
 
 /// The fastest traversal for matter of this density.
 pub fn choose(model: &Model, space: &Space, count: usize, density: f64, shared_bytes: usize) -> u32 {
-    let holds = |&side: &u32| {
-        Bricks::new(side, model, space, count, shared_bytes)
+    let holds = |&traversal: &u32| {
+        Bricks::new(traversal, model, space, count, shared_bytes)
             .is_some_and(|bricks| bricks.holds(&grid(space, count, true), density))
     };
     let is_dense = density * space.neighbourhood() >= FEWEST_NEIGHBOURS;
-    SIDES.into_iter().find(holds).filter(|_| is_dense).unwrap_or(PLAIN)
+    BRICKS.into_iter().find(holds).filter(|_| is_dense).unwrap_or(PLAIN)
 }
 
 /// Room that usually suffices. A list that needs more gets it.
@@ -107,9 +124,9 @@ pub fn initial_list_capacity(count: usize, neighbours: f64, bricks: Option<&Bric
             ..ListCapacity::default()
         };
     };
-    let class = neighbours / 8.0;
+    let class = neighbours / bricks.classes as f64;
     ListCapacity {
-        rows: (class + 2.5 * class.sqrt() + 3.0) as u32,
+        rows: ((class + 2.5 * class.sqrt()) * (bricks.classes / 8) as f64 + 3.0) as u32,
         class_rows: (class + 4.0 * class.sqrt() + 2.0) as u32,
         bricks: (count * 9 / 8 / bricks.own + 8) as u32,
         warps: (count * 17 / 16 / 32 + 64) as u32,
@@ -169,8 +186,8 @@ pub fn sizes(
 
 /// The bytes that so many particles at this density take on a large card, without a single rank's table of bonded terms.
 pub fn bytes(model: &Model, space: &Space, count: usize, density: f64, is_split: bool) -> usize {
-    let side = choose(model, space, count, density, usize::MAX);
-    let bricks = Bricks::new(side, model, space, count, usize::MAX);
+    let traversal = choose(model, space, count, density, usize::MAX);
+    let bricks = Bricks::new(traversal, model, space, count, usize::MAX);
     let list_capacity = initial_list_capacity(count, density * space.neighbourhood(), bricks.as_ref());
     let grid = grid(space, count, bricks.is_some());
     sizes(model, capacity(count, is_split), &grid, &list_capacity, bricks.as_ref(), is_split)

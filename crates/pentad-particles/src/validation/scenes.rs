@@ -53,7 +53,8 @@ pub fn well(columns: usize) -> Result<Table> {
     Ok(Table::new(Array::new([401, columns], (0..=400).flat_map(row).collect())?))
 }
 
-/// A system, and the traversals that a GPU begins and ends it with: 0 for the plain list, or a brick's side.
+/// A system, and the traversals that a GPU begins and ends it with: 0 for the plain list, and 3 to 1 for bricks with ever
+/// more room for the halo.
 pub struct Scene {
     /// What it tries.
     pub name: &'static str,
@@ -149,6 +150,9 @@ pub fn scenes() -> Result<Vec<Scene>> {
     let long_range = fcc([11, 11, 12], 0.8442)
         .initial_temperature(2.0)
         .pair(Pair::from(LennardJones::new(1, 1, 3.25)).shift(Shift::Force));
+    let long_chains = (cubic([21; 3], 0.85).chain_length(7).initial_temperature(3.0).skin(0.3))
+        .pair(Pair::from(LennardJones::new(1, 1, 4)).shift(Shift::Force))
+        .bond(HarmonicBond::new(200, 1));
     let collapse = (cubic([15, 15, 16], 0.5).initial_temperature(1.0).pair(Formula::new("exp(-r^2)", 2.5)))
         .boundary(walls.clone().all(Bound::Wall))
         .force(["-45 * (x - 9)".into(), "-45 * (y - 9)".into(), "-45 * (z - 10)".into()]);
@@ -180,6 +184,7 @@ pub fn scenes() -> Result<Vec<Scene>> {
         ),
         scene("film of chains", [3; 2], film),
         scene("barostat", [2, 0], long_range.thermostat(Thermostat::bussi(2.0, 0.1)).barostat(squeezed)),
+        scene("long cutoff", [1; 2], long_chains),
         scene("collapse", [3, 0], collapse),
         scene("polymer", [0; 2], kremer_grest([10, 9, 7], 21)),
         scene("two dimensions", [0; 2], flat),

@@ -51,6 +51,10 @@ fn with_rare_type(cells: [u32; 3]) -> Particles {
     melt(cells).composition([0.98, 0.02]).pair(Pair::from(screened).between(2, 2))
 }
 
+fn with_far_reaching_type(cells: [u32; 3]) -> Particles {
+    melt(cells).composition([0.99, 0.01]).pair(Pair::from(LennardJones::new(1, 1, 7.5)).between(2, 2))
+}
+
 /// The standard cases for a CPU or a GPU.
 pub fn all(backend: &Backend) -> Vec<Benchmark> {
     let polymer = |cells: [u32; 3]| kremer_grest(cells, cells[0]);
@@ -95,6 +99,13 @@ pub fn all(backend: &Backend) -> Vec<Benchmark> {
             as_formula,
         ),
         case("melt-1m-long", "The melt with a cutoff of 4, f32", F32, (64, 14, 1000), with_long_cutoff),
+        case(
+            "melt-1m-rare",
+            "The melt with a cutoff of 7.5 between 1% of the atoms, f32",
+            F32,
+            (64, 12, 1000),
+            with_far_reaching_type,
+        ),
         case(
             "mixture-1m",
             "Kob–Andersen mixture, 1,000,188 atoms, Langevin, f32",

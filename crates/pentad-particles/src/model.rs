@@ -2,6 +2,7 @@
 
 use crate::bonded::Bonded;
 use crate::potential::{Pairs, SplitPairs};
+use crate::space::Space;
 use pentad_core::expression::Expression;
 use pentad_core::random::Key;
 
@@ -18,7 +19,7 @@ pub struct Model {
     /// [`may_take_tiles`](Self::may_take_tiles) with `kick_drift`, and for no others.
     pub sums_in_id_order: bool,
     pub pairs: Pairs,
-    /// The same in two parts, if the CPU should list the pairs of rare types apart.
+    /// The same in two parts, if the pairs of rare types should be listed apart.
     pub split_pairs: Option<SplitPairs>,
     pub bonded: Bonded,
     /// The most bonds, angles and exclusions of one particle.
@@ -44,6 +45,22 @@ pub struct Model {
 }
 
 impl Model {
+    /// The two parts of the potentials, if they are listed apart in this box. The rare list knows only nearest images.
+    pub fn split_in(&self, space: &Space) -> Option<&SplitPairs> {
+        self.split_pairs.as_ref().filter(|_| !space.is_small())
+    }
+
+    /// The potentials of the main list.
+    pub fn listed_pairs(&self, space: &Space) -> &Pairs {
+        self.split_in(space).map_or(&self.pairs, |split| &split.common)
+    }
+
+    /// The box with the cutoff of the main list.
+    pub fn listed_space(&self, space: &Space) -> Space {
+        self.split_in(space)
+            .map_or(*space, |split| space.shortened(split.common.cutoff() / self.pairs.cutoff()))
+    }
+
     /// The number of bonded terms that suffices for any particle.
     pub fn bonded_term_capacity(&self) -> usize {
         self.most_bonded_terms.iter().sum()

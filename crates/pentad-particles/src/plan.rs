@@ -125,7 +125,7 @@ impl ParticlePlan {
     /// What a particle takes on the CPU beside its store.
     fn bytes_on_cpu(&self, space: &Space) -> f64 {
         let Case { model, start, .. } = &*self.case;
-        let Some(SplitPairs { common, rare, .. }) = cpu::split_in(model, space) else {
+        let Some(SplitPairs { common, rare, .. }) = model.split_in(space) else {
             return cpu::bytes_per_particle(model.single, self.neighbours());
         };
         cpu::bytes_per_particle(model.single, self.within(common.cutoff()))
@@ -257,7 +257,14 @@ impl Plan for ParticlePlan {
             let arrays = cuda::traversal::bytes(&case.model, &space, count as usize, case.density, ranks > 1);
             let staged = ghosts * (STAGING_BUFFERS_PER_MESSAGE * (POSITION_BYTES + cuda::GHOST_BYTES)) as f64;
             let more = if ranks > 1 { staged } else { bonded_bytes };
-            return Memory { host: stored as u64, gpu: (arrays as f64 + more + coupled + STAGING) as u64 };
+            let rare = case.model.split_in(&space).map_or(0.0, |split| {
+                let entries = split.rare.entries(&case.start.shares(), |cutoff| self.within(cutoff));
+                count * entries * cuda::BYTES_PER_RARE_ENTRY
+            });
+            return Memory {
+                host: stored as u64,
+                gpu: (arrays as f64 + rare + more + coupled + STAGING) as u64,
+            };
         }
         Memory { host: (stored + coupled + count * self.bytes_on_cpu(&space)) as u64, gpu: 0 }
     }

@@ -65,6 +65,12 @@ impl Space {
         }
     }
 
+    /// The same box with lists that have the same skin beyond a share of the cutoff.
+    pub fn shortened(&self, share: f64) -> Self {
+        let skin = 2.0 * self.half_skin;
+        Self { list_cutoff: share * (self.list_cutoff - skin) + skin, ..*self }
+    }
+
     pub fn volume(&self) -> f64 {
         self.lengths[..self.dimensions].iter().product()
     }

@@ -56,6 +56,11 @@ fn the_plain_list_equals_all_pairs() {
 }
 
 #[pentad_emulator::test]
+fn the_list_of_rare_types_completes_either_traversal() {
+    compare(&pentad_emulator::backend(), &["rare types", "dopants", "doped droplet"]);
+}
+
+#[pentad_emulator::test]
 fn tiles_equal_the_plain_list_to_the_bit() {
     let gas = Particles::on_lattice(Lattice::Square(Cells::new([47, 41], 0.3)))
         .boundary(Boundary::default().all(Bound::Wall))
@@ -90,6 +95,11 @@ fn three_ranks_equal_one() {
 }
 
 #[pentad_emulator::test]
+fn rare_types_reach_across_ranks() {
+    compare_ranks(&[named("rare types")], 3);
+}
+
+#[pentad_emulator::test]
 fn bonded_terms_migrate_between_ranks_that_meet_along_edges() {
     compare_ranks(&[named("polymer"), drift().unwrap()], 6);
 }
@@ -102,6 +112,7 @@ fn nvrtc_compiles_the_kernels_for_old_and_new_cards() {
         ("melt", Precision::F32),
         ("film of chains", Precision::F64),
         ("long cutoff", Precision::F32),
+        ("rare types", Precision::F32),
         ("two dimensions", Precision::F32),
         ("sums in id order", Precision::F64),
     ] {

@@ -15,7 +15,6 @@ use crate::coupled::Kinematics;
 use crate::engine::{Engine, Fault, StepParameters, Sums};
 use crate::exchange::ParticleExchange;
 use crate::model::Model;
-use crate::potential::SplitPairs;
 use crate::space::{Grid, Space, axes};
 use crate::store::Store;
 use bytemuck::Zeroable;
@@ -71,17 +70,6 @@ pub struct CpuEngine {
 pub fn bytes_per_particle(single: bool, neighbours: f64) -> f64 {
     let list = 2.0 * (neighbours + neighbours.sqrt() + 2.0);
     list + if single { 32.0 } else { 64.0 } + 8.0 + 4.0 * Grid::BINS_PER_PARTICLE.min(1.0 + 20.0 / neighbours)
-}
-
-/// The two parts of the potentials, if they are listed apart in this box. The rare list knows only nearest images.
-pub fn split_in<'a>(model: &'a Model, space: &Space) -> Option<&'a SplitPairs> {
-    model.split_pairs.as_ref().filter(|_| !space.is_small())
-}
-
-/// A box whose lists have the same skin beyond a share of the cutoff.
-fn shortened(space: &Space, share: f64) -> Space {
-    let skin = 2.0 * space.half_skin;
-    Space { list_cutoff: share * (space.list_cutoff - skin) + skin, ..*space }
 }
 
 fn borrow(scratch: &[Mutex<Scratch>]) -> MutexGuard<'_, Scratch> {
@@ -152,13 +140,12 @@ impl CpuEngine {
     fn fit_to_store(&mut self) {
         let (count, capacity, lines) = (self.store.len(), self.store.capacity(), self.encoding.lines());
         let (space, model) = (&self.encoding.space, &self.model);
-        let split = split_in(model, space);
+        let split = model.split_in(space);
         if split.is_some() != self.rare.is_some() {
-            self.kernel = pairs::kernel(model, split.map_or(&model.pairs, |split| &split.common));
+            self.kernel = pairs::kernel(model, model.listed_pairs(space));
             self.rare = split.map(|split| RareList::new(model, split));
         }
-        let space =
-            split.map_or(*space, |split| shortened(space, split.common.cutoff() / model.pairs.cutoff()));
+        let space = model.listed_space(space);
         (self.grid, self.is_stale) = (Grid::new(&space, count, FINE), true);
         for sites in &mut self.sites {
             // Lanes beyond the last particle start as zeros.

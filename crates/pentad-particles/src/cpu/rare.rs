@@ -1,11 +1,11 @@
 //! The list of the pairs whose potentials are [rare](SplitPairs::rare). Each pair of types has its own cutoff in it.
 
+use super::TASK;
 use super::pairs::{self, PairKernel};
-use super::{TASK, shortened};
 use crate::cell_list::CellList;
 use crate::model::Model;
 use crate::potential::SplitPairs;
-use crate::space::{MARGIN, Space};
+use crate::space::Space;
 use crate::store::{BondedTerm, Store};
 use fearless_simd::Level;
 use pentad_core::with_simd;
@@ -51,14 +51,10 @@ impl RareList {
             )
         };
         let (sources, types, mut found) = (of_kinds(true), split.rare.types, Vec::new());
-        let list_cutoff = |pair: usize| match split.rare.cutoff_of(pair / types, pair % types) {
-            0.0 => 0.0,
-            cutoff => shortened(space, cutoff / longest).list_cutoff * (1.0 + MARGIN),
-        };
         let rows =
             (0..types).filter(|&kind| split.is_rare[kind]).flat_map(|kind| kind * types..(kind + 1) * types);
         let mut cutoffs = vec![0.0; types * types];
-        rows.for_each(|pair| cutoffs[pair] = list_cutoff(pair));
+        rows.for_each(|pair| cutoffs[pair] = split.list_cutoff(space, longest, pair));
         for are_rare in [true, false] {
             let reaches =
                 cutoffs.iter().enumerate().filter(|(pair, _)| split.is_rare[pair % types] == are_rare);

@@ -15,20 +15,37 @@ template <bool MEASURES> struct Sum {
     virial[5] = fma(weight * a[1], b[2], virial[5]);
   }
 
-  __device__ __forceinline__ void add_pair(const World& w, const Vector& d, unsigned own, unsigned other) {
+  template <bool RARE = false> __device__ __forceinline__ void add_pair(const World& w, const Vector& d, unsigned own, unsigned other) {
     real force_over_r, whole;
-    if (!formula::pair(square(d), own, other, w.tables, force_over_r, whole)) return;
+    const real r2 = square(d);
+    if (!(RARE ? formula::rare_pair(r2, own, other, w.tables, force_over_r, whole) : formula::pair(r2, own, other, w.tables, force_over_r, whole))) return;
     FOR_AXES force.along[axis] = add_product(force.along[axis], force_over_r, d.along[axis]);
     if (MEASURES) energy[0] += whole;
     add_virial(force_over_r, d.along, d.along);
   }
 
+  // Adds what `take` gives for each number of the pairs' sums in `other`.
+  template <class Take> __device__ __forceinline__ void add_pairs(const Sum other, Take take) {
+    FOR_AXES force.along[axis] += take(other.force.along[axis]);
+    if (!MEASURES) return;
+    energy[0] += take(other.energy[0]);
+#pragma unroll
+    for (int k = 0; k < 6; k++) virial[k] += take(other.virial[k]);
+  }
+
+  // Gives each thread of a team the pairs' sums of them all.
+  template <int TEAM> __device__ __forceinline__ void join_team() {
+    const unsigned members = FULL_WARP >> (32 - TEAM) << (threadIdx.x & (32 - TEAM));
+#pragma unroll
+    for (int distance = TEAM / 2; distance; distance /= 2) add_pairs(*this, [&](real part) { return __shfl_xor_sync(members, part, distance); });
+  }
+
   // The pair formula leaves out a factor that all pairs share, and each particle counts half of a pair.
-  __device__ __forceinline__ void end_pairs() {
-    FOR_AXES force.along[axis] *= PAIR_FORCE_FACTOR;
+  __device__ __forceinline__ void end_pairs(real factor = PAIR_FORCE_FACTOR) {
+    FOR_AXES force.along[axis] *= factor;
     energy[0] *= real(0.5);
 #pragma unroll
-    for (int k = 0; k < 6; k++) virial[k] *= real(0.5) * PAIR_FORCE_FACTOR;
+    for (int k = 0; k < 6; k++) virial[k] *= real(0.5) * factor;
   }
 
   __device__ __forceinline__ void add_bonded(const World& w, const Site* sites, unsigned i, const Site& own) {
@@ -81,9 +98,13 @@ template <bool MEASURES> struct Sum {
     FOR_AXES force.along[axis] += real(external[axis]);
   }
 
-  // A measurement keeps the pairs' sums in the halves of the arrays that are not in use.
-  __device__ __forceinline__ void keep_pairs(const View& view, unsigned i) const {
+  // Sums wait for a later kernel in the halves of the arrays that are not in use.
+  __device__ __forceinline__ void keep_force(const View& view, unsigned i) const {
     reinterpret_cast<Four*>(view.next_sites)[i] = {{force.along[0], force.along[1], force.along[2], energy[0]}};
+  }
+
+  __device__ __forceinline__ void keep_pairs(const View& view, unsigned i) const {
+    keep_force(view, i);
     reinterpret_cast<Four*>(view.spare_motions)[i] = {{virial[0], virial[1], virial[2], virial[3]}};
     reinterpret_cast<Four*>(view.spare_labels)[i] = {{virial[4], virial[5], 0, 0}};
   }
@@ -113,6 +134,10 @@ __device__ __forceinline__ void advance(const World& w, const View& view, int k,
     return;
   }
   const MassAndId mass_and_id = LANGEVIN || !ONE_MASS ? w.masses_and_ids[i] : MassAndId{};
+  if (RARE_ACTS_ON_COMMON || is_rare(site.kind)) {
+    const Four rare = reinterpret_cast<const Four*>(view.next_sites)[i];
+    FOR_AXES sum.force.along[axis] += rare.at[axis];
+  }
   sum.add_bonded(w, view.sites, i, site);
   if (EXTERNAL) sum.add_external(w, site, Label(view.labels[i]), step);
 

@@ -5,12 +5,16 @@ use super::world::{BLOCK, SCAN_CHUNK, World};
 use crate::coupled::Kinematics;
 use crate::exchange::Blocks;
 use crate::model::Model;
+use crate::space::Space;
 use pentad_core::Result;
 use pentad_core::gpu::{Arg, Buffer, Gpu, Kernel, Module};
 use pentad_core::solver::Zone;
 
 /// The most blocks that leave sums. It is no property of the card, because it fixes their order.
 pub const TALLY_BLOCKS: usize = 256;
+
+/// The most blocks of the kernels for rare pairs, which loop over as many particles as the device has found.
+const RARE_BLOCKS: usize = 1024;
 
 /// A kernel that moves the particles in a range of local indices between the arrays and a buffer.
 #[derive(Clone, Copy)]
@@ -37,6 +41,14 @@ pub enum Listed {
     PackGhosts,
 }
 
+/// The kernels of the list of rare pairs.
+struct RareKernels {
+    scans: Vec<Kernel>,
+    build: Kernel,
+    step: Kernel,
+    measure: Kernel,
+}
+
 pub struct Kernels {
     pub source: String,
     pub module: Module,
@@ -45,6 +57,7 @@ pub struct Kernels {
     cut_bricks: Option<Kernel>,
     build_list: Kernel,
     step: Kernel,
+    rare: Option<RareKernels>,
     finish_round: Kernel,
     measure_pairs: Kernel,
     tally: Kernel,
@@ -64,10 +77,24 @@ pub struct Kernels {
 }
 
 impl Kernels {
-    pub fn new(gpu: &Gpu, source: String, model: &Model, bricks: Option<&Bricks>) -> Result<Self> {
+    pub fn new(
+        gpu: &Gpu,
+        source: String,
+        model: &Model,
+        space: &Space,
+        bricks: Option<&Bricks>,
+    ) -> Result<Self> {
         let module = gpu.compile("particles", &source)?;
         let all = |names: &[&str]| names.iter().map(|name| module.kernel(name)).collect::<Result<Vec<_>>>();
         let staging = |name| module.kernel(name)?.with_shared_bytes(bricks.map_or(0, Bricks::step_bytes));
+        let rare = |_| -> Result<_> {
+            Ok(RareKernels {
+                scans: all(&["count_rare", "gather_rare"])?,
+                build: module.kernel("build_rare_list")?,
+                step: module.kernel("step_rare")?,
+                measure: module.kernel("measure_rare")?,
+            })
+        };
         Ok(Self {
             source,
             sort: all(&["count_slots", "total_chunks", "scan_chunks", "list_ids", "permute"])?,
@@ -77,6 +104,7 @@ impl Kernels {
             cut_bricks: bricks.map(|_| module.kernel("cut_bricks")).transpose()?,
             build_list: module.kernel("build_list")?,
             step: staging("step")?,
+            rare: model.split_in(space).map(rare).transpose()?,
             finish_round: module.kernel("finish_round")?,
             measure_pairs: staging("measure_pairs")?,
             tally: module.kernel("tally")?,
@@ -150,6 +178,19 @@ impl<'a> Launcher<'a> {
         }
     }
 
+    fn rare_blocks(&self) -> [usize; 3] {
+        [(self.world.count as usize).div_ceil(32).min(RARE_BLOCKS), 1, 1]
+    }
+
+    /// Keeps each particle's sums over its pairs for the next kernel.
+    fn measure_pairs(&self) -> Result<()> {
+        self.launch(&self.kernels.measure_pairs, self.blocks(), BLOCK, &[])?;
+        self.kernels
+            .rare
+            .iter()
+            .try_for_each(|rare| self.launch(&rare.measure, self.rare_blocks(), BLOCK, &[]))
+    }
+
     /// A rebuild, if one is due and `may_rebuild`, and at most so many steps.
     pub fn round(&self, may_rebuild: bool, steps: u32) -> Result<()> {
         let (kernels, particles, entries) =
@@ -167,20 +208,28 @@ impl<'a> Launcher<'a> {
             let columns = [x.div_ceil(SECTION), y.div_ceil(kernels.side), z.div_ceil(kernels.side)];
             kernels.cut_bricks.iter().try_for_each(|kernel| self.launch(kernel, columns, BLOCK, &[]))?;
             self.launch(&kernels.build_list, self.blocks(), BLOCK, &[])?;
+            if let Some(rare) = &kernels.rare {
+                let chunks = [(self.world.count as usize).div_ceil(SCAN_CHUNK), 1, 1];
+                rare.scans.iter().try_for_each(|kernel| self.launch(kernel, chunks, BLOCK, &[]))?;
+                self.launch(&rare.build, self.rare_blocks(), BLOCK, &[])?;
+            }
         }
         (0..steps).try_for_each(|k| self.step(k, Zone::Whole))?;
         self.finish_round(steps)
     }
 
-    /// Step `k` of a round. A zone other than the whole needs the shared particles marked.
+    /// Step `k` of a round. A zone other than the whole needs the shared particles marked, and the boundary goes first.
     pub fn step(&self, k: u32, zone: Zone) -> Result<()> {
+        if let Some(rare) = self.kernels.rare.as_ref().filter(|_| zone != Zone::Interior) {
+            self.launch(&rare.step, self.rare_blocks(), BLOCK, &[Arg::value(&k)])?;
+        }
         self.launch(&self.kernels.step, self.blocks(), BLOCK, &[Arg::value(&k), Arg::value(&(zone as u32))])
     }
 
     /// Works out the forces on a fresh list, and fills a record for each particle.
     pub fn kick(&self, records: &Buffer<Kinematics>) -> Result<()> {
         assert!(records.len() >= self.world.count as usize);
-        self.launch(&self.kernels.measure_pairs, self.blocks(), BLOCK, &[])?;
+        self.measure_pairs()?;
         self.launch(&self.kernels.coupled[0], Self::each(self.world.count), BLOCK, &[Arg::of(records)])
     }
 
@@ -259,7 +308,7 @@ impl<'a> Launcher<'a> {
     /// The list is fresh, and there is room for [`TALLY_BLOCKS`] sums at that address.
     pub unsafe fn measure(&self, parts: u64) -> Result<usize> {
         let blocks = Self::each(self.world.count)[0].min(TALLY_BLOCKS);
-        self.launch(&self.kernels.measure_pairs, self.blocks(), BLOCK, &[])?;
+        self.measure_pairs()?;
         self.launch(&self.kernels.tally, [blocks, 1, 1], BLOCK, &[Arg::value(&parts)]).map(|()| blocks)
     }
 

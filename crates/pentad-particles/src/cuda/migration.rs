@@ -40,7 +40,7 @@ impl CudaEngine {
         })?;
         // A share that has grown or shrunk may need another grid, and with it another traversal.
         let count = self.world.count as usize;
-        if traversal::grid(&self.space, count, self.bricks.is_some()) != self.world.grid {
+        if traversal::grid(&self.model, &self.space, count, self.bricks.is_some()) != self.world.grid {
             self.prepare(self.choose(count), count, self.world.owned as usize)?;
         }
         self.control.progress.stale = 1;

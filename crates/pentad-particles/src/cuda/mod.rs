@@ -31,6 +31,9 @@ use tiles::Tiles;
 use traversal::{BRICKS, Bricks, PLAIN};
 use world::{ARRAYS, Array, Control, Four, TOO_DENSE, World};
 
+/// The bytes of an entry in the list of rare pairs, with the room that shorter lanes leave empty.
+pub const BYTES_PER_RARE_ENTRY: f64 = 8.0;
+
 /// The most steps of a round, and the fewest that are worth a graph.
 const LONGEST_ROUND: u32 = 48;
 const FEWEST_FOR_A_GRAPH: u32 = 4;
@@ -110,14 +113,18 @@ impl CudaEngine {
             lifetime: 8.0,
             gpu,
         };
-        let records = source::Tables::new(model).records;
+        engine.reserve(Array::Control, size_of::<Control>()).map(|()| engine)
+    }
+
+    /// Gives the kernels their coefficients.
+    fn fill_tables(&mut self) -> Result<()> {
+        let records = source::Tables::new(&self.model, &self.space).records;
         let in_f32 =
             Vec::from_iter(records.iter().map(|four| Four { at: four.at.map(|number| number as f32) }));
-        engine.fill(
+        self.fill(
             Array::Tables,
-            if model.single { bytemuck::cast_slice(&in_f32) } else { bytemuck::cast_slice(&records) },
-        )?;
-        Ok(engine)
+            if self.model.single { bytemuck::cast_slice(&in_f32) } else { bytemuck::cast_slice(&records) },
+        )
     }
 
     /// Makes an array at least so long. Its content is lost if it grows.
@@ -164,26 +171,29 @@ impl CudaEngine {
             .find_map(|traversal| Bricks::new(traversal, &self.model, &self.space, count, shared_bytes));
         let bricks = self.bricks.as_ref();
         self.traversal = Some(bricks.map_or(PLAIN, |bricks| bricks.traversal));
-        let grid = traversal::grid(&self.space, count, bricks.is_some());
+        let grid = traversal::grid(&self.model, &self.space, count, bricks.is_some());
         let source = source::module(&self.model, &self.space, &grid, bricks, self.is_split);
         let mut list_capacity = traversal::initial_list_capacity(
             count,
-            self.density.unwrap_or(0.0) * self.space.neighbourhood(),
+            traversal::neighbours(&self.model, &self.space, self.density.unwrap_or(0.0)),
             bricks,
         );
+        // The list of rare pairs starts empty, and its first build tells what it needs.
+        list_capacity.rare_rows = self.world.list_capacity.rare_rows;
+        (self.world.halo_bins, self.world.longest_brick) =
+            bricks.map_or((0, 0), |bricks| (bricks.halo_bins as i32, bricks.longest as i32));
         if self.kernels.as_ref().is_some_and(|kernels| kernels.source == source) {
             let old = self.world.list_capacity;
             (list_capacity.rows, list_capacity.class_rows) = (old.rows, old.class_rows);
             (list_capacity.bricks, list_capacity.warps) =
                 (list_capacity.bricks.max(old.bricks), list_capacity.warps.max(old.warps));
         } else {
-            self.kernels = Some(Kernels::new(&self.gpu, source, &self.model, bricks)?);
+            self.kernels = Some(Kernels::new(&self.gpu, source, &self.model, &self.space, bricks)?);
+            self.fill_tables()?;
         }
         self.world.set_geometry(&self.model, &self.space, grid);
         (self.world.count, self.world.owned, self.world.list_capacity) =
             (count as u32, owned as u32, list_capacity);
-        (self.world.halo_bins, self.world.longest_brick) =
-            bricks.map_or((0, 0), |bricks| (bricks.halo_bins as i32, bricks.longest as i32));
         self.resize_arrays()
     }
 
@@ -201,8 +211,16 @@ impl CudaEngine {
 
     fn sizes(&self, capacity: usize) -> impl Iterator<Item = (Array, usize)> + use<> {
         let World { grid, list_capacity, .. } = &self.world;
-        traversal::sizes(&self.model, capacity, grid, list_capacity, self.bricks.as_ref(), self.is_split)
-            .into_iter()
+        traversal::sizes(
+            &self.model,
+            &self.space,
+            capacity,
+            grid,
+            list_capacity,
+            self.bricks.as_ref(),
+            self.is_split,
+        )
+        .into_iter()
     }
 
     /// Answers an overflow, and has the list built again.
@@ -220,6 +238,7 @@ impl CudaEngine {
             );
             (list_capacity.bricks, list_capacity.warps) =
                 (grown(list_capacity.bricks, progress.bricks), grown(list_capacity.warps, progress.warps));
+            list_capacity.rare_rows = grown(list_capacity.rare_rows, progress.rare_rows);
             self.resize_arrays()?;
         }
         let progress = &mut self.control.progress;

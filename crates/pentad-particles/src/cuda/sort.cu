@@ -49,20 +49,26 @@ extern "C" __global__ void __launch_bounds__(BLOCK) total_chunks(const World w) 
   if (threadIdx.x == 0) w.chunks[blockIdx.x] = sum;
 }
 
+// The sum of a value over all earlier threads of the grid, given each block's total in `chunks`.
+__device__ __forceinline__ unsigned start_in_chunks(const World& w, unsigned value, unsigned (*totals)[BLOCK / 32]) {
+  unsigned earlier = 0;
+  for (unsigned chunk = threadIdx.x; chunk < blockIdx.x; chunk += BLOCK) earlier += w.chunks[chunk];
+  earlier = block_scan(earlier, totals[0]).y;
+  return earlier + block_scan(value, totals[1]).x;
+}
+
 extern "C" __global__ void __launch_bounds__(BLOCK) scan_chunks(const World w) {
   __shared__ unsigned totals[2][BLOCK / 32];
   if (!w.control->progress.stale) return;
   const size_t first = size_t(thread_number()) * SCAN_EACH;
   uint4 fours[SCAN_EACH / 4];
-  unsigned earlier = 0, own = 0;
+  unsigned own = 0;
 #pragma unroll
   for (int k = 0; k < SCAN_EACH / 4; k++) {
     fours[k] = reinterpret_cast<const uint4*>(w.populations + first)[k];
     own += fours[k].x + fours[k].y + fours[k].z + fours[k].w;
   }
-  for (unsigned chunk = threadIdx.x; chunk < blockIdx.x; chunk += BLOCK) earlier += w.chunks[chunk];
-  unsigned start = block_scan(earlier, totals[0]).y;
-  start += block_scan(own, totals[1]).x;
+  unsigned start = start_in_chunks(w, own, totals);
 #pragma unroll
   for (int k = 0; k < SCAN_EACH / 4; k++) {
     const uint4 four = fours[k];

@@ -1,13 +1,13 @@
 //! The CUDA source of a case: its constants, its traced formulas, and the hand-written traversals.
 
-use super::traversal::{Bricks, SECTION};
+use super::traversal::{Bricks, SECTION, rare_team};
 use super::world::{self, Four, SCAN_CHUNK};
 use super::{structure, tiles};
 use crate::bonded;
 use crate::coupled::Kinematics;
 use crate::model::Model;
 use crate::motion;
-use crate::potential::{CUTOFF_SQUARED, Lookup, Pairs, Term, shift};
+use crate::potential::{CUTOFF_SQUARED, Lookup, Pairs, SplitPairs, Term, shift};
 use crate::space::{Grid, Space};
 use pentad_core::gpu::CudaStruct;
 use pentad_core::number::{Float, Real, Sym, Tape};
@@ -20,26 +20,48 @@ const FEW_TYPES: usize = 3;
 /// The coefficients that kernels fetch, in records of four.
 pub struct Tables {
     pub records: Vec<Four<f64>>,
-    /// Where those of each term start, then the knots, the bonds' and the angles'.
-    starts: Vec<usize>,
+    /// Where those of each term of the main list start, and those of the rare list's.
+    terms: [Vec<usize>; 2],
+    knots: usize,
+    bonds: usize,
+    angles: usize,
+    /// For each type, how far the rare list reaches to rare types and to the others.
+    rare_reaches: usize,
+    /// The same for each pair of types, four to a record.
+    rare_cutoffs: usize,
 }
 
 impl Tables {
-    pub fn new(model: &Model) -> Self {
-        let mut tables = Self { records: Vec::new(), starts: Vec::new() };
+    pub fn new(model: &Model, space: &Space) -> Self {
+        let mut records = Vec::new();
         let mut add = |numbers: &[f64]| {
-            tables.starts.push(tables.records.len());
-            tables.records.extend(numbers.as_chunks().0.iter().map(|&at| Four { at }));
+            let padded = |four: &[f64]| std::array::from_fn(|slot| four.get(slot).copied().unwrap_or(0.0));
+            let start = records.len();
+            records.extend(numbers.chunks(4).map(|four| Four { at: padded(four) }));
+            start
         };
-        model.pairs.terms.iter().for_each(|term| add(term.coefficients.as_flattened()));
-        add(model.pairs.knots.as_flattened());
-        add(model.bonded.bonds.as_flattened());
-        add(model.bonded.angles.as_flattened());
-        tables
-    }
-
-    fn start_from_end(&self, back: usize) -> usize {
-        self.starts[self.starts.len() - back]
+        let (split, types) = (model.split_in(space), model.pairs.types);
+        let terms = [&model.listed_pairs(space).terms[..], split.map_or(&[], |split| &split.rare.terms)]
+            .map(|terms| terms.iter().map(|term| add(term.coefficients.as_flattened())).collect());
+        let (mut cutoffs, mut reaches) = (Vec::new(), Vec::new());
+        if let Some(split) = split {
+            let longest = model.pairs.cutoff();
+            cutoffs.extend((0..types * types).map(|pair| split.list_cutoff(space, longest, pair)));
+            reaches.resize(types, [0.0_f64; 4]);
+            for (pair, &cutoff) in cutoffs.iter().enumerate() {
+                let reach = &mut reaches[pair / types][usize::from(!split.is_rare[pair % types])];
+                *reach = reach.max(cutoff);
+            }
+        }
+        Self {
+            terms,
+            knots: add(model.pairs.knots.as_flattened()),
+            bonds: add(model.bonded.bonds.as_flattened()),
+            angles: add(model.bonded.angles.as_flattened()),
+            rare_reaches: add(reaches.as_flattened()),
+            rare_cutoffs: add(&cutoffs),
+            records,
+        }
     }
 }
 
@@ -94,22 +116,24 @@ impl<'t, T: Float> Lookup<Sym<'t, T>> for Fetch<'t, T> {
 }
 
 /// The factor of the pair force that is applied once to each particle, and not to each pair.
-fn pair_force_factor(model: &Model) -> Option<f64> {
-    model.pairs.plain_lennard_jones().filter(|_| !model.sums_in_id_order)?.shared(1)
+fn pair_force_factor(model: &Model, space: &Space) -> Option<f64> {
+    model.listed_pairs(space).plain_lennard_jones().filter(|_| !model.sums_in_id_order)?.shared(1)
 }
 
-fn pair<T: Float>(model: &Model, tables: &Tables) -> String {
-    let (tape, Pairs { types, terms, .. }) = (Tape::<T>::default(), &model.pairs);
+/// The function `name` for some potentials, whose coefficients lie at `starts`. With `omits_factor` it leaves out the
+/// [`pair_force_factor`].
+fn pair<T: Float>(name: &str, pairs: &Pairs, starts: &[usize], knots: usize, omits_factor: bool) -> String {
+    let (tape, Pairs { types, terms, .. }) = (Tape::<T>::default(), pairs);
     let (r2, zero) = (tape.number("r2"), tape.constant(0.0));
-    let fetch = Fetch { tape: &tape, knots: tables.start_from_end(3) };
+    let fetch = Fetch { tape: &tape, knots };
     let (mut sums, mut acts) = (None, tape.condition(!terms.is_empty()));
-    for (term, &start) in terms.iter().zip(&tables.starts) {
+    for (term, &start) in terms.iter().zip(starts) {
         let mut c = if *types <= FEW_TYPES {
             std::array::from_fn(|slot| chosen(&tape, term, *types, slot))
         } else {
             coefficients(&tape, &term.coefficients, start, &format!("(own * {types} + other)"))
         };
-        if pair_force_factor(model).is_some() {
+        if omits_factor {
             c[1] = tape.constant(1.0);
         }
         let inside = r2.less(c[CUTOFF_SQUARED]);
@@ -126,12 +150,12 @@ fn pair<T: Float>(model: &Model, tables: &Tables) -> String {
     let [force_over_r, energy] = sums.unwrap_or([zero; 2]);
     tape.statement(format_args!("force_over_r = {force_over_r}, energy = {energy}"));
     tape.statement(format_args!("return {acts}"));
-    tape.function("bool pair(real r2, unsigned own, unsigned other, const Four* __restrict__ tables, real& force_over_r, real& energy)")
+    tape.function(&format!("bool {name}(real r2, unsigned own, unsigned other, const Four* __restrict__ tables, real& force_over_r, real& energy)"))
 }
 
 fn bond<T: Float>(model: &Model, tables: &Tables) -> String {
     let tape = Tape::<T>::default();
-    let c = coefficients(&tape, &model.bonded.bonds, tables.start_from_end(2), "kind");
+    let c = coefficients(&tape, &model.bonded.bonds, tables.bonds, "kind");
     let [force_over_r, energy] = bonded::bond(tape.number("r2"), &c, model.bonded.parts());
     tape.statement(format_args!("force_over_r = {force_over_r}, energy = {energy}"));
     tape.function("void bond(real r2, unsigned kind, const Four* tables, real& force_over_r, real& energy)")
@@ -139,7 +163,7 @@ fn bond<T: Float>(model: &Model, tables: &Tables) -> String {
 
 fn angle<T: Float>(model: &Model, tables: &Tables) -> String {
     let tape = Tape::<T>::default();
-    let c = coefficients(&tape, &model.bonded.angles, tables.start_from_end(1), "kind");
+    let c = coefficients(&tape, &model.bonded.angles, tables.angles, "kind");
     let [a, b] = ["a", "b"].map(|arm| [0, 1, 2].map(|axis| tape.number(format_args!("{arm}[{axis}]"))));
     let (on_a, on_b, energy) = bonded::angle(a, b, &c, model.bonded.parts());
     (0..3).for_each(|axis| {
@@ -171,10 +195,22 @@ fn external(model: &Model) -> String {
     tape.function("void external(const double* variables, double* force)")
 }
 
-fn formulas<T: Float>(model: &Model) -> String {
-    let tables = Tables::new(model);
-    let traced =
-        [pair::<T>(model, &tables), bond::<T>(model, &tables), angle::<T>(model, &tables), motions::<T>()];
+fn formulas<T: Float>(model: &Model, space: &Space, tables: &Tables) -> String {
+    let ([listed, rare], none) = (&tables.terms, Pairs::default());
+    let omits_factor = pair_force_factor(model, space).is_some();
+    let traced = [
+        pair::<T>("pair", model.listed_pairs(space), listed, tables.knots, omits_factor),
+        pair::<T>(
+            "rare_pair",
+            model.split_in(space).map_or(&none, |split| &split.rare),
+            rare,
+            tables.knots,
+            false,
+        ),
+        bond::<T>(model, tables),
+        angle::<T>(model, tables),
+        motions::<T>(),
+    ];
     format!("using real = {};\n{}", T::CUDA, Four::<T>::declaration())
         + &format!(
             "namespace formula {{\n{}{}{}}}\n",
@@ -182,6 +218,13 @@ fn formulas<T: Float>(model: &Model) -> String {
             traced.concat(),
             external(model)
         )
+}
+
+/// The function that tells the rare types.
+fn is_rare(split: Option<&SplitPairs>) -> String {
+    let kinds = split.iter().flat_map(|split| &split.is_rare).enumerate().filter(|(_, is_rare)| **is_rare);
+    let any = kinds.fold("false".to_owned(), |any, (kind, _)| format!("{any} || kind == {kind}"));
+    format!("__device__ __forceinline__ bool is_rare(unsigned kind) {{ return {any}; }}\n")
 }
 
 macro_rules! files {
@@ -192,6 +235,7 @@ macro_rules! files {
 fn preamble(model: &Model, space: &Space, grid: &Grid, more: &[(&str, usize)]) -> String {
     let periodic = (0..3).map(|axis| usize::from(space.periodic[axis]) << axis).sum();
     let [bonds, angles, exclusions] = model.most_bonded_terms;
+    let (tables, split) = (Tables::new(model, space), model.split_in(space));
     let constants = [
         ("SINGLE", model.single.into()),
         ("SUMS_IN_ID_ORDER", model.sums_in_id_order.into()),
@@ -202,7 +246,12 @@ fn preamble(model: &Model, space: &Space, grid: &Grid, more: &[(&str, usize)]) -
         ("SCALED", model.scaled.into()),
         ("LANGEVIN", model.langevin_key.is_some().into()),
         ("EXTERNAL", model.external.is_some().into()),
-        ("HAS_TYPES", model.pairs.has_types().into()),
+        ("HAS_TYPES", model.listed_pairs(space).has_types().into()),
+        ("TYPES", model.pairs.types),
+        ("RARE_TEAM", split.map_or(1, rare_team)),
+        ("RARE_ACTS_ON_COMMON", split.is_some_and(SplitPairs::acts_on_common_types).into()),
+        ("RARE_REACHES", tables.rare_reaches),
+        ("RARE_CUTOFFS", tables.rare_cutoffs),
         ("ONE_MASS", model.mass.is_some().into()),
         ("MOST_BONDS", bonds),
         ("MOST_ANGLES", angles),
@@ -211,13 +260,21 @@ fn preamble(model: &Model, space: &Space, grid: &Grid, more: &[(&str, usize)]) -
     ];
     let mut text: String =
         constants.iter().chain(more).map(|(name, value)| format!("#define {name} {value}\n")).collect();
-    text += &if model.single { formulas::<f32>(model) } else { formulas::<f64>(model) };
+    text += &if model.single {
+        formulas::<f32>(model, space, &tables)
+    } else {
+        formulas::<f64>(model, space, &tables)
+    };
+    text += &is_rare(split);
     text += &format!(
         "constexpr double MASS = {:e}, MASS_UNIT = {:e};\n",
         model.mass.unwrap_or(1.0),
         model.mass_unit
     );
-    text += &format!("constexpr real PAIR_FORCE_FACTOR = {:e};\n", pair_force_factor(model).unwrap_or(1.0));
+    text += &format!(
+        "constexpr real PAIR_FORCE_FACTOR = {:e};\n",
+        pair_force_factor(model, space).unwrap_or(1.0)
+    );
     text + &random::cuda_source() + &world::declarations() + files!("world.cuh", "forces.cuh", "search.cuh")
 }
 
@@ -228,6 +285,9 @@ pub fn module(model: &Model, space: &Space, grid: &Grid, bricks: Option<&Bricks>
         files!("bonded_terms.cu", "sort.cu", "transfer.cu", "migration.cu", "tally.cu").to_owned();
     if model.is_immersed {
         common += &(Kinematics::declaration() + files!("coupled.cu"));
+    }
+    if model.split_in(space).is_some() {
+        common += files!("rare.cu");
     }
     if model.counts_pairs {
         common += &structure::source();
@@ -248,7 +308,8 @@ pub fn module(model: &Model, space: &Space, grid: &Grid, bricks: Option<&Bricks>
         ("SECTION", SECTION),
         ("STEP_BLOCKS", if model.single { 4 } else { 3 } - usize::from(bricks.classes > 8)),
     ];
-    let rows = if model.pairs.plain_lennard_jones().is_some() && bricks.classes == 8 { 2 } else { 1 };
+    let rows =
+        if model.listed_pairs(space).plain_lennard_jones().is_some() && bricks.classes == 8 { 2 } else { 1 };
     preamble(model, space, grid, &constants)
         + &format!("constexpr int ROWS_AT_ONCE = {rows};\n")
         + &common

@@ -2,6 +2,7 @@
 
 use super::world::{Array, BLOCK, ListCapacity, SCAN_CHUNK};
 use crate::model::Model;
+use crate::potential::SplitPairs;
 use crate::space::{Grid, Space};
 use crate::store::{BondedTerm, UnwrappedPath};
 
@@ -53,7 +54,7 @@ impl Bricks {
         shared_bytes: usize,
     ) -> Option<Self> {
         let (side, classes) = if traversal == LARGE_HALO { (2, 16) } else { (traversal as usize, 8) };
-        let grid = grid(space, count, true);
+        let grid = grid(model, space, count, true);
         let bins_per_cutoff = grid.density[0] * grid.list_cutoff;
         let halo_bins = bins_per_cutoff.ceil() as u32;
         // With its halo a brick stays below 8 list cutoffs, for half precision, and within the nearest image.
@@ -61,7 +62,8 @@ impl Bricks {
             - 2.0 * f64::from(halo_bins);
         let is_roomy =
             grid.bins[1].min(grid.bins[2]) >= side as i32 + 3 && longest >= bins_per_cutoff.max(1.0);
-        let site_bytes = if model.single { 16 } else { 24 + 2 * usize::from(model.pairs.has_types()) };
+        let site_bytes =
+            if model.single { 16 } else { 24 + 2 * usize::from(model.listed_pairs(space).has_types()) };
         let staged =
             if site_bytes > 24 { 2880 } else { 3072 } * if traversal == LARGE_HALO { 3 } else { 2 } / 2;
         let staged = staged.min(shared_bytes / site_bytes / classes * classes);
@@ -101,17 +103,28 @@ pub fn team_for(count: usize) -> usize {
     1 << (ENOUGH_THREADS / count.max(1)).clamp(1, 32).ilog2()
 }
 
-pub fn grid(space: &Space, count: usize, has_bricks: bool) -> Grid {
-    Grid::new(space, count, FINE[usize::from(!has_bricks)])
+/// The threads that share a particle of a rare type, which has far more entries if they include the common types.
+pub fn rare_team(split: &SplitPairs) -> usize {
+    if split.acts_on_common_types() { 32 } else { 8 }
+}
+
+/// The bins of the main list.
+pub fn grid(model: &Model, space: &Space, count: usize, has_bricks: bool) -> Grid {
+    Grid::new(&model.listed_space(space), count, FINE[usize::from(!has_bricks)])
+}
+
+/// The entries of a particle in the main list.
+pub fn neighbours(model: &Model, space: &Space, density: f64) -> f64 {
+    density * model.listed_space(space).neighbourhood()
 }
 
 /// The fastest traversal for matter of this density.
 pub fn choose(model: &Model, space: &Space, count: usize, density: f64, shared_bytes: usize) -> u32 {
     let holds = |&traversal: &u32| {
         Bricks::new(traversal, model, space, count, shared_bytes)
-            .is_some_and(|bricks| bricks.holds(&grid(space, count, true), density))
+            .is_some_and(|bricks| bricks.holds(&grid(model, space, count, true), density))
     };
-    let is_dense = density * space.neighbourhood() >= FEWEST_NEIGHBOURS;
+    let is_dense = neighbours(model, space, density) >= FEWEST_NEIGHBOURS;
     BRICKS.into_iter().find(holds).filter(|_| is_dense).unwrap_or(PLAIN)
 }
 
@@ -130,6 +143,7 @@ pub fn initial_list_capacity(count: usize, neighbours: f64, bricks: Option<&Bric
         class_rows: (class + 4.0 * class.sqrt() + 2.0) as u32,
         bricks: (count * 9 / 8 / bricks.own + 8) as u32,
         warps: (count * 17 / 16 / 32 + 64) as u32,
+        ..ListCapacity::default()
     }
 }
 
@@ -141,16 +155,18 @@ pub fn capacity(count: usize, is_split: bool) -> usize {
 /// The bytes of each array that depends on the particles, but for a single rank's table of bonded terms.
 pub fn sizes(
     model: &Model,
+    space: &Space,
     count: usize,
     grid: &Grid,
     list_capacity: &ListCapacity,
     bricks: Option<&Bricks>,
     is_split: bool,
-) -> [(Array, usize); 19] {
+) -> [(Array, usize); 22] {
     let terms = if is_split { model.bonded_term_capacity() } else { 0 };
     let real = if model.single { 4 } else { 8 };
     let [bonds, angles, exclusions] = model.most_bonded_terms;
     let chunks = (grid.slots as usize + 1).div_ceil(SCAN_CHUNK);
+    let rare_team = model.split_in(space).map(rare_team);
     let (list, contents) = match bricks {
         Some(bricks) => (
             (list_capacity.warps as usize + BLOCK / 32 + 1) * list_capacity.rows as usize * 32 * 8,
@@ -171,7 +187,7 @@ pub fn sizes(
         (Array::Order, 4 * count),
         (Array::Populations, 4 * chunks * SCAN_CHUNK),
         (Array::Starts, 4 * chunks * SCAN_CHUNK),
-        (Array::Chunks, 4 * chunks),
+        (Array::Chunks, 4 * chunks.max(count.div_ceil(SCAN_CHUNK))),
         (
             Array::MassesAndIds,
             if model.mass.is_some() && model.langevin_key.is_none() { 0 } else { 2 * real * count },
@@ -181,16 +197,20 @@ pub fn sizes(
         (Array::Exclusions, 4 * exclusions * count),
         (Array::List, list),
         (Array::Contents, contents),
+        (Array::Rare, rare_team.map_or(0, |_| 4 * count)),
+        (Array::RareWarps, rare_team.map_or(0, |team| 8 * (count * (1 + team) / 32 + 2))),
+        (Array::RareList, list_capacity.rare_rows as usize * 32 * 4),
     ]
 }
 
-/// The bytes that so many particles at this density take on a large card, without a single rank's table of bonded terms.
+/// The bytes that so many particles at this density take on a large card, without a single rank's table of bonded terms
+/// and the entries of rare pairs.
 pub fn bytes(model: &Model, space: &Space, count: usize, density: f64, is_split: bool) -> usize {
     let traversal = choose(model, space, count, density, usize::MAX);
     let bricks = Bricks::new(traversal, model, space, count, usize::MAX);
-    let list_capacity = initial_list_capacity(count, density * space.neighbourhood(), bricks.as_ref());
-    let grid = grid(space, count, bricks.is_some());
-    sizes(model, capacity(count, is_split), &grid, &list_capacity, bricks.as_ref(), is_split)
+    let list_capacity = initial_list_capacity(count, neighbours(model, space, density), bricks.as_ref());
+    let grid = grid(model, space, count, bricks.is_some());
+    sizes(model, space, capacity(count, is_split), &grid, &list_capacity, bricks.as_ref(), is_split)
         .iter()
         .map(|(_, bytes)| bytes)
         .sum::<usize>()

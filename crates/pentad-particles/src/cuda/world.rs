@@ -87,7 +87,9 @@ cuda_struct! {
         pub class_rows_needed: u32,
         pub builds: u32,
         pub ramp: u32,
-        unused: [u32; 2],
+        /// The particles of rare types, and the rows that their list needs.
+        rare_count: u32,
+        pub rare_rows: u32,
     }
 }
 
@@ -197,6 +199,9 @@ pub enum Array {
     Exclusions,
     List,
     Contents,
+    Rare,
+    RareWarps,
+    RareList,
     Tables,
 }
 
@@ -212,6 +217,9 @@ cuda_struct! {
         pub class_rows: u32,
         pub bricks: u32,
         pub warps: u32,
+        /// Rows of the list of rare pairs, in all.
+        pub rare_rows: u32,
+        pub unused: u32,
     }
 }
 
@@ -245,6 +253,10 @@ cuda_struct! {
         // The neighbour list, and what its traversal knows of each particle or brick.
         list: Pointer<u32>,
         contents: Pointer<u32>,
+        // The particles of rare types, the rows of each warp in the list of rare pairs, and that list.
+        rare: Pointer<u32>,
+        rare_warps: Pointer<Uint2>,
+        rare_list: Pointer<u32>,
         tables: ConstPointer<FourReals>,
         pub grid: Grid,
         lengths: [f64; 3],
@@ -314,6 +326,9 @@ impl World {
             Array::Exclusions => self.exclusions = Pointer::at(address),
             Array::List => self.list = Pointer::at(address),
             Array::Contents => self.contents = Pointer::at(address),
+            Array::Rare => self.rare = Pointer::at(address),
+            Array::RareWarps => self.rare_warps = Pointer::at(address),
+            Array::RareList => self.rare_list = Pointer::at(address),
             Array::Tables => self.tables = ConstPointer::at(address),
         }
     }

@@ -1,6 +1,7 @@
 //! The potentials of rare types, which get a list of their own where they reach further or cost more than the others.
 
 use super::{CUTOFF_SQUARED, Form, Pairs, Term};
+use crate::space::{MARGIN, Space};
 
 /// The time for an entry of the list of rare pairs, over that for one of the main list with Lennard-Jones alone.
 const RARE_ENTRY: f64 = 7.0;
@@ -26,6 +27,24 @@ pub struct SplitPairs {
     pub rare: Pairs,
 }
 
+impl SplitPairs {
+    /// How far the rare list reaches for the pair of types with this number, or 0. `longest` is the longest cutoff of all
+    /// potentials.
+    pub fn list_cutoff(&self, space: &Space, longest: f64, pair: usize) -> f64 {
+        match self.rare.cutoff_of(pair / self.rare.types, pair % self.rare.types) {
+            0.0 => 0.0,
+            cutoff => space.shortened(cutoff / longest).list_cutoff * (1.0 + MARGIN),
+        }
+    }
+
+    /// Whether any of the rare potentials acts on a type that is not rare.
+    pub fn acts_on_common_types(&self) -> bool {
+        let types = 0..self.rare.types;
+        let mut common = types.clone().filter(|&kind| !self.is_rare[kind]);
+        common.any(|own| types.clone().any(|other| self.rare.cutoff_of(own, other) > 0.0))
+    }
+}
+
 impl Pairs {
     /// The longest cutoff between two types.
     pub fn cutoff_of(&self, own: usize, other: usize) -> f64 {
@@ -46,10 +65,13 @@ impl Pairs {
     /// The potentials for which `keeps` holds, given the number of a term and that of a pair of types.
     fn filtered(&self, keeps: impl Fn(usize, usize) -> bool) -> Self {
         let filtered = |(number, term): (usize, &Term)| {
-            let kept = |(pair, &c): (usize, &[f64; 8])| if keeps(number, pair) { c } else { [0.0; 8] };
-            let coefficients = Vec::from_iter(term.coefficients.iter().enumerate().map(kept));
-            let acts = coefficients.iter().any(|c| c[CUTOFF_SQUARED] > 0.0);
-            acts.then(|| Term { form: term.form.clone(), coefficients })
+            let all = || term.coefficients.iter().enumerate();
+            let is_kept = |&(pair, c): &(usize, &[f64; 8])| keeps(number, pair) && c[CUTOFF_SQUARED] > 0.0;
+            // The others differ from a kept pair only in the cutoff, so that kernels have fewer coefficients to choose.
+            let mut idle = *all().find(is_kept)?.1;
+            idle[CUTOFF_SQUARED] = 0.0;
+            let coefficients = all().map(|entry| if is_kept(&entry) { *entry.1 } else { idle }).collect();
+            Some(Term { form: term.form.clone(), coefficients })
         };
         let terms = Vec::from_iter(self.terms.iter().enumerate().filter_map(filtered));
         let has_tables = terms.iter().any(|term| matches!(term.form, Form::Table));

@@ -129,6 +129,15 @@ fn rare_types() -> Particles {
         .pair(Pair::from(LennardJones::new(1, 1, 2.5)).shift(Shift::Force).between(1, 3))
 }
 
+/// A melt between two walls with a few particles that reach far, but only to one another.
+fn dopants() -> Particles {
+    (melt([12, 11, 12]).initial_temperature(2.5).composition([0.96, 0.04]).skin(0.3))
+        .boundary(Boundary::default().y(Bound::Wall))
+        .pair(
+            Pair::from(Formula::new("4 / r^12 + 2 * exp(-r / 2) / r", 7.5)).shift(Shift::Force).between(2, 2),
+        )
+}
+
 /// All scenes.
 pub fn scenes() -> Result<Vec<Scene>> {
     let scene = |name, traversals, settings| Scene { name, settings, traversals };
@@ -175,6 +184,9 @@ pub fn scenes() -> Result<Vec<Scene>> {
     let driven =
         (melt([5, 4, 6]).composition([0.5, 0.5]).masses([1.0, 2.0]).thermostat(Thermostat::bussi(3.0, 0.02)))
             .force(["30 * sin(y)".into(), "60 * mass".into(), 0.into()]);
+    let doped_droplet = (melt([6, 5, 7]).initial_temperature(2.5).composition([0.97, 0.03]).skin(0.3))
+        .in_box([1e5, 3e3, 2e4])
+        .pair(Pair::from(LennardJones::new(1, 1, 6)).shift(Shift::Force).between(1, 2));
     Ok(vec![
         scene("melt", [3; 2], melt([12, 11, 11]).initial_temperature(2.5)),
         scene(
@@ -193,6 +205,8 @@ pub fn scenes() -> Result<Vec<Scene>> {
         scene("droplet", [0; 2], melt([6, 5, 7]).initial_temperature(2.5).in_box([1e5, 3e3, 2e4])),
         scene("driven", [0; 2], driven),
         scene("rare types", [0; 2], rare_types()),
+        scene("dopants", [3; 2], dopants()),
+        scene("doped droplet", [0; 2], doped_droplet),
         scene("kick and drift", [0; 2], disks.clone().boundary(walls.clone().y(Bound::Wall))),
         // In `f64` its forces are added in the order of the ids, and it is too dense for tiles.
         scene("sums in id order", [0; 2], disks.boundary(walls.all(Bound::Wall))),
@@ -212,10 +226,13 @@ mod tests {
     fn rare_types_are_listed_apart_and_a_glass_former_is_not() {
         let split = |settings: Particles| {
             let case = Case::new(&settings, &Context::default()).unwrap();
-            let split = crate::cpu::split_in(&case.model, &case.space(case.start.lengths).unwrap());
+            let split = case.model.split_in(&case.space(case.start.lengths).unwrap());
             split.map(|split| split.is_rare.clone())
         };
         assert_eq!(split(rare_types()), Some(vec![false, true, true]));
+        for scene in scenes().unwrap().into_iter().filter(|scene| scene.name.starts_with("dop")) {
+            assert_eq!(split(scene.settings), Some(vec![false, true]));
+        }
         assert_eq!(split(kob_andersen([8; 3])), None);
     }
 

@@ -55,6 +55,12 @@ fn with_far_reaching_type(cells: [u32; 3]) -> Particles {
     melt(cells).composition([0.99, 0.01]).pair(Pair::from(LennardJones::new(1, 1, 7.5)).between(2, 2))
 }
 
+/// The particles of an example. Its benchmark has stretches as long as its burn-in, so every timed one takes samples.
+fn example(text: &str) -> Particles {
+    let table = text.parse::<toml::Table>().ok().and_then(|mut case| case.remove("particles"));
+    table.and_then(|table| table.try_into().ok()).expect("the examples are valid cases")
+}
+
 /// The standard cases for a CPU or a GPU.
 pub fn all(backend: &Backend) -> Vec<Benchmark> {
     let polymer = |cells: [u32; 3]| kremer_grest(cells, cells[0]);
@@ -86,8 +92,24 @@ pub fn all(backend: &Backend) -> Vec<Benchmark> {
             ),
         ];
     }
+    let liquid = |_| example(include_str!("../cases/liquid.toml"));
+    let chains = |_| example(include_str!("../cases/polymer.toml"));
     vec![
         case("melt-32k", "Lennard-Jones melt, 32,000 atoms, f32", F32, (20, 12, 5000), melt),
+        case(
+            "liquid-500",
+            "The example of a liquid, with its thermostat and samples",
+            F32,
+            (0, 0, 20_000),
+            liquid,
+        ),
+        case(
+            "polymer-8k",
+            "The example of a polymer, with its thermostat and samples",
+            F32,
+            (0, 0, 30_000),
+            chains,
+        ),
         case("melt-1m", "Lennard-Jones melt, 1,048,576 atoms, f32", F32, (64, 12, 1000), melt),
         case("melt-1m-f64", "The same in f64", F64, (64, 12, 1000), melt),
         case("melt-1m-rdf", "The melt with its default g(r), f32", F32, (64, 12, 1000), with_structure),

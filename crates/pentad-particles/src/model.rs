@@ -28,6 +28,9 @@ pub struct Model {
     pub external: Option<Vec<Expression>>,
     /// The lowest corner of the box, from which the external force counts positions.
     pub origin: [f64; 3],
+    /// The particles of all ranks, and the density around one at the start.
+    pub count: usize,
+    pub density: f64,
     /// The mass, if all particles have the same.
     pub mass: Option<f64>,
     /// The engines' mass for a mass of 1 in the case's units.

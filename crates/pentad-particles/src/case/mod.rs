@@ -142,6 +142,8 @@ impl Case {
             most_bonded_terms: topology.most(),
             external,
             origin: start.origin,
+            count: start.count as usize,
+            density,
             mass: start.common_mass().map(|mass| mass * constants.mass),
             mass_unit: constants.mass,
             langevin_key: dynamics

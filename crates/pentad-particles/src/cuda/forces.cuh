@@ -35,9 +35,8 @@ template <bool MEASURES> struct Sum {
 
   // Gives each thread of a team the pairs' sums of them all.
   template <int TEAM> __device__ __forceinline__ void join_team() {
-    const unsigned members = FULL_WARP >> (32 - TEAM) << (threadIdx.x & (32 - TEAM));
 #pragma unroll
-    for (int distance = TEAM / 2; distance; distance /= 2) add_pairs(*this, [&](real part) { return __shfl_xor_sync(members, part, distance); });
+    for (int distance = TEAM / 2; distance; distance /= 2) add_pairs(*this, [&](real part) { return __shfl_xor_sync(team_mask<TEAM>(), part, distance); });
   }
 
   // The pair formula leaves out a factor that all pairs share, and each particle counts half of a pair.

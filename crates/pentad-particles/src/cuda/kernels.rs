@@ -1,7 +1,7 @@
 //! The compiled kernels of one traversal, and their launches.
 
-use super::traversal::{Bricks, SECTION};
-use super::world::{BLOCK, SCAN_CHUNK, World};
+use super::traversal::{Bricks, SECTION, plain_team};
+use super::world::{BLOCK, Control, SCAN_CHUNK, World};
 use crate::coupled::Kinematics;
 use crate::exchange::Blocks;
 use crate::model::Model;
@@ -58,6 +58,7 @@ pub struct Kernels {
     build_list: Kernel,
     step: Kernel,
     rare: Option<RareKernels>,
+    set_control: Kernel,
     finish_round: Kernel,
     measure_pairs: Kernel,
     tally: Kernel,
@@ -74,6 +75,7 @@ pub struct Kernels {
     list_missing_partners: Kernel,
     find_local_indices: Kernel,
     side: usize,
+    plain_team: u32,
 }
 
 impl Kernels {
@@ -105,6 +107,7 @@ impl Kernels {
             build_list: module.kernel("build_list")?,
             step: staging("step")?,
             rare: model.split_in(space).map(rare).transpose()?,
+            set_control: module.kernel("set_control")?,
             finish_round: module.kernel("finish_round")?,
             measure_pairs: staging("measure_pairs")?,
             tally: module.kernel("tally")?,
@@ -134,6 +137,7 @@ impl Kernels {
             list_missing_partners: module.kernel("list_missing_partners")?,
             find_local_indices: module.kernel("find_local_indices")?,
             side: bricks.map_or(1, |bricks| bricks.side),
+            plain_team: if bricks.is_some() { 1 } else { plain_team(model, space) as u32 },
             module,
         })
     }
@@ -174,7 +178,7 @@ impl<'a> Launcher<'a> {
     fn blocks(&self) -> [usize; 3] {
         match self.kernels.cut_bricks {
             Some(_) => [self.world.list_capacity.bricks as usize, 1, 1],
-            None => Self::each(self.world.count),
+            None => Self::each(self.world.count * self.kernels.plain_team),
         }
     }
 
@@ -197,7 +201,8 @@ impl<'a> Launcher<'a> {
             (self.kernels, Self::each(self.world.count), Self::each(self.world.entries));
         if may_rebuild {
             let chunks = [(self.world.grid.slots as usize + 1).div_ceil(SCAN_CHUNK), 1, 1];
-            for (kernel, grid) in kernels.sort.iter().zip([entries, chunks, chunks, entries, entries]) {
+            let teams = Self::each(self.world.entries * kernels.plain_team);
+            for (kernel, grid) in kernels.sort.iter().zip([entries, chunks, chunks, entries, teams]) {
                 self.launch(kernel, grid, BLOCK, &[])?;
             }
             kernels
@@ -237,6 +242,11 @@ impl<'a> Launcher<'a> {
     pub fn drift(&self, records: &Buffer<Kinematics>) -> Result<()> {
         assert!(records.len() >= self.world.count as usize);
         self.launch(&self.kernels.coupled[1], Self::each(self.world.count), BLOCK, &[Arg::of(records)])
+    }
+
+    /// Queues a new control block.
+    pub fn set_control(&self, control: &Control) -> Result<()> {
+        self.launch(&self.kernels.set_control, [1; 3], BLOCK, &[Arg::value(control)])
     }
 
     /// Ends a round of so many steps.

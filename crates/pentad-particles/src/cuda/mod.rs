@@ -174,8 +174,10 @@ impl CudaEngine {
         let grid = traversal::grid(&self.model, &self.space, count, bricks.is_some());
         let source = source::module(&self.model, &self.space, &grid, bricks, self.is_split);
         let mut list_capacity = traversal::initial_list_capacity(
+            &self.model,
+            &self.space,
             count,
-            traversal::neighbours(&self.model, &self.space, self.density.unwrap_or(0.0)),
+            self.density.unwrap_or(0.0),
             bricks,
         );
         // The list of rare pairs starts empty, and its first build tells what it needs.
@@ -246,9 +248,8 @@ impl CudaEngine {
         self.write_control()
     }
 
-    fn write_control(&mut self) -> Result<()> {
-        let control = self.control;
-        self.fill(Array::Control, bytemuck::bytes_of(&control))
+    fn write_control(&self) -> Result<()> {
+        self.launcher()?.set_control(&self.control)
     }
 
     /// Waits for the work so far, which has changed the particles.

@@ -1,15 +1,16 @@
 // The traversal that takes any box, density and cutoff: a thread to a particle, with a list of 32-bit indices.
 // It is also the faster one where particles have few neighbours. Row k of a warp holds its lanes' kth entries.
+// Where particles are too few to fill the card, PLAIN_TEAM threads share each, and every thread has a list of its own.
 
 // In a small box, marks an entry whose nearest image is excluded while the others act.
 constexpr unsigned NOT_NEAREST = 0x80000000u;
 
-__device__ __forceinline__ unsigned* entries_of(const World& w, unsigned i) {
-  return w.list + size_t(i / 32) * w.list_capacity.rows * 32 + i % 32;
+__device__ __forceinline__ unsigned* entries_of_thread(const World& w) {
+  return w.list + size_t(thread_number() / 32) * w.list_capacity.rows * 32 + threadIdx.x % 32;
 }
 
 extern "C" __global__ void __launch_bounds__(BLOCK) build_list(const World w) {
-  const unsigned i = thread_number();
+  const unsigned i = thread_number() / PLAIN_TEAM;
   Progress& progress = w.control->progress;
   if (!progress.stale || i >= w.count) return;
   const View view = at_step(w, 0);
@@ -19,11 +20,11 @@ extern "C" __global__ void __launch_bounds__(BLOCK) build_list(const World w) {
   Vector metric{};
   FOR_AXES metric.along[axis] = unit_of(w, axis);
   const real list_cutoff_squared = w.grid.list_cutoff * w.grid.list_cutoff;
-  unsigned *entries = entries_of(w, i), count = 0;
+  unsigned *entries = entries_of_thread(w), count = 0;
   if (label.local_index < w.owned) {
     search<false>(w, label, w.grid.list_cutoff, [&](const Span& span) {
 #pragma unroll 2
-      for (unsigned j = span.first; j < span.end; j++) {
+      for (unsigned j = first_in_team(span.first, PLAIN_TEAM); j < span.end; j += PLAIN_TEAM) {
         if (!span.holds(w, view, j) || !(square(separation(w, own, fetch(sites + j), metric)) < list_cutoff_squared)) continue;
         const bool is_skipped = j == i || is_excluded(w, i, j);
         if (is_skipped && !SMALL_BOX) continue;
@@ -32,7 +33,7 @@ extern "C" __global__ void __launch_bounds__(BLOCK) build_list(const World w) {
       }
     });
   }
-  w.contents[i] = count;
+  w.contents[thread_number()] = count;
   if (count > w.list_capacity.rows) {
     atomicMax(&progress.rows_needed, count);
     atomicOr(&progress.overflow, LIST_OVERFLOW);
@@ -64,7 +65,7 @@ template <bool MEASURES> __device__ __forceinline__ void add_images(const World&
 template <bool MEASURES> __device__ __forceinline__ Sum<MEASURES> sum_pairs(const World& w, const Site* __restrict__ sites, unsigned i, const Site& own) {
   // Fetches in flight for each thread.
   constexpr unsigned AT_ONCE = SMALL_BOX ? 1 : 4;
-  const unsigned *entries = entries_of(w, i), count = w.contents[i];
+  const unsigned *entries = entries_of_thread(w), count = w.contents[thread_number()];
   const Vector metric = metric_of(w);
   Sum<MEASURES> sum;
 #pragma unroll 1
@@ -82,24 +83,26 @@ template <bool MEASURES> __device__ __forceinline__ Sum<MEASURES> sum_pairs(cons
       else if (k + u < count) sum.add_pair(w, d, own.kind, others[u].kind);
     }
   }
+  sum.template join_team<PLAIN_TEAM>();
   sum.end_pairs();
   return sum;
 }
 
 extern "C" __global__ void __launch_bounds__(BLOCK) step(const World w, int k, int zone) {
-  const unsigned i = thread_number();
+  const unsigned i = thread_number() / PLAIN_TEAM;
   if (!takes_step(w, k) || i >= w.count) return;
   if (SPLIT && zone != WHOLE && bool(w.slots[i]) != (zone == BOUNDARY)) return;
   const View view = at_step(w, k);
   const Site own = view.sites[i];
   const Motion motion = view.motions[i];
   Sum<false> sum = sum_pairs<false>(w, view.sites, i, own);
-  advance(w, view, k, i, own, motion, sum);
+  if (threadIdx.x % PLAIN_TEAM == 0) advance(w, view, k, i, own, motion, sum);
 }
 
 extern "C" __global__ void __launch_bounds__(BLOCK) measure_pairs(const World w) {
-  const unsigned i = thread_number();
+  const unsigned i = thread_number() / PLAIN_TEAM;
   if (i >= w.count) return;
   const View view = before_sort(w);
-  sum_pairs<true>(w, view.sites, i, Site(view.sites[i])).keep_pairs(view, i);
+  const Sum<true> sum = sum_pairs<true>(w, view.sites, i, Site(view.sites[i]));
+  if (threadIdx.x % PLAIN_TEAM == 0) sum.keep_pairs(view, i);
 }

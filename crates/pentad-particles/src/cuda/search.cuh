@@ -35,10 +35,6 @@ struct Span {
   }
 };
 
-// A team is a power of two of consecutive threads that share a particle. Each takes the indices that equal its own
-// number, modulo the size of the team. This is its first from some index on.
-__device__ __forceinline__ unsigned first_in_team(unsigned from, unsigned team) { return from + ((threadIdx.x - from) & (team - 1)); }
-
 // Calls `visit` with spans that hold, once each, all particles within a radius of a reference position: those along the
 // sphere's chord in each pencil around it. The radius is at most the list cutoff unless FAR, and then shorter than any
 // periodic side that has several bins.

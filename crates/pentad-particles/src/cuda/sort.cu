@@ -86,15 +86,19 @@ extern "C" __global__ void __launch_bounds__(BLOCK) list_ids(const World w) {
 }
 
 extern "C" __global__ void __launch_bounds__(BLOCK) permute(const World w) {
-  const unsigned i = thread_number();
+  const unsigned i = thread_number() / PLAIN_TEAM;
   if (!w.control->progress.stale || !is_alive(w, i)) return;
   const View view = before_sort(w);
   Site site = view.sites[i];
   Motion motion = view.motions[i];
   Label label = view.labels[i];
   const unsigned slot = w.slots[i], first = w.starts[slot], end = w.starts[slot + 1];
-  unsigned to = first;
-  for (unsigned k = first; k < end; k++) to += w.order[k] < label.id;
+  // In a small box one slot holds all particles, so a team shares this loop too.
+  unsigned earlier = 0;
+  for (unsigned k = first_in_team(first, PLAIN_TEAM); k < end; k += PLAIN_TEAM) earlier += w.order[k] < label.id;
+  for (int distance = PLAIN_TEAM / 2; distance; distance /= 2) earlier += __shfl_xor_sync(team_mask<PLAIN_TEAM>(), earlier, distance);
+  if (threadIdx.x % PLAIN_TEAM != 0) return;
+  const unsigned to = first + earlier;
   FOR_AXES {
     exact x = exact_of(site, label, axis);
     if (const int turns = wrap(w, x, axis)) {
@@ -111,6 +115,12 @@ extern "C" __global__ void __launch_bounds__(BLOCK) permute(const World w) {
   view.spare_labels[to] = label;
   if (LANGEVIN || !ONE_MASS) w.masses_and_ids[to] = {real(1 / (ONE_MASS ? MASS : w.masses[label.local_index])), label.id};
   if (TERM_CAPACITY > 0) w.sorted_index[label.local_index] = to;
+}
+
+// Replaces the control block, in order with the other kernels and without a wait on the host.
+extern "C" __global__ void __launch_bounds__(BLOCK) set_control(const World w, const __grid_constant__ Control control) {
+  const uint4* from = reinterpret_cast<const uint4*>(&control);
+  for (unsigned k = threadIdx.x; k < sizeof(Control) / sizeof(uint4); k += BLOCK) reinterpret_cast<uint4*>(w.control)[k] = from[k];
 }
 
 // Ends a round that had room for so many steps.

@@ -1,6 +1,6 @@
 //! The CUDA source of a case: its constants, its traced formulas, and the hand-written traversals.
 
-use super::traversal::{Bricks, SECTION, rare_team};
+use super::traversal::{Bricks, SECTION, plain_team, rare_team};
 use super::world::{self, Four, SCAN_CHUNK};
 use super::{structure, tiles};
 use crate::bonded;
@@ -294,13 +294,13 @@ pub fn module(model: &Model, space: &Space, grid: &Grid, bricks: Option<&Bricks>
     }
     let Some(bricks) = bricks else {
         let tiles = if model.sums_in_id_order { tiles::source() } else { String::new() };
-        return preamble(model, space, grid, &[("TILE_CAPACITY", tiles::TILE_CAPACITY), split])
-            + &common
-            + files!("plain.cu")
-            + &tiles;
+        let constants =
+            [("TILE_CAPACITY", tiles::TILE_CAPACITY), ("PLAIN_TEAM", plain_team(model, space)), split];
+        return preamble(model, space, grid, &constants) + &common + files!("plain.cu") + &tiles;
     };
     let constants = [
         split,
+        ("PLAIN_TEAM", 1),
         ("SIDE", bricks.side),
         ("CLASSES", bricks.classes),
         ("OWN", bricks.own),

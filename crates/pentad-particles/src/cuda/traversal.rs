@@ -26,6 +26,9 @@ const FEWEST_NEIGHBOURS: f64 = 30.0;
 /// Threads that keep a large card busy. It is no property of the card, because it fixes the order of sums.
 const ENOUGH_THREADS: usize = 1 << 16;
 
+/// The fewest entries that are worth a thread of their own.
+const FEWEST_FOR_A_THREAD: f64 = 3.0;
+
 /// The shape of bricks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Bricks {
@@ -103,6 +106,12 @@ pub fn team_for(count: usize) -> usize {
     1 << (ENOUGH_THREADS / count.max(1)).clamp(1, 32).ilog2()
 }
 
+/// The threads that share a particle in the plain list. It follows from the case alone, so a restart finds the same.
+pub fn plain_team(model: &Model, space: &Space) -> usize {
+    let useful = (neighbours(model, space, model.density) / FEWEST_FOR_A_THREAD) as usize;
+    if model.sums_in_id_order { 1 } else { team_for(model.count).min(1 << useful.max(1).ilog2()) }
+}
+
 /// The threads that share a particle of a rare type, which has far more entries if they include the common types.
 pub fn rare_team(split: &SplitPairs) -> usize {
     if split.acts_on_common_types() { 32 } else { 8 }
@@ -114,7 +123,7 @@ pub fn grid(model: &Model, space: &Space, count: usize, has_bricks: bool) -> Gri
 }
 
 /// The entries of a particle in the main list.
-pub fn neighbours(model: &Model, space: &Space, density: f64) -> f64 {
+fn neighbours(model: &Model, space: &Space, density: f64) -> f64 {
     density * model.listed_space(space).neighbourhood()
 }
 
@@ -129,9 +138,16 @@ pub fn choose(model: &Model, space: &Space, count: usize, density: f64, shared_b
 }
 
 /// Room that usually suffices. A list that needs more gets it.
-pub fn initial_list_capacity(count: usize, neighbours: f64, bricks: Option<&Bricks>) -> ListCapacity {
-    let neighbours = neighbours.min(count as f64);
+pub fn initial_list_capacity(
+    model: &Model,
+    space: &Space,
+    count: usize,
+    density: f64,
+    bricks: Option<&Bricks>,
+) -> ListCapacity {
+    let neighbours = neighbours(model, space, density).min(count as f64);
     let Some(bricks) = bricks else {
+        let neighbours = neighbours / plain_team(model, space) as f64;
         return ListCapacity {
             rows: (neighbours + 3.0 * neighbours.sqrt() + 4.0) as u32,
             ..ListCapacity::default()
@@ -172,7 +188,10 @@ pub fn sizes(
             (list_capacity.warps as usize + BLOCK / 32 + 1) * list_capacity.rows as usize * 32 * 8,
             list_capacity.bricks as usize * (4 * real + 32 + 16 * (bricks.side + 2).pow(2)),
         ),
-        None => (count.next_multiple_of(32) * list_capacity.rows as usize * 4, 4 * count),
+        None => {
+            let threads = count * plain_team(model, space);
+            (threads.next_multiple_of(32) * list_capacity.rows as usize * 4, 4 * threads)
+        }
     };
     [
         (Array::Sites, 2 * 4 * real * count),
@@ -208,7 +227,7 @@ pub fn sizes(
 pub fn bytes(model: &Model, space: &Space, count: usize, density: f64, is_split: bool) -> usize {
     let traversal = choose(model, space, count, density, usize::MAX);
     let bricks = Bricks::new(traversal, model, space, count, usize::MAX);
-    let list_capacity = initial_list_capacity(count, neighbours(model, space, density), bricks.as_ref());
+    let list_capacity = initial_list_capacity(model, space, count, density, bricks.as_ref());
     let grid = grid(model, space, count, bricks.is_some());
     sizes(model, space, capacity(count, is_split), &grid, &list_capacity, bricks.as_ref(), is_split)
         .iter()

@@ -181,6 +181,13 @@ __device__ __forceinline__ unsigned slot_of(const Grid& grid, unsigned x, unsign
   return ((mixed ^ mixed >> 13) + ((x & 3) | (y & 3) << 2 | (z & 3) << 4)) & (grid.slots - 1);
 }
 
+// A team is a power of two of consecutive threads that share a particle. Each takes the indices that equal its own
+// number, modulo the size of the team. This is its first from some index on.
+__device__ __forceinline__ unsigned first_in_team(unsigned from, unsigned team) { return from + ((threadIdx.x - from) & (team - 1)); }
+
+// The lanes of this thread's team.
+template <int TEAM> __device__ __forceinline__ unsigned team_mask() { return FULL_WARP >> (32 - TEAM) << (threadIdx.x & (32 - TEAM)); }
+
 template <class T> __device__ __forceinline__ T warp_sum(T value) {
   for (int distance = 16; distance; distance /= 2) value += __shfl_xor_sync(FULL_WARP, value, distance);
   return value;

@@ -216,8 +216,8 @@ pub fn scenes() -> Result<Vec<Scene>> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::case::Case;
-    use crate::cuda::traversal::PLAIN;
+    use crate::case::{Case, Radial};
+    use crate::cuda::traversal::{PLAIN, plain_team};
     use crate::validation::{Trial, kernels};
     use pentad_core::solver::Context;
     use pentad_core::solver::Precision::{F32, F64};
@@ -234,6 +234,24 @@ mod tests {
             assert_eq!(split(scene.settings), Some(vec![false, true]));
         }
         assert_eq!(split(kob_andersen([8; 3])), None);
+    }
+
+    #[test]
+    fn threads_share_a_particle_only_where_particles_are_few() {
+        let team = |settings: Particles| {
+            let case = Case::new(&settings, &Context::default()).unwrap();
+            plain_team(&case.model, &case.space(case.start.lengths).unwrap())
+        };
+        let systems = [melt([5; 3]), kremer_grest([20; 3], 20), kremer_grest([40; 3], 20)];
+        assert_eq!(systems.map(team), [16, 4, 1]);
+    }
+
+    #[pentad_emulator::test]
+    fn the_host_counts_the_pairs_of_a_range_that_meets_several_images() {
+        let settings = melt([2; 3]).radial_distribution(RadialDistribution::default());
+        let mut trial = Trial::run(&pentad_emulator::backend(), &settings, F32, 5).unwrap();
+        let miscounted = |range| trial.solver.miscounted_pairs(Radial { range, bins: 20, every: 1 }).unwrap();
+        assert_eq!([1.6, 1.7].map(miscounted), [Some(0), None]);
     }
 
     #[test]

@@ -1,6 +1,6 @@
 //! The cases that `pentad bench` times.
 
-use crate::settings::{Formula, Pair, Particles, RadialDistribution, Thermostat};
+use crate::settings::{Formula, LennardJones, Pair, Particles, RadialDistribution, Thermostat};
 use crate::validation::kernels;
 use crate::validation::scenes::{kob_andersen, kremer_grest, melt};
 use pentad_core::backend::Backend;
@@ -34,9 +34,31 @@ fn with_structure(cells: [u32; 3]) -> Particles {
     melt(cells).radial_distribution(RadialDistribution::default())
 }
 
+fn with_potential(cells: [u32; 3], potential: impl Into<Pair>) -> Particles {
+    Particles { pair: vec![potential.into()], ..melt(cells) }
+}
+
+fn as_formula(cells: [u32; 3]) -> Particles {
+    with_potential(cells, Formula::new("4 * ((1 / r)^12 - (1 / r)^6)", 2.5))
+}
+
+fn with_long_cutoff(cells: [u32; 3]) -> Particles {
+    with_potential(cells, LennardJones::new(1, 1, 4))
+}
+
 fn with_rare_type(cells: [u32; 3]) -> Particles {
     let screened = Formula::new("4 * (r^-12 - r^-6) + 2 * exp(-r / 2) / r", 7);
     melt(cells).composition([0.98, 0.02]).pair(Pair::from(screened).between(2, 2))
+}
+
+fn with_far_reaching_type(cells: [u32; 3]) -> Particles {
+    melt(cells).composition([0.99, 0.01]).pair(Pair::from(LennardJones::new(1, 1, 7.5)).between(2, 2))
+}
+
+/// The particles of an example. Its benchmark has stretches as long as its burn-in, so every timed one takes samples.
+fn example(text: &str) -> Particles {
+    let table = text.parse::<toml::Table>().ok().and_then(|mut case| case.remove("particles"));
+    table.and_then(|table| table.try_into().ok()).expect("the examples are valid cases")
 }
 
 /// The standard cases for a CPU or a GPU.
@@ -70,10 +92,42 @@ pub fn all(backend: &Backend) -> Vec<Benchmark> {
             ),
         ];
     }
+    let liquid = |_| example(include_str!("../cases/liquid.toml"));
+    let chains = |_| example(include_str!("../cases/polymer.toml"));
     vec![
         case("melt-32k", "Lennard-Jones melt, 32,000 atoms, f32", F32, (20, 12, 5000), melt),
+        case(
+            "liquid-500",
+            "The example of a liquid, with its thermostat and samples",
+            F32,
+            (0, 0, 20_000),
+            liquid,
+        ),
+        case(
+            "polymer-8k",
+            "The example of a polymer, with its thermostat and samples",
+            F32,
+            (0, 0, 30_000),
+            chains,
+        ),
         case("melt-1m", "Lennard-Jones melt, 1,048,576 atoms, f32", F32, (64, 12, 1000), melt),
         case("melt-1m-f64", "The same in f64", F64, (64, 12, 1000), melt),
+        case("melt-1m-rdf", "The melt with its default g(r), f32", F32, (64, 12, 1000), with_structure),
+        case(
+            "melt-1m-formula",
+            "The melt with its potential as a formula, f32",
+            F32,
+            (64, 12, 1000),
+            as_formula,
+        ),
+        case("melt-1m-long", "The melt with a cutoff of 4, f32", F32, (64, 14, 1000), with_long_cutoff),
+        case(
+            "melt-1m-rare",
+            "The melt with a cutoff of 7.5 between 1% of the atoms, f32",
+            F32,
+            (64, 12, 1000),
+            with_far_reaching_type,
+        ),
         case(
             "mixture-1m",
             "Kob–Andersen mixture, 1,000,188 atoms, Langevin, f32",

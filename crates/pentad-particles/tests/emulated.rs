@@ -3,7 +3,9 @@
 use pentad_core::backend::Backend;
 use pentad_core::communicator::on_thread_ranks;
 use pentad_core::solver::Precision;
-use pentad_particles::settings::{Bound, Boundary, Cells, Integrator, Lattice, Particles, Repulsion};
+use pentad_particles::settings::{
+    Bound, Boundary, Cells, Integrator, Lattice, Particles, RadialDistribution, Repulsion,
+};
 use pentad_particles::validation::scenes::{Scene, drift, flood, scenes};
 use pentad_particles::validation::{Trial, kernels};
 
@@ -28,6 +30,11 @@ fn bricks_take_walls_voids_and_chains() {
 }
 
 #[pentad_emulator::test]
+fn bricks_take_a_long_cutoff() {
+    compare(&pentad_emulator::backend(), &["long cutoff"]);
+}
+
+#[pentad_emulator::test]
 fn lists_that_overflow_grow_or_give_way() {
     compare(&pentad_emulator::backend(), &["collapse", "barostat"]);
 }
@@ -46,6 +53,11 @@ fn the_plain_list_equals_all_pairs() {
             "sums in id order",
         ],
     );
+}
+
+#[pentad_emulator::test]
+fn the_list_of_rare_types_completes_either_traversal() {
+    compare(&pentad_emulator::backend(), &["rare types", "dopants", "doped droplet"]);
 }
 
 #[pentad_emulator::test]
@@ -83,6 +95,11 @@ fn three_ranks_equal_one() {
 }
 
 #[pentad_emulator::test]
+fn rare_types_reach_across_ranks() {
+    compare_ranks(&[named("rare types")], 3);
+}
+
+#[pentad_emulator::test]
 fn bonded_terms_migrate_between_ranks_that_meet_along_edges() {
     compare_ranks(&[named("polymer"), drift().unwrap()], 6);
 }
@@ -94,10 +111,13 @@ fn nvrtc_compiles_the_kernels_for_old_and_new_cards() {
     for (name, precision) in [
         ("melt", Precision::F32),
         ("film of chains", Precision::F64),
+        ("long cutoff", Precision::F32),
+        ("rare types", Precision::F32),
         ("two dimensions", Precision::F32),
         ("sums in id order", Precision::F64),
     ] {
-        Trial::run(&backend, &named(name).settings, precision, 1).unwrap();
+        let settings = named(name).settings.radial_distribution(RadialDistribution::default());
+        Trial::run(&backend, &settings, precision, 1).unwrap();
     }
     let chains = drift().unwrap().settings;
     on_thread_ranks(2, |ranks| Trial::on_rank(&backend, &chains, Precision::F32, ranks).map(drop).unwrap());

@@ -142,6 +142,8 @@ impl Case {
             most_bonded_terms: topology.most(),
             external,
             origin: start.origin,
+            count: start.count as usize,
+            density,
             mass: start.common_mass().map(|mass| mass * constants.mass),
             mass_unit: constants.mass,
             langevin_key: dynamics
@@ -151,6 +153,7 @@ impl Case {
             scaled: dynamics.barostat.is_some(),
             longest_move: if cutoff > 0.0 { cutoff } else { 8.0 * range.resolved }.min(LONGEST_MOVE * cell),
             is_immersed: solvent.is_some(),
+            counts_pairs: settings.radial_distribution.is_some(),
         };
         model.sums_in_id_order = settings.integrator == Integrator::KickDrift
             && model.may_take_tiles(&start.periodic[..start.dimensions]);

@@ -5,6 +5,7 @@ mod bonded_terms;
 mod kernels;
 mod migration;
 mod source;
+mod structure;
 mod tiles;
 mod transfer;
 pub mod traversal;
@@ -12,6 +13,7 @@ mod world;
 
 pub use migration::GHOST_BYTES;
 
+use crate::case::Radial;
 use crate::coupled::Kinematics;
 use crate::engine::{Engine, Fault, StepParameters, Sums};
 use crate::exchange::{POSITION_BYTES, ParticleExchange};
@@ -26,8 +28,11 @@ use pentad_core::solver::Zone;
 use pentad_core::{Error, Result};
 use std::collections::HashMap;
 use tiles::Tiles;
-use traversal::{Bricks, PLAIN, SIDES};
+use traversal::{BRICKS, Bricks, PLAIN};
 use world::{ARRAYS, Array, Control, Four, TOO_DENSE, World};
+
+/// The bytes of an entry in the list of rare pairs, with the room that shorter lanes leave empty.
+pub const BYTES_PER_RARE_ENTRY: f64 = 8.0;
 
 /// The most steps of a round, and the fewest that are worth a graph.
 const LONGEST_ROUND: u32 = 48;
@@ -57,6 +62,8 @@ pub struct CudaEngine {
     piece: Buffer<u8>,
     /// Counters and short lists.
     scratch: Buffer<u32>,
+    /// The histogram of one sample of g(r).
+    pair_counts: Buffer<u64>,
     /// The local indices of the particles that other ranks have ghosts of, or are about to get.
     shared: Buffer<u32>,
     /// Whether there are other ranks, and the build for which the shared particles are marked.
@@ -94,6 +101,7 @@ impl CudaEngine {
                     .max(model.bonded_term_capacity() * size_of::<BondedTerm>()),
             )?,
             scratch: gpu.zeroed(0)?,
+            pair_counts: gpu.zeroed(0)?,
             shared: gpu.zeroed(0)?,
             is_split,
             marked: u64::MAX,
@@ -105,14 +113,18 @@ impl CudaEngine {
             lifetime: 8.0,
             gpu,
         };
-        let records = source::Tables::new(model).records;
+        engine.reserve(Array::Control, size_of::<Control>()).map(|()| engine)
+    }
+
+    /// Gives the kernels their coefficients.
+    fn fill_tables(&mut self) -> Result<()> {
+        let records = source::Tables::new(&self.model, &self.space).records;
         let in_f32 =
             Vec::from_iter(records.iter().map(|four| Four { at: four.at.map(|number| number as f32) }));
-        engine.fill(
+        self.fill(
             Array::Tables,
-            if model.single { bytemuck::cast_slice(&in_f32) } else { bytemuck::cast_slice(&records) },
-        )?;
-        Ok(engine)
+            if self.model.single { bytemuck::cast_slice(&in_f32) } else { bytemuck::cast_slice(&records) },
+        )
     }
 
     /// Makes an array at least so long. Its content is lost if it grows.
@@ -154,30 +166,36 @@ impl CudaEngine {
     /// Sets the kernels and arrays up for a traversal, or for the first after it that the box allows.
     fn prepare(&mut self, first_choice: u32, count: usize, owned: usize) -> Result<()> {
         let shared_bytes = self.gpu.properties().shared_bytes_per_block;
-        let mut sides = SIDES.into_iter().filter(|&side| side <= first_choice);
-        self.bricks = sides.find_map(|side| Bricks::new(side, &self.model, &self.space, count, shared_bytes));
+        let mut allowed = BRICKS.into_iter().filter(|&traversal| traversal <= first_choice);
+        self.bricks = allowed
+            .find_map(|traversal| Bricks::new(traversal, &self.model, &self.space, count, shared_bytes));
         let bricks = self.bricks.as_ref();
-        self.traversal = Some(bricks.map_or(PLAIN, |bricks| bricks.side as u32));
-        let grid = traversal::grid(&self.space, count, bricks.is_some());
+        self.traversal = Some(bricks.map_or(PLAIN, |bricks| bricks.traversal));
+        let grid = traversal::grid(&self.model, &self.space, count, bricks.is_some());
         let source = source::module(&self.model, &self.space, &grid, bricks, self.is_split);
         let mut list_capacity = traversal::initial_list_capacity(
+            &self.model,
+            &self.space,
             count,
-            self.density.unwrap_or(0.0) * self.space.neighbourhood(),
+            self.density.unwrap_or(0.0),
             bricks,
         );
+        // The list of rare pairs starts empty, and its first build tells what it needs.
+        list_capacity.rare_rows = self.world.list_capacity.rare_rows;
+        (self.world.halo_bins, self.world.longest_brick) =
+            bricks.map_or((0, 0), |bricks| (bricks.halo_bins as i32, bricks.longest as i32));
         if self.kernels.as_ref().is_some_and(|kernels| kernels.source == source) {
             let old = self.world.list_capacity;
             (list_capacity.rows, list_capacity.class_rows) = (old.rows, old.class_rows);
             (list_capacity.bricks, list_capacity.warps) =
                 (list_capacity.bricks.max(old.bricks), list_capacity.warps.max(old.warps));
         } else {
-            self.kernels = Some(Kernels::new(&self.gpu, source, &self.model, bricks)?);
+            self.kernels = Some(Kernels::new(&self.gpu, source, &self.model, &self.space, bricks)?);
+            self.fill_tables()?;
         }
         self.world.set_geometry(&self.model, &self.space, grid);
         (self.world.count, self.world.owned, self.world.list_capacity) =
             (count as u32, owned as u32, list_capacity);
-        (self.world.halo_bins, self.world.longest_brick) =
-            bricks.map_or((0, 0), |bricks| (bricks.halo_bins as i32, bricks.longest as i32));
         self.resize_arrays()
     }
 
@@ -195,8 +213,16 @@ impl CudaEngine {
 
     fn sizes(&self, capacity: usize) -> impl Iterator<Item = (Array, usize)> + use<> {
         let World { grid, list_capacity, .. } = &self.world;
-        traversal::sizes(&self.model, capacity, grid, list_capacity, self.bricks.as_ref(), self.is_split)
-            .into_iter()
+        traversal::sizes(
+            &self.model,
+            &self.space,
+            capacity,
+            grid,
+            list_capacity,
+            self.bricks.as_ref(),
+            self.is_split,
+        )
+        .into_iter()
     }
 
     /// Answers an overflow, and has the list built again.
@@ -214,6 +240,7 @@ impl CudaEngine {
             );
             (list_capacity.bricks, list_capacity.warps) =
                 (grown(list_capacity.bricks, progress.bricks), grown(list_capacity.warps, progress.warps));
+            list_capacity.rare_rows = grown(list_capacity.rare_rows, progress.rare_rows);
             self.resize_arrays()?;
         }
         let progress = &mut self.control.progress;
@@ -221,9 +248,8 @@ impl CudaEngine {
         self.write_control()
     }
 
-    fn write_control(&mut self) -> Result<()> {
-        let control = self.control;
-        self.fill(Array::Control, bytemuck::bytes_of(&control))
+    fn write_control(&self) -> Result<()> {
+        self.launcher()?.set_control(&self.control)
     }
 
     /// Waits for the work so far, which has changed the particles.
@@ -406,6 +432,16 @@ impl Engine for CudaEngine {
     fn forces(&mut self, parameters: &StepParameters<'_>) -> Result<Vec<[f64; 3]>> {
         self.measure(parameters)?;
         self.download_forces()
+    }
+
+    fn count_pairs(
+        &mut self,
+        parameters: &StepParameters<'_>,
+        radial: Radial,
+        classes: usize,
+    ) -> Result<Option<Vec<u64>>> {
+        self.control.set_parameters(parameters, &self.model, &self.space);
+        self.count_on_device(radial, classes)
     }
 
     fn step_among_ranks(

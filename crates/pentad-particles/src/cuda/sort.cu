@@ -49,20 +49,26 @@ extern "C" __global__ void __launch_bounds__(BLOCK) total_chunks(const World w) 
   if (threadIdx.x == 0) w.chunks[blockIdx.x] = sum;
 }
 
+// The sum of a value over all earlier threads of the grid, given each block's total in `chunks`.
+__device__ __forceinline__ unsigned start_in_chunks(const World& w, unsigned value, unsigned (*totals)[BLOCK / 32]) {
+  unsigned earlier = 0;
+  for (unsigned chunk = threadIdx.x; chunk < blockIdx.x; chunk += BLOCK) earlier += w.chunks[chunk];
+  earlier = block_scan(earlier, totals[0]).y;
+  return earlier + block_scan(value, totals[1]).x;
+}
+
 extern "C" __global__ void __launch_bounds__(BLOCK) scan_chunks(const World w) {
   __shared__ unsigned totals[2][BLOCK / 32];
   if (!w.control->progress.stale) return;
   const size_t first = size_t(thread_number()) * SCAN_EACH;
   uint4 fours[SCAN_EACH / 4];
-  unsigned earlier = 0, own = 0;
+  unsigned own = 0;
 #pragma unroll
   for (int k = 0; k < SCAN_EACH / 4; k++) {
     fours[k] = reinterpret_cast<const uint4*>(w.populations + first)[k];
     own += fours[k].x + fours[k].y + fours[k].z + fours[k].w;
   }
-  for (unsigned chunk = threadIdx.x; chunk < blockIdx.x; chunk += BLOCK) earlier += w.chunks[chunk];
-  unsigned start = block_scan(earlier, totals[0]).y;
-  start += block_scan(own, totals[1]).x;
+  unsigned start = start_in_chunks(w, own, totals);
 #pragma unroll
   for (int k = 0; k < SCAN_EACH / 4; k++) {
     const uint4 four = fours[k];
@@ -80,15 +86,19 @@ extern "C" __global__ void __launch_bounds__(BLOCK) list_ids(const World w) {
 }
 
 extern "C" __global__ void __launch_bounds__(BLOCK) permute(const World w) {
-  const unsigned i = thread_number();
+  const unsigned i = thread_number() / PLAIN_TEAM;
   if (!w.control->progress.stale || !is_alive(w, i)) return;
   const View view = before_sort(w);
   Site site = view.sites[i];
   Motion motion = view.motions[i];
   Label label = view.labels[i];
   const unsigned slot = w.slots[i], first = w.starts[slot], end = w.starts[slot + 1];
-  unsigned to = first;
-  for (unsigned k = first; k < end; k++) to += w.order[k] < label.id;
+  // In a small box one slot holds all particles, so a team shares this loop too.
+  unsigned earlier = 0;
+  for (unsigned k = first_in_team(first, PLAIN_TEAM); k < end; k += PLAIN_TEAM) earlier += w.order[k] < label.id;
+  for (int distance = PLAIN_TEAM / 2; distance; distance /= 2) earlier += __shfl_xor_sync(team_mask<PLAIN_TEAM>(), earlier, distance);
+  if (threadIdx.x % PLAIN_TEAM != 0) return;
+  const unsigned to = first + earlier;
   FOR_AXES {
     exact x = exact_of(site, label, axis);
     if (const int turns = wrap(w, x, axis)) {
@@ -105,6 +115,12 @@ extern "C" __global__ void __launch_bounds__(BLOCK) permute(const World w) {
   view.spare_labels[to] = label;
   if (LANGEVIN || !ONE_MASS) w.masses_and_ids[to] = {real(1 / (ONE_MASS ? MASS : w.masses[label.local_index])), label.id};
   if (TERM_CAPACITY > 0) w.sorted_index[label.local_index] = to;
+}
+
+// Replaces the control block, in order with the other kernels and without a wait on the host.
+extern "C" __global__ void __launch_bounds__(BLOCK) set_control(const World w, const __grid_constant__ Control control) {
+  const uint4* from = reinterpret_cast<const uint4*>(&control);
+  for (unsigned k = threadIdx.x; k < sizeof(Control) / sizeof(uint4); k += BLOCK) reinterpret_cast<uint4*>(w.control)[k] = from[k];
 }
 
 // Ends a round that had room for so many steps.

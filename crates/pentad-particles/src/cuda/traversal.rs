@@ -2,14 +2,17 @@
 
 use super::world::{Array, BLOCK, ListCapacity, SCAN_CHUNK};
 use crate::model::Model;
+use crate::potential::SplitPairs;
 use crate::space::{Grid, Space};
 use crate::store::{BondedTerm, UnwrappedPath};
 
-/// The traversal of the plain list. Any other is the number of pencils along a side of a brick.
+/// The traversal of the plain list.
 pub const PLAIN: u32 = 0;
 
-/// The traversals with bricks, in the order in which they are tried.
-pub const SIDES: [u32; 2] = [3, 2];
+/// The traversals with bricks, in the order in which they are tried: three pencils to a side, two, and two with the
+/// larger halo of a long cutoff.
+pub const BRICKS: [u32; 3] = [3, 2, LARGE_HALO];
+const LARGE_HALO: u32 = 1;
 
 /// The most bins along x that one block cuts into bricks.
 pub const SECTION: usize = 512;
@@ -20,10 +23,20 @@ const FINE: [u32; 2] = [8, 4];
 /// Below this many neighbours in a list, copying a halo costs more than fetching them one by one.
 const FEWEST_NEIGHBOURS: f64 = 30.0;
 
+/// Threads that keep a large card busy. It is no property of the card, because it fixes the order of sums.
+const ENOUGH_THREADS: usize = 1 << 16;
+
+/// The fewest entries that are worth a thread of their own.
+const FEWEST_FOR_A_THREAD: f64 = 3.0;
+
 /// The shape of bricks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Bricks {
+    pub traversal: u32,
+    /// The pencils along a side.
     pub side: usize,
+    /// The staged particles that one byte of the list names together.
+    pub classes: usize,
     /// The most particles of a brick, without and with its halo.
     pub own: usize,
     pub staged: usize,
@@ -35,9 +48,16 @@ pub struct Bricks {
 }
 
 impl Bricks {
-    /// Bricks of this side, if the box and a card with so much shared memory allow them.
-    pub fn new(side: u32, model: &Model, space: &Space, count: usize, shared_bytes: usize) -> Option<Self> {
-        let grid = grid(space, count, true);
+    /// The bricks of a traversal, if the box and a card with so much shared memory allow them.
+    pub fn new(
+        traversal: u32,
+        model: &Model,
+        space: &Space,
+        count: usize,
+        shared_bytes: usize,
+    ) -> Option<Self> {
+        let (side, classes) = if traversal == LARGE_HALO { (2, 16) } else { (traversal as usize, 8) };
+        let grid = grid(model, space, count, true);
         let bins_per_cutoff = grid.density[0] * grid.list_cutoff;
         let halo_bins = bins_per_cutoff.ceil() as u32;
         // With its halo a brick stays below 8 list cutoffs, for half precision, and within the nearest image.
@@ -45,13 +65,18 @@ impl Bricks {
             - 2.0 * f64::from(halo_bins);
         let is_roomy =
             grid.bins[1].min(grid.bins[2]) >= side as i32 + 3 && longest >= bins_per_cutoff.max(1.0);
-        let site_bytes = if model.single { 16 } else { 24 + 2 * usize::from(model.pairs.has_types()) };
-        let staged = if site_bytes > 24 { 2880 } else { 3072 }.min(shared_bytes / site_bytes / 8 * 8);
+        let site_bytes =
+            if model.single { 16 } else { 24 + 2 * usize::from(model.listed_pairs(space).has_types()) };
+        let staged =
+            if site_bytes > 24 { 2880 } else { 3072 } * if traversal == LARGE_HALO { 3 } else { 2 } / 2;
+        let staged = staged.min(shared_bytes / site_bytes / classes * classes);
         // Few particles fill the card better in small bricks.
         let own = if count < 100_000 { BLOCK } else { 2 * BLOCK };
-        let suits = side != PLAIN && space.dimensions == 3 && grid.hashed == 0;
+        let suits = traversal != PLAIN && space.dimensions == 3 && grid.hashed == 0;
         (suits && is_roomy).then_some(Self {
-            side: side as usize,
+            traversal,
+            side,
+            classes,
             own,
             staged,
             halo_bins,
@@ -64,7 +89,7 @@ impl Bricks {
     fn holds(&self, grid: &Grid, density: f64) -> bool {
         let pencil = density * 3.0 * grid.list_cutoff / (grid.density[1] * grid.density[2]);
         let wide = self.side as f64 + 2.0;
-        pencil * wide * wide < 0.95 * self.staged as f64 && pencil * wide * 3.0 < 1900.0
+        pencil * wide * wide < 0.95 * self.staged as f64 && pencil * wide * 3.0 < 237.5 * self.classes as f64
     }
 
     pub fn step_bytes(&self) -> usize {
@@ -72,39 +97,69 @@ impl Bricks {
     }
 
     pub fn build_bytes(&self, list_capacity: &ListCapacity) -> usize {
-        BLOCK * 8 * list_capacity.class_rows as usize + 6 * self.staged
+        BLOCK * self.classes * list_capacity.class_rows as usize + 6 * self.staged
     }
 }
 
-pub fn grid(space: &Space, count: usize, has_bricks: bool) -> Grid {
-    Grid::new(space, count, FINE[usize::from(!has_bricks)])
+/// The threads that can share each of so many particles before the card is full: a power of two, up to a warp.
+pub fn team_for(count: usize) -> usize {
+    1 << (ENOUGH_THREADS / count.max(1)).clamp(1, 32).ilog2()
+}
+
+/// The threads that share a particle in the plain list. It follows from the case alone, so a restart finds the same.
+pub fn plain_team(model: &Model, space: &Space) -> usize {
+    let useful = (neighbours(model, space, model.density) / FEWEST_FOR_A_THREAD) as usize;
+    if model.sums_in_id_order { 1 } else { team_for(model.count).min(1 << useful.max(1).ilog2()) }
+}
+
+/// The threads that share a particle of a rare type, which has far more entries if they include the common types.
+pub fn rare_team(split: &SplitPairs) -> usize {
+    if split.acts_on_common_types() { 32 } else { 8 }
+}
+
+/// The bins of the main list.
+pub fn grid(model: &Model, space: &Space, count: usize, has_bricks: bool) -> Grid {
+    Grid::new(&model.listed_space(space), count, FINE[usize::from(!has_bricks)])
+}
+
+/// The entries of a particle in the main list.
+fn neighbours(model: &Model, space: &Space, density: f64) -> f64 {
+    density * model.listed_space(space).neighbourhood()
 }
 
 /// The fastest traversal for matter of this density.
 pub fn choose(model: &Model, space: &Space, count: usize, density: f64, shared_bytes: usize) -> u32 {
-    let holds = |&side: &u32| {
-        Bricks::new(side, model, space, count, shared_bytes)
-            .is_some_and(|bricks| bricks.holds(&grid(space, count, true), density))
+    let holds = |&traversal: &u32| {
+        Bricks::new(traversal, model, space, count, shared_bytes)
+            .is_some_and(|bricks| bricks.holds(&grid(model, space, count, true), density))
     };
-    let is_dense = density * space.neighbourhood() >= FEWEST_NEIGHBOURS;
-    SIDES.into_iter().find(holds).filter(|_| is_dense).unwrap_or(PLAIN)
+    let is_dense = neighbours(model, space, density) >= FEWEST_NEIGHBOURS;
+    BRICKS.into_iter().find(holds).filter(|_| is_dense).unwrap_or(PLAIN)
 }
 
 /// Room that usually suffices. A list that needs more gets it.
-pub fn initial_list_capacity(count: usize, neighbours: f64, bricks: Option<&Bricks>) -> ListCapacity {
-    let neighbours = neighbours.min(count as f64);
+pub fn initial_list_capacity(
+    model: &Model,
+    space: &Space,
+    count: usize,
+    density: f64,
+    bricks: Option<&Bricks>,
+) -> ListCapacity {
+    let neighbours = neighbours(model, space, density).min(count as f64);
     let Some(bricks) = bricks else {
+        let neighbours = neighbours / plain_team(model, space) as f64;
         return ListCapacity {
             rows: (neighbours + 3.0 * neighbours.sqrt() + 4.0) as u32,
             ..ListCapacity::default()
         };
     };
-    let class = neighbours / 8.0;
+    let class = neighbours / bricks.classes as f64;
     ListCapacity {
-        rows: (class + 2.5 * class.sqrt() + 3.0) as u32,
+        rows: ((class + 2.5 * class.sqrt()) * (bricks.classes / 8) as f64 + 3.0) as u32,
         class_rows: (class + 4.0 * class.sqrt() + 2.0) as u32,
         bricks: (count * 9 / 8 / bricks.own + 8) as u32,
         warps: (count * 17 / 16 / 32 + 64) as u32,
+        ..ListCapacity::default()
     }
 }
 
@@ -116,22 +171,27 @@ pub fn capacity(count: usize, is_split: bool) -> usize {
 /// The bytes of each array that depends on the particles, but for a single rank's table of bonded terms.
 pub fn sizes(
     model: &Model,
+    space: &Space,
     count: usize,
     grid: &Grid,
     list_capacity: &ListCapacity,
     bricks: Option<&Bricks>,
     is_split: bool,
-) -> [(Array, usize); 19] {
+) -> [(Array, usize); 22] {
     let terms = if is_split { model.bonded_term_capacity() } else { 0 };
     let real = if model.single { 4 } else { 8 };
     let [bonds, angles, exclusions] = model.most_bonded_terms;
     let chunks = (grid.slots as usize + 1).div_ceil(SCAN_CHUNK);
+    let rare_team = model.split_in(space).map(rare_team);
     let (list, contents) = match bricks {
         Some(bricks) => (
             (list_capacity.warps as usize + BLOCK / 32 + 1) * list_capacity.rows as usize * 32 * 8,
             list_capacity.bricks as usize * (4 * real + 32 + 16 * (bricks.side + 2).pow(2)),
         ),
-        None => (count.next_multiple_of(32) * list_capacity.rows as usize * 4, 4 * count),
+        None => {
+            let threads = count * plain_team(model, space);
+            (threads.next_multiple_of(32) * list_capacity.rows as usize * 4, 4 * threads)
+        }
     };
     [
         (Array::Sites, 2 * 4 * real * count),
@@ -146,7 +206,7 @@ pub fn sizes(
         (Array::Order, 4 * count),
         (Array::Populations, 4 * chunks * SCAN_CHUNK),
         (Array::Starts, 4 * chunks * SCAN_CHUNK),
-        (Array::Chunks, 4 * chunks),
+        (Array::Chunks, 4 * chunks.max(count.div_ceil(SCAN_CHUNK))),
         (
             Array::MassesAndIds,
             if model.mass.is_some() && model.langevin_key.is_none() { 0 } else { 2 * real * count },
@@ -156,16 +216,20 @@ pub fn sizes(
         (Array::Exclusions, 4 * exclusions * count),
         (Array::List, list),
         (Array::Contents, contents),
+        (Array::Rare, rare_team.map_or(0, |_| 4 * count)),
+        (Array::RareWarps, rare_team.map_or(0, |team| 8 * (count * (1 + team) / 32 + 2))),
+        (Array::RareList, list_capacity.rare_rows as usize * 32 * 4),
     ]
 }
 
-/// The bytes that so many particles at this density take on a large card, without a single rank's table of bonded terms.
+/// The bytes that so many particles at this density take on a large card, without a single rank's table of bonded terms
+/// and the entries of rare pairs.
 pub fn bytes(model: &Model, space: &Space, count: usize, density: f64, is_split: bool) -> usize {
-    let side = choose(model, space, count, density, usize::MAX);
-    let bricks = Bricks::new(side, model, space, count, usize::MAX);
-    let list_capacity = initial_list_capacity(count, density * space.neighbourhood(), bricks.as_ref());
-    let grid = grid(space, count, bricks.is_some());
-    sizes(model, capacity(count, is_split), &grid, &list_capacity, bricks.as_ref(), is_split)
+    let traversal = choose(model, space, count, density, usize::MAX);
+    let bricks = Bricks::new(traversal, model, space, count, usize::MAX);
+    let list_capacity = initial_list_capacity(model, space, count, density, bricks.as_ref());
+    let grid = grid(model, space, count, bricks.is_some());
+    sizes(model, space, capacity(count, is_split), &grid, &list_capacity, bricks.as_ref(), is_split)
         .iter()
         .map(|(_, bytes)| bytes)
         .sum::<usize>()

@@ -53,7 +53,8 @@ pub fn well(columns: usize) -> Result<Table> {
     Ok(Table::new(Array::new([401, columns], (0..=400).flat_map(row).collect())?))
 }
 
-/// A system, and the traversals that a GPU begins and ends it with: 0 for the plain list, or a brick's side.
+/// A system, and the traversals that a GPU begins and ends it with: 0 for the plain list, and 3 to 1 for bricks with ever
+/// more room for the halo.
 pub struct Scene {
     /// What it tries.
     pub name: &'static str,
@@ -128,6 +129,15 @@ fn rare_types() -> Particles {
         .pair(Pair::from(LennardJones::new(1, 1, 2.5)).shift(Shift::Force).between(1, 3))
 }
 
+/// A melt between two walls with a few particles that reach far, but only to one another.
+fn dopants() -> Particles {
+    (melt([12, 11, 12]).initial_temperature(2.5).composition([0.96, 0.04]).skin(0.3))
+        .boundary(Boundary::default().y(Bound::Wall))
+        .pair(
+            Pair::from(Formula::new("4 / r^12 + 2 * exp(-r / 2) / r", 7.5)).shift(Shift::Force).between(2, 2),
+        )
+}
+
 /// All scenes.
 pub fn scenes() -> Result<Vec<Scene>> {
     let scene = |name, traversals, settings| Scene { name, settings, traversals };
@@ -149,6 +159,9 @@ pub fn scenes() -> Result<Vec<Scene>> {
     let long_range = fcc([11, 11, 12], 0.8442)
         .initial_temperature(2.0)
         .pair(Pair::from(LennardJones::new(1, 1, 3.25)).shift(Shift::Force));
+    let long_chains = (cubic([21; 3], 0.85).chain_length(7).initial_temperature(3.0).skin(0.3))
+        .pair(Pair::from(LennardJones::new(1, 1, 4)).shift(Shift::Force))
+        .bond(HarmonicBond::new(200, 1));
     let collapse = (cubic([15, 15, 16], 0.5).initial_temperature(1.0).pair(Formula::new("exp(-r^2)", 2.5)))
         .boundary(walls.clone().all(Bound::Wall))
         .force(["-45 * (x - 9)".into(), "-45 * (y - 9)".into(), "-45 * (z - 10)".into()]);
@@ -171,6 +184,9 @@ pub fn scenes() -> Result<Vec<Scene>> {
     let driven =
         (melt([5, 4, 6]).composition([0.5, 0.5]).masses([1.0, 2.0]).thermostat(Thermostat::bussi(3.0, 0.02)))
             .force(["30 * sin(y)".into(), "60 * mass".into(), 0.into()]);
+    let doped_droplet = (melt([6, 5, 7]).initial_temperature(2.5).composition([0.97, 0.03]).skin(0.3))
+        .in_box([1e5, 3e3, 2e4])
+        .pair(Pair::from(LennardJones::new(1, 1, 6)).shift(Shift::Force).between(1, 2));
     Ok(vec![
         scene("melt", [3; 2], melt([12, 11, 11]).initial_temperature(2.5)),
         scene(
@@ -180,6 +196,7 @@ pub fn scenes() -> Result<Vec<Scene>> {
         ),
         scene("film of chains", [3; 2], film),
         scene("barostat", [2, 0], long_range.thermostat(Thermostat::bussi(2.0, 0.1)).barostat(squeezed)),
+        scene("long cutoff", [1; 2], long_chains),
         scene("collapse", [3, 0], collapse),
         scene("polymer", [0; 2], kremer_grest([10, 9, 7], 21)),
         scene("two dimensions", [0; 2], flat),
@@ -188,6 +205,8 @@ pub fn scenes() -> Result<Vec<Scene>> {
         scene("droplet", [0; 2], melt([6, 5, 7]).initial_temperature(2.5).in_box([1e5, 3e3, 2e4])),
         scene("driven", [0; 2], driven),
         scene("rare types", [0; 2], rare_types()),
+        scene("dopants", [3; 2], dopants()),
+        scene("doped droplet", [0; 2], doped_droplet),
         scene("kick and drift", [0; 2], disks.clone().boundary(walls.clone().y(Bound::Wall))),
         // In `f64` its forces are added in the order of the ids, and it is too dense for tiles.
         scene("sums in id order", [0; 2], disks.boundary(walls.all(Bound::Wall))),
@@ -197,8 +216,8 @@ pub fn scenes() -> Result<Vec<Scene>> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::case::Case;
-    use crate::cuda::traversal::PLAIN;
+    use crate::case::{Case, Radial};
+    use crate::cuda::traversal::{PLAIN, plain_team};
     use crate::validation::{Trial, kernels};
     use pentad_core::solver::Context;
     use pentad_core::solver::Precision::{F32, F64};
@@ -207,11 +226,32 @@ mod tests {
     fn rare_types_are_listed_apart_and_a_glass_former_is_not() {
         let split = |settings: Particles| {
             let case = Case::new(&settings, &Context::default()).unwrap();
-            let split = crate::cpu::split_in(&case.model, &case.space(case.start.lengths).unwrap());
+            let split = case.model.split_in(&case.space(case.start.lengths).unwrap());
             split.map(|split| split.is_rare.clone())
         };
         assert_eq!(split(rare_types()), Some(vec![false, true, true]));
+        for scene in scenes().unwrap().into_iter().filter(|scene| scene.name.starts_with("dop")) {
+            assert_eq!(split(scene.settings), Some(vec![false, true]));
+        }
         assert_eq!(split(kob_andersen([8; 3])), None);
+    }
+
+    #[test]
+    fn threads_share_a_particle_only_where_particles_are_few() {
+        let team = |settings: Particles| {
+            let case = Case::new(&settings, &Context::default()).unwrap();
+            plain_team(&case.model, &case.space(case.start.lengths).unwrap())
+        };
+        let systems = [melt([5; 3]), kremer_grest([20; 3], 20), kremer_grest([40; 3], 20)];
+        assert_eq!(systems.map(team), [16, 4, 1]);
+    }
+
+    #[pentad_emulator::test]
+    fn the_host_counts_the_pairs_of_a_range_that_meets_several_images() {
+        let settings = melt([2; 3]).radial_distribution(RadialDistribution::default());
+        let mut trial = Trial::run(&pentad_emulator::backend(), &settings, F32, 5).unwrap();
+        let miscounted = |range| trial.solver.miscounted_pairs(Radial { range, bins: 20, every: 1 }).unwrap();
+        assert_eq!([1.6, 1.7].map(miscounted), [Some(0), None]);
     }
 
     #[test]

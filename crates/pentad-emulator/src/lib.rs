@@ -22,10 +22,21 @@ pub use pentad_emulator_macros::test;
 use pentad_core::Result;
 use pentad_core::backend::Backend;
 use pentad_core::gpu::{Gpu, Nvrtc, with_prelude};
+use std::sync::{Arc, Mutex};
+use std::thread::ThreadId;
+
+/// What an emulated GPU has been asked for.
+#[derive(Debug, Default)]
+pub struct Log {
+    /// The name of each module, and the thread that compiled it.
+    pub modules: Vec<(String, ThreadId)>,
+    /// The bytes copied between the host and the GPU, either way.
+    pub copied_bytes: usize,
+}
 
 /// A new emulated GPU, with an H100's limits but 4 multiprocessors and 4 GiB.
 pub fn gpu() -> Gpu {
-    emulated(&[])
+    emulated(&[], Arc::default())
 }
 
 /// A back end on a new emulated GPU.
@@ -33,11 +44,17 @@ pub fn backend() -> Backend {
     backend_on(gpu())
 }
 
+/// Like [`backend`], with the log that its GPU keeps.
+pub fn backend_with_log() -> (Backend, Arc<Mutex<Log>>) {
+    let log = Arc::default();
+    (backend_on(emulated(&[], Arc::clone(&log))), log)
+}
+
 /// Like [`backend`], but a source compiles only if NVRTC also accepts it for sm_70 and sm_90.
 ///
 /// Mark a test that uses it `#[ignore = "needs NVRTC"]`.
 pub fn backend_with_nvrtc() -> Backend {
-    backend_on(emulated(&[70, 90]))
+    backend_on(emulated(&[70, 90], Arc::default()))
 }
 
 /// Compiles `source` behind the prelude with the real NVRTC, and gives ptxas's report of its registers.
@@ -48,13 +65,13 @@ pub fn nvrtc_check(source: &str, architecture: u32) -> Result<String> {
 }
 
 /// A GPU on which a source compiles only if NVRTC accepts it for these architectures.
-fn emulated(architectures: &'static [u32]) -> Gpu {
+fn emulated(architectures: &'static [u32], log: Arc<Mutex<Log>>) -> Gpu {
     cfg_select! {
         all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")) => {
-            Gpu::new(std::sync::Arc::new(linux::Emulator::new(architectures)))
+            Gpu::new(Arc::new(linux::Emulator::new(architectures, log)))
         }
         _ => {
-            let _ = architectures;
+            let _ = (architectures, log);
             panic!("the emulator needs Linux, on x86-64 or AArch64")
         }
     }

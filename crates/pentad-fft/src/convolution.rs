@@ -74,7 +74,13 @@ impl<T: Float> Convolution<T> {
             None => {
                 Engine::Cpu(Box::new(cpu::Engine::new(&domain.backend.cpu, modes, interleaved, multiplier)?))
             }
-            Some(gpu) => Engine::Cuda(Box::new(cuda::Engine::new(gpu, modes, &steps, multiplier)?)),
+            Some(gpu) => Engine::Cuda(Box::new(cuda::Engine::new(
+                gpu,
+                &domain.backend.cpu,
+                modes,
+                &steps,
+                multiplier,
+            )?)),
         };
         let sweep = swept.map(|swept| swept.store).zip(sweep);
         Ok(Self { steps, sweep, ..Self::with_engine(domain, engine, transfers, work)? })

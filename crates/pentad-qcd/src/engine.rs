@@ -84,14 +84,22 @@ impl Engine {
         Ok([self.field(format)?, self.field(format)?, self.field(format)?, self.field(format)?])
     }
 
-    /// Makes a program ready to run.
-    pub fn compile(&self, program: Program) -> Result<Pass> {
+    /// Makes a program into a pass. On a GPU its kernel waits for [`compile`](Self::compile), or for its first run.
+    pub fn pass(&self, program: Program) -> Pass {
         let listing = program.listing.into_inner();
         let code = match &self.device {
             Device::Cpu(_) => Code::Cpu(cpu::Bytecode::new(&listing, program.precision)),
-            Device::Gpu(card) => Code::Gpu(card.compile(program.name, &listing, program.precision)?),
+            Device::Gpu(card) => Code::Gpu(card.enqueue(program.name, &listing, program.precision)),
         };
-        Ok(Pass { engine: self.clone(), fields: listing.fields, constants: listing.constants, code })
+        Pass { engine: self.clone(), fields: listing.fields, constants: listing.constants, code }
+    }
+
+    /// Compiles the kernels of all passes so far, in parallel.
+    pub fn compile(&self) -> Result<()> {
+        match &self.device {
+            Device::Cpu(_) => Ok(()),
+            Device::Gpu(card) => card.queue.compile(&self.domain.backend.cpu),
+        }
     }
 
     /// Sets fields of one format at the sites with these local numbers. `values` holds all the fields'
@@ -192,7 +200,7 @@ enum Code {
     Gpu(cuda::SiteKernel),
 }
 
-/// A compiled program.
+/// A program for an engine's device.
 pub struct Pass {
     engine: Engine,
     fields: Vec<(Format, Access)>,

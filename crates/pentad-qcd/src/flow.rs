@@ -30,8 +30,8 @@ impl Flow {
         links.store(&[EXPONENTIAL.of([x, x * x]) * links.here()]);
         Ok(Self {
             engine: engine.clone(),
-            drift: engine.compile(drift(precision, action))?,
-            advance: engine.compile(advance)?,
+            drift: engine.pass(drift(precision, action)),
+            advance: engine.pass(advance),
             exponents: engine.links(matrices)?,
         })
     }

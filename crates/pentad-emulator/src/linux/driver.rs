@@ -3,6 +3,7 @@
 use super::block::{self, MAX_SHARED_BYTES, Shape};
 use super::memory::{Guarded, at};
 use super::module::{Kernel, Module};
+use crate::Log;
 use pentad_core::gpu::driver::{Driver, Function, Handle, Launch, MAX_ARGUMENTS, Properties};
 use pentad_core::{Error, Result};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -20,6 +21,7 @@ struct Card {
     /// The architectures for which NVRTC must accept each source.
     nvrtc_targets: &'static [u32],
     buffers: Mutex<Vec<Guarded>>,
+    log: Arc<Mutex<Log>>,
 }
 
 /// One step of a graph.
@@ -39,7 +41,7 @@ pub struct Emulator {
 }
 
 impl Emulator {
-    pub fn new(nvrtc_targets: &'static [u32]) -> Self {
+    pub fn new(nvrtc_targets: &'static [u32], log: Arc<Mutex<Log>>) -> Self {
         let properties = Properties {
             name: "emulated GPU".into(),
             architecture: 90,
@@ -49,7 +51,7 @@ impl Emulator {
             total_bytes: 4 << 30,
             emulated: true,
         };
-        let card = Card { properties, nvrtc_targets, buffers: Mutex::default() };
+        let card = Card { properties, nvrtc_targets, buffers: Mutex::default(), log };
         Self { card: Arc::new(card), stream: Mutex::default() }
     }
 
@@ -162,6 +164,7 @@ impl Driver for Emulator {
     }
 
     unsafe fn write(&self, address: u64, bytes: &[u8]) -> Result<()> {
+        lock(&self.card.log).copied_bytes += bytes.len();
         let _stream = lock(&self.stream);
         // SAFETY: the caller vouches for the range, which no slice of the host's can overlap.
         unsafe { at(address as usize).copy_from_nonoverlapping(bytes.as_ptr(), bytes.len()) };
@@ -169,6 +172,7 @@ impl Driver for Emulator {
     }
 
     unsafe fn read(&self, address: u64, bytes: &mut [u8]) -> Result<()> {
+        lock(&self.card.log).copied_bytes += bytes.len();
         let _stream = lock(&self.stream);
         // SAFETY: the caller vouches for the range, which no slice of the host's can overlap.
         unsafe { at(address as usize).copy_to_nonoverlapping(bytes.as_mut_ptr(), bytes.len()) };
@@ -176,6 +180,7 @@ impl Driver for Emulator {
     }
 
     fn load(&self, name: &str, source: &str) -> Result<Handle> {
+        lock(&self.card.log).modules.push((name.into(), std::thread::current().id()));
         for &architecture in self.card.nvrtc_targets {
             crate::compile_for_card(name, source, architecture)?;
         }

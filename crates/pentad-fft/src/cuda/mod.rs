@@ -16,8 +16,10 @@ use crate::schedule::{Addresses, Job, Pass, Step};
 use arguments::{Tables, Uploaded};
 use bytemuck::Zeroable;
 use pentad_core::Result;
+use pentad_core::backend::Cpu;
 use pentad_core::gpu::{Arg, Buffer, Gpu, Kernel, Module};
 use pentad_core::number::Float;
+use rayon::prelude::*;
 use shape::{Shape, Traits, largest_prime};
 use staged::Staged;
 
@@ -143,7 +145,7 @@ impl<T: Float> Builder<'_, T> {
         {
             return Ok(Kernels::Joined { kernel, lag });
         }
-        let kernels = step.passes().iter().map(|pass| self.kernel(&[flattened(pass)]));
+        let kernels = step.passes().par_iter().map(|pass| self.kernel(&[flattened(pass)]));
         kernels.collect::<Result<_>>().map(Kernels::Apart)
     }
 
@@ -170,8 +172,14 @@ impl<T: Float> Builder<'_, T> {
 }
 
 impl<T: Float> Engine<T> {
-    /// The engine for these steps.
-    pub fn new(gpu: &Gpu, modes: &[Modes; 3], steps: &[Step], multiplier: Multiplier<T>) -> Result<Self> {
+    /// The engine for these steps, whose kernels the CPU's threads compile in parallel.
+    pub fn new(
+        gpu: &Gpu,
+        cpu: &Cpu,
+        modes: &[Modes; 3],
+        steps: &[Step],
+        multiplier: Multiplier<T>,
+    ) -> Result<Self> {
         let passes =
             |axis| steps.iter().flat_map(Step::passes).filter(move |pass| pass.axis == axis).map(flattened);
         let lines = [0, 1, 2].map(|axis| {
@@ -185,7 +193,9 @@ impl<T: Float> Engine<T> {
         let mut builder =
             Builder { gpu, lines, twins, tabulated: matches!(multiplier, Multiplier::Table { .. }) };
         let lag = builder.join(steps);
-        let kernels = steps.iter().map(|step| builder.kernels(step, lag)).collect::<Result<_>>()?;
+        let kernels = cpu
+            .pool
+            .install(|| steps.par_iter().map(|step| builder.kernels(step, lag)).collect::<Result<_>>())?;
         let along = |(axis, line): (usize, Option<(Shape, Line<T>)>)| match line {
             Some((shape, line)) => {
                 Ok(Along::Fused { tables: Tables::upload(gpu, &line, &narrowed(shape.roots()))?, shape })

@@ -11,9 +11,9 @@ use crate::program::{Arguments, Listing};
 use arguments::{Job, LocalBox, Transfer};
 use bytemuck::Pod;
 use pentad_core::Result;
-use pentad_core::gpu::{Arg, Buffer, CudaStruct, Gpu, Kernel};
+use pentad_core::gpu::{Arg, Buffer, CompileQueue, CudaStruct, Gpu, Kernel, QueuedModule};
 use pentad_core::solver::{Precision, Zone};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
 /// The threads of a program's block.
 const THREADS: usize = 128;
@@ -29,16 +29,25 @@ struct Staging {
     sums: Buffer<f64>,
 }
 
-/// A compiled program.
+/// A program in its card's queue.
 pub struct SiteKernel {
-    kernel: Kernel,
+    name: &'static str,
+    module: QueuedModule,
+    kernel: OnceLock<Result<Kernel>>,
     precision: Precision,
     sums: usize,
+}
+
+impl SiteKernel {
+    fn kernel(&self) -> Result<&Kernel> {
+        self.kernel.get_or_init(|| self.module.get()?.kernel(self.name)).as_ref().map_err(Clone::clone)
+    }
 }
 
 /// A rank's box on a GPU.
 pub struct Card {
     gpu: Gpu,
+    pub queue: CompileQueue,
     lattice: Lattice,
     transfer: Kernel,
     finish_sums: Kernel,
@@ -53,6 +62,7 @@ impl Card {
             gpu.compile("qcd-common", &format!("#define FINISHERS {FINISHERS}\n{preamble}{kernels}"))?;
         Ok(Self {
             gpu: gpu.clone(),
+            queue: CompileQueue::new(gpu),
             lattice: lattice.clone(),
             transfer: module.kernel("transfer")?,
             finish_sums: module.kernel("finish_sums")?,
@@ -84,10 +94,10 @@ impl Card {
         self.gpu.zeroed(self.slots(format.is_half) * format.bytes()).map(Memory::Device)
     }
 
-    pub fn compile(&self, name: &str, listing: &Listing, precision: Precision) -> Result<SiteKernel> {
+    pub fn enqueue(&self, name: &'static str, listing: &Listing, precision: Precision) -> SiteKernel {
         let module =
-            self.gpu.compile(&format!("qcd-{name}"), &source::kernel(name, listing, precision, THREADS))?;
-        Ok(SiteKernel { kernel: module.kernel(name)?, precision, sums: listing.sums })
+            self.queue.push(&format!("qcd-{name}"), source::kernel(name, listing, precision, THREADS));
+        SiteKernel { name, module, kernel: OnceLock::new(), precision, sums: listing.sums }
     }
 
     fn box_of(&self, Arguments { axes, parity, zone, .. }: &Arguments) -> LocalBox {
@@ -122,7 +132,7 @@ impl Card {
         let Arguments { fields, constants, .. } = arguments;
         let job = Job::default().with(self.box_of(arguments), shares, fields, constants, site.precision);
         // SAFETY: the source declares the same `Job`, and the caller vouches for the fields.
-        unsafe { site.kernel.launch([blocks, 1, 1], THREADS, &[Arg::values(&job.bytes)])? };
+        unsafe { site.kernel()?.launch([blocks, 1, 1], THREADS, &[Arg::values(&job.bytes)])? };
         if arguments.zone == Zone::Interior {
             return Ok(Vec::new());
         }

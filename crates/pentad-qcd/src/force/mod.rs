@@ -72,7 +72,7 @@ impl FermionForce {
         to.store(&storage.encode(from.here(), Group::Special));
 
         let sources = (0..vectors).step_by(VECTORS_PER_PASS).map(|first| {
-            engine.compile(sources(precision, storage, VECTORS_PER_PASS.min(vectors - first), first > 0))
+            engine.pass(sources(precision, storage, VECTORS_PER_PASS.min(vectors - first), first > 0))
         });
         let fused = match engine.domain.gpu() {
             Some(gpu) => FusedStaples::new(gpu, engine.lattice.local, stored, precision)?,
@@ -84,8 +84,8 @@ impl FermionForce {
             signs: signs(engine, precision)?,
             outer: engine.links(Format::whole(MATRIX, precision))?,
             straight: engine.links(Format::whole(FORCE, precision))?,
-            store_links: engine.compile(program)?,
-            sources: sources.collect::<Result<_>>()?,
+            store_links: engine.pass(program),
+            sources: sources.collect(),
             staples: match fused {
                 Some(fused) => Staples::Fused(Box::new(fused)),
                 None => Staples::Passes(Box::new(StaplePasses::new(engine, precision, storage)?)),

@@ -189,10 +189,10 @@ impl StaplePasses {
     pub fn new(engine: &Engine, precision: Precision, storage: Storage) -> Result<Self> {
         let formats = Formats { precision, storage };
         Ok(Self {
-            first: engine.compile(formats.first())?,
-            second: engine.compile(formats.second())?,
-            gather: engine.compile(formats.gather())?,
-            finish: engine.compile(formats.finish())?,
+            first: engine.pass(formats.first()),
+            second: engine.pass(formats.second()),
+            gather: engine.pass(formats.gather()),
+            finish: engine.pass(formats.finish()),
             staples: engine.fields(6, formats.of(MATRIX))?,
             heads: engine.fields(3, formats.of(ENDS))?,
             middles: engine.fields(6, formats.of(FORCE))?,

@@ -72,17 +72,18 @@ pub struct Inverse {
 }
 
 impl Inverse {
-    /// A solver that iterates with an operator of this shape, on links smeared in the precision `source`.
-    pub fn new(engine: &Engine, shape: Shape, source: Precision) -> Result<Self> {
+    /// A solver that iterates with an operator of this shape, on links smeared in the precision `source`,
+    /// for up to so many masses at once.
+    pub fn new(engine: &Engine, shape: Shape, source: Precision, masses: usize) -> Result<Self> {
         let exact = exact_shape(shape);
         let batch = || engine.fields(shape.batch, exact.vector());
         Ok(Self {
             engine: engine.clone(),
             exact: Operator::new(engine, exact, source)?,
             sloppy: (shape != exact).then(|| Operator::new(engine, shape, source)).transpose()?,
-            iteration: Iteration::new(engine, shape)?,
+            iteration: Iteration::new(engine, shape, masses)?,
             shifted: Vec::new(),
-            vectors: Vectors::new(engine),
+            vectors: Vectors::new(engine, shape.precision.into()),
             right: batch()?,
             residuals: batch()?,
             halfway: batch()?,
@@ -121,7 +122,7 @@ impl Inverse {
         (sources, solutions): (&mut Batch, &mut Batch),
         masses: &[f64],
         goal: StoppingCriterion,
-        mut each: impl FnMut(usize, (&Batch, &Batch), Outcome, &mut Vectors) -> Result<()>,
+        mut each: impl FnMut(usize, (&Batch, &Batch), Outcome, &Vectors) -> Result<()>,
     ) -> Result<()> {
         let mut is_shared = masses.len() > 1;
         for source in &sources.0[1] {
@@ -145,7 +146,7 @@ impl Inverse {
             for (solution, source) in odd.iter_mut().zip(&*odd_sources) {
                 self.vectors.combine(Odd, (-0.5 / mass, solution), &[(0.5 / mass, source)])?;
             }
-            each(index, (sources, solutions), outcome, &mut self.vectors)?;
+            each(index, (sources, solutions), outcome, &self.vectors)?;
         }
         Ok(())
     }
@@ -280,7 +281,7 @@ impl Inverse {
     /// Gives vector `k` of the iterations its true residual, of this length, as a unit vector. What its
     /// direction has beyond the old residual is kept, times `carried` and at right angles to the new one.
     fn restart(&mut self, k: usize, length: f64, carried: f64) -> Result<()> {
-        let (vectors, truth) = (&mut self.vectors, &self.residuals[k]);
+        let (vectors, truth) = (&self.vectors, &self.residuals[k]);
         let (residual, direction) =
             (&mut self.iteration.residuals[k], &mut self.iteration.search.directions[k]);
         if carried == 0.0 {

@@ -39,7 +39,8 @@ pub struct Stride {
 pub struct Iteration {
     normal: Pass,
     update: Pass,
-    follow: Pass,
+    /// The update of a larger mass, if there are several.
+    follow: Option<Pass>,
     pub search: Search,
     pub residuals: Vec<Field>,
     /// D of the directions, and A of them.
@@ -51,12 +52,13 @@ pub struct Iteration {
 pub const VECTORS: usize = 5;
 
 impl Iteration {
-    pub fn new(engine: &Engine, shape: Shape) -> Result<Self> {
+    /// For solves with up to so many masses.
+    pub fn new(engine: &Engine, shape: Shape, masses: usize) -> Result<Self> {
         let batch = || engine.fields(shape.batch, shape.vector());
         Ok(Self {
-            normal: engine.compile(normal(shape))?,
-            update: engine.compile(update(shape, true))?,
-            follow: engine.compile(update(shape, false))?,
+            normal: engine.pass(normal(shape)),
+            update: engine.pass(update(shape, true)),
+            follow: (masses > 1).then(|| engine.pass(update(shape, false))),
             search: Search::new(engine, shape)?,
             residuals: batch()?,
             halfway: batch()?,
@@ -90,8 +92,8 @@ impl Iteration {
 
     /// Takes the last step with a system of a larger mass.
     pub fn follow(&self, search: &mut Search, shifts: &mut [Shifted], strides: &[Stride]) -> Result<()> {
-        (self
-            .follow
+        let follow = self.follow.as_ref().expect("the iteration was made for several masses");
+        (follow
             .on(Even)
             .read(&self.residuals)
             .write(search.solutions.iter_mut().chain(&mut search.directions)))

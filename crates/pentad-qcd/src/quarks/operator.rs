@@ -119,8 +119,8 @@ impl Operator {
         outputs.into_iter().zip(images).for_each(|(output, image)| output.store(&[image]));
         Ok(Self {
             shape,
-            pack: engine.compile(shape.pack(source))?,
-            plain: engine.compile(plain)?,
+            pack: engine.pass(shape.pack(source)),
+            plain: engine.pass(plain),
             links: shape.formats().into_iter().map(|format| engine.links(format)).collect::<Result<_>>()?,
             factors: [0.0; 2],
         })

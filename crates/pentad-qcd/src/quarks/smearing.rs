@@ -27,7 +27,7 @@ pub struct Action {
 pub struct Smearing {
     engine: Engine,
     add_phases: Pass,
-    nest: [Pass; 3],
+    nest: Option<[Pass; 3]>,
     project: Option<Pass>,
     pub action: Action,
     phases: Links,
@@ -36,6 +36,7 @@ pub struct Smearing {
     /// The unitary links that the operator's paths are made of.
     pub unitary: Links,
     /// The sum of all those paths but the Naik term. It is right up to two sites into the margins.
+    /// Naive quarks have no use for it, and leave it zero.
     pub fat: Links,
 }
 
@@ -56,12 +57,12 @@ impl Smearing {
         engine.fill(&mut phases, None, |site, numbers| {
             (0..4).for_each(|mu| numbers[2 * mu] = phase(site, mu, extents))
         })?;
-        let [first, second, third] = nest(precision).map(|program| engine.compile(program));
+        let has_staples = action.projected.is_some() || action.paths != Coefficients::NAIVE;
         Ok(Self {
             engine: engine.clone(),
-            add_phases: engine.compile(add_phases)?,
-            nest: [first?, second?, third?],
-            project: action.projected.map(|_| engine.compile(project)).transpose()?,
+            add_phases: engine.pass(add_phases),
+            nest: has_staples.then(|| nest(precision).map(|program| engine.pass(program))),
+            project: action.projected.map(|_| engine.pass(project)),
             action,
             phases,
             scratch: engine.fields(6, matrices)?,
@@ -88,7 +89,8 @@ impl Smearing {
     }
 
     fn fatten(&mut self, paths: Coefficients) -> Result<()> {
-        let ((staples, nests), [first, second, third]) = (self.scratch.split_at_mut(3), &self.nest);
+        let Some([first, second, third]) = &self.nest else { return Ok(()) };
+        let (staples, nests) = self.scratch.split_at_mut(3);
         for (mu, fat) in self.fat.iter_mut().enumerate() {
             let (axes, links) = (along(mu), turned(&self.unitary, along(mu)));
             first.over(axes).read(links).write(&mut *staples).go()?;

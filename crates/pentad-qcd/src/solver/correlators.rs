@@ -35,7 +35,7 @@ type Source<'a> = &'a (dyn Fn(usize, Site, &mut [f64]) + Sync);
 type Observer<'a> = &'a mut dyn FnMut(usize, usize, (&Batch, &Batch), Tools<'_>) -> Result<()>;
 
 struct Tools<'a> {
-    vectors: &'a mut Vectors,
+    vectors: &'a Vectors,
     squares: &'a Pass,
     density: &'a mut Field,
 }
@@ -43,8 +43,10 @@ struct Tools<'a> {
 impl Propagators {
     pub fn new(engine: &Engine, case: &Case, solves: &Solves) -> Result<Self> {
         let shape = case.iteration_shape(solves);
-        let (inverse, program) =
-            (Inverse::new(engine, shape, case.precision)?, Program::new("squares", Precision::F64));
+        let (inverse, program) = (
+            Inverse::new(engine, shape, case.precision, solves.masses.len())?,
+            Program::new("squares", Precision::F64),
+        );
         let vectors = program.fields(shape.batch, Format::half(VECTOR, Precision::F64), Access::Input);
         let (format, zero) = (Format::half(1, Precision::F64), program.zeros(1));
         let squares = vectors
@@ -57,7 +59,7 @@ impl Propagators {
             sources: inverse.batch()?,
             solutions: inverse.batch()?,
             inverse,
-            squares: engine.compile(program)?,
+            squares: engine.pass(program),
             density: engine.field(format)?,
         })
     }

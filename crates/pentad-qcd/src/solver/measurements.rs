@@ -6,7 +6,7 @@ use crate::case::{Case, FlowCase, Solves};
 use crate::engine::Engine;
 use crate::field::Links;
 use crate::flow::Flow;
-use crate::gauge::{Gauge, Loops};
+use crate::gauge::{Clovers, Gauge, Loops};
 use crate::quarks::smearing::Smearing;
 use crate::settings::Pion;
 use pentad_core::Result;
@@ -17,8 +17,8 @@ pub struct Loaded<'a> {
     pub gauge: &'a Gauge,
     /// The links, made unitary. Only the last measurement may change them.
     pub links: &'a mut Links,
-    /// The loops of the links as they came.
-    pub loops: Loops,
+    /// The plaquettes of the links as they came, in space and with time.
+    pub plaquettes: [f64; 2],
     /// The quarks' links, if the case has an action for them.
     pub smearing: Option<&'a Smearing>,
     /// The run's seed, and words that depend on the links alone. Together they address the noise.
@@ -53,7 +53,11 @@ pub fn all(engine: &Engine, case: &Case) -> Result<Vec<Box<dyn Measurement>>> {
         all.push(Box::new(Condensate { propagators: Propagators::new(engine, case, &solves)?, solves }));
     }
     if let Some(table) = case.flow.clone() {
-        all.push(Box::new(GradientFlow { flow: Flow::new(engine, case.precision, table.action)?, table }));
+        all.push(Box::new(GradientFlow {
+            flow: Flow::new(engine, case.precision, table.action)?,
+            clovers: Clovers::new(engine, case.precision),
+            table,
+        }));
     }
     Ok(all)
 }
@@ -63,7 +67,7 @@ struct GaugeLoops;
 
 impl Measurement for GaugeLoops {
     fn measure(&mut self, configuration: &mut Loaded<'_>, sample: &mut Sample) -> Result<()> {
-        let [spatial, temporal] = configuration.loops.plaquette;
+        let [spatial, temporal] = configuration.plaquettes;
         let [real, imaginary] = configuration.gauge.polyakov_loop(configuration.links)?;
         let scalars = [
             ("plaquette", spatial.midpoint(temporal)),
@@ -106,6 +110,7 @@ impl Measurement for Condensate {
 /// The energy density and the topological charge along the flow, which changes the links.
 struct GradientFlow {
     flow: Flow,
+    clovers: Clovers,
     table: FlowCase,
 }
 
@@ -116,7 +121,7 @@ impl Measurement for GradientFlow {
             if step > 0 {
                 self.flow.step(configuration.links, self.table.step)?;
             }
-            let Loops { plaquette, energy, charge } = configuration.gauge.loops(configuration.links)?;
+            let Loops { plaquette, energy, charge } = self.clovers.loops(configuration.links)?;
             rows.push([energy[1], energy[0], 3.0 * plaquette[1], 3.0 * plaquette[0], charge]);
         }
         let column = |index: usize| rows.iter().map(|row| row[index]).collect::<Vec<_>>();

@@ -13,7 +13,7 @@ mod tasks;
 use crate::case::Case;
 use crate::engine::Engine;
 use crate::field::{Format, Links, MATRIX};
-use crate::gauge::{Gauge, Loops};
+use crate::gauge::Gauge;
 use crate::lattice::Piece;
 use crate::quarks::smearing::Smearing;
 use measurements::{Loaded, Measurement};
@@ -51,8 +51,8 @@ impl QcdSolver {
     /// Allocates all that the case needs, and compiles its kernels.
     pub fn new(case: Arc<Case>, domain: &Domain) -> Result<Self> {
         let (engine, precision) = (Engine::new(domain, case.ensemble.extents)?, case.precision);
-        Ok(Self {
-            gauge: Gauge::new(&engine, precision)?,
+        let solver = Self {
+            gauge: Gauge::new(&engine, precision),
             links: engine.links(Format::whole(MATRIX, precision))?,
             smearing: case.action.map(|action| Smearing::new(&engine, precision, action)).transpose()?,
             measurements: measurements::all(&engine, &case)?,
@@ -61,12 +61,13 @@ impl QcdSolver {
             step: 0,
             engine,
             case,
-        })
+        };
+        solver.engine.compile().map(|()| solver)
     }
 
     /// Reads a configuration, and prepares the quarks' links and the tasks. Returns its identity, and the
-    /// loops of its links as they are stored.
-    fn load(&mut self, place: usize) -> Result<([u32; 2], Loops)> {
+    /// plaquettes of its links as they are stored.
+    fn load(&mut self, place: usize) -> Result<([u32; 2], [f64; 2])> {
         let (reader, engine) = (self.case.ensemble.open(place)?, &self.engine);
         for Piece { sites, runs } in engine.lattice.pieces() {
             let (mut values, mut filled) = (vec![0.0; sites.len() * SITE], 0);
@@ -79,7 +80,7 @@ impl QcdSolver {
             engine.interruption.poll(&engine.domain.ranks)?;
         }
         engine.exchange(&mut self.links, None)?;
-        let stored = self.gauge.loops(&self.links)?;
+        let stored = self.gauge.plaquettes(&self.links)?;
         self.gauge.reunitarise(&mut self.links)?;
         self.smearing.iter_mut().try_for_each(|smearing| smearing.smear(&self.links))?;
         self.tasks.set_links(&self.case, &self.links, self.smearing.as_ref())?;
@@ -87,14 +88,14 @@ impl QcdSolver {
     }
 
     fn measure(&mut self, place: usize) -> Result<Sample> {
-        let (identity, loops) = self.load(place)?;
+        let (identity, plaquettes) = self.load(place)?;
         let Self { case, gauge, links, smearing, measurements, .. } = self;
         let own = &case.ensemble.configurations[place];
         let digest = Some(case.ensemble.digest(own)?.into());
         let mut sample =
             Sample { stamp: own.stamp.clone(), digest, place, quantities: Vec::new(), solves: Vec::new() };
         let mut loaded =
-            Loaded { gauge, links, loops, smearing: smearing.as_ref(), seed: case.seed, identity };
+            Loaded { gauge, links, plaquettes, smearing: smearing.as_ref(), seed: case.seed, identity };
         measurements.iter_mut().try_for_each(|measurement| measurement.measure(&mut loaded, &mut sample))?;
         match sample.quantities.iter().find(|quantity| !quantity.values.iter().all(|value| value.is_finite()))
         {
@@ -176,7 +177,7 @@ impl QcdSolver {
             None if case.settings.links.is_some() => true,
             // Without a digest, the plaquettes tell: each link is in six.
             None => {
-                let (_, Loops { plaquette, .. }) = self.load(place)?;
+                let (_, plaquettes) = self.load(place)?;
                 let rounding = if case.precision == Precision::F32
                     || !std::ptr::eq(file, &case.ensemble.configurations[place])
                 {
@@ -188,7 +189,7 @@ impl QcdSolver {
                     .map(|name| sample::find(&sample.quantities, name, None));
                 stored
                     .iter()
-                    .zip(plaquette)
+                    .zip(plaquettes)
                     .all(|(stored, now)| stored.iter().all(|stored| (stored - now).abs() < rounding))
             }
         };

@@ -70,7 +70,7 @@ impl ForceTask {
         });
         squares.sum(energy);
         let force = FermionForce::new(engine, precision, storage, vectors.len())?;
-        Ok(Self { force, vectors, momenta, squares: engine.compile(squares)? })
+        Ok(Self { force, vectors, momenta, squares: engine.pass(squares) })
     }
 }
 
@@ -126,7 +126,12 @@ impl Tasks {
         });
         let propagator = case.propagator.as_ref().map(|(vectors, solves)| {
             let (shape, format) = (case.iteration_shape(solves), Format::half(VECTOR, Precision::F64));
-            Mapping::new(engine, Inverse::new(engine, shape, case.precision)?, vectors, (shape.batch, format))
+            Mapping::new(
+                engine,
+                Inverse::new(engine, shape, case.precision, 1)?,
+                vectors,
+                (shape.batch, format),
+            )
         });
         Ok(Self {
             engine: engine.clone(),

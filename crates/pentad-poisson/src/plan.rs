@@ -5,7 +5,7 @@ use crate::case::jumps::Jumps;
 use crate::case::{Balance, Case};
 use crate::problem::{Ends, Problem, Wall};
 use crate::settings::{Boundary, Face, Format, Kernel, Poisson, Spacing};
-use crate::solver::PoissonSolver;
+use crate::solver::{PoissonSolver, pieces};
 use crate::{coulomb, fit, reusable, transform};
 use pentad_core::backend::Backend;
 use pentad_core::device_array::DeviceArray;
@@ -79,7 +79,7 @@ impl PoissonPlan {
         }
         let (case, cpu) = (&self.case, &backend.cpu);
         let largest = if self.precision == Precision::F32 { f32::MAX.into() } else { f64::MAX };
-        let (balance, jumps) = (case.balance(cpu, largest)?, Jumps::find(case, cpu));
+        let (balance, jumps) = (case.balance(backend, largest)?, Jumps::find(case, cpu));
         let is_unfit = case.problem.is_spectral_with_walls()
             && !fit::fits(&case.problem, cpu, |first, values| case.source.row(first, values));
         let kernel = if is_unfit { Kernel::Fd2 } else { case.problem.kernel };
@@ -284,12 +284,17 @@ impl Plan for PoissonPlan {
                 gpu + field.gpu + u64::from(on_gpu) * array,
             );
         }
-        // A file takes the field, and a copy of what it holds.
-        let copied = |format: &Format| if *format == Format::Vtk { problem.dimensions } else { 1 };
-        let exported = self.case.settings.formats.iter().map(copied).max();
-        let exported = exported.map_or(0, |copied| (problem.dimensions + copied) as u64);
-        let host =
-            host + (2 * u64::from(on_gpu) + exported) * array + STAGING[usize::from(on_gpu)].min(array / 2);
+        // A text file takes the field, and a copy of what it holds. The others pass in pieces.
+        let has_text = self.case.settings.formats.iter().any(|format| *format != Format::Vtk);
+        host += u64::from(has_text) * (problem.dimensions as u64 + 1) * array;
+        host += STAGING[usize::from(on_gpu)].min(array / 2);
+        if on_gpu {
+            let on_walls = problem
+                .walls()
+                .map(|(axis, ..)| problem.count() / problem.axes[axis].points / (ranks / split.0[axis]));
+            let piece = problem.dimensions as u64 * array.min((pieces::POINTS * element) as u64);
+            gpu += piece + (on_walls.sum::<usize>() * size_of::<f64>()) as u64;
+        }
         // Ewald's sum is over before the arrays are made.
         Memory { host: host.max(coulomb::bytes(&self.case.problem, &self.case.cloud.charges)), gpu }
     }

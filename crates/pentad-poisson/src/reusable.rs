@@ -132,7 +132,7 @@ impl<T: Float> Plan<T> {
         memory(&case.problem, size_of::<T>(), backend.gpu.is_some(), Decomposition([1; 3]))
             .require(backend.free_memory()?, "the plan and its arrays need")
             .map_err(|error| error.at("poisson.cells").with_remedy("use fewer cells"))?;
-        case.balance(&backend.cpu, f64::MAX).map(|_| case)
+        case.balance(backend, f64::MAX).map(|_| case)
     }
 
     /// One rank's plan, with a case's values on the walls. Its kernel must suit the case's source.
@@ -277,11 +277,6 @@ impl<T: Float> Plan<T> {
     /// Whether only a neutral source has a solution, so that a solve leaves out its mean.
     pub fn needs_neutrality(&self) -> bool {
         self.problem.needs_neutrality()
-    }
-
-    /// The values on a face, if it is a wall.
-    pub(crate) fn wall_values(&self, axis: usize, side: usize) -> Option<&DeviceArray<T>> {
-        self.faces.iter().find(|face| face.place == [axis, side]).map(|face| &face.values)
     }
 
     /// With the spectral kernel, the part of the last potential that the walls' values gave.

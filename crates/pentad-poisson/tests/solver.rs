@@ -9,7 +9,7 @@ use pentad_core::communicator::{Communicator, on_thread_ranks};
 use pentad_core::solver::{Context, Precision};
 use pentad_poisson::Plan;
 use pentad_poisson::settings::{Boundary, Centering, Charges, Face, Kernel, Poisson, Spacing};
-use pentad_poisson::validation::{self, Trial, discrete};
+use pentad_poisson::validation::{self, Trial, discrete, results};
 
 fn cpu(threads: usize) -> Backend {
     Backend::open(Device::Cpu, Some(threads)).unwrap()
@@ -143,11 +143,51 @@ fn slabs_and_pencils_on_gpus_give_the_result_of_one_rank() {
     ]);
 }
 
+#[pentad_emulator::test]
+fn sources_and_results_are_the_host_s_point_by_point() {
+    for backend in [cpu(2), pentad_emulator::backend()] {
+        assert_all_pass(results::pointwise(&backend).unwrap());
+    }
+}
+
+#[pentad_emulator::test]
+fn a_gpu_gives_the_cpu_s_energy_and_spectral_field() {
+    let charges = Charges::new().points([vec![0.2, 1.0, 2.9, 1.0], vec![3.0, 5.2, 2.5, -2.0]]);
+    let mixed = discrete::scene(&[9, 10, 7], "gg pp vv", Centering::Cell).charges(charges);
+    let mixed = mixed.boundary(Boundary::new().z(Face::value("sin(2*pi*j/10)")));
+    let spectral = mixed.clone().source("sin(2*pi*j/10) * sin(pi*(k + 0.5)/7)").kernel(Kernel::Spectral);
+    for scene in [mixed, spectral] {
+        let [on_gpu, on_cpu] = [pentad_emulator::backend(), cpu(1)].map(|backend| {
+            let mut trial = Trial::new(&backend, &scene).unwrap();
+            [trial.array("field").unwrap(), vec![trial.result("energy").unwrap()]]
+        });
+        for (found, expected) in on_gpu.iter().zip(&on_cpu) {
+            assert!(validation::distance([found, expected]) < 1e-13);
+        }
+    }
+}
+
+#[pentad_emulator::test]
+fn a_gpu_s_arrays_stay_there_until_they_are_read() {
+    let scene = Poisson::new([72, 64, 64]).charges(Charges::new().points([vec![3.0, 4.0, 5.0, 1.0]]));
+    let (backend, log) = pentad_emulator::backend_with_log();
+    let mut trial = Trial::new(&backend, &scene).unwrap();
+    assert!(trial.result("backward_error").unwrap() < 1e-15);
+    trial.sections().unwrap();
+    let copied = log.lock().unwrap().copied_bytes;
+    assert!(copied < 72 * 64 * 64 * size_of::<f64>() / 3, "{copied}");
+
+    // The field has more than one piece.
+    let expected = Trial::new(&cpu(1), &scene).unwrap().array("field").unwrap();
+    assert!(validation::distance([&trial.array("field").unwrap(), &expected]) < 1e-12);
+}
+
 #[test]
 #[ignore = "needs NVRTC"]
 fn nvrtc_compiles_the_kernels_for_old_and_new_cards() {
     let sizes = [(&[15_000, 3][..], "gv pp", Centering::Cell, Precision::F64)];
     assert_all_pass(discrete::on_sizes(&pentad_emulator::backend_with_nvrtc(), &sizes).unwrap());
+    assert_all_pass(results::pointwise(&pentad_emulator::backend_with_nvrtc()).unwrap());
 }
 
 #[pentad_emulator::test]

@@ -10,6 +10,7 @@ mod numbers;
 mod write;
 
 pub use crate::choice::Choice;
+pub use image::start_image;
 pub use write::Part;
 
 use crate::array::Array;

@@ -14,6 +14,23 @@ pub const DEFAULT_ORDER: usize = 4;
 
 const HIGHEST_ORDER: usize = 12;
 
+/// The most charges whose footprints are held at once.
+pub const BATCH: usize = 1 << 13;
+
+/// Along each axis, the points of a region that a charge reaches, counted from the region's corner, and their
+/// weights. The weight of a point in space is the product of the three.
+pub type Footprint = [Vec<(usize, f64)>; 3];
+
+/// The part in a region of the points and weights that `shares` gives along each axis of the whole grid.
+pub fn footprint_in(region: Region, shares: impl Fn(usize) -> Vec<(usize, f64)>) -> Footprint {
+    [0, 1, 2].map(|axis| {
+        let mut shares = shares(axis);
+        shares.retain(|(index, _)| region.range(axis).contains(index));
+        shares.iter_mut().for_each(|(index, _)| *index -= region.start[axis]);
+        shares
+    })
+}
+
 /// The charges that a case lists, then those of its file. A listed one has the line 0.
 pub fn gather(settings: Option<&Charges>, files: &Files) -> Result<Vec<Charge>> {
     let Some(settings) = settings else { return Ok(Vec::new()) };
@@ -193,22 +210,23 @@ impl PointCharges {
         absorbed
     }
 
+    /// A charge's density in a region.
+    pub fn footprint(&self, charge: &Charge, region: Region) -> Footprint {
+        let mut footprint = footprint_in(region, |axis| self.shares(charge, axis));
+        let density = charge.charge / self.problem.cell_volume();
+        footprint[2].iter_mut().for_each(|(_, weight)| *weight *= density);
+        footprint
+    }
+
     /// Adds the charges' density to the values of a region.
     pub fn spread<T: Float>(&self, region: Region, values: &mut [T]) {
         let [nx, ny, _] = region.size;
         for charge in &self.charges {
-            let density = charge.charge / self.problem.cell_volume();
-            let [xs, ys, zs] = [0, 1, 2].map(|axis| {
-                let inside = self
-                    .shares(charge, axis)
-                    .into_iter()
-                    .filter(|(index, _)| region.range(axis).contains(index));
-                inside.map(|(index, share)| (index - region.start[axis], share)).collect::<Vec<_>>()
-            });
+            let [xs, ys, zs] = self.footprint(charge, region);
             for (&(z, in_z), &(y, in_y)) in zs.iter().flat_map(|z| ys.iter().map(move |y| (z, y))) {
                 for &(x, in_x) in &xs {
                     let value = &mut values[(z * ny + y) * nx + x];
-                    *value = T::from_f64(value.to_f64() + density * in_z * in_y * in_x);
+                    *value = T::from_f64(value.to_f64() + in_z * in_y * in_x);
                 }
             }
         }

@@ -8,11 +8,12 @@ mod grid;
 pub mod jumps;
 pub mod quantity;
 
+use crate::cuda::Formula;
 use crate::problem::{Problem, Wall};
 use crate::settings::{Boundary, Face, Poisson};
 use charges::PointCharges;
 use files::Files;
-use pentad_core::backend::Cpu;
+use pentad_core::backend::{Backend, Cpu};
 use pentad_core::grid::Region;
 use pentad_core::number::Float;
 use pentad_core::{Assumption, Error, Result};
@@ -24,6 +25,9 @@ use std::path::Path;
 
 /// The range of lengths and of the permittivity, within which no product of them overflows.
 const MAGNITUDES: std::ops::RangeInclusive<f64> = 1e-50..=1e50;
+
+/// The least rows that a GPU integrates, since it gives each to one thread.
+const LEAST_ROWS: usize = 1024;
 
 /// A setting that must be positive, if it is given.
 fn positive(key: &str, value: Option<f64>) -> Result<Option<f64>> {
@@ -61,7 +65,7 @@ pub struct WallValues {
 }
 
 /// The charge of a case.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Balance {
     /// That of the source and the point charges.
     pub charge: f64,
@@ -163,7 +167,14 @@ impl Case {
     }
 
     /// The charge of the case. Fails on a value of the source or a wall that is not finite, or above `largest`.
-    pub fn balance(&self, cpu: &Cpu, largest: f64) -> Result<Balance> {
+    pub fn balance(&self, backend: &Backend, largest: f64) -> Result<Balance> {
+        let has_rows = !self.source.is_zero() && Region::whole(self.problem.points()).rows() >= LEAST_ROWS;
+        let formula = if has_rows { Formula::if_faster(backend, self)? } else { None };
+        self.balance_with(&backend.cpu, formula.as_ref(), largest)
+    }
+
+    /// The same, with the source's `formula` on a GPU if there is one.
+    pub fn balance_with(&self, cpu: &Cpu, formula: Option<&Formula>, largest: f64) -> Result<Balance> {
         let (problem, grid) = (&self.problem, Region::whole(self.problem.points()));
         let integrate = |quantity: &Quantity, region: Region, across: Option<usize>| -> Result<[f64; 2]> {
             let weight = |axis: usize, index| {
@@ -175,12 +186,22 @@ impl Case {
                 }
             };
             let along_x: Vec<f64> = (0..region.size[0]).map(|x| weight(0, x)).collect();
+            let on_gpu =
+                formula.filter(|_| across.is_none()).map(|formula| formula.integrate(&along_x, largest));
+            let on_gpu = on_gpu.transpose()?.unwrap_or_default();
             let row = |number: usize| {
-                let ([y, z], mut values) = (region.row(number), vec![0.0; region.size[0]]);
-                quantity.checked_row([0, y, z], &mut values, largest)?;
-                let parts = values.iter().zip(&along_x).map(|(value, weight)| value * weight);
-                Ok([careful_sum(parts.clone()), parts.map(f64::abs).sum()]
-                    .map(|sum| sum * weight(1, y) * weight(2, z)))
+                let [y, z] = region.row(number);
+                // The host also takes a row in which the GPU has found a bad value, to name it.
+                let sums = match on_gpu.get(number).filter(|sums| !sums[1].is_nan()) {
+                    Some(&sums) => sums,
+                    None => {
+                        let mut values = vec![0.0; region.size[0]];
+                        quantity.checked_row([0, y, z], &mut values, largest)?;
+                        let parts = values.iter().zip(&along_x).map(|(value, weight)| value * weight);
+                        [careful_sum(parts.clone()), parts.map(f64::abs).sum()]
+                    }
+                };
+                Ok(sums.map(|sum| sum * weight(1, y) * weight(2, z)))
             };
             let rows: Vec<Result<[f64; 2]>> =
                 cpu.pool.install(|| (0..region.rows()).into_par_iter().map(row).collect());
@@ -203,12 +224,6 @@ impl Case {
             }
         }
         Ok(balance)
-    }
-
-    /// The charge density in a region, point charges included.
-    pub fn density<T: Float>(&self, cpu: &Cpu, region: Region, values: &mut [T]) {
-        sample(cpu, &self.source, region, values);
-        self.cloud.spread(region, values);
     }
 }
 

@@ -5,6 +5,7 @@ use super::grid::SAME_LENGTH;
 use crate::problem::{Problem, Wall};
 use pentad_core::expression::{Column, Expression};
 use pentad_core::grid::AXIS_NAMES;
+use pentad_core::number::Real;
 use pentad_core::{Error, Result};
 use pentad_io::array::Array;
 use pentad_io::value::Value;
@@ -100,6 +101,18 @@ impl Quantity {
     /// The checksum of its array, if it has one.
     pub fn checksum(&self) -> Option<String> {
         if let Source::Array { array, .. } = &self.source { Some(array.checksum()) } else { None }
+    }
+
+    /// Its value at a position that has these indices, unless it is an array.
+    pub fn at<R: Real>(&self, position: [R; 3], indices: [R; 3]) -> Option<R> {
+        let dimensions = self.problem.dimensions;
+        match &self.source {
+            Source::Number(number) => Some(position[0].lit(*number)),
+            Source::Expression(expression) => {
+                Some(expression.evaluate(&[&position[..dimensions], &indices[..dimensions]].concat()))
+            }
+            Source::Array { .. } => None,
+        }
     }
 
     /// Its values at consecutive points along x, from `first` on. On a face, the index across it is ignored.

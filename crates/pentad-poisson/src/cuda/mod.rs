@@ -1,40 +1,20 @@
 //! The GPU's kernels outside the transforms, and the structs that they take.
 
-use bytemuck::{Pod, Zeroable};
-use pentad_core::gpu::{ConstPointer, CudaStruct, Gpu, Module};
+mod footprints;
+mod formula;
+mod stencil;
+
+pub use formula::Formula;
+pub use stencil::GpuStencil;
+
+use pentad_core::device_array::DeviceArray;
+use pentad_core::gpu::{CudaStruct, Gpu, Kernel, Module};
+use pentad_core::grid::Region;
 use pentad_core::number::Float;
-use pentad_core::{Result, cuda_names, cuda_struct};
+use pentad_core::{Result, cuda_struct};
 
-/// What gives the potential one step past a face, as in `Stencil::beside`.
-#[derive(Clone, Copy, Debug, Pod, Zeroable)]
-#[repr(transparent)]
-pub struct GhostRule(i64);
-
-impl GhostRule {
-    pub const WRAP: Self = Self(0);
-    pub const CELL_VALUE: Self = Self(1);
-    pub const CELL_GRADIENT: Self = Self(2);
-    pub const NODE_GRADIENT: Self = Self(3);
-    pub const PARABOLA: Self = Self(4);
-
-    const DECLARATION: &str =
-        "enum GhostRule : long long { WRAP, CELL_VALUE, CELL_GRADIENT, NODE_GRADIENT, PARABOLA };\n";
-}
-
-cuda_names!(GhostRule => "GhostRule");
-
-cuda_struct! {
-    /// The axis along which `differentiate` takes its differences.
-    pub struct Line<T> {
-        pub points: i64,
-        pub stride: i64,
-        pub spacing: f64,
-        /// The rules past the lower and the upper face.
-        pub past: [GhostRule; 2],
-        /// The values on those faces, or null.
-        pub walls: [ConstPointer<T>; 2],
-    }
-}
+/// The threads of a block.
+const THREADS: usize = 256;
 
 /// The layers next to a wall that `measure_fit` weighs.
 pub const FILTER_DEPTH: usize = 14;
@@ -50,10 +30,42 @@ cuda_struct! {
 pub fn pointwise<T: Float>(gpu: &Gpu) -> Result<Module> {
     let source = [
         &format!("using Real = {};\nconstexpr int DEPTH = {FILTER_DEPTH};\n", T::CUDA),
-        GhostRule::DECLARATION,
-        &Line::<T>::declaration(),
         &Filters::declaration(),
         include_str!("pointwise.cu"),
     ];
     gpu.compile("poisson-pointwise", &source.concat())
+}
+
+/// The kernels that make a case's source and its results in one precision, on any grid.
+pub struct Kernels {
+    pub gpu: Gpu,
+    /// The bytes of an element.
+    element: usize,
+    differentiate: Kernel,
+    total: Kernel,
+    sample: Kernel,
+    spread: Kernel,
+    interpolate: Kernel,
+}
+
+impl Kernels {
+    pub fn new<T: Float>(gpu: &Gpu) -> Result<Self> {
+        let constants = format!("using Real = {};\nconstexpr int THREADS = {THREADS};\n", T::CUDA);
+        let module =
+            gpu.compile("poisson-results", &(constants + &stencil::source::<T>() + &footprints::source()))?;
+        Ok(Self {
+            gpu: gpu.clone(),
+            element: size_of::<T>(),
+            differentiate: module.kernel("differentiate")?,
+            total: module.kernel("total")?,
+            sample: module.kernel("sample")?,
+            spread: module.kernel("spread")?,
+            interpolate: module.kernel("interpolate")?,
+        })
+    }
+
+    /// Panics unless the kernels can take an array as the values of a slab.
+    fn check<T: Float>(&self, slab: Region, values: &DeviceArray<T>) {
+        assert!(size_of::<T>() == self.element && values.buffer().len() == slab.cells());
+    }
 }

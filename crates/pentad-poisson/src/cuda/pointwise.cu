@@ -9,27 +9,6 @@ extern "C" __global__ void blend(Real* to, const Real* values, long long width, 
   value = keep * value + scale * values[index];
 }
 
-// One component of the field: the central difference of `potential` plus `smooth`, of which either may be null.
-extern "C" __global__ void differentiate(Real* field, long long components, long long count, const Real* potential,
-                                         const Real* smooth, const Line line) {
-  const long long index = (long long)blockIdx.x * blockDim.x + threadIdx.x;
-  if (index >= count) return;
-  const long long place = index / line.stride % line.points, last = line.points - 1;
-  const auto beside = [&](int side) -> double {
-    const auto inward = [&](long long depth) -> double { return potential[index + (side ? -depth : depth) * line.stride]; };
-    const auto on_wall = [&]() -> double { return line.walls[side][index / line.stride / line.points * line.stride + index % line.stride]; };
-    if (place != side * last) return inward(-1);
-    switch (line.past[side]) {
-      case WRAP: return inward(last);
-      case CELL_VALUE: return 2 * on_wall() - inward(0);
-      case CELL_GRADIENT: return inward(0) + line.spacing * on_wall();
-      case NODE_GRADIENT: return inward(1) + 2 * line.spacing * on_wall();
-      default: return last == 0 ? inward(0) : last == 1 ? 2 * inward(0) - inward(1) : 3 * (inward(0) - inward(1)) + inward(2);
-    }
-  };
-  field[index * components] = Real((smooth ? smooth[index] : 0) + (potential ? (beside(0) - beside(1)) / (2 * line.spacing) : 0));
-}
-
 // Along one axis, raises largest[0] to the source's misfit at the walls, and largest[1] to its change between
 // neighbours. The bits of magnitudes are in their order.
 extern "C" __global__ void measure_fit(unsigned long long* largest, const Real* source, long long count, long long points,

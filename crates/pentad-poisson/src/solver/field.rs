@@ -1,19 +1,20 @@
 //! The field, minus the gradient of the potential, on the host or on the GPU.
 
 use super::PoissonSolver;
+use super::pieces::{self, POINTS};
 use super::stencil::Stencil;
-use crate::cuda::{self, GhostRule, Line};
-use crate::problem::{Ends, Wall};
-use crate::settings::{Centering, Kernel};
+use super::surroundings::Surroundings;
+use crate::cuda::{GpuStencil, Kernels};
+use crate::settings::Kernel;
 use crate::transform;
 use pentad_core::Result;
-use pentad_core::device_array::{DeviceArray, PIECE};
-use pentad_core::gpu::{Arg, Buffer, ConstPointer, Gpu};
+use pentad_core::device_array::DeviceArray;
+use pentad_core::gpu::Buffer;
 use pentad_core::number::Float;
 use rayon::prelude::*;
 
-/// The threads of a block.
-const THREADS: usize = 256;
+/// The points that one of the host's threads takes at a time.
+const RUN: usize = 2048;
 
 impl<T: Float> PoissonSolver<T> {
     /// With the spectral kernel, the source's field along an axis: the same solve, coming back by the
@@ -38,75 +39,101 @@ impl<T: Float> PoissonSolver<T> {
     }
 
     /// Hands out this rank's part of the field, in order.
-    pub(super) fn field(&self, mut sink: impl FnMut(&[T]) -> Result<()>) -> Result<()> {
+    pub(super) fn field(&self, sink: impl FnMut(&[T]) -> Result<()>) -> Result<()> {
         let (problem, cpu) = (&self.case.problem, &self.domain.backend.cpu);
-        let fetch = |axis| self.spectral_part(axis)?.map(|part| part.to_vec()).transpose();
-        let spectral = (0..problem.dimensions).map(fetch).collect::<Result<Vec<_>>>()?;
-        let values = self.differenced_part().map(DeviceArray::on_host).transpose()?;
-        let stencil =
-            values.as_ref().map(|values| Stencil::new(&self.domain, &self.case, values)).transpose()?;
-        let mut done = 0;
-        for piece in problem.slab(&self.domain).pieces(PIECE / 8) {
-            let mut field = vec![T::default(); piece.cells() * problem.dimensions];
-            let row = |(number, row): (usize, &mut [T])| {
-                let ([y, z], first) = (piece.row(number), done + number * piece.size[0]);
-                for (axis, spectral) in spectral.iter().enumerate() {
-                    for (at, component) in row[axis..].iter_mut().step_by(problem.dimensions).enumerate() {
-                        let point = [piece.start[0] + at, y, z];
-                        let smooth = spectral.as_ref().map_or(0.0, |values| values[first + at].to_f64());
-                        let differenced = stencil.as_ref().map_or(0.0, |stencil| stencil.field(point, axis));
-                        *component = T::from_f64(smooth + differenced);
-                    }
+        let (slab, dimensions) = (problem.slab(&self.domain), problem.dimensions);
+        let Some(kernels) = &self.kernels else {
+            let spectral =
+                (0..dimensions).map(|axis| self.spectral_part(axis)).collect::<Result<Vec<_>>>()?;
+            let smooth = Vec::from_iter(spectral.iter().map(|part| part.as_ref().map(DeviceArray::host)));
+            let stencil = self.differenced_part().map(|part| self.stencil(part)).transpose()?;
+            let fill = |first, piece: &mut [T]| interleave(&smooth, stencil.as_ref(), first, piece);
+            return pieces::stream(cpu, slab.cells(), dimensions, fill, sink);
+        };
+        let stencil = self.gpu_stencil(kernels, self.differenced_part())?;
+        if problem.kernel == Kernel::Fd2 {
+            let staged = kernels.gpu.zeroed::<T>(POINTS.min(slab.cells()) * dimensions)?;
+            let fill = |first, piece: &mut [T]| {
+                for axis in 0..dimensions {
+                    let target = (staged.address() + (axis * size_of::<T>()) as u64, dimensions);
+                    // SAFETY: the buffer has room for all components of the piece.
+                    unsafe {
+                        stencil.differentiate(axis, first..first + piece.len() / dimensions, None, target)?
+                    };
                 }
+                staged.read(0, piece)
             };
-            cpu.pool.install(|| {
-                field.par_chunks_mut(piece.size[0] * problem.dimensions).enumerate().for_each(row)
-            });
-            sink(&field)?;
-            done += piece.cells();
+            return pieces::stream(cpu, slab.cells(), dimensions, fill, sink);
         }
-        Ok(())
+        // Each component is a whole transform, and the GPU has room for one.
+        let component = |axis| {
+            let Some(part) = self.spectral_part(axis)? else { return Ok(None) };
+            // SAFETY: the part has the slab's size, and each thread reads and writes its own point of it.
+            unsafe { stencil.differentiate(axis, 0..slab.cells(), Some(&part), (part.address(), 1))? };
+            part.to_vec().map(Some)
+        };
+        let components = (0..dimensions).map(component).collect::<Result<Vec<_>>>()?;
+        let smooth = Vec::from_iter(components.iter().map(Option::as_deref));
+        pieces::stream(
+            cpu,
+            slab.cells(),
+            dimensions,
+            |first, piece| interleave(&smooth, None, first, piece),
+            sink,
+        )
     }
 
     /// Writes the field of a lone rank into a buffer of its size.
-    pub(super) fn field_on_gpu(&self, gpu: &Gpu, target: &mut Buffer<u8>) -> Result<()> {
-        let (problem, kernel) = (&self.case.problem, cuda::pointwise::<T>(gpu)?.kernel("differentiate")?);
-        assert_eq!(target.len(), problem.count() * problem.dimensions * size_of::<T>());
-        for (axis, along) in problem.axes[..problem.dimensions].iter().enumerate() {
-            let rule = |side| match (along.ends, along.wall(side), problem.centering) {
-                (Ends::Periodic, ..) => GhostRule::WRAP,
-                (_, Some(Wall::Value), Centering::Cell) => GhostRule::CELL_VALUE,
-                (_, Some(Wall::Gradient), Centering::Cell) => GhostRule::CELL_GRADIENT,
-                (_, Some(Wall::Gradient), _) => GhostRule::NODE_GRADIENT,
-                _ => GhostRule::PARABOLA,
-            };
-            let (spectral, address) =
-                (self.spectral_part(axis)?, |array: Option<_>| array.map_or(0, DeviceArray::address));
-            let line = Line::<T> {
-                points: along.points as i64,
-                stride: problem.points()[..axis].iter().product::<usize>() as i64,
-                spacing: along.spacing,
-                past: [0, 1].map(rule),
-                walls: [0, 1].map(|side| ConstPointer::at(address(self.plan.wall_values(axis, side)))),
-            };
-            let words = [
-                target.address() + (axis * size_of::<T>()) as u64,
-                problem.dimensions as u64,
-                problem.count() as u64,
-                address(self.differenced_part()),
-                address(spectral.as_ref()),
-            ];
-            let [a, b, c, d, e] = words.each_ref().map(Arg::value);
-            // SAFETY: each array is null or has the grid's or the face's size, and outlives the wait.
-            unsafe {
-                kernel.launch(
-                    [problem.count().div_ceil(THREADS), 1, 1],
-                    THREADS,
-                    &[a, b, c, d, e, Arg::value(&line)],
-                )?
-            };
-            gpu.synchronize()?;
-        }
-        Ok(())
+    pub(super) fn field_on_gpu(&self, kernels: &Kernels, target: &mut Buffer<u8>) -> Result<()> {
+        let (count, dimensions) = (self.case.problem.count(), self.case.problem.dimensions);
+        assert_eq!(target.len(), count * dimensions * size_of::<T>());
+        let stencil = self.gpu_stencil(kernels, self.differenced_part())?;
+        (0..dimensions).try_for_each(|axis| {
+            let (smooth, first) =
+                (self.spectral_part(axis)?, target.address() + (axis * size_of::<T>()) as u64);
+            // SAFETY: the target has room for all components of all points.
+            unsafe { stencil.differentiate(axis, 0..count, smooth.as_ref(), (first, dimensions)) }
+        })
     }
+
+    /// The differences of a potential on the host. Every rank must call it.
+    pub(super) fn stencil<'a>(&'a self, potential: &'a DeviceArray<T>) -> Result<Stencil<'a, T>> {
+        let (problem, around) = (&self.case.problem, Surroundings::new(&self.domain, &self.case, potential)?);
+        Ok(Stencil::new(problem, problem.slab(&self.domain), potential.host(), around))
+    }
+
+    /// The same on the GPU, where a missing potential is zero.
+    pub(super) fn gpu_stencil<'a>(
+        &'a self,
+        kernels: &'a Kernels,
+        potential: Option<&'a DeviceArray<T>>,
+    ) -> Result<GpuStencil<'a, T>> {
+        let around =
+            potential.map(|values| Surroundings::new(&self.domain, &self.case, values)).transpose()?;
+        let problem = &self.case.problem;
+        GpuStencil::new(kernels, problem, problem.slab(&self.domain), potential, &around.unwrap_or_default())
+    }
+}
+
+/// Fills in the field from the point `first` of the slab on: along each axis, its `smooth` part plus the differences.
+fn interleave<T: Float>(
+    smooth: &[Option<&[T]>],
+    stencil: Option<&Stencil<'_, T>>,
+    first: usize,
+    piece: &mut [T],
+) -> Result<()> {
+    let dimensions = smooth.len();
+    piece.par_chunks_mut(RUN * dimensions).enumerate().for_each(|(number, run)| {
+        let (first, differences) = (first + number * RUN, &mut [0.0; RUN][..run.len() / dimensions]);
+        for (axis, smooth) in smooth.iter().enumerate() {
+            if let Some(stencil) = stencil {
+                stencil.fields(first, axis, differences);
+            }
+            for (at, (point, difference)) in run.chunks_exact_mut(dimensions).zip(&*differences).enumerate() {
+                point[axis] =
+                    T::from_f64(smooth.map_or(0.0, |values| values[first + at].to_f64()) + difference);
+            }
+        }
+    });
+    Ok(())
 }

@@ -3,13 +3,18 @@
 mod energy;
 mod export;
 mod field;
-mod report;
+pub mod pieces;
+pub mod report;
 mod results;
-mod stencil;
-mod survey;
+pub mod solution;
+mod source;
+pub mod stencil;
+pub mod surroundings;
+pub mod survey;
 
 use crate::case::jumps::Jumps;
 use crate::case::{Balance, Case};
+use crate::cuda::Kernels;
 use crate::reusable::Plan;
 use energy::Corrections;
 use pentad_core::array::{ArrayInfo, Sink, Source};
@@ -22,9 +27,9 @@ use pentad_core::report::{Notices, Report, Section};
 use pentad_core::solver::{Mesh, Reporter, Restart, State, Stepper};
 use pentad_core::{Error, Result};
 use serde_json::Value as Json;
+use solution::HostSolution;
 use std::path::Path;
 use std::sync::Arc;
-use stencil::Stencil;
 use survey::{Summary, Survey};
 
 /// The Poisson solver in the precision `T`. It solves when it is advanced or first asked for a result,
@@ -34,6 +39,8 @@ pub struct PoissonSolver<T> {
     balance: Balance,
     domain: Domain,
     plan: Plan<T>,
+    /// On a GPU, the kernels beside those of the plan.
+    kernels: Option<Kernels>,
     source: DeviceArray<T>,
     potential: DeviceArray<T>,
     steps: u64,
@@ -51,16 +58,20 @@ impl<T: Float> PoissonSolver<T> {
 
     /// Plans the solve, and puts the source on the device.
     fn plain(case: Arc<Case>, balance: Balance, domain: &Domain) -> Result<Self> {
-        let plan = Plan::for_case(&case, domain)?;
-        let (mut source, potential) = (plan.array()?, plan.array()?);
-        source.fill(case.problem.slab(domain), |piece, values| {
-            case.density(&domain.backend.cpu, piece, values)
+        // The plan may talk to other ranks, so it stays on this thread.
+        let (gpu, mut kernels) = (domain.gpu(), Ok(None));
+        let plan = domain.backend.cpu.pool.in_place_scope(|scope| {
+            scope.spawn(|_| kernels = gpu.map(Kernels::new::<T>).transpose());
+            Plan::for_case(&case, domain)
         })?;
+        let (kernels, mut source, potential) = (kernels?, plan.array()?, plan.array()?);
+        source::fill(&case, domain, kernels.as_ref(), &mut source)?;
         Ok(Self {
             case,
             balance,
             domain: domain.clone(),
             plan,
+            kernels,
             source,
             potential,
             steps: 0,
@@ -78,12 +89,32 @@ impl<T: Float> PoissonSolver<T> {
         if problem.needs_neutrality() { net / (cells * problem.cell_volume()) } else { 0.0 }
     }
 
-    fn survey<R>(&mut self, look: impl FnOnce(&Survey<'_, T>) -> Result<R>) -> Result<R> {
+    fn survey<R>(&mut self, look: impl FnOnce(&Survey<'_>) -> Result<R>) -> Result<R> {
         self.advance(0)?;
-        let (source, potential) = (self.source.on_host()?, self.potential.on_host()?);
-        let potential = Stencil::new(&self.domain, &self.case, &potential)?;
-        let (problem, background) = (&self.case.problem, self.background());
-        look(&Survey { problem, domain: &self.domain, potential, source: &source, background })
+        let (problem, domain, background) = (&self.case.problem, &self.domain, self.background());
+        if let Some(kernels) = &self.kernels {
+            let solution =
+                self.gpu_stencil(kernels, Some(&self.potential))?.with_source(&self.source, background);
+            return look(&Survey { problem, domain, solution: &solution });
+        }
+        let (cpu, slab, potential) =
+            (&domain.backend.cpu, problem.slab(domain), self.stencil(&self.potential)?);
+        let solution = HostSolution { problem, cpu, slab, potential, source: self.source.host(), background };
+        look(&Survey { problem, domain, solution: &solution })
+    }
+
+    /// Hands out an array in order.
+    fn stream(&self, array: &DeviceArray<T>, sink: impl FnMut(&[T]) -> Result<()>) -> Result<()> {
+        match array.as_slice() {
+            Some(values) => values.chunks(PIECE).try_for_each(sink),
+            None => pieces::stream(
+                &self.domain.backend.cpu,
+                array.len(),
+                1,
+                |first, piece| array.read(first, piece),
+                sink,
+            ),
+        }
     }
 
     fn summary(&mut self) -> Result<Summary> {
@@ -134,7 +165,7 @@ impl<T: Float> State for PoissonSolver<T> {
         let points = if own.size[1] == whole.size[1] { own.cells() } else { own.size[0] * own.size[1] };
         let ([first, run, layer], mut done) =
             ([whole.index(own.start), points, whole.index([0, 0, 1])].map(|points| width * points), 0);
-        let mut hand_out = |mut piece: &[T]| {
+        let hand_out = |mut piece: &[T]| {
             while let Some(values @ [_, ..]) = piece.split_off(..piece.len().min(run - done % run)) {
                 sink((first + done / run * layer + done % run) as u64, T::elements(values))?;
                 done += values.len();
@@ -142,20 +173,20 @@ impl<T: Float> State for PoissonSolver<T> {
             Ok(())
         };
         match name {
-            "potential" => self.potential.on_host()?.chunks(PIECE).try_for_each(hand_out),
-            "source" => self.source.on_host()?.chunks(PIECE).try_for_each(hand_out),
-            "field" => self.field(&mut hand_out),
+            "potential" => self.stream(&self.potential, hand_out),
+            "source" => self.stream(&self.source, hand_out),
+            "field" => self.field(hand_out),
             _ => Err(Error::failure(format!("the Poisson solver has no array `{name}`"))),
         }
     }
 
     fn read_on_gpu(&mut self, name: &str, target: &mut Buffer<u8>) -> Result<bool> {
         self.advance(0)?;
-        match (name, &self.source.0, &self.potential.0, self.domain.gpu()) {
+        match (name, &self.source.0, &self.potential.0, &self.kernels) {
             ("source", Place::Gpu(values), ..) | ("potential", _, Place::Gpu(values), _) => {
                 target.copy_from(values)?
             }
-            ("field", .., Some(gpu)) => self.field_on_gpu(gpu, target)?,
+            ("field", .., Some(kernels)) => self.field_on_gpu(kernels, target)?,
             _ => return Ok(false),
         }
         self.plan.wait().map(|()| true)
@@ -209,15 +240,6 @@ impl<T: Float> Reporter for PoissonSolver<T> {
     }
 
     fn export(&mut self, folder: &Path) -> Result<()> {
-        if self.case.settings.formats.is_empty() {
-            return Ok(());
-        }
-        self.advance(0)?;
-        let mut field = Vec::new();
-        self.field(|piece| {
-            field.extend_from_slice(piece);
-            Ok(())
-        })?;
-        export::write(&self.case, &self.domain, folder, &self.potential.on_host()?, &field)
+        self.write_exports(folder)
     }
 }

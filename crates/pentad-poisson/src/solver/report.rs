@@ -1,22 +1,15 @@
 //! The Poisson solver's part of the report: slices through the middle of the grid.
 
+use super::solution::Observable;
 use super::survey::{Summary, Survey};
 use crate::settings::Kernel;
 use pentad_core::Result;
-use pentad_core::grid::{AXIS_NAMES, Region};
-use pentad_core::number::Float;
+use pentad_core::grid::AXIS_NAMES;
 use pentad_core::report::{Curve, Item, Picture, Plot, Section, significant};
 
-type Quantity<'a> = &'a dyn Fn(&Region, [usize; 3]) -> f64;
-
 /// A picture on the plane of two axes, or in 1D a curve.
-fn figure<T: Float>(
-    survey: &Survey<'_, T>,
-    name: &str,
-    axes: [usize; 2],
-    quantity: Quantity<'_>,
-) -> Result<Item> {
-    let (problem, (values, pixels)) = (survey.problem, survey.slice(axes, quantity)?);
+fn figure(survey: &Survey<'_>, name: &str, axes: [usize; 2], observable: Observable) -> Result<Item> {
+    let (problem, (values, pixels)) = (survey.problem, survey.slice(axes, observable)?);
     let extent = axes.map(|axis| {
         problem.axes[axis].intervals(problem.centering).max(1) as f64 * problem.axes[axis].spacing
     });
@@ -49,14 +42,10 @@ fn figure<T: Float>(
 }
 
 /// The potential, the source and the field, and the residual.
-pub fn sections<T: Float>(survey: &Survey<'_, T>, summary: &Summary) -> Result<Vec<Section>> {
-    let (problem, stencil) = (survey.problem, &survey.potential);
+pub fn sections(survey: &Survey<'_>, summary: &Summary) -> Result<Vec<Section>> {
+    let problem = survey.problem;
     let planes = &[[0, 1], [0, 2], [1, 2]][..if problem.dimensions == 3 { 3 } else { 1 }];
-    let potential =
-        planes.iter().map(|&axes| figure(survey, "Potential", axes, &|_, point| stencil.at(point)));
-    let strength = |_: &Region, point| {
-        (0..problem.dimensions).map(|axis| stencil.field(point, axis).powi(2)).sum::<f64>().sqrt()
-    };
+    let potential = planes.iter().map(|&axes| figure(survey, "Potential", axes, Observable::Potential));
     let meaning = match problem.kernel {
         Kernel::Fd2 => "The solver inverts this very operator, so what is left is rounding.",
         Kernel::Spectral => {
@@ -67,17 +56,16 @@ pub fn sections<T: Float>(survey: &Survey<'_, T>, summary: &Summary) -> Result<V
         "The second differences of the potential, less the source, have {} of the source's norm. {meaning}",
         significant(summary.residual, 2)
     );
-    let residual = |slab: &Region, point| survey.residual(slab, point).unwrap_or(f64::NAN);
     let causes = vec![
-        figure(survey, "Charge density", planes[0], &|slab, point| survey.density(slab, point))?,
-        figure(survey, "Field strength", planes[0], &strength)?,
+        figure(survey, "Charge density", planes[0], Observable::Source)?,
+        figure(survey, "Field strength", planes[0], Observable::FieldStrength)?,
     ];
     Ok(vec![
         Section { title: "Potential".into(), items: potential.collect::<Result<_>>()? },
         Section { title: "Source and field".into(), items: causes },
         Section {
             title: "Residual".into(),
-            items: vec![Item::Text(text), figure(survey, "Residual", planes[0], &residual)?],
+            items: vec![Item::Text(text), figure(survey, "Residual", planes[0], Observable::Residual)?],
         },
     ])
 }

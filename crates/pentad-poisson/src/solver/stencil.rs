@@ -2,13 +2,12 @@
 //!
 //! Walls enter through mirror points, so this shares nothing with the transforms that it checks.
 
-use crate::case::{Case, sample};
+use super::surroundings::Surroundings;
 use crate::problem::{Ends, Problem, Wall};
 use crate::settings::Centering;
-use pentad_core::Result;
-use pentad_core::domain::Domain;
 use pentad_core::grid::Region;
 use pentad_core::number::Float;
+use std::ops::Range;
 
 /// A rank's slab of a potential, with all that its differences need.
 pub struct Stencil<'a, T> {
@@ -29,32 +28,10 @@ fn moved(mut point: [usize; 3], axis: usize, index: usize) -> [usize; 3] {
 }
 
 impl<'a, T: Float> Stencil<'a, T> {
-    /// Fetches the halos and evaluates the walls. Every rank must call it.
-    pub fn new(domain: &Domain, case: &'a Case, values: &'a [T]) -> Result<Self> {
-        let (problem, block, ranks) = (&case.problem, case.problem.block(domain), &domain.ranks);
-        let (slab, mut halos) = (block.owned, <[[Vec<T>; 2]; 3]>::default());
-        for (axis, halos) in halos.iter_mut().enumerate() {
-            let [Some(below), Some(above)] = block.neighbours[axis] else { continue };
-            for (rank, index) in [(above, slab.range(axis).end - 1), (below, slab.start[axis])] {
-                let rows = slab.rows_of(slab.with_range(axis, index..index + 1));
-                ranks.send(rank, &rows.map(|row| &values[row]).collect::<Vec<_>>().concat())?;
-            }
-            *halos = [ranks.receive(below)?, ranks.receive(above)?];
-        }
-        let mut walls: [[Vec<f64>; 2]; 3] = Default::default();
-        for wall in &case.walls {
-            let (region, values) = (slab.with_range(wall.axis, 0..1), &mut walls[wall.axis][wall.side]);
-            values.resize(region.cells(), 0.0);
-            sample(&domain.backend.cpu, &wall.values, region, values);
-        }
-        Ok(Self {
-            problem,
-            slab,
-            values,
-            halos,
-            walls,
-            weights: problem.axes.map(|axis| axis.spacing.powi(-2)),
-        })
+    /// A slab's values in their surroundings.
+    pub fn new(problem: &'a Problem, slab: Region, values: &'a [T], around: Surroundings<T>) -> Self {
+        let Surroundings { halos, walls } = around;
+        Self { problem, slab, values, halos, walls, weights: problem.axes.map(|axis| axis.spacing.powi(-2)) }
     }
 
     /// The potential at a point of the slab.
@@ -101,33 +78,63 @@ impl<'a, T: Float> Stencil<'a, T> {
     /// Minus the derivative along an axis, to second order.
     #[inline]
     pub fn field(&self, point: [usize; 3], axis: usize) -> f64 {
+        (self.beside(point, axis, 0) - self.beside(point, axis, 1)) / (2.0 * self.problem.axes[axis].spacing)
+    }
+
+    /// [`field`](Self::field) at consecutive points of the slab's array, from the index `first` on.
+    pub fn fields(&self, mut first: usize, axis: usize, mut fields: &mut [f64]) {
         let Region { start, size } = self.slab;
-        let difference = if (start[axis] + 1..start[axis] + size[axis] - 1).contains(&point[axis]) {
-            let (index, stride) = (self.slab.index(point), [1, size[0], size[0] * size[1]][axis]);
-            self.values[index - stride].to_f64() - self.values[index + stride].to_f64()
-        } else {
-            self.beside(point, axis, 0) - self.beside(point, axis, 1)
-        };
-        difference / (2.0 * self.problem.axes[axis].spacing)
+        let (stride, length) = ([1, size[0], size[0] * size[1]][axis], 2.0 * self.problem.axes[axis].spacing);
+        while let Some(run @ [_, ..]) = fields.split_off_mut(..fields.len().min(size[0] - first % size[0])) {
+            let [x, y, z] = self.slab.cell(first);
+            let place = [x, y, z][axis] - start[axis];
+            // The part of the run that has both neighbours in the slab.
+            let inner = match axis {
+                0 => usize::from(place == 0)..run.len().min(size[0] - 1 - place),
+                _ if 0 < place && place + 1 < size[axis] => 0..run.len(),
+                _ => 0..0,
+            };
+            for at in (0..inner.start).chain(inner.end.max(inner.start)..run.len()) {
+                run[at] = self.field([x + at, y, z], axis);
+            }
+            if !inner.is_empty() {
+                let centre = first + inner.start;
+                let pairs = self.values[centre - stride..].iter().zip(&self.values[centre + stride..]);
+                for (field, (below, above)) in run[inner].iter_mut().zip(pairs) {
+                    *field = (below.to_f64() - above.to_f64()) / length;
+                }
+            }
+            first += run.len();
+        }
+    }
+
+    /// The part of a row that lies two points or more from the slab's rim, so that no face or halo matters there.
+    pub fn deep_part(&self, [y, z]: [usize; 2]) -> Range<usize> {
+        let deep = |axis: usize| self.slab.start[axis] + 2..self.slab.range(axis).end.saturating_sub(2);
+        let is_deep =
+            |axis: usize, index| self.problem.axes[axis].is_trivial() || deep(axis).contains(&index);
+        let start = self.slab.start[0];
+        if is_deep(1, y) && is_deep(2, z) && !deep(0).is_empty() { deep(0) } else { start..start }
+    }
+
+    /// The potential and [`density`](Self::density) at a range of the slab's array that is a deep part.
+    #[inline]
+    pub fn deep_densities(&self, indices: Range<usize>) -> impl Iterator<Item = [f64; 2]> {
+        let (Problem { screening, permittivity, axes, .. }, [nx, ny, _]) = (*self.problem, self.slab.size);
+        // Along a trivial axis a point is its own neighbour.
+        let strides = [0, 1, 2].map(|axis| if axes[axis].is_trivial() { 0 } else { [1, nx, nx * ny][axis] });
+        indices.map(move |index| {
+            let at = |index: usize| self.values[index].to_f64();
+            let mut sum = screening * at(index);
+            for (stride, weight) in strides.into_iter().zip(self.weights) {
+                sum -= ((at(index - stride) - at(index)) + (at(index + stride) - at(index))) * weight;
+            }
+            [at(index), permittivity * sum]
+        })
     }
 
     /// ε (κ² − ∇²) φ on seven points, unless the point's potential is given or it lacks a neighbour.
-    #[inline]
     pub fn density(&self, point: [usize; 3]) -> Option<f64> {
-        let Region { start, size } = self.slab;
-        if !(0..3).all(|axis| (start[axis] + 1..start[axis] + size[axis] - 1).contains(&point[axis])) {
-            return self.density_on_rim(point);
-        }
-        let (problem, index) = (self.problem, self.slab.index(point));
-        let at = |index: usize| self.values[index].to_f64();
-        let mut sum = problem.screening * at(index);
-        for (stride, weight) in [1, size[0], size[0] * size[1]].into_iter().zip(self.weights) {
-            sum -= ((at(index - stride) - at(index)) + (at(index + stride) - at(index))) * weight;
-        }
-        Some(problem.permittivity * sum)
-    }
-
-    fn density_on_rim(&self, point: [usize; 3]) -> Option<f64> {
         let (problem, centre) = (self.problem, self.at(point));
         let mut sum = problem.screening * centre;
         for (axis, along) in problem.axes.iter().enumerate() {

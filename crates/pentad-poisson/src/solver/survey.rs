@@ -1,10 +1,10 @@
 //! What one look at a solution tells: its energy, its range and its residual, and slices for the report.
 
-use super::stencil::Stencil;
+use super::pieces::POINTS;
+use super::solution::{Observable, Solution, combine};
+use crate::case::charges::{BATCH, footprint_in};
 use crate::problem::{Ends, Problem};
 use pentad_core::domain::Domain;
-use pentad_core::grid::Region;
-use pentad_core::number::Float;
 use pentad_core::{Error, Result};
 use pentad_io::charges::Charge;
 use rayon::prelude::*;
@@ -55,65 +55,20 @@ pub struct Summary {
     pub backward_error: f64,
 }
 
-/// A solution beside its source.
-pub struct Survey<'a, T> {
+/// A solution on all ranks.
+pub struct Survey<'a> {
     /// The equation.
     pub problem: &'a Problem,
     /// The ranks and their threads.
     pub domain: &'a Domain,
-    /// The potential.
-    pub potential: Stencil<'a, T>,
-    /// This rank's slab of the source.
-    pub source: &'a [T],
-    /// The uniform density that was left out of the source.
-    pub background: f64,
+    /// This rank's slab.
+    pub solution: &'a dyn Solution,
 }
 
-impl<T: Float> Survey<'_, T> {
-    /// The source at a point of a slab.
-    #[inline]
-    pub fn density(&self, slab: &Region, point: [usize; 3]) -> f64 {
-        self.source[slab.index(point)].to_f64()
-    }
-
-    /// The seven-point residual, where there is one.
-    #[inline]
-    pub fn residual(&self, slab: &Region, point: [usize; 3]) -> Option<f64> {
-        Some(self.potential.density(point)? - self.density(slab, point) + self.background)
-    }
-
+impl Survey<'_> {
     /// Sums over all points and ranks. Fails if the potential is not finite.
     pub fn summary(&self) -> Result<Summary> {
-        // Four sums, and then the largest of the potential and of its negative.
-        const START: [f64; 6] = [0.0, 0.0, 0.0, 0.0, f64::NEG_INFINITY, f64::NEG_INFINITY];
-        let combine = |index: usize, a: f64, b: f64| if index < 4 { a + b } else { a.max(b) };
-        let merge =
-            |a: [f64; 6], b: [f64; 6]| std::array::from_fn(|index| combine(index, a[index], b[index]));
-        let (problem, slab) = (self.problem, self.problem.slab(self.domain));
-        let weight = |axis: usize, index| problem.axes[axis].weight(problem.centering, index);
-        let row = |number: usize| {
-            let [y, z] = slab.row(number);
-            let terms = |x: usize| {
-                let (point, share) = ([x, y, z], weight(0, x) * weight(1, y) * weight(2, z));
-                let (potential, density) = (self.potential.at(point), self.density(&slab, point));
-                let equation = self
-                    .residual(&slab, point)
-                    .map(|residual| [residual, density + self.potential.lifted(point)]);
-                let [residual, given] = equation.unwrap_or_default();
-                [
-                    share * density * potential,
-                    residual * residual,
-                    given * given,
-                    potential * potential,
-                    potential,
-                    -potential,
-                ]
-            };
-            slab.range(0).map(terms).fold(START, merge)
-        };
-        let rows: Vec<[f64; 6]> =
-            self.domain.backend.cpu.pool.install(|| (0..slab.rows()).into_par_iter().map(row).collect());
-        let mut totals = rows.into_iter().fold(START, merge);
+        let (problem, mut totals) = (self.problem, self.solution.totals()?);
         self.domain.ranks.reduce(&mut totals, combine)?;
         if totals.iter().any(|total| !total.is_finite()) {
             return Err(Error::failure("the potential is beyond the range of the numbers in use")
@@ -144,10 +99,11 @@ impl<T: Float> Survey<'_, T> {
         for wall @ (axis, side, _) in problem.walls() {
             let index = side * (problem.axes[axis].points - 1);
             let Some(layer) = slab.overlap(&slab.with_range(axis, index..index + 1)) else { continue };
-            for [y, z] in (0..layer.rows()).map(|number| layer.row(number)) {
-                for point in layer.range(0).map(|x| [x, y, z]) {
-                    let [potential, density] =
-                        self.potential.surface(point, wall, self.density(&slab, point));
+            for piece in layer.pieces(POINTS) {
+                let indices = Vec::from_iter(slab.rows_of(piece).flatten());
+                let potentials = self.solution.sample(Observable::WallPotential(wall), &indices)?;
+                let densities = self.solution.sample(Observable::WallCharge(wall), &indices)?;
+                for (point, (potential, density)) in piece.iter().zip(potentials.into_iter().zip(densities)) {
                     let charge = density * problem.area(axis, point);
                     charges[axis][side] += charge;
                     energy[0] += 0.5 * potential * charge;
@@ -160,41 +116,38 @@ impl<T: Float> Survey<'_, T> {
 
     /// The sum of some charges times the potential in their places, which count from the corner.
     pub fn energy_of(&self, charges: &[Charge]) -> Result<f64> {
-        let slab = self.problem.slab(self.domain);
-        let term = |charge: &Charge| {
-            let [xs, ys, zs] = [0, 1, 2].map(|axis| {
-                let mut weights = interpolation(self.problem, axis, charge.position[axis]);
-                weights.retain(|(index, _)| slab.range(axis).contains(index));
-                weights
-            });
-            let row = |y, z| xs.iter().map(|&(x, weight)| weight * self.potential.at([x, y, z])).sum::<f64>();
-            let layer = |z| ys.iter().map(|&(y, weight)| weight * row(y, z)).sum::<f64>();
-            charge.charge * zs.iter().map(|&(z, weight)| weight * layer(z)).sum::<f64>()
-        };
-        let terms: Vec<f64> = self.domain.backend.cpu.pool.install(|| charges.par_iter().map(term).collect());
-        let mut sum = [terms.into_iter().sum()];
+        let (problem, slab, mut sum) = (self.problem, self.problem.slab(self.domain), [0.0]);
+        for charges in charges.chunks(BATCH) {
+            let footprints = charges
+                .par_iter()
+                .map(|charge| footprint_in(slab, |axis| interpolation(problem, axis, charge.position[axis])));
+            let footprints: Vec<_> = self.domain.backend.cpu.pool.install(|| footprints.collect());
+            for (charge, potential) in charges.iter().zip(self.solution.interpolate(&footprints)?) {
+                sum[0] += charge.charge * potential;
+            }
+        }
         self.domain.ranks.sum(&mut sum).map(|()| sum[0])
     }
 
-    /// A quantity on the plane of two axes through the middle of the grid, thinned for a picture, and the
+    /// An observable on the plane of two axes through the middle of the grid, thinned for a picture, and the
     /// number of values along each.
-    pub fn slice(
-        &self,
-        axes: [usize; 2],
-        quantity: impl Fn(&Region, [usize; 3]) -> f64,
-    ) -> Result<(Vec<f64>, [usize; 2])> {
+    pub fn slice(&self, axes: [usize; 2], observable: Observable) -> Result<(Vec<f64>, [usize; 2])> {
         let (points, slab) = (self.problem.points(), self.problem.slab(self.domain));
         let pixels = axes.map(|axis| points[axis].min(PIXELS));
-        let value = |pixel: usize| {
+        let place = |pixel: usize| {
             let mut point = points.map(|count| count / 2);
             for (index, (axis, count)) in
                 [pixel % pixels[0], pixel / pixels[0]].into_iter().zip(axes.into_iter().zip(pixels))
             {
                 point[axis] = (2 * index + 1) * points[axis] / (2 * count);
             }
-            if slab.contains(point) { quantity(&slab, point) } else { 0.0 }
+            slab.contains(point).then(|| (pixel, slab.index(point)))
         };
-        let mut values: Vec<f64> = (0..pixels[0] * pixels[1]).map(value).collect();
+        let mut values = vec![0.0; pixels[0] * pixels[1]];
+        let (own, indices): (Vec<_>, Vec<_>) = (0..values.len()).filter_map(place).unzip();
+        own.into_iter()
+            .zip(self.solution.sample(observable, &indices)?)
+            .for_each(|(pixel, value)| values[pixel] = value);
         self.domain.ranks.sum(&mut values)?;
         Ok((values, pixels))
     }

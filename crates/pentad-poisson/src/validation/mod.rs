@@ -3,6 +3,7 @@
 pub mod charges;
 pub mod discrete;
 pub mod exact;
+pub mod results;
 mod trial;
 pub mod walls;
 
@@ -18,6 +19,7 @@ pub const ALL: &[Check] = &[
     Check::quick("sizes", SOURCE, discrete::sizes),
     Check::quick("large-grids", SOURCE, discrete::large),
     Check::quick("three-ranks", "one rank", discrete::ranks),
+    Check::quick("results", "the host's formulas, point by point", results::pointwise),
     Check::quick(
         "lattice-green",
         "Watson, Q. J. Math. 10 (1939) 266, and closed forms",

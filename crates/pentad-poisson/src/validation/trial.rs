@@ -9,6 +9,7 @@ use pentad_core::catalog::Comparison;
 use pentad_core::communicator::Communicator;
 use pentad_core::domain::Domain;
 use pentad_core::grid::Region;
+use pentad_core::report::{Report, Section};
 use pentad_core::solver::{Component, Context, Precision};
 use rayon::prelude::*;
 
@@ -69,6 +70,11 @@ impl Trial {
     pub fn result(&mut self, name: &str) -> Result<f64> {
         let results = serde_json::Value::Object(self.solver.report()?.results);
         Ok(results.pointer(&format!("/{name}")).and_then(|value| value.as_f64()).unwrap_or(f64::NAN))
+    }
+
+    /// The report's pictures.
+    pub fn sections(&mut self) -> Result<Vec<Section>> {
+        self.solver.sections(&Report::default())
     }
 
     /// The potential, or the field along an axis, and beside it a formula's values.

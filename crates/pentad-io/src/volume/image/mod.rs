@@ -5,7 +5,7 @@ mod binary;
 use super::axes::{self, RESAMPLE};
 use super::element::Element;
 use super::write::Grid;
-use super::{Volume, shape};
+use super::{Placement, Volume, shape};
 use crate::array::Array;
 use crate::atomic::Draft;
 use crate::choice::{Entry, choose};
@@ -15,6 +15,8 @@ use crate::text::number;
 use crate::vtk::ImageWriter;
 use binary::{Base64, Compressor, Storage};
 use encoding_rs::{Encoding, UTF_8};
+use pentad_core::array::ArrayInfo;
+use pentad_core::communicator::Communicator;
 use pentad_core::grid::Region;
 use pentad_core::solver::Mesh;
 use pentad_core::{Error, Result};
@@ -24,10 +26,20 @@ use std::fmt::Display;
 use std::io;
 use std::path::Path;
 
+/// Starts the `.vti` file of one array on a grid of so many points, to be written in pieces. All ranks must call it.
+pub fn start_image(
+    path: &Path,
+    points: [usize; 3],
+    placement: &Placement,
+    array: ArrayInfo,
+    ranks: &Communicator,
+) -> Result<ImageWriter> {
+    let mesh = Mesh { cells: points.into(), spacing: placement.spacing().into(), corner: [0.0; 3] };
+    ImageWriter::on_points(Draft::shared(path, ranks)?, &mesh, placement.first, &[array])
+}
+
 pub(super) fn write(path: &Path, grid: &Grid<'_>) -> Result<()> {
-    let mesh = Mesh { cells: grid.points.into(), spacing: grid.placement.spacing().into(), corner: [0.0; 3] };
-    let draft = Draft::shared(path, grid.ranks)?;
-    let mut image = ImageWriter::on_points(draft, &mesh, grid.placement.first, &[grid.info()])?;
+    let mut image = start_image(path, grid.points, &grid.placement, grid.info(), grid.ranks)?;
     grid.pieces(|offset, piece| image.write(0, offset, piece.bytes()))?;
     image.finish()
 }

@@ -70,6 +70,7 @@ fn every_solver_takes_what_check_says() {
     let qcd = "[qcd]\nlinks.random = { spread = 0.3, configurations = 2 }\nextents = [12, 12, 12, 12]";
     for case in [
         format!("{poisson} }}"),
+        format!("{poisson}, formats = ['vtk'] }}"),
         format!("{poisson}, boundary.all = 'open' }}"),
         format!("{poisson}, kernel = 'spectral' }}"),
         format!("{poisson}, kernel = 'spectral', boundary.all.value = 0 }}"),

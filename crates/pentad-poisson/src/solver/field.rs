@@ -122,18 +122,31 @@ fn interleave<T: Float>(
     first: usize,
     piece: &mut [T],
 ) -> Result<()> {
-    let dimensions = smooth.len();
-    piece.par_chunks_mut(RUN * dimensions).enumerate().for_each(|(number, run)| {
-        let (first, differences) = (first + number * RUN, &mut [0.0; RUN][..run.len() / dimensions]);
-        for (axis, smooth) in smooth.iter().enumerate() {
-            if let Some(stencil) = stencil {
-                stencil.fields(first, axis, differences);
-            }
-            for (at, (point, difference)) in run.chunks_exact_mut(dimensions).zip(&*differences).enumerate() {
-                point[axis] =
-                    T::from_f64(smooth.map_or(0.0, |values| values[first + at].to_f64()) + difference);
-            }
-        }
-    });
+    let fill = [fill_run::<T, 1>, fill_run::<T, 2>, fill_run::<T, 3>][smooth.len() - 1];
+    let runs = piece.par_chunks_mut(RUN * smooth.len()).enumerate();
+    runs.for_each(|(number, run)| fill(smooth, stencil, first + number * RUN, run));
     Ok(())
+}
+
+/// The same for at most [`RUN`] points of a grid with `D` axes.
+fn fill_run<T: Float, const D: usize>(
+    smooth: &[Option<&[T]>],
+    stencil: Option<&Stencil<'_, T>>,
+    first: usize,
+    run: &mut [T],
+) {
+    let (points, mut components) = (run.as_chunks_mut::<D>().0, [[0.0; RUN]; D]);
+    for (axis, component) in components.iter_mut().enumerate() {
+        let component = &mut component[..points.len()];
+        if let Some(stencil) = stencil {
+            stencil.fields(first, axis, component);
+        }
+        if let Some(smooth) = smooth[axis] {
+            component.iter_mut().zip(&smooth[first..]).for_each(|(sum, part)| *sum += part.to_f64());
+        }
+    }
+    for (at, point) in (0..RUN).zip(points) {
+        // Adding zero makes a negative zero positive, as on a GPU.
+        *point = std::array::from_fn(|axis| T::from_f64(components[axis][at] + 0.0));
+    }
 }

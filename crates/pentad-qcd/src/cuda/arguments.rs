@@ -116,12 +116,20 @@ impl<const WIDTH: usize> CudaType for SlabField<WIDTH> {
 }
 
 cuda_struct! {
+    /// A vector of the fermion force, and its weight.
+    pub struct Quark {
+        pub vector: Pointer<Byte>,
+        pub weight: f64,
+    }
+}
+
+cuda_struct! {
     /// The fields, scratch and coefficients of the kernels of staples.cu.
     pub struct StapleJob<T> {
         pub links: [Pointer<Byte>; 4],
-        pub outer: [Pointer<Byte>; 4],
-        pub straight: [Pointer<Byte>; 4],
+        pub signs: [Pointer<Byte>; 4],
         pub momenta: [Pointer<Byte>; 4],
+        pub quarks: ConstPointer<Quark>,
         /// Two rows of all links, in both orders of `Slabs`.
         pub rows: SlabField<ROWS>,
         /// The outer products.
@@ -132,6 +140,9 @@ cuda_struct! {
         pub volume: u32,
         /// The slots for one seam of every march.
         pub seam_size: u32,
+        /// The coefficients of the link itself and of the Naik term, and then those of the staples.
+        pub c0: T,
+        pub c1: T,
         pub c2: T,
         pub c3: T,
         pub c4: T,

@@ -1,5 +1,5 @@
-// The staples of the fermion force in one fused pass. force/staples.rs derives the terms and names them,
-// and arguments.rs declares `StapleJob`.
+// The fermion force, with its staples in one fused pass. force/sources.rs and force/staples.rs derive the terms
+// and name them, and arguments.rs declares `StapleJob`.
 //
 // All staples round the links of direction mu lie in slabs across mu that are one link thick. A block takes
 // a tile of 4 x 4 x DEPTH sites of a slab, and marches through MARCH slabs. It has a thread for each site
@@ -8,6 +8,7 @@
 
 using Matrix = Numbers<18>;
 using Force = Numbers<8>;
+using Vector = Numbers<6>;
 
 // What `march` leaves for each site, direction mu and axis of its slab.
 enum Part { NEAR, FAR, TO_NEXT, TO_PREVIOUS };
@@ -68,14 +69,25 @@ struct Site {
   }
 };
 
-// Copies the links and the outer products into the orders of the slabs.
+INLINE Vector vector_at(const Quark& quark, unsigned slot) { return Field<real, 6>{quark.vector}.load<INPUT>(slot); }
+INLINE Numbers<4> signs_of(const StapleJob& job, int direction, unsigned slot) { return Field<real, 4>{job.signs[direction]}.load<INPUT>(slot); }
+
+// Copies the links into the orders of the slabs, and makes the outer products there.
 extern "C" __global__ void __launch_bounds__(256) arrange(const __grid_constant__ StapleJob job) {
   Site site;
-  if (!site.find(job, blockIdx.x, threadIdx.x % 64)) return;
+  // A warp takes half of the box along z, not along t, so that it writes whole sectors in both orders.
+  const unsigned lane = threadIdx.x % 8 + threadIdx.x / 16 % 4 * 8 + threadIdx.x / 8 % 2 * 32;
+  if (!site.find(job, blockIdx.x, lane)) return;
   const int direction = threadIdx.x / 64;
   const unsigned from = whole_slot(site.x, job.extent);
   const Numbers<12> rows = STORED_ROWS(StoredLinks{job.links[direction]}.load<INPUT>(from));
-  const Matrix outer = Field<real, 18>{job.outer[direction]}.load<INPUT>(from);
+  const unsigned next = whole_slot(site.moved(job, direction, 1).x, job.extent);
+  const real sign = signs_of(job, direction, from).v[0];
+  Matrix outer = {};
+  _Pragma("unroll 2") for (int k = 0; k < QUARKS; k++) {
+    const Quark quark = job.quarks[k];
+    outer = plus_outer(outer, scaled(number(real(quark.weight) * sign), vector_at(quark, from)), vector_at(quark, next));
+  }
   UNROLL for (int mu = 0; mu < 4; mu += 2) job.rows.store(rows_of(job, mu, direction) + site.slot(Slabs(job, mu)), rows);
   job.sources.store(direction * job.volume + site.slot(Slabs(job, direction)), outer);
 }
@@ -255,6 +267,31 @@ extern "C" __global__ void __launch_bounds__(THREADS, 1) march(const __grid_cons
   }
 }
 
+// The force on a link through the one-link and Naik paths.
+template <class Link> INLINE Force straight(const StapleJob& job, const Site& site, int direction, const Link& link) {
+  // The sites from two steps back to three ahead. The link leaves the third.
+  Site line[6];
+  line[2] = site;
+  UNROLL for (int k = 1; k >= 0; k--) line[k] = line[k + 1].moved(job, direction, -1);
+  UNROLL for (int k = 3; k < 6; k++) line[k] = line[k - 1].moved(job, direction, 1);
+  const Numbers<4> signs = signs_of(job, direction, whole_slot(site.x, job.extent));
+  const auto forward = [&](int k, const Vector& x) { return plus_moved({}, link(direction, line[k]), x); };
+  const auto negated_back = [&](int k, const Vector& x) { return minus_moved_back({}, link(direction, line[k]), x); };
+  Matrix rest = {};
+  _Pragma("unroll 2") for (int k = 0; k < QUARKS; k++) {
+    const Quark quark = job.quarks[k];
+    const auto x = [&](int place) { return vector_at(quark, whole_slot(line[place].x, job.extent)); };
+    const real weight = quark.weight, naik = weight * job.c1;
+    const Vector next = x(3);
+    Vector ahead = scaled(number(weight * signs.v[0] * job.c0), next);
+    add(ahead, forward(3, forward(4, x(5))), naik * signs.v[1]);
+    rest = plus_outer(rest, ahead, x(2));
+    rest = plus_outer(rest, scaled(number(-naik * signs.v[2]), forward(3, x(4))), negated_back(1, x(1)));
+    rest = plus_outer(rest, scaled(number(naik * signs.v[3]), next), negated_back(1, negated_back(0, x(0))));
+  }
+  return plus_force_nn({}, link(direction, site), rest);
+}
+
 // Carries all forces on a link to its foot, and updates its momentum. The loop over axes stays rolled, or
 // the kernel would not fit the instruction cache.
 extern "C" __global__ void __launch_bounds__(128, COLLECTORS) collect(const __grid_constant__ StapleJob job) {
@@ -265,7 +302,9 @@ extern "C" __global__ void __launch_bounds__(128, COLLECTORS) collect(const __gr
   const auto link = [&](int along, const Site& at) { return completed(job.rows.load<INPUT>(rows_of(job, 3, along) + at.slot(last))); };
   const Site end = site.moved(job, direction, 1);
   const unsigned slot = whole_slot(site.x, job.extent);
-  Force near = Field<real, 8>{job.straight[direction]}.load<INPUT>(slot), far = {};
+  Force near = straight(job, site, direction, link), far = {};
+  const Field<real, 10> momenta{job.momenta[direction]};
+  const Numbers<10> before = momenta.load(slot);
   ROLLED for (int i = 0; i < 3; i++) {
     const int mu = own.axis(i), axis = i == 2 ? 2 : direction & 1;
     const Site ahead = site.moved(job, mu, 1), behind = site.moved(job, mu, -1);
@@ -279,6 +318,5 @@ extern "C" __global__ void __launch_bounds__(128, COLLECTORS) collect(const __gr
       add(far, job.seams.load<INPUT>(seams_of(job, mu, axis, FAR) + end.seam_slot(slabs)));
     }
   }
-  const Field<real, 10> momenta{job.momenta[direction]};
-  momenta.store(slot, kicked(momenta.load(slot), number(job.step), plus_carried_n(near, link(direction, site), far)));
+  momenta.store(slot, kicked(before, number(job.step), plus_carried_n(near, link(direction, site), far)));
 }

@@ -1,17 +1,17 @@
-//! Launches the fused staples of the fermion force.
+//! Launches the fused kernels of the fermion force.
 
-use super::arguments::{SlabField, StapleJob};
+use super::arguments::{Quark, SlabField, StapleJob};
 use super::source;
 use crate::algebra::compression::{CHART, COMPLETED, ROWS, UNCHARTED};
 use crate::algebra::group::KICKED;
 use crate::algebra::products::{
-    PLUS_CARRIED_A, PLUS_CARRIED_N, PLUS_FORCE_AN, PLUS_FORCE_NA, PLUS_PRODUCT_NN, PLUS_SCALED, PRODUCT_AN,
-    PRODUCT_NA, PRODUCT_NN, SCALED,
+    MINUS_MOVED_BACK, PLUS_CARRIED_A, PLUS_CARRIED_N, PLUS_FORCE_AN, PLUS_FORCE_NA, PLUS_FORCE_NN,
+    PLUS_MOVED, PLUS_OUTER, PLUS_PRODUCT_NN, PLUS_SCALED, PRODUCT_AN, PRODUCT_NA, PRODUCT_NN, SCALED,
 };
-use crate::field::{Element, FORCE, Format, Links, MATRIX};
+use crate::field::{Element, FORCE, Field, Format, Links, MATRIX, VECTOR};
 use crate::lattice::{Site, volume};
 use pentad_core::Result;
-use pentad_core::gpu::{Arg, Buffer, CudaStruct, Gpu, Kernel, Pointer};
+use pentad_core::gpu::{Arg, Buffer, ConstPointer, CudaStruct, Gpu, Kernel, Pointer};
 use pentad_core::number::Float;
 use pentad_core::solver::Precision;
 
@@ -59,15 +59,23 @@ pub fn scratch(extents: Site) -> [usize; 4] {
 pub struct FusedStaples {
     kernels: [Kernel; 3],
     scratch: Vec<Buffer<u8>>,
+    /// The list of vectors on the card, and what it holds.
+    quarks: (Buffer<Quark>, Vec<Quark>),
     extents: Site,
     precision: Precision,
     tile: Tile,
 }
 
 impl FusedStaples {
-    /// For links in this format. There is none if the card has too little shared memory, or if the scratch
+    /// For links in this format and so many vectors. There is none if the card has too little shared memory, or if the scratch
     /// has too many slots to number in 32 bits.
-    pub fn new(gpu: &Gpu, extents: Site, links: Format, precision: Precision) -> Result<Option<Self>> {
+    pub fn new(
+        gpu: &Gpu,
+        extents: Site,
+        links: Format,
+        precision: Precision,
+        vectors: usize,
+    ) -> Result<Option<Self>> {
         let element = Element::from(precision);
         let fits = |tile: &Tile| tile.bytes(element) <= gpu.properties().shared_bytes_per_block;
         let tile = Tile::choices(precision).into_iter().find(fits);
@@ -78,6 +86,10 @@ impl FusedStaples {
             &PRODUCT_NA,
             &PRODUCT_AN,
             &PLUS_PRODUCT_NN,
+            &PLUS_MOVED,
+            &MINUS_MOVED_BACK,
+            &PLUS_OUTER,
+            &PLUS_FORCE_NN,
             &PLUS_FORCE_NA,
             &PLUS_FORCE_AN,
             &PLUS_CARRIED_N,
@@ -94,10 +106,14 @@ impl FusedStaples {
             _ => StapleJob::<f64>::declaration(),
         };
         let text = format!(
-            "{}{job}{functions}{}constexpr int DEPTH = {}, ROUNDS = {}, MARCH = {MARCH}, TILE_BYTES = {}, COLLECTORS = {};\n\
+            "{}{}{job}{functions}{}constexpr int DEPTH = {}, ROUNDS = {}, MARCH = {MARCH}, TILE_BYTES = {};\n\
+             constexpr int COLLECTORS = {}, QUARKS = {vectors};\n\
              using StoredLinks = Field<{}, {}>;\n#define STORED_ROWS {}\n{}",
             source::preamble(precision),
-            source::function(&PLUS_SCALED, FORCE, precision),
+            Quark::declaration(),
+            [(&PLUS_SCALED, FORCE), (&PLUS_SCALED, VECTOR), (&SCALED, VECTOR)]
+                .map(|(formula, width)| source::function(formula, width, precision))
+                .concat(),
             tile.depth,
             tile.rounds,
             tile.bytes(element),
@@ -111,16 +127,34 @@ impl FusedStaples {
         let march = module.kernel("march")?.with_shared_bytes(tile.bytes(element))?;
         let kernels = [module.kernel("arrange")?, march, module.kernel("collect")?];
         let scratch = scratch(extents).into_iter().map(|numbers| gpu.zeroed(numbers * element.bytes()));
-        Ok(Some(Self { kernels, scratch: scratch.collect::<Result<_>>()?, extents, precision, tile }))
+        let (scratch, quarks) = (scratch.collect::<Result<_>>()?, (gpu.zeroed(vectors)?, Vec::new()));
+        Ok(Some(Self { kernels, scratch, quarks, extents, precision, tile }))
     }
 
-    /// Adds the staples' forces to the straight paths', and updates the momenta. `numbers` are the
-    /// coefficients c2 to c5 and the step.
+    /// Updates the momenta by the force of some vectors with their weights. `numbers` are the coefficients c0 to c5
+    /// and the step.
     ///
     /// # Safety
     /// The fields are on this card, with these extents: links in the format given to [`new`](Self::new),
-    /// then matrices, forces and momenta in its precision.
-    pub unsafe fn kick(&mut self, inputs: [&Links; 3], momenta: &mut Links, numbers: [f64; 5]) -> Result<()> {
+    /// then their signs, the vectors and the momenta in its precision.
+    pub unsafe fn kick(
+        &mut self,
+        inputs: [&Links; 2],
+        (vectors, weights): (&[Field], &[f64]),
+        momenta: &mut Links,
+        numbers: [f64; 7],
+    ) -> Result<()> {
+        let quarks = vectors
+            .iter()
+            .zip(weights)
+            .map(|(field, &weight)| Quark { vector: Pointer::at(field.address()), weight });
+        let (quarks, (on_card, held)) = (Vec::from_iter(quarks), &mut self.quarks);
+        assert_eq!(quarks.len(), on_card.len(), "the kernels were made for another number of vectors");
+        // A copy to the card waits for it.
+        if bytemuck::cast_slice::<_, u64>(&quarks) != bytemuck::cast_slice::<_, u64>(held) {
+            on_card.write(0, &quarks)?;
+            *held = quarks;
+        }
         // SAFETY: the caller vouches for the fields, and the job has the kernels' precision.
         unsafe {
             match self.precision {
@@ -130,15 +164,14 @@ impl FusedStaples {
         }
     }
 
-    fn job<T: Float>(&self, inputs: [&Links; 3], momenta: &mut Links, numbers: [f64; 5]) -> StapleJob<T> {
-        let [links, outer, straight] =
-            inputs.map(|fields| fields.each_ref().map(|field| Pointer::at(field.address())));
+    fn job<T: Float>(&self, inputs: [&Links; 2], momenta: &mut Links, numbers: [f64; 7]) -> StapleJob<T> {
+        let [links, signs] = inputs.map(|fields| fields.each_ref().map(|field| Pointer::at(field.address())));
         let scratch = |index: usize| Pointer::at(self.scratch[index].address());
-        let [c2, c3, c4, c5, step] = numbers.map(T::from_f64);
+        let [c0, c1, c2, c3, c4, c5, step] = numbers.map(T::from_f64);
         StapleJob {
             links,
-            outer,
-            straight,
+            signs,
+            quarks: ConstPointer::to(&self.quarks.0),
             momenta: momenta.each_mut().map(|field| Pointer::at(field.address_mut())),
             rows: SlabField(scratch(0)),
             sources: SlabField(scratch(1)),
@@ -147,6 +180,8 @@ impl FusedStaples {
             extent: self.extents.map(|extent| extent as i32),
             volume: volume(self.extents) as u32,
             seam_size: seam_size(self.extents) as u32,
+            c0,
+            c1,
             c2,
             c3,
             c4,

@@ -16,17 +16,17 @@ pub enum Activity {
     Coupling,
     /// The fluid's steps in a coupled run, on a CPU.
     Fluid,
-    /// Sorting particles and listing their neighbours, on a CPU.
-    NeighbourLists,
     /// Observables and their statistics.
     Measuring,
+    /// Sorting particles and listing their neighbours, on a CPU.
+    NeighbourLists,
     /// Compiling GPU kernels, or loading them from the cache.
     Compiling,
 }
 
 /// The name of each [`Activity`], in their order.
 const NAMES: [&str; Activity::Compiling as usize + 1] =
-    ["start_up", "stepping", "writing", "coupling", "fluid", "neighbour_lists", "measuring", "compiling"];
+    ["start_up", "stepping", "writing", "coupling", "fluid", "measuring", "neighbour_lists", "compiling"];
 
 #[derive(Debug, Default)]
 struct Totals {

@@ -23,6 +23,7 @@ use pairs::PairKernel;
 use pentad_core::backend::Cpu;
 use pentad_core::device_array::DeviceArray;
 use pentad_core::solver::Zone;
+use pentad_core::stopwatch::Activity;
 use pentad_core::{Error, Result, with_simd};
 use rare::RareList;
 use rayon::prelude::*;
@@ -216,6 +217,7 @@ impl CpuEngine {
         if !self.is_stale {
             return Ok(());
         }
+        let _timing = self.cpu.stopwatch.time(Activity::NeighbourLists);
         self.sort(scale);
         self.boundary.clear();
         self.boundary.resize(self.lists.len(), false);

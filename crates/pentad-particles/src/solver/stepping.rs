@@ -5,6 +5,7 @@ use super::methods::Stretch;
 use crate::engine::{Fault, StepParameters, Sums};
 use pentad_core::Result;
 use pentad_core::statistics::History;
+use pentad_core::stopwatch::Activity;
 
 /// The steps from one to the next multiple of an interval, counted from `first`.
 fn until(step: u64, first: u64, every: u64) -> u64 {
@@ -125,6 +126,7 @@ impl ParticleSolver {
             self.reload(|particle| particle.reset_displacement(scale))?;
         }
         if is_due(self.case.measure_every) && !self.case.has_tracers() {
+            let _timing = self.backend.stopwatch().time(Activity::Measuring);
             let sums = self.sums()?;
             let sample = self.sample_of(&sums);
             self.state.averages.get_or_insert_with(|| History::new(sample.len())).push(&sample);

@@ -9,6 +9,7 @@ use crate::space::{Range, Space};
 use bytemuck::{Pod, Zeroable};
 use pentad_core::Result;
 use pentad_core::backend::Cpu;
+use pentad_core::stopwatch::Activity;
 use pentad_core::with_simd;
 use rayon::prelude::*;
 
@@ -26,6 +27,7 @@ struct Point {
 
 impl ParticleSolver {
     pub(super) fn sample_structure(&mut self, radial: Radial) -> Result<()> {
+        let _timing = self.backend.stopwatch().time(Activity::Measuring);
         let counted = self.engine.count_pairs(&self.plain_parameters(), radial, classes(&self.case))?;
         let counts = counted.map_or_else(|| self.count_on_host(radial), Ok)?;
         let volume = self.lengths()[..self.space.dimensions].iter().product();

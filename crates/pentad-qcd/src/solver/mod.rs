@@ -21,6 +21,7 @@ use pentad_core::array::{ArrayInfo, Sink, Source};
 use pentad_core::domain::Domain;
 use pentad_core::report::{Fact, Report, Section, significant};
 use pentad_core::solver::{Interrupt, Precision, Reporter, Restart, State, Stepper};
+use pentad_core::stopwatch::Activity;
 use pentad_core::{Error, Result};
 use pentad_io::gauge::SITE;
 use results::Results;
@@ -89,6 +90,7 @@ impl QcdSolver {
 
     fn measure(&mut self, place: usize) -> Result<Sample> {
         let (identity, plaquettes) = self.load(place)?;
+        let _timing = self.engine.domain.backend.stopwatch().time(Activity::Measuring);
         let Self { case, gauge, links, smearing, measurements, .. } = self;
         let own = &case.ensemble.configurations[place];
         let digest = Some(case.ensemble.digest(own)?.into());

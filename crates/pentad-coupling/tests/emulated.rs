@@ -25,6 +25,14 @@ fn chains_equal_the_cpu_and_resume_in_single_precision() {
 }
 
 #[pentad_emulator::test]
+fn tracers_follow_a_fluid_in_16_bits_under_a_force_that_varies() {
+    let (name, text) = SCENES[2];
+    let text =
+        text.replace("[particles]", "storage = 'f16'\nforce = ['1e-4*sin(y/3 - t/5)', 0]\n[particles]");
+    assert_passes(against_one_thread(&pentad_emulator::backend(), (name, &text), Precision::F32));
+}
+
+#[pentad_emulator::test]
 fn three_ranks_equal_one() {
     assert_passes(on_ranks(&pentad_emulator::backend(), SCENES[1], 3));
 }

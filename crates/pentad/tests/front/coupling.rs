@@ -51,6 +51,9 @@ fn one_folder_holds_both_and_its_case_runs_and_resumes_alike() {
     assert!(files.iter().all(|name| sandbox.has(&format!("case.out/{name}"))));
     assert!(sandbox.text("case.out/series.csv").lines().next().unwrap().ends_with(",coupling.momentum_z"));
     assert_eq!(sandbox.summary("case.out")["coupling"]["substeps"], 2);
+    for part in ["stepping", "fluid", "coupling", "neighbour_lists"] {
+        assert!(number(&sandbox.summary("case.out"), &format!("/run/timing/{part}")) > 0.0);
+    }
     sandbox.pentad("run case.out/case.toml --out again").exits(0);
     sandbox.run("--set output.fields_every=20 --out parts --set run.steps=33").exits(0);
     sandbox.run("--set output.fields_every=20 --out parts --resume").exits(0);

@@ -62,3 +62,18 @@ impl Tiling {
         [end, reach(end)]
     }
 }
+
+#[test]
+fn only_even_lattices_that_leave_the_card_idle_are_tiled() {
+    let blocks = |sides: [usize; 2], multiprocessors| {
+        let case =
+            crate::case::Case::new(&crate::settings::Spins::new(sides, [2.2]), &Default::default()).unwrap();
+        Tiling::choose(&case.designs[0], multiprocessors, &Tuning::default()).map(|tiling| tiling.blocks)
+    };
+    assert_eq!(
+        [1024, 1002, 1001, 8192].map(|side| blocks([side; 2], 132)),
+        [Some(128), Some(126), None, None]
+    );
+    // These scenarios must reach the kernel on the emulator.
+    assert_eq!([[1030, 258], [2064, 128]].map(|sides| blocks(sides, 4)), [Some(4); 2]);
+}

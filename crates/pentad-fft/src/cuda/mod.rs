@@ -69,7 +69,7 @@ pub fn extra_elements(modes: &[Modes; 3], element: usize) -> usize {
 /// How the lines along an axis are transformed.
 enum Along<T> {
     Fused { shape: Shape, tables: Uploaded<Tables> },
-    Staged(Staged<T>),
+    Staged(Box<Staged<T>>),
 }
 
 /// The kernels of a step.
@@ -202,7 +202,7 @@ impl<T: Float> Engine<T> {
             }
             None => {
                 let pairs = passes(axis).map(|pass| pass.lines.div_ceil(2) * pass.layers).max();
-                Staged::new(gpu, modes[axis], pairs.unwrap_or(1)).map(Along::Staged)
+                Staged::new(gpu, modes[axis], pairs.unwrap_or(1)).map(Box::new).map(Along::Staged)
             }
         };
         Ok(Self {

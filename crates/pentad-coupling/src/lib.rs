@@ -9,6 +9,7 @@ mod benchmarks;
 mod case;
 mod cpu;
 mod cuda;
+mod deposition;
 mod engine;
 mod grid;
 mod interpolation;

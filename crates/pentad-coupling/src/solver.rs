@@ -3,6 +3,7 @@
 use crate::case::Case;
 use crate::cpu::CpuEngine;
 use crate::cuda::CudaEngine;
+use crate::deposition;
 use crate::engine::{Arrays, Content, Engine, Particles};
 use pentad_core::device_array::DeviceArray;
 use pentad_core::domain::Domain;
@@ -117,7 +118,8 @@ impl CouplingSolver {
             let is_alone = self.solvent.domain.ranks.size() == 1;
             return Err(is_alone.then(|| self.solvent.fluid.observe().err()).flatten().unwrap_or(error));
         }
-        self.solvent.fluid.finish_step()
+        self.solvent.fluid.finish_step()?;
+        deposition::check(&self.solvent.case, &mut *self.particles, &self.solvent.domain.ranks)
     }
 
     fn momentum(&mut self) -> Result<Vec<f64>> {

@@ -191,7 +191,11 @@ fn timing(run: &Json) -> Vec<Fact> {
     times.sort_by(|a, b| b.1.total_cmp(&a.1));
     let whole: f64 = times.iter().map(|(_, seconds)| seconds).sum();
     let fact = |(name, seconds): (&String, f64)| {
-        let name = name.replace("_up", "-up").replace('_', " ");
+        let name = match name.as_str() {
+            "start_up" => "start-up".into(),
+            "stepping" if run["timing"]["neighbour_lists"].is_number() => "other stepping".into(),
+            other => other.replace('_', " "),
+        };
         Fact::new(name, format!("{} ({:.0}%)", duration(seconds), 100.0 * seconds / whole))
     };
     times.into_iter().map(fact).collect()

@@ -39,6 +39,8 @@ pub struct Case {
     pub substeps: u64,
     /// Whether particles that leave along an axis come back on the other side.
     pub wraps: [bool; 3],
+    /// Whether a force from outside acts on them, and through them on the fluid.
+    pub is_stirred: bool,
     /// The key of the noise.
     pub key: Key,
     pub assumptions: Vec<Assumption>,
@@ -108,6 +110,7 @@ impl Case {
         }
         let start = [context.start_digest as u32, (context.start_digest >> 32) as u32, 0];
         let case = Self {
+            is_stirred,
             medium,
             solute: particle_plan.solute(),
             method,

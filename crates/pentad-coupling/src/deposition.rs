@@ -1,7 +1,8 @@
-//! Ends a run whose tracers collect on walls.
+//! Ends a run whose particles collect on walls by the error of the interpolation.
 //!
-//! Beside a wall the interpolated flow is not free of divergence. Where it converges, it draws tracers ever closer to the wall,
-//! until they stop. Real tracers stay evenly spread, so as many lie in the thin layer on a wall as in the next.
+//! Beside a wall the interpolated flow is not free of divergence. Where it converges, it draws particles ever closer to the wall,
+//! until they stop. In the true flow, as many tracers lie in the thin layer on a wall as in the next. Thermal motion takes particles
+//! off the wall again, and a force may rightly press them on it, so neither case is counted.
 
 use crate::case::Case;
 use pentad_core::communicator::Communicator;
@@ -39,11 +40,12 @@ fn layer_of(case: &Case, position: &[f64]) -> Option<usize> {
         .find(|&layer| (0..2 * medium.dimensions()).any(|face| meets_wall(face, LAYER * (1 + layer) as f64)))
 }
 
-/// Fails if a count is due, and finds too many tracers on walls. All ranks must call it.
+/// Fails if a count is due, and finds too many particles on walls. All ranks must call it.
 pub fn check(case: &Case, particles: &mut dyn CoupledParticles, ranks: &Communicator) -> Result<()> {
     let (medium, step) = (&case.medium, particles.step());
     let has_walls = || medium.has_bodies() || (0..6).any(|face| medium.face(face) == FaceKind::Wall);
-    if case.method.has_inertia() || !step.is_multiple_of(EVERY) || !has_walls() {
+    let diffuses = case.method.acts_on_fluid() && medium.temperature() > 0.0;
+    if diffuses || case.is_stirred || !step.is_multiple_of(EVERY) || !has_walls() {
         return Ok(());
     }
     let ([spacing, ..], mut counts) = (medium.units(), [0.0; 2]);
@@ -58,8 +60,8 @@ pub fn check(case: &Case, particles: &mut dyn CoupledParticles, ranks: &Communic
         return Ok(());
     }
     Err(Error::failure(format!(
-        "by step {step}, about {stuck} of the {all} tracers have stuck to walls, which real tracers do not: beside a wall, the flow \
-         that they follow is not free of divergence"
+        "by step {step}, about {stuck} of the {all} particles have stuck to walls; that is no sound result, as the flow \
+         which they feel there is not free of divergence"
     ))
-    .with_remedy("use more cells or a shorter run, and start no tracers on a wall"))
+    .with_remedy("shorten the run and start none on a cell of a wall, or give the fluid a temperature and them a friction"))
 }

@@ -1,12 +1,14 @@
-// Stands in for CUDA's driver, NVRTC and cuFFT, for one thread. Its memory is the host's, and its kernels do nothing.
+// Stands in for CUDA's driver, NVRTC and cuFFT. Its memory is the host's, and its kernels do nothing.
 #include <stdlib.h>
 #include <string.h>
 
-static int primary, depth;
-static void *contexts[64];
+// As in CUDA, each thread has its own stack of contexts.
+static int primary;
+static _Thread_local int depth;
+static _Thread_local void *contexts[64];
 
 // The calls that were made while the card's context was not current.
-int strays;
+_Atomic int strays;
 size_t free_bytes = 1ul << 33;
 int plan_status;
 

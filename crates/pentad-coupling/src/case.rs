@@ -1,7 +1,9 @@
 //! Makes the settings of the fluid and of the particles agree, and checks the coupling's own.
 
 use crate::grid::MARGIN;
+use crate::interpolation::POINTS;
 use crate::methods::{Coupling, Kind, Scales};
+use crate::wall_correction;
 use pentad_core::boundary::face_key;
 use pentad_core::grid::{Region, Subdomain};
 use pentad_core::number::Precision;
@@ -39,8 +41,9 @@ pub struct Case {
     pub substeps: u64,
     /// Whether particles that leave along an axis come back on the other side.
     pub wraps: [bool; 3],
-    /// Whether a force from outside acts on them, and through them on the fluid.
-    pub is_stirred: bool,
+    /// The share of the [reconstructed](crate::reconstruction) flow in what the particles follow. If they act on the fluid, it holds
+    /// only [near walls](wall_correction).
+    pub reconstructed_share: f64,
     /// The key of the noise.
     pub key: Key,
     pub assumptions: Vec<Assumption>,
@@ -108,13 +111,23 @@ impl Case {
         if method.has_inertia() && !has_masses {
             refuse_unit_masses(&scales)?;
         }
+        let coefficients = coupling.coefficients(&scales)?;
+        let types = coefficients
+            .iter()
+            .zip(&scales.masses)
+            .map(|(each, mass)| [each * substeps as f64, mass / cell_mass]);
+        let is_coasting = !is_stirred && (medium.starts_in_motion() || context.start_digest != 0);
         let start = [context.start_digest as u32, (context.start_digest >> 32) as u32, 0];
         let case = Self {
-            is_stirred,
+            reconstructed_share: if method.acts_on_fluid() {
+                wall_correction::share(&medium, &Vec::from_iter(types), is_coasting)
+            } else {
+                1.0
+            },
             medium,
             solute: particle_plan.solute(),
             method,
-            coefficients: coupling.coefficients(&scales)?,
+            coefficients,
             substeps,
             wraps,
             key: Key::new(context.seed, Purpose::Friction, start),
@@ -125,13 +138,13 @@ impl Case {
 
     /// The cells of a particle's stencil.
     pub fn stencil_len(&self) -> usize {
-        self.method.points().pow(self.medium.dimensions() as u32)
+        POINTS.pow(self.medium.dimensions() as u32)
     }
 
     /// A rank's cells, with halos that hold all those which its particles can touch.
     pub fn block(&self, parts: [usize; 3], rank: usize) -> Result<Subdomain> {
         // The particles' blocks are equal, and so reach up to a cell beyond the fluid's. Their stencils reach further.
-        let reach = 1.0 + LONGEST_MOVE + 0.5 * (self.method.points() - 1) as f64;
+        let reach = 2.0 + LONGEST_MOVE;
         let halo = (self.solute.half_skin / self.medium.units()[0] + reach).ceil() as usize;
         let block = Subdomain::new(self.medium.cells(), self.wraps, parts, rank, halo).map_err(|error| {
             error.at("fluid.cells").with_remedy("use fewer ranks, a larger grid or a thinner particles.skin")

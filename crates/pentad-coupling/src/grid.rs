@@ -34,6 +34,8 @@ cuda_struct! {
         /// The particles' step, and kT, in lattice units.
         pub time_step: f64,
         pub temperature: f64,
+        /// See [`Case::reconstructed_share`].
+        pub reconstructed_share: f64,
         pub key: Key,
         pub faces: [Face; 6],
         /// The cells of the whole grid, and of the block with its halos.
@@ -48,9 +50,6 @@ cuda_struct! {
         pub wraps: [u32; 3],
         pub is_split: [u32; 3],
         pub dimensions: u32,
-        /// The points of a stencil along each axis, and its cells.
-        pub points: u32,
-        pub stencil_len: u32,
     }
 }
 
@@ -83,6 +82,7 @@ impl Grid {
             mass,
             time_step: 1.0 / case.substeps as f64,
             temperature: if case.method.acts_on_fluid() { medium.temperature() } else { 0.0 },
+            reconstructed_share: case.reconstructed_share,
             key: case.key,
             faces,
             cells: signed(block.global),
@@ -93,8 +93,6 @@ impl Grid {
             wraps: case.wraps.map(u32::from),
             is_split: [0, 1, 2].map(|axis| block.is_split(axis).into()),
             dimensions: medium.dimensions() as u32,
-            points: case.method.points() as u32,
-            stencil_len: case.stencil_len() as u32,
         }
     }
 }
@@ -102,6 +100,8 @@ impl Grid {
 /// The velocities of all faces.
 pub struct FaceVelocities {
     pub table: DeviceArray<[f64; 3]>,
+    /// The step that they belong to.
+    step: u64,
     staged: Vec<[f64; 3]>,
 }
 
@@ -109,14 +109,16 @@ impl FaceVelocities {
     /// Those of step 0.
     pub fn new(domain: &Domain, medium: &Medium, grid: &Grid) -> Result<Self> {
         let len = (0..6).map(|face| face_cells(medium, face).cells()).sum();
-        let mut velocities = Self { table: DeviceArray::zeros(&domain.backend, len)?, staged: Vec::new() };
+        let mut velocities =
+            Self { table: DeviceArray::zeros(&domain.backend, len)?, step: 0, staged: Vec::new() };
         (0..6).try_for_each(|face| velocities.fill(medium, grid, face, 0)).map(|()| velocities)
     }
 
     /// Renews those that change in time.
     pub fn update(&mut self, medium: &Medium, grid: &Grid, step: u64) -> Result<()> {
+        let is_new = std::mem::replace(&mut self.step, step) != step;
         (0..6)
-            .filter(|&face| medium.face_variation(face).1)
+            .filter(|&face| is_new && medium.face_variation(face).1)
             .try_for_each(|face| self.fill(medium, grid, face, step))
     }
 

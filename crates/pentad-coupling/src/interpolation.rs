@@ -1,7 +1,7 @@
 //! Between a particle and the cells around it, written once for every back end. All is in lattice units.
 //!
 //! The flow at a particle is interpolated from the cells of its stencil, with weights w, and its impulse is spread with
-//! the same weights. Along each axis the stencil has the particle's own cell, the nearer neighbour and perhaps the
+//! the same weights. Along each axis the stencil has the particle's own cell, the nearer neighbour and the
 //! further one. These are its points 0, 1 and 2.
 //!
 //! Particles that share a cell all act on it in the same step. So each takes a share of the cell's mass, in proportion
@@ -11,11 +11,12 @@
 
 use pentad_core::number::Real;
 
-/// The most cells of a stencil.
-pub const STENCIL: usize = 27;
+/// The points of a stencil along each axis, and the most cells that it has.
+pub const POINTS: usize = 3;
+pub const STENCIL: usize = POINTS.pow(3);
 
 /// The g of a particle's mobility 1/γ + 1/(g η) in an endless 3D fluid with the magic parameter 3/16. It is the mean over a
-/// cell, with three points along each axis.
+/// cell.
 pub const GRID_FACTOR: f64 = 19.4;
 
 /// Sums over particles are whole numbers, so that their order does not matter. This many stand for a weight of 1.
@@ -23,24 +24,20 @@ pub const WEIGHT_UNIT: f64 = (1_u64 << 40) as f64;
 
 /// The point along each axis of a stencil's cell.
 #[inline(always)]
-pub fn points_of(cell: usize, points: usize) -> [usize; 3] {
-    [cell % points, cell / points % points, cell / (points * points)]
+pub fn points_of(cell: usize) -> [usize; 3] {
+    [cell % POINTS, cell / POINTS % POINTS, cell / (POINTS * POINTS)]
 }
 
 /// The weights of the points along an axis, from the particle's distance to the centre of its cell.
 ///
-/// Two points interpolate linearly. Three have the weights of Roma, Peskin and Berger (J. Comput. Phys. 153 (1999) 509),
+/// They are those of Roma, Peskin and Berger (J. Comput. Phys. 153 (1999) 509),
 /// whose squares always sum to 1/2. So the flow that a particle drags along hardly depends on its place in the cell.
 ///
 /// `open` and `walls` are 1 for a neighbour that lies beyond an open face or behind a wall, and else 0. Beside a wall,
 /// weight moves from the own cell to the other neighbour, which leaves a linear profile exact after [`wall_factors`].
 #[inline(always)]
-pub fn axis_weights<R: Real>(points: usize, distance: R, open: [R; 2], walls: [R; 2]) -> [R; 3] {
+pub fn axis_weights<R: Real>(distance: R, open: [R; 2], walls: [R; 2]) -> [R; 3] {
     let (zero, one, half) = (distance.lit(0.0), distance.lit(1.0), distance.lit(0.5));
-    if points == 2 {
-        let near = distance * (one - open[0]);
-        return [one - near, near, zero];
-    }
     let outer =
         (one + one - (one - distance.lit(3.0) * distance * distance).sqrt()) * distance.lit(1.0 / 3.0);
     let (near, far) =
@@ -116,20 +113,19 @@ mod tests {
 
     #[test]
     fn weights_have_their_centre_at_the_particle() {
-        for (points, distance) in distances().flat_map(|distance| [(2, distance), (3, distance)]) {
-            let [own, near, far] = axis_weights(points, distance, [0.0; 2], [0.0; 2]);
+        for distance in distances() {
+            let [own, near, far] = axis_weights(distance, [0.0; 2], [0.0; 2]);
             assert!(far >= 0.0 && (own + near + far - 1.0).abs() < 1e-15);
             assert!((near - far - distance).abs() < 1e-15);
-            assert!(points == 2 || (own * own + near * near + far * far - 0.5).abs() < 1e-15);
+            assert!((own * own + near * near + far * far - 0.5).abs() < 1e-15);
         }
     }
 
     #[test]
     fn a_linear_profile_is_exact_up_to_a_wall() {
-        for (points, distance) in distances().flat_map(|distance| [(2, distance), (3, distance)]) {
+        for distance in distances() {
             for (side, height) in [(0, 0.5 - distance), (1, 0.5 + distance)] {
-                let weights =
-                    axis_weights(points, distance, [0.0; 2], [0, 1].map(|of| f64::from(of == side)));
+                let weights = axis_weights(distance, [0.0; 2], [0, 1].map(|of| f64::from(of == side)));
                 let (behind, other) = (weights[1 + side], weights[2 - side]);
                 let [of_fluid, of_wall] = wall_factors(behind);
                 assert!(weights.iter().all(|&weight| weight >= 0.0));

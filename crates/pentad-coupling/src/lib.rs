@@ -2,22 +2,23 @@
 //!
 //! This crate is internal and its API may change in any release. Use the `pentad` crate.
 //!
-//! The formulas are in `methods` and `interpolation`. `case` checks the settings, `cpu` and `cuda` go over the
+//! The formulas are in `methods`, `interpolation` and `reconstruction`. `case` checks the settings, `cpu` and `cuda` go over the
 //! particles and their cells, and `solver` puts the steps of both components in order.
 
 mod benchmarks;
 mod case;
 mod cpu;
 mod cuda;
-mod deposition;
 mod engine;
 mod grid;
 mod interpolation;
 mod methods;
 mod plan;
+mod reconstruction;
 pub mod settings;
 mod solver;
 pub mod validation;
+mod wall_correction;
 
 use pentad_core::catalog::Catalog;
 use pentad_core::solver::{Context, Plan};

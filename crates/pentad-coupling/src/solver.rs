@@ -3,8 +3,7 @@
 use crate::case::Case;
 use crate::cpu::CpuEngine;
 use crate::cuda::CudaEngine;
-use crate::deposition;
-use crate::engine::{Arrays, Content, Engine, Particles};
+use crate::engine::{Arrays, Content, Engine, Listing, Particles, Quantity};
 use pentad_core::device_array::DeviceArray;
 use pentad_core::domain::Domain;
 use pentad_core::grid::{AXIS_NAMES, Region};
@@ -35,28 +34,50 @@ impl Solvent {
         self.domain.gpu().is_none().then(|| self.domain.backend.stopwatch().time(activity))
     }
 
-    /// Reads the flow of the listed cells. The fluid takes its step half-way through the particles' steps, so a run's step
-    /// ends in the middle of the time for which the fluid stands still and gathers impulses.
-    fn read_flow(&mut self) -> Result<()> {
-        let (substep, middle) = (self.substep, self.case.substeps / 2);
-        self.substep = (substep + 1) % self.case.substeps;
-        if substep == middle {
-            let _timing = self.time(Activity::Fluid);
-            self.fluid.step_and_read_flow(&self.arrays.list, &mut self.arrays.values)?;
-        } else {
-            self.fluid.read_flow(&self.arrays.list, &mut self.arrays.values)?;
-        }
-        if substep == middle || substep == 0 {
-            self.arrays.face_velocities.update(&self.case.medium, &self.arrays.grid, self.fluid.step())?;
-        }
-        Ok(())
+    /// Lists the marked cells of all ranks.
+    fn list(&mut self, quantity: Quantity) -> Result<()> {
+        self.exchange(quantity, Content::Marks)?;
+        self.engine.list(&mut self.arrays, quantity)
     }
 
-    fn exchange(&mut self, content: Content) -> Result<()> {
-        let (engine, arrays) = (&mut self.engine, &mut self.arrays);
+    /// Gives the particles that act on the fluid its flow. It takes its step half-way through theirs, so a run's step
+    /// ends in the middle of the time for which the fluid stands still and gathers impulses.
+    fn read_flow(&mut self, particles: &Particles<'_>) -> Result<()> {
+        self.list(Quantity::Flow)?;
+        let timing = (self.substep == self.case.substeps / 2).then(|| self.time(Activity::Fluid));
+        let Listing { list, values, .. } = &mut self.arrays[Quantity::Flow];
+        if let Some(_timing) = timing {
+            self.fluid.step_and_read_flow(list, values)?;
+        } else {
+            self.fluid.read_flow(list, values)?;
+        }
+        self.engine.deposit(&mut self.arrays, particles)?;
+        self.exchange(Quantity::Flow, Content::Sums)?;
+        self.engine.share(&mut self.arrays)?;
+        self.exchange(Quantity::Flow, Content::Values)
+    }
+
+    fn read_fluxes(&mut self) -> Result<()> {
+        self.list(Quantity::Fluxes)?;
+        let Listing { list, values, .. } = &mut self.arrays[Quantity::Fluxes];
+        self.fluid.read_fluxes(list, values)?;
+        self.exchange(Quantity::Fluxes, Content::Values)
+    }
+
+    fn exchange(&mut self, quantity: Quantity, content: Content) -> Result<()> {
+        let (engine, arrays, width) = (&mut self.engine, &mut self.arrays, content.width());
         let halos = if content == Content::Values { &self.to_halos } else { &self.to_owners };
-        halos.start(content.width(), |&region, message| engine.pack(arrays, content, region, message))?;
-        halos.finish(content.width(), |&region, message| engine.unpack(arrays, content, region, message))
+        halos.start(width, |&region, message| engine.pack(arrays, quantity, content, region, message))?;
+        halos.finish(width, |&region, message| engine.unpack(arrays, quantity, content, region, message))
+    }
+
+    /// Ends a step of the run. Particles that do not act on the fluid have moved with the fluxes of the step that it now takes.
+    fn finish_step(&mut self) -> Result<()> {
+        if !self.case.method.acts_on_fluid() {
+            let _timing = self.time(Activity::Fluid);
+            self.fluid.take_step()?;
+        }
+        self.fluid.finish_step()
     }
 }
 
@@ -67,20 +88,20 @@ impl Drift for Solvent {
         let (particles, acts_on_fluid) =
             (&mut Particles { records, len, counter }, self.case.method.acts_on_fluid());
         self.engine.mark(&mut self.arrays, particles)?;
-        self.exchange(Content::Marks)?;
-        self.engine.list(&mut self.arrays)?;
-        self.read_flow()?;
         if acts_on_fluid {
-            self.engine.deposit(&mut self.arrays, particles)?;
-            self.exchange(Content::Sums)?;
-            self.engine.share(&mut self.arrays)?;
+            self.read_flow(particles)?;
         }
-        self.exchange(Content::Values)?;
+        self.arrays.face_velocities.update(&self.case.medium, &self.arrays.grid, self.fluid.step())?;
+        if Quantity::Fluxes.is_read(&self.case) {
+            self.read_fluxes()?;
+        }
         self.engine.respond(&mut self.arrays, particles)?;
         if acts_on_fluid {
-            self.exchange(Content::Sums)?;
-            self.fluid.add_momentum(&self.arrays.list, &self.arrays.sums)?;
+            self.exchange(Quantity::Flow, Content::Sums)?;
+            let Listing { list, sums, .. } = &self.arrays[Quantity::Flow];
+            self.fluid.add_momentum(list, sums)?;
         }
+        self.substep = (self.substep + 1) % self.case.substeps;
         Ok(())
     }
 }
@@ -97,13 +118,20 @@ impl CouplingSolver {
     pub fn new(
         case: Case,
         domain: &Domain,
-        fluid: Box<dyn CoupledFluid>,
+        mut fluid: Box<dyn CoupledFluid>,
         particles: Box<dyn CoupledParticles>,
     ) -> Result<Self> {
         let block = case.block(domain.decomposition().0, domain.ranks.rank())?;
         let (arrays, to_halos) = (Arrays::new(&case, domain, &block, &*fluid)?, block.halo_exchange(domain));
+        let (is_split, flow) =
+            (domain.ranks.size() > 1, Quantity::Flow.is_read(&case).then(|| &arrays[Quantity::Flow].list));
+        let prepare = || fluid.prepare(flow, Quantity::Fluxes.is_read(&case));
         let engine: Box<dyn Engine> = match domain.gpu() {
-            Some(gpu) => Box::new(CudaEngine::new(gpu, &case, domain.ranks.size() > 1)?),
+            Some(gpu) => {
+                let (prepared, engine) =
+                    domain.backend.cpu.pool.join(prepare, || CudaEngine::new(gpu, &case, &block, is_split));
+                Box::new(prepared.and(engine)?)
+            }
             None => Box::new(CpuEngine::new(domain, &case, &block)?),
         };
         let to_owners = to_halos.clone().reversed();
@@ -118,8 +146,7 @@ impl CouplingSolver {
             let is_alone = self.solvent.domain.ranks.size() == 1;
             return Err(is_alone.then(|| self.solvent.fluid.observe().err()).flatten().unwrap_or(error));
         }
-        self.solvent.fluid.finish_step()?;
-        deposition::check(&self.solvent.case, &mut *self.particles, &self.solvent.domain.ranks)
+        self.solvent.finish_step()
     }
 
     fn momentum(&mut self) -> Result<Vec<f64>> {

@@ -3,8 +3,8 @@
 use pentad_core::Result;
 use pentad_core::catalog::Comparison;
 use pentad_core::solver::Precision;
-use pentad_coupling::validation::Scene;
 use pentad_coupling::validation::engines::{SCENES, against_one_thread, on_ranks, resumed};
+use pentad_coupling::validation::{Scene, walls};
 
 fn assert_passes(comparison: Result<Comparison>) {
     let comparison = comparison.unwrap();
@@ -35,6 +35,12 @@ fn tracers_follow_a_fluid_in_16_bits_under_a_force_that_varies() {
 #[pentad_emulator::test]
 fn three_ranks_equal_one() {
     assert_passes(on_ranks(&pentad_emulator::backend(), SCENES[1], 3));
+}
+
+#[pentad_emulator::test]
+fn the_face_fluxes_conserve_mass() {
+    let comparisons = walls::face_fluxes(&pentad_emulator::backend()).unwrap();
+    assert!(comparisons.len() == 3 && comparisons.iter().all(Comparison::passes), "{comparisons:?}");
 }
 
 #[pentad_emulator::test]

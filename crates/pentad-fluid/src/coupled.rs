@@ -20,13 +20,27 @@ pub const SOLID: u8 = 1 << 6;
 /// Impulses are whole numbers, so that the order of their sums does not matter. This many stand for a momentum of 1.
 pub const MOMENTUM_UNIT: f64 = (1_u64 << 58) as f64;
 
+/// The mass that a face of the domain moves between two cells beside it, per velocity along it: 6 w, summed over the links.
+pub const DRAGGED: f64 = 1.0 / 6.0;
+
 /// A fluid that takes single steps, and between them momentum. Its values are in lattice units.
 pub trait CoupledFluid: Component {
+    /// Compiles what a GPU needs to read the flow in lists like this one, if any, and to read fluxes. Any thread may call it.
+    fn prepare(&mut self, flow: Option<&CellList>, reads_fluxes: bool) -> Result<()>;
+
     /// Queues the reading of the density and the velocity of some fluid cells.
     fn read_flow(&mut self, cells: &CellList, flow: &mut DeviceArray<[f64; 4]>) -> Result<()>;
 
-    /// The same after a step.
+    /// The same after a [step](Self::take_step).
     fn step_and_read_flow(&mut self, cells: &CellList, flow: &mut DeviceArray<[f64; 4]>) -> Result<()>;
+
+    /// Queues a step.
+    fn take_step(&mut self) -> Result<()>;
+
+    /// Queues the reading of some cells' density, and of the mass that the next step takes through their upper faces. These
+    /// fluxes are free of divergence in a steady flow, once those beside a sliding face have gained the [`DRAGGED`] share.
+    /// A flux through a face of the domain has no meaning. All ranks must call it.
+    fn read_fluxes(&mut self, cells: &CellList, fluxes: &mut DeviceArray<[f64; 4]>) -> Result<()>;
 
     /// Queues the addition of momentum to the cells whose flow has just been read. It is the last three of each cell's
     /// numbers, in the [`MOMENTUM_UNIT`].
@@ -107,9 +121,9 @@ impl Medium {
         self.0.storage == Storage::F16
     }
 
-    /// The bytes that a GPU keeps for each entry of a list of cells, with or without momentum to add.
-    pub fn gpu_bytes_per_entry(&self, takes_momentum: bool) -> usize {
-        with_storage!(self.0.storage, S => crate::cuda::listed_bytes::<S>(takes_momentum))
+    /// The bytes that a GPU keeps for each cell whose flow is read.
+    pub fn gpu_bytes_per_entry(&self) -> usize {
+        with_storage!(self.0.storage, S => crate::cuda::listed_bytes::<S>())
     }
 
     /// The kind of face `2 × axis + side`.
@@ -175,6 +189,16 @@ impl Medium {
         };
         let is_passed = (0..6).any(|face| matches!(self.face(face), FaceKind::Inlet | FaceKind::Open));
         self.on_case_axes(if is_passed || (0..3).any(turns) { [true; 3] } else { driven }, false)
+    }
+
+    /// Whether the case gives it an initial velocity.
+    pub fn starts_in_motion(&self) -> bool {
+        self.0.initial_velocity.iter().any(|part| !part.is_zero())
+    }
+
+    /// With a temperature, an estimate of the flow's speed in lattice units.
+    pub fn sustained_speed(&self) -> Option<f64> {
+        self.0.sustained_speed.map(|speed| speed / self.0.units.velocity())
     }
 
     /// The ranks along each axis.

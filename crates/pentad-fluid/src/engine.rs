@@ -217,6 +217,11 @@ pub trait Engine<S: Storage>: Send {
     /// Puts a region in equilibrium at this flow.
     fn write_flow(&mut self, region: Region, flow: &[Flow<S>]) -> Result<()>;
 
+    /// See [`CoupledFluid::prepare`](crate::coupled::CoupledFluid::prepare). It comes before any list is read.
+    fn prepare_lists(&mut self, _flow: Option<&CellList>, _reads_fluxes: bool) -> Result<()> {
+        Ok(())
+    }
+
     /// Works out the density and the velocity of some fluid cells, in lattice units and on the case's axes.
     fn read_listed_flow(&mut self, cells: &CellList, flow: &mut DeviceArray<[f64; 4]>) -> Result<()>;
 
@@ -229,6 +234,9 @@ pub trait Engine<S: Storage>: Send {
         self.advance(1)?;
         self.read_listed_flow(cells, flow)
     }
+
+    /// See [`CoupledFluid::read_fluxes`](crate::coupled::CoupledFluid::read_fluxes). The halos must be filled.
+    fn read_listed_fluxes(&mut self, cells: &CellList, fluxes: &mut DeviceArray<[f64; 4]>) -> Result<()>;
 
     /// See [`CoupledFluid::add_momentum`](crate::coupled::CoupledFluid::add_momentum).
     fn add_listed_momentum(&mut self, cells: &CellList, momenta: &DeviceArray<[i64; 4]>) -> Result<()>;

@@ -13,6 +13,7 @@ mod cpu;
 mod cuda;
 mod engine;
 mod examples;
+mod face_flux;
 mod geometry;
 mod lattice;
 mod noise;

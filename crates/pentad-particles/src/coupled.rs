@@ -43,9 +43,6 @@ pub trait CoupledParticles: Component {
     /// Takes one step of the run, which is [`Solvent::substeps`] of their own.
     fn step_with(&mut self, drift: &mut dyn Drift) -> Result<()>;
 
-    /// Gives `visit` the position of each of the rank's own particles, as in [`Kinematics`].
-    fn for_positions(&mut self, visit: &mut dyn FnMut([f64; 3])) -> Result<()>;
-
     /// The momentum of all particles.
     fn momentum(&mut self) -> Result<[f64; 3]>;
 }

@@ -90,6 +90,8 @@ pub struct Surroundings<'a> {
     pub grid: &'a Grid,
     /// Empty if there are no bodies.
     pub walls: &'a [u8],
+    /// Empty unless particles with a friction follow the reconstructed flow there.
+    pub near_walls: &'a [u8],
     pub face_velocities: &'a [[f64; 3]],
 }
 

@@ -4,14 +4,16 @@
 #![allow(clippy::needless_range_loop, reason = "a particle is one index into many columns")]
 
 mod chunk;
+mod faces;
 mod passes;
 mod stencils;
 
 use crate::case::Case;
-use crate::engine::{Arrays, Content, Engine, Particles};
+use crate::engine::{Arrays, Content, Engine, Listing, Particles, Quantity};
 use crate::interpolation;
 use crate::methods::Kind;
 use chunk::{CHUNK, Surroundings};
+use faces::Fluxes;
 use passes::{Pass, SHARED, Sums};
 use pentad_core::backend::Cpu;
 use pentad_core::device_array::DeviceArray;
@@ -35,11 +37,28 @@ const ENTRIES_PER_TASK: usize = 1 << 12;
 pub struct CpuEngine {
     cpu: Cpu,
     method: Kind,
+    /// Those of each [`Quantity`].
+    places: [Places; 2],
+}
+
+/// What finds the entries of a list.
+struct Places {
     /// For each cell, one more than its place in the list, or 0. Before the list is made, any other number marks a touched cell.
     /// The highest bit is [`SHARED`].
-    places: Field<u32>,
+    field: Field<u32>,
     /// The listed cells of each task's share of the block.
     counts: Vec<usize>,
+}
+
+impl Places {
+    /// Takes the last list's numbers off, and gives the cells to be marked.
+    fn cleared(&mut self, cpu: &Cpu) -> &[AtomicU32] {
+        let places = self.field.values.host_mut();
+        let listed = places.par_chunks_mut(CELLS_PER_TASK).zip(&self.counts).filter(|&(_, &count)| count > 0);
+        cpu.pool.install(|| listed.for_each(|(places, _)| places.fill(0)));
+        // SAFETY: atomics have the layout of their numbers, and the borrow is exclusive.
+        unsafe { &*(std::ptr::from_mut(places) as *const [AtomicU32]) }
+    }
 }
 
 macro_rules! surroundings {
@@ -47,6 +66,7 @@ macro_rules! surroundings {
         Surroundings {
             grid: &$arrays.grid,
             walls: $arrays.walls.as_ref().map_or(&[], |walls| walls.values.host()),
+            near_walls: $arrays.near_walls.as_ref().map_or(&[], |near| near.values.host()),
             face_velocities: $arrays.face_velocities.table.host(),
         }
     };
@@ -54,35 +74,36 @@ macro_rules! surroundings {
 
 impl CpuEngine {
     pub fn new(domain: &Domain, case: &Case, block: &Subdomain) -> Result<Self> {
-        let (cpu, places) = (domain.backend.cpu.clone(), Field::zeros(domain, block)?);
-        Ok(Self { cpu, method: case.method, places, counts: Vec::new() })
+        let places = || Field::zeros(domain, block).map(|field| Places { field, counts: Vec::new() });
+        Ok(Self { cpu: domain.backend.cpu.clone(), method: case.method, places: [places()?, places()?] })
     }
 
     fn pass<'a>(&'a self, arrays: &'a mut Arrays, particles: &Particles<'_>) -> Pass<'a> {
+        let ([flow, fluxes], places) =
+            (&mut arrays.listings, self.places.each_ref().map(|places| places.field.values.host()));
         Pass {
             method: self.method,
             around: surroundings!(arrays),
-            places: self.places.values.host(),
-            values: arrays.values.host(),
+            places: places[Quantity::Flow as usize],
+            values: flow.values.host(),
+            fluxes: Fluxes { places: places[Quantity::Fluxes as usize], values: fluxes.values.host() },
             coefficients: arrays.coefficients.host(),
-            sums: Sums::new(&mut arrays.sums),
+            sums: Sums::new(&mut flow.sums),
             counter: particles.counter,
         }
     }
+}
 
-    /// The particles of a part. Every pass of a step must divide them alike.
-    fn part_len(&self, particles: &Particles<'_>) -> usize {
-        particles.len.div_ceil(self.cpu.threads()).next_multiple_of(CHUNK).max(LEAST_PART)
-    }
+/// The particles of a part. Every pass of a step must divide them alike.
+fn part_len(cpu: &Cpu, particles: &Particles<'_>) -> usize {
+    particles.len.div_ceil(cpu.threads()).next_multiple_of(CHUNK).max(LEAST_PART)
+}
 
-    /// Gives `work` each chunk, with the number of its part.
-    fn for_chunks(&self, particles: &Particles<'_>, work: impl Fn(usize, &[Kinematics]) + Sync + Send) {
-        let parts =
-            particles.records.host()[..particles.len].par_chunks(self.part_len(particles)).enumerate();
-        self.cpu.pool.install(|| {
-            parts.for_each(|(part, all)| all.chunks(CHUNK).for_each(|records| work(part, records)))
-        });
-    }
+/// Gives `work` each chunk, with the number of its part.
+fn for_chunks(cpu: &Cpu, particles: &Particles<'_>, work: impl Fn(usize, &[Kinematics]) + Sync + Send) {
+    let parts = particles.records.host()[..particles.len].par_chunks(part_len(cpu, particles)).enumerate();
+    cpu.pool
+        .install(|| parts.for_each(|(part, all)| all.chunks(CHUNK).for_each(|records| work(part, records))));
 }
 
 /// Marks a cell with the number of the part that touches it, from 1, or as [`SHARED`].
@@ -96,31 +117,39 @@ fn mark(cell: &AtomicU32, part: u32) {
 
 impl Engine for CpuEngine {
     fn mark(&mut self, arrays: &mut Arrays, particles: &Particles<'_>) -> Result<()> {
-        let (around, places) = (surroundings!(arrays), self.places.values.host_mut());
-        let listed = places.par_chunks_mut(CELLS_PER_TASK).zip(&self.counts).filter(|&(_, &count)| count > 0);
-        self.cpu.pool.install(|| listed.for_each(|(places, _)| places.fill(0)));
-        // SAFETY: atomics have the layout of their numbers, and the borrow is exclusive.
-        let places = unsafe { &*(std::ptr::from_mut(places) as *const [AtomicU32]) };
-        self.for_chunks(particles, |part, records| {
-            let stencils =
-                with_simd!(self.cpu.level, simd => around.stencils(simd, &around.midway(simd, records)));
-            let cells = around.grid.stencil().flat_map(|(cell, _)| &stencils.cells[cell]);
-            for &cell in cells.filter(|&&cell| cell != NO_CELL) {
-                mark(&places[cell as usize], 1 + part as u32);
-            }
+        let (around, cpu, acts_on_fluid) = (surroundings!(arrays), &self.cpu, self.method.acts_on_fluid());
+        let [flow, fluxes] = self.places.each_mut().map(|places| places.cleared(cpu));
+        for_chunks(cpu, particles, |part, records| {
+            with_simd!(cpu.level, simd => {
+                let chunk = around.midway(simd, records);
+                let mut wants = chunk.is_moved;
+                if acts_on_fluid {
+                    let stencils = around.stencils(simd, &chunk);
+                    let cells = around.grid.stencil().flat_map(|(cell, _)| &stencils.cells[cell]);
+                    cells.filter(|&&cell| cell != NO_CELL).for_each(|&cell| mark(&flow[cell as usize], 1 + part as u32));
+                    wants = stencils.are_near_walls(&chunk);
+                }
+                if wants.contains(&true) {
+                    let (all, dimensions) = (around.neighbourhoods(simd, &chunk), around.grid.dimensions as usize);
+                    for at in (0..CHUNK).filter(|&at| wants[at]) {
+                        // Most are marked already, and a load leaves their cache lines to all threads.
+                        all.places(dimensions, at).filter(|&cell| fluxes[cell].load(Relaxed) == 0).for_each(|cell| fluxes[cell].store(1, Relaxed));
+                    }
+                }
+            })
         });
         Ok(())
     }
 
-    fn list(&mut self, arrays: &mut Arrays) -> Result<()> {
-        let (whole, owned, level) = (self.places.region(), self.places.block.interior(), self.cpu.level);
-        let places = self.places.values.host_mut();
+    fn list(&mut self, arrays: &mut Arrays, quantity: Quantity) -> Result<()> {
+        let (Places { field, counts }, listing) =
+            (&mut self.places[quantity as usize], &mut arrays[quantity]);
+        let (whole, owned, level) = (field.region(), field.block.interior(), self.cpu.level);
+        let places = field.values.host_mut();
         let count = |marks: &[u32]| with_simd!(level, _ => marks.iter().map(|&mark| u32::from(mark != 0)).sum::<u32>() as usize);
-        self.cpu
-            .pool
-            .install(|| places.par_chunks(CELLS_PER_TASK).map(count).collect_into_vec(&mut self.counts));
-        let (mut rest, mut len) = (arrays.list.cells.host_mut(), 0);
-        let shares = self.counts.iter().map(|&count| {
+        self.cpu.pool.install(|| places.par_chunks(CELLS_PER_TASK).map(count).collect_into_vec(counts));
+        let (mut rest, mut len) = (listing.list.cells.host_mut(), 0);
+        let shares = counts.iter().map(|&count| {
             len += count;
             (len - count, rest.split_off_mut(..count).expect("the list has room for every touched cell"))
         });
@@ -147,13 +176,14 @@ impl Engine for CpuEngine {
                 },
             )
         });
-        arrays.sums.host_mut().iter_mut().take(len).for_each(|sums| *sums = [0; 4]);
-        arrays.list.len.write(0, &[len as u32])
+        listing.sums.host_mut().iter_mut().take(len).for_each(|sums| *sums = [0; 4]);
+        listing.list.len.write(0, &[len as u32])
     }
 
     fn deposit(&mut self, arrays: &mut Arrays, particles: &Particles<'_>) -> Result<()> {
         let pass = self.pass(arrays, particles);
-        self.for_chunks(
+        for_chunks(
+            &self.cpu,
             particles,
             |_, records| with_simd!(self.cpu.level, simd => pass.deposit(simd, records)),
         );
@@ -161,10 +191,11 @@ impl Engine for CpuEngine {
     }
 
     fn share(&mut self, arrays: &mut Arrays) -> Result<()> {
-        let (len, temperature) = (arrays.list.host().len(), arrays.grid.temperature);
-        let tasks = arrays.sums.host_mut()[..len]
+        let (temperature, Listing { list, sums, values }) =
+            (arrays.grid.temperature, &mut arrays[Quantity::Flow]);
+        let tasks = sums.host_mut()[..list.host().len()]
             .par_chunks_mut(ENTRIES_PER_TASK)
-            .zip(arrays.values.host_mut().par_chunks_mut(ENTRIES_PER_TASK));
+            .zip(values.host_mut().par_chunks_mut(ENTRIES_PER_TASK));
         self.cpu.pool.install(|| {
             tasks.for_each(|(sums, values)| {
                 with_simd!(self.cpu.level, _ => for (sums, values) in sums.iter_mut().zip(values) {
@@ -178,7 +209,7 @@ impl Engine for CpuEngine {
 
     fn respond(&mut self, arrays: &mut Arrays, particles: &mut Particles<'_>) -> Result<()> {
         let pass = self.pass(arrays, particles);
-        let part_len = self.part_len(particles);
+        let part_len = part_len(&self.cpu, particles);
         let parts = particles.records.host_mut()[..particles.len].par_chunks_mut(part_len);
         let respond =
             |records: &mut [Kinematics]| with_simd!(self.cpu.level, simd => pass.respond(simd, records));
@@ -189,15 +220,17 @@ impl Engine for CpuEngine {
     fn pack(
         &mut self,
         arrays: &Arrays,
+        quantity: Quantity,
         content: Content,
         region: Region,
         message: &mut DeviceArray<i64>,
     ) -> Result<()> {
-        let places = self.places.region().rows_of(region).flat_map(|row| &self.places.values.host()[row]);
+        let (field, listing) = (&self.places[quantity as usize].field, &arrays[quantity]);
+        let places = field.region().rows_of(region).flat_map(|row| &field.values.host()[row]);
         let listed: &[[i64; 4]] = if content == Content::Sums {
-            arrays.sums.host()
+            listing.sums.host()
         } else {
-            bytemuck::cast_slice(arrays.values.host())
+            bytemuck::cast_slice(listing.values.host())
         };
         for (&place, words) in places.zip(message.host_mut().chunks_exact_mut(content.width())) {
             match (content, (place & !SHARED).checked_sub(1)) {
@@ -211,12 +244,14 @@ impl Engine for CpuEngine {
     fn unpack(
         &mut self,
         arrays: &mut Arrays,
+        quantity: Quantity,
         content: Content,
         region: Region,
         message: &DeviceArray<i64>,
     ) -> Result<()> {
-        let (cells, places) = (self.places.region().rows_of(region).flatten(), self.places.values.host_mut());
-        let (sums, values) = (arrays.sums.host_mut(), arrays.values.host_mut());
+        let (field, listing) = (&mut self.places[quantity as usize].field, &mut arrays[quantity]);
+        let (cells, places) = (field.region().rows_of(region).flatten(), field.values.host_mut());
+        let (sums, values) = (listing.sums.host_mut(), listing.values.host_mut());
         for (cell, words) in cells.zip(message.host().chunks_exact(content.width())) {
             match (content, ((places[cell] & !SHARED) as usize).checked_sub(1)) {
                 (Content::Marks, _) => places[cell] = places[cell].max(words[0] as u32),

@@ -1,7 +1,8 @@
 //! What the passes over particles do with one chunk. The arithmetic runs across its particles, and only the cells are
 //! visited one by one.
 
-use super::chunk::{CHUNK, Column, Surroundings, load, store, vectors};
+use super::chunk::{CHUNK, Chunk, Column, Surroundings, load, store, vectors};
+use super::faces::Fluxes;
 use super::stencils::{NO_CELL, Stencils};
 use crate::grid::Grid;
 use crate::interpolation;
@@ -123,6 +124,7 @@ pub struct Pass<'a> {
     pub around: Surroundings<'a>,
     pub places: &'a [u32],
     pub values: &'a [[f64; 4]],
+    pub fluxes: Fluxes<'a>,
     pub coefficients: &'a [f64],
     pub sums: Sums<'a>,
     pub counter: u64,
@@ -132,7 +134,7 @@ impl Pass<'_> {
     /// Replaces the cells by their entries in the list. All are looked up before any is used, so the waits overlap.
     #[inline(always)]
     fn find_entries(&self, stencils: &mut Stencils) {
-        let cells = &mut stencils.cells[..self.around.grid.stencil_len as usize];
+        let cells = &mut stencils.cells[..self.around.grid.stencil_len()];
         for cell in cells.as_flattened_mut().iter_mut().filter(|cell| **cell != NO_CELL) {
             *cell = self.places[*cell as usize] - 1;
             prefetch(self.sums.words.as_ptr().wrapping_add((*cell & !SHARED) as usize));
@@ -184,13 +186,67 @@ impl Pass<'_> {
         seen
     }
 
+    /// What particles near walls move by beyond their velocity, so that they follow the reconstructed flow and not the one `seen`.
+    #[inline(always)]
+    fn corrections<S: Simd>(
+        &self,
+        simd: S,
+        chunk: &Chunk,
+        stencils: &Stencils,
+        seen: &[Column],
+    ) -> [Column; 3] {
+        let (most, wants) = (self.around.grid.reconstructed_share, stencils.are_near_walls(chunk));
+        if !wants.contains(&true) {
+            return [[0.0; CHUNK]; 3];
+        }
+        let mut flow = self.around.reconstruct(simd, chunk, self.fluxes, wants);
+        for (flow, seen) in flow.iter_mut().zip(seen).take(self.around.grid.dimensions as usize) {
+            for at in 0..CHUNK {
+                flow[at] = most * stencils.nearness[at] * (flow[at] - seen[at]);
+            }
+        }
+        flow
+    }
+
     #[inline(always)]
     pub fn respond<S: Simd>(&self, simd: S, records: &mut [Kinematics]) {
-        let (grid, mut chunk) = (self.around.grid, self.around.midway(simd, records));
+        let mut chunk = self.around.midway(simd, records);
+        if !self.method.acts_on_fluid() {
+            let ([x, y, z], zeros) =
+                (self.around.reconstruct(simd, &chunk, self.fluxes, chunk.is_moved), [0.0; CHUNK]);
+            self.advance(simd, records, &mut chunk, [zeros, x, y, z], [zeros; 3], &Noise::default());
+            return;
+        }
         let mut stencils = self.around.stencils(simd, &chunk);
         self.find_entries(&mut stencils);
         let noise = Noise::draw(simd, self, records, &stencils, true);
-        let (mut seen, root) = (self.interpolate(simd, &stencils, &noise), grid.temperature.sqrt());
+        let seen = self.interpolate(simd, &stencils, &noise);
+        let corrections = self.corrections(simd, &chunk, &stencils, &seen[1..]);
+        let (impulse, mut parts) =
+            (self.advance(simd, records, &mut chunk, seen, corrections, &noise), [[0.0; CHUNK]; 3]);
+        for (cell, _) in self.around.grid.stencil() {
+            for at in vectors(simd) {
+                let (weight, [x, y, z]) =
+                    (Lanes::load(simd, &stencils.weights[cell][at..]), load(simd, &impulse, at));
+                let weight = weight * weight.lit(MOMENTUM_UNIT);
+                store([weight * x, weight * y, weight * z], &mut parts, at);
+            }
+            self.sums.add(&stencils.cells[cell], &parts);
+        }
+    }
+
+    /// Ends the particles' step in the fluid that they have `seen`, and returns their impulses on it.
+    #[inline(always)]
+    fn advance<S: Simd>(
+        &self,
+        simd: S,
+        records: &mut [Kinematics],
+        chunk: &mut Chunk,
+        mut seen: [Column; 4],
+        corrections: [Column; 3],
+        noise: &Noise,
+    ) -> [Column; 3] {
+        let (grid, root) = (self.around.grid, self.around.grid.temperature.sqrt());
         let (mut own, mut normals) = ([[1.0; CHUNK]; 2], [[0.0; CHUNK]; 3]);
         for (at, record) in records.iter().enumerate() {
             (own[0][at], own[1][at]) = (self.coefficients[record.kind as usize], record.mass);
@@ -212,23 +268,17 @@ impl Pass<'_> {
             store(response.drift, &mut drift, at);
             store(response.impulse, &mut impulse, at);
         }
+        // The second half of the step makes up for the first too.
+        for (drift, correction) in drift.as_flattened_mut().iter_mut().zip(corrections.as_flattened()) {
+            *drift += 2.0 * correction;
+        }
         for at in 0..CHUNK {
             chunk.is_moved[at] &= grid.is_slow([drift[0][at], drift[1][at], drift[2][at]]);
             if !chunk.is_moved[at] {
                 (0..3).for_each(|axis| (drift[axis][at], impulse[axis][at]) = (0.0, 0.0));
             }
         }
-        let mut parts = [[0.0; CHUNK]; 3];
-        for (cell, _) in grid.stencil().filter(|_| self.method.acts_on_fluid()) {
-            for at in vectors(simd) {
-                let (weight, [x, y, z]) =
-                    (Lanes::load(simd, &stencils.weights[cell][at..]), load(simd, &impulse, at));
-                let weight = weight * weight.lit(MOMENTUM_UNIT);
-                store([weight * x, weight * y, weight * z], &mut parts, at);
-            }
-            self.sums.add(&stencils.cells[cell], &parts);
-        }
-        self.around.half_step(simd, &mut chunk, &drift);
+        self.around.half_step(simd, chunk, &drift);
         for (at, record) in records.iter_mut().enumerate() {
             for axis in 0..3 {
                 record.position[axis] =
@@ -236,6 +286,7 @@ impl Pass<'_> {
                 record.velocity[axis] = chunk.velocity[axis][at] * grid.speed;
             }
         }
+        impulse
     }
 }
 

@@ -2,7 +2,7 @@
 
 use super::chunk::{CHUNK, Chunk, Column, Surroundings, load, store, vectors, whole};
 use crate::grid::Grid;
-use crate::interpolation::{STENCIL, axis_weights, points_of, wall_factors};
+use crate::interpolation::{POINTS, STENCIL, axis_weights, points_of, wall_factors};
 use fearless_simd::Simd;
 use pentad_core::number::{Lanes, Real};
 use pentad_fluid::coupled::SOLID;
@@ -19,6 +19,8 @@ pub struct Stencils {
     /// The places of its cells in the block.
     pub cells: [[u32; CHUNK]; STENCIL],
     pub weights: [Column; STENCIL],
+    /// The weight of the cells near walls, if those are marked.
+    pub nearness: Column,
     /// The global index of the particle's own cell.
     own: [Column; 3],
     /// The way to the nearer neighbour: −1 or 1.
@@ -30,15 +32,25 @@ pub struct Stencils {
 }
 
 impl Grid {
+    #[inline(always)]
+    pub fn stencil_len(&self) -> usize {
+        if self.dimensions == 2 { POINTS * POINTS } else { STENCIL }
+    }
+
     /// The cells of a stencil, each with its points.
     #[inline(always)]
     pub fn stencil(&self) -> impl Iterator<Item = (usize, [usize; 3])> {
-        let points = self.points as usize;
-        (0..self.stencil_len as usize).map(move |cell| (cell, points_of(cell, points)))
+        (0..self.stencil_len()).map(|cell| (cell, points_of(cell)))
     }
 }
 
 impl Stencils {
+    /// Which particles follow the reconstructed flow too.
+    #[inline(always)]
+    pub fn are_near_walls(&self, chunk: &Chunk) -> [bool; CHUNK] {
+        std::array::from_fn(|at| chunk.is_moved[at] && self.nearness[at] > 0.0)
+    }
+
     /// For each axis and point, what it adds to the number of a cell's random bit. That follows from the cell's index,
     /// so a cell keeps its bit as the particle passes into the next.
     #[inline(always)]
@@ -106,7 +118,7 @@ impl Surroundings<'_> {
                     grid.offset(axis, cell + ways[side] * (k(1.0) - open[side] - beyond[side]));
                 blocked[side] = Real::select(k(0.0).less(beyond[side]), k(1.0), body[side]);
             }
-            store(axis_weights(grid.points as usize, offset.abs(), open, blocked), &mut weights, at);
+            store(axis_weights(offset.abs(), open, blocked), &mut weights, at);
             store(places, &mut offsets, at);
             store([k(0.0), beyond[0], beyond[1]], &mut stencils.beyond[axis], at);
             own.store(&mut stencils.own[axis][at..]);
@@ -147,6 +159,12 @@ impl Surroundings<'_> {
         if blocked != [0; CHUNK] {
             self.meet_walls(simd, &blocked, &mut stencils);
         }
+        for (cell, _) in grid.stencil().filter(|_| !self.near_walls.is_empty()) {
+            for at in 0..CHUNK {
+                stencils.nearness[at] += f64::from(self.near_walls[stencils.cells[cell][at] as usize])
+                    * stencils.weights[cell][at];
+            }
+        }
         for at in 0..CHUNK {
             blocked[at] = if chunk.is_moved[at] { blocked[at] } else { u32::MAX };
         }
@@ -182,15 +200,15 @@ impl Surroundings<'_> {
     /// A bit for each cell to which some shortest way along the axes leads through no wall, and for the unused ones.
     #[inline(always)]
     fn reached(&self, stencils: &Stencils) -> [u32; CHUNK] {
-        let (points, mut walls) = (self.grid.points as usize, [[0; CHUNK]; STENCIL]);
-        let mut reached = [u32::MAX << self.grid.stencil_len; CHUNK];
+        let mut walls = [[0; CHUNK]; STENCIL];
+        let mut reached = [u32::MAX << self.grid.stencil_len(); CHUNK];
         for (cell, own_points) in self.grid.stencil() {
             for at in 0..CHUNK {
                 walls[cell][at] = self.walls[stencils.cells[cell][at] as usize];
                 reached[at] |= u32::from(cell == 0 && walls[0][at] & SOLID == 0);
             }
             for (axis, point) in own_points.into_iter().enumerate().filter(|&(_, point)| point > 0) {
-                let before = cell - point * points.pow(axis as u32);
+                let before = cell - point * POINTS.pow(axis as u32);
                 for at in 0..CHUNK {
                     let side = u32::from(STEPS[point] * stencils.ways[axis][at] > 0.0);
                     let is_clear = !u32::from(walls[before][at]) >> (2 * axis as u32 + side) & 1;

@@ -3,11 +3,12 @@
 mod source;
 
 use crate::case::Case;
-use crate::engine::{Arrays, Content, Engine, Particles};
+use crate::engine::{Arrays, Content, Engine, Listing, Particles, Quantity};
 use crate::grid::Grid;
 use pentad_core::device_array::DeviceArray;
-use pentad_core::gpu::{Address, Arg, ConstPointer, Gpu, Kernel, Pointer};
-use pentad_core::grid::Region;
+use pentad_core::field::{CellList, Field};
+use pentad_core::gpu::{Address, Arg, Buffer, ConstPointer, Gpu, Kernel, Pointer};
+use pentad_core::grid::{Region, Subdomain};
 use pentad_core::{Result, cuda_struct};
 use pentad_particles::coupled::Kinematics;
 
@@ -15,18 +16,27 @@ use pentad_particles::coupled::Kinematics;
 const BLOCK: usize = 128;
 
 cuda_struct! {
+    /// A [`Listing`].
+    struct List {
+        groups: Pointer<u32>,
+        cells: Pointer<u32>,
+        len: Pointer<u32>,
+        values: Pointer<f64>,
+    }
+}
+
+cuda_struct! {
     /// The [`Arrays`], which every kernel takes.
     struct World {
         grid: Grid,
-        groups: Pointer<u32>,
+        flow: List,
+        fluxes: List,
+        sums: Pointer<u64>,
         shared: Pointer<u32>,
         walls: ConstPointer<u8>,
+        near_walls: ConstPointer<u8>,
         face_velocities: ConstPointer<f64>,
         coefficients: ConstPointer<f64>,
-        cells: Pointer<u32>,
-        len: Pointer<u32>,
-        sums: Pointer<u64>,
-        values: Pointer<f64>,
     }
 }
 
@@ -53,65 +63,90 @@ cuda_struct! {
 /// Couples particles on a GPU.
 pub struct CudaEngine {
     mark: Kernel,
-    list: Kernel,
+    /// For each [`Quantity`].
+    list: [Kernel; 2],
+    transfer: [Kernel; 2],
     deposit: Kernel,
     share: Kernel,
     respond: Kernel,
-    transfer: Kernel,
-}
-
-/// Queues a kernel with so many threads, and with an argument after the world.
-///
-/// # Safety
-///
-/// The kernel takes such an argument, which is within the bounds of what it names.
-unsafe fn launch(kernel: &Kernel, threads: usize, arrays: &Arrays, more: Option<Arg<'_>>) -> Result<()> {
-    let world = World {
-        grid: arrays.grid,
-        groups: Address::at(arrays.list.groups.address()),
-        shared: Address::to(arrays.shared.buffer()),
-        walls: Address::at(arrays.walls.as_ref().map_or(0, |walls| walls.values.address())),
-        face_velocities: Address::at(arrays.face_velocities.table.address()),
-        coefficients: Address::to(arrays.coefficients.buffer()),
-        cells: Address::to(arrays.list.cells.buffer()),
-        len: Address::to(arrays.list.len.buffer()),
-        sums: Address::at(arrays.sums.address()),
-        values: Address::at(arrays.values.address()),
-    };
-    let arguments = [Arg::value(&world), more.unwrap_or(Arg::value(&0))];
-    // SAFETY: the caller's promise. Indices of cells are clamped to the block, and the list has room for all that are marked.
-    unsafe {
-        kernel.launch([threads.div_ceil(BLOCK), 1, 1], BLOCK, &arguments[..1 + usize::from(more.is_some())])
-    }
-}
-
-fn for_particles(
-    kernel: &Kernel,
-    arrays: &Arrays,
-    &Particles { ref records, len, counter }: &Particles<'_>,
-) -> Result<()> {
-    assert!(len <= records.len());
-    let batch = Batch { records: Address::to(records.buffer()), len: len as u64, counter };
-    // SAFETY: the passes over particles take a batch, and there are so many records.
-    unsafe { launch(kernel, len, arrays, Some(Arg::value(&batch))) }
+    is_read: [bool; 2],
+    /// A bit for each cell that has been marked twice for its flow, in the list's groups.
+    shared: Buffer<u32>,
 }
 
 impl CudaEngine {
-    pub fn new(gpu: &Gpu, case: &Case, is_split: bool) -> Result<Self> {
+    pub fn new(gpu: &Gpu, case: &Case, block: &Subdomain, is_split: bool) -> Result<Self> {
         let module = gpu.compile("coupling", &source::module(case, is_split))?;
         Ok(Self {
             mark: module.kernel("mark")?,
-            list: module.kernel("list")?,
+            list: [module.kernel("list_flow")?, module.kernel("list_fluxes")?],
+            transfer: [module.kernel("transfer_flow")?, module.kernel("transfer_fluxes")?],
             deposit: module.kernel("deposit")?,
             share: module.kernel("share")?,
             respond: module.kernel("respond")?,
-            transfer: module.kernel("transfer")?,
+            is_read: Quantity::ALL.map(|quantity| quantity.is_read(case)),
+            shared: gpu.zeroed(if Quantity::Flow.is_read(case) {
+                CellList::group_count(block)
+            } else {
+                0
+            })?,
         })
+    }
+
+    /// Queues a kernel with so many threads, and with an argument after the world.
+    ///
+    /// # Safety
+    ///
+    /// The kernel takes such an argument, which is within the bounds of what it names.
+    unsafe fn launch(
+        &self,
+        kernel: &Kernel,
+        threads: usize,
+        arrays: &Arrays,
+        more: Option<Arg<'_>>,
+    ) -> Result<()> {
+        let [flow, fluxes] = arrays.listings.each_ref().map(|Listing { list, values, .. }| List {
+            groups: Address::at(list.groups.address()),
+            cells: Address::to(list.cells.buffer()),
+            len: Address::to(list.len.buffer()),
+            values: Address::at(values.address()),
+        });
+        let of_cells =
+            |field: &Option<Field<u8>>| Address::at(field.as_ref().map_or(0, |field| field.values.address()));
+        let world = World {
+            grid: arrays.grid,
+            flow,
+            fluxes,
+            sums: Address::at(arrays[Quantity::Flow].sums.address()),
+            shared: Address::to(&self.shared),
+            walls: of_cells(&arrays.walls),
+            near_walls: of_cells(&arrays.near_walls),
+            face_velocities: Address::at(arrays.face_velocities.table.address()),
+            coefficients: Address::to(arrays.coefficients.buffer()),
+        };
+        let arguments = [Arg::value(&world), more.unwrap_or(Arg::value(&0))];
+        // SAFETY: the caller's promise. Indices of cells are clamped to the block, and the lists have room for all that are marked.
+        unsafe {
+            kernel.launch(
+                [threads.div_ceil(BLOCK), 1, 1],
+                BLOCK,
+                &arguments[..1 + usize::from(more.is_some())],
+            )
+        }
+    }
+
+    fn for_particles(&self, kernel: &Kernel, arrays: &Arrays, particles: &Particles<'_>) -> Result<()> {
+        let &Particles { ref records, len, counter } = particles;
+        assert!(len <= records.len());
+        let batch = Batch { records: Address::to(records.buffer()), len: len as u64, counter };
+        // SAFETY: the passes over particles take a batch, and there are so many records.
+        unsafe { self.launch(kernel, len, arrays, Some(Arg::value(&batch))) }
     }
 
     fn transfer(
         &self,
         arrays: &Arrays,
+        quantity: Quantity,
         content: Content,
         region: Region,
         words: &DeviceArray<i64>,
@@ -130,54 +165,62 @@ impl CudaEngine {
             is_incoming: is_incoming.into(),
         };
         // SAFETY: the region lies in the block, and there are words for each of its cells.
-        unsafe { launch(&self.transfer, region.cells(), arrays, Some(Arg::value(&message))) }
+        unsafe {
+            self.launch(&self.transfer[quantity as usize], region.cells(), arrays, Some(Arg::value(&message)))
+        }
     }
 }
 
 impl Engine for CudaEngine {
     fn mark(&mut self, arrays: &mut Arrays, particles: &Particles<'_>) -> Result<()> {
-        arrays.list.groups.clear()?;
-        arrays.shared.clear()?;
-        for_particles(&self.mark, arrays, particles)
+        for (listing, _) in arrays.listings.iter_mut().zip(self.is_read).filter(|&(_, is_read)| is_read) {
+            listing.list.groups.clear()?;
+        }
+        self.shared.clear()?;
+        self.for_particles(&self.mark, arrays, particles)
     }
 
-    fn list(&mut self, arrays: &mut Arrays) -> Result<()> {
-        arrays.list.len.clear()?;
-        let groups = arrays.list.groups.len();
+    fn list(&mut self, arrays: &mut Arrays, quantity: Quantity) -> Result<()> {
+        arrays[quantity].list.len.clear()?;
+        let groups = arrays[quantity].list.groups.len();
         // SAFETY: the kernel takes the number of the groups.
-        unsafe { launch(&self.list, groups, arrays, Some(Arg::value(&(groups as u32)))) }
+        unsafe {
+            self.launch(&self.list[quantity as usize], groups, arrays, Some(Arg::value(&(groups as u32))))
+        }
     }
 
     fn deposit(&mut self, arrays: &mut Arrays, particles: &Particles<'_>) -> Result<()> {
-        for_particles(&self.deposit, arrays, particles)
+        self.for_particles(&self.deposit, arrays, particles)
     }
 
     fn share(&mut self, arrays: &mut Arrays) -> Result<()> {
         // SAFETY: the kernel takes the world alone.
-        unsafe { launch(&self.share, arrays.sums.len(), arrays, None) }
+        unsafe { self.launch(&self.share, arrays[Quantity::Flow].sums.len(), arrays, None) }
     }
 
     fn respond(&mut self, arrays: &mut Arrays, particles: &mut Particles<'_>) -> Result<()> {
-        for_particles(&self.respond, arrays, particles)
+        self.for_particles(&self.respond, arrays, particles)
     }
 
     fn pack(
         &mut self,
         arrays: &Arrays,
+        quantity: Quantity,
         content: Content,
         region: Region,
         message: &mut DeviceArray<i64>,
     ) -> Result<()> {
-        self.transfer(arrays, content, region, message, false)
+        self.transfer(arrays, quantity, content, region, message, false)
     }
 
     fn unpack(
         &mut self,
         arrays: &mut Arrays,
+        quantity: Quantity,
         content: Content,
         region: Region,
         message: &DeviceArray<i64>,
     ) -> Result<()> {
-        self.transfer(arrays, content, region, message, true)
+        self.transfer(arrays, quantity, content, region, message, true)
     }
 }

@@ -10,11 +10,9 @@ INLINE size_t thread_number() { return size_t(blockIdx.x) * BLOCK + threadIdx.x;
 
 INLINE Four<long long>* sums_of(const World& w) { return reinterpret_cast<Four<long long>*>(w.sums); }
 
-INLINE Four<double>* values_of(const World& w) { return reinterpret_cast<Four<double>*>(w.values); }
+template <bool IS_FLOW> INLINE const List& list_of(const World& w) { return IS_FLOW ? w.flow : w.fluxes; }
 
-INLINE const uint2* groups_of(const World& w) { return reinterpret_cast<const uint2*>(w.groups); }
-
-INLINE bool is_shared(const World& w, unsigned place) { return ACTS_ON_FLUID && (SPLIT || load_readonly(w.shared + place / 32) >> place % 32 & 1); }
+INLINE bool is_shared(const World& w, unsigned place) { return SPLIT || load_readonly(w.shared + place / 32) >> place % 32 & 1; }
 
 // Adds to the sums of an entry, or sets them if it is not shared. It may be NONE. The whole warp must call it: four lanes write
 // the numbers of each lane, so that they go to memory together.
@@ -53,53 +51,63 @@ INLINE void signs_of(const Stencil& stencil, int cell, const unsigned* words, do
 INLINE Stencil find_entries(const World& w, const Walker& walker, bool is_sound, unsigned* entries) {
   const Stencil stencil = is_sound ? stencil_of(w, walker) : Stencil{};
   FOR_CELLS {
-    const unsigned place = place_of(stencil, cell), entry = entry_in(groups_of(w), place) | (is_shared(w, place) ? SHARED : 0);
+    const unsigned place = place_of(stencil, cell), entry = entry_in(groups_of(w.flow), place) | (is_shared(w, place) ? SHARED : 0);
     entries[cell] = touches(stencil, cell) ? entry : NONE;
   }
   return stencil;
 }
 
-INLINE void mark_cells(const World& w, unsigned group, unsigned bits) {
-  if (bits == 0 || (ACTS_ON_FLUID && (bits & ~__ldcg(w.shared + group)) == 0)) return;
-  const unsigned again = atomicOr(w.groups + 2 * size_t(group), bits) & bits;
-  if (ACTS_ON_FLUID && !SPLIT && again) atomicOr(w.shared + group, again);
+template <bool IS_FLOW> INLINE void mark_cells(const World& w, unsigned group, unsigned bits) {
+  unsigned* marks = list_of<IS_FLOW>(w).groups + 2 * size_t(group);
+  if (bits == 0 || (bits & ~__ldcg(IS_FLOW ? w.shared + group : marks)) == 0) return;
+  const unsigned again = atomicOr(marks, bits) & bits;
+  if (IS_FLOW && !SPLIT && again) atomicOr(w.shared + group, again);
+}
+
+// Marks the cells of a stencil that `is_read`. Those of a row mostly lie in one group.
+template <bool IS_FLOW, class Test> INLINE void mark_rows(const World& w, const unsigned (&offsets)[3][3], Test is_read) {
+  UNROLLED for (int first = 0; first < STENCIL; first += POINTS) {
+    unsigned group = sum_over_axes(offsets, first) / 32, bits = 0;
+    UNROLLED for (int cell = first; cell < first + POINTS; cell++) {
+      const unsigned place = sum_over_axes(offsets, cell), bit = unsigned(is_read(cell)) << place % 32;
+      if (place / 32 == group && !(bits & bit)) bits |= bit;
+      else mark_cells<IS_FLOW>(w, place / 32, bit);
+    }
+    mark_cells<IS_FLOW>(w, group, bits);
+  }
 }
 
 extern "C" __global__ void __launch_bounds__(BLOCK) mark(const World w, const Batch batch) {
   Kinematics record;
   Walker walker;
   if (!find_particle(w, batch, record, walker)) return;
-  const Stencil stencil = stencil_of(w, walker);
-  // The cells of a row mostly lie in one group.
-  UNROLLED for (int first = 0; first < STENCIL; first += POINTS) {
-    unsigned group = place_of(stencil, first) / 32, bits = 0;
-    UNROLLED for (int cell = first; cell < first + POINTS; cell++) {
-      const unsigned place = place_of(stencil, cell), bit = unsigned(touches(stencil, cell)) << place % 32;
-      if (place / 32 == group && !(bits & bit)) bits |= bit;
-      else mark_cells(w, place / 32, bit);
-    }
-    mark_cells(w, group, bits);
+  if (ACTS_ON_FLUID) {
+    const Stencil stencil = stencil_of(w, walker);
+    mark_rows<true>(w, stencil.offsets, [&](int cell) { return touches(stencil, cell); });
+    if (!RECONSTRUCTS || nearness(w, stencil) == 0) return;
   }
+  mark_rows<false>(w, neighbourhood_of(w.grid, walker).offsets, [](int cell) { return FLUX_CELLS >> cell & 1; });
 }
 
 // A warp takes the room for 32 groups in the list all at once, and then lists one after the other.
-extern "C" __global__ void __launch_bounds__(BLOCK) list(const World w, const unsigned groups) {
+template <bool IS_FLOW> INLINE void list_cells(const World& w, const unsigned groups) {
+  const List& list = list_of<IS_FLOW>(w);
   const unsigned group = thread_number(), lane = threadIdx.x % 32;
-  const unsigned marks = group < groups ? w.groups[2 * size_t(group)] : 0;
-  const unsigned shared = SPLIT ? marks : ACTS_ON_FLUID && marks ? w.shared[group] : 0;
+  const unsigned marks = group < groups ? list.groups[2 * size_t(group)] : 0;
+  const unsigned shared = !IS_FLOW || !marks ? 0 : SPLIT ? marks : w.shared[group];
   unsigned end = __popc(marks);
   UNROLLED for (int distance = 1; distance < 32; distance *= 2) {
     const unsigned before = __shfl_up_sync(FULL_WARP, end, distance);
     end += lane >= distance ? before : 0;
   }
-  const unsigned room = lane == 31 && end > 0 ? atomicAdd(w.len, end) : 0, first = __shfl_sync(FULL_WARP, room, 31) + end - __popc(marks);
-  if (marks) w.groups[2 * size_t(group) + 1] = first;
+  const unsigned room = lane == 31 && end > 0 ? atomicAdd(list.len, end) : 0, first = __shfl_sync(FULL_WARP, room, 31) + end - __popc(marks);
+  if (marks) list.groups[2 * size_t(group) + 1] = first;
   for (unsigned left = __ballot_sync(FULL_WARP, marks); left; left &= left - 1) {
     const int holder = __ffs(left) - 1;
     const unsigned bits = __shfl_sync(FULL_WARP, marks, holder), shared_bits = __shfl_sync(FULL_WARP, shared, holder);
     const unsigned entry = __shfl_sync(FULL_WARP, first, holder) + __popc(bits & ((1u << lane) - 1));
     if (!(bits >> lane & 1)) continue;
-    if (ACTS_ON_FLUID && shared_bits >> lane & 1) sums_of(w)[entry] = {};
+    if (shared_bits >> lane & 1) sums_of(w)[entry] = {};
     unsigned rest = 32 * (group - lane + holder) + lane, owned = SPLIT ? 0 : rest, stride = 1;
     bool is_owned = true;
     if (SPLIT) FOR_AXES {
@@ -107,11 +115,20 @@ extern "C" __global__ void __launch_bounds__(BLOCK) list(const World w, const un
       is_owned &= index < unsigned(w.grid.owned_size[axis]);
       owned += index * stride, stride *= w.grid.owned_size[axis], rest /= w.grid.size[axis];
     }
-    w.cells[entry] = is_owned ? owned : NONE;
+    list.cells[entry] = is_owned ? owned : NONE;
   }
 }
 
+extern "C" __global__ void __launch_bounds__(BLOCK) list_flow(const World w, const unsigned groups) {
+  if (ACTS_ON_FLUID) list_cells<true>(w, groups);
+}
+
+extern "C" __global__ void __launch_bounds__(BLOCK) list_fluxes(const World w, const unsigned groups) {
+  if (RECONSTRUCTS) list_cells<false>(w, groups);
+}
+
 extern "C" __global__ void __launch_bounds__(BLOCK, 3) deposit(const World w, const Batch batch) {
+  if (!ACTS_ON_FLUID) return;
   Kinematics record{};
   Walker walker{};
   unsigned words[4] = {}, entries[STENCIL];
@@ -128,13 +145,13 @@ extern "C" __global__ void __launch_bounds__(BLOCK, 3) deposit(const World w, co
 
 extern "C" __global__ void __launch_bounds__(BLOCK) share(const World w) {
   const size_t entry = thread_number();
-  if (entry >= *w.len || !is_shared(w, w.cells[entry])) return;
+  if (entry >= *w.flow.len || !is_shared(w, w.flow.cells[entry])) return;
   const Four<long long> whole = sums_of(w)[entry];
-  Four<double> values = values_of(w)[entry];
+  Four<double> values = values_of(w.flow)[entry];
   double sums[4];
   UNROLLED for (int part = 0; part < 4; part++) sums[part] = whole.at[part];
   formula::share(sums, w.grid.temperature, values.at);
-  sums_of(w)[entry] = {}, values_of(w)[entry] = values;
+  sums_of(w)[entry] = {}, values_of(w.flow)[entry] = values;
 }
 
 // The fluid's inverse mass and its velocity at a particle. The cells of a row are requested together.
@@ -142,7 +159,7 @@ INLINE void interpolate(const World& w, const Stencil& stencil, const unsigned* 
   UNROLLED for (int first = 0; first < STENCIL; first += POINTS) {
     Four<double> row[POINTS] = {};
     UNROLLED for (int point = 0; point < POINTS; point++) {
-      if (entries[first + point] != NONE) row[point] = values_of(w)[entries[first + point] & ~SHARED];
+      if (entries[first + point] != NONE) row[point] = values_of(w.flow)[entries[first + point] & ~SHARED];
     }
     UNROLLED for (int point = 0; point < POINTS; point++) {
       double signs[3];
@@ -160,11 +177,12 @@ extern "C" __global__ void __launch_bounds__(BLOCK, 3) respond(const World w, co
   Walker walker{};
   unsigned words[4] = {}, entries[STENCIL];
   bool is_moved = find_particle(w, batch, record, walker);
-  const Stencil stencil = find_entries(w, walker, is_moved, entries);
+  const Stencil stencil = ACTS_ON_FLUID ? find_entries(w, walker, is_moved, entries) : Stencil{};
   double seen[4] = {0, stencil.of_faces[0], stencil.of_faces[1], stencil.of_faces[2]}, noise[3] = {}, drift[3], impulse[3] = {};
   if (is_moved) {
     draw_words(w, batch, record.id, 1, words);
-    interpolate(w, stencil, entries, words, seen);
+    if (ACTS_ON_FLUID) interpolate(w, stencil, entries, words, seen);
+    else reconstruct(w, walker, seen + 1);
     if (NOISE) {
       float normals[3];
       draw_words(w, batch, record.id, 0, words);
@@ -172,6 +190,12 @@ extern "C" __global__ void __launch_bounds__(BLOCK, 3) respond(const World w, co
       FOR_AXES noise[axis] = sqrt(w.grid.temperature) * normals[axis];
     }
     formula::respond(w.coefficients[record.kind], w.grid.mass / record.mass, seen, noise, walker.velocity, drift, impulse);
+    // Near walls a particle follows the reconstructed flow. The second half of its step makes up for the first too.
+    if (const double share = ACTS_ON_FLUID && RECONSTRUCTS ? w.grid.reconstructed_share * nearness(w, stencil) : 0) {
+      double flow[3];
+      reconstruct(w, walker, flow);
+      FOR_AXES drift[axis] += 2 * share * (flow[axis] - seen[1 + axis]);
+    }
     is_moved = is_slow(w.grid, drift);
   }
   if (is_moved) {
@@ -191,7 +215,8 @@ extern "C" __global__ void __launch_bounds__(BLOCK, 3) respond(const World w, co
 }
 
 // Packs or unpacks the content of a region of the block.
-extern "C" __global__ void __launch_bounds__(BLOCK) transfer(const World w, const Message message) {
+template <bool IS_FLOW> INLINE void transfer(const World& w, const Message& message) {
+  const List& list = list_of<IS_FLOW>(w);
   size_t rest = thread_number(), cell = 0, stride = 1;
   UNROLLED for (int axis = 0; axis < 3; axis++) {
     cell += (message.start[axis] + rest % message.size[axis]) * stride;
@@ -199,15 +224,23 @@ extern "C" __global__ void __launch_bounds__(BLOCK) transfer(const World w, cons
   }
   if (rest > 0) return;
   if (message.content == MARKS) {
-    if (message.is_incoming) mark_cells(w, cell / 32, unsigned(message.words[thread_number()]) << cell % 32);
-    else message.words[thread_number()] = w.groups[2 * (cell / 32)] >> cell % 32 & 1;
+    if (message.is_incoming) mark_cells<IS_FLOW>(w, cell / 32, unsigned(message.words[thread_number()]) << cell % 32);
+    else message.words[thread_number()] = list.groups[2 * (cell / 32)] >> cell % 32 & 1;
     return;
   }
-  const unsigned entry = entry_in(groups_of(w), cell);
-  unsigned long long *words = message.words + 4 * thread_number(), *listed = message.content == SUMS ? w.sums : (unsigned long long*)w.values;
+  const unsigned entry = entry_in(groups_of(list), cell);
+  unsigned long long *words = message.words + 4 * thread_number(), *listed = message.content == SUMS ? w.sums : (unsigned long long*)list.values;
   UNROLLED for (int part = 0; part < 4; part++) {
     const size_t at = 4 * size_t(entry) + part;
     if (!message.is_incoming) words[part] = entry == NONE ? 0 : listed[at];
     else if (entry != NONE) listed[at] = words[part] + (message.content == SUMS ? listed[at] : 0);
   }
+}
+
+extern "C" __global__ void __launch_bounds__(BLOCK) transfer_flow(const World w, const Message message) {
+  if (ACTS_ON_FLUID && SPLIT) transfer<true>(w, message);
+}
+
+extern "C" __global__ void __launch_bounds__(BLOCK) transfer_fluxes(const World w, const Message message) {
+  if (RECONSTRUCTS && SPLIT) transfer<false>(w, message);
 }

@@ -11,6 +11,10 @@ struct Walker {
   double position[3], velocity[3], displacement[3];
 };
 
+INLINE Four<double>* values_of(const List& list) { return reinterpret_cast<Four<double>*>(list.values); }
+
+INLINE const uint2* groups_of(const List& list) { return reinterpret_cast<const uint2*>(list.groups); }
+
 INLINE constexpr int stride_of(int axis) { return axis == 0 ? 1 : axis == 1 ? POINTS : POINTS * POINTS; }
 
 INLINE constexpr int point_of(int cell, int axis) { return cell / stride_of(axis) % POINTS; }
@@ -39,6 +43,13 @@ INLINE double weight_of(const Stencil& stencil, int cell) {
 }
 
 INLINE bool touches(const Stencil& stencil, int cell) { return !(stencil.blocked >> cell & 1) && weight_of(stencil, cell) > 0; }
+
+// The weight of the cells near walls.
+INLINE double nearness(const World& w, const Stencil& stencil) {
+  double sum = 0;
+  FOR_CELLS sum += w.near_walls[place_of(stencil, cell)] ? weight_of(stencil, cell) : 0;
+  return sum;
+}
 
 INLINE int global_index(const Grid& grid, int axis, int index) {
   const int cells = grid.cells[axis];

@@ -157,14 +157,6 @@ methods! {
     response_time::Drag: PerType = "The time in which a particle takes up the speed of the flow.",
 }
 
-impl Kind {
-    /// The points of a stencil along each axis. Two follow a given flow most closely, but the flow that a particle drives
-    /// with them depends strongly on its place in a cell.
-    pub fn points(self) -> usize {
-        if self.acts_on_fluid() { 3 } else { 2 }
-    }
-}
-
 impl Coupling {
     /// The one method that is given, and its dotted key.
     pub(crate) fn method(&self) -> Result<(Kind, String)> {

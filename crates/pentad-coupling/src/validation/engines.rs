@@ -12,7 +12,7 @@ use pentad_core::{Error, Result};
 const STEPS: u64 = 45;
 
 /// The scenes, by name. Their sides along z or y do not divide by three.
-pub const SCENES: [(&str, &str); 4] = [
+pub const SCENES: [(&str, &str); 5] = [
     (
         "chains in shear",
         r#"
@@ -73,6 +73,22 @@ pub const SCENES: [(&str, &str); 4] = [
         [particles]
         lattice.square = { cells = [5, 10], density = 0.25 }
         pair = [{ ideal = true }]"#,
+    ),
+    (
+        "tracers under a lid",
+        r#"
+        coupling.tracers = true
+        [fluid]
+        lattice = "D3Q19"
+        cells = [6, 7, 14]
+        viscosity = 0.1
+        initial.velocity = [0, 0, 0.05]
+        boundary = { y_min.wall = {}, y_max.wall.velocity = ["0.04*sin(t/9)", 0, "0.06 + 0.02*sin(pi*z/7)"] }
+        bodies.ball.shape.sphere = { center = [2.8, 2.6, 4.4], radius = 1.8 }
+        bodies.plate.shape.box = { min = [1.2, 3.9, 7.7], max = [4.3, 4.1, 11.2] }
+        [particles]
+        lattice.cubic = { cells = [6, 7, 14], density = 1 }
+        time_step = 0.5"#,
     ),
 ];
 

@@ -4,6 +4,7 @@ pub mod engines;
 mod flow;
 mod thermal;
 mod trial;
+pub mod walls;
 
 pub use trial::{Scene, Trial};
 
@@ -22,4 +23,7 @@ pub const ALL: &[Check] = &[
     Check::quick("diffusion", "Einstein's relation", thermal::diffusion),
     Check::quick("faces", "Couette flow", flow::faces),
     Check::quick("tracers", "the streamlines of a Taylor–Green vortex", flow::vortex),
+    Check::quick("face-fluxes", "the conservation of mass", walls::face_fluxes),
+    Check::quick("even-cloud", "Liouville's theorem", walls::even_cloud),
+    Check::quick("chains-near-walls", "equipartition", walls::chains_near_walls),
 ];

@@ -9,7 +9,7 @@ use pentad_fluid::validation::spectrum;
 const TEMPERATURE: f64 = 1e-4;
 
 /// The means over so many samples, a few steps apart.
-fn means(
+pub fn means(
     trial: &mut Trial,
     samples: usize,
     measure: impl Fn(&mut Trial) -> Result<Vec<f64>>,

@@ -14,7 +14,7 @@ use serde_json::Value as Json;
 /// The three tables of a case, and its precision.
 #[derive(Clone, Deserialize)]
 pub struct Scene {
-    fluid: Fluid,
+    pub(super) fluid: Fluid,
     particles: Particles,
     coupling: Coupling,
     precision: Option<Precision>,

@@ -110,6 +110,8 @@ pub struct Case {
     pub reference_length: f64,
     /// The highest speed that the case prescribes.
     pub top_speed: f64,
+    /// With a temperature, the reference velocity, or else an estimate of the speed that the force keeps up.
+    pub sustained_speed: Option<f64>,
     /// The steps before those of the run, if the case gives them.
     pub burn_in: Option<u64>,
     /// The steps between samples.
@@ -279,6 +281,9 @@ impl Case {
         let is_driven = !faces::has_inlet(&faces) && !shapes.is_empty();
         let wake = is_driven.then(|| drives.driven_wake(&faces, &shapes, properties)).flatten();
         let is_eddying = drives.is_eddying();
+        let sustained_speed = fluid
+            .temperature
+            .map(|_| reference_velocity.unwrap_or_else(|| drives.driven_speed(&faces, &shapes, properties)));
         let magic =
             units::magic(&fluid, omega, [inflow, through].map(|speed| speed / units.velocity()), width)?;
 
@@ -314,6 +319,7 @@ impl Case {
             reference_velocity,
             reference_length,
             top_speed: 0.0,
+            sustained_speed,
             burn_in: fluid
                 .burn_in
                 .map(|length| length.checked_steps(units.time, "fluid.burn_in"))

@@ -36,7 +36,7 @@ struct Batch<'a, S: Storage> {
 
 impl<S: Storage> SharedState<S> {
     /// What gives the cell of an entry.
-    fn listed(&self) -> impl Fn(u32) -> Option<[usize; 3]> + Sync + use<S> {
+    pub(super) fn listed(&self) -> impl Fn(u32) -> Option<[usize; 3]> + Sync + use<S> {
         let owned = self.problem.block.interior();
         let [nx, ny, _] = owned.size.map(|side| side as u32);
         move |entry| {

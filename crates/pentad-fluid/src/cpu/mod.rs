@@ -1,5 +1,6 @@
 //! The CPU engine: one set of populations, streamed in place, several steps to a pass.
 
+mod face_flux;
 mod kernels;
 mod layout;
 mod links;
@@ -10,6 +11,7 @@ mod schedule;
 use crate::case::Forcing;
 use crate::collision::{CONSTANTS, TOTALS, equilibrium, pushed, unit};
 use crate::engine::{Engine, Flow, Measurement, Problem, line_of};
+use crate::face_flux::{Crossing, crossings};
 use crate::geometry::timeline::uniform_force;
 use crate::lattice::{C, MOST, opposite};
 use crate::noise::Amplitudes;
@@ -56,6 +58,7 @@ struct SharedState<S: Storage> {
     /// The global x of each cell of a row, and of its padding.
     global_xs: Vec<u32>,
     row_rules: Vec<RowRules<S>>,
+    crossings: Vec<Crossing>,
     scratch: Scratch<S::Float>,
     populations: Populations<S>,
     /// The turn of the last step.
@@ -190,6 +193,7 @@ impl<S: Storage> CpuEngine<S> {
         let shared = SharedState {
             scratch: Scratch::new(geometry.rows.iter().map(|&pattern| row_rules[pattern as usize].scratch)),
             row_rules,
+            crossings: crossings(problem.lattice()),
             level: cpu.level,
             kernels,
             constants: case.collision_constants(),
@@ -385,6 +389,11 @@ impl<S: Storage> Engine<S> for CpuEngine<S> {
 
     fn read_listed_flow(&mut self, cells: &CellList, flow: &mut DeviceArray<[f64; 4]>) -> Result<()> {
         self.cpu.pool.install(|| self.shared.read_listed_flow(cells.host(), flow.host_mut()));
+        Ok(())
+    }
+
+    fn read_listed_fluxes(&mut self, cells: &CellList, fluxes: &mut DeviceArray<[f64; 4]>) -> Result<()> {
+        self.cpu.pool.install(|| self.shared.read_listed_fluxes(cells.host(), fluxes.host_mut()));
         Ok(())
     }
 

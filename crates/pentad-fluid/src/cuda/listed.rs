@@ -5,9 +5,10 @@
 
 use super::source::{self, THREADS};
 use super::state::{State, blocks};
+use crate::engine::Problem;
 use pentad_core::Result;
 use pentad_core::field::CellList;
-use pentad_core::gpu::{Arg, Buffer, Kernel};
+use pentad_core::gpu::{Arg, Buffer, Gpu, Kernel};
 use pentad_core::number::Storage;
 
 /// An `Impulse` of the kernels, which the host never reads.
@@ -17,8 +18,8 @@ pub type Impulse<S> = [<S as Storage>::Float; 8];
 type Moments<S> = [<S as Storage>::Float; 4];
 
 /// The bytes that are kept for each entry of a list.
-pub fn bytes<S: Storage>(takes_momentum: bool) -> usize {
-    size_of::<Moments<S>>() + usize::from(takes_momentum) * size_of::<Impulse<S>>()
+pub fn bytes<S: Storage>() -> usize {
+    size_of::<Moments<S>>() + size_of::<Impulse<S>>()
 }
 
 /// What a fluid needs for the cells that a coupling lists.
@@ -38,7 +39,8 @@ pub struct Listed<S: Storage> {
 }
 
 impl<S: Storage> Listed<S> {
-    pub fn new(State { gpu, problem, .. }: &State<S>, list: &CellList) -> Result<Self> {
+    /// That for lists with so many groups.
+    pub fn new(gpu: &Gpu, problem: &Problem, groups: usize) -> Result<Self> {
         let module = gpu.compile("coupled_fluid", &source::listed::<S>(problem))?;
         Ok(Self {
             read_flow: module.kernel("read_listed_flow")?,
@@ -48,7 +50,7 @@ impl<S: Storage> Listed<S> {
             moments: gpu.zeroed(0)?,
             impulses: gpu.zeroed(0)?,
             len: gpu.zeroed(1)?,
-            groups: gpu.zeroed(list.groups.len())?,
+            groups: gpu.zeroed(groups)?,
             is_pending: false,
         })
     }

@@ -1,6 +1,7 @@
 //! The CUDA engine: two sets of populations, several steps to a pass, kernels compiled for the case.
 
 mod arguments;
+mod face_flux;
 mod listed;
 mod passes;
 mod source;
@@ -13,6 +14,7 @@ pub use listed::bytes as listed_bytes;
 
 use crate::case::Forcing;
 use crate::engine::{Engine, Flow, Measurement, Problem, View};
+use face_flux::FluxReader;
 use listed::Listed;
 use passes::{Pass, Variant};
 use pentad_core::Result;
@@ -54,8 +56,9 @@ pub struct CudaEngine<S: Storage> {
     /// The deepest pass first, then those for remainders. Single steps take what is left.
     passes: Vec<Pass>,
     state: State<S>,
-    /// It is made when a coupling first lists cells.
+    /// What a coupling has prepared.
     listed: Option<Listed<S>>,
+    flux_reader: Option<FluxReader>,
     step: u64,
     /// The pass whose interior is queued, and whose boundary is not.
     begun: Option<usize>,
@@ -95,6 +98,7 @@ impl<S: Storage> CudaEngine<S> {
             passes,
             state,
             listed: None,
+            flux_reader: None,
             step: 0,
             begun: None,
         })
@@ -157,9 +161,8 @@ impl<S: Storage> CudaEngine<S> {
         Ok(&mut self.state)
     }
 
-    fn listed(&mut self, cells: &CellList) -> Result<(&mut Listed<S>, &State<S>)> {
-        let listed = self.listed.take().map_or_else(|| Listed::new(&self.state, cells), Ok)?;
-        Ok((self.listed.insert(listed), &self.state))
+    fn listed(&mut self) -> (&mut Listed<S>, &State<S>) {
+        (self.listed.as_mut().expect("the coupling has prepared its lists"), &self.state)
     }
 
     /// Counts steps that fit in the timeline's table, and sends the numbers that change with them.
@@ -251,8 +254,19 @@ impl<S: Storage> Engine<S> for CudaEngine<S> {
         self.settled()?.write(Content::Flow, region, flow)
     }
 
+    fn prepare_lists(&mut self, flow: Option<&CellList>, reads_fluxes: bool) -> Result<()> {
+        let State { gpu, problem, .. } = &self.state;
+        let groups = flow.map(|list| list.groups.len());
+        let (listed, reader) = rayon::join(
+            || groups.map(|groups| Listed::new(gpu, problem, groups)).transpose(),
+            || reads_fluxes.then(|| FluxReader::new::<S>(gpu, problem)).transpose(),
+        );
+        (self.listed, self.flux_reader) = (listed?, reader?);
+        Ok(())
+    }
+
     fn read_listed_flow(&mut self, cells: &CellList, flow: &mut DeviceArray<[f64; 4]>) -> Result<()> {
-        let (listed, state) = self.listed(cells)?;
+        let (listed, state) = self.listed();
         listed.read_flow(state, cells, flow.buffer())
     }
 
@@ -262,14 +276,23 @@ impl<S: Storage> Engine<S> for CudaEngine<S> {
         flow: &mut DeviceArray<[f64; 4]>,
     ) -> Result<()> {
         self.prepare(1)?;
-        let (listed, state) = self.listed(cells)?;
+        let (listed, state) = self.listed();
         listed.step_and_read_flow(state, cells, flow.buffer())?;
         self.state.current ^= 1;
         Ok(())
     }
 
+    fn read_listed_fluxes(&mut self, cells: &CellList, fluxes: &mut DeviceArray<[f64; 4]>) -> Result<()> {
+        self.settled()?;
+        self.flux_reader.as_ref().expect("the coupling has prepared its lists").read(
+            &self.state,
+            cells,
+            fluxes.buffer(),
+        )
+    }
+
     fn add_listed_momentum(&mut self, cells: &CellList, momenta: &DeviceArray<[i64; 4]>) -> Result<()> {
-        let (listed, state) = self.listed(cells)?;
+        let (listed, state) = self.listed();
         listed.add_momentum(state, cells, momenta.buffer())
     }
 

@@ -215,7 +215,7 @@ fn timed<S: Storage>(problem: &Problem) -> String {
 }
 
 /// What the kernels with a thread for each cell start with.
-fn for_cells<S: Storage>(problem: &Problem) -> String {
+pub fn for_cells<S: Storage>(problem: &Problem) -> String {
     let (lattice, owned) = (problem.lattice(), problem.block.interior());
     let flow = Tape::<S::Float>::traced("void flow(const Real* force, const Real* f, Real* out)", |tape| {
         let (force, f) = (tape.inputs("force", 3), tape.inputs::<MOST>("f", lattice.velocities()));

@@ -287,6 +287,7 @@ impl Geometry {
             wraps,
             rows,
             patterns: patterns.into_vec(),
+            has_thin_walls: records.iter().any(|record| record.thin != 0),
             records,
             timeline,
             step,

@@ -135,6 +135,8 @@ pub struct Geometry {
     pub patterns: Vec<Pattern>,
     /// The distinct records.
     pub records: Vec<LinkRules>,
+    /// Whether any of them has a thin wall.
+    pub has_thin_walls: bool,
     /// The numbers that change in time.
     pub timeline: Timeline,
     /// The place in the timeline's row of the switch that lets faces absorb sound, unless they always do.

@@ -9,6 +9,10 @@ use pentad_core::field::CellList;
 use pentad_core::number::Storage;
 
 impl<S: Storage> CoupledFluid for FluidSolver<S> {
+    fn prepare(&mut self, flow: Option<&CellList>, reads_fluxes: bool) -> Result<()> {
+        self.engine.prepare_lists(flow, reads_fluxes)
+    }
+
     fn read_flow(&mut self, cells: &CellList, flow: &mut DeviceArray<[f64; 4]>) -> Result<()> {
         self.engine.read_listed_flow(cells, flow)
     }
@@ -18,13 +22,20 @@ impl<S: Storage> CoupledFluid for FluidSolver<S> {
             self.step += 1;
             return self.engine.step_and_read_listed_flow(cells, flow);
         }
-        if self.has_stale_halos {
-            self.exchange_halos()?;
-        }
+        self.take_step().and_then(|()| self.read_flow(cells, flow))
+    }
+
+    fn take_step(&mut self) -> Result<()> {
+        self.refresh_halos()?;
         self.defers_halos = true;
         let outcome = self.take_smoothed_steps(1);
-        self.defers_halos = false;
-        outcome.and_then(|()| self.read_flow(cells, flow))
+        (self.defers_halos, self.has_stale_halos) = (false, true);
+        outcome
+    }
+
+    fn read_fluxes(&mut self, cells: &CellList, fluxes: &mut DeviceArray<[f64; 4]>) -> Result<()> {
+        self.refresh_halos()?;
+        self.engine.read_listed_fluxes(cells, fluxes)
     }
 
     fn add_momentum(&mut self, cells: &CellList, momenta: &DeviceArray<[i64; 4]>) -> Result<()> {
@@ -33,7 +44,7 @@ impl<S: Storage> CoupledFluid for FluidSolver<S> {
     }
 
     fn finish_step(&mut self) -> Result<()> {
-        self.exchange_halos()?;
+        self.refresh_halos()?;
         self.sample_if_due()
     }
 

@@ -22,6 +22,11 @@ impl<S: Storage> FluidSolver<S> {
         self.receive_halos()
     }
 
+    /// The same, if a coupling has left them behind.
+    pub(super) fn refresh_halos(&mut self) -> Result<()> {
+        if self.has_stale_halos { self.exchange_halos() } else { Ok(()) }
+    }
+
     /// Takes steps, and leaves the halos filled.
     pub(super) fn take_steps(&mut self, steps: u64) -> Result<()> {
         if steps == 0 {

@@ -54,7 +54,7 @@ pub struct FluidSolver<S: Storage> {
     halos: HaloExchange<Region>,
     /// Whether a step leaves the halos for its coupling to fill, once that has added its forces.
     defers_halos: bool,
-    /// Whether it has added any since they were filled.
+    /// Whether it has added any, or taken a step, since they were filled.
     has_stale_halos: bool,
     /// The steps between exchanges of halos: whole passes of rank 0.
     stretch: usize,

@@ -72,26 +72,6 @@ fn a_stored_checkpoint_resumes() {
 }
 
 #[test]
-fn a_run_ends_before_many_particles_stick_to_walls() {
-    let post = "force = [1.6e-4, 1e-4]\nbodies.post.shape.box = { min = [8, 8], max = [24, 24] }";
-    let cavity = "boundary = { all = 'wall', y_max.wall.velocity = [0.1, 0] }";
-    let light = "coupling.friction = 0.01\nparticles.masses = [0.01]\nparticles.pair = [{ ideal = true }]";
-    for (coupling, walls) in
-        [("coupling.tracers = true", post), ("coupling.tracers = true", cavity), (light, post)]
-    {
-        let sandbox = Sandbox::with_case(&format!(
-            "run.steps = 50_000\n{coupling}\nparticles.lattice.square = {{ cells = [32, 32], density = 1 }}
-            [fluid]\nlattice = 'D2Q9'\ncells = [32, 32]\nviscosity = 0.1\n{walls}"
-        ));
-        sandbox.run("").exits(1).tells("particles have stuck to walls").tells("shorten the run");
-        assert!(
-            (2000.0..10_000.0).contains(&number(&sandbox.summary("case.out"), "/run/steps")),
-            "{coupling} {walls}"
-        );
-    }
-}
-
-#[test]
 fn tracers_leave_the_flow_alone_and_start_in_one_that_has_developed() {
     let sandbox = Sandbox::with_case(CHANNEL);
     sandbox.write("both.toml", format!("{CHANNEL}{TRACERS}"));

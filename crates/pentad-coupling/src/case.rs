@@ -4,7 +4,6 @@ use crate::grid::MARGIN;
 use crate::interpolation::POINTS;
 use crate::methods::{Coupling, Kind, Scales};
 use crate::wall_correction;
-use pentad_core::boundary::face_key;
 use pentad_core::grid::{Region, Subdomain};
 use pentad_core::number::Precision;
 use pentad_core::random::{Key, Purpose};
@@ -83,7 +82,10 @@ impl Case {
                 .with_remedy("leave it out"));
         }
 
-        let (wraps, time_step) = (wrapping_axes(&medium, &mut assumptions)?, step / substeps as f64);
+        let (wraps, time_step) = (
+            [0, 1, 2].map(|axis| axis < medium.dimensions() && medium.face(2 * axis) == FaceKind::Periodic),
+            step / substeps as f64,
+        );
         let is_free = (0..6).all(|face| medium.face(face) == FaceKind::Periodic) && !medium.has_bodies();
         let solvent = Solvent {
             sides: cells[..medium.dimensions()].iter().map(|&cells| cells as f64 * spacing).collect(),
@@ -139,6 +141,16 @@ impl Case {
     /// The cells of a particle's stencil.
     pub fn stencil_len(&self) -> usize {
         POINTS.pow(self.medium.dimensions() as u32)
+    }
+
+    /// Whether the fluid may pass through face `2 × axis + side`.
+    pub fn is_passable(&self, face: usize) -> bool {
+        matches!(self.medium.face(face), FaceKind::Inlet | FaceKind::Open)
+    }
+
+    /// Whether it may through any.
+    pub fn has_outlets(&self) -> bool {
+        (0..6).any(|face| self.is_passable(face))
     }
 
     /// A rank's cells, with halos that hold all those which its particles can touch.
@@ -246,36 +258,6 @@ fn with_substeps(
     ))
     .at(KEY)
     .with_remedy(remedy))
-}
-
-/// The axes along which particles come back on the other side: the periodic ones, and those that the fluid flows through.
-fn wrapping_axes(medium: &Medium, assumptions: &mut Vec<Assumption>) -> Result<[bool; 3]> {
-    let mut wraps = [false; 3];
-    for (axis, wraps) in wraps.iter_mut().enumerate().take(medium.dimensions()) {
-        let ([low, high], cells) = ([0, 1].map(|side| medium.face(2 * axis + side)), medium.cells());
-        *wraps = low != FaceKind::Wall && high != FaceKind::Wall;
-        let Some(side) = [low, high].iter().position(|kind| matches!(kind, FaceKind::Inlet | FaceKind::Open))
-        else {
-            continue;
-        };
-        let [own, opposite] = [side, 1 - side].map(|side| face_key(axis, side));
-        let is_solid = |mut cell: [usize; 3], index| {
-            cell[axis] = index;
-            medium.body_at(cell).is_some()
-        };
-        let mut layer = Region::whole(cells).with_range(axis, 0..usize::from(medium.has_bodies())).iter();
-        if !*wraps || layer.any(|cell| is_solid(cell, 0) != is_solid(cell, cells[axis] - 1)) {
-            let message = format!(
-                "particles that leave on one side come back on the other, but {own} and {opposite} are not open alike"
-            );
-            return Err(Error::input(message).at(format!("fluid.boundary.{own}")).with_remedy(
-                "give the flow an inlet and an outlet that face each other, with the same shape",
-            ));
-        }
-        let message = format!("particles that leave through {own} or {opposite} come back through the other");
-        assumptions.push(Assumption::new("particles.boundary", message));
-    }
-    Ok(wraps)
 }
 
 /// A position lies in a body unless it is within rounding of a fluid cell.

@@ -18,6 +18,8 @@ cuda_struct! {
         /// Whether the cells beyond it are like those before it, and whether they are a wall. Else the axis wraps.
         pub is_open: u32,
         pub is_wall: u32,
+        /// Whether the fluid may pass through it.
+        pub is_passable: u32,
         /// Where its velocities start in their table, and how far apart they are along each axis.
         pub first: u32,
         pub strides: [u32; 3],
@@ -71,6 +73,7 @@ impl Grid {
             Face {
                 is_open: (kind == FaceKind::Open).into(),
                 is_wall: matches!(kind, FaceKind::Wall | FaceKind::Inlet).into(),
+                is_passable: case.is_passable(face).into(),
                 first: (first - cells.cells()) as u32,
                 strides: [0, 1, 2].map(|axis| stride(axis) as u32),
             }

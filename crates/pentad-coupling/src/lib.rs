@@ -13,6 +13,7 @@ mod engine;
 mod grid;
 mod interpolation;
 mod methods;
+mod outlets;
 mod plan;
 mod reconstruction;
 pub mod settings;

@@ -4,6 +4,7 @@ use crate::case::Case;
 use crate::cpu::CpuEngine;
 use crate::cuda::CudaEngine;
 use crate::engine::{Arrays, Content, Engine, Listing, Particles, Quantity};
+use crate::outlets;
 use pentad_core::device_array::DeviceArray;
 use pentad_core::domain::Domain;
 use pentad_core::grid::{AXIS_NAMES, Region};
@@ -146,12 +147,27 @@ impl CouplingSolver {
             let is_alone = self.solvent.domain.ranks.size() == 1;
             return Err(is_alone.then(|| self.solvent.fluid.observe().err()).flatten().unwrap_or(error));
         }
-        self.solvent.finish_step()
+        self.solvent.finish_step()?;
+        outlets::check(&self.solvent.case, &mut *self.particles, &self.solvent.domain.ranks)
     }
 
-    fn momentum(&mut self) -> Result<Vec<f64>> {
+    /// The axes along which the momentum is reported. Particles that do not act on the fluid have none.
+    fn axes(&self) -> usize {
+        let case = &self.solvent.case;
+        if case.method.acts_on_fluid() { case.medium.dimensions() } else { 0 }
+    }
+
+    /// The momentum, and then with outlets the particles that have left.
+    fn measure(&mut self) -> Result<Vec<f64>> {
         let (fluid, particles) = (self.solvent.fluid.momentum()?, self.particles.momentum()?);
-        Ok((0..self.columns().len()).map(|axis| fluid[axis] + particles[axis]).collect())
+        let mut values = Vec::from_iter((0..self.axes()).map(|axis| fluid[axis] + particles[axis]));
+        let Solvent { case, domain, .. } = &self.solvent;
+        values.extend(
+            case.has_outlets()
+                .then(|| outlets::count(case, &mut *self.particles, &domain.ranks))
+                .transpose()?,
+        );
+        Ok(values)
     }
 }
 
@@ -184,19 +200,21 @@ impl Composite for CouplingSolver {
     }
 
     fn columns(&self) -> Vec<String> {
-        let case = &self.solvent.case;
-        let axes = if case.method.acts_on_fluid() { case.medium.dimensions() } else { 0 };
-        AXIS_NAMES[..axes].iter().map(|axis| format!("momentum_{axis}")).collect()
+        let momentum = AXIS_NAMES[..self.axes()].iter().map(|axis| format!("momentum_{axis}"));
+        momentum.chain(self.solvent.case.has_outlets().then(|| "exited".into())).collect()
     }
 
     fn observe(&mut self) -> Result<Vec<f64>> {
-        self.failure.clone().map_or_else(|| self.momentum(), Err)
+        self.failure.clone().map_or_else(|| self.measure(), Err)
     }
 
     fn results(&mut self) -> Result<Map<String, Json>> {
         let mut results = Map::from_iter([("substeps".into(), json!(self.solvent.case.substeps))]);
-        if self.failure.is_none() && !self.columns().is_empty() {
-            results.insert("momentum".into(), json!(self.momentum()?));
+        if self.failure.is_none() {
+            let values = self.measure()?;
+            let (momentum, exited) = values.split_at(self.axes());
+            results.extend((!momentum.is_empty()).then(|| ("momentum".into(), json!(momentum))));
+            results.extend(exited.iter().map(|&count| ("exited".into(), json!(count as u64))));
         }
         Ok(results)
     }

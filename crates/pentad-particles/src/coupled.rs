@@ -43,6 +43,9 @@ pub trait CoupledParticles: Component {
     /// Takes one step of the run, which is [`Solvent::substeps`] of their own.
     fn step_with(&mut self, drift: &mut dyn Drift) -> Result<()>;
 
+    /// Gives `visit` the position and the velocity of each of the rank's own particles, as a [`Drift`] has left them.
+    fn for_each(&mut self, visit: &mut dyn FnMut([f64; 3], [f64; 3])) -> Result<()>;
+
     /// The momentum of all particles.
     fn momentum(&mut self) -> Result<[f64; 3]>;
 }
@@ -91,4 +94,6 @@ pub struct Solute {
     pub types: usize,
     /// How far a particle may lie outside its rank's block.
     pub half_skin: f64,
+    /// Whether they act on each other, other than through the solvent.
+    pub interacts: bool,
 }

@@ -86,8 +86,15 @@ impl ParticlePlan {
 
     /// What a coupling needs to know of them.
     pub fn solute(&self) -> Solute {
-        let Case { start, range, .. } = &*self.case;
-        Solute { count: start.count as usize, types: start.type_names.len(), half_skin: range.skin / 2.0 }
+        let Case { start, range, topology, settings, .. } = &*self.case;
+        let is_ideal = !settings.pair.is_empty() && settings.pair.iter().all(|pair| pair.ideal == Some(true));
+        let interacts = start.count > 1 && !(is_ideal && topology.is_empty());
+        Solute {
+            interacts,
+            count: start.count as usize,
+            types: start.type_names.len(),
+            half_skin: range.skin / 2.0,
+        }
     }
 
     /// The smallest mass of each type, or infinity if it has no particles. All ranks must call it.

@@ -163,7 +163,35 @@ impl Surroundings<'_> {
         }
     }
 
-    /// Moves the particles for half a step, one axis after the other. A wall mirrors the move and the velocity.
+    /// Deals with a particle that has reached a face which the fluid may pass, in the middle of its step. At an outlet it has left,
+    /// and stays there. Elsewhere it is reflected. Returns whether it has left.
+    #[inline(always)]
+    pub fn meet_outlets(&self, chunk: &mut Chunk, drift: &mut [Column; 3], at: usize) -> bool {
+        for (number, face) in self.grid.faces.iter().enumerate().filter(|(_, face)| face.is_passable == 1) {
+            let (axis, side) = (number / 2, (number % 2) as f64);
+            if (chunk.position[axis][at] - side * f64::from(self.grid.cells[axis])).abs() >= MARGIN {
+                continue;
+            }
+            let place =
+                (0..3).map(|a| face.strides[a] * whole(self.grid.global(a, chunk.cell[a][at]))).sum::<u32>();
+            let given = self.face_velocities[(face.first + place) as usize][axis];
+            let is_outwards = |speed: f64| (side - 0.5) * speed > 0.0;
+            if is_outwards(if face.is_open == 1 { drift[axis][at] } else { given }) {
+                for a in 0..3 {
+                    (chunk.velocity[a][at], drift[a][at]) = (0.0, 0.0);
+                    chunk.displacement[a][at] *= f64::from(a == axis);
+                }
+                return true;
+            }
+            if is_outwards(drift[axis][at]) {
+                (chunk.velocity[axis][at], drift[axis][at]) = (-chunk.velocity[axis][at], -drift[axis][at]);
+            }
+        }
+        false
+    }
+
+    /// Moves the particles for half a step, one axis after the other. A wall mirrors the move and the velocity, and a face that the
+    /// fluid may pass ends the move.
     #[inline(always)]
     pub fn half_step<S: Simd>(&self, simd: S, chunk: &mut Chunk, velocity: &[Column; 3]) {
         let (grid, k) = (self.grid, |value: f64| Lanes::splat(simd, value));
@@ -173,6 +201,7 @@ impl Surroundings<'_> {
                 margins[at] = MARGIN * f64::from(walls[at] >> (2 * axis + usize::from(speeds[at] > 0.0)) & 1);
             }
             let last = if grid.wraps[axis] == 1 { f64::NAN } else { (grid.cells[axis] - 1).into() };
+            let [low, high] = [grid.faces[2 * axis].is_passable, grid.faces[2 * axis + 1].is_passable];
             for at in vectors(simd) {
                 let column = |column: &Column| Lanes::load(simd, &column[at..]);
                 let (cell, from, margin) =
@@ -183,8 +212,11 @@ impl Surroundings<'_> {
                 let gap = cell + side - from - sign * margin;
                 let (crosses, is_wall) =
                     ((sign * gap).less(sign * length), k(0.0).less(margin) | cell.equal(side * k(last)));
-                let length = Real::select(crosses & is_wall, gap + gap - length, length);
-                Real::select(crosses & is_wall, -own, own).store(&mut chunk.velocity[axis][at..]);
+                let passable = Real::select(k(0.0).less(side), k(high.into()), k(low.into()));
+                let stops = cell.equal(side * k(last)) & k(0.0).less(passable);
+                let length =
+                    Real::select(crosses & is_wall, Real::select(stops, gap, gap + gap - length), length);
+                Real::select(crosses & is_wall & !stops, -own, own).store(&mut chunk.velocity[axis][at..]);
                 Real::select(crosses & !is_wall, cell + sign, cell).store(&mut chunk.cell[axis][at..]);
                 (from + length).store(&mut chunk.position[axis][at..]);
                 (column(&chunk.displacement[axis]) + length).store(&mut chunk.displacement[axis][at..]);

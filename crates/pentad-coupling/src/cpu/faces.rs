@@ -149,8 +149,7 @@ impl<const D: usize, const NEAR: bool> Cells<'_, D, NEAR> {
         }
         if NEAR && self.all.is_near_face[self.at] {
             for face in (0..2 * D).filter(|&face| self.is_last(OWN, face / 2, face % 2)) {
-                is_passed[face] =
-                    f64::from(grid.wraps[face / 2] & (grid.faces[face].is_wall | grid.faces[face].is_open));
+                is_passed[face] = grid.faces[face].is_passable.into();
             }
             reconstruction::complete(&mut faces, is_passed);
         }

@@ -272,9 +272,10 @@ impl Pass<'_> {
         for (drift, correction) in drift.as_flattened_mut().iter_mut().zip(corrections.as_flattened()) {
             *drift += 2.0 * correction;
         }
+        let has_outlets = grid.faces.iter().any(|face| face.is_passable == 1);
         for at in 0..CHUNK {
             chunk.is_moved[at] &= grid.is_slow([drift[0][at], drift[1][at], drift[2][at]]);
-            if !chunk.is_moved[at] {
+            if !chunk.is_moved[at] || has_outlets && self.around.meet_outlets(chunk, &mut drift, at) {
                 (0..3).for_each(|axis| (drift[axis][at], impulse[axis][at]) = (0.0, 0.0));
             }
         }

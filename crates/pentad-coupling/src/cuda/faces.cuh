@@ -93,7 +93,7 @@ INLINE void reconstruct(const World& w, const Walker& walker, double* flow) {
   bool is_any_passed = false;
   FOR_AXES UNROLLED for (int side = 0; side < 2; side++) {
     find_profile(w, around, axis, side, faces + 3 * (2 * axis + side));
-    const bool passes = w.grid.wraps[axis] && is_last(w, around, OWN, axis, side);
+    const bool passes = w.grid.faces[2 * axis + side].is_passable && is_last(w, around, OWN, axis, side);
     is_passed[2 * axis + side] = passes, is_any_passed |= passes;
   }
   if (is_any_passed) formula::complete(is_passed, faces);

@@ -197,6 +197,7 @@ extern "C" __global__ void __launch_bounds__(BLOCK, 3) respond(const World w, co
       FOR_AXES drift[axis] += 2 * share * (flow[axis] - seen[1 + axis]);
     }
     is_moved = is_slow(w.grid, drift);
+    if (OUTLETS && is_moved && meet_outlets(w, walker, drift)) FOR_AXES impulse[axis] = 0;
   }
   if (is_moved) {
     half_step(w, walker, drift);

@@ -92,6 +92,7 @@ pub fn module(case: &Case, is_split: bool) -> String {
         ("POINTS", interpolation::POINTS),
         ("STENCIL", case.stencil_len()),
         ("FACES", (0..6).any(|face| case.medium.face(face) != FaceKind::Periodic).into()),
+        ("OUTLETS", case.has_outlets().into()),
         ("BODIES", case.medium.has_bodies().into()),
         ("ACTS_ON_FLUID", acts_on_fluid.into()),
         ("RECONSTRUCTS", Quantity::Fluxes.is_read(case).into()),

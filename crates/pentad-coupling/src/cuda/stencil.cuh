@@ -77,7 +77,8 @@ INLINE bool is_slow(const Grid& grid, const double* v) {
   return (v[0] * v[0] + v[1] * v[1] + v[2] * v[2]) * (grid.time_step * grid.time_step) < LONGEST_MOVE * LONGEST_MOVE;
 }
 
-// Moves a particle for half a step, one axis after the other. A wall mirrors the move and the velocity.
+// Moves a particle for half a step, one axis after the other. A wall mirrors the move and the velocity, and a face that the fluid may
+// pass ends the move.
 INLINE void half_step(const World& w, Walker& walker, const double* velocity) {
   FOR_AXES {
     const double speed = velocity[axis];
@@ -88,12 +89,31 @@ INLINE void half_step(const World& w, Walker& walker, const double* velocity) {
     const bool is_end = !w.grid.wraps[axis] && cell == side * (w.grid.cells[axis] - 1);
     const double gap = double(cell + side) - walker.position[axis] - (is_body ? sign * MARGIN : 0.0);
     if (sign * length > sign * gap) {
-      if (is_body || is_end) length = 2 * gap - length, walker.velocity[axis] = -walker.velocity[axis];
+      if (OUTLETS && is_end && (side ? w.grid.faces[2 * axis + 1].is_passable : w.grid.faces[2 * axis].is_passable)) length = gap;
+      else if (is_body || is_end) length = 2 * gap - length, walker.velocity[axis] = -walker.velocity[axis];
       else walker.cell[axis] += 2 * side - 1;
     }
     walker.position[axis] += length;
     walker.displacement[axis] += length;
   }
+}
+
+// Deals with a particle that has reached a face which the fluid may pass, in the middle of its step. At an outlet it has left, and
+// stays there. Elsewhere it is reflected. Returns whether it has left.
+INLINE bool meet_outlets(const World& w, Walker& walker, double* drift) {
+  UNROLLED for (int number = 0; number < 2 * DIMENSIONS; number++) {
+    const Face& face = w.grid.faces[number];
+    const int across = number / 2, side = number % 2;
+    if (!face.is_passable || fabs(walker.position[across] - side * w.grid.cells[across]) >= MARGIN) continue;
+    unsigned place = face.first;
+    FOR_AXES place += face.strides[axis] * global_index(w.grid, axis, walker.cell[axis]);
+    if ((side - 0.5) * (face.is_open ? drift[across] : w.face_velocities[3 * size_t(place) + across]) > 0) {
+      FOR_AXES walker.velocity[axis] = drift[axis] = 0, walker.displacement[axis] *= axis == across;
+      return true;
+    }
+    if ((side - 0.5) * drift[across] > 0) walker.velocity[across] = -walker.velocity[across], drift[across] = -drift[across];
+  }
+  return false;
 }
 
 // Takes a particle to the middle of its step, unless it is a ghost or too fast.

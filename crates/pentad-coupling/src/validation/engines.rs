@@ -12,7 +12,7 @@ use pentad_core::{Error, Result};
 const STEPS: u64 = 45;
 
 /// The scenes, by name. Their sides along z or y do not divide by three.
-pub const SCENES: [(&str, &str); 5] = [
+pub const SCENES: [(&str, &str); 6] = [
     (
         "chains in shear",
         r#"
@@ -72,6 +72,22 @@ pub const SCENES: [(&str, &str); 5] = [
         fluid = { lattice = "D2Q9", cells = [10, 20], viscosity = 0.1, temperature = 2e-4, initial.velocity = [0.03, -0.07] }
         [particles]
         lattice.square = { cells = [5, 10], density = 0.25 }
+        pair = [{ ideal = true }]"#,
+    ),
+    (
+        "grains between a jet and a drain",
+        r#"
+        coupling.friction = 0.3
+        [fluid]
+        lattice = "D2Q9"
+        cells = [7, 14]
+        viscosity = 0.1
+        boundary = { x_min.velocity = ["0.06*(4 < y < 9)", 0], x_max.wall = {}, y_min.pressure = 0, y_max.velocity = [0, 0.02] }
+        [particles]
+        lattice.square = { cells = [14, 28], density = 4 }
+        masses = [2]
+        force = [-1e-3, -1e-3]
+        initial_temperature = 0.005
         pair = [{ ideal = true }]"#,
     ),
     (

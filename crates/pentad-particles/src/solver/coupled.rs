@@ -39,6 +39,12 @@ impl CoupledParticles for ParticleSolver {
             .map_err(|error| self.failure.insert(error.with_kind(ErrorKind::Failure)).clone())
     }
 
+    fn for_each(&mut self, visit: &mut dyn FnMut([f64; 3], [f64; 3])) -> Result<()> {
+        let store = &*self.engine.store()?;
+        store.own().for_each(|index| visit(store.position[index], store.velocity[index]));
+        Ok(())
+    }
+
     fn momentum(&mut self) -> Result<[f64; 3]> {
         Ok(self.sums()?.momentum)
     }

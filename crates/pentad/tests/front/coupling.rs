@@ -89,7 +89,8 @@ fn tracers_leave_the_flow_alone_and_start_in_one_that_has_developed() {
     assert!(
         summary["particles"].get("temperature").is_none() && number(&summary, "/particles/count") < 160.0
     );
-    assert!((number(&summary, "/particles/mean_displacement_x") / 9.0 - 1.0).abs() < 0.1, "{summary}");
+    // The flow passes nine cells, and with them the particles of nine columns.
+    assert!((number(&summary, "/coupling/exited") / 36.0 - 1.0).abs() < 0.1, "{summary}");
 
     sandbox.run("--out after-both --set run.from=both.out").exits(0);
     sandbox.run("--out after-longer --set run.from=longer").exits(0);
@@ -99,6 +100,28 @@ fn tracers_leave_the_flow_alone_and_start_in_one_that_has_developed() {
         .pentad(&format!("run both.toml --out moved --set run.from=both.out {moved}"))
         .exits(2)
         .tells("body disc");
+}
+
+#[test]
+fn particles_leave_with_the_volume_that_flows_out() {
+    let step = "run.steps = 600\n[fluid]\nlattice = 'D2Q9'\ncells = [48, 16]\nviscosity = 0.1
+        boundary = { y = 'wall', x_min.velocity = [0.04, 0], x_max.pressure = 0 }
+        bodies.step.shape.box = { min = [-1, -1], max = [12, 8] }
+        [particles]\nlattice.square = { cells = [144, 48], density = 9 }\n";
+    let grains = "masses = [0.01]\npair = [{ ideal = true }]\n[coupling]\nfriction = 0.01";
+    for coupling in ["[coupling]\ntracers = true", grains] {
+        let sandbox = Sandbox::with_case(&format!("{step}{coupling}"));
+        sandbox.run("").exits(0);
+        let exited = number(&sandbox.summary("case.out"), "/coupling/exited");
+        assert!((exited / (9.0 * 8.0 * 0.04 * 600.0) - 1.0).abs() < 0.03, "{coupling}: {exited}");
+        let positions = sandbox.numbers("case.out/final/particles.position.npy");
+        assert_eq!(
+            positions.chunks(2).filter(|at| at[0] > 48.0 - 1e-4).count().abs_diff(exited as usize) / 4,
+            0
+        );
+    }
+    let repelling = grains.replace("ideal = true", "wca = { epsilon = 1e-9, sigma = 0.1 }");
+    Sandbox::with_case(&format!("{step}{repelling}")).run("").exits(1).tells("has reached an outlet");
 }
 
 #[test]
@@ -132,10 +155,6 @@ fn what_does_not_match_is_refused_with_a_value_that_works() {
     }
     sandbox.write("case.toml", format!("{CHANNEL}{TRACERS}"));
     sandbox.run("--set particles.force=[0,-1]").exits(2).tells("only follow the flow");
-    sandbox
-        .run("--set fluid.boundary.x_max=wall --set fluid.boundary.y_max.pressure=0")
-        .exits(2)
-        .tells("face each other");
     assert!(!sandbox.has("case.out"));
 }
 

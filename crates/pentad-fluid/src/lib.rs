@@ -16,6 +16,7 @@ mod examples;
 mod face_flux;
 mod geometry;
 mod lattice;
+mod mesh;
 mod noise;
 mod plan;
 mod rules;

@@ -34,7 +34,7 @@ pub struct FluidPlan {
     filled: Fluid,
 }
 
-/// Every array that the settings name.
+/// Every array on the grid that the settings name.
 fn sources(fluid: &mut Fluid) -> Vec<&mut ArraySource> {
     let initial = &mut fluid.initial;
     let mut sources = Vec::new();
@@ -67,10 +67,18 @@ fn sources(fluid: &mut Fluid) -> Vec<&mut ArraySource> {
     sources
 }
 
+fn meshes(fluid: &mut Fluid) -> impl Iterator<Item = &mut ArraySource> {
+    fluid.bodies.values_mut().filter_map(|body| match &mut body.shape {
+        Shape::Mesh(mesh) => Some(&mut mesh.file),
+        _ => None,
+    })
+}
+
 /// The settings with their defaults written out. A body's derived references are in its results.
 fn fill_defaults(case: &Case, context: &Context) -> Fluid {
     let mut fluid = case.settings.clone();
     sources(&mut fluid).into_iter().for_each(|source| source.make_absolute(&context.folder));
+    meshes(&mut fluid).for_each(|source| source.make_absolute(&context.folder));
     fluid.magic = case.magic;
     fluid.storage = Some(case.storage);
     fluid.density = Some(case.units.density);
@@ -129,6 +137,7 @@ impl FluidPlan {
         let reynolds = number(speed * case.reference_length / viscosity);
         let basis = format!(" (velocity {}, length {})", number(speed), number(case.reference_length));
         facts.push(Fact::new("Reynolds number", reynolds + if speed == 0.0 { unknown } else { &basis }));
+        facts.extend(case.wind_tunnel_facts());
         facts
     }
 }
@@ -154,6 +163,9 @@ impl Plan for FluidPlan {
         let mut fluid = self.filled.clone();
         for source in sources(&mut fluid) {
             *source = source.open_grid("".as_ref())?.values.into();
+        }
+        for source in meshes(&mut fluid) {
+            *source = source.open_mesh("".as_ref())?.into();
         }
         serde_json::to_value(fluid)
             .map_err(|cause| Error::failure(format!("cannot record the settings: {cause}")))

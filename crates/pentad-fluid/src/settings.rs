@@ -205,6 +205,32 @@ pub enum Shape {
         /// Whether the other cells are the solid ones.
         invert: bool,
     },
+    /// A surface of triangles, in 3D.
+    Mesh(Mesh),
+}
+
+/// A surface of triangles. Its points are scaled, then rotated, and then moved.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Mesh {
+    /// An STL or OBJ file, or an array of the shape (triangles, 3, 3).
+    pub file: ArraySource,
+    /// The factor from the file's units to the case's, such as 0.001 from millimetres to metres. The default is 1.
+    pub scale: Option<f64>,
+    /// In place of `scale`, the length that the longest side of its bounding box is to have before it is rotated.
+    pub length: Option<f64>,
+    /// The degrees by which it is turned about the x axis, then about y, and then about z.
+    pub rotate: Option<Vec<f64>>,
+    /// The vector by which it is moved.
+    pub translate: Option<Vec<f64>>,
+    /// In place of `translate`, where the middle of its bounding box is to lie. With a `length`, the default is the middle of the domain.
+    pub center: Option<Vec<f64>>,
+    /// Whether it is a vessel: the fluid is inside it, and all else is solid.
+    #[serde(default)]
+    pub invert: bool,
+    /// Whether its triangles are walls without a thickness, and enclose nothing. By default that is so for the parts that are wide open.
+    pub sheet: Option<bool>,
 }
 
 // A mask as a case file has it, with the name of its array beside the file.
@@ -359,6 +385,39 @@ impl Body {
         reference_area: f64, reference_length: f64, drag_direction: impl Into<Vec<f64>>,
         lift_direction: impl Into<Vec<f64>>, torque_center: impl Into<Vec<f64>>
     );
+}
+
+impl Mesh {
+    /// The triangles of a file or an array, as they lie there.
+    pub fn new(file: impl Into<ArraySource>) -> Self {
+        Self {
+            file: file.into(),
+            scale: None,
+            length: None,
+            rotate: None,
+            translate: None,
+            center: None,
+            invert: false,
+            sheet: None,
+        }
+    }
+
+    setters!(
+        scale: f64, length: f64, rotate: impl Into<Vec<f64>>, translate: impl Into<Vec<f64>>, center: impl Into<Vec<f64>>,
+        sheet: bool
+    );
+
+    /// Sets whether it is a vessel.
+    #[must_use]
+    pub fn invert(self, invert: bool) -> Self {
+        Self { invert, ..self }
+    }
+}
+
+impl From<Mesh> for Body {
+    fn from(mesh: Mesh) -> Self {
+        Self::new(Shape::Mesh(mesh))
+    }
 }
 
 impl From<Shape> for Body {

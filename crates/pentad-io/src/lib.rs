@@ -11,6 +11,7 @@ pub mod console;
 mod encoding;
 pub mod gauge;
 mod input;
+pub mod mesh;
 pub mod npy;
 pub mod particles;
 mod picture;

@@ -142,6 +142,14 @@ impl ArraySource {
         self.open_with(folder, Volume::open_array)
     }
 
+    /// The same for the triangles of a [mesh](crate::mesh::open).
+    pub fn open_mesh(&self, folder: &Path) -> Result<Array> {
+        self.open_with(folder, |path, name| match name {
+            Some(_) => Array::open_with(path, name, false),
+            None => crate::mesh::open(path),
+        })
+    }
+
     fn open_with<T: From<Array>>(
         &self,
         folder: &Path,

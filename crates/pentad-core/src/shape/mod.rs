@@ -95,6 +95,12 @@ pub fn point_at(points: [Column<'_>; 3], index: usize) -> [f64; 3] {
     })
 }
 
+/// `a − b`.
+#[inline]
+pub fn difference(a: [f64; 3], b: [f64; 3]) -> [f64; 3] {
+    [a[0] - b[0], a[1] - b[1], a[2] - b[2]]
+}
+
 /// The scalar product.
 #[inline]
 pub fn dot(a: [f64; 3], b: [f64; 3]) -> f64 {

@@ -1,6 +1,7 @@
 //! What Pentad chose for a fluid, in words.
 
 use super::Case;
+use super::bodies::AreaKind;
 use super::drives::Origin;
 use super::faces::Condition;
 use crate::settings::Fluid;
@@ -79,7 +80,11 @@ impl Case {
         for (body, given) in self.bodies.iter().zip(given.bodies.values()).take(LISTED) {
             let key = |key: &str| format!("bodies.{}.{key}", body.name);
             let area = number(body.area * units.area());
-            let which = if body.is_frontal { "the frontal area" } else { "the reference length" };
+            let which = match body.area_kind {
+                AreaKind::Frontal | AreaKind::Given => "the frontal area",
+                AreaKind::Planform => "the planform area",
+                AreaKind::Length => "the reference length",
+            };
             add(
                 &key("reference_area"),
                 given.reference_area.is_none(),

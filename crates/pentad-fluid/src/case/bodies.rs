@@ -17,12 +17,27 @@ pub const MOST_BODIES: usize = 4096;
 /// The most points at which a shape is sampled to find its cells, and to find its shadow.
 const BUDGETS: [usize; 2] = [1 << 26, 1 << 23];
 
+/// The width or the area, in cells, below which a body has none.
+const FLAT: f64 = 1e-6;
+
 /// The most rays across a cell when a shadow is sampled.
 const FINEST: f64 = 32.0;
 
 /// The points between two cells at which a shape that holds no cell is sought, and the links that it must cut.
 const BETWEEN: usize = 32;
 const FEWEST_LINKS: u64 = 4;
+
+/// What a body's reference area is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum AreaKind {
+    Given,
+    /// Its shadow along the drag.
+    Frontal,
+    /// Its larger shadow across the drag, for a sheet that has none along it.
+    Planform,
+    /// In 2D, a reference length that is given.
+    Length,
+}
 
 /// A body on the grid. Lengths are in cells.
 #[derive(Clone, Debug)]
@@ -41,8 +56,8 @@ pub struct Body {
     pub lift: [f64; 3],
     /// The area in the force coefficients.
     pub area: f64,
-    /// Whether that is its frontal area.
-    pub is_frontal: bool,
+    /// What that is.
+    pub area_kind: AreaKind,
     /// The length in the Strouhal number.
     pub length: f64,
     /// Roughly how many fluid cells touch it.
@@ -82,11 +97,11 @@ impl SolidCells {
     }
 
     /// Counts the cells, or a sample of them in a very large shape. One that crosses a periodic face, and leaves the
-    /// middle of that axis free, is taken in one piece. A cell counts if the shape holds the point at `offset` from it.
-    fn take(key: &str, frame: &Frame, solid: &Solid, offset: [f64; 3]) -> Result<Self> {
+    /// middle of that axis free, is taken in one piece. A cell counts if the shape stands at a share of its `link` along an axis.
+    fn take(key: &str, frame: &Frame, solid: &Solid, link: (usize, f64)) -> Result<Self> {
         let steps =
             thinning(solid.bounds(), if solid.center().is_some() { BUDGETS[1] / 8 } else { BUDGETS[0] });
-        let (count, side) = (|first| Self::count(key, frame, solid, steps, first, offset), frame.cells);
+        let (count, side) = (|first| Self::count(key, frame, solid, steps, first, link), frame.cells);
         let plain = count([0; 3])?;
         let spans =
             |census: &Self, a: usize| census.high[a].saturating_sub(census.low[a]) + steps[a] >= side[a];
@@ -106,7 +121,7 @@ impl SolidCells {
     fn of_sheet(key: &str, frame: &Frame, solid: &Solid) -> Result<Option<Self>> {
         for &axis in frame.lattice.axes() {
             for share in solid.between_cells(axis, BETWEEN) {
-                let census = Self::take(key, frame, solid, [0, 1, 2].map(|a| f64::from(a == axis) * share))?;
+                let census = Self::take(key, frame, solid, (axis, share))?;
                 let is_between = frame.periodic[axis] || census.low[axis] < frame.cells[axis] - 1;
                 if census.count >= FEWEST_LINKS && is_between {
                     return Ok(Some(census));
@@ -122,7 +137,7 @@ impl SolidCells {
         solid: &Solid,
         steps: [usize; 3],
         first: [usize; 3],
-        offset: [f64; 3],
+        (axis, share): (usize, f64),
     ) -> Result<Self> {
         let bounds = solid.bounds();
         let place = |cell: [usize; 3]| {
@@ -134,14 +149,7 @@ impl SolidCells {
             let (mut census, mut hole, mut was_inside) = (Self::EMPTY, None, false);
             in_batches(bounds.range(0).step_by(steps[0]), |_, xs| {
                 let inside = &mut [false; BATCH][..xs.len()];
-                let moved = &mut [0.0; BATCH][..xs.len()];
-                moved.iter_mut().zip(xs).for_each(|(moved, x)| *moved = x + offset[0]);
-                let positions = [
-                    Column::Each(moved),
-                    Column::Same(y as f64 + offset[1]),
-                    Column::Same(z as f64 + offset[2]),
-                ];
-                hole = hole.or(solid.contains_many(positions, inside));
+                hole = hole.or(solid.stands_between(axis, share, xs, [y as f64, z as f64], inside));
                 let entries =
                     inside.iter().filter(|&&inside| !std::mem::replace(&mut was_inside, inside) && inside);
                 census.crossings += (2 * entries.count() * steps[1] * steps[2]) as u64;
@@ -234,7 +242,7 @@ impl Body {
             .at(key("shape"))
             .with_remedy(format!("move it inside, where the domain has {}", frame.describe_domain())));
         }
-        let held = SolidCells::take(&key("shape"), &frame, &solid, [0.0; 3])?;
+        let held = SolidCells::take(&key("shape"), &frame, &solid, (0, 0.0))?;
         let found =
             if held.count > 0 { Some(held) } else { SolidCells::of_sheet(&key("shape"), &frame, &solid)? };
         let Some(census) = found else {
@@ -271,13 +279,21 @@ impl Body {
         let area = cells("reference_area", body.reference_area, lattice.dimensions() - 1)?;
         let length = cells("reference_length", body.reference_length, 1)?;
         let usable = |value: &f64| *value > 0.0 && value.is_finite();
-        let known =
-            [area.or(solid.shadow(drag).filter(usable)), length.or(solid.width(across).filter(usable))];
+        let (mut known, mut area_kind) = (
+            [area.or_else(|| solid.shadow(drag)), length.or_else(|| solid.width(across))],
+            AreaKind::Frontal,
+        );
+        if area.is_some() {
+            area_kind = AreaKind::Given;
+        } else if known[0].is_some_and(|area| area < FLAT) {
+            let shadows = [across, cross(drag, across)].map(|along| solid.shadow(along).unwrap_or(0.0));
+            (known[0], area_kind) = (Some(shadows[0].max(shadows[1])), AreaKind::Planform);
+        }
+        known[1] = known[1].filter(|&width| width > FLAT).or_else(|| known[1].and(solid.width(drag)));
+        let known = known.map(|value| value.filter(usable));
         let sampled =
             if known.contains(&None) { cast_shadow(&frame, &solid, &census, drag, across) } else { [0.0; 2] };
         let [area, length] = [0, 1].map(|index| known[index].unwrap_or(sampled[index]));
-
-        let is_frontal = body.reference_area.is_none();
 
         let centroid = census.sum.map(|sum| sum as f64 / census.count as f64);
         let middle = solid.center().unwrap_or_else(|| solid.wrapped(centroid));
@@ -290,7 +306,7 @@ impl Body {
         };
         // A surface that faces every way has twice the area that rows cross, and diagonal links reach past it.
         let touching = census.crossings * 5 / 2;
-        Ok(Self { name: name.into(), solid, middle, pivot, drag, lift, area, is_frontal, length, touching })
+        Ok(Self { name: name.into(), solid, middle, pivot, drag, lift, area, area_kind, length, touching })
     }
 
     /// Takes a given length, such as an aerofoil's chord, for its own. In 2D that is its area too, unless
@@ -298,7 +314,7 @@ impl Body {
     pub fn measure_by(&mut self, frame: &Frame, length: f64, has_area: bool) {
         self.length = length / frame.spacing;
         if frame.lattice.dimensions() == 2 && !has_area {
-            (self.area, self.is_frontal) = (self.length, false);
+            (self.area, self.area_kind) = (self.length, AreaKind::Length);
         }
     }
 

@@ -2,9 +2,13 @@
 
 use super::frame::Frame;
 use super::shapes::OVERLAP;
+use crate::mesh::Mesh;
 use pentad_core::shape::{Ball, Cuboid, Cylinder, Implicit, Shape, Space, dot};
 use pentad_io::array::Array;
 use std::f64::consts::PI;
+
+/// The points of a link that are tried for the inside of a thin wall.
+const TRIALS: usize = 256;
 
 /// The shape of a body, in positions on the grid. The defaults serve any smooth shape, by sampling it.
 pub trait BodyShape: Shape {
@@ -16,6 +20,19 @@ pub trait BodyShape: Shape {
     /// Itself, if it is a box, which may have to be centred on its cells.
     fn as_box(&self) -> Option<Cuboid> {
         None
+    }
+
+    /// Itself, if it is a mesh.
+    fn as_mesh(&self) -> Option<&Mesh> {
+        None
+    }
+
+    /// A share of the `way` from a position outside at which it has just been entered, if it is.
+    fn first_inside(&self, space: &Space, from: [f64; 3], way: [f64; 3]) -> Option<f64> {
+        let to_centre = space.separation(from, self.bounds().map_or([0.0; 3], |bounds| bounds.center));
+        let level = (0..3).map(|a| to_centre[a] / way[a]).filter(|share| (0.0..1.0).contains(share));
+        let is_inside = |share: &f64| self.contains(space, [0, 1, 2].map(|a| from[a] + share * way[a]));
+        evenly_spaced(TRIALS).chain(level).find(is_inside)
     }
 
     /// Its shadow's area along a direction of length 1, where a formula gives it. In 2D that is a width.
@@ -36,7 +53,7 @@ pub trait BodyShape: Shape {
 }
 
 /// The middles of so many equal parts of the way from 0 to 1.
-pub fn evenly_spaced(count: usize) -> impl Iterator<Item = f64> {
+fn evenly_spaced(count: usize) -> impl Iterator<Item = f64> {
     (0..count).map(move |point| (point as f64 + 0.5) / count as f64)
 }
 
@@ -118,6 +135,28 @@ impl BodyShape for Cylinder {
 }
 
 impl BodyShape for Implicit<Frame> {}
+
+impl BodyShape for Mesh {
+    fn as_mesh(&self) -> Option<&Mesh> {
+        Some(self)
+    }
+
+    fn first_inside(&self, _: &Space, from: [f64; 3], way: [f64; 3]) -> Option<f64> {
+        self.first_wall(from, way).map(|share| share + 1e-9)
+    }
+
+    fn shadow(&self, _: &Frame, along: [f64; 3]) -> Option<f64> {
+        Some(self.shadow(along))
+    }
+
+    fn width(&self, _: &Frame, along: [f64; 3]) -> Option<f64> {
+        Some(self.width(along))
+    }
+
+    fn between_cells(&self, _: usize, _: usize) -> Vec<f64> {
+        vec![0.5]
+    }
+}
 
 /// Whole cells: those that are not zero in an array, or dark in a picture.
 #[derive(Debug)]

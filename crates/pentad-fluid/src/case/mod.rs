@@ -10,6 +10,7 @@ pub mod faces;
 pub mod frame;
 mod initial_pressure;
 pub mod limits;
+mod mesh_placement;
 pub mod probes;
 pub mod quantity;
 pub mod resistance;
@@ -21,6 +22,7 @@ pub mod survey;
 mod temperature;
 mod timing;
 pub mod units;
+mod wind_tunnel;
 
 use crate::collision::CONSTANTS;
 use crate::noise::Noise;
@@ -342,6 +344,10 @@ impl Case {
             derived.filter(|&(speed, _)| Some(speed) == reference_velocity).map(|(_, origin)| origin);
         case.assumptions = case.list_assumptions(given, origin, is_unbalanced);
         case.check_run(context)?;
+        for Body { solid, .. } in &case.bodies {
+            case.warnings.extend_from_slice(&solid.notices.warnings);
+            case.assumptions.extend_from_slice(&solid.notices.assumptions);
+        }
         case.warnings.extend(context.unused_seed().filter(|_| case.noise.is_none()));
         Ok(case)
     }

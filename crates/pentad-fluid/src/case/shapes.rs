@@ -1,17 +1,16 @@
 //! The shapes of bodies, in positions on the grid.
 
-use super::body_shape::{BodyShape, Mask, evenly_spaced};
+use super::body_shape::{BodyShape, Mask};
 use super::frame::{Frame, positive};
-use super::quantity::Resolver;
+use super::mesh_placement;
+use super::quantity::{BATCH, Resolver};
 use crate::settings::Shape;
 use pentad_core::expression::{Column, Expression};
 use pentad_core::grid::Region;
+use pentad_core::report::Notices;
 use pentad_core::shape::{Ball, Cuboid, Cylinder, Implicit, Space, dot};
 use pentad_core::{Error, Result};
 use std::sync::Arc;
-
-/// The points of a link that are tried for the inside of a thin wall.
-const TRIALS: usize = 256;
 
 /// The cells by which a shape whose ends meet across a periodic face is lengthened, so that no gap is left there.
 pub(super) const OVERLAP: f64 = 1e-6;
@@ -63,6 +62,8 @@ pub struct Solid {
     shape: Arc<dyn BodyShape>,
     /// How far it has been moved from where the case puts it.
     pub shift: [f64; 3],
+    /// What there is to say of its file.
+    pub notices: Notices,
 }
 
 /// Centres each box that stands free on the cells that it holds, which moves it by up to half a cell.
@@ -121,6 +122,7 @@ impl Solid {
                 format!("a {name} needs {dimensions} dimensions, which {:?} does not have", frame.lattice);
             Err(Error::input(message).at(key).with_remedy(format!("use {instead}")))
         };
+        let mut notices = Notices::default();
         let shape: Arc<dyn BodyShape> = match shape {
             Shape::Circle { center, radius } => {
                 needs(2, "circle", "a sphere or a cylinder")?;
@@ -167,12 +169,18 @@ impl Solid {
                 }
                 Arc::new(Implicit { expression, coordinates: frame })
             }
+            Shape::Mesh(settings) => {
+                needs(3, "mesh", "a picture as a mask, or D3Q19 with one periodic cell across")?;
+                let mesh;
+                (mesh, notices) = mesh_placement::place(&format!("{key}.mesh"), settings, resolver)?;
+                Arc::new(mesh)
+            }
             Shape::Mask { file, invert } => {
                 let (array, _) = resolver.array(&format!("{key}.mask.file"), file, None)?;
                 Arc::new(Mask { array, cells: frame.cells, invert: *invert })
             }
         };
-        Ok(Self { frame, space: frame.space(), shape, shift: [0.0; 3] })
+        Ok(Self { frame, space: frame.space(), shape, shift: [0.0; 3], notices })
     }
 
     /// Its centre, where a formula gives it.
@@ -242,12 +250,36 @@ impl Solid {
         self.shape.contains_many(&self.space, positions, inside)
     }
 
+    /// For some cells of a row, whether it stands at one of its [`between_cells`](Self::between_cells) on the way to the next along an
+    /// axis. A mesh has just one, which stands for the whole way. Returns the first position at which the shape is not a number.
+    pub fn stands_between(
+        &self,
+        axis: usize,
+        share: f64,
+        xs: &[f64],
+        [y, z]: [f64; 2],
+        stands: &mut [bool],
+    ) -> Option<[f64; 3]> {
+        if let Some(mesh) = self.shape.as_mesh().filter(|_| share > 0.0) {
+            mesh.cuts_in_row(axis, xs, [y, z], stands);
+            return None;
+        }
+        let shifted = |a: usize, index: f64| {
+            let (index, side) = (index + if a == axis { share } else { 0.0 }, self.frame.cells[a] as f64);
+            if index > side - 0.5 { index - side } else { index }
+        };
+        let ([y, z], moved) =
+            ([shifted(1, y), shifted(2, z)].map(Column::Same), &mut [0.0; BATCH][..xs.len()]);
+        if axis > 0 || share == 0.0 {
+            return self.contains_many([Column::Each(xs), y, z], stands);
+        }
+        moved.iter_mut().zip(xs).for_each(|(moved, &x)| *moved = shifted(0, x));
+        self.contains_many([Column::Each(moved), y, z], stands)
+    }
+
     /// A share of the `way` from a position outside at which it has just been entered, if it is.
     pub fn first_inside(&self, from: [f64; 3], way: [f64; 3]) -> Option<f64> {
-        let to_centre = self.space.separation(from, self.center().unwrap_or_default());
-        let level = (0..3).map(|a| to_centre[a] / way[a]).filter(|share| (0.0..1.0).contains(share));
-        let is_inside = |share: &f64| self.contains([0, 1, 2].map(|a| from[a] + share * way[a]));
-        evenly_spaced(TRIALS).chain(level).find(is_inside)
+        self.shape.first_inside(&self.space, from, way)
     }
 
     /// For a batch of links, each from a position outside, the fraction of the way at which the wall stands.

@@ -3,7 +3,6 @@
 use crate::case::Case;
 use crate::case::quantity::{BATCH, in_batches};
 use crate::lattice::C;
-use pentad_core::expression::Column;
 use pentad_core::grid::{Region, Subdomain};
 use rayon::prelude::*;
 
@@ -93,10 +92,6 @@ impl<'a> Obstacles<'a> {
             bounds.range(a).contains(&index)
                 || axis == Some(a) && bounds.start[a] == 0 && index + 1 == frame.cells[a]
         };
-        let shifted = |a: usize, local: usize, share: f64| {
-            let index = self.block.to_global(a, local) as f64 + if axis == Some(a) { share } else { 0.0 };
-            if index > frame.cells[a] as f64 - 0.5 { index - frame.cells[a] as f64 } else { index }
-        };
         let mark_row = |[y, z]: [usize; 2]| {
             let mut marks: Option<Box<[u16]>> = None;
             for (index, (body, bounds)) in self.case.bodies.iter().zip(bounds).enumerate().rev() {
@@ -108,15 +103,13 @@ impl<'a> Obstacles<'a> {
                     |_, xs| {
                         let (global, inside) =
                             (&mut [0.0; BATCH][..xs.len()], &mut [false; BATCH][..xs.len()]);
-                        for (number, &share) in shares[index].iter().enumerate() {
-                            if number == 0 || axis == Some(0) {
-                                global
-                                    .iter_mut()
-                                    .zip(xs)
-                                    .for_each(|(global, &x)| *global = shifted(0, x as usize, share));
-                            }
-                            let [y, z] = [shifted(1, y, share), shifted(2, z, share)].map(Column::Same);
-                            body.solid.contains_many([Column::Each(global), y, z], inside);
+                        global
+                            .iter_mut()
+                            .zip(xs)
+                            .for_each(|(global, &x)| *global = self.block.to_global(0, x as usize) as f64);
+                        let [_, row @ ..] = self.position([0, y, z]);
+                        for &share in &shares[index] {
+                            body.solid.stands_between(axis.unwrap_or(0), share, global, row, inside);
                             for (&x, _) in xs.iter().zip(&*inside).filter(|(_, inside)| **inside) {
                                 marks.get_or_insert_with(|| vec![0; self.size[0]].into())[x as usize] =
                                     index as u16 + 1;

@@ -1,8 +1,9 @@
 //! What a back end does with one rank's populations.
 
 use crate::case::Case;
-use crate::case::quantity::{BATCH, in_batches};
+use crate::case::quantity::BATCH;
 use crate::collision::{TOTALS, unit};
+use crate::force_field::ForceLayout;
 use crate::geometry::{Geometry, LinkRules};
 use crate::noise::{Amplitudes, Noise};
 use crate::rules::Absorber;
@@ -71,13 +72,16 @@ pub struct Problem {
     pub geometry: Geometry,
     /// The cells whose flow is part of every measurement, in local indices.
     pub samples: Vec<[usize; 3]>,
+    /// The global index of each cell of a row, as formulas take it.
+    xs: Vec<f64>,
 }
 
 impl Problem {
     /// The share `block` of a case that is stored as `S`, with no samples.
     pub fn new<S: Storage>(case: Arc<Case>, block: Subdomain) -> Result<Self> {
         let geometry = Geometry::new(&case, &block, unit::<S>())?;
-        Ok(Self { case, block, geometry, samples: Vec::new() })
+        let xs = (0..geometry.size[0]).map(|x| block.to_global(0, x) as f64).collect();
+        Ok(Self { case, block, geometry, samples: Vec::new(), xs })
     }
 
     /// The set of velocities.
@@ -102,39 +106,27 @@ impl Problem {
         [0, 1, 2].map(|axis| [0, 1].map(|side| self.block.margin(axis, side)))
     }
 
-    /// The most steps that one pass may take.
-    pub fn deepest(&self) -> usize {
-        if self.case.forcing() == crate::case::Forcing::TimedField {
-            1
-        } else if (0..3).any(|axis| self.block.is_split(axis)) {
-            self.block.halo
-        } else {
-            crate::case::DEEPEST
-        }
+    /// The most steps that one pass may take, on an engine that lays the force out so.
+    pub fn deepest(&self, force: &ForceLayout) -> usize {
+        let is_split = (0..3).any(|axis| self.block.is_split(axis));
+        if is_split { force.steps.min(self.block.halo) } else { force.steps }
     }
 
     /// One component of the force on a row in the collision that leads to state `step`, in the units of `S`.
     pub fn force_row<S: Storage>(&self, step: u64, [y, z]: [usize; 2], axis: usize, row: &mut [S::Float]) {
         let (case, block) = (&self.case, &self.block);
         let scale = unit::<S>() / case.units.force_density();
-        in_batches((0..self.geometry.size[0]).map(|x| block.to_global(0, x)), |done, xs| {
-            let values = &mut [0.0; BATCH][..xs.len()];
-            case.force[axis].in_row(
-                xs,
-                [block.to_global(1, y), block.to_global(2, z)],
-                case.time(step),
-                values,
-            );
-            row[done..]
-                .iter_mut()
-                .zip(values)
-                .for_each(|(out, value)| *out = Float::from_f64(scale * *value));
-        });
+        let (place, mut values) = ([block.to_global(1, y), block.to_global(2, z)], [0.0; BATCH]);
+        for (row, xs) in row.chunks_mut(BATCH).zip(self.xs.chunks(BATCH)) {
+            let values = &mut values[..xs.len().min(row.len())];
+            case.force[axis].in_row(&xs[..values.len()], place, case.time(step), values);
+            row.iter_mut().zip(values).for_each(|(out, value)| *out = Float::from_f64(scale * *value));
+        }
     }
 }
 
 /// What is measured on a rank's own cells, in lattice units.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Measurement {
     /// The totals of [`tally`](crate::collision::tally).
     pub totals: [f64; TOTALS],
@@ -195,6 +187,10 @@ pub trait Engine<S: Storage>: Send {
 
     /// Takes steps. It need not wait for them.
     fn advance(&mut self, steps: u64) -> Result<()>;
+
+    /// The same in a block without halos, when [`measure`](Self::measure) comes next. The last step may make the sums on
+    /// its way, which changes none of their bits.
+    fn advance_to_sample(&mut self, steps: u64) -> Result<()>;
 
     /// Waits for all steps.
     fn wait(&mut self) -> Result<()>;

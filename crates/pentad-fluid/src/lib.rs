@@ -13,6 +13,7 @@ mod cpu;
 mod cuda;
 mod engine;
 mod examples;
+mod force_field;
 mod geometry;
 mod lattice;
 mod noise;

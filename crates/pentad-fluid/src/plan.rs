@@ -184,7 +184,7 @@ impl Plan for FluidPlan {
         let (size, owned) = parts(case, ranks)
             .and_then(|parts| block(case, ranks - 1, parts))
             .map_or((frame.cells, frame.cells), |block| (block.size(), block.owned.size));
-        let (velocities, forcing) = (frame.lattice.velocities(), case.forcing());
+        let velocities = frame.lattice.velocities();
         let rows = (size[1] * size[2]) as u64;
         let links = |bytes: [u64; 2]| {
             let bodies = case
@@ -206,16 +206,12 @@ impl Plan for FluidPlan {
             let halos = size.iter().product::<usize>() - owned.iter().product::<usize>();
             return Memory {
                 host: tables + search,
-                gpu: cuda::memory(size, velocities, case.storage.bytes(), forcing, words)
+                gpu: cuda::memory(case, size, words)
                     + (STAGING_BUFFERS_PER_MESSAGE * halos * velocities * case.storage.bytes()) as u64
                     + links([32, 56 + (velocities * case.storage.bytes().max(4)) as u64]),
             };
         }
-        Memory {
-            host: tables
-                + search.max(cpu::memory(size, frame.periodic, velocities, case.storage.bytes(), forcing)),
-            gpu: 0,
-        }
+        Memory { host: tables + search.max(cpu::memory(case, size)), gpu: 0 }
     }
 
     fn memory_advice(&self) -> (&'static str, String) {

@@ -2,7 +2,7 @@
 
 use super::layout::{PAD, Row};
 use crate::collision::{CONSTANTS, Forced, Operator, Packed, Site, TOTALS, flow, tally, unit, with_operator};
-use crate::engine::merge_totals;
+use crate::engine::join_total;
 use crate::geometry::Pattern;
 use crate::lattice::{MOST, for_pairs, opposite};
 use crate::noise::{AMPLITUDES, Amplitudes, BYTE_MEAN, BYTES_PER_DRAW, counter, fluctuate};
@@ -56,16 +56,22 @@ pub fn spans(pattern: &Pattern, range: Range<usize>, width: usize) -> Vec<Span> 
 pub enum Force<'a, T> {
     /// The same in every cell.
     Uniform([T; 3]),
-    /// The three components, one padded row after the other.
-    Field(&'a [T]),
+    /// The padded row of each component, or [`PAD`] copies of one that is the same all along it.
+    Field([&'a [T]; 3]),
 }
 
 impl<T: Float> Force<'_, T> {
+    /// The widest vector of a component's row that starts at `x`.
+    #[inline(always)]
+    fn vector(row: &[T], x: usize) -> &[T] {
+        &row[x.min(row.len() - PAD)..][..PAD]
+    }
+
     /// The force on the cell at `x`.
     pub fn at(&self, x: usize) -> [T; 3] {
         match self {
             Self::Uniform(force) => *force,
-            Self::Field(rows) => [0, 1, 2].map(|axis| rows[axis * (rows.len() / 3) + x]),
+            Self::Field(rows) => rows.map(|row| Self::vector(row, x)[0]),
         }
     }
 
@@ -73,14 +79,11 @@ impl<T: Float> Force<'_, T> {
     fn lanes<V: Simd>(&self, simd: V, x: usize) -> [Lanes<T, V>; 3] {
         match *self {
             Self::Uniform([x, y, z]) => [Lanes::splat(simd, x), Lanes::splat(simd, y), Lanes::splat(simd, z)],
-            Self::Field(rows) => {
-                let pitch = rows.len() / 3;
-                [
-                    Lanes::load(simd, &rows[x..]),
-                    Lanes::load(simd, &rows[pitch + x..]),
-                    Lanes::load(simd, &rows[2 * pitch + x..]),
-                ]
-            }
+            Self::Field([along_x, along_y, along_z]) => [
+                Lanes::load(simd, Self::vector(along_x, x)),
+                Lanes::load(simd, Self::vector(along_y, x)),
+                Lanes::load(simd, Self::vector(along_z, x)),
+            ],
         }
     }
 }
@@ -276,12 +279,7 @@ fn fluctuate_spans<S: Storage, V: Simd>(
 }
 
 #[inline(always)]
-fn tally_spans<S: Storage, V: Simd>(
-    simd: V,
-    lattice: Lattice,
-    task: &Task<'_, S>,
-    totals: &mut [f64; TOTALS],
-) {
+fn tally_spans<S: Storage, V: Simd>(simd: V, lattice: Lattice, task: &Task<'_, S>) -> [f64; TOTALS] {
     let (width, zero) = (Lanes::<S::Float, V>::LEN, Lanes::splat(simd, S::Float::default()));
     let (starts, mut sums) = (starts(lattice, task.row), [zero; TOTALS]);
     for span in task.spans {
@@ -295,11 +293,19 @@ fn tally_spans<S: Storage, V: Simd>(
             tally(&mut sums, state);
         }
     }
-    let mut lanes = [[S::Float::default(); PAD]; TOTALS];
-    for (sum, lanes) in sums.into_iter().zip(&mut lanes) {
-        sum.store(lanes);
+    let mut totals = [0.0; TOTALS];
+    for (index, (total, sum)) in totals.iter_mut().zip(sums).enumerate() {
+        let mut narrow = [S::Float::default(); PAD];
+        sum.store(&mut narrow);
+        // Halves are joined, since a chain through all lanes would take as long as a short row does.
+        let (mut lanes, mut half) = (narrow.map(Float::to_f64), width / 2);
+        while half > 0 {
+            (0..half).for_each(|lane| lanes[lane] = join_total(index, lanes[lane], lanes[half + lane]));
+            half /= 2;
+        }
+        *total = lanes[0];
     }
-    (0..width).for_each(|lane| merge_totals(totals, lanes.each_ref().map(|sum| sum[lane].to_f64())));
+    totals
 }
 
 /// The kernels of one model.
@@ -310,8 +316,8 @@ pub struct Kernels<S: Storage> {
     pub collide: unsafe fn(Level, &Task<'_, S>, &[S::Float; CONSTANTS]),
     /// Adds noise to a row that has just collided, on the same terms.
     pub fluctuate: unsafe fn(Level, &Task<'_, S>, &RowNoise<'_, S::Float>),
-    /// Adds a row that has collided to the totals. No thread may be writing to the populations.
-    pub tally: unsafe fn(Level, &Task<'_, S>, &mut [f64; TOTALS]),
+    /// The totals of a row that has collided. No thread may be stepping it or its neighbours.
+    pub tally: unsafe fn(Level, &Task<'_, S>) -> [f64; TOTALS],
 }
 
 impl<S: Storage> Kernels<S> {
@@ -334,7 +340,7 @@ impl<S: Storage> Kernels<S> {
                 if is_forced { collide_row::<S, Q, Forced<O>, true> } else { collide_row::<S, Q, O, false> }
             }),
             fluctuate: |level, task, noise| with_simd!(level, simd => fluctuate_spans(simd, Lattice::with_velocities(Q), task, noise)),
-            tally: |level, task, totals| with_simd!(level, simd => tally_spans(simd, Lattice::with_velocities(Q), task, totals)),
+            tally: |level, task| with_simd!(level, simd => tally_spans(simd, Lattice::with_velocities(Q), task)),
         }
     }
 }

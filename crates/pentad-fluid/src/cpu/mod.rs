@@ -7,9 +7,10 @@ mod listed;
 mod observe;
 mod schedule;
 
-use crate::case::Forcing;
+use crate::case::{Case, Forcing};
 use crate::collision::{CONSTANTS, TOTALS, equilibrium, pushed, unit};
 use crate::engine::{Engine, Flow, Measurement, Problem, line_of};
+use crate::force_field::ForceLayout;
 use crate::geometry::timeline::uniform_force;
 use crate::lattice::{C, MOST, opposite};
 use crate::noise::Amplitudes;
@@ -33,17 +34,30 @@ const DEPTH: usize = 8;
 /// The cache that one thread's tile should fit in.
 const TILE_BYTES: usize = 4 << 20;
 
-/// The bytes of the populations and of any force field of a block.
-pub fn memory(
-    size: [usize; 3],
-    wraps: [bool; 3],
-    velocities: usize,
-    element: usize,
-    forcing: Forcing,
-) -> u64 {
-    let strides = Strides::new(size, wraps, velocities, element);
-    let force = if forcing.is_field() { 3 * strides.pitch * size[1] * size[2] * element.max(4) } else { 0 };
-    (strides.len * element + force) as u64
+/// Samples that lie at most so many steps apart are summed in the step before them, while each row is in the cache.
+const FREQUENT: u64 = 2 * DEPTH as u64;
+
+/// The rows of a force field that are worth handing to another thread.
+const FORCE_ROWS: usize = 64;
+
+fn strides(case: &Case, size: [usize; 3]) -> Strides {
+    Strides::new(size, case.frame.periodic, case.frame.lattice.velocities(), case.storage.bytes())
+}
+
+fn force_layout(case: &Case, size: [usize; 3]) -> ForceLayout {
+    ForceLayout::new(case, size, [layout::PAD, strides(case, size).pitch], 1)
+}
+
+/// The rows whose totals a step may keep.
+fn tallied_rows(case: &Case, size: [usize; 3]) -> usize {
+    if case.measure_every <= FREQUENT { size[1] * size[2] } else { 0 }
+}
+
+/// The bytes of the populations of a block, of any force field and of the rows' totals.
+pub fn memory(case: &Case, size: [usize; 3]) -> u64 {
+    let (element, totals) =
+        (case.storage.bytes(), tallied_rows(case, size) * size_of::<([f64; TOTALS], usize)>());
+    (strides(case, size).len * element + force_layout(case, size).len * element.max(4) + totals) as u64
 }
 
 /// The state and the means to step it, which all threads share.
@@ -62,9 +76,11 @@ struct SharedState<S: Storage> {
     turn: StepParity,
     /// The force in the last step, if it is uniform.
     uniform: [S::Float; 3],
-    /// The force in the last step, row by row, if it is not.
+    /// The force in the steps of the last pass, if it is not.
     field: Vec<S::Float>,
-    pitch: usize,
+    force_layout: ForceLayout,
+    /// The totals of each row, if samples are [`FREQUENT`].
+    row_totals: Scratch<[f64; TOTALS]>,
 }
 
 impl<S: Storage> SharedState<S> {
@@ -77,10 +93,16 @@ impl<S: Storage> SharedState<S> {
     }
 
     fn force(&self, row: [usize; 2], uniform: [S::Float; 3]) -> Force<'_, S::Float> {
+        self.force_before(0, row, uniform)
+    }
+
+    /// The force on a row in the step that `later` more of its pass follow.
+    #[inline(always)]
+    fn force_before(&self, later: usize, row: [usize; 2], uniform: [S::Float; 3]) -> Force<'_, S::Float> {
         if self.field.is_empty() {
             return Force::Uniform(uniform);
         }
-        Force::Field(&self.field[self.row_number(row) * 3 * self.pitch..][..3 * self.pitch])
+        Force::Field(self.force_layout.components.each_ref().map(|part| &self.field[part.row(later, row)]))
     }
 
     /// Prepares the links of a row that has collided in this turn for the next.
@@ -104,10 +126,10 @@ impl<S: Storage> SharedState<S> {
     /// # Safety
     /// The row's neighbours must have taken `level` or `level + 1` steps, and no other thread may be at them.
     #[inline(always)]
-    unsafe fn step_row(&self, level: usize, row: [usize; 2], timed: &[S::Float], uniform: [S::Float; 3]) {
+    unsafe fn step_row(&self, level: usize, row: [usize; 2], timed: &[S::Float], force: Force<'_, S::Float>) {
         let (rules, turn) = (self.rules(row), self.turn.after(level + 1));
         let (now, other) = (self.populations.row(turn, row), self.populations.row(turn.after(1), row));
-        let task = Task { row: now, spans: &rules.spans, force: self.force(row, uniform) };
+        let task = Task { row: now, spans: &rules.spans, force };
         let Problem { case, block, geometry, .. } = &*self.problem;
         let switch = geometry.switch.map_or(Float::from_f64(1.0), |place| timed[place]);
         let scratch = self.scratch.row(self.row_number(row));
@@ -160,6 +182,8 @@ pub struct CpuEngine<S: Storage> {
     step: u64,
     /// Whether the first phase of a pass is done, and the others are not.
     is_begun: bool,
+    /// Whether the last step has left the totals of the rows for a measurement.
+    has_totals: bool,
     /// The timeline's row for each step of a pass.
     table: Vec<S::Float>,
     partial_totals: Vec<[f64; TOTALS]>,
@@ -170,9 +194,10 @@ impl<S: Storage> CpuEngine<S> {
     pub fn new(problem: Arc<Problem>, cpu: Cpu) -> Result<Self> {
         let (case, geometry, lattice) = (&problem.case, &problem.geometry, problem.lattice());
         let (size, velocities) = (geometry.size, lattice.velocities());
-        let pitch = Strides::new(size, geometry.wraps, velocities, size_of::<S>()).pitch;
-        let fitting = || Schedule::fitting_depth(size, cpu.threads(), DEPTH.min(problem.deepest()));
-        let depth = case.tuning.steps_per_pass.unwrap_or_else(fitting).min(problem.deepest());
+        let (pitch, force_layout) = (strides(case, size).pitch, force_layout(case, size));
+        let deepest = problem.deepest(&force_layout);
+        let fitting = || Schedule::fitting_depth(size, cpu.threads(), DEPTH.min(deepest));
+        let depth = case.tuning.steps_per_pass.unwrap_or_else(fitting).min(deepest);
         let tile = (TILE_BYTES / (pitch * velocities * size_of::<S>() * (depth + 2))).max(4);
         let schedule = Schedule::new(
             size,
@@ -186,7 +211,6 @@ impl<S: Storage> CpuEngine<S> {
         let kernels = Kernels::new(lattice, case.settings.collision, case.is_forced(), cpu.level);
         let rules = |pattern| RowRules::new(&problem, pattern, kernels.width);
         let row_rules: Vec<_> = cpu.pool.install(|| geometry.patterns.par_iter().map(rules).collect());
-        let field = if case.forcing().is_field() { 3 * pitch * size[1] * size[2] } else { 0 };
         let shared = SharedState {
             scratch: Scratch::new(geometry.rows.iter().map(|&pattern| row_rules[pattern as usize].scratch)),
             row_rules,
@@ -198,17 +222,27 @@ impl<S: Storage> CpuEngine<S> {
             populations: Populations::new(size, geometry.wraps, velocities)?,
             turn: StepParity::Home,
             uniform: Default::default(),
-            field: vec![S::Float::default(); field],
-            pitch,
+            field: vec![S::Float::default(); force_layout.len],
+            force_layout,
+            row_totals: Scratch::new(std::iter::repeat_n(1, tallied_rows(case, size))),
             problem: Arc::clone(&problem),
         };
         let table = vec![S::Float::default(); depth * geometry.timeline.len()];
         let partial_totals = vec![[0.0; TOTALS]; observe::groups(&problem)];
         let team = cpu.with_at_most(schedule.phases.iter().map(Vec::len).max().unwrap_or(1))?;
-        let mut engine =
-            Self { cpu, team, shared, schedule, step: 0, is_begun: false, table, partial_totals };
+        let mut engine = Self {
+            cpu,
+            team,
+            shared,
+            schedule,
+            step: 0,
+            is_begun: false,
+            has_totals: false,
+            table,
+            partial_totals,
+        };
         engine.cpu.pool.clone().install(|| {
-            engine.update_force(true);
+            engine.update_force(true, 1);
             engine.touch();
         });
         Ok(engine)
@@ -231,30 +265,25 @@ impl<S: Storage> CpuEngine<S> {
         each_row(&|row| unsafe { shared.finish(shared.turn, row) });
     }
 
-    /// Works out the force for the current step: all of it, or what changes in time.
-    fn update_force(&mut self, all: bool) {
-        let (SharedState { problem, uniform, field, pitch, .. }, step) = (&mut self.shared, self.step);
+    /// Works out the force for so many steps up to the current one: all of it, or what changes in time.
+    fn update_force(&mut self, all: bool, steps: usize) {
+        let (SharedState { problem, uniform, field, force_layout, .. }, step) = (&mut self.shared, self.step);
         *uniform = uniform_force(&problem.case, unit::<S>(), step);
-        if field.is_empty() || !(all || problem.case.forcing() == Forcing::TimedField) {
-            return;
+        let components = force_layout.components.iter().enumerate();
+        for (axis, part) in components.filter(|(_, part)| part.pitch > 0 && (all || part.is_timed)) {
+            let rows = field[part.start..][..steps * part.step_len()].par_chunks_mut(part.pitch);
+            let region = Region::whole(part.size);
+            rows.enumerate().with_min_len(FORCE_ROWS).for_each(|(number, row)| {
+                let (later, place) = (number / region.rows(), region.row(number % region.rows()));
+                problem.force_row::<S>(step - later as u64, place, axis, row);
+            });
         }
-        let (force, pitch) = (&problem.case.force, *pitch);
-        let is_due = force.each_ref().map(|part| all || part.timed().is_some());
-        let varies = force.each_ref().map(|part| [1, 2].map(|axis| part.varies_along(axis)));
-        // Rows that a component does not tell apart are copies of the first.
-        let fill = |z: usize, layer: &mut [S::Float], first_layer: &[S::Float]| {
-            for number in (0..layer.len() / pitch).filter(|number| is_due[number % 3]) {
-                let (y, axis, row) = (number / 3, number % 3, number * pitch..(number + 1) * pitch);
-                match varies[axis] {
-                    [false, _] if y > 0 => layer.copy_within(axis * pitch..(axis + 1) * pitch, row.start),
-                    [_, false] if z > 0 => layer[row.clone()].copy_from_slice(&first_layer[row]),
-                    _ => problem.force_row::<S>(step, [y, z], axis, &mut layer[row]),
-                }
-            }
-        };
-        let (first, rest) = field.split_at_mut(3 * pitch * problem.geometry.size[1]);
-        fill(0, first, &[]);
-        rest.par_chunks_mut(first.len()).enumerate().for_each(|(z, layer)| fill(z + 1, layer, first));
+    }
+
+    /// The threads that step and measure. A coupling's own would lose more by handing each step to others.
+    fn workers(&self) -> Arc<rayon::ThreadPool> {
+        let is_in_pool = self.cpu.pool.current_thread_index().is_some();
+        Arc::clone(if is_in_pool { &self.cpu.pool } else { &self.team.pool })
     }
 
     /// The depth of the first pass of so many steps. Passes of nearly equal depth use the cache better than
@@ -267,7 +296,7 @@ impl<S: Storage> CpuEngine<S> {
     fn prepare(&mut self, depth: usize) {
         let first = self.step + 1;
         self.step += depth as u64;
-        self.update_force(false);
+        self.update_force(false, depth);
         let (problem, timeline) = (&self.shared.problem, &self.shared.problem.geometry.timeline);
         let width = timeline.len();
         if width > 0 {
@@ -276,8 +305,8 @@ impl<S: Storage> CpuEngine<S> {
         }
     }
 
-    /// Runs some phases of the pass that was prepared.
-    fn run(&self, depth: usize, phases: &[Vec<schedule::Task>]) {
+    /// Runs some phases of the pass that was prepared. If it `tallies`, its last step keeps the totals of each row.
+    fn run(&self, depth: usize, phases: &[Vec<schedule::Task>], tallies: bool) {
         let (shared, problem) = (&self.shared, &self.shared.problem);
         let (width, timed_force) =
             (problem.geometry.timeline.len(), problem.case.forcing() == Forcing::Timed);
@@ -286,11 +315,35 @@ impl<S: Storage> CpuEngine<S> {
                 task.run(depth, |level, row| {
                     let timed = &self.table[level * width..][..width];
                     let uniform = if timed_force { [timed[0], timed[1], timed[2]] } else { shared.uniform };
-                    // SAFETY: the schedule gives rows in a valid order, and keeps a phase's tasks apart.
-                    unsafe { shared.step_row(level, row, timed, uniform) };
+                    let force = shared.force_before(depth - 1 - level, row, uniform);
+                    // SAFETY: the schedule gives rows in a valid order, and keeps a phase's tasks apart. Every row has
+                    // room for its totals if a pass tallies.
+                    unsafe {
+                        shared.step_row(level, row, timed, force);
+                        if tallies && level + 1 == depth {
+                            *shared.row_totals.row(shared.row_number(row)) =
+                                shared.tally(shared.turn.after(depth), row, force);
+                        }
+                    }
                 });
             });
         }
+    }
+
+    /// Takes steps. If it `tallies`, the last keeps the totals of each row.
+    fn take_steps(&mut self, mut steps: u64, tallies: bool) {
+        self.has_totals = tallies && steps > 0;
+        self.workers().install(|| {
+            while steps > 0 {
+                let (depth, is_begun) = (self.first_depth(steps), std::mem::take(&mut self.is_begun));
+                if !is_begun {
+                    self.prepare(depth);
+                }
+                steps -= depth as u64;
+                self.run(depth, &self.schedule.phases[is_begun.into()..], tallies && steps == 0);
+                self.shared.turn = self.shared.turn.after(depth);
+            }
+        });
     }
 }
 
@@ -301,7 +354,7 @@ impl<S: Storage> Engine<S> for CpuEngine<S> {
 
     fn set_step(&mut self, step: u64) -> Result<()> {
         self.step = step;
-        self.cpu.pool.clone().install(|| self.update_force(false));
+        self.cpu.pool.clone().install(|| self.update_force(false, 1));
         Ok(())
     }
 
@@ -311,26 +364,20 @@ impl<S: Storage> Engine<S> for CpuEngine<S> {
             self.is_begun = true;
             self.cpu.pool.clone().install(|| {
                 self.prepare(depth);
-                self.run(depth, &self.schedule.phases[..1]);
+                self.run(depth, &self.schedule.phases[..1], false);
             });
         }
         Ok(())
     }
 
-    fn advance(&mut self, mut steps: u64) -> Result<()> {
-        // A coupling's threads would lose more by handing each step to others.
-        let is_in_pool = self.cpu.pool.current_thread_index().is_some();
-        (if is_in_pool { &self.cpu } else { &self.team }).pool.clone().install(|| {
-            while steps > 0 {
-                let (depth, is_begun) = (self.first_depth(steps), std::mem::take(&mut self.is_begun));
-                if !is_begun {
-                    self.prepare(depth);
-                }
-                self.run(depth, &self.schedule.phases[is_begun.into()..]);
-                self.shared.turn = self.shared.turn.after(depth);
-                steps -= depth as u64;
-            }
-        });
+    fn advance(&mut self, steps: u64) -> Result<()> {
+        self.take_steps(steps, false);
+        Ok(())
+    }
+
+    fn advance_to_sample(&mut self, steps: u64) -> Result<()> {
+        let Problem { case, geometry, .. } = &*self.shared.problem;
+        self.take_steps(steps, tallied_rows(case, geometry.size) > 0);
         Ok(())
     }
 
@@ -418,7 +465,8 @@ impl<S: Storage> Engine<S> for CpuEngine<S> {
     }
 
     fn measure(&mut self, measurement: &mut Measurement) -> Result<()> {
-        self.cpu.pool.install(|| self.shared.measure(&mut self.partial_totals, measurement));
+        let has_totals = std::mem::take(&mut self.has_totals);
+        self.workers().install(|| self.shared.measure(&mut self.partial_totals, has_totals, measurement));
         Ok(())
     }
 }

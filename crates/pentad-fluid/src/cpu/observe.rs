@@ -1,7 +1,8 @@
 //! Reads the state on the CPU, between passes.
 
 use super::SharedState;
-use super::kernels::Task;
+use super::kernels::{Force, Task};
+use super::layout::StepParity;
 use super::links::left_at;
 use crate::collision::{TOTALS, flow, summable_momentum, unit};
 use crate::engine::{Flow, Measurement, Problem, lines, merge_totals};
@@ -115,19 +116,41 @@ impl<S: Storage> SharedState<S> {
         [force[0], force[1], force[2], moment[0], moment[1], moment[2]]
     }
 
-    pub(super) fn measure(&self, partial: &mut [[f64; TOTALS]], measurement: &mut Measurement) {
+    /// The totals of a row's owned cells, which have collided in this turn under this force.
+    ///
+    /// # Safety
+    /// No thread may be stepping the row or its neighbours.
+    pub(super) unsafe fn tally(
+        &self,
+        turn: StepParity,
+        row: [usize; 2],
+        force: Force<'_, S::Float>,
+    ) -> [f64; TOTALS] {
+        let task = Task { row: self.populations.row(turn, row), spans: &self.rules(row).owned, force };
+        // SAFETY: the spans are this row's, and the caller keeps other threads away.
+        unsafe { (self.kernels.tally)(self.level, &task) }
+    }
+
+    /// If it `has_totals`, the last step has left those of the rows.
+    pub(super) fn measure(
+        &self,
+        partial: &mut [[f64; TOTALS]],
+        has_totals: bool,
+        measurement: &mut Measurement,
+    ) {
         let (interior, groups) = (self.problem.block.interior(), partial.len());
-        partial.par_iter_mut().enumerate().for_each(|(group, totals)| {
+        let least = if has_totals { GROUP * groups / interior.rows() } else { 1 };
+        partial.par_iter_mut().enumerate().with_min_len(least).for_each(|(group, totals)| {
             *totals = [0.0; TOTALS];
             for row in share(interior.rows(), groups, group).map(|number| interior.row(number)) {
-                let spans = &self.rules(row).owned;
-                let task = Task {
-                    row: self.populations.row(self.turn, row),
-                    spans,
-                    force: self.force(row, self.uniform),
+                // SAFETY: nothing is stepping.
+                let of_row = unsafe {
+                    match has_totals {
+                        true => *self.row_totals.row(self.row_number(row)),
+                        false => self.tally(self.turn, row, self.force(row, self.uniform)),
+                    }
                 };
-                // SAFETY: the spans are this row's, and nothing is stepping.
-                unsafe { (self.kernels.tally)(self.level, &task, totals) };
+                merge_totals(totals, of_row);
             }
         });
         measurement.totals = [0.0; TOTALS];

@@ -18,7 +18,7 @@ cuda_struct! {
         /// For each z, which layer of words it has.
         pub layers: ConstPointer<u32>,
         pub records: ConstPointer<PackedRules>,
-        /// The force, in the order z, y, component, x.
+        /// The force, as its [`ForceLayout`](crate::force_field::ForceLayout) says.
         pub field: ConstPointer<T>,
     }
 }

@@ -77,13 +77,11 @@ INLINE void pull(const Stored* from, unsigned cut, int x, int y, int z, Stored* 
   }
 }
 
-INLINE Offset force_place(int x, int y, int z) { return (Offset(z) * NY + y) * 3 * PITCH + x; }
-
-// The force on a cell. `uniform` is the force if all cells have the same.
-INLINE void force_on(const Tables& tables, const Real* uniform, int x, int y, int z, Real* force) {
+// The force on a cell, in the step that `later` more of its pass follow. `uniform` is the force if all cells have the same.
+INLINE void force_on(const Tables& tables, const Real* uniform, int x, int y, int z, Real* force, int later = 0) {
   UNROLLED for (int axis = 0; axis < 3; axis++) {
     force[axis] = FORCING == UNFORCED ? 0
-                  : FORCING == FIELD  ? load_readonly(tables.field + force_place(x, y, z) + axis * PITCH)
+                  : FORCING == FIELD  ? load_readonly(tables.field + force_place(axis, later, x, y, z))
                                       : uniform[axis];
   }
 }
@@ -98,8 +96,8 @@ INLINE void raise_links(unsigned open, Real density, Real* f) {
 // Amends the populations `f` that arrive at a cell with a record. `own(q)` is what the cell itself sent
 // out in the last step. Only the directions in which the case has a rule are compiled.
 template <class Own>
-INLINE void apply_rules(const Tables& tables, const Constants& constants, unsigned word, const Real* timed, int x, int y, int z,
-                        Real* f, Own own) {
+INLINE void apply_rules(const Tables& tables, const Constants& constants, unsigned word, const Real* timed, int later, int x, int y,
+                        int z, Real* f, Own own) {
   const LinkRules* record = record_of(tables, word);
   const unsigned open = OPEN_LINKS ? load_readonly(&record->open) : 0;
   const unsigned added = ADDED_LINKS ? load_readonly(&record->added) : 0;
@@ -137,15 +135,15 @@ INLINE void apply_rules(const Tables& tables, const Constants& constants, unsign
   if (face >= 0) {
     Real force[3], gain = load_readonly(record->number);
     if (SWITCHED) gain *= load_readonly(timed + SWITCH);
-    force_on(tables, FORCING == TIMED ? timed : constants.force, x, y, z, force);
+    force_on(tables, FORCING == TIMED ? timed : constants.force, x, y, z, force, later);
     raise_links(open, absorbing(face, gain, sent, f, force), f);
   }
 }
 
-// Collides a cell in the step whose row of the timeline is `timed`.
-INLINE void relax(const Tables& tables, const Constants& constants, const Real* timed, int x, int y, int z, Real* f) {
+// Collides a cell in the step whose row of the timeline is `timed`, and which `later` more of its pass follow.
+INLINE void relax(const Tables& tables, const Constants& constants, const Real* timed, int later, int x, int y, int z, Real* f) {
   Real force[3];
-  force_on(tables, FORCING == TIMED ? timed : constants.force, x, y, z, force);
+  force_on(tables, FORCING == TIMED ? timed : constants.force, x, y, z, force, later);
   collide(constants.rates, force, f);
   add_noise(constants, timed, x, y, z, f);
 }

@@ -11,7 +11,7 @@ mod tuning;
 
 pub use listed::bytes as listed_bytes;
 
-use crate::case::Forcing;
+use crate::case::{Case, Forcing};
 use crate::engine::{Engine, Flow, Measurement, Problem, View};
 use listed::Listed;
 use passes::{Pass, Variant};
@@ -34,10 +34,10 @@ const RECURRING: u32 = 3;
 const REMEMBERED: usize = 32;
 
 /// The bytes of the populations, words and any force field of a block, with room for staging.
-pub fn memory(size: [usize; 3], velocities: usize, element: usize, forcing: Forcing, words: bool) -> u64 {
-    let force = if forcing.is_field() { 3 * element.max(4) } else { 0 };
-    let cells = (tables::pitch(size[0]) * size[1] * size[2]) as u64;
-    cells * (2 * velocities * element + 4 * usize::from(words) + force) as u64 + (32 << 20).min(64 * cells)
+pub fn memory(case: &Case, size: [usize; 3], words: bool) -> u64 {
+    let (element, cells) = (case.storage.bytes(), tables::pitch(size[0]) * size[1] * size[2]);
+    let each = 2 * case.frame.lattice.velocities() * element + 4 * usize::from(words);
+    (cells * each + tables::force_layout(case, size).len * element.max(4) + (32 << 20).min(64 * cells)) as u64
 }
 
 /// A number of steps that has been asked for.
@@ -107,7 +107,8 @@ impl<S: Storage> CudaEngine<S> {
         march: usize,
     ) -> Vec<impl FnOnce() -> Result<Self> + Send + 'a> {
         let usable = |variant: &Variant| {
-            variant.depth <= problem.deepest() && variant.fits::<S>(gpu, problem.lattice().velocities())
+            variant.depth <= tables::deepest(problem)
+                && variant.fits::<S>(gpu, problem.lattice().velocities())
         };
         let builder = |variant: Variant| {
             move || {
@@ -162,11 +163,20 @@ impl<S: Storage> CudaEngine<S> {
         Ok((self.listed.insert(listed), &self.state))
     }
 
-    /// Counts steps that fit in the timeline's table, and sends the numbers that change with them.
+    /// How many of the steps that are left can be prepared at once. A force field that changes has room for one pass.
+    fn next_batch(&self, left: u64) -> usize {
+        let steps = left.min((self.state.batch / self.depth() * self.depth()) as u64) as usize;
+        if self.state.problem.case.forcing() != Forcing::TimedField {
+            return steps;
+        }
+        self.split(steps).nth(1).map_or(steps, |(_, before)| before)
+    }
+
+    /// Counts such a batch of steps, and sends the numbers that change with them.
     fn prepare(&mut self, steps: usize) -> Result<()> {
         self.state.fill_timeline(self.step, steps)?;
         self.step += steps as u64;
-        self.state.set_force(self.step)
+        self.state.set_force(self.step, steps)
     }
 
     /// Takes such steps.
@@ -195,7 +205,7 @@ impl<S: Storage> Engine<S> for CudaEngine<S> {
 
     fn set_step(&mut self, step: u64) -> Result<()> {
         self.step = step;
-        self.state.set_force(step)
+        self.state.set_force(step, 1)
     }
 
     fn begin(&mut self, steps: u64) -> Result<()> {
@@ -213,14 +223,21 @@ impl<S: Storage> Engine<S> for CudaEngine<S> {
             self.state.current ^= 1;
             steps -= pass.variant.depth as u64;
         }
-        let most = if self.state.problem.case.forcing() == Forcing::TimedField {
-            1
-        } else {
-            self.state.batch / self.depth() * self.depth()
-        };
-        (0..steps)
-            .step_by(most)
-            .try_for_each(|done| self.take_batch((steps - done).min(most as u64) as usize))
+        while steps > 0 {
+            let batch = self.next_batch(steps);
+            self.take_batch(batch)?;
+            steps -= batch as u64;
+        }
+        Ok(())
+    }
+
+    fn advance_to_sample(&mut self, steps: u64) -> Result<()> {
+        if steps != 1 || !state::sums_in_step(&self.state.problem) {
+            return self.advance(steps);
+        }
+        self.settled()?;
+        self.prepare(1)?;
+        self.state.step_and_sum()
     }
 
     fn wait(&mut self) -> Result<()> {

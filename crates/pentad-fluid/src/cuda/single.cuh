@@ -37,8 +37,8 @@ INLINE void step_cell(const Stored* from, Stored* to, const Tables& tables, cons
       f[q] = cut >> q & 1 ? amend(opposite(q), true, widen(arrived[q])) : amend(q, false, widen(arrived[q]));
     }
     auto own = [&](int q) { return amend(q, true, widen(load_readonly(from + place(x, y, z) + q * PITCH))); };
-    if (is_ruled(word)) apply_rules(tables, constants, word, timed, x, y, z, f, own);
-    relax(tables, constants, timed, x, y, z, f);
+    if (is_ruled(word)) apply_rules(tables, constants, word, timed, 0, x, y, z, f, own);
+    relax(tables, constants, timed, 0, x, y, z, f);
   }
   UNROLLED for (int q = 0; q < Q; q++) (to + place(x, y, z))[q * PITCH] = narrow<Stored>(f[q]);
 }

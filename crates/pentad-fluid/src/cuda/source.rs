@@ -2,7 +2,8 @@
 
 use super::arguments::{Constants, Region, Tables};
 use super::listed::Impulse;
-use super::tables::{RecordLayout, has_walls, pitch};
+use super::state::sums_in_step;
+use super::tables::{RecordLayout, force_layout, has_walls, pitch};
 use crate::case::Forcing;
 use crate::case::quantity::evaluate;
 use crate::collision::{
@@ -83,6 +84,20 @@ fn sizes<S: Storage>(problem: &Problem) -> String {
         packed[0],
         packed[1],
         packed[2],
+    )
+}
+
+/// The function `force_place`, which follows the [`ForceLayout`](crate::force_field::ForceLayout).
+fn force_places(problem: &Problem) -> String {
+    let [x, y, z] = force_layout(&problem.case, problem.geometry.size).components.map(|part| {
+        let terms = ["x", "y", "z", "later"].iter().zip(part.strides());
+        terms.fold(part.start.to_string(), |sum, (index, stride)| {
+            format!("{sum} + {index} * Offset({stride})")
+        })
+    });
+    format!(
+        "INLINE Offset force_place(int axis, int later, int x, int y, int z) {{\n  \
+         return axis == 0 ? {x} : axis == 1 ? {y} : {z};\n}}\n"
     )
 }
 
@@ -172,6 +187,7 @@ pub fn common<S: Storage>(problem: &Problem) -> String {
     });
     [
         sizes::<S>(problem),
+        force_places(problem),
         random::cuda_source(),
         RecordLayout::new::<S::Float>(lattice).declaration,
         Tables::<S::Float>::declaration(),
@@ -203,15 +219,27 @@ fn timed<S: Storage>(problem: &Problem) -> String {
     source += &format!(
         "INLINE double timed_value(int number, const double* entry, double step) {{ return {choice}0; }}\n"
     );
-    source
-        + &Tape::<f64>::traced("void timed_force(const double* position, double time, Real* force)", |tape| {
-            let (position, time) = (tape.inputs("position", 3), tape.number("time"));
-            for (axis, expression) in (0..3).filter_map(|axis| Some((axis, case.force[axis].timed()?))) {
-                let value = time.lit(unit::<S>() / case.units.force_density())
-                    * evaluate(&case.frame, expression, position, time);
-                tape.statement(format_args!("force[{axis} * PITCH] = Real({value})"));
-            }
-        })
+    let (components, mut calls) = (force_layout(case, problem.geometry.size).components, String::new());
+    let timed = (0..3).filter_map(|axis| Some((axis, case.force[axis].timed()?)));
+    for (axis, expression) in timed.filter(|_| case.forcing() == Forcing::TimedField) {
+        source += &Tape::<f64>::traced(
+            &format!("double force_{axis}(const double* position, double step)"),
+            |tape| {
+                let (position, step) = (tape.inputs("position", 3), tape.number("step"));
+                let value = evaluate(&case.frame, expression, position, step * step.lit(case.units.time));
+                tape.statement(format_args!(
+                    "return {}",
+                    step.lit(unit::<S>() / case.units.force_density()) * value
+                ));
+            },
+        );
+        let [nx, ny, nz] = components[axis].size;
+        calls += &format!(
+            "  visit({axis}, Region{{{{0, 0, 0}}, {{{nx}, {ny}, {nz}}}}}, \
+             [](const double* position, double step) {{ return force_{axis}(position, step); }});\n"
+        );
+    }
+    source + &format!("template <class Visit> INLINE void for_timed_forces(Visit visit) {{\n{calls}}}\n")
 }
 
 /// What the kernels with a thread for each cell start with.
@@ -291,7 +319,7 @@ pub fn basics<S: Storage>(problem: &Problem) -> String {
     [
         for_cells::<S>(problem),
         WallCell::declaration() + &View::declaration(),
-        constants(&[("FIELDS", FIELDS), ("TOTALS", TOTALS)]),
+        constants(&[("FIELDS", FIELDS), ("TOTALS", TOTALS), ("SUMS_IN_STEP", sums_in_step(problem).into())]),
         start,
         totals,
         summable,

@@ -2,14 +2,19 @@
 
 INLINE bool is_fluid(const Tables& tables, Cell cell) { return !is_solid(word_at(tables, cell.x, cell.y, cell.z)); }
 
-// The density's excess and the velocity. They are zero in a solid, whatever its populations hold.
-INLINE void flow_in(const Stored* state, const Tables& tables, const Constants& constants, Cell cell, Real* out) {
-  Real f[Q], force[3];
-  UNROLLED for (int q = 0; q < Q; q++) f[q] = widen(load_readonly(state + place(cell.x, cell.y, cell.z) + q * PITCH));
+// The density's excess and the velocity of a cell with the populations `f`. They are zero in a solid, whatever those hold.
+INLINE void flow_of(const Real* f, const Tables& tables, const Constants& constants, Cell cell, Real* out) {
+  Real force[3];
   force_on(tables, constants.force, cell.x, cell.y, cell.z, force);
   flow(force, f, out);
   const bool fluid = is_fluid(tables, cell);
   UNROLLED for (int part = 0; part < 4; part++) out[part] = fluid ? out[part] : 0;
+}
+
+INLINE void flow_in(const Stored* state, const Tables& tables, const Constants& constants, Cell cell, Real* out) {
+  Real f[Q];
+  UNROLLED for (int q = 0; q < Q; q++) f[q] = widen(load_readonly(state + place(cell.x, cell.y, cell.z) + q * PITCH));
+  flow_of(f, tables, constants, cell, out);
 }
 
 extern "C" __global__ void read_populations(const Stored* state, const Tables tables, const Constants, const Region region, Stored* out) {
@@ -65,10 +70,12 @@ extern "C" __global__ void transfer_view(Stored* state, const Tables tables, con
   UNROLLED for (int q = 0; q < Q; q++) f[q * PITCH] = narrow<Stored>(widen(f[q * PITCH]) + (after[q] - before[q]));
 }
 
-// Writes the block's sums, in a fixed order, into its room for TOTALS. As there, the last of so many is a maximum.
+// The last of the totals is a maximum.
+INLINE double combine(int part, double a, double b) { return part == TOTALS - 1 ? (a < b ? b : a) : a + b; }
+
+// Writes the block's sums, in a fixed order, into its room for TOTALS.
 template <int SUMS, class T> INLINE void reduce_block(const T* values, double* out) {
   __shared__ double warps[SUMS][THREADS / 32];
-  auto combine = [](int part, double a, double b) { return part == TOTALS - 1 ? (a < b ? b : a) : a + b; };
   UNROLLED for (int part = 0; part < SUMS; part++) {
     double total = values[part];
     UNROLLED for (int gap = 16; gap > 0; gap /= 2) total = combine(part, total, __shfl_xor_sync(FULL_WARP, total, gap));
@@ -81,14 +88,28 @@ template <int SUMS, class T> INLINE void reduce_block(const T* values, double* o
   out[blockIdx.x * (long long)TOTALS + threadIdx.x] = total;
 }
 
-extern "C" __global__ void __launch_bounds__(THREADS)
-    sum_totals(const Stored* state, const Tables tables, const Constants constants, double* out) {
+// Leaves the totals of the owned cells that the block's threads stride through. `find(cell, values)` gives a cell's flow.
+template <class Find> INLINE void sum_flow(double* out, Find find) {
   constexpr Region owned = OWNED;
   Real totals[TOTALS] = {};
   for (Offset number = thread_number(); cell_of(owned, number).exists; number += Offset(gridDim.x) * THREADS) {
     Real values[4];
-    flow_in(state, tables, constants, cell_of(owned, number), values);
+    find(cell_of(owned, number), values);
     tally(values, totals);
+  }
+  reduce_block<TOTALS>(totals, out);
+}
+
+extern "C" __global__ void __launch_bounds__(THREADS)
+    sum_totals(const Stored* state, const Tables tables, const Constants constants, double* out) {
+  sum_flow(out, [&](Cell cell, Real* values) { flow_in(state, tables, constants, cell, values); });
+}
+
+// One block joins the totals of so many.
+extern "C" __global__ void __launch_bounds__(THREADS) finish_totals(const double* blocks, const int count, double* out) {
+  double totals[TOTALS] = {};
+  for (int block = threadIdx.x; block < count; block += THREADS) {
+    UNROLLED for (int part = 0; part < TOTALS; part++) totals[part] = combine(part, totals[part], blocks[block * TOTALS + part]);
   }
   reduce_block<TOTALS>(totals, out);
 }
@@ -176,12 +197,15 @@ extern "C" __global__ void fill_timeline(const double* entries, const double fir
   table[blockIdx.y * (long long)TIMELINE + number] = Real(timed_value(number, entry, first + blockIdx.y));
 }
 
-// Renews the components of a force field that change in time. `origin` is the global cell of the first local one.
-extern "C" __global__ void fill_force(const Region origin, const double time, Real* field) {
-  const Cell cell = cell_of(Region{{0, 0, 0}, {NX, NY, NZ}}, thread_number());
-  if (!cell.exists) return;
-  const int local[3] = {cell.x, cell.y, cell.z};
-  double position[3];
-  UNROLLED for (int axis = 0; axis < 3; axis++) position[axis] = (origin.start[axis] + local[axis]) % origin.size[axis];
-  timed_force(position, time, field + force_place(cell.x, cell.y, cell.z));
+// Renews the components of a force field that change in time, for the step that leads to state `last - blockIdx.y`.
+// `origin` is the global cell of the first local one.
+extern "C" __global__ void fill_force(const Region origin, const double last, Real* field) {
+  for_timed_forces([&](int component, Region distinct, auto formula) {
+    const Cell cell = cell_of(distinct, Offset(thread_number()));
+    if (!cell.exists) return;
+    const int local[3] = {cell.x, cell.y, cell.z};
+    double position[3];
+    UNROLLED for (int axis = 0; axis < 3; axis++) position[axis] = (origin.start[axis] + local[axis]) % origin.size[axis];
+    field[force_place(component, blockIdx.y, cell.x, cell.y, cell.z)] = Real(formula(position, last - blockIdx.y));
+  });
 }

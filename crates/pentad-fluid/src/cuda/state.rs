@@ -6,7 +6,7 @@ use super::source::{self, THREADS};
 use super::tables::{Tables, pitch};
 use crate::case::Forcing;
 use crate::collision::{TOTALS, unit};
-use crate::engine::{Measurement, Problem, View, lines, merge_totals};
+use crate::engine::{Measurement, Problem, View, lines};
 use crate::geometry::WallCell;
 use crate::geometry::timeline::{FIELDS, uniform_force};
 use bytemuck::Pod;
@@ -40,6 +40,7 @@ struct Kernels {
     write: [Kernel; 2],
     transfer_view: Kernel,
     sum_totals: Kernel,
+    finish_totals: Kernel,
     sum_staggered: Kernel,
     add_staggered: Kernel,
     sum_forces: Kernel,
@@ -47,6 +48,7 @@ struct Kernels {
     fill_timeline: Kernel,
     fill_force: Kernel,
     single_step: Kernel,
+    step_and_sum: Kernel,
 }
 
 /// Two sets of populations, with all that the kernels read beside them.
@@ -70,9 +72,11 @@ pub struct State<S: Storage> {
     /// The first contact of each block of `sum_forces`, and the end of the last.
     starts: Buffer<u32>,
     samples: Buffer<u32>,
-    total_blocks: usize,
-    /// The blocks' totals, then the blocks' forces, then the samples.
+    block_totals: Buffer<[f64; TOTALS]>,
+    /// The totals, then the blocks' forces, then the samples.
     sums: Buffer<f64>,
+    /// Whether the last step has queued those for a measurement.
+    has_sums: bool,
     host_sums: Vec<f64>,
     staging: Buffer<u8>,
 }
@@ -80,6 +84,11 @@ pub struct State<S: Storage> {
 /// The grid with so many threads.
 pub fn blocks(threads: usize) -> [usize; 3] {
     [threads.div_ceil(THREADS), 1, 1]
+}
+
+/// Whether `step_and_sum` is compiled. It spares a sample at every step its own pass over memory.
+pub fn sums_in_step(problem: &Problem) -> bool {
+    problem.case.measure_every == 1 && problem.halos() == [[0; 2]; 3]
 }
 
 impl<S: Storage> State<S> {
@@ -91,6 +100,7 @@ impl<S: Storage> State<S> {
             write: [module.kernel("write_populations")?, module.kernel("write_flow")?],
             transfer_view: module.kernel("transfer_view")?,
             sum_totals: module.kernel("sum_totals")?,
+            finish_totals: module.kernel("finish_totals")?,
             sum_staggered: module.kernel("sum_staggered")?,
             add_staggered: module.kernel("add_staggered")?,
             sum_forces: module.kernel("sum_forces")?,
@@ -98,6 +108,7 @@ impl<S: Storage> State<S> {
             fill_timeline: module.kernel("fill_timeline")?,
             fill_force: module.kernel("fill_force")?,
             single_step: module.kernel("single_step")?,
+            step_and_sum: module.kernel("step_and_sum")?,
         };
         let [nx, ny, nz] = geometry.size;
         let set = || gpu.zeroed(pitch(nx) * ny * nz * problem.lattice().velocities());
@@ -110,7 +121,7 @@ impl<S: Storage> State<S> {
             starts.push(starts[starts.len() - 1] + block.len() as u32);
         }
         let total_blocks = problem.block.owned.cells().div_ceil(4 * THREADS).min(TOTAL_BLOCKS);
-        let host_sums = vec![0.0; TOTALS * (total_blocks + starts.len() - 1) + 4 * problem.samples.len()];
+        let host_sums = vec![0.0; TOTALS * starts.len() + 4 * problem.samples.len()];
         let constants = Constants {
             rates: problem.case.collision_constants(),
             force: Default::default(),
@@ -131,14 +142,15 @@ impl<S: Storage> State<S> {
             starts: gpu.upload(&starts)?,
             samples: gpu
                 .upload(&problem.samples.iter().flatten().map(|&index| index as u32).collect::<Vec<_>>())?,
-            total_blocks,
+            block_totals: gpu.zeroed(total_blocks)?,
+            has_sums: false,
             sums: gpu.zeroed(host_sums.len())?,
             host_sums,
             staging: gpu.zeroed(0)?,
             gpu,
             problem,
         };
-        state.set_force(0)?;
+        state.set_force(0, 1)?;
         Ok(state)
     }
 
@@ -147,23 +159,21 @@ impl<S: Storage> State<S> {
         self.sets.iter_mut().try_for_each(Buffer::clear)
     }
 
-    /// Takes the force of the collision that leads to state `step`.
-    pub fn set_force(&mut self, step: u64) -> Result<()> {
-        let Problem { case, block, geometry, .. } = &*self.problem;
+    /// Takes the force of the collision that leads to state `step`, and of a field also that in the rest of a pass of `steps`.
+    pub fn set_force(&mut self, step: u64, steps: usize) -> Result<()> {
+        let (Problem { case, block, .. }, layout) = (&*self.problem, &self.tables.force_layout);
         self.constants.force = uniform_force(case, unit::<S>(), step);
         if case.forcing() != Forcing::TimedField {
             return Ok(());
         }
-        let (origin, time) = (
-            arguments::Region::from(Region {
-                start: [0, 1, 2].map(|axis| block.to_global(axis, 0)),
-                size: block.global,
-            }),
-            case.time(step),
-        );
-        let arguments = [Arg::value(&origin), Arg::value(&time), Arg::of(&self.tables.field)];
-        // SAFETY: the field has three numbers for each of the kernel's cells.
-        unsafe { self.kernels.fill_force.launch(blocks(geometry.size.iter().product()), THREADS, &arguments) }
+        assert!(steps <= layout.steps);
+        let start = [0, 1, 2].map(|axis| block.to_global(axis, 0));
+        let (origin, last) = (arguments::Region::from(Region { start, size: block.global }), step as f64);
+        let timed = layout.components.iter().filter(|part| part.is_timed);
+        let [across, ..] = blocks(timed.map(|part| part.size.iter().product()).max().unwrap_or(0));
+        let arguments = [Arg::value(&origin), Arg::value(&last), Arg::of(&self.tables.field)];
+        // SAFETY: the kernel was compiled for the field's layout, which has room for these steps.
+        unsafe { self.kernels.fill_force.launch([across, steps, 1], THREADS, &arguments) }
     }
 
     /// Fills the timeline's table for the `steps` that follow state `step`.
@@ -313,34 +323,57 @@ impl<S: Storage> State<S> {
         unsafe { self.kernels.add_staggered.launch(blocks(whole.cells()), THREADS, &arguments) }
     }
 
-    /// Sums on the GPU by blocks, and finishes on the host after one copy.
-    pub fn measure(&mut self, measurement: &mut Measurement) -> Result<()> {
-        let (force_blocks, count) = (self.starts.len() - 1, self.problem.samples.len() as i32);
-        let firsts = [0, self.total_blocks, self.total_blocks + force_blocks].map(|block| block * TOTALS);
-        let outputs = firsts.map(|first| self.sums.address() + 8 * first as u64);
+    /// Queues a single step with row 0 of the timeline's table, and the sums for the measurement that must come next.
+    pub fn step_and_sum(&mut self) -> Result<()> {
+        assert!(sums_in_step(&self.problem));
+        let timed = self.timeline.address();
+        let [from, to, tables, constants, timed] = self.step_arguments(self.current, &timed);
+        let arguments = [from, to, tables, constants, timed, Arg::of(&self.block_totals)];
+        // SAFETY: the list follows the kernel's parameters, and each block has its own totals.
+        unsafe { self.kernels.step_and_sum.launch([self.block_totals.len(), 1, 1], THREADS, &arguments)? };
+        (self.current, self.has_sums) = (1 - self.current, true);
+        self.finish_sums()
+    }
+
+    /// Queues the rest of a measurement, after the blocks' totals.
+    fn finish_sums(&self) -> Result<()> {
+        let (total_blocks, count) = (self.block_totals.len() as i32, self.problem.samples.len() as i32);
+        let outputs =
+            [0, 1, self.starts.len()].map(|block| self.sums.address() + 8 * (block * TOTALS) as u64);
         let [totals, forces, samples] = outputs.each_ref().map(Arg::value);
         let [state, tables, constants] = self.arguments();
-        let Kernels { sum_totals, sum_forces, sample_flow, .. } = &self.kernels;
+        let Kernels { finish_totals, sum_forces, sample_flow, .. } = &self.kernels;
         // SAFETY: the lists follow the kernels' parameters, and `sums` has room for each block and sample.
         unsafe {
-            sum_totals.launch([self.total_blocks, 1, 1], THREADS, &[state, tables, constants, totals])?;
+            finish_totals.launch(
+                [1; 3],
+                THREADS,
+                &[Arg::of(&self.block_totals), Arg::value(&total_blocks), totals],
+            )?;
             sum_forces.launch(
-                [force_blocks, 1, 1],
+                [self.starts.len() - 1, 1, 1],
                 THREADS,
                 &[state, tables, Arg::of(&self.contacts), Arg::of(&self.starts), forces],
             )?;
             let arguments = [state, tables, constants, Arg::of(&self.samples), Arg::value(&count), samples];
-            sample_flow.launch(blocks(count as usize), THREADS, &arguments)?;
+            sample_flow.launch(blocks(count as usize), THREADS, &arguments)
+        }
+    }
+
+    /// Sums on the GPU, and finishes the forces on the host after one copy.
+    pub fn measure(&mut self, measurement: &mut Measurement) -> Result<()> {
+        if !std::mem::take(&mut self.has_sums) {
+            let [state, tables, constants] = self.arguments();
+            let arguments = [state, tables, constants, Arg::of(&self.block_totals)];
+            // SAFETY: the list follows the kernel's parameters, and each block has its own totals.
+            unsafe { self.kernels.sum_totals.launch([self.block_totals.len(), 1, 1], THREADS, &arguments)? };
+            self.finish_sums()?;
         }
         self.sums.read(0, &mut self.host_sums)?;
 
-        let (blocks, samples) = self.host_sums.split_at(firsts[2]);
-        let mut blocks = blocks.as_chunks::<TOTALS>().0.iter();
-        measurement.totals = [0.0; TOTALS];
-        blocks
-            .by_ref()
-            .take(self.total_blocks)
-            .for_each(|block| merge_totals(&mut measurement.totals, *block));
+        let (blocks, samples) = self.host_sums.split_at(TOTALS * self.starts.len());
+        let mut blocks = blocks[TOTALS..].as_chunks::<TOTALS>().0.iter();
+        measurement.totals.copy_from_slice(&self.host_sums[..TOTALS]);
         for (total, contacts) in measurement.bodies.iter_mut().zip(&self.problem.geometry.contacts) {
             let parts = blocks.by_ref().take(contacts.len().div_ceil(CONTACTS));
             *total = parts.fold([0.0; 6], |sum, part| std::array::from_fn(|index| sum[index] + part[index]));

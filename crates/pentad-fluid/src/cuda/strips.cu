@@ -67,13 +67,14 @@ template <int V, bool WORDS> struct March {
         if (WORDS && enters(q, 0, x)) f[0][q] = unshifted;
       }
       const Real* numbers = timed + level * TIMELINE;
+      const int later = DEPTH - 1 - level;
       if (WORDS && words[level] != 0) {
         auto own = [&](int q) { return level > 0 ? mine[q] : widen(load_readonly(from + place(x, 0, row) + q * PITCH)); };
         const unsigned cut = cut_links(tables, words[level]);
         UNROLLED for (int q = 1; q < Q; q++) if (cut >> q & 1) f[0][q] = own(opposite(q));
-        if (is_ruled(words[level])) apply_rules(tables, constants, words[level], numbers, x, 0, row, f[0], own);
+        if (is_ruled(words[level])) apply_rules(tables, constants, words[level], numbers, later, x, 0, row, f[0], own);
       }
-      UNROLLED for (int v = 0; v < V; v++) relax(tables, constants, numbers, x + v, 0, row, f[v]);
+      UNROLLED for (int v = 0; v < V; v++) relax(tables, constants, numbers, later, x + v, 0, row, f[v]);
     }
     if (FILLING || !stores) return;
     UNROLLED for (int q = 0; q < Q; q++) {

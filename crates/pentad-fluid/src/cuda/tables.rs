@@ -1,7 +1,9 @@
 //! A problem's geometry on the GPU, in the form that `cells.cuh` reads.
 
 use super::arguments;
+use crate::case::Case;
 use crate::engine::Problem;
+use crate::force_field::ForceLayout;
 use crate::geometry::{self, Geometry, Pattern};
 use crate::settings::Lattice;
 use pentad_core::gpu::{Address, Buffer, CudaStruct, Gpu};
@@ -20,6 +22,16 @@ const COPY: usize = 1 << 20;
 /// The elements from one row of a population to the next. Rows start on a warp's worth of cells.
 pub fn pitch(nx: usize) -> usize {
     nx.next_multiple_of(32)
+}
+
+/// Where the force on a block of this size lies.
+pub fn force_layout(case: &Case, size: [usize; 3]) -> ForceLayout {
+    ForceLayout::new(case, size, [1, pitch(size[0])], 2)
+}
+
+/// The most steps that one pass may take.
+pub fn deepest(problem: &Problem) -> usize {
+    problem.deepest(&force_layout(&problem.case, problem.geometry.size))
 }
 
 /// Whether any link is cut, so that cells need words.
@@ -98,15 +110,16 @@ pub struct Tables<S: Storage> {
     words: Buffer<u32>,
     layers: Buffer<u32>,
     records: Buffer<u32>,
-    /// The force on each cell, if it is a field.
+    /// The force, if it is a field.
     pub field: Buffer<S::Float>,
+    pub force_layout: ForceLayout,
 }
 
 impl<S: Storage> Tables<S> {
-    /// Uploads a problem's geometry, and its force at step 0.
+    /// Uploads a problem's geometry, and the components of its force that do not change.
     pub fn new(gpu: &Gpu, problem: &Problem) -> Result<Self> {
         let geometry = &problem.geometry;
-        let ([nx, ny, _], whole) = (geometry.size, Region::whole(geometry.size));
+        let [nx, ny, _] = geometry.size;
         let (pitch, mut numbers, mut distinct) = (pitch(nx), HashMap::new(), Vec::new());
         let mut number_of = |layer| {
             *numbers.entry(layer).or_insert_with(|| {
@@ -127,19 +140,23 @@ impl<S: Storage> Tables<S> {
             words.write(copy * rows * pitch, &staged)?;
         }
 
-        let field_rows = if problem.case.forcing().is_field() { 3 * whole.rows() } else { 0 };
-        let mut field = gpu.zeroed(field_rows * pitch)?;
-        for first in (0..field_rows).step_by(rows) {
-            let mut staged = vec![S::Float::default(); rows.min(field_rows - first) * pitch];
-            for (row, values) in (first..).zip(staged.chunks_mut(pitch)) {
-                problem.force_row::<S>(0, whole.row(row / 3), row % 3, values);
+        let force_layout = force_layout(&problem.case, geometry.size);
+        let (mut field, components) =
+            (gpu.zeroed(force_layout.len)?, force_layout.components.iter().enumerate());
+        for (axis, part) in components.filter(|(_, part)| part.pitch > 0 && !part.is_timed) {
+            let region = Region::whole(part.size);
+            for first in (0..region.rows()).step_by(rows) {
+                let mut staged = vec![S::Float::default(); rows.min(region.rows() - first) * part.pitch];
+                for (row, values) in (first..).zip(staged.chunks_mut(part.pitch)) {
+                    problem.force_row::<S>(0, region.row(row), axis, values);
+                }
+                field.write(part.start + first * part.pitch, &staged)?;
             }
-            field.write(first * pitch, &staged)?;
         }
 
         let (mut records, layout) = (Vec::new(), RecordLayout::new::<S::Float>(problem.lattice()));
         geometry.records.iter().for_each(|record| (layout.pack)(problem, record, &mut records));
-        Ok(Self { words, layers: gpu.upload(&layers)?, records: gpu.upload(&records)?, field })
+        Ok(Self { words, layers: gpu.upload(&layers)?, records: gpu.upload(&records)?, field, force_layout })
     }
 
     /// The kernels' argument.

@@ -93,7 +93,7 @@ extern "C" __global__ void __launch_bounds__(BLOCK, BLOCKS)
         words[0] = next_word, next_word = word_of(0, turn + 2);
         if (EARLY && turn + 1 < turns) fetch(turn + 1, words[0]);
         auto own = [&](int q) { return widen(load_readonly(from + place(x, y, z) + q * PITCH)); };
-        if (is_ruled(word)) apply_rules(tables, constants, word, numbers, x, y, z, f, own);
+        if (is_ruled(word)) apply_rules(tables, constants, word, numbers, margin(level), x, y, z, f, own);
       } else {
         if (turn + 1 >= 2 * level) words[level] = word_of(level, turn + 1 - level);
         __syncthreads();
@@ -115,11 +115,11 @@ extern "C" __global__ void __launch_bounds__(BLOCK, BLOCKS)
                 f[q] = sent(q, 1 + step(2, z), -step(1, y) * row - step(0, x));
               }
             }
-            apply_rules(tables, constants, word, numbers, x, y, z, f, own);
+            apply_rules(tables, constants, word, numbers, margin(level), x, y, z, f, own);
           }
         }
       }
-      relax(tables, constants, numbers, x, y, z, f);
+      relax(tables, constants, numbers, margin(level), x, y, z, f);
       // With more levels, their barriers already stand between a ring's last reader and its next writer.
       if (DEPTH == 2 && level == 0) __syncthreads();
       if (level == DEPTH - 1) {

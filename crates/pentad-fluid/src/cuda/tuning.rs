@@ -5,6 +5,7 @@
 
 use super::passes::{Pass, Shape, Variant};
 use super::source;
+use super::tables::deepest;
 use crate::engine::Problem;
 use pentad_core::gpu::{Gpu, Kernel};
 use pentad_core::number::Storage;
@@ -45,14 +46,14 @@ pub fn candidates<S: Storage>(problem: &Problem) -> Vec<Variant> {
 /// The candidates that agree with the case's `[tuning]` and fit the GPU. `None` is one step a pass.
 fn allowed<S: Storage>(gpu: &Gpu, problem: &Problem) -> Result<Vec<Option<Variant>>> {
     let (tuning, all) = (&problem.case.tuning, candidates::<S>(problem));
-    let asked = tuning.steps_per_pass.map(|depth| depth.min(problem.deepest()));
-    if asked == Some(1) || problem.deepest() == 1 {
+    let asked = tuning.steps_per_pass.map(|depth| depth.min(deepest(problem)));
+    if asked == Some(1) || deepest(problem) == 1 {
         return Ok(vec![None]);
     }
     let has_depth = all.iter().any(|variant| Some(variant.depth) == asked);
     let mut variants = Vec::new();
     for mut variant in all.into_iter().filter(|variant| !has_depth || Some(variant.depth) == asked) {
-        variant.depth = asked.unwrap_or(variant.depth.min(problem.deepest()));
+        variant.depth = asked.unwrap_or(variant.depth.min(deepest(problem)));
         if let (Shape::Tiles { tile, .. }, Some(given)) = (&mut variant.shape, tuning.tile) {
             (*tile, variant.blocks) = (given, 1);
         }

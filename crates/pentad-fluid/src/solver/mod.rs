@@ -207,7 +207,14 @@ impl<S: Storage> Stepper for FluidSolver<S> {
     fn advance(&mut self, steps: u64) -> Result<()> {
         let (end, every) = (self.step.saturating_add(steps), self.case().measure_every);
         while self.step < end && !self.is_steady() {
-            self.take_smoothed_steps((end - self.step).min(every - self.step % every))?;
+            let stop = end.min((self.step - self.step % every).saturating_add(every));
+            let is_plain = self.ranks.size() == 1 && self.next_removal().is_none_or(|step| step > stop);
+            if is_plain && stop.is_multiple_of(every) {
+                self.engine.advance_to_sample(stop - self.step)?;
+                self.step = stop;
+            } else {
+                self.take_smoothed_steps(stop - self.step)?;
+            }
             self.sample_if_due()?;
         }
         self.engine.wait()

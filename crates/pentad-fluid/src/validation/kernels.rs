@@ -21,6 +21,9 @@ use std::sync::Arc;
 /// The steps of a comparison, in calls. A length that recurs gets a graph, and these leave remainders at every depth.
 const STRETCHES: [u64; 5] = [11, 11, 7, 11, 11];
 
+/// The steps before each of the samples that follow those.
+const SAMPLED: [u64; 2] = [1, 3];
+
 /// The layers of a march in a comparison: few, so that there are several.
 const MARCH: usize = 11;
 
@@ -49,21 +52,28 @@ impl<S: Storage> KernelTest<S> {
         };
         let start: Vec<S> =
             (0..problem.block.owned.cells() * problem.lattice().velocities()).map(rough).collect();
-        let end = (1..=STRETCHES.iter().sum())
+        let end = (1..=STRETCHES.iter().chain(&SAMPLED).sum())
             .fold(start.clone(), |state, step| reference::step(&problem, step, &state));
         Ok(Self { problem, start, end })
     }
 
-    /// The populations that an engine gets wrong. One that is not finite is never right.
+    /// The populations that an engine gets wrong, and the samples that it sums differently in a step than after it. A
+    /// population that is not finite is never right.
     fn wrong(&self, engine: &mut dyn Engine<S>) -> Result<usize> {
         let (whole, mut end) = (Region::whole(self.problem.geometry.size), self.start.clone());
         engine.write(whole, &self.start)?;
         STRETCHES.into_iter().try_for_each(|steps| engine.advance(steps))?;
+        let (mut measurements, mut unlike) = ([(); 2].map(|()| Measurement::new(&self.problem)), 0);
+        for steps in SAMPLED {
+            engine.advance_to_sample(steps)?;
+            measurements.iter_mut().try_for_each(|measurement| engine.measure(measurement))?;
+            unlike += usize::from(measurements[0] != measurements[1]);
+        }
         engine.read(whole, &mut end)?;
         let is_right = |(a, b): &(&S, &S)| {
             bytemuck::bytes_of(*a) == bytemuck::bytes_of(*b) && a.widen().to_f64().is_finite()
         };
-        Ok(end.iter().zip(&self.end).filter(|pair| !is_right(pair)).count())
+        Ok(unlike + end.iter().zip(&self.end).filter(|pair| !is_right(pair)).count())
     }
 
     /// How many of the staggered sums, and of the populations after more is added, differ between two engines.

@@ -116,6 +116,17 @@ fn listed() -> Vec<(&'static str, Fluid)> {
             force(periodic(D3Q19, &[9, 5, 4]), ["1e-4*sin(y + t)", "1e-5*k*cos(t)", "1e-5*i"]),
         ),
         (
+            "D2Q9 ramped, timed force field, sampled f16",
+            force(ramped(D2Q9, &[135, 21]), ["1e-4*sin(x/3 + y - t)", "1e-4*cos(x + t/2)", ""])
+                .storage(Storage::F16)
+                .measure_every(1),
+        ),
+        (
+            "D3Q19 ramped, timed force field, sampled f32",
+            force(ramped(D3Q19, &[34, 11, 7]), ["1e-5*x*sin(z)", "1e-4*sin(x + y - z + t)", "1e-5*cos(t)"])
+                .measure_every(1),
+        ),
+        (
             "D3Q19 cavity f16",
             periodic(D3Q19, &[37, 21, 19])
                 .collision(Collision::Bgk)
@@ -129,10 +140,13 @@ fn listed() -> Vec<(&'static str, Fluid)> {
         ),
         ("D3Q19 ramped f32", force(ramped(D3Q19, &[34, 17, 12]), ["0", "1e-5*min(t, 3)", "0"])),
         ("D3Q19 porous thermal f32", porous(D3Q19, &[35, 14, 13]).temperature(1e-4)),
-        ("D2Q9 porous thermal f64", porous(D2Q9, &[141, 37]).temperature(2e-4).storage(Storage::F64)),
+        (
+            "D2Q9 porous thermal f64",
+            porous(D2Q9, &[141, 37]).temperature(2e-4).storage(Storage::F64).measure_every(1),
+        ),
         ("D3Q27 thermal f16", periodic(D3Q27, &[33, 5, 9]).temperature(1e-4).storage(Storage::F16)),
         ("D3Q27 open f32", open(D3Q27, &[35, 13, 18])),
-        ("D3Q27 channel f16", channel(D3Q27, &[35, 11, 13]).storage(Storage::F16)),
+        ("D3Q27 channel f16", channel(D3Q27, &[35, 11, 13]).storage(Storage::F16).measure_every(1)),
         ("D3Q27 thin periodic f32", periodic(D3Q27, &[3, 2, 27]).collision(Collision::Bgk)),
     ]
 }

@@ -68,7 +68,7 @@ def the_free_memory_does_not_choose_the_transforms(driver):
     free.value = 5 * array
     with pytest.raises(pentad.InputError, match="PENTAD_CUFFT=none"):
         transforms()
-    piece_of_field = 8 * 3 * 2**18
+    piece_of_field = 3 * array // 16
     free.value = 14 * array + piece_of_field
     assert transforms() == "cuFFT"
     status, (no_memory, no_such_size) = ctypes.c_int.in_dll(driver, "plan_status"), (2, 8)

@@ -292,7 +292,8 @@ impl Plan for PoissonPlan {
             let on_walls = problem
                 .walls()
                 .map(|(axis, ..)| problem.count() / problem.axes[axis].points / (ranks / split.0[axis]));
-            let piece = problem.dimensions as u64 * array.min((pieces::POINTS * element) as u64);
+            let piece =
+                (problem.dimensions * pieces::points(problem.count().div_ceil(ranks)) * element) as u64;
             gpu += piece + (on_walls.sum::<usize>() * size_of::<f64>()) as u64;
         }
         // Ewald's sum is over before the arrays are made.

@@ -229,12 +229,12 @@ impl Case {
 
 /// Fills the values of a region.
 pub fn sample<T: Float>(cpu: &Cpu, quantity: &Quantity, region: Region, values: &mut [T]) {
-    let rows = values.par_chunks_mut(region.size[0].max(1)).enumerate();
+    let length = region.size[quantity.row_axis()].max(1);
+    let rows = values.par_chunks_mut(length).enumerate();
     cpu.pool.install(|| {
         rows.for_each_init(Vec::new, |wide, (number, row)| {
-            let [y, z] = region.row(number);
             wide.resize(row.len(), 0.0);
-            quantity.row([region.start[0], y, z], wide);
+            quantity.row(region.cell(number * length), wide);
             row.iter_mut().zip(wide).for_each(|(value, wide)| *value = T::from_f64(*wide));
         });
     });

@@ -115,7 +115,12 @@ impl Quantity {
         }
     }
 
-    /// Its values at consecutive points along x, from `first` on. On a face, the index across it is ignored.
+    /// The fastest axis of its points: x, or y on a face across x.
+    pub fn row_axis(&self) -> usize {
+        usize::from(matches!(self.face, Some([0, _])))
+    }
+
+    /// Its values at consecutive points along that axis, from `first` on. On a face, the index across it is ignored.
     pub fn row(&self, mut first: [usize; 3], values: &mut [f64]) {
         let Self { problem, face, .. } = self;
         let mut position = [0, 1, 2].map(|axis| problem.coordinate(axis, first[axis]));
@@ -131,16 +136,18 @@ impl Quantity {
                 values.iter_mut().for_each(|value| *value *= scale);
             }
             Source::Expression(expression) => {
-                let indices: Vec<f64> = (first[0]..).take(values.len()).map(|index| index as f64).collect();
-                let xs: Vec<f64> =
-                    (first[0]..).take(values.len()).map(|index| problem.coordinate(0, index)).collect();
+                let along = self.row_axis();
+                let places = first[along]..first[along] + values.len();
+                let indices = Vec::from_iter(places.clone().map(|index| index as f64));
+                let positions = Vec::from_iter(places.map(|index| problem.coordinate(along, index)));
                 let (dimensions, mut columns) = (problem.dimensions, [Column::Same(0.0); 6]);
                 for axis in 0..dimensions {
                     [columns[axis], columns[dimensions + axis]] =
                         [position[axis], first[axis] as f64].map(Column::Same);
                 }
                 if values.len() > 1 {
-                    [columns[0], columns[dimensions]] = [Column::Each(&xs), Column::Each(&indices)];
+                    [columns[along], columns[dimensions + along]] =
+                        [Column::Each(&positions), Column::Each(&indices)];
                 }
                 expression.evaluate_many(&columns[..2 * dimensions], values);
             }

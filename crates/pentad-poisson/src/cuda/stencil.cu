@@ -26,6 +26,11 @@ INLINE Face face_at(const Axis& along, long long place) {
   return place == 0 ? along.faces[0] : place == along.points - 1 ? along.faces[1] : PERIODIC;
 }
 
+// The share of a cell that a point stands for along an axis.
+INLINE double share_along(const Axis& along, long long place) {
+  return face_at(along, place) == NODE_VALUE || face_at(along, place) == NODE_GRADIENT ? 0.5 : 1;
+}
+
 // The potential one step to a side of a point on the slab's rim.
 __device__ __noinline__ double past_rim(const Axis& along, const Real* potential, long long index, long long place, int side) {
   const long long last = along.points - 1, shadow = in_layer(along, index);
@@ -111,6 +116,18 @@ extern "C" __global__ void differentiate(const __grid_constant__ Slab slab, cons
   job.target[thread_number() * job.step] = Real(smooth + (slab.potential ? field(along, slab.potential, index, place) : 0));
 }
 
+// Leaves the block's totals of its threads' `own`. Those from the fifth on are maxima.
+template <int COUNT> INLINE void reduce_block(const double (&own)[COUNT], double* totals) {
+  __shared__ double shared[COUNT][THREADS];
+  _Pragma("unroll") for (int which = 0; which < COUNT; which++) shared[which][threadIdx.x] = own[which];
+  __syncthreads();
+  if (threadIdx.x >= COUNT) return;
+  const double* parts = shared[threadIdx.x];
+  double all = parts[0];
+  for (int thread = 1; thread < THREADS; thread++) all = threadIdx.x < 4 ? all + parts[thread] : fmax(all, parts[thread]);
+  totals[threadIdx.x] = all;
+}
+
 // Leaves each block's `Totals` over the points that its threads stride through.
 extern "C" __global__ void __launch_bounds__(THREADS) total(const __grid_constant__ Slab slab, const Source source, double* blocks) {
   const double lowest = __longlong_as_double(0xfff0000000000000ull);
@@ -119,10 +136,7 @@ extern "C" __global__ void __launch_bounds__(THREADS) total(const __grid_constan
     const Point point = locate(slab, index);
     const double potential = slab.potential[index], density = source.values[index];
     double share = 1;
-    EACH_AXIS {
-      const Face face = face_at(slab.axes[axis], point.place[axis]);
-      if (face == NODE_VALUE || face == NODE_GRADIENT) share *= 0.5;
-    }
+    EACH_AXIS share *= share_along(slab.axes[axis], point.place[axis]);
     own[0] += share * density * potential;
     if (has_equation(slab, point)) {
       const double left = residual(slab, source, point), given = density + lifted(slab, point);
@@ -131,14 +145,25 @@ extern "C" __global__ void __launch_bounds__(THREADS) total(const __grid_constan
     own[3] += potential * potential;
     own[4] = fmax(own[4], potential), own[5] = fmax(own[5], -potential);
   }
-  __shared__ double shared[6][THREADS];
-  _Pragma("unroll") for (int which = 0; which < 6; which++) shared[which][threadIdx.x] = own[which];
-  __syncthreads();
-  if (threadIdx.x >= 6) return;
-  const double* parts = shared[threadIdx.x];
-  double all = parts[0];
-  for (int thread = 1; thread < THREADS; thread++) all = threadIdx.x < 4 ? all + parts[thread] : fmax(all, parts[thread]);
-  blocks[6 * blockIdx.x + threadIdx.x] = all;
+  reduce_block(own, blocks + 6 * blockIdx.x);
+}
+
+// The same for the `WallTotals` of the face blockIdx.y, if that is a wall and the slab touches it.
+extern "C" __global__ void __launch_bounds__(THREADS) total_on_walls(const __grid_constant__ Slab slab, const Source source, double* blocks) {
+  const int across = blockIdx.y / 2, side = blockIdx.y % 2;
+  const Axis& wall = slab.axes[across];
+  const long long layer = side * (wall.points - 1) - wall.start, count = slab.axes[2].stride * slab.axes[2].size / wall.size;
+  if (!wall.walls[side] || layer < 0 || layer >= wall.size) return;
+  double own[2] = {};
+  for (long long shadow = thread_number(); shadow < count; shadow += gridDim.x * THREADS) {
+    const Point point = locate(slab, (shadow / wall.stride * wall.size + layer) * wall.stride + shadow % wall.stride);
+    const double2 both = surface(slab, point, across, side, source.values[point.index]);
+    double area = 1;
+    EACH_AXIS if (axis != across) area *= slab.axes[axis].spacing * share_along(slab.axes[axis], point.place[axis]);
+    const double charge = both.y * area;
+    own[0] += charge, own[1] += 0.5 * both.x * charge;
+  }
+  reduce_block(own, blocks + 2 * (blockIdx.y * gridDim.x + blockIdx.x));
 }
 
 // An observable at a list of points.
@@ -157,9 +182,6 @@ extern "C" __global__ void sample(const __grid_constant__ Slab slab, const Sourc
       value = sqrt(value);
       break;
     case RESIDUAL: value = has_equation(slab, point) ? residual(slab, source, point) : __longlong_as_double(0x7ff8000000000000ull); break;
-    default:
-      const double2 both = surface(slab, point, job.axis, job.side, source.values[point.index]);
-      value = job.observable == WALL_POTENTIAL ? both.x : both.y;
   }
   job.values[thread_number()] = value;
 }

@@ -5,8 +5,8 @@ use crate::case::charges::Footprint;
 use crate::problem::{Ends, Problem, Wall};
 use crate::reusable::lifting;
 use crate::settings::Centering;
-use crate::solver::solution::{NO_TOTALS, Observable, Solution, Totals, merge};
-use crate::solver::surroundings::Surroundings;
+use crate::solver::solution::{NO_TOTALS, Observable, Solution, Totals, WallTotals, merge, sum_on_wall};
+use crate::solver::surroundings::{Halos, WallValues};
 use bytemuck::{Pod, Zeroable};
 use pentad_core::device_array::DeviceArray;
 use pentad_core::gpu::{Arg, Buffer, ConstPointer, CudaStruct, Pointer};
@@ -42,9 +42,8 @@ impl Face {
 
 cuda_names!(Face => "Face");
 
-/// The kinds of [`Observable`], as [`Solution::sample`] numbers them.
-const OBSERVABLES: &str =
-    "enum { POTENTIAL, SOURCE, FIELD_STRENGTH, RESIDUAL, WALL_POTENTIAL, WALL_CHARGE };\n";
+/// The kinds of [`Observable`], in their order.
+const OBSERVABLES: &str = "enum { POTENTIAL, SOURCE, FIELD_STRENGTH, RESIDUAL };\n";
 
 cuda_struct! {
     /// One axis of a slab. Each pair is for its lower and its upper side.
@@ -95,18 +94,16 @@ cuda_struct! {
 }
 
 cuda_struct! {
-    /// The job of `sample`, with the axis and the side of any wall.
+    /// The job of `sample`.
     struct Samples {
         observable: i64,
-        axis: i64,
-        side: i64,
         count: i64,
         indices: ConstPointer<u64>,
         values: Pointer<f64>,
     }
 }
 
-/// The source of `differentiate`, `total` and `sample`.
+/// The source of `differentiate`, `total`, `total_on_walls` and `sample`.
 pub(super) fn source<T: Float>() -> String {
     [
         Face::DECLARATION,
@@ -128,23 +125,21 @@ pub struct GpuStencil<'a, T> {
     potential: Option<&'a DeviceArray<T>>,
     argument: Slab<T>,
     _halos: Vec<Buffer<T>>,
-    _walls: Vec<Buffer<f64>>,
 }
 
 impl<'a, T: Float> GpuStencil<'a, T> {
-    /// Uploads the surroundings of this potential. A missing one is zero, and needs none.
+    /// Uploads the halos of this potential. A missing one is zero, and needs none.
     pub fn new(
         kernels: &'a Kernels,
         problem: &Problem,
         slab: Region,
         potential: Option<&'a DeviceArray<T>>,
-        around: &Surroundings<T>,
+        halos: &Halos<T>,
+        walls: &'a WallValues,
     ) -> Result<Self> {
         potential.inspect(|potential| kernels.check(slab, potential));
         let halos =
-            around.halos.iter().flatten().map(|halo| kernels.gpu.upload(halo)).collect::<Result<Vec<_>>>()?;
-        let walls =
-            around.walls.iter().flatten().map(|wall| kernels.gpu.upload(wall)).collect::<Result<Vec<_>>>()?;
+            halos.iter().flatten().map(|halo| kernels.gpu.upload(halo)).collect::<Result<Vec<_>>>()?;
         let axes = from_fn(|axis| {
             let along = problem.axes[axis];
             let lifts = [0, 1].map(|side| along.wall(side).map(|wall| lifting(problem, axis, side, wall)));
@@ -157,7 +152,9 @@ impl<'a, T: Float> GpuStencil<'a, T> {
                 weight: along.spacing.powi(-2),
                 faces: from_fn(|side| Face::of(problem, axis, side)),
                 halos: from_fn(|side| ConstPointer::to(&halos[2 * axis + side])),
-                walls: from_fn(|side| ConstPointer::to(&walls[2 * axis + side])),
+                walls: walls.0[axis]
+                    .each_ref()
+                    .map(|wall| ConstPointer::at(wall.as_ref().map_or(0, DeviceArray::address))),
                 lifted_at: lifts.map(|lift| lift.map_or(-1, |(place, _)| place as i64)),
                 lifted: lifts.map(|lift| lift.map_or(0.0, |(_, density)| density)),
             }
@@ -168,7 +165,7 @@ impl<'a, T: Float> GpuStencil<'a, T> {
             permittivity: problem.permittivity,
             screening: problem.screening,
         };
-        Ok(Self { kernels, slab, potential, argument, _halos: halos, _walls: walls })
+        Ok(Self { kernels, slab, potential, argument, _halos: halos })
     }
 
     /// Queues one component of the field, plus any `smooth` part of it, at a range of the slab's points.
@@ -227,29 +224,36 @@ impl<T: Float> Solution for GpuSolution<'_, T> {
         Ok(blocks.to_vec()?.into_iter().fold(NO_TOTALS, merge))
     }
 
+    fn wall_totals(&self) -> Result<WallTotals> {
+        let GpuStencil { kernels, slab, argument, .. } = &self.stencil;
+        let walled = (0..3).filter(|&axis| argument.axes[axis].lifted_at != [-1; 2]);
+        let Some(points) = walled.map(|axis| slab.cells() / slab.size[axis]).max() else {
+            return Ok(WallTotals::default());
+        };
+        let blocks = points.div_ceil(THREADS).min(SUMMING_BLOCKS / 6);
+        let parts = kernels.gpu.zeroed::<[f64; 2]>(6 * blocks)?;
+        let args = [Arg::value(argument), Arg::value(&self.source), Arg::of(&parts)];
+        // SAFETY: the arrays have the slab's size, each wall has its values, and each block has its own totals.
+        unsafe { kernels.total_on_walls.launch([blocks, 6, 1], THREADS, &args)? };
+        let parts = parts.to_vec()?;
+        Ok(from_fn(|axis| {
+            from_fn(|side| sum_on_wall(parts[(2 * axis + side) * blocks..][..blocks].iter().copied()))
+        }))
+    }
+
     fn sample(&self, observable: Observable, indices: &[usize]) -> Result<Vec<f64>> {
         let GpuStencil { kernels, slab, argument, .. } = &self.stencil;
         assert!(indices.iter().all(|&index| index < slab.cells()));
-        let [observable, axis, side] = match observable {
-            Observable::Potential => [0; 3],
-            Observable::Source => [1, 0, 0],
-            Observable::FieldStrength => [2, 0, 0],
-            Observable::Residual => [3, 0, 0],
-            Observable::WallPotential((axis, side, _)) => [4, axis as i64, side as i64],
-            Observable::WallCharge((axis, side, _)) => [5, axis as i64, side as i64],
-        };
         let indices = kernels.gpu.upload(&Vec::from_iter(indices.iter().map(|&index| index as u64)))?;
         let (values, count) = (kernels.gpu.zeroed(indices.len())?, indices.len() as i64);
         let job = Samples {
-            observable,
-            axis,
-            side,
+            observable: observable as i64,
             count,
             indices: ConstPointer::to(&indices),
             values: Pointer::to(&values),
         };
         let args = [Arg::value(argument), Arg::value(&self.source), Arg::value(&job)];
-        // SAFETY: the points lie in the slab, next to the wall if there is one, and each has its own value.
+        // SAFETY: the points lie in the slab, and each has its own value.
         unsafe { kernels.sample.launch([values.len().div_ceil(THREADS), 1, 1], THREADS, &args)? };
         values.to_vec()
     }

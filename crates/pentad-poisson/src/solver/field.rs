@@ -1,9 +1,9 @@
 //! The field, minus the gradient of the potential, on the host or on the GPU.
 
 use super::PoissonSolver;
-use super::pieces::{self, POINTS};
+use super::pieces;
 use super::stencil::Stencil;
-use super::surroundings::Surroundings;
+use super::surroundings::{self, WallValues};
 use crate::cuda::{GpuStencil, Kernels};
 use crate::settings::Kernel;
 use crate::transform;
@@ -52,7 +52,7 @@ impl<T: Float> PoissonSolver<T> {
         };
         let stencil = self.gpu_stencil(kernels, self.differenced_part())?;
         if problem.kernel == Kernel::Fd2 {
-            let staged = kernels.gpu.zeroed::<T>(POINTS.min(slab.cells()) * dimensions)?;
+            let staged = kernels.gpu.zeroed::<T>(pieces::points(slab.cells()) * dimensions)?;
             let fill = |first, piece: &mut [T]| {
                 for axis in 0..dimensions {
                     let target = (staged.address() + (axis * size_of::<T>()) as u64, dimensions);
@@ -96,10 +96,16 @@ impl<T: Float> PoissonSolver<T> {
         })
     }
 
+    /// The values on the walls, which are evaluated when a result first needs them.
+    fn walls(&self) -> Result<&WallValues> {
+        self.walls.get_or_init(|| WallValues::new(&self.domain, &self.case)).as_ref().map_err(Clone::clone)
+    }
+
     /// The differences of a potential on the host. Every rank must call it.
     pub(super) fn stencil<'a>(&'a self, potential: &'a DeviceArray<T>) -> Result<Stencil<'a, T>> {
-        let (problem, around) = (&self.case.problem, Surroundings::new(&self.domain, &self.case, potential)?);
-        Ok(Stencil::new(problem, problem.slab(&self.domain), potential.host(), around))
+        let (problem, halos) =
+            (&self.case.problem, surroundings::halos(&self.domain, &self.case, potential)?);
+        Ok(Stencil::new(problem, problem.slab(&self.domain), potential.host(), halos, self.walls()?))
     }
 
     /// The same on the GPU, where a missing potential is zero.
@@ -108,10 +114,10 @@ impl<T: Float> PoissonSolver<T> {
         kernels: &'a Kernels,
         potential: Option<&'a DeviceArray<T>>,
     ) -> Result<GpuStencil<'a, T>> {
-        let around =
-            potential.map(|values| Surroundings::new(&self.domain, &self.case, values)).transpose()?;
-        let problem = &self.case.problem;
-        GpuStencil::new(kernels, problem, problem.slab(&self.domain), potential, &around.unwrap_or_default())
+        let halos =
+            potential.map(|values| surroundings::halos(&self.domain, &self.case, values)).transpose()?;
+        let (problem, halos) = (&self.case.problem, halos.unwrap_or_default());
+        GpuStencil::new(kernels, problem, problem.slab(&self.domain), potential, &halos, self.walls()?)
     }
 }
 

@@ -29,7 +29,8 @@ use pentad_core::{Error, Result};
 use serde_json::Value as Json;
 use solution::HostSolution;
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
+use surroundings::WallValues;
 use survey::{Summary, Survey};
 
 /// The Poisson solver in the precision `T`. It solves when it is advanced or first asked for a result,
@@ -43,6 +44,7 @@ pub struct PoissonSolver<T> {
     kernels: Option<Kernels>,
     source: DeviceArray<T>,
     potential: DeviceArray<T>,
+    walls: OnceLock<Result<WallValues>>,
     steps: u64,
     is_solved: bool,
     corrections: Corrections,
@@ -74,6 +76,7 @@ impl<T: Float> PoissonSolver<T> {
             kernels,
             source,
             potential,
+            walls: OnceLock::new(),
             steps: 0,
             is_solved: false,
             corrections: Corrections::default(),

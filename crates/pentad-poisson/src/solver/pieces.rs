@@ -3,8 +3,13 @@
 use pentad_core::Result;
 use pentad_core::backend::Cpu;
 
-/// The points of a piece.
-pub const POINTS: usize = 1 << 18;
+/// The fewest points of a piece that is not the last, and the most.
+const POINTS: [usize; 2] = [1 << 10, 1 << 18];
+
+/// The points of a piece of so many. A sixteenth of the field takes under a tenth of the source's and the potential's memory.
+pub fn points(all: usize) -> usize {
+    (all / 16).clamp(POINTS[0], POINTS[1]).min(all)
+}
 
 /// Gives `sink` the values of so many points, with `width` at each, in order. `fill` runs on the CPU's threads, and
 /// sets the piece that starts at a point.
@@ -16,8 +21,9 @@ pub fn stream<T: Copy + Default + Send>(
     mut sink: impl FnMut(&[T]) -> Result<()>,
 ) -> Result<()> {
     let (mut ready, mut next) = (Vec::new(), Vec::new());
-    for first in (0..points).step_by(POINTS) {
-        next.resize(POINTS.min(points - first) * width, T::default());
+    let piece = self::points(points);
+    for first in (0..points).step_by(piece.max(1)) {
+        next.resize(piece.min(points - first) * width, T::default());
         let mut filled = Ok(());
         cpu.pool.in_place_scope(|scope| {
             scope.spawn(|_| filled = fill(first, &mut next));
@@ -38,13 +44,13 @@ mod tests {
     #[test]
     fn pieces_come_in_order_until_one_fails() {
         let cpu = Backend::open(Device::Cpu, Some(1)).unwrap().cpu;
-        for (failing, expected) in [(usize::MAX, 2 * POINTS + 5), (2 * POINTS, 2 * POINTS)] {
+        for (failing, expected) in [(usize::MAX, 2 * POINTS[0] + 5), (2 * POINTS[0], 2 * POINTS[0])] {
             let fill = |first: usize, piece: &mut [usize]| {
                 piece.iter_mut().zip(3 * first..).for_each(|(value, index)| *value = index);
                 if first == failing { Err(Error::failure("lost")) } else { Ok(()) }
             };
             let mut all = Vec::new();
-            let outcome = stream(&cpu, 2 * POINTS + 5, 3, fill, |piece| {
+            let outcome = stream(&cpu, 2 * POINTS[0] + 5, 3, fill, |piece| {
                 all.extend_from_slice(piece);
                 Ok(())
             });

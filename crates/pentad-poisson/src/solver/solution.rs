@@ -2,13 +2,16 @@
 
 use super::stencil::Stencil;
 use crate::case::charges::Footprint;
-use crate::problem::{Problem, Wall};
+use crate::problem::Problem;
 use pentad_core::Result;
 use pentad_core::backend::Cpu;
 use pentad_core::grid::Region;
 use pentad_core::number::Float;
 use rayon::prelude::*;
 use std::array::from_fn;
+
+/// The points that are worth handing to another thread.
+const RUN: usize = 1024;
 
 /// The sums of ρφ and of the squares of the residual, its right-hand side and φ. Then the largest φ and −φ.
 pub type Totals = [f64; 6];
@@ -28,6 +31,14 @@ pub fn merge(a: Totals, b: Totals) -> Totals {
     from_fn(|index| combine(index, a[index], b[index]))
 }
 
+/// By axis and side, a wall's charge, and half the integral of its density times its potential.
+pub type WallTotals = [[[f64; 2]; 2]; 3];
+
+/// The sum of parts of one wall's totals, in their order.
+pub fn sum_on_wall(parts: impl IntoIterator<Item = [f64; 2]>) -> [f64; 2] {
+    parts.into_iter().fold([0.0; 2], |sum, part| [sum[0] + part[0], sum[1] + part[1]])
+}
+
 /// A quantity that has a value at a point.
 #[derive(Clone, Copy, Debug)]
 pub enum Observable {
@@ -37,16 +48,15 @@ pub enum Observable {
     FieldStrength,
     /// The seven-point residual, or NaN where there is none.
     Residual,
-    /// The potential on the wall of this axis and side, at a point next to it.
-    WallPotential((usize, usize, Wall)),
-    /// The charge per area there.
-    WallCharge((usize, usize, Wall)),
 }
 
 /// A rank's slab of a potential and its source.
 pub trait Solution {
     /// The totals of the slab, in a fixed order.
     fn totals(&self) -> Result<Totals>;
+
+    /// Those of the walls that the slab touches, in a fixed order. Any other face's are zero.
+    fn wall_totals(&self) -> Result<WallTotals>;
 
     /// An observable at the points with these indices in the slab's array.
     fn sample(&self, observable: Observable, indices: &[usize]) -> Result<Vec<f64>>;
@@ -113,6 +123,24 @@ impl<T: Float> Solution for HostSolution<'_, T> {
         Ok(self.cpu.pool.install(|| rows.collect::<Vec<_>>()).into_iter().fold(NO_TOTALS, merge))
     }
 
+    fn wall_totals(&self) -> Result<WallTotals> {
+        let (Self { problem, slab, .. }, mut totals) = (self, WallTotals::default());
+        for wall @ (axis, side, _) in problem.walls() {
+            let index = side * (problem.axes[axis].points - 1);
+            let Some(layer) = slab.overlap(&slab.with_range(axis, index..index + 1)) else { continue };
+            let terms = |index: usize| {
+                let point = layer.cell(index);
+                let [potential, density] = self.potential.surface(point, wall, self.density(point));
+                let charge = density * problem.area(axis, point);
+                [charge, 0.5 * potential * charge]
+            };
+            let run = |first: usize| sum_on_wall((first..layer.cells().min(first + RUN)).map(terms));
+            let runs = (0..layer.cells()).into_par_iter().step_by(RUN).map(run);
+            totals[axis][side] = sum_on_wall(self.cpu.pool.install(|| runs.collect::<Vec<_>>()));
+        }
+        Ok(totals)
+    }
+
     fn sample(&self, observable: Observable, indices: &[usize]) -> Result<Vec<f64>> {
         let value = |&index: &usize| {
             let (point, stencil) = (self.slab.cell(index), &self.potential);
@@ -124,11 +152,9 @@ impl<T: Float> Solution for HostSolution<'_, T> {
                     .sum::<f64>()
                     .sqrt(),
                 Observable::Residual => self.residual(point).unwrap_or(f64::NAN),
-                Observable::WallPotential(wall) => stencil.surface(point, wall, self.density(point))[0],
-                Observable::WallCharge(wall) => stencil.surface(point, wall, self.density(point))[1],
             }
         };
-        Ok(self.cpu.pool.install(|| indices.par_iter().with_min_len(1024).map(value).collect()))
+        Ok(self.cpu.pool.install(|| indices.par_iter().with_min_len(RUN).map(value).collect()))
     }
 
     fn interpolate(&self, footprints: &[Footprint]) -> Result<Vec<f64>> {

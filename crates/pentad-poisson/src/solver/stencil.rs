@@ -2,9 +2,10 @@
 //!
 //! Walls enter through mirror points, so this shares nothing with the transforms that it checks.
 
-use super::surroundings::Surroundings;
+use super::surroundings::{Halos, WallValues};
 use crate::problem::{Ends, Problem, Wall};
 use crate::settings::Centering;
+use pentad_core::device_array::DeviceArray;
 use pentad_core::grid::Region;
 use pentad_core::number::Float;
 use std::ops::Range;
@@ -14,10 +15,9 @@ pub struct Stencil<'a, T> {
     problem: &'a Problem,
     slab: Region,
     values: &'a [T],
-    /// By axis, the layers below and above the slab, where other ranks hold them.
-    halos: [[Vec<T>; 2]; 3],
+    halos: Halos<T>,
     /// The values on each wall, by axis and side.
-    walls: [[Vec<f64>; 2]; 3],
+    walls: [[&'a [f64]; 2]; 3],
     /// 1/h² along each axis.
     weights: [f64; 3],
 }
@@ -29,8 +29,17 @@ fn moved(mut point: [usize; 3], axis: usize, index: usize) -> [usize; 3] {
 
 impl<'a, T: Float> Stencil<'a, T> {
     /// A slab's values in their surroundings.
-    pub fn new(problem: &'a Problem, slab: Region, values: &'a [T], around: Surroundings<T>) -> Self {
-        let Surroundings { halos, walls } = around;
+    pub fn new(
+        problem: &'a Problem,
+        slab: Region,
+        values: &'a [T],
+        halos: Halos<T>,
+        walls: &'a WallValues,
+    ) -> Self {
+        let walls = walls
+            .0
+            .each_ref()
+            .map(|sides| sides.each_ref().map(|wall| wall.as_ref().map_or(&[][..], DeviceArray::host)));
         Self { problem, slab, values, halos, walls, weights: problem.axes.map(|axis| axis.spacing.powi(-2)) }
     }
 

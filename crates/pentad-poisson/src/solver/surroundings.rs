@@ -4,46 +4,46 @@ use crate::case::{Case, sample};
 use pentad_core::Result;
 use pentad_core::device_array::DeviceArray;
 use pentad_core::domain::Domain;
-use pentad_core::grid::Region;
+use pentad_core::gpu::Copier;
 use pentad_core::number::Float;
 
-/// The layers around a slab, by axis and side. One that does not exist is empty.
+/// The values on the walls beside a slab, by axis and side, on the solver's device.
 #[derive(Default)]
-pub struct Surroundings<T> {
-    /// The potential that other ranks hold.
-    pub halos: [[Vec<T>; 2]; 3],
-    /// The values on the walls.
-    pub walls: [[Vec<f64>; 2]; 3],
-}
+pub struct WallValues(pub [[Option<DeviceArray<f64>>; 2]; 3]);
 
-/// The values of one layer of a slab.
-fn layer<T: Float>(values: &DeviceArray<T>, slab: Region, axis: usize, index: usize) -> Result<Vec<T>> {
-    let run: usize = slab.size[..axis].iter().product();
-    let mut layer = vec![T::default(); slab.cells() / slab.size[axis]];
-    for (number, part) in layer.chunks_mut(run).enumerate() {
-        values.read((number * slab.size[axis] + index) * run, part)?;
-    }
-    Ok(layer)
-}
-
-impl<T: Float> Surroundings<T> {
-    /// Fetches the halos of a potential and evaluates the walls. Every rank must call it.
-    pub fn new(domain: &Domain, case: &Case, potential: &DeviceArray<T>) -> Result<Self> {
-        let (block, ranks, mut around) = (case.problem.block(domain), &domain.ranks, Self::default());
-        let slab = block.owned;
-        for (axis, halos) in around.halos.iter_mut().enumerate() {
-            let [Some(below), Some(above)] = block.neighbours[axis] else { continue };
-            for (rank, index) in [(above, slab.size[axis] - 1), (below, 0)] {
-                ranks.send(rank, &layer(potential, slab, axis, index)?)?;
-            }
-            *halos = [ranks.receive(below)?, ranks.receive(above)?];
-        }
+impl WallValues {
+    /// Evaluates them.
+    pub fn new(domain: &Domain, case: &Case) -> Result<Self> {
+        let (slab, mut all) = (case.problem.slab(domain), Self::default());
         for wall in &case.walls {
-            let (region, values) =
-                (slab.with_range(wall.axis, 0..1), &mut around.walls[wall.axis][wall.side]);
-            values.resize(region.cells(), 0.0);
-            sample(&domain.backend.cpu, &wall.values, region, values);
+            let region = slab.with_range(wall.axis, 0..1);
+            let values =
+                all.0[wall.axis][wall.side].insert(DeviceArray::zeros(&domain.backend, region.cells())?);
+            if !wall.values.is_zero() {
+                values
+                    .fill(region, |piece, values| sample(&domain.backend.cpu, &wall.values, piece, values))?;
+            }
         }
-        Ok(around)
+        Ok(all)
     }
+}
+
+/// By axis, the layers of a potential below and above a slab. One that no other rank holds is empty.
+pub type Halos<T> = [[Vec<T>; 2]; 3];
+
+/// Fetches the halos of a potential. Every rank must call it.
+pub fn halos<T: Float>(domain: &Domain, case: &Case, potential: &DeviceArray<T>) -> Result<Halos<T>> {
+    let (block, ranks, mut copier) = (case.problem.block(domain), &domain.ranks, Copier::on(domain.gpu()));
+    let (slab, mut halos) = (block.owned, Halos::default());
+    for (axis, halos) in halos.iter_mut().enumerate() {
+        let [Some(below), Some(above)] = block.neighbours[axis] else { continue };
+        let mut packed = DeviceArray::zeros(&domain.backend, slab.cells() / slab.size[axis])?;
+        for (rank, index) in [(above, slab.range(axis).end - 1), (below, slab.start[axis])] {
+            let layer = slab.with_range(axis, index..index + 1);
+            copier.copy_arrays(layer, (potential, slab), (&mut packed, layer))?;
+            ranks.send(rank, &packed.on_host()?)?;
+        }
+        *halos = [ranks.receive(below)?, ranks.receive(above)?];
+    }
+    Ok(halos)
 }

@@ -1,6 +1,5 @@
 //! What one look at a solution tells: its energy, its range and its residual, and slices for the report.
 
-use super::pieces::POINTS;
 use super::solution::{Observable, Solution, combine};
 use crate::case::charges::{BATCH, footprint_in};
 use crate::problem::{Ends, Problem};
@@ -94,24 +93,10 @@ impl Survey<'_> {
 
     /// The charges of the walls, and half the integral of their density times their potential.
     fn walls(&self) -> Result<([[f64; 2]; 3], f64)> {
-        let (problem, slab) = (self.problem, self.problem.slab(self.domain));
-        let (mut charges, mut energy) = ([[0.0; 2]; 3], [0.0]);
-        for wall @ (axis, side, _) in problem.walls() {
-            let index = side * (problem.axes[axis].points - 1);
-            let Some(layer) = slab.overlap(&slab.with_range(axis, index..index + 1)) else { continue };
-            for piece in layer.pieces(POINTS) {
-                let indices = Vec::from_iter(slab.rows_of(piece).flatten());
-                let potentials = self.solution.sample(Observable::WallPotential(wall), &indices)?;
-                let densities = self.solution.sample(Observable::WallCharge(wall), &indices)?;
-                for (point, (potential, density)) in piece.iter().zip(potentials.into_iter().zip(densities)) {
-                    let charge = density * problem.area(axis, point);
-                    charges[axis][side] += charge;
-                    energy[0] += 0.5 * potential * charge;
-                }
-            }
-        }
-        self.domain.ranks.sum(charges.as_flattened_mut())?;
-        self.domain.ranks.sum(&mut energy).map(|()| (charges, energy[0]))
+        let mut totals = self.solution.wall_totals()?;
+        self.domain.ranks.sum(totals.as_flattened_mut().as_flattened_mut())?;
+        let energy = totals.as_flattened().iter().map(|[_, energy]| energy).sum();
+        Ok((totals.map(|sides| sides.map(|[charge, _]| charge)), energy))
     }
 
     /// The sum of some charges times the potential in their places, which count from the corner.

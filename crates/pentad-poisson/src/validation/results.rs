@@ -9,7 +9,7 @@ use crate::settings::{Charges, Face, Poisson};
 use crate::solver::report::sections;
 use crate::solver::solution::{HostSolution, Observable, Solution};
 use crate::solver::stencil::Stencil;
-use crate::solver::surroundings::Surroundings;
+use crate::solver::surroundings::{Halos, WallValues};
 use crate::solver::survey::Survey;
 use pentad_core::Result;
 use pentad_core::backend::Backend;
@@ -48,7 +48,8 @@ fn errors<T: Float>(backend: &Backend, case: &Case, trial: &mut Trial) -> Result
     case.cloud.spread(slab, &mut source);
     let mut potential = DeviceArray::zeros(&host.backend, slab.cells())?;
     potential.write(0, &Vec::from_iter(trial.array("potential")?.into_iter().map(T::from_f64)))?;
-    let stencil = Stencil::new(problem, slab, potential.host(), Surroundings::new(&host, case, &potential)?);
+    let walls = WallValues::new(&host, case)?;
+    let stencil = Stencil::new(problem, slab, potential.host(), Halos::default(), &walls);
 
     let components = slab.iter().flat_map(|point| (0..problem.dimensions).map(move |axis| (point, axis)));
     let field =

@@ -1,5 +1,5 @@
-// The fermion force, with its staples in one fused pass. force/sources.rs and force/staples.rs derive the terms
-// and name them, and arguments.rs declares `StapleJob`.
+// The fermion force, with its staples in one fused pass. force/staples.rs derives their terms and names them,
+// force/sources.rs writes `add_vector_terms`, and arguments.rs declares `StapleJob`.
 //
 // All staples round the links of direction mu lie in slabs across mu that are one link thick. A block takes
 // a tile of 4 x 4 x DEPTH sites of a slab, and marches through MARCH slabs. It has a thread for each site
@@ -8,7 +8,6 @@
 
 using Matrix = Numbers<18>;
 using Force = Numbers<8>;
-using Vector = Numbers<6>;
 
 // What `march` leaves for each site, direction mu and axis of its slab.
 enum Part { NEAR, FAR, TO_NEXT, TO_PREVIOUS };
@@ -69,8 +68,26 @@ struct Site {
   }
 };
 
-INLINE Vector vector_at(const Quark& quark, unsigned slot) { return Field<real, 6>{quark.vector}.load<INPUT>(slot); }
-INLINE Numbers<4> signs_of(const StapleJob& job, int direction, unsigned slot) { return Field<real, 4>{job.signs[direction]}.load<INPUT>(slot); }
+// The sums over the vectors of `Line::plus_terms`, for the link that leaves a site. `link(at)` gives those along its line.
+struct VectorSums {
+  Matrix outer = {}, rest = {};
+
+  template <class Link> INLINE VectorSums(const StapleJob& job, const Site& site, int direction, const Link& link) {
+    // The sites from two steps back to three ahead.
+    Site line[6];
+    line[2] = site;
+    UNROLL for (int k = 1; k >= 0; k--) line[k] = line[k + 1].moved(job, direction, -1);
+    UNROLL for (int k = 3; k < 6; k++) line[k] = line[k - 1].moved(job, direction, 1);
+    const auto slot = [&](int steps) { return whole_slot(line[2 + steps].x, job.extent); };
+    const Numbers<4> signs = Field<real, 4>{job.signs[direction]}.load<INPUT>(slot(0));
+    ROLLED for (int k = 0; k < QUARKS; k++) {
+      const Quark quark = job.quarks[k];
+      const real constants[3] = {job.c0, job.c1, real(quark.weight)};
+      const auto vector = [&](int steps) { return Field<real, 6>{quark.vector}.load<INPUT>(slot(steps)); };
+      add_vector_terms(constants, [&](int steps) { return link(line[2 + steps]); }, [&](int) { return signs; }, vector, outer, rest);
+    }
+  }
+};
 
 // Copies the links into the orders of the slabs, and makes the outer products there.
 extern "C" __global__ void __launch_bounds__(256) arrange(const __grid_constant__ StapleJob job) {
@@ -81,13 +98,7 @@ extern "C" __global__ void __launch_bounds__(256) arrange(const __grid_constant_
   const int direction = threadIdx.x / 64;
   const unsigned from = whole_slot(site.x, job.extent);
   const Numbers<12> rows = STORED_ROWS(StoredLinks{job.links[direction]}.load<INPUT>(from));
-  const unsigned next = whole_slot(site.moved(job, direction, 1).x, job.extent);
-  const real sign = signs_of(job, direction, from).v[0];
-  Matrix outer = {};
-  _Pragma("unroll 2") for (int k = 0; k < QUARKS; k++) {
-    const Quark quark = job.quarks[k];
-    outer = plus_outer(outer, scaled(number(real(quark.weight) * sign), vector_at(quark, from)), vector_at(quark, next));
-  }
+  const Matrix outer = VectorSums(job, site, direction, [](const Site&) { return Matrix{}; }).outer;
   UNROLL for (int mu = 0; mu < 4; mu += 2) job.rows.store(rows_of(job, mu, direction) + site.slot(Slabs(job, mu)), rows);
   job.sources.store(direction * job.volume + site.slot(Slabs(job, direction)), outer);
 }
@@ -267,33 +278,8 @@ extern "C" __global__ void __launch_bounds__(THREADS, 1) march(const __grid_cons
   }
 }
 
-// The force on a link through the one-link and Naik paths.
-template <class Link> INLINE Force straight(const StapleJob& job, const Site& site, int direction, const Link& link) {
-  // The sites from two steps back to three ahead. The link leaves the third.
-  Site line[6];
-  line[2] = site;
-  UNROLL for (int k = 1; k >= 0; k--) line[k] = line[k + 1].moved(job, direction, -1);
-  UNROLL for (int k = 3; k < 6; k++) line[k] = line[k - 1].moved(job, direction, 1);
-  const Numbers<4> signs = signs_of(job, direction, whole_slot(site.x, job.extent));
-  const auto forward = [&](int k, const Vector& x) { return plus_moved({}, link(direction, line[k]), x); };
-  const auto negated_back = [&](int k, const Vector& x) { return minus_moved_back({}, link(direction, line[k]), x); };
-  Matrix rest = {};
-  _Pragma("unroll 2") for (int k = 0; k < QUARKS; k++) {
-    const Quark quark = job.quarks[k];
-    const auto x = [&](int place) { return vector_at(quark, whole_slot(line[place].x, job.extent)); };
-    const real weight = quark.weight, naik = weight * job.c1;
-    const Vector next = x(3);
-    Vector ahead = scaled(number(weight * signs.v[0] * job.c0), next);
-    add(ahead, forward(3, forward(4, x(5))), naik * signs.v[1]);
-    rest = plus_outer(rest, ahead, x(2));
-    rest = plus_outer(rest, scaled(number(-naik * signs.v[2]), forward(3, x(4))), negated_back(1, x(1)));
-    rest = plus_outer(rest, scaled(number(naik * signs.v[3]), next), negated_back(1, negated_back(0, x(0))));
-  }
-  return plus_force_nn({}, link(direction, site), rest);
-}
-
 // Carries all forces on a link to its foot, and updates its momentum. The loop over axes stays rolled, or
-// the kernel would not fit the instruction cache.
+// the kernel would not fit the instruction cache. Each part is read once, and must not evict the links and the vectors.
 extern "C" __global__ void __launch_bounds__(128, COLLECTORS) collect(const __grid_constant__ StapleJob job) {
   Site site;
   if (!site.find(job, blockIdx.x / 2, threadIdx.x % 64)) return;
@@ -302,20 +288,21 @@ extern "C" __global__ void __launch_bounds__(128, COLLECTORS) collect(const __gr
   const auto link = [&](int along, const Site& at) { return completed(job.rows.load<INPUT>(rows_of(job, 3, along) + at.slot(last))); };
   const Site end = site.moved(job, direction, 1);
   const unsigned slot = whole_slot(site.x, job.extent);
-  Force near = straight(job, site, direction, link), far = {};
+  const Matrix rest = VectorSums(job, site, direction, [&](const Site& at) { return link(direction, at); }).rest;
+  Force near = plus_force_nn({}, link(direction, site), rest), far = {};
   const Field<real, 10> momenta{job.momenta[direction]};
   const Numbers<10> before = momenta.load(slot);
   ROLLED for (int i = 0; i < 3; i++) {
     const int mu = own.axis(i), axis = i == 2 ? 2 : direction & 1;
     const Site ahead = site.moved(job, mu, 1), behind = site.moved(job, mu, -1);
     const Slabs slabs(job, mu);
-    near = plus_carried_n(near, link(mu, site), job.parts.load<INPUT>(parts_of(job, direction, i, TO_PREVIOUS) + ahead.slot(own)));
-    near = plus_carried_a(near, link(mu, behind), job.parts.load<INPUT>(parts_of(job, direction, i, TO_NEXT) + behind.slot(own)));
-    add(near, job.parts.load<INPUT>(parts_of(job, mu, axis, NEAR) + site.slot(slabs)));
-    add(far, job.parts.load<INPUT>(parts_of(job, mu, axis, FAR) + end.slot(slabs)));
+    near = plus_carried_n(near, link(mu, site), job.parts.load<STREAM>(parts_of(job, direction, i, TO_PREVIOUS) + ahead.slot(own)));
+    near = plus_carried_a(near, link(mu, behind), job.parts.load<STREAM>(parts_of(job, direction, i, TO_NEXT) + behind.slot(own)));
+    add(near, job.parts.load<STREAM>(parts_of(job, mu, axis, NEAR) + site.slot(slabs)));
+    add(far, job.parts.load<STREAM>(parts_of(job, mu, axis, FAR) + end.slot(slabs)));
     if (site.along(mu) % MARCH == 0) {
-      add(near, job.seams.load<INPUT>(seams_of(job, mu, axis, NEAR) + site.seam_slot(slabs)));
-      add(far, job.seams.load<INPUT>(seams_of(job, mu, axis, FAR) + end.seam_slot(slabs)));
+      add(near, job.seams.load<STREAM>(seams_of(job, mu, axis, NEAR) + site.seam_slot(slabs)));
+      add(far, job.seams.load<STREAM>(seams_of(job, mu, axis, FAR) + end.seam_slot(slabs)));
     }
   }
   momenta.store(slot, kicked(before, number(job.step), plus_carried_n(near, link(direction, site), far)));

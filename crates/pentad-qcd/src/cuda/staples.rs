@@ -1,19 +1,22 @@
 //! Launches the fused kernels of the fermion force.
 
+use super::Card;
 use super::arguments::{Quark, SlabField, StapleJob};
-use super::source;
+use super::source::{self, Functions};
 use crate::algebra::compression::{CHART, COMPLETED, ROWS, UNCHARTED};
 use crate::algebra::group::KICKED;
 use crate::algebra::products::{
-    MINUS_MOVED_BACK, PLUS_CARRIED_A, PLUS_CARRIED_N, PLUS_FORCE_AN, PLUS_FORCE_NA, PLUS_FORCE_NN,
-    PLUS_MOVED, PLUS_OUTER, PLUS_PRODUCT_NN, PLUS_SCALED, PRODUCT_AN, PRODUCT_NA, PRODUCT_NN, SCALED,
+    PLUS_CARRIED_A, PLUS_CARRIED_N, PLUS_FORCE_AN, PLUS_FORCE_NA, PLUS_FORCE_NN, PLUS_PRODUCT_NN,
+    PLUS_SCALED, PRODUCT_AN, PRODUCT_NA, PRODUCT_NN, SCALED,
 };
-use crate::field::{Element, FORCE, Field, Format, Links, MATRIX, VECTOR};
+use crate::field::{Element, FORCE, Field, Format, Links, MATRIX};
 use crate::lattice::{Site, volume};
+use crate::program::Program;
 use pentad_core::Result;
-use pentad_core::gpu::{Arg, Buffer, ConstPointer, CudaStruct, Gpu, Kernel, Pointer};
+use pentad_core::gpu::{Arg, Buffer, ConstPointer, CudaStruct, Kernel, Pointer, QueuedModule};
 use pentad_core::number::Float;
 use pentad_core::solver::Precision;
+use std::sync::OnceLock;
 
 /// The slabs that a block marches through. More would leave multiprocessors idle at the end of a launch.
 const MARCH: usize = 8;
@@ -57,7 +60,8 @@ pub fn scratch(extents: Site) -> [usize; 4] {
 
 /// The three kernels of staples.cu and their scratch.
 pub struct FusedStaples {
-    kernels: [Kernel; 3],
+    module: QueuedModule,
+    kernels: OnceLock<Result<[Kernel; 3]>>,
     scratch: Vec<Buffer<u8>>,
     /// The list of vectors on the card, and what it holds.
     quarks: (Buffer<Quark>, Vec<Quark>),
@@ -67,15 +71,10 @@ pub struct FusedStaples {
 }
 
 impl FusedStaples {
-    /// For links in this format and so many vectors. There is none if the card has too little shared memory, or if the scratch
-    /// has too many slots to number in 32 bits.
-    pub fn new(
-        gpu: &Gpu,
-        extents: Site,
-        links: Format,
-        precision: Precision,
-        vectors: usize,
-    ) -> Result<Option<Self>> {
+    /// Queues the kernels for links in this format and so many vectors, each of which adds its `terms`. There are none if the
+    /// card has too little shared memory, or if the scratch has too many slots to number in 32 bits.
+    pub fn new(card: &Card, links: Format, terms: &Program, vectors: usize) -> Result<Option<Self>> {
+        let (gpu, extents, precision) = (&card.gpu, card.lattice.local, terms.precision);
         let element = Element::from(precision);
         let fits = |tile: &Tile| tile.bytes(element) <= gpu.properties().shared_bytes_per_block;
         let tile = Tile::choices(precision).into_iter().find(fits);
@@ -86,9 +85,6 @@ impl FusedStaples {
             &PRODUCT_NA,
             &PRODUCT_AN,
             &PLUS_PRODUCT_NN,
-            &PLUS_MOVED,
-            &MINUS_MOVED_BACK,
-            &PLUS_OUTER,
             &PLUS_FORCE_NN,
             &PLUS_FORCE_NA,
             &PLUS_FORCE_AN,
@@ -100,20 +96,21 @@ impl FusedStaples {
             &SCALED,
             &PLUS_SCALED,
         ];
-        let functions = formulas.map(|formula| source::function(formula, MATRIX, precision)).concat();
+        let mut functions = Functions::default();
+        formulas.into_iter().for_each(|formula| functions.add(formula, MATRIX, precision));
+        functions.add(&PLUS_SCALED, FORCE, precision);
+        let terms = source::line_function(terms, &mut functions);
         let job = match precision {
             Precision::F32 => StapleJob::<f32>::declaration(),
             _ => StapleJob::<f64>::declaration(),
         };
         let text = format!(
-            "{}{}{job}{functions}{}constexpr int DEPTH = {}, ROUNDS = {}, MARCH = {MARCH}, TILE_BYTES = {};\n\
+            "{}{}{job}{}{terms}constexpr int DEPTH = {}, ROUNDS = {}, MARCH = {MARCH}, TILE_BYTES = {};\n\
              constexpr int COLLECTORS = {}, QUARKS = {vectors};\n\
              using StoredLinks = Field<{}, {}>;\n#define STORED_ROWS {}\n{}",
             source::preamble(precision),
             Quark::declaration(),
-            [(&PLUS_SCALED, FORCE), (&PLUS_SCALED, VECTOR), (&SCALED, VECTOR)]
-                .map(|(formula, width)| source::function(formula, width, precision))
-                .concat(),
+            functions.text(),
             tile.depth,
             tile.rounds,
             tile.bytes(element),
@@ -123,12 +120,19 @@ impl FusedStaples {
             if links.width == CHART { "uncharted" } else { "part<0, 12>" },
             include_str!("staples.cu"),
         );
-        let module = gpu.compile("qcd-staples", &text)?;
-        let march = module.kernel("march")?.with_shared_bytes(tile.bytes(element))?;
-        let kernels = [module.kernel("arrange")?, march, module.kernel("collect")?];
+        let module = card.queue.push("qcd-staples", text);
         let scratch = scratch(extents).into_iter().map(|numbers| gpu.zeroed(numbers * element.bytes()));
         let (scratch, quarks) = (scratch.collect::<Result<_>>()?, (gpu.zeroed(vectors)?, Vec::new()));
-        Ok(Some(Self { kernels, scratch, quarks, extents, precision, tile }))
+        Ok(Some(Self { module, kernels: OnceLock::new(), scratch, quarks, extents, precision, tile }))
+    }
+
+    fn kernels(&self) -> Result<&[Kernel; 3]> {
+        let find = || {
+            let module = self.module.get()?;
+            let march = module.kernel("march")?.with_shared_bytes(self.tile.bytes(self.precision.into()))?;
+            Ok([module.kernel("arrange")?, march, module.kernel("collect")?])
+        };
+        self.kernels.get_or_init(find).as_ref().map_err(Clone::clone)
     }
 
     /// Updates the momenta by the force of some vectors with their weights. `numbers` are the coefficients c0 to c5
@@ -205,7 +209,7 @@ impl FusedStaples {
         let most = |count: &dyn Fn(usize) -> usize| (0..4).map(count).max().unwrap_or(0);
         let marches = [most(&tiles), most(&|mu| extents[mu].div_ceil(MARCH)), 4];
         let shapes = [([boxes, 1, 1], 256), (marches, self.tile.threads()), ([2 * boxes, 1, 1], 128)];
-        self.kernels.iter().zip(shapes).try_for_each(|(kernel, (grid, block))| {
+        self.kernels()?.iter().zip(shapes).try_for_each(|(kernel, (grid, block))| {
             // SAFETY: the scratch has the sizes that the kernels use, and the caller vouches for the rest.
             unsafe { kernel.launch(grid, block, &[Arg::value(job)]) }
         })

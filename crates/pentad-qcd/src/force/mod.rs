@@ -13,7 +13,7 @@ mod sources;
 mod staples;
 
 use crate::cuda::staples::{self as fused, FusedStaples};
-use crate::engine::{Engine, Pass, along};
+use crate::engine::{Device, Engine, Pass, along};
 use crate::field::{FORCE, Field, Format, Links, MATRIX, MOMENTUM, VECTOR};
 use crate::lattice::{Parity, Site, moved, phase, volume};
 use crate::paths::Coefficients;
@@ -65,9 +65,9 @@ impl FermionForce {
         let ([from], [to]) = (program.inputs(Format::whole(MATRIX, precision)), program.outputs(stored));
         to.store(&storage.encode(from.here(), Group::Special));
 
-        let fused = match engine.domain.gpu() {
-            Some(gpu) => FusedStaples::new(gpu, engine.lattice.local, stored, precision, vectors)?,
-            None => None,
+        let fused = match &engine.device {
+            Device::Gpu(card) => FusedStaples::new(card, stored, &sources::vector_terms(precision), vectors)?,
+            Device::Cpu(_) => None,
         };
         Ok(Self {
             precision,

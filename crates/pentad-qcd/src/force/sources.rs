@@ -4,7 +4,7 @@ use super::SIGNS;
 use crate::algebra::products::{MINUS_MOVED_BACK, PLUS_MOVED, PLUS_OUTER};
 use crate::engine::{Engine, Pass, along};
 use crate::field::{FORCE, Field, Format, Links, MATRIX, VECTOR};
-use crate::program::{Access, HERE, Program};
+use crate::program::{Access, FieldBinding, HERE, Program, Shift, Value};
 use crate::settings::Storage;
 use crate::storage::Group;
 use pentad_core::Result;
@@ -63,27 +63,59 @@ fn sources(precision: Precision, storage: Storage, count: usize, adds: bool) -> 
     let vectors = program.fields(count, Format::whole(VECTOR, precision), Access::Input);
     let ([outer], [straight]) =
         (program.outputs(Format::whole(MATRIX, precision)), program.outputs(Format::whole(FORCE, precision)));
-    let ([one_link, naik], signs, zero) = (program.constants(), signs.here(), program.zeros(VECTOR));
-    let link = [-2, -1, 0, 1, 2].map(|steps| storage.decode(links.at(HERE.by(0, steps)), Group::Special));
-    let forward = |place: usize, x| PLUS_MOVED.of([zero, link[place], x]);
-    let negated_back = |place: usize, x| MINUS_MOVED_BACK.of([zero, link[place], x]);
+    let decoded = |shift| storage.decode(links.at(shift), Group::Special);
+    let line = Line::new(decoded, signs);
+    let start = [if adds { outer.here() } else { program.zeros(MATRIX) }, program.zeros(MATRIX)];
+    let [products, rest] = vectors.into_iter().fold(start, |sums, vector| line.plus_terms(sums, vector));
+    let before = if adds { straight.here() } else { program.zeros(FORCE) };
+    outer.store(&[products]);
+    straight.store(&[before.plus_force(line.links[2], rest)]);
+    program
+}
 
-    // `rest` sums the paths through this link, cut open at it and without it.
-    let (mut products, mut rest) =
-        (if adds { outer.here() } else { program.zeros(MATRIX) }, program.zeros(MATRIX));
-    for vector in vectors {
-        let ([weight], x) = (program.constants(), |steps| vector.at(HERE.by(0, steps)));
+/// What one vector adds to the sums of [`Line::plus_terms`], for a GPU's fused kernels to call.
+pub fn vector_terms(precision: Precision) -> Program {
+    let program = Program::new("add_vector_terms", precision);
+    let [links, signs, vector] =
+        [MATRIX, SIGNS, VECTOR].map(|width| program.field(Format::whole(width, precision), Access::Input));
+    let sums = program.outputs::<2>(Format::whole(MATRIX, precision));
+    let new = Line::new(|shift| links.at(shift), signs).plus_terms(sums.map(FieldBinding::here), vector);
+    sums.into_iter().zip(new).for_each(|(field, sum)| field.store(&[sum]));
+    program
+}
+
+/// What the straight paths through a link along axis 0 share.
+struct Line<'p> {
+    /// The links from two steps back to two ahead.
+    links: [Value<'p>; 5],
+    signs: Value<'p>,
+    /// The coefficients of the link itself and of the Naik term.
+    coefficients: [Value<'p>; 2],
+}
+
+impl<'p> Line<'p> {
+    /// The coefficients are the program's next constants.
+    fn new(link: impl Fn(Shift) -> Value<'p>, signs: FieldBinding<'p>) -> Self {
+        let (coefficients, signs) = (signs.program.constants(), signs.here());
+        Self { links: [-2, -1, 0, 1, 2].map(|steps| link(HERE.by(0, steps))), signs, coefficients }
+    }
+
+    /// Adds a vector's outer product to the first sum. To the second it adds its paths through the link, cut open at it and
+    /// without it. The vector's weight is the program's next constant.
+    fn plus_terms(&self, [products, mut rest]: [Value<'p>; 2], vector: FieldBinding<'p>) -> [Value<'p>; 2] {
+        let (&Self { links, signs, coefficients: [one_link, naik] }, program) = (self, vector.program);
+        let ([weight], zero, x) =
+            (program.constants(), program.zeros(VECTOR), |steps| vector.at(HERE.by(0, steps)));
+        let forward = |place: usize, x| PLUS_MOVED.of([zero, links[place], x]);
+        let negated_back = |place: usize, x| MINUS_MOVED_BACK.of([zero, links[place], x]);
         let (own, next, long) = (x(0), x(1), weight * naik);
         let signed = weight * signs.part(0, 1);
-        products = PLUS_OUTER.of([products, signed * own, next]);
+        let products = PLUS_OUTER.of([products, signed * own, next]);
         let ahead = (signed * one_link * next).plus(long * signs.part(1, 1), forward(3, forward(4, x(3))));
         rest = PLUS_OUTER.of([rest, ahead, own]);
         let factor = program.literal(-1.0) * long * signs.part(2, 1);
         rest = PLUS_OUTER.of([rest, factor * forward(3, x(2)), negated_back(1, x(-1))]);
         rest = PLUS_OUTER.of([rest, long * signs.part(3, 1) * next, negated_back(1, negated_back(0, x(-2)))]);
+        [products, rest]
     }
-    let before = if adds { straight.here() } else { program.zeros(FORCE) };
-    outer.store(&[products]);
-    straight.store(&[before.plus_force(link[2], rest)]);
-    program
 }

@@ -5,7 +5,7 @@ use pentad_core::backend::Backend;
 use pentad_core::communicator::Communicator;
 use pentad_core::solver::Context;
 use pentad_emulator::{backend, backend_with_log, backend_with_nvrtc};
-use pentad_qcd::settings::{Condensate, Pion, QuarkAction};
+use pentad_qcd::settings::{Condensate, Force, Pion, QuarkAction};
 use pentad_qcd::validation::Scene;
 use pentad_qcd::validation::kernels::{self, VARIANTS};
 use std::collections::HashSet;
@@ -43,6 +43,18 @@ fn a_case_compiles_only_its_own_kernels_once_and_in_parallel() {
     assert_eq!(["smear", "clovers", "search_update", "staggered_normal"].map(count), [0, 0, 1, 1]);
     let passes = at_start.iter().filter(|module| module.0 != "qcd-common");
     assert!(passes.map(|module| module.1).collect::<HashSet<_>>().len() > 1);
+}
+
+#[pentad_emulator::test]
+fn the_fused_force_is_compiled_with_the_other_kernels() {
+    let qcd = Scene::new([2, 2, 2, 4], Some(0.4), 1).settings().unwrap().force(Force::new(0.02));
+    let (backend, log) = backend_with_log();
+    let plan = pentad_qcd::plan(&qcd, &Context::default()).unwrap();
+    plan.start(&backend, Communicator::default()).unwrap();
+    let modules = log.lock().unwrap().modules.clone();
+    let [common, staples] =
+        ["qcd-common", "qcd-staples"].map(|name| modules.iter().find(|module| module.0 == name).unwrap().1);
+    assert!(common == std::thread::current().id() && staples != common);
 }
 
 #[test]

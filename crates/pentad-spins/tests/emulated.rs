@@ -45,7 +45,7 @@ fn three_ranks_equal_one() {
 #[ignore = "needs NVRTC"]
 fn nvrtc_compiles_the_kernels_for_old_and_new_cards() {
     compare_scenarios(&pentad_emulator::backend_with_nvrtc(), "9x7x11", 2);
-    for part in ["45x33", "11x71", "13x71", "1030x258"] {
+    for part in ["45x33", "11x71", "13x71", "1027x259"] {
         compare_scenarios(&pentad_emulator::backend_with_nvrtc(), part, 1);
     }
 }

@@ -31,8 +31,8 @@ const MOST_THREADS: usize = 512;
 /// So many threads keep a multiprocessor busy. Wider strides then gain more than further threads do.
 const BUSY_THREADS: usize = 256;
 
-/// The most groups of a phase at the ends of odd sides that one block takes.
-const MOST_EDGE_GROUPS: usize = 4 * BLOCK;
+/// The most words of a phase at the ends of odd sides that one block takes.
+const MOST_EDGE_WORDS: usize = 2048;
 
 /// How a block holds lattices in its shared memory.
 #[derive(Clone, Copy, Debug)]
@@ -90,12 +90,12 @@ impl SharedMemoryConfig {
     }
 }
 
-/// Whether a lattice has odd sides, whose phases are small enough for one block.
-fn has_short_edges(layout: &Layout) -> bool {
+/// The threads of a block that takes the phases at the ends of odd sides, if there are any and they are small enough.
+fn edge_threads(layout: &Layout) -> Option<usize> {
     let [inner, outer] = layout.folds;
     let seam_rows = usize::from(inner.is_odd()) * outer.length + outer.side % 2 * inner.length;
-    let groups = (seam_rows * layout.width / GROUP).max(layout.sides[0] % 2 * layout.rows());
-    (1..=MOST_EDGE_GROUPS).contains(&groups)
+    let words = (seam_rows * layout.width).max(layout.sides[0] % 2 * layout.rows());
+    (1..=MOST_EDGE_WORDS).contains(&words).then(|| words.next_multiple_of(32).min(2 * MOST_THREADS))
 }
 
 /// The kernels that take a sweep.
@@ -107,7 +107,8 @@ enum Sweeper {
         plain: Kernel,
         counted: Kernel,
         column: Kernel,
-        edges: Option<Kernel>,
+        /// With the threads of its block.
+        edges: Option<(Kernel, usize)>,
     },
     Clusters([Kernel; 3], Buffer<u32>),
 }
@@ -160,7 +161,9 @@ impl CudaEngine {
                 plain: module.kernel("plain_phase")?,
                 counted: module.kernel("counted_phase")?,
                 column: module.kernel("column_phase")?,
-                edges: has_short_edges(layout).then(|| module.kernel("edge_phases")).transpose()?,
+                edges: edge_threads(layout)
+                    .map(|threads| module.kernel("edge_phases").map(|kernel| (kernel, threads)))
+                    .transpose()?,
             },
         };
         let mut buffers =
@@ -320,12 +323,13 @@ impl Engine for CudaEngine {
                     unsafe { kernel.launch(grid, BLOCK, &arguments)? };
                 }
             } else if let Sweeper::Streaming { edges: Some(edges), .. } = &self.sweeper {
-                let (edges, argument) = (edges.clone(), self.single(segment, sweep));
+                let ((edges, threads), argument) = (edges.clone(), self.single(segment, sweep));
                 (0..2).try_for_each(|phase| {
                     self.phase(segment, sweep, self.phases[phase], 0..self.design.layout.rows())
                 })?;
+                let arguments = [Arg::value(&self.batch), Arg::value(&argument)];
                 // SAFETY: as above, and one block takes all of a lattice's phases, with barriers between them.
-                unsafe { self.launch(&edges, self.for_each_slot(BLOCK), Arg::value(&argument))? };
+                unsafe { edges.launch([self.design.slots(), 1, 1], threads, &arguments)? };
             } else {
                 (0..self.phases.len()).try_for_each(|phase| {
                     self.phase(segment, sweep, self.phases[phase], 0..self.design.layout.rows())

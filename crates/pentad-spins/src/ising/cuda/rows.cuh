@@ -154,11 +154,37 @@ struct Address {
   unsigned call, sweep, replica_id;
 };
 
-// Updates those of the span's words that belong to the phase. Bit 1 of `phase` stands for the seams,
-// and bit 2 for the last column.
-template <int W, class Words>
+// The calls of the generator for a span in a phase.
+template <int W> struct Generator {
+  static constexpr int LENGTH = W;
+  const Key& key;
+  Address address;
+  unsigned group, place, first_tie_call;
+
+  __device__ __forceinline__ Generator(const Key& key, Address address, const Span& span, unsigned phase)
+      : key(key), address(address),
+        group((span.parity * ROWS + span.row[1] * Fold<0>::LENGTH + span.row[0]) * (WIDTH / 4) + span.first / 4),
+        place(W == 4 ? 0 : span.first % 4), first_tie_call(SEAMS && phase & 2 ? FIRST_SEAM_TIE_CALL : FIRST_TIE_CALL) {}
+
+  // The eight bit planes of word w.
+  __device__ __forceinline__ void planes(int w, unsigned* random) const {
+    draw(key, group, address.call + place + w, address.sweep, address.replica_id, random);
+    draw(key, group, address.call + place + w + 4, address.sweep, address.replica_id, random + 4);
+  }
+  // A number for each word, with which a round resolves one of its ties. `random` has room for four.
+  __device__ __forceinline__ void ties(unsigned round, unsigned* random) const {
+    draw(key, group, address.call + first_tie_call + round, address.sweep, address.replica_id, random);
+    if (place & 2) random[0] = random[2], random[1] = random[3];
+    if (W == 1 && place & 1) random[0] = random[1];
+  }
+};
+
+// Updates those of the span's words that belong to the phase, with the numbers of its `Generator`. Bit 1 of `phase` stands
+// for the seams, and bit 2 for the last column.
+template <class Words, class Numbers>
 __device__ __forceinline__ void update(Words lattice, const unsigned* bonds, const Span& span, unsigned phase,
-                                       const Key& key, Address address, const unsigned* table, bool counted, int* counts) {
+                                       const Numbers& generator, const unsigned* table, bool counted, int* counts) {
+  constexpr int W = Numbers::LENGTH;
   const bool on_seam = SEAMS && phase & 2;
   const unsigned in_phase = seam_bits<0>(span) ^ seam_bits<1>(span) ^ (on_seam ? 0 : ~0u);
   if (!in_phase) return;
@@ -172,27 +198,22 @@ __device__ __forceinline__ void update(Words lattice, const unsigned* bonds, con
     broken_across<W, 0, false>(lattice, bonds, span, spins, broken[4]);
     broken_across<W, 0, true>(lattice, bonds, span, spins, broken[5]);
   }
-  const unsigned row = span.parity * ROWS + span.row[1] * Fold<0>::LENGTH + span.row[0];
-  const unsigned group = row * (WIDTH / 4) + span.first / 4, place = W == 4 ? 0 : span.first % 4;
   FlipDecision decisions[W];
 #pragma unroll
   for (int w = 0; w < W; w++) {
     const bool last = 2 * (span.first + w) + is_odd(span) == SIDE - 1;
     active[w] = SIDE % 2 && last != ((phase & 4) != 0) ? 0 : spin_bits(span, w) & in_phase;
     unsigned random[8];
-    draw(key, group, address.call + place + w, address.sweep, address.replica_id, random);
-    draw(key, group, address.call + place + w + 4, address.sweep, address.replica_id, random + 4);
+    generator.planes(w, random);
     const unsigned own[6] = {broken[0][w], broken[1][w], broken[2][w], broken[3][w], broken[4][w], broken[5][w]};
     compare(spins[w], own, active[w], random, table, decisions[w]);
   }
-  for (unsigned call = address.call + (on_seam ? FIRST_SEAM_TIE_CALL : FIRST_TIE_CALL);; call++) {
+  for (unsigned round = 0;; round++) {
     unsigned ties = 0, random[4];
 #pragma unroll
     for (int w = 0; w < W; w++) ties |= decisions[w].ties;
     if (!ties) break;
-    draw(key, group, call, address.sweep, address.replica_id, random);
-    if (place & 2) random[0] = random[2], random[1] = random[3];
-    if (W == 1 && place & 1) random[0] = random[1];
+    generator.ties(round, random);
 #pragma unroll
     for (int w = 0; w < W; w++) resolve_tie(random[w], table, decisions[w]);
   }

@@ -1,7 +1,7 @@
 //! The CUDA source of a batch: its constants, its traced formulas, and the kernels that it needs.
 
 use super::tiles::Tiling;
-use super::{BLOCK, SharedMemoryConfig, arguments};
+use super::{BLOCK, SharedMemoryConfig, arguments, edge_threads};
 use crate::ensemble::{MOMENTS, Order};
 use crate::ising::engine::{Coupling, Design};
 use crate::ising::moments::swaps;
@@ -43,12 +43,14 @@ fn constants(design: &Design, shared_memory: Option<SharedMemoryConfig>, tiling:
         ("FIRST_SEAM_TIE_CALL", first_tie_call(true) as usize),
         ("MOMENTS", MOMENTS),
         ("BLOCK", BLOCK),
+        ("EDGE_THREADS", edge_threads(layout).unwrap_or(BLOCK)),
     ];
     if let Some(SharedMemoryConfig { stride, threads, systems }) = shared_memory {
         numbers.extend([("STRIDE", stride), ("THREADS", threads), ("SYSTEMS", systems)]);
     }
-    if let Some(Tiling { tile, halo, stride, threads, .. }) = tiling {
-        numbers.extend([("TILE", tile), ("HALO", halo), ("STRIDE", stride), ("THREADS", threads)]);
+    if let Some(Tiling { tile, halo, stride, bulk_threads, threads, .. }) = tiling {
+        numbers.extend([("TILE", tile), ("HALO", halo), ("STRIDE", stride)]);
+        numbers.extend([("BULK_THREADS", bulk_threads), ("THREADS", threads)]);
     }
     let mut text: String =
         numbers.iter().map(|(name, value)| format!("constexpr unsigned {name} = {value}u;\n")).collect();
@@ -148,8 +150,8 @@ fn measurements(design: &Design) -> String {
 pub fn module(design: &Design, shared_memory: Option<SharedMemoryConfig>, tiling: Option<Tiling>) -> String {
     let sweeps = match shared_memory {
         _ if design.is_cluster() => include_str!("clusters.cu"),
-        Some(_) => include_str!("resident.cu"),
-        None if tiling.is_some() => include_str!("tiles.cu"),
+        Some(_) => concat!(include_str!("sweeps.cuh"), include_str!("resident.cu")),
+        None if tiling.is_some() => concat!(include_str!("sweeps.cuh"), include_str!("tiles.cu")),
         None => include_str!("streaming.cu"),
     };
     let formulas = [pentad_core::random::cuda_source(), rule(design.rule), measurements(design)].concat();

@@ -11,8 +11,9 @@ template <bool COUNTED, bool COLUMN> __device__ __forceinline__ void stream(cons
     unsigned table[TABLE_WORDS];
     load_table(table_of(batch, sweep.varying, slot), table);
     const Span span = span_at<4>(sweep.phase & 1, COLUMN ? index * (WIDTH / 4) + SIDE / 8 : index);
-    update<4>(spins_of(batch, slot), bonds_of(batch, slot), span, COLUMN ? sweep.phase | 4 : sweep.phase & 3, sweep.key,
-              address_of(sweep.first, sweep.first_replica_id, slot), table, COUNTED, counts);
+    const unsigned phase = COLUMN ? sweep.phase | 4 : sweep.phase & 3;
+    const Generator<4> generator(sweep.key, address_of(sweep.first, sweep.first_replica_id, slot), span, phase);
+    update(spins_of(batch, slot), bonds_of(batch, slot), span, phase, generator, table, COUNTED, counts);
   }
   if (COUNTED) add_to_tally<UPDATE_COUNTS, 32>(counts, tally_of(batch, sweep.first_measured, slot), true);
 }
@@ -30,11 +31,11 @@ extern "C" __global__ void __launch_bounds__(BLOCK) column_phase(Batch batch, co
 }
 
 // The phases at the ends of odd sides have so few words that a launch for each would cost more than they
-// do. Here a block takes them all, for a lattice that lies on one rank.
-extern "C" __global__ void __launch_bounds__(BLOCK) edge_phases(Batch batch, const __grid_constant__ Sweeps sweep) {
+// do. Here a block takes them all, for a lattice that lies on one rank. They last as long as one thread does, so that takes one word.
+extern "C" __global__ void __launch_bounds__(EDGE_THREADS) edge_phases(Batch batch, const __grid_constant__ Sweeps sweep) {
   if constexpr (SIDE % 2 || SEAMS) {
     // The seams are one row of each layer, and then one layer.
-    constexpr unsigned GROUPS = WIDTH / 4, INNER = Fold<0>::LENGTH, ACROSS = Fold<0>::ODD * Fold<1>::LENGTH;
+    constexpr unsigned INNER = Fold<0>::LENGTH, ACROSS = Fold<0>::ODD * Fold<1>::LENGTH;
     constexpr unsigned SEAM_ROWS = ACROSS + Fold<1>::ODD * INNER;
     const unsigned slot = blockIdx.x;
     unsigned table[TABLE_WORDS];
@@ -43,15 +44,16 @@ extern "C" __global__ void __launch_bounds__(BLOCK) edge_phases(Batch batch, con
     int counts[COUNTS] = {};
 #pragma unroll 1
     for (unsigned phase = 2; phase < (SIDE % 2 ? 8 : 4); phase++) {
-      const unsigned spans = (phase & 2 ? SEAM_ROWS : ROWS) * (phase & 4 ? 1 : GROUPS);
+      const unsigned spans = (phase & 2 ? SEAM_ROWS : ROWS) * (phase & 4 ? 1 : WIDTH);
 #pragma unroll 1
-      for (unsigned index = threadIdx.x; index < spans; index += BLOCK) {
-        const unsigned listed = phase & 4 ? index : index / GROUPS, group = phase & 4 ? SIDE / 8 : index % GROUPS;
+      for (unsigned index = threadIdx.x; index < spans; index += EDGE_THREADS) {
+        const unsigned listed = phase & 4 ? index : index / WIDTH, word = phase & 4 ? SIDE / 2 : index % WIDTH;
         const unsigned seam = listed + 1 <= ACROSS ? listed * INNER + Fold<0>::LAST - 1 : (Fold<1>::LAST - 1) * INNER + listed - ACROSS;
         // The row on both seams is listed twice.
         if (phase & 2 && Fold<0>::ODD && listed == ACROSS + Fold<0>::LAST - 1) continue;
-        update<4>(lattice, bonds_of(batch, slot), span_at<4>(phase & 1, (phase & 2 ? seam : listed) * GROUPS + group), phase,
-                  sweep.key, address_of(sweep.first, sweep.first_replica_id, slot), table, true, counts);
+        const Span span = span_at<1>(phase & 1, (phase & 2 ? seam : listed) * WIDTH + word);
+        const Generator<1> generator(sweep.key, address_of(sweep.first, sweep.first_replica_id, slot), span, phase);
+        update(lattice, bonds_of(batch, slot), span, phase, generator, table, true, counts);
       }
       __syncthreads();
     }

@@ -53,6 +53,9 @@ def fluid(on_gpu: bool) -> Family:
         Change("a force that varies in space", 41 / 38, ['fluid.force=["1e-6*sin(j/9)", 0, 0]']),
         Change("a force that varies in time", 1, ['fluid.force=["1e-6*sin(t/90)", 0, 0]']),
         Change("a force that varies in both", 44 / 38, ['fluid.force=["1e-6*sin(j/9 - t/90)", 0, 0]']),
+        Change(
+            "the same along every axis", 44 / 38, ['fluid.force=["1e-6*sin((i + j + k)/9 - t/90)", 0, 0]']
+        ),
         Change("a probe", 1, ["fluid.probes.middle=[9.5, 9.5, 9.5]"]),
         Change("a sample every step", 57 / 38, ["fluid.measure_every=1"]),
         Change("snapshots", 1, [f"output.fields_every={steps // 4}"]),
@@ -77,6 +80,21 @@ def spins(on_gpu: bool) -> Family:
         # A sweep reads each spin twice and writes it once, and a sample reads it once more.
         Change("a sample every sweep", 4 / 3, ["spins.measure_every=1"]),
         Change("snapshots", 1, [f"output.fields_every={steps // 4}"]),
+    ]
+    return Family(case, changes)
+
+
+def one_lattice(on_gpu: bool) -> Family:
+    side, steps = 1024, 20000 if on_gpu else 1000
+    case = f"""
+        run.steps = {steps}
+        [spins]
+        sites = [{side}, {side}]
+        temperatures = [2.269]
+        measure_every = 100"""
+    sides = {"a side of 8n + 2": side + 2, "an odd side": side - 23, "a side of 32n + 1": side + 1}
+    changes = [
+        Change(name, (other / side) ** 2, [f"spins.sites={[other] * 2}"]) for name, other in sides.items()
     ]
     return Family(case, changes)
 
@@ -152,7 +170,7 @@ def qcd(on_gpu: bool) -> Family:
     return Family(case, changes)
 
 
-FAMILIES = {family.__name__: family for family in (fluid, spins, poisson, particles, qcd)}
+FAMILIES = {family.__name__: family for family in (fluid, spins, one_lattice, poisson, particles, qcd)}
 
 
 def raw_write(folder: Path, size: int) -> float:

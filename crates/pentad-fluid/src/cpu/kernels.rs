@@ -2,7 +2,7 @@
 
 use super::layout::{PAD, Row};
 use crate::collision::{CONSTANTS, Forced, Operator, Packed, Site, TOTALS, flow, tally, unit, with_operator};
-use crate::engine::join_total;
+use crate::engine::merge_totals;
 use crate::geometry::Pattern;
 use crate::lattice::{MOST, for_pairs, opposite};
 use crate::noise::{AMPLITUDES, Amplitudes, BYTE_MEAN, BYTES_PER_DRAW, counter, fluctuate};
@@ -293,18 +293,11 @@ fn tally_spans<S: Storage, V: Simd>(simd: V, lattice: Lattice, task: &Task<'_, S
             tally(&mut sums, state);
         }
     }
-    let mut totals = [0.0; TOTALS];
-    for (index, (total, sum)) in totals.iter_mut().zip(sums).enumerate() {
-        let mut narrow = [S::Float::default(); PAD];
-        sum.store(&mut narrow);
-        // Halves are joined, since a chain through all lanes would take as long as a short row does.
-        let (mut lanes, mut half) = (narrow.map(Float::to_f64), width / 2);
-        while half > 0 {
-            (0..half).for_each(|lane| lanes[lane] = join_total(index, lanes[lane], lanes[half + lane]));
-            half /= 2;
-        }
-        *total = lanes[0];
+    let (mut lanes, mut totals) = ([[S::Float::default(); PAD]; TOTALS], [0.0; TOTALS]);
+    for (sum, lanes) in sums.into_iter().zip(&mut lanes) {
+        sum.store(lanes);
     }
+    (0..width).for_each(|lane| merge_totals(&mut totals, lanes.each_ref().map(|sum| sum[lane].to_f64())));
     totals
 }
 

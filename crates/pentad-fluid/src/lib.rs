@@ -14,6 +14,7 @@ mod cuda;
 mod engine;
 mod examples;
 mod face_flux;
+mod force_field;
 mod geometry;
 mod lattice;
 mod mesh;

@@ -40,9 +40,9 @@ pub fn complete<R: Real>(faces: &mut [FaceProfile<R>; 6], is_passed: [R; 6]) {
     let zero = is_passed[0].lit(0.0);
     let (mut outflow, mut count) = (zero, zero);
     for face in 0..6 {
-        for part in 0..3 {
-            faces[face][part] =
-                R::select(zero.less(is_passed[face]), faces[face ^ 1][part], faces[face][part]);
+        let opposite = faces[face ^ 1];
+        for (part, copy) in faces[face].iter_mut().zip(opposite) {
+            *part = R::select(zero.less(is_passed[face]), copy, *part);
         }
         outflow = if face % 2 == 1 { outflow + faces[face][0] } else { outflow - faces[face][0] };
         count = count + is_passed[face];

@@ -86,7 +86,7 @@ impl<S: Storage> SharedState<S> {
         let zero = S::Float::default();
         let (mut sums, mut number) = ([[zero; N]; 4], 0);
         for q in 0..self.problem.lattice().velocities() {
-            sums[0].iter_mut().zip(sent(CENTRE, q)).for_each(|(sum, sent)| *sum = *sum + sent.widen());
+            sums[0].iter_mut().zip(sent(CENTRE, q)).for_each(|(sum, sent)| *sum += sent.widen());
         }
         for of_axis in self.crossings.chunk_by(|a, b| a.axis == b.axis) {
             let mut flux = [zero; N];
@@ -96,8 +96,7 @@ impl<S: Storage> SharedState<S> {
                 if share != zero {
                     let (forth, back) =
                         (sent(crossing.from, crossing.q), sent(crossing.to, opposite(crossing.q)));
-                    (0..N)
-                        .for_each(|at| flux[at] = flux[at] + share * (forth[at].widen() - back[at].widen()));
+                    (0..N).for_each(|at| flux[at] += share * (forth[at].widen() - back[at].widen()));
                 }
             }
             sums[1 + of_axis[0].axis] = flux;

@@ -2,6 +2,7 @@
 
 pub mod exact;
 pub mod kernels;
+pub mod meshes;
 pub mod published;
 pub mod ranks;
 mod reference;
@@ -29,6 +30,7 @@ pub const ALL: &[Check] = &[
     Check::quick("balances", "the balance of forces and of torques", exact::balances),
     Check::quick("mass", "conservation over a million steps in f32", exact::mass),
     Check::quick("thermal", "equipartition", thermal::equipartition),
+    Check::quick("meshes", "the same bodies from formulas", meshes::against_formulas),
     Check::quick("cylinder", SCHAEFER_TUREK, published::cylinder),
     Check {
         name: "sphere-array",

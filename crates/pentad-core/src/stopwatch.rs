@@ -12,20 +12,26 @@ pub enum Activity {
     Stepping,
     /// The series, snapshots, checkpoints and final fields, with what they copy from the device.
     Writing,
-    /// A coupling's own passes, on a CPU.
+    /// A coupling's own passes.
     Coupling,
-    /// The fluid's steps in a coupled run, on a CPU.
+    /// The fluid's steps in a coupled run.
     Fluid,
     /// Observables and their statistics.
     Measuring,
-    /// Sorting particles and listing their neighbours, on a CPU.
+    /// Sorting particles and listing their neighbours.
     NeighbourLists,
     /// Compiling GPU kernels, or loading them from the cache.
     Compiling,
 }
 
+impl Activity {
+    /// Those that a GPU times by [its own clock](crate::gpu::Timer).
+    pub(crate) const PARTS_OF_A_STEP: [Self; 4] =
+        [Self::Coupling, Self::Fluid, Self::Measuring, Self::NeighbourLists];
+}
+
 /// The name of each [`Activity`], in their order.
-const NAMES: [&str; Activity::Compiling as usize + 1] =
+pub(crate) const NAMES: [&str; Activity::Compiling as usize + 1] =
     ["start_up", "stepping", "writing", "coupling", "fluid", "measuring", "neighbour_lists", "compiling"];
 
 #[derive(Debug, Default)]
@@ -34,6 +40,12 @@ struct Totals {
     under_way: [u32; NAMES.len()],
     /// Until when `spent` has been counted.
     counted: Option<Instant>,
+}
+
+impl Totals {
+    fn current(&self) -> Option<usize> {
+        self.under_way.iter().rposition(|&count| count > 0)
+    }
 }
 
 /// Adds up the time of each [`Activity`], and counts no moment twice. Clones share the totals.
@@ -48,7 +60,7 @@ pub struct Timing(Stopwatch, Activity);
 impl Stopwatch {
     fn up_to_now(&self) -> MutexGuard<'_, Totals> {
         let mut totals = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let (now, current) = (Instant::now(), totals.under_way.iter().rposition(|&count| count > 0));
+        let (now, current) = (Instant::now(), totals.current());
         if let (Some(current), Some(counted)) = (current, totals.counted.replace(now)) {
             totals.spent[current] += now - counted;
         }
@@ -64,6 +76,17 @@ impl Stopwatch {
     /// Adds time from before the stopwatch was made.
     pub fn add(&self, activity: Activity, time: Duration) {
         self.up_to_now().spent[activity as usize] += time;
+    }
+
+    /// Moves time that a GPU has spent on a part from the activity under way, unless that comes later in the order.
+    pub(crate) fn reassign(&self, part: Activity, time: Duration) {
+        let mut totals = self.up_to_now();
+        if let Some(current) = totals.current().filter(|&current| current < part as usize) {
+            // Streams that run side by side can add up to more.
+            let time = time.min(totals.spent[current]);
+            totals.spent[current] -= time;
+            totals.spent[part as usize] += time;
+        }
     }
 
     /// The name and the seconds of each activity that has taken any time so far.

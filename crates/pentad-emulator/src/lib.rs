@@ -30,7 +30,9 @@ use std::thread::ThreadId;
 pub struct Log {
     /// The name of each module, and the thread that compiled it.
     pub modules: Vec<(String, ThreadId)>,
-    /// The bytes copied between the host and the GPU, either way.
+    /// The copies between the host and the GPU, either way. The host waits for each.
+    pub copies: usize,
+    /// Their bytes.
     pub copied_bytes: usize,
 }
 

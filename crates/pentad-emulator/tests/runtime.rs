@@ -4,9 +4,10 @@ use bytemuck::{Pod, Zeroable};
 use half::f16;
 use pentad_core::backend::{Backend, Device};
 use pentad_core::communicator::{Communicator, on_thread_ranks};
-use pentad_core::gpu::{Arg, Buffer, Copier, Gpu, Kernel};
+use pentad_core::gpu::{Arg, Buffer, Copier, Gpu, Kernel, Timer};
 use pentad_core::grid::Region;
 use pentad_core::number::{Float, Real, Tape};
+use pentad_core::stopwatch::Activity;
 use pentad_core::{Error, Result};
 
 const SOURCE: &str = include_str!("runtime.cu");
@@ -417,4 +418,34 @@ fn nvrtc_compiles_the_copies_of_boxes() -> Result<()> {
     Copier::new(&gpu).copy(whole, (&from, whole), (&mut to, whole))?;
     assert_eq!(to.to_vec()?, [3, 4]);
     Ok(())
+}
+
+#[pentad_emulator::test]
+fn a_timer_moves_the_time_of_nested_parts_out_of_the_steps() {
+    let gpu = gpu();
+    let timer = Timer::new(&gpu).unwrap();
+    // The idle stream lets the device's clock run on.
+    let pause =
+        |ms| gpu.synchronize().map(|()| std::thread::sleep(std::time::Duration::from_millis(ms))).unwrap();
+    let (began, stepping) = (std::time::Instant::now(), gpu.stopwatch().time(Activity::Stepping));
+    for _ in 0..2 {
+        pause(5);
+        let coupling = timer.time(Activity::Coupling).unwrap();
+        let fluid = timer.time(Activity::Fluid).unwrap();
+        pause(20);
+        timer.collect().unwrap();
+        drop(fluid);
+        pause(10);
+        drop(coupling);
+        timer.collect().unwrap();
+    }
+    drop(stepping);
+    let (whole, parts) = (began.elapsed().as_secs_f64(), Vec::from_iter(gpu.stopwatch().seconds()));
+    let [("stepping", rest), ("coupling", coupling), ("fluid", fluid), ("compiling", _)] = parts[..] else {
+        panic!("{parts:?}")
+    };
+    assert!(
+        rest >= 0.009 && coupling >= 0.019 && fluid >= 0.039 && rest + coupling + fluid <= whole,
+        "{parts:?}"
+    );
 }

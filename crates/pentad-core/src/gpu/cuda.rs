@@ -2,7 +2,7 @@
 
 use super::context::Current;
 use super::driver::{Driver, Function, Handle, IpcHandle, Launch, MAX_ARGUMENTS, Properties};
-use super::system::{System, check};
+use super::system::{System, Version, check};
 use super::{Nvrtc, lock};
 use crate::{Error, Result};
 use cudarc::driver::sys::{self, CUfunction_attribute as Attribute, CUresult};
@@ -13,6 +13,9 @@ use std::sync::{Arc, Mutex};
 /// The first architecture whose threads are scheduled independently, as the kernels assume.
 const OLDEST_ARCHITECTURE: u32 = 70;
 
+/// The first architecture with programmatic dependent launch, and the first driver whose graphs can hold it.
+const FIRST_TO_START_EARLY: (usize, Version) = (90, Version { major: 12, minor: 3 });
+
 /// Transfers up to this size go through pinned memory, which spares the driver its own staging.
 const STAGING_BYTES: usize = 256 << 10;
 
@@ -22,6 +25,7 @@ struct Card {
     number: usize,
     properties: Properties,
     nvrtc: &'static Nvrtc,
+    driver_version: Version,
     /// The primary context, which other CUDA libraries in the process use too. It is never released:
     /// making it again for the next simulation would take a good part of a second.
     context: Handle,
@@ -58,7 +62,8 @@ impl Cuda {
         // SAFETY: the driver is started, and writes only to `context`.
         let code = unsafe { sys::cuDevicePrimaryCtxRetain(&mut context, device) };
         check(code, format_args!("open cuda:{number}"))?;
-        Self::on(Arc::new(Card { number, properties, nvrtc, context: Handle::new(context) }))
+        let (driver_version, context) = (system.version, Handle::new(context));
+        Self::on(Arc::new(Card { number, properties, nvrtc, driver_version, context }))
     }
 
     fn on(card: Arc<Card>) -> Result<Self> {
@@ -307,8 +312,14 @@ impl Driver for Cuda {
         check(code, "compute a kernel's occupancy").map(|()| blocks as usize)
     }
 
+    unsafe fn can_start_early(&self, function: Handle) -> Result<bool> {
+        // SAFETY: the caller vouches for the function.
+        let compiled_for = unsafe { self.attribute(function, Attribute::CU_FUNC_ATTRIBUTE_PTX_VERSION)? };
+        Ok(compiled_for >= FIRST_TO_START_EARLY.0 && self.card.driver_version >= FIRST_TO_START_EARLY.1)
+    }
+
     unsafe fn launch(&self, launch: Launch<'_>) -> Result<()> {
-        let Launch { name, function, grid: [x, y, z], block, shared_bytes, args } = launch;
+        let Launch { name, function, grid: [x, y, z], block, shared_bytes, starts_early, args } = launch;
         let (_current, stream) = self.enter()?;
         let mut pointers = [null_mut::<c_void>(); MAX_ARGUMENTS];
         for (pointer, arg) in pointers.iter_mut().zip(args) {
@@ -318,7 +329,40 @@ impl Driver for Cuda {
         // SAFETY: the context is current, and the caller vouches for function and arguments. The driver
         // only reads the arguments, and has copied them when it returns.
         let code = unsafe {
-            sys::cuLaunchKernel(function, x, y, z, block, 1, 1, shared_bytes, stream, pointers, null_mut())
+            if starts_early {
+                let mut attribute = sys::CUlaunchAttribute {
+                    id: sys::CUlaunchAttributeID::CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
+                    pad: [0; 4],
+                    value: sys::CUlaunchAttributeValue { programmaticStreamSerializationAllowed: 1 },
+                };
+                let config = sys::CUlaunchConfig {
+                    gridDimX: x,
+                    gridDimY: y,
+                    gridDimZ: z,
+                    blockDimX: block,
+                    blockDimY: 1,
+                    blockDimZ: 1,
+                    sharedMemBytes: shared_bytes,
+                    hStream: stream,
+                    attrs: &mut attribute,
+                    numAttrs: 1,
+                };
+                sys::cuLaunchKernelEx(&config, function, pointers, null_mut())
+            } else {
+                sys::cuLaunchKernel(
+                    function,
+                    x,
+                    y,
+                    z,
+                    block,
+                    1,
+                    1,
+                    shared_bytes,
+                    stream,
+                    pointers,
+                    null_mut(),
+                )
+            }
         };
         check(code, format_args!("launch the kernel `{name}`"))
     }

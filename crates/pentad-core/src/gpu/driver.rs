@@ -84,6 +84,8 @@ pub struct Launch<'a> {
     pub block: u32,
     /// Dynamic shared memory for each block.
     pub shared_bytes: u32,
+    /// Whether it may start before the previous kernel has ended. See [`Driver::can_start_early`].
+    pub starts_early: bool,
     /// At most [`MAX_ARGUMENTS`].
     pub args: &'a [Arg<'a>],
 }
@@ -163,6 +165,11 @@ pub trait Driver: fmt::Debug + Send + Sync {
 
     /// How many such blocks fit on a multiprocessor at once.
     unsafe fn occupancy(&self, function: Handle, threads: usize, shared_bytes: usize) -> Result<usize>;
+
+    /// Whether the card, the driver and the function's code all have programmatic dependent launch.
+    unsafe fn can_start_early(&self, _function: Handle) -> Result<bool> {
+        Ok(false)
+    }
 
     /// Queues a kernel, under the contract of [`Kernel::launch`](super::Kernel::launch) as well.
     unsafe fn launch(&self, launch: Launch<'_>) -> Result<()>;

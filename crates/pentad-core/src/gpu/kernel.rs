@@ -48,7 +48,7 @@ impl Module {
             Error::failure(format!("the module `{}` has no kernel `{name}`", self.0.name))
                 .with_remedy("declare it `extern \"C\" __global__`")
         })?;
-        Ok(Kernel { module: self.clone(), name: name.into(), function, shared_bytes: 0 })
+        Ok(Kernel { module: self.clone(), name: name.into(), function, shared_bytes: 0, starts_early: false })
     }
 }
 
@@ -59,6 +59,7 @@ pub struct Kernel {
     name: Arc<str>,
     function: Function,
     shared_bytes: usize,
+    starts_early: bool,
 }
 
 impl Kernel {
@@ -87,6 +88,18 @@ impl Kernel {
         // SAFETY: `self.module` keeps the function alive.
         unsafe { self.gpu().driver.allow_shared(self.function.handle, bytes)? };
         Ok(Self { shared_bytes: bytes, ..self.clone() })
+    }
+
+    /// The same kernel with programmatic dependent launch, where the card has it: its blocks start as soon as those of
+    /// the stream's previous kernel have returned, which hides a part of the launch.
+    ///
+    /// # Safety
+    ///
+    /// Each of its threads calls `wait_for_previous_kernel` before it returns, writes to global memory, or reads what
+    /// the previous kernel may write.
+    pub unsafe fn starting_early(self) -> Result<Self> {
+        // SAFETY: `self.module` keeps the function alive.
+        Ok(Self { starts_early: unsafe { self.gpu().driver.can_start_early(self.function.handle)? }, ..self })
     }
 
     /// How many blocks of this size a multiprocessor runs at once: none if they are too large.
@@ -130,6 +143,7 @@ impl Kernel {
             grid: grid.map(|blocks| blocks as u32),
             block: block as u32,
             shared_bytes: self.shared_bytes as u32,
+            starts_early: self.starts_early,
             args,
         };
         // SAFETY: `self.module` keeps the function alive, and the caller vouches for the arguments.

@@ -19,6 +19,7 @@ mod regions;
 mod search;
 mod sharing;
 mod system;
+mod timer;
 
 pub(crate) use bandwidth::varied_words;
 pub use buffer::Buffer;
@@ -33,6 +34,7 @@ pub use regions::Copier;
 pub use search::set_python_path;
 pub(crate) use sharing::Pin;
 pub(crate) use system::System;
+pub use timer::{ActivityClock, QueuedTiming, Timer};
 
 use crate::stopwatch::Stopwatch;
 use crate::{Error, Result};
@@ -103,6 +105,11 @@ impl Gpu {
     /// The card's name and limits.
     pub fn properties(&self) -> &Properties {
         self.driver.properties()
+    }
+
+    /// Where the time of the run that uses it goes.
+    pub fn stopwatch(&self) -> &Stopwatch {
+        &self.stopwatch
     }
 
     /// The card's memory that is free now.

@@ -56,6 +56,13 @@ template <> struct Rounding<f16> {
 // Declares `Type* name`, the start of the block's dynamic shared memory, aligned to 16 bytes.
 #define DYNAMIC_SHARED(Type, name) Type* name = reinterpret_cast<Type*>(hardware::dynamic_shared())
 
+// For `Kernel::starting_early`. Waits until the previous kernel has ended and its writes are visible.
+__device__ __forceinline__ void wait_for_previous_kernel() {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.wait;" ::: "memory");
+#endif
+}
+
 // A stored number in the type that its arithmetic is done in.
 __device__ __forceinline__ float widen(f16 value) { return hardware::from_half(value.bits); }
 __device__ __forceinline__ float widen(float value) { return value; }

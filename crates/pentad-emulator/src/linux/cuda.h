@@ -90,6 +90,15 @@ template <class T> T shuffle(unsigned mask, T value, unsigned source, unsigned l
 
 inline unsigned char* dynamic_shared() { return context->shared; }
 
+extern "C" int clock_gettime(int clock, long* seconds_and_nanoseconds) noexcept;
+
+inline Word nanoseconds() {
+  constexpr int MONOTONIC = 1;
+  long time[2];
+  clock_gettime(MONOTONIC, time);
+  return time[0] * 1000000000ull + time[1];
+}
+
 inline float approximate_reciprocal(float x) { return 1.f / x; }
 
 inline float from_half(unsigned short bits) {

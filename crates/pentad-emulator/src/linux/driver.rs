@@ -111,6 +111,11 @@ impl Card {
             .map_err(|problem| Error::failure(format!("the kernel `{}` fails: {problem}", kernel.name)))
     }
 
+    fn log_copy(&self, bytes: usize) {
+        let mut log = lock(&self.log);
+        (log.copies, log.copied_bytes) = (log.copies + 1, log.copied_bytes + bytes);
+    }
+
     fn locate(&self, address: usize) -> String {
         match lock(&self.buffers).iter().find(|buffer| buffer.surrounds(address)) {
             Some(buffer) => {
@@ -164,7 +169,7 @@ impl Driver for Emulator {
     }
 
     unsafe fn write(&self, address: u64, bytes: &[u8]) -> Result<()> {
-        lock(&self.card.log).copied_bytes += bytes.len();
+        self.card.log_copy(bytes.len());
         let _stream = lock(&self.stream);
         // SAFETY: the caller vouches for the range, which no slice of the host's can overlap.
         unsafe { at(address as usize).copy_from_nonoverlapping(bytes.as_ptr(), bytes.len()) };
@@ -172,7 +177,7 @@ impl Driver for Emulator {
     }
 
     unsafe fn read(&self, address: u64, bytes: &mut [u8]) -> Result<()> {
-        lock(&self.card.log).copied_bytes += bytes.len();
+        self.card.log_copy(bytes.len());
         let _stream = lock(&self.stream);
         // SAFETY: the caller vouches for the range, which no slice of the host's can overlap.
         unsafe { at(address as usize).copy_to_nonoverlapping(bytes.as_mut_ptr(), bytes.len()) };

@@ -1,13 +1,14 @@
 //! What the solver asks of a device.
 
+use crate::batch::{Batch, Room};
 use crate::case::Radial;
 use crate::coupled::Kinematics;
 use crate::exchange::ParticleExchange;
 use crate::space::Space;
 use crate::store::Store;
 use bytemuck::{Pod, Zeroable};
-use pentad_core::Result;
 use pentad_core::device_array::DeviceArray;
+use pentad_core::{Error, Result};
 
 /// The integrator's parameters for the steps from now on. See [`motion`](crate::motion).
 #[derive(Clone, Copy, Debug)]
@@ -36,7 +37,7 @@ pub struct StepParameters<'a> {
 
 impl StepParameters<'_> {
     /// The most entries of [`noise`](Self::noise).
-    pub const LONGEST_RAMP: usize = 256;
+    pub const LONGEST_RAMP: usize = 4096;
 
     /// Returns the parameters that apply after so many steps.
     #[must_use]
@@ -120,6 +121,16 @@ pub trait Engine: Send {
     /// Takes steps.
     fn run(&mut self, parameters: &StepParameters<'_>, steps: u64) -> Result<Option<Fault>>;
 
+    /// How much a batch may hold, if the engine can measure and apply methods on its way.
+    fn room_in_batch(&self) -> Option<Room> {
+        None
+    }
+
+    /// Takes the steps of a batch, or those up to a stop that needs the host, and fills in what came of them.
+    fn run_batch(&mut self, _: &StepParameters<'_>, _: &mut Batch) -> Result<Option<Fault>> {
+        Err(Error::failure("this engine takes no batches"))
+    }
+
     /// Whether a particle has moved more than half the skin since the list was built. Ranks must then
     /// [`migrate`](Self::migrate).
     fn is_stale(&self) -> bool;
@@ -130,13 +141,13 @@ pub trait Engine: Send {
     /// The force on each particle of the [`store`](Self::store).
     fn forces(&mut self, parameters: &StepParameters<'_>) -> Result<Vec<[f64; 3]>>;
 
-    /// Counts the pairs of the whole box in the bins of g(r), twice each, for each ordered pair of classes. There is one
-    /// class, or one for each type. Gives nothing if the host must count them.
+    /// Counts pairs in the bins of g(r), once for each of their particles that the rank owns, for each ordered pair of
+    /// classes. Gives nothing if the host must count them. All ranks must call it.
     fn count_pairs(
         &mut self,
         _: &StepParameters<'_>,
         _: Radial,
-        _classes: usize,
+        _: &ParticleExchange,
     ) -> Result<Option<Vec<u64>>> {
         Ok(None)
     }

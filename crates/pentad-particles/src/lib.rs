@@ -2,9 +2,10 @@
 //!
 //! This crate is internal and its API may change in any release. Use the `pentad` crate.
 //!
-//! The formulas are in `potential`, `bonded` and `motion`. `case` checks the settings, `cpu` and `cuda` search and
-//! step, `exchange` distributes the particles among ranks, and `solver` integrates and observes.
+//! The formulas are in `potential`, `bonded`, `motion` and `methods`. `case` checks the settings, `cpu` and `cuda`
+//! search and step, `exchange` distributes the particles among ranks, and `solver` integrates and observes.
 
+mod batch;
 mod benchmarks;
 mod bonded;
 mod case;
@@ -15,6 +16,7 @@ mod cuda;
 mod engine;
 mod examples;
 mod exchange;
+mod methods;
 mod model;
 mod motion;
 mod plan;
@@ -23,6 +25,7 @@ pub mod settings;
 mod solver;
 mod space;
 mod store;
+mod thermal;
 pub mod validation;
 
 pub use case::MOST_PARTICLES;

@@ -88,13 +88,6 @@ pub struct Relaxation {
     pub every: u64,
 }
 
-impl Relaxation {
-    /// The steps from one to the next action after it.
-    pub fn next_due(&self, step: u64) -> u64 {
-        self.every - step % self.every
-    }
-}
-
 #[derive(Clone, Debug)]
 pub struct Dynamics {
     pub time_step: f64,

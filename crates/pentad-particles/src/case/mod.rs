@@ -48,6 +48,9 @@ pub const SCALE_BAND: f64 = 0.02;
 const LONGEST_SIDE: f64 = 1e7;
 const MOST_IMAGES: f64 = 10.0;
 
+/// Up to this many types, each pair of them gets a g(r) of its own.
+const FEW_TYPES: usize = 6;
+
 /// The bins of g(r).
 #[derive(Clone, Copy, Debug)]
 pub struct Radial {
@@ -235,6 +238,11 @@ impl Case {
     /// Whether the particles only follow a flow, so that they have no energy, temperature or pressure.
     pub fn has_tracers(&self) -> bool {
         self.solvent.as_ref().is_some_and(|solvent| solvent.has_tracers)
+    }
+
+    /// The types that g(r) tells apart.
+    pub fn radial_classes(&self) -> usize {
+        Some(self.start.type_names.len()).filter(|&types| types <= FEW_TYPES).unwrap_or(1)
     }
 
     /// The box with these sides, if the engines can work in it.

@@ -66,7 +66,7 @@ extern "C" __global__ void __launch_bounds__(BLOCK) pack_bonded_terms(const Worl
 // Turns the partners in each particle's bonded terms into sorted indices. Roles are as in `BondedTerm`.
 extern "C" __global__ void __launch_bounds__(BLOCK) resolve_bonded_terms(const World w) {
   const unsigned i = thread_number();
-  if (!w.control->progress.stale || i >= w.count) return;
+  if (!begin_rebuilding(w) || i >= w.count) return;
   const unsigned local_index = at_step(w, 0).labels[i].local_index;
   const uint4* terms = bonded_terms_of(w, local_index);
   const unsigned most = !SPLIT ? w.bonded_term_starts[local_index + 1] - w.bonded_term_starts[local_index]

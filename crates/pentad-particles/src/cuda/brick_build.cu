@@ -41,7 +41,7 @@ extern "C" __global__ void __launch_bounds__(BLOCK) cut_bricks(const World w) {
   __shared__ int layers[WIDE][SECTION + 2 * MOST_HALO_BINS + 1], own[SECTION + 2 * MOST_HALO_BINS + 1];
   __shared__ short cuts[SECTION][2];
   Progress& progress = w.control->progress;
-  if (!progress.stale) return;
+  if (!begin_rebuilding(w)) return;
   const int y = blockIdx.y * SIDE, z = blockIdx.z * SIDE, halo = w.halo_bins, lane = threadIdx.x;
   const int each = (w.grid.bins[0] + gridDim.x - 1) / gridDim.x, first = blockIdx.x * each, length = min(each, w.grid.bins[0] - first);
   for (int k = threadIdx.x; k <= length + 2 * halo; k += BLOCK) {
@@ -267,7 +267,7 @@ extern "C" __global__ void __launch_bounds__(BLOCK, OCTETS == 1 ? 3 : 1) build_l
   __shared__ BrickLayout layout;
   DYNAMIC_SHARED(uint4, memory);
   Progress& progress = w.control->progress;
-  if (!progress.stale || blockIdx.x >= progress.bricks || progress.bricks > w.list_capacity.bricks || progress.warps > w.list_capacity.warps) return;
+  if (!begin_rebuilding(w) || blockIdx.x >= progress.bricks || progress.bricks > w.list_capacity.bricks || progress.warps > w.list_capacity.warps) return;
   Brick& brick = bricks_of(w)[blockIdx.x];
   const int lane = threadIdx.x % 32, warp = threadIdx.x / 32, scratch_size = w.list_capacity.class_rows * (ROW_BYTES / 16);
   uint4 *scratch = memory + warp * scratch_size, *groups = memory + BLOCK / 32 * scratch_size;

@@ -130,8 +130,15 @@ template <bool MEASURES> __device__ __forceinline__ void traverse(const World& w
   }
 }
 
-extern "C" __global__ void __launch_bounds__(BLOCK, STEP_BLOCKS) step(const World w, int k, int zone) { traverse<false>(w, k, zone); }
-extern "C" __global__ void __launch_bounds__(BLOCK, STEP_BLOCKS - 1) measure_pairs(const World w) { traverse<true>(w, 0, WHOLE); }
+extern "C" __global__ void __launch_bounds__(BLOCK, STEP_BLOCKS) step(const World w, int k, int zone) {
+  begin_step(w, k);
+  traverse<false>(w, k, zone);
+}
+
+extern "C" __global__ void __launch_bounds__(BLOCK, STEP_BLOCKS - 1) measure_pairs(const World w, unsigned always) {
+  begin_measuring(w);
+  if (always || is_at_stop(w)) traverse<true>(w, 0, WHOLE);
+}
 
 // It needs the shared particles marked.
 extern "C" __global__ void __launch_bounds__(BLOCK) mark_bricks(const World w) {

@@ -16,7 +16,7 @@ extern "C" __global__ void __launch_bounds__(BLOCK) kick(const World w, Kinemati
     if (EXTERNAL) sum.add_external(w, site, label, 0);
     record.id = label.id;
     record.mass = ONE_MASS ? MASS : w.masses[label.local_index];
-    const double per_mass = (w.control->in_f64.pending_kick + w.control->in_f64.opening) / record.mass;
+    const double per_mass = (w.control->pending_kick + w.control->variables.opening) / record.mass;
     FOR_AXES {
       record.position[axis] = length_of(w, exact_of(site, label, axis), axis);
       record.velocity[axis] = motion.velocity[axis] + per_mass * sum.force.along[axis];
@@ -38,7 +38,7 @@ extern "C" __global__ void __launch_bounds__(BLOCK) drift(const World w, const K
     return;
   }
   const double squared = dot(record.position, record.position);
-  if (!(squared < w.control->in_f64.longest_move_squared)) {
+  if (!(squared < w.control->longest_move_squared)) {
     atomicMax(&progress.fault, record.id + 1);
     progress.last = 0;
     return;

@@ -88,9 +88,9 @@ template <bool MEASURES> struct Sum {
     FOR_AXES {
       exact x = exact_of(own, label, axis);
       wrap(w, x, axis);
-      variables[axis] = w.origin[axis] + w.control->scale * length_of(w, x, axis);
+      variables[axis] = w.origin[axis] + w.control->variables.scale * length_of(w, x, axis);
     }
-    variables[3] = double(w.control->step + step) * w.control->time_step;
+    variables[3] = double(w.control->step + step) * w.control->elapsing;
     variables[4] = own.kind + 1;
     variables[5] = (ONE_MASS ? MASS : w.masses[label.local_index]) / MASS_UNIT;
     formula::external(variables, external);
@@ -141,13 +141,14 @@ __device__ __forceinline__ void advance(const World& w, const View& view, int k,
   if (EXTERNAL) sum.add_external(w, site, Label(view.labels[i]), step);
 
   const real inverse_mass = ONE_MASS ? real(1 / MASS) : mass_and_id.inverse_mass;
-  const real closing = (step ? factors.closing : factors.pending_kick) * inverse_mass, opening = factors.opening * inverse_mass;
-  const real rescale = step ? real(1) : factors.rescale;
+  const bool is_first = step == progress.first;
+  const real closing = (is_first ? factors.pending_kick : factors.closing) * inverse_mass, opening = factors.opening * inverse_mass;
+  const real rescale = is_first ? factors.rescale : real(1);
   Vector mean{};
   FOR_AXES {
-    const real factor = EXTERNAL && !step ? factors.rescales[axis] : rescale;
+    const real factor = EXTERNAL && is_first ? factors.rescales[axis] : rescale;
     motion.velocity[axis] = formula::kick(motion.velocity[axis], sum.force.along[axis], closing, factor, opening);
-    if (EXTERNAL && !step) motion.velocity[axis] += factors.shift[axis];
+    if (EXTERNAL && is_first) motion.velocity[axis] += factors.shift[axis];
     mean.along[axis] = motion.velocity[axis];
   }
   if (LANGEVIN) {
@@ -156,7 +157,7 @@ __device__ __forceinline__ void advance(const World& w, const View& view, int k,
     float normals[3];
     draw(w.key, mass_and_id.id, unsigned(counter), unsigned(counter >> 32), 0, words);
     formula::normals(words, normals);
-    const real deviation = real(w.control->noise[min(unsigned(step), progress.ramp - 1)]) * sqrt(inverse_mass);
+    const real deviation = real(progress.ramp > 1 ? w.noise[min(unsigned(step), progress.ramp - 1)] : w.control->noise) * sqrt(inverse_mass);
     FOR_AXES formula::langevin_step(motion.velocity[axis], factors.damping, deviation * normals[axis], mean.along[axis]);
   }
 

@@ -1,5 +1,6 @@
 //! The compiled kernels of one traversal, and their launches.
 
+use super::structure::PairCounting;
 use super::traversal::{Bricks, SECTION, plain_team};
 use super::world::{BLOCK, Control, SCAN_CHUNK, World};
 use crate::coupled::Kinematics;
@@ -11,7 +12,12 @@ use pentad_core::gpu::{Arg, Buffer, Gpu, Kernel, Module};
 use pentad_core::solver::Zone;
 
 /// The most blocks that leave sums. It is no property of the card, because it fixes their order.
-pub const TALLY_BLOCKS: usize = 256;
+const TALLY_BLOCKS: usize = 256;
+
+/// The blocks that leave the sums of so many particles.
+pub fn tally_blocks(count: usize) -> usize {
+    count.div_ceil(BLOCK).clamp(1, TALLY_BLOCKS)
+}
 
 /// The most blocks of the kernels for rare pairs, which loop over as many particles as the device has found.
 const RARE_BLOCKS: usize = 1024;
@@ -62,7 +68,8 @@ pub struct Kernels {
     finish_round: Kernel,
     measure_pairs: Kernel,
     tally: Kernel,
-    pub count_pairs: Option<Kernel>,
+    /// Those of g(r): for the rank's own pairs, and for those across ranks.
+    count_pairs: Vec<Kernel>,
     /// The kick and the drift of a coupled step.
     coupled: Vec<Kernel>,
     locate: Kernel,
@@ -85,33 +92,40 @@ impl Kernels {
         model: &Model,
         space: &Space,
         bricks: Option<&Bricks>,
+        is_split: bool,
     ) -> Result<Self> {
         let module = gpu.compile("particles", &source)?;
         let all = |names: &[&str]| names.iter().map(|name| module.kernel(name)).collect::<Result<Vec<_>>>();
-        let staging = |name| module.kernel(name)?.with_shared_bytes(bricks.map_or(0, Bricks::step_bytes));
+        // SAFETY: each kernel of a round begins with `wait_for_previous_kernel`.
+        let in_round = |name: &str| unsafe { module.kernel(name)?.starting_early() };
+        let all_in_round =
+            |names: &[&str]| names.iter().map(|name| in_round(name)).collect::<Result<Vec<_>>>();
+        let mut count_pairs = all_in_round(if model.counts_pairs { &["count_pairs"] } else { &[] })?;
+        count_pairs.extend(all(if model.counts_pairs && is_split { &["count_pairs_across"] } else { &[] })?);
+        let staging = |name| in_round(name)?.with_shared_bytes(bricks.map_or(0, Bricks::step_bytes));
         let rare = |_| -> Result<_> {
             Ok(RareKernels {
-                scans: all(&["count_rare", "gather_rare"])?,
-                build: module.kernel("build_rare_list")?,
-                step: module.kernel("step_rare")?,
-                measure: module.kernel("measure_rare")?,
+                scans: all_in_round(&["count_rare", "gather_rare"])?,
+                build: in_round("build_rare_list")?,
+                step: in_round("step_rare")?,
+                measure: in_round("measure_rare")?,
             })
         };
         Ok(Self {
             source,
-            sort: all(&["count_slots", "total_chunks", "scan_chunks", "list_ids", "permute"])?,
+            sort: all_in_round(&["count_slots", "total_chunks", "scan_chunks", "list_ids", "permute"])?,
             resolve_bonded_terms: (model.bonded_term_capacity() > 0)
-                .then(|| module.kernel("resolve_bonded_terms"))
+                .then(|| in_round("resolve_bonded_terms"))
                 .transpose()?,
-            cut_bricks: bricks.map(|_| module.kernel("cut_bricks")).transpose()?,
-            build_list: module.kernel("build_list")?,
+            cut_bricks: bricks.map(|_| in_round("cut_bricks")).transpose()?,
+            build_list: in_round("build_list")?,
             step: staging("step")?,
             rare: model.split_in(space).map(rare).transpose()?,
             set_control: module.kernel("set_control")?,
-            finish_round: module.kernel("finish_round")?,
+            finish_round: in_round("finish_round")?,
             measure_pairs: staging("measure_pairs")?,
-            tally: module.kernel("tally")?,
-            count_pairs: model.counts_pairs.then(|| module.kernel("count_pairs")).transpose()?,
+            tally: in_round("tally")?,
+            count_pairs,
             coupled: all(if model.is_immersed { &["kick", "drift"] } else { &[] })?,
             locate: module.kernel("locate")?,
             transfers: all(&[
@@ -145,6 +159,23 @@ impl Kernels {
     /// Gives the build so much shared memory, if the card has it.
     pub fn fit_build(&mut self, bytes: usize) -> bool {
         self.build_list.with_shared_bytes(bytes).map(|kernel| self.build_list = kernel).is_ok()
+    }
+}
+
+/// What a round needs to measure at a stop.
+#[derive(Clone, Copy)]
+pub struct Measuring {
+    /// The address of room for the sums of [`tally_blocks`].
+    parts: u64,
+    counting: Option<PairCounting>,
+}
+
+impl Measuring {
+    /// # Safety
+    ///
+    /// There is such room at `parts`, and for a histogram of each stop that counts pairs.
+    pub unsafe fn new(parts: u64, counting: Option<PairCounting>) -> Self {
+        Self { parts, counting }
     }
 }
 
@@ -186,17 +217,18 @@ impl<'a> Launcher<'a> {
         [(self.world.count as usize).div_ceil(32).min(RARE_BLOCKS), 1, 1]
     }
 
-    /// Keeps each particle's sums over its pairs for the next kernel.
-    fn measure_pairs(&self) -> Result<()> {
-        self.launch(&self.kernels.measure_pairs, self.blocks(), BLOCK, &[])?;
-        self.kernels
-            .rare
-            .iter()
-            .try_for_each(|rare| self.launch(&rare.measure, self.rare_blocks(), BLOCK, &[]))
+    /// Keeps each particle's sums over its pairs for the next kernel: `always`, or only at a stop.
+    fn measure_pairs(&self, always: bool) -> Result<()> {
+        let always = u32::from(always);
+        self.launch(&self.kernels.measure_pairs, self.blocks(), BLOCK, &[Arg::value(&always)])?;
+        self.kernels.rare.iter().try_for_each(|rare| {
+            self.launch(&rare.measure, self.rare_blocks(), BLOCK, &[Arg::value(&always)])
+        })
     }
 
-    /// A rebuild, if one is due and `may_rebuild`, and at most so many steps.
-    pub fn round(&self, may_rebuild: bool, steps: u32) -> Result<()> {
+    /// A rebuild, if one is due and `may_rebuild`; with `measuring`, the stop that may have been reached; and at most
+    /// so many steps.
+    pub fn round(&self, may_rebuild: bool, measuring: Option<Measuring>, steps: u32) -> Result<()> {
         let (kernels, particles, entries) =
             (self.kernels, Self::each(self.world.count), Self::each(self.world.entries));
         if may_rebuild {
@@ -219,6 +251,17 @@ impl<'a> Launcher<'a> {
                 self.launch(&rare.build, self.rare_blocks(), BLOCK, &[])?;
             }
         }
+        if let Some(Measuring { parts, counting }) = measuring {
+            self.measure_pairs(false)?;
+            // SAFETY: `Measuring::new` vouches for the histograms, and a stop has a fresh list.
+            counting.iter().try_for_each(|job| unsafe { self.count_pairs(job, false) })?;
+            self.launch(
+                &kernels.tally,
+                [tally_blocks(self.world.count as usize), 1, 1],
+                BLOCK,
+                &[Arg::value(&parts)],
+            )?;
+        }
         (0..steps).try_for_each(|k| self.step(k, Zone::Whole))?;
         self.finish_round(steps)
     }
@@ -234,7 +277,7 @@ impl<'a> Launcher<'a> {
     /// Works out the forces on a fresh list, and fills a record for each particle.
     pub fn kick(&self, records: &Buffer<Kinematics>) -> Result<()> {
         assert!(records.len() >= self.world.count as usize);
-        self.measure_pairs()?;
+        self.measure_pairs(true)?;
         self.launch(&self.kernels.coupled[0], Self::each(self.world.count), BLOCK, &[Arg::of(records)])
     }
 
@@ -311,15 +354,29 @@ impl<'a> Launcher<'a> {
         )
     }
 
-    /// Leaves sums at `parts`, and gives their number.
+    /// Counts the pairs of the rank's own particles: `always`, or only at a stop that asks for it.
     ///
     /// # Safety
     ///
-    /// The list is fresh, and there is room for [`TALLY_BLOCKS`] sums at that address.
-    pub unsafe fn measure(&self, parts: u64) -> Result<usize> {
-        let blocks = Self::each(self.world.count)[0].min(TALLY_BLOCKS);
-        self.measure_pairs()?;
-        self.launch(&self.kernels.tally, [blocks, 1, 1], BLOCK, &[Arg::value(&parts)]).map(|()| blocks)
+    /// The list is then fresh, the job has one class or one for each type, and its counts have room.
+    pub unsafe fn count_pairs(&self, job: &PairCounting, always: bool) -> Result<()> {
+        let kernel = self.kernels.count_pairs[0].with_shared_bytes(4 * job.shared_counters as usize)?;
+        let (blocks, always) = (Self::each(self.world.count * job.team), u32::from(always));
+        self.launch(&kernel, blocks, BLOCK, &[Arg::value(job), Arg::value(&always)])
+    }
+
+    /// # Safety
+    ///
+    /// As for [`count_pairs`](Self::count_pairs), and `ghosts` is the address of so many.
+    pub unsafe fn count_pairs_across(&self, job: &PairCounting, ghosts: u64, count: usize) -> Result<()> {
+        let (kernel, count) =
+            (self.kernels.count_pairs[1].with_shared_bytes(4 * job.shared_counters as usize)?, count as u32);
+        self.launch(
+            &kernel,
+            Self::each(count * job.team),
+            BLOCK,
+            &[Arg::value(job), Arg::value(&ghosts), Arg::value(&count)],
+        )
     }
 
     /// # Safety

@@ -44,12 +44,12 @@ impl CudaEngine {
             self.prepare(self.choose(count), count, self.world.owned as usize)?;
         }
         self.control.progress.stale = 1;
-        self.run_rounds(0)
+        self.run_rounds(0, &[])
     }
 
     /// Lists in `shared` the particles within some width of each other rank's block, each list followed by the local
     /// indices in `more`, and exchanges the counts. With a width of 0, they are those in the block.
-    fn list_for_ranks(
+    pub(super) fn list_for_ranks(
         &mut self,
         exchange: &ParticleExchange,
         width: f64,

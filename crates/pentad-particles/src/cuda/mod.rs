@@ -1,9 +1,10 @@
-//! The CUDA engine. The device sorts, builds and steps in rounds, and decides for itself when a list is stale; the
-//! host queues enough rounds, looks at the outcome, and gives a list that has overflowed more room.
+//! The CUDA engine: its arrays and kernels, and their growth when a list overflows.
 
 mod bonded_terms;
 mod kernels;
+mod methods;
 mod migration;
+mod rounds;
 mod source;
 mod structure;
 mod tiles;
@@ -13,38 +14,37 @@ mod world;
 
 pub use migration::GHOST_BYTES;
 
-use crate::case::Radial;
+use crate::batch::{Batch, MOST_STOPS, Room, Stop};
+use crate::case::{Case, Radial};
 use crate::coupled::Kinematics;
 use crate::engine::{Engine, Fault, StepParameters, Sums};
 use crate::exchange::{POSITION_BYTES, ParticleExchange};
 use crate::model::Model;
 use crate::space::{Space, local_density};
-use crate::store::{BondedTerm, Particle, Store};
+use crate::store::Store;
 use bytemuck::Zeroable;
-use kernels::{Kernels, Launcher, Listed, TALLY_BLOCKS, Transfer};
+use kernels::{Kernels, Launcher, Listed, Transfer};
 use pentad_core::device_array::DeviceArray;
 use pentad_core::gpu::{Buffer, Gpu, Graph};
 use pentad_core::solver::Zone;
 use pentad_core::{Error, Result};
+use rounds::{Readback, Shape};
 use std::collections::HashMap;
+use std::sync::Arc;
 use tiles::Tiles;
 use traversal::{BRICKS, Bricks, PLAIN};
-use world::{ARRAYS, Array, Control, Four, TOO_DENSE, World};
+use world::{ARRAYS, Array, Control, FACTOR_BYTES, Four, TOO_DENSE, World};
 
 /// The bytes of an entry in the list of rare pairs, with the room that shorter lanes leave empty.
 pub const BYTES_PER_RARE_ENTRY: f64 = 8.0;
 
-/// The most steps of a round, and the fewest that are worth a graph.
-const LONGEST_ROUND: u32 = 48;
-const FEWEST_FOR_A_GRAPH: u32 = 4;
-
-/// The most rounds that are queued before the host looks.
-const MOST_ROUNDS: u32 = 256;
-
 /// Steps particles on a GPU.
 pub struct CudaEngine {
     gpu: Gpu,
+    case: Arc<Case>,
     model: Model,
+    /// The source of the methods' formulas.
+    methods: String,
     space: Space,
     traversal: Option<u32>,
     /// The first traversal that has not proved too small.
@@ -54,16 +54,16 @@ pub struct CudaEngine {
     density: Option<f64>,
     kernels: Option<Kernels>,
     tiles: Option<Tiles>,
-    /// Rounds by their number of steps.
-    graphs: HashMap<u32, Graph>,
+    graphs: HashMap<Shape, Graph>,
     world: World,
     arrays: Vec<Buffer<u8>>,
     /// Particles and sums on their way to and from the host.
     piece: Buffer<u8>,
     /// Counters and short lists.
     scratch: Buffer<u32>,
-    /// The histogram of one sample of g(r).
+    /// The histogram of one sample of g(r), and those of a batch.
     pair_counts: Buffer<u64>,
+    batch_counts: Buffer<u64>,
     /// The local indices of the particles that other ranks have ghosts of, or are about to get.
     shared: Buffer<u32>,
     /// Whether there are other ranks, and the build for which the shared particles are marked.
@@ -71,6 +71,7 @@ pub struct CudaEngine {
     marked: u64,
     /// The device's control block, as it was last read.
     control: Control,
+    readback: Box<Readback>,
     /// The host's copy of the particles, and whether it is up to date.
     store: Store,
     is_stored: bool,
@@ -82,9 +83,11 @@ pub struct CudaEngine {
 }
 
 impl CudaEngine {
-    pub fn new(gpu: &Gpu, model: &Model, space: &Space, is_split: bool) -> Result<Self> {
-        let gpu = gpu.clone();
+    pub fn new(gpu: &Gpu, case: &Arc<Case>, space: &Space, is_split: bool) -> Result<Self> {
+        let (gpu, model, (methods, constants)) = (gpu.clone(), &case.model, methods::trace(case));
         let mut engine = Self {
+            case: case.clone(),
+            methods,
             model: model.clone(),
             space: *space,
             traversal: None,
@@ -96,12 +99,11 @@ impl CudaEngine {
             graphs: HashMap::new(),
             world: World::zeroed(),
             arrays: (0..ARRAYS).map(|_| gpu.zeroed(0)).collect::<Result<_>>()?,
-            piece: gpu.zeroed(
-                (transfer::PIECE * size_of::<Particle>())
-                    .max(model.bonded_term_capacity() * size_of::<BondedTerm>()),
-            )?,
+            piece: gpu.zeroed(transfer::piece_bytes(model))?,
             scratch: gpu.zeroed(0)?,
             pair_counts: gpu.zeroed(0)?,
+            batch_counts: gpu.zeroed(0)?,
+            readback: Box::new(Readback::zeroed()),
             shared: gpu.zeroed(0)?,
             is_split,
             marked: u64::MAX,
@@ -113,7 +115,13 @@ impl CudaEngine {
             lifetime: 8.0,
             gpu,
         };
-        engine.reserve(Array::Control, size_of::<Control>()).map(|()| engine)
+        let has_ramp = case.dynamics.langevin.as_ref().is_some_and(|langevin| langevin.target.varies());
+        engine
+            .reserve(Array::Noise, usize::from(has_ramp) * StepParameters::LONGEST_RAMP * size_of::<f64>())?;
+        engine.reserve(Array::Stops, MOST_STOPS * size_of::<Stop>())?;
+        engine.reserve(Array::Factors, FACTOR_BYTES)?;
+        engine.reserve(Array::Control, size_of::<Readback>())?;
+        engine.fill(Array::Constants, bytemuck::cast_slice(&constants)).map(|()| engine)
     }
 
     /// Gives the kernels their coefficients.
@@ -172,7 +180,7 @@ impl CudaEngine {
         let bricks = self.bricks.as_ref();
         self.traversal = Some(bricks.map_or(PLAIN, |bricks| bricks.traversal));
         let grid = traversal::grid(&self.model, &self.space, count, bricks.is_some());
-        let source = source::module(&self.model, &self.space, &grid, bricks, self.is_split);
+        let source = source::module(&self.model, &self.methods, &self.space, &grid, bricks, self.is_split);
         let mut list_capacity = traversal::initial_list_capacity(
             &self.model,
             &self.space,
@@ -190,7 +198,8 @@ impl CudaEngine {
             (list_capacity.bricks, list_capacity.warps) =
                 (list_capacity.bricks.max(old.bricks), list_capacity.warps.max(old.warps));
         } else {
-            self.kernels = Some(Kernels::new(&self.gpu, source, &self.model, &self.space, bricks)?);
+            self.kernels =
+                Some(Kernels::new(&self.gpu, source, &self.model, &self.space, bricks, self.is_split)?);
             self.fill_tables()?;
         }
         self.world.set_geometry(&self.model, &self.space, grid);
@@ -252,12 +261,6 @@ impl CudaEngine {
         self.launcher()?.set_control(&self.control)
     }
 
-    /// Waits for the work so far, which has changed the particles.
-    fn read_progress(&mut self) -> Result<()> {
-        self.is_stored = false;
-        self.arrays[Array::Control as usize].read(0, bytemuck::bytes_of_mut(&mut self.control.progress))
-    }
-
     fn try_tiles(&mut self, attempt: Option<usize>) -> Result<()> {
         self.tiles = None;
         if let (Some(attempt), Some(kernels)) = (attempt, &self.kernels) {
@@ -288,54 +291,9 @@ impl CudaEngine {
         Ok(false)
     }
 
-    /// Queues rounds that will probably take the steps that are left.
-    fn queue(&mut self) -> Result<()> {
-        let progress = self.control.progress;
-        let left = (progress.target - progress.now) as u32;
-        if left < FEWEST_FOR_A_GRAPH {
-            return self.launcher()?.round(progress.stale == 1, left);
-        }
-        let steps =
-            ((1.1 * self.lifetime + 0.5).ceil() as u32).min(LONGEST_ROUND).min(left.next_power_of_two());
-        if !self.graphs.contains_key(&steps) {
-            let graph = self.gpu.record(|| self.launcher()?.round(true, steps))?;
-            self.graphs.insert(steps, graph);
-        }
-        let rounds = (f64::from(left) / self.lifetime.min(steps.into())).ceil() as u32;
-        // SAFETY: graphs are dropped whenever the world or its arrays change.
-        (0..rounds.min(MOST_ROUNDS)).try_for_each(|_| unsafe { self.graphs[&steps].launch() })
-    }
-
-    /// Takes steps until the control block's target or a fault. With a target of 0, only renews a stale list.
-    fn run_rounds(&mut self, target: i32) -> Result<()> {
-        let progress = &mut self.control.progress;
-        (progress.now, progress.target, progress.fault) = (0, target, 0);
-        self.write_control()?;
-        while self.control.progress.now < self.control.progress.target || (target == 0 && self.is_stale()) {
-            let before = self.control.progress;
-            self.queue()?;
-            // A sort drops the dead.
-            self.world.entries = self.world.count;
-            self.read_progress()?;
-            let (steps, builds) = (
-                self.control.progress.now - before.now,
-                self.control.progress.builds.wrapping_sub(before.builds),
-            );
-            self.builds += u64::from(builds);
-            // The estimate remembers about as many steps as two lists last.
-            self.lifetime =
-                ((2.0 * self.lifetime + f64::from(steps)) / f64::from(2 + builds)).clamp(1.0, 1e3);
-            if self.control.progress.overflow != 0 {
-                self.recover()?;
-            }
-        }
-        Ok(())
-    }
-
     fn begin_single_step(&mut self, parameters: &StepParameters<'_>) -> Result<()> {
-        self.control.set_parameters(parameters, &self.model, &self.space);
-        let progress = &mut self.control.progress;
-        (progress.now, progress.target, progress.fault) = (0, 1, 0);
+        self.control.set_parameters(parameters, &self.model);
+        self.control.begin(1, &[]);
         self.write_control()
     }
 
@@ -357,8 +315,7 @@ impl CudaEngine {
         assert!(self.world.owned as usize + ghosts.received <= self.world.count as usize);
         // SAFETY: the ghosts exist, and have been located.
         unsafe { self.unpack_ghosts(ghosts, Transfer::UnpackGhostPositions, POSITION_BYTES)? };
-        self.read_progress()?;
-        Ok(self.control.progress.fault.checked_sub(1).map(|id| Fault { after: 0, id }))
+        self.read_control().map(|()| self.fault())
     }
 }
 
@@ -381,7 +338,7 @@ impl Engine for CudaEngine {
         self.upload(Transfer::UnpackParticles)?;
         self.world.entries = self.world.count;
         self.upload_bonded_terms()?;
-        self.run_rounds(0)?;
+        self.run_rounds(0, &[])?;
         if self.store.position != self.store.reference_position
             || self.store.path_length.iter().any(|&path_length| path_length != 0.0)
         {
@@ -404,13 +361,38 @@ impl Engine for CudaEngine {
             return Ok(None);
         }
         for done in (0..steps).step_by(LONGEST_STRETCH as usize) {
-            self.control.set_parameters(&parameters.after(done), &self.model, &self.space);
-            self.run_rounds((steps - done).min(LONGEST_STRETCH) as i32)?;
-            if let Some(id) = self.control.progress.fault.checked_sub(1) {
-                return Ok(Some(Fault { after: done + self.control.progress.now as u64, id }));
+            let (parameters, steps) = (parameters.after(done), (steps - done).min(LONGEST_STRETCH));
+            self.set_parameters_with_ramp(&parameters)?;
+            self.run_rounds(steps as i32, &[])?;
+            if let Some(fault) = self.fault() {
+                return Ok(Some(Fault { after: done + fault.after, ..fault }));
             }
         }
         Ok(None)
+    }
+
+    fn room_in_batch(&self) -> Option<Room> {
+        (!self.is_split && self.tiles.is_none())
+            .then(|| Room { pair_samples: self.pair_samples_in_a_batch() })
+    }
+
+    fn run_batch(&mut self, parameters: &StepParameters<'_>, batch: &mut Batch) -> Result<Option<Fault>> {
+        let pair_samples = batch.stops.iter().filter(|stop| stop.has(Stop::PAIRS)).count();
+        assert!(batch.stops.len() <= MOST_STOPS && pair_samples <= self.pair_samples_in_a_batch());
+        self.set_parameters_with_ramp(parameters)?;
+        (self.control.variables, self.control.measured_kick) = (batch.variables, batch.measured_kick);
+        // No time passes in a minimisation.
+        if self.case.dynamics.tolerance.is_some() {
+            self.control.elapsing = 0.0;
+        }
+        if pair_samples > 0 {
+            self.clear_batch_counts()?;
+        }
+        self.run_rounds(batch.steps as i32, &batch.stops)?;
+        (batch.steps, batch.variables) = (self.control.progress.now as u64, self.control.variables);
+        batch.records.clear();
+        batch.records.extend(self.records());
+        self.read_batch_counts(&mut batch.pair_counts).map(|()| self.fault())
     }
 
     fn is_stale(&self) -> bool {
@@ -418,15 +400,9 @@ impl Engine for CudaEngine {
     }
 
     fn measure(&mut self, parameters: &StepParameters<'_>) -> Result<Sums> {
-        self.control.set_parameters(parameters, &self.model, &self.space);
-        self.run_rounds(0)?;
-        let mut parts = [Sums::default(); TALLY_BLOCKS];
-        // SAFETY: `run_rounds` has left a fresh list, and a piece is larger than the sums.
-        let blocks = unsafe { self.launcher()?.measure(self.piece.address())? };
-        self.piece.read(0, bytemuck::cast_slice_mut(&mut parts[..blocks]))?;
-        let mut total = Sums::default();
-        parts[..blocks].iter().for_each(|&part| total.absorb(part));
-        Ok(total)
+        self.control.set_parameters(parameters, &self.model);
+        self.run_rounds(0, &[Stop::default()])?;
+        Ok(self.records()[0].sums)
     }
 
     fn forces(&mut self, parameters: &StepParameters<'_>) -> Result<Vec<[f64; 3]>> {
@@ -438,10 +414,10 @@ impl Engine for CudaEngine {
         &mut self,
         parameters: &StepParameters<'_>,
         radial: Radial,
-        classes: usize,
+        exchange: &ParticleExchange,
     ) -> Result<Option<Vec<u64>>> {
-        self.control.set_parameters(parameters, &self.model, &self.space);
-        self.count_on_device(radial, classes)
+        self.control.set_parameters(parameters, &self.model);
+        self.count_on_device(radial, exchange)
     }
 
     fn step_among_ranks(
@@ -459,7 +435,7 @@ impl Engine for CudaEngine {
 
     fn kick(&mut self, parameters: &StepParameters<'_>, records: &mut DeviceArray<Kinematics>) -> Result<()> {
         if self.is_stale() {
-            self.run_rounds(0)?;
+            self.run_rounds(0, &[])?;
         }
         self.begin_single_step(parameters)?;
         self.launcher()?.kick(records.buffer())

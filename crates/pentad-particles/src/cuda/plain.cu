@@ -12,7 +12,7 @@ __device__ __forceinline__ unsigned* entries_of_thread(const World& w) {
 extern "C" __global__ void __launch_bounds__(BLOCK) build_list(const World w) {
   const unsigned i = thread_number() / PLAIN_TEAM;
   Progress& progress = w.control->progress;
-  if (!progress.stale || i >= w.count) return;
+  if (!begin_rebuilding(w) || i >= w.count) return;
   const View view = at_step(w, 0);
   const Site* __restrict__ sites = view.sites;
   const Site own = sites[i];
@@ -49,7 +49,7 @@ extern "C" __global__ void __launch_bounds__(BLOCK) build_list(const World w) {
 }
 
 template <bool MEASURES> __device__ __forceinline__ void add_images(const World& w, Sum<MEASURES>& sum, const Vector& nearest, unsigned own, unsigned other, bool skips_nearest) {
-  const double scale = w.control->scale;
+  const double scale = w.control->variables.scale;
   for (int z = -w.images[2]; z <= w.images[2]; z++) {
     for (int y = -w.images[1]; y <= w.images[1]; y++) {
       for (int x = -w.images[0]; x <= w.images[0]; x++) {
@@ -90,6 +90,7 @@ template <bool MEASURES> __device__ __forceinline__ Sum<MEASURES> sum_pairs(cons
 
 extern "C" __global__ void __launch_bounds__(BLOCK) step(const World w, int k, int zone) {
   const unsigned i = thread_number() / PLAIN_TEAM;
+  begin_step(w, k);
   if (!takes_step(w, k) || i >= w.count) return;
   if (SPLIT && zone != WHOLE && bool(w.slots[i]) != (zone == BOUNDARY)) return;
   const View view = at_step(w, k);
@@ -99,10 +100,11 @@ extern "C" __global__ void __launch_bounds__(BLOCK) step(const World w, int k, i
   if (threadIdx.x % PLAIN_TEAM == 0) advance(w, view, k, i, own, motion, sum);
 }
 
-extern "C" __global__ void __launch_bounds__(BLOCK) measure_pairs(const World w) {
+extern "C" __global__ void __launch_bounds__(BLOCK) measure_pairs(const World w, unsigned always) {
   const unsigned i = thread_number() / PLAIN_TEAM;
-  if (i >= w.count) return;
-  const View view = before_sort(w);
+  begin_measuring(w);
+  if (!(always || is_at_stop(w)) || i >= w.count) return;
+  const View view = at_step(w, 0);
   const Sum<true> sum = sum_pairs<true>(w, view.sites, i, Site(view.sites[i]));
   if (threadIdx.x % PLAIN_TEAM == 0) sum.keep_pairs(view, i);
 }

@@ -18,7 +18,7 @@ __device__ __forceinline__ unsigned rare_bits(const World& w) {
 
 extern "C" __global__ void __launch_bounds__(BLOCK) count_rare(const World w) {
   __shared__ unsigned totals[BLOCK / 32];
-  if (!w.control->progress.stale) return;
+  if (!begin_rebuilding(w)) return;
   const unsigned total = block_scan(__popc(rare_bits(w)), totals).y;
   if (threadIdx.x == 0) w.chunks[blockIdx.x] = total;
 }
@@ -27,7 +27,7 @@ extern "C" __global__ void __launch_bounds__(BLOCK) count_rare(const World w) {
 extern "C" __global__ void __launch_bounds__(BLOCK) gather_rare(const World w) {
   __shared__ unsigned totals[2][BLOCK / 32];
   Progress& progress = w.control->progress;
-  if (!progress.stale) return;
+  if (!begin_rebuilding(w)) return;
   const unsigned bits = rare_bits(w);
   unsigned before = start_in_chunks(w, __popc(bits), totals);
   for (unsigned k = 0, i = thread_number() * SCAN_EACH; k < SCAN_EACH && i < w.count; k++, i++) {
@@ -99,7 +99,7 @@ template <bool IS_RARE> __device__ __forceinline__ void build_rare_rows(const Wo
 }
 
 extern "C" __global__ void __launch_bounds__(BLOCK) build_rare_list(const World w) {
-  if (!w.control->progress.stale) return;
+  if (!begin_rebuilding(w)) return;
   build_rare_rows<true>(w);
   if (RARE_ACTS_ON_COMMON) build_rare_rows<false>(w);
 }
@@ -142,12 +142,15 @@ template <bool MEASURES, bool IS_RARE> __device__ __forceinline__ void sum_rare_
 }
 
 extern "C" __global__ void __launch_bounds__(BLOCK) step_rare(const World w, int k) {
+  begin_step(w, k);
   if (!takes_step(w, k)) return;
   sum_rare_pairs<false, true>(w, at_step(w, k));
   if (RARE_ACTS_ON_COMMON) sum_rare_pairs<false, false>(w, at_step(w, k));
 }
 
-extern "C" __global__ void __launch_bounds__(BLOCK) measure_rare(const World w) {
-  sum_rare_pairs<true, true>(w, before_sort(w));
-  if (RARE_ACTS_ON_COMMON) sum_rare_pairs<true, false>(w, before_sort(w));
+extern "C" __global__ void __launch_bounds__(BLOCK) measure_rare(const World w, unsigned always) {
+  wait_for_previous_kernel();
+  if (!always && !is_at_stop(w)) return;
+  sum_rare_pairs<true, true>(w, at_step(w, 0));
+  if (RARE_ACTS_ON_COMMON) sum_rare_pairs<true, false>(w, at_step(w, 0));
 }

@@ -5,8 +5,11 @@ constexpr int SCAN_EACH = SCAN_CHUNK / BLOCK;
 
 extern "C" __global__ void __launch_bounds__(BLOCK) count_slots(const World w) {
   const unsigned i = thread_number();
-  if (!w.control->progress.stale) return;
-  if (i == 0) w.control->progress.bricks = w.control->progress.warps = 0;
+  if (!begin_rebuilding(w)) return;
+  if (i == 0) {
+    w.control->progress.bricks = w.control->progress.warps = 0;
+    switch_activity(w.control->clock, activity::neighbour_lists);
+  }
   if (!is_alive(w, i)) return;
   const View view = before_sort(w);
   const Site site = view.sites[i];
@@ -38,7 +41,7 @@ __device__ __forceinline__ uint2 block_scan(unsigned value, unsigned* totals) {
 // The arrays of slots are whole chunks long.
 extern "C" __global__ void __launch_bounds__(BLOCK) total_chunks(const World w) {
   __shared__ unsigned totals[BLOCK / 32];
-  if (!w.control->progress.stale) return;
+  if (!begin_rebuilding(w)) return;
   const uint4* fours = reinterpret_cast<const uint4*>(w.populations + size_t(blockIdx.x) * SCAN_CHUNK);
   unsigned sum = 0;
   for (int k = 0; k < SCAN_EACH / 4; k++) {
@@ -59,7 +62,7 @@ __device__ __forceinline__ unsigned start_in_chunks(const World& w, unsigned val
 
 extern "C" __global__ void __launch_bounds__(BLOCK) scan_chunks(const World w) {
   __shared__ unsigned totals[2][BLOCK / 32];
-  if (!w.control->progress.stale) return;
+  if (!begin_rebuilding(w)) return;
   const size_t first = size_t(thread_number()) * SCAN_EACH;
   uint4 fours[SCAN_EACH / 4];
   unsigned own = 0;
@@ -80,14 +83,14 @@ extern "C" __global__ void __launch_bounds__(BLOCK) scan_chunks(const World w) {
 // Lists each slot's ids in any order, and leaves the populations at zero for the next sort.
 extern "C" __global__ void __launch_bounds__(BLOCK) list_ids(const World w) {
   const unsigned i = thread_number();
-  if (!w.control->progress.stale || !is_alive(w, i)) return;
+  if (!begin_rebuilding(w) || !is_alive(w, i)) return;
   const unsigned slot = w.slots[i], id = before_sort(w).labels[i].id;
   w.order[w.starts[slot] + atomicSub(w.populations + slot, 1u) - 1] = id;
 }
 
 extern "C" __global__ void __launch_bounds__(BLOCK) permute(const World w) {
   const unsigned i = thread_number() / PLAIN_TEAM;
-  if (!w.control->progress.stale || !is_alive(w, i)) return;
+  if (!begin_rebuilding(w) || !is_alive(w, i)) return;
   const View view = before_sort(w);
   Site site = view.sites[i];
   Motion motion = view.motions[i];
@@ -104,7 +107,7 @@ extern "C" __global__ void __launch_bounds__(BLOCK) permute(const World w) {
     if (const int turns = wrap(w, x, axis)) {
       UnwrappedPath& unwrapped_path = w.unwrapped_paths[label.local_index];
       unwrapped_path.image[axis] = unsigned(unwrapped_path.image[axis]) + turns;
-      unwrapped_path.offset[axis] += turns * (w.control->scale * w.lengths[axis]);
+      unwrapped_path.offset[axis] += turns * (w.control->variables.scale * w.lengths[axis]);
     }
     label.reference_position[axis] = x;
     site.at[axis] = x;
@@ -115,25 +118,4 @@ extern "C" __global__ void __launch_bounds__(BLOCK) permute(const World w) {
   view.spare_labels[to] = label;
   if (LANGEVIN || !ONE_MASS) w.masses_and_ids[to] = {real(1 / (ONE_MASS ? MASS : w.masses[label.local_index])), label.id};
   if (TERM_CAPACITY > 0) w.sorted_index[label.local_index] = to;
-}
-
-// Replaces the control block, in order with the other kernels and without a wait on the host.
-extern "C" __global__ void __launch_bounds__(BLOCK) set_control(const World w, const __grid_constant__ Control control) {
-  const uint4* from = reinterpret_cast<const uint4*>(&control);
-  for (unsigned k = threadIdx.x; k < sizeof(Control) / sizeof(uint4); k += BLOCK) reinterpret_cast<uint4*>(w.control)[k] = from[k];
-}
-
-// Ends a round that had room for so many steps.
-extern "C" __global__ void finish_round(const World w, int steps) {
-  Progress& p = w.control->progress;
-  int taken = p.overflow ? 0 : min(steps, p.target - p.now);
-  const bool has_expired = p.last < taken;
-  if (has_expired) taken = p.last + !p.fault;
-  p.site_side ^= (p.stale ^ taken) & 1;
-  p.side ^= p.stale;
-  p.builds += p.stale && !p.overflow;
-  p.now += taken;
-  if (p.fault) p.target = p.now;
-  p.stale = has_expired && !p.fault;
-  p.last = 0x7fffffff;
 }

@@ -1,7 +1,7 @@
 //! The CUDA source of a case: its constants, its traced formulas, and the hand-written traversals.
 
 use super::traversal::{Bricks, SECTION, plain_team, rare_team};
-use super::world::{self, Four, SCAN_CHUNK};
+use super::world::{self, FACTOR_BYTES, Four, SCAN_CHUNK};
 use super::{structure, tiles};
 use crate::bonded;
 use crate::coupled::Kinematics;
@@ -257,6 +257,7 @@ fn preamble(model: &Model, space: &Space, grid: &Grid, more: &[(&str, usize)]) -
         ("MOST_ANGLES", angles),
         ("MOST_EXCLUSIONS", exclusions),
         ("SCAN_CHUNK", SCAN_CHUNK),
+        ("FACTOR_BYTES", FACTOR_BYTES),
     ];
     let mut text: String =
         constants.iter().chain(more).map(|(name, value)| format!("#define {name} {value}\n")).collect();
@@ -278,11 +279,18 @@ fn preamble(model: &Model, space: &Space, grid: &Grid, more: &[(&str, usize)]) -
     text + &random::cuda_source() + &world::declarations() + files!("world.cuh", "forces.cuh", "search.cuh")
 }
 
-/// The module of a case, with bricks or with the plain list.
-pub fn module(model: &Model, space: &Space, grid: &Grid, bricks: Option<&Bricks>, is_split: bool) -> String {
+/// The module of a case with the source of its `methods`, for bricks or for the plain list.
+pub fn module(
+    model: &Model,
+    methods: &str,
+    space: &Space,
+    grid: &Grid,
+    bricks: Option<&Bricks>,
+    is_split: bool,
+) -> String {
     let split = ("SPLIT", is_split.into());
-    let mut common =
-        files!("bonded_terms.cu", "sort.cu", "transfer.cu", "migration.cu", "tally.cu").to_owned();
+    let mut common = methods.to_owned()
+        + files!("rounds.cu", "bonded_terms.cu", "sort.cu", "transfer.cu", "migration.cu", "tally.cu");
     if model.is_immersed {
         common += &(Kinematics::declaration() + files!("coupled.cu"));
     }

@@ -3,10 +3,17 @@
 
 __device__ __forceinline__ double dot(const double* a, const double* b) { return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]; }
 
-// Completes the forces whose pairs have been measured, and leaves each block's sums in `parts`.
+__device__ __forceinline__ double join(int k, double a, double b) { return k < LARGEST ? a + b : fmax(a, b); }
+
+// At a stop, completes the forces whose pairs have been measured, and leaves each block's sums in `parts`. The block that
+// is last to do so joins them all, and ends the stop.
 extern "C" __global__ void __launch_bounds__(BLOCK) tally(const World w, double* parts) {
   __shared__ double of_warps[BLOCK / 32][SUMS];
-  const View view = before_sort(w);
+  __shared__ Sums whole;
+  wait_for_previous_kernel();
+  if (!is_at_stop(w)) return;
+  Progress& progress = w.control->progress;
+  const View view = at_step(w, 0);
   double sums[SUMS] = {};
   for (unsigned i = thread_number(); i < w.count; i += gridDim.x * BLOCK) {
     const Motion motion = view.motions[i];
@@ -16,15 +23,15 @@ extern "C" __global__ void __launch_bounds__(BLOCK) tally(const World w, double*
     Sum<true> sum;
     sum.recall_pairs(view, i);
     sum.add_bonded(w, view.sites, i, site);
-    if (EXTERNAL) sum.add_external(w, site, label, 0);
+    if (EXTERNAL) sum.add_external(w, site, label, progress.now);
     reinterpret_cast<Four*>(view.next_sites)[i] = {{sum.force.along[0], sum.force.along[1], sum.force.along[2], 0}};
 
     const double mass = ONE_MASS ? MASS : w.masses[label.local_index], inverse_mass = 1 / mass;
     double force[3] = {}, v[3] = {}, displacement[3] = {};
     FOR_AXES {
       force[axis] = sum.force.along[axis];
-      v[axis] = motion.velocity[axis] + w.control->in_f64.pending_kick * inverse_mass * force[axis];
-      displacement[axis] = w.control->scale * length_of(w, exact_of(site, label, axis), axis) +
+      v[axis] = motion.velocity[axis] + w.control->measured_kick * inverse_mass * force[axis];
+      displacement[axis] = w.control->variables.scale * length_of(w, exact_of(site, label, axis), axis) +
                            w.unwrapped_paths[label.local_index].offset[axis];
       sums[KINETIC + axis] += mass * v[axis] * v[axis];
       sums[MOMENTUM + axis] += mass * v[axis];
@@ -55,7 +62,21 @@ extern "C" __global__ void __launch_bounds__(BLOCK) tally(const World w, double*
   __syncthreads();
   if (const int k = threadIdx.x; k < SUMS) {
     double total = 0;
-    for (int warp = 0; warp < BLOCK / 32; warp++) total = k < LARGEST ? total + of_warps[warp][k] : fmax(total, of_warps[warp][k]);
+    for (int warp = 0; warp < BLOCK / 32; warp++) total = join(k, total, of_warps[warp][k]);
     parts[blockIdx.x * SUMS + k] = total;
+    __threadfence();
   }
+  __syncthreads();
+  if (!__syncthreads_or(threadIdx.x == 0 && atomicAdd(&progress.tallied, 1u) == gridDim.x - 1)) return;
+  __threadfence();
+  if (const int k = threadIdx.x; k < SUMS) {
+    double total = 0;
+#pragma unroll 32
+    for (unsigned block = 0; block < gridDim.x; block++) total = join(k, total, __ldcg(parts + block * SUMS + k));
+    whole.at[k] = total;
+  }
+  __syncthreads();
+  if (threadIdx.x != 0) return;
+  progress.tallied = 0;
+  end_stop(w, whole);
 }

@@ -2,21 +2,38 @@
 //! other ranks.
 
 use super::CudaEngine;
-use super::kernels::{Listed, Transfer};
+use super::kernels::{Listed, Transfer, tally_blocks};
 use super::world::Array;
+use crate::engine::Sums;
 use crate::exchange::Traffic;
-use crate::store::Particle;
+use crate::model::Model;
+use crate::store::{BondedTerm, Particle};
 use bytemuck::Pod;
 use pentad_core::Result;
 
 /// The most particles of a piece.
-pub const PIECE: usize = 1 << 15;
+const LONGEST_PIECE: usize = 1 << 15;
 
-fn pieces(first: usize, end: usize) -> impl Iterator<Item = (usize, usize)> {
-    (first..end).step_by(PIECE).map(move |start| (start, PIECE.min(end - start)))
+/// The particles of a piece, in a case of so many.
+fn piece_length(count: usize) -> usize {
+    count.div_ceil(8).clamp(count.min(1 << 10), LONGEST_PIECE)
+}
+
+/// The bytes of the buffer that holds a piece, one particle's bonded terms, or the blocks' sums of a measurement.
+pub fn piece_bytes(model: &Model) -> usize {
+    let terms = model.bonded_term_capacity() * size_of::<BondedTerm>();
+    (piece_length(model.count) * size_of::<Particle>())
+        .max(terms)
+        .max(tally_blocks(model.count) * size_of::<Sums>())
 }
 
 impl CudaEngine {
+    /// The first particle and the length of each piece of so many.
+    fn pieces(&self, all: usize) -> impl Iterator<Item = (usize, usize)> + use<> {
+        let length = piece_length(self.model.count);
+        (0..all).step_by(length).map(move |start| (start, length.min(all - start)))
+    }
+
     /// Brings `sorted_index` up to date with the present order.
     pub(super) fn locate(&mut self) -> Result<()> {
         if std::mem::replace(&mut self.located, self.builds) != self.builds {
@@ -51,7 +68,7 @@ impl CudaEngine {
             self.locate()?;
         }
         let mut particles = Vec::new();
-        for (first, count) in pieces(0, self.store.len()) {
+        for (first, count) in self.pieces(self.store.len()) {
             particles.clear();
             particles.extend((first..first + count).map(|local_index| self.store.get(local_index)));
             self.send(kernel, first, &particles)?;
@@ -65,8 +82,8 @@ impl CudaEngine {
         self.store.truncate(0);
         self.store.reserve_with_slack(all);
         self.store.owned = self.world.owned as usize;
-        let mut particles = vec![Particle::default(); PIECE.min(all)];
-        for (first, count) in pieces(0, all) {
+        let mut particles = vec![Particle::default(); piece_length(self.model.count)];
+        for (first, count) in self.pieces(all) {
             self.fetch(Transfer::PackParticles, first, count, &mut particles[..count])?;
             particles[..count].iter().for_each(|&particle| self.store.push(particle));
         }
@@ -85,8 +102,8 @@ impl CudaEngine {
     pub(super) fn download_forces(&mut self) -> Result<Vec<[f64; 3]>> {
         self.locate()?;
         let mut forces = vec![[0.0; 3]; self.world.count as usize];
-        for (number, piece) in forces.chunks_mut(PIECE).enumerate() {
-            self.fetch(Transfer::PackForces, number * PIECE, piece.len(), piece)?;
+        for (first, count) in self.pieces(forces.len()) {
+            self.fetch(Transfer::PackForces, first, count, &mut forces[first..][..count])?;
         }
         Ok(forces)
     }

@@ -60,13 +60,18 @@ template <class T> __device__ __forceinline__ T* half_of(T* array, const World& 
   return array + (side & 1 ? size_t(w.capacity) : 0);
 }
 
-#if SINGLE
-using f32::StepFactors;
-__device__ __forceinline__ const StepFactors& factors_of(const World& w) { return w.control->in_f32; }
-#else
-using f64::StepFactors;
-__device__ __forceinline__ const StepFactors& factors_of(const World& w) { return w.control->in_f64; }
-#endif
+// The parameters as a step applies them. `set_factors` derives them from the control block.
+struct __align__(16) StepFactors {
+  // The length of a unit of the coordinates, and the units that a velocity of 1 covers in a step.
+  real metric[3], stride[3];
+  real pending_kick, rescale, opening, closing, damping, longest_move_squared;
+  // With an external force, each component of the velocity has its own factor, and then a shift.
+  real rescales[3], shift[3];
+};
+
+static_assert(sizeof(StepFactors) <= FACTOR_BYTES);
+
+__device__ __forceinline__ const StepFactors& factors_of(const World& w) { return *w.factors; }
 
 // The arrays as step `k` of a round finds them.
 struct View {
@@ -98,6 +103,30 @@ __device__ __forceinline__ bool is_alive(const World& w, unsigned i) {
 __device__ __forceinline__ bool takes_step(const World& w, int k) {
   const Progress& p = w.control->progress;
   return (k <= p.last) & (p.now + k < p.target) & !p.overflow;
+}
+
+// Whether the round begins at a stop. The list is then fresh.
+__device__ __forceinline__ bool is_at_stop(const World& w) {
+  const Progress& p = w.control->progress;
+  return (p.stops_done < p.stops) & (p.now == p.target) & !p.overflow;
+}
+
+// Begins a kernel that may be the first of a round's measurement or of its steps.
+__device__ __forceinline__ void begin_measuring(const World& w) {
+  wait_for_previous_kernel();
+  if (thread_number() != 0) return;
+  switch_activity(w.control->clock, is_at_stop(w) && w.control->stop.tasks & SAMPLE ? activity::measuring : activity::stepping);
+}
+
+__device__ __forceinline__ void begin_step(const World& w, int k) {
+  wait_for_previous_kernel();
+  if (k == 0 && thread_number() == 0) switch_activity(w.control->clock, activity::stepping);
+}
+
+// Begins a kernel of the sort or the lists, and tells whether the round rebuilds them.
+__device__ __forceinline__ bool begin_rebuilding(const World& w) {
+  wait_for_previous_kernel();
+  return w.control->progress.stale;
 }
 
 // As Rust's `Zone`. Among ranks, `slots` marks the shared particles once the sort is done.

@@ -1,13 +1,14 @@
 //! The structs that the host shares with the kernels.
 
+use crate::batch::{Record, Stop};
 use crate::engine::{StepParameters, Sums};
 use crate::exchange::Blocks;
+use crate::methods::Variables;
 use crate::model::Model;
-use crate::space::{Grid, Space, axes};
+use crate::space::{Grid, Space};
 use crate::store::{BondedTerm, Particle, UnwrappedPath};
-use bytemuck::{Pod, Zeroable};
-use pentad_core::gpu::{ConstPointer, CudaStruct, Pointer};
-use pentad_core::number::Float;
+use bytemuck::Zeroable;
+use pentad_core::gpu::{ActivityClock, ConstPointer, CudaStruct, Pointer};
 use pentad_core::random::Key;
 use pentad_core::{cuda_names, cuda_struct};
 use std::mem::offset_of;
@@ -21,11 +22,12 @@ pub const SCAN_CHUNK: usize = 4096;
 /// The bit of [`Progress::overflow`] for matter that bricks of this kind cannot hold.
 pub const TOO_DENSE: u32 = 2;
 
-// The elements of arrays that only kernels look into. `world.cuh` defines the first four.
+// The elements of arrays that only kernels look into. `world.cuh` defines the first five.
 enum Site {}
 enum Motion {}
 enum Label {}
 enum MassAndId {}
+enum StepFactors {}
 enum Uint2 {}
 enum Uint4 {}
 
@@ -41,8 +43,7 @@ cuda_names!(
     Uint4 => "uint4",
     FourReals => "Four",
     BondedTerm => "uint4",
-    FactorsInF64 => "f64::StepFactors",
-    FactorsInF32 => "f32::StepFactors",
+    StepFactors => "StepFactors",
 );
 
 cuda_struct! {
@@ -64,10 +65,11 @@ cuda_struct! {
 }
 
 cuda_struct! {
-    /// The device decides when to rebuild. A round is a rebuild, if one is due, and some steps; `finish_round` ends it.
+    /// The device decides when to rebuild. A round is a rebuild if one is due, a measurement if a stop has been
+    /// reached, and some steps; `finish_round` ends it.
     #[repr(align(16))]
     pub struct Progress {
-        /// The steps taken and wanted.
+        /// The steps taken, and those before the next stop or the end.
         pub now: i32,
         pub target: i32,
         /// The last step of this round that the list is good for.
@@ -90,86 +92,91 @@ cuda_struct! {
         /// The particles of rare types, and the rows that their list needs.
         rare_count: u32,
         pub rare_rows: u32,
+        /// The steps wanted in all, and the one that the [`Variables`] were set for.
+        pub end: i32,
+        first: i32,
+        /// The stops that are done, and all of them.
+        pub stops_done: u32,
+        pub stops: u32,
+        /// The histograms of g(r) so far.
+        pub pair_samples: u32,
+        /// The blocks that have left their sums.
+        tallied: u32,
+        /// Whether the stretched box of a stop is next.
+        is_probing: u32,
+        unused: u32,
     }
 }
+
+/// The room for `StepFactors` in either precision.
+pub const FACTOR_BYTES: usize = 20 * size_of::<f64>();
 
 cuda_struct! {
-    /// The [`StepParameters`] as a step applies them.
-    struct StepFactors<T> {
-        /// The length of a unit of the coordinates.
-        metric: [T; 3],
-        /// The units that a velocity of 1 covers in a step.
-        stride: [T; 3],
-        pending_kick: T,
-        rescale: T,
-        opening: T,
-        closing: T,
-        damping: T,
-        longest_move_squared: T,
-        /// With an external force, each component of the velocity has its own factor, and then a shift.
-        rescales: [T; 3],
-        shift: [T; 3],
-        unused: [T; 2],
-    }
-}
-
-impl<T: Float> StepFactors<T> {
-    fn new(parameters: &StepParameters<'_>, model: &Model, space: &Space) -> Self {
-        let unit = if model.single { space.unit } else { [1.0; 3] };
-        Self {
-            metric: axes(|axis| unit[axis] * parameters.scale).map(T::from_f64),
-            stride: axes(|axis| parameters.time_step / parameters.scale / unit[axis]).map(T::from_f64),
-            pending_kick: T::from_f64(parameters.pending_kick),
-            rescale: T::from_f64(parameters.rescale[0]),
-            opening: T::from_f64(parameters.opening),
-            closing: T::from_f64(parameters.closing),
-            damping: T::from_f64(parameters.damping),
-            longest_move_squared: T::from_f64(model.longest_move.powi(2)),
-            rescales: parameters.rescale.map(T::from_f64),
-            shift: parameters.shift.map(T::from_f64),
-            ..Self::zeroed()
-        }
-    }
-}
-
-// A module has the factors in both precisions, so each declaration gets a namespace.
-#[derive(Clone, Copy, Debug, Pod, Zeroable)]
-#[repr(transparent)]
-struct FactorsInF64(StepFactors<f64>);
-
-#[derive(Clone, Copy, Debug, Pod, Zeroable)]
-#[repr(transparent)]
-struct FactorsInF32(StepFactors<f32>);
-
-cuda_struct! {
+    /// What the host and the device tell each other. In its array a [`Record`] for each stop follows it.
     pub struct Control {
         pub progress: Progress,
+        pub clock: ActivityClock,
+        /// The next one.
+        stop: Stop,
+        pub variables: Variables<f64>,
+        /// The rest of the [`StepParameters`]. The noise is that of all steps, unless there is a ramp.
         step: u64,
         counter: u64,
-        time_step: f64,
-        pub scale: f64,
-        in_f64: FactorsInF64,
-        in_f32: FactorsInF32,
-        noise: [f64; StepParameters::LONGEST_RAMP],
+        pending_kick: f64,
+        closing: f64,
+        damping: f64,
+        noise: f64,
+        /// The time that passes in a step.
+        pub elapsing: f64,
+        /// The length of the kick that velocities get before they are measured.
+        pub measured_kick: f64,
+        longest_move_squared: f64,
+        unused: f64,
     }
 }
 
 impl Control {
-    /// Sets the parameters of the steps to come.
-    pub fn set_parameters(&mut self, parameters: &StepParameters<'_>, model: &Model, space: &Space) {
-        self.in_f64.0 = StepFactors::new(parameters, model, space);
-        self.in_f32.0 = StepFactors::new(parameters, model, space);
-        (self.step, self.counter, self.time_step, self.scale) =
-            (parameters.step, parameters.counter, parameters.time_step, parameters.scale);
-        self.noise[..parameters.noise.len()].copy_from_slice(parameters.noise);
-        self.progress.ramp = parameters.noise.len() as u32;
+    /// Sets the parameters of the steps to come, with the noise of the first.
+    pub fn set_parameters(&mut self, parameters: &StepParameters<'_>, model: &Model) {
+        let &StepParameters { step, counter, pending_kick, closing, damping, noise, time_step, .. } =
+            parameters;
+        *self = Self {
+            progress: Progress { ramp: 1, ..self.progress },
+            variables: Variables::of(parameters),
+            step,
+            counter,
+            pending_kick,
+            closing,
+            damping,
+            noise: noise[0],
+            elapsing: time_step,
+            measured_kick: pending_kick,
+            longest_move_squared: model.longest_move.powi(2),
+            ..*self
+        };
+    }
+
+    /// Asks for so many steps, with these stops.
+    pub fn begin(&mut self, steps: i32, stops: &[Stop]) {
+        self.stop = stops.first().copied().unwrap_or(Stop { step: steps, ..Stop::default() });
+        self.progress = Progress {
+            now: 0,
+            target: self.stop.step,
+            fault: 0,
+            end: steps,
+            first: 0,
+            stops_done: 0,
+            stops: stops.len() as u32,
+            pair_samples: 0,
+            ..self.progress
+        };
     }
 
     /// The state before the first sort.
     pub fn unsorted() -> Self {
         Self {
             progress: Progress { last: i32::MAX, stale: 1, ..Progress::zeroed() },
-            scale: 1.0,
+            variables: Variables { scale: 1.0, ..Variables::zeroed() },
             ..Self::zeroed()
         }
     }
@@ -203,9 +210,13 @@ pub enum Array {
     RareWarps,
     RareList,
     Tables,
+    Factors,
+    Stops,
+    Noise,
+    Constants,
 }
 
-pub const ARRAYS: usize = Array::Tables as usize + 1;
+pub const ARRAYS: usize = Array::Constants as usize + 1;
 
 cuda_struct! {
     /// The capacity of a neighbour list.
@@ -258,6 +269,12 @@ cuda_struct! {
         rare_warps: Pointer<Uint2>,
         rare_list: Pointer<u32>,
         tables: ConstPointer<FourReals>,
+        // The steps' parameters in the case's precision, the batch's stops, a ramp of Langevin's noise, and the methods'
+        // numbers of the case.
+        factors: Pointer<StepFactors>,
+        stops: ConstPointer<Stop>,
+        noise: ConstPointer<f64>,
+        constants: ConstPointer<f64>,
         pub grid: Grid,
         lengths: [f64; 3],
         period: [f64; 3],
@@ -330,6 +347,10 @@ impl World {
             Array::RareWarps => self.rare_warps = Pointer::at(address),
             Array::RareList => self.rare_list = Pointer::at(address),
             Array::Tables => self.tables = ConstPointer::at(address),
+            Array::Factors => self.factors = Pointer::at(address),
+            Array::Stops => self.stops = ConstPointer::at(address),
+            Array::Noise => self.noise = ConstPointer::at(address),
+            Array::Constants => self.constants = ConstPointer::at(address),
         }
     }
 
@@ -356,25 +377,36 @@ fn indices_of_sums() -> String {
         ("SUMS", size_of::<Sums>()),
     ];
     let indices = offsets.map(|(name, offset)| format!("{name} = {}", offset / size_of::<f64>()));
-    format!("enum {{ {} }};\n", indices.join(", "))
+    format!("enum {{ {} }};\nstruct Sums {{ double at[SUMS]; }};\n", indices.join(", "))
+}
+
+/// The bits of [`Stop::tasks`].
+fn tasks() -> String {
+    let (methods, probe, pairs, sample) = (Stop::METHODS, Stop::PROBE, Stop::PAIRS, Stop::SAMPLE);
+    format!(
+        "enum : unsigned {{ METHODS = {methods}, PROBE = {probe}, PAIRS = {pairs}, SAMPLE = {sample} }};\n"
+    )
 }
 
 /// The CUDA declarations of the shared structs. Those of [`Four`] and [`Key`] must come before them.
 pub fn declarations() -> String {
     [
-        "struct Site;\nstruct Motion;\nstruct Label;\nstruct MassAndId;\n".into(),
+        "struct Site;\nstruct Motion;\nstruct Label;\nstruct MassAndId;\nstruct StepFactors;\n".into(),
         UnwrappedPath::declaration(),
         Particle::declaration(),
         Ghost::declaration(),
         Blocks::declaration(),
         Grid::declaration(),
         Progress::declaration(),
-        format!("namespace f64 {{\n{}}}\n", StepFactors::<f64>::declaration()),
-        format!("namespace f32 {{\n{}}}\n", StepFactors::<f32>::declaration()),
+        indices_of_sums(),
+        tasks(),
+        Stop::declaration(),
+        Record::declaration(),
+        Variables::<f64>::declaration(),
+        ActivityClock::source(),
         Control::declaration(),
         ListCapacity::declaration(),
         World::declaration(),
-        indices_of_sums(),
     ]
     .concat()
 }

@@ -28,7 +28,7 @@ impl ParticleSolver {
         }
         (self.step, self.state.pending_kick) = (self.step + 1, first.closing);
         self.state.counter += self.case.dynamics.substeps;
-        self.sample()
+        self.sample(None)
     }
 }
 

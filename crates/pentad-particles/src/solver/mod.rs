@@ -1,13 +1,13 @@
 //! The particles' side of [`Component`](pentad_core::solver::Component): integration methods, ranks and
 //! observers around either engine.
 
+mod actions;
 mod arrays;
+mod batches;
 mod coupled;
 mod diagnosis;
-mod draws;
 mod export;
 mod loading;
-mod methods;
 mod observables;
 mod radial;
 mod report;
@@ -15,19 +15,16 @@ mod results;
 mod stage;
 mod stepping;
 mod structure;
-mod thermal;
 
-pub use draws::Draws;
-pub use thermal::Thermal;
-
+use crate::batch::Batch;
 use crate::case::{Case, force_field};
 use crate::coupled::Kinematics;
 use crate::cpu::CpuEngine;
 use crate::cuda::CudaEngine;
 use crate::engine::{Engine, StepParameters, Sums};
 use crate::exchange::ParticleExchange;
+use crate::methods::{self, FireState, Method, Stiffness};
 use crate::space::Space;
-use methods::{FireState, Method, Stiffness};
 use observables::Observable;
 use pentad_core::array::{ArrayInfo, Sink, Source};
 use pentad_core::backend::Backend;
@@ -92,6 +89,8 @@ pub struct ParticleSolver {
     sums: Option<Sums>,
     /// The standard deviations of the Langevin noise for the steps to come.
     noise: Vec<f64>,
+    /// The stops of the steps to come, if the engine makes them itself.
+    batch: Batch,
     /// The particles as a coupling sees them.
     kinematics: Option<DeviceArray<Kinematics>>,
     /// The share of the box that a solvent's bodies leave free.
@@ -105,7 +104,7 @@ impl ParticleSolver {
         let Domain { backend, ranks, .. } = domain;
         let space = case.space(case.start.lengths)?;
         let engine: Box<dyn Engine> = match &backend.gpu {
-            Some(gpu) => Box::new(CudaEngine::new(gpu, &case.model, &space, ranks.size() > 1)?),
+            Some(gpu) => Box::new(CudaEngine::new(gpu, &case, &space, ranks.size() > 1)?),
             None => Box::new(CpuEngine::new(&backend.cpu, &case.model, &space)),
         };
         let mut solver = Self {
@@ -121,6 +120,7 @@ impl ParticleSolver {
             state: State::new(&space),
             sums: None,
             noise: Vec::with_capacity(StepParameters::LONGEST_RAMP),
+            batch: Batch::default(),
             failure: None,
             case,
         };

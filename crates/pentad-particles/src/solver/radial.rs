@@ -1,16 +1,13 @@
 //! The radial distribution function, from the counts of pairs over the settled part of a run.
 
 use super::ParticleSolver;
-use crate::case::{Case, Radial, Start};
+use crate::case::{Radial, Start};
 use crate::space::{axes, ball};
 use pentad_core::number::elementary::sin_cos;
 use pentad_core::statistics::{Averaging, Block, Doubt, average};
 use pentad_core::{Assumption, Warning};
 use serde::{Deserialize, Serialize};
 use std::f64::consts::FRAC_PI_2;
-
-/// Up to this many types, each pair of them gets a curve of its own.
-const FEW_TYPES: usize = 6;
 
 /// The most blocks, and the most numbers in them all, unless two blocks have more.
 const MOST_BLOCKS: usize = 64;
@@ -19,11 +16,6 @@ const MOST_NUMBERS: usize = 1 << 18;
 /// The stretches of r whose means are watched for a transient, and the change of g that is too small to count as one.
 const STRETCHES: usize = 8;
 const NEGLIGIBLE: f64 = 0.01;
-
-/// The types that are told apart.
-pub fn classes(case: &Case) -> usize {
-    Some(case.start.type_names.len()).filter(|&types| types <= FEW_TYPES).unwrap_or(1)
-}
 
 /// The pairs in each bin times the volume, summed over blocks of samples that double in length as the run grows.
 /// It is part of the checkpoint format.
@@ -122,7 +114,7 @@ impl ParticleSolver {
 
     pub(super) fn curves(&self) -> Option<Curves> {
         let (case, histogram) = (&*self.case, &self.state.histogram);
-        let (radial, classes, start) = (case.radial?, classes(case), &case.start);
+        let (radial, classes, start) = (case.radial?, case.radial_classes(), &case.start);
         let blocks = histogram.blocks(classes * classes * radial.bins);
         let (shells, count) = (shell_volumes(start, radial), f64::from(start.count));
         let (all, all_pairs) = (Vec::from_iter(0..classes * classes), count * (count - 1.0).max(1.0));

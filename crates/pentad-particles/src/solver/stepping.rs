@@ -1,8 +1,8 @@
 //! From one step at which the host has something to do to the next.
 
 use super::ParticleSolver;
-use super::methods::Stretch;
 use crate::engine::{Fault, StepParameters, Sums};
+use crate::methods::langevin;
 use pentad_core::Result;
 use pentad_core::statistics::History;
 use pentad_core::stopwatch::Activity;
@@ -13,11 +13,7 @@ fn until(step: u64, first: u64, every: u64) -> u64 {
 }
 
 impl ParticleSolver {
-    pub(super) fn time(&self, step: u64) -> f64 {
-        step as f64 * self.case.dynamics.time_step
-    }
-
-    /// The parameters of steps that no [`Method`](super::methods::Method) has changed.
+    /// The parameters of steps that no [`Method`](crate::methods::Method) has changed.
     pub(super) fn plain_parameters(&self) -> StepParameters<'static> {
         let dynamics = &self.case.dynamics;
         StepParameters {
@@ -65,30 +61,54 @@ impl ParticleSolver {
         Ok(*self.sums.insert(sums))
     }
 
-    /// The thermostat's kT at a step.
-    pub(super) fn thermal(&self, step: u64) -> Result<f64> {
-        let thermostat = self.case.dynamics.langevin.as_ref().or(self.case.dynamics.bussi.as_ref());
-        let temperature = thermostat.map_or(Ok(0.0), |thermostat| thermostat.target.at(self.time(step)))?;
-        Ok(temperature * self.case.constants.boltzmann)
+    /// The steps from one to the next at which a method or an observer may be due.
+    pub(super) fn until_due(&self, step: u64) -> u64 {
+        let case = &self.case;
+        let samples = [case.measure_every].into_iter().chain(case.radial.map(|radial| radial.every));
+        let samples = samples.map(|every| until(step, case.dynamics.burn_in, every));
+        self.methods
+            .iter()
+            .map(|method| until(step, 0, method.every()))
+            .chain(samples)
+            .fold(u64::MAX, u64::min)
     }
 
     /// Takes at most so many steps, up to the next at which the host has something to do.
     pub(super) fn stretch(&mut self, most: u64) -> Result<()> {
-        let (case, methods, step) = (&self.case, self.methods.clone(), self.step);
-        let samples = [case.measure_every].into_iter().chain(case.radial.map(|radial| radial.every));
-        let samples = samples.map(|every| until(step, case.dynamics.burn_in, every));
-        let steps = methods.iter().map(|method| method.next_due(step)).chain(samples).fold(most, u64::min);
-        let mut stretch = Stretch::new(steps, self.plain_parameters(), std::mem::take(&mut self.noise));
-        methods.iter().try_for_each(|method| method.apply(self, &mut stretch))?;
-        let Stretch { parameters, noise, .. } = stretch;
-        let fault = self.run(&StepParameters { noise: &noise, ..parameters }, steps)?;
-        let taken = fault.map_or(steps, |fault| fault.after);
-        (self.step, self.state.counter) = (step + taken, self.state.counter + taken);
-        (self.state.pending_kick, self.sums, self.noise) = (parameters.closing, None, noise);
-        match fault {
-            Some(fault) => Err(self.diagnose(fault.id)?),
-            None => self.sample(),
+        let variables = self.apply_methods()?;
+        let (mut noise, room) = (std::mem::take(&mut self.noise), self.engine.room_in_batch());
+        let wanted = match room {
+            Some(room) => self.plan_batch(most, room),
+            None => most.min(self.until_due(self.step)),
+        };
+        let steps = langevin::noise(&self.case, self.step, wanted, &mut noise)?;
+        let parameters = StepParameters {
+            damping: langevin::damping(&self.case),
+            noise: &noise,
+            ..self.plain_parameters()
+        };
+        let parameters = variables.applied_to(parameters);
+        if let Some(room) = room {
+            if steps < wanted {
+                self.plan_batch(steps, room);
+            }
+            self.run_batch(&parameters, variables)?;
+        } else {
+            let fault = self.run(&parameters, steps)?;
+            self.move_to(self.step + fault.map_or(steps, |fault| fault.after));
+            match fault {
+                Some(fault) => return Err(self.diagnose(fault.id)?),
+                None => self.sample(None)?,
+            }
         }
+        self.noise = noise;
+        Ok(())
+    }
+
+    /// Notes that the engine has reached a step.
+    pub(super) fn move_to(&mut self, step: u64) {
+        self.state.counter += step - self.step;
+        (self.step, self.state.pending_kick, self.sums) = (step, self.case.dynamics.kicks[1], None);
     }
 
     /// Steps all ranks together. They agree after each step on whether to migrate particles.
@@ -115,26 +135,33 @@ impl ParticleSolver {
         Ok(flags[1].checked_sub(1))
     }
 
-    /// Feeds the observers that are due.
-    pub(super) fn sample(&mut self) -> Result<()> {
+    /// Feeds the observers that are due. The pairs of g(r) may have been counted already.
+    pub(super) fn sample(&mut self, pair_counts: Option<&[u64]>) -> Result<()> {
         if self.case.dynamics.tolerance.is_some() {
             return self.look_for_minimum();
         }
-        let (step, burn_in, scale) = (self.step, self.case.dynamics.burn_in, self.state.scale);
-        let is_due = |every: u64| step > burn_in && (step - burn_in).is_multiple_of(every);
-        if step == burn_in {
+        let scale = self.state.scale;
+        if self.step == self.case.dynamics.burn_in {
             self.reload(|particle| particle.reset_displacement(scale))?;
         }
-        if is_due(self.case.measure_every) && !self.case.has_tracers() {
+        if self.is_sample(self.step, self.case.measure_every) && !self.case.has_tracers() {
             let _timing = self.backend.stopwatch().time(Activity::Measuring);
             let sums = self.sums()?;
             let sample = self.sample_of(&sums);
             self.state.averages.get_or_insert_with(|| History::new(sample.len())).push(&sample);
         }
-        self.case
-            .radial
-            .filter(|radial| is_due(radial.every))
-            .map_or(Ok(()), |radial| self.sample_structure(radial))
+        match (self.case.radial.filter(|radial| self.is_sample(self.step, radial.every)), pair_counts) {
+            (Some(_), Some(counts)) => self.state.histogram.push(counts, self.volume()),
+            (Some(radial), None) => self.sample_structure(radial)?,
+            (None, _) => {}
+        }
+        Ok(())
+    }
+
+    /// Whether an observer with this interval is due at a step.
+    pub(super) fn is_sample(&self, step: u64, every: u64) -> bool {
+        let burn_in = self.case.dynamics.burn_in;
+        self.case.dynamics.tolerance.is_none() && step > burn_in && (step - burn_in).is_multiple_of(every)
     }
 
     pub(super) fn look_for_minimum(&mut self) -> Result<()> {

@@ -2,7 +2,6 @@
 //! does, on a grid of its own.
 
 use super::ParticleSolver;
-use super::radial::classes;
 use crate::case::Radial;
 use crate::cell_list::CellList;
 use crate::space::{Range, Space};
@@ -28,17 +27,22 @@ struct Point {
 impl ParticleSolver {
     pub(super) fn sample_structure(&mut self, radial: Radial) -> Result<()> {
         let _timing = self.backend.stopwatch().time(Activity::Measuring);
-        let counted = self.engine.count_pairs(&self.plain_parameters(), radial, classes(&self.case))?;
+        let counted = self.count_in_engine(radial)?;
         let counts = counted.map_or_else(|| self.count_on_host(radial), Ok)?;
-        let volume = self.lengths()[..self.space.dimensions].iter().product();
-        self.state.histogram.push(&counts, volume);
+        self.state.histogram.push(&counts, self.volume());
         Ok(())
+    }
+
+    fn count_in_engine(&mut self, radial: Radial) -> Result<Option<Vec<u64>>> {
+        let mut counts = self.engine.count_pairs(&self.plain_parameters(), radial, &self.exchange)?;
+        counts.iter_mut().try_for_each(|counts| self.exchange.ranks.reduce(counts, |_, a, b| a + b))?;
+        Ok(counts)
     }
 
     /// The largest difference between the engine's counts and the host's, if the engine counts pairs.
     pub(crate) fn miscounted_pairs(&mut self, radial: Radial) -> Result<Option<u64>> {
-        let (classes, wanted) = (classes(&self.case), self.count_on_host(radial)?);
-        let found = self.engine.count_pairs(&self.plain_parameters(), radial, classes)?;
+        let (classes, wanted) = (self.case.radial_classes(), self.count_on_host(radial)?);
+        let found = self.count_in_engine(radial)?;
         // A pair counts for its classes in either order.
         let both = |counts: &[u64], at: usize| {
             let (pair, bin) = (at / radial.bins, at % radial.bins);
@@ -50,7 +54,7 @@ impl ParticleSolver {
 
     fn count_on_host(&mut self, radial: Radial) -> Result<Vec<u64>> {
         let (classes, range) =
-            (classes(&self.case), Range { cutoff: radial.range, skin: 0.0, resolved: radial.range });
+            (self.case.radial_classes(), Range { cutoff: radial.range, skin: 0.0, resolved: radial.range });
         let space = Space::new(self.space.dimensions, self.lengths(), self.space.periodic, range);
         let store = &*self.engine.store()?;
         let own = store.own().map(|index| {

@@ -128,7 +128,7 @@ pub fn conservation(backend: &Backend) -> Result<Vec<Comparison>> {
 
 /// FIRE finds the least energy of 13 atoms, and clears random overlaps.
 pub fn minimum(backend: &Backend) -> Result<Vec<Comparison>> {
-    let mut draws = crate::solver::Draws::new(5, pentad_core::random::Purpose::ParticleStart, 0);
+    let mut draws = crate::methods::Draws::new(5, pentad_core::random::Purpose::ParticleStart, 0);
     let corner = |k: usize| {
         let mut corner = [0.0, [0.6, -0.6][k % 2], [0.9, -0.9][k / 2 % 2]];
         corner.rotate_left(k / 4);

@@ -6,7 +6,7 @@ use super::trial::{Trial, largest_difference};
 use crate::case::Radial;
 use crate::engine::{Sums, TENSOR};
 use crate::settings::{Particles, RadialDistribution};
-use crate::solver::Thermal;
+use crate::thermal::Thermal;
 use pentad_core::Result;
 use pentad_core::backend::Backend;
 use pentad_core::catalog::Comparison;

@@ -1,10 +1,10 @@
 //! From an engine's sums to what users read: the columns of the series, and the results.
 
 use super::ParticleSolver;
-use super::thermal::Thermal;
 use crate::case::Case;
 use crate::engine::Sums;
 use crate::space::axes;
+use crate::thermal::Thermal;
 
 /// Declares a module for each name, and lists the `OBSERVABLES` of all.
 macro_rules! observables {
@@ -74,11 +74,6 @@ struct Measurement<'a> {
     stress: [f64; 6],
 }
 
-/// The mean of the diagonal of a pressure tensor.
-pub fn pressure(case: &Case, stress: [f64; 6]) -> f64 {
-    stress[..3].iter().sum::<f64>() / case.start.dimensions as f64
-}
-
 impl ParticleSolver {
     /// The present sides of the box.
     pub(crate) fn lengths(&self) -> [f64; 3] {
@@ -94,18 +89,6 @@ impl ParticleSolver {
     /// The volume that the particles can be in.
     fn free_volume(&self) -> f64 {
         self.porosity * self.volume()
-    }
-
-    /// The pressure tensor in the case's units, with the kinetic part times a factor.
-    pub(super) fn stress(&self, sums: &Sums, heating: f64) -> [f64; 6] {
-        let (volume, case) = (self.free_volume(), &self.case);
-        let kinetic = Thermal::new(case, sums).tensor;
-        let tail = |component: usize| {
-            if component < self.space.dimensions { case.tail.pressure / volume } else { 0.0 }
-        };
-        std::array::from_fn(|k| {
-            (heating * kinetic[k] + sums.virial[k] + tail(k)) / volume * case.constants.pressure
-        })
     }
 
     /// The observables by name.
@@ -127,8 +110,8 @@ impl ParticleSolver {
 
     fn measurement<'a>(&'a self, sums: &'a Sums) -> Measurement<'a> {
         let (case, heating) = (&*self.case, f64::from(self.case.dynamics.tolerance.is_none()));
-        let (count, volume, stress) =
-            (case.start.count.into(), self.free_volume(), self.stress(sums, heating));
+        let (count, volume) = (case.start.count.into(), self.free_volume());
+        let stress = Thermal::new(case, sums).stress(case, &|number| number, sums.virial, volume, heating);
         Measurement { case, sums, count, volume, heating, stress }
     }
 }

@@ -1,10 +1,11 @@
 //! The pressure and its tensor.
 
-use super::{Observable, pressure};
+use super::Observable;
 use crate::case::Case;
+use crate::thermal::mean_diagonal;
 
 pub const OBSERVABLES: &[Observable] = &[
-    Observable::averaged("pressure", |now| pressure(now.case, now.stress)),
+    Observable::averaged("pressure", |now| mean_diagonal(now.case, now.stress)),
     Observable::averaged("pressure_xx", |now| now.stress[0]),
     Observable::averaged("pressure_yy", |now| now.stress[1]),
     Observable::averaged("pressure_zz", |now| now.stress[2]).when(has_z),

@@ -1,7 +1,7 @@
 //! The kinetic temperature, of the motion about any mean flow.
 
 use super::{Measurement, Observable};
-use crate::solver::Thermal;
+use crate::thermal::Thermal;
 
 pub const OBSERVABLES: &[Observable] = &[Observable::averaged("temperature", temperature)];
 

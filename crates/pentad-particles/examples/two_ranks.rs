@@ -1,13 +1,13 @@
 //! Times two ranks that are threads on one GPU beside one rank, for systems of about 8 and 2 million particles.
 //!
 //! Threads' kernels run side by side, where processes take turns. So this shows the work that sharing a case adds on a
-//! GPU, without a second card.
+//! GPU, without a second card. An argument picks the lines whose heads contain it.
 
 use pentad_core::Result;
 use pentad_core::backend::{Backend, Device};
 use pentad_core::communicator::{Communicator, on_thread_ranks};
 use pentad_core::solver::Precision::F32;
-use pentad_particles::settings::Particles;
+use pentad_particles::settings::{Particles, RadialDistribution};
 use pentad_particles::validation::Trial;
 use pentad_particles::validation::scenes::{kremer_grest, melt};
 use std::time::Instant;
@@ -24,6 +24,9 @@ fn time(backend: &Backend, settings: &Particles, ranks: Communicator) -> Result<
 }
 
 fn compare(backend: &Backend, name: &str, count: u32, settings: &Particles) -> Result<()> {
+    if std::env::args().nth(1).is_some_and(|wanted| !format!("{name} of {count}").contains(&wanted)) {
+        return Ok(());
+    }
     let [two, shared] = on_thread_ranks(2, |ranks| time(backend, settings, ranks)).swap_remove(0)?;
     let [one, alone] = time(backend, settings, Communicator::default())?;
     println!(
@@ -38,7 +41,14 @@ fn compare(backend: &Backend, name: &str, count: u32, settings: &Particles) -> R
 fn main() -> Result<()> {
     let backend = Backend::open(Device::Cuda(0), None)?;
     for (cells, beads) in [(126, 200), (80, 126)] {
-        compare(&backend, "melt", 4 * cells * cells * cells, &melt([cells; 3]))?;
+        let (atoms, liquid) = (4 * cells * cells * cells, melt([cells; 3]));
+        compare(&backend, "melt", atoms, &liquid)?;
+        compare(
+            &backend,
+            "melt with g(r)",
+            atoms,
+            &liquid.radial_distribution(RadialDistribution::default()),
+        )?;
         compare(&backend, "polymer", beads * beads * beads, &kremer_grest([beads; 3], beads))?;
     }
     Ok(())

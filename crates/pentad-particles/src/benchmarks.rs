@@ -46,6 +46,10 @@ fn with_long_cutoff(cells: [u32; 3]) -> Particles {
     with_potential(cells, LennardJones::new(1, 1, 4))
 }
 
+fn with_longer_cutoff(cells: [u32; 3]) -> Particles {
+    with_potential(cells, LennardJones::new(1, 1, 5))
+}
+
 fn with_rare_type(cells: [u32; 3]) -> Particles {
     let screened = Formula::new("4 * (r^-12 - r^-6) + 2 * exp(-r / 2) / r", 7);
     melt(cells).composition([0.98, 0.02]).pair(Pair::from(screened).between(2, 2))
@@ -93,6 +97,7 @@ pub fn all(backend: &Backend) -> Vec<Benchmark> {
         ];
     }
     let liquid = |_| example(include_str!("../cases/liquid.toml"));
+    let glass = |_| example(include_str!("../cases/glass.toml"));
     let chains = |_| example(include_str!("../cases/polymer.toml"));
     vec![
         case("melt-32k", "Lennard-Jones melt, 32,000 atoms, f32", F32, (20, 12, 5000), melt),
@@ -102,6 +107,13 @@ pub fn all(backend: &Backend) -> Vec<Benchmark> {
             F32,
             (0, 0, 20_000),
             liquid,
+        ),
+        case(
+            "glass-1372",
+            "The example of a glass, with Bussi's thermostat, the barostat and samples",
+            F32,
+            (0, 0, 10_000),
+            glass,
         ),
         case(
             "polymer-8k",
@@ -121,6 +133,7 @@ pub fn all(backend: &Backend) -> Vec<Benchmark> {
             as_formula,
         ),
         case("melt-1m-long", "The melt with a cutoff of 4, f32", F32, (64, 14, 1000), with_long_cutoff),
+        case("melt-1m-longer", "The melt with a cutoff of 5, f32", F32, (64, 12, 200), with_longer_cutoff),
         case(
             "melt-1m-rare",
             "The melt with a cutoff of 7.5 between 1% of the atoms, f32",

@@ -43,6 +43,8 @@ pub struct Model {
     pub counts_pairs: bool,
     /// Whether a barostat scales the coordinates.
     pub scaled: bool,
+    /// Whether the particles are so many that lists cost more than a GPU's search for a missing pair after each step.
+    pub is_large: bool,
     /// The longest move in one step that is no fault.
     pub longest_move: f64,
 }

@@ -3,11 +3,14 @@
 use pentad_core::backend::Backend;
 use pentad_core::communicator::on_thread_ranks;
 use pentad_core::solver::Precision;
+use pentad_core::stopwatch::Activity;
 use pentad_particles::settings::{
-    Bound, Boundary, Cells, Integrator, Lattice, Particles, RadialDistribution, Repulsion,
+    Barostat, Bound, Boundary, Cells, Integrator, Lattice, LennardJones, Particles, RadialDistribution,
+    Repulsion, Thermostat,
 };
-use pentad_particles::validation::scenes::{Scene, drift, flood, scenes};
-use pentad_particles::validation::{Trial, kernels};
+use pentad_particles::validation::scenes::{Scene, batched, drift, fcc, flood, hot, melt, scenes};
+use pentad_particles::validation::{Trial, batches, kernels, lists};
+use std::time::Instant;
 
 fn named(name: &str) -> Scene {
     scenes().unwrap().into_iter().find(|scene| scene.name == name).unwrap()
@@ -32,6 +35,19 @@ fn bricks_take_walls_voids_and_chains() {
 #[pentad_emulator::test]
 fn bricks_take_a_long_cutoff() {
     compare(&pentad_emulator::backend(), &["long cutoff"]);
+}
+
+#[pentad_emulator::test]
+fn a_team_shares_a_long_list() {
+    compare(&pentad_emulator::backend(), &["long list"]);
+}
+
+#[pentad_emulator::test]
+fn lists_that_outlast_half_the_skin_miss_no_pair() {
+    let all = Vec::from_iter(
+        hot().iter().flat_map(|scene| lists::scene(&pentad_emulator::backend(), scene).unwrap()),
+    );
+    assert!(all.iter().all(|comparison| comparison.passes()), "{all:#?}");
 }
 
 #[pentad_emulator::test]
@@ -119,6 +135,73 @@ fn nvrtc_compiles_the_kernels_for_old_and_new_cards() {
         let settings = named(name).settings.radial_distribution(RadialDistribution::default());
         Trial::run(&backend, &settings, precision, 1).unwrap();
     }
-    let chains = drift().unwrap().settings;
+    Trial::as_if_large(&backend, &named("long list").settings, Precision::F32).unwrap();
+    let chains = drift().unwrap().settings.radial_distribution(RadialDistribution::default());
     on_thread_ranks(2, |ranks| Trial::on_rank(&backend, &chains, Precision::F32, ranks).map(drop).unwrap());
+}
+
+fn compare_batches(names: &[&str]) {
+    let scenes = batched().into_iter().filter(|scene| names.contains(&scene.name));
+    let all =
+        Vec::from_iter(scenes.flat_map(|scene| batches::scene(&pentad_emulator::backend(), &scene).unwrap()));
+    assert!(all.len() == 2 * names.len() && all.iter().all(|comparison| comparison.passes()), "{all:#?}");
+}
+
+#[pentad_emulator::test]
+fn thermostats_and_the_barostat_act_within_a_batch_as_on_the_host() {
+    compare_batches(&["Bussi and the barostat", "Langevin and the barostat", "flow"]);
+}
+
+#[pentad_emulator::test]
+fn fire_acts_within_a_batch_as_on_the_host() {
+    compare_batches(&["FIRE"]);
+}
+
+#[pentad_emulator::test]
+fn bricks_and_rare_types_are_measured_within_a_batch() {
+    compare_batches(&["dopants"]);
+}
+
+#[pentad_emulator::test]
+fn the_host_does_not_wait_at_each_stop() {
+    let (backend, log) = pentad_emulator::backend_with_log();
+    let settings = melt([3; 3])
+        .thermostat(Thermostat::bussi(1.0, 0.1))
+        .barostat(Barostat::new(0.0).coupling_time(500.0).compressibility(0.01))
+        .measure_every(5)
+        .radial_distribution(RadialDistribution::default().range(2.0).bins(20));
+    let mut trial = Trial::run(&backend, &settings, Precision::F32, 250).unwrap();
+    let before = log.lock().unwrap().copies;
+    trial.advance(250).unwrap();
+    // There are 50 stops.
+    let copies = log.lock().unwrap().copies - before;
+    assert!((1..=10).contains(&copies), "{copies}");
+}
+
+#[pentad_emulator::test]
+fn a_small_case_takes_little_memory() {
+    let backend = pentad_emulator::backend();
+    let free = || backend.gpu.as_ref().unwrap().free_bytes().unwrap();
+    // Among the cases whose particles have 32 threads each, this has the most.
+    let (settings, before) = (fcc([8; 3], 0.86).pair(LennardJones::new(1, 1, 3)), free());
+    let _trial = Trial::run(&backend, &settings, Precision::F32, 0).unwrap();
+    assert!((1 << 20..5 << 20).contains(&(before - free())), "{}", before - free());
+}
+
+#[pentad_emulator::test]
+fn lists_and_samples_are_timed_by_the_device() {
+    let backend = pentad_emulator::backend();
+    let mut trial = Trial::run(&backend, &melt([4; 3]).measure_every(5), Precision::F32, 0).unwrap();
+    let (began, stepping) = (Instant::now(), backend.stopwatch().time(Activity::Stepping));
+    trial.advance(40).unwrap();
+    drop(stepping);
+    let whole = began.elapsed().as_secs_f64();
+    let parts = Vec::from_iter(backend.stopwatch().seconds().filter(|&(name, _)| name != "compiling"));
+    let [("stepping", steps), ("measuring", samples), ("neighbour_lists", lists)] = parts[..] else {
+        panic!("{parts:?}")
+    };
+    assert!(
+        steps.min(samples).min(lists) > 0.01 * whole && steps + samples + lists <= whole,
+        "{parts:?} {whole}"
+    );
 }

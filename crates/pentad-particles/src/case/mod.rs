@@ -48,6 +48,9 @@ pub const SCALE_BAND: f64 = 0.02;
 const LONGEST_SIDE: f64 = 1e7;
 const MOST_IMAGES: f64 = 10.0;
 
+/// The fewest particles of a [large](Model::is_large) case.
+const LARGE: u32 = 100_000;
+
 /// Up to this many types, each pair of them gets a g(r) of its own.
 const FEW_TYPES: usize = 6;
 
@@ -155,6 +158,7 @@ impl Case {
                 .map(|_| Key::new(context.seed, Purpose::Langevin, [0; 3])),
             scaled: dynamics.barostat.is_some(),
             longest_move: if cutoff > 0.0 { cutoff } else { 8.0 * range.resolved }.min(LONGEST_MOVE * cell),
+            is_large: start.count >= LARGE,
             is_immersed: solvent.is_some(),
             counts_pairs: settings.radial_distribution.is_some(),
         };

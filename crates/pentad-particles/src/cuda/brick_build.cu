@@ -3,20 +3,20 @@
 // The most bins of a brick with its halo, and of the halo on one side.
 constexpr int MOST_BINS = 64, MOST_HALO_BINS = 8;
 
-// The slots of one pencil.
+// The slots of one pencil. One that does not exist has no bins.
 struct Pencil {
   const unsigned* starts;
   int bins;
 
-  // The index of the first particle from bin x on. Beyond the ends it goes on counting periodic images.
+  // The index of the first particle from bin x on. Beyond the ends it goes on counting periodic images. It has no
+  // branch, so that many loads are in flight.
   __device__ __forceinline__ int before(int x) const {
-    if (!starts) return 0;
-    if (x >= 0 && x <= bins) return starts[x];
-    if (!is_periodic(0)) return starts[x < 0 ? 0 : bins];
-    const int total = starts[bins] - starts[0];
-    return x < 0 ? starts[x + bins] - total : starts[x - bins] + total;
+    const int turns = is_periodic(0) ? (x > bins) - (x < 0) : 0;
+    return starts[min(max(x - turns * bins, 0), bins)] + turns * (starts[bins] - starts[0]);
   }
 };
+
+__device__ __forceinline__ Pencil no_pencil(const World& w) { return {w.starts, 0}; }
 
 // Pencil (row, layer) of the column whose first own pencil is (y, z). The halo is row and layer 0.
 __device__ __forceinline__ Pencil pencil_of(const World& w, int y, int z, int row, int layer) {
@@ -28,7 +28,7 @@ __device__ __forceinline__ Pencil pencil_of(const World& w, int y, int z, int ro
     exists &= is_periodic(axis) ? at[axis] <= bins : at[axis] >= 0 && at[axis] < bins;
     at[axis] = at[axis] < 0 ? bins - 1 : at[axis] == bins ? 0 : at[axis];
   }
-  return {exists ? w.starts + slot_of(w.grid, 0, at[1], at[2]) : nullptr, w.grid.bins[0]};
+  return {w.starts + (exists ? slot_of(w.grid, 0, at[1], at[2]) : 0), exists ? w.grid.bins[0] : 0};
 }
 
 __device__ __forceinline__ bool is_own_pencil(const World& w, int y, int z, int row, int layer) {
@@ -39,19 +39,25 @@ __device__ __forceinline__ bool is_own_pencil(const World& w, int y, int z, int 
 extern "C" __global__ void __launch_bounds__(BLOCK) cut_bricks(const World w) {
   // Particles before each bin, from the halo's first on: in each layer, and in the column's own pencils.
   __shared__ int layers[WIDE][SECTION + 2 * MOST_HALO_BINS + 1], own[SECTION + 2 * MOST_HALO_BINS + 1];
-  __shared__ short cuts[SECTION][2];
+  // For each bin, where a brick that begins with it ends. Then the first and the end of each brick.
+  __shared__ short ends[SECTION], cuts[SECTION][2];
   Progress& progress = w.control->progress;
   if (!begin_rebuilding(w)) return;
   const int y = blockIdx.y * SIDE, z = blockIdx.z * SIDE, halo = w.halo_bins, lane = threadIdx.x;
   const int each = (w.grid.bins[0] + gridDim.x - 1) / gridDim.x, first = blockIdx.x * each, length = min(each, w.grid.bins[0] - first);
+  // Each thread runs this code once or twice, so loops that are not unrolled spare it misses of the instruction cache.
+  __shared__ Pencil pencils[PENCILS];
+  if (lane < PENCILS) pencils[lane] = pencil_of(w, y, z, lane % WIDE, lane / WIDE);
+  __syncthreads();
+#pragma unroll 1
   for (int k = threadIdx.x; k <= length + 2 * halo; k += BLOCK) {
     int in_own = 0;
-#pragma unroll
+#pragma unroll 1
     for (int layer = 0; layer < WIDE; layer++) {
       int in_layer = 0;
 #pragma unroll
       for (int row = 0; row < WIDE; row++) {
-        const int before = pencil_of(w, y, z, row, layer).before(first - halo + k);
+        const int before = pencils[layer * WIDE + row].before(first - halo + k);
         in_layer = unsigned(in_layer) + before;
         if (is_own_pencil(w, y, z, row, layer)) in_own = unsigned(in_own) + before;
       }
@@ -60,7 +66,6 @@ extern "C" __global__ void __launch_bounds__(BLOCK) cut_bricks(const World w) {
     own[k] = in_own;
   }
   __syncthreads();
-  if (lane >= 32) return;
 
   const auto owned = [&](int from, int to) { return int(unsigned(own[halo + to]) - own[halo + from]); };
   const auto fits = [&](int from, int to) {
@@ -74,20 +79,29 @@ extern "C" __global__ void __launch_bounds__(BLOCK) cut_bricks(const World w) {
     }
     return owned(from, to) <= OWN && staged <= STAGED && window <= WINDOW;
   };
+  for (int from = threadIdx.x; from < length; from += BLOCK) {
+    int to = from;
+#pragma unroll 1
+    for (int more = MOST_BINS / 2; more; more /= 2) to += fits(from, to + more) ? more : 0;
+    ends[from] = to;
+  }
+  __syncthreads();
+  if (lane >= 32) return;
+
   int bricks = 0, warps = 0;
   for (int from = 0; from < length;) {
     const unsigned filled = __ballot_sync(FULL_WARP, from + lane < length && owned(from, from + lane + 1) > 0);
     from += filled ? __ffs(filled) - 1 : 32;
     if (!filled) continue;
-    const int bins = __popc(__ballot_sync(FULL_WARP, fits(from, from + 1 + lane))) + __popc(__ballot_sync(FULL_WARP, fits(from, from + 33 + lane)));
-    if (bins == 0) {
+    const int to = ends[from];
+    if (to == from) {
       atomicOr(&progress.overflow, TOO_DENSE);
       return;
     }
-    if (lane == 0) cuts[bricks][0] = from, cuts[bricks][1] = from + bins;
+    if (lane == 0) cuts[bricks][0] = from, cuts[bricks][1] = to;
     bricks++;
-    warps += (owned(from, from + bins) + 31) / 32;
-    from += bins;
+    warps += (owned(from, to) + 31) / 32;
+    from = to;
   }
   if (bricks == 0) return;
   __syncwarp();
@@ -197,7 +211,7 @@ struct BrickLayout {
 __device__ __forceinline__ void make_layout(const World& w, Brick& brick, BrickLayout& layout) {
   const int lane = threadIdx.x % 32, low = brick.x - w.halo_bins, bins = brick.length + 2 * w.halo_bins;
   if (threadIdx.x < 32) {
-    const Pencil pencil = lane < PENCILS ? pencil_of(w, brick.y, brick.z, lane % WIDE, lane / WIDE) : Pencil{};
+    const Pencil pencil = lane < PENCILS ? pencil_of(w, brick.y, brick.z, lane % WIDE, lane / WIDE) : no_pencil(w);
     const int first = pencil.before(low), length = pencil.before(low + bins) - first;
     const int start = pencil.before(0), end = pencil.before(pencil.bins), through = warp_prefix(length);
     int at = through - length, padding = 0;
@@ -212,7 +226,7 @@ __device__ __forceinline__ void make_layout(const World& w, Brick& brick, BrickL
     if (lane < PENCILS) layout.runs[lane] = brick.runs[lane] = run;
   } else if (threadIdx.x < 64) {
     const int row = lane % SIDE + 1, layer = lane / SIDE + 1;
-    const Pencil pencil = is_own_pencil(w, brick.y, brick.z, row, layer) ? pencil_of(w, brick.y, brick.z, row, layer) : Pencil{};
+    const Pencil pencil = is_own_pencil(w, brick.y, brick.z, row, layer) ? pencil_of(w, brick.y, brick.z, row, layer) : no_pencil(w);
     const int first = pencil.before(brick.x), length = pencil.before(brick.x + brick.length) - first, through = warp_prefix(length);
     if (lane <= SIDE * SIDE) layout.own_before[lane] = through - length;
     if (lane < SIDE * SIDE) layout.own_first[lane] = first;
@@ -233,27 +247,32 @@ __device__ __forceinline__ void write_rows(const World& w, uint2* rows, const Co
   const int lanes = max(__popc(__ballot_sync(FULL_WARP, found > 0)), 1), capacity = w.list_capacity.rows;
   const int byte_rows = OCTETS * min((warp_sum(found) / lanes + 6 * OCTETS) / CLASSES, columns.rows);
   for (int number = 0; number < min(byte_rows, capacity - 1); number++) rows[32 * (1 + number)] = columns.row(number);
-  unsigned long long four = 0;
-  int next = 1 + byte_rows, held = 0;
+  // The offsets so far, and the last four of them.
+  unsigned count = 0;
+  uint2 four = {0, 0};
+  const unsigned room = 4 * max(capacity - 1 - byte_rows, 0);
+  uint2* wide = rows + 32 * (1 + byte_rows);
   for (int number = byte_rows; number < OCTETS * min(longest, columns.rows); number++) {
     const uint2 row = columns.row(number);
-    for (unsigned long long left = row.x | static_cast<unsigned long long>(row.y) << 32; left;) {
-      const int u = (63 - __clzll(left)) / 8;
-      const unsigned long long group = left >> 8 * u;
-      left ^= group << 8 * u;
-      four = four << 16 | (group * CLASSES + number % OCTETS * 8 + ((u + threadIdx.x) & 7)) * 16;
-      if (++held < 4) continue;
-      if (next < capacity) rows[32 * next] = {unsigned(four), unsigned(four >> 32)};
-      next++, held = 0, four = 0;
+#pragma unroll
+    for (int half = 1; half >= 0; half--) {
+      for (unsigned left = half ? row.y : row.x; left;) {
+        const unsigned bit = (31 - __clz(left)) & 24, group = left >> bit;
+        left ^= group << bit;
+        const unsigned offset = group * (16 * CLASSES) + number % OCTETS * 128 + ((2 * bit + 64 * half + 16 * threadIdx.x) & 112);
+        four = {four.x << 16 | offset, __funnelshift_l(four.x, four.y, 16)};
+        if (++count % 4 == 0 && count <= room) wide[8 * count - 32] = four;
+      }
     }
   }
-  const int end = warp_max(next + (held > 0));
-  for (; next < min(end, capacity); next++, four = 0) rows[32 * next] = {unsigned(four), unsigned(four >> 32)};
-  rows[0] = {particle, ListHeader::of(staged, window_group, byte_rows, end - 1 - byte_rows).bits};
+  const int wide_rows = warp_max(int(count + 3) / 4), end = 1 + byte_rows + wide_rows;
+  unsigned long long rest = (four.x | static_cast<unsigned long long>(four.y) << 32) & ((1ull << count % 4 * 16) - 1);
+  for (int next = count / 4; next < min(wide_rows, int(room / 4)); next++, rest = 0) wide[32 * next] = {unsigned(rest), unsigned(rest >> 32)};
+  rows[0] = {particle, ListHeader::of(staged, window_group, byte_rows, wide_rows).bits};
   if (longest > columns.rows) {
     atomicMax(&progress.class_rows_needed, unsigned(longest));
     atomicOr(&progress.overflow, LIST_OVERFLOW);
-  } else if (byte_rows > MOST_BYTE_ROWS || end - 1 - byte_rows > MOST_WIDE_ROWS) {
+  } else if (byte_rows > MOST_BYTE_ROWS || wide_rows > MOST_WIDE_ROWS) {
     atomicOr(&progress.overflow, TOO_DENSE);
   } else if (end > capacity) {
     atomicMax(&progress.rows_needed, unsigned(end));

@@ -64,10 +64,12 @@ __device__ __forceinline__ unsigned pinned(unsigned value) {
 
 // Loads run ahead of their use by a row, so the list has room for BLOCK / 32 more warps than it holds.
 template <bool MEASURES> __device__ __forceinline__ void traverse(const World& w, int k, int zone) {
-  const Brick& brick = bricks_of(w)[blockIdx.x];
+  // Passes alternate in direction, so each begins with what the last has left in the cache.
+  const unsigned number = k & 1 ? blockIdx.x : gridDim.x - 1 - blockIdx.x;
+  const Brick& brick = bricks_of(w)[number];
   const int lane = threadIdx.x % 32, own = brick.own, first_warp = brick.first_warp;
   const Site centre = brick.centre;
-  if (blockIdx.x >= w.control->progress.bricks || !(MEASURES || takes_step(w, k))) return;
+  if (number >= w.control->progress.bricks || !(MEASURES || takes_step(w, k))) return;
   if (SPLIT && zone != WHOLE && bool(brick.is_in_boundary) != (zone == BOUNDARY)) return;
   const View view = at_step(w, k);
   const uint2* rows = rows_of(w, first_warp + threadIdx.x / 32);

@@ -187,7 +187,11 @@ __device__ __forceinline__ void advance(const World& w, const View& view, int k,
   }
   // The factor makes up for every rounding of the sum.
   motion.path_length = fmaf(motion.path_length, 1.0000005f, formula::approximate_sqrt(float(squared)));
-  if (motion.path_length > w.half_skin) progress.last = k;
+  if (motion.path_length > w.half_skin) {
+    const unsigned place = CHECKS_FAST && motion.path_length <= w.longest_path ? atomicAdd(progress.fast + (k & 1), 1u) : NONE;
+    if (place < w.most_fast) w.slots[place] = i;
+    else progress.last = k;
+  }
   view.next_sites[i] = site;
   view.motions[i] = motion;
 }

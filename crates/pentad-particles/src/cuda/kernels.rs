@@ -1,7 +1,7 @@
 //! The compiled kernels of one traversal, and their launches.
 
 use super::structure::PairCounting;
-use super::traversal::{Bricks, SECTION, plain_team};
+use super::traversal::{Bricks, SECTION, checks_fast_particles, plain_team};
 use super::world::{BLOCK, Control, SCAN_CHUNK, World};
 use crate::coupled::Kinematics;
 use crate::exchange::Blocks;
@@ -21,6 +21,9 @@ pub fn tally_blocks(count: usize) -> usize {
 
 /// The most blocks of the kernels for rare pairs, which loop over as many particles as the device has found.
 const RARE_BLOCKS: usize = 1024;
+
+/// The particles for each block that loops over the fast ones.
+const PARTICLES_FOR_A_CHECKING_BLOCK: usize = 1536;
 
 /// A kernel that moves the particles in a range of local indices between the arrays and a buffer.
 #[derive(Clone, Copy)]
@@ -63,6 +66,7 @@ pub struct Kernels {
     cut_bricks: Option<Kernel>,
     build_list: Kernel,
     step: Kernel,
+    check_fast_particles: Option<Kernel>,
     rare: Option<RareKernels>,
     set_control: Kernel,
     finish_round: Kernel,
@@ -120,6 +124,9 @@ impl Kernels {
             cut_bricks: bricks.map(|_| in_round("cut_bricks")).transpose()?,
             build_list: in_round("build_list")?,
             step: staging("step")?,
+            check_fast_particles: checks_fast_particles(model, space, is_split)
+                .then(|| in_round("check_fast_particles"))
+                .transpose()?,
             rare: model.split_in(space).map(rare).transpose()?,
             set_control: module.kernel("set_control")?,
             finish_round: in_round("finish_round")?,
@@ -234,7 +241,9 @@ impl<'a> Launcher<'a> {
         if may_rebuild {
             let chunks = [(self.world.grid.slots as usize + 1).div_ceil(SCAN_CHUNK), 1, 1];
             let teams = Self::each(self.world.entries * kernels.plain_team);
-            for (kernel, grid) in kernels.sort.iter().zip([entries, chunks, chunks, entries, teams]) {
+            // A lone chunk needs no total of those before it.
+            let totals = [if chunks[0] > 1 { chunks[0] } else { 0 }, 1, 1];
+            for (kernel, grid) in kernels.sort.iter().zip([entries, totals, chunks, entries, teams]) {
                 self.launch(kernel, grid, BLOCK, &[])?;
             }
             kernels
@@ -271,7 +280,12 @@ impl<'a> Launcher<'a> {
         if let Some(rare) = self.kernels.rare.as_ref().filter(|_| zone != Zone::Interior) {
             self.launch(&rare.step, self.rare_blocks(), BLOCK, &[Arg::value(&k)])?;
         }
-        self.launch(&self.kernels.step, self.blocks(), BLOCK, &[Arg::value(&k), Arg::value(&(zone as u32))])
+        self.launch(&self.kernels.step, self.blocks(), BLOCK, &[Arg::value(&k), Arg::value(&(zone as u32))])?;
+        let blocks = [(self.world.count as usize).div_ceil(PARTICLES_FOR_A_CHECKING_BLOCK), 1, 1];
+        self.kernels
+            .check_fast_particles
+            .iter()
+            .try_for_each(|kernel| self.launch(kernel, blocks, BLOCK, &[Arg::value(&k)]))
     }
 
     /// Works out the forces on a fresh list, and fills a record for each particle.

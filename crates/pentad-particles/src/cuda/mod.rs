@@ -55,6 +55,7 @@ pub struct CudaEngine {
     kernels: Option<Kernels>,
     tiles: Option<Tiles>,
     graphs: HashMap<Shape, Graph>,
+    rounds_before_graphs: u32,
     world: World,
     arrays: Vec<Buffer<u8>>,
     /// Particles and sums on their way to and from the host.
@@ -97,6 +98,7 @@ impl CudaEngine {
             kernels: None,
             tiles: None,
             graphs: HashMap::new(),
+            rounds_before_graphs: 0,
             world: World::zeroed(),
             arrays: (0..ARRAYS).map(|_| gpu.zeroed(0)).collect::<Result<_>>()?,
             piece: gpu.zeroed(transfer::piece_bytes(model))?,
@@ -203,6 +205,12 @@ impl CudaEngine {
             self.fill_tables()?;
         }
         self.world.set_geometry(&self.model, &self.space, grid);
+        let (longest_path, most_fast) =
+            match traversal::checks_fast_particles(&self.model, &self.space, self.is_split) {
+                true => (traversal::longest_path(&self.space), traversal::most_fast(count)),
+                false => (self.space.half_skin, 0),
+            };
+        (self.world.longest_path, self.world.most_fast) = (longest_path as f32, most_fast as u32);
         (self.world.count, self.world.owned, self.world.list_capacity) =
             (count as u32, owned as u32, list_capacity);
         self.resize_arrays()
@@ -210,7 +218,7 @@ impl CudaEngine {
 
     /// Sizes the arrays for the world's capacities, and gives up the bricks if a block cannot have its share.
     fn resize_arrays(&mut self) -> Result<()> {
-        self.graphs.clear();
+        self.drop_graphs();
         let World { capacity, list_capacity, .. } = self.world;
         if let (Some(bricks), Some(kernels)) = (&self.bricks, &mut self.kernels)
             && !kernels.fit_build(bricks.build_bytes(&list_capacity))

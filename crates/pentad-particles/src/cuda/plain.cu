@@ -1,6 +1,7 @@
 // The traversal that takes any box, density and cutoff: a thread to a particle, with a list of 32-bit indices.
 // It is also the faster one where particles have few neighbours. Row k of a warp holds its lanes' kth entries.
 // Where particles are too few to fill the card, PLAIN_TEAM threads share each, and every thread has a list of its own.
+// They also share a LONG_LIST, whose entries go to them in turn, so that they store and fetch consecutive ones together.
 
 // In a small box, marks an entry whose nearest image is excluded while the others act.
 constexpr unsigned NOT_NEAREST = 0x80000000u;
@@ -21,18 +22,35 @@ extern "C" __global__ void __launch_bounds__(BLOCK) build_list(const World w) {
   FOR_AXES metric.along[axis] = unit_of(w, axis);
   const real list_cutoff_squared = w.grid.list_cutoff * w.grid.list_cutoff;
   unsigned *entries = entries_of_thread(w), count = 0;
+  const auto entry_for = [&](const Span& span, unsigned j) {
+    if (!span.holds(w, view, j) || !(square(separation(w, own, fetch(sites + j), metric)) < list_cutoff_squared)) return NONE;
+    return j != i && !is_excluded(w, i, j) ? j : SMALL_BOX ? j | NOT_NEAREST : NONE;
+  };
+  const unsigned member = threadIdx.x % PLAIN_TEAM;
   if (label.local_index < w.owned) {
     search<false>(w, label, w.grid.list_cutoff, [&](const Span& span) {
+      if (LONG_LIST) {
+        // Here the count is the whole team's.
+#pragma unroll 2
+        for (unsigned first = span.first; first < span.end; first += PLAIN_TEAM) {
+          const unsigned entry = first + member < span.end ? entry_for(span, first + member) : NONE;
+          const unsigned found = __ballot_sync(team_mask<PLAIN_TEAM>(), entry != NONE) & team_mask<PLAIN_TEAM>();
+          const unsigned place = count + __popc(found & ((1u << threadIdx.x % 32) - 1)), row = place / PLAIN_TEAM;
+          if (entry != NONE && row < w.list_capacity.rows) (entries - member)[32 * size_t(row) + place % PLAIN_TEAM] = entry;
+          count += __popc(found);
+        }
+        return;
+      }
 #pragma unroll 2
       for (unsigned j = first_in_team(span.first, PLAIN_TEAM); j < span.end; j += PLAIN_TEAM) {
-        if (!span.holds(w, view, j) || !(square(separation(w, own, fetch(sites + j), metric)) < list_cutoff_squared)) continue;
-        const bool is_skipped = j == i || is_excluded(w, i, j);
-        if (is_skipped && !SMALL_BOX) continue;
-        if (count < w.list_capacity.rows) entries[32 * size_t(count)] = is_skipped ? j | NOT_NEAREST : j;
+        const unsigned entry = entry_for(span, j);
+        if (entry == NONE) continue;
+        if (count < w.list_capacity.rows) entries[32 * size_t(count)] = entry;
         count++;
       }
     });
   }
+  if (LONG_LIST) count = (count + PLAIN_TEAM - 1 - member) / PLAIN_TEAM;
   w.contents[thread_number()] = count;
   if (count > w.list_capacity.rows) {
     atomicMax(&progress.rows_needed, count);

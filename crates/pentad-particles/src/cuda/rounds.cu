@@ -74,4 +74,5 @@ extern "C" __global__ void finish_round(const World w, int steps) {
   if (p.fault) halt(p);
   p.stale = has_expired && !p.fault;
   p.last = 0x7fffffff;
+  p.fast[0] = p.fast[1] = 0;
 }

@@ -13,6 +13,9 @@ use pentad_core::Result;
 const LONGEST_ROUND: u32 = 48;
 const FEWEST_FOR_A_GRAPH: u32 = 4;
 
+/// The rounds that a new world takes without graphs. A barostat replaces that of a few particles every few steps.
+const ROUNDS_BEFORE_GRAPHS: u32 = 8;
+
 /// The most rounds that are queued before the host looks.
 const MOST_ROUNDS: u32 = 256;
 
@@ -74,7 +77,17 @@ impl CudaEngine {
         self.launcher()?.round(may_rebuild, measuring, steps)
     }
 
+    /// Forgets the graphs, which hold the world and the addresses of its arrays.
+    pub(super) fn drop_graphs(&mut self) {
+        self.graphs.clear();
+        self.rounds_before_graphs = ROUNDS_BEFORE_GRAPHS;
+    }
+
     fn launch_graph(&mut self, shape: Shape) -> Result<()> {
+        if self.rounds_before_graphs > 0 {
+            self.rounds_before_graphs -= 1;
+            return self.launch_round(true, shape);
+        }
         if !self.graphs.contains_key(&shape) {
             let graph = self.gpu.record(|| self.launch_round(true, shape))?;
             self.graphs.insert(shape, graph);

@@ -35,45 +35,53 @@ struct Span {
   }
 };
 
-// Calls `visit` with spans that hold, once each, all particles within a radius of a reference position: those along the
-// sphere's chord in each pencil around it. The radius is at most the list cutoff unless FAR, and then shorter than any
-// periodic side that has several bins.
-template <bool FAR, class Visit> __device__ __forceinline__ void search(const World& w, const Label& own, float radius, Visit visit) {
-  int bin[3] = {};
-  float fraction[3] = {};
+// The bin of a reference position, and the fraction of it at which that lies.
+struct Centre {
+  int bin[3];
+  float fraction[3];
+};
+
+__device__ __forceinline__ Centre centre_of(const World& w, const Label& own) {
+  Centre centre{};
   FOR_AXES {
-    bin[axis] = bin_of(w, own.reference_position[axis], axis);
-    fraction[axis] = length_of(w, own.reference_position[axis], axis) * w.grid.density[axis] - bin[axis];
+    centre.bin[axis] = bin_of(w, own.reference_position[axis], axis);
+    centre.fraction[axis] = length_of(w, own.reference_position[axis], axis) * w.grid.density[axis] - centre.bin[axis];
   }
+  return centre;
+}
+
+// Calls `visit` with the spans along a sphere's chord, in the pencil at some offsets from its centre's.
+template <bool FAR, class Visit> __device__ __forceinline__ void search_pencil(const World& w, const Centre& centre, int dy, int dz, float radius, Visit visit) {
+  int y = centre.bin[1], z = centre.bin[2];
+  float gap_y, gap_z;
+  if (!beside<FAR>(w, 2, dz, centre.fraction[2], z, gap_z) || !beside<FAR>(w, 1, dy, centre.fraction[1], y, gap_y)) return;
+  const float chord_squared = radius * radius - gap_y * gap_y - gap_z * gap_z;
+  if (chord_squared <= 0) return;
   const int bins = w.grid.bins[0];
-  const float density = w.grid.density[0];
-  const int2 rows = FAR ? offsets_within(w, 1, bin[1], radius) : int2{-1, 1};
-  const int2 layers = DIMENSIONS == 2 ? int2{0, 0} : FAR ? offsets_within(w, 2, bin[2], radius) : int2{-1, 1};
+  const float chord = formula::approximate_sqrt(chord_squared) * float(w.grid.density[0]);
+  int low = centre.bin[0] + int(floorf(centre.fraction[0] - chord)), high = centre.bin[0] + int(floorf(centre.fraction[0] + chord));
+  if (!is_periodic(0) || bins == 1) low = min(max(low, 0), bins - 1), high = min(max(high, 0), bins - 1);
+  high = min(high, low + bins - 1);
+#pragma unroll 1
+  while (low <= high) {
+    const int turn = low < 0 ? -bins : low >= bins ? bins : 0, last = HASHED ? low : min(high, turn + bins - 1);
+    const unsigned* starts = w.starts + slot_of(w.grid, low - turn, y, z);
+    visit(Span{starts[0], starts[last - low + 1], low - turn, y, z});
+    low = last + 1;
+  }
+}
+
+// Calls `visit` with spans that hold, once each, all particles within a radius of a reference position. The radius is at
+// most the list cutoff unless FAR, and then shorter than any periodic side that has several bins.
+template <bool FAR, class Visit> __device__ __forceinline__ void search(const World& w, const Label& own, float radius, Visit visit) {
+  const Centre centre = centre_of(w, own);
+  const int2 rows = FAR ? offsets_within(w, 1, centre.bin[1], radius) : int2{-1, 1};
+  const int2 layers = DIMENSIONS == 2 ? int2{0, 0} : FAR ? offsets_within(w, 2, centre.bin[2], radius) : int2{-1, 1};
   constexpr int UNROLLED = FAR ? 1 : 3;
 #pragma unroll 1
   for (int dz = layers.x; dz <= layers.y; dz++) {
-    int z = bin[2];
-    float gap_z;
-    if (!beside<FAR>(w, 2, dz, fraction[2], z, gap_z)) continue;
 #pragma unroll UNROLLED
-    for (int dy = rows.x; dy <= rows.y; dy++) {
-      int y = bin[1];
-      float gap_y;
-      if (!beside<FAR>(w, 1, dy, fraction[1], y, gap_y)) continue;
-      const float chord_squared = radius * radius - gap_y * gap_y - gap_z * gap_z;
-      if (chord_squared <= 0) continue;
-      const float chord = formula::approximate_sqrt(chord_squared) * density;
-      int low = bin[0] + int(floorf(fraction[0] - chord)), high = bin[0] + int(floorf(fraction[0] + chord));
-      if (!is_periodic(0) || bins == 1) low = min(max(low, 0), bins - 1), high = min(max(high, 0), bins - 1);
-      high = min(high, low + bins - 1);
-#pragma unroll 1
-      while (low <= high) {
-        const int turn = low < 0 ? -bins : low >= bins ? bins : 0, last = HASHED ? low : min(high, turn + bins - 1);
-        const unsigned* starts = w.starts + slot_of(w.grid, low - turn, y, z);
-        visit(Span{starts[0], starts[last - low + 1], low - turn, y, z});
-        low = last + 1;
-      }
-    }
+    for (int dy = rows.x; dy <= rows.y; dy++) search_pencil<FAR>(w, centre, dy, dz, radius, visit);
   }
 }
 

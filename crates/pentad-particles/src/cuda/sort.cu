@@ -3,6 +3,9 @@
 
 constexpr int SCAN_EACH = SCAN_CHUNK / BLOCK;
 
+// Each particle's place in its slot, in the order of arrival, and its id. They borrow an array that `permute` fills later.
+__device__ __forceinline__ uint2* arrivals_of(const View& view) { return reinterpret_cast<uint2*>(view.spare_motions); }
+
 extern "C" __global__ void __launch_bounds__(BLOCK) count_slots(const World w) {
   const unsigned i = thread_number();
   if (!begin_rebuilding(w)) return;
@@ -22,7 +25,7 @@ extern "C" __global__ void __launch_bounds__(BLOCK) count_slots(const World w) {
   }
   const unsigned slot = slot_of(w.grid, bin[0], bin[1], bin[2]);
   w.slots[i] = slot;
-  atomicAdd(w.populations + slot, 1u);
+  arrivals_of(view)[i] = {atomicAdd(w.populations + slot, 1u), label.id};
 }
 
 // The sum of a value over the threads before this one, and over all.
@@ -60,6 +63,7 @@ __device__ __forceinline__ unsigned start_in_chunks(const World& w, unsigned val
   return earlier + block_scan(value, totals[1]).x;
 }
 
+// It leaves the populations at zero for the next sort.
 extern "C" __global__ void __launch_bounds__(BLOCK) scan_chunks(const World w) {
   __shared__ unsigned totals[2][BLOCK / 32];
   if (!begin_rebuilding(w)) return;
@@ -69,6 +73,7 @@ extern "C" __global__ void __launch_bounds__(BLOCK) scan_chunks(const World w) {
 #pragma unroll
   for (int k = 0; k < SCAN_EACH / 4; k++) {
     fours[k] = reinterpret_cast<const uint4*>(w.populations + first)[k];
+    reinterpret_cast<uint4*>(w.populations + first)[k] = {0, 0, 0, 0};
     own += fours[k].x + fours[k].y + fours[k].z + fours[k].w;
   }
   unsigned start = start_in_chunks(w, own, totals);
@@ -80,12 +85,12 @@ extern "C" __global__ void __launch_bounds__(BLOCK) scan_chunks(const World w) {
   }
 }
 
-// Lists each slot's ids in any order, and leaves the populations at zero for the next sort.
+// Lists each slot's ids in the order of arrival.
 extern "C" __global__ void __launch_bounds__(BLOCK) list_ids(const World w) {
   const unsigned i = thread_number();
   if (!begin_rebuilding(w) || !is_alive(w, i)) return;
-  const unsigned slot = w.slots[i], id = before_sort(w).labels[i].id;
-  w.order[w.starts[slot] + atomicSub(w.populations + slot, 1u) - 1] = id;
+  const uint2 arrival = arrivals_of(before_sort(w))[i];
+  w.order[w.starts[w.slots[i]] + arrival.x] = arrival.y;
 }
 
 extern "C" __global__ void __launch_bounds__(BLOCK) permute(const World w) {

@@ -1,6 +1,6 @@
 //! The CUDA source of a case: its constants, its traced formulas, and the hand-written traversals.
 
-use super::traversal::{Bricks, SECTION, plain_team, rare_team};
+use super::traversal::{Bricks, SECTION, checks_fast_particles, has_long_list, plain_team, rare_team};
 use super::world::{self, FACTOR_BYTES, Four, SCAN_CHUNK};
 use super::{structure, tiles};
 use crate::bonded;
@@ -8,7 +8,7 @@ use crate::coupled::Kinematics;
 use crate::model::Model;
 use crate::motion;
 use crate::potential::{CUTOFF_SQUARED, Lookup, Pairs, SplitPairs, Term, shift};
-use crate::space::{Grid, Space};
+use crate::space::{Grid, MARGIN, Space};
 use pentad_core::gpu::CudaStruct;
 use pentad_core::number::{Float, Real, Sym, Tape};
 use pentad_core::random;
@@ -268,7 +268,7 @@ fn preamble(model: &Model, space: &Space, grid: &Grid, more: &[(&str, usize)]) -
     };
     text += &is_rare(split);
     text += &format!(
-        "constexpr double MASS = {:e}, MASS_UNIT = {:e};\n",
+        "constexpr double MASS = {:e}, MASS_UNIT = {:e}, MARGIN = {MARGIN:e};\n",
         model.mass.unwrap_or(1.0),
         model.mass_unit
     );
@@ -288,7 +288,8 @@ pub fn module(
     bricks: Option<&Bricks>,
     is_split: bool,
 ) -> String {
-    let split = ("SPLIT", is_split.into());
+    let checks_fast = checks_fast_particles(model, space, is_split);
+    let (split, fast) = (("SPLIT", is_split.into()), ("CHECKS_FAST", checks_fast.into()));
     let mut common = methods.to_owned()
         + files!("rounds.cu", "bonded_terms.cu", "sort.cu", "transfer.cu", "migration.cu", "tally.cu");
     if model.is_immersed {
@@ -297,17 +298,26 @@ pub fn module(
     if model.split_in(space).is_some() {
         common += files!("rare.cu");
     }
+    if checks_fast {
+        common += files!("fast_particles.cu");
+    }
     if model.counts_pairs {
         common += &structure::source();
     }
     let Some(bricks) = bricks else {
         let tiles = if model.sums_in_id_order { tiles::source() } else { String::new() };
-        let constants =
-            [("TILE_CAPACITY", tiles::TILE_CAPACITY), ("PLAIN_TEAM", plain_team(model, space)), split];
+        let constants = [
+            ("TILE_CAPACITY", tiles::TILE_CAPACITY),
+            ("PLAIN_TEAM", plain_team(model, space)),
+            ("LONG_LIST", has_long_list(model, space).into()),
+            split,
+            fast,
+        ];
         return preamble(model, space, grid, &constants) + &common + files!("plain.cu") + &tiles;
     };
     let constants = [
         split,
+        fast,
         ("PLAIN_TEAM", 1),
         ("SIDE", bricks.side),
         ("CLASSES", bricks.classes),

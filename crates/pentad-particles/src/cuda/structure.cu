@@ -23,7 +23,7 @@ __device__ __forceinline__ unsigned bin_of_pair(const World& w, const PairCounti
 }
 
 // A block's part of a histogram. `count` gets the function that counts a site's pairs with the rank's own particles from
-// some index on, given the place around which to search.
+// some index on, given a place within some distance of it.
 template <class Count> __device__ __forceinline__ void
 count_in_block(const World& w, const PairCounting& job, unsigned long long* counts, unsigned long long weight, Count count) {
   DYNAMIC_SHARED(unsigned, of_block);
@@ -31,9 +31,8 @@ count_in_block(const World& w, const PairCounting& job, unsigned long long* coun
   __syncthreads();
   const View view = at_step(w, 0);
   const double range = job.range / w.control->variables.scale, bins_per_length = job.bins / range;
-  // How far apart the reference positions of a pair within the range can be.
-  const float radius = (range + job.skin) * job.margin;
-  count(view, [&](const Site& own, const Label& place, unsigned from) {
+  count(view, [&](const Site& own, const Label& place, float distance, unsigned from) {
+    const float radius = (range + w.longest_path + distance) * (1 + MARGIN);
     const bool has_classes = job.classes > 1;
     const unsigned row = has_classes ? own.kind * job.classes : 0;
     Vector metric{};
@@ -64,8 +63,9 @@ extern "C" __global__ void __launch_bounds__(BLOCK) count_pairs(const World w, c
   const size_t earlier = always ? 0 : size_t(progress.pair_samples) * job.classes * job.classes * job.bins;
   count_in_block(w, job, job.counts + earlier, 2, [&](const View& view, auto count_around) {
     const unsigned i = thread_number() / job.team;
-    if (i >= w.count || (SPLIT && view.motions[i].path_length < 0)) return;
-    count_around(fetch(view.sites + i), Label(view.labels[i]), i + 1);
+    if (i >= w.count) return;
+    const float path_length = view.motions[i].path_length;
+    if (path_length >= 0) count_around(fetch(view.sites + i), Label(view.labels[i]), path_length, i + 1);
   });
 }
 
@@ -83,7 +83,7 @@ count_pairs_across(const World w, const PairCounting job, const Ghost* message, 
       wrap(w, place.reference_position[axis], axis);
       site.at[axis] = place.reference_position[axis];
     }
-    count_around(site, place, 0);
+    count_around(site, place, 0, 0);
   });
 }
 #endif

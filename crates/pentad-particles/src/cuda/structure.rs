@@ -25,9 +25,6 @@ cuda_struct! {
         /// The bins of each ordered pair of classes.
         counts: Pointer<u64>,
         range: f64,
-        skin: f64,
-        /// The factor on the radius of the search that makes up for its roundings.
-        margin: f64,
         bins: u32,
         classes: u32,
         /// The threads that share a particle.
@@ -53,7 +50,7 @@ impl CudaEngine {
     fn can_count(&self, radial: Radial, scale: f64) -> bool {
         let (space, range) = (self.space, radial.range / scale);
         let meets_images = (0..3).any(|axis| space.periodic[axis] && 2.0 * range > space.period[axis]);
-        let radius = (range + 2.0 * space.half_skin) * (1.0 + MARGIN);
+        let radius = (range + 2.0 * f64::from(self.world.longest_path)) * (1.0 + MARGIN);
         self.model.counts_pairs && !meets_images && radius <= LONGEST_SEARCH * self.world.grid.list_cutoff
     }
 
@@ -62,8 +59,6 @@ impl CudaEngine {
         PairCounting {
             counts: Pointer::to(counts),
             range: radial.range,
-            skin: 2.0 * self.space.half_skin,
-            margin: 1.0 + MARGIN,
             bins: radial.bins as u32,
             classes: self.case.radial_classes() as u32,
             team: team_for(self.world.count as usize) as u32,
@@ -97,7 +92,7 @@ impl CudaEngine {
     pub(super) fn clear_batch_counts(&mut self) -> Result<()> {
         if let Some(radial) = self.radial_in_batches().filter(|_| self.batch_counts.is_empty()) {
             self.batch_counts = self.gpu.zeroed(self.pair_samples_in_a_batch() * self.counters(radial))?;
-            self.graphs.clear();
+            self.drop_graphs();
         }
         self.batch_counts.clear()
     }

@@ -3,7 +3,7 @@
 use super::world::{Array, BLOCK, ListCapacity, SCAN_CHUNK};
 use crate::model::Model;
 use crate::potential::SplitPairs;
-use crate::space::{Grid, Space};
+use crate::space::{Grid, MARGIN, Space};
 use crate::store::{BondedTerm, UnwrappedPath};
 
 /// The traversal of the plain list.
@@ -28,6 +28,10 @@ const ENOUGH_THREADS: usize = 1 << 16;
 
 /// The fewest entries that are worth a thread of their own.
 const FEWEST_FOR_A_THREAD: f64 = 3.0;
+
+/// From this many neighbours on, a team shares each particle of the plain list however many there are.
+const LONG_LIST: f64 = 256.0;
+const TEAM_FOR_A_LONG_LIST: usize = 8;
 
 /// The shape of bricks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -108,8 +112,35 @@ pub fn team_for(count: usize) -> usize {
 
 /// The threads that share a particle in the plain list. It follows from the case alone, so a restart finds the same.
 pub fn plain_team(model: &Model, space: &Space) -> usize {
-    let useful = (neighbours(model, space, model.density) / FEWEST_FOR_A_THREAD) as usize;
-    if model.sums_in_id_order { 1 } else { team_for(model.count).min(1 << useful.max(1).ilog2()) }
+    let neighbours = neighbours(model, space, model.density);
+    let useful = (neighbours / FEWEST_FOR_A_THREAD) as usize;
+    let for_few_particles = team_for(model.count).min(1 << useful.max(1).ilog2());
+    let for_the_list = if has_long_list(model, space) { TEAM_FOR_A_LONG_LIST } else { 1 };
+    if model.sums_in_id_order { 1 } else { for_few_particles.max(for_the_list) }
+}
+
+/// Whether a team writes its particle's entries in full rows, so that it stores and fetches consecutive ones together.
+pub fn has_long_list(model: &Model, space: &Space) -> bool {
+    // Threads are counted in 32 bits.
+    neighbours(model, space, model.density).min(model.count as f64) >= LONG_LIST
+        && model.count < 1 << 26
+        && !model.sums_in_id_order
+}
+
+/// Whether a list is kept beyond half the skin for as long as it misses no pair. See `fast_particles.cu`.
+pub fn checks_fast_particles(model: &Model, space: &Space, is_split: bool) -> bool {
+    let has_one_list = model.split_in(space).is_none() && !space.is_small() && !model.sums_in_id_order;
+    model.is_large && has_one_list && !is_split && !model.is_immersed
+}
+
+/// The longest path that such a list may outlast. Bricks allow for half the list cutoff.
+pub fn longest_path(space: &Space) -> f64 {
+    (2.0 * space.half_skin).min(space.list_cutoff / 2.0) * (1.0 - MARGIN)
+}
+
+/// The most particles beyond half the skin that are worth checking, of so many.
+pub fn most_fast(count: usize) -> usize {
+    (count / 64).max(4096).min(count)
 }
 
 /// The threads that share a particle of a rare type, which has far more entries if they include the common types.
@@ -147,11 +178,13 @@ pub fn initial_list_capacity(
 ) -> ListCapacity {
     let neighbours = neighbours(model, space, density).min(count as f64);
     let Some(bricks) = bricks else {
-        let neighbours = neighbours / plain_team(model, space) as f64;
-        return ListCapacity {
-            rows: (neighbours + 3.0 * neighbours.sqrt() + 4.0) as u32,
-            ..ListCapacity::default()
+        let (team, room) = (plain_team(model, space) as f64, |mean: f64| mean + 3.0 * mean.sqrt() + 4.0);
+        let rows = if has_long_list(model, space) {
+            (room(neighbours) / team).ceil()
+        } else {
+            room(neighbours / team)
         };
+        return ListCapacity { rows: rows as u32, ..ListCapacity::default() };
     };
     let class = neighbours / bricks.classes as f64;
     ListCapacity {

@@ -104,7 +104,9 @@ cuda_struct! {
         tallied: u32,
         /// Whether the stretched box of a stop is next.
         is_probing: u32,
-        unused: u32,
+        /// The particles beyond half the skin, after an even and an odd step of the round.
+        fast: [u32; 2],
+        unused: [u32; 3],
     }
 }
 
@@ -295,6 +297,9 @@ cuda_struct! {
         pub list_capacity: ListCapacity,
         pub halo_bins: i32,
         pub longest_brick: i32,
+        /// The longest path that a list may outlast, and the most particles beyond half the skin.
+        pub longest_path: f32,
+        pub most_fast: u32,
         key: Key,
     }
 }

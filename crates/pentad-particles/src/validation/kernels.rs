@@ -155,7 +155,7 @@ pub fn scene(backend: &Backend, Scene { name, settings, traversals }: &Scene) ->
 }
 
 /// Tries scenes side by side, since a GPU spends most of its time waiting for the compiler.
-fn side_by_side<T: Send>(
+pub(super) fn side_by_side<T: Send>(
     backend: &Backend,
     scenes: &[Scene],
     work: fn(&Backend, &Scene) -> Result<T>,
@@ -182,11 +182,9 @@ pub fn all_scenes(backend: &Backend) -> Result<Vec<Comparison>> {
 
 /// A small copy of a case that is about to be timed.
 pub fn benchmark(backend: &Backend, settings: &Particles, precision: Precision) -> Result<Vec<Comparison>> {
-    Ok(vec![against_all_pairs(
-        "a small copy",
-        &mut Trial::run(backend, settings, precision, STEPS)?,
-        precision,
-    )?])
+    let mut trial = Trial::as_if_large(backend, settings, precision)?;
+    trial.advance(trial.case.dynamics.burn_in + STEPS)?;
+    Ok(vec![against_all_pairs("a small copy", &mut trial, precision)?])
 }
 
 /// Some ranks against one, and against themselves across a restart.

@@ -1,8 +1,10 @@
 //! The experiments of `pentad validate particles`.
 
+pub mod batches;
 mod ensembles;
 mod exact;
 pub mod kernels;
+pub mod lists;
 mod reference;
 pub mod scenes;
 mod trial;
@@ -17,6 +19,8 @@ const NIST: &str = "NIST's Standard Reference Simulation Website";
 pub const ALL: &[Check] = &[
     Check::quick("particle-kernels", "sums over all pairs and images", kernels::all_scenes),
     Check::quick("particle-ranks", "one rank", kernels::three_ranks),
+    Check::quick("particle-batches", "single steps", batches::all_scenes),
+    Check::quick("particle-lists", "lists that are renewed at half the skin", lists::all_scenes),
     Check::quick("crystal", "the lattice sum", exact::lattice),
     Check::quick("potentials", "closed forms, and finite differences", exact::potentials),
     Check::quick("energy-drift", "the conservation of energy", exact::conservation),

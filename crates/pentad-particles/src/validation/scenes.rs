@@ -138,6 +138,63 @@ fn dopants() -> Particles {
         )
 }
 
+/// Systems whose methods and observers are due at many different steps.
+pub fn batched() -> Vec<Scene> {
+    let scene = |name, traversals, settings: Particles| Scene {
+        name,
+        settings: settings.measure_every(7),
+        traversals,
+    };
+    let radial = |range: f64| RadialDistribution::default().range(range).bins(30).every(4);
+    let bussi = Thermostat::Bussi {
+        temperature: "2 - t".into(),
+        coupling_time: Some(0.1),
+        every: Some(3_u64.into()),
+    };
+    // The box shrinks so far that the coordinates are rewritten, and the range of g(r) nears half a side.
+    let squeezed = (kob_andersen([3; 3]).masses([1.0, 0.4]).thermostat(bussi.clone()))
+        .barostat(Barostat::new(60.0).coupling_time(0.3).every(2))
+        .radial_distribution(radial(2.1))
+        .burn_in(11);
+    let ramped = (kremer_grest([4; 3], 4).thermostat(Thermostat::langevin("min(1 + 2 * t, 2)", 0.5)))
+        .barostat(Barostat::new("3 + t").coupling_time(2.0).compressibility(0.02).every(1))
+        .radial_distribution(radial(1.5));
+    let flow = melt([3; 3]).thermostat(bussi.clone()).force([
+        "30 * sin(y)".into(),
+        "60 * mass * t".into(),
+        0.into(),
+    ]);
+    // No time passes, so the force stays as it is.
+    let relaxing = (kob_andersen([2; 3]).force(["sin(x) * (1 + t)".into(), 0.into(), 0.into()]))
+        .integrator(Integrator::Fire { tolerance: Some(0.3) });
+    vec![
+        scene("Bussi and the barostat", [0; 2], squeezed),
+        scene("Langevin and the barostat", [0; 2], ramped),
+        scene("flow", [0; 2], flow),
+        scene("FIRE", [0; 2], Particles { thermostat: None, initial_temperature: None, ..relaxing }),
+        scene("dopants", [3; 2], dopants().thermostat(bussi).radial_distribution(radial(3.0))),
+    ]
+}
+
+/// Systems whose lists, with a thin skin, would soon miss a pair at which the force jumps.
+pub fn hot() -> Vec<Scene> {
+    let scene = |name, traversals, settings: Particles| {
+        let radial = RadialDistribution::default().range(2.7).bins(20).every(20);
+        Scene {
+            name,
+            settings: settings.initial_temperature(4.0).skin(0.25).radial_distribution(radial),
+            traversals,
+        }
+    };
+    let flat = Particles::on_lattice(Lattice::Hexagonal(Cells::new([40, 23], 0.8))).time_step(0.005);
+    vec![
+        scene("bricks", [3; 2], melt([11; 3])),
+        scene("walls", [0; 2], melt([9, 3, 8]).boundary(Boundary::default().z(Bound::Wall))),
+        scene("droplet", [0; 2], melt([6, 5, 7]).in_box([1e5, 3e3, 2e4])),
+        scene("two dimensions", [0; 2], flat.pair(LennardJones::new(1, 1, 2.5))),
+    ]
+}
+
 /// All scenes.
 pub fn scenes() -> Result<Vec<Scene>> {
     let scene = |name, traversals, settings| Scene { name, settings, traversals };
@@ -161,6 +218,9 @@ pub fn scenes() -> Result<Vec<Scene>> {
         .pair(Pair::from(LennardJones::new(1, 1, 3.25)).shift(Shift::Force));
     let long_chains = (cubic([21; 3], 0.85).chain_length(7).initial_temperature(3.0).skin(0.3))
         .pair(Pair::from(LennardJones::new(1, 1, 4)).shift(Shift::Force))
+        .bond(HarmonicBond::new(200, 1));
+    let long_list = (cubic([13, 12, 17], 0.85).chain_length(4).initial_temperature(3.0).skin(0.3))
+        .pair(Pair::from(LennardJones::new(1, 1, 4.6)).shift(Shift::Force))
         .bond(HarmonicBond::new(200, 1));
     let collapse = (cubic([15, 15, 16], 0.5).initial_temperature(1.0).pair(Formula::new("exp(-r^2)", 2.5)))
         .boundary(walls.clone().all(Bound::Wall))
@@ -197,6 +257,7 @@ pub fn scenes() -> Result<Vec<Scene>> {
         scene("film of chains", [3; 2], film),
         scene("barostat", [2, 0], long_range.thermostat(Thermostat::bussi(2.0, 0.1)).barostat(squeezed)),
         scene("long cutoff", [1; 2], long_chains),
+        scene("long list", [0; 2], long_list),
         scene("collapse", [3, 0], collapse),
         scene("polymer", [0; 2], kremer_grest([10, 9, 7], 21)),
         scene("two dimensions", [0; 2], flat),

@@ -47,10 +47,25 @@ impl Trial {
         precision: Precision,
         ranks: Communicator,
     ) -> Result<Self> {
-        let case = Arc::new(Case::new(
+        Self::of(backend, Self::case(settings, precision, &ranks)?, ranks)
+    }
+
+    /// The first state of a single rank, with the lists that a GPU keeps for a far larger case.
+    pub fn as_if_large(backend: &Backend, settings: &Particles, precision: Precision) -> Result<Self> {
+        let mut case = Self::case(settings, precision, &Communicator::default())?;
+        case.model.is_large = true;
+        Self::of(backend, case, Communicator::default())
+    }
+
+    fn case(settings: &Particles, precision: Precision, ranks: &Communicator) -> Result<Case> {
+        Case::new(
             settings,
             &Context { precision: Some(precision), seed: 1, ranks: ranks.clone(), ..Context::default() },
-        )?);
+        )
+    }
+
+    fn of(backend: &Backend, case: Case, ranks: Communicator) -> Result<Self> {
+        let case = Arc::new(case);
         let parts = crate::exchange::parts(&case.tuning, &case.space(case.start.lengths)?, ranks.size())?;
         let domain = Domain::new(backend, ranks.clone(), &parts)?;
         Ok(Self { solver: ParticleSolver::new(case.clone(), &domain)?, case, ranks })
@@ -96,6 +111,16 @@ impl Trial {
     /// The traversal in use on a GPU, and the lists built so far.
     pub fn traversal_and_builds(&mut self) -> (Option<u32>, u64) {
         (self.solver.engine().traversal(), self.solver.engine().builds())
+    }
+
+    /// Fails if a GPU has another traversal than this, since a scene would then pass in vain.
+    pub(super) fn expect_traversal(&mut self, name: &str, meant: u32) -> Result<()> {
+        match self.solver.engine().traversal() {
+            Some(found) if found != meant => {
+                Err(Error::failure(format!("{name} has the traversal {found}, not {meant}")))
+            }
+            _ => Ok(()),
+        }
     }
 
     /// Takes up another's state as if through a checkpoint: to go on, or to start a new run.

@@ -48,6 +48,12 @@ pub const SCALE_BAND: f64 = 0.02;
 const LONGEST_SIDE: f64 = 1e7;
 const MOST_IMAGES: f64 = 10.0;
 
+/// The fewest particles of a [large](Model::is_large) case.
+const LARGE: u32 = 100_000;
+
+/// Up to this many types, each pair of them gets a g(r) of its own.
+const FEW_TYPES: usize = 6;
+
 /// The bins of g(r).
 #[derive(Clone, Copy, Debug)]
 pub struct Radial {
@@ -152,6 +158,7 @@ impl Case {
                 .map(|_| Key::new(context.seed, Purpose::Langevin, [0; 3])),
             scaled: dynamics.barostat.is_some(),
             longest_move: if cutoff > 0.0 { cutoff } else { 8.0 * range.resolved }.min(LONGEST_MOVE * cell),
+            is_large: start.count >= LARGE,
             is_immersed: solvent.is_some(),
             counts_pairs: settings.radial_distribution.is_some(),
         };
@@ -235,6 +242,11 @@ impl Case {
     /// Whether the particles only follow a flow, so that they have no energy, temperature or pressure.
     pub fn has_tracers(&self) -> bool {
         self.solvent.as_ref().is_some_and(|solvent| solvent.has_tracers)
+    }
+
+    /// The types that g(r) tells apart.
+    pub fn radial_classes(&self) -> usize {
+        Some(self.start.type_names.len()).filter(|&types| types <= FEW_TYPES).unwrap_or(1)
     }
 
     /// The box with these sides, if the engines can work in it.

@@ -7,6 +7,7 @@ use crate::engine::{Arrays, Content, Engine, Listing, Particles, Quantity};
 use crate::outlets;
 use pentad_core::device_array::DeviceArray;
 use pentad_core::domain::Domain;
+use pentad_core::gpu::{QueuedTiming, Timer};
 use pentad_core::grid::{AXIS_NAMES, Region};
 use pentad_core::halo::HaloExchange;
 use pentad_core::solver::{Component, Composite, Stepper};
@@ -27,12 +28,14 @@ struct Solvent {
     to_owners: HaloExchange<Region>,
     /// The particles' steps so far in this one of the fluid.
     substep: u64,
+    timer: Option<Timer>,
 }
 
 impl Solvent {
-    /// Times a part of a step, unless a GPU does it later.
-    fn time(&self, activity: Activity) -> Option<Timing> {
-        self.domain.gpu().is_none().then(|| self.domain.backend.stopwatch().time(activity))
+    /// Times a part of a step, on the clock of the host or of the GPU.
+    fn time(&self, activity: Activity) -> Result<(Option<Timing>, Option<QueuedTiming>)> {
+        let on_host = self.timer.is_none().then(|| self.domain.backend.stopwatch().time(activity));
+        Ok((on_host, self.timer.as_ref().map(|timer| timer.time(activity)).transpose()?))
     }
 
     /// Lists the marked cells of all ranks.
@@ -45,7 +48,8 @@ impl Solvent {
     /// ends in the middle of the time for which the fluid stands still and gathers impulses.
     fn read_flow(&mut self, particles: &Particles<'_>) -> Result<()> {
         self.list(Quantity::Flow)?;
-        let timing = (self.substep == self.case.substeps / 2).then(|| self.time(Activity::Fluid));
+        let timing =
+            (self.substep == self.case.substeps / 2).then(|| self.time(Activity::Fluid)).transpose()?;
         let Listing { list, values, .. } = &mut self.arrays[Quantity::Flow];
         if let Some(_timing) = timing {
             self.fluid.step_and_read_flow(list, values)?;
@@ -75,7 +79,7 @@ impl Solvent {
     /// Ends a step of the run. Particles that do not act on the fluid have moved with the fluxes of the step that it now takes.
     fn finish_step(&mut self) -> Result<()> {
         if !self.case.method.acts_on_fluid() {
-            let _timing = self.time(Activity::Fluid);
+            let _timing = self.time(Activity::Fluid)?;
             self.fluid.take_step()?;
         }
         self.fluid.finish_step()
@@ -84,7 +88,7 @@ impl Solvent {
 
 impl Drift for Solvent {
     fn drift(&mut self, records: &mut DeviceArray<Kinematics>, len: usize, counter: u64) -> Result<()> {
-        let _timing = self.time(Activity::Coupling);
+        let _timing = self.time(Activity::Coupling)?;
         self.arrays.reserve(&self.case, &self.domain, records.len())?;
         let (particles, acts_on_fluid) =
             (&mut Particles { records, len, counter }, self.case.method.acts_on_fluid());
@@ -135,9 +139,18 @@ impl CouplingSolver {
             }
             None => Box::new(CpuEngine::new(domain, &case, &block)?),
         };
-        let to_owners = to_halos.clone().reversed();
-        let solvent =
-            Solvent { case, domain: domain.clone(), fluid, engine, arrays, to_halos, to_owners, substep: 0 };
+        let (to_owners, timer) = (to_halos.clone().reversed(), domain.gpu().map(Timer::new).transpose()?);
+        let solvent = Solvent {
+            case,
+            domain: domain.clone(),
+            fluid,
+            engine,
+            arrays,
+            to_halos,
+            to_owners,
+            substep: 0,
+            timer,
+        };
         Ok(Self { solvent, particles, failure: None })
     }
 
@@ -184,7 +197,7 @@ impl Stepper for CouplingSolver {
         let is_local = domain.gpu().is_none() && domain.ranks.size() == 1;
         let outcome = if is_local { domain.backend.cpu.pool.install(take_steps) } else { take_steps() };
         self.failure = outcome.clone().err();
-        outcome.and_then(|()| domain.synchronize())
+        outcome.and_then(|()| self.solvent.timer.as_ref().map_or(Ok(()), Timer::collect))
     }
 }
 

@@ -79,6 +79,8 @@ fn fill_defaults(case: &Case, context: &Context) -> Fluid {
     let mut fluid = case.settings.clone();
     sources(&mut fluid).into_iter().for_each(|source| source.make_absolute(&context.folder));
     meshes(&mut fluid).for_each(|source| source.make_absolute(&context.folder));
+    fluid.collision = Some(case.collision);
+    fluid.smagorinsky = case.collision.has_eddy_viscosity().then_some(case.smagorinsky);
     fluid.magic = case.magic;
     fluid.storage = Some(case.storage);
     fluid.density = Some(case.units.density);
@@ -113,7 +115,7 @@ impl FluidPlan {
         let (case, units, number) = (&self.case, &self.case.units, |value: f64| significant(value, 5));
         let viscosity = case.viscosity();
         let cells: Vec<_> = case.settings.cells.iter().map(usize::to_string).collect();
-        let model = format!("{:?} {:?}", case.frame.lattice, case.settings.collision).to_uppercase();
+        let model = format!("{:?} {:?}", case.frame.lattice, case.collision).to_uppercase();
         let mut facts = vec![
             Fact::new("model", format!("{model}, {} storage", format!("{:?}", case.storage).to_lowercase())),
             Fact::new("cells", cells.join(" × ")),

@@ -22,9 +22,11 @@ pub struct Fluid {
     pub cells: Vec<usize>,
     /// The length of the domain along each axis. It selects physical units; cells must be square.
     pub size: Option<Vec<f64>>,
-    /// The collision operator.
-    #[serde(default)]
-    pub collision: Collision,
+    /// The collision operator. The default is TRT, or one for fast flows where the Reynolds number of a cell is above 20.
+    pub collision: Option<Collision>,
+    /// The constant of Smagorinsky's eddy viscosity, which stands for the eddies that are smaller than a cell. The default is 0.1
+    /// where the Reynolds number of a cell is above 200, and else 0.
+    pub smagorinsky: Option<f64>,
     /// TRT's magic parameter. The default, 3/16, puts straight walls exactly half-way between cells.
     /// With a flow through a face, the default falls smoothly towards equal rates as a cell's Reynolds number grows.
     pub magic: Option<f64>,
@@ -267,7 +269,8 @@ impl Fluid {
             lattice,
             cells: cells.into(),
             size: None,
-            collision: Collision::default(),
+            collision: None,
+            smagorinsky: None,
             magic: None,
             storage: None,
             viscosity: None,
@@ -290,16 +293,11 @@ impl Fluid {
     }
 
     setters!(
-        size: impl Into<Vec<f64>>, magic: f64, storage: Storage, viscosity: f64, omega: f64, mach: f64,
+        collision: Collision, smagorinsky: f64, size: impl Into<Vec<f64>>, magic: f64,
+        storage: Storage, viscosity: f64, omega: f64, mach: f64,
         density: f64, temperature: f64, reference_velocity: f64, reference_length: f64, force: impl Into<Vector>,
         reference_pressure: f64, hydrostatic: bool, burn_in: impl Into<Length>, measure_every: impl Into<Length>
     );
-
-    /// Sets the collision operator.
-    #[must_use]
-    pub fn collision(self, collision: Collision) -> Self {
-        Self { collision, ..self }
-    }
 
     /// Sets the state at the start.
     #[must_use]

@@ -1,6 +1,7 @@
 //! What the method cannot do, and what it does badly.
 
 use super::Case;
+use super::collision_choice::{FAST, for_fast_flows};
 use super::faces::{Condition, has_inlet};
 use super::quantity::Quantity;
 use super::scan::{Finding, Scan};
@@ -18,9 +19,6 @@ pub const MACH_WARNING: f64 = 0.3;
 
 /// The relative change of density above which a flow is no longer nearly incompressible.
 pub const DENSITY_WARNING: f64 = 0.1;
-
-/// The Reynolds number of one cell above which BGK and TRT are often unstable.
-const CELL_REYNOLDS_WARNING: f64 = 20.0;
 
 /// The Reynolds number of one cell above which an inlet is unstable, unless the magic parameter is this small.
 const INLET_REYNOLDS: f64 = 15.0;
@@ -131,10 +129,11 @@ impl Case {
             warnings.push(Warning::new(&fastest.key, message));
         }
         let cell_reynolds = mach * SOUND / lattice_viscosity(self.rates[0]);
-        if cell_reynolds > CELL_REYNOLDS_WARNING {
+        if cell_reynolds > FAST && !self.collision.has_eddy_viscosity() {
             let message = format!(
-                "the Reynolds number of one cell is {}; above {CELL_REYNOLDS_WARNING} a run often diverges: use more cells",
-                significant(cell_reynolds, 3)
+                "the Reynolds number of one cell is {}; above {FAST} a run often diverges: use more cells, or collision = \"{}\"",
+                significant(cell_reynolds, 3),
+                for_fast_flows(self.frame.lattice).name()
             );
             warnings.push(Warning::new("fluid.cells", message));
         }

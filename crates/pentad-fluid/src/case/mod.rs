@@ -4,6 +4,7 @@ mod absorption;
 mod assumptions;
 pub mod bodies;
 mod body_shape;
+pub mod collision_choice;
 pub mod decomposition;
 pub mod drives;
 pub mod faces;
@@ -25,10 +26,12 @@ pub mod units;
 mod wind_tunnel;
 
 use crate::collision::CONSTANTS;
+use crate::lattice::SOUND;
 use crate::noise::Noise;
 use crate::settings::{Collision, Fluid, Storage};
 use absorption::Absorption;
 use bodies::{Body, MOST_BODIES};
+use collision_choice::{Choice, FAST};
 use drives::Drives;
 use faces::Faces;
 use frame::{Frame, positive};
@@ -82,6 +85,9 @@ pub struct Case {
     pub rest_pressure: RestPressure,
     /// The type in which populations rest.
     pub storage: Storage,
+    /// The collision, and Smagorinsky's constant or 0.
+    pub collision: Collision,
+    pub smagorinsky: f64,
     /// The magic parameter, with TRT.
     pub magic: Option<f64>,
     /// The relaxation rates of the even and the odd parts.
@@ -286,8 +292,22 @@ impl Case {
         let sustained_speed = fluid
             .temperature
             .map(|_| reference_velocity.unwrap_or_else(|| drives.driven_speed(&faces, &shapes, properties)));
-        let magic =
-            units::magic(&fluid, omega, [inflow, through].map(|speed| speed / units.velocity()), width)?;
+        let speed = match reference_velocity {
+            Some(speed) => speed.max(inflow),
+            // Only a thin fluid can be fast enough to matter, and the estimate takes time.
+            None if units::lattice_viscosity(omega) * FAST > SOUND => 0.0,
+            None => drives.driven_speed(&faces, &shapes, properties),
+        };
+        let cell_reynolds = (speed / units.velocity()).min(SOUND) / units::lattice_viscosity(omega);
+        let Choice { collision, smagorinsky, assumptions } =
+            collision_choice::choose(&fluid, given, cell_reynolds)?;
+        let magic = units::magic(
+            &fluid,
+            collision,
+            omega,
+            [inflow, through].map(|speed| speed / units.velocity()),
+            width,
+        )?;
 
         for body in fluid.bodies.values_mut() {
             body.drag_direction.get_or_insert_with(|| frame.lattice.project(drives.direction()).collect());
@@ -306,6 +326,8 @@ impl Case {
             has_default_step,
             rest_pressure,
             storage: storage(&fluid, context.precision)?,
+            collision,
+            smagorinsky,
             magic,
             rates: units::rates(omega, magic),
             noise: None,
@@ -343,6 +365,7 @@ impl Case {
         let origin =
             derived.filter(|&(speed, _)| Some(speed) == reference_velocity).map(|(_, origin)| origin);
         case.assumptions = case.list_assumptions(given, origin, is_unbalanced);
+        case.assumptions.extend(assumptions);
         case.check_run(context)?;
         for Body { solid, .. } in &case.bodies {
             case.warnings.extend_from_slice(&solid.notices.warnings);
@@ -396,9 +419,7 @@ impl Case {
 
     /// Whether it is BGK in a periodic box, which is left as the textbook has it.
     pub fn is_textbook(&self) -> bool {
-        self.settings.collision == Collision::Bgk
-            && self.frame.periodic == [true; 3]
-            && self.bodies.is_empty()
+        self.collision == Collision::Bgk && self.frame.periodic == [true; 3] && self.bodies.is_empty()
     }
 
     /// Whether a body's wall is interpolated. Only half-way walls keep a temperature.
@@ -446,7 +467,7 @@ impl Case {
 
     /// The constants of the collision.
     pub fn collision_constants<T: Float>(&self) -> [T; CONSTANTS] {
-        self.settings.collision.constants(self.frame.lattice, self.rates, self.is_forced())
+        self.collision.constants(self.frame.lattice, self.rates, self.smagorinsky, self.is_forced())
     }
 
     /// The time of a step in the case's units.

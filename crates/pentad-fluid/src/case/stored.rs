@@ -1,6 +1,6 @@
 //! The defaults of a resumed run, which are those that it began with.
 
-use crate::settings::Fluid;
+use crate::settings::{Collision, Fluid};
 use pentad_core::solver::{Length, Stored};
 use serde::de::DeserializeOwned;
 use serde_json::{Value as Json, json};
@@ -19,7 +19,9 @@ pub fn with_stored(fluid: &Fluid, stored: &Stored) -> Fluid {
         fill(&mut fluid.mach, &table, "mach");
         fill(&mut fluid.omega, &table, "omega");
     }
-    if fluid.collision.has_magic() {
+    fill(&mut fluid.collision, &table, "collision");
+    fill(&mut fluid.smagorinsky, &table, "smagorinsky");
+    if fluid.collision.is_none_or(Collision::has_magic) {
         fill(&mut fluid.magic, &table, "magic");
     }
     fill(&mut fluid.reference_velocity, &table, "reference_velocity");

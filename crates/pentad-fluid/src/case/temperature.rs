@@ -43,7 +43,7 @@ impl Case {
     /// The noise of the case, if it has a temperature.
     pub(super) fn choose_noise(&self, context: &Context) -> Result<Option<Noise>> {
         let Some(speed) = thermal_speed(&self.settings, &self.frame)? else { return Ok(None) };
-        let collision = self.settings.collision;
+        let collision = self.collision;
         if !collision.allows_noise() {
             let message = format!(
                 "cannot be kept by collision = \"{}\", whose rates the noise does not fit",

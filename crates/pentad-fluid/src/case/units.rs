@@ -2,7 +2,7 @@
 
 use super::frame::{Frame, positive};
 use crate::lattice::SOUND;
-use crate::settings::Fluid;
+use crate::settings::{Collision, Fluid};
 use pentad_core::report::significant;
 use pentad_core::{Error, Result};
 
@@ -150,13 +150,19 @@ pub fn resolve(fluid: &Fluid, frame: &Frame, speed: Option<f64>) -> Result<(Unit
 
 /// TRT's magic parameter Λ = (1/ω⁺ − 1/2)(1/ω⁻ − 1/2), given the typical lattice speeds at any inlet and at any
 /// open face, and the inlet's width in cells. As the speeds grow, the default falls smoothly to that of equal rates.
-pub fn magic(fluid: &Fluid, omega: f64, [inflow, through]: [f64; 2], width: f64) -> Result<Option<f64>> {
+pub fn magic(
+    fluid: &Fluid,
+    collision: Collision,
+    omega: f64,
+    [inflow, through]: [f64; 2],
+    width: f64,
+) -> Result<Option<f64>> {
     let onset = (FALLING_PER_CELL * width).clamp(FALLING[0], FALLING[1]);
     let excess = (inflow / onset).max(through / FALLING[1]) / lattice_viscosity(omega);
     let equal_rates = (1.0 / omega - 0.5).powi(2);
-    match (fluid.collision.has_magic(), fluid.magic) {
+    match (collision.has_magic(), fluid.magic) {
         (false, Some(_)) => {
-            let name = fluid.collision.name();
+            let name = collision.name();
             let reason = format!("{} has a single rate", name.to_uppercase());
             Err(clash("fluid.magic", &format!("collision = \"{name}\""), &reason))
         }

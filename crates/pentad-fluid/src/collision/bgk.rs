@@ -18,7 +18,7 @@ impl Operator for Bgk {
     type Forced = Trt;
     type Constants<R: Copy> = Rates<R>;
 
-    fn constants<T: Float>(lattice: Lattice, rates: [f64; 2]) -> Rates<T> {
+    fn constants<T: Float>(lattice: Lattice, rates: [f64; 2], _: f64) -> Rates<T> {
         Rates::new(lattice, rates)
     }
 

@@ -4,6 +4,7 @@
 
 mod cell;
 mod constants;
+mod hermite;
 mod rates;
 
 pub use cell::{
@@ -22,6 +23,12 @@ pub trait Operator {
     /// Its sentence in the manual.
     const DESCRIPTION: &str;
 
+    /// The lattices on which it is defined.
+    const LATTICES: &[Lattice] = &[Lattice::D2Q9, Lattice::D3Q19, Lattice::D3Q27];
+
+    /// Whether `fluid.smagorinsky` gives it an eddy viscosity.
+    const HAS_EDDY_VISCOSITY: bool = false;
+
     /// Whether `fluid.magic` sets the rate of its odd modes. Otherwise it is given two equal rates.
     const HAS_MAGIC: bool = false;
 
@@ -34,8 +41,8 @@ pub trait Operator {
     /// The numbers that its formula needs, declared by `constants!`.
     type Constants<R: Copy>: Packed<R>;
 
-    /// Those numbers at the rates ω⁺, which sets the viscosity, and ω⁻.
-    fn constants<T: Float>(lattice: Lattice, rates: [f64; 2]) -> Self::Constants<T>;
+    /// Those numbers at the rates ω⁺, which sets the viscosity, and ω⁻, and with Smagorinsky's constant.
+    fn constants<T: Float>(lattice: Lattice, rates: [f64; 2], smagorinsky: f64) -> Self::Constants<T>;
 
     /// Collides a cell whose reference density is `unit`. Each kernel is compiled either with a force or without.
     fn collide<R: Real>(
@@ -49,6 +56,15 @@ pub trait Operator {
 
 /// The operator that stands for `O` under a body force.
 pub type Forced<O> = <O as Operator>::Forced;
+
+/// Whether `O` is defined on the lattice with so many velocities. No kernel is compiled for the others.
+pub const fn is_defined<O: Operator>(velocities: usize) -> bool {
+    let mut index = 0;
+    while index < O::LATTICES.len() && O::LATTICES[index].velocities() != velocities {
+        index += 1;
+    }
+    index < O::LATTICES.len()
+}
 
 /// Declares the operators' modules, the setting that chooses among them, and the way from a setting to its type.
 macro_rules! operators {
@@ -100,7 +116,9 @@ macro_rules! operators {
 operators! {
     bgk::Bgk,
     trt::Trt,
-    #[cfg(test)] regularized::Regularized,
+    regularized::Regularized,
+    cumulant::Cumulant,
+    #[cfg(test)] projected::Projected,
 }
 
 #[expect(clippy::derivable_impls, reason = "the list of operators knows no default")]
@@ -114,6 +132,16 @@ impl Collision {
     /// Its name in a case file.
     pub(crate) fn name(self) -> String {
         format!("{self:?}").to_lowercase()
+    }
+
+    /// Whether it is defined on a lattice.
+    pub(crate) fn suits(self, lattice: Lattice) -> bool {
+        with_operator!(self, O => O::LATTICES.contains(&lattice))
+    }
+
+    /// [`Operator::HAS_EDDY_VISCOSITY`].
+    pub(crate) fn has_eddy_viscosity(self) -> bool {
+        with_operator!(self, O => O::HAS_EDDY_VISCOSITY)
     }
 
     /// [`Operator::HAS_MAGIC`].
@@ -131,13 +159,14 @@ impl Collision {
         self,
         lattice: Lattice,
         rates: [f64; 2],
+        smagorinsky: f64,
         is_forced: bool,
     ) -> [T; CONSTANTS] {
         let mut numbers = Vec::new();
         with_operator!(self, O => if is_forced {
-            Forced::<O>::constants::<T>(lattice, rates).pack(&mut numbers);
+            Forced::<O>::constants::<T>(lattice, rates, smagorinsky).pack(&mut numbers);
         } else {
-            O::constants::<T>(lattice, rates).pack(&mut numbers);
+            O::constants::<T>(lattice, rates, smagorinsky).pack(&mut numbers);
         });
         std::array::from_fn(|index| numbers.get(index).copied().unwrap_or_default())
     }
@@ -190,7 +219,7 @@ mod tests {
                     let mut f: [f64; MOST] = std::array::from_fn(|q| 0.01 * (q as f64 * 2.4).sin());
                     let whole: Vec<_> = (0..lattice.velocities()).map(|q| f[q] + lattice.weight(q)).collect();
                     let expected = textbook(lattice, rates, force.unwrap_or_default(), &whole);
-                    let constants = collision.constants(lattice, rates, force.is_some());
+                    let constants = collision.constants(lattice, rates, 0.0, force.is_some());
                     collision.collide(lattice, 1.0, &constants, force, &mut f);
                     for (q, expected) in expected.into_iter().enumerate() {
                         let error = f[q] + lattice.weight(q) - expected;

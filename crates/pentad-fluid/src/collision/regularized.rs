@@ -1,193 +1,139 @@
-//! The regularised collision of Latt and Chopard.
+//! The recursive regularised collision, after Malaspinas (arXiv:1505.06900).
 
-use super::constants::constants;
-use super::rates::{Equilibrium, Rates};
-use super::{Operator, Site, add_signed, along, moments};
-use crate::lattice::{C, for_pairs, shell};
+use super::hermite::{Relaxation, Relaxed, direction};
+use super::{Operator, Site};
 use crate::settings::Lattice;
 use pentad_core::number::{Float, Real};
 
-/// f ← f_eq + (1 − ω) 9/2 w H : Σ H (f − f_eq), with H = c c − I/3.
-///
-/// The projection leaves f_eq as it is. So the even part becomes ω f_eq + (1 − ω) w (ρ + 9/2 H : Σ H f), and
-/// the odd part that of f_eq.
+/// The Hermite moments above the second are those of the equilibrium, with the part that is linear in the stress.
 pub struct Regularized;
 
-constants! {
-    /// The constants of [`Regularized`].
-    pub struct Constants<R> {
-        /// The rates ω and 1.
-        rates: Rates<R>,
-        /// (1 − ω) w for each shell.
-        kept: [R; 4],
-    }
+/// Sets the four diagonal populations in the plane of two axes. Returns their sum, and their momentum along each axis.
+#[inline(always)]
+fn diagonals<R: Real>(cell: &Relaxed<R>, a: usize, b: usize, f: &mut impl Site<R>) -> [R; 3] {
+    let k = |value: f64| cell.excess.lit(value);
+    let (u, v, s) = (cell.velocity[a], cell.velocity[b], &cell.stress);
+    let (uu, vv, uv, twice) = (u * u, v * v, u * v, s[a][b] + s[a][b]);
+    let [aab, abb] = [(uu + s[a][a]).mul_add(v, u * twice), (vv + s[b][b]).mul_add(u, v * twice)];
+    let aabb = (uu + s[a][a]).mul_add(vv, uu.mul_add(s[b][b], (uv + uv) * twice));
+    // From Hermite moments to plain ones.
+    let along_a = cell.density.mul_add(abb, k(1.0 / 3.0) * cell.first[a]);
+    let along_b = cell.density.mul_add(aab, k(1.0 / 3.0) * cell.first[b]);
+    let level = k(1.0 / 3.0).mul_add(cell.excess, cell.second[a][a] + cell.second[b][b]);
+    let sum = cell.density.mul_add(aabb, k(1.0 / 3.0) * level);
+
+    let at = |along_a: i32, along_b: i32| {
+        let mut velocity = [0; 3];
+        (velocity[a], velocity[b]) = (along_a, along_b);
+        direction(velocity)
+    };
+    let (rising, falling) = (k(0.25) * (sum + cell.second[a][b]), k(0.25) * (sum - cell.second[a][b]));
+    f.put(at(1, 1), k(0.25).mul_add(along_a + along_b, rising));
+    f.put(at(-1, -1), k(-0.25).mul_add(along_a + along_b, rising));
+    f.put(at(1, -1), k(0.25).mul_add(along_a - along_b, falling));
+    f.put(at(-1, 1), k(-0.25).mul_add(along_a - along_b, falling));
+    [sum, along_a, along_b]
+}
+
+/// Sets the two populations along an axis, given the sum and the momentum of the diagonal ones that move along it. Returns their sum.
+#[inline(always)]
+fn straight<R: Real>(cell: &Relaxed<R>, axis: usize, [sum, momentum]: [R; 2], f: &mut impl Site<R>) -> R {
+    let (half, mut velocity) = (sum.lit(0.5), [0; 3]);
+    let (both, odd) =
+        (sum.lit(1.0 / 3.0).mul_add(cell.excess, cell.second[axis][axis]) - sum, cell.first[axis] - momentum);
+    velocity[axis] = 1;
+    f.put(direction(velocity), half * (both + odd));
+    velocity[axis] = -1;
+    f.put(direction(velocity), half * (both - odd));
+    both
 }
 
 impl Operator for Regularized {
-    const DESCRIPTION: &str = "One relaxation rate, and only the stress is kept out of equilibrium.";
+    const DESCRIPTION: &str =
+        "For fast flows on D2Q9 and D3Q19. All moments above the second follow from the stress.";
+    const LATTICES: &[Lattice] = &[Lattice::D2Q9, Lattice::D3Q19];
+    const HAS_EDDY_VISCOSITY: bool = true;
 
     type Forced = Self;
-    type Constants<R: Copy> = Constants<R>;
+    type Constants<R: Copy> = Relaxation<R>;
 
-    fn constants<T: Float>(lattice: Lattice, [omega, _]: [f64; 2]) -> Constants<T> {
-        let (rates, (shares, denominator)) = (Rates::<T>::new(lattice, [omega, 1.0]), lattice.shares());
-        Constants { kept: shares.map(|share| rates.keep * T::from_f64(share / denominator)), rates }
+    fn constants<T: Float>(_: Lattice, [omega, _]: [f64; 2], smagorinsky: f64) -> Relaxation<T> {
+        Relaxation::new(omega, smagorinsky)
     }
 
     #[inline(always)]
     fn collide<R: Real>(
         lattice: Lattice,
         unit: f64,
-        Constants { rates, kept }: &Constants<R>,
+        rates: &Relaxation<R>,
         force: Option<[R; 3]>,
         f: &mut impl Site<R>,
     ) {
-        let equilibrium = Equilibrium::new(lattice, unit, rates, force, f);
-        let excess = moments(lattice, f).0;
-        let [x, y, z] =
-            [stress(lattice, 0, excess, f), stress(lattice, 1, excess, f), stress(lattice, 2, excess, f)];
-        let level = excess.lit(-1.5).mul_add(x[0] + y[1] + z[2], excess);
-        // The population at rest takes the mass that is left, so `kept` need not be exact.
-        let mut rest = excess;
-        for_pairs!(q in lattice {
-            let projected = excess.lit(4.5).mul_add(along(q, [along(q, x), along(q, y), along(q, z)]), level);
-            let even = kept[shell(q)].mul_add(projected, equilibrium.even(rates, q));
-            // The exact rate nearest to 1 keeps a trace of the odd part.
-            let odd = rates.half_keep_odd * (f.get(q) - f.get(q + 1));
-            let odd = rates.odd[shell(q)].mul_add(equilibrium.flux(q), odd);
-            f.put(q, even + odd);
-            f.put(q + 1, even - odd);
-            rest = rest - (even + even);
-        });
-        f.put(0, rest);
+        let cell = Relaxed::new(lattice, unit, rates, force, f);
+        let xz = diagonals(&cell, 0, 2, f);
+        let moving = if lattice.dimensions() == 2 {
+            xz[0] + straight(&cell, 0, [xz[0], xz[1]], f) + straight(&cell, 2, [xz[0], xz[2]], f)
+        } else {
+            let (xy, yz) = (diagonals(&cell, 0, 1, f), diagonals(&cell, 1, 2, f));
+            let x = straight(&cell, 0, [xy[0] + xz[0], xy[1] + xz[1]], f);
+            let y = straight(&cell, 1, [xy[0] + yz[0], xy[2] + yz[1]], f);
+            let z = straight(&cell, 2, [xz[0] + yz[0], xz[2] + yz[2]], f);
+            (xy[0] + xz[0] + yz[0]) + (x + y + z)
+        };
+        f.put(0, cell.excess - moving);
     }
-}
-
-/// A row of Σ H f. In 2D, that of axis 1 is zero.
-#[inline(always)]
-fn stress<R: Real>(lattice: Lattice, axis: usize, excess: R, f: &impl Site<R>) -> [R; 3] {
-    let (mut row, zero) = ([None; 3], excess.lit(0.0));
-    if lattice.dimensions() == 3 || axis != 1 {
-        row[axis] = Some(excess.lit(-1.0 / 3.0) * excess);
-    }
-    for_pairs!(q in lattice {
-        let sum = f.get(q) + f.get(q + 1);
-        row[0] = add_signed(row[0], C[q][axis] * C[q][0], sum);
-        row[1] = add_signed(row[1], C[q][axis] * C[q][1], sum);
-        row[2] = add_signed(row[2], C[q][axis] * C[q][2], sum);
-    });
-    [row[0].unwrap_or(zero), row[1].unwrap_or(zero), row[2].unwrap_or(zero)]
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::case::{Case, decomposition};
-    use crate::cpu::CpuEngine;
-    use crate::engine::{Engine, Problem};
-    use crate::lattice::MOST;
-    use crate::settings::{Collision, Fluid, Storage};
-    use crate::validation::scenes;
-    use pentad_core::backend::{Backend, Device};
-    use pentad_core::grid::Region;
-    use pentad_core::solver::Context;
-    use std::f64::consts::TAU;
-    use std::sync::Arc;
+    use crate::lattice::{C, MOST};
 
-    const LATTICES: [Lattice; 3] = [Lattice::D2Q9, Lattice::D3Q19, Lattice::D3Q27];
-
-    fn fluid(lattice: Lattice, side: usize) -> Fluid {
-        Fluid::new(lattice, &[side, side, 2][..lattice.dimensions()])
-            .collision(Collision::Regularized)
-            .omega(1.6)
-            .storage(Storage::F64)
-    }
-
-    /// The relative error of the velocity once a vortex has decayed to 44%.
-    fn vortex_error(lattice: Lattice, side: usize) -> f64 {
-        let case = Arc::new(Case::new(&fluid(lattice, side), &Context::default()).unwrap());
-        let (wave, steps, whole) = (TAU / side as f64, side * side / 4, Region::whole(case.frame.cells));
-        let vortex = |speed: f64| {
-            Vec::from_iter((0..whole.cells()).map(|cell| {
-                let [x, y, _] = lattice.on_case_axes(whole.cell(cell), 0).map(|index| wave * index as f64);
-                let [u, v, w] = lattice.embed(&[speed * x.sin() * y.cos(), -speed * x.cos() * y.sin()], 0.0);
-                [0.75 * speed * speed * ((2.0 * x).cos() + (2.0 * y).cos()), u, v, w]
-            }))
-        };
-        let start = 0.05 * wave;
-        let end = start * (-2.0 * case.viscosity() * wave * wave * steps as f64).exp();
-
-        let block = decomposition::block(&case, 0, [1; 3]).unwrap();
-        let (problem, backend) = (Problem::new::<f64>(case, block), Backend::open(Device::Cpu, Some(1)));
-        let mut engine = CpuEngine::<f64>::new(Arc::new(problem.unwrap()), backend.unwrap().cpu).unwrap();
-        let mut flow = vortex(start);
-        engine.write_flow(whole, &flow).unwrap();
-        engine.advance(steps as u64).unwrap();
-        engine.read_flow(whole, &mut flow).unwrap();
-        let miss =
-            |(a, b): (&[f64; 4], [f64; 4])| (1..4).map(|part| (a[part] - b[part]).powi(2)).sum::<f64>();
-        (2.0 * flow.iter().zip(vortex(end)).map(miss).sum::<f64>() / whole.cells() as f64).sqrt() / end
-    }
-
+    /// With Guo's force in the first two moments, and Malaspinas's recursion in the others.
     #[test]
-    fn a_taylor_green_vortex_decays_at_second_order() {
-        for lattice in LATTICES {
-            let [coarse, fine] = [32, 64].map(|side| vortex_error(lattice, side));
-            // The error is of the order of the squared wave number, which is 0.01.
-            assert!(
-                fine < 0.01 && ((coarse / fine).log2() - 2.0).abs() < 0.1,
-                "{lattice:?}: {coarse} {fine}"
-            );
-        }
-    }
-
-    /// On whole populations, with Guo's source term.
-    #[test]
-    fn it_equals_the_textbook_form() {
-        for (lattice, push) in LATTICES.into_iter().flat_map(|l| [(l, 0.0), (l, 1e-3)]) {
-            let (omega, force) = (1.7, lattice.embed(&[2.0 * push, -push, 3.0 * push], 0.0));
-            let mut f: [f64; MOST] = std::array::from_fn(|q| 0.01 * (q as f64 * 2.4).sin());
-            let (all, c) = (|| 0..lattice.velocities(), |q: usize, a: usize| f64::from(C[q][a]));
-            let whole = Vec::from_iter(all().map(|q| f[q] + lattice.weight(q)));
-            let moment = |of: &dyn Fn(usize) -> f64| all().map(|q| of(q) * whole[q]).sum::<f64>();
-            let hermite = |q, a, b| c(q, a) * c(q, b) - f64::from(a == b) / 3.0;
-            let rho = moment(&|_| 1.0);
-            let u = [0, 1, 2].map(|a| (moment(&|q| c(q, a)) + force[a] / 2.0) / rho);
-            let stress = |a: usize, b: usize| {
-                let (now, settled) = (moment(&|q| hermite(q, a, b)), rho * u[a] * u[b]);
-                settled
-                    + (1.0 - omega) * (now - settled)
-                    + (1.0 - omega / 2.0) * (u[a] * force[b] + u[b] * force[a])
-            };
-            let constants = Regularized::constants(lattice, [omega; 2]);
-            Regularized::collide(lattice, 1.0, &constants, (push > 0.0).then_some(force), &mut f);
-            for q in all() {
-                let of_axis = |&a: &usize| {
-                    let second = lattice.axes().iter().map(|&b| hermite(q, a, b) * stress(a, b)).sum::<f64>();
-                    3.0 * c(q, a) * (rho * u[a] + force[a] / 2.0) + 4.5 * second
+    fn it_leaves_the_hermite_moments_of_the_paper() {
+        for lattice in [Lattice::D2Q9, Lattice::D3Q19] {
+            let (omega, force, axes) = (1.7, lattice.embed(&[2e-3, -1e-3, 3e-3], 0.0), lattice.axes());
+            let moment = |f: &[f64; MOST], of: &[usize]| {
+                let factor = |q: usize, a: usize| {
+                    [1.0, f64::from(C[q][a]), f64::from(C[q][a].pow(2)) - 1.0 / 3.0]
+                        [of.iter().filter(|&&b| b == a).count()]
                 };
-                let expected =
-                    lattice.weight(q) * (rho - 1.0 + lattice.axes().iter().map(of_axis).sum::<f64>());
-                assert!((f[q] - expected).abs() < 2e-15, "{lattice:?} {push} {q}");
+                (0..lattice.velocities())
+                    .map(|q| (f[q] + lattice.weight(q)) * factor(q, 0) * factor(q, 1) * factor(q, 2))
+                    .sum::<f64>()
+            };
+            let before: [f64; MOST] = std::array::from_fn(|q| 0.004 * (q as f64 * 2.4).sin());
+            let mut after = before;
+            Regularized::collide(
+                lattice,
+                1.0,
+                &Regularized::constants(lattice, [omega; 2], 0.0),
+                Some(force),
+                &mut after,
+            );
+            let rho = moment(&before, &[]);
+            let u = [0, 1, 2].map(|a| (moment(&before, &[a]) + force[a] / 2.0) / rho);
+            let pushed = |a: usize, b: usize| (u[a] * force[b] + u[b] * force[a]) / 2.0;
+            let off = |a: usize, b: usize| moment(&before, &[a, b]) + pushed(a, b) - rho * u[a] * u[b];
+            let mean = axes.iter().map(|&a| off(a, a)).sum::<f64>() / axes.len() as f64;
+            let kept = |a: usize, b: usize| (1.0 - omega) * (off(a, b) - f64::from(a == b) * mean);
+            let check = |of: &[usize], expected: f64| {
+                assert!((moment(&after, of) - expected).abs() < 1e-15, "{lattice:?} {of:?}")
+            };
+            check(&[], rho);
+            for (a, b) in axes.iter().flat_map(|&a| axes.iter().map(move |&b| (a, b))) {
+                check(&[a], rho * u[a] + force[a] / 2.0);
+                check(&[a, b], rho * u[a] * u[b] + kept(a, b) + pushed(a, b));
+                if a != b {
+                    let (uu, vv) = (u[a] * u[a], u[b] * u[b]);
+                    check(&[a, a, b], rho * uu * u[b] + u[b] * kept(a, a) + 2.0 * u[a] * kept(a, b));
+                    check(
+                        &[a, a, b, b],
+                        rho * uu * vv + vv * kept(a, a) + uu * kept(b, b) + 4.0 * u[a] * u[b] * kept(a, b),
+                    );
+                }
             }
         }
-    }
-
-    #[test]
-    fn it_gets_scenes_and_refuses_what_it_lacks() {
-        let case = |fluid: Fluid| Case::new(&fluid, &Context::default());
-        let scenes = scenes::all().into_iter().filter(|(_, fluid)| fluid.collision == Collision::Regularized);
-        let forced = Vec::from_iter(scenes.map(|(_, fluid)| case(fluid).unwrap().is_forced()));
-        assert_eq!(forced, [false, true].repeat(3));
-        let plain = || fluid(Lattice::D2Q9, 8);
-        assert_eq!(case(plain().magic(0.25)).unwrap_err().key(), Some("fluid.magic"));
-        assert_eq!(case(plain().temperature(1e-4)).unwrap_err().key(), Some("fluid.temperature"));
-    }
-
-    #[test]
-    fn the_manual_shows_this_file() {
-        let (code, _) = include_str!("regularized.rs").split_once("\n#[cfg(test)]").unwrap();
-        let manual = include_str!("../../../../docs/extending.md");
-        assert!(manual.contains(&format!("```rust\n{code}```\n")), "copy it into docs/extending.md");
     }
 }

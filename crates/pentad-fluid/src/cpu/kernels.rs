@@ -1,7 +1,9 @@
 //! The SIMD loops over one row. They are the only code that is compiled for each model and level.
 
 use super::layout::{PAD, Row};
-use crate::collision::{CONSTANTS, Forced, Operator, Packed, Site, TOTALS, flow, tally, unit, with_operator};
+use crate::collision::{
+    CONSTANTS, Forced, Operator, Packed, Site, TOTALS, flow, is_defined, tally, unit, with_operator,
+};
 use crate::engine::merge_totals;
 use crate::geometry::Pattern;
 use crate::lattice::{MOST, for_pairs, opposite};
@@ -226,7 +228,11 @@ fn collide_row<S: Storage, const Q: usize, O: Operator, const FORCED: bool>(
     task: &Task<'_, S>,
     constants: &[S::Float; CONSTANTS],
 ) {
-    with_simd!(level, simd => collide_spans::<S, _, O, FORCED>(simd, Lattice::with_velocities(Q), task, constants));
+    if const { is_defined::<O>(Q) } {
+        with_simd!(level, simd => collide_spans::<S, _, O, FORCED>(simd, Lattice::with_velocities(Q), task, constants));
+    } else {
+        unreachable!("the case has a collision that suits its lattice");
+    }
 }
 
 /// Each lane's byte at this place in its word, as a random number.

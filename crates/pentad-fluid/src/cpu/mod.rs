@@ -211,7 +211,7 @@ impl<S: Storage> CpuEngine<S> {
             case.tuning.tile.map_or(tile, |tile| tile[1]),
         );
 
-        let kernels = Kernels::new(lattice, case.settings.collision, case.is_forced(), cpu.level);
+        let kernels = Kernels::new(lattice, case.collision, case.is_forced(), cpu.level);
         let rules = |pattern| RowRules::new(&problem, pattern, kernels.width);
         let row_rules: Vec<_> = cpu.pool.install(|| geometry.patterns.par_iter().map(rules).collect());
         let shared = SharedState {

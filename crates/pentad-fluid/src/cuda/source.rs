@@ -170,7 +170,7 @@ pub fn common<S: Storage>(problem: &Problem) -> String {
         Tape::<S::Float>::traced("void collide(const Real* rates, const Real* force, Real* f)", |tape| {
             let (rates, mut f) = (tape.inputs("rates", CONSTANTS), tape.inputs::<MOST>("f", velocities));
             let force = problem.case.is_forced().then_some(tape.inputs("force", 3));
-            problem.case.settings.collision.collide(lattice, unit, &rates, force, &mut f);
+            problem.case.collision.collide(lattice, unit, &rates, force, &mut f);
             tape.outputs("f", &f[..velocities]);
         });
     let wall = Tape::<S::Float>::traced(

@@ -131,7 +131,7 @@ pub fn taylor_green(backend: &Backend) -> Result<Vec<Comparison>> {
         0.0,
         0.1,
     );
-    Collision::ALL.iter().map(order).chain([Ok(found)]).collect()
+    Collision::ALL.iter().filter(|collision| collision.suits(D2Q9)).map(order).chain([Ok(found)]).collect()
 }
 
 /// Walls and forces that change in space and time. The errors are of second order in the wave number.

@@ -9,6 +9,7 @@ mod reference;
 pub mod scenes;
 mod thermal;
 mod trial;
+mod turbulence;
 
 pub use thermal::spectrum;
 pub use trial::{Trial, largest};
@@ -30,6 +31,11 @@ pub const ALL: &[Check] = &[
     Check::quick("balances", "the balance of forces and of torques", exact::balances),
     Check::quick("mass", "conservation over a million steps in f32", exact::mass),
     Check::quick("thermal", "equipartition", thermal::equipartition),
+    Check::quick(
+        "fast-collisions",
+        "a decaying wave, and a channel with an eddy viscosity",
+        turbulence::viscosities,
+    ),
     Check::quick("meshes", "the same bodies from formulas", meshes::against_formulas),
     Check::quick("cylinder", SCHAEFER_TUREK, published::cylinder),
     Check {

@@ -65,13 +65,7 @@ pub fn step<S: Storage>(problem: &Problem, step: u64, old: &[S]) -> Vec<S> {
                     raise(&mut f, density);
                 }
             }
-            case.settings.collision.collide(
-                lattice,
-                unit::<S>(),
-                &constants,
-                is_forced.then_some(force),
-                &mut f,
-            );
+            case.collision.collide(lattice, unit::<S>(), &constants, is_forced.then_some(force), &mut f);
             if let Some((noise, place)) = case.noise.zip(geometry.step) {
                 let random = noise.numbers(cell, [timed[place], timed[place + 1]]);
                 f = f.map(rounded);

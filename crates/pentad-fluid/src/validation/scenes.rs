@@ -72,18 +72,22 @@ fn porous(lattice: Lattice, cells: &[usize]) -> Fluid {
 /// A collision on each lattice, without a force and with one.
 fn of_collision(collision: Collision) -> impl Iterator<Item = (String, Fluid)> {
     let grids: [(_, &[usize]); 3] = [(D2Q9, &[67, 37]), (D3Q19, &[33, 13, 20]), (D3Q27, &[35, 11, 13])];
-    grids.into_iter().flat_map(move |(lattice, cells)| {
-        let (name, fluid) = (collision.name(), porous(lattice, cells).collision(collision));
-        let forced =
-            fluid.clone().force(vector(cells, ["1e-4*cos(y)", "2e-5", "-1e-5"])).storage(Storage::F64);
-        [(format!("{lattice:?} {name} f32"), fluid), (format!("{lattice:?} forced {name} f64"), forced)]
-    })
+    grids.into_iter().filter(move |&(lattice, _)| collision.suits(lattice)).flat_map(
+        move |(lattice, cells)| {
+            let (name, fluid) = (collision.name(), porous(lattice, cells).collision(collision));
+            let fluid = if collision.has_eddy_viscosity() { fluid.smagorinsky(0.2) } else { fluid };
+            let forced =
+                fluid.clone().force(vector(cells, ["1e-4*cos(y)", "2e-5", "-1e-5"])).storage(Storage::F64);
+            [(format!("{lattice:?} {name} f32"), fluid), (format!("{lattice:?} forced {name} f64"), forced)]
+        },
+    )
 }
 
 /// The scenes with their names. A collision that none of the listed ones uses gets scenes of its own.
 pub fn all() -> Vec<(String, Fluid)> {
     let listed = listed();
-    let is_missing = |collision: &&Collision| listed.iter().all(|(_, fluid)| fluid.collision != **collision);
+    let is_missing =
+        |collision: &&Collision| listed.iter().all(|(_, fluid)| fluid.collision != Some(**collision));
     let more = Vec::from_iter(Collision::ALL.iter().filter(is_missing).copied().flat_map(of_collision));
     listed.into_iter().map(|(name, fluid)| (name.into(), fluid)).chain(more).collect()
 }

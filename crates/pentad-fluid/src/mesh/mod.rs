@@ -98,17 +98,18 @@ impl Mesh {
         drop(triangles);
         repair::face_outwards(&mut patches, &bounds);
 
-        let mut probes = Vec::new();
+        let (of_open, mut probes) = (repair::space_of_open_patches(&bounds, space), Vec::new());
         for patch in &mut patches {
             probes.push(repair::probes(patch, &bounds));
-            let continuation = repair::continue_beyond(patch, &domain, space.periodic);
+            let continuation = repair::continue_beyond(patch, &domain, of_open.periodic);
             patch.triangles.extend(continuation);
         }
         let copies = |patch: &Patch| {
-            let shifts = images(
-                &if patch.rim.is_empty() { Bounds::of_triangles(&patch.triangles) } else { bounds },
-                space,
-            );
+            let shifts = if patch.rim.is_empty() {
+                images(&Bounds::of_triangles(&patch.triangles), space)
+            } else {
+                images(&bounds, &of_open)
+            };
             Vec::from_iter(shifts.into_iter().map(|shift| shifted(patch, shift)))
         };
         let copies = Vec::from_iter(patches.iter().map(copies));

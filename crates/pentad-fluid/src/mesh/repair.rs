@@ -1,9 +1,11 @@
 //! Decides what each patch of a mesh stands for: the outside of a part, the wall of a hollow, or a sheet.
 
+use super::bounds_of;
 use super::patches::Patch;
 use super::tree::Bounds;
 use super::triangle::{self, Point, Triangle, moved};
 use super::volume::Volume;
+use pentad_core::shape::Space;
 use rayon::prelude::*;
 
 /// The most points at which a patch is examined.
@@ -67,6 +69,14 @@ pub fn face_outwards(patches: &mut [Patch], bounds: &Bounds) {
         });
         free.for_each(|(patch, _)| patch.flip());
     }
+}
+
+/// Along a periodic axis that a mesh spans whole, its open patches are continued, and do not repeat. A few images of a short
+/// pipe would enclose nothing.
+pub fn space_of_open_patches(bounds: &Bounds, space: &Space) -> Space {
+    let inner = bounds_of(space).widened(-REACH);
+    let spans = |axis: usize| bounds.low[axis] < inner.low[axis] && bounds.high[axis] > inner.high[axis];
+    Space { periodic: [0, 1, 2].map(|axis| space.periodic[axis] && !spans(axis)), ..*space }
 }
 
 /// Continues a patch far beyond the faces that its rim reaches, such as a pipe's ends or a house without a floor.

@@ -163,6 +163,23 @@ fn bricks_and_rare_types_are_measured_within_a_batch() {
 }
 
 #[pentad_emulator::test]
+fn a_batch_fails_at_the_step_and_with_the_words_of_single_steps() {
+    let (backend, liquid) = (pentad_emulator::backend(), melt([3; 3]).measure_every(4));
+    let crushing = Barostat::new("if(t < 0.11, 1, 1e6)").compressibility(0.01);
+    for (settings, cause) in [
+        (liquid.clone().thermostat(Thermostat::bussi("if(t < 0.11, 1, 1e5)", 0.01)), "particle"),
+        (liquid.clone().thermostat(Thermostat::bussi(1.0, 0.1)).barostat(crushing), "barostat unstable"),
+        (liquid.thermostat(Thermostat::langevin("0.11 - t", 0.1)), "at t = 0.115"),
+    ] {
+        let [at_once, one_by_one] = [60, 1].map(|steps| {
+            let mut trial = Trial::run(&backend, &settings, Precision::F32, 0).unwrap();
+            (0..60 / steps).try_for_each(|_| trial.advance(steps)).unwrap_err().to_string()
+        });
+        assert!(at_once == one_by_one && at_once.contains(cause), "{at_once}\n{one_by_one}");
+    }
+}
+
+#[pentad_emulator::test]
 fn the_host_does_not_wait_at_each_stop() {
     let (backend, log) = pentad_emulator::backend_with_log();
     let settings = melt([3; 3])

@@ -25,7 +25,7 @@ pub struct Fluid {
     /// The collision operator. The default is TRT, or one for fast flows where the Reynolds number of a cell is above 20.
     pub collision: Option<Collision>,
     /// The constant of Smagorinsky's eddy viscosity, which stands for the eddies that are smaller than a cell. The default is 0.1
-    /// where the Reynolds number of a cell is above 200, and else 0.
+    /// where the Reynolds number of a cell is above 100, and else 0.
     pub smagorinsky: Option<f64>,
     /// TRT's magic parameter. The default, 3/16, puts straight walls exactly half-way between cells.
     /// With a flow through a face, the default falls smoothly towards equal rates as a cell's Reynolds number grows.

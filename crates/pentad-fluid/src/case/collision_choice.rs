@@ -8,7 +8,7 @@ use pentad_core::{Assumption, Error, Result};
 pub const FAST: f64 = 20.0;
 
 /// That above which the eddies are smaller than the cells, and their constant in Smagorinsky's model.
-const UNRESOLVED: f64 = 200.0;
+const UNRESOLVED: f64 = 100.0;
 const SMAGORINSKY: f64 = 0.1;
 
 /// The collision of a case.

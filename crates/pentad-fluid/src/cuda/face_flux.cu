@@ -12,6 +12,12 @@ extern "C" __global__ void __launch_bounds__(THREADS)
   const long long entry = thread_number();
   if (entry >= *len || cells[entry] == NONE) return;
   const Cell cell = cell_of(OWNED, cells[entry]);
+  // A solid's populations may hold anything.
+  const unsigned own_word = word_at(tables, cell.x, cell.y, cell.z);
+  if (is_solid(own_word)) {
+    fluxes[entry] = {1, 0, 0, 0};
+    return;
+  }
   const int own[3] = {cell.x, cell.y, cell.z};
   int indices[3][3];
   UNROLLED for (int axis = 0; axis < 3; axis++) {
@@ -21,7 +27,7 @@ extern "C" __global__ void __launch_bounds__(THREADS)
   auto sent = [&](int n, int q) { return widen(load_readonly(state + place(index(n, 0), index(n, 1), index(n, 2)) + q * PITCH)); };
 
   // The end of a thin wall may bar a path of a cell that has no cut link itself.
-  const bool is_plain = !THIN_LINKS && word_at(tables, cell.x, cell.y, cell.z) == 0;
+  const bool is_plain = !THIN_LINKS && own_word == 0;
   unsigned cut[NEIGHBOURS] = {}, walls[3] = {};
   if (!is_plain) {
     UNROLLED for (int n = 0; n < NEIGHBOURS; n++) if (Q > 9 || level_of(n, 1) == 1) {
@@ -47,7 +53,7 @@ extern "C" __global__ void __launch_bounds__(THREADS)
       const int taken = (cut[from] >> opposite(q) | cut[to] >> q) & 1 ? 0 : through;                    \
       share = taken ? Real(taken) / Real(taken + (around)) : 0;                                         \
     }                                                                                                   \
-    flux[axis] += share * (sent(from, q) - sent(to, opposite(q)));                                      \
+    if (share != 0) flux[axis] += share * (sent(from, q) - sent(to, opposite(q)));                      \
   }
   FOR_CROSSINGS(ADD)
   fluxes[entry] = {1 + PER_UNIT * excess, PER_UNIT * flux[0], PER_UNIT * flux[Q == 9 ? 2 : 1], PER_UNIT * flux[Q == 9 ? 1 : 2]};

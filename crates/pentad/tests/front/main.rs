@@ -9,6 +9,7 @@ mod coupling;
 mod every_solver;
 mod faults;
 mod fluid_defaults;
+mod fluid_fast_flows;
 mod fluid_meshes;
 mod fluid_temperature;
 mod folder;

@@ -367,6 +367,7 @@ impl Case {
         case.assumptions = case.list_assumptions(given, origin, is_unbalanced);
         case.assumptions.extend(assumptions);
         case.check_run(context)?;
+        case.warnings.extend(case.unresolved_wall());
         for Body { solid, .. } in &case.bodies {
             case.warnings.extend_from_slice(&solid.notices.warnings);
             case.assumptions.extend_from_slice(&solid.notices.assumptions);

@@ -48,7 +48,8 @@ pub fn ascii(text: &Text) -> Result<Vec<Triangle>> {
     for line in text.lines() {
         let mut words = line.words();
         let keyword = words.next().unwrap_or_default().to_ascii_lowercase();
-        has_ended = keyword == "endsolid" || keyword == "end";
+        has_ended = keyword == "endsolid"
+            || keyword == "end" && words.next().is_some_and(|word| word.eq_ignore_ascii_case("solid"));
         match keyword.as_str() {
             "vertex" => {
                 let numbers =

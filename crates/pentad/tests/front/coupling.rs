@@ -112,8 +112,11 @@ fn particles_leave_with_the_volume_that_flows_out() {
     for coupling in ["[coupling]\ntracers = true", grains] {
         let sandbox = Sandbox::with_case(&format!("{step}{coupling}"));
         sandbox.run("").exits(0);
-        let exited = number(&sandbox.summary("case.out"), "/coupling/exited");
-        assert!((exited / (9.0 * 8.0 * 0.04 * 600.0) - 1.0).abs() < 0.03, "{coupling}: {exited}");
+        let summary = sandbox.summary("case.out");
+        // The rising pressure has stored a part of the inflow.
+        let outflow = 8.0 * 0.04 * 600.0 - (number(&summary, "/fluid/mass") - 672.0);
+        let exited = number(&summary, "/coupling/exited");
+        assert!((exited / (9.0 * outflow) - 1.0).abs() < 0.03, "{coupling}: {exited}");
         let positions = sandbox.numbers("case.out/final/particles.position.npy");
         assert_eq!(
             positions.chunks(2).filter(|at| at[0] > 48.0 - 1e-4).count().abs_diff(exited as usize) / 4,

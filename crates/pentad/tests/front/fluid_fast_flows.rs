@@ -19,9 +19,10 @@ fn a_sphere_at_a_reynolds_number_of_a_million_lasts_twenty_crossings() {
             .run(&format!("--set run.steps=14400 --set fluid.lattice={lattice}"))
             .exits(0)
             .prints(collision)
-            .prints("an eddy viscosity");
-        let drag = sandbox.summary("case.out")["fluid"]["bodies"]["ball"]["cd"].as_f64().unwrap();
-        assert!((0.1..1.0).contains(&drag), "{lattice}: {drag}");
+            .prints("an eddy viscosity")
+            .tells("does not resolve the boundary layer");
+        let speed = sandbox.summary("case.out")["fluid"]["max_speed"].as_f64().unwrap();
+        assert!((0.05..0.1).contains(&speed), "{lattice}: {speed}");
     }
 }
 

@@ -4,7 +4,7 @@
 
 use crate::ensemble::{Energy, MOMENTS, accepts, moment, uniform};
 use pentad_core::number::Real;
-use pentad_core::number::elementary::{exp, max, min};
+use pentad_core::number::elementary::{exp, max, min, sin_cos};
 
 /// The places in a [`Tally`].
 pub mod count {
@@ -46,13 +46,29 @@ impl Scales {
 
     /// The scaled cosine and sine at each x, for even x and then for odd x, `width` of each.
     pub fn wave_table(&self, side: usize, width: usize) -> Vec<i32> {
+        let angle = |x: usize| sin_cos(std::f64::consts::TAU * x as f64 / side as f64);
+        let (sines, cosines): (Vec<_>, Vec<_>) = (0..side).map(angle).unzip();
+        let waves = [cosines, sines].map(|wave| self.rounded(&wave));
         let entry = |index: usize| {
             let x = 2 * (index % width) + index / (2 * width);
-            let (sin, cos) =
-                pentad_core::number::elementary::sin_cos(std::f64::consts::TAU * x as f64 / side as f64);
-            (self.wave * if (index / width).is_multiple_of(2) { cos } else { sin }).round() as i32
+            waves[index / width % 2].get(x).copied().unwrap_or(0)
         };
         (0..4 * width).map(entry).collect()
+    }
+
+    /// A period of a wave as integers that add up to 0, by the method of the largest remainder.
+    ///
+    /// [`moments`](Self::moments) needs that sum. The nearest integers have it only on an even side, where they cancel in
+    /// pairs. On an odd one their sum would add a constant to the amplitude, however small that is.
+    fn rounded(&self, wave: &[f64]) -> Vec<i32> {
+        let mut entries = Vec::from_iter(wave.iter().map(|value| (self.wave * value).round() as i32));
+        let excess: i64 = entries.iter().copied().map(i64::from).sum();
+        let sign = excess.signum() as i32;
+        let overshoot = |x: usize| f64::from(sign) * (f64::from(entries[x]) - self.wave * wave[x]);
+        let mut order = Vec::from_iter(0..wave.len());
+        order.sort_by(|&a, &b| overshoot(b).total_cmp(&overshoot(a)));
+        order.into_iter().take(excess.unsigned_abs() as usize).for_each(|x| entries[x] -= sign);
+        entries
     }
 
     /// The quantities of one measurement in this field.
@@ -62,7 +78,7 @@ impl Scales {
         let (sites, per_site) = (field.lit(self.sites), field.lit(1.0 / self.sites));
         let (m, q) = ((up + up - sites) * per_site, (ordered + ordered - sites) * per_site);
         let e = (broken + broken - field.lit(self.dimensions * self.sites)) * per_site - field * m;
-        // With b = (q + 1)/2 counted in place of q, the constant drops out of the wave.
+        // With b = (q + 1)/2 counted in place of q, the constant drops out of the wave, whose table adds up to 0.
         let amplitude = field.lit(2.0 / (self.wave * self.sites));
         let (cos, sin, m2, q2) = (cos * amplitude, sin * amplitude, m * m, q * q);
         [e, e * e, m, m.abs(), m2, m2 * m2, flips * per_site, q.abs(), q2, q2 * q2, cos * cos + sin * sin]
@@ -101,4 +117,18 @@ impl Scales {
 #[inline(always)]
 pub fn swaps<R: Real>(beta: R, broken: R, up: R, field: R, random: [R; 2]) -> R::Mask {
     accepts(uniform(random), beta * (beta.lit(2.0) * (broken - field * up)))
+}
+
+#[test]
+fn a_uniform_lattice_has_no_wave() {
+    for side in (2..70).chain([517, 1027, 1029, 1030]) {
+        let (scales, width) = (Scales::new(side * 301, 2), side.div_ceil(2));
+        let table = scales.wave_table(side, width);
+        for (part, wave) in [f64::cos, f64::sin].into_iter().enumerate() {
+            let entry = |x: usize| table[(2 * (x % 2) + part) * width + x / 2];
+            assert_eq!((0..side).map(entry).sum::<i32>(), 0, "{side}");
+            let exact = |x: usize| scales.wave * wave(std::f64::consts::TAU * x as f64 / side as f64);
+            assert!((0..side).all(|x| (f64::from(entry(x)) - exact(x)).abs() < 1.0), "{side}");
+        }
+    }
 }

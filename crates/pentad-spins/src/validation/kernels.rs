@@ -74,7 +74,7 @@ pub fn scenarios() -> Vec<(&'static str, Spins)> {
         ),
         ("2064x128, in tiles", quenched([2064, 128], [CRITICAL]).burn_in(9)),
         ("1027x259 glass, in tiles", quenched([1027, 259], [2.0]).bonds(glass()).replicas(1).burn_in(9)),
-        ("1029x301, in tiles", quenched([1029, 301], [CRITICAL]).burn_in(9)),
+        ("1029x301, in tiles", quenched([1029, 301], [CRITICAL]).burn_in(4)),
         ("1032x257, in tiles", quenched([1032, 257], [CRITICAL]).burn_in(4).measure_every(2)),
         ("517x32x16, in tiles", quenched([517, 32, 16], [4.5]).burn_in(5)),
         (

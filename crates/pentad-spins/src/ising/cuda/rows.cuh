@@ -97,9 +97,10 @@ __device__ __forceinline__ void across(Words lattice, const Span& span, unsigned
 }
 
 // The neighbours along x: `level` at the same index, which is the previous site where x is odd and the
-// next where it is even, and `aside` on the other side.
+// next where it is even, and `aside` on the other side. The last site of an odd side has the parity of the first, which
+// another thread may be writing. So it gets that neighbour only `with_last_column`.
 template <int W, class Words>
-__device__ __forceinline__ void beside(Words lattice, const Span& span, unsigned* level, unsigned* aside) {
+__device__ __forceinline__ void beside(Words lattice, const Span& span, bool with_last_column, unsigned* level, unsigned* aside) {
   const unsigned odd = is_odd(span), x = 2 * span.first + odd;
   load<W>(lattice + (row_start(span.parity ^ 1, span.row[0], span.row[1]) + span.first), level);
   const unsigned outer_x = odd ? (x + 2 * W - 1 < SIDE ? x + 2 * W - 1 : 0) : (x ? x : SIDE) - 1;
@@ -109,7 +110,7 @@ __device__ __forceinline__ void beside(Words lattice, const Span& span, unsigned
     aside[w] = odd ? (w + 1 < W ? level[(w + 1) % W] : outer) : (w ? level[(w + W - 1) % W] : outer);
   if constexpr (SIDE % (2 * W) != 0) {
     constexpr unsigned END = (SIDE - 1) / 2;
-    if (odd == (SIDE - 1) % 2 && span.first == END - END % W)
+    if ((SIDE % 2 == 0 || with_last_column) && odd == (SIDE - 1) % 2 && span.first == END - END % W)
       (SIDE % 2 ? level : aside)[END % W] = *(lattice + neighbour_word(span, 0));
   }
 }
@@ -132,12 +133,12 @@ __device__ __forceinline__ void broken_across(Words lattice, const unsigned* bon
 // The same along x, for the two neighbours of `beside`.
 template <int W, class Words>
 __device__ __forceinline__ void broken_beside(Words lattice, const unsigned* bonds, const Span& span,
-                                              const unsigned* spins, unsigned* level, unsigned* aside) {
+                                              const unsigned* spins, bool with_last_column, unsigned* level, unsigned* aside) {
   unsigned own[W], level_signs[W], aside_signs[W];
-  beside<W>(lattice, span, level, aside);
+  beside<W>(lattice, span, with_last_column, level, aside);
   if constexpr (GLASS) {
     load<W>(bonds + start_of(span), own);
-    beside<W>(bonds, span, level_signs, aside_signs);
+    beside<W>(bonds, span, with_last_column, level_signs, aside_signs);
   }
 #pragma unroll
   for (int w = 0; w < W; w++) {
@@ -188,10 +189,13 @@ __device__ __forceinline__ void update(Words lattice, const unsigned* bonds, con
   const bool on_seam = SEAMS && phase & 2;
   const unsigned in_phase = seam_bits<0>(span) ^ seam_bits<1>(span) ^ (on_seam ? 0 : ~0u);
   if (!in_phase) return;
-  if (SIDE % 2 && phase & 4 && (is_odd(span) || span.first != SIDE / 2 - SIDE / 2 % W)) return;
+  // The last column of an odd side is word LAST of one span in each row.
+  constexpr int LAST = SIDE / 2 % W;
+  const bool in_column = SIDE % 2 && phase & 4, has_column = SIDE % 2 && !is_odd(span) && span.first == SIDE / 2 - LAST;
+  if (in_column && !has_column) return;
   unsigned spins[W], broken[6][W] = {}, active[W];
   load<W>(lattice + start_of(span), spins);
-  broken_beside<W>(lattice, bonds, span, spins, broken[0], broken[1]);
+  broken_beside<W>(lattice, bonds, span, spins, in_column, broken[0], broken[1]);
   broken_across<W, 1, false>(lattice, bonds, span, spins, broken[2]);
   broken_across<W, 1, true>(lattice, bonds, span, spins, broken[3]);
   if constexpr (DIMENSIONS == 3) {
@@ -219,7 +223,14 @@ __device__ __forceinline__ void update(Words lattice, const unsigned* bonds, con
   }
 #pragma unroll
   for (int w = 0; w < W; w++) spins[w] ^= decisions[w].flips;
-  store<W>(lattice + start_of(span), spins);
+  if (has_column && !in_column) {
+    // The thread at the row's start reads the last column meanwhile, and only padding follows that.
+#pragma unroll
+    for (int w = 0; w < W; w++)
+      if (w < LAST) *(lattice + (start_of(span) + w)) = spins[w];
+  } else {
+    store<W>(lattice + start_of(span), spins);
+  }
   if (!counted) return;
 #pragma unroll
   for (int w = 0; w < W; w++) {
@@ -235,7 +246,7 @@ __device__ __forceinline__ void tally(Words lattice, const unsigned* partner, co
   unsigned spins[W], others[W], broken[4][W] = {}, cosine[W], sine[W];
   load<W>(lattice + start_of(span), spins);
   if constexpr (OVERLAP) load<W>(partner + start_of(span), others);
-  broken_beside<W>(lattice, bonds, span, spins, broken[0], broken[1]);
+  broken_beside<W>(lattice, bonds, span, spins, true, broken[0], broken[1]);
   broken_across<W, 1, true>(lattice, bonds, span, spins, broken[2]);
   if constexpr (DIMENSIONS == 3) broken_across<W, 0, true>(lattice, bonds, span, spins, broken[3]);
   load<W>(wave + 2 * is_odd(span) * WIDTH + span.first, cosine);

@@ -2,15 +2,15 @@
 // every row, with HALO more on each side, which it updates again as its neighbours do. Each sweep spoils one of those.
 
 constexpr unsigned TILES = (WIDTH + TILE - 1) / TILE, COLUMNS = TILE + 2 * HALO;
-// The threads of a warp lie in different rows, and an odd pitch puts those in different banks.
-constexpr unsigned PITCH = (COLUMNS / STRIDE | 1) * STRIDE;
+// The threads of a warp lie in different rows, and an odd pitch puts those in different banks. It leaves a spare word.
+constexpr unsigned PITCH = ((COLUMNS / STRIDE + 1) | 1) * STRIDE;
 
-// A block's words, from word `first` of each row on. A word beyond them gives a wrong one.
+// A block's words, from word `first` of each row on. A word beyond them gives the row's spare one, which no update writes.
 struct Tile {
   unsigned *words, first;
 
   __device__ __forceinline__ unsigned* operator+(Index index) const {
-    return words + index / WIDTH * PITCH + min((index % WIDTH + WIDTH - first) % WIDTH, COLUMNS - 1);
+    return words + index / WIDTH * PITCH + min((index % WIDTH + WIDTH - first) % WIDTH, COLUMNS);
   }
 };
 
@@ -100,6 +100,7 @@ extern "C" __global__ void __launch_bounds__(THREADS)
   for (unsigned word = threadIdx.x; word < 2 * ROWS * COLUMNS; word += THREADS) {
     shared[word / COLUMNS * PITCH + word % COLUMNS] = spins[word / COLUMNS * WIDTH + (tile.first + word % COLUMNS) % WIDTH];
   }
+  for (unsigned row = threadIdx.x; row < 2 * ROWS; row += THREADS) shared[row * PITCH + COLUMNS] = 0;
   take_sweeps<32>(batch, segment, slot, tile, nullptr, begin, end, TileThreads(first_own, own, reach));
   for (unsigned word = threadIdx.x; word < 2 * ROWS * TILE; word += THREADS) {
     if (word % TILE >= own) continue;

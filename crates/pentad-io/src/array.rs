@@ -120,8 +120,18 @@ impl Array {
         big_endian: bool,
         bytes: Vec<u8>,
     ) -> Self {
+        Self::from_contents(shape, encoding, big_endian, Box::new(bytes))
+    }
+
+    /// The same for bytes that may be mapped into memory.
+    pub(crate) fn from_contents(
+        shape: Vec<usize>,
+        encoding: Encoding,
+        big_endian: bool,
+        bytes: input::Contents,
+    ) -> Self {
         let swapped = big_endian != cfg!(target_endian = "big");
-        Self::stored(Layout { swapped, ..Layout::plain(shape, encoding) }, Box::new(bytes), false)
+        Self::stored(Layout { swapped, ..Layout::plain(shape, encoding) }, bytes, false)
     }
 
     /// The type of the numbers, whether they are big-endian, and their bytes: what [`from_bytes`](Self::from_bytes)

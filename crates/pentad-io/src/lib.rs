@@ -15,6 +15,7 @@ pub mod mesh;
 pub mod npy;
 pub mod particles;
 mod picture;
+pub mod scan;
 pub mod series;
 mod shared_file;
 pub mod sheet;

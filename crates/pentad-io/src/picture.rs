@@ -63,7 +63,7 @@ fn pixel_darkness(pixel: &[u8], sample_bytes: usize) -> f32 {
     (opacity * (1.0 - luma / FULL)) as f32
 }
 
-fn undecodable(cause: DecodingError) -> Error {
+pub(crate) fn undecodable(cause: DecodingError) -> Error {
     damaged(&format!("it is not a valid PNG picture ({})", cause.to_string().trim_end_matches('.')))
 }
 

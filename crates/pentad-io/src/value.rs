@@ -1,6 +1,8 @@
 //! Settings that vary in space or time: a number, an expression, or an array.
 
 use crate::array::Array;
+use crate::choice::refuse_name;
+use crate::scan::Voxel;
 use crate::volume::Volume;
 use pentad_core::{Error, Result};
 use schemars::JsonSchema;
@@ -150,10 +152,22 @@ impl ArraySource {
         })
     }
 
+    /// The same for the stored values of [images](crate::scan::open).
+    pub fn open_images(&self, folder: &Path) -> Result<Array> {
+        self.open_with(folder, |path, name| refuse_name(name).and_then(|()| crate::scan::open(path)))
+    }
+
+    /// The same for [raw voxels](crate::scan::open_raw) of this shape.
+    pub fn open_raw(&self, folder: &Path, voxel: Voxel, shape: &[usize]) -> Result<Array> {
+        self.open_with(folder, |path, name| {
+            refuse_name(name).and_then(|()| crate::scan::open_raw(path, voxel, shape))
+        })
+    }
+
     fn open_with<T: From<Array>>(
         &self,
         folder: &Path,
-        open: fn(&Path, Option<&str>) -> Result<T>,
+        open: impl FnOnce(&Path, Option<&str>) -> Result<T>,
     ) -> Result<T> {
         match self {
             Self::Array(array) => Ok(array.clone().into()),

@@ -20,6 +20,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from PIL import Image
 
 import pentad
 
@@ -64,6 +65,9 @@ def readers_files():
     Path("case.toml").write_text(FLUID)
     Path("protein.pqr").write_text(MOLECULE)
     np.save("start.npy", np.zeros((64, 64, 2)))
+    Path("rock").mkdir()
+    for number, grains in enumerate(((np.indices((60, 60, 60)) % 20 - 9.5) ** 2).sum(0) < 121):
+        Image.fromarray(grains.astype("uint8")).save(f"rock/slice_{number}.tif")
     Path("lattices").mkdir()
     for number in [100, 200]:
         with Path(f"lattices/l.{number}").open("wb") as file:

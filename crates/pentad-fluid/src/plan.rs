@@ -4,7 +4,7 @@ use crate::case::decomposition::{block, parts};
 use crate::case::{Case, Forcing, stored};
 use crate::coupled::Medium;
 use crate::settings::{Face, Fluid, Shape, Storage};
-use crate::solver::HistoryLengths;
+use crate::solver::{HistoryLengths, sealed, throttled};
 use crate::{cpu, cuda};
 use pentad_core::communicator::STAGING_BUFFERS_PER_MESSAGE;
 use pentad_core::domain::Domain;
@@ -34,7 +34,7 @@ pub struct FluidPlan {
     filled: Fluid,
 }
 
-/// Every array on the grid that the settings name.
+/// Every array on the grid that the settings name, but for masks.
 fn sources(fluid: &mut Fluid) -> Vec<&mut ArraySource> {
     let initial = &mut fluid.initial;
     let mut sources = Vec::new();
@@ -59,11 +59,6 @@ fn sources(fluid: &mut Fluid) -> Vec<&mut ArraySource> {
             Face::Periodic | Face::Outflow | Face::Wall { velocity: None } => {}
         }
     }
-    for body in fluid.bodies.values_mut() {
-        if let Shape::Mask { file, .. } = &mut body.shape {
-            sources.push(file);
-        }
-    }
     sources
 }
 
@@ -79,6 +74,11 @@ fn fill_defaults(case: &Case, context: &Context) -> Fluid {
     let mut fluid = case.settings.clone();
     sources(&mut fluid).into_iter().for_each(|source| source.make_absolute(&context.folder));
     meshes(&mut fluid).for_each(|source| source.make_absolute(&context.folder));
+    for body in fluid.bodies.values_mut() {
+        if let Shape::Mask(mask) = &mut body.shape {
+            mask.file.make_absolute(&context.folder);
+        }
+    }
     fluid.magic = case.magic;
     fluid.storage = Some(case.storage);
     fluid.density = Some(case.units.density);
@@ -100,7 +100,8 @@ impl FluidPlan {
 
     /// The same for a fluid with particles in it, which a force may drive so that it `is_stirred`.
     pub fn immersing(fluid: &Fluid, context: &Context, is_stirred: bool) -> Result<Self> {
-        let case = Case { is_stirred, ..Case::new(fluid, context)? };
+        let mut case = Case { is_stirred, ..Case::new(fluid, context)? };
+        case.warnings.extend(sealed(&case).or_else(|| throttled(&case)));
         Ok(Self { filled: fill_defaults(&case, context), case: Arc::new(case) })
     }
 
@@ -138,6 +139,7 @@ impl FluidPlan {
         let basis = format!(" (velocity {}, length {})", number(speed), number(case.reference_length));
         facts.push(Fact::new("Reynolds number", reynolds + if speed == 0.0 { unknown } else { &basis }));
         facts.extend(case.wind_tunnel_facts());
+        facts.extend(case.connectivity.iter().flat_map(|pores| pores.facts(&case.frame)));
         facts
     }
 }
@@ -166,6 +168,11 @@ impl Plan for FluidPlan {
         }
         for source in meshes(&mut fluid) {
             *source = source.open_mesh("".as_ref())?.into();
+        }
+        for (settings, body) in fluid.bodies.values_mut().zip(&self.case.bodies) {
+            if let (Shape::Mask(settings), Some(mask)) = (&mut settings.shape, body.solid.as_mask()) {
+                *settings = mask.recorded(settings);
+            }
         }
         serde_json::to_value(fluid)
             .map_err(|cause| Error::failure(format!("cannot record the settings: {cause}")))

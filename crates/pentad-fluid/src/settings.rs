@@ -1,12 +1,13 @@
 //! The `[fluid]` table, for case files and for Rust alike.
 
 pub use crate::collision::Collision;
+pub use pentad_io::scan::Voxel;
 
 use pentad_core::setters;
 use pentad_core::solver::Length;
 use pentad_io::value::{ArrayName, ArraySource, Value, Vector};
 use schemars::JsonSchema;
-use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
+use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
 /// A weakly compressible fluid on a uniform grid, solved by the lattice Boltzmann method.
@@ -196,15 +197,8 @@ pub enum Shape {
     },
     /// The points where a condition in `x y z` holds, or where a formula is negative.
     Expression(String),
-    /// Whole cells: those that are not zero in an array, or the dark pixels of a PNG in 2D.
-    #[serde(serialize_with = "MaskTable::write", deserialize_with = "MaskTable::read")]
-    #[schemars(with = "MaskTable")]
-    Mask {
-        /// The array or picture, with one value for each cell.
-        file: ArraySource,
-        /// Whether the other cells are the solid ones.
-        invert: bool,
-    },
+    /// Whole cells, from an array, a picture or a scan.
+    Mask(Mask),
     /// A surface of triangles, in 3D.
     Mesh(Mesh),
 }
@@ -233,30 +227,72 @@ pub struct Mesh {
     pub sheet: Option<bool>,
 }
 
-// A mask as a case file has it, with the name of its array beside the file.
-#[derive(Serialize, Deserialize, JsonSchema)]
+/// Whole cells, from an array, a picture or a scan.
+// A key that is left out is not written, so that the settings of earlier checkpoints compare equal.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[schemars(inline)]
-struct MaskTable {
-    /// The array or picture, with one value for each cell.
-    file: ArraySource,
+#[non_exhaustive]
+pub struct Mask {
+    /// One value for each cell: an array, a PNG, a TIFF of one or many pages, a folder or a pattern of numbered slices, or raw voxels.
+    pub file: ArraySource,
     /// Which of the file's arrays to read.
     #[serde(skip_serializing_if = "Option::is_none")]
-    array: Option<ArrayName>,
+    pub array: Option<ArrayName>,
+    /// The type of the numbers in a file without a header, in which x runs fastest.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub raw: Option<Voxel>,
+    /// The least stored value of the solid.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub threshold: Option<f64>,
+    /// In place of `threshold`, the solid's one value. Without either, the solid is what is not zero in an array, what is dark in a single PNG, and the higher of a scan's two values.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub label: Option<f64>,
     /// Whether the other cells are the solid ones.
     #[serde(default)]
-    invert: bool,
+    pub invert: bool,
+    /// The axes along which the sample is followed by its mirror image, so that it is periodic. It fills half of the cells along those.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub mirror: Vec<Axis>,
 }
 
-impl MaskTable {
-    fn read<'de, D: Deserializer<'de>>(deserializer: D) -> Result<(ArraySource, bool), D::Error> {
-        let Self { file, array, invert } = Self::deserialize(deserializer)?;
-        Ok((file.with_name(array).map_err(de::Error::custom)?, invert))
+/// An axis of the domain.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Axis {
+    /// Along an image's rows.
+    X,
+    /// From an image's bottom row to its top.
+    Y,
+    /// From the first slice to the last.
+    Z,
+}
+
+impl Mask {
+    /// The solid cells of a file or an array.
+    pub fn new(file: impl Into<ArraySource>) -> Self {
+        let (file, array) = file.into().keys();
+        Self { file, array, raw: None, threshold: None, label: None, invert: false, mirror: Vec::new() }
     }
 
-    fn write<S: Serializer>(source: &ArraySource, invert: &bool, serializer: S) -> Result<S::Ok, S::Error> {
-        let (file, array) = source.keys();
-        Self { file, array, invert: *invert }.serialize(serializer)
+    setters!(raw: Voxel, threshold: f64, label: f64);
+
+    /// Sets whether the other cells are the solid ones.
+    #[must_use]
+    pub fn invert(self, invert: bool) -> Self {
+        Self { invert, ..self }
+    }
+
+    /// Sets the axes along which the sample is mirrored.
+    #[must_use]
+    pub fn mirror(self, axes: impl Into<Vec<Axis>>) -> Self {
+        Self { mirror: axes.into(), ..self }
+    }
+}
+
+impl From<Mask> for Body {
+    fn from(mask: Mask) -> Self {
+        Self::new(Shape::Mask(mask))
     }
 }
 

@@ -1,10 +1,10 @@
 //! What the fluid asks of a shape besides its points.
 
 use super::frame::Frame;
+use super::mask::Mask;
 use super::shapes::OVERLAP;
 use crate::mesh::Mesh;
 use pentad_core::shape::{Ball, Cuboid, Cylinder, Implicit, Shape, Space, dot};
-use pentad_io::array::Array;
 use std::f64::consts::PI;
 
 /// The points of a link that are tried for the inside of a thin wall.
@@ -19,6 +19,11 @@ pub trait BodyShape: Shape {
 
     /// Itself, if it is a box, which may have to be centred on its cells.
     fn as_box(&self) -> Option<Cuboid> {
+        None
+    }
+
+    /// Itself, if it is a mask.
+    fn as_mask(&self) -> Option<&Mask> {
         None
     }
 
@@ -155,38 +160,5 @@ impl BodyShape for Mesh {
 
     fn between_cells(&self, _: usize, _: usize) -> Vec<f64> {
         vec![0.5]
-    }
-}
-
-/// Whole cells: those that are not zero in an array, or dark in a picture.
-#[derive(Debug)]
-pub struct Mask {
-    /// A value for each cell.
-    pub array: Array,
-    /// The cells along each axis.
-    pub cells: [usize; 3],
-    /// Whether the other cells are the solid ones.
-    pub invert: bool,
-}
-
-impl Shape for Mask {
-    fn contains(&self, _: &Space, position: [f64; 3]) -> bool {
-        let [x, y, z] = [0, 1, 2].map(|a| (position[a].round() as usize).min(self.cells[a] - 1));
-        let value = self.array.get((z * self.cells[1] + y) * self.cells[0] + x);
-        self.invert != if self.array.is_picture() { value > 0.5 } else { value != 0.0 }
-    }
-
-    fn bounds(&self) -> Option<Cuboid> {
-        None
-    }
-}
-
-impl BodyShape for Mask {
-    fn is_smooth(&self) -> bool {
-        false
-    }
-
-    fn between_cells(&self, _: usize, _: usize) -> Vec<f64> {
-        Vec::new()
     }
 }

@@ -4,18 +4,21 @@ mod absorption;
 mod assumptions;
 pub mod bodies;
 mod body_shape;
+pub mod connectivity;
 pub mod decomposition;
 pub mod drives;
 pub mod faces;
 pub mod frame;
 mod initial_pressure;
 pub mod limits;
+mod mask;
 mod mesh_placement;
 pub mod probes;
 pub mod quantity;
 pub mod resistance;
 pub mod rest_pressure;
 pub mod scan;
+mod segmentation;
 pub mod shapes;
 pub mod stored;
 pub mod survey;
@@ -29,6 +32,7 @@ use crate::noise::Noise;
 use crate::settings::{Collision, Fluid, Storage};
 use absorption::Absorption;
 use bodies::{Body, MOST_BODIES};
+use connectivity::Connectivity;
 use drives::Drives;
 use faces::Faces;
 use frame::{Frame, positive};
@@ -104,6 +108,8 @@ pub struct Case {
     pub finds_initial_pressure: bool,
     /// The bodies. Where they overlap, a cell belongs to the first.
     pub bodies: Vec<Body>,
+    /// Which pores percolate, if a body is a mask.
+    pub connectivity: Option<Connectivity>,
     /// The probes.
     pub probes: Vec<Probe>,
     /// The reference velocity in the case's units, if the case has one.
@@ -292,6 +298,7 @@ impl Case {
         for body in fluid.bodies.values_mut() {
             body.drag_direction.get_or_insert_with(|| frame.lattice.project(drives.direction()).collect());
         }
+        let connectivity = Connectivity::of(&frame, &shapes);
         let is_format_1 = context.stored.as_ref().is_some_and(|stored| stored.format == 1);
         let (bodies, reference_length) = bodies(&mut fluid, solids, &frame, is_format_1)?;
         let probes = fluid
@@ -317,6 +324,7 @@ impl Case {
             initial_velocity,
             finds_initial_pressure: false,
             bodies,
+            connectivity,
             probes,
             reference_velocity,
             reference_length,

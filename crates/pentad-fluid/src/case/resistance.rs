@@ -27,7 +27,7 @@ pub fn in_layer<'a>(solids: &[&'a Solid], axis: usize, layer: usize) -> Vec<&'a 
 }
 
 /// The cell with this number in a layer across an axis.
-fn cell_in_layer(frame: &Frame, axis: usize, layer: usize, number: usize) -> [usize; 3] {
+pub fn cell_in_layer(frame: &Frame, axis: usize, layer: usize, number: usize) -> [usize; 3] {
     let (mut cell, width) = ([layer; 3], frame.cells[(axis + 1) % 3]);
     (cell[(axis + 1) % 3], cell[(axis + 2) % 3]) = (number % width, number / width);
     cell

@@ -1,7 +1,8 @@
 //! The shapes of bodies, in positions on the grid.
 
-use super::body_shape::{BodyShape, Mask};
+use super::body_shape::BodyShape;
 use super::frame::{Frame, positive};
+use super::mask::Mask;
 use super::mesh_placement;
 use super::quantity::{BATCH, Resolver};
 use crate::settings::Shape;
@@ -175,9 +176,10 @@ impl Solid {
                 (mesh, notices) = mesh_placement::place(&format!("{key}.mesh"), settings, resolver)?;
                 Arc::new(mesh)
             }
-            Shape::Mask { file, invert } => {
-                let (array, _) = resolver.array(&format!("{key}.mask.file"), file, None)?;
-                Arc::new(Mask { array, cells: frame.cells, invert: *invert })
+            Shape::Mask(settings) => {
+                let mask;
+                (mask, notices) = Mask::new(&format!("{key}.mask"), settings, resolver)?;
+                Arc::new(mask)
             }
         };
         Ok(Self { frame, space: frame.space(), shape, shift: [0.0; 3], notices })
@@ -186,6 +188,11 @@ impl Solid {
     /// Its centre, where a formula gives it.
     pub fn center(&self) -> Option<[f64; 3]> {
         self.shape.bounds().map(|bounds| bounds.center)
+    }
+
+    /// Itself, if it is a mask.
+    pub fn as_mask(&self) -> Option<&Mask> {
+        self.shape.as_mask()
     }
 
     /// Whether its walls lie between the cells and need interpolation.

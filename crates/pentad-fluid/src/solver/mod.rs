@@ -33,6 +33,7 @@ use pentad_core::report::{Report, Section, significant};
 use pentad_core::solver::{Given, Mesh, Reporter, Restart, State, Stepper};
 use pentad_core::stopwatch::{Activity, Stopwatch};
 use pentad_core::{Error, Result};
+pub use permeability::{sealed, throttled};
 use serde_json::Value as Json;
 use std::ops::RangeInclusive;
 use std::sync::Arc;

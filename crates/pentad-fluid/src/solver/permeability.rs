@@ -3,7 +3,9 @@
 use super::observables::Observables;
 use crate::case::Case;
 use crate::case::faces::Condition;
+use crate::case::resistance::cell_in_layer;
 use pentad_core::Warning;
+use pentad_core::grid::AXIS_NAMES;
 use pentad_core::report::significant;
 use pentad_core::shape::dot;
 use pentad_core::statistics::{Block, History};
@@ -16,6 +18,9 @@ const SETTLED: f64 = 0.01;
 
 /// A permeability below this, in square cells, is that of a sample without a way through.
 const IMPERMEABLE: f64 = 1e-4;
+
+/// Periodic faces match if their pores overlap by this share of what those of two neighbouring layers do.
+const MATCHED: f64 = 0.75;
 
 /// G, if a constant force or two opposite faces at constant pressures are all that move a fluid past walls.
 pub fn gradient(case: &Case) -> Option<[f64; 3]> {
@@ -38,6 +43,56 @@ pub fn gradient(case: &Case) -> Option<[f64; 3]> {
     }
     let has_walls = !case.bodies.is_empty() || case.faces.iter().any(|face| matches!(face, Condition::Wall));
     (has_walls && gradient != [0.0; 3] && case.noise.is_none()).then_some(gradient)
+}
+
+/// Why there is no permeability, if the pores of a mask percolate along no axis that the fluid is driven along.
+pub fn sealed(case: &Case) -> Option<Warning> {
+    let (pores, gradient, frame) = (case.connectivity?, gradient(case)?, &case.frame);
+    let driven = || frame.lattice.axes().iter().zip(AXIS_NAMES).filter(|&(&axis, _)| gradient[axis] != 0.0);
+    if driven().any(|(&axis, _)| pores.percolates()[axis]) {
+        return None;
+    }
+    let body = case.bodies.iter().find(|body| body.solid.as_mask().is_some())?;
+    let advice = match driven().find(|&(&axis, _)| pores.spans[axis]) {
+        Some((_, name)) => format!(
+            "they cross the sample, but do not meet across its periodic faces; give mirror = [\"{name}\"] and twice the cells along {name}"
+        ),
+        None => "check which value is the solid's, or drive the fluid along another axis".into(),
+    };
+    let axes = Vec::from_iter(driven().map(|(_, name)| name)).join(" or ");
+    Some(Warning::new(
+        format!("fluid.bodies.{}.shape.mask", body.name),
+        format!("no permeability, since no pores percolate along {axes}: {advice}"),
+    ))
+}
+
+/// A warning if the fluid is driven through periodic faces at which the pores of a mask meet far worse than inside it.
+pub fn throttled(case: &Case) -> Option<Warning> {
+    let (frame, gradient) = (&case.frame, gradient(case)?);
+    let body = case.bodies.iter().find(|body| body.solid.as_mask().is_some())?;
+    // The share of the tighter layer's pores that face a pore of the other.
+    let overlap = |axis: usize, layers: [usize; 2]| {
+        let (mut pores, mut shared) = ([0; 2], 0);
+        for number in 0..frame.count() as usize / frame.cells[axis] {
+            let cells = layers.map(|layer| cell_in_layer(frame, axis, layer, number));
+            let [a, b] = cells.map(|cell| u64::from(!body.solid.contains(cell.map(|index| index as f64))));
+            (pores, shared) = ([pores[0] + a, pores[1] + b], shared + a * b);
+        }
+        shared as f64 / pores[0].min(pores[1]) as f64
+    };
+    let mut axes = frame.lattice.axes().iter().zip(AXIS_NAMES);
+    let (_, name) = axes.find(|&(&axis, _)| {
+        let last = frame.cells[axis] - 1;
+        let is_driven = frame.periodic[axis] && gradient[axis] != 0.0 && last > 0;
+        is_driven && overlap(axis, [last, 0]) < MATCHED * overlap(axis, [0, 1])
+    })?;
+    Some(Warning::new(
+        format!("fluid.bodies.{}.shape.mask", body.name),
+        format!(
+            "its pores do not match across the periodic faces along {name}, which lowers the permeability; \
+             give mirror = [\"{name}\"] and twice the cells along {name}"
+        ),
+    ))
 }
 
 /// k for the flow as it is now.

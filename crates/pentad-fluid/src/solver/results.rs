@@ -80,7 +80,11 @@ pub fn report(
         notices.warnings.extend(thermal.warnings("run.steps", |_| Some("the fluid's temperature")));
     }
     let mut no_speed = None;
-    if let Some(gradient) = permeability::gradient(case) {
+    if permeability::sealed(case).is_some() {
+        // The plan has given the reason.
+        (results["permeability"], no_speed) = (Json::Null, permeability::no_speed(case, 0.0));
+        notices.warnings.extend(no_speed.clone());
+    } else if let Some(gradient) = permeability::gradient(case) {
         let found = permeability::judged(case, observables, gradient, &observers.permeability, is_steady);
         results["permeability"] = json!(found.as_ref().ok().filter(|_| is_in_range));
         no_speed = found.as_ref().ok().and_then(|&found| permeability::no_speed(case, found));
@@ -104,6 +108,10 @@ pub fn report(
             json!(case.frame.point([0, 1, 2].map(|a| body.pivot[a] - body.solid.shift[a])));
     }
     results["porosity"] = json!(observables.porosity(case));
+    if let Some(pores) = &case.connectivity {
+        results["percolates"] = case.frame.lattice.project(pores.percolates()).collect();
+        results["connected_porosity"] = case.frame.lattice.project(pores.connected_porosity).collect();
+    }
     results["reference_velocity"] = json!(speed);
     results["reference_length"] = json!(case.reference_length);
     results["reynolds"] = json!(speed * case.reference_length / case.viscosity());
@@ -137,6 +145,9 @@ fn headlines(results: &Map<String, Json>, is_steady: bool, is_calm: bool) -> Vec
     if let Some(permeability) = results.get("permeability").filter(|value| !value.is_null()) {
         facts.push(Fact::new("permeability", show(permeability, 5)));
         facts.push(Fact::new("porosity", show(&results["porosity"], 5)));
+        facts.extend(
+            results.get("connected_porosity").map(|shares| Fact::new("connected porosity", show(shares, 5))),
+        );
     }
     let bodies = results.get("bodies").and_then(Json::as_object).filter(|_| facts.is_empty());
     for (name, body) in bodies.into_iter().flatten().take(HEADLINED) {

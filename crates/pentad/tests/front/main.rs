@@ -9,6 +9,7 @@ mod coupling;
 mod every_solver;
 mod faults;
 mod fluid_defaults;
+mod fluid_scans;
 mod fluid_temperature;
 mod folder;
 mod formats;

@@ -1,4 +1,4 @@
-"""Scans as masks, in the files that Pillow and libtiff write."""
+"""Scans in the files that Pillow and libtiff write."""
 
 import numpy as np
 import pytest
@@ -9,8 +9,8 @@ import pentad
 ROCK = np.random.default_rng(5).random((4, 7, 13)) < 0.6
 
 
-def solid(cells=(13, 7, 4), **mask):
-    fluid = pentad.Fluid(lattice="D3Q19", cells=cells, omega=1.0, bodies={"rock": {"shape": {"mask": mask}}})
+def solid(cells=(13, 7, 4), **scan):
+    fluid = pentad.Fluid(lattice="D3Q19", cells=cells, omega=1.0, bodies={"rock": {"shape": {"scan": scan}}})
     return pentad.Simulation(fluid).field("solid")
 
 

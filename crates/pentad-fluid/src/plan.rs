@@ -3,7 +3,7 @@
 use crate::case::decomposition::{block, parts};
 use crate::case::{Case, Forcing, stored};
 use crate::coupled::Medium;
-use crate::settings::{Face, Fluid, Shape, Storage};
+use crate::settings::{Face, Fluid, Scan, Shape, Storage};
 use crate::solver::{HistoryLengths, sealed, throttled};
 use crate::{cpu, cuda};
 use pentad_core::communicator::STAGING_BUFFERS_PER_MESSAGE;
@@ -34,7 +34,7 @@ pub struct FluidPlan {
     filled: Fluid,
 }
 
-/// Every array on the grid that the settings name, but for masks.
+/// Every array on the grid that the settings name, but for masks and scans.
 fn sources(fluid: &mut Fluid) -> Vec<&mut ArraySource> {
     let initial = &mut fluid.initial;
     let mut sources = Vec::new();
@@ -77,8 +77,8 @@ fn fill_defaults(case: &Case, context: &Context) -> Fluid {
     fluid.collision = Some(case.collision);
     fluid.smagorinsky = case.collision.has_eddy_viscosity().then_some(case.smagorinsky);
     for body in fluid.bodies.values_mut() {
-        if let Shape::Mask(mask) = &mut body.shape {
-            mask.file.make_absolute(&context.folder);
+        if let Shape::Mask { file, .. } | Shape::Scan(Scan { file, .. }) = &mut body.shape {
+            file.make_absolute(&context.folder);
         }
     }
     fluid.magic = case.magic;
@@ -172,8 +172,12 @@ impl Plan for FluidPlan {
             *source = source.open_mesh("".as_ref())?.into();
         }
         for (settings, body) in fluid.bodies.values_mut().zip(&self.case.bodies) {
-            if let (Shape::Mask(settings), Some(mask)) = (&mut settings.shape, body.solid.as_mask()) {
-                *settings = mask.recorded(settings);
+            match (&mut settings.shape, body.solid.as_mask()) {
+                (Shape::Scan(scan), Some(mask)) => *scan = mask.recorded(scan),
+                (Shape::Mask { file, invert }, Some(mask)) => {
+                    Scan { file: *file, invert: *invert, .. } = mask.recorded(&Scan::new(file.clone()));
+                }
+                _ => {}
             }
         }
         serde_json::to_value(fluid)

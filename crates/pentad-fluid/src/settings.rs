@@ -7,7 +7,7 @@ use pentad_core::setters;
 use pentad_core::solver::Length;
 use pentad_io::value::{ArrayName, ArraySource, Value, Vector};
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 use std::collections::BTreeMap;
 
 /// A weakly compressible fluid on a uniform grid, solved by the lattice Boltzmann method.
@@ -160,7 +160,7 @@ pub struct Body {
     pub torque_center: Option<Vec<f64>>,
 }
 
-/// The shape of a body. All but a mask get interpolated walls.
+/// The shape of a body. All but a mask and a scan get interpolated walls.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case", deny_unknown_fields)]
 #[non_exhaustive]
@@ -199,8 +199,17 @@ pub enum Shape {
     },
     /// The points where a condition in `x y z` holds, or where a formula is negative.
     Expression(String),
-    /// Whole cells, from an array, a picture or a scan.
-    Mask(Mask),
+    /// Whole cells: those that are not zero in an array, or the dark pixels of a PNG in 2D.
+    #[serde(serialize_with = "MaskTable::write", deserialize_with = "MaskTable::read")]
+    #[schemars(with = "MaskTable")]
+    Mask {
+        /// The array or picture, with one value for each cell.
+        file: ArraySource,
+        /// Whether the other cells are the solid ones.
+        invert: bool,
+    },
+    /// Whole cells, from a scan of a porous sample.
+    Scan(Scan),
     /// A surface of triangles, in 3D.
     Mesh(Mesh),
 }
@@ -229,32 +238,26 @@ pub struct Mesh {
     pub sheet: Option<bool>,
 }
 
-/// Whole cells, from an array, a picture or a scan.
-// A key that is left out is not written, so that the settings of earlier checkpoints compare equal.
+/// A scan of a porous sample, with one voxel for each cell.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-#[schemars(inline)]
 #[non_exhaustive]
-pub struct Mask {
+pub struct Scan {
     /// One value for each cell: an array, a PNG, a TIFF of one or many pages, a folder or a pattern of numbered slices, or raw voxels.
     pub file: ArraySource,
     /// Which of the file's arrays to read.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub array: Option<ArrayName>,
     /// The type of the numbers in a file without a header, in which x runs fastest.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub raw: Option<Voxel>,
     /// The least stored value of the solid.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub threshold: Option<f64>,
     /// In place of `threshold`, the solid's one value. Without either, the solid is what is not zero in an array, what is dark in a single PNG, and the higher of a scan's two values.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub label: Option<f64>,
     /// Whether the other cells are the solid ones.
     #[serde(default)]
     pub invert: bool,
     /// The axes along which the sample is followed by its mirror image, so that it is periodic. It fills half of the cells along those.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[serde(default)]
     pub mirror: Vec<Axis>,
 }
 
@@ -270,7 +273,7 @@ pub enum Axis {
     Z,
 }
 
-impl Mask {
+impl Scan {
     /// The solid cells of a file or an array.
     pub fn new(file: impl Into<ArraySource>) -> Self {
         let (file, array) = file.into().keys();
@@ -292,9 +295,36 @@ impl Mask {
     }
 }
 
-impl From<Mask> for Body {
-    fn from(mask: Mask) -> Self {
-        Self::new(Shape::Mask(mask))
+impl From<Scan> for Body {
+    fn from(scan: Scan) -> Self {
+        Self::new(Shape::Scan(scan))
+    }
+}
+
+// A mask as a case file has it, with the name of its array beside the file.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(inline)]
+struct MaskTable {
+    /// The array or picture, with one value for each cell.
+    file: ArraySource,
+    /// Which of the file's arrays to read.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    array: Option<ArrayName>,
+    /// Whether the other cells are the solid ones.
+    #[serde(default)]
+    invert: bool,
+}
+
+impl MaskTable {
+    fn read<'de, D: Deserializer<'de>>(deserializer: D) -> Result<(ArraySource, bool), D::Error> {
+        let Self { file, array, invert } = Self::deserialize(deserializer)?;
+        Ok((file.with_name(array).map_err(de::Error::custom)?, invert))
+    }
+
+    fn write<S: Serializer>(source: &ArraySource, invert: &bool, serializer: S) -> Result<S::Ok, S::Error> {
+        let (file, array) = source.keys();
+        Self { file, array, invert: *invert }.serialize(serializer)
     }
 }
 

@@ -49,7 +49,7 @@ pub use spins::Spins;
 /// The settings of the lattice Boltzmann fluid: the `[fluid]` table.
 pub mod fluid {
     pub use pentad_fluid::settings::{
-        Axis, Body, Boundary, Collision, Face, Fluid, Initial, Lattice, Mask, Mesh, Shape, Storage, Voxel,
+        Axis, Body, Boundary, Collision, Face, Fluid, Initial, Lattice, Mesh, Scan, Shape, Storage, Voxel,
     };
 }
 

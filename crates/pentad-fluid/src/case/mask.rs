@@ -25,7 +25,7 @@ pub struct Mask {
 }
 
 /// The grid of the sample, which is half the domain along each mirrored axis.
-fn sample_frame(key: &str, settings: &settings::Mask, frame: Frame) -> Result<Frame> {
+fn sample_frame(key: &str, settings: &settings::Scan, frame: Frame) -> Result<Frame> {
     let mut sample = frame;
     for (place, &name) in settings.mirror.iter().enumerate() {
         let refuse = |fault: &str, remedy: &str| {
@@ -50,7 +50,7 @@ fn sample_frame(key: &str, settings: &settings::Mask, frame: Frame) -> Result<Fr
 }
 
 /// Fails unless a stack of images has the sample's voxels.
-fn require_fit(stack: &Array, settings: &settings::Mask, sample: &Frame) -> Result<()> {
+fn require_fit(stack: &Array, settings: &settings::Scan, sample: &Frame) -> Result<()> {
     let sides = Vec::from_iter(stack.shape().iter().rev().copied());
     if sides == sample.lattice.on_case_axes(sample.cells, 1) {
         return Ok(());
@@ -67,7 +67,7 @@ fn require_fit(stack: &Array, settings: &settings::Mask, sample: &Frame) -> Resu
 }
 
 /// The sample's values, and whether they are a scan's, in which 0 need not be a pore.
-fn read(key: &str, settings: &settings::Mask, resolver: Resolver<'_>) -> Result<(Array, bool)> {
+fn read(key: &str, settings: &settings::Scan, resolver: Resolver<'_>) -> Result<(Array, bool)> {
     let at_file = |error: Error| error.at(key);
     let source = settings.file.clone().with_name(settings.array.clone()).map_err(at_file)?;
     let (sample, folder) = (&resolver.frame, resolver.folder);
@@ -92,7 +92,7 @@ fn read(key: &str, settings: &settings::Mask, resolver: Resolver<'_>) -> Result<
     });
     let (array, _) = resolver.array(key, &source, None).map_err(|error| match error.remedy() {
         _ if is_raw => at_file(Error::input("holds raw voxels, whose type the file does not tell"))
-            .with_remedy("give it, as in raw = \"u8\" or raw = \"u16\""),
+            .with_remedy("give it, as in scan = { file = …, raw = \"u8\" }"),
         Some(remedy) if !settings.mirror.is_empty() => {
             let remedy = format!("{remedy}; along a mirrored axis the sample fills half of fluid.cells");
             error.with_remedy(remedy)
@@ -104,7 +104,7 @@ fn read(key: &str, settings: &settings::Mask, resolver: Resolver<'_>) -> Result<
 
 impl Mask {
     /// The mask of a setting, with what there is to say of it.
-    pub fn new(key: &str, settings: &settings::Mask, resolver: Resolver<'_>) -> Result<(Self, Notices)> {
+    pub fn new(key: &str, settings: &settings::Scan, resolver: Resolver<'_>) -> Result<(Self, Notices)> {
         let (sample, file_key) = (sample_frame(key, settings, resolver.frame)?, format!("{key}.file"));
         let (mut array, is_scan) = read(&file_key, settings, Resolver { frame: sample, ..resolver })?;
         let mut notices = Notices::default();
@@ -117,22 +117,20 @@ impl Mask {
             if (0..array.len()).all(|index| array.get(index) > 0.5) {
                 return Err(Error::input("is dark all over, as a segmented scan with the values 0 and 1 is")
                     .at(file_key)
-                    .with_remedy("give the solid's value, as in label = 1"));
+                    .with_remedy("give the solid's value, as in scan = { file = …, label = 1 }"));
             }
             let solid = if settings.invert { "light" } else { "dark" };
-            notices
-                .assumptions
-                .push(Assumption::new(format!("{key}.label"), format!("the {solid} pixels are solid")));
+            notices.assumptions.push(Assumption::new(&file_key, format!("the {solid} pixels are solid")));
         }
         let invert = settings.invert && !is_segmented;
         Ok((Self { array, invert, voxels: sample.cells, cells: resolver.frame.cells }, notices))
     }
 
     /// Its settings as a checkpoint records them: with the content in place of the file. A scan's content is its solid voxels.
-    pub fn recorded(&self, settings: &settings::Mask) -> settings::Mask {
+    pub fn recorded(&self, settings: &settings::Scan) -> settings::Scan {
         let mut mirror = settings.mirror.clone();
         mirror.sort();
-        settings::Mask::new(self.array.clone()).invert(self.invert).mirror(mirror)
+        settings::Scan::new(self.array.clone()).invert(self.invert).mirror(mirror)
     }
 }
 

@@ -1,6 +1,6 @@
 //! Which voxels of a scan are solid.
 
-use crate::settings::Mask;
+use crate::settings::Scan;
 use pentad_core::report::significant;
 use pentad_core::{Assumption, Error, Result};
 use pentad_io::array::Array;
@@ -58,7 +58,7 @@ impl Levels {
 /// An array that is true at the solid voxels, and the assumption if the settings do not say which those are.
 ///
 /// Solid absorbs more X-rays than a pore does, so of two values the higher is the solid's.
-pub fn solid_voxels(key: &str, settings: &Mask, values: &Array) -> Result<(Array, Option<Assumption>)> {
+pub fn solid_voxels(key: &str, settings: &Scan, values: &Array) -> Result<(Array, Option<Assumption>)> {
     let refuse = |name: &str, message: String, remedy: &str| {
         Err(Error::input(message).at(format!("{key}.{name}")).with_remedy(remedy))
     };

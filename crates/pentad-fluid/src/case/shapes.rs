@@ -5,7 +5,7 @@ use super::frame::{Frame, positive};
 use super::mask::Mask;
 use super::mesh_placement;
 use super::quantity::{BATCH, Resolver};
-use crate::settings::Shape;
+use crate::settings::{Scan, Shape};
 use pentad_core::expression::{Column, Expression};
 use pentad_core::grid::Region;
 use pentad_core::report::Notices;
@@ -176,9 +176,15 @@ impl Solid {
                 (mesh, notices) = mesh_placement::place(&format!("{key}.mesh"), settings, resolver)?;
                 Arc::new(mesh)
             }
-            Shape::Mask(settings) => {
+            Shape::Mask { file, invert } => {
                 let mask;
-                (mask, notices) = Mask::new(&format!("{key}.mask"), settings, resolver)?;
+                let settings = Scan::new(file.clone()).invert(*invert);
+                (mask, notices) = Mask::new(&format!("{key}.mask"), &settings, resolver)?;
+                Arc::new(mask)
+            }
+            Shape::Scan(settings) => {
+                let mask;
+                (mask, notices) = Mask::new(&format!("{key}.scan"), settings, resolver)?;
                 Arc::new(mask)
             }
         };

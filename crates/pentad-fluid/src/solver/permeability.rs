@@ -61,7 +61,7 @@ pub fn sealed(case: &Case) -> Option<Warning> {
     };
     let axes = Vec::from_iter(driven().map(|(_, name)| name)).join(" or ");
     Some(Warning::new(
-        format!("fluid.bodies.{}.shape.mask", body.name),
+        format!("fluid.bodies.{}.shape", body.name),
         format!("no permeability, since no pores percolate along {axes}: {advice}"),
     ))
 }
@@ -87,7 +87,7 @@ pub fn throttled(case: &Case) -> Option<Warning> {
         is_driven && overlap(axis, [last, 0]) < MATCHED * overlap(axis, [0, 1])
     })?;
     Some(Warning::new(
-        format!("fluid.bodies.{}.shape.mask", body.name),
+        format!("fluid.bodies.{}.shape", body.name),
         format!(
             "its pores do not match across the periodic faces along {name}, which lowers the permeability; \
              give mirror = [\"{name}\"] and twice the cells along {name}"

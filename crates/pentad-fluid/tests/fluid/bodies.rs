@@ -3,7 +3,7 @@
 use crate::{assert_near, cpu, run};
 use pentad_core::solver::Length;
 use pentad_fluid::settings::Lattice::{D2Q9, D3Q19};
-use pentad_fluid::settings::{Body, Boundary, Face, Fluid, Initial, Mask, Shape, Storage};
+use pentad_fluid::settings::{Body, Boundary, Face, Fluid, Initial, Shape, Storage};
 use pentad_fluid::validation::Trial;
 use pentad_io::array::Array;
 use std::f64::consts::PI;
@@ -45,7 +45,7 @@ fn a_mask_equals_the_box_whose_walls_are_half_way() {
     let mask = |invert: bool| {
         let array =
             Array::new([20, 24], cells.iter().map(|&solid| solid != invert).collect::<Vec<_>>()).unwrap();
-        Shape::Mask(Mask::new(array).invert(invert))
+        Shape::Mask { file: array.into(), invert }
     };
     let block = Shape::Box { min: vec![5.0, 3.0], max: vec![9.0, 10.0] };
     for name in ["cd", "reference_area", "reference_length", "torque_center/0", "torque_center/1"] {
@@ -67,7 +67,7 @@ fn a_picture_is_upright_and_dark_where_solid() {
     let mut writer = png::Encoder::new(std::fs::File::create(&path).unwrap(), 4, 3).write_header().unwrap();
     writer.write_image_data(&[0, 90, 200, 255, 255, 255, 255, 255, 255, 255, 255, 255]).unwrap();
     writer.finish().unwrap();
-    let mask = Mask::new(path);
+    let mask = Shape::Mask { file: path.into(), invert: false };
     let solid = run(&driven(&[4, 3]).body("b", mask), 0).array("solid").unwrap();
     assert_eq!(solid, [0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 1.0, 1.0, 0.0, 0.0]);
 }

@@ -4,7 +4,7 @@ use crate::{assert_near, cpu, run};
 use pentad_core::communicator::{Communicator, on_thread_ranks};
 use pentad_core::solver::Context;
 use pentad_fluid::settings::Lattice::{D2Q9, D3Q19, D3Q27};
-use pentad_fluid::settings::{Boundary, Collision, Face, Fluid, Initial, Lattice, Mask, Shape, Storage};
+use pentad_fluid::settings::{Boundary, Collision, Face, Fluid, Initial, Lattice, Shape, Storage};
 use pentad_fluid::validation::Trial;
 use pentad_io::array::Array;
 use pentad_io::value::{Value, Vector};
@@ -58,7 +58,7 @@ fn no_wall_makes_or_loses_mass() {
 fn thin_and_diagonal_walls_do_not_leak() {
     let diagonal: Vec<bool> = (0..16 * 16).map(|cell| cell % 16 == cell / 16).collect();
     let walls = [
-        (D2Q9, Shape::Mask(Mask::new(Array::new([16, 16], diagonal).unwrap()))),
+        (D2Q9, Shape::Mask { file: Array::new([16, 16], diagonal).unwrap().into(), invert: false }),
         (D2Q9, formula("abs((x - y + 8.5) % 16 - 8) < 0.05")),
         (D2Q9, Shape::Box { min: vec![5.01, -1.0], max: vec![5.011, 17.0] }),
         (D3Q19, formula("abs(x - 8 - 3*sin(pi*y/8) - cos(pi*z/2)) < 0.1")),

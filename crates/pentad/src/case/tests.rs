@@ -147,7 +147,10 @@ fn keys_are_set_replaced_and_removed() {
     ]);
     let settings = case.unwrap().settings().unwrap();
     let lid = Face::moving_wall([crate::Value::from(0.0), "sin(t)".into()]);
-    assert_eq!(settings.fluid, Some(Fluid::new(Lattice::D2Q9, [64, 16]).boundary(Boundary::new().x(lid))));
+    assert_eq!(
+        settings.fluid,
+        Some(Fluid::new(Lattice::D2Q9, [64, 16]).collision(Collision::Trt).boundary(Boundary::new().x(lid)))
+    );
     assert_eq!((settings.run.steps, settings.run.time), (Some(100), None));
     assert_eq!(settings.output.checkpoint_every.unwrap().to_string(), "every 1h 30min");
 }

@@ -1,7 +1,7 @@
-//! Scans as masks: their formats, their solid, mirroring and connectivity.
+//! Scans of porous samples: their formats, their solid, mirroring and connectivity.
 
 use crate::sandbox::Sandbox;
-use pentad::fluid::{Axis, Mask, Voxel};
+use pentad::fluid::{Axis, Scan, Voxel};
 use pentad::{Device, Fluid, Lattice, Simulation};
 use serde_json::json;
 use std::io::Cursor;
@@ -12,7 +12,7 @@ const NY: usize = 6;
 const NZ: usize = 12;
 
 const CASE: &str = "run.steps = 4\n[fluid]\nlattice = 'D3Q19'\ncells = [9, 6, 12]\nomega = 1\nforce = [1e-6, 0, 0]\n\
-                    bodies.rock.shape.mask.file = 'rock.tif'";
+                    bodies.rock.shape.scan.file = 'rock.tif'";
 
 /// A channel along x, a pore that is cut off from it, and a staircase from the lowest slice to the highest.
 fn is_solid([x, y, z]: [usize; 3]) -> bool {
@@ -70,8 +70,8 @@ fn write_slices(sandbox: &Sandbox, folder: &str, extension: &str, file: impl Fn(
     (0..NZ).for_each(|z| sandbox.write(&format!("{folder}/slice_{}.{extension}", z + 1), file(z)));
 }
 
-fn mask(keys: &str) -> String {
-    format!("--set 'fluid.bodies.rock.shape.mask={{ {keys} }}'")
+fn scan(keys: &str) -> String {
+    format!("--set 'fluid.bodies.rock.shape.scan={{ {keys} }}'")
 }
 
 #[test]
@@ -103,7 +103,7 @@ fn every_form_of_a_scan_gives_the_same_cells() {
         r#"file = "rock.raw", raw = "u8""#,
         r#"file = "grey.raw", raw = "u16_be", threshold = 300"#,
     ] {
-        sandbox.run(&format!("--out out --force {}", mask(keys))).exits(0);
+        sandbox.run(&format!("--out out --force {}", scan(keys))).exits(0);
         assert_eq!(sandbox.numbers("out/final/solid.npy"), voxels([0.0, 1.0]), "{keys}");
         let is_assumed = sandbox.summary("out")["run"]["assumptions"].to_string().contains("are solid");
         assert_eq!(is_assumed, !keys.contains("label") && !keys.contains("threshold"), "{keys}");
@@ -140,7 +140,7 @@ fn a_scan_that_could_be_misread_is_refused() {
         (r#"file = "rock.tif", mirror = ["x"]"#, "odd number"),
         (r#"file = "rock.tif", mirror = ["z", "z"]"#, "twice"),
     ] {
-        sandbox.pentad(&format!("check case.toml {}", mask(keys))).exits(2).tells(words);
+        sandbox.pentad(&format!("check case.toml {}", scan(keys))).exits(2).tells(words);
     }
 }
 
@@ -149,10 +149,10 @@ fn a_picture_of_zeros_and_ones_needs_its_label() {
     let sandbox = sandbox();
     sandbox.write(
         "case.toml",
-        "run.steps = 1\n[fluid]\nlattice = 'D2Q9'\ncells = [9, 6]\nomega = 1\nbodies.rock.shape.mask.file = 'slices/slice_3.png'",
+        "run.steps = 1\n[fluid]\nlattice = 'D2Q9'\ncells = [9, 6]\nomega = 1\nbodies.rock.shape.scan.file = 'slices/slice_3.png'",
     );
     sandbox.run("").exits(2).tells("label = 1");
-    sandbox.run("--out out --set fluid.bodies.rock.shape.mask.label=1").exits(0);
+    sandbox.run("--out out --set fluid.bodies.rock.shape.scan.label=1").exits(0);
     assert_eq!(sandbox.numbers("out/final/solid.npy"), voxels([0.0, 1.0])[2 * NX * NY..][..NX * NY]);
     assert_eq!(sandbox.summary("out")["fluid"]["percolates"], json!([true, false]));
 }
@@ -184,19 +184,19 @@ fn a_mirrored_scan_is_periodic_in_toml_and_in_rust() {
     let sandbox = sandbox();
     let mut rock = voxels([0u8, 1]);
     sandbox.write("rock.raw", &rock);
-    let keys = mask(r#"file = "rock.raw", raw = "u8", mirror = ["z"]"#);
+    let keys = scan(r#"file = "rock.raw", raw = "u8", mirror = ["z"]"#);
     sandbox.run(&format!("--out out --set 'fluid.cells=[9, 6, 24]' {keys}")).exits(0);
     rock.extend(rock.clone().chunks(NX * NY).rev().flatten());
     assert_eq!(sandbox.numbers("out/final/solid.npy"), Vec::from_iter(rock.iter().copied().map(f64::from)));
     assert_eq!(sandbox.summary("out")["fluid"]["percolates"], json!([true, false, true]));
 
-    let solid = |mask: Mask| {
-        let fluid = Fluid::new(Lattice::D3Q19, [NX, NY, 2 * NZ]).omega(1.0).body("rock", mask);
+    let solid = |scan: Scan| {
+        let fluid = Fluid::new(Lattice::D3Q19, [NX, NY, 2 * NZ]).omega(1.0).body("rock", scan);
         Simulation::new(fluid, Device::Cpu).unwrap().field("solid").unwrap()
     };
     assert_eq!(
-        solid(Mask::new(sandbox.path("rock.raw")).raw(Voxel::U8).label(1.0).mirror([Axis::Z])),
-        solid(Mask::new(pentad::Array::new([2 * NZ, NY, NX], rock).unwrap()))
+        solid(Scan::new(sandbox.path("rock.raw")).raw(Voxel::U8).label(1.0).mirror([Axis::Z])),
+        solid(Scan::new(pentad::Array::new([2 * NZ, NY, NX], rock).unwrap()))
     );
 }
 
@@ -204,12 +204,12 @@ fn a_mirrored_scan_is_periodic_in_toml_and_in_rust() {
 fn periodic_faces_that_throttle_the_flow_are_warned_of() {
     let sandbox = Sandbox::with_case(
         "run.steps = 1\n[fluid]\nlattice = 'D2Q9'\ncells = [4, 9]\nomega = 1\nforce = [1e-6, 0]\n\
-         bodies.rock.shape.mask = { file = 'rock.raw', raw = 'u8' }",
+         bodies.rock.shape.scan = { file = 'rock.raw', raw = 'u8' }",
     );
     // A channel of four cells that climbs by one in each column.
     let is_solid = |index: usize| !(index % 4..index % 4 + 4).contains(&(index / 4));
     sandbox.write("rock.raw", Vec::from_iter((0..36).map(|index| u8::from(is_solid(index)))));
-    let mirrored = r#"--set 'fluid.cells=[8, 9]' --set 'fluid.bodies.rock.shape.mask.mirror=["x"]'"#;
+    let mirrored = r#"--set 'fluid.cells=[8, 9]' --set 'fluid.bodies.rock.shape.scan.mirror=["x"]'"#;
     for (arguments, warns) in [("", true), (mirrored, false)] {
         let ran = sandbox.pentad(&format!("check case.toml {arguments}")).exits(0);
         assert_eq!(ran.stderr.contains("do not match across the periodic faces along x"), warns);
@@ -221,11 +221,11 @@ fn a_scan_is_recorded_by_its_solid_voxels() {
     let sandbox = sandbox();
     sandbox.run("--out whole --set run.steps=8").exits(0);
     sandbox.run("--out parts").exits(0);
-    let resume = |keys: &str| sandbox.run(&format!("--out parts --resume --set run.steps=8 {}", mask(keys)));
+    let resume = |keys: &str| sandbox.run(&format!("--out parts --resume --set run.steps=8 {}", scan(keys)));
     let mut other = voxels([0, 1]);
     other[0] = 0;
     sandbox.write("rock.tif", stack(&other));
-    resume(r#"file = "rock.tif""#).exits(2).tells("mask.file");
+    resume(r#"file = "rock.tif""#).exits(2).tells("scan.file");
     resume(r#"file = "slices", threshold = 1"#).exits(0).tells("Resuming at step 4");
     assert_eq!(sandbox.numbers("whole/final/velocity.npy"), sandbox.numbers("parts/final/velocity.npy"));
 }

@@ -5,10 +5,13 @@ use crate::case::Radial;
 use crate::coupled::Kinematics;
 use crate::exchange::ParticleExchange;
 use crate::space::Space;
-use crate::store::Store;
+use crate::store::{Particle, Store};
 use bytemuck::{Pod, Zeroable};
 use pentad_core::device_array::DeviceArray;
 use pentad_core::{Error, Result};
+
+/// What takes some particles, and the force on each.
+pub type PieceVisitor<'a> = dyn FnMut(&[Particle], &[[f64; 3]]) + 'a;
 
 /// The integrator's parameters for the steps from now on. See [`motion`](crate::motion).
 #[derive(Clone, Copy, Debug)]
@@ -140,6 +143,16 @@ pub trait Engine: Send {
 
     /// The force on each particle of the [`store`](Self::store).
     fn forces(&mut self, parameters: &StepParameters<'_>) -> Result<Vec<[f64; 3]>>;
+
+    /// Passes all particles with their forces, a piece at a time and in any order, if that is quicker than filling the store.
+    /// Returns whether it has.
+    fn pass_pieces(
+        &mut self,
+        _parameters: &StepParameters<'_>,
+        _visit: &mut PieceVisitor<'_>,
+    ) -> Result<bool> {
+        Ok(false)
+    }
 
     /// Counts pairs in the bins of g(r), once for each of their particles that the rank owns, for each ordered pair of
     /// classes. Gives nothing if the host must count them. All ranks must call it.

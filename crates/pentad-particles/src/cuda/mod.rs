@@ -17,7 +17,7 @@ pub use migration::GHOST_BYTES;
 use crate::batch::{Batch, MOST_STOPS, Room, Stop};
 use crate::case::{Case, Radial};
 use crate::coupled::Kinematics;
-use crate::engine::{Engine, Fault, StepParameters, Sums};
+use crate::engine::{Engine, Fault, PieceVisitor, StepParameters, Sums};
 use crate::exchange::{POSITION_BYTES, ParticleExchange};
 use crate::model::Model;
 use crate::space::{Space, local_density};
@@ -416,6 +416,14 @@ impl Engine for CudaEngine {
     fn forces(&mut self, parameters: &StepParameters<'_>) -> Result<Vec<[f64; 3]>> {
         self.measure(parameters)?;
         self.download_forces()
+    }
+
+    fn pass_pieces(&mut self, parameters: &StepParameters<'_>, visit: &mut PieceVisitor<'_>) -> Result<bool> {
+        if self.is_split || self.is_stored {
+            return Ok(false);
+        }
+        self.measure(parameters)?;
+        self.download_pieces(visit).map(|()| true)
     }
 
     fn count_pairs(

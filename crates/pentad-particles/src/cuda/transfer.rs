@@ -4,7 +4,7 @@
 use super::CudaEngine;
 use super::kernels::{Listed, Transfer, tally_blocks};
 use super::world::Array;
-use crate::engine::Sums;
+use crate::engine::{PieceVisitor, Sums};
 use crate::exchange::Traffic;
 use crate::model::Model;
 use crate::store::{BondedTerm, Particle};
@@ -88,6 +88,19 @@ impl CudaEngine {
             particles[..count].iter().for_each(|&particle| self.store.push(particle));
         }
         self.download_bonded_terms()
+    }
+
+    /// Passes each piece of the particles, with the forces of the last measurement.
+    pub(super) fn download_pieces(&mut self, visit: &mut PieceVisitor<'_>) -> Result<()> {
+        self.locate()?;
+        let length = piece_length(self.model.count);
+        let (mut particles, mut forces) = (vec![Particle::default(); length], vec![[0.0; 3]; length]);
+        for (first, count) in self.pieces(self.world.count as usize) {
+            self.fetch(Transfer::PackParticles, first, count, &mut particles[..count])?;
+            self.fetch(Transfer::PackForces, first, count, &mut forces[..count])?;
+            visit(&particles[..count], &forces[..count]);
+        }
+        Ok(())
     }
 
     /// Writes some numbers for a kernel, after the work so far, and gives their address.

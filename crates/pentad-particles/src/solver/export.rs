@@ -3,9 +3,10 @@
 use super::ParticleSolver;
 use super::arrays::PIECE;
 use super::radial::Curves;
-use crate::case::along_chains;
 use crate::case::force_field::{self, ForceField};
-use crate::space::axes;
+use crate::case::{Start, along_chains};
+use crate::space::{Space, axes};
+use crate::store::Particle;
 use bytemuck::{Pod, Zeroable};
 use pentad_core::particles::{Bounds, Configuration, PieceSink, Span};
 use pentad_core::report::{Cell, Sheet};
@@ -25,6 +26,29 @@ struct SnapshotParticle {
     velocity: [f64; 3],
     image: [i32; 3],
     id: u32,
+}
+
+impl SnapshotParticle {
+    fn new(mut particle: Particle, velocity: [f64; 3], start: &Start, space: &Space, scale: f64) -> Self {
+        particle.reset_reference_and_wrap(space, scale);
+        let position = axes(|axis| start.origin[axis] + scale * particle.position[axis]);
+        Self { position, velocity, image: particle.unwrapped_path.image, id: particle.id }
+    }
+}
+
+/// Adds particles to a configuration, a column at a time.
+fn append(all: &mut Configuration, piece: &[SnapshotParticle], start: &Start) {
+    let ids = || piece.iter().map(|particle| particle.id);
+    all.ids.extend(ids().map(|id| start.name(id)));
+    all.types.extend(ids().map(|id| start.kind(id)));
+    all.masses.extend(ids().map(|id| start.mass(id, start.kind(id))));
+    all.positions.extend(piece.iter().map(|particle| particle.position));
+    all.velocities.extend(piece.iter().map(|particle| particle.velocity));
+    all.images.extend(piece.iter().map(|particle| particle.image));
+    all.molecules.extend(ids().filter_map(|id| match start.given() {
+        Some(given) => given.molecules.get(id as usize).copied(),
+        None => start.chain_length().map(|length| u64::from(id / length) + 1),
+    }));
 }
 
 impl ParticleSolver {
@@ -63,6 +87,24 @@ impl ParticleSolver {
         Some(all)
     }
 
+    /// All particles in the order of their ids, if the engine passes them without its store.
+    fn passed_particles(&mut self) -> Result<Option<Vec<SnapshotParticle>>> {
+        let (kick, parameters, mut all) = (self.shown_kick(), self.plain_parameters(), Vec::new());
+        let (case, space, scale) = (&self.case, &self.space, self.state.scale);
+        let mut place = |particles: &[Particle], forces: &[[f64; 3]]| {
+            all.resize(case.start.count as usize, SnapshotParticle::zeroed());
+            for (&particle, force) in particles.iter().zip(forces) {
+                let velocity = axes(|axis| particle.velocity[axis] + kick / particle.mass * force[axis]);
+                all[particle.id as usize] =
+                    SnapshotParticle::new(particle, velocity, &case.start, space, scale);
+            }
+        };
+        // A search for a minimum has no velocities.
+        let is_passed =
+            case.dynamics.tolerance.is_none() && self.engine.pass_pieces(&parameters, &mut place)?;
+        Ok(is_passed.then_some(all))
+    }
+
     /// Adds one piece after another to rank 0's configuration, and calls `visit` after each.
     fn add_particles(
         &mut self,
@@ -70,15 +112,18 @@ impl ParticleSolver {
         mut visit: impl FnMut(&mut Configuration) -> Result<()>,
     ) -> Result<()> {
         self.sums()?;
+        if let Some((particles, all)) = self.passed_particles()?.zip(all.as_deref_mut()) {
+            return particles.chunks(PIECE).try_for_each(|piece| {
+                append(all, piece, &self.case.start);
+                visit(all)
+            });
+        }
         let velocities = self.velocities()?;
         let (start, space, scale, ranks) =
             (&self.case.start, &self.space, self.state.scale, &self.exchange.ranks);
         let store = &*self.engine.store()?;
         let show = |index: u32| {
-            let (mut particle, velocity) = (store.get(index as usize), velocities[index as usize]);
-            particle.reset_reference_and_wrap(space, scale);
-            let position = axes(|axis| start.origin[axis] + scale * particle.position[axis]);
-            SnapshotParticle { position, velocity, image: particle.unwrapped_path.image, id: particle.id }
+            SnapshotParticle::new(store.get(index as usize), velocities[index as usize], start, space, scale)
         };
         let mut order = store.in_order().into_iter().peekable();
         for first in (0..start.count).step_by(PIECE) {
@@ -86,19 +131,7 @@ impl ParticleSolver {
             let own = std::iter::from_fn(|| order.next_if(|&index| store.id[index as usize] < ids.end));
             if let Some((mut piece, all)) = ranks.gather(own.map(show).collect())?.zip(all.as_deref_mut()) {
                 piece.sort_unstable_by_key(|particle| particle.id);
-                for SnapshotParticle { position, velocity, image, id } in piece {
-                    let kind = start.kind(id);
-                    all.ids.push(start.name(id));
-                    all.types.push(kind);
-                    all.masses.push(start.mass(id, kind));
-                    all.positions.push(position);
-                    all.velocities.push(velocity);
-                    all.images.push(image);
-                    all.molecules.extend(match start.given() {
-                        Some(given) => given.molecules.get(id as usize).copied(),
-                        None => start.chain_length().map(|length| u64::from(id / length) + 1),
-                    });
-                }
+                append(all, &piece, start);
                 visit(all)?;
             }
             // No rank runs ahead, whose pieces would pile up on rank 0.

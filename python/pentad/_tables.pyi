@@ -47,7 +47,7 @@ class _TuningKeys(TypedDict, total=False):
 
 _Lattice: TypeAlias = Literal["D2Q9"] | Literal["D3Q19"] | Literal["D3Q27"]
 
-_Collision: TypeAlias = Literal["bgk"] | Literal["trt"]
+_Collision: TypeAlias = Literal["bgk"] | Literal["trt"] | Literal["regularized"] | Literal["cumulant"]
 
 _Storage: TypeAlias = Literal["f16"] | Literal["f32"] | Literal["f64"]
 
@@ -127,6 +127,8 @@ _Shape: TypeAlias = (
     | _ShapeCylinderTable
     | _ShapeExpressionTable
     | _ShapeMaskTable
+    | _ShapeScanTable
+    | _ShapeMeshTable
 )
 
 class _ShapeCircleCircleTable(TypedDict, total=False):
@@ -169,6 +171,47 @@ class _ShapeMaskMaskTable(TypedDict, total=False):
 
 class _ShapeMaskTable(TypedDict, total=False):
     mask: Required[_ShapeMaskMaskTable | PathLike[str] | Array]
+
+_Scan: TypeAlias = _ScanTable | PathLike[str] | Array
+
+_Voxel: TypeAlias = (
+    Literal["u8"]
+    | Literal["u16"]
+    | Literal["u16_be"]
+    | Literal["i16"]
+    | Literal["i16_be"]
+    | Literal["f32"]
+    | Literal["f32_be"]
+)
+
+_Axis: TypeAlias = Literal["x"] | Literal["y"] | Literal["z"]
+
+class _ScanTable(TypedDict, total=False):
+    file: Required[_ArraySource | PathLike[str] | Array]
+    array: _ArrayName | None
+    raw: _Voxel | None
+    threshold: float | None
+    label: float | None
+    invert: bool | None
+    mirror: Sequence[_Axis] | Array | None
+
+class _ShapeScanTable(TypedDict, total=False):
+    scan: Required[_Scan]
+
+_Mesh: TypeAlias = _MeshTable | PathLike[str] | Array
+
+class _MeshTable(TypedDict, total=False):
+    file: Required[_ArraySource | PathLike[str] | Array]
+    scale: float | None
+    length: float | None
+    rotate: Sequence[float] | Array | None
+    translate: Sequence[float] | Array | None
+    center: Sequence[float] | Array | None
+    invert: bool | None
+    sheet: bool | None
+
+class _ShapeMeshTable(TypedDict, total=False):
+    mesh: Required[_Mesh]
 
 class _BodyTable(TypedDict, total=False):
     shape: Required[_Shape]
@@ -571,8 +614,12 @@ class Fluid(Settings):
     size
         The length of the domain along each axis. It selects physical units; cells must be square.
     collision
-        The collision operator.
-        Choices: 'bgk', 'trt'.
+        The collision operator. The default is TRT, or one for fast flows where the Reynolds number of a
+        cell is above 20.
+        Choices: 'bgk', 'trt', 'regularized', 'cumulant'.
+    smagorinsky
+        The constant of Smagorinsky's eddy viscosity, which stands for the eddies that are smaller than
+        a cell. The default is 0.1 where the Reynolds number of a cell is above 100, and else 0.
     magic
         TRT's magic parameter. The default, 3/16, puts straight walls exactly half-way between cells.
         With a flow through a face, the default falls smoothly towards equal rates as a cell's Reynolds
@@ -630,6 +677,7 @@ class Fluid(Settings):
         cells: Sequence[int] | Array,
         size: Sequence[float] | Array | None = None,
         collision: _Collision | None = None,
+        smagorinsky: float | None = None,
         magic: float | None = None,
         storage: _Storage | None = None,
         viscosity: float | None = None,

@@ -222,3 +222,12 @@ fn lists_and_samples_are_timed_by_the_device() {
         "{parts:?} {whole}"
     );
 }
+
+#[pentad_emulator::test]
+fn a_snapshot_is_the_same_with_and_without_the_store() {
+    let backend = pentad_emulator::backend();
+    let mut trial = Trial::run(&backend, &melt([7; 3]), Precision::F32, 12).unwrap();
+    let passed = trial.configuration().unwrap();
+    let velocities = trial.array("velocity").unwrap();
+    assert!(passed.velocities.as_flattened() == velocities && passed == trial.configuration().unwrap());
+}

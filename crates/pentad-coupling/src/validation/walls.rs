@@ -44,7 +44,7 @@ fn imbalance(backend: &Backend, (lattice, text): (&str, &str)) -> Result<Compari
     let mut list = CellList::with_capacity(&domain, &block, whole.cells())?;
     list.cells.write(0, &Vec::from_iter(0..whole.cells() as u32))?;
     list.len.write(0, &[whole.cells() as u32])?;
-    let mut values = DeviceArray::zeros(backend, whole.cells())?;
+    let mut values = DeviceArray::zeros(&domain.backend, whole.cells())?;
     fluid.prepare(None, true)?;
     let mut read_after = |steps| {
         fluid.advance(steps)?;

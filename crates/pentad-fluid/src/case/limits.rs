@@ -71,7 +71,11 @@ impl Case {
         } else {
             self.slower()
         };
-        format!("use more cells or a higher viscosity, start the flow gradually, or {step}")
+        let collision = match self.collision.has_eddy_viscosity() || self.noise.is_some() {
+            true => String::new(),
+            false => format!("use collision = \"{}\", ", for_fast_flows(self.frame.lattice).name()),
+        };
+        format!("{collision}use more cells or a higher viscosity, start the flow gradually, or {step}")
     }
 
     /// The error for a speed above the limit.

@@ -10,11 +10,10 @@ use crate::settings::Lattice;
 use pentad_core::number::{Float, Real};
 
 constants! {
-    /// The constants of a relaxation with Smagorinsky's eddy viscosity, (C Δx)² |S|.
+    /// The constants of a relaxation with Smagorinsky's eddy viscosity, (C Δx)² |S|, wherever that exceeds the fluid's own.
     pub struct Relaxation<R> {
-        /// The relaxation time without it, and its square.
-        time: R,
-        squared_time: R,
+        /// Twice the relaxation time without it.
+        twice_time: R,
         /// 18 √2 C².
         eddy: R,
     }
@@ -22,10 +21,8 @@ constants! {
 
 impl<T: Float> Relaxation<T> {
     pub fn new(omega: f64, smagorinsky: f64) -> Self {
-        let time = T::from_f64(1.0 / omega);
         Self {
-            time,
-            squared_time: time * time,
+            twice_time: T::from_f64(2.0 / omega),
             eddy: T::from_f64(18.0 * 2f64.sqrt() * smagorinsky * smagorinsky),
         }
     }
@@ -100,7 +97,8 @@ impl<R: Real> Relaxed<R> {
         let shear = s[0][1].mul_add(s[0][1], s[0][2].mul_add(s[0][2], s[1][2] * s[1][2]));
         let square =
             s[0][0].mul_add(s[0][0], s[1][1].mul_add(s[1][1], s[2][2].mul_add(s[2][2], shear + shear)));
-        let twice = rates.time + rates.eddy.mul_add(square.sqrt(), rates.squared_time).sqrt();
+        let twice = half + rates.eddy.mul_add(square.sqrt(), excess.lit(0.25)).sqrt();
+        let twice = R::select(twice.less(rates.twice_time), rates.twice_time, twice);
         let keep = excess.lit(-2.0).mul_add(twice.reciprocal(), one);
         let stress = symmetric!(lattice, zero, |a, b| keep * s[a][b]);
         let second = symmetric!(lattice, zero, |a, b| {

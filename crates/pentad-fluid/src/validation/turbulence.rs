@@ -16,7 +16,7 @@ fn fluid(lattice: Lattice, side: usize) -> Fluid {
         .storage(Storage::F64)
 }
 
-/// The viscosity at which a shear wave decays, while a flow carries it along.
+/// The viscosity at which a shear wave decays, while a flow carries it along. It is too gentle for an eddy viscosity.
 fn wave(backend: &Backend, lattice: Lattice) -> Result<Comparison> {
     const STEPS: u64 = 20_000;
     let (viscosity, wave) = (2e-3, TAU / 64.0);
@@ -24,7 +24,7 @@ fn wave(backend: &Backend, lattice: Lattice) -> Result<Comparison> {
         Initial::new().velocity(["0.01*sin(2*pi*y/64)", "0.05", "0"][..lattice.dimensions()].to_vec());
     let mut trial = Trial::run(
         backend,
-        &fluid(lattice, 64).viscosity(viscosity).smagorinsky(0.0).initial(start),
+        &fluid(lattice, 64).viscosity(viscosity).smagorinsky(0.1).initial(start),
         Steps(STEPS),
         None,
     )?;
@@ -38,20 +38,20 @@ fn wave(backend: &Backend, lattice: Lattice) -> Result<Comparison> {
     Ok(Comparison::relative(format!("{lattice:?}: viscosity of a moving wave"), found, viscosity, 0.005))
 }
 
-/// Between two walls, the shear rate g at a distance y from the middle obeys (ν + C² g) g = F y.
+/// Between two walls, the shear rate g at a distance y from the middle obeys ν g = F y near it, and C² g² = F y further out.
 fn channel(backend: &Backend, lattice: Lattice) -> Result<Comparison> {
     const SIDE: usize = 32;
-    let (viscosity, constant, force) = (5e-3, 0.9, 8e-6);
+    let (viscosity, constant, force) = (6e-3, 0.9, 8e-6);
     let fluid = fluid(lattice, SIDE)
         .viscosity(viscosity)
         .smagorinsky(constant)
         .force([force, 0.0, 0.0][..lattice.dimensions()].to_vec());
     let mut trial =
         Trial::run(backend, &fluid.boundary(Boundary::new().y(Face::WALL)), Steps(400_000), Some(1e-5))?;
-    let square = constant * constant;
+    let switch = (viscosity / constant).powi(2) / force;
     let fall = |y: f64| {
-        let root = (viscosity * viscosity + 4.0 * square * force * y).powf(1.5) / (6.0 * square * force);
-        (root - viscosity * y) / (2.0 * square)
+        let outer = 2.0 / 3.0 * force.sqrt() / constant * (y.max(switch).powf(1.5) - switch.powf(1.5));
+        force * y.min(switch).powi(2) / (2.0 * viscosity) + outer
     };
     let (half, velocity) = (SIDE as f64 / 2.0, trial.array("velocity")?);
     let exact = |row: usize| fall(half) - fall((row as f64 + 0.5 - half).abs());

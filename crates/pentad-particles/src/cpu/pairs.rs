@@ -95,7 +95,7 @@ impl<T: Coordinate> PairKernel for Kernel<T> {
                 batch.pairs[at] = kinds[own] * self.pairs.types as u32 + kinds[other];
             }
             // The sums of the lanes beyond the last pair are not read.
-            with_simd!(level, simd => self.evaluate(simd, &mut batch, entries.len().next_multiple_of(PAGE)));
+            with_simd!(level, simd => self.evaluate(simd, &mut batch, entries.len().next_multiple_of(PAGE), job.measures));
             for (at, &[own, _]) in entries.iter().enumerate() {
                 let (own, d) = (own as usize - job.first, axes(|axis| batch.separation[axis][at].to_f64()));
                 let [force_over_r, energy] = [batch.sums[0][at].to_f64(), batch.sums[1][at].to_f64()];
@@ -303,7 +303,7 @@ impl<T: Coordinate> Kernel<T> {
             for image in job.encoding.space.offsets() {
                 for first in (0..own.rows.len()).step_by(BATCH / lanes) {
                     let len = batch.fill(&own, job, first, at % PAGE, image);
-                    self.evaluate(simd, &mut batch, len);
+                    self.evaluate(simd, &mut batch, len, job.measures);
                     for pair in (0..len).step_by(lanes) {
                         let force_over_r = Lanes::load(simd, &batch.sums[0][pair..]);
                         let mut d = [zero; 3];
@@ -329,19 +329,24 @@ impl<T: Coordinate> Kernel<T> {
         }
     }
 
-    /// Adds up the terms for the first `len` pairs.
+    /// Adds up the terms for the first `len` pairs. The energies are right only if it `measures`.
     #[inline(always)]
-    fn evaluate<S: Simd>(&self, simd: S, batch: &mut Batch<T>, len: usize) {
+    fn evaluate<S: Simd>(&self, simd: S, batch: &mut Batch<T>, len: usize, measures: bool) {
         batch.sums.iter_mut().for_each(|sums| sums[..len].fill(T::default()));
         for (number, term) in self.pairs.terms.iter().enumerate() {
             let [distances, squares, inverse_squares, first, second] = &mut batch.wide;
             if let Form::Expression(expressions) = &term.form {
+                let wanted = &expressions[..1 + usize::from(measures)];
                 for (at, r2) in batch.r2[..len].iter().enumerate() {
-                    [distances[at], squares[at], inverse_squares[at]] = powers_of_distance(r2.to_f64());
+                    [_, squares[at], inverse_squares[at]] = powers_of_distance(r2.to_f64());
+                }
+                for at in 0..if wanted.iter().any(|expression| expression.uses(0)) { len } else { 0 } {
+                    [distances[at], ..] = powers_of_distance(squares[at]);
                 }
                 let powers = [Column::Each(distances), Column::Each(squares), Column::Each(inverse_squares)];
-                expressions[0].evaluate_many(&powers, &mut first[..len]);
-                expressions[1].evaluate_many(&powers, &mut second[..len]);
+                for (expression, values) in wanted.iter().zip([&mut *first, &mut *second]) {
+                    expression.evaluate_many(&powers, &mut values[..len]);
+                }
             }
             let [low, high] = &self.coefficients[number];
             for pair in (0..len).step_by(Lanes::<T, S>::LEN) {

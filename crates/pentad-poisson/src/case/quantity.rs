@@ -132,7 +132,15 @@ impl Quantity {
         match &self.source {
             Source::Number(number) => values.fill(*number),
             Source::Array { array, strides, scale } => {
-                array.read((0..3).map(|axis| first[axis] * strides[axis]).sum(), values);
+                let start = (0..3).map(|axis| first[axis] * strides[axis]).sum();
+                match strides[self.row_axis()] {
+                    1 => array.read(start, values),
+                    // A face across x, in an array of the whole grid.
+                    stride => values
+                        .iter_mut()
+                        .enumerate()
+                        .for_each(|(at, value)| *value = array.get(start + at * stride)),
+                }
                 values.iter_mut().for_each(|value| *value *= scale);
             }
             Source::Expression(expression) => {

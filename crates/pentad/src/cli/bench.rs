@@ -1,7 +1,7 @@
 //! `pentad bench`.
 
 use super::validate::{Verdict, heading};
-use super::{Changes, Exit, Selection};
+use super::{Changes, Exit, Selection, whole_jobs};
 use crate::job::Job;
 use crate::{Case, Simulation, solvers};
 use pentad_core::backend::Backend;
@@ -24,6 +24,9 @@ pub struct Arguments {
 
 pub(super) fn bench(arguments: &Arguments) -> Result<Exit> {
     let selection = &arguments.selection;
+    if selection.solver.as_deref() == Some("jobs") {
+        return whole_jobs::bench(selection, &arguments.changes);
+    }
     let catalogs = solvers::select(selection.solver.as_deref())?;
     let backend = selection.device.open()?;
     let benchmarks = catalogs.iter().flat_map(|catalog| (catalog.benchmarks)(&backend)).collect();

@@ -9,6 +9,7 @@ mod convert;
 mod new;
 mod run;
 mod validate;
+mod whole_jobs;
 
 use crate::case::{self, Case};
 use crate::ranks::Launch;

@@ -69,6 +69,16 @@ fn validate_gives_values_references_and_verdicts() {
 }
 
 #[test]
+fn bench_times_a_whole_job_and_fails_with_it() {
+    let (sandbox, bench) =
+        (Sandbox::new(), "bench jobs --only charges --json --device cpu --set poisson.cells");
+    let case = &sandbox.pentad(&format!("{bench}=[24,24,24]")).exits(0).json()["cases"][0];
+    let parts: f64 = case["timing"].as_object().unwrap().values().map(|part| part.as_f64().unwrap()).sum();
+    assert!(parts > 0.0 && parts < case["seconds"].as_f64().unwrap(), "{case}");
+    sandbox.pentad(&format!("{bench}=[24,24,0]")).exits(1).tells("poisson.cells");
+}
+
+#[test]
 fn bench_times_what_fits_and_skips_what_does_not() {
     let sandbox = Sandbox::new();
     let bench = |cells: &str| {

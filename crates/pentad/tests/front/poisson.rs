@@ -39,6 +39,22 @@ fn result(sandbox: &Sandbox, out: &str, name: &str) -> f64 {
 }
 
 #[test]
+fn every_wall_takes_its_values_from_a_file_of_the_whole_grid() {
+    let sandbox = with_case(
+        "source.file = 'zero.cube'\ncentering = 'node'\nkernel = 'fd2'\nboundary.all.value.file = 'walls.cube'",
+    );
+    let linear = |[x, y, z]: [usize; 3]| (x + 10 * y + 100 * z) as f64;
+    for (name, factor) in [("zero", 0.0), ("walls", 1.0)] {
+        let values: String =
+            (0..120).map(|n| format!("{}\n", factor * linear([n / 30, n / 6 % 5, n % 6]))).collect();
+        sandbox.write(&format!("{name}.cube"), format!("a\nb\n0 0 0 0\n4 1 0 0\n5 0 1 0\n6 0 0 1\n{values}"));
+    }
+    sandbox.run("").exits(0);
+    let exact = Vec::from_iter((0..120).map(|n| linear([n % 4, n / 4 % 5, n / 20])));
+    assert!(distance(&sandbox.numbers("case.out/final/potential.npy"), &exact) < 1e-13);
+}
+
+#[test]
 fn a_case_of_version_1_runs_without_steps_and_again_from_its_own_record() {
     let sandbox = Sandbox::new();
     sandbox.write("case.toml", FIXTURE);

@@ -82,6 +82,9 @@ impl Check {
 /// Work on a back end whose outcome is compared with what it should be.
 pub type Experiment = dyn Fn(&Backend) -> Result<Vec<Comparison>>;
 
+/// Times a library on a back end.
+pub type PeerTiming = dyn Fn(&Backend) -> Result<Option<f64>>;
+
 /// One case of `pentad bench`.
 pub struct Benchmark {
     /// A short name without spaces.
@@ -94,6 +97,8 @@ pub struct Benchmark {
     pub bytes_per_work: f64,
     /// Checks the result of the code that is about to be timed.
     pub check: Box<Experiment>,
+    /// A library that can take the same step: its name, and what gives its seconds for one, if the back end has it.
+    pub peer: Option<(&'static str, Box<PeerTiming>)>,
 }
 
 /// Everything that the commands need from one solver besides its settings.

@@ -2,13 +2,12 @@
 
 use crate::Result;
 use crate::backend::Backend;
-use crate::communicator::Communicator;
+use crate::communicator::{Communicator, Tag};
 use crate::gpu::Gpu;
 
 /// One rank's view of a run.
 ///
-/// All components queue their work on its one stream, so each sees what the others have queued before. They also
-/// send their messages in the same order on every rank, which is why those need no tags.
+/// All components queue their work on its one stream, so each sees what the others have queued before.
 #[derive(Clone, Debug)]
 pub struct Domain {
     /// The device. A GPU has a stream that no other run uses.
@@ -34,6 +33,12 @@ impl Domain {
     /// The same on the back end's own stream, for work that other libraries synchronise with through that stream.
     pub fn on_stream_of(backend: &Backend) -> Self {
         Self { backend: backend.clone(), ranks: Communicator::default(), parts: Vec::new() }
+    }
+
+    /// The same for one component among several, whose messages have a tag of their own.
+    #[must_use]
+    pub fn tagged(&self, tag: Tag) -> Self {
+        Self { ranks: self.ranks.tagged(tag), ..self.clone() }
     }
 
     /// The GPU, if the work runs on one.

@@ -21,7 +21,7 @@ pub struct Message<P> {
 /// The messages that fill a rank's halos. Their owner knows its layout, so it packs and unpacks them.
 ///
 /// Work that needs no halo goes between [`start`](Self::start) and [`finish`](Self::finish). Nothing else may be
-/// sent in between, except that on CPUs further exchanges may start, if they finish in the same order.
+/// sent with the domain's tag in between, except that on CPUs further exchanges may start, if they finish in the same order.
 #[derive(Clone, Debug)]
 pub struct HaloExchange<P> {
     ranks: Communicator,

@@ -27,6 +27,7 @@ pub fn all(backend: &Backend) -> Vec<Benchmark> {
             {particles}"#,
             if backend.gpu.is_some() { on_gpu } else { on_cpu }
         ),
+        peer: None,
         bytes_per_work: (2 * 19 * size_of::<f32>()) as f64,
         check: Box::new(|backend| Ok(vec![against_one_thread(backend, SCENES[0], Precision::F32)?])),
     };

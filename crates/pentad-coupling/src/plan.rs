@@ -69,6 +69,11 @@ impl Plan for CouplingPlan {
                 .chain([substeps])
                 .chain(self.radius())
                 .collect(),
+            memory_advice: if self.fluid.memory(false, 1).host < self.particles.memory(false, 1).host {
+                particles.memory_advice
+            } else {
+                ("fluid.cells", "use fewer cells".into())
+            },
             ..Outline::new("coupling", particles.precision, fluid.work_per_step)
         }
     }
@@ -97,13 +102,6 @@ impl Plan for CouplingPlan {
         Memory { host: fluid.host + particles.host + host, gpu: fluid.gpu + particles.gpu + gpu }
     }
 
-    fn memory_advice(&self) -> (&'static str, String) {
-        if self.fluid.memory(false, 1).host < self.particles.memory(false, 1).host {
-            return self.particles.memory_advice();
-        }
-        ("fluid.cells", "use fewer cells".into())
-    }
-
     fn split(&self, on_gpu: bool, ranks: usize) -> Result<Split> {
         let (parts, fluid) = (self.case.medium.parts(ranks)?, self.fluid.split(on_gpu, ranks)?);
         let (block, particles) =
@@ -118,8 +116,8 @@ impl Plan for CouplingPlan {
     }
 
     fn build(&self, domain: &Domain) -> Result<Box<dyn Component>> {
-        let fluid = self.case.medium.build(domain)?;
-        let particles = self.particles.build_coupled(domain, fluid.porosity())?;
-        Ok(Box::new(Coupled(CouplingSolver::new(self.case.clone(), domain, fluid, particles)?)))
+        let fluid = self.case.medium.build(&domain.tagged(1))?;
+        let particles = self.particles.build_coupled(&domain.tagged(2), fluid.porosity())?;
+        Ok(Box::new(Coupled(CouplingSolver::new(self.case.clone(), &domain.tagged(3), fluid, particles)?)))
     }
 }

@@ -10,7 +10,7 @@ use pentad_core::domain::Domain;
 use pentad_core::gpu::{QueuedTiming, Timer};
 use pentad_core::grid::{AXIS_NAMES, Region};
 use pentad_core::halo::HaloExchange;
-use pentad_core::solver::{Component, Composite, Stepper};
+use pentad_core::solver::{Component, Composite, Interrupt, Stepper};
 use pentad_core::stopwatch::{Activity, Timing};
 use pentad_core::{Error, Result};
 use pentad_fluid::coupled::CoupledFluid;
@@ -189,7 +189,7 @@ impl Stepper for CouplingSolver {
         self.particles.step()
     }
 
-    fn advance(&mut self, steps: u64) -> Result<()> {
+    fn queue(&mut self, steps: u64, _: Option<&Interrupt>) -> Result<()> {
         self.failure.clone().map_or(Ok(()), Err)?;
         let domain = self.solvent.domain.clone();
         let mut take_steps = || (0..steps).try_for_each(|_| self.take_step());
@@ -197,7 +197,11 @@ impl Stepper for CouplingSolver {
         let is_local = domain.gpu().is_none() && domain.ranks.size() == 1;
         let outcome = if is_local { domain.backend.cpu.pool.install(take_steps) } else { take_steps() };
         self.failure = outcome.clone().err();
-        outcome.and_then(|()| self.solvent.timer.as_ref().map_or(Ok(()), Timer::collect))
+        outcome
+    }
+
+    fn wait(&mut self) -> Result<()> {
+        self.solvent.timer.as_ref().map_or(Ok(()), Timer::collect)
     }
 }
 

@@ -64,7 +64,14 @@ pub fn all(backend: &Backend) -> Vec<Benchmark> {
                 kernels::against_single_steps(backend, &fluid)?,
             ])
         };
-        Benchmark { name, summary, case: case.to_string(), bytes_per_work, check: Box::new(check) }
+        Benchmark {
+            name,
+            summary,
+            case: case.to_string(),
+            peer: None,
+            bytes_per_work,
+            check: Box::new(check),
+        }
     };
     let cube = &[256; 3];
     let mut cases = vec![case(

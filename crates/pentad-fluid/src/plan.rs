@@ -144,6 +144,15 @@ impl FluidPlan {
         facts.extend(case.connectivity.iter().flat_map(|pores| pores.facts(&case.frame)));
         facts
     }
+
+    fn memory_advice(&self) -> (&'static str, String) {
+        let narrower = match (self.case.storage, self.case.forcing()) {
+            (Storage::F64, _) => ", or halve the need with run.precision = \"f32\"",
+            (Storage::F32, Forcing::None) => ", or halve the need with fluid.storage = \"f16\"",
+            _ => "",
+        };
+        ("fluid.cells", format!("use fewer cells than {:?}{narrower}", self.case.settings.cells))
+    }
 }
 
 impl Plan for FluidPlan {
@@ -155,6 +164,7 @@ impl Plan for FluidPlan {
             series_every: 96u64.next_multiple_of(self.case.measure_every),
             start_key: (self.filled.initial != Default::default()).then_some("initial"),
             facts: self.facts(),
+            memory_advice: self.memory_advice(),
             ..Outline::new("fluid", precision, (self.case.frame.count() as f64, "cell updates"))
         }
     }
@@ -237,15 +247,6 @@ impl Plan for FluidPlan {
             };
         }
         Memory { host: tables + search.max(cpu::memory(case, size)), gpu: 0 }
-    }
-
-    fn memory_advice(&self) -> (&'static str, String) {
-        let narrower = match (self.case.storage, self.case.forcing()) {
-            (Storage::F64, _) => ", or halve the need with run.precision = \"f32\"",
-            (Storage::F32, Forcing::None) => ", or halve the need with fluid.storage = \"f16\"",
-            _ => "",
-        };
-        ("fluid.cells", format!("use fewer cells than {:?}{narrower}", self.case.settings.cells))
     }
 
     fn split(&self, _on_gpu: bool, ranks: usize) -> Result<Split> {

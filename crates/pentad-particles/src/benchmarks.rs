@@ -21,7 +21,7 @@ fn case(
     let case = table.iter().fold(head, |case, (key, value)| case + &format!("{key} = {value}\n"));
     let check = Box::new(move |backend: &Backend| kernels::benchmark(backend, &build([small; 3]), precision));
     // Positions and velocities are read and written.
-    Benchmark { name, summary, case, bytes_per_work: 12.0 * bytes, check }
+    Benchmark { name, summary, case, peer: None, bytes_per_work: 12.0 * bytes, check }
 }
 
 /// A liquid that fills a fifteenth of its box.

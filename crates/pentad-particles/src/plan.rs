@@ -198,6 +198,7 @@ impl Plan for ParticlePlan {
             series_every: self.case.measure_every,
             snapshots: Some(SnapshotKind::Particles),
             facts: self.facts(),
+            memory_advice: ("particles", "choose fewer particles, or a shorter cutoff or skin".into()),
             ..Outline::new("particles", precision, (self.case.start.count.into(), "particle steps"))
         }
     }
@@ -274,10 +275,6 @@ impl Plan for ParticlePlan {
             };
         }
         Memory { host: (stored + coupled + count * self.bytes_on_cpu(&space)) as u64, gpu: 0 }
-    }
-
-    fn memory_advice(&self) -> (&'static str, String) {
-        ("particles", "choose fewer particles, or a shorter cutoff or skin".into())
     }
 
     fn split(&self, on_gpu: bool, ranks: usize) -> Result<Split> {

@@ -8,10 +8,8 @@ use crate::settings::{Boundary, Face, Format, Kernel, Poisson, Spacing};
 use crate::solver::{PoissonSolver, pieces};
 use crate::{coulomb, fit, reusable, transform};
 use pentad_core::backend::Backend;
-use pentad_core::device_array::DeviceArray;
 use pentad_core::domain::Domain;
 use pentad_core::grid::AXIS_NAMES;
-use pentad_core::number::Float;
 use pentad_core::report::{Fact, Notices, significant};
 use pentad_core::solver::{Component, Context, Memory, Outline, Plan, Precision, Progression, Split, Tuning};
 use pentad_core::{Assumption, Error, Result, Warning};
@@ -20,11 +18,6 @@ use std::sync::{Arc, OnceLock};
 
 /// The bytes on the host for the pieces in which arrays pass through it, without and with a GPU.
 const STAGING: [u64; 2] = [8 << 20, 48 << 20];
-
-/// The solves of one timed stretch on a grid of so many points.
-pub fn timed_solves(points: usize, on_gpu: bool) -> usize {
-    (if on_gpu { 1 << 31 } else { 1 << 27 } / points).clamp(2, 1000)
-}
 
 /// A Poisson case that can run.
 pub struct PoissonPlan {
@@ -107,34 +100,6 @@ impl PoissonPlan {
             .then(|| Warning::new(key, message))
     }
 
-    /// cuFFT's seconds for the same periodic grid, or for the doubled one of open space.
-    fn time_library<T: Float>(&self, backend: &Backend) -> Result<Option<f64>> {
-        let mut problem = self.case.problem;
-        let Some(gpu) = &backend.gpu else { return Ok(None) };
-        for axis in problem.axes.iter_mut().filter(|axis| axis.ends == Ends::Open) {
-            (axis.points, axis.ends) = (2 * axis.points, Ends::Periodic);
-        }
-        let Some(library) = transform::library::<T>(gpu, &problem)? else { return Ok(None) };
-        let (mut source, potential) = (
-            DeviceArray::<T>::zeros(backend, problem.count())?,
-            DeviceArray::<T>::zeros(backend, problem.count())?,
-        );
-        // A card draws less power on zeros, and runs faster for it.
-        let varied: Vec<T> = (0..problem.count().min(1 << 22))
-            .map(|index| T::from_f64((index as f64).powi(2).sin()))
-            .collect();
-        for offset in (0..problem.count()).step_by(varied.len()) {
-            source.write(offset, &varied[..varied.len().min(problem.count() - offset)])?;
-        }
-        let solves = timed_solves(problem.count(), true);
-        // SAFETY: both arrays have the size of the problem, and outlive the timing's wait.
-        let part = |part: usize| unsafe { library.run(part % 3, source.address(), potential.address()) };
-        let stretch = || (0..3 * solves).try_for_each(part);
-        let mut seconds = (0..4).map(|_| gpu.time(stretch)).collect::<Result<Vec<_>>>()?.split_off(1);
-        seconds.sort_by(f64::total_cmp);
-        Ok(Some(seconds[1] / solves as f64))
-    }
-
     fn facts(&self) -> Vec<Fact> {
         let (case, problem) = (&self.case, &self.case.problem);
         let each = |value: &dyn Fn(usize) -> f64, between: &str| {
@@ -187,6 +152,26 @@ impl PoissonPlan {
         }
         assumptions
     }
+
+    fn memory_advice(&self) -> (&'static str, String) {
+        let narrower = if self.precision == Precision::F64 {
+            ", or halve the need with run.precision = \"f32\""
+        } else {
+            ""
+        };
+        let without = if self.cufft_arrays().is_some() {
+            ", or set PENTAD_CUFFT=none to spare cuFFT's arrays"
+        } else {
+            ""
+        };
+        (
+            "poisson.cells",
+            format!(
+                "use fewer cells than {:?}{narrower}{without}",
+                &self.case.problem.points()[..self.case.problem.dimensions]
+            ),
+        )
+    }
 }
 
 /// Leaves out where the files lie. Their checksums stand for them, so that a project can move.
@@ -211,6 +196,7 @@ impl Plan for PoissonPlan {
         Outline {
             progression: Progression::Once,
             facts: self.facts(),
+            memory_advice: self.memory_advice(),
             ..Outline::new("poisson", self.precision, (self.case.problem.count() as f64, "points"))
         }
     }
@@ -300,26 +286,6 @@ impl Plan for PoissonPlan {
         Memory { host: host.max(coulomb::bytes(&self.case.problem, &self.case.cloud.charges)), gpu }
     }
 
-    fn memory_advice(&self) -> (&'static str, String) {
-        let narrower = if self.precision == Precision::F64 {
-            ", or halve the need with run.precision = \"f32\""
-        } else {
-            ""
-        };
-        let without = if self.cufft_arrays().is_some() {
-            ", or set PENTAD_CUFFT=none to spare cuFFT's arrays"
-        } else {
-            ""
-        };
-        (
-            "poisson.cells",
-            format!(
-                "use fewer cells than {:?}{narrower}{without}",
-                &self.case.problem.points()[..self.case.problem.dimensions]
-            ),
-        )
-    }
-
     fn split(&self, on_gpu: bool, ranks: usize) -> Result<Split> {
         let (problem, split) = (&self.case.problem, self.case.problem.split(&self.tuning, ranks)?);
         let bytes_per_step = transform::last_schedule(problem, on_gpu, split).sent(self.element()) as f64;
@@ -328,16 +294,6 @@ impl Plan for PoissonPlan {
             [y, z] => format!("{y} × {z} pencils along x"),
         };
         Ok(Split { parts: split.0.into(), description, bytes_per_step })
-    }
-
-    fn time_peer(&self, backend: &Backend) -> Result<Option<(&'static str, f64)>> {
-        let name = if self.case.problem.is_open() { "cuFFT on the doubled grid" } else { "cuFFT" };
-        let seconds = if self.precision == Precision::F32 {
-            self.time_library::<f32>(backend)
-        } else {
-            self.time_library::<f64>(backend)
-        };
-        Ok(seconds?.map(|seconds| (name, seconds)))
     }
 
     fn build(&self, domain: &Domain) -> Result<Box<dyn Component>> {

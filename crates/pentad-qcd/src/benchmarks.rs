@@ -34,6 +34,7 @@ fn force((name, summary): Title, side: usize, precision: Precision, on_gpu: bool
         name,
         summary,
         case,
+        peer: None,
         bytes_per_work: (48.0 + 12.0 + 80.0) * size(precision),
         check: Box::new(check),
     }
@@ -57,6 +58,7 @@ fn operator((name, summary): Title, variant: Variant, vectors: usize, on_gpu: bo
         name,
         summary,
         case,
+        peer: None,
         bytes_per_work: operator_bytes(variant, vectors) / 2.0,
         check: Box::new(check),
     }
@@ -74,6 +76,7 @@ fn solve((name, summary): Title, variant: Variant, on_gpu: bool) -> Benchmark {
         name,
         summary,
         case,
+        peer: None,
         bytes_per_work: 560.0 * operator_bytes(variant, 1),
         check: Box::new(check),
     }

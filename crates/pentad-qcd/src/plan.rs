@@ -133,6 +133,11 @@ impl QcdPlan {
         let message = format!("files with the same links count as one configuration: {named}{more}");
         Vec::from_iter((!copies.is_empty()).then(|| Assumption::new("qcd.file", message)))
     }
+
+    fn memory_advice(&self) -> (&'static str, String) {
+        let key = if self.case.settings.file.is_some() { "qcd.file" } else { "qcd.extents" };
+        (key, "give each measurement a case of its own, or use fewer vectors, fewer masses or a smaller lattice".into())
+    }
 }
 
 impl Plan for QcdPlan {
@@ -149,6 +154,7 @@ impl Plan for QcdPlan {
             snapshots: None,
             start_key: force.filter(|force| force.momenta.is_some()).map(|_| "force.momenta"),
             facts: self.facts(),
+            memory_advice: self.memory_advice(),
             ..Outline::new("qcd", self.case.precision, (volume(self.case.ensemble.extents) as f64, "sites"))
         }
     }
@@ -198,11 +204,6 @@ impl Plan for QcdPlan {
         } else {
             Memory { host: fields + staging, gpu: 0 }
         }
-    }
-
-    fn memory_advice(&self) -> (&'static str, String) {
-        let key = if self.case.settings.file.is_some() { "qcd.file" } else { "qcd.extents" };
-        (key, "give each measurement a case of its own, or use fewer vectors, fewer masses or a smaller lattice".into())
     }
 
     fn split(&self, _on_gpu: bool, ranks: usize) -> Result<Split> {

@@ -28,7 +28,7 @@ pub fn all(backend: &Backend) -> Vec<Benchmark> {
         // A sweep in two phases writes each spin's bit once and reads it twice, and each bond's twice.
         let bonds = if spins.bonds == Bonds::Ferromagnet { 0.0 } else { 6.0 };
         let check = Box::new(move |backend: &Backend| kernels::benchmark(backend, &spins));
-        Benchmark { name, summary, case, bytes_per_work: (3.0 + bonds) / 8.0, check }
+        Benchmark { name, summary, case, peer: None, bytes_per_work: (3.0 + bonds) / 8.0, check }
     };
     let square = |side| Spins::new([side; 2], [CRITICAL]).start(Start::Aligned).measure_every(RARELY);
     let glass = |sites: Sites| Spins::new(sites, [1.1]).bonds(Bonds::Random { negative: None });

@@ -67,6 +67,18 @@ impl SpinsPlan {
             _ => (self.spins(), "attempted flips"),
         }
     }
+
+    fn memory_advice(&self) -> (&'static str, String) {
+        let labels = if self.case.designs[0].is_cluster() {
+            ", or \"metropolis\", which labels no clusters"
+        } else {
+            ""
+        };
+        (
+            "spins.sites",
+            format!("choose smaller lattices, or fewer temperatures, replicas or samples{labels}"),
+        )
+    }
 }
 
 /// The bytes of a batch's arrays on its device.
@@ -116,6 +128,7 @@ impl Plan for SpinsPlan {
             start_key: names_start.then_some("start"),
             runs_on_gpu: self.case.settings.update != Update::Wolff,
             facts: self.facts(),
+            memory_advice: self.memory_advice(),
             ..Outline::new("spins", Precision::F64, self.work_per_step())
         }
     }
@@ -146,18 +159,6 @@ impl Plan for SpinsPlan {
 
     fn memory(&self, on_gpu: bool, ranks: usize) -> Memory {
         memory(&self.case, on_gpu, ranks)
-    }
-
-    fn memory_advice(&self) -> (&'static str, String) {
-        let labels = if self.case.designs[0].is_cluster() {
-            ", or \"metropolis\", which labels no clusters"
-        } else {
-            ""
-        };
-        (
-            "spins.sites",
-            format!("choose smaller lattices, or fewer temperatures, replicas or samples{labels}"),
-        )
     }
 
     fn split(&self, _on_gpu: bool, ranks: usize) -> Result<Split> {

@@ -69,18 +69,14 @@ impl Simulation {
     /// Takes this many steps, or fewer if the case has `run.until_steady` and the steady state comes
     /// first. Fails if the simulation diverges.
     pub fn step(&mut self, steps: u64) -> Result<()> {
-        self.timed(|solver| solver.advance(steps))
+        self.step_unless(steps, None)
     }
 
     /// The same, but a long step is given up if `interrupt` says so.
-    pub(crate) fn step_unless(&mut self, steps: u64, interrupt: &Interrupt) -> Result<()> {
-        self.timed(|solver| solver.advance_unless(steps, interrupt))
-    }
-
-    fn timed(&mut self, advance: impl FnOnce(&mut dyn Component) -> Result<()>) -> Result<()> {
+    pub(crate) fn step_unless(&mut self, steps: u64, interrupt: Option<&Interrupt>) -> Result<()> {
         let _timing = self.time_spent_on(Activity::Stepping);
         let (start, before) = (Instant::now(), self.job.ranks.spent());
-        let outcome = advance(&mut *self.solver);
+        let outcome = self.solver.queue(steps, interrupt).and_then(|()| self.solver.wait());
         let (seconds, after) = (start.elapsed().as_secs_f64(), self.job.ranks.spent());
         self.seconds += seconds;
         let spent = [seconds, after[0] - before[0], after[1] - before[1]];
@@ -121,11 +117,11 @@ impl Simulation {
 
     /// The names that [`field`](Self::field) takes.
     pub fn field_names(&self) -> Vec<String> {
-        self.solver.fields().into_iter().map(|field| field.name).collect()
+        self.solver.contents().fields.into_iter().map(|field| field.name).collect()
     }
 
     pub(crate) fn info(&self, name: &str) -> Result<ArrayInfo> {
-        self.solver.fields().into_iter().find(|field| field.name == name).ok_or_else(|| {
+        self.solver.contents().fields.into_iter().find(|field| field.name == name).ok_or_else(|| {
             let names = self.field_names();
             let names: Vec<_> = names.iter().map(String::as_str).collect();
             Error::input(format!("there is no field `{name}`")).with_remedy(suggestion(name, &names))
@@ -173,9 +169,9 @@ impl Simulation {
         mut values: impl Iterator<Item = (Option<usize>, f64)>,
     ) -> Result<()> {
         let info = self.info(name)?;
-        let Some(range) = self.solver.writable(name) else {
-            let mut names = self.field_names();
-            names.retain(|name| self.solver.writable(name).is_some());
+        let writable = self.solver.contents().writable;
+        let Some((_, range)) = writable.iter().find(|(other, _)| other == name) else {
+            let names: Vec<_> = writable.into_iter().map(|(name, _)| name).collect();
             let others = if names.is_empty() {
                 "change the settings".into()
             } else {

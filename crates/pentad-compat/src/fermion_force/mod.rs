@@ -246,7 +246,7 @@ pub fn run(arguments: &Arguments, device: &dyn Fn() -> Result<Device>) -> Result
     let mut solver = crate::build(&*options.plan(inputs.settings()?)?, &backend)?;
     solver.advance(1)?;
     let found = solver.values("momenta")?;
-    if let Some((path, info)) = options.save.as_ref().zip(solver.fields().first()) {
+    if let Some((path, info)) = options.save.as_ref().zip(solver.contents().fields.first()) {
         let mut writer = npy::Writer::create(path, info)?;
         solver.read(&info.name, &mut |offset, piece| writer.write(offset, piece))?;
         writer.finish()?;

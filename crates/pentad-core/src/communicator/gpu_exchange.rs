@@ -7,12 +7,12 @@
 //! It then gets a notice of the staging buffer, and copies from there. Its own notices tell when the staging buffer is free again.
 
 use super::staging::{StagingBuffer, StagingPool};
-use super::{Communicator, Distance, MessageBuffer};
+use super::{Communicator, Distance, MessageBuffer, Tag};
 use crate::gpu::driver::IpcHandle;
 use crate::gpu::{Buffer, Event, Gpu, varied_words};
 use crate::{Error, Result};
 use bytemuck::{Pod, Zeroable};
-use std::collections::{HashMap, VecDeque};
+use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::sync::{MutexGuard, PoisonError};
 
 /// The staging buffers that a rank on a GPU comes to have, for each message of an exchange.
@@ -50,7 +50,7 @@ struct Peer {
     opened: HashMap<u64, u64>,
 }
 
-/// One rank's messages on a GPU, for all its solvers and groups.
+/// One rank's messages of one tag on a GPU, for all its groups.
 #[derive(Debug)]
 pub(super) struct GpuExchange {
     pool: StagingPool,
@@ -188,11 +188,11 @@ impl GpuExchange {
 impl Communicator {
     fn with_gpu_exchange<T>(&self, gpu: &Gpu, work: impl FnOnce(&mut GpuExchange) -> Result<T>) -> Result<T> {
         let mut gpu_exchange = self.gpu_exchange();
-        if let Some(gpu_exchange) = &mut *gpu_exchange {
+        if let Some(gpu_exchange) = gpu_exchange.get_mut(&self.tag) {
             return work(gpu_exchange);
         }
         let pool = StagingPool { lane: gpu.fork()?, idle: Vec::new() };
-        work(gpu_exchange.insert(GpuExchange {
+        work(gpu_exchange.entry(self.tag).or_insert(GpuExchange {
             pool,
             proof: None,
             packed: Vec::new(),
@@ -200,12 +200,12 @@ impl Communicator {
         }))
     }
 
-    fn gpu_exchange(&self) -> MutexGuard<'_, Option<GpuExchange>> {
+    fn gpu_exchange(&self) -> MutexGuard<'_, BTreeMap<Tag, GpuExchange>> {
         self.shared.gpu_exchange.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// Lets `fill` queue the kernels that write a message of `len` elements for another rank. It leaves with the next
-    /// [`unpack`](Self::unpack), before which nothing else may be sent.
+    /// [`unpack`](Self::unpack), before which nothing else may be sent with this tag.
     ///
     /// A rank that is sent such messages should send some back, if only empty ones, or its sender's staging buffers pile up.
     pub fn pack<T: Pod>(
@@ -246,11 +246,7 @@ impl Communicator {
 
     /// The ranks whose messages this one copies straight from their GPUs.
     pub fn gpu_peers(&self) -> usize {
-        let gpu_exchange = self.gpu_exchange();
-        gpu_exchange
-            .iter()
-            .flat_map(|gpu_exchange| gpu_exchange.contacts.values())
-            .filter(|contact| contact.emptied > 0)
-            .count()
+        let read = |own: &GpuExchange| own.contacts.values().filter(|contact| contact.emptied > 0).count();
+        self.gpu_exchange().values().map(read).max().unwrap_or(0)
     }
 }

@@ -12,6 +12,7 @@ pub use threads::on_thread_ranks;
 use crate::{Error, Result};
 use bytemuck::Pod;
 use serde::{Serialize, de::DeserializeOwned};
+use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 use std::time::Instant;
@@ -27,7 +28,10 @@ pub enum Distance {
     Network,
 }
 
-/// A way of carrying bytes between ranks. Messages between two ranks keep their order.
+/// Keeps the messages of one component apart from those of the others.
+pub type Tag = u8;
+
+/// A way of carrying bytes between ranks. Messages of one tag between two ranks keep their order.
 pub trait Transport: Send + Sync {
     /// This rank's number.
     fn rank(&self) -> usize;
@@ -36,10 +40,10 @@ pub trait Transport: Send + Sync {
     fn size(&self) -> usize;
 
     /// Sends a message without waiting for it to be received.
-    fn send(&self, to: usize, buffer: MessageBuffer) -> Result<()>;
+    fn send(&self, to: usize, tag: Tag, buffer: MessageBuffer) -> Result<()>;
 
-    /// Waits for the next message of a rank.
-    fn receive(&self, from: usize) -> Result<MessageBuffer>;
+    /// Waits for the next message of a rank with this tag.
+    fn receive(&self, from: usize, tag: Tag) -> Result<MessageBuffer>;
 
     /// This rank's number among those on its machine, and how many those are.
     fn on_node(&self) -> [usize; 2] {
@@ -58,6 +62,7 @@ pub trait Transport: Send + Sync {
 pub struct Communicator {
     transport: Option<Arc<dyn Transport>>,
     shared: Arc<Shared>,
+    tag: Tag,
 }
 
 /// What a rank's clones and groups share.
@@ -65,7 +70,7 @@ pub struct Communicator {
 struct Shared {
     /// The nanoseconds of packing and of waiting.
     spent: [AtomicU64; 2],
-    gpu_exchange: Mutex<Option<gpu_exchange::GpuExchange>>,
+    gpu_exchange: Mutex<BTreeMap<Tag, gpu_exchange::GpuExchange>>,
 }
 
 impl std::fmt::Debug for Communicator {
@@ -77,7 +82,13 @@ impl std::fmt::Debug for Communicator {
 impl Communicator {
     /// A rank that reaches the others through this transport.
     pub fn new(transport: Arc<dyn Transport>) -> Self {
-        Self { transport: Some(transport), shared: Arc::default() }
+        Self { transport: Some(transport), ..Self::default() }
+    }
+
+    /// The same ranks, whose messages meet only those with the same tag. The tag is 0 at first.
+    #[must_use]
+    pub fn tagged(&self, tag: Tag) -> Self {
+        Self { tag, ..self.clone() }
     }
 
     /// The ranks with these numbers, counted from 0 among themselves. A rank that is not one of them is alone.
@@ -86,7 +97,7 @@ impl Communicator {
         let members: Vec<_> = members.into_iter().collect();
         let place = self.transport.clone().zip(members.iter().position(|&member| member == self.rank()));
         let transport = place.map(|(whole, rank)| Arc::new(Group { whole, members, rank }) as _);
-        Self { transport, shared: self.shared.clone() }
+        Self { transport, ..self.clone() }
     }
 
     /// The seconds so far of [`packing`](Self::packing), and of waiting for the transport.
@@ -140,12 +151,12 @@ impl Communicator {
 
     /// Sends a message buffer to another rank without waiting for it.
     pub fn send_buffer(&self, to: usize, buffer: MessageBuffer) -> Result<()> {
-        self.counting(1, || self.transport()?.send(to, buffer))
+        self.counting(1, || self.transport()?.send(to, self.tag, buffer))
     }
 
     /// Waits for the next message buffer that another rank sends.
     pub fn receive_buffer(&self, from: usize) -> Result<MessageBuffer> {
-        self.counting(1, || self.transport()?.receive(from))
+        self.counting(1, || self.transport()?.receive(from, self.tag))
     }
 
     /// Sends a copy of some values.
@@ -274,12 +285,12 @@ impl Transport for Group {
         self.members.len()
     }
 
-    fn send(&self, to: usize, buffer: MessageBuffer) -> Result<()> {
-        self.whole.send(self.members[to], buffer)
+    fn send(&self, to: usize, tag: Tag, buffer: MessageBuffer) -> Result<()> {
+        self.whole.send(self.members[to], tag, buffer)
     }
 
-    fn receive(&self, from: usize) -> Result<MessageBuffer> {
-        self.whole.receive(self.members[from])
+    fn receive(&self, from: usize, tag: Tag) -> Result<MessageBuffer> {
+        self.whole.receive(self.members[from], tag)
     }
 
     fn locate(&self, rank: usize) -> (usize, Distance) {
@@ -328,6 +339,18 @@ mod tests {
             )
         });
         assert_eq!(found, [vec![], vec![7], vec![7, 7]].map(|dealt| ((0, 0.1 + 0.2), dealt)));
+    }
+
+    #[test]
+    fn messages_meet_only_their_own_tag_and_keep_their_order() {
+        let found = on_thread_ranks(2, |ranks| {
+            let other = 1 - ranks.rank();
+            for (value, tag) in [(10_u8, 1), (20, 2), (11, 1), (0, 0)] {
+                ranks.tagged(tag).send(other, &[value]).unwrap();
+            }
+            [0, 2, 1, 1].map(|tag| ranks.tagged(tag).receive::<u8>(other).unwrap()[0])
+        });
+        assert_eq!(found, [[0, 20, 10, 11]; 2]);
     }
 
     #[test]

@@ -1,14 +1,21 @@
 //! Ranks that are threads of one process.
 
-use super::{Communicator, Distance, MessageBuffer, Transport};
+use super::{Communicator, Distance, MessageBuffer, Tag, Transport};
 use crate::{Error, Result};
+use std::collections::VecDeque;
 use std::sync::mpsc::{Receiver, Sender, channel};
 use std::sync::{Arc, Mutex, PoisonError};
 
 struct ThreadRank {
     rank: usize,
-    outboxes: Vec<Sender<MessageBuffer>>,
-    inboxes: Vec<Mutex<Receiver<MessageBuffer>>>,
+    outboxes: Vec<Sender<(Tag, MessageBuffer)>>,
+    inboxes: Vec<Mutex<Inbox>>,
+}
+
+struct Inbox {
+    receiver: Receiver<(Tag, MessageBuffer)>,
+    /// What has come while a message with another tag was awaited.
+    unmatched: VecDeque<(Tag, MessageBuffer)>,
 }
 
 fn gone(rank: usize) -> Error {
@@ -24,13 +31,20 @@ impl Transport for ThreadRank {
         self.outboxes.len()
     }
 
-    fn send(&self, to: usize, buffer: MessageBuffer) -> Result<()> {
-        self.outboxes[to].send(buffer).map_err(|_| gone(to))
+    fn send(&self, to: usize, tag: Tag, buffer: MessageBuffer) -> Result<()> {
+        self.outboxes[to].send((tag, buffer)).map_err(|_| gone(to))
     }
 
-    fn receive(&self, from: usize) -> Result<MessageBuffer> {
-        let inbox = self.inboxes[from].lock().unwrap_or_else(PoisonError::into_inner);
-        inbox.recv().map_err(|_| gone(from))
+    fn receive(&self, from: usize, tag: Tag) -> Result<MessageBuffer> {
+        let Inbox { receiver, unmatched } =
+            &mut *self.inboxes[from].lock().unwrap_or_else(PoisonError::into_inner);
+        loop {
+            let place = unmatched.iter().position(|message| message.0 == tag);
+            match place.and_then(|place| unmatched.remove(place)) {
+                Some((_, buffer)) => return Ok(buffer),
+                None => unmatched.push_back(receiver.recv().map_err(|_| gone(from))?),
+            }
+        }
     }
 
     /// Pairs of ranks count as neighbours, so that three ranks use both ways between GPUs.
@@ -47,9 +61,9 @@ pub fn on_thread_ranks<T: Send>(size: usize, job: impl Fn(Communicator) -> T + S
         (0..size).map(|rank| ThreadRank { rank, outboxes: Vec::new(), inboxes: Vec::new() }).collect();
     for from in 0..size {
         for to in 0..size {
-            let (outbox, inbox) = channel();
+            let (outbox, receiver) = channel();
             ranks[from].outboxes.push(outbox);
-            ranks[to].inboxes.push(Mutex::new(inbox));
+            ranks[to].inboxes.push(Mutex::new(Inbox { receiver, unmatched: VecDeque::new() }));
         }
     }
     let ranks: Vec<_> = ranks.into_iter().map(|rank| Communicator::new(Arc::new(rank))).collect();

@@ -1,13 +1,12 @@
 //! Several components as one. Each keeps its fields, its state and its results under its own name.
 
-use super::{Component, Given, Mesh, Reporter, Restart, State, Stepper};
+use super::{Component, Contents, Given, Interrupt, Reporter, Restart, State, Stepper};
 use crate::array::{ArrayInfo, Sink, Source};
 use crate::gpu::Buffer;
 use crate::particles::PieceSink;
 use crate::report::{Fact, Item, Report, Section};
 use crate::{Error, Result};
 use serde_json::{Map, Value as Json, json};
-use std::ops::RangeInclusive;
 use std::path::Path;
 
 /// The key of the observers under which a composite keeps those of each component.
@@ -72,15 +71,6 @@ pub fn restore(
 }
 
 impl<C: Composite> Coupled<C> {
-    fn arrays(&self, of: fn(&dyn Component) -> Vec<ArrayInfo>) -> Vec<ArrayInfo> {
-        let named = |(owner, component): (&'static str, _)| {
-            of(component)
-                .into_iter()
-                .map(move |info| ArrayInfo { name: format!("{owner}.{}", info.name), ..info })
-        };
-        self.0.components().into_iter().flat_map(named).collect()
-    }
-
     /// The component that has an array, and the array's name there.
     fn owner<'a>(&mut self, name: &'a str) -> Result<(&mut dyn Component, &'a str)> {
         let (owner, own_name) = name.split_once('.').unwrap_or_default();
@@ -94,22 +84,28 @@ impl<C: Composite> Stepper for Coupled<C> {
         self.0.step()
     }
 
-    fn advance(&mut self, steps: u64) -> Result<()> {
-        self.0.advance(steps)
+    fn queue(&mut self, steps: u64, interrupt: Option<&Interrupt>) -> Result<()> {
+        self.0.queue(steps, interrupt)
+    }
+
+    fn wait(&mut self) -> Result<()> {
+        self.0.wait()
     }
 }
 
 impl<C: Composite> State for Coupled<C> {
-    fn fields(&self) -> Vec<ArrayInfo> {
-        self.arrays(|component| component.fields())
-    }
-
-    fn snapshot_fields(&self) -> Vec<ArrayInfo> {
-        self.arrays(|component| component.mesh().map(|_| component.snapshot_fields()).unwrap_or_default())
-    }
-
-    fn mesh(&self) -> Option<Mesh> {
-        self.0.components().into_iter().find_map(|(_, component)| component.mesh())
+    fn contents(&self) -> Contents {
+        let mut all = Contents::default();
+        for (owner, component) in self.0.components() {
+            let (own, scoped) = (component.contents(), |name| format!("{owner}.{name}"));
+            let named = |info: ArrayInfo| ArrayInfo { name: scoped(info.name), ..info };
+            all.fields.extend(own.fields.into_iter().map(named));
+            all.writable.extend(own.writable.into_iter().map(|(name, range)| (scoped(name), range)));
+            all.mesh = all.mesh.or(own.mesh);
+            all.images.extend(own.images.into_iter().map(named));
+            all.checkpoint.extend(own.checkpoint.into_iter().map(named));
+        }
+        all
     }
 
     fn particles(&mut self, sink: &mut PieceSink<'_>) -> Result<()> {
@@ -124,17 +120,8 @@ impl<C: Composite> State for Coupled<C> {
         self.owner(name).and_then(|(component, name)| component.read_on_gpu(name, target))
     }
 
-    fn writable(&self, name: &str) -> Option<RangeInclusive<f64>> {
-        let (owner, name) = name.split_once('.')?;
-        self.0.components().into_iter().find(|&(other, _)| other == owner)?.1.writable(name)
-    }
-
     fn write(&mut self, name: &str, values: Given<'_>) -> Result<()> {
         self.owner(name).and_then(|(component, name)| component.write(name, values))
-    }
-
-    fn state(&self) -> Vec<ArrayInfo> {
-        self.arrays(|component| component.state())
     }
 
     fn observers(&self) -> Json {

@@ -22,7 +22,7 @@ pub struct Split {
 /// What the snapshots of a solver hold.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum SnapshotKind {
-    /// Fields on the solver's [`mesh`](super::State::mesh).
+    /// Fields on the solver's [`mesh`](super::Contents::mesh).
     Images,
     /// The solver's [`particles`](super::State::particles).
     Particles,
@@ -89,6 +89,8 @@ pub struct Outline {
     pub start_key: Option<&'static str>,
     /// Whether the case can run on a GPU. If not, the device `auto` is the CPU.
     pub runs_on_gpu: bool,
+    /// The key to blame when the memory does not suffice, and how to need less.
+    pub memory_advice: (&'static str, String),
     /// The derived numbers that `check` prints.
     pub facts: Vec<Fact>,
 }
@@ -108,6 +110,7 @@ impl Outline {
             snapshots: Some(SnapshotKind::Images),
             start_key: None,
             runs_on_gpu: true,
+            memory_advice: (name, "choose a smaller case".into()),
             facts: Vec::new(),
         }
     }
@@ -115,7 +118,7 @@ impl Outline {
 
 /// Checked settings, and what follows from them.
 pub trait Plan: Send + Sync {
-    /// The plain data. It is the same at every call.
+    /// The plain data. Only its advice may change, with the [`scan`](Self::scan).
     fn outline(&self) -> Outline;
 
     /// The plans that this one couples. Its notices and its memory include theirs, but each has its own table.
@@ -144,16 +147,8 @@ pub trait Plan: Send + Sync {
     /// The memory that one rank of `ranks` needs, with or without a GPU.
     fn memory(&self, on_gpu: bool, ranks: usize) -> Memory;
 
-    /// The key to blame when the memory does not suffice, and how to need less.
-    fn memory_advice(&self) -> (&'static str, String);
-
     /// How two or more ranks would share the case, with or without GPUs, or why they cannot.
     fn split(&self, on_gpu: bool, ranks: usize) -> Result<Split>;
-
-    /// The name of a library that can take the same step on this back end, and its seconds for one.
-    fn time_peer(&self, _backend: &Backend) -> Result<Option<(&'static str, f64)>> {
-        Ok(None)
-    }
 
     /// Allocates this rank's part and puts it in the initial state.
     fn build(&self, domain: &Domain) -> Result<Box<dyn Component>>;
@@ -181,7 +176,7 @@ impl dyn Plan {
     pub fn require_memory(&self, backend: &Backend, ranks: &Communicator) -> Result<()> {
         self.memory_on_node(backend, ranks).require(backend.free_memory()?, "the case needs").map_err(
             |error| {
-                let (key, advice) = self.memory_advice();
+                let (key, advice) = self.outline().memory_advice;
                 error.at(key).with_remedy(advice)
             },
         )

@@ -12,7 +12,7 @@ use std::sync::Arc;
 
 /// A solver under way. Methods that take `&mut self` must be called on every rank.
 ///
-/// No result depends on how the steps are divided among calls of [`Stepper::advance`], or on which other
+/// No result depends on how the steps are divided among calls of [`Stepper::queue`], or on which other
 /// methods are called between them.
 pub trait Component: Stepper + State + Reporter + Send {}
 
@@ -26,14 +26,18 @@ pub trait Stepper {
     /// The number of steps taken.
     fn step(&self) -> u64;
 
-    /// Takes this many steps and waits for the device. Stops early on reaching the steady state,
-    /// and takes no step once there. Fails if the simulation diverges.
-    fn advance(&mut self, steps: u64) -> Result<()>;
+    /// Queues this many steps on the device, and waits for it only where a result decides what comes next. Stops early on
+    /// reaching the steady state, and takes no step once there. Fails if the simulation diverges.
+    ///
+    /// A solver whose steps are long gives one up if `interrupt` says so on any rank. It is then as it was before that step.
+    fn queue(&mut self, steps: u64, interrupt: Option<&Interrupt>) -> Result<()>;
 
-    /// The same, but a solver whose steps are long gives one up if `interrupt` says so on any rank. It is then as it was
-    /// before that step.
-    fn advance_unless(&mut self, steps: u64, _interrupt: &Interrupt) -> Result<()> {
-        self.advance(steps)
+    /// Waits for the steps that are queued, and reports any fault in them. Other methods see those steps without it.
+    fn wait(&mut self) -> Result<()>;
+
+    /// Queues this many steps, and waits for them.
+    fn advance(&mut self, steps: u64) -> Result<()> {
+        self.queue(steps, None).and_then(|()| self.wait())
     }
 
     /// Whether the steady state was asked for and has been reached.
@@ -81,20 +85,33 @@ pub enum Given<'a> {
     Gpu(&'a Buffer<u8>),
 }
 
+/// The arrays that a component has.
+#[derive(Clone, Debug, Default)]
+pub struct Contents {
+    /// The fields that users read, and that `final/` holds.
+    pub fields: Vec<ArrayInfo>,
+    /// The names of those that [`State::write`] takes, each with the range of its elements.
+    pub writable: Vec<(String, RangeInclusive<f64>)>,
+    /// The grid, if the snapshots are [images](super::SnapshotKind::Images).
+    pub mesh: Option<Mesh>,
+    /// The arrays on that grid which a snapshot holds.
+    pub images: Vec<ArrayInfo>,
+    /// The arrays of a checkpoint.
+    pub checkpoint: Vec<ArrayInfo>,
+}
+
+impl Contents {
+    /// The field, or else the checkpoint's array, with this name.
+    pub fn find(&self, name: &str) -> Result<&ArrayInfo> {
+        let found = self.fields.iter().chain(&self.checkpoint).find(|info| info.name == name);
+        found.ok_or_else(|| Error::failure(format!("there is no array `{name}`")))
+    }
+}
+
 /// The role of keeping state: the arrays that users read and set, and all that a checkpoint holds.
 pub trait State {
-    /// The fields of `final/` and of snapshots.
-    fn fields(&self) -> Vec<ArrayInfo>;
-
-    /// The fields of snapshots, if not all fields lie on the mesh.
-    fn snapshot_fields(&self) -> Vec<ArrayInfo> {
-        self.fields()
-    }
-
-    /// The grid of the fields, if the snapshots are [images](super::SnapshotKind::Images).
-    fn mesh(&self) -> Option<Mesh> {
-        None
-    }
+    /// The arrays that it has now.
+    fn contents(&self) -> Contents;
 
     /// Hands rank 0's sink a copy of all particles, if the snapshots are [particles](super::SnapshotKind::Particles).
     fn particles(&mut self, _sink: &mut PieceSink<'_>) -> Result<()> {
@@ -106,9 +123,7 @@ pub trait State {
 
     /// The whole of such an array as `f64`, with zeros for the other ranks' parts.
     fn values(&mut self, name: &str) -> Result<Vec<f64>> {
-        let info = self.fields().into_iter().chain(self.state()).find(|info| info.name == name);
-        let info = info.ok_or_else(|| Error::failure(format!("there is no array `{name}`")))?;
-        let mut all = vec![0.0; info.elements() as usize];
+        let mut all = vec![0.0; self.contents().find(name)?.elements() as usize];
         self.read(name, &mut |offset, piece| {
             let values = all[offset as usize..].iter_mut();
             match piece {
@@ -127,21 +142,13 @@ pub trait State {
         Ok(false)
     }
 
-    /// The range that a field's elements must lie in, if [`write`](Self::write) takes that field.
-    fn writable(&self, _name: &str) -> Option<RangeInclusive<f64>> {
-        None
-    }
-
-    /// On a lone rank, replaces a [`writable`](Self::writable) field by values of its size and range,
+    /// On a lone rank, replaces a [`writable`](Contents::writable) field by values of its size and range,
     /// and waits for it. The step and the averages stay.
     fn write(&mut self, name: &str, _values: Given<'_>) -> Result<()> {
         Err(Error::input(format!("the field `{name}` cannot be set")))
     }
 
-    /// The arrays of a checkpoint.
-    fn state(&self) -> Vec<ArrayInfo>;
-
-    /// The rest of a checkpoint: accumulators and counters, the same on every rank.
+    /// What a checkpoint holds besides its arrays: accumulators and counters, the same on every rank.
     fn observers(&self) -> Json;
 
     /// Replaces the state with a stored one.

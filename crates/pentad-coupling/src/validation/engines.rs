@@ -185,7 +185,12 @@ impl Source for Saved {
 pub fn resumed(backend: &Backend, (name, text): (&str, &str)) -> Result<Comparison> {
     let (scene, step) = (Scene::new(text)?, STEPS / 2);
     let (mut first, mut second) = (scene.run(backend, step)?, scene.run(backend, 0)?);
-    let arrays = first.solver.state().into_iter().map(|info| Ok((info.clone(), first.array(&info.name)?)));
+    let arrays = first
+        .solver
+        .contents()
+        .checkpoint
+        .into_iter()
+        .map(|info| Ok((info.clone(), first.array(&info.name)?)));
     let mut saved = Saved(arrays.collect::<Result<_>>()?);
     second.solver.restore(&mut saved, Restart::Resume { step, observers: &first.solver.observers() })?;
     second.solver.advance(STEPS - step)?;

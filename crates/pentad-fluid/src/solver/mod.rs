@@ -30,12 +30,11 @@ use pentad_core::grid::Region;
 use pentad_core::halo::HaloExchange;
 use pentad_core::number::{Float, Storage};
 use pentad_core::report::{Report, Section, significant};
-use pentad_core::solver::{Given, Mesh, Reporter, Restart, State, Stepper};
+use pentad_core::solver::{Contents, Given, Interrupt, Mesh, Reporter, Restart, State, Stepper};
 use pentad_core::stopwatch::{Activity, Stopwatch};
 use pentad_core::{Error, Result};
 pub use permeability::{sealed, throttled};
 use serde_json::Value as Json;
-use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 /// The engine for a problem on a domain's device.
@@ -205,7 +204,7 @@ impl<S: Storage> Stepper for FluidSolver<S> {
         self.step
     }
 
-    fn advance(&mut self, steps: u64) -> Result<()> {
+    fn queue(&mut self, steps: u64, _: Option<&Interrupt>) -> Result<()> {
         let (end, every) = (self.step.saturating_add(steps), self.case().measure_every);
         while self.step < end && !self.is_steady() {
             let stop = end.min((self.step - self.step % every).saturating_add(every));
@@ -218,6 +217,10 @@ impl<S: Storage> Stepper for FluidSolver<S> {
             }
             self.sample_if_due()?;
         }
+        Ok(())
+    }
+
+    fn wait(&mut self) -> Result<()> {
         self.engine.wait()
     }
 
@@ -229,13 +232,17 @@ impl<S: Storage> Stepper for FluidSolver<S> {
 }
 
 impl<S: Storage> State for FluidSolver<S> {
-    fn fields(&self) -> Vec<ArrayInfo> {
-        arrays::fields::<S>(self.case())
-    }
-
-    fn mesh(&self) -> Option<Mesh> {
-        let cells = self.case().settings.cells.clone();
-        Some(Mesh { spacing: vec![self.case().frame.spacing; cells.len()], cells, corner: [0.0; 3] })
+    fn contents(&self) -> Contents {
+        let (case, cells) = (self.case(), self.case().settings.cells.clone());
+        let fields = arrays::fields::<S>(case);
+        let range = |info: &ArrayInfo| Some((info.name.clone(), views::range(case, &info.name)?));
+        Contents {
+            writable: fields.iter().filter_map(range).collect(),
+            mesh: Some(Mesh { spacing: vec![case.frame.spacing; cells.len()], cells, corner: [0.0; 3] }),
+            images: fields.clone(),
+            checkpoint: vec![arrays::state::<S>(case)],
+            fields,
+        }
     }
 
     fn read(&mut self, name: &str, sink: &mut Sink<'_>) -> Result<()> {
@@ -248,10 +255,6 @@ impl<S: Storage> State for FluidSolver<S> {
         self.engine.transfer_view(&view, target, false).map(|()| true)
     }
 
-    fn writable(&self, name: &str) -> Option<RangeInclusive<f64>> {
-        views::range(self.case(), name)
-    }
-
     fn write(&mut self, name: &str, values: Given<'_>) -> Result<()> {
         let view =
             views::view(self.case(), name).ok_or_else(|| Error::input(format!("{name} cannot be set")))?;
@@ -262,10 +265,6 @@ impl<S: Storage> State for FluidSolver<S> {
             Given::Host(values) => self.write_view(&view, bytemuck::cast_slice(values.bytes())),
             Given::Gpu(values) => self.engine.transfer_view(&view, values, true),
         }
-    }
-
-    fn state(&self) -> Vec<ArrayInfo> {
-        vec![arrays::state::<S>(self.case())]
     }
 
     fn observers(&self) -> Json {

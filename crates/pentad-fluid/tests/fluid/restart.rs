@@ -13,7 +13,7 @@ struct Stored(ArrayInfo, Vec<f64>);
 
 impl Stored {
     fn of(trial: &mut Trial) -> Self {
-        Self(trial.solver.state().remove(0), trial.array("populations").unwrap())
+        Self(trial.solver.contents().checkpoint.remove(0), trial.array("populations").unwrap())
     }
 }
 

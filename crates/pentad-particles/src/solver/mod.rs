@@ -26,20 +26,19 @@ use crate::exchange::ParticleExchange;
 use crate::methods::{self, FireState, Method, Stiffness};
 use crate::space::Space;
 use observables::Observable;
-use pentad_core::array::{ArrayInfo, Sink, Source};
+use pentad_core::array::{Sink, Source};
 use pentad_core::backend::Backend;
 use pentad_core::device_array::DeviceArray;
 use pentad_core::domain::Domain;
 use pentad_core::particles::PieceSink;
 use pentad_core::report::{RESULTS, Report, Section};
-use pentad_core::solver::{self, Given, Reporter, Restart, Stepper};
+use pentad_core::solver::{self, Contents, Given, Interrupt, Reporter, Restart, Stepper};
 use pentad_core::statistics::History;
 use pentad_core::{Error, ErrorKind, Result};
 use radial::Histogram;
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 use stage::{Stage, StageTransition};
-use std::ops::RangeInclusive;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -138,7 +137,7 @@ impl Stepper for ParticleSolver {
         self.step
     }
 
-    fn advance(&mut self, steps: u64) -> Result<()> {
+    fn queue(&mut self, steps: u64, _: Option<&Interrupt>) -> Result<()> {
         self.failure.clone().map_or(Ok(()), Err)?;
         self.look_for_minimum()?;
         let last = self.step.saturating_add(steps);
@@ -150,14 +149,29 @@ impl Stepper for ParticleSolver {
         Ok(())
     }
 
+    /// Each stretch has ended with a look at whether its neighbour list held.
+    fn wait(&mut self) -> Result<()> {
+        Ok(())
+    }
+
     fn is_steady(&self) -> bool {
         self.state.fire.has_converged
     }
 }
 
 impl solver::State for ParticleSolver {
-    fn fields(&self) -> Vec<ArrayInfo> {
-        arrays::FIELDS.map(|name| self.info(name)).into()
+    fn contents(&self) -> Contents {
+        let farthest =
+            1e9 * self.lengths()[..self.space.dimensions].iter().copied().fold(f64::INFINITY, f64::min);
+        Contents {
+            fields: arrays::FIELDS.map(|name| self.info(name)).into(),
+            writable: vec![
+                ("position".into(), -farthest..=farthest),
+                ("velocity".into(), f32::MIN.into()..=f32::MAX.into()),
+            ],
+            checkpoint: arrays::STATE.map(|name| self.info(name)).into(),
+            ..Contents::default()
+        }
     }
 
     fn particles(&mut self, sink: &mut PieceSink<'_>) -> Result<()> {
@@ -168,25 +182,11 @@ impl solver::State for ParticleSolver {
         self.read_array(name, sink)
     }
 
-    fn writable(&self, name: &str) -> Option<RangeInclusive<f64>> {
-        let farthest =
-            1e9 * self.lengths()[..self.space.dimensions].iter().copied().fold(f64::INFINITY, f64::min);
-        match name {
-            "position" => Some(-farthest..=farthest),
-            "velocity" => Some(f32::MIN.into()..=f32::MAX.into()),
-            _ => None,
-        }
-    }
-
     fn write(&mut self, name: &str, values: Given<'_>) -> Result<()> {
         match values {
             Given::Host(elements) => self.replace(name, bytemuck::cast_slice(elements.bytes())),
             Given::Gpu(buffer) => self.replace(name, &bytemuck::pod_collect_to_vec(&buffer.to_vec()?)),
         }
-    }
-
-    fn state(&self) -> Vec<ArrayInfo> {
-        arrays::STATE.map(|name| self.info(name)).into()
     }
 
     fn observers(&self) -> Json {

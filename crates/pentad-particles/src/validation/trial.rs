@@ -125,7 +125,7 @@ impl Trial {
 
     /// Takes up another's state as if through a checkpoint: to go on, or to start a new run.
     pub fn take_over(&mut self, other: &mut Self, resumes: bool) -> Result<()> {
-        let infos = other.solver.state().into_iter();
+        let infos = other.solver.contents().checkpoint.into_iter();
         let mut stored = StoredArrays(
             infos.map(|info| other.array(&info.name).map(|values| (info, values))).collect::<Result<_>>()?,
         );

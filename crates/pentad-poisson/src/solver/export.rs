@@ -86,7 +86,7 @@ impl<T: Float> PoissonSolver<T> {
 
     /// Writes the array of this name as an image, a piece at a time.
     fn write_image(&mut self, path: &Path, name: &str) -> Result<()> {
-        let info = self.fields().into_iter().find(|info| info.name == name).expect("an image holds an array");
+        let info = self.contents().find(name)?.clone();
         let (points, placement) = (self.case.problem.points(), self.case.placement);
         let mut image = volume::start_image(path, points, &placement, info, &self.domain.ranks)?;
         self.read(name, &mut |offset, piece| image.write(0, offset, piece.bytes()))?;

@@ -24,7 +24,7 @@ use pentad_core::gpu::Buffer;
 use pentad_core::grid::Region;
 use pentad_core::number::Float;
 use pentad_core::report::{Notices, Report, Section};
-use pentad_core::solver::{Mesh, Reporter, Restart, State, Stepper};
+use pentad_core::solver::{Contents, Interrupt, Mesh, Reporter, Restart, State, Stepper};
 use pentad_core::{Error, Result};
 use serde_json::Value as Json;
 use solution::HostSolution;
@@ -131,32 +131,38 @@ impl<T: Float> Stepper for PoissonSolver<T> {
         self.steps
     }
 
-    fn advance(&mut self, steps: u64) -> Result<()> {
+    fn queue(&mut self, steps: u64, _: Option<&Interrupt>) -> Result<()> {
         (0..steps.max((!self.is_solved).into()))
             .try_for_each(|_| self.plan.solve(&self.source, &mut self.potential))?;
         (self.steps, self.is_solved) = (self.steps + steps, true);
+        Ok(())
+    }
+
+    fn wait(&mut self) -> Result<()> {
         self.plan.wait()
     }
 }
 
 impl<T: Float> State for PoissonSolver<T> {
-    fn fields(&self) -> Vec<ArrayInfo> {
+    fn contents(&self) -> Contents {
         let (shape, dimensions) = (self.case.problem.shape(), self.case.problem.dimensions);
         let info = |name: &str, components: &[usize]| ArrayInfo {
             name: name.into(),
             shape: [&shape, components].concat(),
             element: T::ELEMENT,
         };
-        vec![info("potential", &[]), info("field", &[dimensions]), info("source", &[])]
-    }
-
-    fn mesh(&self) -> Option<Mesh> {
+        let fields = vec![info("potential", &[]), info("field", &[dimensions]), info("source", &[])];
         let axes = &self.case.problem.axes[..self.case.problem.dimensions];
         let (cells, spacing) = axes.iter().map(|axis| (axis.points, axis.spacing)).unzip();
         let corner = [0, 1, 2].map(|index| {
             axes.get(index).map_or(0.0, |axis| self.case.problem.coordinate(index, 0) - axis.spacing / 2.0)
         });
-        Some(Mesh { cells, spacing, corner })
+        Contents {
+            mesh: Some(Mesh { cells, spacing, corner }),
+            images: fields.clone(),
+            fields,
+            ..Contents::default()
+        }
     }
 
     fn read(&mut self, name: &str, sink: &mut Sink<'_>) -> Result<()> {
@@ -193,10 +199,6 @@ impl<T: Float> State for PoissonSolver<T> {
             _ => return Ok(false),
         }
         self.plan.wait().map(|()| true)
-    }
-
-    fn state(&self) -> Vec<ArrayInfo> {
-        Vec::new()
     }
 
     fn observers(&self) -> Json {

@@ -13,7 +13,7 @@ use serde_json::{Map, Value as Json, json};
 impl<T: Float> PoissonSolver<T> {
     pub(super) fn results(&self, summary: &Summary) -> Map<String, Json> {
         let (Summary { energy, grid_energy, wall_charges, range, residual, backward_error }, mesh) =
-            (summary, self.mesh());
+            (summary, self.contents().mesh);
         let wall = |(axis, side, _): (usize, usize, _)| {
             (face_key(axis, side).to_owned(), json!({ "charge": wall_charges[axis][side] }))
         };

@@ -17,10 +17,10 @@ use crate::gauge::Gauge;
 use crate::lattice::Piece;
 use crate::quarks::smearing::Smearing;
 use measurements::{Loaded, Measurement};
-use pentad_core::array::{ArrayInfo, Sink, Source};
+use pentad_core::array::{Sink, Source};
 use pentad_core::domain::Domain;
 use pentad_core::report::{Fact, Report, Section, significant};
-use pentad_core::solver::{Interrupt, Precision, Reporter, Restart, State, Stepper};
+use pentad_core::solver::{Contents, Interrupt, Precision, Reporter, Restart, State, Stepper};
 use pentad_core::stopwatch::Activity;
 use pentad_core::{Error, Result};
 use pentad_io::gauge::SITE;
@@ -139,15 +139,6 @@ impl QcdSolver {
         Ok(true)
     }
 
-    fn take_steps(&mut self, steps: u64, interrupt: Option<&Interrupt>) -> Result<()> {
-        for _ in 0..steps {
-            if !self.take_step(interrupt)? {
-                break;
-            }
-        }
-        self.engine.domain.synchronize()
-    }
-
     /// Adds the configuration's name to an error that lacks it.
     fn naming(&self, place: usize, error: Error) -> Error {
         let name = &self.case.ensemble.configurations[place].name;
@@ -212,26 +203,27 @@ impl Stepper for QcdSolver {
         self.step
     }
 
-    fn advance(&mut self, steps: u64) -> Result<()> {
-        self.take_steps(steps, None)
+    fn queue(&mut self, steps: u64, interrupt: Option<&Interrupt>) -> Result<()> {
+        for _ in 0..steps {
+            if !self.take_step(interrupt)? {
+                break;
+            }
+        }
+        Ok(())
     }
 
-    fn advance_unless(&mut self, steps: u64, interrupt: &Interrupt) -> Result<()> {
-        self.take_steps(steps, Some(interrupt))
+    fn wait(&mut self) -> Result<()> {
+        self.engine.domain.synchronize()
     }
 }
 
 impl State for QcdSolver {
-    fn fields(&self) -> Vec<ArrayInfo> {
-        self.tasks.fields()
+    fn contents(&self) -> Contents {
+        Contents { fields: self.tasks.fields(), checkpoint: self.tasks.state(), ..Contents::default() }
     }
 
     fn read(&mut self, name: &str, sink: &mut Sink<'_>) -> Result<()> {
         self.tasks.read(name, sink)
-    }
-
-    fn state(&self) -> Vec<ArrayInfo> {
-        self.tasks.state()
     }
 
     fn observers(&self) -> Json {

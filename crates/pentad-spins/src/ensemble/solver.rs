@@ -9,11 +9,10 @@ use pentad_core::array::{ArrayInfo, Sink, Source};
 use pentad_core::domain::Domain;
 use pentad_core::gpu::Buffer;
 use pentad_core::report::{Report, Section};
-use pentad_core::solver::{Given, Mesh, Reporter, Restart, State, Stepper};
+use pentad_core::solver::{Contents, Given, Interrupt, Mesh, Reporter, Restart, State, Stepper};
 use pentad_core::{Error, Result};
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
-use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 /// The quantities of the series, with their places among the moments.
@@ -99,7 +98,7 @@ impl Stepper for SpinsSolver {
         self.clock.step
     }
 
-    fn advance(&mut self, steps: u64) -> Result<()> {
+    fn queue(&mut self, steps: u64, _: Option<&Interrupt>) -> Result<()> {
         if steps > MOST_SWEEPS.saturating_sub(self.clock.offset + self.clock.step) {
             return Err(Error::failure("the sweeps would pass the limit of 2^40")
                 .with_remedy("start anew with another seed"));
@@ -122,22 +121,28 @@ impl Stepper for SpinsSolver {
             }
         }
         self.clock.step = end;
+        Ok(())
+    }
+
+    fn wait(&mut self) -> Result<()> {
         self.domain.synchronize()
     }
 }
 
 impl State for SpinsSolver {
-    fn fields(&self) -> Vec<ArrayInfo> {
-        self.infos(&FIELDS)
-    }
-
-    fn snapshot_fields(&self) -> Vec<ArrayInfo> {
-        self.infos(&self.snapshots()).into_iter().take(self.ensemble.controls.temperature_count()).collect()
-    }
-
-    fn mesh(&self) -> Option<Mesh> {
-        let cells = self.batches[0].model.sides.clone();
-        Some(Mesh { spacing: vec![1.0; cells.len()], cells, corner: [0.0; 3] })
+    fn contents(&self) -> Contents {
+        let (cells, spins) = (self.batches[0].model.sides.clone(), self.arrays(&[Kind::Spins]).into_iter());
+        let mut images = self.infos(&self.snapshots());
+        images.truncate(self.ensemble.controls.temperature_count());
+        Contents {
+            fields: self.infos(&FIELDS),
+            writable: spins
+                .map(|(info, batch, _)| (info.name, self.batches[batch].model.spins.1.clone()))
+                .collect(),
+            mesh: Some(Mesh { spacing: vec![1.0; cells.len()], cells, corner: [0.0; 3] }),
+            images,
+            checkpoint: self.infos(&self.state_kinds()),
+        }
     }
 
     fn read(&mut self, name: &str, sink: &mut Sink<'_>) -> Result<()> {
@@ -154,21 +159,12 @@ impl State for SpinsSolver {
         self.batches[batch].engine.convert(array, target, false).map(|()| true)
     }
 
-    fn writable(&self, name: &str) -> Option<RangeInclusive<f64>> {
-        let (batch, kind) = self.find(name).ok()?;
-        (kind == Kind::Spins).then(|| self.batches[batch].model.spins.1.clone())
-    }
-
     fn write(&mut self, name: &str, values: Given<'_>) -> Result<()> {
         let (batch, _) = self.find(name)?;
         match values {
             Given::Host(values) => self.batches[batch].write_spins(values.bytes()),
             Given::Gpu(values) => self.batches[batch].engine.convert(Array::Spins, values, true),
         }
-    }
-
-    fn state(&self) -> Vec<ArrayInfo> {
-        self.infos(&self.state_kinds())
     }
 
     fn observers(&self) -> Json {

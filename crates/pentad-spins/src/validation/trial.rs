@@ -41,12 +41,9 @@ impl Trial {
 
     /// The whole of the first array of bytes whose name starts so.
     pub fn bytes(&mut self, name: &str) -> Result<Vec<u8>> {
-        let info = self
-            .solver
-            .fields()
-            .into_iter()
-            .chain(self.solver.state())
-            .find(|info| info.name.starts_with(name));
+        let contents = self.solver.contents();
+        let info =
+            contents.fields.into_iter().chain(contents.checkpoint).find(|info| info.name.starts_with(name));
         let info = info.ok_or_else(|| Error::failure(format!("the spins have no array {name}")))?;
         let mut bytes = vec![0; info.bytes() as usize];
         self.solver.read(&info.name, &mut |offset, piece: Elements<'_>| {

@@ -23,7 +23,7 @@ fn a_field_on_the_gpu_is_the_one_that_the_host_gets_and_is_set_as_on_the_cpu() {
         let (mut on_cpu, gpu) =
             (Simulation::new(&case, Device::Cpu).unwrap(), sim.backend.gpu.clone().unwrap());
         sim.step(3).and_then(|()| on_cpu.step(3)).unwrap();
-        for info in sim.solver.fields() {
+        for info in sim.solver.contents().fields {
             let (name, mut expected) = (&info.name, vec![0; info.bytes() as usize]);
             crate::field::fill(&mut *sim.solver, &info, &mut expected).unwrap();
             let mut buffer = gpu.zeroed(expected.len()).unwrap();
@@ -32,7 +32,7 @@ fn a_field_on_the_gpu_is_the_one_that_the_host_gets_and_is_set_as_on_the_cpu() {
                 if is_direct { buffer.to_vec().unwrap() == expected } else { name == "solid" },
                 "{name} of {text}"
             );
-            if sim.solver.writable(name).is_none() {
+            if sim.solver.contents().writable.iter().all(|(other, _)| other != name) {
                 continue;
             }
             let mut values = on_cpu.field(name).unwrap().to_f64();

@@ -91,7 +91,7 @@ impl Bench<'_> {
         let checked = (benchmark.check)(self.backend);
         let mut verdict = Verdict(checked);
         if verdict.passes() {
-            match self.time(job, steps, benchmark.bytes_per_work, &mut entry) {
+            match self.time(job, steps, benchmark, &mut entry) {
                 Ok(line) => self.selection.show(line)?,
                 Err(error) => verdict = Verdict(Err(error)),
             }
@@ -104,7 +104,7 @@ impl Bench<'_> {
     }
 
     /// Adds the rates to the entry, and returns them as a line.
-    fn time(&self, job: Job, steps: u64, bytes_per_work: f64, entry: &mut Json) -> Result<String> {
+    fn time(&self, job: Job, steps: u64, benchmark: &Benchmark, entry: &mut Json) -> Result<String> {
         let (work, unit) = job.outline.work_per_step;
         let mut simulation = Simulation::start(job, self.backend.clone(), None)?;
         // The first stretch compiles kernels, touches memory and raises the clocks.
@@ -117,7 +117,7 @@ impl Bench<'_> {
         }
         simulation.solver.observe()?;
         rates.sort_by(f64::total_cmp);
-        let (rate, limit) = (rates[STRETCHES / 2], self.bandwidth / bytes_per_work);
+        let (rate, limit) = (rates[STRETCHES / 2], self.bandwidth / benchmark.bytes_per_work);
 
         entry["steps"] = steps.into();
         entry["rate"] = rate.into();
@@ -146,9 +146,10 @@ impl Bench<'_> {
             let (share, peak) = (100.0 * flops * rate / peak, significant(peak / 1e9, 4));
             line += &format!("; {share:.0}% of the measured peak of {peak} Gflop/s");
         }
-        let Simulation { job, solver, .. } = simulation;
-        drop(solver);
-        if let Some((peer, seconds)) = job.plan.time_peer(self.backend)? {
+        drop(simulation);
+        if let Some((peer, time)) = &benchmark.peer
+            && let Some(seconds) = time(self.backend)?
+        {
             entry["peer"] = json!({ "name": peer, "seconds": seconds });
             line +=
                 &format!("; {:.2} times {peer}, {} ms", seconds * rate / work, significant(1e3 * seconds, 4));

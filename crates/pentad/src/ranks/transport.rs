@@ -4,20 +4,21 @@
 //! Waiting is done by polling, so that a rank which waits for one message also learns if any rank aborts.
 
 use super::Launch;
+use mpi::Threading;
 use mpi::environment::Universe;
 use mpi::request::{Request, StaticScope};
 use mpi::topology::SimpleCommunicator;
 use mpi::traits::{Communicator, CommunicatorCollectives, Destination, Equivalence, Source};
-use mpi::{Tag, Threading};
-use pentad_core::communicator::{Distance, MessageBuffer, Transport};
+use pentad_core::communicator::{Distance, MessageBuffer, Tag, Transport};
 use pentad_core::{Error, ErrorKind, Result};
 use std::collections::VecDeque;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-/// The end of a message, a piece that more follows, and an error.
-const LAST: Tag = 0;
-const MORE: Tag = 1;
-const ABORT: Tag = 2;
+/// The last piece of a message has its [`Tag`] as MPI's. The pieces before have this bit too.
+const MORE: mpi::Tag = 1 << Tag::BITS;
+
+/// MPI's tag of an error.
+const ABORT: mpi::Tag = 2 * MORE;
 
 /// MPI counts in 32 bits, so longer messages go in pieces.
 const PIECE: usize = 1 << 30;
@@ -29,13 +30,13 @@ const POLLS: usize = 64;
 struct Transfer {
     request: Option<Request<'static, [u8], StaticScope>>,
     buffer: MessageBuffer,
-    tag: Tag,
+    tag: mpi::Tag,
 }
 
 impl Transfer {
     fn start(
         mut buffer: MessageBuffer,
-        tag: Tag,
+        tag: mpi::Tag,
         start: impl FnOnce(&'static mut [u8]) -> Request<'static, [u8], StaticScope>,
     ) -> Self {
         // SAFETY: a message buffer's bytes stay in place when it moves, and it is left alone until the request ends.
@@ -76,7 +77,7 @@ pub struct World {
 }
 
 impl State {
-    fn post(&mut self, to: usize, buffer: MessageBuffer, tag: Tag) {
+    fn post(&mut self, to: usize, buffer: MessageBuffer, tag: mpi::Tag) {
         let world = SimpleCommunicator::world();
         self.outgoing.push(Transfer::start(buffer, tag, |bytes| {
             world.process_at_rank(to as i32).immediate_send_with_tag(StaticScope, &*bytes, tag)
@@ -104,11 +105,15 @@ impl State {
         self.outgoing.retain_mut(|transfer| !transfer.is_done());
     }
 
-    /// Waits for a rank's next piece.
-    fn next(&mut self, from: usize) -> Result<Transfer> {
+    /// Waits for a rank's next piece with this tag.
+    fn next(&mut self, from: usize, tag: Tag) -> Result<Transfer> {
         for poll in 1.. {
             self.progress();
-            if let Some(transfer) = self.incoming[from].pop_front_if(|transfer| transfer.is_done()) {
+            let queue = &mut self.incoming[from];
+            let place = queue.iter().position(|transfer| transfer.tag & !MORE == mpi::Tag::from(tag));
+            if let Some(transfer) =
+                place.filter(|&place| queue[place].is_done()).and_then(|place| queue.remove(place))
+            {
                 return Ok(transfer);
             }
             if poll % POLLS == 0 {
@@ -221,26 +226,26 @@ impl Transport for World {
         (rank, if self.peers.contains(&(rank as i32)) { Distance::Machine } else { Distance::Network })
     }
 
-    fn send(&self, to: usize, buffer: MessageBuffer) -> Result<()> {
+    fn send(&self, to: usize, tag: Tag, buffer: MessageBuffer) -> Result<()> {
         let mut state = self.lock();
         state.failure.clone().map_or(Ok(()), Err)?;
-        let bytes = buffer.values::<u8>();
+        let (bytes, tag) = (buffer.values::<u8>(), mpi::Tag::from(tag));
         if bytes.len() < PIECE {
-            state.post(to, buffer, LAST);
+            state.post(to, buffer, tag);
         } else {
-            bytes.chunks(PIECE).for_each(|piece| state.post(to, MessageBuffer::of(piece), MORE));
-            state.post(to, MessageBuffer::of::<u8>(&[]), LAST);
+            bytes.chunks(PIECE).for_each(|piece| state.post(to, MessageBuffer::of(piece), tag | MORE));
+            state.post(to, MessageBuffer::of::<u8>(&[]), tag);
         }
         state.progress();
         Ok(())
     }
 
-    fn receive(&self, from: usize) -> Result<MessageBuffer> {
+    fn receive(&self, from: usize, tag: Tag) -> Result<MessageBuffer> {
         let (mut state, mut bytes) = (self.lock(), Vec::<u8>::new());
         state.failure.clone().map_or(Ok(()), Err)?;
         loop {
-            match state.next(from)? {
-                Transfer { tag: MORE, buffer, .. } => bytes.extend_from_slice(buffer.values()),
+            match state.next(from, tag)? {
+                Transfer { tag: MORE.., buffer, .. } => bytes.extend_from_slice(buffer.values()),
                 Transfer { buffer, .. } => {
                     return Ok(if bytes.is_empty() { buffer } else { MessageBuffer::of(&bytes) });
                 }

@@ -64,7 +64,7 @@ impl Driver {
                 return Ok(Status::Finished);
             }
             let start = Instant::now();
-            simulation.step_unless(steps, until.interrupt)?;
+            simulation.step_unless(steps, Some(until.interrupt))?;
             self.pace.record(steps, start.elapsed());
         }
     }

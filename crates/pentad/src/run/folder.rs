@@ -201,7 +201,7 @@ impl Folder {
             atomic::create_folder(&self.join(FINAL))?;
             final_files(solver).try_for_each(|name| self.take_name(&name).map(drop))
         })?;
-        for field in solver.fields() {
+        for field in solver.contents().fields {
             let mut writer =
                 npy::Writer::shared(&self.join(FINAL).join(format!("{}.npy", field.name)), &field, ranks)?;
             solver.read(&field.name, &mut |offset, piece| writer.write(offset, piece))?;
@@ -251,6 +251,6 @@ fn trajectory_file(format: TrajectoryFormat) -> String {
 }
 
 fn final_files(solver: &dyn Component) -> impl Iterator<Item = String> + use<> {
-    let arrays = solver.fields().into_iter().map(|field| format!("{}.npy", field.name));
+    let arrays = solver.contents().fields.into_iter().map(|field| format!("{}.npy", field.name));
     arrays.chain(solver.exports()).map(|name| format!("{FINAL}/{name}"))
 }

@@ -34,7 +34,7 @@ impl Simulation {
             physics: job.physics.clone(),
             observers: solver.observers(),
         };
-        let arrays = solver.state();
+        let arrays = solver.contents().checkpoint;
         checkpoint::save(&folder.join(CHECKPOINT), &job.ranks, &record, &arrays, &mut |name, sink| {
             solver.read(name, sink)
         })

@@ -5,7 +5,7 @@ use crate::simulation::Simulation;
 use pentad_core::array::ArrayInfo;
 use pentad_core::communicator::Communicator;
 use pentad_core::particles::{Configuration, Span};
-use pentad_core::solver::{Mesh, SnapshotKind};
+use pentad_core::solver::{Contents, Mesh, SnapshotKind};
 use pentad_core::{Error, ErrorKind, Result};
 use pentad_io::atomic::{self, DRAFT_SUFFIX, Draft};
 use pentad_io::vtk::{self, ImageWriter};
@@ -109,6 +109,7 @@ pub struct Snapshots {
 impl Snapshots {
     /// Goes on with the time series in `folder` after its snapshot of step `last`, or starts one.
     pub fn open(folder: PathBuf, simulation: &Simulation, last: Option<u64>) -> Result<Self> {
+        let Contents { mesh, images, .. } = simulation.solver.contents();
         let writer = Writer {
             steps: if simulation.job.ranks.is_root() { cut_back(&folder, last)? } else { Vec::new() },
             frames: Frames::new(
@@ -116,8 +117,8 @@ impl Snapshots {
                 simulation.job.settings.output.trajectory_format.unwrap_or_default(),
             ),
             folder: folder.clone(),
-            mesh: simulation.solver.mesh(),
-            fields: simulation.solver.snapshot_fields(),
+            mesh,
+            fields: images,
             time_step: simulation.job.outline.time_step,
         };
         let room = QUEUE_BYTES.min(simulation.backend.free_memory()?.host / 4);
@@ -146,7 +147,7 @@ impl Snapshots {
         }
         let solver = &mut simulation.solver;
         self.send(Message::Begin(solver.step()))?;
-        for (field, info) in solver.snapshot_fields().iter().enumerate() {
+        for (field, info) in solver.contents().images.iter().enumerate() {
             let width = info.element.bytes();
             let empty = |offset| Chunk { field, offset, bytes: Vec::new() };
             let mut chunk = empty(0);
@@ -173,8 +174,8 @@ impl Snapshots {
     fn write_together(&mut self, simulation: &mut Simulation) -> Result<()> {
         let (step, time) = (simulation.steps(), simulation.time());
         let (ranks, solver) = (&simulation.job.ranks, &mut simulation.solver);
-        let fields = solver.snapshot_fields();
-        let mut image = begin(&self.folder, ranks, solver.mesh().as_ref(), &fields, (step, time))?;
+        let Contents { mesh, images: fields, .. } = solver.contents();
+        let mut image = begin(&self.folder, ranks, mesh.as_ref(), &fields, (step, time))?;
         for (field, info) in fields.iter().enumerate() {
             solver.read(&info.name, &mut |offset, piece| image.write(field, offset, piece.bytes()))?;
         }

@@ -10,7 +10,7 @@ use pentad_core::domain::Domain;
 use pentad_core::gpu::{QueuedTiming, Timer};
 use pentad_core::grid::{AXIS_NAMES, Region};
 use pentad_core::halo::HaloExchange;
-use pentad_core::solver::{Component, Composite, Interrupt, Stepper};
+use pentad_core::solver::{Component, Composite, Monitor, Stepper};
 use pentad_core::stopwatch::{Activity, Timing};
 use pentad_core::{Error, Result};
 use pentad_fluid::coupled::CoupledFluid;
@@ -189,7 +189,7 @@ impl Stepper for CouplingSolver {
         self.particles.step()
     }
 
-    fn queue(&mut self, steps: u64, _: Option<&Interrupt>) -> Result<()> {
+    fn queue(&mut self, steps: u64, _: &mut Monitor) -> Result<()> {
         self.failure.clone().map_or(Ok(()), Err)?;
         let domain = self.solvent.domain.clone();
         let mut take_steps = || (0..steps).try_for_each(|_| self.take_step());

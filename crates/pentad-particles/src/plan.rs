@@ -196,6 +196,7 @@ impl Plan for ParticlePlan {
             time_step: self.case.dynamics.step_length(),
             burn_in: self.case.dynamics.burn_in,
             series_every: self.case.measure_every,
+            takes_rows: true,
             snapshots: Some(SnapshotKind::Particles),
             facts: self.facts(),
             memory_advice: ("particles", "choose fewer particles, or a shorter cutoff or skin".into()),

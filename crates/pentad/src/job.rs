@@ -194,6 +194,11 @@ impl Job {
         schedule.with_time_step(self.outline.time_step)
     }
 
+    /// The steps at which the solver must stop for a row of the series.
+    pub fn stops_for_rows(&self) -> Schedule {
+        if self.outline.takes_rows { Schedule::Never } else { self.series_every() }
+    }
+
     pub fn fields_every(&self) -> Schedule {
         self.settings.output.fields_every.with_time_step(self.outline.time_step)
     }

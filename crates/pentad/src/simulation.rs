@@ -9,7 +9,7 @@ use crate::suggest::suggestion;
 use pentad_core::array::{ArrayInfo, ElementType, Elements};
 use pentad_core::backend::{Backend, Device};
 use pentad_core::report::{Notices, Report, significant};
-use pentad_core::solver::{Component, Given, Interrupt};
+use pentad_core::solver::{Component, Given, Monitor};
 use pentad_core::stopwatch::{Activity, Timing};
 use pentad_core::{Assumption, Error, Result, Warning};
 use pentad_io::array::Array;
@@ -28,6 +28,8 @@ pub struct Simulation {
     pub(crate) seconds: f64,
     /// The seconds that this process has spent stepping, and those of them spent packing and waiting.
     costs: [f64; 3],
+    /// The rows of the series that the solver has taken in its last stretch, each with its step.
+    pub(crate) rows: Vec<(u64, Vec<f64>)>,
 }
 
 impl Simulation {
@@ -63,20 +65,21 @@ impl Simulation {
             restart::start_from(&job, &mut *solver, origin)?;
         }
         let seconds = saved.map_or(Ok(0.0), |saved| restart::resume(&mut *solver, saved))?;
-        Ok(Self { job, backend, solver, seconds, costs: [0.0; 3] })
+        Ok(Self { job, backend, solver, seconds, costs: [0.0; 3], rows: Vec::new() })
     }
 
     /// Takes this many steps, or fewer if the case has `run.until_steady` and the steady state comes
     /// first. Fails if the simulation diverges.
     pub fn step(&mut self, steps: u64) -> Result<()> {
-        self.step_unless(steps, None)
+        self.step_with(steps, Monitor::default())
     }
 
-    /// The same, but a long step is given up if `interrupt` says so.
-    pub(crate) fn step_unless(&mut self, steps: u64, interrupt: Option<&Interrupt>) -> Result<()> {
+    /// The same with an interrupt, or with a schedule of rows.
+    pub(crate) fn step_with(&mut self, steps: u64, mut monitor: Monitor) -> Result<()> {
         let _timing = self.time_spent_on(Activity::Stepping);
         let (start, before) = (Instant::now(), self.job.ranks.spent());
-        let outcome = self.solver.queue(steps, interrupt).and_then(|()| self.solver.wait());
+        let outcome = self.solver.queue(steps, &mut monitor).and_then(|()| self.solver.wait());
+        self.rows = monitor.rows;
         let (seconds, after) = (start.elapsed().as_secs_f64(), self.job.ranks.spent());
         self.seconds += seconds;
         let spent = [seconds, after[0] - before[0], after[1] - before[1]];

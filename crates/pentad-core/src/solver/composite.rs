@@ -1,6 +1,6 @@
 //! Several components as one. Each keeps its fields, its state and its results under its own name.
 
-use super::{Component, Contents, Given, Interrupt, Reporter, Restart, State, Stepper};
+use super::{Component, Contents, Given, Monitor, Reporter, Restart, State, Stepper};
 use crate::array::{ArrayInfo, Sink, Source};
 use crate::gpu::Buffer;
 use crate::particles::PieceSink;
@@ -84,8 +84,8 @@ impl<C: Composite> Stepper for Coupled<C> {
         self.0.step()
     }
 
-    fn queue(&mut self, steps: u64, interrupt: Option<&Interrupt>) -> Result<()> {
-        self.0.queue(steps, interrupt)
+    fn queue(&mut self, steps: u64, monitor: &mut Monitor) -> Result<()> {
+        self.0.queue(steps, monitor)
     }
 
     fn wait(&mut self) -> Result<()> {

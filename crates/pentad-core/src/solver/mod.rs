@@ -14,7 +14,9 @@ pub use crate::number::Precision;
 pub use composite::{Composite, Coupled, restore};
 pub use context::{Context, Stored, Tuning};
 pub use plan::{Outline, Plan, Progression, SnapshotKind, Split};
-pub use roles::{Component, Contents, Given, Interrupt, Mesh, Reporter, Restart, State, Stepper};
+pub use roles::{
+    Component, Contents, Given, Interrupt, Mesh, Monitor, Reporter, Restart, RowSchedule, State, Stepper,
+};
 
 /// A part of a rank's step. Messages travel while the interior is worked on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -82,6 +82,8 @@ pub struct Outline {
     pub burn_in: u64,
     /// The steps between rows of the series, unless the case says otherwise.
     pub series_every: u64,
+    /// Whether the component fills the [`rows`](super::Monitor::rows) of the series itself, so that none need end a stretch.
+    pub takes_rows: bool,
     /// What the snapshots hold, if there are any.
     pub snapshots: Option<SnapshotKind>,
     /// The dotted key in the solver's table that describes the first state, if the case gives it and a state from
@@ -107,6 +109,7 @@ impl Outline {
             time_step: 1.0,
             burn_in: 0,
             series_every: 1,
+            takes_rows: false,
             snapshots: Some(SnapshotKind::Images),
             start_key: None,
             runs_on_gpu: true,

@@ -21,6 +21,20 @@ impl<T: Stepper + State + Reporter + Send> Component for T {}
 /// Tells whether the user wants the run to stop. It is asked on the thread that steps, and often.
 pub type Interrupt = Arc<dyn Fn() -> bool + Send + Sync>;
 
+/// Gives the next step after this one that has a row in the series, if any has.
+pub type RowSchedule = Arc<dyn Fn(u64) -> Option<u64> + Send + Sync>;
+
+/// How the driver follows the steps that it asks for at once.
+#[derive(Default)]
+pub struct Monitor {
+    /// A solver whose steps are long gives one up if this says so on any rank. It is then as it was before that step.
+    pub interrupt: Option<Interrupt>,
+    /// The steps at which a solver that [takes rows](super::Outline::takes_rows) observes itself on the way.
+    pub schedule: Option<RowSchedule>,
+    /// Each of those that it has reached, with what [`Reporter::observe`] would have given there.
+    pub rows: Vec<(u64, Vec<f64>)>,
+}
+
 /// The role of taking steps.
 pub trait Stepper {
     /// The number of steps taken.
@@ -28,16 +42,14 @@ pub trait Stepper {
 
     /// Queues this many steps on the device, and waits for it only where a result decides what comes next. Stops early on
     /// reaching the steady state, and takes no step once there. Fails if the simulation diverges.
-    ///
-    /// A solver whose steps are long gives one up if `interrupt` says so on any rank. It is then as it was before that step.
-    fn queue(&mut self, steps: u64, interrupt: Option<&Interrupt>) -> Result<()>;
+    fn queue(&mut self, steps: u64, monitor: &mut Monitor) -> Result<()>;
 
     /// Waits for the steps that are queued, and reports any fault in them. Other methods see those steps without it.
     fn wait(&mut self) -> Result<()>;
 
     /// Queues this many steps, and waits for them.
     fn advance(&mut self, steps: u64) -> Result<()> {
-        self.queue(steps, None).and_then(|()| self.wait())
+        self.queue(steps, &mut Monitor::default()).and_then(|()| self.wait())
     }
 
     /// Whether the steady state was asked for and has been reached.

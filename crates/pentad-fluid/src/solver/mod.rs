@@ -30,7 +30,7 @@ use pentad_core::grid::Region;
 use pentad_core::halo::HaloExchange;
 use pentad_core::number::{Float, Storage};
 use pentad_core::report::{Report, Section, significant};
-use pentad_core::solver::{Contents, Given, Interrupt, Mesh, Reporter, Restart, State, Stepper};
+use pentad_core::solver::{Contents, Given, Mesh, Monitor, Reporter, Restart, State, Stepper};
 use pentad_core::stopwatch::{Activity, Stopwatch};
 use pentad_core::{Error, Result};
 pub use permeability::{sealed, throttled};
@@ -204,7 +204,7 @@ impl<S: Storage> Stepper for FluidSolver<S> {
         self.step
     }
 
-    fn queue(&mut self, steps: u64, _: Option<&Interrupt>) -> Result<()> {
+    fn queue(&mut self, steps: u64, _: &mut Monitor) -> Result<()> {
         let (end, every) = (self.step.saturating_add(steps), self.case().measure_every);
         while self.step < end && !self.is_steady() {
             let stop = end.min((self.step - self.step % every).saturating_add(every));

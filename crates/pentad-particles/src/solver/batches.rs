@@ -71,7 +71,7 @@ impl ParticleSolver {
             }
             // The host meets an error again when it gets there.
             let mut is_last = self.prepare_methods(batch.steps, &mut stop).is_err() || batch.steps == most;
-            if self.is_sample(step, case.measure_every) {
+            if self.is_sample(step, case.measure_every) || self.is_row(step) {
                 stop.tasks |= Stop::SAMPLE;
             }
             if case.radial.is_some_and(|radial| self.is_sample(step, radial.every)) {

@@ -32,7 +32,7 @@ use pentad_core::device_array::DeviceArray;
 use pentad_core::domain::Domain;
 use pentad_core::particles::PieceSink;
 use pentad_core::report::{RESULTS, Report, Section};
-use pentad_core::solver::{self, Contents, Given, Interrupt, Reporter, Restart, Stepper};
+use pentad_core::solver::{self, Contents, Given, Monitor, Reporter, Restart, Stepper};
 use pentad_core::statistics::History;
 use pentad_core::{Error, ErrorKind, Result};
 use radial::Histogram;
@@ -90,6 +90,8 @@ pub struct ParticleSolver {
     noise: Vec<f64>,
     /// The stops of the steps to come, if the engine makes them itself.
     batch: Batch,
+    /// The driver's, while it waits for steps.
+    monitor: Monitor,
     /// The particles as a coupling sees them.
     kinematics: Option<DeviceArray<Kinematics>>,
     /// The share of the box that a solvent's bodies leave free.
@@ -120,6 +122,7 @@ impl ParticleSolver {
             sums: None,
             noise: Vec::with_capacity(StepParameters::LONGEST_RAMP),
             batch: Batch::default(),
+            monitor: Monitor::default(),
             failure: None,
             case,
         };
@@ -137,16 +140,17 @@ impl Stepper for ParticleSolver {
         self.step
     }
 
-    fn queue(&mut self, steps: u64, _: Option<&Interrupt>) -> Result<()> {
+    fn queue(&mut self, steps: u64, monitor: &mut Monitor) -> Result<()> {
         self.failure.clone().map_or(Ok(()), Err)?;
         self.look_for_minimum()?;
         let last = self.step.saturating_add(steps);
-        while self.step < last && !self.is_steady() {
-            if let Err(error) = self.stretch(last - self.step) {
-                return Err(self.failure.insert(error.with_kind(ErrorKind::Failure)).clone());
-            }
+        std::mem::swap(&mut self.monitor, monitor);
+        while self.step < last && !self.is_steady() && self.failure.is_none() {
+            self.failure =
+                self.stretch(last - self.step).err().map(|error| error.with_kind(ErrorKind::Failure));
         }
-        Ok(())
+        std::mem::swap(&mut self.monitor, monitor);
+        self.failure.clone().map_or(Ok(()), Err)
     }
 
     /// Each stretch has ended with a look at whether its neighbour list held.

@@ -4,6 +4,7 @@ use super::ParticleSolver;
 use crate::engine::{Fault, StepParameters, Sums};
 use crate::methods::langevin;
 use pentad_core::Result;
+use pentad_core::solver::Reporter;
 use pentad_core::statistics::History;
 use pentad_core::stopwatch::Activity;
 
@@ -70,6 +71,7 @@ impl ParticleSolver {
             .iter()
             .map(|method| until(step, 0, method.every()))
             .chain(samples)
+            .chain(self.next_row(step).map(|next| next - step))
             .fold(u64::MAX, u64::min)
     }
 
@@ -137,12 +139,15 @@ impl ParticleSolver {
 
     /// Feeds the observers that are due. The pairs of g(r) may have been counted already.
     pub(super) fn sample(&mut self, pair_counts: Option<&[u64]>) -> Result<()> {
-        if self.case.dynamics.tolerance.is_some() {
-            return self.look_for_minimum();
-        }
         let scale = self.state.scale;
-        if self.step == self.case.dynamics.burn_in {
+        if self.step == self.case.dynamics.burn_in && self.case.dynamics.tolerance.is_none() {
             self.reload(|particle| particle.reset_displacement(scale))?;
+        }
+        self.look_for_minimum()?;
+        if self.is_row(self.step) {
+            let _timing = self.backend.stopwatch().time(Activity::Measuring);
+            let values = self.observe()?;
+            self.monitor.rows.push((self.step, values));
         }
         if self.is_sample(self.step, self.case.measure_every) && !self.case.has_tracers() {
             let _timing = self.backend.stopwatch().time(Activity::Measuring);
@@ -156,6 +161,15 @@ impl ParticleSolver {
             (None, _) => {}
         }
         Ok(())
+    }
+
+    fn next_row(&self, step: u64) -> Option<u64> {
+        self.monitor.schedule.as_ref().and_then(|next_after| next_after(step))
+    }
+
+    /// Whether the driver wants the observables of a step.
+    pub(super) fn is_row(&self, step: u64) -> bool {
+        step > 0 && self.next_row(step - 1) == Some(step)
     }
 
     /// Whether an observer with this interval is due at a step.

@@ -24,7 +24,7 @@ use pentad_core::gpu::Buffer;
 use pentad_core::grid::Region;
 use pentad_core::number::Float;
 use pentad_core::report::{Notices, Report, Section};
-use pentad_core::solver::{Contents, Interrupt, Mesh, Reporter, Restart, State, Stepper};
+use pentad_core::solver::{Contents, Mesh, Monitor, Reporter, Restart, State, Stepper};
 use pentad_core::{Error, Result};
 use serde_json::Value as Json;
 use solution::HostSolution;
@@ -131,7 +131,7 @@ impl<T: Float> Stepper for PoissonSolver<T> {
         self.steps
     }
 
-    fn queue(&mut self, steps: u64, _: Option<&Interrupt>) -> Result<()> {
+    fn queue(&mut self, steps: u64, _: &mut Monitor) -> Result<()> {
         (0..steps.max((!self.is_solved).into()))
             .try_for_each(|_| self.plan.solve(&self.source, &mut self.potential))?;
         (self.steps, self.is_solved) = (self.steps + steps, true);

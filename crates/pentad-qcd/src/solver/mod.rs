@@ -20,7 +20,7 @@ use measurements::{Loaded, Measurement};
 use pentad_core::array::{Sink, Source};
 use pentad_core::domain::Domain;
 use pentad_core::report::{Fact, Report, Section, significant};
-use pentad_core::solver::{Contents, Interrupt, Precision, Reporter, Restart, State, Stepper};
+use pentad_core::solver::{Contents, Interrupt, Monitor, Precision, Reporter, Restart, State, Stepper};
 use pentad_core::stopwatch::Activity;
 use pentad_core::{Error, Result};
 use pentad_io::gauge::SITE;
@@ -203,9 +203,9 @@ impl Stepper for QcdSolver {
         self.step
     }
 
-    fn queue(&mut self, steps: u64, interrupt: Option<&Interrupt>) -> Result<()> {
+    fn queue(&mut self, steps: u64, monitor: &mut Monitor) -> Result<()> {
         for _ in 0..steps {
-            if !self.take_step(interrupt)? {
+            if !self.take_step(monitor.interrupt.as_ref())? {
                 break;
             }
         }

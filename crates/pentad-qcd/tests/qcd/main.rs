@@ -7,7 +7,7 @@ use pentad_core::Result;
 use pentad_core::backend::{Backend, Device};
 use pentad_core::catalog::Comparison;
 use pentad_core::communicator::on_thread_ranks;
-use pentad_core::solver::{Context, Interrupt, Precision};
+use pentad_core::solver::{Context, Interrupt, Monitor, Precision};
 use pentad_qcd::settings::{Flow, FlowAction, Pion, QuarkAction};
 use pentad_qcd::validation::{Scene, Trial, kernels};
 use std::sync::Arc;
@@ -61,7 +61,7 @@ fn one_rank_interrupts_all_and_the_step_then_gives_the_same() {
             let interrupt: Interrupt = Arc::new(move || left.fetch_sub(1, Ordering::Relaxed) <= 0);
             let context = Context { precision: Some(Precision::F64), ..Context::default() };
             let mut solver = pentad_qcd::plan(&qcd, &context).unwrap().start(&cpu(1), ranks.clone()).unwrap();
-            solver.advance_unless(1, &interrupt).unwrap();
+            solver.queue(1, &mut Monitor { interrupt: Some(interrupt), ..Monitor::default() }).unwrap();
             assert_eq!(solver.step(), 0);
             solver.advance(1).unwrap();
             let whole = Trial::on_rank(&cpu(1), &qcd, Precision::F64, ranks).unwrap();

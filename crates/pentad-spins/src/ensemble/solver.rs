@@ -9,7 +9,7 @@ use pentad_core::array::{ArrayInfo, Sink, Source};
 use pentad_core::domain::Domain;
 use pentad_core::gpu::Buffer;
 use pentad_core::report::{Report, Section};
-use pentad_core::solver::{Contents, Given, Interrupt, Mesh, Reporter, Restart, State, Stepper};
+use pentad_core::solver::{Contents, Given, Mesh, Monitor, Reporter, Restart, State, Stepper};
 use pentad_core::{Error, Result};
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
@@ -98,7 +98,7 @@ impl Stepper for SpinsSolver {
         self.clock.step
     }
 
-    fn queue(&mut self, steps: u64, _: Option<&Interrupt>) -> Result<()> {
+    fn queue(&mut self, steps: u64, _: &mut Monitor) -> Result<()> {
         if steps > MOST_SWEEPS.saturating_sub(self.clock.offset + self.clock.step) {
             return Err(Error::failure("the sweeps would pass the limit of 2^40")
                 .with_remedy("start anew with another seed"));

@@ -95,12 +95,15 @@ impl Session {
         let (every, series) = (self.simulation.job.series_every(), &mut self.series);
         let until = Until { step: end, time: SIGNAL_INTERVAL, interrupt };
         let status = self.driver.advance(&mut self.simulation, self.run.as_mut(), until, |simulation| {
+            series.add_taken(simulation);
             if every.includes(simulation.steps()) && simulation.has_observables() {
                 series.add(simulation)?;
             }
-            Ok(every.next_after(simulation.steps()))
-        })?;
-        Ok(status == Status::Stopped)
+            Ok(simulation.job.stops_for_rows().next_after(simulation.steps()))
+        });
+        // Those that led up to a failure.
+        series.add_taken(&self.simulation);
+        Ok(status? == Status::Stopped)
     }
 
     /// Starts to measure the way to step `end`, or to the end of the run.
@@ -236,6 +239,7 @@ impl Session {
             _ if is_own => true,
             (Existing::Resume, Some(saved)) => {
                 self.series.load(&folder.join(folder::SERIES), saved.record.output.last_row)?;
+                self.simulation.rows.clear();
                 self.simulation.seconds = restart::resume(&mut *self.simulation.solver, saved)?;
                 true
             }

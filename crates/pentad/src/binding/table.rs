@@ -28,6 +28,14 @@ impl Table {
         self.rows().next_back().map(|row| row[0] as u64)
     }
 
+    /// Adds the rows that the solver has taken in its last stretch, unless they are there.
+    pub fn add_taken(&mut self, simulation: &Simulation) {
+        let last = self.last_step();
+        for (step, values) in simulation.rows.iter().filter(|&&(step, _)| Some(step) > last) {
+            self.numbers.extend([*step as f64, simulation.job.time(*step)].iter().chain(values));
+        }
+    }
+
     /// Adds the row of the simulation's step, unless it is there.
     pub fn add(&mut self, simulation: &mut Simulation) -> Result<()> {
         if self.last_step() != Some(simulation.steps()) {

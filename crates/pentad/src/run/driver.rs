@@ -5,7 +5,8 @@ use super::writing::{NextOutput, Run};
 use crate::simulation::Simulation;
 use pentad_core::Result;
 use pentad_core::pace::Pace;
-use pentad_core::solver::Interrupt;
+use pentad_core::solver::{Interrupt, Monitor, RowSchedule};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 /// When the stepping ends, besides at the end of the run and at the steady state.
@@ -40,7 +41,8 @@ impl Driver {
         if !simulation.job.has_steps() && simulation.seconds == 0.0 {
             simulation.step(0)?;
         }
-        let mut previous = None;
+        let (mut previous, series_every) = (None, simulation.job.series_every());
+        let rows: RowSchedule = Arc::new(move |step| series_every.next_after(step));
         loop {
             let step = simulation.steps();
             let wanted = observe(simulation)?.map_or(until.step, |next| next.min(until.step));
@@ -64,7 +66,8 @@ impl Driver {
                 return Ok(Status::Finished);
             }
             let start = Instant::now();
-            simulation.step_unless(steps, Some(until.interrupt))?;
+            let (interrupt, schedule) = (Some(until.interrupt.clone()), Some(rows.clone()));
+            simulation.step_with(steps, Monitor { interrupt, schedule, rows: Vec::new() })?;
             self.pace.record(steps, start.elapsed());
         }
     }

@@ -17,6 +17,7 @@ pub struct Recorder {
     series: Option<Series>,
     snapshots: Snapshots,
     series_every: Schedule,
+    stops_for_rows: Schedule,
     fields_every: Schedule,
     checkpoint_every: Schedule,
     last_output: LastOutput,
@@ -52,6 +53,7 @@ impl Recorder {
             series: None,
             snapshots: Snapshots::open(fields, simulation, last_output.last_snapshot)?,
             series_every: simulation.job.series_every(),
+            stops_for_rows: simulation.job.stops_for_rows(),
             fields_every: simulation.job.fields_every(),
             checkpoint_every: simulation.job.checkpoint_every(),
             last_output,
@@ -85,7 +87,7 @@ impl Recorder {
 
     /// The next step after `step` at which something is due.
     pub fn next_step(&self, step: u64) -> Option<u64> {
-        let schedules = [self.series_every, self.fields_every, self.checkpoint_every];
+        let schedules = [self.stops_for_rows, self.fields_every, self.checkpoint_every];
         schedules.into_iter().filter_map(|schedule| schedule.next_after(step)).min()
     }
 
@@ -101,6 +103,7 @@ impl Recorder {
     pub fn record(&mut self, simulation: &mut Simulation) -> Result<()> {
         let step = simulation.steps();
         self.snapshots.check()?;
+        self.add_taken_rows(simulation)?;
         if self.series_every.includes(step) {
             self.add_row(simulation)?;
         }
@@ -134,11 +137,11 @@ impl Recorder {
         self.sync()
     }
 
-    /// After a step has failed, saves the inputs that were done before it, if the solver takes any.
+    /// After a step has failed, saves the rows and the inputs that were done before it. The step's own error is the one to report.
     pub fn rescue(&mut self, simulation: &mut Simulation) {
+        let _ = self.add_taken_rows(simulation);
         let has_work = simulation.job.takes_inputs() && simulation.steps() > 0;
         if has_work && self.checkpoint_every != Schedule::Never {
-            // The step's own error is the one to report, and it names the checkpoint that there is.
             let _ = self.save(simulation);
         }
     }
@@ -164,9 +167,20 @@ impl Recorder {
             let measuring = simulation.time_spent_on(Activity::Measuring);
             let values = simulation.solver.observe()?;
             drop(measuring);
-            self.series.as_mut().map_or(Ok(()), |series| series.push(step, simulation.time(), &values))?;
-            self.last_output.last_row = Some(step);
+            self.push_row(simulation, step, &values)?;
         }
+        Ok(())
+    }
+
+    fn add_taken_rows(&mut self, simulation: &Simulation) -> Result<()> {
+        let last = self.last_output.last_row;
+        let mut new = simulation.rows.iter().filter(|&&(step, _)| Some(step) > last);
+        new.try_for_each(|(step, values)| self.push_row(simulation, *step, values))
+    }
+
+    fn push_row(&mut self, simulation: &Simulation, step: u64, values: &[f64]) -> Result<()> {
+        self.series.as_mut().map_or(Ok(()), |series| series.push(step, simulation.job.time(step), values))?;
+        self.last_output.last_row = Some(step);
         Ok(())
     }
 

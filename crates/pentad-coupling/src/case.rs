@@ -40,9 +40,9 @@ pub struct Case {
     pub substeps: u64,
     /// Whether particles that leave along an axis come back on the other side.
     pub wraps: [bool; 3],
-    /// The share of the [reconstructed](crate::reconstruction) flow in what the particles follow. If they act on the fluid, it holds
-    /// only [near walls](wall_correction).
-    pub reconstructed_share: f64,
+    /// Whether the particles follow the [reconstructed](crate::reconstruction) flow. If they act on the fluid, they do so only
+    /// [near walls](wall_correction).
+    pub reconstructs: bool,
     /// The key of the noise.
     pub key: Key,
     pub assumptions: Vec<Assumption>,
@@ -114,18 +114,14 @@ impl Case {
             refuse_unit_masses(&scales)?;
         }
         let coefficients = coupling.coefficients(&scales)?;
-        let types = coefficients
-            .iter()
-            .zip(&scales.masses)
-            .map(|(each, mass)| [each * substeps as f64, mass / cell_mass]);
-        let is_coasting = !is_stirred && (medium.starts_in_motion() || context.start_digest != 0);
+        let friction = substeps as f64 * coefficients.iter().copied().fold(0.0, f64::max);
+        // With a temperature, a stored state moves even in equilibrium.
+        let continues_flow = context.start_digest != 0 && medium.temperature() == 0.0;
+        let is_coasting = !is_stirred && (medium.starts_in_motion() || continues_flow);
         let start = [context.start_digest as u32, (context.start_digest >> 32) as u32, 0];
         let case = Self {
-            reconstructed_share: if method.acts_on_fluid() {
-                wall_correction::share(&medium, &Vec::from_iter(types), is_coasting)
-            } else {
-                1.0
-            },
+            reconstructs: !method.acts_on_fluid()
+                || wall_correction::is_needed(&medium, friction, is_coasting),
             medium,
             solute: particle_plan.solute(),
             method,
@@ -136,6 +132,11 @@ impl Case {
             assumptions,
         };
         Ok((case, fluid_plan, particle_plan))
+    }
+
+    /// Whether the fluid has a [mean flow](crate::fluids) beside it.
+    pub fn has_mean_flow(&self) -> bool {
+        self.reconstructs && self.method.acts_on_fluid() && self.medium.temperature() > 0.0
     }
 
     /// The cells of a particle's stencil.

@@ -28,6 +28,8 @@ pub struct Arrays {
     pub coefficients: DeviceArray<f64>,
     /// The cells that are touched for each [`Quantity`].
     pub listings: [Listing; 2],
+    /// For each entry of the flow, that of the [mean flow](crate::fluids). Empty if there is none.
+    pub mean_flow: DeviceArray<[f64; 4]>,
 }
 
 /// What particles read in the fluid's cells.
@@ -45,7 +47,7 @@ impl Quantity {
     pub fn is_read(self, case: &Case) -> bool {
         match self {
             Self::Flow => case.method.acts_on_fluid(),
-            Self::Fluxes => case.reconstructed_share > 0.0,
+            Self::Fluxes => case.reconstructs,
         }
     }
 
@@ -132,6 +134,7 @@ impl Arrays {
             face_velocities: FaceVelocities::new(domain, &case.medium, &grid)?,
             coefficients,
             listings: [empty(Quantity::Flow)?, empty(Quantity::Fluxes)?],
+            mean_flow: DeviceArray::zeros(backend, 0)?,
             grid,
         })
     }
@@ -143,6 +146,7 @@ impl Arrays {
             Quantity::ALL.map(|quantity| usize::from(quantity.is_read(case))),
         );
         let [flow, fluxes] = Quantity::ALL.map(|quantity| quantity.capacity(case, block, particles));
+        // A mean flow takes as much again, with values in place of the sums.
         let with_sums = size_of::<[i64; 4]>() + usize::from(on_gpu) * case.medium.gpu_bytes_per_entry();
         // For the flow, the fluid keeps a copy of the groups, and the engine a bit for each cell.
         let look_up = if on_gpu {
@@ -153,14 +157,15 @@ impl Arrays {
         look_up
             + (usize::from(case.medium.has_bodies()) + read[0] * read[1]) * cells
             + (size_of::<u32>() + size_of::<[f64; 4]>()) * (flow + fluxes)
-            + with_sums * flow
+            + with_sums * flow * (1 + usize::from(case.has_mean_flow()))
     }
 
     /// The bytes that are sent for a cell of the halos in one step of the particles.
     pub fn bytes_sent_per_cell(case: &Case) -> usize {
         let [flow, fluxes] = Quantity::ALL.map(|quantity| usize::from(quantity.is_read(case)));
         let of_each = Content::Marks.width() + Content::Values.width();
-        size_of::<i64>() * ((flow + fluxes) * of_each + flow * 2 * Content::Sums.width())
+        let mean_flow = usize::from(case.has_mean_flow()) * Content::Values.width();
+        size_of::<i64>() * ((flow + fluxes) * of_each + mean_flow + flow * 2 * Content::Sums.width())
     }
 
     /// Gives the lists room for so many particles.
@@ -169,6 +174,9 @@ impl Arrays {
             let capacity = quantity.capacity(case, &self.block, particles);
             if self[quantity].list.cells.len() < capacity {
                 self[quantity] = Listing::new(domain, &self.block, quantity, capacity)?;
+                if quantity == Quantity::Flow && case.has_mean_flow() {
+                    self.mean_flow = DeviceArray::zeros(&domain.backend, capacity)?;
+                }
             }
         }
         Ok(())

@@ -36,8 +36,6 @@ cuda_struct! {
         /// The particles' step, and kT, in lattice units.
         pub time_step: f64,
         pub temperature: f64,
-        /// See [`Case::reconstructed_share`].
-        pub reconstructed_share: f64,
         pub key: Key,
         pub faces: [Face; 6],
         /// The cells of the whole grid, and of the block with its halos.
@@ -85,7 +83,6 @@ impl Grid {
             mass,
             time_step: 1.0 / case.substeps as f64,
             temperature: if case.method.acts_on_fluid() { medium.temperature() } else { 0.0 },
-            reconstructed_share: case.reconstructed_share,
             key: case.key,
             faces,
             cells: signed(block.global),

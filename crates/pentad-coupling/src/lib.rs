@@ -10,6 +10,7 @@ mod case;
 mod cpu;
 mod cuda;
 mod engine;
+mod fluids;
 mod grid;
 mod interpolation;
 mod methods;

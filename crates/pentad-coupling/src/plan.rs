@@ -2,6 +2,7 @@
 
 use crate::case::Case;
 use crate::engine::Arrays;
+use crate::fluids::Fluids;
 use crate::interpolation::GRID_FACTOR;
 use crate::settings::Coupling;
 use crate::solver::CouplingSolver;
@@ -42,6 +43,11 @@ impl CouplingPlan {
         });
         (is_known && self.settings.friction.is_some())
             .then(|| Fact::new("hydrodynamic radius", radii.collect::<Vec<_>>().join(", ")))
+    }
+
+    /// The fluid and any mean flow.
+    fn fluids(&self) -> u8 {
+        1 + u8::from(self.case.has_mean_flow())
     }
 
     /// The bytes of a rank's own arrays.
@@ -98,8 +104,11 @@ impl Plan for CouplingPlan {
     fn memory(&self, on_gpu: bool, ranks: usize) -> Memory {
         let [fluid, particles] = [self.fluid.memory(on_gpu, ranks), self.particles.memory(on_gpu, ranks)];
         let own = self.bytes(on_gpu, ranks).unwrap_or(0);
-        let [host, gpu] = if on_gpu { [0, own] } else { [own, 0] };
-        Memory { host: fluid.host + particles.host + host, gpu: fluid.gpu + particles.gpu + gpu }
+        let ([host, gpu], fluids) = (if on_gpu { [0, own] } else { [own, 0] }, self.fluids().into());
+        let sum = |fluid: u64, particles: u64, own: u64| {
+            fluid.saturating_mul(fluids).saturating_add(particles + own)
+        };
+        Memory { host: sum(fluid.host, particles.host, host), gpu: sum(fluid.gpu, particles.gpu, gpu) }
     }
 
     fn split(&self, on_gpu: bool, ranks: usize) -> Result<Split> {
@@ -109,7 +118,7 @@ impl Plan for CouplingPlan {
         let halo_cells = Region::whole(block.size()).cells() - block.owned.cells();
         let own = halo_cells * Arrays::bytes_sent_per_cell(&self.case);
         Ok(Split {
-            bytes_per_step: fluid.bytes_per_step
+            bytes_per_step: f64::from(self.fluids()) * fluid.bytes_per_step
                 + self.case.substeps as f64 * (particles.bytes_per_step + own as f64),
             ..fluid
         })
@@ -118,6 +127,8 @@ impl Plan for CouplingPlan {
     fn build(&self, domain: &Domain) -> Result<Box<dyn Component>> {
         let fluid = self.case.medium.build(&domain.tagged(1))?;
         let particles = self.particles.build_coupled(&domain.tagged(2), fluid.porosity())?;
-        Ok(Box::new(Coupled(CouplingSolver::new(self.case.clone(), &domain.tagged(3), fluid, particles)?)))
+        let mean_flow = self.case.has_mean_flow().then(|| self.case.medium.build_quiet(&domain.tagged(3)));
+        let fluids = Fluids { fluid, mean_flow: mean_flow.transpose()? };
+        Ok(Box::new(Coupled(CouplingSolver::new(self.case.clone(), &domain.tagged(4), fluids, particles)?)))
     }
 }

@@ -4,13 +4,14 @@ use crate::case::Case;
 use crate::cpu::CpuEngine;
 use crate::cuda::CudaEngine;
 use crate::engine::{Arrays, Content, Engine, Listing, Particles, Quantity};
+use crate::fluids::Fluids;
 use crate::outlets;
 use pentad_core::device_array::DeviceArray;
 use pentad_core::domain::Domain;
 use pentad_core::gpu::{QueuedTiming, Timer};
 use pentad_core::grid::{AXIS_NAMES, Region};
 use pentad_core::halo::HaloExchange;
-use pentad_core::solver::{Component, Composite, Monitor, Stepper};
+use pentad_core::solver::{Component, Composite, Monitor, Reporter, Stepper};
 use pentad_core::stopwatch::{Activity, Timing};
 use pentad_core::{Error, Result};
 use pentad_fluid::coupled::CoupledFluid;
@@ -21,7 +22,7 @@ use serde_json::{Map, Value as Json, json};
 struct Solvent {
     case: Case,
     domain: Domain,
-    fluid: Box<dyn CoupledFluid>,
+    fluids: Fluids,
     engine: Box<dyn Engine>,
     arrays: Arrays,
     to_halos: HaloExchange<Region>,
@@ -48,24 +49,31 @@ impl Solvent {
     /// ends in the middle of the time for which the fluid stands still and gathers impulses.
     fn read_flow(&mut self, particles: &Particles<'_>) -> Result<()> {
         self.list(Quantity::Flow)?;
-        let timing =
-            (self.substep == self.case.substeps / 2).then(|| self.time(Activity::Fluid)).transpose()?;
-        let Listing { list, values, .. } = &mut self.arrays[Quantity::Flow];
-        if let Some(_timing) = timing {
-            self.fluid.step_and_read_flow(list, values)?;
-        } else {
-            self.fluid.read_flow(list, values)?;
+        if self.fluids.mean_flow.is_some() {
+            self.read_flow_of(Fluids::followed)?;
+            self.exchange(Quantity::Flow, Content::Values)?;
+            let Arrays { listings: [flow, _], mean_flow, .. } = &mut self.arrays;
+            std::mem::swap(&mut flow.values, mean_flow);
         }
+        self.read_flow_of(|fluids| &mut *fluids.fluid)?;
         self.engine.deposit(&mut self.arrays, particles)?;
         self.exchange(Quantity::Flow, Content::Sums)?;
         self.engine.share(&mut self.arrays)?;
         self.exchange(Quantity::Flow, Content::Values)
     }
 
+    fn read_flow_of(&mut self, choose: fn(&mut Fluids) -> &mut dyn CoupledFluid) -> Result<()> {
+        let timing =
+            (self.substep == self.case.substeps / 2).then(|| self.time(Activity::Fluid)).transpose()?;
+        let (fluid, Listing { list, values, .. }) =
+            (choose(&mut self.fluids), &mut self.arrays[Quantity::Flow]);
+        if timing.is_some() { fluid.step_and_read_flow(list, values) } else { fluid.read_flow(list, values) }
+    }
+
     fn read_fluxes(&mut self) -> Result<()> {
         self.list(Quantity::Fluxes)?;
         let Listing { list, values, .. } = &mut self.arrays[Quantity::Fluxes];
-        self.fluid.read_fluxes(list, values)?;
+        self.fluids.followed().read_fluxes(list, values)?;
         self.exchange(Quantity::Fluxes, Content::Values)
     }
 
@@ -80,9 +88,9 @@ impl Solvent {
     fn finish_step(&mut self) -> Result<()> {
         if !self.case.method.acts_on_fluid() {
             let _timing = self.time(Activity::Fluid)?;
-            self.fluid.take_step()?;
+            self.fluids.fluid.take_step()?;
         }
-        self.fluid.finish_step()
+        self.fluids.each(|fluid| fluid.finish_step())
     }
 }
 
@@ -96,7 +104,7 @@ impl Drift for Solvent {
         if acts_on_fluid {
             self.read_flow(particles)?;
         }
-        self.arrays.face_velocities.update(&self.case.medium, &self.arrays.grid, self.fluid.step())?;
+        self.arrays.face_velocities.update(&self.case.medium, &self.arrays.grid, self.fluids.step())?;
         if Quantity::Fluxes.is_read(&self.case) {
             self.read_fluxes()?;
         }
@@ -104,7 +112,7 @@ impl Drift for Solvent {
         if acts_on_fluid {
             self.exchange(Quantity::Flow, Content::Sums)?;
             let Listing { list, sums, .. } = &self.arrays[Quantity::Flow];
-            self.fluid.add_momentum(list, sums)?;
+            self.fluids.fluid.add_momentum(list, sums)?;
         }
         self.substep = (self.substep + 1) % self.case.substeps;
         Ok(())
@@ -123,14 +131,15 @@ impl CouplingSolver {
     pub fn new(
         case: Case,
         domain: &Domain,
-        mut fluid: Box<dyn CoupledFluid>,
+        mut fluids: Fluids,
         particles: Box<dyn CoupledParticles>,
     ) -> Result<Self> {
         let block = case.block(domain.decomposition().0, domain.ranks.rank())?;
-        let (arrays, to_halos) = (Arrays::new(&case, domain, &block, &*fluid)?, block.halo_exchange(domain));
+        let (arrays, to_halos) =
+            (Arrays::new(&case, domain, &block, &*fluids.fluid)?, block.halo_exchange(domain));
         let (is_split, flow) =
             (domain.ranks.size() > 1, Quantity::Flow.is_read(&case).then(|| &arrays[Quantity::Flow].list));
-        let prepare = || fluid.prepare(flow, Quantity::Fluxes.is_read(&case));
+        let prepare = || fluids.each(|fluid| fluid.prepare(flow, Quantity::Fluxes.is_read(&case)));
         let engine: Box<dyn Engine> = match domain.gpu() {
             Some(gpu) => {
                 let (prepared, engine) =
@@ -143,7 +152,7 @@ impl CouplingSolver {
         let solvent = Solvent {
             case,
             domain: domain.clone(),
-            fluid,
+            fluids,
             engine,
             arrays,
             to_halos,
@@ -158,7 +167,7 @@ impl CouplingSolver {
         if let Err(error) = self.particles.step_with(&mut self.solvent) {
             // A flow that has diverged throws the particles about before its next sample shows it.
             let is_alone = self.solvent.domain.ranks.size() == 1;
-            return Err(is_alone.then(|| self.solvent.fluid.observe().err()).flatten().unwrap_or(error));
+            return Err(is_alone.then(|| self.solvent.fluids.observe().err()).flatten().unwrap_or(error));
         }
         self.solvent.finish_step()?;
         outlets::check(&self.solvent.case, &mut *self.particles, &self.solvent.domain.ranks)
@@ -172,7 +181,7 @@ impl CouplingSolver {
 
     /// The momentum, and then with outlets the particles that have left.
     fn measure(&mut self) -> Result<Vec<f64>> {
-        let (fluid, particles) = (self.solvent.fluid.momentum()?, self.particles.momentum()?);
+        let (fluid, particles) = (self.solvent.fluids.fluid.momentum()?, self.particles.momentum()?);
         let mut values = Vec::from_iter((0..self.axes()).map(|axis| fluid[axis] + particles[axis]));
         let Solvent { case, domain, .. } = &self.solvent;
         values.extend(
@@ -209,11 +218,11 @@ impl Composite for CouplingSolver {
     const NAME: &str = "coupling";
 
     fn components(&self) -> Vec<(&'static str, &dyn Component)> {
-        vec![("fluid", &*self.solvent.fluid), ("particles", &*self.particles)]
+        vec![("fluid", &self.solvent.fluids), ("particles", &*self.particles)]
     }
 
     fn components_mut(&mut self) -> Vec<(&'static str, &mut dyn Component)> {
-        vec![("fluid", &mut *self.solvent.fluid), ("particles", &mut *self.particles)]
+        vec![("fluid", &mut self.solvent.fluids), ("particles", &mut *self.particles)]
     }
 
     fn columns(&self) -> Vec<String> {

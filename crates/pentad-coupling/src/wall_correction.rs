@@ -1,8 +1,8 @@
-//! How far particles that push the fluid follow the [reconstructed](crate::reconstruction) flow, and where.
+//! Whether particles that push the fluid follow the [reconstructed](crate::reconstruction) flow, and where.
 //!
 //! Their friction must use the weights that spread their impulses. With those, a flow that turns at a wall leaves them there
-//! unless they diffuse away in time. So near walls their paths are corrected. That has no part in the thermal balance, and
-//! is done only as far as it is needed.
+//! unless they diffuse away in time. So near walls they also move by the reconstructed flow less the interpolated one. The noise of
+//! that difference would heat stiff bonds by half, so with a temperature it is taken from the [mean flow](crate::fluids).
 
 use pentad_core::Result;
 use pentad_core::domain::Domain;
@@ -13,36 +13,16 @@ use pentad_fluid::coupled::{FaceKind, Medium, SOLID};
 /// The layers of cells beyond the first that count as near a wall.
 const NEAR_LAYERS: usize = 2;
 
-/// The Péclet number of a cell at which half the correction is made.
-const EVEN_PECLET: f64 = 300.0;
+/// The Péclet number of a cell below which diffusion keeps the density beside a body even to 2%.
+const LEAST_PECLET: f64 = 1.0;
 
-/// The noise of the whole correction heats stiff bonds by this times kT m/γ, as a share of kT. It is measured for the chains of Kremer
-/// and Grest, with beads of one cell.
-const HEATING: f64 = 150.0;
-
-/// The most that they may be heated.
-const MOST_HEATING: f64 = 0.01;
-
-/// The share of the correction that is made, given each type's friction and mass in lattice units. A fluid that `is_coasting` moves
-/// by its start alone.
-pub fn share(medium: &Medium, types: &[[f64; 2]], is_coasting: bool) -> f64 {
+/// Whether the paths are corrected, given the largest friction in lattice units. A fluid that `is_coasting` moves by its start alone.
+pub fn is_needed(medium: &Medium, friction: f64, is_coasting: bool) -> bool {
     let has_walls = medium.has_bodies() || (0..6).any(|face| medium.face(face) == FaceKind::Wall);
     let (driven, temperature) = (&medium.driven_axes()[..medium.dimensions()], medium.temperature());
-    let turns = !driven.contains(&false);
-    match medium.sustained_speed().filter(|_| temperature > 0.0) {
-        _ if !has_walls => 0.0,
-        None => f64::from(turns || is_coasting && !driven.contains(&true)),
-        Some(_) if !turns => 0.0,
-        Some(speed) => {
-            // At a wall, the mobility is one over the friction.
-            let peclet = types.iter().map(|[friction, _]| speed * friction / temperature).fold(0.0, f64::max);
-            let heating = types
-                .iter()
-                .map(|[friction, mass]| HEATING * temperature * mass / friction)
-                .fold(0.0, f64::max);
-            (1.0 / (1.0 + (EVEN_PECLET / peclet).powi(2))).min((MOST_HEATING / heating).sqrt())
-        }
-    }
+    // At a wall, the mobility is one over the friction.
+    let is_fast = medium.sustained_speed().is_none_or(|speed| speed * friction > LEAST_PECLET * temperature);
+    has_walls && (!driven.contains(&false) && is_fast || is_coasting && !driven.contains(&true))
 }
 
 /// A 1 for each cell of a block and its halos that is solid or near a wall, given their [`walls`](crate::grid::walls). All ranks must call it.

@@ -59,7 +59,7 @@ fn slow_tracers_are_not_held_by_the_rounding_of_their_positions() {
 #[ignore = "needs NVRTC"]
 fn nvrtc_compiles_the_kernels_for_old_and_new_cards() {
     let backend = pentad_emulator::backend_with_nvrtc();
-    for (_, text) in &SCENES[..3] {
+    for (_, text) in SCENES[..3].iter().chain(&SCENES[6..]) {
         Scene::new(text).unwrap().run(&backend, 1).unwrap();
     }
 }

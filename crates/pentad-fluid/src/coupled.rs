@@ -208,6 +208,17 @@ impl Medium {
 
     /// Allocates this rank's part, and puts it in the initial state.
     pub fn build(&self, domain: &Domain) -> Result<Box<dyn CoupledFluid>> {
-        Ok(with_storage!(self.0.storage, S => Box::new(FluidSolver::<S>::new(Arc::clone(&self.0), domain)?)))
+        self.solver(domain, false)
+    }
+
+    /// The same without the thermal noise, but with the same walls.
+    pub fn build_quiet(&self, domain: &Domain) -> Result<Box<dyn CoupledFluid>> {
+        self.solver(domain, true)
+    }
+
+    fn solver(&self, domain: &Domain, is_quiet: bool) -> Result<Box<dyn CoupledFluid>> {
+        Ok(
+            with_storage!(self.0.storage, S => Box::new(FluidSolver::<S>::new(Arc::clone(&self.0), domain, is_quiet)?)),
+        )
     }
 }

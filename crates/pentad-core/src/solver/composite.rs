@@ -37,7 +37,7 @@ pub trait Composite: Stepper + Send {
 pub struct Coupled<C>(pub C);
 
 /// The arrays of one component among those of several.
-struct Scoped<'a>(&'a str, &'a mut dyn Source);
+pub struct Scoped<'a>(pub &'a str, pub &'a mut dyn Source);
 
 impl Source for Scoped<'_> {
     fn info(&self, name: &str) -> Option<ArrayInfo> {

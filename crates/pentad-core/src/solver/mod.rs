@@ -11,7 +11,7 @@ mod roles;
 pub use crate::backend::Memory;
 pub use crate::length::Length;
 pub use crate::number::Precision;
-pub use composite::{Composite, Coupled, restore};
+pub use composite::{Composite, Coupled, Scoped, restore};
 pub use context::{Context, Stored, Tuning};
 pub use plan::{Outline, Plan, Progression, SnapshotKind, Split};
 pub use roles::{

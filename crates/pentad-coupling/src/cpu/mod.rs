@@ -74,8 +74,12 @@ macro_rules! surroundings {
 
 impl CpuEngine {
     pub fn new(domain: &Domain, case: &Case, block: &Subdomain) -> Result<Self> {
-        let places = || Field::zeros(domain, block).map(|field| Places { field, counts: Vec::new() });
-        Ok(Self { cpu: domain.backend.cpu.clone(), method: case.method, places: [places()?, places()?] })
+        let [flow, fluxes] = Quantity::ALL.map(|quantity| {
+            let cells = usize::from(quantity.is_read(case)) * Region::whole(block.size()).cells();
+            let field = Field { block: block.clone(), values: DeviceArray::zeros(&domain.backend, cells)? };
+            Result::Ok(Places { field, counts: Vec::new() })
+        });
+        Ok(Self { cpu: domain.backend.cpu.clone(), method: case.method, places: [flow?, fluxes?] })
     }
 
     fn pass<'a>(&'a self, arrays: &'a mut Arrays, particles: &Particles<'_>) -> Pass<'a> {
@@ -86,6 +90,7 @@ impl CpuEngine {
             around: surroundings!(arrays),
             places: places[Quantity::Flow as usize],
             values: flow.values.host(),
+            mean_flow: arrays.mean_flow.host(),
             fluxes: Fluxes { places: places[Quantity::Fluxes as usize], values: fluxes.values.host() },
             coefficients: arrays.coefficients.host(),
             sums: Sums::new(&mut flow.sums),

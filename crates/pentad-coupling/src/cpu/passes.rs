@@ -124,6 +124,8 @@ pub struct Pass<'a> {
     pub around: Surroundings<'a>,
     pub places: &'a [u32],
     pub values: &'a [[f64; 4]],
+    /// Empty if there is none.
+    pub mean_flow: &'a [[f64; 4]],
     pub fluxes: Fluxes<'a>,
     pub coefficients: &'a [f64],
     pub sums: Sums<'a>,
@@ -195,17 +197,33 @@ impl Pass<'_> {
         stencils: &Stencils,
         seen: &[Column],
     ) -> [Column; 3] {
-        let (most, wants) = (self.around.grid.reconstructed_share, stencils.are_near_walls(chunk));
+        let wants = stencils.are_near_walls(chunk);
         if !wants.contains(&true) {
             return [[0.0; CHUNK]; 3];
         }
         let mut flow = self.around.reconstruct(simd, chunk, self.fluxes, wants);
-        for (flow, seen) in flow.iter_mut().zip(seen).take(self.around.grid.dimensions as usize) {
-            for at in 0..CHUNK {
-                flow[at] = most * stencils.nearness[at] * (flow[at] - seen[at]);
+        for at in (0..CHUNK).filter(|&at| wants[at]) {
+            let interpolated = match self.mean_flow {
+                [] => [seen[0][at], seen[1][at], seen[2][at]],
+                _ => self.mean_flow_at(stencils, at),
+            };
+            for axis in 0..self.around.grid.dimensions as usize {
+                flow[axis][at] = stencils.nearness[at] * (flow[axis][at] - interpolated[axis]);
             }
         }
         flow
+    }
+
+    #[inline(always)]
+    fn mean_flow_at(&self, stencils: &Stencils, at: usize) -> [f64; 3] {
+        let [u, v, w] = self.around.of_faces(stencils, at);
+        let mut sums = [0.0, u, v, w];
+        for (cell, _) in self.around.grid.stencil() {
+            if let Some(&values) = self.mean_flow.get((stencils.cells[cell][at] & !SHARED) as usize) {
+                interpolation::gather_unshared(&mut sums, stencils.weights[cell][at], values);
+            }
+        }
+        [sums[1], sums[2], sums[3]]
     }
 
     #[inline(always)]

@@ -172,6 +172,14 @@ INLINE void interpolate(const World& w, const Stencil& stencil, const unsigned* 
   if (DIMENSIONS == 2) seen[3] = 0;
 }
 
+// Replaces the velocity that `interpolate` has given by that of the mean flow.
+INLINE void interpolate_mean_flow(const World& w, const Stencil& stencil, const unsigned* entries, double* seen) {
+  FOR_AXES seen[1 + axis] = stencil.of_faces[axis];
+  FOR_CELLS {
+    if (entries[cell] != NONE) formula::gather_unshared(weight_of(stencil, cell), w.mean_flow + 4 * size_t(entries[cell] & ~SHARED), seen);
+  }
+}
+
 extern "C" __global__ void __launch_bounds__(BLOCK, 3) respond(const World w, const Batch batch) {
   Kinematics record{};
   Walker walker{};
@@ -191,9 +199,10 @@ extern "C" __global__ void __launch_bounds__(BLOCK, 3) respond(const World w, co
     }
     formula::respond(w.coefficients[record.kind], w.grid.mass / record.mass, seen, noise, walker.velocity, drift, impulse);
     // Near walls a particle follows the reconstructed flow. The second half of its step makes up for the first too.
-    if (const double share = ACTS_ON_FLUID && RECONSTRUCTS ? w.grid.reconstructed_share * nearness(w, stencil) : 0) {
+    if (const double share = ACTS_ON_FLUID && RECONSTRUCTS ? nearness(w, stencil) : 0) {
       double flow[3];
       reconstruct(w, walker, flow);
+      if (MEAN_FLOW) interpolate_mean_flow(w, stencil, entries, seen);
       FOR_AXES drift[axis] += 2 * share * (flow[axis] - seen[1 + axis]);
     }
     is_moved = is_slow(w.grid, drift);

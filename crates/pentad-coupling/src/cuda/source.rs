@@ -96,6 +96,7 @@ pub fn module(case: &Case, is_split: bool) -> String {
         ("BODIES", case.medium.has_bodies().into()),
         ("ACTS_ON_FLUID", acts_on_fluid.into()),
         ("RECONSTRUCTS", Quantity::Fluxes.is_read(case).into()),
+        ("MEAN_FLOW", case.has_mean_flow().into()),
         ("FLUX_CELLS", flux_cells(case.medium.dimensions())),
         ("NOISE", (acts_on_fluid && case.medium.temperature() > 0.0).into()),
         ("SPLIT", is_split.into()),

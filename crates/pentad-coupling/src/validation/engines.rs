@@ -12,7 +12,7 @@ use pentad_core::{Error, Result};
 const STEPS: u64 = 45;
 
 /// The scenes, by name. Their sides along z or y do not divide by three.
-pub const SCENES: [(&str, &str); 6] = [
+pub const SCENES: [(&str, &str); 7] = [
     (
         "chains in shear",
         r#"
@@ -105,6 +105,23 @@ pub const SCENES: [(&str, &str); 6] = [
         [particles]
         lattice.cubic = { cells = [6, 7, 14], density = 1 }
         time_step = 0.5"#,
+    ),
+    (
+        "warm beads past a post under a lid",
+        r#"
+        coupling.friction = 0.5
+        [fluid]
+        lattice = "D2Q9"
+        cells = [9, 20]
+        viscosity = 0.1
+        temperature = 1e-4
+        initial.velocity = [0, 0.05]
+        boundary = { x_min.wall = {}, x_max.wall.velocity = [0, 0.06] }
+        bodies.post.shape.circle = { center = [4.3, 6.8], radius = 1.9 }
+        [particles]
+        lattice.square = { cells = [9, 20], density = 1 }
+        time_step = 0.5
+        pair = [{ ideal = true }]"#,
     ),
 ];
 

@@ -130,6 +130,7 @@ pub fn even_cloud(backend: &Backend) -> Result<Vec<Comparison>> {
         ("tracers in a cavity", TRACERS, CAVITY, 3000),
         ("tracers around a ball", TRACERS, BALL, 800),
         ("beads around a disc", LIGHT_BEADS, DISC, 3000),
+        ("Brownian beads around a disc", LIGHT_BEADS, &format!("{DISC}\ntemperature = 1e-6"), 3000),
     ]
     .into_iter()
     .map(|(name, coupling, scene, steps)| {
@@ -163,6 +164,6 @@ pub fn chains_near_walls(backend: &Backend) -> Result<Vec<Comparison>> {
         Ok(vec![velocities.iter().map(|v| v * v).sum::<f64>() / velocities.len() as f64])
     };
     let temperature = 20.0 * means(&mut scene.run(backend, 1000)?, 1600, mean_square)?[0] / 1e-4;
-    // The standard error is 0.7%, and the whole correction would add 25%.
+    // The standard error is 0.7%, and a correction with the fluid's noise would add 50%.
     Ok(vec![Comparison::relative("temperature of the chains over kT", temperature, 1.0, 0.04)])
 }

@@ -71,12 +71,13 @@ pub struct FluidSolver<S: Storage> {
 }
 
 impl<S: Storage> FluidSolver<S> {
-    /// Allocates this rank's block and sets its initial state.
-    pub fn new(case: Arc<Case>, domain: &Domain) -> Result<Self> {
+    /// Allocates this rank's block and sets its initial state. If `is_quiet`, a temperature makes no noise.
+    pub fn new(case: Arc<Case>, domain: &Domain, is_quiet: bool) -> Result<Self> {
         let (ranks, pool) = (domain.ranks.clone(), Arc::clone(&domain.backend.cpu.pool));
         let parts = case.frame.lattice.embed(&domain.decomposition::<3>().0, 1);
         let block = crate::case::decomposition::block(&case, ranks.rank(), parts)?;
         let mut problem = pool.install(|| Problem::new::<S>(Arc::clone(&case), block))?;
+        problem.geometry.step.take_if(|_| is_quiet);
         let mut fluid_cells = [problem.geometry.fluid_cells as f64];
         ranks.sum(&mut fluid_cells)?;
         if fluid_cells == [0.0] {

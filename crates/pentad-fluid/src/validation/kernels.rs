@@ -214,7 +214,7 @@ pub fn against_single_steps(backend: &Backend, fluid: &Fluid) -> Result<Comparis
         context.tuning.steps_per_pass = depth;
         let case = Arc::new(Case::new(fluid, &context)?);
         with_storage!(case.storage, S => {
-            let mut solver = FluidSolver::<S>::new(case, &Domain::alone(backend)?)?;
+            let mut solver = FluidSolver::<S>::new(case, &Domain::alone(backend)?, false)?;
             solver.advance(24)?;
             solver.observe()?;
             solver.digests()

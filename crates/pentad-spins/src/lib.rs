@@ -11,6 +11,8 @@ mod ensemble;
 mod examples;
 mod ising;
 mod plan;
+#[cfg(test)]
+mod potts;
 pub mod scan;
 pub mod settings;
 pub mod validation;

@@ -1,10 +1,10 @@
 //! The spins' side of [`Plan`]: what follows from a case before it runs.
 
-use crate::case::{Case, Disorder};
+use crate::case::Case;
 use crate::ensemble::{Batch, Ensemble, SpinsSolver, Systems, TEMPERATURES, history};
 use crate::ising::Ising;
 use crate::ising::cpu::{LABEL_BYTES, WOLFF_BYTES};
-use crate::ising::engine::{Design, Store};
+use crate::ising::engine::{Design, Disorder, Store};
 use crate::settings::{Spins, Start, Update};
 use pentad_core::domain::{Decomposition, Domain};
 use pentad_core::report::{Fact, Notices, significant};
@@ -12,7 +12,6 @@ use pentad_core::solver::{Component, Context, Memory, Outline, Plan, Precision, 
 use pentad_core::{Error, Result};
 use serde_json::{Value as Json, json};
 use sha2::{Digest, Sha256};
-use std::sync::Arc;
 
 /// The bytes on the host for the pieces in which arrays pass through it.
 const STAGING: usize = 1 << 20;
@@ -22,13 +21,13 @@ const RESULT_BYTES: usize = 320;
 
 /// A case of spins that can run.
 pub struct SpinsPlan {
-    case: Arc<Case>,
+    case: Case,
 }
 
 impl SpinsPlan {
     /// Checks the settings.
     pub fn new(settings: &Spins, context: &Context) -> Result<Self> {
-        Ok(Self { case: Arc::new(Case::new(settings, context)?) })
+        Ok(Self { case: Case::new(settings, context)? })
     }
 
     fn spins(&self) -> f64 {
@@ -87,9 +86,9 @@ fn array_bytes(design: &Design) -> usize {
 }
 
 /// Allocates this rank's part of one of the lattices, in its first state.
-pub fn batch(case: &Arc<Case>, lattice: usize, domain: &Domain) -> Result<Batch> {
+pub fn batch(case: &Case, lattice: usize, domain: &Domain) -> Result<Batch> {
     Batch::new(case.ensemble.clone(), lattice, domain.ranks.clone(), |local| {
-        Ising::new(case.clone(), lattice, local, domain)
+        Ising::new(case.ensemble.clone(), &case.designs[lattice], case.origin(), local, domain)
     })
 }
 
@@ -102,7 +101,7 @@ pub fn memory(case: &Case, on_gpu: bool, ranks: usize) -> Memory {
         let grid = case.ensemble.decompose(model, ranks).unwrap_or(Decomposition([1; 3]));
         let design = whole.part(&case.ensemble.local_part(model, grid, grid.size() - 1));
         let labelled = if design.is_cluster() { design.layout.sites() } else { 0 };
-        host += history::bytes(whole) + RESULT_BYTES * whole.slots();
+        host += history::bytes(&case.ensemble) + RESULT_BYTES * whole.slots();
         if on_gpu {
             gpu += array_bytes(&design) + 4 * labelled * design.slots();
             host += 4 * design.layout.words();
@@ -144,7 +143,7 @@ impl Plan for SpinsPlan {
         physics["burn_in"] = self.case.ensemble.burn_in.into();
         physics["measure_every"] = self.case.ensemble.measure_every.into();
         physics["tempering_every"] = self.case.ensemble.tempering_every.into();
-        if let Some(Disorder::Given(words)) = &self.case.disorder {
+        if let Some(Disorder::Given(words)) = self.case.disorder.as_deref() {
             let bytes: Vec<u8> = words.iter().flat_map(|word| word.to_le_bytes()).collect();
             let checksum: String =
                 Sha256::digest(bytes)[..8].iter().map(|byte| format!("{byte:02x}")).collect();

@@ -1,7 +1,8 @@
 //! The magnetisation's moments and the acceptance alone, run by run.
 
 use crate::case::Case;
-use crate::ensemble::{Array, Batch, Clock, MOST_SWEEPS, Moments, moment};
+use crate::ensemble::{Array, Batch, Clock, MOST_SWEEPS};
+use crate::ising::moments::{Moments, moment};
 use crate::settings::Spins;
 use pentad_core::backend::Backend;
 use pentad_core::domain::Domain;
@@ -35,7 +36,7 @@ impl Scan {
             .map_err(|error| error.with_remedy("choose a smaller lattice, or fewer temperatures"))?;
         assert!(!case.designs[0].reverses, "a brief measurement has no counts to reverse by");
         case.designs[0].brief = !case.designs[0].is_cluster();
-        Ok(Self { batch: crate::plan::batch(&case.into(), 0, &Domain::alone(backend)?)?, step: 0 })
+        Ok(Self { batch: crate::plan::batch(&case, 0, &Domain::alone(backend)?)?, step: 0 })
     }
 
     /// Takes so many more sweeps, and returns their means for each system.
@@ -45,13 +46,13 @@ impl Scan {
         }
         self.batch.sweep(Clock { step: self.step, offset: 0 }, sweeps)?;
         self.step += sweeps;
-        let sums = self.batch.of_all_slots(Array::Sums)?;
-        self.batch.put(Array::Sums, &vec![Moments::default(); sums.len()])?;
+        let sums: Vec<f64> = self.batch.of_all_slots(Array::Sums)?;
+        self.batch.put(Array::Sums, &vec![0.0; sums.len()])?;
         let means = |sums: &Moments| {
             let [accept, m2, m4] = [moment::ACCEPT, moment::ABS_M + 1, moment::ABS_M + 2]
                 .map(|index| sums[index] / sweeps as f64);
             Means { accept, m2, m4 }
         };
-        Ok(sums.iter().map(means).collect())
+        Ok(sums.as_chunks().0.iter().map(means).collect())
     }
 }

@@ -1,8 +1,9 @@
 //! What `"auto"` stands for: the first state and the update with which each system reaches equilibrium.
 
-use super::{Case, Disorder};
+use super::Case;
 use crate::ensemble::controls::Controls;
-use crate::ising::engine::{Coupling, Design};
+use crate::ising::Origin;
+use crate::ising::engine::{Coupling, Design, Disorder};
 use crate::settings::{Spins, Start, Update};
 use pentad_core::Assumption;
 
@@ -11,12 +12,6 @@ const DISORDERED_FROM: [f64; 2] = [2.3, 4.55];
 
 /// In 2D and in 3D, the share of bonds of the other sign at which a magnet becomes a glass.
 const GLASSY_FROM: [f64; 2] = [0.11, 0.23];
-
-/// On a side up to this, the closed cycles of Metropolis in a fixed order have a weight that shows.
-const SHORT_SIDE: usize = 4;
-
-/// Below this temperature, most flips in a glass cost nothing.
-const COLD_GLASS: f64 = 0.8;
 
 /// The state with every spin along a field.
 fn along(field: f64) -> Start {
@@ -33,34 +28,11 @@ pub fn reverses(settings: &Spins, controls: &Controls) -> bool {
         && (settings.start == Start::Auto || is_along)
 }
 
-/// The update that a lattice uses at one of the temperatures.
-///
-/// Metropolis decorrelates about twice as fast as the heat bath. But it is certain to make a flip that costs
-/// nothing, or nothing beside T, so in a fixed order it runs in cycles where most flips are such.
-pub fn update(design: &Design, controls: &Controls, temperature_index: usize) -> Update {
-    if design.update != Update::Auto {
-        return design.update;
-    }
-    let (sides, temperature) = (&design.layout.sides, controls.temperature(temperature_index, 1));
-    let has_free_flips = match design.coupling {
-        Coupling::Ferro => false,
-        Coupling::Antiferro => controls.has_field() || sides.iter().any(|side| side % 2 == 1),
-        Coupling::Glass => temperature < COLD_GLASS,
-    };
-    let is_hot = temperature > 2.0 * sides.len() as f64;
-    let is_thermal = !controls.vary() && temperature > 0.0;
-    if sides.iter().any(|&side| side <= SHORT_SIDE) || is_thermal && (is_hot || has_free_flips) {
-        Update::HeatBath
-    } else {
-        Update::Metropolis
-    }
-}
-
 impl Case {
     /// The share of the bonds with J = −1.
     fn negative_share(&self) -> f64 {
         let Design { layout, coupling, .. } = &self.designs[0];
-        match &self.disorder {
+        match self.disorder.as_deref() {
             None => f64::from(*coupling == Coupling::Antiferro),
             Some(Disorder::Drawn(negative)) => *negative,
             Some(Disorder::Given(words)) => {
@@ -71,7 +43,7 @@ impl Case {
     }
 
     /// Whether so many bonds have either sign that no magnetic order is left.
-    pub fn is_glassy(&self) -> bool {
+    fn is_glassy(&self) -> bool {
         let negative = self.negative_share();
         negative.min(1.0 - negative) >= GLASSY_FROM[self.designs[0].rule.dimensions - 2]
     }
@@ -99,6 +71,16 @@ impl Case {
         (0..controls.temperature_count()).map(start).collect()
     }
 
+    /// What the engines begin with.
+    pub fn origin(&self) -> Origin {
+        Origin {
+            starts: self.starts(),
+            is_start_named: self.settings.start != Start::Auto,
+            disorder: self.disorder.clone(),
+            is_glassy: self.is_glassy(),
+        }
+    }
+
     /// What `"auto"` has become.
     pub fn assumptions(&self) -> Vec<Assumption> {
         let (mut assumptions, starts) = (Vec::new(), self.starts());
@@ -123,7 +105,8 @@ impl Case {
         }
         if self.settings.update == Update::Auto {
             let (controls, count) = (&self.ensemble.controls, starts.len());
-            let has = |design, wanted| (0..count).any(|index| update(design, controls, index) == wanted);
+            let has =
+                |design: &Design, wanted| (0..count).any(|index| design.update_at(controls, index) == wanted);
             let uses = |wanted| self.designs.iter().any(|design| has(design, wanted));
             let message = match [Update::Metropolis, Update::HeatBath].map(uses) {
                 [_, false] => "the update is \"metropolis\"",

@@ -4,9 +4,11 @@ mod bonds;
 pub mod defaults;
 
 use crate::ensemble::controls::{Controls, refuse};
-use crate::ensemble::{Ensemble, MOST_SWEEPS, Order, Systems};
-use crate::ising::engine::{Coupling, Design};
+use crate::ensemble::{Ensemble, MOST_SWEEPS, Systems};
+use crate::ising::engine::{Coupling, Design, Disorder};
 use crate::ising::layout::{GROUP, Layout};
+use crate::ising::moments::Order;
+use crate::ising::observables::quantities;
 use crate::ising::rule::{Classes, Rule};
 use crate::settings::{Bonds, Sites, Spins, Start, Update};
 use pentad_core::report::significant;
@@ -23,15 +25,6 @@ const MOST_SPINS: f64 = 1e16;
 /// The longest side.
 const LONGEST_SIDE: usize = 1 << 30;
 
-/// Where a glass's bonds come from.
-#[derive(Clone, Debug)]
-pub enum Disorder {
-    /// From the seed, negative with this probability.
-    Drawn(f64),
-    /// From a file: the words of the whole lattice for each axis.
-    Given(Vec<u32>),
-}
-
 /// Settings that can run.
 #[derive(Clone, Debug)]
 pub struct Case {
@@ -40,7 +33,7 @@ pub struct Case {
     /// A batch for each lattice, on one rank.
     pub designs: Vec<Design>,
     pub ensemble: Arc<Ensemble>,
-    pub disorder: Option<Disorder>,
+    pub disorder: Option<Arc<Disorder>>,
     pub warnings: Vec<Warning>,
 }
 
@@ -218,8 +211,8 @@ impl Case {
                 .at(key)
                 .with_remedy("shorten the run"));
         }
-        let controls = Controls::new(&settings, sweeps)?;
-        let disorder = disorder(&mut settings, &layouts, context)?;
+        let controls = Controls::new(&settings.temperatures, &settings.field, sweeps)?;
+        let disorder = disorder(&mut settings, &layouts, context)?.map(Arc::new);
         let measure_every =
             settings.measure_every.get_or_insert(Length::Steps(1)).interval(1.0, "spins.measure_every")?;
         let replicas =
@@ -273,7 +266,7 @@ impl Case {
         };
         let mut designs: Vec<_> = layouts.into_iter().map(design).collect();
         for design in designs.iter_mut().filter(|_| !controls.has_field()) {
-            let is_heat_bath = |index| defaults::update(design, &controls, index) == Update::HeatBath;
+            let is_heat_bath = |index| design.update_at(&controls, index) == Update::HeatBath;
             if (0..design.temperature_count).any(is_heat_bath) {
                 design.rule.classes = Classes::Bonds;
             }
@@ -284,6 +277,7 @@ impl Case {
         let ensemble = Arc::new(Ensemble {
             models: designs.iter().map(Design::model).collect(),
             systems,
+            quantities: quantities(order),
             controls,
             burn_in,
             measure_every,

@@ -1,7 +1,7 @@
 //! The arrays of a batch that users see and checkpoints hold, and the way back.
 
 use super::history::History;
-use super::{Array, Batch, Form, MOMENTS, Model, Moments, SwapStatistics, Systems};
+use super::{Array, Batch, Form, Model, SwapStatistics, Systems};
 use pentad_core::array::{ArrayInfo, ElementType, Elements, Sink, Source};
 use pentad_core::{Error, Result};
 
@@ -45,6 +45,7 @@ impl Batch {
         let (Model { label, spins: (spins, _), packed, bonds, .. }, whole) =
             (&self.model, self.ensemble.systems);
         let (systems, slots) = ([whole.total_replicas(), whole.temperature_count], whole.slots());
+        let moments = self.ensemble.quantities.moments;
         let field = |name: String, outer: &[usize], each: &ArrayInfo| {
             let shape = outer.iter().filter(|&&extent| extent > 1).chain(&each.shape).copied().collect();
             let name = if self.ensemble.models.len() == 1 { name } else { format!("{name}_{label}") };
@@ -64,8 +65,8 @@ impl Batch {
             Kind::Packed => lattices(&packed.name),
             Kind::LowestPacked => lattices(&format!("lowest_{}", packed.name)),
             Kind::LowestEnergies => state("lowest_energies", vec![slots], ElementType::F64),
-            Kind::Earlier(cuts) => state("earlier_sums", vec![cuts, slots, MOMENTS], ElementType::F64),
-            Kind::Sums => state("sums", vec![slots, MOMENTS], ElementType::F64),
+            Kind::Earlier(cuts) => state("earlier_sums", vec![cuts, slots, moments], ElementType::F64),
+            Kind::Sums => state("sums", vec![slots, moments], ElementType::F64),
             Kind::SwapStatistics => state("ledgers", vec![slots, 3], ElementType::F64),
         }
     }
@@ -110,8 +111,8 @@ impl Batch {
                 return self.engine.export(Form::Plain(Array::Bonds), &Vec::from_iter(samples), sink);
             }
             Kind::LowestEnergies => self.lowest_energies()?,
-            Kind::Earlier(_) => history.earlier.concat().into_flattened(),
-            Kind::Sums => self.of_all_slots::<Moments>(Array::Sums)?.into_flattened(),
+            Kind::Earlier(_) => history.earlier.concat(),
+            Kind::Sums => self.of_all_slots(Array::Sums)?,
             Kind::SwapStatistics => {
                 let numbers =
                     |own: SwapStatistics| [own.swaps as f64, own.round_trips.into(), own.direction.into()];
@@ -151,7 +152,7 @@ impl Batch {
             return self.reset_lowest();
         }
         self.unpack(Array::LowestSpins, arrays, &name, |(replica, index)| replica * count + index)?;
-        self.put(Array::LowestEnergies, &self.stored::<1>(arrays, Kind::LowestEnergies)?)
+        self.put(Array::LowestEnergies, &self.stored(arrays, Kind::LowestEnergies, 1)?)
     }
 
     /// Fills an array from a packed one. `place` gives the index in that of each replica at each temperature.
@@ -183,26 +184,28 @@ impl Batch {
         self.reset_storage_indices()
     }
 
-    /// The rank's entries of a stored array with `N` numbers for each slot.
-    fn stored<const N: usize>(&self, arrays: &mut dyn Source, kind: Kind) -> Result<Vec<[f64; N]>> {
-        let mut all = vec![[0.0; N]; self.ensemble.systems.slots()];
-        arrays.read(&self.info(kind).name, 0, all.as_flattened_mut())?;
-        Ok(self.places().into_iter().map(|place| all[place]).collect())
+    /// The rank's entries of a stored array with so many numbers for `each` slot.
+    fn stored(&self, arrays: &mut dyn Source, kind: Kind, each: usize) -> Result<Vec<f64>> {
+        let mut all = vec![0.0; self.ensemble.systems.slots() * each];
+        arrays.read(&self.info(kind).name, 0, &mut all)?;
+        Ok(self.places().into_iter().flat_map(|place| &all[place * each..][..each]).copied().collect())
     }
 
     /// Restores the stored sums and swap statistics.
     pub(super) fn restore_counts(&mut self, arrays: &mut dyn Source) -> Result<()> {
-        self.put(Array::Sums, &self.stored::<MOMENTS>(arrays, Kind::Sums)?)?;
-        let statistics =
-            self.stored(arrays, Kind::SwapStatistics)?.into_iter().map(|[swaps, trips, label]| {
-                SwapStatistics { swaps: swaps as u64, round_trips: trips as u32, direction: label as u32 }
-            });
+        self.put(Array::Sums, &self.stored(arrays, Kind::Sums, self.ensemble.quantities.moments)?)?;
+        let numbers = self.stored(arrays, Kind::SwapStatistics, 3)?;
+        let statistics = numbers.as_chunks().0.iter().map(|&[swaps, trips, label]| SwapStatistics {
+            swaps: swaps as u64,
+            round_trips: trips as u32,
+            direction: label as u32,
+        });
         self.put(Array::SwapStatistics, &Vec::from_iter(statistics))
     }
 
     /// Forgets all measurements and swaps.
     pub(super) fn reset_counts(&mut self) -> Result<()> {
-        self.put(Array::Sums, &vec![Moments::default(); self.local.systems.slots()])?;
+        self.put(Array::Sums, &vec![0.0; self.local.systems.slots() * self.ensemble.quantities.moments])?;
         self.put(Array::SwapStatistics, &vec![SwapStatistics::default(); self.local.systems.slots()])?;
         self.reset_lowest()
     }

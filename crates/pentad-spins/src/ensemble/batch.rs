@@ -1,9 +1,12 @@
 //! One lattice's systems: when they sweep, are measured and swap, on any device and any number of ranks.
 
-use super::{Array, Ensemble, LocalPart, Model, ModelEngine, Moments, Round, Segment, TEMPERATURES};
+use super::{
+    Array, Ensemble, LocalPart, Model, ModelEngine, Round, Segment, Systems, TEMPERATURES, TemperingState,
+};
 use bytemuck::Pod;
 use pentad_core::Result;
-use pentad_core::communicator::Communicator;
+use pentad_core::communicator::{Communicator, MessageBuffer};
+use pentad_core::grid::share;
 use std::sync::Arc;
 
 /// The most sweeps of a segment, which keeps a kernel short.
@@ -26,13 +29,22 @@ pub struct Batch {
     pub(super) engine: Box<dyn ModelEngine>,
     /// All ranks, and those with the same replicas at other temperatures.
     pub(super) ranks: Communicator,
-    pub(super) temperature_ranks: Communicator,
+    temperature_ranks: Communicator,
 }
 
-/// Gathers an array on every rank, from the entries that each rank has for some places in it.
-pub fn all_gather<T: Pod>(ranks: &Communicator, len: usize, places: &[usize], own: Vec<T>) -> Result<Vec<T>> {
-    let mut all = vec![T::zeroed(); len];
-    places.iter().zip(own).for_each(|(&place, entry)| all[place] = entry);
+/// Gathers an array of `len` places on every rank, from the entries that each rank has: so many for `each` of its places.
+fn all_gather<T: Pod>(
+    ranks: &Communicator,
+    len: usize,
+    places: &[usize],
+    each: usize,
+    own: Vec<T>,
+) -> Result<Vec<T>> {
+    let mut all = vec![T::zeroed(); len * each];
+    places
+        .iter()
+        .zip(own.chunks(each))
+        .for_each(|(&place, own)| all[place * each..][..each].copy_from_slice(own));
     ranks.reduce(bytemuck::cast_slice_mut::<T, u64>(&mut all), |_, a, b| a | b).map(|()| all)
 }
 
@@ -53,9 +65,14 @@ impl Batch {
         batch.reset_lowest().map(|()| batch)
     }
 
+    /// The entries that an array has for each slot.
+    fn entries(&self, array: Array) -> usize {
+        if array == Array::Sums { self.ensemble.quantities.moments } else { 1 }
+    }
+
     /// An array's entries for the rank's slots.
     pub(super) fn fetch<T: Pod>(&mut self, array: Array) -> Result<Vec<T>> {
-        let mut values = vec![T::zeroed(); self.local.systems.slots()];
+        let mut values = vec![T::zeroed(); self.local.systems.slots() * self.entries(array)];
         self.engine.read(array, 0, bytemuck::cast_slice_mut(&mut values)).map(|()| values)
     }
 
@@ -101,6 +118,56 @@ impl Batch {
         Ok(())
     }
 
+    /// Makes a round of swaps. All ranks with the same replicas make the same decisions, and a lattice that moves to
+    /// another rank is stored in place of one that has left it.
+    fn swap(&mut self, round: Round) -> Result<()> {
+        if self.temperature_ranks.size() == 1 {
+            return self.engine.swap(round);
+        }
+        let (own, ranks) = (self.local.systems, self.temperature_ranks.clone());
+        let (betas, field) = (&self.ensemble.controls.betas(), self.ensemble.controls.field(1));
+        let all = Systems { temperature_count: betas.len(), temperature_offset: 0, ..own };
+        let place = |(replica, index)| all.slot(replica, own.temperature_offset + index);
+        let places = Vec::from_iter((0..own.slots()).map(|slot| place(own.replica_and_temperature(slot))));
+        let states = &mut all_gather(&ranks, all.slots(), &places, 1, self.engine.energies()?)?;
+        let statistics =
+            &mut all_gather(&ranks, all.slots(), &places, 1, self.fetch(Array::SwapStatistics)?)?;
+        let mut origins = Vec::from_iter(0..all.slots() as u32);
+        let state = TemperingState { betas, field, storage_indices: &mut origins, states, statistics };
+        state.swap(&all, self.model.swap_key, round, |&energy| energy);
+        self.put(Array::SwapStatistics, &Vec::from_iter(places.iter().map(|&place| statistics[place])))?;
+
+        let replica = |place: usize| all.replica_and_temperature(place).0;
+        let owner = |place: usize| {
+            let ends = (0..ranks.size()).map(|rank| share(all.temperature_count, ranks.size(), rank).end);
+            ends.take_while(|&end| end <= all.replica_and_temperature(place).1).count()
+        };
+        let (before, bytes) = (self.fetch::<u32>(Array::StorageIndices)?, self.engine.lattice_bytes());
+        let stored = |place: usize| places.binary_search(&place).ok().map(|slot| before[slot] as usize);
+        let (mut free, mut after) = (Vec::new(), Vec::with_capacity(own.slots()));
+        for (place, &origin) in origins.iter().enumerate() {
+            if let (Some(index), None) = (stored(origin as usize), stored(place)) {
+                let mut buffer = MessageBuffer::with_room::<u8>(bytes);
+                ranks.packing(|| self.engine.read(Array::Spins, index * bytes, buffer.values_mut()))?;
+                ranks.send_buffer(owner(place), buffer)?;
+                free.push((replica(place), index));
+            }
+        }
+        for origin in places.iter().map(|&place| origins[place] as usize) {
+            // A lattice takes storage of its own replica, so an engine with one temperature need not look it up.
+            let index = stored(origin).unwrap_or_else(|| {
+                let own = free.iter().rposition(|&(owner, _)| owner == replica(origin));
+                free.swap_remove(own.expect("as many lattices leave as arrive")).1
+            });
+            if stored(origin).is_none() {
+                let buffer = ranks.receive_buffer(owner(origin))?;
+                ranks.packing(|| self.engine.write(Array::Spins, index * bytes, buffer.values()))?;
+            }
+            after.push(index as u32);
+        }
+        self.put(Array::StorageIndices, &after)
+    }
+
     /// The number of each of the rank's slots in the whole batch.
     pub(super) fn places(&self) -> Vec<usize> {
         let systems = (0..self.local.systems.slots()).map(|slot| self.local.system(slot));
@@ -108,22 +175,22 @@ impl Batch {
     }
 
     /// The entries for the slots of the whole batch, on every rank, from those for each rank's own.
-    fn gather<T: Pod>(&self, own: Vec<T>) -> Result<Vec<T>> {
+    fn gather<T: Pod>(&self, array: Array, own: Vec<T>) -> Result<Vec<T>> {
         if self.ranks.size() == 1 {
             return Ok(own);
         }
         let places = if let Some([0, _]) = self.local.slab() { self.places() } else { Vec::new() };
-        all_gather(&self.ranks, self.ensemble.systems.slots(), &places, own)
+        all_gather(&self.ranks, self.ensemble.systems.slots(), &places, self.entries(array), own)
     }
 
     /// An array's entries for the slots of the whole batch.
     pub fn of_all_slots<T: Pod>(&mut self, array: Array) -> Result<Vec<T>> {
-        self.fetch(array).and_then(|own| self.gather(own))
+        self.fetch(array).and_then(|own| self.gather(array, own))
     }
 
     /// The moments of each slot's present state, in this field.
-    pub(super) fn moments(&mut self, field: f64) -> Result<Vec<Moments>> {
-        self.engine.measure(field).and_then(|own| self.gather(own))
+    pub(super) fn moments(&mut self, field: f64) -> Result<Vec<f64>> {
+        self.engine.measure(field).and_then(|own| self.gather(Array::Sums, own))
     }
 
     /// The lowest H of each slot in an anneal, and otherwise nothing.

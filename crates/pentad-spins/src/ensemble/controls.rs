@@ -1,6 +1,6 @@
 //! The temperatures and the field, which may vary from sweep to sweep.
 
-use crate::settings::{Control, Range, Spins, Temperatures};
+use crate::settings::{Control, Range, Temperatures};
 use pentad_core::expression::Expression;
 use pentad_core::number::elementary::pow;
 use pentad_core::{Error, Result};
@@ -118,8 +118,8 @@ fn spread(range: &Range) -> Result<Vec<Schedule>> {
 
 impl Controls {
     /// Reads the settings, and tries them on a run of so many sweeps.
-    pub fn new(settings: &Spins, sweeps: u64) -> Result<Self> {
-        let temperatures: Vec<_> = match &settings.temperatures {
+    pub fn new(temperatures: &Temperatures, field: &Control, sweeps: u64) -> Result<Self> {
+        let temperatures: Vec<_> = match temperatures {
             Temperatures::Range(range) => spread(range)?,
             Temperatures::List(list) => {
                 list.iter().map(|entry| Schedule::new(entry, "temperatures")).collect::<Result<_>>()?
@@ -129,7 +129,7 @@ impl Controls {
             let message = format!("there are {} temperatures", temperatures.len());
             return refuse("temperatures", message, format!("give from 1 to {MOST_TEMPERATURES}"));
         }
-        let controls = Self { temperatures, field: Schedule::new(&settings.field, "field")? };
+        let controls = Self { temperatures, field: Schedule::new(field, "field")? };
         let last = if controls.vary() { sweeps.max(1) } else { 1 };
         let stride = (last * controls.temperature_count() as u64 / MOST_TRIED).max(1);
         (1..=last).step_by(stride as usize).chain([last]).try_for_each(|sweep| controls.check(sweep))?;

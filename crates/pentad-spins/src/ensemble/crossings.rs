@@ -1,7 +1,6 @@
 //! The critical temperature, from where the Binder ratios of two lattices cross.
 
 use super::analysis::Analysis;
-use super::observables::BINDER;
 use pentad_core::statistics::Estimate;
 
 /// Where the ratios of two lattices are equal.
@@ -34,9 +33,9 @@ fn zero(nodes: &[f64], values: &[f64], [mut low, mut high]: [f64; 2]) -> f64 {
     low
 }
 
-/// ln(2/3 − U), which is nearly straight across a transition, where the ratio U itself bends sharply.
-fn straightened(ratio: Estimate) -> f64 {
-    (2.0 / 3.0 - ratio.value).max(1e-12).ln()
+/// ln(limit − U), which is nearly straight across a transition, where the ratio U itself bends sharply.
+fn straightened(ratio: Estimate, limit: f64) -> f64 {
+    (limit - ratio.value).max(1e-12).ln()
 }
 
 /// The temperature, and the ratio, at which the larger lattice's falls below the smaller's.
@@ -44,7 +43,7 @@ fn straightened(ratio: Estimate) -> f64 {
 /// `points` holds the temperatures in rising order, each with both ratios. If `correlated`, as with
 /// tempering or common samples, the errors at different temperatures are added as if they were one. The error
 /// of the interpolation is how far a cubic through the plain ratios, or a line through two points, would move it.
-fn cross(points: &[(f64, [Estimate; 2])], correlated: bool) -> Option<(Estimate, f64)> {
+fn cross(points: &[(f64, [Estimate; 2])], limit: f64, correlated: bool) -> Option<(Estimate, f64)> {
     let gaps: Vec<_> = points.iter().map(|(_, [small, large])| large.value - small.value).collect();
     let errors: Vec<_> = points.iter().map(|(_, [small, large])| small.error.hypot(large.error)).collect();
     // Far from the transition noise makes the ratios cross too. The true crossing parts the signs best.
@@ -65,8 +64,10 @@ fn cross(points: &[(f64, [Estimate; 2])], correlated: bool) -> Option<(Estimate,
     // Between two noisy points the slope would be chance, so it is taken no steeper than across all four.
     let chord = (gaps[near.end - 1] - gaps[near.start]) / (nodes[nodes.len() - 1] - nodes[0]);
     let slope = ((gaps[before + 1] - gaps[before]) / (high - low)).abs().min(chord.abs());
-    let straight: Vec<_> =
-        points.iter().map(|&(_, [small, large])| straightened(small) - straightened(large)).collect();
+    let straight: Vec<_> = points
+        .iter()
+        .map(|&(_, [small, large])| straightened(small, limit) - straightened(large, limit))
+        .collect();
     let value = zero(&nodes, &straight[near.clone()], [low, high]);
     let plain = zero(&nodes, &gaps[near.clone()], [low, high]);
     let linear = zero(&[low, high], &straight[before..before + 2], [low, high]);
@@ -74,8 +75,8 @@ fn cross(points: &[(f64, [Estimate; 2])], correlated: bool) -> Option<(Estimate,
     let shares =
         weights(&nodes, value).zip(&errors[near.clone()]).map(|(weight, error)| (weight * error).abs());
     let error = if correlated { shares.sum() } else { shares.fold(0.0, f64::hypot) };
-    let ratios: Vec<_> = points[near].iter().map(|&(_, [small, _])| straightened(small)).collect();
-    let binder = 2.0 / 3.0 - interpolate(&nodes, &ratios, value).exp();
+    let ratios: Vec<_> = points[near].iter().map(|&(_, [small, _])| straightened(small, limit)).collect();
+    let binder = limit - interpolate(&nodes, &ratios, value).exp();
     Some((Estimate { value, error: (error / slope).hypot(interpolation) }, binder))
 }
 
@@ -86,20 +87,20 @@ pub fn critical(crossings: &[Crossing]) -> Option<Estimate> {
     Some(Estimate { value, error: error.hypot(drift) })
 }
 
-/// The crossings of each lattice with the next larger one.
-pub fn find(lattices: &[Analysis], correlated: bool) -> Vec<Crossing> {
+/// The crossings of each lattice with the next larger one, from the ratio's place and its limit in the ordered phase.
+pub fn find(lattices: &[Analysis], (binder, limit): (usize, f64), correlated: bool) -> Vec<Crossing> {
     let mut lattices: Vec<_> = lattices.iter().collect();
     lattices.sort_by_key(|lattice| lattice.sites);
     let of_pair = |pair: &[&Analysis]| {
         let both = pair[0].points.iter().zip(&pair[1].points);
         let mut points: Vec<_> =
-            both.map(|(a, b)| (a.temperature, [a.estimates[BINDER], b.estimates[BINDER]])).collect();
+            both.map(|(a, b)| (a.temperature, [a.estimates[binder], b.estimates[binder]])).collect();
         points.retain(|(temperature, ratios)| {
             *temperature > 0.0 && ratios.iter().all(|ratio| ratio.error.is_finite())
         });
         points.sort_by(|a, b| a.0.total_cmp(&b.0));
         points.dedup_by_key(|point| point.0);
-        let (temperature, binder) = cross(&points, correlated)?;
+        let (temperature, binder) = cross(&points, limit, correlated)?;
         Some(Crossing { lattices: [pair[0].label.clone(), pair[1].label.clone()], temperature, binder })
     };
     lattices.windows(2).filter_map(of_pair).collect()
@@ -120,7 +121,8 @@ mod tests {
     #[test]
     fn a_curved_crossing_is_found_among_noise() {
         let logarithm = |t: f64| if t < 1.3 { 1e-3 * (t - 1.1) } else { 0.2 * (t - 2.1) * t };
-        let (temperature, binder) = cross(&sampled(|t| -logarithm(t).exp_m1() / 6.0), false).unwrap();
+        let (temperature, binder) =
+            cross(&sampled(|t| -logarithm(t).exp_m1() / 6.0), 2.0 / 3.0, false).unwrap();
         assert!((temperature.value - 2.1).abs() < 1e-9 && (binder - 0.5).abs() < 1e-9, "{temperature:?}");
         assert!((0.012..0.021).contains(&temperature.error), "{temperature:?}");
     }
@@ -134,14 +136,14 @@ mod tests {
             };
             let points: Vec<_> =
                 sampled(|_| 0.0).iter().map(|&(t, _)| (t, [ratio(t, 10.0), ratio(t, 20.0)])).collect();
-            let (found, _) = cross(&points, false).unwrap();
+            let (found, _) = cross(&points, 2.0 / 3.0, false).unwrap();
             assert!((found.value - critical).abs() <= found.error + 1e-9 && found.error < 0.25, "{found:?}");
         }
     }
 
     #[test]
     fn noise_alone_is_no_crossing() {
-        assert_eq!(cross(&sampled(|t| 1e-3 * (9.0 * t).sin()), false), None);
-        assert_eq!(cross(&sampled(|t| 1e-3 - 0.1 * (t - 1.0)), false), None);
+        assert_eq!(cross(&sampled(|t| 1e-3 * (9.0 * t).sin()), 2.0 / 3.0, false), None);
+        assert_eq!(cross(&sampled(|t| 1e-3 - 0.1 * (t - 1.0)), 2.0 / 3.0, false), None);
     }
 }

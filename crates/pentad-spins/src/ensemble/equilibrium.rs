@@ -1,38 +1,32 @@
 //! The means of one lattice at a fixed temperature, over the equilibrated part of the run.
 
-use super::analysis::{ENOUGH_UNITS, Point, Reason};
 use super::equilibration::Equilibrated;
 use super::history::History;
-use super::observables::{ABS_M, E, M, Observables, XI};
-use super::{Barriers, MOMENTS, Moments, Systems, moment};
+use super::observables::{Observables, Sum};
+use super::point::{ENOUGH_UNITS, Point};
+use super::reasons::Reason;
+use super::{Ensemble, Evidence, Places, Quantities};
 use pentad_core::statistics::{Block, Doubt, Estimate, FEWEST_BLOCKS};
 
 /// With fewer measurements, a transient after the burn-in may well be chance, which must not make a sample's row
 /// depend on the other samples of its job.
 const FEWEST_TO_OVERRULE: u64 = 32;
 
-/// A glass has equilibrated if it has turned over so often that each system's ⟨m⟩² is below this share of ⟨m²⟩.
-const TURNED_OVER: f64 = 0.1;
-
-/// With fewer measurements, the mean of m says nothing of that.
-const FEWEST_MEASUREMENTS: u64 = 100;
-
 /// The measurements of one lattice at one temperature.
 pub struct Series<'a> {
     pub observables: Observables<'a>,
     pub history: &'a History,
     /// The sums of each slot, and of all slots at this temperature.
-    pub sums: &'a [Moments],
-    pub total: Moments,
+    pub sums: &'a [f64],
+    pub total: &'a [f64],
     pub measurements: u64,
     pub last_sweep: u64,
-    pub barriers: Barriers,
 }
 
 impl Series<'_> {
     /// Whether the replicas of a sample differ by more than `error`, that of their common series, explains.
     fn are_apart(&self, units: &[Block], moment: usize, error: f64) -> bool {
-        let samples = self.observables.systems.samples;
+        let samples = self.observables.ensemble.systems.samples;
         let each = units.len() / samples;
         let squares = |sample: &[Block]| {
             let mean = Block::merged(sample).means()[moment];
@@ -46,112 +40,100 @@ impl Series<'_> {
 
     /// Whether a lone replica has kept one energy that need not be the lowest.
     fn is_frozen(&self, means: &[f64], variance: f64) -> bool {
-        let Observables { model, systems, .. } = self.observables;
-        let is_ground = means[moment::E] < 1e-12 + self.barriers.ground_energy;
+        let Observables { ensemble, model, analysis, temperature_index, .. } = self.observables;
+        let is_ground =
+            means[ensemble.quantities.energy.moment] < 1e-12 + analysis.ground_energy(temperature_index);
         let is_still = variance * (model.sites() as f64).powi(2) < 1e-7;
-        systems.replicas == 1 && self.measurements >= FEWEST_BLOCKS as u64 && is_still && !is_ground
+        ensemble.systems.replicas == 1 && self.measurements >= FEWEST_BLOCKS as u64 && is_still && !is_ground
     }
 
-    /// The first cut after a transient, and each slot's sums from there. A lone system's are those of the bins.
-    fn after(&self, transient: u64, bins: &[Block]) -> (u64, impl Fn(usize) -> Moments + Copy) {
-        let (cut, earlier) = match self.observables.systems.total_replicas() {
+    /// The first cut after a transient, and each replica's sums from there. A lone system's are those of the bins.
+    fn after(&self, transient: u64, binned: &[f64]) -> (u64, impl Sum) {
+        let (cut, earlier) = match self.observables.ensemble.systems.total_replicas() {
             1 => (transient, None),
             _ => self.history.cut(transient, self.measurements),
         };
-        let equilibrated = Block::merged(bins);
-        let binned: Moments = std::array::from_fn(|index| equilibrated.sums[index]);
-        (cut, move |slot: usize| match earlier {
-            Some(earlier) => std::array::from_fn(|index| self.sums[slot][index] - earlier[slot][index]),
-            None if cut > 0 => binned,
-            None => self.sums[slot],
+        let whole = self.observables.by_replica(self.sums);
+        let earlier = earlier.map(|sums| self.observables.by_replica(sums));
+        (cut, move |replica, moment| match earlier {
+            Some(earlier) => whole(replica, moment) - earlier(replica, moment),
+            None if cut > 0 => binned[moment],
+            None => whole(replica, moment),
         })
-    }
-
-    /// Whether a ferromagnet in zero field has kept the sign of the start that the case names, as an infinite one would.
-    fn keeps_sign(&self) -> bool {
-        self.barriers.may_keep_sign
-            && !self.observables.ensemble.controls.has_field()
-            && self.total[moment::M].abs() > (1.0 - 1e-9) * self.total[moment::ABS_M]
     }
 
     /// The results.
     pub fn point(&self) -> Point {
-        let (observables, order) = (&self.observables, self.observables.order());
-        let Observables { ensemble, model, systems, temperature_index, temperature } = *observables;
-        let Systems { overlap_group_size, .. } = *systems;
+        let observables @ &Observables { ensemble, model, analysis, temperature_index, temperature } =
+            &self.observables;
+        let Ensemble { ref systems, ref quantities, has_burn_in, .. } = *ensemble;
+        let Quantities { energy, order, .. } = *quantities;
         let (total_replicas, field) = (systems.total_replicas(), ensemble.controls.field(self.last_sweep));
         let bins = self.history.bins(temperature_index, self.total, self.measurements, total_replicas);
         let equilibrated = Equilibrated::new(observables, bins);
         let transient = equilibrated.skipped / total_replicas as u64;
-        let (cut, sums) = self.after(transient, &equilibrated.bins);
+        let binned = Block::merged(&equilibrated.bins).sums;
+        let (cut, sum) = self.after(transient, &binned);
         let kept = self.measurements - cut;
-        let (samples, count) = (observables.samples(sums, kept), kept as f64 * total_replicas as f64);
+        let (samples, count) = (observables.samples(sum, kept), kept as f64 * total_replicas as f64);
         let means = Block::merged(&samples).means();
-        let variances = [means[MOMENTS], means[MOMENTS + 2]];
+        let variances = [0, 1].map(|index| means[quantities.moments + index]);
 
-        let from_units =
-            systems.samples > 1 || cut >= transient && systems.replicas / overlap_group_size >= ENOUGH_UNITS;
+        let from_units = systems.samples > 1
+            || cut >= transient && systems.replicas / systems.overlap_group_size >= ENOUGH_UNITS;
         let mut estimates =
-            if from_units { observables.over_units(sums, kept) } else { equilibrated.estimates.clone() };
+            if from_units { observables.over_units(sum, kept) } else { equilibrated.estimates.clone() };
         let resolution = observables.resolution(&means, count);
         estimates.iter_mut().zip(&resolution).for_each(|(own, least)| own.error = own.error.hypot(*least));
 
-        let is_apart = |(index, moment, size): (usize, usize, usize)| {
+        let is_apart = |(places, size): (Places, usize)| {
             let shorter = ((self.measurements - transient) as f64 / kept as f64).max(1.0);
-            let error = (equilibrated.estimates[index].error * shorter.sqrt()).hypot(resolution[index]);
-            self.are_apart(&observables.units(sums, kept, size), moment, error)
+            let error = equilibrated.estimates[places.observable].error * shorter.sqrt();
+            let units = observables.units(sum, kept, size);
+            self.are_apart(&units, places.moment, error.hypot(resolution[places.observable]))
         };
-        let watched = [(E, moment::E, 1), (order, moment::ABS_Q, overlap_group_size), (M, moment::M, 1)];
-        let is_biased = |index: usize| {
+        let in_field = quantities.magnetisation.filter(|_| field != 0.0).map(|places| (places, 1));
+        let mut watched = [(energy, 1), (order, systems.overlap_group_size)].into_iter().chain(in_field);
+        let is_biased = |Places { observable: index, .. }| {
             (estimates[index].value - equilibrated.estimates[index].value).abs() > estimates[index].error
         };
-        let of_all = if from_units && cut < transient && [E, order].into_iter().any(is_biased) {
+        let of_all = if from_units && cut < transient && [energy, order].into_iter().any(is_biased) {
             Some(Reason::Series(Doubt::Drifting))
-        } else if watched[..if field == 0.0 { 2 } else { 3 }].iter().copied().any(is_apart)
-            || self.is_frozen(&means, variances[0])
-        {
-            Some(Reason::Stuck)
         } else {
-            let is_against = field != 0.0 && estimates[M].value * field.signum() < -5.0 * estimates[M].error;
-            (model.is_ferromagnet && is_against).then_some(Reason::AgainstField)
+            (watched.any(is_apart) || self.is_frozen(&means, variances[0])).then_some(Reason::Stuck)
         };
 
+        let obstacles = analysis.obstacles(&Evidence {
+            temperature_index,
+            sweep: self.last_sweep,
+            estimates: &estimates,
+            sum: &sum,
+            measurements: kept,
+        });
         // The spins at the smallest wave number are all alike, but for the rounding of the table of the wave.
-        let is_uniform = means[moment::WAVE] * count < (model.sites() as f64).powi(-2);
-        let (has_burn_in, slack) = (ensemble.has_burn_in, 3.0 * estimates[order].error.min(0.02));
-        let is_pinned = self.barriers.most_order.is_some_and(|most| estimates[order].value > most + slack);
-        let slots = (0..total_replicas).map(|replica| sums(systems.slot(replica, temperature_index)));
-        let is_glassy = self.barriers.is_glassy
-            && !ensemble.controls.has_field()
-            && ensemble.tempering_every.is_none()
-            && keep_their_sign(slots, kept);
-        let lacks_domains = count * (ensemble.measure_every as f64) < self.barriers.sweeps_for_domains;
-        let reason = |index: usize| match equilibrated.doubts[index] {
-            _ if is_pinned && observables.is_of_order(index) => Some(Reason::PinnedWall),
-            Some(Doubt::Drifting) if index != XI => Some(Reason::Series(Doubt::Drifting)),
-            _ if is_glassy && index != M => Some(Reason::Glassy),
-            _ if lacks_domains && (observables.is_of_order(index) || index == M && field != 0.0) => {
-                Some(Reason::FewDomains)
+        let is_uniform = |length: Places| means[length.moment] * count < (model.sites() as f64).powi(-2);
+        let reason = |index: usize| {
+            let length = quantities.length.filter(|length| length.observable == index);
+            match (obstacles.get(index).copied().flatten(), equilibrated.doubts[index]) {
+                (Some(obstacle), _) if obstacle.is_certain => Some(Reason::Model(obstacle)),
+                (_, Some(Doubt::Drifting)) if length.is_none() => Some(Reason::Series(Doubt::Drifting)),
+                (Some(obstacle), _) => Some(Reason::Model(obstacle)),
+                (_, Some(Doubt::Undefined)) if length.is_some() => Some(Reason::Uniform),
+                _ if length.is_some_and(is_uniform) => Some(Reason::Uniform),
+                (_, Some(Doubt::TooFew | Doubt::Correlated)) if from_units && has_burn_in => None,
+                (_, doubt) => doubt.map(Reason::Series),
             }
-            doubt if index == XI && (is_uniform || doubt == Some(Doubt::Undefined)) => Some(Reason::Uniform),
-            Some(Doubt::TooFew | Doubt::Correlated) if from_units && has_burn_in => None,
-            doubt => doubt.map(Reason::Series),
         };
         let mut reasons: Vec<_> =
             (0..estimates.len()).map(|index| of_all.or_else(|| reason(index))).collect();
         for (estimate, reason) in estimates.iter_mut().zip(&reasons) {
             match reason {
                 None => {}
-                Some(
-                    Reason::Series(Doubt::TooFew | Doubt::Correlated) | Reason::Glassy | Reason::FewDomains,
-                ) if has_burn_in => estimate.error = f64::NAN,
+                Some(reason) if has_burn_in && reason.spares_mean() => estimate.error = f64::NAN,
                 Some(_) => *estimate = Estimate { value: f64::NAN, error: f64::NAN },
             }
         }
-        if self.keeps_sign() {
-            let value = estimates[ABS_M].value.copysign(self.total[moment::M]);
-            (estimates[M], reasons[M]) = (Estimate { value, ..estimates[ABS_M] }, reasons[ABS_M]);
-        }
+        let remark = analysis.amend(self.total, &mut estimates, &mut reasons);
 
         let times = equilibrated.times(observables, variances);
         // In a field, the reversed state's share of the variance does not fluctuate, and may be all of it.
@@ -161,9 +143,10 @@ impl Series<'_> {
         };
         let samples = self.of_samples(&samples, &estimates, transient);
         Point {
-            times: [(E, times[0]), (order, times[1])].map(time),
+            times: [(energy.observable, times[0]), (order.observable, times[1])].map(time),
+            remark,
             transient: Some(if from_units { cut } else { transient }),
-            ..Point::new(temperature, estimates.clone(), samples, reasons)
+            ..Point::new(quantities, temperature, estimates.clone(), samples, reasons)
         }
     }
 
@@ -171,7 +154,7 @@ impl Series<'_> {
     fn of_samples(&self, samples: &[Block], results: &[Estimate], transient: u64) -> Vec<Vec<f64>> {
         let observables = &self.observables;
         if observables.ensemble.burn_in > 0 && self.measurements < FEWEST_TO_OVERRULE {
-            let whole = observables.samples(|slot| self.sums[slot], self.measurements);
+            let whole = observables.samples(observables.by_replica(self.sums), self.measurements);
             return whole.iter().map(|sample| observables.of(&sample.means())).collect();
         }
         let is_alone = samples.len() == 1 && transient > 0;
@@ -181,16 +164,4 @@ impl Series<'_> {
         };
         samples.iter().map(of_sample).collect()
     }
-}
-
-/// Whether systems in zero field keep the sign of m, from each one's sums over so many measurements.
-///
-/// No barrier between the valleys of a glass is higher than that to the reverse state.
-fn keep_their_sign(sums: impl Iterator<Item = Moments>, measurements: u64) -> bool {
-    let (mut squared_means, mut squares) = (0.0, 0.0);
-    for sums in sums {
-        squared_means += sums[moment::M].powi(2) / measurements as f64;
-        squares += sums[moment::ABS_M + 1];
-    }
-    measurements >= FEWEST_MEASUREMENTS && squared_means > TURNED_OVER * squares
 }

@@ -1,6 +1,6 @@
 //! A run's measurements in a bounded number of bins, which double in length as it goes on.
 
-use super::{MOMENTS, Moments, Systems};
+use super::{Ensemble, Systems};
 use pentad_core::statistics::Block;
 use serde::{Deserialize, Serialize};
 
@@ -21,14 +21,14 @@ pub struct History {
     length: u64,
     /// For each bin, the sums at each temperature since the first measurement. Checkpoints store this field's
     /// name.
-    marks: Vec<Vec<Moments>>,
+    marks: Vec<Vec<Vec<f64>>>,
     /// The numbers of measurements at which every system's own sums were kept, so that a transient can be left
     /// out of those too. They are the latest powers of two.
     #[serde(default)]
     cuts: Vec<u64>,
     /// The sums of each slot at each cut. A checkpoint has them as an array.
     #[serde(skip)]
-    pub earlier: Vec<Vec<Moments>>,
+    pub earlier: Vec<Vec<f64>>,
 }
 
 /// The cuts that a batch keeps. A lone system needs none, since the bins are its own.
@@ -41,16 +41,17 @@ pub fn most_cuts(systems: &Systems) -> usize {
 }
 
 /// The most memory that a batch's history and its analysis take.
-pub fn bytes(systems: &Systems) -> usize {
-    (MOST_BINS * systems.temperature_count + (1 + most_cuts(systems)) * systems.slots())
-        * size_of::<Moments>()
+pub fn bytes(Ensemble { systems, quantities, .. }: &Ensemble) -> usize {
+    let sums = quantities.moments * size_of::<f64>();
+    MOST_BINS * systems.temperature_count * (size_of::<Vec<f64>>() + sums)
+        + (1 + most_cuts(systems)) * systems.slots() * sums
 }
 
-/// The sums at each temperature over all replicas and samples.
-pub fn sum_by_temperature(systems: &Systems, sums: &[Moments]) -> Vec<Moments> {
-    let mut totals = vec![Moments::default(); systems.temperature_count];
-    for (index, group) in sums.chunks(systems.overlap_group_size).enumerate() {
-        for sums in group {
+/// The sums at each temperature over all replicas and samples, from those of each slot.
+pub fn sum_by_temperature(Ensemble { systems, quantities, .. }: &Ensemble, sums: &[f64]) -> Vec<Vec<f64>> {
+    let mut totals = vec![vec![0.0; quantities.moments]; systems.temperature_count];
+    for (index, group) in sums.chunks(systems.overlap_group_size * quantities.moments).enumerate() {
+        for sums in group.chunks(quantities.moments) {
             let totals = &mut totals[index % systems.temperature_count];
             totals.iter_mut().zip(sums).for_each(|(total, sum)| *total += sum);
         }
@@ -75,11 +76,12 @@ impl History {
     }
 
     /// Whether a stored history suits a batch that has taken so many measurements.
-    pub fn fits(&self, systems: &Systems, measurements: u64) -> bool {
+    pub fn fits(&self, Ensemble { systems, quantities, .. }: &Ensemble, measurements: u64) -> bool {
         measurements.checked_div(self.length) == Some(self.marks.len() as u64)
             && self.cuts.len() <= most_cuts(systems)
             && self.cuts.iter().all(|&cut| cut <= measurements)
             && self.marks.iter().all(|mark| mark.len() == systems.temperature_count)
+            && self.marks.iter().flatten().all(|sums| sums.len() == quantities.moments)
     }
 
     /// The number of measurements at which the open bin ends.
@@ -88,9 +90,9 @@ impl History {
     }
 
     /// Ends the open bin with each slot's sums so far.
-    pub fn close(&mut self, systems: &Systems, sums: Vec<Moments>) {
-        let end = self.next_end();
-        self.marks.push(sum_by_temperature(systems, &sums));
+    pub fn close(&mut self, ensemble: &Ensemble, sums: Vec<f64>) {
+        let (systems, end) = (&ensemble.systems, self.next_end());
+        self.marks.push(sum_by_temperature(ensemble, &sums));
         if end.is_power_of_two() && most_cuts(systems) > 0 {
             if self.cuts.len() == most_cuts(systems) {
                 self.cuts.remove(0);
@@ -109,7 +111,7 @@ impl History {
 
     /// The first cut after a transient, with each slot's sums there. If that would leave under an eighth of the
     /// measurements, it is the last cut that does not.
-    pub fn cut(&self, transient: u64, measurements: u64) -> (u64, Option<&[Moments]>) {
+    pub fn cut(&self, transient: u64, measurements: u64) -> (u64, Option<&[f64]>) {
         let cuts = self.cuts.iter().zip(&self.earlier).map(|(&cut, sums)| (cut, Some(&sums[..])));
         let usable = [(0, None)].into_iter().chain(cuts).filter(|&(cut, _)| 8 * cut <= 7 * measurements);
         usable
@@ -122,15 +124,16 @@ impl History {
     pub fn bins(
         &self,
         temperature_index: usize,
-        total: Moments,
+        total: &[f64],
         measurements: u64,
         total_replicas: usize,
     ) -> Vec<Block> {
         let closed =
-            self.marks[..self.marks.len().saturating_sub(1)].iter().map(|mark| mark[temperature_index]);
+            self.marks[..self.marks.len().saturating_sub(1)].iter().map(|mark| &mark[temperature_index][..]);
         let ends = (1..).map(|bin| bin * self.length).zip(closed).chain([(measurements, total)]);
-        let mut before = (0, [0.0; MOMENTS]);
-        let bin = |end: (u64, Moments)| {
+        let zeros = vec![0.0; total.len()];
+        let mut before = (0, &zeros[..]);
+        let bin = |end| {
             let (count, sums) = std::mem::replace(&mut before, end);
             let sums = end.1.iter().zip(sums).map(|(end, start)| end - start).collect();
             Block { count: (end.0 - count) as f64 * total_replicas as f64, sums }

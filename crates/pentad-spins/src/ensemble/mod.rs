@@ -18,6 +18,8 @@ pub mod history;
 mod model;
 mod notices;
 mod observables;
+mod point;
+mod reasons;
 mod report;
 mod results;
 mod solver;
@@ -26,8 +28,9 @@ mod tempering;
 pub use batch::{Batch, Clock};
 pub use decomposition::{LocalPart, SLABS, TEMPERATURES};
 pub use model::*;
+pub use reasons::{Obstacle, Reason, Remark};
 pub use solver::SpinsSolver;
-pub use tempering::{Round, SwapStatistics, TemperingState, accepts, uniform};
+pub use tempering::{SwapStatistics, TemperingState, accepts, uniform};
 
 use controls::Controls;
 use pentad_core::solver::Tuning;
@@ -41,6 +44,7 @@ pub struct Ensemble {
     /// The model on each lattice, and the systems of each.
     pub models: Vec<Model>,
     pub systems: Systems,
+    pub quantities: Quantities,
     pub controls: Controls,
     /// The lengths of the settings, in sweeps.
     pub burn_in: u64,
@@ -57,6 +61,25 @@ impl Ensemble {
     /// The measurements of each system after so many sweeps.
     pub fn measurements(&self, sweeps: u64) -> u64 {
         sweeps.saturating_sub(self.burn_in) / self.measure_every
+    }
+
+    /// At most so many temperature indices, spread evenly from the first to the last.
+    fn some_temperatures(&self, most: usize) -> impl Iterator<Item = usize> + use<> {
+        let all = self.systems.temperature_count;
+        let count = all.min(most);
+        (0..count).map(move |index| index * (all - 1) / (count - 1).max(1))
+    }
+
+    /// The observables of the series.
+    fn series(&self) -> impl Iterator<Item = Observable> {
+        self.quantities.series.iter().map(|places| self.quantities.observables[places.observable])
+    }
+
+    /// The series' name for a quantity. It holds the lattice and the temperature's number, if there are several.
+    fn column(&self, name: &str, model: Option<&Model>, temperature_index: usize) -> String {
+        let lattice = model.filter(|_| self.models.len() > 1).map(|model| format!("_{}", model.label));
+        let index = (self.controls.temperature_count() > 1).then(|| format!("_{temperature_index}"));
+        format!("{name}{}{}", lattice.unwrap_or_default(), index.unwrap_or_default())
     }
 }
 

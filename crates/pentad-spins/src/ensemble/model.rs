@@ -1,14 +1,15 @@
-//! All that the ensemble knows of a model: plain data, and the trait of its engine.
+//! All that the ensemble knows of a model: plain data, and the traits of its engine and its analysis.
 
-use super::Round;
-use pentad_core::Result;
+use super::reasons::{Obstacle, Reason, Remark};
 use pentad_core::array::{ArrayInfo, Sink};
 use pentad_core::gpu::Buffer;
 use pentad_core::random::Key;
+use pentad_core::statistics::Estimate;
+use pentad_core::{Error, Result};
 use std::ops::RangeInclusive;
 
 /// One rank's [part](super::LocalPart) of a batch. Slabs of the same systems call each method together, and agree.
-pub trait ModelEngine: Send {
+pub trait ModelEngine: ModelAnalysis + Send {
     /// Queues the first sweeps of a segment, adds their measurements to the sums, and returns how many they are.
     fn sweep(&mut self, segment: Segment) -> Result<u32>;
 
@@ -19,16 +20,15 @@ pub trait ModelEngine: Send {
     fn swap(&mut self, round: Round) -> Result<()>;
 
     /// Makes any move of whole lattices that is due after the sweep with this number, and after its swaps.
-    fn global_move(&mut self, sweep: u64) -> Result<()>;
+    fn global_move(&mut self, _sweep: u64) -> Result<()> {
+        Ok(())
+    }
 
-    /// One measurement of each slot's present state in this field, which the sums leave out.
-    fn measure(&mut self, field: f64) -> Result<Vec<Moments>>;
+    /// The moments of each slot's present state in this field, slot after slot. The sums leave them out.
+    fn measure(&mut self, field: f64) -> Result<Vec<f64>>;
 
     /// In an anneal, keeps the present state of each slot whose energy is lower than ever.
     fn keep_lowest(&mut self) -> Result<()>;
-
-    /// What may keep the systems at a temperature index of the whole batch from equilibrium.
-    fn barriers(&self, temperature_index: usize, sweep: u64) -> Barriers;
 
     /// The bytes of one lattice in [`Array::Spins`].
     fn lattice_bytes(&self) -> usize;
@@ -47,10 +47,50 @@ pub trait ModelEngine: Send {
     fn import(&mut self, form: Form, fetch: &mut Fetch<'_>) -> Result<()>;
 
     /// On a lone rank, exports a whole array to a buffer on its GPU, or `imports` it from there, and waits.
-    fn convert(&mut self, array: Array, bytes: &Buffer<u8>, imports: bool) -> Result<()>;
+    fn convert(&mut self, _array: Array, _bytes: &Buffer<u8>, _imports: bool) -> Result<()> {
+        Err(Error::failure("the spins are not on a GPU"))
+    }
 
     /// A corner of the lattice at a storage index, with values from −1 to 1, and 0 on other ranks' sites.
     fn picture(&mut self, storage_index: usize, pixels: [usize; 2]) -> Result<Vec<f32>>;
+}
+
+/// How a model's [observables](Quantities) follow from the means of its moments on a whole lattice, and what it knows
+/// of states that a run may not leave or reach. A `temperature` is NaN if there is no equilibrium.
+pub trait ModelAnalysis {
+    /// The thermal variances of one sample: those of the energy and of |q|, and then any that the observables need.
+    fn variances(&self, means: &[f64], temperature: f64) -> Vec<f64>;
+
+    /// The observables. With several samples, the means and the variances are both averaged over those.
+    fn observables(&self, means: &[f64], variances: &[f64], temperature: f64) -> Vec<f64>;
+
+    /// The means if one of `count` measurements had one more of the smallest excitations. Continuous spins have none.
+    fn excited(&self, means: &[f64], _count: f64) -> Vec<f64> {
+        means.to_vec()
+    }
+
+    /// Whether these variances come from so few excitations that those could be counted.
+    fn are_excitations_rare(&self, _variances: &[f64]) -> bool {
+        false
+    }
+
+    /// Up to this energy per spin, a system at a temperature index that never moves is in a ground state.
+    fn ground_energy(&self, temperature_index: usize) -> f64;
+
+    /// For each observable, what has kept it from equilibrium, though no series shows it. The list may end early.
+    fn obstacles(&self, _evidence: &Evidence<'_>) -> Vec<Option<&'static Obstacle>> {
+        Vec::new()
+    }
+
+    /// Changes the results at a fixed temperature if a symmetry has stayed broken, by the sums of all its systems.
+    fn amend(
+        &self,
+        _total: &[f64],
+        _estimates: &mut [Estimate],
+        _reasons: &mut [Option<Reason>],
+    ) -> Option<Remark> {
+        None
+    }
 }
 
 /// Fills some bytes, from an offset in the lattice that is to go to a storage index.
@@ -64,7 +104,7 @@ pub enum Array {
     LowestSpins,
     /// The bonds of each sample.
     Bonds,
-    /// By slot: a `u32`, [`Moments`], [`SwapStatistics`](super::SwapStatistics), and the lowest H as `f64`.
+    /// By slot: a `u32`, an `f64` for each moment, [`SwapStatistics`](super::SwapStatistics), and the lowest H as `f64`.
     StorageIndices,
     Sums,
     SwapStatistics,
@@ -83,14 +123,9 @@ pub enum Form {
 /// A model on one lattice.
 #[derive(Clone, Debug)]
 pub struct Model {
-    /// The lattice's name, its sides with x first, and the neighbours of a site.
+    /// The lattice's name, and its sides with x first.
     pub label: String,
     pub sides: Vec<usize>,
-    pub neighbours: f64,
-    pub order: Order,
-    pub is_ferromagnet: bool,
-    /// The updates in a sweep, such as Wolff's clusters.
-    pub updates: u32,
     pub swap_key: Key,
     /// The most slabs that a lattice can be cut into, and its 32-bit words, which stand for its cost.
     pub layers: usize,
@@ -109,54 +144,81 @@ impl Model {
     }
 }
 
-/// The quantity whose moments and correlation length tell of a transition.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Order {
-    /// The spin.
-    Uniform,
-    /// The spin, with its sign changed where x + y + z is odd.
-    Staggered,
-    /// The product with the spin of the next replica in the overlap group.
-    Overlap,
+/// What a model measures, and the part that each quantity has in the statistics and in the report.
+///
+/// A measurement gives moments, which are summed. Observables are functions of their means. The lists of numbers
+/// hold places among the observables.
+#[derive(Clone, Debug)]
+pub struct Quantities {
+    /// The number of moments, and the place among them of the accepted updates.
+    pub moments: usize,
+    pub acceptance: usize,
+    pub observables: Vec<Observable>,
+    /// The quantities that tell whether a run has equilibrated: H per spin, the modulus |q| of the order
+    /// parameter, and what a field couples to.
+    pub energy: Places,
+    pub order: Places,
+    pub magnetisation: Option<Places>,
+    /// The response functions, such as the specific heat, which are thermal variances.
+    pub responses: Vec<usize>,
+    /// The Binder ratio, with its limit in the ordered phase.
+    pub binder: Option<(usize, f64)>,
+    /// The correlation length, which the model gives squared since noise can make that negative. Its moment is
+    /// |q(k)|² at the smallest wave number.
+    pub length: Option<Places>,
+    /// All that the model may find in the way of equilibrium, in the order of the warnings.
+    pub obstacles: &'static [Obstacle],
+    /// The columns of the series, of the headlines, and of the report's table.
+    pub series: Vec<Places>,
+    pub headlines: Vec<usize>,
+    pub tabulated: Vec<usize>,
 }
 
-/// What a model knows of states that a run may not leave or reach, though no series shows it.
-pub struct Barriers {
-    /// Up to this energy per spin, a system that never moves is in a ground state.
-    pub ground_energy: f64,
-    /// Whether the start's sign of m is meant to last.
-    pub may_keep_sign: bool,
-    /// The greatest ⟨|q|⟩ in equilibrium, if the boundary forces a wall.
-    pub most_order: Option<f64>,
-    pub is_glassy: bool,
-    /// The sweeps, summed over replicas, that sample the reversed domains.
-    pub sweeps_for_domains: f64,
+/// A column of the results.
+#[derive(Clone, Copy, Debug)]
+pub struct Observable {
+    pub name: &'static str,
+    pub title: &'static str,
+    pub basis: Basis,
+}
+
+/// The quantity that an observable is made of. It is in doubt whenever that is, or the energy.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Basis {
+    Energy,
+    Magnetisation,
+    Order,
+}
+
+/// The places of an observable, and of the moment that it is made of.
+#[derive(Clone, Copy, Debug)]
+pub struct Places {
+    pub observable: usize,
+    pub moment: usize,
+}
+
+/// What a run has found at a fixed temperature, after its transient.
+pub struct Evidence<'a> {
+    /// The index in the whole batch, and the last sweep.
+    pub temperature_index: usize,
+    pub sweep: u64,
+    pub estimates: &'a [Estimate],
+    /// A replica's sum of a moment, over so many measurements.
+    pub sum: &'a dyn Fn(usize, usize) -> f64,
+    pub measurements: u64,
 }
 
 /// The bonds' energy E and the magnetisation M of a system, each up to a constant, in H = E − hM.
 pub type Energy = [f64; 2];
 
-/// The places in [`Moments`]. q is the order parameter.
-pub mod moment {
-    /// The energy per spin, and next to it its square.
-    pub const E: usize = 0;
-    /// The magnetisation per spin.
-    pub const M: usize = 2;
-    /// |m|, and next to it m² and m⁴.
-    pub const ABS_M: usize = 3;
-    /// Flips per spin and sweep.
-    pub const ACCEPT: usize = 6;
-    /// |q|, and next to it q² and q⁴.
-    pub const ABS_Q: usize = 7;
-    /// |q(k)|² at the smallest wave number along x.
-    pub const WAVE: usize = 10;
+/// A round of swaps.
+#[derive(Clone, Copy, Debug)]
+pub struct Round {
+    /// The number of the sweep that it follows.
+    pub sweep: u64,
+    /// Whether it counts in the swap statistics.
+    pub counted: bool,
 }
-
-/// The number of quantities that are averaged.
-pub const MOMENTS: usize = 11;
-
-/// The sums of one system's measurements.
-pub type Moments = [f64; MOMENTS];
 
 /// A segment of a run: consecutive sweeps without a swap between them.
 #[derive(Clone, Copy, Debug)]

@@ -1,8 +1,9 @@
 //! Why results are missing or doubtful, and what the means cover.
 
-use super::analysis::{Analysis, ENOUGH_UNITS, Point, Reason};
+use super::analysis::Analysis;
 use super::controls::Regime;
-use super::observables::M;
+use super::point::{ENOUGH_UNITS, Point};
+use super::reasons::Reason;
 use super::results::Results;
 use pentad_core::report::significant;
 use pentad_core::statistics::{Average, Doubt, Mean};
@@ -13,41 +14,6 @@ const LOW_SWAP_RATE: f64 = 0.05;
 
 /// The places that a warning names before it only counts them.
 const MOST_NAMED: usize = 3;
-
-impl Reason {
-    /// The key that can cure it, and the end of a sentence.
-    fn explained(self) -> (&'static str, &'static str) {
-        match self {
-            Self::Series(doubt) => ("run.steps", doubt.reason()),
-            Self::Stuck => (
-                "run.steps",
-                "the spins have not equilibrated, and each replica stays in states of its own; run longer, or try \
-                 tempering_every, another start or another update",
-            ),
-            Self::Glassy => (
-                "spins.tempering_every",
-                "the glass has not turned over, so it may not have found its other valleys; give tempering_every and \
-                 temperatures up to 2 or so, or run far longer",
-            ),
-            Self::FewDomains => (
-                "run.steps",
-                "so long a lattice has reversed domains, which single flips make too seldom for this run; run far \
-                 longer, or in zero field choose update = \"swendsen_wang\"",
-            ),
-            Self::AgainstField => (
-                "spins.start",
-                "the spins have not equilibrated, and stay against the field; leave the start out",
-            ),
-            Self::PinnedWall => (
-                "spins.sites",
-                "an odd side forces a wall, which has not moved round the lattice; give even sides",
-            ),
-            Self::Uniform => {
-                ("spins.temperatures", "the order never varied along x, so the length is infinite")
-            }
-        }
-    }
-}
 
 impl Results {
     /// The lattices and temperatures at which something holds, if there are any.
@@ -79,11 +45,8 @@ impl Results {
     pub fn warnings(&self) -> Vec<Warning> {
         let doubts =
             [Doubt::Drifting, Doubt::Correlated, Doubt::TooFew, Doubt::Undefined].map(Reason::Series);
-        let reasons =
-            [Reason::Stuck, Reason::Glassy, Reason::FewDomains, Reason::AgainstField, Reason::PinnedWall]
-                .into_iter()
-                .chain(doubts)
-                .chain([Reason::Uniform]);
+        let obstacles = self.ensemble.quantities.obstacles.iter().map(Reason::Model);
+        let reasons = [Reason::Stuck].into_iter().chain(obstacles).chain(doubts).chain([Reason::Uniform]);
         let missing = reasons
             .flat_map(|reason| [(reason, false), (reason, true)])
             .filter_map(|kind| self.missing(kind));
@@ -137,27 +100,39 @@ impl Results {
     }
 
     pub fn assumptions(&self) -> Vec<Assumption> {
-        let errors = "; errors take several replicas or samples, and c and chi take an equilibrium";
-        let keeps_sign = |point: &Point| {
-            !self.ensemble.controls.has_field()
-                && point.transient.is_some()
-                && point.estimates[M].value.abs() > 0.0
+        let (names, responses) = (self.names(), &self.ensemble.quantities.responses);
+        let responses = Vec::from_iter(responses.iter().map(|&index| names[index]));
+        let errors = "; errors take several replicas or samples";
+        let errors = match responses[..] {
+            [] => errors.into(),
+            [response] => format!("{errors}, and {response} takes an equilibrium"),
+            _ => format!("{errors}, and {} take an equilibrium", responses.join(" and ")),
         };
-        let others = [
-            ("spins.temperatures", self.places(|point| point.regime == Regime::Cooling).map(|places| {
-                format!("the results on {places} are those of the last state{errors}")
-            })),
-            ("spins.field", self.places(|point| point.regime == Regime::Driven).map(|places| {
-                format!("the results on {places} are means over the whole course of the field{errors}")
-            })),
-            ("spins.start", self.places(keeps_sign).map(|places| {
-                format!("the spins never turned over on {places}, so m is that of their own sign, and not 0")
-            })),
-            ("spins.sites", (self.crossings.len() == 1).then(|| {
-                "T_c is where two lattices cross; a third would add the drift with their size to its error".into()
-            })),
+        let schedules = [
+            (
+                "spins.temperatures",
+                self.places(|point| point.regime == Regime::Cooling)
+                    .map(|places| format!("the results on {places} are those of the last state{errors}")),
+            ),
+            (
+                "spins.field",
+                self.places(|point| point.regime == Regime::Driven).map(|places| {
+                    format!("the results on {places} are means over the whole course of the field{errors}")
+                }),
+            ),
         ];
-        let others = others.into_iter().filter_map(|(key, message)| Some(Assumption::new(key, message?)));
+        let mut remarks = Vec::from_iter(self.points().filter_map(|(_, point)| point.remark));
+        remarks.sort();
+        remarks.dedup();
+        let remarks = remarks.into_iter().map(|remark| {
+            let places = self.places(|point| point.remark == Some(remark));
+            (remark.key, places.map(|places| remark.message.replace("{places}", &places)))
+        });
+        let two_lattices = (self.crossings.len() == 1).then(|| {
+            "T_c is where two lattices cross; a third would add the drift with their size to its error".into()
+        });
+        let others = schedules.into_iter().chain(remarks).chain([("spins.sites", two_lattices)]);
+        let others = others.filter_map(|(key, message)| Some(Assumption::new(key, message?)));
         self.burn_in().into_iter().chain(others).collect()
     }
 }

@@ -1,10 +1,9 @@
 //! The spins' part of the report.
 
-use super::Array;
-use super::analysis::{Analysis, Point};
-use super::observables::BINDER;
+use super::analysis::Analysis;
+use super::point::Point;
 use super::results::Results;
-use super::solver::{SERIES, SpinsSolver};
+use super::{Array, Batch, Ensemble, Observable};
 use pentad_core::Result;
 use pentad_core::report::{Curve, Item, Picture, Plot, Section, Table, significant};
 use pentad_core::statistics::Estimate;
@@ -17,28 +16,6 @@ const MOST_SHOWN: usize = 4;
 
 /// The most rows of the table of results. `results.csv` has all.
 const MOST_ROWS: usize = 200;
-
-fn title(name: &str) -> &str {
-    match name {
-        "e" => "Energy per spin",
-        "c" => "Specific heat",
-        "m" => "Magnetisation",
-        "abs_m" => "Absolute magnetisation",
-        "m2" => "Second moment of the magnetisation",
-        "m4" => "Fourth moment of the magnetisation",
-        "chi" => "Susceptibility",
-        "binder" => "Binder ratio",
-        "accept" => "Flips per spin and update",
-        "xi" => "Correlation length along x",
-        "abs_ms" => "Absolute staggered magnetisation",
-        "ms2" => "Second moment of the staggered magnetisation",
-        "ms4" => "Fourth moment of the staggered magnetisation",
-        "abs_q" => "Absolute overlap",
-        "q2" => "Second moment of the overlap",
-        "q4" => "Fourth moment of the overlap",
-        other => other,
-    }
-}
 
 /// A curve for each lattice, of the points that `estimate` gives a value for.
 fn against_temperature(
@@ -65,7 +42,7 @@ fn against_temperature(
 
 fn critical(results: &Results) -> Section {
     let mut items = Vec::new();
-    if let Some(last) = results.crossings.last() {
+    if let Some((last, (binder, _))) = results.crossings.last().zip(results.ensemble.quantities.binder) {
         let temperatures = || {
             results.lattices[0].points.iter().map(|point| (point.temperature - last.temperature.value).abs())
         };
@@ -73,7 +50,7 @@ fn critical(results: &Results) -> Section {
         distances.sort_by(f64::total_cmp);
         let reach = distances[distances.len().min(4) - 1];
         let near = |point: &Point| {
-            ((point.temperature - last.temperature.value).abs() <= reach).then_some(point.estimates[BINDER])
+            ((point.temperature - last.temperature.value).abs() <= reach).then_some(point.estimates[binder])
         };
         let title = format!("Binder ratio near the crossing at T = {}", last.temperature);
         let rows = results.crossings.iter().map(|crossing| {
@@ -85,7 +62,7 @@ fn critical(results: &Results) -> Section {
         });
         let header = ["lattices", "temperature", "Binder ratio"].map(Into::into).into();
         items = vec![
-            against_temperature(&results.lattices, &title, "binder", near),
+            against_temperature(&results.lattices, &title, results.names()[binder], near),
             Item::Table(Table { title: "Crossings of the Binder ratio".into(), header, rows: rows.collect() }),
             Item::Text("The errors are those of the statistics and of the interpolation. Crossings move towards T_c as the lattices grow, so the trend from row to row shows what is left of the finite size.".into()),
         ];
@@ -94,10 +71,7 @@ fn critical(results: &Results) -> Section {
 }
 
 fn table(results: &Results) -> Item {
-    let names = results.names();
-    let shown: Vec<_> = (0..names.len())
-        .filter(|&index| ["e", "c", "abs_m", "chi", "binder", "q2"].contains(&names[index]))
-        .collect();
+    let (names, shown) = (results.names(), &results.ensemble.quantities.tabulated);
     let header = ["sites", "T"].into_iter().chain(shown.iter().map(|&index| names[index])).chain(["τ"]);
     let rows = results.lattices.iter().flat_map(|lattice| {
         lattice.points.iter().map(|point| {
@@ -127,9 +101,10 @@ pub fn averages(results: &Results) -> Vec<Section> {
     let (lattices, mut plots) = (&results.lattices, Vec::new());
     let plain = |value| Some(Estimate { value, error: f64::NAN });
     if results.ensemble.controls.temperature_count() > 1 {
-        for (index, name) in results.names().into_iter().enumerate() {
-            plots
-                .push(against_temperature(lattices, title(name), name, |point| Some(point.estimates[index])));
+        for (index, Observable { name, title, .. }) in
+            results.ensemble.quantities.observables.iter().enumerate()
+        {
+            plots.push(against_temperature(lattices, title, name, |point| Some(point.estimates[index])));
         }
         let slowest = |point: &Point| plain(point.times[0].max(point.times[1]));
         plots.push(against_temperature(lattices, "Integrated autocorrelation time", "sweeps", slowest));
@@ -158,49 +133,44 @@ pub fn averages(results: &Results) -> Vec<Section> {
     ]
 }
 
-/// A few temperature indices from the first to the last, and the batch of the largest lattice.
-fn shown(solver: &SpinsSolver) -> (Vec<usize>, usize) {
-    let temperature_count = solver.ensemble.controls.temperature_count();
-    let count = temperature_count.min(MOST_SHOWN);
-    let largest = (0..solver.batches.len()).max_by_key(|&index| solver.batches[index].model.sites());
-    let indices = (0..count).map(|index| index * (temperature_count - 1) / (count - 1).max(1));
-    (indices.collect(), largest.unwrap_or(0))
+/// The index of the largest lattice.
+pub fn largest(ensemble: &Ensemble) -> usize {
+    (0..ensemble.models.len()).max_by_key(|&index| ensemble.models[index].sites()).unwrap_or(0)
 }
 
 /// The replicas' means against time.
-pub fn series(solver: &SpinsSolver) -> Section {
-    let ((temperature_indices, largest), mut items) = (shown(solver), Vec::new());
+pub fn series(ensemble: &Ensemble) -> Section {
+    let mut items = Vec::new();
     let mut plot = |title: &str, name: &str, columns| {
         items.push(Item::SeriesPlot { title: title.into(), y_label: name.into(), columns })
     };
-    let columns = |name, batch| {
-        Vec::from_iter(temperature_indices.iter().map(|&index| solver.column(name, batch, index)))
+    let columns = |name, model| {
+        Vec::from_iter(
+            ensemble.some_temperatures(MOST_SHOWN).map(|index| ensemble.column(name, model, index)),
+        )
     };
-    for (name, _) in SERIES {
-        plot(title(name), name, columns(name, Some(&solver.batches[largest])));
+    for Observable { name, title, .. } in ensemble.series() {
+        plot(title, name, columns(name, Some(&ensemble.models[largest(ensemble)])));
     }
-    if solver.ensemble.controls.vary() {
+    if ensemble.controls.vary() {
         let controls = [columns("temperature", None), vec!["field".into()]].concat();
         plot("Temperature and field", "in units of J", controls);
     }
     Section { title: "Course of the run".into(), items }
 }
 
-/// The first replica of the largest lattice: a corner of it, at z = 0.
-pub fn pictures(solver: &mut SpinsSolver) -> Result<Section> {
-    let (temperature_indices, largest) = shown(solver);
-    let batch = &mut solver.batches[largest];
+/// The first replica of a batch after so many steps: a corner of it, at z = 0.
+pub fn pictures(batch: &mut Batch, step: u64) -> Result<Section> {
     let (stored, label) = (batch.fetch::<u32>(Array::StorageIndices)?, batch.model.label.clone());
     let pixels = [0, 1].map(|axis| batch.model.sides[axis].min(WINDOW));
     let mut items = Vec::new();
-    for index in temperature_indices {
+    for index in batch.ensemble.some_temperatures(MOST_SHOWN) {
         let mut values = match batch.local.slot(0, index) {
             Some(slot) => batch.engine.picture(stored[slot] as usize, pixels)?,
             None => vec![0.0; pixels[0] * pixels[1]],
         };
         batch.ranks.reduce(&mut values, |_, a, b| a + b)?;
-        let temperature =
-            significant(solver.ensemble.controls.temperature(index, solver.clock.step.max(1)), 5);
+        let temperature = significant(batch.ensemble.controls.temperature(index, step.max(1)), 5);
         let (title, axes) = (format!("Spins of {label} at T = {temperature}"), ["x".into(), "y".into()]);
         let (extent, corner) = (pixels.map(|side| side as f64), [0.0; 2]);
         items.push(Item::Picture(Picture { title, pixels, values, axes, extent, corner, signed: true }));

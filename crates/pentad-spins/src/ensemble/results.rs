@@ -1,10 +1,10 @@
 //! The analysed measurements as tables, and as the summary.
 
 use super::Ensemble;
-use super::analysis::{Analysis, Point, over_samples};
+use super::analysis::{Analysis, over_samples};
 use super::controls::Regime;
 use super::crossings::{self, Crossing};
-use super::observables::names;
+use super::point::Point;
 use pentad_core::Warning;
 use pentad_core::report::{Cell, Fact, Notices, RESULTS, Report, SAMPLES, Sheet, significant};
 use pentad_core::statistics::Estimate;
@@ -25,14 +25,14 @@ impl Results {
     /// The results after so many steps.
     pub fn new(ensemble: Arc<Ensemble>, step: u64, lattices: Vec<Analysis>) -> Self {
         let correlated = ensemble.tempering_every.is_some() || ensemble.systems.samples > 1;
-        let crossings =
-            if ensemble.controls.vary() { Vec::new() } else { crossings::find(&lattices, correlated) };
+        let binder = ensemble.quantities.binder.filter(|_| !ensemble.controls.vary());
+        let crossings = binder.map_or_else(Vec::new, |binder| crossings::find(&lattices, binder, correlated));
         Self { measurements: ensemble.measurements(step), ensemble, lattices, crossings }
     }
 
     /// The names of the observables.
     pub fn names(&self) -> Vec<&'static str> {
-        names(self.ensemble.models[0].order)
+        self.ensemble.quantities.observables.iter().map(|observable| observable.name).collect()
     }
 
     /// Whether temperatures are swapped.
@@ -133,13 +133,24 @@ impl Results {
         summary
     }
 
+    /// The places and names of the model's main observables, but for those that have no value anywhere.
+    fn main_observables(&self) -> impl Iterator<Item = (usize, &'static str)> {
+        let quantities = &self.ensemble.quantities;
+        let is_known =
+            |&&index: &&usize| self.points().any(|(_, point)| point.estimates[index].value.is_finite());
+        quantities.headlines.iter().filter(is_known).map(|&index| (index, quantities.observables[index].name))
+    }
+
     /// The critical temperature, or else a lone system's main results.
     fn headlines(&self) -> Vec<Fact> {
         let mut facts = Vec::new();
         let critical = self.crossings.last().zip(crossings::critical(&self.crossings));
         if let Some((Crossing { lattices: [small, large], .. }, temperature)) = critical {
             facts.push(Fact::new(format!("T_c, from {small} and {large}"), temperature.to_string()));
-        } else if self.lattices.len() > 1 && !self.ensemble.controls.vary() {
+        } else if self.lattices.len() > 1
+            && !self.ensemble.controls.vary()
+            && self.ensemble.quantities.binder.is_some()
+        {
             facts.push(Fact::new("T_c", "no clear crossing among these temperatures"));
         }
         for (lattice, lowest) in self.lattices.iter().filter_map(|lattice| Some((lattice, lattice.lowest()?)))
@@ -150,16 +161,11 @@ impl Results {
             facts.push(Fact::new(format!("lowest energy on {}", lattice.label), text));
         }
         if let [(_, point)] = self.points().collect::<Vec<_>>()[..] {
-            let named = self
-                .names()
-                .into_iter()
-                .zip(&point.estimates)
-                .filter(|(_, estimate)| estimate.value.is_finite());
-            let main = named.filter(|(name, _)| ["e", "c", "abs_m", "binder"].contains(name));
             let when = if point.regime == Regime::Cooling { "last " } else { "" };
-            facts.extend(
-                main.map(|(name, &estimate)| Fact::new(format!("{when}{name}"), estimate.to_string())),
-            );
+            let fact = |(index, name)| {
+                Fact::new(format!("{when}{name}"), Estimate::to_string(&point.estimates[index]))
+            };
+            facts.extend(self.main_observables().map(fact));
         }
         facts.push(Fact::new("measurements", format!("{} of each system", self.measurements)));
         facts

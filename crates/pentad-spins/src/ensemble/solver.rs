@@ -4,7 +4,7 @@ use super::arrays::Kind;
 use super::disorder::Disorder;
 use super::history::{History, sum_by_temperature};
 use super::results::Results;
-use super::{Array, Batch, Clock, Ensemble, MOMENTS, MOST_SWEEPS, Moments, analysis, moment, report};
+use super::{Array, Batch, Clock, Ensemble, MOST_SWEEPS, analysis, report};
 use pentad_core::array::{ArrayInfo, Sink, Source};
 use pentad_core::domain::Domain;
 use pentad_core::gpu::Buffer;
@@ -14,9 +14,6 @@ use pentad_core::{Error, Result};
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 use std::sync::Arc;
-
-/// The quantities of the series, with their places among the moments.
-pub const SERIES: [(&str, usize); 3] = [("e", moment::E), ("m", moment::M), ("abs_m", moment::ABS_M)];
 
 /// The arrays of `final/`.
 const FIELDS: [Kind; 3] = [Kind::Spins, Kind::Bonds, Kind::Lowest];
@@ -33,11 +30,11 @@ struct Observers {
 
 /// A simulation of spins.
 pub struct SpinsSolver {
-    pub(super) ensemble: Arc<Ensemble>,
+    ensemble: Arc<Ensemble>,
     domain: Domain,
-    pub(super) batches: Vec<Batch>,
+    batches: Vec<Batch>,
     histories: Vec<History>,
-    pub(super) clock: Clock,
+    clock: Clock,
 }
 
 impl SpinsSolver {
@@ -79,13 +76,6 @@ impl SpinsSolver {
         (0..self.ensemble.controls.temperature_count()).map(Kind::Snapshot).collect()
     }
 
-    /// The series' name for a quantity. It holds the lattice and the temperature's number, if there are several.
-    pub(super) fn column(&self, name: &str, batch: Option<&Batch>, temperature_index: usize) -> String {
-        let lattice = batch.filter(|_| self.batches.len() > 1).map(|batch| format!("_{}", batch.model.label));
-        let index = (self.ensemble.controls.temperature_count() > 1).then(|| format!("_{temperature_index}"));
-        format!("{name}{}{}", lattice.unwrap_or_default(), index.unwrap_or_default())
-    }
-
     fn analyse(&mut self) -> Result<Results> {
         let analyse = |(batch, history)| analysis::analyse(batch, history, self.clock.step);
         let lattices = self.batches.iter_mut().zip(&self.histories).map(analyse).collect::<Result<_>>()?;
@@ -103,7 +93,7 @@ impl Stepper for SpinsSolver {
             return Err(Error::failure("the sweeps would pass the limit of 2^40")
                 .with_remedy("start anew with another seed"));
         }
-        let Ensemble { ref controls, systems, burn_in, measure_every, .. } = *self.ensemble;
+        let Ensemble { ref controls, burn_in, measure_every, .. } = *self.ensemble;
         let end = self.clock.step + steps;
         // A bad value must not leave some batches ahead of the clock.
         if controls.vary() {
@@ -116,7 +106,7 @@ impl Stepper for SpinsSolver {
                 batch.sweep(clock, end.min(bin_end) - clock.step)?;
                 clock.step = end.min(bin_end);
                 if clock.step == bin_end {
-                    history.close(&systems, batch.of_all_slots(Array::Sums)?);
+                    history.close(&self.ensemble, batch.of_all_slots(Array::Sums)?);
                 }
             }
         }
@@ -193,15 +183,15 @@ impl State for SpinsSolver {
         };
         let (systems, measurements) = (self.ensemble.systems, self.ensemble.measurements(step));
         let fitting =
-            histories.iter().take(self.batches.len()).filter(|own| own.fits(&systems, measurements));
+            histories.iter().take(self.batches.len()).filter(|own| own.fits(&self.ensemble, measurements));
         if fitting.count() != self.batches.len() || drawn < step {
             return Err(damaged());
         }
         for (batch, history) in self.batches.iter_mut().zip(&mut histories) {
             let name = batch.info(Kind::Earlier(history.cuts())).name;
             for cut in 0..history.cuts() {
-                let mut sums = vec![Moments::default(); systems.slots()];
-                arrays.read(&name, (cut * sums.len() * MOMENTS) as u64, sums.as_flattened_mut())?;
+                let mut sums = vec![0.0; systems.slots() * self.ensemble.quantities.moments];
+                arrays.read(&name, (cut * sums.len()) as u64, &mut sums)?;
                 history.earlier.push(sums);
             }
             batch.restore_counts(arrays)?;
@@ -216,12 +206,15 @@ impl Reporter for SpinsSolver {
     fn columns(&self) -> Vec<String> {
         let (mut columns, indices) = (Vec::new(), 0..self.ensemble.controls.temperature_count());
         if self.ensemble.controls.vary() {
-            columns.extend(indices.clone().map(|index| self.column("temperature", None, index)));
+            columns.extend(indices.clone().map(|index| self.ensemble.column("temperature", None, index)));
             columns.push("field".into());
         }
-        for batch in &self.batches {
-            let names = |index| SERIES.map(|(name, _)| self.column(name, Some(batch), index));
-            columns.extend(indices.clone().flat_map(names));
+        for model in &self.ensemble.models {
+            for index in indices.clone() {
+                columns.extend(
+                    self.ensemble.series().map(|own| self.ensemble.column(own.name, Some(model), index)),
+                );
+            }
         }
         columns
     }
@@ -234,8 +227,9 @@ impl Reporter for SpinsSolver {
             values.push(field);
         }
         for batch in &mut self.batches {
-            for totals in sum_by_temperature(systems, &batch.moments(field)?) {
-                values.extend(SERIES.map(|(_, index)| totals[index] / systems.total_replicas() as f64));
+            for totals in sum_by_temperature(&self.ensemble, &batch.moments(field)?) {
+                let series = self.ensemble.quantities.series.iter();
+                values.extend(series.map(|places| totals[places.moment] / systems.total_replicas() as f64));
             }
         }
         Ok(values)
@@ -247,7 +241,8 @@ impl Reporter for SpinsSolver {
 
     fn sections(&mut self, _: &Report) -> Result<Vec<Section>> {
         let mut sections = report::averages(&self.analyse()?);
-        sections.extend([report::series(self), report::pictures(self)?]);
+        sections.push(report::series(&self.ensemble));
+        sections.push(report::pictures(&mut self.batches[report::largest(&self.ensemble)], self.clock.step)?);
         sections.retain(|section| !section.items.is_empty());
         Ok(sections)
     }

@@ -1,13 +1,10 @@
-//! Parallel tempering (replica exchange) on the host, and between ranks with different temperatures.
+//! Parallel tempering (replica exchange): the rule for a swap, and a round of them on the host.
 
-use super::batch::{Batch, all_gather};
-use super::{Array, Energy, Systems, address};
-use pentad_core::communicator::MessageBuffer;
-use pentad_core::grid::share;
+use super::{Energy, Round, Systems, address};
+use pentad_core::cuda_struct;
 use pentad_core::number::Real;
 use pentad_core::number::elementary::{exp, min};
 use pentad_core::random::Key;
-use pentad_core::{Result, cuda_struct};
 
 cuda_struct! {
     /// The statistics of parallel tempering for one replica at one temperature.
@@ -21,15 +18,6 @@ cuda_struct! {
         /// 1 after it was at the first temperature, and 2 once it went on to the last.
         pub direction: u32,
     }
-}
-
-/// A round of swaps.
-#[derive(Clone, Copy, Debug)]
-pub struct Round {
-    /// The number of the sweep that it follows.
-    pub sweep: u64,
-    /// Whether it counts in the swap statistics.
-    pub counted: bool,
 }
 
 /// A number from 0 to 1, from two random words.
@@ -81,56 +69,5 @@ impl<T> TemperingState<'_, T> {
             let last = &mut statistics[systems.slot(replica, systems.temperature_count - 1)];
             last.direction = if last.direction == 0 { 0 } else { 2 };
         }
-    }
-}
-
-impl Batch {
-    /// Makes a round of swaps. All ranks with the same replicas make the same decisions, and a lattice that moves to
-    /// another rank is stored in place of one that has left it.
-    pub(super) fn swap(&mut self, round: Round) -> Result<()> {
-        if self.temperature_ranks.size() == 1 {
-            return self.engine.swap(round);
-        }
-        let (own, ranks) = (self.local.systems, self.temperature_ranks.clone());
-        let (betas, field) = (&self.ensemble.controls.betas(), self.ensemble.controls.field(1));
-        let all = Systems { temperature_count: betas.len(), temperature_offset: 0, ..own };
-        let place = |(replica, index)| all.slot(replica, own.temperature_offset + index);
-        let places = Vec::from_iter((0..own.slots()).map(|slot| place(own.replica_and_temperature(slot))));
-        let states = &mut all_gather(&ranks, all.slots(), &places, self.engine.energies()?)?;
-        let statistics = &mut all_gather(&ranks, all.slots(), &places, self.fetch(Array::SwapStatistics)?)?;
-        let mut origins = Vec::from_iter(0..all.slots() as u32);
-        let state = TemperingState { betas, field, storage_indices: &mut origins, states, statistics };
-        state.swap(&all, self.model.swap_key, round, |&energy| energy);
-        self.put(Array::SwapStatistics, &Vec::from_iter(places.iter().map(|&place| statistics[place])))?;
-
-        let replica = |place: usize| all.replica_and_temperature(place).0;
-        let owner = |place: usize| {
-            let ends = (0..ranks.size()).map(|rank| share(all.temperature_count, ranks.size(), rank).end);
-            ends.take_while(|&end| end <= all.replica_and_temperature(place).1).count()
-        };
-        let (before, bytes) = (self.fetch::<u32>(Array::StorageIndices)?, self.engine.lattice_bytes());
-        let stored = |place: usize| places.binary_search(&place).ok().map(|slot| before[slot] as usize);
-        let (mut free, mut after) = (Vec::new(), Vec::with_capacity(own.slots()));
-        for (place, &origin) in origins.iter().enumerate() {
-            if let (Some(index), None) = (stored(origin as usize), stored(place)) {
-                let mut buffer = MessageBuffer::with_room::<u8>(bytes);
-                ranks.packing(|| self.engine.read(Array::Spins, index * bytes, buffer.values_mut()))?;
-                ranks.send_buffer(owner(place), buffer)?;
-                free.push((replica(place), index));
-            }
-        }
-        for origin in places.iter().map(|&place| origins[place] as usize) {
-            // A lattice takes storage of its own replica, so an engine with one temperature need not look it up.
-            let index = stored(origin).unwrap_or_else(|| {
-                let own = free.iter().rposition(|&(owner, _)| owner == replica(origin));
-                free.swap_remove(own.expect("as many lattices leave as arrive")).1
-            });
-            if stored(origin).is_none() {
-                let buffer = ranks.receive_buffer(owner(origin))?;
-                ranks.packing(|| self.engine.write(Array::Spins, index * bytes, buffer.values()))?;
-            }
-            after.push(index as u32);
-        }
-        self.put(Array::StorageIndices, &after)
     }
 }

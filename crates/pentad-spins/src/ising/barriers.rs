@@ -1,9 +1,9 @@
 //! States that have weight in equilibrium, but that single flips reach so seldom that no series may show them.
 
-use super::Ising;
 use super::engine::{Coupling, Design};
-use crate::ensemble::Barriers;
-use crate::settings::{Start, Update};
+use super::moments::moment;
+use super::moments::observable::M;
+use crate::ensemble::{Basis, Ensemble, Evidence, Obstacle};
 
 /// An odd side gives an antiferromagnet a wall. Moving that round the lattice reverses the staggered magnetisation,
 /// so its mean modulus is no more than this, which a side of 3 reaches.
@@ -17,19 +17,82 @@ const SLENDER: usize = 3;
 const DOMAINS: f64 = 30_000.0;
 const CROSSINGS: f64 = 1500.0;
 
-/// Those at a temperature index, in a sweep.
-pub fn find(Ising { case, design, starts, .. }: &Ising, index: usize, sweep: u64) -> Barriers {
-    let (controls, is_auto) = (&case.ensemble.controls, case.settings.start == Start::Auto);
-    let starts_lowest = is_auto && starts[index] != Start::Random && case.disorder.is_none();
-    let is_odd = design.layout.sides.iter().any(|side| side % 2 == 1);
-    let (temperature, field) = (controls.temperature(index, sweep), controls.field(sweep));
-    Barriers {
-        ground_energy: if starts_lowest { f64::INFINITY } else { -(design.rule.dimensions as f64) },
-        may_keep_sign: design.coupling == Coupling::Ferro && !is_auto,
-        most_order: (design.coupling == Coupling::Antiferro && is_odd).then_some(MOST_WITH_WALL),
-        is_glassy: design.coupling == Coupling::Glass && case.is_glassy(),
-        sweeps_for_domains: sweeps_for_domains(design, temperature, field),
+/// A glass has equilibrated if it has turned over so often that each system's ⟨m⟩² is below this share of ⟨m²⟩.
+const TURNED_OVER: f64 = 0.1;
+
+/// With fewer measurements, the mean of m says nothing of that.
+const FEWEST_MEASUREMENTS: u64 = 100;
+
+/// The obstacles, in the order of their warnings.
+pub static ALL: [Obstacle; 4] = [
+    Obstacle {
+        key: "spins.tempering_every",
+        explanation: "the glass has not turned over, so it may not have found its other valleys; give tempering_every and \
+                      temperatures up to 2 or so, or run far longer",
+        is_certain: false,
+    },
+    Obstacle {
+        key: "run.steps",
+        explanation: "so long a lattice has reversed domains, which single flips make too seldom for this run; run far \
+                      longer, or in zero field choose update = \"swendsen_wang\"",
+        is_certain: false,
+    },
+    Obstacle {
+        key: "spins.start",
+        explanation: "the spins have not equilibrated, and stay against the field; leave the start out",
+        is_certain: true,
+    },
+    Obstacle {
+        key: "spins.sites",
+        explanation: "an odd side forces a wall, which has not moved round the lattice; give even sides",
+        is_certain: true,
+    },
+];
+
+/// The obstacle to each observable. `is_glassy` tells whether the bonds leave no magnetic order.
+pub fn find(
+    ensemble: &Ensemble,
+    design: &Design,
+    is_glassy: bool,
+    evidence: &Evidence<'_>,
+) -> Vec<Option<&'static Obstacle>> {
+    let [glassy, few_domains, against_field, pinned_wall] = &ALL;
+    let Ensemble { controls, quantities, systems, .. } = ensemble;
+    let Evidence { temperature_index, sweep, estimates, measurements, .. } = *evidence;
+    let (temperature, field) = (controls.temperature(temperature_index, sweep), controls.field(sweep));
+    let (m, order) = (estimates[M], estimates[quantities.order.observable]);
+
+    let is_against =
+        design.coupling == Coupling::Ferro && field != 0.0 && m.value * field.signum() < -5.0 * m.error;
+    let is_pinned = design.coupling == Coupling::Antiferro
+        && design.layout.sides.iter().any(|side| side % 2 == 1)
+        && order.value > MOST_WITH_WALL + 3.0 * order.error.min(0.02);
+    let is_glassy = is_glassy
+        && !controls.has_field()
+        && ensemble.tempering_every.is_none()
+        && keep_their_sign(evidence, systems.total_replicas());
+    let sweeps = measurements as f64 * systems.total_replicas() as f64 * ensemble.measure_every as f64;
+    let lacks_domains = sweeps < sweeps_for_domains(design, temperature, field);
+    let obstacle = |index: usize| match quantities.observables[index].basis {
+        _ if is_against => Some(against_field),
+        Basis::Order if is_pinned => Some(pinned_wall),
+        _ if is_glassy && index != M => Some(glassy),
+        basis if lacks_domains && (basis == Basis::Order || index == M && field != 0.0) => Some(few_domains),
+        _ => None,
+    };
+    (0..estimates.len()).map(obstacle).collect()
+}
+
+/// Whether so many systems in zero field keep the sign of m.
+///
+/// No barrier between the valleys of a glass is higher than that to the reverse state.
+fn keep_their_sign(&Evidence { sum, measurements, .. }: &Evidence<'_>, replicas: usize) -> bool {
+    let (mut squared_means, mut squares) = (0.0, 0.0);
+    for replica in 0..replicas {
+        squared_means += sum(replica, moment::M).powi(2) / measurements as f64;
+        squares += sum(replica, moment::ABS_M + 1);
     }
+    measurements >= FEWEST_MEASUREMENTS && squared_means > TURNED_OVER * squares
 }
 
 /// The sweeps, summed over replicas, that sample the reversed domains of an ordered strip or bar. It is 0 where
@@ -42,8 +105,8 @@ fn sweeps_for_domains(design: &Design, temperature: f64, field: f64) -> f64 {
         2 => 2.0 / temperature + temperature.recip().tanh().ln(),
         _ => (1.55 * (4.5115 / temperature - 1.0).max(0.0).powf(1.26)).min(2.0 / temperature),
     };
-    let is_local = !matches!(design.update, Update::Wolff | Update::SwendsenWang);
-    if design.coupling == Coupling::Glass || !is_local || length < SLENDER * width || tension <= 0.0 {
+    if design.coupling == Coupling::Glass || design.is_cluster() || length < SLENDER * width || tension <= 0.0
+    {
         return 0.0;
     }
     let (length, section) = (length as f64, sites / length as f64);

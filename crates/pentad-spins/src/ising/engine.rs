@@ -1,9 +1,10 @@
 //! What a device does for one lattice's batch of Ising systems.
 
 use super::layout::{Layout, Phase};
-use super::moments::{Scales, Tally};
+use super::moments::{Moments, Order, Scales, Tally};
 use super::rule::Rule;
-use crate::ensemble::{LocalPart, Model, Moments, Order, Round, Segment, SwapStatistics, Systems};
+use crate::ensemble::controls::Controls;
+use crate::ensemble::{LocalPart, Model, Round, Segment, SwapStatistics, Systems};
 use crate::settings::Update;
 use pentad_core::array::{ArrayInfo, ElementType};
 use pentad_core::device_array::DeviceArray;
@@ -15,6 +16,21 @@ use std::ops::{Deref, Range};
 
 /// The bytes of the tallies that wait to be summed, unless one measurement needs more.
 const RECORD_BYTES: usize = 1 << 22;
+
+/// On a side up to this, the closed cycles of Metropolis in a fixed order have a weight that shows.
+const SHORT_SIDE: usize = 4;
+
+/// Below this temperature, most flips in a glass cost nothing.
+const COLD_GLASS: f64 = 0.8;
+
+/// Where a glass's bonds come from.
+#[derive(Clone, Debug)]
+pub enum Disorder {
+    /// From the seed, negative with this probability.
+    Drawn(f64),
+    /// From a file: the words of the whole lattice for each axis.
+    Given(Vec<u32>),
+}
 
 /// The signs of the bonds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -63,10 +79,6 @@ impl Design {
         Model {
             label: layout.label(),
             sides: layout.sides.clone(),
-            neighbours: 2.0 * rule.dimensions as f64,
-            order: self.order,
-            is_ferromagnet: self.coupling == Coupling::Ferro,
-            updates: self.clusters,
             swap_key: self.key(Purpose::SpinSwap),
             layers: if self.is_cluster() { 1 } else { layout.layers.len() },
             words: layout.words(),
@@ -80,6 +92,29 @@ impl Design {
     pub fn part(&self, local: &LocalPart) -> Self {
         let [slab, slabs] = local.slab().unwrap_or([0, self.layout.layers.len() + 1]);
         Self { systems: local.systems, layout: self.layout.part(slab, slabs), ..self.clone() }
+    }
+
+    /// The update that a lattice uses at one of the temperatures.
+    ///
+    /// Metropolis decorrelates about twice as fast as the heat bath. But it is certain to make a flip that costs
+    /// nothing, or nothing beside T, so in a fixed order it runs in cycles where most flips are such.
+    pub fn update_at(&self, controls: &Controls, temperature_index: usize) -> Update {
+        if self.update != Update::Auto {
+            return self.update;
+        }
+        let (sides, temperature) = (&self.layout.sides, controls.temperature(temperature_index, 1));
+        let has_free_flips = match self.coupling {
+            Coupling::Ferro => false,
+            Coupling::Antiferro => controls.has_field() || sides.iter().any(|side| side % 2 == 1),
+            Coupling::Glass => temperature < COLD_GLASS,
+        };
+        let is_hot = temperature > 2.0 * sides.len() as f64;
+        let is_thermal = !controls.vary() && temperature > 0.0;
+        if sides.iter().any(|&side| side <= SHORT_SIDE) || is_thermal && (is_hot || has_free_flips) {
+            Update::HeatBath
+        } else {
+            Update::Metropolis
+        }
     }
 
     /// The generator's key for a purpose on this lattice.

@@ -1,7 +1,6 @@
 //! The first spins and the bonds, which the host makes a bounded piece at a time for any device.
 
-use crate::case::Disorder;
-use crate::ising::engine::{Design, Engine, Store};
+use crate::ising::engine::{Design, Disorder, Engine, Store};
 use crate::ising::layout::{GROUP, Layout};
 use crate::settings::Start;
 use pentad_core::Result;

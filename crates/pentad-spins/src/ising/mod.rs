@@ -1,5 +1,5 @@
 //! The Ising model's engine, with multi-spin coding. The formulas are in `rule` and `moments`, and `layout` says
-//! where each spin lies. `cpu` and `cuda` sweep, and `slab` exchanges halos.
+//! where each spin lies. `cpu` and `cuda` sweep, and `slab` exchanges halos. `observables` and `barriers` analyse the sums.
 
 mod arrays;
 mod barriers;
@@ -8,16 +8,14 @@ mod cuda;
 pub mod engine;
 mod fill;
 pub mod layout;
-mod moments;
+pub mod moments;
+pub mod observables;
 pub mod rule;
 mod slab;
 
-use crate::case::{Case, defaults};
-use crate::ensemble::{
-    Array, Barriers, Energy, Fetch, Form, LocalPart, ModelEngine, Moments, Round, SLABS, Segment,
-};
+use crate::ensemble::{Array, Energy, Ensemble, Fetch, Form, LocalPart, ModelEngine, Round, SLABS, Segment};
 use crate::settings::Start;
-use engine::{Design, Engine, Store, controls};
+use engine::{Design, Disorder, Engine, Store, controls};
 use moments::Tally;
 use pentad_core::Result;
 use pentad_core::array::Sink;
@@ -30,13 +28,23 @@ use std::sync::Arc;
 /// attempts may be so rare that they cost nothing.
 pub const REVERSAL_EVERY: u64 = 50;
 
+/// What the systems of a case begin with.
+pub struct Origin {
+    /// The first state at each temperature, and whether the case names it.
+    pub starts: Vec<Start>,
+    pub is_start_named: bool,
+    /// A glass's bonds, and whether so many have either sign that no magnetic order is left.
+    pub disorder: Option<Arc<Disorder>>,
+    pub is_glassy: bool,
+}
+
 /// One rank's Ising systems on one lattice.
 pub struct Ising {
-    case: Arc<Case>,
+    ensemble: Arc<Ensemble>,
     design: Design,
     engine: Box<dyn Engine>,
     slab: Slab,
-    starts: Vec<Start>,
+    origin: Origin,
     /// The controls on their way to the device.
     tables: Vec<u32>,
     fields: Vec<f64>,
@@ -45,35 +53,41 @@ pub struct Ising {
 }
 
 impl Ising {
-    /// Allocates a rank's part of one of the case's lattices, in its first state.
-    pub fn new(case: Arc<Case>, lattice: usize, local: &LocalPart, domain: &Domain) -> Result<Self> {
-        let (design, cpu, starts) = (case.designs[lattice].part(local), &domain.backend.cpu, case.starts());
+    /// Allocates a rank's part of a lattice's systems, in its first state.
+    pub fn new(
+        ensemble: Arc<Ensemble>,
+        whole: &Design,
+        origin: Origin,
+        local: &LocalPart,
+        domain: &Domain,
+    ) -> Result<Self> {
+        let (design, cpu) = (whole.part(local), &domain.backend.cpu);
         let mut engine: Box<dyn Engine> = match domain.gpu().filter(|_| !design.layout.layers.is_empty()) {
-            Some(gpu) => Box::new(cuda::CudaEngine::new(&design, gpu, &case.ensemble.tuning)?),
+            Some(gpu) => Box::new(cuda::CudaEngine::new(&design, gpu, &ensemble.tuning)?),
             None => Box::new(cpu::CpuEngine::new(&design, cpu)),
         };
-        fill::spins(&mut *engine, &design, cpu, &starts)?;
-        if let Some(disorder) = &case.disorder {
+        fill::spins(&mut *engine, &design, cpu, &origin.starts)?;
+        if let Some(disorder) = &origin.disorder {
             fill::bonds(&mut *engine, &design, cpu, disorder)?;
         }
-        let betas = &case.ensemble.controls.betas()[design.temperature_offset..];
+        let betas = &ensemble.controls.betas()[design.temperature_offset..];
         engine.put(Store::Betas, 0, &betas[..design.temperature_count])?;
         let slab = Slab::new(&design, &local.ranks_along(SLABS), domain);
         let (tables, fields) = (vec![0; Store::Tables.bytes(&design) / 4], vec![0.0; controls(&design)]);
-        let mut ising = Self { case, design, engine, slab, starts, tables, fields, last_record: None };
+        let mut ising = Self { ensemble, design, engine, slab, origin, tables, fields, last_record: None };
         ising.load_controls(0, 1).map(|()| ising)
     }
 
     /// Sends the thresholds and the field of so many sweeps after `step`.
     fn load_controls(&mut self, step: u64, sweeps: usize) -> Result<()> {
         let (design, controls, words) =
-            (&self.design, &self.case.ensemble.controls, self.design.rule.table_words());
+            (&self.design, &self.ensemble.controls, self.design.rule.table_words());
         let tables = &mut self.tables[..sweeps * design.temperature_count * words];
         let by_sweep = (step + 1..).zip(tables.chunks_mut(design.temperature_count * words));
         for ((sweep, tables), field) in by_sweep.zip(&mut self.fields) {
             *field = controls.field(sweep);
             for (index, table) in (design.temperature_offset..).zip(tables.chunks_mut(words)) {
-                let update = defaults::update(design, controls, index);
+                let update = design.update_at(controls, index);
                 design.rule.fill_table(update, controls.temperature(index, sweep), *field, table);
             }
         }
@@ -135,17 +149,14 @@ impl ModelEngine for Ising {
         if is_due { self.count().and_then(|_| self.engine.reverse(sweep)) } else { Ok(()) }
     }
 
-    fn measure(&mut self, field: f64) -> Result<Vec<Moments>> {
+    fn measure(&mut self, field: f64) -> Result<Vec<f64>> {
         let (record, scales) = (self.count()?, self.design.scales());
-        Ok(self.tallies(record)?.iter().map(|tally| scales.moments(tally.map(|n| n as f64), field)).collect())
+        let moments = |tally: &Tally| scales.moments(tally.map(|n| n as f64), field);
+        Ok(Vec::from_iter(self.tallies(record)?.iter().map(moments)).into_flattened())
     }
 
     fn keep_lowest(&mut self) -> Result<()> {
         self.count().and_then(|_| self.engine.keep_lowest())
-    }
-
-    fn barriers(&self, temperature_index: usize, sweep: u64) -> Barriers {
-        barriers::find(self, temperature_index, sweep)
     }
 
     fn lattice_bytes(&self) -> usize {

@@ -2,9 +2,53 @@
 //!
 //! Both are formulas over [`Real`], so every device makes the same sums and the same swaps.
 
-use crate::ensemble::{Energy, MOMENTS, accepts, moment, uniform};
+use crate::ensemble::{Energy, accepts, uniform};
 use pentad_core::number::Real;
 use pentad_core::number::elementary::{exp, max, min, sin_cos};
+
+/// The quantity whose moments and correlation length tell of a transition.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Order {
+    /// The spin.
+    Uniform,
+    /// The spin, with its sign changed where x + y + z is odd.
+    Staggered,
+    /// The product with the spin of the next replica in the overlap group.
+    Overlap,
+}
+
+/// The places in [`Moments`]. q is the order parameter.
+pub mod moment {
+    /// The energy per spin, and next to it its square.
+    pub const E: usize = 0;
+    /// The magnetisation per spin.
+    pub const M: usize = 2;
+    /// |m|, and next to it m² and m⁴.
+    pub const ABS_M: usize = 3;
+    /// Flips per spin and sweep.
+    pub const ACCEPT: usize = 6;
+    /// |q|, and next to it q² and q⁴.
+    pub const ABS_Q: usize = 7;
+    /// |q(k)|² at the smallest wave number along x.
+    pub const WAVE: usize = 10;
+}
+
+/// The places among the observables that are made of them.
+pub mod observable {
+    pub const E: usize = 0;
+    pub const C: usize = 1;
+    pub const M: usize = 2;
+    pub const ABS_M: usize = 3;
+    pub const CHI: usize = 6;
+    pub const BINDER: usize = 7;
+    pub const XI: usize = 9;
+}
+
+/// The number of quantities that are averaged.
+pub const MOMENTS: usize = 11;
+
+/// The sums of one system's measurements.
+pub type Moments = [f64; MOMENTS];
 
 /// The places in a [`Tally`].
 pub mod count {

@@ -3,9 +3,9 @@
 use super::reference::{Model, Reference};
 use super::{CRITICAL, Trial};
 use crate::case::Case;
-use crate::ensemble::{MOMENTS, Moments, Order, moment};
 use crate::ising::REVERSAL_EVERY;
 use crate::ising::engine::Coupling;
+use crate::ising::moments::{MOMENTS, Moments, Order, moment};
 use crate::scan::Scan;
 use crate::settings::{Bonds, Sites, Spins, Start, Temperatures, Update};
 use pentad_core::Result;

@@ -2,7 +2,7 @@
 //!
 //! Of the product it uses the generator, the thresholds' rounding, and the layout as the address of a site.
 
-use crate::case::{Case, defaults};
+use crate::case::Case;
 use crate::ensemble::address;
 use crate::ising::engine::Design;
 use crate::ising::layout::{GROUP, Phase};
@@ -105,7 +105,7 @@ impl Reference<'_> {
                 });
             } else {
                 let (update, field) =
-                    (defaults::update(design, controls, temperature_index), controls.field(step + 1));
+                    (design.update_at(controls, temperature_index), controls.field(step + 1));
                 self.flip_singly(self.model(system), &mut spins, update, [temperature, field], draw);
             }
             self.flips[system] = spins.iter().zip(before).filter(|&(now, before)| *now != before).count();

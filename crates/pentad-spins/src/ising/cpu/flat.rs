@@ -5,10 +5,10 @@
 
 use super::rows::System;
 use super::tile::{Run, TILE, Tile, lanes};
-use crate::ensemble::{Order, address};
+use crate::ensemble::address;
 use crate::ising::engine::Coupling;
 use crate::ising::layout::{GROUP, Layout, Phase};
-use crate::ising::moments::{Tally, count};
+use crate::ising::moments::{Order, Tally, count};
 use pentad_core::backend::simd::prelude::*;
 use pentad_core::number::Words;
 use pentad_core::with_simd;

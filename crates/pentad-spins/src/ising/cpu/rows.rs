@@ -1,55 +1,14 @@
 //! A system's rows and their neighbours: gathering them for an update, and counting them.
 
 use super::Constants;
-use super::tile::{Run, TILE, Tile};
-use crate::ensemble::{Order, address};
+use super::shared::SharedSlice;
+use super::tile::{Run, TILE, Tile, ones};
+use crate::ensemble::address;
 use crate::ising::engine::Coupling;
 use crate::ising::layout::{GROUP, Layout, Phase};
-use crate::ising::moments::{Tally, count};
+use crate::ising::moments::{Order, Tally, count};
 use pentad_core::with_simd;
-use std::marker::PhantomData;
 use std::ops::Range;
-
-/// An array that several threads work on, each in places that no other reads or writes meanwhile.
-#[derive(Clone, Copy)]
-pub struct SharedSlice<'a, T = u32> {
-    first: *mut T,
-    len: usize,
-    owner: PhantomData<&'a mut [T]>,
-}
-
-// SAFETY: the elements are plain data, and every access is through the unsafe methods below.
-unsafe impl<T: Send> Sync for SharedSlice<'_, T> {}
-
-impl<'a, T> SharedSlice<'a, T> {
-    /// Lends a slice to the threads.
-    pub fn new(values: &'a mut [T]) -> Self {
-        Self { first: values.as_mut_ptr(), len: values.len(), owner: PhantomData }
-    }
-
-    /// `len` elements from `start` on.
-    #[inline(always)]
-    pub fn part(&self, start: usize, len: usize) -> Self {
-        assert!(start <= self.len && len <= self.len - start);
-        Self { first: self.first.wrapping_add(start), len, owner: PhantomData }
-    }
-
-    /// # Safety
-    /// Nothing writes these elements while the slice is in use.
-    #[inline(always)]
-    pub unsafe fn read(&self, start: usize, len: usize) -> &'a [T] {
-        // SAFETY: `part` checks the bounds, and the caller vouches for the rest.
-        unsafe { std::slice::from_raw_parts(self.part(start, len).first, len) }
-    }
-
-    /// # Safety
-    /// Nothing else touches these elements while the slice is in use.
-    #[inline(always)]
-    pub unsafe fn write(&self, start: usize, len: usize) -> &'a mut [T] {
-        // SAFETY: `part` checks the bounds, and the caller vouches for the rest.
-        unsafe { std::slice::from_raw_parts_mut(self.part(start, len).first, len) }
-    }
-}
 
 /// One replica at one temperature.
 pub struct System<'a> {
@@ -308,10 +267,4 @@ impl System<'_> {
         });
         counts
     }
-}
-
-/// The set bits among `bits` of at most a tile of words.
-#[inline(always)]
-pub fn ones(words: &[u32], bits: u32) -> i64 {
-    words.iter().map(|word| (word & bits).count_ones()).sum::<u32>().into()
 }

@@ -2,7 +2,7 @@
 
 use super::Constants;
 use super::pair::{Even, Pair};
-use super::rows::{SharedSlice, ones};
+use super::shared::SharedSlice;
 use crate::ising::layout::GROUP;
 use crate::ising::rule::{Classes, FlipDecision, MOST_TABLE_WORDS, PLANES, Rule, Table, first_tie_call};
 use pentad_core::backend::simd::prelude::*;
@@ -258,4 +258,10 @@ fn draw_listed(
 #[inline(always)]
 pub fn lanes<S: Simd>(_: S) -> usize {
     Words::<S>::LEN
+}
+
+/// The set bits among `bits` of at most a tile of words.
+#[inline(always)]
+pub fn ones(words: &[u32], bits: u32) -> i64 {
+    words.iter().map(|word| (word & bits).count_ones()).sum::<u32>().into()
 }

@@ -2,9 +2,8 @@
 
 use super::tiles::Tiling;
 use super::{BLOCK, SharedMemoryConfig, arguments, edge_threads};
-use crate::ensemble::{MOMENTS, Order};
 use crate::ising::engine::{Coupling, Design};
-use crate::ising::moments::swaps;
+use crate::ising::moments::{MOMENTS, Order, swaps};
 use crate::ising::rule::{FlipDecision, Rule, Table, first_tie_call};
 use pentad_core::number::{Tape, WORD_PRELUDE, WordSym, WordTape};
 use std::array::from_fn;

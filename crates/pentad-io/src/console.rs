@@ -33,9 +33,24 @@ pub fn note(text: impl Display) {
     }
 }
 
-/// Facts as two aligned columns.
+/// Facts as two aligned columns. A value of several lines, which is a table, stands below its name.
 pub fn aligned(facts: &[Fact]) -> String {
-    let width = facts.iter().map(|fact| fact.name.chars().count()).max().unwrap_or(0);
-    let lines = facts.iter().map(|Fact { name, value, .. }| format!("{name:width$}  {value}"));
+    let is_table = |fact: &Fact| fact.value.contains('\n');
+    let names = facts.iter().filter(|fact| !is_table(fact)).map(|fact| fact.name.chars().count());
+    let width = names.max().unwrap_or(0);
+    let lines = facts.iter().map(|fact @ Fact { name, value, .. }| match is_table(fact) {
+        true => format!("{name}\n  {}", value.replace('\n', "\n  ")),
+        false => format!("{name:width$}  {value}"),
+    });
     lines.collect::<Vec<_>>().join("\n")
+}
+
+/// Rows of equally many cells as aligned columns.
+pub fn columns(rows: &[Vec<String>]) -> String {
+    let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0);
+    let line = |row: &Vec<String>| {
+        let cells = row.iter().enumerate().map(|(column, cell)| format!("{cell:0$}  ", width(column)));
+        cells.collect::<String>().trim_end().to_owned()
+    };
+    rows.iter().map(line).collect::<Vec<_>>().join("\n")
 }

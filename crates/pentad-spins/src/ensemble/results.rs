@@ -8,9 +8,13 @@ use super::point::Point;
 use pentad_core::Warning;
 use pentad_core::report::{Cell, Fact, Notices, RESULTS, Report, SAMPLES, Sheet, significant};
 use pentad_core::statistics::Estimate;
+use pentad_io::console;
 use serde_json::{Map, Value as Json, json};
 use std::iter::repeat;
 use std::sync::Arc;
+
+/// The most rows of the table among the headlines, unless that leaves a lattice fewer than two.
+const MOST_PRINTED: usize = 16;
 
 /// The results of all lattices.
 pub struct Results {
@@ -141,7 +145,27 @@ impl Results {
         quantities.headlines.iter().filter(is_known).map(|&index| (index, quantities.observables[index].name))
     }
 
-    /// The critical temperature, or else a lone system's main results.
+    /// The main observables of each lattice, at all its temperatures or at some from the first to the last.
+    fn main_table(&self) -> Fact {
+        let main = Vec::from_iter(self.main_observables());
+        let header = ["sites", "T"].into_iter().chain(main.iter().map(|&(_, name)| name));
+        let mut rows = vec![Vec::from_iter(header.map(String::from))];
+        for lattice in &self.lattices {
+            for index in self.ensemble.some_temperatures((MOST_PRINTED / self.lattices.len()).max(2)) {
+                let point = &lattice.points[index];
+                let place = [lattice.label.clone(), significant(point.temperature, 6)];
+                let values = main.iter().map(|&(index, _)| point.estimates[index].to_string());
+                rows.push(place.into_iter().chain(values).collect());
+            }
+        }
+        let name = match (rows.len() - 1, self.points().count()) {
+            (shown, all) if shown < all => format!("results, {shown} of the {all} rows of {RESULTS}"),
+            _ => "results".into(),
+        };
+        Fact::new(name, console::columns(&rows))
+    }
+
+    /// The critical temperature, the lowest energies, and the main results.
     fn headlines(&self) -> Vec<Fact> {
         let mut facts = Vec::new();
         let critical = self.crossings.last().zip(crossings::critical(&self.crossings));
@@ -168,6 +192,7 @@ impl Results {
             facts.extend(self.main_observables().map(fact));
         }
         facts.push(Fact::new("measurements", format!("{} of each system", self.measurements)));
+        facts.extend((self.measurements > 0 && self.points().count() > 1).then(|| self.main_table()));
         facts
     }
 }

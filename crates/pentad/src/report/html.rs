@@ -63,8 +63,11 @@ pub fn facts(class: &str, facts: &[Fact]) -> String {
     if facts.is_empty() {
         return String::new();
     }
-    let entry =
-        |fact: &Fact| format!("<div><dt>{}</dt><dd>{}</dd></div>\n", escape(&fact.name), escape(&fact.value));
+    let entry = |fact: &Fact| {
+        // A value of several lines is a table, aligned with blanks.
+        let class = if fact.value.contains('\n') { " class=\"lines\"" } else { "" };
+        format!("<div{class}><dt>{}</dt><dd>{}</dd></div>\n", escape(&fact.name), escape(&fact.value))
+    };
     format!("<dl class=\"{class}\">\n{}</dl>\n", facts.iter().map(entry).collect::<String>())
 }
 

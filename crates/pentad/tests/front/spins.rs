@@ -116,6 +116,38 @@ fn the_example_finds_the_critical_temperature() {
 }
 
 #[test]
+fn several_temperatures_end_with_a_table_that_is_abridged_if_it_is_long() {
+    let sandbox = sandbox(MAGNET);
+    let table = |options: &str, title: &str| -> Vec<Vec<String>> {
+        let ran = sandbox.run(options).exits(0).prints(&format!("\n{title}\n"));
+        let lines = ran.stdout.lines().skip_while(|line| *line != title).skip(1);
+        let words = |line: &str| line.split_whitespace().map(String::from).collect();
+        lines.take_while(|line| line.starts_with("  ")).map(words).collect()
+    };
+    let rows = table("", "results");
+    assert_eq!(rows[0], ["sites", "T", "e", "c", "abs_m", "binder"]);
+    let results = sandbox.text("case.out/results.csv");
+    assert_eq!(rows.len(), 3);
+    for (index, row) in rows[1..].iter().enumerate() {
+        assert_eq!(row[..2], ["16x16", ["2", "3"][index]]);
+        for (name, words) in rows[0][2..].iter().zip(row[2..].chunks(3)) {
+            let [value, error] =
+                [name.clone(), format!("{name}_err")].map(|name| column(&results, &name)[index]);
+            let is_close =
+                |word: &str, number: f64| (word.parse::<f64>().unwrap() - number).abs() < 0.06 * error;
+            assert!(is_close(&words[0], value) && words[1] == "±" && is_close(&words[2], error), "{row:?}");
+        }
+    }
+    assert!(sandbox.text("case.out/report.html").contains("<div class=\"lines\"><dt>results</dt>"));
+
+    sandbox.write("case.toml", MAGNET.replace("[2.0, 3.0]", "{ from = 3, to = 5, count = 21 }"));
+    let rows =
+        table("--out many --set spins.sites=[[6,6],[8,8]]", "results, 16 of the 42 rows of results.csv");
+    assert_eq!(rows.len(), 17);
+    assert_eq!([1, 8, 9, 16].map(|row| rows[row][..2].join(" ")), ["6x6 3", "6x6 5", "8x8 3", "8x8 5"]);
+}
+
+#[test]
 fn check_names_the_device_that_wolff_s_update_will_run_on() {
     let sandbox = sandbox(MAGNET);
     let check = sandbox.pentad("check case.toml --device auto --set spins.update=wolff");

@@ -291,7 +291,7 @@ fn the_series_the_checkpoint_and_the_report_hold_the_model_s_own_quantities() {
     let mut solver = solver(2, Communicator::default(), None);
     let report = run(&mut *solver, 4000);
     assert_eq!(solver.columns()[..3], ["e_0", "abs_z_0", "e_1"]);
-    let sums = solver.state().into_iter().find(|info| info.name == "sums_3x3").unwrap();
+    let sums = solver.contents().checkpoint.into_iter().find(|info| info.name == "sums_3x3").unwrap();
     assert_eq!(sums.shape, [2 * TEMPERATURES.len(), MOMENTS]);
     let page = format!("{:?}", solver.sections(&report).unwrap());
     assert!(

@@ -1,7 +1,6 @@
 //! The formats, and how links lie in their bytes.
 
-use super::{LINK, ildg, milc, nersc, su3};
-use crate::array::Array;
+use super::{LINK, su3};
 use pentad_core::solver::Precision;
 use std::fmt;
 
@@ -28,14 +27,6 @@ impl Format {
             "npy" => Some(Self::Npy),
             _ => None,
         }
-    }
-
-    /// The format of a file that begins with these bytes.
-    pub(super) fn of_content(head: &[u8]) -> Option<Self> {
-        let found = (milc::Version::of(head).map(|_| Self::Milc))
-            .or(head.starts_with(&ildg::MAGIC).then_some(Self::Ildg))
-            .or(Array::is_numpy(head).then_some(Self::Npy));
-        found.or(head.trim_ascii_start().starts_with(nersc::BEGIN.as_bytes()).then_some(Self::Nersc))
     }
 }
 

@@ -126,6 +126,14 @@ impl Stored {
     }
 }
 
+/// The format of a file that begins with these bytes.
+fn format_of(head: &[u8]) -> Option<Format> {
+    let found = (milc::Version::of(head).map(|_| Format::Milc))
+        .or(head.starts_with(&ildg::MAGIC).then_some(Format::Ildg))
+        .or(Array::is_numpy(head).then_some(Format::Npy));
+    found.or(head.trim_ascii_start().starts_with(nersc::BEGIN.as_bytes()).then_some(Format::Nersc))
+}
+
 fn unreadable(path: &Path, cause: &std::io::Error) -> Error {
     Error::file("read", path, cause).with_kind(ErrorKind::Input)
 }
@@ -164,7 +172,7 @@ impl GaugeFile {
     pub fn open_array(path: &Path, array: Option<&str>) -> Result<Self> {
         let (stored, name) = (Stored::open(path)?, path.display().to_string());
         let head = stored.bytes(0, 64)?;
-        let mut header = match Format::of_content(&head) {
+        let mut header = match format_of(&head) {
             Some(Format::Milc) => milc::read(&stored)?,
             Some(Format::Nersc) => nersc::read(&stored)?,
             Some(Format::Ildg) => ildg::read(&stored)?,
@@ -185,8 +193,7 @@ impl GaugeFile {
     /// array of this name must have the shape of one.
     pub fn recognises(path: &Path, array: Option<&str>) -> bool {
         let head = Stored::open(path).and_then(|stored| stored.bytes(0, 64)).unwrap_or_default();
-        Format::of_content(&head)
-            .is_some_and(|format| format != Format::Npy || Self::open_array(path, array).is_ok())
+        format_of(&head).is_some_and(|format| format != Format::Npy || Self::open_array(path, array).is_ok())
     }
 
     /// The links in an array of shape `(t, z, y, x, 4, 3, 3, 2)`, which errors call `name`.

@@ -1,8 +1,8 @@
 //! Gaussian cube files: two lines of comment, the grid, the atoms, and the values, as a rule with z fastest.
 
 use super::axes::{direction, is_permutation};
+use super::grid::{Fastest, Grid, triple};
 use super::numbers::{DeclaredNumbers, TextSize, count, places, vector};
-use super::write::{Fastest, Grid, triple};
 use super::{Atom, LengthUnit, Placement, Volume, shape, within};
 use crate::array::Array;
 use crate::choice::{Entry, choose, refuse_name};

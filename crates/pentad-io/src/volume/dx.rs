@@ -1,7 +1,7 @@
 //! OpenDX files of one scalar on a regular grid, as APBS writes them: ångström, with z fastest.
 
+use super::grid::{Fastest, Grid, triple};
 use super::numbers::{DeclaredNumbers, TextSize, count, is_name, places, vector};
-use super::write::{Fastest, Grid, triple};
 use super::{LengthUnit, Placement, Volume, shape, within};
 use crate::array::Array;
 use crate::choice::refuse_name;

@@ -4,6 +4,7 @@ mod axes;
 mod cube;
 mod dx;
 mod element;
+mod grid;
 mod image;
 mod legacy;
 mod numbers;

@@ -4,7 +4,7 @@ mod binary;
 
 use super::axes::{self, RESAMPLE};
 use super::element::Element;
-use super::write::Grid;
+use super::grid::Grid;
 use super::{Placement, Volume, shape};
 use crate::array::Array;
 use crate::atomic::Draft;

@@ -4,8 +4,8 @@ mod scanner;
 
 use super::axes::{self, RESAMPLE};
 use super::element::Element;
+use super::grid::{Fastest, Grid, triple};
 use super::numbers::{count, vector};
-use super::write::{Fastest, Grid, triple};
 use super::{Placement, Volume, shape};
 use crate::array::Array;
 use crate::choice::{Entry, choose};

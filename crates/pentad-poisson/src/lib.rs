@@ -6,6 +6,7 @@
 //! `pentad-fft`; `reusable` adds the walls' values, and `solver` turns the potential into results.
 //! `coulomb` sums the energy of point charges, and `fit` tells whether a source suits the spectral kernel.
 
+mod balance;
 mod benchmarks;
 mod case;
 mod coulomb;
@@ -16,7 +17,9 @@ mod plan;
 mod problem;
 mod reusable;
 pub mod settings;
+mod solution;
 mod solver;
+mod surroundings;
 mod transform;
 pub mod validation;
 

@@ -1,8 +1,9 @@
 //! The Poisson solver's side of [`Plan`]: what follows from a case before it runs.
 
+use crate::balance::Balance;
+use crate::case::Case;
 use crate::case::charges::DEFAULT_ORDER;
 use crate::case::jumps::Jumps;
-use crate::case::{Balance, Case};
 use crate::problem::{Ends, Problem, Wall};
 use crate::settings::{Boundary, Face, Format, Kernel, Poisson, Spacing};
 use crate::solver::{PoissonSolver, pieces};
@@ -72,7 +73,7 @@ impl PoissonPlan {
         }
         let (case, cpu) = (&self.case, &backend.cpu);
         let largest = if self.precision == Precision::F32 { f32::MAX.into() } else { f64::MAX };
-        let (balance, jumps) = (case.balance(backend, largest)?, Jumps::find(case, cpu));
+        let (balance, jumps) = (Balance::of(case, backend, largest)?, Jumps::find(case, cpu));
         let is_unfit = case.problem.is_spectral_with_walls()
             && !fit::fits(&case.problem, cpu, |first, values| case.source.row(first, values));
         let kernel = if is_unfit { Kernel::Fd2 } else { case.problem.kernel };

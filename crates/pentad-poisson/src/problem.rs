@@ -32,6 +32,19 @@ impl Problem {
         self.axes.map(|axis| axis.points)
     }
 
+    /// The point whose equation reaches a wall, and the charge density that a unit value on the wall adds to it.
+    pub fn lifting(&self, axis: usize, side: usize, wall: Wall) -> (usize, f64) {
+        let (h, last) = (self.axes[axis].spacing, self.axes[axis].points - 1);
+        let (depth, density) = match (self.centering, wall) {
+            (Centering::Cell, Wall::Value) => (0, 2.0 / (h * h)),
+            (Centering::Cell, Wall::Gradient) => (0, 1.0 / h),
+            // On nodes. Of only two, the one on a gradient's wall sees the other twice, by its mirror image.
+            (_, Wall::Value) => (1, if last == 1 { 2.0 } else { 1.0 } / (h * h)),
+            (_, Wall::Gradient) => (0, 2.0 / h),
+        };
+        (if side == 0 { depth } else { last - depth }, self.permittivity * density)
+    }
+
     /// The number of points.
     pub fn count(&self) -> usize {
         self.points().iter().product()

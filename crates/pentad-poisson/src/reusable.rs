@@ -1,9 +1,10 @@
 //! The plan that is made once and solves many times, with new sources and new values on the walls.
 
+use crate::balance::Balance;
 use crate::case::{Case, sample};
 use crate::fit::Fit;
 use crate::problem::{Problem, Wall};
-use crate::settings::{Centering, Kernel, Poisson};
+use crate::settings::{Kernel, Poisson};
 use crate::{cuda, transform};
 use pentad_core::backend::{Backend, Device};
 use pentad_core::device_array::DeviceArray;
@@ -76,19 +77,6 @@ pub fn memory(problem: &Problem, element: usize, on_gpu: bool, split: Decomposit
     if on_gpu { Memory { host, gpu: gpu + arrays } } else { Memory { host: host + arrays, gpu } }
 }
 
-/// The point whose equation reaches a wall, and the charge density that a unit value on the wall adds to it.
-pub fn lifting(problem: &Problem, axis: usize, side: usize, wall: Wall) -> (usize, f64) {
-    let (h, last) = (problem.axes[axis].spacing, problem.axes[axis].points - 1);
-    let (depth, density) = match (problem.centering, wall) {
-        (Centering::Cell, Wall::Value) => (0, 2.0 / (h * h)),
-        (Centering::Cell, Wall::Gradient) => (0, 1.0 / h),
-        // On nodes. Of only two, the one on a gradient's wall sees the other twice, by its mirror image.
-        (_, Wall::Value) => (1, if last == 1 { 2.0 } else { 1.0 } / (h * h)),
-        (_, Wall::Gradient) => (0, 2.0 / h),
-    };
-    (if side == 0 { depth } else { last - depth }, problem.permittivity * density)
-}
-
 impl<T: Float> Plan<T> {
     /// Plans for the grid, the kernel and the faces of these settings, with their values on the walls.
     /// Their source serves only to give the grid.
@@ -132,7 +120,7 @@ impl<T: Float> Plan<T> {
         memory(&case.problem, size_of::<T>(), backend.gpu.is_some(), Decomposition([1; 3]))
             .require(backend.free_memory()?, "the plan and its arrays need")
             .map_err(|error| error.at("poisson.cells").with_remedy("use fewer cells"))?;
-        case.balance(backend, f64::MAX).map(|_| case)
+        Balance::of(&case, backend, f64::MAX).map(|_| case)
     }
 
     /// One rank's plan, with a case's values on the walls. Its kernel must suit the case's source.
@@ -150,7 +138,7 @@ impl<T: Float> Plan<T> {
         let (backend, slab) = (&domain.backend, problem.slab(domain));
         let face = |(axis, side, wall): (usize, usize, Wall)| {
             let ((index, density), end) =
-                (lifting(problem, axis, side, wall), side * (problem.axes[axis].points - 1));
+                (problem.lifting(axis, side, wall), side * (problem.axes[axis].points - 1));
             let is_pinned = problem.axes[axis].wall_at(problem.centering, end) == Some(Wall::Value);
             Ok(Face {
                 place: [axis, side],

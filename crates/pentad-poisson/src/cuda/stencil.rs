@@ -3,10 +3,9 @@
 use super::{Kernels, THREADS};
 use crate::case::charges::Footprint;
 use crate::problem::{Ends, Problem, Wall};
-use crate::reusable::lifting;
 use crate::settings::Centering;
-use crate::solver::solution::{NO_TOTALS, Observable, Solution, Totals, WallTotals, merge, sum_on_wall};
-use crate::solver::surroundings::{Halos, WallValues};
+use crate::solution::{NO_TOTALS, Observable, Solution, Totals, WallTotals, merge, sum_on_wall};
+use crate::surroundings::{Halos, WallValues};
 use bytemuck::{Pod, Zeroable};
 use pentad_core::device_array::DeviceArray;
 use pentad_core::gpu::{Arg, Buffer, ConstPointer, CudaStruct, Pointer};
@@ -142,7 +141,7 @@ impl<'a, T: Float> GpuStencil<'a, T> {
             halos.iter().flatten().map(|halo| kernels.gpu.upload(halo)).collect::<Result<Vec<_>>>()?;
         let axes = from_fn(|axis| {
             let along = problem.axes[axis];
-            let lifts = [0, 1].map(|side| along.wall(side).map(|wall| lifting(problem, axis, side, wall)));
+            let lifts = [0, 1].map(|side| along.wall(side).map(|wall| problem.lifting(axis, side, wall)));
             Axis {
                 points: along.points as i64,
                 start: slab.start[axis] as i64,

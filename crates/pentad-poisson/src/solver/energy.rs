@@ -7,8 +7,9 @@
 
 use super::PoissonSolver;
 use super::survey::Summary;
+use crate::balance::Balance;
+use crate::case::Case;
 use crate::case::jumps::Jumps;
-use crate::case::{Balance, Case};
 use crate::coulomb;
 use crate::problem::Wall;
 use crate::settings::Kernel;

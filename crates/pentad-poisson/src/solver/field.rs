@@ -3,9 +3,9 @@
 use super::PoissonSolver;
 use super::pieces;
 use super::stencil::Stencil;
-use super::surroundings::{self, WallValues};
 use crate::cuda::{GpuStencil, Kernels};
 use crate::settings::Kernel;
+use crate::surroundings::{self, WallValues};
 use crate::transform;
 use pentad_core::Result;
 use pentad_core::device_array::DeviceArray;

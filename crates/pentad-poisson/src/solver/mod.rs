@@ -3,20 +3,22 @@
 mod energy;
 mod export;
 mod field;
+pub mod host;
 pub mod pieces;
 pub mod report;
 mod results;
-pub mod solution;
 mod source;
 pub mod stencil;
-pub mod surroundings;
 pub mod survey;
 
+use crate::balance::Balance;
+use crate::case::Case;
 use crate::case::jumps::Jumps;
-use crate::case::{Balance, Case};
 use crate::cuda::Kernels;
 use crate::reusable::Plan;
+use crate::surroundings::WallValues;
 use energy::Corrections;
+use host::HostSolution;
 use pentad_core::array::{ArrayInfo, Sink, Source};
 use pentad_core::device_array::{DeviceArray, PIECE, Place};
 use pentad_core::domain::Domain;
@@ -27,10 +29,8 @@ use pentad_core::report::{Notices, Report, Section};
 use pentad_core::solver::{Contents, Mesh, Monitor, Reporter, Restart, State, Stepper};
 use pentad_core::{Error, Result};
 use serde_json::Value as Json;
-use solution::HostSolution;
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
-use surroundings::WallValues;
 use survey::{Summary, Survey};
 
 /// The Poisson solver in the precision `T`. It solves when it is advanced or first asked for a result,

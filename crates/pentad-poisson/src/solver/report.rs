@@ -1,8 +1,8 @@
 //! The Poisson solver's part of the report: slices through the middle of the grid.
 
-use super::solution::Observable;
 use super::survey::{Summary, Survey};
 use crate::settings::Kernel;
+use crate::solution::Observable;
 use pentad_core::Result;
 use pentad_core::grid::AXIS_NAMES;
 use pentad_core::report::{Curve, Item, Picture, Plot, Section, significant};

@@ -2,7 +2,7 @@
 
 use super::PoissonSolver;
 use super::survey::Summary;
-use crate::case::Balance;
+use crate::balance::Balance;
 use crate::problem::Wall;
 use pentad_core::boundary::face_key;
 use pentad_core::number::Float;

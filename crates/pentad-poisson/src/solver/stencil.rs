@@ -2,9 +2,9 @@
 //!
 //! Walls enter through mirror points, so this shares nothing with the transforms that it checks.
 
-use super::surroundings::{Halos, WallValues};
 use crate::problem::{Ends, Problem, Wall};
 use crate::settings::Centering;
+use crate::surroundings::{Halos, WallValues};
 use pentad_core::device_array::DeviceArray;
 use pentad_core::grid::Region;
 use pentad_core::number::Float;
@@ -193,7 +193,7 @@ impl<'a, T: Float> Stencil<'a, T> {
     /// The charge density that the walls' values stand for at a point.
     #[inline]
     pub fn lifted(&self, point: [usize; 3]) -> f64 {
-        let share = |(axis, side, wall)| match crate::reusable::lifting(self.problem, axis, side, wall) {
+        let share = |(axis, side, wall)| match self.problem.lifting(axis, side, wall) {
             (index, density) if index == point[axis] => density * self.on_wall(point, axis, side),
             _ => 0.0,
         };

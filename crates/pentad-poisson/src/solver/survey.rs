@@ -1,8 +1,8 @@
 //! What one look at a solution tells: its energy, its range and its residual, and slices for the report.
 
-use super::solution::{Observable, Solution, combine};
 use crate::case::charges::{BATCH, footprint_in};
 use crate::problem::{Ends, Problem};
+use crate::solution::{Observable, Solution, combine};
 use pentad_core::domain::Domain;
 use pentad_core::{Error, Result};
 use pentad_io::charges::Charge;

@@ -1,11 +1,11 @@
 //! Holds `fd2` to its own equation, on every kind of face and of size, and several ranks to one.
 
-use super::trial::{NOISE, Trial, distance, rounding, side_by_side, worst};
+use super::trial::{NOISE, Trial, distance, rounding, side_by_side};
 use crate::settings::{Boundary, Centering, Charges, Face, Kernel, Poisson, Spacing};
 use Centering::{Cell, Node};
 use pentad_core::Result;
 use pentad_core::backend::Backend;
-use pentad_core::catalog::Comparison;
+use pentad_core::catalog::{Comparison, largest};
 use pentad_core::communicator::{Communicator, on_thread_ranks};
 use pentad_core::solver::Precision::{self, F32, F64};
 
@@ -62,7 +62,7 @@ pub fn faces(backend: &Backend) -> Result<Vec<Comparison>> {
         let all = side_by_side(backend, &scenes, |scene| Ok(vec![rounding(backend, family, scene, F64)?]))?;
         let (name, value) = (
             format!("{} {family} boxes: largest backward error", all.len()),
-            worst(all.iter().map(|one| one.value)),
+            largest(all.iter().map(|one| one.value)),
         );
         summaries.push(Comparison::absolute(name, value, 0.0, all[0].tolerance));
     }
@@ -119,7 +119,7 @@ pub fn on_ranks(backend: &Backend, name: &str, scene: &Poisson, split: &[usize])
     // Other lines share a complex transform, so the rounding differs.
     Ok(Comparison::absolute(
         format!("{name}, split {split:?}: potential, field, energy"),
-        worst(distances),
+        largest(distances),
         0.0,
         1e-13,
     ))

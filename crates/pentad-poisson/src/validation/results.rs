@@ -1,20 +1,22 @@
 //! Holds the source and the results that a device makes to the host's formulas, taken point by point.
 
 use super::discrete::scene;
-use super::trial::{Trial, worst};
+use super::trial::Trial;
+use crate::balance::Balance;
 use crate::case::{Case, sample};
 use crate::cuda::Formula;
 use crate::settings::Centering::{Cell, Node};
 use crate::settings::{Charges, Face, Poisson};
+use crate::solution::{Observable, Solution};
+use crate::solver::host::HostSolution;
 use crate::solver::report::sections;
-use crate::solver::solution::{HostSolution, Observable, Solution};
 use crate::solver::stencil::Stencil;
-use crate::solver::surroundings::{Halos, WallValues};
 use crate::solver::survey::Survey;
+use crate::surroundings::{Halos, WallValues};
 use pentad_core::Result;
 use pentad_core::backend::Backend;
 use pentad_core::boundary::face_key;
-use pentad_core::catalog::Comparison;
+use pentad_core::catalog::{Comparison, largest};
 use pentad_core::communicator::on_thread_ranks;
 use pentad_core::device_array::DeviceArray;
 use pentad_core::domain::Domain;
@@ -82,7 +84,7 @@ fn errors<T: Float>(backend: &Backend, case: &Case, trial: &mut Trial) -> Result
         )
     }));
     let found = sums.iter().map(|(name, sum): &(String, f64)| Ok(trial.result(name)? / sum - 1.0));
-    Ok([unequal, worst(found.collect::<Result<Vec<_>>>()?)])
+    Ok([unequal, largest(found.collect::<Result<Vec<_>>>()?)])
 }
 
 /// Compares a scene on ranks that are threads, so many along each axis, with the host's formulas.
@@ -104,7 +106,7 @@ fn on_scene(
         }
     });
     let outcomes = outcomes.into_iter().collect::<Result<Vec<_>>>()?;
-    let [unequal, sums] = [0, 1].map(|index| worst(outcomes.iter().map(|errors| errors[index])));
+    let [unequal, sums] = [0, 1].map(|index| largest(outcomes.iter().map(|errors| errors[index])));
     // Sums of a few thousand terms differ by their order.
     Ok(vec![
         Comparison::absolute(format!("{name}: values that differ"), unequal, 0.0, 0.0),
@@ -130,7 +132,8 @@ fn formula(backend: &Backend) -> Result<Vec<Comparison>> {
     sample(&backend.cpu, &case.source, region, &mut expected);
     let misrounded = narrow.to_vec()?.into_iter().zip(&expected).filter(|&(a, &b)| a != b as f32).count();
     // Some values are above 2, so that both must name the same one.
-    let balances = |formula| [f64::MAX, 2.0].map(|largest| case.balance_with(&backend.cpu, formula, largest));
+    let balances =
+        |formula| [f64::MAX, 2.0].map(|largest| Balance::with_formula(&case, &backend.cpu, formula, largest));
     let unequal = differences(&wide.to_vec()?, &expected)
         + misrounded as f64
         + f64::from(balances(formula.as_ref()) != balances(None));

@@ -5,7 +5,7 @@ use crate::case::{Case, files::Files, sample};
 use crate::settings::Poisson;
 use pentad_core::Result;
 use pentad_core::backend::Backend;
-use pentad_core::catalog::Comparison;
+use pentad_core::catalog::{Comparison, largest};
 use pentad_core::communicator::Communicator;
 use pentad_core::domain::Domain;
 use pentad_core::grid::Region;
@@ -92,14 +92,9 @@ impl Trial {
     }
 }
 
-/// The largest of some numbers, or NaN if one is or there are none.
-pub fn worst(values: impl IntoIterator<Item = f64>) -> f64 {
-    values.into_iter().map(f64::abs).max_by(f64::total_cmp).unwrap_or(f64::NAN)
-}
-
 /// The largest difference between two arrays, over the largest value of the second.
 pub fn distance([found, exact]: [&[f64]; 2]) -> f64 {
-    worst(found.iter().zip(exact).map(|(a, b)| a - b)) / worst(exact.iter().copied())
+    largest(found.iter().zip(exact).map(|(a, b)| a - b)) / largest(exact.iter().copied())
 }
 
 /// Holds the residual of `fd2` to what rounding the potential by four last places would make it.

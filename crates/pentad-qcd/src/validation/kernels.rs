@@ -1,7 +1,7 @@
 //! The force, the operator and the solver against sums over paths, in every precision and storage.
 
 use super::paths::{Matrix, Reference, adjoint, momentum, packed, product};
-use super::trial::{Scene, Trial, distance, drawn, largest};
+use super::trial::{Scene, Trial, distance, drawn};
 use crate::lattice::{Site, describe};
 use crate::noise;
 use crate::paths::Coefficients;
@@ -12,7 +12,7 @@ use crate::settings::{
 use num_complex::Complex64;
 use pentad_core::Result;
 use pentad_core::backend::Backend;
-use pentad_core::catalog::Comparison;
+use pentad_core::catalog::{Comparison, largest};
 use pentad_core::communicator::on_thread_ranks;
 use pentad_core::solver::Precision::{self, F32, F64};
 

@@ -7,18 +7,13 @@ use crate::noise;
 use crate::settings::{Force, Qcd};
 use pentad_core::Result;
 use pentad_core::backend::Backend;
+use pentad_core::catalog::largest;
 use pentad_core::communicator::Communicator;
-use pentad_core::number::elementary::max;
 use pentad_core::random::{Key, Purpose};
 use pentad_core::report::{Cell, Report, Sheet};
 use pentad_core::solver::{Component, Context, Precision};
 use pentad_io::array::Array;
 use serde_json::Value as Json;
-
-/// The largest magnitude, or NaN if there is one.
-pub fn largest(values: impl IntoIterator<Item = f64>) -> f64 {
-    values.into_iter().map(f64::abs).fold(0.0, max)
-}
 
 /// The largest difference, relative to the largest of the expected numbers.
 pub fn distance(found: &[f64], expected: &[f64]) -> f64 {

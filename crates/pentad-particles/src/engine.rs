@@ -57,13 +57,26 @@ impl StepParameters<'_> {
 /// The components of a symmetric tensor: xx, yy, zz, xy, xz, yz.
 pub const TENSOR: [(usize, usize); 6] = [(0, 0), (1, 1), (2, 2), (0, 1), (0, 2), (1, 2)];
 
+/// Places among the parts of the potential energy.
+pub mod energy {
+    use crate::bonded::{FAMILIES, Family};
+
+    pub const PAIRS: usize = 0;
+    /// That of the force terms that are neither pairs nor bonded.
+    pub const OTHER: usize = 1 + FAMILIES;
+    pub const PARTS: usize = OTHER + 1;
+
+    pub const fn of(family: Family) -> usize {
+        1 + family as usize
+    }
+}
+
 /// Sums and maxima over particles, with velocities that have had their kick. `tally.cu` takes it as an array.
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
 #[repr(C)]
 pub struct Sums {
-    /// Of pairs, bonds and angles.
-    pub energy: [f64; 3],
-    /// Σ r ⊗ F over pairs, bonds and angles.
+    pub energy: [f64; energy::PARTS],
+    /// Σ r ⊗ F, without external forces.
     pub virial: [f64; 6],
     /// Σ m v ⊗ v.
     pub kinetic: [f64; 6],

@@ -2,8 +2,9 @@
 //!
 //! This crate is internal and its API may change in any release. Use the `pentad` crate.
 //!
-//! The formulas are in `potential`, `bonded`, `motion` and `methods`. `case` checks the settings, `cpu` and `cuda`
-//! search and step, `exchange` distributes the particles among ranks, and `solver` integrates and observes.
+//! The formulas are in `potential`, `bonded`, `motion` and `methods`. `case` checks the settings, `force` lists the
+//! force terms, `cpu` and `cuda` search and step, `exchange` distributes the particles among ranks, and `solver`
+//! integrates and observes.
 
 mod batch;
 mod benchmarks;
@@ -16,6 +17,7 @@ mod cuda;
 mod engine;
 mod examples;
 mod exchange;
+mod force;
 mod methods;
 mod model;
 mod motion;
@@ -52,7 +54,11 @@ mod tests {
     #[test]
     fn the_manual_shows_the_worked_examples_as_they_are_compiled() {
         let manual = include_str!("../../../docs/extending.md");
-        for file in [include_str!("potential/morse.rs"), include_str!("solver/observables/drift_speed.rs")] {
+        for file in [
+            include_str!("potential/morse.rs"),
+            include_str!("force/trap.rs"),
+            include_str!("solver/observables/drift_speed.rs"),
+        ] {
             let (code, _) = file.split_once("\n#[cfg(test)]").unwrap();
             assert!(manual.contains(&format!("```rust\n{code}```\n")), "docs/extending.md lacks:\n{code}");
         }

@@ -1,6 +1,6 @@
 //! The forces and the arithmetic of a case.
 
-use crate::bonded::Bonded;
+use crate::bonded::{Bonded, FAMILIES};
 use crate::potential::{Pairs, SplitPairs};
 use crate::space::Space;
 use pentad_core::expression::Expression;
@@ -22,8 +22,8 @@ pub struct Model {
     /// The same in two parts, if the pairs of rare types should be listed apart.
     pub split_pairs: Option<SplitPairs>,
     pub bonded: Bonded,
-    /// The most bonds, angles and exclusions of one particle.
-    pub most_bonded_terms: [usize; 3],
+    /// The most terms of each family that one particle has, and the most exclusions.
+    pub most_bonded_terms: [usize; FAMILIES + 1],
     /// A component for each axis.
     pub external: Option<Vec<Expression>>,
     /// The lowest corner of the box, from which the external force counts positions.

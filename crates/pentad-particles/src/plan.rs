@@ -8,7 +8,7 @@ use crate::settings::Particles;
 use crate::solver::ParticleSolver;
 use crate::space::{Space, ball};
 use crate::store::{BondedTerm, Particle, Store};
-use crate::{cpu, cuda};
+use crate::{cpu, cuda, force};
 use pentad_core::communicator::{Communicator, STAGING_BUFFERS_PER_MESSAGE};
 use pentad_core::domain::Domain;
 use pentad_core::grid::AXIS_NAMES;
@@ -136,7 +136,7 @@ impl ParticlePlan {
             return cpu::bytes_per_particle(model.single, self.neighbours());
         };
         cpu::bytes_per_particle(model.single, self.within(common.cutoff()))
-            + cpu::BYTES_PER_RARE_ENTRY * (1.0 + rare.entries(&start.shares(), |cutoff| self.within(cutoff)))
+            + force::rare::BYTES_ON_CPU * (1.0 + rare.entries(&start.shares(), |cutoff| self.within(cutoff)))
     }
 
     fn facts(&self) -> Vec<Fact> {
@@ -268,7 +268,7 @@ impl Plan for ParticlePlan {
             let more = if ranks > 1 { staged } else { bonded_bytes };
             let rare = case.model.split_in(&space).map_or(0.0, |split| {
                 let entries = split.rare.entries(&case.start.shares(), |cutoff| self.within(cutoff));
-                count * entries * cuda::BYTES_PER_RARE_ENTRY
+                count * entries * force::rare::BYTES_ON_GPU
             });
             return Memory {
                 host: stored as u64,

@@ -25,7 +25,7 @@ pub struct Range {
 }
 
 /// An orthorhombic box. In two dimensions z has walls and every z is 0.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Space {
     pub dimensions: usize,
     pub lengths: [f64; 3],

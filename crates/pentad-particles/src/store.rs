@@ -1,7 +1,7 @@
 //! A rank's particles on the host.
 
+use crate::bonded::{FAMILIES, Family, PARTNERS};
 use crate::space::{Space, axes};
-use bytemuck::{Pod, Zeroable};
 use pentad_core::cuda_struct;
 
 cuda_struct! {
@@ -89,26 +89,44 @@ impl Particle {
     }
 }
 
-/// One particle's part in a bond, an angle or an exclusion. Kernels load it whole, as a `uint4`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Pod, Zeroable)]
-#[repr(C)]
-pub struct BondedTerm {
-    /// One of the constants.
-    pub role: u32,
-    /// The other particles of the term. A bond and an exclusion list their one partner twice.
-    pub others: [u32; 2],
-    /// The type of the bond or the angle.
-    pub kind: u32,
+cuda_struct! {
+    /// One particle's part in a bond, an angle or another bonded term, or in an exclusion.
+    #[derive(PartialEq, Eq, PartialOrd, Ord)]
+    pub struct BondedTerm {
+        /// The number of its family times [`PLACES`](Self::PLACES), and the particle's place among the members.
+        pub role: u32,
+        /// The other members, in their order. The last is repeated to fill the array.
+        pub others: [u32; PARTNERS],
+        /// Its type within the family.
+        pub kind: u32,
+    }
 }
 
 impl BondedTerm {
-    pub const BOND: u32 = 0;
-    /// The others are the vertex and the far end of an angle.
-    pub const END: u32 = 1;
-    /// The others are the ends of an angle.
-    pub const VERTEX: u32 = 2;
+    /// The places that a particle can have. One in the second half of a term lists the members in reverse.
+    pub const PLACES: usize = PARTNERS / 2 + 1;
+    pub const BOND: u32 = (Family::Bond as usize * Self::PLACES) as u32;
     /// The pair potential skips the nearest image of the other.
-    pub const EXCLUSION: u32 = 3;
+    pub const EXCLUSION: u32 = (FAMILIES * Self::PLACES) as u32;
+
+    /// The part of the member at a place. `member` gives the particle at each.
+    pub fn new(family: Family, place: usize, member: impl Fn(usize) -> u32, kind: u32) -> Self {
+        let last = family.members() - 1;
+        let listed = |at: usize| if 2 * place > last { last - at } else { at };
+        let other = |at: usize| member(listed(at + usize::from(at >= listed(place))));
+        let role = (family as usize * Self::PLACES + listed(place)) as u32;
+        Self { role, others: std::array::from_fn(|at| other(at.min(last - 1))), kind }
+    }
+
+    pub fn exclusion(other: u32) -> Self {
+        Self { role: Self::EXCLUSION, others: [other; PARTNERS], kind: 0 }
+    }
+
+    /// The number of its family, or [`FAMILIES`] for an exclusion.
+    #[inline(always)]
+    pub fn family(&self) -> usize {
+        self.role as usize / Self::PLACES
+    }
 }
 
 /// The bonded terms of each particle, in ascending order.
@@ -140,10 +158,12 @@ impl BondedTerms {
         }
     }
 
-    /// The most bonded terms in these roles that a particle has.
-    pub fn most(&self, roles: &[u32]) -> usize {
-        let count = |particle| self.of(particle).iter().filter(|term| roles.contains(&term.role)).count();
-        (0..self.starts.len() as u32).map(count).max().unwrap_or(0)
+    /// The most terms of each family that a particle has, and the most exclusions.
+    pub fn most(&self) -> [usize; FAMILIES + 1] {
+        std::array::from_fn(|family| {
+            let count = |particle| self.of(particle).iter().filter(|term| term.family() == family).count();
+            (0..self.starts.len() as u32).map(count).max().unwrap_or(0)
+        })
     }
 }
 

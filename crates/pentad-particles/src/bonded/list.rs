@@ -1,4 +1,4 @@
-//! What a potential of bonds or of angles provides, and what a list of them generates.
+//! What a potential of bonds or of angles provides, and what the lists of potentials and of families generate.
 
 use crate::case::checks::Keys;
 use pentad_core::Result;
@@ -118,4 +118,42 @@ macro_rules! bonded_potentials {
     };
 }
 
-pub(super) use bonded_potentials;
+/// Takes lines of `Variant = Formula;`, each with a [`FamilyFormula`](super::FamilyFormula).
+macro_rules! families {
+    ($($(#[$condition:meta])* $name:ident = $formula:ty;)*) => {
+        /// The bonded terms that have one number of members and one formula, in the order in which they are added.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub enum Family {
+            $($(#[$condition])* $name,)*
+        }
+
+        impl Family {
+            pub const ALL: &[Self] = &[$($(#[$condition])* Self::$name),*];
+
+            #[inline(always)]
+            pub const fn members(self) -> usize {
+                match self { $($(#[$condition])* Self::$name => <$formula>::MEMBERS,)* }
+            }
+
+            #[inline(always)]
+            pub const fn row(self) -> usize {
+                match self { $($(#[$condition])* Self::$name => <$formula>::ROW,)* }
+            }
+
+            #[inline(always)]
+            pub fn forces<R: Real>(self, arms: &OfArms<R>, c: &[R], parts: u32) -> Forces<R> {
+                match self { $($(#[$condition])* Self::$name => <$formula>::forces(arms, c, parts),)* }
+            }
+
+            /// Calls `work` with the family of this number, if there is one. It is inlined once for each, as a constant.
+            #[inline(always)]
+            pub fn with(number: usize, mut work: impl FnMut(Self)) {
+                $($(#[$condition])* if number == Self::$name as usize {
+                    return work(Self::$name);
+                })*
+            }
+        }
+    };
+}
+
+pub(super) use {bonded_potentials, families};

@@ -4,6 +4,7 @@ use super::checks::{blame, interval, not_negative, positive, refusal, warning};
 use super::flow::Flow;
 use super::start::Start;
 use crate::coupled::Solvent;
+use crate::force;
 use crate::settings::{Integrator, Particles, Thermostat, Units};
 use pentad_core::expression::Expression;
 use pentad_core::solver::Context;
@@ -226,7 +227,9 @@ impl Dynamics {
         }
 
         let has_bath = langevin.is_some() || solvent.is_some_and(|solvent| solvent.is_thermal);
-        let is_closed = !has_bath && solvent.is_none() && settings.force.is_none() && start.count > 1;
+        let is_pushed = settings.force.is_some()
+            || force::keyed(settings).iter().any(|(_, term)| !term.conserves_momentum());
+        let is_closed = !has_bath && solvent.is_none() && !is_pushed && start.count > 1;
         let conserved = start.periodic.map(|periodic| periodic && is_closed);
         let flow = if external.is_some() || solvent.is_some() {
             Flow::new(external.unwrap_or_default(), solvent, start)

@@ -23,13 +23,14 @@ pub use dynamics::{Constants, Dynamics, Relaxation};
 pub use start::{Source, Start};
 pub use topology::{Topology, along_chains};
 
-use crate::bonded::{BondRow, Bonded, slot};
+use crate::bonded::{BondRow, Bonded, Family, slot};
 use crate::coupled::{LONGEST_MOVE, Solvent};
+use crate::force;
 use crate::model::{EXTERNAL_VARIABLES, Model};
 use crate::potential::Form;
 use crate::settings::{Integrator, Particles};
 use crate::space::{Range, Space, ball, local_density};
-use checks::{blame, interval, positive, refusal, warning};
+use checks::{Keys, blame, interval, positive, refusal, warning};
 use force_field::ForceField;
 use pairs::{Interaction, Resolved, Tail};
 use pentad_core::communicator::Communicator;
@@ -109,6 +110,7 @@ impl Case {
             .map_or(Ok(0), |solvent| solvent::avoid_obstacles(&mut start, &settings, solvent))?;
         let adopted = lammps::adopt(&mut settings, &start, context)?;
         let external = external(&settings, start.dimensions)?;
+        force::keyed(&settings).iter().try_for_each(|&(key, term)| term.check(&Keys(key.into()), &start))?;
         let dynamics = Dynamics::new(
             &mut settings,
             &start,
@@ -134,10 +136,9 @@ impl Case {
         // Fixed-point differences must not wrap around unseen, so every bond has a longest length.
         let single = context.precision != Some(Precision::F64);
         let longest = range.resolved * if single { 16.0 } else { LONGEST_SIDE };
-        bonded
-            .bonds
-            .iter_mut()
-            .for_each(|c| c[slot::LONGEST_SQUARED] = c[slot::LONGEST_SQUARED].min(longest * longest));
+        for c in bonded.0[Family::Bond as usize].chunks_mut(Family::Bond.row()) {
+            c[slot::LONGEST_SQUARED] = c[slot::LONGEST_SQUARED].min(longest * longest);
+        }
         let constants = Constants::of(start.units);
         let mut model = Model {
             single,
@@ -163,6 +164,7 @@ impl Case {
             counts_pairs: settings.radial_distribution.is_some(),
         };
         model.sums_in_id_order = settings.integrator == Integrator::KickDrift
+            && force::keyed(&settings).is_empty()
             && model.may_take_tiles(&start.periodic[..start.dimensions]);
         if !model.sums_in_id_order {
             model.split_pairs =
@@ -307,17 +309,19 @@ fn bonded_interactions(
             &Kinds::single(if has_angles { start.count - 2 * chains } else { 0 }),
         ),
     };
-    let (bonds, angles) = (topology::bonds(settings, bonds)?, topology::angles(settings, angles)?);
+    let mut bonded = Bonded::default();
+    bonded.0[Family::Bond as usize] = topology::bonds(settings, bonds)?;
+    bonded.0[Family::Angle as usize] = topology::angles(settings, angles)?;
     let depth = exclusions::depth(settings, noted_depth, warnings)?;
     let periods = (0..3).filter(|&axis| start.periodic[axis]).map(|axis| start.lengths[axis]);
     let half_side = periods.fold(f64::INFINITY, f64::min) / 2.0;
-    if bonds.iter().any(|c| bond_length(c) >= half_side) {
+    if bonded.bonds().iter().any(|c| bond_length(c) >= half_side) {
         warnings.push(warning(
             "bond",
             "a bond joins nearest images, and these can be longer than half the box; enlarge it",
         ));
     }
-    Ok((Topology::new(start, has_angles, depth, ranks)?, Bonded { bonds, angles }))
+    Ok((Topology::new(start, &bonded, depth, ranks)?, bonded))
 }
 
 fn density(start: &Start, cutoff: f64) -> f64 {
@@ -352,7 +356,7 @@ fn range(
         .min(thickest);
     let skin =
         positive("skin", *settings.skin.get_or_insert(significant(usual, 2).parse().unwrap_or(usual)))?;
-    let bond_lengths = bonded.bonds.iter().map(bond_length);
+    let bond_lengths = bonded.bonds().iter().map(bond_length);
     let cutoff = if settings.barostat.is_some() { cutoff / (1.0 - SCALE_BAND) } else { cutoff };
     Ok(Range { cutoff, skin, resolved: bond_lengths.fold(cutoff + skin, f64::max) })
 }
@@ -371,12 +375,12 @@ fn external(settings: &Particles, dimensions: usize) -> Result<Option<Vec<Expres
 /// Refuses numbers that the precision would turn into zeros or infinities, such as those of SI units.
 fn check_magnitudes(model: &Model, range: Range) -> Result<()> {
     let limit = if model.single { 1e36 } else { 1e300 };
-    let has_powers = model.bonded.bonds.iter().any(|c| c[slot::CORE] != 0.0)
+    let has_powers = model.bonded.bonds().iter().any(|c| c[slot::CORE] != 0.0)
         || model.pairs.terms.iter().any(|term| matches!(term.form, Form::LennardJones));
     let pairs = model.pairs.terms.iter().flat_map(|term| term.coefficients.iter().flat_map(|c| &c[..4]));
     let scales = [range.resolved.powi(if has_powers { 14 } else { 4 }), model.mass.unwrap_or(1.0)];
     let is_extreme = |&number: &f64| number != 0.0 && !(1.0 / limit..limit).contains(&number.abs());
-    if pairs.chain(model.bonded.bonds.as_flattened()).chain(&scales).any(is_extreme) {
+    if pairs.chain(model.bonded.bonds().as_flattened()).chain(&scales).any(is_extreme) {
         let remedy =
             "choose units in which lengths, energies and masses are near 1, or run.precision = \"f64\"";
         return Err(refusal(

@@ -3,6 +3,7 @@
 use super::checks::refusal;
 use super::{Case, Source, Start};
 use crate::coupled::Solvent;
+use crate::force;
 use crate::settings::{Bound, Integrator, Pair, Particles, Units};
 use pentad_core::grid::AXIS_NAMES;
 use pentad_core::report::significant;
@@ -121,7 +122,8 @@ fn refuse_own_dynamics(settings: &Particles, has_tracers: bool) -> Result<()> {
         ("force", has_tracers && settings.force.is_some(), reason),
         ("initial_temperature", has_tracers && settings.initial_temperature.is_some(), reason),
     ];
-    match refused.into_iter().find(|&(_, is_given, _)| is_given) {
+    let terms = force::keyed(settings).into_iter().map(|(key, _)| (key, has_tracers, reason));
+    match refused.into_iter().chain(terms).find(|&(_, is_given, _)| is_given) {
         Some((key, _, message)) if message == reason => {
             Err(refusal(key, message, "leave it out, or give coupling.friction in place of coupling.tracers"))
         }

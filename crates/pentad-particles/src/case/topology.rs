@@ -2,7 +2,7 @@
 
 use super::checks::{numbered, refusal, type_index};
 use super::start::Start;
-use crate::bonded::{AngleRow, BondRow, slot};
+use crate::bonded::{BondRow, Bonded, FAMILIES, Family, slot};
 use crate::settings::{Particles, TypeName};
 use crate::store::{BondedTerm, BondedTerms};
 use pentad_core::Result;
@@ -17,41 +17,40 @@ pub enum Topology {
     Given {
         all: BondedTerms,
         total: usize,
-        most: [usize; 3],
+        most: [usize; FAMILIES + 1],
     },
     Chains {
         length: u32,
-        has_angles: bool,
+        families: Vec<Family>,
         depth: u32,
     },
 }
 
-fn term(role: u32, others: [u32; 2], kind: u32) -> BondedTerm {
-    BondedTerm { role, others, kind }
+/// Each member of some groups, with its part in the term.
+fn parts_in<const N: usize>(family: Family, groups: &Groups<N>) -> impl Iterator<Item = (u32, BondedTerm)> {
+    groups.members.iter().zip(&groups.types).flat_map(move |(members, &kind)| {
+        (0..N).map(move |place| (members[place], BondedTerm::new(family, place, |at| members[at], kind)))
+    })
 }
 
 impl Topology {
-    /// `depth` is the number of bonds over which pairs are excluded.
-    pub fn new(start: &Start, has_angles: bool, depth: u32, ranks: &Communicator) -> Result<Self> {
+    /// `depth` is the number of bonds over which pairs are excluded. Chains have bonds, and every family with coefficients.
+    pub fn new(start: &Start, bonded: &Bonded, depth: u32, ranks: &Communicator) -> Result<Self> {
         if let Some(length) = start.chain_length() {
-            return Ok(Self::Chains { length, has_angles, depth });
+            let is_used = |&family: &Family| family == Family::Bond || !bonded.0[family as usize].is_empty();
+            return Ok(Self::Chains {
+                length,
+                families: Family::ALL.iter().copied().filter(is_used).collect(),
+                depth,
+            });
         }
         let all = start.given().map(|given| Self::terms(given, depth)).unwrap_or_default();
-        let roles =
-            [&[BondedTerm::BOND][..], &[BondedTerm::END, BondedTerm::VERTEX], &[BondedTerm::EXCLUSION]];
-        let (total, most) =
-            ranks.broadcast_with(|| Ok((all.entries.len(), roles.map(|roles| all.most(roles)))))?;
+        let (total, most) = ranks.broadcast_with(|| Ok((all.entries.len(), all.most())))?;
         Ok(Self::Given { all, total, most })
     }
 
     fn terms(given: &Configuration, depth: u32) -> BondedTerms {
-        let mut terms = Vec::new();
-        for (&[a, b], &kind) in given.bonds.members.iter().zip(&given.bonds.types) {
-            terms.extend([
-                (a, term(BondedTerm::BOND, [b; 2], kind)),
-                (b, term(BondedTerm::BOND, [a; 2], kind)),
-            ]);
-        }
+        let mut terms = Vec::from_iter(parts_in(Family::Bond, &given.bonds));
         let bonds = BondedTerms::new(given.len(), terms.clone());
         let mut near = Vec::new();
         for id in (0..given.len() as u32).filter(|&id| !bonds.of(id).is_empty()) {
@@ -65,18 +64,10 @@ impl Topology {
                 near.dedup();
             }
             terms.extend(
-                near.iter()
-                    .filter(|&&other| other != id)
-                    .map(|&other| (id, term(BondedTerm::EXCLUSION, [other; 2], 0))),
+                near.iter().filter(|&&other| other != id).map(|&other| (id, BondedTerm::exclusion(other))),
             );
         }
-        for (&[a, vertex, b], &kind) in given.angles.members.iter().zip(&given.angles.types) {
-            terms.extend([
-                (a, term(BondedTerm::END, [vertex, b], kind)),
-                (b, term(BondedTerm::END, [vertex, a], kind)),
-            ]);
-            terms.push((vertex, term(BondedTerm::VERTEX, [a, b], kind)));
-        }
+        terms.extend(parts_in(Family::Angle, &given.angles));
         BondedTerms::new(given.len(), terms)
     }
 
@@ -86,31 +77,35 @@ impl Topology {
 
     /// Appends a particle's bonded terms.
     pub fn add_bonded_terms(&self, id: u32, terms: &mut Vec<BondedTerm>) {
-        let (length, has_angles, depth) = match *self {
-            Self::Given { ref all, .. } => return terms.extend(all.of(id)),
-            Self::Chains { length, has_angles, depth } => (length, has_angles, depth),
+        let (length, families, depth) = match self {
+            Self::Given { all, .. } => return terms.extend(all.of(id)),
+            Self::Chains { length, families, depth } => (*length as usize, families, *depth as usize),
         };
-        let bead = id % length;
-        let at = |offset: i32| {
-            bead.checked_add_signed(offset).filter(|&other| other < length).map(|other| id - bead + other)
-        };
-        let mut add =
-            |role, near, far| terms.extend(at(near).zip(at(far)).map(|others| term(role, others.into(), 0)));
-        [-1, 1].into_iter().for_each(|side| add(BondedTerm::BOND, side, side));
-        if has_angles {
-            [-1, 1].into_iter().for_each(|side| add(BondedTerm::END, side, 2 * side));
-            add(BondedTerm::VERTEX, -1, 1);
+        let bead = id as usize % length;
+        for &family in families {
+            // This order of the places fixes that of the sums: from the ends inwards, and the later place first.
+            let last = family.members() - 1;
+            let places = (0..=last).map(|turn| if turn % 2 == 0 { last - turn / 2 } else { turn / 2 });
+            for place in places.filter(|&place| place <= bead && bead - place + last < length) {
+                terms.push(BondedTerm::new(family, place, |at| id - place as u32 + at as u32, 0));
+            }
         }
-        (1..=depth as i32)
-            .flat_map(|apart| [-apart, apart])
-            .for_each(|offset| add(BondedTerm::EXCLUSION, offset, offset));
+        for apart in 1..=depth {
+            terms.extend((apart <= bead).then(|| BondedTerm::exclusion(id - apart as u32)));
+            terms.extend((bead + apart < length).then(|| BondedTerm::exclusion(id + apart as u32)));
+        }
     }
 
-    /// The most bonds, angles and exclusions of one particle.
-    pub fn most(&self) -> [usize; 3] {
-        match *self {
-            Self::Given { most, .. } => most,
-            Self::Chains { has_angles, depth, .. } => [2, 3 * usize::from(has_angles), 2 * depth as usize],
+    /// The most terms of each family that one particle has, and the most exclusions.
+    pub fn most(&self) -> [usize; FAMILIES + 1] {
+        match self {
+            Self::Given { most, .. } => *most,
+            Self::Chains { families, depth, .. } => {
+                let mut most = [0; _];
+                families.iter().for_each(|&family| most[family as usize] = family.members());
+                most[FAMILIES] = 2 * *depth as usize;
+                most
+            }
         }
     }
 
@@ -160,7 +155,7 @@ impl Kinds {
         &self,
         key: &str,
         entries: Vec<(&Option<TypeName>, [f64; N])>,
-    ) -> Result<Vec<[f64; N]>> {
+    ) -> Result<Vec<f64>> {
         if self.total() == 0 {
             let remedy = "leave the entries out, or start from a file with them or from chains";
             return if entries.is_empty() {
@@ -192,12 +187,12 @@ impl Kinds {
             }
             found => Ok(found.or(spare).unwrap_or([0.0; N])),
         };
-        named.iter().enumerate().map(coefficients).collect()
+        named.iter().enumerate().map(coefficients).collect::<Result<_>>().map(Vec::into_flattened)
     }
 }
 
 /// The coefficients of each type of bond. One without a longest length has an infinite one.
-pub fn bonds(settings: &Particles, kinds: &Kinds) -> Result<Vec<BondRow>> {
+pub fn bonds(settings: &Particles, kinds: &Kinds) -> Result<Vec<f64>> {
     let entries = settings.bond.iter().enumerate().map(|(index, bond)| {
         let mut c: BondRow = [0.0; _];
         let [rest, longest] = bond.fill(&format!("bond.{index}"), &mut c, "the entry has no spring")?;
@@ -208,9 +203,9 @@ pub fn bonds(settings: &Particles, kinds: &Kinds) -> Result<Vec<BondRow>> {
 }
 
 /// The coefficients of each type of angle.
-pub fn angles(settings: &Particles, kinds: &Kinds) -> Result<Vec<AngleRow>> {
+pub fn angles(settings: &Particles, kinds: &Kinds) -> Result<Vec<f64>> {
     let entries = settings.angle.iter().enumerate().map(|(index, angle)| {
-        let mut c: AngleRow = [0.0; _];
+        let mut c = [0.0; Family::Angle.row()];
         angle.fill(&format!("angle.{index}"), &mut c, "the entry has no potential")?;
         Ok((&angle.r#type, c))
     });

@@ -93,6 +93,6 @@ impl CpuEngine {
         store.owned = owned;
         self.shared = shared.iter().map(|&index| local_indices[index as usize]).collect();
         self.fit_to_store();
-        self.install(|engine| engine.refresh(engine.scale))
+        self.install(|engine| engine.rebuild(engine.scale))
     }
 }

@@ -4,35 +4,34 @@
 mod border;
 mod list;
 mod pairs;
-mod rare;
 mod sites;
 mod task;
 
-pub use rare::BYTES_PER_ENTRY as BYTES_PER_RARE_ENTRY;
+pub use pairs::{PairKernel, pair_kernel};
+pub use task::{ForceBuffer, Job};
 
-use crate::bonded::{Parts, dot};
+use crate::bonded::dot;
 use crate::coupled::Kinematics;
 use crate::engine::{Engine, Fault, StepParameters, Sums};
 use crate::exchange::ParticleExchange;
+use crate::force::{self, ForceTerm, Setup};
 use crate::model::Model;
 use crate::space::{Grid, Space, axes};
 use crate::store::Store;
 use bytemuck::Zeroable;
 use list::{List, MOST_PAGES, Search};
-use pairs::PairKernel;
 use pentad_core::backend::Cpu;
 use pentad_core::device_array::DeviceArray;
 use pentad_core::solver::Zone;
 use pentad_core::stopwatch::Activity;
 use pentad_core::{Error, Result, with_simd};
-use rare::RareList;
 use rayon::prelude::*;
 use sites::{Encoding, Line, PAGE};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use task::{Motions, Scratch, Shared, StepOutcome};
 
 /// The particles of a task.
-const TASK: usize = 256;
+pub const TASK: usize = 256;
 
 /// Bins to the list cutoff along x.
 const FINE: u32 = 4;
@@ -41,10 +40,10 @@ const FINE: u32 = 4;
 pub struct CpuEngine {
     cpu: Cpu,
     model: Model,
-    parts: Parts,
+    setup: Setup,
+    /// The potentials of the tasks' lists, and all other forces.
     kernel: Box<dyn PairKernel>,
-    /// The pairs that the kernel and the tasks' lists leave out.
-    rare: Option<RareList>,
+    terms: Vec<Box<dyn ForceTerm>>,
     encoding: Encoding,
     grid: Grid,
     store: Store,
@@ -93,9 +92,8 @@ macro_rules! shared {
         Shared {
             level: $engine.cpu.level,
             model: &$engine.model,
-            parts: $engine.parts,
             kernel: &*$engine.kernel,
-            rare: $engine.rare.as_ref(),
+            terms: &$engine.terms,
             encoding: &$engine.encoding,
             parameters: $parameters,
             sites: $sites,
@@ -112,13 +110,13 @@ macro_rules! shared {
 }
 
 impl CpuEngine {
-    pub fn new(cpu: &Cpu, model: &Model, space: &Space) -> Self {
-        Self {
+    pub fn new(setup: Setup) -> Result<Self> {
+        let (cpu, model, space) = (&setup.domain.backend.cpu, &setup.case.model, &setup.space);
+        Ok(Self {
             cpu: cpu.clone(),
             model: model.clone(),
-            parts: model.bonded.parts(),
-            kernel: pairs::kernel(model, &model.pairs),
-            rare: None,
+            kernel: pair_kernel(model, model.listed_pairs(space)),
+            terms: force::list(&setup)?,
             encoding: Encoding::new(model.single, *space),
             grid: Grid::zeroed(),
             store: Store::default(),
@@ -134,19 +132,14 @@ impl CpuEngine {
             scratch: (0..cpu.threads()).map(|_| Mutex::default()).collect(),
             is_stale: true,
             builds: 0,
-        }
+            setup,
+        })
     }
 
     /// Sizes all else for new particles, whose list is then due.
     fn fit_to_store(&mut self) {
         let (count, capacity, lines) = (self.store.len(), self.store.capacity(), self.encoding.lines());
-        let (space, model) = (&self.encoding.space, &self.model);
-        let split = model.split_in(space);
-        if split.is_some() != self.rare.is_some() {
-            self.kernel = pairs::kernel(model, model.listed_pairs(space));
-            self.rare = split.map(|split| RareList::new(model, split));
-        }
-        let space = model.listed_space(space);
+        let space = self.model.listed_space(&self.encoding.space);
         (self.grid, self.is_stale) = (Grid::new(&space, count, FINE), true);
         for sites in &mut self.sites {
             // Lanes beyond the last particle start as zeros.
@@ -213,10 +206,8 @@ impl CpuEngine {
         });
     }
 
-    fn refresh(&mut self, scale: f64) -> Result<()> {
-        if !self.is_stale {
-            return Ok(());
-        }
+    /// Sorts the particles, and builds the lists.
+    fn rebuild(&mut self, scale: f64) -> Result<()> {
         let _timing = self.cpu.stopwatch.time(Activity::NeighbourLists);
         self.sort(scale);
         self.boundary.clear();
@@ -252,14 +243,20 @@ impl CpuEngine {
             ))
             .with_remedy("shorten the cutoff, or run on a GPU"));
         }
-        if let (Some(rare), Some(split)) = (&mut self.rare, &self.model.split_pairs) {
-            rare.build(self.cpu.level, (&self.encoding.space, self.model.pairs.cutoff()), split, &self.store);
-        }
+        self.terms.iter_mut().for_each(|term| term.rebuild(&self.store));
         // Lanes beyond the last particle must find a type that exists.
         let tail = self.store.len() / PAGE * self.encoding.lines();
         self.sites[1][tail..].fill(Line::zeroed());
         (self.is_stale, self.builds) = (false, self.builds + 1);
         Ok(())
+    }
+
+    /// All that must precede the tasks' forces. Among ranks it is called outside the pool, since a pass may communicate.
+    fn prepare(&mut self, parameters: &StepParameters<'_>) -> Result<()> {
+        if self.is_stale {
+            self.install(|engine| engine.rebuild(parameters.scale))?;
+        }
+        self.terms.iter_mut().try_for_each(|term| term.pass(&self.store, parameters))
     }
 
     /// Lets `move_task` move each task of a zone and write its next sites, given its first particle.
@@ -329,7 +326,11 @@ impl CpuEngine {
 impl Engine for CpuEngine {
     fn load(&mut self, space: &Space, store: Store, shared: &[u32]) -> Result<()> {
         (self.store, self.shared) = (store, shared.into());
-        self.encoding = Encoding::new(self.model.single, *space);
+        if *space != std::mem::replace(&mut self.setup.space, *space) {
+            self.encoding = Encoding::new(self.model.single, *space);
+            self.kernel = pair_kernel(&self.model, self.model.listed_pairs(space));
+            self.terms = force::list(&self.setup)?;
+        }
         self.fit_to_store();
         let store = &mut self.store;
         let mut current_positions = Vec::new();
@@ -343,7 +344,7 @@ impl Engine for CpuEngine {
             store.position.copy_from_slice(&store.reference_position);
         }
         self.install(|engine| {
-            engine.refresh(1.0)?;
+            engine.rebuild(1.0)?;
             if !current_positions.is_empty() {
                 engine
                     .sorted_index
@@ -368,8 +369,9 @@ impl Engine for CpuEngine {
     fn run(&mut self, parameters: &StepParameters<'_>, steps: u64) -> Result<Option<Fault>> {
         self.install(|engine| {
             for after in 0..steps {
-                engine.refresh(parameters.scale)?;
-                let outcome = engine.step(parameters.after(after), Zone::Whole);
+                let parameters = parameters.after(after);
+                engine.prepare(&parameters)?;
+                let outcome = engine.step(parameters, Zone::Whole);
                 if let Some(fault) = engine.finish_step(outcome, after) {
                     return Ok(Some(fault));
                 }
@@ -383,8 +385,8 @@ impl Engine for CpuEngine {
     }
 
     fn measure(&mut self, parameters: &StepParameters<'_>) -> Result<Sums> {
+        self.prepare(parameters)?;
         self.install(|engine| {
-            engine.refresh(parameters.scale)?;
             let shared = shared!(engine, &engine.sites[0], *parameters);
             let tasks = engine.store.position.par_chunks(TASK).zip(&engine.lists).enumerate();
             let parts = tasks.with_min_len(2).map(|(task, (position, list))| {
@@ -399,8 +401,8 @@ impl Engine for CpuEngine {
     }
 
     fn forces(&mut self, parameters: &StepParameters<'_>) -> Result<Vec<[f64; 3]>> {
+        self.prepare(parameters)?;
         self.install(|engine| {
-            engine.refresh(parameters.scale)?;
             let shared = shared!(engine, &engine.sites[0], *parameters);
             let mut forces = vec![[0.0; 3]; engine.store.len()];
             let tasks =
@@ -409,7 +411,7 @@ impl Engine for CpuEngine {
                 let scratch = &mut borrow(&engine.scratch);
                 shared.forces(task * TASK, list, position, false, scratch);
                 for (at, force) in forces.iter_mut().enumerate() {
-                    *force = axes(|axis| scratch.tally.force[axis][at]);
+                    *force = axes(|axis| scratch.buffer.force[axis][at]);
                 }
             });
             Ok(forces)
@@ -421,6 +423,7 @@ impl Engine for CpuEngine {
         parameters: &StepParameters<'_>,
         exchange: &ParticleExchange,
     ) -> Result<Option<Fault>> {
+        self.prepare(parameters)?;
         self.step_by_zones(parameters, exchange, |engine, zone| engine.step(*parameters, zone))
     }
 
@@ -429,8 +432,8 @@ impl Engine for CpuEngine {
     }
 
     fn kick(&mut self, parameters: &StepParameters<'_>, records: &mut DeviceArray<Kinematics>) -> Result<()> {
+        self.prepare(parameters)?;
         self.install(|engine| {
-            engine.refresh(parameters.scale)?;
             let (shared, store) = (shared!(engine, &engine.sites[0], *parameters), &engine.store);
             let motions = store.position.par_chunks(TASK).zip(store.velocity.par_chunks(TASK));
             let tasks = motions.zip(&engine.lists).zip(records.host_mut().par_chunks_mut(TASK));

@@ -1,13 +1,13 @@
 //! The pair forces on the particles of one task, a particle to a lane.
 
-use super::TASK;
-use super::list::{List, NOT_NEAREST};
-use super::sites::{Coordinate, Encoding, Line, PAGE};
-use crate::engine::TENSOR;
+use super::list::NOT_NEAREST;
+use super::sites::{Coordinate, PAGE};
+use super::task::{ForceBuffer, Job};
+use crate::engine::{TENSOR, energy::PAIRS};
 use crate::model::Model;
 use crate::potential::{CUTOFF_SQUARED, Form, Lookup, Pairs, lennard_jones, shift};
 use crate::space::axes;
-use fearless_simd::{Level, Simd};
+use fearless_simd::Simd;
 use pentad_core::expression::{Column, Expression, powers_of_distance};
 use pentad_core::number::{Lanes, Real};
 use pentad_core::with_simd;
@@ -15,35 +15,13 @@ use pentad_core::with_simd;
 /// The pairs that the general path takes at once: enough to hide an expression's interpreter.
 const BATCH: usize = 512;
 
-/// What acts on each particle of a task.
-pub struct Tally {
-    pub force: [[f64; TASK]; 3],
-    /// Only when measuring: the pair energy, and the six components of the virial.
-    pub shares: [[f64; TASK]; 7],
-}
-
-/// One task's work.
-pub struct Job<'a> {
-    pub encoding: &'a Encoding,
-    pub scale: f64,
-    /// All sites.
-    pub sites: &'a [Line],
-    /// The sites of the list's pages.
-    pub staged: &'a [Line],
-    pub list: &'a List,
-    /// The task's first particle, and their number.
-    pub first: usize,
-    pub count: usize,
-    pub measures: bool,
-}
-
 /// The pair forces of a model in some precision.
 pub trait PairKernel: Send + Sync {
-    /// Fills the tally from the job's list.
-    fn apply(&self, level: Level, job: &Job<'_>, tally: &mut Tally);
+    /// Begins the buffer from the job's list.
+    fn apply(&self, job: &Job<'_>, buffer: &mut ForceBuffer);
 
-    /// Adds to the tally what acts on the first particle of each of some pairs, given the types of all particles.
-    fn add(&self, level: Level, job: &Job<'_>, entries: &[[u32; 2]], kinds: &[u32], tally: &mut Tally);
+    /// Adds to the buffer what acts on the first particle of each of some pairs.
+    fn add(&self, job: &Job<'_>, entries: &[[u32; 2]], buffer: &mut ForceBuffer);
 }
 
 struct Kernel<T> {
@@ -57,7 +35,7 @@ struct Kernel<T> {
 }
 
 /// The kernel of some of a model's potentials.
-pub fn kernel(model: &Model, pairs: &Pairs) -> Box<dyn PairKernel> {
+pub fn pair_kernel(model: &Model, pairs: &Pairs) -> Box<dyn PairKernel> {
     if model.single { kernel_in::<f32>(model, pairs) } else { kernel_in::<f64>(model, pairs) }
 }
 
@@ -76,16 +54,16 @@ fn kernel_in<T: Coordinate>(model: &Model, pairs: &Pairs) -> Box<dyn PairKernel>
 }
 
 impl<T: Coordinate> PairKernel for Kernel<T> {
-    fn apply(&self, level: Level, job: &Job<'_>, tally: &mut Tally) {
+    fn apply(&self, job: &Job<'_>, buffer: &mut ForceBuffer) {
         if self.is_plain && !job.measures && !job.encoding.space.is_small() {
-            with_simd!(level, simd => self.plain(simd, job, tally));
+            with_simd!(job.all.level, simd => self.plain(simd, job, buffer));
         } else {
-            with_simd!(level, simd => self.general(simd, job, tally));
+            with_simd!(job.all.level, simd => self.general(simd, job, buffer));
         }
     }
 
-    fn add(&self, level: Level, job: &Job<'_>, entries: &[[u32; 2]], kinds: &[u32], tally: &mut Tally) {
-        let mut batch = Batch::<T>::new();
+    fn add(&self, job: &Job<'_>, entries: &[[u32; 2]], buffer: &mut ForceBuffer) {
+        let (mut batch, kinds) = (Batch::<T>::new(), job.all.kind);
         for entries in entries.chunks(BATCH) {
             for (at, pair) in entries.iter().enumerate() {
                 let [own, other] = pair.map(|index| index as usize);
@@ -95,14 +73,14 @@ impl<T: Coordinate> PairKernel for Kernel<T> {
                 batch.pairs[at] = kinds[own] * self.pairs.types as u32 + kinds[other];
             }
             // The sums of the lanes beyond the last pair are not read.
-            with_simd!(level, simd => self.evaluate(simd, &mut batch, entries.len().next_multiple_of(PAGE), job.measures));
+            with_simd!(job.all.level, simd => self.evaluate(simd, &mut batch, entries.len().next_multiple_of(PAGE), job.measures));
             for (at, &[own, _]) in entries.iter().enumerate() {
                 let (own, d) = (own as usize - job.first, axes(|axis| batch.separation[axis][at].to_f64()));
                 let [force_over_r, energy] = [batch.sums[0][at].to_f64(), batch.sums[1][at].to_f64()];
-                (0..3).for_each(|axis| tally.force[axis][own] += force_over_r * d[axis]);
+                (0..3).for_each(|axis| buffer.force[axis][own] += force_over_r * d[axis]);
                 if job.measures {
-                    tally.shares[0][own] += 0.5 * energy;
-                    for (shares, (a, b)) in tally.shares[1..].iter_mut().zip(TENSOR) {
+                    buffer.energy[PAIRS][own] += 0.5 * energy;
+                    for (shares, (a, b)) in buffer.virial.iter_mut().zip(TENSOR) {
                         shares[own] += 0.5 * force_over_r * d[a] * d[b];
                     }
                 }
@@ -248,15 +226,15 @@ impl<T: Coordinate> Kernel<T> {
 
     /// Lennard-Jones forces alone, in one pass through registers.
     #[inline(always)]
-    fn plain<S: Simd>(&self, simd: S, job: &Job<'_>, tally: &mut Tally) {
-        for at in (0..job.count).step_by(Lanes::<T, S>::LEN) {
+    fn plain<S: Simd>(&self, simd: S, job: &Job<'_>, buffer: &mut ForceBuffer) {
+        for at in (0..job.position.len()).step_by(Lanes::<T, S>::LEN) {
             let own = Own::<T, S>::new(simd, job, at, self.pairs.types);
             let force = match (self.has_types, self.pairs.types) {
                 (false, _) => self.plain_rows::<S, 1>(&own, at % PAGE),
                 (true, 2) => self.plain_rows::<S, 2>(&own, at % PAGE),
                 (true, _) => self.plain_rows::<S, { usize::MAX }>(&own, at % PAGE),
             };
-            for (force, kept) in force.into_iter().zip(&mut tally.force) {
+            for (force, kept) in force.into_iter().zip(&mut buffer.force) {
                 keep(force, &mut kept[at..]);
             }
         }
@@ -294,9 +272,9 @@ impl<T: Coordinate> Kernel<T> {
 
     /// Any potentials and images, with energies and virials if asked for. Nothing is fused.
     #[inline(always)]
-    fn general<S: Simd>(&self, simd: S, job: &Job<'_>, tally: &mut Tally) {
+    fn general<S: Simd>(&self, simd: S, job: &Job<'_>, buffer: &mut ForceBuffer) {
         let (lanes, mut batch) = (Lanes::<T, S>::LEN, Batch::new());
-        for at in (0..job.count).step_by(lanes) {
+        for at in (0..job.position.len()).step_by(lanes) {
             let own = Own::<T, S>::new(simd, job, at, self.pairs.types);
             let zero = own.counts.lit(0.0);
             let (mut force, mut shares) = ([zero; 3], [zero; 7]);
@@ -320,10 +298,12 @@ impl<T: Coordinate> Kernel<T> {
                     }
                 }
             }
-            for (force, kept) in force.into_iter().zip(&mut tally.force) {
+            for (force, kept) in force.into_iter().zip(&mut buffer.force) {
                 keep(force, &mut kept[at..]);
             }
-            for (share, kept) in shares.into_iter().zip(&mut tally.shares) {
+            for (share, kept) in
+                shares.into_iter().zip([&mut buffer.energy[PAIRS]].into_iter().chain(&mut buffer.virial))
+            {
                 keep(share * zero.lit(0.5), &mut kept[at..]);
             }
         }

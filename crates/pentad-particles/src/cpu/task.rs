@@ -2,42 +2,57 @@
 
 use super::TASK;
 use super::list::{List, SearchScratch};
-use super::pairs::{Job, PairKernel, Tally};
-use super::rare::RareList;
+use super::pairs::PairKernel;
 use super::sites::{Encoding, Line, PAGE};
-use crate::bonded::{self, Parts, dot};
+use crate::bonded::dot;
 use crate::coupled::Kinematics;
-use crate::engine::{StepParameters, Sums, TENSOR};
+use crate::engine::{StepParameters, Sums, TENSOR, energy};
+use crate::force::ForceTerm;
 use crate::model::Model;
 use crate::motion;
 use crate::space::axes;
-use crate::store::{BondedTerm, BondedTerms, Store};
+use crate::store::{BondedTerms, Store};
 use fearless_simd::{Level, Simd};
-use pentad_core::expression::Column;
 use pentad_core::number::{Word, Words};
 use pentad_core::random::{self, Key};
 use pentad_core::with_simd;
+
+/// What acts on each particle of a task.
+pub struct ForceBuffer {
+    pub force: [[f64; TASK]; 3],
+    /// Only when measuring: its share of each part of the energy, and of the six components of the virial.
+    pub energy: [[f64; TASK]; energy::PARTS],
+    pub virial: [[f64; TASK]; 6],
+}
+
+/// One task's work on forces.
+pub struct Job<'a> {
+    pub all: &'a Shared<'a>,
+    pub encoding: &'a Encoding,
+    pub scale: f64,
+    /// All sites.
+    pub sites: &'a [Line],
+    /// The sites of the list's pages.
+    pub staged: &'a [Line],
+    pub list: &'a List,
+    /// The task's first particle, and the position of each.
+    pub first: usize,
+    pub position: &'a [[f64; 3]],
+    pub measures: bool,
+}
 
 /// A thread's scratch space.
 pub struct Scratch {
     pub search: SearchScratch,
     staged: Vec<Line>,
-    pub tally: Tally,
-    /// The energies of each particle's bonds and angles.
-    bonded: [[f64; 2]; TASK],
+    pub buffer: ForceBuffer,
     normals: [[f32; TASK]; 3],
 }
 
 impl Default for Scratch {
     fn default() -> Self {
-        let tally = Tally { force: [[0.0; TASK]; 3], shares: [[0.0; TASK]; 7] };
-        Self {
-            search: SearchScratch::default(),
-            staged: Vec::new(),
-            tally,
-            bonded: [[0.0; 2]; TASK],
-            normals: [[0.0; TASK]; 3],
-        }
+        let buffer = ForceBuffer { force: [[0.0; _]; _], energy: [[0.0; _]; _], virial: [[0.0; _]; _] };
+        Self { search: SearchScratch::default(), staged: Vec::new(), buffer, normals: [[0.0; TASK]; 3] }
     }
 }
 
@@ -45,9 +60,8 @@ impl Default for Scratch {
 pub struct Shared<'a> {
     pub level: Level,
     pub model: &'a Model,
-    pub parts: Parts,
     pub kernel: &'a dyn PairKernel,
-    pub rare: Option<&'a RareList>,
+    pub terms: &'a [Box<dyn ForceTerm>],
     pub encoding: &'a Encoding,
     pub parameters: StepParameters<'a>,
     pub sites: &'a [Line],
@@ -73,7 +87,7 @@ pub struct StepOutcome {
 }
 
 impl Shared<'_> {
-    /// Leaves the force on each particle of a task in the scratch's tally.
+    /// Leaves the force on each particle of a task in the scratch's buffer.
     pub fn forces(
         &self,
         first: usize,
@@ -92,95 +106,13 @@ impl Shared<'_> {
             let from = self.sites[page as usize * lines..][..lines].as_chunks::<4>().0;
             to.as_chunks_mut::<4>().0.iter_mut().zip(from).for_each(|(to, from)| *to = *from);
         });
-        let (encoding, scale, count) = (self.encoding, self.parameters.scale, position.len());
-        let job = Job { encoding, scale, sites: self.sites, staged, list, first, count, measures };
-        self.kernel.apply(self.level, &job, &mut scratch.tally);
-        if let Some(rare) = self.rare.filter(|rare| !rare.of_task(first).is_empty()) {
-            rare.kernel.add(self.level, &job, rare.of_task(first), self.kind, &mut scratch.tally);
+        let (encoding, scale, sites) = (self.encoding, self.parameters.scale, self.sites);
+        let job = Job { all: self, encoding, scale, sites, staged, list, first, position, measures };
+        if measures {
+            scratch.buffer.energy[energy::PAIRS + 1..].fill([0.0; TASK]);
         }
-        if !self.bonded_terms.starts.is_empty() {
-            with_simd!(self.level, _ => if measures {
-                self.add_bonded::<true>(first, count, scratch);
-            } else {
-                self.add_bonded::<false>(first, count, scratch);
-            });
-        }
-        if self.model.external.is_some() {
-            self.add_external(first, position, &mut scratch.tally);
-        }
-    }
-
-    #[inline(always)]
-    fn arm(&self, to: usize, from: usize) -> [f64; 3] {
-        let [x, y, z] = self.encoding.separation(self.sites, to, from);
-        [x * self.parameters.scale, y * self.parameters.scale, z * self.parameters.scale]
-    }
-
-    /// Each end of a bond counts half of its energy and virial, and the vertex all of an angle's.
-    #[inline(always)]
-    fn add_bonded<const MEASURES: bool>(&self, first: usize, count: usize, scratch: &mut Scratch) {
-        for at in 0..count {
-            let (own, mut force, mut energy, mut virial) = (first + at, [0.0; 3], [0.0; 2], [0.0; 6]);
-            for term in self.bonded_terms.of(self.local_index[own]) {
-                let [near, far] = [
-                    self.sorted_index[term.others[0] as usize] as usize,
-                    self.sorted_index[term.others[1] as usize] as usize,
-                ];
-                if term.role == BondedTerm::BOND {
-                    let d = self.arm(own, near);
-                    let c = &self.model.bonded.bonds[term.kind as usize];
-                    let [force_over_r, whole] = bonded::bond(dot(d, d), c, self.parts);
-                    force = axes(|axis| force[axis] + force_over_r * d[axis]);
-                    energy[0] += 0.5 * whole;
-                    virial
-                        .iter_mut()
-                        .zip(TENSOR)
-                        .for_each(|(sum, (i, j))| *sum += 0.5 * force_over_r * d[i] * d[j]);
-                } else if term.role != BondedTerm::EXCLUSION {
-                    let is_vertex = term.role == BondedTerm::VERTEX;
-                    let (end, vertex) = if is_vertex { (near, own) } else { (own, near) };
-                    let (a, b) = (self.arm(end, vertex), self.arm(far, vertex));
-                    let c = &self.model.bonded.angles[term.kind as usize];
-                    let (on_a, on_b, whole) = bonded::angle(a, b, c, self.parts);
-                    force = axes(|axis| {
-                        force[axis] + if is_vertex { -on_a[axis] - on_b[axis] } else { on_a[axis] }
-                    });
-                    if is_vertex {
-                        energy[1] += whole;
-                        virial
-                            .iter_mut()
-                            .zip(TENSOR)
-                            .for_each(|(sum, (i, j))| *sum += a[i] * on_a[j] + b[i] * on_b[j]);
-                    }
-                }
-            }
-            (0..3).for_each(|axis| scratch.tally.force[axis][at] += force[axis]);
-            if MEASURES {
-                scratch.bonded[at] = energy;
-                scratch.tally.shares[1..]
-                    .iter_mut()
-                    .zip(virial)
-                    .for_each(|(shares, part)| shares[at] += part);
-            }
-        }
-    }
-
-    fn add_external(&self, first: usize, position: &[[f64; 3]], tally: &mut Tally) {
-        let (mut columns, mut values) = ([[0.0; TASK]; 5], [0.0; TASK]);
-        for (at, position) in position.iter().enumerate() {
-            for (axis, mut coordinate) in position.iter().copied().enumerate() {
-                self.encoding.space.wrap(axis, &mut coordinate);
-                columns[axis][at] = self.model.origin[axis] + self.parameters.scale * coordinate;
-            }
-            columns[3][at] = f64::from(self.kind[first + at] + 1);
-            columns[4][at] = self.mass[first + at] / self.model.mass_unit;
-        }
-        let [x, y, z, kind, mass] = columns.each_ref().map(|column| Column::Each(column));
-        let time = Column::Same(self.parameters.step as f64 * self.parameters.time_step);
-        for (expression, force) in self.model.external.iter().flatten().zip(&mut tally.force) {
-            expression.evaluate_many(&[x, y, z, time, kind, mass], &mut values[..position.len()]);
-            force.iter_mut().zip(values).for_each(|(force, value)| *force += value);
-        }
+        self.kernel.apply(&job, &mut scratch.buffer);
+        self.terms.iter().for_each(|term| term.add(&job, &mut scratch.buffer));
     }
 
     #[inline(always)]
@@ -250,8 +182,9 @@ impl Shared<'_> {
         let (parameters, space, inverse_mass) =
             (&self.parameters, &self.encoding.space, self.mass[index].recip());
         let (closing, opening) = (parameters.pending_kick * inverse_mass, parameters.opening * inverse_mass);
-        let mut velocity =
-            axes(|a| motion::kick(v[a], scratch.tally.force[a][at], closing, parameters.rescale[a], opening));
+        let mut velocity = axes(|a| {
+            motion::kick(v[a], scratch.buffer.force[a][at], closing, parameters.rescale[a], opening)
+        });
         if self.model.external.is_some() {
             velocity = axes(|axis| velocity[axis] + parameters.shift[axis]);
         }
@@ -301,7 +234,7 @@ impl Shared<'_> {
             let kicked = |a: usize| {
                 motion::kick(
                     velocity[a],
-                    scratch.tally.force[a][at],
+                    scratch.buffer.force[a][at],
                     pending_kick / mass,
                     1.0,
                     opening / mass,
@@ -329,20 +262,20 @@ impl Shared<'_> {
     pub fn sums(&self, first: usize, count: usize, store: &Store, scratch: &Scratch) -> Sums {
         let mut total = Sums::default();
         for at in (0..count).filter(|at| store.is_owned(first + at)) {
-            let (index, tally) = (first + at, &scratch.tally);
+            let (index, buffer) = (first + at, &scratch.buffer);
             let (mass, offset) =
                 (self.mass[index], store.unwrapped_path[self.local_index[index] as usize].offset);
-            let force = axes(|axis| tally.force[axis][at]);
+            let force = axes(|axis| buffer.force[axis][at]);
             let v =
                 axes(|axis| store.velocity[index][axis] + self.parameters.pending_kick / mass * force[axis]);
             let displacement =
                 axes(|axis| self.parameters.scale * store.position[index][axis] + offset[axis]);
             let plain_dot = |a: [f64; 3], b: [f64; 3]| a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
-            let (f2, [bonds, angles]) = (plain_dot(force, force), scratch.bonded[at]);
-            let is_finite = (f2 + tally.shares[0][at]).is_finite();
+            let f2 = plain_dot(force, force);
+            let is_finite = (f2 + buffer.energy[energy::PAIRS][at]).is_finite();
             total.absorb(Sums {
-                energy: [tally.shares[0][at], bonds, angles],
-                virial: std::array::from_fn(|component| tally.shares[1 + component][at]),
+                energy: std::array::from_fn(|part| buffer.energy[part][at]),
+                virial: std::array::from_fn(|component| buffer.virial[component][at]),
                 kinetic: TENSOR.map(|(i, j)| mass * v[i] * v[j]),
                 momentum: axes(|axis| mass * v[axis]),
                 displacement,

@@ -2,10 +2,14 @@
 // Among ranks they refer to global ids, so that they can migrate: each particle has TERM_CAPACITY entries, of which
 // those with a role of NONE are unused, and a hash table maps an id to its local index.
 
-constexpr int TERM_CAPACITY = MOST_BONDS + MOST_ANGLES + MOST_EXCLUSIONS;
-
-__device__ __forceinline__ uint4* bonded_terms_of(const World& w, unsigned local_index) {
+__device__ __forceinline__ BondedTerm* bonded_terms_of(const World& w, unsigned local_index) {
   return w.bonded_terms + (SPLIT ? size_t(local_index) * TERM_CAPACITY : w.bonded_term_starts[local_index]);
+}
+
+// Loads a term in one instruction, if its size allows that.
+__device__ __forceinline__ BondedTerm load(const BondedTerm* term) {
+  struct alignas(sizeof(BondedTerm) % 16 ? 4 : 16) Whole { BondedTerm term; };
+  return Whole(*reinterpret_cast<const Whole*>(term)).term;
 }
 
 // The table has two cells for each particle that there is room for. A cell holds one more than an id, and a local
@@ -41,10 +45,12 @@ extern "C" __global__ void __launch_bounds__(BLOCK) list_missing_partners(const 
     if (ids) ids[place] = id;
   };
   for (int k = 0; k < TERM_CAPACITY; k++) {
-    const uint4 term = bonded_terms_of(w, thread_number())[k];
-    if (term.x == NONE) break;
-    look_for(term.y);
-    if (term.z != term.y) look_for(term.z);
+    const BondedTerm term = load(bonded_terms_of(w, thread_number()) + k);
+    if (term.role == NONE) break;
+#pragma unroll
+    for (int m = 0; m < PARTNERS; m++) {
+      if (m == 0 || term.others[m] != term.others[m - 1]) look_for(term.others[m]);
+    }
   }
 }
 
@@ -54,33 +60,70 @@ extern "C" __global__ void __launch_bounds__(BLOCK) find_local_indices(const Wor
 }
 
 // Packs the bonded terms of a range of particles, with their partners as local indices.
-extern "C" __global__ void __launch_bounds__(BLOCK) pack_bonded_terms(const World w, uint4* piece, unsigned first, unsigned count) {
+extern "C" __global__ void __launch_bounds__(BLOCK) pack_bonded_terms(const World w, BondedTerm* piece, unsigned first, unsigned count) {
   if (!SPLIT || thread_number() >= count) return;
   for (int k = 0; k < TERM_CAPACITY; k++) {
-    uint4 term = bonded_terms_of(w, first + thread_number())[k];
-    if (term.x != NONE) term = {term.x, local_index_of(w, term.y), local_index_of(w, term.z), term.w};
+    BondedTerm term = load(bonded_terms_of(w, first + thread_number()) + k);
+#pragma unroll
+    for (int m = 0; m < PARTNERS; m++) {
+      if (term.role != NONE) term.others[m] = local_index_of(w, term.others[m]);
+    }
     piece[size_t(thread_number()) * TERM_CAPACITY + k] = term;
   }
 }
 
-// Turns the partners in each particle's bonded terms into sorted indices. Roles are as in `BondedTerm`.
+// A family's terms as steps read them, with sorted indices. The kth of particle i is at k × count + i, and a partner of
+// NONE ends them.
+template <int NUMBER> struct Family {
+  static constexpr int INDEX = NUMBER, MEMBERS = MEMBERS_OF[NUMBER], MOST = MOST_OF[NUMBER], PLACES = (MEMBERS + 1) / 2;
+  // The terms that a step fetches together. So many are marked as ends.
+  static constexpr int AT_ONCE = MEMBERS == 2 ? 2 : 1;
+
+  // The tag is the type times PLACES, and the particle's place among the members.
+  struct alignas(MEMBERS == 2 ? 8 : 16) Term {
+    unsigned others[MEMBERS - 1], tag;
+  };
+
+  __device__ __forceinline__ static Term& term(const World& w, unsigned i, size_t k) {
+    constexpr size_t BYTES_BEFORE = RESOLVED_BYTES_BEFORE[NUMBER];
+    return reinterpret_cast<Term*>(w.resolved_terms + BYTES_BEFORE / 8 * ((w.count + 1) / 2))[k * w.count + i];
+  }
+};
+
+// Calls `work` with each family that the case has.
+template <int NUMBER = 0, class Work> __device__ __forceinline__ void for_families(Work work) {
+  if constexpr (NUMBER < FAMILIES) {
+    if constexpr (Family<NUMBER>::MOST > 0) work(Family<NUMBER>{});
+    for_families<NUMBER + 1>(work);
+  }
+}
+
+// Turns the partners in each particle's bonded terms into sorted indices.
 extern "C" __global__ void __launch_bounds__(BLOCK) resolve_bonded_terms(const World w) {
   const unsigned i = thread_number();
   if (!begin_rebuilding(w) || i >= w.count) return;
   const unsigned local_index = at_step(w, 0).labels[i].local_index;
-  const uint4* terms = bonded_terms_of(w, local_index);
+  const BondedTerm* terms = bonded_terms_of(w, local_index);
   const unsigned most = !SPLIT ? w.bonded_term_starts[local_index + 1] - w.bonded_term_starts[local_index]
                                : local_index < w.owned ? TERM_CAPACITY : 0;
-  size_t bonds = 0, angles = 0, exclusions = 0;
+  size_t filled[FAMILIES] = {}, exclusions = 0;
   for (unsigned k = 0; k < most; k++) {
-    const uint4 term = terms[k];
-    if (SPLIT && term.x == NONE) break;
-    const unsigned role = term.x, near = w.sorted_index[local_index_of(w, term.y)];
-    if (role == 0) w.bonds[bonds++ * w.count + i] = {near, term.w};
-    else if (role == 3) w.exclusions[exclusions++ * w.count + i] = near;
-    else w.angles[angles++ * w.count + i] = {near, w.sorted_index[local_index_of(w, term.z)], term.w, role == 2};
+    const BondedTerm term = load(terms + k);
+    if (SPLIT && term.role == NONE) break;
+    const unsigned first = w.sorted_index[local_index_of(w, term.others[0])];
+    if (term.role / ROLE_PLACES == FAMILIES) w.exclusions[exclusions++ * w.count + i] = first;
+    for_families([&](auto family) {
+      using F = decltype(family);
+      if (term.role / ROLE_PLACES != F::INDEX) return;
+      typename F::Term resolved{{first}, term.kind * F::PLACES + term.role % ROLE_PLACES};
+#pragma unroll
+      for (int m = 1; m < F::MEMBERS - 1; m++) resolved.others[m] = w.sorted_index[local_index_of(w, term.others[m])];
+      F::term(w, i, filled[F::INDEX]++) = resolved;
+    });
   }
-  for (; bonds < MOST_BONDS; bonds++) w.bonds[bonds * w.count + i] = {NONE, 0};
-  if (angles < MOST_ANGLES) w.angles[angles * w.count + i] = {NONE, 0, 0, 0};
+  for_families([&](auto family) {
+    using F = decltype(family);
+    for (size_t k = filled[F::INDEX]; k < F::MOST && k < filled[F::INDEX] + F::AT_ONCE; k++) F::term(w, i, k) = {{NONE}, 0};
+  });
   if (exclusions < MOST_EXCLUSIONS) w.exclusions[exclusions * w.count + i] = NONE;
 }

@@ -8,7 +8,7 @@ use bytemuck::{Zeroable, cast_slice};
 use pentad_core::Result;
 
 /// The filler of the entries that a particle does not need.
-const NO_TERM: BondedTerm = BondedTerm { role: u32::MAX, others: [0; 2], kind: 0 };
+const NO_TERM: BondedTerm = BondedTerm { role: u32::MAX, others: [0; _], kind: 0 };
 
 impl CudaEngine {
     /// Returns the entries of each particle among ranks, and the number of particles whose terms are copied at a time.

@@ -127,7 +127,7 @@ template <bool MEASURES> __device__ __forceinline__ void traverse(const World& w
     if (goes_on) coming = __ldcs(rows + 32);
     if (i == NONE) continue;
     sum.end_pairs();
-    if constexpr (MEASURES) sum.keep_pairs(view, i);
+    if constexpr (MEASURES) sum.keep(view, i);
     else advance(w, view, k, i, site, motion, sum);
   }
 }

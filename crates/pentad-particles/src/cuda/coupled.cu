@@ -1,6 +1,6 @@
 // The two halves of a step whose drift is a coupling's. The records are in the order of the sorted arrays.
 
-// Completes the forces whose pairs have been measured, and fills the records.
+// Completes the forces in the buffer, and fills the records.
 extern "C" __global__ void __launch_bounds__(BLOCK) kick(const World w, Kinematics* records) {
   const unsigned i = thread_number();
   if (i >= w.count) return;
@@ -10,10 +10,8 @@ extern "C" __global__ void __launch_bounds__(BLOCK) kick(const World w, Kinemati
   const Label label = view.labels[i];
   Kinematics record{{}, {}, 1, NONE, site.kind};
   if (motion.path_length >= 0) {
-    Sum<false> sum;
-    sum.recall_pairs(view, i);
-    sum.add_bonded(w, view.sites, i, site);
-    if (EXTERNAL) sum.add_external(w, site, label, 0);
+    Sum<false> sum = Sum<false>::kept(view, i);
+    add_fused_terms(w, view, 0, i, site, sum);
     record.id = label.id;
     record.mass = ONE_MASS ? MASS : w.masses[label.local_index];
     const double per_mass = (w.control->pending_kick + w.control->variables.opening) / record.mass;

@@ -1,9 +1,18 @@
 // What every traversal does with a pair, and with a particle once its pairs are summed.
 
+// What the kernel of a force term's pass hands to it. `step` counts from the start of the stretch, and `number` among the passes.
+struct Pass {
+  View view;
+  int step, number;
+};
+
+// Whether any of the first so many passes adds to particles of a type.
+__device__ __forceinline__ bool is_buffered(int passes, unsigned kind);
+
 // The force on one particle. A measurement also wants its shares of the energies and of the virial.
 template <bool MEASURES> struct Sum {
   Vector force = {};
-  real energy[3] = {}, virial[6] = {};
+  real energy[ENERGY_PARTS] = {}, virial[6] = {};
 
   // a ⊗ b, in the order xx, yy, zz, xy, xz, yz.
   __device__ __forceinline__ void add_virial(real weight, const real* a, const real* b) {
@@ -15,12 +24,12 @@ template <bool MEASURES> struct Sum {
     virial[5] = fma(weight * a[1], b[2], virial[5]);
   }
 
-  template <bool RARE = false> __device__ __forceinline__ void add_pair(const World& w, const Vector& d, unsigned own, unsigned other) {
+  template <auto FORMULA = formula::pair> __device__ __forceinline__ void add_pair(const World& w, const Vector& d, unsigned own, unsigned other) {
     real force_over_r, whole;
     const real r2 = square(d);
-    if (!(RARE ? formula::rare_pair(r2, own, other, w.tables, force_over_r, whole) : formula::pair(r2, own, other, w.tables, force_over_r, whole))) return;
+    if (!FORMULA(r2, own, other, w.tables, force_over_r, whole)) return;
     FOR_AXES force.along[axis] = add_product(force.along[axis], force_over_r, d.along[axis]);
-    if (MEASURES) energy[0] += whole;
+    if (MEASURES) energy[PAIR_ENERGY] += whole;
     add_virial(force_over_r, d.along, d.along);
   }
 
@@ -28,7 +37,7 @@ template <bool MEASURES> struct Sum {
   template <class Take> __device__ __forceinline__ void add_pairs(const Sum other, Take take) {
     FOR_AXES force.along[axis] += take(other.force.along[axis]);
     if (!MEASURES) return;
-    energy[0] += take(other.energy[0]);
+    energy[PAIR_ENERGY] += take(other.energy[PAIR_ENERGY]);
 #pragma unroll
     for (int k = 0; k < 6; k++) virial[k] += take(other.virial[k]);
   }
@@ -42,78 +51,63 @@ template <bool MEASURES> struct Sum {
   // The pair formula leaves out a factor that all pairs share, and each particle counts half of a pair.
   __device__ __forceinline__ void end_pairs(real factor = PAIR_FORCE_FACTOR) {
     FOR_AXES force.along[axis] *= factor;
-    energy[0] *= real(0.5);
+    energy[PAIR_ENERGY] *= real(0.5);
 #pragma unroll
     for (int k = 0; k < 6; k++) virial[k] *= real(0.5) * factor;
   }
 
-  __device__ __forceinline__ void add_bonded(const World& w, const Site* sites, unsigned i, const Site& own) {
-    const Vector metric = metric_of(w);
-#pragma unroll 2
-    for (size_t k = 0; k < MOST_BONDS; k++) {
-      const uint2 bond = w.bonds[k * w.count + i];
-      if (bond.x == NONE) {
-        if (MOST_BONDS > 2) break;
-        continue;
-      }
-      const Vector d = separation(w, own, fetch(sites + bond.x), metric);
-      real force_over_r, whole;
-      formula::bond(square(d), bond.y, w.tables, force_over_r, whole);
-      FOR_AXES force.along[axis] = fma(force_over_r, d.along[axis], force.along[axis]);
-      if (MEASURES) energy[1] += real(0.5) * whole;
-      add_virial(real(0.5) * force_over_r, d.along, d.along);
-    }
-#pragma unroll 1
-    for (size_t k = 0; k < MOST_ANGLES; k++) {
-      const uint4 angle = w.angles[k * w.count + i];
-      if (angle.x == NONE) break;
-      const bool is_vertex = angle.w;
-      const Site near = fetch(sites + angle.x), far = fetch(sites + angle.y);
-      const Site end = is_vertex ? near : own, vertex = is_vertex ? own : near;
-      const Vector a = separation(w, end, vertex, metric), b = separation(w, far, vertex, metric);
-      real on_a[3], on_b[3], whole;
-      formula::angle(a.along, b.along, angle.z, w.tables, on_a, on_b, whole);
-      FOR_AXES force.along[axis] += is_vertex ? -on_a[axis] - on_b[axis] : on_a[axis];
-      if (MEASURES && is_vertex) {
-        energy[2] += whole;
-        add_virial(1, a.along, on_a);
-        add_virial(1, b.along, on_b);
-      }
-    }
-  }
-
-  // `step` counts from the start of the stretch.
-  __device__ __forceinline__ void add_external(const World& w, const Site& own, const Label& label, int step) {
-    double variables[6] = {}, external[3];
-    FOR_AXES {
-      exact x = exact_of(own, label, axis);
-      wrap(w, x, axis);
-      variables[axis] = w.origin[axis] + w.control->variables.scale * length_of(w, x, axis);
-    }
-    variables[3] = double(w.control->step + step) * w.control->elapsing;
-    variables[4] = own.kind + 1;
-    variables[5] = (ONE_MASS ? MASS : w.masses[label.local_index]) / MASS_UNIT;
-    formula::external(variables, external);
-    FOR_AXES force.along[axis] += real(external[axis]);
-  }
-
-  // Sums wait for a later kernel in the halves of the arrays that are not in use.
-  __device__ __forceinline__ void keep_force(const View& view, unsigned i) const {
-    reinterpret_cast<Four*>(view.next_sites)[i] = {{force.along[0], force.along[1], force.along[2], energy[0]}};
-  }
-
-  __device__ __forceinline__ void keep_pairs(const View& view, unsigned i) const {
-    keep_force(view, i);
+  // The force buffer lies in the halves of the arrays that are not in use. It has no place for bonded energies.
+  __device__ __forceinline__ void keep(const View& view, unsigned i) const {
+    reinterpret_cast<Four*>(view.next_sites)[i] = {{force.along[0], force.along[1], force.along[2], energy[PAIR_ENERGY]}};
+    if (!MEASURES) return;
     reinterpret_cast<Four*>(view.spare_motions)[i] = {{virial[0], virial[1], virial[2], virial[3]}};
-    reinterpret_cast<Four*>(view.spare_labels)[i] = {{virial[4], virial[5], 0, 0}};
+    reinterpret_cast<Four*>(view.spare_labels)[i] = {{virial[4], virial[5], energy[OTHER_ENERGY], 0}};
   }
 
-  __device__ __forceinline__ void recall_pairs(const View& view, unsigned i) {
-    const Four a = reinterpret_cast<Four*>(view.next_sites)[i], b = reinterpret_cast<Four*>(view.spare_motions)[i];
-    const Four c = reinterpret_cast<Four*>(view.spare_labels)[i];
-    *this = {{{a.at[0], a.at[1], a.at[2]}}, {a.at[3], 0, 0}, {b.at[0], b.at[1], b.at[2], b.at[3], c.at[0], c.at[1]}};
+  __device__ __forceinline__ static Sum kept(const View& view, unsigned i) {
+    const Four a = reinterpret_cast<Four*>(view.next_sites)[i];
+    if (!MEASURES) return {{{a.at[0], a.at[1], a.at[2]}}};
+    const Four b = reinterpret_cast<Four*>(view.spare_motions)[i], c = reinterpret_cast<Four*>(view.spare_labels)[i];
+    Sum sum = {{{a.at[0], a.at[1], a.at[2]}}, {}, {b.at[0], b.at[1], b.at[2], b.at[3], c.at[0], c.at[1]}};
+    sum.energy[PAIR_ENERGY] = a.at[3], sum.energy[OTHER_ENERGY] = c.at[2];
+    return sum;
+  }
+
+  __device__ __forceinline__ void add_kept(const View& view, unsigned i) {
+    const Sum other = kept(view, i);
+    add_pairs(other, [](real part) { return part; });
+    if (MEASURES) energy[OTHER_ENERGY] += other.energy[OTHER_ENERGY];
+  }
+
+  // A pass calls this once for each of the rank's own particles that meet its condition. In a measurement the main
+  // traversal has begun the buffer. In a step that comes last, so the first pass to reach a particle begins it.
+  __device__ __forceinline__ void add_to_buffer(const Pass& pass, unsigned i, unsigned kind) {
+    if (MEASURES || is_buffered(pass.number, kind)) add_kept(pass.view, i);
+    keep(pass.view, i);
   }
 };
+
+// Adds the force terms without a pass. Each defines `add_NAME` with these parameters. One with a pass defines
+// `template <bool MEASURES> void add_NAME(const World& w, const Pass& pass)`, for all threads of its kernel.
+template <bool MEASURES> __device__ __forceinline__ void add_fused_terms(const World& w, const View& view, int step, unsigned i, const Site& own, Sum<MEASURES>& sum);
+
+// Defines the kernels of a pass.
+#define PASS_KERNELS(NAME, NUMBER)                                                                     \
+  extern "C" __global__ void __launch_bounds__(BLOCK) step_##NAME(const World w, int k) {              \
+    begin_step(w, k);                                                                                  \
+    if (takes_step(w, k)) add_##NAME<false>(w, {at_step(w, k), w.control->progress.now + k, NUMBER});  \
+  }                                                                                                    \
+  extern "C" __global__ void __launch_bounds__(BLOCK) measure_##NAME(const World w, unsigned always) { \
+    wait_for_previous_kernel();                                                                        \
+    if (always || is_at_stop(w)) add_##NAME<true>(w, {at_step(w, 0), w.control->progress.now, NUMBER}); \
+  }
+
+// As `Setup::in_box`.
+__device__ __forceinline__ double in_box(const World& w, const Site& site, const Label& label, int axis) {
+  exact x = exact_of(site, label, axis);
+  wrap(w, x, axis);
+  return w.origin[axis] + w.control->variables.scale * length_of(w, x, axis);
+}
 
 // Mirrors a coordinate in the walls at 0 and `high` until it lies between them.
 __device__ __forceinline__ void reflect(exact& x, real& velocity, exact high) {
@@ -133,12 +127,8 @@ __device__ __forceinline__ void advance(const World& w, const View& view, int k,
     return;
   }
   const MassAndId mass_and_id = LANGEVIN || !ONE_MASS ? w.masses_and_ids[i] : MassAndId{};
-  if (RARE_ACTS_ON_COMMON || is_rare(site.kind)) {
-    const Four rare = reinterpret_cast<const Four*>(view.next_sites)[i];
-    FOR_AXES sum.force.along[axis] += rare.at[axis];
-  }
-  sum.add_bonded(w, view.sites, i, site);
-  if (EXTERNAL) sum.add_external(w, site, Label(view.labels[i]), step);
+  if (is_buffered(PASSES, site.kind)) sum.add_kept(view, i);
+  add_fused_terms(w, view, step, i, site, sum);
 
   const real inverse_mass = ONE_MASS ? real(1 / MASS) : mass_and_id.inverse_mass;
   const bool is_first = step == progress.first;

@@ -1,10 +1,12 @@
 //! The compiled kernels of one traversal, and their launches.
 
+use super::source::Program;
 use super::structure::PairCounting;
 use super::traversal::{Bricks, SECTION, checks_fast_particles, plain_team};
 use super::world::{BLOCK, Control, SCAN_CHUNK, World};
 use crate::coupled::Kinematics;
 use crate::exchange::Blocks;
+use crate::force::{ForceTerm, Source};
 use crate::model::Model;
 use crate::space::Space;
 use pentad_core::Result;
@@ -18,9 +20,6 @@ const TALLY_BLOCKS: usize = 256;
 pub fn tally_blocks(count: usize) -> usize {
     count.div_ceil(BLOCK).clamp(1, TALLY_BLOCKS)
 }
-
-/// The most blocks of the kernels for rare pairs, which loop over as many particles as the device has found.
-const RARE_BLOCKS: usize = 1024;
 
 /// The particles for each block that loops over the fast ones.
 const PARTICLES_FOR_A_CHECKING_BLOCK: usize = 1536;
@@ -50,12 +49,51 @@ pub enum Listed {
     PackGhosts,
 }
 
-/// The kernels of the list of rare pairs.
-struct RareKernels {
-    scans: Vec<Kernel>,
-    build: Kernel,
-    step: Kernel,
-    measure: Kernel,
+/// The kernels of a force term: its pass for a step and for a measurement, and the further ones.
+struct TermKernels {
+    pass: Vec<Kernel>,
+    more: Vec<Kernel>,
+}
+
+/// The part of a round in which force terms queue their kernels. The device decides whether it is due.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Stage {
+    /// After the sort and the main list.
+    Rebuild,
+    /// Before the main traversal takes the step with this number.
+    Step(u32),
+    /// After the main traversal has measured: `always`, or only at a stop.
+    Measure { always: bool },
+}
+
+/// Launches the kernels of one force term.
+pub struct Queue<'a> {
+    launcher: &'a Launcher<'a>,
+    kernels: &'a TermKernels,
+    pub stage: Stage,
+    /// The particles of the rank, with its ghosts.
+    pub count: usize,
+}
+
+impl Queue<'_> {
+    /// Launches the term's pass with at least so many threads, unless the stage is the rebuild.
+    pub fn pass(&self, threads: usize) -> Result<()> {
+        let (kernel, argument) = match self.stage {
+            Stage::Rebuild => return Ok(()),
+            Stage::Step(k) => (&self.kernels.pass[0], k),
+            Stage::Measure { always } => (&self.kernels.pass[1], always.into()),
+        };
+        self.launcher.launch(kernel, [threads.div_ceil(BLOCK), 1, 1], BLOCK, &[Arg::value(&argument)])
+    }
+
+    /// Launches one of its [further kernels](Source::kernels), with the world and up to four more arguments.
+    ///
+    /// # Safety
+    ///
+    /// The kernel begins with `wait_for_previous_kernel`, takes these arguments, and stays within its arrays.
+    pub unsafe fn launch(&self, kernel: usize, threads: usize, more: &[Arg<'_>]) -> Result<()> {
+        self.launcher.launch(&self.kernels.more[kernel], [threads.div_ceil(BLOCK), 1, 1], BLOCK, more)
+    }
 }
 
 pub struct Kernels {
@@ -67,7 +105,7 @@ pub struct Kernels {
     build_list: Kernel,
     step: Kernel,
     check_fast_particles: Option<Kernel>,
-    rare: Option<RareKernels>,
+    terms: Vec<TermKernels>,
     set_control: Kernel,
     finish_round: Kernel,
     measure_pairs: Kernel,
@@ -92,13 +130,13 @@ pub struct Kernels {
 impl Kernels {
     pub fn new(
         gpu: &Gpu,
-        source: String,
+        Program { text, terms, .. }: &Program,
         model: &Model,
         space: &Space,
         bricks: Option<&Bricks>,
         is_split: bool,
     ) -> Result<Self> {
-        let module = gpu.compile("particles", &source)?;
+        let module = gpu.compile("particles", text)?;
         let all = |names: &[&str]| names.iter().map(|name| module.kernel(name)).collect::<Result<Vec<_>>>();
         // SAFETY: each kernel of a round begins with `wait_for_previous_kernel`.
         let in_round = |name: &str| unsafe { module.kernel(name)?.starting_early() };
@@ -107,16 +145,13 @@ impl Kernels {
         let mut count_pairs = all_in_round(if model.counts_pairs { &["count_pairs"] } else { &[] })?;
         count_pairs.extend(all(if model.counts_pairs && is_split { &["count_pairs_across"] } else { &[] })?);
         let staging = |name| in_round(name)?.with_shared_bytes(bricks.map_or(0, Bricks::step_bytes));
-        let rare = |_| -> Result<_> {
-            Ok(RareKernels {
-                scans: all_in_round(&["count_rare", "gather_rare"])?,
-                build: in_round("build_rare_list")?,
-                step: in_round("step_rare")?,
-                measure: in_round("measure_rare")?,
-            })
+        let of_term = |&Source { name, pass, kernels, .. }: &Source| -> Result<_> {
+            let stages = pass.iter().flat_map(|_| ["step", "measure"]);
+            let pass = stages.map(|stage| in_round(&format!("{stage}_{name}"))).collect::<Result<_>>()?;
+            Ok(TermKernels { pass, more: all_in_round(kernels)? })
         };
         Ok(Self {
-            source,
+            source: text.clone(),
             sort: all_in_round(&["count_slots", "total_chunks", "scan_chunks", "list_ids", "permute"])?,
             resolve_bonded_terms: (model.bonded_term_capacity() > 0)
                 .then(|| in_round("resolve_bonded_terms"))
@@ -127,7 +162,7 @@ impl Kernels {
             check_fast_particles: checks_fast_particles(model, space, is_split)
                 .then(|| in_round("check_fast_particles"))
                 .transpose()?,
-            rare: model.split_in(space).map(rare).transpose()?,
+            terms: terms.iter().map(of_term).collect::<Result<_>>()?,
             set_control: module.kernel("set_control")?,
             finish_round: in_round("finish_round")?,
             measure_pairs: staging("measure_pairs")?,
@@ -189,16 +224,17 @@ impl Measuring {
 /// Kernels with the world that they may be launched on.
 pub struct Launcher<'a> {
     kernels: &'a Kernels,
+    terms: &'a [Box<dyn ForceTerm>],
     world: &'a World,
 }
 
 impl<'a> Launcher<'a> {
     /// # Safety
     ///
-    /// The kernels were compiled for this world, whose arrays are alive, have the sizes of
+    /// The kernels were compiled for these terms and this world, whose arrays are alive, have the sizes of
     /// [`sizes`](super::traversal::sizes), and hold bonded terms and types within their bounds.
-    pub unsafe fn new(kernels: &'a Kernels, world: &'a World) -> Self {
-        Self { kernels, world }
+    pub unsafe fn new(kernels: &'a Kernels, terms: &'a [Box<dyn ForceTerm>], world: &'a World) -> Self {
+        Self { kernels, terms, world }
     }
 
     fn launch(&self, kernel: &Kernel, grid: [usize; 3], threads: usize, more: &[Arg<'_>]) -> Result<()> {
@@ -220,17 +256,15 @@ impl<'a> Launcher<'a> {
         }
     }
 
-    fn rare_blocks(&self) -> [usize; 3] {
-        [(self.world.count as usize).div_ceil(32).min(RARE_BLOCKS), 1, 1]
+    fn queue_terms(&self, stage: Stage) -> Result<()> {
+        let (mut all, count) = (self.terms.iter().zip(&self.kernels.terms), self.world.count as usize);
+        all.try_for_each(|(term, kernels)| term.queue(&Queue { launcher: self, kernels, stage, count }))
     }
 
-    /// Keeps each particle's sums over its pairs for the next kernel: `always`, or only at a stop.
-    fn measure_pairs(&self, always: bool) -> Result<()> {
-        let always = u32::from(always);
-        self.launch(&self.kernels.measure_pairs, self.blocks(), BLOCK, &[Arg::value(&always)])?;
-        self.kernels.rare.iter().try_for_each(|rare| {
-            self.launch(&rare.measure, self.rare_blocks(), BLOCK, &[Arg::value(&always)])
-        })
+    /// Fills the force buffer for the next kernel: `always`, or only at a stop.
+    fn measure_forces(&self, always: bool) -> Result<()> {
+        self.launch(&self.kernels.measure_pairs, self.blocks(), BLOCK, &[Arg::value(&u32::from(always))])?;
+        self.queue_terms(Stage::Measure { always })
     }
 
     /// A rebuild, if one is due and `may_rebuild`; with `measuring`, the stop that may have been reached; and at most
@@ -254,14 +288,10 @@ impl<'a> Launcher<'a> {
             let columns = [x.div_ceil(SECTION), y.div_ceil(kernels.side), z.div_ceil(kernels.side)];
             kernels.cut_bricks.iter().try_for_each(|kernel| self.launch(kernel, columns, BLOCK, &[]))?;
             self.launch(&kernels.build_list, self.blocks(), BLOCK, &[])?;
-            if let Some(rare) = &kernels.rare {
-                let chunks = [(self.world.count as usize).div_ceil(SCAN_CHUNK), 1, 1];
-                rare.scans.iter().try_for_each(|kernel| self.launch(kernel, chunks, BLOCK, &[]))?;
-                self.launch(&rare.build, self.rare_blocks(), BLOCK, &[])?;
-            }
+            self.queue_terms(Stage::Rebuild)?;
         }
         if let Some(Measuring { parts, counting }) = measuring {
-            self.measure_pairs(false)?;
+            self.measure_forces(false)?;
             // SAFETY: `Measuring::new` vouches for the histograms, and a stop has a fresh list.
             counting.iter().try_for_each(|job| unsafe { self.count_pairs(job, false) })?;
             self.launch(
@@ -277,8 +307,8 @@ impl<'a> Launcher<'a> {
 
     /// Step `k` of a round. A zone other than the whole needs the shared particles marked, and the boundary goes first.
     pub fn step(&self, k: u32, zone: Zone) -> Result<()> {
-        if let Some(rare) = self.kernels.rare.as_ref().filter(|_| zone != Zone::Interior) {
-            self.launch(&rare.step, self.rare_blocks(), BLOCK, &[Arg::value(&k)])?;
+        if zone != Zone::Interior {
+            self.queue_terms(Stage::Step(k))?;
         }
         self.launch(&self.kernels.step, self.blocks(), BLOCK, &[Arg::value(&k), Arg::value(&(zone as u32))])?;
         let blocks = [(self.world.count as usize).div_ceil(PARTICLES_FOR_A_CHECKING_BLOCK), 1, 1];
@@ -291,7 +321,7 @@ impl<'a> Launcher<'a> {
     /// Works out the forces on a fresh list, and fills a record for each particle.
     pub fn kick(&self, records: &Buffer<Kinematics>) -> Result<()> {
         assert!(records.len() >= self.world.count as usize);
-        self.measure_pairs(true)?;
+        self.measure_forces(true)?;
         self.launch(&self.kernels.coupled[0], Self::each(self.world.count), BLOCK, &[Arg::of(records)])
     }
 

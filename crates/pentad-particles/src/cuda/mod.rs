@@ -12,19 +12,24 @@ mod transfer;
 pub mod traversal;
 mod world;
 
+pub use kernels::{Queue, Stage};
 pub use migration::GHOST_BYTES;
+pub use source::Tables;
+pub use world::{BLOCK, SCAN_CHUNK};
 
 use crate::batch::{Batch, MOST_STOPS, Room, Stop};
 use crate::case::{Case, Radial};
 use crate::coupled::Kinematics;
 use crate::engine::{Engine, Fault, PieceVisitor, StepParameters, Sums};
 use crate::exchange::{POSITION_BYTES, ParticleExchange};
+use crate::force::{self, ForceTerm, Setup};
 use crate::model::Model;
 use crate::space::{Space, local_density};
 use crate::store::Store;
 use bytemuck::Zeroable;
 use kernels::{Kernels, Launcher, Listed, Transfer};
 use pentad_core::device_array::DeviceArray;
+use pentad_core::domain::Domain;
 use pentad_core::gpu::{Buffer, Gpu, Graph};
 use pentad_core::solver::Zone;
 use pentad_core::{Error, Result};
@@ -35,16 +40,15 @@ use tiles::Tiles;
 use traversal::{BRICKS, Bricks, PLAIN};
 use world::{ARRAYS, Array, Control, FACTOR_BYTES, Four, TOO_DENSE, World};
 
-/// The bytes of an entry in the list of rare pairs, with the room that shorter lanes leave empty.
-pub const BYTES_PER_RARE_ENTRY: f64 = 8.0;
-
 /// Steps particles on a GPU.
 pub struct CudaEngine {
     gpu: Gpu,
     case: Arc<Case>,
+    domain: Domain,
     model: Model,
     /// The source of the methods' formulas.
     methods: String,
+    terms: Vec<Box<dyn ForceTerm>>,
     space: Space,
     traversal: Option<u32>,
     /// The first traversal that has not proved too small.
@@ -84,11 +88,14 @@ pub struct CudaEngine {
 }
 
 impl CudaEngine {
-    pub fn new(gpu: &Gpu, case: &Arc<Case>, space: &Space, is_split: bool) -> Result<Self> {
+    pub fn new(gpu: &Gpu, setup: &Setup) -> Result<Self> {
+        let Setup { case, space, domain } = setup;
         let (gpu, model, (methods, constants)) = (gpu.clone(), &case.model, methods::trace(case));
         let mut engine = Self {
             case: case.clone(),
+            domain: domain.clone(),
             methods,
+            terms: force::list(setup)?,
             model: model.clone(),
             space: *space,
             traversal: None,
@@ -107,7 +114,7 @@ impl CudaEngine {
             batch_counts: gpu.zeroed(0)?,
             readback: Box::new(Readback::zeroed()),
             shared: gpu.zeroed(0)?,
-            is_split,
+            is_split: domain.ranks.size() > 1,
             marked: u64::MAX,
             control: Control::unsorted(),
             store: Store::default(),
@@ -127,13 +134,12 @@ impl CudaEngine {
     }
 
     /// Gives the kernels their coefficients.
-    fn fill_tables(&mut self) -> Result<()> {
-        let records = source::Tables::new(&self.model, &self.space).records;
+    fn fill_tables(&mut self, Tables { records }: &Tables) -> Result<()> {
         let in_f32 =
             Vec::from_iter(records.iter().map(|four| Four { at: four.at.map(|number| number as f32) }));
         self.fill(
             Array::Tables,
-            if self.model.single { bytemuck::cast_slice(&in_f32) } else { bytemuck::cast_slice(&records) },
+            if self.model.single { bytemuck::cast_slice(&in_f32) } else { bytemuck::cast_slice(records) },
         )
     }
 
@@ -157,7 +163,7 @@ impl CudaEngine {
         let kernels = self.kernels.as_ref().ok_or_else(|| Error::failure("the GPU holds no particles"))?;
         // SAFETY: `prepare` compiles the kernels for the world and sizes its arrays, `resize_arrays` keeps them so, and the
         // case has checked bonded terms and types.
-        Ok(unsafe { Launcher::new(kernels, &self.world) })
+        Ok(unsafe { Launcher::new(kernels, &self.terms, &self.world) })
     }
 
     /// The traversal for so many particles.
@@ -182,7 +188,14 @@ impl CudaEngine {
         let bricks = self.bricks.as_ref();
         self.traversal = Some(bricks.map_or(PLAIN, |bricks| bricks.traversal));
         let grid = traversal::grid(&self.model, &self.space, count, bricks.is_some());
-        let source = source::module(&self.model, &self.methods, &self.space, &grid, bricks, self.is_split);
+        let program = source::program(
+            (&self.model, &self.space),
+            &self.methods,
+            &self.terms,
+            &grid,
+            bricks,
+            self.is_split,
+        );
         let mut list_capacity = traversal::initial_list_capacity(
             &self.model,
             &self.space,
@@ -194,15 +207,15 @@ impl CudaEngine {
         list_capacity.rare_rows = self.world.list_capacity.rare_rows;
         (self.world.halo_bins, self.world.longest_brick) =
             bricks.map_or((0, 0), |bricks| (bricks.halo_bins as i32, bricks.longest as i32));
-        if self.kernels.as_ref().is_some_and(|kernels| kernels.source == source) {
+        if self.kernels.as_ref().is_some_and(|kernels| kernels.source == program.text) {
             let old = self.world.list_capacity;
             (list_capacity.rows, list_capacity.class_rows) = (old.rows, old.class_rows);
             (list_capacity.bricks, list_capacity.warps) =
                 (list_capacity.bricks.max(old.bricks), list_capacity.warps.max(old.warps));
         } else {
             self.kernels =
-                Some(Kernels::new(&self.gpu, source, &self.model, &self.space, bricks, self.is_split)?);
-            self.fill_tables()?;
+                Some(Kernels::new(&self.gpu, &program, &self.model, &self.space, bricks, self.is_split)?);
+            self.fill_tables(&program.tables)?;
         }
         self.world.set_geometry(&self.model, &self.space, grid);
         let (longest_path, most_fast) =
@@ -329,6 +342,10 @@ impl CudaEngine {
 
 impl Engine for CudaEngine {
     fn load(&mut self, space: &Space, store: Store, shared: &[u32]) -> Result<()> {
+        if *space != self.space {
+            self.terms =
+                force::list(&Setup { case: self.case.clone(), space: *space, domain: self.domain.clone() })?;
+        }
         (self.space, self.store, self.control) = (*space, store, Control::unsorted());
         self.density
             .get_or_insert_with(|| local_density(space, self.store.reference_position.iter().copied()));

@@ -124,5 +124,5 @@ extern "C" __global__ void __launch_bounds__(BLOCK) measure_pairs(const World w,
   if (!(always || is_at_stop(w)) || i >= w.count) return;
   const View view = at_step(w, 0);
   const Sum<true> sum = sum_pairs<true>(w, view.sites, i, Site(view.sites[i]));
-  if (threadIdx.x % PLAIN_TEAM == 0) sum.keep_pairs(view, i);
+  if (threadIdx.x % PLAIN_TEAM == 0) sum.keep(view, i);
 }

@@ -1,14 +1,17 @@
 //! The CUDA source of a case: its constants, its traced formulas, and the hand-written traversals.
 
-use super::traversal::{Bricks, SECTION, checks_fast_particles, has_long_list, plain_team, rare_team};
+use super::traversal::{Bricks, SECTION, checks_fast_particles, has_long_list, plain_team, resolved_bytes};
 use super::world::{self, FACTOR_BYTES, Four, SCAN_CHUNK};
 use super::{structure, tiles};
-use crate::bonded;
+use crate::bonded::{FAMILIES, Family, PARTNERS};
 use crate::coupled::Kinematics;
+use crate::engine::energy;
+use crate::force::{ForceTerm, Source};
 use crate::model::Model;
 use crate::motion;
-use crate::potential::{CUTOFF_SQUARED, Lookup, Pairs, SplitPairs, Term, shift};
+use crate::potential::{CUTOFF_SQUARED, Lookup, Pairs, Term, shift};
 use crate::space::{Grid, MARGIN, Space};
+use crate::store::BondedTerm;
 use pentad_core::gpu::CudaStruct;
 use pentad_core::number::{Float, Real, Sym, Tape};
 use pentad_core::random;
@@ -17,51 +20,42 @@ use std::fmt::Display;
 /// Up to this many types, coefficients are chosen among constants and not fetched.
 const FEW_TYPES: usize = 3;
 
-/// The coefficients that kernels fetch, in records of four.
+/// The coefficients that kernels fetch, in records of four. They begin with the knots of the pair tables.
 pub struct Tables {
     pub records: Vec<Four<f64>>,
-    /// Where those of each term of the main list start, and those of the rare list's.
-    terms: [Vec<usize>; 2],
-    knots: usize,
-    bonds: usize,
-    angles: usize,
-    /// For each type, how far the rare list reaches to rare types and to the others.
-    rare_reaches: usize,
-    /// The same for each pair of types, four to a record.
-    rare_cutoffs: usize,
 }
 
 impl Tables {
-    pub fn new(model: &Model, space: &Space) -> Self {
-        let mut records = Vec::new();
-        let mut add = |numbers: &[f64]| {
-            let padded = |four: &[f64]| std::array::from_fn(|slot| four.get(slot).copied().unwrap_or(0.0));
-            let start = records.len();
-            records.extend(numbers.chunks(4).map(|four| Four { at: padded(four) }));
-            start
+    /// Appends some numbers, and gives their first record.
+    pub fn add(&mut self, numbers: &[f64]) -> usize {
+        let padded = |four: &[f64]| std::array::from_fn(|slot| four.get(slot).copied().unwrap_or(0.0));
+        let start = self.records.len();
+        self.records.extend(numbers.chunks(4).map(|four| Four { at: padded(four) }));
+        start
+    }
+
+    /// Appends rows of so many coefficients, and gives those of the row at the CUDA index `kind`. Those that all rows share
+    /// become constants.
+    pub fn coefficients<'t, T: Float>(
+        &mut self,
+        tape: &'t Tape<T>,
+        rows: &[f64],
+        len: usize,
+        kind: &str,
+    ) -> Vec<Sym<'t, T>> {
+        let (start, records) = (self.add(rows), len / 4);
+        let fetched =
+            (0..records).flat_map(|at| record(tape, format_args!("{} + {records} * {kind}", start + at)));
+        let choose = |(slot, fetched)| match rows.get(slot).copied().unwrap_or(1.0) {
+            first if rows.chunks(len).all(|other| other[slot] == first) => tape.constant(first),
+            _ => fetched,
         };
-        let (split, types) = (model.split_in(space), model.pairs.types);
-        let terms = [&model.listed_pairs(space).terms[..], split.map_or(&[], |split| &split.rare.terms)]
-            .map(|terms| terms.iter().map(|term| add(term.coefficients.as_flattened())).collect());
-        let (mut cutoffs, mut reaches) = (Vec::new(), Vec::new());
-        if let Some(split) = split {
-            let longest = model.pairs.cutoff();
-            cutoffs.extend((0..types * types).map(|pair| split.list_cutoff(space, longest, pair)));
-            reaches.resize(types, [0.0_f64; 4]);
-            for (pair, &cutoff) in cutoffs.iter().enumerate() {
-                let reach = &mut reaches[pair / types][usize::from(!split.is_rare[pair % types])];
-                *reach = reach.max(cutoff);
-            }
-        }
-        Self {
-            terms,
-            knots: add(model.pairs.knots.as_flattened()),
-            bonds: add(model.bonded.bonds.as_flattened()),
-            angles: add(model.bonded.angles.as_flattened()),
-            rare_reaches: add(reaches.as_flattened()),
-            rare_cutoffs: add(&cutoffs),
-            records,
-        }
+        fetched.enumerate().map(choose).collect()
+    }
+
+    /// The function `name` for some of a model's potentials. With `omits_factor` it leaves out the [`pair_force_factor`].
+    pub fn pair_formula(&mut self, name: &str, model: &Model, pairs: &Pairs, omits_factor: bool) -> String {
+        (if model.single { pair::<f32> } else { pair::<f64> })(name, pairs, self, omits_factor)
     }
 }
 
@@ -70,23 +64,6 @@ fn record<T: Float>(tape: &Tape<T>, index: impl Display) -> [Sym<'_, T>; 4] {
     let name = tape.constant(0.0);
     tape.statement(format_args!("const Four {name}_record = tables[{index}]"));
     [0, 1, 2, 3].map(|slot| tape.number(format_args!("{name}_record.at[{slot}]")))
-}
-
-/// The coefficients of one of several kinds, which lie in the table from `start` on. Those that all kinds share
-/// become constants.
-fn coefficients<'t, T: Float, const N: usize>(
-    tape: &'t Tape<T>,
-    kinds: &[[f64; N]],
-    start: usize,
-    kind: &str,
-) -> [Sym<'t, T>; N] {
-    let records = N.div_ceil(4);
-    let fetched: Vec<_> =
-        (0..records).map(|at| record(tape, format_args!("{} + {records} * {kind}", start + at))).collect();
-    std::array::from_fn(|slot| match kinds.first().map_or(1.0, |first| first[slot]) {
-        first if kinds.iter().all(|other| other[slot] == first) => tape.constant(first),
-        _ => fetched[slot / 4][slot % 4],
-    })
 }
 
 /// A term's coefficient for the types `own` and `other`, chosen among constants.
@@ -104,14 +81,9 @@ fn chosen<'t, T: Float>(tape: &'t Tape<T>, term: &Term, types: usize, slot: usiz
     }
 }
 
-struct Fetch<'t, T> {
-    tape: &'t Tape<T>,
-    knots: usize,
-}
-
-impl<'t, T: Float> Lookup<Sym<'t, T>> for Fetch<'t, T> {
+impl<'t, T: Float> Lookup<Sym<'t, T>> for &'t Tape<T> {
     fn knots(&self, index: Sym<'t, T>) -> [Sym<'t, T>; 4] {
-        record(self.tape, format_args!("{} + int({index})", self.knots))
+        record(self, format_args!("int({index})"))
     }
 }
 
@@ -120,24 +92,23 @@ fn pair_force_factor(model: &Model, space: &Space) -> Option<f64> {
     model.listed_pairs(space).plain_lennard_jones().filter(|_| !model.sums_in_id_order)?.shared(1)
 }
 
-/// The function `name` for some potentials, whose coefficients lie at `starts`. With `omits_factor` it leaves out the
-/// [`pair_force_factor`].
-fn pair<T: Float>(name: &str, pairs: &Pairs, starts: &[usize], knots: usize, omits_factor: bool) -> String {
+fn pair<T: Float>(name: &str, pairs: &Pairs, tables: &mut Tables, omits_factor: bool) -> String {
     let (tape, Pairs { types, terms, .. }) = (Tape::<T>::default(), pairs);
     let (r2, zero) = (tape.number("r2"), tape.constant(0.0));
-    let fetch = Fetch { tape: &tape, knots };
     let (mut sums, mut acts) = (None, tape.condition(!terms.is_empty()));
-    for (term, &start) in terms.iter().zip(starts) {
+    for term in terms {
         let mut c = if *types <= FEW_TYPES {
             std::array::from_fn(|slot| chosen(&tape, term, *types, slot))
         } else {
-            coefficients(&tape, &term.coefficients, start, &format!("(own * {types} + other)"))
+            let (rows, kind) = (term.coefficients.as_flattened(), format!("(own * {types} + other)"));
+            let fetched = tables.coefficients(&tape, rows, 8, &kind);
+            std::array::from_fn(|slot| fetched[slot])
         };
         if omits_factor {
             c[1] = tape.constant(1.0);
         }
         let inside = r2.less(c[CUTOFF_SQUARED]);
-        let mut parts = shift(term.form.evaluate(r2, &c, &fetch), r2, &c, term.shifts_force());
+        let mut parts = shift(term.form.evaluate(r2, &c, &&tape), r2, &c, term.shifts_force());
         if terms.len() == 1 {
             acts = inside;
         } else {
@@ -153,26 +124,6 @@ fn pair<T: Float>(name: &str, pairs: &Pairs, starts: &[usize], knots: usize, omi
     tape.function(&format!("bool {name}(real r2, unsigned own, unsigned other, const Four* __restrict__ tables, real& force_over_r, real& energy)"))
 }
 
-fn bond<T: Float>(model: &Model, tables: &Tables) -> String {
-    let tape = Tape::<T>::default();
-    let c = coefficients(&tape, &model.bonded.bonds, tables.bonds, "kind");
-    let [force_over_r, energy] = bonded::bond(tape.number("r2"), &c, model.bonded.parts());
-    tape.statement(format_args!("force_over_r = {force_over_r}, energy = {energy}"));
-    tape.function("void bond(real r2, unsigned kind, const Four* tables, real& force_over_r, real& energy)")
-}
-
-fn angle<T: Float>(model: &Model, tables: &Tables) -> String {
-    let tape = Tape::<T>::default();
-    let c = coefficients(&tape, &model.bonded.angles, tables.angles, "kind");
-    let [a, b] = ["a", "b"].map(|arm| [0, 1, 2].map(|axis| tape.number(format_args!("{arm}[{axis}]"))));
-    let (on_a, on_b, energy) = bonded::angle(a, b, &c, model.bonded.parts());
-    (0..3).for_each(|axis| {
-        tape.statement(format_args!("on_a[{axis}] = {}, on_b[{axis}] = {}", on_a[axis], on_b[axis]))
-    });
-    tape.statement(format_args!("energy = {energy}"));
-    tape.function("void angle(const real* a, const real* b, unsigned kind, const Four* tables, real* on_a, real* on_b, real& energy)")
-}
-
 fn motions<T: Float>() -> String {
     let (kick, langevin) = (Tape::<T>::default(), Tape::<T>::default());
     let [v, force, closing, rescale, opening] =
@@ -186,45 +137,33 @@ fn motions<T: Float>() -> String {
         + &random::cuda_normals()
 }
 
-fn external(model: &Model) -> String {
-    let tape = Tape::<f64>::default();
-    let variables = [0, 1, 2, 3, 4, 5].map(|index| tape.number(format_args!("variables[{index}]")));
-    for (axis, expression) in model.external.iter().flatten().enumerate() {
-        tape.statement(format_args!("force[{axis}] = {}", expression.evaluate(&variables)));
+/// The type `real`, and the formulas in it that every case has.
+fn formulas<T: Float>(pair: &str) -> String {
+    let (real, four, arithmetic) = (T::CUDA, Four::<T>::declaration(), include_str!("arithmetic.cuh"));
+    format!("using real = {real};\n{four}namespace formula {{\n{arithmetic}{pair}{}}}\n", motions::<T>())
+}
+
+/// The sources of the force terms, and what `forces.cuh` has declared of them.
+fn force_terms(terms: &[Source]) -> String {
+    let (mut text, mut is_buffered, mut fused, mut passes) =
+        (String::new(), "false".to_owned(), String::new(), 0);
+    for Source { name, text: own, pass, .. } in terms {
+        text += own;
+        if let Some(condition) = pass {
+            text += &format!("PASS_KERNELS({name}, {passes})\n");
+            is_buffered += &format!(" || (passes > {passes} && ({condition}))");
+            passes += 1;
+        } else {
+            fused += &format!("add_{name}(w, view, step, i, own, sum); ");
+        }
     }
-    tape.function("void external(const double* variables, double* force)")
-}
-
-fn formulas<T: Float>(model: &Model, space: &Space, tables: &Tables) -> String {
-    let ([listed, rare], none) = (&tables.terms, Pairs::default());
-    let omits_factor = pair_force_factor(model, space).is_some();
-    let traced = [
-        pair::<T>("pair", model.listed_pairs(space), listed, tables.knots, omits_factor),
-        pair::<T>(
-            "rare_pair",
-            model.split_in(space).map_or(&none, |split| &split.rare),
-            rare,
-            tables.knots,
-            false,
-        ),
-        bond::<T>(model, tables),
-        angle::<T>(model, tables),
-        motions::<T>(),
-    ];
-    format!("using real = {};\n{}", T::CUDA, Four::<T>::declaration())
-        + &format!(
-            "namespace formula {{\n{}{}{}}}\n",
-            include_str!("arithmetic.cuh"),
-            traced.concat(),
-            external(model)
-        )
-}
-
-/// The function that tells the rare types.
-fn is_rare(split: Option<&SplitPairs>) -> String {
-    let kinds = split.iter().flat_map(|split| &split.is_rare).enumerate().filter(|(_, is_rare)| **is_rare);
-    let any = kinds.fold("false".to_owned(), |any, (kind, _)| format!("{any} || kind == {kind}"));
-    format!("__device__ __forceinline__ bool is_rare(unsigned kind) {{ return {any}; }}\n")
+    let parameters =
+        "const World& w, const View& view, int step, unsigned i, const Site& own, Sum<MEASURES>& sum";
+    text + &format!(
+        "__device__ __forceinline__ bool is_buffered(int passes, unsigned kind) {{ return {is_buffered}; }}\n"
+    ) + &format!(
+        "template <bool MEASURES> __device__ __forceinline__ void add_fused_terms({parameters}) {{ {fused}}}\n"
+    )
 }
 
 macro_rules! files {
@@ -232,10 +171,8 @@ macro_rules! files {
 }
 
 /// The constants, the formulas and the helpers that every module starts with.
-fn preamble(model: &Model, space: &Space, grid: &Grid, more: &[(&str, usize)]) -> String {
+fn preamble(model: &Model, space: &Space, grid: &Grid, pair: &str, more: &[(&str, usize)]) -> String {
     let periodic = (0..3).map(|axis| usize::from(space.periodic[axis]) << axis).sum();
-    let [bonds, angles, exclusions] = model.most_bonded_terms;
-    let (tables, split) = (Tables::new(model, space), model.split_in(space));
     let constants = [
         ("SINGLE", model.single.into()),
         ("SUMS_IN_ID_ORDER", model.sums_in_id_order.into()),
@@ -247,26 +184,29 @@ fn preamble(model: &Model, space: &Space, grid: &Grid, more: &[(&str, usize)]) -
         ("LANGEVIN", model.langevin_key.is_some().into()),
         ("EXTERNAL", model.external.is_some().into()),
         ("HAS_TYPES", model.listed_pairs(space).has_types().into()),
-        ("TYPES", model.pairs.types),
-        ("RARE_TEAM", split.map_or(1, rare_team)),
-        ("RARE_ACTS_ON_COMMON", split.is_some_and(SplitPairs::acts_on_common_types).into()),
-        ("RARE_REACHES", tables.rare_reaches),
-        ("RARE_CUTOFFS", tables.rare_cutoffs),
         ("ONE_MASS", model.mass.is_some().into()),
-        ("MOST_BONDS", bonds),
-        ("MOST_ANGLES", angles),
-        ("MOST_EXCLUSIONS", exclusions),
+        ("FAMILIES", FAMILIES),
+        ("PARTNERS", PARTNERS),
+        ("ROLE_PLACES", BondedTerm::PLACES),
+        ("TERM_CAPACITY", model.bonded_term_capacity()),
+        ("MOST_EXCLUSIONS", model.most_bonded_terms[FAMILIES]),
+        ("PAIR_ENERGY", energy::PAIRS),
+        ("OTHER_ENERGY", energy::OTHER),
+        ("ENERGY_PARTS", energy::PARTS),
         ("SCAN_CHUNK", SCAN_CHUNK),
         ("FACTOR_BYTES", FACTOR_BYTES),
     ];
     let mut text: String =
         constants.iter().chain(more).map(|(name, value)| format!("#define {name} {value}\n")).collect();
-    text += &if model.single {
-        formulas::<f32>(model, space, &tables)
-    } else {
-        formulas::<f64>(model, space, &tables)
-    };
-    text += &is_rare(split);
+    text += &if model.single { formulas::<f32>(pair) } else { formulas::<f64>(pair) };
+    let of_families =
+        |value: &dyn Fn(usize) -> usize| String::from_iter((0..FAMILIES).map(|f| format!("{}, ", value(f))));
+    text += &format!(
+        "constexpr int MEMBERS_OF[] = {{{}}}, MOST_OF[] = {{{}}}, RESOLVED_BYTES_BEFORE[] = {{{}}};\n",
+        of_families(&|family| Family::ALL[family].members()),
+        of_families(&|family| model.most_bonded_terms[family]),
+        of_families(&|family| resolved_bytes(model, family)),
+    );
     text += &format!(
         "constexpr double MASS = {:e}, MASS_UNIT = {:e}, MARGIN = {MARGIN:e};\n",
         model.mass.unwrap_or(1.0),
@@ -279,57 +219,67 @@ fn preamble(model: &Model, space: &Space, grid: &Grid, more: &[(&str, usize)]) -
     text + &random::cuda_source() + &world::declarations() + files!("world.cuh", "forces.cuh", "search.cuh")
 }
 
-/// The module of a case with the source of its `methods`, for bricks or for the plain list.
-pub fn module(
-    model: &Model,
+/// The source of a case, with what its kernels need.
+pub struct Program {
+    pub text: String,
+    pub tables: Tables,
+    /// That of each force term.
+    pub terms: Vec<Source>,
+}
+
+/// The program of a case with the source of its `methods`, for bricks or for the plain list.
+pub fn program(
+    (model, space): (&Model, &Space),
     methods: &str,
-    space: &Space,
+    terms: &[Box<dyn ForceTerm>],
     grid: &Grid,
     bricks: Option<&Bricks>,
     is_split: bool,
-) -> String {
+) -> Program {
+    let mut tables = Tables { records: model.pairs.knots.iter().map(|&at| Four { at }).collect() };
+    let omits_factor = pair_force_factor(model, space).is_some();
+    let pair = tables.pair_formula("pair", model, model.listed_pairs(space), omits_factor);
+    let terms = Vec::from_iter(terms.iter().map(|term| term.cuda(&mut tables)));
     let checks_fast = checks_fast_particles(model, space, is_split);
-    let (split, fast) = (("SPLIT", is_split.into()), ("CHECKS_FAST", checks_fast.into()));
+    let passes = terms.iter().filter(|term| term.pass.is_some()).count();
+    let mut constants =
+        vec![("SPLIT", is_split.into()), ("CHECKS_FAST", checks_fast.into()), ("PASSES", passes)];
     let mut common = methods.to_owned()
         + files!("rounds.cu", "bonded_terms.cu", "sort.cu", "transfer.cu", "migration.cu", "tally.cu");
     if model.is_immersed {
         common += &(Kinematics::declaration() + files!("coupled.cu"));
     }
-    if model.split_in(space).is_some() {
-        common += files!("rare.cu");
-    }
+    common += &force_terms(&terms);
     if checks_fast {
         common += files!("fast_particles.cu");
     }
     if model.counts_pairs {
         common += &structure::source();
     }
-    let Some(bricks) = bricks else {
-        let tiles = if model.sums_in_id_order { tiles::source() } else { String::new() };
-        let constants = [
+    if let Some(bricks) = bricks {
+        let is_plain = model.listed_pairs(space).plain_lennard_jones().is_some();
+        constants.extend([
+            ("PLAIN_TEAM", 1),
+            ("SIDE", bricks.side),
+            ("CLASSES", bricks.classes),
+            ("OWN", bricks.own),
+            ("STAGED", bricks.staged),
+            ("SECTION", SECTION),
+            ("STEP_BLOCKS", if model.single { 4 } else { 3 } - usize::from(bricks.classes > 8)),
+        ]);
+        common += &format!(
+            "constexpr int ROWS_AT_ONCE = {};\n",
+            if is_plain && bricks.classes == 8 { 2 } else { 1 }
+        );
+        common += files!("bricks.cuh", "brick_build.cu", "brick_step.cu");
+    } else {
+        constants.extend([
             ("TILE_CAPACITY", tiles::TILE_CAPACITY),
             ("PLAIN_TEAM", plain_team(model, space)),
             ("LONG_LIST", has_long_list(model, space).into()),
-            split,
-            fast,
-        ];
-        return preamble(model, space, grid, &constants) + &common + files!("plain.cu") + &tiles;
-    };
-    let constants = [
-        split,
-        fast,
-        ("PLAIN_TEAM", 1),
-        ("SIDE", bricks.side),
-        ("CLASSES", bricks.classes),
-        ("OWN", bricks.own),
-        ("STAGED", bricks.staged),
-        ("SECTION", SECTION),
-        ("STEP_BLOCKS", if model.single { 4 } else { 3 } - usize::from(bricks.classes > 8)),
-    ];
-    let rows =
-        if model.listed_pairs(space).plain_lennard_jones().is_some() && bricks.classes == 8 { 2 } else { 1 };
-    preamble(model, space, grid, &constants)
-        + &format!("constexpr int ROWS_AT_ONCE = {rows};\n")
-        + &common
-        + files!("bricks.cuh", "brick_build.cu", "brick_step.cu")
+        ]);
+        common += files!("plain.cu");
+        common.extend(model.sums_in_id_order.then(tiles::source));
+    }
+    Program { text: preamble(model, space, grid, &pair, &constants) + &common, tables, terms }
 }

@@ -5,7 +5,7 @@ __device__ __forceinline__ double dot(const double* a, const double* b) { return
 
 __device__ __forceinline__ double join(int k, double a, double b) { return k < LARGEST ? a + b : fmax(a, b); }
 
-// At a stop, completes the forces whose pairs have been measured, and leaves each block's sums in `parts`. The block that
+// At a stop, completes the forces in the buffer, and leaves each block's sums in `parts`. The block that
 // is last to do so joins them all, and ends the stop.
 extern "C" __global__ void __launch_bounds__(BLOCK) tally(const World w, double* parts) {
   __shared__ double of_warps[BLOCK / 32][SUMS];
@@ -20,10 +20,8 @@ extern "C" __global__ void __launch_bounds__(BLOCK) tally(const World w, double*
     if (motion.path_length < 0) continue;
     const Site site = view.sites[i];
     const Label label = view.labels[i];
-    Sum<true> sum;
-    sum.recall_pairs(view, i);
-    sum.add_bonded(w, view.sites, i, site);
-    if (EXTERNAL) sum.add_external(w, site, label, progress.now);
+    Sum<true> sum = Sum<true>::kept(view, i);
+    add_fused_terms(w, view, progress.now, i, site, sum);
     reinterpret_cast<Four*>(view.next_sites)[i] = {{sum.force.along[0], sum.force.along[1], sum.force.along[2], 0}};
 
     const double mass = ONE_MASS ? MASS : w.masses[label.local_index], inverse_mass = 1 / mass;
@@ -42,7 +40,7 @@ extern "C" __global__ void __launch_bounds__(BLOCK) tally(const World w, double*
     sums[KINETIC + 4] += mass * v[0] * v[2];
     sums[KINETIC + 5] += mass * v[1] * v[2];
 #pragma unroll
-    for (int k = 0; k < 3; k++) sums[ENERGY + k] += sum.energy[k];
+    for (int k = 0; k < ENERGY_PARTS; k++) sums[ENERGY + k] += sum.energy[k];
 #pragma unroll
     for (int k = 0; k < 6; k++) sums[VIRIAL + k] += sum.virial[k];
     const double f2 = dot(force, force);
@@ -52,7 +50,7 @@ extern "C" __global__ void __launch_bounds__(BLOCK) tally(const World w, double*
     sums[LARGEST] = fmax(sums[LARGEST], f2);
     sums[LARGEST + 1] = fmax(sums[LARGEST + 1], dot(v, v));
     sums[LARGEST + 2] = fmax(sums[LARGEST + 2], f2 * inverse_mass * inverse_mass);
-    if (!isfinite(f2 + sum.energy[0])) sums[FAULT] = fmax(sums[FAULT], label.id + 1.0);
+    if (!isfinite(f2 + sum.energy[PAIR_ENERGY])) sums[FAULT] = fmax(sums[FAULT], label.id + 1.0);
   }
 #pragma unroll
   for (int k = 0; k < SUMS; k++) {

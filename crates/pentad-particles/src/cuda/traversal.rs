@@ -1,6 +1,7 @@
 //! Which traversal suits a case, and how much memory it takes.
 
 use super::world::{Array, BLOCK, ListCapacity, SCAN_CHUNK};
+use crate::bonded::{FAMILIES, Family};
 use crate::model::Model;
 use crate::potential::SplitPairs;
 use crate::space::{Grid, MARGIN, Space};
@@ -201,6 +202,13 @@ pub fn capacity(count: usize, is_split: bool) -> usize {
     (count + usize::from(is_split) * (count / 16 + 16)).min(u32::MAX as usize)
 }
 
+/// The bytes of a particle's terms in the first so many families, as `Family` of `bonded_terms.cu` lays them out.
+pub fn resolved_bytes(model: &Model, families: usize) -> usize {
+    let bytes = |members: usize| if members == 2 { 8 } else { (4 * members).next_multiple_of(16) };
+    let all = Family::ALL[..families].iter().zip(model.most_bonded_terms);
+    all.map(|(family, most)| bytes(family.members()) * most).sum()
+}
+
 /// The bytes of each array that depends on the particles, but for a single rank's table of bonded terms.
 pub fn sizes(
     model: &Model,
@@ -210,10 +218,9 @@ pub fn sizes(
     list_capacity: &ListCapacity,
     bricks: Option<&Bricks>,
     is_split: bool,
-) -> [(Array, usize); 22] {
+) -> [(Array, usize); 21] {
     let terms = if is_split { model.bonded_term_capacity() } else { 0 };
     let real = if model.single { 4 } else { 8 };
-    let [bonds, angles, exclusions] = model.most_bonded_terms;
     let chunks = (grid.slots as usize + 1).div_ceil(SCAN_CHUNK);
     let rare_team = model.split_in(space).map(rare_team);
     let (list, contents) = match bricks {
@@ -244,9 +251,8 @@ pub fn sizes(
             Array::MassesAndIds,
             if model.mass.is_some() && model.langevin_key.is_none() { 0 } else { 2 * real * count },
         ),
-        (Array::Bonds, 8 * bonds * count),
-        (Array::Angles, 16 * angles * count),
-        (Array::Exclusions, 4 * exclusions * count),
+        (Array::ResolvedTerms, resolved_bytes(model, FAMILIES) * count.next_multiple_of(2)),
+        (Array::Exclusions, 4 * model.most_bonded_terms[FAMILIES] * count),
         (Array::List, list),
         (Array::Contents, contents),
         (Array::Rare, rare_team.map_or(0, |_| 4 * count)),

@@ -42,7 +42,6 @@ cuda_names!(
     Uint2 => "uint2",
     Uint4 => "uint4",
     FourReals => "Four",
-    BondedTerm => "uint4",
     StepFactors => "StepFactors",
 );
 
@@ -203,8 +202,7 @@ pub enum Array {
     Starts,
     Chunks,
     MassesAndIds,
-    Bonds,
-    Angles,
+    ResolvedTerms,
     Exclusions,
     List,
     Contents,
@@ -258,10 +256,9 @@ cuda_struct! {
         populations: Pointer<u32>,
         starts: Pointer<u32>,
         chunks: Pointer<u32>,
-        // In sorted order. The kth of particle i is at k × count + i, and `NONE` ends them.
+        // In sorted order. The kth exclusion of particle i is at k × count + i, and `NONE` ends them.
         masses_and_ids: Pointer<MassAndId>,
-        bonds: Pointer<Uint2>,
-        angles: Pointer<Uint4>,
+        resolved_terms: Pointer<Uint4>,
         exclusions: Pointer<u32>,
         // The neighbour list, and what its traversal knows of each particle or brick.
         list: Pointer<u32>,
@@ -343,8 +340,7 @@ impl World {
             Array::Starts => self.starts = Pointer::at(address),
             Array::Chunks => self.chunks = Pointer::at(address),
             Array::MassesAndIds => self.masses_and_ids = Pointer::at(address),
-            Array::Bonds => self.bonds = Pointer::at(address),
-            Array::Angles => self.angles = Pointer::at(address),
+            Array::ResolvedTerms => self.resolved_terms = Pointer::at(address),
             Array::Exclusions => self.exclusions = Pointer::at(address),
             Array::List => self.list = Pointer::at(address),
             Array::Contents => self.contents = Pointer::at(address),
@@ -399,6 +395,7 @@ pub fn declarations() -> String {
         "struct Site;\nstruct Motion;\nstruct Label;\nstruct MassAndId;\nstruct StepFactors;\n".into(),
         UnwrappedPath::declaration(),
         Particle::declaration(),
+        BondedTerm::declaration(),
         Ghost::declaration(),
         Blocks::declaration(),
         Grid::declaration(),

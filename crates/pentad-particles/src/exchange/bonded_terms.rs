@@ -4,6 +4,7 @@
 //! to global ids for a while, so the maps from ids to local indices hold no more than a block's surface and stay in the
 //! cache.
 
+use crate::bonded::PARTNERS;
 use crate::case::Topology;
 use crate::store::{BondedTerm, BondedTerms, Store};
 use bytemuck::{Pod, Zeroable};
@@ -123,7 +124,7 @@ impl MigratingTerms {
                     let old = std::mem::replace(other, moved[*other as usize]);
                     if *other == NOT_FOUND {
                         *other = self.ids[old as usize];
-                        ends.push(2 * terms.entries.len() + which);
+                        ends.push(PARTNERS * terms.entries.len() + which);
                     }
                 }
                 terms.entries.push(term);
@@ -133,9 +134,10 @@ impl MigratingTerms {
         let arrivals = store.id[self.staying.len()..].iter().copied();
         drop(self);
         append(&mut terms, arrivals, incoming_terms.iter().copied().flatten().copied());
-        ends.extend(2 * kept..2 * terms.entries.len());
-        let mut local_indices =
-            LocalIndexMap::wanted(ends.iter().map(|end| terms.entries[end / 2].others[end % 2]));
+        ends.extend(PARTNERS * kept..PARTNERS * terms.entries.len());
+        let mut local_indices = LocalIndexMap::wanted(
+            ends.iter().map(|end| terms.entries[end / PARTNERS].others[end % PARTNERS]),
+        );
         local_indices.search(store, 0);
         UnresolvedTerms { terms, ends, local_indices }
     }
@@ -170,7 +172,7 @@ impl LocalIndexMap {
 /// A rank's new bonded terms, some of whose partners are still global ids.
 pub struct UnresolvedTerms {
     terms: BondedTerms,
-    /// The places of those partners, counted two to a term.
+    /// The places of those partners, counted [`PARTNERS`] to a term.
     ends: Vec<usize>,
     local_indices: LocalIndexMap,
 }
@@ -192,7 +194,7 @@ impl UnresolvedTerms {
     pub fn resolve(mut self, store: &mut Store) {
         self.local_indices.search(store, store.owned);
         for end in self.ends {
-            let other = &mut self.terms.entries[end / 2].others[end % 2];
+            let other = &mut self.terms.entries[end / PARTNERS].others[end % PARTNERS];
             *other = self.local_indices.get(*other).expect("every partner's owner has sent a ghost");
         }
         self.terms.starts.resize(store.len() + 1, self.terms.entries.len() as u32);

@@ -3,6 +3,8 @@
 mod interactions;
 
 pub use crate::bonded::potentials::*;
+#[allow(unused_imports, reason = "the list may be empty")]
+pub use crate::force::settings::*;
 pub use crate::potential::settings::*;
 pub use interactions::{Formula, Mixing, Shift, Table, TypeName};
 
@@ -15,75 +17,77 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
 
-/// Molecular dynamics with short-range forces. The start is one of `file`, `lattice` and `arrays`.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
-#[non_exhaustive]
-pub struct Particles {
-    /// A LAMMPS data or dump file, extended XYZ, GSD or CSV. The last frame is the start.
-    pub file: Option<PathBuf>,
-    /// A crystal to start from.
-    pub lattice: Option<Lattice>,
-    /// Arrays to start from. They need `box`.
-    pub arrays: Option<Arrays>,
-    /// 2 or 3. The default is that of the start.
-    pub dimensions: Option<usize>,
-    /// The sides of the box. The default is the file's, or the crystal's, which is centred in a larger box.
-    pub r#box: Option<Vec<f64>>,
-    /// What bounds each axis. The default is periodic, or what the file says.
-    pub boundary: Boundary,
-    /// The units of every number. The default is the file's, or reduced units.
-    pub units: Option<Units>,
-    /// The share of each type on a lattice, such as `[0.8, 0.2]`. Places are drawn from the seed.
-    pub composition: Option<Vec<f64>>,
-    /// Joins the sites of a simple cubic or square lattice into chains of so many beads.
-    pub chain_length: Option<u32>,
-    /// The mass of each type. The default is the file's, or in real and metal units that of each element that it
-    /// names. Otherwise it is 1.
-    pub masses: Option<Vec<f64>>,
-    /// Draws velocities with exactly this temperature and no momentum. The default is the start's velocities, or
-    /// rest. After `run.from` it applies if it differs from that run's, or if all particles are at rest.
-    pub initial_temperature: Option<f64>,
-    /// The length of a step. Only FIRE can do without.
-    pub time_step: Option<f64>,
-    /// How particles move.
-    pub integrator: Integrator,
-    /// What keeps the temperature. The default is constant energy.
-    pub thermostat: Option<Thermostat>,
-    /// Keeps the pressure, by stochastic cell rescaling. It needs a thermostat and a periodic box.
-    pub barostat: Option<Barostat>,
-    /// The pair potentials. Every pair of types needs one.
-    pub pair: Vec<Pair>,
-    /// How unlike types get a Lennard-Jones or WCA potential from the like ones. The default is not to mix, or
-    /// geometric for a data file's coefficients.
-    pub mixing: Option<Mixing>,
-    /// The cutoff for a data file's pair coefficients, which LAMMPS keeps in the input script.
-    pub cutoff: Option<f64>,
-    /// The potentials of the bonds.
-    pub bond: Vec<Bond>,
-    /// The potentials of the angles.
-    pub angle: Vec<Angle>,
-    /// Whether pair potentials skip bonded particles. The default is `true`, unless all bonds are FENE bonds without
-    /// a core.
-    pub exclude_bonded: Option<bool>,
-    /// How many bonds apart particles are still skipped, from 1 to 3. The default is 3 with harmonic bonds, as in
-    /// LAMMPS, and 1 with FENE bonds.
-    pub exclusion_depth: Option<u32>,
-    /// A force on every particle: for each axis, a number or a formula in `x y z t`, `type` and `mass`.
-    /// `type` is the place in the list of types, from 1.
-    pub force: Option<Vec<Value>>,
-    /// What neighbour lists take in beyond the cutoff. It changes the speed and the rounding, and no pair is ever
-    /// missed. The default follows from the density.
-    pub skin: Option<f64>,
-    /// Steps that come before those of `[run]` and are not averaged. With or without them, averages leave out the
-    /// transient that the samples show.
-    pub burn_in: Option<Length>,
-    /// Steps between the samples of averages. The default is 100, or 10 for up to 1,000 particles in a fluid that has
-    /// a temperature.
-    pub measure_every: Option<Length>,
-    /// Asks for g(r).
-    pub radial_distribution: Option<RadialDistribution>,
-}
+crate::force::with_keys!({
+    /// Molecular dynamics with short-range forces. The start is one of `file`, `lattice` and `arrays`.
+    #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+    #[serde(default, deny_unknown_fields)]
+    #[non_exhaustive]
+    pub struct Particles {
+        /// A LAMMPS data or dump file, extended XYZ, GSD or CSV. The last frame is the start.
+        pub file: Option<PathBuf>,
+        /// A crystal to start from.
+        pub lattice: Option<Lattice>,
+        /// Arrays to start from. They need `box`.
+        pub arrays: Option<Arrays>,
+        /// 2 or 3. The default is that of the start.
+        pub dimensions: Option<usize>,
+        /// The sides of the box. The default is the file's, or the crystal's, which is centred in a larger box.
+        pub r#box: Option<Vec<f64>>,
+        /// What bounds each axis. The default is periodic, or what the file says.
+        pub boundary: Boundary,
+        /// The units of every number. The default is the file's, or reduced units.
+        pub units: Option<Units>,
+        /// The share of each type on a lattice, such as `[0.8, 0.2]`. Places are drawn from the seed.
+        pub composition: Option<Vec<f64>>,
+        /// Joins the sites of a simple cubic or square lattice into chains of so many beads.
+        pub chain_length: Option<u32>,
+        /// The mass of each type. The default is the file's, or in real and metal units that of each element that it
+        /// names. Otherwise it is 1.
+        pub masses: Option<Vec<f64>>,
+        /// Draws velocities with exactly this temperature and no momentum. The default is the start's velocities, or
+        /// rest. After `run.from` it applies if it differs from that run's, or if all particles are at rest.
+        pub initial_temperature: Option<f64>,
+        /// The length of a step. Only FIRE can do without.
+        pub time_step: Option<f64>,
+        /// How particles move.
+        pub integrator: Integrator,
+        /// What keeps the temperature. The default is constant energy.
+        pub thermostat: Option<Thermostat>,
+        /// Keeps the pressure, by stochastic cell rescaling. It needs a thermostat and a periodic box.
+        pub barostat: Option<Barostat>,
+        /// The pair potentials. Every pair of types needs one.
+        pub pair: Vec<Pair>,
+        /// How unlike types get a Lennard-Jones or WCA potential from the like ones. The default is not to mix, or
+        /// geometric for a data file's coefficients.
+        pub mixing: Option<Mixing>,
+        /// The cutoff for a data file's pair coefficients, which LAMMPS keeps in the input script.
+        pub cutoff: Option<f64>,
+        /// The potentials of the bonds.
+        pub bond: Vec<Bond>,
+        /// The potentials of the angles.
+        pub angle: Vec<Angle>,
+        /// Whether pair potentials skip bonded particles. The default is `true`, unless all bonds are FENE bonds without
+        /// a core.
+        pub exclude_bonded: Option<bool>,
+        /// How many bonds apart particles are still skipped, from 1 to 3. The default is 3 with harmonic bonds, as in
+        /// LAMMPS, and 1 with FENE bonds.
+        pub exclusion_depth: Option<u32>,
+        /// A force on every particle: for each axis, a number or a formula in `x y z t`, `type` and `mass`.
+        /// `type` is the place in the list of types, from 1.
+        pub force: Option<Vec<Value>>,
+        /// What neighbour lists take in beyond the cutoff. It changes the speed and the rounding, and no pair is ever
+        /// missed. The default follows from the density.
+        pub skin: Option<f64>,
+        /// Steps that come before those of `[run]` and are not averaged. With or without them, averages leave out the
+        /// transient that the samples show.
+        pub burn_in: Option<Length>,
+        /// Steps between the samples of averages. The default is 100, or 10 for up to 1,000 particles in a fluid that has
+        /// a temperature.
+        pub measure_every: Option<Length>,
+        /// Asks for g(r).
+        pub radial_distribution: Option<RadialDistribution>,
+    }
+});
 
 /// A crystal that fills the box.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -49,7 +49,7 @@ impl FaultyParticle<'_> {
 
     fn overstretched(&self, bond: &BondedTerm) -> Option<[String; 2]> {
         let other = self.store.local_index.iter().position(|&local_index| local_index == bond.others[0])?;
-        let c = self.case.model.bonded.bonds[bond.kind as usize];
+        let c = self.case.model.bonded.bonds()[bond.kind as usize];
         let (length, longest) = (self.distance(other), c[slot::LONGEST_SQUARED].sqrt());
         let (kind, cure) = if c[slot::FENE_STIFFNESS] > 0.0 {
             ("FENE bond", "if the start is at fault, relax it first with harmonic bonds")

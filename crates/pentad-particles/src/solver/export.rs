@@ -3,8 +3,10 @@
 use super::ParticleSolver;
 use super::arrays::PIECE;
 use super::radial::Curves;
+use crate::bonded::Family;
 use crate::case::force_field::{self, ForceField};
 use crate::case::{Start, along_chains};
+use crate::engine::energy;
 use crate::space::{Space, axes};
 use crate::store::Particle;
 use bytemuck::{Pod, Zeroable};
@@ -80,7 +82,7 @@ impl ParticleSolver {
             (all.bonds, all.angles) = (given.bonds.clone(), given.angles.clone());
         } else if let Some(length) = start.chain_length() {
             all.bonds = along_chains(start.count, length);
-            if self.case.model.most_bonded_terms[1] > 0 {
+            if self.case.model.most_bonded_terms[Family::Angle as usize] > 0 {
                 all.angles = along_chains(start.count, length);
             }
         }
@@ -175,7 +177,7 @@ impl ParticleSolver {
     }
 
     pub(super) fn write_files(&mut self, folder: &Path) -> Result<()> {
-        let [_, bond_energy, _] = self.sums()?.energy;
+        let bond_energy = self.sums()?.energy[energy::of(Family::Bond)];
         let field = ForceField::new(&self.case, bond_energy);
         self.write_last_state(&folder.join(LAST_STATE), &field)?;
         if !self.exchange.ranks.is_root() {

@@ -23,6 +23,7 @@ use crate::cpu::CpuEngine;
 use crate::cuda::CudaEngine;
 use crate::engine::{Engine, StepParameters, Sums};
 use crate::exchange::ParticleExchange;
+use crate::force::Setup;
 use crate::methods::{self, FireState, Method, Stiffness};
 use crate::space::Space;
 use observables::Observable;
@@ -102,11 +103,11 @@ pub struct ParticleSolver {
 
 impl ParticleSolver {
     pub fn new(case: Arc<Case>, domain: &Domain) -> Result<Self> {
-        let Domain { backend, ranks, .. } = domain;
-        let space = case.space(case.start.lengths)?;
+        let (backend, space) = (&domain.backend, case.space(case.start.lengths)?);
+        let setup = Setup { case: case.clone(), space, domain: domain.clone() };
         let engine: Box<dyn Engine> = match &backend.gpu {
-            Some(gpu) => Box::new(CudaEngine::new(gpu, &case, &space, ranks.size() > 1)?),
-            None => Box::new(CpuEngine::new(&backend.cpu, &case.model, &space)),
+            Some(gpu) => Box::new(CudaEngine::new(gpu, &setup)?),
+            None => Box::new(CpuEngine::new(setup)?),
         };
         let mut solver = Self {
             backend: backend.clone(),

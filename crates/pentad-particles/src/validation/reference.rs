@@ -1,6 +1,6 @@
 //! Plain sums over all pairs and images, which share only the formulas with the engines.
 
-use crate::bonded::{angle, bond};
+use crate::bonded::{Family, Forces};
 use crate::case::Case;
 use crate::engine::TENSOR;
 use crate::space::axes;
@@ -91,18 +91,17 @@ impl Reference {
                 sums.add(a as u32, b as u32, d, d.map(|d| force_over_r * d), energy);
             }
         }
-        let parts = model.bonded.parts();
-        for (&[a, b], &kind) in state.bonds.members.iter().zip(&state.bonds.types) {
-            let d = nearest(a, b);
-            let [force_over_r, energy] = bond(squared(d), &model.bonded.bonds[kind as usize], parts);
-            sums.add(a, b, d, d.map(|d| force_over_r * d), energy);
-        }
-        for (&[a, vertex, b], &kind) in state.angles.members.iter().zip(&state.angles.types) {
-            let (to_a, to_b) = (nearest(a, vertex), nearest(b, vertex));
-            let (on_a, on_b, energy) = angle(to_a, to_b, &model.bonded.angles[kind as usize], parts);
-            sums.add(a, vertex, to_a, on_a, energy);
-            sums.add(b, vertex, to_b, on_b, 0.0);
-        }
+        let mut add_term = |family: Family, members: &[u32], kind: u32| {
+            let ends = [&members[..1], &members[2..]].concat();
+            let arms = Vec::from_iter(ends.iter().map(|&end| nearest(end, members[1])));
+            let Forces { factor, on_arms, mut energy } = model.bonded.forces(family, kind, &arms);
+            for ((end, arm), on) in ends.into_iter().zip(arms).zip(on_arms) {
+                sums.add(end, members[1], arm, on.map(|part| factor * part), std::mem::take(&mut energy));
+            }
+        };
+        let Configuration { bonds, angles, .. } = state;
+        bonds.members.iter().zip(&bonds.types).for_each(|(of, &kind)| add_term(Family::Bond, of, kind));
+        angles.members.iter().zip(&angles.types).for_each(|(of, &kind)| add_term(Family::Angle, of, kind));
         for (index, [x, y, z]) in state.positions.iter().copied().enumerate() {
             let time = state.step as f64 * case.dynamics.time_step;
             let variables = [x, y, z, time, f64::from(state.types[index] + 1), state.masses[index]];

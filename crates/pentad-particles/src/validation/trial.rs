@@ -57,14 +57,14 @@ impl Trial {
         Self::of(backend, case, Communicator::default())
     }
 
-    fn case(settings: &Particles, precision: Precision, ranks: &Communicator) -> Result<Case> {
+    pub(crate) fn case(settings: &Particles, precision: Precision, ranks: &Communicator) -> Result<Case> {
         Case::new(
             settings,
             &Context { precision: Some(precision), seed: 1, ranks: ranks.clone(), ..Context::default() },
         )
     }
 
-    fn of(backend: &Backend, case: Case, ranks: Communicator) -> Result<Self> {
+    pub(crate) fn of(backend: &Backend, case: Case, ranks: Communicator) -> Result<Self> {
         let case = Arc::new(case);
         let parts = crate::exchange::parts(&case.tuning, &case.space(case.start.lengths)?, ranks.size())?;
         let domain = Domain::new(backend, ranks.clone(), &parts)?;

@@ -118,7 +118,7 @@ impl ForceField {
         let count = start.census().map(|census| census.bonds.total()).or(start.chain_length().map(chained));
         let mean_energy = bond_energy / count.unwrap_or(0).max(1) as f64;
         let longest =
-            Vec::from_iter(case.model.bonded.bonds.iter().map(|c| longest_bond(case, c, mean_energy)));
+            Vec::from_iter(case.model.bonded.bonds().iter().map(|c| longest_bond(case, c, mean_energy)));
         field.add_bonded("Bond", bond_names.len(), bonds.collect(), |kind| Curve::Bond {
             kind,
             longest: longest[kind],

@@ -1,6 +1,6 @@
 //! The potentials for which LAMMPS has no style, as sections for its styles `table`.
 
-use crate::bonded::{self, slot};
+use crate::bonded::{self, Family, slot};
 use crate::case::Case;
 use crate::potential::{CUTOFF_SQUARED, FORCE_SHIFT, Form, shift};
 use std::io::{self, Write};
@@ -48,14 +48,14 @@ impl Curve {
                 let (form, c) = (&pairs.terms[term].form, &pairs.terms[term].coefficients[place]);
                 shift(form.evaluate(x * x, c, pairs), x * x, c, c[FORCE_SHIFT] != 0.0)
             }
-            Self::Bond { kind, .. } => bonded::bond(x * x, &bonded.bonds[kind], bonded.parts()),
+            Self::Bond { kind, .. } => bonded::bond(x * x, &bonded.bonds()[kind], bonded.parts(Family::Bond)),
             Self::Angle { kind } => {
                 let at = |degrees: f64| {
                     let (sine, cosine) = degrees.to_radians().sin_cos();
-                    bonded::angle([1.0, 0.0, 0.0], [cosine, sine, 0.0], &bonded.angles[kind], bonded.parts())
+                    bonded.forces(Family::Angle, kind as u32, &[[1.0, 0.0, 0.0], [cosine, sine, 0.0]])
                 };
                 // Straight arms have no force, so the first row and the last take that just beside them.
-                return [at(x).2, -at(x.clamp(1e-4, 180.0 - 1e-4)).0[1].to_radians()];
+                return [at(x).energy, -at(x.clamp(1e-4, 180.0 - 1e-4)).on_arms[0][1].to_radians()];
             }
         };
         [energy, force_over_r * x]
@@ -70,7 +70,7 @@ impl Curve {
                 (if matches!(term.form, Form::Table) { c[1] } else { 0.0 }, c[CUTOFF_SQUARED].sqrt())
             }
             Self::Bond { kind, longest } => {
-                (0.0, longest.min(0.999 * case.model.bonded.bonds[kind][slot::LONGEST_SQUARED].sqrt()))
+                (0.0, longest.min(0.999 * case.model.bonded.bonds()[kind][slot::LONGEST_SQUARED].sqrt()))
             }
             Self::Angle { .. } => return [0.0, 180.0],
         };

@@ -1,6 +1,7 @@
 //! The energies of the whole system.
 
 use super::{Measurement, Observable};
+use crate::engine::energy::PAIRS;
 
 pub const OBSERVABLES: &[Observable] = &[
     Observable::averaged("potential_energy", potential),
@@ -11,11 +12,11 @@ pub const OBSERVABLES: &[Observable] = &[
 
 /// With the tail correction.
 pub fn of_pairs(now: &Measurement<'_>) -> f64 {
-    now.sums.energy[0] + now.case.tail.energy / now.volume
+    now.sums.energy[PAIRS] + now.case.tail.energy / now.volume
 }
 
 fn potential(now: &Measurement<'_>) -> f64 {
-    of_pairs(now) + now.sums.energy[1] + now.sums.energy[2]
+    now.sums.energy[PAIRS + 1..].iter().fold(of_pairs(now), |sum, part| sum + part)
 }
 
 fn kinetic(now: &Measurement<'_>) -> f64 {

@@ -1,5 +1,5 @@
-// The list of the pairs whose potentials are rare, in which each pair of types has its own cutoff. Its sums are added
-// to those of the main traversal.
+// The list of the pairs whose potentials are rare, in which each pair of types has its own cutoff. Its pass adds to the
+// force buffer.
 //
 // A team of RARE_TEAM threads takes a particle of a rare type, and one thread any other. Each warp has as many rows
 // as its longest lane needs, wherever in the list it found room, and NONE ends a lane's entries.
@@ -104,8 +104,8 @@ extern "C" __global__ void __launch_bounds__(BLOCK) build_rare_list(const World 
   if (RARE_ACTS_ON_COMMON) build_rare_rows<false>(w);
 }
 
-// A measurement adds to the sums that the main traversal has kept. A step leaves the force where `advance` looks for it.
-template <bool MEASURES, bool IS_RARE> __device__ __forceinline__ void sum_rare_pairs(const World& w, const View& view) {
+template <bool MEASURES, bool IS_RARE> __device__ __forceinline__ void sum_rare_pairs(const World& w, const Pass& pass) {
+  const View& view = pass.view;
   constexpr int TEAM = IS_RARE ? RARE_TEAM : 1;
   constexpr unsigned AT_ONCE = 4;
   const Vector metric = metric_of(w);
@@ -124,33 +124,17 @@ template <bool MEASURES, bool IS_RARE> __device__ __forceinline__ void sum_rare_
       for (unsigned u = 0; u < AT_ONCE; u++) others[u] = fetch(view.sites + (entry[u] == NONE ? i : entry[u]));
 #pragma unroll
       for (unsigned u = 0; u < AT_ONCE; u++) {
-        if (entry[u] != NONE) sum.template add_pair<true>(w, separation(w, own, others[u], metric), own.kind, others[u].kind);
+        if (entry[u] != NONE) sum.template add_pair<formula::rare_pair>(w, separation(w, own, others[u], metric), own.kind, others[u].kind);
       }
     }
     sum.template join_team<TEAM>();
     if (threadIdx.x % TEAM != 0) return;
-    if constexpr (MEASURES) {
-      Sum<true> whole;
-      whole.recall_pairs(view, i);
-      sum.end_pairs(1);
-      whole.add_pairs(sum, [](real part) { return part; });
-      whole.keep_pairs(view, i);
-    } else {
-      sum.keep_force(view, i);
-    }
+    sum.end_pairs(1);
+    sum.add_to_buffer(pass, i, own.kind);
   });
 }
 
-extern "C" __global__ void __launch_bounds__(BLOCK) step_rare(const World w, int k) {
-  begin_step(w, k);
-  if (!takes_step(w, k)) return;
-  sum_rare_pairs<false, true>(w, at_step(w, k));
-  if (RARE_ACTS_ON_COMMON) sum_rare_pairs<false, false>(w, at_step(w, k));
-}
-
-extern "C" __global__ void __launch_bounds__(BLOCK) measure_rare(const World w, unsigned always) {
-  wait_for_previous_kernel();
-  if (!always && !is_at_stop(w)) return;
-  sum_rare_pairs<true, true>(w, at_step(w, 0));
-  if (RARE_ACTS_ON_COMMON) sum_rare_pairs<true, false>(w, at_step(w, 0));
+template <bool MEASURES> __device__ __forceinline__ void add_rare(const World& w, const Pass& pass) {
+  sum_rare_pairs<MEASURES, true>(w, pass);
+  if (RARE_ACTS_ON_COMMON) sum_rare_pairs<MEASURES, false>(w, pass);
 }

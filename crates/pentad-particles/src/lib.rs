@@ -11,6 +11,7 @@ mod benchmarks;
 mod bonded;
 mod case;
 mod cell_list;
+mod columns;
 pub mod coupled;
 mod cpu;
 mod cuda;

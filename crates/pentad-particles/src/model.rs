@@ -1,6 +1,7 @@
 //! The forces and the arithmetic of a case.
 
 use crate::bonded::{Bonded, FAMILIES};
+use crate::columns::{PROPERTIES, Property};
 use crate::potential::{Pairs, SplitPairs};
 use crate::space::Space;
 use pentad_core::expression::Expression;
@@ -31,8 +32,8 @@ pub struct Model {
     /// The particles of all ranks, and the density around one at the start.
     pub count: usize,
     pub density: f64,
-    /// The mass, if all particles have the same.
-    pub mass: Option<f64>,
+    /// Each [`Property`], if all particles have the same.
+    pub common: [Option<f64>; PROPERTIES],
     /// The engines' mass for a mass of 1 in the case's units.
     pub mass_unit: f64,
     /// The key of Langevin's noise, if there is a Langevin thermostat.
@@ -50,6 +51,11 @@ pub struct Model {
 }
 
 impl Model {
+    /// The mass, if all particles have the same.
+    pub fn mass(&self) -> Option<f64> {
+        self.common[Property::Mass as usize]
+    }
+
     /// The two parts of the potentials, if they are listed apart in this box. The rare list knows only nearest images.
     pub fn split_in(&self, space: &Space) -> Option<&SplitPairs> {
         self.split_pairs.as_ref().filter(|_| !space.is_small())
@@ -75,7 +81,7 @@ impl Model {
     /// particles with pair forces alone, in two dimensions between walls, in `f64`.
     pub fn may_take_tiles(&self, periodic: &[bool]) -> bool {
         let has_only_pairs = self.bonded_term_capacity() == 0 && self.external.is_none();
-        let are_alike = self.mass.is_some() && !self.pairs.has_types();
+        let are_alike = self.mass().is_some() && !self.pairs.has_types();
         !self.single && has_only_pairs && are_alike && periodic == [false; 2]
     }
 }

@@ -1,6 +1,7 @@
 //! A rank's particles on the host.
 
 use crate::bonded::{FAMILIES, Family, PARTNERS};
+use crate::columns::{PROPERTIES, Property};
 use crate::space::{Space, axes};
 use pentad_core::cuda_struct;
 
@@ -38,8 +39,8 @@ cuda_struct! {
         /// The velocity, without its pending kick.
         pub velocity: [f64; 3],
         pub unwrapped_path: UnwrappedPath,
-        /// The mass in units of energy × (time/length)².
-        pub mass: f64,
+        /// By [`Property`].
+        pub properties: [f64; PROPERTIES],
         /// An upper bound on the distance from the reference position.
         pub path_length: f64,
         /// The place in the order of the file's ids.
@@ -50,6 +51,10 @@ cuda_struct! {
 }
 
 impl Particle {
+    pub fn mass(&self) -> f64 {
+        self.properties[Property::Mass as usize]
+    }
+
     /// Wraps the reference position into the box, and shifts the position with it.
     pub fn wrap(&mut self, space: &Space, scale: f64) {
         for axis in 0..3 {
@@ -177,7 +182,8 @@ pub struct Store {
     pub position: Vec<[f64; 3]>,
     pub reference_position: Vec<[f64; 3]>,
     pub velocity: Vec<[f64; 3]>,
-    pub mass: Vec<f64>,
+    /// By [`Property`].
+    pub properties: [Vec<f64>; PROPERTIES],
     pub id: Vec<u32>,
     pub kind: Vec<u32>,
     pub local_index: Vec<u32>,
@@ -192,21 +198,28 @@ pub struct Store {
 
 macro_rules! for_columns {
     ($store:ident.$method:ident($($argument:expr)?)) => {
-        for_columns!($store.$method($($argument)?): position reference_position velocity mass id kind local_index path_length unwrapped_path)
+        for_columns!($store.$method($($argument)?): position reference_position velocity id kind local_index path_length unwrapped_path)
     };
-    ($store:ident.$method:ident $arguments:tt: $($column:ident)*) => {{ $($store.$column.$method $arguments;)* }};
+    ($store:ident.$method:ident $arguments:tt: $($column:ident)*) => {{
+        $($store.$column.$method $arguments;)*
+        $store.properties.iter_mut().for_each(|column| column.$method $arguments);
+    }};
 }
 
 impl Store {
     /// The bytes of a particle without bonded terms.
-    pub const BYTES: usize = 3 * 24 + 8 + 4 * 4 + size_of::<UnwrappedPath>();
+    pub const BYTES: usize = 3 * 24 + 8 * PROPERTIES + 4 * 4 + size_of::<UnwrappedPath>();
 
     pub fn len(&self) -> usize {
         self.id.len()
     }
 
     pub fn capacity(&self) -> usize {
-        self.mass.capacity()
+        self.properties[0].capacity()
+    }
+
+    pub fn mass(&self) -> &[f64] {
+        &self.properties[Property::Mass as usize]
     }
 
     pub fn reserve(&mut self, more: usize) {
@@ -257,7 +270,8 @@ impl Store {
 
     /// Stores another particle at a sorted index, under the local index that is there.
     pub fn put(&mut self, index: usize, particle: Particle) {
-        (self.mass[index], self.id[index], self.kind[index]) = (particle.mass, particle.id, particle.kind);
+        (self.id[index], self.kind[index]) = (particle.id, particle.kind);
+        self.properties.iter_mut().zip(particle.properties).for_each(|(column, value)| column[index] = value);
         self.set(index, &particle);
     }
 
@@ -266,13 +280,14 @@ impl Store {
         self.position.push(particle.position);
         self.reference_position.push(particle.reference_position);
         self.velocity.push(particle.velocity);
-        self.mass.push(particle.mass);
+        self.properties.iter_mut().zip(particle.properties).for_each(|(column, value)| column.push(value));
         self.id.push(particle.id);
         self.kind.push(particle.kind);
         self.path_length.push(particle.path_length as f32);
         self.unwrapped_path.push(particle.unwrapped_path);
     }
 
+    #[inline]
     pub fn get(&self, index: usize) -> Particle {
         let local_index = self.local_index[index] as usize;
         let (position, reference_position) = (self.position[index], self.reference_position[index]);
@@ -281,7 +296,7 @@ impl Store {
             reference_position,
             velocity: self.velocity[index],
             unwrapped_path: self.unwrapped_path[local_index],
-            mass: self.mass[index],
+            properties: std::array::from_fn(|column| self.properties[column][index]),
             path_length: self.path_length[local_index].into(),
             id: self.id[index],
             kind: self.kind[index],

@@ -24,6 +24,7 @@ pub use start::{Source, Start};
 pub use topology::{Topology, along_chains};
 
 use crate::bonded::{BondRow, Bonded, Family, slot};
+use crate::columns::DEFINITIONS;
 use crate::coupled::{LONGEST_MOVE, Solvent};
 use crate::force;
 use crate::model::{EXTERNAL_VARIABLES, Model};
@@ -151,7 +152,7 @@ impl Case {
             origin: start.origin,
             count: start.count as usize,
             density,
-            mass: start.common_mass().map(|mass| mass * constants.mass),
+            common: DEFINITIONS.map(|property| (property.common)(&start)),
             mass_unit: constants.mass,
             langevin_key: dynamics
                 .langevin
@@ -378,7 +379,7 @@ fn check_magnitudes(model: &Model, range: Range) -> Result<()> {
     let has_powers = model.bonded.bonds().iter().any(|c| c[slot::CORE] != 0.0)
         || model.pairs.terms.iter().any(|term| matches!(term.form, Form::LennardJones));
     let pairs = model.pairs.terms.iter().flat_map(|term| term.coefficients.iter().flat_map(|c| &c[..4]));
-    let scales = [range.resolved.powi(if has_powers { 14 } else { 4 }), model.mass.unwrap_or(1.0)];
+    let scales = [range.resolved.powi(if has_powers { 14 } else { 4 }), model.mass().unwrap_or(1.0)];
     let is_extreme = |&number: &f64| number != 0.0 && !(1.0 / limit..limit).contains(&number.abs());
     if pairs.chain(model.bonded.bonds().as_flattened()).chain(&scales).any(is_extreme) {
         let remedy =

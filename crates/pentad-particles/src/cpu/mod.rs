@@ -100,7 +100,7 @@ macro_rules! shared {
             sorted_index: &$engine.sorted_index,
             bonded_terms: &$engine.store.bonded_terms,
             reference_position: &$engine.store.reference_position,
-            mass: &$engine.store.mass,
+            properties: &$engine.store.properties,
             id: &$engine.store.id,
             kind: &$engine.store.kind,
             local_index: &$engine.store.local_index,
@@ -179,10 +179,12 @@ impl CpuEngine {
         permute(&self.order, &store.position, &mut store.reference_position);
         permute(&self.order, &store.velocity, &mut store.position);
         std::mem::swap(&mut store.velocity, &mut store.position);
-        if self.model.mass.is_none() {
-            let masses = &mut store.position.as_flattened_mut()[..store.mass.len()];
-            permute(&self.order, &store.mass, masses);
-            store.mass.copy_from_slice(masses);
+        for (column, _) in
+            store.properties.iter_mut().zip(self.model.common).filter(|(_, common)| common.is_none())
+        {
+            let sorted = &mut store.position.as_flattened_mut()[..column.len()];
+            permute(&self.order, column, sorted);
+            column.copy_from_slice(sorted);
         }
         store.position.copy_from_slice(&store.reference_position);
         for column in [&mut store.id, &mut store.kind, &mut store.local_index] {

@@ -5,6 +5,7 @@ use super::list::{List, SearchScratch};
 use super::pairs::PairKernel;
 use super::sites::{Encoding, Line, PAGE};
 use crate::bonded::dot;
+use crate::columns::{PROPERTIES, Property};
 use crate::coupled::Kinematics;
 use crate::engine::{StepParameters, Sums, TENSOR, energy};
 use crate::force::ForceTerm;
@@ -68,7 +69,7 @@ pub struct Shared<'a> {
     pub sorted_index: &'a [u32],
     pub bonded_terms: &'a BondedTerms,
     pub reference_position: &'a [[f64; 3]],
-    pub mass: &'a [f64],
+    pub properties: &'a [Vec<f64>; PROPERTIES],
     pub id: &'a [u32],
     pub kind: &'a [u32],
     pub local_index: &'a [u32],
@@ -87,6 +88,11 @@ pub struct StepOutcome {
 }
 
 impl Shared<'_> {
+    #[inline(always)]
+    pub fn mass(&self, index: usize) -> f64 {
+        self.properties[Property::Mass as usize][index]
+    }
+
     /// Leaves the force on each particle of a task in the scratch's buffer.
     pub fn forces(
         &self,
@@ -180,7 +186,7 @@ impl Shared<'_> {
         scratch: &Scratch,
     ) -> bool {
         let (parameters, space, inverse_mass) =
-            (&self.parameters, &self.encoding.space, self.mass[index].recip());
+            (&self.parameters, &self.encoding.space, self.mass(index).recip());
         let (closing, opening) = (parameters.pending_kick * inverse_mass, parameters.opening * inverse_mass);
         let mut velocity = axes(|a| {
             motion::kick(v[a], scratch.buffer.force[a][at], closing, parameters.rescale[a], opening)
@@ -230,7 +236,7 @@ impl Shared<'_> {
     ) {
         let StepParameters { pending_kick, opening, .. } = self.parameters;
         for (at, (&position, velocity)) in position.iter().zip(velocity).enumerate() {
-            let (index, mass) = (first + at, self.mass[first + at]);
+            let (index, mass) = (first + at, self.mass(first + at));
             let kicked = |a: usize| {
                 motion::kick(
                     velocity[a],
@@ -264,7 +270,7 @@ impl Shared<'_> {
         for at in (0..count).filter(|at| store.is_owned(first + at)) {
             let (index, buffer) = (first + at, &scratch.buffer);
             let (mass, offset) =
-                (self.mass[index], store.unwrapped_path[self.local_index[index] as usize].offset);
+                (self.mass(index), store.unwrapped_path[self.local_index[index] as usize].offset);
             let force = axes(|axis| buffer.force[axis][at]);
             let v =
                 axes(|axis| store.velocity[index][axis] + self.parameters.pending_kick / mass * force[axis]);

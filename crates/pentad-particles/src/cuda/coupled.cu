@@ -13,7 +13,7 @@ extern "C" __global__ void __launch_bounds__(BLOCK) kick(const World w, Kinemati
     Sum<false> sum = Sum<false>::kept(view, i);
     add_fused_terms(w, view, 0, i, site, sum);
     record.id = label.id;
-    record.mass = ONE_MASS ? MASS : w.masses[label.local_index];
+    record.mass = mass_of(w, label.local_index);
     const double per_mass = (w.control->pending_kick + w.control->variables.opening) / record.mass;
     FOR_AXES {
       record.position[axis] = length_of(w, exact_of(site, label, axis), axis);

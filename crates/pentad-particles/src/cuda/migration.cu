@@ -67,29 +67,29 @@ list_for_ranks(const World w, const Blocks blocks, double width, unsigned* count
   }
 }
 
-// A particle that changes rank is sent with its bonded terms.
-__device__ __forceinline__ uint4* record_of(uint4* message, unsigned k) {
-  return message + size_t(k) * (sizeof(Particle) / sizeof(uint4) + TERM_CAPACITY);
+// A particle that changes rank is sent with its bonded terms, in whole doubles.
+__device__ __forceinline__ Particle* record_of(double* message, unsigned k) {
+  return reinterpret_cast<Particle*>(message + size_t(k) * ((sizeof(Particle) + TERM_CAPACITY * sizeof(BondedTerm) + 7) / 8));
 }
 
 extern "C" __global__ void __launch_bounds__(BLOCK)
-pack_migrants(const World w, uint4* message, const unsigned* local_indices, unsigned count) {
+pack_migrants(const World w, double* message, const unsigned* local_indices, unsigned count) {
   if (!SPLIT || thread_number() >= count) return;
   const unsigned local_index = local_indices[thread_number()];
   Particle particle = state_of(w, local_index);
   FOR_AXES particle.reference_position[axis] = particle.position[axis];
-  Particle* record = reinterpret_cast<Particle*>(record_of(message, thread_number()));
+  Particle* record = record_of(message, thread_number());
   *record = particle;
-  for (int k = 0; k < TERM_CAPACITY; k++) reinterpret_cast<uint4*>(record + 1)[k] = bonded_terms_of(w, local_index)[k];
+  for (int k = 0; k < TERM_CAPACITY; k++) reinterpret_cast<BondedTerm*>(record + 1)[k] = bonded_terms_of(w, local_index)[k];
 }
 
 extern "C" __global__ void __launch_bounds__(BLOCK)
-unpack_migrants(const World w, uint4* message, const unsigned* local_indices, unsigned count) {
+unpack_migrants(const World w, double* message, const unsigned* local_indices, unsigned count) {
   if (!SPLIT || thread_number() >= count) return;
   const unsigned local_index = local_indices[thread_number()];
-  const Particle* record = reinterpret_cast<const Particle*>(record_of(message, thread_number()));
+  const Particle* record = record_of(message, thread_number());
   insert_particle(w, *record, local_index);
-  for (int k = 0; k < TERM_CAPACITY; k++) bonded_terms_of(w, local_index)[k] = reinterpret_cast<const uint4*>(record + 1)[k];
+  for (int k = 0; k < TERM_CAPACITY; k++) bonded_terms_of(w, local_index)[k] = reinterpret_cast<const BondedTerm*>(record + 1)[k];
 }
 
 // Moves some particles to the local indices of others, which have left.
@@ -104,7 +104,9 @@ reindex(const World w, const unsigned* vacant, const unsigned* local_indices, un
   w.sorted_index[to] = staying;
   w.sorted_index[from] = gone;
   w.unwrapped_paths[to] = w.unwrapped_paths[from];
-  if (!ONE_MASS) w.masses[to] = w.masses[from];
+  double properties[PROPERTIES];
+  get_properties(w, from, properties);
+  put_properties(w, to, properties);
   for (int k = 0; k < TERM_CAPACITY; k++) bonded_terms_of(w, to)[k] = bonded_terms_of(w, from)[k];
 }
 
@@ -112,7 +114,8 @@ extern "C" __global__ void __launch_bounds__(BLOCK)
 pack_ghosts(const World w, Ghost* message, const unsigned* local_indices, unsigned count) {
   if (!SPLIT || thread_number() >= count) return;
   const Particle particle = state_of(w, local_indices[thread_number()]);
-  message[thread_number()] = {{particle.position[0], particle.position[1], particle.position[2]}, particle.id, particle.kind};
+  message[thread_number()] = {{particle.position[0], particle.position[1], particle.position[2]}, {}, particle.id, particle.kind};
+  get_properties(w, local_indices[thread_number()], message[thread_number()].properties);
 }
 
 extern "C" __global__ void __launch_bounds__(BLOCK) unpack_ghosts(const World w, const Ghost* message, unsigned first, unsigned count) {
@@ -120,7 +123,7 @@ extern "C" __global__ void __launch_bounds__(BLOCK) unpack_ghosts(const World w,
   const Ghost ghost = message[thread_number()];
   Particle particle{};
   FOR_AXES particle.reference_position[axis] = ghost.position[axis];
-  particle.mass = MASS;
+  for (int k = 0; k < PROPERTIES; k++) particle.properties[k] = ghost.properties[k];
   particle.id = ghost.id;
   particle.kind = ghost.kind;
   insert_particle(w, particle, first + thread_number());

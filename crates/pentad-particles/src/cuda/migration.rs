@@ -23,7 +23,7 @@ const KEPT: [(Array, usize); 7] = [
     (Array::Motions, 2),
     (Array::Labels, 2),
     (Array::UnwrappedPaths, 1),
-    (Array::Masses, 1),
+    (Array::Properties, 1),
     (Array::SortedIndex, 1),
     (Array::BondedTerms, 1),
 ];
@@ -81,7 +81,8 @@ impl CudaEngine {
         let (leaving, arriving) = (traffic.sent, traffic.received);
         let (before, owned) = (self.world.owned, self.world.owned - leaving as u32 + arriving as u32);
         self.grow_capacity(owned as usize)?;
-        let bytes = size_of::<Particle>() + self.model.bonded_term_capacity() * size_of::<BondedTerm>();
+        let terms = self.model.bonded_term_capacity() * size_of::<BondedTerm>();
+        let bytes = size_of::<Particle>() + terms.next_multiple_of(8);
         self.pack(&traffic, Listed::PackMigrants, bytes)?;
 
         let mut local_indices = vec![0; leaving];

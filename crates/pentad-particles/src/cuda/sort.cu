@@ -121,6 +121,6 @@ extern "C" __global__ void __launch_bounds__(BLOCK) permute(const World w) {
   view.next_sites[to] = site;
   view.spare_motions[to] = motion;
   view.spare_labels[to] = label;
-  if (LANGEVIN || !ONE_MASS) w.masses_and_ids[to] = {real(1 / (ONE_MASS ? MASS : w.masses[label.local_index])), label.id};
+  if (LANGEVIN || !ONE_MASS) w.masses_and_ids[to] = {real(1 / mass_of(w, label.local_index)), label.id};
   if (TERM_CAPACITY > 0) w.sorted_index[label.local_index] = to;
 }

@@ -4,6 +4,7 @@ use super::traversal::{Bricks, SECTION, checks_fast_particles, has_long_list, pl
 use super::world::{self, FACTOR_BYTES, Four, SCAN_CHUNK};
 use super::{structure, tiles};
 use crate::bonded::{FAMILIES, Family, PARTNERS};
+use crate::columns::{DEFINITIONS, Definition, PROPERTIES};
 use crate::coupled::Kinematics;
 use crate::engine::energy;
 use crate::force::{ForceTerm, Source};
@@ -143,6 +144,24 @@ fn formulas<T: Float>(pair: &str) -> String {
     format!("using real = {real};\n{four}namespace formula {{\n{arithmetic}{pair}{}}}\n", motions::<T>())
 }
 
+/// The functions that reach a particle's properties. Those that differ lie side by side, and the others are constants.
+fn properties(model: &Model) -> String {
+    let function = |head: &str, more: &str, body: &str| {
+        format!("__device__ __forceinline__ {head}(const World& w, size_t local_index{more}) {{ {body} }}\n")
+    };
+    let (mut text, mut get, mut put) = (String::new(), String::new(), String::new());
+    let varying = |columns: usize| model.common[..columns].iter().filter(|common| common.is_none()).count();
+    for (column, (Definition { name, .. }, common)) in DEFINITIONS.iter().zip(model.common).enumerate() {
+        let stored = format!("w.properties[{} * local_index + {}]", varying(PROPERTIES), varying(column));
+        put.extend(common.is_none().then(|| format!("{stored} = all[{column}]; ")));
+        let value = common.map_or(stored, |value| format!("{value:e}"));
+        get += &format!("all[{column}] = {value}; ");
+        text += &function(&format!("double {name}_of"), "", &format!("return {value};"));
+    }
+    text + &function("void get_properties", ", double* all", &get)
+        + &function("void put_properties", ", const double* all", &put)
+}
+
 /// The sources of the force terms, and what `forces.cuh` has declared of them.
 fn force_terms(terms: &[Source]) -> String {
     let (mut text, mut is_buffered, mut fused, mut passes) =
@@ -184,7 +203,8 @@ fn preamble(model: &Model, space: &Space, grid: &Grid, pair: &str, more: &[(&str
         ("LANGEVIN", model.langevin_key.is_some().into()),
         ("EXTERNAL", model.external.is_some().into()),
         ("HAS_TYPES", model.listed_pairs(space).has_types().into()),
-        ("ONE_MASS", model.mass.is_some().into()),
+        ("ONE_MASS", model.mass().is_some().into()),
+        ("PROPERTIES", PROPERTIES),
         ("FAMILIES", FAMILIES),
         ("PARTNERS", PARTNERS),
         ("ROLE_PLACES", BondedTerm::PLACES),
@@ -209,14 +229,17 @@ fn preamble(model: &Model, space: &Space, grid: &Grid, pair: &str, more: &[(&str
     );
     text += &format!(
         "constexpr double MASS = {:e}, MASS_UNIT = {:e}, MARGIN = {MARGIN:e};\n",
-        model.mass.unwrap_or(1.0),
+        model.mass().unwrap_or(1.0),
         model.mass_unit
     );
     text += &format!(
         "constexpr real PAIR_FORCE_FACTOR = {:e};\n",
         pair_force_factor(model, space).unwrap_or(1.0)
     );
-    text + &random::cuda_source() + &world::declarations() + files!("world.cuh", "forces.cuh", "search.cuh")
+    text + &random::cuda_source()
+        + &world::declarations()
+        + &properties(model)
+        + files!("world.cuh", "forces.cuh", "search.cuh")
 }
 
 /// The source of a case, with what its kernels need.

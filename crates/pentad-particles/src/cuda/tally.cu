@@ -24,7 +24,7 @@ extern "C" __global__ void __launch_bounds__(BLOCK) tally(const World w, double*
     add_fused_terms(w, view, progress.now, i, site, sum);
     reinterpret_cast<Four*>(view.next_sites)[i] = {{sum.force.along[0], sum.force.along[1], sum.force.along[2], 0}};
 
-    const double mass = ONE_MASS ? MASS : w.masses[label.local_index], inverse_mass = 1 / mass;
+    const double mass = mass_of(w, label.local_index), inverse_mass = 1 / mass;
     double force[3] = {}, v[3] = {}, displacement[3] = {};
     FOR_AXES {
       force[axis] = sum.force.along[axis];

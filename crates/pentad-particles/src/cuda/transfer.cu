@@ -17,7 +17,7 @@ __device__ __forceinline__ void insert_particle(const World& w, const Particle& 
   view.motions[i] = motion;
   view.labels[i] = label;
   w.unwrapped_paths[local_index] = particle.unwrapped_path;
-  if (!ONE_MASS) w.masses[local_index] = particle.mass;
+  put_properties(w, local_index, particle.properties);
 }
 
 extern "C" __global__ void __launch_bounds__(BLOCK) unpack_particles(const World w, const Particle* piece, unsigned first, unsigned count) {
@@ -52,7 +52,7 @@ __device__ __forceinline__ Particle state_of(const World& w, unsigned local_inde
     particle.velocity[axis] = motion.velocity[axis];
   }
   particle.unwrapped_path = w.unwrapped_paths[local_index];
-  particle.mass = ONE_MASS ? MASS : w.masses[local_index];
+  get_properties(w, local_index, particle.properties);
   particle.path_length = fmaxf(motion.path_length, 0.f);
   particle.id = label.id;
   particle.kind = site.kind;

@@ -238,7 +238,7 @@ pub fn sizes(
         (Array::Motions, 2 * 4 * real * count),
         (Array::Labels, 2 * 32 * count),
         (Array::UnwrappedPaths, size_of::<UnwrappedPath>() * count),
-        (Array::Masses, if model.mass.is_some() { 0 } else { 8 * count }),
+        (Array::Properties, 8 * model.common.iter().filter(|common| common.is_none()).count() * count),
         (Array::SortedIndex, 4 * count),
         (Array::BondedTerms, size_of::<BondedTerm>() * terms * count),
         (Array::IdTable, if terms == 0 { 0 } else { 2 * 8 * count }),
@@ -249,7 +249,7 @@ pub fn sizes(
         (Array::Chunks, 4 * chunks.max(count.div_ceil(SCAN_CHUNK))),
         (
             Array::MassesAndIds,
-            if model.mass.is_some() && model.langevin_key.is_none() { 0 } else { 2 * real * count },
+            if model.mass().is_some() && model.langevin_key.is_none() { 0 } else { 2 * real * count },
         ),
         (Array::ResolvedTerms, resolved_bytes(model, FAMILIES) * count.next_multiple_of(2)),
         (Array::Exclusions, 4 * model.most_bonded_terms[FAMILIES] * count),

@@ -1,6 +1,7 @@
 //! The structs that the host shares with the kernels.
 
 use crate::batch::{Record, Stop};
+use crate::columns::PROPERTIES;
 use crate::engine::{StepParameters, Sums};
 use crate::exchange::Blocks;
 use crate::methods::Variables;
@@ -54,10 +55,10 @@ cuda_struct! {
 }
 
 cuda_struct! {
-    /// All that a list needs of another rank's particle.
-    #[repr(align(16))]
+    /// All that forces need of another rank's particle.
     pub struct Ghost {
         position: [f64; 3],
+        properties: [f64; PROPERTIES],
         id: u32,
         kind: u32,
     }
@@ -183,41 +184,6 @@ impl Control {
     }
 }
 
-/// The arrays of a [`World`], in its order.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Array {
-    Control,
-    Sites,
-    Motions,
-    Labels,
-    UnwrappedPaths,
-    Masses,
-    SortedIndex,
-    BondedTermStarts,
-    BondedTerms,
-    IdTable,
-    Slots,
-    Order,
-    Populations,
-    Starts,
-    Chunks,
-    MassesAndIds,
-    ResolvedTerms,
-    Exclusions,
-    List,
-    Contents,
-    Rare,
-    RareWarps,
-    RareList,
-    Tables,
-    Factors,
-    Stops,
-    Noise,
-    Constants,
-}
-
-pub const ARRAYS: usize = Array::Constants as usize + 1;
-
 cuda_struct! {
     /// The capacity of a neighbour list.
     #[derive(Default)]
@@ -234,46 +200,69 @@ cuda_struct! {
     }
 }
 
-cuda_struct! {
-    /// The arrays and the geometry, which every kernel takes.
-    pub struct World {
-        control: Pointer<Control>,
+/// Defines the world from its arrays, each with its variant of [`Array`], and from its other members.
+macro_rules! world {
+    ({ $($array:ident = $member:ident: $pointer:ty,)* } { $($other:tt)* }) => {
+        cuda_struct! {
+            /// The arrays and the geometry, which every kernel takes.
+            pub struct World { $($member: $pointer,)* $($other)* }
+        }
+
+        /// The arrays of a [`World`], in its order.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub enum Array { $($array,)* }
+
+        pub const ARRAYS: usize = [$(Array::$array),*].len();
+
+        impl World {
+            pub fn set_address(&mut self, array: Array, address: u64) {
+                match array { $(Array::$array => self.$member = <$pointer>::at(address),)* }
+            }
+        }
+    };
+}
+
+world! {
+    {
+        Control = control: Pointer<Control>,
         // Two halves of `capacity` each.
-        sites: Pointer<Site>,
-        motions: Pointer<Motion>,
-        labels: Pointer<Label>,
+        Sites = sites: Pointer<Site>,
+        Motions = motions: Pointer<Motion>,
+        Labels = labels: Pointer<Label>,
         // Indexed by local index.
-        unwrapped_paths: Pointer<UnwrappedPath>,
-        masses: Pointer<f64>,
-        sorted_index: Pointer<u32>,
-        bonded_term_starts: ConstPointer<u32>,
-        bonded_terms: Pointer<BondedTerm>,
+        UnwrappedPaths = unwrapped_paths: Pointer<UnwrappedPath>,
+        Properties = properties: Pointer<f64>,
+        SortedIndex = sorted_index: Pointer<u32>,
+        BondedTermStarts = bonded_term_starts: ConstPointer<u32>,
+        BondedTerms = bonded_terms: Pointer<BondedTerm>,
         // By id.
-        id_table: Pointer<Uint2>,
+        IdTable = id_table: Pointer<Uint2>,
         // For sorting.
-        slots: Pointer<u32>,
-        order: Pointer<u32>,
-        populations: Pointer<u32>,
-        starts: Pointer<u32>,
-        chunks: Pointer<u32>,
+        Slots = slots: Pointer<u32>,
+        Order = order: Pointer<u32>,
+        Populations = populations: Pointer<u32>,
+        Starts = starts: Pointer<u32>,
+        Chunks = chunks: Pointer<u32>,
         // In sorted order. The kth exclusion of particle i is at k × count + i, and `NONE` ends them.
-        masses_and_ids: Pointer<MassAndId>,
-        resolved_terms: Pointer<Uint4>,
-        exclusions: Pointer<u32>,
+        MassesAndIds = masses_and_ids: Pointer<MassAndId>,
+        ResolvedTerms = resolved_terms: Pointer<Uint4>,
+        Exclusions = exclusions: Pointer<u32>,
         // The neighbour list, and what its traversal knows of each particle or brick.
-        list: Pointer<u32>,
-        contents: Pointer<u32>,
+        List = list: Pointer<u32>,
+        Contents = contents: Pointer<u32>,
         // The particles of rare types, the rows of each warp in the list of rare pairs, and that list.
-        rare: Pointer<u32>,
-        rare_warps: Pointer<Uint2>,
-        rare_list: Pointer<u32>,
-        tables: ConstPointer<FourReals>,
+        Rare = rare: Pointer<u32>,
+        RareWarps = rare_warps: Pointer<Uint2>,
+        RareList = rare_list: Pointer<u32>,
+        Tables = tables: ConstPointer<FourReals>,
         // The steps' parameters in the case's precision, the batch's stops, a ramp of Langevin's noise, and the methods'
         // numbers of the case.
-        factors: Pointer<StepFactors>,
-        stops: ConstPointer<Stop>,
-        noise: ConstPointer<f64>,
-        constants: ConstPointer<f64>,
+        Factors = factors: Pointer<StepFactors>,
+        Stops = stops: ConstPointer<Stop>,
+        Noise = noise: ConstPointer<f64>,
+        Constants = constants: ConstPointer<f64>,
+    }
+    {
         pub grid: Grid,
         lengths: [f64; 3],
         period: [f64; 3],
@@ -320,39 +309,6 @@ impl World {
             key: model.langevin_key.unwrap_or(Key::zeroed()),
             ..*self
         };
-    }
-
-    pub fn set_address(&mut self, array: Array, address: u64) {
-        match array {
-            Array::Control => self.control = Pointer::at(address),
-            Array::Sites => self.sites = Pointer::at(address),
-            Array::Motions => self.motions = Pointer::at(address),
-            Array::Labels => self.labels = Pointer::at(address),
-            Array::UnwrappedPaths => self.unwrapped_paths = Pointer::at(address),
-            Array::Masses => self.masses = Pointer::at(address),
-            Array::SortedIndex => self.sorted_index = Pointer::at(address),
-            Array::BondedTermStarts => self.bonded_term_starts = ConstPointer::at(address),
-            Array::BondedTerms => self.bonded_terms = Pointer::at(address),
-            Array::IdTable => self.id_table = Pointer::at(address),
-            Array::Slots => self.slots = Pointer::at(address),
-            Array::Order => self.order = Pointer::at(address),
-            Array::Populations => self.populations = Pointer::at(address),
-            Array::Starts => self.starts = Pointer::at(address),
-            Array::Chunks => self.chunks = Pointer::at(address),
-            Array::MassesAndIds => self.masses_and_ids = Pointer::at(address),
-            Array::ResolvedTerms => self.resolved_terms = Pointer::at(address),
-            Array::Exclusions => self.exclusions = Pointer::at(address),
-            Array::List => self.list = Pointer::at(address),
-            Array::Contents => self.contents = Pointer::at(address),
-            Array::Rare => self.rare = Pointer::at(address),
-            Array::RareWarps => self.rare_warps = Pointer::at(address),
-            Array::RareList => self.rare_list = Pointer::at(address),
-            Array::Tables => self.tables = ConstPointer::at(address),
-            Array::Factors => self.factors = Pointer::at(address),
-            Array::Stops => self.stops = ConstPointer::at(address),
-            Array::Noise => self.noise = ConstPointer::at(address),
-            Array::Constants => self.constants = ConstPointer::at(address),
-        }
     }
 
     /// Notes that the first so many local indices have been given particles.

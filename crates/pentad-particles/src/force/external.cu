@@ -5,7 +5,7 @@ template <bool MEASURES> __device__ __forceinline__ void add_external(const Worl
   FOR_AXES variables[axis] = in_box(w, own, label, axis);
   variables[3] = double(w.control->step + step) * w.control->elapsing;
   variables[4] = own.kind + 1;
-  variables[5] = (ONE_MASS ? MASS : w.masses[label.local_index]) / MASS_UNIT;
+  variables[5] = mass_of(w, label.local_index) / MASS_UNIT;
   formula::external(variables, external);
   FOR_AXES sum.force.along[axis] += real(external[axis]);
 }

@@ -21,7 +21,7 @@ impl ForceTerm for External {
         for (at, &position) in position.iter().enumerate() {
             [columns[0][at], columns[1][at], columns[2][at]] = self.setup.in_box(position, scale);
             columns[3][at] = f64::from(all.kind[first + at] + 1);
-            columns[4][at] = all.mass[first + at] / all.model.mass_unit;
+            columns[4][at] = all.mass(first + at) / all.model.mass_unit;
         }
         let [x, y, z, kind, mass] = columns.each_ref().map(|column| Column::Each(column));
         let time = Column::Same(all.parameters.step as f64 * all.parameters.time_step);

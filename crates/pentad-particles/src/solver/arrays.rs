@@ -1,8 +1,9 @@
 //! The particles as arrays in the order of their ids: fields and checkpoints.
 
 use super::{ParticleSolver, State};
+use crate::columns::{OPEN_VELOCITY, SAVED, Saved};
 use crate::space::axes;
-use crate::store::{Particle, UnwrappedPath};
+use crate::store::Particle;
 use pentad_core::array::{ArrayInfo, ElementType, Elements, Sink, Source};
 use pentad_core::solver::Restart;
 use pentad_core::statistics::History;
@@ -11,18 +12,23 @@ use serde_json::Value as Json;
 
 pub const FIELDS: [&str; 3] = ["position", "velocity", "force"];
 
-/// The arrays of a checkpoint. `velocity` is the field, and serves a new run. `open_velocity` lacks its pending kick.
-/// `anchor`, `travel` and `path` are the reference position, the unwrapped path's offset and the path length.
-pub const STATE: [&str; 8] =
-    ["coordinate", "anchor", "open_velocity", "velocity", "travel", "origin", "image", "path"];
-
 /// The most particles of a piece.
 pub const PIECE: usize = 1 << 14;
+
+/// The arrays of a checkpoint. The field `velocity` serves a new run.
+pub fn state() -> impl Iterator<Item = &'static str> {
+    SAVED.iter().map(|column| column.name).chain(["velocity"])
+}
+
+fn saved(name: &str) -> Option<&'static Saved> {
+    SAVED.iter().find(|column| column.name == name)
+}
 
 impl ParticleSolver {
     pub(super) fn info(&self, name: &str) -> ArrayInfo {
         let count = self.case.start.count as usize;
-        let shape = if name == "path" { vec![count] } else { vec![count, self.space.dimensions] };
+        let is_vector = saved(name).is_none_or(|column| column.is_vector);
+        let shape = if is_vector { vec![count, self.space.dimensions] } else { vec![count] };
         ArrayInfo { name: name.into(), shape, element: ElementType::F64 }
     }
 
@@ -34,7 +40,7 @@ impl ParticleSolver {
         let kick = self.shown_kick();
         let (mut velocities, store) = (self.engine.forces(&self.plain_parameters())?, self.engine.store()?);
         for (index, force) in velocities.iter_mut().enumerate() {
-            *force = axes(|axis| store.velocity[index][axis] + kick / store.mass[index] * force[axis]);
+            *force = axes(|axis| store.velocity[index][axis] + kick / store.mass()[index] * force[axis]);
         }
         Ok(velocities)
     }
@@ -65,21 +71,17 @@ impl ParticleSolver {
         let (unwrapped, origin) = (self.unwrapping(), self.case.start.origin);
         let width = self.info(name).shape.get(1).copied().unwrap_or(1);
         let store = &*self.engine.store()?;
-        let path_of = |index: usize| &store.unwrapped_path[store.local_index[index] as usize];
         let value: &dyn Fn(usize) -> [f64; 3] = match name {
             "velocity" | "force" => &|index| computed[index],
             "position" => &|index| {
                 let unwrapped = unwrapped(&store.get(index));
                 axes(|axis| origin[axis] + unwrapped[axis])
             },
-            "coordinate" => &|index| store.position[index],
-            "anchor" => &|index| store.reference_position[index],
-            "open_velocity" => &|index| store.velocity[index],
-            "travel" => &|index| path_of(index).offset,
-            "origin" => &|index| path_of(index).origin,
-            "image" => &|index| path_of(index).image.map(f64::from),
-            "path" => &|index| [store.get(index).path_length; 3],
-            _ => return Err(Error::failure(format!("the particles have no array {name}"))),
+            _ => {
+                let column = saved(name)
+                    .ok_or_else(|| Error::failure(format!("the particles have no array {name}")))?;
+                &move |index| (column.get)(store, index)
+            }
         };
         let (order, mut values) = (store.in_order(), Vec::new());
         let runs = order.chunk_by(|&a, &b| store.id[a as usize] + 1 == store.id[b as usize]);
@@ -143,38 +145,22 @@ impl ParticleSolver {
 
     /// This rank's share of the stored particles.
     pub(super) fn stored(&self, arrays: &mut dyn Source, velocity: &str) -> Result<Vec<Particle>> {
-        let (share, width) = (self.exchange.share(self.case.start.count), self.space.dimensions);
-        let (mut particles, first_state) = (Vec::with_capacity(share.len()), self.first_state()?);
-        for first in share.clone().step_by(PIECE) {
-            let count = PIECE.min((share.end - first) as usize);
-            let mut read = |name: &str, width: usize| -> Result<Vec<[f64; 3]>> {
-                let mut values = vec![0.0; count * width];
+        let share = self.exchange.share(self.case.start.count);
+        let (mut particles, mut values) =
+            (Vec::from_iter(share.clone().map(self.first_state()?)), Vec::new());
+        for (first, piece) in share.step_by(PIECE).zip(particles.chunks_mut(PIECE)) {
+            for column in &SAVED {
+                let name = if column.name == OPEN_VELOCITY { velocity } else { column.name };
+                let width = if column.is_vector { self.space.dimensions } else { 1 };
+                values.resize(piece.len() * width, 0.0);
                 arrays.read(name, u64::from(first) * width as u64, &mut values)?;
                 if !values.iter().all(|value| value.is_finite()) {
                     return Err(Error::input(format!("the checkpoint's {name} is not finite")));
                 }
-                Ok(values
-                    .chunks(width)
-                    .map(|row| axes(|axis| row.get(axis).copied().unwrap_or(0.0)))
-                    .collect())
-            };
-            let (position, reference_position, velocity) =
-                (read("coordinate", width)?, read("anchor", width)?, read(velocity, width)?);
-            let (offset, origin) = (read("travel", width)?, read("origin", width)?);
-            let (image, path_length) = (read("image", width)?, read("path", 1)?);
-            particles.extend((0..count).map(|at| Particle {
-                position: position[at],
-                reference_position: reference_position[at],
-                velocity: velocity[at],
-                unwrapped_path: UnwrappedPath {
-                    offset: offset[at],
-                    origin: origin[at],
-                    image: image[at].map(|crossings| crossings as i32),
-                    unused: 0,
-                },
-                path_length: path_length[at][0],
-                ..first_state(first + at as u32)
-            }));
+                for (particle, row) in piece.iter_mut().zip(values.chunks(width)) {
+                    (column.set)(particle, axes(|axis| row.get(axis).copied().unwrap_or(0.0)));
+                }
+            }
         }
         Ok(particles)
     }
@@ -213,7 +199,7 @@ impl ParticleSolver {
                     )
                     .with_remedy("start a new run from it with run.from"));
                 }
-                let particles = self.stored(arrays, "open_velocity")?;
+                let particles = self.stored(arrays, OPEN_VELOCITY)?;
                 self.space = self.case.space(saved.lengths)?;
                 self.engine.set_traversal(saved.traversal);
                 (self.step, self.state) = (step, saved);

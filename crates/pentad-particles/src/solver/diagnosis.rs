@@ -88,7 +88,7 @@ impl FaultyParticle<'_> {
         let leap = time_step * self.store.velocity[self.own].iter().map(|v| v * v).sum::<f64>().sqrt();
         match self.strongest() {
             Some((force, other))
-                if force / self.store.mass[self.own] * time_step * time_step > 0.1 * model.longest_move =>
+                if force / self.store.mass()[self.own] * time_step * time_step > 0.1 * model.longest_move =>
             {
                 let (both, distance) = (self.both(other), significant(self.distance(other), 4));
                 let size = if force.is_finite() { significant(force, 3) } else { "not finite".into() };

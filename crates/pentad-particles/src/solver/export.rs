@@ -96,7 +96,7 @@ impl ParticleSolver {
         let mut place = |particles: &[Particle], forces: &[[f64; 3]]| {
             all.resize(case.start.count as usize, SnapshotParticle::zeroed());
             for (&particle, force) in particles.iter().zip(forces) {
-                let velocity = axes(|axis| particle.velocity[axis] + kick / particle.mass * force[axis]);
+                let velocity = axes(|axis| particle.velocity[axis] + kick / particle.mass() * force[axis]);
                 all[particle.id as usize] =
                     SnapshotParticle::new(particle, velocity, &case.start, space, scale);
             }

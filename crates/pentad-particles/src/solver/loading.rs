@@ -2,6 +2,7 @@
 
 use super::ParticleSolver;
 use crate::case::Start;
+use crate::columns::{DEFINITIONS, PROPERTIES};
 use crate::exchange::bonded_terms::{self, MigratingTerms};
 use crate::space::axes;
 use crate::store::{Particle, Store, UnwrappedPath};
@@ -15,7 +16,7 @@ use pentad_core::random::{self, Key, Purpose};
 struct InitialState {
     position: [f64; 3],
     velocity: [f64; 3],
-    mass: f64,
+    properties: [f64; PROPERTIES],
     image: [i32; 3],
     kind: u32,
 }
@@ -23,7 +24,8 @@ struct InitialState {
 impl InitialState {
     fn new(start: &Start, id: u32, kind: u32) -> Self {
         let (position, velocity, image) = (start.position(id), start.velocity(id), start.image(id));
-        Self { position, velocity, mass: start.mass(id, kind), image, kind }
+        let properties = DEFINITIONS.map(|property| (property.initial)(start, id, kind));
+        Self { position, velocity, properties, image, kind }
     }
 }
 
@@ -44,17 +46,16 @@ impl ParticleSolver {
         }
         Ok(move |id: u32| {
             let (start, place) = (&case.start, (id - share.start) as usize);
-            let InitialState { position, velocity, mass, image, kind } =
+            let InitialState { position, velocity, properties, image, kind } =
                 scattered.get(place).copied().unwrap_or_else(|| InitialState::new(start, id, kinds[place]));
             let offset = axes(|axis| f64::from(image[axis]) * start.lengths[axis]);
-            let (unwrapped_path, mass) =
-                (UnwrappedPath { offset, image, ..UnwrappedPath::default() }, mass * case.constants.mass);
+            let unwrapped_path = UnwrappedPath { offset, image, ..UnwrappedPath::default() };
             let mut particle = Particle {
                 position,
                 reference_position: position,
                 velocity,
                 unwrapped_path,
-                mass,
+                properties,
                 path_length: 0.0,
                 id,
                 kind,
@@ -101,7 +102,8 @@ impl ParticleSolver {
             |v: [f64; 3]| (0..3).filter(|&a| !dynamics.flow.stirred[a]).map(|a| v[a] * v[a]).sum::<f64>();
         // The mass, the momentum, and twice the kinetic energy along the axes that give the temperature.
         let mut sums = [0.0; 5];
-        let velocity = |Particle { id, mass, velocity: mut v, .. }| {
+        let velocity = |particle: Particle| {
+            let (id, mass, mut v) = (particle.id, particle.mass(), particle.velocity);
             if temperature.is_some() {
                 let normals = random::normals(key.draw(random::counter(id, counter)).map(f64::from));
                 v = axes(|axis| if axis < dimensions { normals[axis] / mass.sqrt() } else { 0.0 });

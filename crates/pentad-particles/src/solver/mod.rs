@@ -174,7 +174,7 @@ impl solver::State for ParticleSolver {
                 ("position".into(), -farthest..=farthest),
                 ("velocity".into(), f32::MIN.into()..=f32::MAX.into()),
             ],
-            checkpoint: arrays::STATE.map(|name| self.info(name)).into(),
+            checkpoint: arrays::state().map(|name| self.info(name)).collect(),
             ..Contents::default()
         }
     }

@@ -378,9 +378,17 @@ class _IntegratorFireTable(TypedDict, total=False):
 
 _Thermostat: TypeAlias = _ThermostatLangevinTable | _ThermostatBussiTable
 
+_ParticleGroup: TypeAlias = _ParticleGroupTypesTable
+
+_TypeName: TypeAlias = int | str
+
+class _ParticleGroupTypesTable(TypedDict, total=False):
+    types: Required[Sequence[_TypeName] | Array]
+
 class _ThermostatLangevinLangevinTable(TypedDict, total=False):
     temperature: Required[_Value]
     coupling_time: float | None
+    group: _ParticleGroup | None
 
 class _ThermostatLangevinTable(TypedDict, total=False):
     langevin: Required[_ThermostatLangevinLangevinTable]
@@ -389,6 +397,7 @@ class _ThermostatBussiBussiTable(TypedDict, total=False):
     temperature: Required[_Value]
     coupling_time: float | None
     every: _Length | None
+    group: _ParticleGroup | None
 
 class _ThermostatBussiTable(TypedDict, total=False):
     bussi: Required[_ThermostatBussiBussiTable]
@@ -402,8 +411,6 @@ class _BarostatTable(TypedDict, total=False):
     every: _Length | None
 
 _Pair: TypeAlias = _PairTable
-
-_TypeName: TypeAlias = int | str
 
 _LennardJones: TypeAlias = _LennardJonesTable
 

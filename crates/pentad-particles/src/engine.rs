@@ -26,6 +26,9 @@ pub struct StepParameters<'a> {
     pub rescale: [f64; 3],
     /// What is then added with such a force, so that the mean flow keeps its speed.
     pub shift: [f64; 3],
+    /// What the thermostat's group has in place of those two.
+    pub group_rescale: [f64; 3],
+    pub group_shift: [f64; 3],
     pub opening: f64,
     pub closing: f64,
     pub time_step: f64,
@@ -50,7 +53,18 @@ impl StepParameters<'_> {
         }
         let noise = &self.noise[(steps as usize).min(self.noise.len() - 1)..];
         let (step, counter) = (self.step + steps, self.counter + steps);
-        Self { step, counter, pending_kick: self.closing, rescale: [1.0; 3], shift: [0.0; 3], noise, ..self }
+        let ([rescale, group_rescale], [shift, group_shift]) = ([[1.0; 3]; 2], [[0.0; 3]; 2]);
+        Self {
+            step,
+            counter,
+            pending_kick: self.closing,
+            rescale,
+            shift,
+            group_rescale,
+            group_shift,
+            noise,
+            ..self
+        }
     }
 }
 
@@ -89,6 +103,8 @@ pub struct Sums {
     pub power: f64,
     /// Σ F²/m.
     pub force_squared: f64,
+    /// Over the thermostat's group, if it has one: Σ m v² along each axis, Σ m v and Σ m.
+    pub group: [f64; 7],
     /// The largest F², v² and (F/m)².
     pub largest: [f64; 3],
     /// One more than the largest id whose force is not finite, or 0.

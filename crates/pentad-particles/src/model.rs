@@ -38,6 +38,8 @@ pub struct Model {
     pub mass_unit: f64,
     /// The key of Langevin's noise, if there is a Langevin thermostat.
     pub langevin_key: Option<Key>,
+    /// Whether the thermostat acts on each type, unless it acts on all particles.
+    pub group: Option<Vec<bool>>,
     /// Whether a coupling drifts the particles.
     pub is_immersed: bool,
     /// Whether the radial distribution function is measured.
@@ -54,6 +56,12 @@ impl Model {
     /// The mass, if all particles have the same.
     pub fn mass(&self) -> Option<f64> {
         self.common[Property::Mass as usize]
+    }
+
+    /// Whether there is a group, and it has the particles of this type.
+    #[inline(always)]
+    pub fn is_in_group(&self, kind: u32) -> bool {
+        self.group.as_ref().is_some_and(|has_type| has_type[kind as usize])
     }
 
     /// The two parts of the potentials, if they are listed apart in this box. The rare list knows only nearest images.

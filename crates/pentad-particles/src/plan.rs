@@ -163,6 +163,8 @@ impl ParticlePlan {
                 format!("{} + {}", significant(model.pairs.cutoff(), 6), significant(range.skin, 6)),
             ),
         ];
+        let of_group = dynamics.group.as_ref().map(|group| group.degrees_of_freedom.to_string());
+        facts.extend(of_group.map(|degrees| Fact::new("the group's degrees of freedom", degrees)));
         if !self.is_continued {
             let has_bodies = self.case.solvent.as_ref().is_some_and(|solvent| solvent.obstacles.is_some());
             facts.extend([

@@ -47,6 +47,12 @@ impl<R: Real> Thermal<R> {
         }
     }
 
+    /// That of the thermostat's group, from [its sums](Sums::group), if it has one. Only the diagonal of its tensor is right.
+    pub fn of_group(case: &Case, [xx, yy, zz, x, y, z, mass]: [R; 7]) -> Option<Self> {
+        let (streams, zero) = (case.dynamics.group.as_ref()?.streams, mass.lit(0.0));
+        Some(Self::about(case, mass, [xx, yy, zz, zero, zero, zero], [x, y, z], streams))
+    }
+
     fn about(case: &Case, mass: R, kinetic: [R; 6], momentum: [R; 3], streams: [bool; 3]) -> Self {
         let (stirred, zero) = (case.dynamics.flow.stirred, mass.lit(0.0));
         let flow = axes(|axis| if streams[axis] { momentum[axis] / mass } else { zero });

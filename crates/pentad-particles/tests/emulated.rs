@@ -98,6 +98,13 @@ fn the_thermostat_leaves_a_flow_alone() {
     compare(&pentad_emulator::backend(), &["driven"]);
 }
 
+#[pentad_emulator::test]
+fn a_thermostat_acts_on_its_group_as_on_the_cpu() {
+    compare(&pentad_emulator::backend(), &["Bussi on a group", "Langevin on a group"]);
+    compare_ranks(&[named("Bussi on a group")], 3);
+    compare_batches(&["group"]);
+}
+
 fn compare_ranks(scenes: &[Scene], count: usize) {
     let all =
         scenes.iter().flat_map(|scene| kernels::on_ranks(&pentad_emulator::backend(), scene, count).unwrap());

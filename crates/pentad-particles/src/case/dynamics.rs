@@ -2,6 +2,7 @@
 
 use super::checks::{blame, interval, not_negative, positive, refusal, warning};
 use super::flow::Flow;
+use super::group::Group;
 use super::start::Start;
 use crate::coupled::Solvent;
 use crate::force;
@@ -102,6 +103,8 @@ pub struct Dynamics {
     pub tolerance: Option<f64>,
     pub langevin: Option<Relaxation>,
     pub bussi: Option<Relaxation>,
+    /// The particles of the thermostat, unless they are all.
+    pub group: Option<Group>,
     pub barostat: Option<Relaxation>,
     /// The barostat's, unless it is to be measured.
     pub compressibility: Option<f64>,
@@ -172,7 +175,7 @@ impl Dynamics {
                 let remedy = "leave out this or particles.integrator";
                 return Err(refusal("thermostat", "only velocity Verlet takes a thermostat", remedy));
             }
-            Some(Thermostat::Langevin { temperature, coupling_time }) => {
+            Some(Thermostat::Langevin { temperature, coupling_time, .. }) => {
                 langevin = relaxation(
                     "thermostat.langevin",
                     ("temperature", &*temperature, 0.0),
@@ -181,7 +184,7 @@ impl Dynamics {
                     1,
                 )?;
             }
-            Some(Thermostat::Bussi { temperature, coupling_time, every }) => {
+            Some(Thermostat::Bussi { temperature, coupling_time, every, .. }) => {
                 let every = interval("thermostat.bussi.every", every, 10, time_step)?;
                 bussi = relaxation(
                     "thermostat.bussi",
@@ -226,16 +229,17 @@ impl Dynamics {
             }
         }
 
-        let has_bath = langevin.is_some() || solvent.is_some_and(|solvent| solvent.is_thermal);
-        let is_pushed = settings.force.is_some()
-            || force::keyed(settings).iter().any(|(_, term)| !term.conserves_momentum());
-        let is_closed = !has_bath && solvent.is_none() && !is_pushed && start.count > 1;
-        let conserved = start.periodic.map(|periodic| periodic && is_closed);
         let flow = if external.is_some() || solvent.is_some() {
             Flow::new(external.unwrap_or_default(), solvent, start)
         } else {
             Flow::default()
         };
+        let group = Group::of(settings.thermostat.as_ref(), start, &flow)?;
+        let has_bath = langevin.is_some() || solvent.is_some_and(|solvent| solvent.is_thermal);
+        let is_pushed = settings.force.is_some()
+            || force::keyed(settings).iter().any(|(_, term)| !term.conserves_momentum());
+        let is_closed = !has_bath && solvent.is_none() && !is_pushed && group.is_none() && start.count > 1;
+        let conserved = start.periodic.map(|periodic| periodic && is_closed);
         if flow.hides_temperature && bussi.is_some() {
             let message =
                 "particles.force stirs along every axis, so Bussi's thermostat cannot tell heat from flow";
@@ -261,6 +265,7 @@ impl Dynamics {
             tolerance,
             langevin,
             bussi,
+            group,
             barostat,
             compressibility,
             burn_in,

@@ -9,6 +9,7 @@ mod exclusions;
 mod flow;
 pub mod force_field;
 mod given;
+mod group;
 mod lammps;
 mod molecules;
 mod pairs;
@@ -158,6 +159,7 @@ impl Case {
                 .langevin
                 .as_ref()
                 .map(|_| Key::new(context.seed, Purpose::Langevin, [0; 3])),
+            group: dynamics.group.as_ref().map(|group| group.has_type.clone()),
             scaled: dynamics.barostat.is_some(),
             longest_move: if cutoff > 0.0 { cutoff } else { 8.0 * range.resolved }.min(LONGEST_MOVE * cell),
             is_large: start.count >= LARGE,

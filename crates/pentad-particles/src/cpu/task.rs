@@ -188,14 +188,18 @@ impl Shared<'_> {
         let (parameters, space, inverse_mass) =
             (&self.parameters, &self.encoding.space, self.mass(index).recip());
         let (closing, opening) = (parameters.pending_kick * inverse_mass, parameters.opening * inverse_mass);
-        let mut velocity = axes(|a| {
-            motion::kick(v[a], scratch.buffer.force[a][at], closing, parameters.rescale[a], opening)
-        });
+        let is_member = self.model.is_in_group(self.kind[index]);
+        let (rescale, shift) = match is_member {
+            true => (&parameters.group_rescale, &parameters.group_shift),
+            false => (&parameters.rescale, &parameters.shift),
+        };
+        let mut velocity =
+            axes(|a| motion::kick(v[a], scratch.buffer.force[a][at], closing, rescale[a], opening));
         if self.model.external.is_some() {
-            velocity = axes(|axis| velocity[axis] + parameters.shift[axis]);
+            velocity = axes(|axis| velocity[axis] + shift[axis]);
         }
         let mut mean = velocity;
-        if self.model.langevin_key.is_some() {
+        if self.model.langevin_key.is_some() && (is_member || self.model.group.is_none()) {
             let deviation = parameters.noise[0] * inverse_mass.sqrt();
             for axis in 0..space.dimensions {
                 let noise = deviation * f64::from(scratch.normals[axis][at]);
@@ -279,6 +283,8 @@ impl Shared<'_> {
             let plain_dot = |a: [f64; 3], b: [f64; 3]| a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
             let f2 = plain_dot(force, force);
             let is_finite = (f2 + buffer.energy[energy::PAIRS][at]).is_finite();
+            let ([x, y, z], in_group) =
+                (v, if self.model.is_in_group(self.kind[index]) { mass } else { 0.0 });
             total.absorb(Sums {
                 energy: std::array::from_fn(|part| buffer.energy[part][at]),
                 virial: std::array::from_fn(|component| buffer.virial[component][at]),
@@ -289,6 +295,7 @@ impl Shared<'_> {
                 displacement_squared: plain_dot(displacement, displacement),
                 power: plain_dot(force, v),
                 force_squared: f2 / mass,
+                group: [x * x, y * y, z * z, x, y, z, 1.0].map(|part| in_group * part),
                 largest: [f2, plain_dot(v, v), f2 / (mass * mass)],
                 fault: if is_finite { 0.0 } else { f64::from(self.id[index]) + 1.0 },
             });

@@ -134,14 +134,15 @@ __device__ __forceinline__ void advance(const World& w, const View& view, int k,
   const bool is_first = step == progress.first;
   const real closing = (is_first ? factors.pending_kick : factors.closing) * inverse_mass, opening = factors.opening * inverse_mass;
   const real rescale = is_first ? factors.rescale : real(1);
+  const bool is_member = is_in_group(site.kind);
   Vector mean{};
   FOR_AXES {
-    const real factor = EXTERNAL && is_first ? factors.rescales[axis] : rescale;
+    const real factor = is_member && is_first ? factors.group_rescales[axis] : EXTERNAL && is_first ? factors.rescales[axis] : rescale;
     motion.velocity[axis] = formula::kick(motion.velocity[axis], sum.force.along[axis], closing, factor, opening);
-    if (EXTERNAL && is_first) motion.velocity[axis] += factors.shift[axis];
+    if (EXTERNAL && is_first) motion.velocity[axis] += is_member ? factors.group_shift[axis] : factors.shift[axis];
     mean.along[axis] = motion.velocity[axis];
   }
-  if (LANGEVIN) {
+  if (LANGEVIN && (!HAS_GROUP || is_member)) {
     const unsigned long long counter = w.control->counter + step;
     unsigned words[4];
     float normals[3];

@@ -9,46 +9,26 @@ use std::cell::RefCell;
 const PARAMETERS: &str =
     "const World& w, const Stop& stop, const Sums& sums, const Sums& stretched, Variables& variables";
 
-fn inputs(tape: &Tape<f64>) -> Variables<Sym<'_, f64>> {
-    let number = |name| tape.number(format_args!("variables.{name}"));
-    Variables {
-        rescale: tape.inputs("variables.rescale", 3),
-        shift: tape.inputs("variables.shift", 3),
-        opening: number("opening"),
-        time_step: number("time_step"),
-        scale: number("scale"),
-        thermal_factor: number("thermal_factor"),
-        pressure: number("pressure"),
-        strain: number("strain"),
-        stiffness: tape.inputs("variables.stiffness", 12),
-        fire: tape.inputs("variables.fire", 3),
-    }
+/// Defines `inputs` and `outputs`, which read and write the members of `variables`.
+macro_rules! variables {
+    ($($array:ident)*; $($number:ident)*) => {
+        fn inputs(tape: &Tape<f64>) -> Variables<Sym<'_, f64>> {
+            Variables {
+                $($array: tape.inputs(concat!("variables.", stringify!($array)), usize::MAX),)*
+                $($number: tape.number(concat!("variables.", stringify!($number))),)*
+            }
+        }
+
+        fn outputs(tape: &Tape<f64>, variables: Variables<Sym<'_, f64>>) {
+            $(tape.outputs(concat!("variables.", stringify!($array)), &variables.$array);)*
+            $(tape.statement(format_args!("variables.{} = {}", stringify!($number), variables.$number));)*
+        }
+    };
 }
 
-fn outputs(tape: &Tape<f64>, variables: Variables<Sym<'_, f64>>) {
-    let Variables {
-        rescale,
-        shift,
-        opening,
-        time_step,
-        scale,
-        thermal_factor,
-        pressure,
-        strain,
-        stiffness,
-        fire,
-    } = variables;
-    for (name, values) in
-        [("rescale", &rescale[..]), ("shift", &shift), ("stiffness", &stiffness), ("fire", &fire)]
-    {
-        tape.outputs(&format!("variables.{name}"), values);
-    }
-    let numbers = [opening, time_step, scale, thermal_factor, pressure, strain];
-    for (name, value) in
-        ["opening", "time_step", "scale", "thermal_factor", "pressure", "strain"].iter().zip(numbers)
-    {
-        tape.statement(format_args!("variables.{name} = {value}"));
-    }
+variables! {
+    rescale shift group_rescale group_shift stiffness fire;
+    opening time_step scale thermal_factor group_factor pressure strain
 }
 
 /// The source, and the numbers that it expects in the world's `constants`. The function applies the methods of a stop,

@@ -14,7 +14,7 @@ mod world;
 
 pub use kernels::{Queue, Stage};
 pub use migration::GHOST_BYTES;
-pub use source::Tables;
+pub use source::{Tables, type_predicate};
 pub use world::{BLOCK, SCAN_CHUNK};
 
 use crate::batch::{Batch, MOST_STOPS, Room, Stop};

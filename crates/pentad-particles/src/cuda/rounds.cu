@@ -9,6 +9,8 @@ __device__ __forceinline__ void set_factors(const World& w, const Control& contr
     factors.stride[axis] = variables.time_step / variables.scale / unit;
     factors.rescales[axis] = variables.rescale[axis];
     factors.shift[axis] = variables.shift[axis];
+    factors.group_rescales[axis] = HAS_GROUP ? variables.group_rescale[axis] : 1;
+    factors.group_shift[axis] = HAS_GROUP ? variables.group_shift[axis] : 0;
   }
   factors.pending_kick = control.pending_kick, factors.opening = variables.opening, factors.closing = control.closing;
   factors.rescale = variables.rescale[0], factors.damping = control.damping;
@@ -51,7 +53,7 @@ __device__ __forceinline__ void end_stop(const World& w, const Sums& sums) {
   p.stops_done++;
   if (has_fault) return halt(p);
   if (stop.tasks & METHODS) {
-    variables.thermal_factor = 1;
+    variables.thermal_factor = variables.group_factor = 1;
     if (apply_methods(w, stop, unstretched, sums, variables)) return halt(p);
     control.variables = variables, control.pending_kick = control.closing, p.first = p.now;
     set_factors(w, control, variables);

@@ -144,6 +144,14 @@ fn formulas<T: Float>(pair: &str) -> String {
     format!("using real = {real};\n{four}namespace formula {{\n{arithmetic}{pair}{}}}\n", motions::<T>())
 }
 
+/// The function `name`, which tells whether a type is one of some.
+pub fn type_predicate(name: &str, holds: &[bool]) -> String {
+    let any = String::from_iter(
+        (0..holds.len()).filter(|&kind| holds[kind]).map(|kind| format!(" || kind == {kind}")),
+    );
+    format!("__device__ __forceinline__ bool {name}(unsigned kind) {{ return false{any}; }}\n")
+}
+
 /// The functions that reach a particle's properties. Those that differ lie side by side, and the others are constants.
 fn properties(model: &Model) -> String {
     let function = |head: &str, more: &str, body: &str| {
@@ -201,6 +209,7 @@ fn preamble(model: &Model, space: &Space, grid: &Grid, pair: &str, more: &[(&str
         ("HASHED", grid.hashed as usize),
         ("SCALED", model.scaled.into()),
         ("LANGEVIN", model.langevin_key.is_some().into()),
+        ("HAS_GROUP", model.group.is_some().into()),
         ("EXTERNAL", model.external.is_some().into()),
         ("HAS_TYPES", model.listed_pairs(space).has_types().into()),
         ("ONE_MASS", model.mass().is_some().into()),
@@ -219,6 +228,7 @@ fn preamble(model: &Model, space: &Space, grid: &Grid, pair: &str, more: &[(&str
     let mut text: String =
         constants.iter().chain(more).map(|(name, value)| format!("#define {name} {value}\n")).collect();
     text += &if model.single { formulas::<f32>(pair) } else { formulas::<f64>(pair) };
+    text += &type_predicate("is_in_group", model.group.as_deref().unwrap_or_default());
     let of_families =
         |value: &dyn Fn(usize) -> usize| String::from_iter((0..FAMILIES).map(|f| format!("{}, ", value(f))));
     text += &format!(

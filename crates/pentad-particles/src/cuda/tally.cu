@@ -36,6 +36,10 @@ extern "C" __global__ void __launch_bounds__(BLOCK) tally(const World w, double*
       sums[DISPLACEMENT + axis] += displacement[axis];
       sums[MASS_DISPLACEMENT + axis] += mass * displacement[axis];
     }
+    if (is_in_group(site.kind)) {
+      FOR_AXES sums[GROUP + axis] += mass * v[axis] * v[axis], sums[GROUP + 3 + axis] += mass * v[axis];
+      sums[GROUP + 6] += mass;
+    }
     sums[KINETIC + 3] += mass * v[0] * v[1];
     sums[KINETIC + 4] += mass * v[0] * v[2];
     sums[KINETIC + 5] += mass * v[1] * v[2];
@@ -54,7 +58,7 @@ extern "C" __global__ void __launch_bounds__(BLOCK) tally(const World w, double*
   }
 #pragma unroll
   for (int k = 0; k < SUMS; k++) {
-    const double total = k < LARGEST ? warp_sum(sums[k]) : warp_max(sums[k]);
+    const double total = k >= LARGEST ? warp_max(sums[k]) : k < GROUP || HAS_GROUP ? warp_sum(sums[k]) : 0;
     if (threadIdx.x % 32 == 0) of_warps[threadIdx.x / 32][k] = total;
   }
   __syncthreads();

@@ -67,6 +67,8 @@ struct __align__(16) StepFactors {
   real pending_kick, rescale, opening, closing, damping, longest_move_squared;
   // With an external force, each component of the velocity has its own factor, and then a shift.
   real rescales[3], shift[3];
+  // What the thermostat's group has in their place.
+  real group_rescales[3], group_shift[3];
 };
 
 static_assert(sizeof(StepFactors) <= FACTOR_BYTES);

@@ -111,7 +111,7 @@ cuda_struct! {
 }
 
 /// The room for `StepFactors` in either precision.
-pub const FACTOR_BYTES: usize = 20 * size_of::<f64>();
+pub const FACTOR_BYTES: usize = 24 * size_of::<f64>();
 
 cuda_struct! {
     /// What the host and the device tell each other. In its array a [`Record`] for each stop follows it.
@@ -133,7 +133,6 @@ cuda_struct! {
         /// The length of the kick that velocities get before they are measured.
         pub measured_kick: f64,
         longest_move_squared: f64,
-        unused: f64,
     }
 }
 
@@ -329,6 +328,7 @@ fn indices_of_sums() -> String {
         ("DISPLACEMENT_SQUARED", offset_of!(Sums, displacement_squared)),
         ("POWER", offset_of!(Sums, power)),
         ("FORCE_SQUARED", offset_of!(Sums, force_squared)),
+        ("GROUP", offset_of!(Sums, group)),
         ("LARGEST", offset_of!(Sums, largest)),
         ("FAULT", offset_of!(Sums, fault)),
         ("SUMS", size_of::<Sums>()),

@@ -4,7 +4,7 @@ use super::{ForceTerm, Setup, Source};
 use crate::cell_list::CellList;
 use crate::cpu::{ForceBuffer, Job, PairKernel, TASK, pair_kernel};
 use crate::cuda::traversal::rare_team;
-use crate::cuda::{BLOCK, Queue, SCAN_CHUNK, Stage, Tables};
+use crate::cuda::{BLOCK, Queue, SCAN_CHUNK, Stage, Tables, type_predicate};
 use crate::potential::SplitPairs;
 use crate::space::Space;
 use crate::store::{BondedTerm, Store};
@@ -71,13 +71,11 @@ impl ForceTerm for RareList {
         }
         let (reaches, cutoffs) = (tables.add(reaches.as_flattened()), tables.add(cutoffs));
         let (team, on_common) = (rare_team(split), split.acts_on_common_types());
-        let kinds = (0..types).filter(|&kind| split.is_rare[kind]);
-        let is_rare = kinds.fold("false".to_owned(), |any, kind| format!("{any} || kind == {kind}"));
+        let is_rare = type_predicate("is_rare", &split.is_rare);
         let text = format!(
             "constexpr int TYPES = {types}, RARE_TEAM = {team}, RARE_REACHES = {reaches}, RARE_CUTOFFS = {cutoffs};
             constexpr bool RARE_ACTS_ON_COMMON = {on_common};
-            __device__ __forceinline__ bool is_rare(unsigned kind) {{ return {is_rare}; }}
-            namespace formula {{\n{}}}\n#line 1 \"rare.cu\"\n{}",
+            {is_rare}namespace formula {{\n{}}}\n#line 1 \"rare.cu\"\n{}",
             tables.pair_formula("rare_pair", &self.setup.case.model, &split.rare, false),
             include_str!("rare.cu")
         );

@@ -55,9 +55,10 @@ impl<R: Real> Formula<R> for Barostat {
             (|number| target.lit(number), case.start.dimensions, variables.thermal_factor);
         let volume =
             now.lengths[..dimensions].iter().map(|&side| side * variables.scale).fold(lit(1.0), Mul::mul);
-        // The thermostat is about to multiply the kinetic energy by the square of its factor.
-        let pressure =
-            mean_diagonal(case, now.thermal.stress(case, constant, now.virial, volume, factor * factor));
+        let pressure = mean_diagonal(
+            case,
+            now.thermal.stress(case, constant, now.virial, volume, variables.heating(now)),
+        );
         let thermal_pressure = thermal / volume * constant(case.constants.pressure);
 
         let mut stiffness = Estimator::new(variables.stiffness);

@@ -81,6 +81,8 @@ pub struct Measured<'a, R: Real> {
     virial: [R; 6],
     kinetic: [R; 6],
     thermal: Thermal<R>,
+    /// That of the thermostat's group, if it has one.
+    group: Option<Thermal<R>>,
     power: R,
     force_squared: R,
     largest: [R; 3],
@@ -110,6 +112,7 @@ impl<'a, R: Real> Measured<'a, R> {
             virial: at(sums, offset_of!(Sums, virial)),
             kinetic,
             thermal: Thermal::of(case, constant, kinetic, at(sums, offset_of!(Sums, momentum))),
+            group: Thermal::of_group(case, at(sums, offset_of!(Sums, group))),
             power,
             force_squared,
             largest: at(sums, offset_of!(Sums, largest)),
@@ -123,11 +126,14 @@ cuda_struct! {
     pub struct Variables<T> {
         pub rescale: [T; 3],
         pub shift: [T; 3],
+        pub group_rescale: [T; 3],
+        pub group_shift: [T; 3],
         pub opening: T,
         pub time_step: T,
         pub scale: T,
-        /// The factor on the thermal velocities that the methods so far have asked for.
+        /// The factor on the thermal velocities that the methods so far have asked for, and a further one on the group's.
         pub thermal_factor: T,
+        pub group_factor: T,
         /// The pressure that the barostat has found, and its change of ln V.
         pub pressure: T,
         pub strain: T,
@@ -140,14 +146,26 @@ cuda_struct! {
 impl Variables<f64> {
     /// Those of steps with these parameters, with nothing remembered.
     pub fn of(parameters: &StepParameters<'_>) -> Self {
-        let &StepParameters { rescale, shift, opening, time_step, scale, .. } = parameters;
-        Self { rescale, shift, opening, time_step, scale, thermal_factor: 1.0, ..Self::zeroed() }
+        let &StepParameters { rescale, shift, group_rescale, group_shift, opening, time_step, scale, .. } =
+            parameters;
+        Self {
+            rescale,
+            shift,
+            group_rescale,
+            group_shift,
+            opening,
+            time_step,
+            scale,
+            thermal_factor: 1.0,
+            group_factor: 1.0,
+            ..Self::zeroed()
+        }
     }
 
     /// The parameters as methods have changed them.
     pub fn applied_to<'a>(&self, parameters: StepParameters<'a>) -> StepParameters<'a> {
-        let &Self { rescale, shift, opening, time_step, scale, .. } = self;
-        StepParameters { rescale, shift, opening, time_step, scale, ..parameters }
+        let &Self { rescale, shift, group_rescale, group_shift, opening, time_step, scale, .. } = self;
+        StepParameters { rescale, shift, group_rescale, group_shift, opening, time_step, scale, ..parameters }
     }
 }
 
@@ -156,8 +174,24 @@ impl<R: Real> Variables<R> {
     fn set_thermal_factor(&mut self, now: &Measured<'_, R>, factor: R) {
         let one = factor.lit(1.0);
         self.thermal_factor = factor;
-        self.rescale = now.case.dynamics.flow.stirred.map(|stirred| if stirred { one } else { factor });
-        self.shift = axes(|axis| (one - factor) * now.thermal.flow[axis]);
+        let on_axes =
+            |factor: R| now.case.dynamics.flow.stirred.map(|stirred| if stirred { one } else { factor });
+        (self.rescale, self.shift) = (on_axes(factor), axes(|axis| (one - factor) * now.thermal.flow[axis]));
+        if let Some(group) = &now.group {
+            // The group is first scaled about its own flow, which leaves that of all as it is.
+            let further = factor * (one - self.group_factor);
+            self.group_rescale = on_axes(factor * self.group_factor);
+            self.group_shift = axes(|axis| self.shift[axis] + further * group.flow[axis]);
+        }
+    }
+
+    /// The factor by which the next step is about to multiply the thermal kinetic energy.
+    fn heating(&self, now: &Measured<'_, R>) -> R {
+        let (of_all, whole) = (self.thermal_factor * self.thermal_factor, now.thermal.energy);
+        let Some(group) = &now.group else { return of_all };
+        let (zero, one) = (whole.lit(0.0), whole.lit(1.0));
+        let share = R::select(zero.less(whole), group.energy / whole, zero);
+        of_all * (one + (self.group_factor * self.group_factor - one) * share)
     }
 }
 

@@ -216,14 +216,17 @@ pub enum Integrator {
 #[serde(rename_all = "snake_case", deny_unknown_fields)]
 #[non_exhaustive]
 pub enum Thermostat {
-    /// Friction and noise on every particle, in the BAOAB splitting.
+    /// Friction and noise on each particle, in the BAOAB splitting.
     Langevin {
         /// A number or a formula in `t`.
         temperature: Value,
         /// The time in which friction takes a velocity to 1/e. The default is 200 steps.
         coupling_time: Option<f64>,
+        /// The particles that it acts on. The default is all.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        group: Option<Group>,
     },
-    /// Bussi, Donadio and Parrinello's stochastic rescaling of all velocities.
+    /// Bussi, Donadio and Parrinello's stochastic rescaling of the velocities.
     Bussi {
         /// A number or a formula in `t`.
         temperature: Value,
@@ -231,7 +234,20 @@ pub enum Thermostat {
         coupling_time: Option<f64>,
         /// Steps between rescalings. The default is 10.
         every: Option<Length>,
+        /// The particles that it acts on. The default is all.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        group: Option<Group>,
     },
+}
+
+/// Some of the particles.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case", deny_unknown_fields)]
+#[schemars(rename = "ParticleGroup")]
+#[non_exhaustive]
+pub enum Group {
+    /// Those of these types.
+    Types(Vec<TypeName>),
 }
 
 /// Bernetti and Bussi's stochastic rescaling of all sides by one factor.
@@ -362,12 +378,32 @@ impl Boundary {
 impl Thermostat {
     /// Langevin dynamics.
     pub fn langevin(temperature: impl Into<Value>, coupling_time: f64) -> Self {
-        Self::Langevin { temperature: temperature.into(), coupling_time: Some(coupling_time) }
+        Self::Langevin { temperature: temperature.into(), coupling_time: Some(coupling_time), group: None }
     }
 
     /// Stochastic rescaling of the velocities.
     pub fn bussi(temperature: impl Into<Value>, coupling_time: f64) -> Self {
-        Self::Bussi { temperature: temperature.into(), coupling_time: Some(coupling_time), every: None }
+        Self::Bussi {
+            temperature: temperature.into(),
+            coupling_time: Some(coupling_time),
+            every: None,
+            group: None,
+        }
+    }
+
+    /// Makes it act on these particles alone.
+    #[must_use]
+    pub fn group(mut self, particles: Group) -> Self {
+        let (Self::Langevin { group, .. } | Self::Bussi { group, .. }) = &mut self;
+        *group = Some(particles);
+        self
+    }
+}
+
+impl Group {
+    /// The particles of these types.
+    pub fn types(types: impl IntoIterator<Item = impl Into<TypeName>>) -> Self {
+        Self::Types(types.into_iter().map(Into::into).collect())
     }
 }
 

@@ -16,7 +16,7 @@ impl ParticleSolver {
         dynamics.flow.hides_temperature
             && !self.case.has_tracers()
             && dynamics.tolerance.is_none()
-            && (name == "temperature" || name.starts_with("pressure"))
+            && (name.ends_with("temperature") || name.starts_with("pressure"))
     }
 
     /// The names of the averaged observables and their means, once there is a sample.

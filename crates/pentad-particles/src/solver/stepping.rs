@@ -24,6 +24,8 @@ impl ParticleSolver {
             pending_kick: self.state.pending_kick,
             rescale: [1.0; 3],
             shift: [0.0; 3],
+            group_rescale: [1.0; 3],
+            group_shift: [0.0; 3],
             opening: dynamics.kicks[0],
             closing: dynamics.kicks[1],
             time_step: dynamics.time_step,

@@ -241,6 +241,7 @@ pub fn three_ranks(backend: &Backend) -> Result<Vec<Comparison>> {
         "narrow box",
         "droplet",
         "driven",
+        "Bussi on a group",
         "rare types",
     ];
     let mut scenes: Vec<_> = scenes()?.into_iter().filter(|scene| chosen.contains(&scene.name)).collect();

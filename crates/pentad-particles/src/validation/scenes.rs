@@ -138,6 +138,14 @@ fn dopants() -> Particles {
         )
 }
 
+/// A mixture that is pulled along and sheared, under the barostat and with Bussi's thermostat on one type.
+fn pulled_group(cells: [u32; 3]) -> Particles {
+    (melt(cells).composition([0.7, 0.3]).masses([1.0, 2.0]).initial_temperature(2.5))
+        .thermostat(Thermostat::bussi(3.0, 0.02).group(Group::types([2])))
+        .barostat(Barostat::new(3.0).coupling_time(1.5).every(5))
+        .force(["30 * sin(y)".into(), 60.into(), 0.into()])
+}
+
 /// Systems whose methods and observers are due at many different steps.
 pub fn batched() -> Vec<Scene> {
     let scene = |name, traversals, settings: Particles| Scene {
@@ -150,6 +158,7 @@ pub fn batched() -> Vec<Scene> {
         temperature: "2 - t".into(),
         coupling_time: Some(0.1),
         every: Some(3_u64.into()),
+        group: None,
     };
     // The box shrinks so far that the coordinates are rewritten, and the range of g(r) nears half a side.
     let squeezed = (kob_andersen([3; 3]).masses([1.0, 0.4]).thermostat(bussi.clone()))
@@ -171,6 +180,7 @@ pub fn batched() -> Vec<Scene> {
         scene("Bussi and the barostat", [0; 2], squeezed),
         scene("Langevin and the barostat", [0; 2], ramped),
         scene("flow", [0; 2], flow),
+        scene("group", [0; 2], pulled_group([3; 3])),
         scene("FIRE", [0; 2], Particles { thermostat: None, initial_temperature: None, ..relaxing }),
         scene("dopants", [3; 2], dopants().thermostat(bussi).radial_distribution(radial(3.0))),
     ]
@@ -265,6 +275,12 @@ pub fn scenes() -> Result<Vec<Scene>> {
         scene("narrow box", [0; 2], narrow.bond(Bond::from(Fene::new(30, 1.5)).wca(Wca::new(1, 1)))),
         scene("droplet", [0; 2], melt([6, 5, 7]).initial_temperature(2.5).in_box([1e5, 3e3, 2e4])),
         scene("driven", [0; 2], driven),
+        scene("Bussi on a group", [0; 2], pulled_group([5, 4, 6])),
+        scene(
+            "Langevin on a group",
+            [0; 2],
+            kob_andersen([5, 4, 6]).thermostat(Thermostat::langevin(4.0, 0.1).group(Group::types([1]))),
+        ),
         scene("rare types", [0; 2], rare_types()),
         scene("dopants", [3; 2], dopants()),
         scene("doped droplet", [0; 2], doped_droplet),

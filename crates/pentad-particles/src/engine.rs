@@ -126,9 +126,10 @@ impl Sums {
 
     #[inline(always)]
     pub fn absorb(&mut self, mut other: Self) {
-        for (index, (total, part)) in self.numbers().iter_mut().zip(other.numbers()).enumerate() {
-            *total = Self::join(index, *total, *part);
-        }
+        // Without a choice in it, the first loop is vectorised.
+        let ((sums, maxima), parts) = (self.numbers().split_at_mut(Self::ADDING), other.numbers());
+        sums.iter_mut().zip(&*parts).for_each(|(sum, part)| *sum += part);
+        maxima.iter_mut().zip(&parts[Self::ADDING..]).for_each(|(most, &part)| *most = most.max(part));
     }
 }
 

@@ -367,6 +367,10 @@ impl<T: Coordinate> Batch<T> {
     ) -> usize {
         let (lanes, like) = (Lanes::<T, S>::LEN, own.counts);
         let beyond = like.lit((job.encoding.space.list_cutoff * job.scale).powi(2));
+        let mut offset = [like; 3];
+        for axis in 0..3 {
+            offset[axis] = like.lit(f64::from(image[axis]) * job.encoding.space.period[axis] * job.scale);
+        }
         let rows = &own.rows[first..own.rows.len().min(first + BATCH / lanes)];
         for (number, row) in rows.iter().enumerate() {
             let (mut entries, mut skipped) = ([0; PAGE], [T::default(); PAGE]);
@@ -378,8 +382,7 @@ impl<T: Coordinate> Batch<T> {
             let (mut d, kinds) = unsafe { own.separations(&entries) };
             let (at, mut r2) = (number * lanes, like.lit(0.0));
             for axis in 0..3 {
-                d[axis] =
-                    d[axis] + like.lit(f64::from(image[axis]) * job.encoding.space.period[axis] * job.scale);
+                d[axis] = d[axis] + offset[axis];
                 d[axis].store(&mut self.separation[axis][at..]);
                 r2 = r2 + d[axis] * d[axis];
             }

@@ -1,9 +1,9 @@
 //! Values on a rank's block of a grid.
 
 use crate::Result;
+use crate::copier::Copier;
 use crate::device_array::DeviceArray;
 use crate::domain::Domain;
-use crate::gpu::Copier;
 use crate::grid::{Region, Subdomain};
 use bytemuck::Pod;
 

@@ -1,7 +1,6 @@
 //! Boxes of cells, and how a grid is shared among ranks.
 
-use crate::domain::{Decomposition, Domain};
-use crate::halo::{HaloExchange, Message};
+use crate::decomposition::Decomposition;
 use crate::{Error, Result};
 use std::ops::Range;
 
@@ -137,7 +136,7 @@ pub struct Subdomain {
     pub halo: usize,
     /// The rank below and the rank above along each axis.
     pub neighbours: [[Option<usize>; 2]; 3],
-    rank: usize,
+    pub(crate) rank: usize,
 }
 
 impl Subdomain {
@@ -209,33 +208,6 @@ impl Subdomain {
     pub fn to_local(&self, cell: [usize; 3]) -> Option<[usize; 3]> {
         let local = |axis: usize| cell[axis] - self.owned.start[axis] + self.margin(axis, 0);
         self.owned.contains(cell).then(|| [0, 1, 2].map(local))
-    }
-
-    /// The exchange that fills the halos. Its regions are in local indices.
-    pub fn halo_exchange(&self, domain: &Domain) -> HaloExchange<Region> {
-        let [sent, received] = self.halo_regions();
-        HaloExchange::new(domain, sent, received)
-    }
-
-    /// The owned cells to send and the halo cells to fill, across every face, edge and corner. Between two
-    /// ranks, what one sends is in the order in which the other receives it.
-    pub fn halo_regions(&self) -> [Vec<Message<Region>>; 2] {
-        let towards = |way: usize, is_halo: bool| {
-            let (mut rank, mut region) = (self.rank, self.interior());
-            for (axis, digit) in [way % 3, way / 3 % 3, way / 9].into_iter().enumerate() {
-                let (side, owned) = (digit / 2, region.range(axis));
-                if digit != 1 {
-                    rank = rank + self.neighbours[axis][side]? - self.rank;
-                    let starts = if is_halo { [0, owned.end] } else { [owned.start, owned.end - self.halo] };
-                    region = region.with_range(axis, starts[side]..starts[side] + self.halo);
-                }
-            }
-            (way != 13).then_some(Message { rank, len: region.cells(), part: region })
-        };
-        [
-            (0..27).filter_map(|way| towards(way, false)).collect(),
-            (0..27).rev().filter_map(|way| towards(way, true)).collect(),
-        ]
     }
 }
 

@@ -5,6 +5,7 @@ use crate::communicator::{Communicator, MessageBuffer};
 use crate::device_array::DeviceArray;
 use crate::domain::Domain;
 use crate::gpu::Gpu;
+use crate::grid::{Region, Subdomain};
 use bytemuck::Pod;
 
 /// What passes to one other rank, or comes from it.
@@ -14,7 +15,7 @@ pub struct Message<P> {
     pub rank: usize,
     /// The number of cells, sites or particles.
     pub len: usize,
-    /// Which they are, such as a [`Region`](crate::grid::Region).
+    /// Which they are, such as a [`Region`].
     pub part: P,
 }
 
@@ -85,5 +86,34 @@ impl<P> HaloExchange<P> {
             let values = message.values::<T>();
             self.ranks.packing(|| empty(part, None, values.as_ptr().expose_provenance() as u64, values.len()))
         })
+    }
+}
+
+impl Subdomain {
+    /// The exchange that fills the halos. Its regions are in local indices.
+    pub fn halo_exchange(&self, domain: &Domain) -> HaloExchange<Region> {
+        let [sent, received] = self.halo_regions();
+        HaloExchange::new(domain, sent, received)
+    }
+
+    /// The owned cells to send and the halo cells to fill, across every face, edge and corner. Between two
+    /// ranks, what one sends is in the order in which the other receives it.
+    pub fn halo_regions(&self) -> [Vec<Message<Region>>; 2] {
+        let towards = |way: usize, is_halo: bool| {
+            let (mut rank, mut region) = (self.rank, self.interior());
+            for (axis, digit) in [way % 3, way / 3 % 3, way / 9].into_iter().enumerate() {
+                let (side, owned) = (digit / 2, region.range(axis));
+                if digit != 1 {
+                    rank = rank + self.neighbours[axis][side]? - self.rank;
+                    let starts = if is_halo { [0, owned.end] } else { [owned.start, owned.end - self.halo] };
+                    region = region.with_range(axis, starts[side]..starts[side] + self.halo);
+                }
+            }
+            (way != 13).then_some(Message { rank, len: region.cells(), part: region })
+        };
+        [
+            (0..27).filter_map(|way| towards(way, false)).collect(),
+            (0..27).rev().filter_map(|way| towards(way, true)).collect(),
+        ]
     }
 }

@@ -8,6 +8,8 @@ pub mod boundary;
 pub mod cache;
 pub mod catalog;
 pub mod communicator;
+pub mod copier;
+pub mod decomposition;
 pub mod device_array;
 pub mod domain;
 pub mod error;

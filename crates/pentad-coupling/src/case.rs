@@ -1,6 +1,5 @@
 //! Makes the settings of the fluid and of the particles agree, and checks the coupling's own.
 
-use crate::grid::MARGIN;
 use crate::interpolation::POINTS;
 use crate::methods::{Coupling, Kind, Scales};
 use crate::wall_correction;
@@ -18,6 +17,9 @@ use std::sync::Arc;
 
 /// The share by which the particles' steps may miss the fluid's, as the digits of a third make them.
 const SAME_TIME: f64 = 1e-5;
+
+/// How far before a body's wall particles are reflected, in cells. It keeps their rounding from taking them across.
+pub const MARGIN: f64 = 1e-4;
 
 /// The most steps of the particles in one of the fluid.
 const MOST_SUBSTEPS: f64 = 1e6;

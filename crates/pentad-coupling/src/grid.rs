@@ -9,9 +9,6 @@ use pentad_core::random::Key;
 use pentad_core::{Result, cuda_struct};
 use pentad_fluid::coupled::{CoupledFluid, FaceKind, Medium};
 
-/// How far before a body's wall particles are reflected, in cells. It keeps their rounding from taking them across.
-pub const MARGIN: f64 = 1e-4;
-
 cuda_struct! {
     /// A face of the fluid.
     pub struct Face {

@@ -15,6 +15,7 @@ mod grid;
 mod interpolation;
 mod methods;
 mod outlets;
+mod per_type;
 mod plan;
 mod reconstruction;
 pub mod settings;

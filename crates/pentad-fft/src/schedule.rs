@@ -11,7 +11,7 @@
 //! Where they can [sweep](crate::Sweep) along z, they make no second transpose.
 
 use crate::modes::Modes;
-use pentad_core::domain::Decomposition;
+use pentad_core::decomposition::Decomposition;
 use pentad_core::grid::{Region, share};
 use pentad_core::halo::Message;
 use std::ops::Range;

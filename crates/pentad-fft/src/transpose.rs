@@ -6,9 +6,9 @@
 use crate::schedule::{Store, Transfer};
 use pentad_core::Result;
 use pentad_core::communicator::Communicator;
+use pentad_core::copier::Copier;
 use pentad_core::device_array::DeviceArray;
 use pentad_core::domain::Domain;
-use pentad_core::gpu::Copier;
 use pentad_core::grid::Region;
 use pentad_core::halo::HaloExchange;
 use pentad_core::number::Float;

@@ -1,7 +1,8 @@
 //! The equation on its grid, apart from the source and the values on the faces.
 
 use crate::settings::{Centering, Kernel};
-use pentad_core::domain::{Decomposition, Domain};
+use pentad_core::decomposition::Decomposition;
+use pentad_core::domain::Domain;
 use pentad_core::grid::{Region, Subdomain};
 use pentad_core::solver::Tuning;
 use pentad_core::{Error, Result};

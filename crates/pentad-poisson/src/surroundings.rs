@@ -2,9 +2,9 @@
 
 use crate::case::{Case, sample};
 use pentad_core::Result;
+use pentad_core::copier::Copier;
 use pentad_core::device_array::DeviceArray;
 use pentad_core::domain::Domain;
-use pentad_core::gpu::Copier;
 use pentad_core::number::Float;
 
 /// The values on the walls beside a slab, by axis and side, on the solver's device.

@@ -98,7 +98,7 @@ impl Engine {
     pub fn compile(&self) -> Result<()> {
         match &self.device {
             Device::Cpu(_) => Ok(()),
-            Device::Gpu(card) => card.queue.compile(&self.domain.backend.cpu),
+            Device::Gpu(card) => card.queue.compile(&self.domain.backend.cpu.pool),
         }
     }
 

@@ -4,7 +4,7 @@
 //! sites on both sides. Passes treat that box as periodic, so what they compute is wrong only near its
 //! edge, and an exchange of halos puts it right.
 
-use pentad_core::domain::Decomposition;
+use pentad_core::decomposition::Decomposition;
 use pentad_core::grid::share;
 use pentad_core::solver::Tuning;
 use pentad_core::{Error, Result};

@@ -90,7 +90,7 @@ impl<T> Buffer<T> {
         self.address
     }
 
-    pub(super) fn gpu(&self) -> &Gpu {
+    pub(crate) fn gpu(&self) -> &Gpu {
         &self.gpu
     }
 

@@ -2,7 +2,7 @@
 
 use super::{Gpu, Module, lock};
 use crate::Result;
-use crate::backend::Cpu;
+use rayon::ThreadPool;
 use rayon::prelude::*;
 use std::cmp::Reverse;
 use std::sync::{Arc, Mutex, OnceLock};
@@ -45,10 +45,10 @@ impl CompileQueue {
     }
 
     /// Compiles all sources so far on the CPU's threads. The longest start first, as they tend to take longest.
-    pub fn compile(&self, cpu: &Cpu) -> Result<()> {
+    pub fn compile(&self, pool: &ThreadPool) -> Result<()> {
         let mut modules = lock(&self.modules).clone();
         modules.sort_by_key(|module| Reverse(module.0.text.len()));
-        cpu.pool.install(|| modules.iter().par_bridge().for_each(|module| drop(module.get())));
+        pool.install(|| modules.iter().par_bridge().for_each(|module| drop(module.get())));
         // Which error is given does not depend on the threads.
         modules.iter().try_for_each(|module| module.get().map(drop))
     }

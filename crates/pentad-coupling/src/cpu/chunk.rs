@@ -1,7 +1,8 @@
 //! Some particles among the cells, one to a SIMD lane: their moves between walls. `cuda/stencil.cuh` does the same.
 //! Indices are held as real numbers, which are exact.
 
-use crate::grid::{Grid, MARGIN};
+use crate::case::MARGIN;
+use crate::grid::Grid;
 use fearless_simd::Simd;
 use pentad_core::number::{Lanes, Real};
 use pentad_fluid::coupled::SOLID;

@@ -2,8 +2,9 @@
 
 use super::{BLOCK, Batch, List, Message, World};
 use crate::case::Case;
+use crate::case::MARGIN;
 use crate::engine::{Content, Quantity};
-use crate::grid::{Face, Grid, MARGIN};
+use crate::grid::{Face, Grid};
 use crate::interpolation;
 use crate::methods::{Encounter, Kind};
 use crate::reconstruction::{self, STEPS};

@@ -4,7 +4,7 @@
 //! the means of those before and after, so that the temperature and the mobility 1/γ hold at any time step.
 
 use super::{Encounter, Method, Response, Scales};
-use crate::settings::PerType;
+use crate::per_type::PerType;
 use pentad_core::number::Real;
 use pentad_core::report::significant;
 use pentad_core::{Error, Result};

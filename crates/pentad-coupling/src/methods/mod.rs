@@ -1,6 +1,6 @@
 //! The ways in which a particle responds to the flow around it. Each is one file, and one line of the list below.
 
-use crate::settings::PerType;
+use crate::per_type::PerType;
 use pentad_core::number::Real;
 use pentad_core::{Error, Result};
 use schemars::JsonSchema;

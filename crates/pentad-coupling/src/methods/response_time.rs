@@ -1,7 +1,7 @@
 //! Droplets that feel Stokes's drag, and are too few to change the flow.
 
 use super::{Encounter, Method, Response, Scales};
-use crate::settings::PerType;
+use crate::per_type::PerType;
 use pentad_core::Result;
 use pentad_core::number::Real;
 

@@ -2,7 +2,7 @@
 
 use crate::space::{Space, axes};
 use pentad_core::cuda_struct;
-use pentad_core::domain::Decomposition;
+use pentad_core::decomposition::Decomposition;
 
 /// The lowest and the highest corner of the part of a rank's block that no other rank is near.
 pub type Interior = [[f64; 3]; 2];

@@ -6,7 +6,8 @@ mod sweep;
 
 use crate::problem::{Ends, Problem};
 use pentad_core::Result;
-use pentad_core::domain::{Decomposition, Domain};
+use pentad_core::decomposition::Decomposition;
+use pentad_core::domain::Domain;
 use pentad_core::gpu::{Cufft, Gpu};
 use pentad_core::number::Float;
 use pentad_core::solver::Memory;

@@ -4,7 +4,7 @@
 //! accepted, and slabs exchange halo layers in every sweep, so the splits are preferred in that order.
 
 use super::{Ensemble, Model, Systems};
-use pentad_core::domain::Decomposition;
+use pentad_core::decomposition::Decomposition;
 use pentad_core::grid::share;
 use pentad_core::{Error, Result};
 use std::ops::Range;

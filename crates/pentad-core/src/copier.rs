@@ -1,7 +1,7 @@
 //! Copies of boxes between arrays.
 
-use super::{Arg, Buffer, CudaStruct, Gpu, Kernel};
 use crate::device_array::{DeviceArray, Place};
+use crate::gpu::{Arg, Buffer, CudaStruct, Gpu, Kernel};
 use crate::grid::Region;
 use crate::{Result, cuda_struct};
 use bytemuck::Pod;
@@ -73,7 +73,7 @@ impl Copier {
             return Ok(());
         }
         if self.kernels.is_empty() {
-            let source = Side::declaration() + &BoxCopy::declaration() + include_str!("regions.cu");
+            let source = Side::declaration() + &BoxCopy::declaration() + include_str!("copier.cu");
             let module = self.gpu.as_ref().unwrap_or(from.0.gpu()).compile("regions", &source)?;
             self.kernels =
                 UNITS.iter().map(|unit| module.kernel(&format!("copy_{unit}"))).collect::<Result<_>>()?;

@@ -11,7 +11,8 @@ use pentad_core::solver::{Context, Tuning};
 use pentad_core::{Assumption, Error, Result};
 use pentad_fluid::coupled::{FaceKind, FluidPlan, Medium};
 use pentad_fluid::settings::{Fluid, Storage};
-use pentad_particles::coupled::{LONGEST_MOVE, Obstacles, ParticlePlan, Solute, Solvent};
+use pentad_particles::ParticlePlan;
+use pentad_particles::coupled::{LONGEST_MOVE, Obstacles, Solute, Solvent};
 use pentad_particles::settings::Particles;
 use std::sync::Arc;
 

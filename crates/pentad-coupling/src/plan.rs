@@ -13,7 +13,7 @@ use pentad_core::report::{Fact, Notices, significant};
 use pentad_core::solver::{Component, Context, Coupled, Memory, Outline, Plan, SnapshotKind, Split};
 use pentad_fluid::coupled::FluidPlan;
 use pentad_fluid::settings::Fluid;
-use pentad_particles::coupled::ParticlePlan;
+use pentad_particles::ParticlePlan;
 use pentad_particles::settings::Particles;
 use serde_json::Value as Json;
 use std::f64::consts::PI;

@@ -11,12 +11,13 @@ use pentad_core::domain::Domain;
 use pentad_core::gpu::{QueuedTiming, Timer};
 use pentad_core::grid::{AXIS_NAMES, Region};
 use pentad_core::halo::HaloExchange;
+use pentad_core::report::{Fact, Report};
 use pentad_core::solver::{Component, Composite, Monitor, Reporter, Stepper};
 use pentad_core::stopwatch::{Activity, Timing};
-use pentad_core::{Error, Result};
+use pentad_core::{Assumption, Error, Result};
 use pentad_fluid::coupled::CoupledFluid;
 use pentad_particles::coupled::{CoupledParticles, Drift, Kinematics};
-use serde_json::{Map, Value as Json, json};
+use serde_json::json;
 
 /// The fluid, as what moves the particles.
 struct Solvent {
@@ -234,14 +235,26 @@ impl Composite for CouplingSolver {
         self.failure.clone().map_or_else(|| self.measure(), Err)
     }
 
-    fn results(&mut self) -> Result<Map<String, Json>> {
-        let mut results = Map::from_iter([("substeps".into(), json!(self.solvent.case.substeps))]);
-        if self.failure.is_none() {
-            let values = self.measure()?;
-            let (momentum, exited) = values.split_at(self.axes());
-            results.extend((!momentum.is_empty()).then(|| ("momentum".into(), json!(momentum))));
-            results.extend(exited.iter().map(|&count| ("exited".into(), json!(count as u64))));
+    fn complete(&mut self, Report { results, headlines, notices, .. }: &mut Report) -> Result<()> {
+        results.insert("substeps".into(), json!(self.solvent.case.substeps));
+        if self.failure.is_some() {
+            return Ok(());
         }
-        Ok(results)
+        let values = self.measure()?;
+        let (momentum, exited) = values.split_at(self.axes());
+        results.extend((!momentum.is_empty()).then(|| ("momentum".into(), json!(momentum))));
+        if let &[exited] = exited {
+            results.insert("exited".into(), json!(exited as u64));
+            headlines.push(Fact::new(
+                "particles that have left",
+                format!("{exited} of {}", self.solvent.case.solute.count),
+            ));
+            if exited > 0.0 {
+                let message =
+                    "those that have left count in the energies and the displacements, at rest on the outlet";
+                notices.assumptions.push(Assumption::new("particles", message));
+            }
+        }
+        Ok(())
     }
 }

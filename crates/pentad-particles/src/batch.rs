@@ -1,7 +1,7 @@
 //! Steps that an engine takes without the host, with the stops at which it measures and applies methods.
 
-use crate::engine::Sums;
 use crate::methods::{Inputs, MOST_METHODS, Variables};
+use crate::sums::Sums;
 use bytemuck::Zeroable;
 use pentad_core::{cuda_names, cuda_struct};
 

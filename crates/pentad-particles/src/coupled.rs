@@ -1,6 +1,5 @@
 //! What the particles offer to a coupling, which takes the place of their drift and of their thermostat.
 
-pub use crate::plan::ParticlePlan;
 use pentad_core::device_array::DeviceArray;
 use pentad_core::solver::Component;
 use pentad_core::{Result, cuda_struct};

@@ -1,8 +1,9 @@
 //! The forces and the arithmetic of a case.
 
 use crate::bonded::{Bonded, FAMILIES};
-use crate::columns::{PROPERTIES, Property};
 use crate::potential::{Pairs, SplitPairs};
+use crate::property::PROPERTIES;
+use crate::property::Property;
 use crate::space::Space;
 use pentad_core::expression::Expression;
 use pentad_core::random::Key;

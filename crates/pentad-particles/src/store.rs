@@ -1,7 +1,8 @@
 //! A rank's particles on the host.
 
 use crate::bonded::{FAMILIES, Family, PARTNERS};
-use crate::columns::{PROPERTIES, Property};
+use crate::property::PROPERTIES;
+use crate::property::Property;
 use crate::space::{Space, axes};
 use pentad_core::cuda_struct;
 

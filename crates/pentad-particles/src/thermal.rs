@@ -1,8 +1,9 @@
 //! The part of the particles' motion that is heat and not flow, and the pressure that follows from it.
 
 use crate::case::Case;
-use crate::engine::{Sums, TENSOR};
 use crate::space::axes;
+use crate::sums::Sums;
+use crate::sums::TENSOR;
 use pentad_core::number::Real;
 use std::ops::Add;
 

@@ -19,6 +19,7 @@ mod field;
 mod inputs;
 mod job;
 mod ranks;
+mod register;
 mod report;
 mod restart;
 mod run;

@@ -6,7 +6,7 @@ use crate::gpu::Buffer;
 use crate::particles::PieceSink;
 use crate::report::{Fact, Item, Report, Section};
 use crate::{Error, Result};
-use serde_json::{Map, Value as Json, json};
+use serde_json::{Value as Json, json};
 use std::path::Path;
 
 /// The key of the observers under which a composite keeps those of each component.
@@ -29,8 +29,8 @@ pub trait Composite: Stepper + Send {
     /// Their values now.
     fn observe(&mut self) -> Result<Vec<f64>>;
 
-    /// The results that belong to no one component.
-    fn results(&mut self) -> Result<Map<String, Json>>;
+    /// Adds the results that belong to no one component to the report of all.
+    fn complete(&mut self, report: &mut Report) -> Result<()>;
 }
 
 /// A [`Composite`] as one [`Component`]. An array or an observable is named as `fluid.velocity` is.
@@ -164,7 +164,7 @@ impl<C: Composite> Reporter for Coupled<C> {
             whole.tables.extend(tables);
             whole.notices = whole.notices.and(notices);
         }
-        Ok(Report { results: self.0.results()?, ..whole })
+        self.0.complete(&mut whole).map(|()| whole)
     }
 
     fn sections(&mut self, report: &Report) -> Result<Vec<Section>> {

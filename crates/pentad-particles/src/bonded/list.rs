@@ -1,6 +1,6 @@
 //! What a potential of bonds or of angles provides, and what the lists of potentials and of families generate.
 
-use crate::case::checks::Keys;
+use crate::checks::Keys;
 use pentad_core::Result;
 use pentad_core::number::Real;
 

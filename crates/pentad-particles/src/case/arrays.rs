@@ -1,7 +1,7 @@
 //! A start from arrays.
 
-use super::checks::{blame, numbered, refusal};
 use super::start::MOST_TYPES;
+use crate::checks::{blame, numbered, refusal};
 use crate::settings::Arrays;
 use crate::space::axes;
 use pentad_core::Result;

@@ -1,6 +1,6 @@
 //! A lattice whose sites, types and chains follow from the ids, so that no rank holds all of it.
 
-use super::checks::{not_negative, positive, refusal};
+use crate::checks::{not_negative, positive, refusal};
 use crate::settings::{Lattice, Particles};
 use crate::space::axes;
 use pentad_core::Result;

@@ -1,9 +1,9 @@
 //! The units, the integrator, the thermostat and the barostat.
 
-use super::checks::{blame, interval, not_negative, positive, refusal, warning};
 use super::flow::Flow;
 use super::group::Group;
 use super::start::Start;
+use crate::checks::{blame, interval, not_negative, positive, refusal, warning};
 use crate::coupled::Solvent;
 use crate::force;
 use crate::settings::{Integrator, Particles, Thermostat, Units};

@@ -1,6 +1,6 @@
 //! How many bonds apart the pair potentials skip particles.
 
-use super::checks::{refusal, warning};
+use crate::checks::{refusal, warning};
 use crate::settings::{Bond, Particles};
 use pentad_core::{Result, Warning};
 

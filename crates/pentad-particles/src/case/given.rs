@@ -1,8 +1,8 @@
 //! Particles from a file or from arrays. Rank 0 alone reads and keeps them, and the others learn their census.
 
-use super::checks::{blame, refusal, warning};
 use super::crystal::MOST_PARTICLES;
 use super::topology::Kinds;
+use crate::checks::{blame, refusal, warning};
 use crate::settings::{Particles, Units};
 use pentad_core::particles::{Bounds, Configuration};
 use pentad_core::solver::Context;

@@ -1,8 +1,8 @@
 //! The particles that a thermostat acts on.
 
-use super::checks::{refusal, type_index};
 use super::flow::Flow;
 use super::start::Start;
+use crate::checks::{refusal, type_index};
 use crate::settings::{self, Thermostat};
 use pentad_core::Result;
 

@@ -1,9 +1,9 @@
 //! Turns a LAMMPS data file's coefficient sections and notes into entries of the case, where it has none of its own.
 
-use super::checks::{positive, refusal};
 use super::exclusions;
 use super::given::Census;
 use super::start::Start;
+use crate::checks::{positive, refusal};
 use crate::settings::{
     Angle, Bond, Cosine, Fene, HarmonicAngle, HarmonicBond, LennardJones, Mixing, Pair, Particles, Shift,
     TypeName, Wca,

@@ -2,7 +2,6 @@
 
 mod arrays;
 mod assumptions;
-pub mod checks;
 mod crystal;
 mod dynamics;
 mod exclusions;
@@ -13,6 +12,7 @@ mod group;
 mod lammps;
 mod molecules;
 mod pairs;
+mod properties;
 mod solvent;
 mod start;
 pub mod stored;
@@ -25,14 +25,15 @@ pub use start::{Source, Start};
 pub use topology::{Topology, along_chains};
 
 use crate::bonded::{BondRow, Bonded, Family, slot};
-use crate::columns::DEFINITIONS;
+pub use properties::{DEFINITIONS, Definition};
+
+use crate::checks::{Keys, blame, interval, positive, refusal, warning};
 use crate::coupled::{LONGEST_MOVE, Solvent};
 use crate::force;
 use crate::model::{EXTERNAL_VARIABLES, Model};
 use crate::potential::Form;
 use crate::settings::{Integrator, Particles};
 use crate::space::{Range, Space, ball, local_density};
-use checks::{Keys, blame, interval, positive, refusal, warning};
 use force_field::ForceField;
 use pairs::{Interaction, Resolved, Tail};
 use pentad_core::communicator::Communicator;

@@ -1,8 +1,8 @@
 //! From the entries of `particles.pair` to coefficients for every pair of types.
 
-use super::checks::{Keys, blame, positive, refusal, type_index};
 use super::start::Start;
 use super::table::{self, Row, Tables};
+use crate::checks::{Keys, blame, positive, refusal, type_index};
 use crate::potential::{CLOSED_FORMS, Checked, Form, Pairs, Term};
 use crate::potential::{CUTOFF_SQUARED, Coefficients, ENERGY_SHIFT, FORCE_SHIFT, coefficients};
 use crate::settings::{LennardJones, Mixing, Pair, Particles, Shift, Units};

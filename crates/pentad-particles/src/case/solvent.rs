@@ -1,7 +1,7 @@
 //! What a solvent asks of the particles' settings.
 
-use super::checks::refusal;
 use super::{Case, Source, Start};
+use crate::checks::refusal;
 use crate::coupled::Solvent;
 use crate::force;
 use crate::settings::{Bound, Integrator, Pair, Particles, Units};

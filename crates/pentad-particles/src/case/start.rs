@@ -1,8 +1,8 @@
 //! Where the particles start, from a file, arrays or a lattice, and the box that they are in.
 
-use super::checks::{numbered, positive, refusal};
 use super::crystal::Crystal;
 use super::given::{Census, Given, common};
+use crate::checks::{numbered, positive, refusal};
 use crate::coupled::Solvent;
 use crate::settings::{Bound, Particles, Units};
 use crate::space::axes;

@@ -1,8 +1,8 @@
 //! The bonded topology (bonds, angles and exclusions), and its potentials.
 
-use super::checks::{numbered, refusal, type_index};
 use super::start::Start;
 use crate::bonded::{BondRow, Bonded, FAMILIES, Family, slot};
+use crate::checks::{numbered, refusal, type_index};
 use crate::settings::{Particles, TypeName};
 use crate::store::{BondedTerm, BondedTerms};
 use pentad_core::Result;

@@ -12,12 +12,14 @@ pub use task::{ForceBuffer, Job};
 
 use crate::bonded::dot;
 use crate::coupled::Kinematics;
-use crate::engine::{Engine, Fault, StepParameters, Sums};
+use crate::engine::{Engine, Fault};
 use crate::exchange::ParticleExchange;
 use crate::force::{self, ForceTerm, Setup};
 use crate::model::Model;
 use crate::space::{Grid, Space, axes};
+use crate::step::StepParameters;
 use crate::store::Store;
+use crate::sums::Sums;
 use bytemuck::Zeroable;
 use list::{List, MOST_PAGES, Search};
 use pentad_core::backend::Cpu;

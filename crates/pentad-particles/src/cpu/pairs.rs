@@ -3,10 +3,10 @@
 use super::list::NOT_NEAREST;
 use super::sites::{Coordinate, PAGE};
 use super::task::{ForceBuffer, Job};
-use crate::engine::{TENSOR, energy::PAIRS};
 use crate::model::Model;
 use crate::potential::{CUTOFF_SQUARED, Form, Lookup, Pairs, lennard_jones, shift};
 use crate::space::axes;
+use crate::sums::{TENSOR, energy::PAIRS};
 use fearless_simd::Simd;
 use pentad_core::expression::{Column, Expression, powers_of_distance};
 use pentad_core::number::{Lanes, Real};
@@ -167,7 +167,7 @@ struct Fetch<'a, T, S> {
     simd: S,
     knots: &'a [[T; 4]],
     /// The values of the term's expressions.
-    values: [&'a [f64]; 2],
+    values: [&'a [T]; 2],
 }
 
 impl<T: Coordinate, S: Simd> Lookup<Lanes<T, S>> for Fetch<'_, T, S> {
@@ -185,13 +185,7 @@ impl<T: Coordinate, S: Simd> Lookup<Lanes<T, S>> for Fetch<'_, T, S> {
 
     #[inline(always)]
     fn values(&self, _: &[Expression; 2], _: Lanes<T, S>) -> [Lanes<T, S>; 2] {
-        let mut narrow = [[T::default(); PAGE]; 2];
-        for (narrow, wide) in narrow.iter_mut().zip(&self.values) {
-            for (narrow, &wide) in narrow.iter_mut().zip(&wide[..Lanes::<T, S>::LEN]) {
-                *narrow = T::from_f64(wide);
-            }
-        }
-        [Lanes::load(self.simd, &narrow[0]), Lanes::load(self.simd, &narrow[1])]
+        [Lanes::load(self.simd, self.values[0]), Lanes::load(self.simd, self.values[1])]
     }
 }
 
@@ -203,7 +197,7 @@ struct Batch<T> {
     /// The force over r, and the energy.
     sums: [[T; BATCH]; 2],
     /// The powers of the distances, and an expression's values there.
-    wide: [[f64; BATCH]; 5],
+    of_expression: [[T; BATCH]; 5],
 }
 
 impl<T: Coordinate> Kernel<T> {
@@ -314,18 +308,18 @@ impl<T: Coordinate> Kernel<T> {
     fn evaluate<S: Simd>(&self, simd: S, batch: &mut Batch<T>, len: usize, measures: bool) {
         batch.sums.iter_mut().for_each(|sums| sums[..len].fill(T::default()));
         for (number, term) in self.pairs.terms.iter().enumerate() {
-            let [distances, squares, inverse_squares, first, second] = &mut batch.wide;
+            let [distances, squares, inverse_squares, first, second] = &mut batch.of_expression;
             if let Form::Expression(expressions) = &term.form {
                 let wanted = &expressions[..1 + usize::from(measures)];
-                for (at, r2) in batch.r2[..len].iter().enumerate() {
-                    [_, squares[at], inverse_squares[at]] = powers_of_distance(r2.to_f64());
+                for (at, &r2) in batch.r2[..len].iter().enumerate() {
+                    [_, squares[at], inverse_squares[at]] = powers_of_distance(r2);
                 }
                 for at in 0..if wanted.iter().any(|expression| expression.uses(0)) { len } else { 0 } {
                     [distances[at], ..] = powers_of_distance(squares[at]);
                 }
                 let powers = [Column::Each(distances), Column::Each(squares), Column::Each(inverse_squares)];
                 for (expression, values) in wanted.iter().zip([&mut *first, &mut *second]) {
-                    expression.evaluate_many(&powers, &mut values[..len]);
+                    T::EVALUATE(expression, &powers, &mut values[..len]);
                 }
             }
             let [low, high] = &self.coefficients[number];
@@ -352,7 +346,7 @@ impl<T: Coordinate> Batch<T> {
     #[inline(always)]
     fn new() -> Self {
         let none = [T::default(); BATCH];
-        Self { separation: [none; 3], r2: none, pairs: [0; BATCH], sums: [none; 2], wide: [[0.0; BATCH]; 5] }
+        Self { separation: [none; 3], r2: none, pairs: [0; BATCH], sums: [none; 2], of_expression: [none; 5] }
     }
 
     /// Takes in the rows from `first` on, for one image, and gives the number of pairs.

@@ -5,6 +5,7 @@
 use crate::space::{Space, axes};
 use bytemuck::{Pod, Zeroable};
 use fearless_simd::prelude::*;
+use pentad_core::expression::{Column, Expression};
 use pentad_core::number::{Float, Lanes, Real};
 
 /// The particles that are fetched, and searched, together.
@@ -66,6 +67,9 @@ impl Encoding {
 
 /// The type of a site's numbers.
 pub trait Coordinate: Float {
+    /// [`Expression::evaluate_many`] in this precision.
+    const EVALUATE: fn(&Expression, &[Column<'_, Self>], &mut [Self]);
+
     /// What [`minus`](Self::minus) needs to know of an axis.
     fn metric(space: &Space, axis: usize, scale: f64) -> [f64; 3];
 
@@ -77,6 +81,8 @@ pub trait Coordinate: Float {
 }
 
 impl Coordinate for f32 {
+    const EVALUATE: fn(&Expression, &[Column<'_, Self>], &mut [Self]) = Expression::evaluate_many_in_f32;
+
     #[inline(always)]
     fn metric(space: &Space, axis: usize, scale: f64) -> [f64; 3] {
         [space.unit[axis] * scale, 0.0, 0.0]
@@ -95,6 +101,8 @@ impl Coordinate for f32 {
 }
 
 impl Coordinate for f64 {
+    const EVALUATE: fn(&Expression, &[Column<'_, Self>], &mut [Self]) = Expression::evaluate_many;
+
     #[inline(always)]
     fn metric(space: &Space, axis: usize, scale: f64) -> [f64; 3] {
         [scale, -space.period[axis], space.period[axis].recip()]

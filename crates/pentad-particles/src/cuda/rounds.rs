@@ -5,7 +5,8 @@ use super::CudaEngine;
 use super::kernels::Measuring;
 use super::world::{Array, Control};
 use crate::batch::{MOST_STOPS, Record, Stop};
-use crate::engine::{Engine, Fault, StepParameters};
+use crate::engine::{Engine, Fault};
+use crate::step::StepParameters;
 use bytemuck::{Pod, Zeroable};
 use pentad_core::Result;
 

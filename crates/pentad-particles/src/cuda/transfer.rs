@@ -4,10 +4,11 @@
 use super::CudaEngine;
 use super::kernels::{Listed, Transfer, tally_blocks};
 use super::world::Array;
-use crate::engine::{PieceVisitor, Sums};
+use crate::engine::PieceVisitor;
 use crate::exchange::Traffic;
 use crate::model::Model;
 use crate::store::{BondedTerm, Particle};
+use crate::sums::Sums;
 use bytemuck::Pod;
 use pentad_core::Result;
 

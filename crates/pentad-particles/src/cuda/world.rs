@@ -1,13 +1,14 @@
 //! The structs that the host shares with the kernels.
 
 use crate::batch::{Record, Stop};
-use crate::columns::PROPERTIES;
-use crate::engine::{StepParameters, Sums};
 use crate::exchange::Blocks;
 use crate::methods::Variables;
 use crate::model::Model;
+use crate::property::PROPERTIES;
 use crate::space::{Grid, Space};
+use crate::step::StepParameters;
 use crate::store::{BondedTerm, Particle, UnwrappedPath};
+use crate::sums::Sums;
 use bytemuck::Zeroable;
 use pentad_core::gpu::{ActivityClock, ConstPointer, CudaStruct, Pointer};
 use pentad_core::random::Key;

@@ -7,9 +7,10 @@ use super::{ForceTerm, Setup, Source};
 use crate::bonded::{FAMILIES, Family, Forces, PARTNERS};
 use crate::cpu::{ForceBuffer, Job};
 use crate::cuda::Tables;
-use crate::engine::{TENSOR, energy};
 use crate::space::axes;
 use crate::store::BondedTerm;
+use crate::sums::TENSOR;
+use crate::sums::energy;
 use pentad_core::number::{Float, Tape};
 use pentad_core::with_simd;
 

@@ -11,12 +11,12 @@ pub mod rare;
 
 pub(crate) use keys::append_fields;
 
-use crate::case::checks::Keys;
 use crate::case::{Case, Start};
+use crate::checks::Keys;
 use crate::cpu::{ForceBuffer, Job};
 use crate::cuda::{Queue, Tables};
-use crate::engine::StepParameters;
 use crate::space::{Space, axes};
+use crate::step::StepParameters;
 use crate::store::Store;
 use pentad_core::Result;
 use pentad_core::domain::Domain;

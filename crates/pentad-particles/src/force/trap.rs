@@ -2,12 +2,13 @@
 
 use super::{ForceTerm, Setup, Source, TermSettings};
 use crate::case::Start;
-use crate::case::checks::Keys;
+use crate::checks::Keys;
 use crate::cpu::{ForceBuffer, Job};
 use crate::cuda::{Queue, Tables};
-use crate::engine::{StepParameters, energy};
-use crate::settings::parameters;
+use crate::parameters::parameters;
+use crate::step::StepParameters;
 use crate::store::Store;
+use crate::sums::energy;
 use pentad_core::Result;
 use pentad_core::number::{Real, Tape};
 

@@ -3,7 +3,7 @@
 
 use super::thermal_energy;
 use crate::case::Case;
-use crate::engine::StepParameters;
+use crate::step::StepParameters;
 use pentad_core::Result;
 use pentad_core::number::elementary::exp;
 

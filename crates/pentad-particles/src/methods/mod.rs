@@ -15,8 +15,9 @@ pub use draws::Draws;
 pub use fire::FireState;
 
 use crate::case::{Case, Dynamics};
-use crate::engine::{StepParameters, Sums};
 use crate::space::axes;
+use crate::step::StepParameters;
+use crate::sums::Sums;
 use crate::thermal::{Constant, Thermal};
 use bytemuck::Zeroable;
 use pentad_core::number::{Real, Sym};

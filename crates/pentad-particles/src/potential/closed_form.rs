@@ -1,7 +1,7 @@
 //! What a pair potential with a closed form provides, and what the list of them generates.
 
-use crate::case::checks::Keys;
-use crate::settings::{LennardJones, Pair, Shift};
+use super::settings::{LennardJones, Pair, Shift};
+use crate::checks::Keys;
 use pentad_core::Result;
 use pentad_core::number::Real;
 
@@ -46,7 +46,9 @@ macro_rules! closed_forms {
 
         /// What [`crate::settings`] exports of the pair potentials.
         pub mod settings {
-            use crate::settings::{Formula, Shift, Table, TypeName};
+            use crate::parameters::TypeName;
+
+            pub use super::entry::{Formula, Mixing, Shift, Table};
 
             $($(#[$condition])* pub use super::$key::$name;)*
 

@@ -1,8 +1,9 @@
 //! The Lennard-Jones potential.
 
+use super::settings::{Pair, Shift};
 use super::{ClosedForm, Sample};
-use crate::case::checks::Keys;
-use crate::settings::{Pair, Shift, parameters};
+use crate::checks::Keys;
+use crate::parameters::parameters;
 use pentad_core::Result;
 use pentad_core::number::Real;
 

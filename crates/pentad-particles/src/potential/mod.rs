@@ -4,18 +4,19 @@
 //! particle is that times its position minus the other's.
 
 mod closed_form;
+mod entry;
 mod rare;
 
 pub use closed_form::{ClosedForm, Sample};
 pub use lennard_jones::lennard_jones;
 pub use rare::SplitPairs;
 
-use crate::case::checks::Keys;
-use crate::settings::{LennardJones, Pair, Shift};
+use crate::checks::Keys;
 use closed_form::closed_forms;
 use pentad_core::Result;
 use pentad_core::expression::{Expression, powers_of_distance};
 use pentad_core::number::Real;
+use settings::{LennardJones, Pair, Shift};
 
 closed_forms! {
     lennard_jones: LennardJones = "4ε((σ/r)¹² − (σ/r)⁶).";

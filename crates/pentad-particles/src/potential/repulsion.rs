@@ -1,8 +1,8 @@
 //! The soft repulsion of Berkeley's CS267.
 
 use super::{ClosedForm, Sample};
-use crate::case::checks::Keys;
-use crate::settings::parameters;
+use crate::checks::Keys;
+use crate::parameters::parameters;
 use pentad_core::Result;
 use pentad_core::number::{Real, elementary};
 

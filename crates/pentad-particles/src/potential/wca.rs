@@ -1,8 +1,9 @@
 //! The Lennard-Jones potential, cut and shifted at its minimum.
 
+use super::settings::{LennardJones, Shift};
 use super::{ClosedForm, Sample};
-use crate::case::checks::Keys;
-use crate::settings::{LennardJones, Shift, parameters};
+use crate::checks::Keys;
+use crate::parameters::parameters;
 use pentad_core::Result;
 use pentad_core::number::Real;
 

@@ -1,8 +1,8 @@
 //! Yukawa's potential.
 
 use super::{ClosedForm, Sample};
-use crate::case::checks::Keys;
-use crate::settings::parameters;
+use crate::checks::Keys;
+use crate::parameters::parameters;
 use pentad_core::Result;
 use pentad_core::number::{Real, elementary};
 

@@ -2,9 +2,10 @@
 
 use super::ParticleSolver;
 use crate::batch::Stop;
-use crate::engine::{StepParameters, Sums};
 use crate::methods::barostat::{self, PROBE_STRETCH};
 use crate::methods::{Formula, Measured, Stiffness, Variables};
+use crate::step::StepParameters;
+use crate::sums::Sums;
 use pentad_core::{Error, Result};
 
 impl ParticleSolver {

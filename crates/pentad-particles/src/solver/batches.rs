@@ -2,8 +2,8 @@
 
 use super::ParticleSolver;
 use crate::batch::{Batch, MOST_STOPS, Room, Stop};
-use crate::engine::StepParameters;
 use crate::methods::Variables;
+use crate::step::StepParameters;
 use pentad_core::Result;
 
 /// An engine counts the steps of a batch in 32 bits.

@@ -1,9 +1,10 @@
 //! Loads particles into the engine: at the start, and whenever the host has changed them.
 
 use super::ParticleSolver;
+use crate::case::DEFINITIONS;
 use crate::case::Start;
-use crate::columns::{DEFINITIONS, PROPERTIES};
 use crate::exchange::bonded_terms::{self, MigratingTerms};
+use crate::property::PROPERTIES;
 use crate::space::axes;
 use crate::store::{Particle, Store, UnwrappedPath};
 use bytemuck::{Pod, Zeroable};

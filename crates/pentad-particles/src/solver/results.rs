@@ -3,7 +3,7 @@
 use super::ParticleSolver;
 use pentad_core::report::{Cell, Fact, Notices, Sheet, significant};
 use pentad_core::statistics::{Average, Averaging, Block, Estimate, Mean, average};
-use pentad_core::{Result, Warning};
+use pentad_core::{Assumption, Result, Warning};
 use serde_json::{Map, Value as Json};
 
 /// The share of the kinetic energy by which an integrator's own errors may move the total energy.
@@ -68,17 +68,16 @@ impl ParticleSolver {
     pub(super) fn means(&self) -> (Option<Sheet>, Notices) {
         let (case, mut notices) =
             (&self.case, Notices { assumptions: self.stage_assumptions(), ..Notices::default() });
-        let mut warn = |key: &str, message: &str| notices.warnings.push(Warning::new(key, message));
+        let warnings = &mut notices.warnings;
+        let mut warn = |key: &str, message: &str| warnings.push(Warning::new(key, message));
         if case.dynamics.tolerance.is_some() && !self.state.fire.has_converged && self.failure.is_none() {
             let message =
                 "the minimiser has not reached its tolerance; raise run.steps, or for a tight one choose f64";
             warn("particles.integrator", message);
         }
         if self.is_withheld("temperature") && case.model.is_immersed {
-            warn(
-                "fluid",
-                "the particles have no temperature or pressure: the flow may go any way, so heat cannot be told from it",
-            );
+            let message = "no temperature or pressure is given: the flow may go any way, so heat cannot be told from it";
+            notices.assumptions.push(Assumption::new("particles", message));
         } else if self.is_withheld("temperature") {
             let message = "no temperature or pressure: the force stirs along every axis, so heat cannot be told \
                 from flow, and the series counts both";

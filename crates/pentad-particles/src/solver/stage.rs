@@ -2,7 +2,7 @@
 
 use super::{ParticleSolver, State};
 use crate::case::Case;
-use crate::case::checks::refusal;
+use crate::checks::refusal;
 use crate::settings::{Lattice, Units};
 use crate::space::{Space, axes};
 use pentad_core::array::Source;

@@ -1,8 +1,10 @@
 //! From one step at which the host has something to do to the next.
 
 use super::ParticleSolver;
-use crate::engine::{Fault, StepParameters, Sums};
+use crate::engine::Fault;
 use crate::methods::langevin;
+use crate::step::StepParameters;
+use crate::sums::Sums;
 use pentad_core::Result;
 use pentad_core::solver::Reporter;
 use pentad_core::statistics::History;

@@ -2,8 +2,8 @@
 
 use crate::bonded::{Family, Forces};
 use crate::case::Case;
-use crate::engine::TENSOR;
 use crate::space::axes;
+use crate::sums::TENSOR;
 use pentad_core::particles::Configuration;
 use std::collections::HashSet;
 

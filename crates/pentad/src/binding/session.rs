@@ -286,7 +286,7 @@ impl Session {
     }
 
     fn case_text(&self) -> Result<String> {
-        Ok(format!("{}{}", folder::CASE_HEADING, self.simulation.job.filled_in()?))
+        Ok(format!("{}{}", crate::case::CASE_HEADING, self.simulation.job.filled_in()?))
     }
 
     /// Writes a checkpoint, the case and the series into a folder.

@@ -18,8 +18,7 @@ pub(crate) use schema::schema;
 pub(crate) use settings::{Settings, TrajectoryFormat};
 pub(crate) use write::to_toml;
 
-use crate::run::folder::CASE_HEADING;
-use crate::run::register::Entries;
+use crate::register::Entries;
 use pentad_core::{Error, Result};
 use pentad_coupling::settings::Coupling;
 use pentad_fluid::settings::Fluid;
@@ -31,6 +30,9 @@ use pentad_qcd::settings::Qcd;
 use pentad_spins::settings::Spins;
 use source::Source;
 use std::path::{Path, PathBuf};
+
+/// The first line of `case.toml`, which tells it from a user's own file of that name.
+pub const CASE_HEADING: &str = "# Written by Pentad: the case of this run, with every default filled in.\n";
 
 /// The largest case file. Large data belong in arrays.
 const SIZE_LIMIT: u64 = 16 << 20;

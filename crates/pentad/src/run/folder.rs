@@ -1,11 +1,12 @@
 //! The output folder, and the rule for changing it: Pentad removes or replaces only the files that it has recorded
 //! as its own, never one that the run reads, and only after all input has been checked.
 
-use super::register::{self, Entries, FINAL, Origin, Register};
 use super::{snapshots, trajectory};
+use crate::case::CASE_HEADING;
 use crate::case::{Case, Schedule, TrajectoryFormat};
 use crate::inputs::Inputs;
 use crate::job::Job;
+use crate::register::{self, Entries, FINAL, Origin, Register};
 use crate::saved::{self, CHECKPOINT, SUMMARY};
 use pentad_core::communicator::Communicator;
 use pentad_core::report::{Sheet, TABLES};
@@ -20,9 +21,6 @@ pub const CASE: &str = "case.toml";
 pub const SERIES: &str = "series.csv";
 pub const REPORT: &str = "report.html";
 pub const FIELDS: &str = "fields";
-
-/// The first line of `case.toml`, which tells it from a user's own file of that name.
-pub const CASE_HEADING: &str = "# Written by Pentad: the case of this run, with every default filled in.\n";
 
 pub struct Folder {
     path: PathBuf,

@@ -5,7 +5,6 @@ mod ending;
 pub(crate) mod folder;
 mod progress;
 mod recorder;
-pub(crate) mod register;
 mod saving;
 mod snapshots;
 mod start;
@@ -143,7 +142,7 @@ pub fn run(case: impl Into<Case>, options: &RunOptions) -> Result<Outcome> {
 fn plan(ranks: &Communicator, case: &Case, options: &RunOptions) -> Result<(Job, String)> {
     let stored = start::stored(&Folder::new(&options.out), options.existing, ranks);
     let job = Job::to_run(ranks, case, stored)?;
-    let case = format!("{}{}", folder::CASE_HEADING, job.filled_in()?);
+    let case = format!("{}{}", crate::case::CASE_HEADING, job.filled_in()?);
     require_same(ranks, || format!("{case}{}", job.physics))?;
     if ranks.size() > 1 {
         job.plan.split(false, ranks.size())?;

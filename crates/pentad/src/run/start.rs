@@ -1,10 +1,10 @@
 //! Decides how a run begins, from what its folder holds. Nothing here changes the folder.
 
 use super::folder::{CASE, Folder};
-use super::register::Origin;
 use super::{Existing, Outcome, Status};
 use crate::case::Case;
 use crate::job::Job;
+use crate::register::Origin;
 use crate::restart;
 use crate::saved::{self, Saved, finished_summary};
 use crate::solvers::CATALOGS;

@@ -1,7 +1,7 @@
 //! The finitely extensible nonlinear elastic bond.
 
 use super::{Bond, BondedPotential, Keys, Real, Result, Sample};
-use crate::settings::parameters;
+use crate::parameters::parameters;
 use pentad_core::number::elementary;
 
 parameters! {

@@ -2,7 +2,7 @@
 
 use super::{Angle, BondedPotential, Keys, Real, Result, Sample};
 use crate::bonded::Arms;
-use crate::settings::parameters;
+use crate::parameters::parameters;
 use pentad_core::number::elementary;
 
 parameters! {

@@ -1,7 +1,7 @@
 //! The harmonic bond.
 
 use super::{Bond, BondedPotential, Keys, Real, Result, Sample};
-use crate::settings::parameters;
+use crate::parameters::parameters;
 
 parameters! {
     /// A spring.

@@ -1,8 +1,8 @@
 //! The potentials of bonds and of angles. Each is one file, and one line of a list below.
 
 use super::list::{BondedEntry, BondedPotential, Sample, bonded_potentials};
-use crate::case::checks::{Keys, refusal};
-use crate::settings::TypeName;
+use crate::checks::{Keys, refusal};
+use crate::parameters::TypeName;
 use pentad_core::Result;
 use pentad_core::number::Real;
 

@@ -5,10 +5,10 @@ mod tables;
 
 pub use tables::TABLES;
 
-use super::checks::type_index;
 use super::lammps::Note;
 use super::{Case, Interaction, bond_length, exclusions, table};
 use crate::bonded::{BondRow, slot};
+use crate::checks::type_index;
 use crate::settings::{Angle, Bond, TypeName};
 use pentad_core::report::Sheet;
 use pentad_io::particles::{CoefficientRow, Coefficients, LAMMPS_NOTE, PENTAD_NOTE};
@@ -91,7 +91,7 @@ impl ForceField {
     /// `bond_energy` is that of all bonds, and tells how far they are stretched.
     pub fn new(case: &Case, bond_energy: f64) -> Self {
         let (start, settings, mut field) = (&case.start, &case.settings, Self::default());
-        let names = |entries: usize| super::checks::numbered(entries.min(1));
+        let names = |entries: usize| crate::checks::numbered(entries.min(1));
         let (bond_names, angle_names) = start.census().map_or_else(
             || (names(settings.bond.len()), names(settings.angle.len())),
             |census| (census.bonds.names.clone(), census.angles.names.clone()),

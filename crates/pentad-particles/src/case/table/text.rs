@@ -1,7 +1,7 @@
 //! The rows of a potential in a text file: a plain table, or a section for LAMMPS's `pair_style table`.
 
 use super::Row;
-use crate::case::checks::refusal;
+use crate::checks::refusal;
 use crate::settings::Units;
 use pentad_core::Result;
 use pentad_io::text::{Line, Table, Text, number};

@@ -1,7 +1,7 @@
 //! The energies of the whole system.
 
 use super::{Measurement, Observable};
-use crate::engine::energy::PAIRS;
+use crate::sums::energy::PAIRS;
 
 pub const OBSERVABLES: &[Observable] = &[
     Observable::averaged("potential_energy", potential),

@@ -3,7 +3,7 @@
 use super::{Observable, energy};
 use crate::bonded::Family;
 use crate::case::Case;
-use crate::engine::energy::of;
+use crate::sums::energy::of;
 
 pub const OBSERVABLES: &[Observable] = &[
     Observable::averaged("pair_energy", energy::of_pairs).when(is_bonded),

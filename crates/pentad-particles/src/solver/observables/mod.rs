@@ -2,8 +2,8 @@
 
 use super::ParticleSolver;
 use crate::case::Case;
-use crate::engine::Sums;
 use crate::space::axes;
+use crate::sums::Sums;
 use crate::thermal::Thermal;
 
 /// Declares a module for each name, and lists the `OBSERVABLES` of all.

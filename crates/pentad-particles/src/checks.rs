@@ -1,6 +1,6 @@
 //! The small checks that many keys share. Keys are given without `particles.`.
 
-use crate::settings::TypeName;
+use crate::parameters::TypeName;
 use pentad_core::solver::Length;
 use pentad_core::{Error, Result, Warning};
 use std::fmt::Display;

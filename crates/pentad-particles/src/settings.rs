@@ -1,14 +1,10 @@
 //! The `[particles]` table, for case files and for Rust alike.
 
-mod interactions;
-
 pub use crate::bonded::potentials::*;
 #[allow(unused_imports, reason = "the list may be empty")]
 pub use crate::force::settings::*;
+pub use crate::parameters::TypeName;
 pub use crate::potential::settings::*;
-pub use interactions::{Formula, Mixing, Shift, Table, TypeName};
-
-pub(crate) use interactions::parameters;
 
 use pentad_core::setters;
 use pentad_core::solver::Length;

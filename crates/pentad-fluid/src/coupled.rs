@@ -130,7 +130,7 @@ impl Medium {
     pub fn face(&self, face: usize) -> FaceKind {
         match self.condition(face) {
             Condition::Periodic => FaceKind::Periodic,
-            Condition::Wall | Condition::MovingWall(_) => FaceKind::Wall,
+            Condition::Wall | Condition::MovingWall(_) | Condition::Slip => FaceKind::Wall,
             Condition::Velocity(_) => FaceKind::Inlet,
             Condition::Pressure(_) | Condition::Outflow => FaceKind::Open,
         }

@@ -30,6 +30,12 @@ pub const fn opposite(q: usize) -> usize {
     if q == 0 { 0 } else { ((q - 1) ^ 1) + 1 }
 }
 
+/// Direction `q` with the opposite sign along the axes whose bits are set.
+pub fn mirrored(q: usize, axes: u32) -> usize {
+    let image = [0, 1, 2].map(|axis| if axes >> axis & 1 == 1 { -C[q][axis] } else { C[q][axis] });
+    C.iter().position(|&c| c == image).unwrap_or(q)
+}
+
 /// The squared length of velocity `q`.
 #[inline(always)]
 pub const fn shell(q: usize) -> usize {

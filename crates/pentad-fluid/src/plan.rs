@@ -56,7 +56,7 @@ fn sources(fluid: &mut Fluid) -> Vec<&mut ArraySource> {
                 sources.extend(velocity.sources_mut())
             }
             Face::Pressure(pressure) => sources.extend(pressure.sources_mut()),
-            Face::Periodic | Face::Outflow | Face::Wall { velocity: None } => {}
+            Face::Periodic | Face::Slip | Face::Outflow | Face::Wall { velocity: None } => {}
         }
     }
     sources
@@ -97,14 +97,19 @@ fn fill_defaults(case: &Case, context: &Context) -> Fluid {
 impl FluidPlan {
     /// Checks the settings.
     pub fn new(fluid: &Fluid, context: &Context) -> Result<Self> {
-        Self::immersing(fluid, context, false)
+        Case::new(fluid, context).map(|case| Self::of(case, context))
     }
 
     /// The same for a fluid with particles in it, which a force may drive so that it `is_stirred`.
     pub fn immersing(fluid: &Fluid, context: &Context, is_stirred: bool) -> Result<Self> {
-        let mut case = Case { is_stirred, ..Case::new(fluid, context)? };
+        let case = Case { is_stirred, ..Case::new(fluid, context)? };
+        case.check_for_particles()?;
+        Ok(Self::of(case, context))
+    }
+
+    fn of(mut case: Case, context: &Context) -> Self {
         case.warnings.extend(sealed(&case).or_else(|| throttled(&case)));
-        Ok(Self { filled: fill_defaults(&case, context), case: Arc::new(case) })
+        Self { filled: fill_defaults(&case, context), case: Arc::new(case) }
     }
 
     /// What a coupling needs to know of it.

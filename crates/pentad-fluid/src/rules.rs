@@ -3,7 +3,7 @@
 //! Link `q` of a cell is the one by which population `q` arrives. If it is cut, the cell gets back its
 //! own opposite population, which is a resting wall half-way along the link. If it crosses an open face, it
 //! brings what the nearest cell inside sent the same way, so the velocity and the stress have no gradient
-//! across the face. The rules here amend those. Each result is rounded to the type of storage.
+//! across the face. At a slip face it brings what that cell sent in the mirrored direction. The rules here amend those. Each result is rounded to the type of storage.
 
 use crate::collision::{Site, moments};
 use crate::lattice::SOUND;

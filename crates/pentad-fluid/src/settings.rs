@@ -132,6 +132,8 @@ pub enum Face {
         /// The wall's velocity, which must lie along it.
         velocity: Option<Vector>,
     },
+    /// A wall without shear, which is also a plane of symmetry.
+    Slip,
     /// An inlet or outlet with this velocity, at the reference density.
     Velocity(Vector),
     /// An outlet or inlet at this pressure.

@@ -15,6 +15,8 @@ pub enum Condition {
     Wall,
     /// A wall that slides with this velocity.
     MovingWall([Quantity; 3]),
+    /// A wall without shear, which reflects populations as a mirror does.
+    Slip,
     /// An inlet or outlet with this velocity.
     Velocity([Quantity; 3]),
     /// An outlet or inlet at this pressure.
@@ -26,13 +28,18 @@ pub enum Condition {
 impl Condition {
     /// Whether it lets through whatever flux arrives.
     pub fn is_open(&self) -> bool {
-        !matches!(self, Self::Periodic | Self::Wall | Self::MovingWall(_) | Self::Velocity(_))
+        matches!(self, Self::Pressure(_) | Self::Outflow)
+    }
+
+    /// Whether it lets nothing through.
+    pub fn is_impermeable(&self) -> bool {
+        matches!(self, Self::Wall | Self::MovingWall(_) | Self::Slip)
     }
 
     /// The values that it prescribes.
     pub fn values(&self) -> &[Quantity] {
         match self {
-            Self::Periodic | Self::Wall | Self::Outflow => &[],
+            Self::Periodic | Self::Wall | Self::Slip | Self::Outflow => &[],
             Self::MovingWall(velocity) | Self::Velocity(velocity) => velocity,
             Self::Pressure(pressure) => std::slice::from_ref(pressure),
         }
@@ -65,7 +72,9 @@ pub fn periodic_axes(boundary: &Boundary, lattice: Lattice) -> Result<[bool; 3]>
                 "closes this face, but the opposite one, {other}, is periodic"
             ))
             .at(&sides[usize::from(wraps[0])].0)
-            .with_remedy(format!("give {other} a wall, a velocity, a pressure or \"outflow\" too")));
+            .with_remedy(format!(
+                "give {other} a wall, \"slip\", a velocity, a pressure or \"outflow\" too"
+            )));
         }
         periodic[axis] = wraps[0];
     }
@@ -81,6 +90,7 @@ pub fn resolve(boundary: &Boundary, resolver: Resolver<'_>) -> Result<Faces> {
             let (key, face) = setting(boundary, index, side);
             faces[2 * axis + side] = match face {
                 Face::Periodic => Condition::Periodic,
+                Face::Slip => Condition::Slip,
                 Face::Outflow => Condition::Outflow,
                 Face::Wall { velocity } => {
                     let velocity = resolver.vector(&format!("{key}.wall.velocity"), velocity.as_ref())?;
@@ -102,6 +112,12 @@ pub fn resolve(boundary: &Boundary, resolver: Resolver<'_>) -> Result<Faces> {
     Ok(faces)
 }
 
+/// The key of the first slip face, if there is one.
+pub fn first_slip(boundary: &Boundary, lattice: Lattice) -> Option<String> {
+    let mut settings = (0..2 * lattice.dimensions()).map(|face| setting(boundary, face / 2, face % 2));
+    settings.find(|(_, face)| **face == Face::Slip).map(|(key, _)| key)
+}
+
 /// Whether any face prescribes a flow through it.
 pub fn has_inlet(faces: &Faces) -> bool {
     faces.iter().any(|face| matches!(face, Condition::Velocity(_)))
@@ -110,7 +126,8 @@ pub fn has_inlet(faces: &Faces) -> bool {
 /// The face that a link belongs to when it leaves through all whose bits are set, or `None` for a resting wall.
 ///
 /// At an edge or a corner a resting wall wins, and two moving walls count as one at rest. Otherwise an
-/// inlet comes before a moving wall and that before an open face, which keeps a uniform stream uniform.
+/// inlet comes before a moving wall and that before an open face, which keeps a uniform stream uniform. A slip face
+/// comes last, since the mirror image of the other face goes on beyond it.
 pub fn owner(faces: &Faces, crossed: u32) -> Option<usize> {
     let rank = |face: &usize| match faces[*face] {
         Condition::Wall | Condition::Periodic => 0,
@@ -118,6 +135,7 @@ pub fn owner(faces: &Faces, crossed: u32) -> Option<usize> {
         Condition::MovingWall(_) => 2,
         Condition::Pressure(_) => 3,
         Condition::Outflow => 4,
+        Condition::Slip => 5,
     };
     let moving = directions(crossed).filter(|face| rank(face) == 2).count();
     directions(crossed).min_by_key(rank).filter(|face| rank(face) != 0 && (rank(face) != 2 || moving == 1))

@@ -2,7 +2,7 @@
 
 use super::Case;
 use super::collision_choice::{FAST, for_fast_flows};
-use super::faces::{Condition, has_inlet};
+use super::faces::{Condition, first_slip, has_inlet};
 use super::quantity::Quantity;
 use super::scan::{Finding, Scan};
 use super::units::lattice_viscosity;
@@ -99,6 +99,18 @@ impl Case {
         ))
         .at(&found.key)
         .with_remedy("keep the density near fluid.density; pressures count from fluid.reference_pressure")
+    }
+
+    /// Refuses the walls that particles in the fluid would meet wrongly.
+    pub fn check_for_particles(&self) -> Result<()> {
+        if let Some(key) = first_slip(&self.settings.boundary, self.frame.lattice) {
+            return Err(Error::input(
+                "is \"slip\", but particles in a fluid would find the flow at rest on that face",
+            )
+            .at(key)
+            .with_remedy("make it periodic, or a wall, which may slide with the stream"));
+        }
+        Ok(())
     }
 
     /// Refuses what cannot run up to this time, and returns the highest speed and the warnings.

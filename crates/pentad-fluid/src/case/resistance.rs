@@ -148,8 +148,7 @@ impl FlowResistance {
         let (unit, total) =
             (area_of_cell(frame), |part: fn(&Section) -> f64| sections.iter().map(part).sum::<f64>());
         let walls = thickness * total(|section| section.perimeter) + 2.0 * total(|section| section.blocked);
-        let is_wall =
-            |side: usize| matches!(faces[2 * axis + side], Condition::Wall | Condition::MovingWall(_));
+        let is_wall = |side: usize| faces[2 * axis + side].is_impermeable();
         let is_through = !is_wall(0) && !is_wall(1) && dragged.len() == layers;
         Self {
             narrowest: narrowest * unit,

@@ -9,7 +9,7 @@ use super::layout::Row;
 use crate::collision::moments;
 use crate::engine::Problem;
 use crate::geometry::{LinkRules, Pattern};
-use crate::lattice::{C, MOST, directions, opposite};
+use crate::lattice::{C, MOST, directions, mirrored, opposite};
 use crate::rules::{Absorber, conserving, curved, raised};
 use crate::settings::Lattice;
 use pentad_core::number::{Float, Storage};
@@ -53,10 +53,12 @@ struct OpenCell<T> {
     absorber: Option<(Absorber, T)>,
 }
 
-/// A population that an open link takes from the cell at `x` to the one that lies `step` along the face.
+/// A population that an open or a reflected link takes from the cell at `x` to the one that lies `step` along the face.
 struct OpenLinkCopy {
     x: u32,
-    q: u32,
+    /// The direction in which it arrives, and the opposite of that in which it was sent.
+    q: u8,
+    source: u8,
     step: [i32; 3],
 }
 
@@ -150,8 +152,9 @@ impl<S: Storage> RowRules<S> {
         // The cell that an open link comes from has the mirror image of that link, which comes from this cell.
         let handover = |x: u32, record: &LinkRules, link: usize| {
             let step = record.step(link).map(|step| -step);
-            let mirrored = [0, 1, 2].map(|axis| C[link][axis] + 2 * step[axis]);
-            OpenLinkCopy { x, q: C.iter().position(|&c| c == mirrored).unwrap_or(link) as u32, step }
+            let along = (0..3).map(|axis| u32::from(step[axis] != 0) << axis).sum();
+            let [q, sent] = [link, record.sent_as(link)].map(|q| mirrored(q, along));
+            OpenLinkCopy { x, q: q as u8, source: opposite(sent) as u8, step }
         };
         let open = ruled().filter(|(_, record)| record.open != 0).map(|(x, record)| OpenCell {
             x: x as usize,
@@ -171,7 +174,9 @@ impl<S: Storage> RowRules<S> {
             bounced: bounced.into(),
             thin: thin.collect(),
             handed: ruled()
-                .flat_map(|(x, record)| directions(record.open).map(move |link| handover(x, record, link)))
+                .flat_map(|(x, record)| {
+                    directions(record.open | record.reflected).map(move |link| handover(x, record, link))
+                })
                 .collect(),
             open: open.collect(),
             added: [constants(|r| r.added & !r.open), constants(|r| r.added & r.open)],
@@ -215,8 +220,8 @@ impl<S: Storage> RowRules<S> {
                 next.address(q, x).copy_from_nonoverlapping(now.address(q, x), run.len.into());
             }
             self.added[0].iter().for_each(|run| add(next, run, run.number));
-            for &OpenLinkCopy { x, q, step } in &self.handed {
-                *beside(q as usize, x as usize, step) = *now.address(opposite(q as usize), x as usize);
+            for &OpenLinkCopy { x, q, source, step } in &self.handed {
+                *beside(q.into(), x as usize, step) = *now.address(source.into(), x as usize);
             }
             for cell in &self.open {
                 let own = left_at(lattice, now, cell.x);

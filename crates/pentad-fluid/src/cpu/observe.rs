@@ -106,8 +106,9 @@ impl<S: Storage> SharedState<S> {
             let towards = own[opposite(q)];
             let back = record.filter(|record| record.curved >> q & 1 == 1).map_or(towards, |record| {
                 let [x, y, z] = geometry.neighbour(cell, record.step(opposite(q)).map(|step| -step));
+                let source = opposite(record.sent_as(opposite(q)));
                 // SAFETY: as in `own`.
-                let following = unsafe { *self.populations.row(self.turn, [y, z]).address(q, x) };
+                let following = unsafe { *self.populations.row(self.turn, [y, z]).address(source, x) };
                 curved(Float::from_f64(record.number(q)), towards, own[q], following.widen())
             });
             (0..3).for_each(|axis| force[axis] -= f64::from(C[q][axis]) * (towards.to_f64() + back.to_f64()));

@@ -26,14 +26,22 @@ INLINE int fold(int axis, int index) {
   return index < 0 ? index + n : index >= n ? index - n : index;
 }
 
-// Whether population q comes through an open face to the cells with this index along an axis. It is then the one that
+// Whether population q comes through one of the `FACES` to the cells with this index along an axis. It is then one that
 // was sent at the same index.
-INLINE bool enters(int q, int axis, int index) {
+template <int FACES = OPEN_FACES | SLIP_FACES> INLINE bool enters(int q, int axis, int index) {
   const int c = velocity(q, axis);
-  return c != 0 && OPEN_FACES >> (2 * axis + (c < 0)) & 1 && index == (c > 0 ? 0 : cells_along(axis) - 1);
+  return c != 0 && FACES >> (2 * axis + (c < 0)) & 1 && index == (c > 0 ? 0 : cells_along(axis) - 1);
 }
 
-// The way from a cell to the one from which population q comes. Unless `AT_FACES`, the cell is at no open face.
+// The direction in which the population that reaches a cell as q was sent, before any slip face reflected it.
+INLINE int sent_as(int q, int x, int y, int z) {
+  if constexpr (SLIP_FACES == 0) return q;
+  auto along_z = [&](int p) { return enters<SLIP_FACES>(q, 2, z) ? mirrored(p, 2) : p; };
+  auto along_y = [&](int p) { return enters<SLIP_FACES>(q, 1, y) ? along_z(mirrored(p, 1)) : along_z(p); };
+  return enters<SLIP_FACES>(q, 0, x) ? along_y(mirrored(q, 0)) : along_y(q);
+}
+
+// The way from a cell to the one from which population q comes. Unless `AT_FACES`, the cell is at no open or slip face.
 // It is a distance between populations, or else `IN_CELLS` of the unpadded grid.
 template <bool AT_FACES, bool IN_CELLS = false> INLINE Offset upstream(int q, int x, int y, int z) {
   const int index[3] = {x, y, z};
@@ -55,14 +63,14 @@ INLINE unsigned word_at(const Tables& tables, int x, int y, int z) {
 }
 
 INLINE bool is_solid(unsigned word) { return word & 1; }
-INLINE bool is_ruled(unsigned word) { return (THIN_LINKS | OPEN_LINKS | ADDED_LINKS | TIMED_LINKS | CURVED_LINKS) && word >= RULED; }
+INLINE bool is_ruled(unsigned word) { return (THIN_LINKS | OPEN_LINKS | SLIP_LINKS | ADDED_LINKS | TIMED_LINKS | CURVED_LINKS) && word >= RULED; }
 INLINE const LinkRules* record_of(const Tables& tables, unsigned word) { return tables.records + ((word & ~RULED) >> 1); }
 
 INLINE unsigned cut_links(const Tables& tables, unsigned word) {
   return is_ruled(word) ? load_readonly(&record_of(tables, word)->cut) : word;
 }
 
-// Loads what arrives at a cell without cut or open links. Away from a wrap, all addresses are a constant apart.
+// Loads what arrives at a cell without cut, open or reflected links. Away from a wrap, all addresses are a constant apart.
 INLINE void pull(const Stored* from, int x, int y, int z, Stored* f) {
   const Stored* cell = from + place(x, y, z);
   UNROLLED for (int q = 0; q < Q; q++) f[q] = load_readonly(cell + upstream<false>(q, x, y, z) + q * PITCH);
@@ -72,7 +80,7 @@ INLINE void pull(const Stored* from, int x, int y, int z, Stored* f) {
 INLINE void pull(const Stored* from, unsigned cut, int x, int y, int z, Stored* f) {
   const Offset cell = place(x, y, z);
   UNROLLED for (int q = 0; q < Q; q++) {
-    const Offset source = cut >> q & 1 ? cell + (opposite(q) - q) * PITCH : cell + upstream<true>(q, x, y, z);
+    const Offset source = cut >> q & 1 ? cell + (opposite(q) - q) * PITCH : cell + upstream<true>(q, x, y, z) + (sent_as(q, x, y, z) - q) * PITCH;
     f[q] = load_readonly(from + source + q * PITCH);
   }
 }

@@ -14,7 +14,7 @@ use crate::coupled::MOMENTUM_UNIT;
 use crate::engine::{Problem, View};
 use crate::geometry::timeline::{self, FIELDS};
 use crate::geometry::{LinkRules, WallCell};
-use crate::lattice::{C, MOST};
+use crate::lattice::{C, MOST, mirrored};
 use crate::noise::{AMPLITUDES, BYTE_MEAN, BYTES_PER_DRAW, fluctuate};
 use crate::rules::{conserving, curved, raised};
 use pentad_core::field::CellList;
@@ -59,11 +59,13 @@ fn sizes<S: Storage>(problem: &Problem) -> String {
         ("HALO_FACES", (0..6).map(|face| usize::from(problem.halos()[face / 2][face % 2] > 0) << face).sum()),
         ("WALLS", has_walls(geometry).into()),
         ("OPEN_FACES", links(|record| record.faces)),
+        ("SLIP_FACES", links(|record| record.mirrors)),
         ("ABSORBS", problem.case.absorption.faces.iter().any(Option::is_some).into()),
         ("SWITCHED", geometry.switch.is_some().into()),
         ("SWITCH", geometry.switch.unwrap_or(0)),
         ("THIN_LINKS", links(|record| record.thin)),
         ("OPEN_LINKS", links(|record| record.open)),
+        ("SLIP_LINKS", links(|record| record.reflected)),
         ("ADDED_LINKS", links(|record| record.added)),
         ("TIMED_LINKS", links(|record| record.timed)),
         ("CURVED_LINKS", links(|record| record.curved)),
@@ -84,6 +86,20 @@ fn sizes<S: Storage>(problem: &Problem) -> String {
         packed[0],
         packed[1],
         packed[2],
+    )
+}
+
+/// The function `mirrored`, which is a direction with the opposite sign along one axis. Nine directions share a word, so that
+/// a constant `q` folds it away.
+fn mirror_images() -> String {
+    let [x, y, z] = [0, 1, 2].map(|axis| {
+        let word =
+            |first: usize| (0..9).map(|q| (mirrored(first + q, 1 << axis) as u64) << (5 * q)).sum::<u64>();
+        format!("(q < 9 ? {}ull : q < 18 ? {}ull : {}ull)", word(0), word(9), word(18))
+    });
+    format!(
+        "INLINE constexpr int mirrored(int q, int axis) {{\n  \
+         return int((axis == 0 ? {x} : axis == 1 ? {y} : {z}) >> 5 * (q % 9) & 31);\n}}\n"
     )
 }
 
@@ -187,6 +203,7 @@ pub fn common<S: Storage>(problem: &Problem) -> String {
     });
     [
         sizes::<S>(problem),
+        mirror_images(),
         force_places(problem),
         random::cuda_source(),
         RecordLayout::new::<S::Float>(lattice).declaration,

@@ -167,7 +167,7 @@ extern "C" __global__ void __launch_bounds__(THREADS)
       const int p = opposite(q);
       const Real towards = widen(cell[p * PITCH]);
       const Real back = bent >> q & 1 ? curved(tables.records[contact.record].number[q], towards, widen(cell[q * PITCH]),
-                                               widen(cell[upstream<true>(p, x, y, z) + p * PITCH]))
+                                               widen(cell[upstream<true>(p, x, y, z) + sent_as(p, x, y, z) * PITCH]))
                                       : towards;
       UNROLLED for (int axis = 0; axis < 3; axis++) if (velocity(q, axis) != 0) force[axis] -= velocity(q, axis) * (double(towards) + back);
     }

@@ -23,7 +23,8 @@ template <int V, bool WORDS> struct March {
 
   INLINE void fetch(int z) {
     UNROLLED for (int q = 0; q < Q; q++) {
-      ahead[q] = *reinterpret_cast<const Cells<V>*>(from + place(x, 0, fold(2, z - velocity(q, 2))) + q * PITCH);
+      const int source = WORDS && enters<SLIP_FACES>(q, 2, z) ? mirrored(q, 2) : q;
+      ahead[q] = *reinterpret_cast<const Cells<V>*>(from + place(x, 0, fold(2, z - velocity(q, 2))) + source * PITCH);
     }
     if (WORDS) {
       next_word = word_in_layer(tables, next_layer, x, 0);
@@ -60,11 +61,21 @@ template <int V, bool WORDS> struct March {
       }
       if (FILLING && level == levels) return;
       const int row = fold(2, z - level);
+      // What a slip face at an end of the row sends back.
+      Real reflected[Q];
+      if constexpr (WORDS && SLIP_FACES != 0) {
+        UNROLLED for (int q = 0; q < Q; q++) {
+          if (level > 0 && enters<OPEN_FACES>(q, 2, row)) f[0][q] = mine[q];
+          if (level > 0 && enters<SLIP_FACES>(q, 2, row)) f[0][q] = mine[mirrored(q, 2)];
+          reflected[mirrored(q, 0)] = f[0][q];
+        }
+      }
       UNROLLED for (int q = 0; q < Q; q++) {
-        if (WORDS && level > 0 && enters(q, 2, row)) f[0][q] = mine[q];
+        if (WORDS && SLIP_FACES == 0 && level > 0 && enters(q, 2, row)) f[0][q] = mine[q];
         const Real unshifted = f[0][q];
         shift(f, q);
-        if (WORDS && enters(q, 0, x)) f[0][q] = unshifted;
+        if (WORDS && enters<OPEN_FACES>(q, 0, x)) f[0][q] = unshifted;
+        if (WORDS && enters<SLIP_FACES>(q, 0, x)) f[0][q] = reflected[q];
       }
       const Real* numbers = timed + level * TIMELINE;
       const int later = DEPTH - 1 - level;

@@ -109,10 +109,17 @@ extern "C" __global__ void __launch_bounds__(BLOCK, BLOCKS)
           UNROLLED for (int q = 1; q < Q; q++) if (cut >> q & 1) f[q] = own(opposite(q));
           if (is_ruled(word)) {
             const unsigned open = OPEN_LINKS ? load_readonly(&record_of(tables, word)->open) : 0;
+            auto along_faces = [&](int q, int source) {
+              auto step = [&](int axis, int index) { return enters(q, axis, index) ? 0 : velocity(q, axis); };
+              return sent(source, 1 + step(2, z), -step(1, y) * row - step(0, x));
+            };
             if (open) {
-              UNROLLED for (int q = 1; q < Q; q++) if (OPEN_LINKS >> q & 1 && open >> q & 1) {
-                auto step = [&](int axis, int index) { return enters(q, axis, index) ? 0 : velocity(q, axis); };
-                f[q] = sent(q, 1 + step(2, z), -step(1, y) * row - step(0, x));
+              UNROLLED for (int q = 1; q < Q; q++) if (OPEN_LINKS >> q & 1 && open >> q & 1) f[q] = along_faces(q, q);
+            }
+            if constexpr (SLIP_LINKS != 0) {
+              UNROLLED for (int q = 1; q < Q; q++) if (SLIP_LINKS >> q & 1) {
+                const int source = sent_as(q, x, y, z);
+                if (source != q && !(cut >> q & 1)) f[q] = along_faces(q, source);
               }
             }
             apply_rules(tables, constants, word, numbers, margin(level), x, y, z, f, own);

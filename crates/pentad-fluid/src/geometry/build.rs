@@ -2,9 +2,10 @@
 
 use super::contact_line::{self, ContactLineCell};
 use super::faces::FaceLinks;
+use super::leg::Leg;
 use super::obstacles::{Obstacle, Obstacles};
 use super::timeline::{self, FIELDS, FORCE, STEP, SWITCH, Timeline};
-use super::{Edge, Geometry, LinkRules, Pattern, WallCell};
+use super::{Edge, Geometry, LinkRules, Pattern, WallCell, crossed_axes};
 use crate::case::quantity::BATCH;
 use crate::case::{Case, Forcing};
 use crate::lattice::{C, MOST, directions, opposite};
@@ -64,10 +65,7 @@ struct CutCell {
 struct Cut {
     body: usize,
     q: usize,
-    /// The way from the cell along the link.
-    way: [f64; 3],
-    /// A share of the way that ends inside the body.
-    reach: f64,
+    leg: Leg,
 }
 
 struct Builder<'a> {
@@ -83,26 +81,30 @@ impl Builder<'_> {
         for (q, found) in found.iter_mut().enumerate().take(self.case.frame.lattice.velocities()).skip(1) {
             *found = self.obstacles.on_link(cell, q);
             match *found {
-                Some(Obstacle::Open { faces }) => {
-                    draft.record.open |= 1 << q;
+                Some(Obstacle::Open { faces, mirrors }) => {
+                    draft.record.open |= u32::from(faces != 0) << q;
                     draft.record.faces |= faces;
+                    draft.record.reflected |= u32::from(mirrors != 0) << q;
+                    draft.record.mirrors |= mirrors;
                 }
                 Some(_) => draft.record.cut |= 1 << q,
                 None => {}
             }
         }
         for q in directions(draft.record.cut) {
-            let Some(Obstacle::Body { body, step, ends_inside, leaves }) = found[q] else { continue };
+            let Some(Obstacle::Body { body, step, ends_inside, leaves, mirrors }) = found[q] else {
+                continue;
+            };
             match draft.contacts.iter_mut().find(|(other, _)| *other == body) {
                 Some((_, links)) => *links |= 1 << q,
                 None => draft.contacts.push((body, 1 << q)),
             }
             draft.record.thin |= u32::from(!ends_inside && !leaves) << q;
             // In a gap of one cell there is nothing to interpolate from.
-            let (solid, way) = (&self.case.bodies[body].solid, step.map(|step| f64::from(-step)));
+            let solid = &self.case.bodies[body].solid;
             if self.case.interpolates(solid) && draft.record.cut >> opposite(q) & 1 == 0 {
-                let reach = if ends_inside { Some(1.0) } else { solid.first_inside(position, way) };
-                draft.smooth.extend(reach.map(|reach| Cut { body, q, way, reach }));
+                let leg = Leg::to_wall(solid, position, q, step, crossed_axes(mirrors, q), ends_inside);
+                draft.smooth.extend(leg.map(|leg| Cut { body, q, leg }));
             }
         }
         draft.contact_line = self.contact_line(cell, &found);
@@ -151,21 +153,19 @@ impl Builder<'_> {
     }
 
     /// Finds where the walls of smooth bodies cut the links of a row's cells.
-    fn interpolate(&self, drafts: &mut [CutCell], [y, z]: [usize; 2]) {
+    fn interpolate(&self, drafts: &mut [CutCell]) {
         let mut cuts = Vec::new();
         for (index, draft) in drafts.iter_mut().enumerate() {
             cuts.extend(std::mem::take(&mut draft.smooth).into_iter().map(|cut| (index, cut)));
         }
         cuts.sort_by_key(|(_, cut)| cut.body);
         for batch in cuts.chunk_by(|a, b| a.1.body == b.1.body).flat_map(|cuts| cuts.chunks(BATCH)) {
-            let link = |(index, cut): &(usize, Cut)| {
-                [self.obstacles.position([drafts[*index].x, y, z]), cut.way.map(|part| part * cut.reach)]
-            };
+            let link = |(_, cut): &(usize, Cut)| [cut.leg.from, cut.leg.way];
             let (links, fractions): (Vec<_>, _) =
                 (batch.iter().map(link).collect(), &mut [0.0; BATCH][..batch.len()]);
             self.case.bodies[batch[0].1.body].solid.wall_fractions(&links, fractions);
-            for (&(index, Cut { q, reach, .. }), fraction) in batch.iter().zip(&*fractions) {
-                let (record, fraction) = (&mut drafts[index].record, fraction * reach);
+            for (&(index, Cut { q, leg, .. }), fraction) in batch.iter().zip(&*fractions) {
+                let (record, fraction) = (&mut drafts[index].record, leg.share_of_link(*fraction));
                 let absorbs =
                     record.only_face().is_some_and(|face| self.case.absorption.faces[face].is_some());
                 let fraction = if absorbs { fraction.max(NEAREST_AT_ABSORBER) } else { fraction };
@@ -197,10 +197,10 @@ impl Builder<'_> {
         };
         let drafts =
             (0..nx).step_by(stride).filter(|&x| is_fluid(x) && near(x)).map(|x| self.examine([x, y, z]));
-        let is_plain = |draft: &CutCell| draft.record.cut | draft.record.open == 0;
+        let is_plain = |draft: &CutCell| draft.record.cut == 0 && !draft.record.has_rules();
         let drafts = drafts.filter(|draft| !draft.as_ref().is_ok_and(is_plain));
         let mut drafts = drafts.collect::<Result<Vec<_>>>()?;
-        self.interpolate(&mut drafts, [y, z]);
+        self.interpolate(&mut drafts);
         Ok((pattern, drafts))
     }
 
@@ -244,8 +244,7 @@ impl Geometry {
                             (face as u64) << 32 | u64::from(entries[face].number(entry.map(f64::to_bits)));
                     }
                     let cut = draft.record.cut;
-                    let record = (draft.record.numbered() | draft.record.open | draft.record.thin != 0)
-                        .then(|| records.number(draft.record));
+                    let record = draft.record.has_rules().then(|| records.number(draft.record));
                     pattern.edges.push(Edge { x: draft.x as u32, cut, record });
                     let cell = [draft.x, y, z];
                     contact_line.extend(draft.contact_line.into_iter().filter(|_| interior.contains(cell)));

@@ -57,7 +57,7 @@ impl<'a> FaceLinks<'a> {
         let owner = |faces: u32| faces::owner(&case.faces, faces);
         for (q, found) in found.iter().enumerate() {
             match *found {
-                Some(Obstacle::Open { faces }) => {
+                Some(Obstacle::Open { faces, .. }) => {
                     let factor = rules::pressure_factor(lattice, q) * self.unit / case.units.pressure();
                     let Some(face) = owner(faces) else { continue };
                     links.push((q, face, self.entry(face, crossing(position, q), [factor, 0.0, 0.0])?));

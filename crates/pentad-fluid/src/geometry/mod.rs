@@ -6,10 +6,11 @@ mod build;
 mod contact_line;
 mod faces;
 mod flux;
+mod leg;
 mod obstacles;
 pub mod timeline;
 
-use crate::lattice::{C, directions};
+use crate::lattice::{C, directions, mirrored};
 use contact_line::ContactLineCell;
 use std::ops::Range;
 use timeline::Timeline;
@@ -25,6 +26,10 @@ pub struct LinkRules {
     pub open: u32,
     /// The open faces that those cross, with a bit for each face.
     pub faces: u32,
+    /// The links that a slip face reflects. They do not count as cut, and may be open too.
+    pub reflected: u32,
+    /// The slip faces that those cross, with a bit for each face.
+    pub mirrors: u32,
     /// The links to which their number is then added.
     pub added: u32,
     /// The links to which the [`Timeline`]'s entry with their number is then added.
@@ -33,6 +38,12 @@ pub struct LinkRules {
     pub curved: u32,
     /// The bits of an `f64` for each link that has a number, in order.
     numbers: Vec<u64>,
+}
+
+/// The axes along which link `q` crosses one of some faces that its cell lies at. Both have a bit for each.
+fn crossed_axes(faces: u32, q: usize) -> u32 {
+    let moving = (0..3).filter(|&axis| C[q][axis] != 0);
+    moving.map(|axis| (faces >> (2 * axis + usize::from(C[q][axis] < 0)) & 1) << axis).sum()
 }
 
 impl LinkRules {
@@ -46,10 +57,20 @@ impl LinkRules {
         self.faces.is_power_of_two().then_some(self.faces.trailing_zeros() as usize)
     }
 
-    /// The step that population `q` takes on its way here. At an open face it only moves along the face.
+    /// The step that population `q` takes on its way here. At an open or a slip face it only moves along the face.
     pub fn step(&self, q: usize) -> [i32; 3] {
-        let crosses = |axis: usize| self.faces >> (2 * axis + usize::from(C[q][axis] < 0)) & 1 == 1;
-        [0, 1, 2].map(|axis| if crosses(axis) { 0 } else { C[q][axis] })
+        let crossed = crossed_axes(self.faces | self.mirrors, q);
+        [0, 1, 2].map(|axis| if crossed >> axis & 1 == 1 { 0 } else { C[q][axis] })
+    }
+
+    /// The direction in which population `q` was sent, before any slip face reflected it.
+    pub fn sent_as(&self, q: usize) -> usize {
+        if self.reflected >> q & 1 == 1 { mirrored(q, crossed_axes(self.mirrors, q)) } else { q }
+    }
+
+    /// Whether the cell needs more than bounce-back from a resting wall.
+    fn has_rules(&self) -> bool {
+        self.numbered() | self.open | self.reflected | self.thin != 0
     }
 
     /// The place among the numbers that belongs to link `q`.
@@ -68,7 +89,7 @@ impl LinkRules {
     }
 }
 
-/// A fluid cell with cut or open links.
+/// A fluid cell with cut, open or reflected links.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Edge {
     /// Its place in its row.

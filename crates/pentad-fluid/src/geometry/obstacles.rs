@@ -1,6 +1,7 @@
 //! Finds a rank's solid cells, and what stands on each link.
 
 use crate::case::Case;
+use crate::case::faces::Condition;
 use crate::case::quantity::{BATCH, in_batches};
 use crate::lattice::C;
 use pentad_core::grid::{Region, Subdomain};
@@ -17,7 +18,7 @@ type Marks = Vec<Option<Box<[u16]>>>;
 /// What stands on a link.
 #[derive(Clone, Copy)]
 pub enum Obstacle {
-    /// A body. Beyond an open face, a body goes on as it meets the face.
+    /// A body. Beyond an open face, a body goes on as it meets the face, and beyond a slip face as its mirror image.
     Body {
         /// Its number.
         body: usize,
@@ -27,10 +28,12 @@ pub enum Obstacle {
         ends_inside: bool,
         /// Whether the link crosses a face.
         leaves: bool,
+        /// The slip faces that it crosses, with a bit for each.
+        mirrors: u32,
     },
-    /// Open faces alone, with a bit for each.
-    Open { faces: u32 },
-    /// Faces of which one at least is a wall or an inlet.
+    /// Open faces and slip faces alone, with a bit for each.
+    Open { faces: u32, mirrors: u32 },
+    /// Faces of which one at least is a wall without slip or an inlet.
     Closed {
         /// A bit for each.
         faces: u32,
@@ -186,22 +189,25 @@ impl<'a> Obstacles<'a> {
 
     /// What stands on link `q` of a fluid cell.
     pub fn on_link(&self, cell: [usize; 3], q: usize) -> Option<Obstacle> {
-        let (mut step, mut faces, mut is_open) = (C[q], 0, true);
+        let (mut step, mut faces, mut mirrors, mut is_open) = (C[q], 0, 0, true);
         for axis in (0..3).filter(|&axis| self.back(axis, cell[axis], C[q][axis]).is_none()) {
             let side = usize::from(C[q][axis] < 0);
             if self.block.neighbours[axis][side].is_some() {
                 return Some(Obstacle::Halo);
             }
             (step[axis], faces) = (0, faces | 1 << (2 * axis + side));
-            is_open &= self.case.faces[2 * axis + side].is_open();
+            match &self.case.faces[2 * axis + side] {
+                Condition::Slip => mirrors |= 1 << (2 * axis + side),
+                other => is_open &= other.is_open(),
+            }
         }
         let owner = self.owner(self.upstream(cell, step)?);
         match owner.or_else(|| self.barrier(cell, step)) {
             body if !is_open => Some(Obstacle::Closed { faces, step, body }),
             Some(body) => {
-                Some(Obstacle::Body { body, step, ends_inside: owner.is_some(), leaves: faces != 0 })
+                Some(Obstacle::Body { body, step, ends_inside: owner.is_some(), leaves: faces != 0, mirrors })
             }
-            None => (faces != 0).then_some(Obstacle::Open { faces }),
+            None => (faces != 0).then_some(Obstacle::Open { faces: faces & !mirrors, mirrors }),
         }
     }
 }

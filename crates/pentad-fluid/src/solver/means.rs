@@ -3,6 +3,7 @@
 use super::observables::{Entry, Observables, entries};
 use super::observers::Observers;
 use crate::case::Case;
+use crate::case::faces::Condition;
 use pentad_core::statistics::{Average, Averaging, Block, Estimate, Mean, Steadiness, average};
 
 /// A mean has settled if it changes by less than this share of its scale, plus this share of the fluctuations
@@ -44,13 +45,16 @@ fn own_distance(blocks: &[Block], place: usize) -> f64 {
 /// that of the whole where its momentum is conserved.
 pub fn temperature(case: &Case, observables: &Observables, observers: &Observers) -> Option<Average> {
     case.noise.filter(|_| !case.is_driven())?;
-    let (dimensions, is_free) =
-        (case.frame.lattice.dimensions(), case.frame.periodic == [true; 3] && case.bodies.is_empty());
-    let degrees_of_freedom = dimensions as f64 * (observables.fluid_cells - f64::from(is_free));
+    let has_no_friction = case.bodies.is_empty()
+        && case.faces.iter().all(|face| matches!(face, Condition::Periodic | Condition::Slip));
+    let periodic = case.frame.lattice.project(case.frame.periodic).enumerate();
+    let free = Vec::from_iter(periodic.filter(|&(_, wraps)| wraps && has_no_friction).map(|(axis, _)| axis));
+    let degrees_of_freedom =
+        case.frame.lattice.dimensions() as f64 * observables.fluid_cells - free.len() as f64;
     let rules = Averaging { has_burn_in: case.burn_in.is_some(), negligible: &[] };
     Some(average(&observers.history.blocks(), rules, |means| {
-        let drift = means[0] * means[3..3 + dimensions].iter().map(|speed| speed * speed).sum::<f64>();
-        vec![(2.0 * means[1] - f64::from(is_free) * drift) / degrees_of_freedom]
+        let drift = means[0] * free.iter().map(|axis| means[3 + axis] * means[3 + axis]).sum::<f64>();
+        vec![(2.0 * means[1] - drift) / degrees_of_freedom]
     }))
 }
 

@@ -34,7 +34,7 @@ pub fn gradient(case: &Case) -> Option<[f64; 3]> {
         match (&case.faces[2 * axis..2 * axis + 2], pressure(0).zip(pressure(1))) {
             // A sample that is sealed along a periodic axis is impermeable, and not a vessel.
             ([Condition::Periodic, _], _) => *gradient += case.rest_pressure.gradient[axis],
-            ([Condition::Wall, Condition::Wall], _) => *gradient = 0.0,
+            ([Condition::Wall | Condition::Slip, Condition::Wall | Condition::Slip], _) => *gradient = 0.0,
             (_, Some((low, high))) => {
                 *gradient += (low - high) / (case.frame.cells[axis] as f64 * case.frame.spacing)
             }

@@ -7,6 +7,7 @@ pub mod published;
 pub mod ranks;
 mod reference;
 pub mod scenes;
+pub mod slip;
 mod thermal;
 mod trial;
 mod turbulence;
@@ -29,6 +30,7 @@ pub const ALL: &[Check] = &[
     Check::quick("taylor-green", "the decaying vortex, at second order", exact::taylor_green),
     Check::quick("driven", "Stokes's oscillating wall, and Kolmogorov flow", exact::driven),
     Check::quick("balances", "the balance of forces and of torques", exact::balances),
+    Check::quick("slip", "a uniform stream, and whole domains against their halves", slip::symmetry),
     Check::quick("mass", "conservation over a million steps in f32", exact::mass),
     Check::quick("thermal", "equipartition", thermal::equipartition),
     Check::quick(

@@ -45,8 +45,9 @@ pub fn step<S: Storage>(problem: &Problem, step: u64, old: &[S]) -> Vec<S> {
                 let raise = |f: &mut [S::Float; MOST], density| {
                     directions(record.open).for_each(|q| f[q] = rounded(raised(lattice, q, f[q], density)));
                 };
-                for q in directions(record.open) {
-                    f[q] = old[place(geometry.neighbour(cell, record.step(q).map(|step| -step))) + q].widen();
+                for q in directions(record.open | record.reflected) {
+                    let source = geometry.neighbour(cell, record.step(q).map(|step| -step));
+                    f[q] = old[place(source) + record.sent_as(q)].widen();
                 }
                 record
                     .links(record.added)

@@ -59,6 +59,19 @@ fn ramped(lattice: Lattice, cells: &[usize]) -> Fluid {
         .body("wall", Shape::Expression(wall.into()))
 }
 
+/// Slip faces that meet each other and every other kind of face, and a round body that they cut.
+fn mirrored(lattice: Lattice, cells: &[usize]) -> Fluid {
+    let inlet = Face::velocity(vector(cells, ["0.002", "-0.03*(1 + sin(t/3))", "0.001"]));
+    let faces = match lattice {
+        D2Q9 => Boundary::new().all(Face::Slip).x_max(Face::Outflow),
+        D3Q19 => Boundary::new().all(Face::Slip).x_max(Face::WALL).y_max(inlet).y_min(Face::pressure(0.0)),
+        D3Q27 => Boundary::new().all(Face::Slip).y_max(Face::Outflow),
+    };
+    let ball =
+        if cells.len() == 2 { "hypot(x - 11.2, y - 1.3)" } else { "hypot(hypot(x - 2.2, y - 5.1), z - 1.3)" };
+    periodic(lattice, cells).boundary(faces).body("ball", Shape::Expression(format!("{ball} < 3.9")))
+}
+
 /// Grains and gaps down to one cell, across periodic faces.
 fn porous(lattice: Lattice, cells: &[usize]) -> Fluid {
     let grains = if cells.len() == 2 {
@@ -151,6 +164,13 @@ fn listed() -> Vec<(&'static str, Fluid)> {
         ("D3Q27 thermal f16", periodic(D3Q27, &[33, 5, 9]).temperature(1e-4).storage(Storage::F16)),
         ("D3Q27 open f32", open(D3Q27, &[35, 13, 18])),
         ("D3Q27 channel f16", channel(D3Q27, &[35, 11, 13]).storage(Storage::F16).measure_every(1)),
+        ("D2Q9 slip f32", mirrored(D2Q9, &[45, 19])),
+        (
+            "D2Q9 slip ring f64",
+            porous(D2Q9, &[37, 13]).boundary(Boundary::new().y(Face::Slip)).storage(Storage::F64),
+        ),
+        ("D3Q19 slip f32", mirrored(D3Q19, &[19, 13, 9])),
+        ("D3Q27 slip f32", mirrored(D3Q27, &[9, 11, 14])),
         ("D3Q27 thin periodic f32", periodic(D3Q27, &[3, 2, 27]).collision(Collision::Bgk)),
     ]
 }

@@ -103,3 +103,28 @@ pub fn curved<R: Real>(coefficient: R, towards: R, away: R, following: R) -> R {
 pub fn conserving<R: Real>(rest: R, towards: R, back: R) -> R {
     rest - (back - towards)
 }
+
+/// The velocity of a rigid body at an arm from its centre, from its velocity and its angular velocity.
+#[inline(always)]
+pub fn wall_velocity<R: Real>([u, v, w, a, b, c]: [R; 6], [x, y, z]: [R; 3]) -> [R; 3] {
+    [u + (b * z - c * y), v + (c * x - a * z), w + (a * y - b * x)]
+}
+
+/// The mass that link `q` brings from a body with this velocity, 6 w c·u. A rigid body has the same c·u all along a link, so
+/// the velocity may be that at the cell, and the sum over a closed wall is 0.
+#[inline(always)]
+pub fn dragged<R: Real>(lattice: Lattice, q: usize, velocity: [R; 3]) -> R {
+    let along = (0..3).fold(velocity[0].lit(0.0), |sum, axis| match C[q][axis] {
+        0 => sum,
+        1 => sum + velocity[axis],
+        _ => sum - velocity[axis],
+    });
+    along.lit(6.0 * lattice.weight(q)) * along
+}
+
+/// What a moving wall sends back in place of what a `resting` one with this [`curved`] coefficient would. The cell is to gain
+/// only the [`dragged`] mass, so a fluid that moves with the body is left as it is.
+#[inline(always)]
+pub fn moving<R: Real>(coefficient: R, resting: R, dragged: R) -> R {
+    resting + (dragged + coefficient * dragged)
+}

@@ -71,7 +71,7 @@ pub struct Fluid {
     /// The faces of the domain.
     #[serde(default)]
     pub boundary: Boundary,
-    /// Solid bodies at rest, by name.
+    /// Solid bodies, by name.
     #[serde(default)]
     pub bodies: BTreeMap<String, Body>,
     /// Points at which the pressure and the velocity are recorded, as `name = [x, y]`.
@@ -142,7 +142,7 @@ pub enum Face {
     Outflow,
 }
 
-/// A solid body at rest.
+/// A solid body.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
@@ -158,8 +158,67 @@ pub struct Body {
     pub drag_direction: Option<Vec<f64>>,
     /// The direction of the lift. The default is a quarter turn about z from the drag.
     pub lift_direction: Option<Vec<f64>>,
-    /// The point that the torque is taken about. The default is the body's centre.
+    /// The point that the torque is taken about. The default is the `center` of its motion, or else the body's centre.
     pub torque_center: Option<Vec<f64>>,
+    /// How it turns or slides within its own outline. By default it is at rest.
+    pub motion: Option<Motion>,
+}
+
+/// The motion of a rigid body whose outline stays in place, such as a wheel, a shaft or a belt.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Motion {
+    /// The velocity at which it slides along itself. Each component is a number or a formula in `t`.
+    pub velocity: Option<Vec<Value>>,
+    /// Its rate of turning, in radians per unit of time, as numbers or formulas in `t`.
+    pub angular_velocity: Option<AngularVelocity>,
+    /// A point on the axis that it turns about. The default is the centre of its shape, which a formula, a mask and a vessel lack.
+    pub center: Option<Vec<f64>>,
+}
+
+/// A rate of turning.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(untagged, expecting = "expected a number or a formula in t, or in 3D a list of three")]
+#[non_exhaustive]
+pub enum AngularVelocity {
+    /// In 3D, a vector along the axis, by the right-hand rule.
+    Components(Vec<Value>),
+    /// In 2D, one value, which is positive anticlockwise.
+    Planar(Value),
+}
+
+impl Motion {
+    /// Rest.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    setters!(angular_velocity: impl Into<AngularVelocity>, center: impl Into<Vec<f64>>);
+
+    /// Sets the velocity at which the body slides along itself.
+    #[must_use]
+    pub fn velocity(self, components: impl IntoIterator<Item: Into<Value>>) -> Self {
+        Self { velocity: Some(components.into_iter().map(Into::into).collect()), ..self }
+    }
+}
+
+impl From<f64> for AngularVelocity {
+    fn from(rate: f64) -> Self {
+        Self::Planar(rate.into())
+    }
+}
+
+impl From<&str> for AngularVelocity {
+    fn from(formula: &str) -> Self {
+        Self::Planar(formula.into())
+    }
+}
+
+impl<V: Into<Value>> From<[V; 3]> for AngularVelocity {
+    fn from(components: [V; 3]) -> Self {
+        Self::Components(components.map(Into::into).into())
+    }
 }
 
 /// The shape of a body. All but a mask and a scan get interpolated walls.
@@ -444,12 +503,13 @@ impl Body {
             drag_direction: None,
             lift_direction: None,
             torque_center: None,
+            motion: None,
         }
     }
 
     setters!(
         reference_area: f64, reference_length: f64, drag_direction: impl Into<Vec<f64>>,
-        lift_direction: impl Into<Vec<f64>>, torque_center: impl Into<Vec<f64>>
+        lift_direction: impl Into<Vec<f64>>, torque_center: impl Into<Vec<f64>>, motion: Motion
     );
 }
 

@@ -50,7 +50,8 @@ pub use spins::Spins;
 /// The settings of the lattice Boltzmann fluid: the `[fluid]` table.
 pub mod fluid {
     pub use pentad_fluid::settings::{
-        Axis, Body, Boundary, Collision, Face, Fluid, Initial, Lattice, Mesh, Scan, Shape, Storage, Voxel,
+        AngularVelocity, Axis, Body, Boundary, Collision, Face, Fluid, Initial, Lattice, Mesh, Motion, Scan,
+        Shape, Storage, Voxel,
     };
 }
 

@@ -1,6 +1,7 @@
 //! Bodies, and the references for the forces on them.
 
 use super::frame::{Frame, positive};
+use super::motion::Motion;
 use super::quantity::{BATCH, in_batches, thinning};
 use super::scan::not_finite;
 use super::shapes::{Solid, direction};
@@ -46,6 +47,8 @@ pub struct Body {
     pub name: String,
     /// Its shape.
     pub solid: Solid,
+    /// How it moves within its outline, unless it is at rest.
+    pub motion: Option<Motion>,
     /// Its centre, or else that of its cells.
     middle: [f64; 3],
     /// The position that the torque is taken about.
@@ -230,8 +233,14 @@ fn cast_shadow(
 }
 
 impl Body {
-    /// The body that a setting describes, of the shape `solid`.
-    pub fn new(name: &str, body: &settings::Body, solid: Solid, frame: Frame) -> Result<Self> {
+    /// The body that a setting describes, with its shape and its motion resolved.
+    pub fn new(
+        name: &str,
+        body: &settings::Body,
+        solid: Solid,
+        motion: Option<Motion>,
+        frame: Frame,
+    ) -> Result<Self> {
         let lattice = frame.lattice;
         let key = |setting: &str| format!("fluid.bodies.{name}.{setting}");
         if let Some(center) = solid.center().filter(|_| solid.is_outside()) {
@@ -297,7 +306,11 @@ impl Body {
 
         let centroid = census.sum.map(|sum| sum as f64 / census.count as f64);
         let middle = solid.center().unwrap_or_else(|| solid.wrapped(centroid));
-        let pivot = match &body.torque_center {
+        let pivot = match body
+            .torque_center
+            .as_ref()
+            .or(body.motion.as_ref().and_then(|motion| motion.center.as_ref()))
+        {
             Some(point) => {
                 let given = frame.position(&key("torque_center"), point)?;
                 [0, 1, 2].map(|a| given[a] + solid.shift[a])
@@ -306,7 +319,19 @@ impl Body {
         };
         // A surface that faces every way has twice the area that rows cross, and diagonal links reach past it.
         let touching = census.crossings * 5 / 2;
-        Ok(Self { name: name.into(), solid, middle, pivot, drag, lift, area, area_kind, length, touching })
+        Ok(Self {
+            name: name.into(),
+            solid,
+            motion,
+            middle,
+            pivot,
+            drag,
+            lift,
+            area,
+            area_kind,
+            length,
+            touching,
+        })
     }
 
     /// Takes a given length, such as an aerofoil's chord, for its own. In 2D that is its area too, unless

@@ -3,6 +3,7 @@
 
 use super::faces::{Condition, Faces};
 use super::frame::Frame;
+use super::motion::Motion;
 use super::quantity::Quantity;
 use super::resistance::{FlowResistance, open_area};
 use super::shapes::Solid;
@@ -38,6 +39,8 @@ pub struct Drives {
     /// The velocities of the faces that have one, and the pressures of the open ones.
     speeds: Vec<(usize, ValueProfile)>,
     pressures: Vec<(usize, ValueProfile)>,
+    /// The walls of the bodies that move.
+    bodies: Vec<ValueProfile>,
     force: ValueProfile,
     initial_velocity: ValueProfile,
 }
@@ -47,7 +50,7 @@ pub struct Drives {
 pub enum Origin {
     /// A face that the fluid crosses.
     Inflow,
-    /// A face that moves along itself.
+    /// A face or a body that moves along itself.
     Wall,
     /// The initial state.
     Start,
@@ -62,6 +65,7 @@ impl Drives {
     pub fn new(
         frame: &Frame,
         faces: &Faces,
+        motions: &[Option<Motion>],
         force: &[Quantity; 3],
         initial_velocity: &[Quantity; 3],
         end: Option<f64>,
@@ -82,7 +86,13 @@ impl Drives {
         }
         let force = ValueProfile::new(frame, None, force, end)?;
         let initial_velocity = ValueProfile::at_start(frame, initial_velocity)?;
-        Ok(Self { frame: *frame, speeds, pressures, force, initial_velocity })
+        let bodies = motions.iter().flatten().map(|motion| motion.profile(end)).collect::<Result<_>>()?;
+        Ok(Self { frame: *frame, speeds, pressures, bodies, force, initial_velocity })
+    }
+
+    /// The velocities of the faces and of the bodies.
+    fn velocities(&self) -> impl Iterator<Item = &ValueProfile> {
+        self.speeds.iter().map(|(_, survey)| survey).chain(&self.bodies)
     }
 
     fn side(&self, axis: usize) -> f64 {
@@ -140,7 +150,7 @@ impl Drives {
     /// The default reference velocity. Where a force or a pressure drives the flow, the initial state is only a
     /// perturbation, and gives one only if one `is_needed`.
     pub fn reference_velocity(&self, is_needed: bool) -> Option<(f64, Origin)> {
-        let fastest = self.speeds.iter().map(|(_, survey)| survey).max_by(|a, b| a.peak.total_cmp(&b.peak));
+        let fastest = self.velocities().max_by(|a, b| a.peak.total_cmp(&b.peak));
         let (survey, speed, origin) = match (self.inflow(), fastest.filter(|survey| survey.peak > 0.0)) {
             (Some((_, survey)), _) => (survey, survey.peak_along_mean, Origin::Inflow),
             (None, Some(survey)) => (survey, survey.peak, Origin::Wall),
@@ -154,7 +164,7 @@ impl Drives {
 
     /// The direction of the flow, of length 1: that of the inflow, the push, the walls or the initial state, or else x.
     pub fn direction(&self) -> [f64; 3] {
-        let walls = [0, 1, 2].map(|axis| self.speeds.iter().map(|(_, survey)| survey.mean[axis]).sum());
+        let walls = [0, 1, 2].map(|axis| self.velocities().map(|survey| survey.mean[axis]).sum());
         let inflow = self.inflow().map_or([0.0; 3], |(_, survey)| survey.mean);
         let start = Some(self.initial_velocity).filter(|start| length(start.mean) > 0.1 * start.peak);
         let mut candidates = [inflow, self.push(), walls, start.unwrap_or_default().mean].into_iter();
@@ -174,7 +184,7 @@ impl Drives {
         initial_pressure: f64,
         thermal_speed: Option<f64>,
     ) -> Option<f64> {
-        let speeds = self.speeds.iter().map(|(_, survey)| survey.peak);
+        let speeds = self.velocities().map(|survey| survey.peak);
         let mut speed = speeds.chain(reference).fold(self.initial_velocity.peak, f64::max);
         let prescribed =
             self.pressures.iter().map(|(_, survey)| survey.peak).fold(initial_pressure, f64::max);
@@ -229,6 +239,12 @@ impl Drives {
             }
         }
 
+        let shortest =
+            self.frame.lattice.axes().iter().map(|&axis| self.side(axis)).fold(f64::INFINITY, f64::min);
+        for wall in &self.bodies {
+            pressure = pressure.max(STOKES_PRESSURE * viscosity * wall.peak / shortest);
+        }
+
         let sound = (speed / DEFAULT_MACH).max((pressure / COMPRESSION).sqrt());
         // An oscillation so fast that it asks for ten times that is meant to be sound.
         let sound = sound.max((wave / COMPRESSION).sqrt().min(10.0 * sound));
@@ -253,7 +269,7 @@ impl Drives {
     /// Whether the flow is only the eddies that it starts with: nothing drives it, and it has no net flux.
     pub fn is_eddying(&self) -> bool {
         let start = &self.initial_velocity;
-        self.speeds.is_empty() && !self.is_pushed() && length(start.mean) < NO_FLUX * start.peak
+        self.velocities().next().is_none() && !self.is_pushed() && length(start.mean) < NO_FLUX * start.peak
     }
 
     /// An estimate of the highest speed at which the pressures and the force drive the fluid through the domain.

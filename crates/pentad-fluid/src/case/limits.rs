@@ -110,6 +110,13 @@ impl Case {
             .at(key)
             .with_remedy("make it periodic, or a wall, which may slide with the stream"));
         }
+        if let Some((_, motion)) = self.motions().next() {
+            return Err(Error::input(
+                "moves a body, but particles in a fluid would find the flow at rest on its wall",
+            )
+            .at(&motion.key)
+            .with_remedy("leave it out, and drive the flow by the faces or a force"));
+        }
         Ok(())
     }
 
@@ -117,6 +124,9 @@ impl Case {
     pub(super) fn check_limits(&self, until: f64) -> Result<(f64, Vec<Warning>)> {
         let (scan, mut warnings) = (Scan { frame: self.frame, face: None, until }, Vec::new());
         let mut speeds = speeds(scan, &self.faces, &self.initial_velocity)?;
+        for (_, motion) in self.motions() {
+            speeds.push(motion.fastest(until)?);
+        }
         let key = if self.settings.mach.is_some() && !self.has_default_step {
             "fluid.mach"
         } else {

@@ -14,6 +14,8 @@ mod initial_pressure;
 pub mod limits;
 mod mask;
 mod mesh_placement;
+pub mod motion;
+mod outline;
 pub mod probes;
 pub mod quantity;
 pub mod resistance;
@@ -39,6 +41,7 @@ use connectivity::Connectivity;
 use drives::Drives;
 use faces::Faces;
 use frame::{Frame, positive};
+use motion::Motion;
 use pentad_core::number::Float;
 use pentad_core::solver::{Context, Length, Precision, Tuning};
 use pentad_core::{Assumption, Error, Result, Warning};
@@ -132,7 +135,7 @@ pub struct Case {
     pub measure_every: u64,
     /// The distance to the steady state at which to stop.
     pub until_steady: Option<f64>,
-    /// With that, the last step at which a face or the force changes.
+    /// With that, the last step at which a prescribed value changes.
     pub last_change: u64,
     /// Choices that change only the speed.
     pub tuning: Tuning,
@@ -204,15 +207,15 @@ fn solids(fluid: &Fluid, resolver: Resolver<'_>) -> Result<Vec<Solid>> {
 /// a run that began in format 1 keeps its frontal areas, which go into its settings.
 fn bodies(
     fluid: &mut Fluid,
-    solids: Vec<Solid>,
+    solids: impl Iterator<Item = (Solid, Option<Motion>)>,
     frame: &Frame,
     is_format_1: bool,
 ) -> Result<(Vec<Body>, f64)> {
     let common =
         fluid.reference_length.map(|length| positive("fluid.reference_length", length)).transpose()?;
     let mut bodies = Vec::new();
-    for ((name, settings), solid) in fluid.bodies.iter_mut().zip(solids) {
-        let mut body = Body::new(name, settings, solid, *frame)?;
+    for ((name, settings), (solid, motion)) in fluid.bodies.iter_mut().zip(solids) {
+        let mut body = Body::new(name, settings, solid, motion, *frame)?;
         let width = body.length * frame.spacing;
         let differs = |length: &f64| bodies.is_empty() && (length / width - 1.0).abs() > 1e-9;
         match settings.reference_length.or(common.filter(differs)) {
@@ -258,7 +261,9 @@ impl Case {
         let rest_pressure =
             RestPressure::separate(&fluid, &frame, &shapes, &mut faces, &mut force, initial_pressure)?;
 
-        let drives = Drives::new(&frame, &faces, &force, &initial_velocity, end_time(&fluid, context))?;
+        let motions = motion::resolve(&fluid, &shapes, resolver)?;
+        let drives =
+            Drives::new(&frame, &faces, &motions, &force, &initial_velocity, end_time(&fluid, context))?;
         let derived = drives.reference_velocity(given.mach.is_some());
         let reference_velocity = match fluid.reference_velocity {
             Some(speed) => Some(positive("fluid.reference_velocity", speed)?),
@@ -320,7 +325,8 @@ impl Case {
         }
         let connectivity = Connectivity::of(&frame, &shapes);
         let is_format_1 = context.stored.as_ref().is_some_and(|stored| stored.format == 1);
-        let (bodies, reference_length) = bodies(&mut fluid, solids, &frame, is_format_1)?;
+        let (bodies, reference_length) =
+            bodies(&mut fluid, solids.into_iter().zip(motions), &frame, is_format_1)?;
         let probes = fluid
             .probes
             .iter()
@@ -436,22 +442,30 @@ impl Case {
         solid.is_smooth() && self.noise.is_none()
     }
 
-    /// Whether a face, the force or particles can keep up a flow.
-    pub fn is_driven(&self) -> bool {
-        let values = self.faces.iter().flat_map(faces::Condition::values);
-        self.is_stirred || values.chain(&self.force).any(|value| !value.is_zero())
+    /// The bodies that move, each with its number.
+    pub fn motions(&self) -> impl Iterator<Item = (usize, &Motion)> {
+        self.bodies.iter().enumerate().filter_map(|(number, body)| Some((number, body.motion.as_ref()?)))
     }
 
-    /// Whether a face or the force changes in time.
+    /// Whether a face, a body, the force or particles can keep up a flow.
+    pub fn is_driven(&self) -> bool {
+        let values = self.faces.iter().flat_map(faces::Condition::values);
+        self.is_stirred
+            || self.motions().next().is_some()
+            || values.chain(&self.force).any(|value| !value.is_zero())
+    }
+
+    /// Whether a face, a body's motion or the force changes in time.
     pub fn is_timed(&self) -> bool {
         self.timed_values().next().is_some()
     }
 
-    /// The values that do, each with its face. The force has none.
+    /// The values that do, each with its face. Motions and the force have none.
     fn timed_values(&self) -> impl Iterator<Item = (Option<usize>, &Quantity)> {
         let faces = self.faces.iter().enumerate().map(|(face, condition)| (Some(face), condition.values()));
         faces
             .chain([(None, &self.force[..])])
+            .chain(self.motions().map(|(_, motion)| (None, motion.values.as_flattened())))
             .flat_map(|(face, values)| values.iter().map(move |value| (face, value)))
             .filter(|(_, value)| value.timed().is_some())
     }

@@ -164,9 +164,11 @@ impl Solid {
                 let (key, names) = (format!("{key}.expression"), frame.variable_names());
                 let expression = Expression::parse(text, names).map_err(|error| error.at(&key))?;
                 if expression.uses(names.len() - 1) {
-                    return Err(Error::input("depends on t, but bodies are at rest")
+                    return Err(Error::input("depends on t, but a body's outline stays in place")
                         .at(key)
-                        .with_remedy("remove t"));
+                        .with_remedy(
+                            "remove t; a body that turns or slides within its outline takes a motion",
+                        ));
                 }
                 Arc::new(Implicit { expression, coordinates: frame })
             }

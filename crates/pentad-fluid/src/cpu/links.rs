@@ -10,7 +10,7 @@ use crate::collision::moments;
 use crate::engine::Problem;
 use crate::geometry::{LinkRules, Pattern};
 use crate::lattice::{C, MOST, directions, mirrored, opposite};
-use crate::rules::{Absorber, conserving, curved, raised};
+use crate::rules::{Absorber, conserving, curved, dragged, moving, raised, wall_velocity};
 use crate::settings::Lattice;
 use pentad_core::number::{Float, Storage};
 use std::cell::UnsafeCell;
@@ -60,6 +60,16 @@ struct OpenLinkCopy {
     q: u8,
     source: u8,
     step: [i32; 3],
+}
+
+/// A cell at a body that moves.
+struct MovingCell<T> {
+    x: usize,
+    /// The place of the body's twist among the timed numbers.
+    place: usize,
+    arm: [T; 3],
+    /// Each link to the body, with its coefficient.
+    links: Box<[(usize, T)]>,
 }
 
 /// Link `q` of consecutive cells, with a number that they share.
@@ -118,6 +128,7 @@ pub struct RowRules<S: Storage> {
     added: [Box<[Run<S::Float>]>; 2],
     timed: Box<[Run<u32>]>,
     curved: Box<[Run<S::Float>]>,
+    moving: Box<[MovingCell<S::Float>]>,
     /// The numbers that a row needs in the [`Scratch`]: two for each open cell, one for each of `thin`, and two for
     /// each thin link of `curved`.
     pub scratch: usize,
@@ -161,6 +172,14 @@ impl<S: Storage> RowRules<S> {
             links: record.open,
             absorber: problem.absorber::<S::Float>(record),
         });
+        let moving = ruled().flat_map(|(x, record)| {
+            record.moving.iter().map(move |body| MovingCell {
+                x: x as usize,
+                place: body.place as usize,
+                arm: body.arm(),
+                links: directions(body.links).map(|q| (q, record.coefficient(q))).collect(),
+            })
+        });
         let scratch = |record: &LinkRules| {
             2 * u32::from(record.open != 0)
                 + record.thin.count_ones()
@@ -184,6 +203,7 @@ impl<S: Storage> RowRules<S> {
                 numbered(|record| record.timed).map(|(q, x, number, _)| (q, x, number as u32, false)),
             ),
             curved: constants(|record| record.curved),
+            moving: moving.collect(),
             scratch: ruled().map(|(_, record)| scratch(record) as usize).sum(),
         }
     }
@@ -290,6 +310,15 @@ impl<S: Storage> RowRules<S> {
                     *link =
                         S::narrow(curved(run.number, towards, away, (*now.address(opposite(q), x)).widen()));
                     *rest = S::narrow(conserving((*rest).widen(), towards, (*link).widen()));
+                }
+            }
+            for cell in &self.moving {
+                let velocity = wall_velocity(std::array::from_fn(|part| timed[cell.place + part]), cell.arm);
+                for &(q, coefficient) in &cell.links {
+                    let [link, rest] = [now.address(q, cell.x), now.address(0, cell.x)];
+                    let (resting, mass) = ((*link).widen(), dragged(lattice, q, velocity));
+                    *link = S::narrow(moving(coefficient, resting, mass));
+                    *rest = S::narrow(conserving((*rest).widen(), resting + mass, (*link).widen()));
                 }
             }
             for (index, cell) in self.open.iter().enumerate() {

@@ -63,8 +63,16 @@ INLINE unsigned word_at(const Tables& tables, int x, int y, int z) {
 }
 
 INLINE bool is_solid(unsigned word) { return word & 1; }
-INLINE bool is_ruled(unsigned word) { return (THIN_LINKS | OPEN_LINKS | SLIP_LINKS | ADDED_LINKS | TIMED_LINKS | CURVED_LINKS) && word >= RULED; }
-INLINE const LinkRules* record_of(const Tables& tables, unsigned word) { return tables.records + ((word & ~RULED) >> 1); }
+INLINE bool is_ruled(unsigned word) { return (THIN_LINKS | OPEN_LINKS | SLIP_LINKS | ADDED_LINKS | TIMED_LINKS | CURVED_LINKS | MOVING_LINKS) && word >= RULED; }
+
+// Each record is followed by the cell's links to so many bodies that move.
+INLINE const LinkRules* record_at(const Tables& tables, unsigned number) {
+  if constexpr (MOVING_BODIES == 0) return tables.records + number;
+  constexpr long long BYTES = sizeof(LinkRules) + MOVING_BODIES * sizeof(MovingLinks);
+  return reinterpret_cast<const LinkRules*>(reinterpret_cast<const char*>(tables.records) + number * BYTES);
+}
+
+INLINE const LinkRules* record_of(const Tables& tables, unsigned word) { return record_at(tables, (word & ~RULED) >> 1); }
 
 INLINE unsigned cut_links(const Tables& tables, unsigned word) {
   return is_ruled(word) ? load_readonly(&record_of(tables, word)->cut) : word;
@@ -99,6 +107,24 @@ INLINE void raise_links(unsigned open, Real density, Real* f) {
   Real higher[Q];
   raised(f, density, higher);
   UNROLLED for (int q = 1; q < Q; q++) if (OPEN_LINKS >> q & 1) f[q] = open >> q & 1 ? rounded(higher[q]) : f[q];
+}
+
+// Adds the motion of the bodies at a cell to what their walls send back. `bent` are the cell's interpolated links.
+INLINE void move_walls(const LinkRules* record, unsigned bent, const Real* timed, Real* f) {
+  _Pragma("unroll 1") for (int index = 0; index < MOVING_BODIES; index++) {
+    const MovingLinks* body = reinterpret_cast<const MovingLinks*>(record + 1) + index;
+    const unsigned links = load_readonly(&body->links);
+    if (links == 0) return;
+    Real twist[6], arm[3], masses[Q];
+    UNROLLED for (int part = 0; part < 6; part++) twist[part] = load_readonly(timed + load_readonly(&body->place) + part);
+    UNROLLED for (int axis = 0; axis < 3; axis++) arm[axis] = load_readonly(body->arm + axis);
+    dragged(twist, arm, masses);
+    UNROLLED for (int q = 1; q < Q; q++) if (MOVING_LINKS >> q & 1) {
+      const Real back = rounded(moving(bent >> q & 1 ? load_readonly(record->number + q) : Real(0), f[q], masses[q]));
+      f[0] = links >> q & 1 ? rounded(conserving(f[0], f[q] + masses[q], back)) : f[0];
+      f[q] = links >> q & 1 ? back : f[q];
+    }
+  }
 }
 
 // Amends the populations `f` that arrive at a cell with a record. `own(q)` is what the cell itself sent
@@ -140,6 +166,7 @@ INLINE void apply_rules(const Tables& tables, const Constants& constants, unsign
       f[q] = bent >> q & 1 ? back : f[q];
     }
   }
+  if constexpr (MOVING_BODIES > 0) move_walls(record, bent, timed, f);
   if (face >= 0) {
     Real force[3], gain = load_readonly(record->number);
     if (SWITCHED) gain *= load_readonly(timed + SWITCH);

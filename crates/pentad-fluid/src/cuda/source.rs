@@ -3,7 +3,7 @@
 use super::arguments::{Constants, Region, Tables};
 use super::listed::Impulse;
 use super::state::sums_in_step;
-use super::tables::{RecordLayout, force_layout, has_walls, pitch};
+use super::tables::{MovingLinks, RecordLayout, force_layout, has_walls, most_moving, pitch};
 use crate::case::Forcing;
 use crate::case::quantity::evaluate;
 use crate::collision::{
@@ -16,7 +16,7 @@ use crate::geometry::timeline::{self, FIELDS};
 use crate::geometry::{LinkRules, WallCell};
 use crate::lattice::{C, MOST, mirrored};
 use crate::noise::{AMPLITUDES, BYTE_MEAN, BYTES_PER_DRAW, fluctuate};
-use crate::rules::{conserving, curved, raised};
+use crate::rules::{conserving, curved, dragged, moving, raised, wall_velocity};
 use pentad_core::field::CellList;
 use pentad_core::gpu::CudaStruct;
 use pentad_core::number::{Float, Real, Storage, Tape};
@@ -69,6 +69,8 @@ fn sizes<S: Storage>(problem: &Problem) -> String {
         ("ADDED_LINKS", links(|record| record.added)),
         ("TIMED_LINKS", links(|record| record.timed)),
         ("CURVED_LINKS", links(|record| record.curved)),
+        ("MOVING_LINKS", links(|record| record.moving.iter().fold(0, |all, body| all | body.links))),
+        ("MOVING_BODIES", most_moving(geometry)),
         ("FORCING", forcing),
         ("TIMELINE", geometry.timeline.len()),
         ("THREADS", THREADS),
@@ -151,6 +153,23 @@ fn open_faces<T: Float>(problem: &Problem) -> String {
     )
 }
 
+/// The functions for the cells at bodies that move.
+fn moving_walls<T: Float>(problem: &Problem) -> String {
+    let lattice = problem.lattice();
+    let masses = Tape::<T>::traced("void dragged(const Real* twist, const Real* arm, Real* out)", |tape| {
+        let velocity = wall_velocity(tape.inputs("twist", 6), tape.inputs("arm", 3));
+        tape.outputs(
+            "out",
+            &Vec::from_iter((0..lattice.velocities()).map(|q| dragged(lattice, q, velocity))),
+        );
+    });
+    let back = Tape::<T>::traced("Real moving(Real coefficient, Real resting, Real mass)", |tape| {
+        let [coefficient, resting, mass] = ["coefficient", "resting", "mass"].map(|name| tape.number(name));
+        tape.statement(format_args!("return {}", moving(coefficient, resting, mass)));
+    });
+    [MovingLinks::<T>::declaration(), masses, back].concat()
+}
+
 /// The function `add_noise`, which does nothing in a fluid without a temperature.
 fn noise<S: Storage>(problem: &Problem) -> String {
     let (lattice, block) = (problem.lattice(), &problem.block);
@@ -212,6 +231,7 @@ pub fn common<S: Storage>(problem: &Problem) -> String {
         collision,
         noise::<S>(problem),
         open_faces::<S::Float>(problem),
+        moving_walls::<S::Float>(problem),
         wall,
         rest,
         include_str!("cells.cuh").into(),

@@ -161,12 +161,12 @@ extern "C" __global__ void __launch_bounds__(THREADS)
     const WallCell contact = contacts[number];
     const int x = contact.cell[0], y = contact.cell[1], z = contact.cell[2];
     const Stored* cell = state + place(x, y, z);
-    const unsigned bent = contact.record == ~0u ? 0 : tables.records[contact.record].curved;
+    const unsigned bent = contact.record == ~0u ? 0 : record_at(tables, contact.record)->curved;
     double force[3] = {};
     UNROLLED for (int q = 1; q < Q; q++) if (contact.links >> q & 1) {
       const int p = opposite(q);
       const Real towards = widen(cell[p * PITCH]);
-      const Real back = bent >> q & 1 ? curved(tables.records[contact.record].number[q], towards, widen(cell[q * PITCH]),
+      const Real back = bent >> q & 1 ? curved(record_at(tables, contact.record)->number[q], towards, widen(cell[q * PITCH]),
                                                widen(cell[upstream<true>(p, x, y, z) + sent_as(p, x, y, z) * PITCH]))
                                       : towards;
       UNROLLED for (int axis = 0; axis < 3; axis++) if (velocity(q, axis) != 0) force[axis] -= velocity(q, axis) * (double(towards) + back);

@@ -58,6 +58,33 @@ fn link_number<T: Float>(rules: &geometry::LinkRules, q: usize) -> T {
     stored[0]
 }
 
+cuda_struct! {
+    /// A cell's links to a body that moves. Each record is followed by as many as the cell with the most has.
+    pub struct MovingLinks<T> {
+        links: u32,
+        /// The place of the body's twist in the timeline's row.
+        place: u32,
+        arm: [T; 3],
+    }
+}
+
+/// The most bodies that move and touch one cell.
+pub fn most_moving(geometry: &Geometry) -> usize {
+    geometry.records.iter().map(|record| record.moving.len()).max().unwrap_or(0)
+}
+
+/// Appends the words of so many [`MovingLinks`] of a cell. Those that it does not need have no links.
+fn pack_moving<T: Float>(rules: &geometry::LinkRules, count: usize, words: &mut Vec<u32>) {
+    for body in (0..count).map(|index| rules.moving.get(index)) {
+        let packed = body.map_or_else(bytemuck::Zeroable::zeroed, |body| MovingLinks::<T> {
+            links: body.links,
+            place: body.place,
+            arm: body.arm(),
+        });
+        words.extend_from_slice(bytemuck::cast_slice(&[packed]));
+    }
+}
+
 /// The record that holds a cell's rules on the GPU. Its length depends on the lattice.
 pub struct RecordLayout {
     /// Its declaration in CUDA.
@@ -155,7 +182,11 @@ impl<S: Storage> Tables<S> {
         }
 
         let (mut records, layout) = (Vec::new(), RecordLayout::new::<S::Float>(problem.lattice()));
-        geometry.records.iter().for_each(|record| (layout.pack)(problem, record, &mut records));
+        let moving = most_moving(geometry);
+        for record in &geometry.records {
+            (layout.pack)(problem, record, &mut records);
+            pack_moving::<S::Float>(record, moving, &mut records);
+        }
         Ok(Self { words, layers: gpu.upload(&layers)?, records: gpu.upload(&records)?, field, force_layout })
     }
 

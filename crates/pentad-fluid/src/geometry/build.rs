@@ -5,7 +5,7 @@ use super::faces::FaceLinks;
 use super::leg::Leg;
 use super::obstacles::{Obstacle, Obstacles};
 use super::timeline::{self, FIELDS, FORCE, STEP, SWITCH, Timeline};
-use super::{Edge, Geometry, LinkRules, Pattern, WallCell, crossed_axes};
+use super::{Edge, Geometry, LinkRules, MovingLinks, Pattern, WallCell, crossed_axes};
 use crate::case::quantity::BATCH;
 use crate::case::{Case, Forcing};
 use crate::lattice::{C, MOST, directions, opposite};
@@ -72,6 +72,8 @@ struct Builder<'a> {
     case: &'a Case,
     obstacles: Obstacles<'a>,
     faces: FaceLinks<'a>,
+    /// The place of each body's twist in the timeline's row.
+    twists: Vec<usize>,
 }
 
 impl Builder<'_> {
@@ -106,6 +108,11 @@ impl Builder<'_> {
                 let leg = Leg::to_wall(solid, position, q, step, crossed_axes(mirrors, q), ends_inside);
                 draft.smooth.extend(leg.map(|leg| Cut { body, q, leg }));
             }
+        }
+        for &(body, links) in &draft.contacts {
+            let Some(motion) = &self.case.bodies[body].motion else { continue };
+            let (place, arm) = (self.twists[body] as u32, motion.arm(position).map(f64::to_bits));
+            draft.record.moving.push(MovingLinks { links, place, arm });
         }
         draft.contact_line = self.contact_line(cell, &found);
         for (q, face, entry) in self.faces.entries(position, &found)? {
@@ -226,8 +233,12 @@ impl Geometry {
     /// The geometry of a rank's block, for populations whose unit of density is `unit`.
     pub fn new(case: &Case, block: &Subdomain, unit: f64) -> Result<Self> {
         let (size, interior) = (block.size(), block.interior());
-        let builder =
-            Builder { case, obstacles: Obstacles::new(case, block), faces: FaceLinks::new(case, unit) };
+        let mut timeline = Timeline::default();
+        if case.forcing() == Forcing::Timed {
+            timeline.push(FORCE, &timeline::force_entries(case, unit));
+        }
+        let (faces, twists) = (FaceLinks::new(case, unit), timeline.push_motions(case, unit));
+        let builder = Builder { case, obstacles: Obstacles::new(case, block), faces, twists };
         let (wraps, whole) = (builder.obstacles.wraps, Region::whole(size));
 
         let (mut patterns, mut records) = (Interner::new(), Interner::new());
@@ -260,10 +271,6 @@ impl Geometry {
             }
         }
 
-        let mut timeline = Timeline::default();
-        if case.forcing() == Forcing::Timed {
-            timeline.push(FORCE, &timeline::force_entries(case, unit));
-        }
         let switch = case.absorption.switch.is_some().then(|| {
             let entry = timeline::entry(timeline::values(case, SWITCH), [0.0; 3], [1.0, 0.0, 0.0]);
             timeline.push(SWITCH, &[entry])

@@ -12,6 +12,7 @@ pub mod timeline;
 
 use crate::lattice::{C, directions, mirrored};
 use contact_line::ContactLineCell;
+use pentad_core::number::Float;
 use std::ops::Range;
 use timeline::Timeline;
 
@@ -38,6 +39,26 @@ pub struct LinkRules {
     pub curved: u32,
     /// The bits of an `f64` for each link that has a number, in order.
     numbers: Vec<u64>,
+    /// The links to each body that moves.
+    pub moving: Vec<MovingLinks>,
+}
+
+/// A cell's links to a body that moves.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct MovingLinks {
+    /// The links.
+    pub links: u32,
+    /// The place of the body's twist in the [`Timeline`]'s row.
+    pub place: u32,
+    /// The bits of the cell's arm from the centre of the motion.
+    arm: [u64; 3],
+}
+
+impl MovingLinks {
+    /// The cell's arm from the centre of the motion.
+    pub fn arm<T: Float>(&self) -> [T; 3] {
+        self.arm.map(|bits| T::from_f64(f64::from_bits(bits)))
+    }
 }
 
 /// The axes along which link `q` crosses one of some faces that its cell lies at. Both have a bit for each.
@@ -70,7 +91,7 @@ impl LinkRules {
 
     /// Whether the cell needs more than bounce-back from a resting wall.
     fn has_rules(&self) -> bool {
-        self.numbered() | self.open | self.reflected | self.thin != 0
+        self.numbered() | self.open | self.reflected | self.thin != 0 || !self.moving.is_empty()
     }
 
     /// The place among the numbers that belongs to link `q`.
@@ -81,6 +102,11 @@ impl LinkRules {
     /// The number of link `q`, which must have one.
     pub fn number(&self, q: usize) -> f64 {
         f64::from_bits(self.numbers[self.place(q)])
+    }
+
+    /// The coefficient of the interpolation on link `q`, which is 0 for a wall half-way.
+    pub fn coefficient<T: Float>(&self, q: usize) -> T {
+        T::from_f64(if self.curved >> q & 1 == 1 { self.number(q) } else { 0.0 })
     }
 
     /// The links of `mask` with their numbers.

@@ -1,4 +1,4 @@
-//! The numbers that change from step to step: those of links at faces, a uniform force, and the step itself.
+//! The numbers that change from step to step: those of links at faces, the motions of bodies, a uniform force, and the step itself.
 //!
 //! They are worked out ahead of a pass into a table with a row for each of its steps, so that the
 //! sweeps never evaluate an expression.
@@ -18,6 +18,9 @@ pub const SWITCH: usize = 7;
 /// The source that stands for the number of the step, which addresses the noise.
 pub const STEP: usize = 8;
 
+/// The source that stands for the velocity of the first body. Its angular velocity follows, and then the other bodies'.
+pub const MOTION: usize = 9;
+
 /// The numbers that describe an entry: a position, a factor for each component, and an offset.
 pub const FIELDS: usize = 7;
 
@@ -25,7 +28,7 @@ pub const FIELDS: usize = 7;
 /// components at its position times its factors. The offset holds the components that never change.
 #[derive(Debug)]
 pub struct Group {
-    /// A face, [`FORCE`], [`SWITCH`] or [`STEP`].
+    /// A face, [`FORCE`], [`SWITCH`], [`STEP`], or one from [`MOTION`] on.
     pub source: usize,
     /// The place of its first entry in a row of the table.
     pub first: usize,
@@ -46,6 +49,10 @@ pub fn values(case: &Case, source: usize) -> &[Quantity] {
         FORCE => &case.force,
         SWITCH => case.absorption.switch.as_slice(),
         STEP => &[],
+        MOTION.. => {
+            let (body, part) = ((source - MOTION) / 2, (source - MOTION) % 2);
+            case.bodies[body].motion.as_ref().map_or(&[], |motion| &motion.values[part])
+        }
         face => case.faces[face].values(),
     }
 }
@@ -126,6 +133,31 @@ impl Timeline {
             self.groups.push(Group { source, first, fields });
         }
         first
+    }
+
+    /// Appends the [twist](crate::case::motion::Motion::twist) of each body that moves, in the units of storage, and returns the
+    /// place of each. Entries that never change join the group before them, so that many bodies need few functions.
+    pub fn push_motions(&mut self, case: &Case, unit: f64) -> Vec<usize> {
+        let mut places = vec![0; case.bodies.len()];
+        for (body, motion) in case.motions() {
+            places[body] = self.len();
+            for (part, (values, factor)) in motion.values.iter().zip(motion.factors).enumerate() {
+                let scale = factor * unit / case.units.velocity();
+                let entries = [0, 1, 2].map(|axis| {
+                    entry(values, [0.0; 3], [0, 1, 2].map(|a| if a == axis { scale } else { 0.0 }))
+                });
+                match self
+                    .groups
+                    .last_mut()
+                    .filter(|last| last.source >= MOTION && !entries.iter().any(is_timed))
+                {
+                    Some(last) => (0..FIELDS)
+                        .for_each(|field| last.fields[field].extend(entries.map(|entry| entry[field]))),
+                    None => _ = self.push(MOTION + 2 * body + part, &entries),
+                }
+            }
+        }
+        places
     }
 
     /// The numbers in a row of the table.

@@ -7,6 +7,7 @@ mod coupled;
 mod halos;
 mod initial;
 mod means;
+mod moving_walls;
 mod observables;
 mod observers;
 mod permeability;
@@ -19,6 +20,7 @@ use crate::collision::{TOTALS, unit};
 use crate::cpu::CpuEngine;
 use crate::cuda::CudaEngine;
 use crate::engine::{Engine, Measurement, Problem, join_total};
+use moving_walls::MovingWalls;
 use observables::Observables;
 pub use observers::HistoryLengths;
 use observers::Observers;
@@ -66,6 +68,7 @@ pub struct FluidSolver<S: Storage> {
     measurement: Measurement,
     /// The place of each of this rank's samples among those of all ranks. The cells of its contact lines follow those.
     sample_places: Vec<usize>,
+    moving_walls: MovingWalls,
     observables: Observables,
     observers: Observers,
 }
@@ -99,6 +102,7 @@ impl<S: Storage> FluidSolver<S> {
         problem.samples = samples;
         problem.samples.extend(problem.geometry.contact_line.iter().map(|contact| contact.cell));
 
+        let moving_walls = MovingWalls::new(&problem, &ranks)?;
         let problem = Arc::new(problem);
         let (engine, halo) = (engine(&problem, domain)?, problem.block.halo);
         let mut solver = Self {
@@ -116,6 +120,7 @@ impl<S: Storage> FluidSolver<S> {
             step: 0,
             measured: None,
             sample_places,
+            moving_walls,
             observables,
         };
         solver.set_initial_state()?;
@@ -142,6 +147,7 @@ impl<S: Storage> FluidSolver<S> {
         }
         self.ranks.reduce(&mut measurement.totals, join_total)?;
         self.ranks.sum(measurement.bodies.as_flattened_mut())?;
+        self.moving_walls.add_loads(&self.problem.case, self.step, unit::<S>(), &mut measurement.bodies);
         self.ranks.sum(samples.as_flattened_mut())?;
         // Nothing on the lattice moves faster than a cell a step.
         if !measurement.totals.iter().all(|total| total.is_finite()) || measurement.totals[TOTALS - 1] >= 1.0

@@ -3,6 +3,7 @@
 pub mod exact;
 pub mod kernels;
 pub mod meshes;
+mod moving;
 pub mod published;
 pub mod ranks;
 mod reference;
@@ -31,6 +32,11 @@ pub const ALL: &[Check] = &[
     Check::quick("driven", "Stokes's oscillating wall, and Kolmogorov flow", exact::driven),
     Check::quick("balances", "the balance of forces and of torques", exact::balances),
     Check::quick("slip", "a uniform stream, and whole domains against their halves", slip::symmetry),
+    Check::quick(
+        "moving-bodies",
+        "Couette's torque, rigid rotation, and Stokes's layer",
+        moving::within_outlines,
+    ),
     Check::quick("mass", "conservation over a million steps in f32", exact::mass),
     Check::quick("thermal", "equipartition", thermal::equipartition),
     Check::quick(

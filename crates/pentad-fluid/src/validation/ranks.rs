@@ -38,7 +38,7 @@ pub fn compare(backend: &Backend, name: &str, fluid: &Fluid, count: usize) -> Re
 /// Compares scenes with walls and with periodic faces on three ranks, whose parts differ in size.
 pub fn three_uneven(backend: &Backend) -> Result<Vec<Comparison>> {
     let scenes = scenes::all().into_iter().filter(|(name, _)| {
-        ["porous", "channel f32", "open", "ramped", "slip"].iter().any(|part| name.contains(part))
+        ["porous", "channel f32", "open", "ramped", "slip", "moving"].iter().any(|part| name.contains(part))
     });
     let eddies = Initial::new().velocity(["0.05*sin(pi*y/12)", "0.05*sin(pi*x/13)"]);
     let scenes =

@@ -5,7 +5,7 @@ use crate::engine::Problem;
 use crate::geometry::timeline::{self, uniform_force};
 use crate::lattice::{C, MOST, directions, opposite};
 use crate::noise::fluctuate;
-use crate::rules::{conserving, curved, raised};
+use crate::rules::{conserving, curved, dragged, moving, raised, wall_velocity};
 use pentad_core::grid::Region;
 use pentad_core::number::{Float, Storage};
 
@@ -59,6 +59,14 @@ pub fn step<S: Storage>(problem: &Problem, step: u64, old: &[S]) -> Vec<S> {
                 for (q, coefficient) in record.links(record.curved) {
                     f[q] = rounded(curved(Float::from_f64(coefficient), f[q], own[q], f[opposite(q)]));
                     f[0] = rounded(conserving(f[0], own[opposite(q)], f[q]));
+                }
+                for body in &record.moving {
+                    let twist = std::array::from_fn(|part| timed[body.place as usize + part]);
+                    for q in directions(body.links) {
+                        let mass = dragged(lattice, q, wall_velocity(twist, body.arm()));
+                        let back = rounded(moving(record.coefficient(q), f[q], mass));
+                        (f[0], f[q]) = (rounded(conserving(f[0], f[q] + mass, back)), back);
+                    }
                 }
                 if let Some((face, gain)) = problem.absorber::<S::Float>(record) {
                     let gain = geometry.switch.map_or(gain, |place| gain * timed[place]);

@@ -1,7 +1,9 @@
 //! Small cases of awkward sizes that between them reach every rule, model and traversal.
 
 use crate::settings::Lattice::{D2Q9, D3Q19, D3Q27};
-use crate::settings::{Boundary, Collision, Face, Fluid, Initial, Lattice, Shape, Storage};
+use crate::settings::{
+    AngularVelocity, Body, Boundary, Collision, Face, Fluid, Initial, Lattice, Motion, Shape, Storage,
+};
 use pentad_io::value::{Value, Vector};
 
 fn vector(cells: &[usize], components: [&str; 3]) -> Vector {
@@ -70,6 +72,22 @@ fn mirrored(lattice: Lattice, cells: &[usize]) -> Fluid {
     let ball =
         if cells.len() == 2 { "hypot(x - 11.2, y - 1.3)" } else { "hypot(hypot(x - 2.2, y - 5.1), z - 1.3)" };
     periodic(lattice, cells).boundary(faces).body("ball", Shape::Expression(format!("{ball} < 3.9")))
+}
+
+/// Two wheels that share cells, of which one changes its rate, over a belt thinner than a cell.
+fn moving(lattice: Lattice, cells: &[usize]) -> Fluid {
+    let wheel = |[x, y]: [f64; 2], rate: &str| {
+        let (shape, rate) = match lattice {
+            D2Q9 => (Shape::circle([x, y], 3.2), AngularVelocity::from(rate)),
+            _ => (Shape::sphere([x, y, 1.4], 3.2), ["0.002", "-0.003", rate].into()),
+        };
+        Body::new(shape).motion(Motion::new().angular_velocity(rate))
+    };
+    let belt = Motion::new().velocity(["0.03*cos(t/5)", "0", "0.01"].into_iter().take(cells.len()));
+    periodic(lattice, cells)
+        .body("belt", Body::new(Shape::Expression("abs(y - 1.9) < 0.2".into())).motion(belt))
+        .body("left", wheel([1.1, 6.6], "0.01"))
+        .body("right", wheel([8.4, 7.3], "-0.01*sin(t/3)"))
 }
 
 /// Grains and gaps down to one cell, across periodic faces.
@@ -171,6 +189,8 @@ fn listed() -> Vec<(&'static str, Fluid)> {
         ),
         ("D3Q19 slip f32", mirrored(D3Q19, &[19, 13, 9])),
         ("D3Q27 slip f32", mirrored(D3Q27, &[9, 11, 14])),
+        ("D2Q9 moving f64", moving(D2Q9, &[35, 17]).storage(Storage::F64)),
+        ("D3Q19 moving f32", force(moving(D3Q19, &[17, 13, 9]), ["1e-5*cos(t)", "0", "0"])),
         ("D3Q27 thin periodic f32", periodic(D3Q27, &[3, 2, 27]).collision(Collision::Bgk)),
     ]
 }

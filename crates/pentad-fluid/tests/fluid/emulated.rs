@@ -50,9 +50,16 @@ fn both_devices_start_alike_and_take_the_asked_depth() {
 #[test]
 #[ignore = "needs NVRTC"]
 fn nvrtc_compiles_the_kernels_for_old_and_new_cards() {
-    for part_of_name in
-        ["channel f32", "timed force field", "cavity f16", "D2Q9 porous f64", "open", "ramped", "slip"]
-    {
+    for part_of_name in [
+        "channel f32",
+        "timed force field",
+        "cavity f16",
+        "D2Q9 porous f64",
+        "open",
+        "ramped",
+        "slip",
+        "moving",
+    ] {
         compare_scenes(part_of_name, &pentad_emulator::backend_with_nvrtc(), 1);
     }
 }

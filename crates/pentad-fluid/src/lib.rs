@@ -5,6 +5,7 @@
 //! The formulas are in `collision` and `rules`. `case` checks the settings, `geometry` finds the cut
 //! links, `cpu` and `cuda` step the populations, and `solver` turns them into results.
 
+mod arrival;
 mod benchmarks;
 mod case;
 mod collision;

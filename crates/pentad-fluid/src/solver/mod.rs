@@ -13,6 +13,7 @@ mod observers;
 mod permeability;
 mod report;
 mod results;
+mod throughput;
 mod views;
 
 use crate::case::Case;
@@ -305,13 +306,15 @@ impl<S: Storage> Reporter for FluidSolver<S> {
 
     fn report(&mut self) -> Result<Report> {
         self.measure()?;
-        Ok(results::report(
+        let mut report = results::report(
             self.case(),
             &self.observables,
             &self.observers,
             self.is_steady(),
             self.engine.depth(),
-        ))
+        );
+        report.results.insert("flux".into(), self.throughput()?);
+        Ok(report)
     }
 
     fn sections(&mut self, report: &Report) -> Result<Vec<Section>> {

@@ -1,11 +1,10 @@
 //! One step, as plainly as it can be written. It shares only the formulas and the geometry with the engines.
 
-use crate::collision::{moments, unit};
+use crate::arrival::arriving;
+use crate::collision::unit;
 use crate::engine::Problem;
 use crate::geometry::timeline::{self, uniform_force};
-use crate::lattice::{C, MOST, directions, opposite};
 use crate::noise::fluctuate;
-use crate::rules::{conserving, curved, dragged, moving, raised, wall_velocity};
 use pentad_core::grid::Region;
 use pentad_core::number::{Float, Storage};
 
@@ -31,49 +30,8 @@ pub fn step<S: Storage>(problem: &Problem, step: u64, old: &[S]) -> Vec<S> {
         }
         let pattern = geometry.pattern([y, z]);
         for x in pattern.fluid_in(0..nx).flatten() {
-            let (cell, edge) = ([x, y, z], pattern.edge(x));
-            let (mut own, mut f) = ([S::Float::default(); MOST], [S::Float::default(); MOST]);
-            for q in 0..velocities {
-                own[q] = old[place(cell) + q].widen();
-                f[q] = old[place(geometry.neighbour(cell, C[opposite(q)])) + q].widen();
-            }
-            directions(edge.map_or(0, |edge| edge.cut)).for_each(|q| f[q] = own[opposite(q)]);
-            let force = [0, 1, 2].map(|axis| force[axis][x]);
-            if let Some(record) =
-                edge.and_then(|edge| edge.record).map(|record| &geometry.records[record as usize])
-            {
-                let raise = |f: &mut [S::Float; MOST], density| {
-                    directions(record.open).for_each(|q| f[q] = rounded(raised(lattice, q, f[q], density)));
-                };
-                for q in directions(record.open | record.reflected) {
-                    let source = geometry.neighbour(cell, record.step(q).map(|step| -step));
-                    f[q] = old[place(source) + record.sent_as(q)].widen();
-                }
-                record
-                    .links(record.added)
-                    .for_each(|(q, number)| f[q] = rounded(f[q] + S::Float::from_f64(number)));
-                record
-                    .links(record.timed)
-                    .for_each(|(q, entry)| f[q] = rounded(f[q] + timed[entry as usize]));
-                raise(&mut f, -moments(lattice, &own).0);
-                for (q, coefficient) in record.links(record.curved) {
-                    f[q] = rounded(curved(Float::from_f64(coefficient), f[q], own[q], f[opposite(q)]));
-                    f[0] = rounded(conserving(f[0], own[opposite(q)], f[q]));
-                }
-                for body in &record.moving {
-                    let twist = std::array::from_fn(|part| timed[body.place as usize + part]);
-                    for q in directions(body.links) {
-                        let mass = dragged(lattice, q, wall_velocity(twist, body.arm()));
-                        let back = rounded(moving(record.coefficient(q), f[q], mass));
-                        (f[0], f[q]) = (rounded(conserving(f[0], f[q] + mass, back)), back);
-                    }
-                }
-                if let Some((face, gain)) = problem.absorber::<S::Float>(record) {
-                    let gain = geometry.switch.map_or(gain, |place| gain * timed[place]);
-                    let density = face.density(lattice, gain, face.wave(lattice, &own), &f, force);
-                    raise(&mut f, density);
-                }
-            }
+            let (cell, force) = ([x, y, z], [0, 1, 2].map(|axis| force[axis][x]));
+            let mut f = arriving::<S>(problem, cell, &timed, force, |cell, q| old[place(cell) + q].widen());
             case.collision.collide(lattice, unit::<S>(), &constants, is_forced.then_some(force), &mut f);
             if let Some((noise, place)) = case.noise.zip(geometry.step) {
                 let random = noise.numbers(cell, [timed[place], timed[place + 1]]);

@@ -8,7 +8,7 @@ use super::shapes::{Solid, direction};
 use crate::settings;
 use pentad_core::expression::Column;
 use pentad_core::grid::Region;
-use pentad_core::shape::{cross, dot};
+use pentad_core::shape::{Cuboid, cross, dot};
 use pentad_core::{Error, Result};
 use rayon::prelude::*;
 
@@ -51,6 +51,8 @@ pub struct Body {
     pub motion: Option<Motion>,
     /// Its centre, or else that of its cells.
     middle: [f64; 3],
+    /// A box around its cells, in one piece if it crosses a periodic face.
+    pub extent: Cuboid,
     /// The position that the torque is taken about.
     pub pivot: [f64; 3],
     /// The direction of the drag.
@@ -306,6 +308,10 @@ impl Body {
 
         let centroid = census.sum.map(|sum| sum as f64 / census.count as f64);
         let middle = solid.center().unwrap_or_else(|| solid.wrapped(centroid));
+        let extent = Cuboid {
+            center: [0, 1, 2].map(|a| (census.low[a] + census.high[a]) as f64 / 2.0),
+            half: [0, 1, 2].map(|a| (census.high[a] - census.low[a] + 1) as f64 / 2.0),
+        };
         let pivot = match body
             .torque_center
             .as_ref()
@@ -324,6 +330,7 @@ impl Body {
             solid,
             motion,
             middle,
+            extent,
             pivot,
             drag,
             lift,

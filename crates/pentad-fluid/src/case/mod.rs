@@ -4,6 +4,7 @@ mod absorption;
 mod assumptions;
 pub mod bodies;
 mod body_shape;
+mod boundary_layer;
 pub mod collision_choice;
 pub mod connectivity;
 pub mod decomposition;
@@ -381,7 +382,7 @@ impl Case {
         case.assumptions = case.list_assumptions(given, origin, is_unbalanced);
         case.assumptions.extend(assumptions);
         case.check_run(context)?;
-        case.warnings.extend(case.unresolved_wall());
+        case.warnings.extend(case.unresolved_bodies(case.top_speed).1);
         for Body { solid, .. } in &case.bodies {
             case.warnings.extend_from_slice(&solid.notices.warnings);
             case.assumptions.extend_from_slice(&solid.notices.assumptions);

@@ -203,6 +203,11 @@ impl Solid {
         self.shape.as_mask()
     }
 
+    /// Whether it is a box.
+    pub fn is_box(&self) -> bool {
+        self.shape.as_box().is_some()
+    }
+
     /// Whether its walls lie between the cells and need interpolation.
     pub fn is_smooth(&self) -> bool {
         self.shape.is_smooth()

@@ -16,6 +16,10 @@ const HEADLINED: usize = 3;
 const COEFFICIENTS: [&str; 9] =
     ["cd", "cl", "cd_mean", "cl_mean", "cd_mean_err", "cl_mean_err", "cd_max", "cl_max", "strouhal"];
 
+/// Its other results that follow from the stress on its wall.
+const LOADS: [&str; 6] =
+    ["force", "torque", "force_mean", "torque_mean", "force_mean_err", "torque_mean_err"];
+
 /// A number for a scalar, and a list for a vector.
 fn shaped(components: impl Iterator<Item = f64>) -> Json {
     let mut components: Vec<_> = components.map(|value| json!(value)).collect();
@@ -52,8 +56,19 @@ pub fn report(
             format!("no Reynolds number or force coefficients, since {reason}; give a speed for them");
         notices.warnings.push(Warning::new("fluid.reference_velocity", message));
     }
+    // A flow that a force or a pressure drives may have turned out faster than any speed that the plan knew.
+    let (unresolved, reason) = case.unresolved_bodies(case.top_speed.max(observables.speed));
+    notices.warnings.extend(reason.filter(|reason| !case.warnings.contains(reason)));
+    let of_body =
+        2 + case.frame.lattice.dimensions() + if case.frame.lattice.dimensions() == 2 { 1 } else { 3 };
     let is_withheld = |place: usize| {
-        has_no_scale && observables.coefficients.iter().any(|&cd| [cd, cd + 1].contains(&place))
+        let withheld =
+            |is_unresolved: bool| if is_unresolved { of_body } else { 2 * usize::from(has_no_scale) };
+        observables
+            .coefficients
+            .iter()
+            .zip(&unresolved)
+            .any(|(&cd, &is)| (cd..cd + withheld(is)).contains(&place))
     };
     let name = |index: usize| (!is_withheld(first + index)).then(|| &columns[first + index]);
     notices.warnings.extend(average.warnings("fluid.burn_in", name));
@@ -90,15 +105,18 @@ pub fn report(
         no_speed = found.as_ref().ok().and_then(|&found| permeability::no_speed(case, found));
         notices.warnings.extend(found.err().or(no_speed.clone()));
     }
-    for (body, shedding) in case.bodies.iter().zip(&observers.shedding) {
+    for ((body, shedding), &is_unresolved) in case.bodies.iter().zip(&observers.shedding).zip(&unresolved) {
         let (table, cycle) = (&mut results["bodies"][&body.name], shedding.analyse(1));
         let period = cycle.as_ref().map(|cycle| cycle.period * case.time(case.measure_every));
         table["strouhal"] =
             json!(period.map(|period| body.length * units.length / period / observables.speed));
         table["cd_max"] = json!(cycle.as_ref().map(|cycle| cycle.maxima[0]));
         table["cl_max"] = json!(cycle.as_ref().map(|cycle| cycle.maxima[1]));
-        if !is_in_range || has_no_scale || no_speed.is_some() {
+        if !is_in_range || has_no_scale || no_speed.is_some() || is_unresolved {
             COEFFICIENTS.into_iter().for_each(|name| table[name] = Json::Null);
+        }
+        if is_unresolved {
+            LOADS.into_iter().for_each(|name| table[name] = Json::Null);
         }
         table["reference_area"] = json!(body.area * units.area());
         table["reference_length"] = json!(body.length * units.length);

@@ -297,6 +297,21 @@ impl Solid {
         self.contains_many([Column::Each(moved), y, z], stands)
     }
 
+    /// Whether it stands between the cell at a position and the face beside that, at one of its
+    /// [`between_cells`](Self::between_cells).
+    pub fn stands_before(&self, face: usize, position: [f64; 3], shares: &[f64]) -> bool {
+        let (axis, is_upper) = (face / 2, face % 2 == 1);
+        let way =
+            |length: f64| [0, 1, 2].map(|a| f64::from(a == axis) * if is_upper { length } else { -length });
+        if let Some(mesh) = self.shape.as_mesh() {
+            return mesh.first_wall(position, way(0.5)).is_some();
+        }
+        let distances = shares.iter().map(|share| if is_upper { *share } else { 1.0 - share });
+        distances
+            .filter(|&distance| distance <= 0.5)
+            .any(|distance| self.contains([0, 1, 2].map(|a| position[a] + way(distance)[a])))
+    }
+
     /// A share of the `way` from a position outside at which it has just been entered, if it is.
     pub fn first_inside(&self, from: [f64; 3], way: [f64; 3]) -> Option<f64> {
         self.shape.first_inside(&self.space, from, way)

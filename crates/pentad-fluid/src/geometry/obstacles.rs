@@ -3,9 +3,10 @@
 use crate::case::Case;
 use crate::case::faces::Condition;
 use crate::case::quantity::{BATCH, in_batches};
-use crate::lattice::C;
+use crate::lattice::{C, directions};
 use pentad_core::grid::{Region, Subdomain};
 use rayon::prelude::*;
+use std::collections::HashMap;
 
 /// The points that the search for walls between cells should try in the whole grid, and the fewest and the most
 /// that it tries between two cells.
@@ -58,6 +59,8 @@ pub struct Obstacles<'a> {
     owners: Marks,
     /// For each axis, the body that stands between a fluid cell and the next, which is fluid too.
     walls: [Marks; 3],
+    /// The body that stands between a fluid cell and a slip face, by the face and the cell.
+    mirror_walls: HashMap<(usize, [usize; 3]), usize>,
 }
 
 fn marks_of(marks: &Marks, row: usize) -> Option<&[u16]> {
@@ -68,7 +71,15 @@ impl<'a> Obstacles<'a> {
     /// Places the bodies of a case on a block.
     pub fn new(case: &'a Case, block: &'a Subdomain) -> Self {
         let (size, wraps) = (block.size(), [0, 1, 2].map(|a| case.frame.periodic[a] && !block.is_split(a)));
-        let mut this = Self { case, block, size, wraps, owners: Vec::new(), walls: Default::default() };
+        let mut this = Self {
+            case,
+            block,
+            size,
+            wraps,
+            owners: Vec::new(),
+            walls: Default::default(),
+            mirror_walls: HashMap::new(),
+        };
         let bounds: Vec<_> = case.bodies.iter().map(|body| body.solid.bounds()).collect();
         this.owners = this.mark(&bounds, None, &vec![vec![0.0]; bounds.len()]);
 
@@ -78,8 +89,34 @@ impl<'a> Obstacles<'a> {
             let shares: Vec<_> =
                 case.bodies.iter().map(|body| body.solid.between_cells(axis, points)).collect();
             this.walls[axis] = this.mark(&bounds, Some(axis), &shares);
+            for face in [2 * axis, 2 * axis + 1] {
+                let walls = this.before_mirror(&bounds, face, &shares);
+                this.mirror_walls.extend(walls.into_iter().map(|(cell, body)| ((face, cell), body)));
+            }
         }
         this
+    }
+
+    /// At a slip face, the fluid cells from which a body stands at one of its `shares` of the way to their mirror images.
+    fn before_mirror(&self, bounds: &[Region], face: usize, shares: &[Vec<f64>]) -> Vec<([usize; 3], usize)> {
+        let (axis, side) = (face / 2, face % 2);
+        if !matches!(self.case.faces[face], Condition::Slip) || self.block.neighbours[axis][side].is_some() {
+            return Vec::new();
+        }
+        let end = side * (self.size[axis] - 1);
+        let layer = Region::whole(self.size).with_range(axis, end..end + 1);
+        let wall = |cell: [usize; 3]| {
+            let global = [0, 1, 2].map(|a| self.block.to_global(a, cell[a]));
+            let stands = |&body: &usize| {
+                bounds[body].contains(global)
+                    && self.case.bodies[body].solid.stands_before(face, self.position(cell), &shares[body])
+            };
+            Some((cell, (0..bounds.len()).find(stands)?))
+        };
+        let of_row = |[y, z]: [usize; 2]| {
+            layer.range(0).map(move |x| [x, y, z]).filter(|&cell| self.owner(cell).is_none()).filter_map(wall)
+        };
+        (0..layer.rows()).into_par_iter().flat_map_iter(|row| of_row(layer.row(row))).collect()
     }
 
     /// Marks the cells that each body holds or, with an `axis`, the fluid cells from which it stands at one of its
@@ -170,21 +207,26 @@ impl<'a> Obstacles<'a> {
     }
 
     /// A body that bars every path along the axes from a fluid cell to the one `step` back. So a diagonal link
-    /// does not slip between two solid cells that share only an edge.
-    fn barrier(&self, cell: [usize; 3], step: [i32; 3]) -> Option<usize> {
+    /// does not slip between two solid cells that share only an edge. A path also goes to each of the slip faces `mirrors`, and back.
+    fn barrier(&self, cell: [usize; 3], step: [i32; 3], mirrors: u32) -> Option<usize> {
         let mut found = None;
+        for face in directions(mirrors) {
+            let wall = self.mirror_walls.get(&(face, cell)).copied();
+            found = found.or(Some(wall.or_else(|| self.barrier(cell, step, mirrors ^ 1 << face))?));
+        }
         for axis in (0..3).filter(|&axis| step[axis] != 0) {
             let (mut next, mut rest) = (cell, step);
             (next[axis], rest[axis]) = (self.back(axis, cell[axis], step[axis])?, 0);
             let wall = || self.body_in(&self.walls[axis], if step[axis] > 0 { next } else { cell });
-            found = found.or(Some(self.owner(next).or_else(wall).or_else(|| self.barrier(next, rest))?));
+            found =
+                found.or(Some(self.owner(next).or_else(wall).or_else(|| self.barrier(next, rest, mirrors))?));
         }
         found
     }
 
     /// The cell `step` back from a fluid one, unless a body bars the way.
     pub fn reached(&self, cell: [usize; 3], step: [i32; 3]) -> Option<[usize; 3]> {
-        self.upstream(cell, step).filter(|_| self.barrier(cell, step).is_none())
+        self.upstream(cell, step).filter(|_| self.barrier(cell, step, 0).is_none())
     }
 
     /// What stands on link `q` of a fluid cell.
@@ -202,7 +244,7 @@ impl<'a> Obstacles<'a> {
             }
         }
         let owner = self.owner(self.upstream(cell, step)?);
-        match owner.or_else(|| self.barrier(cell, step)) {
+        match owner.or_else(|| self.barrier(cell, step, mirrors)) {
             body if !is_open => Some(Obstacle::Closed { faces, step, body }),
             Some(body) => {
                 Some(Obstacle::Body { body, step, ends_inside: owner.is_some(), leaves: faces != 0, mirrors })

@@ -67,6 +67,11 @@ impl Case {
                 || self.settings.hydrostatic != Some(false) && self.force.iter().enumerate().any(is_resisted))
     }
 
+    /// Whether a body's wall begins with another velocity than the fluid, and so would leave a checkerboard.
+    pub fn starts_with_jolt(&self) -> bool {
+        self.motions().any(|(_, motion)| motion.speed(0.0) > 0.0)
+    }
+
     /// Whether a start at a uniform pressure would set off sound that rings on: if the fluid is
     /// [pushed](Self::starts_pushed), or has eddies in a closed domain.
     ///

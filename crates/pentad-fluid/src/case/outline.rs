@@ -1,12 +1,12 @@
 //! Points on the wall of a body, and whether a displacement takes them off it.
 
 use super::frame::Frame;
-use super::quantity::{BATCH, in_batches, thinning};
+use super::quantity::{BATCH, in_batches};
 use super::shapes::Solid;
 use pentad_core::grid::Region;
 use rayon::prelude::*;
 
-/// The most rows that are searched for walls, and the most points that are kept.
+/// The rows of a 3D grid that are searched for walls, and the most points that are kept.
 const ROWS: usize = 1 << 14;
 const POINTS: usize = 1 << 14;
 
@@ -77,11 +77,12 @@ impl<'a> Outline<'a> {
         let mut outline =
             Self { frame, solid, others: others.map(|(_, it)| *it).collect(), points: Vec::new() };
 
-        let steps = thinning(cells.with_range(0, 0..1), ROWS);
-        let rows = cells
-            .range(2)
-            .step_by(steps[2])
-            .flat_map(|z| cells.range(1).step_by(steps[1]).map(move |y| [y, z]));
+        // Whole planes along y and along z, so that no wall lies between the rows.
+        let gap = (2 * cells.rows()).div_ceil(ROWS).max(1);
+        let is_searched = |&[y, z]: &[usize; 2]| {
+            (y - cells.start[1]).is_multiple_of(gap) || (z - cells.start[2]).is_multiple_of(gap)
+        };
+        let rows = (0..cells.rows()).map(|row| cells.row(row)).filter(is_searched);
         let links: Vec<_> = Vec::from_iter(rows)
             .into_par_iter()
             .flat_map_iter(|row| cut_links(frame, solid, cells, row))

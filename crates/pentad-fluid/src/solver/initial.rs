@@ -59,33 +59,63 @@ fn initial_row<S: Storage>(problem: &Problem, row: [usize; 2], flow: &mut [Flow<
 impl<S: Storage> FluidSolver<S> {
     pub(super) fn set_initial_state(&mut self) -> Result<()> {
         let case = self.case();
-        if !case.finds_initial_pressure
-            && case.initial_level.is_zero()
-            && case.initial_velocity.iter().all(Quantity::is_zero)
-            && case.forcing() == Forcing::None
-        {
-            return Ok(());
+        let is_at_rest = case.initial_level.is_zero() && case.initial_velocity.iter().all(Quantity::is_zero);
+        if case.finds_initial_pressure || !is_at_rest || case.forcing() != Forcing::None {
+            self.write_start(false)?;
         }
-        self.write_start(false)?;
-        if self.case().finds_initial_pressure { self.balance_pressure() } else { Ok(()) }
+        if self.case().finds_initial_pressure {
+            self.balance_pressure()?;
+        }
+        if self.case().starts_with_jolt() { self.soften_start() } else { Ok(()) }
+    }
+
+    /// Replaces the momentum of the start by its mean with that one step later, in which all that changes sign from step to step cancels.
+    ///
+    /// A wall that begins with another velocity than the fluid leaves a checkerboard around it, which only the viscosity spreads. The
+    /// force on it would alternate by as much as its size, and samples at even steps would take that for a part of the force.
+    fn soften_start(&mut self) -> Result<()> {
+        self.take_steps(1)?;
+        self.step = 0;
+        self.engine.set_step(0)?;
+        let velocities = self.problem.lattice().velocities();
+        for piece in Region::whole(self.problem.geometry.size).pieces(PIECE) {
+            let [mut later, mut mean] = [(); 2].map(|()| vec![S::default(); piece.cells() * velocities]);
+            self.engine.read(piece, &mut later)?;
+            self.write_start_in(piece, true, &mut Default::default())?;
+            self.engine.read(piece, &mut mean)?;
+            for (mean, later) in mean.iter_mut().zip(later) {
+                *mean = S::narrow(Float::from_f64(mean.widen().to_f64().midpoint(later.widen().to_f64())));
+            }
+            self.engine.write(piece, &mean)?;
+        }
+        Ok(())
     }
 
     /// Puts every cell in equilibrium at the initial velocity, and at the initial density or at the one that it has.
     fn write_start(&mut self, keeps_density: bool) -> Result<()> {
-        let (problem, mut flow, mut present) = (&self.problem, Vec::new(), Vec::new());
-        for piece in Region::whole(problem.geometry.size).pieces(PIECE) {
-            flow.resize(piece.cells(), Flow::<S>::default());
-            let rows = flow.par_chunks_mut(piece.size[0]).enumerate();
-            let rows = rows.map(|(number, flow)| initial_row::<S>(problem, piece.row(number), flow));
-            self.pool.install(|| rows.reduce(|| Ok(()), Result::and))?;
-            if keeps_density {
-                present.resize(piece.cells(), Flow::<S>::default());
-                self.engine.read_flow(piece, &mut present)?;
-                flow.iter_mut().zip(&present).for_each(|(flow, present)| flow[0] = present[0]);
-            }
-            self.engine.write_flow(piece, &flow)?;
+        let (mut pieces, mut buffers) =
+            (Region::whole(self.problem.geometry.size).pieces(PIECE), Default::default());
+        pieces.try_for_each(|piece| self.write_start_in(piece, keeps_density, &mut buffers))
+    }
+
+    /// The same in a piece of whole rows, with room for its new and its present flow.
+    fn write_start_in(
+        &mut self,
+        piece: Region,
+        keeps_density: bool,
+        [flow, present]: &mut [Vec<Flow<S>>; 2],
+    ) -> Result<()> {
+        let problem = &self.problem;
+        flow.resize(piece.cells(), Flow::<S>::default());
+        let rows = flow.par_chunks_mut(piece.size[0]).enumerate();
+        let rows = rows.map(|(number, flow)| initial_row::<S>(problem, piece.row(number), flow));
+        self.pool.install(|| rows.reduce(|| Ok(()), Result::and))?;
+        if keeps_density {
+            present.resize(piece.cells(), Flow::<S>::default());
+            self.engine.read_flow(piece, present)?;
+            flow.iter_mut().zip(&*present).for_each(|(flow, present)| flow[0] = present[0]);
         }
-        Ok(())
+        self.engine.write_flow(piece, flow)
     }
 
     /// Solves for the pressure of the start, by letting the fluid run and putting the initial velocity back.

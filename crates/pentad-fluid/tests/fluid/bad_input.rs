@@ -70,7 +70,7 @@ fn bad_settings_name_their_key_and_their_cure() {
         ),
         (base().body("b", disc().drag_direction([0.0, 0.0])), "bodies.b.drag_direction", "no direction"),
         (formula("x > 100"), "bodies.b.shape", "no cell"),
-        (formula("x - t"), "bodies.b.shape.expression", "at rest"),
+        (formula("x - t"), "bodies.b.shape.expression", "stays in place"),
         (formula("sqrt(x - 3) - 1"), "bodies.b.shape", "NaN"),
         (formula("x > -1"), "bodies", "no fluid"),
         (base().probe("p", [21.0, 1.0]), "probes.p", "outside"),

@@ -43,6 +43,7 @@ fn both_devices_start_alike_and_take_the_asked_depth() {
         assert_eq!(trial.result("/steps_per_pass").unwrap(), 3.0);
     }
     assert!(host.array("populations").unwrap() == gpu.array("populations").unwrap());
+    assert_eq!(crate::flux::fluxes(&mut host), crate::flux::fluxes(&mut gpu));
     let refusal = start(&pentad_emulator::backend(), 12).err().unwrap();
     assert_eq!(refusal.key(), Some("tuning.steps_per_pass"));
 }

@@ -3,9 +3,12 @@
 mod bad_input;
 mod bodies;
 mod boundaries;
+mod boundary_layer;
 mod defaults;
 mod emulated;
+mod flux;
 mod initial;
+mod motion;
 mod physics;
 mod restart;
 

@@ -23,6 +23,8 @@ fn a_sphere_at_a_reynolds_number_of_a_million_lasts_twenty_crossings() {
             .tells("does not resolve the boundary layer");
         let speed = sandbox.summary("case.out")["fluid"]["max_speed"].as_f64().unwrap();
         assert!((0.05..0.1).contains(&speed), "{lattice}: {speed}");
+        let ball = &sandbox.summary("case.out")["fluid"]["bodies"]["ball"];
+        assert!(["cd", "cd_mean", "force", "force_mean"].iter().all(|key| ball[key].is_null()), "{ball}");
     }
 }
 

@@ -116,3 +116,27 @@ fn a_sheet_across_a_duct_holds_back_a_pressure() {
     assert!(fluid["max_speed"].as_f64().unwrap() < 1e-8, "{fluid}");
     assert!((fluid["bodies"]["sheet"]["force"][0].as_f64().unwrap() / 36e-4 - 1.0).abs() < 1e-3, "{fluid}");
 }
+
+#[test]
+fn the_wind_tunnel_takes_a_mesh_in_any_units() {
+    let sandbox = tunnel();
+    sandbox.pentad("new wind-tunnel").exits(0);
+    let case = sandbox
+        .text("wind-tunnel.toml")
+        .replace("\nshape = { sphere", "\n# ")
+        .replace("# shape = { mesh", "shape = { mesh");
+    sandbox.write("case.toml", case.replace("model.stl", "brick.obj"));
+    sandbox.run("--set fluid.cells=[64,32,32] --set run.time=0.6").exits(0);
+    let fluid = &sandbox.summary("case.out")["fluid"];
+    let [area, drag, flux] =
+        ["/bodies/model/reference_area", "/bodies/model/force/0", "/flux/x_min"].map(|path| {
+            fluid
+                .pointer(path)
+                .and_then(|value| value.as_f64())
+                .unwrap_or_else(|| panic!("no {path} in {fluid}"))
+        });
+    assert!(
+        (area / 5e-5 - 1.0).abs() < 1e-6 && drag > 0.0 && (flux / (0.15 * 0.08 * 0.08) - 1.0).abs() < 1e-5,
+        "{fluid}"
+    );
+}

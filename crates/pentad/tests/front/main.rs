@@ -13,6 +13,7 @@ mod fluid_fast_flows;
 mod fluid_meshes;
 mod fluid_scans;
 mod fluid_temperature;
+mod fluid_walls;
 mod folder;
 mod formats;
 mod launchers;

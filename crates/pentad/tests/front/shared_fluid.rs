@@ -102,3 +102,11 @@ fn sphere_array_has_the_published_drag() {
     let published = last_number("periodic_array_drag", "sc_spheres,sangani_acrivos_series,0.06544985,0.25");
     assert!((drag / published - 1.0).abs() < 0.01, "K = {drag}");
 }
+
+#[test]
+#[ignore = "needs PENTAD_SHARED"]
+fn rotor_has_couette_s_torque() {
+    let (_, summary) = run("fluid_rotating");
+    let torque = summary["fluid"]["bodies"]["rotor"]["torque"].as_f64().unwrap();
+    assert!(summary["run"]["steady"] == true && (torque / -0.67021 - 1.0).abs() < 0.01, "{torque}");
+}

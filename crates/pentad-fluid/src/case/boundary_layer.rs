@@ -7,7 +7,7 @@ use pentad_core::report::significant;
 use pentad_core::shape::{cross, dot};
 
 /// The fewest cells in the laminar thickness √(νL/U). The manual has the errors of the drag on both sides of it.
-const THICKNESS: f64 = 1.0;
+const THICKNESS: f64 = 1.5;
 
 /// The y+ at which the first cell leaves the viscous sublayer.
 const SUBLAYER: f64 = 5.0;
@@ -133,7 +133,7 @@ impl Case {
             };
             let message = format!(
                 "no forces or coefficients for {}{others}, since the grid does not resolve the boundary layer: it is {} cells thick \
-                 and y+ is about {}, where it takes {THICKNESS} cell and a y+ of at most {SUBLAYER}; {} cells would resolve it",
+                 and y+ is about {}, where it takes {THICKNESS} cells and a y+ of at most {SUBLAYER}; {} cells would resolve it",
                 body.name,
                 significant(layer.thickness(), 2),
                 significant(layer.y_plus(), 2),

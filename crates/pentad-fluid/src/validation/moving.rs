@@ -64,7 +64,7 @@ fn spheres(backend: &Backend) -> Result<Vec<Comparison>> {
             format!("torque on a sphere, component {index}"),
             torque,
             -exact * axis[index],
-            0.02,
+            0.01,
         ))
     };
     (0..3).map(compare).collect()
@@ -85,12 +85,13 @@ fn carried(backend: &Backend) -> Result<f64> {
     Ok(largest(errors.map(|(index, value)| value / velocity[index % 2] - 1.0)))
 }
 
-/// The friction on a plate that oscillates in its plane, which leads its velocity by an eighth of a period.
+/// The friction on a plate that oscillates in its plane, which leads its velocity by an eighth of a period. The plate is as
+/// thick as its cells, since the force would otherwise include the inertia of the fluid that makes up the difference.
 fn stokes_layer(backend: &Backend) -> Result<Comparison> {
     let (speed, period, viscosity) = (0.01, 1600, 0.1);
     let frequency = TAU / period as f64;
     let motion = Motion::new().velocity([format!("{speed}*sin({frequency}*t)").as_str(), "0"]);
-    let plate = Body::new(Shape::Expression("abs(y - 50.2) < 1.6".into())).motion(motion);
+    let plate = Body::new(Shape::Expression("abs(y - 50.2) < 1.5".into())).motion(motion);
     let fluid = Fluid::new(D2Q9, [2, 100]).viscosity(viscosity).storage(Storage::F64).body("plate", plate);
     let force =
         Trial::run(backend, &fluid, Steps(6 * period + period / 8), None)?.result("/bodies/plate/force/0")?;

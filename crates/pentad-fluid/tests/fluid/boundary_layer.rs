@@ -26,10 +26,10 @@ fn cylinder(diameter: usize) -> (f64, f64, String) {
 
 #[test]
 fn a_drag_is_given_from_the_grid_on_where_it_is_right() {
-    let [coarse, least, fine] = [6, 10, 20].map(cylinder);
+    let [coarse, least, fine] = [6, 15, 30].map(cylinder);
     assert!(coarse.0 > 1.08 * fine.1, "{coarse:?} {fine:?}");
-    assert!(coarse.1.is_nan() && coarse.2.contains("140 × 40 cells would resolve it"), "{coarse:?}");
-    assert_near(least.1, fine.1, 0.05);
+    assert!(coarse.1.is_nan() && coarse.2.contains("210 × 60 cells would resolve it"), "{coarse:?}");
+    assert_near(least.1, fine.1, 0.03);
     assert_eq!(least.2, "[]");
 }
 

@@ -125,7 +125,7 @@ fn the_wind_tunnel_takes_a_mesh_in_any_units() {
         .text("wind-tunnel.toml")
         .replace("\nshape = { sphere", "\n# ")
         .replace("# shape = { mesh", "shape = { mesh");
-    sandbox.write("case.toml", case.replace("model.stl", "brick.obj"));
+    sandbox.write("case.toml", case.replace("model.stl", "brick.obj").replace("[0, 0, 0]", "[0, 90, 0]"));
     sandbox.run("--set fluid.cells=[64,32,32] --set run.time=0.6").exits(0);
     let fluid = &sandbox.summary("case.out")["fluid"];
     let [area, drag, flux] =
@@ -136,7 +136,7 @@ fn the_wind_tunnel_takes_a_mesh_in_any_units() {
                 .unwrap_or_else(|| panic!("no {path} in {fluid}"))
         });
     assert!(
-        (area / 5e-5 - 1.0).abs() < 1e-6 && drag > 0.0 && (flux / (0.15 * 0.08 * 0.08) - 1.0).abs() < 1e-5,
+        (area / 2e-4 - 1.0).abs() < 1e-6 && drag > 0.0 && (flux / (0.15 * 0.08 * 0.08) - 1.0).abs() < 1e-5,
         "{fluid}"
     );
 }

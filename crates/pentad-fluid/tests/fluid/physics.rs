@@ -149,8 +149,12 @@ fn inlets_and_outlets_survive_a_sudden_start_at_a_low_viscosity() {
     let faces = Boundary::new().y(Face::WALL).x_min(Face::velocity([0.08, 0.0])).x_max(Face::pressure(0.0));
     let channel = Fluid::new(D2Q9, [200, 80]).boundary(faces).body("b", Shape::circle([50.0, 39.0], 8.0));
     for (collision, omega) in [(Collision::Bgk, 1.9), (Collision::Trt, 1.9), (Collision::Trt, 1.93)] {
-        let strouhal =
-            run(&channel.clone().collision(collision).omega(omega), 20_000).result("/bodies/b/strouhal");
-        assert!((0.2..0.3).contains(&strouhal.unwrap()), "{collision:?} {omega}");
+        // The grid is too coarse for the results to have a Strouhal number, so the cycles of the lift are counted.
+        let mut trial = run(&channel.clone().collision(collision).omega(omega), 10_000);
+        let column = trial.solver.columns().iter().position(|name| name == "b.cl").unwrap();
+        let lift = |_| trial.solver.advance(100).and_then(|()| trial.solver.observe()).unwrap()[column];
+        let lifts = Vec::from_iter((0..100).map(lift));
+        let cycles = lifts.windows(2).filter(|pair| pair[0] * pair[1] < 0.0).count() as f64 / 2.0;
+        assert!((0.2..0.3).contains(&(cycles / 10_000.0 * 16.0 / 0.08)), "{collision:?} {omega}: {cycles}");
     }
 }

@@ -88,7 +88,8 @@ INLINE void pull(const Stored* from, int x, int y, int z, Stored* f) {
 INLINE void pull(const Stored* from, unsigned cut, int x, int y, int z, Stored* f) {
   const Offset cell = place(x, y, z);
   UNROLLED for (int q = 0; q < Q; q++) {
-    const Offset source = cut >> q & 1 ? cell + (opposite(q) - q) * PITCH : cell + upstream<true>(q, x, y, z) + (sent_as(q, x, y, z) - q) * PITCH;
+    const Offset source = cut >> q & 1 ? cell + (opposite(q) - q) * PITCH
+                                       : cell + upstream<true>(q, x, y, z) + (SLIP_FACES ? (sent_as(q, x, y, z) - q) * PITCH : 0);
     f[q] = load_readonly(from + source + q * PITCH);
   }
 }

@@ -11,7 +11,7 @@ use pentad_core::domain::Domain;
 use pentad_core::grid::Region;
 use pentad_core::report::{Fact, Notices, significant};
 use pentad_core::solver::{Component, Context, Coupled, Memory, Outline, Plan, SnapshotKind, Split};
-use pentad_fluid::coupled::FluidPlan;
+use pentad_fluid::FluidPlan;
 use pentad_fluid::settings::Fluid;
 use pentad_particles::ParticlePlan;
 use pentad_particles::settings::Particles;

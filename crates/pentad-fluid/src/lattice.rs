@@ -3,7 +3,20 @@
 //! Inside the solver the axes are numbered by their place in memory: 0 runs along a row, and 2
 //! across layers. A 2D case uses axes 0 and 2, so that sweeps always march along axis 2.
 
-use crate::settings::Lattice;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// A set of velocities.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub enum Lattice {
+    /// Nine velocities in two dimensions.
+    D2Q9,
+    /// Nineteen velocities in three dimensions.
+    D3Q19,
+    /// Twenty-seven velocities in three dimensions: slower, and more isotropic.
+    D3Q27,
+}
 
 /// The most velocities of any lattice.
 pub const MOST: usize = 27;

@@ -18,6 +18,7 @@ mod face_flux;
 mod force_field;
 mod geometry;
 mod lattice;
+pub mod medium;
 mod mesh;
 mod noise;
 mod plan;
@@ -25,6 +26,8 @@ mod rules;
 pub mod settings;
 mod solver;
 pub mod validation;
+
+pub use plan::FluidPlan;
 
 use pentad_core::Result;
 use pentad_core::catalog::Catalog;

@@ -2,7 +2,7 @@
 
 use crate::case::decomposition::{block, parts};
 use crate::case::{Case, Forcing, stored};
-use crate::coupled::Medium;
+use crate::medium::Medium;
 use crate::settings::{Face, Fluid, Scan, Shape, Storage};
 use crate::solver::{HistoryLengths, sealed, throttled};
 use crate::{cpu, cuda};

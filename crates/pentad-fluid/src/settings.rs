@@ -1,6 +1,7 @@
 //! The `[fluid]` table, for case files and for Rust alike.
 
 pub use crate::collision::Collision;
+pub use crate::lattice::Lattice;
 pub use pentad_io::scan::Voxel;
 
 use pentad_core::setters;
@@ -77,18 +78,6 @@ pub struct Fluid {
     /// Points at which the pressure and the velocity are recorded, as `name = [x, y]`.
     #[serde(default)]
     pub probes: BTreeMap<String, Vec<f64>>,
-}
-
-/// A set of velocities.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[non_exhaustive]
-pub enum Lattice {
-    /// Nine velocities in two dimensions.
-    D2Q9,
-    /// Nineteen velocities in three dimensions.
-    D3Q19,
-    /// Twenty-seven velocities in three dimensions: slower, and more isotropic.
-    D3Q27,
 }
 
 /// The type in which populations rest in memory.

@@ -12,7 +12,8 @@ use pentad_core::field::CellList;
 use pentad_core::gpu::CudaStruct;
 use pentad_core::number::{Sym, Tape};
 use pentad_core::random;
-use pentad_fluid::coupled::{DRAGGED, FaceKind, MOMENTUM_UNIT, SOLID};
+use pentad_fluid::coupled::{DRAGGED, MOMENTUM_UNIT, SOLID};
+use pentad_fluid::medium::FaceKind;
 use pentad_particles::coupled::{Kinematics, LONGEST_MOVE};
 
 /// The profiles of six faces, from the argument `faces`.

@@ -10,7 +10,7 @@ use pentad_core::field::CellList;
 use pentad_core::grid::{Region, Subdomain};
 use pentad_core::solver::{Context, Precision};
 use pentad_core::{Error, Result};
-use pentad_fluid::coupled::FluidPlan;
+use pentad_fluid::FluidPlan;
 
 /// Fluids with a curved body, solids that share only an edge, and thin walls that end in the flow.
 const AMONG_BODIES: [(&str, &str); 3] = [("D2Q9", IN_2D), ("D3Q19", IN_3D), ("D3Q27", IN_3D)];

@@ -3,8 +3,7 @@
 use super::rates::{Equilibrium, Rates};
 use super::trt::Trt;
 use super::{Operator, Site};
-use crate::lattice::{for_pairs, shell};
-use crate::settings::Lattice;
+use crate::lattice::{Lattice, for_pairs, shell};
 use pentad_core::number::{Float, Real};
 
 /// f ← f − ω (f − f_eq).

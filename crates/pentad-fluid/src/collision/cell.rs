@@ -3,8 +3,7 @@
 //! A population is held as its excess over its rest value, `(f - w) * unit`, which keeps the digits
 //! that carry the flow. `unit` is the reference density in the units of storage.
 
-use crate::lattice::{C, for_pairs};
-use crate::settings::Lattice;
+use crate::lattice::{C, Lattice, for_pairs};
 use pentad_core::number::{Real, Storage};
 
 /// The reference density as `S` holds it. The large unit keeps 16-bit numbers out of their subnormals.

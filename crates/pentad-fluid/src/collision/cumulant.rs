@@ -2,7 +2,7 @@
 
 use super::hermite::{Relaxation, Relaxed, along_axis, direction};
 use super::{Operator, Site};
-use crate::settings::Lattice;
+use crate::lattice::Lattice;
 use pentad_core::number::{Float, Real};
 
 /// All cumulants above the second relax to 0, so the moments after the collision are those of a Gaussian.

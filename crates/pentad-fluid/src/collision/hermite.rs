@@ -5,8 +5,7 @@
 
 use super::cell::{Site, add_signed, lead, moments};
 use super::constants::constants;
-use crate::lattice::{C, for_pairs};
-use crate::settings::Lattice;
+use crate::lattice::{C, Lattice, for_pairs};
 use pentad_core::number::{Float, Real};
 
 constants! {

@@ -13,7 +13,7 @@ pub use cell::{
 };
 pub use constants::Packed;
 
-use crate::settings::Lattice;
+use crate::lattice::Lattice;
 use pentad_core::number::{Float, Real};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};

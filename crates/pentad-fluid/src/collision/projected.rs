@@ -3,8 +3,7 @@
 use super::constants::constants;
 use super::rates::{Equilibrium, Rates};
 use super::{Operator, Site, add_signed, along, moments};
-use crate::lattice::{C, for_pairs, shell};
-use crate::settings::Lattice;
+use crate::lattice::{C, Lattice, for_pairs, shell};
 use pentad_core::number::{Float, Real};
 
 /// f ← f_eq + (1 − ω) 9/2 w H : Σ H (f − f_eq), with H = c c − I/3.

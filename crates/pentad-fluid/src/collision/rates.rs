@@ -2,8 +2,7 @@
 
 use super::cell::{Site, along, lead, moments};
 use super::constants::constants;
-use crate::lattice::shell;
-use crate::settings::Lattice;
+use crate::lattice::{Lattice, shell};
 use pentad_core::number::{Float, Real};
 
 constants! {

@@ -2,7 +2,7 @@
 
 use super::hermite::{Relaxation, Relaxed, direction};
 use super::{Operator, Site};
-use crate::settings::Lattice;
+use crate::lattice::Lattice;
 use pentad_core::number::{Float, Real};
 
 /// The Hermite moments above the second are those of the equilibrium, with the part that is linear in the stress.

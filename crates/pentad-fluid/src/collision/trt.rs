@@ -2,8 +2,7 @@
 
 use super::rates::{Equilibrium, Rates};
 use super::{Operator, Site};
-use crate::lattice::{for_pairs, shell};
-use crate::settings::Lattice;
+use crate::lattice::{Lattice, for_pairs, shell};
 use pentad_core::number::{Float, Real};
 
 /// f ← f − ω⁺ (f − f_eq)⁺ − ω⁻ (f − f_eq)⁻, for the even and the odd parts of opposite pairs.

@@ -1,6 +1,6 @@
 //! The means of the bodies' and the probes' observables.
 
-use super::observables::{Entry, Observables, entries};
+use super::observables::{Entry, Observables, coefficients, entries};
 use super::observers::Observers;
 use crate::case::Case;
 use crate::case::faces::Condition;
@@ -58,6 +58,26 @@ pub fn temperature(case: &Case, observables: &Observables, observers: &Observers
     }))
 }
 
+/// The length of the mean velocity, among the means of the observables.
+fn speed(case: &Case, means: &[f64]) -> f64 {
+    means[3..3 + case.frame.lattice.dimensions()].iter().copied().fold(0.0, f64::hypot)
+}
+
+/// The mean velocity of a fluid that has noise, and in which something keeps up a flow. Its length follows its components.
+pub fn velocity(case: &Case, observers: &Observers) -> Option<Average> {
+    case.noise.filter(|_| case.is_driven())?;
+    let rules = Averaging { has_burn_in: case.burn_in.is_some(), negligible: &[] };
+    Some(average(&observers.history.blocks(), rules, |means| {
+        [&means[3..3 + case.frame.lattice.dimensions()], &[speed(case, means)]].concat()
+    }))
+}
+
+/// Whether the speed in the force coefficients is measured amid thermal noise. The mean of their samples is then biased, so they
+/// follow from the mean force and the mean velocity.
+pub fn has_noisy_scale(case: &Case) -> bool {
+    case.noise.is_some() && case.reference_velocity.is_none()
+}
+
 /// The means of all observables from the first of a body or a probe on, and that one's place.
 ///
 /// A flow that is within the relative `distance` of its steady state has its present values for means.
@@ -90,7 +110,15 @@ pub fn means(
     };
     let negligible: Vec<_> = scales.map(negligible).collect();
     let rules = Averaging { has_burn_in: case.burn_in.is_some(), negligible: &negligible };
-    let mut average = average(&blocks, rules, |means| means[first..].to_vec());
+    let mut average = average(&blocks, rules, |means| {
+        let (mut owned, lattice) = (means[first..].to_vec(), case.frame.lattice);
+        for (body, &cd) in case.bodies.iter().zip(&observables.coefficients).filter(|_| has_noisy_scale(case))
+        {
+            let force = lattice.embed(&means[cd + 2..][..lattice.dimensions()], 0.0);
+            owned[cd - first..][..2].copy_from_slice(&coefficients(case, body, force, speed(case, means)));
+        }
+        owned
+    });
     average
         .means
         .iter_mut()

@@ -130,6 +130,12 @@ fn load(
     (force, lattice.project(force).chain(torque.into_iter().take(count)))
 }
 
+/// The coefficients of drag and lift, or zeros without a speed.
+pub fn coefficients(case: &Case, body: &Body, force: [f64; 3], speed: f64) -> [f64; 2] {
+    let dynamic = case.units.density * speed.powi(2) / 2.0 * body.area * case.units.area();
+    [body.drag, body.lift].map(|along| if dynamic.is_normal() { dot(force, along) / dynamic } else { 0.0 })
+}
+
 /// The observables at the last measurement.
 pub struct Observables {
     /// The values, in the order of [`entries`].
@@ -196,11 +202,7 @@ impl Observables {
         self.speed = case.reference_velocity.unwrap_or(dot(mean, mean).sqrt());
         for (body, sums) in case.bodies.iter().zip(&measurement.bodies) {
             let (force, components) = load(case, body, sums, self.unit);
-            let dynamic = units.density * self.speed.powi(2) / 2.0 * body.area * units.area();
-            values.extend(
-                [body.drag, body.lift]
-                    .map(|along| if dynamic.is_normal() { dot(force, along) / dynamic } else { 0.0 }),
-            );
+            values.extend(coefficients(case, body, force, self.speed));
             values.extend(components);
         }
 

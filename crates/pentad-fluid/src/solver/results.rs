@@ -16,6 +16,12 @@ const HEADLINED: usize = 3;
 const COEFFICIENTS: [&str; 9] =
     ["cd", "cl", "cd_mean", "cl_mean", "cd_mean_err", "cl_mean_err", "cd_max", "cl_max", "strouhal"];
 
+/// Those that take the speed of single steps.
+const OF_SINGLE_STEPS: [&str; 5] = ["cd", "cl", "cd_max", "cl_max", "strouhal"];
+
+/// The errors by which a speed that is measured amid thermal noise must differ from 0. Its square then gives a bias below 3%.
+const LEAST_SIGNIFICANCE: f64 = 10.0;
+
 /// Its other results that follow from the stress on its wall.
 const LOADS: [&str; 6] =
     ["force", "torque", "force_mean", "torque_mean", "force_mean_err", "torque_mean_err"];
@@ -48,10 +54,21 @@ pub fn report(
         && case.reference_velocity.is_none()
         && case.top_speed == 0.0
         && case.forcing() == Forcing::None;
-    let has_no_scale = pulses || is_calm;
-    let speed = if has_no_scale { f64::NAN } else { observables.speed };
-    if pulses || (is_calm && !case.bodies.is_empty()) {
-        let reason = if pulses { "the drive never stops changing" } else { "the case prescribes no flow" };
+    let (flow, is_noisy) = (means::velocity(case, observers), means::has_noisy_scale(case));
+    let flow = Vec::from_iter(flow.iter().flat_map(|flow| &flow.means).map(|mean| mean.estimate));
+    let mean_speed = flow.last().filter(|speed| speed.value > LEAST_SIGNIFICANCE * speed.error);
+    let has_no_scale = pulses || is_calm || (is_noisy && mean_speed.is_none());
+    let speed = match mean_speed.filter(|_| is_noisy) {
+        _ if has_no_scale => f64::NAN,
+        Some(speed) => speed.value,
+        None => observables.speed,
+    };
+    if pulses || (has_no_scale && !case.bodies.is_empty()) {
+        let reason = match (pulses, is_calm) {
+            (true, _) => "the drive never stops changing",
+            (_, true) => "the case prescribes no flow",
+            _ => "the run is too short to tell the mean velocity from the thermal noise",
+        };
         let message =
             format!("no Reynolds number or force coefficients, since {reason}; give a speed for them");
         notices.warnings.push(Warning::new("fluid.reference_velocity", message));
@@ -89,6 +106,10 @@ pub fn report(
         table[format!("{}_mean", entry.name)] = shaped(means().map(|mean| mean.value));
         table[format!("{}_mean_err", entry.name)] = shaped(means().map(|mean| mean.error));
     }
+    if let Some((_, components)) = flow.split_last() {
+        results["mean_velocity_mean"] = shaped(components.iter().map(|mean| mean.value));
+        results["mean_velocity_mean_err"] = shaped(components.iter().map(|mean| mean.error));
+    }
     if let Some(thermal) = means::temperature(case, observables, observers) {
         let Estimate { value, error } = thermal.means[0].estimate;
         (results["temperature"], results["temperature_err"]) = (json!(value), json!(error));
@@ -114,6 +135,9 @@ pub fn report(
         table["cl_max"] = json!(cycle.as_ref().map(|cycle| cycle.maxima[1]));
         if !is_in_range || has_no_scale || no_speed.is_some() || is_unresolved {
             COEFFICIENTS.into_iter().for_each(|name| table[name] = Json::Null);
+        }
+        if is_noisy {
+            OF_SINGLE_STEPS.into_iter().for_each(|name| table[name] = Json::Null);
         }
         if is_unresolved {
             LOADS.into_iter().for_each(|name| table[name] = Json::Null);
@@ -173,7 +197,7 @@ fn headlines(results: &Map<String, Json>, is_steady: bool, is_calm: bool) -> Vec
         for (label, key) in [("drag coefficient cd", "cd"), ("lift coefficient cl", "cl")] {
             let [value, error] = ["mean", "mean_err"].map(|part| body[format!("{key}_{part}")].as_f64());
             let shown = match value {
-                _ if is_steady || body[key].is_null() => show(&body[key], 5),
+                _ if is_steady || value.is_none() && body[key].is_null() => show(&body[key], 5),
                 Some(value) => format!("{} (mean)", Estimate { value, error: error.unwrap_or(f64::NAN) }),
                 None => format!("{} (at the last step)", show(&body[key], 5)),
             };

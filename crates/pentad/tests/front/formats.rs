@@ -33,7 +33,8 @@ fn a_fluid_checkpoint_of_format_1_still_resumes() {
     let sandbox = Sandbox::with_fixture("fluid-1");
     sandbox.run("--resume").exits(0).tells("Resuming at step 240");
     // What the release gave for this state. The mean shows that the stored averages were taken up.
-    for (result, released) in [("bodies/post/cd_mean", 4.090276), ("probes/wake/pressure", -0.0384277)] {
+    for (result, released) in [("probes/wake/pressure_mean", 0.657078), ("probes/wake/pressure", -0.0384277)]
+    {
         let resumed =
             sandbox.summary("case.out").pointer(&format!("/fluid/{result}")).unwrap().as_f64().unwrap();
         assert!((resumed / released - 1.0).abs() < 1e-5, "{result}: {resumed}");

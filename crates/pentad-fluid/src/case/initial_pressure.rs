@@ -1,10 +1,12 @@
 //! Whether the start needs a pressure that the case does not give.
 
 use super::Case;
+use super::bodies::Body;
 use super::faces::{Condition, has_inlet};
 use super::quantity::Quantity;
 use super::resistance::is_solid;
 use super::survey::points;
+use super::units::lattice_viscosity;
 use crate::lattice::SOUND;
 use pentad_core::shape::dot;
 
@@ -13,6 +15,9 @@ const POINTS: [usize; 2] = [1 << 12, 1 << 8];
 
 /// The share of the typical speed at which the start may pass through a face or a body.
 const LEAK: f64 = 0.1;
+
+/// The Reynolds number of one cell above which a checkerboard at a body fades more slowly than the flow settles.
+const LASTING: f64 = 1.0;
 
 /// The golden ratio less 1. Multiples of it move the points off any period of the flow.
 const GOLDEN: f64 = 0.618_033_988_749_895;
@@ -69,7 +74,18 @@ impl Case {
 
     /// Whether a body's wall begins with another velocity than the fluid, and so would leave a checkerboard.
     pub fn starts_with_jolt(&self) -> bool {
-        self.motions().any(|(_, motion)| motion.speed(0.0) > 0.0)
+        self.motions().any(|(_, motion)| motion.speed(0.0) > 0.0) || self.starts_through_body()
+    }
+
+    /// Whether the start streams through a body, so fast that the checkerboard of its sudden stop would outlive the transient.
+    fn starts_through_body(&self) -> bool {
+        let is_struck = |body: &Body| {
+            let middle = body.solid.wrapped(body.extent.center);
+            let velocity = self.start_at(middle);
+            (body.solid.center().is_some() || body.solid.contains(middle))
+                && dot(velocity, velocity).sqrt() > LASTING * lattice_viscosity(self.rates[0])
+        };
+        self.noise.is_none() && self.bodies.iter().any(is_struck)
     }
 
     /// Whether a start at a uniform pressure would set off sound that rings on: if the fluid is

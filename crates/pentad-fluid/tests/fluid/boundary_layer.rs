@@ -88,3 +88,15 @@ fn a_flow_that_a_force_has_made_too_fast_gives_the_reason_at_its_end() {
     assert!(report.results["bodies"]["b"]["cd"].is_null());
     assert!(format!("{:?}", report.notices.warnings).contains("does not resolve the boundary layer"));
 }
+
+#[test]
+fn a_stream_that_starts_through_a_body_gives_it_no_alternating_force() {
+    let faces = Boundary::new().x_min(Face::velocity([SPEED, 0.0])).x_max(Face::Outflow);
+    let fluid = Fluid::new(D2Q9, [192, 96]).viscosity(SPEED * 16.0 / 100.0).boundary(faces);
+    let fluid =
+        fluid.initial(Initial::new().velocity([SPEED, 0.0])).body("b", Shape::circle([60.2, 48.3], 8.0));
+    let mut trial = run(&fluid, 2000);
+    let even = trial.result("/bodies/b/cd").unwrap();
+    trial.solver.advance(1).unwrap();
+    assert_near(trial.result("/bodies/b/cd").unwrap(), even, 0.01);
+}

@@ -69,7 +69,7 @@ impl<S: Storage> FluidSolver<S> {
         if self.case().starts_with_jolt() { self.soften_start() } else { Ok(()) }
     }
 
-    /// Replaces the momentum of the start by its mean with that one step later, in which all that changes sign from step to step cancels.
+    /// Replaces the start by its mean with the state one step later, in which all that changes sign from step to step cancels.
     ///
     /// A wall that begins with another velocity than the fluid leaves a checkerboard around it, which only the viscosity spreads. The
     /// force on it would alternate by as much as its size, and samples at even steps would take that for a part of the force.
@@ -81,7 +81,8 @@ impl<S: Storage> FluidSolver<S> {
         for piece in Region::whole(self.problem.geometry.size).pieces(PIECE) {
             let [mut later, mut mean] = [(); 2].map(|()| vec![S::default(); piece.cells() * velocities]);
             self.engine.read(piece, &mut later)?;
-            self.write_start_in(piece, true, &mut Default::default())?;
+            // A pressure that was solved for is known only from the state.
+            self.write_start_in(piece, self.case().finds_initial_pressure, &mut Default::default())?;
             self.engine.read(piece, &mut mean)?;
             for (mean, later) in mean.iter_mut().zip(later) {
                 *mean = S::narrow(Float::from_f64(mean.widen().to_f64().midpoint(later.widen().to_f64())));

@@ -11,7 +11,8 @@ use pentad_core::{Error, Result};
 /// The steps of a comparison, in which particles cross cells, walls and ranks, and lists are built several times.
 const STEPS: u64 = 45;
 
-/// The scenes, by name. Their sides along z or y do not divide by three.
+/// The scenes, by name. Their sides along z or y do not divide by three. No bead that feels a force starts on a cell's face, where
+/// rounding would decide between the reconstructed flows of the two cells.
 pub const SCENES: [(&str, &str); 7] = [
     (
         "chains in shear",
@@ -26,7 +27,7 @@ pub const SCENES: [(&str, &str); 7] = [
         boundary.y_min.wall = {}
         boundary.y_max.wall.velocity = ["0.02*sin(t/9)", 0, "0.05 + 0.01*sin(2*pi*x/7)"]
         [particles]
-        lattice.cubic = { cells = [6, 6, 15], density = 1 }
+        lattice.cubic = { cells = [7, 6, 15], density = 1 }
         box = [7, 6, 17]
         chain_length = 10
         composition = [0.5, 0.5]

@@ -8,8 +8,7 @@ use pentad_core::grid::{Region, Subdomain};
 use pentad_core::random::Key;
 use pentad_core::{Result, cuda_struct};
 use pentad_fluid::coupled::CoupledFluid;
-use pentad_fluid::medium::FaceKind;
-use pentad_fluid::medium::Medium;
+use pentad_fluid::medium::{FaceKind, Medium};
 
 cuda_struct! {
     /// A face of the fluid.

@@ -1,7 +1,6 @@
 //! Counts the particles that have left through an outlet. They stay on its face, at rest.
 
-use crate::case::Case;
-use crate::case::MARGIN;
+use crate::case::{Case, MARGIN};
 use pentad_core::communicator::Communicator;
 use pentad_core::{Error, Result};
 use pentad_particles::coupled::CoupledParticles;

@@ -9,8 +9,7 @@ use pentad_core::domain::Domain;
 use pentad_core::field::Field;
 use pentad_core::grid::{Region, Subdomain};
 use pentad_fluid::coupled::SOLID;
-use pentad_fluid::medium::FaceKind;
-use pentad_fluid::medium::Medium;
+use pentad_fluid::medium::{FaceKind, Medium};
 
 /// The layers of cells beyond the first that count as near a wall.
 const NEAR_LAYERS: usize = 2;

@@ -6,8 +6,7 @@
 //! across the face. At a slip face it brings what that cell sent in the mirrored direction. The rules here amend those. Each result is rounded to the type of storage.
 
 use crate::collision::{Site, moments};
-use crate::lattice::SOUND;
-use crate::lattice::{C, directions, shell};
+use crate::lattice::{C, SOUND, directions, shell};
 use crate::settings::Lattice;
 use pentad_core::number::Real;
 

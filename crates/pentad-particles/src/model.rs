@@ -2,8 +2,7 @@
 
 use crate::bonded::{Bonded, FAMILIES};
 use crate::potential::{Pairs, SplitPairs};
-use crate::property::PROPERTIES;
-use crate::property::Property;
+use crate::property::{PROPERTIES, Property};
 use crate::space::Space;
 use pentad_core::expression::Expression;
 use pentad_core::random::Key;

@@ -1,8 +1,7 @@
 //! A rank's particles on the host.
 
 use crate::bonded::{FAMILIES, Family, PARTNERS};
-use crate::property::PROPERTIES;
-use crate::property::Property;
+use crate::property::{PROPERTIES, Property};
 use crate::space::{Space, axes};
 use pentad_core::cuda_struct;
 

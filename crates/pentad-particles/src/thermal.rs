@@ -2,8 +2,7 @@
 
 use crate::case::Case;
 use crate::space::axes;
-use crate::sums::Sums;
-use crate::sums::TENSOR;
+use crate::sums::{Sums, TENSOR};
 use pentad_core::number::Real;
 use std::ops::Add;
 

@@ -1,8 +1,7 @@
 //! The CUDA source of a case: its constants, its traced formulas, and the hand-written passes.
 
 use super::{BLOCK, Batch, List, Message, World};
-use crate::case::Case;
-use crate::case::MARGIN;
+use crate::case::{Case, MARGIN};
 use crate::engine::{Content, Quantity};
 use crate::grid::{Face, Grid};
 use crate::interpolation;

@@ -3,8 +3,10 @@
 use super::start::Start;
 use super::table::{self, Row, Tables};
 use crate::checks::{Keys, blame, positive, refusal, type_index};
-use crate::potential::{CLOSED_FORMS, Checked, Form, Pairs, Term};
-use crate::potential::{CUTOFF_SQUARED, Coefficients, ENERGY_SHIFT, FORCE_SHIFT, coefficients};
+use crate::potential::{
+    CLOSED_FORMS, CUTOFF_SQUARED, Checked, Coefficients, ENERGY_SHIFT, FORCE_SHIFT, Form, Pairs, Term,
+    coefficients,
+};
 use crate::settings::{LennardJones, Mixing, Pair, Particles, Shift, Units};
 use pentad_core::Result;
 use pentad_core::expression::Expression;

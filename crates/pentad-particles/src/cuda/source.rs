@@ -4,8 +4,7 @@ use super::traversal::{Bricks, SECTION, checks_fast_particles, has_long_list, pl
 use super::world::{self, FACTOR_BYTES, Four, SCAN_CHUNK};
 use super::{structure, tiles};
 use crate::bonded::{FAMILIES, Family, PARTNERS};
-use crate::case::DEFINITIONS;
-use crate::case::Definition;
+use crate::case::{DEFINITIONS, Definition};
 use crate::coupled::Kinematics;
 use crate::force::{ForceTerm, Source};
 use crate::model::Model;

@@ -9,8 +9,7 @@ use crate::cpu::{ForceBuffer, Job};
 use crate::cuda::Tables;
 use crate::space::axes;
 use crate::store::BondedTerm;
-use crate::sums::TENSOR;
-use crate::sums::energy;
+use crate::sums::{TENSOR, energy};
 use pentad_core::number::{Float, Tape};
 use pentad_core::with_simd;
 

@@ -1,8 +1,7 @@
 //! Loads particles into the engine: at the start, and whenever the host has changed them.
 
 use super::ParticleSolver;
-use crate::case::DEFINITIONS;
-use crate::case::Start;
+use crate::case::{DEFINITIONS, Start};
 use crate::exchange::bonded_terms::{self, MigratingTerms};
 use crate::property::PROPERTIES;
 use crate::space::axes;

@@ -2,8 +2,7 @@
 //! as its own, never one that the run reads, and only after all input has been checked.
 
 use super::{snapshots, trajectory};
-use crate::case::CASE_HEADING;
-use crate::case::{Case, Schedule, TrajectoryFormat};
+use crate::case::{CASE_HEADING, Case, Schedule, TrajectoryFormat};
 use crate::inputs::Inputs;
 use crate::job::Job;
 use crate::register::{self, Entries, FINAL, Origin, Register};

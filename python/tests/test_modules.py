@@ -31,6 +31,7 @@ def test_modules_form_no_circle(name):
         names = set() if path.name == "tests.rs" else imported(path.read_text(encoding="utf-8"))
         graph.setdefault(module, set()).update(names - {module})
     assert "lib" in graph
-    # A force term has its settings and its code for both engines in one file, which the settings and the engines list.
-    graph.pop("force" if name == "pentad-particles" else None, None)
+    if name == "pentad-particles":
+        # A force term's one file has its settings and its code for both engines, which list it in turn.
+        del graph["force"]
     graphlib.TopologicalSorter(graph).prepare()

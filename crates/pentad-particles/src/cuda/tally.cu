@@ -1,5 +1,5 @@
 // The sums of a measurement, in an order that depends on the number of particles alone. They are `Sums` of
-// engine.rs as an array, whose indices `world.rs` generates. From LARGEST on they are maxima.
+// sums.rs as an array, whose indices `world.rs` generates. From LARGEST on they are maxima.
 
 __device__ __forceinline__ double dot(const double* a, const double* b) { return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]; }
 

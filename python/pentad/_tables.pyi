@@ -89,6 +89,7 @@ _Face: TypeAlias = (
     Literal["periodic"]
     | _FaceWallTable
     | Literal["wall"]
+    | Literal["slip"]
     | _FaceVelocityTable
     | _FacePressureTable
     | Literal["outflow"]
@@ -213,6 +214,15 @@ class _MeshTable(TypedDict, total=False):
 class _ShapeMeshTable(TypedDict, total=False):
     mesh: Required[_Mesh]
 
+_Motion: TypeAlias = _MotionTable
+
+_AngularVelocity: TypeAlias = Sequence[_Value] | Array | _Value
+
+class _MotionTable(TypedDict, total=False):
+    velocity: Sequence[_Value] | Array | None
+    angular_velocity: _AngularVelocity | None
+    center: Sequence[float] | Array | None
+
 class _BodyTable(TypedDict, total=False):
     shape: Required[_Shape]
     reference_area: float | None
@@ -220,6 +230,7 @@ class _BodyTable(TypedDict, total=False):
     drag_direction: Sequence[float] | Array | None
     lift_direction: Sequence[float] | Array | None
     torque_center: Sequence[float] | Array | None
+    motion: _Motion | None
 
 _Sites: TypeAlias = Sequence[int] | Array | Sequence[Sequence[int] | Array]
 
@@ -672,7 +683,7 @@ class Fluid(Settings):
     boundary
         The faces of the domain.
     bodies
-        Solid bodies at rest, by name.
+        Solid bodies, by name.
     probes
         Points at which the pressure and the velocity are recorded, as `name = [x, y]`.
     """

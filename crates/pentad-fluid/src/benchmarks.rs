@@ -1,6 +1,6 @@
 //! The cases that `pentad bench` times.
 
-use crate::settings::{Boundary, Collision, Face, Fluid, Initial, Lattice, Shape, Storage};
+use crate::settings::{Average, Boundary, Collision, Face, Fluid, Initial, Lattice, Shape, Storage};
 use crate::validation::kernels;
 use pentad_core::backend::Backend;
 use pentad_core::catalog::Benchmark;
@@ -23,6 +23,10 @@ fn along_x(cells: &[usize]) -> Vector {
 
 fn cavity(lattice: Lattice, cells: &[usize]) -> Fluid {
     stirred(lattice, cells).boundary(Boundary::new().all(Face::WALL).y_max(Face::moving_wall(along_x(cells))))
+}
+
+fn averaged(lattice: Lattice, cells: &[usize]) -> Fluid {
+    cavity(lattice, cells).average(Average::new().start(0).every(10))
 }
 
 fn channel(lattice: Lattice, cells: &[usize]) -> Fluid {
@@ -107,6 +111,14 @@ pub fn all(backend: &Backend) -> Vec<Benchmark> {
     }
     cases.extend([
         case("d3q19-256-cavity", "D3Q19 256³, cavity, BGK, f32", cavity, D3Q19, cube, Storage::F32),
+        case(
+            "d3q19-256-averaged",
+            "D3Q19 256³, cavity, BGK, f32, averaged every tenth step",
+            averaged,
+            D3Q19,
+            cube,
+            Storage::F32,
+        ),
         case("d3q19-256-cavity-f64", "D3Q19 256³, cavity, BGK, f64", cavity, D3Q19, cube, Storage::F64),
         case(
             "d3q19-256-cavity-f16",

@@ -1,5 +1,6 @@
 //! What a back end does with one rank's populations.
 
+use crate::averages::Averages;
 use crate::case::Case;
 use crate::case::quantity::BATCH;
 use crate::collision::{TOTALS, unit};
@@ -191,6 +192,9 @@ pub trait Engine<S: Storage>: Send {
     /// The same in a block without halos, when [`measure`](Self::measure) comes next. The last step may make the sums on
     /// its way, which changes none of their bits.
     fn advance_to_sample(&mut self, steps: u64) -> Result<()>;
+
+    /// Takes steps, of which a block with halos takes none, and then adds the flow to the averages. It need not wait.
+    fn advance_and_average(&mut self, steps: u64, averages: &mut Averages<S::Float>) -> Result<()>;
 
     /// Waits for all steps.
     fn wait(&mut self) -> Result<()>;

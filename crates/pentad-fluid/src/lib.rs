@@ -6,6 +6,7 @@
 //! links, `cpu` and `cuda` step the populations, and `solver` turns them into results.
 
 mod arrival;
+mod averages;
 mod benchmarks;
 mod case;
 mod collision;
@@ -17,16 +18,22 @@ mod examples;
 mod face_flux;
 mod force_field;
 mod geometry;
+mod gradient;
 mod lattice;
 pub mod medium;
 mod mesh;
 mod noise;
+mod output_settings;
 mod plan;
 mod rules;
+mod selection;
 pub mod settings;
 mod solver;
+mod surface;
 pub mod validation;
+mod walls;
 
+pub use case::extract::Extract;
 pub use plan::FluidPlan;
 
 use pentad_core::Result;

@@ -3,8 +3,8 @@
 use crate::case::decomposition::{block, parts};
 use crate::case::{Case, Forcing, stored};
 use crate::medium::Medium;
-use crate::settings::{Face, Fluid, Scan, Shape, Storage};
-use crate::solver::{HistoryLengths, sealed, throttled};
+use crate::settings::{Average, Face, Fluid, Scan, Shape, Storage};
+use crate::solver::{HistoryLengths, check_extracts, output_memory, sealed, throttled};
 use crate::{cpu, cuda};
 use pentad_core::communicator::STAGING_BUFFERS_PER_MESSAGE;
 use pentad_core::domain::Domain;
@@ -90,6 +90,8 @@ fn fill_defaults(case: &Case, context: &Context) -> Fluid {
     fluid.hydrostatic.get_or_insert(true);
     fluid.burn_in = case.burn_in.map(Into::into);
     fluid.measure_every = Some(case.measure_every.into());
+    fluid.average =
+        case.outputs.average.map(|sampling| Average::new().start(sampling.start).every(sampling.every));
     fluid.boundary.all.get_or_insert(Face::Periodic);
     fluid
 }
@@ -97,19 +99,21 @@ fn fill_defaults(case: &Case, context: &Context) -> Fluid {
 impl FluidPlan {
     /// Checks the settings.
     pub fn new(fluid: &Fluid, context: &Context) -> Result<Self> {
-        Case::new(fluid, context).map(|case| Self::of(case, context))
+        Case::new(fluid, context).and_then(|case| Self::of(case, context))
     }
 
     /// The same for a fluid with particles in it, which a force may drive so that it `is_stirred`.
     pub fn immersing(fluid: &Fluid, context: &Context, is_stirred: bool) -> Result<Self> {
         let case = Case { is_stirred, ..Case::new(fluid, context)? };
         case.check_for_particles()?;
-        Ok(Self::of(case, context))
+        case.outputs.check_for_particles()?;
+        Self::of(case, context)
     }
 
-    fn of(mut case: Case, context: &Context) -> Self {
+    fn of(mut case: Case, context: &Context) -> Result<Self> {
+        check_extracts(&case)?;
         case.warnings.extend(sealed(&case).or_else(|| throttled(&case)));
-        Self { filled: fill_defaults(&case, context), case: Arc::new(case) }
+        Ok(Self { filled: fill_defaults(&case, context), case: Arc::new(case) })
     }
 
     /// What a coupling needs to know of it.
@@ -179,7 +183,7 @@ impl Plan for FluidPlan {
     }
 
     fn physics(&self) -> Result<Json> {
-        let mut fluid = self.filled.clone();
+        let mut fluid = self.filled.clone().without_outputs();
         for source in sources(&mut fluid) {
             *source = source.open_grid("".as_ref())?.values.into();
         }
@@ -241,12 +245,15 @@ impl Plan for FluidPlan {
         let crossed: u64 = case.bodies.iter().map(|body| body.solid.bounds().rows() as u64).sum();
         let search =
             if case.bodies.is_empty() { 0 } else { 16 * rows + 2 * crossed.min(rows) * size[0] as u64 };
+        let outputs = output_memory(case, size, on_gpu);
+        let tables = tables + outputs.host;
         if on_gpu {
             let words = !case.bodies.is_empty() || frame.periodic != [true; 3] || ranks > 1;
             let halos = size.iter().product::<usize>() - owned.iter().product::<usize>();
             return Memory {
                 host: tables + search,
                 gpu: cuda::memory(case, size, words)
+                    + outputs.gpu
                     + (STAGING_BUFFERS_PER_MESSAGE * halos * velocities * case.storage.bytes()) as u64
                     + links([32, 56 + (velocities * case.storage.bytes().max(4)) as u64]),
             };

@@ -2,6 +2,7 @@
 
 pub use crate::collision::Collision;
 pub use crate::lattice::Lattice;
+pub use crate::output_settings::{Average, DerivedField, Extract, Plane};
 pub use pentad_io::scan::Voxel;
 
 use pentad_core::setters;
@@ -78,6 +79,20 @@ pub struct Fluid {
     /// Points at which the pressure and the velocity are recorded, as `name = [x, y]`.
     #[serde(default)]
     pub probes: BTreeMap<String, Vec<f64>>,
+    /// Gathers time averages and Reynolds stresses in every cell.
+    pub average: Option<Average>,
+    /// More fields for `final/`, the snapshots and `field`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub derived_fields: Vec<DerivedField>,
+    /// Slices, lines and coarser copies of the fields, by name.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub extracts: BTreeMap<String, Extract>,
+    /// Planes through which the flux is measured, by name.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub planes: BTreeMap<String, Plane>,
+    /// The names of the bodies whose surfaces go to `final/`, with the pressure and the shear stress on them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub surfaces: Vec<String>,
 }
 
 /// The type in which populations rest in memory.
@@ -405,6 +420,11 @@ impl Fluid {
             boundary: Boundary::default(),
             bodies: BTreeMap::new(),
             probes: BTreeMap::new(),
+            average: None,
+            derived_fields: Vec::new(),
+            extracts: BTreeMap::new(),
+            planes: BTreeMap::new(),
+            surfaces: Vec::new(),
         }
     }
 

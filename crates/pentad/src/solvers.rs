@@ -5,6 +5,7 @@ use crate::case::Settings;
 use pentad_core::catalog::{Catalog, Check};
 use pentad_core::solver::{Context, Plan};
 use pentad_core::{Error, Result};
+use pentad_fluid::Extract;
 
 /// The solvers of this version.
 pub const CATALOGS: &[Catalog] = &[
@@ -55,6 +56,11 @@ pub fn plan(settings: &Settings, context: &Context) -> Result<Box<dyn Plan>> {
         (None, None) => Err(Error::input("the case has no solver's table")
             .with_remedy(format!("add one ({}), or start from an example of `pentad new`", names()))),
     }
+}
+
+/// The parts of its fields that a case writes on schedules of their own.
+pub fn extracts(settings: &Settings) -> Result<Vec<Extract>> {
+    settings.fluid.as_ref().map_or(Ok(Vec::new()), Extract::all)
 }
 
 /// The checks of `pentad validate` for these solvers, each with its solver's name.

@@ -9,6 +9,7 @@ pub mod collision_choice;
 pub mod connectivity;
 pub mod decomposition;
 pub mod drives;
+pub mod extract;
 pub mod faces;
 pub mod frame;
 mod initial_pressure;
@@ -17,6 +18,7 @@ mod mask;
 mod mesh_placement;
 pub mod motion;
 mod outline;
+pub mod outputs;
 pub mod probes;
 pub mod quantity;
 pub mod resistance;
@@ -43,6 +45,7 @@ use drives::Drives;
 use faces::Faces;
 use frame::{Frame, positive};
 use motion::Motion;
+use outputs::Outputs;
 use pentad_core::number::Float;
 use pentad_core::solver::{Context, Length, Precision, Tuning};
 use pentad_core::{Assumption, Error, Result, Warning};
@@ -122,6 +125,8 @@ pub struct Case {
     pub connectivity: Option<Connectivity>,
     /// The probes.
     pub probes: Vec<Probe>,
+    /// The results that it asks for beyond the usual ones.
+    pub outputs: Outputs,
     /// The reference velocity in the case's units, if the case has one.
     pub reference_velocity: Option<f64>,
     /// The reference length in the case's units.
@@ -355,6 +360,7 @@ impl Case {
             bodies,
             connectivity,
             probes,
+            outputs: Outputs::default(),
             reference_velocity,
             reference_length,
             top_speed: 0.0,
@@ -382,6 +388,7 @@ impl Case {
         case.assumptions = case.list_assumptions(given, origin, is_unbalanced);
         case.assumptions.extend(assumptions);
         case.check_run(context)?;
+        case.choose_outputs(context)?;
         case.warnings.extend(case.unresolved_bodies(case.top_speed).1);
         for Body { solid, .. } in &case.bodies {
             case.warnings.extend_from_slice(&solid.notices.warnings);

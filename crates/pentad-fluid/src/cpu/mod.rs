@@ -1,5 +1,6 @@
 //! The CPU engine: one set of populations, streamed in place, several steps to a pass.
 
+mod averages;
 mod face_flux;
 mod kernels;
 mod layout;
@@ -8,6 +9,7 @@ mod listed;
 mod observe;
 mod schedule;
 
+use crate::averages::Averages;
 use crate::case::{Case, Forcing};
 use crate::collision::{CONSTANTS, TOTALS, equilibrium, pushed, unit};
 use crate::engine::{Engine, Flow, Measurement, Problem, line_of};
@@ -382,6 +384,12 @@ impl<S: Storage> Engine<S> for CpuEngine<S> {
     fn advance_to_sample(&mut self, steps: u64) -> Result<()> {
         let Problem { case, geometry, .. } = &*self.shared.problem;
         self.take_steps(steps, tallied_rows(case, geometry.size) > 0);
+        Ok(())
+    }
+
+    fn advance_and_average(&mut self, steps: u64, averages: &mut Averages<S::Float>) -> Result<()> {
+        self.advance(steps)?;
+        self.workers().install(|| self.shared.add_sample(averages));
         Ok(())
     }
 

@@ -1,6 +1,7 @@
 //! The CUDA engine: two sets of populations, several steps to a pass, kernels compiled for the case.
 
 mod arguments;
+mod averages;
 mod face_flux;
 mod listed;
 mod passes;
@@ -12,8 +13,10 @@ mod tuning;
 
 pub use listed::bytes as listed_bytes;
 
+use crate::averages::Averages;
 use crate::case::{Case, Forcing};
 use crate::engine::{Engine, Flow, Measurement, Problem, View};
+use averages::Averager;
 use face_flux::FluxReader;
 use listed::Listed;
 use passes::{Pass, Variant};
@@ -59,6 +62,7 @@ pub struct CudaEngine<S: Storage> {
     /// What a coupling has prepared.
     listed: Option<Listed<S>>,
     flux_reader: Option<FluxReader>,
+    averager: Option<Averager>,
     step: u64,
     /// The pass whose interior is queued, and whose boundary is not.
     begun: Option<usize>,
@@ -96,6 +100,7 @@ impl<S: Storage> CudaEngine<S> {
         Ok(Self {
             stretches: Vec::with_capacity(REMEMBERED),
             passes,
+            averager: Averager::new(&state)?,
             state,
             listed: None,
             flux_reader: None,
@@ -241,6 +246,10 @@ impl<S: Storage> Engine<S> for CudaEngine<S> {
         self.settled()?;
         self.prepare(1)?;
         self.state.step_and_sum()
+    }
+
+    fn advance_and_average(&mut self, steps: u64, averages: &mut Averages<S::Float>) -> Result<()> {
+        self.queue_averaged(steps, averages)
     }
 
     fn wait(&mut self) -> Result<()> {

@@ -229,6 +229,17 @@ impl<S: Storage> State<S> {
         unsafe { kernel.launch(self.step_blocks(), THREADS, arguments.as_flattened()) }
     }
 
+    /// The same for a kernel with three more arguments.
+    ///
+    /// # Safety
+    /// As above.
+    pub unsafe fn queue_step_taking(&self, kernel: &Kernel, [a, b, c]: [Arg<'_>; 3]) -> Result<()> {
+        let timed = self.timeline.address();
+        let [from, to, tables, constants, timed] = self.step_arguments(self.current, &timed);
+        // SAFETY: the caller's promise.
+        unsafe { kernel.launch(self.step_blocks(), THREADS, &[from, to, tables, constants, timed, a, b, c]) }
+    }
+
     /// Runs a kernel that moves a region's content between the state and a buffer.
     fn transfer<T>(
         &self,

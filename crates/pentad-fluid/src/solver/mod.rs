@@ -10,12 +10,19 @@ mod means;
 mod moving_walls;
 mod observables;
 mod observers;
+mod outputs;
 mod permeability;
+mod plane_flux;
 mod report;
 mod results;
+mod selected;
+mod surfaces;
 mod throughput;
+mod time_averages;
 mod views;
+mod window;
 
+use crate::averages::Averages;
 use crate::case::Case;
 use crate::collision::{TOTALS, unit};
 use crate::cpu::CpuEngine;
@@ -25,6 +32,7 @@ use moving_walls::MovingWalls;
 use observables::Observables;
 pub use observers::HistoryLengths;
 use observers::Observers;
+pub use outputs::{check_extracts, output_memory};
 use pentad_core::array::{ArrayInfo, Sink, Source};
 use pentad_core::communicator::Communicator;
 use pentad_core::domain::Domain;
@@ -38,6 +46,7 @@ use pentad_core::stopwatch::{Activity, Stopwatch};
 use pentad_core::{Error, Result};
 pub use permeability::{sealed, throttled};
 use serde_json::Value as Json;
+use std::path::Path;
 use std::sync::Arc;
 
 /// The engine for a problem on a domain's device.
@@ -72,10 +81,11 @@ pub struct FluidSolver<S: Storage> {
     moving_walls: MovingWalls,
     observables: Observables,
     observers: Observers,
+    averages: Option<Averages<S::Float>>,
 }
 
 impl<S: Storage> FluidSolver<S> {
-    /// Allocates this rank's block and sets its initial state. If `is_quiet`, a temperature makes no noise.
+    /// Allocates this rank's block and sets its initial state. If `is_quiet`, a temperature makes no noise, and there are no averages.
     pub fn new(case: Arc<Case>, domain: &Domain, is_quiet: bool) -> Result<Self> {
         let (ranks, pool) = (domain.ranks.clone(), Arc::clone(&domain.backend.cpu.pool));
         let parts = case.frame.lattice.embed(&domain.decomposition::<3>().0, 1);
@@ -106,7 +116,11 @@ impl<S: Storage> FluidSolver<S> {
         let moving_walls = MovingWalls::new(&problem, &ranks)?;
         let problem = Arc::new(problem);
         let (engine, halo) = (engine(&problem, domain)?, problem.block.halo);
+        let averages = case.outputs.average.filter(|_| !is_quiet);
+        let averages =
+            averages.map(|_| Averages::new(&domain.backend, problem.lattice(), problem.geometry.size));
         let mut solver = Self {
+            averages: averages.transpose()?,
             stretch: ranks.broadcast(halo - halo % engine.depth().min(halo))?,
             engine,
             measurement: Measurement::new(&problem),
@@ -161,6 +175,7 @@ impl<S: Storage> FluidSolver<S> {
     }
 
     fn sample_if_due(&mut self) -> Result<()> {
+        self.advance_and_average(0)?;
         if !self.step.is_multiple_of(self.case().measure_every) {
             return Ok(());
         }
@@ -216,8 +231,11 @@ impl<S: Storage> Stepper for FluidSolver<S> {
         let (end, every) = (self.step.saturating_add(steps), self.case().measure_every);
         while self.step < end && !self.is_steady() {
             let stop = end.min((self.step - self.step % every).saturating_add(every));
+            let stop = stop.min(self.next_average().unwrap_or(stop));
             let is_plain = self.ranks.size() == 1 && self.next_removal().is_none_or(|step| step > stop);
-            if is_plain && stop.is_multiple_of(every) {
+            if is_plain && self.next_average() == Some(stop) {
+                self.advance_and_average(stop - self.step)?;
+            } else if is_plain && stop.is_multiple_of(every) {
                 self.engine.advance_to_sample(stop - self.step)?;
                 self.step = stop;
             } else {
@@ -244,17 +262,17 @@ impl<S: Storage> State for FluidSolver<S> {
         let (case, cells) = (self.case(), self.case().settings.cells.clone());
         let fields = arrays::fields::<S>(case);
         let range = |info: &ArrayInfo| Some((info.name.clone(), views::range(case, &info.name)?));
-        Contents {
+        self.with_outputs(Contents {
             writable: fields.iter().filter_map(range).collect(),
             mesh: Some(Mesh { spacing: vec![case.frame.spacing; cells.len()], cells, corner: [0.0; 3] }),
             images: fields.clone(),
             checkpoint: vec![arrays::state::<S>(case)],
             fields,
-        }
+        })
     }
 
     fn read(&mut self, name: &str, sink: &mut Sink<'_>) -> Result<()> {
-        self.read_array(name, sink)
+        self.read_any(name, sink)
     }
 
     fn read_on_gpu(&mut self, name: &str, target: &mut Buffer<u8>) -> Result<bool> {
@@ -276,7 +294,11 @@ impl<S: Storage> State for FluidSolver<S> {
     }
 
     fn observers(&self) -> Json {
-        serde_json::to_value(&self.observers).unwrap_or_default()
+        let mut observers = serde_json::to_value(&self.observers).unwrap_or_default();
+        if let Some(sampling) = self.sampling().filter(|_| self.samples() > 0) {
+            observers[time_averages::SAMPLING] = serde_json::json!(sampling);
+        }
+        observers
     }
 
     fn restore(&mut self, arrays: &mut dyn Source, restart: Restart<'_>) -> Result<()> {
@@ -288,6 +310,7 @@ impl<S: Storage> State for FluidSolver<S> {
                 (0, fresh, speedup)
             }
         };
+        self.restore_averages(arrays, restart)?;
         self.load_populations(arrays, speedup)?;
         (self.step, self.observers, self.measured) = (step, observers, None);
         self.engine.set_step(step)
@@ -314,10 +337,19 @@ impl<S: Storage> Reporter for FluidSolver<S> {
             self.engine.depth(),
         );
         report.results.insert("flux".into(), self.throughput()?);
+        self.report_outputs(&mut report)?;
         Ok(report)
     }
 
     fn sections(&mut self, report: &Report) -> Result<Vec<Section>> {
         self.illustrate(&report.results)
+    }
+
+    fn exports(&self) -> Vec<String> {
+        self.surface_files()
+    }
+
+    fn export(&mut self, folder: &Path) -> Result<()> {
+        self.write_surfaces(folder)
     }
 }

@@ -1,5 +1,7 @@
 //! The experiments of `pentad validate fluid`.
 
+pub mod averages;
+pub mod derived;
 pub mod exact;
 pub mod kernels;
 pub mod meshes;
@@ -45,6 +47,8 @@ pub const ALL: &[Check] = &[
         turbulence::viscosities,
     ),
     Check::quick("meshes", "the same bodies from formulas", meshes::against_formulas),
+    Check::quick("averages", "sums over the samples, and the CPU bit for bit", averages::all),
+    Check::quick("derived", "the flows of Beltrami, Poiseuille, Couette and Stokes", derived::all),
     Check::quick("cylinder", SCHAEFER_TUREK, published::cylinder),
     Check {
         name: "sphere-array",

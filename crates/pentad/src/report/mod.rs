@@ -2,6 +2,7 @@
 
 mod axis;
 mod chart;
+mod film;
 mod html;
 mod picture;
 mod plot;
@@ -9,6 +10,7 @@ mod series;
 #[cfg(test)]
 mod tests;
 
+pub use film::Film;
 use html::escape;
 use pentad_core::report::{Fact, Item, Section, significant};
 use pentad_core::{Result, Warning};
@@ -30,6 +32,8 @@ pub struct Page<'a> {
     pub facts: &'a [Fact],
     /// What was allowed but unwise.
     pub warnings: &'a [Warning],
+    /// The films, which come first.
+    pub films: &'a [Film],
     /// The solver's tables, plots and pictures.
     pub sections: &'a [Section],
     /// The run's `series.csv`, if it has one.
@@ -47,6 +51,7 @@ pub fn render(page: &Page) -> Result<String> {
     let mut body = header(&title, run);
     body += &html::facts("headlines", page.headlines);
     body += &html::section("Warnings", &warnings(page.warnings));
+    body += &html::section("Films", &page.films.iter().map(picture::film).collect::<Result<String>>()?);
     for section in page.sections {
         let items: String = section.items.iter().map(|item| draw(item, &series)).collect::<Result<_>>()?;
         body += &html::section(&section.title, &items);

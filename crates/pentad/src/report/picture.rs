@@ -2,6 +2,7 @@
 
 use super::axis::{Axis, Range};
 use super::chart::{self, Chart};
+use super::film::Film;
 use super::html::{self, number};
 use base64::Engine;
 use pentad_core::report::Picture;
@@ -19,12 +20,29 @@ const MOST_SLENDER: f64 = 16.0;
 const LABELS_STACKED: f64 = 1.6;
 /// A picture with at most this many pixels a side is enlarged, and shows its cells as squares.
 const MOST_CRISP: usize = 300;
+/// The frames of a film in a second.
+const FRAME_RATE: u16 = 15;
 
 /// A figure of the picture with its axes and its colour bar.
 pub fn figure(picture: &Picture) -> Result<String> {
+    figure_of_frames(picture, 1, "")
+}
+
+/// The same for a film, which repeats. All its frames share the colour bar.
+pub fn film(Film { picture, times }: &Film) -> Result<String> {
+    let remark = match times[..] {
+        [first, .., last] => {
+            format!("{} frames from t = {} to {}. ", times.len(), number(first), number(last))
+        }
+        _ => String::new(),
+    };
+    figure_of_frames(picture, times.len(), &remark)
+}
+
+fn figure_of_frames(picture: &Picture, frames: usize, first_remark: &str) -> Result<String> {
     let Picture { title, pixels: [columns, rows], values, axes, corner: [left, bottom], signed, .. } =
         picture;
-    if columns.checked_mul(*rows) != Some(values.len()) {
+    if columns.checked_mul(*rows).and_then(|pixels| pixels.checked_mul(frames)) != Some(values.len()) {
         let count = values.len();
         return Err(Error::failure(format!(
             "the picture \"{title}\" has {count} values for {columns} × {rows} pixels"
@@ -40,7 +58,8 @@ pub fn figure(picture: &Picture) -> Result<String> {
         position if position.is_nan() => SOLID,
         position => (position.clamp(0.0, 1.0) * f64::from(SOLID - 1)).round() as u8,
     };
-    let top_down: Vec<u8> = values.rchunks(*columns).flatten().map(index).collect();
+    let rows_down = values.chunks(columns * rows).flat_map(|frame| frame.rchunks(*columns));
+    let top_down: Vec<u8> = rows_down.flatten().map(index).collect();
 
     let [width, height] = extent(picture);
     let aspect = (width / height).clamp(1.0 / MOST_SLENDER, MOST_SLENDER);
@@ -56,7 +75,7 @@ pub fn figure(picture: &Picture) -> Result<String> {
     let content = format!(
         "<div style=\"margin-left:{}px;--aspect:{aspect:.5}\">\n{}{}</div>\n",
         chart::margin(&y),
-        chart.around(&image(&top_down, *columns, &palette)?),
+        chart.around(&image(&top_down, [*columns, *rows], &palette)?),
         colour_bar(&scale, &palette, beyond)?,
     );
 
@@ -72,7 +91,7 @@ pub fn figure(picture: &Picture) -> Result<String> {
     if aspect != width / height {
         remark += " The short side is stretched.";
     }
-    Ok(html::figure(title, &remark, aspect > 1.8, &content))
+    Ok(html::figure(title, &format!("{first_remark}{remark}"), aspect > 1.8, &content))
 }
 
 /// The lengths of the sides, or the numbers of pixels where those are no lengths.
@@ -128,7 +147,7 @@ fn palette(signed: bool) -> Vec<[u8; 3]> {
 /// The colour map along `scale`, with a point at each end that has values `beyond` it.
 fn colour_bar(scale: &Axis, palette: &[[u8; 3]], beyond: [bool; 2]) -> Result<String> {
     let ramp: Vec<u8> = (0..SOLID).collect();
-    let mut data = image(&ramp, ramp.len(), palette)?;
+    let mut data = image(&ramp, [ramp.len(), 1], palette)?;
     let ends = [("0", -8, 0), ("100%", 8, SOLID - 1)];
     for ((x, tip, index), _) in ends.into_iter().zip(beyond).filter(|(_, beyond)| *beyond) {
         let [red, green, blue] = palette[usize::from(index)];
@@ -138,9 +157,9 @@ fn colour_bar(scale: &Axis, palette: &[[u8; 3]], beyond: [bool; 2]) -> Result<St
     Ok(Chart { class: "bar", description: "Colour bar", x: scale, y: None, grid: false }.around(&data))
 }
 
-/// An SVG element that fills its chart with rows of palette indices.
-fn image(indices: &[u8], columns: usize, palette: &[[u8; 3]]) -> Result<String> {
-    let png = encode(indices, columns, palette)
+/// An SVG element that fills its chart with rows of palette indices, or with several frames of them in turn.
+fn image(indices: &[u8], pixels: [usize; 2], palette: &[[u8; 3]]) -> Result<String> {
+    let png = encode(indices, pixels, palette)
         .map_err(|cause| Error::failure(format!("cannot encode a picture of the report: {cause}")))?;
     Ok(format!(
         r#"<image width="100%" height="100%" preserveAspectRatio="none" href="data:image/png;base64,{}"/>"#,
@@ -148,13 +167,22 @@ fn image(indices: &[u8], columns: usize, palette: &[[u8; 3]]) -> Result<String> 
     ))
 }
 
-fn encode(indices: &[u8], columns: usize, palette: &[[u8; 3]]) -> Result<Vec<u8>, png::EncodingError> {
+fn encode(
+    indices: &[u8],
+    [columns, rows]: [usize; 2],
+    palette: &[[u8; 3]],
+) -> Result<Vec<u8>, png::EncodingError> {
     let mut bytes = Vec::new();
-    let mut encoder = png::Encoder::new(&mut bytes, columns as u32, (indices.len() / columns) as u32);
+    let mut encoder = png::Encoder::new(&mut bytes, columns as u32, rows as u32);
+    let mut frames = indices.chunks(columns * rows);
     encoder.set_color(png::ColorType::Indexed);
     encoder.set_palette(palette.as_flattened());
+    if frames.len() > 1 {
+        encoder.set_animated(frames.len() as u32, 0)?;
+        encoder.set_frame_delay(1, FRAME_RATE)?;
+    }
     let mut writer = encoder.write_header()?;
-    writer.write_image_data(indices)?;
+    frames.try_for_each(|frame| writer.write_image_data(frame))?;
     writer.finish()?;
     Ok(bytes)
 }

@@ -12,6 +12,7 @@ fn bare(summary: &Json) -> Page<'_> {
         headlines: &[],
         facts: &[],
         warnings: &[],
+        films: &[],
         sections: &[],
         series: None,
     }
@@ -86,6 +87,7 @@ fn users_text_stays_text() {
         headlines: &facts,
         facts: &facts,
         warnings: &[Warning::new(TEXT, TEXT)],
+        films: &[],
         sections: &sections,
         series: None,
     })

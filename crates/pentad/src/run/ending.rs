@@ -1,8 +1,9 @@
 //! What a run leaves when it ends, however it ends: the last state, the report and the summary.
 
+use super::extracts::ExtractSeries;
 use super::folder::{Folder, REPORT, SERIES};
 use super::{Outcome, Status};
-use crate::report::{Page, render};
+use crate::report::{Film, Page, render};
 use crate::saved::SUMMARY;
 use crate::simulation::Simulation;
 use pentad_core::communicator::Communicator;
@@ -17,6 +18,7 @@ pub struct Ending<'a> {
     /// The text of `case.toml`.
     pub case: &'a str,
     pub warnings: &'a [Warning],
+    pub extracts: &'a [ExtractSeries],
     /// The step of the checkpoint in the folder.
     pub checkpoint: Option<u64>,
 }
@@ -63,6 +65,9 @@ impl Ending<'_> {
         if output.report {
             let sections = sections.and_then(|sections| failure.unless(sections)).unwrap_or_default();
             let series = self.folder.join(SERIES);
+            let film =
+                |series: &ExtractSeries| Film::of(&series.extract, &Vec::from_iter(series.snapshots()));
+            let films = Vec::from_iter(self.extracts.iter().filter(|_| ranks.is_root()).filter_map(film));
             let page = Page {
                 title: &simulation.job.name,
                 summary: &summary(simulation, &failure),
@@ -70,6 +75,7 @@ impl Ending<'_> {
                 headlines,
                 facts: &simulation.job.facts(),
                 warnings: &notices.warnings,
+                films: &films,
                 sections: &sections,
                 series: series.exists().then_some(&series),
             };

@@ -1,12 +1,14 @@
 //! The output folder, and the rule for changing it: Pentad removes or replaces only the files that it has recorded
 //! as its own, never one that the run reads, and only after all input has been checked.
 
-use super::{snapshots, trajectory};
+use super::snapshots::{self, INDEX};
+use super::trajectory;
 use crate::case::{CASE_HEADING, Case, Schedule, TrajectoryFormat};
 use crate::inputs::Inputs;
 use crate::job::Job;
 use crate::register::{self, Entries, FINAL, Origin, Register};
 use crate::saved::{self, CHECKPOINT, SUMMARY};
+use crate::solvers;
 use pentad_core::communicator::Communicator;
 use pentad_core::report::{Sheet, TABLES};
 use pentad_core::solver::Component;
@@ -119,8 +121,9 @@ impl Folder {
         }
         let recorded = self.recorded()?.files.into_iter().chain([SERIES.into()]);
         let names = recorded.chain(solver.into_iter().flat_map(final_files)).map(|name| self.join(&name));
-        let mut files =
-            names.chain(snapshots::images(&self.join(FIELDS))?).chain([saved::manifest(&self.path)]);
+        let folders = self.extract_folders()?.into_iter().chain([self.join(FIELDS)]);
+        let images = folders.map(|folder| snapshots::images(&folder)).collect::<Result<Vec<_>>>()?.concat();
+        let mut files = names.chain(images).chain([saved::manifest(&self.path)]);
         let Some((key, file)) = files.find_map(|file| Some((inputs.key_of(&file)?, file))) else {
             return Ok(());
         };
@@ -133,11 +136,14 @@ impl Folder {
             .with_remedy("choose another folder with --out"))
     }
 
-    /// Writes `case.toml`, and records the job's physics and its trajectory. Tells of a file that was in the way.
+    /// Writes `case.toml`, and records the job's physics, extracts and trajectory. Tells of a file that was in the way.
     pub fn write_case(&self, job: &Job, text: &str) -> Result<Option<Warning>> {
         let folder = std::path::absolute(&self.path).ok().filter(|path| path.to_str().is_some());
         let origin = Origin { format: checkpoint::FORMAT, physics: job.physics.clone(), folder };
         self.register().replace(&Entries { origin: Some(origin), ..self.recorded()? })?;
+        for extract in solvers::extracts(&job.settings)? {
+            self.take_name(&format!("{FIELDS}/{}/{INDEX}", extract.name))?;
+        }
         let aside =
             job.trajectory().map(|format| self.take_name(&trajectory_file(format))).transpose()?.flatten();
         atomic::write(&self.join(CASE), text)?;
@@ -179,9 +185,21 @@ impl Folder {
         checkpoint::remove(&self.join(CHECKPOINT))?;
         self.remove_ending()?;
         atomic::remove(&self.join(SERIES))?;
+        self.cut_extracts(None)?;
         self.recorded()?.files.iter().try_for_each(|name| atomic::remove(&self.join(name)))?;
         self.register().replace(&Entries::default())?;
         snapshots::cut_back(&self.join(FIELDS), None).map(drop)
+    }
+
+    /// The folders of the extracts that runs here have had.
+    fn extract_folders(&self) -> Result<Vec<PathBuf>> {
+        let folder = |name: &String| Some(self.join(name.strip_suffix(INDEX)?.strip_suffix('/')?));
+        Ok(self.entries()?.files.iter().filter_map(folder).collect())
+    }
+
+    /// Removes their snapshots after step `last`.
+    pub fn cut_extracts(&self, last: Option<u64>) -> Result<()> {
+        self.extract_folders()?.iter().try_for_each(|folder| snapshots::cut_back(folder, last).map(drop))
     }
 
     /// Removes the frames after step `last` from Pentad's trajectories, of which a resumed run may have several.

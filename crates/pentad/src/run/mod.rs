@@ -2,6 +2,7 @@
 
 mod driver;
 mod ending;
+mod extracts;
 pub(crate) mod folder;
 mod progress;
 mod recorder;

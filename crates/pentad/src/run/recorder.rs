@@ -1,5 +1,6 @@
 //! Writes the series, the snapshots and the checkpoints, each when its schedule says.
 
+use super::extracts::ExtractSeries;
 use super::folder::{FIELDS, SERIES};
 use super::snapshots::Snapshots;
 use crate::case::Schedule;
@@ -16,6 +17,8 @@ pub struct Recorder {
     folder: PathBuf,
     series: Option<Series>,
     snapshots: Snapshots,
+    extracts: Vec<ExtractSeries>,
+    is_root: bool,
     series_every: Schedule,
     stops_for_rows: Schedule,
     fields_every: Schedule,
@@ -51,6 +54,8 @@ impl Recorder {
         let mut recorder = Self {
             folder: folder.into(),
             series: None,
+            extracts: ExtractSeries::open_all(&fields, simulation)?,
+            is_root: ranks.is_root(),
             snapshots: Snapshots::open(fields, simulation, last_output.last_snapshot)?,
             series_every: simulation.job.series_every(),
             stops_for_rows: simulation.job.stops_for_rows(),
@@ -88,7 +93,8 @@ impl Recorder {
     /// The next step after `step` at which something is due.
     pub fn next_step(&self, step: u64) -> Option<u64> {
         let schedules = [self.stops_for_rows, self.fields_every, self.checkpoint_every];
-        schedules.into_iter().filter_map(|schedule| schedule.next_after(step)).min()
+        let schedules = schedules.into_iter().chain(self.extracts.iter().map(ExtractSeries::every));
+        schedules.filter_map(|schedule| schedule.next_after(step)).min()
     }
 
     /// The time until the clock calls for a checkpoint.
@@ -110,6 +116,8 @@ impl Recorder {
         if self.fields_every.includes(step) {
             self.add_snapshot(simulation)?;
         }
+        let mut due = self.extracts.iter_mut().filter(|series| series.every().includes(step));
+        due.try_for_each(|series| series.take(simulation))?;
         let is_time = simulation.job.ranks.broadcast(u8::from(self.time_to_checkpoint().is_zero()))? == 1;
         if step > 0 && (self.checkpoint_every.includes(step) || is_time) {
             self.save(simulation)?;
@@ -117,6 +125,7 @@ impl Recorder {
         if self.flushed_at.elapsed() >= STRETCH {
             self.flushed_at = Instant::now();
             self.series.as_mut().map_or(Ok(()), Series::flush)?;
+            self.index_extracts()?;
         }
         Ok(())
     }
@@ -134,12 +143,16 @@ impl Recorder {
         if self.fields_every != Schedule::Never && finished {
             self.add_snapshot(simulation)?;
         }
+        if finished {
+            self.extracts.iter_mut().try_for_each(|series| series.take(simulation))?;
+        }
         self.sync()
     }
 
     /// After a step has failed, saves the rows and the inputs that were done before it. The step's own error is the one to report.
     pub fn rescue(&mut self, simulation: &mut Simulation) {
         let _ = self.add_taken_rows(simulation);
+        let _ = self.index_extracts();
         let has_work = simulation.job.takes_inputs() && simulation.steps() > 0;
         if has_work && self.checkpoint_every != Schedule::Never {
             let _ = self.save(simulation);
@@ -149,6 +162,11 @@ impl Recorder {
     /// The step of the checkpoint in the folder.
     pub fn saved_step(&self) -> Option<u64> {
         self.saved_step
+    }
+
+    /// Lets the snapshots that wait reach the disk, and gives those of the extracts.
+    pub fn into_extracts(self) -> Vec<ExtractSeries> {
+        self.extracts
     }
 
     /// The output folder.
@@ -204,7 +222,12 @@ impl Recorder {
         Ok(())
     }
 
+    fn index_extracts(&mut self) -> Result<()> {
+        self.extracts.iter_mut().filter(|_| self.is_root).try_for_each(ExtractSeries::write_index)
+    }
+
     fn sync(&mut self) -> Result<()> {
+        self.index_extracts()?;
         self.series.as_mut().map_or(Ok(()), Series::sync)?;
         self.snapshots.sync()
     }

@@ -13,7 +13,7 @@ use std::path::{Path, PathBuf};
 use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 use std::thread::JoinHandle;
 
-const INDEX: &str = "fields.pvd";
+pub const INDEX: &str = "fields.pvd";
 
 /// The size of the chunks in which fields travel to the thread.
 const CHUNK_BYTES: usize = 1 << 20;
@@ -24,7 +24,7 @@ const QUEUE_BYTES: u64 = 1 << 30;
 /// The most pieces of particles that wait, which hold two million of them.
 const QUEUE_PIECES: usize = 128;
 
-fn file_name(step: u64) -> String {
+pub fn file_name(step: u64) -> String {
     format!("step_{step:09}.vti")
 }
 
@@ -64,7 +64,7 @@ pub fn cut_back(folder: &Path, last: Option<u64>) -> Result<Vec<u64>> {
 }
 
 /// Starts the image of a step and its time.
-fn begin(
+pub fn begin(
     folder: &Path,
     ranks: &Communicator,
     mesh: Option<&Mesh>,

@@ -45,6 +45,7 @@ impl Run {
                 folder.remove_results()?;
             }
             warnings.extend(folder.write_case(&simulation.job, &case)?);
+            folder.cut_extracts(simulation.steps().checked_sub(1))?;
             warnings.extend(folder.cut_trajectories(last_output.last_snapshot)?);
             Ok(())
         })?;
@@ -82,12 +83,12 @@ impl Run {
                 recorder.close(simulation, status == Status::Finished).map(|()| status)
             });
         let checkpoint = recorder.saved_step();
-        drop(recorder);
+        let extracts = recorder.into_extracts();
         if let (Ok(Status::Finished), Some(warning)) = (&stepping, not_steady(simulation)) {
             warn(&warning);
             warnings.push(warning);
         }
-        Ending { folder: &folder, case: &case, warnings: &warnings, checkpoint }
+        Ending { folder: &folder, case: &case, warnings: &warnings, extracts: &extracts, checkpoint }
             .write(simulation, stepping, warn)
     }
 }

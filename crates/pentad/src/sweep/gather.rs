@@ -168,6 +168,7 @@ pub fn write(top: &Folder, title: &str, axes: &[Axis], points: &[&Point], summar
         headlines: &[],
         facts: &[],
         warnings: &[],
+        films: &[],
         sections: &sections,
         series: None,
     };

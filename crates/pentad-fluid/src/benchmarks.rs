@@ -1,7 +1,10 @@
 //! The cases that `pentad bench` times.
 
-use crate::settings::{Average, Boundary, Collision, Face, Fluid, Initial, Lattice, Shape, Storage};
-use crate::validation::kernels;
+use crate::settings::{
+    Average, Boundary, Collision, Face, Fluid, Heat, HeatBoundary, HeatCondition, Initial, Lattice, Shape,
+    Storage,
+};
+use crate::validation::{heat_kernels, kernels};
 use pentad_core::backend::Backend;
 use pentad_core::catalog::Benchmark;
 use pentad_io::value::{Value, Vector};
@@ -41,6 +44,14 @@ fn thermal(lattice: Lattice, cells: &[usize]) -> Fluid {
     stirred(lattice, cells).collision(Collision::Trt).temperature(1e-4)
 }
 
+/// The cavity of air between a warm and a cold wall, at a Rayleigh number of 10⁸ on 256 cells.
+fn heated(lattice: Lattice, cells: &[usize]) -> Fluid {
+    let walls = HeatBoundary::new().x_min(HeatCondition::value(0.5)).x_max(HeatCondition::value(-0.5));
+    let heat =
+        Heat::new(0.003).buoyancy([0.0, 3.8e-5, 0.0]).initial("0.3*sin(i/6)*cos(j/8 + k/9)").boundary(walls);
+    cavity(lattice, cells).omega(1.0 / (0.5 + 3.0 * 0.71 * 0.003)).heat(heat)
+}
+
 /// The standard cases for a CPU or a GPU.
 pub fn all(backend: &Backend) -> Vec<Benchmark> {
     use Lattice::{D2Q9, D3Q19};
@@ -63,6 +74,9 @@ pub fn all(backend: &Backend) -> Vec<Benchmark> {
             tables.into_iter().filter_map(|(name, table)| Some((name.into(), table?))).collect();
         let bytes_per_work = (2 * lattice.velocities() * storage.bytes()) as f64;
         let check = move |backend: &Backend| {
+            if small.heat.is_some() {
+                return heat_kernels::compare(backend, "a small grid", &small);
+            }
             Ok(vec![
                 kernels::against_reference(backend, &small)?,
                 kernels::against_single_steps(backend, &fluid)?,
@@ -127,6 +141,14 @@ pub fn all(backend: &Backend) -> Vec<Benchmark> {
             D3Q19,
             cube,
             Storage::F16,
+        ),
+        case(
+            "d3q19-256-heat",
+            "D3Q19 256³, cavity with heat and buoyancy, BGK, f32",
+            heated,
+            D3Q19,
+            cube,
+            Storage::F32,
         ),
         case(
             "d3q19-256-thermal",

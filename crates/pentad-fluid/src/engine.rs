@@ -241,6 +241,12 @@ pub trait Engine<S: Storage>: Send {
     /// See [`CoupledFluid::add_momentum`](crate::coupled::CoupledFluid::add_momentum).
     fn add_listed_momentum(&mut self, cells: &CellList, momenta: &DeviceArray<[i64; 4]>) -> Result<()>;
 
+    /// In a case with a temperature, fills its [`transport`](crate::heat::Arrays::transport).
+    fn read_transport(&mut self, transport: &mut DeviceArray<S::Float>) -> Result<()>;
+
+    /// In such a case, makes the force that of these temperatures.
+    fn set_buoyancy(&mut self, temperatures: &DeviceArray<S::Float>) -> Result<()>;
+
     /// On a GPU, fills a buffer there with a field of the whole grid, or if it `writes`, moves each cell's
     /// equilibrium to the buffer's values. It waits for either.
     fn transfer_view(&mut self, _view: &View, _values: &Buffer<u8>, _writes: bool) -> Result<()> {

@@ -60,8 +60,10 @@ impl ForceLayout {
     /// it holds one value, and otherwise the second.
     pub fn new(case: &Case, size: [usize; 3], pitches: [usize; 2], sets: usize) -> Self {
         let is_field = case.forcing().is_field();
-        let mut components = case.force.each_ref().map(|part| {
-            let size = [0, 1, 2].map(|axis| if part.varies_along(axis) { size[axis] } else { 1 });
+        let mut components = [0, 1, 2].map(|along| {
+            let (part, is_buoyant) = (&case.force[along], case.buoyancy(along) != 0.0);
+            let size =
+                [0, 1, 2].map(|axis| if is_buoyant || part.varies_along(axis) { size[axis] } else { 1 });
             let pitch = if is_field { pitches[usize::from(size[0] > 1)] } else { 0 };
             Component { start: 0, size, pitch, is_timed: part.timed().is_some() }
         });

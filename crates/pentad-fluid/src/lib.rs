@@ -19,6 +19,7 @@ mod face_flux;
 mod force_field;
 mod geometry;
 mod gradient;
+mod heat;
 mod lattice;
 pub mod medium;
 mod mesh;

@@ -50,6 +50,7 @@ fn sources(fluid: &mut Fluid) -> Vec<&mut ArraySource> {
             .flatten()
             .flat_map(|value| value.sources_mut()),
     );
+    sources.extend(fluid.heat.iter_mut().flat_map(|heat| heat.sources_mut()));
     for face in fluid.boundary.entries().into_iter().flatten() {
         match face {
             Face::Wall { velocity: Some(velocity) } | Face::Velocity(velocity) => {
@@ -92,6 +93,7 @@ fn fill_defaults(case: &Case, context: &Context) -> Fluid {
     fluid.measure_every = Some(case.measure_every.into());
     fluid.average =
         case.outputs.average.map(|sampling| Average::new().start(sampling.start).every(sampling.every));
+    case.heat.iter().zip(&mut fluid.heat).for_each(|(heat, given)| heat.fill_defaults(given));
     fluid.boundary.all.get_or_insert(Face::Periodic);
     fluid
 }
@@ -150,6 +152,7 @@ impl FluidPlan {
         let basis = format!(" (velocity {}, length {})", number(speed), number(case.reference_length));
         facts.push(Fact::new("Reynolds number", reynolds + if speed == 0.0 { unknown } else { &basis }));
         facts.extend(case.wind_tunnel_facts());
+        facts.extend(case.heat_facts());
         facts.extend(case.connectivity.iter().flat_map(|pores| pores.facts(&case.frame)));
         facts
     }
@@ -241,6 +244,8 @@ impl Plan for FluidPlan {
             BODY_BYTES * case.bodies.len() as u64 + HISTORY_COPIES * HistoryLengths::new(case).bytes(case);
         let tables =
             4 * rows + histories + links(LINK_BYTES) + STAGING.min(4 * frame.count() * velocities as u64);
+        let [heat_on_host, heat_on_gpu] = crate::heat::memory(case, size, on_gpu);
+        let tables = tables + heat_on_host;
         // While the links are being found, each row that a body crosses holds two bytes a cell.
         let crossed: u64 = case.bodies.iter().map(|body| body.solid.bounds().rows() as u64).sum();
         let search =
@@ -253,6 +258,7 @@ impl Plan for FluidPlan {
             return Memory {
                 host: tables + search,
                 gpu: cuda::memory(case, size, words)
+                    + heat_on_gpu
                     + outputs.gpu
                     + (STAGING_BUFFERS_PER_MESSAGE * halos * velocities * case.storage.bytes()) as u64
                     + links([32, 56 + (velocities * case.storage.bytes().max(4)) as u64]),

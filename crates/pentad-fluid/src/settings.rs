@@ -1,8 +1,11 @@
 //! The `[fluid]` table, for case files and for Rust alike.
 
+mod heat;
+
 pub use crate::collision::Collision;
 pub use crate::lattice::Lattice;
 pub use crate::output_settings::{Average, DerivedField, Extract, Plane};
+pub use heat::{Heat, HeatBoundary, HeatCondition};
 pub use pentad_io::scan::Voxel;
 
 use pentad_core::setters;
@@ -61,6 +64,8 @@ pub struct Fluid {
     /// Whether a constant force towards a wall, such as gravity, changes only the pressure, as in a liquid. That is
     /// the default. With `false` it compresses the lattice's gas.
     pub hydrostatic: Option<bool>,
+    /// A temperature or a concentration that the flow carries, and its buoyancy.
+    pub heat: Option<Heat>,
     /// A time that comes before that of `[run]` and is left out of the means. By default none is added, and the
     /// means leave out the transient that the samples show.
     pub burn_in: Option<Length>,
@@ -414,6 +419,7 @@ impl Fluid {
             reference_length: None,
             force: None,
             hydrostatic: None,
+            heat: None,
             burn_in: None,
             measure_every: None,
             initial: Initial::default(),
@@ -432,7 +438,8 @@ impl Fluid {
         collision: Collision, smagorinsky: f64, size: impl Into<Vec<f64>>, magic: f64,
         storage: Storage, viscosity: f64, omega: f64, mach: f64,
         density: f64, temperature: f64, reference_velocity: f64, reference_length: f64, force: impl Into<Vector>,
-        reference_pressure: f64, hydrostatic: bool, burn_in: impl Into<Length>, measure_every: impl Into<Length>
+        reference_pressure: f64, hydrostatic: bool, heat: Heat,
+        burn_in: impl Into<Length>, measure_every: impl Into<Length>
     );
 
     /// Sets the state at the start.

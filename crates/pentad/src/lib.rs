@@ -50,8 +50,8 @@ pub use spins::Spins;
 /// The settings of the lattice Boltzmann fluid: the `[fluid]` table.
 pub mod fluid {
     pub use pentad_fluid::settings::{
-        AngularVelocity, Average, Axis, Body, Boundary, Collision, DerivedField, Extract, Face, Fluid,
-        Initial, Lattice, Mesh, Motion, Plane, Scan, Shape, Storage, Voxel,
+        AngularVelocity, Average, Axis, Body, Boundary, Collision, DerivedField, Extract, Face, Fluid, Heat,
+        HeatBoundary, HeatCondition, Initial, Lattice, Mesh, Motion, Plane, Scan, Shape, Storage, Voxel,
     };
 }
 

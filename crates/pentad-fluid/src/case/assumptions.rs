@@ -59,6 +59,7 @@ impl Case {
             Some(Origin::Inflow) => ", the inflow's highest",
             Some(Origin::Wall) => ", that of the fastest wall",
             Some(Origin::Start) => ", the highest at the start",
+            Some(Origin::Buoyancy) => ", the free-fall velocity of the buoyancy",
             None => "",
         };
         let speed = self.reference_velocity.map_or("the mean velocity over the whole box".into(), |speed| {

@@ -18,7 +18,7 @@ use std::f64::consts::TAU;
 const COMPRESSION: f64 = 0.008;
 
 /// The highest viscosity in lattice units by default. Beyond it, populations fly further than a cell between collisions.
-const THICKEST: f64 = 0.25;
+pub const THICKEST: f64 = 0.25;
 
 /// A wall that slides towards a corner or past a body builds up about this times μU/L of pressure.
 const STOKES_PRESSURE: f64 = 15.0;
@@ -54,6 +54,8 @@ pub enum Origin {
     Wall,
     /// The initial state.
     Start,
+    /// The free-fall velocity of a temperature.
+    Buoyancy,
 }
 
 fn length(vector: [f64; 3]) -> f64 {
@@ -149,7 +151,7 @@ impl Drives {
 
     /// The default reference velocity. Where a force or a pressure drives the flow, the initial state is only a
     /// perturbation, and gives one only if one `is_needed`.
-    pub fn reference_velocity(&self, is_needed: bool) -> Option<(f64, Origin)> {
+    fn reference_velocity(&self, is_needed: bool) -> Option<(f64, Origin)> {
         let fastest = self.velocities().max_by(|a, b| a.peak.total_cmp(&b.peak));
         let (survey, speed, origin) = match (self.inflow(), fastest.filter(|survey| survey.peak > 0.0)) {
             (Some((_, survey)), _) => (survey, survey.peak_along_mean, Origin::Inflow),
@@ -160,6 +162,15 @@ impl Drives {
             (None, None) => return None,
         };
         (speed > 0.0 && !survey.is_unbounded).then_some((speed, origin))
+    }
+
+    /// The same, if a buoyancy has this free-fall velocity. That counts where nothing else drives the flow.
+    pub fn reference_with_buoyancy(&self, is_needed: bool, free_fall: f64) -> Option<(f64, Origin)> {
+        let usual = self.reference_velocity(is_needed);
+        let is_weaker = usual.map_or(is_needed || !self.is_pushed(), |(speed, origin)| {
+            origin == Origin::Start && speed < free_fall
+        });
+        if is_weaker && free_fall > 0.0 { Some((free_fall, Origin::Buoyancy)) } else { usual }
     }
 
     /// The direction of the flow, of length 1: that of the inflow, the push, the walls or the initial state, or else x.

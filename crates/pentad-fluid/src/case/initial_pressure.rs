@@ -66,9 +66,11 @@ impl Case {
             (!self.bodies.is_empty() || !self.frame.periodic[axis] || part.varies_along(axis))
                 && acts(None, part)
         };
+        let is_lifted = self.heat.as_ref().is_some_and(|heat| heat.is_buoyant() && !heat.initial.is_zero());
         !has_inlet(&self.faces)
             && !self.faces.iter().any(|face| matches!(face, Condition::Outflow))
-            && (self.faces.iter().enumerate().any(presses)
+            && (is_lifted
+                || self.faces.iter().enumerate().any(presses)
                 || self.settings.hydrostatic != Some(false) && self.force.iter().enumerate().any(is_resisted))
     }
 

@@ -110,6 +110,11 @@ impl Case {
             .at(key)
             .with_remedy("make it periodic, or a wall, which may slide with the stream"));
         }
+        if self.heat.is_some() {
+            return Err(Error::input("cannot be given for a fluid with particles in it")
+                .at("fluid.heat")
+                .with_remedy("remove it, or the particles"));
+        }
         if let Some((_, motion)) = self.motions().next() {
             return Err(Error::input(
                 "moves a body, but particles in a fluid would find the flow at rest on its wall",

@@ -12,6 +12,7 @@ pub mod drives;
 pub mod extract;
 pub mod faces;
 pub mod frame;
+pub mod heat;
 mod initial_pressure;
 pub mod limits;
 mod mask;
@@ -44,6 +45,7 @@ use connectivity::Connectivity;
 use drives::Drives;
 use faces::Faces;
 use frame::{Frame, positive};
+use heat::Heat;
 use motion::Motion;
 use outputs::Outputs;
 use pentad_core::number::Float;
@@ -113,6 +115,8 @@ pub struct Case {
     pub absorption: Absorption,
     /// The body force.
     pub force: [Quantity; 3],
+    /// The temperature that the flow carries.
+    pub heat: Option<Heat>,
     /// The initial density, or the initial pressure if the settings give that.
     pub initial_level: Quantity,
     /// The initial velocity.
@@ -270,7 +274,9 @@ impl Case {
         let motions = motion::resolve(&fluid, &shapes, resolver)?;
         let drives =
             Drives::new(&frame, &faces, &motions, &force, &initial_velocity, end_time(&fluid, context))?;
-        let derived = drives.reference_velocity(given.mach.is_some());
+        let heat = Heat::resolve(&fluid, &faces, resolver, end_time(&fluid, context))?;
+        let derived = drives
+            .reference_with_buoyancy(given.mach.is_some(), heat.as_ref().map_or(0.0, |heat| heat.free_fall));
         let reference_velocity = match fluid.reference_velocity {
             Some(speed) => Some(positive("fluid.reference_velocity", speed)?),
             None => derived.map(|(speed, _)| speed).filter(|_| context.stored.is_none()),
@@ -285,8 +291,10 @@ impl Case {
             let initial = fluid.initial.pressure.as_ref().map(|_| scan.range(&initial_level)).transpose()?;
             let initial = initial.map_or(0.0, |[low, high]| high.value.max(-low.value));
             let (mut chosen, thermal) = (given.clone(), temperature::thermal_speed(&fluid, &frame)?);
+            let sound =
+                drives.speed_of_sound(&faces, &shapes, properties, reference_velocity, initial, thermal);
             if let Some(sound) =
-                drives.speed_of_sound(&faces, &shapes, properties, reference_velocity, initial, thermal)
+                heat.as_ref().map(|heat| heat.speed_of_sound(&frame, viscosity, sound)).or(sound)
             {
                 units::set_sound(&mut chosen, &frame, reference_velocity, sound);
             }
@@ -315,6 +323,7 @@ impl Case {
             None if units::lattice_viscosity(omega) * FAST > SOUND => 0.0,
             None => drives.driven_speed(&faces, &shapes, properties),
         };
+        let speed = speed.max(heat.as_ref().map_or(0.0, Heat::convection_speed));
         let cell_reynolds = (speed / units.velocity()).min(SOUND) / units::lattice_viscosity(omega);
         let Choice { collision, smagorinsky, assumptions } =
             collision_choice::choose(&fluid, given, cell_reynolds)?;
@@ -354,6 +363,7 @@ impl Case {
             faces,
             absorption: Absorption::default(),
             force,
+            heat,
             initial_level,
             initial_velocity,
             finds_initial_pressure: false,
@@ -387,7 +397,7 @@ impl Case {
             derived.filter(|&(speed, _)| Some(speed) == reference_velocity).map(|(_, origin)| origin);
         case.assumptions = case.list_assumptions(given, origin, is_unbalanced);
         case.assumptions.extend(assumptions);
-        case.check_run(context)?;
+        case.check_run(given, context)?;
         case.choose_outputs(context)?;
         case.warnings.extend(case.unresolved_bodies(case.top_speed).1);
         for Body { solid, .. } in &case.bodies {
@@ -399,13 +409,15 @@ impl Case {
     }
 
     /// Makes the checks that look at prescribed values over the whole run.
-    fn check_run(&mut self, context: &Context) -> Result<()> {
+    fn check_run(&mut self, given: &Fluid, context: &Context) -> Result<()> {
         let after_burn_in = |steps: u64| steps.saturating_add(self.burn_in.unwrap_or(0));
         let last = context.length.map(|length| after_burn_in(length.steps(self.units.time)));
         let unknown = after_burn_in(if context.until_steady.is_some() { STEPS_TO_STEADY } else { 0 });
         let until = self.time(last.unwrap_or(unknown));
+        self.check_heat(until)?;
         (self.top_speed, self.warnings) = self.check_limits(until)?;
         self.check_balance(until)?;
+        self.choose_heat_step(given)?;
         if let Some(tolerance) = self.until_steady {
             self.last_change = self.find_last_change(last, tolerance)?;
         }
@@ -481,9 +493,10 @@ impl Case {
     /// How the body force varies.
     pub fn forcing(&self) -> Forcing {
         let timed = self.force.iter().any(|part| part.timed().is_some());
-        let spatial = self.force.iter().any(|part| (0..3).any(|axis| part.varies_along(axis)));
+        let spatial =
+            self.is_buoyant() || self.force.iter().any(|part| (0..3).any(|axis| part.varies_along(axis)));
         match (spatial, timed) {
-            _ if self.force.iter().all(Quantity::is_zero) => Forcing::None,
+            _ if !self.is_buoyant() && self.force.iter().all(Quantity::is_zero) => Forcing::None,
             (false, false) => Forcing::Constant,
             (false, true) => Forcing::Timed,
             (true, false) => Forcing::Field,

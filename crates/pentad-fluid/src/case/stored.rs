@@ -32,6 +32,11 @@ pub fn with_stored(fluid: &Fluid, stored: &Stored) -> Fluid {
     if table["burn_in"] == 0 {
         fluid.burn_in.get_or_insert(Length::Steps(0));
     }
+    if let Some(heat) = &mut fluid.heat {
+        fill(&mut heat.reference, &table["heat"], "reference");
+        fill(&mut heat.initial, &table["heat"], "initial");
+        fill(&mut heat.step_every, &table["heat"], "step_every");
+    }
     for (name, body) in &mut fluid.bodies {
         let table = &table["bodies"][name];
         fill(&mut body.drag_direction, table, "drag_direction");

@@ -2,6 +2,7 @@
 
 use super::Case;
 use super::faces::Condition;
+use super::heat::Heat;
 use super::resistance::{in_layer, is_solid};
 use super::survey::{last_change, points};
 use pentad_core::report::significant;
@@ -80,7 +81,7 @@ impl Case {
             std::iter::successors(Some(0.0), next).map(|step| step * self.units.time).collect()
         };
         let mut latest = 0.0_f64;
-        for (face, value) in self.timed_values() {
+        for (face, value) in self.timed_values().chain(self.heat.iter().flat_map(Heat::timed_values)) {
             // A few points see changes that are brief, and many points those that are local.
             for (count, growth) in [(3, 1.0 / EVERY_STEP), (512, 0.01)] {
                 let (points, times) =

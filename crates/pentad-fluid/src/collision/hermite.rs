@@ -3,10 +3,12 @@
 //! The populations are rebuilt from their Hermite moments, which are 0 at rest. Each sum takes its last term as what the others
 //! leave, so rounded constants do not make mass or momentum drift.
 
-use super::cell::{Site, add_signed, lead, moments};
+use super::cell::{Site, add_signed, flow, lead, moments};
 use super::constants::constants;
 use crate::lattice::{C, Lattice, for_pairs};
 use pentad_core::number::{Float, Real};
+
+const EDDY: f64 = 18.0 * std::f64::consts::SQRT_2;
 
 constants! {
     /// The constants of a relaxation with Smagorinsky's eddy viscosity, (C Δx)² |S|, wherever that exceeds the fluid's own.
@@ -20,10 +22,7 @@ constants! {
 
 impl<T: Float> Relaxation<T> {
     pub fn new(omega: f64, smagorinsky: f64) -> Self {
-        Self {
-            twice_time: T::from_f64(2.0 / omega),
-            eddy: T::from_f64(18.0 * 2f64.sqrt() * smagorinsky * smagorinsky),
-        }
+        Self { twice_time: T::from_f64(2.0 / omega), eddy: T::from_f64(EDDY * smagorinsky * smagorinsky) }
     }
 }
 
@@ -65,6 +64,21 @@ macro_rules! symmetric {
     }};
 }
 
+/// A symmetric tensor without its trace.
+#[inline(always)]
+fn traceless<R: Real>(lattice: Lattice, raw: &[[R; 3]; 3]) -> [[R; 3]; 3] {
+    let zero = raw[0][0].lit(0.0);
+    let mean = (raw[0][0] + raw[1][1] + raw[2][2]) * zero.lit(1.0 / lattice.dimensions() as f64);
+    symmetric!(lattice, zero, |a, b| if a == b { raw[a][b] - mean } else { raw[a][b] })
+}
+
+/// The sum of the squares of its parts.
+#[inline(always)]
+fn squared<R: Real>(s: &[[R; 3]; 3]) -> R {
+    let shear = s[0][1].mul_add(s[0][1], s[0][2].mul_add(s[0][2], s[1][2] * s[1][2]));
+    s[0][0].mul_add(s[0][0], s[1][1].mul_add(s[1][1], s[2][2].mul_add(s[2][2], shear + shear)))
+}
+
 impl<R: Real> Relaxed<R> {
     /// Relaxes the shear stress at the viscosity's rate, and the trace at once, which damps sound on the scale of the cells.
     #[inline(always)]
@@ -89,14 +103,10 @@ impl<R: Real> Relaxed<R> {
             let sum = if force.is_some() { sum + pushed[a][b] } else { sum };
             sum.mul_add(inverse, -(u[a] * u[b]))
         });
-        let mean = (raw[0][0] + raw[1][1] + raw[2][2]) * excess.lit(1.0 / lattice.dimensions() as f64);
-        let s = symmetric!(lattice, zero, |a, b| if a == b { raw[a][b] - mean } else { raw[a][b] });
+        let s = traceless(lattice, &raw);
 
         // The stress is proportional to the strain rate and to the relaxation time, which thus solves a quadratic equation.
-        let shear = s[0][1].mul_add(s[0][1], s[0][2].mul_add(s[0][2], s[1][2] * s[1][2]));
-        let square =
-            s[0][0].mul_add(s[0][0], s[1][1].mul_add(s[1][1], s[2][2].mul_add(s[2][2], shear + shear)));
-        let twice = half + rates.eddy.mul_add(square.sqrt(), excess.lit(0.25)).sqrt();
+        let twice = half + rates.eddy.mul_add(squared(&s).sqrt(), excess.lit(0.25)).sqrt();
         let twice = R::select(twice.less(rates.twice_time), rates.twice_time, twice);
         let keep = excess.lit(-2.0).mul_add(twice.reciprocal(), one);
         let stress = symmetric!(lattice, zero, |a, b| keep * s[a][b]);
@@ -107,6 +117,27 @@ impl<R: Real> Relaxed<R> {
         let first = force.map_or(j, |force| lead(j, one, force));
         Self { excess, density, velocity: u, stress, first, second }
     }
+}
+
+/// The eddy viscosity of a cell that has just collided under `force`. Where the fluid's own viscosity was the larger, this is less
+/// than that.
+///
+/// The stress that a collision leaves is proportional to 6ν (1 − 6ν), of which this takes the lower root.
+#[inline(always)]
+pub fn eddy_viscosity<R: Real>(
+    lattice: Lattice,
+    unit: f64,
+    smagorinsky: f64,
+    force: [R; 3],
+    f: &impl Site<R>,
+) -> R {
+    let [excess, u @ ..] = flow(lattice, unit, force, f);
+    let (zero, one) = (excess.lit(0.0), excess.lit(1.0));
+    let inverse = (excess.lit(unit) * (one + excess)).reciprocal();
+    let raw = symmetric!(lattice, zero, |a, b| second_moment(lattice, a, b, f) * inverse - u[a] * u[b]);
+    let demand = excess.lit(EDDY * smagorinsky * smagorinsky) * squared(&traceless(lattice, &raw)).sqrt();
+    let room = one - excess.lit(4.0) * demand;
+    demand / (excess.lit(3.0) * (one + R::select(room.less(zero), zero, room).sqrt()))
 }
 
 /// The direction of a velocity.

@@ -12,6 +12,7 @@ pub use cell::{
     summable_momentum, tally, unit, velocity_sum,
 };
 pub use constants::Packed;
+pub use hermite::eddy_viscosity;
 
 use crate::lattice::Lattice;
 use pentad_core::number::{Float, Real};

@@ -2,12 +2,16 @@
 
 mod averages;
 mod face_flux;
+mod heat;
 mod kernels;
 mod layout;
 mod links;
 mod listed;
 mod observe;
 mod schedule;
+mod transport;
+
+pub use heat::CpuHeat;
 
 use crate::averages::Averages;
 use crate::case::{Case, Forcing};
@@ -454,6 +458,16 @@ impl<S: Storage> Engine<S> for CpuEngine<S> {
 
     fn add_listed_momentum(&mut self, cells: &CellList, momenta: &DeviceArray<[i64; 4]>) -> Result<()> {
         self.cpu.pool.install(|| self.shared.add_listed_momentum(cells.host(), momenta.host()));
+        Ok(())
+    }
+
+    fn read_transport(&mut self, transport: &mut DeviceArray<S::Float>) -> Result<()> {
+        self.workers().install(|| self.shared.read_transport(transport.host_mut()));
+        Ok(())
+    }
+
+    fn set_buoyancy(&mut self, temperatures: &DeviceArray<S::Float>) -> Result<()> {
+        self.workers().install(|| self.shared.set_buoyancy(temperatures.host()));
         Ok(())
     }
 

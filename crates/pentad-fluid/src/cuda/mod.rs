@@ -3,14 +3,17 @@
 mod arguments;
 mod averages;
 mod face_flux;
+mod heat;
 mod listed;
 mod passes;
 mod source;
 mod state;
 mod strips;
 mod tables;
+mod transport;
 mod tuning;
 
+pub use heat::CudaHeat;
 pub use listed::bytes as listed_bytes;
 
 use crate::averages::Averages;
@@ -31,6 +34,7 @@ use pentad_core::solver::Zone;
 use rayon::prelude::*;
 use state::{Content, State};
 use std::sync::Arc;
+use transport::Transport;
 
 /// How often a number of steps must come up before it gets a graph.
 const RECURRING: u32 = 3;
@@ -62,6 +66,8 @@ pub struct CudaEngine<S: Storage> {
     /// What a coupling has prepared.
     listed: Option<Listed<S>>,
     flux_reader: Option<FluxReader>,
+    /// What a temperature needs.
+    transport: Option<Transport>,
     averager: Option<Averager>,
     step: u64,
     /// The pass whose interior is queued, and whose boundary is not.
@@ -98,6 +104,7 @@ impl<S: Storage> CudaEngine<S> {
             passes.extend(shallower.map(build).collect::<Result<Vec<_>>>()?);
         }
         Ok(Self {
+            transport: problem.case.heat.is_some().then(|| Transport::new::<S>(gpu, problem)).transpose()?,
             stretches: Vec::with_capacity(REMEMBERED),
             passes,
             averager: Averager::new(&state)?,
@@ -320,6 +327,17 @@ impl<S: Storage> Engine<S> for CudaEngine<S> {
     fn add_listed_momentum(&mut self, cells: &CellList, momenta: &DeviceArray<[i64; 4]>) -> Result<()> {
         let (listed, state) = self.listed();
         listed.add_momentum(state, cells, momenta.buffer())
+    }
+
+    fn read_transport(&mut self, transport: &mut DeviceArray<S::Float>) -> Result<()> {
+        self.transport.as_ref().expect("the case has a temperature").read(&self.state, transport.buffer())
+    }
+
+    fn set_buoyancy(&mut self, temperatures: &DeviceArray<S::Float>) -> Result<()> {
+        self.transport
+            .as_ref()
+            .expect("the case has a temperature")
+            .set_buoyancy(&self.state, temperatures.buffer())
     }
 
     fn transfer_view(&mut self, view: &View, values: &Buffer<u8>, writes: bool) -> Result<()> {

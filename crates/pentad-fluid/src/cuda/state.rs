@@ -190,6 +190,11 @@ impl<S: Storage> State<S> {
         [Arg::of(&self.sets[self.current]), Arg::value(&self.addresses), Arg::value(&self.constants)]
     }
 
+    /// The force, if it is a field.
+    pub fn force_field(&self) -> &Buffer<S::Float> {
+        &self.tables.field
+    }
+
     /// Those of a kernel that steps from set `from` to the other, with the address of a row of the timeline's table.
     fn step_arguments<'a>(&'a self, from: usize, timed: &'a u64) -> Arguments<'a> {
         let ([from, to], [_, tables, constants]) =

@@ -1,6 +1,6 @@
 //! Fields and populations on their way in and out, a bounded piece at a time.
 
-use super::{FluidSolver, views};
+use super::{FluidSolver, heat, views};
 use crate::case::Case;
 use crate::collision::{equilibrium, flow, unit};
 use crate::engine::{Flow, Problem, View};
@@ -37,6 +37,7 @@ pub fn fields<S: Storage>(case: &Case) -> Vec<ArrayInfo> {
             let is_wide = views::has_rest_pressure(case, name);
             info(case, name, components, if is_wide { ElementType::F64 } else { S::Float::ELEMENT })
         })
+        .chain(heat::field::<S::Float>(case))
         .chain(solid)
         .collect()
 }
@@ -176,6 +177,7 @@ impl<S: Storage> FluidSolver<S> {
             _ if views::has_rest_pressure(self.case(), name) => self.read_pressure(sink),
             _ if let Some(view) = views::view(self.case(), name) => self.read_view(&view, sink),
             "solid" => self.read_solid(sink),
+            heat::FIELD | heat::STATE if self.heat.is_some() => self.read_heat(name, sink),
             POPULATIONS => self.read_populations(sink),
             _ => Err(Error::input(format!("the fluid has no field named {name:?}"))
                 .with_remedy("ask for density, pressure or velocity")),

@@ -5,6 +5,7 @@ mod checkerboard;
 mod compressibility;
 mod coupled;
 mod halos;
+mod heat;
 mod initial;
 mod means;
 mod moving_walls;
@@ -28,6 +29,7 @@ use crate::collision::{TOTALS, unit};
 use crate::cpu::CpuEngine;
 use crate::cuda::CudaEngine;
 use crate::engine::{Engine, Measurement, Problem, join_total};
+use heat::HeatSolver;
 use moving_walls::MovingWalls;
 use observables::Observables;
 pub use observers::HistoryLengths;
@@ -79,6 +81,7 @@ pub struct FluidSolver<S: Storage> {
     /// The place of each of this rank's samples among those of all ranks. The cells of its contact lines follow those.
     sample_places: Vec<usize>,
     moving_walls: MovingWalls,
+    heat: Option<HeatSolver<S::Float>>,
     observables: Observables,
     observers: Observers,
     averages: Option<Averages<S::Float>>,
@@ -136,8 +139,10 @@ impl<S: Storage> FluidSolver<S> {
             measured: None,
             sample_places,
             moving_walls,
+            heat: None,
             observables,
         };
+        solver.start_heat(domain)?;
         solver.set_initial_state()?;
         Ok(solver)
     }
@@ -170,6 +175,7 @@ impl<S: Storage> FluidSolver<S> {
             return Err(self.divergence()?);
         }
         self.observables.update(&self.problem.case, measurement);
+        self.measure_heat()?;
         self.measured = Some(self.step);
         Ok(())
     }
@@ -182,7 +188,9 @@ impl<S: Storage> FluidSolver<S> {
         self.engine.wait()?;
         let _timing = self.stopwatch.time(Activity::Measuring);
         self.measure()?;
-        self.observers.record(&self.problem.case, self.step, &self.observables)
+        self.observers.record(&self.problem.case, self.step, &self.observables)?;
+        self.record_heat();
+        Ok(())
     }
 
     /// Finds where the flow has gone wrong.
@@ -232,7 +240,10 @@ impl<S: Storage> Stepper for FluidSolver<S> {
         while self.step < end && !self.is_steady() {
             let stop = end.min((self.step - self.step % every).saturating_add(every));
             let stop = stop.min(self.next_average().unwrap_or(stop));
-            let is_plain = self.ranks.size() == 1 && self.next_removal().is_none_or(|step| step > stop);
+            let stop = self.next_heat_step().map_or(stop, |step| step.min(stop));
+            let is_plain = self.ranks.size() == 1
+                && self.heat.is_none()
+                && self.next_removal().is_none_or(|step| step > stop);
             if is_plain && self.next_average() == Some(stop) {
                 self.advance_and_average(stop - self.step)?;
             } else if is_plain && stop.is_multiple_of(every) {
@@ -241,6 +252,7 @@ impl<S: Storage> Stepper for FluidSolver<S> {
             } else {
                 self.take_smoothed_steps(stop - self.step)?;
             }
+            self.step_heat_if_due()?;
             self.sample_if_due()?;
         }
         Ok(())
@@ -261,12 +273,14 @@ impl<S: Storage> State for FluidSolver<S> {
     fn contents(&self) -> Contents {
         let (case, cells) = (self.case(), self.case().settings.cells.clone());
         let fields = arrays::fields::<S>(case);
-        let range = |info: &ArrayInfo| Some((info.name.clone(), views::range(case, &info.name)?));
+        let range = |info: &ArrayInfo| {
+            Some((info.name.clone(), views::range(case, &info.name).or(heat::range(&info.name))?))
+        };
         self.with_outputs(Contents {
             writable: fields.iter().filter_map(range).collect(),
             mesh: Some(Mesh { spacing: vec![case.frame.spacing; cells.len()], cells, corner: [0.0; 3] }),
             images: fields.clone(),
-            checkpoint: vec![arrays::state::<S>(case)],
+            checkpoint: [arrays::state::<S>(case)].into_iter().chain(heat::state::<S::Float>(case)).collect(),
             fields,
         })
     }
@@ -282,6 +296,9 @@ impl<S: Storage> State for FluidSolver<S> {
     }
 
     fn write(&mut self, name: &str, values: Given<'_>) -> Result<()> {
+        if name == heat::FIELD {
+            return self.write_temperature(values);
+        }
         let view =
             views::view(self.case(), name).ok_or_else(|| Error::input(format!("{name} cannot be set")))?;
         self.measured = None;
@@ -298,6 +315,7 @@ impl<S: Storage> State for FluidSolver<S> {
         if let Some(sampling) = self.sampling().filter(|_| self.samples() > 0) {
             observers[time_averages::SAMPLING] = serde_json::json!(sampling);
         }
+        self.heat.iter().for_each(|heat| observers[heat::STATE] = heat.stored());
         observers
     }
 
@@ -312,6 +330,7 @@ impl<S: Storage> State for FluidSolver<S> {
         };
         self.restore_averages(arrays, restart)?;
         self.load_populations(arrays, speedup)?;
+        self.restore_heat(arrays, &restart)?;
         (self.step, self.observers, self.measured) = (step, observers, None);
         self.engine.set_step(step)
     }
@@ -320,11 +339,14 @@ impl<S: Storage> State for FluidSolver<S> {
 impl<S: Storage> Reporter for FluidSolver<S> {
     fn columns(&self) -> Vec<String> {
         observables::names(self.case())
+            .into_iter()
+            .chain(self.heat.iter().flat_map(HeatSolver::columns))
+            .collect()
     }
 
     fn observe(&mut self) -> Result<Vec<f64>> {
         self.measure()?;
-        Ok(self.observables.values.clone())
+        Ok([&self.observables.values[..], self.heat.as_ref().map_or(&[][..], HeatSolver::values)].concat())
     }
 
     fn report(&mut self) -> Result<Report> {
@@ -338,11 +360,16 @@ impl<S: Storage> Reporter for FluidSolver<S> {
         );
         report.results.insert("flux".into(), self.throughput()?);
         self.report_outputs(&mut report)?;
+        self.heat.iter().for_each(|heat| {
+            heat.add_results(&mut report, self.observers.distance.filter(|_| self.is_steady()))
+        });
         Ok(report)
     }
 
     fn sections(&mut self, report: &Report) -> Result<Vec<Section>> {
-        self.illustrate(&report.results)
+        let mut sections = self.illustrate(&report.results)?;
+        sections.splice(1..1, self.heat_section(report)?);
+        Ok(sections)
     }
 
     fn exports(&self) -> Vec<String> {

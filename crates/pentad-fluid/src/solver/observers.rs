@@ -25,7 +25,7 @@ pub struct HistoryLengths {
     /// The samples of each body's cd and cl.
     samples: usize,
     /// The bins of each observable.
-    bins: usize,
+    pub bins: usize,
 }
 
 impl HistoryLengths {

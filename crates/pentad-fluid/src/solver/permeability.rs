@@ -42,8 +42,12 @@ pub fn gradient(case: &Case) -> Option<[f64; 3]> {
         }
     }
     let has_walls = !case.bodies.is_empty() || case.faces.iter().any(|face| matches!(face, Condition::Wall));
-    (has_walls && gradient != [0.0; 3] && case.noise.is_none() && case.motions().next().is_none())
-        .then_some(gradient)
+    (has_walls
+        && gradient != [0.0; 3]
+        && case.noise.is_none()
+        && !case.is_buoyant()
+        && case.motions().next().is_none())
+    .then_some(gradient)
 }
 
 /// Why there is no permeability, if the pores of a mask percolate along no axis that the fluid is driven along.

@@ -3,6 +3,8 @@
 pub mod averages;
 pub mod derived;
 pub mod exact;
+mod heat;
+pub mod heat_kernels;
 pub mod kernels;
 pub mod meshes;
 mod moving;
@@ -21,6 +23,7 @@ pub use trial::{Trial, largest};
 use pentad_core::catalog::Check;
 
 const SANGANI_ACRIVOS: &str = "Sangani and Acrivos, Int. J. Multiphase Flow 8 (1982) 343";
+const DE_VAHL_DAVIS: &str = "De Vahl Davis, Int. J. Numer. Methods Fluids 3 (1983) 249";
 const SCHAEFER_TUREK: &str =
     "Schäfer and Turek, Notes Numer. Fluid Mech. 52 (1996) 547, with later refinements";
 
@@ -46,6 +49,14 @@ pub const ALL: &[Check] = &[
         "a decaying wave, and a channel with an eddy viscosity",
         turbulence::viscosities,
     ),
+    Check::quick(
+        "heat-kernels",
+        "the CPU at each SIMD level and three ranks, bit for bit",
+        heat_kernels::all_scenes,
+    ),
+    Check::quick("conduction", "slabs, shells and Couette's flow", heat::conduction),
+    Check::quick("advection", "a wave, a front, and Lévêque's layer", heat::advection),
+    Check::quick("convection", DE_VAHL_DAVIS, heat::slow_cavity),
     Check::quick("meshes", "the same bodies from formulas", meshes::against_formulas),
     Check::quick("averages", "sums over the samples, and the CPU bit for bit", averages::all),
     Check::quick("derived", "the flows of Beltrami, Poiseuille, Couette and Stokes", derived::all),
@@ -63,5 +74,6 @@ pub const ALL: &[Check] = &[
         run: |backend| published::sphere_array(backend, 0.1667),
     },
     Check::quick("cavity", "Botella and Peyret, Comput. Fluids 27 (1998) 421", published::cavity).long(),
+    Check::quick("heated-cavity", DE_VAHL_DAVIS, heat::fast_cavity).long(),
     Check::quick("vortex-street", SCHAEFER_TUREK, published::vortex_street).long(),
 ];

@@ -78,15 +78,20 @@ impl Plane {
         Ok(plane)
     }
 
+    /// The distance of a position from it, along the normal.
+    pub fn height(&self, position: [f64; 3]) -> f64 {
+        dot(self.normal, [0, 1, 2].map(|a| position[a] - self.center[a]))
+    }
+
     /// Whether a position lies on the side that the normal points to, or on the plane.
     pub fn is_in_front(&self, position: [f64; 3]) -> bool {
-        dot(self.normal, [0, 1, 2].map(|a| position[a] - self.center[a])) >= 0.0
+        self.height(position) >= 0.0
     }
 
     /// Whether a position lies within the radius of the line through the centre along the normal.
     pub fn reaches(&self, position: [f64; 3]) -> bool {
         let way = [0, 1, 2].map(|a| position[a] - self.center[a]);
-        dot(way, way) - dot(way, self.normal).powi(2) <= self.radius * self.radius
+        dot(way, way) - self.height(position).powi(2) <= self.radius * self.radius
     }
 }
 

@@ -1,7 +1,8 @@
 //! The flux through a plane in the coming step, from the populations that cross it.
 //!
 //! A cut link carries nothing, so the flux is the same through all sections of a steady flow between walls at rest. A wall
-//! that moves drags fluid along, between itself and the links that are whole, and that is added.
+//! that moves drags fluid along, between itself and the links that are whole, and that is added: up to the middles of the cut links,
+//! and from there to where the wall stands.
 
 use super::FluidSolver;
 use super::arrays::PIECE;
@@ -9,15 +10,17 @@ use crate::case::outputs::Plane;
 use crate::collision::unit;
 use crate::lattice::{C, opposite};
 use crate::rules::dragged;
-use crate::walls::Walls;
+use crate::walls::{Wall, Walls};
 use pentad_core::Result;
 use pentad_core::grid::Region;
 use pentad_core::number::{Float, Storage};
+use pentad_core::shape::dot;
 use rayon::prelude::*;
 
-/// The smallest box within a region that holds all its cells with a link through the plane. Both are in global indices.
+/// The smallest box within a region that holds all its cells with a link whose middle is within a cell of the plane.
+/// Both are in global indices.
 fn near(plane: &Plane, region: Region) -> Option<Region> {
-    let reach: f64 = plane.normal.iter().map(|part| part.abs()).sum::<f64>() + 1e-6;
+    let reach: f64 = plane.normal.iter().map(|part| part.abs()).sum::<f64>() / 2.0 + 1.0;
     (0..3).try_fold(region, |region, axis| {
         let heights = |a: usize| {
             [region.range(a).start, region.range(a).end - 1]
@@ -39,7 +42,7 @@ fn near(plane: &Plane, region: Region) -> Option<Region> {
 /// Boxes of bounded size that hold those cells, and few others.
 fn cover(plane: &Plane, region: Region, boxes: &mut Vec<Region>) {
     let Some(region) = near(plane, region) else { return };
-    let is_thin = region.size.iter().zip(plane.normal).any(|(&side, part)| side <= 4 && part != 0.0);
+    let is_thin = region.size.iter().zip(plane.normal).any(|(&side, part)| side <= 5 && part != 0.0);
     if region.cells() <= if is_thin { PIECE / 4 } else { PIECE / 32 } {
         return boxes.push(region);
     }
@@ -61,11 +64,12 @@ fn crossing(plane: &Plane, walls: &Walls<'_>, cell: [usize; 3], sent: &dyn Fn(us
             .map_or(C[q], |rules| rules.step(q));
         let [middle, to] = [0.5, 1.0].map(|share| [0, 1, 2].map(|a| from[a] - share * f64::from(step[a])));
         let sign = f64::from(plane.is_in_front(to)) - f64::from(plane.is_in_front(from));
-        match cut {
-            _ if sign == 0.0 || !plane.reaches(middle) => 0.0,
-            Some(edge) => sign * dragged(lattice, opposite(q), walls.on_link(cell, edge, q).velocity) / 2.0,
-            None => sign * sent(opposite(q)),
-        }
+        let Some(edge) = cut else { return f64::from(plane.reaches(middle)) * sign * sent(opposite(q)) };
+        let Wall { fraction, velocity, .. } = walls.on_link(cell, edge, q);
+        let volume = 6.0 * lattice.weight(q) * (fraction - 0.5) * (1.0 - plane.height(middle).abs()).max(0.0);
+        let carried =
+            sign * dragged(lattice, opposite(q), velocity) / 2.0 + volume * dot(velocity, plane.normal);
+        f64::from(plane.reaches(middle)) * carried
     };
     (1..lattice.velocities()).map(along_link).sum()
 }

@@ -3,15 +3,15 @@
 //! Each cut link along an axis gives a facet, whose corners are the means of the points at which the wall cuts the links around
 //! them: Gibson's surface net (MICCAI 1998). So any shape has one, and a sheet has a facet on each side.
 //!
-//! The stress comes from the momentum that the links exchange, as the body's force does, and so needs no viscosity. A link with
-//! the velocity c and the weight w stands for the area 6 w c. The forces on the links near a facet, over their areas, are the
-//! traction there. Its part along those areas is the pressure, and the rest the shear stress.
+//! The stress comes from the momentum that the links exchange, as the body's force does, and so needs no viscosity. On a wall with
+//! the normal n, the pressure p and the shear stress τ, a link with the velocity c and the weight w exerts 6 w c (3 (c·τ) (c·n) − p).
+//! A facet gets the p and τ for which that sums to the force on the links around it.
 
 mod links;
 pub mod vtp;
 
 use crate::case::Case;
-use crate::lattice::{C, Lattice, shell};
+use crate::lattice::{Lattice, shell};
 pub use links::Link;
 use links::Links;
 use pentad_core::grid::Region;
@@ -19,8 +19,11 @@ use pentad_core::shape::{cross, dot};
 use rayon::prelude::*;
 use std::collections::HashMap;
 
-/// The distance in cells at which a link's weight in a facet's stress has fallen to 0. It is about that of a Gaussian of 0.8 cells.
-const RADIUS: f64 = 2.5;
+/// The distance in cells at which a link's weight in a facet's stress has fallen to 0. It is close to a Gaussian of 0.9 cells.
+const RADIUS: f64 = 3.0;
+
+/// The share of a facet's area that is added to the fit along the wall, so that a direction without links gets no stress.
+const RIDGE: f64 = 1e-6;
 
 /// The cells along an axis within which such links are sought.
 const REACH: usize = 3;
@@ -88,25 +91,36 @@ fn stress(
     centre: [f64; 3],
     normal: [f64; 3],
 ) -> (f64, [f64; 3]) {
-    let (reach, mut force, mut area) = (lattice.embed(&[REACH; 3], 0), [0.0; 3], [0.0; 3]);
+    let (reach, mut force, mut area) = (lattice.embed(&[REACH; 3], 0), [0.0; 3], 0.0);
+    // For each axis, the force that a unit of traction along it would make.
+    let mut response = [[0.0; 3]; 3];
     for offset in Region::whole(reach.map(|reach| 2 * reach + 1)).iter() {
         let cell = [0, 1, 2].map(|a| own.cell[a] + offset[a] as i32 - reach[a] as i32);
         for link in links.at(cell) {
-            let (c, wall) = (C[link.q as usize].map(f64::from), link.wall(cell));
-            let way = [0, 1, 2].map(|a| wall[a] - centre[a]);
+            let (c, wall) = (link.velocity().map(f64::from), link.wall(cell));
+            let (way, across) = ([0, 1, 2].map(|a| wall[a] - centre[a]), dot(c, normal));
             // The other side of a sheet or of a gap has links that point the other way.
-            if dot(c, normal) > 1e-6 || link == own {
+            if across > 1e-6 {
                 let weight = (1.0 - dot(way, way) / (RADIUS * RADIUS)).max(0.0).powi(4);
-                let share = 6.0 * lattice.weight(link.q as usize);
+                let share = 6.0 * weight * lattice.weight(link.q as usize);
                 force = [0, 1, 2].map(|a| force[a] - weight * link.momentum * c[a]);
-                area = [0, 1, 2].map(|a| area[a] + weight * share * c[a]);
+                area += share * across;
+                for (axis, response) in response.iter_mut().enumerate() {
+                    let size = share * (normal[axis] + 3.0 * across * (c[axis] - across * normal[axis]));
+                    *response = [0, 1, 2].map(|a| response[a] + size * c[a]);
+                }
             }
         }
     }
-    let square = dot(area, area).max(f64::MIN_POSITIVE);
-    let pressure = -dot(force, area) / square;
-    let shear = [0, 1, 2].map(|a| (force[a] + pressure * area[a]) / square.sqrt());
-    (pressure, [0, 1, 2].map(|a| shear[a] - dot(shear, normal) * normal[a]))
+    for (axis, response) in response.iter_mut().enumerate() {
+        *response =
+            [0, 1, 2].map(|a| response[a] + RIDGE * area * (f64::from(a == axis) - normal[a] * normal[axis]));
+    }
+    // Cramer's rule.
+    let cofactors = [0, 1, 2].map(|axis| cross(response[(axis + 1) % 3], response[(axis + 2) % 3]));
+    let traction = cofactors.map(|cofactor| dot(cofactor, force) / dot(cofactors[0], response[0]));
+    let pressure = -dot(traction, normal);
+    (pressure, [0, 1, 2].map(|a| traction[a] + pressure * normal[a]))
 }
 
 impl Surface {
@@ -129,11 +143,10 @@ impl Surface {
             let diagonals = [[a, c], [b, d]].map(|[from, to]| [0, 1, 2].map(|i| to[i] - from[i]));
             let doubled = cross(diagonals[0], diagonals[1]);
             let area = dot(doubled, doubled).sqrt() / 2.0;
-            let normal = if area > 1e-12 {
-                doubled.map(|part| part / area / 2.0)
-            } else {
-                link.velocity().map(f64::from)
-            };
+            // A facet that has no area, or lies along its link, faces as the link does. So that link always counts in its stress.
+            let outwards = link.velocity().map(f64::from);
+            let is_sound = dot(doubled, outwards) > 1e-3 * area + 1e-12;
+            let normal = if is_sound { doubled.map(|part| part / area / 2.0) } else { outwards };
             let centre = [0, 1, 2].map(|i| (a[i] + b[i] + c[i] + d[i]) / 4.0);
             let (pressure, shear) = stress(lattice, &links, link, centre, normal);
             Facet {

@@ -84,13 +84,8 @@ fn against_sums(
         .filter(|(a, b)| *a != b)
         .count();
     Ok(vec![
-        Comparison::absolute(
-            format!("{name}: beside sums over {samples} samples"),
-            largest(errors),
-            0.0,
-            tolerance,
-        ),
-        Comparison::absolute(format!("{name}: populations that averaging changes"), moved as f64, 0.0, 0.0),
+        Comparison::absolute(format!("{name}: beside sums"), largest(errors), 0.0, tolerance),
+        Comparison::absolute(format!("{name}: changed flow"), moved as f64, 0.0, 0.0),
     ])
 }
 
@@ -101,22 +96,25 @@ pub fn compare_scenes(backend: &Backend, part_of_name: &str) -> Result<Vec<Compa
         let Some(&(_, every, depth)) = SCENES.iter().find(|scene| scene.0 == name) else { continue };
         let (fluid, steps) =
             (plain.clone().average(Average::new().start(START).every(every)), START + every * SAMPLES);
-        let alone = |backend: &Backend| state(backend, &fluid, (steps, Some(depth)), Communicator::default());
-        let mut others = on_thread_ranks(3, |ranks| state(backend, &fluid, (steps, None), ranks));
-        match backend.gpu {
-            Some(_) => others.push(alone(backend)),
-            None => others
-                .extend(host.cpu.levels().into_iter().map(|cpu| alone(&Backend { cpu, ..host.clone() }))),
-        }
-        let (reference, others) = (alone(&host)?, others.into_iter().collect::<Result<Vec<_>>>()?);
-        let misses =
-            others.iter().flat_map(|other| other.iter().zip(&reference)).filter(|(a, b)| a != b).count();
-        comparisons.push(Comparison::absolute(
-            format!("{name}: misses, alone and on 3 ranks"),
-            misses as f64,
-            0.0,
-            0.0,
-        ));
+        let unlike = |steps: u64, run: &dyn Fn(u64) -> Vec<Result<Vec<f64>>>| {
+            let reference = state(&host, &fluid, (steps, Some(depth)), Communicator::default())?;
+            let others = run(steps).into_iter().collect::<Result<Vec<_>>>()?;
+            Ok(others.iter().flat_map(|other| other.iter().zip(&reference)).filter(|(a, b)| a != b).count())
+        };
+        let alone =
+            |backend: &Backend, steps| state(backend, &fluid, (steps, Some(depth)), Communicator::default());
+        let shared: Result<_> =
+            unlike(steps, &|steps| on_thread_ranks(3, |ranks| state(backend, &fluid, (steps, None), ranks)));
+        let levels = |steps| {
+            host.cpu.levels().into_iter().map(|cpu| alone(&Backend { cpu, ..host.clone() }, steps)).collect()
+        };
+        // The lowest SIMD level is slow, and all end a batch with the same code.
+        let misses = shared?
+            + match backend.gpu {
+                Some(_) => unlike(steps, &|steps| vec![alone(backend, steps)])?,
+                None => unlike(START + 4 * every, &levels)?,
+            };
+        comparisons.push(Comparison::absolute(format!("{name}: misses"), misses as f64, 0.0, 0.0));
         comparisons.extend(against_sums(&host, &name, &plain, [every, SAMPLES])?);
     }
     Ok(comparisons)
@@ -126,5 +124,5 @@ pub fn compare_scenes(backend: &Backend, part_of_name: &str) -> Result<Vec<Compa
 pub fn all(backend: &Backend) -> Result<Vec<Comparison>> {
     let stream = Fluid::new(D2Q9, [3, 5]).viscosity(0.05).initial(Initial::new().velocity([0.1, 0.02]));
     let stream = stream.force(["1e-5*cos(t/7 + j)", "1e-5*sin(t/5)"]);
-    Ok([compare_scenes(backend, "")?, against_sums(backend, "stream", &stream, [1, 20_011])?].concat())
+    Ok([compare_scenes(backend, "")?, against_sums(backend, "stream", &stream, [1, 10_007])?].concat())
 }

@@ -97,3 +97,41 @@ impl ExtractSeries {
         Ok(())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::run::{RunOptions, run_on};
+    use crate::{Case, Device};
+    use pentad_core::communicator::on_thread_ranks;
+
+    #[test]
+    fn three_ranks_write_the_files_of_one() {
+        let text = "run.steps = 30
+            [fluid]
+            lattice = 'D3Q19'
+            cells = [13, 9, 14]
+            viscosity = 0.05
+            force = [1e-4, 0, 2e-4]
+            bodies.ball.shape.sphere = { center = [6, 4, 5], radius = 2.6 }
+            surfaces = ['ball']
+            average.every = 4
+            extracts.across = { z = 12, fields = ['reynolds_stress'] }
+            extracts.along = { y = 4, stride = 2, every = 10, film = 'vorticity' }";
+        let (case, folder) = (Case::from_toml(text).unwrap(), tempfile::tempdir().unwrap());
+        let [alone, shared] = [1, 3].map(|count| {
+            let out = folder.path().join(count.to_string());
+            let options =
+                RunOptions { device: Device::Cpu, threads: Some(1), quiet: true, ..RunOptions::new(&out) };
+            on_thread_ranks(count, |ranks| run_on(&ranks, &case, &options).map(drop).unwrap());
+            assert!(std::fs::read_to_string(out.join("report.html")).unwrap().contains("4 frames"));
+            let names = [
+                "across/step_000000030.vti",
+                "along/step_000000020.vti",
+                "along/fields.pvd",
+                "../final/ball.vtp",
+            ];
+            names.map(|name| std::fs::read(out.join("fields").join(name)).unwrap())
+        });
+        assert!(alone == shared);
+    }
+}

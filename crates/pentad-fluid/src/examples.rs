@@ -12,5 +12,8 @@ pub const ALL: &[Example] = &[
     example!("porous", "The permeability of a porous solid that is given by a formula"),
     example!("fluctuations", "Thermal fluctuations of water that flows through a slit of 240 nm"),
     example!("sphere", "The wake of a sphere in a duct, in 3D"),
-    example!("wind-tunnel", "The forces on any model from an STL file, in a stream of air"),
+    example!(
+        "wind-tunnel",
+        "The forces, the mean flow and a film for any model from an STL file, in a stream of air"
+    ),
 ];

@@ -2,6 +2,7 @@
 
 use pentad_core::backend::{Backend, Device};
 use pentad_core::solver::{Context, Length};
+use pentad_fluid::settings::Average;
 use pentad_fluid::validation::{Trial, scenes};
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
@@ -31,8 +32,9 @@ fn stepping_and_measuring_allocate_nothing() {
     for (name, fluid) in scenes::all() {
         let until_steady = fluid.temperature.is_none().then_some(1e-30);
         let context = Context { until_steady, length: Some(Length::Steps(30)), ..Context::default() };
-        let mut solver =
-            Trial::start(&backend, &fluid.measure_every(12), &context, Default::default()).unwrap().solver;
+        let fluid = fluid.measure_every(12);
+        let fluid = if name.contains("f32") { fluid } else { fluid.average(Average::new().every(3)) };
+        let mut solver = Trial::start(&backend, &fluid, &context, Default::default()).unwrap().solver;
         solver.advance(24).unwrap();
         // On the pool's own threads, since handing it work from outside grows a queue now and then.
         let allocations = backend.cpu.pool.install(|| {

@@ -11,6 +11,7 @@ mod initial;
 mod motion;
 mod physics;
 mod restart;
+mod results;
 
 use pentad_core::backend::{Backend, Device};
 use pentad_core::catalog::Comparison;

@@ -11,6 +11,7 @@ mod faults;
 mod fluid_defaults;
 mod fluid_fast_flows;
 mod fluid_meshes;
+mod fluid_results;
 mod fluid_scans;
 mod fluid_temperature;
 mod fluid_walls;

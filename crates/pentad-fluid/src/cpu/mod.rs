@@ -2,6 +2,7 @@
 
 mod averages;
 mod face_flux;
+mod force_rows;
 mod heat;
 mod kernels;
 mod layout;
@@ -44,9 +45,6 @@ const TILE_BYTES: usize = 4 << 20;
 
 /// Samples that lie at most so many steps apart are summed in the step before them, while each row is in the cache.
 const FREQUENT: u64 = 2 * DEPTH as u64;
-
-/// The rows of a force field that are worth handing to another thread.
-const FORCE_ROWS: usize = 64;
 
 fn strides(case: &Case, size: [usize; 3]) -> Strides {
     Strides::new(size, case.frame.periodic, case.frame.lattice.velocities(), case.storage.bytes())
@@ -281,12 +279,12 @@ impl<S: Storage> CpuEngine<S> {
         *uniform = uniform_force(&problem.case, unit::<S>(), step);
         let components = force_layout.components.iter().enumerate();
         for (axis, part) in components.filter(|(_, part)| part.pitch > 0 && (all || part.is_timed)) {
-            let rows = field[part.start..][..steps * part.step_len()].par_chunks_mut(part.pitch);
-            let region = Region::whole(part.size);
-            rows.enumerate().with_min_len(FORCE_ROWS).for_each(|(number, row)| {
-                let (later, place) = (number / region.rows(), region.row(number % region.rows()));
-                problem.force_row::<S>(step - later as u64, place, axis, row);
-            });
+            force_rows::fill::<S>(
+                problem,
+                (axis, part),
+                step,
+                &mut field[part.start..][..steps * part.step_len()],
+            );
         }
     }
 

@@ -30,6 +30,7 @@ mod rules;
 mod selection;
 pub mod settings;
 mod solver;
+mod sponge;
 mod surface;
 pub mod validation;
 mod walls;

@@ -1,10 +1,12 @@
 //! The `[fluid]` table, for case files and for Rust alike.
 
+mod far_field;
 mod heat;
 
 pub use crate::collision::Collision;
 pub use crate::lattice::Lattice;
 pub use crate::output_settings::{Average, DerivedField, Extract, Plane};
+pub use far_field::{InflowTurbulence, Sponge};
 pub use heat::{Heat, HeatBoundary, HeatCondition};
 pub use pentad_io::scan::Voxel;
 
@@ -40,6 +42,8 @@ pub struct Fluid {
     pub storage: Option<Storage>,
     /// The kinematic viscosity. In lattice units, give this or `omega`.
     pub viscosity: Option<f64>,
+    /// The kinematic viscosity as a formula in `shear_rate`. `viscosity` is then its typical value, from which the time step follows.
+    pub apparent_viscosity: Option<String>,
     /// The relaxation rate, between 0 and 2. In physical units it fixes the time step, in place of `mach`.
     pub omega: Option<f64>,
     /// The Mach number of `reference_velocity`. It fixes the time step in physical units. The default is 0.1
@@ -66,6 +70,10 @@ pub struct Fluid {
     pub hydrostatic: Option<bool>,
     /// A temperature or a concentration that the flow carries, and its buoyancy.
     pub heat: Option<Heat>,
+    /// Layers that absorb sound and vortices.
+    pub sponge: Option<Sponge>,
+    /// Turbulence at the face with the largest inflow.
+    pub inflow_turbulence: Option<InflowTurbulence>,
     /// A time that comes before that of `[run]` and is left out of the means. By default none is added, and the
     /// means leave out the transient that the samples show.
     pub burn_in: Option<Length>,
@@ -420,6 +428,9 @@ impl Fluid {
             force: None,
             hydrostatic: None,
             heat: None,
+            apparent_viscosity: None,
+            sponge: None,
+            inflow_turbulence: None,
             burn_in: None,
             measure_every: None,
             initial: Initial::default(),
@@ -439,6 +450,7 @@ impl Fluid {
         storage: Storage, viscosity: f64, omega: f64, mach: f64,
         density: f64, temperature: f64, reference_velocity: f64, reference_length: f64, force: impl Into<Vector>,
         reference_pressure: f64, hydrostatic: bool, heat: Heat,
+        apparent_viscosity: impl Into<String>, sponge: Sponge, inflow_turbulence: InflowTurbulence,
         burn_in: impl Into<Length>, measure_every: impl Into<Length>
     );
 

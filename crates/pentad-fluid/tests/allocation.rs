@@ -3,7 +3,7 @@
 use pentad_core::backend::{Backend, Device};
 use pentad_core::solver::{Context, Length};
 use pentad_fluid::settings::Average;
-use pentad_fluid::validation::{Trial, scenes};
+use pentad_fluid::validation::{Trial, heat_kernels, scenes};
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 
@@ -29,7 +29,7 @@ static ALLOCATOR: Counting = Counting(AtomicUsize::new(0));
 #[test]
 fn stepping_and_measuring_allocate_nothing() {
     let backend = Backend::open(Device::Cpu, Some(2)).unwrap();
-    for (name, fluid) in scenes::all() {
+    for (name, fluid) in scenes::all().into_iter().chain(heat_kernels::scenes()) {
         let until_steady = fluid.temperature.is_none().then_some(1e-30);
         let context = Context { until_steady, length: Some(Length::Steps(30)), ..Context::default() };
         let fluid = fluid.measure_every(12);

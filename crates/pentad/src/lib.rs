@@ -51,7 +51,8 @@ pub use spins::Spins;
 pub mod fluid {
     pub use pentad_fluid::settings::{
         AngularVelocity, Average, Axis, Body, Boundary, Collision, DerivedField, Extract, Face, Fluid, Heat,
-        HeatBoundary, HeatCondition, Initial, Lattice, Mesh, Motion, Plane, Scan, Shape, Storage, Voxel,
+        HeatBoundary, HeatCondition, InflowTurbulence, Initial, Lattice, Mesh, Motion, Plane, Scan, Shape,
+        Sponge, Storage, Voxel,
     };
 }
 

@@ -27,7 +27,10 @@ pub fn for_fast_flows(lattice: Lattice) -> Collision {
 
 /// Chooses for settings that have any stored defaults, of which the case has `given` the others.
 pub fn choose(fluid: &Fluid, given: &Fluid, cell_reynolds: f64) -> Result<Choice> {
-    let needs_trt = fluid.magic.is_some() || fluid.temperature.is_some_and(|temperature| temperature != 0.0);
+    super::rheology::check_settings(fluid)?;
+    let needs_trt = fluid.magic.is_some()
+        || fluid.apparent_viscosity.is_some()
+        || fluid.temperature.is_some_and(|temperature| temperature != 0.0);
     let (fast, is_fast) = (
         for_fast_flows(fluid.lattice),
         cell_reynolds > FAST || fluid.smagorinsky.is_some_and(|constant| constant != 0.0),

@@ -124,6 +124,11 @@ impl Drives {
         self.speeds.iter().rev().filter(|entry| flux(entry) != 0.0).max_by_key(|entry| rank(entry))
     }
 
+    /// That face, and its mean velocity.
+    pub fn mean_inflow(&self) -> Option<(usize, [f64; 3])> {
+        self.inflow().map(|(face, survey)| (*face, survey.mean))
+    }
+
     /// The highest speed at the face with the largest inflow, and the width in cells of a parabola with that peak
     /// and that flux. Both are 0 without an inflow.
     pub fn inflow_profile(&self) -> [f64; 2] {

@@ -71,10 +71,11 @@ impl Case {
         } else {
             self.slower()
         };
-        let collision = match self.collision.has_eddy_viscosity() || self.noise.is_some() {
-            true => String::new(),
-            false => format!("use collision = \"{}\", ", for_fast_flows(self.frame.lattice).name()),
-        };
+        let collision =
+            match self.collision.has_eddy_viscosity() || self.noise.is_some() || self.rheology.is_some() {
+                true => String::new(),
+                false => format!("use collision = \"{}\", ", for_fast_flows(self.frame.lattice).name()),
+            };
         format!("{collision}use more cells or a higher viscosity, start the flow gradually, or {step}")
     }
 
@@ -110,9 +111,15 @@ impl Case {
             .at(key)
             .with_remedy("make it periodic, or a wall, which may slide with the stream"));
         }
-        if self.heat.is_some() {
+        let models = [
+            ("heat", self.heat.is_some()),
+            ("apparent_viscosity", self.rheology.is_some()),
+            ("sponge", self.sponge.is_some()),
+            ("inflow_turbulence", self.mean_inflow.is_some()),
+        ];
+        if let Some((key, _)) = models.into_iter().find(|&(_, is_given)| is_given) {
             return Err(Error::input("cannot be given for a fluid with particles in it")
-                .at("fluid.heat")
+                .at(format!("fluid.{key}"))
                 .with_remedy("remove it, or the particles"));
         }
         if let Some((_, motion)) = self.motions().next() {
@@ -161,10 +168,11 @@ impl Case {
         }
         let cell_reynolds = mach * SOUND / lattice_viscosity(self.rates[0]);
         if cell_reynolds > FAST && !self.collision.has_eddy_viscosity() {
+            let collision = format!(", or collision = \"{}\"", for_fast_flows(self.frame.lattice).name());
             let message = format!(
-                "the Reynolds number of one cell is {}; above {FAST} a run often diverges: use more cells, or collision = \"{}\"",
+                "the Reynolds number of one cell is {}; above {FAST} a run often diverges: use more cells{}",
                 significant(cell_reynolds, 3),
-                for_fast_flows(self.frame.lattice).name()
+                if self.rheology.is_some() { "" } else { &collision }
             );
             warnings.push(Warning::new("fluid.cells", message));
         }

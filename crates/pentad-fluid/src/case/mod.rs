@@ -13,6 +13,7 @@ pub mod extract;
 pub mod faces;
 pub mod frame;
 pub mod heat;
+mod inflow_turbulence;
 mod initial_pressure;
 pub mod limits;
 mod mask;
@@ -24,9 +25,11 @@ pub mod probes;
 pub mod quantity;
 pub mod resistance;
 pub mod rest_pressure;
+mod rheology;
 pub mod scan;
 mod segmentation;
 pub mod shapes;
+mod sponge;
 pub mod stored;
 pub mod survey;
 mod temperature;
@@ -38,6 +41,7 @@ use crate::collision::CONSTANTS;
 use crate::lattice::SOUND;
 use crate::noise::Noise;
 use crate::settings::{Collision, Fluid, Storage};
+use crate::sponge::Sponge;
 use absorption::Absorption;
 use bodies::{Body, MOST_BODIES};
 use collision_choice::{Choice, FAST};
@@ -54,6 +58,7 @@ use pentad_core::{Assumption, Error, Result, Warning};
 use probes::Probe;
 use quantity::{Quantity, Resolver};
 use rest_pressure::RestPressure;
+use rheology::Rheology;
 use scan::Scan;
 use shapes::Solid;
 use units::Units;
@@ -105,6 +110,8 @@ pub struct Case {
     pub magic: Option<f64>,
     /// The relaxation rates of the even and the odd parts.
     pub rates: [f64; 2],
+    /// The viscosity at each stress, if it depends on the shear rate.
+    pub rheology: Option<Rheology>,
     /// The thermal noise, if there is a temperature.
     pub noise: Option<Noise>,
     /// Whether particles that are driven through it may keep up a flow.
@@ -113,6 +120,10 @@ pub struct Case {
     pub faces: Faces,
     /// The faces that absorb sound.
     pub absorption: Absorption,
+    /// The layers that absorb sound and vortices.
+    pub sponge: Option<Sponge>,
+    /// The face that has a turbulent inflow, and its velocity without the turbulence.
+    pub mean_inflow: Option<(usize, [Quantity; 3])>,
     /// The body force.
     pub force: [Quantity; 3],
     /// The temperature that the flow carries.
@@ -359,6 +370,9 @@ impl Case {
             magic,
             rates: units::rates(omega, magic),
             noise: None,
+            rheology: None,
+            sponge: None,
+            mean_inflow: None,
             is_stirred: false,
             faces,
             absorption: Absorption::default(),
@@ -397,14 +411,18 @@ impl Case {
             derived.filter(|&(speed, _)| Some(speed) == reference_velocity).map(|(_, origin)| origin);
         case.assumptions = case.list_assumptions(given, origin, is_unbalanced);
         case.assumptions.extend(assumptions);
+        case.choose_rheology()?;
         case.check_run(given, context)?;
+        case.choose_sponge(drives.mean_inflow().map_or([0.0; 3], |(_, velocity)| velocity))?;
         case.choose_outputs(context)?;
         case.warnings.extend(case.unresolved_bodies(case.top_speed).1);
         for Body { solid, .. } in &case.bodies {
             case.warnings.extend_from_slice(&solid.notices.warnings);
             case.assumptions.extend_from_slice(&solid.notices.assumptions);
         }
-        case.warnings.extend(context.unused_seed().filter(|_| case.noise.is_none()));
+        case.add_inflow_turbulence(drives.mean_inflow(), resolver, context.seed)?;
+        case.warnings
+            .extend(context.unused_seed().filter(|_| case.noise.is_none() && case.mean_inflow.is_none()));
         Ok(case)
     }
 

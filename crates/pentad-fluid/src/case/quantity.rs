@@ -168,6 +168,15 @@ impl Quantity {
         if let Source::Number(number) = self.source { Some(number) } else { None }
     }
 
+    /// It as a formula, unless it is an array.
+    pub fn text(&self) -> Option<String> {
+        match &self.source {
+            Source::Number(number) => Some(format!("{number:e}")),
+            Source::Expression(_, text) => Some(text.clone()),
+            Source::Array { .. } => None,
+        }
+    }
+
     /// The same less `level + gradient · x`. The gradient must lie along axes that it varies along.
     pub fn less(&self, level: f64, gradient: [f64; 3]) -> Result<Self> {
         let source = match &self.source {

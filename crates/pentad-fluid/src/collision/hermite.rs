@@ -119,6 +119,24 @@ impl<R: Real> Relaxed<R> {
     }
 }
 
+/// The sum of the squares of the shear stress over the density, in a cell that is about to collide under `force` at the velocity `u`.
+#[inline(always)]
+pub fn squared_stress<R: Real>(
+    lattice: Lattice,
+    inverse_density: R,
+    u: [R; 3],
+    force: [R; 3],
+    f: &impl Site<R>,
+) -> R {
+    let zero = inverse_density.lit(0.0);
+    let raw = symmetric!(lattice, zero, |a, b| {
+        let sum =
+            zero.lit(0.5).mul_add(u[a].mul_add(force[b], u[b] * force[a]), second_moment(lattice, a, b, f));
+        sum.mul_add(inverse_density, -(u[a] * u[b]))
+    });
+    squared(&traceless(lattice, &raw))
+}
+
 /// The eddy viscosity of a cell that has just collided under `force`. Where the fluid's own viscosity was the larger, this is less
 /// than that.
 ///

@@ -6,6 +6,7 @@ mod cell;
 mod constants;
 mod hermite;
 mod rates;
+pub mod sheared;
 
 pub use cell::{
     Site, TOTALS, add_momentum, add_signed, along, equilibrium, flow, moments, pushed, shift_equilibrium,

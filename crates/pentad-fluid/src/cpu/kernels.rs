@@ -2,7 +2,7 @@
 
 use super::layout::{PAD, Row};
 use crate::collision::{
-    CONSTANTS, Forced, Operator, Packed, Site, TOTALS, flow, is_defined, tally, unit, with_operator,
+    CONSTANTS, Forced, Operator, Packed, Site, TOTALS, flow, is_defined, sheared, tally, unit, with_operator,
 };
 use crate::engine::merge_totals;
 use crate::geometry::Pattern;
@@ -236,6 +236,60 @@ fn collide_row<S: Storage, const Q: usize, O: Operator, const FORCED: bool>(
     }
 }
 
+/// The table of a [`sheared`] collision, for vectors.
+struct Gathered<'a, T, V>(V, &'a [T]);
+
+impl<T: Float, V: Simd> sheared::Table<Lanes<T, V>> for Gathered<'_, T, V> {
+    #[inline(always)]
+    fn pair(&self, index: Lanes<T, V>) -> [Lanes<T, V>; 2] {
+        let (Self(simd, table), [mut low, mut high]) = (self, [[T::default(); PAD]; 2]);
+        index.store(&mut low);
+        for lane in 0..Lanes::<T, V>::LEN {
+            let place = low[lane].to_f64() as i32 as usize;
+            (low[lane], high[lane]) = (table[place], table[place + 1]);
+        }
+        [Lanes::load(*simd, &low), Lanes::load(*simd, &high)]
+    }
+}
+
+#[inline(always)]
+fn shear_spans<S: Storage, V: Simd>(
+    simd: V,
+    lattice: Lattice,
+    task: &Task<'_, S>,
+    magic: S::Float,
+    table: &[S::Float],
+) {
+    let (starts, magic) = (std::hint::black_box(starts(lattice, task.row)), Lanes::splat(simd, magic));
+    for span in task.spans {
+        let mask = span.mask(simd);
+        for x in (span.start as usize..span.end as usize).step_by(Lanes::<S::Float, V>::LEN) {
+            let mut cursor = Cursor::<S, V, true, false>::new(simd, lattice, &starts, x, mask);
+            sheared::collide(
+                lattice,
+                unit::<S>(),
+                magic,
+                &Gathered(simd, table),
+                task.force.lanes(simd, x),
+                &mut cursor,
+            );
+        }
+    }
+}
+
+fn shear_row<S: Storage, const Q: usize>(
+    level: Level,
+    task: &Task<'_, S>,
+    magic: S::Float,
+    table: &[S::Float],
+) {
+    if const { size_of::<S>() > 2 } {
+        with_simd!(level, simd => shear_spans(simd, Lattice::with_velocities(Q), task, magic, table));
+    } else {
+        unreachable!("a case with an apparent viscosity has no 16-bit storage");
+    }
+}
+
 /// Each lane's byte at this place in its word, as a random number.
 #[inline(always)]
 fn byte_lanes<T: Float, V: Simd>(simd: V, words: &[u32; PAD], byte: usize) -> Lanes<T, V> {
@@ -353,12 +407,17 @@ fn transport_spans<S: Storage, V: Simd>(
 /// Fills the rows of [`transport`](crate::heat::Arrays::transport) of a row that has collided.
 type TransportKernel<S> = unsafe fn(Level, &Task<'_, S>, Option<&Eddies>, &mut [<S as Storage>::Float]);
 
+/// Collides a row at the viscosities of a table, with a magic parameter.
+type ShearKernel<S> = unsafe fn(Level, &Task<'_, S>, <S as Storage>::Float, &[<S as Storage>::Float]);
+
 /// The kernels of one model.
 pub struct Kernels<S: Storage> {
     /// The cells in a vector.
     pub width: usize,
     /// Collides a row in place. No other thread may be using the row or its neighbours.
     pub collide: unsafe fn(Level, &Task<'_, S>, &[S::Float; CONSTANTS]),
+    /// The same for a viscosity that depends on the shear rate.
+    pub collide_sheared: ShearKernel<S>,
     /// Adds noise to a row that has just collided, on the same terms.
     pub fluctuate: unsafe fn(Level, &Task<'_, S>, &RowNoise<'_, S::Float>),
     /// The totals of a row that has collided. No thread may be stepping it or its neighbours.
@@ -386,6 +445,7 @@ impl<S: Storage> Kernels<S> {
             collide: with_operator!(collision, O => {
                 if is_forced { collide_row::<S, Q, Forced<O>, true> } else { collide_row::<S, Q, O, false> }
             }),
+            collide_sheared: shear_row::<S, Q>,
             fluctuate: |level, task, noise| with_simd!(level, simd => fluctuate_spans(simd, Lattice::with_velocities(Q), task, noise)),
             transport: |level, task, eddies, out| with_simd!(level, simd => transport_spans(simd, Lattice::with_velocities(Q), task, eddies, out)),
             tally: |level, task| with_simd!(level, simd => tally_spans(simd, Lattice::with_velocities(Q), task)),

@@ -10,6 +10,7 @@ mod links;
 mod listed;
 mod observe;
 mod schedule;
+mod sponge;
 mod transport;
 
 pub use heat::CpuHeat;
@@ -34,6 +35,7 @@ use pentad_core::grid::Region;
 use pentad_core::number::{Float, Storage};
 use rayon::prelude::*;
 use schedule::Schedule;
+use sponge::Layers;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -72,6 +74,9 @@ struct SharedState<S: Storage> {
     level: fearless_simd::Level,
     kernels: Kernels<S>,
     constants: [S::Float; CONSTANTS],
+    /// The magic parameter and the table of a viscosity that depends on the shear rate.
+    rheology: Option<(S::Float, Vec<S::Float>)>,
+    sponge: Option<Layers<S>>,
     amplitudes: Amplitudes<S::Float>,
     /// The global x of each cell of a row, and of its padding.
     global_xs: Vec<u32>,
@@ -143,7 +148,13 @@ impl<S: Storage> SharedState<S> {
         // SAFETY: the rules are this row's, and the caller keeps other threads away.
         unsafe {
             rules.begin(self.problem.lattice(), [other, now], scratch, (timed, switch), task.force);
-            (self.kernels.collide)(self.level, &task, &self.constants);
+            match &self.rheology {
+                Some((magic, table)) => (self.kernels.collide_sheared)(self.level, &task, *magic, table),
+                None => (self.kernels.collide)(self.level, &task, &self.constants),
+            }
+            if let Some(layers) = &self.sponge {
+                layers.absorb(row, geometry.pattern(row), now);
+            }
             if let Some((noise, place)) = case.noise.as_ref().zip(geometry.step) {
                 let noise = RowNoise {
                     key: &noise.key,
@@ -225,6 +236,11 @@ impl<S: Storage> CpuEngine<S> {
             level: cpu.level,
             kernels,
             constants: case.collision_constants(),
+            rheology: case
+                .sheared_magic()
+                .map(Float::from_f64)
+                .zip(case.rheology.as_ref().map(|it| it.table())),
+            sponge: Layers::new(&problem),
             amplitudes: problem.amplitudes::<S>(),
             global_xs: (0..pitch + layout::PAD).map(|x| problem.block.to_global(0, x) as u32).collect(),
             populations: Populations::new(size, geometry.wraps, velocities)?,

@@ -20,6 +20,8 @@ cuda_struct! {
         pub records: ConstPointer<PackedRules>,
         /// The force, as its [`ForceLayout`](crate::force_field::ForceLayout) says.
         pub field: ConstPointer<T>,
+        /// The table of a viscosity that depends on the shear rate.
+        pub viscosities: ConstPointer<T>,
     }
 }
 

@@ -180,7 +180,8 @@ INLINE void apply_rules(const Tables& tables, const Constants& constants, unsign
 INLINE void relax(const Tables& tables, const Constants& constants, const Real* timed, int later, int x, int y, int z, Real* f) {
   Real force[3];
   force_on(tables, FORCING == TIMED ? timed : constants.force, x, y, z, force, later);
-  collide(constants.rates, force, f);
+  collide(constants.rates, tables.viscosities, force, f);
+  absorb(x, y, z, f);
   add_noise(constants, timed, x, y, z, f);
 }
 

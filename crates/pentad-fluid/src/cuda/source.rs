@@ -7,8 +7,8 @@ use super::tables::{MovingLinks, RecordLayout, force_layout, has_walls, most_mov
 use crate::case::Forcing;
 use crate::case::quantity::evaluate;
 use crate::collision::{
-    CONSTANTS, TOTALS, equilibrium, flow, moments, pushed, shift_equilibrium, summable_momentum, tally, unit,
-    velocity_sum,
+    CONSTANTS, TOTALS, equilibrium, flow, moments, pushed, sheared, shift_equilibrium, summable_momentum,
+    tally, unit, velocity_sum,
 };
 use crate::coupled::MOMENTUM_UNIT;
 use crate::engine::{Problem, View};
@@ -17,9 +17,10 @@ use crate::geometry::{LinkRules, WallCell};
 use crate::lattice::{C, MOST, mirrored};
 use crate::noise::{AMPLITUDES, BYTE_MEAN, BYTES_PER_DRAW, fluctuate};
 use crate::rules::{conserving, curved, dragged, moving, raised, wall_velocity};
+use crate::sponge::{absorbed, stronger};
 use pentad_core::field::CellList;
 use pentad_core::gpu::CudaStruct;
-use pentad_core::number::{Float, Real, Storage, Tape};
+use pentad_core::number::{Float, Real, Storage, Sym, Tape};
 use pentad_core::random;
 
 /// The threads of a block in the kernels that take one cell a thread.
@@ -197,17 +198,68 @@ fn noise<S: Storage>(problem: &Problem) -> String {
     format!("{numbers}constexpr double BYTE_MEAN = {BYTE_MEAN};\n{formula}{}", include_str!("noise.cuh"))
 }
 
+/// The function `absorb`, which does nothing outside sponge layers.
+fn sponge<S: Storage>(problem: &Problem) -> String {
+    let (lattice, block) = (problem.lattice(), &problem.block);
+    let Some(sponge) = problem.case.sponge else {
+        return "INLINE void absorb(int, int, int, Real*) {}\n".into();
+    };
+    let share = Tape::<S::Float>::traced("Real sponge_share(int x, int y, int z)", |tape| {
+        let [x, y, z] = [0, 1, 2].map(|axis| {
+            let (local, first, cells) = (["x", "y", "z"][axis], block.to_global(axis, 0), block.global[axis]);
+            let index =
+                if block.is_split(axis) { format!("({local} + {first}) % {cells}") } else { local.into() };
+            sponge.share(axis, tape.number(format_args!("Real({index})")))
+        });
+        tape.statement(format_args!("return {}", stronger(x, stronger(y, z))));
+    });
+    let relax = Tape::<S::Float>::traced("void absorbed(Real share, Real* f)", |tape| {
+        for (q, &stream) in sponge.stream(lattice, unit::<S>())[..lattice.velocities()].iter().enumerate() {
+            let population = tape.number(format_args!("widen(narrow<Stored>(f[{q}]))"));
+            tape.statement(format_args!(
+                "f[{q}] = {}",
+                absorbed(tape.number("share"), tape.constant(stream), population)
+            ));
+        }
+    });
+    format!(
+        "{share}{relax}INLINE void absorb(int x, int y, int z, Real* f) {{\n  \
+         const Real share = sponge_share(x, y, z);\n  if (share > 0) absorbed(share, f);\n}}\n"
+    )
+}
+
+/// The table lies at the parameter `viscosities` of the function that is traced.
+impl<'t, T: Float> sheared::Table<Sym<'t, T>> for &'t Tape<T> {
+    fn pair(&self, index: Sym<'t, T>) -> [Sym<'t, T>; 2] {
+        [0, 1].map(|next| {
+            Tape::number(*self, format_args!("load_readonly(viscosities + int({index}) + {next})"))
+        })
+    }
+}
+
 /// What every kernel of a problem starts with.
 pub fn common<S: Storage>(problem: &Problem) -> String {
     let (lattice, unit) = (problem.lattice(), unit::<S>());
     let velocities = lattice.velocities();
-    let collision =
-        Tape::<S::Float>::traced("void collide(const Real* rates, const Real* force, Real* f)", |tape| {
+    let collision = Tape::<S::Float>::traced(
+        "void collide(const Real* rates, const Real* viscosities, const Real* force, Real* f)",
+        |tape| {
             let (rates, mut f) = (tape.inputs("rates", CONSTANTS), tape.inputs::<MOST>("f", velocities));
             let force = problem.case.is_forced().then_some(tape.inputs("force", 3));
-            problem.case.collision.collide(lattice, unit, &rates, force, &mut f);
+            match problem.case.sheared_magic() {
+                Some(magic) => sheared::collide(
+                    lattice,
+                    unit,
+                    tape.constant(magic),
+                    &tape,
+                    tape.inputs("force", 3),
+                    &mut f,
+                ),
+                None => problem.case.collision.collide(lattice, unit, &rates, force, &mut f),
+            }
             tape.outputs("f", &f[..velocities]);
-        });
+        },
+    );
     let wall = Tape::<S::Float>::traced(
         "Real curved(Real coefficient, Real towards, Real away, Real following)",
         |tape| {
@@ -230,6 +282,7 @@ pub fn common<S: Storage>(problem: &Problem) -> String {
         Constants::<S::Float>::declaration(),
         collision,
         noise::<S>(problem),
+        sponge::<S>(problem),
         open_faces::<S::Float>(problem),
         moving_walls::<S::Float>(problem),
         wall,

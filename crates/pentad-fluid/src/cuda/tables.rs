@@ -140,6 +140,7 @@ pub struct Tables<S: Storage> {
     /// The force, if it is a field.
     pub field: Buffer<S::Float>,
     pub force_layout: ForceLayout,
+    viscosities: Buffer<S::Float>,
 }
 
 impl<S: Storage> Tables<S> {
@@ -187,7 +188,15 @@ impl<S: Storage> Tables<S> {
             (layout.pack)(problem, record, &mut records);
             pack_moving::<S::Float>(record, moving, &mut records);
         }
-        Ok(Self { words, layers: gpu.upload(&layers)?, records: gpu.upload(&records)?, field, force_layout })
+        let viscosities = gpu.upload(&problem.case.rheology.as_ref().map_or(Vec::new(), |it| it.table()))?;
+        Ok(Self {
+            viscosities,
+            words,
+            layers: gpu.upload(&layers)?,
+            records: gpu.upload(&records)?,
+            field,
+            force_layout,
+        })
     }
 
     /// The kernels' argument.
@@ -197,6 +206,7 @@ impl<S: Storage> Tables<S> {
             layers: Address::to(&self.layers),
             records: Address::at(self.records.address()),
             field: Address::to(&self.field),
+            viscosities: Address::to(&self.viscosities),
         }
     }
 }

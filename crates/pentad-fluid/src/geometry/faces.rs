@@ -8,7 +8,7 @@ use super::flux::Inlet;
 use super::obstacles::Obstacle;
 use super::timeline::{self, FIELDS};
 use crate::case::Case;
-use crate::case::faces::{self, Condition};
+use crate::case::faces;
 use crate::case::limits::vector_key;
 use crate::case::scan::not_finite;
 use crate::lattice::{C, MOST, directions};
@@ -102,8 +102,7 @@ impl<'a> FaceLinks<'a> {
 
     /// Changes a cell's link that is square to a face, so that its `carriers` together bring the exact flux.
     fn make_exact(&self, face: usize, position: [f64; 3], carriers: u32, links: &mut [Link]) -> Result<()> {
-        let (Some(inlet), Condition::Velocity(velocity)) = (&self.inlets[face], &self.case.faces[face])
-        else {
+        let (Some(inlet), Some(velocity)) = (&self.inlets[face], self.case.mean_velocity(face)) else {
             return Ok(());
         };
         let (axis, lattice) = (face / 2, self.case.frame.lattice);
@@ -120,7 +119,7 @@ impl<'a> FaceLinks<'a> {
             return Ok(());
         }
         let scale = self.velocity_factors(square)[axis] / (6.0 * lattice.weight(square));
-        if velocity[axis].timed().is_none() {
+        if self.case.faces[face].values()[axis].timed().is_none() {
             link.2[FIELDS - 1] = scale * wanted;
             if !wanted.is_finite() {
                 let place = format!(" near {}", self.case.frame.describe(centre));

@@ -1,7 +1,6 @@
 //! The integral of a face's velocity over the part of the face that belongs to one cell.
 
 use crate::case::Case;
-use crate::case::faces::Condition;
 use crate::case::frame::Frame;
 use crate::case::quantity::Quantity;
 use crate::case::resistance::{in_layer, is_solid};
@@ -78,9 +77,7 @@ fn mean(tolerance: f64, function: &mut dyn FnMut(f64) -> f64) -> f64 {
 impl<'a> Inlet<'a> {
     /// The face with this number, if it has a velocity across it.
     pub fn new(case: &'a Case, face: usize) -> Option<Self> {
-        let (Condition::Velocity(velocity), frame, axis) = (&case.faces[face], &case.frame, face / 2) else {
-            return None;
-        };
+        let (velocity, frame, axis) = (case.mean_velocity(face)?, &case.frame, face / 2);
         let (velocity, layer) = (&velocity[axis], face % 2 * (frame.cells[axis] - 1));
         let mut times = vec![0.0];
         if velocity.timed().is_some() {

@@ -41,11 +41,12 @@ pub fn gradient(case: &Case) -> Option<[f64; 3]> {
             _ => return None,
         }
     }
+    let obeys_darcy = !case.is_buoyant() && case.rheology.is_none() && case.sponge.is_none();
     let has_walls = !case.bodies.is_empty() || case.faces.iter().any(|face| matches!(face, Condition::Wall));
     (has_walls
         && gradient != [0.0; 3]
         && case.noise.is_none()
-        && !case.is_buoyant()
+        && obeys_darcy
         && case.motions().next().is_none())
     .then_some(gradient)
 }

@@ -192,8 +192,9 @@ pub fn scene(backend: &Backend, name: &str, fluid: &Fluid, most_variants: usize)
 /// A GPU's engines are compiled side by side, and then run in turn. Under compute-sanitizer, the work of
 /// other threads can invalidate a graph that is being recorded.
 pub fn all_variants(backend: &Backend) -> Result<Vec<Comparison>> {
-    let scenes = scenes::all();
+    let (scenes, inflow) = (scenes::all(), scenes::turbulent_inflow());
     let scenes = scenes.par_iter().map(|(name, fluid)| prepare(backend, name, fluid, usize::MAX));
+    let scenes = scenes.chain([prepare(backend, "D2Q9 turbulent inflow f32", &inflow, 0)]);
     let prepared = backend.cpu.pool.install(|| scenes.collect::<Result<Vec<_>>>())?;
     Ok(prepared.into_iter().map(|run| run()).collect::<Result<Vec<_>>>()?.concat())
 }

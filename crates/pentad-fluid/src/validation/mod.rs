@@ -3,6 +3,7 @@
 pub mod averages;
 pub mod derived;
 pub mod exact;
+mod far_field;
 mod heat;
 pub mod heat_kernels;
 pub mod kernels;
@@ -11,6 +12,7 @@ mod moving;
 pub mod published;
 pub mod ranks;
 mod reference;
+mod rheology;
 pub mod scenes;
 pub mod slip;
 mod thermal;
@@ -57,6 +59,12 @@ pub const ALL: &[Check] = &[
     Check::quick("conduction", "slabs, shells and Couette's flow", heat::conduction),
     Check::quick("advection", "a wave, a front, and Lévêque's layer", heat::advection),
     Check::quick("convection", DE_VAHL_DAVIS, heat::slow_cavity),
+    Check::quick("rheology", "the profiles of power laws and of Bingham's plastic", rheology::channels),
+    Check::quick(
+        "far-field",
+        "a pulse without a sponge, and the inflow's given intensity",
+        far_field::sponge_and_inflow,
+    ),
     Check::quick("meshes", "the same bodies from formulas", meshes::against_formulas),
     Check::quick("averages", "sums over the samples, and the CPU bit for bit", averages::all),
     Check::quick("derived", "the flows of Beltrami, Poiseuille, Couette and Stokes", derived::all),

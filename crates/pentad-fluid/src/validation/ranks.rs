@@ -38,9 +38,12 @@ pub fn compare(backend: &Backend, name: &str, fluid: &Fluid, count: usize) -> Re
 /// Compares scenes with walls and with periodic faces on three ranks, whose parts differ in size.
 pub fn three_uneven(backend: &Backend) -> Result<Vec<Comparison>> {
     let scenes = scenes::all().into_iter().filter(|(name, _)| {
-        ["porous", "channel f32", "open", "ramped", "slip", "moving"].iter().any(|part| name.contains(part))
+        ["porous", "channel f32", "open", "ramped", "slip", "moving", "sheared", "sponge"]
+            .iter()
+            .any(|part| name.contains(part))
     });
     let eddies = Initial::new().velocity(["0.05*sin(pi*y/12)", "0.05*sin(pi*x/13)"]);
+    let scenes = scenes.chain([("turbulent inflow".into(), scenes::turbulent_inflow())]);
     let scenes =
         scenes.chain([("eddies".into(), Fluid::new(D2Q9, [26, 24]).viscosity(0.02).initial(eddies))]);
     Ok(scenes.map(|(name, fluid)| compare(backend, &name, &fluid, 3)).collect::<Result<Vec<_>>>()?.concat())

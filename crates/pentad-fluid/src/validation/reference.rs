@@ -1,10 +1,11 @@
 //! One step, as plainly as it can be written. It shares only the formulas and the geometry with the engines.
 
 use crate::arrival::arriving;
-use crate::collision::unit;
+use crate::collision::{sheared, unit};
 use crate::engine::Problem;
 use crate::geometry::timeline::{self, uniform_force};
 use crate::noise::fluctuate;
+use crate::sponge::{absorbed, stronger};
 use pentad_core::grid::Region;
 use pentad_core::number::{Float, Storage};
 
@@ -13,6 +14,7 @@ pub fn step<S: Storage>(problem: &Problem, step: u64, old: &[S]) -> Vec<S> {
     let (case, geometry, lattice) = (&problem.case, &problem.geometry, problem.lattice());
     let ([nx, ny, _], velocities) = (geometry.size, lattice.velocities());
     let (constants, is_forced) = (case.collision_constants(), case.is_forced());
+    let viscosities: Vec<S::Float> = case.rheology.as_ref().map_or(Vec::new(), |it| it.table());
     let place = |[x, y, z]: [usize; 3]| ((z * ny + y) * nx + x) * velocities;
     let rounded = |value: S::Float| S::narrow(value).widen();
     let entries = geometry.timeline.groups.iter().flat_map(|group| {
@@ -32,7 +34,31 @@ pub fn step<S: Storage>(problem: &Problem, step: u64, old: &[S]) -> Vec<S> {
         for x in pattern.fluid_in(0..nx).flatten() {
             let (cell, force) = ([x, y, z], [0, 1, 2].map(|axis| force[axis][x]));
             let mut f = arriving::<S>(problem, cell, &timed, force, |cell, q| old[place(cell) + q].widen());
-            case.collision.collide(lattice, unit::<S>(), &constants, is_forced.then_some(force), &mut f);
+            match case.sheared_magic() {
+                Some(magic) => sheared::collide(
+                    lattice,
+                    unit::<S>(),
+                    Float::from_f64(magic),
+                    &viscosities[..],
+                    force,
+                    &mut f,
+                ),
+                None => case.collision.collide(
+                    lattice,
+                    unit::<S>(),
+                    &constants,
+                    is_forced.then_some(force),
+                    &mut f,
+                ),
+            }
+            if let Some(sponge) = case.sponge {
+                let [x, y, z] =
+                    [0, 1, 2].map(|axis| sponge.share(axis, S::Float::from_f64(cell[axis] as f64)));
+                let (share, stream) = (stronger(x, stronger(y, z)), sponge.stream(lattice, unit::<S>()));
+                (0..velocities)
+                    .filter(|_| share.to_f64() > 0.0)
+                    .for_each(|q| f[q] = absorbed(share, Float::from_f64(stream[q]), rounded(f[q])));
+            }
             if let Some((noise, place)) = case.noise.zip(geometry.step) {
                 let random = noise.numbers(cell, [timed[place], timed[place + 1]]);
                 f = f.map(rounded);

@@ -2,7 +2,8 @@
 
 use crate::settings::Lattice::{D2Q9, D3Q19, D3Q27};
 use crate::settings::{
-    AngularVelocity, Body, Boundary, Collision, Face, Fluid, Initial, Lattice, Motion, Shape, Storage,
+    AngularVelocity, Body, Boundary, Collision, Face, Fluid, InflowTurbulence, Initial, Lattice, Motion,
+    Shape, Sponge, Storage,
 };
 use pentad_io::value::{Value, Vector};
 
@@ -100,6 +101,16 @@ fn porous(lattice: Lattice, cells: &[usize]) -> Fluid {
     periodic(lattice, cells).body("grains", Shape::Expression(grains.into()))
 }
 
+/// A turbulent inflow with a profile, between a wall and a slip face. Its formula is too long to repeat in every variant.
+pub fn turbulent_inflow() -> Fluid {
+    let faces = Boundary::new()
+        .x_min(Face::velocity(["0.01*sqrt(y)", "0"]))
+        .x_max(Face::Outflow)
+        .y_min(Face::WALL)
+        .y_max(Face::Slip);
+    periodic(D2Q9, &[14, 37]).boundary(faces).inflow_turbulence(InflowTurbulence::new(0.1))
+}
+
 /// A collision on each lattice, without a force and with one.
 fn of_collision(collision: Collision) -> impl Iterator<Item = (String, Fluid)> {
     let grids: [(_, &[usize]); 3] = [(D2Q9, &[67, 37]), (D3Q19, &[33, 13, 20]), (D3Q27, &[35, 11, 13])];
@@ -191,6 +202,25 @@ fn listed() -> Vec<(&'static str, Fluid)> {
         ("D3Q27 slip f32", mirrored(D3Q27, &[9, 11, 14])),
         ("D2Q9 moving f64", moving(D2Q9, &[35, 17]).storage(Storage::F64)),
         ("D3Q19 moving f32", force(moving(D3Q19, &[17, 13, 9]), ["1e-5*cos(t)", "0", "0"])),
+        (
+            "D2Q9 sheared, sponge f32",
+            channel(D2Q9, &[71, 27])
+                .apparent_viscosity("0.002*shear_rate^-0.4")
+                .sponge(Sponge::new(["y"], 8.5)),
+        ),
+        (
+            "D3Q19 sheared f64",
+            force(porous(D3Q19, &[19, 13, 7]), ["1e-4", "1e-4*sin(x)", "0"])
+                .apparent_viscosity("0.02 + 1e-4/shear_rate")
+                .storage(Storage::F64),
+        ),
+        ("D3Q27 sheared f32", periodic(D3Q27, &[9, 5, 13]).apparent_viscosity("0.3*sqrt(shear_rate)")),
+        (
+            "D3Q19 sponge f16",
+            porous(D3Q19, &[37, 5, 23])
+                .sponge(Sponge::new(["x_max", "z"], 8.0).velocity([0.02, 0.0, -0.01]))
+                .storage(Storage::F16),
+        ),
         ("D3Q27 thin periodic f32", periodic(D3Q27, &[3, 2, 27]).collision(Collision::Bgk)),
     ]
 }

@@ -4,7 +4,7 @@ use crate::{assert_all_pass, scene};
 use pentad_core::backend::Backend;
 use pentad_core::communicator::Communicator;
 use pentad_core::solver::Context;
-use pentad_fluid::validation::{Trial, kernels, ranks, scenes};
+use pentad_fluid::validation::{Trial, heat_kernels, kernels, ranks, scenes};
 
 fn compare_scenes(part_of_name: &str, backend: &Backend, variants: usize) {
     let scenes: Vec<_> = scenes::all().into_iter().filter(|(name, _)| name.contains(part_of_name)).collect();
@@ -27,6 +27,33 @@ fn tiles_equal_the_reference() {
 #[pentad_emulator::test]
 fn three_ranks_equal_one() {
     assert_all_pass(ranks::compare(&pentad_emulator::backend(), "", &scene("D2Q9 porous f64"), 3).unwrap());
+}
+
+#[pentad_emulator::test]
+fn a_temperature_equals_the_cpu_s() {
+    assert_all_pass(heat_kernels::all_scenes(&pentad_emulator::backend()).unwrap());
+}
+
+#[pentad_emulator::test]
+fn a_turbulent_inflow_equals_the_reference() {
+    assert_all_pass(kernels::scene(&pentad_emulator::backend(), "", &scenes::turbulent_inflow(), 0).unwrap());
+}
+
+#[test]
+#[ignore = "needs NVRTC"]
+fn nvrtc_compiles_a_temperature_s_kernels() {
+    for (_, fluid) in heat_kernels::scenes()
+        .into_iter()
+        .filter(|(name, _)| name.contains("channel") || name.contains("regularized"))
+    {
+        Trial::start(
+            &pentad_emulator::backend_with_nvrtc(),
+            &fluid,
+            &Context::default(),
+            Communicator::default(),
+        )
+        .unwrap();
+    }
 }
 
 #[pentad_emulator::test]
@@ -60,6 +87,8 @@ fn nvrtc_compiles_the_kernels_for_old_and_new_cards() {
         "ramped",
         "slip",
         "moving",
+        "D3Q19 sheared",
+        "sponge",
     ] {
         compare_scenes(part_of_name, &pentad_emulator::backend_with_nvrtc(), 1);
     }

@@ -6,16 +6,19 @@ mod boundaries;
 mod boundary_layer;
 mod defaults;
 mod emulated;
+mod far_field;
 mod flux;
+mod heat;
 mod initial;
 mod motion;
 mod physics;
 mod restart;
 mod results;
+mod rheology;
 
 use pentad_core::backend::{Backend, Device};
 use pentad_core::catalog::Comparison;
-use pentad_core::solver::Length;
+use pentad_core::solver::{Context, Length};
 use pentad_fluid::settings::Fluid;
 use pentad_fluid::validation::{Trial, scenes};
 
@@ -35,6 +38,17 @@ fn assert_all_pass(comparisons: Vec<Comparison>) {
     assert!(!comparisons.is_empty());
     let failed: Vec<_> = comparisons.iter().filter(|comparison| !comparison.passes()).collect();
     assert!(failed.is_empty(), "{failed:#?}");
+}
+
+/// Asserts that each case is refused at its key under `fluid`, with these words and with a remedy.
+#[track_caller]
+fn assert_refused<const N: usize>(cases: [(Fluid, &str, &str); N]) {
+    for (fluid, key, words) in cases {
+        let context = Context { length: Some(Length::Steps(1000)), ..Context::default() };
+        let error = pentad_fluid::plan(&fluid, &context).err().unwrap_or_else(|| panic!("{key} is allowed"));
+        assert_eq!(error.key(), Some(&*format!("fluid.{key}")), "{error}");
+        assert!(error.to_string().contains(words) && error.remedy().is_some(), "{error}");
+    }
 }
 
 #[track_caller]

@@ -105,6 +105,15 @@ fn sphere_array_has_the_published_drag() {
 
 #[test]
 #[ignore = "needs PENTAD_SHARED"]
+fn heated_cavity_has_the_published_nusselt_number() {
+    let (_, summary) = run("fluid_heated_cavity");
+    let (flux, published) =
+        (summary["fluid"]["heat"]["flux"]["x_min"].as_f64().unwrap(), &rows("heated_cavity", "1e5,")[0][1]);
+    assert!((flux / published.parse::<f64>().unwrap() - 1.0).abs() < 0.01, "{flux}");
+}
+
+#[test]
+#[ignore = "needs PENTAD_SHARED"]
 fn rotor_has_couette_s_torque() {
     let (_, summary) = run("fluid_rotating");
     let torque = summary["fluid"]["bodies"]["rotor"]["torque"].as_f64().unwrap();

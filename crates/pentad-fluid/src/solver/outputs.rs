@@ -6,6 +6,7 @@ use super::{FluidSolver, arrays};
 use crate::averages;
 use crate::case::Case;
 use crate::case::extract::Extract;
+use crate::engine::View;
 use crate::selection::Selection;
 use crate::settings::DerivedField;
 use pentad_core::array::{ArrayInfo, ElementType, Elements, Sink};
@@ -139,14 +140,17 @@ impl<S: Storage> FluidSolver<S> {
                 pick(case, (&selection, each), (offset, piece), sink)
             });
         };
+        // Such a pressure is made from the density's excess, as that of the whole grid is, which gives the same bits.
+        let (kind, adds_rest) = match (kind, has_rest_pressure(case, name)) {
+            (Kind::Flow(view), true) => (Kind::Flow(View { scale: 1.0, ..view }), true),
+            (Kind::Mean(view), true) => (Kind::Mean(View { scale: 1.0, ..view }), true),
+            other => other,
+        };
         self.for_selected(kind, selection, &mut |piece, values| {
-            if has_rest_pressure(case, name) {
-                for (cell, value) in (0..piece.place.rows()).flat_map(|row| piece.row(row)).zip(&mut *values)
-                {
-                    *value += case
-                        .rest_pressure
-                        .at(&case.frame, [0, 1, 2].map(|a| block.to_global(a, cell[a]) as f64));
-                }
+            let cells = (0..piece.place.rows()).flat_map(|row| piece.row(row)).take_while(|_| adds_rest);
+            for (cell, value) in cells.zip(&mut *values) {
+                let position = [0, 1, 2].map(|axis| block.to_global(axis, cell[axis]) as f64);
+                *value = *value / 3.0 * case.units.pressure() + case.rest_pressure.at(&case.frame, position);
             }
             emit(&selection, piece, values, field.element, sink)
         })

@@ -130,7 +130,7 @@ fn channel(backend: &Backend) -> Result<Vec<Comparison>> {
         error(
             "channel: wall shear stress",
             found.facets().map(|(facet, _)| facet.shear_stress[0] / shear - 1.0),
-            2e-3,
+            1e-5,
         ),
         Comparison::relative("channel: flux", found.result("/planes/across/flux"), flux, 1e-3),
     ])
@@ -175,26 +175,24 @@ fn couette(backend: &Backend) -> Result<Vec<Comparison>> {
 
 /// In slow flow the traction on a sphere is the same all over it. So the shear stress bears two thirds of the drag.
 fn sphere(backend: &Backend) -> Result<Vec<Comparison>> {
-    let (radius, stream) = (5.0, 1e-3);
+    let (radius, stream) = (7.0, 1e-3);
     // Stokes's solution on the faces leaves the sphere as if it were alone.
-    let r = "sqrt((x - 10.2)^2 + (y - 9.9)^2 + (z - 10.3)^2)";
-    let radial = format!("0.75*(x - 10.2)*({radius}/{r}^3 - {radius}^3/{r}^5)");
+    let r = "sqrt((x - 14.3)^2 + (y - 13.9)^2 + (z - 14.4)^2)";
+    let radial = format!("0.75*(x - 14.3)*({radius}/{r}^3 - {radius}^3/{r}^5)");
     let velocity = [
-        format!("{stream}*(1 - 0.75*{radius}/{r} - 0.25*({radius}/{r})^3 - (x - 10.2)*{radial})"),
-        format!("-{stream}*(y - 9.9)*{radial}"),
-        format!("-{stream}*(z - 10.3)*{radial}"),
+        format!("{stream}*(1 - 0.75*{radius}/{r} - 0.25*({radius}/{r})^3 - (x - 14.3)*{radial})"),
+        format!("-{stream}*(y - 13.9)*{radial}"),
+        format!("-{stream}*(z - 14.4)*{radial}"),
     ];
     let velocity = velocity.each_ref().map(String::as_str);
     let fluid =
-        Fluid::new(D3Q19, [20; 3]).viscosity(0.2).boundary(Boundary::new().all(Face::velocity(velocity)));
-    let fluid = fluid
-        .initial(Initial::new().density(1.0).velocity(velocity))
-        .body("ball", Shape::sphere([10.2, 9.9, 10.3], radius));
-    let found = Found::new(backend, &fluid, 400, Communicator::default())?;
+        Fluid::new(D3Q19, [28; 3]).viscosity(0.2).boundary(Boundary::new().all(Face::velocity(velocity)));
+    let fluid = fluid.body("ball", Shape::sphere([14.3, 13.9, 14.4], radius));
+    let found = Found::new(backend, &fluid, 1200, Communicator::default())?;
     let (traction, area) =
         (1.5 * 0.2 * stream / radius, found.facets().map(|(facet, _)| facet.area).sum::<f64>());
     let level = found.facets().map(|(facet, _)| facet.area * facet.pressure).sum::<f64>() / area;
-    let normal = |[x, y, z]: [f64; 3]| [x - 10.2, y - 9.9, z - 10.3].map(|part| part / radius);
+    let normal = |[x, y, z]: [f64; 3]| [x - 14.3, y - 13.9, z - 14.4].map(|part| part / radius);
     let shear = |facet: &Facet, centre| {
         let n = normal(centre);
         let error = [0, 1, 2].map(|a| facet.shear_stress[a] / traction - f64::from(a == 0) + n[0] * n[a]);

@@ -134,6 +134,21 @@ fn extracts_are_parts_of_the_whole_fields() {
 }
 
 #[test]
+fn an_extract_takes_the_temperature_too() {
+    let text = "lattice = 'D2Q9'\ncells = [14, 11]\nviscosity = 0.05\nheat = { diffusivity = 0.05, initial = 'x + 100*y' }\n\
+                extracts.part = { min = [3, 0], stride = 3, fields = ['temperature'] }";
+    let fluid: Fluid = toml::from_str(text).unwrap();
+    let parts = on_thread_ranks(2, |ranks| {
+        Trial::start(&cpu(), &fluid, &Context::default(), ranks).unwrap().array("part.temperature").unwrap()
+    });
+    let expected = Region::whole([4, 4, 1]).iter().map(|[i, j, _]| (3 * i + 300 * j) as f64 + 154.5);
+    assert!(
+        parts[0].len() == 16 && largest(parts[0].iter().zip(expected).map(|(a, b)| a - b)) < 1e-3,
+        "{parts:?}"
+    );
+}
+
+#[test]
 fn the_vorticity_is_right_beside_a_sliding_face() {
     let faces = Boundary::new().z_min(Face::WALL).z_max(Face::moving_wall([0.02, -0.01, 0.0]));
     let fluid = Fluid::new(D3Q27, [2, 3, 5]).viscosity(0.3).boundary(faces).storage(Storage::F64);

@@ -54,7 +54,8 @@ def read_surface(path: Path, force: list[float]) -> None:
     np.testing.assert_allclose(area.sum(), sizes.sum(), rtol=0.005)
     if len(force) == 3:
         edges, normals = vtkFeatureEdges(), vtkPolyDataNormals()
-        edges.FeatureEdgesOff()
+        edges.ExtractAllEdgeTypesOff()
+        edges.BoundaryEdgesOn()
         assert output(edges, surface).GetNumberOfCells() == 0
         normals.ComputeCellNormalsOn()
         normals.ConsistencyOff()

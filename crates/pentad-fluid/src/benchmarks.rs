@@ -28,6 +28,10 @@ fn cavity(lattice: Lattice, cells: &[usize]) -> Fluid {
     stirred(lattice, cells).boundary(Boundary::new().all(Face::WALL).y_max(Face::moving_wall(along_x(cells))))
 }
 
+fn in_place(lattice: Lattice, cells: &[usize]) -> Fluid {
+    cavity(lattice, cells).in_place(true)
+}
+
 fn averaged(lattice: Lattice, cells: &[usize]) -> Fluid {
     cavity(lattice, cells).average(Average::new().start(0).every(10))
 }
@@ -101,6 +105,14 @@ pub fn all(backend: &Backend) -> Vec<Benchmark> {
         Storage::F32,
     )];
     if on_gpu {
+        cases.push(case(
+            "d3q19-256-in-place",
+            "D3Q19 256³, cavity, BGK, f32, streamed in place",
+            in_place,
+            D3Q19,
+            cube,
+            Storage::F32,
+        ));
         cases.push(case(
             "d2q9-8192-cavity",
             "D2Q9 8192², cavity, BGK, f32",

@@ -9,6 +9,7 @@ use crate::geometry::{Geometry, LinkRules};
 use crate::noise::{Amplitudes, Noise};
 use crate::rules::Absorber;
 use crate::settings::Lattice;
+use crate::slabs::Slabs;
 use pentad_core::device_array::DeviceArray;
 use pentad_core::field::CellList;
 use pentad_core::gpu::Buffer;
@@ -73,6 +74,8 @@ pub struct Problem {
     pub geometry: Geometry,
     /// The cells whose flow is part of every measurement, in local indices.
     pub samples: Vec<[usize; 3]>,
+    /// How a GPU streams it in place, if it does.
+    pub slabs: Option<Slabs>,
     /// The global index of each cell of a row, as formulas take it.
     xs: Vec<f64>,
 }
@@ -82,7 +85,16 @@ impl Problem {
     pub fn new<S: Storage>(case: Arc<Case>, block: Subdomain) -> Result<Self> {
         let geometry = Geometry::new(&case, &block, unit::<S>())?;
         let xs = (0..geometry.size[0]).map(|x| block.to_global(0, x) as f64).collect();
-        Ok(Self { case, block, geometry, samples: Vec::new(), xs })
+        let mut problem = Self { case, block, geometry, samples: Vec::new(), slabs: None, xs };
+        if problem.case.settings.in_place == Some(true) {
+            problem.stream_in_place();
+        }
+        Ok(problem)
+    }
+
+    /// Lets a GPU stream it in place, if it has enough layers.
+    pub fn stream_in_place(&mut self) {
+        self.slabs = Slabs::new(&self.case, self.geometry.size[2], self.geometry.wraps[2]);
     }
 
     /// The set of velocities.

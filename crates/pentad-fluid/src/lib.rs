@@ -29,6 +29,7 @@ mod plan;
 mod rules;
 mod selection;
 pub mod settings;
+mod slabs;
 mod solver;
 mod sponge;
 mod surface;

@@ -2,9 +2,11 @@
 
 use crate::case::decomposition::{block, parts};
 use crate::case::{Case, Forcing, stored};
+use crate::engine::with_storage;
 use crate::medium::Medium;
 use crate::settings::{Average, Face, Fluid, Scan, Shape, Storage};
-use crate::solver::{HistoryLengths, check_extracts, output_memory, sealed, throttled};
+use crate::slabs::{self, Slabs};
+use crate::solver::{FluidSolver, HistoryLengths, check_extracts, output_memory, sealed, throttled};
 use crate::{cpu, cuda};
 use pentad_core::communicator::STAGING_BUFFERS_PER_MESSAGE;
 use pentad_core::domain::Domain;
@@ -32,6 +34,8 @@ const HISTORY_COPIES: u64 = 4;
 pub struct FluidPlan {
     case: Arc<Case>,
     filled: Fluid,
+    /// Whether a GPU may stream it in place.
+    may_stream_in_place: bool,
 }
 
 /// Every array on the grid that the settings name, but for masks and scans.
@@ -101,7 +105,7 @@ fn fill_defaults(case: &Case, context: &Context) -> Fluid {
 impl FluidPlan {
     /// Checks the settings.
     pub fn new(fluid: &Fluid, context: &Context) -> Result<Self> {
-        Case::new(fluid, context).and_then(|case| Self::of(case, context))
+        Case::new(fluid, context).and_then(|case| Self::of(case, context, false))
     }
 
     /// The same for a fluid with particles in it, which a force may drive so that it `is_stirred`.
@@ -109,13 +113,25 @@ impl FluidPlan {
         let case = Case { is_stirred, ..Case::new(fluid, context)? };
         case.check_for_particles()?;
         case.outputs.check_for_particles()?;
-        Self::of(case, context)
+        Self::of(case, context, true)
     }
 
-    fn of(mut case: Case, context: &Context) -> Result<Self> {
+    fn of(mut case: Case, context: &Context, has_particles: bool) -> Result<Self> {
         check_extracts(&case)?;
+        slabs::check_setting(&case, has_particles)?;
+        let may_stream_in_place = !has_particles && case.settings.in_place != Some(false);
         case.warnings.extend(sealed(&case).or_else(|| throttled(&case)));
-        Ok(Self { filled: fill_defaults(&case, context), case: Arc::new(case) })
+        Ok(Self { filled: fill_defaults(&case, context), case: Arc::new(case), may_stream_in_place })
+    }
+
+    /// The bytes that a rank's GPU saves if it streams in place.
+    fn saved_in_place(&self, ranks: usize) -> u64 {
+        let case = &self.case;
+        let block = parts(case, ranks).and_then(|parts| block(case, ranks - 1, parts));
+        let Some(block) = block.ok().filter(|_| self.may_stream_in_place) else { return 0 };
+        let (size, wraps) = (block.size(), case.frame.periodic[2] && !block.is_split(2));
+        let saved = Slabs::new(case, size[2], wraps).map_or(0, |slabs| 2 * slabs.layers - slabs.total());
+        saved as u64 * cuda::layer_bytes(case, size)
     }
 
     /// What a coupling needs to know of it.
@@ -186,7 +202,7 @@ impl Plan for FluidPlan {
     }
 
     fn physics(&self) -> Result<Json> {
-        let mut fluid = self.filled.clone().without_outputs();
+        let mut fluid = Fluid { in_place: None, ..self.filled.clone().without_outputs() };
         for source in sources(&mut fluid) {
             *source = source.open_grid("".as_ref())?.values.into();
         }
@@ -257,7 +273,7 @@ impl Plan for FluidPlan {
             let halos = size.iter().product::<usize>() - owned.iter().product::<usize>();
             return Memory {
                 host: tables + search,
-                gpu: cuda::memory(case, size, words)
+                gpu: cuda::memory(case, size, words) - self.saved_in_place(ranks)
                     + heat_on_gpu
                     + outputs.gpu
                     + (STAGING_BUFFERS_PER_MESSAGE * halos * velocities * case.storage.bytes()) as u64
@@ -284,6 +300,12 @@ impl Plan for FluidPlan {
     }
 
     fn build(&self, domain: &Domain) -> Result<Box<dyn Component>> {
-        Ok(self.medium().build(domain)?)
+        let (ranks, free) = (domain.ranks.size(), domain.gpu().map(|gpu| gpu.free_bytes()).transpose()?);
+        let need = self.memory(true, ranks).gpu + self.saved_in_place(ranks);
+        let two_sets = !self.may_stream_in_place || free.is_none_or(|free| need <= free);
+        let case = Arc::clone(&self.case);
+        Ok(
+            with_storage!(case.storage, S => Box::new(FluidSolver::<S>::with_room(case, domain, false, two_sets)?)),
+        )
     }
 }

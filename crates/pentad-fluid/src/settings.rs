@@ -40,6 +40,9 @@ pub struct Fluid {
     pub magic: Option<f64>,
     /// How the populations rest in memory. The default is the run's precision.
     pub storage: Option<Storage>,
+    /// Whether a GPU streams a 3D grid in place, which is slower and takes 1.15 sets of populations for 2. By default it does
+    /// where two do not fit. The results are the same.
+    pub in_place: Option<bool>,
     /// The kinematic viscosity. In lattice units, give this or `omega`.
     pub viscosity: Option<f64>,
     /// The kinematic viscosity as a formula in `shear_rate`. `viscosity` is then its typical value, from which the time step follows.
@@ -417,6 +420,7 @@ impl Fluid {
             smagorinsky: None,
             magic: None,
             storage: None,
+            in_place: None,
             viscosity: None,
             omega: None,
             mach: None,
@@ -447,7 +451,7 @@ impl Fluid {
 
     setters!(
         collision: Collision, smagorinsky: f64, size: impl Into<Vec<f64>>, magic: f64,
-        storage: Storage, viscosity: f64, omega: f64, mach: f64,
+        storage: Storage, in_place: bool, viscosity: f64, omega: f64, mach: f64,
         density: f64, temperature: f64, reference_velocity: f64, reference_length: f64, force: impl Into<Vector>,
         reference_pressure: f64, hydrostatic: bool, heat: Heat,
         apparent_viscosity: impl Into<String>, sponge: Sponge, inflow_turbulence: InflowTurbulence,

@@ -57,6 +57,7 @@ impl<S: Storage> CudaEngine<S> {
     pub(super) fn queue_averaged(&mut self, steps: u64, averages: &mut Averages<S::Float>) -> Result<()> {
         let rest = steps % self.depth() as u64;
         let is_fused = steps > 0
+            && self.state.problem.slabs.is_none()
             && (self.passes.is_empty() || self.split(rest as usize).any(|(pass, _)| pass.is_none()));
         self.advance(steps - u64::from(is_fused))?;
         if is_fused {

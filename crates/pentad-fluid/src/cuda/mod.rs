@@ -4,6 +4,7 @@ mod arguments;
 mod averages;
 mod face_flux;
 mod heat;
+mod in_place;
 mod listed;
 mod passes;
 mod source;
@@ -47,6 +48,12 @@ pub fn memory(case: &Case, size: [usize; 3], words: bool) -> u64 {
     let (element, cells) = (case.storage.bytes(), tables::pitch(size[0]) * size[1] * size[2]);
     let each = 2 * case.frame.lattice.velocities() * element + 4 * usize::from(words);
     (cells * each + tables::force_layout(case, size).len * element.max(4) + (32 << 20).min(64 * cells)) as u64
+}
+
+/// The bytes of one layer of a set of populations.
+pub fn layer_bytes(case: &Case, size: [usize; 3]) -> u64 {
+    (tables::pitch(size[0]) * size[1]) as u64
+        * (case.frame.lattice.velocities() * case.storage.bytes()) as u64
 }
 
 /// A number of steps that has been asked for.
@@ -226,6 +233,8 @@ impl<S: Storage> Engine<S> for CudaEngine<S> {
     fn begin(&mut self, steps: u64) -> Result<()> {
         self.settled()?;
         self.begun = self.passes.iter().position(|pass| pass.variant.depth as u64 <= steps);
+        // The slabs of a pass in place have one order, which leaves no interior to begin with.
+        self.begun.take_if(|_| self.state.problem.slabs.is_some());
         let Some(index) = self.begun else { return Ok(()) };
         self.prepare(self.passes[index].variant.depth)?;
         self.state.queue(Some(&self.passes[index]), self.state.current, 0, Zone::Interior)

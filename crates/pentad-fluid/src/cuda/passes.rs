@@ -9,6 +9,7 @@ use pentad_core::number::Storage;
 use pentad_core::solver::Zone;
 use pentad_core::{Error, Result};
 use serde::{Deserialize, Serialize};
+use std::ops::Range;
 
 /// The most layers that a block of `tiles.cu` marches through.
 pub const LONGEST_MARCH: usize = 128;
@@ -84,7 +85,11 @@ impl Variant {
             Shape::Tiles { tile: [x, y], early } => {
                 let own =
                     [("TILE_X", x), ("TILE_Y", y), ("EARLY", early.into()), ("LONGEST_MARCH", LONGEST_MARCH)];
-                ("march_tiles", constants(&own), include_str!("tiles.cu"))
+                (
+                    "march_tiles",
+                    constants(&own) + problem.slabs.map_or("", |_| include_str!("in_place.cuh")),
+                    include_str!("tiles.cu"),
+                )
             }
         };
         let module = gpu.compile(name, &[&source::common::<S>(problem), &common, &own, body].concat())?;
@@ -145,7 +150,8 @@ impl Pass {
                 (march, gpu.upload(&strips)?, strips.len().div_ceil(STRIP_BLOCK / 32))
             }
             Shape::Tiles { tile, .. } => {
-                let march = march.min(LONGEST_MARCH);
+                let march =
+                    march.min(LONGEST_MARCH).min(problem.slabs.map_or(march, |slabs| slabs.thickest()));
                 (march, gpu.zeroed(0)?, nx.div_ceil(tile[0]) * ny.div_ceil(tile[1]) * nz.div_ceil(march))
             }
         };
@@ -153,6 +159,29 @@ impl Pass {
             return Err(Error::failure(format!("the GPU has too few registers for {variant:?}")));
         }
         Ok(Self { variant, march, kernel, strips, blocks })
+    }
+
+    /// Queues the pass over a slab of whole marches, in a grid of so many layers that streams in place.
+    ///
+    /// # Safety
+    /// As for [`launch`](Self::launch), but the sets may overlap where the slab does not read what it writes.
+    pub unsafe fn launch_slab(
+        &self,
+        [from, to, tables, constants, timed]: Arguments<'_>,
+        slab: Range<usize>,
+        layers: usize,
+    ) -> Result<()> {
+        let tiles = self.blocks / layers.div_ceil(self.march);
+        let [march, first] = [self.march, slab.start / self.march * tiles].map(|number| number as i32);
+        let arguments = [from, to, tables, constants, timed, Arg::value(&march), Arg::value(&first)];
+        // SAFETY: the list follows the parameters of `tiles.cu` after `in_place.cuh`, and the blocks cover the slab once.
+        unsafe {
+            self.kernel.launch(
+                [tiles * slab.len().div_ceil(self.march), 1, 1],
+                self.variant.threads(),
+                &arguments,
+            )
+        }
     }
 
     /// Queues a pass over a zone.

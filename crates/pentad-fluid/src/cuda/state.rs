@@ -1,6 +1,7 @@
 //! The populations on the GPU, and one typed wrapper for each kernel of `state.cu` and `single.cu`.
 
 use super::arguments::{self, Constants};
+use super::in_place::InPlace;
 use super::passes::{Arguments, Pass};
 use super::source::{self, THREADS};
 use super::tables::{Tables, pitch};
@@ -63,6 +64,8 @@ pub struct State<S: Storage> {
     pub batch: usize,
     kernels: Kernels,
     sets: [Buffer<S>; 2],
+    /// The array that they lie in, if they overlap.
+    in_place: Option<InPlace<S>>,
     tables: Tables<S>,
     addresses: arguments::Tables<S::Float>,
     constants: Constants<S::Float>,
@@ -88,7 +91,7 @@ pub fn blocks(threads: usize) -> [usize; 3] {
 
 /// Whether `step_and_sum` is compiled. It spares a sample at every step its own pass over memory.
 pub fn sums_in_step(problem: &Problem) -> bool {
-    problem.case.measure_every == 1 && problem.halos() == [[0; 2]; 3]
+    problem.case.measure_every == 1 && problem.slabs.is_none() && problem.halos() == [[0; 2]; 3]
 }
 
 impl<S: Storage> State<S> {
@@ -112,6 +115,12 @@ impl<S: Storage> State<S> {
         };
         let [nx, ny, nz] = geometry.size;
         let set = || gpu.zeroed(pitch(nx) * ny * nz * problem.lattice().velocities());
+        let in_place = problem.slabs.map(|slabs| InPlace::new(&gpu, &problem, slabs)).transpose()?;
+        let sets = match &in_place {
+            // SAFETY: the state keeps the array with them, and `queue` steps through it.
+            Some(in_place) => unsafe { in_place.sets(&gpu) },
+            None => [set()?, set()?],
+        };
         let (tables, width) = (Tables::new(&gpu, &problem)?, geometry.timeline.len());
         let batch = (TABLE[0] / width.max(1)).clamp(24, TABLE[1]) / 24 * 24;
         let fields = (0..FIELDS)
@@ -132,7 +141,8 @@ impl<S: Storage> State<S> {
             current: 0,
             batch,
             kernels,
-            sets: [set()?, set()?],
+            sets,
+            in_place,
             addresses: tables.addresses(),
             tables,
             constants,
@@ -204,6 +214,7 @@ impl<S: Storage> State<S> {
 
     /// The grid of a single step.
     fn step_blocks(&self) -> [usize; 3] {
+        assert!(self.in_place.is_none(), "sets that overlap are stepped a slab at a time");
         let [nx, ny, nz] = self.problem.geometry.size;
         blocks(pitch(nx) * ny * nz)
     }
@@ -216,6 +227,9 @@ impl<S: Storage> State<S> {
         let arguments = self.step_arguments(from, &timed);
         // SAFETY: every pass is built for this state's problem, and the table has the rows.
         unsafe {
+            if let Some(in_place) = &self.in_place {
+                return in_place.launch(pass, from, arguments);
+            }
             pass.map_or_else(
                 || self.kernels.single_step.launch(self.step_blocks(), THREADS, &arguments),
                 |pass| pass.launch(arguments, zone),

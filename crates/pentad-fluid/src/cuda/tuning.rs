@@ -96,8 +96,9 @@ pub fn choose<S: Storage>(
 
     let kernels = concat!(include_str!("strips.cu"), include_str!("tiles.cu"));
     let walls = problem.geometry.patterns.len().next_power_of_two();
+    let slabs = problem.slabs.map_or(String::new(), |slabs| format!(" {slabs:?}"));
     let key = format!(
-        "{:?} {variants:?} {given:?} {walls}\n{}{kernels}",
+        "{:?} {variants:?} {given:?} {walls}{slabs}\n{}{kernels}",
         gpu.properties(),
         source::common::<S>(problem)
     );

@@ -90,10 +90,19 @@ pub struct FluidSolver<S: Storage> {
 impl<S: Storage> FluidSolver<S> {
     /// Allocates this rank's block and sets its initial state. If `is_quiet`, a temperature makes no noise, and there are no averages.
     pub fn new(case: Arc<Case>, domain: &Domain, is_quiet: bool) -> Result<Self> {
+        Self::with_room(case, domain, is_quiet, true)
+    }
+
+    /// The same on a GPU that may have no room for `two_sets` of populations.
+    pub fn with_room(case: Arc<Case>, domain: &Domain, is_quiet: bool, two_sets: bool) -> Result<Self> {
         let (ranks, pool) = (domain.ranks.clone(), Arc::clone(&domain.backend.cpu.pool));
         let parts = case.frame.lattice.embed(&domain.decomposition::<3>().0, 1);
         let block = crate::case::decomposition::block(&case, ranks.rank(), parts)?;
         let mut problem = pool.install(|| Problem::new::<S>(Arc::clone(&case), block))?;
+        if !two_sets {
+            problem.stream_in_place();
+        }
+        problem.slabs.take_if(|_| domain.gpu().is_none());
         problem.geometry.step.take_if(|_| is_quiet);
         let mut fluid_cells = [problem.geometry.fluid_cells as f64];
         ranks.sum(&mut fluid_cells)?;
@@ -359,6 +368,7 @@ impl<S: Storage> Reporter for FluidSolver<S> {
             self.engine.depth(),
         );
         report.results.insert("flux".into(), self.throughput()?);
+        report.results.extend(self.problem.slabs.map(|_| ("in_place".into(), true.into())));
         self.report_outputs(&mut report)?;
         self.heat.iter().for_each(|heat| {
             heat.add_results(&mut report, self.observers.distance.filter(|_| self.is_steady()))

@@ -17,13 +17,14 @@ const SAMPLES: u64 = 70;
 
 /// Scenes with every lattice, storage and kind of force, each with the steps between its samples and those of a pass. A GPU
 /// takes a sample in a step if the passes leave one over, and else after it.
-const SCENES: [(&str, u64, usize); 7] = [
+const SCENES: [(&str, u64, usize); 8] = [
     ("D2Q9 open f32", 1, 4),
     ("D2Q9 porous f64", 4, 4),
     ("D2Q9 force field f16", 5, 4),
     ("D3Q19 moving f32", 4, 3),
     ("D3Q19 timed force field f32", 2, 2),
     ("D3Q19 slip f32", 2, 1),
+    ("D3Q19 porous, in place f32", 1, 2),
     ("D3Q27 thermal f16", 3, 2),
 ];
 

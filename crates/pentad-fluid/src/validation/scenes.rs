@@ -221,6 +221,8 @@ fn listed() -> Vec<(&'static str, Fluid)> {
                 .sponge(Sponge::new(["x_max", "z"], 8.0).velocity([0.02, 0.0, -0.01]))
                 .storage(Storage::F16),
         ),
+        ("D3Q19 porous, in place f32", porous(D3Q19, &[9, 5, 67]).in_place(true).measure_every(1)),
+        ("D3Q27 open, in place f16", open(D3Q27, &[10, 9, 43]).in_place(true).storage(Storage::F16)),
         ("D3Q27 thin periodic f32", periodic(D3Q27, &[3, 2, 27]).collision(Collision::Bgk)),
     ]
 }

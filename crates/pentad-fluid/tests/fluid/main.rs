@@ -9,6 +9,7 @@ mod emulated;
 mod far_field;
 mod flux;
 mod heat;
+mod in_place;
 mod initial;
 mod motion;
 mod physics;

@@ -413,7 +413,7 @@ impl Case {
         case.assumptions.extend(assumptions);
         case.choose_rheology()?;
         case.check_run(given, context)?;
-        case.choose_sponge(drives.mean_inflow().map_or([0.0; 3], |(_, velocity)| velocity))?;
+        case.choose_sponge(drives.mean_inflow().map(|(_, velocity)| velocity))?;
         case.choose_outputs(context)?;
         case.warnings.extend(case.unresolved_bodies(case.top_speed).1);
         for Body { solid, .. } in &case.bodies {

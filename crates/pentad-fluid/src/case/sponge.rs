@@ -4,6 +4,7 @@ use super::Case;
 use super::faces::Condition;
 use super::frame::positive;
 use super::limits::MACH_LIMIT;
+use super::quantity::Quantity;
 use super::scan::Finding;
 use crate::sponge::Sponge;
 use pentad_core::boundary::{KEYS, face_key};
@@ -45,8 +46,8 @@ impl Case {
         }
     }
 
-    /// Checks any sponge layers. `inflow` is the mean velocity of the inlet.
-    pub(super) fn choose_sponge(&mut self, inflow: [f64; 3]) -> Result<()> {
+    /// Checks any sponge layers. `inflow` is the mean velocity of any inlet.
+    pub(super) fn choose_sponge(&mut self, inflow: Option<[f64; 3]>) -> Result<()> {
         let (Some(given), frame) = (&self.settings.sponge, &self.frame) else { return Ok(()) };
         if self.noise.is_some() {
             return refusal(
@@ -69,6 +70,15 @@ impl Case {
             );
             return refusal(".thickness", message, "change it, or use more cells".into());
         }
+        let is_still = !self.is_driven() && self.initial_velocity.iter().all(Quantity::is_zero);
+        if given.velocity.is_none() && inflow.is_none() && !is_still {
+            return refusal(
+                ".velocity",
+                "is missing, and there is no inflow to take it from".into(),
+                "give that of the stream, or zeros for fluid at rest".into(),
+            );
+        }
+        let inflow = inflow.unwrap_or_default();
         let velocity = given
             .velocity
             .as_ref()

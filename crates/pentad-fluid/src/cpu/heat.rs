@@ -1,7 +1,7 @@
 //! The temperature on the CPU: a SIMD loop along each axis, and scalar code for the cells at walls.
 
 use crate::engine::Problem;
-use crate::heat::scheme::{between, correct, damping, exchange, gain, predict};
+use crate::heat::scheme::{between, correct, damping, exchange, gain, predict, through_end};
 use crate::heat::walls::{AT_WALL, FLUID, HeatCell, Walls};
 use crate::heat::{self, Arrays, HeatEngine, Layout, NO_TOTALS, PADDING, Reading, Stage, Totals, merged};
 use fearless_simd::Simd;
@@ -25,7 +25,8 @@ type Scratch<T> = [T; RUN + 4 + PADDING];
 /// The arrays along one axis around a run of cells, each from the run's first cell on.
 struct Lines<'a, T> {
     values: [&'a [T]; 5],
-    flow: [&'a [T]; 3],
+    /// The mass fluxes through the lower and the upper faces.
+    flow: [&'a [T]; 2],
     eddies: Option<[&'a [T]; 3]>,
 }
 
@@ -75,7 +76,8 @@ fn add_exchange<T: Float, V: Simd>(
             Some(rows) => Some(three(simd, rows, x)),
             None => None,
         };
-        let gained = exchange(values, open, three(simd, lines.flow, x), diffusivity, eddies);
+        let flow = [Lanes::load(simd, &lines.flow[0][x..]), Lanes::load(simd, &lines.flow[1][x..])];
+        let gained = exchange(values, open, flow, diffusivity, eddies);
         (Lanes::load(simd, &rates[x..]) + gained).store(&mut rates[x..]);
     }
 }
@@ -110,15 +112,32 @@ impl<T: Float> Sweep<'_, T> {
                 [-1, 0, 1]
                     .map(|step| self.transport[layout.carried(layout.moved(cell, axis, step), component)])
             };
+            let [lower, upper, _] = carried(component);
             let open = [0, 1, 2, 3].map(|face| word >> (4 * axis + face) & 1 == 1);
             sum + exchange(
                 values,
                 open,
-                carried(component),
+                [lower, upper],
                 self.stage.diffusivity,
                 self.eddy_component().map(carried),
             )
         })
+    }
+
+    /// The mass flux through the face of the domain at a cell, across one of the case's axes. Where two such faces meet, neither
+    /// takes up what the other brings.
+    fn through_end(&self, cell: [usize; 3], component: usize) -> T {
+        let CpuHeat { layout, walls, problem, .. } = self.engine;
+        let (axes, word) = (problem.lattice().axes(), walls.words[layout.place(cell)]);
+        let fluxes = |part: usize| {
+            [0, 1].map(|side| match word >> (4 * axes[part] + 1 + side) & 1 {
+                0 => T::default(),
+                _ => self.transport[layout.carried(layout.moved(cell, axes[part], side as isize - 1), part)],
+            })
+        };
+        let others = (0..axes.len()).filter(|&part| !layout.is_at_opening(cell, axes[part])).map(fluxes);
+        let spreading = others.fold(T::default(), |sum, [lower, upper]| sum + (upper - lower));
+        through_end(cell[axes[component]] > 0, fluxes(component), spreading)
     }
 
     /// A cell's rate with what its walls give, and the share of that which it takes up.
@@ -127,7 +146,11 @@ impl<T: Float> Sweep<'_, T> {
         let CpuHeat { layout, walls, wall_values, .. } = self.engine;
         let total = walls.links[Walls::links_of(record)].iter().fold(rate, |sum, link| {
             let surface = between(wall_values[link.slot as usize], self.stage.progress);
-            let flow = self.transport[layout.carried(cell, link.component as usize)];
+            let flow = if link.numbers[2] == T::default() {
+                T::default()
+            } else {
+                self.through_end(cell, link.component as usize)
+            };
             sum + gain(link.numbers, surface, self.values[layout.place(cell)], flow)
         });
         [total, damping(record.stiffness, self.stage.duration)]
@@ -172,7 +195,7 @@ impl<T: Float> Sweep<'_, T> {
                 let middle = |copy: usize| [1, 2, 3].map(|first| &copies[copy][first..]);
                 Lines {
                     values: [0, 1, 2, 3, 4].map(|first| &copies[0][first..]),
-                    flow: middle(1),
+                    flow: [&copies[1][1..], &copies[1][2..]],
                     eddies: eddy.map(|_| middle(2)),
                 }
             } else {
@@ -181,7 +204,7 @@ impl<T: Float> Sweep<'_, T> {
                     |component| [b, c, d].map(|cell| &self.transport[layout.carried(cell, component)..]);
                 Lines {
                     values: [a, b, c, d, e].map(|cell| &self.values[layout.place(cell)..]),
-                    flow: carried(component),
+                    flow: [b, c].map(|cell| &self.transport[layout.carried(cell, component)..]),
                     eddies: eddy.map(carried),
                 }
             };
@@ -243,8 +266,11 @@ impl<T: Float> Sweep<'_, T> {
             let [total, share] = self.with_walls(cell, &walls.cells[record], self.rate(cell));
             reading[1] = total - total * share;
         }
-        (0..problem.lattice().dimensions())
-            .for_each(|part| reading[2 + part] = self.transport[layout.carried(cell, part)]);
+        for (part, _) in
+            problem.lattice().axes().iter().enumerate().filter(|&(_, &axis)| layout.is_at_opening(cell, axis))
+        {
+            reading[2 + part] = self.through_end(cell, part);
+        }
         reading
     }
 }

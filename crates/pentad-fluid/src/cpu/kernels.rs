@@ -6,7 +6,7 @@ use crate::collision::{
 };
 use crate::engine::merge_totals;
 use crate::geometry::Pattern;
-use crate::heat::scheme::{Eddies, eddy_diffusivity, mass_flux};
+use crate::heat::scheme::{Eddies, eddy_diffusivity};
 use crate::lattice::{MOST, for_pairs, opposite};
 use crate::noise::{AMPLITUDES, Amplitudes, BYTE_MEAN, BYTES_PER_DRAW, counter, fluctuate};
 use crate::settings::{Collision, Lattice};
@@ -362,50 +362,34 @@ fn tally_spans<S: Storage, V: Simd>(simd: V, lattice: Lattice, task: &Task<'_, S
     totals
 }
 
-/// Stores a vector's fluid lanes, and zeros for the others, as far as the row goes.
 #[inline(always)]
-fn store_fluid<T: Float, V: Simd>(values: Lanes<T, V>, mask: LaneMask<T, V>, row: &mut [T]) {
-    let (values, mut lanes) = (Real::select(mask, values, values.lit(0.0)), [T::default(); PAD]);
-    if row.len() >= Lanes::<T, V>::LEN {
-        values.store(row);
-    } else {
-        values.store(&mut lanes);
-        row.copy_from_slice(&lanes[..row.len()]);
-    }
-}
-
-#[inline(always)]
-fn transport_spans<S: Storage, V: Simd>(
+fn eddy_spans<S: Storage, V: Simd>(
     simd: V,
     lattice: Lattice,
     task: &Task<'_, S>,
-    eddies: Option<&Eddies>,
+    eddies: &Eddies,
     out: &mut [S::Float],
 ) {
-    let (starts, dimensions) = (starts(lattice, task.row), lattice.dimensions());
-    let nx = out.len() / (dimensions + usize::from(eddies.is_some()));
+    let (starts, width, mut lanes) =
+        (starts(lattice, task.row), Lanes::<S::Float, V>::LEN, [S::Float::default(); PAD]);
     for span in task.spans {
         let mask = span.mask(simd);
-        for x in (span.start as usize..span.end as usize).step_by(Lanes::<S::Float, V>::LEN) {
-            let (cursor, force) =
-                (Cursor::<S, V, true, true>::new(simd, lattice, &starts, x, mask), task.force.lanes(simd, x));
-            let flux = mass_flux(lattice, unit::<S>(), force, &cursor);
-            for (part, &axis) in lattice.axes().iter().enumerate() {
-                store_fluid(flux[axis], mask, &mut out[part * nx + x..(part + 1) * nx]);
-            }
-            if let Some(eddies) = eddies {
-                store_fluid(
-                    eddy_diffusivity(lattice, unit::<S>(), eddies, force, &cursor),
-                    mask,
-                    &mut out[dimensions * nx + x..],
-                );
+        for x in (span.start as usize..span.end as usize).step_by(width) {
+            let cursor = Cursor::<S, V, true, true>::new(simd, lattice, &starts, x, mask);
+            let found = eddy_diffusivity(lattice, unit::<S>(), eddies, task.force.lanes(simd, x), &cursor);
+            let found = Real::select(mask, found, found.lit(0.0));
+            if x + width <= out.len() {
+                found.store(&mut out[x..]);
+            } else {
+                found.store(&mut lanes);
+                out[x..].iter_mut().zip(lanes).for_each(|(out, lane)| *out = lane);
             }
         }
     }
 }
 
-/// Fills the rows of [`transport`](crate::heat::Arrays::transport) of a row that has collided.
-type TransportKernel<S> = unsafe fn(Level, &Task<'_, S>, Option<&Eddies>, &mut [<S as Storage>::Float]);
+/// Works out the eddy diffusivity of a row that has collided.
+type EddyKernel<S> = unsafe fn(Level, &Task<'_, S>, &Eddies, &mut [<S as Storage>::Float]);
 
 /// Collides a row at the viscosities of a table, with a magic parameter.
 type ShearKernel<S> = unsafe fn(Level, &Task<'_, S>, <S as Storage>::Float, &[<S as Storage>::Float]);
@@ -422,8 +406,8 @@ pub struct Kernels<S: Storage> {
     pub fluctuate: unsafe fn(Level, &Task<'_, S>, &RowNoise<'_, S::Float>),
     /// The totals of a row that has collided. No thread may be stepping it or its neighbours.
     pub tally: unsafe fn(Level, &Task<'_, S>) -> [f64; TOTALS],
-    /// What carries its heat, on the same terms.
-    pub transport: TransportKernel<S>,
+    /// Its eddy diffusivity, on the same terms.
+    pub read_eddies: EddyKernel<S>,
 }
 
 impl<S: Storage> Kernels<S> {
@@ -447,7 +431,7 @@ impl<S: Storage> Kernels<S> {
             }),
             collide_sheared: shear_row::<S, Q>,
             fluctuate: |level, task, noise| with_simd!(level, simd => fluctuate_spans(simd, Lattice::with_velocities(Q), task, noise)),
-            transport: |level, task, eddies, out| with_simd!(level, simd => transport_spans(simd, Lattice::with_velocities(Q), task, eddies, out)),
+            read_eddies: |level, task, eddies, out| with_simd!(level, simd => eddy_spans(simd, Lattice::with_velocities(Q), task, eddies, out)),
             tally: |level, task| with_simd!(level, simd => tally_spans(simd, Lattice::with_velocities(Q), task)),
         }
     }

@@ -22,6 +22,7 @@ use crate::engine::{Engine, Flow, Measurement, Problem, line_of};
 use crate::face_flux::{Crossing, crossings};
 use crate::force_field::ForceLayout;
 use crate::geometry::timeline::uniform_force;
+use crate::heat::shares::Shares;
 use crate::lattice::{C, MOST, opposite};
 use crate::noise::Amplitudes;
 use kernels::{Force, Kernels, RowNoise, Task};
@@ -82,6 +83,8 @@ struct SharedState<S: Storage> {
     global_xs: Vec<u32>,
     row_rules: Vec<RowRules<S>>,
     crossings: Vec<Crossing>,
+    /// What a temperature needs of them.
+    shares: Option<Shares<S::Float>>,
     scratch: Scratch<S::Float>,
     populations: Populations<S>,
     /// The turn of the last step.
@@ -233,6 +236,7 @@ impl<S: Storage> CpuEngine<S> {
             scratch: Scratch::new(geometry.rows.iter().map(|&pattern| row_rules[pattern as usize].scratch)),
             row_rules,
             crossings: crossings(problem.lattice()),
+            shares: case.heat.as_ref().map(|_| cpu.pool.install(|| Shares::new(&problem, unit::<S>()))),
             level: cpu.level,
             kernels,
             constants: case.collision_constants(),

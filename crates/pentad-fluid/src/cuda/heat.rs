@@ -6,7 +6,7 @@ use super::state::blocks;
 use crate::case::heat::Heat;
 use crate::case::quantity::evaluate;
 use crate::engine::Problem;
-use crate::heat::scheme::{between, correct, damping, exchange, gain, predict};
+use crate::heat::scheme::{between, correct, damping, exchange, gain, predict, through_end};
 use crate::heat::walls::{AT_WALL, FLUID, HeatCell, HeatLink, Walls};
 use crate::heat::{Arrays, HeatEngine, Layout, NO_TOTALS, Reading, Stage, Totals, merged, source_factor};
 use pentad_core::device_array::DeviceArray;
@@ -41,7 +41,7 @@ fn formulas<T: Float>(has_eddies: bool) -> String {
         let gained = exchange(
             tape.inputs("values", 5),
             open,
-            tape.inputs("flow", 3),
+            tape.inputs("flow", 2),
             tape.number("diffusivity"),
             eddies,
         );
@@ -60,6 +60,13 @@ fn formulas<T: Float>(has_eddies: bool) -> String {
     source += &Tape::<T>::traced("Real damping(Real stiffness, Real duration)", |tape| {
         tape.statement(format_args!("return {}", damping(tape.number("stiffness"), tape.number("duration"))));
     });
+    source +=
+        &Tape::<T>::traced("Real through_end(bool is_upper, const Real* own, Real spreading)", |tape| {
+            tape.statement(format_args!(
+                "return {}",
+                through_end(tape.condition("is_upper"), tape.inputs("own", 2), tape.number("spreading"))
+            ));
+        });
     for name in ["predict", "correct"] {
         source +=
             &Tape::<T>::traced(&format!("void {name}(Real* state, Real rate, Real duration)"), |tape| {
@@ -88,6 +95,7 @@ fn module<S: Storage>(problem: &Problem, heat: &Heat) -> String {
         ("DIMENSIONS", dimensions),
         ("COMPONENTS", components),
         ("SOURCE_FIELD", heat.has_source_field().into()),
+        ("PERMEABLE", Layout::new(problem).permeable as usize),
         ("FLUID", FLUID.into()),
         ("AT_WALL", AT_WALL.into()),
     ]);

@@ -74,7 +74,7 @@ pub struct CudaEngine<S: Storage> {
     listed: Option<Listed<S>>,
     flux_reader: Option<FluxReader>,
     /// What a temperature needs.
-    transport: Option<Transport>,
+    transport: Option<Transport<S>>,
     averager: Option<Averager>,
     step: u64,
     /// The pass whose interior is queued, and whose boundary is not.
@@ -111,7 +111,7 @@ impl<S: Storage> CudaEngine<S> {
             passes.extend(shallower.map(build).collect::<Result<Vec<_>>>()?);
         }
         Ok(Self {
-            transport: problem.case.heat.is_some().then(|| Transport::new::<S>(gpu, problem)).transpose()?,
+            transport: problem.case.heat.is_some().then(|| Transport::new(gpu, problem)).transpose()?,
             stretches: Vec::with_capacity(REMEMBERED),
             passes,
             averager: Averager::new(&state)?,

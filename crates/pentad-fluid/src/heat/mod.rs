@@ -4,6 +4,7 @@
 //! what an engine does with them. All values are in lattice units, and temperatures count from the reference.
 
 pub mod scheme;
+pub mod shares;
 pub mod walls;
 
 use crate::case::Case;
@@ -22,6 +23,9 @@ use scheme::Eddies;
 /// The numbers after the last cell of an array, which let a vector start at any cell.
 pub const PADDING: usize = 16;
 
+/// The bytes of [`shares`] for a cell at a body, in a sample of grains. Those of a simple shape repeat more often.
+const SHARE_BYTES: u64 = 64;
+
 /// Where a block's cells lie in the arrays: in the order z, y, x, without gaps.
 #[derive(Clone, Copy, Debug)]
 pub struct Layout {
@@ -29,19 +33,27 @@ pub struct Layout {
     pub wraps: [bool; 3],
     /// The rows of [`Arrays::transport`] for each row of cells.
     pub components: usize,
+    /// A bit for each face of the block that is one of the domain, and that fluid may cross.
+    pub permeable: u32,
 }
 
-/// The mass flux along each axis, and any eddy diffusivity.
+/// The mass flux through a cell's upper face along each axis, and any eddy diffusivity.
 fn components(case: &Case) -> usize {
     case.frame.lattice.dimensions() + usize::from(case.smagorinsky > 0.0)
 }
 
 impl Layout {
     pub fn new(problem: &Problem) -> Self {
+        let is_permeable = |&face: &usize| {
+            let is_end = !problem.case.frame.periodic[face / 2]
+                && problem.block.neighbours[face / 2][face % 2].is_none();
+            is_end && !problem.case.faces[face].is_impermeable()
+        };
         Self {
             size: problem.geometry.size,
             wraps: problem.geometry.wraps,
             components: components(&problem.case),
+            permeable: (0..6).filter(is_permeable).map(|face| 1 << face).sum(),
         }
     }
 
@@ -55,6 +67,13 @@ impl Layout {
     #[inline(always)]
     pub fn carried(&self, [x, y, z]: [usize; 3], component: usize) -> usize {
         ((z * self.size[1] + y) * self.components + component) * self.size[0] + x
+    }
+
+    /// Whether a cell lies at a face across an axis that fluid may cross.
+    #[inline(always)]
+    pub fn is_at_opening(&self, cell: [usize; 3], axis: usize) -> bool {
+        let ends = u32::from(cell[axis] == 0) | u32::from(cell[axis] + 1 == self.size[axis]) << 1;
+        self.permeable >> (2 * axis) & ends != 0
     }
 
     /// The cell so many further along an axis, or the last one if the axis ends before.
@@ -112,8 +131,15 @@ pub fn memory(case: &Case, size: [usize; 3], on_gpu: bool) -> [u64; 2] {
         * ((5 + components(case) + usize::from(heat.has_source_field())) * case.storage.bytes().max(4))
             as u64;
     let links = walls::estimated_links(case, heat, size);
-    let tables = 3 * cells + 200 * links;
-    if on_gpu { [tables + 4 * cells, arrays + 6 * cells + 128 * links] } else { [tables + arrays, 0] }
+    let near_bodies: u64 = case.bodies.iter().map(|body| body.touching).sum();
+    let shares =
+        (4 * cells + SHARE_BYTES * near_bodies * cells / case.frame.count()).min(cells * SHARE_BYTES);
+    let tables = 3 * cells + shares + 200 * links;
+    if on_gpu {
+        [tables + 4 * cells, arrays + shares + 6 * cells + 128 * links]
+    } else {
+        [tables + arrays, 0]
+    }
 }
 
 /// Fills the array of a whole block with a quantity at a time, times a factor.
@@ -177,7 +203,8 @@ pentad_core::cuda_struct! {
     }
 }
 
-/// What is read at a cell: its temperature, the heat that its walls [withhold](scheme::damping), and the mass flux along the case's axes.
+/// What is read at a cell: its temperature, the heat that its walls [withhold](scheme::damping), and the
+/// mass flux [through any face of the domain](scheme::through_end) across each of the case's axes.
 pub type Reading<T> = [T; 5];
 
 /// The sum, the lowest and the highest of some cells' temperatures.

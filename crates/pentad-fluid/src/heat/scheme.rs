@@ -3,7 +3,7 @@
 //! A cell's temperature follows ∂T/∂t + j·∇T = ∇·(κ∇T) + s, with j the mass flux over the reference density. Each face carries the
 //! difference between its own temperature and the cell's, so a uniform temperature stays so in any flow. Heun's method takes the steps.
 
-use crate::collision::{Site, eddy_viscosity, moments};
+use crate::collision::{Site, eddy_viscosity};
 use crate::lattice::Lattice;
 use pentad_core::number::Real;
 
@@ -31,12 +31,13 @@ fn above_lower_cell<R: Real>(flow: R, [before, across, after]: [R; 3]) -> R {
 
 /// The heat that the middle one of five cells in a line gains from its two neighbours.
 ///
-/// `open` tells which of the four faces between them no wall closes. The mass flux and any eddy diffusivity are those of the middle three.
+/// `open` tells which of the four faces between them no wall closes. The mass fluxes are those through the inner two,
+/// and any eddy diffusivities those of the middle three cells.
 #[inline(always)]
 pub fn exchange<R: Real>(
     values: [R; 5],
     open: [R::Mask; 4],
-    flow: [R; 3],
+    [lower_flow, upper_flow]: [R; 2],
     diffusivity: R,
     eddies: Option<[R; 3]>,
 ) -> R {
@@ -47,7 +48,6 @@ pub fn exchange<R: Real>(
         R::select(open[2], values[3] - values[2], zero),
         R::select(open[3], values[4] - values[3], zero),
     ];
-    let (lower_flow, upper_flow) = (half * (flow[0] + flow[1]), half * (flow[1] + flow[2]));
     let advected = lower_flow * (above_lower_cell(lower_flow, [far_below, below, above]) - below)
         - upper_flow * above_lower_cell(upper_flow, [below, above, far_above]);
     let conducted = advected + diffusivity * (above - below);
@@ -55,6 +55,14 @@ pub fn exchange<R: Real>(
         Some([a, b, c]) => conducted + half * ((b + c) * above - (a + b) * below),
         None => conducted,
     }
+}
+
+/// The mass flux through a face of the domain, which is what leaves the cell there without divergence.
+///
+/// The cell's `own` fluxes along that axis are 0 at the face itself. `spreading` leaves it along the other axes.
+#[inline(always)]
+pub fn through_end<R: Real>(is_upper: R::Mask, [lower, upper]: [R; 2], spreading: R) -> R {
+    R::select(is_upper, lower - spreading, upper + spreading)
 }
 
 /// A wall's value at some `progress` between two times.
@@ -111,15 +119,13 @@ pub struct Eddies {
     pub most: f64,
 }
 
-/// The mass flux of a cell that has just collided under `force`.
+/// The mass flux through a face, with its [share](super::shares) of one more link, whose ends have sent these populations.
 #[inline(always)]
-pub fn mass_flux<R: Real>(lattice: Lattice, unit: f64, force: [R; 3], f: &impl Site<R>) -> [R; 3] {
-    let (excess, j) = moments(lattice, f);
-    let (half, scale) = (excess.lit(0.5), excess.lit(1.0 / unit));
-    [(j[0] - half * force[0]) * scale, (j[1] - half * force[1]) * scale, (j[2] - half * force[2]) * scale]
+pub fn with_link<R: Real>(flux: R, share: R, forth: R, back: R) -> R {
+    flux + share * (forth - back)
 }
 
-/// Its eddy diffusivity.
+/// The eddy diffusivity of a cell that has just collided under `force`.
 #[inline(always)]
 pub fn eddy_diffusivity<R: Real>(
     lattice: Lattice,

@@ -13,7 +13,7 @@ pub struct Sponge {
     pub faces: Vec<String>,
     /// The thickness of each layer.
     pub thickness: f64,
-    /// The velocity of the stream. The default is the inflow's mean, or else 0.
+    /// The velocity of the stream. The default is the inflow's mean, or 0 if nothing else sets the fluid in motion.
     pub velocity: Option<Vec<f64>>,
 }
 

@@ -8,7 +8,7 @@ use pentad_core::backend::Backend;
 use pentad_core::catalog::Comparison;
 use pentad_core::solver::Length::Steps;
 
-/// What is left of a pulse of sound and a vortex in a stream, once both have had time to leave, as a share of their speeds.
+/// The highest speed that is left of a pulse of sound and a vortex in a stream, once they and the pulse's echo have reached the faces.
 fn left_over(backend: &Backend, sponge: Option<Sponge>) -> Result<f64> {
     let bump = "exp(-((x - 48)^2 + (y - 48)^2)/32)";
     let velocity = [format!("0.1 - 0.001*(y - 48)*{bump}"), format!("0.001*(x - 48)*{bump}")];
@@ -17,7 +17,7 @@ fn left_over(backend: &Backend, sponge: Option<Sponge>) -> Result<f64> {
         .velocity(velocity.each_ref().map(String::as_str));
     let mut fluid = Fluid::new(D2Q9, [96, 96]).viscosity(0.005).initial(start);
     fluid.sponge = sponge;
-    let velocity = Trial::run(backend, &fluid, Steps(600), None)?.array("velocity")?;
+    let velocity = Trial::run(backend, &fluid, Steps(1000), None)?.array("velocity")?;
     Ok(largest(velocity.chunks(2).map(|cell| (cell[0] - 0.1).hypot(cell[1]))))
 }
 

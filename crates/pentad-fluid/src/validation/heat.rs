@@ -178,7 +178,26 @@ fn graetz(backend: &Backend, peclet: f64, steps: u64) -> Result<Trial> {
     Trial::run(backend, &fluid.heat(Heat::new(0.04 * 32.0 / peclet).boundary(walls)), Steps(steps), None)
 }
 
-/// A wave and a front in a stream, and the entrance of a heated channel.
+/// The heat that leaves a channel over that which a cylinder in it gives, whose thermal boundary layer is under a cell thick.
+fn behind_cylinder(backend: &Backend) -> Result<f64> {
+    let faces = Boundary::new().y(Face::Slip).x_min(Face::velocity([0.06, 0.0])).x_max(Face::pressure(0.0));
+    let fluid = Fluid::new(D2Q9, [56, 28])
+        .viscosity(0.1)
+        .boundary(faces)
+        .body("rod", Shape::circle([20.3, 13.6], 5.2));
+    let mut trial = Trial::run(
+        backend,
+        &fluid.heat(Heat::new(4e-4).body("rod", HeatCondition::value(1.0))),
+        Steps(24_000),
+        None,
+    )?;
+    let series = Vec::from_iter(trial.solver.columns().into_iter().zip(trial.solver.observe()?));
+    let last =
+        |name: &str| series.iter().find(|(column, _)| column == name).map_or(f64::NAN, |(_, value)| *value);
+    Ok(-last("heat.rate.x_max") / last("heat.bodies.rod.rate"))
+}
+
+/// A wave and a front in a stream, the entrance of a heated channel, and the balance of heat at a curved wall.
 pub fn advection(backend: &Backend) -> Result<Vec<Comparison>> {
     let [coarse, fine] = [wave_error(backend, 32)?, wave_error(backend, 64)?];
     let (mut front, _) = carried(backend, 40, 0.0, "(abs(x - 20) < 10)*(abs(y - 20) < 10)")?;
@@ -206,6 +225,7 @@ pub fn advection(backend: &Backend) -> Result<Vec<Comparison>> {
             1.0,
             0.002,
         ),
+        Comparison::relative("the same for a cylinder at Péclet 1600", behind_cylinder(backend)?, 1.0, 0.002),
     ])
 }
 

@@ -1,6 +1,7 @@
 //! Holds the temperature's kernels to the same bits on every device, SIMD level and number of ranks.
 
 use super::{Trial, largest, scenes};
+use crate::FluidPlan;
 use crate::settings::{Face, Fluid, Heat, HeatBoundary, HeatCondition};
 use pentad_core::Result;
 use pentad_core::backend::Backend;
@@ -61,8 +62,8 @@ pub fn scenes() -> Vec<(String, Fluid)> {
 }
 
 /// The state and the temperature after some steps, and the observables.
-fn outcome(backend: &Backend, fluid: &Fluid, ranks: Communicator) -> Result<[Vec<f64>; 2]> {
-    let mut trial = Trial::start(backend, fluid, &Context::default(), ranks)?;
+fn outcome(backend: &Backend, plan: &FluidPlan, ranks: Communicator) -> Result<[Vec<f64>; 2]> {
+    let mut trial = Trial::of(backend, plan, ranks)?;
     trial.solver.advance(STEPS)?;
     let arrays = [trial.array("temperature")?, trial.array("heat")?, trial.array("populations")?];
     let columns = trial.solver.columns().into_iter().zip(trial.solver.observe()?);
@@ -77,13 +78,14 @@ fn outcome(backend: &Backend, fluid: &Fluid, ranks: Communicator) -> Result<[Vec
 
 /// Compares a scene on a back end, alone and on three ranks, with one rank on the CPU at each SIMD level.
 pub fn compare(backend: &Backend, name: &str, fluid: &Fluid) -> Result<Vec<Comparison>> {
-    let ([arrays, sums], mut others) = (outcome(backend, fluid, Communicator::default())?, Vec::new());
+    let plan = FluidPlan::new(fluid, &Context::default())?;
+    let ([arrays, sums], mut others) = (outcome(backend, &plan, Communicator::default())?, Vec::new());
     for cpu in backend.cpu.levels() {
         let mut host = backend.clone();
         (host.cpu, host.gpu) = (cpu, None);
-        others.push(outcome(&host, fluid, Communicator::default()));
+        others.push(outcome(&host, &plan, Communicator::default()));
     }
-    others.extend(on_thread_ranks(3, |ranks| outcome(backend, fluid, ranks)));
+    others.extend(on_thread_ranks(3, |ranks| outcome(backend, &plan, ranks)));
     let others = others.into_iter().collect::<Result<Vec<_>>>()?;
     let wrong =
         others.iter().flat_map(|[theirs, _]| theirs.iter().zip(&arrays)).filter(|(a, b)| a != b).count();

@@ -4,7 +4,7 @@ use crate::settings::Fluid;
 use pentad_core::backend::Backend;
 pub use pentad_core::catalog::largest;
 use pentad_core::communicator::Communicator;
-use pentad_core::solver::{Component, Context, Length};
+use pentad_core::solver::{Component, Context, Length, Plan};
 use pentad_core::{Error, Result};
 use serde_json::Value as Json;
 
@@ -18,7 +18,12 @@ pub struct Trial {
 impl Trial {
     /// A solver at its start, on one of several ranks.
     pub fn start(backend: &Backend, fluid: &Fluid, context: &Context, ranks: Communicator) -> Result<Self> {
-        Ok(Self { solver: crate::plan(fluid, context)?.start(backend, ranks.clone())?, ranks })
+        Self::of(backend, &*crate::plan(fluid, context)?, ranks)
+    }
+
+    /// The same for a case that has been checked.
+    pub fn of(backend: &Backend, plan: &(dyn Plan + 'static), ranks: Communicator) -> Result<Self> {
+        Ok(Self { solver: plan.start(backend, ranks.clone())?, ranks })
     }
 
     /// A solver at the end of a run of this length, or at the steady state if that is asked for and comes first.

@@ -56,6 +56,13 @@ fn nvrtc_compiles_a_temperature_s_kernels() {
     }
 }
 
+#[test]
+#[ignore = "needs NVRTC"]
+fn nvrtc_compiles_a_turbulent_inflow() {
+    let backend = pentad_emulator::backend_with_nvrtc();
+    assert_all_pass(kernels::scene(&backend, "", &scenes::turbulent_inflow(), 0).unwrap());
+}
+
 #[pentad_emulator::test]
 fn both_devices_start_alike_and_take_the_asked_depth() {
     let start = |backend: &Backend, depth| {

@@ -43,6 +43,7 @@ fn bad_settings_name_their_key_and_their_cure() {
         (stream().sponge(Sponge::new(["x"], 14.0)), "sponge.thickness", "at most"),
         (stream().sponge(Sponge::new(["x"], 9.0).velocity([0.02, 0.0])), "sponge.faces", "x_min"),
         (stream().sponge(Sponge::new(["y"], 9.0).velocity([0.9, 0.0])), "sponge.velocity", "Mach"),
+        (stream().boundary(Face::Periodic).sponge(Sponge::new(["y"], 9.0)), "sponge.velocity", "missing"),
         (eddies(5.0), "inflow_turbulence.intensity", "at most"),
         (eddies(0.1).boundary(Face::WALL), "inflow_turbulence", "velocity face"),
         (eddies(0.1).sponge(Sponge::new(["x"], 9.0)), "inflow_turbulence", "sponge"),

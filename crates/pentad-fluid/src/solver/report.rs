@@ -180,7 +180,7 @@ impl<S: Storage> FluidSolver<S> {
             plane.picture("Speed of the mean flow", false, &self.on_plane(plane, "velocity_mean")?, length),
             plane.pressure("Mean pressure", &self.on_plane(plane, "pressure_mean")?),
             plane.picture(
-                "Kinetic energy of the fluctuations per unit mass",
+                "Turbulent kinetic energy",
                 false,
                 &self.on_plane(plane, "reynolds_stress")?,
                 energy,

@@ -64,6 +64,7 @@ fn cubes(link: &Link) -> [[i32; 3]; 4] {
 }
 
 /// The position of the surface in a cube. A box keeps its sharp edges: each of its sides fixes one coordinate alone.
+/// The rim of a sheet lies in the middle of its cubes.
 fn corner(links: &Links<'_>, cube: [i32; 3], is_box: bool) -> [f64; 3] {
     let (mut sums, mut counts) = ([[0.0; 3]; 3], [0.0; 3]);
     for offset in Region::whole([2; 3]).iter() {
@@ -77,7 +78,7 @@ fn corner(links: &Links<'_>, cube: [i32; 3], is_box: bool) -> [f64; 3] {
         }
     }
     [0, 1, 2].map(|a| match is_box {
-        true if counts[a] == 0.0 => f64::from(cube[a]) + 0.5,
+        _ if counts[a] == 0.0 => f64::from(cube[a]) + 0.5,
         true => sums[a][a] / counts[a],
         false => sums.iter().map(|sum| sum[a]).sum::<f64>() / counts.iter().sum::<f64>(),
     })

@@ -93,8 +93,10 @@ fn against_sums(
 /// Compares the scenes whose names have this part. The reference is the CPU's highest SIMD level on one rank.
 pub fn compare_scenes(backend: &Backend, part_of_name: &str) -> Result<Vec<Comparison>> {
     let (host, mut comparisons) = (Backend { gpu: None, ..backend.clone() }, Vec::new());
-    for (name, plain) in scenes::all().into_iter().filter(|(name, _)| name.contains(part_of_name)) {
+    for (name, mut plain) in scenes::all().into_iter().filter(|(name, _)| name.contains(part_of_name)) {
         let Some(&(_, every, depth)) = SCENES.iter().find(|scene| scene.0 == name) else { continue };
+        // Bodies from formulas take longer to place than a scene takes to run, and one scene with solids is enough.
+        plain.bodies.retain(|_, _| name.contains("moving"));
         let (fluid, steps) =
             (plain.clone().average(Average::new().start(START).every(every)), START + every * SAMPLES);
         let unlike = |steps: u64, run: &dyn Fn(u64) -> Vec<Result<Vec<f64>>>| {

@@ -20,13 +20,14 @@ fn it_streams_in_place_only_when_two_sets_do_not_fit() {
     let start = || Trial::start(&backend, &fluid, &Context::default(), Communicator::default()).unwrap();
     assert!(start().result("/in_place").is_err());
     let gpu = backend.gpu.as_ref().unwrap();
-    let _rest = gpu.zeroed::<u8>((gpu.free_bytes().unwrap() - least) as usize).unwrap();
+    let rest = gpu.zeroed::<u8>((gpu.free_bytes().unwrap() - least) as usize).unwrap();
     assert_eq!(
         plans.map(|plan| plan.require_memory(&backend, &Communicator::default()).is_ok()),
         [true, false]
     );
     let mut trial = start();
     trial.solver.advance(5).unwrap();
+    drop(rest);
     assert_eq!(trial.solver.report().unwrap().results["in_place"], true);
     assert!(trial.array("populations").unwrap() == run(&fluid, 5).array("populations").unwrap());
 }
@@ -41,8 +42,11 @@ fn three_ranks_in_place_equal_one() {
 #[test]
 #[ignore = "needs NVRTC"]
 fn nvrtc_compiles_the_kernels_in_place() {
-    let fluid = scene("D3Q19 porous, in place f32");
-    assert_all_pass(kernels::scene(&pentad_emulator::backend_with_nvrtc(), "", &fluid, 3).unwrap());
+    for name in ["D3Q19 porous, in place f32", "D3Q27 open, in place f16"] {
+        assert_all_pass(
+            kernels::scene(&pentad_emulator::backend_with_nvrtc(), name, &scene(name), 2).unwrap(),
+        );
+    }
 }
 
 #[test]

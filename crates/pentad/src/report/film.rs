@@ -56,8 +56,8 @@ impl Film {
             times.push(*time);
             shown = match each {
                 1 => field.into(),
-                _ if is_component => format!("the {} component of {field}", AXIS_NAMES[across]),
-                _ => format!("the magnitude of {field}"),
+                _ if is_component => format!("{} {field}", AXIS_NAMES[across]),
+                _ => format!("|{field}|"),
             };
         }
         let place = extract

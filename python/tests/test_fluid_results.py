@@ -20,7 +20,9 @@ def test_the_averages_are_those_of_the_samples():
         samples.append(sim.field("velocity").astype(float))
     u, v = np.moveaxis(samples - np.mean(samples, 0), -1, 0)
     np.testing.assert_allclose(sim.field("velocity_mean"), np.mean(samples, 0), atol=2e-8)
-    np.testing.assert_allclose(sim.field("reynolds_stress"), np.stack([u * u, v * v, u * v], -1).mean(0), atol=1e-9)
+    np.testing.assert_allclose(
+        sim.field("reynolds_stress"), np.stack([u * u, v * v, u * v], -1).mean(0), atol=1e-9
+    )
 
 
 def test_the_vorticity_and_a_line_of_it():

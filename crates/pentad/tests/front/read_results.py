@@ -47,7 +47,7 @@ def read_extract(folder: Path, name: str, placement: dict[str, Any]) -> None:
 
 
 def read_surface(path: Path, force: list[float]) -> None:
-    """Compares the facets with VTK's own geometry, and the integral of their stresses with the body's force."""
+    """Compares the facets with VTK's geometry, and the integral of their stresses with the force."""
     surface = output(vtkXMLPolyDataReader(), path)
     area, normal, pressure = (cell_data(surface, name) for name in ["area", "normal", "pressure"])
     sizes = cell_data(output(vtkCellSizeFilter(), surface), "Area" if len(force) == 3 else "Length")

@@ -12,7 +12,7 @@ use crate::settings::{self, Fluid, HeatCondition, Storage};
 use pentad_core::boundary::face_key;
 use pentad_core::report::{Fact, significant};
 use pentad_core::shape::dot;
-use pentad_core::{Assumption, Error, Result};
+use pentad_core::{Assumption, Error, Result, Warning};
 
 const TURBULENT_PRANDTL: f64 = 0.85;
 
@@ -42,6 +42,9 @@ const CONVECTION: f64 = 0.5;
 
 /// The free-fall velocity over the cube root of the buoyancy flux times the height, where that flux is prescribed.
 const PLUME: f64 = 3.0;
+
+/// The Péclet number of one cell at a moving wall above which the balance of heat there is off by over 1%.
+const MIXING_PECLET: f64 = 2.0;
 
 /// How a surface acts on the temperature.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -108,6 +111,8 @@ pub struct Heat {
     frequency: f64,
     /// The steps of the flow that make one of the temperature.
     pub step_every: u64,
+    /// For each body, the Péclet number of one cell at the highest speed of its wall, unless that is at rest or runs along the cells.
+    pub wall_peclet: Vec<f64>,
 }
 
 fn refusal<T>(key: &str, message: impl Into<String>, remedy: impl Into<String>) -> Result<T> {
@@ -184,6 +189,7 @@ impl Heat {
             free_fall: 0.0,
             frequency: 0.0,
             step_every: 1,
+            wall_peclet: Vec::new(),
         };
         heat.add_faces(given, faces, resolver)?;
         for (name, condition) in &given.bodies {
@@ -442,12 +448,25 @@ impl Case {
         Ok(INTERVALS.into_iter().find(suits).unwrap_or(1))
     }
 
-    /// Chooses any temperature's step, once the speeds are known, and lists what was assumed of it.
-    pub(super) fn choose_heat_step(&mut self, given: &Fluid) -> Result<()> {
+    /// Chooses any temperature's step, once the speeds are known, and lists its assumptions and warnings.
+    pub(super) fn choose_heat_step(&mut self, given: &Fluid, until: f64) -> Result<()> {
         let Some(mut heat) = self.heat.take() else { return Ok(()) };
         heat.step_every = self.choose_step_every(&heat)?;
         self.assumptions
             .extend(given.heat.iter().flat_map(|given| assumptions(&heat, given, self.smagorinsky)));
+        heat.wall_peclet = vec![0.0; self.bodies.len()];
+        for (body, motion) in self.motions().filter(|&(body, _)| !self.bodies[body].solid.is_box()) {
+            heat.wall_peclet[body] = motion.fastest(until)?.value * self.frame.spacing / heat.diffusivity;
+        }
+        if let Some(body) = heat.wall_peclet.iter().position(|&peclet| peclet > MIXING_PECLET) {
+            let message = format!(
+                "the Péclet number of one cell is {} at the moving wall of {}; above {MIXING_PECLET} its steps mix the fluid, and make or lose \
+                 some of the heat that crosses it: use more cells",
+                significant(heat.wall_peclet[body], 3),
+                self.bodies[body].name
+            );
+            self.warnings.push(Warning::new("fluid.cells", message));
+        }
         self.heat = Some(heat);
         Ok(())
     }

@@ -435,7 +435,7 @@ impl Case {
         self.check_heat(until)?;
         (self.top_speed, self.warnings) = self.check_limits(until)?;
         self.check_balance(until)?;
-        self.choose_heat_step(given)?;
+        self.choose_heat_step(given, until)?;
         if let Some(tolerance) = self.until_steady {
             self.last_change = self.find_last_change(last, tolerance)?;
         }

@@ -17,16 +17,17 @@ fn positive_part<R: Real>(value: R) -> R {
     R::select(value.less(value.lit(0.0)), value.lit(0.0), value)
 }
 
-/// How much warmer a face is than the cell below it, from the differences across the face and across the two beside it.
+/// The heat that a face carries beyond that of the cell upwind, from the differences across the face and across the two beside it.
 ///
-/// The interpolation is of third order and biased upwind, with the limiter of Koren (Notes Numer. Fluid Mech. 45, 117).
+/// The interpolation is of third order and biased upwind, or central where a wall closes the face upwind. The limiter is that of Koren
+/// (Notes Numer. Fluid Mech. 45, 117), but allows as much more as conduction across the face makes up for.
 #[inline(always)]
-fn above_lower_cell<R: Real>(flow: R, [before, across, after]: [R; 3]) -> R {
-    let (rises, sign) = (flow.lit(0.0).less(flow), flow.lit(1.0).copysign(across));
+fn beyond_upwind<R: Real>(flow: R, diffusivity: R, [before, across, after]: [R; 3], open: [R::Mask; 2]) -> R {
+    let (rises, sign, speed) = (flow.lit(0.0).less(flow), flow.lit(1.0).copysign(across), flow.abs());
     let (own, upwind) = (across.abs(), sign * R::select(rises, before, after));
-    let smooth = own * own.lit(1.0 / 3.0) + upwind * own.lit(1.0 / 6.0);
-    let change = sign * positive_part(least(least(own, upwind), smooth));
-    R::select(rises, change, across - change)
+    let slope = R::select((rises & open[0]) | (!rises & open[1]), upwind, own);
+    let smooth = speed * least(own, own * own.lit(1.0 / 3.0) + slope * own.lit(1.0 / 6.0));
+    sign * positive_part(least(smooth, speed * positive_part(upwind) + diffusivity * own))
 }
 
 /// The heat that the middle one of five cells in a line gains from its two neighbours.
@@ -48,12 +49,14 @@ pub fn exchange<R: Real>(
         R::select(open[2], values[3] - values[2], zero),
         R::select(open[3], values[4] - values[3], zero),
     ];
-    let advected = lower_flow * (above_lower_cell(lower_flow, [far_below, below, above]) - below)
-        - upper_flow * above_lower_cell(upper_flow, [below, above, far_above]);
-    let conducted = advected + diffusivity * (above - below);
+    let entering = beyond_upwind(lower_flow, diffusivity, [far_below, below, above], [open[0], open[2]]);
+    let leaving = beyond_upwind(upper_flow, diffusivity, [below, above, far_above], [open[1], open[3]]);
+    let (from_below, from_above) =
+        (diffusivity + positive_part(lower_flow), diffusivity + positive_part(-upper_flow));
+    let gained = (entering - leaving) + (from_above * above - from_below * below);
     match eddies {
-        Some([a, b, c]) => conducted + half * ((b + c) * above - (a + b) * below),
-        None => conducted,
+        Some([a, b, c]) => gained + half * ((b + c) * above - (a + b) * below),
+        None => gained,
     }
 }
 

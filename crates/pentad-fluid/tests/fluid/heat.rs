@@ -8,7 +8,7 @@ use pentad_core::solver::{Context, Given, Length, Restart};
 use pentad_fluid::FluidPlan;
 use pentad_fluid::settings::Lattice::D2Q9;
 use pentad_fluid::settings::{
-    Boundary, Face, Fluid, Heat, HeatBoundary, HeatCondition, Initial, Shape, Storage,
+    Body, Boundary, Face, Fluid, Heat, HeatBoundary, HeatCondition, Initial, Motion, Shape, Storage,
 };
 use pentad_fluid::validation::{Trial, heat_kernels, largest};
 use serde_json::Value as Json;
@@ -168,6 +168,21 @@ fn a_wall_whose_layer_is_not_resolved_has_no_flux() {
     );
     let warnings = trial.solver.report().unwrap().notices.warnings;
     assert!(warnings.iter().any(|warning| warning.message.contains("no heat flux of y_min")), "{warnings:?}");
+}
+
+#[test]
+fn a_turning_rod_has_its_flux_only_while_its_wall_does_not_mix() {
+    let rate = |diffusivity: f64| {
+        let rod = Body::new(Shape::circle([16.2, 15.9], 7.0)).motion(Motion::new().angular_velocity(0.005));
+        let heat = Heat::new(diffusivity)
+            .body("rod", HeatCondition::value(1.0))
+            .body("cup", HeatCondition::value(0.0));
+        let cup = Shape::Expression("hypot(x - 16.2, y - 15.9) > 14".into());
+        let fluid = Fluid::new(D2Q9, [32; 2]).viscosity(0.1).body("rod", rod).body("cup", cup).heat(heat);
+        run(&fluid, 6000).result("/heat/bodies/rod/rate").unwrap() / diffusivity
+    };
+    assert_near(rate(0.05), std::f64::consts::TAU / 2f64.ln(), 0.02);
+    assert!(rate(0.005).is_nan());
 }
 
 #[test]

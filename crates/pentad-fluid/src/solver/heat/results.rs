@@ -18,8 +18,11 @@ use serde_json::{Value as Json, json};
 /// A mean has settled if it changes by less than this share of its scale, plus this share of the fluctuations within a bin.
 const NEGLIGIBLE: [f64; 2] = [2e-3, 0.2];
 
-/// The fewest cells of a thermal boundary layer that give a wall's flux to a few percent.
-const THINNEST: f64 = 2.0;
+/// The fewest cells of a thermal boundary layer that give the flux of a face, and that of a body, to about 5%.
+const THINNEST: [f64; 2] = [2.0, 3.0];
+
+/// The same at a moving wall, per Péclet number of one cell.
+const THINNEST_PER_PECLET: f64 = 3.0;
 
 /// The Péclet number below which a fluid that only its buoyancy could move is at rest.
 const AT_REST: f64 = 1e-3;
@@ -84,14 +87,23 @@ impl<T: Float> HeatSolver<T> {
             (&self.problem.case, heat_of(&self.problem), self.values(), first_of(number));
         let difference = (values[first + 2] - values[1]).abs().max((values[first + 2] - values[2]).abs());
         let cells = difference * heat.diffusivity * heat.capacity / values[first].abs() / case.frame.spacing;
-        (!surface.is_permeable && difference > 0.0 && cells < THINNEST).then(|| {
+        // A finer grid also lowers the Péclet number.
+        let (needed, finer) = match surface.place {
+            Place::Face(_) => (THINNEST[0], THINNEST[0] / cells),
+            Place::Body(body) => {
+                let moving = THINNEST_PER_PECLET * heat.wall_peclet[body];
+                (THINNEST[1].max(moving), (THINNEST[1] / cells).max((moving / cells).sqrt()))
+            }
+        };
+        (!surface.is_permeable && difference > 0.0 && cells < needed).then(|| {
             let (places, lack) = if surface.kind == Kind::Value { (first..first + 2, "heat flux") } else { (first + 2..first + 3, "temperature") };
             let message = format!(
-                "no {lack} of {}: its thermal boundary layer is at most {} cells thick, and needs {THINNEST}; use at least {} times the cells \
+                "no {lack} of {}: its thermal boundary layer is at most {} cells thick, and needs {}; use at least {} times the cells \
                  along each axis, or run longer if the layer is still growing",
                 surface.name,
                 significant(cells, 2),
-                significant((THINNEST / cells).max(1.2), 2),
+                significant(needed, 2),
+                significant(finer.max(1.2), 2),
             );
             (places, Warning::new("fluid.cells", message))
         })

@@ -121,8 +121,10 @@ impl Scan {
                             Err(not_finite(&part.key, values[bad], &place(point_at(positions, bad), time)));
                     }
                 }
-                for point in 0..points.len() {
-                    let value = score(values.each_ref().map(|values| values[point]));
+                for (point, ((&x, &y), &z)) in
+                    values[0].iter().zip(&values[1]).zip(&values[2]).enumerate().take(points.len())
+                {
+                    let value = score([x, y, z]);
                     if best.as_ref().is_ok_and(|best| value > best.0) {
                         best = Ok((value, point_at(positions, point), time));
                     }

@@ -4,9 +4,11 @@ use crate::case::quantity::BATCH;
 use crate::collision::unit;
 use crate::engine::Problem;
 use crate::force_field::Component;
+use fearless_simd::Level;
 use pentad_core::expression::{Column, Expression};
 use pentad_core::grid::Region;
 use pentad_core::number::{Float, Storage};
+use pentad_core::with_simd;
 use rayon::prelude::*;
 
 /// The rows that are worth handing to another thread.
@@ -20,6 +22,7 @@ const BATCHES: usize = 32;
 
 /// Fills one component's rows for the steps of a pass, whose last leads to state `step`.
 pub fn fill<S: Storage>(
+    level: Level,
     problem: &Problem,
     (axis, part): (usize, &Component),
     step: u64,
@@ -40,12 +43,13 @@ pub fn fill<S: Storage>(
         let time = problem.case.time(step - later as u64);
         let groups = rows.par_chunks_mut(group * part.pitch).enumerate();
         groups.for_each(|(number, rows)| {
-            fill_short_rows(problem, (formula, part), [time, scale], number * group, rows)
+            with_simd!(level, _ => fill_short_rows(problem, (formula, part), [time, scale], number * group, rows))
         });
     });
 }
 
 /// Fills the rows from the one with this number on, with the same bits as one by one.
+#[inline(always)]
 fn fill_short_rows<T: Float>(
     problem: &Problem,
     (formula, part): (&Expression, &Component),

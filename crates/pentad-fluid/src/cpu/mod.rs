@@ -295,11 +295,13 @@ impl<S: Storage> CpuEngine<S> {
 
     /// Works out the force for so many steps up to the current one: all of it, or what changes in time.
     fn update_force(&mut self, all: bool, steps: usize) {
-        let (SharedState { problem, uniform, field, force_layout, .. }, step) = (&mut self.shared, self.step);
+        let (SharedState { problem, level, uniform, field, force_layout, .. }, step) =
+            (&mut self.shared, self.step);
         *uniform = uniform_force(&problem.case, unit::<S>(), step);
         let components = force_layout.components.iter().enumerate();
         for (axis, part) in components.filter(|(_, part)| part.pitch > 0 && (all || part.is_timed)) {
             force_rows::fill::<S>(
+                *level,
                 problem,
                 (axis, part),
                 step,

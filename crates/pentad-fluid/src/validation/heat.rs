@@ -223,9 +223,9 @@ pub fn advection(backend: &Backend) -> Result<Vec<Comparison>> {
             "the heat that leaves it, over that from its walls",
             -(inlet? + outlet?) / (2.0 * wall?),
             1.0,
-            0.002,
+            1e-4,
         ),
-        Comparison::relative("the same for a cylinder at Péclet 1600", behind_cylinder(backend)?, 1.0, 0.002),
+        Comparison::relative("the same for a cylinder at Péclet 1600", behind_cylinder(backend)?, 1.0, 1e-4),
     ])
 }
 

@@ -47,6 +47,8 @@ pub struct Case {
     /// Whether the particles follow the [reconstructed](crate::reconstruction) flow. If they act on the fluid, they do so only
     /// [near walls](wall_correction).
     pub reconstructs: bool,
+    /// Whether the particles [change the flow](wall_correction::changes_flow) so much that a mean flow must feel them.
+    pub changes_flow: bool,
     /// The key of the noise.
     pub key: Key,
     pub assumptions: Vec<Assumption>,
@@ -91,6 +93,7 @@ impl Case {
             step / substeps as f64,
         );
         let is_free = (0..6).all(|face| medium.face(face) == FaceKind::Periodic) && !medium.has_bodies();
+        let fluid_mass = cell_mass * Region::whole(cells).cells() as f64;
         let solvent = Solvent {
             sides: cells[..medium.dimensions()].iter().map(|&cells| cells as f64 * spacing).collect(),
             periodic: wraps,
@@ -98,8 +101,7 @@ impl Case {
             substeps,
             obstacles: medium.has_bodies().then(|| obstacles(&medium, wraps)),
             stirred: medium.driven_axes(),
-            free_mass: (is_free && method.acts_on_fluid())
-                .then(|| cell_mass * Region::whole(cells).cells() as f64),
+            free_mass: (is_free && method.acts_on_fluid()).then_some(fluid_mass),
             is_thermal: medium.temperature() > 0.0,
             has_tracers: !method.has_inertia(),
         };
@@ -123,11 +125,15 @@ impl Case {
         let continues_flow = context.start_digest != 0 && medium.temperature() == 0.0;
         let is_coasting = !is_stirred && (medium.starts_in_motion() || continues_flow);
         let start = [context.start_digest as u32, (context.start_digest >> 32) as u32, 0];
+        let solute = particle_plan.solute();
+        let heaviest = scales.masses.iter().copied().filter(|mass| mass.is_finite()).fold(0.0, f64::max);
+        let loading = solute.count as f64 * heaviest / fluid_mass;
         let case = Self {
             reconstructs: !method.acts_on_fluid()
                 || wall_correction::is_needed(&medium, friction, is_coasting),
+            changes_flow: wall_correction::changes_flow(loading, is_stirred || solute.interacts),
             medium,
-            solute: particle_plan.solute(),
+            solute,
             method,
             coefficients,
             substeps,

@@ -1,8 +1,9 @@
-//! The fluid, and where [the paths near walls](crate::wall_correction) need it, its mean flow: a copy that has no noise and feels no
-//! particles. Together they are one component, in which only a checkpoint shows the copy.
+//! The fluid, and where [the paths near walls](crate::wall_correction) need it, its mean flow: a copy that has no noise of its
+//! own. Together they are one component, in which only a checkpoint shows the copy.
 
 use pentad_core::Result;
 use pentad_core::array::{ArrayInfo, Sink, Source};
+use pentad_core::field::CellList;
 use pentad_core::gpu::Buffer;
 use pentad_core::report::{Report, Section};
 use pentad_core::solver::{Contents, Given, Monitor, Reporter, Restart, Scoped, State, Stepper};
@@ -21,6 +22,14 @@ impl Fluids {
     /// Does the same to both.
     pub fn each(&mut self, work: impl FnMut(&mut Box<dyn CoupledFluid>) -> Result<()>) -> Result<()> {
         std::iter::once(&mut self.fluid).chain(&mut self.mean_flow).try_for_each(work)
+    }
+
+    /// See [`CoupledFluid::prepare`].
+    pub fn prepare(&mut self, flow: Option<&CellList>, reads_fluxes: bool) -> Result<()> {
+        if self.mean_flow.is_some() {
+            self.fluid.prepare(flow, false)?;
+        }
+        self.followed().prepare(flow, reads_fluxes)
     }
 
     /// The one whose fluxes the particles follow.

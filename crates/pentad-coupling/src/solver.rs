@@ -114,6 +114,9 @@ impl Drift for Solvent {
             self.exchange(Quantity::Flow, Content::Sums)?;
             let Listing { list, sums, .. } = &self.arrays[Quantity::Flow];
             self.fluids.fluid.add_momentum(list, sums)?;
+            if let Some(mean_flow) = self.fluids.mean_flow.as_mut().filter(|_| self.case.changes_flow) {
+                mean_flow.add_momentum(list, sums)?;
+            }
         }
         self.substep = (self.substep + 1) % self.case.substeps;
         Ok(())
@@ -140,7 +143,7 @@ impl CouplingSolver {
             (Arrays::new(&case, domain, &block, &*fluids.fluid)?, block.halo_exchange(domain));
         let (is_split, flow) =
             (domain.ranks.size() > 1, Quantity::Flow.is_read(&case).then(|| &arrays[Quantity::Flow].list));
-        let prepare = || fluids.each(|fluid| fluid.prepare(flow, Quantity::Fluxes.is_read(&case)));
+        let prepare = || fluids.prepare(flow, Quantity::Fluxes.is_read(&case));
         let engine: Box<dyn Engine> = match domain.gpu() {
             Some(gpu) => {
                 let (prepared, engine) =

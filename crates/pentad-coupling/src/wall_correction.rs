@@ -17,6 +17,17 @@ const NEAR_LAYERS: usize = 2;
 /// The Péclet number of a cell below which diffusion keeps the density beside a body even to 2%.
 const LEAST_PECLET: f64 = 1.0;
 
+/// The particles' mass over the fluid's from which their inertia changes the flow beside a body.
+const LEAST_LOADING: f64 = 0.1;
+
+/// Whether the mean flow must take the particles' impulses, given their mass over the fluid's and whether any force acts on them.
+///
+/// Without those, it misses what the particles do to the flow, and at a loading of 1 the density in a body's corners is off by 70%.
+/// With them it has some of their noise, which adds 10% there.
+pub fn changes_flow(loading: f64, has_forces: bool) -> bool {
+    has_forces || loading > LEAST_LOADING
+}
+
 /// Whether the paths are corrected, given the largest friction in lattice units. A fluid that `is_coasting` moves by its start alone.
 pub fn is_needed(medium: &Medium, friction: f64, is_coasting: bool) -> bool {
     let has_walls = medium.has_bodies() || (0..6).any(|face| medium.face(face) == FaceKind::Wall);

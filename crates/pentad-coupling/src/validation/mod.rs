@@ -25,5 +25,6 @@ pub const ALL: &[Check] = &[
     Check::quick("tracers", "the streamlines of a Taylor–Green vortex", flow::vortex),
     Check::quick("face-fluxes", "the conservation of mass", walls::face_fluxes),
     Check::quick("even-cloud", "Liouville's theorem", walls::even_cloud),
+    Check::quick("mean-flow", "the fluid itself, with very little noise", walls::mean_flow),
     Check::quick("chains-near-walls", "equipartition", walls::chains_near_walls),
 ];

@@ -140,6 +140,26 @@ pub fn even_cloud(backend: &Backend) -> Result<Vec<Comparison>> {
     .collect()
 }
 
+/// The flow that corrects the paths is the fluid's, however the particles change that.
+pub fn mean_flow(backend: &Backend) -> Result<Vec<Comparison>> {
+    [
+        ("heavy beads", "masses = [1]"),
+        ("light beads with a force", "masses = [0.002]\nparticles.force = [-2e-5, 0]"),
+    ]
+    .into_iter()
+    .map(|(name, beads)| {
+        let scene = Scene::new(&format!(
+            "coupling.friction = 0.003\nparticles.pair = [{{ ideal = true }}]\nparticles.{beads}\n{DISC}\n\
+             viscosity = 0.1\ntemperature = 1e-14"
+        ))?;
+        let mut trial = scene.run(backend, 200)?;
+        let (fluid, mean) = (trial.array("fluid.populations")?, trial.array("fluid.mean_flow.populations")?);
+        let miss = largest(fluid.iter().zip(&mean).map(|(a, b)| a - b)) / largest(fluid);
+        Ok(Comparison::absolute(format!("{name}: difference of the populations"), miss, 0.0, 1e-3))
+    })
+    .collect()
+}
+
 /// The correction of their paths does not heat heavy chains, in a closed box whose lid has soon stopped.
 pub fn chains_near_walls(backend: &Backend) -> Result<Vec<Comparison>> {
     let scene = Scene::new(

@@ -58,6 +58,8 @@ pub struct Check {
     pub source: &'static str,
     /// Whether it is left to `--full`.
     pub long: bool,
+    /// Whether it would take too long without a GPU.
+    pub needs_gpu: bool,
     /// Runs the experiment.
     pub run: fn(&Backend) -> Result<Vec<Comparison>>,
 }
@@ -69,13 +71,19 @@ impl Check {
         source: &'static str,
         run: fn(&Backend) -> Result<Vec<Comparison>>,
     ) -> Self {
-        Self { name, source, long: false, run }
+        Self { name, source, long: false, needs_gpu: false, run }
     }
 
     /// The same, left to `--full`.
     #[must_use]
     pub const fn long(self) -> Self {
         Self { long: true, ..self }
+    }
+
+    /// The same, left to `--full` on a GPU.
+    #[must_use]
+    pub const fn on_gpu(self) -> Self {
+        Self { long: true, needs_gpu: true, ..self }
     }
 }
 

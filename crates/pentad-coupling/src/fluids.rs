@@ -9,6 +9,7 @@ use pentad_core::report::{Report, Section};
 use pentad_core::solver::{Contents, Given, Monitor, Reporter, Restart, Scoped, State, Stepper};
 use pentad_fluid::coupled::CoupledFluid;
 use serde_json::Value as Json;
+use std::path::Path;
 
 /// The name under which a checkpoint holds the mean flow.
 const MEAN_FLOW: &str = "mean_flow";
@@ -111,5 +112,13 @@ impl Reporter for Fluids {
 
     fn sections(&mut self, report: &Report) -> Result<Vec<Section>> {
         self.fluid.sections(report)
+    }
+
+    fn exports(&self) -> Vec<String> {
+        self.fluid.exports()
+    }
+
+    fn export(&mut self, folder: &Path) -> Result<()> {
+        self.fluid.export(folder)
     }
 }

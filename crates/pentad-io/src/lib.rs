@@ -23,6 +23,7 @@ pub mod text;
 pub mod value;
 pub mod volume;
 pub mod vtk;
+pub mod vtp;
 mod xyz;
 
 use std::path::{Path, PathBuf};

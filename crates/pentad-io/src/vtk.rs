@@ -6,7 +6,7 @@ use pentad_core::array::{ArrayInfo, ElementType};
 use pentad_core::solver::Mesh;
 use std::path::Path;
 
-const BYTE_ORDER: &str = if cfg!(target_endian = "little") { "LittleEndian" } else { "BigEndian" };
+pub(crate) const BYTE_ORDER: &str = if cfg!(target_endian = "little") { "LittleEndian" } else { "BigEndian" };
 
 /// Where a field lies in the raw data at the end of the file.
 struct Block {

@@ -11,6 +11,7 @@ mod history;
 mod jackknife;
 mod oscillation;
 mod packed;
+mod spectrum;
 mod steadiness;
 mod transient;
 mod variance;

@@ -15,6 +15,9 @@ const DECAY: f64 = 1e-3;
 /// Heights below this part of the largest channel are taken for the rounding of `f32`.
 const ROUNDING: f64 = 1e-5;
 
+/// An irregular signal must swing by this part of the largest channel. Sound may account for less.
+const LEAST_SWING: f64 = 1e-2;
+
 /// The fewest samples in a period, and the most by which a signal may differ from itself a period
 /// earlier, as a root mean square relative to its height. Noise fails one or the other.
 const SHORTEST_PERIOD: f64 = 5.0;
@@ -84,6 +87,16 @@ impl Oscillation {
         let largest = minima.iter().chain(&maxima).fold(0.0, |largest, x| x.abs().max(largest));
         let period = (span.end - span.start) / cycles as f64;
         (maxima[channel] - minima[channel] > ROUNDING * largest).then_some(Cycle { period, maxima })
+    }
+
+    /// The [dominant period](super::spectrum::dominant_period) in the later two thirds of a channel that need not repeat itself.
+    pub fn dominant_period(&self, channel: usize) -> Option<f64> {
+        let later = |channel: usize| {
+            let mut samples = self.signal(channel).0;
+            samples.split_off(samples.len() / 3)
+        };
+        let largest = (0..self.channels).flat_map(later).fold(0.0, |largest, x| x.abs().max(largest));
+        super::spectrum::dominant_period(&later(channel), LEAST_SWING * largest)
     }
 
     fn capacity(&self) -> u64 {

@@ -108,11 +108,6 @@ pub struct Outputs {
 impl Outputs {
     /// Refuses what a run with particles cannot give.
     pub fn check_for_particles(&self) -> Result<()> {
-        if !self.surfaces.is_empty() {
-            return Err(Error::input("are not written in a run with particles")
-                .at("fluid.surfaces")
-                .with_remedy("leave it out"));
-        }
         if self.extracts.iter().any(|extract| extract.name == "mean_flow") {
             return Err(Error::input("has a name that a run with particles uses itself")
                 .at("fluid.extracts.mean_flow")

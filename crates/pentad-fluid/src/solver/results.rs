@@ -128,7 +128,8 @@ pub fn report(
     }
     for ((body, shedding), &is_unresolved) in case.bodies.iter().zip(&observers.shedding).zip(&unresolved) {
         let (table, cycle) = (&mut results["bodies"][&body.name], shedding.analyse(1));
-        let period = cycle.as_ref().map(|cycle| cycle.period * case.time(case.measure_every));
+        let samples = cycle.as_ref().map(|cycle| cycle.period).or_else(|| shedding.dominant_period(1));
+        let period = samples.map(|samples| samples * case.time(case.measure_every));
         table["strouhal"] =
             json!(period.map(|period| body.length * units.length / period / observables.speed));
         table["cd_max"] = json!(cycle.as_ref().map(|cycle| cycle.maxima[0]));
@@ -205,7 +206,7 @@ fn headlines(results: &Map<String, Json>, is_steady: bool, is_calm: bool) -> Vec
         }
         add("last force", show(&body["force"], 5));
         let shedding = [("highest cd", "cd_max"), ("highest cl", "cl_max"), ("Strouhal number", "strouhal")];
-        for (label, key) in shedding.into_iter().filter(|_| !body["strouhal"].is_null()) {
+        for (label, key) in shedding.into_iter().filter(|&(_, key)| !body[key].is_null()) {
             add(label, show(&body[key], 5));
         }
         let [area, length, drag] =

@@ -6,12 +6,13 @@ use crate::arrival::arriving;
 use crate::collision::unit;
 use crate::geometry::WallCell;
 use crate::lattice::{C, directions, opposite};
-use crate::surface::{Link, Surface, vtp};
+use crate::surface::{Link, Surface};
 use crate::walls::Walls;
 use pentad_core::Result;
 use pentad_core::grid::Region;
 use pentad_core::number::{Float, Storage};
 use pentad_core::shape::dot;
+use pentad_io::vtp;
 use std::path::Path;
 
 /// The sides along x and y of the boxes in which populations are read.
@@ -86,9 +87,9 @@ impl<S: Storage> FluidSolver<S> {
             let is_unresolved = case.unresolved_bodies(case.top_speed.max(self.observables.speed)).0[body];
             let surface = self.surface(body)?;
             self.ranks.on_root(|| {
-                surface
-                    .as_ref()
-                    .map_or(Ok(()), |surface| vtp::write(&folder.join(&name), surface, !is_unresolved))
+                surface.as_ref().map_or(Ok(()), |surface| {
+                    vtp::write(&folder.join(&name), &surface.polygons(!is_unresolved))
+                })
             })?;
         }
         Ok(())

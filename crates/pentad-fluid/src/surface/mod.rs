@@ -8,7 +8,6 @@
 //! A facet gets the p and τ for which that sums to the force on the links around it.
 
 mod links;
-pub mod vtp;
 
 use crate::case::Case;
 use crate::lattice::{Lattice, shell};
@@ -16,6 +15,7 @@ pub use links::Link;
 use links::Links;
 use pentad_core::grid::Region;
 use pentad_core::shape::{cross, dot};
+use pentad_io::vtp::Polygons;
 use rayon::prelude::*;
 use std::collections::HashMap;
 
@@ -49,6 +49,23 @@ pub struct Surface {
     pub corners: usize,
     pub points: Vec<[f64; 3]>,
     pub facets: Vec<Facet>,
+}
+
+impl Surface {
+    /// Its facets as they are written, with or without the shear stress.
+    pub fn polygons(&self, has_shear: bool) -> Polygons<'_> {
+        let facets = || self.facets.iter();
+        let mut fields = vec![
+            ("pressure", 1, facets().map(|facet| facet.pressure).collect()),
+            ("area", 1, facets().map(|facet| facet.area).collect()),
+            ("normal", 3, facets().flat_map(|facet| facet.normal).collect()),
+        ];
+        fields.extend(
+            has_shear.then(|| ("shear_stress", 3, facets().flat_map(|facet| facet.shear_stress).collect())),
+        );
+        let connectivity = facets().flat_map(|facet| facet.corners.into_iter().take(self.corners)).collect();
+        Polygons { points: &self.points, corners: self.corners, connectivity, fields }
+    }
 }
 
 /// The lowest cells of the four cubes of eight cells that share a link along an axis, anticlockwise as its cell sees them.

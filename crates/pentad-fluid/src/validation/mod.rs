@@ -2,6 +2,7 @@
 
 pub mod averages;
 pub mod derived;
+mod eddies;
 pub mod exact;
 mod far_field;
 mod heat;
@@ -18,6 +19,7 @@ pub mod slip;
 mod thermal;
 mod trial;
 mod turbulence;
+mod wakes;
 
 pub use thermal::spectrum;
 pub use trial::{Trial, largest};
@@ -69,19 +71,30 @@ pub const ALL: &[Check] = &[
     Check::quick("averages", "sums over the samples, and the CPU bit for bit", averages::all),
     Check::quick("derived", "the flows of Beltrami, Poiseuille, Couette and Stokes", derived::all),
     Check::quick("cylinder", SCHAEFER_TUREK, published::cylinder),
-    Check {
-        name: "sphere-array",
-        source: SANGANI_ACRIVOS,
-        long: false,
-        run: |backend| published::sphere_array(backend, 1.0),
-    },
-    Check {
-        name: "sphere-array-thin",
-        source: SANGANI_ACRIVOS,
-        long: true,
-        run: |backend| published::sphere_array(backend, 0.1667),
-    },
+    Check::quick("sphere-array", SANGANI_ACRIVOS, |backend| published::sphere_array(backend, 1.0)),
+    Check::quick("sphere-array-thin", SANGANI_ACRIVOS, |backend| published::sphere_array(backend, 0.1667))
+        .long(),
     Check::quick("cavity", "Botella and Peyret, Comput. Fluids 27 (1998) 421", published::cavity).long(),
     Check::quick("heated-cavity", DE_VAHL_DAVIS, heat::fast_cavity).long(),
     Check::quick("vortex-street", SCHAEFER_TUREK, published::vortex_street).long(),
+    Check::quick("stability", "a stream past a sphere, whose speeds stay bounded", wakes::fast_sphere).long(),
+    Check::quick(
+        "sphere-wake",
+        "Clift, Grace and Weber, Bubbles, Drops, and Particles (1978)",
+        wakes::sphere,
+    )
+    .on_gpu(),
+    Check::quick(
+        "turbulent-wake",
+        "Lyn, Einav, Rodi and Park, J. Fluid Mech. 304 (1995) 285",
+        wakes::square_cylinder,
+    )
+    .on_gpu(),
+    Check::quick(
+        "turbulent-vortex",
+        "case C3.5 of the First International Workshop on High-Order CFD Methods (2012)",
+        eddies::taylor_green,
+    )
+    .on_gpu(),
+    Check::quick("turbulent-channel", "the law of the wall", eddies::channel).on_gpu(),
 ];

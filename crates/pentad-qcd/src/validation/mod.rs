@@ -30,12 +30,7 @@ pub const ALL: &[Check] = &[
     Check::quick("free-noise", FREE, exact::free_noise),
     Check::quick("uniform-flux", "a constant abelian field", exact::uniform_flux),
     Check::quick("weak-wave", "the linearised flow", exact::weak_wave),
-    Check {
-        name: "qcd-many-ranks",
-        source: "one rank",
-        long: true,
-        run: |backend| kernels::ranks(backend, [4, 6, 4, 4], 16),
-    },
+    Check::quick("qcd-many-ranks", "one rank", |backend| kernels::ranks(backend, [4, 6, 4, 4], 16)).long(),
     Check::quick("large-lattice", PATHS, large_lattice).long(),
 ];
 

@@ -78,6 +78,13 @@ pub(super) fn validate(arguments: &Arguments) -> Result<Exit> {
     }
 
     let backend = selection.device.open()?;
+    let (checks, for_gpu): (Vec<_>, Vec<_>) =
+        checks.into_iter().partition(|(_, check)| backend.gpu.is_some() || !check.needs_gpu);
+    if checks.is_empty() {
+        return Err(
+            Error::input("the chosen checks would take too long on a CPU").with_remedy("run them on a GPU")
+        );
+    }
     selection.show(format_args!("Device: {}\n{}", backend.describe_choice(), heading()))?;
     let mut entries = Vec::new();
     let mut failures = 0;
@@ -94,7 +101,14 @@ pub(super) fn validate(arguments: &Arguments) -> Result<Exit> {
         entries.push(entry);
     }
 
-    let more = if left.is_empty() { String::new() } else { format!("; --full runs {} more", left.len()) };
+    let more = match (
+        left.iter().filter(|(_, check)| backend.gpu.is_some() || !check.needs_gpu).count(),
+        for_gpu.len(),
+    ) {
+        (0, 0) => String::new(),
+        (0, count) => format!("; {count} more need a GPU"),
+        (count, _) => format!("; --full runs {count} more"),
+    };
     selection.show(format_args!("{} of {} checks passed{more}", checks.len() - failures, checks.len()))?;
     if selection.json {
         let (version, device, passed) = (crate::VERSION, backend.describe(), failures == 0);

@@ -138,7 +138,8 @@ fn a_run_with_particles_has_averages_and_extracts() {
             && sandbox.has("whole/final/fluid.reynolds_stress.npy")
     );
     let post = "--set fluid.bodies.post.shape.expression='x<1' --set 'fluid.surfaces=[\"post\"]'";
-    sandbox.run(&format!("--force {post}")).exits(2).tells("not written in a run with particles");
+    sandbox.run(&format!("--force {post}")).exits(0);
+    assert!(sandbox.has("case.out/final/post.vtp"));
 }
 
 #[test]

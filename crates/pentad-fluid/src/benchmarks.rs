@@ -28,6 +28,10 @@ fn cavity(lattice: Lattice, cells: &[usize]) -> Fluid {
     stirred(lattice, cells).boundary(Boundary::new().all(Face::WALL).y_max(Face::moving_wall(along_x(cells))))
 }
 
+fn turbulent(lattice: Lattice, cells: &[usize]) -> Fluid {
+    cavity(lattice, cells).collision(Collision::Cumulant).omega(1.999).smagorinsky(0.1)
+}
+
 fn in_place(lattice: Lattice, cells: &[usize]) -> Fluid {
     cavity(lattice, cells).in_place(true)
 }
@@ -48,17 +52,17 @@ fn thermal(lattice: Lattice, cells: &[usize]) -> Fluid {
     stirred(lattice, cells).collision(Collision::Trt).temperature(1e-4)
 }
 
-/// The cavity of air between a warm and a cold wall, at a Rayleigh number of 10⁸ on 256 cells.
+/// The cavity with a warm and a cold wall, at the Prandtl number of water and a Rayleigh number of 5·10⁶ on 256 cells.
 fn heated(lattice: Lattice, cells: &[usize]) -> Fluid {
     let walls = HeatBoundary::new().x_min(HeatCondition::value(0.5)).x_max(HeatCondition::value(-0.5));
     let heat =
-        Heat::new(0.003).buoyancy([0.0, 3.8e-5, 0.0]).initial("0.3*sin(i/6)*cos(j/8 + k/9)").boundary(walls);
-    cavity(lattice, cells).omega(1.0 / (0.5 + 3.0 * 0.71 * 0.003)).heat(heat)
+        Heat::new(0.0042).buoyancy([0.0, 3.8e-5, 0.0]).initial("0.3*sin(i/6)*cos(j/8 + k/9)").boundary(walls);
+    cavity(lattice, cells).heat(heat)
 }
 
 /// The standard cases for a CPU or a GPU.
 pub fn all(backend: &Backend) -> Vec<Benchmark> {
-    use Lattice::{D2Q9, D3Q19};
+    use Lattice::{D2Q9, D3Q19, D3Q27};
     let on_gpu = backend.gpu.is_some();
     let work = if on_gpu { WORK[1] } else { WORK[0] * backend.cpu.threads() as f64 };
     let case = |name,
@@ -167,6 +171,14 @@ pub fn all(backend: &Backend) -> Vec<Benchmark> {
             "D3Q19 256³, periodic, fluctuating, TRT, f32",
             thermal,
             D3Q19,
+            cube,
+            Storage::F32,
+        ),
+        case(
+            "d3q27-256-cumulant",
+            "D3Q27 256³, cavity, cumulant with an eddy viscosity, f32",
+            turbulent,
+            D3Q27,
             cube,
             Storage::F32,
         ),

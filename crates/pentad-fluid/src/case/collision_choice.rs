@@ -1,11 +1,15 @@
 //! Chooses a collision that is stable and accurate for the case, unless that names one.
 
+use super::faces::Condition;
 use crate::settings::{Collision, Fluid, Lattice};
 use pentad_core::report::significant;
 use pentad_core::{Assumption, Error, Result};
 
 /// The Reynolds number of one cell above which BGK and TRT are often unstable.
 pub const FAST: f64 = 20.0;
+
+/// That above which they are at an outflow in 3D.
+const FAST_AT_OUTFLOW: f64 = 5.0;
 
 /// That above which the eddies are smaller than the cells, and their constant in Smagorinsky's model.
 const UNRESOLVED: f64 = 100.0;
@@ -26,14 +30,16 @@ pub fn for_fast_flows(lattice: Lattice) -> Collision {
 }
 
 /// Chooses for settings that have any stored defaults, of which the case has `given` the others.
-pub fn choose(fluid: &Fluid, given: &Fluid, cell_reynolds: f64) -> Result<Choice> {
+pub fn choose(fluid: &Fluid, given: &Fluid, faces: &[Condition], cell_reynolds: f64) -> Result<Choice> {
+    let has_outflow = faces.iter().any(|face| matches!(face, Condition::Outflow));
+    let fastest = if has_outflow && fluid.lattice.dimensions() == 3 { FAST_AT_OUTFLOW } else { FAST };
     super::rheology::check_settings(fluid)?;
     let needs_trt = fluid.magic.is_some()
         || fluid.apparent_viscosity.is_some()
         || fluid.temperature.is_some_and(|temperature| temperature != 0.0);
     let (fast, is_fast) = (
         for_fast_flows(fluid.lattice),
-        cell_reynolds > FAST || fluid.smagorinsky.is_some_and(|constant| constant != 0.0),
+        cell_reynolds > fastest || fluid.smagorinsky.is_some_and(|constant| constant != 0.0),
     );
     let collision = fluid.collision.unwrap_or(if is_fast && !needs_trt { fast } else { Collision::Trt });
     let instead = format!("use collision = \"{}\"", fast.name());

@@ -337,7 +337,7 @@ impl Case {
         let speed = speed.max(heat.as_ref().map_or(0.0, Heat::convection_speed));
         let cell_reynolds = (speed / units.velocity()).min(SOUND) / units::lattice_viscosity(omega);
         let Choice { collision, smagorinsky, assumptions } =
-            collision_choice::choose(&fluid, given, cell_reynolds)?;
+            collision_choice::choose(&fluid, given, &faces, cell_reynolds)?;
         let magic = units::magic(
             &fluid,
             collision,

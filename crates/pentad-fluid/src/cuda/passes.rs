@@ -85,11 +85,7 @@ impl Variant {
             Shape::Tiles { tile: [x, y], early } => {
                 let own =
                     [("TILE_X", x), ("TILE_Y", y), ("EARLY", early.into()), ("LONGEST_MARCH", LONGEST_MARCH)];
-                (
-                    "march_tiles",
-                    constants(&own) + problem.slabs.map_or("", |_| include_str!("in_place.cuh")),
-                    include_str!("tiles.cu"),
-                )
+                ("march_tiles", constants(&own), include_str!("tiles.cu"))
             }
         };
         let module = gpu.compile(name, &[&source::common::<S>(problem), &common, &own, body].concat())?;
@@ -173,8 +169,10 @@ impl Pass {
     ) -> Result<()> {
         let tiles = self.blocks / layers.div_ceil(self.march);
         let [march, first] = [self.march, slab.start / self.march * tiles].map(|number| number as i32);
-        let arguments = [from, to, tables, constants, timed, Arg::value(&march), Arg::value(&first)];
-        // SAFETY: the list follows the parameters of `tiles.cu` after `in_place.cuh`, and the blocks cover the slab once.
+        let zone = Zone::Whole as i32;
+        let arguments =
+            [from, to, tables, constants, timed, Arg::value(&march), Arg::value(&zone), Arg::value(&first)];
+        // SAFETY: the list follows the parameters of `tiles.cu`, and the blocks cover the slab once.
         unsafe {
             self.kernel.launch(
                 [tiles * slab.len().div_ceil(self.march), 1, 1],
@@ -217,7 +215,16 @@ impl Pass {
                 Shape::Tiles { .. } => self.kernel.launch(
                     grid,
                     block,
-                    &[from, to, tables, constants, timed, Arg::value(&march), Arg::value(&zone)],
+                    &[
+                        from,
+                        to,
+                        tables,
+                        constants,
+                        timed,
+                        Arg::value(&march),
+                        Arg::value(&zone),
+                        Arg::value(&0),
+                    ],
                 ),
             }
         }

@@ -32,12 +32,13 @@ constexpr unsigned NO_LAYER = ~0u;
 
 extern "C" __global__ void __launch_bounds__(BLOCK, BLOCKS)
     march_tiles(const Stored* from, Stored* to, const Tables tables, const Constants constants, const Real* timed,
-                const int march, const int zone) {
+                const int march, const int zone, const unsigned first_block) {
   DYNAMIC_SHARED(Stored, rings);
   const int thread = threadIdx.x;
   constexpr int TILES_X = (NX + TILE_X - 1) / TILE_X, TILES_Y = (NY + TILE_Y - 1) / TILE_Y;
-  const int x0 = blockIdx.x % TILES_X * TILE_X, y0 = blockIdx.x / TILES_X % TILES_Y * TILE_Y;
-  const int z0 = blockIdx.x / (TILES_X * TILES_Y) * march;
+  const unsigned block = first_block + blockIdx.x;
+  const int x0 = block % TILES_X * TILE_X, y0 = block / TILES_X % TILES_Y * TILE_Y;
+  const int z0 = block / (TILES_X * TILES_Y) * march;
   if (!zone_holds(zone, needs_halo(0, NX, x0, x0 + TILE_X, DEPTH) || needs_halo(1, NY, y0, y0 + TILE_Y, DEPTH) ||
                             needs_halo(2, NZ, z0, z0 + march, DEPTH))) return;
   const int first = z0 - margin(0), turns = min(march, NZ - z0) + 2 * margin(0);

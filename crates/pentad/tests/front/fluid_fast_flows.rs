@@ -29,6 +29,21 @@ fn a_sphere_at_a_reynolds_number_of_a_million_lasts_twenty_crossings() {
 }
 
 #[test]
+fn an_outflow_in_3d_is_stable_at_moderate_reynolds_numbers() {
+    for (lattice, viscosity) in [("D3Q19", 0.007), ("D3Q19", 0.003), ("D3Q27", 0.005)] {
+        let sandbox =
+            Sandbox::with_case(&SPHERE.replace("x_max.pressure = 0", "x_max = 'outflow', all = 'slip'"));
+        sandbox
+            .run(&format!(
+                "--set run.steps=6000 --set fluid.lattice={lattice} --set fluid.viscosity={viscosity}"
+            ))
+            .exits(0);
+        let speed = sandbox.summary("case.out")["fluid"]["max_speed"].as_f64().unwrap();
+        assert!((0.05..0.08).contains(&speed), "{lattice}: {speed}");
+    }
+}
+
+#[test]
 fn a_fast_channel_has_poiseuille_s_pressure_drop() {
     let sandbox = Sandbox::with_case(
         "run.steps = 60_000

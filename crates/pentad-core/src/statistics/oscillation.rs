@@ -89,7 +89,7 @@ impl Oscillation {
         (maxima[channel] - minima[channel] > ROUNDING * largest).then_some(Cycle { period, maxima })
     }
 
-    /// The [dominant period](super::spectrum::dominant_period) in the later two thirds of a channel that need not repeat itself.
+    /// The period of the peak that holds most of the power in the later two thirds of a channel, which need not repeat itself.
     pub fn dominant_period(&self, channel: usize) -> Option<f64> {
         let later = |channel: usize| {
             let mut samples = self.signal(channel).0;

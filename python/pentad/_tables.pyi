@@ -71,6 +71,58 @@ class _VectorTable(TypedDict, total=False):
     file: Required[_ArraySource | PathLike[str] | Array]
     array: _ArrayName | None
 
+_Heat: TypeAlias = _HeatTable
+
+_HeatBoundary: TypeAlias = _HeatBoundaryTable | _HeatCondition
+
+_HeatCondition: TypeAlias = _HeatConditionValueTable | _HeatConditionFluxTable | _HeatConditionGradientTable
+
+class _HeatConditionValueTable(TypedDict, total=False):
+    value: Required[_Value]
+
+class _HeatConditionFluxTable(TypedDict, total=False):
+    flux: Required[_Value]
+
+class _HeatConditionGradientTable(TypedDict, total=False):
+    gradient: Required[_Value]
+
+class _HeatBoundaryTable(TypedDict, total=False):
+    all: _HeatCondition | None
+    x: _HeatCondition | None
+    y: _HeatCondition | None
+    z: _HeatCondition | None
+    x_min: _HeatCondition | None
+    x_max: _HeatCondition | None
+    y_min: _HeatCondition | None
+    y_max: _HeatCondition | None
+    z_min: _HeatCondition | None
+    z_max: _HeatCondition | None
+
+class _HeatTable(TypedDict, total=False):
+    diffusivity: Required[float]
+    specific_heat: float | None
+    buoyancy: Sequence[float] | Array | None
+    reference: float | None
+    initial: _Value | None
+    source: _Value | None
+    turbulent_prandtl: float | None
+    step_every: int | None
+    boundary: _HeatBoundary | None
+    bodies: Mapping[str, _HeatCondition] | None
+
+_Sponge: TypeAlias = _SpongeTable
+
+class _SpongeTable(TypedDict, total=False):
+    faces: Required[Sequence[str] | Array]
+    thickness: Required[float]
+    velocity: Sequence[float] | Array | None
+
+_InflowTurbulence: TypeAlias = _InflowTurbulenceTable
+
+class _InflowTurbulenceTable(TypedDict, total=False):
+    intensity: Required[float]
+    length: float | None
+
 _Length: TypeAlias = int | _LengthTimeTable
 
 class _LengthTimeTable(TypedDict, total=False):
@@ -231,6 +283,34 @@ class _BodyTable(TypedDict, total=False):
     lift_direction: Sequence[float] | Array | None
     torque_center: Sequence[float] | Array | None
     motion: _Motion | None
+
+_Average: TypeAlias = _AverageTable
+
+class _AverageTable(TypedDict, total=False):
+    start: _Length | None
+    every: _Length | None
+
+_DerivedField: TypeAlias = Literal["vorticity"] | Literal["q_criterion"]
+
+_Extract: TypeAlias = _ExtractTable
+
+class _ExtractTable(TypedDict, total=False):
+    x: float | None
+    y: float | None
+    z: float | None
+    min: Sequence[float] | Array | None
+    max: Sequence[float] | Array | None
+    stride: int | None
+    fields: Sequence[str] | Array | None
+    every: _Length | None
+    film: str | None
+
+_Plane: TypeAlias = _PlaneTable
+
+class _PlaneTable(TypedDict, total=False):
+    center: Required[Sequence[float] | Array]
+    normal: Required[Sequence[float] | Array]
+    radius: float | None
 
 _Sites: TypeAlias = Sequence[int] | Array | Sequence[Sequence[int] | Array]
 
@@ -645,8 +725,14 @@ class Fluid(Settings):
     storage
         How the populations rest in memory. The default is the run's precision.
         Choices: 'f16', 'f32', 'f64'.
+    in_place
+        Whether a GPU streams a 3D grid in place, which is slower and takes 1.15 sets of populations for
+        2. By default it does where two do not fit. The results are the same.
     viscosity
         The kinematic viscosity. In lattice units, give this or `omega`.
+    apparent_viscosity
+        The kinematic viscosity as a formula in `shear_rate`. `viscosity` is then its typical value,
+        from which the time step follows.
     omega
         The relaxation rate, between 0 and 2. In physical units it fixes the time step, in place of
         `mach`.
@@ -672,6 +758,12 @@ class Fluid(Settings):
     hydrostatic
         Whether a constant force towards a wall, such as gravity, changes only the pressure, as in a
         liquid. That is the default. With `false` it compresses the lattice's gas.
+    heat
+        A temperature or a concentration that the flow carries, and its buoyancy.
+    sponge
+        Layers that absorb sound and vortices.
+    inflow_turbulence
+        Turbulence at the face with the largest inflow.
     burn_in
         A time that comes before that of `[run]` and is left out of the means. By default none is added,
         and the means leave out the transient that the samples show.
@@ -686,6 +778,17 @@ class Fluid(Settings):
         Solid bodies, by name.
     probes
         Points at which the pressure and the velocity are recorded, as `name = [x, y]`.
+    average
+        Gathers time averages and Reynolds stresses in every cell.
+    derived_fields
+        More fields for `final/`, the snapshots and `field`.
+    extracts
+        Slices, lines and coarser copies of the fields, by name.
+    planes
+        Planes through which the flux is measured, by name.
+    surfaces
+        The names of the bodies whose surfaces go to `final/`, with the pressure and the shear stress on
+        them.
     """
 
     def __init__(
@@ -698,7 +801,9 @@ class Fluid(Settings):
         smagorinsky: float | None = None,
         magic: float | None = None,
         storage: _Storage | None = None,
+        in_place: bool | None = None,
         viscosity: float | None = None,
+        apparent_viscosity: str | None = None,
         omega: float | None = None,
         mach: float | None = None,
         density: float | None = None,
@@ -708,12 +813,20 @@ class Fluid(Settings):
         reference_length: float | None = None,
         force: _Vector | None = None,
         hydrostatic: bool | None = None,
+        heat: _Heat | None = None,
+        sponge: _Sponge | None = None,
+        inflow_turbulence: _InflowTurbulence | None = None,
         burn_in: _Length | None = None,
         measure_every: _Length | None = None,
         initial: _Initial | None = None,
         boundary: _Boundary | None = None,
         bodies: Mapping[str, _Body] | None = None,
         probes: Mapping[str, Sequence[float] | Array] | None = None,
+        average: _Average | None = None,
+        derived_fields: Sequence[_DerivedField] | Array | None = None,
+        extracts: Mapping[str, _Extract] | None = None,
+        planes: Mapping[str, _Plane] | None = None,
+        surfaces: Sequence[str] | Array | None = None,
     ) -> None: ...
 
 class Spins(Settings):

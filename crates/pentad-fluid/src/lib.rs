@@ -24,7 +24,6 @@ mod lattice;
 pub mod medium;
 mod mesh;
 mod noise;
-mod output_settings;
 mod plan;
 mod rules;
 mod selection;

@@ -2,12 +2,13 @@
 
 mod far_field;
 mod heat;
+mod outputs;
 
 pub use crate::collision::Collision;
 pub use crate::lattice::Lattice;
-pub use crate::output_settings::{Average, DerivedField, Extract, Plane};
 pub use far_field::{InflowTurbulence, Sponge};
 pub use heat::{Heat, HeatBoundary, HeatCondition};
+pub use outputs::{Average, DerivedField, Extract, Plane};
 pub use pentad_io::scan::Voxel;
 
 use pentad_core::setters;

@@ -1,6 +1,6 @@
 //! The parts of the `[fluid]` table that ask for results. None of them changes the flow.
 
-use crate::settings::Fluid;
+use super::Fluid;
 use pentad_core::setters;
 use pentad_core::solver::Length;
 use schemars::JsonSchema;
